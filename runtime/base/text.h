@@ -1,0 +1,47 @@
+// Text as people write and read it: normal forms, near misses, and figures for messages.
+#ifndef PV_BASE_TEXT_H
+#define PV_BASE_TEXT_H
+
+#include <string.h>
+
+#include "runtime/base/buffer.h"
+
+static inline pv_text pv_text_of(const char *string) {
+    return (pv_text){string, strlen(string)};
+}
+
+static inline bool pv_text_equal(pv_text a, pv_text b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+// Each replaces what `out` holds and returns it as text. Check `out->failed`. Text that is not
+// valid UTF-8 is only trimmed.
+pv_text pv_text_clean(pv_text text, pv_buffer *out); // trimmed, NFC
+pv_text pv_text_fold(pv_text text, pv_buffer *out);  // trimmed, case folded, NFC
+// Folded, with each run of space, `-`, `.` and `_` as one `_`: headers match names in this form.
+pv_text pv_text_header_key(pv_text text, pv_buffer *out);
+
+// Finds the "did you mean" for `word`: offer each candidate, then read `best`, whose data is NULL
+// when none is near. Starts as `{.word = word}`.
+typedef struct pv_suggestion {
+    pv_text word, best;
+    size_t distance;
+} pv_suggestion;
+void pv_suggestion_offer(pv_suggestion *suggestion, pv_text candidate);
+
+// A short string by value, to pass straight to printf: `pv_show_count(n).text`.
+typedef struct pv_shown {
+    char text[120];
+} pv_shown;
+
+pv_shown pv_show_count(uint64_t count); // 565,892
+pv_shown pv_show_number(double number); // the fewest digits that read back the same
+pv_shown pv_show_date(double days);     // 2026-03-01
+pv_shown pv_show_text(pv_text text);    // control bytes escaped, and cut short with "..."
+// "1 row", "2,000 rows": for nouns whose plural adds an s.
+pv_shown pv_show_counted(uint64_t count, const char *noun);
+
+// strtod, whatever the host's locale.
+double pv_parse_double(const char *string, char **end);
+
+#endif

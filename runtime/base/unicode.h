@@ -1,0 +1,99 @@
+// The normal forms in which text is compared. Compiled rules carry a copy of this file, so it
+// allocates nothing and needs only libc and utf8proc.
+#ifndef PV_BASE_UNICODE_H
+#define PV_BASE_UNICODE_H
+
+#include <proviso/column.h>
+#include <stdbool.h>
+#include <string.h>
+#include <utf8proc.h>
+
+// Bytes of white space at the start of `at`: ASCII's, the no-break and typographic spaces, and
+// the invisible ones that spreadsheets leave behind.
+static inline size_t pv_space_size(const unsigned char *at, size_t left) {
+    if (at[0] == ' ' || (at[0] >= '\t' && at[0] <= '\r')) return 1;
+    if (left >= 2 && at[0] == 0xC2 && (at[1] == 0xA0 || at[1] == 0x85)) return 2;
+    if (left < 3 || (at[0] & 0xF0) != 0xE0) return 0;
+    unsigned point = (at[0] & 0x0FU) << 12 | (at[1] & 0x3FU) << 6 | (at[2] & 0x3FU);
+    bool space = (point >= 0x2000 && point <= 0x200B) || point == 0x2028 || point == 0x2029 ||
+                 point == 0x202F || point == 0x205F || point == 0x2060 || point == 0x1680 ||
+                 point == 0x3000 || point == 0xFEFF;
+    return space ? 3 : 0;
+}
+
+static inline pv_text pv_unicode_trim(pv_text text) {
+    const unsigned char *at = (const unsigned char *)text.data;
+    size_t left = text.size;
+    for (size_t size; left && (size = pv_space_size(at, left)); left -= size) at += size;
+    while (left) {
+        size_t size = 1;
+        while (size < 3 && size < left && (at[left - size] & 0xC0) == 0x80) size++;
+        if (pv_space_size(at + left - size, size) != size) break;
+        left -= size;
+    }
+    return (pv_text){(const char *)at, left};
+}
+
+static inline bool pv_unicode_is_ascii(pv_text text) {
+    unsigned char seen = 0;
+    for (size_t i = 0; i < text.size; i++) seen |= (unsigned char)text.data[i];
+    return seen < 0x80;
+}
+
+// Bytes of room that pv_unicode_normalise needs. Decomposing and folding give at most two code
+// points for each byte, and utf8proc holds each in four.
+static inline size_t pv_unicode_room(size_t size) {
+    return 8 * size + 8;
+}
+
+// Writes the text trimmed and in NFC, case folded too if `fold`, to `room`, which is aligned for
+// int32_t. Returns the size, or -1 if the text is not valid UTF-8.
+static inline ptrdiff_t pv_unicode_normalise(pv_text text, bool fold, void *room) {
+    text = pv_unicode_trim(text);
+    if (pv_unicode_is_ascii(text)) {
+        char *out = room;
+        for (size_t i = 0; i < text.size; i++) {
+            char letter = text.data[i];
+            out[i] = (char)(fold && letter >= 'A' && letter <= 'Z' ? letter + 32 : letter);
+        }
+        return (ptrdiff_t)text.size;
+    }
+    utf8proc_option_t options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | (fold ? UTF8PROC_CASEFOLD : 0);
+    utf8proc_ssize_t most = (utf8proc_ssize_t)(2 * text.size + 1);
+    utf8proc_ssize_t points = utf8proc_decompose((const utf8proc_uint8_t *)text.data,
+                                                 (utf8proc_ssize_t)text.size, room, most, options);
+    if (points < 0 || points > most) return -1;
+    utf8proc_ssize_t size = utf8proc_reencode(room, points, options);
+    return size < 0 ? -1 : size;
+}
+
+// Whether trimmed text is empty or one of the usual ways to write a missing value. Case counts
+// only for NA, since `Na` and `na` are a chemical and a word.
+static inline bool pv_is_missing_marker(pv_text text) {
+    static const char markers[][5] = {"",    "?",   "NA",   "N/A",  "n/a",  "NaN",
+                                      "nan", "NAN", "null", "NULL", "Null", "#N/A"};
+    if (text.size == 0) return true;
+    if (text.size > 4) return false;
+    for (size_t i = 0; i < sizeof markers / sizeof markers[0]; i++) {
+        if (strlen(markers[i]) == text.size && memcmp(markers[i], text.data, text.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+// Takes the next item off the front of a list cell, trimmed. Empty items are passed over.
+static inline bool pv_list_next(pv_text *rest, pv_text *item) {
+    while (rest->size) {
+        size_t size = 0;
+        while (size < rest->size && rest->data[size] != ';' && rest->data[size] != '|' &&
+               rest->data[size] != ',')
+            size++;
+        *item = pv_unicode_trim((pv_text){rest->data, size});
+        if (size < rest->size) size++;
+        *rest = (pv_text){rest->data + size, rest->size - size};
+        if (item->size) return true;
+    }
+    return false;
+}
+
+#endif

@@ -1,0 +1,54 @@
+// The one way in for data, scores, predictions and lookup tables, whatever their format.
+#ifndef PV_DATA_SOURCE_H
+#define PV_DATA_SOURCE_H
+
+#include "runtime/base/job.h"
+#include "runtime/data/table.h"
+
+// Starts as {0}: detect everything, and stop at the first bad row. Strings are as users give them
+// to the options of the same names, and must outlive the source.
+typedef struct pv_read_options {
+    const char *delimiter, *decimal, *dates, *encoding;
+    const char *columns; // names, joined by commas, for a file with no header
+    bool skip_bad_rows;  // mark them in `bad`, and warn of the first few
+} pv_read_options;
+
+// Its rows can be read once, by one scan or one load.
+typedef struct pv_source pv_source;
+
+// `paths` is one table ("-" for standard input), or arrays as NAME=FILE.
+pv_status pv_source_open(const char *const *paths, size_t count, const pv_read_options *options,
+                         pv_source **out, pv_error *err);
+// A file already in memory, which must outlive the source. `name` is for messages.
+pv_status pv_source_open_bytes(const char *name, pv_text bytes, const pv_read_options *options,
+                               pv_source **out, pv_error *err);
+void pv_source_free(pv_source *source);
+
+const char *pv_source_name(const pv_source *source);
+const pv_read_options *pv_source_options(const pv_source *source);
+size_t pv_source_column_count(const pv_source *source);
+const char *pv_source_column_name(const pv_source *source, size_t column);
+// Numbers a row in an array's column; 1 in a table's.
+size_t pv_source_column_width(const pv_source *source, size_t column);
+// The column that matches a name, or -1.
+ptrdiff_t pv_source_find(const pv_source *source, const char *name);
+// Sets `used[c]` for each column that the input reads: several, for a vector in a table.
+void pv_source_mark_columns(const pv_source *source, const pv_input *input, bool *used);
+
+// What to do with each chunk of rows. `worker` is below the size of the job's pool.
+typedef struct pv_scan {
+    // Runs on many chunks at once. It may mark more rows bad.
+    pv_status (*work)(void *context, size_t worker, pv_table *chunk, pv_error *err);
+    // Follows on the same worker, one chunk at a time and in file order. May be NULL.
+    pv_status (*commit)(void *context, size_t worker, pv_table *chunk, pv_error *err);
+    void *context;
+} pv_scan;
+
+// Streams the rows in constant memory. Of several failures, it reports the first in the file.
+pv_status pv_source_scan(pv_source *source, const pv_fields *fields, const pv_scan *scan,
+                         const pv_job *job, pv_error *err);
+// Reads all the rows. The caller frees `*out` with pv_table_free.
+pv_status pv_source_load(pv_source *source, const pv_fields *fields, const pv_job *job,
+                         pv_table **out, pv_error *err);
+
+#endif

@@ -1,0 +1,91 @@
+// The columns that a job asks of its data, and the rows that it gets back.
+#ifndef PV_DATA_TABLE_H
+#define PV_DATA_TABLE_H
+
+#include <proviso/column.h>
+
+#include "runtime/base/arena.h"
+#include "runtime/base/buffer.h"
+
+enum {
+    PV_FIELD_INFER = 1,      // read as a number if every cell is one, else as text; load only
+    PV_FIELD_OPEN = 2,       // a category that reads other values as PV_CODE_UNSEEN
+    PV_FIELD_IF_PRESENT = 4, // data without this column gives a column of no rows
+    PV_FIELD_SKIP = 8,       // not read at all, and so a column of no rows
+    PV_FIELD_INFINITE = 16,  // a number that may be infinite, such as a score
+};
+
+enum { PV_CODE_MISSING = -1, PV_CODE_UNSEEN = -2 };
+
+// One column to read. Cells that break `input` make their row bad. Two fields may read one column.
+typedef struct pv_field {
+    pv_input input; // its strings are borrowed
+    uint32_t flags;
+} pv_field;
+
+// Starts as {0}. Jobs put the program's inputs first, so a table's columns go straight to a masker.
+typedef struct pv_fields {
+    pv_arena arena; // `failed` says whether any add ran out of memory
+    pv_field *items;
+    size_t count;
+} pv_fields;
+
+// Returns the new field's position.
+size_t pv_fields_add(pv_fields *fields, const pv_input *input, uint32_t flags);
+// Adds each of a program's inputs, with `training_flags` on those that only `expect` reads.
+void pv_fields_add_inputs(pv_fields *fields, const pv_input *inputs, size_t count,
+                          uint32_t training_flags);
+void pv_fields_free(pv_fields *fields);
+
+// An optional input of this type with no range, for a column that no rule declares.
+pv_input pv_input_plain(const char *header, pv_input_type type);
+
+// A column for each field, with no offset or validity bits, in one form for each type:
+//
+//   number, integer, date   PV_FLOAT64, NaN where missing
+//   bool, category          PV_INT32: 0 or 1, or the value's position; negative where missing
+//   text, list              PV_INT32 codes into a PV_LARGE_UTF8 dictionary of the cells as they
+//                           were written, missing markers included; negative for a null
+//   vector, image           PV_FLOAT64, PV_FLOAT32 or PV_UINT8, `width` numbers a row
+//
+// The cell that made a row bad reads as missing.
+typedef struct pv_table {
+    pv_column *columns;
+    size_t column_count;
+    size_t rows;
+    uint64_t first_row; // rows of the data that come before these
+    uint8_t *bad;       // 1 for each bad row
+    size_t bad_count;
+    struct pv_table_memory *memory; // what pv_table_free releases
+} pv_table;
+
+// For tables from pv_source_load. Accepts NULL.
+void pv_table_free(pv_table *table);
+
+static inline const double *pv_column_numbers(const pv_column *column) {
+    return column->values;
+}
+
+static inline const int32_t *pv_column_codes(const pv_column *column) {
+    return column->values;
+}
+
+// An entry of a text column's dictionary. No NUL follows it.
+static inline pv_text pv_column_entry(const pv_column *column, int32_t code) {
+    const int64_t *offsets = column->dictionary->offsets;
+    return (pv_text){(const char *)column->dictionary->values + offsets[code],
+                     (size_t)(offsets[code + 1] - offsets[code])};
+}
+
+// Number `index` of a vector's row.
+static inline double pv_column_element(const pv_column *column, size_t row, size_t index) {
+    size_t at = row * column->width + index;
+    if (column->storage == PV_UINT8) return ((const uint8_t *)column->values)[at];
+    if (column->storage == PV_FLOAT32) return ((const float *)column->values)[at];
+    return ((const double *)column->values)[at];
+}
+
+// Appends a cell as a message would quote it: `12`, `north`, `"nsaid"`, `missing`.
+void pv_cell_describe(const pv_input *input, const pv_column *column, size_t row, pv_buffer *out);
+
+#endif

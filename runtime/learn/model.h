@@ -1,0 +1,50 @@
+// A trained model: its feature encoding, weights, training record and the source of its rules.
+#ifndef PV_LEARN_MODEL_H
+#define PV_LEARN_MODEL_H
+
+#include <jansson.h>
+
+#include "runtime/data/table.h"
+#include "runtime/rules/program.h"
+
+// Safe to share between threads.
+typedef struct pv_model pv_model;
+
+pv_status pv_model_read(const char *path, pv_model **out, pv_error *err);
+pv_status pv_model_write(const pv_model *model, const char *path, pv_error *err);
+// Whether the file starts as a model does.
+bool pv_model_is_at(const char *path);
+void pv_model_free(pv_model *model);
+
+const pv_sources *pv_model_sources(const pv_model *model);
+// How it was trained: all that `train --json` prints. Borrowed.
+const json_t *pv_model_record(const pv_model *model);
+// Whether it was trained through its rules, and so knows nothing of what they decide.
+bool pv_model_learnt_through_rules(const pv_model *model);
+// Fails, saying how they differ, unless the program has the model's labels in the same order.
+pv_status pv_model_check_labels(const pv_model *model, const pv_program *program, pv_error *err);
+
+// Which of a table's columns feed which features. Lives in the fields' arena.
+typedef struct pv_binding pv_binding;
+
+// Adds the fields that the model needs, and reuses those already there that read the same.
+pv_status pv_model_bind(const pv_model *model, pv_fields *fields, const pv_binding **out,
+                        pv_error *err);
+
+// One thread's scratch space for scoring. It borrows the model and the binding.
+typedef struct pv_scorer pv_scorer;
+
+pv_status pv_scorer_new(const pv_model *model, const pv_binding *binding, pv_scorer **out,
+                        pv_error *err);
+// The table must stay unchanged until the next bind.
+pv_status pv_scorer_bind(pv_scorer *scorer, const pv_table *table, pv_error *err);
+// The best allowed label of each of `count` rows from `first`, or PV_NO_LABEL. `masks` and `labels`
+// start at row `first`. Rows with one allowed label are not scored.
+void pv_scorer_choose(pv_scorer *scorer, size_t first, size_t count, const uint32_t *masks,
+                      int32_t *labels);
+// Fills rows by labels. With `masks`, forbidden labels get minus infinity; NULL scores them all.
+void pv_scorer_score(pv_scorer *scorer, size_t first, size_t count, const uint32_t *masks,
+                     double *scores);
+void pv_scorer_free(pv_scorer *scorer);
+
+#endif

@@ -1,0 +1,199 @@
+// A rule file after lowering: plain data, which the engines, the prover, the batch solvers and
+// training all read. Compiled rules carry it, encoded. Numbers in its enums never change.
+#ifndef PV_RULES_PROGRAM_H
+#define PV_RULES_PROGRAM_H
+
+#include <proviso/column.h>
+
+#include "runtime/base/arena.h"
+#include "runtime/rules/ir.h"
+#include "runtime/rules/sources.h"
+
+// Numbers in rising order, none twice.
+typedef struct pv_set {
+    double *members;
+    size_t count;
+} pv_set;
+
+typedef struct pv_pattern {
+    pv_text source; // PCRE2, in UTF mode with Unicode properties
+    bool ignore_case;
+} pv_pattern;
+
+typedef struct pv_lookup_field {
+    const char *name;  // NULL for one that lowering derived, such as a folded copy
+    pv_type type;      // never a condition: bools are numbers
+    double *numbers;   // NaN where missing
+    uint32_t *strings; // for text, and for lists as the whole cell; PV_NONE where missing
+} pv_lookup_field;
+
+// A `table`, the labels' attributes, or one that lowering made, such as a set of texts.
+typedef struct pv_lookup {
+    const char *name; // NULL for one that lowering made
+    size_t rows;
+    pv_lookup_field *fields;
+    size_t field_count;
+} pv_lookup;
+
+// Where something was written. Lines and columns count from 1, columns in code points.
+typedef struct pv_place {
+    uint32_t file; // in `sources.files`
+    uint32_t line, column;
+    uint32_t offset, size; // the bytes, for quoting
+} pv_place;
+
+// A value that splits rows into groups, after `per` or `by`. Unknown is one more value.
+typedef struct pv_key {
+    const char *name;
+    pv_node_id node;        // a number, or text in the form in which it is compared
+    pv_input_type shown_as; // how messages write its values
+    uint32_t input;         // the input whose values it takes, or PV_NONE
+} pv_key;
+
+typedef enum pv_measure {
+    PV_MEASURE_COUNT, // amounts are 0 or 1, and limits exact
+    PV_MEASURE_SHARE, // likewise
+    PV_MEASURE_SUM,
+    PV_MEASURE_MEAN,
+    PV_MEASURE_WORST,
+} pv_measure;
+
+typedef enum pv_spread { PV_SPREAD_NONE, PV_SPREAD_GAP, PV_SPREAD_RATIO } pv_spread;
+
+// One aggregate of a limit, with its factor.
+typedef struct pv_term {
+    pv_node_id factor; // reads only the statement's `per` keys
+    pv_measure measure;
+    // The least and most that a row's amount can be, however its unknowns resolve. They are equal
+    // where it is known, and NaN where nothing bounds it.
+    pv_node_id low, high;
+    pv_node_id given; // 1, 0 or NaN; PV_NONE when there is no `given`
+    pv_spread spread;
+    pv_key *by;
+    size_t by_count;
+} pv_term;
+
+typedef enum pv_relation { PV_AT_MOST, PV_BELOW, PV_AT_LEAST, PV_ABOVE, PV_EXACTLY } pv_relation;
+
+typedef enum pv_perturbation_kind {
+    PV_PERTURB_NONE,
+    PV_PERTURB_ATTACK,
+    PV_PERTURB_NOISE,
+    PV_PERTURB_SWAP,
+} pv_perturbation_kind;
+
+typedef struct pv_perturbation {
+    pv_perturbation_kind kind;
+    double size;     // EPS or SD
+    uint32_t inputs; // a set of inputs
+} pv_perturbation;
+
+// The sum of the terms stands in `relation` to `bound`. `and` and ranges become several of these.
+typedef struct pv_limit {
+    pv_term *terms;
+    size_t term_count;
+    pv_relation relation;
+    pv_node_id bound; // reads only the statement's `per` keys; if unknown, the limit is not met
+    pv_perturbation perturbation; // this and `data` only under `expect`
+    const char *data;             // the path after `on`, from the first source's folder, or NULL
+} pv_limit;
+
+typedef enum pv_statement_kind {
+    PV_STATEMENT_ROW,        // `condition` holds for each row and its label
+    PV_STATEMENT_LIMIT,      // `limit` holds in each group for which `condition` does
+    PV_STATEMENT_SAME,       // in each group, the rows for which `condition` holds share a label
+    PV_STATEMENT_DISTINCT,   // no two of them do
+    PV_STATEMENT_PAIRS,      // `condition` holds for each ordered pair of different rows of a group
+    PV_STATEMENT_NEIGHBOURS, // for each row and the next
+    PV_STATEMENT_FIRST,      // for the first row of a group
+    PV_STATEMENT_LAST,
+    PV_STATEMENT_EXPECT, // `limit` holds in each group, on average
+} pv_statement_kind;
+
+typedef struct pv_statement {
+    pv_statement_kind kind;
+    uint32_t rule;
+    pv_node_id condition; // already fails safe on unknowns
+    pv_key *per;
+    size_t per_count;
+    pv_key *order;       // after `by` for neighbours and ends; NULL for file order
+    pv_limit *limit;     // NULL unless the kind has one
+    const char *binding; // what `for x in S` stood at, as "job = nurse", or NULL
+    pv_place place;
+} pv_statement;
+
+typedef struct pv_rule {
+    const char *name;
+    pv_text reason; // empty when it gives none
+    size_t first_statement, statement_count;
+    pv_place place;
+} pv_rule;
+
+// A `test`: on each row where `condition` holds, all these labels are allowed, or none is.
+typedef struct pv_claim {
+    pv_text title;
+    bool always;
+    uint32_t labels; // a set
+    pv_node_id condition;
+    pv_place place;
+} pv_claim;
+
+typedef struct pv_program {
+    pv_arena arena; // owns all that the program points to, except `sources`
+    pv_sources sources;
+
+    pv_input label; // the label column, as a category whose values are the labels
+    pv_place label_place;
+    pv_text fallback; // `data` is NULL when there is none
+    pv_input *inputs;
+    pv_place *input_places;
+    size_t input_count;
+    const char **hidden; // the names after `hide`
+    size_t hidden_count;
+
+    pv_rule *rules;
+    size_t rule_count;
+    pv_statement *statements; // those of a rule stand together
+    size_t statement_count;
+    pv_claim *claims;
+    size_t claim_count;
+
+    pv_node *nodes;
+    size_t node_count;
+    pv_text *strings; // none twice
+    size_t string_count;
+    pv_set *sets;
+    size_t set_count;
+    pv_pattern *patterns;
+    size_t pattern_count;
+    pv_lookup *lookups;
+    size_t lookup_count;
+    uint32_t attributes; // the lookup with a row for each label, or PV_NONE
+} pv_program;
+
+// Programs come from pv_alloc. Accepts NULL.
+void pv_program_free(pv_program *program);
+
+static inline size_t pv_label_count(const pv_program *program) {
+    return program->label.value_count;
+}
+
+static inline bool pv_statement_is_batch(const pv_statement *statement) {
+    return statement->kind != PV_STATEMENT_ROW && statement->kind != PV_STATEMENT_EXPECT;
+}
+
+bool pv_program_has_batch_rules(const pv_program *program);
+bool pv_program_has_expectations(const pv_program *program);
+
+// The source text at a place.
+pv_text pv_place_text(const pv_program *program, pv_place place);
+
+// Fills in the node's derived members from its arguments, which the program already holds.
+void pv_node_derive(const pv_program *program, pv_node *node);
+
+// Sets `read[i]` for each input that the node reads. False when memory runs out.
+bool pv_node_mark_inputs(const pv_program *program, pv_node_id node, bool *read);
+
+bool pv_set_has(const pv_set *set, double number);
+
+#endif

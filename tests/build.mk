@@ -1,0 +1,67 @@
+# Tests and lint. Each tests/unit/NAME_test.c is a program; the other C files there are shared.
+UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
+UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
+UNIT_SUPPORT := $(call objects_of,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
+SANITIZED := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' \
+             SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+PYTEST = PROVISO=$(abspath $(BUILD)/proviso) $(PYTHON) -m pytest -q -n auto
+PROVISO_DATA ?= ../shared/data
+export PROVISO_DATA
+
+.PHONY: test test-programs test-unit test-commands test-sanitized venv
+
+test: test-programs venv
+	@$(MAKE) --no-print-directory test-unit
+	@$(MAKE) --no-print-directory test-commands
+	@$(MAKE) --no-print-directory test-sanitized
+
+test-programs: $(BUILD)/proviso $(UNIT_TESTS)
+
+test-unit: $(UNIT_TESTS)
+	@for program in $^; do echo "$$program"; $$program || exit 1; done
+
+test-commands: $(BUILD)/proviso venv
+	$(PYTEST) $(PYTEST_FLAGS)
+
+test-sanitized: venv
+	@$(MAKE) --no-print-directory $(SANITIZED) test-unit
+	@$(MAKE) --no-print-directory $(SANITIZED) PYTEST_FLAGS='-m "not slow"' test-commands
+
+$(call objects_of,$(wildcard tests/unit/*.c)): | test-packages
+
+$(BUILD)/unit/support.a: $(UNIT_SUPPORT)
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/unit/%_test: $(BUILD)/obj/tests/unit/%_test.o $(BUILD)/unit/support.a $(ARCHIVES)
+	@$(LINK) $^ -lcriterion $(LIBS) -o $@
+
+venv: $(VENV)/.test-tools
+$(VENV)/.test-tools: tests/requirements.txt | test-packages
+	test -x $(PYTHON) || python3 -m venv $(VENV)
+	$(PYTHON) -m pip install -q -r $<
+	@touch $@
+
+C_FILES := $(shell find $(wildcard runtime compiler cli tests examples python) -name '*.[ch]')
+PYTHON_SOURCES := $(shell find $(wildcard examples python tests/bench) -name '*.py')
+TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint lint-format lint-python format $(TIDY_TARGETS)
+
+lint: lint-format lint-python $(TIDY_TARGETS)
+
+lint-format: lint-packages
+	@clang-format --dry-run -Werror $(C_FILES)
+
+lint-python: venv
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(if $(PYTHON_SOURCES),@$(PYTHON) -m mypy $(PYTHON_SOURCES))
+
+$(TIDY_TARGETS): tidy/%: % | lint-packages generated
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(call vector_flags,$<) -fno-caret-diagnostics
+
+format: lint-packages venv
+	clang-format -i $(C_FILES)
+	$(PYTHON) -m ruff format .

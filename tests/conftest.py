@@ -1,0 +1,30 @@
+"""Fixtures for the tests that drive the built command."""
+
+import os
+
+import pytest
+from harness import DATA, Proviso
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps compiled rules out of the user's own cache."""
+    os.environ["PROVISO_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def proviso(tmp_path):
+    return Proviso(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Finds a file of a public data set, or skips the test."""
+
+    def find(name):
+        path = DATA / name
+        if not path.exists():
+            pytest.skip(f"{name} is not in PROVISO_DATA ({DATA}); `make data` downloads it")
+        return path
+
+    return find

@@ -1,0 +1,51 @@
+"""Runs the built command as a user would."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = Path(os.environ.get("PROVISO", ROOT / "build/proviso")).resolve()
+DATA = (ROOT / os.environ.get("PROVISO_DATA", "../shared/data")).resolve()
+
+# A sanitizer's report must not pass for status 1, "a requirement is not met".
+os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
+os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
+
+
+class Proviso:
+    """The command, working in a scratch folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def __call__(self, *arguments, status=0, stdin=None, env=None):
+        """Checks the exit status, unless `status` is None."""
+        done = subprocess.run(
+            [COMMAND, *map(str, arguments)],
+            cwd=self.folder,
+            input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
+            capture_output=True,
+            env={**os.environ, **(env or {})},
+            timeout=600,
+        )
+        done.stdout = done.stdout.decode(errors="surrogateescape")
+        done.stderr = done.stderr.decode(errors="surrogateescape")
+        assert status in (None, done.returncode), f"status {done.returncode}\n{done.stderr}"
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def rows(self, *arguments, **options):
+        """The CSV on standard output, as a dict for each row."""
+        return list(csv.DictReader(io.StringIO(self(*arguments, **options).stdout, newline="")))
