@@ -12,9 +12,11 @@ typedef struct pv_diagnostic {
     const char *message;
     const char *hint; // shown beside the caret, such as "did you mean `egfr`?"; may be NULL
     const char *file;
-    uint32_t line, column, width; // line 0 means the whole file; the others count code points
-    const char *source_line;
-    json_t *example; // a row that shows it, as input names to values; may be NULL
+    uint32_t line, column; // line 0 means the whole file
+    pv_place place;
+    const char *source_line; // made safe to show; may be NULL
+    uint32_t indent, width;  // of the caret under it, in terminal columns
+    json_t *example;         // a row that shows it, as input names to values; may be NULL
 } pv_diagnostic;
 
 // Starts as {0}. It copies what it needs, so it may outlive the sources.

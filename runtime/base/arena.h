@@ -3,6 +3,7 @@
 #define PV_BASE_ARENA_H
 
 #include <proviso/column.h>
+#include <stdarg.h>
 #include <stdbool.h>
 
 #include "runtime/base/error.h"
@@ -18,11 +19,12 @@ typedef struct pv_arena {
 void *pv_arena_alloc(pv_arena *arena, size_t count, size_t size);
 #define PV_NEW(arena, type, count) ((type *)pv_arena_alloc(arena, count, sizeof(type)))
 
-// A copy with a NUL after it.
+// Copies, each with a NUL after it. On failure pointers are NULL and text is empty.
 void *pv_arena_copy(pv_arena *arena, const void *bytes, size_t size);
 char *pv_arena_string(pv_arena *arena, const char *string);
 pv_text pv_arena_text(pv_arena *arena, pv_text text);
 char *pv_arena_printf(pv_arena *arena, const char *format, ...) PV_PRINTF(2, 3);
+char *pv_arena_vprintf(pv_arena *arena, const char *format, va_list arguments) PV_PRINTF(2, 0);
 
 // Appends a zeroed item to an array that lives in the arena, and returns it, or NULL on failure.
 // The array may move. Its capacity follows from its count, so it must grow only through here.

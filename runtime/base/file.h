@@ -7,6 +7,9 @@
 // Appends the file to `out`; "-" is standard input. More than `limit` bytes is PV_ERROR_LIMIT.
 pv_status pv_file_read(const char *path, size_t limit, pv_buffer *out, pv_error *err);
 
+// Whether a regular file is there and begins with these bytes, of which there are at most 32.
+bool pv_file_starts_with(const char *path, const void *magic, size_t size);
+
 typedef struct pv_output pv_output;
 
 // NULL or "-" is standard output. Until pv_output_commit, an older file at `path` is untouched.

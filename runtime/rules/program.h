@@ -184,6 +184,7 @@ static inline bool pv_statement_is_batch(const pv_statement *statement) {
 
 bool pv_program_has_batch_rules(const pv_program *program);
 bool pv_program_has_expectations(const pv_program *program);
+bool pv_rule_has(const pv_program *program, size_t rule, pv_statement_kind kind);
 
 // The source text at a place.
 pv_text pv_place_text(const pv_program *program, pv_place place);

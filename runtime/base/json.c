@@ -1,0 +1,56 @@
+#include "runtime/base/json.h"
+
+#include <math.h>
+#include <utf8proc.h>
+
+#include "runtime/base/text.h"
+
+json_t *pv_json_number(double number) {
+    return isfinite(number) ? json_real(number) : json_null();
+}
+
+json_t *pv_json_count(uint64_t count) {
+    return json_integer((json_int_t)count);
+}
+
+json_t *pv_json_text(pv_text text) {
+    if (!text.data) return json_null();
+    json_t *string = json_stringn(text.data, text.size);
+    if (string) return string;
+    pv_buffer mended = {0};
+    for (size_t at = 0; at < text.size;) {
+        utf8proc_int32_t point;
+        utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text.data + at,
+                                                 (ptrdiff_t)(text.size - at), &point);
+        if (size > 0)
+            pv_buffer_add(&mended, text.data + at, (size_t)size);
+        else
+            pv_buffer_puts(&mended, "\xEF\xBF\xBD");
+        at += size > 0 ? (size_t)size : 1;
+    }
+    if (!mended.failed) string = json_stringn(pv_buffer_string(&mended), mended.size);
+    pv_buffer_free(&mended);
+    return string;
+}
+
+json_t *pv_json_string(const char *string) {
+    return string ? pv_json_text(pv_text_of(string)) : json_null();
+}
+
+json_t *pv_json_texts(const pv_text *texts, size_t count) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++) array = pv_json_append(array, pv_json_text(texts[i]));
+    return array;
+}
+
+json_t *pv_json_append(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0) return array;
+    json_decref(array);
+    return NULL;
+}
+
+json_t *pv_json_set(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) == 0) return object;
+    json_decref(object);
+    return NULL;
+}

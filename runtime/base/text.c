@@ -1,0 +1,159 @@
+#include "runtime/base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime/base/calendar.h"
+#include "runtime/base/unicode.h"
+
+static pv_text normalise(pv_text text, bool fold, pv_buffer *out) {
+    pv_buffer_clear(out);
+    size_t most = pv_unicode_is_ascii(text) ? text.size : pv_unicode_room(text.size);
+    char *room = pv_buffer_room(out, most);
+    if (!room) return (pv_text){"", 0};
+    ptrdiff_t size = pv_unicode_normalise(text, fold, room);
+    if (size >= 0) {
+        out->size = (size_t)size;
+    } else {
+        text = pv_unicode_trim(text);
+        pv_buffer_add(out, text.data, text.size);
+    }
+    return (pv_text){pv_buffer_string(out), out->size};
+}
+
+pv_text pv_text_clean(pv_text text, pv_buffer *out) {
+    return normalise(text, false, out);
+}
+
+pv_text pv_text_fold(pv_text text, pv_buffer *out) {
+    return normalise(text, true, out);
+}
+
+pv_text pv_text_header_key(pv_text text, pv_buffer *out) {
+    text = pv_text_fold(text, out);
+    size_t size = 0;
+    for (size_t at = 0; at < text.size;) {
+        char byte = text.data[at];
+        size_t gap = byte == '-' || byte == '.' || byte == '_'
+                         ? 1
+                         : pv_space_size((const unsigned char *)text.data + at, text.size - at);
+        if (!gap)
+            out->data[size++] = byte;
+        else if (size == 0 || out->data[size - 1] != '_')
+            out->data[size++] = '_';
+        at += gap ? gap : 1;
+    }
+    out->size = size;
+    return (pv_text){pv_buffer_string(out), size};
+}
+
+enum { LONGEST_SUGGESTED = 64 };
+
+static bool same_letter(char a, char b) {
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+// Insertions, deletions, changes and swaps of neighbours, whatever the case.
+static size_t edit_distance(pv_text a, pv_text b) {
+    uint8_t cost[LONGEST_SUGGESTED + 1][LONGEST_SUGGESTED + 1];
+    for (size_t i = 0; i <= a.size; i++) cost[i][0] = (uint8_t)i;
+    for (size_t j = 0; j <= b.size; j++) cost[0][j] = (uint8_t)j;
+    for (size_t i = 1; i <= a.size; i++) {
+        for (size_t j = 1; j <= b.size; j++) {
+            int best = cost[i - 1][j - 1] + !same_letter(a.data[i - 1], b.data[j - 1]);
+            if (cost[i - 1][j] + 1 < best) best = cost[i - 1][j] + 1;
+            if (cost[i][j - 1] + 1 < best) best = cost[i][j - 1] + 1;
+            bool swapped = i > 1 && j > 1 && same_letter(a.data[i - 1], b.data[j - 2]) &&
+                           same_letter(a.data[i - 2], b.data[j - 1]);
+            if (swapped && cost[i - 2][j - 2] + 1 < best) best = cost[i - 2][j - 2] + 1;
+            cost[i][j] = (uint8_t)best;
+        }
+    }
+    return cost[a.size][b.size];
+}
+
+void pv_suggestion_offer(pv_suggestion *suggestion, pv_text candidate) {
+    pv_text word = suggestion->word;
+    if (word.size > LONGEST_SUGGESTED || candidate.size > LONGEST_SUGGESTED) return;
+    size_t most = word.size < 2 ? 0 : word.size < 6 ? 1 : word.size < 12 ? 2 : 3;
+    if (candidate.size > word.size + most || word.size > candidate.size + most) return;
+    size_t distance = edit_distance(word, candidate);
+    if (distance > most || (suggestion->best.data && distance >= suggestion->distance)) return;
+    suggestion->best = candidate;
+    suggestion->distance = distance;
+}
+
+pv_shown pv_show_count(uint64_t count) {
+    char digits[24];
+    int size = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    pv_shown shown = {0};
+    for (int i = 0, at = 0; i < size; i++) {
+        if (i && (size - i) % 3 == 0) shown.text[at++] = ',';
+        shown.text[at++] = digits[i];
+    }
+    return shown;
+}
+
+pv_shown pv_show_counted(uint64_t count, const char *noun) {
+    pv_shown shown = pv_show_count(count);
+    size_t size = strlen(shown.text);
+    snprintf(shown.text + size, sizeof shown.text - size, " %s%s", noun, count == 1 ? "" : "s");
+    return shown;
+}
+
+// glibc and musl answer this from static storage, so it is cheap and cannot fail.
+static locale_t plain_locale(void) {
+    return newlocale(LC_ALL_MASK, "C", (locale_t)0);
+}
+
+double pv_parse_double(const char *string, char **end) {
+    locale_t plain = plain_locale();
+    double number = strtod_l(string, end, plain);
+    freelocale(plain);
+    return number;
+}
+
+pv_shown pv_show_number(double number) {
+    pv_shown shown;
+    locale_t plain = plain_locale(), host = uselocale(plain);
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(shown.text, sizeof shown.text, "%.*g", digits, number);
+        if (!isfinite(number) || strtod(shown.text, NULL) == number) break;
+    }
+    uselocale(host);
+    freelocale(plain);
+    return shown;
+}
+
+pv_shown pv_show_date(double days) {
+    if (!(days >= PV_FIRST_DAY && days < PV_LAST_DAY + 1)) return pv_show_number(days);
+    pv_date date = pv_date_from_days((int)floor(days));
+    pv_shown shown;
+    snprintf(shown.text, sizeof shown.text, "%04d-%02d-%02d", date.year, date.month, date.day);
+    return shown;
+}
+
+pv_shown pv_show_text(pv_text text) {
+    pv_shown shown = {0};
+    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)text.data;
+    char *out = shown.text;
+    size_t at = 0;
+    while (at < text.size && out < shown.text + sizeof shown.text - 12) {
+        utf8proc_int32_t point;
+        utf8proc_ssize_t size = utf8proc_iterate(bytes + at, (ptrdiff_t)(text.size - at), &point);
+        if (size > 0 && point >= ' ' && (point < 0x7F || point >= 0xA0)) {
+            out = mempcpy(out, bytes + at, (size_t)size);
+            at += (size_t)size;
+            continue;
+        }
+        int byte = bytes[at++];
+        const char *name = byte == '\n' ? "n" : byte == '\t' ? "t" : byte == '\r' ? "r" : NULL;
+        out += name ? sprintf(out, "\\%s", name) : sprintf(out, "\\x%02X", (unsigned)byte);
+    }
+    if (at < text.size) memcpy(out, "...", sizeof "...");
+    return shown;
+}
