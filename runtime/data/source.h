@@ -11,6 +11,9 @@ typedef struct pv_read_options {
     const char *delimiter, *decimal, *dates, *encoding;
     const char *columns; // names, joined by commas, for a file with no header
     bool skip_bad_rows;  // mark them in `bad`, and warn of the first few
+    // A table or label file that a rule file names: it has at most 10 million rows, an empty row
+    // never counts, and messages suggest no options.
+    bool lookup;
 } pv_read_options;
 
 // Its rows can be read once, by one scan or one load.

@@ -8,7 +8,7 @@
 #include "runtime/base/buffer.h"
 
 enum {
-    PV_FIELD_INFER = 1,      // read as a number if every cell is one, else as text; load only
+    PV_FIELD_INFER = 1,      // numbers or dates if every cell is one, else text; load only
     PV_FIELD_OPEN = 2,       // a category that reads other values as PV_CODE_UNSEEN
     PV_FIELD_IF_PRESENT = 4, // data without this column gives a column of no rows
     PV_FIELD_SKIP = 8,       // not read at all, and so a column of no rows
@@ -40,12 +40,20 @@ void pv_fields_free(pv_fields *fields);
 // An optional input of this type with no range, for a column that no rule declares.
 pv_input pv_input_plain(const char *header, pv_input_type type);
 
+// What a PV_FIELD_INFER column turned out to hold. Rows count from 1, and 0 means none.
+typedef struct pv_inferred {
+    pv_input_type type; // PV_INPUT_NUMBER, PV_INPUT_DATE or PV_INPUT_TEXT
+    // In a text column: how many cells are numbers, the first that is, and the first that is
+    // neither a number nor missing.
+    size_t numbers, first_number, first_text;
+} pv_inferred;
+
 // A column for each field, with no offset or validity bits, in one form for each type:
 //
 //   number, integer, date   PV_FLOAT64, NaN where missing
 //   bool, category          PV_INT32: 0 or 1, or the value's position; negative where missing
 //   text, list              PV_INT32 codes into a PV_LARGE_UTF8 dictionary of the cells as they
-//                           were written, missing markers included; negative for a null
+//                           were written, missing markers included; negative for an empty cell
 //   vector, image           PV_FLOAT64, PV_FLOAT32 or PV_UINT8, `width` numbers a row
 //
 // The cell that made a row bad reads as missing.
@@ -56,6 +64,7 @@ typedef struct pv_table {
     uint64_t first_row; // rows of the data that come before these
     uint8_t *bad;       // 1 for each bad row
     size_t bad_count;
+    const pv_inferred *inferred; // for each field, after a load
     struct pv_table_memory *memory; // what pv_table_free releases
 } pv_table;
 
