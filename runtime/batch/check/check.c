@@ -1,0 +1,175 @@
+// Checks a labelling against each batch statement in each group.
+#include "runtime/batch/check/check.h"
+
+#include "runtime/base/text.h"
+
+typedef struct checker {
+    const pv_layout *layout;
+    const int32_t *labels;
+    pv_breach_handler *handler;
+    void *context;
+    pv_arena arena, statement_arena;
+    pv_buffer why, detail;
+    uint32_t *rows;        // of the group in hand
+    uint32_t *holders;     // by label: one more than the row that has it under `distinct`, or 0
+    uint32_t **last_named; // by grouping and group: one more than the last rule reported there
+    pv_limit_checker *limit;
+    pv_pair_checker *pairs;
+} checker;
+
+static void name_row(const pv_trial *trial, const char *before, uint32_t row) {
+    pv_buffer_printf(trial->why, "%srow %s is %s", before,
+                     pv_show_count(pv_layout_row_number(trial->layout, row)).text,
+                     pv_show_text(trial->layout->program->label.values[trial->labels[row]]).text);
+}
+
+static void name_pair(const pv_trial *trial, uint32_t a, uint32_t b) {
+    name_row(trial, "", a);
+    name_row(trial, " and ", b);
+}
+
+static void check_same(const pv_trial *trial) {
+    uint32_t first = PV_NONE;
+    for (size_t i = 0; i < trial->count; i++) {
+        uint32_t row = trial->rows[i];
+        if (!pv_trial_holds(trial, row, row)) continue;
+        if (first == PV_NONE) first = row;
+        if (trial->labels[row] != trial->labels[first]) {
+            name_pair(trial, first, row);
+            return;
+        }
+    }
+}
+
+static void check_distinct(const pv_trial *trial, uint32_t *holders) {
+    for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
+        uint32_t row = trial->rows[i];
+        if (!pv_trial_holds(trial, row, row)) continue;
+        uint32_t *holder = &holders[trial->labels[row]];
+        if (*holder) name_pair(trial, *holder - 1, row);
+        *holder = row + 1;
+    }
+    for (size_t i = 0; i < trial->count; i++) holders[trial->labels[trial->rows[i]]] = 0;
+}
+
+// Takes all the group's rows, since those that take no part break the chain.
+static void check_neighbours(const pv_trial *trial, const uint32_t *rows, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        uint32_t a = rows[i - 1], b = rows[i];
+        if (trial->labels[a] >= 0 && trial->labels[b] >= 0 && !pv_trial_holds(trial, a, b)) {
+            name_pair(trial, a, b);
+            return;
+        }
+    }
+}
+
+static void check_end(const pv_trial *trial, uint32_t row) {
+    if (!pv_trial_holds(trial, row, row)) name_row(trial, "", row);
+}
+
+static void check_group(checker *c, const pv_trial *trial, size_t group) {
+    const pv_buckets *order = trial->scope->order;
+    uint32_t pair[2];
+    switch (trial->statement->kind) {
+    case PV_STATEMENT_LIMIT: pv_limit_check(c->limit, trial); break;
+    case PV_STATEMENT_SAME: check_same(trial); break;
+    case PV_STATEMENT_DISTINCT: check_distinct(trial, c->holders); break;
+    case PV_STATEMENT_PAIRS:
+        if (pv_pair_find_broken(c->pairs, trial, pair)) name_pair(trial, pair[0], pair[1]);
+        break;
+    case PV_STATEMENT_NEIGHBOURS:
+        check_neighbours(trial, pv_bucket_items(order, group), pv_bucket_size(order, group));
+        break;
+    case PV_STATEMENT_FIRST: check_end(trial, trial->rows[0]); break;
+    case PV_STATEMENT_LAST: check_end(trial, trial->rows[trial->count - 1]); break;
+    default: break;
+    }
+}
+
+static pv_status report(checker *c, const pv_statement *statement, size_t row, pv_error *err) {
+    pv_buffer_clear(&c->detail);
+    pv_layout_describe_group(c->layout, statement, row, &c->detail);
+    if (c->detail.size) pv_buffer_puts(&c->detail, ": ");
+    pv_buffer_printf(&c->detail, "%s, against ", c->why.data);
+    pv_layout_quote(c->layout, statement, &c->detail);
+    if (c->detail.failed) return pv_fail_memory(err);
+    return c->handler(c->context, statement->rule, row, c->detail.data, err);
+}
+
+static size_t gather_rows(checker *c, const pv_buckets *order, size_t group) {
+    const uint32_t *rows = pv_bucket_items(order, group);
+    size_t count = 0;
+    for (size_t i = 0, size = pv_bucket_size(order, group); i < size; i++)
+        if (c->labels[rows[i]] >= 0) c->rows[count++] = rows[i];
+    return count;
+}
+
+static pv_status check_statement(checker *c, size_t index, pv_error *err) {
+    const pv_statement *statement = &c->layout->program->statements[index];
+    const pv_scope *scope = &c->layout->scopes[index];
+    pv_trial trial = {c->layout, c->labels, statement,           scope,
+                      c->rows,   0,         &c->statement_arena, &c->why};
+    if (statement->kind == PV_STATEMENT_LIMIT) c->limit = pv_limit_checker_new(&trial);
+    if (statement->kind == PV_STATEMENT_PAIRS) c->pairs = pv_pair_checker_new(&trial);
+    uint32_t **last_named = &c->last_named[scope->per->index];
+    if (!*last_named) *last_named = PV_NEW(&c->arena, uint32_t, scope->order->count);
+    if (c->arena.failed || c->statement_arena.failed) return pv_fail_memory(err);
+
+    // A batch is there even when none of its rows takes part; a `per` group is not.
+    bool needs_rows = statement->per_count || statement->kind != PV_STATEMENT_LIMIT;
+    for (size_t group = 0; group < scope->order->count; group++) {
+        if ((*last_named)[group] == statement->rule + 1) continue;
+        trial.count = gather_rows(c, scope->order, group);
+        if (!trial.count && needs_rows) continue;
+        size_t row = trial.count ? c->rows[0] : pv_bucket_items(scope->order, group)[0];
+        pv_buffer_clear(&c->why);
+        check_group(c, &trial, group);
+        if (c->why.failed) return pv_fail_memory(err);
+        if (!c->why.size) continue;
+        (*last_named)[group] = statement->rule + 1;
+        PV_TRY(report(c, statement, row, err));
+    }
+    return PV_OK;
+}
+
+static pv_status check_statements(checker *c, pv_error *err) {
+    const pv_layout *layout = c->layout;
+    const pv_program *program = layout->program;
+    c->rows = PV_NEW(&c->arena, uint32_t, layout->rows);
+    c->holders = PV_NEW(&c->arena, uint32_t, layout->labels);
+    c->last_named = PV_NEW(&c->arena, uint32_t *, layout->grouping_count);
+    if (c->arena.failed) return pv_fail_memory(err);
+    pv_evaluator_gave_up(layout->evaluator); // Earlier work on other labels does not count.
+    for (size_t index = 0; index < program->statement_count; index++) {
+        const pv_statement *statement = &program->statements[index];
+        if (!pv_statement_is_batch(statement)) continue;
+        pv_arena_free(&c->statement_arena);
+        PV_TRY(check_statement(c, index, err));
+        if (pv_evaluator_gave_up(layout->evaluator)) {
+            return pv_fail(err, PV_ERROR_DATA,
+                           "rule `%s` cannot be checked: a pattern needs too much work on some row",
+                           program->rules[statement->rule].name);
+        }
+    }
+    return PV_OK;
+}
+
+pv_status pv_check_labelling(const pv_layout *layout, const int32_t *labels,
+                             pv_breach_handler *handler, void *context, pv_error *err) {
+    checker c = {.layout = layout, .labels = labels, .handler = handler, .context = context};
+    pv_status status = check_statements(&c, err);
+    pv_arena_free(&c.arena);
+    pv_arena_free(&c.statement_arena);
+    pv_buffer_free(&c.why);
+    pv_buffer_free(&c.detail);
+    return status;
+}
+
+pv_status pv_batch_check(const pv_batch *batch, const int32_t *labels, pv_breach_handler *handler,
+                         void *context, pv_error *err) {
+    pv_layout layout;
+    pv_status status = pv_layout_build(batch, &layout, err);
+    if (status == PV_OK) status = pv_check_labelling(&layout, labels, handler, context, err);
+    pv_layout_free(&layout);
+    return status;
+}

@@ -1,0 +1,321 @@
+// Looks for a pair of rows that breaks a `for rows` statement, without trying every pair.
+//
+// Each value that the condition reads from one labelled row is a coordinate. Given a set of rows
+// for `a` and one for `b`, interval arithmetic on their coordinates often shows that the condition
+// holds for all their pairs: they are far apart, say, or all have one label. Otherwise the larger
+// set is halved. Only small sets are tried pair by pair.
+#include <math.h>
+
+#include "runtime/base/names.h"
+#include "runtime/batch/check/check.h"
+
+enum { FEW_PAIRS = 24, MOST_ELEMENTS = 16, MOST_HALVINGS = 160 };
+
+// The known values lie in low..high, which is empty when none is known. Conditions are 0 and 1.
+typedef struct range {
+    double low, high;
+    bool unknown; // some values may be
+    bool fixed;   // it is the same for every pair
+} range;
+
+static const range nothing = {INFINITY, -INFINITY, false, false};
+static const range anything = {-INFINITY, INFINITY, true, false};
+
+typedef struct coordinate {
+    double *values; // by row; NaN where unknown
+    range range;    // over the set in hand
+} coordinate;
+
+// A node of the condition. Its arguments are earlier steps.
+typedef struct step {
+    pv_node_id node;
+    enum { CONSTANT, COORDINATE, DISTANCE, OPERATION, OPAQUE } kind;
+    uint32_t args[3];
+    size_t slot;
+    size_t first[2], count; // its coordinates, in each slot
+    bool partial;           // a distance that has more numbers than coordinates
+    range range;
+} step;
+
+struct pv_pair_checker {
+    step *steps;
+    size_t step_count;
+    coordinate *coordinates[2];
+    size_t coordinate_count[2];
+    uint32_t *sets[2];
+};
+
+typedef struct planner {
+    pv_pair_checker *checker;
+    const pv_trial *trial;
+    pv_names planned; // nodes, numbered as their steps are
+    pv_names texts;   // texts become numbers that are equal when they are
+    bool failed;
+} planner;
+
+static double value_at(planner *p, pv_node_id node, const pv_point *at) {
+    pv_evaluator *evaluator = p->trial->layout->evaluator;
+    pv_type type = p->trial->layout->program->nodes[node].type;
+    if (type == PV_TYPE_BOOL) return pv_evaluate_condition(evaluator, node, at);
+    if (type == PV_TYPE_NUMBER) return pv_evaluate_number(evaluator, node, at);
+    pv_text text = pv_evaluate_text(evaluator, node, at);
+    if (!text.data) return NAN;
+    int32_t number = pv_names_add(&p->texts, text.data, text.size);
+    p->failed |= number < 0;
+    return number;
+}
+
+// Shares `values` if it is given.
+static double *add_coordinate(planner *p, size_t slot, double *values) {
+    pv_pair_checker *checker = p->checker;
+    pv_arena *arena = p->trial->arena;
+    if (!values) values = PV_NEW(arena, double, p->trial->layout->rows);
+    coordinate *added = PV_PUSH(arena, checker->coordinates[slot], checker->coordinate_count[slot]);
+    if (!added) return NULL;
+    return added->values = values;
+}
+
+static void plan_coordinate(planner *p, step *made) {
+    made->kind = COORDINATE;
+    made->first[made->slot] = p->checker->coordinate_count[made->slot];
+    double *values = add_coordinate(p, made->slot, NULL);
+    for (uint32_t row = 0; values && row < p->trial->layout->rows; row++) {
+        pv_point at = pv_trial_point(p->trial, row, row);
+        if (p->trial->labels[row] >= 0) values[row] = value_at(p, made->node, &at);
+    }
+}
+
+static void plan_distance(planner *p, step *made, const pv_set *inputs) {
+    const pv_layout *layout = p->trial->layout;
+    made->kind = DISTANCE;
+    for (size_t slot = 0; slot < 2; slot++) made->first[slot] = p->checker->coordinate_count[slot];
+    double *first = NULL;
+    for (size_t member = 0; member < inputs->count; member++) {
+        size_t input = (size_t)inputs->members[member];
+        for (size_t element = 0; element < layout->program->inputs[input].width; element++) {
+            made->partial = made->count == MOST_ELEMENTS;
+            if (made->partial) break;
+            double *values = add_coordinate(p, 0, NULL);
+            if (!values || !add_coordinate(p, 1, values)) return;
+            for (size_t row = 0; row < layout->rows; row++)
+                values[row] = pv_column_element(&layout->table->columns[input], row, element);
+            if (made->count++ == 0) first = values;
+        }
+    }
+    // A number beyond the coordinates may be missing, and a row's distance to itself tells.
+    for (uint32_t row = 0; made->partial && first && row < layout->rows; row++) {
+        pv_point at = {.rows = {row, row}};
+        if (p->trial->labels[row] >= 0 && isnan(value_at(p, made->node, &at))) first[row] = NAN;
+    }
+}
+
+static range range_of(double value) {
+    return isnan(value) ? (range){INFINITY, -INFINITY, true, true}
+                        : (range){value, value, false, true};
+}
+
+static uint32_t plan(planner *p, pv_node_id id) {
+    int32_t known = pv_names_find(&p->planned, &id, sizeof id);
+    if (known >= 0 || p->failed) return known < 0 ? 0 : (uint32_t)known;
+    const pv_program *program = p->trial->layout->program;
+    const pv_node *node = &program->nodes[id];
+    bool reads_a = node->reads & (PV_READS_ROW | PV_READS_LABEL);
+    bool reads_b = node->reads & (PV_READS_SECOND_ROW | PV_READS_SECOND_LABEL);
+    bool has_value = !node->variables && node->type != PV_TYPE_LIST;
+    step made = {.node = id, .kind = OPERATION, .slot = reads_b, .range = anything};
+    if (!node->reads) {
+        made.kind = CONSTANT;
+        made.range.fixed = true;
+        if (has_value) made.range = range_of(value_at(p, id, &(pv_point){0}));
+    } else if (has_value && reads_a != reads_b) {
+        plan_coordinate(p, &made);
+    } else if (node->op == PV_OP_ROW_DISTANCE) {
+        plan_distance(p, &made, &program->sets[node->refs[0]]);
+    } else if (pv_ops[node->op].arity == 0) {
+        made.kind = OPAQUE;
+    } else {
+        for (size_t arg = 0; arg < pv_ops[node->op].arity; arg++)
+            made.args[arg] = plan(p, node->args[arg]);
+    }
+    step *added = PV_PUSH(p->trial->arena, p->checker->steps, p->checker->step_count);
+    int32_t number = pv_names_add(&p->planned, &id, sizeof id);
+    p->failed |= p->trial->arena->failed || number < 0;
+    if (p->failed) return 0;
+    *added = made;
+    return (uint32_t)number;
+}
+
+pv_pair_checker *pv_pair_checker_new(const pv_trial *trial) {
+    pv_pair_checker *checker = PV_NEW(trial->arena, pv_pair_checker, 1);
+    if (!checker) return NULL;
+    planner p = {.checker = checker, .trial = trial};
+    plan(&p, trial->statement->condition);
+    for (size_t slot = 0; slot < 2; slot++)
+        checker->sets[slot] = PV_NEW(trial->arena, uint32_t, trial->layout->rows);
+    pv_names_free(&p.planned);
+    pv_names_free(&p.texts);
+    trial->arena->failed |= p.failed;
+    return trial->arena->failed ? NULL : checker;
+}
+
+static range truth(bool surely, bool possibly) {
+    return (range){surely, possibly, false, false};
+}
+
+// Rounding keeps order, so the ends of a result come from the ends of its arguments.
+static range number_between(double low, double high, bool unknown) {
+    return isfinite(low) && isfinite(high) ? (range){low, high, unknown, false} : anything;
+}
+
+static range operate(pv_op op, range a, range b) {
+    bool known = !a.unknown && !b.unknown;
+    bool apart = a.high < b.low || b.high < a.low;
+    bool one_value = a.low == a.high && b.low == b.high && a.low == b.low;
+    switch (op) {
+    case PV_OP_NOT: return truth(a.high <= 0, a.low <= 0);
+    case PV_OP_AND: return truth(a.low > 0 && b.low > 0, a.high > 0 && b.high > 0);
+    case PV_OP_OR: return truth(a.low > 0 || b.low > 0, a.high > 0 || b.high > 0);
+    case PV_OP_KNOWN: return truth(!a.unknown, a.low <= a.high);
+    case PV_OP_LESS: return truth(known && a.high < b.low, a.low < b.high);
+    case PV_OP_AT_MOST: return truth(known && a.high <= b.low, a.low <= b.high);
+    case PV_OP_EQUAL:
+    case PV_OP_TEXT_EQUAL: return truth(known && one_value, !apart);
+    case PV_OP_UNEQUAL: return truth(known && apart, !one_value);
+    case PV_OP_ADD: return number_between(a.low + b.low, a.high + b.high, !known);
+    case PV_OP_SUBTRACT: return number_between(a.low - b.high, a.high - b.low, !known);
+    case PV_OP_NEGATE: return number_between(-a.high, -a.low, a.unknown);
+    case PV_OP_ABS:
+        return number_between(fmax(0, fmax(a.low, -a.high)), fmax(-a.low, a.high), a.unknown);
+    default: return anything;
+    }
+}
+
+static range distance_range(const pv_pair_checker *checker, const step *at) {
+    double near = 0, far = 0;
+    bool unknown = false;
+    for (size_t i = 0; i < at->count; i++) {
+        range a = checker->coordinates[0][at->first[0] + i].range;
+        range b = checker->coordinates[1][at->first[1] + i].range;
+        double least = fmax(0, fmax(a.low - b.high, b.low - a.high));
+        double most = fmax(a.high - b.low, b.high - a.low);
+        near += least * least;
+        far += most * most;
+        unknown |= a.unknown || b.unknown;
+    }
+    // The evaluator may round differently.
+    range found = number_between(sqrt(near) * (1 - 1e-12), sqrt(far) * (1 + 1e-12), unknown);
+    if (at->partial) found.high = INFINITY;
+    return found;
+}
+
+static range operation_range(const pv_pair_checker *checker, const pv_trial *trial, const step *at,
+                             const pv_point *sample) {
+    const pv_node *node = &trial->layout->program->nodes[at->node];
+    bool fixed = true;
+    for (size_t arg = 0; arg < pv_ops[node->op].arity; arg++)
+        fixed &= checker->steps[at->args[arg]].range.fixed;
+    if (fixed && !node->variables && node->type == PV_TYPE_BOOL)
+        return range_of(pv_evaluate_condition(trial->layout->evaluator, at->node, sample));
+    if (fixed && !node->variables && node->type == PV_TYPE_NUMBER)
+        return range_of(pv_evaluate_number(trial->layout->evaluator, at->node, sample));
+    range found =
+        operate(node->op, checker->steps[at->args[0]].range, checker->steps[at->args[1]].range);
+    found.fixed = fixed;
+    return found;
+}
+
+static bool surely_holds(pv_pair_checker *checker, const pv_trial *trial, const pv_point *sample) {
+    for (step *at = checker->steps; at < checker->steps + checker->step_count; at++) {
+        if (at->kind == COORDINATE)
+            at->range = checker->coordinates[at->slot][at->first[at->slot]].range;
+        if (at->kind == DISTANCE) at->range = distance_range(checker, at);
+        if (at->kind == OPERATION) at->range = operation_range(checker, trial, at, sample);
+    }
+    return checker->steps[checker->step_count - 1].range.low > 0;
+}
+
+typedef struct set {
+    uint32_t *rows;
+    size_t count;
+    size_t halvings, turn; // `turn` is the coordinate to halve it on next
+} set;
+
+static void measure_set(pv_pair_checker *checker, size_t slot, set rows) {
+    for (size_t index = 0; index < checker->coordinate_count[slot]; index++) {
+        coordinate *axis = &checker->coordinates[slot][index];
+        range found = nothing;
+        for (size_t i = 0; i < rows.count; i++) {
+            double value = axis->values[rows.rows[i]];
+            found.low = value < found.low ? value : found.low;
+            found.high = value > found.high ? value : found.high;
+            found.unknown |= isnan(value);
+        }
+        found.fixed = found.unknown ? found.low > found.high : found.low == found.high;
+        axis->range = found;
+    }
+}
+
+// Splits off the unknowns of the next coordinate that varies, or else its lower values.
+static bool halve(const pv_pair_checker *checker, size_t slot, set whole, set halves[2]) {
+    size_t axes = checker->coordinate_count[slot], tried = 0;
+    while (tried < axes && checker->coordinates[slot][(whole.turn + tried) % axes].range.fixed)
+        tried++;
+    if (tried == axes || whole.halvings == MOST_HALVINGS) return false;
+    const coordinate *axis = &checker->coordinates[slot][(whole.turn + tried) % axes];
+    double middle = axis->range.low / 2 + axis->range.high / 2;
+    if (middle >= axis->range.high || middle < axis->range.low) middle = axis->range.low;
+    if (axis->range.unknown) middle = INFINITY;
+    size_t below = 0;
+    for (size_t i = 0; i < whole.count; i++) {
+        uint32_t row = whole.rows[i];
+        if (!(axis->values[row] <= middle)) continue;
+        whole.rows[i] = whole.rows[below];
+        whole.rows[below++] = row;
+    }
+    halves[0] = (set){whole.rows, below, whole.halvings + 1, whole.turn + tried + 1};
+    halves[1] = (set){whole.rows + below, whole.count - below, halves[0].halvings, halves[0].turn};
+    return true;
+}
+
+static bool try_each_pair(const pv_trial *trial, const set sets[2], uint32_t pair[2]) {
+    for (size_t i = 0; i < sets[0].count; i++) {
+        for (size_t j = 0; j < sets[1].count; j++) {
+            pair[0] = sets[0].rows[i];
+            pair[1] = sets[1].rows[j];
+            if (pair[0] != pair[1] && !pv_trial_holds(trial, pair[0], pair[1])) return true;
+        }
+    }
+    return false;
+}
+
+static bool search(pv_pair_checker *checker, const pv_trial *trial, const set sets[2],
+                   uint32_t pair[2]) {
+    size_t pairs = sets[0].count * sets[1].count;
+    if (pairs <= 2) return try_each_pair(trial, sets, pair);
+    for (size_t slot = 0; slot < 2; slot++) measure_set(checker, slot, sets[slot]);
+    pv_point sample = pv_trial_point(trial, sets[0].rows[0], sets[1].rows[0]);
+    if (surely_holds(checker, trial, &sample)) return false;
+    if (pairs <= FEW_PAIRS) return try_each_pair(trial, sets, pair);
+
+    set halves[2];
+    size_t slot = sets[1].count > sets[0].count;
+    if (!halve(checker, slot, sets[slot], halves)) {
+        slot = !slot;
+        if (!halve(checker, slot, sets[slot], halves)) return try_each_pair(trial, sets, pair);
+    }
+    for (size_t half = 0; half < 2; half++) {
+        set next[2] = {sets[0], sets[1]};
+        next[slot] = halves[half];
+        if (search(checker, trial, next, pair)) return true;
+    }
+    return false;
+}
+
+bool pv_pair_find_broken(pv_pair_checker *checker, const pv_trial *trial, uint32_t pair[2]) {
+    set sets[2];
+    for (size_t slot = 0; slot < 2; slot++) {
+        sets[slot] = (set){.rows = checker->sets[slot], .count = trial->count};
+        for (size_t i = 0; i < trial->count; i++) sets[slot].rows[i] = trial->rows[i];
+    }
+    return search(checker, trial, sets, pair);
+}
