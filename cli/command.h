@@ -17,6 +17,7 @@ enum {
     CLI_READS_DATA = 1,    // --bad-rows, --delimiter, --decimal, --dates, --encoding, --columns
     CLI_SOLVES_BATCH = 2,  // --repair, --batch-size, --time-limit
     CLI_WRITES_LABELS = 4, // --proba, --why, --keep, --fixed
+    CLI_WRITES_ROWS = 8,   // -o, for rows that otherwise stream to standard output
 };
 
 typedef struct cli_call cli_call;

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "compiler/compile.h"
+#include "runtime/base/file.h"
 #include "runtime/learn/model.h"
 #include "runtime/rules/rules.h"
 
@@ -15,10 +16,24 @@ pv_status cli_read_program(cli_call *call, const char *path, pv_diagnostics *dia
 pv_status cli_start_rules(cli_call *call, pv_program *program, const pv_rules **out, pv_error *err);
 // A .req, a .so or a model's rules, ready to run.
 pv_status cli_open_rules(cli_call *call, const char *path, const pv_rules **out, pv_error *err);
-// A model and its rules: its own, or those of --rules where the command has that option.
+// A model alone.
+pv_status cli_read_model(cli_call *call, const char *path, const pv_model **out, pv_error *err);
+// The rules that it holds: `as_trained`, or with --set applied.
+pv_status cli_open_model_rules(cli_call *call, const pv_model *model, bool as_trained,
+                               const pv_rules **out, pv_error *err);
+// A model and its own rules.
 pv_status cli_open_model(cli_call *call, const char *path, const pv_model **model,
                          const pv_rules **rules, pv_error *err);
 // The operands from `first` on, as one data set.
 pv_status cli_open_data(cli_call *call, size_t first, pv_source **out, pv_error *err);
+
+// For scores and predictions, which programs write: the options that describe DATA do not apply.
+pv_read_options cli_side_file_options(const cli_call *call);
+// Where rows go: -o, or else standard output. With --json and no -o it is NULL.
+pv_status cli_open_output(cli_call *call, pv_output **out, pv_error *err);
+
+bool cli_has_suffix(const char *path, const char *suffix);
+bool cli_is_shared_object(const char *path);
+bool cli_is_model(const char *path);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "runtime/base/text.h"
 
 // Whether the stream is a terminal and NO_COLOR is unset.
 bool cli_has_colour(FILE *stream);
@@ -15,6 +16,13 @@ void cli_say(const cli_call *call, const char *format, ...) PV_PRINTF(2, 3);
 
 // Prints the object to standard output and releases it. NULL means that memory ran out.
 pv_status cli_print_json(json_t *object, pv_error *err);
+
+// A JSON string, made safe for a terminal; empty for anything else.
+pv_shown cli_json_text(const json_t *string);
+// Prints a JSON string of any length to standard output on one line, with no control bytes.
+void cli_print_flowed(const json_t *string);
+// Prints the first `most` of an array of strings to standard output, with commas between.
+void cli_print_list(const json_t *strings, size_t most);
 
 // Text in aligned columns. Starts as {.columns = n}. Cells are added row by row, the heading first.
 // Columns of figures align right.

@@ -1,0 +1,321 @@
+// Runs tiles on the workers, streaming or with every row in memory, and hands them to the sink.
+#include "runtime/decide/decide.h"
+
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
+#include "runtime/decide/tile.h"
+
+typedef struct worker {
+    _Alignas(64) pv_tile_tools tools; // Workers write their counts often: keep them apart.
+    pv_decisions tile;
+    pv_decide_report counts; // since the last commit
+    pv_status status;        // of the first tile that failed, when all rows are in memory
+    size_t failed_tile;
+    pv_error error;
+} worker;
+
+typedef struct run {
+    pv_tile_plan plan;
+    const pv_sink *sink;
+    pv_decide_report *report;
+    size_t tile_rows;
+    worker *workers;
+    size_t worker_count;
+    pv_arena arena;
+    pv_table *table; // this and all below only when every row is in memory
+    pv_decisions all;
+    pv_batch_result repair;
+    size_t wave_start;
+} run;
+
+size_t pv_decide_tile_rows(const pv_program *program) {
+    size_t rows = 65536 / (pv_label_count(program) + 1); // A tile's scores then stay in cache.
+    return rows > 2048 ? 2048 : rows < 8 ? 8 : rows;
+}
+
+pv_fields pv_decide_fields(const pv_program *program) {
+    pv_fields fields = {0};
+    pv_fields_add_inputs(&fields, program->inputs, program->input_count, PV_FIELD_SKIP);
+    return fields;
+}
+
+static size_t rows_from(const run *self, const pv_table *table, size_t first) {
+    return table->rows - first < self->tile_rows ? table->rows - first : self->tile_rows;
+}
+
+static pv_status deliver(run *self, size_t number, const pv_decisions *tile, pv_error *err) {
+    pv_decide_report *counts = &self->workers[number].counts;
+    double start = pv_now();
+    PV_TRY(pv_tile_count(&self->plan, tile, counts, err));
+    if (self->sink->work) PV_TRY(self->sink->work(self->sink->context, number, tile, err));
+    counts->write_seconds += pv_now() - start;
+    return PV_OK;
+}
+
+static pv_status commit(run *self, size_t number, pv_error *err) {
+    pv_decide_report *counts = &self->workers[number].counts, *report = self->report;
+    double start = pv_now();
+    if (self->sink->commit) PV_TRY(self->sink->commit(self->sink->context, number, err));
+    report->rows += counts->rows;
+    report->repaired += counts->repaired;
+    report->fallback += counts->fallback;
+    report->bad += counts->bad;
+    report->none += counts->none;
+    report->infeasible += counts->infeasible;
+    report->total_score += counts->total_score;
+    report->solve_seconds += counts->solve_seconds;
+    report->write_seconds += counts->write_seconds + pv_now() - start;
+    if (!report->first_unmet) report->first_unmet = counts->first_unmet;
+    *counts = (pv_decide_report){0};
+    return PV_OK;
+}
+
+static pv_status stream_chunk(void *context, size_t number, pv_table *chunk, pv_error *err) {
+    run *self = context;
+    worker *mine = &self->workers[number];
+    PV_TRY(pv_tile_tools_bind(&mine->tools, &self->plan, chunk, err));
+    mine->tile.table = chunk;
+    for (size_t first = 0; first < chunk->rows; first += self->tile_rows) {
+        double start = pv_now();
+        mine->tile.first = first;
+        mine->tile.count = rows_from(self, chunk, first);
+        PV_TRY(pv_tile_decide(&self->plan, &mine->tools, &mine->tile, err));
+        mine->counts.solve_seconds += pv_now() - start;
+        PV_TRY(deliver(self, number, &mine->tile, err));
+        if (self->plan.wants & PV_WANT_IN_ORDER) PV_TRY(commit(self, number, err));
+    }
+    return PV_OK;
+}
+
+static pv_status commit_chunk(void *context, size_t number, pv_table *chunk, pv_error *err) {
+    (void)chunk;
+    return commit(context, number, err);
+}
+
+static pv_status wait_for_turn(void *context, size_t number, pv_table *chunk, pv_error *err) {
+    (void)context, (void)number, (void)chunk, (void)err;
+    return PV_OK;
+}
+
+static pv_status stream(run *self, pv_source *source, const pv_fields *fields, pv_error *err) {
+    for (size_t i = 0; i < self->worker_count; i++)
+        self->workers[i].tile = pv_decisions_new(&self->plan, self->tile_rows, &self->arena);
+    if (self->arena.failed) return pv_fail_memory(err);
+    pv_scan scan = {stream_chunk, commit_chunk, self};
+    if (self->plan.wants & PV_WANT_IN_ORDER) scan = (pv_scan){wait_for_turn, stream_chunk, self};
+    double start = pv_now();
+    PV_TRY(pv_source_scan(source, fields, &scan, self->plan.job, err));
+    // The three overlap, so the wall time is shared out by the workers' own clocks.
+    pv_decide_report *report = self->report;
+    report->solve_seconds /= (double)self->worker_count;
+    report->write_seconds /= (double)self->worker_count;
+    report->read_seconds = pv_now() - start - report->solve_seconds - report->write_seconds;
+    return PV_OK;
+}
+
+static void decide_held_tile(void *context, size_t task, size_t number) {
+    run *self = context;
+    worker *mine = &self->workers[number];
+    if (mine->status != PV_OK) return;
+    size_t first = task * self->tile_rows;
+    pv_decisions tile =
+        pv_decisions_slice(&self->plan, &self->all, first, rows_from(self, self->table, first));
+    mine->status = pv_tile_decide(&self->plan, &mine->tools, &tile, &mine->error);
+    mine->failed_tile = task;
+}
+
+static pv_status first_failure(const run *self, pv_error *err) {
+    const worker *first = NULL;
+    for (const worker *each = self->workers; each < self->workers + self->worker_count; each++)
+        if (each->status != PV_OK && (!first || each->failed_tile < first->failed_tile))
+            first = each;
+    return first ? pv_fail(err, first->status, "%s", first->error.message) : PV_OK;
+}
+
+static pv_status repair(run *self, pv_error *err) {
+    const pv_tile_plan *plan = &self->plan;
+    const pv_decider *decider = plan->decider;
+    pv_decisions *all = &self->all;
+    int32_t *fixed = decider->fixed ? PV_NEW(&self->arena, int32_t, all->count) : NULL;
+    if (self->arena.failed) return pv_fail_memory(err);
+    for (size_t row = 0; fixed && row < all->count; row++)
+        fixed[row] = pv_outcome_at(plan->program, &all->table->columns[plan->fixed_field], row);
+    pv_batch_problem problem = {.batch = {decider->rules, all->table, decider->batch_size},
+                                .masks = all->masks,
+                                .scores = all->scores,
+                                .fixed = fixed,
+                                .repair = decider->repair,
+                                .time_limit = decider->time_limit,
+                                .blame = plan->wants & PV_WANT_MOVES};
+    pv_status status =
+        pv_batch_screen(&problem.batch, all->masks, plan->skip_bad_rows, all->labels, err);
+    if (status == PV_ERROR_DATA) pv_error_prefix(err, "%s: ", plan->data_name);
+    PV_TRY(status);
+    for (size_t row = 0; row < all->count; row++) {
+        all->unrepaired[row] = all->labels[row];
+        all->bad[row] = all->labels[row] == PV_BAD_ROW;
+    }
+    PV_TRY(pv_batch_solve(&problem, plan->job, all->labels, &self->repair, err));
+    for (size_t i = 0; i < self->repair.conflict_count; i++)
+        pv_job_remark(plan->job, PV_LEVEL_ERROR, "%s", self->repair.conflicts[i]);
+    all->moves = self->repair.moves;
+    all->move_count = self->repair.move_count;
+    self->report->optimal = self->repair.optimal;
+    self->report->gap = self->repair.gap;
+    return PV_OK;
+}
+
+static size_t moves_before(const pv_decisions *all, size_t row) {
+    size_t low = 0, high = all->move_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (all->moves[middle].row < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// The task, not the thread, picks the worker's state here, so that commits can follow in order.
+static void deliver_held_tile(void *context, size_t task, size_t thread) {
+    (void)thread;
+    run *self = context;
+    worker *mine = &self->workers[task];
+    size_t first = (self->wave_start + task) * self->tile_rows;
+    pv_decisions tile =
+        pv_decisions_slice(&self->plan, &self->all, first, rows_from(self, self->table, first));
+    size_t earlier = moves_before(&self->all, first);
+    tile.move_count = moves_before(&self->all, first + tile.count) - earlier;
+    tile.moves = tile.move_count ? tile.moves + earlier : NULL;
+    tile.masker = mine->tools.masker;
+    mine->status = deliver(self, task, &tile, &mine->error);
+    mine->failed_tile = task;
+}
+
+static pv_status deliver_held(run *self, size_t tiles, pv_error *err) {
+    size_t width = self->plan.wants & PV_WANT_IN_ORDER ? 1 : self->worker_count;
+    for (; self->wave_start < tiles; self->wave_start += width) {
+        size_t count = tiles - self->wave_start < width ? tiles - self->wave_start : width;
+        pv_pool_run(self->plan.job->pool, count, deliver_held_tile, self);
+        PV_TRY(first_failure(self, err));
+        for (size_t number = 0; number < count; number++) PV_TRY(commit(self, number, err));
+    }
+    return self->sink->whole ? self->sink->whole(self->sink->context, &self->all, err) : PV_OK;
+}
+
+static pv_status check_score_rows(const run *self, uint64_t rows, pv_error *err) {
+    const pv_scores *scores = &self->plan.decider->scores;
+    if (!scores->values || scores->rows == rows) return PV_OK;
+    return pv_fail(err, PV_ERROR_DATA, "%s has %s of scores, but %s has %s", scores->name,
+                   pv_show_counted(scores->rows, "row").text, self->plan.data_name,
+                   pv_show_counted(rows, "row").text);
+}
+
+static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_error *err) {
+    double start = pv_now();
+    PV_TRY(pv_source_load(source, fields, self->plan.job, &self->table, err));
+    double loaded = pv_now();
+    size_t rows = self->table->rows, tiles = (rows + self->tile_rows - 1) / self->tile_rows;
+    PV_TRY(check_score_rows(self, rows, err));
+    self->all = pv_decisions_new(&self->plan, rows, &self->arena);
+    if (self->arena.failed) return pv_fail_memory(err);
+    self->all.table = self->table;
+    self->all.count = rows;
+    for (size_t i = 0; i < self->worker_count; i++)
+        PV_TRY(pv_tile_tools_bind(&self->workers[i].tools, &self->plan, self->table, err));
+    pv_pool_run(self->plan.job->pool, tiles, decide_held_tile, self);
+    PV_TRY(first_failure(self, err));
+    if (self->plan.repairs) PV_TRY(repair(self, err));
+    double solved = pv_now();
+    PV_TRY(deliver_held(self, tiles, err));
+    self->report->read_seconds = loaded - start;
+    self->report->solve_seconds = solved - loaded;
+    self->report->write_seconds = pv_now() - solved;
+    return PV_OK;
+}
+
+static void warn_of_looser_rules(const run *self) {
+    uint64_t rows = 0, first = UINT64_MAX;
+    for (size_t i = 0; i < self->worker_count; i++) {
+        const pv_former *former = &self->workers[i].tools.former;
+        rows += former->loosened;
+        if (former->loosened && former->first_loosened < first) first = former->first_loosened;
+    }
+    if (!self->plan.compares_former) {
+        pv_job_remark(self->plan.job, PV_LEVEL_WARNING,
+                      "the new rules may allow labels that training forbade: %s lacks a column "
+                      "that the old ones read, so the two cannot be compared",
+                      self->plan.data_name);
+    } else if (rows) {
+        pv_job_remark(self->plan.job, PV_LEVEL_WARNING,
+                      "on %s (the first is row %s) the new rules allow labels that training "
+                      "forbade; the model never learnt to score them there, so train it again",
+                      pv_show_counted(rows, "row").text, pv_show_count(first).text);
+    }
+}
+
+static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_error *err) {
+    pv_tile_plan *plan = &self->plan;
+    const pv_decider *decider = plan->decider;
+    plan->repairs = pv_decider_has_scores(decider) && pv_program_has_batch_rules(plan->program);
+    if (plan->repairs) plan->wants |= PV_WANT_WHOLE | PV_WANT_SCORES;
+    if (decider->scores.values || (plan->wants & PV_WANT_PREFERRED)) plan->wants |= PV_WANT_SCORES;
+    if (decider->fixed)
+        plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);
+    bool may_loosen = decider->former_rules && pv_model_learnt_through_rules(decider->model);
+    plan->former_fields = fields->count;
+    plan->compares_former =
+        may_loosen && pv_former_add_fields(decider->former_rules, source, fields);
+    self->workers = PV_NEW(&self->arena, worker, self->worker_count);
+    if (fields->arena.failed || self->arena.failed) return pv_fail_memory(err);
+    if (decider->model) {
+        PV_TRY(pv_model_check_labels(decider->model, plan->program, err));
+        PV_TRY(pv_model_bind(decider->model, fields, &plan->binding, err));
+    }
+    PV_TRY((plan->wants & PV_WANT_WHOLE ? hold : stream)(self, source, fields, err));
+    if (may_loosen) warn_of_looser_rules(self);
+    if (decider->scores.values && decider->scores.kind == PV_SCORES_COSTS)
+        self->report->total_score = 0 - self->report->total_score;
+    return check_score_rows(self, self->report->rows, err);
+}
+
+pv_status pv_decide(const pv_decider *decider, pv_source *source, pv_fields *fields,
+                    const pv_sink *sink, const pv_job *job, pv_decide_report *report,
+                    pv_error *err) {
+    const pv_program *program = pv_rules_program(decider->rules);
+    *report = (pv_decide_report){.optimal = true};
+    run self = {.plan = {.decider = decider,
+                         .program = program,
+                         .job = job,
+                         .data_name = pv_source_name(source),
+                         .labels = pv_label_count(program),
+                         .words = pv_mask_words(pv_label_count(program)),
+                         .wants = sink->wants,
+                         .skip_bad_rows = pv_source_options(source)->skip_bad_rows},
+                .sink = sink,
+                .report = report,
+                .tile_rows = pv_decide_tile_rows(program),
+                .worker_count = pv_pool_size(job->pool)};
+    pv_status status = decide(&self, source, fields, err);
+    for (size_t i = 0; self.workers && i < self.worker_count; i++)
+        pv_tile_tools_free(&self.workers[i].tools);
+    pv_table_free(self.table);
+    pv_arena_free(&self.repair.arena);
+    pv_arena_free(&self.arena);
+    return status;
+}
+
+json_t *pv_decide_report_json(const pv_decide_report *report) {
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:b, s:o, s:{s:f, s:f, s:f}}", //
+                     "rows", (json_int_t)report->rows,                                   //
+                     "rows_repaired", (json_int_t)report->repaired,                      //
+                     "rows_fallback", (json_int_t)report->fallback,                      //
+                     "rows_bad", (json_int_t)report->bad,                                //
+                     "rows_none", (json_int_t)report->none,                              //
+                     "rows_infeasible", (json_int_t)report->infeasible,                  //
+                     "total_score", pv_json_number(report->total_score),                 //
+                     "optimal", report->optimal, "gap", pv_json_number(report->gap),     //
+                     "seconds", "read", report->read_seconds, "solve", report->solve_seconds,
+                     "write", report->write_seconds);
+}

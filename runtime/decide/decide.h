@@ -1,0 +1,103 @@
+// The path that every output takes: rows, masks, scores, the best allowed label, batch repair.
+// Decisions go to a sink a tile at a time. Without batch rules, they stream in constant memory.
+#ifndef PV_DECIDE_DECIDE_H
+#define PV_DECIDE_DECIDE_H
+
+#include <jansson.h>
+
+#include "runtime/batch/batch.h"
+#include "runtime/decide/outcome.h"
+#include "runtime/learn/model.h"
+
+typedef enum pv_score_kind {
+    PV_SCORES_LOGITS,
+    PV_SCORES_PROBABILITIES,
+    PV_SCORES_COSTS,
+} pv_score_kind;
+
+// An outside model's scores: rows by labels.
+typedef struct pv_scores {
+    const double *values;
+    size_t rows;
+    pv_score_kind kind;
+    const char *name; // for messages
+} pv_scores;
+
+// Who decides, and how. With neither a model nor scores, only masks are made.
+typedef struct pv_decider {
+    const pv_rules *rules;
+    const pv_model *model;
+    const pv_rules *former_rules; // the model's own, when `rules` stand in for them; or NULL
+    pv_scores scores;
+    pv_repair repair;
+    size_t batch_size;
+    double time_limit;
+    const char *fixed; // a column of earlier decisions, or NULL
+} pv_decider;
+
+// Rows `first` to `first + count - 1` of a table. The arrays start at row `first`.
+typedef struct pv_decisions {
+    const pv_table *table;
+    size_t first, count;
+    pv_masker *masker; // bound to the table
+    uint32_t *masks;   // empty for a bad row
+    uint8_t *bad;
+    int32_t *labels;      // the outcomes; this and all below only with a model or scores
+    int32_t *unrepaired;  // the same before the batch rules
+    int32_t *preferred;   // with PV_WANT_PREFERRED: the best label, allowed or not
+    double *scores;       // with PV_WANT_SCORES; higher is better; read only the allowed ones
+    const pv_move *moves; // with PV_WANT_MOVES; their rows count from the table's start
+    size_t move_count;
+    const pv_binding *binding; // the model's, for the table
+} pv_decisions;
+
+enum {
+    PV_WANT_SCORES = 1,
+    PV_WANT_PREFERRED = 2,
+    PV_WANT_MOVES = 4,
+    PV_WANT_WHOLE = 8,     // hold all rows in memory, as batch rules do, and call `whole`
+    PV_WANT_IN_ORDER = 16, // one tile at a time, in order, with a `commit` after each
+};
+
+// Any callback may be NULL.
+typedef struct pv_sink {
+    unsigned wants;
+    // Runs on many workers at once.
+    pv_status (*work)(void *context, size_t worker, const pv_decisions *tile, pv_error *err);
+    // Follows one or more tiles of that worker, in file order and never two at once.
+    pv_status (*commit)(void *context, size_t worker, pv_error *err);
+    // Gets all the rows at once, last, if they were held in memory. There is no masker.
+    pv_status (*whole)(void *context, const pv_decisions *all, pv_error *err);
+    void *context;
+} pv_sink;
+
+typedef struct pv_decide_report {
+    uint64_t rows, repaired, fallback, bad;
+    uint64_t none;        // no allowed label and no fallback
+    uint64_t infeasible;  // no labelling obeys
+    uint64_t first_unmet; // the first row of those two kinds, from 1, or 0
+    double total_score;   // only with PV_WANT_SCORES or batch rules; a cost, for costs
+    bool optimal;
+    double gap;
+    double read_seconds, solve_seconds, write_seconds;
+} pv_decide_report;
+
+// `fields` must start with the program's inputs, as pv_decide_fields leaves it, and may go on with
+// whatever the sink reads. Conflicts among batch rules go to the job as remarks.
+pv_status pv_decide(const pv_decider *decider, pv_source *source, pv_fields *fields,
+                    const pv_sink *sink, const pv_job *job, pv_decide_report *report,
+                    pv_error *err);
+
+// The program's inputs, without reading those that only `expect` needs.
+pv_fields pv_decide_fields(const pv_program *program);
+
+// The most rows in a tile.
+size_t pv_decide_tile_rows(const pv_program *program);
+
+static inline bool pv_decider_has_scores(const pv_decider *decider) {
+    return decider->model || decider->scores.values;
+}
+
+json_t *pv_decide_report_json(const pv_decide_report *report);
+
+#endif

@@ -1,0 +1,13 @@
+// The whole story of one row's decision.
+#ifndef PV_DECIDE_EXPLAIN_H
+#define PV_DECIDE_EXPLAIN_H
+
+#include "runtime/decide/decide.h"
+
+// `row` counts from 1. The new object has `row`, `status`, `allowed`, `fallback`, and `forbidden`
+// as pv_causes_find makes it. With a model or scores it also has `preferred`, `best_allowed`,
+// `prediction`, `probability`, `moved_by` and `trained_through_rules`.
+pv_status pv_explain(const pv_decider *decider, pv_source *source, uint64_t row, const pv_job *job,
+                     json_t **out, pv_error *err);
+
+#endif

@@ -1,0 +1,199 @@
+#include "runtime/decide/verify.h"
+
+#include <inttypes.h>
+
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
+#include "runtime/decide/blame.h"
+#include "runtime/decide/csv.h"
+#include "runtime/decide/lines.h"
+
+typedef struct worker {
+    pv_blame blame;
+    int32_t *outcomes; // a tile's
+    uint64_t *by_rule, *fired;
+    uint64_t unlabelled;
+} worker;
+
+typedef struct verifier {
+    const pv_rules *rules;
+    const pv_program *program;
+    const pv_verify_options *options;
+    pv_source *source;
+    size_t label_field;
+    worker *workers;
+    const int32_t *all_outcomes; // while batch rules are checked
+    pv_lines lines;
+    pv_verify_report *report;
+} verifier;
+
+static pv_status fail_count(const verifier *self, const char *data_rows, pv_error *err) {
+    return pv_fail(err, PV_ERROR_DATA, "%s has %s, but %s has %s", self->options->predictions_name,
+                   pv_show_counted(self->options->prediction_count, "prediction").text,
+                   pv_source_name(self->source), data_rows);
+}
+
+static pv_status find_outcomes(const verifier *self, const pv_decisions *tile, int32_t *outcomes,
+                               pv_error *err) {
+    const int32_t *given = self->options->predictions;
+    size_t start = tile->table->first_row + tile->first;
+    if (given && start + tile->count > self->options->prediction_count)
+        return fail_count(self, "more rows", err);
+    for (size_t row = 0; row < tile->count; row++) {
+        outcomes[row] = tile->bad[row] ? PV_BAD_ROW
+                        : given
+                            ? given[start + row]
+                            : pv_outcome_at(self->program, &tile->table->columns[self->label_field],
+                                            tile->first + row);
+    }
+    return PV_OK;
+}
+
+static void list_breach(const verifier *self, size_t number, uint64_t row, int32_t outcome,
+                        size_t rule, const char *detail) {
+    if (!self->lines.output) return;
+    pv_buffer *out = &self->lines.workers[number].text;
+    pv_buffer_printf(out, "%" PRIu64 ",", row + 1);
+    pv_csv_cell(out, pv_outcome_text(self->program, outcome));
+    pv_buffer_puts(out, ",");
+    pv_csv_cell(out, pv_text_of(self->program->rules[rule].name));
+    pv_buffer_puts(out, ",");
+    pv_csv_cell(out, self->program->rules[rule].reason);
+    pv_buffer_puts(out, ",");
+    pv_csv_inert_cell(out, pv_text_of(detail));
+    pv_buffer_puts(out, "\n");
+}
+
+static pv_status verify_tile(void *context, size_t number, const pv_decisions *tile,
+                             pv_error *err) {
+    const verifier *self = context;
+    worker *mine = &self->workers[number];
+    pv_blame *blame = &mine->blame;
+    PV_TRY(find_outcomes(self, tile, mine->outcomes, err));
+    PV_TRY(pv_blame_for_outcomes(blame, self->program, tile, mine->outcomes, err));
+    for (size_t row = 0; row < tile->count; row++) {
+        if (mine->outcomes[row] == PV_NOT_RECORDED) mine->unlabelled++;
+        PV_EACH_LABEL (rule, pv_blame_row(blame, row), blame->words) {
+            mine->by_rule[rule]++;
+            list_breach(self, number, tile->table->first_row + tile->first + row,
+                        mine->outcomes[row], (size_t)rule, "");
+        }
+    }
+    if (!self->options->count_firings) return PV_OK;
+    PV_TRY(pv_blame_for_any_label(blame, self->program, tile, err));
+    for (size_t row = 0; row < tile->count; row++)
+        PV_EACH_LABEL (rule, pv_blame_row(blame, row), blame->words) mine->fired[rule]++;
+    return PV_OK;
+}
+
+static pv_status flush(void *context, size_t number, pv_error *err) {
+    return pv_lines_flush(&((verifier *)context)->lines, number, err);
+}
+
+static pv_status add_batch_breach(void *context, uint32_t rule, size_t row, const char *detail,
+                                  pv_error *err) {
+    (void)err;
+    verifier *self = context;
+    self->workers[0].by_rule[rule]++;
+    list_breach(self, 0, row, self->all_outcomes[row], rule, detail);
+    return PV_OK;
+}
+
+static pv_status verify_batches(void *context, const pv_decisions *all, pv_error *err) {
+    verifier *self = context;
+    pv_batch batch = {self->rules, all->table, self->options->batch_size};
+    int32_t *outcomes = PV_NEW(&self->report->arena, int32_t, all->count);
+    if (!outcomes) return pv_fail_memory(err);
+    self->all_outcomes = outcomes;
+    PV_TRY(find_outcomes(self, all, outcomes, err));
+    bool skip = pv_source_options(self->source)->skip_bad_rows;
+    pv_status status = pv_batch_screen(&batch, all->masks, skip, outcomes, err);
+    if (status == PV_ERROR_DATA) pv_error_prefix(err, "%s: ", pv_source_name(self->source));
+    PV_TRY(status);
+    for (size_t row = 0; row < all->count; row++)
+        self->report->decisions.bad += outcomes[row] == PV_BAD_ROW && !all->bad[row];
+    return pv_batch_check(&batch, outcomes, add_batch_breach, self, err);
+}
+
+static void add_up(const verifier *self) {
+    pv_verify_report *report = self->report;
+    for (size_t i = 0; i < self->lines.worker_count; i++) {
+        report->unlabelled += self->workers[i].unlabelled;
+        for (size_t rule = 0; rule < self->program->rule_count; rule++) {
+            report->by_rule[rule] += self->workers[i].by_rule[rule];
+            report->breaches += self->workers[i].by_rule[rule];
+            report->fired[rule] += self->workers[i].fired[rule];
+        }
+    }
+}
+
+static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv_error *err) {
+    const pv_program *program = self->program;
+    const pv_verify_options *options = self->options;
+    pv_verify_report *report = self->report;
+    pv_arena *arena = &report->arena;
+    report->by_rule = PV_NEW(arena, uint64_t, program->rule_count);
+    report->fired = PV_NEW(arena, uint64_t, program->rule_count);
+    self->workers = PV_NEW(arena, worker, self->lines.worker_count);
+    for (size_t i = 0; self->workers && i < self->lines.worker_count; i++) {
+        self->workers[i].outcomes = PV_NEW(arena, int32_t, pv_decide_tile_rows(program));
+        self->workers[i].by_rule = PV_NEW(arena, uint64_t, program->rule_count);
+        self->workers[i].fired = PV_NEW(arena, uint64_t, program->rule_count);
+    }
+    if (arena->failed) return pv_fail_memory(err);
+    if (!options->predictions) {
+        self->label_field =
+            pv_outcome_add_field(fields, program, program->label.header,
+                                 options->labels_optional ? PV_FIELD_IF_PRESENT : 0);
+    }
+    pv_buffer_puts(&self->lines.heading, "row,label,rule,reason,detail\n");
+    pv_sink sink = {pv_program_has_batch_rules(program) ? PV_WANT_WHOLE : 0, verify_tile, flush,
+                    verify_batches, self};
+    PV_TRY(pv_decide(&(pv_decider){.rules = self->rules}, self->source, fields, &sink, job,
+                     &report->decisions, err));
+    if (options->predictions && options->prediction_count != report->decisions.rows)
+        return fail_count(self, pv_show_counted(report->decisions.rows, "row").text, err);
+    add_up(self);
+    return flush(self, 0, err);
+}
+
+pv_status pv_verify(const pv_rules *rules, pv_source *source, const pv_verify_options *options,
+                    const pv_job *job, pv_verify_report *report, pv_error *err) {
+    verifier self = {.rules = rules,
+                     .program = pv_rules_program(rules),
+                     .options = options,
+                     .source = source,
+                     .report = report};
+    pv_fields fields = pv_decide_fields(self.program);
+    *report = (pv_verify_report){0};
+    pv_status status = pv_lines_start(&self.lines, options->listing, job, err);
+    if (status == PV_OK) status = verify(&self, &fields, job, err);
+    for (size_t i = 0; self.workers && i < self.lines.worker_count; i++)
+        pv_blame_free(&self.workers[i].blame);
+    pv_lines_free(&self.lines);
+    pv_fields_free(&fields);
+    return status;
+}
+
+static bool is_only_statistical(const pv_program *program, const pv_rule *rule) {
+    for (size_t i = 0; i < rule->statement_count; i++)
+        if (program->statements[rule->first_statement + i].kind != PV_STATEMENT_EXPECT)
+            return false;
+    return rule->statement_count > 0;
+}
+
+json_t *pv_rule_counts_json(const pv_program *program, const uint64_t *counts) {
+    json_t *object = json_object();
+    for (size_t rule = 0; rule < program->rule_count; rule++)
+        if (!is_only_statistical(program, &program->rules[rule]))
+            object = pv_json_set(object, program->rules[rule].name, pv_json_count(counts[rule]));
+    return object;
+}
+
+json_t *pv_verify_report_json(const pv_program *program, const pv_verify_report *report) {
+    json_t *object = pv_json_set(json_object(), "rows", pv_json_count(report->decisions.rows));
+    object = pv_json_set(object, "rows_bad", pv_json_count(report->decisions.bad));
+    object = pv_json_set(object, "rows_unlabelled", pv_json_count(report->unlabelled));
+    object = pv_json_set(object, "breaches", pv_json_count(report->breaches));
+    return pv_json_set(object, "by_rule", pv_rule_counts_json(program, report->by_rule));
+}

@@ -1,0 +1,16 @@
+// What a program holds, for `info` and for hosts.
+#ifndef PV_RULES_DESCRIBE_H
+#define PV_RULES_DESCRIBE_H
+
+#include <jansson.h>
+
+#include "runtime/rules/program.h"
+
+// The type as a rule file writes it, without its values or size: "integer", "one of".
+const char *pv_input_type_name(pv_input_type type);
+
+// A new object with `label_column`, `labels`, `fallback`, `inputs`, `hidden`, `rules`, `settings`,
+// `files`, `source` and `fingerprint`, or NULL when memory runs out.
+json_t *pv_program_json(const pv_program *program);
+
+#endif
