@@ -21,4 +21,26 @@ typedef struct pv_features {
     float *values;     // NULL when all are 1
 } pv_features;
 
+// A view of `count` rows from `first`.
+static inline pv_features pv_features_slice(const pv_features *features, size_t dense, size_t first,
+                                            size_t count) {
+    return (pv_features){count, features->dense + first * dense, features->starts + first,
+                         features->indexes, features->values};
+}
+
+static inline double pv_features_value(const pv_features *features, size_t entry) {
+    return features->values ? features->values[entry] : 1;
+}
+
+// Counts the constant feature 1 that carries the intercept.
+static inline double pv_features_square_norm(const pv_features *features, size_t dense,
+                                             size_t row) {
+    double sum = 1;
+    for (size_t at = row * dense; at < (row + 1) * dense; at++)
+        sum += (double)features->dense[at] * features->dense[at];
+    for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++)
+        sum += pv_features_value(features, at) * pv_features_value(features, at);
+    return sum;
+}
+
 #endif

@@ -53,6 +53,10 @@ typedef struct pv_learner {
     // Fills rows by labels. With `masks`, it may leave the scores of forbidden labels unset.
     void (*score)(const void *weights, const pv_features *features, const uint32_t *masks,
                   void *scratch, float *scores);
+    // May be NULL. The best allowed label of each row by those scores, when that is quicker found
+    // without them. No mask is empty.
+    void (*choose)(const void *weights, const pv_features *features, const uint32_t *masks,
+                   void *scratch, int32_t *labels);
 } pv_learner;
 
 extern const pv_learner pv_learner_logistic, pv_learner_svm, pv_learner_boost, pv_learner_mlp,

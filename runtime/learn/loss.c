@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-#include "runtime/base/mask.h"
-
 void pv_scores_mask(double *scores, const uint32_t *mask, size_t labels) {
-    if (!mask) return;
-    for (size_t label = 0; label < labels; label++) {
-        if (!pv_mask_has(mask, label)) scores[label] = -INFINITY;
+    for (size_t first = 0; mask && first < labels; first += 32) {
+        uint32_t forbidden = ~mask[first / 32];
+        if (labels - first < 32) forbidden &= (1U << (labels - first)) - 1;
+        for (; forbidden; forbidden &= forbidden - 1)
+            scores[first + (size_t)__builtin_ctz(forbidden)] = -INFINITY;
     }
 }
 

@@ -1,0 +1,282 @@
+// The Hessian's entry for weights (a, k) and (b, l) is the penalty's plus
+//   C times the sum over rows of  x[a] x[b] * p[k] ([k = l] - p[l]),
+// which is a gradient sum with pairs of features for features and pairs of labels for labels, so
+// the same kernel adds it up. A small model keeps it whole and factors it by Cholesky; a large one
+// keeps the diagonal. Rows are sampled, all the more surely the rarer their categories or label.
+#include "runtime/learn/linear/curvature.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/mask.h"
+#include "runtime/base/random.h"
+#include "runtime/learn/linear/objective.h"
+
+enum {
+    MOST_FULL_WEIGHTS = 1500,
+    PARTS = 4,
+    TILE_ROWS = 16,
+    LEAST_SAMPLE = 500, // rows wanted of each category and label
+};
+
+typedef struct workspace {
+    double *numbers, *probabilities, *bends, *products;
+    size_t *starts;
+    uint32_t *indexes;
+    float *values;
+} workspace;
+
+struct pv_curvature {
+    const pv_examples *examples;
+    const pv_kernels *kernels;
+    pv_pool *pool;
+    bool full;
+    double c, cost;
+    size_t height, size, stride;
+    // Sums have a row for each pair of features, dense pairs first, and a column for each pair of
+    // labels. For the diagonal, the only pairs are of a feature or label with itself.
+    size_t dense_pairs, feature_pairs, pair_stride, most_entries;
+    uint32_t *sample;
+    float *shares; // how many rows each sampled one stands for
+    size_t sample_count;
+    double *padded, *sums[PARTS];
+    double *factor; // lower triangle, or the diagonal's inverse
+    workspace *workspaces;
+};
+
+// For a <= b.
+static size_t pair(size_t a, size_t b) {
+    return b * (b + 1) / 2 + a;
+}
+
+static size_t any_pair(size_t a, size_t b) {
+    return a < b ? pair(a, b) : pair(b, a);
+}
+
+static size_t count_sparse_pairs(const pv_curvature *curvature, size_t row) {
+    const pv_examples *examples = curvature->examples;
+    size_t entries = examples->features.starts[row + 1] - examples->features.starts[row];
+    if (!curvature->full) return entries;
+    size_t dense = examples->shape.dense;
+    return pair(0, dense + entries + 1) - 1 - pair(0, dense);
+}
+
+static void draw_sample(pv_curvature *curvature, pv_arena *arena) {
+    const pv_examples *examples = curvature->examples;
+    const pv_features *features = &examples->features;
+    uint32_t *seen = PV_NEW(arena, uint32_t, examples->shape.sparse);
+    uint32_t *recorded = PV_NEW(arena, uint32_t, examples->shape.labels);
+    curvature->sample = PV_NEW(arena, uint32_t, features->rows);
+    curvature->shares = PV_NEW(arena, float, features->rows);
+    if (arena->failed) return;
+    for (size_t row = 0; row < features->rows; row++) recorded[examples->truth[row]]++;
+    for (size_t at = features->starts[0]; at < features->starts[features->rows]; at++)
+        seen[features->indexes[at]]++;
+
+    double wanted = LEAST_SAMPLE + 20.0 * (double)examples->shape.dense;
+    pv_random random = {0};
+    for (size_t row = 0; row < features->rows; row++) {
+        uint32_t rarest = recorded[examples->truth[row]];
+        for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++)
+            rarest = seen[features->indexes[at]] < rarest ? seen[features->indexes[at]] : rarest;
+        double share = rarest > wanted ? rarest / wanted : 1;
+        if (pv_random_uniform(&random) * share >= 1) continue;
+        curvature->sample[curvature->sample_count] = (uint32_t)row;
+        curvature->shares[curvature->sample_count++] = (float)share;
+        size_t entries = count_sparse_pairs(curvature, row);
+        if (entries > curvature->most_entries) curvature->most_entries = entries;
+        curvature->cost += (double)(curvature->dense_pairs + 3 * entries + 20) *
+                           (double)(curvature->pair_stride + 8);
+    }
+}
+
+static workspace new_workspace(const pv_curvature *curvature, pv_arena *arena) {
+    return (workspace){
+        .numbers = PV_NEW(arena, double, curvature->examples->shape.dense),
+        .probabilities = PV_NEW(arena, double, curvature->stride),
+        .bends = PV_NEW(arena, double, TILE_ROWS * curvature->pair_stride),
+        .products = PV_NEW(arena, double, TILE_ROWS * curvature->dense_pairs),
+        .starts = PV_NEW(arena, size_t, TILE_ROWS + 1),
+        .indexes = PV_NEW(arena, uint32_t, TILE_ROWS * curvature->most_entries),
+        .values = PV_NEW(arena, float, TILE_ROWS * curvature->most_entries),
+    };
+}
+
+pv_curvature *pv_curvature_new(const pv_examples *examples, double c, pv_pool *pool,
+                               pv_arena *arena) {
+    pv_curvature *curvature = PV_NEW(arena, pv_curvature, 1);
+    if (!curvature) return NULL;
+    const pv_feature_shape *shape = &examples->shape;
+    size_t height = pv_linear_height(shape), size = height * shape->labels;
+    bool full = size <= MOST_FULL_WEIGHTS;
+    *curvature = (pv_curvature){
+        .examples = examples, .kernels = pv_kernels_best(), .pool = pool, .full = full, .c = c,
+        .cost = full ? pow((double)size, 3) / 2 : 20.0 * (double)size,
+        .height = height, .size = size, .stride = pv_label_stride(shape->labels),
+        .dense_pairs = full ? pair(0, shape->dense) : shape->dense,
+        .feature_pairs = full ? pair(0, height) : height,
+        .pair_stride = pv_label_stride(full ? pair(0, shape->labels) : shape->labels),
+    };
+    draw_sample(curvature, arena);
+    curvature->padded = PV_NEW(arena, double, height * curvature->stride);
+    curvature->factor = PV_NEW(arena, double, full ? pair(0, size) : size);
+    for (size_t i = 0; i < PARTS; i++)
+        curvature->sums[i] = PV_NEW(arena, double, curvature->feature_pairs * curvature->pair_stride);
+    curvature->workspaces = PV_NEW(arena, workspace, pv_pool_size(pool));
+    for (size_t i = 0; i < pv_pool_size(pool) && !arena->failed; i++)
+        curvature->workspaces[i] = new_workspace(curvature, arena);
+    return arena->failed ? NULL : curvature;
+}
+
+bool pv_curvature_is_full(const pv_curvature *curvature) {
+    return curvature->full;
+}
+
+double pv_curvature_cost(const pv_curvature *curvature) {
+    return curvature->cost;
+}
+
+// The second derivatives of one row's loss by its scores.
+static void bend_row(const pv_curvature *curvature, const pv_tile *row, size_t sampled,
+                     double *probabilities, double *bends) {
+    const pv_examples *examples = curvature->examples;
+    size_t labels = examples->shape.labels, example = curvature->sample[sampled];
+    double top, total;
+    curvature->kernels->forward(row, curvature->padded, curvature->stride, probabilities);
+    pv_scores_mask(probabilities, examples->masks + example * pv_mask_words(labels), labels);
+    curvature->kernels->softmax(probabilities, 1, curvature->stride, &top, &total);
+    double weight = curvature->c * curvature->shares[sampled] *
+                    (examples->weights ? examples->weights[example] : 1);
+    for (size_t l = 0; l < labels; l++) {
+        double scaled = weight * probabilities[l];
+        for (size_t k = 0; curvature->full && k < l; k++) *bends++ = -scaled * probabilities[k];
+        *bends++ = scaled * (1 - probabilities[l]);
+    }
+}
+
+// Appends the row's products of features to a tile, as its row `slot`.
+static void pair_row(const pv_curvature *curvature, const pv_tile *row, const workspace *space,
+                     size_t slot) {
+    double *products = space->products + slot * curvature->dense_pairs;
+    for (size_t b = 0; b < row->dense; b++) {
+        for (size_t a = curvature->full ? 0 : b; a <= b; a++)
+            *products++ = row->numbers[a] * row->numbers[b];
+    }
+    size_t next = space->starts[slot], first = row->starts[0], end = row->starts[1];
+    for (size_t at = first; !curvature->full && at < end; at++, next++) {
+        space->indexes[next] = row->indexes[at];
+        space->values[next] = row->values ? row->values[at] * row->values[at] : 1;
+    }
+    // The constant feature follows the sparse ones. The kernel adds its pair with itself.
+    for (size_t at = first; curvature->full && at <= end; at++) {
+        size_t b = row->dense + (at < end ? row->indexes[at] : row->sparse);
+        float value = at < end && row->values ? row->values[at] : 1;
+        for (size_t a = 0; a < row->dense; a++, next++) {
+            space->indexes[next] = (uint32_t)(pair(a, b) - curvature->dense_pairs);
+            space->values[next] = value * (float)row->numbers[a];
+        }
+        for (size_t other = first; other <= at && other < end; other++, next++) {
+            size_t a = row->dense + row->indexes[other];
+            space->indexes[next] = (uint32_t)(any_pair(a, b) - curvature->dense_pairs);
+            space->values[next] = value * (row->values ? row->values[other] : 1);
+        }
+    }
+    space->starts[slot + 1] = next;
+}
+
+static void sum_part(void *context, size_t task, size_t worker) {
+    const pv_curvature *curvature = context;
+    const pv_examples *examples = curvature->examples;
+    const workspace *space = &curvature->workspaces[worker];
+    double *sums = curvature->sums[task];
+    memset(sums, 0, curvature->feature_pairs * curvature->pair_stride * sizeof *sums);
+    pv_tile pairs = {0, curvature->dense_pairs, curvature->feature_pairs - curvature->dense_pairs - 1,
+                     space->products, space->starts, space->indexes, space->values};
+    size_t end = curvature->sample_count * (task + 1) / PARTS;
+    for (size_t i = curvature->sample_count * task / PARTS; i < end; i++) {
+        pv_tile row = pv_linear_tile(curvature->kernels, &examples->shape, &examples->features,
+                                     curvature->sample[i], 1, space->numbers);
+        bend_row(curvature, &row, i, space->probabilities,
+                 space->bends + pairs.rows * curvature->pair_stride);
+        pair_row(curvature, &row, space, pairs.rows++);
+        if (pairs.rows < TILE_ROWS && i + 1 < end) continue;
+        curvature->kernels->backward(&pairs, space->bends, curvature->pair_stride, sums);
+        pairs.rows = 0;
+    }
+}
+
+// Intercepts have no penalty, but need a little curvature when no row bends them.
+static double penalty(const pv_curvature *curvature, size_t feature) {
+    return feature + 1 < curvature->height ? 1 : 1e-9 * curvature->c;
+}
+
+// Cholesky, with the diagonal raised by a share of itself. Fails if rounding leaves no pivot.
+static bool factorise(pv_curvature *curvature, double damping) {
+    size_t labels = curvature->examples->shape.labels;
+    for (size_t i = 0; i < curvature->size; i++) {
+        double *row = curvature->factor + pair(0, i);
+        size_t b = i / labels, l = i % labels;
+        for (size_t j = 0, a = 0, k = 0; j <= i; j++) {
+            const double *above = curvature->factor + pair(0, j);
+            double entry = curvature->sums[0][pair(a, b) * curvature->pair_stride + any_pair(k, l)];
+            if (j == i) entry += damping * entry + penalty(curvature, b);
+            entry -= curvature->kernels->dot(row, above, j);
+            if (j == i && !(entry > 0)) return false;
+            // The diagonal holds reciprocals.
+            row[j] = j == i ? 1 / sqrt(entry) : entry * above[j];
+            if (++k == labels) k = 0, a++;
+        }
+    }
+    return true;
+}
+
+void pv_curvature_measure(pv_curvature *curvature, const double *matrix) {
+    size_t labels = curvature->examples->shape.labels;
+    pv_pad_weights(&curvature->examples->shape, matrix, curvature->padded);
+    pv_pool_run(curvature->pool, PARTS, sum_part, curvature);
+    for (size_t i = 1; i < PARTS; i++) {
+        curvature->kernels->add(1, curvature->sums[i],
+                                curvature->feature_pairs * curvature->pair_stride, curvature->sums[0]);
+    }
+    if (curvature->full) {
+        for (int power = -9; power <= 3 && !factorise(curvature, pow(10, power));) power += 3;
+        return;
+    }
+    for (size_t feature = 0; feature < curvature->height; feature++) {
+        for (size_t k = 0; k < labels; k++) {
+            double bend = curvature->sums[0][feature * curvature->stride + k];
+            curvature->factor[feature * labels + k] = 1 / (bend + penalty(curvature, feature));
+        }
+    }
+}
+
+static void solve_full(const pv_curvature *curvature, double *vector) {
+    for (size_t i = 0; i < curvature->size; i++) {
+        const double *row = curvature->factor + pair(0, i);
+        vector[i] = (vector[i] - curvature->kernels->dot(row, vector, i)) * row[i];
+    }
+    for (size_t i = curvature->size; i-- > 0;) {
+        const double *row = curvature->factor + pair(0, i);
+        vector[i] *= row[i];
+        curvature->kernels->add(-vector[i], row, i, vector);
+    }
+}
+
+// Adding one number to a feature's weight for every label changes no probability, so at the optimum
+// those weights sum to 0. The diagonal cannot see that flat direction, so steps are kept out of it.
+static void solve_diagonal(const pv_curvature *curvature, double *matrix) {
+    size_t labels = curvature->examples->shape.labels;
+    const double *inverse = curvature->factor;
+    for (size_t feature = 0; feature < curvature->height; feature++) {
+        double total = 0;
+        for (size_t k = 0; k < labels; k++) total += inverse[k];
+        double shift = curvature->kernels->dot(inverse, matrix, labels) / total;
+        for (size_t k = 0; k < labels; k++) matrix[k] = (matrix[k] - shift) * inverse[k];
+        matrix += labels;
+        inverse += labels;
+    }
+}
+
+void pv_curvature_solve(const pv_curvature *curvature, double *matrix) {
+    (curvature->full ? solve_full : solve_diagonal)(curvature, matrix);
+}

@@ -1,0 +1,221 @@
+// Stores a linear model and scores with it. With few labels, all of a row's scores fit in a vector
+// or two. With many, rows that share a mask are scored together, on the allowed labels alone.
+#include "runtime/learn/linear/weights.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/mask.h"
+#include "runtime/learn/grouping.h"
+
+enum {
+    FEW_LABELS = 32,
+    MANY_FEATURES = 32, // enough to fill vectors along the features
+};
+
+struct pv_linear {
+    pv_feature_shape shape;
+    const pv_kernels *kernels;
+    size_t stride, tile_rows;
+    double *by_feature; // the matrix, with padded rows
+    float *by_label;    // its dense part transposed; NULL unless labels and features are many
+};
+
+size_t pv_linear_tile_rows(const pv_feature_shape *shape) {
+    size_t width = shape->dense + pv_label_stride(shape->labels);
+    return width <= 1024 ? 64 : width <= 8192 ? 16 : 4;
+}
+
+pv_tile pv_linear_tile(const pv_kernels *kernels, const pv_feature_shape *shape,
+                       const pv_features *features, size_t first, size_t count, double *numbers) {
+    kernels->widen(features->dense + first * shape->dense, count * shape->dense, numbers);
+    return (pv_tile){count,   shape->dense,      shape->sparse,   numbers, features->starts + first,
+                     features->indexes, features->values};
+}
+
+static pv_linear *allocate(const pv_feature_shape *shape, pv_arena *arena) {
+    pv_linear *linear = PV_NEW(arena, pv_linear, 1);
+    if (!linear) return NULL;
+    *linear = (pv_linear){.shape = *shape,
+                          .kernels = pv_kernels_best(),
+                          .stride = pv_label_stride(shape->labels),
+                          .tile_rows = pv_linear_tile_rows(shape)};
+    linear->by_feature = PV_NEW(arena, double, pv_linear_height(shape) * linear->stride);
+    if (shape->labels > FEW_LABELS && shape->dense >= MANY_FEATURES)
+        linear->by_label = PV_NEW(arena, float, shape->dense * shape->labels);
+    return arena->failed ? NULL : linear;
+}
+
+static void set_weight(pv_linear *linear, size_t feature, size_t label, float weight) {
+    linear->by_feature[feature * linear->stride + label] = weight;
+    if (linear->by_label && feature < linear->shape.dense)
+        linear->by_label[label * linear->shape.dense + feature] = weight;
+}
+
+pv_status pv_linear_new(const pv_feature_shape *shape, const double *matrix, pv_arena *arena,
+                        void **out, pv_error *err) {
+    pv_linear *linear = *out = allocate(shape, arena);
+    if (!linear) return pv_fail_memory(err);
+    for (size_t feature = 0; feature < pv_linear_height(shape); feature++) {
+        for (size_t label = 0; label < shape->labels; label++) {
+            float weight = (float)*matrix++;
+            if (!isfinite(weight)) {
+                return pv_fail(err, PV_ERROR_LIMIT,
+                               "the weights grew past what a number can hold; lower --c or the "
+                               "rows' weights");
+            }
+            set_weight(linear, feature, label, weight);
+        }
+    }
+    return PV_OK;
+}
+
+void pv_linear_matrix(const pv_linear *linear, double *matrix) {
+    size_t labels = linear->shape.labels;
+    for (size_t feature = 0; feature < pv_linear_height(&linear->shape); feature++) {
+        memcpy(matrix + feature * labels, linear->by_feature + feature * linear->stride,
+               labels * sizeof *matrix);
+    }
+}
+
+double pv_linear_norm(const pv_linear *linear, size_t label) {
+    double sum = 0;
+    for (size_t feature = 0; feature < pv_linear_height(&linear->shape); feature++) {
+        double weight = linear->by_feature[feature * linear->stride + label];
+        sum += weight * weight;
+    }
+    return sqrt(sum);
+}
+
+void pv_linear_encode(const void *weights, pv_buffer *out) {
+    const pv_linear *linear = weights;
+    for (size_t feature = 0; feature < pv_linear_height(&linear->shape); feature++) {
+        for (size_t label = 0; label < linear->shape.labels; label++) {
+            float weight = (float)linear->by_feature[feature * linear->stride + label];
+            pv_buffer_add(out, &weight, sizeof weight);
+        }
+    }
+}
+
+pv_status pv_linear_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
+                           void **weights, pv_error *err) {
+    const char *at = pv_cursor_take(cursor, pv_linear_height(shape), shape->labels * sizeof(float));
+    if (!at) return pv_fail(err, PV_ERROR_FORMAT, "it has fewer weights than features");
+    pv_linear *linear = *weights = allocate(shape, arena);
+    if (!linear) return pv_fail_memory(err);
+    for (size_t feature = 0; feature < pv_linear_height(shape); feature++) {
+        for (size_t label = 0; label < shape->labels; label++, at += sizeof(float)) {
+            float weight;
+            memcpy(&weight, at, sizeof weight);
+            if (!isfinite(weight)) return pv_fail(err, PV_ERROR_FORMAT, "a weight is not a number");
+            set_weight(linear, feature, label, weight);
+        }
+    }
+    return PV_OK;
+}
+
+// One tile's scores. Column i is for label list[i] when `listed`, and else for label i.
+typedef struct scored {
+    double *numbers, *sums;
+    float *scores;
+    uint32_t *list;
+    size_t rows, columns;
+    bool listed;
+} scored;
+
+size_t pv_linear_scratch_size(const void *weights, size_t rows) {
+    const pv_linear *linear = weights;
+    (void)rows;
+    size_t cells = linear->tile_rows * linear->stride;
+    return (linear->tile_rows * linear->shape.dense + cells) * sizeof(double) +
+           (cells + PV_SCORE_SLACK) * sizeof(float) + linear->shape.labels * sizeof(uint32_t);
+}
+
+static scored carve(const pv_linear *linear, void *scratch) {
+    size_t cells = linear->tile_rows * linear->stride;
+    scored tile = {.sums = scratch};
+    tile.numbers = tile.sums + cells;
+    tile.scores = (float *)(tile.numbers + linear->tile_rows * linear->shape.dense);
+    tile.list = (uint32_t *)(tile.scores + cells + PV_SCORE_SLACK);
+    return tile;
+}
+
+static void add_listed(const pv_linear *linear, size_t feature, double value, const scored *tile) {
+    const double *own = linear->by_feature + feature * linear->stride;
+    for (size_t i = 0; i < tile->columns; i++) tile->sums[i] += value * own[tile->list[i]];
+}
+
+static void score_listed(const pv_linear *linear, const pv_features *features, size_t first,
+                         const scored *tile) {
+    size_t dense = linear->shape.dense, columns = tile->columns;
+    const double *intercepts =
+        linear->by_feature + (dense + linear->shape.sparse) * linear->stride;
+    if (linear->by_label) {
+        linear->kernels->score_listed(features->dense + first * dense, tile->rows, linear->by_label,
+                                      dense, tile->list, columns, tile->scores, columns);
+    }
+    for (size_t row = first; row < first + tile->rows; row++) {
+        float *scores = tile->scores + (row - first) * columns;
+        for (size_t i = 0; i < columns; i++)
+            tile->sums[i] = intercepts[tile->list[i]] + (linear->by_label ? scores[i] : 0);
+        for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++)
+            add_listed(linear, dense + features->indexes[at], pv_features_value(features, at), tile);
+        for (size_t j = 0; j < dense && !linear->by_label; j++)
+            add_listed(linear, j, features->dense[row * dense + j], tile);
+        linear->kernels->narrow(tile->sums, columns, scores);
+    }
+}
+
+// Scores as many rows from `first` as can go together.
+static void score_tile(const pv_linear *linear, const pv_features *features, const uint32_t *masks,
+                       size_t first, scored *tile) {
+    size_t labels = linear->shape.labels, words = pv_mask_words(labels);
+    size_t left = features->rows - first;
+    tile->rows = left < linear->tile_rows ? left : linear->tile_rows;
+    if (labels > FEW_LABELS) {
+        const uint32_t *mask = masks ? masks + first * words : NULL;
+        if (mask) tile->rows = pv_mask_run(mask, words, tile->rows);
+        tile->columns = pv_mask_list(mask, labels, tile->list);
+        tile->listed = linear->by_label || 4 * tile->columns <= labels;
+    }
+    if (tile->listed) {
+        score_listed(linear, features, first, tile);
+        return;
+    }
+    const pv_kernels *kernels = linear->kernels;
+    pv_tile rows =
+        pv_linear_tile(kernels, &linear->shape, features, first, tile->rows, tile->numbers);
+    tile->columns = linear->stride;
+    kernels->forward(&rows, linear->by_feature, linear->stride, tile->sums);
+    kernels->narrow(tile->sums, tile->rows * linear->stride, tile->scores);
+}
+
+void pv_linear_score(const void *weights, const pv_features *features, const uint32_t *masks,
+                     void *scratch, float *scores) {
+    const pv_linear *linear = weights;
+    size_t labels = linear->shape.labels;
+    scored tile = carve(linear, scratch);
+    for (size_t first = 0; first < features->rows; first += tile.rows) {
+        score_tile(linear, features, masks, first, &tile);
+        for (size_t row = 0; row < tile.rows; row++, scores += labels) {
+            const float *own = tile.scores + row * tile.columns;
+            if (!tile.listed) memcpy(scores, own, labels * sizeof *scores);
+            for (size_t i = 0; tile.listed && i < tile.columns; i++) scores[tile.list[i]] = own[i];
+        }
+    }
+}
+
+void pv_linear_choose(const void *weights, const pv_features *features, const uint32_t *masks,
+                      void *scratch, int32_t *labels) {
+    const pv_linear *linear = weights;
+    size_t words = pv_mask_words(linear->shape.labels);
+    scored tile = carve(linear, scratch);
+    for (size_t first = 0; first < features->rows; first += tile.rows, labels += tile.rows) {
+        score_tile(linear, features, masks, first, &tile);
+        linear->kernels->choose(tile.scores, tile.rows,
+                                tile.listed ? tile.columns : linear->shape.labels, tile.columns,
+                                tile.listed ? NULL : masks + first * words, labels);
+        for (size_t row = 0; tile.listed && row < tile.rows; row++)
+            labels[row] = (int32_t)tile.list[labels[row]];
+    }
+}

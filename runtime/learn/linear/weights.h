@@ -1,0 +1,43 @@
+// The weights of a linear model, which `logistic` and `svm` share, and scoring with them.
+#ifndef PV_LEARN_LINEAR_WEIGHTS_H
+#define PV_LEARN_LINEAR_WEIGHTS_H
+
+#include "runtime/kernels/kernels.h"
+#include "runtime/learn/learner.h"
+
+typedef struct pv_linear pv_linear;
+
+// Solvers hold weights as a matrix of doubles with a column for each label. It has this many rows:
+// one for each dense feature, one for each sparse feature, and last the intercepts.
+static inline size_t pv_linear_height(const pv_feature_shape *shape) {
+    return shape->dense + shape->sparse + 1;
+}
+
+// Rounds such a matrix to single precision, as it is stored. `*out` is a pv_linear.
+pv_status pv_linear_new(const pv_feature_shape *shape, const double *matrix, pv_arena *arena,
+                        void **out, pv_error *err);
+void pv_linear_matrix(const pv_linear *linear, double *matrix);
+// The length of one label's weights, its intercept included.
+double pv_linear_norm(const pv_linear *linear, size_t label);
+
+// Rows ready for the kernels. `numbers` has room for their dense features.
+pv_tile pv_linear_tile(const pv_kernels *kernels, const pv_feature_shape *shape,
+                       const pv_features *features, size_t first, size_t count, double *numbers);
+// How many rows a tile should have to stay in cache.
+size_t pv_linear_tile_rows(const pv_feature_shape *shape);
+
+// All of a pv_learner but its name and `fit`.
+void pv_linear_encode(const void *weights, pv_buffer *out);
+pv_status pv_linear_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
+                           void **weights, pv_error *err);
+size_t pv_linear_scratch_size(const void *weights, size_t rows);
+void pv_linear_score(const void *weights, const pv_features *features, const uint32_t *masks,
+                     void *scratch, float *scores);
+void pv_linear_choose(const void *weights, const pv_features *features, const uint32_t *masks,
+                      void *scratch, int32_t *labels);
+
+#define PV_LINEAR_METHODS                                                                          \
+    .encode = pv_linear_encode, .decode = pv_linear_decode,                                        \
+    .scratch_size = pv_linear_scratch_size, .score = pv_linear_score, .choose = pv_linear_choose
+
+#endif
