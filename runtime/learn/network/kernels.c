@@ -1,0 +1,18 @@
+// The networks' portable kernels, and the choice among the sets.
+#include "runtime/learn/network/kernels.h"
+
+#include "runtime/learn/network/dense_kernels.h"
+#include "runtime/learn/network/image_kernels.h"
+
+static const pv_network_kernels portable = {multiply,       add_scaled,  transpose, convolve,
+                                            unwind_shallow, unwind_deep, adam};
+
+const pv_network_kernels *pv_network_kernels_for(pv_cpu cpu) {
+    switch (cpu) {
+#if defined(__x86_64__)
+    case PV_CPU_AVX512: return &pv_network_kernels_avx512;
+    case PV_CPU_AVX2: return &pv_network_kernels_avx2;
+#endif
+    default: return &portable;
+    }
+}
