@@ -6,6 +6,9 @@ VERSION := 0.1.0
 BUILD ?= build
 VENV ?= .venv
 PYTHON := $(VENV)/bin/python
+# Where the public data sets are, and where `make data` puts them.
+PROVISO_DATA ?= $(firstword $(wildcard ../shared/data) data)
+export PROVISO_DATA
 CFLAGS ?= -O2 -g
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 

@@ -5,8 +5,6 @@ UNIT_SUPPORT := $(call objects_of,$(filter-out $(UNIT_SOURCES),$(wildcard tests/
 SANITIZED := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' \
              SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 PYTEST = PROVISO=$(abspath $(BUILD)/proviso) $(PYTHON) -m pytest -q -n auto
-PROVISO_DATA ?= ../shared/data
-export PROVISO_DATA
 
 .PHONY: test test-programs test-unit test-commands test-sanitized venv
 

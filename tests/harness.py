@@ -9,7 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("PROVISO", ROOT / "build/proviso")).resolve()
-DATA = (ROOT / os.environ.get("PROVISO_DATA", "../shared/data")).resolve()
+DEFAULT_DATA = "../shared/data" if (ROOT / "../shared/data").is_dir() else "data"
+DATA = (ROOT / os.environ.get("PROVISO_DATA", DEFAULT_DATA)).resolve()
 
 # A sanitizer's report must not pass for status 1, "a requirement is not met".
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")

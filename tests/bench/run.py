@@ -1,0 +1,71 @@
+"""Runs the named workloads, or all of them, and prints a table of the results.
+
+Ends with status 1 if a workload fails or its answers differ from a peer's. A missed target is
+marked in the table and is no failure, since times vary from run to run.
+"""
+
+import importlib
+import multiprocessing
+import os
+import sys
+import tempfile
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from tests.bench import machine
+from tests.bench.frame import BUILD, Bench, Line, Skipped
+
+WORKLOADS = sorted(path.stem for path in (Path(__file__).parent / "workloads").glob("[a-z]*.py"))
+
+
+def run_workload(name: str, threads: int, bandwidth: float, rate: float) -> list[Line]:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["PROVISO_CACHE"] = os.path.join(scratch, "cache")
+        bench = Bench(name, Path(scratch), threads, bandwidth, rate)
+        try:
+            importlib.import_module(f"tests.bench.workloads.{name}").run(bench)
+        except Skipped as reason:
+            bench.note("skipped", str(reason))
+        return bench.lines
+
+
+def table(lines: list[Line]) -> str:
+    verdicts = {True: "met", False: "**missed**", None: ""}
+    rows = [["Workload", "What", "Proviso", "Peer", "Ratio", "Target", ""], ["---"] * 7]
+    rows += [
+        [f"`{x.workload}`", x.what, x.ours, x.peer, x.ratio, x.target, verdicts[x.met]]
+        for x in lines
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(WORKLOADS):
+        sys.exit(f"No workload {', '.join(unknown)}. There are: {', '.join(WORKLOADS)}")
+    threads = len(os.sched_getaffinity(0))
+    limits = (threads, machine.memory_bandwidth(threads), machine.gemm_rate())
+    heading = machine.describe(*limits)
+    print(heading, flush=True)
+    lines: list[Line] = []
+    failed = []
+    for name in names or WORKLOADS:
+        print(name, flush=True)
+        # A process for each, so that one peer's threads never linger into another's race.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            try:
+                lines += process.submit(run_workload, name, *limits).result()
+            except Exception:
+                traceback.print_exc()
+                failed.append(name)
+    (BUILD / "bench.md").write_text(f"{heading}\n\n{table(lines)}\n")
+    missed = sum(line.met is False for line in lines)
+    print(f"\n{sum(line.met is True for line in lines)} targets met, {missed} missed.", end=" ")
+    print(f"The table is in {os.path.relpath(BUILD / 'bench.md')}.")
+    if failed:
+        print("Failed:", ", ".join(failed))
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
