@@ -62,4 +62,7 @@ typedef struct pv_learner {
 extern const pv_learner pv_learner_logistic, pv_learner_svm, pv_learner_boost, pv_learner_mlp,
     pv_learner_cnn;
 
+// The learner of that name, or NULL.
+const pv_learner *pv_learner_find(pv_text name);
+
 #endif

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "runtime/data/table.h"
+#include "runtime/learn/encoding/encoding.h"
 #include "runtime/rules/program.h"
 
 // Safe to share between threads.
@@ -12,20 +12,26 @@ typedef struct pv_model pv_model;
 
 pv_status pv_model_read(const char *path, pv_model **out, pv_error *err);
 pv_status pv_model_write(const pv_model *model, const char *path, pv_error *err);
+// The same in memory. `name` is for messages. The model keeps nothing of `bytes`.
+pv_status pv_model_decode(const char *name, pv_text bytes, pv_model **out, pv_error *err);
+// Appends to `out`.
+pv_status pv_model_encode(const pv_model *model, pv_buffer *out, pv_error *err);
 // Whether the file starts as a model does.
 bool pv_model_is_at(const char *path);
 void pv_model_free(pv_model *model);
 
 const pv_sources *pv_model_sources(const pv_model *model);
-// How it was trained: all that `train --json` prints. Borrowed.
+const pv_encoding *pv_model_encoding(const pv_model *model);
+const pv_text *pv_model_labels(const pv_model *model, size_t *count);
+// How it was trained: all that `train --json` prints but the times. Borrowed. It comes from the
+// file, so any key may be absent or of any type.
 const json_t *pv_model_record(const pv_model *model);
 // Whether it was trained through its rules, and so knows nothing of what they decide.
 bool pv_model_learnt_through_rules(const pv_model *model);
 // Fails, saying how they differ, unless the program has the model's labels in the same order.
 pv_status pv_model_check_labels(const pv_model *model, const pv_program *program, pv_error *err);
-
-// Which of a table's columns feed which features. Lives in the fields' arena.
-typedef struct pv_binding pv_binding;
+// Whether that sum of pv_scorer_digest is the training data's.
+bool pv_model_was_trained_on(const pv_model *model, uint64_t digest);
 
 // Adds the fields that the model needs, and reuses those already there that read the same.
 pv_status pv_model_bind(const pv_model *model, pv_fields *fields, const pv_binding **out,
@@ -36,7 +42,9 @@ typedef struct pv_scorer pv_scorer;
 
 pv_status pv_scorer_new(const pv_model *model, const pv_binding *binding, pv_scorer **out,
                         pv_error *err);
-// The table must stay unchanged until the next bind.
+// The table's arrays must stay where they are until the next bind, and its text unchanged. Numbers
+// and codes may change, so a server can bind a table of one row once. Binding allocates only for
+// more text than the scorer has had before, and the calls below never do.
 pv_status pv_scorer_bind(pv_scorer *scorer, const pv_table *table, pv_error *err);
 // The best allowed label of each of `count` rows from `first`, or PV_NO_LABEL. `masks` and `labels`
 // start at row `first`. Rows with one allowed label are not scored.
@@ -45,6 +53,11 @@ void pv_scorer_choose(pv_scorer *scorer, size_t first, size_t count, const uint3
 // Fills rows by labels. With `masks`, forbidden labels get minus infinity; NULL scores them all.
 void pv_scorer_score(pv_scorer *scorer, size_t first, size_t count, const uint32_t *masks,
                      double *scores);
+// What some rows add to a data set's fingerprint, which is the sum of these over all its rows, in
+// any order. It covers the features and `truth`, which starts at row `first`. Rows whose truth is
+// negative add nothing. It also raises `*largest_norm` to the length of the longest row.
+uint64_t pv_scorer_digest(pv_scorer *scorer, size_t first, size_t count, const int32_t *truth,
+                          double *largest_norm);
 void pv_scorer_free(pv_scorer *scorer);
 
 #endif

@@ -1,0 +1,23 @@
+// The inside of a model, for the code that trains, stores and measures one.
+#ifndef PV_LEARN_MODEL_PARTS_H
+#define PV_LEARN_MODEL_PARTS_H
+
+#include "runtime/learn/learner.h"
+#include "runtime/learn/model.h"
+
+struct pv_model {
+    pv_arena arena; // holds the labels, the encoding and the weights
+    pv_sources sources;
+    pv_text *labels; // as many as the encoding's shape says
+    pv_encoding encoding;
+    const pv_learner *learner;
+    void *weights;
+    bool through_rules;
+    json_t *record;
+};
+
+// A model with copies of these, an empty record and no weights yet.
+pv_status pv_model_new(const pv_program *program, const pv_encoding *encoding,
+                       const pv_learner *learner, pv_model **out, pv_error *err);
+
+#endif

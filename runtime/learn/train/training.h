@@ -1,0 +1,72 @@
+// The steps of training, and the data that they share.
+#ifndef PV_LEARN_TRAIN_TRAINING_H
+#define PV_LEARN_TRAIN_TRAINING_H
+
+#include "runtime/learn/encoding/encoder.h"
+#include "runtime/learn/model/parts.h"
+#include "runtime/learn/train.h"
+
+typedef struct pv_row_counts {
+    size_t bad, unlabelled, fallback; // rows with no label to learn from
+    size_t labelled;                  // all the others
+    size_t determined, contradicted;  // among those; a row may be both
+    size_t *contradicted_by;          // for each rule
+    size_t *first_contradicted_by;    // likewise, from 1
+} pv_row_counts;
+
+// The training data, whole and in memory. Arrays go by the table's rows.
+typedef struct pv_training {
+    const pv_rules *rules;
+    const pv_program *program;
+    const pv_train_options *options;
+    const pv_job *job;
+    pv_source *source; // already read; for its name and options
+    pv_arena arena;
+    pv_table *loaded; // what `table` borrows from
+    pv_table table;   // the program's inputs first, training-only ones included
+    pv_encoding encoding;
+    pv_binding binding;
+    pv_encoder *encoder;   // bound to the table
+    uint32_t *masks;       // under the row rules, whatever the verifier; empty for a bad row
+    int32_t *truth;        // a label, PV_NO_LABEL for the fallback, PV_BAD_ROW or PV_NOT_RECORDED
+    const double *weights; // NULL when all are 1
+    pv_row_counts counts;
+} pv_training;
+
+// One fit. Its method sets `model->weights`, in the model's arena, and `result`. It may add to
+// `model->record`, and its keys replace those that training would write. Once the model has
+// weights, a pv_scorer works on it with the training's table and binding.
+typedef struct pv_fitting {
+    pv_model *model; // `through_rules` says whether to learn through the rules
+    pv_fit_options options;
+    pv_fit_result result;
+    bool unmet;
+} pv_fitting;
+
+// The learner alone, on every row that has a gradient.
+pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error *err);
+
+// The rows that have a gradient, of those for which `wanted` is nonzero (NULL wants all). Rows that
+// share a mask come together. Unless `through_rules`, every label is allowed. `*rows` gets each
+// example's table row. It all lives in the arena.
+pv_status pv_training_examples(const pv_training *training, bool through_rules,
+                               const uint8_t *wanted, pv_arena *arena, pv_examples *out,
+                               const uint32_t **rows, pv_error *err);
+
+// Reads the data and learns its encoding: fills `loaded`, `table`, `truth`, `weights`, `encoding`
+// and `binding`, with `masks` and `counts` by way of pv_training_mask.
+pv_status pv_training_load(pv_training *training, pv_error *err);
+// Fills `masks` and `counts`, and marks in `truth` the rows that the rules cannot judge.
+pv_status pv_training_mask(pv_training *training, pv_error *err);
+// Warns of skipped and contradicted rows, unrecorded labels and suspicious features.
+pv_status pv_training_warn(const pv_training *training, pv_error *err);
+
+// Completes the record of a fitted model. For the theory's bounds it holds:
+//   rows_labelled, rows_determined, rows_contradicted, errors
+//   margins                  `rho`, a fixed grid, and for each the mean margin `loss`
+//   weight_norm              the longest label's weights with its intercept; null unless linear
+//   feature_norm             a bound on a row's length, with the constant 1
+//   feature_norm_assumed     whether that is only the longest seen
+pv_status pv_training_record(const pv_training *training, const pv_fitting *fitting, pv_error *err);
+
+#endif
