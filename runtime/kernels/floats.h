@@ -100,6 +100,28 @@ static inline pv_floats pv_floats_max(pv_floats left, pv_floats right) {
 #endif
 }
 
+static inline pv_floats pv_floats_abs(pv_floats vector) {
+    return (pv_floats)((pv_float_bits)vector & INT32_MAX);
+}
+
+// For powers up to 88, within 3e-7 of the result. Those under -60 give 0, which keeps subnormal
+// numbers out of what follows.
+static inline pv_floats pv_floats_exp(pv_floats power) {
+    const float rounder = 0x1.8p23F; // Adding it leaves the nearest whole number in the low bits.
+    pv_floats held = pv_floats_max(power, pv_floats_all(-60));
+    pv_floats shifted = held * 1.44269504F + rounder, twos = shifted - rounder;
+    pv_floats rest = (held - twos * 0.693359375F) + twos * 2.12194440e-4F; // ln 2, in two parts
+    pv_floats series = pv_floats_all(1.0F / 720);
+    series = pv_floats_fma(series, rest, pv_floats_all(1.0F / 120));
+    series = pv_floats_fma(series, rest, pv_floats_all(1.0F / 24));
+    series = pv_floats_fma(series, rest, pv_floats_all(1.0F / 6));
+    series = pv_floats_fma(series, rest, pv_floats_all(0.5F));
+    series = pv_floats_fma(series, rest, pv_floats_all(1));
+    series = pv_floats_fma(series, rest, pv_floats_all(1));
+    pv_float_bits exponent = ((pv_float_bits)shifted + 127) & 255;
+    return pv_floats_where(power > -60, series * (pv_floats)(exponent << 23));
+}
+
 // Takes lanes from the two in turn.
 static inline void pv_floats_zip(pv_floats even, pv_floats odd, pv_floats zipped[2]) {
 #if defined(__AVX512F__)

@@ -1,0 +1,237 @@
+// Grows a tree greedily.
+//   maximise  sum over leaves and labels of |the signed weights of the leaf's rows|
+// which is twice the edge that the best votes have. Cuts are found on histograms. Only the smaller
+// child's is counted: the other's is what remains of its parent's. Threads share out the columns,
+// and every sum runs over the rows in order.
+#include "runtime/learn/boost/tree.h"
+
+#include <string.h>
+
+#include "runtime/base/random.h"
+
+enum { MOST_PIECE_FEATURES = 16, LINE_FLOATS = 16 };
+// All weights add up to about 1, so a smaller gain is rounding.
+#define LEAST_GAIN 1e-7F
+
+typedef struct choice {
+    float size; // the sum to maximise, over the two sides
+    uint32_t column, cut;
+} choice;
+
+// Columns of one kind, from `first` to `end` - 1.
+typedef struct piece {
+    size_t first, end;
+    choice best[2]; // for the counted node, and for the rest
+} piece;
+
+// A node with its sums.
+typedef struct branch {
+    pv_tree_node *node;
+    float *total, *histogram;
+    choice best;
+} branch;
+
+struct pv_grower {
+    pv_tree_source source;
+    pv_tree *tree;
+    pv_random random;
+    piece *pieces;
+    size_t piece_count;
+    uint32_t *spare_rows;
+    float *stack; // a total and a histogram for each branch that is open
+    size_t stack_step;
+    float *scratch;         // for each worker
+    branch *counted, *rest; // what the pieces work on; `rest` may be NULL
+};
+
+static void cut_pieces(pv_grower *self, size_t first, size_t count, size_t pieces,
+                       pv_arena *arena) {
+    if (pieces > count) pieces = count;
+    for (size_t at = 0; at < pieces; at++) {
+        piece *next = PV_PUSH(arena, self->pieces, self->piece_count);
+        if (!next) return;
+        next->first = first + at * count / pieces;
+        next->end = first + (at + 1) * count / pieces;
+    }
+}
+
+pv_grower *pv_grower_new(const pv_tree_source *source, pv_tree *tree, pv_arena *arena) {
+    pv_grower *self = PV_NEW(arena, pv_grower, 1);
+    if (!self) return NULL;
+    const pv_bins *bins = source->bins;
+    size_t threads = pv_pool_size(source->pool), levels = 1;
+    // Each open branch has at most half the rows of the one before.
+    while (levels < source->depth && source->rows >> levels) levels++;
+    size_t leaves = (size_t)1 << source->depth;
+    *tree = (pv_tree){.most_nodes = 2 * (leaves < source->rows ? leaves : source->rows)};
+    tree->nodes = PV_NEW(arena, pv_tree_node, tree->most_nodes);
+    tree->rows = PV_NEW(arena, uint32_t, source->rows);
+    *self = (pv_grower){
+        .source = *source,
+        .tree = tree,
+        .random = {source->seed},
+        .spare_rows = PV_NEW(arena, uint32_t, source->rows),
+        .stack_step = (1 + pv_bins_first(bins, bins->dense + bins->slot_count)) * source->width,
+        .scratch = PV_NEW(arena, float, (source->width + LINE_FLOATS) * threads),
+    };
+    self->stack = pv_arena_alloc(arena, levels, self->stack_step * sizeof(float));
+    size_t narrow = (bins->dense + MOST_PIECE_FEATURES - 1) / MOST_PIECE_FEATURES;
+    cut_pieces(self, bins->dense, bins->slot_count, threads, arena);
+    cut_pieces(self, 0, bins->dense, narrow > threads ? narrow : threads, arena);
+    return arena->failed ? NULL : self;
+}
+
+static pv_weighed_rows rows_of(const pv_grower *self, const pv_tree_node *node) {
+    return (pv_weighed_rows){self->source.weights, self->source.width,
+                             self->tree->rows + node->first, node->count};
+}
+
+static void count_piece(const pv_grower *self, const piece *part) {
+    const pv_bins *bins = self->source.bins;
+    pv_weighed_rows rows = rows_of(self, self->counted->node);
+    float *histogram = self->counted->histogram;
+    if (part->first < bins->dense)
+        self->source.kernels->count_dense(rows, bins->of_rows + part->first, bins->dense,
+                                          bins->firsts + part->first, part->end - part->first,
+                                          histogram);
+    else
+        self->source.kernels->count_sparse(rows, bins->starts, bins->slots,
+                                           (uint32_t)(part->first - bins->dense),
+                                           (uint32_t)(part->end - bins->dense),
+                                           histogram + bins->firsts[bins->dense] * rows.width);
+}
+
+// Ties go to the first column, however the columns are shared out.
+static choice better(choice held, choice other) {
+    bool wins = other.size > held.size || (other.size == held.size && other.column < held.column);
+    return wins ? other : held;
+}
+
+static choice search_piece(const pv_grower *self, const piece *part, const branch *limb,
+                           size_t worker) {
+    const pv_bins *bins = self->source.bins;
+    size_t width = self->source.width;
+    float *scratch = self->scratch + worker * (width + LINE_FLOATS);
+    choice best = {0};
+    for (size_t column = part->first; column < part->end; column++) {
+        size_t first = pv_bins_first(bins, column), cut = 0;
+        size_t cuts = column < bins->dense ? bins->firsts[column + 1] - first - 1 : 1;
+        if (cuts == 0) continue;
+        float size = self->source.kernels->best_cut(limb->histogram + first * width, cuts,
+                                                    limb->total, width, scratch, &cut);
+        best = better(best, (choice){size, (uint32_t)column, (uint32_t)cut});
+    }
+    return best;
+}
+
+static void survey_piece(void *context, size_t task, size_t worker) {
+    const pv_grower *self = context;
+    piece *part = &self->pieces[task];
+    size_t first = pv_bins_first(self->source.bins, part->first) * self->source.width;
+    size_t floats = pv_bins_first(self->source.bins, part->end) * self->source.width - first;
+    memset(self->counted->histogram + first, 0, floats * sizeof(float));
+    count_piece(self, part);
+    part->best[0] = search_piece(self, part, self->counted, worker);
+    if (!self->rest) return;
+    self->source.kernels->subtract(self->rest->histogram + first, self->counted->histogram + first,
+                                   floats);
+    part->best[1] = search_piece(self, part, self->rest, worker);
+}
+
+// Fills in the sums of `counted`, takes them from those of `rest`, and finds the best cut of each.
+static void survey(pv_grower *self, branch *counted, branch *rest) {
+    self->source.kernels->sum(rows_of(self, counted->node), counted->total);
+    if (rest) self->source.kernels->subtract(rest->total, counted->total, self->source.width);
+    self->counted = counted;
+    self->rest = rest;
+    pv_pool_run(self->source.pool, self->piece_count, survey_piece, self);
+    for (size_t at = 0; at < self->piece_count; at++) {
+        counted->best = better(counted->best, self->pieces[at].best[0]);
+        if (rest) rest->best = better(rest->best, self->pieces[at].best[1]);
+    }
+}
+
+// Gives the node two children, unless one would be empty. Rows keep their order.
+static bool split(pv_grower *self, pv_tree_node *node, choice how) {
+    pv_tree *tree = self->tree;
+    const pv_bins bins = *self->source.bins;
+    uint32_t *rows = tree->rows + node->first, *spare = self->spare_rows;
+    uint32_t count = node->count, low = 0, high = 0;
+    for (uint32_t at = 0; at < count; at++) {
+        uint32_t row = rows[at], is_high = pv_bins_at(&bins, row, how.column) > how.cut;
+        rows[low] = spare[high] = row;
+        low += 1 - is_high;
+        high += is_high;
+    }
+    memcpy(rows + low, spare, high * sizeof *rows);
+    if (!low || !high) return false;
+    *node = (pv_tree_node){node->first, count, (uint32_t)tree->node_count, how.column, how.cut};
+    tree->nodes[tree->node_count++] = (pv_tree_node){.first = node->first, .count = low};
+    tree->nodes[tree->node_count++] = (pv_tree_node){.first = node->first + low, .count = high};
+    return true;
+}
+
+static bool tell_apart(pv_grower *self, size_t one, size_t other, choice *how) {
+    const pv_bins *bins = self->source.bins;
+    uint32_t found = 0;
+    size_t own = bins->starts[one + 1] - bins->starts[one];
+    size_t others = bins->starts[other + 1] - bins->starts[other];
+    for (size_t at = 0; at < bins->dense + own + others; at++) {
+        size_t column = at, entry = at - bins->dense;
+        if (at >= bins->dense)
+            column = bins->dense + bins->slots[entry < own ? bins->starts[one] + entry
+                                                           : bins->starts[other] + entry - own];
+        unsigned a = pv_bins_at(bins, one, column), b = pv_bins_at(bins, other, column);
+        if (a != b && pv_random_below(&self->random, ++found) == 0)
+            *how = (choice){0, (uint32_t)column, (a + b - 1) / 2};
+    }
+    return found > 0;
+}
+
+// Where no one cut gains, as under an exclusive or, two may. This parts two rows whose labels
+// differ, on a column drawn at random.
+static bool guess_cut(pv_grower *self, const pv_tree_node *node, choice *how) {
+    const uint32_t *rows = self->tree->rows + node->first;
+    uint32_t one = rows[pv_random_below(&self->random, node->count)];
+    size_t start = pv_random_below(&self->random, node->count);
+    for (size_t step = 0; step < node->count; step++) {
+        uint32_t other = rows[start + step - (start + step < node->count ? 0 : node->count)];
+        if (self->source.truth[other] != self->source.truth[one])
+            return tell_apart(self, one, other, how);
+    }
+    return false;
+}
+
+static bool split_branch(pv_grower *self, const branch *limb, size_t depth_left) {
+    float whole = 0;
+    for (size_t at = 0; at < self->source.width; at++) whole += fabsf(limb->total[at]);
+    if (limb->best.size > whole + LEAST_GAIN && split(self, limb->node, limb->best)) return true;
+    choice guess = {0};
+    return depth_left > 1 && guess_cut(self, limb->node, &guess) && split(self, limb->node, guess);
+}
+
+static void grow(pv_grower *self, branch limb, size_t depth_left) {
+    while (split_branch(self, &limb, depth_left) && --depth_left > 0) {
+        pv_tree_node *children = &self->tree->nodes[limb.node->child];
+        bool first_is_larger = children[0].count > children[1].count;
+        branch smaller = {.node = &children[first_is_larger],
+                          .total = limb.total + self->stack_step,
+                          .histogram = limb.histogram + self->stack_step};
+        limb.node = &children[!first_is_larger];
+        limb.best = (choice){0};
+        survey(self, &smaller, &limb);
+        grow(self, smaller, depth_left);
+    }
+}
+
+void pv_grower_grow(pv_grower *grower) {
+    pv_tree *tree = grower->tree;
+    for (size_t row = 0; row < grower->source.rows; row++) tree->rows[row] = (uint32_t)row;
+    tree->nodes[0] = (pv_tree_node){.count = (uint32_t)grower->source.rows};
+    tree->node_count = 1;
+    branch root = {.node = tree->nodes,
+                   .total = grower->stack,
+                   .histogram = grower->stack + grower->source.width};
+    survey(grower, &root, NULL);
+    grow(grower, root, grower->source.depth);
+}

@@ -1,0 +1,37 @@
+// Grows the shape of one round's tree.
+#ifndef PV_BOOST_TREE_H
+#define PV_BOOST_TREE_H
+
+#include "runtime/learn/boost/bins.h"
+#include "runtime/learn/boost/kernels.h"
+
+typedef struct pv_tree_node {
+    uint32_t first, count; // its rows, in the tree's list
+    uint32_t child;        // the first of two; 0 in a leaf
+    uint32_t column, cut;  // rows whose bin is past `cut` go to the second child
+} pv_tree_node;
+
+typedef struct pv_tree {
+    pv_tree_node *nodes; // each before its children
+    size_t node_count, most_nodes;
+    uint32_t *rows;
+} pv_tree;
+
+typedef struct pv_tree_source {
+    const pv_boost_kernels *kernels;
+    const pv_bins *bins;
+    const float *weights; // rows by `width`; the caller changes them between trees
+    const int32_t *truth;
+    size_t rows, width, depth;
+    uint64_t seed;
+    pv_pool *pool;
+} pv_tree_source;
+
+typedef struct pv_grower pv_grower;
+
+// Grows trees in `tree`. It borrows all that it is given. NULL when memory runs out.
+pv_grower *pv_grower_new(const pv_tree_source *source, pv_tree *tree, pv_arena *arena);
+// Replaces the tree with one for the present weights.
+void pv_grower_grow(pv_grower *grower);
+
+#endif
