@@ -6,7 +6,9 @@
 #include <proviso/column.h>
 #include <stdbool.h>
 #include <string.h>
+#ifndef PV_WITHOUT_UTF8PROC
 #include <utf8proc.h>
+#endif
 
 // Bytes of white space at the start of `at`: ASCII's, the no-break and typographic spaces, and
 // the invisible ones that spreadsheets leave behind.
@@ -46,6 +48,7 @@ static inline size_t pv_unicode_room(size_t size) {
     return 8 * size + 8;
 }
 
+#ifndef PV_WITHOUT_UTF8PROC
 // Writes the text trimmed and in NFC, case folded too if `fold`, to `room`, which is aligned for
 // int32_t. Returns the size, or -1 if the text is not valid UTF-8.
 static inline ptrdiff_t pv_unicode_normalise(pv_text text, bool fold, void *room) {
@@ -66,6 +69,7 @@ static inline ptrdiff_t pv_unicode_normalise(pv_text text, bool fold, void *room
     utf8proc_ssize_t size = utf8proc_reencode(room, points, options);
     return size < 0 ? -1 : size;
 }
+#endif
 
 // Whether trimmed text is empty or one of the usual ways to write a missing value. Case counts
 // only for NA, since `Na` and `na` are a chemical and a word.

@@ -1,0 +1,23 @@
+// The inside of a pv_rules, for the files that open and run one.
+#ifndef PV_RULES_LOADED_H
+#define PV_RULES_LOADED_H
+
+#include <pthread.h>
+
+#include "runtime/rules/plan/plan.h"
+#include "runtime/rules/rules.h"
+
+struct pv_rules {
+    pv_program *program;
+    void *library; // NULL on the interpreter, and so is `descriptor`
+    const pv_descriptor *descriptor;
+    pthread_mutex_t lock;
+    pv_planned *plans[2]; // by purpose, each made on first use
+};
+
+// Takes the program, also on failure.
+pv_status pv_rules_new(pv_program *program, pv_rules **out, pv_error *err);
+pv_status pv_rules_plan(const pv_rules *rules, pv_plan_purpose purpose, const pv_planned **out,
+                        pv_error *err);
+
+#endif

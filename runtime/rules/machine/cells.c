@@ -1,0 +1,148 @@
+// Reads cells in any storage, and finds texts among an input's declared values.
+#include "runtime/rules/machine/machine.h"
+
+static bool bit_at(const void *bits, size_t at) {
+    return ((const uint8_t *)bits)[at / 8] >> at % 8 & 1;
+}
+
+static bool is_null(const pv_column *column, size_t row) {
+    return column->validity && !bit_at(column->validity, column->offset + row);
+}
+
+// `first` and `count` are in numbers, of which a vector's row has many. Nulls become NaN.
+PV_SHARED void pv_read_numbers(const pv_column *column, size_t first, size_t count, double *out) {
+    size_t width = column->width ? column->width : 1, at = column->offset * width + first;
+#define CONVERT(storage, type)                                                                     \
+    case storage:                                                                                  \
+        for (size_t i = 0; i < count; i++)                                                         \
+            out[i] = (double)((const type *)column->values)[at + i];                               \
+        break
+    switch (column->storage) {
+        CONVERT(PV_FLOAT64, double);
+        CONVERT(PV_FLOAT32, float);
+        CONVERT(PV_INT8, int8_t);
+        CONVERT(PV_INT16, int16_t);
+        CONVERT(PV_INT32, int32_t);
+        CONVERT(PV_INT64, int64_t);
+        CONVERT(PV_UINT8, uint8_t);
+        CONVERT(PV_UINT16, uint16_t);
+        CONVERT(PV_UINT32, uint32_t);
+        CONVERT(PV_UINT64, uint64_t);
+    default:
+        for (size_t i = 0; i < count; i++) out[i] = bit_at(column->values, at + i);
+    }
+#undef CONVERT
+    for (size_t i = 0; column->validity && i < count; i++)
+        if (is_null(column, width == 1 ? first + i : (first + i) / width)) out[i] = NAN;
+}
+
+PV_SHARED pv_text pv_read_cell(const pv_column *column, size_t row, size_t *code) {
+    if (column->dictionary) {
+        double number;
+        pv_read_numbers(column, row, 1, &number);
+        if (!(number >= 0)) return (pv_text){NULL, 0};
+        column = column->dictionary;
+        if (number >= (double)column->length) return (pv_text){NULL, PV_CODE_INVALID};
+        *code = row = (size_t)number;
+    }
+    if (is_null(column, row)) return (pv_text){NULL, 0};
+    const int32_t *narrow = column->offsets;
+    const int64_t *wide = column->offsets;
+    size_t at = column->offset + row;
+    int64_t start = column->storage == PV_UTF8 ? narrow[at] : wide[at];
+    int64_t end = column->storage == PV_UTF8 ? narrow[at + 1] : wide[at + 1];
+    return (pv_text){end > start ? (const char *)column->values + start : "",
+                     (size_t)(end - start)};
+}
+
+PV_SHARED uint32_t pv_key_hash(pv_text key) {
+    uint64_t hash = key.size, word;
+    for (; key.size >= 8; key.data += 8, key.size -= 8) {
+        memcpy(&word, key.data, 8);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 32;
+    }
+    for (word = 0; key.size; key.size--) word = word << 8 | (uint8_t)key.data[key.size - 1];
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return (uint32_t)((hash ^ hash >> 32) * 0xbf58476d1ce4e5b9U >> 32);
+}
+
+PV_SHARED uint32_t pv_index_find(const pv_plan *plan, uint32_t index, pv_text key) {
+    const pv_index *table = &plan->indexes.at[index];
+    if (key.size > table->longest) return 0;
+    uint32_t hash = pv_key_hash(key);
+    for (uint32_t at = hash;; at++) {
+        const uint32_t *slot = &plan->words.at[table->slots + 2 * (at & table->slot_mask)];
+        if (!slot[1] || (slot[0] == hash && pv_same_text(pv_entry_key(plan, slot[1]), key)))
+            return slot[1];
+    }
+}
+
+PV_SHARED pv_record *pv_recall(pv_scratch *self, pv_cache *cache, uint32_t input, size_t row,
+                               bool *fresh) {
+    const pv_column *column = &self->columns[input];
+    size_t slot = cache->slots - 1;
+    pv_text cell = pv_read_cell(column, row, &slot);
+    if (cell.data && !column->dictionary && slot) slot = pv_key_hash(cell);
+    pv_record *record =
+        (pv_record *)(cache->records + (slot & (cache->slots - 1)) * cache->record_size);
+    *fresh = record->binding != self->binding || !record->cell.data != !cell.data ||
+             !pv_same_text(record->cell, cell);
+    if (*fresh) *record = (pv_record){cell, self->binding, 0};
+    return record;
+}
+
+#ifdef PV_WITHOUT_UTF8PROC
+// Every declared value is ASCII, so only the few other characters that fold to ASCII matter.
+PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
+    static const char folds[][2][4] = {
+        {"\u00df", "ss"},  {"\u017f", "s"},  {"\u037e", ";"},  {"\u1e9e", "ss"}, {"\u1fef", "`"},
+        {"\u212a", "k"},   {"\ufb00", "ff"}, {"\ufb01", "fi"}, {"\ufb02", "fl"}, {"\ufb03", "ffi"},
+        {"\ufb04", "ffl"}, {"\ufb05", "st"}, {"\ufb06", "st"}};
+    text = pv_unicode_trim(text);
+    size_t size = 0;
+    for (size_t at = 0; fold && at < text.size; at++) {
+        char letter = text.data[at];
+        self->work[size++] = (char)(letter >= 'A' && letter <= 'Z' ? letter + 32 : letter);
+        for (size_t i = 0; letter & 0x80 && i < sizeof folds / sizeof folds[0]; i++) {
+            size_t from = strlen(folds[i][0]), to = strlen(folds[i][1]);
+            if (from > text.size - at || memcmp(text.data + at, folds[i][0], from) != 0) continue;
+            memcpy(self->work + size - 1, folds[i][1], to);
+            size += to - 1;
+            at += from - 1;
+            break;
+        }
+    }
+    return fold ? (pv_text){self->work, size} : text;
+}
+#else
+PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
+    text = pv_unicode_trim(text);
+    if (!fold && pv_unicode_is_ascii(text)) return text;
+    ptrdiff_t size = pv_unicode_normalise(text, fold, self->work);
+    return size < 0 ? text : (pv_text){self->work, (size_t)size};
+}
+#endif
+
+static int32_t code_of_text(pv_scratch *self, uint32_t input, pv_text cell) {
+    if (!cell.data) return cell.size ? PV_CODE_INVALID : PV_CODE_NULL;
+    const pv_plan *plan = self->plan;
+    bool exact = plan->inputs[input].flags & PV_INPUT_EXACT;
+    pv_text key = exact ? cell : pv_normal_form(self, cell, true);
+    uint32_t entry = pv_index_find(plan, plan->sources.at[input].values, key);
+    if (entry) return (int32_t)plan->words.at[pv_entry_members(plan, entry).at];
+    bool missing = exact ? !cell.size : pv_is_missing_marker(pv_unicode_trim(cell));
+    return missing ? PV_CODE_NULL : PV_CODE_INVALID;
+}
+
+PV_SHARED int32_t pv_read_code(pv_scratch *self, uint32_t input, size_t row) {
+    if (pv_column_is_text(&self->columns[input])) {
+        bool fresh;
+        pv_record *record = pv_recall(self, &self->caches[input], input, row, &fresh);
+        if (fresh) record->code = code_of_text(self, input, record->cell);
+        return record->code;
+    }
+    double number;
+    pv_read_numbers(&self->columns[input], row, 1, &number);
+    return pv_code_of_number(number);
+}

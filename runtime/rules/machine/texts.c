@@ -1,0 +1,185 @@
+// The value of a text or list, and tests on them. Each node that makes text has its own room.
+#include "runtime/rules/machine/machine.h"
+
+static const pv_text unknown_text = {NULL, 0};
+
+// Folding or composing makes UTF-8 at most three times as long.
+enum { MOST_GROWTH = 3, LEAST_TEXT_LIMIT = 1 << 20 };
+
+// Sets each node's `room_size` for inputs of up to `longest` bytes, and returns their sum. Raises
+// `*largest` to the longest text that any node can have.
+PV_SHARED size_t pv_text_rooms(pv_scratch *self, size_t longest, size_t *largest) {
+    size_t total = 0, limit = 16 * longest + LEAST_TEXT_LIMIT;
+    for (size_t i = 0; i < self->plan->nodes.count; i++) {
+        const pv_node *node = &self->plan->nodes.at[i];
+        if (node->type != PV_TYPE_TEXT && node->type != PV_TYPE_LIST) continue;
+        size_t a = self->memos[node->args[0]].longest, b = self->memos[node->args[1]].longest;
+        size_t c = self->memos[node->args[2]].longest, bound = MOST_GROWTH * longest;
+        bool makes = true;
+        switch (node->op) {
+        case PV_OP_CLEAN:
+        case PV_OP_FOLD: bound = MOST_GROWTH * a; break;
+        case PV_OP_JOIN: bound = a + b; break;
+        case PV_OP_REPLACE: bound = c && a > limit / c ? limit : a * (c ? c : 1); break;
+        case PV_OP_SELECT: bound = b > c ? b : c, makes = false; break;
+        case PV_OP_FIELD: bound = longest, makes = false; break;
+        case PV_OP_TEXT:
+            bound = node->refs[0] == PV_NONE ? 0 : self->plan->strings.at[node->refs[0]].count;
+            makes = false;
+            break;
+        default: break;
+        }
+        if (bound > limit) bound = limit;
+        if (bound > *largest) *largest = bound;
+        pv_memo *memo = &self->memos[i];
+        memo->longest = bound;
+        memo->room_size = makes ? bound : 0;
+        if (node->type == PV_TYPE_LIST) memo->room_size = (MOST_GROWTH + 1) * longest;
+        total += memo->room_size;
+    }
+    return total;
+}
+
+// Text that outgrows its room makes the row bad.
+static void append_text(pv_scratch *self, pv_memo *memo, size_t *size, pv_text text) {
+    if (text.size > memo->room_size - *size) {
+        self->gave_up = true;
+        return;
+    }
+    memcpy(memo->room + *size, text.data, text.size);
+    *size += text.size;
+}
+
+static pv_text normalised(pv_scratch *self, pv_memo *memo, pv_text text, bool fold) {
+    if (!text.data) return unknown_text;
+    text = pv_normal_form(self, text, fold);
+    if (text.data != self->work) return text;
+    size_t size = 0;
+    append_text(self, memo, &size, text);
+    return (pv_text){memo->room, size};
+}
+
+PV_SHARED bool pv_is_listed(pv_scratch *self, uint32_t input, pv_text item) {
+    uint32_t values = self->plan->sources.at[input].values;
+    return values != PV_NONE && pv_index_find(self->plan, values, pv_normal_form(self, item, true));
+}
+
+// The cell, or an unknown if it is missing. An empty list or exact text is missing only where the
+// input is optional.
+PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, pv_text cell) {
+    const pv_input *input = &self->plan->inputs[which];
+    bool optional = input->flags & PV_INPUT_OPTIONAL;
+    if (input->flags & PV_INPUT_EXACT) return cell.data ? cell : (pv_text){optional ? NULL : "", 0};
+    cell = cell.data ? pv_unicode_trim(cell) : (pv_text){"", 0};
+    if (input->type == PV_INPUT_LIST && !cell.size && !optional) return cell;
+    return pv_is_missing_marker(cell) && !pv_is_listed(self, which, cell) ? unknown_text : cell;
+}
+
+static pv_text input_value(pv_scratch *self, const pv_node *node, pv_memo *memo) {
+    const pv_plan *plan = self->plan;
+    const pv_input *input = &plan->inputs[node->refs[0]];
+    const pv_column *column = &self->columns[node->refs[0]];
+    size_t row = self->rows[node->refs[1]], code;
+    if (row >= column->length) return unknown_text;
+    pv_text text = pv_cell_text(self, node->refs[0], pv_read_cell(column, row, &code));
+    if (input->type == PV_INPUT_LIST || input->flags & PV_INPUT_EXACT) return text;
+    return normalised(self, memo, text, false);
+}
+
+static pv_text string_at(const pv_plan *plan, uint32_t string) {
+    if (string == PV_NONE) return unknown_text;
+    return (pv_text){plan->bytes.at + plan->strings.at[string].at, plan->strings.at[string].count};
+}
+
+static pv_text field_text(pv_scratch *self, const pv_node *node) {
+    const pv_plan *plan = self->plan;
+    const pv_table_plan *table = &plan->tables.at[node->refs[0]];
+    double row = pv_number_of(self, node->args[0]);
+    if (!(row >= 0 && row < table->rows)) return unknown_text;
+    uint32_t cells = plan->words.at[table->fields + node->refs[1]];
+    return string_at(plan, plan->words.at[cells + (size_t)row]);
+}
+
+static pv_text joined(pv_scratch *self, const pv_node *node, pv_memo *memo) {
+    size_t size = 0;
+    for (size_t i = 0; i < 2; i++) {
+        pv_text part = pv_text_value(self, node->args[i]);
+        if (!part.data) return unknown_text;
+        append_text(self, memo, &size, part);
+    }
+    return (pv_text){memo->room, size};
+}
+
+static pv_text replaced(pv_scratch *self, const pv_node *node, pv_memo *memo) {
+    pv_text text = pv_text_value(self, node->args[0]), old = pv_text_value(self, node->args[1]);
+    pv_text with = pv_text_value(self, node->args[2]);
+    if (!text.data || !old.data || !with.data) return unknown_text;
+    size_t size = 0;
+    for (const char *at; old.size && (at = memmem(text.data, text.size, old.data, old.size));) {
+        size_t before = (size_t)(at - text.data);
+        append_text(self, memo, &size, (pv_text){text.data, before});
+        append_text(self, memo, &size, with);
+        text = (pv_text){at + old.size, text.size - before - old.size};
+    }
+    append_text(self, memo, &size, text);
+    return (pv_text){memo->room, size};
+}
+
+static pv_text make_text(pv_scratch *self, const pv_node *node, pv_memo *memo) {
+    switch (node->op) {
+    case PV_OP_TEXT: return string_at(self->plan, node->refs[0]);
+    case PV_OP_INPUT: return input_value(self, node, memo);
+    case PV_OP_ITEM: return normalised(self, memo, self->variables[node->refs[0]].item, false);
+    case PV_OP_SELECT:
+        return pv_text_value(self, node->args[pv_number_of(self, node->args[0]) != 0 ? 1 : 2]);
+    case PV_OP_FIELD: return field_text(self, node);
+    case PV_OP_JOIN: return joined(self, node, memo);
+    case PV_OP_REPLACE: return replaced(self, node, memo);
+    default:
+        return normalised(self, memo, pv_text_value(self, node->args[0]), node->op == PV_OP_FOLD);
+    }
+}
+
+PV_SHARED pv_text pv_text_value(pv_scratch *self, pv_node_id id) {
+    const pv_node *node = &self->plan->nodes.at[id];
+    pv_memo *memo = &self->memos[id];
+    if (!pv_is_current(self, node, memo->time)) {
+        memo->text = make_text(self, node, memo);
+        memo->time = self->clock;
+    }
+    return memo->text;
+}
+
+PV_SHARED pv_text pv_folded_items(pv_scratch *self, pv_node_id list) {
+    pv_text rest = pv_text_value(self, list), item;
+    if (!rest.data) return unknown_text;
+    pv_memo *memo = &self->memos[list];
+    if (!pv_is_current(self, &self->plan->nodes.at[list], memo->items_time)) {
+        memo->items_size = 0;
+        while (pv_list_next(&rest, &item)) {
+            append_text(self, memo, &memo->items_size, pv_normal_form(self, item, true));
+            memo->room[memo->items_size++] = (char)PV_ITEM_END;
+        }
+        memo->items_time = self->clock;
+    }
+    return (pv_text){memo->room, memo->items_size};
+}
+
+PV_SHARED bool pv_text_test(pv_scratch *self, const pv_node *node) {
+    pv_text a = pv_text_value(self, node->args[0]), item;
+    if (!a.data) return false;
+#if PV_WITH_PATTERNS
+    if (node->op == PV_OP_MATCHES) return pv_matches(self, node->refs[0], a);
+#endif
+    pv_text b = pv_text_value(self, node->args[1]);
+    if (!b.data) return false;
+    if (node->op == PV_OP_TEXT_EQUAL) return pv_same_text(a, b);
+    if (node->op == PV_OP_LIST_HAS) {
+        for (pv_text rest = pv_folded_items(self, node->args[0]); pv_next_folded(&rest, &item);)
+            if (pv_same_text(item, b)) return true;
+        return false;
+    }
+    if (b.size > a.size) return false;
+    size_t start = node->op == PV_OP_STARTS_WITH ? 0 : a.size - b.size;
+    return memcmp(a.data + start, b.data, b.size) == 0;
+}

@@ -1,0 +1,140 @@
+// Makes masks a tile at a time: loads the inputs, runs each part of the plan, and finds bad rows.
+#include "runtime/rules/machine/machine.h"
+
+static void load_codes(pv_scratch *self, uint32_t input, size_t first, size_t count, int32_t *out) {
+    const pv_column *column = &self->columns[input];
+    if (pv_column_is_text(column)) {
+        for (size_t i = 0; i < count; i++) out[i] = pv_read_code(self, input, first + i);
+        return;
+    }
+    double numbers[PV_TILE];
+    pv_read_numbers(column, first, count, numbers);
+    for (size_t i = 0; i < count; i++) out[i] = pv_code_of_number(numbers[i]);
+}
+
+PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
+    for (uint32_t i = 0; i < self->plan->input_count; i++) {
+        const pv_input *input = &self->plan->inputs[i];
+        if (input->type > PV_INPUT_CATEGORY || input->flags & PV_INPUT_TRAINING_ONLY) continue;
+        const pv_column *column = &self->columns[i];
+        bool coded = pv_input_is_coded(input), plain = !column->validity && !column->dictionary;
+        void *room = self->converted + (size_t)i * PV_TILE;
+        self->inputs[i] = room;
+        if (coded && plain && column->storage == PV_INT32)
+            self->inputs[i] = (const int32_t *)column->values + column->offset + first;
+        else if (coded)
+            load_codes(self, i, first, count, room);
+        // Steps read numbers in fours, which could pass the end of a column.
+        else if (plain && column->storage == PV_FLOAT64 && (count % 4 == 0 || !PV_WITH_STEPS))
+            self->inputs[i] = (const double *)column->values + column->offset + first;
+        else
+            pv_read_numbers(column, first, count, room);
+    }
+}
+
+static uint64_t bad_numbers(const pv_input *input, const double *numbers, size_t count) {
+    double low = pv_max(input->low, -DBL_MAX), high = pv_min(input->high, DBL_MAX);
+    bool required = !(input->flags & PV_INPUT_OPTIONAL);
+    bool whole = input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE;
+    uint64_t bad = 0;
+    for (size_t i = 0; i < count; i++) {
+        double x = numbers[i];
+        bool wrong = x >= low && x <= high ? whole && pv_has_fraction(x) : required || x == x;
+        if (wrong) bad |= UINT64_C(1) << i;
+    }
+    return bad;
+}
+
+static uint64_t bad_codes(const pv_input *input, const int32_t *codes, size_t count) {
+    uint32_t limit = pv_input_code_count(input);
+    bool required = !(input->flags & PV_INPUT_OPTIONAL);
+    uint64_t bad = 0;
+    for (size_t i = 0; i < count; i++)
+        if ((uint32_t)codes[i] >= limit && (required || codes[i] >= 0)) bad |= UINT64_C(1) << i;
+    return bad;
+}
+
+static uint64_t bad_vectors(const pv_input *input, const pv_column *column, size_t first,
+                            size_t count) {
+    if (column->storage == PV_UINT8 && !column->validity && input->low <= 0 && input->high >= 255)
+        return 0;
+    uint64_t bad = 0;
+    double numbers[PV_TILE];
+    for (size_t row = 0; row < count; row++) {
+        for (size_t at = 0; at < input->width; at += PV_TILE) {
+            size_t size = input->width - at < PV_TILE ? input->width - at : PV_TILE;
+            pv_read_numbers(column, (first + row) * input->width + at, size, numbers);
+            if (bad_numbers(input, numbers, size)) bad |= UINT64_C(1) << row;
+        }
+    }
+    return bad;
+}
+
+static uint64_t bad_rows(const pv_scratch *self, size_t first, size_t count) {
+    uint64_t bad = 0;
+    for (size_t i = 0; i < self->plan->input_count; i++) {
+        const pv_input *input = &self->plan->inputs[i];
+        if (input->flags & PV_INPUT_TRAINING_ONLY || pv_input_is_text(input)) continue;
+        if (pv_input_is_vector(input))
+            bad |= bad_vectors(input, &self->columns[i], first, count);
+        else if (pv_input_is_coded(input))
+            bad |= bad_codes(input, self->inputs[i], count);
+        else
+            bad |= bad_numbers(input, self->inputs[i], count);
+    }
+    return bad;
+}
+
+static void open_masks(const pv_plan *plan, size_t count, uint32_t *masks) {
+    const uint32_t *open = plan->words.at + plan->open_labels;
+    if (plan->mask_words == 1)
+        for (size_t row = 0; row < count; row++) masks[row] = *open;
+    else
+        for (size_t row = 0; row < count; row++)
+            memcpy(masks + row * plan->mask_words, open, plan->mask_words * sizeof *open);
+}
+
+// Returns the bad rows.
+static uint64_t mask_tile(pv_scratch *self, size_t first, size_t count, uint32_t *masks) {
+    const pv_plan *plan = self->plan;
+    uint64_t bad = 0;
+    pv_tile_load(self, first, count);
+#if PV_WITH_ROWS
+    bad = pv_leaves_run(self, first, count);
+#endif
+    pv_kernel *kernel = count == PV_TILE ? self->whole_tile : self->part_tile;
+    if (!kernel) open_masks(plan, count, masks);
+    if (!kernel || kernel(self->inputs, self->tests, self->measures, count, masks))
+        bad |= bad_rows(self, first, count);
+#if PV_WITH_STEPS
+    pv_steps_run(self, plan->order.at, plan->order.count, count, masks);
+#endif
+#if PV_WITH_ROWS
+    for (uint32_t i = 0; i < plan->residuals.count; i++)
+        bad |= pv_residual_run(self, i, first, self->guards[i] & ~bad, masks);
+#endif
+    return bad;
+}
+
+PV_SHARED pv_status pv_machine_mask(pv_scratch *self, size_t first, size_t count, uint32_t *masks,
+                                    size_t words, uint8_t *bad, pv_error *err) {
+    if (words != self->plan->mask_words) {
+        return pv_machine_fail(err, PV_ERROR_USAGE, "a mask of %u labels has %u words, not %zu",
+                               self->plan->label_count, self->plan->mask_words, words);
+    }
+    if (first > self->row_count || count > self->row_count - first) {
+        return pv_machine_fail(err, PV_ERROR_USAGE,
+                               "asked for %zu rows from %zu, but %zu are bound", count, first,
+                               self->row_count);
+    }
+    if (count) memset(bad, 0, count);
+    for (size_t done = 0; done < count; done += PV_TILE) {
+        size_t size = count - done < PV_TILE ? count - done : PV_TILE;
+        for (uint64_t rows = mask_tile(self, first + done, size, masks + done * words); rows;) {
+            size_t row = done + pv_take_bit(&rows);
+            bad[row] = 1;
+            memset(masks + row * words, 0, words * sizeof *masks);
+        }
+    }
+    return PV_OK;
+}

@@ -1,0 +1,35 @@
+// Arranges a program for the machine.
+#ifndef PV_PLAN_PLAN_H
+#define PV_PLAN_PLAN_H
+
+#include "runtime/rules/machine/plan.h"
+#include "runtime/rules/program.h"
+
+typedef enum pv_plan_purpose {
+    PV_PLAN_MASKS,
+    PV_PLAN_VALUES, // no steps, but any node can be evaluated
+} pv_plan_purpose;
+
+typedef struct pv_planned {
+    pv_plan plan;
+    // Rule r's forbids and guards are among steps rule_steps[r] to rule_steps[r + 1] - 1.
+    uint32_t *rule_steps;
+} pv_planned;
+
+// It borrows the program.
+pv_status pv_plan_new(const pv_program *program, pv_plan_purpose purpose, pv_planned **out,
+                      pv_error *err);
+void pv_plan_free(pv_planned *planned);
+
+size_t pv_step_arity(const pv_step *step);
+bool pv_step_is_number(const pv_step *step);
+
+static inline bool pv_step_is_action(const pv_step *step) {
+    return step->op >= PV_STEP_FORBID;
+}
+
+// Adds to the `count` steps in `order` all that they need, sorts them, and returns how many there
+// are. `order` has room for every step, and `seen` a flag for each, all clear before and after.
+size_t pv_plan_complete(const pv_plan *plan, uint32_t *order, size_t count, bool *seen);
+
+#endif

@@ -1,0 +1,187 @@
+// Turns the equalities and memberships in a condition into look-ups.
+#include "runtime/rules/plan/planner.h"
+
+enum { MOST_PARTS = 256 };
+
+typedef struct prober {
+    pv_planner *planner;
+    const pv_domain *domain;
+    unsigned unset;
+    size_t parts; // looked at so far
+} prober;
+
+bool pv_reads_only(const pv_node *node, uint32_t variable) {
+    if (variable == PV_LABEL_VARIABLE) return node->reads == PV_READS_LABEL && !node->variables;
+    return !node->reads && node->variables == 1U << variable;
+}
+
+// Whether the node has a value before the domain's variable does.
+static bool is_given(const prober *self, pv_node_id id) {
+    const pv_node *node = &self->planner->program->nodes[id];
+    if (node->reads & self->unset) return false;
+    uint32_t variable = self->domain->variable;
+    return variable == PV_LABEL_VARIABLE ? !(node->reads & PV_READS_LABEL)
+                                         : !(node->variables >> variable & 1);
+}
+
+static uint32_t add_probe(const prober *self, pv_probe probe) {
+    probe.domain = self->domain->members;
+    return PV_PLAN_ADD(self->planner, probes, &probe, 1);
+}
+
+// A copy of the members for which a literal holds, or for which a key is unknown.
+static pv_slice filter(const prober *self, pv_literal literal, bool unknown_key) {
+    pv_planner *planner = self->planner;
+    const pv_domain *domain = self->domain;
+    pv_slice kept = {(uint32_t)planner->plan->words.count, 0};
+    for (size_t i = 0; i < domain->members.count && !planner->failed; i++) {
+        pv_plan_visit(planner, domain, i);
+        if (unknown_key ? !isnan(pv_number_of(planner->machine, literal / 2))
+                        : !pv_holds(planner->machine, literal))
+            continue;
+        uint32_t member[3];
+        memcpy(member, planner->plan->words.at + domain->members.at + i * domain->stride,
+               domain->stride * sizeof *member);
+        PV_PLAN_ADD(planner, words, member, domain->stride);
+        kept.count++;
+    }
+    return kept;
+}
+
+static uint32_t add_fixed(const prober *self, pv_slice members) {
+    return add_probe(self, (pv_probe){PV_PROBE_FIXED, true, .index = PV_NONE, .members = members});
+}
+
+static uint32_t index_of(const prober *self, uint32_t probe) {
+    return self->planner->failed ? PV_NONE : self->planner->plan->probes.at[probe].index;
+}
+
+static uint32_t add_union(const prober *self, uint32_t a, uint32_t b) {
+    uint32_t index = index_of(self, index_of(self, a) != PV_NONE ? a : b);
+    return add_probe(self, (pv_probe){PV_PROBE_UNION, true, .index = index, .parts = {a, b}});
+}
+
+static uint32_t probe_test(const prober *self, pv_literal literal) {
+    pv_planner *planner = self->planner;
+    const pv_node *nodes = planner->program->nodes, *node = &nodes[literal / 2];
+    if (pv_ops[node->op].arity != 2 || literal % 2 == (node->op == PV_OP_UNEQUAL)) return PV_NONE;
+    bool key_first = is_given(self, node->args[1]);
+    pv_node_id key = node->args[!key_first], operand = node->args[key_first];
+    if (!is_given(self, operand) || !pv_reads_only(&nodes[key], self->domain->variable))
+        return PV_NONE;
+    pv_probe probe = {PV_PROBE_EQUAL, true, .operand = operand};
+    switch (node->op) {
+    case PV_OP_EQUAL:
+    case PV_OP_TEXT_EQUAL: break;
+    case PV_OP_UNEQUAL: probe.members = self->domain->members; break;
+    case PV_OP_LIST_HAS: probe.kind = key_first ? PV_PROBE_EQUAL : PV_PROBE_ITEMS; break;
+    case PV_OP_STARTS_WITH: probe.kind = key_first ? PV_PROBE_LONGER : PV_PROBE_PREFIXES; break;
+    case PV_OP_ENDS_WITH:
+        if (key_first) return PV_NONE;
+        probe.kind = PV_PROBE_SUFFIXES;
+        break;
+    default: return PV_NONE;
+    }
+    pv_plan_value(planner, operand);
+    probe.index = pv_plan_index(planner, self->domain, key);
+    if (probe.kind == PV_PROBE_LONGER) pv_plan_sort_index(planner, probe.index);
+    uint32_t found = add_probe(self, probe);
+    // "Not known to differ" also holds where the key is unknown.
+    pv_slice unknown = node->op == PV_OP_UNEQUAL ? filter(self, 2 * key, true) : (pv_slice){0};
+    return unknown.count ? add_union(self, found, add_fixed(self, unknown)) : found;
+}
+
+static uint32_t probe_all(prober *self, const pv_literals *literals);
+
+static uint32_t probe_literal(prober *self, pv_literal literal) {
+    pv_planner *planner = self->planner;
+    const pv_node *node = &planner->program->nodes[literal / 2];
+    unsigned value = literal % 2;
+    if (planner->failed || ++self->parts > MOST_PARTS) return PV_NONE;
+    if (is_given(self, literal / 2)) {
+        pv_plan_value(planner, literal / 2);
+        return add_probe(self, (pv_probe){PV_PROBE_IF, true, literal, PV_NONE,
+                                          .members = self->domain->members});
+    }
+    if (pv_reads_only(node, self->domain->variable)) {
+        pv_plan_value(planner, literal / 2);
+        return add_fixed(self, filter(self, literal, false));
+    }
+    if (node->op == PV_OP_NOT) return probe_literal(self, 2 * node->args[0] + !value);
+    if (node->op == (value ? PV_OP_OR : PV_OP_AND)) {
+        uint32_t a = probe_literal(self, 2 * node->args[0] + value);
+        uint32_t b = a == PV_NONE ? a : probe_literal(self, 2 * node->args[1] + value);
+        return b == PV_NONE ? b : add_union(self, a, b);
+    }
+    if (node->op == PV_OP_AND || node->op == PV_OP_OR) {
+        pv_literals parts = {0};
+        pv_plan_split(planner, literal, true, &parts);
+        return probe_all(self, &parts);
+    }
+    if (node->op == PV_OP_ANY_ITEM && value && is_given(self, node->args[0])) {
+        pv_plan_value(planner, node->args[0]);
+        uint32_t each = probe_literal(self, 2 * node->args[1] + 1);
+        if (each == PV_NONE) return each;
+        return add_probe(self, (pv_probe){PV_PROBE_EACH, true, literal / 2, index_of(self, each),
+                                          .parts = {each}});
+    }
+    return probe_test(self, literal);
+}
+
+static uint32_t add_both(const prober *self, uint32_t a, uint32_t b) {
+    if (a == PV_NONE || b == PV_NONE) return a == PV_NONE ? b : a;
+    uint32_t index =
+        pv_plan_pair_index(self->planner, self->domain, index_of(self, a), index_of(self, b));
+    return add_probe(self, (pv_probe){PV_PROBE_BOTH, true, .index = index, .parts = {a, b}});
+}
+
+// Those with an index are joined first, so that they make one key.
+static uint32_t probe_all(prober *self, const pv_literals *literals) {
+    uint32_t indexed = PV_NONE, others = PV_NONE;
+    bool complete = true;
+    for (size_t i = 0; i < literals->count; i++) {
+        uint32_t probe = probe_literal(self, literals->items[i]);
+        if (probe == PV_NONE)
+            complete = false;
+        else if (index_of(self, probe) != PV_NONE)
+            indexed = add_both(self, indexed, probe);
+        else
+            others = add_both(self, others, probe);
+    }
+    uint32_t all = add_both(self, others, indexed);
+    return complete || all == PV_NONE ? all : pv_plan_loose_probe(self->planner, self->domain, all);
+}
+
+uint32_t pv_plan_test_probe(pv_planner *self, const pv_domain *domain, pv_literal literal) {
+    return probe_test(&(prober){.planner = self, .domain = domain}, literal);
+}
+
+uint32_t pv_plan_probe(pv_planner *self, const pv_domain *domain, const pv_literals *literals,
+                       unsigned unset) {
+    return probe_all(&(prober){.planner = self, .domain = domain, .unset = unset}, literals);
+}
+
+uint32_t pv_plan_loose_probe(pv_planner *self, const pv_domain *domain, uint32_t probe) {
+    if (self->failed) return 0;
+    pv_probe copy = {PV_PROBE_FIXED, .index = PV_NONE, .members = domain->members};
+    if (probe != PV_NONE) copy = self->plan->probes.at[probe];
+    copy.exact = false;
+    return add_probe(&(prober){.planner = self, .domain = domain}, copy);
+}
+
+static uint32_t probe_rows(pv_planner *self, const pv_node *any) {
+    pv_domain rows = pv_plan_domain(self, any->refs[0], self->program->lookups[any->refs[1]].rows);
+    uint32_t probe =
+        probe_literal(&(prober){.planner = self, .domain = &rows}, 2 * any->args[0] + 1);
+    return probe == PV_NONE ? pv_plan_loose_probe(self, &rows, probe) : probe;
+}
+
+void pv_plan_value(pv_planner *self, pv_node_id id) {
+    if (self->failed || self->facts[id].has_value) return;
+    self->facts[id].has_value = true;
+    const pv_node *node = &self->program->nodes[id];
+    for (size_t i = 0; i < pv_ops[node->op].arity; i++) pv_plan_value(self, node->args[i]);
+    if (node->op == PV_OP_FIND)
+        self->hints[id].finder = pv_plan_field_index(self, node->refs[0], node->refs[1]);
+    if (node->op == PV_OP_ANY_ROW) self->hints[id].finder = probe_rows(self, node);
+}

@@ -1,0 +1,148 @@
+// Lowers nodes to steps. Constants fold, and any condition on one category becomes a set of codes.
+#include "runtime/rules/plan/planner.h"
+
+enum { MOST_CODES = 4096 };
+
+size_t pv_step_arity(const pv_step *step) {
+    if (step->op < PV_OP_COUNT) return pv_ops[step->op].arity;
+    return step->op == PV_STEP_FORBID || step->op == PV_STEP_GUARD;
+}
+
+bool pv_step_is_number(const pv_step *step) {
+    switch (step->op) {
+    case PV_OP_NUMBER:
+    case PV_OP_INPUT:
+    case PV_OP_SELECT:
+    case PV_STEP_CODE:
+    case PV_STEP_MEASURE: return true;
+    default: return step->op >= PV_OP_ADD && step->op <= PV_OP_YEARS_BETWEEN;
+    }
+}
+
+bool pv_is_step_op(const pv_program *program, const pv_node *node) {
+    if (node->type >= PV_TYPE_TEXT) return false;
+    if (node->op == PV_OP_KNOWN) return program->nodes[node->args[0]].type == PV_TYPE_NUMBER;
+    return node->op == PV_OP_INPUT || (node->op >= PV_OP_NOT && node->op <= PV_OP_YEARS_BETWEEN);
+}
+
+// A step's value where it reads no input, or only one that has this code.
+static double value_at(const pv_planner *self, const pv_step *step, int32_t code) {
+    const pv_step *steps = self->plan->steps.at;
+    if (step->op <= PV_OP_NUMBER) return step->op == PV_OP_NUMBER ? step->number : step->op;
+    if (step->op == PV_STEP_CODE) return code < 0 ? NAN : (double)code;
+    if (step->op == PV_STEP_CODE_IN)
+        return pv_mask_has(self->plan->words.at + step->set.at, code + 1);
+    double a = value_at(self, &steps[step->args[0]], code);
+    double b = value_at(self, &steps[step->args[1]], code);
+    switch (step->op) {
+    case PV_OP_NOT: return a == 0;
+    case PV_OP_AND: return a != 0 && b != 0;
+    case PV_OP_OR: return a != 0 || b != 0;
+    case PV_OP_KNOWN: return !isnan(a);
+    case PV_OP_IN_SET: return pv_set_has(&self->program->sets[step->ref], a);
+    default:
+        return pv_is_comparison(step->op) ? pv_compare(step->op, a, b)
+                                          : pv_calculate(step->op, a, b);
+    }
+}
+
+static uint32_t constant_step(pv_planner *self, bool is_number, double value) {
+    if (!is_number) return value != 0 ? PV_STEP_ALWAYS : PV_STEP_NEVER;
+    return pv_plan_step(self, (pv_step){.op = PV_OP_NUMBER, .number = isnan(value) ? NAN : value});
+}
+
+static uint32_t code_set_step(pv_planner *self, const pv_step *step, uint32_t input) {
+    uint32_t count = pv_input_code_count(&self->plan->inputs[input]) + 1;
+    uint32_t set[MOST_CODES / 32 + 1] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        if (value_at(self, step, (int32_t)i - 1) != 0) pv_mask_set(set, i);
+    size_t words = pv_mask_words(count), members = pv_mask_count(set, words);
+    if (members == 0 || members == count) return constant_step(self, false, (double)members);
+    return pv_plan_step(
+        self, (pv_step){PV_STEP_CODE_IN, .ref = input, .set = pv_plan_words(self, set, words)});
+}
+
+// The input whose code is all that the arguments read, PV_NONE for constants, or PV_MANY_INPUTS.
+static uint32_t coded_input(const pv_planner *self, const pv_step *step) {
+    uint32_t input = PV_NONE;
+    for (size_t i = 0; i < pv_step_arity(step); i++) {
+        const pv_step *argument = &self->plan->steps.at[step->args[i]];
+        if (argument->op <= PV_OP_NUMBER) continue;
+        bool coded = argument->op == PV_STEP_CODE || argument->op == PV_STEP_CODE_IN;
+        input = pv_merge_inputs(input, coded ? argument->ref : PV_MANY_INPUTS);
+    }
+    return input;
+}
+
+// A simpler step that means the same, or PV_NONE.
+static uint32_t simplify(pv_planner *self, pv_step *step) {
+    uint32_t a = step->args[0], b = step->args[1];
+    if (!pv_step_arity(step)) return PV_NONE;
+    if (step->op == PV_OP_SELECT)
+        return a == PV_STEP_NEVER                          ? step->args[2]
+               : a == PV_STEP_ALWAYS || b == step->args[2] ? b
+                                                           : PV_NONE;
+    if (step->op == PV_OP_NOT && self->plan->steps.at[a].op == PV_OP_NOT)
+        return self->plan->steps.at[a].args[0];
+    if (step->op == PV_OP_AND || step->op == PV_OP_OR) {
+        step->args[0] = a < b ? a : b;
+        step->args[1] = a < b ? b : a;
+        if (a == b || step->args[0] == (step->op == PV_OP_OR)) return step->args[0];
+        if (step->args[0] <= PV_STEP_ALWAYS) return step->args[1];
+    }
+    uint32_t input = coded_input(self, step);
+    if (input == PV_NONE)
+        return constant_step(self, pv_step_is_number(step), value_at(self, step, 0));
+    if (input == PV_MANY_INPUTS || pv_step_is_number(step) ||
+        pv_input_code_count(&self->plan->inputs[input]) > MOST_CODES)
+        return PV_NONE;
+    return code_set_step(self, step, input);
+}
+
+uint32_t pv_plan_step(pv_planner *self, pv_step step) {
+    if (self->failed) return PV_STEP_NEVER;
+    uint32_t simpler = simplify(self, &step);
+    if (simpler != PV_NONE) return simpler;
+    uint32_t *id = pv_plan_note(self, &self->steps, &step, sizeof step);
+    if (id && *id == PV_NONE) *id = PV_PLAN_ADD(self, steps, &step, 1);
+    return id ? *id : PV_STEP_NEVER;
+}
+
+static uint32_t step_of(pv_planner *self, pv_node_id id);
+
+static uint32_t lower(pv_planner *self, pv_node_id id) {
+    const pv_node *node = &self->program->nodes[id];
+    bool is_number = node->type == PV_TYPE_NUMBER;
+    if (!(node->reads & PV_READS_ROW)) {
+        pv_plan_value(self, id);
+        return self->failed ? 0 : constant_step(self, is_number, pv_number_of(self->machine, id));
+    }
+    if (!(node->reads & PV_READS_LABEL) && (!pv_is_step_op(self->program, node) ||
+                                            pv_plan_reads_one_text(self, self->facts[id].input))) {
+        pv_plan_value(self, id);
+        if (is_number)
+            return pv_plan_step(
+                self, (pv_step){PV_STEP_MEASURE, .ref = PV_PLAN_ADD(self, measures, &id, 1)});
+        return pv_plan_step(self, (pv_step){PV_STEP_TEST, .ref = PV_PLAN_ADD(self, tests, &id, 1)});
+    }
+    pv_step step = {.op = node->op, .ref = node->refs[0]};
+    if (node->op == PV_OP_INPUT && pv_input_is_coded(&self->plan->inputs[step.ref]))
+        step.op = PV_STEP_CODE;
+    for (size_t i = 0; i < pv_ops[node->op].arity; i++) step.args[i] = step_of(self, node->args[i]);
+    return pv_plan_step(self, step);
+}
+
+static uint32_t step_of(pv_planner *self, pv_node_id id) {
+    pv_facts *facts = &self->facts[id];
+    uint32_t turn = self->program->nodes[id].reads & PV_READS_LABEL ? self->turn : 0;
+    if (!facts->step || facts->step_turn != turn) {
+        facts->step = lower(self, id) + 1;
+        facts->step_turn = turn;
+    }
+    return facts->step - 1;
+}
+
+uint32_t pv_plan_literal_step(pv_planner *self, pv_literal literal) {
+    uint32_t step = step_of(self, literal / 2);
+    return literal % 2 ? step : pv_plan_step(self, (pv_step){PV_OP_NOT, .args = {step}});
+}
