@@ -95,7 +95,7 @@ typedef struct product {
 } product;
 
 BLOCK void multiply_block(product of, size_t rows, size_t vectors, double *out) {
-    doubles sums[12];
+    doubles sums[12] = {0};
     UNROLLED for (size_t i = 0; i < rows * vectors; i++) {
         sums[i] = doubles_load(out + i / vectors * of.stride + i % vectors * DOUBLES);
     }
@@ -190,9 +190,9 @@ static void backward(const pv_tile *tile, const double *slopes, size_t stride, d
 // exp(x) for x <= 0, as 2^n times a Taylor series in x - n log 2, good to 1e-14. It is 0 from well
 // above underflow, so that products of probabilities are never subnormal, which is slow.
 static inline doubles exp_of_negative(doubles x) {
-    static const double series[] = {1.0 / 3628800, 1.0 / 362880, 1.0 / 40320, 1.0 / 5040,
-                                    1.0 / 720,     1.0 / 120,    1.0 / 24,    1.0 / 6,
-                                    1.0 / 2,       1,            1};
+    static const double series[] = {
+        1.0 / 3628800, 1.0 / 362880, 1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120,
+        1.0 / 24,      1.0 / 6,      1.0 / 2,     1,          1};
     doubles rounder = doubles_of(0x1.8p52);
     doubles shifted = doubles_fma(x, doubles_of(M_LOG2E), rounder);
     doubles rest = doubles_fma(shifted - rounder, doubles_of(-M_LN2), x);
@@ -323,4 +323,7 @@ static void choose(const float *scores, size_t rows, size_t labels, size_t strid
 }
 
 #define VECTOR_KERNELS(name)                                                                       \
-    { name, is_supported, scale, widen, narrow, forward, backward, softmax, score_listed, choose, dot, add }
+    {                                                                                              \
+        name, is_supported, scale, widen, narrow, forward, backward, softmax, score_listed,        \
+            choose, dot, add                                                                       \
+    }

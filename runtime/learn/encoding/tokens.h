@@ -7,7 +7,7 @@
 
 // One thread's scratch space. Starts as {0}.
 typedef struct pv_tokens {
-    uint32_t *hashes; // of the last cell, in order of appearance
+    uint32_t *hashes; // of the last cell, rising, with repeats
     size_t count, capacity;
     bool missing; // the cell is empty or a missing marker, and not a list
     pv_buffer folded;
@@ -17,9 +17,6 @@ typedef struct pv_tokens {
 // items. Stored models depend on this, so it must never change. False when memory runs out.
 bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_text cell);
 void pv_tokens_free(pv_tokens *tokens);
-
-// Whether a folded cell says that its value is missing.
-bool pv_token_is_missing(pv_text folded);
 
 typedef struct pv_vocabulary {
     uint32_t *hashes; // rising; a hash's position is its feature

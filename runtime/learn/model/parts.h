@@ -2,6 +2,7 @@
 #ifndef PV_LEARN_MODEL_PARTS_H
 #define PV_LEARN_MODEL_PARTS_H
 
+#include "runtime/base/text.h"
 #include "runtime/learn/learner.h"
 #include "runtime/learn/model.h"
 
@@ -19,5 +20,8 @@ struct pv_model {
 // A model with copies of these, an empty record and no weights yet.
 pv_status pv_model_new(const pv_program *program, const pv_encoding *encoding,
                        const pv_learner *learner, pv_model **out, pv_error *err);
+
+// A data fingerprint as the record holds it.
+pv_shown pv_show_digest(uint64_t digest);
 
 #endif

@@ -46,6 +46,9 @@ typedef struct pv_fitting {
 // The learner alone, on every row that has a gradient.
 pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error *err);
 
+// Whether a row weighs something, and leaves a choice between its recorded label and another.
+bool pv_training_has_gradient(const pv_training *training, bool through_rules, size_t row);
+
 // The rows that have a gradient, of those for which `wanted` is nonzero (NULL wants all). Rows that
 // share a mask come together. Unless `through_rules`, every label is allowed. `*rows` gets each
 // example's table row. It all lives in the arena.

@@ -1,0 +1,116 @@
+// An encoding's layout, its description, and the fields that it reads.
+#include "runtime/learn/encoding/encoding.h"
+
+#include <math.h>
+
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
+#include "runtime/rules/describe.h"
+
+enum { MOST_FEATURES = 1 << 28 };
+
+pv_feature_kind pv_feature_kind_of(const pv_input *input) {
+    switch (input->type) {
+    case PV_INPUT_BOOL:
+    case PV_INPUT_CATEGORY: return PV_FEATURE_ONE_HOT;
+    case PV_INPUT_TEXT:
+    case PV_INPUT_LIST: return PV_FEATURE_TOKENS;
+    default: return PV_FEATURE_NUMBERS;
+    }
+}
+
+static size_t count_features(const pv_feature_column *column) {
+    if (column->kind == PV_FEATURE_NUMBERS) return column->input.width;
+    if (column->kind == PV_FEATURE_TOKENS) return column->vocabulary.count;
+    return column->input.type == PV_INPUT_BOOL ? 2 : column->input.value_count;
+}
+
+bool pv_encoding_lay_out(pv_encoding *encoding) {
+    pv_feature_shape *shape = &encoding->shape;
+    *shape = (pv_feature_shape){.labels = shape->labels};
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        pv_feature_column *column = &encoding->columns[i];
+        column->kind = pv_feature_kind_of(&column->input);
+        size_t *total = column->kind == PV_FEATURE_NUMBERS ? &shape->dense : &shape->sparse;
+        column->first = (uint32_t)*total;
+        column->count = (uint32_t)count_features(column);
+        *total += count_features(column);
+        column->gap = (uint32_t)shape->sparse;
+        shape->sparse += column->has_gaps;
+        if (shape->dense + shape->sparse > MOST_FEATURES) return false;
+    }
+    if (encoding->column_count && encoding->columns->input.type == PV_INPUT_IMAGE)
+        memcpy(shape->image, encoding->columns->input.shape, sizeof shape->image);
+    return true;
+}
+
+static double square_bound(const pv_encoding *encoding, const pv_feature_column *column) {
+    if (column->kind == PV_FEATURE_ONE_HOT) return 1;
+    if (column->kind == PV_FEATURE_TOKENS) return INFINITY;
+    double sum = column->has_gaps;
+    for (size_t j = column->first; j < column->first + column->count; j++) {
+        double centre = encoding->scaling.centres[j];
+        double reach = fmax(fabs(column->input.low - centre), fabs(column->input.high - centre));
+        reach = fmax(reach * encoding->scaling.factors[j], fabs(encoding->scaling.fills[j]));
+        sum += reach * reach;
+    }
+    return sum;
+}
+
+double pv_encoding_norm_bound(const pv_encoding *encoding) {
+    double sum = 1;
+    for (size_t i = 0; i < encoding->column_count; i++)
+        sum += square_bound(encoding, &encoding->columns[i]);
+    return sqrt(sum) * (1 + 0x1p-23); // Features are rounded to single precision.
+}
+
+json_t *pv_encoding_json(const pv_encoding *encoding) {
+    static const char *const kinds[] = {"numbers", "one-hot", "hashed"};
+    json_t *list = json_array();
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        const pv_feature_column *column = &encoding->columns[i];
+        pv_input_type type = column->input.type;
+        json_t *entry = pv_json_set(json_object(), "name", pv_json_string(column->input.header));
+        entry = pv_json_set(
+            entry, "type",
+            json_string(type == PV_INPUT_CATEGORY ? "category" : pv_input_type_name(type)));
+        entry = pv_json_set(entry, "encoding", json_string(kinds[column->kind]));
+        entry = pv_json_set(entry, "features", pv_json_count(column->count + column->has_gaps));
+        entry = pv_json_set(entry, "gaps", json_boolean(column->has_gaps));
+        entry = pv_json_set(entry, "declared", json_boolean(column->declared));
+        list = pv_json_append(list, entry);
+    }
+    return list;
+}
+
+static bool reads_the_same(const pv_field *field, const pv_input *input, uint32_t flags) {
+    const pv_input *other = &field->input;
+    const uint32_t meaningful = PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED;
+    if (field->flags != flags || other->type != input->type || other->width != input->width ||
+        ((other->flags ^ input->flags) & meaningful) || other->low != input->low ||
+        other->high != input->high || other->value_count != input->value_count ||
+        strcmp(other->header, input->header) != 0)
+        return false;
+    for (size_t i = 0; i < input->value_count; i++)
+        if (!pv_text_equal(other->values[i], input->values[i])) return false;
+    return true;
+}
+
+pv_status pv_encoding_bind(const pv_encoding *encoding, pv_fields *fields, const pv_binding **out,
+                           pv_error *err) {
+    pv_binding *binding = PV_NEW(&fields->arena, pv_binding, 1);
+    size_t *places = PV_NEW(&fields->arena, size_t, encoding->column_count);
+    size_t earlier = fields->count;
+    for (size_t i = 0; i < encoding->column_count && !fields->arena.failed; i++) {
+        const pv_feature_column *column = &encoding->columns[i];
+        bool open = !column->declared && column->kind == PV_FEATURE_ONE_HOT;
+        uint32_t flags = open ? PV_FIELD_OPEN : 0;
+        size_t at = 0;
+        while (at < earlier && !reads_the_same(&fields->items[at], &column->input, flags)) at++;
+        places[i] = at < earlier ? at : pv_fields_add(fields, &column->input, flags);
+    }
+    if (fields->arena.failed) return pv_fail_memory(err);
+    binding->fields = places;
+    *out = binding;
+    return PV_OK;
+}

@@ -1,0 +1,110 @@
+// An encoding as a model file holds it: each column, then the scaling of each dense feature.
+#include <math.h>
+
+#include "runtime/base/text.h"
+#include "runtime/learn/encoding/encoding.h"
+
+enum { DECLARED = 1, HAS_GAPS = 2, LEAST_COLUMN_BYTES = 76 };
+
+void pv_texts_write(const pv_text *texts, size_t count, pv_buffer *out) {
+    pv_buffer_u64(out, count);
+    for (size_t i = 0; i < count; i++) pv_buffer_text(out, texts[i]);
+}
+
+pv_text *pv_texts_read(pv_cursor *cursor, pv_arena *arena, size_t *count) {
+    *count = pv_cursor_count(cursor, sizeof(uint64_t));
+    pv_text *texts = PV_NEW(arena, pv_text, *count);
+    for (size_t i = 0; texts && i < *count; i++) texts[i] = pv_cursor_text(cursor, arena);
+    return texts;
+}
+
+static void write_column(const pv_feature_column *column, pv_buffer *out) {
+    const pv_input *input = &column->input;
+    pv_buffer_text(out, pv_text_of(input->name));
+    pv_buffer_text(out, pv_text_of(input->header));
+    pv_buffer_u32(out, input->type);
+    pv_buffer_u32(out, input->flags);
+    pv_buffer_f64(out, input->low);
+    pv_buffer_f64(out, input->high);
+    pv_buffer_u32(out, input->width);
+    pv_buffer_add(out, input->shape, sizeof input->shape);
+    pv_texts_write(input->values, input->value_count, out);
+    pv_buffer_u32(out, (column->declared ? DECLARED : 0) | (column->has_gaps ? HAS_GAPS : 0));
+    pv_buffer_u64(out, column->vocabulary.count);
+    pv_buffer_add(out, column->vocabulary.hashes, column->vocabulary.count * sizeof(uint32_t));
+}
+
+void pv_encoding_write(const pv_encoding *encoding, pv_buffer *out) {
+    pv_buffer_u64(out, encoding->column_count);
+    for (size_t i = 0; i < encoding->column_count; i++) write_column(&encoding->columns[i], out);
+    size_t size = encoding->shape.dense * sizeof(double);
+    pv_buffer_add(out, encoding->scaling.centres, size);
+    pv_buffer_add(out, encoding->scaling.factors, size);
+    pv_buffer_add(out, encoding->scaling.fills, size);
+}
+
+static void read_column(pv_cursor *cursor, pv_arena *arena, pv_feature_column *column) {
+    pv_input *input = &column->input;
+    input->name = pv_cursor_text(cursor, arena).data;
+    input->header = pv_cursor_text(cursor, arena).data;
+    input->type = pv_cursor_u32(cursor);
+    input->flags = pv_cursor_u32(cursor);
+    input->low = pv_cursor_f64(cursor);
+    input->high = pv_cursor_f64(cursor);
+    input->width = pv_cursor_u32(cursor);
+    for (size_t i = 0; i < PV_COUNT(input->shape); i++) input->shape[i] = pv_cursor_u32(cursor);
+    input->values = pv_texts_read(cursor, arena, &input->value_count);
+    uint32_t flags = pv_cursor_u32(cursor);
+    column->declared = flags & DECLARED;
+    column->has_gaps = flags & HAS_GAPS;
+    pv_vocabulary *vocabulary = &column->vocabulary;
+    vocabulary->count = pv_cursor_count(cursor, sizeof(uint32_t));
+    vocabulary->hashes = pv_cursor_array(cursor, arena, vocabulary->count, sizeof(uint32_t));
+    if (vocabulary->hashes) pv_vocabulary_index(vocabulary, arena);
+}
+
+static bool is_sound(const pv_feature_column *column) {
+    const pv_input *input = &column->input;
+    const uint32_t known = PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED;
+    if (input->type > PV_INPUT_IMAGE || (input->flags & ~known) || !(input->low <= input->high))
+        return false;
+    if (input->type < PV_INPUT_VECTOR ? input->width != 1 : input->width == 0) return false;
+    if (input->type == PV_INPUT_IMAGE &&
+        (double)input->shape[0] * input->shape[1] * input->shape[2] != input->width)
+        return false;
+    for (size_t i = 1; i < column->vocabulary.count; i++)
+        if (column->vocabulary.hashes[i - 1] >= column->vocabulary.hashes[i]) return false;
+    return true;
+}
+
+static bool is_sound_scaling(const pv_scaling *scaling, size_t count) {
+    for (size_t j = 0; j < count; j++) {
+        if (!isfinite(scaling->centres[j]) || !isfinite(scaling->factors[j]) ||
+            !(fabs(scaling->fills[j]) <= PV_FEATURE_LIMIT))
+            return false;
+    }
+    return true;
+}
+
+static bool read_encoding(pv_cursor *cursor, pv_arena *arena, pv_encoding *out) {
+    out->column_count = pv_cursor_count(cursor, LEAST_COLUMN_BYTES);
+    out->columns = PV_NEW(arena, pv_feature_column, out->column_count);
+    for (size_t i = 0; out->columns && i < out->column_count; i++) {
+        read_column(cursor, arena, &out->columns[i]);
+        if (cursor->failed || arena->failed || !is_sound(&out->columns[i])) return false;
+    }
+    if (arena->failed || !pv_encoding_lay_out(out)) return false;
+    size_t dense = out->shape.dense;
+    out->scaling.centres = pv_cursor_array(cursor, arena, dense, sizeof(double));
+    out->scaling.factors = pv_cursor_array(cursor, arena, dense, sizeof(double));
+    out->scaling.fills = pv_cursor_array(cursor, arena, dense, sizeof(double));
+    return !cursor->failed && !arena->failed && is_sound_scaling(&out->scaling, dense);
+}
+
+pv_status pv_encoding_read(pv_cursor *cursor, size_t labels, pv_arena *arena, pv_encoding *out,
+                           pv_error *err) {
+    *out = (pv_encoding){.shape.labels = labels};
+    if (read_encoding(cursor, arena, out)) return PV_OK;
+    if (arena->failed) return pv_fail_memory(err);
+    return pv_fail(err, PV_ERROR_FORMAT, "its list of features makes no sense");
+}

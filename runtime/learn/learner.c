@@ -1,0 +1,13 @@
+// Every learner. A model file names its own, so these names never change.
+#include "runtime/learn/learner.h"
+
+#include "runtime/base/text.h"
+
+const pv_learner *pv_learner_find(pv_text name) {
+    static const pv_learner *const learners[] = {
+        &pv_learner_logistic, &pv_learner_svm, &pv_learner_boost, &pv_learner_mlp, &pv_learner_cnn,
+    };
+    for (size_t i = 0; i < PV_COUNT(learners); i++)
+        if (pv_text_equal(name, pv_text_of(learners[i]->name))) return learners[i];
+    return NULL;
+}

@@ -1,0 +1,352 @@
+// Crammer and Singer's multi-class support vector machine through the masks.
+//   minimise  |W|^2 / 2 + sum over i of U[i] * max over allowed k of g(i, k) - g(i, y[i])
+//   g(i, k) = [k is not y[i]] + h(x[i], k),  U[i] = C * weight[i],  with a constant feature 1
+// In the dual, each row spreads U[i] over its allowed labels as shares b(i, k), and
+//   w[k] = sum over i of (U[i] [k = y[i]] - b(i, k)) x[i]
+// The duality gap is the sum over rows of  U[i] max g(i, k) - sum over k of b(i, k) g(i, k).
+//
+// Rounds alternate two steps. A survey scores every row on threads, measures the gap, and lists the
+// few labels of each row whose shares could move. Coordinate ascent then works on those alone, a
+// row at a time, dropping the ones that settle. Only shares that are listed take memory.
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/mask.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/random.h"
+#include "runtime/learn/linear/weights.h"
+
+enum { PARTS = 16, MOST_NEWCOMERS = 4, MOST_ROUNDS = 2000 };
+static const double DEFAULT_TOLERANCE = 1e-5;
+
+typedef struct share {
+    double amount;
+    uint32_t label;
+} share;
+
+typedef struct share_list {
+    share *items;
+    size_t count, capacity;
+} share_list;
+
+// Some rows in a run. Their shares stand row after row.
+typedef struct part {
+    _Alignas(64) share_list shares;
+    share_list spare;
+    double loss, gap;
+    bool failed;
+} part;
+
+// A row whose first `count` shares are still moving.
+typedef struct mover {
+    share *shares;
+    uint32_t row, count;
+    double reach; // 1 / |x|^2
+} mover;
+
+typedef struct workspace {
+    double *numbers, *scores;
+} workspace;
+
+typedef struct solver {
+    const pv_examples *examples;
+    const pv_kernels *kernels;
+    pv_pool *pool;
+    double c;
+    size_t rows, labels, height, stride, tile_rows;
+    double *by_label;   // the weights, a row for each label
+    double *by_feature; // a padded transpose, for surveys
+    double *best;       // the matrix with the lowest objective so far
+    uint32_t *counts;   // of each row's shares
+    part parts[PARTS];
+    workspace *workspaces;
+    mover *movers;
+    size_t mover_count;
+    double *targets;
+    pv_random random;
+} solver;
+
+static double row_budget(const solver *s, size_t row) {
+    return s->examples->weights ? s->c * s->examples->weights[row] : s->c;
+}
+
+static size_t part_start(const solver *s, size_t number) {
+    return s->rows * number / PARTS;
+}
+
+// Lists the labels that hold a share, then the highest of those that would gain one. `gains` is
+// g(row, k), masked, and is used up.
+static size_t survey_row(const solver *s, size_t row, double *gains, const share *old,
+                         share *listed, part *sums) {
+    double own = gains[s->examples->truth[row]], least = INFINITY, top = -INFINITY, held = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < s->counts[row]; i++) {
+        if (old[i].amount == 0) continue;
+        double gain = gains[old[i].label];
+        gains[old[i].label] = -INFINITY;
+        least = gain < least ? gain : least;
+        top = gain > top ? gain : top;
+        held += old[i].amount * (gain - own);
+        listed[count++] = old[i];
+    }
+    for (size_t added = 0; added < MOST_NEWCOMERS; added++) {
+        size_t best = s->labels;
+        double gain = least;
+        for (size_t k = 0; k < s->labels; k++)
+            if (gains[k] > gain) gain = gains[best = k];
+        if (best == s->labels) break;
+        gains[best] = -INFINITY;
+        top = gain > top ? gain : top;
+        listed[count++] = (share){0, (uint32_t)best};
+    }
+    double loss = row_budget(s, row) * (top - own);
+    sums->loss += loss;
+    sums->gap += loss - held;
+    return count;
+}
+
+static void survey_part(void *context, size_t task, size_t worker) {
+    solver *s = context;
+    const pv_examples *examples = s->examples;
+    const workspace *space = &s->workspaces[worker];
+    part *own = &s->parts[task];
+    size_t first = part_start(s, task), end = part_start(s, task + 1);
+    size_t words = pv_mask_words(s->labels), read = 0;
+    share_list *fresh = &own->spare;
+    own->loss = own->gap = 0;
+    own->failed = !PV_RESERVE(fresh->items, fresh->capacity,
+                              own->shares.count + MOST_NEWCOMERS * (end - first) + 1);
+    fresh->count = 0;
+    for (size_t count; first < end && !own->failed; first += count) {
+        count = end - first < s->tile_rows ? end - first : s->tile_rows;
+        pv_tile tile = pv_linear_tile(s->kernels, &examples->shape, &examples->features, first,
+                                      count, space->numbers);
+        s->kernels->forward(&tile, s->by_feature, s->stride, space->scores);
+        for (size_t row = first; row < first + count; row++) {
+            double *gains = space->scores + (row - first) * s->stride;
+            pv_scores_mask(gains, examples->masks + row * words, s->labels);
+            gains[examples->truth[row]] -= 1; // Only differences between gains matter.
+            size_t listed = survey_row(s, row, gains, own->shares.items + read,
+                                       fresh->items + fresh->count, own);
+            read += s->counts[row];
+            fresh->count += s->counts[row] = (uint32_t)listed;
+        }
+    }
+    share_list old = own->shares;
+    own->shares = *fresh;
+    own->spare = old;
+}
+
+static void list_movers(solver *s) {
+    const pv_examples *examples = s->examples;
+    s->mover_count = 0;
+    for (size_t number = 0; number < PARTS; number++) {
+        share *shares = s->parts[number].shares.items;
+        for (size_t row = part_start(s, number); row < part_start(s, number + 1); row++) {
+            if (s->counts[row] > 1) {
+                double square =
+                    pv_features_square_norm(&examples->features, examples->shape.dense, row);
+                s->movers[s->mover_count++] =
+                    (mover){shares, (uint32_t)row, s->counts[row], 1 / square};
+            }
+            shares += s->counts[row];
+        }
+    }
+}
+
+// Sets the objective and the duality gap. False when memory runs out.
+static bool survey(solver *s, double *objective, double *gap) {
+    for (size_t k = 0; k < s->labels; k++)
+        for (size_t j = 0; j < s->height; j++)
+            s->by_feature[j * s->stride + k] = s->by_label[k * s->height + j];
+    pv_pool_run(s->pool, PARTS, survey_part, s);
+    *objective = s->kernels->dot(s->by_label, s->by_label, s->labels * s->height) / 2;
+    *gap = 0;
+    for (const part *each = s->parts; each < s->parts + PARTS; each++) {
+        if (each->failed) return false;
+        *objective += each->loss;
+        *gap += each->gap;
+    }
+    list_movers(s);
+    return true;
+}
+
+static double score_label(const solver *s, const pv_tile *row, size_t label) {
+    const double *weights = s->by_label + label * s->height, *sparse = weights + row->dense;
+    double sum = sparse[row->sparse];
+    if (row->dense) sum += s->kernels->dot(weights, row->numbers, row->dense);
+    for (size_t at = row->starts[0]; at < row->starts[1]; at++)
+        sum += sparse[row->indexes[at]] * (row->values ? row->values[at] : 1);
+    return sum;
+}
+
+static void add_row(const solver *s, const pv_tile *row, size_t label, double factor) {
+    double *weights = s->by_label + label * s->height, *sparse = weights + row->dense;
+    sparse[row->sparse] += factor;
+    if (row->dense) s->kernels->add(factor, row->numbers, row->dense, weights);
+    for (size_t at = row->starts[0]; at < row->starts[1]; at++)
+        sparse[row->indexes[at]] += factor * (row->values ? row->values[at] : 1);
+}
+
+// The level above which the targets add up to `total`, by Michelot's method.
+static double find_level(const double *targets, size_t count, double total) {
+    double level = -INFINITY;
+    for (size_t before = count + 1;;) {
+        double sum = -total;
+        size_t above = 0;
+        for (size_t i = 0; i < count; i++) {
+            sum += targets[i] > level ? targets[i] : 0;
+            above += targets[i] > level;
+        }
+        if (above >= before || !above) return level;
+        level = sum / (double)above;
+        before = above;
+    }
+}
+
+// Moves one row's shares to their best, and returns the row's gap as it was before.
+static double move_row(solver *s, mover *own) {
+    const pv_examples *examples = s->examples;
+    pv_tile row = pv_linear_tile(s->kernels, &examples->shape, &examples->features, own->row, 1,
+                                 s->workspaces->numbers);
+    share *shares = own->shares;
+    double *targets = s->targets, top = -INFINITY, gap = 0;
+    for (size_t i = 0; i < own->count; i++) {
+        targets[i] = score_label(s, &row, shares[i].label) -
+                     (shares[i].label == (uint32_t)examples->truth[own->row]);
+        top = targets[i] > top ? targets[i] : top;
+    }
+    for (size_t i = 0; i < own->count; i++) {
+        gap += shares[i].amount * (top - targets[i]);
+        targets[i] = shares[i].amount - (top - targets[i]) * own->reach;
+    }
+    double level = find_level(targets, own->count, row_budget(s, own->row));
+    for (size_t i = own->count; i-- > 0;) {
+        double amount = targets[i] > level ? targets[i] - level : 0;
+        if (amount != shares[i].amount) {
+            add_row(s, &row, shares[i].label, shares[i].amount - amount);
+            shares[i].amount = amount;
+        } else if (amount == 0) {
+            share settled = shares[i];
+            shares[i] = shares[--own->count];
+            shares[own->count] = settled;
+        }
+    }
+    return gap;
+}
+
+// One pass over the movers, in a new random order. Returns the sum of their gaps.
+static double ascend(solver *s) {
+    double gap = 0;
+    size_t kept = 0;
+    for (size_t left = s->mover_count; left > 1; left--) {
+        size_t pick = pv_random_below(&s->random, (uint32_t)left);
+        mover picked = s->movers[pick];
+        s->movers[pick] = s->movers[left - 1];
+        s->movers[left - 1] = picked;
+    }
+    for (size_t i = 0; i < s->mover_count; i++) {
+        mover own = s->movers[i];
+        gap += move_row(s, &own);
+        if (own.count > 1) s->movers[kept++] = own;
+    }
+    s->mover_count = kept;
+    return gap;
+}
+
+static void keep_best(solver *s) {
+    for (size_t j = 0; j < s->height; j++)
+        memcpy(s->best + j * s->labels, s->by_feature + j * s->stride, s->labels * sizeof *s->best);
+}
+
+#include <stdio.h>
+#include <time.h>
+static pv_status close_gap(solver *s, double tolerance, const pv_job *job, pv_fit_result *result,
+                           pv_error *err) {
+    double objective, gap, dual = 0;
+    *result = (pv_fit_result){.objective = INFINITY};
+    for (;; result->iterations++) {
+        if (!survey(s, &objective, &gap)) return pv_fail_memory(err);
+        if (objective < result->objective) {
+            result->objective = objective;
+            keep_best(s);
+        }
+        dual = fmax(dual, objective - gap);
+        double left = result->objective > dual ? 1 - dual / result->objective : 0;
+        if (getenv("PV_TRACE"))
+            fprintf(stderr, "%zu P %.4f D %.4f gap %g movers %zu t %.3f\n", result->iterations,
+                    objective, dual, left, s->mover_count, clock() / 1e6);
+        result->converged = left <= tolerance;
+        if (result->converged) return PV_OK;
+        if (result->iterations == MOST_ROUNDS) {
+            pv_job_remark(job, PV_LEVEL_WARNING,
+                          "svm stopped with a duality gap of %.2g%% of its objective; a lower --c, "
+                          "or scaled features, make the problem easier",
+                          100 * left);
+            return PV_OK;
+        }
+        double budget = getenv("B") ? atof(getenv("B")) : 2;
+        for (size_t work = 0; s->mover_count && work < budget * s->rows + 20000;) {
+            work += s->mover_count;
+            PV_TRY(pv_job_progress(job, err, "training", log(left) / log(tolerance),
+                                   "objective %.6g", result->objective));
+            if (ascend(s) <= gap / 10) break;
+        }
+    }
+}
+
+// At first each row's whole budget is on its recorded label, so all weights are 0.
+static bool start(solver *s, pv_arena *arena) {
+    s->by_label = PV_NEW(arena, double, s->labels * s->height);
+    s->by_feature = PV_NEW(arena, double, s->height * s->stride);
+    s->best = PV_NEW(arena, double, s->height * s->labels);
+    s->counts = PV_NEW(arena, uint32_t, s->rows);
+    s->movers = PV_NEW(arena, mover, s->rows);
+    s->targets = PV_NEW(arena, double, s->labels);
+    s->workspaces = PV_NEW(arena, workspace, pv_pool_size(s->pool));
+    for (size_t i = 0; i < pv_pool_size(s->pool) && !arena->failed; i++) {
+        s->workspaces[i] =
+            (workspace){PV_NEW(arena, double, s->tile_rows * s->examples->shape.dense),
+                        PV_NEW(arena, double, s->tile_rows * s->stride)};
+    }
+    if (arena->failed) return false;
+    for (size_t number = 0; number < PARTS; number++) {
+        share_list *list = &s->parts[number].shares;
+        size_t first = part_start(s, number), end = part_start(s, number + 1);
+        if (!PV_RESERVE(list->items, list->capacity, end - first + 1)) return false;
+        for (size_t row = first; row < end; row++) {
+            s->counts[row] = 1;
+            list->items[list->count++] =
+                (share){row_budget(s, row), (uint32_t)s->examples->truth[row]};
+        }
+    }
+    return true;
+}
+
+static pv_status fit(const pv_examples *examples, const pv_fit_options *options, const pv_job *job,
+                     pv_arena *arena, void **weights, pv_fit_result *result, pv_error *err) {
+    const pv_feature_shape *shape = &examples->shape;
+    pv_arena scratch = {0};
+    solver s = {.examples = examples,
+                .kernels = pv_kernels_best(),
+                .pool = job ? job->pool : NULL,
+                .c = options->c > 0 ? options->c : 1,
+                .rows = examples->features.rows,
+                .labels = shape->labels,
+                .height = pv_linear_height(shape),
+                .stride = pv_label_stride(shape->labels),
+                .tile_rows = pv_linear_tile_rows(shape),
+                .random = {options->seed}};
+    double tolerance = options->tolerance > 0 ? options->tolerance : DEFAULT_TOLERANCE;
+    pv_status status =
+        start(&s, &scratch) ? close_gap(&s, tolerance, job, result, err) : pv_fail_memory(err);
+    if (status == PV_OK) status = pv_linear_new(shape, s.best, arena, weights, err);
+    for (part *each = s.parts; each < s.parts + PARTS; each++) {
+        free(each->shares.items);
+        free(each->spare.items);
+    }
+    pv_arena_free(&scratch);
+    return status;
+}
+
+const pv_learner pv_learner_svm = {.name = "svm", .fit = fit, PV_LINEAR_METHODS};

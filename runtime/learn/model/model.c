@@ -1,0 +1,103 @@
+// Making a model, and asking things of one.
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+#include "runtime/learn/model/parts.h"
+
+// By way of their stored form, so that a new model holds just what a loaded one would.
+static pv_status copy_parts(pv_model *model, const pv_program *program, const pv_encoding *encoding,
+                            pv_buffer *bytes, pv_error *err) {
+    pv_sources_encode(&program->sources, bytes);
+    pv_texts_write(program->label.values, pv_label_count(program), bytes);
+    pv_encoding_write(encoding, bytes);
+    if (bytes->failed) return pv_fail_memory(err);
+    pv_cursor cursor = {bytes->data, bytes->size, false};
+    size_t labels;
+    pv_sources_decode(&cursor, &model->sources);
+    model->labels = pv_texts_read(&cursor, &model->arena, &labels);
+    model->record = json_object();
+    if (model->sources.arena.failed || !model->record) return pv_fail_memory(err);
+    return pv_encoding_read(&cursor, labels, &model->arena, &model->encoding, err);
+}
+
+pv_status pv_model_new(const pv_program *program, const pv_encoding *encoding,
+                       const pv_learner *learner, pv_model **out, pv_error *err) {
+    pv_model *model = pv_alloc(1, sizeof *model);
+    *out = NULL;
+    if (!model) return pv_fail_memory(err);
+    model->learner = learner;
+    pv_buffer bytes = {0};
+    pv_status status = copy_parts(model, program, encoding, &bytes, err);
+    pv_buffer_free(&bytes);
+    if (status == PV_OK)
+        *out = model;
+    else
+        pv_model_free(model);
+    return status;
+}
+
+void pv_model_free(pv_model *model) {
+    if (!model) return;
+    json_decref(model->record);
+    pv_sources_free(&model->sources);
+    pv_arena_free(&model->arena);
+    free(model);
+}
+
+const pv_sources *pv_model_sources(const pv_model *model) {
+    return &model->sources;
+}
+
+const pv_encoding *pv_model_encoding(const pv_model *model) {
+    return &model->encoding;
+}
+
+const pv_text *pv_model_labels(const pv_model *model, size_t *count) {
+    *count = model->encoding.shape.labels;
+    return model->labels;
+}
+
+const json_t *pv_model_record(const pv_model *model) {
+    return model->record;
+}
+
+bool pv_model_learnt_through_rules(const pv_model *model) {
+    return model->through_rules;
+}
+
+pv_status pv_model_check_labels(const pv_model *model, const pv_program *program, pv_error *err) {
+    size_t own = model->encoding.shape.labels, other = pv_label_count(program);
+    for (size_t label = 0; label < own && label < other; label++) {
+        if (pv_text_equal(model->labels[label], program->label.values[label])) continue;
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "the rules must have the model's labels, in the same order: label %zu is "
+                       "`%s` in the model and `%s` in the rules",
+                       label + 1, pv_show_text(model->labels[label]).text,
+                       pv_show_text(program->label.values[label]).text);
+    }
+    if (own == other) return PV_OK;
+    return pv_fail(
+        err, PV_ERROR_USAGE,
+        "the rules must have the model's labels: the model has %s and the rules have "
+        "%zu; `%s` is in only one of them",
+        pv_show_counted(own, "label").text, other,
+        pv_show_text(own > other ? model->labels[other] : program->label.values[own]).text);
+}
+
+pv_shown pv_show_digest(uint64_t digest) {
+    pv_shown shown;
+    snprintf(shown.text, sizeof shown.text, "%016" PRIx64, digest);
+    return shown;
+}
+
+bool pv_model_was_trained_on(const pv_model *model, uint64_t digest) {
+    const char *stored = json_string_value(json_object_get(model->record, "data_fingerprint"));
+    return stored && strcmp(stored, pv_show_digest(digest).text) == 0;
+}
+
+pv_status pv_model_bind(const pv_model *model, pv_fields *fields, const pv_binding **out,
+                        pv_error *err) {
+    return pv_encoding_bind(&model->encoding, fields, out, err);
+}

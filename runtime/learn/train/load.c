@@ -1,0 +1,252 @@
+// Chooses the columns to learn from, reads the data and learns its encoding.
+#include <math.h>
+
+#include "runtime/decide/outcome.h"
+#include "runtime/learn/encoding/infer.h"
+#include "runtime/learn/train/training.h"
+
+typedef enum role { ROLE_FREE, ROLE_LABEL, ROLE_WEIGHT, ROLE_HIDDEN, ROLE_TAKEN } role;
+
+// What to read. `roles`, `wanted` and `marks` go by the source's columns.
+typedef struct plan {
+    pv_training *training;
+    pv_fields fields;
+    size_t column_count;
+    role *roles;
+    bool *wanted, *marks;
+    size_t *features; // fields
+    size_t feature_count, truth_field, weight_field;
+} plan;
+
+static void mark_input(plan *self, const pv_input *input) {
+    memset(self->marks, 0, self->column_count * sizeof *self->marks);
+    pv_source_mark_columns(self->training->source, input, self->marks);
+}
+
+// Marks the columns of the input with this name, or else the column of that name.
+static pv_status mark_named(plan *self, const char *name, const char *by, pv_error *err) {
+    const pv_program *program = self->training->program;
+    const pv_source *source = self->training->source;
+    for (size_t i = 0; i < program->input_count; i++) {
+        if (strcmp(program->inputs[i].name, name) != 0) continue;
+        mark_input(self, &program->inputs[i]);
+        return PV_OK;
+    }
+    memset(self->marks, 0, self->column_count * sizeof *self->marks);
+    ptrdiff_t column = pv_source_find(source, name);
+    if (column >= 0) {
+        self->marks[column] = true;
+        return PV_OK;
+    }
+    pv_suggestion near = {.word = pv_text_of(name)};
+    for (size_t i = 0; i < self->column_count; i++)
+        pv_suggestion_offer(&near, pv_text_of(pv_source_column_name(source, i)));
+    return pv_fail(err, PV_ERROR_DATA, "%s has no column `%s`, which %s names%s%s%s",
+                   pv_source_name(source), pv_show_text(near.word).text, by,
+                   near.best.data ? "; did you mean `" : "",
+                   near.best.data ? pv_show_text(near.best).text : "", near.best.data ? "`?" : "");
+}
+
+static void give_role(plan *self, role given) {
+    for (size_t i = 0; i < self->column_count; i++)
+        if (self->marks[i] && self->roles[i] == ROLE_FREE) self->roles[i] = given;
+}
+
+static pv_status set_columns_aside(plan *self, pv_error *err) {
+    const pv_program *program = self->training->program;
+    mark_input(self, &program->label);
+    give_role(self, ROLE_LABEL);
+    if (self->training->options->weight) {
+        PV_TRY(mark_named(self, self->training->options->weight, "--weight", err));
+        give_role(self, ROLE_WEIGHT);
+    }
+    for (size_t i = 0; i < program->hidden_count; i++) {
+        PV_TRY(mark_named(self, program->hidden[i], "`hide`", err));
+        give_role(self, ROLE_HIDDEN);
+    }
+    for (size_t i = 0; i < program->input_count; i++) {
+        if (!(program->inputs[i].flags & PV_INPUT_HIDDEN)) continue;
+        mark_input(self, &program->inputs[i]);
+        give_role(self, ROLE_HIDDEN);
+    }
+    return PV_OK;
+}
+
+static pv_status find_wanted(plan *self, pv_error *err) {
+    static const char *const reasons[] = {
+        [ROLE_LABEL] = "it is the label",
+        [ROLE_WEIGHT] = "it holds the rows' weights",
+        [ROLE_HIDDEN] = "the rules hide it",
+    };
+    const pv_train_options *options = self->training->options;
+    memset(self->wanted, !options->feature_count, self->column_count * sizeof *self->wanted);
+    for (size_t named = 0; named < options->feature_count; named++) {
+        PV_TRY(mark_named(self, options->features[named], "--features", err));
+        for (size_t i = 0; i < self->column_count; i++) {
+            self->wanted[i] |= self->marks[i];
+            if (!self->marks[i] || self->roles[i] == ROLE_FREE) continue;
+            return pv_fail(err, PV_ERROR_USAGE, "`%s` cannot be a feature: %s",
+                           pv_show_text(pv_text_of(options->features[named])).text,
+                           reasons[self->roles[i]]);
+        }
+    }
+    return PV_OK;
+}
+
+static void add_feature(plan *self, size_t field) {
+    size_t *added = PV_PUSH(&self->fields.arena, self->features, self->feature_count);
+    if (added) *added = field;
+}
+
+// Of two inputs that read one column, the first is the feature.
+static void offer_input(plan *self, size_t input) {
+    bool wanted = false;
+    mark_input(self, &self->training->program->inputs[input]);
+    for (size_t i = 0; i < self->column_count; i++) {
+        if (self->marks[i] && self->roles[i] != ROLE_FREE) return;
+        wanted |= self->marks[i] && self->wanted[i];
+    }
+    if (!wanted) return;
+    give_role(self, ROLE_TAKEN);
+    add_feature(self, input);
+}
+
+static void offer_column(plan *self, size_t column) {
+    const pv_source *source = self->training->source;
+    const char *header = pv_source_column_name(source, column);
+    // A column with no name is the index that a data frame writes.
+    if (self->roles[column] != ROLE_FREE || !self->wanted[column] || !*header) return;
+    size_t width = pv_source_column_width(source, column);
+    pv_input input = pv_input_plain(header, width > 1 ? PV_INPUT_VECTOR : PV_INPUT_TEXT);
+    input.width = (uint32_t)width;
+    add_feature(self, pv_fields_add(&self->fields, &input, width > 1 ? 0 : PV_FIELD_INFER));
+}
+
+static void add_weight_field(plan *self) {
+    const pv_program *program = self->training->program;
+    pv_input input = pv_input_plain(self->training->options->weight, PV_INPUT_NUMBER);
+    for (size_t i = 0; i < program->input_count; i++)
+        if (strcmp(program->inputs[i].name, input.name) == 0)
+            input.header = program->inputs[i].header;
+    input.flags &= ~(uint32_t)PV_INPUT_OPTIONAL;
+    input.low = 0;
+    input.high = 1e15;
+    self->weight_field = pv_fields_add(&self->fields, &input, 0);
+}
+
+static pv_status make_plan(plan *self, pv_error *err) {
+    const pv_program *program = self->training->program;
+    pv_arena *arena = &self->fields.arena;
+    self->column_count = pv_source_column_count(self->training->source);
+    self->roles = PV_NEW(arena, role, self->column_count);
+    self->wanted = PV_NEW(arena, bool, self->column_count);
+    self->marks = PV_NEW(arena, bool, self->column_count);
+    if (arena->failed) return pv_fail_memory(err);
+    PV_TRY(set_columns_aside(self, err));
+    PV_TRY(find_wanted(self, err));
+    pv_fields_add_inputs(&self->fields, program->inputs, program->input_count, 0);
+    self->truth_field = pv_outcome_add_field(&self->fields, program, program->label.header, 0);
+    if (self->training->options->weight) add_weight_field(self);
+    for (int images = 1; images >= 0; images--) {
+        for (size_t i = 0; i < program->input_count; i++)
+            if ((program->inputs[i].type == PV_INPUT_IMAGE) == images) offer_input(self, i);
+    }
+    for (size_t i = 0; i < self->column_count; i++) offer_column(self, i);
+    return arena->failed ? pv_fail_memory(err) : PV_OK;
+}
+
+static pv_status take_table(plan *self, pv_error *err) {
+    pv_training *training = self->training;
+    pv_table *table = &training->table;
+    *table = *training->loaded;
+    if (table->rows > INT32_MAX) {
+        return pv_fail(err, PV_ERROR_LIMIT, "%s has more than %s rows, the most that train takes",
+                       pv_source_name(training->source), pv_show_count(INT32_MAX).text);
+    }
+    table->columns = PV_NEW(&training->arena, pv_column, table->column_count);
+    training->truth = PV_NEW(&training->arena, int32_t, table->rows);
+    if (training->arena.failed) return pv_fail_memory(err);
+    memcpy(table->columns, training->loaded->columns, table->column_count * sizeof(pv_column));
+    const pv_column *recorded = &table->columns[self->truth_field];
+    for (size_t row = 0; row < table->rows; row++)
+        training->truth[row] =
+            table->bad[row] ? PV_BAD_ROW : pv_outcome_at(training->program, recorded, row);
+    if (training->options->weight)
+        training->weights = pv_column_numbers(&table->columns[self->weight_field]);
+    return PV_OK;
+}
+
+// One stray word turns a column of numbers into a category, which is seldom what was meant.
+static void warn_of_stray_text(const pv_training *training, const pv_input *input, size_t field) {
+    const pv_inferred *found = &training->table.inferred[field];
+    if (2 * found->numbers <= training->table.rows || !found->first_text) return;
+    const pv_column *cells = &training->table.columns[field];
+    int32_t code = pv_column_codes(cells)[found->first_text - 1];
+    if (code < 0) return;
+    pv_job_remark(training->job, PV_LEVEL_WARNING,
+                  "%s: column `%s` is mostly numbers, but row %s holds `%s`, so it is not learnt "
+                  "from as a number; mend the cell, or declare the column with `input`",
+                  pv_source_name(training->source), pv_show_text(pv_text_of(input->header)).text,
+                  pv_show_count(found->first_text).text,
+                  pv_show_text(pv_column_entry(cells, code)).text);
+}
+
+static bool is_empty(const pv_input *input, const pv_column *cells) {
+    if (input->type == PV_INPUT_CATEGORY) return input->value_count == 0;
+    if (input->type != PV_INPUT_NUMBER) return false;
+    for (size_t row = 0; row < cells->length; row++)
+        if (!isnan(pv_column_numbers(cells)[row])) return false;
+    return true;
+}
+
+static pv_status settle_features(plan *self, pv_error *err) {
+    pv_training *training = self->training;
+    pv_encoding *encoding = &training->encoding;
+    encoding->shape.labels = pv_label_count(training->program);
+    encoding->columns = PV_NEW(&training->arena, pv_feature_column, self->feature_count);
+    training->binding.fields = PV_NEW(&training->arena, size_t, self->feature_count);
+    if (training->arena.failed) return pv_fail_memory(err);
+    for (size_t i = 0; i < self->feature_count; i++) {
+        size_t field = self->features[i];
+        pv_column *cells = &training->table.columns[field];
+        pv_feature_column column = {.input = self->fields.items[field].input,
+                                    .declared = field < training->program->input_count};
+        if (self->fields.items[field].flags & PV_FIELD_INFER)
+            column.input.type = training->table.inferred[field].type;
+        if (!column.declared && column.input.type == PV_INPUT_TEXT) {
+            warn_of_stray_text(training, &column.input, field);
+            if (!pv_infer_category(&column.input, cells, training->table.bad, &training->arena))
+                return pv_fail_memory(err);
+        }
+        if (!column.declared && is_empty(&column.input, cells)) {
+            pv_job_remark(training->job, PV_LEVEL_NOTE, "column `%s` is empty, so it is no feature",
+                          pv_show_text(pv_text_of(column.input.header)).text);
+            continue;
+        }
+        training->binding.fields[encoding->column_count] = field;
+        encoding->columns[encoding->column_count++] = column;
+    }
+    return pv_encoding_measure(encoding, &training->binding, &training->table,
+                               !training->options->no_scale, &training->arena, err);
+}
+
+static pv_status load(plan *self, pv_error *err) {
+    pv_training *training = self->training;
+    PV_TRY(make_plan(self, err));
+    PV_TRY(pv_source_load(training->source, &self->fields, training->job, &training->loaded, err));
+    PV_TRY(take_table(self, err));
+    PV_TRY(pv_training_mask(training, err));
+    if (!training->counts.labelled) {
+        return pv_fail(err, PV_ERROR_DATA, "%s has no row with a label in `%s` to learn from",
+                       pv_source_name(training->source),
+                       pv_show_text(pv_text_of(training->program->label.header)).text);
+    }
+    return settle_features(self, err);
+}
+
+pv_status pv_training_load(pv_training *training, pv_error *err) {
+    plan self = {.training = training};
+    pv_status status = load(&self, err);
+    pv_fields_free(&self.fields);
+    return status;
+}
