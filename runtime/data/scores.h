@@ -6,8 +6,7 @@
 
 // Reads a table with a column for each label (LABEL or p_LABEL; the latter first if
 // `probabilities`), or an .npy of rows by labels. The caller frees `*scores`, which is rows by
-// labels. NaN and infinities pass through, and an empty cell is NaN. `options` are those of the
-// data: they settle only what this file leaves open.
+// labels. NaN and infinities pass through, and an empty cell is NaN.
 pv_status pv_scores_read(const char *path, const pv_input *label, bool probabilities,
                          const pv_read_options *options, const pv_job *job, double **scores,
                          size_t *rows, pv_error *err);

@@ -22,6 +22,9 @@ typedef struct pv_source pv_source;
 // `paths` is one table ("-" for standard input), or arrays as NAME=FILE.
 pv_status pv_source_open(const char *const *paths, size_t count, const pv_read_options *options,
                          pv_source **out, pv_error *err);
+// One file: a table, or an array, whose column is then called `array_name`.
+pv_status pv_source_open_as(const char *path, const char *array_name,
+                            const pv_read_options *options, pv_source **out, pv_error *err);
 // A file already in memory, which must outlive the source. `name` is for messages.
 pv_status pv_source_open_bytes(const char *name, pv_text bytes, const pv_read_options *options,
                                pv_source **out, pv_error *err);

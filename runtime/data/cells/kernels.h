@@ -1,0 +1,55 @@
+// The two loops in which reading a table spends its time, for each instruction set.
+#ifndef PV_DATA_KERNELS_H
+#define PV_DATA_KERNELS_H
+
+#include <stdbool.h>
+
+#include "runtime/data/cells/cells.h"
+
+// The delimiters and line breaks outside quotation marks.
+typedef struct pv_structure {
+    uint32_t *places; // room for one for each byte, and 64 more
+    size_t count, breaks;
+    bool has_quotes;
+    bool unquoted;   // quotation marks enclose nothing
+    uint64_t inside; // all ones while a quotation is open
+} pv_structure;
+
+typedef struct pv_reader_kernels {
+    // Adds those from text[start] to text[end - 1]. Zeros must follow, up to a multiple of 64.
+    void (*find_structure)(const char *text, size_t start, size_t end, char delimiter,
+                           pv_structure *out);
+    // Reads each cell that is a whole number from `low` to `high` in up to eight bytes, and gives
+    // NaN for the others. Returns whether there were none.
+    bool (*read_integers)(const pv_cells *cells, double low, double high, double *out);
+} pv_reader_kernels;
+
+extern const pv_reader_kernels pv_reader_portable, pv_reader_avx2;
+
+// The fastest set that the CPU supports.
+const pv_reader_kernels *pv_reader_kernels_best(void);
+
+// Adds a block of 64 bytes, given a bit for each byte of each kind.
+static inline void pv_structure_add(pv_structure *out, uint32_t start, uint64_t delimiters,
+                                    uint64_t breaks, uint64_t quotes) {
+    uint64_t inside = out->inside;
+    if (quotes) {
+        if (out->unquoted) quotes = 0;
+        for (int shift = 1; shift < 64; shift *= 2) quotes ^= quotes << shift;
+        inside ^= quotes;
+        out->inside = 0 - (inside >> 63);
+        out->has_quotes = true;
+    }
+    uint64_t found = (delimiters | breaks) & ~inside;
+    uint32_t *places = out->places + out->count;
+    out->count += (size_t)__builtin_popcountll(found);
+    out->breaks += (size_t)__builtin_popcountll(breaks & ~inside);
+    // Writing a few too many is quicker than a branch for each.
+    do {
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++, found &= found - 1)
+            *places++ = start + (uint32_t)(found ? __builtin_ctzll(found) : 64);
+    } while (found);
+}
+
+#endif

@@ -1,0 +1,77 @@
+// The reader's kernels for AVX2.
+#include "runtime/data/cells/kernels.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+static inline uint64_t match_bytes(__m256i first, __m256i second, char byte) {
+    __m256i wanted = _mm256_set1_epi8(byte);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(first, wanted)) |
+           (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(second, wanted)) << 32;
+}
+
+static void find_structure(const char *text, size_t start, size_t end, char delimiter,
+                           pv_structure *out) {
+    pv_structure found = *out; // A local copy stays in registers.
+    for (size_t at = start; at < end; at += 64) {
+        __m256i first = _mm256_loadu_si256((const __m256i *)(text + at));
+        __m256i second = _mm256_loadu_si256((const __m256i *)(text + at + 32));
+        pv_structure_add(&found, (uint32_t)at, match_bytes(first, second, delimiter),
+                         match_bytes(first, second, '\n') | match_bytes(first, second, '\r'),
+                         match_bytes(first, second, '"'));
+    }
+    *out = found;
+}
+
+// Each lane holds the eight bytes that end a cell, and the cell's size. Gives NaN where the cell is
+// not a whole number of that many bytes.
+static inline __m256d read_four(__m256i words, __m256i sizes) {
+    __m256i zero = _mm256_setzero_si256();
+    // A shift by 64 or more, as for an empty or a long cell, leaves no bits.
+    __m256i unused_bits = _mm256_sub_epi64(_mm256_set1_epi64x(64), _mm256_slli_epi64(sizes, 3));
+    __m256i cell = _mm256_sllv_epi64(_mm256_set1_epi64x(-1), unused_bits);
+    __m256i minus = _mm256_and_si256(_mm256_sllv_epi64(_mm256_set1_epi64x(0xFF), unused_bits),
+                                     _mm256_cmpeq_epi8(words, _mm256_set1_epi8('-')));
+    cell = _mm256_xor_si256(cell, minus);
+    __m256i digits = _mm256_and_si256(_mm256_xor_si256(words, _mm256_set1_epi8('0')), cell);
+    __m256i valid = _mm256_andnot_si256(
+        _mm256_cmpeq_epi64(cell, zero),
+        _mm256_cmpeq_epi64(_mm256_subs_epu8(digits, _mm256_set1_epi8(9)), zero));
+
+    __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+    __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+    __m256i whole = _mm256_add_epi64(_mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)),
+                                     _mm256_srli_epi64(fours, 32));
+    // A small integer in the low bits of 2^52 is that much more than 2^52.
+    __m256d base = _mm256_set1_pd(0x1p52);
+    __m256d value = _mm256_sub_pd(_mm256_or_pd(_mm256_castsi256_pd(whole), base), base);
+    __m256d positive = _mm256_castsi256_pd(_mm256_cmpeq_epi64(minus, zero));
+    value = _mm256_or_pd(value, _mm256_andnot_pd(positive, _mm256_set1_pd(-0.0)));
+    return _mm256_blendv_pd(_mm256_set1_pd(__builtin_nan("")), value, _mm256_castsi256_pd(valid));
+}
+
+static bool read_integers(const pv_cells *cells, double low, double high, double *out) {
+    const uint32_t *before = cells->before, *after = cells->after;
+    const char *text = cells->text - 8;
+    size_t stride = cells->stride, rows = cells->rows, row = 0;
+    int all = 0xF;
+    for (; row + 4 <= rows; row += 4, before += 4 * stride, after += 4 * stride) {
+        uint32_t a = after[0], b = after[stride], c = after[2 * stride], d = after[3 * stride];
+        __m256i words =
+            _mm256_setr_epi64x((long long)pv_load_word(text + a), (long long)pv_load_word(text + b),
+                               (long long)pv_load_word(text + c), (long long)pv_load_word(text + d));
+        __m128i spans = _mm_setr_epi32((int)(a - before[0]), (int)(b - before[stride]),
+                                       (int)(c - before[2 * stride]), (int)(d - before[3 * stride]));
+        __m256d value =
+            read_four(words, _mm256_cvtepu32_epi64(_mm_sub_epi32(spans, _mm_set1_epi32(1))));
+        __m256d fits = _mm256_and_pd(_mm256_cmp_pd(value, _mm256_set1_pd(low), _CMP_GE_OQ),
+                                     _mm256_cmp_pd(value, _mm256_set1_pd(high), _CMP_LE_OQ));
+        all &= _mm256_movemask_pd(fits);
+        _mm256_storeu_pd(out + row, _mm256_blendv_pd(_mm256_set1_pd(__builtin_nan("")), value, fits));
+    }
+    pv_cells rest = {cells->text, before, after, stride, rows - row};
+    return pv_reader_portable.read_integers(&rest, low, high, out + row) && all == 0xF;
+}
+
+const pv_reader_kernels pv_reader_avx2 = {find_structure, read_integers};
+#endif

@@ -1,0 +1,77 @@
+// Matches cells to declared values: by text, then as the same number or the same truth value.
+#include "runtime/data/cells/values.h"
+
+#include <math.h>
+
+#include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+
+static bool add_key(pv_value_keys *keys, const void *key, size_t size, size_t position) {
+    size_t known = keys->keys.count;
+    int32_t number = pv_names_add(&keys->keys, key, size);
+    if (number >= 0) keys->positions[number] = (size_t)number == known ? (int32_t)position : -1;
+    return number >= 0;
+}
+
+static int32_t find_key(const pv_value_keys *keys, const void *key, size_t size) {
+    int32_t number = pv_names_find(&keys->keys, key, size);
+    return number < 0 ? -1 : keys->positions[number];
+}
+
+// Longer codes would share a double with their neighbours, and 1E3 may be a code of its own.
+static bool read_key_number(pv_text text, pv_mark mark, double *out) {
+    if (!text.size || memchr(text.data, 'e', text.size) || memchr(text.data, 'E', text.size))
+        return false;
+    if (pv_number_read(text, mark, out) != PV_FLAW_NONE) return false;
+    *out += 0.0; // -0 becomes 0
+    return fabs(*out) < 1e15;
+}
+
+static void find_truths(pv_values *values, const pv_input *input) {
+    values->truths[0] = values->truths[1] = -1;
+    if (values->exact || input->value_count != 2) return;
+    int first = pv_bool_read(input->values[0]), second = pv_bool_read(input->values[1]);
+    if (first < 0 || second < 0 || first == second) return;
+    values->truths[first] = 0;
+    values->truths[second] = 1;
+}
+
+void pv_values_build(pv_values *values, const pv_input *input, pv_buffer *scratch) {
+    values->exact = input->flags & PV_INPUT_EXACT;
+    values->texts.positions = pv_alloc(input->value_count, sizeof(int32_t));
+    values->numbers.positions = pv_alloc(input->value_count, sizeof(int32_t));
+    bool fine = values->texts.positions && values->numbers.positions;
+    for (size_t i = 0; fine && i < input->value_count; i++) {
+        pv_text key = values->exact ? input->values[i] : pv_text_fold(input->values[i], scratch);
+        fine = !scratch->failed;
+        if (fine && find_key(&values->texts, key.data, key.size) >= 0) continue;
+        fine = fine && add_key(&values->texts, key.data, key.size, i);
+        double number;
+        if (fine && !values->exact && read_key_number(key, PV_MARK_LIKELY_POINT, &number))
+            fine = add_key(&values->numbers, &number, sizeof number, i);
+    }
+    find_truths(values, input);
+    scratch->failed |= !fine;
+}
+
+int32_t pv_values_find(const pv_values *values, pv_text text, pv_buffer *scratch) {
+    if (!values->exact) text = pv_text_fold(text, scratch);
+    return scratch->failed ? -1 : find_key(&values->texts, text.data, text.size);
+}
+
+int32_t pv_values_find_respelt(const pv_values *values, pv_text text, pv_mark mark) {
+    int truth = values->truths[0] < 0 ? -1 : pv_bool_read(text);
+    if (truth >= 0) return values->truths[truth];
+    double number;
+    if (!values->numbers.keys.count) return -1;
+    if (!read_key_number(text, mark, &number) && !read_key_number(text, PV_MARK_UNKNOWN, &number))
+        return -1;
+    return find_key(&values->numbers, &number, sizeof number);
+}
+
+void pv_values_free(pv_values *values) {
+    pv_names_free(&values->texts.keys);
+    pv_names_free(&values->numbers.keys);
+    free(values->texts.positions);
+    free(values->numbers.positions);
+}

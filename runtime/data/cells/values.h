@@ -1,0 +1,31 @@
+// Finds a cell among the declared values of a category or a `list of`.
+#ifndef PV_DATA_VALUES_H
+#define PV_DATA_VALUES_H
+
+#include "runtime/base/buffer.h"
+#include "runtime/base/names.h"
+#include "runtime/data/cells/spelling.h"
+
+// Keys, each with the position of the value that it stands for.
+typedef struct pv_value_keys {
+    pv_names keys;
+    int32_t *positions; // -1 for a key that two values share
+} pv_value_keys;
+
+// Starts as {0}. Safe from many threads once built.
+typedef struct pv_values {
+    bool exact;
+    pv_value_keys texts;   // folded, unless exact
+    pv_value_keys numbers; // the values that are numbers, so that `3.0` finds `3`
+    int32_t truths[2];     // where the values are a no and a yes, their positions; else -1
+} pv_values;
+
+// Both use `scratch`, and set its `failed` when memory runs out.
+void pv_values_build(pv_values *values, const pv_input *input, pv_buffer *scratch);
+// The position of the value with this text, or -1.
+int32_t pv_values_find(const pv_values *values, pv_text text, pv_buffer *scratch);
+// The position of the value that trimmed text spells another way, or -1.
+int32_t pv_values_find_respelt(const pv_values *values, pv_text text, pv_mark mark);
+void pv_values_free(pv_values *values);
+
+#endif

@@ -1,0 +1,83 @@
+// The inside of a source, and what each format does for it. Formats' messages give only the cause:
+// their callers add the source's name and the place.
+#ifndef PV_DATA_FORMAT_H
+#define PV_DATA_FORMAT_H
+
+#include "runtime/data/bytes/records.h"
+#include "runtime/data/cells/kernels.h"
+#include "runtime/data/cells/spelling.h"
+#include "runtime/data/header.h"
+#include "runtime/data/piece.h"
+#include "runtime/data/source.h"
+
+// One column of a piece: numbers where `numbers.values` is set, and otherwise text.
+typedef struct pv_view {
+    pv_column numbers;
+    pv_cells cells;
+    bool printed; // the text was made here from numbers, so its decimal mark is a point
+    bool days;    // numbers may stand for dates
+    bool complete; // no piece of this column has a null
+} pv_view;
+
+typedef struct pv_format {
+    // Settles what depends on the fields, before they are matched to columns. May be NULL.
+    pv_status (*prepare)(pv_source *source, const pv_fields *fields, pv_error *err);
+    // Takes the next rows, about as many as asked. Calls come one at a time.
+    pv_status (*take)(pv_source *source, size_t rows, pv_piece *piece, pv_error *err);
+    // Gives about `size` bytes of the first rows and leaves them to be taken. May be NULL.
+    pv_status (*peek)(pv_source *source, size_t size, pv_piece *piece, pv_error *err);
+    // Finds the piece's rows. This and `view` run on many pieces at once.
+    pv_status (*split)(const pv_source *source, pv_piece *piece, pv_error *err);
+    // The view lasts until the piece is next used.
+    pv_status (*view)(const pv_source *source, pv_piece *piece, size_t column, pv_view *out,
+                      pv_error *err);
+    // Follows the last row. May be NULL.
+    pv_status (*finish)(pv_source *source, const pv_fields *fields, const pv_job *job,
+                        pv_error *err);
+    void (*release)(void *state);
+} pv_format;
+
+struct pv_source {
+    pv_arena arena;
+    const char *name;
+    pv_read_options options;
+    pv_notation notation; // as the options give it
+    char delimiter;       // likewise; 0 to detect it
+    const pv_reader_kernels *kernels;
+    const pv_format *format;
+    void *state; // the format's own
+    pv_header header;
+    bool scanned;
+    double done; // from 0 to 1, or negative
+
+    pv_mark usual_mark; // for a column whose cells show none
+    bool mark_is_fixed;
+    const char *missing_column_hint; // may be NULL
+
+    // For files of text:
+    pv_stream *stream;
+    pv_records records;
+    size_t lines_before_rows, title_lines;
+    size_t row_size; // bytes in a typical row
+};
+
+// A source with no format yet. The caller passes it to pv_source_opened, whatever the status.
+pv_status pv_source_new(const char *name, const pv_read_options *options, pv_source **out,
+                        pv_error *err);
+// Returns `status`. On failure it frees the source, and puts its name before the message.
+pv_status pv_source_opened(pv_status status, pv_source **source, pv_error *err);
+
+pv_status pv_csv_open(pv_source *source, pv_error *err);
+pv_status pv_jsonl_open(pv_source *source, pv_error *err);
+// Adds a column from an .npy or IDX file, and takes over the stream.
+pv_status pv_arrays_add(pv_source *source, pv_text name, const char *path, pv_stream *stream,
+                        pv_error *err);
+bool pv_is_array(pv_text head);
+
+// `take` and `peek` for files of text.
+pv_status pv_text_take(pv_source *source, size_t rows, pv_piece *piece, pv_error *err);
+pv_status pv_text_peek(pv_source *source, size_t size, pv_piece *piece, pv_error *err);
+// Peeks at ever more, until there is a whole record or no more to read.
+pv_status pv_text_peek_record(pv_source *source, size_t size, pv_piece *piece, pv_error *err);
+
+#endif

@@ -1,0 +1,115 @@
+// Says what is wrong with a cell, and what would put it right.
+#include <math.h>
+
+#include "runtime/base/text.h"
+#include "runtime/base/unicode.h"
+#include "runtime/data/scan/reading.h"
+
+static bool reads_dates(const pv_reading *reading) {
+    bool infer = reading->binding->field->flags & PV_FIELD_INFER;
+    return (infer ? reading->type : reading->input->type) == PV_INPUT_DATE;
+}
+
+static void say_values(const pv_input *input, pv_text cell, pv_problem *problem) {
+    enum { MOST_LISTED = 8, MOST_SEARCHED = 5000, MOST_SHOWN_BYTES = 200 };
+    pv_suggestion near = {.word = cell};
+    size_t bytes = 0;
+    for (size_t i = 0; i < input->value_count && i < MOST_SEARCHED; i++) {
+        pv_suggestion_offer(&near, input->values[i]);
+        bytes += input->values[i].size;
+    }
+    if (input->value_count > MOST_LISTED || bytes > MOST_SHOWN_BYTES || !input->value_count) {
+        pv_problem_say(problem, "is not among the %s", pv_show_counted(input->value_count, "declared value").text);
+    } else {
+        for (size_t i = 0; i < input->value_count; i++)
+            pv_problem_say(problem, "%s%s", i ? ", " : "is not one of ", pv_show_text(input->values[i]).text);
+    }
+    if (near.best.data) pv_problem_say(problem, "; did you mean `%s`?", pv_show_text(near.best).text);
+}
+
+static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *problem) {
+    uint32_t type = reading->input->type;
+    if (reads_dates(reading)) pv_problem_say(problem, "is not a date");
+    else if (type == PV_INPUT_BOOL) pv_problem_say(problem, "is not true or false, yes or no, 1 or 0");
+    else if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST) say_values(reading->input, cell, problem);
+    else pv_problem_say(problem, "is not a number");
+}
+
+static void say_other_notation(const pv_reading *reading, pv_problem *problem) {
+    static const char orders[][20] = {[PV_ORDER_DMY] = "the day first",
+                                      [PV_ORDER_MDY] = "the month first",
+                                      [PV_ORDER_YMD] = "the year first"};
+    bool dates = reads_dates(reading);
+    const char *option = dates ? "--dates" : "--decimal";
+    const char *held = dates                                     ? orders[reading->notation.order]
+                       : reading->notation.mark == PV_MARK_COMMA ? "a decimal comma"
+                                                                 : "a decimal point";
+    const pv_read_options *options = &reading->source->options;
+    if (dates ? options->dates : options->decimal)
+        pv_problem_say(problem, "is not written with %s, as %s says", held, option);
+    else if (options->lookup) pv_problem_say(problem, "is not written with %s, as the rest is", held);
+    else pv_problem_say(problem, "is not written with %s, as the rest of the file is taken to be (%s overrides that)", held, option);
+}
+
+static void say_ambiguous(const pv_reading *reading, pv_text cell, pv_problem *problem) {
+    bool lookup = reading->source->options.lookup;
+    double one = 0, other = 0;
+    if (reads_dates(reading)) {
+        pv_date_read(cell, (pv_notation){.order = PV_ORDER_DMY}, &one);
+        pv_date_read(cell, (pv_notation){.order = PV_ORDER_MDY}, &other);
+        pv_problem_say(problem, "could be %s or %s; %s", pv_show_date(one).text, pv_show_date(other).text,
+                       lookup ? "write it in one of those ways" : "say which with --dates dmy or --dates mdy");
+        return;
+    }
+    pv_number_read(cell, PV_MARK_POINT, &one);
+    pv_number_read(cell, PV_MARK_COMMA, &other);
+    pv_problem_say(problem, "could be %s or %s; %s", pv_show_number(one).text, pv_show_number(other).text,
+                   lookup ? "write it with no thousands separator, or with a fourth decimal"
+                          : "say which with --decimal point or --decimal comma");
+}
+
+static void say_range(const pv_reading *reading, pv_problem *problem) {
+    pv_shown (*show)(double) = reads_dates(reading) ? pv_show_date : pv_show_number;
+    pv_problem_say(problem, "is outside the declared range %s..%s", show(reading->input->low).text,
+                   show(reading->input->high).text);
+}
+
+void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell, pv_problem *problem) {
+    const pv_input *input = reading->input;
+    const char *name = reading->source->header.columns[reading->heading].name;
+    pv_problem_say(problem, ", column `%s`: ", pv_show_text(pv_text_of(name)).text);
+    if (!(input->flags & PV_INPUT_EXACT)) cell = pv_unicode_trim(cell);
+    if (flaw != PV_FLAW_MISSING) pv_problem_say(problem, "`%s` ", pv_show_text(cell).text);
+    switch (flaw) {
+    case PV_FLAW_MISSING:
+        if (cell.size) pv_problem_say(problem, "`%s` means that ", pv_show_text(cell).text);
+        pv_problem_say(problem, "the value is missing, but `%s` is not declared `optional`",
+                       pv_show_text(pv_text_of(input->name)).text);
+        break;
+    case PV_FLAW_OTHER_NOTATION: say_other_notation(reading, problem); break;
+    case PV_FLAW_FRACTION: pv_problem_say(problem, "is not a whole number"); break;
+    case PV_FLAW_INFINITE: pv_problem_say(problem, "is not a finite number"); break;
+    case PV_FLAW_TOO_LARGE:
+        pv_problem_say(problem, "has too many digits to be held exactly; declare such a column as `text`");
+        break;
+    case PV_FLAW_RANGE: say_range(reading, problem); break;
+    case PV_FLAW_WIDTH:
+        pv_problem_say(problem, "is not a list of %s", pv_show_counted(input->width, "number").text);
+        break;
+    case PV_FLAW_AMBIGUOUS: say_ambiguous(reading, cell, problem); break;
+    case PV_FLAW_NO_CENTURY:
+        pv_problem_say(problem, "does not say its century; write years in four digits%s",
+                       reading->source->options.lookup
+                           ? ""
+                           : ", or give the order and the earliest year, as in --dates dmy:1950");
+        break;
+    default: say_unreadable(reading, cell, problem);
+    }
+}
+
+void pv_reading_flaw(pv_reading *reading, size_t row, pv_flaw flaw, pv_text cell) {
+    if (flaw == PV_FLAW_MISSING && reading->input->flags & PV_INPUT_OPTIONAL) return;
+    pv_problem *problem = flaw >= PV_FLAW_AMBIGUOUS ? pv_piece_halt(reading->piece, row, PV_ERROR_DATA)
+                                                    : pv_piece_spoil(reading->piece, row);
+    if (problem) pv_reading_explain(reading, flaw, cell, problem);
+}

@@ -1,0 +1,77 @@
+// Reads a piece of a column that nobody declared: as numbers or dates if it can, else as text.
+#include <math.h>
+
+#include "runtime/base/memory.h"
+#include "runtime/base/unicode.h"
+#include "runtime/data/scan/reading.h"
+
+static pv_flaw read_number(const pv_reading *reading, pv_text cell, double *out) {
+    if (pv_number_read_plain(cell, pv_mark_byte(reading->notation.mark), out)) return PV_FLAW_NONE;
+    pv_flaw flaw = pv_number_read(cell, reading->notation.mark, out);
+    return !flaw && isinf(*out) ? PV_FLAW_INFINITE : flaw;
+}
+
+// Gives PV_FLAW_UNREADABLE for a cell that makes the column text.
+static pv_flaw read_cell(pv_reading *reading, pv_text cell, double *out) {
+    *out = NAN;
+    cell = pv_unicode_trim(cell);
+    if (pv_is_missing_marker(cell)) return PV_FLAW_NONE;
+    pv_flaw flaw = read_number(reading, cell, out);
+    pv_input_type type = flaw == PV_FLAW_UNREADABLE ? PV_INPUT_DATE : PV_INPUT_NUMBER;
+    if (!reading->blank && type != reading->type) return PV_FLAW_UNREADABLE;
+    reading->type = type;
+    reading->blank = false;
+    if (type == PV_INPUT_DATE) flaw = pv_date_read(cell, reading->notation, out);
+    // Unless the options say that it is a date, 1.2.10 is as likely a version or a section.
+    return flaw == PV_FLAW_NO_CENTURY ? PV_FLAW_UNREADABLE : flaw;
+}
+
+static bool note_doubt(pv_reading *reading, size_t row, pv_flaw flaw, pv_text cell) {
+    if (reading->doubt && reading->doubt->status != PV_OK) return true;
+    if (!reading->doubt && !(reading->doubt = pv_alloc(1, sizeof *reading->doubt))) return false;
+    *reading->doubt = (pv_problem){.row = row, .status = PV_ERROR_DATA};
+    pv_reading_explain(reading, flaw, cell, reading->doubt);
+    return true;
+}
+
+// For a cell that the kernel read: whether it has no needless zero in front.
+static bool prints_the_same(pv_text cell) {
+    return cell.size == 1 || cell.data[cell.data[0] == '-'] != '0';
+}
+
+static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) {
+    pv_buffer *spellings = &reading->spellings;
+    reading->source->kernels->read_integers(cells, -INFINITY, INFINITY, out);
+    for (size_t row = 0; row < cells->rows; row++) {
+        pv_text cell = pv_cell_at(cells, row);
+        if (!isnan(out[row]) && reading->type == PV_INPUT_NUMBER && prints_the_same(cell)) {
+            reading->blank = false;
+            cell.size = 0;
+        } else {
+            pv_flaw flaw = read_cell(reading, cell, &out[row]);
+            if (flaw == PV_FLAW_UNREADABLE) {
+                reading->type = PV_INPUT_TEXT;
+                return pv_read_texts(reading, cells);
+            }
+            if (flaw && !note_doubt(reading, row, flaw, cell)) return false;
+        }
+        if (spellings->capacity - spellings->size <= cell.size + 1 && !pv_buffer_room(spellings, cell.size + 1))
+            return false;
+        if (cell.size) memcpy(spellings->data + spellings->size, cell.data, cell.size);
+        spellings->size += cell.size;
+        spellings->data[spellings->size++] = 0;
+    }
+    return true;
+}
+
+bool pv_read_inferred(pv_reading *reading, const pv_view *view) {
+    double *out = pv_reading_room(reading, PV_FLOAT64);
+    if (!out) return false;
+    reading->type = PV_INPUT_NUMBER;
+    reading->blank = !view->numbers.values;
+    if (reading->doubt) reading->doubt->status = PV_OK;
+    pv_buffer_clear(&reading->spellings);
+    if (!view->numbers.values) return read_cells(reading, &view->cells, out);
+    pv_read_numbers(reading, view, out);
+    return true;
+}

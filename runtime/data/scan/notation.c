@@ -1,0 +1,123 @@
+// Detects each column's decimal mark and date order from the first rows. A column's own cells decide;
+// failing that, the other columns do if they agree. Every later cell is held to the result.
+#include "runtime/base/unicode.h"
+#include "runtime/data/limits.h"
+#include "runtime/data/scan/plan.h"
+
+enum { FIRST_SAMPLE = 1 << 16, LARGEST_SAMPLE = 4 * PV_MEGABYTE, ENOUGH_VOTES = 64 };
+
+typedef struct evidence {
+    bool as_numbers, as_dates, as_other; // how fields read the column
+    bool declared;
+    pv_votes marks, orders;
+} evidence;
+
+static void note_uses(const pv_plan *plan, evidence *columns) {
+    for (size_t i = 0; i < plan->count; i++) {
+        const pv_binding *binding = &plan->bindings[i];
+        const pv_input *input = &binding->field->input;
+        bool infer = binding->field->flags & PV_FIELD_INFER;
+        bool numbers = infer || input->type == PV_INPUT_NUMBER || input->type == PV_INPUT_INTEGER ||
+                       (pv_reads_vector(input) && binding->column_count == input->width);
+        for (size_t j = 0; j < binding->column_count; j++) {
+            evidence *column = &columns[binding->columns[j]];
+            column->as_numbers |= numbers;
+            column->as_dates |= infer || input->type == PV_INPUT_DATE;
+            column->as_other |= !numbers;
+            column->declared |= !infer;
+        }
+    }
+}
+
+static bool is_open(const pv_votes *votes, bool declared) {
+    return votes->first + votes->second < ENOUGH_VOTES && (declared || !votes->invalid);
+}
+
+static void vote(const pv_cells *cells, evidence *column, bool on_marks) {
+    column->marks = column->orders = (pv_votes){0};
+    on_marks &= column->as_numbers || !column->as_other;
+    for (size_t row = 0; row < cells->rows; row++) {
+        bool marks = on_marks && is_open(&column->marks, column->declared);
+        bool orders = column->as_dates && is_open(&column->orders, column->declared);
+        if (!marks && !orders) return;
+        pv_text cell = pv_cell_at(cells, row);
+        size_t digits = 0;
+        while (digits < cell.size && pv_is_digit(cell.data[digits])) digits++;
+        if (digits == cell.size || pv_is_missing_marker(cell = pv_unicode_trim(cell))) continue;
+        if (marks) pv_number_vote(cell, &column->marks);
+        if (orders) pv_date_vote(cell, &column->orders);
+    }
+}
+
+static void add_votes(pv_votes *total, const pv_votes *votes, bool declared) {
+    if (votes->invalid && !declared) return;
+    total->first += votes->first;
+    total->second += votes->second;
+}
+
+static bool is_split(const pv_votes *votes) {
+    return votes->first && votes->second;
+}
+
+static pv_mark shared_mark(const pv_source *source, const pv_votes *file) {
+    // Where a point is to be expected, commas elsewhere raise a doubt but do not settle it.
+    if (source->usual_mark == PV_MARK_LIKELY_POINT && file->second)
+        return file->first ? PV_MARK_LIKELY_POINT : PV_MARK_UNKNOWN;
+    return is_split(file) ? PV_MARK_UNKNOWN : pv_votes_mark(file, source->usual_mark);
+}
+
+// Returns whether some cell is still in doubt.
+static bool decide(pv_plan *plan, const evidence *columns) {
+    const pv_source *source = plan->source;
+    pv_votes marks = {0}, orders = {0};
+    for (size_t i = 0; i < source->header.count; i++) {
+        add_votes(&marks, &columns[i].marks, columns[i].declared);
+        add_votes(&orders, &columns[i].orders, columns[i].declared);
+    }
+    pv_order order = is_split(&orders) ? PV_ORDER_UNKNOWN : pv_votes_order(&orders, PV_ORDER_UNKNOWN);
+    bool doubt = false;
+    for (size_t i = 0; i < source->header.count; i++) {
+        const evidence *column = &columns[i];
+        pv_notation *notation = &plan->notations[i];
+        *notation = source->notation;
+        if (!notation->mark) notation->mark = pv_votes_mark(&column->marks, shared_mark(source, &marks));
+        if (!notation->order) notation->order = pv_votes_order(&column->orders, order);
+        bool unsure = !notation->mark || notation->mark == PV_MARK_LIKELY_POINT;
+        doubt |= column->as_numbers && column->marks.either && unsure;
+        doubt |= column->orders.either && !notation->order;
+    }
+    return doubt;
+}
+
+static pv_status gather(pv_plan *plan, size_t size, pv_piece *sample, evidence *columns,
+                        pv_error *err) {
+    pv_source *source = plan->source;
+    PV_TRY(source->format->peek(source, size, sample, err));
+    PV_TRY(source->format->split(source, sample, err));
+    bool on_marks = !source->notation.mark && !source->mark_is_fixed;
+    for (size_t i = 0; sample->rows && i < source->header.count; i++) {
+        evidence *column = &columns[i];
+        // Only in a file do columns that nobody reads share the others' notation.
+        if (!column->as_numbers && !column->as_dates && (!source->stream || !on_marks || column->as_other)) continue;
+        pv_view view;
+        PV_TRY(source->format->view(source, sample, i, &view, err));
+        if (!view.numbers.values && !view.printed) vote(&view.cells, column, on_marks);
+    }
+    return PV_OK;
+}
+
+pv_status pv_plan_detect_notation(pv_plan *plan, pv_error *err) {
+    evidence *columns = PV_NEW(&plan->arena, evidence, plan->source->header.count);
+    if (!columns) return pv_fail_memory(err);
+    note_uses(plan, columns);
+    decide(plan, columns);
+    if (!plan->source->format->peek) return PV_OK;
+    pv_piece sample = {0};
+    pv_status status = gather(plan, FIRST_SAMPLE, &sample, columns, err);
+    if (status == PV_OK && (decide(plan, columns) || !sample.rows) && !sample.last) {
+        status = gather(plan, LARGEST_SAMPLE, &sample, columns, err);
+        decide(plan, columns);
+    }
+    pv_piece_free(&sample);
+    return status;
+}

@@ -1,0 +1,183 @@
+// Reads number, integer, date, vector and image fields.
+#include <float.h>
+#include <math.h>
+
+#include "runtime/base/calendar.h"
+#include "runtime/base/text.h"
+#include "runtime/base/unicode.h"
+#include "runtime/data/cells/stored.h"
+#include "runtime/data/limits.h"
+#include "runtime/data/scan/reading.h"
+
+// 2^53 + 1 would read as 2^53, so that is already too large.
+static const double largest_whole = 0x1p53 - 1;
+
+static pv_flaw judge(const pv_reading *reading, double number) {
+    const pv_input *input = reading->input;
+    if (isnan(number)) return PV_FLAW_MISSING;
+    if (isinf(number)) return reading->binding->field->flags & PV_FIELD_INFINITE ? PV_FLAW_NONE : PV_FLAW_INFINITE;
+    if (input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE) {
+        if (input->type == PV_INPUT_DATE && (number < PV_FIRST_DAY || number > PV_LAST_DAY))
+            return PV_FLAW_UNREADABLE;
+        if (fabs(number) > largest_whole) return PV_FLAW_TOO_LARGE;
+        if (number != (double)(int64_t)number) return PV_FLAW_FRACTION;
+    }
+    return number < input->low || number > input->high ? PV_FLAW_RANGE : PV_FLAW_NONE;
+}
+
+static pv_flaw parse(const pv_reading *reading, pv_text cell, double *out) {
+    bool date = reading->input->type == PV_INPUT_DATE;
+    if (!date && pv_number_read_plain(cell, pv_mark_byte(reading->notation.mark), out)) return PV_FLAW_NONE;
+    cell = pv_unicode_trim(cell);
+    if (pv_is_missing_marker(cell)) return PV_FLAW_MISSING;
+    return date ? pv_date_read(cell, reading->notation, out) : pv_number_read(cell, reading->notation.mark, out);
+}
+
+double pv_reading_number(pv_reading *reading, size_t row, pv_text cell) {
+    double number;
+    pv_flaw flaw = parse(reading, cell, &number);
+    if (!flaw) flaw = judge(reading, number);
+    if (!flaw) return number;
+    pv_reading_flaw(reading, row, flaw, cell);
+    return NAN;
+}
+
+static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) {
+    const pv_input *input = reading->input;
+    // The kernel is wasted on a column of fractions, which its first cell usually shows.
+    pv_text first = pv_cell_at(cells, 0);
+    bool quick = input->type != PV_INPUT_DATE && first.size <= 8 && !memchr(first.data, '.', first.size);
+    if (quick && reading->source->kernels->read_integers(cells, input->low, input->high, out)) return;
+    for (size_t row = 0; row < cells->rows; row++) {
+        if (!quick || isnan(out[row])) out[row] = pv_reading_number(reading, row, pv_cell_at(cells, row));
+    }
+}
+
+// Judges a row's stored numbers, and leaves NaN for those that are flawed.
+static void judge_stored(pv_reading *reading, const pv_column *column, size_t row, double *numbers) {
+    bool null = column->validity && !pv_bit_at(column->validity, column->offset + row);
+    for (size_t i = 0; i < column->width; i++) {
+        pv_flaw flaw = null ? PV_FLAW_MISSING : judge(reading, numbers[i]);
+        if (!flaw) continue;
+        pv_shown shown = {0};
+        if (flaw != PV_FLAW_MISSING && !reading->piece->bad[row]) shown = pv_show_number(numbers[i]);
+        pv_reading_flaw(reading, row, flaw, pv_text_of(shown.text));
+        numbers[i] = NAN;
+    }
+}
+
+static bool all_in_range(const pv_input *input, const double *numbers, size_t count) {
+    double low = fmax(input->low, -DBL_MAX), high = fmin(input->high, DBL_MAX);
+    bool whole = input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE, all = true;
+    if (whole) {
+        low = fmax(low, input->type == PV_INPUT_DATE ? PV_FIRST_DAY : -largest_whole);
+        high = fmin(high, input->type == PV_INPUT_DATE ? PV_LAST_DAY : largest_whole);
+    }
+    for (size_t i = 0; i < count; i++) all &= (numbers[i] >= low) & (numbers[i] <= high);
+    for (size_t i = 0; all && whole && i < count; i++) all = numbers[i] == (double)(int64_t)numbers[i];
+    return all;
+}
+
+static void read_stored(pv_reading *reading, const pv_column *column, double *out) {
+    size_t width = column->width, count = column->length * width;
+    pv_stored_widen(column, column->offset * width, count, out);
+    if (!column->validity && all_in_range(reading->input, out, count)) return;
+    for (size_t row = 0; row < column->length; row++) judge_stored(reading, column, row, out + row * width);
+}
+
+bool pv_borrow_numbers(pv_reading *reading, const pv_view *view) {
+    const pv_column *stored = &view->numbers;
+    if (!stored->values || stored->storage != PV_FLOAT64 || stored->validity ||
+        (uintptr_t)stored->values % sizeof(double))
+        return false;
+    const double *numbers = pv_column_numbers(stored) + stored->offset * stored->width;
+    if (!all_in_range(reading->input, numbers, stored->length * stored->width)) return false;
+    reading->column->values = numbers;
+    return true;
+}
+
+void pv_read_numbers(pv_reading *reading, const pv_view *view, double *out) {
+    if (view->numbers.values) read_stored(reading, &view->numbers, out);
+    else read_cells(reading, &view->cells, out);
+}
+
+// A whole vector in one cell: [1, 2, 3], 1;2;3 or 1 2 3, with brackets to any depth.
+static void read_listed(pv_reading *reading, size_t row, pv_text cell, double *out) {
+    size_t width = reading->input->width, count = 0;
+    for (size_t i = 0; i < width; i++) out[i] = NAN;
+    cell = pv_unicode_trim(cell);
+    if (pv_is_missing_marker(cell)) {
+        pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
+        return;
+    }
+    const char *gaps = reading->notation.mark == PV_MARK_COMMA ? "[]; \t\r\n" : "[];, \t\r\n";
+    for (size_t at = 0, size; at < cell.size; at += size + 1) {
+        for (size = 0; at + size < cell.size && !strchr(gaps, cell.data[at + size]);) size++;
+        if (size && count++ < width)
+            out[count - 1] = pv_reading_number(reading, row, (pv_text){cell.data + at, size});
+    }
+    if (count == width) return;
+    pv_reading_flaw(reading, row, PV_FLAW_WIDTH, cell);
+    for (size_t i = 0; i < width; i++) out[i] = NAN;
+}
+
+// Keeps an array's floats or bytes as they are, which takes a half or an eighth of the memory.
+static bool read_narrow(pv_reading *reading, const pv_column *column) {
+    size_t width = column->width, size = pv_storage_size(column->storage);
+    char *out = pv_reading_room(reading, column->storage);
+    pv_buffer_clear(&reading->piece->scratch);
+    double *numbers = (double *)pv_buffer_room(&reading->piece->scratch, width * sizeof *numbers);
+    if (!out || !numbers) return false;
+    memcpy(out, (const char *)column->values + column->offset * width * size, column->length * width * size);
+    bool always_fits = size == 1 && reading->input->low <= 0 && reading->input->high >= UINT8_MAX;
+    for (size_t row = 0; row < column->length && (column->validity || !always_fits); row++) {
+        pv_stored_widen(column, (column->offset + row) * width, width, numbers);
+        if (!column->validity && all_in_range(reading->input, numbers, width)) continue;
+        judge_stored(reading, column, row, numbers);
+        for (size_t i = 0; size > 1 && i < width; i++) ((float *)out)[row * width + i] = (float)numbers[i];
+    }
+    return true;
+}
+
+static pv_status read_from_one_column(pv_reading *reading, const pv_view *view, pv_error *err) {
+    const pv_column *stored = &view->numbers;
+    const pv_input *input = reading->input;
+    if (stored->values && stored->width != input->width)
+        return pv_fail(err, PV_ERROR_DATA, "`%s` has %s a row, but is declared with %s", input->header,
+                       pv_show_counted(stored->width, "number").text, pv_show_count(input->width).text);
+    if (pv_borrow_numbers(reading, view)) return PV_OK;
+    // A byte cannot say that it is missing.
+    bool bytes = stored->storage == PV_UINT8 && !(input->flags & PV_INPUT_OPTIONAL && !view->complete);
+    if (stored->values && (bytes || stored->storage == PV_FLOAT32))
+        return read_narrow(reading, stored) ? PV_OK : pv_fail_memory(err);
+    if (!stored->values && reading->piece->rows * input->width > PV_MOST_CHUNK_CELLS)
+        return pv_fail(err, PV_ERROR_LIMIT, "too many cells of `%s` are far shorter than its %s",
+                       input->header, pv_show_counted(input->width, "number").text);
+    double *out = pv_reading_room(reading, PV_FLOAT64);
+    if (!out) return pv_fail_memory(err);
+    if (stored->values) read_stored(reading, stored, out);
+    if (reading->notation.mark != PV_MARK_COMMA || !reading->source->options.decimal)
+        reading->notation.mark = PV_MARK_POINT;
+    for (size_t row = 0; !stored->values && row < view->cells.rows; row++)
+        read_listed(reading, row, pv_cell_at(&view->cells, row), out + row * input->width);
+    return PV_OK;
+}
+
+pv_status pv_read_vectors(pv_reading *reading, const pv_plan *plan, pv_error *err) {
+    size_t rows = reading->piece->rows, width = reading->input->width;
+    pv_view view;
+    if (reading->binding->column_count == 1) {
+        PV_TRY(pv_reading_view(reading, plan, 0, &view, err));
+        return read_from_one_column(reading, &view, err);
+    }
+    double *out = pv_reading_room(reading, PV_FLOAT64);
+    pv_buffer_clear(&reading->piece->scratch);
+    double *numbers = (double *)pv_buffer_room(&reading->piece->scratch, rows * sizeof *numbers);
+    if (!out || !numbers) return pv_fail_memory(err);
+    for (size_t i = 0; i < width; i++) {
+        PV_TRY(pv_reading_view(reading, plan, i, &view, err));
+        pv_read_numbers(reading, &view, numbers);
+        for (size_t row = 0; row < rows; row++) out[row * width + i] = numbers[row];
+    }
+    return PV_OK;
+}

@@ -1,0 +1,235 @@
+// Runs a scan on threads. Each worker takes a piece, parses it, learns from the piece before where
+// its rows begin, works on it, and commits it in turn. Failures, too, wait for their turn, so the one
+// reported is the first in the file.
+#include "runtime/data/scan/scan.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+#include "runtime/data/limits.h"
+
+enum { USUAL_ROWS = 4096, MOST_WARNINGS = 5 };
+
+typedef struct scanner {
+    pv_source *source;
+    pv_plan plan;
+    const pv_scan *scan;
+    const pv_job *job;
+    size_t rows_wanted;
+
+    pthread_mutex_t taking;
+    size_t taken;
+    bool drained;
+
+    pthread_mutex_t lock;
+    pthread_cond_t moved;
+    atomic_size_t numbered, committed; // pieces that have had each turn
+    atomic_size_t sleepers;
+    atomic_bool failed;
+    uint64_t rows, lines; // of the numbered pieces
+
+    // Touched only by the piece whose turn it is to commit.
+    size_t warnings, empty_rows;
+    pv_status status;
+    pv_error *err;
+} scanner;
+
+// A turn usually comes within microseconds, sooner than a sleeping thread could wake.
+static void await_turn(scanner *self, atomic_size_t *turn, size_t number) {
+    enum { TRIES = 200 };
+    for (int i = 0; i < TRIES; i++) {
+        if (*turn == number) return;
+        sched_yield();
+    }
+    pthread_mutex_lock(&self->lock);
+    self->sleepers++;
+    while (*turn != number) pthread_cond_wait(&self->moved, &self->lock);
+    self->sleepers--;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void end_turn(scanner *self, atomic_size_t *turn) {
+    ++*turn;
+    if (!self->sleepers) return;
+    pthread_mutex_lock(&self->lock);
+    pthread_cond_broadcast(&self->moved);
+    pthread_mutex_unlock(&self->lock);
+}
+
+pv_status pv_chunk_report(const pv_chunk *chunk, const pv_source *source, const pv_problem *problem,
+                          pv_error *err) {
+    pv_status status = problem->status == PV_OK ? PV_ERROR_DATA : problem->status;
+    uint64_t row = chunk->table.first_row + problem->row + 1;
+    if (!source->stream) return pv_fail(err, status, "%s: row %" PRIu64 "%s", source->name, row, problem->text);
+    uint64_t line = chunk->first_line + pv_piece_lines_before(&chunk->piece, problem->row) + 1;
+    return pv_fail(err, status, "%s: row %" PRIu64 " (line %" PRIu64 ")%s", source->name, row, line, problem->text);
+}
+
+static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {
+    const pv_plan *plan = &self->plan;
+    if (chunk->readings) return PV_OK;
+    chunk->table.columns = pv_alloc(plan->count, sizeof(pv_column));
+    if (!chunk->table.columns || !(chunk->readings = pv_alloc(plan->count, sizeof(pv_reading))))
+        return pv_fail_memory(err);
+    chunk->table.column_count = plan->count;
+    for (size_t i = 0; i < plan->count; i++) {
+        chunk->readings[i] = (pv_reading){.source = self->source,
+                                          .binding = &plan->bindings[i],
+                                          .input = &plan->bindings[i].field->input,
+                                          .piece = &chunk->piece,
+                                          .column = &chunk->table.columns[i]};
+    }
+    return PV_OK;
+}
+
+static pv_status parse(scanner *self, pv_chunk *chunk, pv_error *err) {
+    pv_piece *piece = &chunk->piece;
+    PV_TRY(prepare_chunk(self, chunk, err));
+    PV_TRY(self->source->format->split(self->source, piece, err));
+    for (size_t i = 0; i < self->plan.count; i++) PV_TRY(pv_reading_run(&chunk->readings[i], &self->plan, err));
+    chunk->table.rows = piece->rows;
+    chunk->table.bad = piece->bad;
+    chunk->table.bad_count = piece->bad_count;
+    return PV_OK;
+}
+
+static void number_rows(scanner *self, pv_chunk *chunk, size_t number) {
+    await_turn(self, &self->numbered, number);
+    chunk->table.first_row = self->rows;
+    chunk->first_line = self->lines;
+    self->rows += chunk->piece.rows;
+    self->lines += chunk->piece.lines;
+    end_turn(self, &self->numbered);
+}
+
+static pv_status check_problems(const scanner *self, const pv_chunk *chunk, pv_error *err) {
+    const pv_piece *piece = &chunk->piece;
+    const pv_source *source = self->source;
+    const pv_problem *first = piece->fault.status != PV_OK ? &piece->fault : NULL;
+    if (piece->problem_count && !source->options.skip_bad_rows && (!first || piece->problems[0].row < first->row))
+        first = &piece->problems[0];
+    if (first) return pv_chunk_report(chunk, source, first, err);
+    if (source->options.lookup && chunk->table.first_row + piece->rows > PV_MOST_LOOKUP_ROWS)
+        return pv_fail(err, PV_ERROR_LIMIT, "%s: the table has more rows than the limit of %s",
+                       source->name, pv_show_count(PV_MOST_LOOKUP_ROWS).text);
+    return PV_OK;
+}
+
+static pv_status commit(scanner *self, size_t worker, pv_chunk *chunk, double done, pv_error *err) {
+    const pv_piece *piece = &chunk->piece;
+    for (size_t i = 0; i < piece->problem_count && self->warnings < MOST_WARNINGS; i++, self->warnings++) {
+        pv_chunk_report(chunk, self->source, &piece->problems[i], err);
+        pv_job_remark(self->job, PV_LEVEL_WARNING, "%s", err->message);
+    }
+    self->empty_rows += piece->empty_rows;
+    if (piece->rows && self->scan->commit) PV_TRY(self->scan->commit(self->scan->context, worker, &chunk->table, err));
+    return pv_job_progress(self->job, err, "reading", done, "%s",
+                           pv_show_counted(chunk->table.first_row + piece->rows, "row").text);
+}
+
+static void place_failure(const scanner *self, const pv_chunk *chunk, bool in_taking, pv_error *err) {
+    if (err->status == PV_ERROR_MEMORY) return;
+    if (in_taking && self->source->stream && err->status != PV_ERROR_IO)
+        pv_error_prefix(err, "line %" PRIu64 ": ", chunk->first_line + pv_count_lines(pv_run_text(&chunk->piece.run)) + 1);
+    pv_error_prefix(err, "%s: ", self->source->name);
+}
+
+// Returns whether there was a piece.
+static bool run_piece(scanner *self, size_t worker, pv_chunk *chunk) {
+    pv_piece *piece = &chunk->piece;
+    pv_error err;
+    pthread_mutex_lock(&self->taking);
+    piece->rows = piece->lines = 0;
+    piece->ended = self->drained || self->failed;
+    pv_status taken = piece->ended ? PV_OK : self->source->format->take(self->source, self->rows_wanted, piece, &err);
+    bool found = taken != PV_OK || !piece->ended;
+    size_t number = found ? self->taken++ : 0;
+    double done = self->source->done;
+    self->drained = taken != PV_OK || piece->ended;
+    pthread_mutex_unlock(&self->taking);
+    if (!found) return false;
+
+    pv_status status = taken == PV_OK ? parse(self, chunk, &err) : taken;
+    number_rows(self, chunk, number);
+    if (status != PV_OK) place_failure(self, chunk, taken != PV_OK, &err);
+    else status = check_problems(self, chunk, &err);
+    if (status == PV_OK && piece->rows && self->scan->work && !self->failed)
+        status = self->scan->work(self->scan->context, worker, &chunk->table, &err);
+
+    await_turn(self, &self->committed, number);
+    if (status == PV_OK && !self->failed) status = commit(self, worker, chunk, done, &err);
+    if (status != PV_OK && !self->failed) {
+        self->status = status;
+        *self->err = err;
+        self->failed = true;
+    }
+    end_turn(self, &self->committed);
+    return true;
+}
+
+static void run_worker(void *context, size_t task, size_t worker) {
+    (void)task;
+    scanner *self = context;
+    pv_chunk chunk = {0};
+    while (run_piece(self, worker, &chunk)) continue;
+    for (size_t i = 0; i < chunk.table.column_count; i++) pv_reading_free(&chunk.readings[i]);
+    free(chunk.readings);
+    free(chunk.table.columns);
+    pv_piece_free(&chunk.piece);
+}
+
+static size_t rows_wanted(const pv_plan *plan) {
+    enum { USUAL_CELLS = 1 << 18 };
+    size_t cells = 1;
+    for (size_t i = 0; i < plan->count; i++) {
+        const pv_input *input = &plan->bindings[i].field->input;
+        if (plan->bindings[i].column_count) cells += pv_reads_vector(input) ? input->width : 1;
+    }
+    return USUAL_ROWS * cells <= USUAL_CELLS ? USUAL_ROWS : USUAL_CELLS / cells + 1;
+}
+
+// Whatever was assumed about the file is said, so that a wrong assumption does not go unseen.
+static void remark_on_reading(const scanner *self) {
+    const pv_source *source = self->source;
+    const pv_decoder *decoder = &source->records.decoder;
+    if (source->title_lines)
+        pv_job_remark(self->job, PV_LEVEL_NOTE, "%s: passed over %s above the table", source->name,
+                      pv_show_counted(source->title_lines, "line").text);
+    if (self->empty_rows)
+        pv_job_remark(self->job, PV_LEVEL_NOTE, "%s: passed over %s", source->name,
+                      pv_show_counted(self->empty_rows, "empty row").text);
+    if (decoder->guessed && decoder->decoding == PV_CONVERT)
+        pv_job_remark(self->job, PV_LEVEL_NOTE, "%s is not UTF-8, so it was read as %s", source->name, decoder->encoding);
+}
+
+static pv_status run(scanner *self, const pv_fields *fields, pv_error *err) {
+    pv_source *source = self->source;
+    PV_TRY(pv_plan_make(&self->plan, source, fields, err));
+    self->rows_wanted = rows_wanted(&self->plan);
+    self->lines = source->lines_before_rows;
+    pv_pool_run(self->job->pool, pv_pool_size(self->job->pool), run_worker, self);
+    PV_TRY(self->status);
+    remark_on_reading(self);
+    return source->format->finish ? source->format->finish(source, fields, self->job, err) : PV_OK;
+}
+
+pv_status pv_source_scan(pv_source *source, const pv_fields *fields, const pv_scan *scan,
+                         const pv_job *job, pv_error *err) {
+    scanner self = {.source = source,
+                    .scan = scan,
+                    .job = job ? job : &(const pv_job){0},
+                    .taking = PTHREAD_MUTEX_INITIALIZER,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .moved = PTHREAD_COND_INITIALIZER,
+                    .err = err};
+    pv_status status = run(&self, fields, err);
+    pv_plan_free(&self.plan);
+    pthread_mutex_destroy(&self.taking);
+    pthread_mutex_destroy(&self.lock);
+    pthread_cond_destroy(&self.moved);
+    return status;
+}
