@@ -14,8 +14,8 @@
 typedef struct pv_view {
     pv_column numbers;
     pv_cells cells;
-    bool printed; // the text was made here from numbers, so its decimal mark is a point
-    bool days;    // numbers may stand for dates
+    bool printed;  // the text was made here from numbers, so its decimal mark is a point
+    bool days;     // numbers may stand for dates
     bool complete; // no piece of this column has a null
 } pv_view;
 

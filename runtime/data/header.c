@@ -26,9 +26,11 @@ pv_status pv_header_add(pv_header *header, pv_text name, size_t position, size_t
     pv_text key = pv_text_header_key(name, &header->scratch);
     int32_t number = pv_names_add(&header->keys, key.data, key.size);
     size_t column = header->count;
-    pv_heading heading = {pv_arena_text(&header->arena, name).data, position, width, {0}, -1, column};
+    pv_heading heading = {
+        pv_arena_text(&header->arena, name).data, position, width, {0}, -1, column};
     bool fresh = (size_t)number == header->key_count;
-    size_t *first = fresh ? PV_PUSH(&header->arena, header->first_with_key, header->key_count) : NULL;
+    size_t *first =
+        fresh ? PV_PUSH(&header->arena, header->first_with_key, header->key_count) : NULL;
     pv_heading *added = PV_PUSH(&header->arena, header->columns, header->count);
     if (header->scratch.failed || number < 0 || header->arena.failed) return pv_fail_memory(err);
     *added = heading;
@@ -63,7 +65,8 @@ ptrdiff_t pv_header_find_element(const pv_header *header, pv_numbering numbering
                                  pv_buffer *scratch) {
     char name[LONGEST_STEM + 32];
     if (strlen(numbering.stem) > LONGEST_STEM) return -1;
-    snprintf(name, sizeof name, "%s%s%zu", numbering.stem, numbering.joint, numbering.first + index);
+    snprintf(name, sizeof name, "%s%s%zu", numbering.stem, numbering.joint,
+             numbering.first + index);
     return pv_header_find(header, pv_text_of(name), scratch);
 }
 

@@ -28,7 +28,7 @@ typedef struct pv_piece {
     pv_cells cells;           // the first column
     pv_cell_writer rendered;  // the column last viewed, where it had to be turned into text
     pv_buffer scratch;
-    void *batch;  // for columns in memory: what holds the rows,
+    size_t batch; // for columns in memory: what holds the rows,
     size_t first; // and where in it they begin
 
     uint8_t *bad;

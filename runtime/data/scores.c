@@ -27,7 +27,8 @@ static pv_status gather(void *context, size_t worker, pv_table *chunk, pv_error 
 }
 
 static const char *column_name(pv_fields *fields, const char *prefix, pv_text label) {
-    const char *name = pv_arena_printf(&fields->arena, "%s%.*s", prefix, (int)label.size, label.data);
+    const char *name =
+        pv_arena_printf(&fields->arena, "%s%.*s", prefix, (int)label.size, label.data);
     return name ? name : "";
 }
 
@@ -47,8 +48,9 @@ static pv_status add_fields(const pv_source *source, const pv_input *label, bool
     if (!source->stream) {
         size_t width = pv_source_column_width(source, 0);
         if (width != label->value_count)
-            return pv_fail(err, PV_ERROR_DATA, "%s: the array has %s a row, but the rules have %s", source->name,
-                           pv_show_counted(width, "score").text, pv_show_counted(label->value_count, "label").text);
+            return pv_fail(err, PV_ERROR_DATA, "%s: the array has %s a row, but the rules have %s",
+                           source->name, pv_show_counted(width, "score").text,
+                           pv_show_counted(label->value_count, "label").text);
         pv_input input = pv_input_plain(pv_source_column_name(source, 0), PV_INPUT_VECTOR);
         input.width = (uint32_t)width;
         pv_fields_add(fields, &input, PV_FIELD_INFINITE);
@@ -56,7 +58,8 @@ static pv_status add_fields(const pv_source *source, const pv_input *label, bool
     }
     const char *prefix = choose_prefix(source, label, probabilities, fields);
     for (size_t i = 0; i < label->value_count; i++) {
-        pv_input input = pv_input_plain(column_name(fields, prefix, label->values[i]), PV_INPUT_NUMBER);
+        pv_input input =
+            pv_input_plain(column_name(fields, prefix, label->values[i]), PV_INPUT_NUMBER);
         pv_fields_add(fields, &input, PV_FIELD_INFINITE);
     }
     return PV_OK;

@@ -23,9 +23,11 @@ static pv_status read_delimiter(const char *given, char *out, pv_error *err) {
 static pv_status read_decimal(const char *given, pv_mark *out, pv_error *err) {
     if (!strcmp(given, ".") || !strcasecmp(given, "point") || !strcasecmp(given, "dot"))
         *out = PV_MARK_POINT;
-    else if (!strcmp(given, ",") || !strcasecmp(given, "comma")) *out = PV_MARK_COMMA;
-    else return pv_fail(err, PV_ERROR_USAGE, "--decimal takes `point` or `comma`, not `%s`",
-                        pv_show_text(pv_text_of(given)).text);
+    else if (!strcmp(given, ",") || !strcasecmp(given, "comma"))
+        *out = PV_MARK_COMMA;
+    else
+        return pv_fail(err, PV_ERROR_USAGE, "--decimal takes `point` or `comma`, not `%s`",
+                       pv_show_text(pv_text_of(given)).text);
     return PV_OK;
 }
 
@@ -99,7 +101,8 @@ static pv_status refuse_other_formats(pv_text head, pv_error *err) {
     };
     for (size_t i = 0; i < PV_COUNT(formats); i++) {
         if (head.size >= formats[i].size && !memcmp(head.data, formats[i].magic, formats[i].size))
-            return pv_fail(err, PV_ERROR_DATA, "this is %s; %s", formats[i].what, formats[i].advice);
+            return pv_fail(err, PV_ERROR_DATA, "this is %s; %s", formats[i].what,
+                           formats[i].advice);
     }
     if (head.size >= 4 && !memcmp(head.data, "PAR1", 4) && memchr(head.data, 0, head.size))
         return refuse_other_formats((pv_text){"PAR1\x15", 5}, err);
@@ -188,7 +191,8 @@ static pv_status open_arrays(pv_source *source, const char *const *operands, siz
 
 pv_status pv_source_open_as(const char *path, const char *array_name,
                             const pv_read_options *options, pv_source **out, pv_error *err) {
-    pv_status status = pv_source_new(strcmp(path, "-") ? path : "standard input", options, out, err);
+    pv_status status =
+        pv_source_new(strcmp(path, "-") ? path : "standard input", options, out, err);
     if (status == PV_OK) status = open_file(*out, path, (pv_text){0}, array_name, err);
     return pv_source_opened(status, out, err);
 }

@@ -56,21 +56,32 @@ static void describe_text(const pv_input *input, const pv_column *column, int32_
     pv_text text = code < 0 ? (pv_text){"", 0} : pv_column_entry(column, code);
     bool exact = input->flags & PV_INPUT_EXACT;
     if (!exact) text = pv_unicode_trim(text);
-    if (!text.size && input->type == PV_INPUT_LIST) pv_buffer_puts(out, "empty");
-    else if (exact ? code < 0 : pv_is_missing_marker(text)) pv_buffer_puts(out, "missing");
-    else pv_buffer_printf(out, "\"%s\"", pv_show_text(text).text);
+    if (!text.size && input->type == PV_INPUT_LIST)
+        pv_buffer_puts(out, "empty");
+    else if (exact ? code < 0 && input->flags & PV_INPUT_OPTIONAL : pv_is_missing_marker(text))
+        pv_buffer_puts(out, "missing");
+    else
+        pv_buffer_printf(out, "\"%s\"", pv_show_text(text).text);
 }
 
 static void describe_code(const pv_input *input, int32_t code, pv_buffer *out) {
-    if (code < 0) pv_buffer_puts(out, code == PV_CODE_UNSEEN ? "another value" : "missing");
-    else if (input->type == PV_INPUT_BOOL) pv_buffer_puts(out, code ? "true" : "false");
-    else pv_buffer_puts(out, pv_show_text(input->values[code]).text);
+    if (code < 0)
+        pv_buffer_puts(out, code == PV_CODE_UNSEEN ? "another value" : "missing");
+    else if (input->type == PV_INPUT_BOOL)
+        pv_buffer_puts(out, code ? "true" : "false");
+    else
+        pv_buffer_puts(out, pv_show_text(input->values[code]).text);
 }
 
 void pv_cell_describe(const pv_input *input, const pv_column *column, size_t row, pv_buffer *out) {
-    if (row >= column->length) pv_buffer_puts(out, "missing");
-    else if (pv_reads_vector(input)) describe_vector(column, row, out);
-    else if (column->dictionary) describe_text(input, column, pv_column_codes(column)[row], out);
-    else if (column->storage == PV_INT32) describe_code(input, pv_column_codes(column)[row], out);
-    else describe_number(input, pv_column_numbers(column)[row], out);
+    if (row >= column->length)
+        pv_buffer_puts(out, "missing");
+    else if (pv_reads_vector(input))
+        describe_vector(column, row, out);
+    else if (column->dictionary)
+        describe_text(input, column, pv_column_codes(column)[row], out);
+    else if (column->storage == PV_INT32)
+        describe_code(input, pv_column_codes(column)[row], out);
+    else
+        describe_number(input, pv_column_numbers(column)[row], out);
 }

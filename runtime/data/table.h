@@ -68,7 +68,7 @@ typedef struct pv_table {
     uint64_t first_row; // rows of the data that come before these
     uint8_t *bad;       // 1 for each bad row
     size_t bad_count;
-    const pv_inferred *inferred; // for each field, after a load
+    const pv_inferred *inferred;    // for each field, after a load
     struct pv_table_memory *memory; // what pv_table_free releases
 } pv_table;
 

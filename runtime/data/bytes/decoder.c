@@ -33,8 +33,9 @@ static size_t character_size(pv_text text, size_t at) {
 size_t pv_utf8_prefix(pv_text text) {
     size_t at = 0;
     while (at < text.size) {
-        size_t size = text.data[at] & 0x80 ? character_size(text, at)
-                                           : ascii_prefix((pv_text){text.data + at, text.size - at});
+        size_t size = text.data[at] & 0x80
+                          ? character_size(text, at)
+                          : ascii_prefix((pv_text){text.data + at, text.size - at});
         if (!size) break;
         at += size;
     }

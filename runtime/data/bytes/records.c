@@ -127,7 +127,8 @@ pv_status pv_records_peek(const pv_records *records, size_t size, pv_buffer *run
     pv_text text = {pv_buffer_string(&records->ahead) + records->start,
                     records->ahead.size - records->start};
     if (text.size > size || !records->decoder.ended)
-        text.size = whole_records(records, (pv_text){text.data, text.size < size ? text.size : size});
+        text.size =
+            whole_records(records, (pv_text){text.data, text.size < size ? text.size : size});
     pv_run_begin(run);
     pv_buffer_add(run, text.data, text.size);
     return close_run(run, err);

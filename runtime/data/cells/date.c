@@ -32,7 +32,8 @@ static bool take(scanner *text, char byte) {
 static bool skip_any(scanner *text, const char *bytes) {
     const char *start = text->at;
     while (text->at < text->end) {
-        size_t size = pv_space_size((const unsigned char *)text->at, (size_t)(text->end - text->at));
+        size_t size =
+            pv_space_size((const unsigned char *)text->at, (size_t)(text->end - text->at));
         if (!size && (!*text->at || !strchr(bytes, *text->at))) break;
         text->at += size ? size : 1;
     }
@@ -105,8 +106,10 @@ static bool take_parts(scanner *text, date_parts *parts) {
             *parts = (date_parts){{first / 10000, first / 100 % 100, first % 100}, {4, 2, 2}};
             return true;
         }
-        if (parts->digits[i]) take_word(text, (const char *const[]){"st", "nd", "rd", "th", NULL});
-        else if (i == 2 || !(parts->values[i] = take_name(text, months, 12))) return false;
+        if (parts->digits[i])
+            take_word(text, (const char *const[]){"st", "nd", "rd", "th", NULL});
+        else if (i == 2 || !(parts->values[i] = take_name(text, months, 12)))
+            return false;
     }
     if (!parts->digits[0] || !parts->digits[1]) return parts->digits[0] || parts->digits[1];
     return *separators[0] == *separators[1] && *separators[0] != ',';
@@ -122,7 +125,8 @@ static bool split_date(pv_text cell, date_parts *parts) {
 static bool read_in_order(const date_parts *parts, pv_order order, int first_year, double *out) {
     static const struct {
         int year, month, day;
-    } places[] = {[PV_ORDER_DMY] = {2, 1, 0}, [PV_ORDER_MDY] = {2, 0, 1}, [PV_ORDER_YMD] = {0, 1, 2}};
+    } places[] = {
+        [PV_ORDER_DMY] = {2, 1, 0}, [PV_ORDER_MDY] = {2, 0, 1}, [PV_ORDER_YMD] = {0, 1, 2}};
     int year = places[order].year, month = places[order].month, day = places[order].day;
     if (parts->digits[day] < 1 || parts->digits[day] > 2 || parts->digits[month] > 2) return false;
     if (parts->digits[year] != 4 && parts->digits[year] != 2) return false;
@@ -183,9 +187,14 @@ pv_flaw pv_date_read(pv_text text, pv_notation notation, double *out) {
 void pv_date_vote(pv_text text, pv_votes *votes) {
     double days;
     pv_flaw dmy = pv_date_read(text, (pv_notation){.order = PV_ORDER_DMY}, &days);
-    if (dmy == PV_FLAW_UNREADABLE) votes->invalid++;
-    else if (dmy == PV_FLAW_OTHER_NOTATION) votes->second++;
-    else if (pv_date_read(text, (pv_notation){0}, &days) == PV_FLAW_AMBIGUOUS) votes->either++;
-    else if (pv_date_read(text, (pv_notation){.order = PV_ORDER_MDY}, &days) != dmy) votes->first++;
-    else votes->neither++;
+    if (dmy == PV_FLAW_UNREADABLE)
+        votes->invalid++;
+    else if (dmy == PV_FLAW_OTHER_NOTATION)
+        votes->second++;
+    else if (pv_date_read(text, (pv_notation){0}, &days) == PV_FLAW_AMBIGUOUS)
+        votes->either++;
+    else if (pv_date_read(text, (pv_notation){.order = PV_ORDER_MDY}, &days) != dmy)
+        votes->first++;
+    else
+        votes->neither++;
 }

@@ -59,11 +59,12 @@ int32_t pv_dictionary_add(pv_dictionary *dictionary, pv_text text) {
 
 const pv_column *pv_dictionary_column(pv_dictionary *dictionary) {
     static const int64_t no_entries[1];
-    dictionary->column = (pv_column){.storage = PV_LARGE_UTF8,
-                                     .width = 1,
-                                     .length = dictionary->count,
-                                     .values = pv_buffer_string(&dictionary->bytes),
-                                     .offsets = dictionary->count ? dictionary->offsets : no_entries};
+    dictionary->column =
+        (pv_column){.storage = PV_LARGE_UTF8,
+                    .width = 1,
+                    .length = dictionary->count,
+                    .values = pv_buffer_string(&dictionary->bytes),
+                    .offsets = dictionary->count ? dictionary->offsets : no_entries};
     return &dictionary->column;
 }
 

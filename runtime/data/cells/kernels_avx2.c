@@ -57,17 +57,19 @@ static bool read_integers(const pv_cells *cells, double low, double high, double
     int all = 0xF;
     for (; row + 4 <= rows; row += 4, before += 4 * stride, after += 4 * stride) {
         uint32_t a = after[0], b = after[stride], c = after[2 * stride], d = after[3 * stride];
-        __m256i words =
-            _mm256_setr_epi64x((long long)pv_load_word(text + a), (long long)pv_load_word(text + b),
-                               (long long)pv_load_word(text + c), (long long)pv_load_word(text + d));
-        __m128i spans = _mm_setr_epi32((int)(a - before[0]), (int)(b - before[stride]),
-                                       (int)(c - before[2 * stride]), (int)(d - before[3 * stride]));
+        __m256i words = _mm256_setr_epi64x(
+            (long long)pv_load_word(text + a), (long long)pv_load_word(text + b),
+            (long long)pv_load_word(text + c), (long long)pv_load_word(text + d));
+        __m128i spans =
+            _mm_setr_epi32((int)(a - before[0]), (int)(b - before[stride]),
+                           (int)(c - before[2 * stride]), (int)(d - before[3 * stride]));
         __m256d value =
             read_four(words, _mm256_cvtepu32_epi64(_mm_sub_epi32(spans, _mm_set1_epi32(1))));
         __m256d fits = _mm256_and_pd(_mm256_cmp_pd(value, _mm256_set1_pd(low), _CMP_GE_OQ),
                                      _mm256_cmp_pd(value, _mm256_set1_pd(high), _CMP_LE_OQ));
         all &= _mm256_movemask_pd(fits);
-        _mm256_storeu_pd(out + row, _mm256_blendv_pd(_mm256_set1_pd(__builtin_nan("")), value, fits));
+        _mm256_storeu_pd(out + row,
+                         _mm256_blendv_pd(_mm256_set1_pd(__builtin_nan("")), value, fits));
     }
     pv_cells rest = {cells->text, before, after, stride, rows - row};
     return pv_reader_portable.read_integers(&rest, low, high, out + row) && all == 0xF;

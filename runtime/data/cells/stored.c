@@ -16,7 +16,8 @@ size_t pv_storage_size(pv_storage storage) {
 #define WIDEN(type)                                                                                \
     for (size_t i = 0; i < count; i++) {                                                           \
         type number;                                                                               \
-        memcpy(&number, (const char *)column->values + (first + i) * sizeof number, sizeof number);\
+        memcpy(&number, (const char *)column->values + (first + i) * sizeof number,                \
+               sizeof number);                                                                     \
         out[i] = (double)number;                                                                   \
     }                                                                                              \
     break
@@ -57,7 +58,8 @@ static void print_whole(uint64_t size, bool negative, pv_buffer *out) {
 void pv_print_number(double number, pv_buffer *out) {
     if (fabs(number) < 0x1p63 && number == (double)(int64_t)number)
         print_whole((uint64_t)fabs(number), number < 0, out);
-    else if (!isnan(number)) pv_buffer_puts(out, pv_show_number(number).text);
+    else if (!isnan(number))
+        pv_buffer_puts(out, pv_show_number(number).text);
 }
 
 // The decimal with the fewest digits that rounds to this float, so that 0.1f is the value `0.1`.
@@ -78,8 +80,10 @@ void pv_stored_print(const pv_column *column, size_t index, pv_buffer *out) {
     }
     double number;
     pv_stored_widen(column, index, 1, &number);
-    if (column->storage == PV_BITS) pv_buffer_puts(out, number ? "true" : "false");
-    else pv_print_number(column->storage == PV_FLOAT32 ? shorten((float)number) : number, out);
+    if (column->storage == PV_BITS)
+        pv_buffer_puts(out, number ? "true" : "false");
+    else
+        pv_print_number(column->storage == PV_FLOAT32 ? shorten((float)number) : number, out);
 }
 
 bool pv_stored_to_cells(const pv_column *column, pv_cell_writer *writer, pv_cells *out) {

@@ -47,9 +47,11 @@ static void transpose(const array *self, size_t first, size_t rows, char *out) {
         size_t column = 0;
         for (size_t axis = header->dimensions - 1, rest = item; axis; rest /= header->sizes[axis--])
             column = column * header->sizes[axis] + rest % header->sizes[axis];
-        const char *from = self->whole.data + (column * header->sizes[0] + first) * header->item_size;
+        const char *from =
+            self->whole.data + (column * header->sizes[0] + first) * header->item_size;
         for (size_t row = 0; row < rows; row++)
-            memcpy(out + row * self->row_size + item * header->item_size, from + row * header->item_size, header->item_size);
+            memcpy(out + row * self->row_size + item * header->item_size,
+                   from + row * header->item_size, header->item_size);
     }
 }
 
@@ -77,8 +79,9 @@ static pv_status take_rows(array *self, size_t first, size_t rows, char *out, pv
     char extra;
     size_t got;
     PV_TRY(pv_stream_read(self->stream, &extra, 1, &got, err));
-    return !got ? PV_OK : pv_fail(err, PV_ERROR_DATA, "more bytes follow the array's %s",
-                                  pv_show_counted(header->sizes[0], "row").text);
+    return !got ? PV_OK
+                : pv_fail(err, PV_ERROR_DATA, "more bytes follow the array's %s",
+                          pv_show_counted(header->sizes[0], "row").text);
 }
 
 static pv_status take(pv_source *source, size_t rows, pv_piece *piece, pv_error *err) {
@@ -90,7 +93,8 @@ static pv_status take(pv_source *source, size_t rows, pv_piece *piece, pv_error 
     for (size_t i = 0; i < state->count; i++) {
         array *one = &state->items[i];
         pv_status status = take_rows(one, state->taken, rows, room + rows * one->offset, err);
-        if (status != PV_OK && status != PV_ERROR_MEMORY && state->count > 1) pv_error_prefix(err, "%s: ", one->path);
+        if (status != PV_OK && status != PV_ERROR_MEMORY && state->count > 1)
+            pv_error_prefix(err, "%s: ", one->path);
         PV_TRY(status);
     }
     piece->rows = rows;
@@ -113,7 +117,8 @@ static bool add_text(const pv_array_header *header, const char *item, pv_buffer 
         pv_buffer_add(out, text.data, text.size);
         return true;
     }
-    for (const int32_t *point = (const int32_t *)item; (const char *)point < item + header->item_size && *point; point++) {
+    for (const int32_t *point = (const int32_t *)item;
+         (const char *)point < item + header->item_size && *point; point++) {
         utf8proc_uint8_t bytes[4];
         if (*point < 0 || !utf8proc_codepoint_valid(*point)) return false;
         pv_buffer_add(out, bytes, (size_t)utf8proc_encode_char(*point, bytes));
@@ -127,9 +132,11 @@ static pv_status view_words(const array *self, const char *items, pv_piece *piec
     if (!pv_cell_writer_begin(writer, piece->rows)) return pv_fail_memory(err);
     for (size_t row = 0; row < piece->rows; row++) {
         const char *item = items + row * self->row_size;
-        if (self->header.kind == 'b') pv_buffer_puts(&writer->text, *item ? "true" : "false");
+        if (self->header.kind == 'b')
+            pv_buffer_puts(&writer->text, *item ? "true" : "false");
         else if (!add_text(&self->header, item, &writer->text))
-            pv_problem_say(pv_piece_halt(piece, row, PV_ERROR_DATA), ": the text is not valid Unicode");
+            pv_problem_say(pv_piece_halt(piece, row, PV_ERROR_DATA),
+                           ": the text is not valid Unicode");
         pv_cell_writer_put(writer, (pv_text){0});
     }
     return pv_cell_writer_end(writer, 1, &out->cells) ? PV_OK : pv_fail_memory(err);
@@ -137,17 +144,21 @@ static pv_status view_words(const array *self, const char *items, pv_piece *piec
 
 static pv_status view(const pv_source *source, pv_piece *piece, size_t column, pv_view *out,
                       pv_error *err) {
-    static const pv_storage signed_types[] = {[1] = PV_INT8, [2] = PV_INT16, [4] = PV_INT32, [8] = PV_INT64};
-    static const pv_storage unsigned_types[] = {[1] = PV_UINT8, [2] = PV_UINT16, [4] = PV_UINT32, [8] = PV_UINT64};
+    static const pv_storage signed_types[] = {
+        [1] = PV_INT8, [2] = PV_INT16, [4] = PV_INT32, [8] = PV_INT64};
+    static const pv_storage unsigned_types[] = {
+        [1] = PV_UINT8, [2] = PV_UINT16, [4] = PV_UINT32, [8] = PV_UINT64};
     const array *self = &((const arrays *)source->state)->items[column];
     const pv_array_header *header = &self->header;
     const char *items = piece->run.data + piece->rows * self->offset;
     *out = (pv_view){.complete = true};
     if (strchr("US", header->kind) || (header->kind == 'b' && header->width == 1))
         return view_words(self, items, piece, out, err);
-    out->numbers = (pv_column){.width = (uint32_t)header->width, .length = piece->rows, .values = items};
+    out->numbers =
+        (pv_column){.width = (uint32_t)header->width, .length = piece->rows, .values = items};
     if (header->kind != 'f') {
-        out->numbers.storage = (header->kind == 'i' ? signed_types : unsigned_types)[header->item_size];
+        out->numbers.storage =
+            (header->kind == 'i' ? signed_types : unsigned_types)[header->item_size];
         return PV_OK;
     }
     out->numbers.storage = header->item_size == 8 ? PV_FLOAT64 : PV_FLOAT32;
@@ -156,7 +167,8 @@ static pv_status view(const pv_source *source, pv_piece *piece, size_t column, p
     size_t count = piece->rows * header->width;
     float *floats = (float *)pv_buffer_room(&piece->rewritten.text, count * sizeof *floats);
     if (!floats) return pv_fail_memory(err);
-    for (size_t i = 0; i < count; i++) floats[i] = (float)pv_half_to_double(((const uint16_t *)items)[i]);
+    for (size_t i = 0; i < count; i++)
+        floats[i] = (float)pv_half_to_double(((const uint16_t *)items)[i]);
     out->numbers.values = floats;
     return PV_OK;
 }
@@ -173,7 +185,8 @@ static pv_status add_column(pv_source *source, pv_text name, const pv_array_head
                             pv_error *err) {
     const arrays *state = source->state;
     PV_TRY(pv_header_add(&source->header, name, state->count - 1, header->width, err));
-    if (source->header.count != state->count) return pv_fail(err, PV_ERROR_USAGE, "an array needs a name: NAME=FILE");
+    if (source->header.count != state->count)
+        return pv_fail(err, PV_ERROR_USAGE, "an array needs a name: NAME=FILE");
     uint32_t *shape = source->header.columns[state->count - 1].shape;
     for (size_t i = 0; i < 3 && (header->dimensions == 3 || header->dimensions == 4); i++)
         shape[i] = i + 1 < header->dimensions ? (uint32_t)header->sizes[i + 1] : 1;
@@ -182,7 +195,8 @@ static pv_status add_column(pv_source *source, pv_text name, const pv_array_head
 
 pv_status pv_arrays_add(pv_source *source, pv_text name, const char *path, pv_stream *stream,
                         pv_error *err) {
-    static const pv_format format = {.take = take, .split = split, .view = view, .release = release};
+    static const pv_format format = {
+        .take = take, .split = split, .view = view, .release = release};
     if (!source->state) source->state = PV_NEW(&source->arena, arrays, 1);
     arrays *state = source->state;
     array *added = state ? PV_PUSH(&source->arena, state->items, state->count) : NULL;
@@ -196,8 +210,9 @@ pv_status pv_arrays_add(pv_source *source, pv_text name, const char *path, pv_st
     PV_TRY(pv_array_header_read(stream, &added->header, err));
     size_t rows = added->header.sizes[0];
     if (state->count > 1 && rows != state->rows)
-        return pv_fail(err, PV_ERROR_DATA, "this array has %s, but %s has %s", pv_show_counted(rows, "row").text,
-                       state->items[0].path, pv_show_count(state->rows).text);
+        return pv_fail(err, PV_ERROR_DATA, "this array has %s, but %s has %s",
+                       pv_show_counted(rows, "row").text, state->items[0].path,
+                       pv_show_count(state->rows).text);
     state->rows = rows;
     added->row_size = added->header.width * added->header.item_size;
     added->offset = state->row_size;

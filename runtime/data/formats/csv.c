@@ -43,7 +43,8 @@ static pv_status read_name(const pv_csv *csv, const pv_record *record, size_t in
         return pv_fail(err, PV_ERROR_LIMIT, "the header has a cell longer than the limit of %d MB",
                        PV_MOST_CELL_BYTES / PV_MEGABYTE);
     pv_buffer_clear(scratch);
-    if (pv_cell_unquote(*out, scratch)) *out = (pv_text){pv_buffer_string(scratch), scratch->size};
+    if (pv_cell_unquote(*out, scratch))
+        *out = (pv_text){pv_buffer_string(scratch), scratch->size};
     else if (!csv->dialect.unquoted)
         return pv_fail(err, PV_ERROR_DATA, "the header has a quotation mark out of place in `%s`",
                        pv_show_text(*out).text);
@@ -91,8 +92,8 @@ static pv_status pass_title(pv_source *source, pv_csv *csv, const pv_layout *lay
         if (!pv_record_reach(&record) || source->title_lines++ || record.width > 1) continue;
         pv_buffer_clear(&sample->scratch);
         if (!pv_cell_unquote(pv_record_cell(&record, 0), &sample->scratch)) continue;
-        csv->title = pv_arena_text(&source->arena,
-                                   (pv_text){pv_buffer_string(&sample->scratch), sample->scratch.size});
+        csv->title = pv_arena_text(
+            &source->arena, (pv_text){pv_buffer_string(&sample->scratch), sample->scratch.size});
         pv_text passed = text_before(sample, walk->next);
         csv->title_end = source->records.start + passed.size;
         csv->title_lines = source->lines_before_rows + pv_count_lines(passed);
@@ -132,7 +133,8 @@ static pv_status explain_header(pv_source *source, pv_error *err) {
     bool has_numbers = false;
     for (size_t i = 0; i < source->header.count; i++) {
         double value;
-        has_numbers |= pv_number_read_plain(pv_text_of(source->header.columns[i].name), '.', &value);
+        has_numbers |=
+            pv_number_read_plain(pv_text_of(source->header.columns[i].name), '.', &value);
     }
     if (source->options.lookup || source->options.columns) return PV_OK;
     if (has_numbers)
@@ -203,9 +205,12 @@ static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *e
     csv->keeps_empty_rows = !source->options.lookup;
     for (size_t i = 0; i < fields->count; i++) {
         const pv_field *field = &fields->items[i];
-        bool may_be_empty = field->input.flags & PV_INPUT_OPTIONAL || field->input.type == PV_INPUT_LIST;
-        bool absent = field->flags & PV_FIELD_IF_PRESENT && pv_source_find(source, field->input.header) < 0;
-        if (!may_be_empty && !absent && !(field->flags & PV_FIELD_SKIP)) csv->keeps_empty_rows = false;
+        bool may_be_empty =
+            field->input.flags & PV_INPUT_OPTIONAL || field->input.type == PV_INPUT_LIST;
+        bool absent =
+            field->flags & PV_FIELD_IF_PRESENT && pv_source_find(source, field->input.header) < 0;
+        if (!may_be_empty && !absent && !(field->flags & PV_FIELD_SKIP))
+            csv->keeps_empty_rows = false;
     }
     if (!csv->title.size || source->options.columns) return PV_OK;
     return reconsider_title(source, csv, fields, err);

@@ -10,7 +10,8 @@ static bool is_plain_row(const pv_csv *csv, const pv_record *record, size_t endi
     if (endings == 2 ? ending[0] != '\r' || ending[1] != '\n' : ending[0] != '\n') return false;
     if (*end - record->places[csv->width] != record->width - csv->width) return false;
     char first = record->text[record->places[0] + 1];
-    return (first > ' ' && first < 0x7F && first != csv->dialect.delimiter) || pv_record_reach(record);
+    return (first > ' ' && first < 0x7F && first != csv->dialect.delimiter) ||
+           pv_record_reach(record);
 }
 
 static bool read_in_place(const pv_csv *csv, const pv_record_walk *walk, pv_piece *piece) {
@@ -68,7 +69,8 @@ static void put_misshapen_row(const pv_source *source, pv_piece *piece, const pv
         piece->rewritten.text.size = size;
     }
     pv_problem *problem = pv_piece_spoil(piece, piece->rows);
-    pv_problem_say(problem, ": this row has %s, but %s %s", pv_show_counted(record->width, "cell").text,
+    pv_problem_say(problem, ": this row has %s, but %s %s",
+                   pv_show_counted(record->width, "cell").text,
                    source->options.columns ? "--columns names" : "the header has",
                    pv_show_counted(csv->width, "column").text);
     if (record->width > csv->width)
@@ -98,7 +100,8 @@ static bool is_padding(const pv_source *source, const pv_record *record, size_t 
 
 static size_t find_tail(const pv_piece *piece) {
     size_t tail = piece->run.size;
-    while (piece->last && tail >= PV_PADDING && strchr(" \t\r\n", piece->run.data[tail - 1])) tail--;
+    while (piece->last && tail >= PV_PADDING && strchr(" \t\r\n", piece->run.data[tail - 1]))
+        tail--;
     return tail;
 }
 
@@ -119,7 +122,8 @@ static void put_rows(const pv_source *source, pv_record_walk *walk, size_t most_
                            ": too many rows up to here are far shorter than the header");
         else if (record.width < csv->width || record.width > csv->most_width || reach > csv->width)
             put_misshapen_row(source, piece, &record);
-        else put_row(source, piece, &record);
+        else
+            put_row(source, piece, &record);
         if (piece->fault.status != PV_OK) return;
     }
 }
@@ -134,7 +138,8 @@ pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) 
     size_t most_rows = PV_MOST_CHUNK_CELLS / csv->width;
     if (walk.breaks < most_rows) most_rows = walk.breaks;
     PV_TRY(pv_piece_reserve_starts(piece, most_rows, err));
-    if (!pv_cell_writer_begin(&piece->rewritten, most_rows * csv->width)) return pv_fail_memory(err);
+    if (!pv_cell_writer_begin(&piece->rewritten, most_rows * csv->width))
+        return pv_fail_memory(err);
     piece->rows = 0;
     piece->lines = pv_count_lines(pv_run_text(&piece->run));
     put_rows(source, &walk, most_rows, piece);

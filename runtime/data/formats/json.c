@@ -1,5 +1,6 @@
 // A parser for RFC 8259 that builds no tree and keeps numbers as they were written. It also takes
-// NaN and Infinity, which Python writes. An array becomes the one cell [a;b;c], however it is nested.
+// NaN and Infinity, which Python writes. An array becomes the one cell [a;b;c], however it is
+// nested.
 #include "runtime/data/formats/json.h"
 
 #include <string.h>
@@ -49,7 +50,8 @@ static bool read_escape(pv_json_line *line, pv_buffer *out) {
     int32_t point = take_code_unit(line);
     if (point >= 0xD800 && point < 0xDC00) {
         int32_t low = take_code_unit(line);
-        point = low >= 0xDC00 && low < 0xE000 ? 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00) : -1;
+        point = low >= 0xDC00 && low < 0xE000 ? 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00)
+                                              : -1;
     }
     if (point < 0 || !utf8proc_codepoint_valid(point))
         return complain(line, "this backslash escape stands for no character");
@@ -59,7 +61,8 @@ static bool read_escape(pv_json_line *line, pv_buffer *out) {
 }
 
 static bool read_string(pv_json_line *line, pv_buffer *out) {
-    if (!take(line, '"')) return complain(line, "a name in double quotation marks should come here");
+    if (!take(line, '"'))
+        return complain(line, "a name in double quotation marks should come here");
     for (;;) {
         const char *start = line->at, *at = start;
         while (*at != '"' && *at != '\\' && (unsigned char)*at >= ' ') at++;
@@ -150,7 +153,8 @@ static bool read_member_value(pv_json_line *line, int depth) {
     } else if (!read_scalar(line)) {
         return false;
     }
-    return line->found(line->context, (pv_text){pv_buffer_string(line->name), line->name->size}, start);
+    return line->found(line->context, (pv_text){pv_buffer_string(line->name), line->name->size},
+                       start);
 }
 
 static bool read_object(pv_json_line *line, int depth, bool in_array) {
@@ -173,6 +177,7 @@ bool pv_json_line_read(pv_json_line *line) {
     if (peek(line) != '{') return complain(line, "each line should hold one object, in { and }");
     if (!read_object(line, 1, false)) return false;
     char next = peek(line);
-    if (next != '\n' && next != '\r') line->complaint = "the line should end here, after its one object";
+    if (next != '\n' && next != '\r')
+        line->complaint = "the line should end here, after its one object";
     return !line->complaint;
 }

@@ -55,8 +55,10 @@ static bool note_name(void *context, pv_text name, size_t start) {
     jsonl *state = self->source->state;
     self->text->size = start;
     int32_t spelling = pv_names_add(&state->spellings, name.data, name.size);
-    if (spelling < 0) self->status = pv_fail_memory(self->err);
-    else if ((size_t)spelling == state->spelling_count) self->status = add_spelling(self, name);
+    if (spelling < 0)
+        self->status = pv_fail_memory(self->err);
+    else if ((size_t)spelling == state->spelling_count)
+        self->status = add_spelling(self, name);
     if (self->status != PV_OK) return false;
     if (state->columns[spelling] >= 0) state->last_lines[state->columns[spelling]] = self->line;
     return true;
@@ -64,7 +66,8 @@ static bool note_name(void *context, pv_text name, size_t start) {
 
 static void explain(const pv_json_line *line, const char *start, pv_problem *problem) {
     if (line->too_deep) {
-        pv_problem_say(problem, ": the JSON is nested deeper than the limit of %d", PV_MOST_NESTING);
+        pv_problem_say(problem, ": the JSON is nested deeper than the limit of %d",
+                       PV_MOST_NESTING);
         return;
     }
     pv_problem_say(problem, ": this is not JSON Lines, at byte %zu of the line: %s",
@@ -75,7 +78,11 @@ static pv_status survey(pv_source *source, pv_piece *sample, pv_error *err) {
     PV_TRY(pv_text_peek_record(source, SAMPLE_SIZE, sample, err));
     pv_text text = pv_run_text(&sample->run);
     surveyor self = {.source = source, .text = &sample->rewritten.text, .err = err};
-    pv_json_line line = {.name = &sample->scratch, .text = self.text, .found = note_name, .context = &self, .at = text.data};
+    pv_json_line line = {.name = &sample->scratch,
+                         .text = self.text,
+                         .found = note_name,
+                         .context = &self,
+                         .at = text.data};
     while ((line.at = skip_blank_lines(line.at)) < text.data + text.size) {
         const char *start = line.at;
         self.line++;
@@ -83,8 +90,9 @@ static pv_status survey(pv_source *source, pv_piece *sample, pv_error *err) {
         PV_TRY(self.status);
         pv_problem problem = {0};
         explain(&line, start, &problem);
-        return pv_fail(err, line.too_deep ? PV_ERROR_LIMIT : PV_ERROR_DATA, "row %zu (line %zu)%s", self.line,
-                       pv_count_lines((pv_text){text.data, (size_t)(start - text.data)}) + 1, problem.text);
+        return pv_fail(
+            err, line.too_deep ? PV_ERROR_LIMIT : PV_ERROR_DATA, "row %zu (line %zu)%s", self.line,
+            pv_count_lines((pv_text){text.data, (size_t)(start - text.data)}) + 1, problem.text);
     }
     source->row_size = text.size / (self.line + !self.line) + 1;
     return sample->scratch.failed || self.text->failed ? pv_fail_memory(err) : PV_OK;
@@ -98,9 +106,11 @@ static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *e
         const pv_field *field = &fields->items[i];
         const char *name = field->input.header;
         pv_numbering numbering;
-        if (field->flags & (PV_FIELD_SKIP | PV_FIELD_IF_PRESENT) || pv_source_find(source, name) >= 0 ||
+        if (field->flags & (PV_FIELD_SKIP | PV_FIELD_IF_PRESENT) ||
+            pv_source_find(source, name) >= 0 ||
             (all_seen && !(field->input.flags & PV_INPUT_OPTIONAL)) ||
-            (pv_reads_vector(&field->input) && pv_header_find_numbering(header, name, &numbering, &header->scratch)))
+            (pv_reads_vector(&field->input) &&
+             pv_header_find_numbering(header, name, &numbering, &header->scratch)))
             continue;
         PV_TRY(pv_header_add(header, pv_text_of(name), header->count, 1, err));
     }
@@ -109,9 +119,11 @@ static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *e
     state->seen = PV_NEW(&source->arena, atomic_bool, header->count);
     if (source->arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < fields->count; i++) {
-        if (!(fields->items[i].flags & PV_FIELD_SKIP)) pv_source_mark_columns(source, &fields->items[i].input, used);
+        if (!(fields->items[i].flags & PV_FIELD_SKIP))
+            pv_source_mark_columns(source, &fields->items[i].input, used);
     }
-    for (size_t i = 0; i < header->count; i++) state->slots[i] = used[i] ? (ptrdiff_t)state->slot_count++ : NOT_READ;
+    for (size_t i = 0; i < header->count; i++)
+        state->slots[i] = used[i] ? (ptrdiff_t)state->slot_count++ : NOT_READ;
     return PV_OK;
 }
 
@@ -149,7 +161,8 @@ static bool place_cell(void *context, pv_text name, size_t start) {
     }
     uint32_t *cell = self->row + 2 * state->slots[column];
     if (cell[1] > PV_PADDING)
-        pv_problem_say(pv_piece_spoil(piece, piece->rows), ": this row gives `%s` twice", pv_show_text(name).text);
+        pv_problem_say(pv_piece_spoil(piece, piece->rows), ": this row gives `%s` twice",
+                       pv_show_text(name).text);
     cell[0] = (uint32_t)start - 1;
     cell[1] = (uint32_t)text->size;
     return true;
@@ -158,8 +171,11 @@ static bool place_cell(void *context, pv_text name, size_t start) {
 static void put_rows(const pv_source *source, size_t most_rows, pv_piece *piece) {
     const jsonl *state = source->state;
     splitter self = {source, piece, piece->places};
-    pv_json_line line = {.name = &piece->scratch, .text = &piece->rewritten.text, .found = place_cell,
-                         .context = &self, .at = piece->run.data + PV_PADDING};
+    pv_json_line line = {.name = &piece->scratch,
+                         .text = &piece->rewritten.text,
+                         .found = place_cell,
+                         .context = &self,
+                         .at = piece->run.data + PV_PADDING};
     while ((line.at = skip_blank_lines(line.at)) < piece->run.data + piece->run.size) {
         const char *start = line.at;
         piece->starts[piece->rows] = (uint32_t)(start - piece->run.data);
@@ -170,7 +186,9 @@ static void put_rows(const pv_source *source, size_t most_rows, pv_piece *piece)
         }
         for (size_t i = 0; i < 2 * state->slot_count; i++) self.row[i] = PV_PADDING - 1 + i % 2;
         if (!pv_json_line_read(&line)) {
-            explain(&line, start, pv_piece_halt(piece, piece->rows, line.too_deep ? PV_ERROR_LIMIT : PV_ERROR_DATA));
+            explain(
+                &line, start,
+                pv_piece_halt(piece, piece->rows, line.too_deep ? PV_ERROR_LIMIT : PV_ERROR_DATA));
             return;
         }
         self.row += 2 * state->slot_count;
@@ -186,12 +204,14 @@ static pv_status split(const pv_source *source, pv_piece *piece, pv_error *err) 
     if (piece->lines < most_rows) most_rows = piece->lines;
     PV_TRY(pv_piece_begin(piece, most_rows, err));
     PV_TRY(pv_piece_reserve_starts(piece, most_rows, err));
-    if (!PV_RESERVE(piece->places, piece->place_capacity, (most_rows + 1) * stride + 2)) return pv_fail_memory(err);
+    if (!PV_RESERVE(piece->places, piece->place_capacity, (most_rows + 1) * stride + 2))
+        return pv_fail_memory(err);
     pv_buffer *text = &piece->rewritten.text;
     pv_run_begin(text);
     pv_buffer_puts(text, " "); // Every cell that is given then ends past PV_PADDING.
     put_rows(source, most_rows, piece);
-    if (!pv_run_end(text) || piece->scratch.failed || piece->rendered.text.failed) return pv_fail_memory(err);
+    if (!pv_run_end(text) || piece->scratch.failed || piece->rendered.text.failed)
+        return pv_fail_memory(err);
     piece->cells = (pv_cells){text->data, piece->places, piece->places + 1, stride, piece->rows};
     return PV_OK;
 }
@@ -222,8 +242,10 @@ static pv_status finish(pv_source *source, const pv_fields *fields, const pv_job
             return pv_fail(err, PV_ERROR_DATA, "%s: there is no column `%s`; did you mean `%s`?",
                            source->name, name.text, pv_show_text(near.best).text);
         if (!(input->flags & PV_INPUT_OPTIONAL) || input->type == PV_INPUT_LIST)
-            return pv_fail(err, PV_ERROR_DATA, "%s: there is no column `%s`", source->name, name.text);
-        pv_job_remark(job, PV_LEVEL_WARNING, "%s: no row has `%s`, so it is missing throughout", source->name, name.text);
+            return pv_fail(err, PV_ERROR_DATA, "%s: there is no column `%s`", source->name,
+                           name.text);
+        pv_job_remark(job, PV_LEVEL_WARNING, "%s: no row has `%s`, so it is missing throughout",
+                      source->name, name.text);
     }
     return PV_OK;
 }
@@ -233,12 +255,14 @@ static void release(void *state) {
 }
 
 pv_status pv_jsonl_open(pv_source *source, pv_error *err) {
-    static const pv_format format = {prepare, pv_text_take, pv_text_peek, split, view, finish, release};
+    static const pv_format format = {prepare, pv_text_take, pv_text_peek, split,
+                                     view,    finish,       release};
     source->state = PV_NEW(&source->arena, jsonl, 1);
     if (!source->state) return pv_fail_memory(err);
     source->format = &format;
     if (source->notation.mark == PV_MARK_COMMA)
-        return pv_fail(err, PV_ERROR_USAGE, "--decimal comma does not apply to JSON, whose numbers have a point");
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "--decimal comma does not apply to JSON, whose numbers have a point");
     source->mark_is_fixed = true;
     pv_piece sample = {0};
     pv_status status = survey(source, &sample, err);

@@ -67,8 +67,7 @@ static bool may_be_title(const survey *self, size_t index, size_t reach) {
     if (index + 1 == self->count) return false;
     if (record->reach < reach) return true;
     bool stands_apart = record->is_comment || record[1].number > record->number + 1;
-    return record->reach > self->layout.width && stands_apart &&
-           record[1].width != record->width;
+    return record->reach > self->layout.width && stands_apart && record[1].width != record->width;
 }
 
 static size_t find_header(const survey *self) {
@@ -151,5 +150,6 @@ pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, c
     return pv_fail(err, PV_ERROR_DATA,
                    "the delimiter could be a %s or a %s; say which with --delimiter %s or "
                    "--delimiter %s",
-                   choices[best].name, choices[rival].name, choices[best].name, choices[rival].name);
+                   choices[best].name, choices[rival].name, choices[best].name,
+                   choices[rival].name);
 }

@@ -33,7 +33,8 @@ static inline spelling spelling_of(pv_text cell) {
     return (spelling){{pv_load_word(cell.data) & pv_load_word(keep),
                        pv_load_word(cell.data + 8) & pv_load_word(keep + 8),
                        pv_load_word(cell.data + 16) & pv_load_word(keep + 16)},
-                      (uint32_t)cell.size + 1, 0};
+                      (uint32_t)cell.size + 1,
+                      0};
 }
 
 // The slot that holds the spelling, or the empty one where it belongs.
@@ -42,7 +43,8 @@ static inline spelling *find_slot(pv_spelling_cache *cache, const spelling *key)
     for (size_t at = (hash ^ hash >> 19) >> 32;; at++) {
         spelling *slot = &cache->slots[at & cache->last];
         uint64_t differs = (slot->words[0] ^ key->words[0]) | (slot->words[1] ^ key->words[1]) |
-                           (slot->words[2] ^ key->words[2]) | (slot->size_plus_one ^ key->size_plus_one);
+                           (slot->words[2] ^ key->words[2]) |
+                           (slot->size_plus_one ^ key->size_plus_one);
         if (!differs || !slot->size_plus_one) return slot;
     }
 }
@@ -58,15 +60,18 @@ static int32_t find_code(pv_reading *reading, pv_text cell) {
                          : pv_values_find(values, cell, &reading->piece->scratch);
     if (code >= 0) return code;
     if (is_missing(reading->input, cell)) return PV_CODE_MISSING;
-    if (!truth) code = pv_values_find_respelt(values, pv_unicode_trim(cell), reading->notation.mark);
+    if (!truth)
+        code = pv_values_find_respelt(values, pv_unicode_trim(cell), reading->notation.mark);
     if (code >= 0) return code;
     return reading->binding->field->flags & PV_FIELD_OPEN ? PV_CODE_UNSEEN : CODE_FLAWED;
 }
 
 static int32_t read_code(pv_reading *reading, size_t row, pv_text cell) {
     int32_t code = find_code(reading, cell);
-    if (code == CODE_FLAWED || (code == PV_CODE_MISSING && !(reading->input->flags & PV_INPUT_OPTIONAL))) {
-        pv_reading_flaw(reading, row, code == CODE_FLAWED ? PV_FLAW_UNREADABLE : PV_FLAW_MISSING, cell);
+    if (code == CODE_FLAWED ||
+        (code == PV_CODE_MISSING && !(reading->input->flags & PV_INPUT_OPTIONAL))) {
+        pv_reading_flaw(reading, row, code == CODE_FLAWED ? PV_FLAW_UNREADABLE : PV_FLAW_MISSING,
+                        cell);
         return PV_CODE_MISSING;
     }
     pv_spelling_cache *cache = reading->cache;
@@ -101,7 +106,8 @@ bool pv_read_codes(pv_reading *reading, const pv_cells *cells) {
 // Python saves a list as ['a', 'b'], and JSON as ["a","b"]. Left so, no item would match a rule.
 static pv_text unwrap_list(pv_text cell, pv_buffer *out) {
     pv_text rest = pv_unicode_trim(cell);
-    if (rest.size < 2 || rest.data[0] != '[' || rest.data[rest.size - 1] != ']') return rest.size ? cell : rest;
+    if (rest.size < 2 || rest.data[0] != '[' || rest.data[rest.size - 1] != ']')
+        return rest.size ? cell : rest;
     rest = (pv_text){rest.data + 1, rest.size - 2};
     pv_buffer_clear(out);
     char quote = 0;
@@ -139,7 +145,8 @@ static pv_flaw judge_text(pv_reading *reading, pv_text cell, pv_text *culprit) {
     const pv_input *input = reading->input;
     bool listed = input->flags & PV_INPUT_LISTED;
     *culprit = cell;
-    if (input->type == PV_INPUT_LIST && !cell.size) return PV_FLAW_NONE;
+    if (!cell.size && (input->type == PV_INPUT_LIST || input->flags & PV_INPUT_EXACT))
+        return PV_FLAW_NONE;
     if (is_missing(input, cell) && !(listed && is_listed(reading, cell)))
         return input->flags & PV_INPUT_OPTIONAL ? PV_FLAW_NONE : PV_FLAW_MISSING;
     while (listed && pv_list_next(&cell, culprit)) {
@@ -159,8 +166,10 @@ bool pv_read_texts(pv_reading *reading, const pv_cells *cells) {
         out[row] = cell.size ? pv_dictionary_find(dictionary, cell) : PV_CODE_MISSING;
         if (out[row] >= 0) continue;
         pv_flaw flaw = judge_text(reading, cell, &culprit);
-        if (flaw) pv_reading_flaw(reading, row, flaw, culprit);
-        else if (cell.size && (out[row] = pv_dictionary_add(dictionary, cell)) < 0) return false;
+        if (flaw)
+            pv_reading_flaw(reading, row, flaw, culprit);
+        else if (cell.size && (out[row] = pv_dictionary_add(dictionary, cell)) < 0)
+            return false;
     }
     reading->column->dictionary = pv_dictionary_column(dictionary);
     return !reading->spellings.failed;

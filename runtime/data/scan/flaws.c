@@ -19,20 +19,27 @@ static void say_values(const pv_input *input, pv_text cell, pv_problem *problem)
         bytes += input->values[i].size;
     }
     if (input->value_count > MOST_LISTED || bytes > MOST_SHOWN_BYTES || !input->value_count) {
-        pv_problem_say(problem, "is not among the %s", pv_show_counted(input->value_count, "declared value").text);
+        pv_problem_say(problem, "is not among the %s",
+                       pv_show_counted(input->value_count, "declared value").text);
     } else {
         for (size_t i = 0; i < input->value_count; i++)
-            pv_problem_say(problem, "%s%s", i ? ", " : "is not one of ", pv_show_text(input->values[i]).text);
+            pv_problem_say(problem, "%s%s", i ? ", " : "is not one of ",
+                           pv_show_text(input->values[i]).text);
     }
-    if (near.best.data) pv_problem_say(problem, "; did you mean `%s`?", pv_show_text(near.best).text);
+    if (near.best.data)
+        pv_problem_say(problem, "; did you mean `%s`?", pv_show_text(near.best).text);
 }
 
 static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *problem) {
     uint32_t type = reading->input->type;
-    if (reads_dates(reading)) pv_problem_say(problem, "is not a date");
-    else if (type == PV_INPUT_BOOL) pv_problem_say(problem, "is not true or false, yes or no, 1 or 0");
-    else if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST) say_values(reading->input, cell, problem);
-    else pv_problem_say(problem, "is not a number");
+    if (reads_dates(reading))
+        pv_problem_say(problem, "is not a date");
+    else if (type == PV_INPUT_BOOL)
+        pv_problem_say(problem, "is not true or false, yes or no, 1 or 0");
+    else if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST)
+        say_values(reading->input, cell, problem);
+    else
+        pv_problem_say(problem, "is not a number");
 }
 
 static void say_other_notation(const pv_reading *reading, pv_problem *problem) {
@@ -47,8 +54,13 @@ static void say_other_notation(const pv_reading *reading, pv_problem *problem) {
     const pv_read_options *options = &reading->source->options;
     if (dates ? options->dates : options->decimal)
         pv_problem_say(problem, "is not written with %s, as %s says", held, option);
-    else if (options->lookup) pv_problem_say(problem, "is not written with %s, as the rest is", held);
-    else pv_problem_say(problem, "is not written with %s, as the rest of the file is taken to be (%s overrides that)", held, option);
+    else if (options->lookup)
+        pv_problem_say(problem, "is not written with %s, as the rest is", held);
+    else
+        pv_problem_say(
+            problem,
+            "is not written with %s, as the rest of the file is taken to be (%s overrides that)",
+            held, option);
 }
 
 static void say_ambiguous(const pv_reading *reading, pv_text cell, pv_problem *problem) {
@@ -57,13 +69,15 @@ static void say_ambiguous(const pv_reading *reading, pv_text cell, pv_problem *p
     if (reads_dates(reading)) {
         pv_date_read(cell, (pv_notation){.order = PV_ORDER_DMY}, &one);
         pv_date_read(cell, (pv_notation){.order = PV_ORDER_MDY}, &other);
-        pv_problem_say(problem, "could be %s or %s; %s", pv_show_date(one).text, pv_show_date(other).text,
-                       lookup ? "write it in one of those ways" : "say which with --dates dmy or --dates mdy");
+        pv_problem_say(
+            problem, "could be %s or %s; %s", pv_show_date(one).text, pv_show_date(other).text,
+            lookup ? "write it in one of those ways" : "say which with --dates dmy or --dates mdy");
         return;
     }
     pv_number_read(cell, PV_MARK_POINT, &one);
     pv_number_read(cell, PV_MARK_COMMA, &other);
-    pv_problem_say(problem, "could be %s or %s; %s", pv_show_number(one).text, pv_show_number(other).text,
+    pv_problem_say(problem, "could be %s or %s; %s", pv_show_number(one).text,
+                   pv_show_number(other).text,
                    lookup ? "write it with no thousands separator, or with a fourth decimal"
                           : "say which with --decimal point or --decimal comma");
 }
@@ -74,7 +88,8 @@ static void say_range(const pv_reading *reading, pv_problem *problem) {
                    show(reading->input->high).text);
 }
 
-void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell, pv_problem *problem) {
+void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
+                        pv_problem *problem) {
     const pv_input *input = reading->input;
     const char *name = reading->source->header.columns[reading->heading].name;
     pv_problem_say(problem, ", column `%s`: ", pv_show_text(pv_text_of(name)).text);
@@ -90,11 +105,13 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell, p
     case PV_FLAW_FRACTION: pv_problem_say(problem, "is not a whole number"); break;
     case PV_FLAW_INFINITE: pv_problem_say(problem, "is not a finite number"); break;
     case PV_FLAW_TOO_LARGE:
-        pv_problem_say(problem, "has too many digits to be held exactly; declare such a column as `text`");
+        pv_problem_say(problem,
+                       "has too many digits to be held exactly; declare such a column as `text`");
         break;
     case PV_FLAW_RANGE: say_range(reading, problem); break;
     case PV_FLAW_WIDTH:
-        pv_problem_say(problem, "is not a list of %s", pv_show_counted(input->width, "number").text);
+        pv_problem_say(problem, "is not a list of %s",
+                       pv_show_counted(input->width, "number").text);
         break;
     case PV_FLAW_AMBIGUOUS: say_ambiguous(reading, cell, problem); break;
     case PV_FLAW_NO_CENTURY:
@@ -109,7 +126,8 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell, p
 
 void pv_reading_flaw(pv_reading *reading, size_t row, pv_flaw flaw, pv_text cell) {
     if (flaw == PV_FLAW_MISSING && reading->input->flags & PV_INPUT_OPTIONAL) return;
-    pv_problem *problem = flaw >= PV_FLAW_AMBIGUOUS ? pv_piece_halt(reading->piece, row, PV_ERROR_DATA)
-                                                    : pv_piece_spoil(reading->piece, row);
+    pv_problem *problem = flaw >= PV_FLAW_AMBIGUOUS
+                              ? pv_piece_halt(reading->piece, row, PV_ERROR_DATA)
+                              : pv_piece_spoil(reading->piece, row);
     if (problem) pv_reading_explain(reading, flaw, cell, problem);
 }

@@ -55,7 +55,8 @@ static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
             }
             if (flaw && !note_doubt(reading, row, flaw, cell)) return false;
         }
-        if (spellings->capacity - spellings->size <= cell.size + 1 && !pv_buffer_room(spellings, cell.size + 1))
+        if (spellings->capacity - spellings->size <= cell.size + 1 &&
+            !pv_buffer_room(spellings, cell.size + 1))
             return false;
         if (cell.size) memcpy(spellings->data + spellings->size, cell.data, cell.size);
         spellings->size += cell.size;

@@ -40,7 +40,8 @@ static bool append_texts(store *into, const pv_column *column, pv_buffer *scratc
         if (renumbered[i] < 0) return false;
     }
     const int32_t *codes = pv_column_codes(column);
-    for (size_t row = 0; row < column->length; row++) out[row] = codes[row] < 0 ? codes[row] : renumbered[codes[row]];
+    for (size_t row = 0; row < column->length; row++)
+        out[row] = codes[row] < 0 ? codes[row] : renumbered[codes[row]];
     into->values.size += column->length * sizeof *out;
     return true;
 }
@@ -74,7 +75,8 @@ static bool turn_to_text(store *self, pv_buffer *scratch) {
 }
 
 static bool append_values(store *into, const pv_column *column) {
-    pv_buffer_add(&into->values, column->values, column->length * column->width * pv_storage_size(column->storage));
+    pv_buffer_add(&into->values, column->values,
+                  column->length * column->width * pv_storage_size(column->storage));
     return !into->values.failed;
 }
 
@@ -91,7 +93,8 @@ static bool append_inferred(loader *self, size_t field, const pv_chunk *chunk) {
     }
     if (column->dictionary) return append_texts(into, column, &self->scratch);
     if (*type == PV_INPUT_TEXT)
-        return append_spellings(into, column->values, column->length, reading->spellings.data, &self->scratch);
+        return append_spellings(into, column->values, column->length, reading->spellings.data,
+                                &self->scratch);
     if (!into->doubt && reading->doubt && reading->doubt->status != PV_OK) {
         if (!(into->doubt = pv_alloc(1, sizeof *into->doubt))) return false;
         pv_chunk_report(chunk, self->source, reading->doubt, into->doubt);
@@ -109,7 +112,8 @@ static pv_status append_chunk(void *context, size_t worker, pv_table *rows, pv_e
         const pv_column *column = &rows->columns[i];
         store *into = &table->memory->stores[i];
         if (!column->length) continue;
-        bool fine = chunk->readings[i].binding->field->flags & PV_FIELD_INFER ? append_inferred(self, i, chunk)
+        bool fine = chunk->readings[i].binding->field->flags & PV_FIELD_INFER
+                        ? append_inferred(self, i, chunk)
                     : column->dictionary ? append_texts(into, column, &self->scratch)
                                          : append_values(into, column);
         if (!fine) return pv_fail_memory(err);
@@ -129,8 +133,10 @@ static bool count_numbers(const pv_column *column, pv_mark mark, pv_inferred *in
     for (size_t i = 0; i < column->dictionary->length; i++) {
         pv_text text = pv_unicode_trim(pv_column_entry(column, (int32_t)i));
         double number;
-        if (pv_is_missing_marker(text)) kinds[i] = MISSING;
-        else if (pv_number_read(text, mark, &number) != PV_FLAW_UNREADABLE) kinds[i] = NUMBER;
+        if (pv_is_missing_marker(text))
+            kinds[i] = MISSING;
+        else if (pv_number_read(text, mark, &number) != PV_FLAW_UNREADABLE)
+            kinds[i] = NUMBER;
     }
     for (size_t row = column->length; row; row--) {
         int32_t code = pv_column_codes(column)[row - 1];
@@ -142,7 +148,8 @@ static bool count_numbers(const pv_column *column, pv_mark mark, pv_inferred *in
     return true;
 }
 
-static pv_status finish_column(pv_table *table, size_t index, const pv_field *field, pv_error *err) {
+static pv_status finish_column(pv_table *table, size_t index, const pv_field *field,
+                               pv_error *err) {
     store *held = &table->memory->stores[index];
     pv_inferred *inferred = &table->memory->inferred[index];
     pv_column *column = &table->columns[index];
@@ -154,7 +161,8 @@ static pv_status finish_column(pv_table *table, size_t index, const pv_field *fi
     pv_dictionary_seal(&held->dictionary);
     column->storage = PV_INT32;
     column->dictionary = pv_dictionary_column(&held->dictionary);
-    return !became_text || count_numbers(column, held->mark, inferred) ? PV_OK : pv_fail_memory(err);
+    return !became_text || count_numbers(column, held->mark, inferred) ? PV_OK
+                                                                       : pv_fail_memory(err);
 }
 
 static pv_status start_table(pv_table *table, const pv_fields *fields, pv_error *err) {
@@ -169,7 +177,8 @@ static pv_status start_table(pv_table *table, const pv_fields *fields, pv_error 
     for (size_t i = 0; i < fields->count; i++) {
         const pv_field *field = &fields->items[i];
         table->columns[i] = pv_field_empty_column(field);
-        memory->inferred[i].type = field->flags & PV_FIELD_INFER ? PV_INPUT_NUMBER : field->input.type;
+        memory->inferred[i].type =
+            field->flags & PV_FIELD_INFER ? PV_INPUT_NUMBER : field->input.type;
         memory->stores[i].blank = true;
     }
     return PV_OK;
@@ -185,8 +194,10 @@ pv_status pv_source_load(pv_source *source, const pv_fields *fields, const pv_jo
     for (size_t i = 0; status == PV_OK && i < fields->count; i++)
         status = finish_column(table, i, &fields->items[i], err);
     pv_buffer_free(&self.scratch);
-    if (status == PV_OK) table->bad = (uint8_t *)table->memory->bad.data;
-    else pv_table_free(table);
+    if (status == PV_OK)
+        table->bad = (uint8_t *)table->memory->bad.data;
+    else
+        pv_table_free(table);
     *out = status == PV_OK ? table : NULL;
     return status;
 }

@@ -1,5 +1,5 @@
-// Detects each column's decimal mark and date order from the first rows. A column's own cells decide;
-// failing that, the other columns do if they agree. Every later cell is held to the result.
+// Detects each column's decimal mark and date order from the first rows. A column's own cells
+// decide; failing that, the other columns do if they agree. Every later cell is held to the result.
 #include "runtime/base/unicode.h"
 #include "runtime/data/limits.h"
 #include "runtime/data/scan/plan.h"
@@ -74,13 +74,15 @@ static bool decide(pv_plan *plan, const evidence *columns) {
         add_votes(&marks, &columns[i].marks, columns[i].declared);
         add_votes(&orders, &columns[i].orders, columns[i].declared);
     }
-    pv_order order = is_split(&orders) ? PV_ORDER_UNKNOWN : pv_votes_order(&orders, PV_ORDER_UNKNOWN);
+    pv_order order =
+        is_split(&orders) ? PV_ORDER_UNKNOWN : pv_votes_order(&orders, PV_ORDER_UNKNOWN);
     bool doubt = false;
     for (size_t i = 0; i < source->header.count; i++) {
         const evidence *column = &columns[i];
         pv_notation *notation = &plan->notations[i];
         *notation = source->notation;
-        if (!notation->mark) notation->mark = pv_votes_mark(&column->marks, shared_mark(source, &marks));
+        if (!notation->mark)
+            notation->mark = pv_votes_mark(&column->marks, shared_mark(source, &marks));
         if (!notation->order) notation->order = pv_votes_order(&column->orders, order);
         bool unsure = !notation->mark || notation->mark == PV_MARK_LIKELY_POINT;
         doubt |= column->as_numbers && column->marks.either && unsure;
@@ -98,7 +100,9 @@ static pv_status gather(pv_plan *plan, size_t size, pv_piece *sample, evidence *
     for (size_t i = 0; sample->rows && i < source->header.count; i++) {
         evidence *column = &columns[i];
         // Only in a file do columns that nobody reads share the others' notation.
-        if (!column->as_numbers && !column->as_dates && (!source->stream || !on_marks || column->as_other)) continue;
+        if (!column->as_numbers && !column->as_dates &&
+            (!source->stream || !on_marks || column->as_other))
+            continue;
         pv_view view;
         PV_TRY(source->format->view(source, sample, i, &view, err));
         if (!view.numbers.values && !view.printed) vote(&view.cells, column, on_marks);

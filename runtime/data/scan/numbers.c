@@ -15,7 +15,8 @@ static const double largest_whole = 0x1p53 - 1;
 static pv_flaw judge(const pv_reading *reading, double number) {
     const pv_input *input = reading->input;
     if (isnan(number)) return PV_FLAW_MISSING;
-    if (isinf(number)) return reading->binding->field->flags & PV_FIELD_INFINITE ? PV_FLAW_NONE : PV_FLAW_INFINITE;
+    if (isinf(number))
+        return reading->binding->field->flags & PV_FIELD_INFINITE ? PV_FLAW_NONE : PV_FLAW_INFINITE;
     if (input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE) {
         if (input->type == PV_INPUT_DATE && (number < PV_FIRST_DAY || number > PV_LAST_DAY))
             return PV_FLAW_UNREADABLE;
@@ -27,10 +28,12 @@ static pv_flaw judge(const pv_reading *reading, double number) {
 
 static pv_flaw parse(const pv_reading *reading, pv_text cell, double *out) {
     bool date = reading->input->type == PV_INPUT_DATE;
-    if (!date && pv_number_read_plain(cell, pv_mark_byte(reading->notation.mark), out)) return PV_FLAW_NONE;
+    if (!date && pv_number_read_plain(cell, pv_mark_byte(reading->notation.mark), out))
+        return PV_FLAW_NONE;
     cell = pv_unicode_trim(cell);
     if (pv_is_missing_marker(cell)) return PV_FLAW_MISSING;
-    return date ? pv_date_read(cell, reading->notation, out) : pv_number_read(cell, reading->notation.mark, out);
+    return date ? pv_date_read(cell, reading->notation, out)
+                : pv_number_read(cell, reading->notation.mark, out);
 }
 
 double pv_reading_number(pv_reading *reading, size_t row, pv_text cell) {
@@ -46,21 +49,26 @@ static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
     const pv_input *input = reading->input;
     // The kernel is wasted on a column of fractions, which its first cell usually shows.
     pv_text first = pv_cell_at(cells, 0);
-    bool quick = input->type != PV_INPUT_DATE && first.size <= 8 && !memchr(first.data, '.', first.size);
-    if (quick && reading->source->kernels->read_integers(cells, input->low, input->high, out)) return;
+    bool quick =
+        input->type != PV_INPUT_DATE && first.size <= 8 && !memchr(first.data, '.', first.size);
+    if (quick && reading->source->kernels->read_integers(cells, input->low, input->high, out))
+        return;
     for (size_t row = 0; row < cells->rows; row++) {
-        if (!quick || isnan(out[row])) out[row] = pv_reading_number(reading, row, pv_cell_at(cells, row));
+        if (!quick || isnan(out[row]))
+            out[row] = pv_reading_number(reading, row, pv_cell_at(cells, row));
     }
 }
 
 // Judges a row's stored numbers, and leaves NaN for those that are flawed.
-static void judge_stored(pv_reading *reading, const pv_column *column, size_t row, double *numbers) {
+static void judge_stored(pv_reading *reading, const pv_column *column, size_t row,
+                         double *numbers) {
     bool null = column->validity && !pv_bit_at(column->validity, column->offset + row);
     for (size_t i = 0; i < column->width; i++) {
         pv_flaw flaw = null ? PV_FLAW_MISSING : judge(reading, numbers[i]);
         if (!flaw) continue;
         pv_shown shown = {0};
-        if (flaw != PV_FLAW_MISSING && !reading->piece->bad[row]) shown = pv_show_number(numbers[i]);
+        if (flaw != PV_FLAW_MISSING && !reading->piece->bad[row])
+            shown = pv_show_number(numbers[i]);
         pv_reading_flaw(reading, row, flaw, pv_text_of(shown.text));
         numbers[i] = NAN;
     }
@@ -74,7 +82,8 @@ static bool all_in_range(const pv_input *input, const double *numbers, size_t co
         high = fmin(high, input->type == PV_INPUT_DATE ? PV_LAST_DAY : largest_whole);
     }
     for (size_t i = 0; i < count; i++) all &= (numbers[i] >= low) & (numbers[i] <= high);
-    for (size_t i = 0; all && whole && i < count; i++) all = numbers[i] == (double)(int64_t)numbers[i];
+    for (size_t i = 0; all && whole && i < count; i++)
+        all = numbers[i] == (double)(int64_t)numbers[i];
     return all;
 }
 
@@ -82,7 +91,8 @@ static void read_stored(pv_reading *reading, const pv_column *column, double *ou
     size_t width = column->width, count = column->length * width;
     pv_stored_widen(column, column->offset * width, count, out);
     if (!column->validity && all_in_range(reading->input, out, count)) return;
-    for (size_t row = 0; row < column->length; row++) judge_stored(reading, column, row, out + row * width);
+    for (size_t row = 0; row < column->length; row++)
+        judge_stored(reading, column, row, out + row * width);
 }
 
 bool pv_borrow_numbers(pv_reading *reading, const pv_view *view) {
@@ -97,8 +107,10 @@ bool pv_borrow_numbers(pv_reading *reading, const pv_view *view) {
 }
 
 void pv_read_numbers(pv_reading *reading, const pv_view *view, double *out) {
-    if (view->numbers.values) read_stored(reading, &view->numbers, out);
-    else read_cells(reading, &view->cells, out);
+    if (view->numbers.values)
+        read_stored(reading, &view->numbers, out);
+    else
+        read_cells(reading, &view->cells, out);
 }
 
 // A whole vector in one cell: [1, 2, 3], 1;2;3 or 1 2 3, with brackets to any depth.
@@ -128,13 +140,15 @@ static bool read_narrow(pv_reading *reading, const pv_column *column) {
     pv_buffer_clear(&reading->piece->scratch);
     double *numbers = (double *)pv_buffer_room(&reading->piece->scratch, width * sizeof *numbers);
     if (!out || !numbers) return false;
-    memcpy(out, (const char *)column->values + column->offset * width * size, column->length * width * size);
+    memcpy(out, (const char *)column->values + column->offset * width * size,
+           column->length * width * size);
     bool always_fits = size == 1 && reading->input->low <= 0 && reading->input->high >= UINT8_MAX;
     for (size_t row = 0; row < column->length && (column->validity || !always_fits); row++) {
         pv_stored_widen(column, (column->offset + row) * width, width, numbers);
         if (!column->validity && all_in_range(reading->input, numbers, width)) continue;
         judge_stored(reading, column, row, numbers);
-        for (size_t i = 0; size > 1 && i < width; i++) ((float *)out)[row * width + i] = (float)numbers[i];
+        for (size_t i = 0; size > 1 && i < width; i++)
+            ((float *)out)[row * width + i] = (float)numbers[i];
     }
     return true;
 }
@@ -143,11 +157,13 @@ static pv_status read_from_one_column(pv_reading *reading, const pv_view *view, 
     const pv_column *stored = &view->numbers;
     const pv_input *input = reading->input;
     if (stored->values && stored->width != input->width)
-        return pv_fail(err, PV_ERROR_DATA, "`%s` has %s a row, but is declared with %s", input->header,
-                       pv_show_counted(stored->width, "number").text, pv_show_count(input->width).text);
+        return pv_fail(err, PV_ERROR_DATA, "`%s` has %s a row, but is declared with %s",
+                       input->header, pv_show_counted(stored->width, "number").text,
+                       pv_show_count(input->width).text);
     if (pv_borrow_numbers(reading, view)) return PV_OK;
     // A byte cannot say that it is missing.
-    bool bytes = stored->storage == PV_UINT8 && !(input->flags & PV_INPUT_OPTIONAL && !view->complete);
+    bool bytes =
+        stored->storage == PV_UINT8 && !(input->flags & PV_INPUT_OPTIONAL && !view->complete);
     if (stored->values && (bytes || stored->storage == PV_FLOAT32))
         return read_narrow(reading, stored) ? PV_OK : pv_fail_memory(err);
     if (!stored->values && reading->piece->rows * input->width > PV_MOST_CHUNK_CELLS)

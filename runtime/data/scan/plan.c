@@ -17,11 +17,14 @@ static pv_status fail_absent(const pv_source *source, const pv_input *input, pv_
     if (pv_reads_vector(input))
         pv_buffer_printf(&rest, ", nor `%s0` or `%s1` and so on", show(input->header).text,
                          show(input->header).text);
-    if (near.best.data) pv_buffer_printf(&rest, "; did you mean `%s`?", pv_show_text(near.best).text);
+    if (near.best.data)
+        pv_buffer_printf(&rest, "; did you mean `%s`?", pv_show_text(near.best).text);
     for (size_t i = 0; !near.best.data && i < header->count && i <= MOST_LISTED; i++) {
         pv_buffer_puts(&rest, i ? ", " : "; it has ");
-        if (i == MOST_LISTED) pv_buffer_printf(&rest, "and %zu more", header->count - i);
-        else pv_buffer_printf(&rest, "`%s`", show(header->columns[i].name).text);
+        if (i == MOST_LISTED)
+            pv_buffer_printf(&rest, "and %zu more", header->count - i);
+        else
+            pv_buffer_printf(&rest, "`%s`", show(header->columns[i].name).text);
     }
     if (source->missing_column_hint && !near.best.data)
         pv_buffer_printf(&rest, "; %s", source->missing_column_hint);
@@ -48,7 +51,8 @@ static pv_status choose_twin(const pv_header *header, const bool *spelt, const p
     ptrdiff_t first = *column;
     if (header->columns[first].twin < 0) return PV_OK;
     bool all_spelt = true;
-    for (ptrdiff_t twin = first; twin >= 0; twin = header->columns[twin].twin) all_spelt &= spelt[twin];
+    for (ptrdiff_t twin = first; twin >= 0; twin = header->columns[twin].twin)
+        all_spelt &= spelt[twin];
     *column = pv_header_find_exactly(header, first, input->header);
     if (*column >= 0 && (all_spelt || strcmp(input->name, input->header) != 0)) return PV_OK;
     return fail_twins(header, first, input->header, err);
@@ -78,10 +82,13 @@ static pv_status bind_elements(pv_plan *plan, pv_binding *binding, pv_error *err
     if (!ways) return PV_OK;
     pv_shown stem = show(input->header);
     if (ways > 1)
-        return pv_fail(err, PV_ERROR_DATA, "both `%s1` and `%s_1` could be part of `%s`; rename one set",
-                       stem.text, stem.text, stem.text);
+        return pv_fail(err, PV_ERROR_DATA,
+                       "both `%s1` and `%s_1` could be part of `%s`; rename one set", stem.text,
+                       stem.text, stem.text);
     size_t count = 0;
-    for (ptrdiff_t column; (column = pv_header_find_element(header, numbering, count, &header->scratch)) >= 0; count++) {
+    for (ptrdiff_t column;
+         (column = pv_header_find_element(header, numbering, count, &header->scratch)) >= 0;
+         count++) {
         const pv_heading *heading = &header->columns[column];
         if (heading->twin >= 0) return fail_twins(header, column, heading->name, err);
         if (heading->width != 1) break;
@@ -90,9 +97,11 @@ static pv_status bind_elements(pv_plan *plan, pv_binding *binding, pv_error *err
         *slot = (size_t)column;
     }
     if (count == input->width) return PV_OK;
-    return pv_fail(err, PV_ERROR_DATA, "`%s` is declared with %s, but its columns run from `%s%s%zu` to `%s%s%zu`",
-                   stem.text, pv_show_counted(input->width, "number").text, stem.text, numbering.joint,
-                   numbering.first, stem.text, numbering.joint, numbering.first + count - (count > 0));
+    return pv_fail(err, PV_ERROR_DATA,
+                   "`%s` is declared with %s, but its columns run from `%s%s%zu` to `%s%s%zu`",
+                   stem.text, pv_show_counted(input->width, "number").text, stem.text,
+                   numbering.joint, numbering.first, stem.text, numbering.joint,
+                   numbering.first + count - (count > 0));
 }
 
 static pv_status bind(pv_plan *plan, const bool *spelt, pv_binding *binding, pv_error *err) {
@@ -109,7 +118,8 @@ static pv_status bind(pv_plan *plan, const bool *spelt, pv_binding *binding, pv_
         PV_TRY(bind_elements(plan, binding, err));
     }
     if (!binding->column_count)
-        return binding->field->flags & PV_FIELD_IF_PRESENT ? PV_OK : fail_absent(plan->source, input, err);
+        return binding->field->flags & PV_FIELD_IF_PRESENT ? PV_OK
+                                                           : fail_absent(plan->source, input, err);
     if (input->type == PV_INPUT_CATEGORY || input->flags & PV_INPUT_LISTED)
         pv_values_build(&binding->values, input, &header->scratch);
     return PV_OK;
@@ -129,7 +139,8 @@ static pv_status bind_all(pv_plan *plan, const pv_fields *fields, pv_error *err)
         plan->bindings[i].field = &fields->items[i];
     }
     for (size_t i = 0; i < fields->count; i++) {
-        if (!(fields->items[i].flags & PV_FIELD_SKIP)) PV_TRY(bind(plan, spelt, &plan->bindings[i], err));
+        if (!(fields->items[i].flags & PV_FIELD_SKIP))
+            PV_TRY(bind(plan, spelt, &plan->bindings[i], err));
     }
     return PV_OK;
 }
@@ -137,9 +148,11 @@ static pv_status bind_all(pv_plan *plan, const pv_fields *fields, pv_error *err)
 pv_status pv_plan_make(pv_plan *plan, pv_source *source, const pv_fields *fields, pv_error *err) {
     plan->source = source;
     if (fields->arena.failed) return pv_fail_memory(err);
-    if (source->scanned) return pv_fail(err, PV_ERROR_USAGE, "%s has already been read", source->name);
+    if (source->scanned)
+        return pv_fail(err, PV_ERROR_USAGE, "%s has already been read", source->name);
     source->scanned = true;
-    pv_status status = source->format->prepare ? source->format->prepare(source, fields, err) : PV_OK;
+    pv_status status =
+        source->format->prepare ? source->format->prepare(source, fields, err) : PV_OK;
     if (status == PV_OK) status = bind_all(plan, fields, err);
     if (source->header.scratch.failed) return pv_fail_memory(err);
     if (status == PV_OK) status = pv_plan_detect_notation(plan, err);

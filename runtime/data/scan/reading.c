@@ -19,7 +19,8 @@ pv_column pv_field_empty_column(const pv_field *field) {
 
 void *pv_reading_room(pv_reading *reading, pv_storage storage) {
     pv_column *column = reading->column;
-    void *room = pv_buffer_room(&reading->values, column->length * column->width * pv_storage_size(storage));
+    void *room =
+        pv_buffer_room(&reading->values, column->length * column->width * pv_storage_size(storage));
     column->storage = storage;
     column->values = room;
     return room;
@@ -28,7 +29,8 @@ void *pv_reading_room(pv_reading *reading, pv_storage storage) {
 pv_status pv_reading_view(pv_reading *reading, const pv_plan *plan, size_t index, pv_view *out,
                           pv_error *err) {
     reading->heading = reading->binding->columns[index];
-    PV_TRY(reading->source->format->view(reading->source, reading->piece, reading->heading, out, err));
+    PV_TRY(
+        reading->source->format->view(reading->source, reading->piece, reading->heading, out, err));
     reading->notation = plan->notations[reading->heading];
     if (out->printed || out->numbers.values) reading->notation.mark = PV_MARK_POINT;
     return PV_OK;
@@ -37,12 +39,14 @@ pv_status pv_reading_view(pv_reading *reading, const pv_plan *plan, size_t index
 static bool takes_numbers(const pv_reading *reading, const pv_view *view) {
     uint32_t type = reading->input->type;
     if (reading->binding->field->flags & PV_FIELD_INFER) return view->numbers.storage != PV_BITS;
-    return type == PV_INPUT_NUMBER || type == PV_INPUT_INTEGER || (type == PV_INPUT_DATE && view->days);
+    return type == PV_INPUT_NUMBER || type == PV_INPUT_INTEGER ||
+           (type == PV_INPUT_DATE && view->days);
 }
 
 static bool read_view(pv_reading *reading, pv_view *view) {
     if (view->numbers.values && !takes_numbers(reading, view)) {
-        if (!pv_stored_to_cells(&view->numbers, &reading->piece->rendered, &view->cells)) return false;
+        if (!pv_stored_to_cells(&view->numbers, &reading->piece->rendered, &view->cells))
+            return false;
         view->numbers.values = NULL;
     }
     if (reading->binding->field->flags & PV_FIELD_INFER) return pv_read_inferred(reading, view);

@@ -1,6 +1,6 @@
 // Runs a scan on threads. Each worker takes a piece, parses it, learns from the piece before where
-// its rows begin, works on it, and commits it in turn. Failures, too, wait for their turn, so the one
-// reported is the first in the file.
+// its rows begin, works on it, and commits it in turn. Failures, too, wait for their turn, so the
+// one reported is the first in the file.
 #include "runtime/data/scan/scan.h"
 
 #include <inttypes.h>
@@ -64,9 +64,11 @@ pv_status pv_chunk_report(const pv_chunk *chunk, const pv_source *source, const 
                           pv_error *err) {
     pv_status status = problem->status == PV_OK ? PV_ERROR_DATA : problem->status;
     uint64_t row = chunk->table.first_row + problem->row + 1;
-    if (!source->stream) return pv_fail(err, status, "%s: row %" PRIu64 "%s", source->name, row, problem->text);
+    if (!source->stream)
+        return pv_fail(err, status, "%s: row %" PRIu64 "%s", source->name, row, problem->text);
     uint64_t line = chunk->first_line + pv_piece_lines_before(&chunk->piece, problem->row) + 1;
-    return pv_fail(err, status, "%s: row %" PRIu64 " (line %" PRIu64 ")%s", source->name, row, line, problem->text);
+    return pv_fail(err, status, "%s: row %" PRIu64 " (line %" PRIu64 ")%s", source->name, row, line,
+                   problem->text);
 }
 
 static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {
@@ -90,7 +92,8 @@ static pv_status parse(scanner *self, pv_chunk *chunk, pv_error *err) {
     pv_piece *piece = &chunk->piece;
     PV_TRY(prepare_chunk(self, chunk, err));
     PV_TRY(self->source->format->split(self->source, piece, err));
-    for (size_t i = 0; i < self->plan.count; i++) PV_TRY(pv_reading_run(&chunk->readings[i], &self->plan, err));
+    for (size_t i = 0; i < self->plan.count; i++)
+        PV_TRY(pv_reading_run(&chunk->readings[i], &self->plan, err));
     chunk->table.rows = piece->rows;
     chunk->table.bad = piece->bad;
     chunk->table.bad_count = piece->bad_count;
@@ -110,7 +113,8 @@ static pv_status check_problems(const scanner *self, const pv_chunk *chunk, pv_e
     const pv_piece *piece = &chunk->piece;
     const pv_source *source = self->source;
     const pv_problem *first = piece->fault.status != PV_OK ? &piece->fault : NULL;
-    if (piece->problem_count && !source->options.skip_bad_rows && (!first || piece->problems[0].row < first->row))
+    if (piece->problem_count && !source->options.skip_bad_rows &&
+        (!first || piece->problems[0].row < first->row))
         first = &piece->problems[0];
     if (first) return pv_chunk_report(chunk, source, first, err);
     if (source->options.lookup && chunk->table.first_row + piece->rows > PV_MOST_LOOKUP_ROWS)
@@ -121,20 +125,24 @@ static pv_status check_problems(const scanner *self, const pv_chunk *chunk, pv_e
 
 static pv_status commit(scanner *self, size_t worker, pv_chunk *chunk, double done, pv_error *err) {
     const pv_piece *piece = &chunk->piece;
-    for (size_t i = 0; i < piece->problem_count && self->warnings < MOST_WARNINGS; i++, self->warnings++) {
+    for (size_t i = 0; i < piece->problem_count && self->warnings < MOST_WARNINGS;
+         i++, self->warnings++) {
         pv_chunk_report(chunk, self->source, &piece->problems[i], err);
         pv_job_remark(self->job, PV_LEVEL_WARNING, "%s", err->message);
     }
     self->empty_rows += piece->empty_rows;
-    if (piece->rows && self->scan->commit) PV_TRY(self->scan->commit(self->scan->context, worker, &chunk->table, err));
+    if (piece->rows && self->scan->commit)
+        PV_TRY(self->scan->commit(self->scan->context, worker, &chunk->table, err));
     return pv_job_progress(self->job, err, "reading", done, "%s",
                            pv_show_counted(chunk->table.first_row + piece->rows, "row").text);
 }
 
-static void place_failure(const scanner *self, const pv_chunk *chunk, bool in_taking, pv_error *err) {
+static void place_failure(const scanner *self, const pv_chunk *chunk, bool in_taking,
+                          pv_error *err) {
     if (err->status == PV_ERROR_MEMORY) return;
     if (in_taking && self->source->stream && err->status != PV_ERROR_IO)
-        pv_error_prefix(err, "line %" PRIu64 ": ", chunk->first_line + pv_count_lines(pv_run_text(&chunk->piece.run)) + 1);
+        pv_error_prefix(err, "line %" PRIu64 ": ",
+                        chunk->first_line + pv_count_lines(pv_run_text(&chunk->piece.run)) + 1);
     pv_error_prefix(err, "%s: ", self->source->name);
 }
 
@@ -145,7 +153,9 @@ static bool run_piece(scanner *self, size_t worker, pv_chunk *chunk) {
     pthread_mutex_lock(&self->taking);
     piece->rows = piece->lines = 0;
     piece->ended = self->drained || self->failed;
-    pv_status taken = piece->ended ? PV_OK : self->source->format->take(self->source, self->rows_wanted, piece, &err);
+    pv_status taken =
+        piece->ended ? PV_OK
+                     : self->source->format->take(self->source, self->rows_wanted, piece, &err);
     bool found = taken != PV_OK || !piece->ended;
     size_t number = found ? self->taken++ : 0;
     double done = self->source->done;
@@ -155,8 +165,10 @@ static bool run_piece(scanner *self, size_t worker, pv_chunk *chunk) {
 
     pv_status status = taken == PV_OK ? parse(self, chunk, &err) : taken;
     number_rows(self, chunk, number);
-    if (status != PV_OK) place_failure(self, chunk, taken != PV_OK, &err);
-    else status = check_problems(self, chunk, &err);
+    if (status != PV_OK)
+        place_failure(self, chunk, taken != PV_OK, &err);
+    else
+        status = check_problems(self, chunk, &err);
     if (status == PV_OK && piece->rows && self->scan->work && !self->failed)
         status = self->scan->work(self->scan->context, worker, &chunk->table, &err);
 
@@ -203,7 +215,8 @@ static void remark_on_reading(const scanner *self) {
         pv_job_remark(self->job, PV_LEVEL_NOTE, "%s: passed over %s", source->name,
                       pv_show_counted(self->empty_rows, "empty row").text);
     if (decoder->guessed && decoder->decoding == PV_CONVERT)
-        pv_job_remark(self->job, PV_LEVEL_NOTE, "%s is not UTF-8, so it was read as %s", source->name, decoder->encoding);
+        pv_job_remark(self->job, PV_LEVEL_NOTE, "%s is not UTF-8, so it was read as %s",
+                      source->name, decoder->encoding);
 }
 
 static pv_status run(scanner *self, const pv_fields *fields, pv_error *err) {

@@ -1,5 +1,5 @@
-// The structs of the Arrow C Data and C Stream Interfaces, which Apache Arrow's specification fixes.
-// The inner guards are the specification's, so this header can stand beside any other copy.
+// The structs of the Arrow C Data and C Stream Interfaces, which Apache Arrow's specification
+// fixes. The inner guards are the specification's, so this header can stand beside any other copy.
 #ifndef PROVISO_ARROW_H
 #define PROVISO_ARROW_H
 
