@@ -8,10 +8,16 @@
 
 #include "runtime/data/source.h"
 
-// Struct arrays of one schema, with a child for each column. None is released.
+// A struct array, with a child for each column. Neither it nor its schema is released.
 pv_status pv_source_open_arrow(const char *name, const struct ArrowSchema *schema,
-                               const struct ArrowArray *batches, size_t count,
-                               const pv_read_options *options, pv_source **out, pv_error *err);
+                               const struct ArrowArray *array, const pv_read_options *options,
+                               pv_source **out, pv_error *err);
+
+// A stream of struct arrays. This call drains it, and the source holds its batches until it is
+// freed. The stream itself is left for the caller to release.
+pv_status pv_source_open_arrow_stream(const char *name, struct ArrowArrayStream *stream,
+                                      const pv_read_options *options, pv_source **out,
+                                      pv_error *err);
 
 // Plain columns of equal length. Numbers read as a date are days since 1970-01-01.
 pv_status pv_source_open_columns(const char *name, const char *const *names,

@@ -13,6 +13,11 @@ typedef struct arrow {
     const pv_arrow_type **types; // for each child
     bool *has_nulls;             // in any batch
     bool *printed;               // even though it holds numbers
+
+    // What a stream gave up.
+    struct ArrowSchema own_schema;
+    struct ArrowArray *own_batches;
+    size_t own_count;
 } arrow;
 
 typedef struct child {
@@ -111,20 +116,15 @@ static pv_status add_column(pv_source *source, size_t position, pv_error *err) {
 
 static pv_status add_batches(pv_source *source, const struct ArrowSchema *schema,
                              const struct ArrowArray *batches, size_t count, pv_error *err) {
-    static const pv_format format = {
-        .take = pv_held_take, .peek = pv_held_peek, .split = pv_held_split, .view = view};
     if (!schema || !schema->release || !schema->format || strcmp(schema->format, "+s") != 0 ||
         schema->n_children < 0)
         return pv_fail(err, PV_ERROR_USAGE,
                        "Arrow data must be a struct, with a child for each column");
     size_t children = (size_t)schema->n_children;
-    arrow *state = source->state = PV_NEW(&source->arena, arrow, 1);
-    if (!state) return pv_fail_memory(err);
-    source->format = &format;
-    *state =
-        (arrow){.held = {.lengths = PV_NEW(&source->arena, size_t, count), .batch_count = count},
-                .schema = schema,
-                .batches = batches};
+    arrow *state = source->state;
+    state->held = (pv_held){.lengths = PV_NEW(&source->arena, size_t, count), .batch_count = count};
+    state->schema = schema;
+    state->batches = batches;
     state->types = PV_NEW(&source->arena, const pv_arrow_type *, children);
     state->has_nulls = PV_NEW(&source->arena, bool, children);
     state->printed = PV_NEW(&source->arena, bool, children);
@@ -142,10 +142,61 @@ static pv_status add_batches(pv_source *source, const struct ArrowSchema *schema
     return PV_OK;
 }
 
+static pv_status drain(pv_source *source, struct ArrowArrayStream *stream, pv_error *err) {
+    if (!stream || !stream->release)
+        return pv_fail(err, PV_ERROR_USAGE, "the Arrow stream was released");
+    arrow *state = source->state;
+    struct ArrowSchema schema = {0};
+    int code = stream->get_schema(stream, &schema);
+    if (!code) state->own_schema = schema;
+    for (struct ArrowArray batch = {0}; !code && !(code = stream->get_next(stream, &batch));) {
+        if (!batch.release)
+            return add_batches(source, &state->own_schema, state->own_batches, state->own_count,
+                               err);
+        struct ArrowArray *kept = PV_PUSH(&source->arena, state->own_batches, state->own_count);
+        if (!kept) {
+            batch.release(&batch);
+            return pv_fail_memory(err);
+        }
+        *kept = batch;
+    }
+    const char *cause = stream->get_last_error(stream);
+    return pv_fail(err, PV_ERROR_DATA, "the Arrow stream failed: %s",
+                   cause ? cause : strerror(code));
+}
+
+static void release(void *context) {
+    arrow *state = context;
+    for (size_t i = 0; i < state->own_count; i++)
+        state->own_batches[i].release(&state->own_batches[i]);
+    if (state->own_schema.release) state->own_schema.release(&state->own_schema);
+}
+
+static pv_status new_source(const char *name, const pv_read_options *options, pv_source **out,
+                            pv_error *err) {
+    static const pv_format format = {.take = pv_held_take,
+                                     .peek = pv_held_peek,
+                                     .split = pv_held_split,
+                                     .view = view,
+                                     .release = release};
+    PV_TRY(pv_source_new(name, options, out, err));
+    if (!((*out)->state = PV_NEW(&(*out)->arena, arrow, 1))) return pv_fail_memory(err);
+    (*out)->format = &format;
+    return PV_OK;
+}
+
 pv_status pv_source_open_arrow(const char *name, const struct ArrowSchema *schema,
-                               const struct ArrowArray *batches, size_t count,
-                               const pv_read_options *options, pv_source **out, pv_error *err) {
-    pv_status status = pv_source_new(name, options, out, err);
-    if (status == PV_OK) status = add_batches(*out, schema, batches, count, err);
+                               const struct ArrowArray *array, const pv_read_options *options,
+                               pv_source **out, pv_error *err) {
+    pv_status status = new_source(name, options, out, err);
+    if (status == PV_OK) status = add_batches(*out, schema, array, 1, err);
+    return pv_source_opened(status, out, err);
+}
+
+pv_status pv_source_open_arrow_stream(const char *name, struct ArrowArrayStream *stream,
+                                      const pv_read_options *options, pv_source **out,
+                                      pv_error *err) {
+    pv_status status = new_source(name, options, out, err);
+    if (status == PV_OK) status = drain(*out, stream, err);
     return pv_source_opened(status, out, err);
 }
