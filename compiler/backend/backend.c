@@ -1,18 +1,36 @@
-// Chooses an engine. Only the interpreter exists so far.
+// Chooses an engine, and writes shared objects for users.
 #include "compiler/backend/backend.h"
 
-pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *err) {
-    (void)program, (void)out;
-    return pv_fail(err, PV_ERROR_USAGE, "compiling to C is not supported yet");
-}
+#include <string.h>
+
+#include "compiler/backend/cache.h"
+#include "compiler/backend/toolchain.h"
+#include "runtime/base/file.h"
 
 pv_status pv_backend_write_object(const pv_program *program, const char *path, pv_error *err) {
-    (void)path;
-    return pv_backend_emit(program, NULL, err);
+    pv_buffer object = {0};
+    pv_status status = pv_toolchain_build(program, pv_temporary_folder(), NULL, &object, err);
+    if (status == PV_OK) status = pv_file_write(path, object.data, object.size, err);
+    pv_buffer_free(&object);
+    return status;
 }
 
 pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *job, pv_rules **out,
                           pv_error *err) {
-    (void)engine, (void)job;
+    if (engine == PV_ENGINE_INTERPRET) return pv_rules_interpret(program, out, err);
+    pv_status status = pv_cache_open(program, job, out, err);
+    if (status == PV_OK) return PV_OK;
+    bool could_not_build =
+        status == PV_ERROR_MISSING || status == PV_ERROR_IO || status == PV_ERROR_FORMAT;
+    if (engine == PV_ENGINE_COMPILE || !could_not_build) {
+        pv_program_free(program);
+        return status;
+    }
+    // Having no compiler is ordinary; one that fails is worth a word.
+    if (status != PV_ERROR_MISSING) {
+        pv_job_remark(job, PV_LEVEL_NOTE,
+                      "using the interpreter, which gives the same results: %.*s",
+                      (int)strcspn(err->message, "\n"), err->message);
+    }
     return pv_rules_interpret(program, out, err);
 }

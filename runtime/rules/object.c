@@ -1,12 +1,229 @@
-// Shared objects of compiled rules.
-#include "runtime/rules/rules.h"
+// Reads a shared object of compiled rules as a file, and only then, if asked, loads it.
+#include "runtime/rules/object.h"
 
-pv_status pv_rules_load(const char *path, pv_rules **out, pv_error *err) {
+#include <dlfcn.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/base/names.h"
+#include "runtime/base/text.h"
+#include "runtime/rules/codec.h"
+#include "runtime/rules/loaded.h"
+
+#if defined(__x86_64__)
+#define THIS_MACHINE EM_X86_64
+#elif defined(__aarch64__)
+#define THIS_MACHINE EM_AARCH64
+#endif
+
+enum { MOST_RELOADS = 1000 };
+
+typedef struct seal {
+    uint64_t checksum;
+    char magic[8];
+} seal;
+
+static const char seal_magic[8] = {'P', 'V', 'S', 'E', 'A', 'L', '1', '\n'};
+
+typedef struct object {
+    const char *path;
+    pv_text file; // mapped
+    pv_text program;
+    unsigned machine;
+    bool sealed;
+} object;
+
+// Four sums at once, since one would be slower than memory on a file with large tables.
+static uint64_t checksum_of(pv_text bytes) {
+    uint64_t sums[5] = {1, 2, 3, 4, bytes.size}, word;
+    for (; bytes.size >= 32; bytes.data += 32, bytes.size -= 32) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            memcpy(&word, bytes.data + 8 * i, sizeof word);
+            sums[i] = ((sums[i] << 29 | sums[i] >> 35) ^ word) * 0x9e3779b97f4a7c15U;
+        }
+    }
+    return pv_hash(sums, sizeof sums) ^ pv_hash(bytes.data, bytes.size);
+}
+
+void pv_object_seal(pv_buffer *file) {
+    pv_buffer_u64(file, checksum_of((pv_text){file->data, file->size}));
+    pv_buffer_add(file, seal_magic, sizeof seal_magic);
+}
+
+static pv_status fail_damaged(const object *self, pv_error *err) {
+    return pv_fail(err, PV_ERROR_FORMAT, "%s is damaged or cut short; compile the rules again",
+                   self->path);
+}
+
+static pv_status fail_foreign(const object *self, pv_error *err) {
+    return pv_fail(err, PV_ERROR_FORMAT, "%s is not a shared object of compiled rules", self->path);
+}
+
+static pv_status map_file(object *self, pv_error *err) {
+    struct stat about;
+    int file = open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool opened = file >= 0 && fstat(file, &about) == 0;
+    bool mappable = opened && S_ISREG(about.st_mode) && about.st_size > 0;
+    void *bytes =
+        mappable ? mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    int cause = errno;
+    if (file >= 0) close(file);
+    if (opened && !mappable) return fail_foreign(self, err);
+    if (bytes == MAP_FAILED)
+        return pv_fail(err, PV_ERROR_IO, "cannot read %s: %s", self->path, strerror(cause));
+    self->file = (pv_text){bytes, (size_t)about.st_size};
+    return PV_OK;
+}
+
+static void unmap_file(object *self) {
+    if (self->file.data) munmap((void *)self->file.data, self->file.size);
+}
+
+static bool lies_within(pv_text bytes, uint64_t at, uint64_t size) {
+    return at <= bytes.size && size <= bytes.size - at;
+}
+
+static Elf64_Shdr section_at(const object *self, const Elf64_Ehdr *head, size_t which) {
+    Elf64_Shdr section;
+    memcpy(&section, self->file.data + head->e_shoff + which * sizeof section, sizeof section);
+    return section;
+}
+
+static pv_status find_program(object *self, pv_error *err) {
+    Elf64_Ehdr head;
+    if (self->file.size < SELFMAG || memcmp(self->file.data, ELFMAG, SELFMAG) != 0)
+        return fail_foreign(self, err);
+    if (self->file.size < sizeof head) return fail_damaged(self, err);
+    memcpy(&head, self->file.data, sizeof head);
+    if (head.e_ident[EI_CLASS] != ELFCLASS64 || head.e_ident[EI_DATA] != ELFDATA2LSB)
+        return fail_foreign(self, err);
+    if (head.e_shstrndx >= head.e_shnum ||
+        !lies_within(self->file, head.e_shoff, head.e_shnum * sizeof(Elf64_Shdr)))
+        return fail_damaged(self, err);
+    self->machine = head.e_machine;
+    Elf64_Shdr names = section_at(self, &head, head.e_shstrndx);
+    for (size_t i = 0; i < head.e_shnum; i++) {
+        Elf64_Shdr section = section_at(self, &head, i);
+        uint64_t name = names.sh_offset + section.sh_name;
+        if (section.sh_type == SHT_NOBITS) continue;
+        if (!lies_within(self->file, section.sh_offset, section.sh_size))
+            return fail_damaged(self, err);
+        if (lies_within(self->file, name, sizeof PV_PROGRAM_SECTION) &&
+            memcmp(self->file.data + name, PV_PROGRAM_SECTION, sizeof PV_PROGRAM_SECTION) == 0)
+            self->program = (pv_text){self->file.data + section.sh_offset, section.sh_size};
+    }
+    return self->program.data ? PV_OK : fail_foreign(self, err);
+}
+
+static pv_status open_object(object *self, pv_error *err) {
+    PV_TRY(map_file(self, err));
+    seal end = {0};
+    pv_text body = {self->file.data, self->file.size - sizeof end};
+    if (self->file.size >= sizeof end) memcpy(&end, body.data + body.size, sizeof end);
+    self->sealed = memcmp(end.magic, seal_magic, sizeof seal_magic) == 0;
+    if (self->sealed && end.checksum != checksum_of(body)) return fail_damaged(self, err);
+    return find_program(self, err);
+}
+
+static pv_status read_program(object *self, pv_program **out, pv_error *err) {
     *out = NULL;
-    return pv_fail(err, PV_ERROR_USAGE, "%s: shared objects are not supported yet", path);
+    PV_TRY(open_object(self, err));
+    pv_status status = pv_program_decode(self->program, out, err);
+    if (status == PV_ERROR_FORMAT) pv_error_prefix(err, "%s: ", self->path);
+    return status;
+}
+
+// The head of an encoded program holds its size and a hash of the rest.
+static bool describes(const pv_descriptor *descriptor, pv_text program) {
+    return descriptor->program_size >= PV_PROGRAM_HEAD_SIZE &&
+           program.size >= PV_PROGRAM_HEAD_SIZE &&
+           memcmp(descriptor->program, program.data, PV_PROGRAM_HEAD_SIZE) == 0;
+}
+
+static pv_status open_library(const object *self, const char *name, pv_rules *rules,
+                              pv_error *err) {
+    rules->library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (!rules->library)
+        return pv_fail(err, PV_ERROR_IO, "cannot load %s: %s", self->path, dlerror());
+    pv_descriptor_fn *describe = (pv_descriptor_fn *)dlsym(rules->library, PV_DESCRIPTOR_SYMBOL);
+    if (!describe) return fail_foreign(self, err);
+    rules->descriptor = describe();
+    if (rules->descriptor->version == PV_DESCRIPTOR_VERSION) return PV_OK;
+    return pv_fail(err, PV_ERROR_FORMAT, "%s is from a newer Proviso: its version is %u, not %d",
+                   self->path, rules->descriptor->version, PV_DESCRIPTOR_VERSION);
+}
+
+// dlopen hands back whatever it already holds under a name, though the file may since have been
+// replaced. Each "./" makes a new name for the same file.
+static pv_status load_code(const object *self, pv_rules *rules, pv_error *err) {
+#ifdef THIS_MACHINE
+    if (self->machine != THIS_MACHINE) {
+        return pv_fail(err, PV_ERROR_FORMAT,
+                       "%s is for another kind of CPU; compile the rules again here", self->path);
+    }
+#endif
+    char name[PATH_MAX + 2 * MOST_RELOADS + 1] = "/";
+    size_t size = self->path[0] == '/';
+    for (size_t tries = 0; tries < MOST_RELOADS; tries++) {
+        size += (size_t)snprintf(name + size, sizeof name - size, "./");
+        snprintf(name + size, sizeof name - size, "%s", self->path);
+        PV_TRY(open_library(self, name, rules, err));
+        if (describes(rules->descriptor, self->program)) return PV_OK;
+        dlclose(rules->library);
+        rules->library = NULL;
+    }
+    return pv_fail(err, PV_ERROR_IO, "%s changed while it was being loaded", self->path);
+}
+
+// Takes the program only on success.
+static pv_status start_rules(const object *self, pv_program *program, pv_rules **out,
+                             pv_error *err) {
+    pv_rules *rules;
+    PV_TRY(pv_rules_new(NULL, &rules, err));
+    pv_status status = load_code(self, rules, err);
+    if (status != PV_OK) {
+        pv_rules_free(rules);
+        return status;
+    }
+    rules->program = program;
+    *out = rules;
+    return PV_OK;
 }
 
 pv_status pv_rules_inspect(const char *path, pv_program **out, pv_error *err) {
+    object self = {.path = path};
+    pv_status status = read_program(&self, out, err);
+    unmap_file(&self);
+    return status;
+}
+
+pv_status pv_rules_load(const char *path, pv_rules **out, pv_error *err) {
     *out = NULL;
-    return pv_fail(err, PV_ERROR_USAGE, "%s: shared objects are not supported yet", path);
+    object self = {.path = path};
+    pv_program *program;
+    pv_status status = read_program(&self, &program, err);
+    if (status == PV_OK) status = start_rules(&self, program, out, err);
+    if (status != PV_OK) pv_program_free(program);
+    unmap_file(&self);
+    return status;
+}
+
+pv_status pv_rules_attach(const char *path, pv_text encoded, pv_program *program, pv_rules **out,
+                          pv_error *err) {
+    *out = NULL;
+    object self = {.path = path};
+    pv_status status = open_object(&self, err);
+    if (status == PV_OK && (!self.sealed || self.program.size < encoded.size ||
+                            memcmp(self.program.data, encoded.data, encoded.size) != 0))
+        status = fail_damaged(&self, err);
+    if (status == PV_OK) status = start_rules(&self, program, out, err);
+    unmap_file(&self);
+    return status;
 }

@@ -20,7 +20,7 @@ pv_status pv_rules_plan(const pv_rules *rules, pv_plan_purpose purpose, const pv
     pv_status status = PV_OK;
     pthread_mutex_lock(&shared->lock);
     if (!shared->plans[purpose])
-        status = pv_plan_new(rules->program, purpose, &shared->plans[purpose], err);
+        status = pv_planned_new(rules->program, purpose, &shared->plans[purpose], err);
     *out = shared->plans[purpose];
     pthread_mutex_unlock(&shared->lock);
     return status;
@@ -47,7 +47,7 @@ const char *pv_rules_engine(const pv_rules *rules) {
 
 void pv_rules_free(pv_rules *rules) {
     if (!rules) return;
-    for (size_t i = 0; i < PV_COUNT(rules->plans); i++) pv_plan_free(rules->plans[i]);
+    for (size_t i = 0; i < PV_COUNT(rules->plans); i++) pv_planned_free(rules->plans[i]);
     pv_program_free(rules->program);
     if (rules->library) dlclose(rules->library);
     pthread_mutex_destroy(&rules->lock);

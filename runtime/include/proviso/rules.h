@@ -31,7 +31,7 @@ typedef struct pv_descriptor {
     uint32_t version;        // refuse one that you do not know
     uint32_t size;           // of this struct, in bytes
     const char *fingerprint; // SHA-256 of the source, tables and settings, in hexadecimal
-    const char *vector_code; // chosen for this CPU: "avx512", "avx2", "sse2", "neon", "portable"
+    const char *vector_code; // chosen for this CPU: "avx512", "avx2", "neon", "portable"
     pv_text source;          // the rule file
 
     const char *label_column;

@@ -10,7 +10,7 @@ static bool is_null(const pv_column *column, size_t row) {
 }
 
 // `first` and `count` are in numbers, of which a vector's row has many. Nulls become NaN.
-PV_SHARED void pv_read_numbers(const pv_column *column, size_t first, size_t count, double *out) {
+PV_SHARED void pv_fetch_numbers(const pv_column *column, size_t first, size_t count, double *out) {
     size_t width = column->width ? column->width : 1, at = column->offset * width + first;
 #define CONVERT(storage, type)                                                                     \
     case storage:                                                                                  \
@@ -36,10 +36,10 @@ PV_SHARED void pv_read_numbers(const pv_column *column, size_t first, size_t cou
         if (is_null(column, width == 1 ? first + i : (first + i) / width)) out[i] = NAN;
 }
 
-PV_SHARED pv_text pv_read_cell(const pv_column *column, size_t row, size_t *code) {
+PV_SHARED pv_text pv_fetch_text(const pv_column *column, size_t row, size_t *code) {
     if (column->dictionary) {
         double number;
-        pv_read_numbers(column, row, 1, &number);
+        pv_fetch_numbers(column, row, 1, &number);
         if (!(number >= 0)) return (pv_text){NULL, 0};
         column = column->dictionary;
         if (number >= (double)column->length) return (pv_text){NULL, PV_CODE_INVALID};
@@ -82,7 +82,7 @@ PV_SHARED pv_record *pv_recall(pv_scratch *self, pv_cache *cache, uint32_t input
                                bool *fresh) {
     const pv_column *column = &self->columns[input];
     size_t slot = cache->slots - 1;
-    pv_text cell = pv_read_cell(column, row, &slot);
+    pv_text cell = pv_fetch_text(column, row, &slot);
     if (cell.data && !column->dictionary && slot) slot = pv_key_hash(cell);
     pv_record *record =
         (pv_record *)(cache->records + (slot & (cache->slots - 1)) * cache->record_size);
@@ -135,7 +135,7 @@ static int32_t code_of_text(pv_scratch *self, uint32_t input, pv_text cell) {
     return missing ? PV_CODE_NULL : PV_CODE_INVALID;
 }
 
-PV_SHARED int32_t pv_read_code(pv_scratch *self, uint32_t input, size_t row) {
+PV_SHARED int32_t pv_fetch_code(pv_scratch *self, uint32_t input, size_t row) {
     if (pv_column_is_text(&self->columns[input])) {
         bool fresh;
         pv_record *record = pv_recall(self, &self->caches[input], input, row, &fresh);
@@ -143,6 +143,6 @@ PV_SHARED int32_t pv_read_code(pv_scratch *self, uint32_t input, size_t row) {
         return record->code;
     }
     double number;
-    pv_read_numbers(&self->columns[input], row, 1, &number);
+    pv_fetch_numbers(&self->columns[input], row, 1, &number);
     return pv_code_of_number(number);
 }

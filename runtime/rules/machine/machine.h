@@ -20,10 +20,10 @@
 #define PV_WITH_PATTERNS 1
 #endif
 
-enum { PV_CODE_NULL = -1, PV_CODE_INVALID = INT32_MAX };
+enum { PV_CODE_NULL = -1, PV_CODE_INVALID = INT32_MAX, PV_KERNEL_WORDS = 4 };
 
 // Compiled code for some steps. It takes each input's doubles or codes, then the leaves. It starts
-// the tile's masks, and returns whether any row might be bad.
+// the tile's masks, if they have at most PV_KERNEL_WORDS, and returns whether a row might be bad.
 typedef bool pv_kernel(const void *const *inputs, const uint64_t *tests, const double *measures,
                        size_t count, uint32_t *masks);
 
@@ -117,11 +117,11 @@ PV_SHARED pv_status pv_machine_fail(pv_error *err, pv_status status, const char 
     __attribute__((format(printf, 3, 4)));
 
 // cells.c
-PV_SHARED void pv_read_numbers(const pv_column *column, size_t first, size_t count, double *out);
+PV_SHARED void pv_fetch_numbers(const pv_column *column, size_t first, size_t count, double *out);
 // As stored. `data` is NULL for a null, and also, with a `size`, for a code that the dictionary
 // lacks. Sets `*code` to its place in the dictionary, if it has one.
-PV_SHARED pv_text pv_read_cell(const pv_column *column, size_t row, size_t *code);
-PV_SHARED int32_t pv_read_code(pv_scratch *self, uint32_t input, size_t row);
+PV_SHARED pv_text pv_fetch_text(const pv_column *column, size_t row, size_t *code);
+PV_SHARED int32_t pv_fetch_code(pv_scratch *self, uint32_t input, size_t row);
 // The cell's record in a cache. Sets `*fresh` if the caller must fill it in.
 PV_SHARED pv_record *pv_recall(pv_scratch *self, pv_cache *cache, uint32_t input, size_t row,
                                bool *fresh);

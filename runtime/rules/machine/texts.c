@@ -81,7 +81,7 @@ static pv_text input_value(pv_scratch *self, const pv_node *node, pv_memo *memo)
     const pv_column *column = &self->columns[node->refs[0]];
     size_t row = self->rows[node->refs[1]], code;
     if (row >= column->length) return unknown_text;
-    pv_text text = pv_cell_text(self, node->refs[0], pv_read_cell(column, row, &code));
+    pv_text text = pv_cell_text(self, node->refs[0], pv_fetch_text(column, row, &code));
     if (input->type == PV_INPUT_LIST || input->flags & PV_INPUT_EXACT) return text;
     return normalised(self, memo, text, false);
 }

@@ -4,11 +4,11 @@
 static void load_codes(pv_scratch *self, uint32_t input, size_t first, size_t count, int32_t *out) {
     const pv_column *column = &self->columns[input];
     if (pv_column_is_text(column)) {
-        for (size_t i = 0; i < count; i++) out[i] = pv_read_code(self, input, first + i);
+        for (size_t i = 0; i < count; i++) out[i] = pv_fetch_code(self, input, first + i);
         return;
     }
     double numbers[PV_TILE];
-    pv_read_numbers(column, first, count, numbers);
+    pv_fetch_numbers(column, first, count, numbers);
     for (size_t i = 0; i < count; i++) out[i] = pv_code_of_number(numbers[i]);
 }
 
@@ -28,7 +28,7 @@ PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
         else if (plain && column->storage == PV_FLOAT64 && (count % 4 == 0 || !PV_WITH_STEPS))
             self->inputs[i] = (const double *)column->values + column->offset + first;
         else
-            pv_read_numbers(column, first, count, room);
+            pv_fetch_numbers(column, first, count, room);
     }
 }
 
@@ -63,7 +63,7 @@ static uint64_t bad_vectors(const pv_input *input, const pv_column *column, size
     for (size_t row = 0; row < count; row++) {
         for (size_t at = 0; at < input->width; at += PV_TILE) {
             size_t size = input->width - at < PV_TILE ? input->width - at : PV_TILE;
-            pv_read_numbers(column, (first + row) * input->width + at, size, numbers);
+            pv_fetch_numbers(column, (first + row) * input->width + at, size, numbers);
             if (bad_numbers(input, numbers, size)) bad |= UINT64_C(1) << row;
         }
     }
@@ -103,7 +103,7 @@ static uint64_t mask_tile(pv_scratch *self, size_t first, size_t count, uint32_t
     bad = pv_leaves_run(self, first, count);
 #endif
     pv_kernel *kernel = count == PV_TILE ? self->whole_tile : self->part_tile;
-    if (!kernel) open_masks(plan, count, masks);
+    if (!kernel || plan->mask_words > PV_KERNEL_WORDS) open_masks(plan, count, masks);
     if (!kernel || kernel(self->inputs, self->tests, self->measures, count, masks))
         bad |= bad_rows(self, first, count);
 #if PV_WITH_STEPS

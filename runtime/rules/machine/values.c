@@ -6,7 +6,7 @@ static double element_of(pv_scratch *self, uint32_t input, size_t row, size_t at
     const pv_input *declared = &self->plan->inputs[input];
     if (row >= self->columns[input].length) return NAN;
     if (pv_input_is_coded(declared)) {
-        int32_t code = pv_read_code(self, input, row);
+        int32_t code = pv_fetch_code(self, input, row);
         return (uint32_t)code < pv_input_code_count(declared) ? (double)code : NAN;
     }
     const pv_column *column = &self->columns[input];
@@ -14,7 +14,7 @@ static double element_of(pv_scratch *self, uint32_t input, size_t row, size_t at
     if (column->storage == PV_FLOAT64 && !column->validity)
         number = ((const double *)column->values)[(column->offset + row) * declared->width + at];
     else
-        pv_read_numbers(column, row * declared->width + at, 1, &number);
+        pv_fetch_numbers(column, row * declared->width + at, 1, &number);
     return pv_finite(number);
 }
 
@@ -33,7 +33,7 @@ static double add_squares(pv_scratch *self, double sum, const uint32_t inputs[2]
     for (size_t i = 0; i < self->plan->inputs[inputs[0]].width; i++) {
         double gap = element_of(self, inputs[0], self->rows[0], i) -
                      element_of(self, inputs[1], other_row, i);
-        sum += gap * gap;
+        sum += pv_finite(gap * gap); // which also keeps any compiler from fusing them
     }
     return sum;
 }

@@ -128,8 +128,8 @@ static pv_status make_plan(pv_planner *self, pv_plan_purpose purpose, pv_planned
     return pv_fail(err, PV_ERROR_RULES, "a pattern reaches its limit on work for a table row");
 }
 
-pv_status pv_plan_new(const pv_program *program, pv_plan_purpose purpose, pv_planned **out,
-                      pv_error *err) {
+pv_status pv_planned_new(const pv_program *program, pv_plan_purpose purpose, pv_planned **out,
+                         pv_error *err) {
     *out = NULL;
     pv_planned *planned = pv_alloc(1, sizeof *planned);
     if (!planned) return pv_fail_memory(err);
@@ -152,11 +152,11 @@ pv_status pv_plan_new(const pv_program *program, pv_plan_purpose purpose, pv_pla
     if (status == PV_OK)
         *out = planned;
     else
-        pv_plan_free(planned);
+        pv_planned_free(planned);
     return status;
 }
 
-void pv_plan_free(pv_planned *planned) {
+void pv_planned_free(pv_planned *planned) {
     if (!planned) return;
 #define FREE_ARRAY(type, name) free((void *)planned->plan.name.at);
     PV_PLAN_ARRAYS(FREE_ARRAY)

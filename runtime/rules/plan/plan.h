@@ -17,9 +17,9 @@ typedef struct pv_planned {
 } pv_planned;
 
 // It borrows the program.
-pv_status pv_plan_new(const pv_program *program, pv_plan_purpose purpose, pv_planned **out,
-                      pv_error *err);
-void pv_plan_free(pv_planned *planned);
+pv_status pv_planned_new(const pv_program *program, pv_plan_purpose purpose, pv_planned **out,
+                         pv_error *err);
+void pv_planned_free(pv_planned *planned);
 
 size_t pv_step_arity(const pv_step *step);
 bool pv_step_is_number(const pv_step *step);

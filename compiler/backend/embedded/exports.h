@@ -1,0 +1,64 @@
+// Builds the kernel for each kind of CPU, picks one at load, and exports the descriptor.
+#define DEFINE_KERNEL(name, rows)                                                                  \
+    static bool name(const void *const *inputs, const uint64_t *tests, const double *measures,     \
+                     size_t count, uint32_t *restrict masks) {                                     \
+        (void)count;                                                                               \
+        return apply_rules(inputs, tests, measures, rows, masks);                                  \
+    }
+
+// The widest vectors to use, in bits.
+#ifndef PV_VECTOR_BITS
+#define PV_VECTOR_BITS 512
+#endif
+
+DEFINE_KERNEL(portable_kernel, count)
+#if defined(__x86_64__)
+__attribute__((target("avx2"))) DEFINE_KERNEL(avx2_kernel, PV_TILE)
+    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl")))
+    DEFINE_KERNEL(avx512_kernel, PV_TILE)
+#elif defined(__aarch64__)
+DEFINE_KERNEL(neon_kernel, PV_TILE)
+#endif
+
+        static pv_kernel *tile_kernel = portable_kernel;
+
+static void choose_kernel(void) {
+#if defined(__x86_64__)
+    __builtin_cpu_init();
+    if (PV_VECTOR_BITS >= 512 && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+        tile_kernel = avx512_kernel;
+        descriptor.vector_code = "avx512";
+    } else if (PV_VECTOR_BITS >= 256 && __builtin_cpu_supports("avx2")) {
+        tile_kernel = avx2_kernel;
+        descriptor.vector_code = "avx2";
+    }
+#elif defined(__aarch64__)
+    if (PV_VECTOR_BITS >= 128) {
+        tile_kernel = neon_kernel;
+        descriptor.vector_code = "neon";
+    }
+#endif
+}
+
+static pv_status new_scratch(pv_scratch **out, pv_error *err) {
+    pv_status status = pv_machine_new(&rules_plan, out, err);
+    if (status != PV_OK) return status;
+    (*out)->whole_tile = tile_kernel;
+    (*out)->part_tile = portable_kernel;
+    return PV_OK;
+}
+
+__attribute__((constructor)) static void start_up(void) {
+    descriptor.vector_code = "portable";
+    descriptor.scratch_new = new_scratch;
+    descriptor.scratch_free = pv_machine_free;
+    descriptor.bind = pv_machine_bind;
+    descriptor.mask = pv_machine_mask;
+    unpack_texts();
+    choose_kernel();
+}
+
+__attribute__((visibility("default"))) const pv_descriptor *proviso_rules(void) {
+    return &descriptor;
+}

@@ -1,0 +1,170 @@
+// Writes a program as one C file: the machine, the rules as code, the plan, and the descriptor.
+#include "compiler/backend/backend.h"
+#include "compiler/backend/emitter.h"
+#include "runtime/base/text.h"
+#include "runtime/base/unicode.h"
+#include "runtime/rules/codec.h"
+#include "runtime/rules/object.h"
+
+static bool has_foreign_value(const pv_input *input) {
+    for (size_t i = 0; i < input->value_count; i++)
+        if (!pv_unicode_is_ascii(input->values[i])) return true;
+    return false;
+}
+
+static pv_needs find_needs(const pv_emitter *self) {
+    const pv_plan *plan = &self->planned->plan;
+    pv_needs needs = {.steps = self->tabled_count,
+                      .rows = plan->tests.count || plan->measures.count || plan->residuals.count};
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const pv_input *input = &plan->inputs[i];
+        if (input->flags & PV_INPUT_TRAINING_ONLY) continue;
+        needs.rows |= pv_input_is_text(input);
+        needs.utf8proc |= pv_input_is_text(input) || has_foreign_value(input);
+    }
+    for (size_t i = 0; needs.rows && i < plan->nodes.count; i++) {
+        const pv_node *node = &plan->nodes.at[i];
+        needs.utf8proc |=
+            node->op == PV_OP_CLEAN || node->op == PV_OP_FOLD || node->type == PV_TYPE_LIST;
+    }
+    needs.patterns = needs.rows && plan->patterns.count;
+    return needs;
+}
+
+static void emit_heading(pv_emitter *self, const char *title) {
+    pv_emitf(self, "\n// ==== %s ====\n\n", title);
+}
+
+static void emit_text(pv_emitter *self, pv_text text) {
+    pv_emitf(self, "{");
+    if (text.data)
+        pv_emit_string(self, text);
+    else
+        pv_emitf(self, "NULL");
+    pv_emitf(self, ", %zu}", text.size);
+}
+
+// Adds to `unpacking` the call that fills the array, if it needs one.
+static void emit_values(pv_emitter *self, const char *name, const pv_input *input,
+                        pv_buffer *unpacking) {
+    if (name && input->value_count && pv_emit_texts(self, name, input->values, input->value_count))
+        pv_buffer_printf(unpacking, "    pv_unpack(%s, %zu, %s_packed);\n", name,
+                         input->value_count, name);
+}
+
+static void emit_input(pv_emitter *self, size_t which) {
+    static const char *const types[] = {"NUMBER", "INTEGER", "BOOL",   "DATE", "CATEGORY",
+                                        "TEXT",   "LIST",    "VECTOR", "IMAGE"};
+    const pv_input *input = &self->program->inputs[which];
+    pv_emitf(self, "    {");
+    pv_emit_string(self, pv_text_of(input->name));
+    pv_emitf(self, ", ");
+    pv_emit_string(self, pv_text_of(input->header));
+    pv_emitf(self, ", PV_INPUT_%s, %u, ", types[input->type], input->flags);
+    pv_emit_number(self, input->low);
+    pv_emitf(self, ", ");
+    pv_emit_number(self, input->high);
+    pv_emitf(self, ", %u, {%u, %u, %u}, ", input->width, input->shape[0], input->shape[1],
+             input->shape[2]);
+    if (input->value_count)
+        pv_emitf(self, "values%zu, %zu},\n", which, input->value_count);
+    else
+        pv_emitf(self, "NULL, 0},\n");
+}
+
+static void emit_declarations(pv_emitter *self) {
+    const pv_program *program = self->program;
+    pv_buffer unpacking = {0};
+    emit_values(self, "declared_labels", &program->label, &unpacking);
+    for (size_t i = 0; i < program->input_count; i++)
+        emit_values(self, pv_arena_printf(&self->arena, "values%zu", i), &program->inputs[i],
+                    &unpacking);
+    pv_emitf(self, "static void unpack_texts(void) {\n%s}\n", pv_buffer_string(&unpacking));
+    self->out->failed |= unpacking.failed;
+    pv_buffer_free(&unpacking);
+    pv_emitf(self, "static const pv_input declared_inputs[] = {\n");
+    for (size_t i = 0; i < program->input_count; i++) emit_input(self, i);
+    pv_emitf(self, "    {0},\n};\nstatic const pv_rule_summary declared_rules[] = {\n");
+    for (size_t r = 0; r < program->rule_count; r++) {
+        const pv_rule *rule = &program->rules[r];
+        unsigned kinds = 0;
+        for (size_t i = 0; i < rule->statement_count; i++) {
+            const pv_statement *statement = &program->statements[rule->first_statement + i];
+            kinds |= pv_statement_is_batch(statement)      ? PV_RULE_BATCH
+                     : statement->kind == PV_STATEMENT_ROW ? PV_RULE_ROW
+                                                           : PV_RULE_STATISTICAL;
+        }
+        pv_emitf(self, "    {");
+        pv_emit_string(self, pv_text_of(rule->name));
+        pv_emitf(self, ", ");
+        emit_text(self, rule->reason.size ? rule->reason : pv_text_of(""));
+        pv_emitf(self, ", %u, %u},\n", kinds, rule->place.line);
+    }
+    pv_emitf(self, "    {0},\n};\n");
+}
+
+static void emit_descriptor(pv_emitter *self) {
+    const pv_program *program = self->program;
+    pv_text source =
+        program->sources.file_count ? program->sources.files[0].content : pv_text_of("");
+    pv_buffer encoded = {0};
+    pv_program_encode(program, &encoded);
+    pv_emit_bytes(self, "rule_source", NULL, source);
+    pv_emit_bytes(self, "encoded_program", PV_PROGRAM_SECTION,
+                  (pv_text){encoded.data, encoded.size});
+    pv_emitf(self,
+             "\nstatic pv_descriptor descriptor = {\n    .version = PV_DESCRIPTOR_VERSION,\n"
+             "    .size = sizeof(pv_descriptor),\n    .fingerprint = \"%s\",\n"
+             "    .source = {rule_source, %zu},\n    .label_column = ",
+             pv_sources_fingerprint(&program->sources).text, source.size);
+    pv_emit_string(self, pv_text_of(program->label.header));
+    pv_emitf(self,
+             ",\n    .labels = declared_labels,\n    .label_count = %zu,\n    .mask_words = %u,\n  "
+             "  .fallback = ",
+             pv_label_count(program), self->planned->plan.mask_words);
+    emit_text(self, program->fallback);
+    pv_emitf(self,
+             ",\n    .inputs = declared_inputs,\n    .input_count = %zu,\n"
+             "    .rules = declared_rules,\n    .rule_count = %zu,\n"
+             "    .program = encoded_program,\n    .program_size = %zu,\n};\n",
+             program->input_count, program->rule_count, encoded.size);
+    self->out->failed |= encoded.failed;
+    pv_buffer_free(&encoded);
+}
+
+static void emit_all(pv_emitter *self) {
+    pv_emitf(self,
+             "// Rules compiled by Proviso " PV_VERSION
+             ". Support code comes first: search for \"The rules\".\n"
+             "//\n//   cc -O2 -shared -fPIC rules.c -o rules.so%s%s -lm\n\n",
+             self->needs.patterns ? " -lpcre2-8" : "", self->needs.utf8proc ? " -lutf8proc" : "");
+    pv_emit_support(self);
+    emit_heading(self, "The rules: what they declare");
+    emit_declarations(self);
+    emit_heading(self, "The rules that run as code. Bit k of `allowed` is label k");
+    pv_emit_kernel(self);
+    emit_heading(self, "The rules that run as data: text, tables and what did not fit above");
+    pv_emit_plan(self);
+    emit_heading(self, "The descriptor");
+    emit_descriptor(self);
+    pv_emit_exports(self);
+}
+
+pv_status pv_emit(const pv_program *program, const char *folder, pv_buffer *out, pv_needs *needs,
+                  pv_error *err) {
+    pv_planned *planned;
+    PV_TRY(pv_planned_new(program, PV_PLAN_MASKS, &planned, err));
+    pv_emitter self = {
+        .program = program, .planned = planned, .out = out, .folder = folder, .err = err};
+    pv_choose_coded_steps(&self);
+    *needs = self.needs = find_needs(&self);
+    if (!self.arena.failed) emit_all(&self);
+    if (self.arena.failed || out->failed) self.status = pv_fail_memory(err);
+    pv_arena_free(&self.arena);
+    pv_planned_free(planned);
+    return self.status;
+}
+
+pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *err) {
+    return pv_emit(program, NULL, out, &(pv_needs){0}, err);
+}

@@ -1,0 +1,100 @@
+// Writes values as C constants.
+#include <math.h>
+#include <stdio.h>
+
+#include "compiler/backend/emitter.h"
+#include "compiler/backend/toolchain.h"
+#include "runtime/base/text.h"
+
+// Past these sizes the C compiler would spend its time parsing data.
+enum { LINE_BYTES = 88, MOST_INLINE_BYTES = 1 << 16, MOST_LISTED_TEXTS = 1000 };
+
+// Writes at most four bytes. `?` could start a trigraph.
+static size_t escape(unsigned char byte, char *out) {
+    if (byte >= ' ' && byte <= '~' && !strchr("\"\\?", byte)) {
+        *out = (char)byte;
+        return 1;
+    }
+    out[0] = '\\';
+    if (byte == '\n' || byte == '"' || byte == '\\' || byte == '?') {
+        out[1] = (char)(byte == '\n' ? 'n' : byte);
+        return 2;
+    }
+    for (size_t i = 0; i < 3; i++) out[3 - i] = (char)('0' + (byte >> 3 * i & 7));
+    return 4;
+}
+
+void pv_emit_string(pv_emitter *self, pv_text text) {
+    size_t at = 0;
+    do {
+        char line[LINE_BYTES + 8];
+        size_t size = 0;
+        if (at) pv_buffer_puts(self->out, "\n    ");
+        line[size++] = '"';
+        while (at < text.size && size < LINE_BYTES) {
+            size += escape((unsigned char)text.data[at], line + size);
+            if (text.data[at++] == '\n') break;
+        }
+        line[size++] = '"';
+        pv_buffer_add(self->out, line, size);
+    } while (at < text.size);
+}
+
+void pv_emit_number(pv_emitter *self, double number) {
+    pv_shown shown = pv_show_number(number);
+    if (!isfinite(number))
+        pv_emitf(self, isnan(number) ? "NAN" : number < 0 ? "-INFINITY" : "INFINITY");
+    else if (number == 0)
+        pv_emitf(self, signbit(number) ? "-0.0" : "0.0");
+    else
+        pv_emitf(self, "%s%s", shown.text, strpbrk(shown.text, ".e") ? "" : ".0");
+}
+
+static void emit_included(pv_emitter *self, const char *name, const char *section, pv_text bytes) {
+    const char *path = pv_arena_printf(&self->arena, "%s/%zu.data", self->folder, self->files++);
+    if (!path || self->status != PV_OK) return;
+    self->status = pv_write_work_file(path, bytes, self->err);
+    pv_emitf(self, "__asm__(\".pushsection %s, \\\"a\\\"\\n.balign 64\\n%s:\\n.incbin \\\"",
+             section ? section : ".rodata", name);
+    for (const char *at = path; *at; at++) pv_emitf(self, "\\\\%03o", (unsigned char)*at);
+    pv_emitf(self, "\\\"\\n.byte 0\\n.popsection\");\n");
+    pv_emitf(self, "extern const char %s[] __attribute__((visibility(\"hidden\")));\n", name);
+}
+
+void pv_emit_bytes(pv_emitter *self, const char *name, const char *section, pv_text bytes) {
+    if (self->folder && bytes.size > MOST_INLINE_BYTES) {
+        emit_included(self, name, section, bytes);
+        return;
+    }
+    pv_emitf(self, "static const _Alignas(16) char %s[]", name);
+    if (section) pv_emitf(self, " __attribute__((section(\"%s\")))", section);
+    pv_emitf(self, " =\n    ");
+    pv_emit_string(self, bytes);
+    pv_emitf(self, ";\n");
+}
+
+bool pv_emit_texts(pv_emitter *self, const char *name, const pv_text *texts, size_t count) {
+    if (count <= MOST_LISTED_TEXTS) {
+        pv_emitf(self, "static const pv_text %s[] = {\n", name);
+        for (size_t i = 0; i < count; i++) {
+            pv_emitf(self, "    {");
+            pv_emit_string(self, texts[i]);
+            pv_emitf(self, ", %zu},\n", texts[i].size);
+        }
+        pv_emitf(self, "};\n");
+        return false;
+    }
+    pv_buffer packed = {0};
+    for (size_t i = 0; i < count; i++) {
+        pv_buffer_u32(&packed, (uint32_t)texts[i].size);
+        pv_buffer_add(&packed, texts[i].data, texts[i].size);
+        pv_buffer_add(&packed, "", 1);
+    }
+    char packed_name[64];
+    snprintf(packed_name, sizeof packed_name, "%s_packed", name);
+    pv_emit_bytes(self, packed_name, NULL, (pv_text){packed.data, packed.size});
+    pv_emitf(self, "static pv_text %s[%zu];\n", name, count);
+    self->out->failed |= packed.failed;
+    pv_buffer_free(&packed);
+    return true;
+}

@@ -1,0 +1,251 @@
+// Checks a program that came from a file, so that no later pass need doubt it.
+#include <math.h>
+
+#include "runtime/rules/codec.h"
+#include "runtime/rules/machine/plan.h"
+
+enum { MOST_LABELS = 262144, MOST_TABLE_ROWS = 10000000, MOST_WIDTH = 1 << 28 };
+
+// An operation's result and then its arguments: a condition, number, text or list. `?` is settled
+// by has_own_types.
+static const char *signature_of(pv_op op) {
+    switch (op) {
+    case PV_OP_FALSE:
+    case PV_OP_TRUE: return "c";
+    case PV_OP_TEXT:
+    case PV_OP_INPUT: return "?";
+    case PV_OP_ITEM: return "t";
+    case PV_OP_NOT:
+    case PV_OP_AND:
+    case PV_OP_OR:
+    case PV_OP_ANY_ROW: return "ccc";
+    case PV_OP_SELECT: return "?c??";
+    case PV_OP_KNOWN: return "c?";
+    case PV_OP_LESS:
+    case PV_OP_AT_MOST:
+    case PV_OP_EQUAL:
+    case PV_OP_UNEQUAL:
+    case PV_OP_IN_SET: return "cnn";
+    case PV_OP_CLEAN:
+    case PV_OP_FOLD:
+    case PV_OP_JOIN:
+    case PV_OP_REPLACE: return "tttt";
+    case PV_OP_LENGTH:
+    case PV_OP_FIND: return "n?";
+    case PV_OP_TEXT_EQUAL:
+    case PV_OP_STARTS_WITH:
+    case PV_OP_ENDS_WITH:
+    case PV_OP_MATCHES: return "ctt";
+    case PV_OP_LIST_HAS: return "clt";
+    case PV_OP_FIELD: return "?n";
+    case PV_OP_ANY_ITEM: return "clc";
+    default: return "nnn";
+    }
+}
+
+static bool fits(char letter, unsigned type) {
+    return type <= PV_TYPE_LIST && (letter == '?' ? type != PV_TYPE_BOOL : letter == "cntl"[type]);
+}
+
+// Whether it is a set of whole numbers below the limit.
+static bool is_set_below(const pv_program *program, uint32_t set, size_t limit) {
+    if (set >= program->set_count) return false;
+    for (size_t i = 0; i < program->sets[set].count; i++) {
+        double member = program->sets[set].members[i];
+        if (member < 0 || member >= (double)limit || member != floor(member)) return false;
+    }
+    return true;
+}
+
+static bool is_vector(const pv_program *program, uint32_t input) {
+    return input < program->input_count && pv_input_is_vector(&program->inputs[input]);
+}
+
+static bool is_input_node(const pv_program *program, const pv_node *node) {
+    if (node->refs[0] >= program->input_count || node->refs[1] > 1) return false;
+    const pv_input *input = &program->inputs[node->refs[0]];
+    if (!pv_input_is_text(input)) return !pv_input_is_vector(input) && node->type == PV_TYPE_NUMBER;
+    return node->type == (input->type == PV_INPUT_LIST ? PV_TYPE_LIST : PV_TYPE_TEXT);
+}
+
+static bool is_field(const pv_program *program, const pv_node *node, unsigned type) {
+    return node->refs[0] < program->lookup_count &&
+           node->refs[1] < program->lookups[node->refs[0]].field_count &&
+           program->lookups[node->refs[0]].fields[node->refs[1]].type == type;
+}
+
+static bool is_distance(const pv_program *program, uint32_t set) {
+    if (!is_set_below(program, set, program->input_count)) return false;
+    for (size_t i = 0; i < program->sets[set].count; i++)
+        if (pv_input_is_text(&program->inputs[(size_t)program->sets[set].members[i]])) return false;
+    return true;
+}
+
+// Checks what the operation refers to, and the types that its signature leaves open.
+static bool has_own_types(const pv_program *program, const pv_node *node) {
+    const pv_node *nodes = program->nodes;
+    uint32_t ref = node->refs[0];
+    switch (node->op) {
+    case PV_OP_NUMBER: return !isinf(node->number);
+    case PV_OP_TEXT:
+        return node->type >= PV_TYPE_TEXT && (ref < program->string_count || ref == PV_NONE);
+    case PV_OP_INPUT: return is_input_node(program, node);
+    case PV_OP_LABEL: return ref <= 1;
+    case PV_OP_ROW:
+    case PV_OP_ITEM:
+    case PV_OP_ANY_ITEM: return ref < PV_MAX_VARIABLES;
+    case PV_OP_ANY_ROW: return ref < PV_MAX_VARIABLES && node->refs[1] < program->lookup_count;
+    case PV_OP_PROBABILITY: return is_set_below(program, ref, pv_label_count(program));
+    case PV_OP_SELECT:
+        return nodes[node->args[1]].type == node->type && nodes[node->args[2]].type == node->type;
+    case PV_OP_IN_SET: return ref < program->set_count;
+    case PV_OP_LENGTH: return nodes[node->args[0]].type >= PV_TYPE_TEXT;
+    case PV_OP_MATCHES: return ref < program->pattern_count;
+    case PV_OP_FIELD: return is_field(program, node, node->type);
+    case PV_OP_FIND: return is_field(program, node, nodes[node->args[0]].type);
+    case PV_OP_VECTOR_MIN:
+    case PV_OP_VECTOR_MAX: return is_vector(program, ref) && node->refs[1] <= 1;
+    case PV_OP_VECTOR_DISTANCE:
+        return is_vector(program, ref) && is_vector(program, node->refs[1]) &&
+               program->inputs[ref].width == program->inputs[node->refs[1]].width;
+    case PV_OP_ROW_DISTANCE: return is_distance(program, ref);
+    default: return true;
+    }
+}
+
+static bool check_node(pv_program *program, pv_node_id id) {
+    pv_node *node = &program->nodes[id];
+    if (node->op >= PV_OP_COUNT || (id <= PV_NODE_TRUE && node->op != id)) return false;
+    const char *signature = signature_of(node->op);
+    if (!fits(signature[0], node->type)) return false;
+    for (size_t i = 0; i < PV_COUNT(node->args); i++) {
+        pv_node_id argument = node->args[i];
+        bool used = i < pv_ops[node->op].arity;
+        if (used ? argument >= id || !fits(signature[i + 1], program->nodes[argument].type)
+                 : argument != 0)
+            return false;
+    }
+    if (!has_own_types(program, node)) return false;
+    pv_node_derive(program, node);
+    return node->depth <= PV_MAX_NODE_DEPTH;
+}
+
+// A node that a statement may point to.
+static bool is_root(const pv_program *program, pv_node_id id, char letter) {
+    return id < program->node_count && !program->nodes[id].variables &&
+           fits(letter, program->nodes[id].type);
+}
+
+static bool check_input(const pv_input *input) {
+    if (!input->name || !input->header || input->type > PV_INPUT_IMAGE) return false;
+    if (isnan(input->low) || isnan(input->high) || input->value_count >= INT32_MAX) return false;
+    if (!pv_input_is_vector(input)) return input->width == 1;
+    double pixels = (double)input->shape[0] * input->shape[1] * input->shape[2];
+    return input->width && input->width <= MOST_WIDTH &&
+           (input->type != PV_INPUT_IMAGE || pixels == input->width);
+}
+
+static bool check_set(const pv_set *set) {
+    for (size_t i = 0; i < set->count; i++)
+        if (!isfinite(set->members[i]) || (i && set->members[i] <= set->members[i - 1]))
+            return false;
+    return true;
+}
+
+static bool check_lookup(const pv_program *program, const pv_lookup *lookup) {
+    if (lookup->rows > MOST_TABLE_ROWS) return false;
+    for (size_t i = 0; i < lookup->field_count; i++) {
+        const pv_lookup_field *field = &lookup->fields[i];
+        if (!fits('?', field->type)) return false;
+        for (size_t row = 0; row < lookup->rows; row++) {
+            bool wrong = field->type == PV_TYPE_NUMBER
+                             ? isinf(field->numbers[row])
+                             : field->strings[row] >= program->string_count &&
+                                   field->strings[row] != PV_NONE;
+            if (wrong) return false;
+        }
+    }
+    return true;
+}
+
+static bool check_keys(const pv_program *program, const pv_key *keys, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!keys[i].name || !is_root(program, keys[i].node, '?') ||
+            keys[i].shown_as > PV_INPUT_IMAGE ||
+            (keys[i].input >= program->input_count && keys[i].input != PV_NONE))
+            return false;
+    }
+    return true;
+}
+
+static bool check_limit(const pv_program *program, const pv_limit *limit) {
+    for (size_t i = 0; i < limit->term_count; i++) {
+        const pv_term *term = &limit->terms[i];
+        if (!is_root(program, term->factor, 'n') || !is_root(program, term->low, 'n') ||
+            !is_root(program, term->high, 'n') ||
+            (term->given != PV_NONE && !is_root(program, term->given, 'n')) ||
+            term->measure > PV_MEASURE_WORST || term->spread > PV_SPREAD_RATIO ||
+            !check_keys(program, term->by, term->by_count))
+            return false;
+    }
+    const pv_perturbation *perturbation = &limit->perturbation;
+    return limit->relation <= PV_EXACTLY && is_root(program, limit->bound, 'n') &&
+           perturbation->kind <= PV_PERTURB_SWAP &&
+           (!perturbation->kind ||
+            is_set_below(program, perturbation->inputs, program->input_count));
+}
+
+static bool check_statement(const pv_program *program, const pv_statement *statement) {
+    if (statement->kind > PV_STATEMENT_EXPECT || !is_root(program, statement->condition, 'c'))
+        return false;
+    if (statement->kind == PV_STATEMENT_ROW &&
+        program->nodes[statement->condition].reads & ~(PV_READS_ROW | PV_READS_LABEL))
+        return false;
+    bool limited = statement->kind == PV_STATEMENT_LIMIT || statement->kind == PV_STATEMENT_EXPECT;
+    return check_keys(program, statement->per, statement->per_count) &&
+           check_keys(program, statement->order, statement->order != NULL) &&
+           (limited ? statement->limit && check_limit(program, statement->limit)
+                    : !statement->limit);
+}
+
+// The rules must share out the statements in order, or some statement would be ignored.
+static bool check_rules(const pv_program *program) {
+    size_t next = 0;
+    for (size_t r = 0; r < program->rule_count; r++) {
+        const pv_rule *rule = &program->rules[r];
+        if (!rule->name || rule->first_statement != next ||
+            rule->statement_count > program->statement_count - next)
+            return false;
+        for (size_t i = 0; i < rule->statement_count; i++, next++)
+            if (program->statements[next].rule != r ||
+                !check_statement(program, &program->statements[next]))
+                return false;
+    }
+    return next == program->statement_count;
+}
+
+static bool check_declarations(const pv_program *program) {
+    size_t labels = pv_label_count(program);
+    bool good = program->sources.file_count && check_input(&program->label) &&
+                program->label.type == PV_INPUT_CATEGORY && labels && labels <= MOST_LABELS;
+    for (size_t i = 0; good && i < program->input_count; i++)
+        good = check_input(&program->inputs[i]);
+    for (size_t i = 0; good && i < program->hidden_count; i++) good = program->hidden[i] != NULL;
+    for (size_t i = 0; good && i < program->set_count; i++) good = check_set(&program->sets[i]);
+    for (size_t i = 0; good && i < program->lookup_count; i++)
+        good = check_lookup(program, &program->lookups[i]);
+    return good && (program->attributes == PV_NONE ||
+                    (program->attributes < program->lookup_count &&
+                     program->lookups[program->attributes].rows == labels));
+}
+
+bool pv_program_validate(pv_program *program) {
+    bool good = check_declarations(program) && program->node_count > PV_NODE_TRUE &&
+                program->node_count < INT32_MAX;
+    for (pv_node_id id = 0; good && id < program->node_count; id++) good = check_node(program, id);
+    for (size_t i = 0; good && i < program->claim_count; i++) {
+        good = is_root(program, program->claims[i].condition, 'c') &&
+               is_set_below(program, program->claims[i].labels, pv_label_count(program));
+    }
+    return good && check_rules(program);
+}
