@@ -2,11 +2,13 @@
 
 #include <math.h>
 
+#include "runtime/base/setting.h"
 #include "runtime/base/text.h"
 
 struct cli_given {
     const cli_option *option;
     const char *value;
+    unsigned choice;
 };
 
 static const struct {
@@ -69,16 +71,6 @@ static pv_status find_option(const cli_command *command, pv_text name, const cli
                    command->name, pv_show_text(name).text, command->name);
 }
 
-// The word's position among the "a|b" of an option, or -1.
-static ptrdiff_t find_choice(const char *choices, const char *word) {
-    for (ptrdiff_t position = 0;; position++) {
-        size_t size = strcspn(choices, "|");
-        if (pv_text_equal((pv_text){choices, size}, pv_text_of(word))) return position;
-        if (!choices[size]) return -1;
-        choices += size + 1;
-    }
-}
-
 // Reads the option at `words[*at]`, and moves `*at` past its value.
 static pv_status parse_option(cli_call *call, char **words, size_t count, size_t *at,
                               pv_error *err) {
@@ -95,11 +87,10 @@ static pv_status parse_option(cli_call *call, char **words, size_t count, size_t
                            option->value);
         value = words[++*at];
     }
-    if (value && strchr(option->value, '|') && find_choice(option->value, value) < 0) {
-        return pv_fail(err, PV_ERROR_USAGE, "%s takes %s, not `%s`", option->name, option->value,
-                       pv_show_text(pv_text_of(value)).text);
-    }
-    call->given[call->given_count++] = (struct cli_given){option, value ? value : ""};
+    unsigned choice = 0;
+    if (value && strchr(option->value, '|'))
+        PV_TRY(pv_setting_choice(option->name, value, option->value, &choice, err));
+    call->given[call->given_count++] = (struct cli_given){option, value ? value : "", choice};
     return PV_OK;
 }
 
@@ -136,29 +127,13 @@ bool cli_flag(const cli_call *call, const char *name) {
 
 size_t cli_choice(const cli_call *call, const char *name) {
     const struct cli_given *given = last_given(call, name);
-    return given ? (size_t)find_choice(given->option->value, given->value) : 0;
-}
-
-static pv_status read_number(const char *name, const char *text, double least, double most,
-                             bool whole, double *out, pv_error *err) {
-    char *end;
-    double number = pv_parse_double(text, &end);
-    if (end != text && !*end && isfinite(number) && number >= least && number <= most &&
-        (!whole || number == floor(number))) {
-        *out = number;
-        return PV_OK;
-    }
-    bool open = most >= 1e15;
-    return pv_fail(err, PV_ERROR_USAGE, "%s takes a %snumber %s %s%s%s, not `%s`", name,
-                   whole ? "whole " : "", open ? "of at least" : "from", pv_show_number(least).text,
-                   open ? "" : " to ", open ? "" : pv_show_number(most).text,
-                   pv_show_text(pv_text_of(text)).text);
+    return given ? given->choice : 0;
 }
 
 pv_status cli_number(const cli_call *call, const char *name, double least, double most, double *out,
                      pv_error *err) {
     const char *text = cli_text(call, name);
-    return text ? read_number(name, text, least, most, false, out, err) : PV_OK;
+    return text ? pv_setting_number(name, text, least, most, false, out, err) : PV_OK;
 }
 
 pv_status cli_count(const cli_call *call, const char *name, size_t least, size_t most, size_t *out,
@@ -166,7 +141,7 @@ pv_status cli_count(const cli_call *call, const char *name, size_t least, size_t
     const char *text = cli_text(call, name);
     double number;
     if (!text) return PV_OK;
-    PV_TRY(read_number(name, text, (double)least, fmin((double)most, 0x1p53), true, &number, err));
+    PV_TRY(pv_setting_number(name, text, (double)least, fmin((double)most, 0x1p53), true, &number, err));
     *out = (size_t)number;
     return PV_OK;
 }

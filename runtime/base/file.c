@@ -56,6 +56,7 @@ bool pv_file_starts_with(const char *path, const void *magic, size_t size) {
 // system allows, the draft has no name until then, so even a kill leaves nothing behind.
 struct pv_output {
     int file;
+    pv_buffer *memory; // in place of a file
     bool borrowed; // standard output
     bool in_place; // that, or a device or pipe
     char name[PATH_MAX], target[PATH_MAX], draft[PATH_MAX + 64];
@@ -125,7 +126,17 @@ pv_status pv_output_open(const char *path, pv_output **out, pv_error *err) {
     return PV_OK;
 }
 
+pv_status pv_output_open_memory(pv_buffer *buffer, pv_output **out, pv_error *err) {
+    if (!(*out = pv_alloc(1, sizeof **out))) return pv_fail_memory(err);
+    **out = (pv_output){.file = -1, .memory = buffer, .in_place = true};
+    return PV_OK;
+}
+
 pv_status pv_output_write(pv_output *output, const void *bytes, size_t size, pv_error *err) {
+    if (output->memory) {
+        pv_buffer_add(output->memory, bytes, size);
+        return output->memory->failed ? pv_fail_memory(err) : PV_OK;
+    }
     for (size_t done = 0; done < size;) {
         ssize_t written = write(output->file, (const char *)bytes + done, size - done);
         if (written < 0 && errno != EINTR) return fail_write(output, err);

@@ -14,6 +14,8 @@ typedef struct pv_output pv_output;
 
 // NULL or "-" is standard output. Until pv_output_commit, an older file at `path` is untouched.
 pv_status pv_output_open(const char *path, pv_output **out, pv_error *err);
+// Appends to a buffer, which must outlive the output.
+pv_status pv_output_open_memory(pv_buffer *buffer, pv_output **out, pv_error *err);
 // Unbuffered, so pass large pieces. A closed pipe is PV_ERROR_CANCELLED.
 pv_status pv_output_write(pv_output *output, const void *bytes, size_t size, pv_error *err);
 // Overwrites bytes already written, for a header that holds a count. Fails on a pipe.

@@ -2,16 +2,10 @@
 #ifndef PV_BASE_MASK_H
 #define PV_BASE_MASK_H
 
+#include <proviso/outcome.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-// Outcomes that are no label. Labels count from 0.
-enum {
-    PV_NO_LABEL = -1,   // the rules allow none: the fallback, if there is one
-    PV_BAD_ROW = -2,    // the row could not be read
-    PV_INFEASIBLE = -3, // no labelling of the row's group obeys the batch rules
-};
 
 static inline size_t pv_mask_words(size_t labels) {
     return (labels + 31) / 32;

@@ -1,0 +1,91 @@
+// The public calls that make and describe rules, models and predictors.
+#include "runtime/api/call.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+#include "runtime/rules/describe.h"
+
+size_t pv_rules_label_count(const pv_rules *rules) {
+    return pv_label_count(pv_rules_program(rules));
+}
+
+size_t pv_rules_mask_words(const pv_rules *rules) {
+    return pv_mask_words(pv_rules_label_count(rules));
+}
+
+pv_text pv_rules_outcome_text(const pv_rules *rules, int32_t outcome) {
+    if (outcome >= (int32_t)pv_rules_label_count(rules)) return (pv_text){0};
+    return pv_outcome_text(pv_rules_program(rules), outcome);
+}
+
+pv_status pv_rules_info(const pv_rules *rules, pv_result **out, pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    pv_call call;
+    pv_status status = pv_call_begin(&call, NULL, NULL, err);
+    if (status == PV_OK) {
+        call.report = pv_program_json(program);
+        pv_buffer_puts(&call.result->bytes, PV_STORED_RULES_MARK);
+        pv_buffer_puts(&call.result->bytes, pv_sources_fingerprint(&program->sources).text);
+        pv_sources_encode(&program->sources, &call.result->bytes);
+    }
+    return pv_call_end(&call, status, out, err);
+}
+
+pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                         pv_model **out, pv_result **report, pv_error *err) {
+    pv_call call;
+    pv_trained trained = {0};
+    pv_status status = pv_call_begin(&call, data, options, err);
+    pv_train_options training = pv_options_for_training(call.options);
+    if (status == PV_OK) status = pv_train(rules, call.source, &training, &call.job, &trained, err);
+    if (status == PV_OK) {
+        call.report = pv_trained_json(&trained);
+        call.result->unmet = trained.unmet;
+    }
+    status = pv_call_end(&call, status, report, err);
+    if (status != PV_OK) pv_model_free(trained.model);
+    *out = status == PV_OK ? trained.model : NULL;
+    return status;
+}
+
+pv_status pv_model_from_bytes(const void *bytes, size_t size, pv_model **out, pv_error *err) {
+    return pv_model_decode("the model", (pv_text){bytes, size}, out, err);
+}
+
+pv_status pv_model_info(const pv_model *model, pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_status status = pv_call_begin(&call, NULL, NULL, err);
+    if (status == PV_OK) status = pv_model_encode(model, &call.result->bytes, err);
+    call.report = json_deep_copy(pv_model_record(model));
+    return pv_call_end(&call, status, out, err);
+}
+
+static pv_status make_predictor(pv_predictor predictor, pv_predictor **out, pv_error *err) {
+    *out = NULL;
+    PV_TRY(pv_model_check_labels(predictor.model, pv_rules_program(predictor.rules), err));
+    if (!(*out = pv_alloc(1, sizeof predictor))) return pv_fail_memory(err);
+    **out = predictor;
+    return PV_OK;
+}
+
+pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_predictor **out,
+                           pv_error *err) {
+    pv_fingerprint wanted = pv_sources_fingerprint(pv_model_sources(model));
+    pv_fingerprint given = pv_sources_fingerprint(&pv_rules_program(rules)->sources);
+    if (strcmp(wanted.text, given.text) == 0)
+        return make_predictor((pv_predictor){model, rules, NULL}, out, err);
+    *out = NULL;
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "the model was trained under rules with fingerprint %.12s, but these have "
+                   "%.12s; `proviso compile MODEL` writes its own",
+                   wanted.text, given.text);
+}
+
+pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules *newer,
+                                  pv_predictor **out, pv_error *err) {
+    const pv_rules *own = predictor->former_rules ? predictor->former_rules : predictor->rules;
+    return make_predictor((pv_predictor){predictor->model, newer, own}, out, err);
+}
+
+void pv_predictor_free(pv_predictor *predictor) {
+    free(predictor);
+}

@@ -1,0 +1,167 @@
+// Proviso's runtime: loads compiled rules and models, trains, predicts and checks.
+// Build with `pkg-config --cflags --libs proviso`. To compile rule text, see <proviso/compiler.h>.
+//
+// A call that can fail returns a status and fills in `*err`. It then leaves its `out` NULL. Nothing
+// here prints or exits. Every free function accepts NULL. Rules, models, predictors and data are
+// safe to share between threads.
+#ifndef PROVISO_PROVISO_H
+#define PROVISO_PROVISO_H
+
+#include <proviso/arrow.h>
+#include <proviso/column.h>
+#include <proviso/outcome.h>
+#include <proviso/status.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct pv_options pv_options;
+typedef struct pv_data pv_data;
+typedef struct pv_result pv_result;
+typedef struct pv_rules pv_rules;
+typedef struct pv_model pv_model;
+typedef struct pv_predictor pv_predictor;
+typedef struct pv_row pv_row;
+
+// Such as "1.2.3".
+const char *pv_version(void);
+
+// ---- Options. Wherever they are taken, NULL means the defaults.
+
+pv_status pv_options_new(pv_options **out, pv_error *err);
+// Names and values are the command's, without the dashes: ("learner", "svm"), ("threads", "4"). A
+// flag takes "true" or "false". Each "set" or "features" adds one item. A call ignores the options
+// that are not for it.
+pv_status pv_options_set(pv_options *options, const char *name, const char *value, pv_error *err);
+// `done` is 0 to 1, or negative when unknown. It may come from any thread, but never two at once.
+typedef void pv_progress(void *context, const char *stage, double done, const char *detail);
+void pv_options_on_progress(pv_options *options, pv_progress *progress, void *context);
+// Makes the calls that use these options end soon with PV_ERROR_CANCELLED, and all later ones too.
+// Safe from any thread, and from a signal handler.
+void pv_options_cancel(pv_options *options);
+void pv_options_free(pv_options *options);
+
+// ---- Data. Columns are found by name, and mean what they would in a file.
+
+// Any file that the command reads. It is read anew by each call that takes it.
+pv_status pv_data_from_file(const char *path, pv_data **out, pv_error *err);
+// Record batches, each a struct array. They are borrowed, and must outlive the data.
+pv_status pv_data_from_arrow(const struct ArrowSchema *schema, const struct ArrowArray *batches,
+                             size_t count, pv_data **out, pv_error *err);
+// Reads the stream to its end and keeps its batches. The caller still releases the stream.
+pv_status pv_data_from_arrow_stream(struct ArrowArrayStream *stream, pv_data **out, pv_error *err);
+// Plain arrays of one length. All is borrowed, and must outlive the data.
+pv_status pv_data_from_columns(const char *const *names, const pv_column *columns, size_t count,
+                               pv_data **out, pv_error *err);
+void pv_data_free(pv_data *data);
+
+// ---- Results. What an accessor returns lasts as long as the result, and is NULL, or empty, where
+// the call makes no such thing.
+
+// What the command of the same name prints with --json, and `remarks`: the warnings and notes, each
+// with a `level` and a `message`.
+const char *pv_result_json(const pv_result *result);
+// False where the command would end with status 1: a requirement is not met.
+bool pv_result_met(const pv_result *result);
+size_t pv_result_rows(const pv_result *result);
+// pv_rules_mask_words words for each row. Label k is allowed when bit k % 32 of word k / 32 is set.
+const uint32_t *pv_result_masks(const pv_result *result);
+// An outcome for each row; see <proviso/outcome.h>.
+const int32_t *pv_result_labels(const pv_result *result);
+// With "why": for each row, the label with the best score, allowed or not.
+const int32_t *pv_result_preferred(const pv_result *result);
+// With "proba": rows by labels, exactly 0 where a label is forbidden.
+const double *pv_result_probabilities(const pv_result *result);
+// A listing, a report or a stored form, as each call says.
+pv_text pv_result_bytes(const pv_result *result);
+void pv_result_free(pv_result *result);
+
+// ---- Rules
+
+// Loads a shared object from `proviso compile`. That runs its code, so it must be one you trust.
+pv_status pv_rules_load(const char *path, pv_rules **out, pv_error *err);
+void pv_rules_free(pv_rules *rules);
+
+size_t pv_rules_label_count(const pv_rules *rules);
+size_t pv_rules_mask_words(const pv_rules *rules);
+// What to output for an outcome: a label or the fallback. Otherwise `data` is NULL.
+pv_text pv_rules_outcome_text(const pv_rules *rules, int32_t outcome);
+// As `proviso info`. The result's bytes are a stored form for pv_rules_restore.
+pv_status pv_rules_info(const pv_rules *rules, pv_result **out, pv_error *err);
+
+// The labels that the row rules allow.
+pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                        pv_result **out, pv_error *err);
+// The labels that obey the row and batch rules, from any model's scores: rows by labels.
+pv_status pv_rules_enforce(const pv_rules *rules, const pv_data *data, const double *scores,
+                           size_t rows, size_t labels, const pv_options *options, pv_result **out,
+                           pv_error *err);
+// Checks an outcome for each of `rows` rows, or with NULL `labels` the data's recorded ones. The
+// result's bytes list the breaches, as CSV.
+pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int32_t *labels,
+                          size_t rows, const pv_options *options, pv_result **out, pv_error *err);
+// Why labels are forbidden on a row, counted from 1 as in every message.
+pv_status pv_rules_explain(const pv_rules *rules, const pv_data *data, uint64_t row,
+                           const pv_options *options, pv_result **out, pv_error *err);
+
+// ---- Models
+
+// On success there is a model, even if `pv_result_met(*report)` says that it misses an `expect`.
+pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                         pv_model **out, pv_result **report, pv_error *err);
+pv_status pv_model_read(const char *path, pv_model **out, pv_error *err);
+pv_status pv_model_from_bytes(const void *bytes, size_t size, pv_model **out, pv_error *err);
+// The file appears whole or not at all.
+pv_status pv_model_write(const pv_model *model, const char *path, pv_error *err);
+// How it was trained. The result's bytes are those of its file.
+pv_status pv_model_info(const pv_model *model, pv_result **out, pv_error *err);
+void pv_model_free(pv_model *model);
+
+// ---- Predictors: a model together with rules. Each borrows all that it is made from.
+
+// Refuses any rules but those whose fingerprint the model records.
+pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_predictor **out,
+                           pv_error *err);
+// The same model under newer rules with the same labels.
+pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules *newer,
+                                  pv_predictor **out, pv_error *err);
+void pv_predictor_free(pv_predictor *predictor);
+
+pv_status pv_predictor_predict(const pv_predictor *predictor, const pv_data *data,
+                               const pv_options *options, pv_result **out, pv_error *err);
+pv_status pv_predictor_explain(const pv_predictor *predictor, const pv_data *data, uint64_t row,
+                               const pv_options *options, pv_result **out, pv_error *err);
+pv_status pv_predictor_eval(const pv_predictor *predictor, const pv_data *data,
+                            const pv_options *options, pv_result **out, pv_error *err);
+
+// ---- One row at a time, for servers. A pv_row is one thread's scratch space. Once it is made, its
+// calls allocate nothing. It refuses rules that have batch statements.
+
+// One input's value. Only the member for its type is read.
+typedef struct pv_cell {
+    double number;         // number, integer, bool (0 or 1), date (days since 1970); NaN is missing
+    pv_text text;          // category, text, list, as a file would have it; NULL `data` is missing
+    const double *numbers; // vector, image; NULL is missing
+} pv_cell;
+
+// `longest_text` is the most bytes that a cell's text may have. The second makes only masks.
+pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row **out,
+                     pv_error *err);
+pv_status pv_row_new_for_rules(const pv_rules *rules, size_t longest_text, pv_row **out,
+                               pv_error *err);
+// The cells that each call takes, in order: the rules' inputs, then the model's other columns.
+const pv_input *pv_row_inputs(const pv_row *row, size_t *count);
+// A bad row is PV_ERROR_DATA. After any failure the outcome is PV_BAD_ROW and the mask is empty.
+pv_status pv_row_predict(pv_row *row, const pv_cell *cells, size_t count, int32_t *outcome,
+                         pv_error *err);
+pv_status pv_row_mask(pv_row *row, const pv_cell *cells, size_t count, uint32_t *mask, size_t words,
+                      pv_error *err);
+void pv_row_free(pv_row *row);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
