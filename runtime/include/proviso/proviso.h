@@ -47,12 +47,13 @@ void pv_options_free(pv_options *options);
 
 // Any file that the command reads. It is read anew by each call that takes it.
 pv_status pv_data_from_file(const char *path, pv_data **out, pv_error *err);
-// Record batches, each a struct array. They are borrowed, and must outlive the data.
-pv_status pv_data_from_arrow(const struct ArrowSchema *schema, const struct ArrowArray *batches,
-                             size_t count, pv_data **out, pv_error *err);
-// Reads the stream to its end and keeps its batches. The caller still releases the stream.
+// These three borrow all that they are given, and release none of it. It must outlive the data.
+// A struct array, with a child for each column.
+pv_status pv_data_from_arrow(const struct ArrowSchema *schema, const struct ArrowArray *array,
+                             pv_data **out, pv_error *err);
+// A stream of such arrays. Only one call can read it.
 pv_status pv_data_from_arrow_stream(struct ArrowArrayStream *stream, pv_data **out, pv_error *err);
-// Plain arrays of one length. All is borrowed, and must outlive the data.
+// Plain arrays of one length.
 pv_status pv_data_from_columns(const char *const *names, const pv_column *columns, size_t count,
                                pv_data **out, pv_error *err);
 void pv_data_free(pv_data *data);
@@ -105,6 +106,14 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
 // Why labels are forbidden on a row, counted from 1 as in every message.
 pv_status pv_rules_explain(const pv_rules *rules, const pv_data *data, uint64_t row,
                            const pv_options *options, pv_result **out, pv_error *err);
+
+// The outcomes in the data's label column, as the result's labels. An empty cell is PV_BAD_ROW.
+pv_status pv_rules_read_labels(const pv_rules *rules, const pv_data *data,
+                               const pv_options *options, pv_result **out, pv_error *err);
+// For splitting a batch among machines. The result's bytes are an int64_t for each row, the same
+// for any two rows that a batch rule relates. Refuses batch rules with no `per` in common.
+pv_status pv_rules_partition(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                             pv_result **out, pv_error *err);
 
 // ---- Models
 

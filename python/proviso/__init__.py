@@ -1,0 +1,42 @@
+"""Classifiers whose outputs obey the rules that you write."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from proviso._native import VERSION as __version__
+from proviso.errors import DataError, FormatError, ProvisoError, ProvisoWarning, RulesError
+from proviso.model import Model, load_model, train
+from proviso.rules import Rules, check, compile, load
+
+if TYPE_CHECKING:
+    from proviso import spark as spark
+    from proviso import torch as torch
+    from proviso import transformers as transformers
+    from proviso.estimators import Classifier, Verified
+
+__all__ = [
+    "Classifier",
+    "DataError",
+    "FormatError",
+    "Model",
+    "ProvisoError",
+    "ProvisoWarning",
+    "Rules",
+    "RulesError",
+    "Verified",
+    "__version__",
+    "check",
+    "compile",
+    "load",
+    "load_model",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the parts that need large libraries only when they are first used."""
+    if name in ("spark", "torch", "transformers"):
+        return importlib.import_module(f"proviso.{name}")
+    if name in ("Classifier", "Verified"):
+        return getattr(importlib.import_module("proviso.estimators"), name)
+    raise AttributeError(f"module 'proviso' has no attribute {name!r}")

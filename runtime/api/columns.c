@@ -1,0 +1,113 @@
+// The public calls that read a value for each row, as the rules understand the data.
+#include <math.h>
+
+#include "runtime/api/call.h"
+#include "runtime/base/json.h"
+#include "runtime/base/names.h"
+#include "runtime/rules/evaluate.h"
+
+typedef pv_status table_reader(pv_call *call, const pv_rules *rules, const pv_table *table,
+                               pv_error *err);
+
+// Takes the fields.
+static pv_status read_table(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                            pv_fields *fields, table_reader *read, pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_table *table = NULL;
+    pv_status status = pv_call_begin(&call, data, options, err);
+    if (status == PV_OK && fields->arena.failed) status = pv_fail_memory(err);
+    if (status == PV_OK) status = pv_source_load(call.source, fields, &call.job, &table, err);
+    if (status == PV_OK) {
+        call.result->rows = table->rows;
+        call.report = pv_json_set(json_object(), "rows", pv_json_count(table->rows));
+        status = read(&call, rules, table, err);
+    }
+    pv_table_free(table);
+    pv_fields_free(fields);
+    return pv_call_end(&call, status, out, err);
+}
+
+static pv_status add_labels(pv_call *call, const pv_rules *rules, const pv_table *table,
+                            pv_error *err) {
+    for (size_t row = 0; row < table->rows; row++) {
+        int32_t outcome = pv_outcome_at(pv_rules_program(rules), table->columns, row);
+        if (outcome == PV_NOT_RECORDED) outcome = PV_BAD_ROW;
+        pv_buffer_add(&call->result->labels, &outcome, sizeof outcome);
+    }
+    return call->result->labels.failed ? pv_fail_memory(err) : PV_OK;
+}
+
+pv_status pv_rules_read_labels(const pv_rules *rules, const pv_data *data,
+                               const pv_options *options, pv_result **out, pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    pv_fields fields = {0};
+    pv_outcome_add_field(&fields, program, program->label.header, 0);
+    return read_table(rules, data, options, &fields, add_labels, out, err);
+}
+
+static bool is_split_by(const pv_statement *statement, pv_node_id node) {
+    for (size_t i = 0; i < statement->per_count; i++)
+        if (statement->per[i].node == node) return true;
+    return false;
+}
+
+// Narrows `keys` to those in every batch statement's `per`. There are at most `*count`.
+static pv_status find_common_keys(const pv_program *program, pv_node_id *keys, size_t *count,
+                                  pv_error *err) {
+    bool first = true;
+    for (size_t i = 0; i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        if (!pv_statement_is_batch(statement)) continue;
+        if (first && statement->per_count < *count) *count = statement->per_count;
+        size_t kept = 0;
+        for (size_t key = 0; key < *count; key++) {
+            pv_node_id node = first ? statement->per[key].node : keys[key];
+            if (is_split_by(statement, node)) keys[kept++] = node;
+        }
+        first = false;
+        if ((*count = kept)) continue;
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "the batch cannot be split: rule `%s` %s, so all rows must be solved together",
+                       program->rules[statement->rule].name,
+                       statement->per_count ? "shares no `per` with the batch rules before it"
+                                            : "has no `per`");
+    }
+    if (first) *count = 0;
+    return PV_OK;
+}
+
+static uint64_t hash_key(pv_evaluator *evaluator, const pv_program *program, pv_node_id node,
+                         size_t row) {
+    pv_point at = {.rows = {row}};
+    if (program->nodes[node].type != PV_TYPE_NUMBER) {
+        pv_text text = pv_evaluate_text(evaluator, node, &at);
+        return text.data ? pv_hash(text.data, text.size) : 0;
+    }
+    double number = pv_evaluate_number(evaluator, node, &at) + 0.0; // -0 becomes 0
+    return isnan(number) ? 0 : pv_hash(&number, sizeof number);
+}
+
+static pv_status add_partitions(pv_call *call, const pv_rules *rules, const pv_table *table,
+                                pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    pv_node_id keys[32];
+    size_t count = PV_COUNT(keys);
+    pv_evaluator *evaluator;
+    PV_TRY(find_common_keys(program, keys, &count, err));
+    PV_TRY(pv_evaluator_new(rules, &evaluator, err));
+    pv_status status = pv_evaluator_bind(evaluator, table->columns, err);
+    for (size_t row = 0; status == PV_OK && row < table->rows; row++) {
+        uint64_t hash = 0;
+        for (size_t key = 0; key < count; key++)
+            hash = 31 * hash + hash_key(evaluator, program, keys[key], row);
+        pv_buffer_u64(&call->result->bytes, hash);
+    }
+    pv_evaluator_free(evaluator);
+    return status;
+}
+
+pv_status pv_rules_partition(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                             pv_result **out, pv_error *err) {
+    pv_fields fields = pv_decide_fields(pv_rules_program(rules));
+    return read_table(rules, data, options, &fields, add_partitions, out, err);
+}

@@ -1,0 +1,252 @@
+// One row at a time. The masker and the scorer are bound once to a table of one row, whose cells
+// each call overwrites.
+#include <math.h>
+
+#include "runtime/api/call.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+#include "runtime/base/unicode.h"
+#include "runtime/data/cells/values.h"
+
+// Normalising can make text this many times longer, and works in four-byte code points.
+enum { FOLD_ROOM = 16, LONGEST_CELL = 1 << 20 };
+
+// What stands behind one column.
+typedef struct slot {
+    const pv_field *field;
+    double number, *numbers;
+    int32_t code;
+    pv_names spellings; // a category's values as declared, found without folding
+    pv_values values;
+    char *text;
+    int64_t offsets[2];
+    pv_column dictionary;
+} slot;
+
+struct pv_row {
+    pv_fields fields; // Its arena holds the arrays here.
+    pv_input *inputs;
+    slot *slots;
+    pv_table table;
+    uint32_t *mask;
+    size_t words, longest_text;
+    bool has_text;
+    pv_buffer folded;
+    pv_masker *masker;
+    pv_scorer *scorer;
+};
+
+static pv_status refuse(const slot *place, pv_shown value, const char *cause, pv_error *err) {
+    return pv_fail(err, PV_ERROR_DATA, "`%s`: %s %s", place->field->input.name, value.text, cause);
+}
+
+static pv_status take_missing(const slot *place, pv_error *err) {
+    const pv_input *input = &place->field->input;
+    if (input->flags & PV_INPUT_OPTIONAL) return PV_OK;
+    return pv_fail(err, PV_ERROR_DATA, "`%s` is missing, and is not optional", input->name);
+}
+
+static inline pv_status check_number(const slot *place, double number, pv_error *err) {
+    const pv_input *input = &place->field->input;
+    if (isnan(number)) return take_missing(place, err);
+    if (isinf(number) || number < input->low || number > input->high)
+        return refuse(place, pv_show_number(number), "is out of range", err);
+    bool whole = input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE;
+    if (whole && fabs(number) < 0x1p53 && number != (double)(int64_t)number)
+        return refuse(place, pv_show_number(number), "is not a whole number", err);
+    return PV_OK;
+}
+
+static pv_status take_bool(slot *place, double number, pv_error *err) {
+    place->code = isnan(number) ? PV_CODE_MISSING : number != 0;
+    if (isnan(number)) return take_missing(place, err);
+    if (number == 0 || number == 1) return PV_OK;
+    return refuse(place, pv_show_number(number), "is neither 0 nor 1", err);
+}
+
+static pv_status take_numbers(slot *place, const double *numbers, pv_error *err) {
+    for (size_t i = 0; i < place->field->input.width; i++) {
+        place->numbers[i] = numbers ? numbers[i] : NAN;
+        PV_TRY(check_number(place, place->numbers[i], err));
+    }
+    return PV_OK;
+}
+
+static pv_status check_length(const pv_row *row, const slot *place, pv_text text, pv_error *err) {
+    if (text.size <= row->longest_text) return PV_OK;
+    return refuse(place, pv_show_counted(text.size, "byte"), "is more than `longest_text`", err);
+}
+
+static pv_status take_category(pv_row *row, slot *place, pv_text text, pv_error *err) {
+    place->code = text.data ? pv_names_find(&place->spellings, text.data, text.size) : -1;
+    if (place->code >= 0) return PV_OK;
+    if (!text.data) return take_missing(place, err);
+    PV_TRY(check_length(row, place, text, err));
+    if ((place->code = pv_values_find(&place->values, text, &row->folded)) >= 0) return PV_OK;
+    pv_text trimmed = pv_unicode_trim(text);
+    if (!trimmed.size || pv_is_missing_marker(trimmed)) return take_missing(place, err);
+    place->code = pv_values_find_respelt(&place->values, trimmed, PV_MARK_LIKELY_POINT);
+    if (place->code >= 0) return PV_OK;
+    place->code = PV_CODE_UNSEEN;
+    if (place->field->flags & PV_FIELD_OPEN) return PV_OK;
+    return refuse(place, pv_show_text(text), "is not one of its values", err);
+}
+
+static pv_status take_text(const pv_row *row, slot *place, pv_text text, pv_error *err) {
+    if (!text.data) text = pv_text_of("");
+    PV_TRY(check_length(row, place, text, err));
+    memcpy(place->text, text.data, text.size);
+    place->offsets[1] = (int64_t)text.size;
+    place->code = text.size ? 0 : PV_CODE_MISSING;
+    return PV_OK;
+}
+
+static inline pv_status take_cell(pv_row *row, slot *place, const pv_cell *cell, pv_error *err) {
+    if (place->field->flags & PV_FIELD_SKIP) return PV_OK;
+    switch (place->field->input.type) {
+    case PV_INPUT_BOOL: return take_bool(place, cell->number, err);
+    case PV_INPUT_CATEGORY: return take_category(row, place, cell->text, err);
+    case PV_INPUT_TEXT:
+    case PV_INPUT_LIST: return take_text(row, place, cell->text, err);
+    case PV_INPUT_VECTOR:
+    case PV_INPUT_IMAGE: return take_numbers(place, cell->numbers, err);
+    default: return check_number(place, place->number = cell->number, err);
+    }
+}
+
+static pv_status bind(pv_row *row, pv_error *err) {
+    PV_TRY(pv_masker_bind(row->masker, row->table.columns, err));
+    return row->scorer ? pv_scorer_bind(row->scorer, &row->table, err) : PV_OK;
+}
+
+static pv_status make_mask(pv_row *row, const pv_cell *cells, size_t count, uint32_t *mask,
+                           pv_error *err) {
+    if (count != row->fields.count)
+        return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->fields.count, count);
+    for (size_t i = 0; i < count; i++) PV_TRY(take_cell(row, &row->slots[i], &cells[i], err));
+    if (row->has_text) PV_TRY(bind(row, err));
+    uint8_t bad;
+    pv_masker_run(row->masker, 0, 1, mask, &bad);
+    if (!bad) return PV_OK;
+    return pv_fail(err, PV_ERROR_DATA,
+                   "the row is bad: a required text is missing, a list has an item that it may not "
+                   "hold, or a pattern reached its work limit");
+}
+
+pv_status pv_row_mask(pv_row *row, const pv_cell *cells, size_t count, uint32_t *mask, size_t words,
+                      pv_error *err) {
+    pv_status status =
+        words == row->words
+            ? make_mask(row, cells, count, mask, err)
+            : pv_fail(err, PV_ERROR_USAGE, "a mask has %zu words, not %zu", row->words, words);
+    if (status != PV_OK) memset(mask, 0, words * sizeof *mask);
+    return status;
+}
+
+pv_status pv_row_predict(pv_row *row, const pv_cell *cells, size_t count, int32_t *outcome,
+                         pv_error *err) {
+    int32_t chosen;
+    *outcome = PV_BAD_ROW;
+    if (!row->scorer) return pv_fail(err, PV_ERROR_USAGE, "this row was made without a model");
+    PV_TRY(make_mask(row, cells, count, row->mask, err));
+    pv_scorer_choose(row->scorer, 0, 1, row->mask, &chosen);
+    if (chosen >= 0 && !pv_mask_has(row->mask, (size_t)chosen))
+        return pv_fail(err, PV_ERROR_INTERNAL, "a forbidden label was chosen, so it was withheld");
+    *outcome = chosen;
+    return PV_OK;
+}
+
+// Starts with the longest text, cut into the most items, so that no later bind needs more room.
+static pv_column text_column(pv_row *row, slot *place) {
+    place->text = PV_NEW(&row->fields.arena, char, row->longest_text + sizeof(uint64_t));
+    for (size_t i = 0; place->text && i < row->longest_text; i++) place->text[i] = "a;"[i % 2];
+    place->offsets[1] = (int64_t)row->longest_text;
+    place->dictionary = (pv_column){PV_LARGE_UTF8, 1, 1, .values = place->text, .offsets = place->offsets};
+    row->has_text = true;
+    return (pv_column){PV_INT32, 1, 1, .values = &place->code, .dictionary = &place->dictionary};
+}
+
+static pv_column make_column(pv_row *row, slot *place) {
+    const pv_input *input = &place->field->input;
+    if (place->field->flags & PV_FIELD_SKIP) return (pv_column){0};
+    switch (input->type) {
+    case PV_INPUT_TEXT:
+    case PV_INPUT_LIST: return text_column(row, place);
+    case PV_INPUT_VECTOR:
+    case PV_INPUT_IMAGE:
+        place->numbers = PV_NEW(&row->fields.arena, double, input->width);
+        return (pv_column){PV_FLOAT64, input->width, 1, .values = place->numbers};
+    case PV_INPUT_CATEGORY:
+        pv_values_build(&place->values, input, &row->folded);
+        for (const pv_text *value = input->values; value < input->values + input->value_count; value++)
+            row->folded.failed |= pv_names_add(&place->spellings, value->data, value->size) < 0;
+        // fall through
+    case PV_INPUT_BOOL: return (pv_column){PV_INT32, 1, 1, .values = &place->code};
+    default: return (pv_column){PV_FLOAT64, 1, 1, .values = &place->number};
+    }
+}
+
+static pv_status set_up(pv_row *row, const pv_predictor *predictor, pv_error *err) {
+    const pv_binding *binding = NULL;
+    pv_arena *arena = &row->fields.arena;
+    if (predictor->model) PV_TRY(pv_model_bind(predictor->model, &row->fields, &binding, err));
+    size_t count = row->fields.count;
+    row->inputs = PV_NEW(arena, pv_input, count);
+    row->slots = PV_NEW(arena, slot, count);
+    row->mask = PV_NEW(arena, uint32_t, row->words);
+    row->table = (pv_table){PV_NEW(arena, pv_column, count), count, 1, .bad = PV_NEW(arena, uint8_t, 1)};
+    for (size_t i = 0; i < count && !arena->failed; i++) {
+        row->slots[i].field = &row->fields.items[i];
+        row->inputs[i] = row->fields.items[i].input;
+        row->table.columns[i] = make_column(row, &row->slots[i]);
+    }
+    pv_buffer_room(&row->folded, FOLD_ROOM * (row->longest_text + 1));
+    if (arena->failed || row->folded.failed) return pv_fail_memory(err);
+    PV_TRY(pv_masker_new(predictor->rules, &row->masker, err));
+    if (predictor->model) PV_TRY(pv_scorer_new(predictor->model, binding, &row->scorer, err));
+    return bind(row, err);
+}
+
+pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row **out,
+                     pv_error *err) {
+    const pv_program *program = pv_rules_program(predictor->rules);
+    *out = NULL;
+    if (pv_program_has_batch_rules(program))
+        return pv_fail(err, PV_ERROR_USAGE, "the rules have batch statements, which one row alone cannot obey");
+    if (longest_text > LONGEST_CELL)
+        return pv_fail(err, PV_ERROR_LIMIT, "a cell's text is limited to %d bytes", LONGEST_CELL);
+    pv_row *row = pv_alloc(1, sizeof *row);
+    if (!row) return pv_fail_memory(err);
+    row->fields = pv_decide_fields(program);
+    row->words = pv_mask_words(pv_label_count(program));
+    row->longest_text = longest_text;
+    pv_status status = set_up(row, predictor, err);
+    if (status == PV_OK)
+        *out = row;
+    else
+        pv_row_free(row);
+    return status;
+}
+
+pv_status pv_row_new_for_rules(const pv_rules *rules, size_t longest_text, pv_row **out,
+                               pv_error *err) {
+    return pv_row_new(&(pv_predictor){.rules = rules}, longest_text, out, err);
+}
+
+const pv_input *pv_row_inputs(const pv_row *row, size_t *count) {
+    *count = row->fields.count;
+    return row->inputs;
+}
+
+void pv_row_free(pv_row *row) {
+    if (!row) return;
+    for (size_t i = 0; row->slots && i < row->fields.count; i++) {
+        pv_names_free(&row->slots[i].spellings);
+        pv_values_free(&row->slots[i].values);
+    }
+    pv_scorer_free(row->scorer);
+    pv_masker_free(row->masker);
+    pv_buffer_free(&row->folded);
+    pv_fields_free(&row->fields);
+    free(row);
+}
