@@ -1,4 +1,4 @@
-# `make` builds build/proviso. See also: demo, test, lint, bench, data, clean.
+# `make` builds build/proviso. See also: demo, test, lint, bench, data, install, wheel, clean.
 # A folder's own rules are in its build.mk. Settings for one checkout go in local.mk.
 -include local.mk
 
@@ -15,7 +15,7 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname 
 # Rules must give the same bits on every engine, so the compiler may not fuse arithmetic.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DPV_VERSION='"$(VERSION)"' -I. -Iruntime/include -I$(BUILD)/gen
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wformat=2 $(if $(CI),-Werror)
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off -pthread \
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fno-semantic-interposition -ffp-contract=off -pthread \
           $(CPPFLAGS) $(CFLAGS) $(SANITIZE) $(call vector_flags,$<)
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
 LIBS := -lpcre2-8 -lutf8proc -ljansson -lmd -lz -ldl -lm

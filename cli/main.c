@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 #include "cli/show.h"
@@ -91,6 +92,12 @@ static pv_status dispatch(cli_call *call, char **words, size_t count, pv_error *
         puts("proviso " PV_VERSION);
         return PV_OK;
     }
+    if (strcmp(words[0], "--manual") == 0) {
+        cli_print_manual(commands, PV_COUNT(commands));
+        return PV_OK;
+    }
+    if (strcmp(words[0], "--completion") == 0)
+        return cli_print_completion(commands, PV_COUNT(commands), count > 1 ? words[1] : "", err);
     PV_TRY(find_command(commands, PV_COUNT(commands), words[help], &call->command, err));
     PV_TRY(cli_parse(call, words + help + 1, count - help - 1, err));
     if (!help && !cli_flag(call, "--help")) return run_command(call, err);

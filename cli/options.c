@@ -141,7 +141,8 @@ pv_status cli_count(const cli_call *call, const char *name, size_t least, size_t
     const char *text = cli_text(call, name);
     double number;
     if (!text) return PV_OK;
-    PV_TRY(pv_setting_number(name, text, (double)least, fmin((double)most, 0x1p53), true, &number, err));
+    PV_TRY(pv_setting_number(name, text, (double)least, fmin((double)most, 0x1p53), true, &number,
+                             err));
     *out = (size_t)number;
     return PV_OK;
 }

@@ -68,7 +68,8 @@ static pv_status decode(pv_cursor cursor, pv_sources *sources, pv_error *err) {
     const char *mark = pv_cursor_take(&cursor, mark_size, 1);
     const char *fingerprint = pv_cursor_take(&cursor, print_size, 1);
     if (cursor.failed || memcmp(mark, PV_STORED_RULES_MARK, mark_size) != 0)
-        return pv_fail(err, PV_ERROR_FORMAT, "these are not stored rules, or are from a newer release");
+        return pv_fail(err, PV_ERROR_FORMAT,
+                       "these are not stored rules, or are from a newer release");
     pv_sources_decode(&cursor, sources);
     if (sources->arena.failed) return pv_fail_memory(err);
     if (cursor.failed || cursor.left ||

@@ -61,7 +61,9 @@ def with_column(table: Table, name: str, values: Any) -> Any:
     arrow, column = to_arrow(table), to_column(values)
     if len(column) != arrow.num_rows:
         raise DataError(f"`{name}` has {len(column)} values, but the data has {len(arrow)} rows")
-    kept = [at for at, each in enumerate(arrow.column_names) if header_key(each) != header_key(name)]
+    kept = [
+        at for at, each in enumerate(arrow.column_names) if header_key(each) != header_key(name)
+    ]
     return arrow.select(kept).append_column(name, column)
 
 

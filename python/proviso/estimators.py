@@ -49,7 +49,9 @@ class _Obeying(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _learn_classes(self, values: list[Any]) -> None:
         alike = len({type(value) for value in values}) == 1
-        self._values = np.array(values, None if alike and not isinstance(values[0], str) else object)
+        self._values = np.array(
+            values, None if alike and not isinstance(values[0], str) else object
+        )
         self._order = np.argsort(self._values if alike else self._values.astype(str))
         self.classes_ = self._values[self._order]
 
@@ -271,5 +273,7 @@ class Verified(MetaEstimatorMixin, _Obeying):  # type: ignore[misc]
         given, is_label = self._scores(self._features(X)), self._positions >= 0
         scores = np.full((len(given), len(self.rules_.labels)), -np.inf)
         scores[:, self._positions[is_label]] = given[:, is_label]
-        options = {k: v for k, v in self.get_params(False).items() if k not in ("estimator", "rules")}
+        options = {
+            k: v for k, v in self.get_params(False).items() if k not in ("estimator", "rules")
+        }
         return self.rules_._enforce(X, scores, {**options, "proba": proba})

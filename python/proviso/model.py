@@ -18,7 +18,9 @@ class Model:
     Methods take the command's options as keywords.
     """
 
-    def __init__(self, handle: Handle, own: Rules | None = None, newer: Rules | None = None) -> None:
+    def __init__(
+        self, handle: Handle, own: Rules | None = None, newer: Rules | None = None
+    ) -> None:
         if own is None:
             compiled = Handle("rules")
             call("pv_rules_of_model", handle, None, compiled.out)

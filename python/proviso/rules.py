@@ -69,7 +69,9 @@ class Rules:
     def explain(self, data: Table, row: int, **options: Any) -> dict[str, Any]:
         """Why labels are forbidden on a row. Rows count from 1, as in every message."""
         number = ctypes.c_uint64(max(row, 0))
-        return run("pv_rules_explain", self._handle, open_data(data), number, options=options).report()
+        return run(
+            "pv_rules_explain", self._handle, open_data(data), number, options=options
+        ).report()
 
     def check(self, data: Table = None, **options: Any) -> dict[str, Any]:
         """As `proviso check --json`, with `ok`, and `text` as a terminal would show it."""

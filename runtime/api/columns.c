@@ -66,11 +66,12 @@ static pv_status find_common_keys(const pv_program *program, pv_node_id *keys, s
         }
         first = false;
         if ((*count = kept)) continue;
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "the batch cannot be split: rule `%s` %s, so all rows must be solved together",
-                       program->rules[statement->rule].name,
-                       statement->per_count ? "shares no `per` with the batch rules before it"
-                                            : "has no `per`");
+        return pv_fail(
+            err, PV_ERROR_USAGE,
+            "the batch cannot be split: rule `%s` %s, so all rows must be solved together",
+            program->rules[statement->rule].name,
+            statement->per_count ? "shares no `per` with the batch rules before it"
+                                 : "has no `per`");
     }
     if (first) *count = 0;
     return PV_OK;

@@ -39,16 +39,19 @@ pv_status pv_data_from_arrow_stream(struct ArrowArrayStream *stream, pv_data **o
 
 pv_status pv_data_from_columns(const char *const *names, const pv_column *columns, size_t count,
                                pv_data **out, pv_error *err) {
-    return make_data(&(pv_data){.names = names, .columns = columns, .column_count = count}, NULL, out, err);
+    return make_data(&(pv_data){.names = names, .columns = columns, .column_count = count}, NULL,
+                     out, err);
 }
 
 pv_status pv_data_open(const pv_data *data, const pv_read_options *options, pv_source **out,
                        pv_error *err) {
     const char *name = "the data", *path = data->path;
     if (path) return pv_source_open(&path, 1, options, out, err);
-    if (data->schema) return pv_source_open_arrow(name, data->schema, data->array, options, out, err);
+    if (data->schema)
+        return pv_source_open_arrow(name, data->schema, data->array, options, out, err);
     if (!data->stream)
-        return pv_source_open_columns(name, data->names, data->columns, data->column_count, options, out, err);
+        return pv_source_open_columns(name, data->names, data->columns, data->column_count, options,
+                                      out, err);
     if (atomic_exchange(&((pv_data *)data)->stream_taken, true))
         return pv_fail(err, PV_ERROR_USAGE, "an Arrow stream can be read only once");
     return pv_source_open_arrow_stream(name, data->stream, options, out, err);

@@ -68,9 +68,9 @@ static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err)
     if (scored && options->proba) sink.wants |= PV_WANT_SCORES;
     if (scored && options->why) sink.wants |= PV_WANT_PREFERRED;
     pv_decide_report report;
-    pv_status status = fields.arena.failed
-                           ? pv_fail_memory(err)
-                           : pv_decide(decider, call->source, &fields, &sink, &call->job, &report, err);
+    pv_status status = fields.arena.failed ? pv_fail_memory(err)
+                                           : pv_decide(decider, call->source, &fields, &sink,
+                                                       &call->job, &report, err);
     for (size_t i = 0; self.parts && i < workers; i++) pv_result_free(self.parts[i]);
     pv_fields_free(&fields);
     PV_TRY(status);

@@ -39,7 +39,8 @@ pv_status pv_predictor_explain(const pv_predictor *predictor, const pv_data *dat
     pv_status status = pv_call_begin(&call, data, options, err);
     pv_decider decider = pv_call_decider(&call, predictor);
     if (status == PV_OK && row == 0) status = pv_fail(err, PV_ERROR_USAGE, "rows count from 1");
-    if (status == PV_OK) status = pv_explain(&decider, call.source, row, &call.job, &call.report, err);
+    if (status == PV_OK)
+        status = pv_explain(&decider, call.source, row, &call.job, &call.report, err);
     return pv_call_end(&call, status, out, err);
 }
 

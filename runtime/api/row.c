@@ -7,9 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 #include "runtime/data/cells/values.h"
-
-// Normalising can make text this many times longer, and works in four-byte code points.
-enum { FOLD_ROOM = 16, LONGEST_CELL = 1 << 20 };
+#include "runtime/data/limits.h"
 
 // What stands behind one column.
 typedef struct slot {
@@ -122,7 +120,8 @@ static pv_status bind(pv_row *row, pv_error *err) {
 static pv_status make_mask(pv_row *row, const pv_cell *cells, size_t count, uint32_t *mask,
                            pv_error *err) {
     if (count != row->fields.count)
-        return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->fields.count, count);
+        return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->fields.count,
+                       count);
     for (size_t i = 0; i < count; i++) PV_TRY(take_cell(row, &row->slots[i], &cells[i], err));
     if (row->has_text) PV_TRY(bind(row, err));
     uint8_t bad;
@@ -161,7 +160,8 @@ static pv_column text_column(pv_row *row, slot *place) {
     place->text = PV_NEW(&row->fields.arena, char, row->longest_text + sizeof(uint64_t));
     for (size_t i = 0; place->text && i < row->longest_text; i++) place->text[i] = "a;"[i % 2];
     place->offsets[1] = (int64_t)row->longest_text;
-    place->dictionary = (pv_column){PV_LARGE_UTF8, 1, 1, .values = place->text, .offsets = place->offsets};
+    place->dictionary =
+        (pv_column){PV_LARGE_UTF8, 1, 1, .values = place->text, .offsets = place->offsets};
     row->has_text = true;
     return (pv_column){PV_INT32, 1, 1, .values = &place->code, .dictionary = &place->dictionary};
 }
@@ -178,7 +178,8 @@ static pv_column make_column(pv_row *row, slot *place) {
         return (pv_column){PV_FLOAT64, input->width, 1, .values = place->numbers};
     case PV_INPUT_CATEGORY:
         pv_values_build(&place->values, input, &row->folded);
-        for (const pv_text *value = input->values; value < input->values + input->value_count; value++)
+        for (const pv_text *value = input->values; value < input->values + input->value_count;
+             value++)
             row->folded.failed |= pv_names_add(&place->spellings, value->data, value->size) < 0;
         // fall through
     case PV_INPUT_BOOL: return (pv_column){PV_INT32, 1, 1, .values = &place->code};
@@ -194,13 +195,14 @@ static pv_status set_up(pv_row *row, const pv_predictor *predictor, pv_error *er
     row->inputs = PV_NEW(arena, pv_input, count);
     row->slots = PV_NEW(arena, slot, count);
     row->mask = PV_NEW(arena, uint32_t, row->words);
-    row->table = (pv_table){PV_NEW(arena, pv_column, count), count, 1, .bad = PV_NEW(arena, uint8_t, 1)};
+    row->table =
+        (pv_table){PV_NEW(arena, pv_column, count), count, 1, .bad = PV_NEW(arena, uint8_t, 1)};
     for (size_t i = 0; i < count && !arena->failed; i++) {
         row->slots[i].field = &row->fields.items[i];
         row->inputs[i] = row->fields.items[i].input;
         row->table.columns[i] = make_column(row, &row->slots[i]);
     }
-    pv_buffer_room(&row->folded, FOLD_ROOM * (row->longest_text + 1));
+    pv_buffer_room(&row->folded, pv_unicode_room(row->longest_text));
     if (arena->failed || row->folded.failed) return pv_fail_memory(err);
     PV_TRY(pv_masker_new(predictor->rules, &row->masker, err));
     if (predictor->model) PV_TRY(pv_scorer_new(predictor->model, binding, &row->scorer, err));
@@ -212,9 +214,11 @@ pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row 
     const pv_program *program = pv_rules_program(predictor->rules);
     *out = NULL;
     if (pv_program_has_batch_rules(program))
-        return pv_fail(err, PV_ERROR_USAGE, "the rules have batch statements, which one row alone cannot obey");
-    if (longest_text > LONGEST_CELL)
-        return pv_fail(err, PV_ERROR_LIMIT, "a cell's text is limited to %d bytes", LONGEST_CELL);
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "the rules have batch statements, which one row alone cannot obey");
+    if (longest_text > PV_MOST_CELL_BYTES)
+        return pv_fail(err, PV_ERROR_LIMIT, "a cell's text is limited to %d bytes",
+                       PV_MOST_CELL_BYTES);
     pv_row *row = pv_alloc(1, sizeof *row);
     if (!row) return pv_fail_memory(err);
     row->fields = pv_decide_fields(program);

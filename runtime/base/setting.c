@@ -5,7 +5,7 @@
 #include "runtime/base/text.h"
 
 pv_status pv_setting_number(const char *name, const char *text, double least, double most,
-                             bool whole, double *out, pv_error *err) {
+                            bool whole, double *out, pv_error *err) {
     char *end;
     double number = pv_parse_double(text, &end);
     if (end != text && !*end && isfinite(number) && number >= least && number <= most &&

@@ -14,6 +14,7 @@ static json_t *input_json(const pv_input *input) {
     out = pv_json_set(out, "type", json_string(pv_input_type_name(input->type)));
     out = pv_json_set(out, "optional", json_boolean(input->flags & PV_INPUT_OPTIONAL));
     out = pv_json_set(out, "exact", json_boolean(input->flags & PV_INPUT_EXACT));
+    out = pv_json_set(out, "hidden", json_boolean(input->flags & PV_INPUT_HIDDEN));
     out = pv_json_set(out, "low", pv_json_number(input->low));
     out = pv_json_set(out, "high", pv_json_number(input->high));
     out = pv_json_set(out, "width", pv_json_count(input->width));

@@ -1,0 +1,61 @@
+# The shared libraries, `make install`, `make uninstall` and `make wheel`.
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+# The number in the sonames. It rises only if a public call changes.
+ABI := 0
+LIBRARY_NAMES := libproviso libproviso-compiler
+LIBRARIES := $(LIBRARY_NAMES:%=$(BUILD)/lib/%.so.$(ABI))
+PUBLIC_HEADERS := $(wildcard runtime/include/proviso/*.h)
+TEST_PACKAGES += patchelf pkgconf git
+
+.PHONY: libraries install uninstall wheel
+
+libraries: $(LIBRARIES)
+test-programs: $(LIBRARIES)
+
+# Public calls are those in the headers. The compiler's library also needs the runtime's others,
+# which carry the release's number so that the two can never be mismatched.
+$(BUILD)/lib/libproviso.map: runtime/include/proviso/proviso.h
+$(BUILD)/lib/libproviso.map: PRIVATE := PROVISO_PRIVATE_$(VERSION) { global: pv_*; };
+$(BUILD)/lib/libproviso-compiler.map: runtime/include/proviso/compiler.h
+$(LIBRARY_NAMES:%=$(BUILD)/lib/%.map):
+	@mkdir -p $(@D)
+	@{ echo 'PROVISO_$(ABI) { global:'; sed -n '/^typedef/d; s/^[a-z].*[ *]\(pv_[a-z_]*\)(.*/\1;/p' $^; \
+	   echo 'local: *; }; $(PRIVATE)'; } > $@
+
+$(BUILD)/lib/libproviso.so.$(ABI): $(RUNTIME_OBJECTS)
+$(BUILD)/lib/libproviso-compiler.so.$(ABI): $(COMPILER_OBJECTS) $(BUILD)/lib/libproviso.so.$(ABI)
+$(LIBRARIES): %.so.$(ABI): %.map
+	@echo "link $@"
+	@$(LINK) -shared -Wl,-soname,$(@F),--version-script=$<,-Bsymbolic-functions,-rpath,'$$ORIGIN' \
+	    -Wl,--no-undefined $(filter-out $<,$^) $(LIBS) -o $@
+
+SHARE := $(DESTDIR)$(PREFIX)/share
+
+install: $(BUILD)/proviso $(LIBRARIES)
+	install -D $(BUILD)/proviso '$(DESTDIR)$(PREFIX)/bin/proviso'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include/proviso' $(PUBLIC_HEADERS)
+	@mkdir -p '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(SHARE)/man/man1' \
+	    '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/site-functions'
+	@set -e; for name in $(LIBRARY_NAMES); do \
+	    install $(BUILD)/lib/$$name.so.$(ABI) '$(DESTDIR)$(LIBDIR)'/$$name.so.$(VERSION); \
+	    ln -sf $$name.so.$(VERSION) '$(DESTDIR)$(LIBDIR)'/$$name.so.$(ABI); \
+	    ln -sf $$name.so.$(ABI) '$(DESTDIR)$(LIBDIR)'/$$name.so; \
+	    sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
+	        packaging/$${name#lib}.pc.in > '$(DESTDIR)$(LIBDIR)'/pkgconfig/$${name#lib}.pc; \
+	done
+	$(BUILD)/proviso --manual > '$(SHARE)/man/man1/proviso.1'
+	$(BUILD)/proviso --completion bash > '$(SHARE)/bash-completion/completions/proviso'
+	$(BUILD)/proviso --completion zsh > '$(SHARE)/zsh/site-functions/_proviso'
+
+uninstall:
+	rm -f '$(DESTDIR)$(PREFIX)/bin/proviso' '$(SHARE)/man/man1/proviso.1' \
+	    '$(SHARE)/bash-completion/completions/proviso' '$(SHARE)/zsh/site-functions/_proviso'
+	rm -rf '$(DESTDIR)$(PREFIX)/include/proviso'
+	for name in $(LIBRARY_NAMES); do \
+	    rm -f '$(DESTDIR)$(LIBDIR)'/$$name.so* '$(DESTDIR)$(LIBDIR)'/pkgconfig/$${name#lib}.pc; \
+	done
+
+wheel: $(LIBRARIES) venv
+	$(PYTHON) -m pip wheel -q --no-deps -w $(BUILD)/wheel .
+	@ls $(BUILD)/wheel/*.whl

@@ -1,0 +1,106 @@
+"""Builds the C libraries with make, and bundles them and all that they load into the package."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from setuptools import Distribution, setup
+from setuptools.command.bdist_wheel import bdist_wheel
+from setuptools.command.build_py import build_py
+
+TOOLS = {"cc": "gcc", "make": "make", "flex": "flex", "bison": "bison", "patchelf": "patchelf"}
+HEADERS = {
+    "stdio.h": "libc6-dev",
+    "pcre2.h": "libpcre2-dev",
+    "utf8proc.h": "libutf8proc-dev",
+    "jansson.h": "libjansson-dev",
+    "sha2.h": "libmd-dev",
+    "zlib.h": "zlib1g-dev",
+    "cblas.h": "libopenblas-dev",
+    "z3.h": "libz3-dev",
+    "coin/Cbc_C_Interface.h": "coinor-libcbc-dev",
+}
+LOADED_ON_FIRST_USE = ["libopenblas.so.0", "libz3.so.4", "libCbcSolver.so.3"]
+ON_EVERY_SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z))\.so")
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def has_header(header: str) -> bool:
+    source = f"#if !__has_include(<{header}>)\n#error\n#endif\n".encode()
+    return subprocess.run(["cc", "-E", "-"], input=source, capture_output=True).returncode == 0
+
+
+def require_packages() -> None:
+    missing = [package for tool, package in TOOLS.items() if not shutil.which(tool)]
+    missing += [p for header, p in HEADERS.items() if "gcc" in missing or not has_header(header)]
+    if missing:
+        raise SystemExit(
+            "Building Proviso needs packages that are missing. On Debian or Ubuntu, run:\n"
+            f"    sudo apt-get install {' '.join(missing)}"
+        )
+
+
+def with_dependencies(libraries: list[Path]) -> dict[str, Path]:
+    found = {library.name: library for library in libraries}
+    for library in libraries:
+        for name, path in re.findall(r"(\S+) => (/.*) \(0x", output("ldd", library)):
+            if not ON_EVERY_SYSTEM.match(name):
+                found.setdefault(name, Path(path))
+    return found
+
+
+def copy_licence(library: Path, folder: Path) -> None:
+    """A bundled library travels with its copyright file, where Debian's tools can find one."""
+    if not shutil.which("dpkg-query"):
+        return
+    pattern = f"*/{library.resolve().name}"
+    owner = subprocess.run(["dpkg-query", "-S", pattern], capture_output=True, text=True).stdout
+    package = owner.partition(":")[0]
+    if (notice := Path("/usr/share/doc", package, "copyright")).is_file():
+        shutil.copyfile(notice, folder / f"{package}.copyright")
+
+
+class BuildWithLibraries(build_py):
+    def run(self) -> None:
+        require_packages()
+        subprocess.run(["make", f"-j{os.cpu_count()}", "NO_INSTALL=1", "libraries"], check=True)
+        super().run()
+        if self.editable_mode:
+            return
+        folder = Path(self.build_lib, "proviso/lib")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        own = sorted(Path("build/lib").glob("libproviso*.so.0"))
+        loaded = [Path(output("cc", f"-print-file-name={x}").strip()) for x in LOADED_ON_FIRST_USE]
+        for name, path in with_dependencies(own + loaded).items():
+            shutil.copyfile(path, folder / name)
+            if path in own:
+                output("strip", "--strip-debug", folder / name)
+            else:
+                output("patchelf", "--set-rpath", "$ORIGIN", folder / name)
+                copy_licence(path, folder)
+
+
+class WheelForAnyPython(bdist_wheel):
+    def get_tag(self) -> tuple[str, str, str]:
+        glibc = platform.libc_ver()[1].replace(".", "_")
+        return "py3", "none", f"manylinux_{glibc}_{platform.machine()}"
+
+
+class NativeDistribution(Distribution):
+    def has_ext_modules(self) -> bool:
+        return True
+
+
+setup(
+    version=re.findall(r"^VERSION := (.*)", Path("Makefile").read_text(), re.MULTILINE)[0],
+    distclass=NativeDistribution,
+    cmdclass={"build_py": BuildWithLibraries, "bdist_wheel": WheelForAnyPython},
+    options={"build": {"build_base": "build/python"}},
+)
