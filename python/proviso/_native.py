@@ -155,7 +155,7 @@ def warn(message: str) -> None:
 
 
 def run(function: str, *arguments: Any, options: Mapping[str, Any], out: Any = None) -> Result:
-    """Calls a function that ends with options, perhaps `out`, and a result. Remarks are warnings."""
+    """Calls a function that ends with options, perhaps `out`, and a result. Remarks warn."""
     given, result = Options(options), Result()
     outs = (result,) if out is None else (out, result)
     given.run(lambda: call(function, *arguments, given, *(each.out for each in outs)))

@@ -1,0 +1,17 @@
+import pandas as pd
+import pytest
+
+import proviso as pv
+from tests.cli import clinic
+
+
+@pytest.fixture(scope="session")
+def rules():
+    return pv.compile(text=clinic.RULES)
+
+
+@pytest.fixture
+def patients(proviso):
+    """The clinic's files, and its rows as pandas reads them."""
+    clinic.set_up(proviso)
+    return pd.read_csv(proviso.folder / "clinic.csv")
