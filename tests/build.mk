@@ -4,14 +4,24 @@ UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 UNIT_SUPPORT := $(call objects_of,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
 SANITIZED := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' \
              SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+PYTEST_FLAGS := -m 'not sanitized'
 PYTEST = PROVISO=$(abspath $(BUILD)/proviso) $(PYTHON) -m pytest -q -n auto
 
-.PHONY: test test-programs test-unit test-commands test-sanitized venv
+.PHONY: test test-programs test-unit test-commands test-sanitized test-all venv
 
 test: test-programs venv
 	@$(MAKE) --no-print-directory test-unit
 	@$(MAKE) --no-print-directory test-commands
 	@$(MAKE) --no-print-directory test-sanitized
+
+# Also the suites that need PyTorch, Transformers, XGBoost and Spark.
+test-all: test $(VENV)/.heavy-tools
+	@sh .ci/install-packages default-jre-headless
+	$(PYTEST) -n 0 tests/heavy
+
+$(VENV)/.heavy-tools: tests/heavy/requirements.txt $(VENV)/.test-tools
+	$(PYTHON) -m pip install -q -r $<
+	@touch $@
 
 test-programs: $(BUILD)/proviso $(UNIT_TESTS)
 
@@ -23,7 +33,7 @@ test-commands: $(BUILD)/proviso venv
 
 test-sanitized: venv
 	@$(MAKE) --no-print-directory $(SANITIZED) test-unit
-	@$(MAKE) --no-print-directory $(SANITIZED) PYTEST_FLAGS='-m "not slow"' test-commands
+	@$(MAKE) --no-print-directory $(SANITIZED) PYTEST_FLAGS='-m "not slow" --ignore tests/python' test-commands
 
 $(call objects_of,$(wildcard tests/unit/*.c)): | test-packages
 
@@ -42,7 +52,7 @@ $(VENV)/.test-tools: tests/requirements.txt | test-packages
 	@touch $@
 
 C_FILES := $(shell find $(wildcard runtime compiler cli tests examples python) -name '*.[ch]')
-PYTHON_SOURCES := $(shell find $(wildcard examples python tests/bench) -name '*.py')
+PYTHON_SOURCES := $(shell find $(wildcard examples python tests/bench setup.py) -name '*.py')
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 .PHONY: lint lint-format lint-python format $(TIDY_TARGETS)

@@ -70,7 +70,9 @@ def test_enforce_obeys_batch_rules_and_reads_scores_by_name():
 def test_errors_carry_their_diagnostics(rules, patients):
     with pytest.raises(pv.RulesError, match="did you mean `egfr`") as caught:
         pv.compile(text=clinic.RULES.replace("when egfr", "when egrf"))
-    assert [(d["line"], d["column"]) for d in pickle.loads(pickle.dumps(caught.value)).diagnostics] == [(6, 64)]
+    assert [
+        (d["line"], d["column"]) for d in pickle.loads(pickle.dumps(caught.value)).diagnostics
+    ] == [(6, 64)]
     patients.loc[2, "age"] = 130
     with pytest.raises(pv.DataError, match="row 3.*age"):
         rules.mask(patients)

@@ -7,14 +7,15 @@
 
 enum { ROWS = 600, THREADS = 8 };
 
-static const char source[] = "labels drug: mild, medium, strong\n"
-                             "fallback refer\n"
-                             "input age: integer in 0..120\n"
-                             "input site: one of north, south\n"
-                             "input note: text optional\n"
-                             "rule young: forbid strong when age < 12\n"
-                             "rule south: forbid medium when site == south\n"
-                             "rule noted: forbid mild when note is known and note matches /rash/i\n";
+static const char source[] =
+    "labels drug: mild, medium, strong\n"
+    "fallback refer\n"
+    "input age: integer in 0..120\n"
+    "input site: one of north, south\n"
+    "input note: text optional\n"
+    "rule young: forbid strong when age < 12\n"
+    "rule south: forbid medium when site == south\n"
+    "rule noted: forbid mild when note is known and note matches /rash/i\n";
 static const char *const sites[] = {"north", " South"};
 static const char *const notes[] = {"", "a RASH on the \xc3\x89paule", "fine"};
 
@@ -88,7 +89,8 @@ static void fill(pv_cell *cells, int row) {
 Test(api, predictions_obey_the_rules) {
     cr_assert_eq(pv_result_rows(expected), ROWS);
     for (int row = 0; row < ROWS; row++) {
-        uint32_t mask = (note_codes[row] != 1) | (site_codes[row] == 0) << 1 | (ages[row] >= 12) << 2;
+        uint32_t mask =
+            (note_codes[row] != 1) | (site_codes[row] == 0) << 1 | (ages[row] >= 12) << 2;
         int32_t label = pv_result_labels(expected)[row];
         cr_assert_eq(pv_result_masks(expected)[row], mask);
         cr_assert(mask ? label >= 0 && (mask >> label & 1) : label == PV_NO_LABEL);
@@ -106,7 +108,8 @@ static void *count_agreements(void *agreed) {
         int32_t label;
         fill(cells, i);
         *(int *)agreed += pv_row_predict(row, cells, 4, &label, &own) == PV_OK &&
-                          label == pv_result_labels(expected)[i] && label == pv_result_labels(again)[i];
+                          label == pv_result_labels(expected)[i] &&
+                          label == pv_result_labels(again)[i];
     }
     pv_result_free(again);
     pv_row_free(row);
@@ -116,7 +119,8 @@ static void *count_agreements(void *agreed) {
 Test(api, threads_share_one_model) {
     pthread_t threads[THREADS];
     int agreed[THREADS] = {0};
-    for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, count_agreements, &agreed[i]);
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, count_agreements, &agreed[i]);
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
     for (int i = 0; i < THREADS; i++) cr_assert_eq(agreed[i], ROWS);
 }
@@ -128,13 +132,11 @@ Test(api, a_bad_row_gets_nothing) {
         size_t at;
         pv_cell cell;
         const char *words;
-    } cases[] = {{0, {.number = 121}, "out of range"},
-                 {0, {.number = 1.5}, "whole"},
-                 {0, {.number = NAN}, "missing"},
-                 {1, {.text = {"east", 4}}, "not one of its values"},
-                 {1, {.text = {"N/A", 3}}, "missing"},
-                 {2, {.text = {source, 25}}, "longest_text"},
-                 {3, {.number = INFINITY}, "`pain`"}};
+    } cases[] = {
+        {0, {.number = 121}, "out of range"}, {0, {.number = 1.5}, "whole"},
+        {0, {.number = NAN}, "missing"},      {1, {.text = {"east", 4}}, "not one of its values"},
+        {1, {.text = {"N/A", 3}}, "missing"}, {2, {.text = {source, 25}}, "longest_text"},
+        {3, {.number = INFINITY}, "`pain`"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         pv_cell cells[4];
         int32_t label = 0;
@@ -150,7 +152,8 @@ Test(api, a_bad_row_gets_nothing) {
 }
 
 Test(api, other_rules_need_asking_for_and_batch_rules_refuse_one_row) {
-    const char *text = "labels drug: mild, medium, strong rule r: require count(label == mild) <= 1";
+    const char *text =
+        "labels drug: mild, medium, strong rule r: require count(label == mild) <= 1";
     pv_rules *other;
     pv_predictor *swapped;
     pv_row *row;

@@ -57,7 +57,8 @@ static pv_status run(char **paths, pv_error *err) {
     }
     heap = mallinfo2().uordblks - heap;
     qsort(times, PV_COUNT(times), sizeof *times, by_size);
-    printf("{\"median\": %g, \"heap_growth\": %zu, \"labels\": [", times[PV_COUNT(times) / 2], heap);
+    printf("{\"median\": %g, \"heap_growth\": %zu, \"labels\": [", times[PV_COUNT(times) / 2],
+           heap);
     for (size_t i = 0; i < ROWS; i++)
         printf("%s\"%s\"", i ? "," : "", pv_rules_outcome_text(rules, labels[i]).data);
     puts("]}");

@@ -1,0 +1,7 @@
+# A copy of the command whose allocations can be made to fail, and the run under ThreadSanitizer.
+.PHONY: test-threads
+
+test-commands: $(BUILD)/proviso-failing
+
+$(BUILD)/proviso-failing: $(BUILD)/obj/tests/faults/failing_memory.o $(CLI_OBJECTS) $(ARCHIVES)
+	@$(LINK) -Wl,--wrap=calloc,--wrap=reallocarray,--wrap=pv_arena_alloc $^ $(LIBS) -o $@

@@ -1,0 +1,78 @@
+"""Fails each of Proviso's own allocations in turn. The sanitizers then find any leak or misuse."""
+
+import itertools
+import os
+import subprocess
+
+import pytest
+from harness import COMMAND
+
+from tests.cli import clinic
+
+MORE_RULES = """
+use text
+input note: text optional
+table avoid from "avoid.csv" (drug: label, word: text)
+rule avoid: forbid when note is known and (any a in avoid: a.drug == label and a.word == note)
+rule digits: forbid codeine when note is known and has_digit(note)
+rule stock per liver: require count(label == codeine) <= 2
+test "young": never codeine when age < 5
+"""
+FAIR = "rule fair: expect gap(share(label == codeine) by liver) <= 30%"
+
+RUNS = {
+    "init": "init clinic.csv --label drug",
+    "check": "check more.req clinic.csv",
+    "diff": "diff clinic.req more.req clinic.csv",
+    "compile": "compile more.req --emit c -o out",
+    "mask": "mask more.req clinic.csv -o out",
+    "train": "train clinic.req clinic.csv -o out --json",
+    "train-svm": "train clinic.req clinic.csv -o out --json --learner svm",
+    "train-boost": "train clinic.req clinic.csv -o out --json --learner boost --rounds 2",
+    "train-mlp": "train clinic.req clinic.csv -o out --json --learner mlp --hidden 4 --epochs 1",
+    "predict": "predict clinic.pvm clinic.csv --proba --why --keep note -o out",
+    "enforce": "enforce more.req clinic.csv --scores scores.csv --why -o out",
+    "verify": "verify more.req clinic.csv -o out",
+    "explain": "explain clinic.pvm clinic.csv --row 2",
+    "eval": "eval clinic.pvm clinic.csv",
+    "info": "info clinic.pvm",
+}
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("name", RUNS)
+def test_each_failed_allocation_gives_a_clean_error(proviso, name):
+    rows = [{**row, "note": "rash" * (at % 2)} for at, row in enumerate(clinic.patients(24))]
+    proviso.write("clinic.csv", clinic.as_csv(rows))
+    proviso.write("clinic.req", clinic.RULES)
+    proviso.write("more.req", clinic.RULES + MORE_RULES)
+    proviso.write("avoid.csv", "drug,word\nibuprofen,rash\n")
+    proviso.write("scores.csv", "ibuprofen,paracetamol,codeine\n" + "0,1,2\n" * len(rows))
+    proviso("train", "clinic.req", "clinic.csv", "-o", "clinic.pvm", "--engine", "interpret")
+    out = proviso.folder / "out"
+
+    def run(fail_at):
+        out.unlink(missing_ok=True)
+        done = subprocess.run(
+            [f"{COMMAND}-failing", *RUNS[name].split(), "--threads=1", "--engine=interpret"],
+            cwd=proviso.folder,
+            capture_output=True,
+            env={**os.environ, "PROVISO_FAIL_AT": str(fail_at)},
+            errors="replace",
+            timeout=60,
+        )
+        return done, out.read_bytes() if out.exists() else None
+
+    healthy, whole = run(0)
+    assert healthy.returncode in (0, 1), healthy.stderr
+    for count in itertools.count(1):
+        done, written = run(count)
+        story = f"allocation {count}:\n{done.stderr}"
+        if "[an allocation failed]" not in done.stderr:
+            break
+        if done.returncode == 2:
+            assert "memory" in done.stderr and written in (None, whole), story
+        else:  # It could do without, as when a message loses a detail.
+            assert (done.returncode, written) == (healthy.returncode, whole), story
+            assert done.stdout == healthy.stdout or "--json" in RUNS[name], story
+    assert count > 10

@@ -1,0 +1,81 @@
+"""`make install` and the wheel, used from outside the checkout."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from harness import COMMAND, ROOT
+
+from tests.cli import clinic
+
+pytestmark = pytest.mark.slow
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def make(*arguments):
+    run("make", "-C", ROOT, f"BUILD={os.path.relpath(COMMAND.parent, ROOT)}", *arguments)
+
+
+def files_in(folder):
+    return [path for path in folder.rglob("*") if not path.is_dir()]
+
+
+def test_installed_files_stand_alone(proviso):
+    folder, prefix = proviso.folder, proviso.folder / "prefix"
+    make("install", f"DESTDIR={folder}/stage", f"PREFIX={prefix}")
+    (folder / "stage" / prefix.relative_to("/")).rename(prefix)
+    rows = clinic.set_up(proviso, train=False)
+    proviso.write("units.req", clinic.RULES + "use units\nrule r: require kg(age) >= 0")
+    command = prefix / "bin/proviso"
+    run(command, "train", "units.req", "clinic.csv", "-o", "m.pvm", cwd=folder)
+    run(command, "compile", "m.pvm", "-o", "m.so", cwd=folder)
+
+    packages = {**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "proviso", env=packages))
+    run("cc", "-std=c11", ROOT / "examples/server/server.c", *flags, "-o", folder / "server")
+    requests = [
+        f"age={row['age']}\tliver={int(row['liver'] == 'yes')}\tpain={row['pain']}"
+        + (f"\tegfr={row['egfr']}" if row["egfr"] else "")
+        for row in rows
+    ]
+    answers = run("./server", "m.pvm", "m.so", cwd=folder, input="\n".join([*requests, "age=9"]))
+    expected = [
+        f"ok: {line['prediction']}" for line in proviso.rows("predict", "m.pvm", "clinic.csv")
+    ]
+    assert answers.splitlines() == [*expected, "error: `liver` is missing, and is not optional"]
+
+    needed = run("ldd", folder / "server")
+    assert f"{prefix}/lib/libproviso.so.0" in needed and not re.search("z3|Cbc|compiler", needed)
+    assert "\\-\\-learner" in (prefix / "share/man/man1/proviso.1").read_text()
+    script = f"""source {prefix}/share/bash-completion/completions/proviso
+        COMP_WORDS=(proviso predict --repair ch) COMP_CWORD=3; _proviso; echo $COMPREPLY"""
+    assert run("bash", "-c", script) == "changes\n"
+    make("uninstall", f"PREFIX={prefix}")
+    assert files_in(prefix) == []
+
+
+USE_EVERY_LIBRARY = """
+rules = proviso.compile(text="labels y: a, b  input w: number in 0..9  rule r: require sum(w given label == a) <= 5")
+assert rules.enforce({"w": [3, 3, 2]}, [[2, 0], [3, 0], [1, 0]]).tolist() == ["b", "a", "a"]
+assert rules.check()["total"] == "proved"
+loaded = open("/proc/self/maps").read()
+for name in "libz3", "libopenblas.so", "libpcre2", "libjansson":
+    assert f"{proviso.__path__[0]}/lib/{name}" in loaded, name
+"""
+
+
+def test_the_wheel_runs_the_readmes_example_with_no_compiler(tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", wheel)
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    bare = {"PYTHONPATH": str(tmp_path / "site"), "PATH": "", "HOME": str(tmp_path)}
+    assert run(sys.executable, "-c", example + USE_EVERY_LIBRARY, cwd=tmp_path, env=bare)
