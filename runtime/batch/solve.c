@@ -1,5 +1,33 @@
-// Labels a table under its batch rules.
-#include "runtime/batch/batch.h"
+// Labels a table under its batch rules: finds the clusters whose own best labels break a rule,
+// labels each, and has the checker pass the whole before it goes out.
+#include <math.h>
+
+#include "runtime/base/text.h"
+#include "runtime/batch/blame.h"
+#include "runtime/batch/check/check.h"
+#include "runtime/batch/clusters.h"
+#include "runtime/batch/conflict.h"
+
+enum { MOST_CONFLICTS = 20 };
+
+typedef struct repair {
+    const pv_batch_problem *problem;
+    int32_t *labels;
+    pv_batch_result *result;
+    pv_layout layout;
+    pv_catalog catalog;
+    pv_search search;
+    pv_conflicts conflicts;
+    pv_arena arena;
+    pv_buffer message;
+
+    int32_t *own; // the labels before the batch rules
+    pv_grouping clusters;
+    uint32_t *broken_rule; // by cluster: one more than a rule that `own` breaks there, or 0
+    size_t rows_left;      // in broken clusters
+    size_t unexplained;    // conflicts past the most that are reported
+    pv_doubt doubt;
+} repair;
 
 const char *pv_method_name(pv_method method) {
     static const char *const names[PV_METHOD_COUNT] = {
@@ -7,22 +35,179 @@ const char *pv_method_name(pv_method method) {
     return names[method];
 }
 
-static pv_status refuse(void *context, uint32_t rule, size_t row, const char *detail,
-                        pv_error *err) {
-    (void)context, (void)rule, (void)row;
-    return pv_fail(err, PV_ERROR_MISSING, "this build cannot repair a labelling: %s", detail);
+static bool has_room_for_conflict(repair *r) {
+    pv_buffer_clear(&r->message);
+    r->unexplained += r->result->conflict_count >= MOST_CONFLICTS;
+    return r->result->conflict_count < MOST_CONFLICTS;
+}
+
+static pv_status add_conflict(repair *r) {
+    pv_batch_result *result = r->result;
+    const char **added = PV_PUSH(&result->arena, result->conflicts, result->conflict_count);
+    if (added) *added = pv_arena_string(&result->arena, pv_buffer_string(&r->message));
+    return result->arena.failed || r->message.failed ? pv_fail_memory(r->search.err) : PV_OK;
+}
+
+static pv_status apply_fixed(repair *r) {
+    const pv_batch_problem *problem = r->problem;
+    for (size_t row = 0; problem->fixed && row < r->layout.rows; row++) {
+        int32_t label = problem->fixed[row];
+        if (label < 0 || r->labels[row] == PV_BAD_ROW) continue;
+        bool allowed = pv_mask_has(problem->masks + row * r->layout.words, (size_t)label);
+        r->labels[row] = allowed ? label : PV_INFEASIBLE;
+        if (allowed || !has_room_for_conflict(r)) continue;
+        pv_buffer_printf(&r->message,
+                         "row %s is fixed to `%s`, which the row rules forbid there, so it gets no "
+                         "label and counts toward no limit",
+                         pv_show_count(pv_layout_row_number(&r->layout, row)).text,
+                         pv_show_text(r->layout.program->label.values[label]).text);
+        PV_TRY(add_conflict(r));
+    }
+    return PV_OK;
+}
+
+// A breach with no rows to relabel is a conflict as it stands.
+static pv_status mark_broken(void *context, uint32_t rule, size_t row, const char *detail,
+                             pv_error *err) {
+    (void)err;
+    repair *r = context;
+    uint32_t cluster = r->clusters.group_of[row];
+    if (cluster != PV_NONE && !r->broken_rule[cluster]) {
+        r->broken_rule[cluster] = rule + 1;
+        r->rows_left += pv_bucket_size(&r->clusters.groups, cluster);
+    }
+    if (cluster != PV_NONE || !has_room_for_conflict(r)) return PV_OK;
+    pv_buffer_printf(&r->message, "no labelling obeys rule `%s`, as no row takes part: %s",
+                     r->layout.program->rules[rule].name, detail);
+    return add_conflict(r);
+}
+
+static pv_status withhold(void *context, uint32_t rule, size_t row, const char *detail,
+                          pv_error *err) {
+    const repair *r = context;
+    if (r->labels[row] < 0) return PV_OK; // Its batch has no labels, and the conflict is reported.
+    return pv_fail(err, PV_ERROR_INTERNAL,
+                   "a solver's labelling breaks rule `%s`, so it was withheld (%s)",
+                   r->layout.program->rules[rule].name, detail);
+}
+
+static pv_status recheck(repair *r) {
+    for (size_t row = 0; row < r->layout.rows; row++) {
+        int32_t label = r->labels[row], fixed = r->problem->fixed ? r->problem->fixed[row] : -1;
+        if (label < 0 || ((fixed < 0 || fixed == label) &&
+                          pv_mask_has(r->problem->masks + row * r->layout.words, (size_t)label)))
+            continue;
+        return pv_fail(r->search.err, PV_ERROR_INTERNAL,
+                       "a solver gave row %s a label that it may not have, so it was withheld",
+                       pv_show_count(pv_layout_row_number(&r->layout, row)).text);
+    }
+    return pv_check_labelling(&r->layout, r->labels, withhold, r, r->search.err);
+}
+
+static pv_status abandon(repair *r, const pv_request *request, uint32_t broken_rule) {
+    bool explained = has_room_for_conflict(r);
+    if (explained) {
+        PV_TRY(pv_conflict_explain(&r->conflicts, request, &r->message));
+        pv_buffer_printf(&r->message, ". %s %s no label", pv_show_counted(request->count, "row").text,
+                         request->count == 1 ? "gets" : "get");
+        PV_TRY(add_conflict(r));
+    }
+    for (size_t i = 0; i < request->count; i++) r->labels[request->rows[i]] = PV_INFEASIBLE;
+    for (uint32_t rule = 0; r->problem->blame && rule < r->layout.program->rule_count; rule++) {
+        if (explained ? r->conflicts.rules_off[rule] : rule != broken_rule) continue;
+        for (size_t i = 0; i < request->count; i++) pv_blame_add(r->result, request->rows[i], rule);
+    }
+    return PV_OK;
+}
+
+static pv_status repair_cluster(repair *r, size_t cluster) {
+    const pv_batch_problem *problem = r->problem;
+    pv_request request = {.rows = pv_bucket_items(&r->clusters.groups, cluster),
+                          .count = pv_bucket_size(&r->clusters.groups, cluster),
+                          .masks = problem->masks,
+                          .scores = problem->scores,
+                          .fixed = problem->fixed,
+                          .keep = problem->repair == PV_REPAIR_CHANGES ? r->own : NULL};
+    if (r->search.deadline) { // The clusters that are left share the time by their sizes.
+        double now = pv_now(), share = (double)request.count / (double)r->rows_left;
+        r->search.settle_by = now + 0.85 * share * (r->search.deadline - now);
+    }
+    r->rows_left -= request.count;
+    pv_blame_sheet sheet = {r->own, r->result, r->broken_rule[cluster] - 1};
+    pv_labelling labelling = {r->labels, problem->blame ? pv_blame_moves : NULL, .context = &sheet};
+    PV_TRY(pv_label_cluster(&r->catalog, &request, &r->search, &labelling));
+    if (!labelling.found) return abandon(r, &request, sheet.broken_rule);
+    r->doubt.score += labelling.doubt.score;
+    r->doubt.rank = fmax(r->doubt.rank, labelling.doubt.rank);
+    return PV_OK;
+}
+
+static pv_status repair_clusters(repair *r) {
+    r->own = pv_arena_copy(&r->arena, r->labels, r->layout.rows * sizeof *r->labels);
+    if (!r->own) return pv_fail_memory(r->search.err);
+    PV_TRY(pv_catalog_open(&r->layout, &r->catalog, r->search.err));
+    double rows = (double)r->rows_left, ticked = pv_now();
+    for (size_t cluster = 0; cluster < r->clusters.groups.count; cluster++) {
+        if (!r->broken_rule[cluster]) continue;
+        if (pv_now() > ticked + 0.05) {
+            PV_TRY(pv_search_tick(&r->search, 1 - (double)r->rows_left / rows));
+            ticked = pv_now();
+        }
+        PV_TRY(repair_cluster(r, cluster));
+    }
+    return recheck(r);
+}
+
+static double gap_share(const repair *r) {
+    if (r->doubt.rank > 0 || r->doubt.score == 0) return r->doubt.rank;
+    double total = 0;
+    for (size_t row = 0; row < r->layout.rows; row++) {
+        double score =
+            r->labels[row] < 0 ? 0 : r->problem->scores[row * r->layout.labels + r->labels[row]];
+        total += isfinite(score) ? score : 0;
+    }
+    return r->doubt.score / fabs(total);
+}
+
+static pv_status solve(repair *r) {
+    pv_batch_result *result = r->result;
+    pv_error *err = r->search.err;
+    PV_TRY(pv_layout_build(&r->problem->batch, &r->layout, err));
+    PV_TRY(apply_fixed(r));
+    if (!pv_clusters_find(&r->layout, r->labels, &r->arena, &r->clusters))
+        return pv_fail_memory(err);
+    r->broken_rule = PV_NEW(&r->arena, uint32_t, r->clusters.groups.count);
+    if (!r->broken_rule) return pv_fail_memory(err);
+    PV_TRY(pv_check_labelling(&r->layout, r->labels, mark_broken, r, err));
+    for (size_t cluster = 0; cluster < r->clusters.groups.count; cluster++)
+        r->search.parts[PV_METHOD_OBEYED] += !r->broken_rule[cluster];
+    if (r->rows_left) PV_TRY(repair_clusters(r));
+
+    memcpy(result->parts, r->search.parts, sizeof result->parts);
+    result->optimal = r->doubt.score == 0 && r->doubt.rank == 0;
+    result->gap = gap_share(r);
+    pv_blame_sort(result);
+    if (result->arena.failed) return pv_fail_memory(err);
+    if (!r->unexplained) return PV_OK;
+    pv_buffer_clear(&r->message);
+    pv_buffer_printf(&r->message, "and %s more with no obeying labelling",
+                     pv_show_count(r->unexplained).text);
+    return add_conflict(r);
 }
 
 pv_status pv_batch_solve(const pv_batch_problem *problem, const pv_job *job, int32_t *labels,
                          pv_batch_result *result, pv_error *err) {
-    (void)job;
-    if (problem->fixed) return pv_fail(err, PV_ERROR_MISSING, "this build cannot fix labels");
-    result->optimal = true;
-    return pv_batch_check(&problem->batch, labels, refuse, NULL, err);
-}
-
-pv_status pv_batch_runner_up(const pv_batch_problem *problem, const pv_job *job,
-                             const int32_t *given, int32_t *other, pv_error *err) {
-    (void)problem, (void)job, (void)given, (void)other;
-    return pv_fail(err, PV_ERROR_MISSING, "this build cannot find a second-best labelling");
+    repair r = {.problem = problem,
+                .labels = labels,
+                .result = result,
+                .search = {job, err, problem->methods_off,
+                           .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0}};
+    r.conflicts = (pv_conflicts){.catalog = &r.catalog, .search = &r.search};
+    pv_status status = solve(&r);
+    pv_conflicts_free(&r.conflicts);
+    pv_catalog_free(&r.catalog);
+    pv_layout_free(&r.layout);
+    pv_arena_free(&r.arena);
+    pv_buffer_free(&r.message);
+    return status;
 }

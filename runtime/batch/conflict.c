@@ -1,0 +1,220 @@
+// Finds rules that collide by solving the cluster again with some switched off. The suspects are
+// its batch rules, the row rules that forbid something in it, and the fixed labels. It tries each
+// alone and then each two, and failing that drops every suspect that the collision can do without.
+#include "runtime/batch/conflict.h"
+
+#include <math.h>
+
+#include "runtime/base/text.h"
+
+enum { MOST_FOR_PAIRS = 12 };
+
+static const double time_allowed = 10; // for all the trials of one call
+
+typedef struct suspect {
+    uint32_t rule;   // PV_NONE for the fixed labels
+    bool is_batch;   // it has batch statements
+    uint32_t *masks; // by position in the cluster, or NULL if it forbids nothing there
+    bool on;
+} suspect;
+
+typedef struct trial {
+    pv_conflicts *conflicts;
+    const pv_layout *layout;
+    const pv_request *request;
+    pv_arena arena;
+    suspect *suspects;
+    size_t count;
+    int32_t *labels;
+    pv_buffer why;
+    uint32_t troubled_row;
+} trial;
+
+static pv_status open_conflicts(pv_conflicts *conflicts, pv_error *err) {
+    const pv_layout *layout = conflicts->catalog->layout;
+    conflicts->time_left = time_allowed;
+    conflicts->masks = PV_NEW(&conflicts->arena, uint32_t, layout->rows * layout->words);
+    conflicts->rules_off = PV_NEW(&conflicts->arena, bool, layout->program->rule_count);
+    if (conflicts->arena.failed) return pv_fail_memory(err);
+    PV_TRY(pv_masker_new(layout->rules, &conflicts->masker, err));
+    return pv_masker_bind(conflicts->masker, layout->table->columns, err);
+}
+
+// Leaves `*masks` NULL if the rule allows everything. `scratch` has room for the cluster.
+static pv_status mask_by_rule(trial *t, uint32_t rule, uint32_t *scratch, uint32_t **masks) {
+    const uint32_t *rows = t->request->rows;
+    size_t count = t->request->count, words = t->layout->words;
+    pv_error *err = t->conflicts->search->err;
+    for (size_t first = 0, run; first < count; first += run) {
+        for (run = 1; first + run < count && rows[first + run] == rows[first] + run;) run++;
+        PV_TRY(pv_masker_run_rule(t->conflicts->masker, rule, rows[first], run,
+                                  scratch + first * words, err));
+    }
+    if (pv_mask_count(scratch, count * words) == count * t->layout->labels) return PV_OK;
+    *masks = pv_arena_copy(&t->arena, scratch, count * words * sizeof *scratch);
+    return *masks ? PV_OK : pv_fail_memory(err);
+}
+
+static bool has_batch_statement(const pv_program *program, const pv_rule *rule) {
+    for (size_t i = 0; i < rule->statement_count; i++)
+        if (pv_statement_is_batch(&program->statements[rule->first_statement + i])) return true;
+    return false;
+}
+
+static pv_status list_suspects(trial *t) {
+    const pv_program *program = t->layout->program;
+    const pv_request *request = t->request;
+    uint32_t *scratch = PV_NEW(&t->arena, uint32_t, request->count * t->layout->words);
+    t->suspects = PV_NEW(&t->arena, suspect, program->rule_count + 1);
+    if (t->arena.failed) return pv_fail_memory(t->conflicts->search->err);
+    for (uint32_t rule = 0; rule < program->rule_count; rule++) {
+        suspect next = {rule, has_batch_statement(program, &program->rules[rule]), NULL, true};
+        if (pv_rule_has(program, rule, PV_STATEMENT_ROW))
+            PV_TRY(mask_by_rule(t, rule, scratch, &next.masks));
+        if (next.is_batch || next.masks) t->suspects[t->count++] = next;
+    }
+    bool any_fixed = false;
+    for (size_t i = 0; request->fixed && i < request->count; i++)
+        any_fixed |= request->fixed[request->rows[i]] >= 0;
+    if (any_fixed) t->suspects[t->count++] = (suspect){.rule = PV_NONE, .on = true};
+    return PV_OK;
+}
+
+static pv_request switch_rules(const trial *t) {
+    pv_conflicts *conflicts = t->conflicts;
+    size_t words = t->layout->words;
+    pv_request request = {t->request->rows, t->request->count, conflicts->masks,
+                          .rules_off = conflicts->rules_off};
+    memset(conflicts->rules_off, true, t->layout->program->rule_count);
+    for (size_t i = 0; i < request.count; i++)
+        pv_mask_fill(conflicts->masks + request.rows[i] * words, t->layout->labels);
+    for (const suspect *each = t->suspects; each < t->suspects + t->count; each++) {
+        if (!each->on) continue;
+        if (each->rule == PV_NONE) request.fixed = t->request->fixed;
+        if (each->rule != PV_NONE) conflicts->rules_off[each->rule] = false;
+        for (size_t i = 0; each->masks && i < request.count; i++)
+            for (size_t word = 0; word < words; word++)
+                conflicts->masks[request.rows[i] * words + word] &= each->masks[i * words + word];
+    }
+    return request;
+}
+
+// Whether the suspects that are on are shown to collide in the time there is. If so, the trial
+// keeps the reason.
+static pv_status collide(trial *t, bool *collides) {
+    pv_conflicts *conflicts = t->conflicts;
+    pv_buffer why = {0};
+    pv_search search = *conflicts->search;
+    double start = pv_now(), until = start + fmax(conflicts->time_left / 3, 0.2);
+    search.deadline = search.deadline ? fmin(until, fmax(search.deadline, start + 0.2)) : until;
+    search.settle_by = 0;
+    search.why = &why;
+    pv_request request = switch_rules(t);
+    pv_labelling labelling = {.labels = t->labels};
+    pv_status status = pv_label_cluster(conflicts->catalog, &request, &search, &labelling);
+    conflicts->time_left -= pv_now() - start;
+    if (status == PV_OK && why.failed) status = pv_fail_memory(search.err);
+    *collides = status == PV_OK && !labelling.found;
+    if (*collides) t->troubled_row = labelling.troubled_row;
+    pv_buffer_free(*collides ? &t->why : &why);
+    if (*collides) t->why = why;
+    return status == PV_ERROR_LIMIT ? PV_OK : status;
+}
+
+static void switch_all(trial *t, bool on) {
+    for (size_t i = 0; i < t->count; i++) t->suspects[i].on = on;
+}
+
+static pv_status try_few(trial *t, bool two, bool *collides) {
+    for (size_t a = 0; a < t->count; a++) {
+        for (size_t b = a + two; b < (two ? t->count : a + 1); b++) {
+            if (t->conflicts->time_left <= 0) return PV_OK;
+            if (!t->suspects[a].is_batch && !t->suspects[b].is_batch) continue;
+            switch_all(t, false);
+            t->suspects[a].on = t->suspects[b].on = true;
+            PV_TRY(collide(t, collides));
+            if (*collides) return PV_OK;
+        }
+    }
+    return PV_OK;
+}
+
+static pv_status narrow(trial *t) {
+    bool collides = false;
+    PV_TRY(try_few(t, false, &collides));
+    if (!collides && t->count <= MOST_FOR_PAIRS) PV_TRY(try_few(t, true, &collides));
+    if (collides) return PV_OK;
+    switch_all(t, true);
+    PV_TRY(collide(t, &collides));
+    for (size_t i = t->count; i-- > 0 && t->conflicts->time_left > 0;) {
+        t->suspects[i].on = false;
+        PV_TRY(collide(t, &collides));
+        t->suspects[i].on = !collides;
+    }
+    return PV_OK;
+}
+
+static void name_suspects(const trial *t, pv_buffer *message) {
+    size_t count = 0, named = 0;
+    bool fixed = false;
+    for (const suspect *each = t->suspects; each < t->suspects + t->count; each++) {
+        count += each->on && each->rule != PV_NONE;
+        fixed |= each->on && each->rule == PV_NONE;
+    }
+    pv_buffer_puts(message, count == 1 ? "rule " : "rules ");
+    for (const suspect *each = t->suspects; each < t->suspects + t->count; each++) {
+        if (!each->on || each->rule == PV_NONE) continue;
+        const pv_rule *rule = &t->layout->program->rules[each->rule];
+        named++;
+        pv_buffer_printf(message, "%s`%s`", named == 1 ? "" : named == count ? " and " : ", ",
+                         rule->name);
+        if (rule->reason.size) pv_buffer_printf(message, " (%s)", pv_show_text(rule->reason).text);
+    }
+    if (fixed) pv_buffer_puts(message, " with the fixed labels");
+}
+
+// The troubled row's group under the colliding statement with the widest groups.
+static void name_group(const trial *t, pv_buffer *message) {
+    const pv_catalog *catalog = t->conflicts->catalog;
+    const pv_statement *widest = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < catalog->statement_count; i++) {
+        const pv_statement *statement = &t->layout->program->statements[catalog->statements[i]];
+        const pv_grouping *per = t->layout->scopes[catalog->statements[i]].per;
+        size_t size = 2 * pv_bucket_size(&per->groups, per->group_of[t->troubled_row]) +
+                      (statement->per_count > 0);
+        if (t->conflicts->rules_off[statement->rule] || size <= most) continue;
+        widest = statement;
+        most = size;
+    }
+    if (!widest || (!widest->per_count && t->layout->batches->groups.count == 1)) return;
+    pv_buffer_puts(message, widest->per_count ? " where " : " in ");
+    pv_layout_describe_group(t->layout, widest, t->troubled_row, message);
+}
+
+static pv_status explain(trial *t, pv_buffer *message) {
+    t->labels = PV_NEW(&t->arena, int32_t, t->layout->rows);
+    PV_TRY(list_suspects(t));
+    PV_TRY(narrow(t));
+    switch_rules(t);
+    pv_buffer_puts(message, "no labelling obeys ");
+    name_suspects(t, message);
+    name_group(t, message);
+    if (t->why.size) pv_buffer_printf(message, ": %s", t->why.data);
+    return PV_OK;
+}
+
+pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request,
+                              pv_buffer *message) {
+    if (!conflicts->masker) PV_TRY(open_conflicts(conflicts, conflicts->search->err));
+    trial t = {conflicts, conflicts->catalog->layout, request, .troubled_row = request->rows[0]};
+    pv_status status = explain(&t, message);
+    pv_arena_free(&t.arena);
+    pv_buffer_free(&t.why);
+    return status;
+}
+
+void pv_conflicts_free(pv_conflicts *conflicts) {
+    pv_masker_free(conflicts->masker);
+    pv_arena_free(&conflicts->arena);
+}

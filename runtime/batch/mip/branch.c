@@ -1,0 +1,62 @@
+// Hands a core to CBC, with tolerances far tighter than its own.
+#include "runtime/batch/mip/branch.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "runtime/base/job.h"
+
+static void set_number(const pv_coin *coin, Cbc_Model *model, const char *name, double value) {
+    char text[40];
+    snprintf(text, sizeof text, "%.17g", value);
+    coin->Cbc_setParameter(model, name, text);
+}
+
+static void configure(const pv_coin *coin, Cbc_Model *model, const pv_effort *effort,
+                      double settled_cost) {
+    setlocale(LC_ALL, "C"); // The host's may write decimal commas, and this is a child process.
+    coin->Cbc_setParameter(model, "logLevel", "0");
+    coin->Cbc_setParameter(model, "timeMode", "elapsed");
+    coin->Cbc_setParameter(model, "preprocess", "off");
+    set_number(coin, model, "seconds", fmin(fmax(effort->seconds, 0.01), 1e9));
+    set_number(coin, model, "integerTolerance", 1e-9);
+    set_number(coin, model, "increment", 1e-7);
+    set_number(coin, model, "allowableGap", fmin(effort->near_enough, 1e19));
+    if (effort->nodes) set_number(coin, model, "maxNodes", effort->nodes);
+    if (effort->first_will_do) set_number(coin, model, "maxSolutions", 1);
+    if (effort->cutoff < INFINITY) set_number(coin, model, "cutoff", effort->cutoff - settled_cost);
+    if (!effort->plain) return;
+    coin->Cbc_setParameter(model, "cutsOnOff", "off");
+    coin->Cbc_setParameter(model, "heuristicsOnOff", "off");
+    coin->Cbc_setParameter(model, "presolve", "off");
+}
+
+bool pv_branch(const pv_coin *coin, const pv_matrix *matrix, const pv_core *core,
+               const pv_effort *effort, uint32_t *chosen, double *bound) {
+    Cbc_Model *model = coin->Cbc_newModel();
+    coin->Cbc_loadProblem(model, core->columns, core->rows, core->starts, core->indexes,
+                          core->values, core->column_low, core->column_high, core->costs,
+                          core->row_low, core->row_high);
+    for (int column = 0; column < core->columns; column++)
+        if (column < core->choices || matrix->ends[column - core->choices].whole)
+            coin->Cbc_setInteger(model, column);
+    configure(coin, model, effort, core->settled_cost);
+    double start = pv_now();
+    coin->Cbc_solve(model);
+    // CBC can take a simplex run that its clock cut short for a proof.
+    bool in_time = pv_now() - start < effort->seconds;
+    const double *solution = coin->Cbc_bestSolution(model);
+    if (solution) pv_core_read(matrix, core, solution, chosen);
+
+    *bound = coin->Cbc_getBestPossibleObjValue(model);
+    if (!(fabs(*bound) < 1e30)) *bound = -INFINITY;
+    if (coin->Cbc_isProvenInfeasible(model)) {
+        *bound = in_time ? INFINITY : -INFINITY;
+    } else if (solution && coin->Cbc_isProvenOptimal(model)) {
+        *bound = in_time ? coin->Cbc_getObjValue(model) - effort->near_enough : -INFINITY;
+    }
+    *bound += core->settled_cost;
+    coin->Cbc_deleteModel(model);
+    return solution != NULL;
+}

@@ -1,0 +1,15 @@
+// Loads CBC.
+#include "runtime/batch/mip/coin.h"
+
+#include "runtime/base/library.h"
+
+#define SYMBOL(name) {#name, offsetof(pv_coin, name)},
+
+pv_status pv_coin_load(pv_coin *coin, pv_error *err) {
+    static const char *const files[] = {"libCbcSolver.so.3", "libCbcSolver.so.3.1",
+                                        "libCbcSolver.so", NULL};
+    static const pv_symbol symbols[] = {PV_COIN_FUNCTIONS(SYMBOL)};
+    static const pv_library library = {"solving these batch rules", "coinor-libcbc3", files,
+                                       symbols, PV_COUNT(symbols)};
+    return pv_library_load(&library, coin, err);
+}

@@ -1,0 +1,319 @@
+// Builds a cluster's units, their masks and the links between them.
+#include "runtime/batch/model/build.h"
+
+#include <string.h>
+
+#include "runtime/batch/model/pairs.h"
+#include "runtime/batch/sets.h"
+
+// The groups of one grouping that have rows in the cluster.
+typedef struct pv_group_list {
+    uint32_t *items;
+    size_t count;
+} group_list;
+
+// One statement on one of its groups. `rows` is in the statement's order, and includes rows that
+// take no part.
+typedef struct visit {
+    uint32_t index;
+    const pv_statement *statement;
+    const uint32_t *rows;
+    size_t count;
+    const int32_t *labels; // by unit, when looking for broken pairs
+    size_t broken;
+} visit;
+
+typedef pv_status visitor(pv_build *build, visit *at);
+
+static bool takes_part(const pv_build *build, uint32_t row) {
+    return build->catalog->position[row] != PV_NONE;
+}
+
+static const group_list *list_groups(pv_build *build, const pv_grouping *grouping) {
+    group_list *list = &build->groups[grouping->index];
+    bool *seen = build->catalog->seen;
+    if (list->count) return list;
+    for (size_t i = 0; i < build->request->count; i++) {
+        uint32_t group = grouping->group_of[build->request->rows[i]];
+        uint32_t *added = seen[group] ? NULL : PV_PUSH(&build->arena, list->items, list->count);
+        if (!added) continue;
+        *added = group;
+        seen[group] = true;
+    }
+    for (size_t i = 0; i < list->count; i++) seen[list->items[i]] = false;
+    return list;
+}
+
+// Visits the statements that make no caps: those that only merge rows, or else the others.
+static pv_status each_group(pv_build *build, bool merging, visitor *act, visit *at) {
+    const pv_catalog *catalog = build->catalog;
+    for (size_t i = 0; i < catalog->statement_count; i++) {
+        at->index = catalog->statements[i];
+        at->statement = pv_build_statement(build, at->index);
+        if (!at->statement || at->statement->limit ||
+            at->statement->kind == PV_STATEMENT_DISTINCT ||
+            catalog->only_agrees[at->index] != merging)
+            continue;
+        const pv_scope *scope = &catalog->layout->scopes[at->index];
+        const group_list *groups = list_groups(build, scope->per);
+        for (size_t group = 0; group < groups->count && !build->arena.failed; group++) {
+            at->rows = pv_bucket_items(scope->order, groups->items[group]);
+            at->count = pv_bucket_size(scope->order, groups->items[group]);
+            PV_TRY(act(build, at));
+        }
+    }
+    return build->arena.failed ? pv_fail_memory(build->err) : PV_OK;
+}
+
+// Leaves in `at` only the rows that take part. False when memory runs out.
+static bool drop_absent(const pv_build *build, visit *at, pv_arena *arena) {
+    uint32_t *rows = PV_NEW(arena, uint32_t, at->count);
+    size_t count = 0;
+    for (size_t i = 0; rows && i < at->count; i++)
+        if (takes_part(build, at->rows[i])) rows[count++] = at->rows[i];
+    at->rows = rows;
+    at->count = count;
+    return rows;
+}
+
+static void note(pv_build *build, const visit *at, uint32_t row, const uint32_t *mask) {
+    if (!build->wants_notes) return;
+    pv_note *added = PV_PUSH(&build->arena, build->notes, build->note_count);
+    if (added) *added = (pv_note){row, at->index, mask};
+}
+
+static void merge(pv_build *build, const visit *at, uint32_t a, uint32_t b) {
+    if (a == b) return;
+    pv_sets_join(build->unit_of, build->catalog->position[a], build->catalog->position[b]);
+    note(build, at, a, NULL);
+    note(build, at, b, NULL);
+}
+
+static bool holds_unequal(const pv_build *build, const visit *at, uint32_t a, uint32_t b) {
+    return pv_evaluate_condition(build->catalog->layout->evaluator, at->statement->condition,
+                                 &(pv_point){.rows = {a, b}, .labels = {0, 1}});
+}
+
+static pv_status merge_pairs(pv_build *build, visit *at) {
+    pv_arena arena = {0};
+    uint32_t *parents = drop_absent(build, at, &arena) ? pv_sets_new(&arena, at->count) : NULL;
+    bool done = parents && pv_pairs_join(build->catalog->layout, at->statement->condition, at->rows,
+                                         at->count, parents, &arena);
+    for (uint32_t i = 0; done && i < at->count; i++)
+        merge(build, at, at->rows[i], at->rows[pv_sets_find(parents, i)]);
+    pv_arena_free(&arena);
+    return done ? PV_OK : pv_fail_memory(build->err);
+}
+
+static pv_status merge_group(pv_build *build, visit *at) {
+    if (build->part.labels == 1) return PV_OK;
+    if (at->statement->kind == PV_STATEMENT_PAIRS) return merge_pairs(build, at);
+    bool is_chain = at->statement->kind == PV_STATEMENT_NEIGHBOURS;
+    uint32_t earlier = PV_NONE;
+    for (size_t i = 0; i < at->count; i++) {
+        uint32_t row = at->rows[i];
+        if (!takes_part(build, row)) {
+            if (is_chain) earlier = PV_NONE;
+        } else if (is_chain) {
+            if (earlier != PV_NONE && !holds_unequal(build, at, earlier, row))
+                merge(build, at, earlier, row);
+            earlier = row;
+        } else if (holds_unequal(build, at, row, row)) {
+            if (earlier != PV_NONE) merge(build, at, earlier, row);
+            earlier = row;
+        }
+    }
+    return PV_OK;
+}
+
+static void narrow(const pv_part *part, uint32_t *mask, const uint32_t *allowed) {
+    for (size_t word = 0; word < part->words; word++) mask[word] &= allowed[word];
+}
+
+static void keep_only(const pv_part *part, uint32_t *mask, size_t label) {
+    bool allowed = pv_mask_has(mask, label);
+    memset(mask, 0, part->words * sizeof *mask);
+    if (allowed) pv_mask_set(mask, label);
+}
+
+// `same label` under a condition on the label gets a unit with no rows in each group.
+static size_t count_spare_units(pv_build *build) {
+    const pv_catalog *catalog = build->catalog;
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->statement_count; i++) {
+        uint32_t index = catalog->statements[i];
+        const pv_statement *statement = pv_build_statement(build, index);
+        if (statement && statement->kind == PV_STATEMENT_SAME && !catalog->only_agrees[index])
+            count += list_groups(build, catalog->layout->scopes[index].per)->count;
+    }
+    return count;
+}
+
+static bool make_units(pv_build *build) {
+    const pv_request *request = build->request;
+    pv_part *part = &build->part;
+    part->unit_count = pv_sets_number(build->unit_of, request->count);
+    size_t room = part->unit_count + count_spare_units(build);
+    part->units = PV_NEW(&build->arena, pv_unit, room);
+    uint32_t *masks = PV_NEW(&build->arena, uint32_t, room * part->words);
+    pv_buckets merged = {0};
+    if (part->unit_count < request->count)
+        pv_buckets_fill(&merged, &build->arena, build->unit_of, request->count, part->unit_count);
+    if (build->arena.failed) return false;
+    for (size_t i = 0; merged.items && i < request->count; i++)
+        merged.items[i] = request->rows[merged.items[i]];
+    for (size_t index = 0; index < room; index++) {
+        pv_unit *unit = &part->units[index];
+        unit->mask = masks + index * part->words;
+        pv_mask_fill(unit->mask, part->labels);
+        if (index >= part->unit_count) continue;
+        unit->rows = merged.items ? pv_bucket_items(&merged, index) : request->rows + index;
+        unit->row_count = merged.items ? (uint32_t)pv_bucket_size(&merged, index) : 1;
+        for (const uint32_t *row = unit->rows; row < unit->rows + unit->row_count; row++) {
+            narrow(part, unit->mask, request->masks + *row * part->words);
+            if (request->fixed && request->fixed[*row] >= 0)
+                keep_only(part, unit->mask, (size_t)request->fixed[*row]);
+        }
+    }
+    return true;
+}
+
+static void add_link(pv_build *build, const visit *at, const pv_unit *a, const pv_unit *b,
+                     const uint32_t *table) {
+    pv_part *part = &build->part;
+    pv_link *link = PV_PUSH(&build->arena, part->links, part->link_count);
+    if (link) *link = (pv_link){a - part->units, b - part->units, at->index, table};
+}
+
+static void narrow_row(pv_build *build, const visit *at, uint32_t row, const uint32_t *allowed) {
+    narrow(&build->part, pv_build_unit(build, row)->mask, allowed);
+    note(build, at, row, allowed);
+}
+
+static pv_status link_rows(pv_build *build, const visit *at, uint32_t a, uint32_t b) {
+    const pv_part *part = &build->part;
+    const uint32_t *table;
+    PV_TRY(pv_catalog_table(build->catalog, at->index, a, b, &table, build->err));
+    if (!table) return PV_OK;
+    if (pv_build_unit(build, a) != pv_build_unit(build, b)) {
+        add_link(build, at, pv_build_unit(build, a), pv_build_unit(build, b), table);
+        return PV_OK;
+    }
+    uint32_t *diagonal = PV_NEW(&build->arena, uint32_t, part->words);
+    if (!diagonal) return pv_fail_memory(build->err);
+    for (size_t label = 0; label < part->labels; label++)
+        if (pv_mask_has(table + label * part->words, label)) pv_mask_set(diagonal, label);
+    narrow_row(build, at, a, diagonal);
+    note(build, at, b, diagonal);
+    return PV_OK;
+}
+
+// From a row to its group's shared label: under the `bound` labels the two are equal.
+static const uint32_t *sharing_table(pv_build *build, const uint32_t *bound) {
+    size_t labels = build->part.labels, words = build->part.words;
+    uint32_t *table = PV_NEW(&build->arena, uint32_t, 2 * labels * words);
+    for (size_t own = 0; table && own < labels; own++) {
+        for (size_t shared = 0; shared < labels; shared++) {
+            if (own != shared && pv_mask_has(bound, own)) continue;
+            pv_mask_set(table + own * words, shared);
+            pv_mask_set(table + (labels + shared) * words, own);
+        }
+    }
+    return table;
+}
+
+static pv_status link_to_shared(pv_build *build, const visit *at) {
+    const pv_unit *shared = &build->part.units[build->part.unit_count++];
+    struct {
+        const uint32_t *bound, *table;
+    } *made = NULL;
+    size_t made_count = 0;
+    for (size_t i = 0; i < at->count; i++) {
+        if (!takes_part(build, at->rows[i])) continue;
+        const uint32_t *bound = pv_catalog_mask(build->catalog, at->index, at->rows[i]);
+        if (!bound) return pv_fail_memory(build->err);
+        if (!pv_mask_count(bound, build->part.words)) continue;
+        size_t found = 0, bytes = build->part.words * sizeof *bound;
+        while (found < made_count && memcmp(made[found].bound, bound, bytes) != 0) found++;
+        if (found == made_count) {
+            if (!PV_PUSH(&build->arena, made, made_count)) return pv_fail_memory(build->err);
+            made[found].bound = bound;
+            made[found].table = sharing_table(build, bound);
+        }
+        add_link(build, at, pv_build_unit(build, at->rows[i]), shared, made[found].table);
+    }
+    return PV_OK;
+}
+
+static pv_status narrow_end(pv_build *build, const visit *at) {
+    ptrdiff_t step = at->statement->kind == PV_STATEMENT_FIRST ? 1 : -1;
+    const uint32_t *row = step > 0 ? at->rows : at->rows + at->count - 1;
+    while (!takes_part(build, *row)) row += step;
+    const uint32_t *allowed = pv_catalog_mask(build->catalog, at->index, *row);
+    if (!allowed) return pv_fail_memory(build->err);
+    narrow_row(build, at, *row, allowed);
+    return PV_OK;
+}
+
+static pv_status link_group(pv_build *build, visit *at) {
+    if (at->statement->kind == PV_STATEMENT_PAIRS) return PV_OK;
+    if (at->statement->kind == PV_STATEMENT_SAME) return link_to_shared(build, at);
+    if (at->statement->kind != PV_STATEMENT_NEIGHBOURS) return narrow_end(build, at);
+    for (size_t i = 1; i < at->count; i++)
+        if (takes_part(build, at->rows[i - 1]) && takes_part(build, at->rows[i]))
+            PV_TRY(link_rows(build, at, at->rows[i - 1], at->rows[i]));
+    return PV_OK;
+}
+
+static pv_status link_broken_in(pv_build *build, visit *at, pv_arena *arena) {
+    int32_t *labels = drop_absent(build, at, arena) ? PV_NEW(arena, int32_t, at->count) : NULL;
+    if (!labels) return pv_fail_memory(build->err);
+    for (size_t i = 0; i < at->count; i++)
+        labels[i] = at->labels[pv_build_unit(build, at->rows[i]) - build->part.units];
+    pv_pair_list pairs = {0};
+    if (!pv_pairs_find_broken(build->catalog->layout, at->statement->condition, at->rows, at->count,
+                              labels, &pairs, arena))
+        return pv_fail_memory(build->err);
+    at->broken += pairs.count;
+    for (size_t i = 0; i < pairs.count; i++)
+        PV_TRY(link_rows(build, at, pairs.items[i].a, pairs.items[i].b));
+    return PV_OK;
+}
+
+static pv_status link_broken(pv_build *build, visit *at) {
+    if (at->statement->kind != PV_STATEMENT_PAIRS) return PV_OK;
+    pv_arena arena = {0};
+    pv_status status = link_broken_in(build, at, &arena);
+    pv_arena_free(&arena);
+    return status;
+}
+
+pv_status pv_build_broken_pairs(pv_build *build, const int32_t *labels, bool *added) {
+    visit at = {.labels = labels};
+    pv_status status = each_group(build, false, link_broken, &at);
+    *added = at.broken > 0;
+    return status;
+}
+
+pv_status pv_build_part(pv_build *build) {
+    const pv_layout *layout = build->catalog->layout;
+    const pv_request *request = build->request;
+    build->part = (pv_part){
+        .layout = layout, .request = request, .labels = layout->labels, .words = layout->words};
+    for (uint32_t i = 0; i < request->count; i++) build->catalog->position[request->rows[i]] = i;
+    build->groups = PV_NEW(&build->arena, group_list, layout->grouping_count);
+    build->unit_of = pv_sets_new(&build->arena, request->count);
+    if (build->arena.failed) return pv_fail_memory(build->err);
+    visit at = {0};
+    PV_TRY(each_group(build, true, merge_group, &at));
+    if (!make_units(build)) return pv_fail_memory(build->err);
+    PV_TRY(each_group(build, false, link_group, &at));
+    if (!pv_part_set_values(&build->part, &build->arena)) return pv_fail_memory(build->err);
+    return pv_build_caps(build);
+}
+
+void pv_build_free(pv_build *build) {
+    for (size_t i = 0; i < build->request->count; i++)
+        build->catalog->position[build->request->rows[i]] = PV_NONE;
+    pv_arena_free(&build->arena);
+}

@@ -1,0 +1,49 @@
+// Turns a cluster's rows and rules into a part. Rules `for rows` are left out at first, unless they
+// only merge rows, and gain a link for each pair that a labelling is found to break.
+#ifndef PV_BATCH_MODEL_BUILD_H
+#define PV_BATCH_MODEL_BUILD_H
+
+#include "runtime/batch/model/catalog.h"
+#include "runtime/batch/model/part.h"
+
+// A statement that tied a row to others or narrowed its labels, without a link or cap to show it.
+typedef struct pv_note {
+    uint32_t row, statement;
+    const uint32_t *mask; // the labels that it left; NULL if it merged the row
+} pv_note;
+
+// Starts with its first four members set. Free it whatever the calls return.
+typedef struct pv_build {
+    pv_catalog *catalog;
+    const pv_request *request;
+    bool wants_notes;
+    pv_error *err;
+
+    pv_arena arena;
+    pv_part part;
+    uint32_t *unit_of; // by position in the cluster
+    pv_note *notes;
+    size_t note_count;
+    struct pv_group_list *groups; // by grouping
+} pv_build;
+
+pv_status pv_build_part(pv_build *build);
+// Adds what rules `for rows` ask of some pairs that these labels of the units break. If it adds
+// nothing, none is broken.
+pv_status pv_build_broken_pairs(pv_build *build, const int32_t *labels, bool *added);
+void pv_build_free(pv_build *build);
+
+// Steps of pv_build_part: the units' types, and then the caps.
+pv_status pv_build_caps(pv_build *build);
+
+static inline const pv_statement *pv_build_statement(const pv_build *build, size_t index) {
+    const pv_statement *statement = &build->catalog->layout->program->statements[index];
+    const bool *off = build->request->rules_off;
+    return off && off[statement->rule] ? NULL : statement;
+}
+
+static inline pv_unit *pv_build_unit(const pv_build *build, uint32_t row) {
+    return &build->part.units[build->unit_of[build->catalog->position[row]]];
+}
+
+#endif

@@ -1,0 +1,209 @@
+// Evaluates batch statements under every label, once for each kind of row.
+#include "runtime/batch/model/catalog.h"
+
+#include <math.h>
+
+#include "runtime/base/text.h"
+
+enum { MOST_TABLE_LABELS = 8192 };
+
+typedef struct pv_memo {
+    pv_kinds kinds;
+    const void **found; // by kind
+    size_t count;
+} memo;
+
+typedef enum answer { NO, YES, DEPENDS, NOT_ONLY_EQUALITY } answer;
+
+static bool is_label(const pv_program *program, pv_node_id node) {
+    return program->nodes[node].op == PV_OP_LABEL;
+}
+
+// The condition's value when the two labels are equal, if it asks nothing else about them. `steps`
+// keeps shared subexpressions from making the walk long.
+static answer when_equal(const pv_program *program, pv_node_id id, size_t *steps) {
+    const pv_node *node = &program->nodes[id];
+    if (!pv_node_reads_label(program, id)) return id == PV_NODE_TRUE ? YES : DEPENDS;
+    if (++*steps > 10000) return NOT_ONLY_EQUALITY;
+    if (node->op == PV_OP_KNOWN && is_label(program, node->args[0])) return YES;
+    if (node->op == PV_OP_EQUAL || node->op == PV_OP_UNEQUAL) {
+        if (!is_label(program, node->args[0]) || !is_label(program, node->args[1]))
+            return NOT_ONLY_EQUALITY;
+        return node->op == PV_OP_EQUAL ? YES : NO;
+    }
+    if (node->op != PV_OP_NOT && node->op != PV_OP_AND && node->op != PV_OP_OR)
+        return NOT_ONLY_EQUALITY;
+    answer a = when_equal(program, node->args[0], steps);
+    if (node->op == PV_OP_NOT) return a == YES ? NO : a == NO ? YES : a;
+    answer b = when_equal(program, node->args[1], steps);
+    if (a == NOT_ONLY_EQUALITY || b == NOT_ONLY_EQUALITY) return NOT_ONLY_EQUALITY;
+    answer decisive = node->op == PV_OP_OR ? YES : NO;
+    return a == decisive || b == decisive ? decisive : a == b ? a : DEPENDS;
+}
+
+static size_t memo_count(const pv_statement *statement) {
+    return statement->limit ? statement->limit->term_count : 1;
+}
+
+static bool watch(pv_kinds *kinds, const pv_program *program, const pv_statement *statement,
+                  size_t index) {
+    if (!statement->limit) return pv_kinds_watch(kinds, program, statement->condition);
+    const pv_term *term = &statement->limit->terms[index];
+    return pv_kinds_watch(kinds, program, term->low) &&
+           pv_kinds_watch(kinds, program, term->high) &&
+           pv_kinds_watch(kinds, program, term->given);
+}
+
+static void add_cap_grouping(pv_catalog *catalog, const pv_grouping *grouping) {
+    if (!grouping || grouping == catalog->layout->batches) return; // A cluster is in one batch.
+    for (size_t i = 0; i < catalog->cap_grouping_count; i++)
+        if (catalog->cap_groupings[i] == grouping) return;
+    catalog->cap_groupings[catalog->cap_grouping_count++] = grouping;
+}
+
+static bool add_statement(pv_catalog *catalog, uint32_t index) {
+    const pv_program *program = catalog->layout->program;
+    const pv_statement *statement = &program->statements[index];
+    const pv_scope *scope = &catalog->layout->scopes[index];
+    memo *memos = catalog->memos[index] = PV_NEW(&catalog->arena, memo, memo_count(statement));
+    if (!memos) return false;
+    catalog->statements[catalog->statement_count++] = index;
+    bool makes_caps = statement->limit || statement->kind == PV_STATEMENT_DISTINCT;
+    for (size_t i = 0; i < memo_count(statement); i++) {
+        if (!watch(&memos[i].kinds, program, statement, i)) return false;
+        if (makes_caps && !watch(&catalog->cap_kinds, program, statement, i)) return false;
+        if (statement->limit) add_cap_grouping(catalog, scope->by[i]);
+    }
+    if (makes_caps) add_cap_grouping(catalog, scope->per);
+    if (statement->kind == PV_STATEMENT_PAIRS || statement->kind == PV_STATEMENT_NEIGHBOURS)
+        catalog->only_agrees[index] = when_equal(program, statement->condition, &(size_t){0}) == YES;
+    if (statement->kind == PV_STATEMENT_SAME)
+        catalog->only_agrees[index] = !pv_node_reads_label(program, statement->condition);
+    return true;
+}
+
+pv_status pv_catalog_open(const pv_layout *layout, pv_catalog *catalog, pv_error *err) {
+    const pv_program *program = layout->program;
+    *catalog = (pv_catalog){.layout = layout};
+    pv_arena *arena = &catalog->arena;
+    catalog->statements = PV_NEW(arena, uint32_t, program->statement_count);
+    catalog->only_agrees = PV_NEW(arena, bool, program->statement_count);
+    catalog->memos = PV_NEW(arena, memo *, program->statement_count);
+    catalog->position = PV_NEW(arena, uint32_t, layout->rows);
+    catalog->seen = PV_NEW(arena, bool, layout->rows);
+    catalog->cap_groupings = PV_NEW(arena, const pv_grouping *, layout->grouping_count);
+    if (arena->failed) return pv_fail_memory(err);
+    memset(catalog->position, 0xff, layout->rows * sizeof *catalog->position);
+    for (uint32_t index = 0; index < program->statement_count; index++)
+        if (pv_statement_is_batch(&program->statements[index]) && !add_statement(catalog, index))
+            return pv_fail_memory(err);
+    return PV_OK;
+}
+
+void pv_catalog_free(pv_catalog *catalog) {
+    for (size_t i = 0; i < catalog->statement_count; i++) {
+        uint32_t index = catalog->statements[i];
+        size_t memos = memo_count(&catalog->layout->program->statements[index]);
+        for (size_t term = 0; term < memos; term++)
+            pv_kinds_free(&catalog->memos[index][term].kinds);
+    }
+    pv_kinds_free(&catalog->cap_kinds);
+    pv_names_free(&catalog->tables);
+    pv_arena_free(&catalog->arena);
+}
+
+// The place for the point's kind, which holds NULL the first time. NULL when memory runs out.
+static const void **recall(pv_catalog *catalog, memo *memory, const pv_point *at) {
+    int32_t kind = pv_kinds_find(&memory->kinds, catalog->layout, at);
+    if (kind < 0) return NULL;
+    if ((size_t)kind < memory->count) return &memory->found[kind];
+    return PV_PUSH(&catalog->arena, memory->found, memory->count);
+}
+
+// Screening has made bad each row with an unknown under a label that it may have.
+static double known_or_zero(pv_evaluator *evaluator, pv_node_id node, const pv_point *at) {
+    double number = pv_evaluate_number(evaluator, node, at);
+    return isnan(number) ? 0 : number;
+}
+
+static pv_profile *make_profile(pv_catalog *catalog, const pv_term *term, pv_point at) {
+    const pv_layout *layout = catalog->layout;
+    pv_evaluator *evaluator = layout->evaluator;
+    pv_profile *profile = PV_NEW(&catalog->arena, pv_profile, 1);
+    if (!profile) return NULL;
+    bool zero_counts = pv_term_averages(term) && pv_node_reads_label(layout->program, term->given);
+    for (uint32_t label = 0; label < layout->labels; label++) {
+        at.labels[0] = (int32_t)label;
+        profile->given = term->given == PV_NONE || known_or_zero(evaluator, term->given, &at) != 0;
+        if (!profile->given) continue;
+        double low = known_or_zero(evaluator, term->low, &at);
+        double high = term->high == term->low ? low : known_or_zero(evaluator, term->high, &at);
+        if (low == 0 && high == 0 && !zero_counts) continue;
+        pv_amount *amount = PV_PUSH(&catalog->arena, profile->amounts, profile->count);
+        if (!amount) return NULL;
+        *amount = (pv_amount){label, low, high};
+    }
+    return profile;
+}
+
+const pv_profile *pv_catalog_profile(pv_catalog *catalog, size_t statement, size_t term,
+                                     uint32_t row) {
+    pv_point at = {.rows = {row, row}};
+    const void **found = recall(catalog, &catalog->memos[statement][term], &at);
+    const pv_limit *limit = catalog->layout->program->statements[statement].limit;
+    if (found && !*found) *found = make_profile(catalog, &limit->terms[term], at);
+    return found ? *found : NULL;
+}
+
+const uint32_t *pv_catalog_mask(pv_catalog *catalog, size_t statement, uint32_t row) {
+    const pv_layout *layout = catalog->layout;
+    pv_point at = {.rows = {row, row}};
+    const void **found = recall(catalog, catalog->memos[statement], &at);
+    if (!found || *found) return found ? *found : NULL;
+    uint32_t *mask = PV_NEW(&catalog->arena, uint32_t, layout->words);
+    pv_node_id condition = layout->program->statements[statement].condition;
+    for (size_t label = 0; mask && label < layout->labels; label++) {
+        at.labels[0] = at.labels[1] = (int32_t)label;
+        if (pv_evaluate_condition(layout->evaluator, condition, &at)) pv_mask_set(mask, label);
+    }
+    return *found = mask;
+}
+
+// The catalog itself stands for a table that allows everything. NULL when memory runs out.
+static const void *make_table(pv_catalog *catalog, pv_node_id condition, pv_point at) {
+    const pv_layout *layout = catalog->layout;
+    size_t labels = layout->labels, size = 2 * labels * layout->words, allowed = 0;
+    if (!catalog->draft) catalog->draft = PV_NEW(&catalog->arena, uint32_t, size);
+    if (!catalog->draft) return NULL;
+    memset(catalog->draft, 0, size * sizeof *catalog->draft);
+    for (size_t a = 0; a < labels; a++) {
+        for (size_t b = 0; b < labels; b++) {
+            at.labels[0] = (int32_t)a;
+            at.labels[1] = (int32_t)b;
+            if (!pv_evaluate_condition(layout->evaluator, condition, &at)) continue;
+            pv_mask_set(catalog->draft + a * layout->words, b);
+            pv_mask_set(catalog->draft + (labels + b) * layout->words, a);
+            allowed++;
+        }
+    }
+    if (allowed == labels * labels) return catalog;
+    int32_t number = pv_names_add(&catalog->tables, catalog->draft, size * sizeof *catalog->draft);
+    return number < 0 ? NULL : catalog->tables.items[number].data;
+}
+
+pv_status pv_catalog_table(pv_catalog *catalog, size_t index, uint32_t a, uint32_t b,
+                           const uint32_t **table, pv_error *err) {
+    const pv_program *program = catalog->layout->program;
+    const pv_statement *statement = &program->statements[index];
+    if (catalog->layout->labels > MOST_TABLE_LABELS) {
+        return pv_fail(err, PV_ERROR_LIMIT,
+                       "rule `%s` relates the labels of two rows, which works for up to %s labels",
+                       program->rules[statement->rule].name, pv_show_count(MOST_TABLE_LABELS).text);
+    }
+    pv_point at = {.rows = {a, b}};
+    const void **found = recall(catalog, catalog->memos[index], &at);
+    if (found && !*found) *found = make_table(catalog, statement->condition, at);
+    if (!found || !*found) return pv_fail_memory(err);
+    *table = *found == catalog ? NULL : *found;
+    return PV_OK;
+}

@@ -1,0 +1,126 @@
+// A labelling problem as the solvers see it, with no expressions left: units to label, links that
+// forbid pairs of labels, and caps on totals.
+#ifndef PV_BATCH_MODEL_PART_H
+#define PV_BATCH_MODEL_PART_H
+
+#include "runtime/batch/layout.h"
+
+// One cluster to label. Arrays are by row of the table, and all but `masks` may be NULL.
+typedef struct pv_request {
+    const uint32_t *rows; // in rising order
+    size_t count;
+    const uint32_t *masks;
+    const double *scores;  // NULL when any obeying labelling will do
+    const int32_t *fixed;  // as in pv_batch_problem
+    const int32_t *keep;   // differ from these labels in the fewest rows, and only then go by score
+    const int32_t *avoid;  // differ from these in at least one row
+    const bool *rules_off; // by rule
+} pv_request;
+
+// Rows that must share a label. A unit with no rows stands for a label that others may have to share.
+typedef struct pv_unit {
+    const uint32_t *rows;
+    uint32_t row_count;
+    uint32_t type; // no cap can tell two units of one type apart
+    uint32_t *mask;
+    const double *values; // by label; the best labelling has the highest total
+} pv_unit;
+
+// The table holds, for each label of `a`, a mask of those that `b` may then have; and after that
+// the same from `b` to `a`.
+typedef struct pv_link {
+    uint32_t a, b, statement;
+    const uint32_t *table;
+} pv_link;
+
+// A form is a total: each unit of this type that has this label adds the amount.
+typedef struct pv_entry {
+    uint32_t type, label;
+    double amount;
+} pv_entry;
+
+typedef struct pv_form {
+    pv_entry *entries; // by type and then label, none twice and none 0
+    size_t count;
+    uint32_t spread; // from 1; the forms of one `gap` or `ratio` stand together
+} pv_form;
+
+// forms[0] + the sum over spreads of (high_weight * largest form - smallest form) <= most
+typedef struct pv_cap {
+    pv_form *forms;
+    size_t form_count;
+    double most, high_weight;
+    bool is_ratio; // the largest form then counts as at least 0
+    bool whole;    // every amount is a whole number
+    // For messages. `statement` is PV_NONE for the cap that makes a labelling differ.
+    uint32_t statement, row;
+    double unit;  // the aggregate's value when forms[0] is 1, or 0 if it cannot be read off so
+    double bound; // as the rule gives it
+} pv_cap;
+
+typedef struct pv_part {
+    const pv_layout *layout;
+    const pv_request *request;
+    size_t labels, words;
+    pv_unit *units;
+    size_t unit_count, type_count;
+    pv_link *links;
+    size_t link_count;
+    pv_cap *caps;
+    size_t cap_count;
+    double change_rank; // how many infinite scores one changed row outweighs
+} pv_part;
+
+// What a label is worth to a unit. A higher rank beats any score: it counts kept labels and
+// infinite scores, and is a whole number. A unit's `values` fold the two into one.
+typedef struct pv_worth {
+    double rank, score;
+} pv_worth;
+
+pv_worth pv_unit_worth(const pv_part *part, const pv_unit *unit, int32_t label);
+// Fills each unit's `values`. False when memory runs out.
+bool pv_part_set_values(pv_part *part, pv_arena *arena);
+// The first allowed label of highest value less price, or PV_NO_LABEL. `prices` may be NULL.
+int32_t pv_unit_best(const pv_part *part, const pv_unit *unit, const double *prices);
+
+// The labels that the link's other end may have when `unit` has this one.
+static inline const uint32_t *pv_link_allows(const pv_part *part, const pv_link *link,
+                                             uint32_t unit, int32_t label) {
+    return link->table + ((unit == link->a ? 0 : part->labels) + (size_t)label) * part->words;
+}
+
+static inline bool pv_link_holds(const pv_part *part, const pv_link *link, const int32_t *labels) {
+    return pv_mask_has(pv_link_allows(part, link, link->a, labels[link->a]),
+                       (size_t)labels[link->b]);
+}
+
+// The links at each unit: item i is link i / 2. False when memory runs out.
+bool pv_part_link_ends(const pv_part *part, pv_arena *arena, pv_buckets *ends);
+
+// A cell is a type and a label.
+static inline size_t pv_cell(const pv_part *part, uint32_t type, int32_t label) {
+    return type * part->labels + (size_t)label;
+}
+
+// Adds `step` to the tally of each unit's cell.
+void pv_part_tally(const pv_part *part, const int32_t *labels, int32_t step, int32_t *tally);
+bool pv_cap_holds(const pv_part *part, const pv_cap *cap, const int32_t *tally);
+// The least that the cap's left side can be when each of its forms lies between low and high.
+double pv_cap_least(const pv_cap *cap, const double *low, const double *high);
+
+// The entries by cell. Forms are numbered through all the caps in order.
+typedef struct pv_touch {
+    uint32_t form;
+    double amount;
+} pv_touch;
+
+typedef struct pv_touches {
+    size_t *starts; // cell c has items[starts[c]] to items[starts[c + 1] - 1]
+    pv_touch *items;
+    size_t form_count;
+} pv_touches;
+
+// False when memory runs out.
+bool pv_part_touches(const pv_part *part, pv_arena *arena, pv_touches *touches);
+
+#endif

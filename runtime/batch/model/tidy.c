@@ -1,0 +1,109 @@
+// Whole amounts make a limit exact, tighten its relaxation, and show when it is only a count.
+#include "runtime/batch/model/tidy.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "runtime/batch/fraction.h"
+
+static const double rounding = 4e-15;     // of a few operations on one amount
+static const double largest_whole = 1e9; // so that totals stay exact in a double
+
+static int compare_entries(const void *left, const void *right) {
+    const pv_entry *a = left, *b = right;
+    if (a->type != b->type) return a->type < b->type ? -1 : 1;
+    return (a->label > b->label) - (a->label < b->label);
+}
+
+static void combine(pv_form *form) {
+    pv_entry *entries = form->entries;
+    bool sorted = true;
+    for (size_t i = 1; i < form->count; i++)
+        sorted &= compare_entries(&entries[i - 1], &entries[i]) <= 0;
+    if (!sorted) qsort(entries, form->count, sizeof *entries, compare_entries);
+    size_t kept = 0;
+    for (size_t i = 0; i < form->count;) {
+        pv_entry first = entries[i];
+        long double sum = 0, size = 0;
+        for (; i < form->count && compare_entries(&first, &entries[i]) == 0; i++) {
+            sum += entries[i].amount;
+            size += fabs(entries[i].amount);
+        }
+        first.amount = (double)sum;
+        if (fabsl(sum) > rounding * size) entries[kept++] = first;
+    }
+    form->count = kept;
+}
+
+static double common_divisor(double a, double b) {
+    while (b != 0) {
+        double rest = fmod(a, b);
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+// The least factor that makes every amount a whole number, or 0.
+static double find_scale(const pv_cap *cap) {
+    double scale = 1, largest = 0, divisor = 0;
+    for (const pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++) {
+        for (size_t i = 0; i < form->count; i++) {
+            double amount = fabs(form->entries[i].amount), scaled = amount * scale;
+            if (fabs(scaled - nearbyint(scaled)) > rounding * scaled) {
+                double more = (double)pv_fraction_of(scaled).bottom;
+                scale *= more;
+                divisor *= more;
+            }
+            largest = fmax(largest, amount);
+            if (scale == 0 || largest * scale > largest_whole) return 0;
+            if (divisor != 1) divisor = common_divisor(divisor, nearbyint(amount * scale));
+        }
+    }
+    return divisor > 0 ? scale / divisor : 1;
+}
+
+static void scale_to_whole(pv_cap *cap, double scale) {
+    for (pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++)
+        for (size_t i = 0; i < form->count; i++)
+            form->entries[i].amount = nearbyint(form->entries[i].amount * scale);
+    cap->whole = true;
+    cap->most *= scale;
+    cap->unit /= scale;
+}
+
+// No total of a form can be above this, or with `sign` -1 below minus this.
+static double reach(const pv_form *form, const uint32_t *type_sizes, double sign) {
+    double total = 0;
+    for (size_t i = 0; i < form->count;) {
+        uint32_t type = form->entries[i].type;
+        double most = 0;
+        for (; i < form->count && form->entries[i].type == type; i++)
+            most = fmax(most, sign * form->entries[i].amount);
+        total += most * type_sizes[type];
+    }
+    return total;
+}
+
+// How far below its bound a total of these amounts must be to be below it after rounding.
+static double strict_margin(const pv_cap *cap, const uint32_t *type_sizes, bool exact) {
+    double size = fabs(cap->most);
+    for (const pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++)
+        size += reach(form, type_sizes, 1) + reach(form, type_sizes, -1);
+    return (exact ? 0 : 2e-9 * fabs(cap->most)) + 1e-13 * size;
+}
+
+bool pv_cap_tidy(pv_cap *cap, const uint32_t *type_sizes, bool strict, bool exact) {
+    for (size_t form = 0; form < cap->form_count; form++) combine(&cap->forms[form]);
+    double scale = find_scale(cap);
+    if (scale > 0) scale_to_whole(cap, scale);
+    double slack = (exact ? rounding : strict ? 2e-9 : 1e-12) * fabs(cap->most);
+    if (cap->whole) {
+        cap->most = strict ? ceil(cap->most - slack) - 1 : floor(cap->most + slack);
+    } else if (strict) {
+        cap->most -= strict_margin(cap, type_sizes, exact);
+    } else if (!exact) {
+        cap->most += slack;
+    }
+    return cap->form_count > 1 || reach(cap->forms, type_sizes, 1) > cap->most;
+}
