@@ -48,7 +48,8 @@ struct pv_source {
     void *state; // the format's own
     pv_header header;
     bool scanned;
-    double done; // from 0 to 1, or negative
+    bool drops_empty_rows; // even where every field could be missing
+    double done;           // from 0 to 1, or negative
 
     pv_mark usual_mark; // for a column whose cells show none
     bool mark_is_fixed;

@@ -202,7 +202,7 @@ static pv_status reconsider_title(pv_source *source, pv_csv *csv, const pv_field
 static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *err) {
     pv_csv *csv = source->state;
     // A row of empty cells is a spreadsheet's padding, unless it could be a real row.
-    csv->keeps_empty_rows = !source->options.lookup;
+    csv->keeps_empty_rows = !source->options.lookup && !source->drops_empty_rows;
     for (size_t i = 0; i < fields->count; i++) {
         const pv_field *field = &fields->items[i];
         bool may_be_empty =

@@ -84,7 +84,7 @@ static int32_t read_code(pv_reading *reading, size_t row, pv_text cell) {
     return code;
 }
 
-bool pv_read_codes(pv_reading *reading, const pv_cells *cells) {
+bool pv_reading_fill_codes(pv_reading *reading, const pv_cells *cells) {
     int32_t *out = pv_reading_room(reading, PV_INT32);
     if (!reading->cache) reading->cache = new_cache(reading->input->value_count);
     pv_spelling_cache *cache = reading->cache;
@@ -155,7 +155,7 @@ static pv_flaw judge_text(pv_reading *reading, pv_text cell, pv_text *culprit) {
     return PV_FLAW_NONE;
 }
 
-bool pv_read_texts(pv_reading *reading, const pv_cells *cells) {
+bool pv_reading_fill_texts(pv_reading *reading, const pv_cells *cells) {
     int32_t *out = pv_reading_room(reading, PV_INT32);
     pv_dictionary *dictionary = &reading->dictionary;
     if (!out) return false;

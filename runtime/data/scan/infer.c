@@ -51,7 +51,7 @@ static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
             pv_flaw flaw = read_cell(reading, cell, &out[row]);
             if (flaw == PV_FLAW_UNREADABLE) {
                 reading->type = PV_INPUT_TEXT;
-                return pv_read_texts(reading, cells);
+                return pv_reading_fill_texts(reading, cells);
             }
             if (flaw && !note_doubt(reading, row, flaw, cell)) return false;
         }
@@ -65,7 +65,7 @@ static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
     return true;
 }
 
-bool pv_read_inferred(pv_reading *reading, const pv_view *view) {
+bool pv_reading_fill_inferred(pv_reading *reading, const pv_view *view) {
     double *out = pv_reading_room(reading, PV_FLOAT64);
     if (!out) return false;
     reading->type = PV_INPUT_NUMBER;
@@ -73,6 +73,6 @@ bool pv_read_inferred(pv_reading *reading, const pv_view *view) {
     if (reading->doubt) reading->doubt->status = PV_OK;
     pv_buffer_clear(&reading->spellings);
     if (!view->numbers.values) return read_cells(reading, &view->cells, out);
-    pv_read_numbers(reading, view, out);
+    pv_reading_fill_numbers(reading, view, out);
     return true;
 }

@@ -12,7 +12,7 @@ typedef struct evidence {
     pv_votes marks, orders;
 } evidence;
 
-static void note_uses(const pv_plan *plan, evidence *columns) {
+static void note_uses(const pv_read_plan *plan, evidence *columns) {
     for (size_t i = 0; i < plan->count; i++) {
         const pv_binding *binding = &plan->bindings[i];
         const pv_input *input = &binding->field->input;
@@ -67,7 +67,7 @@ static pv_mark shared_mark(const pv_source *source, const pv_votes *file) {
 }
 
 // Returns whether some cell is still in doubt.
-static bool decide(pv_plan *plan, const evidence *columns) {
+static bool decide(pv_read_plan *plan, const evidence *columns) {
     const pv_source *source = plan->source;
     pv_votes marks = {0}, orders = {0};
     for (size_t i = 0; i < source->header.count; i++) {
@@ -91,7 +91,7 @@ static bool decide(pv_plan *plan, const evidence *columns) {
     return doubt;
 }
 
-static pv_status gather(pv_plan *plan, size_t size, pv_piece *sample, evidence *columns,
+static pv_status gather(pv_read_plan *plan, size_t size, pv_piece *sample, evidence *columns,
                         pv_error *err) {
     pv_source *source = plan->source;
     PV_TRY(source->format->peek(source, size, sample, err));
@@ -110,7 +110,7 @@ static pv_status gather(pv_plan *plan, size_t size, pv_piece *sample, evidence *
     return PV_OK;
 }
 
-pv_status pv_plan_detect_notation(pv_plan *plan, pv_error *err) {
+pv_status pv_read_plan_detect_notation(pv_read_plan *plan, pv_error *err) {
     evidence *columns = PV_NEW(&plan->arena, evidence, plan->source->header.count);
     if (!columns) return pv_fail_memory(err);
     note_uses(plan, columns);

@@ -95,7 +95,7 @@ static void read_stored(pv_reading *reading, const pv_column *column, double *ou
         judge_stored(reading, column, row, out + row * width);
 }
 
-bool pv_borrow_numbers(pv_reading *reading, const pv_view *view) {
+bool pv_reading_borrow_numbers(pv_reading *reading, const pv_view *view) {
     const pv_column *stored = &view->numbers;
     if (!stored->values || stored->storage != PV_FLOAT64 || stored->validity ||
         (uintptr_t)stored->values % sizeof(double))
@@ -106,7 +106,7 @@ bool pv_borrow_numbers(pv_reading *reading, const pv_view *view) {
     return true;
 }
 
-void pv_read_numbers(pv_reading *reading, const pv_view *view, double *out) {
+void pv_reading_fill_numbers(pv_reading *reading, const pv_view *view, double *out) {
     if (view->numbers.values)
         read_stored(reading, &view->numbers, out);
     else
@@ -160,7 +160,7 @@ static pv_status read_from_one_column(pv_reading *reading, const pv_view *view, 
         return pv_fail(err, PV_ERROR_DATA, "`%s` has %s a row, but is declared with %s",
                        input->header, pv_show_counted(stored->width, "number").text,
                        pv_show_count(input->width).text);
-    if (pv_borrow_numbers(reading, view)) return PV_OK;
+    if (pv_reading_borrow_numbers(reading, view)) return PV_OK;
     // A byte cannot say that it is missing.
     bool bytes =
         stored->storage == PV_UINT8 && !(input->flags & PV_INPUT_OPTIONAL && !view->complete);
@@ -179,7 +179,7 @@ static pv_status read_from_one_column(pv_reading *reading, const pv_view *view, 
     return PV_OK;
 }
 
-pv_status pv_read_vectors(pv_reading *reading, const pv_plan *plan, pv_error *err) {
+pv_status pv_reading_fill_vectors(pv_reading *reading, const pv_read_plan *plan, pv_error *err) {
     size_t rows = reading->piece->rows, width = reading->input->width;
     pv_view view;
     if (reading->binding->column_count == 1) {
@@ -192,7 +192,7 @@ pv_status pv_read_vectors(pv_reading *reading, const pv_plan *plan, pv_error *er
     if (!out || !numbers) return pv_fail_memory(err);
     for (size_t i = 0; i < width; i++) {
         PV_TRY(pv_reading_view(reading, plan, i, &view, err));
-        pv_read_numbers(reading, &view, numbers);
+        pv_reading_fill_numbers(reading, &view, numbers);
         for (size_t row = 0; row < rows; row++) out[row * width + i] = numbers[row];
     }
     return PV_OK;

@@ -74,7 +74,7 @@ static pv_status check_shape(const pv_heading *heading, const pv_input *input, p
                    show(heading->name).text, has[0], has[1], has[2], wants[0], wants[1]);
 }
 
-static pv_status bind_elements(pv_plan *plan, pv_binding *binding, pv_error *err) {
+static pv_status bind_elements(pv_read_plan *plan, pv_binding *binding, pv_error *err) {
     pv_header *header = &plan->source->header;
     const pv_input *input = &binding->field->input;
     pv_numbering numbering;
@@ -104,7 +104,7 @@ static pv_status bind_elements(pv_plan *plan, pv_binding *binding, pv_error *err
                    numbering.first + count - (count > 0));
 }
 
-static pv_status bind(pv_plan *plan, const bool *spelt, pv_binding *binding, pv_error *err) {
+static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_binding *binding, pv_error *err) {
     pv_header *header = &plan->source->header;
     const pv_input *input = &binding->field->input;
     ptrdiff_t column = pv_header_find(header, pv_text_of(input->header), &header->scratch);
@@ -125,7 +125,7 @@ static pv_status bind(pv_plan *plan, const bool *spelt, pv_binding *binding, pv_
     return PV_OK;
 }
 
-static pv_status bind_all(pv_plan *plan, const pv_fields *fields, pv_error *err) {
+static pv_status bind_all(pv_read_plan *plan, const pv_fields *fields, pv_error *err) {
     const pv_source *source = plan->source;
     plan->bindings = PV_NEW(&plan->arena, pv_binding, fields->count);
     plan->notations = PV_NEW(&plan->arena, pv_notation, source->header.count);
@@ -145,7 +145,8 @@ static pv_status bind_all(pv_plan *plan, const pv_fields *fields, pv_error *err)
     return PV_OK;
 }
 
-pv_status pv_plan_make(pv_plan *plan, pv_source *source, const pv_fields *fields, pv_error *err) {
+pv_status pv_read_plan_make(pv_read_plan *plan, pv_source *source, const pv_fields *fields,
+                            pv_error *err) {
     plan->source = source;
     if (fields->arena.failed) return pv_fail_memory(err);
     if (source->scanned)
@@ -155,12 +156,12 @@ pv_status pv_plan_make(pv_plan *plan, pv_source *source, const pv_fields *fields
         source->format->prepare ? source->format->prepare(source, fields, err) : PV_OK;
     if (status == PV_OK) status = bind_all(plan, fields, err);
     if (source->header.scratch.failed) return pv_fail_memory(err);
-    if (status == PV_OK) status = pv_plan_detect_notation(plan, err);
+    if (status == PV_OK) status = pv_read_plan_detect_notation(plan, err);
     if (status != PV_OK && status != PV_ERROR_MEMORY) pv_error_prefix(err, "%s: ", source->name);
     return status;
 }
 
-void pv_plan_free(pv_plan *plan) {
+void pv_read_plan_free(pv_read_plan *plan) {
     for (size_t i = 0; i < plan->count; i++) pv_values_free(&plan->bindings[i].values);
     pv_arena_free(&plan->arena);
 }

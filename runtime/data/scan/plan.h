@@ -13,19 +13,20 @@ typedef struct pv_binding {
 } pv_binding;
 
 // Starts as {0}.
-typedef struct pv_plan {
+typedef struct pv_read_plan {
     pv_arena arena;
     pv_source *source;
     pv_binding *bindings; // for each field
     size_t count;
     pv_notation *notations; // for each of the source's columns
-} pv_plan;
+} pv_read_plan;
 
 // The caller frees the plan, whatever the status.
-pv_status pv_plan_make(pv_plan *plan, pv_source *source, const pv_fields *fields, pv_error *err);
-void pv_plan_free(pv_plan *plan);
+pv_status pv_read_plan_make(pv_read_plan *plan, pv_source *source, const pv_fields *fields,
+                            pv_error *err);
+void pv_read_plan_free(pv_read_plan *plan);
 
 // Fills `notations` from the options and the first rows.
-pv_status pv_plan_detect_notation(pv_plan *plan, pv_error *err);
+pv_status pv_read_plan_detect_notation(pv_read_plan *plan, pv_error *err);
 
 #endif

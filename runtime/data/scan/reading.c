@@ -26,7 +26,7 @@ void *pv_reading_room(pv_reading *reading, pv_storage storage) {
     return room;
 }
 
-pv_status pv_reading_view(pv_reading *reading, const pv_plan *plan, size_t index, pv_view *out,
+pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t index, pv_view *out,
                           pv_error *err) {
     reading->heading = reading->binding->columns[index];
     PV_TRY(
@@ -49,20 +49,21 @@ static bool read_view(pv_reading *reading, pv_view *view) {
             return false;
         view->numbers.values = NULL;
     }
-    if (reading->binding->field->flags & PV_FIELD_INFER) return pv_read_inferred(reading, view);
-    if (reading->column->dictionary) return pv_read_texts(reading, &view->cells);
-    if (reading->column->storage == PV_INT32) return pv_read_codes(reading, &view->cells);
-    if (pv_borrow_numbers(reading, view)) return true;
+    if (reading->binding->field->flags & PV_FIELD_INFER)
+        return pv_reading_fill_inferred(reading, view);
+    if (reading->column->dictionary) return pv_reading_fill_texts(reading, &view->cells);
+    if (reading->column->storage == PV_INT32) return pv_reading_fill_codes(reading, &view->cells);
+    if (pv_reading_borrow_numbers(reading, view)) return true;
     double *numbers = pv_reading_room(reading, PV_FLOAT64);
-    if (numbers) pv_read_numbers(reading, view, numbers);
+    if (numbers) pv_reading_fill_numbers(reading, view, numbers);
     return numbers;
 }
 
-pv_status pv_reading_run(pv_reading *reading, const pv_plan *plan, pv_error *err) {
+pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error *err) {
     *reading->column = pv_field_empty_column(reading->binding->field);
     if (!reading->binding->column_count || !reading->piece->rows) return PV_OK;
     reading->column->length = reading->piece->rows;
-    if (pv_reads_vector(reading->input)) return pv_read_vectors(reading, plan, err);
+    if (pv_reads_vector(reading->input)) return pv_reading_fill_vectors(reading, plan, err);
     pv_view view;
     PV_TRY(pv_reading_view(reading, plan, 0, &view, err));
     bool fine = read_view(reading, &view);

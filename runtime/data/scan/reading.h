@@ -29,7 +29,7 @@ typedef struct pv_reading {
 } pv_reading;
 
 // Reads the piece into `reading->column`.
-pv_status pv_reading_run(pv_reading *reading, const pv_plan *plan, pv_error *err);
+pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error *err);
 void pv_reading_free(pv_reading *reading);
 
 // The column that a field gives when it has no rows.
@@ -40,7 +40,7 @@ pv_column pv_field_empty_column(const pv_field *field);
 // Room for the column's values, which it points to. NULL when memory runs out.
 void *pv_reading_room(pv_reading *reading, pv_storage storage);
 // Views one of the binding's columns, and takes up its notation.
-pv_status pv_reading_view(pv_reading *reading, const pv_plan *plan, size_t index, pv_view *out,
+pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t index, pv_view *out,
                           pv_error *err);
 // Makes the row bad, or ends the reading, and says why.
 void pv_reading_flaw(pv_reading *reading, size_t row, pv_flaw flaw, pv_text cell);
@@ -48,13 +48,13 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell, p
 
 // A missing or flawed cell gives NaN.
 double pv_reading_number(pv_reading *reading, size_t row, pv_text cell);
-void pv_read_numbers(pv_reading *reading, const pv_view *view, double *out);
+void pv_reading_fill_numbers(pv_reading *reading, const pv_view *view, double *out);
 // Points the column at the view's own doubles, if they need no change.
-bool pv_borrow_numbers(pv_reading *reading, const pv_view *view);
+bool pv_reading_borrow_numbers(pv_reading *reading, const pv_view *view);
 // Each returns false when memory runs out.
-bool pv_read_codes(pv_reading *reading, const pv_cells *cells);
-bool pv_read_texts(pv_reading *reading, const pv_cells *cells);
-bool pv_read_inferred(pv_reading *reading, const pv_view *view);
-pv_status pv_read_vectors(pv_reading *reading, const pv_plan *plan, pv_error *err);
+bool pv_reading_fill_codes(pv_reading *reading, const pv_cells *cells);
+bool pv_reading_fill_texts(pv_reading *reading, const pv_cells *cells);
+bool pv_reading_fill_inferred(pv_reading *reading, const pv_view *view);
+pv_status pv_reading_fill_vectors(pv_reading *reading, const pv_read_plan *plan, pv_error *err);
 
 #endif

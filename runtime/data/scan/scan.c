@@ -16,7 +16,7 @@ enum { USUAL_ROWS = 4096, MOST_WARNINGS = 5 };
 
 typedef struct scanner {
     pv_source *source;
-    pv_plan plan;
+    pv_read_plan plan;
     const pv_scan *scan;
     const pv_job *job;
     size_t rows_wanted;
@@ -72,7 +72,7 @@ pv_status pv_chunk_report(const pv_chunk *chunk, const pv_source *source, const 
 }
 
 static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {
-    const pv_plan *plan = &self->plan;
+    const pv_read_plan *plan = &self->plan;
     if (chunk->readings) return PV_OK;
     chunk->table.columns = pv_alloc(plan->count, sizeof(pv_column));
     if (!chunk->table.columns || !(chunk->readings = pv_alloc(plan->count, sizeof(pv_reading))))
@@ -194,7 +194,7 @@ static void run_worker(void *context, size_t task, size_t worker) {
     pv_piece_free(&chunk.piece);
 }
 
-static size_t rows_wanted(const pv_plan *plan) {
+static size_t rows_wanted(const pv_read_plan *plan) {
     enum { USUAL_CELLS = 1 << 18 };
     size_t cells = 1;
     for (size_t i = 0; i < plan->count; i++) {
@@ -221,7 +221,7 @@ static void remark_on_reading(const scanner *self) {
 
 static pv_status run(scanner *self, const pv_fields *fields, pv_error *err) {
     pv_source *source = self->source;
-    PV_TRY(pv_plan_make(&self->plan, source, fields, err));
+    PV_TRY(pv_read_plan_make(&self->plan, source, fields, err));
     self->rows_wanted = rows_wanted(&self->plan);
     self->lines = source->lines_before_rows;
     pv_pool_run(self->job->pool, pv_pool_size(self->job->pool), run_worker, self);
@@ -240,7 +240,7 @@ pv_status pv_source_scan(pv_source *source, const pv_fields *fields, const pv_sc
                     .moved = PTHREAD_COND_INITIALIZER,
                     .err = err};
     pv_status status = run(&self, fields, err);
-    pv_plan_free(&self.plan);
+    pv_read_plan_free(&self.plan);
     pthread_mutex_destroy(&self.taking);
     pthread_mutex_destroy(&self.lock);
     pthread_cond_destroy(&self.moved);

@@ -1,0 +1,1 @@
+"""Downloads the public data sets that examples and tests use, and converts them to CSV."""

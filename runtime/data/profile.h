@@ -1,0 +1,34 @@
+// What each column of a data set holds, as a declaration would put it.
+#ifndef PV_DATA_PROFILE_H
+#define PV_DATA_PROFILE_H
+
+#include "runtime/data/source.h"
+
+typedef struct pv_column_profile {
+    // A declaration that accepts every row. Its range is that of the values seen, and its `name`
+    // is NULL.
+    pv_input input;
+    bool is_repeated;       // another column has the very same name, so neither can be read
+    bool has_twin;          // another column's name differs only in case or spacing
+    bool is_bytes;          // an array of bytes, which may hold 0 to 255
+    size_t known, distinct; // cells that are not missing; different texts among them
+    // In a column of text that is mostly numbers, the first cell that is not, and its row.
+    pv_text stray;
+    size_t stray_row;
+} pv_column_profile;
+
+// Starts as {0}.
+typedef struct pv_profile {
+    pv_arena arena;
+    size_t rows;
+    pv_input label;             // a category, in numeric or else alphabetical order
+    pv_column_profile *columns; // the others; a vector's many columns are one
+    size_t count;
+} pv_profile;
+
+// Reads all of the source. The caller frees the profile, whatever the status.
+pv_status pv_profile_make(pv_profile *profile, pv_source *source, const char *label,
+                          const pv_job *job, pv_error *err);
+void pv_profile_free(pv_profile *profile);
+
+#endif
