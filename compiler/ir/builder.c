@@ -1,0 +1,234 @@
+// Stores a program's nodes, strings, sets, patterns and tables, each once.
+#include "compiler/ir/builder.h"
+
+#include <math.h>
+
+#include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+
+enum { SURE_WITH_LABEL = 1, SURE_WITHOUT_LABEL = 2, SURE = 3 };
+
+void pv_ir_start(pv_builder *ir) {
+    pv_ir_intern(ir, (pv_node){.op = PV_OP_FALSE});
+    pv_ir_intern(ir, (pv_node){.op = PV_OP_TRUE});
+}
+
+void pv_ir_free(pv_builder *ir) {
+    if (ir->node_capacity) free(ir->program->nodes);
+    free(ir->sure);
+    free(ir->answers);
+    pv_names_free(&ir->nodes);
+    pv_names_free(&ir->strings);
+    pv_names_free(&ir->sets);
+    pv_names_free(&ir->questions);
+    pv_buffer_free(&ir->scratch);
+}
+
+bool pv_ir_failed(const pv_builder *ir) {
+    return ir->out_of_memory || ir->too_deep || ir->too_large || ir->scratch.failed ||
+           ir->program->arena.failed;
+}
+
+bool pv_ir_spend(pv_builder *ir, size_t steps) {
+    ir->steps += steps;
+    ir->too_large |= ir->steps > PV_MAX_STEPS;
+    return !pv_ir_failed(ir);
+}
+
+static uint32_t number_key(pv_builder *ir, pv_names *names, const void *key, size_t size) {
+    int32_t number = pv_ir_failed(ir) ? 0 : pv_names_add(names, key, size);
+    ir->out_of_memory |= number < 0;
+    return pv_ir_failed(ir) ? PV_NONE : (uint32_t)number;
+}
+
+uint32_t pv_ir_recall(const pv_builder *ir, pv_question question) {
+    int32_t number = pv_names_find(&ir->questions, &question, sizeof question);
+    return number < 0 ? PV_NONE : ir->answers[number];
+}
+
+uint32_t pv_ir_remember(pv_builder *ir, pv_question question, uint32_t answer) {
+    ir->out_of_memory |= !PV_RESERVE(ir->answers, ir->answer_capacity, ir->questions.count + 1);
+    uint32_t number = number_key(ir, &ir->questions, &question, sizeof question);
+    if (number != PV_NONE) ir->answers[number] = answer;
+    return answer;
+}
+
+static uint8_t field_sureness(pv_builder *ir, const pv_node *node) {
+    pv_op row = ir->program->nodes[node->args[0]].op;
+    bool in_range = row == PV_OP_ROW || row == PV_OP_LABEL || row == PV_OP_TRUTH || row == PV_OP_INPUT;
+    if (!in_range || pv_ir_has_blanks(ir, node->refs[0], node->refs[1])) return 0;
+    return row == PV_OP_LABEL ? SURE_WITH_LABEL : ir->sure[node->args[0]];
+}
+
+static uint8_t sureness(pv_builder *ir, const pv_node *node) {
+    const uint8_t *sure = ir->sure;
+    switch (node->op) {
+    case PV_OP_NUMBER: return isnan(node->number) ? 0 : SURE;
+    case PV_OP_TEXT: return node->refs[0] == PV_NONE ? 0 : SURE;
+    case PV_OP_INPUT:
+    case PV_OP_VECTOR_MIN:
+    case PV_OP_VECTOR_MAX:
+        return ir->program->inputs[node->refs[0]].flags & PV_INPUT_OPTIONAL ? 0 : SURE;
+    case PV_OP_LABEL:
+    case PV_OP_ROW:
+    case PV_OP_ITEM:
+    case PV_OP_TRUTH:
+    case PV_OP_PROBABILITY:
+    case PV_OP_LOSS:
+    case PV_OP_HINGE:
+    case PV_OP_SHIFT:
+    case PV_OP_FIND: return SURE;
+    case PV_OP_NEGATE:
+    case PV_OP_ABS:
+    case PV_OP_FLOOR:
+    case PV_OP_CEIL:
+    case PV_OP_ROUND:
+    case PV_OP_CLEAN:
+    case PV_OP_FOLD:
+    case PV_OP_LENGTH: return sure[node->args[0]];
+    case PV_OP_MIN:
+    case PV_OP_MAX:
+    case PV_OP_JOIN: return sure[node->args[0]] & sure[node->args[1]];
+    case PV_OP_REPLACE: return sure[node->args[0]] & sure[node->args[1]] & sure[node->args[2]];
+    case PV_OP_SELECT: return sure[node->args[1]] & sure[node->args[2]];
+    case PV_OP_FIELD: return field_sureness(ir, node);
+    default: return 0;
+    }
+}
+
+bool pv_ir_is_sure(const pv_builder *ir, pv_node_id id) {
+    return ir->sure[id] & (ir->label_may_be_absent ? SURE_WITHOUT_LABEL : SURE_WITH_LABEL);
+}
+
+pv_node_id pv_ir_intern(pv_builder *ir, pv_node node) {
+    pv_program *program = ir->program;
+    uint32_t key[8] = {node.op,      node.args[0], node.args[1],
+                       node.args[2], node.refs[0], node.refs[1]};
+    memcpy(&key[6], &node.number, sizeof node.number);
+    uint32_t id = number_key(ir, &ir->nodes, key, sizeof key);
+    if (id == PV_NONE) return PV_NODE_FALSE;
+    if (id < program->node_count) return id;
+
+    ir->out_of_memory |= !PV_RESERVE(program->nodes, ir->node_capacity, id + 1) ||
+                         !PV_RESERVE(ir->sure, ir->sure_capacity, id + 1);
+    if (ir->out_of_memory) return PV_NODE_FALSE;
+    pv_node_derive(program, &node);
+    ir->too_deep |= node.depth > PV_MAX_NODE_DEPTH;
+    ir->too_large |= id >= PV_MAX_NODES;
+    ir->sure[id] = sureness(ir, &node);
+    program->nodes[program->node_count++] = node;
+    return id;
+}
+
+pv_node_id pv_ir_leaf(pv_builder *ir, pv_op op, uint32_t first, uint32_t second) {
+    pv_type type = op == PV_OP_TEXT || op == PV_OP_ITEM ? PV_TYPE_TEXT : PV_TYPE_NUMBER;
+    return pv_ir_intern(ir, (pv_node){.op = op, .type = type, .refs = {first, second}});
+}
+
+pv_node_id pv_ir_input(pv_builder *ir, uint32_t input, uint32_t slot) {
+    pv_node node = {.op = PV_OP_INPUT, .type = PV_TYPE_NUMBER, .refs = {input, slot}};
+    if (ir->program->inputs[input].type == PV_INPUT_TEXT) node.type = PV_TYPE_TEXT;
+    if (ir->program->inputs[input].type == PV_INPUT_LIST) node.type = PV_TYPE_LIST;
+    return pv_ir_intern(ir, node);
+}
+
+pv_node_id pv_ir_number(pv_builder *ir, double number) {
+    // Nothing can tell the two zeros apart, since dividing by either is unknown.
+    double stored = isfinite(number) ? number + 0.0 : NAN;
+    return pv_ir_intern(ir, (pv_node){.op = PV_OP_NUMBER, .type = PV_TYPE_NUMBER, .number = stored});
+}
+
+pv_node_id pv_ir_stored_text(pv_builder *ir, uint32_t string) {
+    return pv_ir_leaf(ir, PV_OP_TEXT, string, 0);
+}
+
+pv_node_id pv_ir_text(pv_builder *ir, pv_text text) {
+    pv_ir_spend(ir, text.size / 16);
+    return pv_ir_stored_text(ir, pv_ir_string(ir, text));
+}
+
+bool pv_ir_is_number(const pv_builder *ir, pv_node_id id, double *number) {
+    pv_node node = pv_ir_node(ir, id);
+    *number = node.number;
+    return node.op == PV_OP_NUMBER && !isnan(node.number);
+}
+
+bool pv_ir_is_text(const pv_builder *ir, pv_node_id id, pv_text *text) {
+    pv_node node = pv_ir_node(ir, id);
+    bool constant = node.op == PV_OP_TEXT && node.refs[0] != PV_NONE;
+    *text = constant ? ir->strings.items[node.refs[0]] : pv_text_of("");
+    return constant;
+}
+
+uint32_t pv_ir_string(pv_builder *ir, pv_text text) {
+    return number_key(ir, &ir->strings, text.size ? text.data : "", text.size);
+}
+
+static int compare_numbers(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+uint32_t pv_ir_set(pv_builder *ir, double *members, size_t count) {
+    size_t known = 0, distinct = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!isnan(members[i])) members[known++] = members[i] + 0.0;
+    }
+    if (known) qsort(members, known, sizeof *members, compare_numbers);
+    for (size_t i = 0; i < known; i++) {
+        if (!distinct || members[i] != members[distinct - 1]) members[distinct++] = members[i];
+    }
+    pv_program *program = ir->program;
+    const void *bytes = distinct ? (const void *)members : "";
+    uint32_t id = number_key(ir, &ir->sets, bytes, distinct * sizeof *members);
+    if (id != program->set_count) return id;
+    pv_set set = {pv_arena_copy(&program->arena, bytes, distinct * sizeof *members), distinct};
+    pv_set *slot = PV_PUSH(&program->arena, program->sets, program->set_count);
+    if (slot) *slot = set;
+    return pv_ir_failed(ir) ? PV_NONE : id;
+}
+
+uint32_t pv_ir_pattern(pv_builder *ir, pv_text source, bool ignore_case) {
+    pv_program *program = ir->program;
+    pv_question question = {PV_ASK_PATTERN, {pv_ir_string(ir, source), ignore_case}};
+    uint32_t id = pv_ir_recall(ir, question);
+    if (id != PV_NONE) return id;
+    pv_pattern *pattern = PV_PUSH(&program->arena, program->patterns, program->pattern_count);
+    if (!pattern) return PV_NONE;
+    *pattern = (pv_pattern){pv_arena_text(&program->arena, source), ignore_case};
+    return pv_ir_remember(ir, question, (uint32_t)program->pattern_count - 1);
+}
+
+uint32_t pv_ir_add_lookup(pv_builder *ir, const char *name, size_t rows) {
+    pv_program *program = ir->program;
+    pv_lookup *lookup = PV_PUSH(&program->arena, program->lookups, program->lookup_count);
+    if (!lookup) return PV_NONE;
+    *lookup = (pv_lookup){.name = name ? pv_arena_string(&program->arena, name) : NULL, .rows = rows};
+    return (uint32_t)program->lookup_count - 1;
+}
+
+pv_lookup_field *pv_ir_add_field(pv_builder *ir, uint32_t lookup, const char *name, pv_type type) {
+    if (pv_ir_failed(ir)) return NULL;
+    pv_arena *arena = &ir->program->arena;
+    pv_lookup *owner = &ir->program->lookups[lookup];
+    pv_lookup_field field = {.name = name ? pv_arena_string(arena, name) : NULL, .type = type};
+    if (type == PV_TYPE_NUMBER) field.numbers = PV_NEW(arena, double, owner->rows);
+    else field.strings = PV_NEW(arena, uint32_t, owner->rows);
+    pv_lookup_field *slot = PV_PUSH(arena, owner->fields, owner->field_count);
+    if (arena->failed) return NULL;
+    *slot = field;
+    return slot;
+}
+
+bool pv_ir_has_blanks(pv_builder *ir, uint32_t lookup, uint32_t field) {
+    if (pv_ir_failed(ir)) return true;
+    pv_question question = {PV_ASK_BLANKS, {lookup, field}};
+    uint32_t answer = pv_ir_recall(ir, question);
+    if (answer != PV_NONE) return answer;
+    const pv_lookup *owner = &ir->program->lookups[lookup];
+    const pv_lookup_field *cells = &owner->fields[field];
+    bool blank = false;
+    for (size_t row = 0; row < owner->rows && !blank; row++)
+        blank = cells->numbers ? isnan(cells->numbers[row]) : cells->strings[row] == PV_NONE;
+    return pv_ir_remember(ir, question, blank);
+}

@@ -1,0 +1,232 @@
+// Operations on numbers and text, worked out at once where their arguments are constant.
+#include <math.h>
+
+#include "compiler/ir/builder.h"
+#include "runtime/base/calendar.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+
+static pv_type result_type(pv_op op) {
+    if (op >= PV_OP_CLEAN && op <= PV_OP_REPLACE) return PV_TYPE_TEXT;
+    bool tests = (op >= PV_OP_LESS && op <= PV_OP_UNEQUAL) ||
+                 (op >= PV_OP_TEXT_EQUAL && op <= PV_OP_LIST_HAS);
+    return tests ? PV_TYPE_BOOL : PV_TYPE_NUMBER;
+}
+
+static bool is_unknown(const pv_builder *ir, pv_node_id id) {
+    pv_node node = pv_ir_node(ir, id);
+    return (node.op == PV_OP_NUMBER && isnan(node.number)) ||
+           (node.op == PV_OP_TEXT && node.refs[0] == PV_NONE);
+}
+
+static pv_node_id unknown(pv_builder *ir, pv_type type) {
+    if (type == PV_TYPE_BOOL) return PV_NODE_FALSE;
+    return type == PV_TYPE_NUMBER ? pv_ir_number(ir, NAN) : pv_ir_stored_text(ir, PV_NONE);
+}
+
+static bool is_day(double days) {
+    return days >= PV_FIRST_DAY && days < PV_LAST_DAY + 1;
+}
+
+static pv_date date_of(double days) {
+    return pv_date_from_days((int)floor(days));
+}
+
+static double years_between(double from, double to) {
+    if (!is_day(from) || !is_day(to)) return NAN;
+    if (floor(to) < floor(from)) return -years_between(to, from);
+    pv_date a = date_of(from), b = date_of(to);
+    return b.year - a.year - (b.month * 32 + b.day < a.month * 32 + a.day);
+}
+
+static double compute(pv_op op, double a, double b) {
+    switch (op) {
+    case PV_OP_LESS: return a < b;
+    case PV_OP_AT_MOST: return a <= b;
+    case PV_OP_EQUAL: return a == b;
+    case PV_OP_UNEQUAL: return a != b;
+    case PV_OP_ADD: return a + b;
+    case PV_OP_SUBTRACT: return a - b;
+    case PV_OP_MULTIPLY: return a * b;
+    case PV_OP_DIVIDE: return a / b;
+    case PV_OP_MIN: return fmin(a, b);
+    case PV_OP_MAX: return fmax(a, b);
+    case PV_OP_NEGATE: return -a;
+    case PV_OP_ABS: return fabs(a);
+    case PV_OP_FLOOR: return floor(a);
+    case PV_OP_CEIL: return ceil(a);
+    case PV_OP_ROUND: return round(a);
+    case PV_OP_SQRT: return sqrt(a);
+    case PV_OP_LOG: return log(a);
+    case PV_OP_EXP: return exp(a);
+    case PV_OP_YEAR: return is_day(a) ? (double)date_of(a).year : NAN;
+    case PV_OP_MONTH: return is_day(a) ? (double)date_of(a).month : NAN;
+    case PV_OP_WEEKDAY: return is_day(a) ? fmod(floor(a) - PV_FIRST_DAY, 7) + 1 : NAN;
+    case PV_OP_YEARS_BETWEEN: return years_between(a, b);
+    default: return NAN;
+    }
+}
+
+static pv_text normal_form(pv_builder *ir, pv_op form, pv_text text) {
+    return form == PV_OP_FOLD ? pv_text_fold(text, &ir->scratch) : pv_text_clean(text, &ir->scratch);
+}
+
+uint32_t pv_ir_normal_field(pv_builder *ir, pv_op form, uint32_t lookup, uint32_t field) {
+    if (pv_ir_failed(ir)) return PV_NONE;
+    pv_question question = {PV_ASK_NORMAL_FIELD, {form, lookup, field}};
+    uint32_t answer = pv_ir_recall(ir, question);
+    if (answer != PV_NONE) return answer;
+
+    size_t rows = ir->program->lookups[lookup].rows;
+    const uint32_t *cells = ir->program->lookups[lookup].fields[field].strings;
+    uint32_t *normal = pv_alloc(ir->strings.count, sizeof *normal); // one more than its string
+    ir->out_of_memory |= !normal;
+    bool changed = false;
+    for (size_t row = 0; row < rows && normal; row++) {
+        uint32_t cell = cells[row];
+        if (cell == PV_NONE || normal[cell]) continue;
+        pv_text before = ir->strings.items[cell], after = normal_form(ir, form, before);
+        normal[cell] = 1 + (pv_text_equal(before, after) ? cell : pv_ir_string(ir, after));
+        changed |= normal[cell] != cell + 1;
+    }
+    pv_lookup_field *derived = changed ? pv_ir_add_field(ir, lookup, NULL, PV_TYPE_TEXT) : NULL;
+    for (size_t row = 0; row < rows && derived; row++)
+        derived->strings[row] = cells[row] == PV_NONE ? PV_NONE : normal[cells[row]] - 1;
+    free(normal);
+    return pv_ir_remember(ir, question, derived ? pv_ir_last_field(ir, lookup) : field);
+}
+
+static pv_node_id normalise(pv_builder *ir, pv_op form, pv_node_id id) {
+    pv_node node = pv_ir_node(ir, id);
+    pv_text text;
+    if (pv_ir_is_text(ir, id, &text)) return pv_ir_text(ir, normal_form(ir, form, text));
+    if (node.op == PV_OP_FIELD) {
+        uint32_t field = pv_ir_normal_field(ir, form, node.refs[0], node.refs[1]);
+        return pv_ir_field(ir, node.refs[0], field, node.args[0]);
+    }
+    bool clean = node.op == PV_OP_ITEM ||
+                 (node.op == PV_OP_INPUT && !(ir->program->inputs[node.refs[0]].flags & PV_INPUT_EXACT));
+    if (node.op == form || (form == PV_OP_CLEAN && clean)) return id;
+    return pv_ir_intern(ir, (pv_node){.op = form, .type = PV_TYPE_TEXT, .args = {id}});
+}
+
+pv_node_id pv_ir_unary(pv_builder *ir, pv_op op, pv_node_id a) {
+    double number;
+    pv_text text;
+    if (is_unknown(ir, a)) return unknown(ir, result_type(op));
+    if (op == PV_OP_CLEAN || op == PV_OP_FOLD) return normalise(ir, op, a);
+    if (pv_ir_is_number(ir, a, &number)) return pv_ir_number(ir, compute(op, number, 0));
+    if (op == PV_OP_LENGTH && pv_ir_is_text(ir, a, &text)) {
+        size_t points = 0;
+        for (size_t i = 0; i < text.size; i++) points += (text.data[i] & 0xC0) != 0x80;
+        return pv_ir_number(ir, (double)points);
+    }
+    return pv_ir_intern(ir, (pv_node){.op = op, .type = result_type(op), .args = {a}});
+}
+
+static pv_node_id scratch_text(pv_builder *ir) {
+    return pv_ir_text(ir, (pv_text){ir->scratch.data, ir->scratch.size});
+}
+
+static pv_node_id fold_texts(pv_builder *ir, pv_op op, pv_text a, pv_text b) {
+    if (op == PV_OP_JOIN) {
+        pv_buffer_clear(&ir->scratch);
+        pv_buffer_add(&ir->scratch, a.data, a.size);
+        pv_buffer_add(&ir->scratch, b.data, b.size);
+        return scratch_text(ir);
+    }
+    if (op == PV_OP_ENDS_WITH && b.size <= a.size) a.data += a.size - b.size;
+    if (op != PV_OP_TEXT_EQUAL && b.size <= a.size) a.size = b.size;
+    return pv_text_equal(a, b);
+}
+
+static bool is_constant(const pv_builder *ir, pv_node_id id) {
+    pv_op op = pv_ir_node(ir, id).op;
+    return op == PV_OP_NUMBER || op == PV_OP_TEXT;
+}
+
+pv_node_id pv_ir_binary(pv_builder *ir, pv_op op, pv_node_id a, pv_node_id b) {
+    pv_type type = result_type(op);
+    double x, y;
+    pv_text left, right;
+    if (pv_ir_failed(ir)) return PV_NODE_FALSE;
+    if (is_unknown(ir, a) || is_unknown(ir, b)) return unknown(ir, type);
+    if (pv_ir_is_number(ir, a, &x) && pv_ir_is_number(ir, b, &y)) {
+        double result = compute(op, x, y);
+        return type == PV_TYPE_BOOL ? result != 0 : pv_ir_number(ir, result);
+    }
+    if (pv_ir_is_text(ir, a, &left) && pv_ir_is_text(ir, b, &right))
+        return fold_texts(ir, op, left, right);
+    if (a == b && (op == PV_OP_MIN || op == PV_OP_MAX)) return a;
+
+    // Equalities are stored one way round: a constant second, else the older node first.
+    bool symmetric = op == PV_OP_EQUAL || op == PV_OP_UNEQUAL || op == PV_OP_TEXT_EQUAL;
+    bool swap = symmetric && !is_constant(ir, b) && (is_constant(ir, a) || b < a);
+    return pv_ir_intern(ir, (pv_node){.op = op, .type = type, .args = {swap ? b : a, swap ? a : b}});
+}
+
+pv_node_id pv_ir_replace(pv_builder *ir, pv_node_id text, pv_node_id old, pv_node_id new) {
+    pv_text rest, from, to;
+    if (is_unknown(ir, text) || is_unknown(ir, old) || is_unknown(ir, new))
+        return unknown(ir, PV_TYPE_TEXT);
+    if (!pv_ir_is_text(ir, text, &rest) || !pv_ir_is_text(ir, old, &from) ||
+        !pv_ir_is_text(ir, new, &to)) {
+        pv_node node = {.op = PV_OP_REPLACE, .type = PV_TYPE_TEXT, .args = {text, old, new}};
+        return pv_ir_intern(ir, node);
+    }
+    pv_buffer_clear(&ir->scratch);
+    while (from.size && pv_ir_spend(ir, 1 + to.size / 16)) {
+        const char *found = memmem(rest.data, rest.size, from.data, from.size);
+        if (!found) break;
+        size_t before = (size_t)(found - rest.data);
+        pv_buffer_add(&ir->scratch, rest.data, before);
+        pv_buffer_add(&ir->scratch, to.data, to.size);
+        rest = (pv_text){found + from.size, rest.size - before - from.size};
+    }
+    pv_buffer_add(&ir->scratch, rest.data, rest.size);
+    return scratch_text(ir);
+}
+
+pv_node_id pv_ir_select(pv_builder *ir, pv_node_id condition, pv_node_id yes, pv_node_id no) {
+    if (condition == PV_NODE_TRUE || yes == no) return yes;
+    if (condition == PV_NODE_FALSE) return no;
+    pv_node node = {.op = PV_OP_SELECT, .type = pv_ir_node(ir, yes).type, .args = {condition, yes, no}};
+    return pv_ir_intern(ir, node);
+}
+
+pv_node_id pv_ir_in_set(pv_builder *ir, pv_node_id number, uint32_t set) {
+    if (pv_ir_failed(ir)) return PV_NODE_FALSE;
+    const pv_set *members = &ir->program->sets[set];
+    double constant;
+    if (members->count == 0 || is_unknown(ir, number)) return PV_NODE_FALSE;
+    if (pv_ir_is_number(ir, number, &constant)) return pv_set_has(members, constant);
+    if (members->count == 1)
+        return pv_ir_binary(ir, PV_OP_EQUAL, number, pv_ir_number(ir, members->members[0]));
+    return pv_ir_intern(ir, (pv_node){.op = PV_OP_IN_SET, .args = {number}, .refs = {set}});
+}
+
+pv_node_id pv_ir_matches(pv_builder *ir, pv_node_id text, uint32_t pattern) {
+    if (is_unknown(ir, text)) return PV_NODE_FALSE;
+    return pv_ir_intern(ir, (pv_node){.op = PV_OP_MATCHES, .args = {text}, .refs = {pattern}});
+}
+
+pv_node_id pv_ir_field(pv_builder *ir, uint32_t lookup, uint32_t field, pv_node_id row) {
+    if (pv_ir_failed(ir)) return PV_NODE_FALSE;
+    const pv_lookup *owner = &ir->program->lookups[lookup];
+    const pv_lookup_field *cells = &owner->fields[field];
+    pv_node at = pv_ir_node(ir, row);
+    // There are no constant lists, so a list stays in its table.
+    if (at.op != PV_OP_NUMBER || cells->type == PV_TYPE_LIST) {
+        pv_node node = {.op = PV_OP_FIELD, .type = cells->type, .args = {row}, .refs = {lookup, field}};
+        return pv_ir_intern(ir, node);
+    }
+    if (!(at.number >= 0 && at.number < (double)owner->rows)) return unknown(ir, cells->type);
+    if (cells->numbers) return pv_ir_number(ir, cells->numbers[(size_t)at.number]);
+    return pv_ir_stored_text(ir, cells->strings[(size_t)at.number]);
+}
+
+pv_node_id pv_ir_find(pv_builder *ir, uint32_t lookup, uint32_t field, pv_node_id value) {
+    if (is_unknown(ir, value)) return pv_ir_number(ir, -1);
+    pv_node node = {.op = PV_OP_FIND, .type = PV_TYPE_NUMBER, .args = {value}, .refs = {lookup, field}};
+    return pv_ir_intern(ir, node);
+}

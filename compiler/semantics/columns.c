@@ -1,0 +1,152 @@
+// Reads the type of an input, or of a table's field.
+#include <math.h>
+#include <strings.h>
+
+#include "compiler/semantics/compiler.h"
+
+enum { MOST_NUMBERS = 1 << 24 }; // in one vector or image
+
+static const struct {
+    const char *word;
+    pv_input_type type;
+} types[] = {
+    {"number", PV_INPUT_NUMBER}, {"integer", PV_INPUT_INTEGER}, {"bool", PV_INPUT_BOOL},
+    {"date", PV_INPUT_DATE},     {"text", PV_INPUT_TEXT},       {"list", PV_INPUT_LIST},
+    {"vector", PV_INPUT_VECTOR}, {"image", PV_INPUT_IMAGE},     {"label", PV_INPUT_CATEGORY},
+};
+
+static const char *usual_type(const char *word) {
+    static const char *const habits[][2] = {
+        {"int", "integer"},   {"float", "number"},  {"double", "number"},        {"real", "number"},
+        {"decimal", "number"}, {"numeric", "number"}, {"string", "text"},          {"str", "text"},
+        {"boolean", "bool"},  {"datetime", "date"}, {"category", "one of a, b"}, {"enum", "one of a, b"},
+    };
+    for (size_t i = 0; i < PV_COUNT(habits); i++) {
+        if (strcasecmp(word, habits[i][0]) == 0) return habits[i][1];
+    }
+    return NULL;
+}
+
+static bool read_type_word(pv_compiler *c, const pv_expr *word, pv_input *input) {
+    pv_suggestion suggestion = {.word = word->text};
+    for (size_t i = 0; i < PV_COUNT(types); i++) {
+        input->type = types[i].type;
+        if (strcmp(types[i].word, word->text.data) == 0) return true;
+        pv_suggestion_offer(&suggestion, pv_text_of(types[i].word));
+    }
+    const char *meant = usual_type(word->text.data);
+    if (!meant) meant = suggestion.best.data;
+    pv_mistake(&c->reporter, word->place, "unknown type `%s`", pv_show_text(word->text).text);
+    if (meant) pv_hint(&c->reporter, "did you mean `%s`?", meant);
+    else pv_hint(&c->reporter, "the types are number, integer, bool, date, text, one of, list, vector and image");
+    return false;
+}
+
+static bool refuse(pv_compiler *c, const pv_expr *at, const char *message) {
+    pv_mistake(&c->reporter, at->place, "%s", message);
+    return false;
+}
+
+static bool read_shape(pv_compiler *c, const pv_column_syntax *column, pv_input *input) {
+    size_t count = column->shape.count;
+    if (input->type == PV_INPUT_VECTOR && count != 1)
+        return refuse(c, column->type, "a vector is declared with its length: vector(N)");
+    if (input->type == PV_INPUT_IMAGE && count != 2 && count != 3)
+        return refuse(c, column->type, "an image is declared as image(HEIGHT, WIDTH) or image(HEIGHT, WIDTH, CHANNELS)");
+    if (input->type < PV_INPUT_VECTOR)
+        return !count || refuse(c, column->shape.items[0], "only a vector or an image has a size");
+    if (input->type == PV_INPUT_IMAGE) input->shape[2] = 1;
+    for (size_t i = 0; i < count; i++) {
+        const pv_expr *written = column->shape.items[i];
+        double size;
+        if (!pv_need_constant(c, pv_need_number(c, pv_lower(c, written)), &size)) return false;
+        if (size < 1 || size != floor(size)) return refuse(c, written, "a size is a whole number, 1 or more");
+        if (size * input->width > MOST_NUMBERS)
+            return refuse(c, written, "this holds more than 16,777,216 numbers, which is the limit");
+        input->width *= (uint32_t)size;
+        if (input->type == PV_INPUT_IMAGE) input->shape[i] = (uint32_t)size;
+    }
+    return true;
+}
+
+static bool read_range(pv_compiler *c, const pv_expr *range, pv_input *input) {
+    if (input->type == PV_INPUT_BOOL || (input->type >= PV_INPUT_CATEGORY && input->type <= PV_INPUT_LIST))
+        return refuse(c, range, "only numbers and dates have a range");
+    double *ends[] = {&input->low, &input->high};
+    for (size_t i = 0; i < 2; i++) {
+        pv_value end = pv_lower(c, range->args.items[i]);
+        end = input->type == PV_INPUT_DATE ? pv_need_date(c, end) : pv_need_number(c, end);
+        if (!pv_need_constant(c, end, ends[i])) return false;
+    }
+    bool whole = input->type == PV_INPUT_INTEGER;
+    if (whole ? ceil(input->low) <= floor(input->high) : input->low <= input->high) return true;
+    refuse(c, range, "this range is empty");
+    if (input->low > input->high) pv_hint(&c->reporter, "the lower end comes first");
+    return false;
+}
+
+static pv_domain *read_items(pv_compiler *c, const pv_column_syntax *column, const char *name) {
+    pv_value set = pv_lower_subject(c, column->items);
+    if (set.kind == PV_KIND_DOMAIN && !set.domain->exact) return set.domain;
+    pv_domain *domain = pv_domain_new(c, name, false);
+    pv_parts members;
+    if (!domain || !pv_list_members(c, set, NULL, &members)) return NULL;
+    for (size_t i = 0; i < members.count; i++) {
+        pv_value member = members.items[i];
+        pv_text text;
+        double number;
+        if (member.literal) {
+            pv_domain_add(c, domain, member.literal->text, member.literal->place);
+        } else if (member.kind == PV_KIND_NUMBER && pv_ir_is_number(&c->ir, member.node, &number)) {
+            pv_domain_add(c, domain, pv_text_of(pv_show_number(number).text), column->items->place);
+        } else {
+            member = pv_need_text(c, member);
+            if (member.kind == PV_KIND_ERROR) return NULL;
+            if (pv_ir_is_text(&c->ir, member.node, &text)) pv_domain_add(c, domain, text, column->items->place);
+            else if (pv_ir_node(&c->ir, member.node).op != PV_OP_TEXT && !pv_need_constant(c, member, &number))
+                return NULL;
+        }
+    }
+    pv_domain_close(c, domain);
+    return domain;
+}
+
+static bool read_values(pv_compiler *c, const pv_column_syntax *column, pv_input *input, pv_domain **domain) {
+    if (column->items && input->type != PV_INPUT_LIST)
+        return refuse(c, column->type, "only `list` and `one` are followed by `of`");
+    if (column->items) {
+        *domain = read_items(c, column, input->name);
+        input->flags |= PV_INPUT_LISTED;
+    } else if (!column->type) {
+        *domain = pv_domain_new(c, input->name, false);
+        if (!*domain) return false;
+        pv_domain_declare(c, *domain, column->values);
+        pv_domain_close(c, *domain);
+    } else if (input->type == PV_INPUT_CATEGORY) {
+        *domain = c->labels;
+        input->flags |= c->labels->exact ? PV_INPUT_EXACT : 0;
+    } else {
+        return true;
+    }
+    if (!*domain) return false;
+    input->values = (*domain)->values;
+    input->value_count = (*domain)->count;
+    return true;
+}
+
+bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_table, pv_input *input,
+                    pv_domain **domain) {
+    pv_arena *arena = &c->program->arena;
+    *domain = NULL;
+    *input = (pv_input){.type = PV_INPUT_CATEGORY, .low = -INFINITY, .high = INFINITY, .width = 1};
+    input->name = pv_arena_string(arena, column->name->text.data);
+    input->header = column->header ? pv_arena_string(arena, column->header->text.data) : input->name;
+    input->flags = (column->optional ? PV_INPUT_OPTIONAL : 0) | (column->exact ? PV_INPUT_EXACT : 0);
+    if (arena->failed || (column->type && !read_type_word(c, column->type, input))) return false;
+    if (column->exact && input->type != PV_INPUT_TEXT)
+        return refuse(c, column->type, "only text can be `exact`");
+    if (in_table && input->type >= PV_INPUT_VECTOR)
+        return refuse(c, column->type, "a table cannot hold vectors or images");
+    return read_shape(c, column, input) && read_values(c, column, input, domain) &&
+           (!column->range || read_range(c, column->range, input)) && !pv_out_of_memory(c);
+}

@@ -1,0 +1,320 @@
+// One compilation, and what its passes share. A function that returns a pv_value reports its own
+// mistakes and then returns PV_KIND_ERROR.
+#ifndef PV_SEMANTICS_COMPILER_H
+#define PV_SEMANTICS_COMPILER_H
+
+#include <sys/types.h>
+
+#include "compiler/compile.h"
+#include "compiler/semantics/value.h"
+#include "runtime/base/text.h"
+
+enum { PV_MAX_STATEMENTS = 200000, PV_MAX_LABELS = 262144 };
+
+// Which row `label` and the inputs speak of.
+typedef enum pv_view {
+    PV_VIEW_ROW,
+    PV_VIEW_SECOND,  // the second of two named rows
+    PV_VIEW_PAIR,    // either of two, so they must say which
+    PV_VIEW_AVERAGE, // under `expect`, which also sees the truth and the model
+    PV_VIEW_COUNT
+} pv_view;
+
+// An input, `let`, `param` or table.
+typedef struct pv_symbol {
+    const pv_declaration *declaration;
+    const pv_expr *definition; // of a `let` or `param`, after any --set
+    bool busy;                 // being worked out, so meeting it again is a circle
+    bool used, ready;
+    uint32_t input;
+    pv_domain *domain;
+    pv_sheet *sheet;
+    size_t key_of;  // the latest rule, counted from 1, that has it after `per`
+    size_t pair_of; // the rule for which values[PV_VIEW_PAIR] was worked out
+    bool has_value[PV_VIEW_COUNT];
+    pv_value values[PV_VIEW_COUNT];
+} pv_symbol;
+
+typedef struct pv_symbols {
+    pv_names names;
+    pv_symbol *items;
+    size_t count;
+} pv_symbols;
+
+// A parameter, or a variable of `for`, `any` or `all`.
+typedef struct pv_local {
+    const pv_expr *name;
+    pv_value value;
+    const struct pv_local *outer;
+} pv_local;
+
+// A file of rules.
+typedef struct pv_unit {
+    uint32_t file;
+    dev_t device;
+    ino_t inode;
+    pv_syntax syntax;
+} pv_unit;
+
+// A call that is being inlined.
+typedef struct pv_expansion {
+    const pv_symbol *function;
+    const struct pv_expansion *outer;
+} pv_expansion;
+
+// Where an expression stands.
+typedef struct pv_context {
+    pv_view view;
+    const pv_local *locals;
+    const pv_expansion *expansions;
+    uint32_t variables; // searches that are open
+    const pv_expr *use; // the outermost name or call that is being expanded
+} pv_context;
+
+typedef struct pv_compiler {
+    pv_program *program;
+    pv_builder ir;
+    pv_reporter reporter;
+    pv_arena arena;
+    pv_buffer scratch;
+    const pv_sources *stored; // if set, files come from here and not from the disk
+    pv_names paths;           // each source after the first, by kind and name
+    size_t source_bytes;
+    pv_unit *units;
+    size_t unit_count;
+    bool incomplete; // something that may have declared names could not be read
+
+    pv_symbols own, library;
+    pv_domain *labels, *domains;
+    pv_names domain_shapes;
+    pv_sheet *sheets;
+    pv_context at;
+    size_t depth;
+} pv_compiler;
+
+// driver.c
+// Compiles source 0 of `c->program`. Afterwards the symbols and domains can be read, even if there
+// were mistakes.
+void pv_compiler_run(pv_compiler *c);
+// False when memory runs out. Either way, call pv_compiler_free.
+bool pv_compiler_start(pv_compiler *c, const char *path, pv_text text, pv_diagnostics *diagnostics);
+void pv_compiler_free(pv_compiler *c);
+bool pv_out_of_memory(const pv_compiler *c);
+// Whether to give up. Reports a limit that the builder has reached as a mistake at `place`.
+bool pv_halted(pv_compiler *c, pv_place place);
+// Brackets each step of a recursion. Call pv_leave only if pv_enter returned true.
+bool pv_enter(pv_compiler *c, pv_place place);
+void pv_leave(pv_compiler *c);
+void pv_set_context(pv_compiler *c, pv_context context);
+// The text at a place, on one line and short enough for a message.
+pv_shown pv_quote(const pv_compiler *c, pv_place place);
+
+// files.c
+typedef struct pv_module {
+    const char *name, *text;
+} pv_module;
+
+// The standard library, ending with a NULL name.
+extern const pv_module pv_modules[];
+
+void pv_read_units(pv_compiler *c);
+// The path that a text names, from the first source's folder. It lives in `arena`.
+const char *pv_path_of(const pv_compiler *c, const pv_expr *path, pv_arena *arena);
+// The source that holds the table at this path, or PV_NONE.
+uint32_t pv_read_table_file(pv_compiler *c, const pv_expr *path);
+bool pv_in_library(const pv_compiler *c, pv_place place);
+// The module that defines this name, or NULL.
+const char *pv_module_defining(pv_text name);
+
+// declarations.c
+void pv_declare_all(pv_compiler *c);
+// Reads an input's or table's declaration, if that has not been done. False if it has a mistake.
+bool pv_prepare(pv_compiler *c, pv_symbol *symbol);
+void pv_check_unused(pv_compiler *c);
+void pv_report_twice(pv_compiler *c, const char *what, const pv_expr *name, pv_place first);
+
+// params.c
+void pv_apply_settings(pv_compiler *c);
+
+// columns.c: reads a column's type. `*domain` is set for a category, a label or a `list of`.
+bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_table, pv_input *input,
+                    pv_domain **domain);
+
+// domains.c. Positions are -1 where there is none.
+pv_domain *pv_domain_new(pv_compiler *c, const char *name, bool exact);
+// Returns the position of an equal value that is already there, or -1.
+int32_t pv_domain_add(pv_compiler *c, pv_domain *domain, pv_text value, pv_place place);
+void pv_domain_declare(pv_compiler *c, pv_domain *domain, pv_exprs values);
+void pv_domain_close(pv_compiler *c, pv_domain *domain);
+int32_t pv_domain_find(pv_compiler *c, const pv_domain *domain, pv_text value);
+int32_t pv_domain_find_number(pv_compiler *c, const pv_domain *domain, double number);
+// The labels if they hold it, else the first other domain that does, else NULL.
+pv_domain *pv_domain_holding(pv_compiler *c, pv_text value);
+uint32_t pv_domain_lookup(pv_compiler *c, pv_domain *domain);
+void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, pv_place place);
+
+// tables.c. With `labels`, the first column names them.
+pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels);
+pv_value pv_cell(pv_compiler *c, const pv_sheet *sheet, uint32_t field, pv_node_id row);
+
+// names.c
+pv_symbol *pv_find_symbol(const pv_compiler *c, const pv_expr *name);
+pv_symbol *pv_find_function(const pv_compiler *c, const pv_expr *name);
+pv_value pv_lower_name(pv_compiler *c, const pv_expr *name);
+pv_value pv_lower_label(pv_compiler *c, const pv_expr *expr);
+pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr);
+pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view);
+// Looks a word up. It stays a word if nothing declares it.
+pv_value pv_resolve(pv_compiler *c, pv_value value);
+// Whether a word is declared as something that could be compared with a label.
+bool pv_names_a_value(pv_compiler *c, pv_value word);
+// Reports `name` unless this is under `expect`.
+bool pv_need_expect(pv_compiler *c, const pv_expr *name, pv_view view);
+
+// words.c
+// The value as a member of the domain if it is a word or constant that spells one; else resolved.
+pv_value pv_settle(pv_compiler *c, pv_value value, pv_domain *domain);
+// Resolved, and neither a word nor a choice between plain values.
+pv_value pv_plain(pv_compiler *c, pv_value value);
+// For a value that meets no domain: reports each word in it that is nobody's value.
+void pv_check_words(pv_compiler *c, pv_value value);
+void pv_report_unknown(pv_compiler *c, const pv_expr *name);
+
+// values.c
+const char *pv_kind_name(const pv_compiler *c, pv_value value);
+pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted);
+pv_value pv_number_value(pv_node_id node);
+pv_value pv_member_value(pv_domain *domain, pv_node_id node);
+// A condition from a number that is 0, 1 or unknown, and back.
+pv_value pv_condition_of_flag(pv_compiler *c, pv_node_id flag);
+pv_node_id pv_flag_of_condition(pv_compiler *c, pv_value condition);
+// A test that is false on an unknown, as a condition that is unknown unless `known`.
+pv_value pv_condition_of_test(pv_compiler *c, pv_node_id test, pv_node_id known);
+// These let aggregates through, as PV_KIND_LIMITS and PV_KIND_AGGREGATE.
+pv_value pv_need_claim(pv_compiler *c, pv_value value);
+pv_value pv_need_amount(pv_compiler *c, pv_value value);
+pv_value pv_need_condition(pv_compiler *c, pv_value value);
+pv_value pv_need_number(pv_compiler *c, pv_value value);
+pv_value pv_need_date(pv_compiler *c, pv_value value);
+pv_value pv_need_text(pv_compiler *c, pv_value value);
+bool pv_need_constant(pv_compiler *c, pv_value value, double *number);
+// The input that the value is, or PV_NONE.
+uint32_t pv_input_of(const pv_compiler *c, pv_value value);
+// A value with room for `count` parts.
+pv_value pv_compound(pv_compiler *c, pv_kind kind, size_t count);
+// `if`, between two plain values.
+pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no);
+
+// expressions.c
+pv_value pv_lower(pv_compiler *c, const pv_expr *expr);
+
+// compare.c. `where` is the whole comparison.
+pv_value pv_compare(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
+                    pv_value right);
+pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value right);
+// Where a text stands among a domain's values: unknown if it is, and below -1 if it is none.
+pv_node_id pv_position_of(pv_compiler *c, pv_node_id text, pv_domain *domain);
+// The field that holds the same for each cell of a field of text.
+uint32_t pv_positions_field(pv_compiler *c, uint32_t lookup, uint32_t field, pv_domain *domain);
+
+// membership.c
+pv_value pv_membership(pv_compiler *c, const pv_expr *where, pv_value item, pv_value set);
+
+// members.c: lists a set's members, each once, in `out`. With a domain, they must be its values.
+bool pv_list_members(pv_compiler *c, pv_value set, pv_domain *domain, pv_parts *out);
+// The set of the labels in `value`, which must be constant; or PV_NONE.
+uint32_t pv_label_set(pv_compiler *c, pv_value value);
+// What follows `forbid` or `allow only`: constants must be labels, wherever they come from.
+pv_value pv_need_labels(pv_compiler *c, pv_value value);
+// What `for`, `any` and `all` run over: a category input stands for its values.
+pv_value pv_lower_subject(pv_compiler *c, const pv_expr *expr);
+
+// quantifiers.c
+pv_value pv_lower_quantifier(pv_compiler *c, const pv_expr *expr);
+// Brackets the body of a search of a lookup's rows, whose variable is `c->at.variables` beforehand.
+bool pv_open_search(pv_compiler *c, const pv_expr *where);
+pv_value pv_close_search(pv_compiler *c, uint32_t lookup, pv_value body);
+
+// calls.c
+typedef struct pv_builtin {
+    const char *name;
+    const char *usage, *meaning; // for messages and editors
+    size_t least, most;          // arguments
+    pv_value (*lower)(pv_compiler *c, const struct pv_builtin *self, const pv_expr *call);
+    int operation; // a pv_op, pv_measure or pv_spread
+} pv_builtin;
+
+// Ends with a NULL name.
+extern const pv_builtin pv_builtins[];
+
+pv_value pv_lower_call(pv_compiler *c, const pv_expr *call);
+// The part of a call after `given` or `by`, or NULL.
+const pv_expr *pv_call_part(const pv_expr *call, pv_expr_kind kind);
+enum {
+    PV_MEASURABLE_TYPES = 1 << PV_INPUT_NUMBER | 1 << PV_INPUT_INTEGER | 1 << PV_INPUT_DATE |
+                          1 << PV_INPUT_VECTOR | 1 << PV_INPUT_IMAGE
+};
+// The set of the inputs that the arguments from `first` on name. Each must be of a type whose bit
+// is set in `types`, which `wanted` puts in words.
+uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigned types,
+                      const char *wanted);
+
+// aggregates.c
+pv_value pv_lower_measure(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
+pv_value pv_lower_spread(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
+// `op` on two numbers, of which one or both are aggregates.
+pv_value pv_combine_totals(pv_compiler *c, const pv_expr *where, pv_op op, pv_value a, pv_value b);
+bool pv_lower_key(pv_compiler *c, pv_value value, pv_key *key);
+
+// intervals.c: the least and most that a number can be, however its unknowns resolve.
+typedef struct pv_interval {
+    pv_node_id low, high;
+} pv_interval;
+
+pv_interval pv_interval_of(pv_compiler *c, pv_node_id number);
+
+// claims.c: `not`, `and` and `or`, on conditions and limits alike.
+pv_value pv_not(pv_compiler *c, pv_value claim);
+pv_value pv_both(pv_compiler *c, const pv_expr *where, pv_value a, pv_value b);
+pv_value pv_either(pv_compiler *c, const pv_expr *where, pv_value a, pv_value b);
+pv_value pv_compare_totals(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
+                           pv_value right);
+
+// Joins any number of conditions with `or`. Starts as PV_ALTERNATIVES.
+typedef struct pv_alternatives {
+    pv_chain yes, no;
+    pv_value limits; // those that hold aggregates, joined
+    bool faulty;
+} pv_alternatives;
+
+#define PV_ALTERNATIVES ((pv_alternatives){.yes.op = PV_OP_OR, .no.op = PV_OP_AND})
+void pv_offer(pv_compiler *c, pv_alternatives *alternatives, const pv_expr *where, pv_value claim);
+pv_value pv_any_offered(pv_compiler *c, const pv_alternatives *alternatives, const pv_expr *where);
+
+// rules.c
+void pv_lower_rules(pv_compiler *c);
+
+// statements.c
+// What a rule's head has set up for its statements.
+typedef struct pv_frame {
+    pv_key *per;
+    size_t per_count;
+    pv_node_id *keyed; // nodes that are the same throughout a group
+    size_t keyed_count;
+    const pv_scope_syntax *rows; // the scope that names rows, or NULL
+    pv_key *order;
+    const char *binding;
+    bool checks_only; // a `for` has no members, so statements are checked and not kept
+    bool faulty;      // a key has a mistake
+} pv_frame;
+
+void pv_lower_statement(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax);
+void pv_refuse_statements(pv_compiler *c, pv_place place);
+void pv_lower_test(pv_compiler *c, const pv_declaration *test);
+
+// limits.c: checks that a clause is one that solvers can keep, and copies its limit into the
+// program.
+pv_limit *pv_finish_limit(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,
+                          const pv_clause *clause);
+
+#endif

@@ -1,0 +1,194 @@
+// Finds and reads the files that rules name: other rules, modules of the library, and tables.
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "compiler/semantics/compiler.h"
+#include "runtime/base/embed.h"
+#include "runtime/base/file.h"
+
+enum { MOST_TABLE_BYTES = 1 << 30, MOST_FILES = 10000 };
+
+PV_EMBED(pv_stdlib_fairness, "stdlib/fairness.req");
+PV_EMBED(pv_stdlib_quality, "stdlib/quality.req");
+PV_EMBED(pv_stdlib_text, "stdlib/text.req");
+PV_EMBED(pv_stdlib_units, "stdlib/units.req");
+
+const pv_module pv_modules[] = {
+    {"fairness", pv_stdlib_fairness},
+    {"quality", pv_stdlib_quality},
+    {"text", pv_stdlib_text},
+    {"units", pv_stdlib_units},
+    {NULL, NULL},
+};
+
+bool pv_in_library(const pv_compiler *c, pv_place place) {
+    return c->program->sources.files[place.file].kind == PV_SOURCE_MODULE;
+}
+
+const char *pv_module_defining(pv_text name) {
+    for (const pv_module *module = pv_modules; module->name; module++) {
+        for (const char *at = module->text; (at = strstr(at, "\nlet "));) {
+            at += strlen("\nlet ");
+            if (pv_text_equal((pv_text){at, strcspn(at, "( ")}, name)) return module->name;
+        }
+    }
+    return NULL;
+}
+
+const char *pv_path_of(const pv_compiler *c, const pv_expr *path, pv_arena *arena) {
+    const char *name = path->text.data, *owner = c->program->sources.files[path->place.file].name;
+    const char *slash = path->place.file && name[0] != '/' ? strrchr(owner, '/') : NULL;
+    while (name[0] == '.' && name[1] == '/') name += 1 + strspn(name + 1, "/");
+    return pv_arena_printf(arena, "%.*s%s", slash ? (int)(slash - owner) + 1 : 0, owner, name);
+}
+
+static pv_text source_key(pv_compiler *c, pv_source_kind kind, const char *name) {
+    pv_buffer_clear(&c->scratch);
+    pv_buffer_printf(&c->scratch, "%d%s", (int)kind, name);
+    return pv_text_of(pv_buffer_string(&c->scratch));
+}
+
+static uint32_t find_source(pv_compiler *c, pv_source_kind kind, const char *name) {
+    pv_text key = source_key(c, kind, name);
+    int32_t found = pv_names_find(&c->paths, key.data, key.size);
+    return found < 0 ? PV_NONE : (uint32_t)found + 1;
+}
+
+static uint32_t add_source(pv_compiler *c, pv_source_kind kind, const char *name, pv_text content) {
+    pv_sources *sources = &c->program->sources;
+    pv_text key = source_key(c, kind, name);
+    c->reporter.failed |= !pv_sources_add_file(sources, kind, name, content) ||
+                          pv_names_add(&c->paths, key.data, key.size) < 0;
+    return pv_out_of_memory(c) ? PV_NONE : (uint32_t)sources->file_count - 1;
+}
+
+static const pv_source_file *find_stored(const pv_compiler *c, pv_source_kind kind, const char *name) {
+    for (size_t i = 1; c->stored && i < c->stored->file_count; i++) {
+        const pv_source_file *file = &c->stored->files[i];
+        if (file->kind == kind && strcmp(file->name, name) == 0) return file;
+    }
+    return NULL;
+}
+
+static void refuse_size(pv_compiler *c, pv_place place) {
+    pv_mistake(&c->reporter, place, "the rules are longer than 16 MB, which is the limit on source");
+    pv_hint(&c->reporter, "long lists belong in a `table`");
+    c->reporter.stopped = true;
+}
+
+static bool is_read_already(const pv_compiler *c, const struct stat *about) {
+    for (size_t i = 0; i < c->unit_count; i++) {
+        if (c->units[i].inode == about->st_ino && c->units[i].device == about->st_dev) return true;
+    }
+    return false;
+}
+
+static uint32_t read_from_disk(pv_compiler *c, const pv_expr *path, pv_source_kind kind,
+                               const char *name, struct stat *about) {
+    const char *full = pv_sources_path(&c->program->sources, name, &c->arena);
+    if (!full) return PV_NONE;
+    bool found = stat(full, about) == 0;
+    if (!found || !S_ISREG(about->st_mode)) {
+        const char *why = found ? "it is not an ordinary file" : strerror(errno);
+        pv_mistake(&c->reporter, path->place, "cannot read %s: %s", pv_show_text(pv_text_of(full)).text, why);
+        if (!found) pv_hint(&c->reporter, "a path starts from the folder of the file that names it");
+        return PV_NONE;
+    }
+    // A second path to the same rules is kept as an empty file, so stored sources read alike.
+    if (kind == PV_SOURCE_RULES && is_read_already(c, about))
+        return add_source(c, kind, name, pv_text_of(""));
+
+    pv_buffer content = {0};
+    pv_error err;
+    uint32_t file = PV_NONE;
+    size_t limit = kind == PV_SOURCE_TABLE ? MOST_TABLE_BYTES : PV_MAX_SOURCE_BYTES;
+    pv_status status = pv_file_read(strcmp(full, "-") ? full : "./-", limit, &content, &err);
+    if (status == PV_OK)
+        file = add_source(c, kind, name, (pv_text){pv_buffer_string(&content), content.size});
+    else if (status == PV_ERROR_MEMORY) c->reporter.failed = true;
+    else if (status == PV_ERROR_LIMIT && kind == PV_SOURCE_RULES) refuse_size(c, path->place);
+    else pv_mistake(&c->reporter, path->place, "%s", err.message);
+    pv_buffer_free(&content);
+    return file;
+}
+
+static uint32_t read_source(pv_compiler *c, const pv_expr *path, pv_source_kind kind,
+                            struct stat *about) {
+    const char *name = pv_path_of(c, path, &c->arena);
+    if (!name) return PV_NONE;
+    uint32_t file = find_source(c, kind, name);
+    if (file != PV_NONE) return file;
+    if (c->program->sources.file_count >= MOST_FILES) {
+        pv_mistake(&c->reporter, path->place, "the rules name more than %s files, which is the limit",
+                   pv_show_count(MOST_FILES).text);
+        c->reporter.stopped = true;
+        return PV_NONE;
+    }
+    if (!c->stored) return read_from_disk(c, path, kind, name, about);
+    const pv_source_file *stored = find_stored(c, kind, name);
+    if (stored) return add_source(c, kind, name, stored->content);
+    pv_mistake(&c->reporter, path->place, "%s was not stored with these rules",
+               pv_show_text(path->text).text);
+    return PV_NONE;
+}
+
+uint32_t pv_read_table_file(pv_compiler *c, const pv_expr *path) {
+    struct stat about;
+    return read_source(c, path, PV_SOURCE_TABLE, &about);
+}
+
+static uint32_t read_module(pv_compiler *c, const pv_expr *name) {
+    uint32_t file = find_source(c, PV_SOURCE_MODULE, name->text.data);
+    if (file != PV_NONE) return file;
+    // A stored model keeps the library that it was trained with.
+    const pv_source_file *stored = find_stored(c, PV_SOURCE_MODULE, name->text.data);
+    if (stored) return add_source(c, PV_SOURCE_MODULE, stored->name, stored->content);
+    pv_suggestion suggestion = {.word = name->text};
+    for (const pv_module *module = pv_modules; module->name; module++) {
+        if (strcmp(module->name, name->text.data) == 0)
+            return add_source(c, PV_SOURCE_MODULE, module->name, pv_text_of(module->text));
+        pv_suggestion_offer(&suggestion, pv_text_of(module->name));
+    }
+    pv_mistake(&c->reporter, name->place, "the standard library has no module `%s`",
+               pv_show_text(name->text).text);
+    if (suggestion.best.data) pv_hint(&c->reporter, "did you mean `%s`?", suggestion.best.data);
+    else pv_hint(&c->reporter, "it has fairness, quality, text and units; a file's name goes in quotes");
+    return PV_NONE;
+}
+
+static void add_unit(pv_compiler *c, uint32_t file, const struct stat *about, pv_place named_at) {
+    pv_text content = c->program->sources.files[file].content;
+    c->source_bytes += content.size;
+    if (c->source_bytes > PV_MAX_SOURCE_BYTES) {
+        refuse_size(c, named_at);
+        return;
+    }
+    pv_unit *unit = PV_PUSH(&c->arena, c->units, c->unit_count);
+    if (!unit) return;
+    *unit = (pv_unit){.file = file, .device = about->st_dev, .inode = about->st_ino};
+    pv_syntax_parse(&unit->syntax, content, file, &c->reporter);
+}
+
+static void follow_use(pv_compiler *c, const pv_expr *target) {
+    size_t known = c->program->sources.file_count;
+    struct stat about = {0};
+    uint32_t file = target->kind == PV_EXPR_NAME ? read_module(c, target)
+                                                 : read_source(c, target, PV_SOURCE_RULES, &about);
+    if (file == PV_NONE) c->incomplete = true;
+    else if (file >= known) add_unit(c, file, &about, target->place);
+}
+
+void pv_read_units(pv_compiler *c) {
+    struct stat about;
+    if (c->stored || stat(c->program->sources.files[0].name, &about) != 0) about = (struct stat){0};
+    add_unit(c, 0, &about, (pv_place){0});
+    for (size_t u = 0; u < c->unit_count; u++) {
+        pv_syntax syntax = c->units[u].syntax;
+        for (size_t i = 0; i < syntax.declaration_count && !pv_halted(c, (pv_place){0}); i++) {
+            const pv_declaration *declaration = &syntax.declarations[i];
+            if (declaration->kind != PV_DECLARE_USE) continue;
+            if (declaration->broken) c->incomplete = true;
+            else follow_use(c, declaration->value);
+        }
+    }
+}

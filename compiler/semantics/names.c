@@ -1,0 +1,249 @@
+// What names stand for: variables, inputs, definitions, and what follows a dot.
+#include "compiler/semantics/compiler.h"
+
+static pv_symbol *find_in(const pv_symbols *symbols, pv_text name) {
+    int32_t number = pv_names_find(&symbols->names, name.data, name.size);
+    return number < 0 ? NULL : &symbols->items[number];
+}
+
+static bool is_function(const pv_symbol *symbol) {
+    return symbol && symbol->declaration->kind == PV_DECLARE_FUNCTION;
+}
+
+// A file's own names win over the library's, and the library never sees them.
+pv_symbol *pv_find_symbol(const pv_compiler *c, const pv_expr *name) {
+    pv_symbol *own = pv_in_library(c, name->place) ? NULL : find_in(&c->own, name->text);
+    return own ? own : find_in(&c->library, name->text);
+}
+
+// Only a function can be called, so an input called `month` or `kg` hides none.
+pv_symbol *pv_find_function(const pv_compiler *c, const pv_expr *name) {
+    pv_symbol *symbol = pv_find_symbol(c, name);
+    if (is_function(symbol) || (symbol && symbol->declaration->broken)) return symbol;
+    symbol = find_in(&c->library, name->text);
+    return is_function(symbol) ? symbol : NULL;
+}
+
+pv_value pv_lower_name(pv_compiler *c, const pv_expr *name) {
+    for (const pv_local *local = c->at.locals; local && pv_ir_spend(&c->ir, 1); local = local->outer) {
+        if (!pv_text_equal(local->name->text, name->text)) continue;
+        pv_value value = local->value;
+        value.indirect = true;
+        if (!pv_in_library(c, name->place)) value.origin = name;
+        return value;
+    }
+    return (pv_value){.kind = PV_KIND_WORD, .index = c->at.view, .literal = name, .origin = name};
+}
+
+static pv_value refuse_without_row(pv_compiler *c, const pv_expr *name) {
+    pv_shown shown = pv_quote(c, name->place);
+    const pv_expr *use = c->at.use ? c->at.use : name;
+    if (use == name) pv_mistake(&c->reporter, name->place, "this rule names two rows, so `%s` must say whose it is", shown.text);
+    else
+        pv_mistake(&c->reporter, use->place, "this rule names two rows, and `%s` reads `%s` of neither",
+                   pv_quote(c, use->place).text, shown.text);
+    if (use->kind == PV_EXPR_CALL) pv_hint(&c->reporter, "pass the row, or its `%s`, to the function", shown.text);
+    else pv_hint(&c->reporter, "put a row's name first, as in `a.%s`", pv_quote(c, use->place).text);
+    return pv_error_value();
+}
+
+static pv_value label_in(pv_compiler *c, uint32_t slot) {
+    return pv_member_value(c->labels, pv_ir_leaf(&c->ir, PV_OP_LABEL, slot, 0));
+}
+
+pv_value pv_lower_label(pv_compiler *c, const pv_expr *expr) {
+    if (c->at.view == PV_VIEW_PAIR) return refuse_without_row(c, expr);
+    return label_in(c, c->at.view == PV_VIEW_SECOND);
+}
+
+static pv_value input_value(pv_compiler *c, const pv_symbol *symbol, uint32_t slot) {
+    const pv_input *input = &c->program->inputs[symbol->input];
+    if (input->type >= PV_INPUT_VECTOR)
+        return (pv_value){.kind = PV_KIND_VECTOR, .node = slot, .index = symbol->input};
+    pv_value value = {.kind = PV_KIND_NUMBER, .node = pv_ir_input(&c->ir, symbol->input, slot)};
+    value.domain = symbol->domain;
+    value.exact = input->flags & PV_INPUT_EXACT;
+    if (input->type == PV_INPUT_BOOL) return pv_condition_of_flag(c, value.node);
+    if (input->type == PV_INPUT_DATE) value.kind = PV_KIND_DATE;
+    if (input->type == PV_INPUT_CATEGORY) value.kind = PV_KIND_MEMBER;
+    if (input->type == PV_INPUT_TEXT) value.kind = PV_KIND_TEXT;
+    if (input->type == PV_INPUT_LIST) value.kind = PV_KIND_LIST;
+    return value;
+}
+
+static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view) {
+    if (view == PV_VIEW_PAIR && symbol->pair_of != c->program->rule_count) symbol->has_value[view] = false;
+    if (symbol->has_value[view]) return symbol->values[view];
+    if (symbol->busy) {
+        pv_mistake(&c->reporter, use->place, "`%s` is defined in terms of itself", pv_show_text(use->text).text);
+        return pv_error_value();
+    }
+    pv_context outer = c->at;
+    pv_place call = c->reporter.call;
+    if (!pv_in_library(c, use->place)) c->reporter.call = use->place;
+    pv_set_context(c, (pv_context){.view = view, .use = outer.use ? outer.use : use});
+    symbol->used = symbol->busy = true;
+    pv_value value = pv_lower(c, symbol->definition);
+    // `let x = x` can only mean a label or value, and a `param` never names anything else.
+    bool is_value = symbol->declaration->kind == PV_DECLARE_PARAM ||
+                    (value.kind == PV_KIND_WORD && pv_find_symbol(c, value.literal) == symbol);
+    if (value.kind == PV_KIND_WORD && is_value && pv_domain_holding(c, value.literal->text))
+        value = (pv_value){.kind = PV_KIND_TEXT, .node = pv_ir_text(&c->ir, value.literal->text), .literal = value.literal};
+    value = pv_resolve(c, value);
+    symbol->busy = false;
+    pv_set_context(c, outer);
+    c->reporter.call = call;
+    value.indirect = symbol->has_value[view] = true;
+    if (view == PV_VIEW_PAIR) symbol->pair_of = c->program->rule_count;
+    return symbol->values[view] = value;
+}
+
+static pv_value symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view) {
+    if (symbol->declaration->broken) return pv_error_value();
+    // The rows of a group agree on what stands after `per`.
+    if (view == PV_VIEW_PAIR && symbol->key_of == c->program->rule_count) view = PV_VIEW_ROW;
+    switch (symbol->declaration->kind) {
+    case PV_DECLARE_INPUT:
+        if (view == PV_VIEW_PAIR) return refuse_without_row(c, use);
+        return pv_prepare(c, symbol) ? input_value(c, symbol, view == PV_VIEW_SECOND) : pv_error_value();
+    case PV_DECLARE_TABLE:
+        if (!pv_prepare(c, symbol)) return pv_error_value();
+        return (pv_value){.kind = PV_KIND_TABLE, .sheet = symbol->sheet};
+    case PV_DECLARE_FUNCTION:
+        pv_mistake(&c->reporter, use->place, "`%s` is a function", pv_show_text(use->text).text);
+        pv_hint(&c->reporter, "write `%s(...)`", pv_show_text(use->text).text);
+        return pv_error_value();
+    default: return defined_value(c, symbol, use, view);
+    }
+}
+
+pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view) {
+    if (!pv_enter(c, use->place)) return pv_error_value();
+    pv_value value = symbol_value(c, symbol, use, view);
+    value.origin = use;
+    pv_leave(c);
+    return value;
+}
+
+bool pv_need_expect(pv_compiler *c, const pv_expr *name, pv_view view) {
+    if (view == PV_VIEW_AVERAGE) return true;
+    pv_place place = c->at.use ? c->at.use->place : name->place;
+    pv_mistake(&c->reporter, place, "only `expect` can read `%s`", name->text.data);
+    pv_hint(&c->reporter, "other rules must hold when predicting, where it is not known");
+    return false;
+}
+
+// The values that only `expect` has. PV_OP_FALSE for any other name.
+static pv_op measured_op(pv_text name) {
+    static const pv_op ops[] = {PV_OP_TRUTH, PV_OP_LOSS, PV_OP_HINGE, PV_OP_SHIFT};
+    for (size_t i = 0; i < PV_COUNT(ops); i++) {
+        if (strcmp(name.data, pv_ops[ops[i]].name) == 0) return ops[i];
+    }
+    return PV_OP_FALSE;
+}
+
+pv_value pv_resolve(pv_compiler *c, pv_value value) {
+    if (value.kind != PV_KIND_WORD) return value;
+    const pv_expr *name = value.literal;
+    pv_symbol *symbol = pv_find_symbol(c, name);
+    pv_op op = symbol ? PV_OP_FALSE : measured_op(name->text);
+    pv_value meaning = value;
+    if (symbol) {
+        meaning = pv_symbol_value(c, symbol, name, value.index);
+    } else if (op != PV_OP_FALSE && (value.index == PV_VIEW_AVERAGE || !pv_domain_holding(c, name->text))) {
+        if (!pv_need_expect(c, name, value.index)) return pv_error_value();
+        pv_node_id node = pv_ir_leaf(&c->ir, op, 0, 0);
+        meaning = op == PV_OP_TRUTH ? pv_member_value(c->labels, node) : pv_number_value(node);
+    }
+    meaning.origin = value.origin;
+    return meaning;
+}
+
+static bool is_plainly_a_condition(const pv_expr *expr) {
+    while (expr->kind == PV_EXPR_GROUP) expr = expr->args.items[0];
+    return expr->kind >= PV_EXPR_EQUAL || (expr->kind >= PV_EXPR_ANY && expr->kind <= PV_EXPR_AND) ||
+           expr->kind == PV_EXPR_NOT;
+}
+
+bool pv_names_a_value(pv_compiler *c, pv_value word) {
+    pv_symbol *symbol = pv_find_symbol(c, word.literal);
+    if (!symbol) return word.index == PV_VIEW_AVERAGE && measured_op(word.literal->text) == PV_OP_TRUTH;
+    pv_declaration_kind kind = symbol->declaration->kind;
+    if (symbol->busy || symbol->declaration->broken || kind == PV_DECLARE_FUNCTION || kind == PV_DECLARE_TABLE)
+        return false;
+    if (kind != PV_DECLARE_INPUT && is_plainly_a_condition(symbol->definition)) return false;
+    pv_view view = word.index == PV_VIEW_PAIR ? PV_VIEW_ROW : word.index;
+    pv_kind is = pv_symbol_value(c, symbol, word.literal, view).kind;
+    return is >= PV_KIND_MEMBER && is <= PV_KIND_COLUMN && is != PV_KIND_VECTOR;
+}
+
+static pv_value row_field(pv_compiler *c, uint32_t slot, const pv_expr *name) {
+    if (!name->quoted && strcmp(name->text.data, "label") == 0) return label_in(c, slot);
+    pv_symbol *symbol = pv_find_symbol(c, name);
+    if (symbol) return pv_symbol_value(c, symbol, name, slot ? PV_VIEW_SECOND : PV_VIEW_ROW);
+    pv_report_unknown(c, name);
+    return pv_error_value();
+}
+
+static uint32_t find_field(pv_compiler *c, const pv_sheet *sheet, const pv_expr *name) {
+    pv_text key = pv_text_header_key(name->text, &c->scratch);
+    pv_suggestion suggestion = {.word = name->text};
+    // Declared names come first, so they win over headers that only look the same.
+    for (size_t i = 0; i < sheet->field_count && pv_ir_spend(&c->ir, 1); i++) {
+        if (pv_text_equal(sheet->fields[i].key, key)) return (uint32_t)i;
+    }
+    for (size_t i = 0; i < sheet->field_count; i++) pv_suggestion_offer(&suggestion, sheet->fields[i].key);
+    if (sheet == c->labels->sheet)
+        pv_mistake(&c->reporter, name->place, "the labels have no attribute `%s`", pv_show_text(name->text).text);
+    else
+        pv_mistake(&c->reporter, name->place, "table `%s` has no column `%s`",
+                   pv_show_text(pv_text_of(sheet->name)).text, pv_show_text(name->text).text);
+    if (suggestion.best.data) pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    return PV_NONE;
+}
+
+static pv_value sheet_field(pv_compiler *c, pv_sheet *sheet, const pv_value *row, const pv_expr *name) {
+    uint32_t field = find_field(c, sheet, name);
+    if (field == PV_NONE) return pv_error_value();
+    if (row) return pv_cell(c, sheet, field, row->node);
+    return (pv_value){.kind = PV_KIND_COLUMN, .index = field, .sheet = sheet};
+}
+
+// A value of another category, or an item of a list of labels, may spell a label.
+static pv_value attribute(pv_compiler *c, pv_value owner, const pv_expr *name) {
+    if (strcmp(name->text.data, "name") == 0) return pv_need_text(c, owner);
+    pv_domain *labels = c->labels;
+    if (labels->broken && c->reporter.mistakes) return pv_error_value();
+    if (owner.domain->id != labels->id || !labels->sheet) {
+        pv_mistake(&c->reporter, name->place, "%s no attribute `%s`",
+                   owner.domain->id == labels->id ? "the labels have" : "a category's values have",
+                   pv_show_text(name->text).text);
+        pv_hint(&c->reporter, "attributes are the columns of `labels COLUMN from \"file.csv\"`");
+        return pv_error_value();
+    }
+    if (owner.kind == PV_KIND_TEXT) owner.node = pv_position_of(c, owner.node, labels);
+    return sheet_field(c, labels->sheet, &owner, name);
+}
+
+pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr) {
+    const pv_expr *name = expr->args.items[1];
+    pv_value owner = pv_resolve(c, pv_lower(c, expr->args.items[0]));
+    bool spelt = owner.kind == PV_KIND_WORD || (owner.literal && owner.kind <= PV_KIND_TEXT);
+    if (spelt) owner.indirect = true;
+    if (owner.kind == PV_KIND_CHOICE || (spelt && pv_domain_find(c, c->labels, owner.literal->text) >= 0))
+        owner = pv_settle(c, owner, c->labels);
+    owner = pv_plain(c, owner);
+    switch (owner.kind) {
+    case PV_KIND_ERROR: return owner;
+    case PV_KIND_ROW: return row_field(c, owner.index, name);
+    case PV_KIND_RECORD: return sheet_field(c, owner.sheet, &owner, name);
+    case PV_KIND_TABLE: return sheet_field(c, owner.sheet, NULL, name);
+    case PV_KIND_MEMBER: return attribute(c, owner, name);
+    default: break;
+    }
+    if (owner.kind == PV_KIND_TEXT && owner.domain) return attribute(c, owner, name);
+    if (owner.kind == PV_KIND_DOMAIN && owner.domain->sheet) return sheet_field(c, owner.domain->sheet, NULL, name);
+    pv_mistake(&c->reporter, name->place, "`%s` is %s, which has no `.%s`", pv_quote(c, owner.origin->place).text,
+               pv_kind_name(c, owner), pv_show_text(name->text).text);
+    return pv_error_value();
+}

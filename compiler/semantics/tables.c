@@ -1,0 +1,313 @@
+// Reads lookup tables and files of labels into the program.
+#include <math.h>
+#include <strings.h>
+
+#include "compiler/semantics/compiler.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/unicode.h"
+
+// What one field is read from.
+typedef struct plan {
+    const pv_column_syntax *declared; // NULL if it is inferred
+    bool optional;
+    bool names_labels;
+} plan;
+
+typedef struct reading {
+    pv_compiler *c;
+    const pv_expr *path;
+    pv_shown file;
+    pv_domain *labels; // that the first column names, or NULL
+    pv_source *source;
+    pv_fields fields;
+    pv_table *table;
+    pv_sheet *sheet;
+    plan *plans;
+} reading;
+
+static bool check(reading *r, pv_status status, const pv_error *err) {
+    if (status == PV_ERROR_MEMORY) r->c->reporter.failed = true;
+    else if (status != PV_OK) pv_mistake(&r->c->reporter, r->path->place, "%s", err->message);
+    return status == PV_OK;
+}
+
+static pv_kind kind_of(pv_input_type type) {
+    switch (type) {
+    case PV_INPUT_BOOL: return PV_KIND_CONDITION;
+    case PV_INPUT_DATE: return PV_KIND_DATE;
+    case PV_INPUT_CATEGORY: return PV_KIND_MEMBER;
+    case PV_INPUT_TEXT: return PV_KIND_TEXT;
+    case PV_INPUT_LIST: return PV_KIND_LIST;
+    default: return PV_KIND_NUMBER;
+    }
+}
+
+static void plan_field(reading *r, plan how, pv_input input, pv_domain *domain) {
+    pv_compiler *c = r->c;
+    pv_sheet *sheet = r->sheet;
+    r->plans[sheet->field_count] = how;
+    sheet->fields[sheet->field_count++] = (pv_attribute){
+        .name = pv_arena_string(&c->arena, input.name),
+        .key = pv_arena_text(&c->arena, pv_text_header_key(pv_text_of(input.name), &c->scratch)),
+        .kind = kind_of(input.type),
+        .domain = domain,
+        .exact = input.flags & PV_INPUT_EXACT,
+        .low = input.low,
+        .high = input.high};
+    // Text and labels are read as they were written, and judged here.
+    if (input.type == PV_INPUT_TEXT || (input.type == PV_INPUT_CATEGORY && domain == c->labels)) {
+        input = pv_input_plain(input.header, PV_INPUT_TEXT);
+        if (how.declared || how.names_labels) input.flags |= PV_INPUT_EXACT;
+    }
+    pv_fields_add(&r->fields, &input, how.declared || how.names_labels ? 0 : PV_FIELD_INFER);
+}
+
+static void report_no_column(reading *r, const pv_column_syntax *column, const char *header) {
+    pv_suggestion suggestion = {.word = pv_text_of(header)};
+    for (size_t i = 0; i < pv_source_column_count(r->source); i++)
+        pv_suggestion_offer(&suggestion, pv_text_of(pv_source_column_name(r->source, i)));
+    pv_mistake(&r->c->reporter, column->name->place, "%s has no column `%s`", r->file.text,
+               pv_show_text(suggestion.word).text);
+    if (suggestion.best.data) pv_hint(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+}
+
+static bool plan_declared(reading *r, pv_columns_syntax columns, bool *taken) {
+    pv_compiler *c = r->c;
+    bool sound = true;
+    for (size_t i = 0; i < columns.count && pv_ir_spend(&c->ir, i); i++) {
+        const pv_column_syntax *column = &columns.items[i];
+        for (size_t j = 0; j < i; j++) {
+            if (pv_text_equal(column->name->text, columns.items[j].name->text))
+                pv_report_twice(c, "the field ", column->name, columns.items[j].name->place);
+        }
+        pv_input input;
+        pv_domain *domain;
+        bool typed = pv_read_column(c, column, true, &input, &domain);
+        ptrdiff_t found = typed ? pv_source_find(r->source, input.header) : -1;
+        if (typed && found < 0) report_no_column(r, column, input.header);
+        sound &= found >= 0;
+        if (found < 0) continue;
+        taken[found] = true;
+        plan_field(r, (plan){.declared = column, .optional = column->optional}, input, domain);
+    }
+    return sound;
+}
+
+static bool plan_fields(reading *r, pv_columns_syntax columns) {
+    pv_compiler *c = r->c;
+    size_t width = pv_source_column_count(r->source), most = 1 + columns.count + width;
+    bool *taken = PV_NEW(&c->arena, bool, width);
+    r->plans = PV_NEW(&c->arena, plan, most);
+    r->sheet->fields = PV_NEW(&c->arena, pv_attribute, most);
+    if (c->arena.failed) return false;
+    if (r->labels && width) {
+        pv_input names = pv_input_plain(pv_source_column_name(r->source, 0), PV_INPUT_TEXT);
+        names.flags |= r->labels->exact ? PV_INPUT_EXACT : 0;
+        plan_field(r, (plan){.names_labels = true}, names, NULL);
+    }
+    if (!plan_declared(r, columns, taken)) return false;
+    for (size_t i = r->labels != NULL; i < width; i++) {
+        const char *header = pv_source_column_name(r->source, i);
+        if (!taken[i] && header[0])
+            plan_field(r, (plan){.optional = true}, pv_input_plain(header, PV_INPUT_TEXT), NULL);
+    }
+    c->reporter.failed |= r->fields.arena.failed;
+    return !pv_halted(c, r->path->place);
+}
+
+static pv_text cell_text(const pv_column *column, size_t row) {
+    int32_t code = pv_column_codes(column)[row];
+    return code < 0 ? pv_text_of("") : pv_column_entry(column, code);
+}
+
+// A declared field has a place of its own, so a mistake in each is reported.
+static pv_place cell_place(const reading *r, size_t field) {
+    return r->plans[field].declared ? r->plans[field].declared->name->place : r->path->place;
+}
+
+static bool refuse_cell(reading *r, size_t field, size_t row, const char *why) {
+    pv_text cell = cell_text(&r->table->columns[field], row);
+    pv_mistake(&r->c->reporter, cell_place(r, field), "%s, row %s, column `%s`: \"%s\" %s", r->file.text,
+               pv_show_count(row + 1).text, pv_show_text(pv_text_of(r->sheet->fields[field].name)).text,
+               pv_show_text(cell).text, why);
+    return false;
+}
+
+static bool store_label_names(reading *r) {
+    pv_compiler *c = r->c;
+    size_t rows = r->table->rows;
+    if (rows == 0 || rows > PV_MAX_LABELS) {
+        pv_mistake(&c->reporter, r->path->place, rows ? "%s has more than 262,144 labels, which is the limit"
+                                                     : "%s has no labels under its header", r->file.text);
+        return false;
+    }
+    pv_lookup_field *names = pv_ir_add_field(&c->ir, r->sheet->lookup, "name", PV_TYPE_TEXT);
+    for (size_t row = 0; names && row < rows; row++) {
+        pv_text name = cell_text(&r->table->columns[0], row);
+        if ((r->labels->exact ? name : pv_unicode_trim(name)).size == 0)
+            return refuse_cell(r, 0, row, "is empty, so it cannot name a label");
+        int32_t twin = pv_domain_add(c, r->labels, name, r->path->place);
+        if (pv_out_of_memory(c)) return false;
+        if (twin >= 0) {
+            refuse_cell(r, 0, row, "is listed twice");
+            pv_hint(&c->reporter, "row %s has the same label%s", pv_show_count((size_t)twin + 1).text,
+                    pv_text_equal(name, r->labels->values[twin]) ? "" : "; `labels COLUMN exact from` tells them apart");
+            return false;
+        }
+        names->strings[row] = pv_ir_string(&c->ir, r->labels->values[row]);
+    }
+    return names != NULL;
+}
+
+// 1 or 0 for the words that spreadsheets use for true and false, else unknown.
+static double truth_of(pv_text cell) {
+    static const char *const words[] = {"false", "true", "no", "yes"};
+    cell = pv_unicode_trim(cell);
+    for (size_t i = 0; i < PV_COUNT(words); i++) {
+        if (cell.size == strlen(words[i]) && strncasecmp(cell.data, words[i], cell.size) == 0)
+            return (double)(i % 2);
+    }
+    return NAN;
+}
+
+static bool holds_truths(const pv_column *column, size_t rows) {
+    bool any = false;
+    for (size_t row = 0; row < rows; row++) {
+        pv_text cell = pv_unicode_trim(cell_text(column, row));
+        if (!isnan(truth_of(cell))) any = true;
+        else if (!pv_is_missing_marker(cell)) return false;
+    }
+    return any;
+}
+
+static bool infer_kind(reading *r, size_t field) {
+    const pv_inferred *found = &r->table->inferred[field];
+    pv_attribute *attribute = &r->sheet->fields[field];
+    attribute->kind = kind_of(found->type);
+    attribute->binary = attribute->kind == PV_KIND_NUMBER;
+    if (attribute->kind != PV_KIND_TEXT) return true;
+    if (holds_truths(&r->table->columns[field], r->table->rows)) attribute->kind = PV_KIND_CONDITION;
+    if (!found->numbers || !found->first_text) return true;
+    if (2 * found->numbers >= r->table->rows)
+        refuse_cell(r, field, found->first_text - 1, "is text, but the column also holds numbers");
+    else refuse_cell(r, field, found->first_number - 1, "is a number, but the column also holds text");
+    pv_hint(&r->c->reporter, "mend the cell, or declare the column after the file's name: (%s: text)",
+            pv_show_text(attribute->key).text);
+    return false;
+}
+
+static bool refuse_blank(reading *r, size_t field, size_t row) {
+    refuse_cell(r, field, row, "is a missing value");
+    pv_hint(&r->c->reporter, "fill the cell, or declare the field `optional`");
+    return false;
+}
+
+static bool refuse_label(reading *r, size_t field, size_t row) {
+    const pv_domain *labels = r->c->labels;
+    if (labels->broken && labels != r->labels) return false;
+    pv_suggestion suggestion = {.word = pv_unicode_trim(cell_text(&r->table->columns[field], row))};
+    for (size_t i = 0; i < labels->count; i++) pv_suggestion_offer(&suggestion, labels->values[i]);
+    refuse_cell(r, field, row, "is not a label");
+    if (suggestion.best.data) pv_hint(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    return false;
+}
+
+// What a cell of text is stored as: a string, a label's position or a truth. NaN if it is missing,
+// and -1 if it should be a label and is not.
+static double read_entry(reading *r, size_t field, pv_text cell) {
+    pv_compiler *c = r->c;
+    const pv_attribute *attribute = &r->sheet->fields[field];
+    pv_text trimmed = pv_unicode_trim(cell);
+    if (attribute->kind == PV_KIND_CONDITION) return truth_of(cell);
+    if (attribute->kind == PV_KIND_MEMBER) {
+        int32_t position = pv_domain_find(c, c->labels, cell);
+        return position < 0 && pv_is_missing_marker(trimmed) ? NAN : (double)position;
+    }
+    bool missing = r->plans[field].declared ? pv_is_missing_marker(trimmed) : trimmed.size == 0;
+    if (attribute->exact) missing = cell.size == 0 && r->plans[field].optional;
+    if (attribute->kind == PV_KIND_LIST && trimmed.size == 0) missing = false;
+    return missing ? NAN : (double)pv_ir_string(&c->ir, cell);
+}
+
+static bool store_texts(reading *r, size_t field, pv_lookup_field *cells) {
+    const pv_column *column = &r->table->columns[field];
+    size_t count = column->dictionary ? column->dictionary->length : 0;
+    double *entries = pv_alloc(count + 1, sizeof *entries); // the first is for an empty cell
+    r->c->reporter.failed |= !entries;
+    bool sound = entries != NULL;
+    for (size_t i = 0; sound && i <= count; i++)
+        entries[i] = read_entry(r, field, i ? pv_column_entry(column, (int32_t)i - 1) : pv_text_of(""));
+    for (size_t row = 0; sound && row < r->table->rows; row++) {
+        int32_t code = pv_column_codes(column)[row];
+        double entry = entries[code < 0 ? 0 : code + 1];
+        if (isnan(entry) && !r->plans[field].optional) sound = refuse_blank(r, field, row);
+        else if (entry < 0) sound = refuse_label(r, field, row);
+        else if (cells->numbers) cells->numbers[row] = entry;
+        else cells->strings[row] = isnan(entry) ? PV_NONE : (uint32_t)entry;
+    }
+    free(entries);
+    return sound;
+}
+
+static bool store_field(reading *r, size_t field) {
+    pv_attribute *attribute = &r->sheet->fields[field];
+    const pv_column *column = &r->table->columns[field];
+    if (r->plans[field].names_labels) return store_label_names(r);
+    if (!r->plans[field].declared && !infer_kind(r, field)) return false;
+    pv_type type = attribute->kind == PV_KIND_TEXT ? PV_TYPE_TEXT : PV_TYPE_NUMBER;
+    if (attribute->kind == PV_KIND_LIST) type = PV_TYPE_LIST;
+    pv_lookup_field *cells = pv_ir_add_field(&r->c->ir, r->sheet->lookup, attribute->name, type);
+    if (!cells) return false;
+    if (column->dictionary || type != PV_TYPE_NUMBER) return store_texts(r, field, cells);
+    for (size_t row = 0; row < r->table->rows; row++) {
+        double number = column->storage == PV_FLOAT64 ? pv_column_numbers(column)[row] : pv_column_codes(column)[row];
+        if (column->storage != PV_FLOAT64 && number < 0) number = NAN;
+        attribute->binary &= isnan(number) || number == 0 || number == 1;
+        cells->numbers[row] = number;
+    }
+    return true;
+}
+
+static bool read_rows(reading *r, const pv_declaration *declaration, uint32_t file) {
+    static const pv_read_options options = {.lookup = true};
+    pv_compiler *c = r->c;
+    pv_error err;
+    pv_text content = c->program->sources.files[file].content;
+    if (!check(r, pv_source_open_bytes(r->file.text, content, &options, &r->source, &err), &err) ||
+        !plan_fields(r, declaration->columns) ||
+        !check(r, pv_source_load(r->source, &r->fields, &(pv_job){0}, &r->table, &err), &err))
+        return false;
+    r->sheet->rows = r->table->rows;
+    r->sheet->lookup = pv_ir_add_lookup(&c->ir, r->sheet->name, r->sheet->rows);
+    if (r->labels && !store_field(r, 0)) return false;
+    bool sound = true;
+    for (size_t i = r->labels != NULL; i < r->sheet->field_count; i++) sound &= store_field(r, i);
+    return sound && !pv_out_of_memory(c);
+}
+
+pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels) {
+    uint32_t file = pv_read_table_file(c, declaration->value);
+    pv_sheet *sheet = PV_NEW(&c->arena, pv_sheet, 1);
+    if (file == PV_NONE || !sheet) return NULL;
+    sheet->name = labels ? "labels" : declaration->name->text.data;
+    reading r = {.c = c, .path = declaration->value, .labels = labels, .sheet = sheet};
+    r.file = pv_show_text(r.path->text);
+    bool sound = read_rows(&r, declaration, file);
+    pv_table_free(r.table);
+    pv_source_free(r.source);
+    pv_fields_free(&r.fields);
+    if (!sound) return NULL;
+    sheet->next = c->sheets;
+    return c->sheets = sheet;
+}
+
+pv_value pv_cell(pv_compiler *c, const pv_sheet *sheet, uint32_t field, pv_node_id row) {
+    const pv_attribute *attribute = &sheet->fields[field];
+    pv_node_id node = pv_ir_field(&c->ir, sheet->lookup, field, row);
+    if (attribute->kind == PV_KIND_CONDITION) return pv_condition_of_flag(c, node);
+    return (pv_value){.kind = attribute->kind,
+                      .exact = attribute->exact,
+                      .binary = attribute->binary,
+                      .node = node,
+                      .domain = attribute->domain};
+}

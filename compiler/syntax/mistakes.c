@@ -1,0 +1,284 @@
+// Says why the parser stopped, in the author's words. Each `explain_` function knows one kind of
+// slip, and returns whether this is it.
+#include <strings.h>
+
+#include "grammar/parser.h"
+#include "runtime/base/text.h"
+
+typedef struct slip {
+    pv_parser *parser;
+    pv_reporter *reporter;
+    const bool *expected;
+    const pv_token *first; // of the declaration or statement
+    pv_token *token;       // where the parser stopped
+    const pv_token *before, *after;
+    bool mended;
+} slip;
+
+static pv_shown show(const slip *s, const pv_token *from, const pv_token *to) {
+    pv_place place = pv_place_join(from->place, to->place);
+    return pv_show_text((pv_text){s->parser->source.data + place.offset, place.size});
+}
+
+static bool touches(const pv_token *left, const pv_token *right) {
+    return left->place.offset + left->place.size == right->place.offset && right->place.size;
+}
+
+static bool is_comparison(int kind) {
+    return kind >= PV_TOKEN_EQUAL && kind <= PV_TOKEN_AT_LEAST;
+}
+
+static bool is_reserved(int kind) {
+    return kind >= PV_TOKEN_LABEL && kind <= PV_TOKEN_MATCHES;
+}
+
+static bool spells(const pv_token *token, const char *word) {
+    return token->kind != PV_TOKEN_TEXT && !token->quoted && strcasecmp(token->text.data, word) == 0;
+}
+
+static bool say(slip *s, const char *message, const char *hint) {
+    pv_mistake(s->reporter, s->token->place, "%s", message);
+    if (hint) pv_hint(s->reporter, "%s", hint);
+    return true;
+}
+
+static bool mend(slip *s, int kind) {
+    s->token->kind = (uint8_t)kind;
+    s->token->faulty = s->mended = true;
+    return true;
+}
+
+static bool explain_equals(slip *s) {
+    if (s->token->kind == PV_TOKEN_DEFINE && s->expected[PV_TOKEN_EQUAL]) {
+        say(s, "`=` defines a name; it does not compare", "write `==` to compare");
+        return mend(s, PV_TOKEN_EQUAL);
+    }
+    int kind = s->token->kind;
+    if ((kind == PV_TOKEN_EQUAL || kind == PV_TOKEN_COLON) && s->expected[PV_TOKEN_DEFINE]) {
+        say(s, "a name is defined with `=`", "write `=`");
+        return mend(s, PV_TOKEN_DEFINE);
+    }
+    if (kind != PV_TOKEN_DEFINE || !s->expected[PV_TOKEN_COLON]) return false;
+    say(s, "this takes `:`, not `=`", "write `:`");
+    return mend(s, PV_TOKEN_COLON);
+}
+
+static bool explain_chain(slip *s) {
+    if (!is_comparison(s->token->kind) || !s->expected[PV_TOKEN_AND]) return false;
+    say(s, "comparisons do not chain", "join two with `and`, as in `1 < x and x < 5`");
+    const pv_token *middle = s->before;
+    if (middle - s->first > 2 && is_comparison(middle[-1].kind) && s->after->kind <= PV_TOKEN_TEXT)
+        pv_hint(s->reporter, "write `%s and %s`", show(s, middle - 2, middle).text,
+                show(s, middle, s->after).text);
+    return true;
+}
+
+static bool explain_is(slip *s) {
+    if (!s->expected[PV_TOKEN_KNOWN] || s->expected[PV_TOKEN_NAME]) return false;
+    bool negated = s->token->kind == PV_TOKEN_NOT;
+    const pv_token *word = negated ? s->after : s->token;
+    bool absent = spells(word, "missing") || spells(word, "null") || spells(word, "none") ||
+                  spells(word, "empty") || spells(word, "unknown") || spells(word, "na");
+    if (!absent && !spells(word, "known"))
+        return say(s, "`is` goes only with `missing` and `known`", "to compare, write `==` or `!=`");
+    const char *meant = absent == negated ? "is known" : "is missing";
+    pv_mistake(s->reporter, pv_place_join(s->before->place, word->place), "`%s` is written `%s`",
+               show(s, s->before, word).text, meant);
+    return true;
+}
+
+// B-PER and the like, among declared values.
+static bool explain_unquoted(slip *s) {
+    bool declares = s->first->kind == PV_TOKEN_LABELS || s->first->kind == PV_TOKEN_INPUT ||
+                    s->first->kind == PV_TOKEN_FALLBACK || s->first->kind == PV_TOKEN_HIDE ||
+                    s->first->kind == PV_TOKEN_TABLE || s->first->kind == PV_TOKEN_RULE;
+    int kind = s->token->kind;
+    bool joins = kind == PV_TOKEN_MINUS || kind == PV_TOKEN_SLASH || kind == PV_TOKEN_DOT ||
+                 kind == PV_TOKEN_PLUS;
+    if (!declares || !joins || !touches(s->before, s->token) || !s->before->text.size) return false;
+    const pv_token *last = s->token;
+    while (touches(last, last + 1) && last[1].kind < PV_TOKEN_DEFINE) last++;
+    pv_shown word = show(s, s->before, last);
+    bool is_name = s->before == s->first + 1 && s->first->kind != PV_TOKEN_FALLBACK;
+    pv_mistake(s->reporter, pv_place_join(s->before->place, last->place), "`%s` needs %s", word.text,
+               is_name ? "backticks to be one name" : "quotes");
+    if (is_name) pv_hint(s->reporter, "or join its words with `_`, which matches the same header");
+    else pv_hint(s->reporter, "write \"%s\"", word.text);
+    return true;
+}
+
+static bool explain_number_comma(slip *s) {
+    if (s->token->kind != PV_TOKEN_COMMA || s->before->kind != PV_TOKEN_NUMBER ||
+        s->after->kind != PV_TOKEN_NUMBER || !touches(s->token, s->after))
+        return false;
+    return say(s, "a number cannot hold a comma", "write 1000 or 1_000 for thousands, 0.5 for a half");
+}
+
+static bool explain_misplaced_keyword(slip *s) {
+    int kind = s->token->kind;
+    bool loose = kind == PV_TOKEN_IF || kind == PV_TOKEN_ANY || kind == PV_TOKEN_ALL;
+    bool value_wanted = s->expected[PV_TOKEN_DATE];
+    if (loose && value_wanted && s->after->kind != PV_TOKEN_END && !s->after->starts_line) {
+        pv_mistake(s->reporter, s->token->place, "`%s` needs parentheses after `%s`",
+                   s->token->text.data, show(s, s->before, s->before).text);
+        pv_hint(s->reporter, "write `(%s ...)`", s->token->text.data);
+        return true;
+    }
+    if (kind == PV_TOKEN_WHEN && s->first->kind == PV_TOKEN_EXPECT)
+        return say(s, "`expect` takes no `when`", "choose rows with `given`: share(C given D)");
+    if (kind == PV_TOKEN_WHEN && s->expected[PV_TOKEN_END])
+        return say(s, "a statement has one `when`, before any `unless`", "join conditions with `and`");
+    if ((kind == PV_TOKEN_PER || kind == PV_TOKEN_FOR) && s->expected[PV_TOKEN_END])
+        return say(s, "a scope stands in the rule's head, before the `:`", "rule NAME per COLUMN:");
+    if (kind == PV_TOKEN_MATCHES && s->before->kind == PV_TOKEN_NOT)
+        return say(s, "`not` goes before the whole comparison", "write `not x matches /.../`");
+    if (s->before->kind == PV_TOKEN_MATCHES)
+        return say(s, "`matches` takes a pattern between slashes", "as in /aspirin|nsaid/i");
+    if (s->expected[PV_TOKEN_ONLY] && !s->expected[PV_TOKEN_NAME])
+        return say(s, "`allow` is followed by `only`", "a label is allowed until a rule forbids it");
+    if (kind == PV_TOKEN_COMMA && s->before > s->first && s->before[-1].kind == PV_TOKEN_IN)
+        return say(s, "the values after `in` go in braces", "write `in {a, b}`");
+    return false;
+}
+
+static bool explain_reserved(slip *s) {
+    if (!is_reserved(s->token->kind) || !s->expected[PV_TOKEN_NAME] || s->expected[PV_TOKEN_DATE])
+        return false;
+    const char *word = s->token->text.data;
+    pv_mistake(s->reporter, s->token->place, "`%s` is a reserved word", word);
+    if (s->expected[PV_TOKEN_NUMBER]) pv_hint(s->reporter, "write \"%s\"", word);
+    else pv_hint(s->reporter, "put it in backticks to use it as a name");
+    return mend(s, PV_TOKEN_NAME);
+}
+
+static bool explain_foreign_word(slip *s) {
+    static const struct {
+        const char *word;
+        int where;       // a token that is expected wherever the word is this slip
+        bool equivalent; // that token is what was meant
+        const char *hint;
+    } words[] = {
+        {"if", PV_TOKEN_WHEN, true, "write `when`"},
+        {"where", PV_TOKEN_WHEN, true, "write `when`"},
+        {"where", PV_TOKEN_GIVEN, true, "write `given`"},
+        {"when", PV_TOKEN_GIVEN, true, "write `given`"},
+        {"except", PV_TOKEN_UNLESS, false, "write `unless`"},
+        {"to", PV_TOKEN_DOTS, true, "a range is written 1..5"},
+        {"labels", PV_TOKEN_LABEL, true, "write `label`"},
+        {"import", PV_TOKEN_USE, true, "write `use`"},
+        {"include", PV_TOKEN_USE, true, "write `use`"},
+        {"deny", PV_TOKEN_FORBID, true, "write `forbid`"},
+        {"never", PV_TOKEN_FORBID, true, "write `forbid`"},
+        {"between", PV_TOKEN_IN, false, "write `x in 1..5`"},
+        {"contains", PV_TOKEN_IN, false, "write `\"item\" in list`, or `text matches /part/`"},
+        {"like", PV_TOKEN_MATCHES, false, "write `text matches /part/`"},
+        {"equals", PV_TOKEN_EQUAL, true, "write `==`"},
+    };
+    for (size_t i = 0; i < PV_COUNT(words); i++) {
+        if (!s->expected[words[i].where] || !spells(s->token, words[i].word)) continue;
+        pv_mistake(s->reporter, s->token->place, "`%s` is not the word here", s->token->text.data);
+        pv_hint(s->reporter, "%s", words[i].hint);
+        return !words[i].equivalent || mend(s, words[i].where);
+    }
+    return false;
+}
+
+static bool explain_misspelling(slip *s) {
+    bool word = s->token->kind == PV_TOKEN_NAME || s->token->kind == PV_TOKEN_LABEL;
+    if (!word || s->token->quoted) return false;
+    pv_suggestion suggestion = {.word = s->token->text};
+    for (int kind = PV_TOKEN_LABEL; kind <= PV_TOKEN_WITH; kind++) {
+        const char *spelling = pv_token_spelling(kind);
+        bool plausible = s->token->text.size > 2 || spells(s->token, spelling);
+        if (s->expected[kind] && plausible) pv_suggestion_offer(&suggestion, pv_text_of(spelling));
+    }
+    if (!suggestion.best.data) return false;
+    pv_mistake(s->reporter, s->token->place, "`%s` does not belong here",
+               pv_show_text(s->token->text).text);
+    pv_hint(s->reporter, "did you mean `%s`?", suggestion.best.data);
+    return mend(s, pv_keyword_kind(suggestion.best));
+}
+
+// What the parser wanted, leaving out what could only have continued an expression.
+static const char *wanted(const slip *s) {
+    static const struct {
+        int kind;
+        const char *words;
+    } needs[] = {
+        {PV_TOKEN_THEN, "`then`"},
+        {PV_TOKEN_ELSE, "`else`"},
+        {PV_TOKEN_CLOSE, "`)`"},
+        {PV_TOKEN_CLOSE_SET, "`}`"},
+        {PV_TOKEN_COLON, "`:`"},
+        {PV_TOKEN_DEFINE, "`=`"},
+        {PV_TOKEN_NEVER, "`never` or `always`"},
+        {PV_TOKEN_TEXT, "text in \"quotes\""},
+        {PV_TOKEN_FROM, "`from`"},
+        {PV_TOKEN_WITH, "`with`"},
+        {PV_TOKEN_OF, "`of`"},
+        {PV_TOKEN_IN, "`in`"},
+        {PV_TOKEN_DOTS, "`..`"},
+        {PV_TOKEN_NUMBER, "a number"},
+        {PV_TOKEN_COMMA, "`,`"},
+        {PV_TOKEN_OPEN, "`(`"},
+    };
+    const bool *expected = s->expected;
+    if (expected[PV_TOKEN_NAME]) {
+        if (expected[PV_TOKEN_NUMBER]) return "a value";
+        return expected[PV_TOKEN_ONE] && !expected[PV_TOKEN_RULE] ? "a type" : "a name";
+    }
+    for (size_t i = 0; i < PV_COUNT(needs); i++) {
+        if (expected[needs[i].kind]) return needs[i].words;
+    }
+    return "something more";
+}
+
+static bool explain_unfinished(slip *s) {
+    // The keyword that opens the next line may have been taken for a name.
+    bool swallowed = s->before > s->first && pv_starts_item(s->before);
+    bool ended = s->token->kind == PV_TOKEN_END || (s->token > s->first && pv_starts_item(s->token));
+    if (!swallowed && !ended) return false;
+    const pv_token *last = swallowed ? s->before - 1 : s->before;
+    if (last->faulty) return true;
+    pv_mistake(s->reporter, last->place, "expected %s after `%s`", swallowed ? "more" : wanted(s),
+               show(s, last, last).text);
+    return true;
+}
+
+static void explain_anything(slip *s) {
+    pv_shown found = show(s, s->token, s->token);
+    if (!s->expected[PV_TOKEN_END]) {
+        pv_mistake(s->reporter, s->token->place, "expected %s, but found `%s`", wanted(s), found.text);
+        if (s->before == s->first && s->first->kind == PV_TOKEN_RULE)
+            pv_hint(s->reporter, "a rule starts `rule NAME \"reason\":`");
+        return;
+    }
+    pv_mistake(s->reporter, s->token->place, "`%s` does not belong here", found.text);
+    if (s->token->starts_line)
+        pv_hint(s->reporter, "a line starts with a word such as `input`, `let`, `rule` or `forbid`");
+    else if (s->token->kind == PV_TOKEN_NAME && s->before->is_name)
+        pv_hint(s->reporter, "is a comma or `and` missing? A value with spaces needs \"quotes\"");
+}
+
+bool pv_explain_syntax(pv_parser *parser) {
+    static bool (*const explainers[])(slip *) = {
+        explain_unfinished,   explain_equals,       explain_chain,
+        explain_is,           explain_unquoted,     explain_number_comma,
+        explain_foreign_word, explain_misplaced_keyword, explain_reserved,
+        explain_misspelling,
+    };
+    pv_token *tokens = parser->syntax->tokens, *token = &tokens[parser->latest];
+    slip s = {.parser = parser,
+              .reporter = parser->reporter,
+              .expected = parser->expected,
+              .first = &tokens[parser->item],
+              .token = token,
+              .before = token > tokens ? token - 1 : token,
+              .after = token->kind == PV_TOKEN_END ? token : token + 1};
+    if (token->faulty || (s.before->faulty && !token->starts_line)) return false;
+    for (size_t i = 0; i < PV_COUNT(explainers); i++) {
+        if (explainers[i](&s)) return s.mended;
+    }
+    explain_anything(&s);
+    return false;
+}
