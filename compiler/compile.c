@@ -19,10 +19,12 @@ static bool add_settings(pv_compiler *c, const pv_compile_options *options) {
     pv_sources *sources = &c->program->sources;
     for (size_t i = 0; c->stored && i < c->stored->setting_count; i++) {
         const char *setting = c->stored->settings[i];
-        if (!is_set_again(setting, given, count) && !pv_sources_add_setting(sources, setting)) return false;
+        if (!is_set_again(setting, given, count) && !pv_sources_add_setting(sources, setting))
+            return false;
     }
     for (size_t i = 0; i < count; i++) {
-        if (!is_set_again(given[i], given + i + 1, count - i - 1) && !pv_sources_add_setting(sources, given[i]))
+        if (!is_set_again(given[i], given + i + 1, count - i - 1) &&
+            !pv_sources_add_setting(sources, given[i]))
             return false;
     }
     return true;
@@ -39,8 +41,10 @@ static pv_status fail_with_first(const pv_diagnostic *entry, pv_error *err) {
     while (entry->level != PV_LEVEL_ERROR) entry++;
     pv_error_set(err, PV_ERROR_RULES, "%s%s%s", entry->message, entry->hint ? "; " : "",
                  entry->hint ? entry->hint : "");
-    if (entry->line) pv_error_prefix(err, "%s:%u:%u: ", entry->file, entry->line, entry->column);
-    else pv_error_prefix(err, "%s: ", entry->file);
+    if (entry->line)
+        pv_error_prefix(err, "%s:%u:%u: ", entry->file, entry->line, entry->column);
+    else
+        pv_error_prefix(err, "%s: ", entry->file);
     return PV_ERROR_RULES;
 }
 
@@ -66,7 +70,8 @@ static pv_status compile(const char *path, pv_text text, const pv_sources *store
     *out = NULL;
     bool started = pv_compiler_start(&c, path, text, diagnostics ? diagnostics : &unwanted);
     c.stored = stored;
-    pv_status status = started && add_settings(&c, options) ? run(&c, out, err) : pv_fail_memory(err);
+    pv_status status =
+        started && add_settings(&c, options) ? run(&c, out, err) : pv_fail_memory(err);
     pv_compiler_free(&c);
     pv_diagnostics_free(&unwanted);
     return status;
@@ -83,7 +88,8 @@ pv_status pv_compile_file(const char *path, const pv_compile_options *options,
     *out = NULL;
     pv_status status = pv_file_read(path, PV_MAX_SOURCE_BYTES, &content, err);
     if (status == PV_ERROR_LIMIT)
-        status = pv_fail(err, PV_ERROR_LIMIT, "%s is longer than 16 MB, which is the limit on source", path);
+        status = pv_fail(err, PV_ERROR_LIMIT,
+                         "%s is longer than 16 MB, which is the limit on source", path);
     pv_text text = {pv_buffer_string(&content), content.size};
     if (status == PV_OK) status = compile(path, text, NULL, options, diagnostics, out, err);
     pv_buffer_free(&content);
@@ -93,6 +99,8 @@ pv_status pv_compile_file(const char *path, const pv_compile_options *options,
 pv_status pv_compile_sources(const pv_sources *sources, const pv_compile_options *options,
                              pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
     *out = NULL;
-    if (sources->file_count == 0) return pv_fail(err, PV_ERROR_FORMAT, "the stored rules have no source");
-    return compile(sources->files->name, sources->files->content, sources, options, diagnostics, out, err);
+    if (sources->file_count == 0)
+        return pv_fail(err, PV_ERROR_FORMAT, "the stored rules have no source");
+    return compile(sources->files->name, sources->files->content, sources, options, diagnostics,
+                   out, err);
 }

@@ -15,7 +15,7 @@ void pv_ir_start(pv_builder *ir) {
 
 void pv_ir_free(pv_builder *ir) {
     if (ir->node_capacity) free(ir->program->nodes);
-    free(ir->sure);
+    free(ir->facts);
     free(ir->answers);
     pv_names_free(&ir->nodes);
     pv_names_free(&ir->strings);
@@ -55,13 +55,15 @@ uint32_t pv_ir_remember(pv_builder *ir, pv_question question, uint32_t answer) {
 
 static uint8_t field_sureness(pv_builder *ir, const pv_node *node) {
     pv_op row = ir->program->nodes[node->args[0]].op;
-    bool in_range = row == PV_OP_ROW || row == PV_OP_LABEL || row == PV_OP_TRUTH || row == PV_OP_INPUT;
+    bool in_range =
+        row == PV_OP_ROW || row == PV_OP_LABEL || row == PV_OP_TRUTH || row == PV_OP_INPUT;
     if (!in_range || pv_ir_has_blanks(ir, node->refs[0], node->refs[1])) return 0;
-    return row == PV_OP_LABEL ? SURE_WITH_LABEL : ir->sure[node->args[0]];
+    return row == PV_OP_LABEL ? SURE_WITH_LABEL : ir->facts[node->args[0]].sure;
 }
 
 static uint8_t sureness(pv_builder *ir, const pv_node *node) {
-    const uint8_t *sure = ir->sure;
+    uint8_t a = ir->facts[node->args[0]].sure, b = ir->facts[node->args[1]].sure;
+    uint8_t c = ir->facts[node->args[2]].sure;
     switch (node->op) {
     case PV_OP_NUMBER: return isnan(node->number) ? 0 : SURE;
     case PV_OP_TEXT: return node->refs[0] == PV_NONE ? 0 : SURE;
@@ -85,19 +87,19 @@ static uint8_t sureness(pv_builder *ir, const pv_node *node) {
     case PV_OP_ROUND:
     case PV_OP_CLEAN:
     case PV_OP_FOLD:
-    case PV_OP_LENGTH: return sure[node->args[0]];
+    case PV_OP_LENGTH: return a;
     case PV_OP_MIN:
     case PV_OP_MAX:
-    case PV_OP_JOIN: return sure[node->args[0]] & sure[node->args[1]];
-    case PV_OP_REPLACE: return sure[node->args[0]] & sure[node->args[1]] & sure[node->args[2]];
-    case PV_OP_SELECT: return sure[node->args[1]] & sure[node->args[2]];
+    case PV_OP_JOIN: return a & b;
+    case PV_OP_REPLACE: return a & b & c;
+    case PV_OP_SELECT: return b & c;
     case PV_OP_FIELD: return field_sureness(ir, node);
     default: return 0;
     }
 }
 
 bool pv_ir_is_sure(const pv_builder *ir, pv_node_id id) {
-    return ir->sure[id] & (ir->label_may_be_absent ? SURE_WITHOUT_LABEL : SURE_WITH_LABEL);
+    return ir->facts[id].sure & (ir->label_may_be_absent ? SURE_WITHOUT_LABEL : SURE_WITH_LABEL);
 }
 
 pv_node_id pv_ir_intern(pv_builder *ir, pv_node node) {
@@ -110,12 +112,16 @@ pv_node_id pv_ir_intern(pv_builder *ir, pv_node node) {
     if (id < program->node_count) return id;
 
     ir->out_of_memory |= !PV_RESERVE(program->nodes, ir->node_capacity, id + 1) ||
-                         !PV_RESERVE(ir->sure, ir->sure_capacity, id + 1);
+                         !PV_RESERVE(ir->facts, ir->fact_capacity, id + 1);
     if (ir->out_of_memory) return PV_NODE_FALSE;
     pv_node_derive(program, &node);
     ir->too_deep |= node.depth > PV_MAX_NODE_DEPTH;
     ir->too_large |= id >= PV_MAX_NODES;
-    ir->sure[id] = sureness(ir, &node);
+    bool searches = node.op == PV_OP_ANY_ROW || node.op == PV_OP_ANY_ITEM;
+    ir->facts[id] = (pv_node_facts){.binds = searches ? 1U << node.refs[0] : 0};
+    ir->facts[id].sure = sureness(ir, &node);
+    for (size_t i = 0; i < pv_ops[node.op].arity; i++)
+        ir->facts[id].binds |= ir->facts[node.args[i]].binds;
     program->nodes[program->node_count++] = node;
     return id;
 }
@@ -135,7 +141,8 @@ pv_node_id pv_ir_input(pv_builder *ir, uint32_t input, uint32_t slot) {
 pv_node_id pv_ir_number(pv_builder *ir, double number) {
     // Nothing can tell the two zeros apart, since dividing by either is unknown.
     double stored = isfinite(number) ? number + 0.0 : NAN;
-    return pv_ir_intern(ir, (pv_node){.op = PV_OP_NUMBER, .type = PV_TYPE_NUMBER, .number = stored});
+    return pv_ir_intern(ir,
+                        (pv_node){.op = PV_OP_NUMBER, .type = PV_TYPE_NUMBER, .number = stored});
 }
 
 pv_node_id pv_ir_stored_text(pv_builder *ir, uint32_t string) {
@@ -203,7 +210,8 @@ uint32_t pv_ir_add_lookup(pv_builder *ir, const char *name, size_t rows) {
     pv_program *program = ir->program;
     pv_lookup *lookup = PV_PUSH(&program->arena, program->lookups, program->lookup_count);
     if (!lookup) return PV_NONE;
-    *lookup = (pv_lookup){.name = name ? pv_arena_string(&program->arena, name) : NULL, .rows = rows};
+    *lookup =
+        (pv_lookup){.name = name ? pv_arena_string(&program->arena, name) : NULL, .rows = rows};
     return (uint32_t)program->lookup_count - 1;
 }
 
@@ -212,8 +220,10 @@ pv_lookup_field *pv_ir_add_field(pv_builder *ir, uint32_t lookup, const char *na
     pv_arena *arena = &ir->program->arena;
     pv_lookup *owner = &ir->program->lookups[lookup];
     pv_lookup_field field = {.name = name ? pv_arena_string(arena, name) : NULL, .type = type};
-    if (type == PV_TYPE_NUMBER) field.numbers = PV_NEW(arena, double, owner->rows);
-    else field.strings = PV_NEW(arena, uint32_t, owner->rows);
+    if (type == PV_TYPE_NUMBER)
+        field.numbers = PV_NEW(arena, double, owner->rows);
+    else
+        field.strings = PV_NEW(arena, uint32_t, owner->rows);
     pv_lookup_field *slot = PV_PUSH(arena, owner->fields, owner->field_count);
     if (arena->failed) return NULL;
     *slot = field;

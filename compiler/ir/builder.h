@@ -8,6 +8,11 @@
 
 enum { PV_MAX_NODES = 4000000, PV_MAX_STEPS = 30000000 };
 
+typedef struct pv_node_facts {
+    uint32_t binds; // a bit for the variable of each search in it
+    uint8_t sure;   // whether it is never unknown: a bit for each `label_may_be_absent`
+} pv_node_facts;
+
 // Starts as {.program = program}, then pv_ir_start. Until pv_ir_finish, the program's nodes and
 // strings are the builder's.
 typedef struct pv_builder {
@@ -16,8 +21,8 @@ typedef struct pv_builder {
     bool out_of_memory, too_deep, too_large;
     size_t steps; // work done so far, which is bounded because definitions can multiply it
     size_t node_capacity;
-    uint8_t *sure; // for each node, whether it is never unknown: a bit for each `label_may_be_absent`
-    size_t sure_capacity;
+    pv_node_facts *facts; // for each node
+    size_t fact_capacity;
     pv_names nodes, strings, sets, questions;
     uint32_t *answers;
     size_t answer_capacity;
@@ -28,6 +33,7 @@ typedef struct pv_builder {
 typedef struct pv_question {
     enum {
         PV_ASK_NEGATION,
+        PV_ASK_RENAMED,
         PV_ASK_PATTERN,
         PV_ASK_NORMAL_FIELD,
         PV_ASK_BLANKS,

@@ -14,8 +14,10 @@ typedef struct walk {
 
 static void visit(const walk *w, pv_node_id *root) {
     if (*root == PV_NONE) return;
-    if (w->new_ids) *root = w->new_ids[*root];
-    else w->uses[*root] |= w->use;
+    if (w->new_ids)
+        *root = w->new_ids[*root];
+    else
+        w->uses[*root] |= w->use;
 }
 
 static void visit_keys(const walk *w, pv_key *keys, size_t count) {
@@ -57,7 +59,8 @@ static size_t spread_uses(const pv_program *program, uint8_t *uses, uint8_t *inp
         const pv_node *node = &program->nodes[id];
         used += uses[id] != 0;
         for (size_t i = 0; i < pv_ops[node->op].arity; i++) uses[node->args[i]] |= uses[id];
-        if (node->op == PV_OP_INPUT || (node->op >= PV_OP_VECTOR_MIN && node->op <= PV_OP_VECTOR_DISTANCE))
+        if (node->op == PV_OP_INPUT ||
+            (node->op >= PV_OP_VECTOR_MIN && node->op <= PV_OP_VECTOR_DISTANCE))
             input_uses[node->refs[0]] |= uses[id];
         if (node->op == PV_OP_VECTOR_DISTANCE) input_uses[node->refs[1]] |= uses[id];
         if (node->op == PV_OP_ROW_DISTANCE)

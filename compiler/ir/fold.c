@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "compiler/ir/builder.h"
-#include "runtime/base/calendar.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/machine/arithmetic.h"
 
 static pv_type result_type(pv_op op) {
     if (op >= PV_OP_CLEAN && op <= PV_OP_REPLACE) return PV_TYPE_TEXT;
@@ -24,51 +24,9 @@ static pv_node_id unknown(pv_builder *ir, pv_type type) {
     return type == PV_TYPE_NUMBER ? pv_ir_number(ir, NAN) : pv_ir_stored_text(ir, PV_NONE);
 }
 
-static bool is_day(double days) {
-    return days >= PV_FIRST_DAY && days < PV_LAST_DAY + 1;
-}
-
-static pv_date date_of(double days) {
-    return pv_date_from_days((int)floor(days));
-}
-
-static double years_between(double from, double to) {
-    if (!is_day(from) || !is_day(to)) return NAN;
-    if (floor(to) < floor(from)) return -years_between(to, from);
-    pv_date a = date_of(from), b = date_of(to);
-    return b.year - a.year - (b.month * 32 + b.day < a.month * 32 + a.day);
-}
-
-static double compute(pv_op op, double a, double b) {
-    switch (op) {
-    case PV_OP_LESS: return a < b;
-    case PV_OP_AT_MOST: return a <= b;
-    case PV_OP_EQUAL: return a == b;
-    case PV_OP_UNEQUAL: return a != b;
-    case PV_OP_ADD: return a + b;
-    case PV_OP_SUBTRACT: return a - b;
-    case PV_OP_MULTIPLY: return a * b;
-    case PV_OP_DIVIDE: return a / b;
-    case PV_OP_MIN: return fmin(a, b);
-    case PV_OP_MAX: return fmax(a, b);
-    case PV_OP_NEGATE: return -a;
-    case PV_OP_ABS: return fabs(a);
-    case PV_OP_FLOOR: return floor(a);
-    case PV_OP_CEIL: return ceil(a);
-    case PV_OP_ROUND: return round(a);
-    case PV_OP_SQRT: return sqrt(a);
-    case PV_OP_LOG: return log(a);
-    case PV_OP_EXP: return exp(a);
-    case PV_OP_YEAR: return is_day(a) ? (double)date_of(a).year : NAN;
-    case PV_OP_MONTH: return is_day(a) ? (double)date_of(a).month : NAN;
-    case PV_OP_WEEKDAY: return is_day(a) ? fmod(floor(a) - PV_FIRST_DAY, 7) + 1 : NAN;
-    case PV_OP_YEARS_BETWEEN: return years_between(a, b);
-    default: return NAN;
-    }
-}
-
 static pv_text normal_form(pv_builder *ir, pv_op form, pv_text text) {
-    return form == PV_OP_FOLD ? pv_text_fold(text, &ir->scratch) : pv_text_clean(text, &ir->scratch);
+    return form == PV_OP_FOLD ? pv_text_fold(text, &ir->scratch)
+                              : pv_text_clean(text, &ir->scratch);
 }
 
 uint32_t pv_ir_normal_field(pv_builder *ir, pv_op form, uint32_t lookup, uint32_t field) {
@@ -104,8 +62,9 @@ static pv_node_id normalise(pv_builder *ir, pv_op form, pv_node_id id) {
         uint32_t field = pv_ir_normal_field(ir, form, node.refs[0], node.refs[1]);
         return pv_ir_field(ir, node.refs[0], field, node.args[0]);
     }
-    bool clean = node.op == PV_OP_ITEM ||
-                 (node.op == PV_OP_INPUT && !(ir->program->inputs[node.refs[0]].flags & PV_INPUT_EXACT));
+    bool clean =
+        node.op == PV_OP_ITEM ||
+        (node.op == PV_OP_INPUT && !(ir->program->inputs[node.refs[0]].flags & PV_INPUT_EXACT));
     if (node.op == form || (form == PV_OP_CLEAN && clean)) return id;
     return pv_ir_intern(ir, (pv_node){.op = form, .type = PV_TYPE_TEXT, .args = {id}});
 }
@@ -115,7 +74,7 @@ pv_node_id pv_ir_unary(pv_builder *ir, pv_op op, pv_node_id a) {
     pv_text text;
     if (is_unknown(ir, a)) return unknown(ir, result_type(op));
     if (op == PV_OP_CLEAN || op == PV_OP_FOLD) return normalise(ir, op, a);
-    if (pv_ir_is_number(ir, a, &number)) return pv_ir_number(ir, compute(op, number, 0));
+    if (pv_ir_is_number(ir, a, &number)) return pv_ir_number(ir, pv_calculate(op, number, 0));
     if (op == PV_OP_LENGTH && pv_ir_is_text(ir, a, &text)) {
         size_t points = 0;
         for (size_t i = 0; i < text.size; i++) points += (text.data[i] & 0xC0) != 0x80;
@@ -152,8 +111,8 @@ pv_node_id pv_ir_binary(pv_builder *ir, pv_op op, pv_node_id a, pv_node_id b) {
     if (pv_ir_failed(ir)) return PV_NODE_FALSE;
     if (is_unknown(ir, a) || is_unknown(ir, b)) return unknown(ir, type);
     if (pv_ir_is_number(ir, a, &x) && pv_ir_is_number(ir, b, &y)) {
-        double result = compute(op, x, y);
-        return type == PV_TYPE_BOOL ? result != 0 : pv_ir_number(ir, result);
+        return type == PV_TYPE_BOOL ? pv_compare(op, x, y)
+                                    : pv_ir_number(ir, pv_calculate(op, x, y));
     }
     if (pv_ir_is_text(ir, a, &left) && pv_ir_is_text(ir, b, &right))
         return fold_texts(ir, op, left, right);
@@ -162,7 +121,8 @@ pv_node_id pv_ir_binary(pv_builder *ir, pv_op op, pv_node_id a, pv_node_id b) {
     // Equalities are stored one way round: a constant second, else the older node first.
     bool symmetric = op == PV_OP_EQUAL || op == PV_OP_UNEQUAL || op == PV_OP_TEXT_EQUAL;
     bool swap = symmetric && !is_constant(ir, b) && (is_constant(ir, a) || b < a);
-    return pv_ir_intern(ir, (pv_node){.op = op, .type = type, .args = {swap ? b : a, swap ? a : b}});
+    return pv_ir_intern(ir,
+                        (pv_node){.op = op, .type = type, .args = {swap ? b : a, swap ? a : b}});
 }
 
 pv_node_id pv_ir_replace(pv_builder *ir, pv_node_id text, pv_node_id old, pv_node_id new) {
@@ -190,7 +150,8 @@ pv_node_id pv_ir_replace(pv_builder *ir, pv_node_id text, pv_node_id old, pv_nod
 pv_node_id pv_ir_select(pv_builder *ir, pv_node_id condition, pv_node_id yes, pv_node_id no) {
     if (condition == PV_NODE_TRUE || yes == no) return yes;
     if (condition == PV_NODE_FALSE) return no;
-    pv_node node = {.op = PV_OP_SELECT, .type = pv_ir_node(ir, yes).type, .args = {condition, yes, no}};
+    pv_node node = {
+        .op = PV_OP_SELECT, .type = pv_ir_node(ir, yes).type, .args = {condition, yes, no}};
     return pv_ir_intern(ir, node);
 }
 
@@ -217,7 +178,8 @@ pv_node_id pv_ir_field(pv_builder *ir, uint32_t lookup, uint32_t field, pv_node_
     pv_node at = pv_ir_node(ir, row);
     // There are no constant lists, so a list stays in its table.
     if (at.op != PV_OP_NUMBER || cells->type == PV_TYPE_LIST) {
-        pv_node node = {.op = PV_OP_FIELD, .type = cells->type, .args = {row}, .refs = {lookup, field}};
+        pv_node node = {
+            .op = PV_OP_FIELD, .type = cells->type, .args = {row}, .refs = {lookup, field}};
         return pv_ir_intern(ir, node);
     }
     if (!(at.number >= 0 && at.number < (double)owner->rows)) return unknown(ir, cells->type);
@@ -227,6 +189,7 @@ pv_node_id pv_ir_field(pv_builder *ir, uint32_t lookup, uint32_t field, pv_node_
 
 pv_node_id pv_ir_find(pv_builder *ir, uint32_t lookup, uint32_t field, pv_node_id value) {
     if (is_unknown(ir, value)) return pv_ir_number(ir, -1);
-    pv_node node = {.op = PV_OP_FIND, .type = PV_TYPE_NUMBER, .args = {value}, .refs = {lookup, field}};
+    pv_node node = {
+        .op = PV_OP_FIND, .type = PV_TYPE_NUMBER, .args = {value}, .refs = {lookup, field}};
     return pv_ir_intern(ir, node);
 }

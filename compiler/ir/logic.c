@@ -29,7 +29,8 @@ pv_node_id pv_ir_or(pv_builder *ir, pv_node_id a, pv_node_id b) {
 
 void pv_chain_add(pv_builder *ir, pv_chain *chain, pv_node_id link) {
     size_t level = 0;
-    for (; chain->count >> level & 1; level++) link = connect(ir, chain->op, chain->trees[level], link);
+    for (; chain->count >> level & 1; level++)
+        link = connect(ir, chain->op, chain->trees[level], link);
     chain->trees[level] = link;
     chain->count++;
 }
@@ -80,6 +81,29 @@ pv_node_id pv_ir_not(pv_builder *ir, pv_node_id condition) {
     return answer != PV_NONE ? answer : pv_ir_remember(ir, question, negation(ir, condition));
 }
 
+static pv_node_id rename_variable(pv_builder *ir, pv_node_id id, uint32_t from, uint32_t to) {
+    pv_node node = pv_ir_node(ir, id);
+    if (!(node.variables >> from & 1) || !pv_ir_spend(ir, 1)) return id;
+    pv_question question = {PV_ASK_RENAMED, {id, from, to}};
+    pv_node_id answer = pv_ir_recall(ir, question);
+    if (answer != PV_NONE) return answer;
+    if (node.op == PV_OP_ROW || node.op == PV_OP_ITEM) node.refs[0] = to;
+    for (size_t i = 0; i < pv_ops[node.op].arity; i++)
+        node.args[i] = rename_variable(ir, node.args[i], from, to);
+    return pv_ir_remember(ir, question, pv_ir_intern(ir, node));
+}
+
+// Engines keep one value for each variable, so a search may not share its own with one inside it.
+// That happens when a definition that searches is used in another search.
+static pv_node_id separate_variable(pv_builder *ir, pv_node_id body, uint32_t *variable) {
+    uint32_t taken = ir->facts[body].binds | pv_ir_node(ir, body).variables, from = *variable;
+    if (!(ir->facts[body].binds >> from & 1)) return body;
+    ir->too_deep |= taken == UINT32_MAX;
+    if (ir->too_deep) return PV_NODE_FALSE;
+    *variable = (uint32_t)__builtin_ctz(~taken);
+    return rename_variable(ir, body, from, *variable);
+}
+
 typedef struct search {
     uint32_t variable, lookup;
     size_t splits_left;
@@ -89,7 +113,8 @@ static bool varies(const pv_builder *ir, const search *s, pv_node_id id) {
     return pv_ir_node(ir, id).variables >> s->variable & 1;
 }
 
-static size_t list_parts(const pv_builder *ir, const search *s, pv_node_id body, pv_node_id *parts) {
+static size_t list_parts(const pv_builder *ir, const search *s, pv_node_id body,
+                         pv_node_id *parts) {
     size_t count = 1;
     parts[0] = body;
     for (size_t i = 0; i < count && count < MOST_PARTS;) {
@@ -111,9 +136,12 @@ static pv_node_id plan_search(pv_builder *ir, search *s, pv_node_id body) {
     pv_node choice = {0};
     for (size_t i = 0, count = list_parts(ir, s, body, parts); i < count; i++) {
         pv_node part = pv_ir_node(ir, parts[i]);
-        if (!varies(ir, s, parts[i])) outside = pv_ir_and(ir, outside, parts[i]);
-        else if (part.op == PV_OP_OR && choice.op != PV_OP_OR && s->splits_left) choice = part;
-        else inside = pv_ir_and(ir, inside, parts[i]);
+        if (!varies(ir, s, parts[i]))
+            outside = pv_ir_and(ir, outside, parts[i]);
+        else if (part.op == PV_OP_OR && choice.op != PV_OP_OR && s->splits_left)
+            choice = part;
+        else
+            inside = pv_ir_and(ir, inside, parts[i]);
     }
     if (choice.op == PV_OP_OR) {
         s->splits_left--;
@@ -128,10 +156,13 @@ static pv_node_id plan_search(pv_builder *ir, search *s, pv_node_id body) {
 
 pv_node_id pv_ir_any_row(pv_builder *ir, uint32_t variable, uint32_t lookup, pv_node_id body) {
     if (pv_ir_failed(ir) || ir->program->lookups[lookup].rows == 0) return PV_NODE_FALSE;
+    body = separate_variable(ir, body, &variable);
     return plan_search(ir, &(search){variable, lookup, MOST_SEARCHES - 1}, body);
 }
 
 pv_node_id pv_ir_any_item(pv_builder *ir, uint32_t variable, pv_node_id list, pv_node_id body) {
+    body = separate_variable(ir, body, &variable);
     if (body == PV_NODE_FALSE) return PV_NODE_FALSE;
-    return pv_ir_intern(ir, (pv_node){.op = PV_OP_ANY_ITEM, .args = {list, body}, .refs = {variable}});
+    return pv_ir_intern(ir,
+                        (pv_node){.op = PV_OP_ANY_ITEM, .args = {list, body}, .refs = {variable}});
 }

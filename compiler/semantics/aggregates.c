@@ -40,7 +40,8 @@ static pv_interval summed(pv_compiler *c, pv_node_id amount) {
 static bool check_place(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
     pv_place place = c->at.use ? c->at.use->place : call->place;
     if (c->at.view == PV_VIEW_PAIR || c->at.view == PV_VIEW_SECOND) {
-        pv_mistake(&c->reporter, place, "a rule over named rows cannot hold an aggregate such as `%s`", self->name);
+        pv_mistake(&c->reporter, place,
+                   "a rule over named rows cannot hold an aggregate such as `%s`", self->name);
         pv_hint(&c->reporter, "give the aggregate a rule of its own");
         return false;
     }
@@ -55,8 +56,10 @@ pv_value pv_lower_measure(pv_compiler *c, const pv_builtin *self, const pv_expr 
     if (!check_place(c, self, call)) return pv_error_value();
     pv_term term = {.factor = pv_ir_number(ir, 1), .measure = self->operation, .given = PV_NONE};
     pv_value amount = pv_plain(c, pv_lower(c, call->args.items[1]));
-    if (amount.kind == PV_KIND_CONDITION && term.measure == PV_MEASURE_SUM) term.measure = PV_MEASURE_COUNT;
-    if (amount.kind == PV_KIND_CONDITION && term.measure == PV_MEASURE_MEAN) term.measure = PV_MEASURE_SHARE;
+    if (amount.kind == PV_KIND_CONDITION && term.measure == PV_MEASURE_SUM)
+        term.measure = PV_MEASURE_COUNT;
+    if (amount.kind == PV_KIND_CONDITION && term.measure == PV_MEASURE_MEAN)
+        term.measure = PV_MEASURE_SHARE;
     bool counts = term.measure <= PV_MEASURE_SHARE;
     amount = counts ? pv_need_condition(c, amount) : pv_need_number(c, amount);
 
@@ -78,13 +81,16 @@ bool pv_lower_key(pv_compiler *c, pv_value value, pv_key *key) {
     pv_shown name = pv_quote(c, value.origin->place);
     unsigned reads = pv_ir_node(ir, value.node).reads | pv_ir_node(ir, value.no).reads;
     if (reads != PV_READS_ROW) {
-        pv_mistake(&c->reporter, value.origin->place, "`%s` %s, so it cannot group or order the rows", name.text,
+        pv_mistake(&c->reporter, value.origin->place,
+                   "`%s` %s, so it cannot group or order the rows", name.text,
                    reads ? "is not known from the inputs alone" : "is the same on every row");
-        if (reads & PV_READS_LABEL) pv_hint(&c->reporter, "for a limit on each label, write `for x in labels`");
+        if (reads & PV_READS_LABEL)
+            pv_hint(&c->reporter, "for a limit on each label, write `for x in labels`");
         return false;
     }
     const char *spelt = value.origin->kind == PV_EXPR_NAME ? value.origin->text.data : name.text;
-    *key = (pv_key){pv_arena_string(&c->program->arena, spelt), value.node, PV_INPUT_NUMBER, pv_input_of(c, value)};
+    *key = (pv_key){pv_arena_string(&c->program->arena, spelt), value.node, PV_INPUT_NUMBER,
+                    pv_input_of(c, value)};
     if (value.kind == PV_KIND_MEMBER && key->input == PV_NONE) key->input = value.domain->input;
     if (value.kind == PV_KIND_MEMBER && key->input == PV_NONE) value = pv_need_text(c, value);
     if (value.kind == PV_KIND_DATE) key->shown_as = PV_INPUT_DATE;
@@ -94,7 +100,8 @@ bool pv_lower_key(pv_compiler *c, pv_value value, pv_key *key) {
     }
     if (value.kind == PV_KIND_CONDITION) {
         key->shown_as = PV_INPUT_BOOL;
-        key->node = key->input == PV_NONE ? pv_flag_of_condition(c, value) : pv_ir_input(ir, key->input, 0);
+        key->node =
+            key->input == PV_NONE ? pv_flag_of_condition(c, value) : pv_ir_input(ir, key->input, 0);
     }
     if (key->input != PV_NONE) key->shown_as = c->program->inputs[key->input].type;
     return true;
@@ -107,10 +114,12 @@ static bool check_spread(pv_compiler *c, const pv_builtin *self, pv_value inner,
     }
     const pv_term *term = inner.total->terms;
     double offset;
-    bool one = inner.total->count == 1 && term->spread == PV_SPREAD_NONE && term->measure != PV_MEASURE_WORST &&
-               pv_ir_is_number(&c->ir, term->factor, factor) && pv_ir_is_number(&c->ir, inner.node, &offset);
+    bool one = inner.total->count == 1 && term->spread == PV_SPREAD_NONE &&
+               term->measure != PV_MEASURE_WORST && pv_ir_is_number(&c->ir, term->factor, factor) &&
+               pv_ir_is_number(&c->ir, inner.node, &offset);
     if (one && (self->operation == PV_SPREAD_GAP || (offset == 0 && *factor > 0))) return true;
-    pv_mistake(&c->reporter, inner.origin->place, "`%s` takes one `count`, `share`, `sum` or `mean`", self->name);
+    pv_mistake(&c->reporter, inner.origin->place,
+               "`%s` takes one `count`, `share`, `sum` or `mean`", self->name);
     return false;
 }
 
@@ -120,7 +129,8 @@ pv_value pv_lower_spread(pv_compiler *c, const pv_builtin *self, const pv_expr *
     pv_key *keys = PV_NEW(&c->arena, pv_key, columns.count);
     double factor = 1;
     bool sound = keys && check_spread(c, self, inner, &factor);
-    for (size_t i = 0; keys && i < columns.count; i++) sound &= pv_lower_key(c, pv_lower(c, columns.items[i]), &keys[i]);
+    for (size_t i = 0; keys && i < columns.count; i++)
+        sound &= pv_lower_key(c, pv_lower(c, columns.items[i]), &keys[i]);
     if (!sound) return pv_error_value();
     pv_term term = inner.total->terms[0];
     term.factor = pv_ir_number(&c->ir, self->operation == PV_SPREAD_GAP ? fabs(factor) : 1);
@@ -132,7 +142,8 @@ pv_value pv_lower_spread(pv_compiler *c, const pv_builtin *self, const pv_expr *
 
 // Leaves out an operation that changes nothing, so that a limit's bound is the node written.
 static pv_node_id apply(pv_builder *ir, pv_op op, pv_node_id a, pv_node_id b) {
-    pv_node_id zero = pv_ir_number(ir, 0), neutral = op == PV_OP_ADD || op == PV_OP_SUBTRACT ? zero : pv_ir_number(ir, 1);
+    pv_node_id zero = pv_ir_number(ir, 0),
+               neutral = op == PV_OP_ADD || op == PV_OP_SUBTRACT ? zero : pv_ir_number(ir, 1);
     if (b == neutral || (a == zero && neutral != zero)) return a;
     if (a == neutral && (op == PV_OP_ADD || op == PV_OP_MULTIPLY)) return b;
     return pv_ir_binary(ir, op, a, b);
@@ -147,8 +158,11 @@ pv_value pv_combine_totals(pv_compiler *c, const pv_expr *where, pv_op op, pv_va
     if (op == PV_OP_MULTIPLY && !count_terms(a)) return pv_combine_totals(c, where, op, b, a);
     bool scales = op == PV_OP_MULTIPLY || op == PV_OP_DIVIDE;
     if (scales && count_terms(b)) {
-        pv_mistake(&c->reporter, where->place, op == PV_OP_DIVIDE ? "nothing can be divided by an aggregate" : "an aggregate can be multiplied only by a constant");
-        if (op == PV_OP_DIVIDE) pv_hint(&c->reporter, "write `share(C given D)`, or multiply the other side by it");
+        pv_mistake(&c->reporter, where->place,
+                   op == PV_OP_DIVIDE ? "nothing can be divided by an aggregate"
+                                      : "an aggregate can be multiplied only by a constant");
+        if (op == PV_OP_DIVIDE)
+            pv_hint(&c->reporter, "write `share(C given D)`, or multiply the other side by it");
         return pv_error_value();
     }
     pv_term *terms;
@@ -157,7 +171,8 @@ pv_value pv_combine_totals(pv_compiler *c, const pv_expr *where, pv_op op, pv_va
     for (size_t i = 0; result.kind != PV_KIND_ERROR && i < count; i++) {
         terms[i] = i < first ? a.total->terms[i] : b.total->terms[i - first];
         if (scales) terms[i].factor = apply(ir, op, terms[i].factor, b.node);
-        if (op == PV_OP_SUBTRACT && i >= first) terms[i].factor = pv_ir_unary(ir, PV_OP_NEGATE, terms[i].factor);
+        if (op == PV_OP_SUBTRACT && i >= first)
+            terms[i].factor = pv_ir_unary(ir, PV_OP_NEGATE, terms[i].factor);
     }
     return result;
 }

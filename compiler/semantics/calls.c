@@ -11,7 +11,8 @@ const pv_expr *pv_call_part(const pv_expr *call, pv_expr_kind kind) {
 }
 
 static size_t count_arguments(const pv_expr *call) {
-    return call->args.count - 1 - !!pv_call_part(call, PV_EXPR_GIVEN) - !!pv_call_part(call, PV_EXPR_BY);
+    return call->args.count - 1 - !!pv_call_part(call, PV_EXPR_GIVEN) -
+           !!pv_call_part(call, PV_EXPR_BY);
 }
 
 static pv_value argument(pv_compiler *c, const pv_expr *call, size_t index) {
@@ -20,7 +21,9 @@ static pv_value argument(pv_compiler *c, const pv_expr *call, size_t index) {
 
 static pv_value lower_on_number(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
     pv_value value = pv_need_number(c, argument(c, call, 0));
-    return value.kind == PV_KIND_ERROR ? value : pv_number_value(pv_ir_unary(&c->ir, self->operation, value.node));
+    return value.kind == PV_KIND_ERROR
+               ? value
+               : pv_number_value(pv_ir_unary(&c->ir, self->operation, value.node));
 }
 
 static pv_value lower_on_dates(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
@@ -41,13 +44,16 @@ static pv_value lower_extreme(pv_compiler *c, const pv_builtin *self, const pv_e
             value.node = pv_ir_leaf(&c->ir, op, value.index, value.node);
             value.kind = PV_KIND_NUMBER;
         } else if (count == 1 && value.kind != PV_KIND_ERROR) {
-            pv_mistake(&c->reporter, call->place, "`%s` takes two or more values, or a vector", self->name);
+            pv_mistake(&c->reporter, call->place, "`%s` takes two or more values, or a vector",
+                       self->name);
             pv_hint(&c->reporter, "to bound a value on every row, compare it in a plain `require`");
             return pv_error_value();
         }
         if (i && result.kind == PV_KIND_ERROR) continue;
-        value = (i ? result : value).kind == PV_KIND_DATE ? pv_need_date(c, value) : pv_need_number(c, value);
-        pv_node_id node = i ? pv_ir_binary(&c->ir, self->operation, result.node, value.node) : value.node;
+        value = (i ? result : value).kind == PV_KIND_DATE ? pv_need_date(c, value)
+                                                          : pv_need_number(c, value);
+        pv_node_id node =
+            i ? pv_ir_binary(&c->ir, self->operation, result.node, value.node) : value.node;
         result = (pv_value){.kind = value.kind, .node = node};
     }
     return result;
@@ -58,8 +64,10 @@ static pv_value lower_length(pv_compiler *c, const pv_builtin *self, const pv_ex
     pv_value value = pv_resolve(c, argument(c, call, 0));
     pv_parts members;
     if (value.kind == PV_KIND_CHOICE) value = pv_plain(c, value);
-    if (value.kind == PV_KIND_VECTOR) return pv_number_value(pv_ir_number(ir, c->program->inputs[value.index].width));
-    if (value.kind == PV_KIND_TABLE) return pv_number_value(pv_ir_number(ir, (double)value.sheet->rows));
+    if (value.kind == PV_KIND_VECTOR)
+        return pv_number_value(pv_ir_number(ir, c->program->inputs[value.index].width));
+    if (value.kind == PV_KIND_TABLE)
+        return pv_number_value(pv_ir_number(ir, (double)value.sheet->rows));
     if (pv_is_collection(value.kind)) {
         pv_check_words(c, value);
         if (!pv_list_members(c, value, NULL, &members)) return pv_error_value();
@@ -67,14 +75,16 @@ static pv_value lower_length(pv_compiler *c, const pv_builtin *self, const pv_ex
     }
     if (value.kind != PV_KIND_LIST) value = pv_need_text(c, value);
     if (value.kind == PV_KIND_ERROR) return value;
-    if (value.kind == PV_KIND_TEXT && !value.exact) value.node = pv_ir_unary(ir, PV_OP_CLEAN, value.node);
+    if (value.kind == PV_KIND_TEXT && !value.exact)
+        value.node = pv_ir_unary(ir, PV_OP_CLEAN, value.node);
     return pv_number_value(pv_ir_unary(ir, self->operation, value.node));
 }
 
 // Written text keeps its outer spaces here, so that it can stand between words, but is put in NFC.
 static pv_node_id piece(pv_compiler *c, pv_value text, bool exact) {
     if (exact) return text.node;
-    if (pv_ir_node(&c->ir, text.node).op == PV_OP_FIELD) return pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
+    if (pv_ir_node(&c->ir, text.node).op == PV_OP_FIELD)
+        return pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
     pv_text written;
     if (!pv_ir_is_text(&c->ir, text.node, &written)) return text.node;
     if (!text.literal && !text.origin->args.count) return text.node;
@@ -84,11 +94,13 @@ static pv_node_id piece(pv_compiler *c, pv_value text, bool exact) {
     pv_text clean = pv_text_clean(pv_text_of(pv_buffer_string(&fenced)), &c->scratch);
     c->reporter.failed |= fenced.failed;
     pv_buffer_free(&fenced);
-    return clean.size < 2 ? text.node : pv_ir_text(&c->ir, (pv_text){clean.data + 1, clean.size - 2});
+    return clean.size < 2 ? text.node
+                          : pv_ir_text(&c->ir, (pv_text){clean.data + 1, clean.size - 2});
 }
 
 static pv_value lower_join(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
-    pv_value texts = pv_compound(c, PV_KIND_SET, count_arguments(call)), result = {.kind = PV_KIND_TEXT};
+    pv_value texts = pv_compound(c, PV_KIND_SET, count_arguments(call)),
+             result = {.kind = PV_KIND_TEXT};
     if (texts.kind == PV_KIND_ERROR) return texts;
     pv_value *items = texts.parts->items;
     for (size_t i = 0; i < texts.parts->count; i++) {
@@ -97,15 +109,18 @@ static pv_value lower_join(pv_compiler *c, const pv_builtin *self, const pv_expr
         if (items[i].kind == PV_KIND_ERROR) result.kind = PV_KIND_ERROR;
     }
     if (result.kind == PV_KIND_ERROR) return result;
-    for (size_t i = 0; i < texts.parts->count; i++) items[i].node = piece(c, items[i], result.exact);
+    for (size_t i = 0; i < texts.parts->count; i++)
+        items[i].node = piece(c, items[i], result.exact);
     result.node = items[0].node;
-    if (self->operation == PV_OP_REPLACE) result.node = pv_ir_replace(&c->ir, result.node, items[1].node, items[2].node);
+    if (self->operation == PV_OP_REPLACE)
+        result.node = pv_ir_replace(&c->ir, result.node, items[1].node, items[2].node);
     for (size_t i = 1; self->operation == PV_OP_JOIN && i < texts.parts->count; i++)
         result.node = pv_ir_binary(&c->ir, PV_OP_JOIN, result.node, items[i].node);
     return result;
 }
 
-uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigned types, const char *wanted) {
+uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigned types,
+                      const char *wanted) {
     size_t count = count_arguments(call) - first;
     double *inputs = PV_NEW(&c->arena, double, count);
     bool sound = inputs != NULL;
@@ -116,7 +131,8 @@ uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigne
         uint32_t input = pv_input_of(c, value);
         bool fits = input != PV_NONE && types >> c->program->inputs[input].type & 1;
         if (!fits && value.kind != PV_KIND_ERROR)
-            pv_mistake(&c->reporter, value.origin->place, "`%s` is not %s", pv_quote(c, value.origin->place).text, wanted);
+            pv_mistake(&c->reporter, value.origin->place, "`%s` is not %s",
+                       pv_quote(c, value.origin->place).text, wanted);
         inputs[i] = input;
         sound &= fits;
     }
@@ -124,7 +140,8 @@ uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigne
     return sound ? pv_ir_set(&c->ir, inputs, count) : PV_NONE;
 }
 
-static pv_value refuse_distance(pv_compiler *c, const pv_builtin *self, const pv_expr *call, const char *why) {
+static pv_value refuse_distance(pv_compiler *c, const pv_builtin *self, const pv_expr *call,
+                                const char *why) {
     pv_mistake(&c->reporter, call->place, "%s", why);
     pv_hint(&c->reporter, "write %s", self->usage);
     return pv_error_value();
@@ -136,55 +153,83 @@ static pv_value lower_distance(pv_compiler *c, const pv_builtin *self, const pv_
     bool has_inputs = count_arguments(call) > 2;
     if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
     if (a.kind == PV_KIND_ROW && b.kind == PV_KIND_ROW && a.index != b.index && has_inputs) {
-        uint32_t inputs = pv_input_set(c, call, 2, PV_MEASURABLE_TYPES, "an input that holds numbers");
-        return inputs == PV_NONE ? pv_error_value() : pv_number_value(pv_ir_leaf(ir, PV_OP_ROW_DISTANCE, inputs, 0));
+        uint32_t inputs =
+            pv_input_set(c, call, 2, PV_MEASURABLE_TYPES, "an input that holds numbers");
+        return inputs == PV_NONE ? pv_error_value()
+                                 : pv_number_value(pv_ir_leaf(ir, PV_OP_ROW_DISTANCE, inputs, 0));
     }
     if (has_inputs || a.kind != b.kind || (a.kind != PV_KIND_VECTOR && a.kind != PV_KIND_NUMBER))
-        return refuse_distance(c, self, call, "`distance` is between two vectors, or between two rows over some inputs");
-    if (a.kind == PV_KIND_NUMBER) return pv_number_value(pv_ir_unary(ir, PV_OP_ABS, pv_ir_binary(ir, PV_OP_SUBTRACT, a.node, b.node)));
+        return refuse_distance(
+            c, self, call,
+            "`distance` is between two vectors, or between two rows over some inputs");
+    if (a.kind == PV_KIND_NUMBER)
+        return pv_number_value(
+            pv_ir_unary(ir, PV_OP_ABS, pv_ir_binary(ir, PV_OP_SUBTRACT, a.node, b.node)));
     if (c->program->inputs[a.index].width != c->program->inputs[b.index].width)
         return refuse_distance(c, self, call, "these vectors differ in length");
-    if (a.node == 0 && b.node == 0) return pv_number_value(pv_ir_leaf(ir, PV_OP_VECTOR_DISTANCE, a.index, b.index));
+    if (a.node == 0 && b.node == 0)
+        return pv_number_value(pv_ir_leaf(ir, PV_OP_VECTOR_DISTANCE, a.index, b.index));
     if (a.node == b.node || a.index != b.index)
-        return refuse_distance(c, self, call, "between two rows, `distance` compares an input with itself");
-    return pv_number_value(pv_ir_leaf(ir, PV_OP_ROW_DISTANCE, pv_ir_set(ir, &(double){a.index}, 1), 0));
+        return refuse_distance(c, self, call,
+                               "between two rows, `distance` compares an input with itself");
+    return pv_number_value(
+        pv_ir_leaf(ir, PV_OP_ROW_DISTANCE, pv_ir_set(ir, &(double){a.index}, 1), 0));
 }
 
 static pv_value lower_probability(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
     pv_value labels = pv_compound(c, PV_KIND_SET, count_arguments(call));
-    if (!pv_need_expect(c, call->args.items[0], c->at.view) || labels.kind == PV_KIND_ERROR) return pv_error_value();
+    if (!pv_need_expect(c, call->args.items[0], c->at.view) || labels.kind == PV_KIND_ERROR)
+        return pv_error_value();
     labels.origin = call;
     for (size_t i = 0; i < labels.parts->count; i++) labels.parts->items[i] = argument(c, call, i);
     uint32_t set = pv_label_set(c, labels);
-    return set == PV_NONE ? pv_error_value() : pv_number_value(pv_ir_leaf(&c->ir, self->operation, set, 0));
+    return set == PV_NONE ? pv_error_value()
+                          : pv_number_value(pv_ir_leaf(&c->ir, self->operation, set, 0));
 }
 
 const pv_builtin pv_builtins[] = {
     {"abs", "abs(x)", "The number without its sign.", 1, 1, lower_on_number, PV_OP_ABS},
     {"floor", "floor(x)", "The whole number at or below x.", 1, 1, lower_on_number, PV_OP_FLOOR},
     {"ceil", "ceil(x)", "The whole number at or above x.", 1, 1, lower_on_number, PV_OP_CEIL},
-    {"round", "round(x)", "The nearest whole number, halves away from zero.", 1, 1, lower_on_number, PV_OP_ROUND},
+    {"round", "round(x)", "The nearest whole number, halves away from zero.", 1, 1, lower_on_number,
+     PV_OP_ROUND},
     {"sqrt", "sqrt(x)", "The square root.", 1, 1, lower_on_number, PV_OP_SQRT},
     {"log", "log(x)", "The natural logarithm.", 1, 1, lower_on_number, PV_OP_LOG},
     {"exp", "exp(x)", "e to the power x.", 1, 1, lower_on_number, PV_OP_EXP},
-    {"min", "min(a, b, ...)", "The smallest of some numbers or dates, or of a vector.", 1, SIZE_MAX, lower_extreme, PV_OP_MIN},
-    {"max", "max(a, b, ...)", "The largest of some numbers or dates, or of a vector.", 1, SIZE_MAX, lower_extreme, PV_OP_MAX},
+    {"min", "min(a, b, ...)", "The smallest of some numbers or dates, or of a vector.", 1, SIZE_MAX,
+     lower_extreme, PV_OP_MIN},
+    {"max", "max(a, b, ...)", "The largest of some numbers or dates, or of a vector.", 1, SIZE_MAX,
+     lower_extreme, PV_OP_MAX},
     {"year", "year(date)", "The date's year.", 1, 1, lower_on_dates, PV_OP_YEAR},
     {"month", "month(date)", "The date's month, 1 to 12.", 1, 1, lower_on_dates, PV_OP_MONTH},
-    {"weekday", "weekday(date)", "The day of the week; Monday is 1.", 1, 1, lower_on_dates, PV_OP_WEEKDAY},
-    {"years_between", "years_between(earlier, later)", "Whole years between two dates.", 2, 2, lower_on_dates, PV_OP_YEARS_BETWEEN},
-    {"length", "length(x)", "Code points of text, or items of a list or set.", 1, 1, lower_length, PV_OP_LENGTH},
-    {"join", "join(a, b, ...)", "The texts, one after another.", 2, SIZE_MAX, lower_join, PV_OP_JOIN},
-    {"replace", "replace(text, old, new)", "The text with each `old` replaced.", 3, 3, lower_join, PV_OP_REPLACE},
-    {"distance", "distance(a, b, INPUT, ...) or distance(VECTOR, VECTOR)", "Euclidean distance.", 2, SIZE_MAX, lower_distance, 0},
-    {"probability", "probability(LABELS)", "The model's probability for those labels.", 1, SIZE_MAX, lower_probability, PV_OP_PROBABILITY},
-    {"count", "count(CONDITION)", "How many rows meet the condition.", 1, 1, pv_lower_measure, PV_MEASURE_COUNT},
-    {"share", "share(CONDITION [given CONDITION])", "The fraction of rows that meet it.", 1, 1, pv_lower_measure, PV_MEASURE_SHARE},
-    {"sum", "sum(NUMBER [given CONDITION])", "The total over rows.", 1, 1, pv_lower_measure, PV_MEASURE_SUM},
-    {"mean", "mean(NUMBER [given CONDITION])", "The average over rows.", 1, 1, pv_lower_measure, PV_MEASURE_MEAN},
-    {"worst", "worst(NUMBER [given CONDITION])", "The largest value over rows.", 1, 1, pv_lower_measure, PV_MEASURE_WORST},
-    {"gap", "gap(AGGREGATE by COLUMN, ...)", "Largest minus smallest over the groups.", 1, 1, pv_lower_spread, PV_SPREAD_GAP},
-    {"ratio", "ratio(AGGREGATE by COLUMN, ...)", "Smallest over largest of the groups.", 1, 1, pv_lower_spread, PV_SPREAD_RATIO},
+    {"weekday", "weekday(date)", "The day of the week; Monday is 1.", 1, 1, lower_on_dates,
+     PV_OP_WEEKDAY},
+    {"years_between", "years_between(earlier, later)", "Whole years between two dates.", 2, 2,
+     lower_on_dates, PV_OP_YEARS_BETWEEN},
+    {"length", "length(x)", "Code points of text, or items of a list or set.", 1, 1, lower_length,
+     PV_OP_LENGTH},
+    {"join", "join(a, b, ...)", "The texts, one after another.", 2, SIZE_MAX, lower_join,
+     PV_OP_JOIN},
+    {"replace", "replace(text, old, new)", "The text with each `old` replaced.", 3, 3, lower_join,
+     PV_OP_REPLACE},
+    {"distance", "distance(a, b, INPUT, ...) or distance(VECTOR, VECTOR)", "Euclidean distance.", 2,
+     SIZE_MAX, lower_distance, 0},
+    {"probability", "probability(LABELS)", "The model's probability for those labels.", 1, SIZE_MAX,
+     lower_probability, PV_OP_PROBABILITY},
+    {"count", "count(CONDITION)", "How many rows meet the condition.", 1, 1, pv_lower_measure,
+     PV_MEASURE_COUNT},
+    {"share", "share(CONDITION [given CONDITION])", "The fraction of rows that meet it.", 1, 1,
+     pv_lower_measure, PV_MEASURE_SHARE},
+    {"sum", "sum(NUMBER [given CONDITION])", "The total over rows.", 1, 1, pv_lower_measure,
+     PV_MEASURE_SUM},
+    {"mean", "mean(NUMBER [given CONDITION])", "The average over rows.", 1, 1, pv_lower_measure,
+     PV_MEASURE_MEAN},
+    {"worst", "worst(NUMBER [given CONDITION])", "The largest value over rows.", 1, 1,
+     pv_lower_measure, PV_MEASURE_WORST},
+    {"gap", "gap(AGGREGATE by COLUMN, ...)", "Largest minus smallest over the groups.", 1, 1,
+     pv_lower_spread, PV_SPREAD_GAP},
+    {"ratio", "ratio(AGGREGATE by COLUMN, ...)", "Smallest over largest of the groups.", 1, 1,
+     pv_lower_spread, PV_SPREAD_RATIO},
     {0},
 };
 
@@ -192,31 +237,44 @@ static bool check_call(pv_compiler *c, const pv_expr *call, const pv_builtin *sh
     const pv_expr *given = pv_call_part(call, PV_EXPR_GIVEN), *by = pv_call_part(call, PV_EXPR_BY);
     size_t count = count_arguments(call);
     pv_shown name = pv_show_text(pv_text_of(shape->name));
-    if (given && shape->lower != pv_lower_measure) pv_mistake(&c->reporter, given->place, "`%s` takes no `given`", name.text);
-    else if (by && shape->lower != pv_lower_spread) pv_mistake(&c->reporter, by->place, "`%s` takes no `by`", name.text);
-    else if (!by && shape->lower == pv_lower_spread) pv_mistake(&c->reporter, call->place, "`%s` needs `by`, to say what the groups are", name.text);
+    if (given && shape->lower != pv_lower_measure)
+        pv_mistake(&c->reporter, given->place, "`%s` takes no `given`", name.text);
+    else if (by && shape->lower != pv_lower_spread)
+        pv_mistake(&c->reporter, by->place, "`%s` takes no `by`", name.text);
+    else if (!by && shape->lower == pv_lower_spread)
+        pv_mistake(&c->reporter, call->place, "`%s` needs `by`, to say what the groups are",
+                   name.text);
     else if (count < shape->least || count > shape->most)
         pv_mistake(&c->reporter, call->place, "`%s` takes %s%s, but has %zu here", name.text,
-                   shape->most > shape->least ? "at least " : "", pv_show_counted(shape->least, "argument").text, count);
-    else return true;
+                   shape->most > shape->least ? "at least " : "",
+                   pv_show_counted(shape->least, "argument").text, count);
+    else
+        return true;
     if (by && shape->lower == pv_lower_measure)
-        pv_hint(&c->reporter, "for a limit on each group write `per` in the rule's head; to compare groups, `gap(%s(...) by ...)`", name.text);
-    else if (shape->usage) pv_hint(&c->reporter, "write %s", shape->usage);
+        pv_hint(&c->reporter,
+                "for a limit on each group write `per` in the rule's head; to compare groups, "
+                "`gap(%s(...) by ...)`",
+                name.text);
+    else if (shape->usage)
+        pv_hint(&c->reporter, "write %s", shape->usage);
     return false;
 }
 
 static pv_value call_function(pv_compiler *c, pv_symbol *function, const pv_expr *call) {
     const pv_expr *name = call->args.items[0];
     pv_exprs parameters = function->declaration->list;
-    pv_builtin shape = {.name = name->text.data, .least = parameters.count, .most = parameters.count};
+    pv_builtin shape = {
+        .name = name->text.data, .least = parameters.count, .most = parameters.count};
     if (function->declaration->broken || !check_call(c, call, &shape)) return pv_error_value();
     pv_local *locals = PV_NEW(&c->arena, pv_local, parameters.count);
     if (!locals || !pv_ir_spend(&c->ir, 2 * parameters.count)) return pv_error_value();
     for (size_t i = 0; i < parameters.count; i++)
-        locals[i] = (pv_local){parameters.items[i], argument(c, call, i), i ? &locals[i - 1] : NULL};
+        locals[i] =
+            (pv_local){parameters.items[i], argument(c, call, i), i ? &locals[i - 1] : NULL};
     for (const pv_expansion *open = c->at.expansions; open; open = open->outer) {
         if (open->function != function) continue;
-        pv_mistake(&c->reporter, name->place, "`%s` is defined in terms of itself", pv_show_text(name->text).text);
+        pv_mistake(&c->reporter, name->place, "`%s` is defined in terms of itself",
+                   pv_show_text(name->text).text);
         return pv_error_value();
     }
     pv_context outer = c->at;
@@ -233,7 +291,8 @@ static pv_value call_function(pv_compiler *c, pv_symbol *function, const pv_expr
     c->reporter.call = shown_at;
     // An argument that the function ignores may still be misspelt.
     for (size_t i = 0; i < parameters.count; i++) {
-        if (locals[i].value.kind == PV_KIND_WORD && !pv_find_symbol(c, locals[i].value.literal)) pv_check_words(c, locals[i].value);
+        if (locals[i].value.kind == PV_KIND_WORD && !pv_find_symbol(c, locals[i].value.literal))
+            pv_check_words(c, locals[i].value);
     }
     return result;
 }
@@ -270,14 +329,20 @@ static void report_no_function(pv_compiler *c, const pv_expr *name) {
     }
     if (c->incomplete && c->reporter.mistakes) return;
     pv_suggestion suggestion = {.word = name->text};
-    for (size_t i = 0; i < c->own.count; i++) pv_suggestion_offer(&suggestion, c->own.names.items[i]);
-    for (size_t i = 0; i < c->library.count; i++) pv_suggestion_offer(&suggestion, c->library.names.items[i]);
-    for (const pv_builtin *builtin = pv_builtins; builtin->name; builtin++) pv_suggestion_offer(&suggestion, pv_text_of(builtin->name));
+    for (size_t i = 0; i < c->own.count; i++)
+        pv_suggestion_offer(&suggestion, c->own.names.items[i]);
+    for (size_t i = 0; i < c->library.count; i++)
+        pv_suggestion_offer(&suggestion, c->library.names.items[i]);
+    for (const pv_builtin *builtin = pv_builtins; builtin->name; builtin++)
+        pv_suggestion_offer(&suggestion, pv_text_of(builtin->name));
     const char *module = pv_module_defining(name->text), *advice = usual_function(name->text.data);
     pv_mistake(&c->reporter, name->place, "unknown function `%s`", shown.text);
-    if (module) pv_hint(&c->reporter, "add the line `use %s`", module);
-    else if (advice) pv_hint(&c->reporter, "%s", advice);
-    else if (suggestion.best.data) pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    if (module)
+        pv_hint(&c->reporter, "add the line `use %s`", module);
+    else if (advice)
+        pv_hint(&c->reporter, "%s", advice);
+    else if (suggestion.best.data)
+        pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
 }
 
 pv_value pv_lower_call(pv_compiler *c, const pv_expr *call) {
@@ -289,6 +354,7 @@ pv_value pv_lower_call(pv_compiler *c, const pv_expr *call) {
         return check_call(c, call, builtin) ? builtin->lower(c, builtin, call) : pv_error_value();
     }
     report_no_function(c, name);
-    for (size_t i = 0; i < count_arguments(call) && !c->reporter.stopped; i++) pv_check_words(c, argument(c, call, i));
+    for (size_t i = 0; i < count_arguments(call) && !c->reporter.stopped; i++)
+        pv_check_words(c, argument(c, call, i));
     return pv_error_value();
 }

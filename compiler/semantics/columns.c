@@ -17,9 +17,12 @@ static const struct {
 
 static const char *usual_type(const char *word) {
     static const char *const habits[][2] = {
-        {"int", "integer"},   {"float", "number"},  {"double", "number"},        {"real", "number"},
-        {"decimal", "number"}, {"numeric", "number"}, {"string", "text"},          {"str", "text"},
-        {"boolean", "bool"},  {"datetime", "date"}, {"category", "one of a, b"}, {"enum", "one of a, b"},
+        {"int", "integer"},          {"float", "number"},
+        {"double", "number"},        {"real", "number"},
+        {"decimal", "number"},       {"numeric", "number"},
+        {"string", "text"},          {"str", "text"},
+        {"boolean", "bool"},         {"datetime", "date"},
+        {"category", "one of a, b"}, {"enum", "one of a, b"},
     };
     for (size_t i = 0; i < PV_COUNT(habits); i++) {
         if (strcasecmp(word, habits[i][0]) == 0) return habits[i][1];
@@ -37,8 +40,11 @@ static bool read_type_word(pv_compiler *c, const pv_expr *word, pv_input *input)
     const char *meant = usual_type(word->text.data);
     if (!meant) meant = suggestion.best.data;
     pv_mistake(&c->reporter, word->place, "unknown type `%s`", pv_show_text(word->text).text);
-    if (meant) pv_hint(&c->reporter, "did you mean `%s`?", meant);
-    else pv_hint(&c->reporter, "the types are number, integer, bool, date, text, one of, list, vector and image");
+    if (meant)
+        pv_hint(&c->reporter, "did you mean `%s`?", meant);
+    else
+        pv_hint(&c->reporter,
+                "the types are number, integer, bool, date, text, one of, list, vector and image");
     return false;
 }
 
@@ -52,7 +58,9 @@ static bool read_shape(pv_compiler *c, const pv_column_syntax *column, pv_input 
     if (input->type == PV_INPUT_VECTOR && count != 1)
         return refuse(c, column->type, "a vector is declared with its length: vector(N)");
     if (input->type == PV_INPUT_IMAGE && count != 2 && count != 3)
-        return refuse(c, column->type, "an image is declared as image(HEIGHT, WIDTH) or image(HEIGHT, WIDTH, CHANNELS)");
+        return refuse(
+            c, column->type,
+            "an image is declared as image(HEIGHT, WIDTH) or image(HEIGHT, WIDTH, CHANNELS)");
     if (input->type < PV_INPUT_VECTOR)
         return !count || refuse(c, column->shape.items[0], "only a vector or an image has a size");
     if (input->type == PV_INPUT_IMAGE) input->shape[2] = 1;
@@ -60,9 +68,11 @@ static bool read_shape(pv_compiler *c, const pv_column_syntax *column, pv_input 
         const pv_expr *written = column->shape.items[i];
         double size;
         if (!pv_need_constant(c, pv_need_number(c, pv_lower(c, written)), &size)) return false;
-        if (size < 1 || size != floor(size)) return refuse(c, written, "a size is a whole number, 1 or more");
+        if (size < 1 || size != floor(size))
+            return refuse(c, written, "a size is a whole number, 1 or more");
         if (size * input->width > MOST_NUMBERS)
-            return refuse(c, written, "this holds more than 16,777,216 numbers, which is the limit");
+            return refuse(c, written,
+                          "this holds more than 16,777,216 numbers, which is the limit");
         input->width *= (uint32_t)size;
         if (input->type == PV_INPUT_IMAGE) input->shape[i] = (uint32_t)size;
     }
@@ -70,7 +80,8 @@ static bool read_shape(pv_compiler *c, const pv_column_syntax *column, pv_input 
 }
 
 static bool read_range(pv_compiler *c, const pv_expr *range, pv_input *input) {
-    if (input->type == PV_INPUT_BOOL || (input->type >= PV_INPUT_CATEGORY && input->type <= PV_INPUT_LIST))
+    if (input->type == PV_INPUT_BOOL ||
+        (input->type >= PV_INPUT_CATEGORY && input->type <= PV_INPUT_LIST))
         return refuse(c, range, "only numbers and dates have a range");
     double *ends[] = {&input->low, &input->high};
     for (size_t i = 0; i < 2; i++) {
@@ -102,8 +113,10 @@ static pv_domain *read_items(pv_compiler *c, const pv_column_syntax *column, con
         } else {
             member = pv_need_text(c, member);
             if (member.kind == PV_KIND_ERROR) return NULL;
-            if (pv_ir_is_text(&c->ir, member.node, &text)) pv_domain_add(c, domain, text, column->items->place);
-            else if (pv_ir_node(&c->ir, member.node).op != PV_OP_TEXT && !pv_need_constant(c, member, &number))
+            if (pv_ir_is_text(&c->ir, member.node, &text))
+                pv_domain_add(c, domain, text, column->items->place);
+            else if (pv_ir_node(&c->ir, member.node).op != PV_OP_TEXT &&
+                     !pv_need_constant(c, member, &number))
                 return NULL;
         }
     }
@@ -111,7 +124,8 @@ static pv_domain *read_items(pv_compiler *c, const pv_column_syntax *column, con
     return domain;
 }
 
-static bool read_values(pv_compiler *c, const pv_column_syntax *column, pv_input *input, pv_domain **domain) {
+static bool read_values(pv_compiler *c, const pv_column_syntax *column, pv_input *input,
+                        pv_domain **domain) {
     if (column->items && input->type != PV_INPUT_LIST)
         return refuse(c, column->type, "only `list` and `one` are followed by `of`");
     if (column->items) {
@@ -140,8 +154,10 @@ bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_tabl
     *domain = NULL;
     *input = (pv_input){.type = PV_INPUT_CATEGORY, .low = -INFINITY, .high = INFINITY, .width = 1};
     input->name = pv_arena_string(arena, column->name->text.data);
-    input->header = column->header ? pv_arena_string(arena, column->header->text.data) : input->name;
-    input->flags = (column->optional ? PV_INPUT_OPTIONAL : 0) | (column->exact ? PV_INPUT_EXACT : 0);
+    input->header =
+        column->header ? pv_arena_string(arena, column->header->text.data) : input->name;
+    input->flags =
+        (column->optional ? PV_INPUT_OPTIONAL : 0) | (column->exact ? PV_INPUT_EXACT : 0);
     if (arena->failed || (column->type && !read_type_word(c, column->type, input))) return false;
     if (column->exact && input->type != PV_INPUT_TEXT)
         return refuse(c, column->type, "only text can be `exact`");

@@ -13,14 +13,20 @@ static bool orders(pv_expr_kind how) {
 
 // From here on, `how` is EQUAL, LESS or AT_MOST.
 static pv_value compare_numbers(pv_compiler *c, pv_expr_kind how, pv_node_id a, pv_node_id b) {
-    pv_op op = how == PV_EXPR_EQUAL ? PV_OP_EQUAL : how == PV_EXPR_LESS ? PV_OP_LESS : PV_OP_AT_MOST;
-    pv_op opposite = how == PV_EXPR_EQUAL ? PV_OP_UNEQUAL : how == PV_EXPR_LESS ? PV_OP_AT_MOST : PV_OP_LESS;
+    pv_op op = how == PV_EXPR_EQUAL  ? PV_OP_EQUAL
+               : how == PV_EXPR_LESS ? PV_OP_LESS
+                                     : PV_OP_AT_MOST;
+    pv_op opposite = how == PV_EXPR_EQUAL  ? PV_OP_UNEQUAL
+                     : how == PV_EXPR_LESS ? PV_OP_AT_MOST
+                                           : PV_OP_LESS;
     pv_node_id yes = pv_ir_binary(&c->ir, op, a, b);
     return pv_condition(yes, pv_ir_binary(&c->ir, opposite, b, a));
 }
 
 static bool check_listed(pv_compiler *c, pv_value closed, pv_value other) {
-    if (!closed.domain || !other.literal || pv_domain_find(c, closed.domain, other.literal->text) >= 0) return true;
+    if (!closed.domain || !other.literal ||
+        pv_domain_find(c, closed.domain, other.literal->text) >= 0)
+        return true;
     pv_report_stranger(c, closed.domain, other.literal->text, other.literal->place);
     return false;
 }
@@ -29,9 +35,11 @@ pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value righ
     pv_builder *ir = &c->ir;
     if (left.kind == PV_KIND_ERROR || right.kind == PV_KIND_ERROR) return pv_error_value();
     bool equates = op == PV_OP_TEXT_EQUAL || op == PV_OP_LIST_HAS;
-    if (equates && !(check_listed(c, left, right) && check_listed(c, right, left))) return pv_error_value();
+    if (equates && !(check_listed(c, left, right) && check_listed(c, right, left)))
+        return pv_error_value();
     bool exact = op != PV_OP_LIST_HAS && (left.exact || right.exact);
-    pv_node_id a = exact || op == PV_OP_LIST_HAS ? left.node : pv_ir_unary(ir, PV_OP_FOLD, left.node);
+    pv_node_id a =
+        exact || op == PV_OP_LIST_HAS ? left.node : pv_ir_unary(ir, PV_OP_FOLD, left.node);
     pv_node_id b = exact ? right.node : pv_ir_unary(ir, PV_OP_FOLD, right.node);
     pv_node_id test = pv_ir_binary(ir, op, a, b), known = pv_ir_known(ir, b);
     if (op == PV_OP_LIST_HAS && known != PV_NODE_TRUE) {
@@ -58,7 +66,8 @@ uint32_t pv_positions_field(pv_compiler *c, uint32_t lookup, uint32_t field, pv_
     const uint32_t *cells = owner->fields[field].strings;
     for (size_t row = 0; row < owner->rows; row++) {
         positions->numbers[row] =
-            cells[row] == PV_NONE ? NAN : position_or_stranger(c, domain, ir->strings.items[cells[row]]);
+            cells[row] == PV_NONE ? NAN
+                                  : position_or_stranger(c, domain, ir->strings.items[cells[row]]);
     }
     return pv_ir_remember(ir, question, pv_ir_last_field(ir, lookup));
 }
@@ -67,13 +76,16 @@ pv_node_id pv_position_of(pv_compiler *c, pv_node_id text, pv_domain *domain) {
     pv_builder *ir = &c->ir;
     pv_node node = pv_ir_node(ir, text);
     pv_text constant;
-    if (pv_ir_is_text(ir, text, &constant)) return pv_ir_number(ir, position_or_stranger(c, domain, constant));
+    if (pv_ir_is_text(ir, text, &constant))
+        return pv_ir_number(ir, position_or_stranger(c, domain, constant));
     if (node.op == PV_OP_FIELD)
-        return pv_ir_field(ir, node.refs[0], pv_positions_field(c, node.refs[0], node.refs[1], domain), node.args[0]);
+        return pv_ir_field(ir, node.refs[0],
+                           pv_positions_field(c, node.refs[0], node.refs[1], domain), node.args[0]);
 
     uint32_t lookup = pv_domain_lookup(c, domain);
     uint32_t field = domain->exact ? 0 : pv_ir_normal_field(ir, PV_OP_FOLD, lookup, 0);
-    pv_node_id found = pv_ir_find(ir, lookup, field, domain->exact ? text : pv_ir_unary(ir, PV_OP_FOLD, text));
+    pv_node_id found =
+        pv_ir_find(ir, lookup, field, domain->exact ? text : pv_ir_unary(ir, PV_OP_FOLD, text));
     if (ir->label_may_be_absent) {
         pv_node_id absent = pv_ir_binary(ir, PV_OP_LESS, found, pv_ir_number(ir, 0));
         found = pv_ir_select(ir, absent, pv_ir_number(ir, STRANGER), found);
@@ -84,15 +96,18 @@ pv_node_id pv_position_of(pv_compiler *c, pv_node_id text, pv_domain *domain) {
 
 static pv_value refuse_pair(pv_compiler *c, const pv_expr *where, pv_value a, pv_value b) {
     pv_mistake(&c->reporter, where->place, "`%s` is %s and `%s` is %s, so they cannot be compared",
-               pv_quote(c, a.origin->place).text, pv_kind_name(c, a), pv_quote(c, b.origin->place).text, pv_kind_name(c, b));
+               pv_quote(c, a.origin->place).text, pv_kind_name(c, a),
+               pv_quote(c, b.origin->place).text, pv_kind_name(c, b));
     for (size_t side = 0; side < 2; side++) {
         pv_value one = side ? b : a, other = side ? a : b;
-        pv_shown shown = pv_quote(c, one.origin->place), other_shown = pv_quote(c, other.origin->place);
+        pv_shown shown = pv_quote(c, one.origin->place),
+                 other_shown = pv_quote(c, other.origin->place);
         if (one.kind == PV_KIND_COLUMN || one.kind == PV_KIND_LIST || pv_is_collection(one.kind))
             pv_hint(&c->reporter, "write `%s in %s`", other_shown.text, shown.text);
         else if (one.literal && other.kind == PV_KIND_DATE)
             pv_hint(&c->reporter, "a date is written 2026-03-01, with no quotes");
-        else if (one.literal && other.kind == PV_KIND_TEXT) pv_hint(&c->reporter, "write \"%s\"", shown.text);
+        else if (one.literal && other.kind == PV_KIND_TEXT)
+            pv_hint(&c->reporter, "write \"%s\"", shown.text);
         else if (one.literal && other.kind == PV_KIND_NUMBER && one.kind == PV_KIND_TEXT)
             pv_hint(&c->reporter, "a number has no quotes");
         else if (one.literal && other.kind == PV_KIND_CONDITION)
@@ -102,9 +117,10 @@ static pv_value refuse_pair(pv_compiler *c, const pv_expr *where, pv_value a, pv
 }
 
 static pv_value refuse_order(pv_compiler *c, const pv_expr *where, pv_value value) {
-    pv_mistake(&c->reporter, where->place, "`%s` is %s, which has no order", pv_quote(c, value.origin->place).text,
-               pv_kind_name(c, value));
-    if (value.kind == PV_KIND_TEXT) pv_hint(&c->reporter, "the values of a `one of` are ordered as listed");
+    pv_mistake(&c->reporter, where->place, "`%s` is %s, which has no order",
+               pv_quote(c, value.origin->place).text, pv_kind_name(c, value));
+    if (value.kind == PV_KIND_TEXT)
+        pv_hint(&c->reporter, "the values of a `one of` are ordered as listed");
     return pv_error_value();
 }
 
@@ -127,45 +143,55 @@ static bool share_a_value(pv_compiler *c, const pv_domain *a, const pv_domain *b
     return a->broken || b->broken;
 }
 
-static pv_value equate_member(pv_compiler *c, const pv_expr *where, pv_value member, pv_value other) {
+static pv_value equate_member(pv_compiler *c, const pv_expr *where, pv_value member,
+                              pv_value other) {
     pv_domain *domain = member.domain;
     if (other.kind == PV_KIND_CONDITION && pv_domain_find(c, domain, pv_text_of("true")) >= 0) {
         pv_value yes = {.kind = PV_KIND_TEXT, .node = pv_ir_text(&c->ir, pv_text_of("true"))};
         pv_value no = {.kind = PV_KIND_TEXT, .node = pv_ir_text(&c->ir, pv_text_of("false"))};
         other = pv_choose(c, other, yes, no);
     }
-    if (other.kind != PV_KIND_MEMBER && other.kind != PV_KIND_TEXT) return refuse_pair(c, where, member, other);
+    if (other.kind != PV_KIND_MEMBER && other.kind != PV_KIND_TEXT)
+        return refuse_pair(c, where, member, other);
     if (other.kind == PV_KIND_MEMBER && !share_a_value(c, domain, other.domain)) {
         pv_mistake(&c->reporter, where->place, "`%s` and `%s` have no value in common",
                    pv_quote(c, member.origin->place).text, pv_quote(c, other.origin->place).text);
         return pv_error_value();
     }
     other = pv_need_text(c, other);
-    if (other.exact && !domain->exact) return pv_compare_texts(c, PV_OP_TEXT_EQUAL, pv_need_text(c, member), other);
+    if (other.exact && !domain->exact)
+        return pv_compare_texts(c, PV_OP_TEXT_EQUAL, pv_need_text(c, member), other);
     return compare_numbers(c, PV_EXPR_EQUAL, member.node, pv_position_of(c, other.node, domain));
 }
 
-static pv_value compare_members(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value a, pv_value b) {
+static pv_value compare_members(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value a,
+                                pv_value b) {
     bool both = a.kind == PV_KIND_MEMBER && b.kind == PV_KIND_MEMBER;
     if (both && a.domain->id == b.domain->id) return compare_positions(c, how, a.node, b.node);
     // `label` stays as it is and the other side is translated, which is what engines can index.
     bool first = a.kind == PV_KIND_MEMBER && !(both && b.domain == c->labels);
     pv_value member = first ? a : b, other = first ? b : a;
     if (member.domain->broken && c->reporter.mistakes) return pv_error_value();
-    if (member.domain->numbers && (other.kind == PV_KIND_NUMBER || (both && other.domain->numbers))) {
+    if (member.domain->numbers &&
+        (other.kind == PV_KIND_NUMBER || (both && other.domain->numbers))) {
         pv_node_id left = pv_need_number(c, a).node;
         pv_value result = compare_numbers(c, how, left, pv_need_number(c, b).node);
-        return c->ir.label_may_be_absent ? pv_both(c, where, result, compare_positions(c, PV_EXPR_AT_MOST, member.node, member.node)) : result;
+        return c->ir.label_may_be_absent
+                   ? pv_both(c, where, result,
+                             compare_positions(c, PV_EXPR_AT_MOST, member.node, member.node))
+                   : result;
     }
     if (!orders(how)) return equate_member(c, where, member, other);
     pv_text constant;
     if (other.kind == PV_KIND_TEXT && pv_ir_is_text(&c->ir, other.node, &constant)) {
         int32_t position = pv_domain_find(c, member.domain, constant);
         pv_node_id node = pv_ir_number(&c->ir, position);
-        if (position >= 0) return compare_positions(c, how, first ? a.node : node, first ? node : b.node);
+        if (position >= 0)
+            return compare_positions(c, how, first ? a.node : node, first ? node : b.node);
     }
     if (!both) return refuse_pair(c, where, a, b);
-    pv_mistake(&c->reporter, where->place, "`%s` and `%s` do not list the same values, so they have no order in common",
+    pv_mistake(&c->reporter, where->place,
+               "`%s` and `%s` do not list the same values, so they have no order in common",
                pv_quote(c, a.origin->place).text, pv_quote(c, b.origin->place).text);
     return pv_error_value();
 }
@@ -174,18 +200,24 @@ static pv_value compare_members(pv_compiler *c, const pv_expr *where, pv_expr_ki
 static pv_value as_truth(pv_compiler *c, pv_value value) {
     static const char *const words[] = {"false", "true", "no", "yes", "0", "1"};
     for (size_t i = 0; value.literal && i < PV_COUNT(words); i++) {
-        if (strcasecmp(value.literal->text.data, words[i]) == 0 && !(value.kind == PV_KIND_WORD && pv_find_symbol(c, value.literal)))
-            return (pv_value){.kind = PV_KIND_CONDITION, .node = i % 2, .no = !(i % 2), .origin = value.origin};
+        if (strcasecmp(value.literal->text.data, words[i]) == 0 &&
+            !(value.kind == PV_KIND_WORD && pv_find_symbol(c, value.literal)))
+            return (pv_value){
+                .kind = PV_KIND_CONDITION, .node = i % 2, .no = !(i % 2), .origin = value.origin};
     }
     return value.binary ? pv_need_condition(c, value) : value;
 }
 
-static pv_value compare_plain(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value a, pv_value b) {
+static pv_value compare_plain(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value a,
+                              pv_value b) {
     if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
-    if (a.kind == PV_KIND_AGGREGATE || b.kind == PV_KIND_AGGREGATE) return pv_compare_totals(c, where, how, a, b);
-    if (a.kind == PV_KIND_MEMBER || b.kind == PV_KIND_MEMBER) return compare_members(c, where, how, a, b);
+    if (a.kind == PV_KIND_AGGREGATE || b.kind == PV_KIND_AGGREGATE)
+        return pv_compare_totals(c, where, how, a, b);
+    if (a.kind == PV_KIND_MEMBER || b.kind == PV_KIND_MEMBER)
+        return compare_members(c, where, how, a, b);
     if (a.kind != b.kind) return refuse_pair(c, where, a, b);
-    if (a.kind == PV_KIND_NUMBER || a.kind == PV_KIND_DATE) return compare_numbers(c, how, a.node, b.node);
+    if (a.kind == PV_KIND_NUMBER || a.kind == PV_KIND_DATE)
+        return compare_numbers(c, how, a.node, b.node);
     if (a.kind > PV_KIND_TEXT) return pv_wrong_kind(c, a, "a single value");
     if (orders(how)) return refuse_order(c, where, a);
     if (a.kind == PV_KIND_TEXT) return pv_compare_texts(c, PV_OP_TEXT_EQUAL, a, b);
@@ -200,7 +232,8 @@ static pv_value anchor(pv_compiler *c, pv_value side) {
 }
 
 // Gives a side its meaning in the light of the other's anchor.
-static pv_value meet(pv_compiler *c, pv_expr_kind how, pv_value side, pv_value own, pv_value other) {
+static pv_value meet(pv_compiler *c, pv_expr_kind how, pv_value side, pv_value own,
+                     pv_value other) {
     if (other.kind == PV_KIND_ERROR) {
         pv_check_words(c, own);
         return other;
@@ -209,11 +242,14 @@ static pv_value meet(pv_compiler *c, pv_expr_kind how, pv_value side, pv_value o
         // With values such as 10, 20 and 30, `< 25` is clear although 25 is none of them.
         bool between = orders(how) && other.domain->rising && own.kind == PV_KIND_NUMBER;
         double number;
-        if (between && !(pv_ir_is_number(&c->ir, own.node, &number) && pv_domain_find_number(c, other.domain, number) >= 0)) return own;
+        if (between && !(pv_ir_is_number(&c->ir, own.node, &number) &&
+                         pv_domain_find_number(c, other.domain, number) >= 0))
+            return own;
         return pv_plain(c, pv_settle(c, side, other.domain));
     }
     if (other.kind == PV_KIND_CONDITION) own = as_truth(c, own);
-    if (own.kind == PV_KIND_WORD && other.kind == PV_KIND_TEXT && !other.literal) return pv_need_text(c, own);
+    if (own.kind == PV_KIND_WORD && other.kind == PV_KIND_TEXT && !other.literal)
+        return pv_need_text(c, own);
     return pv_plain(c, own);
 }
 
@@ -221,22 +257,27 @@ static bool is_open(pv_value value) {
     return value.kind == PV_KIND_WORD || value.kind == PV_KIND_CHOICE;
 }
 
-static pv_value compare(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left, pv_value right) {
+static pv_value compare(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
+                        pv_value right) {
     pv_value a = anchor(c, left), b = anchor(c, right);
     // Two words, as in `for s in {north, south}: ... s == north`, belong wherever both are found.
-    for (pv_domain *domain = c->domains; domain && a.kind == PV_KIND_WORD && b.kind == PV_KIND_WORD; domain = domain->next) {
-        bool holds = pv_domain_find(c, domain, a.literal->text) >= 0 && pv_domain_find(c, domain, b.literal->text) >= 0;
+    for (pv_domain *domain = c->domains; domain && a.kind == PV_KIND_WORD && b.kind == PV_KIND_WORD;
+         domain = domain->next) {
+        bool holds = pv_domain_find(c, domain, a.literal->text) >= 0 &&
+                     pv_domain_find(c, domain, b.literal->text) >= 0;
         if (holds && (a.indirect || b.indirect)) left = a = pv_settle(c, a, domain);
     }
     if (a.kind == PV_KIND_CHOICE && (is_open(b) || b.literal)) left = a = pv_plain(c, a);
     if (b.kind == PV_KIND_CHOICE && (is_open(a) || a.literal)) right = b = pv_plain(c, b);
     if (a.kind == PV_KIND_WORD && (b.kind == PV_KIND_WORD || b.literal)) left = a = pv_plain(c, a);
-    if (b.kind == PV_KIND_WORD && a.literal && a.kind != PV_KIND_CONDITION) right = b = pv_plain(c, b);
+    if (b.kind == PV_KIND_WORD && a.literal && a.kind != PV_KIND_CONDITION)
+        right = b = pv_plain(c, b);
     pv_value first = meet(c, how, left, a, b);
     return compare_plain(c, where, how, first, meet(c, how, right, b, a));
 }
 
-pv_value pv_compare(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left, pv_value right) {
+pv_value pv_compare_values(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
+                           pv_value right) {
     switch (how) {
     case PV_EXPR_UNEQUAL: return pv_not(c, compare(c, where, PV_EXPR_EQUAL, left, right));
     case PV_EXPR_GREATER: return compare(c, where, PV_EXPR_LESS, right, left);

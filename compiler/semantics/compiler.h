@@ -209,8 +209,8 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
 pv_value pv_lower(pv_compiler *c, const pv_expr *expr);
 
 // compare.c. `where` is the whole comparison.
-pv_value pv_compare(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
-                    pv_value right);
+pv_value pv_compare_values(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
+                           pv_value right);
 pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value right);
 // Where a text stands among a domain's values: unknown if it is, and below -1 if it is none.
 pv_node_id pv_position_of(pv_compiler *c, pv_node_id text, pv_domain *domain);

@@ -16,14 +16,17 @@ static void each_declaration(pv_compiler *c, visitor *visit) {
 }
 
 static void hint_first(pv_compiler *c, pv_place first, pv_place second) {
-    if (first.file == second.file) pv_hint(&c->reporter, "the first is on line %u", first.line);
+    if (first.file == second.file)
+        pv_hint(&c->reporter, "the first is on line %u", first.line);
     else
         pv_hint(&c->reporter, "the first is in %s, on line %u",
-                pv_show_text(pv_text_of(c->program->sources.files[first.file].name)).text, first.line);
+                pv_show_text(pv_text_of(c->program->sources.files[first.file].name)).text,
+                first.line);
 }
 
 void pv_report_twice(pv_compiler *c, const char *what, const pv_expr *name, pv_place first) {
-    pv_mistake(&c->reporter, name->place, "%s`%s` is declared twice", what, pv_show_text(name->text).text);
+    pv_mistake(&c->reporter, name->place, "%s`%s` is declared twice", what,
+               pv_show_text(name->text).text);
     hint_first(c, first, name->place);
 }
 
@@ -31,7 +34,8 @@ static void check_parameters(pv_compiler *c, pv_exprs parameters) {
     for (size_t i = 0; i < parameters.count && pv_ir_spend(&c->ir, i); i++) {
         for (size_t j = 0; j < i; j++) {
             if (pv_text_equal(parameters.items[i]->text, parameters.items[j]->text))
-                pv_report_twice(c, "the parameter ", parameters.items[i], parameters.items[j]->place);
+                pv_report_twice(c, "the parameter ", parameters.items[i],
+                                parameters.items[j]->place);
         }
     }
 }
@@ -52,7 +56,8 @@ static void add_symbol(pv_compiler *c, const pv_declaration *declaration) {
     pv_symbol *symbol = PV_PUSH(&c->arena, symbols->items, symbols->count);
     if (!symbol) return;
     c->reporter.failed |= pv_names_add(&symbols->names, name->text.data, name->text.size) < 0;
-    *symbol = (pv_symbol){.declaration = declaration, .definition = declaration->value, .input = PV_NONE};
+    *symbol =
+        (pv_symbol){.declaration = declaration, .definition = declaration->value, .input = PV_NONE};
     if (kind == PV_DECLARE_INPUT) symbol->input = (uint32_t)c->program->input_count++;
     if (kind == PV_DECLARE_FUNCTION) check_parameters(c, declaration->list);
 }
@@ -73,8 +78,10 @@ static void declare_labels(pv_compiler *c, const pv_declaration *declaration) {
     size_t mistakes = c->reporter.mistakes;
     labels->name = pv_arena_string(&program->arena, declaration->name->text.data);
     labels->exact = declaration->exact;
-    if (declaration->value) labels->sheet = pv_read_sheet(c, declaration, labels);
-    else pv_domain_declare(c, labels, declaration->list);
+    if (declaration->value)
+        labels->sheet = pv_read_sheet(c, declaration, labels);
+    else
+        pv_domain_declare(c, labels, declaration->list);
     if (labels->sheet) program->attributes = labels->lookup = labels->sheet->lookup;
     bool unreadable = declaration->value ? !labels->sheet : labels->count < declaration->list.count;
     labels->broken = unreadable || c->reporter.mistakes > mistakes;
@@ -99,7 +106,8 @@ static void declare_fallback(pv_compiler *c, const pv_declaration *declaration) 
     } else if (pv_domain_find(c, c->labels, name->text) >= 0) {
         pv_mistake(&c->reporter, name->place, "the fallback `%s` is also a label",
                    pv_show_text(name->text).text);
-        pv_hint(&c->reporter, "it is output where the rules allow no label, so it needs its own name");
+        pv_hint(&c->reporter,
+                "it is output where the rules allow no label, so it needs its own name");
     } else if (pv_text_clean(name->text, &c->scratch).size == 0) {
         pv_mistake(&c->reporter, name->place, "the fallback is empty");
     } else {
@@ -124,8 +132,10 @@ bool pv_prepare(pv_compiler *c, pv_symbol *symbol) {
     } else {
         pv_input *input = &c->program->inputs[symbol->input];
         c->program->input_places[symbol->input] = declaration->place;
-        symbol->ready = pv_read_column(c, declaration->columns.items, false, input, &symbol->domain);
-        if (symbol->ready && input->type == PV_INPUT_CATEGORY) symbol->domain->input = symbol->input;
+        symbol->ready =
+            pv_read_column(c, declaration->columns.items, false, input, &symbol->domain);
+        if (symbol->ready && input->type == PV_INPUT_CATEGORY)
+            symbol->domain->input = symbol->input;
     }
     symbol->busy = false;
     pv_set_context(c, outer);
@@ -157,7 +167,8 @@ static void add_hidden(pv_compiler *c, const pv_declaration *declaration) {
 static void mark_hidden(pv_compiler *c) {
     pv_program *program = c->program;
     pv_names headers = {0};
-    for (size_t i = 0; i < program->hidden_count; i++) header_number(c, &headers, program->hidden[i], true);
+    for (size_t i = 0; i < program->hidden_count; i++)
+        header_number(c, &headers, program->hidden[i], true);
     for (size_t i = 0; i < program->input_count && !pv_out_of_memory(c); i++) {
         pv_input *input = &program->inputs[i];
         if (input->header && header_number(c, &headers, input->header, false) >= 0)
@@ -209,7 +220,9 @@ void pv_check_unused(pv_compiler *c) {
         const pv_declaration *declaration = symbol->declaration;
         if (symbol->used || declaration->broken || pv_halted(c, declaration->place)) continue;
         pv_set_context(c, (pv_context){.view = PV_VIEW_AVERAGE});
-        if (declaration->kind == PV_DECLARE_FUNCTION) check_function(c, symbol);
-        else pv_check_words(c, pv_symbol_value(c, symbol, declaration->name, PV_VIEW_AVERAGE));
+        if (declaration->kind == PV_DECLARE_FUNCTION)
+            check_function(c, symbol);
+        else
+            pv_check_words(c, pv_symbol_value(c, symbol, declaration->name, PV_VIEW_AVERAGE));
     }
 }

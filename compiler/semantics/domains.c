@@ -58,10 +58,12 @@ static void declare_value(pv_compiler *c, pv_domain *domain, pv_text value, pv_p
     int32_t twin = pv_domain_add(c, domain, value, place);
     if (twin < 0) return;
     if (pv_text_equal(value, domain->values[twin])) {
-        pv_mistake(&c->reporter, place, "the %s `%s` is listed twice", noun, pv_show_text(value).text);
+        pv_mistake(&c->reporter, place, "the %s `%s` is listed twice", noun,
+                   pv_show_text(value).text);
         return;
     }
-    pv_mistake(&c->reporter, place, "`%s` and `%s` are the same %s, since case and outer spaces do not count",
+    pv_mistake(&c->reporter, place,
+               "`%s` and `%s` are the same %s, since case and outer spaces do not count",
                pv_show_text(domain->values[twin]).text, pv_show_text(value).text, noun);
     if (domain == c->labels) pv_hint(&c->reporter, "`labels COLUMN exact: ...` tells them apart");
 }
@@ -84,9 +86,12 @@ void pv_domain_declare(pv_compiler *c, pv_domain *domain, pv_exprs values) {
         const pv_expr *value = values.items[i];
         size_t before = domain->count;
         if (pv_halted(c, value->place)) return;
-        if (value->kind == PV_EXPR_FAULTY) domain->broken = true;
-        else if (value->kind == PV_EXPR_RANGE) declare_run(c, domain, value);
-        else if (has_room(c, domain, 1, value->place)) declare_value(c, domain, value->text, value->place);
+        if (value->kind == PV_EXPR_FAULTY)
+            domain->broken = true;
+        else if (value->kind == PV_EXPR_RANGE)
+            declare_run(c, domain, value);
+        else if (has_room(c, domain, 1, value->place))
+            declare_value(c, domain, value->text, value->place);
         pv_ir_spend(&c->ir, 8 * (domain->count - before));
     }
 }
@@ -115,7 +120,8 @@ void pv_domain_close(pv_compiler *c, pv_domain *domain) {
     pv_buffer_clear(&c->scratch);
     pv_buffer_u32(&c->scratch, domain->exact);
     for (size_t i = 0; i < domain->count; i++) pv_buffer_text(&c->scratch, domain->keys.items[i]);
-    int32_t id = c->scratch.failed ? -1 : pv_names_add(&c->domain_shapes, c->scratch.data, c->scratch.size);
+    int32_t id =
+        c->scratch.failed ? -1 : pv_names_add(&c->domain_shapes, c->scratch.data, c->scratch.size);
     c->reporter.failed |= id < 0;
     domain->id = (uint32_t)id;
 }
@@ -153,7 +159,8 @@ static void hint_values(pv_compiler *c, const pv_domain *domain) {
     pv_buffer list = {0};
     for (size_t i = 0; i < domain->count && i < MOST_SHOWN; i++) {
         const char *quote = pv_is_plain_word(domain->values[i]) || domain->numbers ? "" : "\"";
-        pv_buffer_printf(&list, "%s%s%s%s", i ? ", " : "", quote, pv_show_text(domain->values[i]).text, quote);
+        pv_buffer_printf(&list, "%s%s%s%s", i ? ", " : "", quote,
+                         pv_show_text(domain->values[i]).text, quote);
     }
     pv_hint(&c->reporter, "%s %s%s", domain == c->labels ? "the labels are" : "its values are",
             pv_buffer_string(&list), domain->count > MOST_SHOWN ? ", ..." : "");
@@ -164,19 +171,25 @@ static void hint_values(pv_compiler *c, const pv_domain *domain) {
 void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, pv_place place) {
     if (domain->broken && c->reporter.mistakes) return;
     pv_shown shown = pv_show_text(value);
-    if (domain == c->labels) pv_mistake(&c->reporter, place, "`%s` is not a label", shown.text);
+    if (domain == c->labels)
+        pv_mistake(&c->reporter, place, "`%s` is not a label", shown.text);
     else
         pv_mistake(&c->reporter, place, "`%s` is not a value of `%s`", shown.text,
                    pv_show_text(pv_text_of(domain->name)).text);
     if (!c->reporter.latest) return;
 
     pv_suggestion suggestion = {.word = value};
-    for (size_t i = 0; i < domain->count && !domain->numbers; i++) pv_suggestion_offer(&suggestion, domain->values[i]);
-    for (size_t i = 0; i < c->own.count; i++) pv_suggestion_offer(&suggestion, c->own.items[i].declaration->name->text);
-    if (domain == c->labels && c->program->fallback.data && pv_text_equal(value, c->program->fallback))
+    for (size_t i = 0; i < domain->count && !domain->numbers; i++)
+        pv_suggestion_offer(&suggestion, domain->values[i]);
+    for (size_t i = 0; i < c->own.count; i++)
+        pv_suggestion_offer(&suggestion, c->own.items[i].declaration->name->text);
+    if (domain == c->labels && c->program->fallback.data &&
+        pv_text_equal(value, c->program->fallback))
         pv_hint(&c->reporter, "it is the fallback, which is output where the rules allow no label");
     else if (suggestion.best.data && !pv_text_equal(suggestion.best, value))
-        pv_hint(&c->reporter, pv_is_plain_word(suggestion.best) ? "did you mean `%s`?" : "did you mean \"%s\"?",
+        pv_hint(&c->reporter,
+                pv_is_plain_word(suggestion.best) ? "did you mean `%s`?" : "did you mean \"%s\"?",
                 pv_show_text(suggestion.best).text);
-    else if (domain->count) hint_values(c, domain);
+    else if (domain->count)
+        hint_values(c, domain);
 }

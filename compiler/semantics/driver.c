@@ -6,14 +6,17 @@
 // Steps of recursion. A level of nesting, or a definition inside another, takes a few.
 enum { MOST_DEPTH = 6 * PV_MAX_NESTING };
 
-bool pv_compiler_start(pv_compiler *c, const char *path, pv_text text, pv_diagnostics *diagnostics) {
+bool pv_compiler_start(pv_compiler *c, const char *path, pv_text text,
+                       pv_diagnostics *diagnostics) {
     pv_program *program = pv_alloc(1, sizeof *program);
-    *c = (pv_compiler){.program = program, .ir.program = program, .reporter.diagnostics = diagnostics};
+    *c = (pv_compiler){
+        .program = program, .ir.program = program, .reporter.diagnostics = diagnostics};
     if (!program) return false;
     c->reporter.sources = &program->sources;
     program->attributes = PV_NONE;
     pv_ir_start(&c->ir);
-    return pv_sources_add_file(&program->sources, PV_SOURCE_RULES, path, text) && !pv_out_of_memory(c);
+    return pv_sources_add_file(&program->sources, PV_SOURCE_RULES, path, text) &&
+           !pv_out_of_memory(c);
 }
 
 void pv_compiler_run(pv_compiler *c) {
@@ -25,7 +28,8 @@ void pv_compiler_run(pv_compiler *c) {
 
 void pv_compiler_free(pv_compiler *c) {
     for (size_t i = 0; i < c->unit_count; i++) pv_syntax_free(&c->units[i].syntax);
-    for (pv_domain *domain = c->domains; domain; domain = domain->next) pv_names_free(&domain->keys);
+    for (pv_domain *domain = c->domains; domain; domain = domain->next)
+        pv_names_free(&domain->keys);
     pv_ir_free(&c->ir);
     pv_names_free(&c->reporter.places);
     pv_names_free(&c->paths);
@@ -85,8 +89,10 @@ pv_shown pv_quote(const pv_compiler *c, pv_place place) {
     size_t size = 0, at = 0;
     for (; at < text.size && (size < MOST_BYTES || (text.data[at] & 0xC0) == 0x80); at++) {
         bool space = strchr(" \t\r\n", text.data[at]) != NULL;
-        if (!space) line[size++] = text.data[at];
-        else if (size && line[size - 1] != ' ') line[size++] = ' ';
+        if (!space)
+            line[size++] = text.data[at];
+        else if (size && line[size - 1] != ' ')
+            line[size++] = ' ';
     }
     for (size_t dots = 0; at < text.size && dots < 3; dots++) line[size++] = '.';
     return pv_show_text((pv_text){line, size});

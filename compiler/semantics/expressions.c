@@ -9,7 +9,8 @@ static pv_value lower_part(pv_compiler *c, const pv_expr *expr, size_t index) {
 }
 
 static pv_value lower_literal(pv_compiler *c, const pv_expr *expr) {
-    pv_value value = {.kind = expr->kind == PV_EXPR_DATE ? PV_KIND_DATE : PV_KIND_NUMBER, .literal = expr};
+    pv_value value = {.kind = expr->kind == PV_EXPR_DATE ? PV_KIND_DATE : PV_KIND_NUMBER,
+                      .literal = expr};
     if (expr->kind == PV_EXPR_BOOL) {
         value.kind = PV_KIND_CONDITION;
         value.node = expr->text.data[0] == 't';
@@ -31,19 +32,24 @@ static pv_value lower_parts(pv_compiler *c, const pv_expr *expr, pv_kind kind) {
 }
 
 // `x == a or b`
-static bool refuse_bare_alternative(pv_compiler *c, const pv_expr *chain, size_t index, pv_value value) {
+static bool refuse_bare_alternative(pv_compiler *c, const pv_expr *chain, size_t index,
+                                    pv_value value) {
     size_t at = index;
     while (at && chain->args.items[at]->kind <= PV_EXPR_NAME) at--;
     const pv_expr *comparison = chain->args.items[at];
-    if (comparison->kind == PV_EXPR_AND) comparison = comparison->args.items[comparison->args.count - 1];
+    if (comparison->kind == PV_EXPR_AND)
+        comparison = comparison->args.items[comparison->args.count - 1];
     bool equates = comparison->kind == PV_EXPR_EQUAL || comparison->kind == PV_EXPR_UNEQUAL;
     bool bare = value.literal && value.kind != PV_KIND_CONDITION && !value.indirect;
     if (!equates || at == index || !bare) return false;
     if (value.kind == PV_KIND_WORD && !pv_domain_holding(c, value.literal->text)) return false;
     pv_shown other = pv_quote(c, chain->args.items[at + 1]->place);
-    pv_mistake(&c->reporter, chain->args.items[at + 1]->place, "`%s` is not a condition by itself", other.text);
-    pv_hint(&c->reporter, "write `%s %s {%s, %s}`", pv_quote(c, comparison->args.items[0]->place).text,
-            comparison->kind == PV_EXPR_EQUAL ? "in" : "not in", pv_quote(c, comparison->args.items[1]->place).text, other.text);
+    pv_mistake(&c->reporter, chain->args.items[at + 1]->place, "`%s` is not a condition by itself",
+               other.text);
+    pv_hint(&c->reporter, "write `%s %s {%s, %s}`",
+            pv_quote(c, comparison->args.items[0]->place).text,
+            comparison->kind == PV_EXPR_EQUAL ? "in" : "not in",
+            pv_quote(c, comparison->args.items[1]->place).text, other.text);
     return true;
 }
 
@@ -79,10 +85,13 @@ static bool refuse_unquoted(pv_compiler *c, const pv_expr *chain) {
 
 static pv_value add_dates(pv_compiler *c, pv_op op, pv_value a, pv_value b) {
     bool between = a.kind == PV_KIND_DATE && b.kind == PV_KIND_DATE && op == PV_OP_SUBTRACT;
-    if (!between && a.kind == PV_KIND_DATE) b = pv_need_number(c, b);
-    else if (!between) a = op == PV_OP_ADD ? pv_need_number(c, a) : pv_need_date(c, a);
+    if (!between && a.kind == PV_KIND_DATE)
+        b = pv_need_number(c, b);
+    else if (!between)
+        a = op == PV_OP_ADD ? pv_need_number(c, a) : pv_need_date(c, a);
     if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
-    return (pv_value){.kind = between ? PV_KIND_NUMBER : PV_KIND_DATE, .node = pv_ir_binary(&c->ir, op, a.node, b.node)};
+    return (pv_value){.kind = between ? PV_KIND_NUMBER : PV_KIND_DATE,
+                      .node = pv_ir_binary(&c->ir, op, a.node, b.node)};
 }
 
 static pv_value calculate(pv_compiler *c, const pv_expr *where, pv_op op, pv_value a, pv_value b) {
@@ -99,12 +108,14 @@ static pv_value calculate(pv_compiler *c, const pv_expr *where, pv_op op, pv_val
     a = pv_need_amount(c, a);
     if (a.kind != PV_KIND_ERROR) b = pv_need_amount(c, b);
     if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
-    if (a.kind == PV_KIND_AGGREGATE || b.kind == PV_KIND_AGGREGATE) return pv_combine_totals(c, where, op, a, b);
+    if (a.kind == PV_KIND_AGGREGATE || b.kind == PV_KIND_AGGREGATE)
+        return pv_combine_totals(c, where, op, a, b);
     return pv_number_value(pv_ir_binary(&c->ir, op, a.node, b.node));
 }
 
 // The links before `done` are `first` and `second`.
-static pv_value lower_set_sum(pv_compiler *c, const pv_expr *chain, size_t done, pv_value first, pv_value second) {
+static pv_value lower_set_sum(pv_compiler *c, const pv_expr *chain, size_t done, pv_value first,
+                              pv_value second) {
     pv_value sum = pv_compound(c, PV_KIND_SET_SUM, 2 + chain->args.count - done);
     for (size_t i = 0; sum.kind == PV_KIND_SET_SUM && i < sum.parts->count; i++) {
         pv_value part = i == 0 ? first : i == 1 ? second : lower_part(c, chain, done + i - 2);
@@ -141,10 +152,13 @@ static pv_value lower_negation(pv_compiler *c, const pv_expr *expr) {
     pv_value value = pv_need_amount(c, pv_lower(c, inner));
     if (value.kind == PV_KIND_ERROR) return value;
     if (value.kind == PV_KIND_AGGREGATE)
-        return pv_combine_totals(c, expr, PV_OP_MULTIPLY, value, pv_number_value(pv_ir_number(&c->ir, -1)));
+        return pv_combine_totals(c, expr, PV_OP_MULTIPLY, value,
+                                 pv_number_value(pv_ir_number(&c->ir, -1)));
     value = pv_number_value(pv_ir_unary(&c->ir, PV_OP_NEGATE, value.node));
     // -1 may be a label, and is then checked like any other.
-    pv_expr *literal = inner->kind == PV_EXPR_NUMBER && pv_ir_spend(&c->ir, 4) ? PV_NEW(&c->arena, pv_expr, 1) : NULL;
+    pv_expr *literal = inner->kind == PV_EXPR_NUMBER && pv_ir_spend(&c->ir, 4)
+                           ? PV_NEW(&c->arena, pv_expr, 1)
+                           : NULL;
     const char *text = literal ? pv_arena_printf(&c->arena, "-%s", inner->text.data) : NULL;
     if (!text) return value;
     *literal = (pv_expr){.kind = PV_EXPR_NUMBER, .place = expr->place, .text = pv_text_of(text)};
@@ -167,15 +181,18 @@ static pv_value lower_if(pv_compiler *c, const pv_expr *expr) {
     choice.origin = expr;
     choice.parts->items[0] = yes;
     choice.parts->items[1] = no;
-    bool settled = (yes.kind == PV_KIND_CONDITION && !yes.literal) || (no.kind == PV_KIND_CONDITION && !no.literal);
+    bool settled = (yes.kind == PV_KIND_CONDITION && !yes.literal) ||
+                   (no.kind == PV_KIND_CONDITION && !no.literal);
     return settled ? pv_plain(c, choice) : choice;
 }
 
 static bool check_pattern(pv_compiler *c, const pv_expr *pattern) {
     int code;
     PCRE2_SIZE offset;
-    uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | (pattern->ignore_case ? PCRE2_CASELESS : 0);
-    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)pattern->text.data, pattern->text.size, options, &code, &offset, NULL);
+    uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C |
+                       (pattern->ignore_case ? PCRE2_CASELESS : 0);
+    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)pattern->text.data, pattern->text.size,
+                                         options, &code, &offset, NULL);
     pv_ir_spend(&c->ir, 16 + pattern->text.size);
     if (compiled) {
         pcre2_code_free(compiled);
@@ -194,29 +211,36 @@ static pv_value lower_match(pv_compiler *c, const pv_expr *expr) {
     size_t known = c->program->pattern_count;
     uint32_t pattern = pv_ir_pattern(&c->ir, written->text, written->ignore_case);
     bool unchecked = pattern >= known || c->reporter.mistakes;
-    if ((unchecked && !check_pattern(c, written)) || text.kind == PV_KIND_ERROR) return pv_error_value();
+    if ((unchecked && !check_pattern(c, written)) || text.kind == PV_KIND_ERROR)
+        return pv_error_value();
     pv_node_id subject = text.exact ? text.node : pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
     pv_node_id test = pv_ir_matches(&c->ir, subject, pattern);
     return pv_condition_of_test(c, test, pv_ir_known(&c->ir, subject));
 }
 
 static pv_value lower_affix(pv_compiler *c, const pv_expr *expr) {
-    pv_value text = pv_need_text(c, lower_part(c, expr, 0)), affix = pv_need_text(c, lower_part(c, expr, 1));
-    return pv_compare_texts(c, expr->kind == PV_EXPR_STARTS_WITH ? PV_OP_STARTS_WITH : PV_OP_ENDS_WITH, text, affix);
+    pv_value text = pv_need_text(c, lower_part(c, expr, 0)),
+             affix = pv_need_text(c, lower_part(c, expr, 1));
+    return pv_compare_texts(
+        c, expr->kind == PV_EXPR_STARTS_WITH ? PV_OP_STARTS_WITH : PV_OP_ENDS_WITH, text, affix);
 }
 
 static pv_value lower_is_known(pv_compiler *c, const pv_expr *expr) {
     pv_builder *ir = &c->ir;
     pv_value value = pv_plain(c, lower_part(c, expr, 0));
-    if (value.kind == PV_KIND_VECTOR) value = pv_number_value(pv_ir_leaf(ir, PV_OP_VECTOR_MIN, value.index, value.node));
-    if (value.kind == PV_KIND_ERROR || value.kind > PV_KIND_LIST) return pv_wrong_kind(c, value, "a single value");
-    pv_node_id known = value.kind == PV_KIND_CONDITION ? pv_ir_or(ir, value.node, value.no) : pv_ir_known(ir, value.node);
+    if (value.kind == PV_KIND_VECTOR)
+        value = pv_number_value(pv_ir_leaf(ir, PV_OP_VECTOR_MIN, value.index, value.node));
+    if (value.kind == PV_KIND_ERROR || value.kind > PV_KIND_LIST)
+        return pv_wrong_kind(c, value, "a single value");
+    pv_node_id known = value.kind == PV_KIND_CONDITION ? pv_ir_or(ir, value.node, value.no)
+                                                       : pv_ir_known(ir, value.node);
     return pv_condition(known, pv_ir_not(ir, known));
 }
 
 static pv_value lower_comparison(pv_compiler *c, const pv_expr *expr) {
     pv_value left = lower_part(c, expr, 0), right = lower_part(c, expr, 1);
-    if (expr->kind != PV_EXPR_IN && expr->kind != PV_EXPR_NOT_IN) return pv_compare(c, expr, expr->kind, left, right);
+    if (expr->kind != PV_EXPR_IN && expr->kind != PV_EXPR_NOT_IN)
+        return pv_compare_values(c, expr, expr->kind, left, right);
     pv_value inside = pv_membership(c, expr, left, right);
     return expr->kind == PV_EXPR_IN ? inside : pv_not(c, inside);
 }

@@ -62,7 +62,8 @@ static uint32_t add_source(pv_compiler *c, pv_source_kind kind, const char *name
     return pv_out_of_memory(c) ? PV_NONE : (uint32_t)sources->file_count - 1;
 }
 
-static const pv_source_file *find_stored(const pv_compiler *c, pv_source_kind kind, const char *name) {
+static const pv_source_file *find_stored(const pv_compiler *c, pv_source_kind kind,
+                                         const char *name) {
     for (size_t i = 1; c->stored && i < c->stored->file_count; i++) {
         const pv_source_file *file = &c->stored->files[i];
         if (file->kind == kind && strcmp(file->name, name) == 0) return file;
@@ -71,7 +72,8 @@ static const pv_source_file *find_stored(const pv_compiler *c, pv_source_kind ki
 }
 
 static void refuse_size(pv_compiler *c, pv_place place) {
-    pv_mistake(&c->reporter, place, "the rules are longer than 16 MB, which is the limit on source");
+    pv_mistake(&c->reporter, place,
+               "the rules are longer than 16 MB, which is the limit on source");
     pv_hint(&c->reporter, "long lists belong in a `table`");
     c->reporter.stopped = true;
 }
@@ -90,8 +92,10 @@ static uint32_t read_from_disk(pv_compiler *c, const pv_expr *path, pv_source_ki
     bool found = stat(full, about) == 0;
     if (!found || !S_ISREG(about->st_mode)) {
         const char *why = found ? "it is not an ordinary file" : strerror(errno);
-        pv_mistake(&c->reporter, path->place, "cannot read %s: %s", pv_show_text(pv_text_of(full)).text, why);
-        if (!found) pv_hint(&c->reporter, "a path starts from the folder of the file that names it");
+        pv_mistake(&c->reporter, path->place, "cannot read %s: %s",
+                   pv_show_text(pv_text_of(full)).text, why);
+        if (!found)
+            pv_hint(&c->reporter, "a path starts from the folder of the file that names it");
         return PV_NONE;
     }
     // A second path to the same rules is kept as an empty file, so stored sources read alike.
@@ -105,9 +109,12 @@ static uint32_t read_from_disk(pv_compiler *c, const pv_expr *path, pv_source_ki
     pv_status status = pv_file_read(strcmp(full, "-") ? full : "./-", limit, &content, &err);
     if (status == PV_OK)
         file = add_source(c, kind, name, (pv_text){pv_buffer_string(&content), content.size});
-    else if (status == PV_ERROR_MEMORY) c->reporter.failed = true;
-    else if (status == PV_ERROR_LIMIT && kind == PV_SOURCE_RULES) refuse_size(c, path->place);
-    else pv_mistake(&c->reporter, path->place, "%s", err.message);
+    else if (status == PV_ERROR_MEMORY)
+        c->reporter.failed = true;
+    else if (status == PV_ERROR_LIMIT && kind == PV_SOURCE_RULES)
+        refuse_size(c, path->place);
+    else
+        pv_mistake(&c->reporter, path->place, "%s", err.message);
     pv_buffer_free(&content);
     return file;
 }
@@ -119,7 +126,8 @@ static uint32_t read_source(pv_compiler *c, const pv_expr *path, pv_source_kind 
     uint32_t file = find_source(c, kind, name);
     if (file != PV_NONE) return file;
     if (c->program->sources.file_count >= MOST_FILES) {
-        pv_mistake(&c->reporter, path->place, "the rules name more than %s files, which is the limit",
+        pv_mistake(&c->reporter, path->place,
+                   "the rules name more than %s files, which is the limit",
                    pv_show_count(MOST_FILES).text);
         c->reporter.stopped = true;
         return PV_NONE;
@@ -151,8 +159,11 @@ static uint32_t read_module(pv_compiler *c, const pv_expr *name) {
     }
     pv_mistake(&c->reporter, name->place, "the standard library has no module `%s`",
                pv_show_text(name->text).text);
-    if (suggestion.best.data) pv_hint(&c->reporter, "did you mean `%s`?", suggestion.best.data);
-    else pv_hint(&c->reporter, "it has fairness, quality, text and units; a file's name goes in quotes");
+    if (suggestion.best.data)
+        pv_hint(&c->reporter, "did you mean `%s`?", suggestion.best.data);
+    else
+        pv_hint(&c->reporter,
+                "it has fairness, quality, text and units; a file's name goes in quotes");
     return PV_NONE;
 }
 
@@ -174,8 +185,10 @@ static void follow_use(pv_compiler *c, const pv_expr *target) {
     struct stat about = {0};
     uint32_t file = target->kind == PV_EXPR_NAME ? read_module(c, target)
                                                  : read_source(c, target, PV_SOURCE_RULES, &about);
-    if (file == PV_NONE) c->incomplete = true;
-    else if (file >= known) add_unit(c, file, &about, target->place);
+    if (file == PV_NONE)
+        c->incomplete = true;
+    else if (file >= known)
+        add_unit(c, file, &about, target->place);
 }
 
 void pv_read_units(pv_compiler *c) {
@@ -187,8 +200,10 @@ void pv_read_units(pv_compiler *c) {
         for (size_t i = 0; i < syntax.declaration_count && !pv_halted(c, (pv_place){0}); i++) {
             const pv_declaration *declaration = &syntax.declarations[i];
             if (declaration->kind != PV_DECLARE_USE) continue;
-            if (declaration->broken) c->incomplete = true;
-            else follow_use(c, declaration->value);
+            if (declaration->broken)
+                c->incomplete = true;
+            else
+                follow_use(c, declaration->value);
         }
     }
 }

@@ -1,6 +1,6 @@
-// The least and most that an amount can be on a row, when inputs that are missing may take any value
-// in their declared ranges. Both ends are nodes: the amount itself where it is known, and unknown
-// where nothing bounds it.
+// The least and most that an amount can be on a row, when inputs that are missing may take any
+// value in their declared ranges. Both ends are nodes: the amount itself where it is known, and
+// unknown where nothing bounds it.
 #include <math.h>
 
 #include "compiler/semantics/compiler.h"
@@ -44,7 +44,8 @@ static pv_interval of_corners(pv_builder *ir, pv_op op, pv_interval a, pv_interv
 static pv_interval of_absolute(pv_builder *ir, pv_interval a) {
     pv_node_id nearest = pv_ir_binary(ir, PV_OP_MAX, a.low, pv_ir_unary(ir, PV_OP_NEGATE, a.high));
     pv_node_id low = pv_ir_binary(ir, PV_OP_MAX, nearest, pv_ir_number(ir, 0));
-    return (pv_interval){low, pv_ir_binary(ir, PV_OP_MAX, a.high, pv_ir_unary(ir, PV_OP_NEGATE, a.low))};
+    return (pv_interval){low,
+                         pv_ir_binary(ir, PV_OP_MAX, a.high, pv_ir_unary(ir, PV_OP_NEGATE, a.low))};
 }
 
 static pv_interval of_select(pv_compiler *c, pv_node_id id, pv_node node) {
@@ -53,7 +54,8 @@ static pv_interval of_select(pv_compiler *c, pv_node_id id, pv_node node) {
     pv_interval yes = pv_interval_of(c, node.args[1]);
     pv_interval no = pv_interval_of(c, otherwise == PV_NONE ? node.args[2] : otherwise);
     // An `if` whose condition is unknown may take either branch.
-    if (otherwise != PV_NONE) no = pick(ir, pv_ir_node(ir, node.args[2]).args[0], no, hull(ir, yes, no));
+    if (otherwise != PV_NONE)
+        no = pick(ir, pv_ir_node(ir, node.args[2]).args[0], no, hull(ir, yes, no));
     return pick(ir, node.args[0], yes, no);
 }
 
@@ -64,7 +66,8 @@ static pv_interval of_operation(pv_builder *ir, pv_op op, pv_interval a, pv_inte
     if (op == PV_OP_SUBTRACT) b = (pv_interval){b.high, b.low};
     bool unary = pv_ops[op].arity == 1;
     pv_node_id low = unary ? pv_ir_unary(ir, op, a.low) : pv_ir_binary(ir, op, a.low, b.low);
-    return (pv_interval){low, unary ? pv_ir_unary(ir, op, a.high) : pv_ir_binary(ir, op, a.high, b.high)};
+    return (pv_interval){low, unary ? pv_ir_unary(ir, op, a.high)
+                                    : pv_ir_binary(ir, op, a.high, b.high)};
 }
 
 static pv_interval work_out(pv_compiler *c, pv_node_id id) {
@@ -74,17 +77,24 @@ static pv_interval work_out(pv_compiler *c, pv_node_id id) {
     if (node.op == PV_OP_SELECT) return of_select(c, id, node);
     if (node.op >= PV_OP_ADD && node.op <= PV_OP_EXP) {
         pv_interval a = pv_interval_of(c, node.args[0]);
-        pv_interval b = pv_ops[node.op].arity == 2 ? pv_interval_of(c, node.args[1]) : (pv_interval){0};
-        bool unchanged = a.low == node.args[0] && a.high == a.low && b.low == node.args[1] && b.high == b.low;
+        pv_interval b =
+            pv_ops[node.op].arity == 2 ? pv_interval_of(c, node.args[1]) : (pv_interval){0};
+        bool unchanged =
+            a.low == node.args[0] && a.high == a.low && b.low == node.args[1] && b.high == b.low;
         return unchanged ? itself : of_operation(ir, node.op, a, b);
     }
     pv_interval declared;
-    if (node.op == PV_OP_FIELD) declared = of_field(c, node);
+    if (node.op == PV_OP_FIELD)
+        declared = of_field(c, node);
     else if (node.op == PV_OP_INPUT || node.op == PV_OP_VECTOR_MIN || node.op == PV_OP_VECTOR_MAX)
-        declared = fixed(ir, c->program->inputs[node.refs[0]].low, c->program->inputs[node.refs[0]].high);
-    else return itself;
+        declared =
+            fixed(ir, c->program->inputs[node.refs[0]].low, c->program->inputs[node.refs[0]].high);
+    else
+        return itself;
     double ignored;
-    return pv_ir_is_number(ir, declared.low, &ignored) ? pick(ir, pv_ir_known(ir, id), itself, declared) : itself;
+    return pv_ir_is_number(ir, declared.low, &ignored)
+               ? pick(ir, pv_ir_known(ir, id), itself, declared)
+               : itself;
 }
 
 pv_interval pv_interval_of(pv_compiler *c, pv_node_id number) {
@@ -92,7 +102,8 @@ pv_interval pv_interval_of(pv_compiler *c, pv_node_id number) {
     if (pv_ir_failed(ir) || pv_ir_is_sure(ir, number)) return (pv_interval){number, number};
     pv_question low = {PV_ASK_LOW, {number, ir->label_may_be_absent}}, high = low;
     high.topic = PV_ASK_HIGH;
-    if (pv_ir_recall(ir, low) != PV_NONE) return (pv_interval){pv_ir_recall(ir, low), pv_ir_recall(ir, high)};
+    if (pv_ir_recall(ir, low) != PV_NONE)
+        return (pv_interval){pv_ir_recall(ir, low), pv_ir_recall(ir, high)};
     pv_interval range = work_out(c, number);
     pv_ir_remember(ir, low, range.low);
     pv_ir_remember(ir, high, range.high);

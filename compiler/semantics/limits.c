@@ -13,7 +13,8 @@ static pv_node_id varying_leaf(pv_compiler *c, const pv_frame *frame, pv_node_id
     pv_node_id leaf = pv_ir_recall(&c->ir, question);
     if (leaf != PV_NONE) return leaf;
     leaf = PV_NODE_FALSE;
-    for (size_t i = 0; i < pv_ops[node.op].arity && leaf == PV_NODE_FALSE; i++) leaf = varying_leaf(c, frame, node.args[i]);
+    for (size_t i = 0; i < pv_ops[node.op].arity && leaf == PV_NODE_FALSE; i++)
+        leaf = varying_leaf(c, frame, node.args[i]);
     return pv_ir_remember(&c->ir, question, leaf);
 }
 
@@ -21,10 +22,17 @@ static bool check_keyed(pv_compiler *c, const pv_frame *frame, pv_place place, p
     pv_node leaf = pv_ir_node(&c->ir, varying_leaf(c, frame, node));
     if (leaf.op == PV_OP_FALSE) return true;
     bool is_input = leaf.reads == PV_READS_ROW;
-    pv_shown name = pv_show_text(pv_text_of(is_input ? c->program->inputs[leaf.refs[0]].name : pv_ops[leaf.op].name));
-    pv_mistake(&c->reporter, place, "`%s` differs from row to row, so beside an aggregate it can be read only inside one", name.text);
-    if (is_input) pv_hint(&c->reporter, "move it into the aggregate, or add `per %s` to the rule's head", name.text);
-    else pv_hint(&c->reporter, "a limit is written like `require count(label == x) <= 40`");
+    pv_shown name = pv_show_text(
+        pv_text_of(is_input ? c->program->inputs[leaf.refs[0]].name : pv_ops[leaf.op].name));
+    pv_mistake(
+        &c->reporter, place,
+        "`%s` differs from row to row, so beside an aggregate it can be read only inside one",
+        name.text);
+    if (is_input)
+        pv_hint(&c->reporter, "move it into the aggregate, or add `per %s` to the rule's head",
+                name.text);
+    else
+        pv_hint(&c->reporter, "a limit is written like `require count(label == x) <= 40`");
     return false;
 }
 
@@ -40,8 +48,10 @@ static bool check_direction(pv_compiler *c, const pv_clause *clause, const pv_te
         return refuse(c, clause, "`gap`, `ratio` and `worst` can be multiplied only by a constant");
     bool from_above = (relation == PV_AT_MOST || relation == PV_BELOW) == (factor >= 0);
     if (relation != PV_EXACTLY && from_above == (term->spread != PV_SPREAD_RATIO)) return true;
-    if (term->spread == PV_SPREAD_RATIO) return refuse(c, clause, "a `ratio` can be bounded only from below, as in `>= 80%`");
-    if (term->spread == PV_SPREAD_GAP) return refuse(c, clause, "a `gap` can be bounded only from above, as in `<= 2%`");
+    if (term->spread == PV_SPREAD_RATIO)
+        return refuse(c, clause, "a `ratio` can be bounded only from below, as in `>= 80%`");
+    if (term->spread == PV_SPREAD_GAP)
+        return refuse(c, clause, "a `gap` can be bounded only from above, as in `<= 2%`");
     return refuse(c, clause, "`worst` can be bounded only from above, as in `<= 0.01`");
 }
 
@@ -50,13 +60,17 @@ static unsigned reads_of(const pv_compiler *c, pv_node_id node) {
 }
 
 static bool check_term(pv_compiler *c, const pv_clause *clause, const pv_term *term, bool expects) {
-    bool alone = clause->limit.term_count == 1, averages = term->measure == PV_MEASURE_SHARE || term->measure == PV_MEASURE_MEAN;
+    bool alone = clause->limit.term_count == 1,
+         averages = term->measure == PV_MEASURE_SHARE || term->measure == PV_MEASURE_MEAN;
     bool worst = term->measure == PV_MEASURE_WORST;
     bool floats = averages && reads_of(c, term->given) & PV_READS_LABEL;
     if (floats && (!alone || (term->spread != PV_SPREAD_NONE && !expects)))
-        return refuse(c, clause, "where `given` mentions `label`, the aggregate may only be compared with a constant");
+        return refuse(
+            c, clause,
+            "where `given` mentions `label`, the aggregate may only be compared with a constant");
     if (!alone && worst) return refuse(c, clause, "`worst` may only be compared with a constant");
-    if (!alone && term->spread == PV_SPREAD_RATIO && !expects) return refuse(c, clause, "a `ratio` may only be compared with a constant");
+    if (!alone && term->spread == PV_SPREAD_RATIO && !expects)
+        return refuse(c, clause, "a `ratio` may only be compared with a constant");
     return (term->spread == PV_SPREAD_NONE && !worst) || check_direction(c, clause, term);
 }
 
@@ -69,32 +83,42 @@ static bool reads_shift(pv_compiler *c, pv_node_id id) {
     return node.op == PV_OP_SHIFT;
 }
 
-static bool check_limit(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax, const pv_clause *clause) {
+static bool check_limit(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,
+                        const pv_clause *clause) {
     const pv_limit *limit = &clause->limit;
     pv_place place = clause->origin->place;
-    if (!check_keyed(c, frame, syntax->when ? syntax->when->place : syntax->place, clause->applies) ||
+    if (!check_keyed(c, frame, syntax->when ? syntax->when->place : syntax->place,
+                     clause->applies) ||
         !check_keyed(c, frame, place, limit->bound))
         return false;
     for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++) {
-        if (!check_keyed(c, frame, place, term->factor) || !check_term(c, clause, term, syntax->verb == PV_VERB_EXPECT)) return false;
+        if (!check_keyed(c, frame, place, term->factor) ||
+            !check_term(c, clause, term, syntax->verb == PV_VERB_EXPECT))
+            return false;
         if (!syntax->under && (reads_shift(c, term->high) || reads_shift(c, term->given))) {
-            refuse(c, clause, "`shift` compares a row with its perturbed copy, so it needs `under`");
-            pv_hint(&c->reporter, "add `under swap(INPUT)`, `under noise(SD, INPUT)` or `under attack(EPS, INPUT)`");
+            refuse(c, clause,
+                   "`shift` compares a row with its perturbed copy, so it needs `under`");
+            pv_hint(
+                &c->reporter,
+                "add `under swap(INPUT)`, `under noise(SD, INPUT)` or `under attack(EPS, INPUT)`");
             return false;
         }
     }
     return true;
 }
 
-pv_limit *pv_finish_limit(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax, const pv_clause *clause) {
+pv_limit *pv_finish_limit(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,
+                          const pv_clause *clause) {
     pv_arena *arena = &c->program->arena;
     if (frame->faulty || !check_limit(c, frame, syntax, clause)) return NULL;
     pv_limit *limit = pv_arena_copy(arena, &clause->limit, sizeof *limit);
-    pv_term *terms = pv_arena_copy(arena, clause->limit.terms, clause->limit.term_count * sizeof *terms);
+    pv_term *terms =
+        pv_arena_copy(arena, clause->limit.terms, clause->limit.term_count * sizeof *terms);
     if (!limit || !terms) return NULL;
     limit->terms = terms;
     for (pv_term *term = terms; term < terms + limit->term_count; term++) {
-        if (term->by_count) term->by = pv_arena_copy(arena, term->by, term->by_count * sizeof *term->by);
+        if (term->by_count)
+            term->by = pv_arena_copy(arena, term->by, term->by_count * sizeof *term->by);
     }
     return arena->failed ? NULL : limit;
 }

@@ -19,21 +19,27 @@ static pv_value inside(pv_compiler *c, const pv_expr *where, pv_value item, pv_v
 // A part of a set: a set itself, or one value.
 static pv_value inside_part(pv_compiler *c, const pv_expr *where, pv_value item, pv_value part) {
     pv_value meaning = part;
-    if (part.kind == PV_KIND_WORD && item.kind == PV_KIND_MEMBER) part = meaning = pv_settle(c, part, item.domain);
-    else if (part.kind == PV_KIND_WORD && pv_names_a_value(c, part)) meaning = pv_resolve(c, part);
+    if (part.kind == PV_KIND_WORD && item.kind == PV_KIND_MEMBER)
+        part = meaning = pv_settle(c, part, item.domain);
+    else if (part.kind == PV_KIND_WORD && pv_names_a_value(c, part))
+        meaning = pv_resolve(c, part);
     if (meaning.kind == PV_KIND_ERROR) return meaning;
-    if (pv_is_collection(meaning.kind) || meaning.kind == PV_KIND_LIST || meaning.kind == PV_KIND_CHOICE)
+    if (pv_is_collection(meaning.kind) || meaning.kind == PV_KIND_LIST ||
+        meaning.kind == PV_KIND_CHOICE)
         return inside(c, where, item, meaning);
-    return pv_compare(c, part.origin, PV_EXPR_EQUAL, item, part);
+    return pv_compare_values(c, part.origin, PV_EXPR_EQUAL, item, part);
 }
 
 // Whether the part is a constant of the item's kind. If so, `*code` is its number or its string.
 static bool is_constant(pv_compiler *c, pv_value item, pv_value *part, double *code) {
     pv_text text;
-    if (item.kind == PV_KIND_MEMBER && part->kind != PV_KIND_CHOICE && (part->literal || part->kind == PV_KIND_NUMBER))
+    if (item.kind == PV_KIND_MEMBER && part->kind != PV_KIND_CHOICE &&
+        (part->literal || part->kind == PV_KIND_NUMBER))
         *part = pv_settle(c, *part, item.domain);
     if (part->kind != item.kind || part->domain != item.domain) return false;
-    if (item.kind != PV_KIND_TEXT) return item.kind != PV_KIND_CONDITION && item.kind <= PV_KIND_MEMBER && pv_ir_is_number(&c->ir, part->node, code);
+    if (item.kind != PV_KIND_TEXT)
+        return item.kind != PV_KIND_CONDITION && item.kind <= PV_KIND_MEMBER &&
+               pv_ir_is_number(&c->ir, part->node, code);
     if (part->exact > item.exact || !pv_ir_is_text(&c->ir, part->node, &text)) return false;
     *code = pv_ir_string(&c->ir, item.exact ? text : pv_text_fold(text, &c->scratch));
     return true;
@@ -48,28 +54,34 @@ static uint32_t store_texts(pv_builder *ir, const double *codes, size_t count) {
 
 static const pv_sorted_set *sort_items(pv_compiler *c, pv_value item, pv_value set) {
     pv_sorted_set *sorted = set.parts->sorted;
-    if (sorted && sorted->kind == item.kind && sorted->domain == item.domain && sorted->exact == item.exact &&
-        sorted->indirect == set.indirect)
+    if (sorted && sorted->kind == item.kind && sorted->domain == item.domain &&
+        sorted->exact == item.exact && sorted->indirect == set.indirect)
         return sorted;
     size_t total = set.parts->count, count = 0;
     sorted = PV_NEW(&c->arena, pv_sorted_set, 1);
     double *codes = PV_NEW(&c->arena, double, total);
     if (!sorted || !codes || !pv_ir_spend(&c->ir, 4 + total)) return NULL;
-    *sorted = (pv_sorted_set){item.kind, item.domain, item.exact, set.indirect, .constants = PV_NONE};
+    *sorted =
+        (pv_sorted_set){item.kind, item.domain, item.exact, set.indirect, .constants = PV_NONE};
     bool gathers = item.kind != PV_KIND_TEXT || total >= LEAST_INDEXED_TEXTS;
     for (size_t i = 0; i < total; i++) {
         pv_value part = pv_part(set, i);
-        if (gathers && is_constant(c, item, &part, &codes[count])) count++;
-        else if (PV_PUSH(&c->arena, sorted->rest.items, sorted->rest.count)) sorted->rest.items[sorted->rest.count - 1] = part;
+        if (gathers && is_constant(c, item, &part, &codes[count]))
+            count++;
+        else if (PV_PUSH(&c->arena, sorted->rest.items, sorted->rest.count))
+            sorted->rest.items[sorted->rest.count - 1] = part;
     }
-    if (count) sorted->constants = item.kind == PV_KIND_TEXT ? store_texts(&c->ir, codes, count) : pv_ir_set(&c->ir, codes, count);
+    if (count)
+        sorted->constants = item.kind == PV_KIND_TEXT ? store_texts(&c->ir, codes, count)
+                                                      : pv_ir_set(&c->ir, codes, count);
     return set.parts->sorted = sorted;
 }
 
 static pv_value inside_numbers(pv_compiler *c, pv_node_id number, uint32_t set) {
     pv_node_id test = pv_ir_in_set(&c->ir, number, set);
     pv_node node = pv_ir_node(&c->ir, test);
-    if (node.op == PV_OP_EQUAL) return pv_condition(test, pv_ir_binary(&c->ir, PV_OP_UNEQUAL, node.args[0], node.args[1]));
+    if (node.op == PV_OP_EQUAL)
+        return pv_condition(test, pv_ir_binary(&c->ir, PV_OP_UNEQUAL, node.args[0], node.args[1]));
     return pv_condition_of_test(c, test, pv_ir_known(&c->ir, number));
 }
 
@@ -98,23 +110,27 @@ static pv_value inside_sum(pv_compiler *c, const pv_expr *where, pv_value item, 
     pv_value result = pv_condition(PV_NODE_FALSE, PV_NODE_TRUE);
     for (size_t i = 0; i < sum.parts->count && pv_ir_spend(&c->ir, 1); i++) {
         pv_value part = inside_part(c, where, item, pv_part(sum, i));
-        result = sum.parts->items[i].inverse ? pv_both(c, where, result, pv_not(c, part)) : pv_either(c, where, result, part);
+        result = sum.parts->items[i].inverse ? pv_both(c, where, result, pv_not(c, part))
+                                             : pv_either(c, where, result, part);
     }
     return result;
 }
 
 static pv_value inside_range(pv_compiler *c, const pv_expr *where, pv_value item, pv_value range) {
     pv_value low = pv_part(range, 0), high = pv_part(range, 1);
-    pv_value above = pv_compare(c, where, PV_EXPR_AT_LEAST, item, low);
-    pv_value below = pv_compare(c, where, PV_EXPR_AT_MOST, item, high);
+    pv_value above = pv_compare_values(c, where, PV_EXPR_AT_LEAST, item, low);
+    pv_value below = pv_compare_values(c, where, PV_EXPR_AT_MOST, item, high);
     if (above.kind == PV_KIND_ERROR || below.kind == PV_KIND_ERROR) return pv_error_value();
     // Ends that come from a table or a variable may well cross, and then hold nothing.
-    bool written = low.literal == low.origin && high.literal == high.origin && low.kind == high.kind &&
-                   (low.kind != PV_KIND_WORD || !(pv_find_symbol(c, low.literal) || pv_find_symbol(c, high.literal)));
+    bool written = low.literal == low.origin && high.literal == high.origin &&
+                   low.kind == high.kind &&
+                   (low.kind != PV_KIND_WORD ||
+                    !(pv_find_symbol(c, low.literal) || pv_find_symbol(c, high.literal)));
     if (low.kind == PV_KIND_NUMBER && high.kind == PV_KIND_NUMBER && low.literal && high.literal)
         written = low.indirect == range.indirect && high.indirect == range.indirect;
-    if (written && item.kind == PV_KIND_MEMBER && !item.domain->rising) low = pv_settle(c, low, item.domain);
-    if (written && pv_compare(c, where, PV_EXPR_GREATER, low, high).node == PV_NODE_TRUE) {
+    if (written && item.kind == PV_KIND_MEMBER && !item.domain->rising)
+        low = pv_settle(c, low, item.domain);
+    if (written && pv_compare_values(c, where, PV_EXPR_GREATER, low, high).node == PV_NODE_TRUE) {
         pv_mistake(&c->reporter, range.origin->place, "this range is empty");
         pv_hint(&c->reporter, "the lower end comes first");
         return pv_error_value();
@@ -126,12 +142,16 @@ static pv_value inside_domain(pv_compiler *c, const pv_expr *where, pv_value ite
     pv_builder *ir = &c->ir;
     item = pv_settle(c, item, set.domain);
     bool native = item.kind == PV_KIND_MEMBER && item.domain->id == set.domain->id;
-    if (native && pv_ir_is_sure(ir, item.node) && !ir->label_may_be_absent) return pv_condition(PV_NODE_TRUE, PV_NODE_FALSE);
+    if (native && pv_ir_is_sure(ir, item.node) && !ir->label_may_be_absent)
+        return pv_condition(PV_NODE_TRUE, PV_NODE_FALSE);
     if (!native) item = pv_need_text(c, item);
     if (item.kind == PV_KIND_ERROR) return item;
-    if (!native && item.exact > set.domain->exact) return inside_texts(c, item.node, pv_domain_lookup(c, set.domain), 0);
-    pv_value position = pv_number_value(native ? item.node : pv_position_of(c, item.node, set.domain));
-    return pv_compare(c, where, PV_EXPR_AT_LEAST, position, pv_number_value(pv_ir_number(ir, 0)));
+    if (!native && item.exact > set.domain->exact)
+        return inside_texts(c, item.node, pv_domain_lookup(c, set.domain), 0);
+    pv_value position =
+        pv_number_value(native ? item.node : pv_position_of(c, item.node, set.domain));
+    return pv_compare_values(c, where, PV_EXPR_AT_LEAST, position,
+                             pv_number_value(pv_ir_number(ir, 0)));
 }
 
 static uint32_t column_set(pv_compiler *c, uint32_t lookup, uint32_t field) {
@@ -139,11 +159,14 @@ static uint32_t column_set(pv_compiler *c, uint32_t lookup, uint32_t field) {
     uint32_t set = pv_ir_recall(&c->ir, question);
     if (set != PV_NONE || pv_ir_failed(&c->ir)) return set;
     const pv_lookup *owner = &c->program->lookups[lookup];
-    double *cells = pv_arena_copy(&c->arena, owner->fields[field].numbers, owner->rows * sizeof *cells);
-    return cells ? pv_ir_remember(&c->ir, question, pv_ir_set(&c->ir, cells, owner->rows)) : PV_NONE;
+    double *cells =
+        pv_arena_copy(&c->arena, owner->fields[field].numbers, owner->rows * sizeof *cells);
+    return cells ? pv_ir_remember(&c->ir, question, pv_ir_set(&c->ir, cells, owner->rows))
+                 : PV_NONE;
 }
 
-static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value item, pv_value column) {
+static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value item,
+                              pv_value column) {
     pv_builder *ir = &c->ir;
     uint32_t lookup = column.sheet->lookup, field = column.index, variable = c->at.variables;
     const pv_attribute *attribute = &column.sheet->fields[field];
@@ -155,26 +178,31 @@ static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value ite
     }
     bool translates = item.kind == PV_KIND_MEMBER && texts && exact <= item.domain->exact;
     if (translates) field = pv_positions_field(c, lookup, field, item.domain);
-    if (translates || (item.kind == attribute->kind && item.kind > PV_KIND_CONDITION && item.kind <= PV_KIND_MEMBER && item.domain == attribute->domain)) {
+    if (translates || (item.kind == attribute->kind && item.kind > PV_KIND_CONDITION &&
+                       item.kind <= PV_KIND_MEMBER && item.domain == attribute->domain)) {
         uint32_t set = column_set(c, lookup, field);
         return set == PV_NONE ? pv_error_value() : inside_numbers(c, item.node, set);
     }
     if (!pv_open_search(c, where)) return pv_error_value();
     pv_value cell = pv_cell(c, column.sheet, field, pv_ir_leaf(ir, PV_OP_ROW, variable, 0));
     cell.origin = column.origin;
-    return pv_close_search(c, lookup, pv_compare(c, where, PV_EXPR_EQUAL, item, cell));
+    return pv_close_search(c, lookup, pv_compare_values(c, where, PV_EXPR_EQUAL, item, cell));
 }
 
-static pv_value inside_column(pv_compiler *c, const pv_expr *where, pv_value item, pv_value column) {
+static pv_value inside_column(pv_compiler *c, const pv_expr *where, pv_value item,
+                              pv_value column) {
     pv_value found = search_column(c, where, item, column);
     if (found.kind != PV_KIND_CONDITION) return found;
     // A blank cell might be the item.
-    if (column.sheet->rows == 0) found.no = PV_NODE_TRUE;
-    else if (pv_ir_has_blanks(&c->ir, column.sheet->lookup, column.index)) found.no = PV_NODE_FALSE;
+    if (column.sheet->rows == 0)
+        found.no = PV_NODE_TRUE;
+    else if (pv_ir_has_blanks(&c->ir, column.sheet->lookup, column.index))
+        found.no = PV_NODE_FALSE;
     return found;
 }
 
-static pv_value inside_choice(pv_compiler *c, const pv_expr *where, pv_value item, pv_value choice) {
+static pv_value inside_choice(pv_compiler *c, const pv_expr *where, pv_value item,
+                              pv_value choice) {
     pv_value yes = inside_part(c, where, item, pv_part(choice, 0));
     return pv_choose(c, choice, yes, inside_part(c, where, item, pv_part(choice, 1)));
 }
@@ -191,9 +219,12 @@ static pv_value dispatch(pv_compiler *c, const pv_expr *where, pv_value item, pv
     default: break;
     }
     pv_wrong_kind(c, set, "a set, a range, a list or a table's column");
-    if (set.kind == PV_KIND_TEXT && !set.literal) pv_hint(&c->reporter, "to search inside text, use `matches /.../`");
-    else if (set.kind == PV_KIND_TABLE) pv_hint(&c->reporter, "name the column after a dot");
-    else if (set.kind != PV_KIND_ERROR) pv_hint(&c->reporter, "a set is written {a, b}");
+    if (set.kind == PV_KIND_TEXT && !set.literal)
+        pv_hint(&c->reporter, "to search inside text, use `matches /.../`");
+    else if (set.kind == PV_KIND_TABLE)
+        pv_hint(&c->reporter, "name the column after a dot");
+    else if (set.kind != PV_KIND_ERROR)
+        pv_hint(&c->reporter, "a set is written {a, b}");
     return pv_error_value();
 }
 
@@ -221,8 +252,10 @@ static pv_value place_word(pv_compiler *c, pv_value word, pv_value set) {
 pv_value pv_membership(pv_compiler *c, const pv_expr *where, pv_value item, pv_value set) {
     set = pv_resolve(c, set);
     if (set.kind == PV_KIND_WORD) set = pv_plain(c, set);
-    pv_domain *domain = set.kind == PV_KIND_COLUMN ? set.sheet->fields[set.index].domain : set.domain;
-    bool lists = set.kind == PV_KIND_LIST || (set.kind == PV_KIND_COLUMN && set.sheet->fields[set.index].kind == PV_KIND_TEXT);
+    pv_domain *domain =
+        set.kind == PV_KIND_COLUMN ? set.sheet->fields[set.index].domain : set.domain;
+    bool lists = set.kind == PV_KIND_LIST ||
+                 (set.kind == PV_KIND_COLUMN && set.sheet->fields[set.index].kind == PV_KIND_TEXT);
     if (domain && !lists) item = pv_settle(c, item, domain);
     item = pv_resolve(c, item);
     if (item.kind == PV_KIND_WORD) item = lists ? pv_need_text(c, item) : place_word(c, item, set);
@@ -231,6 +264,7 @@ pv_value pv_membership(pv_compiler *c, const pv_expr *where, pv_value item, pv_v
         pv_check_words(c, set);
         return item;
     }
-    if (item.kind > PV_KIND_TEXT && item.kind != PV_KIND_AGGREGATE) return pv_wrong_kind(c, item, "a single value");
+    if (item.kind > PV_KIND_TEXT && item.kind != PV_KIND_AGGREGATE)
+        return pv_wrong_kind(c, item, "a single value");
     return inside(c, where, item, set);
 }

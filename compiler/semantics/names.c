@@ -25,7 +25,8 @@ pv_symbol *pv_find_function(const pv_compiler *c, const pv_expr *name) {
 }
 
 pv_value pv_lower_name(pv_compiler *c, const pv_expr *name) {
-    for (const pv_local *local = c->at.locals; local && pv_ir_spend(&c->ir, 1); local = local->outer) {
+    for (const pv_local *local = c->at.locals; local && pv_ir_spend(&c->ir, 1);
+         local = local->outer) {
         if (!pv_text_equal(local->name->text, name->text)) continue;
         pv_value value = local->value;
         value.indirect = true;
@@ -38,12 +39,17 @@ pv_value pv_lower_name(pv_compiler *c, const pv_expr *name) {
 static pv_value refuse_without_row(pv_compiler *c, const pv_expr *name) {
     pv_shown shown = pv_quote(c, name->place);
     const pv_expr *use = c->at.use ? c->at.use : name;
-    if (use == name) pv_mistake(&c->reporter, name->place, "this rule names two rows, so `%s` must say whose it is", shown.text);
+    if (use == name)
+        pv_mistake(&c->reporter, name->place,
+                   "this rule names two rows, so `%s` must say whose it is", shown.text);
     else
-        pv_mistake(&c->reporter, use->place, "this rule names two rows, and `%s` reads `%s` of neither",
+        pv_mistake(&c->reporter, use->place,
+                   "this rule names two rows, and `%s` reads `%s` of neither",
                    pv_quote(c, use->place).text, shown.text);
-    if (use->kind == PV_EXPR_CALL) pv_hint(&c->reporter, "pass the row, or its `%s`, to the function", shown.text);
-    else pv_hint(&c->reporter, "put a row's name first, as in `a.%s`", pv_quote(c, use->place).text);
+    if (use->kind == PV_EXPR_CALL)
+        pv_hint(&c->reporter, "pass the row, or its `%s`, to the function", shown.text);
+    else
+        pv_hint(&c->reporter, "put a row's name first, as in `a.%s`", pv_quote(c, use->place).text);
     return pv_error_value();
 }
 
@@ -72,10 +78,12 @@ static pv_value input_value(pv_compiler *c, const pv_symbol *symbol, uint32_t sl
 }
 
 static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view) {
-    if (view == PV_VIEW_PAIR && symbol->pair_of != c->program->rule_count) symbol->has_value[view] = false;
+    if (view == PV_VIEW_PAIR && symbol->pair_of != c->program->rule_count)
+        symbol->has_value[view] = false;
     if (symbol->has_value[view]) return symbol->values[view];
     if (symbol->busy) {
-        pv_mistake(&c->reporter, use->place, "`%s` is defined in terms of itself", pv_show_text(use->text).text);
+        pv_mistake(&c->reporter, use->place, "`%s` is defined in terms of itself",
+                   pv_show_text(use->text).text);
         return pv_error_value();
     }
     pv_context outer = c->at;
@@ -88,7 +96,9 @@ static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *
     bool is_value = symbol->declaration->kind == PV_DECLARE_PARAM ||
                     (value.kind == PV_KIND_WORD && pv_find_symbol(c, value.literal) == symbol);
     if (value.kind == PV_KIND_WORD && is_value && pv_domain_holding(c, value.literal->text))
-        value = (pv_value){.kind = PV_KIND_TEXT, .node = pv_ir_text(&c->ir, value.literal->text), .literal = value.literal};
+        value = (pv_value){.kind = PV_KIND_TEXT,
+                           .node = pv_ir_text(&c->ir, value.literal->text),
+                           .literal = value.literal};
     value = pv_resolve(c, value);
     symbol->busy = false;
     pv_set_context(c, outer);
@@ -105,7 +115,8 @@ static pv_value symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *u
     switch (symbol->declaration->kind) {
     case PV_DECLARE_INPUT:
         if (view == PV_VIEW_PAIR) return refuse_without_row(c, use);
-        return pv_prepare(c, symbol) ? input_value(c, symbol, view == PV_VIEW_SECOND) : pv_error_value();
+        return pv_prepare(c, symbol) ? input_value(c, symbol, view == PV_VIEW_SECOND)
+                                     : pv_error_value();
     case PV_DECLARE_TABLE:
         if (!pv_prepare(c, symbol)) return pv_error_value();
         return (pv_value){.kind = PV_KIND_TABLE, .sheet = symbol->sheet};
@@ -150,7 +161,8 @@ pv_value pv_resolve(pv_compiler *c, pv_value value) {
     pv_value meaning = value;
     if (symbol) {
         meaning = pv_symbol_value(c, symbol, name, value.index);
-    } else if (op != PV_OP_FALSE && (value.index == PV_VIEW_AVERAGE || !pv_domain_holding(c, name->text))) {
+    } else if (op != PV_OP_FALSE &&
+               (value.index == PV_VIEW_AVERAGE || !pv_domain_holding(c, name->text))) {
         if (!pv_need_expect(c, name, value.index)) return pv_error_value();
         pv_node_id node = pv_ir_leaf(&c->ir, op, 0, 0);
         meaning = op == PV_OP_TRUTH ? pv_member_value(c->labels, node) : pv_number_value(node);
@@ -161,15 +173,17 @@ pv_value pv_resolve(pv_compiler *c, pv_value value) {
 
 static bool is_plainly_a_condition(const pv_expr *expr) {
     while (expr->kind == PV_EXPR_GROUP) expr = expr->args.items[0];
-    return expr->kind >= PV_EXPR_EQUAL || (expr->kind >= PV_EXPR_ANY && expr->kind <= PV_EXPR_AND) ||
-           expr->kind == PV_EXPR_NOT;
+    return expr->kind >= PV_EXPR_EQUAL ||
+           (expr->kind >= PV_EXPR_ANY && expr->kind <= PV_EXPR_AND) || expr->kind == PV_EXPR_NOT;
 }
 
 bool pv_names_a_value(pv_compiler *c, pv_value word) {
     pv_symbol *symbol = pv_find_symbol(c, word.literal);
-    if (!symbol) return word.index == PV_VIEW_AVERAGE && measured_op(word.literal->text) == PV_OP_TRUTH;
+    if (!symbol)
+        return word.index == PV_VIEW_AVERAGE && measured_op(word.literal->text) == PV_OP_TRUTH;
     pv_declaration_kind kind = symbol->declaration->kind;
-    if (symbol->busy || symbol->declaration->broken || kind == PV_DECLARE_FUNCTION || kind == PV_DECLARE_TABLE)
+    if (symbol->busy || symbol->declaration->broken || kind == PV_DECLARE_FUNCTION ||
+        kind == PV_DECLARE_TABLE)
         return false;
     if (kind != PV_DECLARE_INPUT && is_plainly_a_condition(symbol->definition)) return false;
     pv_view view = word.index == PV_VIEW_PAIR ? PV_VIEW_ROW : word.index;
@@ -192,17 +206,21 @@ static uint32_t find_field(pv_compiler *c, const pv_sheet *sheet, const pv_expr 
     for (size_t i = 0; i < sheet->field_count && pv_ir_spend(&c->ir, 1); i++) {
         if (pv_text_equal(sheet->fields[i].key, key)) return (uint32_t)i;
     }
-    for (size_t i = 0; i < sheet->field_count; i++) pv_suggestion_offer(&suggestion, sheet->fields[i].key);
+    for (size_t i = 0; i < sheet->field_count; i++)
+        pv_suggestion_offer(&suggestion, sheet->fields[i].key);
     if (sheet == c->labels->sheet)
-        pv_mistake(&c->reporter, name->place, "the labels have no attribute `%s`", pv_show_text(name->text).text);
+        pv_mistake(&c->reporter, name->place, "the labels have no attribute `%s`",
+                   pv_show_text(name->text).text);
     else
         pv_mistake(&c->reporter, name->place, "table `%s` has no column `%s`",
                    pv_show_text(pv_text_of(sheet->name)).text, pv_show_text(name->text).text);
-    if (suggestion.best.data) pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    if (suggestion.best.data)
+        pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
     return PV_NONE;
 }
 
-static pv_value sheet_field(pv_compiler *c, pv_sheet *sheet, const pv_value *row, const pv_expr *name) {
+static pv_value sheet_field(pv_compiler *c, pv_sheet *sheet, const pv_value *row,
+                            const pv_expr *name) {
     uint32_t field = find_field(c, sheet, name);
     if (field == PV_NONE) return pv_error_value();
     if (row) return pv_cell(c, sheet, field, row->node);
@@ -230,7 +248,8 @@ pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr) {
     pv_value owner = pv_resolve(c, pv_lower(c, expr->args.items[0]));
     bool spelt = owner.kind == PV_KIND_WORD || (owner.literal && owner.kind <= PV_KIND_TEXT);
     if (spelt) owner.indirect = true;
-    if (owner.kind == PV_KIND_CHOICE || (spelt && pv_domain_find(c, c->labels, owner.literal->text) >= 0))
+    if (owner.kind == PV_KIND_CHOICE ||
+        (spelt && pv_domain_find(c, c->labels, owner.literal->text) >= 0))
         owner = pv_settle(c, owner, c->labels);
     owner = pv_plain(c, owner);
     switch (owner.kind) {
@@ -242,8 +261,10 @@ pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr) {
     default: break;
     }
     if (owner.kind == PV_KIND_TEXT && owner.domain) return attribute(c, owner, name);
-    if (owner.kind == PV_KIND_DOMAIN && owner.domain->sheet) return sheet_field(c, owner.domain->sheet, NULL, name);
-    pv_mistake(&c->reporter, name->place, "`%s` is %s, which has no `.%s`", pv_quote(c, owner.origin->place).text,
-               pv_kind_name(c, owner), pv_show_text(name->text).text);
+    if (owner.kind == PV_KIND_DOMAIN && owner.domain->sheet)
+        return sheet_field(c, owner.domain->sheet, NULL, name);
+    pv_mistake(&c->reporter, name->place, "`%s` is %s, which has no `.%s`",
+               pv_quote(c, owner.origin->place).text, pv_kind_name(c, owner),
+               pv_show_text(name->text).text);
     return pv_error_value();
 }

@@ -35,7 +35,8 @@ static pv_expr *transplant(pv_compiler *c, const pv_expr *expr, pv_place place) 
     copy->place = place;
     copy->args.items = args;
     if (expr->text.data) copy->text = pv_arena_text(&c->arena, expr->text);
-    for (size_t i = 0; i < expr->args.count; i++) args[i] = transplant(c, expr->args.items[i], place);
+    for (size_t i = 0; i < expr->args.count; i++)
+        args[i] = transplant(c, expr->args.items[i], place);
     return copy;
 }
 
@@ -58,27 +59,32 @@ static const pv_expr *parse_literal(pv_compiler *c, const char *value, pv_place 
     return pv_out_of_memory(c) ? NULL : literal;
 }
 
-static void replace_value(pv_compiler *c, pv_symbol *param, const char *setting, const char *value) {
+static void replace_value(pv_compiler *c, pv_symbol *param, const char *setting,
+                          const char *value) {
     const pv_expr *old = param->declaration->value;
     pv_expr_kind kind = literal_kind(old);
     const pv_expr *new = parse_literal(c, value, old->place);
     bool worded = kind == PV_EXPR_TEXT || kind == PV_EXPR_NAME;
     // A shell takes the quotes off, so text needs none.
-    if (worded && (!new || (new->kind != PV_EXPR_TEXT && new->kind != kind)))
-        new = transplant(c, &(pv_expr){.kind = PV_EXPR_TEXT, .text = pv_text_of(value)}, old->place);
+    if (worded && (!new || (new->kind != PV_EXPR_TEXT &&new->kind != kind)))
+        new =
+            transplant(c, &(pv_expr){.kind = PV_EXPR_TEXT, .text = pv_text_of(value)}, old->place);
     if (new && (worded || literal_kind(new) == kind)) {
         param->definition = new;
         return;
     }
-    pv_mistake(&c->reporter, old->place, "--set %s: `%s` must be %s", pv_show_text(pv_text_of(setting)).text,
+    pv_mistake(&c->reporter, old->place, "--set %s: `%s` must be %s",
+               pv_show_text(pv_text_of(setting)).text,
                pv_show_text(param->declaration->name->text).text, kind_in_words(kind));
 }
 
-static void report_no_param(pv_compiler *c, const char *setting, pv_text name, const pv_symbol *other) {
+static void report_no_param(pv_compiler *c, const char *setting, pv_text name,
+                            const pv_symbol *other) {
     pv_suggestion suggestion = {.word = name};
     for (size_t i = 0; i < c->own.count; i++) {
         const pv_declaration *declaration = c->own.items[i].declaration;
-        if (declaration->kind == PV_DECLARE_PARAM) pv_suggestion_offer(&suggestion, declaration->name->text);
+        if (declaration->kind == PV_DECLARE_PARAM)
+            pv_suggestion_offer(&suggestion, declaration->name->text);
     }
     pv_mistake(&c->reporter, (pv_place){0}, "--set %s: the rules have no `param %s`",
                pv_show_text(pv_text_of(setting)).text, pv_show_text(name).text);
@@ -91,7 +97,8 @@ static void report_no_param(pv_compiler *c, const char *setting, pv_text name, c
 static void apply_setting(pv_compiler *c, const char *setting) {
     pv_expr name = {.text = {setting, strcspn(setting, "=")}};
     if (!setting[name.text.size]) {
-        pv_mistake(&c->reporter, (pv_place){0}, "--set takes NAME=VALUE, not `%s`", pv_show_text(name.text).text);
+        pv_mistake(&c->reporter, (pv_place){0}, "--set takes NAME=VALUE, not `%s`",
+                   pv_show_text(name.text).text);
         return;
     }
     pv_symbol *symbol = pv_find_symbol(c, &name);
@@ -105,7 +112,8 @@ void pv_apply_settings(pv_compiler *c) {
     for (size_t i = 0; i < c->own.count; i++) {
         const pv_declaration *param = c->own.items[i].declaration;
         if (param->kind != PV_DECLARE_PARAM || param->broken || is_literal(param->value)) continue;
-        pv_mistake(&c->reporter, param->value->place, "a `param` is a plain value, such as 30 or \"north\"");
+        pv_mistake(&c->reporter, param->value->place,
+                   "a `param` is a plain value, such as 30 or \"north\"");
         pv_hint(&c->reporter, "use `let` for what is worked out");
     }
     const pv_sources *sources = &c->program->sources;

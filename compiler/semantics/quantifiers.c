@@ -9,7 +9,8 @@ bool pv_open_search(pv_compiler *c, const pv_expr *where) {
         c->at.variables++;
         return true;
     }
-    pv_mistake(&c->reporter, where->place, "more than %d of `any` and `all` stand inside one another, which is the limit",
+    pv_mistake(&c->reporter, where->place,
+               "more than %d of `any` and `all` stand inside one another, which is the limit",
                PV_MAX_VARIABLES);
     return false;
 }
@@ -21,7 +22,8 @@ pv_value pv_close_search(pv_compiler *c, uint32_t lookup, pv_value body) {
     body = pv_need_condition(c, body);
     if (body.kind == PV_KIND_ERROR) return body;
     pv_node_id yes = pv_ir_any_row(ir, variable, lookup, body.node);
-    return pv_condition(yes, pv_ir_not(ir, pv_ir_any_row(ir, variable, lookup, pv_ir_not(ir, body.no))));
+    return pv_condition(yes,
+                        pv_ir_not(ir, pv_ir_any_row(ir, variable, lookup, pv_ir_not(ir, body.no))));
 }
 
 // An `all` is the negation of an `any` of the negation.
@@ -40,7 +42,8 @@ static pv_value search_rows(pv_compiler *c, const pv_expr *expr, pv_value subjec
     if (subject.kind == PV_KIND_COLUMN) member = pv_cell(c, subject.sheet, subject.index, row);
     if (subject.kind == PV_KIND_DOMAIN) member = pv_member_value(subject.domain, row);
     member.origin = subject.origin;
-    uint32_t lookup = subject.kind == PV_KIND_DOMAIN ? pv_domain_lookup(c, subject.domain) : subject.sheet->lookup;
+    uint32_t lookup = subject.kind == PV_KIND_DOMAIN ? pv_domain_lookup(c, subject.domain)
+                                                     : subject.sheet->lookup;
     return pv_close_search(c, lookup, lower_body(c, expr, member));
 }
 
@@ -54,7 +57,8 @@ static pv_value search_items(pv_compiler *c, const pv_expr *expr, pv_value list)
     c->at.variables--;
     if (body.kind == PV_KIND_ERROR) return body;
     pv_node_id yes = pv_ir_any_item(ir, variable, list.node, body.node);
-    pv_node_id none = pv_ir_not(ir, pv_ir_any_item(ir, variable, list.node, pv_ir_not(ir, body.no)));
+    pv_node_id none =
+        pv_ir_not(ir, pv_ir_any_item(ir, variable, list.node, pv_ir_not(ir, body.no)));
     return pv_condition(yes, pv_ir_and(ir, pv_ir_known(ir, list.node), none));
 }
 
@@ -63,7 +67,8 @@ static pv_value write_out(pv_compiler *c, const pv_expr *expr, pv_value set) {
     pv_alternatives any = PV_ALTERNATIVES;
     any.faulty = !pv_list_members(c, set, NULL, &members);
     if (members.count == 0) lower_body(c, expr, pv_error_value());
-    for (size_t i = 0; i < members.count && !any.faulty; i++) pv_offer(c, &any, expr, lower_body(c, expr, members.items[i]));
+    for (size_t i = 0; i < members.count && !any.faulty; i++)
+        pv_offer(c, &any, expr, lower_body(c, expr, members.items[i]));
     return pv_any_offered(c, &any, expr);
 }
 
@@ -72,8 +77,11 @@ pv_value pv_lower_quantifier(pv_compiler *c, const pv_expr *expr) {
     if (subject.kind == PV_KIND_CHOICE) subject = pv_plain(c, subject);
     bool has_rows = subject.kind == PV_KIND_TABLE || subject.kind == PV_KIND_COLUMN ||
                     (subject.kind == PV_KIND_DOMAIN && subject.domain->count > MOST_WRITTEN_OUT);
-    if (has_rows) any = search_rows(c, expr, subject);
-    else if (subject.kind == PV_KIND_LIST) any = search_items(c, expr, subject);
-    else any = write_out(c, expr, subject);
+    if (has_rows)
+        any = search_rows(c, expr, subject);
+    else if (subject.kind == PV_KIND_LIST)
+        any = search_items(c, expr, subject);
+    else
+        any = write_out(c, expr, subject);
     return expr->kind == PV_EXPR_ALL ? pv_not(c, any) : any;
 }

@@ -7,7 +7,8 @@ static pv_shown show_member(pv_compiler *c, pv_value member) {
     double number = 0;
     pv_text text;
     if (member.literal) return pv_show_text(member.literal->text);
-    if (member.kind == PV_KIND_TEXT && pv_ir_is_text(&c->ir, member.node, &text)) return pv_show_text(text);
+    if (member.kind == PV_KIND_TEXT && pv_ir_is_text(&c->ir, member.node, &text))
+        return pv_show_text(text);
     bool constant = member.kind <= PV_KIND_MEMBER && pv_ir_is_number(&c->ir, member.node, &number);
     if (!constant) return pv_quote(c, member.origin->place);
     if (member.kind == PV_KIND_MEMBER) return pv_show_text(member.domain->values[(size_t)number]);
@@ -18,8 +19,10 @@ static void open_each(pv_compiler *c, const pv_declaration *rule, size_t next, p
     const pv_scope_syntax *scope = &rule->scopes.items[next];
     pv_value subject = frame.checks_only ? pv_error_value() : pv_lower_subject(c, scope->subject);
     pv_parts members = {0};
-    if (subject.kind == PV_KIND_TABLE) members.count = subject.sheet->rows;
-    else pv_list_members(c, subject, NULL, &members);
+    if (subject.kind == PV_KIND_TABLE)
+        members.count = subject.sheet->rows;
+    else
+        pv_list_members(c, subject, NULL, &members);
     if (members.count * rule->statement_count > PV_MAX_STATEMENTS - c->program->statement_count)
         pv_refuse_statements(c, scope->place);
 
@@ -30,15 +33,21 @@ static void open_each(pv_compiler *c, const pv_declaration *rule, size_t next, p
     // The statements are checked even if there is nothing to repeat them for.
     frame.checks_only |= members.count == 0;
     if (members.count == 0) open_scopes(c, rule, next + 1, frame);
-    for (size_t i = 0; i < members.count && c->reporter.mistakes == mistakes && pv_ir_spend(&c->ir, 8); i++) {
-        if (members.items) local.value = members.items[i];
-        else local.value = (pv_value){PV_KIND_RECORD, .node = pv_ir_number(&c->ir, (double)i), .origin = subject.origin, .sheet = subject.sheet};
-        frame.binding = pv_arena_printf(&c->program->arena, "%s%s%s = %s%s", outer ? outer : "", outer ? ", " : "",
-                                        pv_show_text(local.name->text).text, members.items ? "" : "row ",
-                                        members.items ? show_member(c, local.value).text : pv_show_count(i + 1).text);
+    for (size_t i = 0;
+         i < members.count && c->reporter.mistakes == mistakes && pv_ir_spend(&c->ir, 8); i++) {
+        if (members.items)
+            local.value = members.items[i];
+        else
+            local.value = (pv_value){PV_KIND_RECORD, .node = pv_ir_number(&c->ir, (double)i),
+                                     .origin = subject.origin, .sheet = subject.sheet};
+        frame.binding = pv_arena_printf(
+            &c->program->arena, "%s%s%s = %s%s", outer ? outer : "", outer ? ", " : "",
+            pv_show_text(local.name->text).text, members.items ? "" : "row ",
+            members.items ? show_member(c, local.value).text : pv_show_count(i + 1).text);
         open_scopes(c, rule, next + 1, frame);
     }
-    for (size_t i = 0; members.items && i < members.count && c->reporter.mistakes == mistakes; i++) pv_check_words(c, members.items[i]);
+    for (size_t i = 0; members.items && i < members.count && c->reporter.mistakes == mistakes; i++)
+        pv_check_words(c, members.items[i]);
     c->at.locals = local.outer;
 }
 
@@ -83,7 +92,8 @@ static void open_rows(pv_compiler *c, const pv_declaration *rule, size_t next, p
     pv_local first = {a, {.kind = PV_KIND_ROW, .index = 0, .origin = a}, c->at.locals};
     pv_local second = {b, {.kind = PV_KIND_ROW, .index = 1, .origin = b}, &first};
     pv_key order;
-    if (scope->subject && pv_lower_key(c, pv_lower(c, scope->subject), &order)) frame.order = &order;
+    if (scope->subject && pv_lower_key(c, pv_lower(c, scope->subject), &order))
+        frame.order = &order;
     frame.rows = scope;
     c->at.locals = b ? &second : &first;
     open_scopes(c, rule, next + 1, frame);
@@ -93,14 +103,19 @@ static void open_rows(pv_compiler *c, const pv_declaration *rule, size_t next, p
 static void open_scopes(pv_compiler *c, const pv_declaration *rule, size_t next, pv_frame frame) {
     if (pv_halted(c, rule->place)) return;
     if (next == rule->scopes.count) {
-        for (size_t i = 0; i < rule->statement_count; i++) pv_lower_statement(c, &frame, &rule->statements[i]);
+        for (size_t i = 0; i < rule->statement_count; i++)
+            pv_lower_statement(c, &frame, &rule->statements[i]);
         return;
     }
     const pv_scope_syntax *scope = &rule->scopes.items[next];
-    if (scope->kind == PV_SCOPE_EACH) open_each(c, rule, next, frame);
-    else if (scope->kind == PV_SCOPE_PER) open_groups(c, rule, next, frame);
-    else if (!frame.rows) open_rows(c, rule, next, frame);
-    else pv_mistake(&c->reporter, scope->place, "a rule can name rows only once");
+    if (scope->kind == PV_SCOPE_EACH)
+        open_each(c, rule, next, frame);
+    else if (scope->kind == PV_SCOPE_PER)
+        open_groups(c, rule, next, frame);
+    else if (!frame.rows)
+        open_rows(c, rule, next, frame);
+    else
+        pv_mistake(&c->reporter, scope->place, "a rule can name rows only once");
 }
 
 static void lower_rule(pv_compiler *c, const pv_declaration *declaration, pv_names *names) {
@@ -115,13 +130,15 @@ static void lower_rule(pv_compiler *c, const pv_declaration *declaration, pv_nam
     }
     pv_rule *rule = &program->rules[program->rule_count - 1];
     rule->name = pv_arena_string(&program->arena, name->text.data);
-    rule->reason = pv_arena_text(&program->arena, declaration->value ? declaration->value->text : pv_text_of(""));
+    rule->reason = pv_arena_text(&program->arena,
+                                 declaration->value ? declaration->value->text : pv_text_of(""));
     rule->first_statement = program->statement_count;
     if (twin < 0) rule->place = declaration->place;
     open_scopes(c, declaration, 0, (pv_frame){0});
     rule->statement_count = program->statement_count - rule->first_statement;
     if (rule->statement_count == 0 && !c->reporter.mistakes)
-        pv_warn(&c->reporter, name->place, "rule `%s` has nothing to repeat its statements for", pv_show_text(name->text).text);
+        pv_warn(&c->reporter, name->place, "rule `%s` has nothing to repeat its statements for",
+                pv_show_text(name->text).text);
 }
 
 void pv_lower_rules(pv_compiler *c) {

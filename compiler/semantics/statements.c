@@ -9,8 +9,11 @@ static pv_statement *emit(pv_compiler *c, const pv_frame *frame, const pv_statem
         pv_refuse_statements(c, syntax->place);
         return NULL;
     }
-    pv_statement statement = {.kind = kind, .rule = (uint32_t)program->rule_count - 1, .condition = condition,
-                              .binding = frame->binding, .place = syntax->place};
+    pv_statement statement = {.kind = kind,
+                              .rule = (uint32_t)program->rule_count - 1,
+                              .condition = condition,
+                              .binding = frame->binding,
+                              .place = syntax->place};
     // Each has its own copy of the keys, because their nodes are renumbered in the end.
     if (kind != PV_STATEMENT_ROW && frame->per_count && pv_ir_spend(&c->ir, frame->per_count)) {
         statement.per = pv_arena_copy(arena, frame->per, frame->per_count * sizeof *frame->per);
@@ -24,7 +27,8 @@ static pv_statement *emit(pv_compiler *c, const pv_frame *frame, const pv_statem
 }
 
 void pv_refuse_statements(pv_compiler *c, pv_place place) {
-    pv_mistake(&c->reporter, place, "written out, the rules have more than %s statements, which is the limit",
+    pv_mistake(&c->reporter, place,
+               "written out, the rules have more than %s statements, which is the limit",
                pv_show_count(PV_MAX_STATEMENTS).text);
     pv_hint(&c->reporter, "`any` over a table is not written out, however long the table is");
     c->reporter.stopped = true;
@@ -35,68 +39,86 @@ static pv_value lower_guard(pv_compiler *c, const pv_statement_syntax *syntax) {
     pv_value guard = pv_condition(PV_NODE_TRUE, PV_NODE_FALSE);
     if (syntax->when) guard = pv_need_claim(c, pv_lower(c, syntax->when));
     if (!syntax->unless) return guard;
-    return pv_both(c, syntax->unless, guard, pv_not(c, pv_need_claim(c, pv_lower(c, syntax->unless))));
+    return pv_both(c, syntax->unless, guard,
+                   pv_not(c, pv_need_claim(c, pv_lower(c, syntax->unless))));
 }
 
 static pv_value lower_labels(pv_compiler *c, const pv_statement_syntax *syntax) {
     const pv_expr *written = syntax->subject;
     if (c->at.view == PV_VIEW_PAIR) {
-        pv_mistake(&c->reporter, written->place, "this rule names two rows, so it must say whose label it means");
-        pv_hint(&c->reporter, "write `%s b.label in {%s}`", syntax->verb == PV_VERB_FORBID ? "forbid when" : "require",
+        pv_mistake(&c->reporter, written->place,
+                   "this rule names two rows, so it must say whose label it means");
+        pv_hint(&c->reporter, "write `%s b.label in {%s}`",
+                syntax->verb == PV_VERB_FORBID ? "forbid when" : "require",
                 pv_quote(c, written->place).text);
         return pv_error_value();
     }
     pv_value labels = pv_lower(c, written), label = pv_lower_label(c, written);
     if (labels.kind == PV_KIND_ERROR) return labels;
     label.origin = written;
-    for (size_t i = 0; i < labels.parts->count; i++) labels.parts->items[i] = pv_need_labels(c, labels.parts->items[i]);
+    for (size_t i = 0; i < labels.parts->count; i++)
+        labels.parts->items[i] = pv_need_labels(c, labels.parts->items[i]);
     return pv_membership(c, written, label, labels);
 }
 
 static pv_value lower_demand(pv_compiler *c, const pv_statement_syntax *syntax) {
-    if (syntax->verb == PV_VERB_REQUIRE || syntax->verb == PV_VERB_EXPECT) return pv_need_claim(c, pv_lower(c, syntax->subject));
+    if (syntax->verb == PV_VERB_REQUIRE || syntax->verb == PV_VERB_EXPECT)
+        return pv_need_claim(c, pv_lower(c, syntax->subject));
     if (!syntax->subject) return pv_condition(PV_NODE_FALSE, PV_NODE_TRUE);
     pv_value listed = lower_labels(c, syntax);
     return syntax->verb == PV_VERB_FORBID ? pv_not(c, listed) : listed;
 }
 
 static bool read_perturbation(pv_compiler *c, const pv_expr *call, pv_perturbation *out) {
-    static const char *const names[] = {[PV_PERTURB_ATTACK] = "attack", [PV_PERTURB_NOISE] = "noise", [PV_PERTURB_SWAP] = "swap"};
+    static const char *const names[] = {
+        [PV_PERTURB_ATTACK] = "attack", [PV_PERTURB_NOISE] = "noise", [PV_PERTURB_SWAP] = "swap"};
     const pv_expr *name = call->args.items[0];
     for (pv_perturbation_kind kind = PV_PERTURB_ATTACK; kind <= PV_PERTURB_SWAP; kind++) {
         if (strcmp(name->text.data, names[kind]) == 0) out->kind = kind;
     }
-    bool swaps = out->kind == PV_PERTURB_SWAP, plain = !pv_call_part(call, PV_EXPR_GIVEN) && !pv_call_part(call, PV_EXPR_BY);
-    if (out->kind == PV_PERTURB_NONE || !plain || (swaps ? call->args.count != 2 : call->args.count < 3)) {
-        pv_mistake(&c->reporter, call->place, "`under` takes attack(EPS, INPUT, ...), noise(SD, INPUT, ...) or swap(INPUT)");
+    bool swaps = out->kind == PV_PERTURB_SWAP,
+         plain = !pv_call_part(call, PV_EXPR_GIVEN) && !pv_call_part(call, PV_EXPR_BY);
+    if (out->kind == PV_PERTURB_NONE || !plain ||
+        (swaps ? call->args.count != 2 : call->args.count < 3)) {
+        pv_mistake(&c->reporter, call->place,
+                   "`under` takes attack(EPS, INPUT, ...), noise(SD, INPUT, ...) or swap(INPUT)");
         return false;
     }
     if (swaps) {
-        out->inputs = pv_input_set(c, call, 0, 1 << PV_INPUT_CATEGORY | 1 << PV_INPUT_BOOL, "an input that is a category or a bool");
+        out->inputs = pv_input_set(c, call, 0, 1 << PV_INPUT_CATEGORY | 1 << PV_INPUT_BOOL,
+                                   "an input that is a category or a bool");
         return out->inputs != PV_NONE;
     }
     out->inputs = pv_input_set(c, call, 1, PV_MEASURABLE_TYPES, "an input that holds numbers");
-    if (!pv_need_constant(c, pv_need_number(c, pv_lower(c, call->args.items[1])), &out->size)) return false;
-    if (out->size < 0) pv_mistake(&c->reporter, call->args.items[1]->place, "the size of a perturbation cannot be negative");
+    if (!pv_need_constant(c, pv_need_number(c, pv_lower(c, call->args.items[1])), &out->size))
+        return false;
+    if (out->size < 0)
+        pv_mistake(&c->reporter, call->args.items[1]->place,
+                   "the size of a perturbation cannot be negative");
     return out->size >= 0 && out->inputs != PV_NONE;
 }
 
-static void emit_limits(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax, pv_demands demands) {
+static void emit_limits(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,
+                        pv_demands demands) {
     bool expects = syntax->verb == PV_VERB_EXPECT;
     pv_perturbation perturbation = {0};
     if (syntax->under && !read_perturbation(c, syntax->under, &perturbation)) return;
     if (demands.either) {
-        pv_mistake(&c->reporter, demands.either->place, "this leaves a choice between limits, but every limit must hold");
-        pv_hint(&c->reporter, "require limits with `<=`, `>=`, `==` or `in LO..HI`, joined by `and`");
+        pv_mistake(&c->reporter, demands.either->place,
+                   "this leaves a choice between limits, but every limit must hold");
+        pv_hint(&c->reporter,
+                "require limits with `<=`, `>=`, `==` or `in LO..HI`, joined by `and`");
         return;
     }
     if (expects && (demands.count == 0 || demands.plain != PV_NODE_TRUE)) {
-        pv_mistake(&c->reporter, syntax->subject->place, "`expect` takes limits on aggregates, such as `share(C) >= 95%%`");
+        pv_mistake(&c->reporter, syntax->subject->place,
+                   "`expect` takes limits on aggregates, such as `share(C) >= 95%%`");
         pv_hint(&c->reporter, "for what must hold on every row, write `require`");
         return;
     }
     if (demands.plain != PV_NODE_TRUE) emit(c, frame, syntax, PV_STATEMENT_ROW, demands.plain);
-    for (const pv_clause *clause = demands.clauses; clause < demands.clauses + demands.count; clause++) {
+    for (const pv_clause *clause = demands.clauses; clause < demands.clauses + demands.count;
+         clause++) {
         pv_limit *limit = pv_finish_limit(c, frame, syntax, clause);
         pv_statement_kind kind = expects ? PV_STATEMENT_EXPECT : PV_STATEMENT_LIMIT;
         pv_statement *statement = limit ? emit(c, frame, syntax, kind, clause->applies) : NULL;
@@ -116,7 +138,8 @@ static bool refuse_named_rows(pv_compiler *c, const pv_statement_syntax *syntax,
 static bool fits_frame(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax) {
     if (!frame->rows || syntax->verb <= PV_VERB_REQUIRE) return true;
     if (syntax->verb == PV_VERB_EXPECT) return refuse_named_rows(c, syntax, "`expect`");
-    return refuse_named_rows(c, syntax, syntax->verb == PV_VERB_SAME ? "`same label`" : "`distinct label`");
+    return refuse_named_rows(c, syntax,
+                             syntax->verb == PV_VERB_SAME ? "`same label`" : "`distinct label`");
 }
 
 static pv_statement_kind kind_in(const pv_frame *frame) {
@@ -129,22 +152,30 @@ static pv_statement_kind kind_in(const pv_frame *frame) {
     }
 }
 
-static void lower_statement(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax) {
+static void lower_statement(pv_compiler *c, const pv_frame *frame,
+                            const pv_statement_syntax *syntax) {
     if (syntax->verb == PV_VERB_SAME || syntax->verb == PV_VERB_DISTINCT) {
         // A row whose condition is unknown takes part.
         pv_value guard = pv_need_condition(c, lower_guard(c, syntax));
-        pv_statement_kind kind = syntax->verb == PV_VERB_SAME ? PV_STATEMENT_SAME : PV_STATEMENT_DISTINCT;
+        pv_statement_kind kind =
+            syntax->verb == PV_VERB_SAME ? PV_STATEMENT_SAME : PV_STATEMENT_DISTINCT;
         if (guard.kind != PV_KIND_ERROR) emit(c, frame, syntax, kind, pv_ir_not(&c->ir, guard.no));
         return;
     }
     pv_value demand = lower_demand(c, syntax), guard = lower_guard(c, syntax);
-    const pv_expr *where = syntax->when ? syntax->when : syntax->unless ? syntax->unless : syntax->subject;
+    const pv_expr *where = syntax->when     ? syntax->when
+                           : syntax->unless ? syntax->unless
+                                            : syntax->subject;
     pv_value claim = pv_either(c, where, pv_not(c, guard), demand);
     if (claim.kind == PV_KIND_ERROR) return;
-    if (claim.kind == PV_KIND_LIMITS && frame->rows) refuse_named_rows(c, syntax, "an aggregate");
-    else if (claim.kind == PV_KIND_LIMITS) emit_limits(c, frame, syntax, claim.demands[0]);
-    else if (syntax->verb == PV_VERB_EXPECT) emit_limits(c, frame, syntax, (pv_demands){0});
-    else emit(c, frame, syntax, kind_in(frame), claim.node);
+    if (claim.kind == PV_KIND_LIMITS && frame->rows)
+        refuse_named_rows(c, syntax, "an aggregate");
+    else if (claim.kind == PV_KIND_LIMITS)
+        emit_limits(c, frame, syntax, claim.demands[0]);
+    else if (syntax->verb == PV_VERB_EXPECT)
+        emit_limits(c, frame, syntax, (pv_demands){0});
+    else
+        emit(c, frame, syntax, kind_in(frame), claim.node);
 }
 
 // A statement is never dropped in silence: if it gave nothing, a mistake must say why.
@@ -172,7 +203,8 @@ void pv_lower_test(pv_compiler *c, const pv_declaration *test) {
     pv_value guard = pv_need_condition(c, lower_guard(c, syntax));
     bool sound = labels != PV_NONE && guard.kind != PV_KIND_ERROR;
     check_lowered(c, test->place, sound);
-    pv_claim *claim = sound ? PV_PUSH(&program->arena, program->claims, program->claim_count) : NULL;
+    pv_claim *claim =
+        sound ? PV_PUSH(&program->arena, program->claims, program->claim_count) : NULL;
     if (!claim) return;
     *claim = (pv_claim){.title = pv_arena_text(&program->arena, test->name->text),
                         .always = syntax->verb == PV_VERB_ALWAYS,

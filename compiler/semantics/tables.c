@@ -26,8 +26,10 @@ typedef struct reading {
 } reading;
 
 static bool check(reading *r, pv_status status, const pv_error *err) {
-    if (status == PV_ERROR_MEMORY) r->c->reporter.failed = true;
-    else if (status != PV_OK) pv_mistake(&r->c->reporter, r->path->place, "%s", err->message);
+    if (status == PV_ERROR_MEMORY)
+        r->c->reporter.failed = true;
+    else if (status != PV_OK)
+        pv_mistake(&r->c->reporter, r->path->place, "%s", err->message);
     return status == PV_OK;
 }
 
@@ -68,7 +70,8 @@ static void report_no_column(reading *r, const pv_column_syntax *column, const c
         pv_suggestion_offer(&suggestion, pv_text_of(pv_source_column_name(r->source, i)));
     pv_mistake(&r->c->reporter, column->name->place, "%s has no column `%s`", r->file.text,
                pv_show_text(suggestion.word).text);
-    if (suggestion.best.data) pv_hint(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    if (suggestion.best.data)
+        pv_hint(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
 }
 
 static bool plan_declared(reading *r, pv_columns_syntax columns, bool *taken) {
@@ -127,9 +130,10 @@ static pv_place cell_place(const reading *r, size_t field) {
 
 static bool refuse_cell(reading *r, size_t field, size_t row, const char *why) {
     pv_text cell = cell_text(&r->table->columns[field], row);
-    pv_mistake(&r->c->reporter, cell_place(r, field), "%s, row %s, column `%s`: \"%s\" %s", r->file.text,
-               pv_show_count(row + 1).text, pv_show_text(pv_text_of(r->sheet->fields[field].name)).text,
-               pv_show_text(cell).text, why);
+    pv_mistake(&r->c->reporter, cell_place(r, field), "%s, row %s, column `%s`: \"%s\" %s",
+               r->file.text, pv_show_count(row + 1).text,
+               pv_show_text(pv_text_of(r->sheet->fields[field].name)).text, pv_show_text(cell).text,
+               why);
     return false;
 }
 
@@ -137,8 +141,10 @@ static bool store_label_names(reading *r) {
     pv_compiler *c = r->c;
     size_t rows = r->table->rows;
     if (rows == 0 || rows > PV_MAX_LABELS) {
-        pv_mistake(&c->reporter, r->path->place, rows ? "%s has more than 262,144 labels, which is the limit"
-                                                     : "%s has no labels under its header", r->file.text);
+        pv_mistake(&c->reporter, r->path->place,
+                   rows ? "%s has more than 262,144 labels, which is the limit"
+                        : "%s has no labels under its header",
+                   r->file.text);
         return false;
     }
     pv_lookup_field *names = pv_ir_add_field(&c->ir, r->sheet->lookup, "name", PV_TYPE_TEXT);
@@ -150,8 +156,11 @@ static bool store_label_names(reading *r) {
         if (pv_out_of_memory(c)) return false;
         if (twin >= 0) {
             refuse_cell(r, 0, row, "is listed twice");
-            pv_hint(&c->reporter, "row %s has the same label%s", pv_show_count((size_t)twin + 1).text,
-                    pv_text_equal(name, r->labels->values[twin]) ? "" : "; `labels COLUMN exact from` tells them apart");
+            pv_hint(&c->reporter, "row %s has the same label%s",
+                    pv_show_count((size_t)twin + 1).text,
+                    pv_text_equal(name, r->labels->values[twin])
+                        ? ""
+                        : "; `labels COLUMN exact from` tells them apart");
             return false;
         }
         names->strings[row] = pv_ir_string(&c->ir, r->labels->values[row]);
@@ -174,8 +183,10 @@ static bool holds_truths(const pv_column *column, size_t rows) {
     bool any = false;
     for (size_t row = 0; row < rows; row++) {
         pv_text cell = pv_unicode_trim(cell_text(column, row));
-        if (!isnan(truth_of(cell))) any = true;
-        else if (!pv_is_missing_marker(cell)) return false;
+        if (!isnan(truth_of(cell)))
+            any = true;
+        else if (!pv_is_missing_marker(cell))
+            return false;
     }
     return any;
 }
@@ -186,12 +197,16 @@ static bool infer_kind(reading *r, size_t field) {
     attribute->kind = kind_of(found->type);
     attribute->binary = attribute->kind == PV_KIND_NUMBER;
     if (attribute->kind != PV_KIND_TEXT) return true;
-    if (holds_truths(&r->table->columns[field], r->table->rows)) attribute->kind = PV_KIND_CONDITION;
+    if (holds_truths(&r->table->columns[field], r->table->rows))
+        attribute->kind = PV_KIND_CONDITION;
     if (!found->numbers || !found->first_text) return true;
     if (2 * found->numbers >= r->table->rows)
         refuse_cell(r, field, found->first_text - 1, "is text, but the column also holds numbers");
-    else refuse_cell(r, field, found->first_number - 1, "is a number, but the column also holds text");
-    pv_hint(&r->c->reporter, "mend the cell, or declare the column after the file's name: (%s: text)",
+    else
+        refuse_cell(r, field, found->first_number - 1,
+                    "is a number, but the column also holds text");
+    pv_hint(&r->c->reporter,
+            "mend the cell, or declare the column after the file's name: (%s: text)",
             pv_show_text(attribute->key).text);
     return false;
 }
@@ -208,7 +223,8 @@ static bool refuse_label(reading *r, size_t field, size_t row) {
     pv_suggestion suggestion = {.word = pv_unicode_trim(cell_text(&r->table->columns[field], row))};
     for (size_t i = 0; i < labels->count; i++) pv_suggestion_offer(&suggestion, labels->values[i]);
     refuse_cell(r, field, row, "is not a label");
-    if (suggestion.best.data) pv_hint(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    if (suggestion.best.data)
+        pv_hint(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
     return false;
 }
 
@@ -236,14 +252,19 @@ static bool store_texts(reading *r, size_t field, pv_lookup_field *cells) {
     r->c->reporter.failed |= !entries;
     bool sound = entries != NULL;
     for (size_t i = 0; sound && i <= count; i++)
-        entries[i] = read_entry(r, field, i ? pv_column_entry(column, (int32_t)i - 1) : pv_text_of(""));
+        entries[i] =
+            read_entry(r, field, i ? pv_column_entry(column, (int32_t)i - 1) : pv_text_of(""));
     for (size_t row = 0; sound && row < r->table->rows; row++) {
         int32_t code = pv_column_codes(column)[row];
         double entry = entries[code < 0 ? 0 : code + 1];
-        if (isnan(entry) && !r->plans[field].optional) sound = refuse_blank(r, field, row);
-        else if (entry < 0) sound = refuse_label(r, field, row);
-        else if (cells->numbers) cells->numbers[row] = entry;
-        else cells->strings[row] = isnan(entry) ? PV_NONE : (uint32_t)entry;
+        if (isnan(entry) && !r->plans[field].optional)
+            sound = refuse_blank(r, field, row);
+        else if (entry < 0)
+            sound = refuse_label(r, field, row);
+        else if (cells->numbers)
+            cells->numbers[row] = entry;
+        else
+            cells->strings[row] = isnan(entry) ? PV_NONE : (uint32_t)entry;
     }
     free(entries);
     return sound;
@@ -260,7 +281,8 @@ static bool store_field(reading *r, size_t field) {
     if (!cells) return false;
     if (column->dictionary || type != PV_TYPE_NUMBER) return store_texts(r, field, cells);
     for (size_t row = 0; row < r->table->rows; row++) {
-        double number = column->storage == PV_FLOAT64 ? pv_column_numbers(column)[row] : pv_column_codes(column)[row];
+        double number = column->storage == PV_FLOAT64 ? pv_column_numbers(column)[row]
+                                                      : pv_column_codes(column)[row];
         if (column->storage != PV_FLOAT64 && number < 0) number = NAN;
         attribute->binary &= isnan(number) || number == 0 || number == 1;
         cells->numbers[row] = number;

@@ -39,13 +39,13 @@ typedef struct pv_domain {
     size_t count;
     pv_names keys; // the values as they are compared
     bool exact;
-    bool broken;      // its declaration has a mistake, so no word is held against it
-    double *numbers;  // NULL unless every value is a number
-    bool rising;      // and they are declared in rising order
-    uint32_t id;      // shared by domains with the same values in the same order
-    uint32_t lookup;  // whose field 0 holds the values; PV_NONE until it is needed
-    uint32_t input;   // or PV_NONE
-    pv_sheet *sheet;  // the labels' attributes
+    bool broken;     // its declaration has a mistake, so no word is held against it
+    double *numbers; // NULL unless every value is a number
+    bool rising;     // and they are declared in rising order
+    uint32_t id;     // shared by domains with the same values in the same order
+    uint32_t lookup; // whose field 0 holds the values; PV_NONE until it is needed
+    uint32_t input;  // or PV_NONE
+    pv_sheet *sheet; // the labels' attributes
     struct pv_domain *next;
 } pv_domain;
 

@@ -28,19 +28,24 @@ const char *pv_kind_name(const pv_compiler *c, pv_value value) {
     };
     if (value.kind != PV_KIND_MEMBER) return names[value.kind];
     if (value.domain == c->labels) return "a label";
-    return pv_ir_node(&c->ir, value.node).op == PV_OP_NUMBER ? "a value of a category" : names[value.kind];
+    return pv_ir_node(&c->ir, value.node).op == PV_OP_NUMBER ? "a value of a category"
+                                                             : names[value.kind];
 }
 
 pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted) {
     if (value.kind == PV_KIND_ERROR) return value;
-    if (value.kind == PV_KIND_MEMBER && value.domain->broken && c->reporter.mistakes) return pv_error_value();
+    if (value.kind == PV_KIND_MEMBER && value.domain->broken && c->reporter.mistakes)
+        return pv_error_value();
     pv_mistake(&c->reporter, value.origin->place, "`%s` is %s, but %s is needed here",
                pv_quote(c, value.origin->place).text, pv_kind_name(c, value), wanted);
     if (value.kind == PV_KIND_AGGREGATE || value.kind == PV_KIND_LIMITS)
-        pv_hint(&c->reporter, "aggregates can only be added, scaled and compared, as in `require count(...) <= 40`");
+        pv_hint(
+            &c->reporter,
+            "aggregates can only be added, scaled and compared, as in `require count(...) <= 40`");
     if (value.kind == PV_KIND_COLUMN || value.kind == PV_KIND_TABLE)
         pv_hint(&c->reporter, "go through a table's rows with `any row in TABLE: ...`");
-    if (value.kind == PV_KIND_LIST) pv_hint(&c->reporter, "go through its items with `any item in LIST: ...`");
+    if (value.kind == PV_KIND_LIST)
+        pv_hint(&c->reporter, "go through its items with `any item in LIST: ...`");
     return pv_error_value();
 }
 
@@ -59,9 +64,11 @@ pv_value pv_condition_of_flag(pv_compiler *c, pv_node_id flag) {
 
 pv_node_id pv_flag_of_condition(pv_compiler *c, pv_value condition) {
     pv_builder *ir = &c->ir;
-    pv_node_id zero = pv_ir_number(ir, 0), one = pv_ir_number(ir, 1), unknown = pv_ir_number(ir, NAN);
+    pv_node_id zero = pv_ir_number(ir, 0), one = pv_ir_number(ir, 1),
+               unknown = pv_ir_number(ir, NAN);
     bool decided = pv_ir_not(ir, condition.node) == condition.no;
-    return pv_ir_select(ir, condition.node, one, decided ? zero : pv_ir_select(ir, condition.no, zero, unknown));
+    return pv_ir_select(ir, condition.node, one,
+                        decided ? zero : pv_ir_select(ir, condition.no, zero, unknown));
 }
 
 pv_value pv_condition_of_test(pv_compiler *c, pv_node_id test, pv_node_id known) {
@@ -75,7 +82,9 @@ static pv_value from(pv_value source, pv_value result) {
 
 pv_value pv_need_claim(pv_compiler *c, pv_value value) {
     value = pv_plain(c, value);
-    if (value.kind == PV_KIND_CONDITION || value.kind == PV_KIND_LIMITS || value.kind == PV_KIND_ERROR) return value;
+    if (value.kind == PV_KIND_CONDITION || value.kind == PV_KIND_LIMITS ||
+        value.kind == PV_KIND_ERROR)
+        return value;
     if (value.binary) return from(value, pv_condition_of_flag(c, value.node));
     pv_wrong_kind(c, value, "a condition");
     if (value.kind != PV_KIND_COLUMN && value.kind != PV_KIND_TABLE)
@@ -128,7 +137,8 @@ pv_value pv_need_date(pv_compiler *c, pv_value value) {
 
 pv_value pv_need_text(pv_compiler *c, pv_value value) {
     value = pv_resolve(c, value);
-    if (value.kind == PV_KIND_WORD && !value.indirect && pv_domain_holding(c, value.literal->text)) {
+    if (value.kind == PV_KIND_WORD && !value.indirect &&
+        pv_domain_holding(c, value.literal->text)) {
         pv_mistake(&c->reporter, value.origin->place, "text needs quotes");
         pv_hint(&c->reporter, "write \"%s\"", pv_show_text(value.literal->text).text);
         return pv_error_value();
@@ -137,10 +147,12 @@ pv_value pv_need_text(pv_compiler *c, pv_value value) {
     if (value.kind == PV_KIND_TEXT || value.kind == PV_KIND_ERROR) return value;
     if (value.kind == PV_KIND_MEMBER) {
         pv_node_id name = pv_ir_field(&c->ir, pv_domain_lookup(c, value.domain), 0, value.node);
-        return from(value, (pv_value){.kind = PV_KIND_TEXT, .exact = value.domain->exact, .node = name});
+        return from(value,
+                    (pv_value){.kind = PV_KIND_TEXT, .exact = value.domain->exact, .node = name});
     }
     pv_wrong_kind(c, value, "text");
-    if (value.literal) pv_hint(&c->reporter, "write \"%s\"", pv_show_text(value.literal->text).text);
+    if (value.literal)
+        pv_hint(&c->reporter, "write \"%s\"", pv_show_text(value.literal->text).text);
     return pv_error_value();
 }
 
@@ -149,7 +161,8 @@ bool pv_need_constant(pv_compiler *c, pv_value value, double *number) {
     if (pv_ir_is_number(&c->ir, value.node, number)) return true;
     bool missing = pv_ir_node(&c->ir, value.node).op == PV_OP_NUMBER;
     pv_mistake(&c->reporter, value.origin->place, "`%s` %s, but a constant is needed here",
-               pv_quote(c, value.origin->place).text, missing ? "has no value" : "depends on the row");
+               pv_quote(c, value.origin->place).text,
+               missing ? "has no value" : "depends on the row");
     return false;
 }
 
@@ -184,21 +197,25 @@ static pv_value choose_condition(pv_builder *ir, pv_value on, pv_value yes, pv_v
 
 static pv_node_id choose_node(pv_builder *ir, pv_value on, pv_value yes, pv_value no) {
     if (pv_ir_not(ir, on.node) == on.no) return pv_ir_select(ir, on.node, yes.node, no.node);
-    pv_node_id unknown = yes.kind == PV_KIND_TEXT ? pv_ir_stored_text(ir, PV_NONE) : pv_ir_number(ir, NAN);
+    pv_node_id unknown =
+        yes.kind == PV_KIND_TEXT ? pv_ir_stored_text(ir, PV_NONE) : pv_ir_number(ir, NAN);
     if (yes.kind == PV_KIND_LIST) {
         uint32_t empty = pv_ir_add_lookup(ir, NULL, 0);
         pv_ir_add_field(ir, empty, NULL, PV_TYPE_LIST);
         unknown = pv_ir_field(ir, empty, 0, unknown);
     }
-    pv_node_id node = pv_ir_select(ir, on.node, yes.node, pv_ir_select(ir, on.no, no.node, unknown));
-    if (on.node > PV_NODE_TRUE && on.no > PV_NODE_TRUE && no.node != unknown && pv_ir_node(ir, node).args[0] == on.node)
+    pv_node_id node =
+        pv_ir_select(ir, on.node, yes.node, pv_ir_select(ir, on.no, no.node, unknown));
+    if (on.node > PV_NODE_TRUE && on.no > PV_NODE_TRUE && no.node != unknown &&
+        pv_ir_node(ir, node).args[0] == on.node)
         pv_ir_remember(ir, (pv_question){PV_ASK_UNDECIDED, {node}}, no.node);
     return node;
 }
 
 pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no) {
     if (yes.kind == PV_KIND_ERROR || no.kind == PV_KIND_ERROR) return pv_error_value();
-    if (pv_is_collection(yes.kind) || pv_is_collection(no.kind) || yes.kind == PV_KIND_CHOICE || no.kind == PV_KIND_CHOICE)
+    if (pv_is_collection(yes.kind) || pv_is_collection(no.kind) || yes.kind == PV_KIND_CHOICE ||
+        no.kind == PV_KIND_CHOICE)
         return condition;
     if (yes.kind > PV_KIND_LIST || no.kind > PV_KIND_LIST)
         return pv_wrong_kind(c, yes.kind > PV_KIND_LIST ? yes : no, "a plain value");
@@ -209,11 +226,13 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
         return pv_choose(c, condition, yes, counts ? pv_need_number(c, no) : pv_need_text(c, no));
     }
     if (!alike) {
-        pv_mistake(&c->reporter, no.origin->place, "this `if` gives %s after `then`, but %s after `else`",
-                   pv_kind_name(c, yes), pv_kind_name(c, no));
+        pv_mistake(&c->reporter, no.origin->place,
+                   "this `if` gives %s after `then`, but %s after `else`", pv_kind_name(c, yes),
+                   pv_kind_name(c, no));
         return pv_error_value();
     }
-    if (yes.kind == PV_KIND_CONDITION) return from(condition, choose_condition(&c->ir, condition, yes, no));
+    if (yes.kind == PV_KIND_CONDITION)
+        return from(condition, choose_condition(&c->ir, condition, yes, no));
     return (pv_value){.kind = yes.kind,
                       .exact = yes.exact || no.exact,
                       .node = choose_node(&c->ir, condition, yes, no),

@@ -1,4 +1,5 @@
-// Bare words. One that nothing declares takes its meaning from the labels or category that it meets.
+// Bare words. One that nothing declares takes its meaning from the labels or category that it
+// meets.
 #include <strings.h>
 
 #include "compiler/semantics/compiler.h"
@@ -11,17 +12,21 @@ static bool is_any_domain_broken(const pv_compiler *c) {
 }
 
 static bool hint_habit(pv_compiler *c, const pv_expr *name) {
-    static const char *const absences[] = {"missing", "null", "none", "nil", "na", "nan", "unknown"};
+    static const char *const absences[] = {"missing", "null", "none",   "nil",
+                                           "na",      "nan",  "unknown"};
     const char *word = name->text.data, *module = pv_module_defining(name->text);
     for (size_t i = 0; i < PV_COUNT(absences); i++) {
         if (strcasecmp(word, absences[i]) != 0) continue;
         pv_hint(&c->reporter, "to test for a missing value, write `x is missing` or `x is known`");
         return true;
     }
-    if (module) pv_hint(&c->reporter, "add the line `use %s`", module);
+    if (module)
+        pv_hint(&c->reporter, "add the line `use %s`", module);
     else if (strcmp(word, c->labels->name) == 0)
-        pv_hint(&c->reporter, "the output is called `label`, and under `expect` the recorded one is `truth`");
-    else return false;
+        pv_hint(&c->reporter,
+                "the output is called `label`, and under `expect` the recorded one is `truth`");
+    else
+        return false;
     return true;
 }
 
@@ -33,28 +38,38 @@ void pv_report_unknown(pv_compiler *c, const pv_expr *name) {
     pv_suggestion suggestion = {.word = name->text};
     for (const pv_local *local = c->at.locals; local; local = local->outer)
         pv_suggestion_offer(&suggestion, local->name->text);
-    for (size_t i = 0; i < c->own.count; i++) pv_suggestion_offer(&suggestion, c->own.names.items[i]);
-    for (size_t i = 0; i < c->library.count; i++) pv_suggestion_offer(&suggestion, c->library.names.items[i]);
-    for (size_t i = 0; i < PV_COUNT(keywords); i++) pv_suggestion_offer(&suggestion, pv_text_of(keywords[i]));
+    for (size_t i = 0; i < c->own.count; i++)
+        pv_suggestion_offer(&suggestion, c->own.names.items[i]);
+    for (size_t i = 0; i < c->library.count; i++)
+        pv_suggestion_offer(&suggestion, c->library.names.items[i]);
+    for (size_t i = 0; i < PV_COUNT(keywords); i++)
+        pv_suggestion_offer(&suggestion, pv_text_of(keywords[i]));
     for (const pv_domain *domain = c->domains; domain; domain = domain->next) {
-        for (size_t i = 0; i < domain->count && !domain->numbers; i++) pv_suggestion_offer(&suggestion, domain->values[i]);
+        for (size_t i = 0; i < domain->count && !domain->numbers; i++)
+            pv_suggestion_offer(&suggestion, domain->values[i]);
     }
     if (suggestion.best.data && !pv_text_equal(suggestion.best, name->text))
         pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
-    else pv_hint(&c->reporter, "a column needs an `input` line, and text needs \"quotes\"");
+    else
+        pv_hint(&c->reporter, "a column needs an `input` line, and text needs \"quotes\"");
 }
 
 static pv_value refuse_two_meanings(pv_compiler *c, pv_value word, const pv_domain *domain) {
     const pv_symbol *symbol = pv_find_symbol(c, word.literal);
     pv_shown name = pv_show_text(word.literal->text);
-    const char *declared = !symbol ? "the recorded label" : symbol->input == PV_NONE ? "the definition" : "the input";
+    const char *declared = !symbol                    ? "the recorded label"
+                           : symbol->input == PV_NONE ? "the definition"
+                                                      : "the input";
     const char *other = domain == c->labels ? "the label" : "the value";
-    pv_mistake(&c->reporter, word.literal->place, "`%s` could mean %s or %s of that name", name.text, declared, other);
-    pv_hint(&c->reporter, "write \"%s\" in quotes for %s, or `%s` in backticks for %s", name.text, other, name.text, declared);
+    pv_mistake(&c->reporter, word.literal->place, "`%s` could mean %s or %s of that name",
+               name.text, declared, other);
+    pv_hint(&c->reporter, "write \"%s\" in quotes for %s, or `%s` in backticks for %s", name.text,
+            other, name.text, declared);
     return pv_error_value();
 }
 
-static pv_value constant_member(pv_compiler *c, pv_value from, pv_domain *domain, int32_t position) {
+static pv_value constant_member(pv_compiler *c, pv_value from, pv_domain *domain,
+                                int32_t position) {
     pv_value member = pv_member_value(domain, pv_ir_number(&c->ir, position));
     member.origin = from.origin;
     return member;
@@ -63,17 +78,21 @@ static pv_value constant_member(pv_compiler *c, pv_value from, pv_domain *domain
 static pv_value settle_word(pv_compiler *c, pv_value word, pv_domain *domain) {
     const pv_expr *name = word.literal;
     int32_t position = pv_domain_find(c, domain, name->text);
-    if (position >= 0 && !pv_names_a_value(c, word)) return constant_member(c, word, domain, position);
+    if (position >= 0 && !pv_names_a_value(c, word))
+        return constant_member(c, word, domain, position);
     if (position >= 0 && !name->quoted) return refuse_two_meanings(c, word, domain);
     pv_value meaning = pv_resolve(c, word);
-    if (meaning.kind != PV_KIND_WORD || meaning.literal != name) return pv_settle(c, meaning, domain);
-    if (!c->incomplete || !c->reporter.mistakes) pv_report_stranger(c, domain, name->text, name->place);
+    if (meaning.kind != PV_KIND_WORD || meaning.literal != name)
+        return pv_settle(c, meaning, domain);
+    if (!c->incomplete || !c->reporter.mistakes)
+        pv_report_stranger(c, domain, name->text, name->place);
     hint_habit(c, name);
     return pv_error_value();
 }
 
 static pv_value settle_choice(pv_compiler *c, pv_value choice, pv_domain *domain) {
-    pv_value yes = pv_settle(c, pv_part(choice, 0), domain), no = pv_settle(c, pv_part(choice, 1), domain);
+    pv_value yes = pv_settle(c, pv_part(choice, 0), domain),
+             no = pv_settle(c, pv_part(choice, 1), domain);
     return pv_choose(c, choice, yes, no);
 }
 
@@ -82,7 +101,8 @@ static pv_value settle(pv_compiler *c, pv_value value, pv_domain *domain) {
     if (value.kind == PV_KIND_WORD) return settle_word(c, value, domain);
     if (value.kind == PV_KIND_CHOICE) return settle_choice(c, value, domain);
     int32_t position = value.literal ? pv_domain_find(c, domain, value.literal->text) : -1;
-    if (position < 0 && value.kind == PV_KIND_NUMBER && pv_ir_is_number(&c->ir, value.node, &number))
+    if (position < 0 && value.kind == PV_KIND_NUMBER &&
+        pv_ir_is_number(&c->ir, value.node, &number))
         position = pv_domain_find_number(c, domain, number);
     if (position >= 0) return constant_member(c, value, domain, position);
     if (!value.literal) return value;
@@ -102,7 +122,8 @@ static pv_value plain_choice(pv_compiler *c, pv_value choice) {
     pv_value sides[] = {pv_part(choice, 0), pv_part(choice, 1)};
     for (size_t i = 0; i < 2; i++) {
         sides[i].indirect = true;
-        if (sides[i].kind == PV_KIND_WORD && pv_names_a_value(c, sides[i])) sides[i] = pv_resolve(c, sides[i]);
+        if (sides[i].kind == PV_KIND_WORD && pv_names_a_value(c, sides[i]))
+            sides[i] = pv_resolve(c, sides[i]);
     }
     // A label on one side makes a label of a word on the other.
     for (size_t i = 0; i < 2; i++) {
@@ -121,7 +142,8 @@ static pv_value plain_word(pv_compiler *c, pv_value word) {
     const pv_expr *name = word.literal;
     pv_domain *domain = pv_domain_holding(c, name->text);
     if (domain) return constant_member(c, word, domain, pv_domain_find(c, domain, name->text));
-    if (!word.indirect || !is_any_domain_broken(c) || !c->reporter.mistakes) pv_report_unknown(c, name);
+    if (!word.indirect || !is_any_domain_broken(c) || !c->reporter.mistakes)
+        pv_report_unknown(c, name);
     return pv_error_value();
 }
 
@@ -141,7 +163,9 @@ void pv_check_words(pv_compiler *c, pv_value value) {
     value = pv_resolve(c, value);
     value.indirect = true;
     if (value.kind == PV_KIND_WORD) plain_word(c, value);
-    if (value.kind < PV_KIND_CHOICE || value.kind > PV_KIND_RANGE || !pv_enter(c, value.origin->place)) return;
+    if (value.kind < PV_KIND_CHOICE || value.kind > PV_KIND_RANGE ||
+        !pv_enter(c, value.origin->place))
+        return;
     for (size_t i = 0; i < value.parts->count; i++) pv_check_words(c, pv_part(value, i));
     pv_leave(c);
 }

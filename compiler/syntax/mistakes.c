@@ -33,7 +33,8 @@ static bool is_reserved(int kind) {
 }
 
 static bool spells(const pv_token *token, const char *word) {
-    return token->kind != PV_TOKEN_TEXT && !token->quoted && strcasecmp(token->text.data, word) == 0;
+    return token->kind != PV_TOKEN_TEXT && !token->quoted &&
+           strcasecmp(token->text.data, word) == 0;
 }
 
 static bool say(slip *s, const char *message, const char *hint) {
@@ -80,7 +81,8 @@ static bool explain_is(slip *s) {
     bool absent = spells(word, "missing") || spells(word, "null") || spells(word, "none") ||
                   spells(word, "empty") || spells(word, "unknown") || spells(word, "na");
     if (!absent && !spells(word, "known"))
-        return say(s, "`is` goes only with `missing` and `known`", "to compare, write `==` or `!=`");
+        return say(s, "`is` goes only with `missing` and `known`",
+                   "to compare, write `==` or `!=`");
     const char *meant = absent == negated ? "is known" : "is missing";
     pv_mistake(s->reporter, pv_place_join(s->before->place, word->place), "`%s` is written `%s`",
                show(s, s->before, word).text, meant);
@@ -100,10 +102,12 @@ static bool explain_unquoted(slip *s) {
     while (touches(last, last + 1) && last[1].kind < PV_TOKEN_DEFINE) last++;
     pv_shown word = show(s, s->before, last);
     bool is_name = s->before == s->first + 1 && s->first->kind != PV_TOKEN_FALLBACK;
-    pv_mistake(s->reporter, pv_place_join(s->before->place, last->place), "`%s` needs %s", word.text,
-               is_name ? "backticks to be one name" : "quotes");
-    if (is_name) pv_hint(s->reporter, "or join its words with `_`, which matches the same header");
-    else pv_hint(s->reporter, "write \"%s\"", word.text);
+    pv_mistake(s->reporter, pv_place_join(s->before->place, last->place), "`%s` needs %s",
+               word.text, is_name ? "backticks to be one name" : "quotes");
+    if (is_name)
+        pv_hint(s->reporter, "or join its words with `_`, which matches the same header");
+    else
+        pv_hint(s->reporter, "write \"%s\"", word.text);
     return true;
 }
 
@@ -111,7 +115,8 @@ static bool explain_number_comma(slip *s) {
     if (s->token->kind != PV_TOKEN_COMMA || s->before->kind != PV_TOKEN_NUMBER ||
         s->after->kind != PV_TOKEN_NUMBER || !touches(s->token, s->after))
         return false;
-    return say(s, "a number cannot hold a comma", "write 1000 or 1_000 for thousands, 0.5 for a half");
+    return say(s, "a number cannot hold a comma",
+               "write 1000 or 1_000 for thousands, 0.5 for a half");
 }
 
 static bool explain_misplaced_keyword(slip *s) {
@@ -127,7 +132,8 @@ static bool explain_misplaced_keyword(slip *s) {
     if (kind == PV_TOKEN_WHEN && s->first->kind == PV_TOKEN_EXPECT)
         return say(s, "`expect` takes no `when`", "choose rows with `given`: share(C given D)");
     if (kind == PV_TOKEN_WHEN && s->expected[PV_TOKEN_END])
-        return say(s, "a statement has one `when`, before any `unless`", "join conditions with `and`");
+        return say(s, "a statement has one `when`, before any `unless`",
+                   "join conditions with `and`");
     if ((kind == PV_TOKEN_PER || kind == PV_TOKEN_FOR) && s->expected[PV_TOKEN_END])
         return say(s, "a scope stands in the rule's head, before the `:`", "rule NAME per COLUMN:");
     if (kind == PV_TOKEN_MATCHES && s->before->kind == PV_TOKEN_NOT)
@@ -135,7 +141,8 @@ static bool explain_misplaced_keyword(slip *s) {
     if (s->before->kind == PV_TOKEN_MATCHES)
         return say(s, "`matches` takes a pattern between slashes", "as in /aspirin|nsaid/i");
     if (s->expected[PV_TOKEN_ONLY] && !s->expected[PV_TOKEN_NAME])
-        return say(s, "`allow` is followed by `only`", "a label is allowed until a rule forbids it");
+        return say(s, "`allow` is followed by `only`",
+                   "a label is allowed until a rule forbids it");
     if (kind == PV_TOKEN_COMMA && s->before > s->first && s->before[-1].kind == PV_TOKEN_IN)
         return say(s, "the values after `in` go in braces", "write `in {a, b}`");
     return false;
@@ -146,8 +153,10 @@ static bool explain_reserved(slip *s) {
         return false;
     const char *word = s->token->text.data;
     pv_mistake(s->reporter, s->token->place, "`%s` is a reserved word", word);
-    if (s->expected[PV_TOKEN_NUMBER]) pv_hint(s->reporter, "write \"%s\"", word);
-    else pv_hint(s->reporter, "put it in backticks to use it as a name");
+    if (s->expected[PV_TOKEN_NUMBER])
+        pv_hint(s->reporter, "write \"%s\"", word);
+    else
+        pv_hint(s->reporter, "put it in backticks to use it as a name");
     return mend(s, PV_TOKEN_NAME);
 }
 
@@ -236,7 +245,8 @@ static const char *wanted(const slip *s) {
 static bool explain_unfinished(slip *s) {
     // The keyword that opens the next line may have been taken for a name.
     bool swallowed = s->before > s->first && pv_starts_item(s->before);
-    bool ended = s->token->kind == PV_TOKEN_END || (s->token > s->first && pv_starts_item(s->token));
+    bool ended =
+        s->token->kind == PV_TOKEN_END || (s->token > s->first && pv_starts_item(s->token));
     if (!swallowed && !ended) return false;
     const pv_token *last = swallowed ? s->before - 1 : s->before;
     if (last->faulty) return true;
@@ -248,24 +258,25 @@ static bool explain_unfinished(slip *s) {
 static void explain_anything(slip *s) {
     pv_shown found = show(s, s->token, s->token);
     if (!s->expected[PV_TOKEN_END]) {
-        pv_mistake(s->reporter, s->token->place, "expected %s, but found `%s`", wanted(s), found.text);
+        pv_mistake(s->reporter, s->token->place, "expected %s, but found `%s`", wanted(s),
+                   found.text);
         if (s->before == s->first && s->first->kind == PV_TOKEN_RULE)
             pv_hint(s->reporter, "a rule starts `rule NAME \"reason\":`");
         return;
     }
     pv_mistake(s->reporter, s->token->place, "`%s` does not belong here", found.text);
     if (s->token->starts_line)
-        pv_hint(s->reporter, "a line starts with a word such as `input`, `let`, `rule` or `forbid`");
+        pv_hint(s->reporter,
+                "a line starts with a word such as `input`, `let`, `rule` or `forbid`");
     else if (s->token->kind == PV_TOKEN_NAME && s->before->is_name)
         pv_hint(s->reporter, "is a comma or `and` missing? A value with spaces needs \"quotes\"");
 }
 
 bool pv_explain_syntax(pv_parser *parser) {
     static bool (*const explainers[])(slip *) = {
-        explain_unfinished,   explain_equals,       explain_chain,
-        explain_is,           explain_unquoted,     explain_number_comma,
-        explain_foreign_word, explain_misplaced_keyword, explain_reserved,
-        explain_misspelling,
+        explain_unfinished, explain_equals,       explain_chain,        explain_is,
+        explain_unquoted,   explain_number_comma, explain_foreign_word, explain_misplaced_keyword,
+        explain_reserved,   explain_misspelling,
     };
     pv_token *tokens = parser->syntax->tokens, *token = &tokens[parser->latest];
     slip s = {.parser = parser,

@@ -14,7 +14,8 @@ static bool is_word(int kind) {
 
 bool pv_starts_item(const pv_token *token) {
     int kind = token->kind;
-    bool keyword = kind == PV_TOKEN_LABELS || (kind >= PV_TOKEN_FALLBACK && kind <= PV_TOKEN_EXPECT);
+    bool keyword =
+        kind == PV_TOKEN_LABELS || (kind >= PV_TOKEN_FALLBACK && kind <= PV_TOKEN_EXPECT);
     if (!keyword || !token->starts_line) return false;
     // A column called `test` may open a continued line, but an operator then follows it.
     int next = token[1].kind;
@@ -52,9 +53,9 @@ static void skip_item(pv_parser *parser, size_t mistake) {
     while (end < last && (end + 1 < mistake || !pv_starts_item(&tokens[end]))) end++;
     bool declares = first->kind == PV_TOKEN_LABELS ||
                     (first->kind >= PV_TOKEN_FALLBACK && first->kind <= PV_TOKEN_TEST);
-    bool in_rule = parser->syntax->declaration_count &&
-                   parser->syntax->declarations[parser->syntax->declaration_count - 1].kind ==
-                       PV_DECLARE_RULE;
+    bool in_rule =
+        parser->syntax->declaration_count &&
+        parser->syntax->declarations[parser->syntax->declaration_count - 1].kind == PV_DECLARE_RULE;
     parser->rule_has_body |= !declares;
     if (declares || !in_rule) {
         pv_declaration broken = {.kind = kind_declared_by(first->kind), .broken = true};

@@ -5,7 +5,8 @@
 
 static bool is_new_place(pv_reporter *reporter, pv_level level, pv_place place, const char *text) {
     // Mistakes about a whole file share a place, so their words tell them apart.
-    uint64_t key[] = {level, place.file, place.offset, place.line ? 0 : pv_hash(text, strlen(text))};
+    uint64_t key[] = {level, place.file, place.offset,
+                      place.line ? 0 : pv_hash(text, strlen(text))};
     size_t before = reporter->places.count;
     if (pv_names_add(&reporter->places, key, sizeof key) < 0) reporter->failed = true;
     return reporter->places.count > before;
@@ -55,7 +56,8 @@ void pv_hint(pv_reporter *reporter, const char *format, ...) {
     va_start(arguments, format);
     pv_buffer_vprintf(&hint, format, arguments);
     va_end(arguments);
-    reporter->latest->hint = pv_arena_string(&reporter->diagnostics->arena, pv_buffer_string(&hint));
+    reporter->latest->hint =
+        pv_arena_string(&reporter->diagnostics->arena, pv_buffer_string(&hint));
     reporter->failed |= hint.failed || !reporter->latest->hint;
     pv_buffer_free(&hint);
 }

@@ -133,7 +133,8 @@ void pv_scan_quoted_name(pv_scanner *scanner) {
 // Moves the exponent instead of dividing, so that 29% is the same double as 0.29.
 static double percent_value(pv_buffer *digits) {
     size_t mantissa = strcspn(digits->data, "eE%");
-    long exponent = digits->data[mantissa] == '%' ? 0 : strtol(digits->data + mantissa + 1, NULL, 10);
+    long exponent =
+        digits->data[mantissa] == '%' ? 0 : strtol(digits->data + mantissa + 1, NULL, 10);
     pv_buffer scaled = {0};
     pv_buffer_add(&scaled, digits->data, mantissa);
     pv_buffer_printf(&scaled, "e%ld", exponent < -PV_MAX_SOURCE_BYTES ? exponent : exponent - 2);
@@ -175,12 +176,15 @@ void pv_scan_date(pv_scanner *scanner) {
     bool valid = pv_date_is_valid(date);
     if (valid && scanner->match.size == 10 && written.text[7] == '-') {
         double days = pv_date_to_days(date);
-        add_token(scanner, (pv_token){.kind = PV_TOKEN_DATE, .text = scanner->match, .number = days});
+        add_token(scanner,
+                  (pv_token){.kind = PV_TOKEN_DATE, .text = scanner->match, .number = days});
         return;
     }
     pv_mistake(scanner->reporter, scanner->place, "`%s` is not a date", written.text);
-    if (valid) pv_hint(scanner->reporter, "write `%s`", pv_show_date(pv_date_to_days(date)).text);
-    else pv_hint(scanner->reporter, "a date is a real year, month and day, such as 2026-03-01");
+    if (valid)
+        pv_hint(scanner->reporter, "write `%s`", pv_show_date(pv_date_to_days(date)).text);
+    else
+        pv_hint(scanner->reporter, "a date is a real year, month and day, such as 2026-03-01");
     add_faulty(scanner, PV_TOKEN_FAULTY, scanner->match);
 }
 
@@ -222,7 +226,8 @@ void pv_scan_pattern(pv_scanner *scanner) {
         pv_hint(scanner->reporter, "the only flag is `i`; inside a pattern, write \\/ for a slash");
     }
     pv_text text = scratch_text(scanner);
-    add_token(scanner, (pv_token){.kind = PV_TOKEN_PATTERN, .ignore_case = ignore_case, .text = text});
+    add_token(scanner,
+              (pv_token){.kind = PV_TOKEN_PATTERN, .ignore_case = ignore_case, .text = text});
 }
 
 void pv_scan_foreign_symbol(pv_scanner *scanner, int kind) {
@@ -263,7 +268,8 @@ void pv_scan_odd_space(pv_scanner *scanner) {
     scanner->odd_space_line = scanner->place.line;
     pv_text match = scanner->match;
     int32_t point = next_point(&match);
-    const char *what = point == 0xA0 || point == 0x202F ? "a no-break space" : "an invisible character";
+    const char *what =
+        point == 0xA0 || point == 0x202F ? "a no-break space" : "an invisible character";
     pv_mistake(scanner->reporter, scanner->place, "this is %s (U+%04X), as word processors leave",
                what, (unsigned)point);
     pv_hint(scanner->reporter, "replace each on this line with an ordinary space");
@@ -274,7 +280,8 @@ void pv_scan_unclosed(pv_scanner *scanner, const char *what) {
     pv_mistake(scanner->reporter, scanner->place, "this %s is not closed", what);
     if (memmem(match.data, match.size, "\u201D", strlen("\u201D")))
         pv_hint(scanner->reporter, "a curly quote does not close it; use a straight one");
-    else pv_hint(scanner->reporter, "it needs another %c before the end of the line", match.data[0]);
+    else
+        pv_hint(scanner->reporter, "it needs another %c before the end of the line", match.data[0]);
     add_faulty(scanner, PV_TOKEN_FAULTY, match);
 }
 
