@@ -85,7 +85,7 @@ pv_diagnostic *pv_diagnostics_add(pv_diagnostics *diagnostics, pv_level level,
     return added;
 }
 
-static void render_example(json_t *example, pv_buffer *out) {
+void pv_diagnostics_render_example(json_t *example, pv_buffer *out) {
     const char *name, *separator = "";
     json_t *value;
     pv_buffer_puts(out, "      = for example: ");
@@ -124,7 +124,7 @@ static void render(const pv_diagnostic *entry, bool colour, pv_buffer *out) {
     } else if (entry->hint) {
         pv_buffer_printf(out, "      = %s\n", entry->hint);
     }
-    if (entry->example) render_example(entry->example, out);
+    if (entry->example) pv_diagnostics_render_example(entry->example, out);
 }
 
 void pv_diagnostics_render(const pv_diagnostics *diagnostics, bool colour, pv_buffer *out) {

@@ -35,6 +35,8 @@ pv_diagnostic *pv_diagnostics_add(pv_diagnostics *diagnostics, pv_level level,
 
 // Each with its line and a caret, as a terminal shows them.
 void pv_diagnostics_render(const pv_diagnostics *diagnostics, bool colour, pv_buffer *out);
+// One line that shows a row.
+void pv_diagnostics_render_example(json_t *example, pv_buffer *out);
 // A new array, or NULL when memory runs out.
 json_t *pv_diagnostics_json(const pv_diagnostics *diagnostics);
 void pv_diagnostics_free(pv_diagnostics *diagnostics);

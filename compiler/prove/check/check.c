@@ -1,0 +1,140 @@
+// Runs the parts of `check`, the weightiest first, since they share one time limit.
+#include "compiler/prove/check/checker.h"
+#include "runtime/base/json.h"
+
+pv_diagnostic *pv_checker_say(pv_checker *checker, pv_level level, pv_place place,
+                              pv_example example, const char *format, ...) {
+    pv_arena *arena = &checker->prover.arena;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = pv_arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    pv_diagnostic *entry =
+        message ? pv_diagnostics_add(checker->diagnostics, level, &checker->program->sources, place,
+                                     "%s", message)
+                : NULL;
+    if (entry && example != PV_NO_ROW) {
+        entry->example = pv_space_example(&checker->prover.space, 0, example == PV_THE_BLANKED_ROW,
+                                          json_object());
+    }
+    arena->failed |= !entry || (example != PV_NO_ROW && !entry->example);
+    return entry;
+}
+
+pv_verdict pv_checker_ask(pv_checker *checker, pv_goal goal) {
+    pv_verdict verdict = pv_prover_find(&checker->prover, goal, PV_QUICKLY);
+    checker->report->undecided += verdict == PV_UNDECIDED;
+    return verdict;
+}
+
+pv_place pv_checker_place(const pv_checker *checker, const bool *marked) {
+    for (size_t rule = checker->program->rule_count; rule--;) {
+        if (marked[rule]) return checker->program->rules[rule].place;
+    }
+    return checker->program->label_place;
+}
+
+static void admit_undecided(pv_checker *checker) {
+    size_t count = checker->report->undecided;
+    if (!count) return;
+    pv_checker_say(checker, PV_LEVEL_NOTE, (pv_place){0}, PV_NO_ROW,
+                   "not proved: %s left open, so some findings may be missing; %s",
+                   pv_show_counted(count, "lesser question").text,
+                   pv_prover_stopped(&checker->prover)
+                       ? "the time limit was reached"
+                       : "patterns and arithmetic can be beyond the solver");
+}
+
+static pv_status prove(pv_checker *checker, bool claims_only, pv_error *err) {
+    const pv_program *program = checker->program;
+    pv_arena *arena = &checker->prover.arena;
+    checker->row_rules = PV_NEW(arena, bool, program->rule_count);
+    checker->marked = PV_NEW(arena, bool, program->rule_count);
+    checker->never_allowed = PV_NEW(arena, bool, pv_label_count(program));
+    if (arena->failed) return pv_fail_memory(err);
+    for (size_t rule = 0; rule < program->rule_count; rule++)
+        checker->row_rules[rule] = pv_rule_has(program, rule, PV_STATEMENT_ROW);
+    pv_check_totality(checker);
+    pv_check_claims(checker);
+    if (claims_only) return PV_OK;
+    pv_check_limits(checker);
+    pv_check_labels(checker);
+    pv_check_absences(checker);
+    pv_check_rules(checker);
+    admit_undecided(checker);
+    return PV_OK;
+}
+
+pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const pv_job *job,
+                   pv_diagnostics *diagnostics, pv_check_report *report, pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    *report = (pv_check_report){.has_data = options->data != NULL};
+    report->colliding = PV_NEW(&report->arena, bool, program->rule_count);
+    report->tests = PV_NEW(&report->arena, pv_proof, program->claim_count);
+    if (report->arena.failed) return pv_fail_memory(err);
+    if (options->data) {
+        pv_verify_options counting = {.count_firings = true, .labels_optional = true};
+        PV_TRY(pv_verify(rules, options->data, &counting, job, &report->data, err));
+    }
+    pv_checker checker = {.program = program, .diagnostics = diagnostics, .report = report};
+    pv_status status = pv_prover_open(&checker.prover, &rules, 1, options->time_limit, job, err);
+    if (status == PV_OK) status = prove(&checker, options->claims_only, err);
+    return pv_prover_close(&checker.prover, status, err);
+}
+
+bool pv_check_left_open(const pv_program *program, const pv_check_report *report) {
+    bool open = report->total == PV_NOT_PROVED;
+    for (size_t i = 0; i < program->claim_count; i++) open |= report->tests[i] == PV_NOT_PROVED;
+    return open;
+}
+
+static json_t *rule_json(const pv_program *program, const pv_verify_report *data, size_t rule) {
+    bool fires = pv_rule_has(program, rule, PV_STATEMENT_ROW);
+    json_t *out = pv_json_set(json_object(), "rule", pv_json_string(program->rules[rule].name));
+    out = pv_json_set(out, "fires", fires ? pv_json_count(data->fired[rule]) : json_null());
+    return pv_json_set(out, "contradicts", pv_json_count(data->by_rule[rule]));
+}
+
+static json_t *add_data(json_t *out, const pv_program *program, const pv_verify_report *data) {
+    json_t *rules = json_array();
+    for (size_t rule = 0; rule < program->rule_count; rule++) {
+        const pv_rule *each = &program->rules[rule];
+        bool judged = false;
+        for (size_t i = 0; i < each->statement_count; i++)
+            judged |= program->statements[each->first_statement + i].kind != PV_STATEMENT_EXPECT;
+        if (judged) rules = pv_json_append(rules, rule_json(program, data, rule));
+    }
+    const pv_decide_report *rows = &data->decisions;
+    out = pv_json_set(out, "rows", pv_json_count(rows->rows));
+    out = pv_json_set(out, "rows_bad", pv_json_count(rows->bad));
+    out = pv_json_set(out, "rows_no_label", pv_json_count(rows->fallback + rows->none));
+    out = pv_json_set(out, "rows_unlabelled", pv_json_count(data->unlabelled));
+    return pv_json_set(out, "rules", rules);
+}
+
+json_t *pv_check_json(const pv_program *program, const pv_diagnostics *diagnostics,
+                      const pv_check_report *report) {
+    json_t *tests = json_array(), *colliding = json_array();
+    for (size_t i = 0; program && i < program->claim_count; i++) {
+        json_t *test = pv_json_set(json_object(), "title", pv_json_text(program->claims[i].title));
+        test = pv_json_set(test, "status", json_string(pv_proof_name(report->tests[i])));
+        tests = pv_json_append(tests, test);
+    }
+    for (size_t rule = 0; program && rule < program->rule_count; rule++) {
+        if (report->colliding[rule])
+            colliding = pv_json_append(colliding, pv_json_string(program->rules[rule].name));
+    }
+    json_t *out = pv_json_set(json_object(), "diagnostics", pv_diagnostics_json(diagnostics));
+    out = pv_json_set(out, "total",
+                      json_string(pv_proof_name(program ? report->total : PV_NOT_PROVED)));
+    out = pv_json_set(out, "colliding", colliding);
+    out = pv_json_set(out, "tests", tests);
+    if (!program) return out;
+    out = pv_json_set(out, "undecided", pv_json_count(report->undecided));
+    return report->has_data ? add_data(out, program, &report->data) : out;
+}
+
+void pv_check_report_free(pv_check_report *report) {
+    pv_arena_free(&report->data.arena);
+    pv_arena_free(&report->arena);
+}

@@ -1,0 +1,35 @@
+// What the parts of `check` share. Each part adds its findings; failures stick in the prover.
+#ifndef PV_PROVE_CHECK_CHECKER_H
+#define PV_PROVE_CHECK_CHECKER_H
+
+#include "compiler/prove/prover.h"
+#include "runtime/base/text.h"
+
+typedef struct pv_checker {
+    pv_prover prover;
+    const pv_program *program;
+    pv_diagnostics *diagnostics;
+    pv_check_report *report;
+    bool *row_rules;     // those with a row statement
+    bool *marked;        // by rule, for any part to use
+    bool *never_allowed; // by label
+} pv_checker;
+
+typedef enum pv_example { PV_NO_ROW, PV_THE_ROW, PV_THE_BLANKED_ROW } pv_example;
+
+// Returns the entry, for a hint, or NULL.
+pv_diagnostic *pv_checker_say(pv_checker *checker, pv_level level, pv_place place,
+                              pv_example example, const char *format, ...) PV_PRINTF(5, 6);
+// As pv_prover_find with little effort, and counts the question if it stays open.
+pv_verdict pv_checker_ask(pv_checker *checker, pv_goal goal);
+// Where the last of the marked rules stands.
+pv_place pv_checker_place(const pv_checker *checker, const bool *marked);
+
+void pv_check_totality(pv_checker *checker);
+void pv_check_claims(pv_checker *checker);
+void pv_check_limits(pv_checker *checker);
+void pv_check_labels(pv_checker *checker);
+void pv_check_rules(pv_checker *checker);
+void pv_check_absences(pv_checker *checker);
+
+#endif

@@ -1,0 +1,110 @@
+// Rules and statements that do nothing: they can never fire, or the others imply them.
+#include "compiler/prove/check/checker.h"
+
+typedef struct implication {
+    pv_checker *checker;
+    size_t rule;
+} implication;
+
+// A row on which the rule forbids a label that the `others` allow.
+static pv_goal acts_alone(pv_checker *checker, size_t rule, const bool *others) {
+    pv_arena *goals = &checker->prover.goals;
+    pv_goal any = {.kind = PV_GOAL_ANY};
+    for (int32_t label = 0; (size_t)label < pv_label_count(checker->program); label++) {
+        pv_goal forbids = pv_goal_not(pv_goal_rule(rule, label));
+        pv_goal_add(goals, &any, pv_goal_both(goals, forbids, pv_goal_allowed(label, others)));
+    }
+    return any;
+}
+
+static bool still_imply(void *context, const bool *others) {
+    const implication *self = context;
+    pv_prover *prover = &self->checker->prover;
+    pv_prover_forget(prover);
+    return pv_prover_find(prover, acts_alone(self->checker, self->rule, others), PV_QUICKLY) ==
+           PV_IMPOSSIBLE;
+}
+
+static bool same_place(pv_place a, pv_place b) {
+    return a.file == b.file && a.offset == b.offset;
+}
+
+// `for x in S` repeats a statement, and it is idle only if every repeat is.
+static void check_statement(pv_checker *checker, const pv_rule *rule, const pv_statement *first) {
+    const pv_program *program = checker->program;
+    const pv_statement *end = &program->statements[rule->first_statement + rule->statement_count];
+    pv_verdict verdict = PV_IMPOSSIBLE;
+    for (const pv_statement *each = first; each < end && verdict == PV_IMPOSSIBLE; each++) {
+        if (!same_place(each->place, first->place)) continue;
+        if (each->kind != PV_STATEMENT_ROW) return;
+        pv_goal fires = {.kind = PV_GOAL_ANY};
+        for (int32_t label = 0; (size_t)label < pv_label_count(program); label++)
+            pv_goal_add(&checker->prover.goals, &fires,
+                        pv_goal_not(pv_goal_node(each->condition, label)));
+        verdict = pv_checker_ask(checker, fires);
+        pv_prover_forget(&checker->prover);
+    }
+    if (verdict != PV_IMPOSSIBLE) return;
+    pv_checker_say(checker, PV_LEVEL_WARNING, first->place, PV_NO_ROW,
+                   "this statement of %s can never fire", pv_name_rule(&checker->prover, rule));
+}
+
+static void check_statements(pv_checker *checker, const pv_rule *rule) {
+    const pv_statement *statements = &checker->program->statements[rule->first_statement];
+    bool several = false;
+    for (size_t i = 1; i < rule->statement_count; i++)
+        several |= !same_place(statements[i].place, statements[0].place);
+    uint32_t furthest = 0;
+    for (size_t i = 0; i < rule->statement_count && several; i++) {
+        if (statements[i].place.offset <= furthest) continue;
+        furthest = statements[i].place.offset;
+        check_statement(checker, rule, &statements[i]);
+    }
+}
+
+static bool has_only_row_statements(const pv_program *program, const pv_rule *rule) {
+    for (size_t i = 0; i < rule->statement_count; i++) {
+        if (program->statements[rule->first_statement + i].kind != PV_STATEMENT_ROW) return false;
+    }
+    return true;
+}
+
+// Returns whether it had anything to say.
+static bool check_rule(pv_checker *checker, size_t index) {
+    pv_prover *prover = &checker->prover;
+    const pv_program *program = checker->program;
+    const pv_rule *rule = &program->rules[index];
+    bool *others = checker->marked;
+    if (!has_only_row_statements(program, rule)) return false;
+    memcpy(others, checker->row_rules, program->rule_count);
+    others[index] = false;
+    if (pv_checker_ask(checker, acts_alone(checker, index, others)) != PV_IMPOSSIBLE) return false;
+    implication question = {checker, index};
+    pv_prover_shrink(prover, others, program->rule_count, still_imply, &question);
+    if (pv_count_marked(others, program->rule_count) == 0) {
+        pv_checker_say(checker, PV_LEVEL_WARNING, rule->place, PV_NO_ROW,
+                       "the rule %s can never fire: it forbids nothing on any possible row",
+                       pv_name_rule(prover, rule));
+        return true;
+    }
+    pv_goal fires = {.kind = PV_GOAL_ANY};
+    for (int32_t label = 0; (size_t)label < pv_label_count(program); label++)
+        pv_goal_add(&prover->goals, &fires, pv_goal_not(pv_goal_rule(index, label)));
+    bool shown = pv_prover_find(prover, fires, PV_QUICKLY) == PV_FOUND;
+    if (shown) pv_prover_tidy(prover, fires);
+    pv_checker_say(checker, PV_LEVEL_WARNING, rule->place, shown ? PV_THE_ROW : PV_NO_ROW,
+                   "the rule %s is already implied by %s", pv_name_rule(prover, rule),
+                   pv_name_rules(prover, program, others));
+    return true;
+}
+
+void pv_check_rules(pv_checker *checker) {
+    for (size_t rule = 0; rule < checker->program->rule_count; rule++) {
+        if (pv_prover_stopped(&checker->prover)) {
+            checker->report->undecided += checker->row_rules[rule];
+        } else if (!check_rule(checker, rule)) {
+            check_statements(checker, &checker->program->rules[rule]);
+        }
+        pv_prover_forget(&checker->prover);
+    }
+}

@@ -1,0 +1,131 @@
+// Labels that are never allowed, and the blank cells that are often to blame.
+#include <math.h>
+
+#include "compiler/prove/check/checker.h"
+
+enum { MOST_EXPLAINED = 20 };
+
+typedef struct exclusion {
+    pv_prover *prover;
+    int32_t label;
+} exclusion;
+
+static bool still_exclude(void *context, const bool *rules) {
+    const exclusion *self = context;
+    return pv_prover_find(self->prover, pv_goal_allowed(self->label, rules), PV_QUICKLY) ==
+           PV_IMPOSSIBLE;
+}
+
+static bool is_blank(const pv_lookup_field *field, size_t row) {
+    return field->type == PV_TYPE_NUMBER ? isnan(field->numbers[row])
+                                         : field->strings[row] == PV_NONE;
+}
+
+// Flags the nodes that the marked rules use. Arguments come before their users.
+static const bool *nodes_used(pv_checker *checker) {
+    const pv_program *program = checker->program;
+    bool *used = PV_NEW(&checker->prover.goals, bool, program->node_count);
+    for (size_t i = 0; used && i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        if (statement->kind == PV_STATEMENT_ROW && checker->marked[statement->rule])
+            used[statement->condition] = true;
+    }
+    for (size_t id = program->node_count; used && id--;) {
+        const pv_node *node = &program->nodes[id];
+        for (size_t i = 0; used[id] && i < pv_ops[node->op].arity; i++) used[node->args[i]] = true;
+    }
+    return used;
+}
+
+// A folded copy has no name, and is blank where the field that it was made from is.
+static const char *field_name(const pv_lookup *lookup, const pv_lookup_field *field, size_t row) {
+    for (size_t i = 0; i < lookup->field_count && !field->name; i++) {
+        const pv_lookup_field *other = &lookup->fields[i];
+        if (other->name && other->type == field->type && is_blank(other, row)) field = other;
+    }
+    return field->name;
+}
+
+// Says which blank cell the marked rules read, if any.
+static const char *find_blank(pv_checker *checker, size_t label) {
+    const pv_program *program = checker->program;
+    pv_arena *arena = &checker->diagnostics->arena;
+    const bool *used = nodes_used(checker);
+    for (size_t id = 0; used && id < program->node_count; id++) {
+        const pv_node *node = &program->nodes[id];
+        if (!used[id] || node->op != PV_OP_FIELD) continue;
+        const pv_lookup *lookup = &program->lookups[node->refs[0]];
+        const pv_lookup_field *field = &lookup->fields[node->refs[1]];
+        bool attribute = node->refs[0] == program->attributes;
+        for (size_t row = attribute ? label : 0; row < (attribute ? label + 1 : lookup->rows);
+             row++) {
+            const char *name = is_blank(field, row) ? field_name(lookup, field, row) : NULL;
+            if (!name) continue;
+            pv_shown shown = pv_show_text(pv_text_of(name));
+            if (attribute) return pv_arena_printf(arena, "its attribute `%s` is blank", shown.text);
+            if (!lookup->name) continue;
+            return pv_arena_printf(arena, "`%s` is blank in row %zu of the table `%s`", shown.text,
+                                   row + 1, pv_show_text(pv_text_of(lookup->name)).text);
+        }
+    }
+    return NULL;
+}
+
+static void explain(pv_checker *checker, size_t label) {
+    pv_prover *prover = &checker->prover;
+    const pv_program *program = checker->program;
+    exclusion question = {prover, (int32_t)label};
+    memcpy(checker->marked, checker->row_rules, program->rule_count);
+    pv_prover_shrink(prover, checker->marked, program->rule_count, still_exclude, &question);
+    const char *blank = find_blank(checker, label);
+    pv_goal forbidden = pv_goal_not(pv_goal_allowed((int32_t)label, NULL));
+    bool shown = pv_prover_find(prover, forbidden, PV_QUICKLY) == PV_FOUND;
+    if (shown) pv_prover_tidy(prover, forbidden);
+    pv_checker_say(checker, PV_LEVEL_WARNING, pv_checker_place(checker, checker->marked),
+                   shown ? PV_THE_ROW : PV_NO_ROW,
+                   "the label `%s` is never allowed: it is forbidden on every row by %s%s%s",
+                   pv_show_text(program->label.values[label]).text,
+                   pv_name_rules(prover, program, checker->marked), blank ? ", and " : "",
+                   blank ? blank : "");
+    pv_prover_forget(prover);
+}
+
+// Each row that is found clears every label that it allows.
+static pv_verdict find_unseen(pv_checker *checker, bool *unseen) {
+    pv_prover *prover = &checker->prover;
+    size_t count = pv_label_count(checker->program);
+    pv_goal any = {.kind = PV_GOAL_ANY};
+    for (size_t label = 0; label < count; label++) {
+        if (unseen[label]) pv_goal_add(&prover->goals, &any, pv_goal_allowed((int32_t)label, NULL));
+    }
+    pv_verdict verdict = pv_checker_ask(checker, any);
+    for (size_t label = 0; label < count && verdict == PV_FOUND; label++)
+        unseen[label] &= !pv_mask_has(prover->space.sides[0].masks, label);
+    pv_prover_forget(prover);
+    return verdict;
+}
+
+void pv_check_labels(pv_checker *checker) {
+    size_t count = pv_label_count(checker->program), explained = 0;
+    bool *unseen = checker->never_allowed;
+    memset(unseen, true, count);
+    pv_verdict verdict = PV_FOUND;
+    while (verdict == PV_FOUND) verdict = find_unseen(checker, unseen);
+    // One hard label must not hide the others.
+    for (size_t label = 0; label < count && verdict == PV_UNDECIDED; label++) {
+        pv_goal allowed = pv_goal_allowed((int32_t)label, NULL);
+        unseen[label] =
+            unseen[label] && pv_prover_find(&checker->prover, allowed, PV_QUICKLY) == PV_IMPOSSIBLE;
+    }
+    bool *rest = pv_arena_copy(&checker->prover.arena, unseen, count);
+    for (size_t label = 0; label < count && explained < MOST_EXPLAINED && rest; label++) {
+        if (!unseen[label]) continue;
+        explain(checker, label);
+        rest[label] = false;
+        explained++;
+    }
+    if (!rest || !pv_count_marked(rest, count)) return;
+    pv_checker_say(checker, PV_LEVEL_WARNING, checker->program->label_place, PV_NO_ROW,
+                   "more labels are never allowed: %s",
+                   pv_name_labels(&checker->prover, checker->program, rest));
+}

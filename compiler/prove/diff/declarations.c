@@ -1,0 +1,113 @@
+// Changes that no row of the proof can show: the rows that count as bad, the fallback, and batch
+// and statistical rules. Those are compared by what they say, and not by what they imply.
+#include <math.h>
+
+#include "compiler/prove/diff/differ.h"
+
+static const char *const sides[] = {"old", "new"};
+
+static void compare_labels(pv_differ *differ) {
+    bool reordered = false;
+    int32_t last = -1;
+    for (size_t label = 0; label < pv_label_count(differ->programs[0]); label++) {
+        int32_t partner = differ->partners[0][label];
+        reordered |= partner >= 0 && partner < last;
+        if (partner >= 0) last = partner;
+    }
+    if (reordered) pv_differ_say(differ, "note", "the labels stand in another order");
+    pv_text before = differ->programs[0]->fallback, after = differ->programs[1]->fallback;
+    if (before.data && after.data && !pv_text_equal(before, after)) {
+        pv_differ_say(differ, "fallback", "the fallback was `%s` and is now `%s`",
+                      pv_show_text(before).text, pv_show_text(after).text);
+    } else if (!before.data != !after.data) {
+        pv_differ_say(differ, "fallback", "only the %s rules have the fallback `%s`",
+                      sides[!before.data], pv_show_text(before.data ? before : after).text);
+    }
+}
+
+// Whether a side has an input that reads the cell's column, as the same type if `typed`.
+static bool reads(const pv_space *space, size_t side, const pv_cell *cell, bool typed) {
+    for (size_t i = 0; i < space->sides[side].program->input_count; i++) {
+        const pv_cell *own = &space->cells[space->sides[side].views[i].cell];
+        if (typed ? own == cell : pv_text_equal(own->key, cell->key)) return true;
+    }
+    return false;
+}
+
+// What one side by itself accepts in the column.
+static const pv_cell *find_alike(const pv_space *alone, const pv_cell *cell) {
+    for (const pv_cell *own = alone->cells; own < alone->cells + alone->cell_count; own++) {
+        if (pv_text_equal(own->key, cell->key) && own->type == cell->type &&
+            own->input->width == cell->input->width)
+            return own;
+    }
+    return cell;
+}
+
+// `both` is what the two sides accept in common.
+static const char *what_more(const pv_cell *own, const pv_cell *both) {
+    if (own->optional && !both->optional) return "a missing value";
+    if (own->value_count > both->value_count || own->listed != both->listed) return "some values";
+    if (own->whole != both->whole) return "fractions";
+    return own->low < both->low || own->high > both->high ? "some of its range" : NULL;
+}
+
+static void compare_inputs(pv_differ *differ, size_t side, const pv_space *alone) {
+    const pv_space *space = &differ->prover.space;
+    for (const pv_cell *cell = space->cells; cell < space->cells + space->cell_count; cell++) {
+        if (!reads(space, side, cell, true)) continue;
+        const pv_cell *own = find_alike(alone, cell);
+        pv_shown name = pv_show_text(pv_text_of(own->input->name));
+        const char *more = what_more(own, cell);
+        if (!reads(space, !side, cell, false)) {
+            pv_differ_say(differ, "note", "only the %s rules read `%s`", sides[side], name.text);
+        } else if (!reads(space, !side, cell, true) && side == 1) {
+            pv_differ_say(differ, "input", "`%s` is read as another type", name.text);
+        } else if (more) {
+            pv_differ_say(differ, "input", "for `%s`, only the %s rules accept %s", name.text,
+                          sides[side], more);
+        }
+    }
+}
+
+static pv_set shapes_of_statements(pv_differ *differ, size_t side) {
+    const pv_program *program = differ->programs[side];
+    double *shapes = PV_NEW(&differ->prover.arena, double, program->statement_count);
+    for (size_t i = 0; shapes && i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        shapes[i] =
+            statement->kind == PV_STATEMENT_ROW
+                ? NAN
+                : (double)pv_shape_of_statement(&differ->prover.coder.shapes, side, statement);
+    }
+    return pv_set_sort(shapes, shapes ? program->statement_count : 0);
+}
+
+static void compare_statements(pv_differ *differ, size_t side) {
+    const pv_program *program = differ->programs[side];
+    pv_set others = shapes_of_statements(differ, !side);
+    uint32_t reported = PV_NONE;
+    for (size_t i = 0; i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        if (statement->kind == PV_STATEMENT_ROW || statement->rule == reported) continue;
+        if (pv_set_has(&others,
+                       pv_shape_of_statement(&differ->prover.coder.shapes, side, statement)))
+            continue;
+        const char *kind = statement->kind == PV_STATEMENT_EXPECT ? "statistical" : "batch";
+        reported = statement->rule;
+        pv_differ_say(differ, kind, "only the %s rules have the %s statement on line %u, in %s",
+                      sides[side], kind, statement->place.line,
+                      pv_name_rule(&differ->prover, &program->rules[reported]));
+    }
+}
+
+void pv_diff_declarations(pv_differ *differ) {
+    compare_labels(differ);
+    for (size_t side = 0; side < 2; side++) {
+        pv_space alone = {0};
+        if (pv_space_open(&alone, &differ->rules[side], 1, &differ->prover.failure) == PV_OK)
+            compare_inputs(differ, side, &alone);
+        pv_space_free(&alone);
+    }
+    for (size_t side = 0; side < 2; side++) compare_statements(differ, side);
+}

@@ -1,0 +1,168 @@
+// Operations on constants, where text stands as its code.
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "compiler/prove/encode/encoder.h"
+#include "runtime/base/text.h"
+#include "runtime/rules/machine/arithmetic.h"
+
+// Codes lie far apart, so that a number which the solver picks freely is seldom one of them.
+enum { CODE_STEP = 1024, MATCH_LIMIT = 1000000 };
+
+struct pv_compiled_pattern {
+    pcre2_code *code;
+    pcre2_match_data *match;
+    pcre2_match_context *context;
+};
+
+// The first row that holds each different cell of a field.
+struct pv_field_index {
+    uint32_t shape;
+    pv_names cells;
+    uint32_t *rows;
+};
+
+double pv_code_of(pv_coder *coder, pv_text text) {
+    int32_t number = pv_names_add(&coder->strings, text.data ? text.data : "", text.size);
+    coder->arena.failed |= number < 0;
+    return (number + 1.0) * CODE_STEP;
+}
+
+pv_text pv_string_of(const pv_coder *coder, double code) {
+    double number = code / CODE_STEP - 1;
+    bool known = number >= 0 && number < (double)coder->strings.count && number == floor(number);
+    return known ? coder->strings.items[(size_t)number] : (pv_text){0};
+}
+
+pv_operation pv_pattern_operation(pv_coder *coder, pv_pattern pattern) {
+    double key[] = {pv_code_of(coder, pattern.source), pattern.ignore_case};
+    int32_t number = pv_names_add(&coder->patterns, key, sizeof key);
+    coder->arena.failed |= number < 0;
+    if (!coder->arena.failed && (size_t)number == coder->compiled_count)
+        PV_PUSH(&coder->arena, coder->compiled, coder->compiled_count);
+    return (pv_operation){.op = PV_OP_MATCHES, .shape = (uint32_t)number, .pattern = pattern};
+}
+
+static double match(pv_coder *coder, const pv_operation *operation, pv_text text) {
+    struct pv_compiled_pattern *compiled = &coder->compiled[operation->shape];
+    pv_pattern pattern = operation->pattern;
+    if (!compiled->code) {
+        int problem;
+        PCRE2_SIZE offset;
+        uint32_t options = PCRE2_UTF | PCRE2_UCP | (pattern.ignore_case ? PCRE2_CASELESS : 0);
+        compiled->code = pcre2_compile((PCRE2_SPTR)pattern.source.data, pattern.source.size,
+                                       options, &problem, &offset, NULL);
+        compiled->match = pcre2_match_data_create(1, NULL);
+        compiled->context = pcre2_match_context_create(NULL);
+        coder->arena.failed |= !compiled->code || !compiled->match || !compiled->context;
+        if (coder->arena.failed) return NAN;
+        pcre2_set_match_limit(compiled->context, MATCH_LIMIT);
+    }
+    int found = pcre2_match(compiled->code, (PCRE2_SPTR)text.data, text.size, 0, 0, compiled->match,
+                            compiled->context);
+    return found >= 0 ? 1 : found == PCRE2_ERROR_NOMATCH ? NAN : INFINITY;
+}
+
+static double cell_at(pv_coder *coder, const pv_operation *operation, double row) {
+    if (!(row >= 0 && row < (double)operation->lookup->rows) || row != floor(row)) return NAN;
+    const pv_lookup_field *field = operation->field;
+    if (field->type == PV_TYPE_NUMBER) return field->numbers[(size_t)row] + 0.0;
+    uint32_t string = field->strings[(size_t)row];
+    return string == PV_NONE ? NAN : pv_code_of(coder, operation->program->strings[string]);
+}
+
+static const struct pv_field_index *index_of(pv_coder *coder, const pv_operation *operation) {
+    for (size_t i = 0; i < coder->index_count; i++) {
+        if (coder->indexes[i].shape == operation->shape) return &coder->indexes[i];
+    }
+    struct pv_field_index *index = PV_PUSH(&coder->arena, coder->indexes, coder->index_count);
+    if (!index) return NULL;
+    index->shape = operation->shape;
+    index->rows = PV_NEW(&coder->arena, uint32_t, operation->lookup->rows);
+    for (size_t row = operation->lookup->rows; row-- && !coder->arena.failed;) {
+        double cell = cell_at(coder, operation, (double)row);
+        int32_t number = pv_names_add(&index->cells, &cell, sizeof cell);
+        coder->arena.failed |= number < 0;
+        if (number >= 0) index->rows[number] = (uint32_t)row;
+    }
+    return coder->arena.failed ? NULL : index;
+}
+
+static double find(pv_coder *coder, const pv_operation *operation, double cell) {
+    const struct pv_field_index *index = index_of(coder, operation);
+    cell += 0.0;
+    int32_t number = index ? pv_names_find(&index->cells, &cell, sizeof cell) : -1;
+    return number < 0 ? -1 : (double)index->rows[number];
+}
+
+static void replace(pv_text text, pv_text old, pv_text new, pv_buffer *out) {
+    for (const char *at; old.size && (at = memmem(text.data, text.size, old.data, old.size));) {
+        size_t before = (size_t)(at - text.data);
+        pv_buffer_add(out, text.data, before);
+        pv_buffer_add(out, new.data, new.size);
+        text = (pv_text){at + old.size, text.size - before - old.size};
+    }
+    pv_buffer_add(out, text.data, text.size);
+}
+
+static double make_text(pv_coder *coder, pv_op op, const pv_text args[3]) {
+    pv_buffer out = {0};
+    pv_text made = {0};
+    if (op == PV_OP_CLEAN) made = pv_text_clean(args[0], &out);
+    if (op == PV_OP_FOLD) made = pv_text_fold(args[0], &out);
+    if (op == PV_OP_REPLACE) replace(args[0], args[1], args[2], &out);
+    for (size_t i = 0; i < 2 && op == PV_OP_JOIN; i++)
+        pv_buffer_add(&out, args[i].data, args[i].size);
+    double code = pv_code_of(coder, made.data ? made : (pv_text){out.data, out.size});
+    coder->arena.failed |= out.failed;
+    pv_buffer_free(&out);
+    return code;
+}
+
+static double count_code_points(pv_text text) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++) count += (text.data[i] & 0xC0) != 0x80;
+    return (double)count;
+}
+
+static double has_affix(pv_text text, pv_text affix, bool at_end) {
+    if (affix.size > text.size) return NAN;
+    pv_text part = {text.data + (at_end ? text.size - affix.size : 0), affix.size};
+    return pv_text_equal(part, affix) ? 1 : NAN;
+}
+
+bool pv_op_reads_text(const pv_operation *operation) {
+    if (operation->op == PV_OP_FIND) return operation->field->type != PV_TYPE_NUMBER;
+    return operation->op >= PV_OP_CLEAN && operation->op <= PV_OP_MATCHES;
+}
+
+double pv_coder_compute(pv_coder *coder, const pv_operation *operation, const double args[3]) {
+    pv_op op = operation->op;
+    if (op <= PV_OP_YEARS_BETWEEN) return pv_calculate(op, args[0], args[1]) + 0.0;
+    if (coder->arena.failed) return NAN;
+    if (op == PV_OP_FIELD) return cell_at(coder, operation, args[0]);
+    if (op == PV_OP_FIND) return find(coder, operation, args[0]);
+    pv_text texts[3] = {{"", 0}, {"", 0}, {"", 0}};
+    for (size_t i = 0; i < pv_ops[op].arity; i++) {
+        texts[i] = pv_string_of(coder, args[i]);
+        if (!texts[i].data) return NAN;
+    }
+    switch (op) {
+    case PV_OP_LENGTH: return count_code_points(texts[0]);
+    case PV_OP_STARTS_WITH: return has_affix(texts[0], texts[1], false);
+    case PV_OP_ENDS_WITH: return has_affix(texts[0], texts[1], true);
+    case PV_OP_MATCHES: return match(coder, operation, texts[0]);
+    default: return make_text(coder, op, texts);
+    }
+}
+
+void pv_coder_compute_free(pv_coder *coder) {
+    for (size_t i = 0; i < coder->compiled_count; i++) {
+        pcre2_code_free(coder->compiled[i].code);
+        pcre2_match_data_free(coder->compiled[i].match);
+        pcre2_match_context_free(coder->compiled[i].context);
+    }
+    for (size_t i = 0; i < coder->index_count; i++) pv_names_free(&coder->indexes[i].cells);
+    pv_names_free(&coder->strings);
+    pv_names_free(&coder->patterns);
+}

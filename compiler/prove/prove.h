@@ -1,0 +1,54 @@
+// Proofs about rules: what is wrong with one rule file, and what differs between two. Both load Z3
+// on first use, and give PV_ERROR_MISSING where it is not installed.
+#ifndef PV_PROVE_PROVE_H
+#define PV_PROVE_PROVE_H
+
+#include "compiler/diagnostics.h"
+#include "runtime/data/source.h"
+#include "runtime/decide/verify.h"
+#include "runtime/rules/rules.h"
+
+typedef enum pv_proof { PV_NOT_PROVED, PV_PROVED, PV_REFUTED } pv_proof;
+
+// "not proved", "proved" or "refuted".
+const char *pv_proof_name(pv_proof proof);
+
+// Starts as {0}.
+typedef struct pv_prove_options {
+    double time_limit; // seconds for all the proofs together; 0 for 10
+    pv_source *data;   // rows to count on as well, or NULL
+    bool claims_only;  // pv_check: just totality and the tests
+} pv_prove_options;
+
+// The caller frees it with pv_check_report_free, whether or not the call succeeds.
+typedef struct pv_check_report {
+    pv_arena arena;
+    pv_proof total;  // that every row has an allowed label, the fallback aside
+    bool *colliding; // by rule: the fewest that refute it
+    pv_proof *tests;
+    size_t undecided; // other questions that got no answer
+    bool has_data;
+    pv_verify_report data;
+} pv_check_report;
+
+// Adds each finding to `diagnostics`. A finding is no failure of the call.
+pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const pv_job *job,
+                   pv_diagnostics *diagnostics, pv_check_report *report, pv_error *err);
+// Whether totality or a test is neither proved nor refuted.
+bool pv_check_left_open(const pv_program *program, const pv_check_report *report);
+// A new object, or NULL when memory runs out. For rules that do not compile, pass NULL for
+// `program` and `report`.
+json_t *pv_check_json(const pv_program *program, const pv_diagnostics *diagnostics,
+                      const pv_check_report *report);
+void pv_check_report_free(pv_check_report *report);
+
+// Gives a new object with:
+//   equivalent    a pv_proof's name: that both allow the same labels on every row that both accept
+//   differ        whether any change below is more than a note
+//   changes       each with `kind` and `message`; for a label newly "allowed" or "forbidden" also
+//                 `label`, `rules`, `example` and, with data, `rows`
+//   rows, rows_bad, rows_changed, first_changed      only with data
+pv_status pv_diff(const pv_rules *before, const pv_rules *after, const pv_prove_options *options,
+                  const pv_job *job, json_t **out, pv_error *err);
+
+#endif

@@ -1,0 +1,132 @@
+// Asks the solver for a row, replays it, and on a miss tells the solver what it got wrong. Where
+// that goes on and on because of rounding, the question is put again in IEEE arithmetic.
+#include "compiler/prove/prover.h"
+
+#include <math.h>
+
+enum { DEFAULT_SECONDS = 10, ROUNDING_ROUNDS = 40 };
+
+const char *pv_proof_name(pv_proof proof) {
+    static const char *const names[] = {"not proved", "proved", "refuted"};
+    return names[proof];
+}
+
+pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t count,
+                         double time_limit, const pv_job *job, pv_error *err) {
+    *prover = (pv_prover){.time_limit = time_limit > 0 ? time_limit : DEFAULT_SECONDS, .job = job};
+    prover->deadline = pv_now() + prover->time_limit;
+    prover->chosen = PV_NEW(&prover->arena, bool, pv_rules_program(rules[0])->rule_count);
+    if (!prover->chosen) return pv_fail_memory(err);
+    PV_TRY(pv_space_open(&prover->space, rules, count, err));
+    return pv_coder_open(&prover->coder, &prover->space, PV_LOGIC_LINEAR, prover->deadline, err);
+}
+
+static bool has_failed(pv_prover *prover) {
+    bool lost = prover->arena.failed || prover->goals.failed || prover->space.failed ||
+                prover->space.arena.failed || pv_coder_failed(&prover->coder) ||
+                pv_coder_failed(&prover->floating);
+    if (lost && prover->failure.status == PV_OK)
+        pv_error_set(&prover->failure, PV_ERROR_MEMORY, "out of memory");
+    return prover->failure.status != PV_OK;
+}
+
+pv_status pv_prover_close(pv_prover *prover, pv_status status, pv_error *err) {
+    if (status == PV_OK && has_failed(prover))
+        status = pv_fail(err, prover->failure.status, "%s", prover->failure.message);
+    pv_coder_close(&prover->floating);
+    pv_coder_close(&prover->coder);
+    pv_space_free(&prover->space);
+    pv_arena_free(&prover->goals);
+    pv_arena_free(&prover->arena);
+    return status;
+}
+
+void pv_prover_forget(pv_prover *prover) {
+    prover->arena.failed |= prover->goals.failed;
+    pv_arena_free(&prover->goals);
+}
+
+bool pv_prover_stopped(pv_prover *prover) {
+    return has_failed(prover) || prover->coder.late || pv_now() >= prover->deadline ||
+           pv_job_progress(prover->job, &prover->failure, "proving", -1, "%s", "") != PV_OK;
+}
+
+double pv_prover_deadline(const pv_prover *prover, pv_effort effort) {
+    double now = pv_now();
+    return now + (prover->deadline - now) / (effort == PV_THOROUGHLY ? 2 : 8);
+}
+
+bool pv_prover_replay(pv_prover *prover, pv_goal goal) {
+    return !has_failed(prover) && pv_goal_replay(&prover->space, &goal, prover->chosen);
+}
+
+static bool try_model(pv_prover *prover, pv_coder *coder, const pv_goal *goal, size_t round) {
+    pv_coder_realise(coder, &prover->random);
+    for (size_t i = 0;
+         goal->kind == PV_GOAL_COLLIDE && i < prover->space.sides[0].program->rule_count; i++)
+        prover->chosen[i] = pv_solver_says(&coder->solver, coder->chosen[i]);
+    if (pv_prover_replay(prover, *goal)) return true;
+    bool worthwhile = coder->loose_cells && (round & (round - 1)) == 0 && !has_failed(prover);
+    return worthwhile && pv_prover_wander(prover, goal, coder->loose_cells);
+}
+
+static pv_verdict search(pv_prover *prover, pv_coder *coder, const pv_goal *goal, double deadline,
+                         size_t *rounding_rounds) {
+    pv_solver *solver = &coder->solver;
+    pv_formula formula = pv_encode_goal(coder, goal), hopes = solver->yes;
+    for (size_t round = 0; *rounding_rounds < ROUNDING_ROUNDS; round++) {
+        if (coder->late || pv_prover_stopped(prover)) break;
+        pv_verdict verdict = pv_solver_check(solver, pv_z3_and(solver, formula, hopes), deadline);
+        if (verdict == PV_IMPOSSIBLE && hopes != solver->yes)
+            verdict = pv_solver_check(solver, formula, deadline) == PV_IMPOSSIBLE ? PV_IMPOSSIBLE
+                                                                                  : PV_UNDECIDED;
+        if (verdict != PV_FOUND || try_model(prover, coder, goal, round)) return verdict;
+        bool by_rounding = false, learnt = pv_coder_refine(coder, &by_rounding);
+        *rounding_rounds += by_rounding;
+        if (!learnt && hopes == coder->hopes) break;
+        if (!learnt || hopes != solver->yes) hopes = coder->hopes;
+    }
+    return PV_UNDECIDED;
+}
+
+pv_verdict pv_prover_find(pv_prover *prover, pv_goal goal, pv_effort effort) {
+    if (pv_prover_stopped(prover)) return PV_UNDECIDED;
+    double deadline = pv_prover_deadline(prover, effort);
+    size_t rounds = 0;
+    pv_verdict verdict = search(prover, &prover->coder, &goal, deadline, &rounds);
+    if (verdict != PV_UNDECIDED || !rounds || goal.kind == PV_GOAL_COLLIDE) return verdict;
+    if (pv_prover_stopped(prover) || pv_now() >= deadline) return verdict;
+    if (!prover->floating.space &&
+        pv_coder_open(&prover->floating, &prover->space, PV_LOGIC_FLOATING, prover->deadline,
+                      &prover->failure) != PV_OK)
+        return verdict;
+    return search(prover, &prover->floating, &goal, deadline, &(size_t){0});
+}
+
+typedef struct shrinking {
+    bool *marked;
+    bool (*still)(void *context, const bool *marked);
+    void *context;
+} shrinking;
+
+// Halving finds k needed items among n in about k log n tries.
+static void drop(const shrinking *self, const size_t *items, size_t count) {
+    for (size_t i = 0; i < count; i++) self->marked[items[i]] = false;
+    if (self->still(self->context, self->marked)) return;
+    for (size_t i = 0; i < count; i++) self->marked[items[i]] = true;
+    if (count == 1) return;
+    drop(self, items + count / 2, count - count / 2);
+    drop(self, items, count / 2);
+}
+
+void pv_prover_shrink(pv_prover *prover, bool *marked, size_t count,
+                      bool (*still)(void *context, const bool *marked), void *context) {
+    pv_arena arena = {0};
+    size_t *items = PV_NEW(&arena, size_t, count), used = 0;
+    for (size_t i = 0; i < count && items; i++) {
+        if (marked[i]) items[used++] = i;
+    }
+    if (used) drop(&(shrinking){marked, still, context}, items, used);
+    prover->arena.failed |= arena.failed;
+    pv_arena_free(&arena);
+}

@@ -1,0 +1,167 @@
+#include "compiler/prove/shapes.h"
+
+#include <math.h>
+
+#include "runtime/base/text.h"
+
+// Numbers the description, from 1, and frees it.
+static uint32_t number(pv_shapes *shapes, pv_buffer *description) {
+    int32_t found = pv_names_add(&shapes->known, pv_buffer_string(description), description->size);
+    shapes->arena.failed |= found < 0 || description->failed;
+    pv_buffer_free(description);
+    return (uint32_t)found + 1;
+}
+
+static void describe_number(double value, pv_buffer *out) {
+    pv_buffer_f64(out, isnan(value) ? NAN : value + 0.0);
+}
+
+static void describe_string(const pv_program *program, uint32_t string, pv_buffer *out) {
+    pv_buffer_u32(out, string == PV_NONE);
+    if (string != PV_NONE) pv_buffer_text(out, program->strings[string]);
+}
+
+// A category or label is a position, so its meaning hangs on the whole list.
+static void describe_values(pv_shapes *shapes, const pv_input *input, pv_buffer *out) {
+    pv_buffer_u64(out, input->value_count);
+    for (size_t i = 0; i < input->value_count; i++)
+        pv_buffer_text(out, pv_value_key(input, i, &shapes->arena));
+}
+
+static void describe_input(pv_shapes *shapes, size_t side, uint32_t index, pv_buffer *out) {
+    const pv_input *input = &shapes->space->sides[side].program->inputs[index];
+    pv_buffer_u32(out, shapes->space->sides[side].views[index].cell);
+    pv_buffer_u32(out, input->flags & PV_INPUT_EXACT);
+    if (input->type == PV_INPUT_CATEGORY) describe_values(shapes, input, out);
+}
+
+static void describe_inputs(pv_shapes *shapes, size_t side, uint32_t set, pv_buffer *out) {
+    const pv_set *inputs = &shapes->space->sides[side].program->sets[set];
+    for (size_t i = 0; i < inputs->count; i++)
+        describe_input(shapes, side, (uint32_t)inputs->members[i], out);
+}
+
+uint32_t pv_shape_of_field(pv_shapes *shapes, size_t side, uint32_t table, uint32_t field) {
+    const pv_program *program = shapes->space->sides[side].program;
+    const pv_lookup *lookup = &program->lookups[table];
+    uint32_t ***tables = &shapes->fields[side];
+    if (!*tables) *tables = PV_NEW(&shapes->arena, uint32_t *, program->lookup_count);
+    if (*tables && !(*tables)[table])
+        (*tables)[table] = PV_NEW(&shapes->arena, uint32_t, lookup->field_count);
+    if (shapes->arena.failed) return 0;
+    uint32_t *shape = &(*tables)[table][field];
+    if (*shape) return *shape;
+    const pv_lookup_field *cells = &lookup->fields[field];
+    pv_buffer out = {0};
+    pv_buffer_u32(&out, PV_OP_COUNT + cells->type);
+    for (size_t row = 0; row < lookup->rows; row++) {
+        if (cells->type == PV_TYPE_NUMBER) describe_number(cells->numbers[row], &out);
+        if (cells->type != PV_TYPE_NUMBER) describe_string(program, cells->strings[row], &out);
+    }
+    return *shape = number(shapes, &out);
+}
+
+static void describe_refs(pv_shapes *shapes, size_t side, const pv_node *node, pv_buffer *out) {
+    const pv_program *program = shapes->space->sides[side].program;
+    const uint32_t *refs = node->refs;
+    switch (node->op) {
+    case PV_OP_NUMBER: describe_number(node->number, out); break;
+    case PV_OP_TEXT: describe_string(program, refs[0], out); break;
+    case PV_OP_INPUT:
+    case PV_OP_VECTOR_MIN:
+    case PV_OP_VECTOR_MAX:
+        describe_input(shapes, side, refs[0], out);
+        pv_buffer_u32(out, refs[1]);
+        break;
+    case PV_OP_VECTOR_DISTANCE:
+        describe_input(shapes, side, refs[0], out);
+        describe_input(shapes, side, refs[1], out);
+        break;
+    case PV_OP_ROW_DISTANCE: describe_inputs(shapes, side, refs[0], out); break;
+    case PV_OP_LABEL:
+    case PV_OP_TRUTH:
+        describe_values(shapes, &program->label, out);
+        pv_buffer_u32(out, refs[0]);
+        break;
+    case PV_OP_PROBABILITY: describe_values(shapes, &program->label, out); // fall through
+    case PV_OP_IN_SET:
+        for (size_t i = 0; i < program->sets[refs[0]].count; i++)
+            describe_number(program->sets[refs[0]].members[i], out);
+        break;
+    case PV_OP_MATCHES:
+        pv_buffer_u32(out, program->patterns[refs[0]].ignore_case);
+        pv_buffer_text(out, program->patterns[refs[0]].source);
+        break;
+    case PV_OP_FIELD:
+    case PV_OP_FIND: pv_buffer_u32(out, pv_shape_of_field(shapes, side, refs[0], refs[1])); break;
+    case PV_OP_ANY_ROW:
+        pv_buffer_u32(out, refs[0]);
+        pv_buffer_u64(out, program->lookups[refs[1]].rows);
+        break;
+    default: pv_buffer_u32(out, refs[0]);
+    }
+}
+
+static bool commutes(pv_op op) {
+    return op == PV_OP_AND || op == PV_OP_OR || op == PV_OP_EQUAL || op == PV_OP_UNEQUAL ||
+           op == PV_OP_ADD || op == PV_OP_MULTIPLY || op == PV_OP_TEXT_EQUAL;
+}
+
+uint32_t pv_shape_of_node(pv_shapes *shapes, size_t side, pv_node_id id) {
+    const pv_program *program = shapes->space->sides[side].program;
+    if (!shapes->nodes[side])
+        shapes->nodes[side] = PV_NEW(&shapes->arena, uint32_t, program->node_count);
+    if (id == PV_NONE || shapes->arena.failed) return 0;
+    if (shapes->nodes[side][id]) return shapes->nodes[side][id];
+    const pv_node *node = &program->nodes[id];
+    uint32_t args[3] = {0};
+    for (size_t i = 0; i < pv_ops[node->op].arity; i++)
+        args[i] = pv_shape_of_node(shapes, side, node->args[i]);
+    bool swap = commutes(node->op) && args[0] > args[1];
+    uint32_t head[] = {node->op, args[swap], args[!swap], args[2]};
+    pv_buffer out = {0};
+    pv_buffer_add(&out, head, sizeof head);
+    describe_refs(shapes, side, node, &out);
+    return shapes->nodes[side][id] = number(shapes, &out);
+}
+
+static void describe_keys(pv_shapes *shapes, size_t side, const pv_key *keys, size_t count,
+                          pv_buffer *out) {
+    pv_buffer_u64(out, count);
+    for (size_t i = 0; i < count; i++)
+        pv_buffer_u32(out, pv_shape_of_node(shapes, side, keys[i].node));
+}
+
+static void describe_limit(pv_shapes *shapes, size_t side, const pv_limit *limit, pv_buffer *out) {
+    uint32_t head[] = {limit->relation, pv_shape_of_node(shapes, side, limit->bound),
+                       limit->perturbation.kind, (uint32_t)limit->term_count};
+    pv_buffer_add(out, head, sizeof head);
+    pv_buffer_text(out, pv_text_of(limit->data ? limit->data : ""));
+    for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++) {
+        pv_node_id nodes[] = {term->factor, term->low, term->high, term->given};
+        for (size_t i = 0; i < PV_COUNT(nodes); i++)
+            pv_buffer_u32(out, pv_shape_of_node(shapes, side, nodes[i]));
+        pv_buffer_u32(out, term->measure);
+        pv_buffer_u32(out, term->spread);
+        describe_keys(shapes, side, term->by, term->by_count, out);
+    }
+    if (limit->perturbation.kind == PV_PERTURB_NONE) return;
+    describe_number(limit->perturbation.size, out);
+    describe_inputs(shapes, side, limit->perturbation.inputs, out);
+}
+
+uint32_t pv_shape_of_statement(pv_shapes *shapes, size_t side, const pv_statement *statement) {
+    uint32_t head[] = {PV_NONE, statement->kind,
+                       pv_shape_of_node(shapes, side, statement->condition)};
+    pv_buffer out = {0};
+    pv_buffer_add(&out, head, sizeof head);
+    describe_keys(shapes, side, statement->per, statement->per_count, &out);
+    describe_keys(shapes, side, statement->order, statement->order != NULL, &out);
+    if (statement->limit) describe_limit(shapes, side, statement->limit, &out);
+    return number(shapes, &out);
+}
+
+void pv_shapes_free(pv_shapes *shapes) {
+    pv_names_free(&shapes->known);
+    pv_arena_free(&shapes->arena);
+}

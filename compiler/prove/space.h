@@ -1,0 +1,80 @@
+// The possible rows of one program, or of two, and the real evaluator's answers on one of them.
+#ifndef PV_PROVE_SPACE_H
+#define PV_PROVE_SPACE_H
+
+#include <jansson.h>
+
+#include "runtime/rules/evaluate.h"
+
+// A data column, with the values that every input which reads it accepts.
+typedef struct pv_cell {
+    const pv_input *input; // the first that reads it
+    pv_text key;           // its header, in the form in which headers match
+    pv_input_type type;    // integers count as numbers, and images as vectors
+    double low, high;      // for a category, positions in `values`
+    bool whole, optional;
+    bool exact;      // some input sees its text as written
+    bool listed;     // a list whose items must be among `values`
+    pv_text *values; // folded, unless exact
+    size_t value_count;
+    uint32_t twin; // an earlier cell that reads the same column as another type, or PV_NONE
+} pv_cell;
+
+// What a row holds in a cell.
+typedef struct pv_entry {
+    bool missing;
+    double number; // for a vector, its first number
+    double rest;   // all of a vector's other numbers
+    pv_text text;
+} pv_entry;
+
+typedef struct pv_view {
+    uint32_t cell;
+    int32_t *positions; // for a category, this input's position of each of the cell's values
+    double *numbers;    // these three hold the bound column
+    int32_t codes[2], offsets[3];
+    uint8_t validity;
+    pv_buffer text;
+} pv_view;
+
+typedef struct pv_side {
+    const pv_program *program;
+    pv_masker *masker;
+    pv_evaluator *evaluator;
+    pv_view *views; // by input
+    pv_column *columns;
+    size_t words;    // in a mask
+    uint32_t *masks; // of the row, then of its blanked copy
+} pv_side;
+
+// Starts as {0}.
+typedef struct pv_space {
+    pv_arena arena;
+    pv_side sides[2];
+    size_t side_count;
+    pv_cell *cells;
+    size_t cell_count;
+    pv_entry *row;
+    uint32_t blank; // the cell that the row's copy lacks, or PV_NONE
+    bool failed;    // memory ran out
+} pv_space;
+
+// Borrows the rules. The row starts plain. Free it whatever comes back.
+pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t count, pv_error *err);
+void pv_space_free(pv_space *space);
+
+// The simplest value of a cell.
+pv_entry pv_cell_plain(const pv_cell *cell);
+
+// Runs the rules on the row as row 0, and on its blanked copy as row 1. False if either is bad.
+bool pv_space_replay(pv_space *space);
+
+// The row as a side's input names to values, added to `object`, which it returns.
+json_t *pv_space_example(const pv_space *space, size_t side, bool blanked, json_t *object);
+
+// A label, category value or list item in the form in which it is compared. It lives in `arena`.
+pv_text pv_value_key(const pv_input *input, size_t position, pv_arena *arena);
+// For each of `from`'s values, its position among `to`'s, or -1. NULL when memory runs out.
+int32_t *pv_match_values(const pv_input *from, const pv_input *to, pv_arena *arena);
+
+#endif
