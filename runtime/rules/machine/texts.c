@@ -64,14 +64,14 @@ PV_SHARED bool pv_is_listed(pv_scratch *self, uint32_t input, pv_text item) {
     return values != PV_NONE && pv_index_find(self->plan, values, pv_normal_form(self, item, true));
 }
 
-// The cell, or an unknown if it is missing. An empty list or exact text is missing only where the
-// input is optional.
+// The cell, or an unknown if it is missing. A null is the empty list, and for exact text it is
+// missing only where the input is optional.
 PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, pv_text cell) {
     const pv_input *input = &self->plan->inputs[which];
     bool optional = input->flags & PV_INPUT_OPTIONAL;
     if (input->flags & PV_INPUT_EXACT) return cell.data ? cell : (pv_text){optional ? NULL : "", 0};
     cell = cell.data ? pv_unicode_trim(cell) : (pv_text){"", 0};
-    if (input->type == PV_INPUT_LIST && !cell.size && !optional) return cell;
+    if (input->type == PV_INPUT_LIST && !cell.size) return cell;
     return pv_is_missing_marker(cell) && !pv_is_listed(self, which, cell) ? unknown_text : cell;
 }
 
