@@ -184,14 +184,21 @@ static void emit_check(pv_emitter *self, size_t which) {
                  pv_input_code_count(input));
         return;
     }
+    if (input->type != PV_INPUT_NUMBER)
+        pv_emitf(self, "        wrong |= pv_has_fraction(x%zu);\n", which);
+    if (isinf(input->low) && isinf(input->high)) {
+        pv_emitf(self,
+                 optional ? "        wrong |= fabs(x%zu) > DBL_MAX;\n"
+                          : "        wrong |= !(fabs(x%zu) <= DBL_MAX);\n",
+                 which);
+        return;
+    }
     pv_emitf(self, "        wrong |= %s(x%zu, ", optional ? "pv_is_outside" : "!pv_is_within",
              which);
     pv_emit_number(self, pv_max(input->low, -DBL_MAX));
     pv_emitf(self, ", ");
     pv_emit_number(self, pv_min(input->high, DBL_MAX));
     pv_emitf(self, ");\n");
-    if (input->type != PV_INPUT_NUMBER)
-        pv_emitf(self, "        wrong |= pv_has_fraction(x%zu);\n", which);
 }
 
 // Sets `loaded` for each input that the loop reads. Returns whether it checks all that need it.

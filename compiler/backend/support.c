@@ -9,6 +9,7 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, LAST } need;
 // In the order that they must appear. build.mk lists them too.
 #define SUPPORT_FILES(X)                                                                           \
     X(status_h, ALWAYS, "runtime/include/proviso/status.h")                                        \
+    X(outcome_h, ALWAYS, "runtime/include/proviso/outcome.h")                                      \
     X(column_h, ALWAYS, "runtime/include/proviso/column.h")                                        \
     X(rules_h, ALWAYS, "runtime/include/proviso/rules.h")                                          \
     X(calendar_h, ALWAYS, "runtime/base/calendar.h")                                               \

@@ -74,6 +74,19 @@ static uint32_t coded_input(const pv_planner *self, const pv_step *step) {
     return input;
 }
 
+// In every row that is not bad.
+static bool is_known(const pv_planner *self, uint32_t id) {
+    const pv_step *step = &self->plan->steps.at[id];
+    if (step->op == PV_OP_NUMBER) return !isnan(step->number);
+    return step->op == PV_OP_INPUT && !(self->plan->inputs[step->ref].flags & PV_INPUT_OPTIONAL);
+}
+
+// With the arguments swapped.
+static const uint32_t opposites[] = {[PV_OP_LESS] = PV_OP_AT_MOST,
+                                     [PV_OP_AT_MOST] = PV_OP_LESS,
+                                     [PV_OP_EQUAL] = PV_OP_UNEQUAL,
+                                     [PV_OP_UNEQUAL] = PV_OP_EQUAL};
+
 // A simpler step that means the same, or PV_NONE.
 static uint32_t simplify(pv_planner *self, pv_step *step) {
     uint32_t a = step->args[0], b = step->args[1];
@@ -82,8 +95,14 @@ static uint32_t simplify(pv_planner *self, pv_step *step) {
         return a == PV_STEP_NEVER                          ? step->args[2]
                : a == PV_STEP_ALWAYS || b == step->args[2] ? b
                                                            : PV_NONE;
-    if (step->op == PV_OP_NOT && self->plan->steps.at[a].op == PV_OP_NOT)
-        return self->plan->steps.at[a].args[0];
+    if (step->op == PV_OP_NOT) {
+        pv_step inner = self->plan->steps.at[a];
+        if (inner.op == PV_OP_NOT) return inner.args[0];
+        if (pv_is_comparison(inner.op) && is_known(self, inner.args[0]) &&
+            is_known(self, inner.args[1]))
+            return pv_plan_step(
+                self, (pv_step){opposites[inner.op], .args = {inner.args[1], inner.args[0]}});
+    }
     if (step->op == PV_OP_AND || step->op == PV_OP_OR) {
         step->args[0] = a < b ? a : b;
         step->args[1] = a < b ? b : a;
