@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cli/show.h"
+#include "cli/expectations.h"
 #include "runtime/data/scores.h"
 #include "runtime/decide/predictions.h"
 
@@ -17,6 +17,7 @@ pv_status cli_decider_of_model(cli_call *call, const char *path, pv_decider *out
     const char *other = cli_text(call, "--rules");
     PV_TRY(read_batch_options(call, out, err));
     PV_TRY(cli_read_model(call, path, &out->model, err));
+    cli_warn_of_unmet_model(call, out->model);
     if (other)
         PV_TRY(cli_open_rules(call, other, &out->rules, err));
     else

@@ -1,5 +1,5 @@
 #include "cli/decider.h"
-#include "cli/show.h"
+#include "cli/expectations.h"
 #include "runtime/decide/evaluation.h"
 
 // A wider matrix than this does not fit a terminal.
@@ -97,6 +97,8 @@ static pv_status tell(cli_call *call, const pv_decider *decider, pv_evaluation *
     call->unmet |= evaluation->breaches || !evaluation->expectations_met;
     if (call->json) return cli_print_json(pv_evaluation_json(decider, evaluation), err);
     PV_TRY(print_results(decider->model, evaluation, err));
+    if (json_array_size(evaluation->expectations)) putchar('\n');
+    PV_TRY(cli_expectations_print(evaluation->expectations, stdout, err));
     if (!evaluation->confusion) return PV_OK;
     putchar('\n');
     if (pv_label_count(program) <= MOST_MATRIX_LABELS)

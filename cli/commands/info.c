@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "cli/expectations.h"
 #include "cli/open.h"
 #include "cli/show.h"
 #include "runtime/base/json.h"
@@ -58,7 +59,7 @@ static void print_file(const pv_source_file *file) {
     if (file->content.size && file->content.data[file->content.size - 1] != '\n') putchar('\n');
 }
 
-static void print_info(const pv_program *program, const json_t *info) {
+static pv_status print_info(const pv_program *program, const json_t *info, pv_error *err) {
     printf("Fingerprint: %s\n", json_string_value(json_object_get(info, "fingerprint")));
     printf("Label column: %s\n", cli_json_text(json_object_get(info, "label_column")).text);
     print_named_list("Labels", json_object_get(info, "labels"));
@@ -70,7 +71,9 @@ static void print_info(const pv_program *program, const json_t *info) {
     print_named_list("Set", json_object_get(info, "settings"));
     printf("Rules: %s\n", pv_show_count(program->rule_count).text);
     if (json_object_get(info, "training")) print_training(json_object_get(info, "training"));
+    PV_TRY(cli_expectations_print(json_object_get(json_object_get(info, "training"), "expectations"), stdout, err));
     for (size_t i = 0; i < program->sources.file_count; i++) print_file(&program->sources.files[i]);
+    return PV_OK;
 }
 
 static pv_status run(cli_call *call, pv_error *err) {
@@ -85,7 +88,7 @@ static pv_status run(cli_call *call, pv_error *err) {
     if (call->json || !info) {
         status = cli_print_json(info, err);
     } else {
-        print_info(program, info);
+        status = print_info(program, info, err);
         json_decref(info);
     }
     pv_program_free(program);

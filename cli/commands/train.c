@@ -1,4 +1,5 @@
 #include "cli/compare.h"
+#include "cli/expectations.h"
 #include "cli/open.h"
 #include "cli/show.h"
 #include "cli/training.h"
@@ -59,6 +60,7 @@ static pv_status summarise(const cli_call *call, const pv_trained *trained, pv_e
             json_number_value(json_object_get(record, "objective")),
             pv_show_counted(count_at(record, "iterations"), "iteration").text,
             100 - 100.0 * (double)count_at(record, "errors") / (double)rows);
+    PV_TRY(cli_expectations_account(record, err));
     if (cli_flag(call, "-o")) cli_say(call, "Wrote %s.", cli_text(call, "-o"));
     return PV_OK;
 }

@@ -3,6 +3,7 @@
 #include "runtime/base/json.h"
 #include "runtime/decide/blame.h"
 #include "runtime/decide/verify.h"
+#include "runtime/expect/judge.h"
 
 typedef struct tally {
     pv_blame blame;
@@ -17,6 +18,10 @@ typedef struct judge {
     size_t sides; // of the confusion matrix, or 0
     tally *tallies;
     size_t tally_count;
+    pv_source *source;
+    const pv_job *job;
+    pv_evaluation *evaluation;
+    double delta;
 } judge;
 
 static pv_status count_breaches(const judge *self, pv_blame *blame, const pv_decisions *tile,
@@ -57,8 +62,28 @@ static pv_status count_batch_breach(void *context, uint32_t rule, size_t row, co
     return PV_OK;
 }
 
+static bool has_expectations(const judge *self) {
+    return self->decider->model && pv_program_has_expectations(self->program);
+}
+
+static pv_status judge_expectations(const judge *self, const pv_decisions *all, pv_error *err) {
+    pv_evaluation *evaluation = self->evaluation;
+    int32_t *truth = PV_NEW(&evaluation->arena, int32_t, all->count);
+    if (!truth) return pv_fail_memory(err);
+    const pv_column *recorded = &all->table->columns[self->truth_field];
+    for (size_t row = 0; row < all->count; row++)
+        truth[row] = all->bad[row] ? PV_BAD_ROW : pv_outcome_at(self->program, recorded, row);
+    pv_labelled data = {pv_source_name(self->source), all->table, all->binding, truth};
+    json_decref(evaluation->expectations);
+    return pv_expectations_judge(self->decider->rules, self->decider->model, &data,
+                                 pv_source_options(self->source), self->delta, self->job,
+                                 &evaluation->expectations, &evaluation->expectations_met, err);
+}
+
 static pv_status judge_whole(void *context, const pv_decisions *all, pv_error *err) {
     const judge *self = context;
+    if (has_expectations(self)) PV_TRY(judge_expectations(self, all, err));
+    if (!pv_program_has_batch_rules(self->program)) return PV_OK;
     pv_batch batch = {self->decider->rules, all->table, self->decider->batch_size};
     PV_TRY(pv_batch_check(&batch, all->labels, count_batch_breach, self->tallies->by_rule, err));
     return pv_batch_check(&batch, all->preferred, count_batch_breach,
@@ -83,12 +108,10 @@ static void add_up(const judge *self, pv_evaluation *total) {
     }
 }
 
-static pv_status evaluate(judge *self, pv_source *source, pv_fields *fields, const pv_job *job,
-                          pv_evaluation *evaluation, pv_error *err) {
+static pv_status evaluate(judge *self, pv_fields *fields, pv_error *err) {
+    pv_evaluation *evaluation = self->evaluation;
     const pv_program *program = self->program;
     pv_arena *arena = &evaluation->arena;
-    if (pv_program_has_expectations(program))
-        return pv_fail(err, PV_ERROR_USAGE, "judging `expect` is not supported yet");
     if (pv_label_count(program) <= PV_MOST_CONFUSED_LABELS)
         self->sides = pv_label_count(program) + 1;
     self->tallies = PV_NEW(arena, tally, self->tally_count);
@@ -101,23 +124,36 @@ static pv_status evaluate(judge *self, pv_source *source, pv_fields *fields, con
     if (arena->failed || !evaluation->expectations) return pv_fail_memory(err);
     self->truth_field = pv_outcome_add_field(fields, program, program->label.header, 0);
     pv_sink sink = {PV_WANT_PREFERRED, judge_tile, NULL, judge_whole, self};
-    PV_TRY(pv_decide(self->decider, source, fields, &sink, job, &evaluation->decisions, err));
+    if (has_expectations(self)) sink.wants |= PV_WANT_WHOLE;
+    PV_TRY(pv_decide(self->decider, self->source, fields, &sink, self->job, &evaluation->decisions,
+                     err));
     add_up(self, evaluation);
     return PV_OK;
 }
 
-pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
-                            pv_evaluation *evaluation, pv_error *err) {
+pv_status pv_evaluation_bound(const pv_decider *decider, pv_source *source, double delta,
+                              const pv_job *job, pv_evaluation *evaluation, pv_error *err) {
     judge self = {.decider = decider,
                   .program = pv_rules_program(decider->rules),
-                  .tally_count = pv_pool_size(job->pool)};
-    pv_fields fields = pv_decide_fields(self.program);
+                  .tally_count = pv_pool_size(job->pool),
+                  .source = source,
+                  .job = job,
+                  .evaluation = evaluation,
+                  .delta = delta};
+    pv_fields fields = {0};
+    pv_fields_add_inputs(&fields, self.program->inputs, self.program->input_count,
+                         has_expectations(&self) ? 0 : PV_FIELD_SKIP);
     *evaluation = (pv_evaluation){.expectations_met = true};
-    pv_status status = evaluate(&self, source, &fields, job, evaluation, err);
+    pv_status status = evaluate(&self, &fields, err);
     for (size_t i = 0; self.tallies && i < self.tally_count; i++)
         pv_blame_free(&self.tallies[i].blame);
     pv_fields_free(&fields);
     return status;
+}
+
+pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
+                            pv_evaluation *evaluation, pv_error *err) {
+    return pv_evaluation_bound(decider, source, 0, job, evaluation, err);
 }
 
 static json_t *confusion_json(const uint64_t *confusion, size_t labels) {

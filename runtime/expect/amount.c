@@ -53,7 +53,7 @@ static bool sort_rows(pv_amount *amount, unsigned reads, pv_names *kinds, pv_are
         amount->kinds[row] = (uint32_t)kind;
     }
     amount->kind_count = kinds->count;
-    amount->leaves = PV_NEW(arena, double, kinds->count * size);
+    amount->leaves = PV_NEW(arena, double, kinds->count *size);
     for (size_t kind = 0; amount->leaves && kind < kinds->count; kind++)
         memcpy(amount->leaves + kind * size, kinds->items[kind].data, size * sizeof *leaves);
     return !arena->failed;
@@ -61,7 +61,8 @@ static bool sort_rows(pv_amount *amount, unsigned reads, pv_names *kinds, pv_are
 
 pv_status pv_amount_prepare(const pv_program *program, const pv_term *term, const pv_sample *sample,
                             pv_arena *arena, pv_amount *out, pv_error *err) {
-    pv_node_id roots[] = {term->low, term->high, term->given == PV_NONE ? PV_NODE_TRUE : term->given};
+    pv_node_id roots[] = {term->low, term->high,
+                          term->given == PV_NONE ? PV_NODE_TRUE : term->given};
     uint32_t slots[PV_COUNT(roots)];
     pv_tape tape;
     PV_TRY(pv_tape_record(program, roots, PV_COUNT(roots), arena, &tape, slots, err));
@@ -86,7 +87,8 @@ pv_status pv_amount_prepare(const pv_program *program, const pv_term *term, cons
 }
 
 static const double *leaves_of(const pv_amount *amount, size_t row, size_t choice) {
-    return amount->leaves + (amount->kinds[row] * amount->choices + choice) * amount->tape.leaf_count;
+    return amount->leaves +
+           (amount->kinds[row] * amount->choices + choice) * amount->tape.leaf_count;
 }
 
 pv_addend pv_amount_exact(const pv_amount *amount, size_t row, pv_side side,

@@ -11,8 +11,8 @@ pv_answer *pv_answer_new(size_t labels, size_t scratch, pv_arena *arena) {
     pv_answer *answer = pv_arena_alloc(arena, 1, sizeof *answer + 256);
     double *numbers = PV_NEW(arena, double, 8 * (labels + 1) + scratch + 32);
     if (arena->failed) return NULL;
-    double **arrays[] = {&answer->choice,     &answer->own.logs,  &answer->own.probabilities,
-                         &answer->clean.logs, &answer->rivals,    &answer->clean.probabilities,
+    double **arrays[] = {&answer->choice,     &answer->own.logs,       &answer->own.probabilities,
+                         &answer->clean.logs, &answer->rivals,         &answer->clean.probabilities,
                          &answer->by_choice,  &answer->by_probability, &answer->scratch};
     for (size_t i = 0; i < PV_COUNT(arrays); i++) *arrays[i] = numbers + i * (labels + 1);
     answer->labels = labels;
@@ -100,7 +100,8 @@ void pv_answer_read(pv_answer *answer, unsigned needs, double sharpness, pv_scor
     if (needs & PV_NEEDS_PROBABILITIES) {
         read_softmax(row, labels, answer->label, &answer->own);
         if (!allows_truth(answer, row)) answer->truth = PV_NO_LABEL;
-        answer->loss = 0 - (answer->truth < 0 ? LEAST_LOG : floored(answer, answer->own.logs[truth]));
+        answer->loss =
+            0 - (answer->truth < 0 ? LEAST_LOG : floored(answer, answer->own.logs[truth]));
     }
     if (needs & PV_NEEDS_HINGE) read_hinge(answer, row);
     if (needs & PV_NEEDS_SHIFT) read_shift(answer, clean);
@@ -131,7 +132,8 @@ static void through_shift(const pv_answer *answer, double *slopes, double *clean
         if (answer->own.logs[k] > -INFINITY)
             slopes[k] += answer->by_shift * (shared * after[k] - before[k]);
         if (clean_slopes)
-            clean_slopes[k] += answer->by_shift * before[k] * (log_ratio(answer, k) - answer->shift);
+            clean_slopes[k] +=
+                answer->by_shift * before[k] * (log_ratio(answer, k) - answer->shift);
     }
 }
 

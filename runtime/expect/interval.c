@@ -25,7 +25,8 @@ static draws draws_of(const pv_study *study, size_t cell) {
     }
     found.mean = tally->sum / rows;
     found.clipped_mean = tally->clipped_sum / rows;
-    double spread = fmax(tally->clipped_squares / rows - found.clipped_mean * found.clipped_mean, 0);
+    double spread =
+        fmax(tally->clipped_squares / rows - found.clipped_mean * found.clipped_mean, 0);
     found.variance = spread * found.count / fmax(found.count - 1, 1);
     return found;
 }
@@ -61,10 +62,12 @@ static pv_interval span_interval(const pv_study *study, const pv_span *span, dou
         bottom = (pv_interval){fmin(bottom.lower, own.lower), fmin(bottom.upper, own.upper)};
     }
     switch (span->aggregate->amount.term->spread) {
-    case PV_SPREAD_GAP: return (pv_interval){fmax(top.lower - bottom.upper, 0), top.upper - bottom.lower};
+    case PV_SPREAD_GAP:
+        return (pv_interval){fmax(top.lower - bottom.upper, 0), top.upper - bottom.lower};
     case PV_SPREAD_RATIO:
         if (bottom.lower < 0) return (pv_interval){-INFINITY, INFINITY};
-        return (pv_interval){pv_span_value(span, top.upper, bottom.lower), fmin(bottom.upper / top.lower, 1)};
+        return (pv_interval){pv_span_value(span, top.upper, bottom.lower),
+                             fmin(bottom.upper / top.lower, 1)};
     default: return top;
     }
 }
@@ -101,18 +104,21 @@ static double least_ratio(reach top, reach bottom) {
     double low = 0, high = 1;
     for (int i = 0; i < 60; i++) {
         double ratio = (low + high) / 2;
-        *(bottom.value - ratio * top.value >= hypot(bottom.down, ratio * top.up) ? &low : &high) = ratio;
+        *(bottom.value - ratio * top.value >= hypot(bottom.down, ratio * top.up) ? &low : &high) =
+            ratio;
     }
     return low;
 }
 
 // A gap is within a limit only if every pair is, so each pair may be tested at the whole of delta.
-static double spread_bound(const pv_study *study, const pv_span *span, double delta, double growth) {
+static double spread_bound(const pv_study *study, const pv_span *span, double delta,
+                           double growth) {
     bool is_gap = span->aggregate->amount.term->spread == PV_SPREAD_GAP;
     reach groups[MOST_PAIRED], top = {-INFINITY, 0, 0}, bottom = {INFINITY, 0, 0};
     size_t count = 0;
     for (size_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
-        reach own = cell_reach(study, cell, span->cell_count > MOST_PAIRED ? delta / 2 : delta, growth);
+        reach own =
+            cell_reach(study, cell, span->cell_count > MOST_PAIRED ? delta / 2 : delta, growth);
         if (isnan(own.value)) return is_gap ? INFINITY : 0; // Nothing is known of this group.
         if (count < MOST_PAIRED) groups[count++] = own;
         top.value = fmax(top.value, own.value + own.up);
@@ -138,12 +144,13 @@ double pv_check_bound(const pv_study *study, const pv_check *check, double delta
             continue;
         }
         reach own = cell_reach(study, span->first_cell, share, growth);
-        sum += span->factor * (check->sign * span->factor > 0 ? own.value + own.up : own.value - own.down);
+        sum += span->factor *
+               (check->sign * span->factor > 0 ? own.value + own.up : own.value - own.down);
     }
     return sum;
 }
 
-static double cell_error(const pv_study *study, size_t cell) {
+double pv_cell_error(const pv_study *study, size_t cell) {
     const pv_term *term = pv_cell_term(&study->cells[cell]);
     draws own = draws_of(study, cell);
     if (term->measure == PV_MEASURE_WORST) return 0.1 * fabs(study->tallies[cell].most);
@@ -158,8 +165,8 @@ double pv_check_error(const pv_study *study, const pv_check *check) {
         pv_ends ends = pv_span_ends(study, span);
         if (ends.top == PV_NONE) return NAN;
         pv_spread spread = span->aggregate->amount.term->spread;
-        double error = cell_error(study, ends.top), top = fabs(pv_cell_value(study, ends.top));
-        if (spread != PV_SPREAD_NONE) error = hypot(error, cell_error(study, ends.bottom));
+        double error = pv_cell_error(study, ends.top), top = fabs(pv_cell_value(study, ends.top));
+        if (spread != PV_SPREAD_NONE) error = hypot(error, pv_cell_error(study, ends.bottom));
         if (spread == PV_SPREAD_RATIO) error /= fmax(top, error);
         sum = hypot(sum, span->factor * error);
     }

@@ -19,7 +19,8 @@ pv_interval pv_check_interval(const pv_study *study, const pv_check *check, doub
 // its value.
 double pv_check_bound(const pv_study *study, const pv_check *check, double delta, double growth);
 
-// Roughly the standard error of the check's value.
+// Roughly the standard error of a value.
+double pv_cell_error(const pv_study *study, size_t cell);
 double pv_check_error(const pv_study *study, const pv_check *check);
 
 #endif

@@ -31,6 +31,7 @@ static json_t *end_json(const pv_study *study, size_t number) {
     out = pv_json_set(out, "group", pv_json_string(pv_buffer_string(&name)));
     pv_buffer_free(&name);
     out = pv_json_set(out, "value", pv_json_number(pv_cell_value(study, number)));
+    out = pv_json_set(out, "share", json_boolean(term->measure == PV_MEASURE_SHARE));
     return pv_json_set(out, "rows", pv_json_count((uint64_t)study->tallies[number].lines));
 }
 
@@ -69,7 +70,8 @@ json_t *pv_check_json(const pv_study *study, const pv_check *check) {
     out = pv_json_set(out, "share", json_boolean(pv_check_is_share(check)));
     out = pv_json_set(out, "rows", pv_json_count((uint64_t)counted.lines));
     out = pv_json_set(out, "rows_unknown", pv_json_count(counted.unknown));
-    out = pv_json_set(out, "under", string_or_null(perturbations[statement->limit->perturbation.kind]));
+    out = pv_json_set(out, "under",
+                      string_or_null(perturbations[statement->limit->perturbation.kind]));
     out = pv_json_set(out, "on", string_or_null(statement->limit->data));
     return add_details(out, study, check);
 }
@@ -88,13 +90,16 @@ void pv_study_warn_of_unknowns(const pv_study *study) {
     }
 }
 
-static json_t *add_interval(json_t *out, const pv_study *study, const pv_check *check, double delta) {
+static json_t *add_interval(json_t *out, const pv_study *study, const pv_check *check,
+                            double delta) {
     pv_interval found = pv_check_interval(study, check, delta);
     bool low = pv_check_admits(check, found.lower), high = pv_check_admits(check, found.upper);
     bool crosses = check->statement->limit->relation == PV_EXACTLY && found.lower <= check->bound &&
                    check->bound <= found.upper;
     bool measured = !isnan(pv_check_value(study, check));
-    json_t *met = low && high ? json_true() : measured && (low || high || crosses) ? json_null() : json_false();
+    json_t *met = low && high                            ? json_true()
+                  : measured && (low || high || crosses) ? json_null()
+                                                         : json_false();
     double clip = NAN;
     bool assumed = false;
     for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
@@ -115,9 +120,11 @@ static pv_status judge(pv_study *study, const pv_model *model, double delta, jso
     PV_TRY(pv_study_measure(study, model->learner, model->weights, err));
     pv_study_warn_of_unknowns(study);
     *out = json_array();
-    for (const pv_check *check = study->checks; check < study->checks + study->check_count; check++) {
+    for (const pv_check *check = study->checks; check < study->checks + study->check_count;
+         check++) {
         json_t *entry = pv_check_json(study, check);
-        if (delta > 0) entry = add_interval(entry, study, check, delta / (double)study->check_count);
+        if (delta > 0)
+            entry = add_interval(entry, study, check, delta / (double)study->check_count);
         *met &= json_is_true(json_object_get(entry, "met"));
         *out = pv_json_append(*out, entry);
     }

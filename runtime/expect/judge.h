@@ -11,7 +11,7 @@
 //   share                       whether to write the figures as percentages
 //   rows, rows_unknown          those that were counted, and those left out for an unknown
 //   under, on                   "attack", "noise", "swap" or null; and the other file, or null
-//   highest, lowest             for a gap or ratio: the `group`, `value` and `rows` of each end
+//   highest, lowest             for a gap or ratio: each end's `group`, `value`, `share` and `rows`
 //   worst_row                   for `worst`, from 1
 // With a `delta` above 0, all the true values lie between `lower` and `upper` with probability
 // 1 - delta, an end being null where nothing bounds it. `met` is then true only if the whole

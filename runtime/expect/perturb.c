@@ -53,7 +53,8 @@ static pv_status watch_rules(pv_perturber *self, pv_arena *arena, pv_error *err)
             return pv_fail_memory(err);
     }
     for (size_t i = 0; i < self->block_count; i++)
-        if (read[self->blocks[i].field]) return pv_masker_new(self->study->rules, &self->masker, err);
+        if (read[self->blocks[i].field])
+            return pv_masker_new(self->study->rules, &self->masker, err);
     return PV_OK;
 }
 
@@ -72,9 +73,9 @@ static void make_room(pv_perturber *self, size_t rows, pv_pool *pool, pv_arena *
     self->numbers = PV_NEW(arena, double, rows * self->width);
     self->scores = PV_NEW(arena, double, rows * study->labels);
     self->slopes = PV_NEW(arena, double, study->labels);
-    self->dense = PV_NEW(arena, float, rows * dense);
+    self->dense = PV_NEW(arena, float, rows *dense);
     self->floats = PV_NEW(arena, float, rows * study->labels);
-    self->gradient = PV_NEW(arena, float, rows * dense);
+    self->gradient = PV_NEW(arena, float, rows *dense);
     self->worst = PV_NEW(arena, harm, rows);
     self->randoms = PV_NEW(arena, pv_random, rows);
 }
@@ -117,9 +118,12 @@ static void load_row(pv_perturber *self, size_t place, uint64_t seed) {
     const pv_sample *sample = self->sample;
     size_t row = self->rows[place], dense = self->study->encoding->shape.dense;
     size_t words = self->study->words;
-    double reach = sample->perturbation.kind == PV_PERTURB_ATTACK ? sample->perturbation.size : INFINITY;
-    memcpy(self->dense + place * dense, sample->features.dense + row * dense, dense * sizeof(float));
-    memcpy(self->masks + place * words, sample->base->masks + row * words, words * sizeof(uint32_t));
+    double reach =
+        sample->perturbation.kind == PV_PERTURB_ATTACK ? sample->perturbation.size : INFINITY;
+    memcpy(self->dense + place * dense, sample->features.dense + row * dense,
+           dense * sizeof(float));
+    memcpy(self->masks + place * words, sample->base->masks + row * words,
+           words * sizeof(uint32_t));
     self->randoms[place].state = pv_random_bits(&(pv_random){(seed << 32) + sample->lines[row]});
     for (const block *own = self->blocks; own < self->blocks + self->block_count; own++) {
         pv_column column = sample->table.columns[own->field];
@@ -180,7 +184,8 @@ static void score_linear(const pv_perturber *self, size_t place, double *scores)
         for (size_t k = 0; k < labels; k++) scores[k] += dense[i] * matrix[i * labels + k];
     for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++) {
         const double *weights = matrix + (shape->dense + features->indexes[at]) * labels;
-        for (size_t k = 0; k < labels; k++) scores[k] += pv_features_value(features, at) * weights[k];
+        for (size_t k = 0; k < labels; k++)
+            scores[k] += pv_features_value(features, at) * weights[k];
     }
 }
 
@@ -229,7 +234,8 @@ static double weigh(const pv_perturber *self, size_t place, const double *clean,
         const pv_cell *cell = &study->cells[pv_cell_of(sample->aggregates[i], row)];
         pv_addend own = pv_amount_smooth(amount, row, cell->side, self->answer);
         total += cell->push.sum * own.sum + cell->push.rows * own.rows;
-        if (sharpness != PV_EXACT) pv_amount_pull(amount, row, cell->side, cell->push, self->answer);
+        if (sharpness != PV_EXACT)
+            pv_amount_pull(amount, row, cell->side, cell->push, self->answer);
     }
     return total;
 }
@@ -280,7 +286,8 @@ static void climb(pv_perturber *self, double stride) {
             double *numbers = self->numbers + at;
             for (size_t i = 0; own->feature && i < width; i++) {
                 float slope = slopes[own->feature->first + i];
-                numbers[i] = clamp(numbers[i] + stride * ((slope > 0) - (slope < 0)), lows[i], highs[i]);
+                numbers[i] =
+                    clamp(numbers[i] + stride * ((slope > 0) - (slope < 0)), lows[i], highs[i]);
             }
             for (size_t i = 0; !own->feature && i < width; i++)
                 numbers[i] = pv_random_below(&self->randoms[place], 2) ? lows[i] : highs[i];
@@ -323,7 +330,8 @@ static pv_status move(pv_perturber *self, const double *clean, pv_effort effort,
         }
         if (effort.tries) look(self, clean, dense, masks);
     }
-    for (size_t place = 0; !effort.tries && place < count; place++) keep_row(self, place, dense, masks);
+    for (size_t place = 0; !effort.tries && place < count; place++)
+        keep_row(self, place, dense, masks);
     return PV_OK;
 }
 
@@ -340,7 +348,8 @@ pv_status pv_perturber_run(pv_perturber *self, const pv_minibatch *rows, const d
             self->tile.columns[own->field].values = own->column;
         }
     }
-    pv_status status = arena.failed ? pv_fail_memory(err) : move(self, clean, effort, dense, masks, err);
+    pv_status status =
+        arena.failed ? pv_fail_memory(err) : move(self, clean, effort, dense, masks, err);
     pv_arena_free(&arena);
     return status;
 }

@@ -73,7 +73,7 @@ static pv_status encode_rows(const pv_sampler *sampler, pv_sample *sample, pv_er
 static pv_status make_room(const pv_sampler *sampler, pv_sample *sample, pv_error *err) {
     size_t labels = sampler->encoding->shape.labels;
     sample->masks = PV_NEW(sampler->arena, uint32_t, sample->rows * pv_mask_words(labels));
-    sample->scores = PV_NEW(sampler->arena, double, sample->rows * labels);
+    sample->scores = PV_NEW(sampler->arena, double, sample->rows *labels);
     sample->end = sample->rows;
     return sampler->arena->failed ? pv_fail_memory(err) : PV_OK;
 }

@@ -31,7 +31,8 @@ static void score_tile(void *context, size_t task, size_t number) {
     worker *own = &self->workers[number];
     size_t first = self->first + task * TILE_ROWS;
     size_t count = sample->end - first < TILE_ROWS ? sample->end - first : TILE_ROWS;
-    pv_features tile = pv_features_slice(&sample->features, study->encoding->shape.dense, first, count);
+    pv_features tile =
+        pv_features_slice(&sample->features, study->encoding->shape.dense, first, count);
     if (own->perturber) {
         pv_minibatch rows = {.count = count, .first = first};
         if (pv_perturber_run(own->perturber, &rows, sample->base->scores + first * study->labels,
@@ -72,11 +73,13 @@ static pv_status score_waves(scoring *self, pv_arena *arena, pv_error *err) {
     pv_target target;
     PV_TRY(find_target(self, arena, &target, err));
     for (worker *own = self->workers; own < self->workers + workers; own++) {
-        own->scratch = pv_arena_alloc(arena, 1, self->learner->scratch_size(self->weights, TILE_ROWS) + 256);
+        own->scratch =
+            pv_arena_alloc(arena, 1, self->learner->scratch_size(self->weights, TILE_ROWS) + 256);
         own->scores = PV_NEW(arena, float, TILE_ROWS * study->labels + PV_SCORE_SLACK);
         if (!pv_sample_moves(sample)) continue;
         own->dense = PV_NEW(arena, float, TILE_ROWS * study->encoding->shape.dense);
-        PV_TRY(pv_perturber_new(study, sample, target, TILE_ROWS, NULL, arena, &own->perturber, err));
+        PV_TRY(
+            pv_perturber_new(study, sample, target, TILE_ROWS, NULL, arena, &own->perturber, err));
     }
     if (arena->failed) return pv_fail_memory(err);
     bool attacks = sample->perturbation.kind == PV_PERTURB_ATTACK;
@@ -89,7 +92,8 @@ static pv_status score_waves(scoring *self, pv_arena *arena, pv_error *err) {
                                    pv_show_counted(sample->end - sample->first, "row").text));
         pv_pool_run(pv_study_pool(study), tiles < wave ? tiles : wave, score_tile, self);
         for (const worker *own = self->workers; own < self->workers + workers; own++)
-            if (own->error.status != PV_OK) return pv_fail(err, own->error.status, "%s", own->error.message);
+            if (own->error.status != PV_OK)
+                return pv_fail(err, own->error.status, "%s", own->error.message);
     }
     return PV_OK;
 }
@@ -100,7 +104,8 @@ pv_status pv_sample_score(pv_study *study, pv_sample *sample, const pv_learner *
     size_t workers = pv_pool_size(pv_study_pool(study));
     scoring self = {study, sample, learner, weights, effort, PV_NEW(&arena, worker, workers), 0};
     pv_status status = self.workers ? score_waves(&self, &arena, err) : pv_fail_memory(err);
-    for (size_t i = 0; self.workers && i < workers; i++) pv_perturber_release(self.workers[i].perturber);
+    for (size_t i = 0; self.workers && i < workers; i++)
+        pv_perturber_release(self.workers[i].perturber);
     pv_arena_free(&arena);
     return status;
 }
@@ -109,17 +114,20 @@ pv_status pv_sample_score(pv_study *study, pv_sample *sample, const pv_learner *
 static void aim_span(pv_study *study, const pv_check *check, const pv_span *span) {
     const pv_term *term = span->aggregate->amount.term;
     pv_ends ends = pv_span_ends(study, span);
-    double middle = ends.top == PV_NONE ? 0 : (pv_cell_value(study, ends.top) + pv_cell_value(study, ends.bottom)) / 2;
-    bool given_moves = term->given != PV_NONE && !pv_term_is_total(term) &&
-                       (study->program->nodes[term->given].reads & (PV_READS_LABEL | PV_READS_MODEL));
+    double middle = ends.top == PV_NONE
+                        ? 0
+                        : (pv_cell_value(study, ends.top) + pv_cell_value(study, ends.bottom)) / 2;
+    bool given_moves = pv_term_given_moves(study->program, term);
     for (size_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
         double value = pv_cell_value(study, cell), push = check->sign * span->factor;
         if (term->spread != PV_SPREAD_NONE)
             push = value > middle || cell == ends.top ? fabs(push) : -fabs(push);
         if (term->measure == PV_MEASURE_SHARE || term->measure == PV_MEASURE_MEAN)
             push /= fmax(study->tallies[cell].rows, 1);
-        if (check->span_count == 1 && term->spread == PV_SPREAD_NONE) value = check->bound / span->factor;
-        study->cells[cell].push = (pv_addend){push, given_moves && isfinite(value) ? -push * value : 0};
+        if (check->span_count == 1 && term->spread == PV_SPREAD_NONE)
+            value = check->bound / span->factor;
+        study->cells[cell].push =
+            (pv_addend){push, given_moves && isfinite(value) ? -push * value : 0};
     }
 }
 
@@ -127,8 +135,10 @@ static void aim_span(pv_study *study, const pv_check *check, const pv_span *span
 static void aim(pv_study *study, pv_sample *sample) {
     size_t rows = sample->end - sample->first;
     pv_scored clean = pv_scored_row(study, sample->base, sample->first);
-    memcpy(sample->scores + sample->first * study->labels, clean.scores, rows * study->labels * sizeof *clean.scores);
-    memcpy(sample->masks + sample->first * study->words, clean.mask, rows * study->words * sizeof *clean.mask);
+    memcpy(sample->scores + sample->first * study->labels, clean.scores,
+           rows * study->labels * sizeof *clean.scores);
+    memcpy(sample->masks + sample->first * study->words, clean.mask,
+           rows * study->words * sizeof *clean.mask);
     pv_study_tally_sample(study, sample);
     for (const pv_check *check = study->checks; check < study->checks + study->check_count; check++)
         for (size_t i = 0; check->sample == sample && i < check->span_count; i++)

@@ -128,14 +128,14 @@ static pv_status add_check(builder *self, const pv_statement *statement, pv_samp
         pv_group_describe(study->program, sample->evaluator, statement->per, statement->per_count,
                           row, name);
     }
-    pv_check made = {
-        .statement = statement,
-        .sample = sample,
-        .group = name->size ? pv_arena_string(&study->arena, pv_buffer_string(name)) : NULL,
-        .bound = group_value(study, sample, limit->bound, row),
-        .sign = limit->relation == PV_AT_LEAST || limit->relation == PV_ABOVE ? -1 : 1,
-        .spans = PV_NEW(&study->arena, pv_span, limit->term_count),
-        .span_count = limit->term_count};
+    pv_check made = {.statement = statement,
+                     .sample = sample,
+                     .group =
+                         name->size ? pv_arena_string(&study->arena, pv_buffer_string(name)) : NULL,
+                     .bound = group_value(study, sample, limit->bound, row),
+                     .sign = limit->relation == PV_AT_LEAST || limit->relation == PV_ABOVE ? -1 : 1,
+                     .spans = PV_NEW(&study->arena, pv_span, limit->term_count),
+                     .span_count = limit->term_count};
     pv_check *check = PV_PUSH(&study->arena, study->checks, study->check_count);
     if (study->arena.failed || name->failed) return pv_fail_memory(err);
     for (size_t i = 0; i < limit->term_count; i++)
@@ -165,7 +165,8 @@ static void find_range(const pv_study *study, const pv_statement *statement,
         aggregate->least = INFINITY;
         aggregate->most = -INFINITY;
         aggregate->assumed = node->reads & (PV_READS_ROW | PV_READS_MODEL);
-        for (size_t i = 0; !amount->tape.step_count && i < amount->kind_count * amount->choices; i++) {
+        for (size_t i = 0; !amount->tape.step_count && i < amount->kind_count * amount->choices;
+             i++) {
             const double *leaves = amount->leaves + i * amount->tape.leaf_count;
             aggregate->least = fmin(aggregate->least, leaves[amount->low]);
             aggregate->most = fmax(aggregate->most, leaves[amount->high]);
@@ -205,7 +206,8 @@ static pv_status add_cells(builder *self, const grouping *per, const grouping *c
         place_of[own] = place;
         pv_cell *cell = PV_PUSH(&study->arena, study->cells, study->cell_count);
         if (!cell) return pv_fail_memory(err);
-        *cell = (pv_cell){aggregate, number, row_of[own], side_of(&study->checks[number], span), {0, 0}};
+        *cell = (pv_cell){
+            aggregate, number, row_of[own], side_of(&study->checks[number], span), {0, 0}};
     }
     if (cells->count == 1) return PV_OK;
     if (!(aggregate->cells = PV_NEW(&study->arena, uint32_t, rows))) return pv_fail_memory(err);

@@ -33,7 +33,8 @@ void pv_study_tally_sample(pv_study *study, const pv_sample *sample) {
             const pv_aggregate *aggregate = sample->aggregates[i];
             if (!pv_amount_counts(&aggregate->amount, row)) continue;
             size_t cell = pv_cell_of(aggregate, row);
-            pv_addend own = pv_amount_exact(&aggregate->amount, row, study->cells[cell].side, answer);
+            pv_addend own =
+                pv_amount_exact(&aggregate->amount, row, study->cells[cell].side, answer);
             if (isnan(own.sum))
                 study->tallies[cell].unknown++;
             else if (own.rows != 0)
@@ -43,7 +44,8 @@ void pv_study_tally_sample(pv_study *study, const pv_sample *sample) {
 }
 
 void pv_study_tally(pv_study *study) {
-    for (size_t i = 0; i < study->sample_count; i++) pv_study_tally_sample(study, study->samples[i]);
+    for (size_t i = 0; i < study->sample_count; i++)
+        pv_study_tally_sample(study, study->samples[i]);
 }
 
 double pv_sample_growth(const pv_sample *sample) {
@@ -98,6 +100,22 @@ bool pv_check_admits(const pv_check *check, double value) {
     pv_relation relation = check->statement->limit->relation;
     double excess = pv_check_excess(check, value), slack = ROUNDING * fabs(check->bound);
     return relation == PV_BELOW || relation == PV_ABOVE ? excess < -slack : excess <= slack;
+}
+
+double pv_check_room(const pv_check *check) {
+    double best = 0;
+    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
+        const pv_aggregate *aggregate = span->aggregate;
+        const pv_term *term = aggregate->amount.term;
+        bool falls = check->sign * span->factor > 0;
+        if (term->spread != PV_SPREAD_NONE)
+            best += term->spread == PV_SPREAD_RATIO ? span->factor : 0;
+        else if (aggregate->assumed || pv_term_is_total(term) || (aggregate->clipped && !falls))
+            return INFINITY;
+        else
+            best += span->factor * (falls ? aggregate->least : aggregate->most);
+    }
+    return check->sign * (check->bound - best);
 }
 
 bool pv_check_is_pointwise(const pv_check *check) {

@@ -13,6 +13,12 @@ static inline bool pv_term_is_total(const pv_term *term) {
     return term->measure == PV_MEASURE_COUNT || term->measure == PV_MEASURE_SUM;
 }
 
+// Whether the model decides which rows are given.
+static inline bool pv_term_given_moves(const pv_program *program, const pv_term *term) {
+    return term->given != PV_NONE && !pv_term_is_total(term) &&
+           (program->nodes[term->given].reads & (PV_READS_LABEL | PV_READS_MODEL));
+}
+
 // What a count or sum over the rows under study is multiplied by, to stand for them all.
 double pv_sample_growth(const pv_sample *sample);
 
@@ -32,6 +38,9 @@ double pv_check_value(const pv_study *study, const pv_check *check);
 bool pv_check_admits(const pv_check *check, double value);
 // How far a value is on the wrong side of the limit; negative on the right side.
 double pv_check_excess(const pv_check *check, double value);
+
+// How far its limit is from the best value that any model could have; infinite if that is unknown.
+double pv_check_room(const pv_check *check);
 
 // Whether it is a ceiling on one `worst`, and so a limit on every row.
 bool pv_check_is_pointwise(const pv_check *check);

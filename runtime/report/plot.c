@@ -109,8 +109,9 @@ static const char *colour_of(const pv_series *series) {
 }
 
 static void open_stroke(pv_buffer *out, const pv_series *series, bool dashed) {
-    pv_buffer_printf(out, "<path fill=\"none\" stroke=\"%s\" stroke-width=\"20\" "
-                          "stroke-linejoin=\"round\"%s d=\"",
+    pv_buffer_printf(out,
+                     "<path fill=\"none\" stroke=\"%s\" stroke-width=\"20\" "
+                     "stroke-linejoin=\"round\"%s d=\"",
                      colour_of(series), dashed ? " stroke-dasharray=\"70 50\"" : "");
 }
 

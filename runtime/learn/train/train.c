@@ -1,5 +1,6 @@
 // Training from start to end: load, warn, fit and record.
 #include "runtime/base/json.h"
+#include "runtime/expect/fit.h"
 #include "runtime/learn/train/training.h"
 
 pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error *err) {
@@ -20,13 +21,14 @@ pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error
 // Picks the method that the rules call for.
 static pv_status fit_weights(const pv_training *training, pv_fitting *fitting, pv_error *err) {
     const pv_program *program = training->program;
-    if (pv_program_has_expectations(program))
-        return pv_fail(err, PV_ERROR_USAGE, "training under `expect` is not supported yet");
     if (fitting->model->through_rules && pv_program_has_batch_rules(program)) {
         pv_job_remark(training->job, PV_LEVEL_NOTE,
                       "batch rules apply to this model's outputs only; `--learner svm` also trains "
                       "through them, when they have groups or --batch-size is given");
     }
+    bool only_to_compare = training->options->also_plain && !fitting->model->through_rules;
+    if (pv_program_has_expectations(program) && !only_to_compare)
+        return pv_fit_expectations(training, fitting, err);
     return pv_fit_rows(training, fitting, err);
 }
 
@@ -51,6 +53,11 @@ static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
         return pv_fail(err, PV_ERROR_USAGE,
                        "there is no learner `%s`; choose logistic, svm, boost, mlp or cnn",
                        pv_show_text(name).text);
+    }
+    PV_TRY(pv_expectations_check_learner(training->program, learner, err));
+    if (options->confidence > 0 && !pv_program_has_expectations(training->program)) {
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "--confidence is for statistical rules, and these rules have no `expect`");
     }
     double start = pv_now();
     PV_TRY(pv_training_load(training, err));
