@@ -25,7 +25,7 @@ static json_t *hardest_json(const pv_hard_row *rows) {
 }
 
 static json_t *entry_json(const pv_search *search, size_t check, double all_strain) {
-    json_t *out = pv_check_json(search->study, &search->study->checks[check]);
+    json_t *out = pv_expectation_json(search->study, &search->study->checks[check]);
     json_t *values = json_array(), *multipliers = json_array();
     for (size_t i = 0; i < search->round_count; i++) {
         values = pv_json_append(values, pv_json_number(search->rounds[i].values[check]));

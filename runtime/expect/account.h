@@ -5,7 +5,7 @@
 #include "runtime/expect/confidence.h"
 
 // The study holds the best model's tallies over all rows. `verdicts` is NULL without --confidence.
-// Each entry of `expectations` is as pv_check_json makes it, and also has:
+// Each entry of `expectations` is as pv_expectation_json makes it, and also has:
 //   multiplier                          on the scale of the mean loss
 //   plain_value                         its value with no statistical rules
 //   accuracy_cost                       its part of the accuracy lost, shared out by multiplier

@@ -53,7 +53,7 @@ static json_t *string_or_null(const char *string) {
     return string ? pv_json_string(string) : json_null();
 }
 
-json_t *pv_check_json(const pv_study *study, const pv_check *check) {
+json_t *pv_expectation_json(const pv_study *study, const pv_check *check) {
     static const char *const perturbations[] = {NULL, "attack", "noise", "swap"};
     const pv_statement *statement = check->statement;
     const pv_rule *rule = &study->program->rules[statement->rule];
@@ -122,7 +122,7 @@ static pv_status judge(pv_study *study, const pv_model *model, double delta, jso
     *out = json_array();
     for (const pv_check *check = study->checks; check < study->checks + study->check_count;
          check++) {
-        json_t *entry = pv_check_json(study, check);
+        json_t *entry = pv_expectation_json(study, check);
         if (delta > 0)
             entry = add_interval(entry, study, check, delta / (double)study->check_count);
         *met &= json_is_true(json_object_get(entry, "met"));

@@ -24,7 +24,7 @@ pv_status pv_expectations_judge(const pv_rules *rules, const pv_model *model,
                                 const pv_job *job, json_t **out, bool *met, pv_error *err);
 
 // One such object, without an interval, from the study's tallies. NULL when memory runs out.
-json_t *pv_check_json(const pv_study *study, const pv_check *check);
+json_t *pv_expectation_json(const pv_study *study, const pv_check *check);
 
 // Warns of rows that were left out for an unknown.
 void pv_study_warn_of_unknowns(const pv_study *study);
