@@ -1,0 +1,20 @@
+# Finds where the real ACAS Xu networks break their published properties, and stops them.
+. ../common.sh
+need_data acas_xu/properties.csv acas_xu/networks
+
+heading "The properties never leave an aircraft without an advisory"
+show proviso check acas_xu.req
+
+heading "Ask the networks about 50,000 encounters in each property's box"
+show "$PYTHON" encounters.py "$PROVISO_DATA/acas_xu" "$OUT"
+
+heading "Their own advisories break property 8"
+show_unmet proviso verify acas_xu.req "$OUT/encounters.csv" --predictions "$OUT/raw.csv"
+
+heading "Take the best advisory that the properties allow"
+show proviso enforce acas_xu.req "$OUT/encounters.csv" --scores "$OUT/costs.npy" \
+    --scores-are costs --why -o "$OUT/safe.csv"
+show proviso verify acas_xu.req "$OUT/encounters.csv" --predictions "$OUT/safe.csv"
+
+heading "The rows that changed"
+awk -F, 'NR == 1 || $2 != $4' "$OUT/safe.csv"
