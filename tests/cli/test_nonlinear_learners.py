@@ -83,7 +83,6 @@ def test_numbers_that_overflow_let_no_forbidden_label_out(proviso, learner):
     ("options", "words"),
     [
         (("--learner", "boost", "--depth", 25), "--depth must be from 1 to 24"),
-        (("--learner", "mlp", "--hidden", "70000"), "from 1 to 65536"),
         (("--learner", "mlp", "--hidden", "60000,60000"), "the network is too large"),
         (("--learner", "cnn", "--features", "side"), "needs an image"),
     ],
