@@ -270,3 +270,17 @@ Test(network, trains_on_from_a_start_under_the_callers_loss) {
         cr_assert_gt(after[at + 2], fmaxf(after[at], after[at + 1]));
     }
 }
+
+Test(network, stops_before_it_has_memorised_noise) {
+    pv_feature_shape shape = {.labels = 3, .dense = 30};
+    pv_examples train = draw_examples(shape, 600, 14, &arena);
+    pv_examples test = draw_examples(shape, 2000, 15, &arena);
+    pv_fit_options options = {.hidden = {48}, .hidden_count = 1, .minibatch = 30};
+    pv_fit_result stopped, exhausted;
+    void *early = fit_examples(&pv_learner_mlp, &train, options, 1, &arena, &stopped);
+    options.epochs = 150;
+    void *late = fit_examples(&pv_learner_mlp, &train, options, 1, &arena, &exhausted);
+    cr_expect(stopped.converged && stopped.objective > 5 * exhausted.objective);
+    cr_expect_gt(share_right(&test, score_examples(&pv_learner_mlp, early, &test, &arena)),
+                 share_right(&test, score_examples(&pv_learner_mlp, late, &test, &arena)));
+}
