@@ -127,7 +127,8 @@ static void try_softmax(trial *t) {
     size_t rows = 1 + below(t, 20), stride = pv_label_stride(1 + below(t, below(t, 2) ? 8 : 40));
     double *given = draw_doubles(t, rows * stride), spread = pow(10, (double)below(t, 4));
     for (size_t i = 0; i < rows * stride; i++)
-        given[i] = i % stride != i / stride % stride && !below(t, 3) ? -INFINITY : given[i] * spread;
+        given[i] =
+            i % stride != i / stride % stride && !below(t, 3) ? -INFINITY : given[i] * spread;
     double *scores[] = {copy_of(t, given, rows * stride), copy_of(t, given, rows * stride)};
     double *tops[] = {draw_doubles(t, rows), draw_doubles(t, rows)};
     double *totals[] = {draw_doubles(t, rows), draw_doubles(t, rows)};

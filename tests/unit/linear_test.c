@@ -138,7 +138,7 @@ Test(linear, the_fused_pass_matches_the_definition_and_its_differences) {
         double *matrix = draw_matrix(&examples.shape, 0.3, &random);
         double *step = draw_matrix(&examples.shape, 1e-6, &random);
         double *gradient = PV_NEW(&arena, double, size), slope = 0;
-        pv_objective *objective = pv_objective_new(&examples, 0.7, NULL, NULL, &arena);
+        pv_objective *objective = pv_objective_new(&examples, 0.7, NULL, &arena);
         double value = pv_objective_evaluate(objective, matrix, gradient);
         cr_assert_float_eq(value, plain_objective(&examples, matrix, 0.7, false), 1e-11 * value);
         for (size_t j = 0; j < size; j++) slope += 2 * gradient[j] * step[j], matrix[j] += step[j];
@@ -155,9 +155,9 @@ Test(linear, learners_report_their_objective_and_no_nearby_point_is_lower) {
         pv_examples examples = draw_examples(shapes[i / 2], 300, i, &arena);
         pv_fit_result result;
         bool hinge = i % 2;
-        double *best = matrix_of(
-            fit_examples(learners[hinge], &examples, (pv_fit_options){.c = 0.5}, 1, &arena, &result),
-            &examples.shape);
+        double *best = matrix_of(fit_examples(learners[hinge], &examples,
+                                              (pv_fit_options){.c = 0.5}, 1, &arena, &result),
+                                 &examples.shape);
         cr_assert(result.converged, "case %zu", i);
         cr_assert_float_eq(plain_objective(&examples, best, 0.5, hinge), result.objective,
                            1e-5 * result.objective);
@@ -202,7 +202,7 @@ Test(linear, scores_are_the_plain_products_whatever_the_mask) {
         pv_error err;
         cr_assert_eq(pv_linear_new(&examples.shape, matrix, &arena, &weights, &err), PV_OK);
         float *all = score_examples(&pv_learner_logistic, weights, &examples, &arena);
-        float *masked = PV_NEW(&arena, float, rows * labels);
+        float *masked = PV_NEW(&arena, float, rows *labels);
         int32_t *chosen = PV_NEW(&arena, int32_t, rows);
         void *scratch = PV_NEW(&arena, char, pv_linear_scratch_size(weights, rows));
         pv_linear_score(weights, &examples.features, examples.masks, scratch, masked);

@@ -1,8 +1,9 @@
 // The Hessian's entry for weights (a, k) and (b, l) is the penalty's plus
 //   C times the sum over rows of  x[a] x[b] * p[k] ([k = l] - p[l]),
 // which is a gradient sum with pairs of features for features and pairs of labels for labels, so
-// the same kernel adds it up. A small model keeps it whole and factors it by Cholesky; a large one
-// keeps the diagonal. Rows are sampled, all the more surely the rarer their categories or label.
+// the same kernel adds it up. A small model keeps it whole and factors it by Cholesky. A large one
+// keeps the diagonal, of features centred for each label so that they do not fight its intercept.
+// Rows are sampled: the more surely the rarer their categories or label, or the longer they are.
 #include "runtime/learn/linear/curvature.h"
 
 #include <math.h>
@@ -34,13 +35,15 @@ struct pv_curvature {
     double c, cost;
     size_t height, size, stride;
     // Sums have a row for each pair of features, dense pairs first, and a column for each pair of
-    // labels. For the diagonal, the only pairs are of a feature or label with itself.
+    // labels. For the diagonal, a label pairs with itself, and a feature with itself and then
+    // with 1.
     size_t dense_pairs, feature_pairs, pair_stride, most_entries;
     uint32_t *sample;
     float *shares; // how many rows each sampled one stands for
     size_t sample_count;
     double *padded, *sums[PARTS];
     double *factor; // lower triangle, or the diagonal's inverse
+    double *means;  // for the diagonal: of each feature, as each label's bends weigh the rows
     workspace *workspaces;
 };
 
@@ -56,7 +59,7 @@ static size_t any_pair(size_t a, size_t b) {
 static size_t count_sparse_pairs(const pv_curvature *curvature, size_t row) {
     const pv_examples *examples = curvature->examples;
     size_t entries = examples->features.starts[row + 1] - examples->features.starts[row];
-    if (!curvature->full) return entries;
+    if (!curvature->full) return 2 * entries;
     size_t dense = examples->shape.dense;
     return pair(0, dense + entries + 1) - 1 - pair(0, dense);
 }
@@ -73,13 +76,17 @@ static void draw_sample(pv_curvature *curvature, pv_arena *arena) {
     for (size_t at = features->starts[0]; at < features->starts[features->rows]; at++)
         seen[features->indexes[at]]++;
 
-    double wanted = LEAST_SAMPLE + 20.0 * (double)examples->shape.dense;
+    double wanted = LEAST_SAMPLE + 20.0 * (double)examples->shape.dense, typical = 0;
+    for (size_t row = 0; row < features->rows; row++)
+        typical +=
+            pv_features_square_norm(features, examples->shape.dense, row) / (double)features->rows;
     pv_random random = {0};
     for (size_t row = 0; row < features->rows; row++) {
         uint32_t rarest = recorded[examples->truth[row]];
         for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++)
             rarest = seen[features->indexes[at]] < rarest ? seen[features->indexes[at]] : rarest;
-        double share = rarest > wanted ? rarest / wanted : 1;
+        double length = pv_features_square_norm(features, examples->shape.dense, row) / typical;
+        double share = fmax(1, rarest / (wanted * fmax(1, length)));
         if (pv_random_uniform(&random) * share >= 1) continue;
         curvature->sample[curvature->sample_count] = (uint32_t)row;
         curvature->shares[curvature->sample_count++] = (float)share;
@@ -110,18 +117,26 @@ pv_curvature *pv_curvature_new(const pv_examples *examples, double c, pv_pool *p
     size_t height = pv_linear_height(shape), size = height * shape->labels;
     bool full = size <= MOST_FULL_WEIGHTS;
     *curvature = (pv_curvature){
-        .examples = examples, .kernels = pv_kernels_best(), .pool = pool, .full = full, .c = c,
+        .examples = examples,
+        .kernels = pv_kernels_best(),
+        .pool = pool,
+        .full = full,
+        .c = c,
         .cost = full ? pow((double)size, 3) / 2 : 20.0 * (double)size,
-        .height = height, .size = size, .stride = pv_label_stride(shape->labels),
-        .dense_pairs = full ? pair(0, shape->dense) : shape->dense,
-        .feature_pairs = full ? pair(0, height) : height,
+        .height = height,
+        .size = size,
+        .stride = pv_label_stride(shape->labels),
+        .dense_pairs = full ? pair(0, shape->dense) : 2 * shape->dense,
+        .feature_pairs = full ? pair(0, height) : 2 * height - 1,
         .pair_stride = pv_label_stride(full ? pair(0, shape->labels) : shape->labels),
     };
     draw_sample(curvature, arena);
     curvature->padded = PV_NEW(arena, double, height * curvature->stride);
     curvature->factor = PV_NEW(arena, double, full ? pair(0, size) : size);
+    curvature->means = PV_NEW(arena, double, full ? 0 : size);
     for (size_t i = 0; i < PARTS; i++)
-        curvature->sums[i] = PV_NEW(arena, double, curvature->feature_pairs * curvature->pair_stride);
+        curvature->sums[i] =
+            PV_NEW(arena, double, curvature->feature_pairs * curvature->pair_stride);
     curvature->workspaces = PV_NEW(arena, workspace, pv_pool_size(pool));
     for (size_t i = 0; i < pv_pool_size(pool) && !arena->failed; i++)
         curvature->workspaces[i] = new_workspace(curvature, arena);
@@ -161,11 +176,15 @@ static void pair_row(const pv_curvature *curvature, const pv_tile *row, const wo
     for (size_t b = 0; b < row->dense; b++) {
         for (size_t a = curvature->full ? 0 : b; a <= b; a++)
             *products++ = row->numbers[a] * row->numbers[b];
+        if (!curvature->full) *products++ = row->numbers[b];
     }
     size_t next = space->starts[slot], first = row->starts[0], end = row->starts[1];
-    for (size_t at = first; !curvature->full && at < end; at++, next++) {
-        space->indexes[next] = row->indexes[at];
-        space->values[next] = row->values ? row->values[at] * row->values[at] : 1;
+    for (size_t at = first; !curvature->full && at < end; at++, next += 2) {
+        float value = row->values ? row->values[at] : 1;
+        space->indexes[next] = 2 * row->indexes[at];
+        space->values[next] = value * value;
+        space->indexes[next + 1] = 2 * row->indexes[at] + 1;
+        space->values[next + 1] = value;
     }
     // The constant feature follows the sparse ones. The kernel adds its pair with itself.
     for (size_t at = first; curvature->full && at <= end; at++) {
@@ -190,8 +209,13 @@ static void sum_part(void *context, size_t task, size_t worker) {
     const workspace *space = &curvature->workspaces[worker];
     double *sums = curvature->sums[task];
     memset(sums, 0, curvature->feature_pairs * curvature->pair_stride * sizeof *sums);
-    pv_tile pairs = {0, curvature->dense_pairs, curvature->feature_pairs - curvature->dense_pairs - 1,
-                     space->products, space->starts, space->indexes, space->values};
+    pv_tile pairs = {0,
+                     curvature->dense_pairs,
+                     curvature->feature_pairs - curvature->dense_pairs - 1,
+                     space->products,
+                     space->starts,
+                     space->indexes,
+                     space->values};
     size_t end = curvature->sample_count * (task + 1) / PARTS;
     for (size_t i = curvature->sample_count * task / PARTS; i < end; i++) {
         pv_tile row = pv_linear_tile(curvature->kernels, &examples->shape, &examples->features,
@@ -230,24 +254,35 @@ static bool factorise(pv_curvature *curvature, double damping) {
     return true;
 }
 
+static void invert_diagonal(pv_curvature *curvature) {
+    size_t labels = curvature->examples->shape.labels, stride = curvature->stride;
+    size_t last = curvature->height - 1;
+    const double *totals = curvature->sums[0] + 2 * last * stride;
+    double *intercepts = curvature->factor + last * labels;
+    for (size_t k = 0; k < labels; k++) intercepts[k] = 1 / (totals[k] + penalty(curvature, last));
+    for (size_t feature = 0; feature < last; feature++) {
+        const double *squares = curvature->sums[0] + 2 * feature * stride, *sums = squares + stride;
+        for (size_t k = 0; k < labels; k++) {
+            double mean = curvature->means[feature * labels + k] = sums[k] * intercepts[k];
+            double bend = squares[k] - mean * sums[k];
+            curvature->factor[feature * labels + k] = 1 / (1 + (bend > 0 ? bend : 0));
+        }
+    }
+}
+
 void pv_curvature_measure(pv_curvature *curvature, const double *matrix) {
-    size_t labels = curvature->examples->shape.labels;
     pv_pad_weights(&curvature->examples->shape, matrix, curvature->padded);
     pv_pool_run(curvature->pool, PARTS, sum_part, curvature);
     for (size_t i = 1; i < PARTS; i++) {
         curvature->kernels->add(1, curvature->sums[i],
-                                curvature->feature_pairs * curvature->pair_stride, curvature->sums[0]);
+                                curvature->feature_pairs * curvature->pair_stride,
+                                curvature->sums[0]);
     }
     if (curvature->full) {
         for (int power = -9; power <= 3 && !factorise(curvature, pow(10, power));) power += 3;
         return;
     }
-    for (size_t feature = 0; feature < curvature->height; feature++) {
-        for (size_t k = 0; k < labels; k++) {
-            double bend = curvature->sums[0][feature * curvature->stride + k];
-            curvature->factor[feature * labels + k] = 1 / (bend + penalty(curvature, feature));
-        }
-    }
+    invert_diagonal(curvature);
 }
 
 static void solve_full(const pv_curvature *curvature, double *vector) {
@@ -264,16 +299,24 @@ static void solve_full(const pv_curvature *curvature, double *vector) {
 
 // Adding one number to a feature's weight for every label changes no probability, so at the optimum
 // those weights sum to 0. The diagonal cannot see that flat direction, so steps are kept out of it.
-static void solve_diagonal(const pv_curvature *curvature, double *matrix) {
+static void divide_row(const pv_curvature *curvature, const double *inverse, double *row) {
     size_t labels = curvature->examples->shape.labels;
-    const double *inverse = curvature->factor;
-    for (size_t feature = 0; feature < curvature->height; feature++) {
-        double total = 0;
-        for (size_t k = 0; k < labels; k++) total += inverse[k];
-        double shift = curvature->kernels->dot(inverse, matrix, labels) / total;
-        for (size_t k = 0; k < labels; k++) matrix[k] = (matrix[k] - shift) * inverse[k];
-        matrix += labels;
-        inverse += labels;
+    double total = 0;
+    for (size_t k = 0; k < labels; k++) total += inverse[k];
+    double shift = curvature->kernels->dot(inverse, row, labels) / total;
+    for (size_t k = 0; k < labels; k++) row[k] = (row[k] - shift) * inverse[k];
+}
+
+static void solve_diagonal(const pv_curvature *curvature, double *matrix) {
+    size_t labels = curvature->examples->shape.labels, last = curvature->size - labels;
+    double *intercepts = matrix + last, *slopes = curvature->workspaces->probabilities;
+    memcpy(slopes, intercepts, labels * sizeof *slopes);
+    divide_row(curvature, curvature->factor + last, intercepts);
+    for (size_t at = 0; at < last; at += labels) {
+        const double *means = curvature->means + at;
+        for (size_t k = 0; k < labels; k++) matrix[at + k] -= means[k] * slopes[k];
+        divide_row(curvature, curvature->factor + at, matrix + at);
+        for (size_t k = 0; k < labels; k++) intercepts[k] -= means[k] * matrix[at + k];
     }
 }
 

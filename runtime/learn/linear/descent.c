@@ -8,7 +8,7 @@
 #include "runtime/learn/linear/curvature.h"
 
 enum { MEMORY = 8, MOST_ITERATIONS = 5000, MOST_BACKTRACKS = 40 };
-static const double DEFAULT_TOLERANCE = 1e-9;
+static const double DEFAULT_TOLERANCE = 1e-8;
 
 // A past step, and how the gradient changed over it.
 typedef struct lesson {
@@ -21,6 +21,7 @@ struct pv_descent {
     pv_smooth_function *function;
     void *context;
     pv_curvature *curvature;
+    bool is_logistic;
     size_t size;
     double floor;            // added to the value before the tolerance is taken of it
     double step_cost, spent; // in multiplications; spent since the last measurement
@@ -101,9 +102,6 @@ static void rescale(pv_descent *s) {
     s->scale = newest->bend / s->kernels->dot(newest->change, s->direction, s->size);
 }
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 static pv_status minimise(pv_descent *s, double tolerance, size_t most_iterations,
                           const pv_job *job, pv_fit_result *result, pv_error *err) {
     bool full = pv_curvature_is_full(s->curvature);
@@ -115,12 +113,11 @@ static pv_status minimise(pv_descent *s, double tolerance, size_t most_iteration
         if (fresh) {
             pv_curvature_measure(s->curvature, s->point);
             s->spent = 0;
+            // Older lessons only blur a Hessian that is whole and right.
+            if (full && s->is_logistic && s->lesson_count > 2) s->lesson_count = 2;
         }
         if (!full) rescale(s);
         double slope = find_direction(s), enough = tolerance * (fabs(s->value) + s->floor);
-        if (getenv("PV_TRACE"))
-            fprintf(stderr, "%zu %.9f slope %g fresh %d scale %g t %.4f\n", result->iterations,
-                    s->value, slope, fresh, s->scale, (double)clock() / 1e6);
         calm = fabs(slope) <= enough ? calm + 1 : 0;
         result->converged = calm >= (full ? 1 : 5);
         if (result->converged) break;
@@ -163,6 +160,10 @@ pv_descent *pv_descent_new(const pv_examples *examples, double c, pv_pool *pool,
     for (size_t i = 0; i < MEMORY; i++)
         s->lessons[i] = (lesson){PV_NEW(arena, double, s->size), PV_NEW(arena, double, s->size), 0};
     return arena->failed ? NULL : s;
+}
+
+void pv_descent_expect_logistic(pv_descent *descent) {
+    descent->is_logistic = true;
 }
 
 pv_status pv_descent_run(pv_descent *descent, pv_smooth_function *function, void *context,

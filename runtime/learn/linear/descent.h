@@ -15,6 +15,9 @@ typedef double pv_smooth_function(void *context, const double *matrix, double *g
 // It lives in the arena and borrows the rest. Returns NULL when memory runs out.
 pv_descent *pv_descent_new(const pv_examples *examples, double c, pv_pool *pool, pv_arena *arena);
 
+// Promises that the function is that very objective, so the measured curvature can be trusted.
+void pv_descent_expect_logistic(pv_descent *descent);
+
 // Moves `matrix` downhill until a step promises less than `tolerance` of the value. Zero asks for
 // the default tolerance or limit. It may be called again with another function, and then keeps the
 // curvature that it has measured.

@@ -14,13 +14,12 @@ static pv_status solve(const pv_examples *examples, const pv_fit_options *option
                        pv_error *err) {
     double c = options->c > 0 ? options->c : 1;
     pv_pool *pool = job ? job->pool : NULL;
-    pv_objective *objective = pv_objective_new(examples, c, options->loss, pool, scratch);
+    pv_objective *objective = pv_objective_new(examples, c, pool, scratch);
     pv_descent *descent = pv_descent_new(examples, c, pool, scratch);
     *matrix = PV_NEW(scratch, double, pv_linear_height(&examples->shape) * examples->shape.labels);
     if (scratch->failed) return pv_fail_memory(err);
-    if (options->start) pv_linear_matrix(options->start, *matrix);
-    PV_TRY(pv_descent_run(descent, evaluate, objective, *matrix, options->tolerance, 0, job, result,
-                          err));
+    pv_descent_expect_logistic(descent);
+    PV_TRY(pv_descent_run(descent, evaluate, objective, *matrix, 0, 0, job, result, err));
     if (result->converged) return PV_OK;
     pv_job_remark(job, PV_LEVEL_WARNING,
                   "logistic stopped short of its optimum; a lower --c, or scaled features, make "

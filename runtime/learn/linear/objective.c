@@ -44,10 +44,9 @@ typedef struct panel {
 
 struct pv_objective {
     const pv_examples *examples;
-    const pv_row_loss *loss;
     const pv_kernels *kernels;
     pv_pool *pool;
-    double c, cost;
+    double c;
     size_t height, stride, words, tile_rows, widest_packed;
     part *parts;
     size_t part_count;
@@ -78,9 +77,8 @@ static void plan_runs(pv_objective *objective, size_t first, size_t end, part *o
         count = pv_mask_run(mask, objective->words, end - first);
         size_t width = pv_label_stride(pv_mask_count(mask, objective->words));
         size_t entries = count_entries(examples, first, count);
-        bool packed = !objective->loss && width < objective->stride &&
-                      entries * (objective->stride - width) >= LEAST_REUSE * objective->height * width;
-        objective->cost += (double)(2 * entries + 20 * count) * (packed ? width : objective->stride);
+        bool packed = width < objective->stride && entries * (objective->stride - width) >=
+                                                       LEAST_REUSE * objective->height * width;
         if (packed && width > objective->widest_packed) objective->widest_packed = width;
         if (!packed && out->run_count && !out->runs[out->run_count - 1].packed) {
             out->runs[out->run_count - 1].count += count;
@@ -116,13 +114,16 @@ static workspace new_workspace(const pv_objective *objective, pv_arena *arena) {
     };
 }
 
-pv_objective *pv_objective_new(const pv_examples *examples, double c, const pv_row_loss *loss,
-                               pv_pool *pool, pv_arena *arena) {
+pv_objective *pv_objective_new(const pv_examples *examples, double c, pv_pool *pool,
+                               pv_arena *arena) {
     pv_objective *objective = PV_NEW(arena, pv_objective, 1);
     if (!objective) return NULL;
     const pv_feature_shape *shape = &examples->shape;
-    *objective = (pv_objective){.examples = examples, .loss = loss, .kernels = pv_kernels_best(),
-                                .pool = pool, .c = c, .height = pv_linear_height(shape),
+    *objective = (pv_objective){.examples = examples,
+                                .kernels = pv_kernels_best(),
+                                .pool = pool,
+                                .c = c,
+                                .height = pv_linear_height(shape),
                                 .stride = pv_label_stride(shape->labels),
                                 .words = pv_mask_words(shape->labels),
                                 .tile_rows = pv_linear_tile_rows(shape)};
@@ -140,11 +141,7 @@ pv_objective *pv_objective_new(const pv_examples *examples, double c, const pv_r
     return arena->failed ? NULL : objective;
 }
 
-double pv_objective_cost(const pv_objective *objective) {
-    return objective->cost;
-}
-
-// Both losses return a tile's weighted loss, and replace its scores with their unweighted slopes.
+// Returns a tile's weighted loss, and replaces its scores with their unweighted slopes.
 static double cross_entropy(const pv_objective *objective, const panel *labels, size_t first,
                             size_t count, const workspace *space) {
     const int32_t *truth = objective->examples->truth + first;
@@ -152,7 +149,8 @@ static double cross_entropy(const pv_objective *objective, const panel *labels, 
     const uint32_t *places = labels->places;
     size_t stride = labels->stride;
     for (size_t row = 0; row < count; row++)
-        space->owns[row] = space->scores[row * stride + (places ? places[truth[row]] : (size_t)truth[row])];
+        space->owns[row] =
+            space->scores[row * stride + (places ? places[truth[row]] : (size_t)truth[row])];
     objective->kernels->softmax(space->scores, count, stride, space->tops, space->totals);
 
     // A total is at most the number of labels, so a tile's product cannot overflow.
@@ -166,17 +164,6 @@ static double cross_entropy(const pv_objective *objective, const panel *labels, 
     return weights ? loss : loss + log(product);
 }
 
-static double callers_loss(const pv_objective *objective, size_t worker, size_t first, size_t count) {
-    const pv_examples *examples = objective->examples;
-    double *scores = objective->workspaces[worker].scores, loss = 0;
-    for (size_t row = first; row < first + count; row++, scores += objective->stride) {
-        double own = objective->loss->evaluate(objective->loss->context, worker, row, scores);
-        loss += examples->weights ? examples->weights[row] * own : own;
-        for (size_t k = examples->shape.labels; k < objective->stride; k++) scores[k] = 0;
-    }
-    return loss;
-}
-
 static void mask_tile(const pv_objective *objective, size_t first, size_t count, double *scores) {
     const pv_examples *examples = objective->examples;
     for (size_t row = first; row < first + count; row++, scores += objective->stride)
@@ -188,14 +175,14 @@ static double sweep(const pv_objective *objective, size_t worker, const run *row
     const pv_examples *examples = objective->examples;
     const workspace *space = &objective->workspaces[worker];
     double loss = 0;
-    for (size_t first = rows->first, end = first + rows->count, count; first < end; first += count) {
+    for (size_t first = rows->first, end = first + rows->count, count; first < end;
+         first += count) {
         count = end - first < objective->tile_rows ? end - first : objective->tile_rows;
         pv_tile tile = pv_linear_tile(objective->kernels, &examples->shape, &examples->features,
                                       first, count, space->numbers);
         objective->kernels->forward(&tile, labels->weights, labels->stride, space->scores);
         if (!rows->packed) mask_tile(objective, first, count, space->scores);
-        loss += objective->loss ? callers_loss(objective, worker, first, count)
-                                : cross_entropy(objective, labels, first, count, space);
+        loss += cross_entropy(objective, labels, first, count, space);
         for (size_t row = 0; examples->weights && row < count; row++) {
             for (size_t k = 0; k < labels->stride; k++)
                 space->scores[row * labels->stride + k] *= examples->weights[first + row];
@@ -224,7 +211,8 @@ static double sweep_packed(const pv_objective *objective, size_t worker, const r
     panel labels = {space->weights, space->sums, stride, space->places};
     double loss = sweep(objective, worker, rows, &labels);
     for (size_t feature = 0; feature < height; feature++, sums += objective->stride) {
-        for (size_t i = 0; i < count; i++) sums[space->list[i]] += space->sums[feature * stride + i];
+        for (size_t i = 0; i < count; i++)
+            sums[space->list[i]] += space->sums[feature * stride + i];
     }
     return loss;
 }
@@ -247,7 +235,8 @@ static void add_parts(void *context, size_t task, size_t worker) {
     const pv_objective *objective = context;
     size_t labels = objective->examples->shape.labels, first = task * SUM_BLOCK;
     (void)worker;
-    for (size_t feature = first; feature < first + SUM_BLOCK && feature < objective->height; feature++) {
+    for (size_t feature = first; feature < first + SUM_BLOCK && feature < objective->height;
+         feature++) {
         double *gradient = objective->gradient + feature * labels;
         if (feature + 1 < objective->height)
             memcpy(gradient, objective->matrix + feature * labels, labels * sizeof *gradient);
@@ -266,7 +255,8 @@ double pv_objective_evaluate(pv_objective *objective, const double *matrix, doub
     objective->matrix = matrix;
     objective->gradient = gradient;
     pv_pool_run(objective->pool, objective->part_count, sweep_part, objective);
-    pv_pool_run(objective->pool, (objective->height + SUM_BLOCK - 1) / SUM_BLOCK, add_parts, objective);
+    pv_pool_run(objective->pool, (objective->height + SUM_BLOCK - 1) / SUM_BLOCK, add_parts,
+                objective);
     double loss = 0;
     for (size_t i = 0; i < objective->part_count; i++) loss += objective->parts[i].loss;
     size_t penalised = (objective->height - 1) * shape->labels;

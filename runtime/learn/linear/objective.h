@@ -6,16 +6,12 @@
 
 typedef struct pv_objective pv_objective;
 
-// It lives in the arena and borrows the rest. `loss` is NULL for cross-entropy. Returns NULL when
-// memory runs out.
-pv_objective *pv_objective_new(const pv_examples *examples, double c, const pv_row_loss *loss,
-                               pv_pool *pool, pv_arena *arena);
+// It lives in the arena and borrows the rest. Returns NULL when memory runs out.
+pv_objective *pv_objective_new(const pv_examples *examples, double c, pv_pool *pool,
+                               pv_arena *arena);
 
 // The value at a matrix of weights. The result has the same bits at any number of threads.
 double pv_objective_evaluate(pv_objective *objective, const double *matrix, double *gradient);
-
-// Roughly the multiplications in one evaluation.
-double pv_objective_cost(const pv_objective *objective);
 
 // Copies a matrix of weights to rows of `stride`, whose padding scores minus infinity.
 void pv_pad_weights(const pv_feature_shape *shape, const double *matrix, double *padded);

@@ -16,8 +16,8 @@
 #include "runtime/base/random.h"
 #include "runtime/learn/linear/weights.h"
 
-enum { PARTS = 16, MOST_NEWCOMERS = 4, MOST_ROUNDS = 2000 };
-static const double DEFAULT_TOLERANCE = 1e-5;
+enum { PARTS = 16, MOST_NEWCOMERS = 4, MOST_ROUNDS = 2000, LEAST_ROUND_MOVES = 20000 };
+static const double TOLERANCE = 1e-5; // of the gap, as a share of the objective
 
 typedef struct share {
     double amount;
@@ -259,10 +259,7 @@ static void keep_best(solver *s) {
         memcpy(s->best + j * s->labels, s->by_feature + j * s->stride, s->labels * sizeof *s->best);
 }
 
-#include <stdio.h>
-#include <time.h>
-static pv_status close_gap(solver *s, double tolerance, const pv_job *job, pv_fit_result *result,
-                           pv_error *err) {
+static pv_status close_gap(solver *s, const pv_job *job, pv_fit_result *result, pv_error *err) {
     double objective, gap, dual = 0;
     *result = (pv_fit_result){.objective = INFINITY};
     for (;; result->iterations++) {
@@ -273,10 +270,7 @@ static pv_status close_gap(solver *s, double tolerance, const pv_job *job, pv_fi
         }
         dual = fmax(dual, objective - gap);
         double left = result->objective > dual ? 1 - dual / result->objective : 0;
-        if (getenv("PV_TRACE"))
-            fprintf(stderr, "%zu P %.4f D %.4f gap %g movers %zu t %.3f\n", result->iterations,
-                    objective, dual, left, s->mover_count, clock() / 1e6);
-        result->converged = left <= tolerance;
+        result->converged = left <= TOLERANCE;
         if (result->converged) return PV_OK;
         if (result->iterations == MOST_ROUNDS) {
             pv_job_remark(job, PV_LEVEL_WARNING,
@@ -285,10 +279,9 @@ static pv_status close_gap(solver *s, double tolerance, const pv_job *job, pv_fi
                           100 * left);
             return PV_OK;
         }
-        double budget = getenv("B") ? atof(getenv("B")) : 2;
-        for (size_t work = 0; s->mover_count && work < budget * s->rows + 20000;) {
+        for (size_t work = 0; s->mover_count && work < 2 * s->rows + LEAST_ROUND_MOVES;) {
             work += s->mover_count;
-            PV_TRY(pv_job_progress(job, err, "training", log(left) / log(tolerance),
+            PV_TRY(pv_job_progress(job, err, "training", log(left) / log(TOLERANCE),
                                    "objective %.6g", result->objective));
             if (ascend(s) <= gap / 10) break;
         }
@@ -337,9 +330,7 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
                 .stride = pv_label_stride(shape->labels),
                 .tile_rows = pv_linear_tile_rows(shape),
                 .random = {options->seed}};
-    double tolerance = options->tolerance > 0 ? options->tolerance : DEFAULT_TOLERANCE;
-    pv_status status =
-        start(&s, &scratch) ? close_gap(&s, tolerance, job, result, err) : pv_fail_memory(err);
+    pv_status status = start(&s, &scratch) ? close_gap(&s, job, result, err) : pv_fail_memory(err);
     if (status == PV_OK) status = pv_linear_new(shape, s.best, arena, weights, err);
     for (part *each = s.parts; each < s.parts + PARTS; each++) {
         free(each->shares.items);

@@ -29,8 +29,13 @@ size_t pv_linear_tile_rows(const pv_feature_shape *shape) {
 pv_tile pv_linear_tile(const pv_kernels *kernels, const pv_feature_shape *shape,
                        const pv_features *features, size_t first, size_t count, double *numbers) {
     kernels->widen(features->dense + first * shape->dense, count * shape->dense, numbers);
-    return (pv_tile){count,   shape->dense,      shape->sparse,   numbers, features->starts + first,
-                     features->indexes, features->values};
+    return (pv_tile){count,
+                     shape->dense,
+                     shape->sparse,
+                     numbers,
+                     features->starts + first,
+                     features->indexes,
+                     features->values};
 }
 
 static pv_linear *allocate(const pv_feature_shape *shape, pv_arena *arena) {
@@ -148,8 +153,7 @@ static void add_listed(const pv_linear *linear, size_t feature, double value, co
 static void score_listed(const pv_linear *linear, const pv_features *features, size_t first,
                          const scored *tile) {
     size_t dense = linear->shape.dense, columns = tile->columns;
-    const double *intercepts =
-        linear->by_feature + (dense + linear->shape.sparse) * linear->stride;
+    const double *intercepts = linear->by_feature + (dense + linear->shape.sparse) * linear->stride;
     if (linear->by_label) {
         linear->kernels->score_listed(features->dense + first * dense, tile->rows, linear->by_label,
                                       dense, tile->list, columns, tile->scores, columns);
@@ -159,7 +163,8 @@ static void score_listed(const pv_linear *linear, const pv_features *features, s
         for (size_t i = 0; i < columns; i++)
             tile->sums[i] = intercepts[tile->list[i]] + (linear->by_label ? scores[i] : 0);
         for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++)
-            add_listed(linear, dense + features->indexes[at], pv_features_value(features, at), tile);
+            add_listed(linear, dense + features->indexes[at], pv_features_value(features, at),
+                       tile);
         for (size_t j = 0; j < dense && !linear->by_label; j++)
             add_listed(linear, j, features->dense[row * dense + j], tile);
         linear->kernels->narrow(tile->sums, columns, scores);
