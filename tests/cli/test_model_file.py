@@ -2,11 +2,12 @@
 
 import struct
 
-import clinic
 import numpy as np
 import pytest
 from harness import ROOT
-from linear_oracle import assemble, sections
+
+from tests.cli import clinic
+from tests.cli.linear_oracle import assemble, sections
 
 INTERPRET = ("--engine", "interpret")
 FIXTURES = ROOT / "tests/fixtures/models"

@@ -1,10 +1,11 @@
 """Training: the optimum that it reaches, the features that it takes, and what it says."""
 
-import clinic
 import numpy as np
 import pytest
 from harness import ROOT
-from linear_oracle import (
+
+from tests.cli import clinic
+from tests.cli.linear_oracle import (
     linear_weights,
     logistic_optimum,
     one_hot,
@@ -177,7 +178,7 @@ def test_the_record_holds_the_numbers_for_the_bounds(proviso):
 
 def test_warnings(proviso):
     rows = range(60)
-    proviso.write("r.req", LABELS + "input u: number\nrule big \"Too big\": forbid a when u > 57\n")
+    proviso.write("r.req", LABELS + 'input u: number\nrule big "Too big": forbid a when u > 57\n')
     proviso.write(
         "d.csv",
         table(
@@ -206,7 +207,12 @@ def test_warnings(proviso):
 @pytest.mark.parametrize(
     ("rules", "data", "options", "words"),
     [
-        ("hide sexx", "sex,y\nf,a\n", [], "no column `sexx`, which `hide` names; did you mean `sex`"),
+        (
+            "hide sexx",
+            "sex,y\nf,a\n",
+            [],
+            "no column `sexx`, which `hide` names; did you mean `sex`",
+        ),
         ("hide sex", "sex,y\nf,a\n", ["--features", "sex"], "the rules hide it"),
         ("", "x,y\n1,a\n", ["--features", "y"], "it is the label"),
         ("", "x,y\n1,a\n", ["--features", "z"], "no column `z`"),
@@ -274,5 +280,7 @@ def test_known_optima(proviso, data, name, test, objectives, accuracies):
 
 @pytest.mark.slow
 def test_logistic_learns_intents_from_text(proviso, data):
-    train(proviso, rules=ROOT / "examples/banking77/banking77.req", data=data("banking77/train.csv"))
+    train(
+        proviso, rules=ROOT / "examples/banking77/banking77.req", data=data("banking77/train.csv")
+    )
     assert proviso.json("eval", "m.pvm", data("banking77/test.csv"))["accuracy"] >= 0.85
