@@ -28,7 +28,7 @@ def patients(count, seed):
         {
             **row,
             "ward": random.choice(["east", "west", ""]),
-            "note": random.choice(["slept well", "in pain, again", ""]),
+            "note": random.choice(["slept well", "in pain again!", ""]),
             **{f"scan{i}": pixel for i, pixel in enumerate(random.integers(0, 10, 16))},
         }
         for row in clinic.patients(count, seed)
