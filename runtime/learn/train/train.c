@@ -1,6 +1,7 @@
 // Training from start to end: load, warn, fit and record.
 #include "runtime/base/json.h"
 #include "runtime/expect/fit.h"
+#include "runtime/learn/structured/structured.h"
 #include "runtime/learn/train/training.h"
 
 pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error *err) {
@@ -21,6 +22,7 @@ pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error
 // Picks the method that the rules call for.
 static pv_status fit_weights(const pv_training *training, pv_fitting *fitting, pv_error *err) {
     const pv_program *program = training->program;
+    if (pv_structured_applies(training, fitting)) return pv_fit_structured(training, fitting, err);
     if (fitting->model->through_rules && pv_program_has_batch_rules(program)) {
         pv_job_remark(training->job, PV_LEVEL_NOTE,
                       "batch rules apply to this model's outputs only; `--learner svm` also trains "
