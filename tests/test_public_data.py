@@ -102,7 +102,8 @@ CASES = {
     ),
     "german_credit": (
         {
-            "german.data": "A13 9 A31 A410 500 A62 A71 2 A94 A102 3 A122 44 A142 A153 1 A172 2 A191 A202 2\n"
+            "german.data": "A13 9 A31 A410 500 A62 A71 2 A94 A102 3 "
+            "A122 44 A142 A153 1 A172 2 A191 A202 2\n"
         },
         {
             "train.csv": [
@@ -145,7 +146,8 @@ CASES = {
     "student_projects": (
         {
             "00038-00000007.soi": "# ALTERNATIVE NAME 1: Project 0\n2: 5,1,2,3,4\n",
-            "00038-00000007.dat": "Supervisor,Capacity,Projects\nSupervisor 0,2,10 1\nSupervisor 1,0,2\n",
+            "00038-00000007.dat": "Supervisor,Capacity,Projects\n"
+            "Supervisor 0,2,10 1\nSupervisor 1,0,2\n",
         },
         {
             "students.csv": ["s0,p4,p0,p1,p2,p3", "s1,p4,p0,p1,p2,p3"],
