@@ -1,6 +1,7 @@
 // Chooses the columns to learn from, reads the data and learns its encoding.
 #include <math.h>
 
+#include "runtime/base/unicode.h"
 #include "runtime/decide/outcome.h"
 #include "runtime/learn/encoding/infer.h"
 #include "runtime/learn/train/training.h"
@@ -114,8 +115,7 @@ static void offer_input(plan *self, size_t input) {
 static void offer_column(plan *self, size_t column) {
     const pv_source *source = self->training->source;
     const char *header = pv_source_column_name(source, column);
-    // A column with no name is the index that a data frame writes.
-    if (self->roles[column] != ROLE_FREE || !self->wanted[column] || !*header) return;
+    if (self->roles[column] != ROLE_FREE || !self->wanted[column]) return;
     size_t width = pv_source_column_width(source, column);
     pv_input input = pv_input_plain(header, width > 1 ? PV_INPUT_VECTOR : PV_INPUT_TEXT);
     input.width = (uint32_t)width;
@@ -179,8 +179,14 @@ static pv_status take_table(plan *self, pv_error *err) {
 // One stray word turns a column of numbers into a category, which is seldom what was meant.
 static void warn_of_stray_text(const pv_training *training, const pv_input *input, size_t field) {
     const pv_inferred *found = &training->table.inferred[field];
-    if (2 * found->numbers <= training->table.rows || !found->first_text) return;
     const pv_column *cells = &training->table.columns[field];
+    if (!found->numbers || !found->first_text) return;
+    size_t known = 0;
+    for (size_t row = 0; row < cells->length; row++) {
+        int32_t code = pv_column_codes(cells)[row];
+        known += code >= 0 && !pv_is_missing_marker(pv_column_entry(cells, code));
+    }
+    if (found->numbers < known - (known + 9) / 10) return;
     int32_t code = pv_column_codes(cells)[found->first_text - 1];
     if (code < 0) return;
     pv_job_remark(training->job, PV_LEVEL_WARNING,

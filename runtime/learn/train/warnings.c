@@ -41,7 +41,7 @@ static void warn_of_contradictions(const pv_training *training, pv_buffer *text)
         pv_buffer_printf(text, "\n  and %s",
                          pv_show_counted(rules - MOST_RULES_SHOWN, "more rule").text);
     pv_job_remark(training->job, PV_LEVEL_WARNING,
-                  "the recorded label of %s is contradicted, so a rule or a record is wrong; "
+                  "the recorded label is contradicted on %s, so a rule or a record is wrong; "
                   "`proviso verify` lists them%s",
                   pv_show_counted(counts->contradicted, "row").text, pv_buffer_string(text));
 }

@@ -1,0 +1,84 @@
+// The model loader. The size and checksum are mended first, so that the sections are reached. A
+// model that loads must score rows within their masks, and read back after it is written.
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "runtime/base/mask.h"
+#include "runtime/base/text.h"
+#include "runtime/learn/model.h"
+
+enum { ROWS = 5, SIZE_AT = 12, LEAST_SIZE = 24 };
+
+static pv_column make_cells(const pv_input *input, pv_arena *arena) {
+    static const char words[] = "slept well, in pain again!";
+    static const int64_t offsets[] = {0, 10, sizeof words - 1};
+    static const int32_t codes[ROWS] = {0, 1, PV_CODE_MISSING, 1, 0};
+    static const pv_column texts = {PV_LARGE_UTF8, 1, 2, .values = words, .offsets = offsets};
+    if (pv_feature_kind_of(input) != PV_FEATURE_NUMBERS)
+        return (pv_column){PV_INT32, 1, ROWS, .values = codes, .dictionary = &texts};
+    static const double samples[] = {0, -3.5, 1e308, __builtin_nan(""), 7, 1e-310};
+    double *numbers = pv_arena_alloc(arena, input->width, ROWS * sizeof *numbers);
+    for (size_t i = 0; numbers && i < (size_t)input->width * ROWS; i++)
+        numbers[i] = samples[i % PV_COUNT(samples)];
+    return (pv_column){PV_FLOAT64, input->width, ROWS, .values = numbers};
+}
+
+static void score_rows(const pv_model *model, pv_fields *fields) {
+    const pv_binding *binding;
+    pv_error err;
+    size_t labels;
+    pv_model_labels(model, &labels);
+    if (pv_model_bind(model, fields, &binding, &err) != PV_OK) return;
+    size_t words = pv_mask_words(labels);
+    pv_table table = {PV_NEW(&fields->arena, pv_column, fields->count), fields->count, .rows = ROWS};
+    for (size_t i = 0; table.columns && i < fields->count; i++)
+        table.columns[i] = make_cells(&fields->items[i].input, &fields->arena);
+    uint32_t *masks = pv_arena_alloc(&fields->arena, words, ROWS * sizeof *masks);
+    double *scores = pv_arena_alloc(&fields->arena, labels, ROWS * sizeof *scores);
+    pv_scorer *scorer;
+    if (fields->arena.failed || pv_scorer_new(model, binding, &scorer, &err) != PV_OK) return;
+    for (size_t row = 0; row < ROWS; row++)
+        for (size_t label = 0; label < labels; label += 1 + row)
+            pv_mask_set(masks + row * words, label);
+    if (pv_scorer_bind(scorer, &table, &err) == PV_OK) {
+        int32_t chosen[ROWS];
+        pv_scorer_score(scorer, 0, ROWS, NULL, scores);
+        pv_scorer_choose(scorer, 0, ROWS, masks, chosen);
+        for (size_t row = 0; row < ROWS; row++)
+            if (chosen[row] < 0 || !pv_mask_has(masks + row * words, (size_t)chosen[row])) abort();
+    }
+    pv_scorer_free(scorer);
+}
+
+static void use_model(const pv_model *model) {
+    pv_fields fields = {0};
+    pv_buffer bytes = {0};
+    pv_model *again = NULL;
+    pv_error err;
+    score_rows(model, &fields);
+    if (pv_model_encode(model, &bytes, &err) != PV_OK ||
+        pv_model_decode("again", (pv_text){bytes.data, bytes.size}, &again, &err) != PV_OK)
+        abort();
+    pv_model_free(again);
+    pv_buffer_free(&bytes);
+    pv_fields_free(&fields);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    unsigned char *bytes = malloc(size ? size : 1);
+    if (!bytes) return 0;
+    memcpy(bytes, data, size);
+    if (size >= LEAST_SIZE && size % 64) { // A few are left as they are, for the frame's checks.
+        memcpy(bytes + SIZE_AT, &(uint64_t){size}, sizeof(uint64_t));
+        uint32_t sum = (uint32_t)crc32_z(0, bytes, size - sizeof sum);
+        memcpy(bytes + size - sizeof sum, &sum, sizeof sum);
+    }
+    pv_model *model;
+    pv_error err;
+    pv_status status = pv_model_decode("m.pvm", (pv_text){(char *)bytes, size}, &model, &err);
+    free(bytes);
+    if (status == PV_OK) use_model(model);
+    pv_model_free(model);
+    return 0;
+}
