@@ -21,7 +21,8 @@ static double row_pull(const pv_lagrangian *self, const pv_cell *cell, size_t ro
     double excess = slope.sum * own.sum + slope.rows * own.rows;
     double pull =
         cell->aggregate->row_multipliers[row] + self->demands[cell->check].stiffness * excess;
-    return pull > 0 ? pull : 0;
+    double most = self->demands[cell->check].most_pull;
+    return pull > most ? most : pull > 0 ? pull : 0;
 }
 
 // A row's part in a smoothed `worst`.

@@ -39,7 +39,7 @@ typedef struct pv_demand {
     double grain;      // the size of a change that matters
     pv_cut *cuts;
     size_t cut_count;
-    double hardening, stiffness, shortfall;
+    double hardening, stiffness, shortfall, most_pull;
 } pv_demand;
 
 // A cell, smoothed.

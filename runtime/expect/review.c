@@ -13,7 +13,7 @@
 enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that could be empty
 #define MOST_HARDENING 1e7
 #define SMOOTH_MARGIN 1e-4 // in grains
-#define SHARPNESS KNOB("SHARP", 2.0)
+#define SHARPNESS KNOB("SHARP", 1.0)
 
 static unsigned term_reads(const pv_program *program, const pv_term *term) {
     return program->nodes[term->low].reads | program->nodes[term->high].reads |
@@ -200,7 +200,7 @@ static void review_cut(pv_lagrangian *self, size_t number, pv_cut *cut) {
 static double margin_room(const pv_check *check, const pv_demand *demand) {
     if (check->statement->limit->relation == PV_EXACTLY) return 0;
     double room = pv_check_room(check) - demand->tightening;
-    return room > 0                                 ? fmin(room / 2, 2 * demand->grain)
+    return room > 0                                 ? fmin(room * (demand->pointwise ? KNOB("PM", 0.5) : 0.5), 2 * demand->grain)
            : check->statement->limit->terms->spread ? 0
                                                     : demand->grain / 10;
 }
@@ -216,6 +216,7 @@ static void review_margin(pv_lagrangian *self, size_t number, bool late) {
     bool fine = self->temper.exact && demand->smooth;
     double least = (fine ? SMOOTH_MARGIN : self->temper.margin) * demand->grain;
     if (demand->pointwise && fine) least /= 10;
+ if (demand->pointwise && !self->temper.exact) least = KNOB("PM", 0.5) * demand->grain;
     bool missed = !pv_check_admits(check, value + check->sign * demand->tightening);
     bool stuck = late && missed && (!self->temper.exact || demand->excess > 0.5 * before);
     if (!late) demand->margin = least;
@@ -230,7 +231,11 @@ static void review_margin(pv_lagrangian *self, size_t number, bool late) {
     if (slow)
         demand->hardening = fmin((self->temper.exact ? 5 : KNOB("HARDEN", 1.5)) * demand->hardening,
                                  MOST_HARDENING);
-    demand->stiffness = KNOB("ROWSTIFF", 1) * demand->hardening / (demand->grain * demand->grain);
+    demand->stiffness = demand->hardening / (demand->grain * demand->grain);
+    demand->most_pull = INFINITY;
+    if (self->temper.exact) return;
+    demand->most_pull = KNOB("CAP", 2) * demand->hardening;
+    demand->stiffness = demand->most_pull / demand->grain;
 }
 
 pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {

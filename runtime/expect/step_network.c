@@ -1,7 +1,7 @@
 // A round for `mlp` and `cnn`: an epoch of minibatch Adam on the mean loss plus the limits'
 // penalty, with a small step of the multipliers after each minibatch.
 //
-// The penalty needs sums over all rows. Each minibatch estimates them as the last measurement plus
+// Slopes come from smoothed outputs, and the sums over all rows from real ones. Each minibatch estimates them as the last measurement plus
 // the change on its own rows since then, whose noise vanishes as the rate sinks. Attacked and noisy
 // rows are drawn afresh, so their sums come from the minibatches alone.
 #include <string.h>
@@ -117,12 +117,13 @@ static void weigh(stepper *self, const lane *own) {
         }
         if (!sample->aggregate_count) continue;
         if (!own->perturber) {
-            pv_study_read(study, sample, row, lagrangian->sharpness, answer);
+            pv_study_read(study, sample, row, PV_EXACT, answer);
             pv_lagrangian_add_row(lagrangian, sample, row, answer, -weight, self->fresh);
         }
-        pv_answer_read(answer, sample->needs, lagrangian->sharpness, scored_at(self, own, place),
-                       scored_at(self, own->base, own->places[place]), sample->truth[row]);
+        pv_scored now = scored_at(self, own, place), clean = scored_at(self, own->base, own->places[place]);
+        pv_answer_read(answer, sample->needs, PV_EXACT, now, clean, sample->truth[row]);
         pv_lagrangian_add_row(lagrangian, sample, row, answer, weight, self->fresh);
+        pv_answer_read(answer, sample->needs, lagrangian->sharpness, now, clean, sample->truth[row]);
         pv_lagrangian_pull_row(lagrangian, sample, row, answer, weight);
         pv_answer_add_slopes(
             answer, slopes,
@@ -141,7 +142,7 @@ static void update_sums(stepper *self) {
         // A small group's estimate can stray far, and both of these go under a division.
         double least_sum = amount->term->measure == PV_MEASURE_WORST ? anchor.sum / 10 : -INFINITY;
         sums->sum = fmax(sums->sum + FORGETTING * (fresh.sum - sums->sum), least_sum);
-        sums->rows = fmax(sums->rows + FORGETTING * (fresh.rows - sums->rows), anchor.rows / 10);
+        sums->rows = fmax(sums->rows + FORGETTING * (fresh.rows - sums->rows), fmax(anchor.rows / 10, 0.5));
         self->fresh[cell] = (pv_addend){0, 0};
     }
 }
@@ -177,13 +178,14 @@ static pv_status anchor(stepper *self, pv_error *err) {
                                    QUICK_ATTACK, err));
         double weight = (double)sample->marks[PV_MARK_FITTED] / (double)sample->end;
         for (size_t row = 0; sample->aggregate_count && row < sample->end; row++) {
-            pv_study_read(study, sample, row, search->lagrangian.sharpness, study->answers[0]);
+            pv_study_read(study, sample, row, PV_EXACT, study->answers[0]);
             pv_lagrangian_add_row(&search->lagrangian, sample, row, study->answers[0], weight,
                                   self->anchors);
         }
     }
-    memcpy(self->sums, self->anchors, study->cell_count * sizeof *self->sums);
-    pv_lagrangian_anchor(&search->lagrangian, self->anchors);
+    for (size_t cell = 0; cell < study->cell_count; cell++)
+        self->sums[cell] = (pv_addend){self->anchors[cell].sum, fmax(self->anchors[cell].rows, 0.5)};
+    pv_lagrangian_anchor(&search->lagrangian, self->sums);
     return PV_OK;
 }
 
