@@ -23,7 +23,7 @@ typedef struct plan {
     double *fitted, *steered, *noise, *wanted; // by check
 } plan;
 
-static pv_status measure_best(const plan *self, pv_mark end, pv_error *err) {
+static pv_status measure_best(const plan *self, pv_row_mark end, pv_error *err) {
     pv_arena arena = {0};
     void *weights;
     pv_study_select(self->study, PV_MARK_START, end);
@@ -34,7 +34,7 @@ static pv_status measure_best(const plan *self, pv_mark end, pv_error *err) {
     return status;
 }
 
-static void tally(pv_study *study, pv_mark from, pv_mark to) {
+static void tally(pv_study *study, pv_row_mark from, pv_row_mark to) {
     pv_study_select(study, from, to);
     pv_study_tally(study);
 }

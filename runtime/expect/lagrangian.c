@@ -2,7 +2,6 @@
 #include "runtime/expect/lagrangian.h"
 
 #define FEWEST_ROWS 1e-9
-#define LARGEST_POWER 200.0
 
 static double penalty_of(double pull, double multiplier, double stiffness) {
     return (pull - multiplier) * (pull + multiplier) / (2 * stiffness);
@@ -25,12 +24,6 @@ static double row_pull(const pv_lagrangian *self, const pv_cell *cell, size_t ro
     return pull > most ? most : pull > 0 ? pull : 0;
 }
 
-// A row's part in a smoothed `worst`.
-static double lift(const pv_relaxed *relaxed, pv_addend own) {
-    if (own.rows < FEWEST_ROWS) return 0;
-    return exp(fmin((own.sum / own.rows - relaxed->peak) / relaxed->softness, LARGEST_POWER));
-}
-
 double pv_lagrangian_add_row(const pv_lagrangian *self, const pv_sample *sample, size_t row,
                              pv_answer *answer, double weight, pv_addend *sums) {
     double penalty = 0;
@@ -45,8 +38,6 @@ double pv_lagrangian_add_row(const pv_lagrangian *self, const pv_sample *sample,
         if (demand->pointwise) {
             penalty += penalty_of(row_pull(self, cell, row, own), aggregate->row_multipliers[row],
                                   demand->stiffness);
-        } else if (aggregate->amount.term->measure == PV_MEASURE_WORST) {
-            own.sum = own.rows * lift(&self->cells[number], own);
         }
         sums[number].sum += weight * own.sum;
         sums[number].rows += weight * own.rows;
@@ -61,20 +52,14 @@ void pv_lagrangian_pull_row(const pv_lagrangian *self, const pv_sample *sample, 
         if (!pv_amount_counts(amount, row)) continue;
         size_t number = pv_cell_of(sample->aggregates[i], row);
         const pv_cell *cell = &self->study->cells[number];
-        const pv_relaxed *relaxed = &self->cells[number];
         const pv_demand *demand = &self->demands[cell->check];
-        pv_addend slope = relaxed->slope;
+        pv_addend slope = self->cells[number].slope;
         double factor = weight * self->rows;
         if (demand->fixed) continue;
         if (demand->pointwise) {
             slope = row_slope(self, cell);
             factor = weight *
                      row_pull(self, cell, row, pv_amount_smooth(amount, row, cell->side, answer));
-        } else if (amount->term->measure == PV_MEASURE_WORST) {
-            pv_addend own = pv_amount_smooth(amount, row, cell->side, answer);
-            double by_lift = slope.sum * lift(relaxed, own), by_sum = by_lift / relaxed->softness;
-            slope = (pv_addend){by_sum, slope.rows + by_lift -
-                                            by_sum * own.sum / fmax(own.rows, FEWEST_ROWS)};
         }
         if (factor == 0 || (slope.sum == 0 && slope.rows == 0)) continue;
         pv_amount_pull(amount, row, cell->side,
@@ -90,12 +75,6 @@ static double relax(const pv_lagrangian *self, size_t cell, pv_addend sums, pv_a
             (double)amount->sample->rows / (double)amount->sample->marks[PV_MARK_FITTED];
         *slope = (pv_addend){growth, 0};
         return growth * sums.sum;
-    }
-    if (amount->term->measure == PV_MEASURE_WORST) {
-        const pv_relaxed *relaxed = &self->cells[cell];
-        double sum = fmax(sums.sum, 1e-200);
-        *slope = (pv_addend){relaxed->softness / sum, 0};
-        return relaxed->peak + relaxed->softness * log(sum);
     }
     double rows = fmax(sums.rows, FEWEST_ROWS), value = sums.sum / rows;
     *slope = (pv_addend){1 / rows, -value / rows};

@@ -45,7 +45,6 @@ typedef struct pv_demand {
 // A cell, smoothed.
 typedef struct pv_relaxed {
     double anchor, anchor_rows; // its value and rows at the last measurement
-    double peak, softness;      // `worst` is softness * log(sum of exp((amount - peak) / softness))
     pv_addend slope;            // of the penalty, on its sums
 } pv_relaxed;
 
@@ -71,6 +70,9 @@ pv_status pv_lagrangian_start(pv_lagrangian *self, pv_study *study, pv_temper te
 // Sets the next round's cuts from the study's tallies. `late` says that the model should have
 // settled by now, so that a miss calls for a wider margin.
 pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err);
+// Smoothing starts from the model's own probabilities. This brings it nearer to the real outputs
+// and starts the multipliers afresh, if that might help a check that was missed.
+bool pv_lagrangian_sharpen(pv_lagrangian *self);
 // Whether, by the tallies, every multiplier belongs to a limit that is just met.
 bool pv_lagrangian_is_settled(const pv_lagrangian *self);
 // What one more unit of the check's limit would save of the mean loss.

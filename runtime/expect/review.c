@@ -13,11 +13,17 @@
 enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that could be empty
 #define MOST_HARDENING 1e7
 #define SMOOTH_MARGIN 1e-4 // in grains
-#define SHARPNESS KNOB("SHARP", 1.0)
+#define MOST_SHARPNESS 16
 
 static unsigned term_reads(const pv_program *program, const pv_term *term) {
     return program->nodes[term->low].reads | program->nodes[term->high].reads |
            (term->given == PV_NONE ? 0 : program->nodes[term->given].reads);
+}
+
+// Whether a row's amount jumps as the scores change.
+static bool is_stepped(const pv_program *program, const pv_term *term) {
+    return (term_reads(program, term) & PV_READS_LABEL) || term->measure <= PV_MEASURE_SHARE ||
+           pv_term_given_moves(program, term);
 }
 
 static void classify(const pv_study *study, const pv_check *check, pv_demand *demand) {
@@ -29,10 +35,10 @@ static void classify(const pv_study *study, const pv_check *check, pv_demand *de
         moves |= reads & (PV_READS_LABEL | PV_READS_MODEL);
         known &= !isnan(span->factor) && (pv_span_ends(study, span).top != PV_NONE ||
                                           pv_term_given_moves(study->program, term));
-        demand->smooth &= !(reads & PV_READS_LABEL) && term->measure > PV_MEASURE_SHARE;
+        demand->smooth &= !is_stepped(study->program, term);
     }
     demand->fixed = !moves || !known || check->sample->marks[PV_MARK_FITTED] == 0;
-    demand->pointwise = !demand->fixed && pv_check_is_pointwise(check);
+    demand->pointwise = !demand->fixed && check->statement->limit->terms->measure == PV_MEASURE_WORST;
 }
 
 pv_status pv_lagrangian_start(pv_lagrangian *self, pv_study *study, pv_temper temper, double rows,
@@ -40,7 +46,7 @@ pv_status pv_lagrangian_start(pv_lagrangian *self, pv_study *study, pv_temper te
     *self = (pv_lagrangian){study,
                             temper,
                             rows,
-                            SHARPNESS,
+                            1,
                             PV_NEW(&study->arena, pv_demand, study->check_count),
                             PV_NEW(&study->arena, pv_relaxed, study->cell_count)};
     for (size_t i = 0; i < study->check_count && !study->arena.failed; i++) {
@@ -163,9 +169,7 @@ static double cut_variance(const pv_lagrangian *self, const pv_check *check, con
            seen = (double)(sample->end - sample->first) / (double)sample->marks[PV_MARK_FITTED];
     for (size_t i = 0; i < cut->entry_count; i++) {
         double error = cut->entries[i].factor * pv_cell_error(self->study, cut->entries[i].cell);
-        bool worst =
-            pv_cell_term(&self->study->cells[cut->entries[i].cell])->measure == PV_MEASURE_WORST;
-        if (isfinite(error)) sum += error * error * (worst ? 100 : seen * self->rows);
+        if (isfinite(error)) sum += error * error * seen * self->rows;
     }
     double least = pv_check_is_share(check) ? 0.2 : fmax(0.2 * fabs(check->bound), 1e-4);
     return fmax(sum, least * least);
@@ -240,10 +244,6 @@ static void review_margin(pv_lagrangian *self, size_t number, bool late) {
 
 pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
     pv_study *study = self->study;
-    for (size_t cell = 0; cell < study->cell_count; cell++) {
-        self->cells[cell].peak = study->tallies[cell].most;
-        self->cells[cell].softness = fmax(0.05 * fabs(study->tallies[cell].most), 1e-4);
-    }
     for (size_t number = 0; number < study->check_count && !study->arena.failed; number++) {
         pv_demand *demand = &self->demands[number];
         if (demand->fixed) continue;
@@ -265,11 +265,32 @@ pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
     return study->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
 
+bool pv_lagrangian_sharpen(pv_lagrangian *self) {
+    bool helps = false;
+    for (size_t number = 0; number < self->study->check_count; number++) {
+        const pv_check *check = &self->study->checks[number];
+        const pv_demand *demand = &self->demands[number];
+        for (size_t i = 0; !demand->fixed && !(demand->excess <= 0) && i < check->span_count; i++)
+            helps |= is_stepped(self->study->program, check->spans[i].aggregate->amount.term);
+    }
+    if (!helps || self->sharpness >= MOST_SHARPNESS) return false;
+    self->sharpness *= 4;
+    for (size_t number = 0; number < self->study->check_count; number++) {
+        pv_demand *demand = &self->demands[number];
+        if (demand->pointwise) continue;
+        demand->hardening = 1;
+        demand->cuts = NULL;
+        demand->cut_count = 0;
+    }
+    return true;
+}
+
 bool pv_lagrangian_is_settled(const pv_lagrangian *self) {
     for (size_t number = 0; number < self->study->check_count; number++) {
         const pv_demand *demand = &self->demands[number];
         double near = fmax(2 * demand->margin, demand->smooth ? 0 : 0.1 * demand->grain);
-        if (demand->pointwise && demand->shortfall > near) return false;
+        if (!self->temper.exact) near = demand->margin + 2 * demand->grain;
+        if (self->temper.exact && demand->pointwise && demand->shortfall > near) return false;
         for (size_t i = 0; i < demand->cut_count; i++) {
             const pv_cut *cut = &demand->cuts[i];
             if (cut->ends && cut->multiplier > 0 && cut_excess(self, number, cut) < -near)

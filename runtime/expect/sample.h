@@ -15,13 +15,13 @@ typedef struct pv_labelled {
 
 // Places in a sample's rows. Training learns from those before PV_MARK_FITTED, of which the first
 // few give quick estimates. Under --confidence the next steer it, and the last give the verdict.
-typedef enum pv_mark {
+typedef enum pv_row_mark {
     PV_MARK_START,
     PV_MARK_PROBED,
     PV_MARK_FITTED,
     PV_MARK_STEERING,
     PV_MARK_END,
-} pv_mark;
+} pv_row_mark;
 
 typedef struct pv_split {
     bool shuffled;

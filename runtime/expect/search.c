@@ -6,7 +6,7 @@
 
 #include "runtime/decide/outcome.h"
 
-enum { MOST_ROUNDS = 80, MOST_TOLD = 3 };
+enum { MOST_ROUNDS = 80, MOST_LOOSE_ROUNDS = 4, MOST_TOLD = 3 };
 
 double pv_search_loss(const pv_search *search, size_t row, const double *scores, double *slopes) {
     const pv_study *study = search->study;
@@ -166,6 +166,7 @@ pv_status pv_search_start(pv_search *search, pv_error *err) {
     const pv_sample *sample = study->samples[0];
     const pv_training *training = search->training;
     search->c = search->fitting->options.c > 0 ? search->fitting->options.c : 1;
+    search->plain_weights = search->weights;
     search->row_weights = PV_NEW(&search->arena, double, sample->rows);
     search->best_tallies = PV_NEW(&search->arena, pv_tally, study->cell_count);
     search->hardest = pv_arena_alloc(&search->arena, study->check_count, sizeof *search->hardest);
@@ -199,12 +200,19 @@ static pv_status open_run(pv_search *search, pv_error *err) {
     return keep(search, standing, err);
 }
 
+// A limit that was out of reach has bent the weights, so this returns to the plain model's.
+static pv_status go_back(pv_search *search, pv_error *err) {
+    bool rough;
+    search->stepper->return_to(search, search->plain_weights);
+    return measure(search, false, &rough, err);
+}
+
 pv_status pv_search_run(pv_search *search, pv_error *err) {
     const pv_stepper *stepper = search->stepper;
     PV_TRY(open_run(search, err));
     if (search->best.miss == 0 && (stepper->plan || pv_lagrangian_is_settled(&search->lagrangian)))
         return PV_OK;
-    size_t planned = stepper->plan ? stepper->plan(search) : 0, idle = 0;
+    size_t planned = stepper->plan ? stepper->plan(search) : 0, idle = 0, loose = 0;
     pv_standing mark = search->best;
     for (size_t round = 0; round < planned + MOST_ROUNDS && idle < stepper->patience; round++) {
         bool rough, due = round + 1 >= planned;
@@ -224,7 +232,12 @@ pv_status pv_search_run(pv_search *search, pv_error *err) {
         if (!due) continue;
         idle++;
         if (beats(now, mark, 0.02, 1e-4)) mark = now, idle = 0;
-        if (now.miss == 0 && (planned || pv_lagrangian_is_settled(&search->lagrangian))) break;
+        if (now.miss == 0 && pv_lagrangian_is_settled(&search->lagrangian)) break;
+        if (planned && now.miss == 0 && ++loose == MOST_LOOSE_ROUNDS) break;
+        if (search->best.miss > 0 && idle >= stepper->patience / 2 && pv_lagrangian_sharpen(&search->lagrangian)) {
+            PV_TRY(go_back(search, err));
+            idle = 0;
+        }
     }
     return PV_OK;
 }

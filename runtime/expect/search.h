@@ -19,6 +19,8 @@ typedef struct pv_stepper {
     // Runs round `round` of this search, from 0. Sets `weights`, adds to `iterations`, and commits
     // the multipliers.
     pv_status (*advance)(pv_search *search, size_t round, pv_error *err);
+    // Sets `weights` to those of an earlier model, to go on from.
+    void (*return_to)(pv_search *search, const void *weights);
     // The objective's term for the size of the weights.
     double (*size_penalty)(const pv_search *search);
     void (*release)(void *state);
@@ -58,7 +60,7 @@ struct pv_search {
     double c;
     double *row_weights; // of the loss, by the first sample's rows; 0 where it has no gradient
     void *state;
-    const void *weights;
+    const void *weights, *plain_weights;
     size_t iterations;
     pv_standing plain; // with no statistical rules
     pv_round *rounds;  // the first is the plain model's

@@ -214,6 +214,12 @@ static pv_status advance(pv_search *search, size_t round, pv_error *err) {
     return PV_OK;
 }
 
+static void return_to(pv_search *search, const void *weights) {
+    const stepper *self = search->state;
+    pv_linear_matrix(weights, self->matrix);
+    search->weights = weights;
+}
+
 static pv_status start_worker(stepper *self, worker *out, pv_arena *arena, pv_error *err) {
     const pv_study *study = self->study;
     out->numbers = PV_NEW(arena, double, self->tile_rows * self->shape->dense);
@@ -289,5 +295,6 @@ const pv_stepper pv_stepper_linear = {.temper = {.exact = true, .stiffness = 20,
                                       .patience = 8,
                                       .start = start,
                                       .advance = advance,
+.return_to = return_to,
                                       .size_penalty = size_penalty,
                                       .release = release};

@@ -12,15 +12,10 @@
 #include <stdlib.h>
 #define KNOB(name, fallback) (getenv(name) ? atof(getenv(name)) : (fallback))
 
-enum {
-    LEAST_ROUND_STEPS = 60,
-    PLANNED_STEPS = 2400,
-    FEWEST_ROUNDS = 6,
-    MOST_ROUNDS = 20,
-    RETURN_ROUNDS = 4
-};
+enum { LEAST_ROUND_STEPS = 60, TUNING_ROUNDS = 4, ROBUST_STEPS = 2400, FEWEST_ROBUST_ROUNDS = 6, MOST_ROUNDS = 20 };
 #define FORGETTING 0.1 // the newest minibatch's share in the estimate
 #define MULTIPLIER_RATE KNOB("MRATE", 0.02)
+#define TUNING_RATE KNOB("TRATE", 0.25)
 #define SETTLING_RATE KNOB("SRATE", 0.05) // of the learners' rate, in unplanned rounds
 #define QUICK_ATTACK ((pv_effort){.steps = 3, .stride = 1})
 
@@ -139,9 +134,8 @@ static void update_sums(stepper *self) {
                   *sums = &self->sums[cell];
         if (!pv_sample_moves(amount->sample))
             fresh = (pv_addend){fresh.sum + anchor.sum, fresh.rows + anchor.rows};
-        // A small group's estimate can stray far, and both of these go under a division.
-        double least_sum = amount->term->measure == PV_MEASURE_WORST ? anchor.sum / 10 : -INFINITY;
-        sums->sum = fmax(sums->sum + FORGETTING * (fresh.sum - sums->sum), least_sum);
+        sums->sum += FORGETTING * (fresh.sum - sums->sum);
+        // A small group's estimate can stray far, and this goes under a division.
         sums->rows = fmax(sums->rows + FORGETTING * (fresh.rows - sums->rows), fmax(anchor.rows / 10, 0.5));
         self->fresh[cell] = (pv_addend){0, 0};
     }
@@ -192,14 +186,25 @@ static pv_status anchor(stepper *self, pv_error *err) {
 // Steady for the first half of the plan, and then sinking to nothing, as it does in each later
 // round.
 static double rate_at(const stepper *self, size_t round, double done) {
-    if (round >= self->planned) return PV_NETWORK_RATE * SETTLING_RATE * (1 - done);
+    if (round >= self->planned) return self->top_rate * (1 - done);
     double left = 1 - ((double)round + done) / (double)self->planned;
     return self->top_rate * fmin(2 * left, 1);
+}
+
+// A round after the plan takes small steps, unless a limit is still far off.
+static double settling_rate(const pv_lagrangian *lagrangian) {
+    double far = 1;
+    for (size_t i = 0; i < lagrangian->study->check_count; i++) {
+        const pv_demand *demand = &lagrangian->demands[i];
+        if (!demand->fixed) far = fmax(far, isnan(demand->excess) ? INFINITY : demand->excess / demand->grain);
+    }
+    return PV_NETWORK_RATE * fmin(SETTLING_RATE * far, 1);
 }
 
 static pv_status advance(pv_search *search, size_t round, pv_error *err) {
     stepper *self = search->state;
     PV_TRY(anchor(self, err));
+    if (round >= self->planned) self->top_rate = settling_rate(&search->lagrangian);
     for (size_t i = 0; i < self->round_steps; i++) {
         double done = (double)i / (double)self->round_steps;
         // Adam's first steps are all of full length, which would shake a trained network.
@@ -212,13 +217,23 @@ static pv_status advance(pv_search *search, size_t round, pv_error *err) {
     return PV_OK;
 }
 
+// The plain model has stopped before it overfits, so it is only tuned. But withstanding an attack
+// or noise takes other weights altogether, and is learnt in full.
 static size_t plan(pv_search *search) {
     stepper *self = search->state;
-    size_t rounds = PLANNED_STEPS / self->round_steps;
-    rounds = rounds < FEWEST_ROUNDS ? FEWEST_ROUNDS : rounds > MOST_ROUNDS ? MOST_ROUNDS : rounds;
-    if (search->fitting->options.epochs) rounds = search->fitting->options.epochs;
-    self->top_rate = PV_NETWORK_RATE / (self->steps ? 4 : 1);
-    return self->planned = self->steps && rounds > RETURN_ROUNDS ? RETURN_ROUNDS : rounds;
+    bool afresh = false;
+    for (size_t i = 0; i < self->study->sample_count; i++)
+        afresh |= self->steps == 0 && pv_sample_moves(self->study->samples[i]);
+    self->top_rate = PV_NETWORK_RATE * (afresh ? 1 : TUNING_RATE);
+    if (!afresh) return self->planned = (size_t)KNOB("TROUNDS", TUNING_ROUNDS);
+    size_t rounds = ROBUST_STEPS / self->round_steps, epochs = search->fitting->options.epochs;
+    rounds = rounds < FEWEST_ROBUST_ROUNDS ? FEWEST_ROBUST_ROUNDS : rounds > MOST_ROUNDS ? MOST_ROUNDS : rounds;
+    return self->planned = epochs ? epochs : rounds;
+}
+
+static void return_to(pv_search *search, const void *weights) {
+    const stepper *self = search->state;
+    pv_network_copy(self->network, weights);
 }
 
 static pv_status start_lane(stepper *self, size_t index, size_t rows, pv_arena *arena,
@@ -294,5 +309,6 @@ const pv_stepper pv_stepper_network = {.temper = {.stiffness = 2, .margin = 0.25
                                        .start = start,
                                        .plan = plan,
                                        .advance = advance,
+.return_to = return_to,
                                        .size_penalty = size_penalty,
                                        .release = release};

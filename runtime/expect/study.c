@@ -295,7 +295,7 @@ pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_enco
     return status;
 }
 
-void pv_study_select(pv_study *study, pv_mark from, pv_mark to) {
+void pv_study_select(pv_study *study, pv_row_mark from, pv_row_mark to) {
     for (size_t i = 0; i < study->sample_count; i++) {
         pv_sample *sample = study->samples[i];
         sample->first = sample->marks[from];

@@ -87,7 +87,7 @@ pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_enco
 void pv_study_free(pv_study *study);
 
 // Puts the rows between two marks under study, in every sample.
-void pv_study_select(pv_study *study, pv_mark from, pv_mark to);
+void pv_study_select(pv_study *study, pv_row_mark from, pv_row_mark to);
 
 // Scores the rows under study as `predict` would, attacking in full where a rule says so, and
 // tallies them.

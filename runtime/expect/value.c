@@ -118,13 +118,6 @@ double pv_check_room(const pv_check *check) {
     return check->sign * (check->bound - best);
 }
 
-bool pv_check_is_pointwise(const pv_check *check) {
-    const pv_limit *limit = check->statement->limit;
-    return limit->term_count == 1 && limit->terms->measure == PV_MEASURE_WORST &&
-           limit->terms->spread == PV_SPREAD_NONE && limit->relation != PV_EXACTLY &&
-           check->sign * check->spans->factor > 0;
-}
-
 bool pv_check_is_share(const pv_check *check) {
     const pv_limit *limit = check->statement->limit;
     for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++)

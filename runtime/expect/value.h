@@ -42,8 +42,6 @@ double pv_check_excess(const pv_check *check, double value);
 // How far its limit is from the best value that any model could have; infinite if that is unknown.
 double pv_check_room(const pv_check *check);
 
-// Whether it is a ceiling on one `worst`, and so a limit on every row.
-bool pv_check_is_pointwise(const pv_check *check);
 // Whether it is made of shares, and so is written as a percentage.
 bool pv_check_is_share(const pv_check *check);
 

@@ -137,7 +137,6 @@ LIMITS = [
     "mean(hinge given truth == yes) <= 0.25",
     "share(probability(yes) > 0.9) <= 2%",
     "worst(loss) <= 2.5",
-    "worst(loss) + mean(loss) <= 3",
     "worst(shift) <= 0.005 under swap(site)",
     "mean(shift) <= 0.02 under noise(0.5, skill)",
     "mean(loss) <= 0.66 under attack(0.5, skill)",
@@ -148,7 +147,7 @@ LIMITS = [
 @pytest.mark.parametrize("learner", ["logistic", "mlp"])
 @pytest.mark.parametrize("limit", LIMITS)
 def test_training_meets_a_limit_that_the_plain_model_breaks(proviso, people, learner, limit):
-    small = ["--hidden", "16", "--epochs", "12"] if learner == "mlp" else []
+    small = ["--hidden", "16"] if learner == "mlp" else []
     found = train(proviso, f"rule r: expect {limit}", "--learner", learner, *small)
     assert found["statistical"]["chosen_round"] > 0
     assert not found["statistical"]["one_label"]
@@ -166,7 +165,7 @@ def test_a_cnn_meets_a_limit(proviso):
     np.save(proviso.folder / "y.npy", truth)
     rules = "labels y: 0, 1\ninput x: image(4, 4) in 0..1\nrule r: expect share(label == 1) <= 20%"
     proviso.write("r.req", rules)
-    options = ["--learner", "cnn", "--channels", "4", "--hidden", "8", "--epochs", "6"]
+    options = ["--learner", "cnn", "--channels", "4", "--hidden", "8"]
     run(proviso, "train", "r.req", "x=x.npy", "y=y.npy", "-o", "m.pvm", *options)
     rows = proviso.rows("predict", "m.pvm", "x=x.npy", "--engine", "interpret")
     assert 0.1 < np.mean([row["prediction"] == "1" for row in rows]) <= 0.2
