@@ -3,6 +3,7 @@
 
 const pv_kernels *const pv_kernel_sets[] = {
 #if defined(__x86_64__)
+    &pv_kernels_avx512,
     &pv_kernels_avx2,
 #elif defined(__aarch64__)
     &pv_kernels_neon,
@@ -13,6 +14,6 @@ const pv_kernels *const pv_kernel_sets[] = {
 
 const pv_kernels *pv_kernels_best(void) {
     const pv_kernels *const *set = pv_kernel_sets;
-    while (!(*set)->is_supported()) set++;
+    while ((*set)->needs > pv_cpu_best()) set++;
     return *set;
 }

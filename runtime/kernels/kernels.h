@@ -6,6 +6,8 @@
 #include <proviso/column.h>
 #include <stdbool.h>
 
+#include "runtime/kernels/cpu.h"
+
 // Rows of doubles by label are padded to a multiple of this, their stride.
 enum { PV_LABEL_PAD = 4 };
 // `choose` may read this many floats past the last score.
@@ -42,7 +44,7 @@ static inline float pv_scale(const pv_scaling *scaling, size_t index, double num
 
 typedef struct pv_kernels {
     const char *name;
-    bool (*is_supported)(void);
+    pv_cpu needs;
 
     // pv_scale on `count` numbers, stored as PV_FLOAT64, PV_FLOAT32 or PV_UINT8.
     void (*scale)(const pv_scaling *scaling, const void *numbers, pv_storage storage, size_t count,
@@ -71,7 +73,7 @@ typedef struct pv_kernels {
     void (*add)(double factor, const double *from, size_t count, double *to);
 } pv_kernels;
 
-extern const pv_kernels pv_kernels_portable, pv_kernels_avx2, pv_kernels_neon;
+extern const pv_kernels pv_kernels_portable, pv_kernels_avx2, pv_kernels_avx512, pv_kernels_neon;
 
 // This architecture's sets, fastest first, ending with the portable one and then NULL.
 extern const pv_kernels *const pv_kernel_sets[];

@@ -4,6 +4,8 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 
+#include "runtime/kernels/avx512.h"
+
 typedef __m256 floats;
 typedef __m256d doubles;
 enum { FLOATS = 8, DOUBLES = 4 };
@@ -68,13 +70,9 @@ static inline uint32_t floats_equal(floats a, floats b) {
     return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_EQ_OQ));
 }
 
-// It runs before anything is known of the CPU, so it may use only the base instructions.
-__attribute__((target("arch=x86-64"))) static bool is_supported(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __builtin_cpu_supports("bmi2");
-}
-
 #include "runtime/kernels/vector_body.h"
 
-const pv_kernels pv_kernels_avx2 = VECTOR_KERNELS("avx2");
+const pv_kernels pv_kernels_avx2 = VECTOR_KERNELS("avx2", PV_CPU_AVX2, scale, score_listed);
+const pv_kernels pv_kernels_avx512 =
+    VECTOR_KERNELS("avx512", PV_CPU_AVX512, pv_scale_avx512, pv_score_listed_avx512);
 #endif

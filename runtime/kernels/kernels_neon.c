@@ -64,11 +64,7 @@ static inline uint32_t floats_equal(floats a, floats b) {
     return vaddvq_u32(vandq_u32(vceqq_f32(a, b), lane_bits));
 }
 
-static bool is_supported(void) {
-    return true;
-}
-
 #include "runtime/kernels/vector_body.h"
 
-const pv_kernels pv_kernels_neon = VECTOR_KERNELS("neon");
+const pv_kernels pv_kernels_neon = VECTOR_KERNELS("neon", PV_CPU_PORTABLE, scale, score_listed);
 #endif

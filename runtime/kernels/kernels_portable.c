@@ -4,10 +4,6 @@
 #include "runtime/base/mask.h"
 #include "runtime/kernels/kernels.h"
 
-static bool is_supported(void) {
-    return true;
-}
-
 static void scale(const pv_scaling *scaling, const void *numbers, pv_storage storage, size_t count,
                   float *features) {
     for (size_t i = 0; i < count; i++) {
@@ -99,6 +95,6 @@ static void choose(const float *scores, size_t rows, size_t labels, size_t strid
 }
 
 const pv_kernels pv_kernels_portable = {
-    "portable", is_supported, scale,        widen,  narrow, forward,
-    backward,   softmax,      score_listed, choose, dot,    add,
+    "portable", PV_CPU_PORTABLE, scale,        widen,  narrow, forward,
+    backward,   softmax,         score_listed, choose, dot,    add,
 };

@@ -322,8 +322,8 @@ static void choose(const float *scores, size_t rows, size_t labels, size_t strid
         chosen[row] = choose_in_row(scores, labels, masks ? masks + row * words : NULL);
 }
 
-#define VECTOR_KERNELS(name)                                                                       \
+#define VECTOR_KERNELS(name, needs, scale, score_listed)                                           \
     {                                                                                              \
-        name, is_supported, scale, widen, narrow, forward, backward, softmax, score_listed,        \
-            choose, dot, add                                                                       \
+        name, needs, scale, widen, narrow, forward, backward, softmax, score_listed, choose, dot,  \
+            add                                                                                    \
     }

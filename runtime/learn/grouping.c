@@ -6,8 +6,11 @@
 #include "runtime/base/mask.h"
 
 static size_t hash_mask(const uint32_t *mask, size_t words) {
-    uint64_t sum = 0;
-    for (size_t word = 0; word < words; word++) sum = (sum << 7 | sum >> 57) + mask[word];
+    uint64_t sum = mask[words - 1], pair;
+    for (size_t word = 0; word + 1 < words; word += 2) {
+        memcpy(&pair, mask + word, sizeof pair);
+        sum = (sum << 7 | sum >> 57) + pair;
+    }
     return (size_t)((sum ^ sum >> 32) * 0x9e3779b97f4a7c15U >> 40);
 }
 

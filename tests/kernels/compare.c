@@ -181,7 +181,7 @@ int main(void) {
                                              try_softmax, try_listed,  try_choose};
     size_t failures = 0, count = sizeof tries / sizeof *tries;
     for (const pv_kernels *const *set = pv_kernel_sets; *set; set++) {
-        if (!(*set)->is_supported()) {
+        if ((*set)->needs > pv_cpu_best()) {
             printf("%s: not on this CPU\n", (*set)->name);
             continue;
         }

@@ -6,7 +6,7 @@
 
 #include "runtime/base/memory.h"
 
-enum { TASK_ROWS = 256 };
+enum { TASK_ROWS = 256, ROWS_AHEAD = 3, CACHE_LINE = 64 };
 
 typedef struct entry {
     uint32_t index;
@@ -136,6 +136,9 @@ static void fill_vectors(const pv_encoder *encoder, const feed *from, size_t fir
     size_t dense = encoder->encoding->shape.dense, row_size = from->count * size;
     const char *cells = (const char *)from->cells.values + first * row_size;
     for (size_t i = 0; i < out->rows; i++) {
+        // Rows grouped by mask lie far apart, where the processor cannot foresee them.
+        for (size_t at = 0; i + ROWS_AHEAD < out->rows && at < row_size; at += CACHE_LINE)
+            __builtin_prefetch(cells + rows[i + ROWS_AHEAD] * row_size + at, 0, 2);
         encoder->kernels->scale(&own, cells + rows[i] * row_size, storage, from->count,
                                 out->dense + i * dense + from->first);
     }

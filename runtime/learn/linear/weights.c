@@ -18,6 +18,7 @@ struct pv_linear {
     const pv_kernels *kernels;
     size_t stride, tile_rows;
     double *by_feature; // the matrix, with padded rows
+    float *intercepts;  // with `by_label`
     float *by_label;    // its dense part transposed; NULL unless labels and features are many
 };
 
@@ -46,8 +47,10 @@ static pv_linear *allocate(const pv_feature_shape *shape, pv_arena *arena) {
                           .stride = pv_label_stride(shape->labels),
                           .tile_rows = pv_linear_tile_rows(shape)};
     linear->by_feature = PV_NEW(arena, double, pv_linear_height(shape) * linear->stride);
-    if (shape->labels > FEW_LABELS && shape->dense >= MANY_FEATURES)
+    if (shape->labels > FEW_LABELS && shape->dense >= MANY_FEATURES) {
         linear->by_label = PV_NEW(arena, float, shape->dense * shape->labels);
+        linear->intercepts = PV_NEW(arena, float, shape->labels);
+    }
     return arena->failed ? NULL : linear;
 }
 
@@ -55,6 +58,8 @@ static void set_weight(pv_linear *linear, size_t feature, size_t label, float we
     linear->by_feature[feature * linear->stride + label] = weight;
     if (linear->by_label && feature < linear->shape.dense)
         linear->by_label[label * linear->shape.dense + feature] = weight;
+    if (linear->by_label && feature + 1 == pv_linear_height(&linear->shape))
+        linear->intercepts[label] = weight;
 }
 
 pv_status pv_linear_new(const pv_feature_shape *shape, const double *matrix, pv_arena *arena,
@@ -150,6 +155,21 @@ static void add_listed(const pv_linear *linear, size_t feature, double value, co
     for (size_t i = 0; i < tile->columns; i++) tile->sums[i] += value * own[tile->list[i]];
 }
 
+// With no sparse entries there is one sum to make, which rounds the same in single precision.
+static void add_intercepts(const pv_linear *linear, const scored *tile) {
+    typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
+    size_t columns = tile->columns, i = 0;
+    const uint32_t *list = tile->list;
+    const float *all = linear->intercepts;
+    float *end = tile->scores + tile->rows * columns;
+    for (; i + 4 <= columns; i += 4) {
+        four own = {all[list[i]], all[list[i + 1]], all[list[i + 2]], all[list[i + 3]]};
+        for (float *row = tile->scores; row < end; row += columns) *(four *)(row + i) += own;
+    }
+    for (; i < columns; i++)
+        for (float *row = tile->scores; row < end; row += columns) row[i] += all[list[i]];
+}
+
 static void score_listed(const pv_linear *linear, const pv_features *features, size_t first,
                          const scored *tile) {
     size_t dense = linear->shape.dense, columns = tile->columns;
@@ -157,6 +177,10 @@ static void score_listed(const pv_linear *linear, const pv_features *features, s
     if (linear->by_label) {
         linear->kernels->score_listed(features->dense + first * dense, tile->rows, linear->by_label,
                                       dense, tile->list, columns, tile->scores, columns);
+        if (features->starts[first] == features->starts[first + tile->rows]) {
+            add_intercepts(linear, tile);
+            return;
+        }
     }
     for (size_t row = first; row < first + tile->rows; row++) {
         float *scores = tile->scores + (row - first) * columns;

@@ -12,7 +12,10 @@
 enum {
     SPAN_ROWS = 16384, // rows that are listed, and grouped, at once
     MOST_TILE_ROWS = 256,
-    TILE_NUMBERS = 32768,   // features and scores in a tile, so that it stays in cache
+    TILE_NUMBERS = 32768, // features and scores in a tile, so that it stays in cache
+    USUAL_SCORES = 256,   // that a row touches; with more labels, most are forbidden
+    MOST_SCORES = 1 << 20,
+    LEAST_RUN = 12,         // rows with one mask that are worth a tile of their own
     TILE_ENTRIES = 1 << 16, // likewise for sparse entries, unless one row has more
 };
 
@@ -38,7 +41,9 @@ struct pv_scorer {
 
 static void make_room(pv_scorer *scorer) {
     pv_arena *arena = &scorer->arena;
-    size_t rows = TILE_NUMBERS / (scorer->dense + scorer->labels);
+    size_t scored = scorer->labels < USUAL_SCORES ? scorer->labels : USUAL_SCORES;
+    size_t rows = TILE_NUMBERS / (scorer->dense + scored);
+    if (rows * scorer->labels > MOST_SCORES) rows = MOST_SCORES / scorer->labels;
     rows = scorer->most_tile_rows = rows > MOST_TILE_ROWS ? MOST_TILE_ROWS : rows < 8 ? 8 : rows;
     scorer->tile.dense = PV_NEW(arena, float, rows * scorer->dense);
     scorer->tile.starts = PV_NEW(arena, size_t, rows + 1);
@@ -109,7 +114,7 @@ static size_t at_most(size_t count, size_t most) {
 static bool allows_several(const uint32_t *mask, size_t words) {
     uint32_t seen = 0;
     for (size_t word = 0; word < words; word++) {
-        if ((mask[word] & (mask[word] - 1)) || (seen && mask[word])) return true;
+        if ((mask[word] & (mask[word] - 1)) | ((seen != 0) & (mask[word] != 0))) return true;
         seen |= mask[word];
     }
     return false;
@@ -139,10 +144,21 @@ static size_t list_rows(pv_scorer *scorer, size_t count, const uint32_t *masks, 
     return listed;
 }
 
+// A tile ends with a run of one mask if it can, so that the run's weights are fetched only once.
+static size_t fit_tile(const pv_scorer *scorer, const uint32_t *rows, size_t left,
+                       const uint32_t *masks) {
+    size_t count = at_most(left, scorer->tile_rows), words = scorer->words;
+    for (size_t i = LEAST_RUN; masks && scorer->grouping && i < count; i++)
+        if (memcmp(masks + rows[i] * words, masks + rows[i - 1] * words, words * sizeof *masks) !=
+            0)
+            return i;
+    return count;
+}
+
 // Encodes as many of these rows as fit a tile, and returns their masks.
 static const uint32_t *load_tile(pv_scorer *scorer, size_t first, const uint32_t *rows, size_t left,
                                  const uint32_t *masks) {
-    size_t count = scorer->tile.rows = at_most(left, scorer->tile_rows), words = scorer->words;
+    size_t count = scorer->tile.rows = fit_tile(scorer, rows, left, masks), words = scorer->words;
     pv_encoder_fill(scorer->encoder, first, rows, &scorer->tile);
     if (!masks) return NULL;
     for (size_t i = 0; words == 1 && i < count; i++) scorer->masks[i] = masks[rows[i]];
