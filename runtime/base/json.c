@@ -54,3 +54,8 @@ json_t *pv_json_set(json_t *object, const char *key, json_t *value) {
     json_decref(object);
     return NULL;
 }
+
+double pv_json_real(const json_t *object, const char *key) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}

@@ -13,6 +13,9 @@ json_t *pv_json_text(pv_text text);
 json_t *pv_json_string(const char *string);
 json_t *pv_json_texts(const pv_text *texts, size_t count);
 
+// An object's member, or NaN if it is no number.
+double pv_json_real(const json_t *object, const char *key);
+
 // These take both references and return the first, or NULL if either was NULL, so a run of them
 // needs one check at its end.
 json_t *pv_json_append(json_t *array, json_t *item);

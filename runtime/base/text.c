@@ -157,3 +157,10 @@ pv_shown pv_show_text(pv_text text) {
     if (at < text.size) memcpy(out, "...", sizeof "...");
     return shown;
 }
+
+pv_shown pv_show_ceiling(double share) {
+    pv_shown shown;
+    double scale = share > 0 ? pow(10, 2 - floor(log10(share))) : 1; // to three digits
+    snprintf(shown.text, sizeof shown.text, "%.3g%%", 100 * ceil(share * scale) / scale);
+    return shown;
+}

@@ -38,6 +38,7 @@ pv_shown pv_show_count(uint64_t count); // 565,892
 pv_shown pv_show_number(double number); // the fewest digits that read back the same
 pv_shown pv_show_date(double days);     // 2026-03-01
 pv_shown pv_show_text(pv_text text);    // control bytes escaped, and cut short with "..."
+pv_shown pv_show_ceiling(double share); // an upper bound as a percentage, never rounded down
 // "1 row", "2,000 rows": for nouns whose plural adds an s.
 pv_shown pv_show_counted(uint64_t count, const char *noun);
 

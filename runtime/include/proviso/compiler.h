@@ -28,6 +28,9 @@ pv_status pv_rules_write(const pv_rules *rules, const char *path, pv_error *err)
 // its findings as a terminal shows them.
 pv_status pv_rules_check(const pv_rules *rules, const pv_data *data, const pv_options *options,
                          pv_result **out, pv_error *err);
+// As `proviso certify`, which also proves the rules' tests. The result's bytes are the HTML page.
+pv_status pv_predictor_certify(const pv_predictor *predictor, const pv_data *data,
+                               const pv_options *options, pv_result **out, pv_error *err);
 
 #ifdef __cplusplus
 }
