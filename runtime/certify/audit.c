@@ -13,20 +13,25 @@ uint64_t pv_audit_size(double bound, double delta) {
     return (uint64_t)ceil(log(delta) / log1p(-bound));
 }
 
-pv_status pv_audit_reviewed(pv_source *source, double delta, const pv_job *job, pv_audit *out, pv_error *err) {
+pv_status pv_audit_reviewed(pv_source *source, double delta, const pv_job *job, pv_audit *out,
+                            pv_error *err) {
     pv_fields fields = {0};
     pv_table *table = NULL;
     pv_input ok = pv_input_plain("ok", PV_INPUT_BOOL);
     ok.flags &= ~(uint32_t)PV_INPUT_OPTIONAL;
     pv_fields_add(&fields, &ok, 0);
-    pv_status status = fields.arena.failed ? pv_fail_memory(err) : pv_source_load(source, &fields, job, &table, err);
-    if (status == PV_OK && !table->rows) status = pv_fail(err, PV_ERROR_DATA, "%s has no rows", pv_source_name(source));
+    pv_status status = fields.arena.failed ? pv_fail_memory(err)
+                                           : pv_source_load(source, &fields, job, &table, err);
+    if (status == PV_OK && !table->rows)
+        status = pv_fail(err, PV_ERROR_DATA, "%s has no rows", pv_source_name(source));
     if (status == PV_OK) {
         *out = (pv_audit){.rows = table->rows, .units = table->rows};
-        for (size_t row = 0; row < table->rows; row++) out->breaches += pv_column_codes(table->columns)[row] != 1;
+        for (size_t row = 0; row < table->rows; row++)
+            out->breaches += pv_column_codes(table->columns)[row] != 1;
         out->upper = pv_share_upper(out->breaches, out->rows, delta);
         if (table->bad_count)
-            pv_job_remark(job, PV_LEVEL_WARNING, "counted %s with no answer as breaches", pv_show_counted(table->bad_count, "row").text);
+            pv_job_remark(job, PV_LEVEL_WARNING, "counted %s with no answer as breaches",
+                          pv_show_counted(table->bad_count, "row").text);
     }
     pv_table_free(table);
     pv_fields_free(&fields);
@@ -54,25 +59,30 @@ static pv_status match_labels(auditor *self, pv_error *err) {
     self->positions = PV_NEW(self->arena, int32_t, own->value_count);
     pv_values_build(&values, &pv_rules_program(self->trusted)->label, &scratch);
     for (size_t i = 0; self->positions && !scratch.failed && !lacking && i < own->value_count; i++)
-        if ((self->positions[i] = pv_values_find(&values, own->values[i], &scratch)) < 0) lacking = &own->values[i];
+        if ((self->positions[i] = pv_values_find(&values, own->values[i], &scratch)) < 0)
+            lacking = &own->values[i];
     bool failed = self->arena->failed || scratch.failed;
     pv_values_free(&values);
     pv_buffer_free(&scratch);
     if (failed) return pv_fail_memory(err);
     if (!lacking) return PV_OK;
     return pv_fail(err, PV_ERROR_USAGE, "%s does not have the model's label `%s`",
-                   pv_rules_program(self->trusted)->sources.files[0].name, pv_show_text(*lacking).text);
+                   pv_rules_program(self->trusted)->sources.files[0].name,
+                   pv_show_text(*lacking).text);
 }
 
-static pv_status mark_breach(void *context, uint32_t rule, size_t row, const char *detail, pv_error *err) {
+static pv_status mark_breach(void *context, uint32_t rule, size_t row, const char *detail,
+                             pv_error *err) {
     (void)rule, (void)detail, (void)err;
     ((uint8_t *)context)[row] = 1;
     return PV_OK;
 }
 
 // A broken batch rule counts against every row that is labelled together with its group.
-static pv_status judge_batches(auditor *self, const pv_batch *batch, int32_t *labels, const pv_units *units, pv_error *err) {
-    uint8_t *rows = PV_NEW(self->arena, uint8_t, units->rows), *broken = PV_NEW(self->arena, uint8_t, units->count);
+static pv_status judge_batches(auditor *self, const pv_batch *batch, int32_t *labels,
+                               const pv_units *units, pv_error *err) {
+    uint8_t *rows = PV_NEW(self->arena, uint8_t, units->rows),
+            *broken = PV_NEW(self->arena, uint8_t, units->count);
     if (self->arena->failed) return pv_fail_memory(err);
     PV_TRY(pv_batch_screen(batch, NULL, false, labels, err));
     PV_TRY(pv_batch_check(batch, labels, mark_breach, rows, err));
@@ -106,10 +116,13 @@ static pv_status judge(void *context, const pv_decisions *all, pv_error *err) {
                           {self->trusted, &view, self->decider->batch_size}};
     pv_units units;
     PV_TRY(pv_units_find(batches, PV_COUNT(batches), counted, all->bad, self->arena, &units, err));
-    if (!units.count) return pv_fail(err, PV_ERROR_DATA, "%s: no row got an output to judge", self->name);
-    if (pv_program_has_batch_rules(trusted)) PV_TRY(judge_batches(self, &batches[1], labels, &units, err));
+    if (!units.count)
+        return pv_fail(err, PV_ERROR_DATA, "%s: no row got an output to judge", self->name);
+    if (pv_program_has_batch_rules(trusted))
+        PV_TRY(judge_batches(self, &batches[1], labels, &units, err));
     pv_share share = pv_units_share(&units, self->breached, self->delta);
-    *self->out = (pv_audit){pv_units_share(&units, counted, self->delta).hits, share.hits, units.count, share.upper};
+    *self->out = (pv_audit){pv_units_share(&units, counted, self->delta).hits, share.hits,
+                            units.count, share.upper};
     return PV_OK;
 }
 
@@ -117,7 +130,8 @@ pv_status pv_audit_against(const pv_decider *decider, const pv_rules *trusted, p
                            double delta, const pv_job *job, pv_audit *out, pv_error *err) {
     const pv_program *program = pv_rules_program(trusted);
     pv_fields fields = pv_decide_fields(pv_rules_program(decider->rules));
-    auditor self = {decider, trusted, pv_source_name(source), delta, &fields.arena, fields.count, .out = out};
+    auditor self = {decider,      trusted,   pv_source_name(source), delta, &fields.arena,
+                    fields.count, .out = out};
     pv_fields_add_inputs(&fields, program->inputs, program->input_count, PV_FIELD_SKIP);
     pv_sink sink = {PV_WANT_WHOLE, .whole = judge, .context = &self};
     pv_decide_report report;

@@ -14,10 +14,12 @@ typedef struct pv_audit {
 
 // Writes `wanted` outputs drawn at random, or all if there are fewer, as CSV for a reviewer: the
 // row's columns, `prediction` and an empty `ok`. The caller commits the output.
-pv_status pv_audit_sample(const pv_decider *decider, pv_source *source, size_t wanted, uint64_t seed,
-                          pv_output *output, const pv_job *job, size_t *drawn, pv_error *err);
+pv_status pv_audit_sample(const pv_decider *decider, pv_source *source, size_t wanted,
+                          uint64_t seed, pv_output *output, const pv_job *job, size_t *drawn,
+                          pv_error *err);
 // Reads such a file back. A row that is skipped for want of an answer counts as a breach.
-pv_status pv_audit_reviewed(pv_source *source, double delta, const pv_job *job, pv_audit *out, pv_error *err);
+pv_status pv_audit_reviewed(pv_source *source, double delta, const pv_job *job, pv_audit *out,
+                            pv_error *err);
 // Judges every output by the trusted row and batch rules.
 pv_status pv_audit_against(const pv_decider *decider, const pv_rules *trusted, pv_source *source,
                            double delta, const pv_job *job, pv_audit *out, pv_error *err);

@@ -23,26 +23,31 @@ typedef struct certifier {
     json_t *out;
 } certifier;
 
-static pv_status count_firings(void *context, size_t worker, const pv_decisions *tile, pv_error *err) {
+static pv_status count_firings(void *context, size_t worker, const pv_decisions *tile,
+                               pv_error *err) {
     (void)worker;
     certifier *self = context;
     PV_TRY(pv_blame_for_any_label(&self->blame, self->evidence.program, tile, err));
     for (size_t row = 0; row < tile->count; row++)
-        PV_EACH_LABEL (rule, pv_blame_row(&self->blame, row), self->blame.words) self->fired[rule]++;
+        PV_EACH_LABEL (rule, pv_blame_row(&self->blame, row), self->blame.words)
+            self->fired[rule]++;
     return PV_OK;
 }
 
 static pv_status mark_rows(pv_evidence *evidence, const pv_column *recorded, pv_error *err) {
     const pv_decisions *all = evidence->all;
     size_t words = pv_mask_words(pv_label_count(evidence->program));
-    uint8_t **marks[] = {&evidence->judged, &evidence->wrong, &evidence->wrong_unrepaired,
-                         &evidence->wrong_unverified, &evidence->determined, &evidence->contradicted};
-    for (size_t i = 0; i < PV_COUNT(marks); i++) *marks[i] = PV_NEW(&evidence->arena, uint8_t, all->count);
+    uint8_t **marks[] = {&evidence->judged,           &evidence->wrong,
+                         &evidence->wrong_unrepaired, &evidence->wrong_unverified,
+                         &evidence->determined,       &evidence->contradicted};
+    for (size_t i = 0; i < PV_COUNT(marks); i++)
+        *marks[i] = PV_NEW(&evidence->arena, uint8_t, all->count);
     evidence->truth = PV_NEW(&evidence->arena, int32_t, all->count);
     if (evidence->arena.failed) return pv_fail_memory(err);
     for (size_t row = 0; row < all->count; row++) {
         const uint32_t *mask = all->masks + row * words;
-        int32_t truth = all->bad[row] ? PV_BAD_ROW : pv_outcome_at(evidence->program, recorded, row);
+        int32_t truth =
+            all->bad[row] ? PV_BAD_ROW : pv_outcome_at(evidence->program, recorded, row);
         evidence->truth[row] = truth;
         evidence->judged[row] = truth >= PV_NO_LABEL;
         evidence->wrong[row] = all->labels[row] != truth;
@@ -51,7 +56,8 @@ static pv_status mark_rows(pv_evidence *evidence, const pv_column *recorded, pv_
         evidence->determined[row] = pv_mask_count(mask, words) == 1;
         evidence->contradicted[row] = truth >= 0 && !pv_mask_has(mask, (size_t)truth);
     }
-    return pv_units_find(&evidence->batch, 1, evidence->judged, all->bad, &evidence->arena, &evidence->units, err);
+    return pv_units_find(&evidence->batch, 1, evidence->judged, all->bad, &evidence->arena,
+                         &evidence->units, err);
 }
 
 static pv_status take_digest(certifier *self, pv_error *err) {
@@ -61,7 +67,8 @@ static pv_status take_digest(certifier *self, pv_error *err) {
     double longest = 0;
     PV_TRY(pv_scorer_new(evidence->decider->model, all->binding, &scorer, err));
     pv_status status = pv_scorer_bind(scorer, all->table, err);
-    if (status == PV_OK) self->digest = pv_scorer_digest(scorer, 0, all->count, evidence->truth, &longest);
+    if (status == PV_OK)
+        self->digest = pv_scorer_digest(scorer, 0, all->count, evidence->truth, &longest);
     pv_scorer_free(scorer);
     self->held_out = !pv_model_was_trained_on(evidence->decider->model, self->digest);
     return status;
@@ -75,7 +82,8 @@ static const char *statistical_verdict(const certifier *self, const char *rule) 
         bool has_rows = json_is_number(json_object_get(entry, "value"));
         if (has_rows && json_is_false(json_object_get(entry, "met"))) return "broken";
         // Training saw a rule's own file, so that is not held out.
-        shown &= json_is_true(json_object_get(entry, "met")) && json_is_null(json_object_get(entry, "on"));
+        shown &= json_is_true(json_object_get(entry, "met")) &&
+                 json_is_null(json_object_get(entry, "on"));
         measured = true;
     }
     return shown && measured ? "holds with confidence" : "not shown";
@@ -92,13 +100,14 @@ static json_t *rule_json(const certifier *self, size_t number) {
         enforced |= statement->kind != PV_STATEMENT_EXPECT;
         if (statement->place.offset < next_offset) continue;
         next_offset = statement->place.offset + 1;
-        statements = pv_json_append(statements, pv_json_text(pv_place_text(program, statement->place)));
+        statements =
+            pv_json_append(statements, pv_json_text(pv_place_text(program, statement->place)));
     }
     bool statistical = pv_rule_has(program, number, PV_STATEMENT_EXPECT);
     return json_pack("{s:o, s:o, s:o, s:s, s:o}", "rule", pv_json_string(rule->name), "reason",
                      pv_json_text(rule->reason), "statements", statements, "verdict",
-                     statistical ? statistical_verdict(self, rule->name) : "holds by construction", "fired",
-                     enforced ? pv_json_count(self->fired[number]) : json_null());
+                     statistical ? statistical_verdict(self, rule->name) : "holds by construction",
+                     "fired", enforced ? pv_json_count(self->fired[number]) : json_null());
 }
 
 // With a last row and column for "no label".
@@ -109,7 +118,8 @@ static json_t *confusion_json(pv_evidence *evidence) {
     for (size_t row = 0; counts && row < evidence->all->count; row++) {
         int32_t truth = evidence->truth[row], output = evidence->all->labels[row];
         if (evidence->judged[row])
-            counts[(truth < 0 ? labels : (size_t)truth) * (labels + 1) + (output < 0 ? labels : (size_t)output)]++;
+            counts[(truth < 0 ? labels : (size_t)truth) * (labels + 1) +
+                   (output < 0 ? labels : (size_t)output)]++;
     }
     return pv_confusion_json(counts, labels);
 }
@@ -121,8 +131,10 @@ static json_t *fingerprints_json(const certifier *self) {
     bool encoded = pv_model_encode(self->evidence.decider->model, &file, &ignored) == PV_OK;
     if (encoded) SHA256Data((const uint8_t *)file.data, file.size, model);
     pv_buffer_free(&file);
-    return !encoded ? NULL : json_pack("{s:s, s:s, s:s}", "rules", pv_sources_fingerprint(&self->evidence.program->sources).text,
-                     "model", model, "data", pv_show_digest(self->digest).text);
+    return !encoded ? NULL
+                    : json_pack("{s:s, s:s, s:s}", "rules",
+                                pv_sources_fingerprint(&self->evidence.program->sources).text,
+                                "model", model, "data", pv_show_digest(self->digest).text);
 }
 
 static json_t *measures_json(const certifier *self) {
@@ -131,22 +143,26 @@ static json_t *measures_json(const certifier *self) {
     pv_share errors = pv_units_share(units, evidence->wrong, evidence->delta);
     pv_share judged = pv_units_share(units, evidence->judged, evidence->delta);
     double rows = (double)judged.hits;
-    double unverified = (double)pv_units_share(units, evidence->wrong_unverified, evidence->delta).hits;
+    double unverified =
+        (double)pv_units_share(units, evidence->wrong_unverified, evidence->delta).hits;
     double determined = (double)pv_units_share(units, evidence->determined, evidence->delta).hits;
-    return json_pack("{s:I, s:I, s:f, s:f, s:f, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:b}",
-                     "rows", (json_int_t)judged.hits, "errors", (json_int_t)errors.hits, "error", errors.mean,
-                     "error_upper", errors.upper, "delta", evidence->delta, "held_out", self->held_out,
-                     "rows_left_out", (json_int_t)(units->rows - judged.hits), "independent_units", (json_int_t)units->count,
-                     "largest_unit", (json_int_t)units->largest, "p0", determined / rows,
-                     "accuracy", 1 - (double)errors.hits / rows, "accuracy_without_rules", 1 - unverified / rows,
-                     "trained_through_rules", pv_model_learnt_through_rules(evidence->decider->model));
+    return json_pack("{s:I, s:I, s:f, s:f, s:f, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:b}", "rows",
+                     (json_int_t)judged.hits, "errors", (json_int_t)errors.hits, "error",
+                     errors.mean, "error_upper", errors.upper, "delta", evidence->delta, "held_out",
+                     self->held_out, "rows_left_out", (json_int_t)(units->rows - judged.hits),
+                     "independent_units", (json_int_t)units->count, "largest_unit",
+                     (json_int_t)units->largest, "p0", determined / rows, "accuracy",
+                     1 - (double)errors.hits / rows, "accuracy_without_rules",
+                     1 - unverified / rows, "trained_through_rules",
+                     pv_model_learnt_through_rules(evidence->decider->model));
 }
 
 static json_t *certificate_json(certifier *self) {
     pv_evidence *evidence = &self->evidence;
     const pv_program *program = evidence->program;
     json_t *rules = json_array(), *out = measures_json(self);
-    for (size_t rule = 0; rule < program->rule_count; rule++) rules = pv_json_append(rules, rule_json(self, rule));
+    for (size_t rule = 0; rule < program->rule_count; rule++)
+        rules = pv_json_append(rules, rule_json(self, rule));
     out = pv_json_set(out, "rules", rules);
     out = pv_json_set(out, "expectations", json_incref(evidence->expectations));
     out = pv_json_set(out, "bounds", json_incref(evidence->bounds));
@@ -164,12 +180,15 @@ static pv_status judge_expectations(certifier *self, pv_error *err) {
     pv_evidence *evidence = &self->evidence;
     if (!pv_program_has_expectations(evidence->program))
         return (evidence->expectations = json_array()) ? PV_OK : pv_fail_memory(err);
-    pv_labelled data = {pv_source_name(self->source), evidence->all->table, evidence->all->binding, evidence->truth};
+    pv_labelled data = {pv_source_name(self->source), evidence->all->table, evidence->all->binding,
+                        evidence->truth};
     bool all_shown;
-    PV_TRY(pv_expectations_judge(evidence->decider->rules, evidence->decider->model, &data, pv_source_options(self->source),
-                                 evidence->delta, evidence->job, &evidence->expectations, &all_shown, err));
+    PV_TRY(pv_expectations_judge(evidence->decider->rules, evidence->decider->model, &data,
+                                 pv_source_options(self->source), evidence->delta, evidence->job,
+                                 &evidence->expectations, &all_shown, err));
     for (size_t i = 0; i < json_array_size(evidence->expectations); i++)
-        self->broken |= json_is_false(json_object_get(json_array_get(evidence->expectations, i), "met"));
+        self->broken |=
+            json_is_false(json_object_get(json_array_get(evidence->expectations, i), "met"));
     return PV_OK;
 }
 
@@ -178,18 +197,24 @@ static pv_status certify_rows(void *context, const pv_decisions *all, pv_error *
     pv_evidence *evidence = &self->evidence;
     const char *name = pv_source_name(self->source);
     evidence->all = all;
-    evidence->batch = (pv_batch){evidence->decider->rules, all->table, evidence->decider->batch_size};
+    evidence->batch =
+        (pv_batch){evidence->decider->rules, all->table, evidence->decider->batch_size};
     evidence->optimal = self->report->optimal;
     PV_TRY(mark_rows(evidence, &all->table->columns[self->truth_field], err));
     if (!evidence->units.count)
-        return pv_fail(err, PV_ERROR_DATA, "%s: no row has a recorded label to judge the model by", name);
+        return pv_fail(err, PV_ERROR_DATA, "%s: no row has a recorded label to judge the model by",
+                       name);
     PV_TRY(take_digest(self, err));
     if (!self->held_out)
-        pv_job_remark(evidence->job, PV_LEVEL_WARNING, "%s is the training data, so what is measured on it guarantees "
-                      "nothing: certify on rows that the model has never seen", name);
+        pv_job_remark(evidence->job, PV_LEVEL_WARNING,
+                      "%s is the training data, so what is measured on it guarantees "
+                      "nothing: certify on rows that the model has never seen",
+                      name);
     if (evidence->units.count == 1 && evidence->units.largest > 1)
-        pv_job_remark(evidence->job, PV_LEVEL_WARNING, "the batch rules tie all of %s together, and one batch says little "
-                      "of the next: give --batch-size N, at the size that you will predict in", name);
+        pv_job_remark(evidence->job, PV_LEVEL_WARNING,
+                      "the batch rules tie all of %s together, and one batch says little "
+                      "of the next: give --batch-size N, at the size that you will predict in",
+                      name);
     PV_TRY(judge_expectations(self, err));
     pv_bounds_of_rows(evidence);
     PV_TRY(pv_bounds_of_tuples(evidence, err));
@@ -202,13 +227,16 @@ pv_status pv_certify(const pv_decider *decider, pv_source *source, double delta,
                      json_t **out, bool *broken, pv_error *err) {
     const pv_program *program = pv_rules_program(decider->rules);
     pv_decide_report report;
-    certifier self = {.evidence = {decider, program, job, delta, .bounds = json_array(), .not_given = json_array()},
-                      .source = source, .report = &report};
+    certifier self = {.evidence = {decider, program, job, delta, .bounds = json_array(),
+                                   .not_given = json_array()},
+                      .source = source,
+                      .report = &report};
     pv_fields fields = {0};
     pv_fields_add_inputs(&fields, program->inputs, program->input_count, 0);
     self.truth_field = pv_outcome_add_field(&fields, program, program->label.header, 0);
     self.fired = PV_NEW(&fields.arena, uint64_t, program->rule_count);
-    pv_sink sink = {PV_WANT_WHOLE | PV_WANT_IN_ORDER | PV_WANT_PREFERRED | PV_WANT_MOVES, count_firings, NULL, certify_rows, &self};
+    pv_sink sink = {PV_WANT_WHOLE | PV_WANT_IN_ORDER | PV_WANT_PREFERRED | PV_WANT_MOVES,
+                    count_firings, NULL, certify_rows, &self};
     pv_status status = pv_decide(decider, source, &fields, &sink, job, &report, err);
     if (status != PV_OK) json_decref(self.out);
     *out = status == PV_OK ? self.out : NULL;

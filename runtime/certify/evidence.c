@@ -10,13 +10,15 @@ enum { STEPS_IN_DOUBLING = 4, LOWEST_STEP = -32, STEPS = 128 };
 
 json_t *pv_bound_add(pv_evidence *evidence, const pv_bound *bound) {
     json_t *out = json_pack("{s:s, s:o, s:b, s:s, s:s, s:s, s:f}", "name", bound->name, "value",
-                            pv_json_number(bound->value), "vacuous", !(bound->value < bound->trivial),
-                            "source", bound->source, "covers", bound->covers, "formula",
-                            bound->formula, "delta", evidence->delta);
+                            pv_json_number(bound->value), "vacuous",
+                            !(bound->value < bound->trivial), "source", bound->source, "covers",
+                            bound->covers, "formula", bound->formula, "delta", evidence->delta);
     for (const pv_figure *figure = bound->figures; figure->name; figure++) {
-        bool whole = figure->value == floor(figure->value) && figure->value >= 0 && figure->value < 0x1p53;
+        bool whole =
+            figure->value == floor(figure->value) && figure->value >= 0 && figure->value < 0x1p53;
         out = pv_json_set(out, figure->name,
-                          whole ? pv_json_count((uint64_t)figure->value) : pv_json_number(figure->value));
+                          whole ? pv_json_count((uint64_t)figure->value)
+                                : pv_json_number(figure->value));
     }
     json_t *assumptions = json_array();
     for (const char *const *each = bound->assumptions; *each; each++)
@@ -27,7 +29,8 @@ json_t *pv_bound_add(pv_evidence *evidence, const pv_bound *bound) {
 }
 
 void pv_bound_withhold(pv_evidence *evidence, const char *name, const char *why) {
-    evidence->not_given = pv_json_append(evidence->not_given, json_pack("{s:s, s:s}", "name", name, "why", why));
+    evidence->not_given =
+        pv_json_append(evidence->not_given, json_pack("{s:s, s:s}", "name", name, "why", why));
 }
 
 pv_capacity pv_capacity_of(const pv_model *model) {
@@ -44,7 +47,8 @@ pv_capacity pv_capacity_of(const pv_model *model) {
             : "Assumed: no row's features are longer than the longest in training, and their "
               "scaling is taken as fixed. Declaring a range for every feature proves the length.";
     if (!(capacity.weight_norm >= 0 && capacity.feature_norm > 0))
-        capacity.unknown = "no limit D on the complexity of this learner is known; `logistic` and `svm` have one";
+        capacity.unknown =
+            "no limit D on the complexity of this learner is known; `logistic` and `svm` have one";
     else if (step >= LOWEST_STEP + STEPS)
         capacity.unknown = "the weights are larger than any bound in the grid";
     return capacity;

@@ -26,9 +26,10 @@ typedef struct pv_evidence {
 } pv_evidence;
 
 // Each adds to `bounds` what applies, and to `not_given` why the rest does not.
-void pv_bounds_of_rows(pv_evidence *evidence); // margin, determined, inference
-void pv_bounds_of_expectations(pv_evidence *evidence);            // pacc
-pv_status pv_bounds_of_tuples(pv_evidence *evidence, pv_error *err); // tuple_inference, tuple_margin
+void pv_bounds_of_rows(pv_evidence *evidence);         // margin, determined, inference
+void pv_bounds_of_expectations(pv_evidence *evidence); // pacc
+pv_status pv_bounds_of_tuples(pv_evidence *evidence,
+                              pv_error *err); // tuple_inference, tuple_margin
 
 // ---- For those three.
 
@@ -40,9 +41,9 @@ typedef struct pv_figure {
 typedef struct pv_bound {
     const char *name, *source, *formula, *covers;
     double value;
-    double trivial;                  // what is true of any model, so that no more than it is vacuous
-    const pv_figure *figures;        // ending with a NULL name
-    const char *const *assumptions;  // ending with NULL
+    double trivial;                 // what is true of any model, so that no more than it is vacuous
+    const pv_figure *figures;       // ending with a NULL name
+    const char *const *assumptions; // ending with NULL
 } pv_bound;
 
 // Returns the new entry, borrowed, or NULL when memory runs out.

@@ -4,11 +4,13 @@
 #include "runtime/certify/evidence.h"
 #include "runtime/expect/bounds.h"
 
-#define INDEPENDENT_ROWS "Training rows and future rows are independent draws from one distribution."
+#define INDEPENDENT_ROWS                                                                           \
+    "Training rows and future rows are independent draws from one distribution."
 #define ONLY_LABELS "Rows whose right outcome is the fallback are not covered."
 
 static const char *coverage(const pv_evidence *evidence) {
-    return pv_program_has_batch_rules(evidence->program) ? "the error before batch rules" : "the error";
+    return pv_program_has_batch_rules(evidence->program) ? "the error before batch rules"
+                                                         : "the error";
 }
 
 // The sum over k below m of Binomial(k; m, p0) ((m - k) / m) / sqrt(m - k).
@@ -31,54 +33,82 @@ static margin best_margin(const json_t *record, double slope) {
     margin best = {NAN, NAN};
     for (size_t i = 0; i < PV_RHO_COUNT; i++) {
         const json_t *loss = json_array_get(json_object_get(grid, "loss"), i);
-        margin each = {json_number_value(json_array_get(json_object_get(grid, "rho"), i)), json_number_value(loss)};
-        if (json_is_number(loss) && each.rho > 0 && !(best.loss + slope / best.rho <= each.loss + slope / each.rho))
+        margin each = {json_number_value(json_array_get(json_object_get(grid, "rho"), i)),
+                       json_number_value(loss)};
+        if (json_is_number(loss) && each.rho > 0 &&
+            !(best.loss + slope / best.rho <= each.loss + slope / each.rho))
             best = each;
     }
     return best;
 }
 
-static void add_margin_bound(pv_evidence *evidence, pv_capacity capacity, double m, double determined) {
+static void add_margin_bound(pv_evidence *evidence, pv_capacity capacity, double m,
+                             double determined) {
     bool refined = !isnan(determined);
     double labels = (double)pv_label_count(evidence->program);
     double delta = evidence->delta / (capacity.cells + refined);
     double p0 = refined ? pv_share_lower((uint64_t)determined, (uint64_t)m, delta) : 0;
     double complexity = capacity.d * binomial_average((uint64_t)m, p0);
     margin at = best_margin(pv_model_record(evidence->decider->model), 4 * labels * complexity);
-    const pv_figure figures[] = {{"L", at.loss}, {"rho", at.rho}, {"K", labels}, {"m", m}, {"R", complexity},
-                                 PV_CAPACITY_FIGURES(capacity), {"delta_each", delta},
-                                 {refined ? "rows_determined" : NULL, determined}, {"p0", p0}, {0}};
-    pv_bound_add(evidence, &(pv_bound){
-        .name = refined ? "determined" : "margin",
-        .source = refined ? "concurrent verifier, Theorem 6.1" : "concurrent verifier, Theorem 4.2",
-        .formula = refined ? "L + 4 K R / rho + sqrt(ln(1 / delta_each) / (2 m)), where R is the sum over k < m of "
-                             "Binomial(k; m, p0) (m - k) / m * D / sqrt(m - k)"
-                           : "L + 4 K R / rho + sqrt(ln(1 / delta_each) / (2 m)), where R = D / sqrt(m)",
-        .covers = coverage(evidence),
-        .value = at.loss + 4 * labels * complexity / at.rho + sqrt(-log(delta) / (2 * m)),
-        .trivial = 1,
-        .figures = figures,
-        .assumptions = (const char *[]){INDEPENDENT_ROWS, capacity.feature_assumption, ONLY_LABELS, NULL}});
+    const pv_figure figures[] = {{"L", at.loss},
+                                 {"rho", at.rho},
+                                 {"K", labels},
+                                 {"m", m},
+                                 {"R", complexity},
+                                 PV_CAPACITY_FIGURES(capacity),
+                                 {"delta_each", delta},
+                                 {refined ? "rows_determined" : NULL, determined},
+                                 {"p0", p0},
+                                 {0}};
+    pv_bound_add(
+        evidence,
+        &(pv_bound){
+            .name = refined ? "determined" : "margin",
+            .source =
+                refined ? "concurrent verifier, Theorem 6.1" : "concurrent verifier, Theorem 4.2",
+            .formula =
+                refined
+                    ? "L + 4 K R / rho + sqrt(ln(1 / delta_each) / (2 m)), where R is the sum over "
+                      "k < m of "
+                      "Binomial(k; m, p0) (m - k) / m * D / sqrt(m - k)"
+                    : "L + 4 K R / rho + sqrt(ln(1 / delta_each) / (2 m)), where R = D / sqrt(m)",
+            .covers = coverage(evidence),
+            .value = at.loss + 4 * labels * complexity / at.rho + sqrt(-log(delta) / (2 * m)),
+            .trivial = 1,
+            .figures = figures,
+            .assumptions = (const char *[]){INDEPENDENT_ROWS, capacity.feature_assumption,
+                                            ONLY_LABELS, NULL}});
 }
 
 static void add_inference_bound(pv_evidence *evidence) {
     double delta = evidence->delta / 2;
     pv_share epsilon = pv_units_share(&evidence->units, evidence->wrong_unverified, delta);
     pv_share r = pv_units_share(&evidence->units, evidence->contradicted, delta);
-    const pv_figure figures[] = {{"r", r.upper}, {"epsilon", epsilon.upper}, {"m", (double)evidence->units.count},
-                                 {"r_seen", r.mean}, {"epsilon_seen", epsilon.mean}, {"delta_each", delta}, {0}};
+    const pv_figure figures[] = {{"r", r.upper},
+                                 {"epsilon", epsilon.upper},
+                                 {"m", (double)evidence->units.count},
+                                 {"r_seen", r.mean},
+                                 {"epsilon_seen", epsilon.mean},
+                                 {"delta_each", delta},
+                                 {0}};
     bool through = pv_model_learnt_through_rules(evidence->decider->model);
-    pv_bound_add(evidence, &(pv_bound){
-        .name = "inference",
-        .source = "concurrent verifier, Theorem 4.1",
-        .formula = "r + epsilon: upper bounds on the share of contradicted rows, and on the error with the rules taken away",
-        .covers = coverage(evidence),
-        .value = r.upper + epsilon.upper,
-        .trivial = 1,
-        .figures = figures,
-        .assumptions = (const char *[]){"The held-out rows and future rows are independent draws from one distribution.",
-                                        through ? "The model was trained through its rules and never learnt what they decide, so this bound is loose." : NULL,
-                                        NULL}});
+    pv_bound_add(
+        evidence,
+        &(pv_bound){
+            .name = "inference",
+            .source = "concurrent verifier, Theorem 4.1",
+            .formula = "r + epsilon: upper bounds on the share of contradicted rows, and on the "
+                       "error with the rules taken away",
+            .covers = coverage(evidence),
+            .value = r.upper + epsilon.upper,
+            .trivial = 1,
+            .figures = figures,
+            .assumptions = (const char *[]){
+                "The held-out rows and future rows are independent draws from one distribution.",
+                through ? "The model was trained through its rules and never learnt what they "
+                          "decide, so this bound is loose."
+                        : NULL,
+                NULL}});
 }
 
 void pv_bounds_of_rows(pv_evidence *evidence) {
@@ -87,8 +117,10 @@ void pv_bounds_of_rows(pv_evidence *evidence) {
     double determined = pv_json_real(pv_model_record(model), "rows_determined");
     pv_capacity capacity = pv_capacity_of(model);
     const char *why = capacity.unknown;
-    if (!(m >= 1 && m < 1e12 && determined >= 0 && determined <= m)) why = "the model's record lacks its row counts";
-    if (evidence->decider->former_rules) why = "the margins were measured under the rules that the model was trained with";
+    if (!(m >= 1 && m < 1e12 && determined >= 0 && determined <= m))
+        why = "the model's record lacks its row counts";
+    if (evidence->decider->former_rules)
+        why = "the margins were measured under the rules that the model was trained with";
     if (why) {
         pv_bound_withhold(evidence, "margin", why);
         pv_bound_withhold(evidence, "determined", why);

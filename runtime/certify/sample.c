@@ -44,7 +44,8 @@ static pv_status draw(void *context, size_t worker, const pv_decisions *tile, pv
         if (place >= self->wanted) place = pv_random_bits(&self->random) % self->seen;
         if (place >= self->wanted) continue;
         if (place == self->count) {
-            if (!PV_RESERVE(self->lines, self->capacity, self->count + 1)) return pv_fail_memory(err);
+            if (!PV_RESERVE(self->lines, self->capacity, self->count + 1))
+                return pv_fail_memory(err);
             self->lines[self->count++] = (line){0};
         }
         write_line(self, tile, row, &self->lines[place]);
@@ -59,7 +60,8 @@ static void add_columns(const pv_source *source, pv_fields *fields, pv_buffer *h
         pv_input column = pv_input_plain(name, PV_INPUT_TEXT);
         column.flags |= PV_INPUT_EXACT;
         pv_fields_add(fields, &column, 0);
-        bool taken = pv_source_find(source, "ok") == (ptrdiff_t)i || pv_source_find(source, "prediction") == (ptrdiff_t)i;
+        bool taken = pv_source_find(source, "ok") == (ptrdiff_t)i ||
+                     pv_source_find(source, "prediction") == (ptrdiff_t)i;
         const char *shown = taken ? pv_arena_printf(&fields->arena, "%s in the data", name) : name;
         if (shown) pv_csv_inert_cell(heading, pv_text_of(shown));
         pv_buffer_puts(heading, ",");
@@ -72,11 +74,13 @@ static int by_row(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-pv_status pv_audit_sample(const pv_decider *decider, pv_source *source, size_t wanted, uint64_t seed,
-                          pv_output *output, const pv_job *job, size_t *drawn, pv_error *err) {
+pv_status pv_audit_sample(const pv_decider *decider, pv_source *source, size_t wanted,
+                          uint64_t seed, pv_output *output, const pv_job *job, size_t *drawn,
+                          pv_error *err) {
     const pv_program *program = pv_rules_program(decider->rules);
     pv_fields fields = pv_decide_fields(program);
-    sampler self = {program, fields.count, pv_source_column_count(source), wanted, .random = {seed}};
+    sampler self = {program, fields.count, pv_source_column_count(source), wanted,
+                    .random = {seed}};
     pv_buffer text = {0};
     pv_decide_report report;
     add_columns(source, &fields, &text);

@@ -4,18 +4,21 @@
 
 #include "runtime/certify/evidence.h"
 
-#define INDEPENDENT_BATCHES "The held-out batches and future ones are independent draws from one distribution."
+#define INDEPENDENT_BATCHES                                                                        \
+    "The held-out batches and future ones are independent draws from one distribution."
 #define COVERS "the mean share of a batch's rows that are wrong"
 
 static pv_batch_problem problem_of(const pv_evidence *evidence, const double *scores) {
-    return (pv_batch_problem){.batch = evidence->batch, .masks = evidence->all->masks, .scores = scores,
+    return (pv_batch_problem){.batch = evidence->batch,
+                              .masks = evidence->all->masks,
+                              .scores = scores,
                               .time_limit = evidence->decider->time_limit};
 }
 
 // Marks the rows on which the obeying labelling nearest to the recorded one differs from it.
 static pv_status find_changes(pv_evidence *evidence, uint8_t *changed, pv_error *err) {
     size_t rows = evidence->all->count, labels = pv_label_count(evidence->program);
-    double *scores = PV_NEW(&evidence->arena, double, rows * labels);
+    double *scores = PV_NEW(&evidence->arena, double, rows *labels);
     int32_t *nearest = PV_NEW(&evidence->arena, int32_t, rows);
     if (evidence->arena.failed) return pv_fail_memory(err);
     for (size_t row = 0; row < rows; row++) {
@@ -38,18 +41,26 @@ static pv_status add_inference_bound(pv_evidence *evidence, pv_error *err) {
     double delta = evidence->delta / 2, n = (double)evidence->units.largest;
     pv_share r = pv_units_share(&evidence->units, changed, delta);
     pv_share epsilon = pv_units_share(&evidence->units, evidence->wrong_unrepaired, delta);
-    const pv_figure figures[] = {{"r", r.upper}, {"epsilon", epsilon.upper}, {"n", n},
-                                 {"m", (double)evidence->units.count}, {"r_seen", r.mean},
-                                 {"epsilon_seen", epsilon.mean}, {"delta_each", delta}, {0}};
-    pv_bound_add(evidence, &(pv_bound){
-        .name = "tuple_inference",
-        .source = "concurrent verifier, Theorem 8.1, with min(n, 2) for n",
-        .formula = "r + min(n, 2) epsilon: upper bounds on the share of recorded labels that must change to obey, and on the error before batch rules",
-        .covers = COVERS,
-        .value = r.upper + fmin(n, 2) * epsilon.upper,
-        .trivial = 1,
-        .figures = figures,
-        .assumptions = (const char *[]){INDEPENDENT_BATCHES, NULL}});
+    const pv_figure figures[] = {{"r", r.upper},
+                                 {"epsilon", epsilon.upper},
+                                 {"n", n},
+                                 {"m", (double)evidence->units.count},
+                                 {"r_seen", r.mean},
+                                 {"epsilon_seen", epsilon.mean},
+                                 {"delta_each", delta},
+                                 {0}};
+    pv_bound_add(
+        evidence,
+        &(pv_bound){.name = "tuple_inference",
+                    .source = "concurrent verifier, Theorem 8.1, with min(n, 2) for n",
+                    .formula =
+                        "r + min(n, 2) epsilon: upper bounds on the share of recorded labels that "
+                        "must change to obey, and on the error before batch rules",
+                    .covers = COVERS,
+                    .value = r.upper + fmin(n, 2) * epsilon.upper,
+                    .trivial = 1,
+                    .figures = figures,
+                    .assumptions = (const char *[]){INDEPENDENT_BATCHES, NULL}});
     return PV_OK;
 }
 
@@ -58,7 +69,8 @@ typedef struct margins {
     double *of; // for each unit: by how much the recorded labelling's total score leads
 } margins;
 
-static pv_status lose_unit(void *context, uint32_t rule, size_t row, const char *detail, pv_error *err) {
+static pv_status lose_unit(void *context, uint32_t rule, size_t row, const char *detail,
+                           pv_error *err) {
     (void)rule, (void)detail, (void)err;
     const margins *found = context;
     if (found->units->of[row] != PV_NONE) found->of[found->units->of[row]] = 0;
@@ -69,7 +81,8 @@ static pv_status lose_unit(void *context, uint32_t rule, size_t row, const char 
 static pv_status find_margins(pv_evidence *evidence, margins *found, pv_error *err) {
     const pv_decisions *all = evidence->all;
     size_t rows = all->count, labels = pv_label_count(evidence->program), tuple_count;
-    int32_t *given = PV_NEW(&evidence->arena, int32_t, rows), *other = PV_NEW(&evidence->arena, int32_t, rows);
+    int32_t *given = PV_NEW(&evidence->arena, int32_t, rows),
+            *other = PV_NEW(&evidence->arena, int32_t, rows);
     uint32_t *tuples = PV_NEW(&evidence->arena, uint32_t, rows);
     double *leads = PV_NEW(&evidence->arena, double, rows);
     if (evidence->arena.failed) return pv_fail_memory(err);
@@ -86,7 +99,8 @@ static pv_status find_margins(pv_evidence *evidence, margins *found, pv_error *e
     for (size_t row = 0; row < rows; row++) {
         const double *scores = all->scores + row * labels;
         if (given[row] >= 0 && other[row] != given[row])
-            leads[tuples[row]] += other[row] < 0 ? INFINITY : scores[given[row]] - scores[other[row]];
+            leads[tuples[row]] +=
+                other[row] < 0 ? INFINITY : scores[given[row]] - scores[other[row]];
     }
     for (size_t row = 0; row < rows; row++) {
         uint32_t unit = found->units->of[row];
@@ -107,7 +121,8 @@ static pv_status add_margin_bound(pv_evidence *evidence, pv_capacity capacity, p
     margins found = {&evidence->units, PV_NEW(&evidence->arena, double, evidence->units.count)};
     PV_TRY(find_margins(evidence, &found, err));
     double m = (double)evidence->units.count, n = (double)evidence->units.largest;
-    double labels = (double)pv_label_count(evidence->program), delta = evidence->delta / capacity.cells;
+    double labels = (double)pv_label_count(evidence->program),
+           delta = evidence->delta / capacity.cells;
     double complexity = capacity.d / sqrt(m * n), slope = 4 * labels * sqrt(2 * n) * complexity;
     double rho = NAN, loss = NAN;
     for (int step = 0; step < PV_RHO_COUNT; step++) {
@@ -116,25 +131,37 @@ static pv_status add_margin_bound(pv_evidence *evidence, pv_capacity capacity, p
         rho = each;
         loss = each_loss;
     }
-    const pv_figure figures[] = {{"L", loss}, {"rho", rho}, {"K", labels}, {"m", m}, {"n", n}, {"R", complexity},
-                                 PV_CAPACITY_FIGURES(capacity), {"delta_each", delta}, {0}};
-    pv_bound_add(evidence, &(pv_bound){
-        .name = "tuple_margin",
-        .source = "concurrent verifier, Theorem 8.2",
-        .formula = "L + 4 K sqrt(2 n) R / rho + sqrt(ln(1 / delta_each) / (2 m)), where R = D / sqrt(m n)",
-        .covers = COVERS,
-        .value = loss + slope / rho + sqrt(-log(delta) / (2 * m)),
-        .trivial = 1,
-        .figures = figures,
-        .assumptions = (const char *[]){INDEPENDENT_BATCHES, "The rows of a batch are independent too.", capacity.feature_assumption, NULL}});
+    const pv_figure figures[] = {{"L", loss},
+                                 {"rho", rho},
+                                 {"K", labels},
+                                 {"m", m},
+                                 {"n", n},
+                                 {"R", complexity},
+                                 PV_CAPACITY_FIGURES(capacity),
+                                 {"delta_each", delta},
+                                 {0}};
+    pv_bound_add(evidence,
+                 &(pv_bound){.name = "tuple_margin",
+                             .source = "concurrent verifier, Theorem 8.2",
+                             .formula = "L + 4 K sqrt(2 n) R / rho + sqrt(ln(1 / delta_each) / (2 "
+                                        "m)), where R = D / sqrt(m n)",
+                             .covers = COVERS,
+                             .value = loss + slope / rho + sqrt(-log(delta) / (2 * m)),
+                             .trivial = 1,
+                             .figures = figures,
+                             .assumptions = (const char *[]){
+                                 INDEPENDENT_BATCHES, "The rows of a batch are independent too.",
+                                 capacity.feature_assumption, NULL}});
     return PV_OK;
 }
 
 static const char *why_neither(const pv_evidence *evidence) {
     if (!pv_program_has_batch_rules(evidence->program)) return "there are no batch rules";
-    if (!evidence->optimal) return "the time limit was reached before the labelling was proved best";
+    if (!evidence->optimal)
+        return "the time limit was reached before the labelling was proved best";
     for (size_t row = 0; row < evidence->all->count; row++)
-        if (!evidence->judged[row] && !evidence->all->bad[row]) return "some rows have no recorded label";
+        if (!evidence->judged[row] && !evidence->all->bad[row])
+            return "some rows have no recorded label";
     return NULL;
 }
 
@@ -144,11 +171,16 @@ pv_status pv_bounds_of_tuples(pv_evidence *evidence, pv_error *err) {
     const char *name = by_score ? "tuple_margin" : "tuple_inference";
     pv_capacity capacity = pv_capacity_of(evidence->decider->model);
     const char *why = neither ? neither : by_score ? capacity.unknown : NULL;
-    if (!why && evidence->units.count == 1) why = "the data is one batch; --batch-size N makes many";
-    pv_status status = why ? PV_OK : by_score ? add_margin_bound(evidence, capacity, err) : add_inference_bound(evidence, err);
+    if (!why && evidence->units.count == 1)
+        why = "the data is one batch; --batch-size N makes many";
+    pv_status status = why        ? PV_OK
+                       : by_score ? add_margin_bound(evidence, capacity, err)
+                                  : add_inference_bound(evidence, err);
     if (status == PV_ERROR_LIMIT) why = "the time limit was reached";
     if (why) pv_bound_withhold(evidence, name, why);
     pv_bound_withhold(evidence, by_score ? "tuple_inference" : "tuple_margin",
-                      neither ? neither : by_score ? "it needs --repair changes" : "it needs --repair score");
+                      neither    ? neither
+                      : by_score ? "it needs --repair changes"
+                                 : "it needs --repair score");
     return status == PV_ERROR_LIMIT ? PV_OK : status;
 }

@@ -20,7 +20,8 @@ static pv_status join_tuples(const pv_batch *batch, const uint8_t *bad, uint32_t
     for (uint32_t row = 0; row < rows; row++)
         if (tuples[row] != PV_NONE) last[tuples[row]] = row;
     for (uint32_t row = 0; row < rows; row++)
-        if (tuples[row] != PV_NONE) parents[root_of(parents, row)] = root_of(parents, last[tuples[row]]);
+        if (tuples[row] != PV_NONE)
+            parents[root_of(parents, row)] = root_of(parents, last[tuples[row]]);
     return PV_OK;
 }
 

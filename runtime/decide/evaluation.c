@@ -156,7 +156,7 @@ pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const 
     return pv_evaluation_bound(decider, source, 0, job, evaluation, err);
 }
 
-static json_t *confusion_json(const uint64_t *confusion, size_t labels) {
+json_t *pv_confusion_json(const uint64_t *confusion, size_t labels) {
     if (!confusion) return json_null();
     json_t *matrix = json_array();
     for (size_t truth = 0; truth <= labels; truth++) {
@@ -187,7 +187,7 @@ json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evalu
     out = pv_json_set(out, "expectations", json_incref(evaluation->expectations));
     out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
     return pv_json_set(out, "confusion",
-                       confusion_json(evaluation->confusion, pv_label_count(program)));
+                       pv_confusion_json(evaluation->confusion, pv_label_count(program)));
 }
 
 void pv_evaluation_free(pv_evaluation *evaluation) {

@@ -27,6 +27,8 @@ pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const 
 pv_status pv_evaluation_bound(const pv_decider *decider, pv_source *source, double delta,
                               const pv_job *job, pv_evaluation *evaluation, pv_error *err);
 json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation);
+// A list of lists, or null for a NULL matrix.
+json_t *pv_confusion_json(const uint64_t *confusion, size_t labels);
 void pv_evaluation_free(pv_evaluation *evaluation);
 
 #endif

@@ -1,0 +1,1 @@
+$(BUILD)/obj/runtime/certify/page/page.o: runtime/certify/page/page.css
