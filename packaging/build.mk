@@ -28,7 +28,7 @@ $(BUILD)/lib/libproviso-compiler.so.$(ABI): $(COMPILER_OBJECTS) $(BUILD)/lib/lib
 $(LIBRARIES): %.so.$(ABI): %.map
 	@echo "link $@"
 	@$(LINK) -shared -Wl,-soname,$(@F),--version-script=$<,-Bsymbolic-functions,-rpath,'$$ORIGIN' \
-	    -Wl,--no-undefined $(filter-out $<,$^) $(LIBS) -o $@
+	    -Wl,--no-undefined $(filter %.o,$^) $(filter %.so.$(ABI),$^) $(LIBS) -o $@
 
 SHARE := $(DESTDIR)$(PREFIX)/share
 

@@ -4,7 +4,6 @@
 #include "cli/show.h"
 #include "compiler/prove/certificate.h"
 #include "runtime/base/json.h"
-#include "runtime/expect/value.h"
 
 static pv_shown word(const json_t *object, const char *key) {
     return cli_json_text(json_object_get(object, key));

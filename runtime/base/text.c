@@ -164,3 +164,12 @@ pv_shown pv_show_ceiling(double share) {
     snprintf(shown.text, sizeof shown.text, "%.3g%%", 100 * ceil(share * scale) / scale);
     return shown;
 }
+
+pv_shown pv_show_figure(double value, bool share) {
+    pv_shown shown = {"no value"};
+    if (!isfinite(value)) return shown;
+    double figure = (share ? 100 * value : value) + 0.0;
+    snprintf(shown.text, sizeof shown.text, "%.*g%s", fabs(figure) < 1e4 ? 4 : 9, figure,
+             share ? "%" : "");
+    return shown;
+}

@@ -39,6 +39,8 @@ pv_shown pv_show_number(double number); // the fewest digits that read back the 
 pv_shown pv_show_date(double days);     // 2026-03-01
 pv_shown pv_show_text(pv_text text);    // control bytes escaped, and cut short with "..."
 pv_shown pv_show_ceiling(double share); // an upper bound as a percentage, never rounded down
+// A figure for people: "4.98%" for a share, or else four digits.
+pv_shown pv_show_figure(double value, bool share);
 // "1 row", "2,000 rows": for nouns whose plural adds an s.
 pv_shown pv_show_counted(uint64_t count, const char *noun);
 

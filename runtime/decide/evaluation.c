@@ -21,7 +21,6 @@ typedef struct judge {
     pv_source *source;
     const pv_job *job;
     pv_evaluation *evaluation;
-    double delta;
 } judge;
 
 static pv_status count_breaches(const judge *self, pv_blame *blame, const pv_decisions *tile,
@@ -76,7 +75,7 @@ static pv_status judge_expectations(const judge *self, const pv_decisions *all, 
     pv_labelled data = {pv_source_name(self->source), all->table, all->binding, truth};
     json_decref(evaluation->expectations);
     return pv_expectations_judge(self->decider->rules, self->decider->model, &data,
-                                 pv_source_options(self->source), self->delta, self->job,
+                                 pv_source_options(self->source), 0, self->job,
                                  &evaluation->expectations, &evaluation->expectations_met, err);
 }
 
@@ -131,15 +130,14 @@ static pv_status evaluate(judge *self, pv_fields *fields, pv_error *err) {
     return PV_OK;
 }
 
-pv_status pv_evaluation_bound(const pv_decider *decider, pv_source *source, double delta,
-                              const pv_job *job, pv_evaluation *evaluation, pv_error *err) {
+pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
+                            pv_evaluation *evaluation, pv_error *err) {
     judge self = {.decider = decider,
                   .program = pv_rules_program(decider->rules),
                   .tally_count = pv_pool_size(job->pool),
                   .source = source,
                   .job = job,
-                  .evaluation = evaluation,
-                  .delta = delta};
+                  .evaluation = evaluation};
     pv_fields fields = {0};
     pv_fields_add_inputs(&fields, self.program->inputs, self.program->input_count,
                          has_expectations(&self) ? 0 : PV_FIELD_SKIP);
@@ -149,11 +147,6 @@ pv_status pv_evaluation_bound(const pv_decider *decider, pv_source *source, doub
         pv_blame_free(&self.tallies[i].blame);
     pv_fields_free(&fields);
     return status;
-}
-
-pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
-                            pv_evaluation *evaluation, pv_error *err) {
-    return pv_evaluation_bound(decider, source, 0, job, evaluation, err);
 }
 
 json_t *pv_confusion_json(const uint64_t *confusion, size_t labels) {

@@ -23,9 +23,6 @@ typedef struct pv_evaluation {
 
 pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
                             pv_evaluation *evaluation, pv_error *err);
-// The same, with an interval for each statistical rule, as pv_expectations_judge gives.
-pv_status pv_evaluation_bound(const pv_decider *decider, pv_source *source, double delta,
-                              const pv_job *job, pv_evaluation *evaluation, pv_error *err);
 json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation);
 // A list of lists, or null for a NULL matrix.
 json_t *pv_confusion_json(const uint64_t *confusion, size_t labels);

@@ -130,15 +130,6 @@ const char *pv_check_op(const pv_check *check) {
     return ops[check->statement->limit->relation];
 }
 
-pv_shown pv_show_figure(double value, bool share) {
-    pv_shown shown = {"no value"};
-    if (!isfinite(value)) return shown;
-    double figure = (share ? 100 * value : value) + 0.0;
-    snprintf(shown.text, sizeof shown.text, "%.*g%s", fabs(figure) < 1e4 ? 4 : 9, figure,
-             share ? "%" : "");
-    return shown;
-}
-
 pv_shown pv_show_check(const pv_study *study, const pv_check *check) {
     char text[2 * sizeof(pv_shown)];
     const char *name = study->program->rules[check->statement->rule].name;

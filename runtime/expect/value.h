@@ -47,8 +47,6 @@ bool pv_check_is_share(const pv_check *check);
 
 // "<=" and the like.
 const char *pv_check_op(const pv_check *check);
-// A figure for people: "4.98%" for a share, or else four digits.
-pv_shown pv_show_figure(double value, bool share);
 // The rule's name, and the group if it has one.
 pv_shown pv_show_check(const pv_study *study, const pv_check *check);
 

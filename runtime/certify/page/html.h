@@ -4,7 +4,6 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
-#include "runtime/expect/value.h"
 
 // Appends the markup, with each `$` in it replaced by the next string, as text.
 void pv_html(pv_buffer *out, const char *markup, ...);
