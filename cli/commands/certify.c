@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "runtime/certify/certify.h"
 #include "cli/decider.h"
 #include "cli/progress.h"
