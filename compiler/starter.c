@@ -175,6 +175,9 @@ static void put_remark(writer *self, const pv_column_profile *column) {
                          pv_show_text(column->stray).text);
     else
         pv_buffer_puts(self->out, pv_show_counted(column->distinct, "different value").text);
+    if (input->type == PV_INPUT_TEXT && column->marker.size)
+        pv_buffer_printf(self->out, "; `%s` is missing, unless you say `exact text`",
+                         column->marker.data);
 }
 
 static void write_repeated(writer *self, const char *header) {

@@ -164,6 +164,8 @@ static bool profile_texts(profiler *self, const pv_column *column, const pv_infe
         if (self->table->bad[row]) continue;
         pv_text text = codes[row] < 0 ? (pv_text){"", 0}
                                       : pv_unicode_trim(pv_column_entry(column, codes[row]));
+        if (text.size && !marked && pv_is_missing_marker(text))
+            out->marker = pv_arena_text(&self->profile->arena, text);
         ++*(!text.size ? &empty : pv_is_missing_marker(text) ? &marked : &out->known);
     }
     if (!collect_values(self, column, false, &out->input)) return false;

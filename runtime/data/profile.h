@@ -15,6 +15,7 @@ typedef struct pv_column_profile {
     // In a column of text that is mostly numbers, the first cell that is not, and its row.
     pv_text stray;
     size_t stray_row;
+    pv_text marker; // in a column of text, one that was read as missing
 } pv_column_profile;
 
 // Starts as {0}.

@@ -32,7 +32,8 @@ def test_each_type_is_recognised(proviso):
         site = ["north", " North ", "South-East"][n % 3]
         medicines = ["", "a;b", "c"][n % 3]
         rows.append(
-            f"{n},{weight},{n + 1}/03/2026,{'yes' if n % 2 else 'No'},{site},{medicines},note {n},,{'ba'[n % 2]}"
+            f"{n},{weight},{n + 1}/03/2026,{'yes' if n % 2 else 'No'},"
+            f"{site},{medicines},note {n},,{'ba'[n % 2]}"
         )
     proviso.write("d.csv", "\n".join(rows))
     assert declarations(start(proviso, "d.csv", label="Drug")) == [

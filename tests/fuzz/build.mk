@@ -4,7 +4,7 @@
 FUZZ_SECONDS ?= 60
 FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_BUILD := $(BUILD)/fuzz
-FUZZING := BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g' \
+FUZZING := BUILD=$(FUZZ_BUILD) CC=clang CI= CFLAGS='-O1 -g' \
            SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
 .PHONY: fuzz fuzz-programs fuzz-packages $(FUZZ_NAMES:%=fuzz-%)

@@ -41,7 +41,7 @@ Test(streams, any_kernel_and_thread_count_reads_back_what_was_written) {
             whole *= pv_random_below(&random, 4) ? 1 : -1;
             const char *site =
                 pv_random_below(&random, 2) ? "north" : "a_name_of_more_than_three_words";
-            pv_buffer_printf(&file, "%ld,%s,", whole, site);
+            pv_buffer_printf(&file, row < 20000 ? "%ld,%s," : "%ld,\"%s\",", whole, site);
             pv_buffer_printf(&expected, "%s%ld|%s|", row ? " / " : "", whole, site);
             if (row / 10000 == 1)
                 add_awkward_cell(&random, &file, &expected);
@@ -77,6 +77,35 @@ Test(streams, numbers_get_the_same_bits_as_from_strtod) {
             quick != wanted)
             cr_assert_fail("%s", text);
     }
+}
+
+Test(streams, kernels_read_short_numbers_as_strtod_does) {
+    pv_random random = {3};
+    pv_cell_writer writer = {0};
+    enum { ROWS = 100000 };
+    static double numbers[ROWS];
+    pv_cells cells;
+    cr_assert(pv_cell_writer_begin(&writer, ROWS));
+    for (size_t row = 0; row < ROWS; row++) {
+        for (size_t size = pv_random_below(&random, 10); size; size--)
+            pv_buffer_add(&writer.text, &"01234567890123456789...-:/"[pv_random_below(&random, 26)],
+                          1);
+        pv_cell_writer_put(&writer, (pv_text){0});
+    }
+    cr_assert(pv_cell_writer_end(&writer, 1, &cells));
+    for (int best = 0; best < 2; best++) {
+        (best ? pv_reader_kernels_best() : &pv_reader_portable)
+            ->read_short_numbers(&cells, '.', -INFINITY, INFINITY, numbers);
+        for (size_t row = 0; row < ROWS; row++) {
+            pv_text cell = pv_cell_at(&cells, row);
+            char text[16] = {0}, *end;
+            double wanted = strtod(memcpy(text, cell.data, cell.size), &end);
+            bool readable = cell.size && cell.size <= 8 && !*end;
+            if (readable ? numbers[row] != wanted : !isnan(numbers[row]))
+                cr_assert_fail("%s", text);
+        }
+    }
+    pv_cell_writer_free(&writer);
 }
 
 static void expect_after(const char *start, const char *usual, size_t times, const char *end,

@@ -3,12 +3,11 @@
 
 #include <math.h>
 
-#define EACH_BYTE(byte) (0x0101010101010101U * (unsigned char)(byte))
-
 // Bit i says whether byte i of the word is `byte`.
 static uint64_t match_bytes(uint64_t word, char byte) {
-    word ^= EACH_BYTE(byte);
-    uint64_t zeros = ~(((word & EACH_BYTE(0x7F)) + EACH_BYTE(0x7F)) | word) & EACH_BYTE(0x80);
+    word ^= PV_EACH_BYTE(byte);
+    uint64_t zeros =
+        ~(((word & PV_EACH_BYTE(0x7F)) + PV_EACH_BYTE(0x7F)) | word) & PV_EACH_BYTE(0x80);
     return (zeros * 0x0002040810204081U) >> 56;
 }
 
@@ -26,24 +25,31 @@ static void find_structure(const char *text, size_t start, size_t end, char deli
     }
 }
 
-static double read_integer(pv_text cell) {
+static double read_short_number(pv_text cell, char mark) {
+    static const double tens[] = {1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1};
     if (cell.size > 8 || cell.size == 0) return NAN;
     bool negative = cell.data[0] == '-';
     size_t count = cell.size - negative;
     if (!count) return NAN;
-    uint64_t digits = (pv_load_word(cell.data + negative) ^ EACH_BYTE('0')) << (64 - 8 * count);
-    if (((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80)) return NAN;
-    // Neighbours join into pairs, then fours, then all eight.
-    digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FFU;
-    digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFFU;
-    double value = (uint32_t)(digits * 10000 + (digits >> 32));
+    uint64_t digits = (pv_load_word(cell.data + negative) ^ PV_EACH_BYTE('0')) << (64 - 8 * count);
+    uint64_t marks = mark ? match_bytes(digits, (char)(mark ^ '0')) : 0;
+    int place = marks ? __builtin_ctzll(marks) : 7;
+    if (marks) {
+        if (count == 1) return NAN;
+        uint64_t before = (1ULL << 8 * place) - 1;
+        digits = (digits & before) << 8 | (digits & ~before << 8);
+    }
+    if (!pv_join_digits(digits, &digits)) return NAN;
+    double value = (uint32_t)digits;
+    if (marks) value /= tens[place];
     return negative ? -value : value;
 }
 
-static bool read_integers(const pv_cells *cells, double low, double high, double *out) {
+static bool read_short_numbers(const pv_cells *cells, char mark, double low, double high,
+                               double *out) {
     bool all = true;
     for (size_t row = 0; row < cells->rows; row++) {
-        double value = read_integer(pv_cell_at(cells, row));
+        double value = read_short_number(pv_cell_at(cells, row), mark);
         bool fits = value >= low && value <= high;
         out[row] = fits ? value : NAN;
         all &= fits;
@@ -51,7 +57,7 @@ static bool read_integers(const pv_cells *cells, double low, double high, double
     return all;
 }
 
-const pv_reader_kernels pv_reader_portable = {find_structure, read_integers};
+const pv_reader_kernels pv_reader_portable = {find_structure, read_short_numbers};
 
 const pv_reader_kernels *pv_reader_kernels_best(void) {
 #if defined(__x86_64__)

@@ -9,8 +9,7 @@
 // The delimiters and line breaks outside quotation marks.
 typedef struct pv_structure {
     uint32_t *places; // room for one for each byte, and 64 more
-    size_t count, breaks;
-    bool has_quotes;
+    size_t count, breaks, quotes;
     bool unquoted;   // quotation marks enclose nothing
     uint64_t inside; // all ones while a quotation is open
 } pv_structure;
@@ -19,9 +18,11 @@ typedef struct pv_reader_kernels {
     // Adds those from text[start] to text[end - 1]. Zeros must follow, up to a multiple of 64.
     void (*find_structure)(const char *text, size_t start, size_t end, char delimiter,
                            pv_structure *out);
-    // Reads each cell that is a whole number from `low` to `high` in up to eight bytes, and gives
-    // NaN for the others. Returns whether there were none.
-    bool (*read_integers)(const pv_cells *cells, double low, double high, double *out);
+    // Reads each cell of up to eight bytes that is a number from `low` to `high`: digits, with
+    // perhaps a minus sign and the decimal `mark`, unless that is 0. Gives NaN for the other cells,
+    // and returns whether there were none.
+    bool (*read_short_numbers)(const pv_cells *cells, char mark, double low, double high,
+                               double *out);
 } pv_reader_kernels;
 
 extern const pv_reader_kernels pv_reader_portable, pv_reader_avx2;
@@ -34,11 +35,11 @@ static inline void pv_structure_add(pv_structure *out, uint32_t start, uint64_t 
                                     uint64_t breaks, uint64_t quotes) {
     uint64_t inside = out->inside;
     if (quotes) {
+        out->quotes += (size_t)__builtin_popcountll(quotes);
         if (out->unquoted) quotes = 0;
         for (int shift = 1; shift < 64; shift *= 2) quotes ^= quotes << shift;
         inside ^= quotes;
         out->inside = 0 - (inside >> 63);
-        out->has_quotes = true;
     }
     uint64_t found = (delimiters | breaks) & ~inside;
     uint32_t *places = out->places + out->count;

@@ -23,9 +23,30 @@ static void find_structure(const char *text, size_t start, size_t end, char deli
     *out = found;
 }
 
+// A small integer in the low bits of 2^52 is that much more than 2^52.
+static inline __m256d to_doubles(__m256i wholes) {
+    __m256d base = _mm256_set1_pd(0x1p52);
+    return _mm256_sub_pd(_mm256_or_pd(_mm256_castsi256_pd(wholes), base), base);
+}
+
+// Takes the first mark out of each cell and closes the gap. Returns the powers of ten to divide by.
+static inline __m256d drop_marks(__m256i marks, __m256i *digits, __m256i *cell) {
+    __m256i zero = _mm256_setzero_si256(), one = _mm256_set1_epi64x(1);
+    __m256i lowest = _mm256_and_si256(marks, _mm256_sub_epi64(zero, marks));
+    __m256i before = _mm256_sub_epi64(lowest, one);
+    __m256i through = _mm256_sub_epi64(_mm256_slli_epi64(lowest, 8), one);
+    __m256i closed = _mm256_or_si256(_mm256_slli_epi64(_mm256_and_si256(*digits, before), 8),
+                                     _mm256_andnot_si256(through, *digits));
+    *digits = _mm256_blendv_epi8(closed, *digits, _mm256_cmpeq_epi64(marks, zero));
+    *cell = _mm256_andnot_si256(marks, *cell);
+    __m256i decimals = _mm256_sad_epu8(_mm256_andnot_si256(through, _mm256_set1_epi8(1)), zero);
+    __m256i tens = _mm256_setr_epi32(1, 10, 100, 1000, 10000, 100000, 1000000, 10000000);
+    return to_doubles(_mm256_blend_epi32(_mm256_permutevar8x32_epi32(tens, decimals), zero, 0xAA));
+}
+
 // Each lane holds the eight bytes that end a cell, and the cell's size. Gives NaN where the cell is
-// not a whole number of that many bytes.
-static inline __m256d read_four(__m256i words, __m256i sizes) {
+// not a number of that many bytes.
+static inline __m256d read_four(__m256i words, __m256i sizes, char mark) {
     __m256i zero = _mm256_setzero_si256();
     // A shift by 64 or more, as for an empty or a long cell, leaves no bits.
     __m256i unused_bits = _mm256_sub_epi64(_mm256_set1_epi64x(64), _mm256_slli_epi64(sizes, 3));
@@ -34,6 +55,9 @@ static inline __m256d read_four(__m256i words, __m256i sizes) {
                                      _mm256_cmpeq_epi8(words, _mm256_set1_epi8('-')));
     cell = _mm256_xor_si256(cell, minus);
     __m256i digits = _mm256_and_si256(_mm256_xor_si256(words, _mm256_set1_epi8('0')), cell);
+    __m256i marks = _mm256_and_si256(_mm256_cmpeq_epi8(words, _mm256_set1_epi8(mark)), cell);
+    bool fractions = mark && !_mm256_testz_si256(marks, marks);
+    __m256d divisors = fractions ? drop_marks(marks, &digits, &cell) : _mm256_setzero_pd();
     __m256i valid = _mm256_andnot_si256(
         _mm256_cmpeq_epi64(cell, zero),
         _mm256_cmpeq_epi64(_mm256_subs_epu8(digits, _mm256_set1_epi8(9)), zero));
@@ -42,15 +66,14 @@ static inline __m256d read_four(__m256i words, __m256i sizes) {
     __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
     __m256i whole = _mm256_add_epi64(_mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)),
                                      _mm256_srli_epi64(fours, 32));
-    // A small integer in the low bits of 2^52 is that much more than 2^52.
-    __m256d base = _mm256_set1_pd(0x1p52);
-    __m256d value = _mm256_sub_pd(_mm256_or_pd(_mm256_castsi256_pd(whole), base), base);
+    __m256d value = fractions ? _mm256_div_pd(to_doubles(whole), divisors) : to_doubles(whole);
     __m256d positive = _mm256_castsi256_pd(_mm256_cmpeq_epi64(minus, zero));
     value = _mm256_or_pd(value, _mm256_andnot_pd(positive, _mm256_set1_pd(-0.0)));
     return _mm256_blendv_pd(_mm256_set1_pd(__builtin_nan("")), value, _mm256_castsi256_pd(valid));
 }
 
-static bool read_integers(const pv_cells *cells, double low, double high, double *out) {
+static bool read_short_numbers(const pv_cells *cells, char mark, double low, double high,
+                               double *out) {
     const uint32_t *before = cells->before, *after = cells->after;
     const char *text = cells->text - 8;
     size_t stride = cells->stride, rows = cells->rows, row = 0;
@@ -64,7 +87,7 @@ static bool read_integers(const pv_cells *cells, double low, double high, double
             _mm_setr_epi32((int)(a - before[0]), (int)(b - before[stride]),
                            (int)(c - before[2 * stride]), (int)(d - before[3 * stride]));
         __m256d value =
-            read_four(words, _mm256_cvtepu32_epi64(_mm_sub_epi32(spans, _mm_set1_epi32(1))));
+            read_four(words, _mm256_cvtepu32_epi64(_mm_sub_epi32(spans, _mm_set1_epi32(1))), mark);
         __m256d fits = _mm256_and_pd(_mm256_cmp_pd(value, _mm256_set1_pd(low), _CMP_GE_OQ),
                                      _mm256_cmp_pd(value, _mm256_set1_pd(high), _CMP_LE_OQ));
         all &= _mm256_movemask_pd(fits);
@@ -72,8 +95,8 @@ static bool read_integers(const pv_cells *cells, double low, double high, double
                          _mm256_blendv_pd(_mm256_set1_pd(__builtin_nan("")), value, fits));
     }
     pv_cells rest = {cells->text, before, after, stride, rows - row};
-    return pv_reader_portable.read_integers(&rest, low, high, out + row) && all == 0xF;
+    return pv_reader_portable.read_short_numbers(&rest, mark, low, high, out + row) && all == 0xF;
 }
 
-const pv_reader_kernels pv_reader_avx2 = {find_structure, read_integers};
+const pv_reader_kernels pv_reader_avx2 = {find_structure, read_short_numbers};
 #endif

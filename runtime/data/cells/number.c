@@ -4,6 +4,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
+#include "runtime/data/cells/cells.h"
 #include "runtime/data/cells/spelling.h"
 
 // 767 digits decide the rounding of any double.
@@ -20,9 +21,8 @@ static bool scale_exactly(uint64_t digits, long power, double *out) {
     }
     if (!digits || power > 0 || power < -MOST_QUICK_POWER) return false;
     // Divide by 5^-power to at least 62 bits, and let the last bit stand for any remainder.
-    uint64_t divisor = 1;
-    for (uint64_t square = 5, left = (uint64_t)-power; left; left /= 2, square *= square)
-        divisor *= left % 2 ? square : 1;
+    int half = (int)(-power / 2);
+    uint64_t root = (uint64_t)tens[half] >> half, divisor = root * root * (power % 2 ? 5 : 1);
     int shift = __builtin_clzll(digits) + 63 - __builtin_clzll(divisor);
     __extension__ unsigned __int128 dividend = (unsigned __int128)digits << shift;
     uint64_t quotient = (uint64_t)(dividend / divisor);
@@ -46,7 +46,10 @@ static bool read_exponent(const char *at, const char *end, long *out) {
     return at == end;
 }
 
-static const char *gather_digits(const char *at, const char *end, uint64_t *digits) {
+static inline const char *gather_digits(const char *at, const char *end, uint64_t *digits) {
+    for (uint64_t eight;
+         end - at >= 8 && pv_join_digits(pv_load_word(at) ^ PV_EACH_BYTE('0'), &eight); at += 8)
+        *digits = *digits * 100000000 + eight;
     for (; at < end && pv_is_digit(*at); at++) *digits = *digits * 10 + (uint64_t)(*at - '0');
     return at;
 }
@@ -104,6 +107,7 @@ static bool strip_currency(pv_text *text) {
 static int strip_sign(pv_text *text) {
     if (strip_prefix(text, "-") || strip_prefix(text, "−") || strip_prefix(text, "–")) return -1;
     if (strip_prefix(text, "+")) return 1;
+    if (strip_suffix(text, "-")) return -1;
     pv_text inner = *text;
     if (!strip_prefix(&inner, "(") || !strip_suffix(&inner, ")")) return 0;
     *text = inner;

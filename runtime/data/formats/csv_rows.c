@@ -1,5 +1,5 @@
-// Splits a piece of a delimited file into rows. Where every line is a row of the usual width with
-// no quotation marks, the cells are read where they lie. Any other piece is rewritten.
+// Splits a piece of a delimited file into rows. Where every line is a row of the usual width, and
+// no quotation mark is doubled, the cells are read where they lie. Any other piece is rewritten.
 #include "runtime/base/text.h"
 #include "runtime/data/formats/csv.h"
 #include "runtime/data/limits.h"
@@ -10,12 +10,30 @@ static bool is_plain_row(const pv_csv *csv, const pv_record *record, size_t endi
     if (endings == 2 ? ending[0] != '\r' || ending[1] != '\n' : ending[0] != '\n') return false;
     if (*end - record->places[csv->width] != record->width - csv->width) return false;
     char first = record->text[record->places[0] + 1];
-    return (first > ' ' && first < 0x7F && first != csv->dialect.delimiter) ||
+    return (first > '"' && first < 0x7F && first != csv->dialect.delimiter) ||
            pv_record_reach(record);
 }
 
+// Moves the places of each quoted cell inside its quotation marks. False if there are any other
+// marks, or a row takes more than a line.
+static bool step_inside_quotes(const pv_record_walk *walk, pv_piece *piece) {
+    size_t count = (size_t)(walk->last - walk->next), quoted = 0;
+    uint32_t *before = piece->rewritten.places, *after = before + count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t start = walk->next[i], end = walk->next[i + 1];
+        uint32_t wrapped =
+            walk->text[start + 1] == '"' && walk->text[end - 1] == '"' && end - start > 2;
+        before[i] = start + wrapped;
+        after[i] = end - wrapped;
+        quoted += wrapped;
+    }
+    piece->cells.before = before;
+    piece->cells.after = after;
+    return 2 * quoted == walk->quotes && pv_count_lines(pv_run_text(&piece->run)) == piece->rows;
+}
+
 static bool read_in_place(const pv_csv *csv, const pv_record_walk *walk, pv_piece *piece) {
-    if (walk->has_quotes || piece->run.size > PV_MOST_CELL_BYTES || !walk->breaks) return false;
+    if (!walk->breaks) return false;
     size_t endings = walk->text[*walk->last - 1] == '\r' ? 2 : 1;
     size_t rows = walk->breaks / endings, stride = csv->usual_width + endings - 1;
     if (walk->breaks % endings || rows * stride != (size_t)(walk->last - walk->next)) return false;
@@ -25,7 +43,7 @@ static bool read_in_place(const pv_csv *csv, const pv_record_walk *walk, pv_piec
     }
     piece->rows = piece->lines = rows;
     piece->cells = (pv_cells){walk->text, walk->next, walk->next + 1, stride, rows};
-    return true;
+    return !walk->quotes || step_inside_quotes(walk, piece);
 }
 
 static void say_column(const pv_source *source, size_t position, pv_problem *problem) {
@@ -105,17 +123,26 @@ static size_t find_tail(const pv_piece *piece) {
     return tail;
 }
 
+// Finds the next record that is a row, and how far its cells reach.
+static bool next_row(const pv_source *source, pv_record_walk *walk, size_t tail, pv_piece *piece,
+                     pv_record *out, size_t *reach) {
+    const pv_csv *csv = source->state;
+    for (;;) {
+        while (csv->width > 1 && walk->next < walk->last &&
+               pv_is_line_break(walk->text[*walk->next + 1]))
+            walk->next++;
+        if (!pv_record_walk_next(walk, out)) return false;
+        *reach = pv_record_reach(out);
+        if (*reach || !is_padding(source, out, tail)) return true;
+        piece->empty_rows += out->width > 1;
+    }
+}
+
 static void put_rows(const pv_source *source, pv_record_walk *walk, size_t most_rows,
                      pv_piece *piece) {
     const pv_csv *csv = source->state;
-    size_t tail = find_tail(piece);
-    for (pv_record record; pv_record_walk_next(walk, &record); piece->rows++) {
-        size_t reach = pv_record_reach(&record);
-        while (!reach && is_padding(source, &record, tail)) {
-            piece->empty_rows += record.width > 1;
-            if (!pv_record_walk_next(walk, &record)) return;
-            reach = pv_record_reach(&record);
-        }
+    size_t tail = find_tail(piece), reach;
+    for (pv_record record; next_row(source, walk, tail, piece, &record, &reach); piece->rows++) {
         piece->starts[piece->rows] = record.places[0] + 1;
         if (piece->rows == most_rows)
             pv_problem_say(pv_piece_halt(piece, piece->rows, PV_ERROR_LIMIT),
@@ -133,7 +160,11 @@ pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) 
     pv_record_walk walk;
     PV_TRY(pv_record_walk_start(source->kernels, csv->dialect, piece, &walk, err));
     PV_TRY(pv_piece_begin(piece, walk.breaks, err));
-    if (read_in_place(csv, &walk, piece)) return PV_OK;
+    bool small = piece->run.size <= PV_MOST_CELL_BYTES; // so no cell can be past the limit
+    if (small && walk.quotes &&
+        !pv_cell_writer_begin(&piece->rewritten, 2 * (size_t)(walk.last - walk.next)))
+        return pv_fail_memory(err);
+    if (small && read_in_place(csv, &walk, piece)) return PV_OK;
 
     size_t most_rows = PV_MOST_CHUNK_CELLS / csv->width;
     if (walk.breaks < most_rows) most_rows = walk.breaks;

@@ -22,7 +22,7 @@ pv_status pv_record_walk_start(const pv_reader_kernels *kernels, pv_dialect dial
                             .next = piece->places,
                             .last = piece->places + found.count - 1,
                             .breaks = found.breaks,
-                            .has_quotes = found.has_quotes,
+                            .quotes = found.quotes,
                             .unclosed = found.inside != 0};
     return PV_OK;
 }

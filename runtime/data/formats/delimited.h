@@ -19,8 +19,7 @@ typedef struct pv_record {
 typedef struct pv_record_walk {
     const char *text;
     const uint32_t *next, *last; // `*next` is the place before the next record
-    size_t breaks;
-    bool has_quotes;
+    size_t breaks, quotes;
     bool unclosed; // the text ends inside quotation marks
 } pv_record_walk;
 

@@ -103,12 +103,22 @@ bool pv_reading_fill_codes(pv_reading *reading, const pv_cells *cells) {
     return true;
 }
 
-// Python saves a list as ['a', 'b'], and JSON as ["a","b"]. Left so, no item would match a rule.
+// What lies inside ['a', 'b'], {a,b}, ('a',) or c("a"), as programs save lists. Else no data.
+static pv_text inside_brackets(pv_text text) {
+    static const char pairs[][2][4] = {{"[", "]"}, {"{", "}"}, {"('", ")"}, {"c(\"", ")"}};
+    for (size_t i = 0; i < PV_COUNT(pairs); i++) {
+        size_t size = strlen(pairs[i][0]), opening = strcspn(pairs[i][0], "'\"");
+        if (text.size > size && text.data[text.size - 1] == pairs[i][1][0] &&
+            !memcmp(text.data, pairs[i][0], size))
+            return (pv_text){text.data + opening, text.size - opening - 1};
+    }
+    return (pv_text){0};
+}
+
+// Left in its brackets and quotation marks, no item of a list would match a rule.
 static pv_text unwrap_list(pv_text cell, pv_buffer *out) {
-    pv_text rest = pv_unicode_trim(cell);
-    if (rest.size < 2 || rest.data[0] != '[' || rest.data[rest.size - 1] != ']')
-        return rest.size ? cell : rest;
-    rest = (pv_text){rest.data + 1, rest.size - 2};
+    pv_text trimmed = pv_unicode_trim(cell), rest = inside_brackets(trimmed);
+    if (!rest.data) return trimmed.size ? cell : trimmed;
     pv_buffer_clear(out);
     char quote = 0;
     bool item_begins = true;

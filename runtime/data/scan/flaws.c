@@ -32,8 +32,13 @@ static void say_values(const pv_input *input, pv_text cell, pv_problem *problem)
 
 static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *problem) {
     uint32_t type = reading->input->type;
+    double number;
     if (reads_dates(reading))
-        pv_problem_say(problem, "is not a date");
+        pv_problem_say(problem, "is not a date%s",
+                       pv_number_read_plain(cell, '.', &number) && number < 100000
+                           ? "; if it is a spreadsheet's day number, format the column as dates "
+                             "and save it again"
+                           : "");
     else if (type == PV_INPUT_BOOL)
         pv_problem_say(problem, "is not true or false, yes or no, 1 or 0");
     else if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST)

@@ -34,19 +34,24 @@ static bool note_doubt(pv_reading *reading, size_t row, pv_flaw flaw, pv_text ce
     return true;
 }
 
-// For a cell that the kernel read: whether it has no needless zero in front.
+// For a cell that the kernel read: whether it is digits with no needless zero in front.
 static bool prints_the_same(pv_text cell) {
-    return cell.size == 1 || cell.data[cell.data[0] == '-'] != '0';
+    size_t first = cell.data[0] == '-';
+    for (size_t at = first; at < cell.size; at++) {
+        if (!pv_is_digit(cell.data[at])) return false;
+    }
+    return cell.size == 1 || cell.data[first] != '0';
 }
 
 static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) {
     pv_buffer *spellings = &reading->spellings;
-    reading->source->kernels->read_integers(cells, -INFINITY, INFINITY, out);
+    reading->source->kernels->read_short_numbers(cells, pv_mark_byte(reading->notation.mark),
+                                                 -INFINITY, INFINITY, out);
     for (size_t row = 0; row < cells->rows; row++) {
         pv_text cell = pv_cell_at(cells, row);
-        if (!isnan(out[row]) && reading->type == PV_INPUT_NUMBER && prints_the_same(cell)) {
+        if (!isnan(out[row]) && reading->type == PV_INPUT_NUMBER) {
             reading->blank = false;
-            cell.size = 0;
+            if (prints_the_same(cell)) cell.size = 0;
         } else {
             pv_flaw flaw = read_cell(reading, cell, &out[row]);
             if (flaw == PV_FLAW_UNREADABLE) {

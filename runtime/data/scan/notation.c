@@ -84,6 +84,11 @@ static bool decide(pv_read_plan *plan, const evidence *columns) {
         if (!notation->mark)
             notation->mark = pv_votes_mark(&column->marks, shared_mark(source, &marks));
         if (!notation->order) notation->order = pv_votes_order(&column->orders, order);
+        // Skipping the cells that disagree must not leave the rest to be guessed.
+        if (source->options.skip_bad_rows && is_split(&column->marks) && column->marks.either)
+            notation->mark = source->notation.mark;
+        if (source->options.skip_bad_rows && is_split(&column->orders) && column->orders.either)
+            notation->order = source->notation.order;
         bool unsure = !notation->mark || notation->mark == PV_MARK_LIKELY_POINT;
         doubt |= column->as_numbers && column->marks.either && unsure;
         doubt |= column->orders.either && !notation->order;

@@ -47,11 +47,11 @@ double pv_reading_number(pv_reading *reading, size_t row, pv_text cell) {
 
 static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) {
     const pv_input *input = reading->input;
-    // The kernel is wasted on a column of fractions, which its first cell usually shows.
-    pv_text first = pv_cell_at(cells, 0);
-    bool quick =
-        input->type != PV_INPUT_DATE && first.size <= 8 && !memchr(first.data, '.', first.size);
-    if (quick && reading->source->kernels->read_integers(cells, input->low, input->high, out))
+    // The kernel is wasted on a column of long numbers, which its first cell usually shows.
+    bool quick = input->type != PV_INPUT_DATE && pv_cell_at(cells, 0).size <= 10;
+    char mark = input->type == PV_INPUT_INTEGER ? '\0' : pv_mark_byte(reading->notation.mark);
+    if (quick &&
+        reading->source->kernels->read_short_numbers(cells, mark, input->low, input->high, out))
         return;
     for (size_t row = 0; row < cells->rows; row++) {
         if (!quick || isnan(out[row]))
