@@ -16,10 +16,6 @@ typedef struct pv_fit_options {
     size_t hidden[PV_MAX_LAYERS], hidden_count;
     size_t channels[PV_MAX_LAYERS], channel_count;
     uint64_t seed;
-    // For learners that follow a gradient; the others ignore them.
-    const void *start;       // weights of an earlier fit to the same shape, to go on from
-    const pv_row_loss *loss; // in place of cross-entropy
-    double tolerance;        // how near the optimum is near enough, as a share of the objective
 } pv_fit_options;
 
 // The rows that have a gradient: each allows its recorded label and at least one other.

@@ -27,11 +27,4 @@ double pv_loss_masked(pv_loss *loss, double *scores, const uint32_t *mask, size_
 double pv_loss_masked_floats(pv_loss *loss, float *scores, const uint32_t *mask, size_t labels,
                              size_t truth, double *scratch);
 
-// A caller's own loss, in place of a learner's. `evaluate` gets example `row`'s masked scores, and
-// acts as a pv_loss does. It runs on many rows at once; `worker` is below the size of the pool.
-typedef struct pv_row_loss {
-    double (*evaluate)(void *context, size_t worker, size_t row, double *scores);
-    void *context;
-} pv_row_loss;
-
 #endif

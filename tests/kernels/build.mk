@@ -8,13 +8,18 @@ CROSS_PACKAGES := qemu-user $(if $(filter x86_64,$(ARCH)), \
 
 .PHONY: test-cross
 
-test-programs test-unit: $(BUILD)/compare-kernels
+test-programs test-unit: $(BUILD)/compare-kernels $(BUILD)/compare-floats
 
 $(BUILD)/compare-kernels: $(call objects_of,$(KERNEL_SOURCES))
+	@$(LINK) $^ -lm -o $@
+
+$(BUILD)/compare-floats: $(BUILD)/obj/tests/kernels/floats.o
 	@$(LINK) $^ -lm -o $@
 
 test-cross:
 	@sh .ci/install-packages $(CROSS_PACKAGES)
 	@$(MAKE) --no-print-directory CC=$(OTHER_ARCH)-linux-gnu-gcc BUILD=$(BUILD)/$(OTHER_ARCH) \
-	    LDFLAGS=-static NO_INSTALL=1 GENERATED= $(BUILD)/$(OTHER_ARCH)/compare-kernels
+	    LDFLAGS=-static NO_INSTALL=1 GENERATED= $(BUILD)/$(OTHER_ARCH)/compare-kernels \
+	    $(BUILD)/$(OTHER_ARCH)/compare-floats
 	qemu-$(OTHER_ARCH) -cpu max $(BUILD)/$(OTHER_ARCH)/compare-kernels
+	qemu-$(OTHER_ARCH) -cpu max $(BUILD)/$(OTHER_ARCH)/compare-floats

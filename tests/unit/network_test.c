@@ -247,30 +247,6 @@ Test(network, steps_follow_adam) {
     }
 }
 
-static double prefer_label_two(void *context, size_t worker, size_t row, double *scores) {
-    (void)context;
-    (void)worker;
-    (void)row;
-    return pv_loss_cross_entropy(scores, 3, 2);
-}
-
-Test(network, trains_on_from_a_start_under_the_callers_loss) {
-    pv_examples examples =
-        draw_examples((pv_feature_shape){.labels = 3, .dense = 2}, 60, 13, &arena);
-    examples.masks = NULL;
-    pv_fit_options options = {.hidden = {16}, .hidden_count = 1, .minibatch = 6, .epochs = 40};
-    void *start = fit_examples(&pv_learner_mlp, &examples, options, 1, &arena, NULL);
-    options.start = start;
-    options.loss = &(pv_row_loss){prefer_label_two, NULL};
-    void *moved = fit_examples(&pv_learner_mlp, &examples, options, 1, &arena, NULL);
-    float *before = score_examples(&pv_learner_mlp, start, &examples, &arena);
-    float *after = score_examples(&pv_learner_mlp, moved, &examples, &arena);
-    for (size_t at = 0; at < 3 * examples.features.rows; at += 3) {
-        cr_assert_lt(before[at + 2], fmaxf(before[at], before[at + 1]));
-        cr_assert_gt(after[at + 2], fmaxf(after[at], after[at + 1]));
-    }
-}
-
 Test(network, stops_before_it_has_memorised_noise) {
     pv_feature_shape shape = {.labels = 3, .dense = 30};
     pv_examples train = draw_examples(shape, 600, 14, &arena);

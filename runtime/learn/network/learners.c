@@ -48,11 +48,8 @@ static void row_gradient(void *context, size_t worker, size_t position, float *s
     const uint32_t *mask = examples->masks ? examples->masks + row * pv_mask_words(labels) : NULL;
     double *slopes = self->scratch + worker * self->scratch_step;
     for (size_t label = 0; label < labels; label++) slopes[label] = scores[label];
-    const pv_row_loss *own = self->options->loss;
-    if (own) pv_scores_mask(slopes, mask, labels);
-    double loss = own ? own->evaluate(own->context, worker, row, slopes)
-                      : pv_loss_masked(pv_loss_cross_entropy, slopes, mask, labels,
-                                       (size_t)examples->truth[row]);
+    double loss =
+        pv_loss_masked(pv_loss_cross_entropy, slopes, mask, labels, (size_t)examples->truth[row]);
     double weight = examples->weights ? examples->weights[row] : 1;
     self->losses[position] = weight * loss;
     // Every row counts the same, also in an epoch's short last minibatch.

@@ -183,10 +183,6 @@ pv_status pv_network_new(const pv_learner *learner, const pv_examples *examples,
                          const pv_fit_options *options, pv_arena *arena, pv_network **out,
                          pv_error *err) {
     *out = NULL;
-    if (options->start) {
-        *out = pv_network_clone(options->start, arena);
-        return *out ? PV_OK : pv_fail_memory(err);
-    }
     pv_network *network = PV_NEW(arena, pv_network, 1);
     if (!network) return pv_fail_memory(err);
     pv_design design = choose_design(learner == &pv_learner_cnn, options);

@@ -19,8 +19,8 @@ enum { PV_NETWORK_MINIBATCH = 200 };
 
 typedef struct pv_network pv_network;
 
-// Random weights from `options->seed`, in the layers that the options or the defaults give; or a
-// copy of `options->start`. `learner` is &pv_learner_mlp or &pv_learner_cnn.
+// Random weights from `options->seed`, in the layers that the options or the defaults give.
+// `learner` is &pv_learner_mlp or &pv_learner_cnn.
 pv_status pv_network_new(const pv_learner *learner, const pv_examples *examples,
                          const pv_fit_options *options, pv_arena *arena, pv_network **out,
                          pv_error *err);
