@@ -16,7 +16,7 @@
 
 enum { USUAL_EPOCHS = 500, QUIET_PASSES = 4, STEPS_PER_VISIT = 4 };
 
-static const double usual_tolerance = 1e-3;
+static const double tolerance = 1e-3;
 
 typedef struct candidate {
     double weight, value; // `value` is d + h when the group was last scored
@@ -255,7 +255,7 @@ static pv_status minimise(trainer *t, const pv_fit_options *options, pv_fit_resu
     if (t->arena.failed || !start_groups(t, options->c > 0 ? options->c : 1))
         return pv_fail_memory(t->search.err);
 
-    double tolerance = options->tolerance > 0 ? options->tolerance : usual_tolerance, loss, gap;
+    double loss, gap;
     size_t epochs = options->epochs ? options->epochs : USUAL_EPOCHS;
     pv_random random = {options->seed};
     *result = (pv_fit_result){0};
