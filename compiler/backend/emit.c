@@ -141,7 +141,7 @@ static void emit_all(pv_emitter *self) {
     pv_emit_support(self);
     emit_heading(self, "The rules: what they declare");
     emit_declarations(self);
-    emit_heading(self, "The rules that run as code. Bit k of `allowed` is label k");
+    emit_heading(self, "The rules that run as code. Bit k of `forbidden0` is label k");
     pv_emit_kernel(self);
     emit_heading(self, "The rules that run as data: text, tables and what did not fit above");
     pv_emit_plan(self);

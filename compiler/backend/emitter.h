@@ -1,5 +1,5 @@
 // What the parts of the C emitter share. Users' text reaches the output only through
-// pv_emit_string and pv_emit_bytes.
+// literals.c, which escapes it.
 #ifndef PV_BACKEND_EMITTER_H
 #define PV_BACKEND_EMITTER_H
 
@@ -31,6 +31,7 @@ pv_status pv_emit(const pv_program *program, const char *folder, pv_buffer *out,
 // literals.c
 #define pv_emitf(self, ...) pv_buffer_printf((self)->out, __VA_ARGS__)
 void pv_emit_string(pv_emitter *self, pv_text text);
+void pv_emit_string_in_macro(pv_emitter *self, pv_text text);
 void pv_emit_number(pv_emitter *self, double number);
 // Defines `name`, a pointer to constant bytes that are aligned for any type and end with a NUL.
 // `section` may be NULL.
@@ -49,6 +50,7 @@ void pv_choose_coded_steps(pv_emitter *self);
 void pv_emit_kernel(pv_emitter *self);
 
 // tables.c
+void pv_emit_op(pv_emitter *self, uint32_t op);
 void pv_emit_plan(pv_emitter *self);
 
 #endif

@@ -1,53 +1,51 @@
-// Writes steps as one loop over rows, with no branch in it. The C compiler's time grows faster than
-// the loop, so steps past a budget stay data, as do those that have no vector form.
+// Writes steps as the body of one vector loop, in the words of embedded/kernel.h. The C compiler's
+// time grows faster than the loop, so steps past a budget stay data.
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "compiler/backend/emitter.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/machine/machine.h"
 
 enum {
     MOST_STEPS = 400,
     MOST_CHECKS = 64,
     MOST_MEMBERS = 8,
-    MOST_CODE_WORDS = 4,
+    MOST_CODE_WORDS = 8,
+    LANE_BY_LANE_COST = 12,
     MOST_QUOTED = 200
 };
 
-// `$` and a digit is that argument.
+// `$` and a digit is that argument, and `@` and a digit the same as a vector even if it is
+// constant. Other arithmetic goes lane by lane.
 static const char *const forms[PV_OP_COUNT] = {
-    [PV_OP_FALSE] = "false",
-    [PV_OP_TRUE] = "true",
-    [PV_OP_NOT] = "!$0",
+    [PV_OP_FALSE] = "NEVER",
+    [PV_OP_TRUE] = "~NEVER",
+    [PV_OP_NOT] = "~$0",
     [PV_OP_AND] = "$0 & $1",
     [PV_OP_OR] = "$0 | $1",
-    [PV_OP_SELECT] = "$0 ? $1 : $2",
-    [PV_OP_KNOWN] = "!isnan($0)",
-    [PV_OP_LESS] = "$0 < $1",
-    [PV_OP_AT_MOST] = "$0 <= $1",
-    [PV_OP_EQUAL] = "$0 == $1",
-    [PV_OP_UNEQUAL] = "pv_is_outside($0, $1, $1)",
-    [PV_OP_ADD] = "pv_finite($0 + $1)",
-    [PV_OP_SUBTRACT] = "pv_finite($0 - $1)",
-    [PV_OP_MULTIPLY] = "pv_finite($0 * $1)",
-    [PV_OP_DIVIDE] = "pv_finite($0 / $1)",
-    [PV_OP_MIN] = "pv_min($0, $1)",
-    [PV_OP_MAX] = "pv_max($0, $1)",
+    [PV_OP_SELECT] = "CHOOSE($0, @1, @2)",
+    [PV_OP_KNOWN] = "IS(ABS($0) <= DBL_MAX)",
+    [PV_OP_LESS] = "IS($0 < $1)",
+    [PV_OP_AT_MOST] = "IS($0 <= $1)",
+    [PV_OP_EQUAL] = "IS($0 == $1)",
+    [PV_OP_UNEQUAL] = "IS($0 < $1) | IS($0 > $1)",
+    [PV_OP_ADD] = "FINITE($0 + $1)",
+    [PV_OP_SUBTRACT] = "FINITE($0 - $1)",
+    [PV_OP_MULTIPLY] = "FINITE($0 * $1)",
+    [PV_OP_DIVIDE] = "FINITE($0 / $1)",
+    [PV_OP_MIN] = "CHOOSE(IS($0 < $1) | IS(@0 != @0), @0, @1)",
+    [PV_OP_MAX] = "CHOOSE(IS($0 > $1) | IS(@0 != @0), @0, @1)",
     [PV_OP_NEGATE] = "-$0",
-    [PV_OP_ABS] = "fabs($0)",
-    [PV_OP_FLOOR] = "floor($0)",
-    [PV_OP_CEIL] = "ceil($0)",
-    [PV_OP_SQRT] = "sqrt($0)",
+    [PV_OP_ABS] = "ABS($0)",
 };
 
 static bool has_code(const pv_plan *plan, const pv_step *step) {
     switch (step->op) {
-    case PV_OP_NUMBER:
-    case PV_OP_INPUT:
-    case PV_STEP_CODE:
-    case PV_STEP_TEST:
-    case PV_STEP_MEASURE: return true;
     case PV_OP_IN_SET: return plan->sets.at[step->ref].count <= MOST_MEMBERS;
     case PV_STEP_CODE_IN: return step->set.count <= MOST_CODE_WORDS;
     case PV_STEP_FORBID: return plan->mask_words <= PV_KERNEL_WORDS;
-    default: return step->op < PV_OP_COUNT && forms[step->op];
+    default: return !pv_step_is_action(step);
     }
 }
 
@@ -57,6 +55,7 @@ static void add_cost(const pv_plan *plan, uint32_t id, bool *counted, size_t *co
     if (counted[id] || *cost > MOST_STEPS) return;
     counted[id] = true;
     if (step->op == PV_OP_IN_SET) *cost += plan->sets.at[step->ref].count;
+    if (step->op >= PV_OP_FLOOR && step->op < PV_OP_COUNT) *cost += LANE_BY_LANE_COST;
     *cost += step->op != PV_OP_NUMBER && step->op != PV_OP_NOT;
     for (size_t i = 0; i < pv_step_arity(step); i++) add_cost(plan, step->args[i], counted, cost);
 }
@@ -86,62 +85,75 @@ void pv_choose_coded_steps(pv_emitter *self) {
     self->tabled_count = pv_plan_complete(plan, self->tabled, self->tabled_count, seen);
 }
 
-static void emit_operand(pv_emitter *self, uint32_t id) {
+// The body is a macro, so that it is written once and built for each width of vector.
+#define END_LINE " \\\n    "
+
+static void emit_operand(pv_emitter *self, uint32_t id, bool as_vector) {
     const pv_step *step = &self->planned->plan.steps.at[id];
-    if (step->op == PV_OP_NUMBER)
-        pv_emit_number(self, step->number);
-    else if (step->op == PV_OP_INPUT)
+    if (step->op == PV_OP_INPUT) {
         pv_emitf(self, "x%u", step->ref);
-    else
+    } else if (step->op != PV_OP_NUMBER) {
         pv_emitf(self, "%c%u", pv_step_is_number(step) ? 'n' : 'c', id);
+    } else {
+        if (as_vector) pv_emitf(self, "ALL(");
+        pv_emit_number(self, step->number);
+        if (as_vector) pv_emitf(self, ")");
+    }
+}
+
+static void emit_form(pv_emitter *self, const char *form, const pv_step *step) {
+    for (const char *at = form; *at; at++) {
+        bool as_vector = *at == '@';
+        if (as_vector || *at == '$')
+            emit_operand(self, step->args[*++at - '0'], as_vector);
+        else
+            pv_buffer_add(self->out, at, 1);
+    }
 }
 
 static void emit_code_test(pv_emitter *self, const pv_step *step) {
     const pv_plan *plan = &self->planned->plan;
-    const uint32_t *set = plan->words.at + step->set.at;
     const pv_input *input = &plan->inputs[step->ref];
-    uint32_t count = pv_input_code_count(input);
     bool optional = input->flags & PV_INPUT_OPTIONAL;
-    for (uint32_t base = 0; base < count; base += 32) {
-        uint32_t codes = 0;
-        for (uint32_t i = 0; i < 32 && base + i < count; i++)
-            codes |= (uint32_t)pv_mask_has(set, base + i + 1) << i;
-        // A code that this gets wrong makes the row bad.
-        if (count <= 32 && !optional)
-            pv_emitf(self, "0x%xU >> (x%u & 31) & 1", codes, step->ref);
-        else
-            pv_emitf(self, "%spv_code_in(x%u, %u, 0x%xU)", base ? " | " : "", step->ref, base,
-                     codes);
+    uint32_t count = pv_input_code_count(input) + optional;
+    char position[32];
+    snprintf(position, sizeof position, optional ? "POSITION(x%u)" : "x%u", step->ref);
+    for (uint32_t base = 0; base < count; base += 64) {
+        uint64_t set = 0;
+        for (uint32_t i = 0; i < 64 && base + i < count; i++)
+            set |= (uint64_t)pv_mask_has(plan->words.at + step->set.at, base + i + !optional) << i;
+        if (count > 64)
+            pv_emitf(self, "%s(IS((%s & ~63) == %u) & ", base ? " | " : "", position, base);
+        pv_emitf(self, "AMONG(%s, 0x%" PRIx64 ")%s", position, set, count > 64 ? ")" : "");
     }
-    if (optional && pv_mask_has(set, 0)) pv_emitf(self, " | (x%u < 0)", step->ref);
+}
+
+static void emit_member_test(pv_emitter *self, const pv_step *step) {
+    const pv_plan *plan = &self->planned->plan;
+    pv_slice set = plan->sets.at[step->ref];
+    for (size_t i = 0; i < set.count; i++) {
+        emit_form(self, i ? " | IS($0 == " : "IS($0 == ", step);
+        pv_emit_number(self, plan->numbers.at[set.at + i]);
+        pv_emitf(self, ")");
+    }
+    if (!set.count) pv_emitf(self, "NEVER");
 }
 
 static void emit_value(pv_emitter *self, const pv_step *step) {
-    const pv_plan *plan = &self->planned->plan;
     switch (step->op) {
-    case PV_STEP_CODE: pv_emitf(self, "x%u < 0 ? NAN : (double)x%u", step->ref, step->ref); return;
-    case PV_STEP_CODE_IN: emit_code_test(self, step); return;
-    case PV_STEP_TEST: pv_emitf(self, "pv_bit(tests[%u], row)", step->ref); return;
-    case PV_STEP_MEASURE: pv_emitf(self, "measures[%u * PV_TILE + row]", step->ref); return;
-    case PV_OP_IN_SET: {
-        pv_slice set = plan->sets.at[step->ref];
-        for (size_t i = 0; i < set.count; i++) {
-            pv_emitf(self, i ? " | (" : "(");
-            emit_operand(self, step->args[0]);
-            pv_emitf(self, " == ");
-            pv_emit_number(self, plan->numbers.at[set.at + i]);
-            pv_emitf(self, ")");
-        }
-        if (!set.count) pv_emitf(self, "false");
-        return;
-    }
+    case PV_STEP_CODE: pv_emitf(self, "AS_NUMBER(x%u)", step->ref); break;
+    case PV_STEP_CODE_IN: emit_code_test(self, step); break;
+    case PV_STEP_TEST: pv_emitf(self, "TEST(%u)", step->ref); break;
+    case PV_STEP_MEASURE: pv_emitf(self, "MEASURE(%u)", step->ref); break;
+    case PV_OP_IN_SET: emit_member_test(self, step); break;
     default:
-        for (const char *at = forms[step->op]; *at; at++) {
-            if (*at == '$')
-                emit_operand(self, step->args[*++at - '0']);
-            else
-                pv_buffer_add(self->out, at, 1);
+        if (forms[step->op]) {
+            emit_form(self, forms[step->op], step);
+            break;
         }
+        pv_emitf(self, "EACH(");
+        pv_emit_op(self, step->op);
+        emit_form(self, pv_takes_two_numbers(step->op) ? ", @0, @1)" : ", @0, @0)", step);
     }
 }
 
@@ -149,18 +161,18 @@ static void emit_step(pv_emitter *self, uint32_t id) {
     const pv_plan *plan = &self->planned->plan;
     const pv_step *step = &plan->steps.at[id];
     if (step->op == PV_STEP_FORBID) {
-        // So narrow a set is always whole.
+        // So narrow a set is always stored whole.
         for (uint32_t word = 0; word < step->set.count; word++) {
             uint32_t labels = plan->words.at[step->set.at + word];
             if (labels)
-                pv_emitf(self, "        FORBID(%u, 0x%xU, c%u);\n", word, labels, step->args[0]);
+                pv_emitf(self, END_LINE "FORBID(%u, 0x%x, c%u);", word, labels, step->args[0]);
         }
     } else if (step->op != PV_OP_NUMBER && step->op != PV_OP_INPUT) {
-        pv_emitf(self, "        const %s ", pv_step_is_number(step) ? "double" : "bool");
-        emit_operand(self, id);
+        pv_emitf(self, END_LINE "const %s ", pv_step_is_number(step) ? "numbers" : "truths");
+        emit_operand(self, id, false);
         pv_emitf(self, " = ");
         emit_value(self, step);
-        pv_emitf(self, ";\n");
+        pv_emitf(self, ";");
     }
 }
 
@@ -169,36 +181,33 @@ static void emit_rule_note(pv_emitter *self, size_t which) {
     pv_text first =
         pv_place_text(self->program, self->program->statements[rule->first_statement].place);
     if (first.size > MOST_QUOTED) first.size = MOST_QUOTED;
-    pv_emitf(self, "\n        RULE(");
-    pv_emit_string(self, (pv_text){rule->name, strlen(rule->name)});
+    pv_emitf(self, END_LINE END_LINE "RULE(");
+    pv_emit_string_in_macro(self, pv_text_of(rule->name));
     pv_emitf(self, ", ");
-    pv_emit_string(self, first);
-    pv_emitf(self, ")\n");
+    pv_emit_string_in_macro(self, first);
+    pv_emitf(self, ")");
 }
 
 static void emit_check(pv_emitter *self, size_t which) {
     const pv_input *input = &self->program->inputs[which];
     bool optional = input->flags & PV_INPUT_OPTIONAL;
+    pv_emitf(self, END_LINE "wrong |= ");
     if (pv_input_is_coded(input)) {
-        pv_emitf(self, "        wrong |= %sx%zu >= %u;\n", optional ? "" : "(uint32_t)", which,
-                 pv_input_code_count(input));
+        if (!optional) pv_emitf(self, "IS(x%zu < 0) | ", which);
+        pv_emitf(self, "IS(x%zu >= %u);", which, pv_input_code_count(input));
         return;
     }
-    if (input->type != PV_INPUT_NUMBER)
-        pv_emitf(self, "        wrong |= pv_has_fraction(x%zu);\n", which);
     if (isinf(input->low) && isinf(input->high)) {
-        pv_emitf(self,
-                 optional ? "        wrong |= fabs(x%zu) > DBL_MAX;\n"
-                          : "        wrong |= !(fabs(x%zu) <= DBL_MAX);\n",
-                 which);
-        return;
+        pv_emitf(self, optional ? "IS(ABS(x%zu) > DBL_MAX)" : "~IS(ABS(x%zu) <= DBL_MAX)", which);
+    } else {
+        pv_emitf(self, optional ? "IS(x%zu < " : "~IS(x%zu >= ", which);
+        pv_emit_number(self, pv_max(input->low, -DBL_MAX));
+        pv_emitf(self, ") | IS(x%zu > ", which);
+        pv_emit_number(self, pv_min(input->high, DBL_MAX));
+        pv_emitf(self, ")");
     }
-    pv_emitf(self, "        wrong |= %s(x%zu, ", optional ? "pv_is_outside" : "!pv_is_within",
-             which);
-    pv_emit_number(self, pv_max(input->low, -DBL_MAX));
-    pv_emitf(self, ", ");
-    pv_emit_number(self, pv_min(input->high, DBL_MAX));
-    pv_emitf(self, ");\n");
+    if (input->type != PV_INPUT_NUMBER) pv_emitf(self, " | HAS_FRACTION(x%zu)", which);
+    pv_emitf(self, ";");
 }
 
 // Sets `loaded` for each input that the loop reads. Returns whether it checks all that need it.
@@ -220,53 +229,39 @@ static bool choose_inputs(const pv_emitter *self, bool *loaded) {
     return false;
 }
 
-static const char *type_of(const pv_input *input) {
-    return pv_input_is_coded(input) ? "int32_t" : "double";
+static void emit_inputs(pv_emitter *self) {
+    const pv_plan *plan = &self->planned->plan;
+    bool *loaded = PV_NEW(&self->arena, bool, plan->input_count);
+    if (!loaded) return;
+    bool checks = choose_inputs(self, loaded);
+    for (size_t i = 0; i < plan->input_count; i++) {
+        if (!loaded[i]) continue;
+        bool coded = pv_input_is_coded(&plan->inputs[i]);
+        pv_emitf(self, END_LINE "const %s x%zu = %s(%zu, ", coded ? "truths" : "numbers", i,
+                 coded ? "CODES" : "NUMBERS", i);
+        pv_emit_string_in_macro(self, pv_text_of(plan->inputs[i].name));
+        pv_emitf(self, ");");
+        if (checks) emit_check(self, i);
+    }
+    if (!checks) pv_emitf(self, END_LINE "wrong = ~NEVER;");
 }
 
-static void emit_loop_body(pv_emitter *self, const bool *loaded, bool checks) {
+void pv_emit_kernel(pv_emitter *self) {
     const pv_plan *plan = &self->planned->plan;
     size_t words = plan->mask_words <= PV_KERNEL_WORDS ? plan->mask_words : 0;
-    for (size_t i = 0; i < plan->input_count; i++)
-        if (loaded[i])
-            pv_emitf(self, "        const %s x%zu = column%zu[row];\n", type_of(&plan->inputs[i]),
-                     i, i);
-    pv_emitf(self, "        bool wrong = %s;\n", checks ? "false" : "true");
-    for (size_t i = 0; checks && i < plan->input_count; i++)
-        if (loaded[i]) emit_check(self, i);
+    pv_emitf(self, "#define APPLY_RULES");
+    emit_inputs(self);
     for (size_t word = 0; word < words; word++)
-        pv_emitf(self, "        uint32_t allowed%zu = 0x%xU;\n", word,
-                 plan->words.at[plan->open_labels + word]);
+        pv_emitf(self, END_LINE "truths forbidden%zu = NEVER;", word);
     for (size_t i = 0, next_rule = 0; i < self->coded_count; i++) {
         size_t noted = next_rule;
         while (self->planned->rule_steps[next_rule] <= self->coded[i]) next_rule++;
         if (next_rule != noted) emit_rule_note(self, next_rule - 1);
         emit_step(self, self->coded[i]);
     }
-    pv_emitf(self, "\n");
+    pv_emitf(self, END_LINE);
     for (size_t word = 0; word < words; word++)
-        pv_emitf(self, "        masks[%zu * row + %zu] = allowed%zu;\n", words, word, word);
-    pv_emitf(self, "        any_wrong |= wrong;\n");
-}
-
-void pv_emit_kernel(pv_emitter *self) {
-    const pv_plan *plan = &self->planned->plan;
-    bool *loaded = PV_NEW(&self->arena, bool, plan->input_count);
-    if (!loaded) return;
-    bool checks = choose_inputs(self, loaded);
-    pv_emitf(
-        self,
-        "static inline __attribute__((always_inline)) bool\n"
-        "apply_rules(const void *const *inputs, const uint64_t *tests, const double *measures,\n"
-        "            uint32_t rows, uint32_t *restrict masks) {\n"
-        "    (void)inputs, (void)tests, (void)measures, (void)masks;\n");
-    for (size_t i = 0; i < plan->input_count; i++) {
-        if (!loaded[i]) continue;
-        pv_emitf(self, "    const %s *column%zu = INPUT(%zu, ", type_of(&plan->inputs[i]), i, i);
-        pv_emit_string(self, (pv_text){plan->inputs[i].name, strlen(plan->inputs[i].name)});
-        pv_emitf(self, ");\n");
-    }
-    pv_emitf(self, "    uint32_t any_wrong = 0;\n    for (size_t row = 0; row < rows; row++) {\n");
-    emit_loop_body(self, loaded, checks);
-    pv_emitf(self, "    }\n    return any_wrong;\n}\n");
+        pv_emitf(self, END_LINE "STORE(%zu, %zu, 0x%x);", word, words,
+                 plan->words.at[plan->open_labels + word]);
+    pv_emitf(self, "\n");
 }

@@ -24,12 +24,12 @@ static size_t escape(unsigned char byte, char *out) {
     return 4;
 }
 
-void pv_emit_string(pv_emitter *self, pv_text text) {
+static void emit_lines(pv_emitter *self, pv_text text, const char *line_end) {
     size_t at = 0;
     do {
         char line[LINE_BYTES + 8];
         size_t size = 0;
-        if (at) pv_buffer_puts(self->out, "\n    ");
+        if (at) pv_buffer_puts(self->out, line_end);
         line[size++] = '"';
         while (at < text.size && size < LINE_BYTES) {
             size += escape((unsigned char)text.data[at], line + size);
@@ -40,10 +40,18 @@ void pv_emit_string(pv_emitter *self, pv_text text) {
     } while (at < text.size);
 }
 
+void pv_emit_string(pv_emitter *self, pv_text text) {
+    emit_lines(self, text, "\n    ");
+}
+
+void pv_emit_string_in_macro(pv_emitter *self, pv_text text) {
+    emit_lines(self, text, " \\\n         ");
+}
+
 void pv_emit_number(pv_emitter *self, double number) {
     pv_shown shown = pv_show_number(number);
     if (!isfinite(number))
-        pv_emitf(self, isnan(number) ? "NAN" : number < 0 ? "-INFINITY" : "INFINITY");
+        pv_emitf(self, isnan(number) ? "(double)NAN" : number < 0 ? "-INFINITY" : "INFINITY");
     else if (number == 0)
         pv_emitf(self, signbit(number) ? "-0.0" : "0.0");
     else

@@ -8,7 +8,7 @@ enum { MOST_SPELT_BYTES = 1 << 15, WORDS_A_LINE = 12 };
 
 typedef void item_writer(pv_emitter *self, const void *item);
 
-static void emit_op(pv_emitter *self, uint32_t op) {
+void pv_emit_op(pv_emitter *self, uint32_t op) {
     static const char *const steps[] = {"CODE",   "CODE_IN",   "TEST", "MEASURE",
                                         "FORBID", "FORBID_BY", "GUARD"};
     if (op >= PV_STEP_CODE) {
@@ -24,7 +24,7 @@ static void emit_node(pv_emitter *self, const void *item) {
     static const char *const types[] = {"BOOL", "NUMBER", "TEXT", "LIST"};
     const pv_node *node = item;
     pv_emitf(self, "{");
-    emit_op(self, node->op);
+    pv_emit_op(self, node->op);
     pv_emitf(self, ", PV_TYPE_%s, %u, %u, %u, {%u, %u, %u}, {%u, %u}, ", types[node->type],
              node->reads, node->variables, node->depth, node->args[0], node->args[1], node->args[2],
              node->refs[0], node->refs[1]);
@@ -35,7 +35,7 @@ static void emit_node(pv_emitter *self, const void *item) {
 static void emit_step(pv_emitter *self, const void *item) {
     const pv_step *step = item;
     pv_emitf(self, "{");
-    emit_op(self, step->op);
+    pv_emit_op(self, step->op);
     pv_emitf(self, ", {%u, %u, %u}, %u, %u, {%u, %u}, ", step->args[0], step->args[1],
              step->args[2], step->ref, step->place, step->set.at, step->set.count);
     pv_emit_number(self, step->number);

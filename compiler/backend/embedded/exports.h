@@ -1,23 +1,16 @@
 // Builds the kernel for each kind of CPU, picks one at load, and exports the descriptor.
-#define DEFINE_KERNEL(name, rows)                                                                  \
-    static bool name(const void *const *inputs, const uint64_t *tests, const double *measures,     \
-                     size_t count, uint32_t *restrict masks) {                                     \
-        (void)count;                                                                               \
-        return apply_rules(inputs, tests, measures, rows, masks);                                  \
-    }
 
 // The widest vectors to use, in bits.
 #ifndef PV_VECTOR_BITS
 #define PV_VECTOR_BITS 512
 #endif
 
-DEFINE_KERNEL(portable_kernel, count)
+DEFINE_KERNEL(portable_kernel, 1)
 #if defined(__x86_64__)
-__attribute__((target("avx2"))) DEFINE_KERNEL(avx2_kernel, PV_TILE)
-    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl")))
-    DEFINE_KERNEL(avx512_kernel, PV_TILE)
+__attribute__((target("avx2"))) DEFINE_KERNEL(avx2_kernel, 4)
+    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl"))) DEFINE_KERNEL(avx512_kernel, 8)
 #elif defined(__aarch64__)
-DEFINE_KERNEL(neon_kernel, PV_TILE)
+DEFINE_KERNEL(neon_kernel, 2)
 #endif
 
         static pv_kernel *tile_kernel = portable_kernel;

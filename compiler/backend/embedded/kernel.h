@@ -1,26 +1,94 @@
-// What the emitted kernel is written in. None of it branches, so that the loop becomes vector code.
+// The words that the emitted kernel is written in. It works on LANES rows at once, in the vector
+// types that DEFINE_KERNEL declares: `numbers`, and `truths`, whose lanes are all ones or all
+// zeros.
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
 #error "Missing values are NaN, so these rules must not be built with -ffast-math."
 #endif
 
 // Notes for the reader. Names are strings, not comments, so that no name can become code.
 #define RULE(name, statement)
-#define INPUT(position, name) inputs[position]
+#define NUMBERS(input, name) STREAM(numbers, (const double *)inputs[input] + row)
+#define CODES(input, name)                                                                         \
+    __builtin_convertvector(STREAM(narrow, (const int32_t *)inputs[input] + row), truths)
 
-#define FORBID(word, labels, condition) (allowed##word &= ~((labels) & -(uint32_t)(condition)))
+// The CPU's own prefetching falls behind on a dozen columns at once.
+#ifndef AHEAD
+#define AHEAD 1024
+#endif
+#define STREAM(type, at)                                                                           \
+    ({                                                                                             \
+        if (LANES > 1) __builtin_prefetch((const void *)((uintptr_t)(at) + AHEAD));                \
+        LOAD(type, at);                                                                            \
+    })
+#define LOAD(type, at)                                                                             \
+    ({                                                                                             \
+        type loaded;                                                                               \
+        memcpy(&loaded, at, sizeof loaded);                                                        \
+        loaded;                                                                                    \
+    })
+#define MEASURE(leaf) LOAD(numbers, measures + (size_t)(leaf)*PV_TILE + row)
+#define TEST(leaf) IS((LOAD(truths, pv_lane_bits) & (int64_t)(tests[leaf] >> row)) != 0)
 
-// Whether bit code - base of `codes` is set.
-static inline bool pv_code_in(int32_t code, uint32_t base, uint32_t codes) {
-    return (codes >> (code & 31) & 1) & ((uint32_t)code - base < 32);
-}
+// A constant kept in memory, since a vector is filled faster from there than from a register.
+#define HELD(bits)                                                                                 \
+    ({                                                                                             \
+        static int64_t held __attribute__((used)) = (int64_t)(bits);                               \
+        held;                                                                                      \
+    })
 
-static inline bool pv_is_outside(double x, double low, double high) {
-    return (x < low) | (x > high);
-}
+#define IS(comparison) ((truths)(comparison))
+#define NEVER ((truths){0})
+#define ALL(number) ((number) - (numbers){0})
+#define CHOOSE(condition, a, b)                                                                    \
+    ((numbers)(((condition) & (truths)(a)) | (~(condition) & (truths)(b))))
+#define ABS(x) ((numbers)((truths)(x)&INT64_MAX))
+#define FINITE(x) CHOOSE(IS(ABS(x) <= DBL_MAX), x, ALL((double)NAN))
+#define HAS_FRACTION(x) (IS(ABS(x) < 0x1p52) & IS(ABS(x) + 0x1p52 - 0x1p52 != ABS(x)))
+#define EACH(op, a, b)                                                                             \
+    ({                                                                                             \
+        numbers each = (a);                                                                        \
+        for (int lane = 0; lane < LANES; lane++)                                                   \
+            each[lane] = pv_calculate(op, (a)[lane], (b)[lane]);                                   \
+        each;                                                                                      \
+    })
 
-static inline bool pv_is_within(double x, double low, double high) {
-    return (x >= low) & (x <= high);
-}
+// A code's position is 0 where it is missing. A code out of range makes its row bad anyway.
+#define AS_NUMBER(code)                                                                            \
+    CHOOSE(IS((code) < 0), ALL((double)NAN), __builtin_convertvector(code, numbers))
+#define POSITION(code) (((code) + 1) & ~IS((code) < 0))
+#define AMONG(position, set) IS(((NEVER + 1) << ((position)&63) & HELD(~(uint64_t)(set))) == 0)
+
+#define FORBID(word, labels, condition) (forbidden##word |= (condition)&HELD(labels))
+#define STORE(word, words, open)                                                                   \
+    do {                                                                                           \
+        narrow allowed = __builtin_convertvector(~forbidden##word & (open), narrow);               \
+        if ((words) == 1)                                                                          \
+            memcpy(masks + row, &allowed, sizeof allowed);                                         \
+        else                                                                                       \
+            for (int lane = 0; lane < LANES; lane++)                                               \
+                masks[(row + lane) * (words) + (word)] = (uint32_t)allowed[lane];                  \
+    } while (0)
+
+// `count` is a multiple of the lanes.
+#define DEFINE_KERNEL(name, lanes)                                                                 \
+    static bool name(const void *const *inputs, const uint64_t *tests, const double *measures,     \
+                     size_t count, uint32_t *masks) {                                              \
+        enum { LANES = (lanes) };                                                                  \
+        typedef double numbers __attribute__((vector_size(8 * LANES), unused));                    \
+        typedef int64_t truths __attribute__((vector_size(8 * LANES)));                            \
+        typedef int32_t narrow __attribute__((vector_size(4 * LANES), unused));                    \
+        (void)inputs, (void)tests, (void)measures, (void)masks;                                    \
+        truths wrong = {0};                                                                        \
+        for (size_t row = 0; row < count; row += LANES) {                                          \
+            __asm__("" ::: "memory"); /* Keeps constants from being copied to the stack. */        \
+            APPLY_RULES                                                                            \
+        }                                                                                          \
+        int64_t any_wrong = 0;                                                                     \
+        for (int lane = 0; lane < LANES; lane++) any_wrong |= wrong[lane];                         \
+        return any_wrong;                                                                          \
+    }
+
+PV_SHARED const int64_t pv_lane_bits[] = {1, 2, 4, 8, 16, 32, 64, 128};
 
 // Each text is stored as its size, its bytes and a NUL.
 PV_SHARED void pv_unpack(pv_text *texts, size_t count, const char *packed) {
@@ -30,9 +98,4 @@ PV_SHARED void pv_unpack(pv_text *texts, size_t count, const char *packed) {
         texts[i] = (pv_text){packed + sizeof size, size};
         packed += sizeof size + size + 1;
     }
-}
-
-// In 32-bit steps, like the rest of the loop.
-static inline bool pv_bit(uint64_t bits, uint32_t row) {
-    return (row < 32 ? (uint32_t)bits : (uint32_t)(bits >> 32)) >> (row & 31) & 1;
 }

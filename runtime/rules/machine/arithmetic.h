@@ -14,16 +14,16 @@ static inline double pv_finite(double x) {
 }
 
 static inline double pv_min(double a, double b) {
-    return (a < b) | (a != a) ? a : b;
+    return a < b || isnan(a) ? a : b;
 }
 
 static inline double pv_max(double a, double b) {
-    return (a > b) | (a != a) ? a : b;
+    return a > b || isnan(a) ? a : b;
 }
 
-// Adding 2^52 rounds off the fraction, in a form that every vector unit has.
+// Adding 2^52 rounds off the fraction, with no call to libm.
 static inline bool pv_has_fraction(double x) {
-    return (fabs(x) < 0x1p52) & (fabs(x) + 0x1p52 - 0x1p52 != fabs(x));
+    return fabs(x) < 0x1p52 && fabs(x) + 0x1p52 - 0x1p52 != fabs(x);
 }
 
 static inline bool pv_is_day(double days) {

@@ -9,15 +9,19 @@
 
 enum { PV_MANY_INPUTS = INT32_MAX, PV_MOST_LITERALS = 256 };
 
+typedef struct pv_lowered {
+    uint32_t step;
+    uint32_t turn; // one more than that of the label that was fixed, or 0 before the first time
+} pv_lowered;
+
 // What the planner knows of a node.
 typedef struct pv_facts {
-    uint32_t input;     // the one input that it reads, PV_NONE or PV_MANY_INPUTS
-    uint32_t spread;    // the size of its part that reads the label, written out as a tree
-    bool plain;         // steps can compute it once the label is fixed
-    bool has_value;     // the machine can evaluate it
-    bool has_way;       // and strike by it
-    uint32_t step;      // its step plus one, or 0
-    uint32_t step_turn; // for which fixed label
+    uint32_t input;        // the one input that it reads, PV_NONE or PV_MANY_INPUTS
+    uint32_t spread;       // the size of its part that reads the label, written out as a tree
+    bool plain;            // steps can compute it once the label is fixed
+    bool has_value;        // the machine can evaluate it
+    bool has_way;          // and strike by it
+    pv_lowered lowered[2]; // when false and when true
     uint32_t visit;
 } pv_facts;
 
@@ -119,7 +123,8 @@ enum { PV_STEP_NEVER, PV_STEP_ALWAYS }; // the first two steps
 bool pv_is_step_op(const pv_program *program, const pv_node *node);
 // Folds constants, and gives equal steps one number.
 uint32_t pv_plan_step(pv_planner *self, pv_step step);
-// The step for a literal. One that reads the label must be plain, and takes the machine's label.
+// The step for a literal, or for a number as if it were a true one. A node that reads the label
+// must be plain, and takes the machine's label.
 uint32_t pv_plan_literal_step(pv_planner *self, pv_literal literal);
 
 // clauses.c and schedule.c

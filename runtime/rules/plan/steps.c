@@ -127,41 +127,50 @@ uint32_t pv_plan_step(pv_planner *self, pv_step step) {
     return id ? *id : PV_STEP_NEVER;
 }
 
-static uint32_t step_of(pv_planner *self, pv_node_id id);
-
-static uint32_t lower(pv_planner *self, pv_node_id id) {
+static bool is_leaf(const pv_planner *self, pv_node_id id) {
     const pv_node *node = &self->program->nodes[id];
-    bool is_number = node->type == PV_TYPE_NUMBER;
+    return !(node->reads & PV_READS_LABEL) && (!pv_is_step_op(self->program, node) ||
+                                               pv_plan_reads_one_text(self, self->facts[id].input));
+}
+
+static uint32_t leaf_step(pv_planner *self, pv_node_id id) {
+    pv_plan_value(self, id);
+    bool is_number = self->program->nodes[id].type == PV_TYPE_NUMBER;
+    uint32_t leaf =
+        is_number ? PV_PLAN_ADD(self, measures, &id, 1) : PV_PLAN_ADD(self, tests, &id, 1);
+    return pv_plan_step(self, (pv_step){is_number ? PV_STEP_MEASURE : PV_STEP_TEST, .ref = leaf});
+}
+
+// Negation moves down to the comparisons, where it often vanishes.
+static uint32_t lower(pv_planner *self, pv_literal literal) {
+    pv_node_id id = literal / 2;
+    const pv_node *node = &self->program->nodes[id];
+    unsigned value = literal % 2;
+    bool opens = node->reads & PV_READS_ROW && !is_leaf(self, id);
+    if (opens && node->op == PV_OP_NOT)
+        return pv_plan_literal_step(self, 2 * node->args[0] + !value);
+    bool joins = opens && (node->op == PV_OP_AND || node->op == PV_OP_OR);
+    if (!value && !joins)
+        return pv_plan_step(
+            self, (pv_step){PV_OP_NOT, .args = {pv_plan_literal_step(self, literal + 1)}});
     if (!(node->reads & PV_READS_ROW)) {
         pv_plan_value(self, id);
-        return self->failed ? 0 : constant_step(self, is_number, pv_number_of(self->machine, id));
+        if (self->failed) return PV_STEP_NEVER;
+        return constant_step(self, node->type == PV_TYPE_NUMBER, pv_number_of(self->machine, id));
     }
-    if (!(node->reads & PV_READS_LABEL) && (!pv_is_step_op(self->program, node) ||
-                                            pv_plan_reads_one_text(self, self->facts[id].input))) {
-        pv_plan_value(self, id);
-        if (is_number)
-            return pv_plan_step(
-                self, (pv_step){PV_STEP_MEASURE, .ref = PV_PLAN_ADD(self, measures, &id, 1)});
-        return pv_plan_step(self, (pv_step){PV_STEP_TEST, .ref = PV_PLAN_ADD(self, tests, &id, 1)});
-    }
+    if (!opens) return leaf_step(self, id);
     pv_step step = {.op = node->op, .ref = node->refs[0]};
+    if (!value) step.op = node->op == PV_OP_AND ? PV_OP_OR : PV_OP_AND;
     if (node->op == PV_OP_INPUT && pv_input_is_coded(&self->plan->inputs[step.ref]))
         step.op = PV_STEP_CODE;
-    for (size_t i = 0; i < pv_ops[node->op].arity; i++) step.args[i] = step_of(self, node->args[i]);
+    for (size_t i = 0; i < pv_ops[node->op].arity; i++)
+        step.args[i] = pv_plan_literal_step(self, 2 * node->args[i] + value);
     return pv_plan_step(self, step);
 }
 
-static uint32_t step_of(pv_planner *self, pv_node_id id) {
-    pv_facts *facts = &self->facts[id];
-    uint32_t turn = self->program->nodes[id].reads & PV_READS_LABEL ? self->turn : 0;
-    if (!facts->step || facts->step_turn != turn) {
-        facts->step = lower(self, id) + 1;
-        facts->step_turn = turn;
-    }
-    return facts->step - 1;
-}
-
 uint32_t pv_plan_literal_step(pv_planner *self, pv_literal literal) {
-    uint32_t step = step_of(self, literal / 2);
-    return literal % 2 ? step : pv_plan_step(self, (pv_step){PV_OP_NOT, .args = {step}});
+    pv_lowered *known = &self->facts[literal / 2].lowered[literal % 2];
+    uint32_t turn = self->program->nodes[literal / 2].reads & PV_READS_LABEL ? self->turn : 0;
+    if (known->turn != turn + 1) *known = (pv_lowered){lower(self, literal), turn + 1};
+    return known->step;
 }
