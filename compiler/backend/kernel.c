@@ -198,7 +198,7 @@ static void emit_check(pv_emitter *self, size_t which) {
         return;
     }
     if (isinf(input->low) && isinf(input->high)) {
-        pv_emitf(self, optional ? "IS(ABS(x%zu) > DBL_MAX)" : "~IS(ABS(x%zu) <= DBL_MAX)", which);
+        pv_emitf(self, optional ? "IS(ABS(x%zu) > DBL_MAX)" : "UNLESS_FINITE(x%zu)", which);
     } else {
         pv_emitf(self, optional ? "IS(x%zu < " : "~IS(x%zu >= ", which);
         pv_emit_number(self, pv_max(input->low, -DBL_MAX));

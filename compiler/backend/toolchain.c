@@ -73,10 +73,10 @@ static pv_status find_compiler(build *self, pv_error *err) {
 }
 
 static void add_arguments(build *self, const char *source, const char *object, pv_needs needs) {
-    // Arithmetic may not be fused. Nothing reads errno or the exception flags, and saying so lets
-    // comparisons and roots become vector code.
+    // The vector code is explicit, so -O2 would take half as long again and gain little. Arithmetic
+    // may not be fused. Nothing reads errno or the exception flags.
     static const char *const flags[] = {"-std=gnu11",
-                                        "-O2",
+                                        "-O1",
                                         "-ftree-vectorize",
                                         "-ffp-contract=off",
                                         "-fno-math-errno",

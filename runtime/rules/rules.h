@@ -25,7 +25,7 @@ typedef struct pv_masker pv_masker;
 
 pv_status pv_masker_new(const pv_rules *rules, pv_masker **out, pv_error *err);
 // Takes a column for each input, in declared order, and borrows them until the next bind. Numbers,
-// codes and validity bits may change between runs, but text may not. Binding allocates only for
+// codes and validity bits may change in place between runs, but text may not. Binding allocates only for
 // longer or more text than before. Columns of training-only inputs are not looked at.
 pv_status pv_masker_bind(pv_masker *masker, const pv_column *columns, pv_error *err);
 // Fills a mask and a `bad` byte for each of `count` rows from `first`. A bad row's mask is empty.

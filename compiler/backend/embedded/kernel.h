@@ -12,9 +12,7 @@
     __builtin_convertvector(STREAM(narrow, (const int32_t *)inputs[input] + row), truths)
 
 // The CPU's own prefetching falls behind on a dozen columns at once.
-#ifndef AHEAD
-#define AHEAD 1024
-#endif
+#define AHEAD 768
 #define STREAM(type, at)                                                                           \
     ({                                                                                             \
         if (LANES > 1) __builtin_prefetch((const void *)((uintptr_t)(at) + AHEAD));                \
@@ -43,6 +41,7 @@
     ((numbers)(((condition) & (truths)(a)) | (~(condition) & (truths)(b))))
 #define ABS(x) ((numbers)((truths)(x)&INT64_MAX))
 #define FINITE(x) CHOOSE(IS(ABS(x) <= DBL_MAX), x, ALL((double)NAN))
+#define UNLESS_FINITE(x) ((truths)((x) - (x))) // some bits set, unless x is finite
 #define HAS_FRACTION(x) (IS(ABS(x) < 0x1p52) & IS(ABS(x) + 0x1p52 - 0x1p52 != ABS(x)))
 #define EACH(op, a, b)                                                                             \
     ({                                                                                             \

@@ -54,8 +54,8 @@ typedef struct pv_descriptor {
     void (*scratch_free)(pv_scratch *scratch);
 
     // Takes a column for each input, in declared order, and borrows them until the next bind.
-    // Numbers, codes and validity bits may change between masks, but text may not. It allocates
-    // only for longer or more text than it has met before.
+    // Numbers, codes and validity bits may change in place between masks, but text may not. It
+    // allocates only for longer or more text than it has met before.
     pv_status (*bind)(pv_scratch *scratch, const pv_column *columns, size_t column_count,
                       pv_error *err);
 

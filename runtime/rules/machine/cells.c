@@ -1,14 +1,6 @@
 // Reads cells in any storage, and finds texts among an input's declared values.
 #include "runtime/rules/machine/machine.h"
 
-static bool bit_at(const void *bits, size_t at) {
-    return ((const uint8_t *)bits)[at / 8] >> at % 8 & 1;
-}
-
-static bool is_null(const pv_column *column, size_t row) {
-    return column->validity && !bit_at(column->validity, column->offset + row);
-}
-
 // `first` and `count` are in numbers, of which a vector's row has many. Nulls become NaN.
 PV_SHARED void pv_fetch_numbers(const pv_column *column, size_t first, size_t count, double *out) {
     size_t width = column->width ? column->width : 1, at = column->offset * width + first;
@@ -29,11 +21,11 @@ PV_SHARED void pv_fetch_numbers(const pv_column *column, size_t first, size_t co
         CONVERT(PV_UINT32, uint32_t);
         CONVERT(PV_UINT64, uint64_t);
     default:
-        for (size_t i = 0; i < count; i++) out[i] = bit_at(column->values, at + i);
+        for (size_t i = 0; i < count; i++) out[i] = pv_bit_at(column->values, at + i);
     }
 #undef CONVERT
     for (size_t i = 0; column->validity && i < count; i++)
-        if (is_null(column, width == 1 ? first + i : (first + i) / width)) out[i] = NAN;
+        if (pv_is_null(column, width == 1 ? first + i : (first + i) / width)) out[i] = NAN;
 }
 
 PV_SHARED pv_text pv_fetch_text(const pv_column *column, size_t row, size_t *code) {
@@ -45,7 +37,7 @@ PV_SHARED pv_text pv_fetch_text(const pv_column *column, size_t row, size_t *cod
         if (number >= (double)column->length) return (pv_text){NULL, PV_CODE_INVALID};
         *code = row = (size_t)number;
     }
-    if (is_null(column, row)) return (pv_text){NULL, 0};
+    if (pv_is_null(column, row)) return (pv_text){NULL, 0};
     const int32_t *narrow = column->offsets;
     const int64_t *wide = column->offsets;
     size_t at = column->offset + row;

@@ -63,6 +63,13 @@ typedef struct pv_variable {
     pv_text item;
 } pv_variable;
 
+// Where an input's numbers or codes are: in its column, or with no stride in `converted`.
+typedef struct pv_feed {
+    const char *start;
+    uint32_t stride;
+    bool converts;
+} pv_feed;
+
 // Members that a probe found.
 typedef struct pv_span {
     pv_slice members;
@@ -84,6 +91,8 @@ struct pv_scratch {
     size_t longest; // text that there is room for
     char *text_room, *work;
 
+    pv_feed *feeds;
+    bool converts;       // any of them
     const void **inputs; // each input's numbers or codes in this tile
     double *converted;   // a tile for each input whose storage is another
     uint64_t *tests, *guards, *bits;
@@ -134,6 +143,7 @@ PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold);
 // tile.c
 PV_SHARED pv_status pv_machine_mask(pv_scratch *self, size_t first, size_t count, uint32_t *masks,
                                     size_t words, uint8_t *bad, pv_error *err);
+PV_SHARED void pv_tile_bind(pv_scratch *self);
 PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count);
 
 #if PV_WITH_STEPS
@@ -183,6 +193,14 @@ PV_SHARED bool pv_matches(pv_scratch *self, uint32_t pattern, pv_text text);
 
 static inline bool pv_same_text(pv_text a, pv_text b) {
     return a.size == b.size && (a.data == b.data || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool pv_bit_at(const void *bits, size_t at) {
+    return ((const uint8_t *)bits)[at / 8] >> at % 8 & 1;
+}
+
+static inline bool pv_is_null(const pv_column *column, size_t row) {
+    return column->validity && !pv_bit_at(column->validity, column->offset + row);
 }
 
 static inline bool pv_column_is_text(const pv_column *column) {
@@ -257,11 +275,12 @@ static inline pv_slice pv_entry_members(const pv_plan *plan, uint32_t entry) {
     return (pv_slice){entry + 2 + (plan->words.at[entry + 1] + 3) / 4, plan->words.at[entry]};
 }
 
-// Clears the bits of `mask` that are set in `labels`. Eight at a time becomes vector code.
+// Clears the bits of `mask` that are set in `labels`.
 static inline void pv_mask_remove(uint32_t *restrict mask, const uint32_t *restrict labels,
                                   size_t words) {
+    typedef uint32_t eight __attribute__((vector_size(32), aligned(4), may_alias));
     for (; words >= 8; words -= 8, mask += 8, labels += 8)
-        for (size_t i = 0; i < 8; i++) mask[i] &= ~labels[i];
+        *(eight *)mask &= ~*(const eight *)labels;
     for (size_t i = 0; i < words; i++) mask[i] &= ~labels[i];
 }
 

@@ -27,6 +27,7 @@ static size_t lay_out(pv_scratch *self, char *block) {
     size_t used = 0, tile = PV_TILE * sizeof(double), steps = plan->steps.count;
     self->cache_count = plan->input_count + plan->residuals.count;
     self->caches = carve(block, &used, self->cache_count, sizeof(pv_cache));
+    self->feeds = carve(block, &used, plan->input_count, sizeof(pv_feed));
     self->inputs = carve(block, &used, plan->input_count, sizeof(void *));
     self->converted = carve(block, &used, plan->input_count, tile);
     self->tests = carve(block, &used, plan->tests.count, sizeof(uint64_t));
@@ -193,6 +194,7 @@ PV_SHARED pv_status pv_machine_bind(pv_scratch *self, const pv_column *columns, 
     self->columns = columns;
     self->row_count = rows;
     self->binding++;
+    pv_tile_bind(self);
     pv_set_rows(self, 0, 0);
     return PV_OK;
 }

@@ -12,30 +12,83 @@ static void load_codes(pv_scratch *self, uint32_t input, size_t first, size_t co
     for (size_t i = 0; i < count; i++) out[i] = pv_code_of_number(numbers[i]);
 }
 
-PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
+PV_SHARED void pv_tile_bind(pv_scratch *self) {
+    self->converts = false;
     for (uint32_t i = 0; i < self->plan->input_count; i++) {
         const pv_input *input = &self->plan->inputs[i];
-        if (input->type > PV_INPUT_CATEGORY || input->flags & PV_INPUT_TRAINING_ONLY) continue;
         const pv_column *column = &self->columns[i];
-        bool coded = pv_input_is_coded(input), plain = !column->validity && !column->dictionary;
-        void *room = self->converted + (size_t)i * PV_TILE;
-        self->inputs[i] = room;
-        if (coded && plain && column->storage == PV_INT32)
-            self->inputs[i] = (const int32_t *)column->values + column->offset + first;
-        else if (coded)
-            load_codes(self, i, first, count, room);
-        // Steps read numbers in fours, which could pass the end of a column.
-        else if (plain && column->storage == PV_FLOAT64 && (count % 4 == 0 || !PV_WITH_STEPS))
-            self->inputs[i] = (const double *)column->values + column->offset + first;
-        else
-            pv_fetch_numbers(column, first, count, room);
+        pv_feed *feed = &self->feeds[i];
+        *feed = (pv_feed){.start = (const char *)(self->converted + (size_t)i * PV_TILE)};
+        if (input->type > PV_INPUT_CATEGORY || input->flags & PV_INPUT_TRAINING_ONLY) continue;
+        bool coded = pv_input_is_coded(input);
+        feed->converts = column->validity || column->dictionary || !column->values ||
+                         column->storage != (coded ? PV_INT32 : PV_FLOAT64);
+        self->converts |= feed->converts;
+        if (feed->converts) continue;
+        feed->stride = coded ? sizeof(int32_t) : sizeof(double);
+        feed->start = (const char *)column->values + column->offset * feed->stride;
     }
+}
+
+PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
+    const pv_feed *feeds = self->feeds;
+    const void **inputs = self->inputs;
+    size_t input_count = self->plan->input_count;
+    for (size_t i = 0; i < input_count; i++) inputs[i] = feeds[i].start + first * feeds[i].stride;
+    // Steps read numbers in fours, which could pass the end of a column.
+    bool pads = PV_WITH_STEPS && count % 4;
+    for (uint32_t i = 0; (self->converts || pads) && i < input_count; i++) {
+        if (!feeds[i].converts && !(pads && feeds[i].stride == sizeof(double))) continue;
+        void *room = self->converted + (size_t)i * PV_TILE;
+        inputs[i] = room;
+        if (pv_input_is_coded(&self->plan->inputs[i]))
+            load_codes(self, i, first, count, room);
+        else
+            pv_fetch_numbers(&self->columns[i], first, count, room);
+    }
+}
+
+// Whether all the numbers lie within the range, tested 16 bytes at a time.
+#define DEFINE_WITHIN(name, type)                                                                  \
+    static bool name(const type *at, size_t count, type low, type high) {                          \
+        typedef type some __attribute__((vector_size(16), aligned(1), may_alias));                 \
+        typedef uint64_t bits __attribute__((vector_size(16)));                                    \
+        enum { LANES = 16 / sizeof(type) };                                                        \
+        bits within = {UINT64_MAX, UINT64_MAX};                                                    \
+        for (; count >= LANES; count -= LANES, at += LANES)                                        \
+            within &= (bits)(*(const some *)at >= low) & (bits)(*(const some *)at <= high);        \
+        for (size_t i = 0; i < count; i++)                                                         \
+            if (!(at[i] >= low && at[i] <= high)) return false;                                    \
+        return (within[0] & within[1]) == UINT64_MAX;                                              \
+    }
+DEFINE_WITHIN(doubles_within, double)
+DEFINE_WITHIN(floats_within, float)
+DEFINE_WITHIN(bytes_within, uint8_t)
+
+// A quick test that nearly every vector passes. Failing it proves nothing.
+static bool is_plainly_good(const pv_input *input, const pv_column *column, size_t row) {
+    size_t at = (column->offset + row) * input->width;
+    double most = column->storage == PV_FLOAT64 ? DBL_MAX : FLT_MAX;
+    double low = pv_max(input->low, -most), high = pv_min(input->high, most);
+    if (low > high || pv_is_null(column, row)) return false;
+    if (column->storage == PV_FLOAT64)
+        return doubles_within((const double *)column->values + at, input->width, low, high);
+    if (column->storage == PV_FLOAT32) {
+        float inner_low = (float)low < low ? nextafterf((float)low, INFINITY) : (float)low;
+        float inner_high = (float)high > high ? nextafterf((float)high, -INFINITY) : (float)high;
+        return floats_within((const float *)column->values + at, input->width, inner_low,
+                             inner_high);
+    }
+    if (column->storage != PV_UINT8 || low > 0 || high < 0) return false;
+    return high >= 255 ||
+           bytes_within((const uint8_t *)column->values + at, input->width, 0, (uint8_t)high);
 }
 
 static uint64_t bad_numbers(const pv_input *input, const double *numbers, size_t count) {
     double low = pv_max(input->low, -DBL_MAX), high = pv_min(input->high, DBL_MAX);
     bool required = !(input->flags & PV_INPUT_OPTIONAL);
     bool whole = input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE;
+    if (!whole && doubles_within(numbers, count, low, high)) return 0;
     uint64_t bad = 0;
     for (size_t i = 0; i < count; i++) {
         double x = numbers[i];
@@ -56,11 +109,11 @@ static uint64_t bad_codes(const pv_input *input, const int32_t *codes, size_t co
 
 static uint64_t bad_vectors(const pv_input *input, const pv_column *column, size_t first,
                             size_t count) {
-    if (column->storage == PV_UINT8 && !column->validity && input->low <= 0 && input->high >= 255)
-        return 0;
+
     uint64_t bad = 0;
     double numbers[PV_TILE];
     for (size_t row = 0; row < count; row++) {
+        if (is_plainly_good(input, column, first + row)) continue;
         for (size_t at = 0; at < input->width; at += PV_TILE) {
             size_t size = input->width - at < PV_TILE ? input->width - at : PV_TILE;
             pv_fetch_numbers(column, (first + row) * input->width + at, size, numbers);
