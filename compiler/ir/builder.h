@@ -38,7 +38,7 @@ typedef struct pv_question {
         PV_ASK_NORMAL_FIELD,
         PV_ASK_BLANKS,
         PV_ASK_POSITIONS,
-        PV_ASK_COLUMN_SET,
+        PV_ASK_SLIPS, PV_ASK_COLUMN_SET,
         PV_ASK_UNDECIDED,
         PV_ASK_LOW,
         PV_ASK_HIGH,

@@ -82,20 +82,15 @@ static pv_value lower_length(pv_compiler *c, const pv_builtin *self, const pv_ex
 
 // Written text keeps its outer spaces here, so that it can stand between words, but is put in NFC.
 static pv_node_id piece(pv_compiler *c, pv_value text, bool exact) {
-    if (exact) return text.node;
-    if (pv_ir_node(&c->ir, text.node).op == PV_OP_FIELD)
-        return pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
-    pv_text written;
-    if (!pv_ir_is_text(&c->ir, text.node, &written)) return text.node;
-    if (!text.literal && !text.origin->args.count) return text.node;
-    if (text.origin->kind == PV_EXPR_FIELD) return pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
+    if (exact || (!text.raw && !text.literal)) return text.node;
+    if (text.raw) return pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
     pv_buffer fenced = {0};
-    pv_buffer_printf(&fenced, "|%s|", written.data);
+    pv_buffer_printf(&fenced, "|%s|", text.literal->text.data);
     pv_text clean = pv_text_clean(pv_text_of(pv_buffer_string(&fenced)), &c->scratch);
     c->reporter.failed |= fenced.failed;
     pv_buffer_free(&fenced);
-    return clean.size < 2 ? text.node
-                          : pv_ir_text(&c->ir, (pv_text){clean.data + 1, clean.size - 2});
+    if (clean.size < 2) return text.node;
+    return pv_ir_text(&c->ir, (pv_text){clean.data + 1, clean.size - 2});
 }
 
 static pv_value lower_join(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {

@@ -103,9 +103,7 @@ pv_value pv_compare_totals(pv_compiler *c, const pv_expr *where, pv_expr_kind ho
     right = pv_need_amount(c, right);
     if (left.kind == PV_KIND_ERROR || right.kind == PV_KIND_ERROR) return pv_error_value();
     // The aggregates go on the left, in the order written, and the constants on the right.
-    bool flip =
-        left.kind != PV_KIND_AGGREGATE ||
-        (right.kind == PV_KIND_AGGREGATE && right.origin->place.offset < left.origin->place.offset);
+    bool flip = left.kind != PV_KIND_AGGREGATE;
     pv_value near = flip ? right : left, far = flip ? left : right;
     pv_node_id zero = pv_ir_number(&c->ir, 0);
     pv_limit limit = {.bound = near.node == zero
@@ -121,9 +119,10 @@ pv_value pv_compare_totals(pv_compiler *c, const pv_expr *where, pv_expr_kind ho
         fails.either = where;
         return with_demands(c, where, holds, fails);
     }
-    bool strict = how == PV_EXPR_LESS;
-    pv_relation holds = flip ? (strict ? PV_ABOVE : PV_AT_LEAST) : (strict ? PV_BELOW : PV_AT_MOST);
-    pv_relation fails = flip ? (strict ? PV_AT_MOST : PV_BELOW) : (strict ? PV_AT_LEAST : PV_ABOVE);
+    bool strict = how == PV_EXPR_LESS || how == PV_EXPR_GREATER;
+bool above = flip != (how == PV_EXPR_GREATER || how == PV_EXPR_AT_LEAST);
+    pv_relation holds = above ? (strict ? PV_ABOVE : PV_AT_LEAST) : (strict ? PV_BELOW : PV_AT_MOST);
+    pv_relation fails = above ? (strict ? PV_AT_MOST : PV_BELOW) : (strict ? PV_AT_LEAST : PV_ABOVE);
     return with_demands(c, where, demand_limit(c, where, limit, holds),
                         demand_limit(c, where, limit, fails));
 }

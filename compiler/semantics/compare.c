@@ -11,16 +11,13 @@ static bool orders(pv_expr_kind how) {
     return how != PV_EXPR_EQUAL;
 }
 
-// From here on, `how` is EQUAL, LESS or AT_MOST.
+// From here on, `how` is never UNEQUAL.
 static pv_value compare_numbers(pv_compiler *c, pv_expr_kind how, pv_node_id a, pv_node_id b) {
-    pv_op op = how == PV_EXPR_EQUAL  ? PV_OP_EQUAL
-               : how == PV_EXPR_LESS ? PV_OP_LESS
-                                     : PV_OP_AT_MOST;
-    pv_op opposite = how == PV_EXPR_EQUAL  ? PV_OP_UNEQUAL
-                     : how == PV_EXPR_LESS ? PV_OP_AT_MOST
-                                           : PV_OP_LESS;
-    pv_node_id yes = pv_ir_binary(&c->ir, op, a, b);
-    return pv_condition(yes, pv_ir_binary(&c->ir, opposite, b, a));
+    if (how == PV_EXPR_GREATER) return compare_numbers(c, PV_EXPR_LESS, b, a);
+    if (how == PV_EXPR_AT_LEAST) return compare_numbers(c, PV_EXPR_AT_MOST, b, a);
+    if (how == PV_EXPR_AT_MOST) return pv_not(c, compare_numbers(c, PV_EXPR_LESS, b, a));
+    pv_node_id yes = pv_ir_binary(&c->ir, orders(how) ? PV_OP_LESS : PV_OP_EQUAL, a, b);
+    return pv_condition(yes, pv_ir_binary(&c->ir, orders(how) ? PV_OP_AT_MOST : PV_OP_UNEQUAL, b, a));
 }
 
 static bool check_listed(pv_compiler *c, pv_value closed, pv_value other) {
@@ -100,9 +97,9 @@ static pv_value refuse_pair(pv_compiler *c, const pv_expr *where, pv_value a, pv
                pv_quote(c, b.origin->place).text, pv_kind_name(c, b));
     for (size_t side = 0; side < 2; side++) {
         pv_value one = side ? b : a, other = side ? a : b;
-        pv_shown shown = pv_quote(c, one.origin->place),
-                 other_shown = pv_quote(c, other.origin->place);
-        if (one.kind == PV_KIND_COLUMN || one.kind == PV_KIND_LIST || pv_is_collection(one.kind))
+        pv_shown shown = pv_quote(c, one.origin->place); pv_shown other_shown = pv_quote(c, other.origin->place);
+        if (one.kind == PV_KIND_COLUMN) pv_hint(&c->reporter, "write `%s in %s`, or go through the rows with `any row in TABLE: ...`", other_shown.text, shown.text);
+else if (one.kind == PV_KIND_LIST || pv_is_collection(one.kind))
             pv_hint(&c->reporter, "write `%s in %s`", other_shown.text, shown.text);
         else if (one.literal && other.kind == PV_KIND_DATE)
             pv_hint(&c->reporter, "a date is written 2026-03-01, with no quotes");
@@ -124,16 +121,17 @@ static pv_value refuse_order(pv_compiler *c, const pv_expr *where, pv_value valu
     return pv_error_value();
 }
 
-// Under `expect`, a fallback is neither above nor below any label.
-static pv_value compare_positions(pv_compiler *c, pv_expr_kind how, pv_node_id a, pv_node_id b) {
-    pv_value result = compare_numbers(c, how, a, b);
-    for (size_t side = 0; side < 2 && orders(how) && c->ir.label_may_be_absent; side++) {
-        pv_node_id position = side ? b : a;
-        if (!(pv_ir_node(&c->ir, position).reads & PV_READS_LABEL)) continue;
-        pv_value present = compare_numbers(c, PV_EXPR_AT_MOST, pv_ir_number(&c->ir, 0), position);
-        result = pv_both(c, NULL, result, present);
-    }
-    return result;
+// Under `expect`, a fallback is neither above, below nor equal to anything.
+static pv_value unless_fallback(pv_compiler *c, pv_value result, pv_value side) {
+    bool may_fall_back = c->ir.label_may_be_absent && side.kind == PV_KIND_MEMBER && pv_ir_node(&c->ir, side.node).reads & PV_READS_LABEL;
+    if (!may_fall_back) return result;
+    pv_value present = compare_numbers(c, PV_EXPR_AT_MOST, pv_ir_number(&c->ir, 0), side.node);
+    return pv_both(c, side.origin, result, present);
+}
+
+static pv_value compare_positions(pv_compiler *c, pv_expr_kind how, pv_value a, pv_value b) {
+    pv_value result = compare_numbers(c, how, a.node, b.node);
+    return orders(how) ? unless_fallback(c, unless_fallback(c, result, a), b) : result;
 }
 
 static bool share_a_value(pv_compiler *c, const pv_domain *a, const pv_domain *b) {
@@ -161,13 +159,15 @@ static pv_value equate_member(pv_compiler *c, const pv_expr *where, pv_value mem
     other = pv_need_text(c, other);
     if (other.exact && !domain->exact)
         return pv_compare_texts(c, PV_OP_TEXT_EQUAL, pv_need_text(c, member), other);
-    return compare_numbers(c, PV_EXPR_EQUAL, member.node, pv_position_of(c, other.node, domain));
+    pv_node cell = pv_ir_node(&c->ir, other.node);
+if (other.raw && cell.op == PV_OP_FIELD) pv_warn_of_slips(c, where, cell.refs[0], cell.refs[1], domain);
+return compare_numbers(c, PV_EXPR_EQUAL, member.node, pv_position_of(c, other.node, domain));
 }
 
 static pv_value compare_members(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value a,
                                 pv_value b) {
     bool both = a.kind == PV_KIND_MEMBER && b.kind == PV_KIND_MEMBER;
-    if (both && a.domain->id == b.domain->id) return compare_positions(c, how, a.node, b.node);
+    if (both && a.domain->id == b.domain->id) return compare_positions(c, how, a, b);
     // `label` stays as it is and the other side is translated, which is what engines can index.
     bool first = a.kind == PV_KIND_MEMBER && !(both && b.domain == c->labels);
     pv_value member = first ? a : b, other = first ? b : a;
@@ -176,18 +176,14 @@ static pv_value compare_members(pv_compiler *c, const pv_expr *where, pv_expr_ki
         (other.kind == PV_KIND_NUMBER || (both && other.domain->numbers))) {
         pv_node_id left = pv_need_number(c, a).node;
         pv_value result = compare_numbers(c, how, left, pv_need_number(c, b).node);
-        return c->ir.label_may_be_absent
-                   ? pv_both(c, where, result,
-                             compare_positions(c, PV_EXPR_AT_MOST, member.node, member.node))
-                   : result;
+        return unless_fallback(c, result, member);
     }
     if (!orders(how)) return equate_member(c, where, member, other);
     pv_text constant;
     if (other.kind == PV_KIND_TEXT && pv_ir_is_text(&c->ir, other.node, &constant)) {
         int32_t position = pv_domain_find(c, member.domain, constant);
-        pv_node_id node = pv_ir_number(&c->ir, position);
-        if (position >= 0)
-            return compare_positions(c, how, first ? a.node : node, first ? node : b.node);
+        other = pv_member_value(member.domain, pv_ir_number(&c->ir, position));
+if (position >= 0) return compare_positions(c, how, first ? a : other, first ? other : b);
     }
     if (!both) return refuse_pair(c, where, a, b);
     pv_mistake(&c->reporter, where->place,
@@ -276,12 +272,7 @@ static pv_value compare(pv_compiler *c, const pv_expr *where, pv_expr_kind how, 
     return compare_plain(c, where, how, first, meet(c, how, right, b, a));
 }
 
-pv_value pv_compare_values(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
-                           pv_value right) {
-    switch (how) {
-    case PV_EXPR_UNEQUAL: return pv_not(c, compare(c, where, PV_EXPR_EQUAL, left, right));
-    case PV_EXPR_GREATER: return compare(c, where, PV_EXPR_LESS, right, left);
-    case PV_EXPR_AT_LEAST: return compare(c, where, PV_EXPR_AT_MOST, right, left);
-    default: return compare(c, where, how, left, right);
-    }
+pv_value pv_compare_values(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left, pv_value right) {
+    if (how == PV_EXPR_UNEQUAL) return pv_not(c, compare(c, where, PV_EXPR_EQUAL, left, right));
+    return compare(c, where, how, left, right);
 }

@@ -4,7 +4,12 @@
 
 #include "compiler/semantics/compiler.h"
 
-static bool is_any_domain_broken(const pv_compiler *c) {
+// Whether a declaration that may have listed values could not be read.
+static bool are_values_lost(const pv_compiler *c) {
+    for (size_t i = 0; i < c->own.count; i++) {
+        const pv_symbol *symbol = &c->own.items[i];
+        if (symbol->input != PV_NONE && !symbol->ready) return true;
+    }
     for (const pv_domain *domain = c->domains; domain; domain = domain->next) {
         if (domain->broken) return true;
     }
@@ -142,7 +147,7 @@ static pv_value plain_word(pv_compiler *c, pv_value word) {
     const pv_expr *name = word.literal;
     pv_domain *domain = pv_domain_holding(c, name->text);
     if (domain) return constant_member(c, word, domain, pv_domain_find(c, domain, name->text));
-    if (!word.indirect || !is_any_domain_broken(c) || !c->reporter.mistakes)
+    if (!word.indirect || !are_values_lost(c) || !c->reporter.mistakes)
         pv_report_unknown(c, name);
     return pv_error_value();
 }

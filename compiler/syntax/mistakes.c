@@ -143,7 +143,9 @@ static bool explain_misplaced_keyword(slip *s) {
     if (s->expected[PV_TOKEN_ONLY] && !s->expected[PV_TOKEN_NAME])
         return say(s, "`allow` is followed by `only`",
                    "a label is allowed until a rule forbids it");
-    if (kind == PV_TOKEN_COMMA && s->before > s->first && s->before[-1].kind == PV_TOKEN_IN)
+    const pv_token *opener = s->before > s->first ? s->before - 1 : s->first;
+if (opener > s->first && opener->kind == PV_TOKEN_OPEN) opener--;
+if (kind == PV_TOKEN_COMMA && opener->kind == PV_TOKEN_IN)
         return say(s, "the values after `in` go in braces", "write `in {a, b}`");
     return false;
 }
@@ -183,8 +185,7 @@ static bool explain_foreign_word(slip *s) {
         {"like", PV_TOKEN_MATCHES, false, "write `text matches /part/`"},
         {"equals", PV_TOKEN_EQUAL, true, "write `==`"},
     };
-    for (size_t i = 0; i < PV_COUNT(words); i++) {
-        if (!s->expected[words[i].where] || !spells(s->token, words[i].word)) continue;
+    for (size_t i = 0; i < PV_COUNT(words) && !s->expected[PV_TOKEN_NAME]; i++) { if (!s->expected[words[i].where] || !spells(s->token, words[i].word)) continue;
         pv_mistake(s->reporter, s->token->place, "`%s` is not the word here", s->token->text.data);
         pv_hint(s->reporter, "%s", words[i].hint);
         return !words[i].equivalent || mend(s, words[i].where);
