@@ -38,16 +38,20 @@ static pv_status format_files(cli_call *call, json_t *changed_files, pv_error *e
         const char *path = call->operands[i];
         bool changed, piped = strcmp(path, "-") == 0;
         if (piped && call->json && !checks)
-            return pv_fail(err, PV_ERROR_USAGE, "with `-` the rules go to standard output, so --json needs --check");
+            return pv_fail(err, PV_ERROR_USAGE,
+                           "with `-` the rules go to standard output, so --json needs --check");
         call->reported = false;
         pv_status status = format_file(call, path, &changed, err);
         if (status != PV_OK && !call->reported) return status;
         faulty |= status != PV_OK;
         if (!changed) continue;
         call->unmet |= checks;
-        if (json_array_append_new(changed_files, pv_json_string(path)) != 0) return pv_fail_memory(err);
-        if (checks && !call->json) printf("%s\n", path);
-        else if (!checks && !piped) cli_say(call, "Formatted %s", path);
+        if (json_array_append_new(changed_files, pv_json_string(path)) != 0)
+            return pv_fail_memory(err);
+        if (checks && !call->json)
+            printf("%s\n", path);
+        else if (!checks && !piped)
+            cli_say(call, "Formatted %s", path);
     }
     call->reported = faulty;
     return faulty ? pv_fail(err, PV_ERROR_RULES, "a file with mistakes was not formatted") : PV_OK;
@@ -56,7 +60,8 @@ static pv_status format_files(cli_call *call, json_t *changed_files, pv_error *e
 static pv_status run(cli_call *call, pv_error *err) {
     json_t *changed = json_array();
     pv_status status = changed ? format_files(call, changed, err) : pv_fail_memory(err);
-    if (status == PV_OK && call->json) status = cli_print_json(json_pack("{s:O}", "changed", changed), err);
+    if (status == PV_OK && call->json)
+        status = cli_print_json(json_pack("{s:O}", "changed", changed), err);
     json_decref(changed);
     return status;
 }
@@ -66,10 +71,15 @@ const cli_command cli_fmt = {
     .rank = 200,
     .usage = "RULES...",
     .summary = "Lay rule files out in the standard way",
-    .details = "Rewrites each file in place; `-` goes from standard input to standard output. Only white space changes: comments, your own line breaks and the meaning stay.",
+    .details = "Rewrites each file in place; `-` goes from standard input to standard output. Only "
+               "white space changes: comments, your own line breaks and the meaning stay.",
     .example = "proviso fmt therapy.req",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = (const cli_option[]){{"--check", NULL, "change nothing; list the files that would change, and end with status 1 if any"}, {0}},
+    .options =
+        (const cli_option[]){
+            {"--check", NULL,
+             "change nothing; list the files that would change, and end with status 1 if any"},
+            {0}},
     .run = run,
 };

@@ -120,9 +120,11 @@ pv_value pv_compare_totals(pv_compiler *c, const pv_expr *where, pv_expr_kind ho
         return with_demands(c, where, holds, fails);
     }
     bool strict = how == PV_EXPR_LESS || how == PV_EXPR_GREATER;
-bool above = flip != (how == PV_EXPR_GREATER || how == PV_EXPR_AT_LEAST);
-    pv_relation holds = above ? (strict ? PV_ABOVE : PV_AT_LEAST) : (strict ? PV_BELOW : PV_AT_MOST);
-    pv_relation fails = above ? (strict ? PV_AT_MOST : PV_BELOW) : (strict ? PV_AT_LEAST : PV_ABOVE);
+    bool above = flip != (how == PV_EXPR_GREATER || how == PV_EXPR_AT_LEAST);
+    pv_relation holds =
+        above ? (strict ? PV_ABOVE : PV_AT_LEAST) : (strict ? PV_BELOW : PV_AT_MOST);
+    pv_relation fails =
+        above ? (strict ? PV_AT_MOST : PV_BELOW) : (strict ? PV_AT_LEAST : PV_ABOVE);
     return with_demands(c, where, demand_limit(c, where, limit, holds),
                         demand_limit(c, where, limit, fails));
 }

@@ -17,7 +17,8 @@ static pv_value compare_numbers(pv_compiler *c, pv_expr_kind how, pv_node_id a, 
     if (how == PV_EXPR_AT_LEAST) return compare_numbers(c, PV_EXPR_AT_MOST, b, a);
     if (how == PV_EXPR_AT_MOST) return pv_not(c, compare_numbers(c, PV_EXPR_LESS, b, a));
     pv_node_id yes = pv_ir_binary(&c->ir, orders(how) ? PV_OP_LESS : PV_OP_EQUAL, a, b);
-    return pv_condition(yes, pv_ir_binary(&c->ir, orders(how) ? PV_OP_AT_MOST : PV_OP_UNEQUAL, b, a));
+    return pv_condition(yes,
+                        pv_ir_binary(&c->ir, orders(how) ? PV_OP_AT_MOST : PV_OP_UNEQUAL, b, a));
 }
 
 static bool check_listed(pv_compiler *c, pv_value closed, pv_value other) {
@@ -97,9 +98,13 @@ static pv_value refuse_pair(pv_compiler *c, const pv_expr *where, pv_value a, pv
                pv_quote(c, b.origin->place).text, pv_kind_name(c, b));
     for (size_t side = 0; side < 2; side++) {
         pv_value one = side ? b : a, other = side ? a : b;
-        pv_shown shown = pv_quote(c, one.origin->place); pv_shown other_shown = pv_quote(c, other.origin->place);
-        if (one.kind == PV_KIND_COLUMN) pv_hint(&c->reporter, "write `%s in %s`, or go through the rows with `any row in TABLE: ...`", other_shown.text, shown.text);
-else if (one.kind == PV_KIND_LIST || pv_is_collection(one.kind))
+        pv_shown shown = pv_quote(c, one.origin->place);
+        pv_shown other_shown = pv_quote(c, other.origin->place);
+        if (one.kind == PV_KIND_COLUMN)
+            pv_hint(&c->reporter,
+                    "write `%s in %s`, or go through the rows with `any row in TABLE: ...`",
+                    other_shown.text, shown.text);
+        else if (one.kind == PV_KIND_LIST || pv_is_collection(one.kind))
             pv_hint(&c->reporter, "write `%s in %s`", other_shown.text, shown.text);
         else if (one.literal && other.kind == PV_KIND_DATE)
             pv_hint(&c->reporter, "a date is written 2026-03-01, with no quotes");
@@ -123,7 +128,8 @@ static pv_value refuse_order(pv_compiler *c, const pv_expr *where, pv_value valu
 
 // Under `expect`, a fallback is neither above, below nor equal to anything.
 static pv_value unless_fallback(pv_compiler *c, pv_value result, pv_value side) {
-    bool may_fall_back = c->ir.label_may_be_absent && side.kind == PV_KIND_MEMBER && pv_ir_node(&c->ir, side.node).reads & PV_READS_LABEL;
+    bool may_fall_back = c->ir.label_may_be_absent && side.kind == PV_KIND_MEMBER &&
+                         pv_ir_node(&c->ir, side.node).reads & PV_READS_LABEL;
     if (!may_fall_back) return result;
     pv_value present = compare_numbers(c, PV_EXPR_AT_MOST, pv_ir_number(&c->ir, 0), side.node);
     return pv_both(c, side.origin, result, present);
@@ -160,8 +166,9 @@ static pv_value equate_member(pv_compiler *c, const pv_expr *where, pv_value mem
     if (other.exact && !domain->exact)
         return pv_compare_texts(c, PV_OP_TEXT_EQUAL, pv_need_text(c, member), other);
     pv_node cell = pv_ir_node(&c->ir, other.node);
-if (other.raw && cell.op == PV_OP_FIELD) pv_warn_of_slips(c, where, cell.refs[0], cell.refs[1], domain);
-return compare_numbers(c, PV_EXPR_EQUAL, member.node, pv_position_of(c, other.node, domain));
+    if (other.raw && cell.op == PV_OP_FIELD)
+        pv_warn_of_slips(c, where, cell.refs[0], cell.refs[1], domain);
+    return compare_numbers(c, PV_EXPR_EQUAL, member.node, pv_position_of(c, other.node, domain));
 }
 
 static pv_value compare_members(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value a,
@@ -183,7 +190,7 @@ static pv_value compare_members(pv_compiler *c, const pv_expr *where, pv_expr_ki
     if (other.kind == PV_KIND_TEXT && pv_ir_is_text(&c->ir, other.node, &constant)) {
         int32_t position = pv_domain_find(c, member.domain, constant);
         other = pv_member_value(member.domain, pv_ir_number(&c->ir, position));
-if (position >= 0) return compare_positions(c, how, first ? a : other, first ? other : b);
+        if (position >= 0) return compare_positions(c, how, first ? a : other, first ? other : b);
     }
     if (!both) return refuse_pair(c, where, a, b);
     pv_mistake(&c->reporter, where->place,
@@ -272,7 +279,8 @@ static pv_value compare(pv_compiler *c, const pv_expr *where, pv_expr_kind how, 
     return compare_plain(c, where, how, first, meet(c, how, right, b, a));
 }
 
-pv_value pv_compare_values(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left, pv_value right) {
+pv_value pv_compare_values(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
+                           pv_value right) {
     if (how == PV_EXPR_UNEQUAL) return pv_not(c, compare(c, where, PV_EXPR_EQUAL, left, right));
     return compare(c, where, how, left, right);
 }

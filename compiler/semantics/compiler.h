@@ -157,7 +157,8 @@ void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, 
 pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels);
 pv_value pv_cell(pv_compiler *c, const pv_sheet *sheet, uint32_t field, pv_node_id row);
 // For a field of text that meets a domain: warns of a cell that nearly spells one of its values.
-void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uint32_t field, const pv_domain *domain);
+void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uint32_t field,
+                      const pv_domain *domain);
 
 // names.c
 pv_symbol *pv_find_symbol(const pv_compiler *c, const pv_expr *name);

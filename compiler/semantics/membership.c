@@ -177,8 +177,10 @@ static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value ite
         return inside_texts(c, pv_ir_unary(ir, PV_OP_FOLD, item.node), lookup, field);
     }
     bool translates = item.kind == PV_KIND_MEMBER && texts && exact <= item.domain->exact;
-    if (translates) {pv_warn_of_slips(c, where, lookup, field, item.domain);
-field = pv_positions_field(c, lookup, field, item.domain);}
+    if (translates) {
+        pv_warn_of_slips(c, where, lookup, field, item.domain);
+        field = pv_positions_field(c, lookup, field, item.domain);
+    }
     if (translates || (item.kind == attribute->kind && item.kind > PV_KIND_CONDITION &&
                        item.kind <= PV_KIND_MEMBER && item.domain == attribute->domain)) {
         uint32_t set = column_set(c, lookup, field);

@@ -93,8 +93,8 @@ typedef struct pv_demands {
 typedef struct pv_value {
     pv_kind kind;
     bool exact;    // text that is compared as it is
-    bool raw; // a table's cell of text, not yet trimmed
-bool binary; // a number from an undeclared field of 0s and 1s, which may act as a condition
+    bool raw;      // a table's cell of text, not yet trimmed
+    bool binary;   // a number from an undeclared field of 0s and 1s, which may act as a condition
     bool indirect; // it came through a name, so a word in it may stand for its text
     bool inverse;
     pv_node_id node, no;

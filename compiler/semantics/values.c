@@ -234,7 +234,8 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
     if (yes.kind == PV_KIND_CONDITION)
         return from(condition, choose_condition(&c->ir, condition, yes, no));
     return (pv_value){.kind = yes.kind,
-                      .exact = yes.exact || no.exact, .raw = yes.raw || no.raw,
+                      .exact = yes.exact || no.exact,
+                      .raw = yes.raw || no.raw,
                       .node = choose_node(&c->ir, condition, yes, no),
                       .origin = condition.origin,
                       .domain = yes.domain == no.domain ? yes.domain : NULL};

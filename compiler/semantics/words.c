@@ -147,8 +147,7 @@ static pv_value plain_word(pv_compiler *c, pv_value word) {
     const pv_expr *name = word.literal;
     pv_domain *domain = pv_domain_holding(c, name->text);
     if (domain) return constant_member(c, word, domain, pv_domain_find(c, domain, name->text));
-    if (!word.indirect || !are_values_lost(c) || !c->reporter.mistakes)
-        pv_report_unknown(c, name);
+    if (!word.indirect || !are_values_lost(c) || !c->reporter.mistakes) pv_report_unknown(c, name);
     return pv_error_value();
 }
 

@@ -144,8 +144,8 @@ static bool explain_misplaced_keyword(slip *s) {
         return say(s, "`allow` is followed by `only`",
                    "a label is allowed until a rule forbids it");
     const pv_token *opener = s->before > s->first ? s->before - 1 : s->first;
-if (opener > s->first && opener->kind == PV_TOKEN_OPEN) opener--;
-if (kind == PV_TOKEN_COMMA && opener->kind == PV_TOKEN_IN)
+    if (opener > s->first && opener->kind == PV_TOKEN_OPEN) opener--;
+    if (kind == PV_TOKEN_COMMA && opener->kind == PV_TOKEN_IN)
         return say(s, "the values after `in` go in braces", "write `in {a, b}`");
     return false;
 }
@@ -185,7 +185,8 @@ static bool explain_foreign_word(slip *s) {
         {"like", PV_TOKEN_MATCHES, false, "write `text matches /part/`"},
         {"equals", PV_TOKEN_EQUAL, true, "write `==`"},
     };
-    for (size_t i = 0; i < PV_COUNT(words) && !s->expected[PV_TOKEN_NAME]; i++) { if (!s->expected[words[i].where] || !spells(s->token, words[i].word)) continue;
+    for (size_t i = 0; i < PV_COUNT(words) && !s->expected[PV_TOKEN_NAME]; i++) {
+        if (!s->expected[words[i].where] || !spells(s->token, words[i].word)) continue;
         pv_mistake(s->reporter, s->token->place, "`%s` is not the word here", s->token->text.data);
         pv_hint(s->reporter, "%s", words[i].hint);
         return !words[i].equivalent || mend(s, words[i].where);

@@ -59,11 +59,15 @@ def read_script(path):
             found = re.findall(r"# expect (error|warning|note): (.*?)(?=  # expect |$)", line)
             assert found, f"{path}:{number}: unknown kind of expectation"
             script.diagnostics += [(number, level, words) for level, words in found]
-    assert script.masks or script.batches or script.values or script.diagnostics or script.proves, path
+    assert script.masks or script.batches or script.values or script.diagnostics or script.proves, (
+        path
+    )
     return script
 
 
-SCRIPTS = [read_script(path) for path in sorted(HERE.glob("*/*.req")) if path.parent.name != "files"]
+SCRIPTS = [
+    read_script(path) for path in sorted(HERE.glob("*/*.req")) if path.parent.name != "files"
+]
 
 
 def scripts_with(*members):
@@ -110,15 +114,21 @@ def test_values(proviso, script):
 
 @scripts_with("diagnostics", "proves")
 def test_diagnostics(proviso, script):
-    report = proviso.json("check", script.path, *script.options, "--engine", "interpret", status=None)
+    report = proviso.json(
+        "check", script.path, *script.options, "--engine", "interpret", status=None
+    )
     if script.proves:
         assert {test["status"] for test in report["tests"]} == {"proved"}
     if not script.diagnostics:
         return
-    unexpected = [(entry["line"], entry["level"], entry["message"]) for entry in report["diagnostics"]]
+    unexpected = [
+        (entry["line"], entry["level"], entry["message"]) for entry in report["diagnostics"]
+    ]
     missing = []
     for line, level, words in script.diagnostics:
         parts = re.compile(".*".join(map(re.escape, words.split(" ... "))))
         found = [e for e in unexpected if e[:2] == (line, level) and parts.search(e[2])]
         unexpected.remove(found[0]) if found else missing.append((line, level, words))
-    assert not missing and not unexpected, "\n".join(map(str, ["missing:", *missing, "unexpected:", *unexpected]))
+    assert not missing and not unexpected, "\n".join(
+        map(str, ["missing:", *missing, "unexpected:", *unexpected])
+    )

@@ -1,0 +1,94 @@
+// `proviso lsp`: the language server, on standard input and output.
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "compiler/editor/server.h"
+#include "runtime/base/file.h"
+
+enum { MOST_HEADER_BYTES = 4096, MOST_MESSAGE_BYTES = 128 << 20, READ_BYTES = 1 << 16 };
+
+// Sets `*message` to the first whole message in `input`. Its data is NULL if there is none yet.
+static pv_status find_message(const pv_buffer *input, pv_text *message, pv_error *err) {
+    static const char length_header[] = "Content-Length:";
+    const char *start = pv_buffer_string(input);
+    const char *end = memmem(
+        start, input->size < MOST_HEADER_BYTES ? input->size : MOST_HEADER_BYTES, "\r\n\r\n", 4);
+    *message = (pv_text){0};
+    if (!end && input->size < MOST_HEADER_BYTES) return PV_OK;
+    const char *header = end ? strcasestr(start, length_header) : NULL;
+    if (!header || header > end)
+        return pv_fail(
+            err, PV_ERROR_DATA,
+            "a message on standard input has no Content-Length; `lsp` is for an editor to start");
+    unsigned long long size = strtoull(header + strlen(length_header), NULL, 10);
+    if (size > MOST_MESSAGE_BYTES)
+        return pv_fail(err, PV_ERROR_LIMIT,
+                       "a message on standard input is longer than 128 MB, which is the limit");
+    if (size <= input->size - (size_t)(end + 4 - start)) *message = (pv_text){end + 4, size};
+    return PV_OK;
+}
+
+static pv_status send_replies(pv_server *server, pv_error *err) {
+    pv_buffer *replies = &server->replies;
+    if (replies->size) PV_TRY(pv_file_write("-", replies->data, replies->size, err));
+    pv_buffer_clear(replies);
+    return PV_OK;
+}
+
+static pv_status read_more(pv_buffer *input, bool *ended, pv_error *err) {
+    char *room = pv_buffer_room(input, READ_BYTES);
+    if (!room) return pv_fail_memory(err);
+    ssize_t size = read(STDIN_FILENO, room, READ_BYTES);
+    if (size < 0 && errno != EINTR)
+        return pv_fail(err, PV_ERROR_IO, "cannot read standard input: %s", strerror(errno));
+    input->size += size > 0 ? (size_t)size : 0;
+    input->data[input->size] = 0;
+    *ended = size == 0;
+    return PV_OK;
+}
+
+static pv_status serve(pv_server *server, pv_buffer *input, pv_error *err) {
+    for (bool ended = false; !server->exited && !ended;) {
+        pv_text message;
+        PV_TRY(find_message(input, &message, err));
+        if (message.data) {
+            PV_TRY(pv_server_receive(server, message, err));
+            input->size -= (size_t)(message.data + message.size - input->data);
+            memmove(input->data, message.data + message.size, input->size + 1);
+        } else {
+            bool waiting = poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
+            if (!waiting) PV_TRY(pv_server_catch_up(server, err));
+            PV_TRY(send_replies(server, err));
+            PV_TRY(read_more(input, &ended, err));
+        }
+    }
+    if (!server->shut_down) PV_TRY(pv_server_catch_up(server, err));
+    return send_replies(server, err);
+}
+
+static pv_status run(cli_call *call, pv_error *err) {
+    pv_server server = {0};
+    pv_buffer input = {0};
+    pv_status status = serve(&server, &input, err);
+    call->unmet = server.exited && !server.shut_down; // the protocol asks for status 1
+    pv_server_free(&server);
+    pv_buffer_free(&input);
+    return status;
+}
+
+const cli_command cli_lsp = {
+    .name = "lsp",
+    .rank = 210,
+    .usage = "",
+    .summary = "Serve an editor: diagnostics, completion, hover and definitions",
+    .details = "Speaks the Language Server Protocol on standard input and output. It shows "
+               "mistakes as you type, and what `check` finds when you save.",
+    .example = "proviso lsp",
+    .options =
+        (const cli_option[]){{"--stdio", NULL, "changes nothing; many editors pass it"}, {0}},
+    .run = run,
+};
