@@ -9,7 +9,7 @@
 #include "runtime/base/names.h"
 #include "runtime/batch/check/check.h"
 
-enum { FEW_PAIRS = 24, MOST_ELEMENTS = 16, MOST_HALVINGS = 160 };
+enum { FEW_PAIRS = 9, MOST_ELEMENTS = 16, MOST_HALVINGS = 160 };
 
 // The known values lie in low..high, which is empty when none is known. Conditions are 0 and 1.
 typedef struct range {
@@ -23,8 +23,17 @@ static const range anything = {-INFINITY, INFINITY, true, false};
 
 typedef struct coordinate {
     double *values; // by row; NaN where unknown
-    range range;    // over the set in hand
+    bool reads_label;
 } coordinate;
+
+// Some of a group's rows, for one slot.
+typedef struct set {
+    uint32_t *rows;
+    uint32_t count;
+    uint32_t halvings, turn; // `turn` is the coordinate to halve it on next
+    range *ranges;           // by coordinate
+    struct set *halves;      // NULL until they are needed
+} set;
 
 // A node of the condition. Its arguments are earlier steps.
 typedef struct step {
@@ -42,7 +51,9 @@ struct pv_pair_checker {
     size_t step_count;
     coordinate *coordinates[2];
     size_t coordinate_count[2];
+    bool by_distance; // the condition reads one
     uint32_t *sets[2];
+    pv_arena set_arena; // for one group
 };
 
 typedef struct planner {
@@ -79,7 +90,11 @@ static void plan_coordinate(planner *p, step *made) {
     made->kind = COORDINATE;
     made->first[made->slot] = p->checker->coordinate_count[made->slot];
     double *values = add_coordinate(p, made->slot, NULL);
-    for (uint32_t row = 0; values && row < p->trial->layout->rows; row++) {
+    if (!values) return;
+    p->checker->coordinates[made->slot][made->first[made->slot]].reads_label =
+        p->trial->layout->program->nodes[made->node].reads &
+        (PV_READS_LABEL | PV_READS_SECOND_LABEL);
+    for (uint32_t row = 0; row < p->trial->layout->rows; row++) {
         pv_point at = pv_trial_point(p->trial, row, row);
         if (p->trial->labels[row] >= 0) values[row] = value_at(p, made->node, &at);
     }
@@ -88,6 +103,7 @@ static void plan_coordinate(planner *p, step *made) {
 static void plan_distance(planner *p, step *made, const pv_set *inputs) {
     const pv_layout *layout = p->trial->layout;
     made->kind = DISTANCE;
+    p->checker->by_distance = true;
     for (size_t slot = 0; slot < 2; slot++) made->first[slot] = p->checker->coordinate_count[slot];
     double *first = NULL;
     for (size_t member = 0; member < inputs->count; member++) {
@@ -190,14 +206,18 @@ static range operate(pv_op op, range a, range b) {
     }
 }
 
-static range distance_range(const pv_pair_checker *checker, const step *at) {
+static double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static range distance_range(set *const sets[2], const step *at) {
     double near = 0, far = 0;
     bool unknown = false;
     for (size_t i = 0; i < at->count; i++) {
-        range a = checker->coordinates[0][at->first[0] + i].range;
-        range b = checker->coordinates[1][at->first[1] + i].range;
-        double least = fmax(0, fmax(a.low - b.high, b.low - a.high));
-        double most = fmax(a.high - b.low, b.high - a.low);
+        range a = sets[0]->ranges[at->first[0] + i];
+        range b = sets[1]->ranges[at->first[1] + i];
+        double least = larger(0, larger(a.low - b.high, b.low - a.high));
+        double most = larger(a.high - b.low, b.high - a.low);
         near += least * least;
         far += most * most;
         unknown |= a.unknown || b.unknown;
@@ -224,98 +244,112 @@ static range operation_range(const pv_pair_checker *checker, const pv_trial *tri
     return found;
 }
 
-static bool surely_holds(pv_pair_checker *checker, const pv_trial *trial, const pv_point *sample) {
+static bool surely_holds(pv_pair_checker *checker, const pv_trial *trial, set *const sets[2]) {
+    pv_point sample = pv_trial_point(trial, sets[0]->rows[0], sets[1]->rows[0]);
     for (step *at = checker->steps; at < checker->steps + checker->step_count; at++) {
         if (at->kind == COORDINATE)
-            at->range = checker->coordinates[at->slot][at->first[at->slot]].range;
-        if (at->kind == DISTANCE) at->range = distance_range(checker, at);
-        if (at->kind == OPERATION) at->range = operation_range(checker, trial, at, sample);
+            at->range = sets[at->slot]->ranges[at->first[at->slot]];
+        if (at->kind == DISTANCE) at->range = distance_range(sets, at);
+        if (at->kind == OPERATION) at->range = operation_range(checker, trial, at, &sample);
     }
     return checker->steps[checker->step_count - 1].range.low > 0;
 }
 
-typedef struct set {
-    uint32_t *rows;
-    size_t count;
-    size_t halvings, turn; // `turn` is the coordinate to halve it on next
-} set;
-
-static void measure_set(pv_pair_checker *checker, size_t slot, set rows) {
-    for (size_t index = 0; index < checker->coordinate_count[slot]; index++) {
-        coordinate *axis = &checker->coordinates[slot][index];
+static bool make_set(pv_pair_checker *checker, size_t slot, set *made) {
+    made->ranges = PV_NEW(&checker->set_arena, range, checker->coordinate_count[slot]);
+    for (size_t index = 0; made->ranges && index < checker->coordinate_count[slot]; index++) {
+        const double *values = checker->coordinates[slot][index].values;
         range found = nothing;
-        for (size_t i = 0; i < rows.count; i++) {
-            double value = axis->values[rows.rows[i]];
+        for (size_t i = 0; i < made->count; i++) {
+            double value = values[made->rows[i]];
             found.low = value < found.low ? value : found.low;
             found.high = value > found.high ? value : found.high;
             found.unknown |= isnan(value);
         }
         found.fixed = found.unknown ? found.low > found.high : found.low == found.high;
-        axis->range = found;
+        made->ranges[index] = found;
     }
+    return made->ranges;
 }
 
-// Splits off the unknowns of the next coordinate that varies, or else its lower values.
-static bool halve(const pv_pair_checker *checker, size_t slot, set whole, set halves[2]) {
-    size_t axes = checker->coordinate_count[slot], tried = 0;
-    while (tried < axes && checker->coordinates[slot][(whole.turn + tried) % axes].range.fixed)
-        tried++;
-    if (tried == axes || whole.halvings == MOST_HALVINGS) return false;
-    const coordinate *axis = &checker->coordinates[slot][(whole.turn + tried) % axes];
-    double middle = axis->range.low / 2 + axis->range.high / 2;
-    if (middle >= axis->range.high || middle < axis->range.low) middle = axis->range.low;
-    if (axis->range.unknown) middle = INFINITY;
-    size_t below = 0;
-    for (size_t i = 0; i < whole.count; i++) {
-        uint32_t row = whole.rows[i];
-        if (!(axis->values[row] <= middle)) continue;
-        whole.rows[i] = whole.rows[below];
-        whole.rows[below++] = row;
+// The next coordinate that varies, or PV_NONE. Labels wait, since rows that lie far apart are
+// cleared whatever their labels are.
+static uint32_t choose_axis(const pv_pair_checker *checker, size_t slot, const set *whole) {
+    uint32_t axes = (uint32_t)checker->coordinate_count[slot], waiting = PV_NONE;
+    for (uint32_t tried = 0; tried < axes; tried++) {
+        uint32_t axis = (whole->turn + tried) % axes;
+        if (whole->ranges[axis].fixed) continue;
+        if (!checker->by_distance || !checker->coordinates[slot][axis].reads_label) return axis;
+        waiting = axis;
     }
-    halves[0] = (set){whole.rows, below, whole.halvings + 1, whole.turn + tried + 1};
-    halves[1] = (set){whole.rows + below, whole.count - below, halves[0].halvings, halves[0].turn};
-    return true;
+    return waiting;
 }
 
-static bool try_each_pair(const pv_trial *trial, const set sets[2], uint32_t pair[2]) {
-    for (size_t i = 0; i < sets[0].count; i++) {
-        for (size_t j = 0; j < sets[1].count; j++) {
-            pair[0] = sets[0].rows[i];
-            pair[1] = sets[1].rows[j];
+// Splits off the unknowns of a coordinate, or else its lower values. A set is halved only once.
+static bool halve(pv_pair_checker *checker, size_t slot, set *whole) {
+    if (whole->halves) return true;
+    uint32_t axis = choose_axis(checker, slot, whole);
+    if (axis == PV_NONE || whole->halvings == MOST_HALVINGS) return false;
+    range spread = whole->ranges[axis];
+    double middle = spread.low / 2 + spread.high / 2;
+    if (middle >= spread.high || middle < spread.low) middle = spread.low;
+    if (spread.unknown) middle = INFINITY;
+    uint32_t below = 0;
+    for (size_t i = 0; i < whole->count; i++) {
+        uint32_t row = whole->rows[i];
+        if (!(checker->coordinates[slot][axis].values[row] <= middle)) continue;
+        whole->rows[i] = whole->rows[below];
+        whole->rows[below++] = row;
+    }
+    set *halves = PV_NEW(&checker->set_arena, set, 2);
+    if (!halves) return false;
+    halves[0] = (set){whole->rows, below, whole->halvings + 1, .turn = axis + 1};
+    halves[1] = halves[0];
+    halves[1].rows += below;
+    halves[1].count = whole->count - below;
+    if (make_set(checker, slot, halves) && make_set(checker, slot, halves + 1))
+        whole->halves = halves;
+    return whole->halves;
+}
+
+static bool try_each_pair(const pv_trial *trial, set *const sets[2], uint32_t pair[2]) {
+    for (size_t i = 0; i < sets[0]->count; i++) {
+        for (size_t j = 0; j < sets[1]->count; j++) {
+            pair[0] = sets[0]->rows[i];
+            pair[1] = sets[1]->rows[j];
             if (pair[0] != pair[1] && !pv_trial_holds(trial, pair[0], pair[1])) return true;
         }
     }
     return false;
 }
 
-static bool search(pv_pair_checker *checker, const pv_trial *trial, const set sets[2],
+static bool search(pv_pair_checker *checker, const pv_trial *trial, set *const sets[2],
                    uint32_t pair[2]) {
-    size_t pairs = sets[0].count * sets[1].count;
-    if (pairs <= 2) return try_each_pair(trial, sets, pair);
-    for (size_t slot = 0; slot < 2; slot++) measure_set(checker, slot, sets[slot]);
-    pv_point sample = pv_trial_point(trial, sets[0].rows[0], sets[1].rows[0]);
-    if (surely_holds(checker, trial, &sample)) return false;
-    if (pairs <= FEW_PAIRS) return try_each_pair(trial, sets, pair);
-
-    set halves[2];
-    size_t slot = sets[1].count > sets[0].count;
-    if (!halve(checker, slot, sets[slot], halves)) {
+    if (checker->set_arena.failed || surely_holds(checker, trial, sets)) return false;
+    if ((size_t)sets[0]->count * sets[1]->count <= FEW_PAIRS)
+        return try_each_pair(trial, sets, pair);
+    size_t slot = sets[1]->count > sets[0]->count;
+    if (!halve(checker, slot, sets[slot])) {
         slot = !slot;
-        if (!halve(checker, slot, sets[slot], halves)) return try_each_pair(trial, sets, pair);
+        if (!halve(checker, slot, sets[slot])) return try_each_pair(trial, sets, pair);
     }
     for (size_t half = 0; half < 2; half++) {
-        set next[2] = {sets[0], sets[1]};
-        next[slot] = halves[half];
+        set *next[2] = {sets[0], sets[1]};
+        next[slot] = &sets[slot]->halves[half];
         if (search(checker, trial, next, pair)) return true;
     }
     return false;
 }
 
 bool pv_pair_find_broken(pv_pair_checker *checker, const pv_trial *trial, uint32_t pair[2]) {
-    set sets[2];
+    set all[2];
     for (size_t slot = 0; slot < 2; slot++) {
-        sets[slot] = (set){.rows = checker->sets[slot], .count = trial->count};
-        for (size_t i = 0; i < trial->count; i++) sets[slot].rows[i] = trial->rows[i];
+        all[slot] = (set){.rows = checker->sets[slot], .count = (uint32_t)trial->count};
+        for (size_t i = 0; i < trial->count; i++) all[slot].rows[i] = trial->rows[i];
+        make_set(checker, slot, &all[slot]);
     }
-    return search(checker, trial, sets, pair);
+    bool found = search(checker, trial, (set *[]){&all[0], &all[1]}, pair);
+    trial->why->failed |= checker->set_arena.failed;
+    pv_arena_free(&checker->set_arena);
+    return found;
 }

@@ -19,6 +19,7 @@ typedef struct pv_coin {
 #define PV_COIN_MEMBER(name) __typeof__(name) *(name);
     PV_COIN_FUNCTIONS(PV_COIN_MEMBER)
 #undef PV_COIN_MEMBER
+    int *blas_threads; // NULL unless Clp is linked to OpenBLAS
 } pv_coin;
 
 pv_status pv_coin_load(pv_coin *coin, pv_error *err);

@@ -19,6 +19,7 @@ enum {
     LARGE_CORE = 5000,
     QUICK_NODES = 200,
     PROOF_NODES = 20000,
+    PROOF_CORE = 200, // a larger core that is near enough gets fewer nodes
     MOST_TIGHTENINGS = 4,
 };
 
@@ -198,6 +199,8 @@ static pv_status minimise(hunt *h) {
                             .first_will_do = late,
                             .near_enough = nodes ? 0 : 0.99 * near_enough(h),
                             .plain = h->order->plain};
+        if (near && nodes == PROOF_NODES && count > PROOF_CORE)
+            effort.nodes = (int)((size_t)PROOF_NODES * PROOF_CORE / count);
         bool again;
         PV_TRY(solve_core(h, effort, outside, &again));
         if (again) continue;
@@ -270,6 +273,8 @@ static pv_status search(hunt *h) {
 void pv_mip_search(void *context) {
     hunt h = {.order = context};
     pv_mip_report *report = h.order->report;
+    // Clp's small factorisations crawl on threads, and OpenBLAS's own setter would start some.
+    if (h.order->coin.blas_threads) *h.order->coin.blas_threads = 1;
     report->none_obeys = search(&h) == PV_OK && !h.has_best && h.bound == INFINITY;
     report->finished = true;
     pv_arena_free(&h.arena);

@@ -82,14 +82,20 @@ bool pv_part_set_values(pv_part *part, pv_arena *arena) {
     return true;
 }
 
+static inline double net_value(const pv_unit *unit, const double *prices, size_t label) {
+    if (!pv_mask_has(unit->mask, label)) return -INFINITY;
+    return prices ? unit->values[label] - prices[label] : unit->values[label];
+}
+
+// Two passes, since neither then needs a branch that depends on the scores.
 int32_t pv_unit_best(const pv_part *part, const pv_unit *unit, const double *prices) {
-    int32_t best = PV_NO_LABEL;
     double most = -INFINITY;
     for (size_t label = 0; label < part->labels; label++) {
-        if (!pv_mask_has(unit->mask, label)) continue;
-        double value = prices ? unit->values[label] - prices[label] : unit->values[label];
-        best = value > most ? (int32_t)label : best;
+        double value = net_value(unit, prices, label);
         most = value > most ? value : most;
     }
+    int32_t best = PV_NO_LABEL;
+    for (int32_t label = (int32_t)part->labels; most > -INFINITY && label-- > 0;)
+        best = net_value(unit, prices, (size_t)label) >= most ? label : best;
     return best;
 }

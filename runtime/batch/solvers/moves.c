@@ -119,7 +119,7 @@ const pv_priced *pv_moves_from(pv_moves *moves, size_t index) {
     size_t labels = moves->part->labels;
     if (!cell->lanes && cell->count >= CROWD) {
         cell->lanes = PV_NEW(moves->arena, lane, labels);
-        if (cell->lanes) fill(moves, cell, 0, labels, 4 + (uint32_t)(8 * sqrt(cell->count) / (double)labels));
+        if (cell->lanes) fill(moves, cell, 0, labels, 4 + (uint32_t)(20 * sqrt(cell->count) / (double)labels));
     }
     if (!cell->lanes) scan(moves, cell);
     for (size_t label = 0; cell->lanes && label < labels; label++)

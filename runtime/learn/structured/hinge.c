@@ -14,7 +14,7 @@
 #include "runtime/batch/label.h"
 #include "runtime/learn/linear/weights.h"
 
-enum { USUAL_EPOCHS = 500, QUIET_PASSES = 4, STEPS_PER_VISIT = 4 };
+enum { MOST_PASSES = 500, QUIET_PASSES = 4, STEPS_PER_VISIT = 4 };
 
 static const double tolerance = 1e-3;
 
@@ -256,10 +256,9 @@ static pv_status minimise(trainer *t, const pv_fit_options *options, pv_fit_resu
         return pv_fail_memory(t->search.err);
 
     double loss, gap;
-    size_t epochs = options->epochs ? options->epochs : USUAL_EPOCHS;
     pv_random random = {options->seed};
     *result = (pv_fit_result){0};
-    while (!result->converged && result->iterations < epochs) {
+    while (!result->converged && result->iterations < MOST_PASSES) {
         result->iterations++;
         pv_random_shuffle(&random, t->order, groups);
         PV_TRY(pass(t, true, &loss, &gap));
@@ -270,7 +269,7 @@ static pv_status minimise(trainer *t, const pv_fit_options *options, pv_fit_resu
         double dual = t->weighted_wrong - half_square_norm(t);
         PV_TRY(pv_job_progress(t->search.job, t->search.err, "training", -1,
                                "pass %zu, objective at least %.6g", result->iterations, dual));
-        if (gap > tolerance * dual && result->iterations < epochs) continue;
+        if (gap > tolerance * dual && result->iterations < MOST_PASSES) continue;
         PV_TRY(pass(t, false, &loss, &gap));
         result->objective = half_square_norm(t) + loss;
         result->converged = result->objective - dual <= tolerance * result->objective;
