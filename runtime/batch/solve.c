@@ -108,8 +108,6 @@ static pv_status abandon(repair *r, const pv_request *request, uint32_t broken_r
     bool explained = has_room_for_conflict(r);
     if (explained) {
         PV_TRY(pv_conflict_explain(&r->conflicts, request, &r->message));
-        pv_buffer_printf(&r->message, ". %s %s no label", pv_show_counted(request->count, "row").text,
-                         request->count == 1 ? "gets" : "get");
         PV_TRY(add_conflict(r));
     }
     for (size_t i = 0; i < request->count; i++) r->labels[request->rows[i]] = PV_INFEASIBLE;

@@ -244,8 +244,9 @@ static void explain_cut(const network *net, uint32_t *mask, pv_buffer *why) {
         pv_clue_labels(net->part, mask, why);
         pv_buffer_printf(why, ", and only %s can be found", rows.text);
     } else {
-        pv_buffer_printf(why, "%s must have ", rows.text);
-        pv_clue_labels(net->part, mask, why);
+        bool any = pv_mask_count(mask, net->part->words) == net->part->labels;
+        pv_buffer_printf(why, "%s must have %s", rows.text, any ? "a label" : "");
+        if (!any) pv_clue_labels(net->part, mask, why);
         pv_buffer_printf(why, ", and the limits leave room for %s",
                          pv_show_count((uint64_t)limit).text);
     }
