@@ -30,7 +30,8 @@ static pv_status gather(void *context, size_t worker, const pv_decisions *tile, 
     const gatherer *self = context;
     pv_result *part = self->parts[worker];
     size_t size = tile->count * sizeof(int32_t);
-    pv_buffer_add(&part->masks, tile->masks, size * pv_mask_words(self->labels));
+    if (!tile->labels || self->options->why)
+        pv_buffer_add(&part->masks, tile->masks, size * pv_mask_words(self->labels));
     if (!tile->labels) return PV_OK;
     pv_buffer_add(&part->labels, tile->labels, size);
     if (self->options->why) pv_buffer_add(&part->preferred, tile->preferred, size);

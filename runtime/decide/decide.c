@@ -5,6 +5,8 @@
 #include "runtime/base/text.h"
 #include "runtime/decide/tile.h"
 
+enum { LONG_TILE_WORDS = 1 << 17 };
+
 typedef struct worker {
     _Alignas(64) pv_tile_tools tools; // Workers write their counts often: keep them apart.
     pv_decisions tile;
@@ -267,6 +269,10 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     plan->former_fields = fields->count;
     plan->compares_former =
         may_loosen && pv_former_add_fields(decider->former_rules, source, fields);
+    // With no scores to hold, a long tile lets the scorer find more rows that share a mask.
+    if (decider->model && !plan->wants && !plan->compares_former && plan->words > 1 &&
+        LONG_TILE_WORDS / plan->words > self->tile_rows)
+        self->tile_rows = LONG_TILE_WORDS / plan->words;
     self->workers = PV_NEW(&self->arena, worker, self->worker_count);
     if (fields->arena.failed || self->arena.failed) return pv_fail_memory(err);
     if (decider->model) {

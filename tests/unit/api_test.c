@@ -87,14 +87,18 @@ static void fill(pv_cell *cells, int row) {
 }
 
 Test(api, predictions_obey_the_rules) {
+    pv_result *masks;
+    pv_error why;
+    cr_assert_eq(pv_rules_mask(rules, data, NULL, &masks, &why), PV_OK);
     cr_assert_eq(pv_result_rows(expected), ROWS);
     for (int row = 0; row < ROWS; row++) {
         uint32_t mask =
             (note_codes[row] != 1) | (site_codes[row] == 0) << 1 | (ages[row] >= 12) << 2;
         int32_t label = pv_result_labels(expected)[row];
-        cr_assert_eq(pv_result_masks(expected)[row], mask);
+        cr_assert_eq(pv_result_masks(masks)[row], mask);
         cr_assert(mask ? label >= 0 && (mask >> label & 1) : label == PV_NO_LABEL);
     }
+    pv_result_free(masks);
 }
 
 static void *count_agreements(void *agreed) {

@@ -133,6 +133,37 @@ static void read_listed(pv_reading *reading, size_t row, pv_text cell, double *o
     for (size_t i = 0; i < width; i++) out[i] = NAN;
 }
 
+// The limits are rounded inward, so that floats compare as they would once widened.
+static bool floats_in_range(const pv_input *input, const float *numbers, size_t count) {
+    typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
+    enum { STEP = 16, AHEAD = 512 };
+    float low = (float)fmin(fmax(input->low, -FLT_MAX), FLT_MAX);
+    float high = (float)fmin(fmax(input->high, -FLT_MAX), FLT_MAX);
+    if (low < input->low) low = nextafterf(low, INFINITY);
+    if (high > input->high) high = nextafterf(high, -INFINITY);
+    int32_t __attribute__((vector_size(16))) fine = {-1, -1, -1, -1};
+    size_t i = 0;
+    for (; i + STEP <= count; i += STEP) {
+        const four *some = (const four *)(numbers + i);
+        if (i + AHEAD < count) __builtin_prefetch(numbers + i + AHEAD, 0, 2);
+        fine &= (some[0] >= low) & (some[0] <= high) & (some[1] >= low) & (some[1] <= high) &
+                (some[2] >= low) & (some[2] <= high) & (some[3] >= low) & (some[3] <= high);
+    }
+    for (; i < count; i++) fine[0] &= numbers[i] >= low && numbers[i] <= high;
+    return fine[0] & fine[1] & fine[2] & fine[3];
+}
+
+static bool borrow_floats(pv_reading *reading, const pv_column *stored) {
+    if (stored->storage != PV_FLOAT32 || stored->validity ||
+        (uintptr_t)stored->values % sizeof(float))
+        return false;
+    const float *numbers = (const float *)stored->values + stored->offset * stored->width;
+    if (!floats_in_range(reading->input, numbers, stored->length * stored->width)) return false;
+    reading->column->storage = PV_FLOAT32;
+    reading->column->values = numbers;
+    return true;
+}
+
 // Keeps an array's floats or bytes as they are, which takes a half or an eighth of the memory.
 static bool read_narrow(pv_reading *reading, const pv_column *column) {
     size_t width = column->width, size = pv_storage_size(column->storage);
@@ -161,6 +192,7 @@ static pv_status read_from_one_column(pv_reading *reading, const pv_view *view, 
                        input->header, pv_show_counted(stored->width, "number").text,
                        pv_show_count(input->width).text);
     if (pv_reading_borrow_numbers(reading, view)) return PV_OK;
+    if (stored->values && borrow_floats(reading, stored)) return PV_OK;
     // A byte cannot say that it is missing.
     bool bytes =
         stored->storage == PV_UINT8 && !(input->flags & PV_INPUT_OPTIONAL && !view->complete);

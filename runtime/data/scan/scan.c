@@ -10,6 +10,7 @@
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
+#include "runtime/data/formats/held.h"
 #include "runtime/data/limits.h"
 
 enum { USUAL_ROWS = 4096, MOST_WARNINGS = 5 };
@@ -194,14 +195,15 @@ static void run_worker(void *context, size_t task, size_t worker) {
     pv_piece_free(&chunk.piece);
 }
 
-static size_t rows_wanted(const pv_read_plan *plan) {
-    enum { USUAL_CELLS = 1 << 18 };
+static size_t rows_wanted(const pv_source *source, const pv_read_plan *plan) {
+    // Wide rows in memory are mostly borrowed, and in longer chunks more of them share a mask.
+    size_t most_cells = source->format->take == pv_held_take ? 1 << 21 : 1 << 18;
     size_t cells = 1;
     for (size_t i = 0; i < plan->count; i++) {
         const pv_input *input = &plan->bindings[i].field->input;
         if (plan->bindings[i].column_count) cells += pv_reads_vector(input) ? input->width : 1;
     }
-    return USUAL_ROWS * cells <= USUAL_CELLS ? USUAL_ROWS : USUAL_CELLS / cells + 1;
+    return USUAL_ROWS * cells <= most_cells ? USUAL_ROWS : most_cells / cells + 1;
 }
 
 // Whatever was assumed about the file is said, so that a wrong assumption does not go unseen.
@@ -222,7 +224,7 @@ static void remark_on_reading(const scanner *self) {
 static pv_status run(scanner *self, const pv_fields *fields, pv_error *err) {
     pv_source *source = self->source;
     PV_TRY(pv_read_plan_make(&self->plan, source, fields, err));
-    self->rows_wanted = rows_wanted(&self->plan);
+    self->rows_wanted = rows_wanted(self->source, &self->plan);
     self->lines = source->lines_before_rows;
     pv_pool_run(self->job->pool, pv_pool_size(self->job->pool), run_worker, self);
     PV_TRY(self->status);

@@ -68,6 +68,7 @@ const char *pv_result_json(const pv_result *result);
 bool pv_result_met(const pv_result *result);
 size_t pv_result_rows(const pv_result *result);
 // pv_rules_mask_words words for each row. Label k is allowed when bit k % 32 of word k / 32 is set.
+// Calls that choose labels keep them only with "why".
 const uint32_t *pv_result_masks(const pv_result *result);
 // An outcome for each row; see <proviso/outcome.h>.
 const int32_t *pv_result_labels(const pv_result *result);
