@@ -41,7 +41,7 @@ LINT_PACKAGES := clang-format clang-tidy
 
 .PHONY: all clean generated packages test-packages lint-packages
 .DELETE_ON_ERROR:
-.SECONDARY:
+.PRECIOUS: $(BUILD)/obj/%.o
 all: $(BUILD)/proviso
 
 include $(sort $(wildcard */build.mk */*/build.mk))

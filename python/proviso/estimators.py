@@ -23,7 +23,7 @@ WEIGHT_COLUMN = "proviso sample weight"
 def _has_names(X: Any) -> bool:
     if is_pandas(X):
         return all(isinstance(name, str) for name in X.columns)
-    return isinstance(X, dict) or hasattr(X, "__arrow_c_stream__")
+    return type(X) is dict or hasattr(X, "__arrow_c_stream__")
 
 
 def _distinct(y: NDArray[Any]) -> list[Any]:
@@ -149,6 +149,8 @@ class Classifier(_Obeying):
         options = self._options()
         if sample_weight is not None:
             weights = column_or_1d(sample_weight, dtype=np.float64)
+            if not weights.any():
+                raise DataError("every sample weight is zero")
             table, options["weight"] = with_column(table, WEIGHT_COLUMN, weights), WEIGHT_COLUMN
         self.model_ = train(self.rules_, table, y, **options)
         return self
@@ -235,7 +237,7 @@ class Verified(MetaEstimatorMixin, _Obeying):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, **fit_params: Any) -> "Verified":
         self.rules_ = as_rules(self.rules)
         hidden = {header_key(x) for x in (*self.rules_.info["hidden"], self.rules_.label_column)}
-        hidden |= {header_key(x["header"]) for x in self.rules_.info["inputs"] if x["hidden"]}
+        hidden |= {header_key(x["column"]) for x in self.rules_.info["inputs"] if x["hidden"]}
         self._shown = [name for name in to_arrow(X).column_names if header_key(name) not in hidden]
         self._adopt(clone(self.estimator).fit(self._features(X), y, **fit_params))
         return self

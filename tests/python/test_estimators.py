@@ -17,11 +17,17 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import proviso as pv
 
-EXCEPTIONS = {}
+EXCEPTIONS = {
+    "check_sample_weight_equivalence_on_dense_data": "Features are scaled over all rows, whatever "
+    "their weights, as StandardScaler in a pipeline would. It passes with no_scale=True.",
+}
 
 
 @pytest.mark.filterwarnings("ignore::proviso.ProvisoWarning")
-@parametrize_with_checks([pv.Classifier()], expected_failed_checks=lambda _: EXCEPTIONS)
+@parametrize_with_checks(
+    [pv.Classifier(), pv.Classifier(no_scale=True)],
+    expected_failed_checks=lambda estimator: {} if estimator.no_scale else EXCEPTIONS,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

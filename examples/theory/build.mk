@@ -1,0 +1,1 @@
+example-theory: libraries

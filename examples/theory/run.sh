@@ -1,0 +1,3 @@
+#!/bin/sh
+. ../common.sh
+PYTHONPATH=../..:../../python "$PYTHON" theory.py "$OUT/theory.png"
