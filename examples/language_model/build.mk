@@ -1,0 +1,1 @@
+example-language_model: libraries $(VENV)/.heavy-tools

@@ -1,0 +1,4 @@
+#!/bin/sh
+. ../common.sh
+cat words.req
+PYTHONPATH=../../python "$PYTHON" generate.py "$OUT"
