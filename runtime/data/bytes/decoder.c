@@ -137,8 +137,9 @@ static pv_status convert_waiting(pv_decoder *decoder, pv_buffer *out, pv_error *
 // Checks what `out` holds from `start` on, and moves back to `waiting` what is not yet UTF-8.
 static pv_status check_utf8(pv_decoder *decoder, size_t start, pv_buffer *out, pv_error *err) {
     pv_text fresh = {out->data + start, out->size - start};
-    size_t valid = pv_utf8_prefix(fresh);
-    if (decoder->decoding == PV_ASCII_SO_FAR && ascii_prefix(fresh) < valid)
+    size_t ascii = ascii_prefix(fresh);
+    size_t valid = ascii + pv_utf8_prefix((pv_text){fresh.data + ascii, fresh.size - ascii});
+    if (decoder->decoding == PV_ASCII_SO_FAR && ascii < valid)
         PV_TRY(use_encoding(decoder, "UTF-8", err));
     out->size = start + valid;
     pv_buffer_add(&decoder->waiting, fresh.data + valid, fresh.size - valid);

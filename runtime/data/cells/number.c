@@ -73,7 +73,7 @@ bool pv_number_read_plain(pv_text text, char mark, double *out) {
     }
     if (count > MOST_QUICK_DIGITS || (at < end && !read_exponent(at, end, &exponent))) return false;
     if (!scale_exactly(digits, power + exponent, out)) return false;
-    *out = negative ? -*out : *out;
+    *out *= 1 - 2 * negative; // Signs come in no order, so a branch would be slow.
     return true;
 }
 

@@ -36,11 +36,11 @@ static bool note_doubt(pv_reading *reading, size_t row, pv_flaw flaw, pv_text ce
 
 // For a cell that the kernel read: whether it is digits with no needless zero in front.
 static bool prints_the_same(pv_text cell) {
-    size_t first = cell.data[0] == '-';
-    for (size_t at = first; at < cell.size; at++) {
-        if (!pv_is_digit(cell.data[at])) return false;
-    }
-    return cell.size == 1 || cell.data[first] != '0';
+    size_t sign = cell.data[0] == '-';
+    // Every digit has this bit, and neither decimal mark does.
+    uint64_t marks = (~pv_load_word(cell.data + sign) & PV_EACH_BYTE(0x10))
+                     << (64 - 8 * (cell.size - sign));
+    return !marks & ((cell.size == 1) | (cell.data[sign] != '0'));
 }
 
 static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) {
