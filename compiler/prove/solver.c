@@ -8,6 +8,8 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 
+enum { WATCH_NANOSECONDS = 20000000 };
+
 #define SYMBOL(name) {"Z3_" #name, offsetof(pv_z3, name)},
 static const pv_symbol symbols[] = {PV_Z3_FUNCTIONS(SYMBOL)};
 static const char *const files[] = {"libz3.so.4", "libz3.so", NULL};
@@ -29,6 +31,57 @@ static Z3_solver new_solver(pv_solver *solver, pv_logic logic) {
     return made;
 }
 
+// Left to itself, Z3 takes over the host's handling of Ctrl-C.
+static bool leave_signals_alone(pv_solver *solver) {
+    const pv_z3 *z3 = &solver->z3;
+    Z3_params params = z3->mk_params(solver->context);
+    if (!params) return false;
+    z3->params_inc_ref(solver->context, params);
+    z3->params_set_bool(solver->context, params, z3->mk_string_symbol(solver->context, "ctrl_c"),
+                        false);
+    z3->solver_set_params(solver->context, solver->solver, params);
+    z3->params_dec_ref(solver->context, params);
+    return true;
+}
+
+// An interrupt between two checks does nothing.
+static void *watch(void *context) {
+    pv_solver *solver = context;
+    pv_watchdog *watchdog = &solver->watchdog;
+    pthread_mutex_lock(&watchdog->lock);
+    while (watchdog->running) {
+        if (pv_now() > watchdog->deadline)
+            solver->z3.solver_interrupt(solver->context, solver->solver);
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        long nanoseconds = now.tv_nsec + WATCH_NANOSECONDS;
+        struct timespec soon = {now.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+        pthread_cond_timedwait(&watchdog->closing, &watchdog->lock, &soon);
+    }
+    pthread_mutex_unlock(&watchdog->lock);
+    return NULL;
+}
+
+static pv_status start_watchdog(pv_solver *solver, pv_error *err) {
+    solver->watchdog = (pv_watchdog){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .closing = PTHREAD_COND_INITIALIZER,
+                                     .deadline = INFINITY,
+                                     .running = true};
+    if (pthread_create(&solver->watchdog.thread, NULL, watch, solver) == 0) return PV_OK;
+    solver->watchdog.running = false;
+    return pv_fail(err, PV_ERROR_LIMIT,
+                   "cannot start the thread that keeps proofs to their time limit");
+}
+
+static void stop_watchdog(pv_watchdog *watchdog) {
+    if (!watchdog->running) return;
+    pthread_mutex_lock(&watchdog->lock);
+    watchdog->running = false;
+    pthread_cond_signal(&watchdog->closing);
+    pthread_mutex_unlock(&watchdog->lock);
+    pthread_join(watchdog->thread, NULL);
+}
+
 pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err) {
     *solver = (pv_solver){0};
     PV_TRY(pv_library_load(&library, &solver->z3, err));
@@ -48,10 +101,11 @@ pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err) {
     solver->solver = new_solver(solver, logic);
     bool ready = solver->truth && solver->integer && solver->real && solver->floating &&
                  solver->yes && solver->no && solver->solver;
-    return ready ? PV_OK : pv_fail_memory(err);
+    return ready && leave_signals_alone(solver) ? start_watchdog(solver, err) : pv_fail_memory(err);
 }
 
 void pv_solver_close(pv_solver *solver) {
+    stop_watchdog(&solver->watchdog);
     if (solver->model) solver->z3.model_dec_ref(solver->context, solver->model);
     if (solver->solver) solver->z3.solver_dec_ref(solver->context, solver->solver);
     if (solver->context) solver->z3.del_context(solver->context);
@@ -210,21 +264,6 @@ void pv_solver_assert(pv_solver *solver, pv_formula formula) {
     solver->failed = solver->z3.get_error_code(solver->context) != Z3_OK;
 }
 
-// Setting it costs more than most checks do, so one that is nearly right stays.
-static void set_timeout(pv_solver *solver, double seconds) {
-    if (solver->timeout <= seconds && solver->timeout > 0.8 * seconds) return;
-    const pv_z3 *z3 = &solver->z3;
-    Z3_params params = z3->mk_params(solver->context);
-    solver->failed |= !params;
-    if (!params) return;
-    solver->timeout = 0.9 * seconds;
-    z3->params_inc_ref(solver->context, params);
-    z3->params_set_uint(solver->context, params, z3->mk_string_symbol(solver->context, "timeout"),
-                        (unsigned)fmin(1 + 1000 * solver->timeout, 2e9));
-    z3->solver_set_params(solver->context, solver->solver, params);
-    z3->params_dec_ref(solver->context, params);
-}
-
 static void keep_model(pv_solver *solver) {
     const pv_z3 *z3 = &solver->z3;
     if (solver->model) z3->model_dec_ref(solver->context, solver->model);
@@ -234,10 +273,11 @@ static void keep_model(pv_solver *solver) {
 
 pv_verdict pv_solver_check(pv_solver *solver, pv_formula goal, double deadline) {
     const pv_z3 *z3 = &solver->z3;
-    double seconds = deadline - pv_now();
     if (goal == solver->no && !solver->failed) return PV_IMPOSSIBLE;
-    if (seconds > 0) set_timeout(solver, seconds);
-    if (seconds <= 0 || solver->failed) return PV_UNDECIDED;
+    if (pv_now() >= deadline || solver->failed) return PV_UNDECIDED;
+    pthread_mutex_lock(&solver->watchdog.lock);
+    solver->watchdog.deadline = deadline;
+    pthread_mutex_unlock(&solver->watchdog.lock);
     z3->solver_push(solver->context, solver->solver);
     solver->failed = z3->get_error_code(solver->context) != Z3_OK;
     pv_solver_assert(solver, goal);

@@ -3,6 +3,7 @@
 #ifndef PV_PROVE_SOLVER_H
 #define PV_PROVE_SOLVER_H
 
+#include <pthread.h>
 #include <z3.h>
 
 #include "runtime/base/arena.h"
@@ -11,10 +12,10 @@
 #define PV_Z3_FUNCTIONS(X)                                                                         \
     X(mk_config) X(del_config) X(mk_context) X(del_context) X(set_error_handler)                   \
     X(get_error_code) X(mk_string_symbol) X(mk_params) X(params_inc_ref) X(params_dec_ref)         \
-    X(params_set_uint) X(mk_simple_solver) X(mk_tactic) X(tactic_inc_ref) X(tactic_dec_ref)        \
+    X(params_set_bool) X(mk_simple_solver) X(mk_tactic) X(tactic_inc_ref) X(tactic_dec_ref)        \
     X(mk_solver_from_tactic) X(solver_inc_ref) X(solver_dec_ref) X(solver_set_params)              \
     X(solver_assert) X(solver_push) X(solver_pop) X(solver_check) X(solver_get_model)              \
-    X(model_inc_ref)                                                                               \
+    X(solver_interrupt) X(model_inc_ref)                                                           \
     X(model_dec_ref) X(model_eval) X(mk_bool_sort) X(mk_int_sort) X(mk_real_sort) X(get_sort)      \
     X(mk_fresh_const) X(mk_true) X(mk_false) X(mk_not) X(mk_and) X(mk_or) X(mk_ite) X(mk_eq)       \
     X(mk_atmost) X(mk_numeral) X(mk_le) X(mk_add) X(mk_sub) X(mk_mul) X(mk_div) X(mk_mod)          \
@@ -40,6 +41,16 @@ typedef enum pv_logic {
 
 typedef enum pv_verdict { PV_FOUND, PV_IMPOSSIBLE, PV_UNDECIDED } pv_verdict;
 
+// Interrupts a check that overruns. Z3's own timer costs more than most checks take.
+typedef struct pv_watchdog {
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t closing;
+    double deadline; // of the latest check
+    bool running;
+} pv_watchdog;
+
+// It must not move while it is open.
 typedef struct pv_solver {
     pv_z3 z3;
     Z3_context context;
@@ -47,7 +58,7 @@ typedef struct pv_solver {
     Z3_model model; // from the last check that found one
     Z3_sort truth, integer, real, floating;
     pv_formula yes, no;
-    double timeout; // as last set, in seconds
+    pv_watchdog watchdog;
     bool failed;
 } pv_solver;
 

@@ -49,10 +49,9 @@ static void report_collision(pv_checker *checker) {
     if (entry) entry->hint = "loosen a rule, or declare a `fallback` for such rows";
 }
 
-static const char *why_open(pv_prover *prover, double deadline) {
-    bool late = pv_now() > deadline - 0.3 * (prover->deadline - deadline);
-    return late ? "the solver ran out of time"
-                : "the solver cannot settle the patterns or arithmetic involved";
+static const char *why_open(double deadline) {
+    return pv_now() >= deadline ? "the solver ran out of time"
+                                : "the solver cannot settle the patterns or arithmetic involved";
 }
 
 void pv_check_totality(pv_checker *checker) {
@@ -65,8 +64,7 @@ void pv_check_totality(pv_checker *checker) {
     if (checker->report->total == PV_REFUTED) report_collision(checker);
     if (checker->report->total == PV_NOT_PROVED) {
         pv_checker_say(checker, PV_LEVEL_NOTE, checker->program->label_place, PV_NO_ROW,
-                       "not proved that every row has an allowed label: %s",
-                       why_open(prover, deadline));
+                       "not proved that every row has an allowed label: %s", why_open(deadline));
     }
     pv_prover_forget(prover);
 }
@@ -105,7 +103,7 @@ static pv_proof check_claim(pv_checker *checker, const pv_claim *claim) {
     } else if (proof == PV_NOT_PROVED) {
         pv_checker_say(checker, PV_LEVEL_NOTE, claim->place, PV_NO_ROW,
                        "the test \"%s\" is not proved: %s", pv_show_text(claim->title).text,
-                       why_open(prover, deadline));
+                       why_open(deadline));
     } else if (pv_checker_ask(checker, applies) == PV_IMPOSSIBLE) {
         pv_checker_say(checker, PV_LEVEL_WARNING, claim->place, PV_NO_ROW,
                        "the test \"%s\" claims nothing: no possible row meets its condition",

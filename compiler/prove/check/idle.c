@@ -69,6 +69,25 @@ static bool has_only_row_statements(const pv_program *program, const pv_rule *ru
     return true;
 }
 
+// Most rules have nothing to do with one another. So `others` starts empty, and takes in only those
+// that forbid the same label on a row where the rule seemed to act alone.
+static bool is_implied(pv_checker *checker, size_t rule, bool *others) {
+    pv_prover *prover = &checker->prover;
+    size_t count = checker->program->rule_count;
+    bool *forbidders = PV_NEW(&prover->goals, bool, count);
+    memset(others, false, count);
+    pv_goal alone = acts_alone(checker, rule, others);
+    pv_verdict verdict;
+    while ((verdict = pv_checker_ask(checker, alone)) == PV_FOUND) {
+        const pv_goal *shown = alone.parts;
+        while (!pv_goal_holds(&prover->space, shown, NULL)) shown++;
+        pv_mark_forbidders(prover, shown->parts[1], forbidders);
+        if (pv_count_marked(forbidders, count) == 1) break;
+        for (size_t i = 0; i < count; i++) others[i] |= forbidders[i] && i != rule;
+    }
+    return verdict == PV_IMPOSSIBLE;
+}
+
 // Returns whether it had anything to say.
 static bool check_rule(pv_checker *checker, size_t index) {
     pv_prover *prover = &checker->prover;
@@ -76,9 +95,7 @@ static bool check_rule(pv_checker *checker, size_t index) {
     const pv_rule *rule = &program->rules[index];
     bool *others = checker->marked;
     if (!has_only_row_statements(program, rule)) return false;
-    memcpy(others, checker->row_rules, program->rule_count);
-    others[index] = false;
-    if (pv_checker_ask(checker, acts_alone(checker, index, others)) != PV_IMPOSSIBLE) return false;
+    if (!is_implied(checker, index, others)) return false;
     implication question = {checker, index};
     pv_prover_shrink(prover, others, program->rule_count, still_imply, &question);
     if (pv_count_marked(others, program->rule_count) == 0) {

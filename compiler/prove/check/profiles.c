@@ -55,6 +55,19 @@ static void add_profile(lister *self, int32_t label) {
     if (added) *added = (pv_profile){label, traits};
 }
 
+// Among many labels most are alike, and that needs no solver.
+static bool is_old_news(lister *self) {
+    size_t count = self->profiles->node_count;
+    const pv_solver *solver = &self->prover->coder.solver;
+    for (size_t i = 0; i < count; i++) {
+        pv_symbolic value = self->values[i];
+        if (value.term || value.known != solver->yes) return false;
+        self->traits[i] = (pv_trait){value.low, value.high};
+    }
+    return !self->profiles->by_label &&
+           pv_names_find(&self->seen, self->traits, (count + 1) * sizeof(pv_trait)) >= 0;
+}
+
 static bool list_label(lister *self, int32_t label, pv_goal goal) {
     pv_coder *coder = &self->prover->coder;
     pv_solver *solver = &coder->solver;
@@ -63,6 +76,7 @@ static bool list_label(lister *self, int32_t label, pv_goal goal) {
     pv_coder_move(coder, 0, false, label);
     for (size_t i = 0; i < profiles->node_count; i++)
         self->values[i] = pv_encode_value(coder, profiles->nodes[i]);
+    if (is_old_news(self)) return true;
     while (profiles->count < MOST_PROFILES &&
            profiles->count * profiles->node_count < MOST_TRAITS &&
            !pv_prover_stopped(self->prover)) {

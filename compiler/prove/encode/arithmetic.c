@@ -102,6 +102,21 @@ static pv_formula in_order(pv_solver *solver, pv_formula a, pv_formula b, bool a
     return at_most ? pv_z3_at_most(solver, a, b) : pv_z3_at_most(solver, b, a);
 }
 
+// A quotient is not linear, but which side of a constant it lies on is.
+static void tie_quotient(pv_coder *coder, const pv_application *application, double bound) {
+    pv_solver *solver = &coder->solver;
+    pv_formula top = application->args[0].term, bottom = application->args[1].term;
+    pv_formula limit = pv_z3_numeral(solver, bound), level = pv_z3_times(solver, limit, bottom);
+    for (int i = 0; i < 4; i++) {
+        bool negative = i / 2, at_most = i % 2;
+        pv_formula sign = in_order(solver, bottom, pv_z3_numeral(solver, 0), negative);
+        pv_formula side = in_order(solver, top, level, at_most != negative);
+        pv_coder_assert(coder,
+                        pv_z3_and(solver, application->result.known, pv_z3_and(solver, sign, side)),
+                        in_order(solver, application->result.term, limit, at_most));
+    }
+}
+
 void pv_coder_tie(pv_coder *coder, pv_symbolic result, pv_symbolic bound, bool at_most) {
     pv_solver *solver = &coder->solver;
     uint64_t key[5] = {result.origin, at_most};
@@ -120,7 +135,18 @@ void pv_coder_tie(pv_coder *coder, pv_symbolic result, pv_symbolic bound, bool a
                                   at_most ? below : pv_z3_not(solver, below)));
         return;
     }
+    if (!bound.term && application->operation.op == PV_OP_DIVIDE) {
+        double next = nextafter(bound.low, at_most ? INFINITY : -INFINITY);
+        tie_quotient(coder, application, bound.low);
+        if (isnormal(next)) tie_quotient(coder, application, next);
+    }
     if (!application->unrounded) return;
+    if (!bound.term && bound.low == 0 && application->operation.op <= PV_OP_SUBTRACT) {
+        // No sum rounds to zero.
+        pv_coder_assert(coder,
+                        pv_z3_and(solver, known, in_order(solver, result.term, limit, at_most)),
+                        in_order(solver, application->unrounded, limit, at_most));
+    }
     pv_formula other = bound.origin ? coder->applications[bound.origin - 1].unrounded : NULL;
     pv_formula limits[] = {limit, other ? other : limit};
     if (other) known = pv_z3_and(solver, known, coder->applications[bound.origin - 1].result.known);

@@ -88,6 +88,12 @@ typedef struct pv_restrictions {
     uint32_t blank;     // the cell that was blank then
 } pv_restrictions;
 
+// A constant that the rules compare a value with.
+typedef struct pv_threshold {
+    pv_formula term;
+    double number;
+} pv_threshold;
+
 typedef struct pv_node_memo {
     pv_symbolic value; // a condition is in `known`
     uint64_t stamp;
@@ -112,6 +118,9 @@ typedef struct pv_coder {
     pv_encoded_cell *cells;
     pv_application *applications;
     size_t application_count;
+    pv_threshold *thresholds;
+    size_t threshold_count;
+    bool probing;        // Comparisons now come from a model, and are no thresholds.
     pv_names keys;       // of what was made once
     pv_symbolic *stored; // by key
     size_t stored_count;
@@ -162,9 +171,9 @@ pv_set pv_set_sort(double *numbers, size_t count);
 pv_symbolic *pv_coder_stored(pv_coder *coder, const uint64_t *key, size_t count);
 // Fills three words of such a key.
 void pv_symbolic_key(pv_symbolic value, uint64_t *key);
-// Strings that the rules name, which will not do for "some other string".
-void pv_coder_mention(pv_coder *coder, double code);
-bool pv_coder_mentions(const pv_coder *coder, double code);
+// Texts whose identity matters: strings that the rules name, and texts compared with one another.
+void pv_coder_mention(pv_coder *coder, pv_symbolic value);
+bool pv_coder_mentions(const pv_coder *coder, pv_symbolic value);
 void pv_coder_assert(pv_coder *coder, pv_formula condition, pv_formula consequence);
 // In the solver's last model; NaN where unknown.
 double pv_value_in_model(pv_coder *coder, pv_symbolic value);

@@ -58,7 +58,7 @@ static pv_formula cell_has(pv_coder *coder, pv_encoded_cell *cell, pv_symbolic w
     if (!wanted.term) wanted.known = solver->yes;
     pv_formula has = stored(coder, KEY_HAS, cell, wanted, 0)->known;
     if (!has) {
-        if (!wanted.term) pv_coder_mention(coder, wanted.low);
+        pv_coder_mention(coder, wanted);
         has = pv_z3_and(solver, wanted.known, pv_fresh_condition(coder));
         stored(coder, KEY_HAS, cell, wanted, 0)->known = has;
         add_item(coder, cell, (pv_list_item){.present = has, .folded = wanted});

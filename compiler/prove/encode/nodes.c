@@ -72,6 +72,7 @@ static pv_symbolic encode_input(pv_coder *coder, uint32_t index, bool most) {
         return value;
     // Another input reads this column as written. For this one, `NA` is missing.
     pv_symbolic clean = pv_coder_apply_to(coder, PV_OP_CLEAN, value);
+    clean.filled = true;
     if (input->flags & PV_INPUT_OPTIONAL)
         clean.known = pv_z3_and(&coder->solver, clean.known, coder->cells[view->cell].most.known);
     return clean;

@@ -36,7 +36,8 @@ typedef struct writer {
 static void add_wish(writer *self, const pv_application *application, size_t of, pv_symbolic value,
                      bool is_text) {
     double wanted = pv_value_in_model(self->coder, value);
-    for (size_t i = 0; i < self->spelling_count && is_text; i++) {
+    bool compared = is_text && pv_coder_mentions(self->coder, value);
+    for (size_t i = 0; i < self->spelling_count && compared; i++) {
         if (self->spellings[i].code == wanted) wanted = self->spellings[i].spelt;
     }
     wish *added = PV_PUSH(&self->arena, self->wishes, self->wish_count);
@@ -166,7 +167,9 @@ static bool is_taken(writer *self) {
     bool taken = false;
     for (size_t i = 0; i < self->spelling_count && number >= 0; i++)
         taken |= pv_text_equal(pv_string_of(self->coder, self->spellings[i].spelt), key);
-    if (number >= 0) taken |= pv_coder_mentions(self->coder, pv_code_of(self->coder, key));
+    if (number >= 0)
+        taken |= pv_coder_mentions(self->coder,
+                                   pv_symbolic_constant(self->coder, pv_code_of(self->coder, key)));
     self->arena.failed |= folded.failed;
     pv_buffer_free(&folded);
     return taken;
@@ -208,6 +211,7 @@ static pv_text spell(writer *self, pv_symbolic text, pv_formula when) {
     if (count_unmet(self, best) || least) discourage(self, when);
     for (const wish *each = self->wishes; each < self->wishes + self->wish_count; each++) {
         if (!each->is_text || pv_string_of(coder, each->wanted).data) continue;
+        if (!pv_coder_mentions(coder, each->value)) continue;
         spelling *added = PV_PUSH(&self->arena, self->spellings, self->spelling_count);
         if (added) *added = (spelling){each->wanted, each->got};
     }

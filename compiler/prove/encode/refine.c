@@ -62,18 +62,45 @@ static void assert_month(pv_coder *coder, const pv_application *application, dou
                     pv_is_number(coder, application->result, date.month));
 }
 
-static void assert_nearby(pv_coder *coder, const pv_application *application, const double at[3],
-                          double result, double claimed) {
+static void assert_around(pv_coder *coder, const pv_application *application, const double at[3]) {
     const pv_symbolic *args = application->args;
+    double result = pv_coder_compute(coder, &application->operation, at);
+    if (isnan(result)) return;
     if (application->operation.op == PV_OP_MONTH) {
-        if (!isnan(result)) assert_month(coder, application, at[0]);
+        assert_month(coder, application, at[0]);
     } else if (args[0].term && args[1].term && args[0].term != args[1].term) {
-        if (!isnan(result)) assert_monotonic(coder, application, at, result);
-    } else if (application->result.origin) {
-        // Making the comparisons is what asserts their thresholds.
-        if (!isnan(claimed)) pv_is_within(coder, application->result, claimed, claimed);
-        if (!isnan(result)) pv_is_within(coder, application->result, result, result);
+        assert_monotonic(coder, application, at, result);
+    } else {
+        pv_is_within(coder, application->result, result, result); // Comparing ties it.
     }
+}
+
+static double next_threshold(const pv_coder *coder, pv_symbolic value, double from, bool upwards) {
+    double nearest = upwards ? value.high : value.low;
+    for (size_t i = 0; i < coder->threshold_count && value.term; i++) {
+        double number = coder->thresholds[i].number;
+        if (coder->thresholds[i].term == value.term && (upwards ? number >= from : number <= from))
+            nearest = upwards ? fmin(nearest, number) : fmax(nearest, number);
+    }
+    return fabs(nearest) < DBL_MAX ? nearest : from;
+}
+
+// Facts at the model's own point let the next model creep just past it. Those at the thresholds
+// on either side are what a proof needs.
+static void assert_nearby(pv_coder *coder, const pv_application *application, const double at[3],
+                          double claimed) {
+    const pv_symbolic *args = application->args;
+    for (int corner = 0; corner < 4; corner++) {
+        bool upwards = args[0].term == args[1].term ? corner % 2 : corner / 2;
+        double near[3] = {next_threshold(coder, args[0], at[0], corner % 2),
+                          next_threshold(coder, args[1], at[1], upwards)};
+        coder->probing = args[0].term && args[1].term && args[0].term != args[1].term;
+        assert_around(coder, application, near);
+    }
+    coder->probing = true;
+    assert_around(coder, application, at);
+    if (!isnan(claimed)) pv_is_within(coder, application->result, claimed, claimed);
+    coder->probing = false;
 }
 
 // Asserts the consequence, and says whether the model is the worse for it.
@@ -121,7 +148,7 @@ static bool refine_application(pv_coder *coder, const pv_application *applicatio
     if (!pv_solver_says(&coder->solver, right)) {
         double claimed = pv_value_in_model(coder, application->result);
         pv_coder_assert(coder, here, right);
-        if (numeric) assert_nearby(coder, application, at, result, claimed);
+        if (numeric) assert_nearby(coder, application, at, claimed);
         learnt = true;
     }
     *by_rounding |= learnt && numeric;
@@ -164,7 +191,16 @@ static bool is_blind_to_case(pv_pattern pattern) {
     return pattern.ignore_case;
 }
 
-// What a text's folded form says about a pattern on it, or about its length.
+// Whether no spelling of the folded text holds what the application replaces.
+static bool replaces_nothing(pv_coder *coder, const pv_application *application, pv_text folded) {
+    if (application->args[1].term) return false;
+    pv_operation fold = {.op = PV_OP_FOLD};
+    pv_text old =
+        pv_string_of(coder, pv_coder_compute(coder, &fold, (double[3]){application->args[1].low}));
+    return old.size && !memmem(folded.data, folded.size, old.data, old.size);
+}
+
+// What a text's folded form says about a pattern on it, its length or a replacement in it.
 static bool refine_by_fold(pv_coder *coder, const pv_application *application) {
     const pv_operation *operation = &application->operation;
     if (!application->args[0].filled) return false;
@@ -173,19 +209,49 @@ static bool refine_by_fold(pv_coder *coder, const pv_application *application) {
     double code = pv_value_in_model(coder, folded);
     pv_text text = pv_string_of(coder, code);
     if (!text.data || !folds_simply(text)) return false;
+    if (operation->op == PV_OP_REPLACE) {
+        return replaces_nothing(coder, application, text) &&
+               learn(
+                   coder,
+                   pv_z3_and(&coder->solver, application->result.known, is_at(coder, folded, code)),
+                   pv_is_equal(coder, application->result, application->args[0]));
+    }
     double result = pv_coder_compute(coder, operation, (double[3]){code});
     return !isinf(result) &&
            learn(coder, is_at(coder, folded, code), is_at(coder, application->result, result));
 }
 
+// Equal texts give equal results.
+static bool refine_equals(pv_coder *coder, const pv_application *a, const pv_application *b) {
+    pv_solver *solver = &coder->solver;
+    if (a->operation.op != b->operation.op || a->operation.shape != b->operation.shape ||
+        !b->args[0].term || !pv_coder_mentions(coder, b->args[0]))
+        return false;
+    for (size_t i = 1; i < 3; i++) {
+        if (a->args[i].term != b->args[i].term || a->args[i].low != b->args[i].low ||
+            a->args[i].known != b->args[i].known)
+            return false;
+    }
+    pv_formula same =
+        pv_z3_and(solver, b->args[0].known, pv_is_equal(coder, a->args[0], b->args[0]));
+    same = pv_z3_and(solver, same, a->result.known);
+    return pv_solver_says(solver, same) &&
+           learn(coder, same,
+                 pv_z3_and(solver, b->result.known, pv_is_equal(coder, a->result, b->result)));
+}
+
 static bool refine_text(pv_coder *coder, const pv_application *application, size_t count) {
     pv_op op = application->operation.op;
-    if (op == PV_OP_MATCHES || op == PV_OP_LENGTH) return refine_by_fold(coder, application);
-    if (op != PV_OP_STARTS_WITH && op != PV_OP_ENDS_WITH) return false;
-    if (!pv_solver_says(&coder->solver, application->result.known)) return false;
-    bool learnt = false;
-    for (size_t i = 0; i < count; i++)
-        learnt |= refine_affixes(coder, application, &coder->applications[i]);
+    if (!pv_op_reads_text(&application->operation)) return false;
+    bool learnt = (op == PV_OP_MATCHES || op == PV_OP_LENGTH || op == PV_OP_REPLACE) &&
+                  refine_by_fold(coder, application);
+    bool compared = application->args[0].term && pv_coder_mentions(coder, application->args[0]);
+    bool affixed = (op == PV_OP_STARTS_WITH || op == PV_OP_ENDS_WITH) &&
+                   pv_solver_says(&coder->solver, application->result.known);
+    for (size_t i = 0; i < count && (compared || affixed); i++) {
+        if (compared) learnt |= refine_equals(coder, application, &coder->applications[i]);
+        if (affixed) learnt |= refine_affixes(coder, application, &coder->applications[i]);
+    }
     return learnt;
 }
 

@@ -51,12 +51,25 @@ pv_symbolic pv_fresh_text(pv_coder *coder) {
     return pv_fresh_number(coder, -DBL_MAX, DBL_MAX, false);
 }
 
+static void note_threshold(pv_coder *coder, pv_symbolic value, pv_symbolic bound) {
+    if (bound.term || coder->probing) return;
+    uint64_t key[2] = {(uintptr_t)value.term};
+    memcpy(&key[1], &bound.low, sizeof bound.low);
+    pv_symbolic *seen = pv_coder_stored(coder, key, PV_COUNT(key));
+    pv_threshold *added =
+        seen->known ? NULL : PV_PUSH(&coder->arena, coder->thresholds, coder->threshold_count);
+    if (added) *added = (pv_threshold){value.term, bound.low};
+    seen->known = coder->solver.yes;
+}
+
 pv_formula pv_is_at_most(pv_coder *coder, pv_symbolic a, pv_symbolic b) {
     pv_solver *solver = &coder->solver;
     if (a.high <= b.low || (a.term && a.term == b.term)) return solver->yes;
     if (a.low > b.high) return solver->no;
     if (a.whole && !b.term) b = pv_symbolic_constant(coder, floor(b.low));
     if (b.whole && !a.term) a = pv_symbolic_constant(coder, ceil(a.low));
+    note_threshold(coder, a, b);
+    note_threshold(coder, b, a);
     if (a.origin) pv_coder_tie(coder, a, b, true);
     if (b.origin) pv_coder_tie(coder, b, a, false);
     return pv_z3_at_most(solver, pv_term_of(coder, a), pv_term_of(coder, b));
@@ -80,18 +93,23 @@ pv_formula pv_is_equal(pv_coder *coder, pv_symbolic a, pv_symbolic b) {
     if (a.term == b.term) return solver->yes;
     if (!a.term || (b.term && b.term < a.term)) return pv_is_equal(coder, b, a);
     if (!b.term && !may_be(coder, a, b.low)) return solver->no;
-    if (!b.term && pv_string_of(coder, b.low).data) pv_coder_mention(coder, b.low);
+    if (b.term) pv_coder_mention(coder, a);
+    if (b.term || pv_string_of(coder, b.low).data) pv_coder_mention(coder, b);
     if (a.origin || b.origin)
         return pv_z3_and(solver, pv_is_at_most(coder, a, b), pv_is_at_most(coder, b, a));
     return pv_z3_equal(solver, a.term, pv_term_of(coder, b));
 }
 
-void pv_coder_mention(pv_coder *coder, double code) {
-    coder->arena.failed |= pv_names_add(&coder->mentioned, &code, sizeof code) < 0;
+void pv_coder_mention(pv_coder *coder, pv_symbolic value) {
+    uint64_t key[3];
+    pv_symbolic_key(value, key);
+    coder->arena.failed |= pv_names_add(&coder->mentioned, key + 1, 2 * sizeof *key) < 0;
 }
 
-bool pv_coder_mentions(const pv_coder *coder, double code) {
-    return pv_names_find(&coder->mentioned, &code, sizeof code) >= 0;
+bool pv_coder_mentions(const pv_coder *coder, pv_symbolic value) {
+    uint64_t key[3];
+    pv_symbolic_key(value, key);
+    return pv_names_find(&coder->mentioned, key + 1, 2 * sizeof *key) >= 0;
 }
 
 pv_formula pv_is_number(pv_coder *coder, pv_symbolic a, double number) {

@@ -1,0 +1,113 @@
+"""`diff`: proofs of equivalence, rows that tell two rule files apart, and counts on data."""
+
+import shutil
+
+import pytest
+from harness import ROOT
+
+OLD = """labels drug: ibuprofen, naproxen, codeine
+input age: integer in 0..120
+input egfr: number in 0..200 optional
+input site: one of north, south
+input medicines: list
+rule kidneys: forbid ibuprofen, naproxen when egfr < 30
+rule children: forbid codeine when age < 12 or site == north
+rule thinners: forbid ibuprofen when "warfarin" in medicines
+rule stock per site: require count(label == codeine) <= 40
+"""
+
+REWORDED = """rule packs "In stock" per place: require count(label == codeine) <= 40
+rule blood: require label != ibuprofen when any m in medicines: m == "Warfarin"
+rule southern: forbid codeine unless place == south
+rule young "A new reason": allow only nsaids when not (years >= 11 + 1)
+rule renal: require 30 <= egfr when label in nsaids
+let nsaids = labels - {codeine}
+input medicines: list
+input place: one of north, south from "Site"
+input egfr: number in 0..200 optional
+input years: integer in 0..120 from "age"
+labels drug: ibuprofen, naproxen, codeine
+"""
+
+
+def diff(proviso, new, *options, status, old=OLD):
+    proviso.write("old.req", old)
+    proviso.write("new.req", new)
+    return proviso.json("diff", "old.req", "new.req", *options, status=status)
+
+
+def test_a_reordered_reworded_rulebook_is_equivalent(proviso):
+    report = diff(proviso, REWORDED, "--strict", status=0)
+    assert report == {"equivalent": "proved", "differ": False, "changes": []}
+    assert "Proved: the row rules are equivalent." in proviso("diff", "old.req", "new.req").stdout
+
+
+def test_labels_and_values_are_matched_by_name(proviso):
+    old = OLD[: OLD.index("rule stock")]
+    new = old.replace("north, south", "South, North").replace("site == north", "site == North")
+    new = new.replace("ibuprofen, naproxen, codeine", "codeine, naproxen, ibuprofen")
+    assert diff(proviso, new, old=old, status=0)["equivalent"] == "proved"
+
+
+def test_finds_the_row_that_tells_less_from_at_most(proviso):
+    changes = diff(proviso, OLD.replace("egfr < 30", "egfr <= 30"), status=1)["changes"]
+    assert {(c["kind"], c["label"], c["example"]["egfr"], *c["rules"]) for c in changes} == {
+        ("forbidden", "ibuprofen", 30, "kidneys"),
+        ("forbidden", "naproxen", 30, "kidneys"),
+    }
+    assert "egfr = 30" in proviso("diff", "old.req", "new.req", status=1).stdout
+
+
+def test_rounding_tells_two_sums_apart(proviso):
+    old = "labels l: a, b\n" + "".join(f"input {x}: number in 0..1\n" for x in "xyz")
+    rule = "rule r: forbid a when {} > 1\n"
+    new, old = old + rule.format("x + (y + z)"), old + rule.format("(x + y) + z")
+    change = diff(proviso, new, "--time-limit", 6, old=old, status=1)["changes"][0]
+    x, y, z = change["example"].values()
+    assert (x + (y + z) > 1) != ((x + y) + z > 1)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ("<= 40", "<= 41", "only the new rules have the batch statement on line 9, in `stock`"),
+        ("0..120", "0..110", "for `age`, only the old rules accept some of its range"),
+        (" optional", "", "for `egfr`, only the old rules accept a missing value"),
+        ("north, south", "north, south, east", "only the new rules accept some values"),
+        ("input age", "fallback refer input age", "only the new rules have the fallback `refer`"),
+    ],
+)
+def test_changes_outside_the_row_rules(proviso, before, after, words):
+    report = diff(proviso, OLD.replace(before, after), status=1)
+    assert report["equivalent"] == "proved"
+    assert any(words in change["message"] for change in report["changes"])
+
+
+def test_a_new_label(proviso):
+    change = diff(proviso, OLD.replace("naproxen, codeine", "naproxen, codeine, rest"), status=1)
+    assert "`rest` is newly allowed" in change["changes"][0]["message"]
+
+
+def test_counts_the_rows_that_change(proviso):
+    rows = "".join(f"{age % 20},50,south,\n" for age in range(10_000))
+    proviso.write("rows.csv", "age,egfr,site,medicines\n" + rows + "x,50,south,\n")
+    new, options = OLD.replace("age < 12", "age < 10"), ["rows.csv", "--engine", "interpret"]
+    report = diff(proviso, new, *options, "--bad-rows", "skip", status=1)
+    assert (report["rows"], report["rows_bad"], report["rows_changed"]) == (10_001, 1, 1000)
+    assert report["first_changed"][:4] == [11, 12, 31, 32]
+    assert [(c["kind"], c["label"], c["rows"]) for c in report["changes"]] == [
+        ("allowed", "codeine", 1000)
+    ]
+    assert "row 10001" in proviso("diff", "old.req", "new.req", *options, status=2).stderr
+
+
+def test_one_changed_cell_of_a_table(proviso):
+    for name in ("old", "new"):
+        shutil.copytree(ROOT / "examples/therapy", proviso.folder / name)
+    arguments = ["diff", "old/therapy.req", "new/therapy.req", "--time-limit", 100]
+    assert proviso.json(*arguments)["equivalent"] == "proved"
+    table = (proviso.folder / "new/interactions.csv").read_text()
+    proviso.write("new/interactions.csv", table.replace("fluconazole,minor", "fluconazole,major"))
+    [change] = proviso.json(*arguments, status=1)["changes"]
+    assert (change["label"], change["rules"]) == ("codeine", ["major_interaction"])
+    assert change["example"]["medicines"] == "fluconazole"
