@@ -15,7 +15,8 @@ CASES = {
         """,
     ),
     "indents": (
-        "\n\n  rule r per a: forbid a\nwhen b forbid c\n\n\n\nlet s = {\na,\n    b,\n  }\nrule s: forbid a\nwhen b",
+        "\n\n  rule r per a: forbid a\nwhen b forbid c\n\n\n\n"
+        "let s = {\na,\n    b,\n  }\nrule s: forbid a\nwhen b",
         """\
         rule r per a:
           forbid a
@@ -31,7 +32,8 @@ CASES = {
         """,
     ),
     "comments": (
-        "#top  \ninput a: bool # one\ninput long: bool# two\nrule r:\n# why\nforbid a\n   # forbid b\n\n# next\nhide a\n# end",
+        "#top  \ninput a: bool # one\ninput long: bool# two\n"
+        "rule r:\n# why\nforbid a\n   # forbid b\n\n# next\nhide a\n# end",
         """\
         #top
         input a: bool     # one
