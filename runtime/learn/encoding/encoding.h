@@ -50,6 +50,10 @@ json_t *pv_encoding_json(const pv_encoding *encoding);
 void pv_texts_write(const pv_text *texts, size_t count, pv_buffer *out);
 pv_text *pv_texts_read(pv_cursor *cursor, pv_arena *arena, size_t *count);
 
+// Reading is false for damaged bytes, and when memory runs out.
+void pv_feature_column_write(const pv_feature_column *column, pv_buffer *out);
+bool pv_feature_column_read(pv_cursor *cursor, pv_arena *arena, pv_feature_column *out);
+
 void pv_encoding_write(const pv_encoding *encoding, pv_buffer *out);
 // The bytes are not trusted.
 pv_status pv_encoding_read(pv_cursor *cursor, size_t labels, pv_arena *arena, pv_encoding *out,

@@ -18,7 +18,7 @@ pv_text *pv_texts_read(pv_cursor *cursor, pv_arena *arena, size_t *count) {
     return texts;
 }
 
-static void write_column(const pv_feature_column *column, pv_buffer *out) {
+void pv_feature_column_write(const pv_feature_column *column, pv_buffer *out) {
     const pv_input *input = &column->input;
     pv_buffer_text(out, pv_text_of(input->name));
     pv_buffer_text(out, pv_text_of(input->header));
@@ -36,7 +36,8 @@ static void write_column(const pv_feature_column *column, pv_buffer *out) {
 
 void pv_encoding_write(const pv_encoding *encoding, pv_buffer *out) {
     pv_buffer_u64(out, encoding->column_count);
-    for (size_t i = 0; i < encoding->column_count; i++) write_column(&encoding->columns[i], out);
+    for (size_t i = 0; i < encoding->column_count; i++)
+        pv_feature_column_write(&encoding->columns[i], out);
     size_t size = encoding->shape.dense * sizeof(double);
     pv_buffer_add(out, encoding->scaling.centres, size);
     pv_buffer_add(out, encoding->scaling.factors, size);
@@ -77,6 +78,11 @@ static bool is_sound(const pv_feature_column *column) {
     return true;
 }
 
+bool pv_feature_column_read(pv_cursor *cursor, pv_arena *arena, pv_feature_column *out) {
+    read_column(cursor, arena, out);
+    return !cursor->failed && !arena->failed && is_sound(out);
+}
+
 static bool is_sound_scaling(const pv_scaling *scaling, size_t count) {
     for (size_t j = 0; j < count; j++) {
         if (!isfinite(scaling->centres[j]) || !isfinite(scaling->factors[j]) ||
@@ -89,10 +95,8 @@ static bool is_sound_scaling(const pv_scaling *scaling, size_t count) {
 static bool read_encoding(pv_cursor *cursor, pv_arena *arena, pv_encoding *out) {
     out->column_count = pv_cursor_count(cursor, LEAST_COLUMN_BYTES);
     out->columns = PV_NEW(arena, pv_feature_column, out->column_count);
-    for (size_t i = 0; out->columns && i < out->column_count; i++) {
-        read_column(cursor, arena, &out->columns[i]);
-        if (cursor->failed || arena->failed || !is_sound(&out->columns[i])) return false;
-    }
+    for (size_t i = 0; out->columns && i < out->column_count; i++)
+        if (!pv_feature_column_read(cursor, arena, &out->columns[i])) return false;
     if (arena->failed || !pv_encoding_lay_out(out)) return false;
     size_t dense = out->shape.dense;
     out->scaling.centres = pv_cursor_array(cursor, arena, dense, sizeof(double));

@@ -6,6 +6,7 @@
 // Rows are sampled: the more surely the rarer their categories or label, or the longer they are.
 #include "runtime/learn/linear/curvature.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -64,32 +65,40 @@ static size_t count_sparse_pairs(const pv_curvature *curvature, size_t row) {
     return pair(0, dense + entries + 1) - 1 - pair(0, dense);
 }
 
-static void draw_sample(pv_curvature *curvature, pv_arena *arena) {
-    const pv_examples *examples = curvature->examples;
+float *pv_curvature_shares(const pv_examples *examples, double part, pv_arena *arena) {
     const pv_features *features = &examples->features;
+    size_t rows = features->rows, dense = examples->shape.dense;
     uint32_t *seen = PV_NEW(arena, uint32_t, examples->shape.sparse);
     uint32_t *recorded = PV_NEW(arena, uint32_t, examples->shape.labels);
-    curvature->sample = PV_NEW(arena, uint32_t, features->rows);
-    curvature->shares = PV_NEW(arena, float, features->rows);
-    if (arena->failed) return;
-    for (size_t row = 0; row < features->rows; row++) recorded[examples->truth[row]]++;
-    for (size_t at = features->starts[0]; at < features->starts[features->rows]; at++)
+    float *shares = PV_NEW(arena, float, rows);
+    if (arena->failed) return NULL;
+    double wanted = part * (LEAST_SAMPLE + 20.0 * (double)dense), typical = 0;
+    for (size_t row = 0; row < rows; row++) {
+        recorded[examples->truth[row]]++;
+        shares[row] = (float)fmin(pv_features_square_norm(features, dense, row), FLT_MAX);
+        typical += shares[row] / (double)rows;
+    }
+    for (size_t at = features->starts[0]; at < features->starts[rows]; at++)
         seen[features->indexes[at]]++;
-
-    double wanted = LEAST_SAMPLE + 20.0 * (double)examples->shape.dense, typical = 0;
-    for (size_t row = 0; row < features->rows; row++)
-        typical +=
-            pv_features_square_norm(features, examples->shape.dense, row) / (double)features->rows;
-    pv_random random = {0};
-    for (size_t row = 0; row < features->rows; row++) {
+    for (size_t row = 0; row < rows; row++) {
         uint32_t rarest = recorded[examples->truth[row]];
         for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++)
             rarest = seen[features->indexes[at]] < rarest ? seen[features->indexes[at]] : rarest;
-        double length = pv_features_square_norm(features, examples->shape.dense, row) / typical;
-        double share = fmax(1, rarest / (wanted * fmax(1, length)));
-        if (pv_random_uniform(&random) * share >= 1) continue;
+        double share = rarest / (shares[row] > typical ? wanted * shares[row] / typical : wanted);
+        shares[row] = share > 1 ? (float)share : 1;
+    }
+    return shares;
+}
+
+static void draw_sample(pv_curvature *curvature, pv_arena *arena) {
+    size_t rows = curvature->examples->features.rows;
+    curvature->shares = pv_curvature_shares(curvature->examples, 1, arena);
+    curvature->sample = PV_NEW(arena, uint32_t, rows);
+    pv_random random = {0};
+    for (size_t row = 0; row < rows && !arena->failed; row++) {
+        if (pv_random_uniform(&random) * curvature->shares[row] >= 1) continue;
         curvature->sample[curvature->sample_count] = (uint32_t)row;
-        curvature->shares[curvature->sample_count++] = (float)share;
+        curvature->shares[curvature->sample_count++] = curvature->shares[row];
         size_t entries = count_sparse_pairs(curvature, row);
         if (entries > curvature->most_entries) curvature->most_entries = entries;
         curvature->cost += (double)(curvature->dense_pairs + 3 * entries + 20) *

@@ -6,6 +6,10 @@
 
 typedef struct pv_curvature pv_curvature;
 
+// For each example, the rows that it stands for if it is sampled: its chance is 1 over that. `part`
+// is the share of all the data that these are. Returns NULL when memory runs out.
+float *pv_curvature_shares(const pv_examples *examples, double part, pv_arena *arena);
+
 // It lives in the arena and borrows the rest. Returns NULL when memory runs out.
 pv_curvature *pv_curvature_new(const pv_examples *examples, double c, pv_pool *pool,
                                pv_arena *arena);

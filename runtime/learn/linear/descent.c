@@ -166,6 +166,10 @@ void pv_descent_expect_logistic(pv_descent *descent) {
     descent->is_logistic = true;
 }
 
+void pv_descent_expect_slow_steps(pv_descent *descent) {
+    descent->step_cost = INFINITY;
+}
+
 pv_status pv_descent_run(pv_descent *descent, pv_smooth_function *function, void *context,
                          double *matrix, double tolerance, size_t most_iterations,
                          const pv_job *job, pv_fit_result *result, pv_error *err) {

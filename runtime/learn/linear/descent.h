@@ -17,6 +17,9 @@ pv_descent *pv_descent_new(const pv_examples *examples, double c, pv_pool *pool,
 
 // Promises that the function is that very objective, so the measured curvature can be trusted.
 void pv_descent_expect_logistic(pv_descent *descent);
+// Says that a value costs far more than the examples suggest, so the curvature is worth measuring
+// at every step.
+void pv_descent_expect_slow_steps(pv_descent *descent);
 
 // Moves `matrix` downhill until a step promises less than `tolerance` of the value. Zero asks for
 // the default tolerance or limit. It may be called again with another function, and then keeps the

@@ -1,9 +1,6 @@
 // Chooses the columns to learn from, reads the data and learns its encoding.
-#include <math.h>
-
 #include "runtime/base/unicode.h"
 #include "runtime/decide/outcome.h"
-#include "runtime/learn/encoding/infer.h"
 #include "runtime/learn/train/training.h"
 
 typedef enum role { ROLE_FREE, ROLE_LABEL, ROLE_WEIGHT, ROLE_HIDDEN, ROLE_TAKEN } role;
@@ -11,6 +8,7 @@ typedef enum role { ROLE_FREE, ROLE_LABEL, ROLE_WEIGHT, ROLE_HIDDEN, ROLE_TAKEN 
 // What to read. `roles`, `wanted` and `marks` go by the source's columns.
 typedef struct plan {
     pv_training *training;
+    const pv_summary *earlier;
     pv_fields fields;
     size_t column_count;
     role *roles;
@@ -112,6 +110,11 @@ static void offer_input(plan *self, size_t input) {
     add_feature(self, input);
 }
 
+static bool was_text(const pv_summary *earlier, size_t place) {
+    return earlier && place < earlier->column_count &&
+           pv_feature_kind_of(&earlier->columns[place].column.input) != PV_FEATURE_NUMBERS;
+}
+
 static void offer_column(plan *self, size_t column) {
     const pv_source *source = self->training->source;
     const char *header = pv_source_column_name(source, column);
@@ -119,7 +122,8 @@ static void offer_column(plan *self, size_t column) {
     size_t width = pv_source_column_width(source, column);
     pv_input input = pv_input_plain(header, width > 1 ? PV_INPUT_VECTOR : PV_INPUT_TEXT);
     input.width = (uint32_t)width;
-    add_feature(self, pv_fields_add(&self->fields, &input, width > 1 ? 0 : PV_FIELD_INFER));
+    bool settled = width > 1 || was_text(self->earlier, self->feature_count);
+    add_feature(self, pv_fields_add(&self->fields, &input, settled ? 0 : PV_FIELD_INFER));
 }
 
 static void add_weight_field(plan *self) {
@@ -134,6 +138,13 @@ static void add_weight_field(plan *self) {
     self->weight_field = pv_fields_add(&self->fields, &input, 0);
 }
 
+static void add_common_fields(plan *self) {
+    const pv_program *program = self->training->program;
+    pv_fields_add_inputs(&self->fields, program->inputs, program->input_count, 0);
+    self->truth_field = pv_outcome_add_field(&self->fields, program, program->label.header, 0);
+    if (self->training->options->weight) add_weight_field(self);
+}
+
 static pv_status make_plan(plan *self, pv_error *err) {
     const pv_program *program = self->training->program;
     pv_arena *arena = &self->fields.arena;
@@ -144,9 +155,7 @@ static pv_status make_plan(plan *self, pv_error *err) {
     if (arena->failed) return pv_fail_memory(err);
     PV_TRY(set_columns_aside(self, err));
     PV_TRY(find_wanted(self, err));
-    pv_fields_add_inputs(&self->fields, program->inputs, program->input_count, 0);
-    self->truth_field = pv_outcome_add_field(&self->fields, program, program->label.header, 0);
-    if (self->training->options->weight) add_weight_field(self);
+    add_common_fields(self);
     for (int images = 1; images >= 0; images--) {
         for (size_t i = 0; i < program->input_count; i++)
             if ((program->inputs[i].type == PV_INPUT_IMAGE) == images) offer_input(self, i);
@@ -155,8 +164,9 @@ static pv_status make_plan(plan *self, pv_error *err) {
     return arena->failed ? pv_fail_memory(err) : PV_OK;
 }
 
-static pv_status take_table(plan *self, pv_error *err) {
+static pv_status read_rows(plan *self, pv_error *err) {
     pv_training *training = self->training;
+    PV_TRY(pv_source_load(training->source, &self->fields, training->job, &training->loaded, err));
     pv_table *table = &training->table;
     *table = *training->loaded;
     if (table->rows > INT32_MAX) {
@@ -173,7 +183,7 @@ static pv_status take_table(plan *self, pv_error *err) {
             table->bad[row] ? PV_BAD_ROW : pv_outcome_at(training->program, recorded, row);
     if (training->options->weight)
         training->weights = pv_column_numbers(&table->columns[self->weight_field]);
-    return PV_OK;
+    return pv_training_mask(training, err);
 }
 
 // One stray word turns a column of numbers into a category, which is seldom what was meant.
@@ -197,62 +207,82 @@ static void warn_of_stray_text(const pv_training *training, const pv_input *inpu
                   pv_show_text(pv_column_entry(cells, code)).text);
 }
 
-static bool is_empty(const pv_input *input, const pv_column *cells) {
-    if (input->type == PV_INPUT_CATEGORY) return input->value_count == 0;
-    if (input->type != PV_INPUT_NUMBER) return false;
-    for (size_t row = 0; row < cells->length; row++)
-        if (!isnan(pv_column_numbers(cells)[row])) return false;
-    return true;
-}
-
-static pv_status settle_features(plan *self, pv_error *err) {
-    pv_training *training = self->training;
-    pv_encoding *encoding = &training->encoding;
-    encoding->shape.labels = pv_label_count(training->program);
-    encoding->columns = PV_NEW(&training->arena, pv_feature_column, self->feature_count);
-    training->binding.fields = PV_NEW(&training->arena, size_t, self->feature_count);
-    if (training->arena.failed) return pv_fail_memory(err);
-    for (size_t i = 0; i < self->feature_count; i++) {
-        size_t field = self->features[i];
-        pv_column *cells = &training->table.columns[field];
-        pv_feature_column column = {.input = self->fields.items[field].input,
-                                    .declared = field < training->program->input_count};
-        if (self->fields.items[field].flags & PV_FIELD_INFER)
-            column.input.type = training->table.inferred[field].type;
-        if (!column.declared && column.input.type == PV_INPUT_TEXT) {
-            warn_of_stray_text(training, &column.input, field);
-            if (!pv_infer_category(&column.input, cells, training->table.bad, &training->arena))
-                return pv_fail_memory(err);
-        }
-        if (!column.declared && is_empty(&column.input, cells)) {
-            pv_job_remark(training->job, PV_LEVEL_NOTE, "column `%s` is empty, so it is no feature",
-                          pv_show_text(pv_text_of(column.input.header)).text);
-            continue;
-        }
-        training->binding.fields[encoding->column_count] = field;
-        encoding->columns[encoding->column_count++] = column;
-    }
-    return pv_encoding_measure(encoding, &training->binding, &training->table,
-                               !training->options->no_scale, &training->arena, err);
-}
-
-static pv_status load(plan *self, pv_error *err) {
+// Leaves the field of each column that is not empty in the training's binding.
+static pv_status summarise(plan *self, pv_summary *out, pv_error *err) {
     pv_training *training = self->training;
     PV_TRY(make_plan(self, err));
-    PV_TRY(pv_source_load(training->source, &self->fields, training->job, &training->loaded, err));
-    PV_TRY(take_table(self, err));
-    PV_TRY(pv_training_mask(training, err));
+    PV_TRY(read_rows(self, err));
+    *out = (pv_summary){training->table.rows - training->table.bad_count,
+                        PV_NEW(&training->arena, pv_column_summary, self->feature_count),
+                        self->feature_count};
+    training->binding.fields = PV_NEW(&training->arena, size_t, self->feature_count);
+    if (training->arena.failed) return pv_fail_memory(err);
+    for (size_t i = 0, kept = 0; i < self->feature_count; i++) {
+        size_t field = self->features[i];
+        pv_feature_column *column = &out->columns[i].column;
+        column->input = self->fields.items[field].input;
+        column->declared = field < training->program->input_count;
+        if (self->fields.items[field].flags & PV_FIELD_INFER) {
+            column->input.type = training->table.inferred[field].type;
+            if (column->input.type == PV_INPUT_TEXT)
+                warn_of_stray_text(training, &column->input, field);
+        }
+        if (!pv_summarise_column(&out->columns[i], &training->table.columns[field],
+                                 &training->table, &training->arena))
+            return pv_fail_memory(err);
+        if (!pv_summary_is_empty(&out->columns[i])) training->binding.fields[kept++] = field;
+    }
+    return PV_OK;
+}
+
+pv_status pv_training_summarise(pv_training *training, const pv_summary *earlier, pv_summary *out,
+                                pv_error *err) {
+    plan self = {.training = training, .earlier = earlier};
+    pv_status status = summarise(&self, out, err);
+    pv_fields_free(&self.fields);
+    return status;
+}
+
+static pv_status start_encoder(pv_training *training, pv_error *err) {
+    PV_TRY(pv_encoder_new(&training->encoding, &training->binding, &training->encoder, err));
+    return pv_encoder_bind(training->encoder, &training->table, err);
+}
+
+pv_status pv_training_load(pv_training *training, pv_error *err) {
+    pv_summary summary;
+    PV_TRY(pv_training_summarise(training, NULL, &summary, err));
     if (!training->counts.labelled) {
         return pv_fail(err, PV_ERROR_DATA, "%s has no row with a label in `%s` to learn from",
                        pv_source_name(training->source),
                        pv_show_text(pv_text_of(training->program->label.header)).text);
     }
-    return settle_features(self, err);
+    PV_TRY(pv_encoding_settle(&summary, pv_label_count(training->program),
+                              !training->options->no_scale, training->job, &training->arena,
+                              &training->encoding, err));
+    return start_encoder(training, err);
 }
 
-pv_status pv_training_load(pv_training *training, pv_error *err) {
+static pv_status load_as(plan *self, pv_error *err) {
+    pv_training *training = self->training;
+    const pv_binding *binding;
+    add_common_fields(self);
+    PV_TRY(pv_encoding_bind(&training->encoding, &self->fields, &binding, err));
+    training->binding.fields = pv_arena_copy(&training->arena, binding->fields,
+                                             training->encoding.column_count * sizeof(size_t));
+    PV_TRY(read_rows(self, err));
+    return start_encoder(training, err);
+}
+
+pv_status pv_training_load_as(pv_training *training, const pv_encoding *encoding, pv_error *err) {
     plan self = {.training = training};
-    pv_status status = load(&self, err);
+    training->encoding = *encoding;
+    pv_status status = load_as(&self, err);
     pv_fields_free(&self.fields);
     return status;
+}
+
+void pv_training_free(pv_training *training) {
+    pv_encoder_free(training->encoder);
+    pv_table_free(training->loaded);
+    pv_arena_free(&training->arena);
 }

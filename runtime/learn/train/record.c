@@ -5,35 +5,29 @@
 #include "runtime/learn/linear/weights.h"
 #include "runtime/learn/train/training.h"
 
-// The grid of margins is fixed before any data is seen, as the bounds require: 1/16 to 128.
-enum { RHO_COUNT = 12, PARTS = 16, TILE_SCORES = 32768 };
+enum { PARTS = 16, TILE_SCORES = 32768 };
 
 static double rho_at(size_t place) {
     return (double)(1U << place) / 16;
 }
-
-typedef struct survey {
-    double losses[RHO_COUNT], largest_norm;
-    uint64_t errors, digest;
-} survey;
 
 typedef struct surveyor {
     const pv_training *training;
     size_t tile_rows, next_row;
     pv_scorer **scorers; // this and the next for each worker
     double **scores;
-    survey parts[PARTS]; // Each adds up the same rows at any number of threads.
+    pv_survey parts[PARTS]; // Each adds up the same rows at any number of threads.
 } surveyor;
 
 // A determined row's margin is infinite, and a contradicted row's is minus infinity.
-static void add_row(survey *sums, const double *scores, size_t labels, size_t truth) {
+static void add_row(pv_survey *sums, const double *scores, size_t labels, size_t truth) {
     double before = -INFINITY, after = -INFINITY, own = scores[truth];
     for (size_t k = 0; k < truth; k++) before = scores[k] > before ? scores[k] : before;
     for (size_t k = truth + 1; k < labels; k++) after = scores[k] > after ? scores[k] : after;
     sums->errors += !(own > before && own >= after);
     double margin = own - (before > after ? before : after);
     margin = margin > 0 ? margin : 0;
-    for (size_t i = 0; i < RHO_COUNT; i++) {
+    for (size_t i = 0; i < PV_RHO_COUNT; i++) {
         double loss = 1 - margin * (1 / rho_at(i));
         sums->losses[i] += loss > 0 ? loss : 0;
     }
@@ -46,7 +40,7 @@ static void survey_tile(void *context, size_t task, size_t worker) {
     size_t count = left < self->tile_rows ? left : self->tile_rows;
     size_t labels = training->encoding.shape.labels;
     const int32_t *truth = training->truth + first;
-    survey sums = self->parts[task];
+    pv_survey sums = self->parts[task];
     pv_scorer_score(self->scorers[worker], first, count,
                     training->masks + first * pv_mask_words(labels), self->scores[worker]);
     for (size_t row = 0; row < count; row++)
@@ -77,7 +71,14 @@ static pv_status survey_rows(surveyor *self, const pv_model *model, pv_arena *ar
     return PV_OK;
 }
 
-static pv_status take_survey(const pv_training *training, const pv_model *model, survey *total,
+void pv_survey_add(pv_survey *total, const pv_survey *part) {
+    for (size_t i = 0; i < PV_RHO_COUNT; i++) total->losses[i] += part->losses[i];
+    total->largest_norm = fmax(total->largest_norm, part->largest_norm);
+    total->errors += part->errors;
+    total->digest += part->digest;
+}
+
+pv_status pv_training_survey(const pv_training *training, const pv_model *model, pv_survey *total,
                              pv_error *err) {
     pv_arena arena = {0};
     size_t workers = pv_pool_size(training->job->pool);
@@ -85,12 +86,7 @@ static pv_status take_survey(const pv_training *training, const pv_model *model,
                      .scorers = PV_NEW(&arena, pv_scorer *, workers),
                      .scores = PV_NEW(&arena, double *, workers)};
     pv_status status = arena.failed ? pv_fail_memory(err) : survey_rows(&self, model, &arena, err);
-    for (const survey *part = self.parts; part < self.parts + PARTS; part++) {
-        for (size_t i = 0; i < RHO_COUNT; i++) total->losses[i] += part->losses[i];
-        total->largest_norm = fmax(total->largest_norm, part->largest_norm);
-        total->errors += part->errors;
-        total->digest += part->digest;
-    }
+    for (size_t i = 0; i < PARTS; i++) pv_survey_add(total, &self.parts[i]);
     for (size_t i = 0; self.scorers && i < workers; i++) pv_scorer_free(self.scorers[i]);
     pv_arena_free(&arena);
     return status;
@@ -138,7 +134,9 @@ static json_t *add_rows(json_t *out, const pv_training *training) {
         by_rule = pv_json_set(by_rule, training->program->rules[rule].name,
                               pv_json_count(counts->contradicted_by[rule]));
     }
-    out = pv_json_set(out, "rows", pv_json_count(training->table.rows));
+    out = pv_json_set(
+        out, "rows",
+        pv_json_count(counts->bad + counts->unlabelled + counts->fallback + counts->labelled));
     out = pv_json_set(out, "rows_bad", pv_json_count(counts->bad));
     out = pv_json_set(out, "rows_labelled", pv_json_count(counts->labelled));
     out = pv_json_set(out, "rows_determined", pv_json_count(counts->determined));
@@ -154,9 +152,9 @@ static double weight_norm(const pv_model *model) {
     return largest;
 }
 
-static json_t *add_survey(json_t *out, const pv_model *model, const survey *found, size_t rows) {
+static json_t *add_survey(json_t *out, const pv_model *model, const pv_survey *found, size_t rows) {
     json_t *rhos = json_array(), *losses = json_array();
-    for (size_t i = 0; i < RHO_COUNT; i++) {
+    for (size_t i = 0; i < PV_RHO_COUNT; i++) {
         rhos = pv_json_append(rhos, pv_json_number(rho_at(i)));
         losses = pv_json_append(losses, pv_json_number(found->losses[i] / (double)rows));
     }
@@ -172,16 +170,14 @@ static json_t *add_survey(json_t *out, const pv_model *model, const survey *foun
 }
 
 pv_status pv_training_record(const pv_training *training, const pv_fitting *fitting,
-                             pv_error *err) {
+                             const pv_survey *survey, pv_error *err) {
     pv_model *model = fitting->model;
-    survey found = {0};
-    PV_TRY(take_survey(training, model, &found, err));
     json_t *out = add_rows(add_options(json_object(), training, fitting), training);
     out = pv_json_set(out, "objective", pv_json_number(fitting->result.objective));
     out = pv_json_set(out, "iterations", pv_json_count(fitting->result.iterations));
     out = pv_json_set(out, "converged", json_boolean(fitting->result.converged));
     out = pv_json_set(out, "expectations", json_array());
-    out = add_survey(out, model, &found, training->counts.labelled);
+    out = add_survey(out, model, survey, training->counts.labelled);
     out = pv_json_set(out, "features", pv_encoding_json(&model->encoding));
     if (!out || !model->record || json_object_update(out, model->record) != 0) {
         json_decref(out);

@@ -44,7 +44,9 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
     PV_TRY(fit_weights(training, &fitting, err));
     *seconds = pv_now() - start;
     *unmet = fitting.unmet;
-    return pv_training_record(training, &fitting, err);
+    pv_survey survey = {0};
+    PV_TRY(pv_training_survey(training, *model, &survey, err));
+    return pv_training_record(training, &fitting, &survey, err);
 }
 
 static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
@@ -63,8 +65,6 @@ static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
     }
     double start = pv_now();
     PV_TRY(pv_training_load(training, err));
-    PV_TRY(pv_encoder_new(&training->encoding, &training->binding, &training->encoder, err));
-    PV_TRY(pv_encoder_bind(training->encoder, &training->table, err));
     PV_TRY(pv_training_warn(training, err));
     out->read_seconds = pv_now() - start;
     PV_TRY(fit_model(training, learner, options->verifier, &out->model, &out->fit_seconds,
@@ -85,9 +85,7 @@ pv_status pv_train(const pv_rules *rules, pv_source *source, const pv_train_opti
                             .source = source};
     *out = (pv_trained){0};
     pv_status status = train(&training, out, err);
-    pv_encoder_free(training.encoder);
-    pv_table_free(training.loaded);
-    pv_arena_free(&training.arena);
+    pv_training_free(&training);
     if (status == PV_OK) return PV_OK;
     pv_model_free(out->model);
     pv_model_free(out->plain);

@@ -3,6 +3,7 @@
 #define PV_LEARN_TRAIN_TRAINING_H
 
 #include "runtime/learn/encoding/encoder.h"
+#include "runtime/learn/encoding/summary.h"
 #include "runtime/learn/model/parts.h"
 #include "runtime/learn/train.h"
 
@@ -11,7 +12,7 @@ typedef struct pv_row_counts {
     size_t labelled;                  // all the others
     size_t determined, contradicted;  // among those; a row may be both
     size_t *contradicted_by;          // for each rule
-    size_t *first_contradicted_by;    // likewise, from 1
+    size_t *first_contradicted_by;    // likewise, from 1; may be NULL
 } pv_row_counts;
 
 // The training data, whole and in memory. Arrays go by the table's rows.
@@ -56,13 +57,35 @@ pv_status pv_training_examples(const pv_training *training, bool through_rules,
                                const uint8_t *wanted, pv_arena *arena, pv_examples *out,
                                const uint32_t **rows, pv_error *err);
 
-// Reads the data and learns its encoding: fills `loaded`, `table`, `truth`, `weights`, `encoding`
-// and `binding`, with `masks` and `counts` by way of pv_training_mask.
+// Reads the data and learns its encoding. It fills in all that follows `arena`, which the caller
+// then frees with pv_training_free, whether or not the call succeeds.
 pv_status pv_training_load(pv_training *training, pv_error *err);
+// The same with an encoding that is already settled, which it borrows.
+pv_status pv_training_load_as(pv_training *training, const pv_encoding *encoding, pv_error *err);
+// Only reads and summarises. A column that `earlier`, if given, has as text is read as text.
+pv_status pv_training_summarise(pv_training *training, const pv_summary *earlier, pv_summary *out,
+                                pv_error *err);
+void pv_training_free(pv_training *training);
 // Fills `masks` and `counts`, and marks in `truth` the rows that the rules cannot judge.
 pv_status pv_training_mask(pv_training *training, pv_error *err);
 // Warns of skipped and contradicted rows, unrecorded labels and suspicious features.
 pv_status pv_training_warn(const pv_training *training, pv_error *err);
+// Only of the rows, which takes only `counts`.
+pv_status pv_training_warn_of_rows(const pv_training *training, pv_error *err);
+
+// The grid of margins is fixed before any data is seen, as the bounds require: 1/16 to 128.
+enum { PV_RHO_COUNT = 12 };
+
+// How a fitted model does on labelled rows. Starts as {0}.
+typedef struct pv_survey {
+    double losses[PV_RHO_COUNT], largest_norm;
+    uint64_t errors, digest;
+} pv_survey;
+
+// Adds the training's rows to the survey.
+pv_status pv_training_survey(const pv_training *training, const pv_model *model, pv_survey *total,
+                             pv_error *err);
+void pv_survey_add(pv_survey *total, const pv_survey *part);
 
 // Completes the record of a fitted model. For the theory's bounds it holds:
 //   rows_labelled, rows_determined, rows_contradicted, errors
@@ -70,6 +93,7 @@ pv_status pv_training_warn(const pv_training *training, pv_error *err);
 //   weight_norm              the longest label's weights with its intercept; null unless linear
 //   feature_norm             a bound on a row's length, with the constant 1
 //   feature_norm_assumed     whether that is only the longest seen
-pv_status pv_training_record(const pv_training *training, const pv_fitting *fitting, pv_error *err);
+pv_status pv_training_record(const pv_training *training, const pv_fitting *fitting,
+                             const pv_survey *survey, pv_error *err);
 
 #endif

@@ -33,8 +33,9 @@ static void warn_of_contradictions(const pv_training *training, pv_buffer *text)
         if (!counts->contradicted_by[i] || ++rules > MOST_RULES_SHOWN) continue;
         pv_buffer_printf(text, "\n  %s", pv_show_text(pv_text_of(rule->name)).text);
         if (rule->reason.size) pv_buffer_printf(text, " \"%s\"", pv_show_text(rule->reason).text);
-        pv_buffer_printf(text, ": %s (the first is row %s)",
-                         pv_show_counted(counts->contradicted_by[i], "row").text,
+        pv_buffer_printf(text, ": %s", pv_show_counted(counts->contradicted_by[i], "row").text);
+        if (!counts->first_contradicted_by) continue;
+        pv_buffer_printf(text, " (the first is row %s)",
                          pv_show_count(counts->first_contradicted_by[i]).text);
     }
     if (rules > MOST_RULES_SHOWN)
@@ -217,16 +218,23 @@ static void warn_of_features(const pv_training *training, pv_arena *arena) {
     }
 }
 
-pv_status pv_training_warn(const pv_training *training, pv_error *err) {
-    pv_arena arena = {0};
-    pv_buffer rules = {0}, labels = {0};
+pv_status pv_training_warn_of_rows(const pv_training *training, pv_error *err) {
+    pv_buffer text = {0};
     warn_of_skipped_rows(training);
-    warn_of_contradictions(training, &rules);
-    warn_of_unrecorded_labels(training, &arena, &labels);
+    warn_of_contradictions(training, &text);
+    bool failed = text.failed;
+    pv_buffer_free(&text);
+    return failed ? pv_fail_memory(err) : PV_OK;
+}
+
+pv_status pv_training_warn(const pv_training *training, pv_error *err) {
+    PV_TRY(pv_training_warn_of_rows(training, err));
+    pv_arena arena = {0};
+    pv_buffer text = {0};
+    warn_of_unrecorded_labels(training, &arena, &text);
     warn_of_features(training, &arena);
-    bool failed = arena.failed || rules.failed || labels.failed;
+    bool failed = arena.failed || text.failed;
     pv_arena_free(&arena);
-    pv_buffer_free(&rules);
-    pv_buffer_free(&labels);
+    pv_buffer_free(&text);
     return failed ? pv_fail_memory(err) : PV_OK;
 }
