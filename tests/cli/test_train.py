@@ -218,6 +218,7 @@ def test_warnings(proviso):
         ("", "x,y\n1,a\n", ["--features", "z"], "no column `z`"),
         ("", "x,y\n1,a\n-1,b\n", ["--weight", "x"], "row 2"),
         ("", "x,y\n1,a\n,b\n", ["--weight", "x"], "row 2"),
+        ("", "x,y\n0,a\n0,b\n", ["--weight", "x"], "every labelled row has weight 0"),
         ("", "x,y\n1,\n", [], "no row with a label in `y`"),
         ("", "x,y\n", [], "d.csv"),
         ("", "x,z\n1,a\n", [], "`y`"),

@@ -17,8 +17,10 @@ TestSuite(linear, .fini = free_arena);
 
 static const pv_learner *const learners[] = {&pv_learner_logistic, &pv_learner_svm};
 // Few labels, no dense features, no sparse ones, and many labels with few or many features.
+// The fourth is factored by OpenBLAS, and the last multiplied by it.
 static const pv_feature_shape shapes[] = {
-    {3, 4, 5, {0}}, {7, 0, 9, {0}}, {2, 6, 0, {0}}, {40, 3, 40, {0}}, {70, 35, 70, {0}},
+    {3, 4, 5, {0}},   {7, 0, 9, {0}},    {2, 6, 0, {0}},
+    {40, 3, 20, {0}}, {70, 35, 70, {0}}, {70, 290, 70, {0}},
 };
 
 static size_t weight_count(const pv_feature_shape *shape) {

@@ -12,10 +12,12 @@
 
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
+#include "runtime/kernels/blas.h"
 #include "runtime/learn/linear/objective.h"
 
 enum {
     MOST_FULL_WEIGHTS = 1500,
+    LEAST_LAPACK_WEIGHTS = 400, // for fewer, loading OpenBLAS takes longer than it saves
     PARTS = 4,
     TILE_ROWS = 16,
     LEAST_SAMPLE = 500, // rows wanted of each category and label
@@ -43,7 +45,7 @@ struct pv_curvature {
     float *shares; // how many rows each sampled one stands for
     size_t sample_count;
     double *padded, *sums[PARTS];
-    double *factor; // lower triangle, or the diagonal's inverse
+    double *factor; // square, with its lower triangle in use; or the diagonal's inverse
     double *means;  // for the diagonal: of each feature, as each label's bends weigh the rows
     workspace *workspaces;
 };
@@ -131,7 +133,8 @@ pv_curvature *pv_curvature_new(const pv_examples *examples, double c, pv_pool *p
         .pool = pool,
         .full = full,
         .c = c,
-        .cost = full ? pow((double)size, 3) / 2 : 20.0 * (double)size,
+        .cost = full ? pow((double)size, 3) / (size < LEAST_LAPACK_WEIGHTS ? 2 : 8)
+                     : 20.0 * (double)size,
         .height = height,
         .size = size,
         .stride = pv_label_stride(shape->labels),
@@ -141,7 +144,7 @@ pv_curvature *pv_curvature_new(const pv_examples *examples, double c, pv_pool *p
     };
     draw_sample(curvature, arena);
     curvature->padded = PV_NEW(arena, double, height * curvature->stride);
-    curvature->factor = PV_NEW(arena, double, full ? pair(0, size) : size);
+    curvature->factor = PV_NEW(arena, double, full ? size *size : size);
     curvature->means = PV_NEW(arena, double, full ? 0 : size);
     for (size_t i = 0; i < PARTS; i++)
         curvature->sums[i] =
@@ -243,24 +246,48 @@ static double penalty(const pv_curvature *curvature, size_t feature) {
     return feature + 1 < curvature->height ? 1 : 1e-9 * curvature->c;
 }
 
-// Cholesky, with the diagonal raised by a share of itself. Fails if rounding leaves no pivot.
-static bool factorise(pv_curvature *curvature, double damping) {
+// The lower triangle of the Hessian, with its diagonal raised by a share of itself.
+static void lay_out(pv_curvature *curvature, double damping) {
     size_t labels = curvature->examples->shape.labels;
     for (size_t i = 0; i < curvature->size; i++) {
-        double *row = curvature->factor + pair(0, i);
+        double *row = curvature->factor + i * curvature->size;
         size_t b = i / labels, l = i % labels;
         for (size_t j = 0, a = 0, k = 0; j <= i; j++) {
-            const double *above = curvature->factor + pair(0, j);
-            double entry = curvature->sums[0][pair(a, b) * curvature->pair_stride + any_pair(k, l)];
-            if (j == i) entry += damping * entry + penalty(curvature, b);
-            entry -= curvature->kernels->dot(row, above, j);
-            if (j == i && !(entry > 0)) return false;
-            // The diagonal holds reciprocals.
-            row[j] = j == i ? 1 / sqrt(entry) : entry * above[j];
+            row[j] = curvature->sums[0][pair(a, b) * curvature->pair_stride + any_pair(k, l)];
             if (++k == labels) k = 0, a++;
+        }
+        row[i] += damping * row[i] + penalty(curvature, b);
+    }
+}
+
+// Cholesky, in place. Fails if rounding leaves no pivot.
+static bool factorise(pv_curvature *curvature, const pv_blas *blas) {
+    size_t size = curvature->size;
+    if (blas->dpotrf) {
+        blasint order = (blasint)size, failure;
+        blas->dpotrf("U", &order, curvature->factor, &order, &failure, 1);
+        return failure == 0;
+    }
+    for (size_t i = 0; i < size; i++) {
+        double *row = curvature->factor + i * size;
+        for (size_t j = 0; j <= i; j++) {
+            const double *above = curvature->factor + j * size;
+            double entry = row[j] - curvature->kernels->dot(row, above, j);
+            if (j == i && !(entry > 0)) return false;
+            row[j] = j == i ? sqrt(entry) : entry / above[j];
         }
     }
     return true;
+}
+
+static void invert_whole(pv_curvature *curvature) {
+    pv_blas blas = {0};
+    if (curvature->size >= LEAST_LAPACK_WEIGHTS) pv_blas_try(&blas);
+    for (int power = -9; power <= 3; power += 3) {
+        lay_out(curvature, pow(10, power));
+        if (factorise(curvature, &blas)) break;
+    }
+    pv_blas_release(&blas);
 }
 
 static void invert_diagonal(pv_curvature *curvature) {
@@ -287,21 +314,17 @@ void pv_curvature_measure(pv_curvature *curvature, const double *matrix) {
                                 curvature->feature_pairs * curvature->pair_stride,
                                 curvature->sums[0]);
     }
-    if (curvature->full) {
-        for (int power = -9; power <= 3 && !factorise(curvature, pow(10, power));) power += 3;
-        return;
-    }
-    invert_diagonal(curvature);
+    (curvature->full ? invert_whole : invert_diagonal)(curvature);
 }
 
 static void solve_full(const pv_curvature *curvature, double *vector) {
     for (size_t i = 0; i < curvature->size; i++) {
-        const double *row = curvature->factor + pair(0, i);
-        vector[i] = (vector[i] - curvature->kernels->dot(row, vector, i)) * row[i];
+        const double *row = curvature->factor + i * curvature->size;
+        vector[i] = (vector[i] - curvature->kernels->dot(row, vector, i)) / row[i];
     }
     for (size_t i = curvature->size; i-- > 0;) {
-        const double *row = curvature->factor + pair(0, i);
-        vector[i] *= row[i];
+        const double *row = curvature->factor + i * curvature->size;
+        vector[i] /= row[i];
         curvature->kernels->add(-vector[i], row, i, vector);
     }
 }

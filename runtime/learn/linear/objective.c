@@ -8,13 +8,19 @@
 #include <string.h>
 
 #include "runtime/base/mask.h"
+#include "runtime/kernels/blas.h"
 #include "runtime/learn/grouping.h"
 
 enum {
     MOST_PARTS = 32,
     LEAST_PART_ROWS = 512,
     LEAST_REUSE = 8, // how often a copy of a weight must be used to be worth making
-    SUM_BLOCK = 256, // features that one task adds up
+    // Dense features times labels from which OpenBLAS does the products. On an AVX-512 Xeon it
+    // drew level with our kernels at 256 by 80, and was twice as fast at 256 by 1,000.
+    LEAST_BLAS_WEIGHTS = 20000,
+    BLAS_ROWS = 64,
+    MOST_BLAS_LABELS = 8192, // so that a tile's totals can be multiplied together
+    SUM_BLOCK = 256,         // features that one task adds up
 };
 
 typedef struct run {
@@ -45,6 +51,7 @@ typedef struct panel {
 struct pv_objective {
     const pv_examples *examples;
     const pv_kernels *kernels;
+    pv_blas blas; // held during an evaluation, if the products are large
     pv_pool *pool;
     double c;
     size_t height, stride, words, tile_rows, widest_packed;
@@ -89,6 +96,10 @@ static void plan_runs(pv_objective *objective, size_t first, size_t end, part *o
     }
 }
 
+static bool is_large(const pv_feature_shape *shape, size_t stride) {
+    return shape->dense * stride >= LEAST_BLAS_WEIGHTS && shape->labels <= MOST_BLAS_LABELS;
+}
+
 static size_t count_parts(const pv_objective *objective) {
     size_t rows = objective->examples->features.rows, parts = 1;
     size_t reuse = count_entries(objective->examples, 0, rows) / objective->height;
@@ -127,6 +138,7 @@ pv_objective *pv_objective_new(const pv_examples *examples, double c, pv_pool *p
                                 .stride = pv_label_stride(shape->labels),
                                 .words = pv_mask_words(shape->labels),
                                 .tile_rows = pv_linear_tile_rows(shape)};
+    if (is_large(shape, objective->stride)) objective->tile_rows = BLAS_ROWS;
     size_t rows = examples->features.rows, size = objective->height * objective->stride;
     size_t parts = objective->part_count = count_parts(objective);
     objective->parts = PV_NEW(arena, part, parts);
@@ -170,6 +182,37 @@ static void mask_tile(const pv_objective *objective, size_t first, size_t count,
         pv_scores_mask(scores, examples->masks + row * objective->words, examples->shape.labels);
 }
 
+static bool uses_blas(const pv_objective *objective, const panel *labels) {
+    return objective->blas.dgemm && is_large(&objective->examples->shape, labels->stride);
+}
+
+// With OpenBLAS, the kernels are left the sparse features and the intercepts.
+static void forward(const pv_objective *objective, pv_tile tile, const panel *labels,
+                    double *scores) {
+    blasint dense = uses_blas(objective, labels) ? (blasint)tile.dense : 0,
+            stride = (blasint)labels->stride;
+    tile.dense -= (size_t)dense;
+    objective->kernels->forward(&tile, labels->weights + dense * labels->stride, labels->stride,
+                                scores);
+    if (!dense) return;
+    objective->blas.dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (blasint)tile.rows, stride,
+                          dense, 1, tile.numbers, dense, labels->weights, stride, 1, scores,
+                          stride);
+}
+
+static void backward(const pv_objective *objective, pv_tile tile, const panel *labels,
+                     const double *slopes) {
+    blasint dense = uses_blas(objective, labels) ? (blasint)tile.dense : 0,
+            stride = (blasint)labels->stride;
+    tile.dense -= (size_t)dense;
+    objective->kernels->backward(&tile, slopes, labels->stride,
+                                 labels->sums + dense * labels->stride);
+    if (!dense) return;
+    objective->blas.dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, dense, stride,
+                          (blasint)tile.rows, 1, tile.numbers, dense, slopes, stride, 1,
+                          labels->sums, stride);
+}
+
 static double sweep(const pv_objective *objective, size_t worker, const run *rows,
                     const panel *labels) {
     const pv_examples *examples = objective->examples;
@@ -180,14 +223,14 @@ static double sweep(const pv_objective *objective, size_t worker, const run *row
         count = end - first < objective->tile_rows ? end - first : objective->tile_rows;
         pv_tile tile = pv_linear_tile(objective->kernels, &examples->shape, &examples->features,
                                       first, count, space->numbers);
-        objective->kernels->forward(&tile, labels->weights, labels->stride, space->scores);
+        forward(objective, tile, labels, space->scores);
         if (!rows->packed) mask_tile(objective, first, count, space->scores);
         loss += cross_entropy(objective, labels, first, count, space);
         for (size_t row = 0; examples->weights && row < count; row++) {
             for (size_t k = 0; k < labels->stride; k++)
                 space->scores[row * labels->stride + k] *= examples->weights[first + row];
         }
-        objective->kernels->backward(&tile, space->scores, labels->stride, labels->sums);
+        backward(objective, tile, labels, space->scores);
     }
     return loss;
 }
@@ -254,7 +297,9 @@ double pv_objective_evaluate(pv_objective *objective, const double *matrix, doub
     pv_pad_weights(shape, matrix, objective->padded);
     objective->matrix = matrix;
     objective->gradient = gradient;
+    if (is_large(shape, objective->stride)) pv_blas_try(&objective->blas);
     pv_pool_run(objective->pool, objective->part_count, sweep_part, objective);
+    pv_blas_release(&objective->blas);
     pv_pool_run(objective->pool, (objective->height + SUM_BLOCK - 1) / SUM_BLOCK, add_parts,
                 objective);
     double loss = 0;

@@ -248,6 +248,12 @@ static pv_status start_encoder(pv_training *training, pv_error *err) {
     return pv_encoder_bind(training->encoder, &training->table, err);
 }
 
+static bool has_weight(const pv_training *training) {
+    for (size_t row = 0; training->weights && row < training->table.rows; row++)
+        if (training->truth[row] >= 0 && training->weights[row] > 0) return true;
+    return !training->weights;
+}
+
 pv_status pv_training_load(pv_training *training, pv_error *err) {
     pv_summary summary;
     PV_TRY(pv_training_summarise(training, NULL, &summary, err));
@@ -255,6 +261,11 @@ pv_status pv_training_load(pv_training *training, pv_error *err) {
         return pv_fail(err, PV_ERROR_DATA, "%s has no row with a label in `%s` to learn from",
                        pv_source_name(training->source),
                        pv_show_text(pv_text_of(training->program->label.header)).text);
+    }
+    if (!has_weight(training)) {
+        return pv_fail(err, PV_ERROR_DATA, "%s: every labelled row has weight 0 in `%s`",
+                       pv_source_name(training->source),
+                       pv_show_text(pv_text_of(training->options->weight)).text);
     }
     PV_TRY(pv_encoding_settle(&summary, pv_label_count(training->program),
                               !training->options->no_scale, training->job, &training->arena,
