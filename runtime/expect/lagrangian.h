@@ -73,6 +73,8 @@ pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err);
 // Smoothing starts from the model's own probabilities. This brings it nearer to the real outputs
 // and starts the multipliers afresh, if that might help a check that was missed.
 bool pv_lagrangian_sharpen(pv_lagrangian *self);
+// How many grains the furthest check was from its limit at the last review.
+double pv_lagrangian_distance(const pv_lagrangian *self);
 // Whether, by the tallies, every multiplier belongs to a limit that is just met.
 bool pv_lagrangian_is_settled(const pv_lagrangian *self);
 // What one more unit of the check's limit would save of the mean loss.

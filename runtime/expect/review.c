@@ -13,6 +13,7 @@
 enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that could be empty
 #define MOST_HARDENING 1e7
 #define SMOOTH_MARGIN 1e-4 // in grains
+#define MOST_GROWTH 4 // of a multiplier in one round, as a share of itself
 #define MOST_SHARPNESS 16
 
 static unsigned term_reads(const pv_program *program, const pv_term *term) {
@@ -198,6 +199,11 @@ static void review_cut(pv_lagrangian *self, size_t number, pv_cut *cut) {
     if (cut->ends) linearise(self->study, check, cut);
     cut->stiffness = self->temper.stiffness * cut->hardening * demand->hardening /
                      cut_variance(self, check, cut);
+    // A multiplier that leapt would only make the next round's minimum hard to find.
+    if (self->temper.exact && cut->multiplier > 0 && cut->excess > 0) {
+        double most = MOST_GROWTH * cut->multiplier / (cut->trust * cut->excess);
+        cut->stiffness = fmin(cut->stiffness, fmax(most, cut->stiffness / cut->hardening));
+    }
 }
 
 // The most that the margin may be: an aim past the best possible value would never be reached.
@@ -283,6 +289,15 @@ bool pv_lagrangian_sharpen(pv_lagrangian *self) {
         demand->cut_count = 0;
     }
     return true;
+}
+
+double pv_lagrangian_distance(const pv_lagrangian *self) {
+    double far = 0;
+    for (size_t number = 0; number < self->study->check_count; number++) {
+        const pv_demand *demand = &self->demands[number];
+        if (!demand->fixed) far = fmax(far, isnan(demand->excess) ? INFINITY : demand->excess / demand->grain);
+    }
+    return far;
 }
 
 bool pv_lagrangian_is_settled(const pv_lagrangian *self) {

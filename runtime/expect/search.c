@@ -6,7 +6,9 @@
 
 #include "runtime/decide/outcome.h"
 
-enum { MOST_ROUNDS = 80, MOST_LOOSE_ROUNDS = 4, MOST_TOLD = 3 };
+enum { MOST_ROUNDS = 60, PATIENCE = 9, MOST_LOOSE_ROUNDS = 4, MOST_TOLD = 3 };
+
+#define FAR 2.0 // grains
 
 double pv_search_loss(const pv_search *search, size_t row, const double *scores, double *slopes) {
     const pv_study *study = search->study;
@@ -207,37 +209,49 @@ static pv_status go_back(pv_search *search, pv_error *err) {
     return measure(search, false, &rough, err);
 }
 
+// Runs one round, and keeps its model if that is the best so far.
+static pv_status run_round(pv_search *search, size_t round, size_t planned, pv_standing *now,
+                           pv_error *err) {
+    bool rough;
+    PV_TRY(pv_lagrangian_review(&search->lagrangian, round >= (planned ? planned : 2), err));
+    PV_TRY(search->stepper->advance(search, round, err));
+    PV_TRY(measure(search, round + 1 < planned, &rough, err));
+    if (!search->stepper->temper.exact) pv_lagrangian_commit_rows(&search->lagrangian);
+    PV_TRY(find_standing(search, now, err));
+    PV_TRY(add_round(search, err));
+    if (getenv("TRACE")) fprintf(stderr, "R%zu obj %.4f acc %.4f miss %.3g its %zu t %.3f\n", round, now->objective, now->accuracy, now->miss, search->iterations, fmod(pv_now(), 1000));
+    if (!rough && beats(*now, search->best, 1e-3, 0)) PV_TRY(keep(search, *now, err));
+    return tell(search, err);
+}
+
+// Runs rounds until the multipliers settle or progress stops.
+static pv_status run_rounds(pv_search *search, pv_error *err) {
+    const pv_lagrangian *lagrangian = &search->lagrangian;
+    size_t planned = search->stepper->plan ? search->stepper->plan(search) : 0, idle = 0, loose = 0;
+    pv_standing mark = {.miss = INFINITY}, now;
+    for (size_t round = 0; round < planned + MOST_ROUNDS && idle < PATIENCE; round++) {
+        PV_TRY(run_round(search, round, planned, &now, err));
+        if (round + 1 < planned) continue;
+        if (now.miss == 0 && pv_lagrangian_is_settled(lagrangian)) break;
+        if (now.miss == 0 && planned && ++loose == MOST_LOOSE_ROUNDS) break;
+        // Near a limit, chance decides a round. Far from one, no progress means none to be had.
+        idle += mark.miss > 0 && pv_lagrangian_distance(lagrangian) > FAR ? search->stepper->haste : 1;
+        if (beats(now, mark, 0.05, 1e-4)) mark = now, idle = 0;
+    }
+    return PV_OK;
+}
+
 pv_status pv_search_run(pv_search *search, pv_error *err) {
-    const pv_stepper *stepper = search->stepper;
     PV_TRY(open_run(search, err));
-    if (search->best.miss == 0 && (stepper->plan || pv_lagrangian_is_settled(&search->lagrangian)))
+    if (search->best.miss == 0 &&
+        (search->stepper->plan || pv_lagrangian_is_settled(&search->lagrangian)))
         return PV_OK;
-    size_t planned = stepper->plan ? stepper->plan(search) : 0, idle = 0, loose = 0;
-    pv_standing mark = search->best;
-    for (size_t round = 0; round < planned + MOST_ROUNDS && idle < stepper->patience; round++) {
-        bool rough, due = round + 1 >= planned;
-        pv_standing now;
-        PV_TRY(pv_lagrangian_review(&search->lagrangian, round >= (planned ? planned : 2), err));
-        PV_TRY(stepper->advance(search, round, err));
-        PV_TRY(measure(search, !due, &rough, err));
-        if (!stepper->temper.exact) pv_lagrangian_commit_rows(&search->lagrangian);
-        PV_TRY(find_standing(search, &now, err));
-        PV_TRY(add_round(search, err));
-        PV_TRY(tell(search, err));
-        if (getenv("TRACE"))
-            fprintf(stderr, "R%zu obj %.4f acc %.4f miss %.3g its %zu t %.3f\n", round,
-                    now.objective, now.accuracy, now.miss, search->iterations,
-                    fmod(pv_now(), 1000));
-        if (!rough && beats(now, search->best, 1e-3, 0)) PV_TRY(keep(search, now, err));
-        if (!due) continue;
-        idle++;
-        if (beats(now, mark, 0.02, 1e-4)) mark = now, idle = 0;
-        if (now.miss == 0 && pv_lagrangian_is_settled(&search->lagrangian)) break;
-        if (planned && now.miss == 0 && ++loose == MOST_LOOSE_ROUNDS) break;
-        if (search->best.miss > 0 && idle >= stepper->patience / 2 && pv_lagrangian_sharpen(&search->lagrangian)) {
-            PV_TRY(go_back(search, err));
-            idle = 0;
-        }
+    PV_TRY(run_rounds(search, err));
+    for (double before = INFINITY; search->best.miss > 0 && search->best.miss < 0.7 * before;) {
+        before = search->best.miss;
+        if (!pv_lagrangian_sharpen(&search->lagrangian)) break;
+        PV_TRY(go_back(search, err));
+        PV_TRY(run_rounds(search, err));
     }
     return PV_OK;
 }

@@ -11,7 +11,7 @@ typedef struct pv_search pv_search;
 // How one kind of learner moves its weights. Its state lives in the search's arena.
 typedef struct pv_stepper {
     pv_temper temper;
-    size_t patience; // unplanned rounds without progress, after which the search ends
+    size_t haste; // how many times sooner it gives up on a limit that is far off
     // Goes on from the search's `weights`. Sets `state`, also on failure if it needs releasing.
     pv_status (*start)(pv_search *search, pv_error *err);
     // How many rounds must run before the model can be expected to settle. May be NULL, for none.

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #define KNOB(name, fallback) (getenv(name) ? atof(getenv(name)) : (fallback))
 
-enum { PARTS = 8, MOST_ITERATIONS = 150 };
+enum { PARTS = 8, MOST_ITERATIONS = 60 };
 #define SMOOTH_TOLERANCE 1e-11
 #define ROUGH_TOLERANCE KNOB("TOL", 1e-7) // Real outputs move in whole rows, so they need less.
 // With two labels, the first step reaches the worst corner.
@@ -292,7 +292,7 @@ static void release(void *state) {
 }
 
 const pv_stepper pv_stepper_linear = {.temper = {.exact = true, .stiffness = 20, .margin = 0.03},
-                                      .patience = 8,
+                                      .haste = 3,
                                       .start = start,
                                       .advance = advance,
 .return_to = return_to,

@@ -193,11 +193,7 @@ static double rate_at(const stepper *self, size_t round, double done) {
 
 // A round after the plan takes small steps, unless a limit is still far off.
 static double settling_rate(const pv_lagrangian *lagrangian) {
-    double far = 1;
-    for (size_t i = 0; i < lagrangian->study->check_count; i++) {
-        const pv_demand *demand = &lagrangian->demands[i];
-        if (!demand->fixed) far = fmax(far, isnan(demand->excess) ? INFINITY : demand->excess / demand->grain);
-    }
+    double far = fmax(pv_lagrangian_distance(lagrangian), 1);
     return PV_NETWORK_RATE * fmin(SETTLING_RATE * far, 1);
 }
 
@@ -305,7 +301,7 @@ static void release(void *state) {
 }
 
 const pv_stepper pv_stepper_network = {.temper = {.stiffness = 2, .margin = 0.25},
-                                       .patience = 8,
+                                       .haste = 2,
                                        .start = start,
                                        .plan = plan,
                                        .advance = advance,

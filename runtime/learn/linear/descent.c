@@ -116,10 +116,10 @@ static pv_status minimise(pv_descent *s, double tolerance, size_t most_iteration
             // Older lessons only blur a Hessian that is whole and right.
             if (full && s->is_logistic && s->lesson_count > 2) s->lesson_count = 2;
         }
-        if (!full) rescale(s);
+        if (!full || !s->is_logistic) rescale(s);
         double slope = find_direction(s), enough = tolerance * (fabs(s->value) + s->floor);
         calm = fabs(slope) <= enough ? calm + 1 : 0;
-        result->converged = calm >= (full ? 1 : 5);
+        result->converged = calm >= (!full ? 5 : s->is_logistic ? 1 : 2);
         if (result->converged) break;
         if (!search_line(s, slope)) {
             result->converged = fabs(slope) <= 100 * enough;
