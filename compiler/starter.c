@@ -46,12 +46,6 @@ static void put_quoted(pv_buffer *out, pv_text text) {
     pv_buffer_puts(out, "\"");
 }
 
-static bool is_whole_number(pv_text text) {
-    size_t sign = text.data[0] == '-', digits = text.size - sign;
-    return digits && digits < 15 && strspn(text.data + sign, "0123456789") == digits &&
-           (text.data[sign] != '0' || text.size == 1);
-}
-
 static void put_values(writer *self, const pv_input *input) {
     for (size_t i = 0; i < input->value_count; i++) {
         pv_text value = input->values[i];
@@ -61,7 +55,7 @@ static void put_values(writer *self, const pv_input *input) {
             pv_buffer_puts(self->out, "   ");
         }
         pv_buffer_puts(self->out, " ");
-        if (pv_is_plain_word(value) || is_whole_number(value))
+        if (pv_is_plain_word(value) || pv_is_plainly_whole(value))
             pv_buffer_add(self->out, value.data, value.size);
         else
             put_quoted(self->out, value);
@@ -70,7 +64,7 @@ static void put_values(writer *self, const pv_input *input) {
 
 static bool is_run_of_numbers(const pv_input *input) {
     for (size_t i = 0; i < input->value_count; i++) {
-        if (!is_whole_number(input->values[i]) ||
+        if (!pv_is_plainly_whole(input->values[i]) ||
             strtoll(input->values[i].data, NULL, 10) !=
                 strtoll(input->values[0].data, NULL, 10) + (long long)i)
             return false;

@@ -62,7 +62,13 @@ static int compare_ranked(const void *one, const void *other) {
     return order ? order : (a->key.size > b->key.size) - (a->key.size < b->key.size);
 }
 
-// 3.0 and 3 are one value, but 03 and 3E0 may be codes.
+bool pv_is_plainly_whole(pv_text text) {
+    size_t sign = text.size && text.data[0] == '-', end = sign;
+    while (end < text.size && pv_is_digit(text.data[end])) end++;
+    return end == text.size && end > sign && end < 15 && (text.data[sign] != '0' || end == 1);
+}
+
+// 3.0 and 3 are one value, but 3.000 may be three thousand.
 static pv_text drop_needless_zeros(pv_text text) {
     size_t whole = text.data[0] == '-';
     while (whole < text.size && pv_is_digit(text.data[whole])) whole++;
@@ -72,6 +78,16 @@ static pv_text drop_needless_zeros(pv_text text) {
     bool needless = digits && digits < 15 && end == text.size && text.data[whole] == '.' &&
                     (end - whole != 4 || text.data[0] == '0');
     return needless ? (pv_text){text.data, whole} : text;
+}
+
+// Beside a code such as 03, the cell 3.0 would not find the value 3.
+static bool all_plainly_whole(const pv_column *column) {
+    for (size_t i = 0; i < column->dictionary->length; i++) {
+        pv_text text = pv_unicode_trim(pv_column_entry(column, (int32_t)i));
+        if (!pv_is_missing_marker(text) && !pv_is_plainly_whole(drop_needless_zeros(text)))
+            return false;
+    }
+    return true;
 }
 
 // Gives the input the column's different values, in order. False when memory runs out.
@@ -303,7 +319,8 @@ static pv_status run(profiler *self, const char *label, const pv_job *job, pv_er
     profile->label =
         pv_input_plain(pv_arena_string(&profile->arena, source->header.columns[label_column].name),
                        PV_INPUT_CATEGORY);
-    if (!collect_values(self, &self->table->columns[columns], true, &profile->label))
+    const pv_column *labels = &self->table->columns[columns];
+    if (!collect_values(self, labels, all_plainly_whole(labels), &profile->label))
         return pv_fail_memory(err);
     for (size_t column = 0, covered; column < columns; column += covered) {
         covered =

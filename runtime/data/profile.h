@@ -32,4 +32,7 @@ pv_status pv_profile_make(pv_profile *profile, pv_source *source, const char *la
                           const pv_job *job, pv_error *err);
 void pv_profile_free(pv_profile *profile);
 
+// Whether the text is a whole number that a rule file would spell the same way: 7, but not 007.
+bool pv_is_plainly_whole(pv_text text);
+
 #endif

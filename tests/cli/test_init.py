@@ -50,6 +50,14 @@ def test_each_type_is_recognised(proviso):
     proviso("train", "start.req", "d.csv", "-o", "m.pvm", *INTERPRET)
 
 
+@pytest.mark.parametrize(
+    ("cells", "labels"), [("3.0 3 10 -1", "-1, 3, 10"), ("3.0 03", '"03", "3.0"')]
+)
+def test_labels_that_are_numbers(proviso, cells, labels):
+    proviso.write("d.csv", "\n".join(["y", *cells.split()]))
+    assert declarations(start(proviso, "d.csv", label="y")) == [f"labels y: {labels}"]
+
+
 def test_the_sample_rule_compiles(proviso):
     proviso.write("d.csv", "age,y\n10,<=50K\n30,>50K\n")
     rules = start(proviso, "d.csv", label="y")
