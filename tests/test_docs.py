@@ -3,12 +3,13 @@
 A `req` block must compile, unless it is marked `fragment`. A block with `name=FILE` is saved as
 that file. In a `console` block each `$` line is run, and the lines under it must appear in order
 in what it prints; `...` stands for any text. It may end with status 1, but with 2 only if the page
-shows an error.
+shows an error. A page's `python` blocks run as one program; `py` blocks are fragments.
 """
 
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 from harness import COMMAND, DATA, ROOT
@@ -55,6 +56,10 @@ def test_examples_run(page, proviso):
             proviso("info", proviso.write("block.req", body))
         elif language == "console":
             run_console(body, proviso.folder)
+    blocks = [body for language, _, body in BLOCK.findall(page.read_text()) if language == "python"]
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    program = [sys.executable, "-c", "\n".join(blocks)]
+    subprocess.run(program, cwd=proviso.folder, env=environment, check=True)
 
 
 @pytest.mark.parametrize(

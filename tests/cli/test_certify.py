@@ -121,7 +121,7 @@ def test_tuple_bounds_against_brute_force(proviso):
 
 STATISTICAL = """
 rule loose: expect share(label == codeine) <= 60%
-rule close: expect share(label == ibuprofen) <= 25%
+rule close: expect share(label == ibuprofen) <= 20%
 rule calm: expect mean(loss given truth != codeine) <= 2
 test "true <script>alert(1)</script>": never codeine when age < 5
 test "false": never codeine when age < 15
