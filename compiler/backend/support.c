@@ -29,6 +29,7 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, LAST } need;
     X(strike_c, ROWS, "runtime/rules/machine/strike.c")                                            \
     X(rows_c, ROWS, "runtime/rules/machine/rows.c")                                                \
     X(patterns_c, PATTERNS, "runtime/rules/machine/patterns.c")                                    \
+    X(continuations_c, PATTERNS, "runtime/rules/machine/continuations.c")                          \
     X(kernel_h, ALWAYS, "compiler/backend/embedded/kernel.h")                                      \
     X(exports_h, LAST, "compiler/backend/embedded/exports.h")
 

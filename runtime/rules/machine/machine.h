@@ -113,6 +113,7 @@ struct pv_scratch {
     bool spans_overflowed;
     uint32_t *spare_mask; // the top of a stack
     struct pv_matcher *matcher;
+    struct pv_endings *endings;
 };
 
 // scratch.c
@@ -188,7 +189,12 @@ static inline bool pv_holds(pv_scratch *self, pv_literal literal) {
 // patterns.c
 PV_SHARED pv_status pv_matcher_new(pv_scratch *self, pv_error *err);
 PV_SHARED void pv_matcher_free(pv_scratch *self);
-PV_SHARED bool pv_matches(pv_scratch *self, uint32_t pattern, pv_text text);
+PV_SHARED bool pv_matches(pv_scratch *self, uint32_t pattern, pv_text text, size_t start);
+// Finds a place before which no match starts, whatever follows the text. False if it cannot tell.
+PV_SHARED bool pv_earliest_start(pv_scratch *self, uint32_t pattern, pv_text text, size_t *start);
+// continuations.c. The second returns false, having done nothing, if each label must be tried.
+PV_SHARED bool pv_endings_new(pv_scratch *self);
+PV_SHARED bool pv_strike_continued(pv_scratch *self, pv_node_id id, uint32_t *mask);
 #endif
 
 static inline bool pv_same_text(pv_text a, pv_text b) {

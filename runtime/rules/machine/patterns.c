@@ -20,7 +20,7 @@ PV_SHARED pv_status pv_matcher_new(pv_scratch *self, pv_error *err) {
     struct pv_matcher *matcher = self->matcher =
         pv_alloc(1, sizeof *matcher + plan->patterns.count * sizeof(pcre2_code *));
     if (!matcher || !(matcher->context = pcre2_match_context_create(NULL)) ||
-        !(matcher->match = pcre2_match_data_create(1, NULL)))
+        !(matcher->match = pcre2_match_data_create(1, NULL)) || !pv_endings_new(self))
         return pv_machine_fail(err, PV_ERROR_MEMORY, "out of memory");
     pcre2_set_match_limit(matcher->context, MATCH_LIMIT);
     pcre2_set_heap_limit(matcher->context, 8 * STACK_BYTES / 1024);
@@ -42,7 +42,8 @@ PV_SHARED pv_status pv_matcher_new(pv_scratch *self, pv_error *err) {
                                    (int)pattern->source.count, plan->bytes.at + pattern->source.at,
                                    (const char *)cause);
         }
-        pcre2_jit_compile(matcher->codes[i], PCRE2_JIT_COMPLETE);
+        pcre2_jit_compile(matcher->codes[i],
+                          PCRE2_JIT_COMPLETE | (pattern->continues ? PCRE2_JIT_PARTIAL_HARD : 0));
     }
     return PV_OK;
 }
@@ -57,11 +58,20 @@ PV_SHARED void pv_matcher_free(pv_scratch *self) {
     free(matcher);
 }
 
-PV_SHARED bool pv_matches(pv_scratch *self, uint32_t pattern, pv_text text) {
+PV_SHARED bool pv_matches(pv_scratch *self, uint32_t pattern, pv_text text, size_t start) {
     if (self->gave_up) return false; // The row is lost, so spend no more on it.
     struct pv_matcher *matcher = self->matcher;
-    int found = pcre2_match(matcher->codes[pattern], (PCRE2_SPTR)text.data, text.size, 0, 0,
+    int found = pcre2_match(matcher->codes[pattern], (PCRE2_SPTR)text.data, text.size, start, 0,
                             matcher->match, matcher->context);
     if (found < 0 && found != PCRE2_ERROR_NOMATCH) self->gave_up = true;
     return found >= 0;
+}
+
+PV_SHARED bool pv_earliest_start(pv_scratch *self, uint32_t pattern, pv_text text, size_t *start) {
+    struct pv_matcher *matcher = self->matcher;
+    int found = pcre2_match(matcher->codes[pattern], (PCRE2_SPTR)text.data, text.size, 0,
+                            PCRE2_PARTIAL_HARD, matcher->match, matcher->context);
+    bool begun = found >= 0 || found == PCRE2_ERROR_PARTIAL;
+    *start = begun ? pcre2_get_startchar(matcher->match) : text.size;
+    return begun || found == PCRE2_ERROR_NOMATCH;
 }

@@ -81,6 +81,7 @@ typedef enum pv_way {
     PV_WAY_PROBE,    // `detail.at` finds those for which it has the value `detail.count`
     PV_WAY_SEARCH,   // `detail` is in `searches`
     PV_WAY_COMPARE,  // argument `detail.count` is in `numbers` from `detail.at`, for each label
+    PV_WAY_CONTINUE, // see continuations.c; `detail.count` says if the pattern may look back
 } pv_way;
 
 typedef struct pv_hint {
@@ -130,6 +131,7 @@ typedef struct pv_table_plan {
 typedef struct pv_pattern_plan {
     pv_slice source; // in `bytes`
     uint32_t ignore_case;
+    uint32_t continues; // PV_WAY_CONTINUE uses it
 } pv_pattern_plan;
 
 #define PV_PLAN_ARRAYS(X)                                                                          \

@@ -73,6 +73,7 @@ PV_SHARED void pv_machine_free(pv_scratch *self) {
     pv_matcher_free(self);
 #endif
     for (size_t i = 0; self->block && i < self->cache_count; i++) free(self->caches[i].records);
+    free(self->endings);
     free(self->text_room);
     free(self->block);
     free(self);

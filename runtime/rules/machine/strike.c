@@ -98,6 +98,11 @@ static void strike_directly(pv_scratch *self, pv_literal literal, uint32_t *mask
     case PV_WAY_CONSTANT: pv_forbid(plan, detail, mask); break;
     case PV_WAY_PROBE: strike_found(self, detail.at, literal, mask); break;
     case PV_WAY_COMPARE: strike_compared(self, node, detail, mask); break;
+#if PV_WITH_PATTERNS
+    case PV_WAY_CONTINUE:
+        if (!pv_strike_continued(self, literal / 2, mask)) strike_each(self, literal, mask);
+        break;
+#endif
     case PV_WAY_SEARCH:
         for (size_t i = 0; i < detail.count; i++)
             strike_searched(self, &plan->searches.at[detail.at + i], node->refs[0], mask);

@@ -169,7 +169,7 @@ PV_SHARED bool pv_text_test(pv_scratch *self, const pv_node *node) {
     pv_text a = pv_text_value(self, node->args[0]), item;
     if (!a.data) return false;
 #if PV_WITH_PATTERNS
-    if (node->op == PV_OP_MATCHES) return pv_matches(self, node->refs[0], a);
+    if (node->op == PV_OP_MATCHES) return pv_matches(self, node->refs[0], a, 0);
 #endif
     pv_text b = pv_text_value(self, node->args[1]);
     if (!b.data) return false;

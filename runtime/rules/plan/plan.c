@@ -48,7 +48,7 @@ static void copy_program(pv_planner *self) {
     }
     for (size_t i = 0; i < program->pattern_count; i++) {
         pv_pattern_plan pattern = {add_text(self, program->patterns[i].source),
-                                   program->patterns[i].ignore_case};
+                                   program->patterns[i].ignore_case, false};
         PV_PLAN_ADD(self, patterns, &pattern, 1);
     }
     for (size_t i = 0; i < program->lookup_count; i++) copy_table(self, &program->lookups[i]);

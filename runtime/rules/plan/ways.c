@@ -4,6 +4,8 @@
 // Striking follows shared parts anew each time, while trying a label remembers them.
 enum { MOST_SPREAD = 20000 };
 
+enum { LABELS_WORTH_REMEMBERING = 64 };
+
 static bool choose_probe(pv_planner *self, pv_node_id id) {
     pv_domain labels = pv_plan_domain(self, PV_LABEL_VARIABLE, self->plan->label_count);
     unsigned value = self->program->nodes[id].op != PV_OP_UNEQUAL;
@@ -34,6 +36,28 @@ static void choose_comparison(pv_planner *self, pv_node_id id) {
     self->hints[id].detail = (pv_slice){*at, side};
 }
 
+static bool mentions_any(pv_text pattern, const char *const *marks) {
+    for (; *marks; marks++)
+        if (memmem(pattern.data, pattern.size, *marks, strlen(*marks))) return true;
+    return false;
+}
+
+// Only for a pattern that sees at most one character behind it, and cares nothing for where the
+// search began. A mark that is really escaped text costs only speed.
+static void choose_continuation(pv_planner *self, pv_node_id id) {
+    static const char *const unfit[] = {"(*", "(?<=", "(?<!", "(?<*", "\\G", "\\K", "\\X", NULL};
+    static const char *const looks_back[] = {"^", "\\A", "\\b", "\\B", "[[:", NULL};
+    const pv_node *nodes = self->program->nodes, *join = &nodes[nodes[id].args[0]];
+    pv_text source = self->program->patterns[nodes[id].refs[0]].source;
+    if (self->failed || self->plan->label_count < LABELS_WORTH_REMEMBERING ||
+        join->op != PV_OP_JOIN || nodes[join->args[0]].reads & PV_READS_LABEL ||
+        !pv_reads_only(&nodes[join->args[1]], PV_LABEL_VARIABLE) || mentions_any(source, unfit))
+        return;
+    ((pv_pattern_plan *)self->plan->patterns.at)[nodes[id].refs[0]].continues = true;
+    self->hints[id].way = PV_WAY_CONTINUE;
+    self->hints[id].detail.count = mentions_any(source, looks_back);
+}
+
 static void choose_way(pv_planner *self, pv_node_id id) {
     const pv_node *nodes = self->program->nodes, *node = &nodes[id];
     bool small = self->facts[id].spread <= MOST_SPREAD;
@@ -51,6 +75,7 @@ static void choose_way(pv_planner *self, pv_node_id id) {
     } else {
         pv_plan_value(self, id);
         if (!choose_probe(self, id) && pv_is_comparison(node->op)) choose_comparison(self, id);
+        if (node->op == PV_OP_MATCHES) choose_continuation(self, id);
     }
 }
 

@@ -1,0 +1,212 @@
+"""The shared object as hosts meet it, and the cache that holds it."""
+
+import os
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from harness import ROOT
+
+from tests.bench import descriptor, rulebooks
+
+RULES = """
+labels y: a, b, c
+input x: number in 0..9
+input site: one of north, south
+rule low "Too low": forbid a when x < 3
+rule there: forbid b when site == south
+"""
+MASKS = "row,allowed\n1,b|c\n2,a|c\n"
+ARGUMENTS = ["mask", "rules.req", "rows.csv"]
+
+
+@pytest.fixture
+def small(proviso, monkeypatch):
+    proviso.write("rules.req", RULES)
+    proviso.write("rows.csv", "x,site\n1,north\n5,south\n")
+    monkeypatch.setenv("PROVISO_CACHE", str(proviso.folder / "cache"))
+    return proviso
+
+
+def counting_compiler(proviso):
+    """Names a compiler that adds a line to `calls` each time that it runs."""
+    script = proviso.write("my cc", f'#!/bin/sh\necho >> "{proviso.folder}/calls"\nexec cc "$@"\n')
+    script.chmod(0o700)
+    return {"PROVISO_CC": str(script)}
+
+
+def calls(proviso):
+    return len((proviso.folder / "calls").read_text())
+
+
+def build(folder, compiler, *arguments):
+    flags = ["-O1", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    subprocess.run([compiler, *flags, *map(str, arguments), "-lm"], cwd=folder, check=True)
+
+
+def test_the_host_example_needs_only_the_header(proviso):
+    example = ROOT / "examples/host"
+    proviso("compile", example / "parcels.req", "-o", "parcels.so")
+    command = ["cc", "-I", ROOT / "runtime/include", example / "host.c", "-o", "host", "-ldl"]
+    subprocess.run(command, cwd=proviso.folder, check=True)
+    printed = subprocess.check_output(["./host", "./parcels.so"], cwd=proviso.folder, text=True)
+    assert f"```text\n{printed}```" in (example / "README.md").read_text()
+
+
+def test_the_descriptor(small):
+    fingerprint = small.json("compile", "rules.req")["fingerprint"]
+    path = small.folder / "rules.so"
+    exported = subprocess.check_output(["nm", "-D", "--defined-only", "-j", path], text=True)
+    assert exported.split() == ["proviso_rules"]
+    needed = subprocess.check_output(["readelf", "-d", path], text=True)
+    assert "pcre2" not in needed and "utf8proc" not in needed
+    rules = descriptor.load(path)
+    assert (rules.version, rules.fingerprint.decode(), rules.label_column) == (1, fingerprint, b"y")
+
+    scratch = descriptor.Scratch(rules)
+    masks, bad = np.zeros((4, 1), np.uint32), np.zeros(4, np.uint8)
+    x = np.array([1, 5, 10, 5], np.int64)
+    with pytest.raises(ValueError, match="0 are bound"):
+        scratch.mask(0, masks, bad)
+    scratch.bind(descriptor.Columns(x, ["North\xa0", "ſouth", "north", "east"]))
+    scratch.mask(0, masks, bad)
+    assert (masks.ravel().tolist(), bad.tolist()) == ([0b110, 0b101, 0, 0], [0, 0, 1, 1])
+    with pytest.raises(ValueError, match="has 1 words, not 2"):
+        scratch.mask(0, np.zeros((4, 2), np.uint32), bad)
+    with pytest.raises(ValueError, match="4 are bound"):
+        scratch.mask(1, masks, bad)
+    for columns, words in [
+        ([x], "take 2 columns"),
+        ([x, x[:3]], "`site` is not as long"),
+        ([["1"], ["north"]], "`x` holds text"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            scratch.bind(descriptor.Columns(*columns))
+
+
+@pytest.mark.slow
+def test_the_c_builds_alone_for_each_width_of_vector(proviso):
+    drawn = rulebooks.draw(20, 40)
+    proviso.write("rules.req", rulebooks.source(drawn, 40))
+    proviso("compile", "rules.req", "--emit", "c", "-o", "rules.c")
+    random = np.random.default_rng(0)
+    x, codes = random.normal(size=(12, 500)), random.integers(8, size=(4, 500), dtype=np.int32)
+    allowed = np.ones((500, 40), bool)
+    for r in drawn:
+        fires = (x[r.low] < r.below) & (x[r.high] > r.above) & np.isin(codes[r.category], r.values)
+        allowed[np.ix_(fires, r.labels)] = False
+    for compiler, bits in ("cc", 0), ("cc", 256), (shutil.which("clang") or "cc", 512):
+        build(proviso.folder, compiler, f"-DPV_VECTOR_BITS={bits}", "rules.c", "-o", f"{bits}.so")
+        scratch = descriptor.Scratch(descriptor.load(proviso.folder / f"{bits}.so"))
+        scratch.bind(descriptor.Columns(*x, *codes))
+        masks, bad = np.zeros((500, 2), np.uint32), np.zeros(500, np.uint8)
+        scratch.mask(0, masks, bad)
+        assert np.array_equal(descriptor.unpack(masks, 40), allowed) and not bad.any()
+        assert bits or scratch.rules.vector_code == b"portable"
+
+
+def test_reading_a_shared_object_runs_none_of_it(small):
+    source = small("compile", "rules.req", "--emit", "c").stdout
+    mark = '__attribute__((constructor)) static void mark(void) { fclose(fopen("ran", "w")); }\n'
+    small.write("marked.c", source + mark)
+    build(small.folder, "cc", "marked.c", "-o", "marked.so")
+    assert small.json("info", "marked.so")["source"] == RULES
+    assert not (small.folder / "ran").exists()
+    assert small("mask", "marked.so", "rows.csv").stdout == MASKS
+    assert (small.folder / "ran").exists()
+
+
+def test_damaged_and_foreign_files_are_refused(small):
+    small("compile", "rules.req")
+    good = (small.folder / "rules.so").read_bytes()
+    flipped = [good[:at] + bytes([good[at] ^ 4]) + good[at + 1 :] for at in (30, 5000, 9000)]
+    for content in [*flipped, *(good[:size] for size in (10, 64, 4096, len(good) - 100))]:
+        small.write("bad.so", content)
+        assert "bad.so is damaged" in small("mask", "bad.so", "rows.csv", status=2).stderr
+    version = good.index(b"PVRULES\n") + 8
+    small.write("newer.so", good[:version] + b"\x07" + good[version + 1 : -16])
+    assert "format 7, from a newer Proviso" in small("info", "newer.so", status=2).stderr
+    small.write("other.so", good[:18] + b"\x15" + good[19:-16])
+    assert "another kind of CPU" in small("mask", "other.so", "rows.csv", status=2).stderr
+    small.write("plain.c", "int answer = 42;\n")
+    build(small.folder, "cc", "plain.c", "-o", "plain.so")
+    assert "not a shared object of compiled rules" in small("info", "plain.so", status=2).stderr
+
+
+def test_the_first_format_still_opens(proviso):
+    """The fixture was written by release 0.1.0. Never write it again: add one for a new format."""
+    fixture = ROOT / "tests/fixtures/rules_format_1"
+    build(proviso.folder, "cc", "-I", fixture, fixture / "object.c", "-o", "old.so")
+    info = proviso.json("info", "old.so")
+    assert (info["labels"], info["source"]) == (["a", "b"], (fixture / "rules.req").read_text())
+    proviso.write("rows.csv", "x,note,team\n1,,red\n5,Sea,red\n5,land,blue\n")
+    expected = "row,allowed\n1,b\n2,a\n3,a|b\n"
+    assert proviso("mask", "old.so", "rows.csv").stdout == expected
+    proviso("compile", "old.so", "-o", "new.so")
+    assert proviso("mask", "new.so", "rows.csv").stdout == expected
+
+
+def test_twenty_processes_share_one_build(small):
+    env = counting_compiler(small)
+    with ThreadPoolExecutor(20) as pool:
+        runs = list(pool.map(lambda _: small(*ARGUMENTS, "--engine=compile", env=env), range(20)))
+    assert {run.stdout for run in runs} == {MASKS}
+    small.write("elsewhere/same.req", RULES)
+    assert small("mask", "elsewhere/same.req", "rows.csv", env=env).stdout == MASKS
+    assert calls(small) == 1
+    cache = small.folder / "cache"
+    assert cache.stat().st_mode & 0o777 == 0o700
+    assert sorted(path.name[:5] for path in cache.iterdir()) == ["lock", "rules"]
+
+
+def test_a_damaged_or_wrong_entry_is_built_again(small):
+    env = counting_compiler(small)
+    small.write("other.req", RULES.replace("x < 3", "x < 0.5"))
+    small("compile", "other.req")
+    small(*ARGUMENTS, env=env)
+    (entry,) = (small.folder / "cache").glob("*.so")
+    good = entry.read_bytes()
+    wrong = (small.folder / "other.so").read_bytes()
+    for content in b"", good[:-16], good[:5000] + b"\xcc" * 64 + good[5064:], wrong:
+        entry.write_bytes(content)
+        assert small(*ARGUMENTS, "--engine=compile", env=env).stdout == MASKS
+    assert calls(small) == 5
+
+
+def test_old_entries_go_and_other_files_stay(small):
+    names = ["rules-0123456789abcdef.so", "rules-mine.so", "notes.txt"]
+    for name in names:
+        os.utime(small.write(f"cache/{name}", "x"), (0, 0))
+    (small.folder / "cache").chmod(0o700)
+    small(*ARGUMENTS)
+    assert [(small.folder / "cache" / name).exists() for name in names] == [False, True, True]
+
+
+def test_a_home_or_cache_that_cannot_be_used(small):
+    # No folder can be made under a file, even by root.
+    home = small.write("home", "")
+    env = {"PROVISO_CACHE": "", "XDG_CACHE_HOME": "", "HOME": str(home), "TMPDIR": str(small.folder)}
+    assert small(*ARGUMENTS, "--engine=compile", env=env).stdout == MASKS
+    spare = small.folder / f"proviso-{os.geteuid()}"
+    assert len(list(spare.glob("*.so"))) == 1
+    shared = small.folder / "shared"
+    shared.mkdir()
+    for folder in shared, spare:
+        folder.chmod(0o777)
+    done = small(*ARGUMENTS, env={**env, "PROVISO_CACHE": str(shared)})
+    assert done.stdout == MASKS and not list(shared.iterdir())
+    assert "another user can write" in done.stderr and "using the interpreter" in done.stderr
+
+
+def test_a_missing_or_broken_compiler(small):
+    for env in {"PATH": "/nonexistent"}, {"PROVISO_CC": "/nonexistent/cc"}:
+        done = small(*ARGUMENTS, env=env)
+        assert done.stdout == MASKS and "interpreter" not in done.stderr
+        assert "C compiler" in small("compile", "rules.req", status=2, env=env).stderr
+    env = {"PROVISO_CC": "cc --no-such-option"}
+    done = small(*ARGUMENTS, env=env)
+    assert done.stdout == MASKS and "using the interpreter" in done.stderr
+    assert "no-such-option" in small(*ARGUMENTS, "--engine=compile", status=2, env=env).stderr
+    assert not (small.folder / "rules.so").exists()
