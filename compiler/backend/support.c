@@ -59,7 +59,8 @@ void pv_emit_support(pv_emitter *self) {
     pv_needs needs = self->needs;
     pv_emitf(self,
              "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n"
-             "#define PV_SHARED static __attribute__((unused))\n"
+             "#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
+             "#define PV_SHARED static\n"
              "#define PV_WITH_STEPS %d\n#define PV_WITH_ROWS %d\n#define PV_WITH_PATTERNS %d\n%s"
              "#define pv_alloc calloc\n",
              needs.steps, needs.rows, needs.patterns,

@@ -1,5 +1,6 @@
 """The shared object as hosts meet it, and the cache that holds it."""
 
+import gzip
 import os
 import shutil
 import subprocess
@@ -136,16 +137,19 @@ def test_damaged_and_foreign_files_are_refused(small):
 
 
 def test_the_first_format_still_opens(proviso):
-    """The fixture was written by release 0.1.0. Never write it again: add one for a new format."""
+    """The fixture is `--emit c` from release 0.1.0. A new format gets a new one beside it."""
     fixture = ROOT / "tests/fixtures/rules_format_1"
-    build(proviso.folder, "cc", "-I", fixture, fixture / "object.c", "-o", "old.so")
+    proviso.write("old.c", gzip.decompress((fixture / "rules.c.gz").read_bytes()))
+    build(proviso.folder, "cc", "-w", "-O0", "old.c", "-o", "old.so", "-lpcre2-8", "-lutf8proc")
     info = proviso.json("info", "old.so")
     assert (info["labels"], info["source"]) == (["a", "b"], (fixture / "rules.req").read_text())
-    proviso.write("rows.csv", "x,note,team\n1,,red\n5,Sea,red\n5,land,blue\n")
+    proviso.write("rows.csv", "x,note,team\n1,land,red\n5,Sea,red\n5,land,blue\n")
     expected = "row,allowed\n1,b\n2,a\n3,a|b\n"
     assert proviso("mask", "old.so", "rows.csv").stdout == expected
     proviso("compile", "old.so", "-o", "new.so")
     assert proviso("mask", "new.so", "rows.csv").stdout == expected
+    proviso.write("done.csv", "x,note,team,y\n5,,red,b\n5,land,blue,b\n6,land,blue,b\n")
+    assert proviso.json("verify", "old.so", "done.csv", status=1)["by_rule"]["one_each"] == 1
 
 
 def test_twenty_processes_share_one_build(small):

@@ -87,7 +87,7 @@
         return any_wrong;                                                                          \
     }
 
-PV_SHARED const int64_t pv_lane_bits[] = {1, 2, 4, 8, 16, 32, 64, 128};
+static const int64_t pv_lane_bits[] __attribute__((unused)) = {1, 2, 4, 8, 16, 32, 64, 128};
 
 // Each text is stored as its size, its bytes and a NUL.
 PV_SHARED void pv_unpack(pv_text *texts, size_t count, const char *packed) {
