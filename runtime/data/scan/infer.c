@@ -40,7 +40,7 @@ static bool prints_the_same(pv_text cell) {
     // Every digit has this bit, and neither decimal mark does.
     uint64_t marks = (~pv_load_word(cell.data + sign) & PV_EACH_BYTE(0x10))
                      << (64 - 8 * (cell.size - sign));
-    return !marks & ((cell.size == 1) | (cell.data[sign] != '0'));
+    return (marks == 0) & ((cell.size == 1) | (cell.data[sign] != '0'));
 }
 
 static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) {
