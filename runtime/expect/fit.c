@@ -66,6 +66,7 @@ static pv_status fit(pv_search *search, pv_fitting *fitting, pv_error *err) {
     }
     PV_TRY(pv_search_best(search, &model->arena, &model->weights, err));
     fitting->result.objective = search->best.objective;
+    fitting->result.converged &= search->best.miss == 0;
     fitting->result.iterations += search->iterations;
     pv_study_warn_of_unknowns(study);
     return pv_search_record(search, verdicts, model->record, &fitting->unmet, err);

@@ -148,12 +148,13 @@ static void commit_aggregate(pv_lagrangian *self, const pv_aggregate *aggregate)
         double moved = fabs(pull - aggregate->row_multipliers[row]) / demand->stiffness;
         demand->shortfall = fmax(demand->shortfall, moved);
         aggregate->row_multipliers[row] = pull;
+ demand->row_total += pull;
     }
 }
 
 void pv_lagrangian_commit_rows(pv_lagrangian *self) {
     const pv_study *study = self->study;
-    for (size_t check = 0; check < study->check_count; check++) self->demands[check].shortfall = 0;
+    for (size_t check = 0; check < study->check_count; check++) self->demands[check].shortfall = self->demands[check].row_total = 0;
     for (size_t i = 0; i < study->sample_count; i++) {
         const pv_sample *sample = study->samples[i];
         for (size_t j = 0; j < sample->aggregate_count; j++)
@@ -164,14 +165,8 @@ void pv_lagrangian_commit_rows(pv_lagrangian *self) {
 
 double pv_lagrangian_multiplier(const pv_lagrangian *self, size_t check) {
     const pv_demand *demand = &self->demands[check];
-    const pv_span *span = self->study->checks[check].spans;
-    const pv_sample *sample = self->study->checks[check].sample;
-    double sum = 0;
+    double sum = demand->row_total / self->rows;
     for (size_t i = 0; i < demand->cut_count; i++)
         if (demand->cuts[i].ends) sum += demand->cuts[i].sign * demand->cuts[i].multiplier;
-    for (size_t row = 0; demand->pointwise && row < sample->rows; row++) {
-        if (pv_cell_of(span->aggregate, row) == span->first_cell)
-            sum += span->aggregate->row_multipliers[row] / self->rows;
-    }
     return fabs(sum);
 }

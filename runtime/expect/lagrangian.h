@@ -32,14 +32,16 @@ typedef struct pv_cut {
 typedef struct pv_demand {
     bool fixed;        // No model can change it, so training leaves it alone.
     bool smooth;       // Smoothing does not change its value.
-    bool pointwise;    // It has no cuts, and uses the last three members.
+    bool pointwise;    // It has a multiplier for each row, and no cuts.
     double tightening; // how far inside its limit a model must be
     double margin;     // how much further training aims, so as to land inside
     double excess;     // real, with the tightening
     double grain;      // the size of a change that matters
     pv_cut *cuts;
     size_t cut_count;
-    double hardening, stiffness, shortfall, most_pull;
+    double hardening; // of all its multipliers' steps
+    // These are for its rows' multipliers, as a cut's are for its one.
+    double stiffness, shortfall, most_pull, row_total;
 } pv_demand;
 
 // A cell, smoothed.

@@ -127,21 +127,22 @@ static pv_status tell(const pv_search *search, pv_error *err) {
     return status;
 }
 
-static void keep_hardest(pv_search *search, size_t number) {
-    const pv_check *check = &search->study->checks[number];
-    const pv_aggregate *aggregate = check->spans->aggregate;
-    const pv_sample *sample = check->sample;
-    pv_hard_row *list = memset(search->hardest[number], 0, sizeof *search->hardest);
-    for (size_t row = 0; row < sample->rows;) {
+static void offer_row(pv_hard_row *list, pv_hard_row own) {
+    for (size_t i = PV_HARDEST_ROWS; i-- > 0 && own.multiplier > list[i].multiplier;) {
+        if (i + 1 < PV_HARDEST_ROWS) list[i + 1] = list[i];
+        list[i] = own;
+    }
+}
+
+// A row's swapped copies count together.
+static void keep_hardest(pv_search *search, const pv_aggregate *aggregate) {
+    const pv_sample *sample = aggregate->amount.sample;
+    for (size_t row = 0; aggregate->row_multipliers && row < sample->rows;) {
         pv_hard_row own = {sample->lines[row], 0};
-        for (; row < sample->rows && sample->lines[row] == own.line; row++) {
-            if (pv_cell_of(aggregate, row) == check->spans->first_cell)
-                own.multiplier += aggregate->row_multipliers[row] / search->lagrangian.rows;
-        }
-        for (size_t i = PV_HARDEST_ROWS; i-- > 0 && own.multiplier > list[i].multiplier;) {
-            if (i + 1 < PV_HARDEST_ROWS) list[i + 1] = list[i];
-            list[i] = own;
-        }
+        size_t cell = pv_cell_of(aggregate, row);
+        for (; row < sample->rows && sample->lines[row] == own.line && pv_cell_of(aggregate, row) == cell; row++)
+            own.multiplier += aggregate->row_multipliers[row] / search->lagrangian.rows;
+        offer_row(search->hardest[search->study->cells[cell].check], own);
     }
 }
 
@@ -150,8 +151,10 @@ static pv_status keep(pv_search *search, pv_standing standing, pv_error *err) {
     search->best = standing;
     search->best_round = search->round_count - 1;
     memcpy(search->best_tallies, study->tallies, study->cell_count * sizeof *study->tallies);
-    for (size_t i = 0; i < study->check_count; i++)
-        if (search->lagrangian.demands[i].pointwise) keep_hardest(search, i);
+    memset(search->hardest, 0, study->check_count * sizeof *search->hardest);
+    for (size_t i = 0; i < study->sample_count; i++)
+        for (size_t j = 0; j < study->samples[i]->aggregate_count; j++)
+            keep_hardest(search, study->samples[i]->aggregates[j]);
     pv_buffer_clear(&search->best_weights);
     search->fitting->model->learner->encode(search->weights, &search->best_weights);
     return search->best_weights.failed ? pv_fail_memory(err) : PV_OK;

@@ -198,7 +198,7 @@ def test_a_rule_on_another_file(proviso, people):
 
 def test_a_hidden_group_is_not_needed_to_predict(proviso, people):
     train(proviso, "hide site\n" + BOTH)
-    proviso.write("new.csv", "skill,luck\n3,0\n-3,0\n")
+    proviso.write("new.csv", "skill,luck\n3,3\n-3,-3\n")
     assert list(outputs(proviso, "new.csv")[0]) == [True, False]
 
 
