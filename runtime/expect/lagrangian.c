@@ -96,13 +96,22 @@ static double entry_change(const pv_lagrangian *self, const pv_cut *cut, size_t 
     return sums[cell].rows - self->cells[cell].anchor_rows;
 }
 
+// A network takes epochs to withstand an attack, however hard it is pulled. A multiplier that
+// summed the excess all that while would never come down again, so it moves by bounded ratios.
+static double pull_by_ratio(const pv_cut *cut, double excess) {
+    const double least = 0.05, gain = 3.5, most_excess = 0.25;
+    double ratio = exp(gain * fmax(fmin(excess / cut->scale, most_excess), -most_excess));
+    return fmin((cut->multiplier + least) * ratio - least, cut->most_pull);
+}
+
 static double price_cut(pv_lagrangian *self, pv_cut *cut, const pv_addend *sums) {
     const pv_cut_entry *end = cut->entries + cut->entry_count;
     double excess = cut->trust * cut->excess;
     pv_addend slope;
     for (const pv_cut_entry *entry = cut->entries; entry < end; entry++)
         excess += entry->factor * entry_change(self, cut, entry->cell, sums, &slope);
-    cut->pull = fmax(cut->multiplier + cut->stiffness * excess, 0);
+    cut->pull = fmax(
+        cut->scale > 0 ? pull_by_ratio(cut, excess) : cut->multiplier + cut->stiffness * excess, 0);
     for (const pv_cut_entry *entry = cut->entries; entry < end && cut->pull > 0; entry++) {
         entry_change(self, cut, entry->cell, sums, &slope);
         self->cells[entry->cell].slope.sum += cut->pull * entry->factor * slope.sum;

@@ -25,6 +25,7 @@ typedef struct pv_cut {
     double trust;  // how much of that the smoothed cells are asked to make up
     double hardening, stiffness;
     double multiplier, pull;
+    double scale, most_pull; // If these are set, the pull moves by ratios, with the excess / scale.
     double shortfall; // how much of what was asked the last round left undone
 } pv_cut;
 

@@ -204,6 +204,9 @@ static void review_cut(pv_lagrangian *self, size_t number, pv_cut *cut) {
         double most = MOST_GROWTH * cut->multiplier / (cut->trust * cut->excess);
         cut->stiffness = fmin(cut->stiffness, fmax(most, cut->stiffness / cut->hardening));
     }
+    if (self->temper.exact || !cut->ends || !pv_sample_moves(check->sample)) return;
+    cut->scale = pv_check_is_share(check) ? 0.5 : fmax(fabs(check->bound), demand->grain);
+    cut->most_pull = 4 * demand->hardening / cut->scale;
 }
 
 // The most that the margin may be: an aim past the best possible value would never be reached.

@@ -17,6 +17,7 @@ enum { LEAST_ROUND_STEPS = 60, TUNING_ROUNDS = 4, ROBUST_STEPS = 2400, FEWEST_RO
 #define MULTIPLIER_RATE KNOB("MRATE", 0.02)
 #define TUNING_RATE KNOB("TRATE", 0.25)
 #define SETTLING_RATE KNOB("SRATE", 0.05) // of the learners' rate, in unplanned rounds
+#define LATE_ATTACK_EPOCHS 4
 #define QUICK_ATTACK ((pv_effort){.steps = 3, .stride = 1})
 
 // One sample's part in a minibatch.
@@ -197,12 +198,21 @@ static double settling_rate(const pv_lagrangian *lagrangian) {
     return PV_NETWORK_RATE * fmin(SETTLING_RATE * far, 1);
 }
 
+static bool has_attack(const pv_study *study) {
+    for (size_t i = 0; i < study->sample_count; i++)
+        if (study->samples[i]->perturbation.kind == PV_PERTURB_ATTACK) return true;
+    return false;
+}
+
 static pv_status advance(pv_search *search, size_t round, pv_error *err) {
     stepper *self = search->state;
     PV_TRY(anchor(self, err));
     if (round >= self->planned) self->top_rate = settling_rate(&search->lagrangian);
-    for (size_t i = 0; i < self->round_steps; i++) {
-        double done = (double)i / (double)self->round_steps;
+    size_t steps = self->round_steps;
+    // After the plan each round ends in a full attack on every row, which costs several epochs.
+    if (round >= self->planned && has_attack(self->study)) steps *= LATE_ATTACK_EPOCHS;
+    for (size_t i = 0; i < steps; i++) {
+        double done = (double)i / (double)steps;
         // Adam's first steps are all of full length, which would shake a trained network.
         double warmth = fmin((double)++self->steps / LEAST_ROUND_STEPS, 1);
         PV_TRY(pv_job_progress(self->study->job, err, "meeting the rules", done, "round %zu",
