@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from harness import ROOT
 
 import proviso as pv
 from tests.cli import clinic
@@ -114,3 +115,8 @@ def test_ctrl_c_stops_a_fit():
     signal.signal(signal.SIGINT, former)
     while threading.active_count() > before:  # It would take hours if it had not been cancelled.
         time.sleep(0.01)
+
+
+def test_rules_stored_in_the_first_format_open():
+    rules = pv.rules._restore((ROOT / "tests/fixtures/rules-1.stored").read_bytes())
+    assert rules.mask({"x": [4, 5]}).tolist() == [[False, True], [True, True]]

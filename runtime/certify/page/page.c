@@ -48,6 +48,7 @@ static void add_rule(const json_t *certificate, const json_t *rule, verdict whic
             statements ? *reason ? name : "" : "test");
     for (size_t i = 0; i < json_array_size(statements); i++)
         pv_html(out, "<code>$</code>", json_string_value(json_array_get(statements, i)));
+    if (!statements) pv_html(out, "<code>$</code>", pv_html_word(rule, "text"));
     pv_html(out, "</div></div>\n");
 }
 
@@ -120,8 +121,8 @@ static void add_bound(json_t *bound, pv_buffer *out) {
     const json_t *assumptions = json_object_get(bound, "assumptions");
     const char *key;
     json_t *value;
-    pv_html(out, "<div class=\"bound\"><h3>$ $ $: at most $ $</h3>", pv_html_word(bound, "name"),
-            pv_html_word(bound, "rule"), pv_html_word(bound, "group"),
+    pv_html(out, "<div class=\"bound\"><h3>$ <small>$ $</small> &le; $ $</h3>",
+            pv_html_word(bound, "name"), pv_html_word(bound, "rule"), pv_html_word(bound, "group"),
             pv_show_figure(pv_json_real(bound, "value"), false).text, vacuous ? "(vacuous)" : "");
     pv_html(out,
             "<p>It bounds $. <small>Source: $.</small></p><p><code>$</code></p><p class=\"terms "

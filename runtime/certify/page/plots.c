@@ -10,7 +10,7 @@ static void add_bar(const char *name, double share, const char *count, pv_buffer
     pv_html(out,
             "<div class=\"bar\"><span>$</span><div class=\"track\"><i class=\"fill\" "
             "style=\"width:$\"></i></div>"
-            "<span><small>$</small> $</span></div>\n",
+            "<span><small>$</small>&ensp;$</span></div>\n",
             name, pv_html_width(share).text, count, pv_html_width(share).text);
 }
 
@@ -27,7 +27,7 @@ void pv_page_firings(const json_t *certificate, pv_buffer *out) {
                     "Together the rules leave just one label on $ of rows.</p>\n",
                     pv_html_width(pv_json_real(certificate, "p0")).text);
         add_bar(pv_html_word(rule, "rule"), pv_json_real(rule, "fired") / rows,
-                pv_html_count(rule, "fired").text, out);
+                pv_show_counted((uint64_t)pv_json_real(rule, "fired"), "row").text, out);
     }
 }
 
@@ -65,8 +65,8 @@ static void add_interval(const json_t *entry, pv_buffer *out) {
     bool share = json_is_true(json_object_get(entry, "share"));
     double value = pv_json_real(entry, "value"), lower = pv_json_real(entry, "lower"),
            upper = pv_json_real(entry, "upper");
-    pv_html(out, "<div class=\"interval\"><b>$</b> $", pv_html_word(entry, "rule"),
-            pv_html_word(entry, "group"));
+    pv_html(out, "<div class=\"interval\"><b>$</b> $ <small>$</small>", pv_html_word(entry, "rule"),
+            pv_html_word(entry, "group"), pv_html_word(entry, "reason"));
     if (isnan(value)) {
         pv_html(out, "<p class=\"quiet\">There are no rows to measure it on.</p></div>\n");
         return;
