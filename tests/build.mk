@@ -15,7 +15,7 @@ test: test-programs venv
 	@$(MAKE) --no-print-directory test-sanitized
 
 # Also the suites that need PyTorch, Transformers, XGBoost and Spark.
-test-all: test $(VENV)/.heavy-tools
+test-all: test test-threads $(VENV)/.heavy-tools
 	@sh .ci/install-packages default-jre-headless
 	$(PYTEST) -n 0 tests/heavy
 

@@ -5,3 +5,11 @@ test-commands: $(BUILD)/proviso-failing
 
 $(BUILD)/proviso-failing: $(BUILD)/obj/tests/faults/failing_memory.o $(CLI_OBJECTS) $(ARCHIVES)
 	@$(LINK) -Wl,--wrap=calloc,--wrap=reallocarray,--wrap=pv_arena_alloc $^ $(LIBS) -o $@
+
+test-threads:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread \
+	    $(BUILD)/tsan/threads
+	setarch -R $(BUILD)/tsan/threads
+
+$(BUILD)/threads: $(BUILD)/obj/tests/faults/threads.o $(ARCHIVES)
+	@$(LINK) $^ $(LIBS) -o $@
