@@ -15,15 +15,23 @@ static void add_result(cli_grid *grid, const char *title, uint64_t right, uint64
     cli_grid_add(grid, "%s", pv_show_count(breaches).text);
 }
 
-static pv_status print_results(const pv_model *model, const pv_evaluation *evaluation,
+// Statistical rules are in the weights, so they cannot be taken away.
+static bool has_only_expectations(const pv_program *program) {
+    for (size_t i = 0; i < program->statement_count; i++)
+        if (program->statements[i].kind != PV_STATEMENT_EXPECT) return false;
+    return program->statement_count > 0;
+}
+
+static pv_status print_results(const pv_decider *decider, const pv_evaluation *evaluation,
                                pv_error *err) {
-    bool through = pv_model_learnt_through_rules(model);
+    bool through = pv_model_learnt_through_rules(decider->model);
     cli_grid grid = {.columns = 3};
     cli_grid_add(&grid, "%s", pv_show_counted(evaluation->judged, "row").text);
     cli_grid_add(&grid, "accuracy");
     cli_grid_add(&grid, "breaches");
     add_result(&grid, "with the rules", evaluation->right, evaluation->judged,
                evaluation->breaches);
+    if (has_only_expectations(pv_rules_program(decider->rules))) return cli_grid_print(&grid, stdout, err);
     add_result(&grid, through ? "with the rules taken away*" : "without the rules",
                evaluation->right_without_rules, evaluation->judged,
                evaluation->breaches_without_rules);
@@ -96,7 +104,7 @@ static pv_status tell(cli_call *call, const pv_decider *decider, pv_evaluation *
     cli_report_unlabelled(call, &evaluation->decisions);
     call->unmet |= evaluation->breaches || !evaluation->expectations_met;
     if (call->json) return cli_print_json(pv_evaluation_json(decider, evaluation), err);
-    PV_TRY(print_results(decider->model, evaluation, err));
+    PV_TRY(print_results(decider, evaluation, err));
     if (json_array_size(evaluation->expectations)) putchar('\n');
     PV_TRY(cli_expectations_print(evaluation->expectations, stdout, err));
     if (!evaluation->confusion) return PV_OK;

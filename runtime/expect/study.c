@@ -4,6 +4,7 @@
 #include "runtime/base/text.h"
 #include "runtime/batch/groups.h"
 #include "runtime/decide/outcome.h"
+#include "runtime/expect/value.h"
 
 typedef struct pv_side_file {
     pv_source *source;
@@ -207,7 +208,11 @@ static pv_status add_cells(builder *self, const grouping *per, const grouping *c
         pv_cell *cell = PV_PUSH(&study->arena, study->cells, study->cell_count);
         if (!cell) return pv_fail_memory(err);
         *cell = (pv_cell){
-            aggregate, number, row_of[own], side_of(&study->checks[number], span), {0, 0}};
+            aggregate, number, row_of[own], .side = side_of(&study->checks[number], span)};
+    }
+    for (size_t row = 0; row < rows && !pv_term_given_moves(study->program, aggregate->amount.term); row++) {
+        if (pv_amount_counts(&aggregate->amount, row))
+            study->cells[aggregate->first_cell + place_of[cells->group_of[row]]].occupied = true;
     }
     if (cells->count == 1) return PV_OK;
     if (!(aggregate->cells = PV_NEW(&study->arena, uint32_t, rows))) return pv_fail_memory(err);

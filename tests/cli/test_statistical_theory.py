@@ -138,3 +138,10 @@ def test_too_few_rows_for_confidence_is_not_met(proviso):
     rule = "rule r: expect share(label == yes given truth == yes) >= 95%"
     (entry,) = train(proviso, rule, "--confidence", "0.95", status=1)["expectations"]
     assert not entry["met"] and entry["held_out"]["bound"] < 0.95
+
+
+def test_a_group_that_is_never_given_does_not_spoil_the_bound(proviso):
+    Applicants(3000, seed=0).write(proviso, "train.csv")
+    rule = "rule r: expect gap(share(label == yes given site != east) by site) <= 15%"
+    (entry,) = train(proviso, rule, "--confidence", "0.95")["expectations"]
+    assert entry["held_out"]["value"] < entry["held_out"]["bound"] <= 0.15
