@@ -116,11 +116,13 @@ static void tell_hardest_rows(const json_t *rows) {
     if (json_array_size(rows)) fputc('\n', stderr);
 }
 
-static void tell_cost(const json_t *entry, bool alone) {
+static void tell_cost(const json_t *entry, size_t round, bool alone) {
     double cost = 100 * number_at(entry, "accuracy_cost"), limit = fabs(number_at(entry, "limit"));
     double slack = is_true(entry, "share") || !(limit > 0) ? 0.01 : limit / 10;
+    const json_t *reached = json_array_get(json_object_get(entry, "value_history"), round);
     fprintf(stderr, "%s went from %s to %s", cli_expectation_name(entry).text,
-            figure_at(entry, entry, "plain_value").text, figure_at(entry, entry, "value").text);
+            figure_at(entry, entry, "plain_value").text,
+            cli_expectation_figure(entry, reached).text);
     if (!alone && cost >= 0.005) fprintf(stderr, ", for about %.2f of those points", cost);
     if (is_true(entry, "met")) {
         fprintf(stderr, ". A limit looser by %s would lower the mean loss by about %.2g",
@@ -152,7 +154,7 @@ static void tell_costs(const json_t *expectations, const json_t *summary) {
             before, after, number_at(summary, "plain_loss"), number_at(summary, "loss"));
     json_array_foreach (expectations, index, entry) {
         if (number_at(entry, "multiplier") > 0 && told++ < MOST_COSTS)
-            tell_cost(entry, binding == 1);
+            tell_cost(entry, (size_t)number_at(summary, "chosen_round"), binding == 1);
     }
     if (told > MOST_COSTS)
         fprintf(stderr, "%zu more have a cost; --json lists all.\n", told - MOST_COSTS);

@@ -31,7 +31,8 @@ static pv_status print_results(const pv_decider *decider, const pv_evaluation *e
     cli_grid_add(&grid, "breaches");
     add_result(&grid, "with the rules", evaluation->right, evaluation->judged,
                evaluation->breaches);
-    if (has_only_expectations(pv_rules_program(decider->rules))) return cli_grid_print(&grid, stdout, err);
+    if (has_only_expectations(pv_rules_program(decider->rules)))
+        return cli_grid_print(&grid, stdout, err);
     add_result(&grid, through ? "with the rules taken away*" : "without the rules",
                evaluation->right_without_rules, evaluation->judged,
                evaluation->breaches_without_rules);

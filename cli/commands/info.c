@@ -71,7 +71,8 @@ static pv_status print_info(const pv_program *program, const json_t *info, pv_er
     print_named_list("Set", json_object_get(info, "settings"));
     printf("Rules: %s\n", pv_show_count(program->rule_count).text);
     if (json_object_get(info, "training")) print_training(json_object_get(info, "training"));
-    PV_TRY(cli_expectations_print(json_object_get(json_object_get(info, "training"), "expectations"), stdout, err));
+    PV_TRY(cli_expectations_print(
+        json_object_get(json_object_get(info, "training"), "expectations"), stdout, err));
     for (size_t i = 0; i < program->sources.file_count; i++) print_file(&program->sources.files[i]);
     return PV_OK;
 }

@@ -67,7 +67,9 @@ def run_fairlearn(train: Path, test: Path, gap: float, solver: str) -> Result:
         LogisticRegression(solver=solver, max_iter=1000), DemographicParity(difference_bound=bound)
     )
     start = time.perf_counter()
-    model.fit(features, (training["income"] == ">50K").astype(int), sensitive_features=training["sex"])
+    model.fit(
+        features, (training["income"] == ">50K").astype(int), sensitive_features=training["sex"]
+    )
     seconds = time.perf_counter() - start
 
     def measure(rows: Any) -> tuple[float, float]:

@@ -71,7 +71,8 @@ static void tell_unmet(const pv_search *search, const pv_check *check, const pv_
     if (isnan(value)) {
         pv_buffer_puts(&text, " is not met: there are no rows to measure it on");
     } else if (verdict && pv_check_admits(check, value) && !isfinite(verdict->bound)) {
-        pv_buffer_puts(&text, " is not shown to hold with that confidence: a group has too few rows among those set aside");
+        pv_buffer_puts(&text, " is not shown to hold with that confidence: a group has too few "
+                              "rows among those set aside");
     } else if (verdict && pv_check_admits(check, value)) {
         pv_buffer_printf(
             &text,

@@ -120,7 +120,7 @@ static double spread_bound(const pv_study *study, const pv_span *span, double de
         reach own =
             cell_reach(study, cell, span->cell_count > MOST_PAIRED ? delta / 2 : delta, growth);
         if (isnan(own.value) && !study->cells[cell].occupied) continue;
- if (isnan(own.value)) return is_gap ? INFINITY : 0; // Nothing is known of this group.
+        if (isnan(own.value)) return is_gap ? INFINITY : 0; // Nothing is known of this group.
         if (count < MOST_PAIRED) groups[count++] = own;
         top.value = fmax(top.value, own.value + own.up);
         bottom.value = fmin(bottom.value, own.value - own.down);

@@ -157,13 +157,14 @@ static void commit_aggregate(pv_lagrangian *self, const pv_aggregate *aggregate)
         double moved = fabs(pull - aggregate->row_multipliers[row]) / demand->stiffness;
         demand->shortfall = fmax(demand->shortfall, moved);
         aggregate->row_multipliers[row] = pull;
- demand->row_total += pull;
+        demand->row_total += pull;
     }
 }
 
 void pv_lagrangian_commit_rows(pv_lagrangian *self) {
     const pv_study *study = self->study;
-    for (size_t check = 0; check < study->check_count; check++) self->demands[check].shortfall = self->demands[check].row_total = 0;
+    for (size_t check = 0; check < study->check_count; check++)
+        self->demands[check].shortfall = self->demands[check].row_total = 0;
     for (size_t i = 0; i < study->sample_count; i++) {
         const pv_sample *sample = study->samples[i];
         for (size_t j = 0; j < sample->aggregate_count; j++)

@@ -26,7 +26,7 @@ typedef struct pv_cut {
     double hardening, stiffness;
     double multiplier, pull;
     double scale, most_pull; // If these are set, the pull moves by ratios, with the excess / scale.
-    double shortfall; // how much of what was asked the last round left undone
+    double shortfall;        // how much of what was asked the last round left undone
 } pv_cut;
 
 // A check's state in training.
@@ -73,9 +73,11 @@ pv_status pv_lagrangian_start(pv_lagrangian *self, pv_study *study, pv_temper te
 // Sets the next round's cuts from the study's tallies. `late` says that the model should have
 // settled by now, so that a miss calls for a wider margin.
 pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err);
-// Smoothing starts from the model's own probabilities. This brings it nearer to the real outputs
-// and starts the multipliers afresh, if that might help a check that was missed.
+// Smoothing starts from the model's own probabilities. This brings it nearer to the real outputs,
+// if that might help a limit that was missed as written.
 bool pv_lagrangian_sharpen(pv_lagrangian *self);
+// Forgets the cuts and their multipliers.
+void pv_lagrangian_reset(pv_lagrangian *self);
 // How many grains the furthest check was from its limit at the last review.
 double pv_lagrangian_distance(const pv_lagrangian *self);
 // Whether, by the tallies, every multiplier belongs to a limit that is just met.

@@ -6,14 +6,11 @@
 
 #include "runtime/expect/interval.h"
 #include "runtime/expect/lagrangian.h"
-#include <stdio.h>
-#include <stdlib.h>
-#define KNOB(name, fallback) (getenv(name) ? atof(getenv(name)) : (fallback))
 
 enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that could be empty
 #define MOST_HARDENING 1e7
 #define SMOOTH_MARGIN 1e-4 // in grains
-#define MOST_GROWTH 4 // of a multiplier in one round, as a share of itself
+#define MOST_GROWTH 4      // of a multiplier in one round, as a share of itself
 #define MOST_SHARPNESS 16
 
 static unsigned term_reads(const pv_program *program, const pv_term *term) {
@@ -39,7 +36,8 @@ static void classify(const pv_study *study, const pv_check *check, pv_demand *de
         demand->smooth &= !is_stepped(study->program, term);
     }
     demand->fixed = !moves || !known || check->sample->marks[PV_MARK_FITTED] == 0;
-    demand->pointwise = !demand->fixed && check->statement->limit->terms->measure == PV_MEASURE_WORST;
+    demand->pointwise =
+        !demand->fixed && check->statement->limit->terms->measure == PV_MEASURE_WORST;
 }
 
 pv_status pv_lagrangian_start(pv_lagrangian *self, pv_study *study, pv_temper temper, double rows,
@@ -209,46 +207,71 @@ static void review_cut(pv_lagrangian *self, size_t number, pv_cut *cut) {
     cut->most_pull = 4 * demand->hardening / cut->scale;
 }
 
-// The most that the margin may be: an aim past the best possible value would never be reached.
-static double margin_room(const pv_check *check, const pv_demand *demand) {
-    if (check->statement->limit->relation == PV_EXACTLY) return 0;
-    double room = pv_check_room(check) - demand->tightening;
-    return room > 0                                 ? fmin(room * (demand->pointwise ? KNOB("PM", 0.5) : 0.5), 2 * demand->grain)
-           : check->statement->limit->terms->spread ? 0
-                                                    : demand->grain / 10;
+// A standard error of the value; or for `worst`, which has none, its limit.
+static double find_grain(const pv_study *study, const pv_check *check, bool pointwise) {
+    if (pointwise) return check->bound != 0 ? fabs(check->bound) : 0.01;
+    double error = pv_check_error(study, check);
+    return error > 0 ? error : fmax(1e-3 * fabs(check->bound), 1e-9);
 }
 
-static void review_margin(pv_lagrangian *self, size_t number, bool late) {
+// The margin that a check starts with, and the most that it may grow to.
+static pv_interval margin_range(const pv_lagrangian *self, size_t number) {
+    const pv_check *check = &self->study->checks[number];
+    const pv_demand *demand = &self->demands[number];
+    pv_interval grains = {self->temper.margin, 2};
+    if (demand->pointwise) {
+        // Every row can have a shift of 0 at once, which is not so of a loss.
+        bool shifts = check->spans->aggregate->amount.needs & PV_NEEDS_SHIFT;
+        grains = shifts && !self->temper.exact ? (pv_interval){0.5, 0.5} : (pv_interval){0.02, 0.1};
+    }
+    if (self->temper.exact && demand->smooth)
+        grains.lower = demand->pointwise ? SMOOTH_MARGIN / 10 : SMOOTH_MARGIN;
+
+    // An aim past the best possible value would never be reached. A share that must be at its very
+    // best needs a little push all the same, or its multiplier would stop short.
+    const pv_limit *limit = check->statement->limit;
+    double room = pv_check_room(check) - demand->tightening;
+    double most = fmin(grains.upper * demand->grain, room / 2);
+    if (room <= 0) most = limit->terms->spread == PV_SPREAD_NONE ? demand->grain / 10 : 0;
+    if (limit->relation == PV_EXACTLY) most = 0;
+    return (pv_interval){grains.lower * demand->grain, most};
+}
+
+// For a check that has missed again, when it should have settled.
+static double wider_margin(const pv_lagrangian *self, const pv_demand *demand, double before) {
+    double excess = fmax(demand->excess, 0), margin = demand->margin;
+    if (!self->temper.exact) return margin + fmin(excess, demand->grain);
+    if (!(excess > before / 2)) return margin; // It is closing in by itself.
+    if (demand->smooth) return excess < 30 * margin ? 1.5 * margin : margin;
+    return excess < demand->grain ? 1.5 * margin + 0.2 * excess : margin;
+}
+
+// One minibatch must not be able to wreck a network, so there a row's pull has a cap.
+static void set_row_steps(const pv_lagrangian *self, pv_demand *demand) {
+    demand->most_pull = self->temper.exact ? INFINITY : 2 * demand->hardening;
+    demand->stiffness = self->temper.exact ? demand->hardening / (demand->grain * demand->grain)
+                                           : demand->most_pull / demand->grain;
+}
+
+static void review_demand(pv_lagrangian *self, size_t number, bool late) {
     const pv_check *check = &self->study->checks[number];
     pv_demand *demand = &self->demands[number];
     double value = pv_check_value(self->study, check), before = demand->excess;
-    demand->excess = pv_check_excess(check, value) + demand->tightening;
-    double error = demand->pointwise ? fabs(check->bound) : pv_check_error(self->study, check);
-    if (demand->pointwise && error == 0) error = 0.01;
-    demand->grain = error > 0 ? error : fmax(1e-3 * fabs(check->bound), 1e-9);
-    bool fine = self->temper.exact && demand->smooth;
-    double least = (fine ? SMOOTH_MARGIN : self->temper.margin) * demand->grain;
-    if (demand->pointwise && fine) least /= 10;
- if (demand->pointwise && !self->temper.exact) least = KNOB("PM", 0.5) * demand->grain;
     bool missed = !pv_check_admits(check, value + check->sign * demand->tightening);
-    bool stuck = late && missed && (!self->temper.exact || demand->excess > 0.5 * before);
-    if (!late) demand->margin = least;
-    if (stuck && !self->temper.exact)
-        demand->margin += fmin(fmax(demand->excess, 0), demand->grain);
-    else if (stuck && demand->excess < (fine ? 30 * demand->margin : demand->grain))
-        demand->margin = 1.5 * demand->margin + (fine ? 0 : 0.2 * fmax(demand->excess, 0));
-    demand->margin = fmin(demand->margin, margin_room(check, demand));
+    demand->excess = pv_check_excess(check, value) + demand->tightening;
+    demand->grain = find_grain(self->study, check, demand->pointwise);
 
-    bool slow = self->temper.exact ? demand->pointwise && missed && demand->excess > 0.25 * before
-                                   : stuck || (demand->pointwise && missed);
-    if (slow)
-        demand->hardening = fmin((self->temper.exact ? 5 : KNOB("HARDEN", 1.5)) * demand->hardening,
-                                 MOST_HARDENING);
-    demand->stiffness = demand->hardening / (demand->grain * demand->grain);
-    demand->most_pull = INFINITY;
-    if (self->temper.exact) return;
-    demand->most_pull = KNOB("CAP", 2) * demand->hardening;
-    demand->stiffness = demand->most_pull / demand->grain;
+    pv_interval margins = margin_range(self, number);
+    if (!late) demand->margin = margins.lower;
+    if (late && missed) demand->margin = wider_margin(self, demand, before);
+    demand->margin = fmin(demand->margin, margins.upper);
+
+    bool slow = self->temper.exact ? demand->pointwise && demand->excess > before / 4
+                                   : demand->pointwise || late;
+    if (missed && slow)
+        demand->hardening =
+            fmin((self->temper.exact ? 5 : 1.5) * demand->hardening, MOST_HARDENING);
+    if (demand->pointwise) set_row_steps(self, demand);
 }
 
 pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
@@ -256,20 +279,9 @@ pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
     for (size_t number = 0; number < study->check_count && !study->arena.failed; number++) {
         pv_demand *demand = &self->demands[number];
         if (demand->fixed) continue;
-        review_margin(self, number, late);
+        review_demand(self, number, late);
         if (!demand->pointwise) find_cuts(self, number);
         for (size_t i = 0; i < demand->cut_count; i++) review_cut(self, number, &demand->cuts[i]);
-        if (getenv("TRACE")) {
-            fprintf(stderr, "   %s ex %.3g mar %.2g grain %.2g hard %g lam %.4g |",
-                    pv_show_check(study, &study->checks[number]).text, demand->excess,
-                    demand->margin, demand->grain, demand->hardening,
-                    pv_lagrangian_multiplier(self, number));
-            for (size_t i = 0; i < demand->cut_count && i < 4; i++)
-                if (demand->cuts[i].multiplier > 0 || demand->cuts[i].excess > 0)
-                    fprintf(stderr, " [e %.3g tr %.2g h %g]", demand->cuts[i].excess,
-                            demand->cuts[i].trust, demand->cuts[i].hardening);
-            fprintf(stderr, "\n");
-        }
     }
     return study->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
@@ -279,11 +291,17 @@ bool pv_lagrangian_sharpen(pv_lagrangian *self) {
     for (size_t number = 0; number < self->study->check_count; number++) {
         const pv_check *check = &self->study->checks[number];
         const pv_demand *demand = &self->demands[number];
-        for (size_t i = 0; !demand->fixed && !(demand->excess <= 0) && i < check->span_count; i++)
+        for (size_t i = 0;
+             !demand->fixed && !(demand->excess <= demand->tightening) && i < check->span_count;
+             i++)
             helps |= is_stepped(self->study->program, check->spans[i].aggregate->amount.term);
     }
     if (!helps || self->sharpness >= MOST_SHARPNESS) return false;
     self->sharpness *= 4;
+    return true;
+}
+
+void pv_lagrangian_reset(pv_lagrangian *self) {
     for (size_t number = 0; number < self->study->check_count; number++) {
         pv_demand *demand = &self->demands[number];
         if (demand->pointwise) continue;
@@ -291,14 +309,14 @@ bool pv_lagrangian_sharpen(pv_lagrangian *self) {
         demand->cuts = NULL;
         demand->cut_count = 0;
     }
-    return true;
 }
 
 double pv_lagrangian_distance(const pv_lagrangian *self) {
     double far = 0;
     for (size_t number = 0; number < self->study->check_count; number++) {
         const pv_demand *demand = &self->demands[number];
-        if (!demand->fixed) far = fmax(far, isnan(demand->excess) ? INFINITY : demand->excess / demand->grain);
+        if (!demand->fixed)
+            far = fmax(far, isnan(demand->excess) ? INFINITY : demand->excess / demand->grain);
     }
     return far;
 }

@@ -1,9 +1,6 @@
 // Runs the rounds, keeps the best model, and decides when to stop.
 #include "runtime/expect/search.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "runtime/decide/outcome.h"
 
 enum { MOST_ROUNDS = 60, PATIENCE = 9, MOST_LOOSE_ROUNDS = 4, MOST_TOLD = 3 };
@@ -140,7 +137,9 @@ static void keep_hardest(pv_search *search, const pv_aggregate *aggregate) {
     for (size_t row = 0; aggregate->row_multipliers && row < sample->rows;) {
         pv_hard_row own = {sample->lines[row], 0};
         size_t cell = pv_cell_of(aggregate, row);
-        for (; row < sample->rows && sample->lines[row] == own.line && pv_cell_of(aggregate, row) == cell; row++)
+        for (; row < sample->rows && sample->lines[row] == own.line &&
+               pv_cell_of(aggregate, row) == cell;
+             row++)
             own.multiplier += aggregate->row_multipliers[row] / search->lagrangian.rows;
         offer_row(search->hardest[search->study->cells[cell].check], own);
     }
@@ -202,12 +201,14 @@ static pv_status open_run(pv_search *search, pv_error *err) {
     if (rough && find_miss(search) == 0) PV_TRY(measure(search, false, &rough, err));
     PV_TRY(find_standing(search, &standing, err));
     if (rough) standing.miss = INFINITY;
+    // Weights that were gone back to are not the last round's, and need a round of their own.
+    if (standing.objective != search->best.objective) PV_TRY(add_round(search, err));
     return keep(search, standing, err);
 }
 
-// A limit that was out of reach has bent the weights, so this returns to the plain model's.
-static pv_status go_back(pv_search *search, pv_error *err) {
+pv_status pv_search_go_back(pv_search *search, pv_error *err) {
     bool rough;
+    pv_lagrangian_reset(&search->lagrangian);
     search->stepper->return_to(search, search->plain_weights);
     return measure(search, false, &rough, err);
 }
@@ -222,7 +223,6 @@ static pv_status run_round(pv_search *search, size_t round, size_t planned, pv_s
     if (!search->stepper->temper.exact) pv_lagrangian_commit_rows(&search->lagrangian);
     PV_TRY(find_standing(search, now, err));
     PV_TRY(add_round(search, err));
-    if (getenv("TRACE")) fprintf(stderr, "R%zu obj %.4f acc %.4f miss %.3g its %zu t %.3f\n", round, now->objective, now->accuracy, now->miss, search->iterations, fmod(pv_now(), 1000));
     if (!rough && beats(*now, search->best, 1e-3, 0)) PV_TRY(keep(search, *now, err));
     return tell(search, err);
 }
@@ -238,7 +238,8 @@ static pv_status run_rounds(pv_search *search, pv_error *err) {
         if (now.miss == 0 && pv_lagrangian_is_settled(lagrangian)) break;
         if (now.miss == 0 && planned && ++loose == MOST_LOOSE_ROUNDS) break;
         // Near a limit, chance decides a round. Far from one, no progress means none to be had.
-        idle += mark.miss > 0 && pv_lagrangian_distance(lagrangian) > FAR ? search->stepper->haste : 1;
+        idle +=
+            mark.miss > 0 && pv_lagrangian_distance(lagrangian) > FAR ? search->stepper->haste : 1;
         if (beats(now, mark, 0.05, 1e-4)) mark = now, idle = 0;
     }
     return PV_OK;
@@ -253,7 +254,7 @@ pv_status pv_search_run(pv_search *search, pv_error *err) {
     for (double before = INFINITY; search->best.miss > 0 && search->best.miss < 0.7 * before;) {
         before = search->best.miss;
         if (!pv_lagrangian_sharpen(&search->lagrangian)) break;
-        PV_TRY(go_back(search, err));
+        PV_TRY(pv_search_go_back(search, err));
         PV_TRY(run_rounds(search, err));
     }
     return PV_OK;

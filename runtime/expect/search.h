@@ -79,6 +79,8 @@ struct pv_search {
 pv_status pv_search_start(pv_search *search, pv_error *err);
 // Goes on from where the weights are, to meet the limits as now tightened.
 pv_status pv_search_run(pv_search *search, pv_error *err);
+// Returns to the plain model, after a limit that was out of reach has bent the weights.
+pv_status pv_search_go_back(pv_search *search, pv_error *err);
 // The best model's weights, in the arena.
 pv_status pv_search_best(const pv_search *search, pv_arena *arena, void **weights, pv_error *err);
 void pv_search_free(pv_search *search);

@@ -9,12 +9,10 @@
 #include "runtime/expect/search.h"
 #include "runtime/learn/linear/descent.h"
 #include "runtime/learn/linear/objective.h"
-#include <stdlib.h>
-#define KNOB(name, fallback) (getenv(name) ? atof(getenv(name)) : (fallback))
 
 enum { PARTS = 8, MOST_ITERATIONS = 60 };
 #define SMOOTH_TOLERANCE 1e-11
-#define ROUGH_TOLERANCE KNOB("TOL", 1e-7) // Real outputs move in whole rows, so they need less.
+#define ROUGH_TOLERANCE 1e-7 // Real outputs move in whole rows, so they need less.
 // With two labels, the first step reaches the worst corner.
 #define QUICK_ATTACK ((pv_effort){.steps = 2, .stride = 4})
 
@@ -295,6 +293,6 @@ const pv_stepper pv_stepper_linear = {.temper = {.exact = true, .stiffness = 20,
                                       .haste = 3,
                                       .start = start,
                                       .advance = advance,
-.return_to = return_to,
+                                      .return_to = return_to,
                                       .size_penalty = size_penalty,
                                       .release = release};

@@ -1,22 +1,27 @@
 // A round for `mlp` and `cnn`: an epoch of minibatch Adam on the mean loss plus the limits'
 // penalty, with a small step of the multipliers after each minibatch.
 //
-// Slopes come from smoothed outputs, and the sums over all rows from real ones. Each minibatch estimates them as the last measurement plus
-// the change on its own rows since then, whose noise vanishes as the rate sinks. Attacked and noisy
-// rows are drawn afresh, so their sums come from the minibatches alone.
+// Slopes come from smoothed outputs, and the sums over all rows from real ones. Each minibatch
+// estimates them as the last measurement plus the change on its own rows since then, whose noise
+// vanishes as the rate sinks. Attacked and noisy rows are drawn afresh, so their sums come from the
+// minibatches alone.
 #include <string.h>
 
 #include "runtime/base/random.h"
 #include "runtime/expect/perturb.h"
 #include "runtime/expect/search.h"
-#include <stdlib.h>
-#define KNOB(name, fallback) (getenv(name) ? atof(getenv(name)) : (fallback))
 
-enum { LEAST_ROUND_STEPS = 60, TUNING_ROUNDS = 4, ROBUST_STEPS = 2400, FEWEST_ROBUST_ROUNDS = 6, MOST_ROUNDS = 20 };
+enum {
+    LEAST_ROUND_STEPS = 60,
+    TUNING_ROUNDS = 4,
+    ROBUST_STEPS = 2400,
+    FEWEST_ROBUST_ROUNDS = 6,
+    MOST_ROUNDS = 20
+};
 #define FORGETTING 0.1 // the newest minibatch's share in the estimate
-#define MULTIPLIER_RATE KNOB("MRATE", 0.02)
-#define TUNING_RATE KNOB("TRATE", 0.25)
-#define SETTLING_RATE KNOB("SRATE", 0.05) // of the learners' rate, in unplanned rounds
+#define MULTIPLIER_RATE 0.02
+#define TUNING_RATE 0.25   // of the learners' rate
+#define SETTLING_RATE 0.05 // likewise, in unplanned rounds
 #define LATE_ATTACK_EPOCHS 4
 #define QUICK_ATTACK ((pv_effort){.steps = 3, .stride = 1})
 
@@ -116,10 +121,12 @@ static void weigh(stepper *self, const lane *own) {
             pv_study_read(study, sample, row, PV_EXACT, answer);
             pv_lagrangian_add_row(lagrangian, sample, row, answer, -weight, self->fresh);
         }
-        pv_scored now = scored_at(self, own, place), clean = scored_at(self, own->base, own->places[place]);
+        pv_scored now = scored_at(self, own, place),
+                  clean = scored_at(self, own->base, own->places[place]);
         pv_answer_read(answer, sample->needs, PV_EXACT, now, clean, sample->truth[row]);
         pv_lagrangian_add_row(lagrangian, sample, row, answer, weight, self->fresh);
-        pv_answer_read(answer, sample->needs, lagrangian->sharpness, now, clean, sample->truth[row]);
+        pv_answer_read(answer, sample->needs, lagrangian->sharpness, now, clean,
+                       sample->truth[row]);
         pv_lagrangian_pull_row(lagrangian, sample, row, answer, weight);
         pv_answer_add_slopes(
             answer, slopes,
@@ -137,7 +144,8 @@ static void update_sums(stepper *self) {
             fresh = (pv_addend){fresh.sum + anchor.sum, fresh.rows + anchor.rows};
         sums->sum += FORGETTING * (fresh.sum - sums->sum);
         // A small group's estimate can stray far, and this goes under a division.
-        sums->rows = fmax(sums->rows + FORGETTING * (fresh.rows - sums->rows), fmax(anchor.rows / 10, 0.5));
+        sums->rows =
+            fmax(sums->rows + FORGETTING * (fresh.rows - sums->rows), fmax(anchor.rows / 10, 0.5));
         self->fresh[cell] = (pv_addend){0, 0};
     }
 }
@@ -179,7 +187,8 @@ static pv_status anchor(stepper *self, pv_error *err) {
         }
     }
     for (size_t cell = 0; cell < study->cell_count; cell++)
-        self->sums[cell] = (pv_addend){self->anchors[cell].sum, fmax(self->anchors[cell].rows, 0.5)};
+        self->sums[cell] =
+            (pv_addend){self->anchors[cell].sum, fmax(self->anchors[cell].rows, 0.5)};
     pv_lagrangian_anchor(&search->lagrangian, self->sums);
     return PV_OK;
 }
@@ -231,9 +240,11 @@ static size_t plan(pv_search *search) {
     for (size_t i = 0; i < self->study->sample_count; i++)
         afresh |= self->steps == 0 && pv_sample_moves(self->study->samples[i]);
     self->top_rate = PV_NETWORK_RATE * (afresh ? 1 : TUNING_RATE);
-    if (!afresh) return self->planned = (size_t)KNOB("TROUNDS", TUNING_ROUNDS);
+    if (!afresh) return self->planned = (size_t)TUNING_ROUNDS;
     size_t rounds = ROBUST_STEPS / self->round_steps, epochs = search->fitting->options.epochs;
-    rounds = rounds < FEWEST_ROBUST_ROUNDS ? FEWEST_ROBUST_ROUNDS : rounds > MOST_ROUNDS ? MOST_ROUNDS : rounds;
+    rounds = rounds < FEWEST_ROBUST_ROUNDS ? FEWEST_ROBUST_ROUNDS
+             : rounds > MOST_ROUNDS        ? MOST_ROUNDS
+                                           : rounds;
     return self->planned = epochs ? epochs : rounds;
 }
 
@@ -315,6 +326,6 @@ const pv_stepper pv_stepper_network = {.temper = {.stiffness = 2, .margin = 0.25
                                        .start = start,
                                        .plan = plan,
                                        .advance = advance,
-.return_to = return_to,
+                                       .return_to = return_to,
                                        .size_penalty = size_penalty,
                                        .release = release};

@@ -207,10 +207,11 @@ static pv_status add_cells(builder *self, const grouping *per, const grouping *c
         place_of[own] = place;
         pv_cell *cell = PV_PUSH(&study->arena, study->cells, study->cell_count);
         if (!cell) return pv_fail_memory(err);
-        *cell = (pv_cell){
-            aggregate, number, row_of[own], .side = side_of(&study->checks[number], span)};
+        *cell = (pv_cell){aggregate, number, row_of[own],
+                          .side = side_of(&study->checks[number], span)};
     }
-    for (size_t row = 0; row < rows && !pv_term_given_moves(study->program, aggregate->amount.term); row++) {
+    for (size_t row = 0; row < rows && !pv_term_given_moves(study->program, aggregate->amount.term);
+         row++) {
         if (pv_amount_counts(&aggregate->amount, row))
             study->cells[aggregate->first_cell + place_of[cells->group_of[row]]].occupied = true;
     }

@@ -24,7 +24,7 @@ typedef struct pv_cell {
     uint32_t check;
     uint32_t row; // one of its own, if it has any
     pv_side side;
-    bool occupied; // Some row of the sample is in it, whatever the model says.
+    bool occupied;  // Some row of the sample is in it, whatever the model says.
     pv_addend push; // under attack: the slopes of what the attacker raises
 } pv_cell;
 

@@ -93,7 +93,9 @@ def test_swap_matches_predictions_on_swapped_files(proviso, people):
         people.site = np.full(len(recorded), site)
         people.write(proviso, "swapped.csv")
         shifts.append(divergence(before, outputs(proviso, "swapped.csv")[1])[recorded != site])
-    found = measure(proviso, "rule r: expect worst(shift) <= 1 and mean(shift) <= 1 under swap(site)")
+    found = measure(
+        proviso, "rule r: expect worst(shift) <= 1 and mean(shift) <= 1 under swap(site)"
+    )
     shifts = np.concatenate(shifts)
     assert [entry["value"] for entry in found] == pytest.approx([shifts.max(), shifts.mean()], 1e-3)
 
@@ -115,14 +117,18 @@ def test_attack_finds_a_linear_models_worst_corner(proviso, people):
 def test_row_rules_see_the_attacked_row(proviso, people):
     train(proviso, "")
     rules = "rule floor: allow only no when skill < 1\nrule top: allow only yes when skill >= 1\n"
-    (entry,) = measure(proviso, rules + "rule r: expect share(label == yes) <= 1 under attack(0.5, skill)")
+    (entry,) = measure(
+        proviso, rules + "rule r: expect share(label == yes) <= 1 under attack(0.5, skill)"
+    )
     assert entry["value"] == pytest.approx((people.skill + 0.5 >= 1).mean())
 
 
 def test_noise_has_the_stated_size(proviso, people):
     train(proviso, "")
     rules = "rule floor: allow only no when skill < 1\nrule top: allow only yes when skill >= 1\n"
-    (entry,) = measure(proviso, rules + "rule r: expect share(label == yes) <= 1 under noise(2, skill)")
+    (entry,) = measure(
+        proviso, rules + "rule r: expect share(label == yes) <= 1 under noise(2, skill)"
+    )
     assert entry["value"] == pytest.approx(stats.norm.sf(1, people.skill, 2).mean(), abs=0.04)
 
 
@@ -182,18 +188,30 @@ def test_all_three_kinds_of_rule_in_one_file(proviso, people):
         train(proviso, rules, "--verifier", verifier)
         yes, _ = outputs(proviso)
         assert yes.sum() == 100 and people.skill[yes].min() >= -0.5
-        assert all(entry["met"] for entry in run(proviso, "eval", "m.pvm", "train.csv")["expectations"])
+        assert all(
+            entry["met"] for entry in run(proviso, "eval", "m.pvm", "train.csv")["expectations"]
+        )
 
 
 def test_a_rule_on_another_file(proviso, people):
     other = Applicants(400, seed=2)
     other.skill -= 1
     other.write(proviso, "elsewhere.csv")
-    train(proviso, 'rule r: expect share(label == yes given truth == yes) >= 80% on "elsewhere.csv"')
+    train(
+        proviso, 'rule r: expect share(label == yes given truth == yes) >= 80% on "elsewhere.csv"'
+    )
     assert 0.8 <= outputs(proviso, "elsewhere.csv")[0][other.truth].mean() < 0.83
     (proviso.folder / "elsewhere.csv").unlink()
-    assert "elsewhere.csv" in proviso("eval", "m.pvm", "train.csv", "--engine=interpret", status=1).stderr
-    assert "elsewhere.csv" in proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret", status=2).stderr
+    assert (
+        "elsewhere.csv"
+        in proviso("eval", "m.pvm", "train.csv", "--engine=interpret", status=1).stderr
+    )
+    assert (
+        "elsewhere.csv"
+        in proviso(
+            "train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret", status=2
+        ).stderr
+    )
 
 
 def test_a_hidden_group_is_not_needed_to_predict(proviso, people):
@@ -218,8 +236,13 @@ def test_an_impossible_limit_marks_the_model(proviso, people):
     done = proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret", status=1)
     errors = (outputs(proviso)[0] != people.truth).mean()
     assert errors < 0.3
-    assert f"`perfect` (No slips) is not met: the closest model found reaches {100 * errors:.4g}%" in done.stderr
-    assert "marked as unmet" in proviso("predict", "m.pvm", "train.csv", "--engine=interpret").stderr
+    assert (
+        f"`perfect` (No slips) is not met: the closest model found reaches {100 * errors:.4g}%"
+        in done.stderr
+    )
+    assert (
+        "marked as unmet" in proviso("predict", "m.pvm", "train.csv", "--engine=interpret").stderr
+    )
     assert "NOT MET" in proviso("info", "m.pvm").stdout
 
 
@@ -232,14 +255,29 @@ def test_one_label_gets_a_warning(proviso, people):
 def test_train_says_what_each_rule_cost(proviso, people):
     proviso.write("r.req", HEAD + BOTH + "rule calm: expect worst(loss) <= 3")
     said = proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret").stderr
-    for words in ("round 1: parity", "points of accuracy", "parity went from", "largest multipliers"):
+    for words in (
+        "round 1: parity",
+        "points of accuracy",
+        "parity went from",
+        "largest multipliers",
+    ):
         assert words in said
 
 
 @pytest.mark.parametrize("learner", ["svm", "boost"])
 def test_other_learners_refuse(proviso, people, learner):
     proviso.write("r.req", HEAD + BOTH)
-    done = proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--learner", learner, "--engine=interpret", status=2)
+    done = proviso(
+        "train",
+        "r.req",
+        "train.csv",
+        "-o",
+        "m.pvm",
+        "--learner",
+        learner,
+        "--engine=interpret",
+        status=2,
+    )
     assert "logistic, mlp and cnn can" in done.stderr
 
 
@@ -259,7 +297,12 @@ def test_sweep_prints_and_draws(proviso, people):
 
 @pytest.mark.parametrize(
     ("param", "cause"),
-    [("most", "needs a param"), ("mots=1%", "mots"), ("most=1%,,2%", "empty"), ("most=a..b", "range")],
+    [
+        ("most", "needs a param"),
+        ("mots=1%", "mots"),
+        ("most=1%,,2%", "empty"),
+        ("most=a..b", "range"),
+    ],
 )
 def test_sweep_refuses_a_bad_param(proviso, people, param, cause):
     proviso.write("r.req", HEAD + "param most = 5%\nrule r: expect share(label == yes) <= most")

@@ -56,7 +56,9 @@ def test_mean_limits_match_scipy(proviso, seed, c):
     rule first: expect mean(loss given truth == 0) <= {limits[1]}
     rule idle: expect mean(loss given g == a) <= {limits[2]}
     """
-    objective, multipliers = problem.solve(c, lambda losses: np.array(limits) - [losses[part].mean() for part in parts])
+    objective, multipliers = problem.solve(
+        c, lambda losses: np.array(limits) - [losses[part].mean() for part in parts]
+    )
     found = fit(proviso, rules, c)
     assert multipliers[0] > 0.01
     assert found["objective"] == pytest.approx(objective, rel=2e-5)
@@ -79,7 +81,9 @@ def test_a_pointwise_limit_matches_scipy_row_by_row(proviso, seed):
 def true_values(proviso):
     """The model's exact rate of `yes` at each site, and its recall and accuracy by quadrature."""
     probes = [(skill, luck, site) for site in SITES for skill, luck in [(0, 0), (1, 0), (0, 1)]]
-    proviso.write("probe.csv", "skill,luck,site\n" + "".join(f"{a},{b},{c}\n" for a, b, c in probes))
+    proviso.write(
+        "probe.csv", "skill,luck,site\n" + "".join(f"{a},{b},{c}\n" for a, b, c in probes)
+    )
     rows = proviso.rows("predict", "m.pvm", "probe.csv", "--proba", "--engine", "interpret")
     odds = special.logit([float(row["p_yes"]) for row in rows]).reshape(3, 3)
     grid = stats.norm.ppf((np.arange(300) + 0.5) / 300)

@@ -18,7 +18,12 @@ rule digits: forbid codeine when note is known and has_digit(note)
 rule stock per liver: require count(label == codeine) <= 2
 test "young": never codeine when age < 5
 """
-FAIR = "rule fair: expect gap(share(label == codeine) by liver) <= 30%"
+FAIR = """
+param most = 30%
+rule fair: expect gap(share(label == codeine) by liver) <= most
+rule blind: expect worst(shift) <= 30 under swap(liver)
+rule firm: expect mean(loss) <= 30 under attack(1, age) on "clinic.csv"
+"""
 
 RUNS = {
     "init": "init clinic.csv --label drug",
@@ -30,6 +35,9 @@ RUNS = {
     "train-svm": "train clinic.req clinic.csv -o out --json --learner svm",
     "train-boost": "train clinic.req clinic.csv -o out --json --learner boost --rounds 2",
     "train-mlp": "train clinic.req clinic.csv -o out --json --learner mlp --hidden 4 --epochs 1",
+    "train-expect": "train fair.req clinic.csv -o out --confidence 0.5 --quiet",
+    "train-expect-mlp": "train fair.req clinic.csv -o out --learner mlp --hidden 4 --epochs 1 --quiet",
+    "sweep": "sweep fair.req clinic.csv --param most=100% --test clinic.csv -o out",
     "predict": "predict clinic.pvm clinic.csv --proba --why --keep note -o out",
     "enforce": "enforce more.req clinic.csv --scores scores.csv --why -o out",
     "verify": "verify more.req clinic.csv -o out",
@@ -46,6 +54,7 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     proviso.write("clinic.csv", clinic.as_csv(rows))
     proviso.write("clinic.req", clinic.RULES)
     proviso.write("more.req", clinic.RULES + MORE_RULES)
+    proviso.write("fair.req", clinic.RULES + FAIR)
     proviso.write("avoid.csv", "drug,word\nibuprofen,rash\n")
     proviso.write("scores.csv", "ibuprofen,paracetamol,codeine\n" + "0,1,2\n" * len(rows))
     proviso("train", "clinic.req", "clinic.csv", "-o", "clinic.pvm", "--engine", "interpret")

@@ -13,7 +13,9 @@ def run(bench: Bench) -> None:
     train, test = bench.data("adult/train.csv.gz"), bench.data("adult/test.csv")
     threads = ("--threads", str(bench.threads))
     for gap, accuracy in ((0.05, 83.8), (0.01, 82.8)):
-        runs = [race["run_proviso"](BUILD / "proviso", train, test, gap, *threads) for _ in range(3)]
+        runs = [
+            race["run_proviso"](BUILD / "proviso", train, test, gap, *threads) for _ in range(3)
+        ]
         ours = min(runs, key=lambda result: result.seconds)
         theirs = race["run_fairlearn"](train, test, gap, SOLVER)
         bench.agree(ours.features == theirs.features, "the features")
