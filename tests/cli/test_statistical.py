@@ -4,8 +4,9 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
-from tests.cli.applicants import BOTH, HEAD, Applicants, run, train
 from scipy import stats
+
+from tests.cli.applicants import BOTH, HEAD, Applicants, run, train
 
 
 @pytest.fixture
@@ -109,7 +110,8 @@ def test_attack_finds_a_linear_models_worst_corner(proviso, people):
         _, chance = outputs(proviso, "moved.csv")
         losses.append(-np.log(np.where(people.truth, chance, 1 - chance)))
     worst = np.max(losses, axis=0)
-    rule = "rule r: expect mean(loss) <= 1 and share(label != truth) <= 1 under attack(0.3, skill, luck)"
+    limits = "mean(loss) <= 1 and share(label != truth) <= 1"
+    rule = f"rule r: expect {limits} under attack(0.3, skill, luck)"
     found = [entry["value"] for entry in measure(proviso, rule)]
     assert found == pytest.approx([worst.mean(), (worst > np.log(2)).mean()], rel=1e-3)
 

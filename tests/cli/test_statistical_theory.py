@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from tests.cli.applicants import SITES, Applicants, run, train
 from scipy import optimize, special, stats
+
+from tests.cli.applicants import SITES, Applicants, run, train
 
 
 class Problem:

@@ -36,7 +36,7 @@ RUNS = {
     "train-boost": "train clinic.req clinic.csv -o out --json --learner boost --rounds 2",
     "train-mlp": "train clinic.req clinic.csv -o out --json --learner mlp --hidden 4 --epochs 1",
     "train-expect": "train fair.req clinic.csv -o out --confidence 0.5 --quiet",
-    "train-expect-mlp": "train fair.req clinic.csv -o out --learner mlp --hidden 4 --epochs 1 --quiet",
+    "train-expect-mlp": "train fair.req clinic.csv -o out --learner mlp --hidden 4 --epochs 1",
     "sweep": "sweep fair.req clinic.csv --param most=100% --test clinic.csv -o out",
     "predict": "predict clinic.pvm clinic.csv --proba --why --keep note -o out",
     "enforce": "enforce more.req clinic.csv --scores scores.csv --why -o out",
