@@ -95,6 +95,7 @@ IN_PATTERN  [^/\\\r\n]|\\[^\r\n]
 `[^`\r\n]*                      pv_scan_unclosed(yyextra, "name");
 "."[0-9]+%?                     pv_scan_bare_point(yyextra);
 [0-9]+"."/[^.0-9]               pv_scan_bare_point(yyextra);
+[0-9]+"."[0-9]+"."[0-9]+        pv_scan_foreign_date(yyextra);
 {NUMBER}{WORD}                  pv_scan_digit_word(yyextra);
 "**"|{WIDE}|.                   pv_scan_stray(yyextra);
 

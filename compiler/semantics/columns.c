@@ -128,7 +128,11 @@ static bool read_values(pv_compiler *c, const pv_column_syntax *column, pv_input
                         pv_domain **domain) {
     if (column->items && input->type != PV_INPUT_LIST)
         return refuse(c, column->type, "only `list` and `one` are followed by `of`");
-    if (column->items) {
+    const pv_expr *items = column->items;
+    if (items && items->kind == PV_EXPR_NAME && strcmp(items->text.data, "text") == 0 &&
+        !pv_find_symbol(c, items))
+        return refuse(c, items, "every list holds text, so write just `list`");
+    if (items) {
         *domain = read_items(c, column, input->name);
         input->flags |= PV_INPUT_LISTED;
     } else if (!column->type) {

@@ -35,6 +35,8 @@ pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value righ
     bool equates = op == PV_OP_TEXT_EQUAL || op == PV_OP_LIST_HAS;
     if (equates && !(check_listed(c, left, right) && check_listed(c, right, left)))
         return pv_error_value();
+    pv_warn_of_texts(c, op, left, right);
+    if (op == PV_OP_TEXT_EQUAL) pv_warn_of_texts(c, op, right, left);
     bool exact = op != PV_OP_LIST_HAS && (left.exact || right.exact);
     pv_node_id a =
         exact || op == PV_OP_LIST_HAS ? left.node : pv_ir_unary(ir, PV_OP_FOLD, left.node);
@@ -106,7 +108,7 @@ static pv_value refuse_pair(pv_compiler *c, const pv_expr *where, pv_value a, pv
                     other_shown.text, shown.text);
         else if (one.kind == PV_KIND_LIST || pv_is_collection(one.kind))
             pv_hint(&c->reporter, "write `%s in %s`", other_shown.text, shown.text);
-        else if (one.literal && other.kind == PV_KIND_DATE)
+        else if (other.kind == PV_KIND_DATE && (one.literal || one.origin->kind == PV_EXPR_PRODUCT))
             pv_hint(&c->reporter, "a date is written 2026-03-01, with no quotes");
         else if (one.literal && other.kind == PV_KIND_TEXT)
             pv_hint(&c->reporter, "write \"%s\"", shown.text);

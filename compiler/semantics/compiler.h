@@ -156,9 +156,15 @@ void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, 
 // tables.c. With `labels`, the first column names them.
 pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels);
 pv_value pv_cell(pv_compiler *c, const pv_sheet *sheet, uint32_t field, pv_node_id row);
-// For a field of text that meets a domain: warns of a cell that nearly spells one of its values.
+
+// warnings.c
+// For a field of text that meets a domain: a cell that nearly spells one of its values.
 void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uint32_t field,
                       const pv_domain *domain);
+// Written text that `op` can never find in the subject.
+void pv_warn_of_texts(pv_compiler *c, pv_op op, pv_value subject, pv_value other);
+// A percentage where a count was meant, or the reverse.
+void pv_warn_of_units(pv_compiler *c, const pv_clause *clause);
 
 // names.c
 pv_symbol *pv_find_symbol(const pv_compiler *c, const pv_expr *name);

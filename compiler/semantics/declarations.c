@@ -177,6 +177,20 @@ static void mark_hidden(pv_compiler *c) {
     pv_names_free(&headers);
 }
 
+static void warn_of_label_inputs(pv_compiler *c) {
+    const pv_program *program = c->program;
+    pv_names label = {0};
+    if (program->label.header) header_number(c, &label, program->label.header, true);
+    for (size_t i = 0; i < program->input_count && !pv_out_of_memory(c); i++) {
+        const char *header = program->inputs[i].header;
+        if (!header || header_number(c, &label, header, false) < 0) continue;
+        pv_warn(&c->reporter, program->input_places[i],
+                "this reads the column of recorded labels, which new data will not have");
+        pv_hint(&c->reporter, "rules call the output `label`, with no `input` line");
+    }
+    pv_names_free(&label);
+}
+
 void pv_declare_all(pv_compiler *c) {
     pv_program *program = c->program;
     each_declaration(c, add_symbol);
@@ -197,7 +211,9 @@ void pv_declare_all(pv_compiler *c) {
         if (kind == PV_DECLARE_INPUT || kind == PV_DECLARE_TABLE) pv_prepare(c, &c->own.items[i]);
     }
     each_declaration(c, add_hidden);
-    if (!pv_halted(c, (pv_place){0})) mark_hidden(c);
+    if (pv_halted(c, (pv_place){0})) return;
+    mark_hidden(c);
+    warn_of_label_inputs(c);
 }
 
 static void check_function(pv_compiler *c, pv_symbol *symbol) {

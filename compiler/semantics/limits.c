@@ -111,6 +111,7 @@ pv_limit *pv_finish_limit(pv_compiler *c, const pv_frame *frame, const pv_statem
                           const pv_clause *clause) {
     pv_arena *arena = &c->program->arena;
     if (frame->faulty || !check_limit(c, frame, syntax, clause)) return NULL;
+    pv_warn_of_units(c, clause);
     pv_limit *limit = pv_arena_copy(arena, &clause->limit, sizeof *limit);
     pv_term *terms =
         pv_arena_copy(arena, clause->limit.terms, clause->limit.term_count * sizeof *terms);

@@ -226,6 +226,8 @@ static pv_value dispatch(pv_compiler *c, const pv_expr *where, pv_value item, pv
         pv_hint(&c->reporter, "to search inside text, use `matches /.../`");
     else if (set.kind == PV_KIND_TABLE)
         pv_hint(&c->reporter, "name the column after a dot");
+    else if (set.kind == PV_KIND_NUMBER)
+        pv_hint(&c->reporter, "a range is written 1..5, and a set {1, 5}");
     else if (set.kind != PV_KIND_ERROR)
         pv_hint(&c->reporter, "a set is written {a, b}");
     return pv_error_value();

@@ -53,6 +53,15 @@ static pv_value lower_labels(pv_compiler *c, const pv_statement_syntax *syntax) 
                 pv_quote(c, written->place).text);
         return pv_error_value();
     }
+    for (size_t i = 0; i < written->args.count; i++) {
+        const pv_expr *part = written->args.items[i];
+        if ((part->kind != PV_EXPR_OR && part->kind != PV_EXPR_AND) ||
+            part->args.items[0]->kind > PV_EXPR_NAME)
+            continue;
+        pv_mistake(&c->reporter, part->place,
+                   "labels are listed with commas between, and a condition follows `when`");
+        return pv_error_value();
+    }
     pv_value labels = pv_lower(c, written), label = pv_lower_label(c, written);
     if (labels.kind == PV_KIND_ERROR) return labels;
     label.origin = written;

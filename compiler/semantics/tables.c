@@ -334,31 +334,3 @@ pv_value pv_cell(pv_compiler *c, const pv_sheet *sheet, uint32_t field, pv_node_
                       .node = node,
                       .domain = attribute->domain};
 }
-
-void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uint32_t field,
-                      const pv_domain *domain) {
-    // A table may well cover more than the rules do, so the search for a near miss is cut short.
-    enum { MOST_COMPARISONS = 500000 };
-    pv_question question = {PV_ASK_SLIPS, {lookup, field, domain->id}};
-    if (domain->exact || domain->numbers || pv_ir_failed(&c->ir) ||
-        pv_ir_recall(&c->ir, question) != PV_NONE)
-        return;
-    pv_ir_remember(&c->ir, question, true);
-    const pv_lookup *table = &c->program->lookups[lookup];
-    const pv_lookup_field *cells = &table->fields[field];
-    for (size_t row = 0, work = 0; row < table->rows && work < MOST_COMPARISONS; row++) {
-        if (cells->strings[row] == PV_NONE) continue;
-        pv_suggestion suggestion = {.word = c->ir.strings.items[cells->strings[row]]};
-        if (pv_domain_find(c, domain, suggestion.word) >= 0) continue;
-        for (size_t i = 0; i < domain->count; i++, work++)
-            pv_suggestion_offer(&suggestion, domain->values[i]);
-        if (!suggestion.best.data) continue;
-        pv_warn(&c->reporter, where->place,
-                "\"%s\", in row %s of `%s`, is not a %s, so it never matches",
-                pv_show_text(suggestion.word).text, pv_show_count(row + 1).text,
-                pv_show_text(pv_text_of(table->name)).text,
-                domain == c->labels ? "label" : "value of the category");
-        pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
-        return;
-    }
-}

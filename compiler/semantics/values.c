@@ -87,7 +87,11 @@ pv_value pv_need_claim(pv_compiler *c, pv_value value) {
         return value;
     if (value.binary) return from(value, pv_condition_of_flag(c, value.node));
     pv_wrong_kind(c, value, "a condition");
-    if (value.kind != PV_KIND_COLUMN && value.kind != PV_KIND_TABLE)
+    if (value.kind == PV_KIND_MEMBER && !pv_ir_node(&c->ir, value.node).reads)
+        pv_hint(&c->reporter, "write `%s == %s`",
+                value.domain == c->labels ? "label" : value.domain->name,
+                pv_quote(c, value.origin->place).text);
+    else if (value.kind != PV_KIND_COLUMN && value.kind != PV_KIND_TABLE)
         pv_hint(&c->reporter, "compare it with something, using `==`, `<` or `in`");
     return pv_error_value();
 }

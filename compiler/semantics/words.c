@@ -105,7 +105,11 @@ static pv_value settle(pv_compiler *c, pv_value value, pv_domain *domain) {
     double number;
     if (value.kind == PV_KIND_WORD) return settle_word(c, value, domain);
     if (value.kind == PV_KIND_CHOICE) return settle_choice(c, value, domain);
-    int32_t position = value.literal ? pv_domain_find(c, domain, value.literal->text) : -1;
+    // A row is never a value, so in `for rows a, b` a label may still be called `a`.
+    bool names_row = (value.kind == PV_KIND_ROW || value.kind == PV_KIND_RECORD) &&
+                     value.origin->kind == PV_EXPR_NAME;
+    const pv_expr *spelt = names_row ? value.origin : value.literal;
+    int32_t position = spelt ? pv_domain_find(c, domain, spelt->text) : -1;
     if (position < 0 && value.kind == PV_KIND_NUMBER &&
         pv_ir_is_number(&c->ir, value.node, &number))
         position = pv_domain_find_number(c, domain, number);

@@ -66,6 +66,9 @@ static bool explain_equals(slip *s) {
 
 static bool explain_chain(slip *s) {
     if (!is_comparison(s->token->kind) || !s->expected[PV_TOKEN_AND]) return false;
+    if (s->expected[PV_TOKEN_NAME])
+        return say(s, "this comparison has nothing on its left",
+                   "name the value each time, as in `x > 1 and x < 5`");
     say(s, "comparisons do not chain", "join two with `and`, as in `1 < x and x < 5`");
     const pv_token *middle = s->before;
     if (middle - s->first > 2 && is_comparison(middle[-1].kind) && s->after->kind <= PV_TOKEN_TEXT)
@@ -147,6 +150,47 @@ static bool explain_misplaced_keyword(slip *s) {
     if (opener > s->first && opener->kind == PV_TOKEN_OPEN) opener--;
     if (kind == PV_TOKEN_COMMA && opener->kind == PV_TOKEN_IN)
         return say(s, "the values after `in` go in braces", "write `in {a, b}`");
+    return false;
+}
+
+static bool explain_declaration(slip *s) {
+    int kind = s->token->kind, first = s->first->kind;
+    size_t position = (size_t)(s->token - s->first);
+    bool lists = s->expected[PV_TOKEN_NUMBER] && !s->expected[PV_TOKEN_DATE];
+    if (first == PV_TOKEN_LABELS && position <= 2 &&
+        (kind == PV_TOKEN_COLON || kind == PV_TOKEN_COMMA || kind == PV_TOKEN_TEXT))
+        return say(s, "`labels` first names the column that records them",
+                   "as in `labels decision: approve, refuse`");
+    if (lists && (kind == PV_TOKEN_OPEN_SET || kind == PV_TOKEN_OPEN))
+        return say(s, "these values go in no brackets", "list them with only commas between");
+    if (lists && kind >= PV_TOKEN_EQUAL && kind <= PV_TOKEN_PLUS)
+        return s->after->faulty ||
+               say(s, "a value that holds a sign needs quotes", "as in \"<=50\"");
+    if (first == PV_TOKEN_RULE && position == 2 && s->after->kind == PV_TOKEN_COLON)
+        return say(s, "a rule's name is one word",
+                   "join words with `_`, or follow the name with a \"reason\"");
+    if (first != PV_TOKEN_INPUT) return false;
+    if (position == 2 && kind == PV_TOKEN_COMMA)
+        return say(s, "each input has a declaration of its own",
+                   "write `input NAME: TYPE` for each");
+    if (position == 3 && kind == PV_TOKEN_OPTIONAL)
+        return say(s, "`optional` comes after the type", NULL);
+    if (position == 4 && kind == PV_TOKEN_NUMBER)
+        return say(s, "a range follows `in`", "as in `integer in 0..120`");
+    return false;
+}
+
+static bool explain_order(slip *s) {
+    int kind = s->token->kind;
+    if (s->token == s->first &&
+        (kind == PV_TOKEN_IF || (kind == PV_TOKEN_WHEN && s->before->kind == PV_TOKEN_COLON)))
+        return say(s, "a statement starts with what it asks, and its condition comes after",
+                   "write `forbid LABELS when CONDITION`");
+    if (s->before->kind == PV_TOKEN_ALL && s->before - 1 == s->first &&
+        s->first->kind == PV_TOKEN_FORBID)
+        return say(s, "the set of all labels is called `labels`", "write `forbid labels`");
+    if (kind == PV_TOKEN_COMMA && s->expected[PV_TOKEN_UNLESS] && s->expected[PV_TOKEN_AND])
+        return say(s, "a comma does not join conditions", "write `and` or `or`");
     return false;
 }
 
@@ -276,9 +320,12 @@ static void explain_anything(slip *s) {
 
 bool pv_explain_syntax(pv_parser *parser) {
     static bool (*const explainers[])(slip *) = {
-        explain_unfinished, explain_equals,       explain_chain,        explain_is,
-        explain_unquoted,   explain_number_comma, explain_foreign_word, explain_misplaced_keyword,
-        explain_reserved,   explain_misspelling,
+        explain_unfinished,   explain_declaration,
+        explain_order,        explain_equals,
+        explain_chain,        explain_is,
+        explain_unquoted,     explain_number_comma,
+        explain_foreign_word, explain_misplaced_keyword,
+        explain_reserved,     explain_misspelling,
     };
     pv_token *tokens = parser->syntax->tokens, *token = &tokens[parser->latest];
     slip s = {.parser = parser,

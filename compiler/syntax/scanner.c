@@ -285,6 +285,13 @@ void pv_scan_unclosed(pv_scanner *scanner, const char *what) {
     add_faulty(scanner, PV_TOKEN_FAULTY, match);
 }
 
+void pv_scan_foreign_date(pv_scanner *scanner) {
+    pv_mistake(scanner->reporter, scanner->place, "`%s` is neither a number nor a date",
+               pv_show_text(scanner->match).text);
+    pv_hint(scanner->reporter, "a date is written 2026-03-01, and a million 1000000 or 1_000_000");
+    add_faulty(scanner, PV_TOKEN_FAULTY, scanner->match);
+}
+
 void pv_scan_bare_point(pv_scanner *scanner) {
     bool leading = scanner->match.data[0] == '.';
     pv_mistake(scanner->reporter, scanner->place, "a decimal point needs digits on both sides");

@@ -42,6 +42,7 @@ void pv_scan_foreign_comment(pv_scanner *scanner);
 void pv_scan_foreign_quotes(pv_scanner *scanner);
 void pv_scan_odd_space(pv_scanner *scanner);
 void pv_scan_unclosed(pv_scanner *scanner, const char *what);
+void pv_scan_foreign_date(pv_scanner *scanner);
 void pv_scan_bare_point(pv_scanner *scanner);
 void pv_scan_digit_word(pv_scanner *scanner);
 void pv_scan_stray(pv_scanner *scanner);
