@@ -150,6 +150,8 @@ static bool explain_misplaced_keyword(slip *s) {
     if (opener > s->first && opener->kind == PV_TOKEN_OPEN) opener--;
     if (kind == PV_TOKEN_COMMA && opener->kind == PV_TOKEN_IN)
         return say(s, "the values after `in` go in braces", "write `in {a, b}`");
+    if (kind == PV_TOKEN_COMMA && s->expected[PV_TOKEN_END] && s->expected[PV_TOKEN_AND])
+        return say(s, "a comma does not join conditions", "write `and` or `or`");
     return false;
 }
 
@@ -182,15 +184,15 @@ static bool explain_declaration(slip *s) {
 
 static bool explain_order(slip *s) {
     int kind = s->token->kind;
-    if (s->token == s->first &&
-        (kind == PV_TOKEN_IF || (kind == PV_TOKEN_WHEN && s->before->kind == PV_TOKEN_COLON)))
+    bool leads = kind == PV_TOKEN_IF ? !s->expected[PV_TOKEN_WHEN] &&
+                                           (s->token->starts_line || s->token == s->first)
+                                     : kind == PV_TOKEN_WHEN && s->before->kind == PV_TOKEN_COLON;
+    if (leads && s->expected[PV_TOKEN_END])
         return say(s, "a statement starts with what it asks, and its condition comes after",
                    "write `forbid LABELS when CONDITION`");
     if (s->before->kind == PV_TOKEN_ALL && s->before - 1 == s->first &&
         s->first->kind == PV_TOKEN_FORBID)
         return say(s, "the set of all labels is called `labels`", "write `forbid labels`");
-    if (kind == PV_TOKEN_COMMA && s->expected[PV_TOKEN_UNLESS] && s->expected[PV_TOKEN_AND])
-        return say(s, "a comma does not join conditions", "write `and` or `or`");
     return false;
 }
 
