@@ -246,10 +246,9 @@ static pv_value attribute(pv_compiler *c, pv_value owner, const pv_expr *name) {
 pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr) {
     const pv_expr *name = expr->args.items[1];
     pv_value owner = pv_resolve(c, pv_lower(c, expr->args.items[0]));
-    bool spelt = owner.kind == PV_KIND_WORD || (owner.literal && owner.kind <= PV_KIND_TEXT);
-    if (spelt) owner.indirect = true;
-    if (owner.kind == PV_KIND_CHOICE ||
-        (spelt && pv_domain_find(c, c->labels, owner.literal->text) >= 0))
+    pv_value first = owner;
+    while (first.kind == PV_KIND_CHOICE) first = pv_part(first, 0);
+    if (first.literal && pv_domain_find(c, c->labels, first.literal->text) >= 0)
         owner = pv_settle(c, owner, c->labels);
     owner = pv_plain(c, owner);
     switch (owner.kind) {

@@ -223,7 +223,8 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
         return condition;
     if (yes.kind > PV_KIND_LIST || no.kind > PV_KIND_LIST)
         return pv_wrong_kind(c, yes.kind > PV_KIND_LIST ? yes : no, "a plain value");
-    bool alike = yes.kind == no.kind && (yes.kind != PV_KIND_MEMBER || yes.domain == no.domain);
+    bool alike =
+        yes.kind == no.kind && (yes.kind != PV_KIND_MEMBER || yes.domain->id == no.domain->id);
     if (!alike && (yes.kind == PV_KIND_MEMBER || no.kind == PV_KIND_MEMBER)) {
         bool counts = yes.kind == PV_KIND_NUMBER || no.kind == PV_KIND_NUMBER;
         yes = counts ? pv_need_number(c, yes) : pv_need_text(c, yes);
@@ -242,5 +243,6 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
                       .raw = yes.raw || no.raw,
                       .node = choose_node(&c->ir, condition, yes, no),
                       .origin = condition.origin,
-                      .domain = yes.domain == no.domain ? yes.domain : NULL};
+                      .domain = yes.kind == PV_KIND_MEMBER || yes.domain == no.domain ? yes.domain
+                                                                                      : NULL};
 }

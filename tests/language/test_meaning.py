@@ -190,6 +190,8 @@ class Generator:
     def membership(self, depth):
         kind = self.pick("number", "text", "size")
         item, value = ("s", lambda row: row["s"]) if kind == "size" else self.make(kind, depth)
+        if kind == "text":  # Quoted text by itself would have to be one of a category's values.
+            item = f'join({item}, "")'
         source, holds = self.collection(kind, min(depth, 2))
         return f"({item} in {source})", lambda row: holds(row, value(row))
 
