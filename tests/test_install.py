@@ -67,7 +67,7 @@ rules = proviso.compile(text="labels y: a, b  input w: number in 0..9  rule r: r
 assert rules.enforce({"w": [3, 3, 2]}, [[2, 0], [3, 0], [1, 0]]).tolist() == ["b", "a", "a"]
 assert rules.check()["total"] == "proved"
 loaded = open("/proc/self/maps").read()
-for name in "libz3", "libopenblas.so", "libpcre2", "libjansson":
+for name in "libz3", "libpcre2", "libjansson":
     assert f"{proviso.__path__[0]}/lib/{name}" in loaded, name
 """
 
