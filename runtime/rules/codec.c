@@ -1,6 +1,6 @@
 // The stored form of a program. One walk both writes and reads it, so the two cannot drift apart.
 //
-//   magic (8 bytes), version (u64), size of the body (u64), pv_hash of the body (u64), body
+//   magic (8 bytes), version (u64), size of the body (u64), its checksum (u64), body
 #include "runtime/rules/codec.h"
 
 #include "runtime/base/memory.h"
@@ -246,6 +246,19 @@ static void move_program(codec *self, pv_program *program) {
     MOVE(self, program->attributes);
 }
 
+// Four sums at once, since one would be slower than memory on a file with large tables.
+uint64_t pv_checksum(pv_text bytes) {
+    uint64_t sums[5] = {1, 2, 3, 4, bytes.size}, word;
+    for (; bytes.size >= 32; bytes.data += 32, bytes.size -= 32) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            memcpy(&word, bytes.data + 8 * i, sizeof word);
+            sums[i] = ((sums[i] << 29 | sums[i] >> 35) ^ word) * 0x9e3779b97f4a7c15U;
+        }
+    }
+    return pv_hash(sums, sizeof sums) ^ pv_hash(bytes.data, bytes.size);
+}
+
 void pv_program_encode(const pv_program *program, pv_buffer *out) {
     size_t start = out->size;
     uint64_t summary[2] = {0};
@@ -257,7 +270,7 @@ void pv_program_encode(const pv_program *program, pv_buffer *out) {
     if (out->failed) return;
     char *body = out->data + start + PV_PROGRAM_HEAD_SIZE;
     summary[0] = out->size - start - PV_PROGRAM_HEAD_SIZE;
-    summary[1] = pv_hash(body, summary[0]);
+    summary[1] = pv_checksum((pv_text){body, summary[0]});
     memcpy(body - sizeof summary, summary, sizeof summary);
 }
 
@@ -274,7 +287,8 @@ static pv_status read_head(pv_cursor *in, pv_error *err) {
                        "it is in format %llu, from a newer Proviso; this one reads format %d",
                        (unsigned long long)version, FORMAT_VERSION);
     }
-    if (!version || size > in->left || pv_hash(in->at, size) != hash) return fail_damaged(err);
+    if (!version || size > in->left || pv_checksum((pv_text){in->at, size}) != hash)
+        return fail_damaged(err);
     in->left = size;
     return PV_OK;
 }

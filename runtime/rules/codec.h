@@ -6,6 +6,9 @@
 
 enum { PV_PROGRAM_HEAD_SIZE = 32 };
 
+// Finds damage, not forgery. Stored files hold its values, so they must never change.
+uint64_t pv_checksum(pv_text bytes);
+
 // Check `out->failed`.
 void pv_program_encode(const pv_program *program, pv_buffer *out);
 

@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/rules/codec.h"
 #include "runtime/rules/loaded.h"
@@ -39,21 +38,8 @@ typedef struct object {
     bool sealed;
 } object;
 
-// Four sums at once, since one would be slower than memory on a file with large tables.
-static uint64_t checksum_of(pv_text bytes) {
-    uint64_t sums[5] = {1, 2, 3, 4, bytes.size}, word;
-    for (; bytes.size >= 32; bytes.data += 32, bytes.size -= 32) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++) {
-            memcpy(&word, bytes.data + 8 * i, sizeof word);
-            sums[i] = ((sums[i] << 29 | sums[i] >> 35) ^ word) * 0x9e3779b97f4a7c15U;
-        }
-    }
-    return pv_hash(sums, sizeof sums) ^ pv_hash(bytes.data, bytes.size);
-}
-
 void pv_object_seal(pv_buffer *file) {
-    pv_buffer_u64(file, checksum_of((pv_text){file->data, file->size}));
+    pv_buffer_u64(file, pv_checksum((pv_text){file->data, file->size}));
     pv_buffer_add(file, seal_magic, sizeof seal_magic);
 }
 
@@ -128,7 +114,7 @@ static pv_status open_object(object *self, pv_error *err) {
     pv_text body = {self->file.data, self->file.size - sizeof end};
     if (self->file.size >= sizeof end) memcpy(&end, body.data + body.size, sizeof end);
     self->sealed = memcmp(end.magic, seal_magic, sizeof seal_magic) == 0;
-    if (self->sealed && end.checksum != checksum_of(body)) return fail_damaged(self, err);
+    if (self->sealed && end.checksum != pv_checksum(body)) return fail_damaged(self, err);
     return find_program(self, err);
 }
 

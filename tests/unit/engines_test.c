@@ -7,7 +7,7 @@
 #include "compiler/backend/backend.h"
 #include "compiler/backend/toolchain.h"
 #include "runtime/base/memory.h"
-#include "runtime/base/names.h"
+
 #include "runtime/base/random.h"
 #include "runtime/rules/codec.h"
 #include "runtime/rules/evaluate.h"
@@ -146,8 +146,8 @@ Test(engines, an_altered_program_is_refused_or_runs_safely) {
         again.data[at] = (char)(again.data[at] ^ 1 << at % 3);
         cr_assert_eq(pv_program_decode((pv_text){again.data, again.size}, &read, &err),
                      PV_ERROR_FORMAT);
-        uint64_t hash =
-            pv_hash(again.data + PV_PROGRAM_HEAD_SIZE, again.size - PV_PROGRAM_HEAD_SIZE);
+        uint64_t hash = pv_checksum(
+            (pv_text){again.data + PV_PROGRAM_HEAD_SIZE, again.size - PV_PROGRAM_HEAD_SIZE});
         memcpy(again.data + PV_PROGRAM_HEAD_SIZE - sizeof hash, &hash, sizeof hash);
         pv_rules *rules = NULL;
         pv_masker *masker = NULL;

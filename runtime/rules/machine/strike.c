@@ -86,8 +86,8 @@ static void strike_for_items(pv_scratch *self, const pv_node *node, uint32_t *ma
 
 // The value for which a node's labels can be cleared directly. The other takes a copy of the mask.
 static bool direct_value(const pv_node *node, const pv_hint *hint) {
-    return hint->way == PV_WAY_PROBE ? hint->detail.count
-                                     : hint->way != PV_WAY_PARTS || node->op != PV_OP_AND;
+    if (hint->way == PV_WAY_PROBE) return hint->detail.count;
+    return hint->way == PV_WAY_PARTS ? node->op != PV_OP_AND : hint->way != PV_WAY_ALL_BUT;
 }
 
 static void strike_directly(pv_scratch *self, pv_literal literal, uint32_t *mask) {
@@ -95,7 +95,8 @@ static void strike_directly(pv_scratch *self, pv_literal literal, uint32_t *mask
     const pv_node *node = &plan->nodes.at[literal / 2];
     pv_slice detail = plan->hints.at[literal / 2].detail;
     switch (plan->hints.at[literal / 2].way) {
-    case PV_WAY_CONSTANT: pv_forbid(plan, detail, mask); break;
+    case PV_WAY_CONSTANT:
+    case PV_WAY_ALL_BUT: pv_forbid(plan, detail, mask); break;
     case PV_WAY_PROBE: strike_found(self, detail.at, literal, mask); break;
     case PV_WAY_COMPARE: strike_compared(self, node, detail, mask); break;
 #if PV_WITH_PATTERNS

@@ -107,8 +107,11 @@ void pv_plan_way(pv_planner *self, pv_node_id id) {
         uint32_t *mask = pv_plan_full_mask(self);
         if (!mask) return;
         find_labels(self, id, mask);
+        // The smaller side is the one that may be stored sparsely.
+        bool most = 2 * pv_mask_count(mask, self->plan->mask_words) > self->plan->label_count;
+        if (most) pv_plan_invert(self, mask);
         self->hints[id].detail = pv_plan_label_set(self, mask);
-        self->hints[id].way = PV_WAY_CONSTANT;
+        self->hints[id].way = most ? PV_WAY_ALL_BUT : PV_WAY_CONSTANT;
         free(mask);
     }
 }
