@@ -16,7 +16,11 @@ static const int32_t regions[ROWS] = {0, 0, 1, 0, 1}; // positions among the dec
 static const char *const names[] = {"kilos", "contents", "region"};
 static const pv_column columns[] = {
     {.storage = PV_FLOAT64, .length = ROWS, .values = kilos},
-    {.storage = PV_UTF8, .length = ROWS, .values = contents, .offsets = content_offsets, .validity = content_is_known},
+    {.storage = PV_UTF8,
+     .length = ROWS,
+     .values = contents,
+     .offsets = content_offsets,
+     .validity = content_is_known},
     {.storage = PV_INT32, .length = ROWS, .values = regions},
 };
 enum { COLUMNS = sizeof columns / sizeof columns[0] };
@@ -54,7 +58,8 @@ static int fail(const char *message) {
 int main(int count, char **arguments) {
     if (count != 2) return fail("usage: host ./RULES.so");
     void *library = dlopen(arguments[1], RTLD_NOW);
-    pv_descriptor_fn *describe = library ? (pv_descriptor_fn *)dlsym(library, PV_DESCRIPTOR_SYMBOL) : NULL;
+    pv_descriptor_fn *describe =
+        library ? (pv_descriptor_fn *)dlsym(library, PV_DESCRIPTOR_SYMBOL) : NULL;
     if (!describe) return fail(dlerror());
     const pv_descriptor *rules = describe();
     const char *problem = check_rules(rules);

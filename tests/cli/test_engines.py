@@ -68,7 +68,9 @@ def test_large_tables_are_looked_up(proviso, engine):
     """Passing over the tables would take 10^9 steps for each rule."""
     draw = random.Random(0).randrange
     pairs = [(draw(40), draw(300), draw(300)) for _ in range(30_000)]
-    proviso.write("t.csv", table(["drug", "other", "zone"], *((d, f"m{o}", z) for d, o, z in pairs)))
+    proviso.write(
+        "t.csv", table(["drug", "other", "zone"], *((d, f"m{o}", z) for d, o, z in pairs))
+    )
     proviso.write(
         "rules.req",
         """
@@ -110,7 +112,9 @@ def test_a_list_with_more_items_than_a_look_up_holds(proviso):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_fifty_thousand_labels(proviso, engine):
     ages = np.random.default_rng(0).integers(1000, size=50_000)
-    proviso.write("all.csv", table(["y", "least"], *((f"n{i}", int(x)) for i, x in enumerate(ages))))
+    proviso.write(
+        "all.csv", table(["y", "least"], *((f"n{i}", int(x)) for i, x in enumerate(ages)))
+    )
     proviso.write(
         "rules.req",
         'labels y from "all.csv"\ninput age: integer\ninput start: text\n'
@@ -125,8 +129,8 @@ def test_fifty_thousand_labels(proviso, engine):
 
 
 PATTERNS = [
-    *r"ab aba|ba\s \bab\b \Ba\B ^ab (?m)^b a$ (?m)a$ a(?!b) (?!$)\n a+b{2} (a|b)\1\1".split(),
-    *r"é\b \bb (?i)Éa ^$ a.*b.*a (?<=a)b (?<!a\s)b \s(?=ab) \Aa?\s ^[^b]*$ a\n?$".split(),
+    *[r"ab", r"aba|ba\s", r"\bab\b", r"\Ba\B", r"^ab", r"(?m)^b", r"a$", r"(?m)a$", r"a(?!b)", r"(?!$)\n", r"a+b{2}", r"(a|b)\1\1"],
+    *[r"é\b", r"\bb", r"(?i)Éa", r"^$", r"a.*b.*a", r"(?<=a)b", r"(?<!a\s)b", r"\s(?=ab)", r"\Aa?\s", r"^[^b]*$", r"a\n?$"],
 ]
 
 
@@ -142,7 +146,9 @@ def test_patterns_over_a_text_and_its_next_token(proviso):
         for i, pattern in enumerate(PATTERNS)
     ]
     head = 'labels token from "tokens.csv" (piece: exact text)\nfallback none\n'
-    proviso.write("rules.req", head + "input which: integer\ninput tail: exact text\n" + "\n".join(rules))
+    proviso.write(
+        "rules.req", head + "input which: integer\ninput tail: exact text\n" + "\n".join(rules)
+    )
     rows = list(itertools.product(range(len(PATTERNS)), tails))
     proviso.write("rows.csv", table(["which", "tail"], *rows))
     for (which, tail), mask in zip(rows, masks(proviso, "rules.req", "interpret"), strict=True):

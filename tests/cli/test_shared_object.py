@@ -191,7 +191,12 @@ def test_old_entries_go_and_other_files_stay(small):
 def test_a_home_or_cache_that_cannot_be_used(small):
     # No folder can be made under a file, even by root.
     home = small.write("home", "")
-    env = {"PROVISO_CACHE": "", "XDG_CACHE_HOME": "", "HOME": str(home), "TMPDIR": str(small.folder)}
+    env = {
+        "PROVISO_CACHE": "",
+        "XDG_CACHE_HOME": "",
+        "HOME": str(home),
+        "TMPDIR": str(small.folder),
+    }
     assert small(*ARGUMENTS, "--engine=compile", env=env).stdout == MASKS
     spare = small.folder / f"proviso-{os.geteuid()}"
     assert len(list(spare.glob("*.so"))) == 1

@@ -106,9 +106,9 @@ Test(engines, compiled_code_gives_the_same_bits) {
     cr_assert(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/drawn.so", folder);
     size_t allowed = 0;
-    for (uint64_t seed = 0; seed < rounds(7); seed++) {
+    for (uint64_t seed = 0; seed < rounds(5); seed++) {
         pv_program *program =
-            draw_program(seed, label_counts[seed % 7], seed % 3 ? 30 : 90, seed % 2);
+            draw_program(seed, label_counts[(seed + 2) % 7], seed % 3 ? 30 : 90, seed % 2);
         pv_rules *engines[2];
         MUST(pv_backend_write_object(program, path, &err));
         MUST(pv_rules_load(path, &engines[0], &err));

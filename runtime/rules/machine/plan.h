@@ -77,7 +77,7 @@ typedef struct pv_search {
 typedef enum pv_way {
     PV_WAY_SCAN,     // try each
     PV_WAY_CONSTANT, // `detail` is the set
-    PV_WAY_ALL_BUT, // `detail` is the set of the others
+    PV_WAY_ALL_BUT,  // `detail` is the set of the others
     PV_WAY_PARTS,    // from its arguments
     PV_WAY_PROBE,    // `detail.at` finds those for which it has the value `detail.count`
     PV_WAY_SEARCH,   // `detail` is in `searches`

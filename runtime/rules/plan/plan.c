@@ -147,6 +147,7 @@ pv_status pv_planned_new(const pv_program *program, pv_plan_purpose purpose, pv_
     pv_notes_free(&self.word_runs);
     pv_notes_free(&self.domains);
     pv_notes_free(&self.indexes);
+    pv_notes_free(&self.filters);
     pv_notes_free(&self.steps);
     pv_arena_free(&self.arena);
     if (status == PV_OK)

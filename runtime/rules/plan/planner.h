@@ -57,7 +57,7 @@ typedef struct pv_planner {
     pv_arena arena;
     pv_facts *facts;
     pv_hint *hints; // the plan's own
-    pv_notes word_runs, domains, indexes, steps;
+    pv_notes word_runs, domains, indexes, filters, steps;
     const uint32_t **entries; // by index: each member's entry, or 0; NULL if one may have several
     size_t entries_count;
     uint32_t visit, turn;

@@ -48,8 +48,17 @@ static pv_slice filter(const prober *self, pv_literal literal, bool unknown_key)
     return kept;
 }
 
-static uint32_t add_fixed(const prober *self, pv_slice members) {
-    return add_probe(self, (pv_probe){PV_PROBE_FIXED, true, .index = PV_NONE, .members = members});
+// A probe for what `filter` keeps, made once however many conditions ask.
+static uint32_t add_filtered(const prober *self, pv_literal literal, bool unknown_key) {
+    pv_slice all = self->domain->members;
+    uint32_t name[] = {all.at, all.count, literal, unknown_key};
+    uint32_t *known = pv_plan_note(self->planner, &self->planner->filters, name, sizeof name);
+    if (known && *known == PV_NONE) {
+        pv_slice kept = filter(self, literal, unknown_key);
+        *known =
+            add_probe(self, (pv_probe){PV_PROBE_FIXED, true, .index = PV_NONE, .members = kept});
+    }
+    return known ? *known : 0;
 }
 
 static uint32_t index_of(const prober *self, uint32_t probe) {
@@ -86,9 +95,11 @@ static uint32_t probe_test(const prober *self, pv_literal literal) {
     probe.index = pv_plan_index(planner, self->domain, key);
     if (probe.kind == PV_PROBE_LONGER) pv_plan_sort_index(planner, probe.index);
     uint32_t found = add_probe(self, probe);
+    if (node->op != PV_OP_UNEQUAL) return found;
     // "Not known to differ" also holds where the key is unknown.
-    pv_slice unknown = node->op == PV_OP_UNEQUAL ? filter(self, 2 * key, true) : (pv_slice){0};
-    return unknown.count ? add_union(self, found, add_fixed(self, unknown)) : found;
+    uint32_t unknown = add_filtered(self, 2 * key, true);
+    bool none = planner->failed || !planner->plan->probes.at[unknown].members.count;
+    return none ? found : add_union(self, found, unknown);
 }
 
 static uint32_t probe_all(prober *self, const pv_literals *literals);
@@ -105,7 +116,7 @@ static uint32_t probe_literal(prober *self, pv_literal literal) {
     }
     if (pv_reads_only(node, self->domain->variable)) {
         pv_plan_value(planner, literal / 2);
-        return add_fixed(self, filter(self, literal, false));
+        return add_filtered(self, literal, false);
     }
     if (node->op == PV_OP_NOT) return probe_literal(self, 2 * node->args[0] + !value);
     if (node->op == (value ? PV_OP_OR : PV_OP_AND)) {

@@ -41,7 +41,11 @@ def with_proviso(bench: Bench, rules: descriptor.Descriptor, data: Data) -> Mask
 
 def with_numba(rules: list[rulebooks.Rule], data: Data) -> Masker:
     """One parallel loop with no branch, and the rules written into it as constants."""
-    lines = [f"def masks(out, {', '.join(data)}):", "  for i in prange(len(out)):", "    m = u32(0)"]
+    lines = [
+        f"def masks(out, {', '.join(data)}):",
+        "  for i in prange(len(out)):",
+        "    m = u32(0)",
+    ]
     for r in rules:
         values = sum(1 << value for value in r.values)
         fires = f"(x{r.low}[i] < {r.below}) & (x{r.high}[i] > {r.above})"

@@ -49,9 +49,13 @@ def write_table(bench: Bench, name: str, rows: list[tuple[object, ...]]) -> None
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
 
 
-def time_steps(bench: Bench, name: str, rule: str, tails: list[str], pieces: list[str]) -> list[float]:
+def time_steps(
+    bench: Bench, name: str, rule: str, tails: list[str], pieces: list[str]
+) -> list[float]:
     words = re.compile("|".join(WORDS))
-    bench.proviso("compile", bench.write(f"{name}.req", DECLARATIONS + rule.replace("WORDS", words.pattern)))
+    bench.proviso(
+        "compile", bench.write(f"{name}.req", DECLARATIONS + rule.replace("WORDS", words.pattern))
+    )
     rules = descriptor.load(bench.scratch / f"{name}.so")
     scratch = descriptor.Scratch(rules)
     mask, bad = np.zeros((1, rules.mask_words), np.uint32), np.zeros(1, np.uint8)
