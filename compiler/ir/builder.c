@@ -78,8 +78,8 @@ static uint8_t sureness(pv_builder *ir, const pv_node *node) {
     case PV_OP_PROBABILITY:
     case PV_OP_LOSS:
     case PV_OP_HINGE:
-    case PV_OP_SHIFT:
-    case PV_OP_FIND: return SURE;
+    case PV_OP_SHIFT: return SURE;
+    case PV_OP_FIND:
     case PV_OP_NEGATE:
     case PV_OP_ABS:
     case PV_OP_FLOOR:

@@ -188,7 +188,7 @@ pv_node_id pv_ir_field(pv_builder *ir, uint32_t lookup, uint32_t field, pv_node_
 }
 
 pv_node_id pv_ir_find(pv_builder *ir, uint32_t lookup, uint32_t field, pv_node_id value) {
-    if (is_unknown(ir, value)) return pv_ir_number(ir, -1);
+    if (is_unknown(ir, value)) return unknown(ir, PV_TYPE_NUMBER);
     pv_node node = {
         .op = PV_OP_FIND, .type = PV_TYPE_NUMBER, .args = {value}, .refs = {lookup, field}};
     return pv_ir_intern(ir, node);

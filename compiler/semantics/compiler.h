@@ -221,7 +221,7 @@ pv_value pv_lower(pv_compiler *c, const pv_expr *expr);
 pv_value pv_compare_values(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
                            pv_value right);
 pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value right);
-// Where a text stands among a domain's values: unknown if it is, and below -1 if it is none.
+// Where a text stands among a domain's values: unknown if it is, and negative if it is none.
 pv_node_id pv_position_of(pv_compiler *c, pv_node_id text, pv_domain *domain);
 // The field that holds the same for each cell of a field of text.
 uint32_t pv_positions_field(pv_compiler *c, uint32_t lookup, uint32_t field, pv_domain *domain);
