@@ -128,10 +128,13 @@ def test_fifty_thousand_labels(proviso, engine):
     assert np.array_equal(masks(proviso, "rules.req", engine), expected)
 
 
-PATTERNS = [
-    *[r"ab", r"aba|ba\s", r"\bab\b", r"\Ba\B", r"^ab", r"(?m)^b", r"a$", r"(?m)a$", r"a(?!b)", r"(?!$)\n", r"a+b{2}", r"(a|b)\1\1"],
-    *[r"é\b", r"\bb", r"(?i)Éa", r"^$", r"a.*b.*a", r"(?<=a)b", r"(?<!a\s)b", r"\s(?=ab)", r"\Aa?\s", r"^[^b]*$", r"a\n?$"],
-]
+PATTERNS = re.findall(
+    r"\S+",
+    r"""
+    ab aba|ba\s \bab\b \Ba\B ^ab (?m)^b a$ (?m)a$ a(?!b) (?!$)\n a+b{2} (a|b)\1\1
+    é\b \bb (?i)Éa ^$ a.*b.*a (?<=a)b (?<!a\s)b \s(?=ab) \Aa?\s ^[^b]*$ a\n?$
+    """,
+)
 
 
 def test_patterns_over_a_text_and_its_next_token(proviso):

@@ -32,7 +32,7 @@ def check_masks(bench: Bench, rules: list[rulebooks.Rule], labels: int) -> None:
     allowed = np.ones((len(x), labels), bool)
     for r in rules:
         fires = (x[:, r.low] < r.below) & (x[:, r.high] > r.above)
-        allowed[np.ix_(fires & np.isin(codes[:, r.category], r.values), r.labels)] = False
+        allowed[:, r.labels] &= ~(fires & np.isin(codes[:, r.category], r.values))[:, None]
     bench.agree(np.array_equal(np.load(bench.scratch / "masks.npy"), allowed), "masks from NumPy")
 
 

@@ -29,7 +29,8 @@ rule no_digits_after_stop: forbid when tail ends with "." and label.piece matche
 BY_TABLE = """
 table cuts from "cuts.csv" (head: exact text, rest: exact text)
 rule whole: forbid when label.piece matches /WORDS/
-rule split: forbid when any cut in cuts: tail ends with cut.head and label.piece starts with cut.rest
+rule split:
+  forbid when any cut in cuts: tail ends with cut.head and label.piece starts with cut.rest
 """
 BY_PATTERN = "rule words: forbid when join(tail, label.piece) matches /WORDS/"
 
