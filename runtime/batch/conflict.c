@@ -166,7 +166,10 @@ static void name_suspects(const trial *t, pv_buffer *message) {
         if (!each->on || each->rule == PV_NONE) continue;
         const pv_rule *rule = &t->layout->program->rules[each->rule];
         named++;
-        pv_buffer_printf(message, "%s`%s`", named == 1 ? "" : named == count ? " and " : ", ",
+        pv_buffer_printf(message, "%s`%s`",
+                         named == 1       ? ""
+                         : named == count ? " and "
+                                          : ", ",
                          rule->name);
         if (rule->reason.size) pv_buffer_printf(message, " (%s)", pv_show_text(rule->reason).text);
     }

@@ -61,7 +61,8 @@ static pv_status solve_piece(labeller *l, const pv_split *split, size_t piece) {
     if (!answer.labels) return pv_fail_memory(search->err);
     double settle_by = search->settle_by, now = settle_by ? pv_now() : 0;
     double left = split->units.starts[split->count] - split->units.starts[piece];
-    if (now < settle_by) search->settle_by = now + (settle_by - now) * (double)part.unit_count / left;
+    if (now < settle_by)
+        search->settle_by = now + (settle_by - now) * (double)part.unit_count / left;
     pv_status status = try_methods(l, &part, &answer);
     search->settle_by = settle_by;
     PV_TRY(status);
@@ -118,7 +119,8 @@ static pv_status finish(labeller *l) {
     pv_labelling *result = l->result;
     for (size_t index = 0; index < part->unit_count; index++) {
         const pv_unit *unit = &part->units[index];
-        for (size_t i = 0; i < unit->row_count; i++) result->labels[unit->rows[i]] = l->labels[index];
+        for (size_t i = 0; i < unit->row_count; i++)
+            result->labels[unit->rows[i]] = l->labels[index];
         l->search->parts[PV_METHOD_MERGE] += unit->row_count > 1;
         if (!l->doubts) continue;
         result->doubt.score += l->doubts[index].score;

@@ -105,9 +105,10 @@ static pv_status settle_tuples(contest *c) {
 
 pv_status pv_batch_runner_up(const pv_batch_problem *problem, const pv_job *job,
                              const int32_t *given, int32_t *other, pv_error *err) {
-    contest c = {problem, given, other,
-                 .search = {job, err, problem->methods_off, .needs_proof = true,
-                            .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0}};
+    contest c = {
+        problem, given, other,
+        .search = {job, err, problem->methods_off, .needs_proof = true,
+                   .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0}};
     pv_status status = settle_tuples(&c);
     pv_catalog_free(&c.catalog);
     pv_layout_free(&c.layout);

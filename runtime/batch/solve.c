@@ -195,11 +195,12 @@ static pv_status solve(repair *r) {
 
 pv_status pv_batch_solve(const pv_batch_problem *problem, const pv_job *job, int32_t *labels,
                          pv_batch_result *result, pv_error *err) {
-    repair r = {.problem = problem,
-                .labels = labels,
-                .result = result,
-                .search = {job, err, problem->methods_off,
-                           .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0}};
+    repair r = {
+        .problem = problem,
+        .labels = labels,
+        .result = result,
+        .search = {job, err, problem->methods_off,
+                   .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0}};
     r.conflicts = (pv_conflicts){.catalog = &r.catalog, .search = &r.search};
     pv_status status = solve(&r);
     pv_conflicts_free(&r.conflicts);

@@ -122,7 +122,7 @@ static void pose(puzzle *p, size_t rows) {
     p->rows = rows;
     load_rows(p);
     uint32_t *masks = PV_NEW(&p->arena, uint32_t, rows * words);
-    double *scores = PV_NEW(&p->arena, double, rows * labels);
+    double *scores = PV_NEW(&p->arena, double, rows *labels);
     p->own = PV_NEW(&p->arena, int32_t, rows);
     OK(pv_masker_new(p->rules, &masker, &err));
     OK(pv_masker_bind(masker, p->table->columns, &err));
@@ -219,7 +219,8 @@ static merit solve(puzzle *p, uint32_t methods_off, size_t *parts, int32_t **out
         if ((move > first) != (labels[row] != p->own[row]))
             cr_assert_fail("row %zu is wrongly blamed under\n%s", row, p->text.data);
     }
-    for (size_t method = 0; method < PV_METHOD_COUNT; method++) parts[method] += result.parts[method];
+    for (size_t method = 0; method < PV_METHOD_COUNT; method++)
+        parts[method] += result.parts[method];
     merit found = result.conflict_count ? (merit){0} : merit_of(p, labels);
     pv_arena_free(&result.arena);
     if (out) *out = labels;
@@ -303,6 +304,14 @@ Test(batch, flow_agrees_with_cbc_on_many_rows) {
     compare(nested_counts, 5000, PV_METHOD_FLOW, 4);
 }
 
+// Each label's set holds one for every group, so the labels' prices are tuned by trial.
+Test(batch, flow_agrees_with_cbc_on_many_small_groups) {
+    compare("labels y: 1..8\ninput x: integer optional\ninput w: number\n"
+            "rule a per x, w: require distinct label\n"
+            "rule b for l in labels: require share(label == l) in 12%..13.5%\n",
+            400, PV_METHOD_FLOW, 5);
+}
+
 Test(batch, assignment_agrees_with_flow) {
     static const char rules[] = "labels y: 1..40\ninput x: integer optional\ninput w: number\n"
                                 "rule a: forbid when label.name ends with \"1\" and w > 2\n"
@@ -322,9 +331,9 @@ static bool breaks_pair_rule(pv_layout *layout, const int32_t *labels) {
     pv_node_id condition = layout->program->statements[0].condition;
     for (size_t a = 0; a < layout->rows; a++)
         for (size_t b = 0; b < layout->rows; b++)
-            if (a != b && !pv_evaluate_condition(layout->evaluator, condition,
-                                                 &(pv_point){.rows = {a, b},
-                                                             .labels = {labels[a], labels[b]}}))
+            if (a != b && !pv_evaluate_condition(
+                              layout->evaluator, condition,
+                              &(pv_point){.rows = {a, b}, .labels = {labels[a], labels[b]}}))
                 return true;
     return false;
 }

@@ -247,8 +247,7 @@ static range operation_range(const pv_pair_checker *checker, const pv_trial *tri
 static bool surely_holds(pv_pair_checker *checker, const pv_trial *trial, set *const sets[2]) {
     pv_point sample = pv_trial_point(trial, sets[0]->rows[0], sets[1]->rows[0]);
     for (step *at = checker->steps; at < checker->steps + checker->step_count; at++) {
-        if (at->kind == COORDINATE)
-            at->range = sets[at->slot]->ranges[at->first[at->slot]];
+        if (at->kind == COORDINATE) at->range = sets[at->slot]->ranges[at->first[at->slot]];
         if (at->kind == DISTANCE) at->range = distance_range(sets, at);
         if (at->kind == OPERATION) at->range = operation_range(checker, trial, at, &sample);
     }

@@ -19,6 +19,7 @@ static void configure(const pv_coin *coin, Cbc_Model *model, const pv_effort *ef
     coin->Cbc_setParameter(model, "logLevel", "0");
     coin->Cbc_setParameter(model, "timeMode", "elapsed");
     coin->Cbc_setParameter(model, "preprocess", "off");
+    coin->Cbc_setParameter(model, "costStrategy", "01last"); // tallies first
     set_number(coin, model, "seconds", fmin(fmax(effort->seconds, 0.01), 1e9));
     set_number(coin, model, "integerTolerance", 1e-9);
     set_number(coin, model, "increment", 1e-7);
@@ -39,7 +40,8 @@ bool pv_branch(const pv_coin *coin, const pv_matrix *matrix, const pv_core *core
                           core->values, core->column_low, core->column_high, core->costs,
                           core->row_low, core->row_high);
     for (int column = 0; column < core->columns; column++)
-        if (column < core->choices || matrix->ends[column - core->choices].whole)
+        if (column < core->choices || column >= core->first_tally ||
+            matrix->ends[column - core->choices].whole)
             coin->Cbc_setInteger(model, column);
     configure(coin, model, effort, core->settled_cost);
     double start = pv_now();

@@ -4,14 +4,17 @@
 
 #include "runtime/batch/mip/matrix.h"
 
+enum { LEAST_TALLIED = 4 }; // choices in a cell
+
 typedef struct cutter {
     const pv_matrix *matrix;
     const uint32_t *base;
     const bool *open;
     pv_core *core;
-    double *settled, *rise; // by row: what settled units add, and the most that the rest can
-    bool *movable;          // by row
-    int elements;
+    double *settled, *rise;       // by row: what settled units add, and the most that the rest can
+    bool *movable;                // by row
+    int *cell_sizes, *tally_rows; // by cell
+    int elements, tallies;
 } cutter;
 
 static bool is_kept(const cutter *c, size_t unit, size_t choice) {
@@ -32,8 +35,10 @@ static void count_column(cutter *c, size_t column, double low, double high) {
         c->rise[matrix->indexes[at]] += fmax(matrix->values[at] * low, matrix->values[at] * high);
         c->movable[matrix->indexes[at]] = true;
     }
-    c->elements += matrix->starts[column + 1] - matrix->starts[column] + 1;
+    c->elements += matrix->starts[column + 1] - matrix->starts[column] + 3;
     c->core->columns++;
+    if (c->open && column < matrix->choices && matrix->cell_of[column] != PV_NONE)
+        c->tallies += ++c->cell_sizes[matrix->cell_of[column]] == LEAST_TALLIED;
 }
 
 static void survey(cutter *c) {
@@ -68,6 +73,8 @@ static void keep_rows(cutter *c) {
         c->core->row_for[row] = matters ? add_row(c->core, -DBL_MAX, room) : -1;
         c->core->hopeless |= !c->movable[row] && room < -1e-7;
     }
+    for (size_t cell = 0; cell < c->matrix->cells; cell++)
+        c->tally_rows[cell] = c->cell_sizes[cell] >= LEAST_TALLIED ? add_row(c->core, 0, 0) : -1;
 }
 
 // `unit_row` is negative for an end.
@@ -82,6 +89,11 @@ static void add_column(cutter *c, size_t column, int unit_row) {
     }
     core->column_of[index] = (uint32_t)column;
     if (unit_row >= 0) {
+        uint32_t cell = matrix->cell_of[column];
+        if (cell != PV_NONE && c->tally_rows[cell] >= 0) {
+            core->indexes[count] = c->tally_rows[cell];
+            core->values[count++] = 1;
+        }
         core->indexes[count] = unit_row;
         core->values[count++] = 1;
         core->column_high[index] = 1;
@@ -93,6 +105,19 @@ static void add_column(cutter *c, size_t column, int unit_row) {
     core->starts[index + 1] = count;
 }
 
+static void add_tallies(cutter *c) {
+    pv_core *core = c->core;
+    core->first_tally = core->columns;
+    for (size_t cell = 0; cell < c->matrix->cells; cell++) {
+        if (c->tally_rows[cell] < 0) continue;
+        int index = core->columns++, at = core->starts[index];
+        core->indexes[at] = c->tally_rows[cell];
+        core->values[at] = -1;
+        core->starts[index + 1] = at + 1;
+        core->column_high[index] = c->cell_sizes[cell];
+    }
+}
+
 bool pv_core_cut(const pv_matrix *matrix, const uint32_t *base, const bool *open, pv_arena *arena,
                  pv_core *core) {
     *core = (pv_core){.row_for = PV_NEW(arena, int, matrix->rows)};
@@ -102,10 +127,12 @@ bool pv_core_cut(const pv_matrix *matrix, const uint32_t *base, const bool *open
                 core,
                 .settled = PV_NEW(arena, double, matrix->rows),
                 .rise = PV_NEW(arena, double, matrix->rows),
-                .movable = PV_NEW(arena, bool, matrix->rows)};
+                .movable = PV_NEW(arena, bool, matrix->rows),
+                .cell_sizes = PV_NEW(arena, int, matrix->cells),
+                .tally_rows = PV_NEW(arena, int, matrix->cells)};
     if (arena->failed) return false;
     survey(&c);
-    size_t columns = (size_t)core->columns, rows = matrix->rows + columns / 2;
+    size_t columns = (size_t)core->columns + (size_t)c.tallies, rows = matrix->rows + columns;
     core->starts = PV_NEW(arena, int, columns + 1);
     core->indexes = PV_NEW(arena, int, (size_t)c.elements);
     core->values = PV_NEW(arena, double, (size_t)c.elements);
@@ -128,6 +155,7 @@ bool pv_core_cut(const pv_matrix *matrix, const uint32_t *base, const bool *open
     }
     for (size_t column = matrix->choices; column < matrix->columns; column++)
         add_column(&c, column, -1);
+    add_tallies(&c);
     return true;
 }
 

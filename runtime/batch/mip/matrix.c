@@ -56,6 +56,7 @@ static void list_choices(writer *w) {
             pv_worth worth = pv_unit_worth(part, &part->units[index], label);
             most = (pv_worth){fmax(most.rank, worth.rank), fmax(most.score, worth.score)};
             matrix->label_of[column] = label;
+            matrix->cell_of[column] = PV_NONE;
             matrix->rank_costs[column] = -worth.rank;
             matrix->score_costs[column++] = -worth.score;
         }
@@ -114,6 +115,8 @@ static void write_caps(writer *w) {
     for (size_t unit = 0, column = 0; unit < part->unit_count; unit++) {
         for (; column < matrix->first_choice[unit + 1]; column++) {
             size_t cell = pv_cell(part, part->units[unit].type, matrix->label_of[column]);
+            if (touches.starts[cell] < touches.starts[cell + 1])
+                matrix->cell_of[column] = (uint32_t)cell;
             for (size_t i = touches.starts[cell]; i < touches.starts[cell + 1]; i++) {
                 const form_rows *to = &forms[touches.items[i].form];
                 put(w, to->row, column, touches.items[i].amount * to->scale);
@@ -151,7 +154,8 @@ static bool find_box(const writer *w, const pv_link *link, uint32_t unit, int32_
     return pv_mask_count(far, part->words) > 0;
 }
 
-// A row for each largest box of forbidden pairs. For ordered labels these make the relaxation exact.
+// A row for each largest box of forbidden pairs. For ordered labels these make the relaxation
+// exact.
 static void write_link(writer *w, const pv_link *link) {
     size_t words = w->part->words, count = 0;
     for (size_t side = 0; side < 2; side++) {
@@ -205,11 +209,13 @@ pv_status pv_matrix_build(const pv_part *part, pv_arena *arena, pv_matrix *matri
                           .columns = choices,
                           .first_choice = PV_NEW(arena, uint32_t, part->unit_count + 1),
                           .label_of = PV_NEW(arena, int32_t, choices),
+                          .cell_of = PV_NEW(arena, uint32_t, choices),
+                          .cells = part->type_count * part->labels,
                           .rank_costs = PV_NEW(arena, double, choices),
                           .score_costs = PV_NEW(arena, double, choices)};
     writer w = {part, arena, matrix,
-                .boxes = PV_NEW(arena, uint32_t,
-                                part->link_count ? 4 * part->labels * part->words : 0)};
+                .boxes =
+                    PV_NEW(arena, uint32_t, part->link_count ? 4 * part->labels * part->words : 0)};
     if (arena->failed) return pv_fail_memory(err);
     list_choices(&w);
     write_caps(&w);

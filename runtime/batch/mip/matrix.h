@@ -17,6 +17,8 @@ typedef struct pv_matrix {
     size_t units, choices, columns, rows;
     uint32_t *first_choice; // by unit, and one more
     int32_t *label_of;      // by choice
+    uint32_t *cell_of;      // by choice; PV_NONE if no cap reads its cell
+    size_t cells;
     pv_end *ends;
     // By choice: how far its rank and its score are below the unit's highest.
     double *rank_costs, *score_costs;
@@ -39,9 +41,11 @@ static inline double pv_matrix_priced(const pv_matrix *matrix, size_t column,
 }
 
 // The program over some of the choices, as CBC and Clp take it. A unit left with one choice is
-// settled and has no column, and a row that can no longer break is dropped.
+// settled and has no column, and a row that can no longer break is dropped. After the choices and
+// the ends come tallies: whole numbers that count the units in a cell. Branching on one of those
+// settles at once what branching on alike units would go through one by one.
 typedef struct pv_core {
-    int columns, choices, rows;
+    int columns, choices, first_tally, rows;
     int *starts, *indexes;
     double *values, *column_low, *column_high, *costs, *row_low, *row_high;
     uint32_t *column_of; // in the matrix, by column
@@ -51,7 +55,7 @@ typedef struct pv_core {
 } pv_core;
 
 // `base` is a choice for each unit, and is always kept. `open` says which others are; NULL keeps
-// them all. False when memory runs out.
+// them all, and makes no tallies. False when memory runs out.
 bool pv_core_cut(const pv_matrix *matrix, const uint32_t *base, const bool *open, pv_arena *arena,
                  pv_core *core);
 // Moves each unit that has columns to the choice with the most weight in this solution.

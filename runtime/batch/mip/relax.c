@@ -76,7 +76,8 @@ bool pv_relax(const pv_coin *coin, const pv_matrix *matrix, double until, pv_rel
     bool by_blocks = matrix->units >= MANY_UNITS && matrix->rows <= FEW_ROWS &&
                      matrix->rows * UNITS_PER_ROW <= matrix->units;
     pv_arena arena = {0};
-    bool done = (by_blocks ? pv_relax_by_blocks : relax_whole)(coin, matrix, until, relaxed, &arena);
+    bool done =
+        (by_blocks ? pv_relax_by_blocks : relax_whole)(coin, matrix, until, relaxed, &arena);
     pv_arena_free(&arena);
     if (!done || relaxed->bound == INFINITY) return done;
 

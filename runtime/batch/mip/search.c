@@ -38,8 +38,9 @@ typedef struct hunt {
     bool on_rank; // which cost is being minimised
     bool has_best;
     double best_cost, bound, settle_by;
-    double per_score; // cost for each unit of score
-    double top_score; // the total score at no cost
+    double per_score;  // cost for each unit of score
+    bool whole_scores; // they differ only by whole numbers
+    double top_score;  // the total score at no cost
     double rank_doubt;
 } hunt;
 
@@ -51,7 +52,8 @@ static double total_cost(const hunt *h, const double *costs, const uint32_t *cho
 
 // A labelling counts as better only by this much. Ranks are whole.
 static double least_gain(const hunt *h) {
-    return h->on_rank ? 0.999 : 1e-6 + 1e-12 * h->best_cost;
+    if (h->on_rank) return 0.999;
+    return fmax(h->whole_scores ? 0.999 * h->per_score : 0, 1e-6 + 1e-12 * h->best_cost);
 }
 
 static bool is_proved(const hunt *h) {
@@ -220,13 +222,16 @@ static pv_status minimise(hunt *h) {
 static void scale_scores(hunt *h) {
     pv_matrix *matrix = &h->matrix;
     double logs = 0, count = 0, largest = 0;
+    h->whole_scores = true;
     for (size_t choice = 0; choice < matrix->choices; choice++) {
         double cost = matrix->score_costs[choice];
         largest = fmax(largest, cost);
         logs += cost > 0 ? logb(cost) : 0;
         count += cost > 0;
+        h->whole_scores &= cost == floor(cost);
     }
-    h->per_score = count ? exp2(floor(fmax(-900, fmin(900, fmin(7 - logs / count, 39 - logb(largest)))))) : 1;
+    h->per_score =
+        count ? exp2(floor(fmax(-900, fmin(900, fmin(7 - logs / count, 39 - logb(largest)))))) : 1;
     for (size_t unit = 0; unit < matrix->units; unit++) {
         uint32_t choice = matrix->first_choice[unit];
         const pv_part *part = h->order->part;

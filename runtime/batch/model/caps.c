@@ -167,7 +167,8 @@ static pv_status add_side(writer *w, double sign, double bound, bool strict, boo
         bool picked = pv_term_averages(term) &&
                       pv_node_reads_label(w->build->part.layout->program, term->given);
         if (picked && (term->spread != PV_SPREAD_NONE || limit->term_count > 1))
-            return refuse(w, "where `given` reads the label, compare the aggregate with a constant");
+            return refuse(w,
+                          "where `given` reads the label, compare the aggregate with a constant");
         if (picked) {
             add_picked_average(w, weight, sign * bound, strict, exact);
             return PV_OK;

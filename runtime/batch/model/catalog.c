@@ -76,7 +76,8 @@ static bool add_statement(pv_catalog *catalog, uint32_t index) {
     }
     if (makes_caps) add_cap_grouping(catalog, scope->per);
     if (statement->kind == PV_STATEMENT_PAIRS || statement->kind == PV_STATEMENT_NEIGHBOURS)
-        catalog->only_agrees[index] = when_equal(program, statement->condition, &(size_t){0}) == YES;
+        catalog->only_agrees[index] =
+            when_equal(program, statement->condition, &(size_t){0}) == YES;
     if (statement->kind == PV_STATEMENT_SAME)
         catalog->only_agrees[index] = !pv_node_reads_label(program, statement->condition);
     return true;

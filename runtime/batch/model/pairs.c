@@ -75,7 +75,8 @@ static size_t cut_near_median(const double *values, uint32_t *items, size_t coun
         } else if (middle >= above) {
             from = above;
         } else {
-            return below > 0 && (above == count || middle - below <= above - middle) ? below : above;
+            return below > 0 && (above == count || middle - below <= above - middle) ? below
+                                                                                     : above;
         }
     }
 }
@@ -112,7 +113,8 @@ static void try_pair(tree *t, uint32_t b) {
     measure(t, &b, 1, point);
     if (pv_sieve_clears(&t->sieve, t->a, point)) return;
     pv_point at = {.rows = {t->rows[t->a], t->rows[b]}, .labels = {0, 1}};
-    for (size_t slot = 0; t->labels && slot < 2; slot++) at.labels[slot] = t->labels[slot ? b : t->a];
+    for (size_t slot = 0; t->labels && slot < 2; slot++)
+        at.labels[slot] = t->labels[slot ? b : t->a];
     if (pv_evaluate_condition(t->layout->evaluator, t->condition, &at)) return;
     if (t->parents) {
         pv_sets_join(t->parents, t->a, b);
@@ -147,8 +149,8 @@ static bool search(tree *t) {
     if (t->count < 2) return true;
     t->order = pv_sets_new(t->arena, t->count);
     if (!t->order) return false;
-    if (t->count > FEW_ROWS && !pv_sieve_plan(&t->sieve, t->layout, t->condition, t->rows, t->count,
-                                              t->labels, t->arena))
+    if (t->count > FEW_ROWS &&
+        !pv_sieve_plan(&t->sieve, t->layout, t->condition, t->rows, t->count, t->labels, t->arena))
         return false;
     if (!grow(t, 0, (uint32_t)t->count, 0)) return false;
     for (size_t place = 0; place < t->count; place++) {

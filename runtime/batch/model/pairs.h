@@ -12,7 +12,7 @@ bool pv_pairs_join(const pv_layout *layout, pv_node_id condition, const uint32_t
 typedef struct pv_pair_list {
     struct pv_pair {
         uint32_t a, b;
-    } *items;
+    } * items;
     size_t count;
 } pv_pair_list;
 

@@ -17,7 +17,8 @@ typedef struct pv_request {
     const bool *rules_off; // by rule
 } pv_request;
 
-// Rows that must share a label. A unit with no rows stands for a label that others may have to share.
+// Rows that must share a label. A unit with no rows stands for a label that others may have to
+// share.
 typedef struct pv_unit {
     const uint32_t *rows;
     uint32_t row_count;

@@ -104,7 +104,8 @@ static uint8_t plan_number(planner *p, pv_node_id id) {
     if (node->type == PV_TYPE_LIST || ++p->steps > 1000) return 0;
     if (!node->reads || (!p->labels && node->op == PV_OP_LABEL))
         return add_test(p, (test){.kind = CONSTANT, .number = value_of(p, id, 0)});
-    if (!reads_both(node)) return plan_axis(p, id, !(node->reads & (PV_READS_ROW | PV_READS_LABEL)));
+    if (!reads_both(node))
+        return plan_axis(p, id, !(node->reads & (PV_READS_ROW | PV_READS_LABEL)));
     if (node->op == PV_OP_ROW_DISTANCE) return plan_distance(p, id);
     if (node->op != PV_OP_SUBTRACT && node->op != PV_OP_ABS) return 0;
     test made = {.kind = node->op == PV_OP_ABS ? MAGNITUDE : DIFFERENCE};

@@ -6,7 +6,7 @@
 
 #include "runtime/batch/fraction.h"
 
-static const double rounding = 4e-15;     // of a few operations on one amount
+static const double rounding = 4e-15;    // of a few operations on one amount
 static const double largest_whole = 1e9; // so that totals stay exact in a double
 
 static int compare_entries(const void *left, const void *right) {

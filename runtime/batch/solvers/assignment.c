@@ -1,8 +1,8 @@
 // Labels a part in which each label may be used once.
 //   maximise    sum over units of value(u, y[u])
 //   subject to  y[u] is in u's mask, and no two units share a label
-// Shortest augmenting paths on the dense matrix, after Jonker and Volgenant, so the answer is exact.
-// With n units and K labels it takes O(n^2 K) time at worst.
+// Shortest augmenting paths on the dense matrix, after Jonker and Volgenant, so the answer is
+// exact. With n units and K labels it takes O(n^2 K) time at worst.
 #include <math.h>
 #include <string.h>
 

@@ -28,7 +28,8 @@ void pv_clue_labels(const pv_part *part, const uint32_t *mask, pv_buffer *why) {
     size_t count = pv_mask_count(mask, part->words), index = 0;
     PV_EACH_LABEL (label, mask, part->words) {
         if (!list_item(why, index++, count, "or")) break;
-        pv_buffer_printf(why, "`%s`", pv_show_text(part->layout->program->label.values[label]).text);
+        pv_buffer_printf(why, "`%s`",
+                         pv_show_text(part->layout->program->label.values[label]).text);
     }
 }
 
@@ -86,10 +87,16 @@ void pv_clue_caps(const pv_part *part, pv_arena *arena, pv_buffer *why) {
     double *by_cell = PV_NEW(arena, double, part->type_count * part->labels);
     why->failed |= !by_cell;
     if (!by_cell || name_hopeless_cap(part, by_cell, why)) return;
-    size_t rows = 0, count = 0, index = 0;
-    for (size_t unit = 0; unit < part->unit_count; unit++) rows += part->units[unit].row_count;
+    size_t count = 0, index = 0;
+    uint32_t named[MOST_NAMED];
+    pv_unit all = {.rows = named};
+    for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++)
+        for (size_t i = 0; i < unit->row_count; i++, all.row_count++)
+            if (all.row_count < MOST_NAMED) named[all.row_count] = unit->rows[i];
     for (size_t cap = 0; cap < part->cap_count; cap++) count += starts_statement(part, cap);
-    pv_buffer_printf(why, "%s cannot ", pv_show_counted(rows, "row").text);
+    if (part->link_count) pv_clue_rows(part, &all, why);
+    if (!part->link_count) pv_buffer_puts(why, pv_show_counted(all.row_count, "row").text);
+    pv_buffer_puts(why, " cannot ");
     if (part->link_count) pv_buffer_printf(why, "all fit one another%s", count ? " and " : "");
     if (count) pv_buffer_puts(why, "meet ");
     for (size_t cap = 0; cap < part->cap_count; cap++) {

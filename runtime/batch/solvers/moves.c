@@ -97,7 +97,8 @@ static pv_priced lane_top(pv_moves *moves, const struct pv_station *cell, size_t
     int32_t own = moves->labels[cell->first];
     while (to->heap.count && moves->labels[to->heap.entries[0].item] != own) pv_heap_pop(&to->heap);
     if (!to->heap.count && to->limit < INFINITY)
-        fill(moves, cell, label, label + 1, to->quota < cell->count / 4 ? 4 * to->quota : cell->count);
+        fill(moves, cell, label, label + 1,
+             to->quota < cell->count / 4 ? 4 * to->quota : cell->count);
     return to->heap.count ? to->heap.entries[0] : (pv_priced){INFINITY, PV_NONE};
 }
 
@@ -109,7 +110,8 @@ static void scan(pv_moves *moves, const struct pv_station *cell) {
         double held = unit->values[moves->labels[index]];
         PV_EACH_LABEL (label, unit->mask, moves->part->words) {
             double loss = held - unit->values[label];
-            if (loss < moves->cheapest[label].cost) moves->cheapest[label] = (pv_priced){loss, index};
+            if (loss < moves->cheapest[label].cost)
+                moves->cheapest[label] = (pv_priced){loss, index};
         }
     }
 }
@@ -119,7 +121,8 @@ const pv_priced *pv_moves_from(pv_moves *moves, size_t index) {
     size_t labels = moves->part->labels;
     if (!cell->lanes && cell->count >= CROWD) {
         cell->lanes = PV_NEW(moves->arena, lane, labels);
-        if (cell->lanes) fill(moves, cell, 0, labels, 4 + (uint32_t)(20 * sqrt(cell->count) / (double)labels));
+        if (cell->lanes)
+            fill(moves, cell, 0, labels, 4 + (uint32_t)(20 * sqrt(cell->count) / (double)labels));
     }
     if (!cell->lanes) scan(moves, cell);
     for (size_t label = 0; cell->lanes && label < labels; label++)

@@ -13,7 +13,7 @@ typedef struct pv_moves {
     struct pv_station {
         uint32_t first, count; // a list through `next`
         struct pv_lane *lanes; // by label, once the cell has been crowded
-    } *cells;
+    } * cells;
     uint32_t *next, *previous; // by unit
     pv_priced *cheapest;       // by label
 } pv_moves;

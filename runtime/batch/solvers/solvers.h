@@ -8,8 +8,8 @@ typedef struct pv_search {
     const pv_job *job;
     pv_error *err;
     uint32_t methods_off; // as in pv_batch_problem
-    // On the clock of pv_now, or 0 for none. CBC stops improving a labelling at the first, and every
-    // method gives up at the second.
+    // On the clock of pv_now, or 0 for none. CBC stops improving a labelling at the first, and
+    // every method gives up at the second.
     double settle_by, deadline;
     bool needs_proof; // CBC may not stop at a labelling that is only very near the best
     pv_buffer *why;   // if not NULL, gets the reason when no labelling obeys, where one is known

@@ -108,7 +108,8 @@ pv_status pv_solve_viterbi(const pv_part *part, pv_search *search, pv_arena *are
             *best++ = pv_mask_has(unit->mask, label) ? unit->values[label] : -INFINITY;
 
     for (size_t i = part->unit_count - 1; i > 0; i--) {
-        if (i % 65536 == 0) PV_TRY(pv_search_tick(search, 1 - (double)i / (double)part->unit_count));
+        if (i % 65536 == 0)
+            PV_TRY(pv_search_tick(search, 1 - (double)i / (double)part->unit_count));
         if (pass_up(&t, t.order[i])) continue;
         if (search->why) explain(&t, t.order[i], search->why);
         answer->finding = PV_NONE_OBEYS;

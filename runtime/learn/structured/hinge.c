@@ -184,7 +184,8 @@ static pv_status consult(trainer *t, group *g, double *loss, double *gap) {
     pv_labelling labelling = {.labels = t->found};
     if (t->problem->time_limit > 0) t->search.deadline = pv_now() + t->problem->time_limit;
     PV_TRY(pv_label_cluster(t->problem->catalog, &request, &t->search, &labelling));
-    if (!labelling.found) return PV_OK; // The truth obeys, but only by the checker's rounding slack.
+    if (!labelling.found)
+        return PV_OK; // The truth obeys, but only by the checker's rounding slack.
     if (!add_candidate(t, g, t->found, 0)) return pv_fail_memory(t->search.err);
     double most = -INFINITY, mixed = 0, truth = 0;
     for (const candidate *one = g->candidates; one < g->candidates + g->count; one++) {
@@ -280,7 +281,10 @@ static pv_status minimise(trainer *t, const pv_fit_options *options, pv_fit_resu
 pv_status pv_hinge_minimise(const pv_hinge_problem *problem, const pv_fit_options *options,
                             const pv_job *job, double *matrix, pv_fit_result *result,
                             pv_error *err) {
-    trainer t = {problem, &problem->rows, problem->rows.shape.labels, {.job = job, .err = err},
+    trainer t = {problem,
+                 &problem->rows,
+                 problem->rows.shape.labels,
+                 {.job = job, .err = err},
                  .weights = matrix};
     pv_status status = minimise(&t, options, result);
     for (size_t index = 0; t.groups && index < problem->groups.count; index++) {

@@ -36,8 +36,9 @@ static pv_status find_clusters(course *c, pv_error *err) {
     if (!c->labels) return pv_fail_memory(err);
     for (size_t row = 0; row < c->layout.rows; row++)
         c->labels[row] = pv_mask_next(training->masks + row * c->layout.words, c->layout.words, 0);
-    pv_status status = pv_batch_screen(
-        &batch, training->masks, pv_source_options(training->source)->skip_bad_rows, c->labels, err);
+    pv_status status =
+        pv_batch_screen(&batch, training->masks, pv_source_options(training->source)->skip_bad_rows,
+                        c->labels, err);
     if (status == PV_ERROR_DATA) pv_error_prefix(err, "%s: ", pv_source_name(training->source));
     PV_TRY(status);
     if (pv_clusters_find(&c->layout, c->labels, &c->arena, &c->clusters))
@@ -97,10 +98,11 @@ static pv_status report_groups(const course *c, json_t *record, pv_error *err) {
     const char *breach = c->first_breach ? c->first_breach : "";
     size_t groups = c->clusters.groups.count;
     if (!c->counts[TEACHES]) {
-        return pv_fail(err, PV_ERROR_DATA,
-                       "%s: no group has recorded labels that are complete and obey the rules%s, so "
-                       "there is nothing to learn from; `--verifier inference` trains row by row",
-                       pv_source_name(c->training->source), breach);
+        return pv_fail(
+            err, PV_ERROR_DATA,
+            "%s: no group has recorded labels that are complete and obey the rules%s, so "
+            "there is nothing to learn from; `--verifier inference` trains row by row",
+            pv_source_name(c->training->source), breach);
     }
     if (c->counts[BREAKS_RULES]) {
         pv_job_remark(job, PV_LEVEL_WARNING,

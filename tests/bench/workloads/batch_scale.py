@@ -71,7 +71,9 @@ def budget_with_parity(bench: Bench, random: np.random.Generator, rows: int) -> 
     what = f"a budget and a parity gap, {rows:,} rows"
     bench.agree(report["total_score"] <= bound + 1e-6, "the total is above its bound")
     bench.at_most(what, seconds, 60)
-    bench.at_most(f"{what}, below SciPy's bound", 100 - 100 * report["total_score"] / bound, 0.01, "%")
+    bench.at_most(
+        f"{what}, below SciPy's bound", 100 - 100 * report["total_score"] / bound, 0.01, "%"
+    )
 
 
 def run(bench: Bench) -> None:
