@@ -27,7 +27,7 @@ static void warn_of_idle_options(const cli_call *call, const char *learner) {
     static const struct {
         const char *option, *learners;
     } uses[] = {
-        {"--c", "logistic and svm"}, {"--rounds", "boost"},          {"--depth", "boost"},
+        {"--c", "logistic, svm, mlp and cnn"}, {"--rounds", "boost"},          {"--depth", "boost"},
         {"--epochs", "mlp and cnn"}, {"--minibatch", "mlp and cnn"}, {"--hidden", "mlp and cnn"},
         {"--channels", "cnn"},
     };

@@ -15,7 +15,7 @@
     {"--no-scale", NULL, "leave numbers as they are"}, \
     {"--confidence", "P", "make statistical rules hold on new data, as in 0.95"}, \
     {"--seed", "N", "for the learner's random choices (default: 0)"}, \
-    {"--c", "X", "logistic, svm: higher fits the data more closely (default: 1)"}, \
+    {"--c", "X", "all but boost: higher fits the data more closely (default: 1)"}, \
     {"--rounds", "N", "boost: trees (default: 300)"}, \
     {"--depth", "N", "boost: levels in a tree (default: 4)"}, \
     {"--epochs", "N", "mlp, cnn: passes over the data (default: until the loss settles)"}, \
