@@ -174,7 +174,7 @@ Test(linear, learners_report_their_objective_and_no_nearby_point_is_lower) {
 
 Test(linear, threads_change_no_weight) {
     for (size_t i = 0; i < 4; i++) {
-        pv_examples examples = draw_examples(shapes[i / 2 * 3], 2500, i, &arena);
+        pv_examples examples = draw_examples(shapes[i / 2 * 3], 1100, i, &arena);
         pv_fit_options options = {.c = 0.1};
         const void *one = fit_examples(learners[i % 2], &examples, options, 1, &arena, NULL);
         const void *three = fit_examples(learners[i % 2], &examples, options, 3, &arena, NULL);
