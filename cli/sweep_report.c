@@ -162,8 +162,9 @@ static void add_plots(chart *self, const char *param, const json_t *points) {
     const pv_series test = {"test rows", .style = PV_SERIES_LINE | PV_SERIES_DOTS, .colour = 4};
     const pv_series limit = {"limit", .style = PV_SERIES_DASHED, .colour = 6};
     const pv_series unmet = {"a rule is not met", .style = PV_SERIES_CROSSES, .colour = 1};
-    self->plots[0] = (pv_plot){pv_arena_printf(&self->arena, "Accuracy against %s", param),
-                               self->across, .y = {"accuracy", .percent = true}};
+    self->plots[0] =
+        (pv_plot){pv_arena_printf(&self->arena, "Accuracy at each value of \u201c%s\u201d", param),
+                  self->across, .y = {"accuracy", .percent = true}};
     add_series(self, 0, training, "accuracy", NULL, NULL);
     if (has_test(points)) add_series(self, 0, test, "test_accuracy", NULL, NULL);
     double *marks = add_series(self, 0, unmet, "accuracy", NULL, NULL);
