@@ -74,7 +74,9 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
 
     healthy, whole = run(0)
     assert healthy.returncode in (0, 1), healthy.stderr
-    for count in itertools.count(1):
+    # Rounds of training under `expect` repeat the same allocations, so later ones are sampled.
+    later = itertools.count(500, 97 if name == "train-expect" else 1)
+    for count in itertools.chain(range(1, 500), later):
         done, written = run(count)
         story = f"allocation {count}:\n{done.stderr}"
         if "[an allocation failed]" not in done.stderr:
