@@ -95,7 +95,7 @@ CONFLICTS = {
         "and the limits leave room for 1"
     ),
     "rule minors: forbid cook when age < 18\nrule cooks: require count(label == cook) >= 5": (
-        "the limits ask for 5 rows with `cook`, and only 4 can be found"
+        "the limits ask for 5 rows with `cook`, and only 4 rows can be found"
     ),
     "rule young: allow only cook when age < 18\nrule old: forbid cook when age > 50\n"
     "rule teams per site: require same label": (
