@@ -1,6 +1,6 @@
 """Random expressions over every type, against a direct reading of the language's definition.
 
-Each generator returns an expression's source and a function from a row to its value. None is unknown.
+Each generator returns source text, and a function from a row to its value. None is unknown.
 """
 
 import json

@@ -34,7 +34,18 @@
         held;                                                                                      \
     })
 
-#define IS(comparison) ((truths)(comparison))
+// GCC 12 miscompiles logic on comparisons of one-lane vectors, so it is not shown where a lane's
+// bits came from.
+#define IS(comparison)                                                                             \
+    ({                                                                                             \
+        truths answer = (truths)(comparison);                                                      \
+        if (LANES == 1) {                                                                          \
+            int64_t only = answer[0];                                                              \
+            __asm__("" : "+r"(only));                                                              \
+            answer[0] = only;                                                                      \
+        }                                                                                          \
+        answer;                                                                                    \
+    })
 #define NEVER ((truths){0})
 #define ALL(number) ((number) - (numbers){0})
 #define CHOOSE(condition, a, b)                                                                    \
