@@ -64,6 +64,16 @@ def test_a_runaway_pattern_makes_only_its_row_bad(proviso, engine):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+def test_work_is_limited_over_all_starts_and_long_texts_still_match(proviso, engine):
+    proviso.write("rules.req", "labels y: a, b\ninput t: text\nrule r: forbid a when t matches /(x+)+$|é.*z\\d/")
+    just_under_the_limit = ("x" * 16 + "!") * 50_000
+    long = "é" + "z, ü" * 100_000
+    proviso.write("rows.csv", table(["t"], [just_under_the_limit], [long], [long + "x"]))
+    rows = proviso.rows("mask", "rules.req", "rows.csv", "--engine", engine, "--bad-rows", "skip")
+    assert [row["allowed"] for row in rows] == ["", "a|b", "b"]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 def test_large_tables_are_looked_up(proviso, engine):
     """Passing over the tables would take 10^9 steps for each rule."""
     draw = random.Random(0).randrange
