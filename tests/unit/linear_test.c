@@ -218,6 +218,9 @@ Test(linear, scores_are_the_plain_products_whatever_the_mask) {
                 if (best < 0 || own[k] > own[best]) best = k;
             }
             cr_assert_eq(chosen[row], best);
+            pv_features alone = pv_features_slice(&examples.features, examples.shape.dense, row, 1);
+            pv_linear_choose(weights, &alone, examples.masks + row * words, scratch, chosen);
+            cr_assert_eq(*chosen, best);
         }
     }
 }

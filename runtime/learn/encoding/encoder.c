@@ -29,7 +29,7 @@ struct pv_encoder {
     feed *feeds;
     const feed **dense, **sparse; // a column of numbers with gaps is in both
     size_t dense_count, sparse_count;
-    bool has_values;
+    bool has_values, has_vectors;
     size_t most_entries;
     entry *entries;
     size_t entry_count, entry_capacity;
@@ -56,6 +56,7 @@ pv_status pv_encoder_new(const pv_encoding *encoding, const pv_binding *binding,
         if (column->kind == PV_FEATURE_NUMBERS) made.dense[made.dense_count++] = &made.feeds[i];
         if (column->kind != PV_FEATURE_NUMBERS || column->has_gaps)
             made.sparse[made.sparse_count++] = &made.feeds[i];
+        made.has_vectors |= column->input.type >= PV_INPUT_VECTOR;
         made.has_values |= column->kind == PV_FEATURE_TOKENS;
     }
     made.arena = arena;
@@ -197,10 +198,20 @@ put_entries(const pv_encoder *encoder, size_t row, const pv_features *out, size_
     return at;
 }
 
+// Without the loops over rows, which cost a single row more than its numbers do.
+static void fill_dense_alone(const pv_encoder *encoder, size_t row, float *features) {
+    const pv_scaling scaling = encoder->encoding->scaling;
+    for (size_t c = 0, count = encoder->dense_count; c < count; c++)
+        features[c] = pv_scale(&scaling, c, pv_column_numbers(&encoder->dense[c]->cells)[row]);
+}
+
 void pv_encoder_fill(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                      const pv_features *out) {
     const pv_features to = *out;
-    fill_dense(encoder, first, rows, &to);
+    if (to.rows == 1 && !encoder->has_vectors)
+        fill_dense_alone(encoder, first + rows[0], to.dense);
+    else
+        fill_dense(encoder, first, rows, &to);
     for (size_t i = 0, at = to.starts[0]; i < to.rows; i++)
         to.starts[i + 1] = at = put_entries(encoder, first + rows[i], &to, at);
 }

@@ -234,10 +234,35 @@ void pv_linear_score(const void *weights, const pv_features *features, const uin
     }
 }
 
+// A server's single row. Vector loads of what was just stored piecemeal would stall, so only the
+// product uses a kernel, and gives the same bits as in a tile.
+static int32_t choose_alone(const pv_linear *linear, const pv_features *row, uint32_t mask,
+                            double *sums) {
+    double *numbers = sums + linear->stride;
+    size_t dense = linear->shape.dense;
+    for (size_t j = 0; j < dense; j++) numbers[j] = row->dense[j];
+    pv_tile tile = {1,           dense,        linear->shape.sparse, numbers,
+                    row->starts, row->indexes, row->values};
+    linear->kernels->forward(&tile, linear->by_feature, linear->stride, sums);
+    int32_t best = __builtin_ctz(mask);
+    float top = -INFINITY;
+    for (; mask; mask &= mask - 1) {
+        int32_t label = __builtin_ctz(mask);
+        float score = (float)sums[label];
+        best += (label - best) & -(int32_t)(score > top);
+        top = score > top ? score : top;
+    }
+    return best;
+}
+
 void pv_linear_choose(const void *weights, const pv_features *features, const uint32_t *masks,
                       void *scratch, int32_t *labels) {
     const pv_linear *linear = weights;
     size_t words = pv_mask_words(linear->shape.labels);
+    if (features->rows == 1 && words == 1) {
+        *labels = choose_alone(linear, features, *masks, scratch);
+        return;
+    }
     scored tile = carve(linear, scratch);
     for (size_t first = 0; first < features->rows; first += tile.rows, labels += tile.rows) {
         score_tile(linear, features, masks, first, &tile);

@@ -67,6 +67,21 @@ static double move_row(pv_svm *s, pv_svm_mover *own) {
     return gap;
 }
 
+// Rows come in random order, so on large data each would wait for memory.
+static inline __attribute__((always_inline)) void fetch_ahead(const pv_svm *s, size_t place) {
+    enum { AHEAD = 8 };
+    if (place + AHEAD >= s->mover_count) return;
+    const pv_features *features = &s->examples->features;
+    const pv_svm_mover *far = &s->movers[place + AHEAD];
+    size_t dense = s->examples->shape.dense;
+    __builtin_prefetch(far->shares);
+    __builtin_prefetch(features->dense + far->row * dense);
+    __builtin_prefetch(features->dense + (far->row + 1) * dense);
+    __builtin_prefetch(features->starts + far->row);
+    __builtin_prefetch(s->examples->truth + far->row);
+    __builtin_prefetch(features->indexes + features->starts[s->movers[place + AHEAD / 2].row]);
+}
+
 double pv_svm_ascend(pv_svm *s) {
     double gap = 0;
     size_t kept = 0;
@@ -78,6 +93,7 @@ double pv_svm_ascend(pv_svm *s) {
     }
     for (size_t i = 0; i < s->mover_count; i++) {
         pv_svm_mover own = s->movers[i];
+        fetch_ahead(s, i);
         gap += move_row(s, &own);
         if (own.count > 1) s->movers[kept++] = own;
     }
