@@ -4,7 +4,7 @@ import runpy
 
 from tests.bench.frame import BUILD, ROOT, Bench
 
-# The quickest of scikit-learn's solvers here.
+# Quicker here than scikit-learn's default solver, and as quick as LIBLINEAR.
 SOLVER = "newton-cholesky"
 
 
