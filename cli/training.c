@@ -27,8 +27,12 @@ static void warn_of_idle_options(const cli_call *call, const char *learner) {
     static const struct {
         const char *option, *learners;
     } uses[] = {
-        {"--c", "logistic, svm, mlp and cnn"}, {"--rounds", "boost"},          {"--depth", "boost"},
-        {"--epochs", "mlp and cnn"}, {"--minibatch", "mlp and cnn"}, {"--hidden", "mlp and cnn"},
+        {"--c", "logistic, svm, mlp and cnn"},
+        {"--rounds", "boost"},
+        {"--depth", "boost"},
+        {"--epochs", "mlp and cnn"},
+        {"--minibatch", "mlp and cnn"},
+        {"--hidden", "mlp and cnn"},
         {"--channels", "cnn"},
     };
     for (size_t i = 0; i < PV_COUNT(uses); i++) {

@@ -236,6 +236,17 @@ def test_refusals_leave_no_model(proviso, rules, data, options, words):
     assert not (proviso.folder / "m.pvm").exists()
 
 
+@pytest.mark.parametrize("wrong", [np.nan, np.inf, 1.0000001, -0.1])
+def test_one_wrong_number_in_a_float32_array_is_found(proviso, wrong):
+    proviso.write("r.req", "labels y: 0, 1\ninput x: vector(37) in 0..1\n")
+    numbers = np.random.default_rng(0).random((40, 37), np.float32)
+    numbers[20, 13] = wrong
+    np.save(proviso.folder / "x.npy", numbers)
+    np.save(proviso.folder / "y.npy", np.arange(40) % 2)
+    done = proviso("train", "r.req", "x=x.npy", "y=y.npy", "-o", "m.pvm", *INTERPRET, status=2)
+    assert "row 21" in done.stderr
+
+
 def test_skipped_rows_shape_nothing(proviso):
     set_up(proviso, 80)
     clean = train(proviso)

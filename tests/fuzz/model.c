@@ -30,7 +30,8 @@ static void score_rows(const pv_model *model, pv_fields *fields) {
     pv_model_labels(model, &labels);
     if (pv_model_bind(model, fields, &binding, &err) != PV_OK) return;
     size_t words = pv_mask_words(labels);
-    pv_table table = {PV_NEW(&fields->arena, pv_column, fields->count), fields->count, .rows = ROWS};
+    pv_table table = {PV_NEW(&fields->arena, pv_column, fields->count), fields->count,
+                      .rows = ROWS};
     for (size_t i = 0; table.columns && i < fields->count; i++)
         table.columns[i] = make_cells(&fields->items[i].input, &fields->arena);
     uint32_t *masks = pv_arena_alloc(&fields->arena, words, ROWS * sizeof *masks);

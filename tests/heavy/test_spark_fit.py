@@ -1,10 +1,9 @@
 """Spark's fit reaches the command's objective."""
 
 import pandas as pd
+import proviso as pv
 import pytest
 from harness import ROOT
-
-import proviso as pv
 from proviso.errors import DataError
 
 RULES = ROOT / "examples/covertype/covertype.req"

@@ -4,12 +4,12 @@ import functools
 from types import SimpleNamespace
 
 import numpy as np
+import proviso as pv
 import pyarrow as pa
 import pytest
-
-import proviso as pv
 from proviso._spark_fit import fit_shards
 from proviso.errors import ProvisoError, UsageError
+
 from tests.cli import clinic
 
 pytestmark = pytest.mark.filterwarnings("ignore::proviso.ProvisoWarning")

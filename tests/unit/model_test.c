@@ -32,9 +32,11 @@ Test(model, reads_back_to_the_same_bytes) {
         pv_buffer bytes = read_fixture(learners[i]), again = {0};
         pv_model *model;
         pv_error err;
-        cr_assert_eq(pv_model_decode("m.pvm", (pv_text){bytes.data, bytes.size}, &model, &err), PV_OK);
+        cr_assert_eq(pv_model_decode("m.pvm", (pv_text){bytes.data, bytes.size}, &model, &err),
+                     PV_OK);
         cr_assert_eq(pv_model_encode(model, &again, &err), PV_OK);
-        cr_assert(pv_text_equal((pv_text){bytes.data, bytes.size}, (pv_text){again.data, again.size}));
+        cr_assert(
+            pv_text_equal((pv_text){bytes.data, bytes.size}, (pv_text){again.data, again.size}));
         pv_model_free(model);
         pv_buffer_free(&bytes);
         pv_buffer_free(&again);

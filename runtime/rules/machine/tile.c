@@ -48,13 +48,21 @@ PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
     }
 }
 
-// Whether all the numbers lie within the range, tested 16 bytes at a time.
+// Whether all the numbers lie within the range, tested a cache line at a time.
 #define DEFINE_WITHIN(name, type)                                                                  \
     static bool name(const type *at, size_t count, type low, type high) {                          \
         typedef type some __attribute__((vector_size(16), aligned(1), may_alias));                 \
         typedef uint64_t bits __attribute__((vector_size(16)));                                    \
         enum { LANES = 16 / sizeof(type) };                                                        \
         bits within = {UINT64_MAX, UINT64_MAX};                                                    \
+        for (; count >= 4 * LANES; count -= 4 * LANES, at += 4 * LANES) {                          \
+            const some *line = (const some *)at;                                                   \
+            __builtin_prefetch((const char *)at + 2048);                                           \
+            within &= (bits)((line[0] >= low) & (line[0] <= high) & (line[1] >= low) &             \
+                             (line[1] <= high));                                                   \
+            within &= (bits)((line[2] >= low) & (line[2] <= high) & (line[3] >= low) &             \
+                             (line[3] <= high));                                                   \
+        }                                                                                          \
         for (; count >= LANES; count -= LANES, at += LANES)                                        \
             within &= (bits)(*(const some *)at >= low) & (bits)(*(const some *)at <= high);        \
         for (size_t i = 0; i < count; i++)                                                         \

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from tests.bench.frame import Bench, best_of
-from tests.cli.linear_oracle import linear_weights
 
 ROWS, FEATURES, LABELS, GROUPS, ALLOWED = 100_000, 256, 1000, 200, 50
 TRAINING_ROWS = 2000  # The time does not depend on how good the weights are.
@@ -26,6 +25,12 @@ def write_rules(bench: Bench, allowed: Any) -> None:
     bench.proviso("compile", "wide.req", "-o", "wide.so")
 
 
+def read_weights(model: bytes) -> Any:
+    """A row for each feature, then the intercepts. They end just before the record's section."""
+    count = (FEATURES + 1) * LABELS
+    return np.frombuffer(model, "<f4", count, model.rindex(b"RECD") - 4 * count).reshape(-1, LABELS)
+
+
 def run(bench: Bench) -> None:
     random = np.random.default_rng(0)
     x = random.standard_normal((ROWS, FEATURES), np.float32)
@@ -38,7 +43,7 @@ def run(bench: Bench) -> None:
         array.tofile(bench.scratch / f"{name}.bin")
     named = [f"{name}={name}.npy" for name in arrays]
     bench.proviso("train", "wide.so", *named, "-o", "wide.pvm", "--no-scale", "--c", 0.01)
-    matrix = linear_weights((bench.scratch / "wide.pvm").read_bytes(), LABELS)
+    matrix = read_weights((bench.scratch / "wide.pvm").read_bytes())
     weights, intercepts = matrix[:-1].copy(), matrix[-1].copy()
     by_label = weights.T.copy()
 
