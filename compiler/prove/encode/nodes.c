@@ -196,9 +196,7 @@ static pv_symbolic encode_operation(pv_coder *coder, const pv_node *node) {
         bool used = i < pv_ops[node->op].arity;
         args[i] = used ? pv_encode_value(coder, node->args[i]) : pv_symbolic_constant(coder, 0);
     }
-    pv_symbolic result = pv_coder_apply(coder, &operation, args);
-    if (node->op != PV_OP_FIND) return result;
-    return pv_symbolic_either(coder, args[0].known, result, pv_symbolic_constant(coder, -1));
+    return pv_coder_apply(coder, &operation, args);
 }
 
 static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
