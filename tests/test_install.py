@@ -62,8 +62,9 @@ def test_installed_files_stand_alone(proviso):
     assert files_in(prefix) == []
 
 
-USE_EVERY_LIBRARY = """
-rules = proviso.compile(text="labels y: a, b  input w: number in 0..9  rule r: require sum(w given label == a) <= 5")
+USE_BUNDLED_LIBRARIES = """
+text = "labels y: a, b  input w: number in 0..9  rule r: require sum(w given label == a) <= 5"
+rules = proviso.compile(text=text)
 assert rules.enforce({"w": [3, 3, 2]}, [[2, 0], [3, 0], [1, 0]]).tolist() == ["b", "a", "a"]
 assert rules.check()["total"] == "proved"
 loaded = open("/proc/self/maps").read()
@@ -78,4 +79,4 @@ def test_the_wheel_runs_the_readmes_example_with_no_compiler(tmp_path):
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", wheel)
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     bare = {"PYTHONPATH": str(tmp_path / "site"), "PATH": "", "HOME": str(tmp_path)}
-    assert run(sys.executable, "-c", example + USE_EVERY_LIBRARY, cwd=tmp_path, env=bare)
+    assert run(sys.executable, "-c", example + USE_BUNDLED_LIBRARIES, cwd=tmp_path, env=bare)

@@ -1,11 +1,11 @@
 #include <math.h>
 
-#include "runtime/certify/certify.h"
 #include "cli/decider.h"
 #include "cli/progress.h"
 #include "cli/show.h"
 #include "compiler/prove/certificate.h"
 #include "runtime/base/json.h"
+#include "runtime/certify/certify.h"
 
 static pv_shown word(const json_t *object, const char *key) {
     return cli_json_text(json_object_get(object, key));

@@ -15,7 +15,7 @@ typedef struct pv_shapes {
     uint32_t **fields[2];
 } pv_shapes;
 
-uint32_t pv_shape_of_node(pv_shapes *shapes, size_t side, pv_node_id node);
+uint32_t pv_shape_of_node(pv_shapes *shapes, size_t side, pv_node_id id);
 uint32_t pv_shape_of_field(pv_shapes *shapes, size_t side, uint32_t table, uint32_t field);
 uint32_t pv_shape_of_statement(pv_shapes *shapes, size_t side, const pv_statement *statement);
 void pv_shapes_free(pv_shapes *shapes);

@@ -6,10 +6,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import proviso
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
-
-import proviso
 
 MODEL = "distilbert/distilgpt2"
 PROMPT = "The vet opened the door of the clinic, and in came a little"
@@ -44,7 +43,7 @@ def main(folder: Path) -> None:
     still = sum(bool(BANNED.search(text)) for text in held)
     for at in breaking[:3]:
         print(f"no rules:   {free[at]!r}\nwith rules: {held[at]!r}\n")
-    print(f"Texts with a banned word, of {len(free)}: {len(breaking)} with no rules, {still} with them.")
+    print(f"Of {len(free)}, a banned word is in {len(breaking)} with no rules and {still} with.")
     sys.exit(0 if breaking and not still else 1)
 
 

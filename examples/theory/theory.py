@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import proviso
 from matplotlib.figure import Figure
 
-import proviso
 from examples.theory import worlds
 from examples.theory.worlds import World
 
@@ -54,7 +54,9 @@ def learning_curves(axes: Any, title: str, world: World) -> Curves:
 
 
 def when_to_verify(first: Any, second: Any) -> None:
-    none, inference, learning = learning_curves(first, "Rules save data", worlds.learnable()).values()
+    none, inference, learning = learning_curves(
+        first, "Rules save data", worlds.learnable()
+    ).values()
     claim("right rules never raise the error", all(np.less_equal(inference, none)))
     claim("with enough rows, rules at inference are enough", inference[-1] < learning[-1] + 0.01)
     curves = learning_curves(second, "A task beyond a linear model", worlds.folded())
@@ -89,9 +91,18 @@ def wrong_rule(axes: Any) -> None:
         bounds = worlds.bounds_of(model.certify(world.draw(5000, random)))
         add(curves, {"inference": bounds["inference"], "held out": bounds["held_out"]})
         add(curves, {"true error": world.error(model)})
-    show(axes, "A wrong rule costs what it contradicts", "share of rows it gets wrong", shares, curves)
+    show(
+        axes,
+        "A wrong rule costs what it contradicts",
+        "share of rows it gets wrong",
+        shares,
+        curves,
+    )
     bound, _, truth = curves.values()
-    claim("the error rises by that share", np.allclose(np.subtract(truth, truth[0]), shares, atol=0.02))
+    claim(
+        "the error rises by that share",
+        np.allclose(np.subtract(truth, truth[0]), shares, atol=0.02),
+    )
     claim("the bound stands whatever the rules are", all(np.less(truth, bound)))
 
 

@@ -1,13 +1,12 @@
-"""Synthetic distributions on finitely many points, so that a model's true error is an exact sum."""
+"""Synthetic distributions on finitely many points, so that true errors are exact sums."""
 
 import itertools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 import proviso
+from numpy.typing import NDArray
 
 Table = dict[str, NDArray[Any]]
 

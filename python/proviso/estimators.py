@@ -42,7 +42,7 @@ def _label_values(rules: Rules, seen: list[Any]) -> list[Any]:
     return [known.get(at, value) for at, value in enumerate(values)]
 
 
-class _Obeying(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class _Obeying(ClassifierMixin, BaseEstimator):
     """Turns outcomes into the caller's own labels. `classes_` is sorted, as scorers expect."""
 
     rules_: Rules
@@ -211,7 +211,7 @@ class Classifier(_Obeying):
         return tags
 
 
-class Verified(MetaEstimatorMixin, _Obeying):  # type: ignore[misc]
+class Verified(MetaEstimatorMixin, _Obeying):
     """Holds any classifier's outputs to the rules. One that is already fitted needs no `fit`.
 
     The classifier never sees the columns that the rules hide.

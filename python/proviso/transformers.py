@@ -39,7 +39,7 @@ def write_vocabulary(tokenizer: Any, path: FilePath) -> None:
             writer.writerow([token, piece, int(token in special), int(partial)])
 
 
-class LogitsProcessor(transformers.LogitsProcessor):  # type: ignore[misc]
+class LogitsProcessor(transformers.LogitsProcessor):
     """Gives every forbidden token a score of minus infinity. Label k is token k.
 
     The rules may declare any of these inputs, which describe the text so far, prompt included:

@@ -57,8 +57,8 @@ bool pv_file_starts_with(const char *path, const void *magic, size_t size) {
 struct pv_output {
     int file;
     pv_buffer *memory; // in place of a file
-    bool borrowed; // standard output
-    bool in_place; // that, or a device or pipe
+    bool borrowed;     // standard output
+    bool in_place;     // that, or a device or pipe
     char name[PATH_MAX], target[PATH_MAX], draft[PATH_MAX + 64];
 };
 

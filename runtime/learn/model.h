@@ -3,22 +3,17 @@
 #define PV_LEARN_MODEL_H
 
 #include <jansson.h>
+#include <proviso/proviso.h>
 
 #include "runtime/learn/encoding/encoding.h"
 #include "runtime/rules/program.h"
 
-// Safe to share between threads.
-typedef struct pv_model pv_model;
-
-pv_status pv_model_read(const char *path, pv_model **out, pv_error *err);
-pv_status pv_model_write(const pv_model *model, const char *path, pv_error *err);
-// The same in memory. `name` is for messages. The model keeps nothing of `bytes`.
+// As pv_model_read, from memory. `name` is for messages. The model keeps nothing of `bytes`.
 pv_status pv_model_decode(const char *name, pv_text bytes, pv_model **out, pv_error *err);
 // Appends to `out`.
 pv_status pv_model_encode(const pv_model *model, pv_buffer *out, pv_error *err);
 // Whether the file starts as a model does.
 bool pv_model_is_at(const char *path);
-void pv_model_free(pv_model *model);
 
 const pv_sources *pv_model_sources(const pv_model *model);
 const pv_encoding *pv_model_encoding(const pv_model *model);

@@ -2,31 +2,27 @@
 #ifndef PV_RULES_RULES_H
 #define PV_RULES_RULES_H
 
+#include <proviso/proviso.h>
+
 #include "runtime/base/mask.h"
 #include "runtime/rules/program.h"
 
-// Safe to share between threads.
-typedef struct pv_rules pv_rules;
-
 // Takes the program, also on failure.
 pv_status pv_rules_interpret(pv_program *program, pv_rules **out, pv_error *err);
-// Loads a shared object, which runs its code.
-pv_status pv_rules_load(const char *path, pv_rules **out, pv_error *err);
 // Reads the program out of a shared object without running any of it.
 pv_status pv_rules_inspect(const char *path, pv_program **out, pv_error *err);
 
 const pv_program *pv_rules_program(const pv_rules *rules);
 // "interpreter", or the vector code that the shared object chose, such as "avx2".
 const char *pv_rules_engine(const pv_rules *rules);
-void pv_rules_free(pv_rules *rules);
 
 // One thread's scratch space for making masks. It borrows the rules.
 typedef struct pv_masker pv_masker;
 
 pv_status pv_masker_new(const pv_rules *rules, pv_masker **out, pv_error *err);
 // Takes a column for each input, in declared order, and borrows them until the next bind. Numbers,
-// codes and validity bits may change in place between runs, but text may not. Binding allocates only for
-// longer or more text than before. Columns of training-only inputs are not looked at.
+// codes and validity bits may change in place between runs, but text may not. Binding allocates
+// only for longer or more text than before. Columns of training-only inputs are not looked at.
 pv_status pv_masker_bind(pv_masker *masker, const pv_column *columns, pv_error *err);
 // Fills a mask and a `bad` byte for each of `count` rows from `first`. A bad row's mask is empty.
 // Allocates nothing.

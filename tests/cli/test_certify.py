@@ -44,7 +44,9 @@ def recompute(b):
         "determined": lambda: sum(stats.binom.pmf(k, m, b["p0"]) * (m - k) / m / np.sqrt(m - k)),
         "tuple_margin": lambda: math.sqrt(2 * b["n"]) / math.sqrt(m * b["n"]),
     }[name]() * b["D"]
-    return b["L"] + 4 * b["K"] / b["rho"] * complexity + math.sqrt(-math.log(b["delta_each"]) / 2 / m)
+    return (
+        b["L"] + 4 * b["K"] / b["rho"] * complexity + math.sqrt(-math.log(b["delta_each"]) / 2 / m)
+    )
 
 
 def certify(proviso, *options, status=0):
@@ -77,11 +79,15 @@ def test_held_out_and_row_bounds(proviso):
     assert found["error_upper"] == pytest.approx(upper(errors, 900, 0.01), abs=1e-9)
     assert found["p0"] == sum(len(clinic.allowed(row)) == 1 for row in rows) / 900
     contradicted = sum(bool(clinic.breaking(row, row["drug"])) for row in rows)
-    unverified = sum(row["drug"] != line["preferred"] for row, line in zip(rows, lines, strict=True))
+    unverified = sum(
+        row["drug"] != line["preferred"] for row, line in zip(rows, lines, strict=True)
+    )
     assert bounds["inference"]["r"] == pytest.approx(upper(contradicted, 900, 0.005))
     assert bounds["inference"]["epsilon"] == pytest.approx(upper(unverified, 900, 0.005))
     b = bounds["determined"]
-    assert b["p0"] == pytest.approx(1 - upper(b["m"] - b["rows_determined"], b["m"], b["delta_each"]))
+    assert b["p0"] == pytest.approx(
+        1 - upper(b["m"] - b["rows_determined"], b["m"], b["delta_each"])
+    )
     assert b["value"] < bounds["margin"]["value"]
     assert "is the training data" in proviso("certify", "m.pvm", "old.csv", *INTERPRET).stderr
 
@@ -94,20 +100,26 @@ def test_a_learner_with_no_known_complexity_says_so(proviso):
 
 def test_tuple_bounds_against_brute_force(proviso):
     random = np.random.default_rng(0)
-    proviso.write("m.req", "labels y: a, b\ninput x: number in -1..1\nrule r: require count(label == b) <= 2")
+    proviso.write(
+        "m.req", "labels y: a, b\ninput x: number in -1..1\nrule r: require count(label == b) <= 2"
+    )
     for name in "old.csv", "new.csv":
         x = random.choice([-1, -0.9, -0.8, 1], 9000)
         y = (x > 0) ^ (random.random(len(x)) < 0.02)
-        proviso.write(name, clinic.as_csv([{"x": v, "y": "ab"[int(k)]} for v, k in zip(x, y, strict=True)]))
+        proviso.write(
+            name, clinic.as_csv([{"x": v, "y": "ab"[int(k)]} for v, k in zip(x, y, strict=True)])
+        )
     proviso("train", "m.req", "old.csv", "-o", "m.pvm", *INTERPRET)
     lines = proviso.rows("predict", "m.pvm", "new.csv", "--proba", "--batch-size", 3, *INTERPRET)
     lead = np.log([float(line["p_b"]) / float(line["p_a"]) for line in lines]).reshape(-1, 3)
     truths = y.reshape(-1, 3).astype(int)
     obeying = [each for each in itertools.product([0, 1], repeat=3) if sum(each) <= 2]
-    margins = np.array([
-        min(s @ (t - each) for each in obeying if each != tuple(t)) / 3 if sum(t) <= 2 else 0
-        for s, t in zip(lead, truths, strict=True)
-    ])
+    margins = np.array(
+        [
+            min(s @ (t - each) for each in obeying if each != tuple(t)) / 3 if sum(t) <= 2 else 0
+            for s, t in zip(lead, truths, strict=True)
+        ]
+    )
     found, bounds = certify(proviso, "--batch-size", 3)
     b = bounds["tuple_margin"]
     assert (b["m"], b["n"], found["independent_units"]) == (3000, 3, 3000)
@@ -167,7 +179,12 @@ def test_the_page_shows_users_text_as_text(proviso, labels):
         f'rule fair per g: expect share(label == "{names[1]}") <= 100%',
     )
     for name, count in ("old.csv", 100), ("new.csv", 90):
-        proviso.write(name, clinic.as_csv([{"g": hostile, "y": names[1 + at % (labels - 1)]} for at in range(count)]))
+        proviso.write(
+            name,
+            clinic.as_csv(
+                [{"g": hostile, "y": names[1 + at % (labels - 1)]} for at in range(count)]
+            ),
+        )
     proviso("train", "m.req", "old.csv", "-o", "m.pvm", *INTERPRET)
     certify(proviso, "--report", "page.html")
     page = Page((proviso.folder / "page.html").read_text())
@@ -176,29 +193,48 @@ def test_the_page_shows_users_text_as_text(proviso, labels):
 
 
 def test_audit_against_the_right_rules_covers_the_true_rate(proviso):
-    proviso.write("right.req", clinic.RULES.replace("age < 12", "age < 18").replace("ibuprofen, paracetamol, codeine", "codeine, ibuprofen, paracetamol"))
+    proviso.write(
+        "right.req",
+        clinic.RULES.replace("age < 12", "age < 18").replace(
+            "ibuprofen, paracetamol, codeine", "codeine, ibuprofen, paracetamol"
+        ),
+    )
     rows = set_up(proviso)
 
     def breach_share(name, table):
         proviso.write(name, clinic.as_csv(table))
         lines = proviso.rows("predict", "m.pvm", name, *INTERPRET)
-        return np.mean([x["prediction"] == "codeine" and r["age"] < 18 for r, x in zip(table, lines, strict=True)])
+        return np.mean(
+            [
+                x["prediction"] == "codeine" and r["age"] < 18
+                for r, x in zip(table, lines, strict=True)
+            ]
+        )
 
-    found = proviso.json("audit", "m.pvm", "new.csv", "--against", "right.req", *INTERPRET, status=1)
+    found = proviso.json(
+        "audit", "m.pvm", "new.csv", "--against", "right.req", *INTERPRET, status=1
+    )
     assert found["breaches"] == round(900 * breach_share("new.csv", rows)) > 0
     assert found["breach_upper"] == pytest.approx(upper(found["breaches"], 900, 0.05))
     assert found["breach_upper"] > breach_share("all.csv", clinic.patients(50_000, seed=3))
-    assert proviso.json("audit", "m.pvm", "new.csv", "--against", "m.req", *INTERPRET)["breaches"] == 0
+    assert (
+        proviso.json("audit", "m.pvm", "new.csv", "--against", "m.req", *INTERPRET)["breaches"] == 0
+    )
     proviso.write("stock.req", clinic.RULES + "rule none: require count(label == codeine) <= 0")
     options = ("--against", "stock.req", "--batch-size", 3, *INTERPRET)
     found = proviso.json("audit", "m.pvm", "new.csv", *options, status=1)
-    given = [x["prediction"] == "codeine" for x in proviso.rows("predict", "m.pvm", "new.csv", *INTERPRET)]
+    given = [
+        x["prediction"] == "codeine"
+        for x in proviso.rows("predict", "m.pvm", "new.csv", *INTERPRET)
+    ]
     assert found["breaches"] == 3 * np.reshape(given, (-1, 3)).any(axis=1).sum()
 
 
 def test_a_reviewed_sample_comes_back_from_a_spreadsheet(proviso):
     rows = set_up(proviso)
-    proviso.write("new.csv", clinic.as_csv([{"id": -at, "ok": "=1+1", **row} for at, row in enumerate(rows)]))
+    proviso.write(
+        "new.csv", clinic.as_csv([{"id": -at, "ok": "=1+1", **row} for at, row in enumerate(rows)])
+    )
     done = proviso("audit", "m.pvm", "new.csv", "--sample", 300, "-o", "review.csv", *INTERPRET)
     assert "0.994%" in done.stderr and "299" in done.stderr
     with open(proviso.folder / "review.csv", newline="") as file:
@@ -212,7 +248,9 @@ def test_a_reviewed_sample_comes_back_from_a_spreadsheet(proviso):
     with open(proviso.folder / "review.csv", "w", newline="", encoding="utf-8-sig") as file:
         writer = csv.DictWriter(file, sample[0], delimiter=";")
         writer.writeheader()
-        writer.writerows({**row, "ok": ["No", "Yes ", "y", "TRUE"][at % 4]} for at, row in enumerate(sample))
+        writer.writerows(
+            {**row, "ok": ["No", "Yes ", "y", "TRUE"][at % 4]} for at, row in enumerate(sample)
+        )
     found = proviso.json("audit", "--reviewed", "review.csv", status=1)
     assert (found["rows"], found["breaches"]) == (300, 75)
     assert found["breach_upper"] == pytest.approx(upper(75, 300, 0.05))

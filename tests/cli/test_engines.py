@@ -65,7 +65,10 @@ def test_a_runaway_pattern_makes_only_its_row_bad(proviso, engine):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_work_is_limited_over_all_starts_and_long_texts_still_match(proviso, engine):
-    proviso.write("rules.req", "labels y: a, b\ninput t: text\nrule r: forbid a when t matches /(x+)+$|é.*z\\d/")
+    proviso.write(
+        "rules.req",
+        "labels y: a, b\ninput t: text\nrule r: forbid a when t matches /(x+)+$|é.*z\\d/",
+    )
     just_under_the_limit = ("x" * 16 + "!") * 50_000
     long = "é" + "z, ü" * 100_000
     proviso.write("rows.csv", table(["t"], [just_under_the_limit], [long], [long + "x"]))

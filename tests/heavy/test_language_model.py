@@ -3,12 +3,12 @@
 import itertools
 import shutil
 
+import proviso as pv
 import pytest
 import torch
 from harness import ROOT
 from transformers import AutoTokenizer
 
-import proviso as pv
 from examples.language_model import generate
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import proviso as pv
 import pytest
 from harness import ROOT
-
-import proviso as pv
 
 
 def same_as_the_command(proviso, spark, table):
@@ -30,7 +29,9 @@ def sites(proviso):
     random = np.random.default_rng(0)
     x = random.normal(size=600)
     spellings = [form.format(at) for at in range(6) for form in ("site{}", " SITE{}")]
-    table = pd.DataFrame({"x": x, "site": random.choice(spellings, 600), "y": np.where(x > 0, "a", "b")})
+    table = pd.DataFrame(
+        {"x": x, "site": random.choice(spellings, 600), "y": np.where(x > 0, "a", "b")}
+    )
     table.to_csv(proviso.folder / "train.csv", index=False)
     return table
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import proviso as pv
 import pytest
 import torch
 import xgboost
 
-import proviso as pv
 from tests.cli import clinic
 
 

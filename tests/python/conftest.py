@@ -1,7 +1,7 @@
 import pandas as pd
+import proviso as pv
 import pytest
 
-import proviso as pv
 from tests.cli import clinic
 
 

@@ -3,9 +3,9 @@
 from collections import Counter
 
 import numpy as np
+import proviso as pv
 import pytest
 
-import proviso as pv
 from examples.theory import worlds
 
 pytestmark = pytest.mark.filterwarnings("ignore::proviso.ProvisoWarning")

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import proviso as pv
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -14,8 +15,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
-import proviso as pv
 
 EXCEPTIONS = {
     "check_sample_weight_equivalence_on_dense_data": "Features are scaled over all rows, whatever "

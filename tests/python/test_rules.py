@@ -9,11 +9,11 @@ import time
 import numpy as np
 import pandas as pd
 import polars as pl
+import proviso as pv
 import pyarrow as pa
 import pytest
 from harness import ROOT
 
-import proviso as pv
 from tests.cli import clinic
 
 KINDS = {

@@ -147,7 +147,7 @@ void pv_coder_move(pv_coder *coder, uint8_t side, bool blanked, int32_t label);
 void pv_coder_bind(pv_coder *coder, uint32_t variable, pv_symbolic value);
 void pv_coder_restore(pv_coder *coder, const pv_setting *setting);
 const pv_program *pv_coder_program(const pv_coder *coder);
-pv_symbolic pv_encode_value(pv_coder *coder, pv_node_id node);
+pv_symbolic pv_encode_value(pv_coder *coder, pv_node_id id);
 pv_formula pv_encode_condition(pv_coder *coder, pv_node_id node);
 
 // symbolic.c. The comparisons leave `known` to the caller.

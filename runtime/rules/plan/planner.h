@@ -97,7 +97,7 @@ uint32_t pv_plan_index(pv_planner *self, const pv_domain *domain, pv_node_id key
 uint32_t pv_plan_pair_index(pv_planner *self, const pv_domain *domain, uint32_t a, uint32_t b);
 uint32_t pv_plan_field_index(pv_planner *self, uint32_t table, uint32_t field);
 uint32_t pv_plan_values_index(pv_planner *self, const pv_input *input);
-void pv_plan_sort_index(pv_planner *self, uint32_t index);
+void pv_plan_sort_index(pv_planner *self, uint32_t which);
 
 // probes.c
 // Makes a node ready for the machine to evaluate.
