@@ -17,8 +17,9 @@ static bool takes_text(const pv_input *input) {
 }
 
 // Returns the first pair that it cannot use, or NULL. An input that is not given is missing.
-static const char *read_request(char *line, const pv_input *inputs, size_t count, pv_cell *cells) {
-    for (size_t i = 0; i < count; i++) cells[i] = (pv_cell){.number = NAN};
+static const char *read_request(char *line, const pv_input *inputs, size_t count,
+                                pv_row_cell *cells) {
+    for (size_t i = 0; i < count; i++) cells[i] = (pv_row_cell){.number = NAN};
     for (char *pair = strtok(line, "\t\r\n"); pair; pair = strtok(NULL, "\t\r\n")) {
         size_t name_size = strcspn(pair, "=");
         bool used = false;
@@ -39,7 +40,7 @@ static const char *read_request(char *line, const pv_input *inputs, size_t count
 static void answer(char *line, const pv_rules *rules, pv_row *row) {
     size_t count;
     const pv_input *inputs = pv_row_inputs(row, &count);
-    pv_cell cells[MOST_INPUTS];
+    pv_row_cell cells[MOST_INPUTS];
     pv_error err;
     int32_t outcome;
     const char *unusable =

@@ -99,7 +99,8 @@ static pv_status take_text(const pv_row *row, slot *place, pv_text text, pv_erro
     return PV_OK;
 }
 
-static inline pv_status take_cell(pv_row *row, slot *place, const pv_cell *cell, pv_error *err) {
+static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *cell,
+                                  pv_error *err) {
     if (place->field->flags & PV_FIELD_SKIP) return PV_OK;
     switch (place->field->input.type) {
     case PV_INPUT_BOOL: return take_bool(place, cell->number, err);
@@ -117,7 +118,7 @@ static pv_status bind(pv_row *row, pv_error *err) {
     return row->scorer ? pv_scorer_bind(row->scorer, &row->table, err) : PV_OK;
 }
 
-static pv_status make_mask(pv_row *row, const pv_cell *cells, size_t count, uint32_t *mask,
+static pv_status make_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,
                            pv_error *err) {
     if (count != row->fields.count)
         return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->fields.count,
@@ -132,8 +133,8 @@ static pv_status make_mask(pv_row *row, const pv_cell *cells, size_t count, uint
                    "hold, or a pattern reached its work limit");
 }
 
-pv_status pv_row_mask(pv_row *row, const pv_cell *cells, size_t count, uint32_t *mask, size_t words,
-                      pv_error *err) {
+pv_status pv_row_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,
+                      size_t words, pv_error *err) {
     pv_status status =
         words == row->words
             ? make_mask(row, cells, count, mask, err)
@@ -142,7 +143,7 @@ pv_status pv_row_mask(pv_row *row, const pv_cell *cells, size_t count, uint32_t 
     return status;
 }
 
-pv_status pv_row_predict(pv_row *row, const pv_cell *cells, size_t count, int32_t *outcome,
+pv_status pv_row_predict(pv_row *row, const pv_row_cell *cells, size_t count, int32_t *outcome,
                          pv_error *err) {
     int32_t chosen;
     *outcome = PV_BAD_ROW;

@@ -39,8 +39,9 @@ static void *predict(void *context) {
     for (int i = 0; i < 200; i++) {
         char note[16];
         int32_t label;
-        pv_cell cells[] = {{.number = i % 9},
-                           {.text = {note, (size_t)snprintf(note, sizeof note, "n%d", i % 50)}}};
+        pv_row_cell cells[] = {
+            {.number = i % 9},
+            {.text = {note, (size_t)snprintf(note, sizeof note, "n%d", i % 50)}}};
         require(pv_row_predict(row, cells, PV_COUNT(cells), &label, &err), &err);
         same &= label == expected[i];
     }

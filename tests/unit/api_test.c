@@ -79,7 +79,7 @@ static void tear_down(void) {
 
 TestSuite(api, .init = set_up, .fini = tear_down);
 
-static void fill(pv_cell *cells, int row) {
+static void fill(pv_row_cell *cells, int row) {
     cells[0].number = ages[row];
     cells[1].text = text_of(sites[site_codes[row]]);
     cells[2].text = text_of(notes[note_codes[row]]);
@@ -108,7 +108,7 @@ static void *count_agreements(void *agreed) {
     if (pv_row_new(predictor, 64, &row, &own) != PV_OK) return NULL;
     if (pv_predictor_predict(predictor, data, options, &again, &own) != PV_OK) return NULL;
     for (int i = 0; i < ROWS; i++) {
-        pv_cell cells[4];
+        pv_row_cell cells[4];
         int32_t label;
         fill(cells, i);
         *(int *)agreed += pv_row_predict(row, cells, 4, &label, &own) == PV_OK &&
@@ -134,7 +134,7 @@ Test(api, a_bad_row_gets_nothing) {
     OK(pv_row_new(predictor, 24, &row, &err));
     const struct {
         size_t at;
-        pv_cell cell;
+        pv_row_cell cell;
         const char *words;
     } cases[] = {
         {0, {.number = 121}, "out of range"}, {0, {.number = 1.5}, "whole"},
@@ -142,7 +142,7 @@ Test(api, a_bad_row_gets_nothing) {
         {1, {.text = {"N/A", 3}}, "missing"}, {2, {.text = {source, 25}}, "longest_text"},
         {3, {.number = INFINITY}, "`pain`"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        pv_cell cells[4];
+        pv_row_cell cells[4];
         int32_t label = 0;
         uint32_t mask = 7;
         fill(cells, 0);

@@ -150,11 +150,11 @@ pv_status pv_predictor_eval(const pv_predictor *predictor, const pv_data *data,
 // calls allocate nothing. It refuses rules that have batch statements.
 
 // One input's value. Only the member for its type is read.
-typedef struct pv_cell {
+typedef struct pv_row_cell {
     double number;         // number, integer, bool (0 or 1), date (days since 1970); NaN is missing
     pv_text text;          // category, text, list, as a file would have it; NULL `data` is missing
     const double *numbers; // vector, image; NULL is missing
-} pv_cell;
+} pv_row_cell;
 
 // `longest_text` is the most bytes that a cell's text may have. The second makes only masks.
 pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row **out,
@@ -164,10 +164,10 @@ pv_status pv_row_new_for_rules(const pv_rules *rules, size_t longest_text, pv_ro
 // The cells that each call takes, in order: the rules' inputs, then the model's other columns.
 const pv_input *pv_row_inputs(const pv_row *row, size_t *count);
 // A bad row is PV_ERROR_DATA. After any failure the outcome is PV_BAD_ROW and the mask is empty.
-pv_status pv_row_predict(pv_row *row, const pv_cell *cells, size_t count, int32_t *outcome,
+pv_status pv_row_predict(pv_row *row, const pv_row_cell *cells, size_t count, int32_t *outcome,
                          pv_error *err);
-pv_status pv_row_mask(pv_row *row, const pv_cell *cells, size_t count, uint32_t *mask, size_t words,
-                      pv_error *err);
+pv_status pv_row_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,
+                      size_t words, pv_error *err);
 void pv_row_free(pv_row *row);
 
 #ifdef __cplusplus

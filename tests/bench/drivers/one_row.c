@@ -13,7 +13,7 @@
 enum { ROWS = 20000, GROUP = 10, MOST_CELLS = 16, LONGEST_LINE = 256 };
 
 static char lines[ROWS + 1][LONGEST_LINE];
-static pv_cell cells[ROWS][MOST_CELLS];
+static pv_row_cell cells[ROWS][MOST_CELLS];
 static int32_t labels[ROWS];
 static double times[ROWS / GROUP];
 
@@ -29,7 +29,7 @@ static void read_rows(FILE *file, const pv_input *inputs, size_t count) {
             if (line == 0) names[column] = cell;
             for (size_t i = 0; line && i < count; i++)
                 if (strcmp(inputs[i].header, names[column]) == 0)
-                    cells[line - 1][i] = (pv_cell){strtod(cell, NULL), pv_text_of(cell), NULL};
+                    cells[line - 1][i] = (pv_row_cell){strtod(cell, NULL), pv_text_of(cell), NULL};
         }
     }
 }
