@@ -8,11 +8,6 @@
     "Training rows and future rows are independent draws from one distribution."
 #define ONLY_LABELS "Rows whose right outcome is the fallback are not covered."
 
-static const char *coverage(const pv_evidence *evidence) {
-    return pv_program_has_batch_rules(evidence->program) ? "the error before batch rules"
-                                                         : "the error";
-}
-
 // The sum over k below m of Binomial(k; m, p0) ((m - k) / m) / sqrt(m - k).
 static double binomial_average(uint64_t m, double p0) {
     if (p0 <= 0) return 1 / sqrt((double)m);
@@ -72,7 +67,7 @@ static void add_margin_bound(pv_evidence *evidence, pv_capacity capacity, double
                       "k < m of "
                       "Binomial(k; m, p0) (m - k) / m * D / sqrt(m - k)"
                     : "L + 4 K R / rho + sqrt(ln(1 / delta_each) / (2 m)), where R = D / sqrt(m)",
-            .covers = coverage(evidence),
+            .covers = "the error",
             .value = at.loss + 4 * labels * complexity / at.rho + sqrt(-log(delta) / (2 * m)),
             .trivial = 1,
             .figures = figures,
@@ -99,7 +94,7 @@ static void add_inference_bound(pv_evidence *evidence) {
             .source = "concurrent verifier, Theorem 4.1",
             .formula = "r + epsilon: upper bounds on the share of contradicted rows, and on the "
                        "error with the rules taken away",
-            .covers = coverage(evidence),
+            .covers = "the error",
             .value = r.upper + epsilon.upper,
             .trivial = 1,
             .figures = figures,
@@ -112,6 +107,13 @@ static void add_inference_bound(pv_evidence *evidence) {
 }
 
 void pv_bounds_of_rows(pv_evidence *evidence) {
+    if (pv_program_has_batch_rules(evidence->program)) {
+        static const char *const names[] = {"margin", "determined", "inference"};
+        for (size_t i = 0; i < PV_COUNT(names); i++)
+            pv_bound_withhold(evidence, names[i],
+                              "it does not count the errors that batch rules add");
+        return;
+    }
     const pv_model *model = evidence->decider->model;
     double m = pv_json_real(pv_model_record(model), "rows_labelled");
     double determined = pv_json_real(pv_model_record(model), "rows_determined");

@@ -38,4 +38,4 @@ def test_under_row_rules():
 def test_under_batch_rules():
     settings = [{"batch_size": 2, "repair": repair} for repair in ("score", "changes")]
     given, _ = count_misses(worlds.pairs(), 200, 3000, settings)
-    assert {"held_out", "tuple_margin", "tuple_inference"} <= given
+    assert given == {"held_out", "tuple_margin", "tuple_inference"}
