@@ -237,6 +237,8 @@ static pv_status run_rounds(pv_search *search, pv_error *err) {
         if (round + 1 < planned) continue;
         if (now.miss == 0 && pv_lagrangian_is_settled(lagrangian)) break;
         if (now.miss == 0 && planned && ++loose == MOST_LOOSE_ROUNDS) break;
+        // Using up the slack is not worth more full attacks, whose values swing between rounds.
+        if (now.miss == 0 && planned && pv_study_has_attack(search->study)) break;
         // Near a limit, chance decides a round. Far from one, no progress means none to be had.
         idle +=
             mark.miss > 0 && pv_lagrangian_distance(lagrangian) > FAR ? search->stepper->haste : 1;

@@ -207,19 +207,13 @@ static double settling_rate(const pv_lagrangian *lagrangian) {
     return PV_NETWORK_RATE * fmin(SETTLING_RATE * far, 1);
 }
 
-static bool has_attack(const pv_study *study) {
-    for (size_t i = 0; i < study->sample_count; i++)
-        if (study->samples[i]->perturbation.kind == PV_PERTURB_ATTACK) return true;
-    return false;
-}
-
 static pv_status advance(pv_search *search, size_t round, pv_error *err) {
     stepper *self = search->state;
     PV_TRY(anchor(self, err));
     if (round >= self->planned) self->top_rate = settling_rate(&search->lagrangian);
     size_t steps = self->round_steps;
     // After the plan each round ends in a full attack on every row, which costs several epochs.
-    if (round >= self->planned && has_attack(self->study)) steps *= LATE_ATTACK_EPOCHS;
+    if (round >= self->planned && pv_study_has_attack(self->study)) steps *= LATE_ATTACK_EPOCHS;
     for (size_t i = 0; i < steps; i++) {
         double done = (double)i / (double)steps;
         // Adam's first steps are all of full length, which would shake a trained network.

@@ -118,4 +118,10 @@ static inline void pv_study_read(const pv_study *study, const pv_sample *sample,
                    sample->truth[row]);
 }
 
+static inline bool pv_study_has_attack(const pv_study *study) {
+    for (size_t i = 0; i < study->sample_count; i++)
+        if (study->samples[i]->perturbation.kind == PV_PERTURB_ATTACK) return true;
+    return false;
+}
+
 #endif
