@@ -73,7 +73,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs=4, help="images and labels: to train, to test")
     parser.add_argument("--weight", type=float, default=1)
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=8)
     options = parser.parse_args()
 
     torch.manual_seed(0)

@@ -99,7 +99,7 @@ static double entry_change(const pv_lagrangian *self, const pv_cut *cut, size_t 
 // A network takes epochs to withstand an attack, however hard it is pulled. A multiplier that
 // summed the excess all that while would never come down again, so it moves by bounded ratios.
 static double pull_by_ratio(const pv_cut *cut, double excess) {
-    const double least = 0.05, gain = 3.5, most_excess = 0.25;
+    const double least = 0.05, gain = 1.5, most_excess = 0.5;
     double ratio = exp(gain * fmax(fmin(excess / cut->scale, most_excess), -most_excess));
     return fmin((cut->multiplier + least) * ratio - least, cut->most_pull);
 }
