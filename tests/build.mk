@@ -4,7 +4,6 @@ UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 UNIT_SUPPORT := $(call objects_of,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
 SANITIZED := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' \
              SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
-PYTEST_FLAGS := -m 'not sanitized'
 PYTEST = PROVISO=$(abspath $(BUILD)/proviso) $(PYTHON) -m pytest -q -n auto
 
 .PHONY: test test-programs test-unit test-commands test-sanitized test-all venv

@@ -1,10 +1,11 @@
 # A copy of the command whose allocations can be made to fail, and the run under ThreadSanitizer.
 .PHONY: test-threads
 
-test-commands: $(BUILD)/proviso-failing
+WRAPPED := calloc realloc reallocarray free pv_arena_alloc
+test-programs: $(BUILD)/proviso-failing
 
 $(BUILD)/proviso-failing: $(BUILD)/obj/tests/faults/failing_memory.o $(CLI_OBJECTS) $(ARCHIVES)
-	@$(LINK) -Wl,--wrap=calloc,--wrap=reallocarray,--wrap=pv_arena_alloc $^ $(LIBS) -o $@
+	@$(LINK) $(WRAPPED:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
 
 test-threads:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread \

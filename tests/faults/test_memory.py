@@ -1,4 +1,4 @@
-"""Fails each of Proviso's own allocations in turn. The sanitizers then find any leak or misuse."""
+"""Fails each of Proviso's own allocations in turn. None may crash, leak or change a result."""
 
 import itertools
 import os
@@ -43,11 +43,15 @@ RUNS = {
     "verify": "verify more.req clinic.csv -o out",
     "explain": "explain clinic.pvm clinic.csv --row 2",
     "eval": "eval clinic.pvm clinic.csv",
+    "certify": "certify clinic.pvm clinic.csv --report out",
+    "audit": "audit clinic.pvm clinic.csv --against more.req",
+    "audit-sample": "audit clinic.pvm clinic.csv --sample 5 -o out",
     "info": "info clinic.pvm",
+    "fmt": "fmt --check more.req",
 }
 
 
-@pytest.mark.sanitized
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     rows = [{**row, "note": "rash" * (at % 2)} for at, row in enumerate(clinic.patients(24))]
@@ -79,6 +83,7 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     for count in itertools.chain(range(1, 500), later):
         done, written = run(count)
         story = f"allocation {count}:\n{done.stderr}"
+        assert "leaked]" not in done.stderr, story
         if "[an allocation failed]" not in done.stderr:
             break
         if done.returncode == 2:

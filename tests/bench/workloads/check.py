@@ -2,7 +2,7 @@
 
 import random
 
-from frame import Bench, best_of
+from tests.bench.frame import Bench, best_of
 
 
 def rulebook() -> str:

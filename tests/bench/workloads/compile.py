@@ -45,6 +45,3 @@ def run(bench: Bench) -> None:
         check_masks(bench, rules, labels)
     therapy = time_compiling(bench, ROOT / "examples/therapy/therapy.req", 2)
     bench.note("`examples/therapy`, with tables and patterns", show_seconds(therapy))
-    path = bench.write("checked.req", rulebooks.source(rulebooks.draw(200, 16), 16))
-    seconds, _ = best_of(1, lambda: bench.proviso("check", path, statuses=(0, 1)))
-    bench.at_most("`check` on 200 rules", seconds, 5)
