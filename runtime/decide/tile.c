@@ -10,6 +10,7 @@ pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, con
                              pv_error *err) {
     const pv_decider *decider = plan->decider;
     if (!tools->masker) PV_TRY(pv_masker_new(decider->rules, &tools->masker, err));
+    pv_masker_trust_vectors(tools->masker);
     PV_TRY(pv_masker_bind(tools->masker, table->columns, err));
     if (plan->compares_former) {
         PV_TRY(pv_former_bind(&tools->former, decider->former_rules,

@@ -47,6 +47,14 @@ pv_status pv_masker_new(const pv_rules *rules, pv_masker **out, pv_error *err) {
     return status;
 }
 
+void pv_masker_trust_vectors(pv_masker *masker) {
+    const pv_descriptor *descriptor = masker->rules->descriptor;
+    if (!descriptor)
+        pv_machine_trust_vectors(masker->machine);
+    else if (descriptor->size > offsetof(pv_descriptor, trust_vectors))
+        descriptor->trust_vectors(masker->compiled);
+}
+
 pv_status pv_masker_bind(pv_masker *masker, const pv_column *columns, pv_error *err) {
     const pv_rules *rules = masker->rules;
     masker->columns = columns;

@@ -20,6 +20,8 @@ const char *pv_rules_engine(const pv_rules *rules);
 typedef struct pv_masker pv_masker;
 
 pv_status pv_masker_new(const pv_rules *rules, pv_masker **out, pv_error *err);
+// For a caller whose own marks say which rows have a bad vector, as a table's do.
+void pv_masker_trust_vectors(pv_masker *masker);
 // Takes a column for each input, in declared order, and borrows them until the next bind. Numbers,
 // codes and validity bits may change in place between runs, but text may not. Binding allocates
 // only for longer or more text than before. Columns of training-only inputs are not looked at.

@@ -183,3 +183,16 @@ def test_kept_text_cannot_run_as_a_formula(proviso):
         csv.writer(file).writerows([["note", "a", "b"], *([note, 0, 1] for note in notes)])
     got = proviso.rows("enforce", "any.req", "notes.csv", "--scores", "notes.csv", "--keep", "note")
     assert [line["note"] for line in got] == ["'" + note for note in notes[:5]] + notes[5:]
+
+
+@pytest.mark.parametrize("engine", ["compile", "interpret"])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_bad_vector_makes_its_row_bad(proviso, engine, kind):
+    proviso.write("v.req", "labels y: a, b\nfallback c\ninput v: vector(40) in 0..1")
+    vectors = np.zeros((100, 40), kind)
+    vectors[3, 39], vectors[70, 0], vectors[99, 17] = 1.5, np.nan, -np.inf
+    np.save(proviso.folder / "v.npy", vectors)
+    command = ("mask", "v.req", "v=v.npy", "--engine", engine)
+    assert "row 4" in proviso(*command, status=2).stderr
+    lines = proviso.rows(*command, "--bad-rows", "skip")
+    assert [at for at, line in enumerate(lines) if not line["allowed"]] == [3, 70, 99]

@@ -48,6 +48,7 @@ __attribute__((constructor)) static void start_up(void) {
     descriptor.scratch_free = pv_machine_free;
     descriptor.bind = pv_machine_bind;
     descriptor.mask = pv_machine_mask;
+    descriptor.trust_vectors = pv_machine_trust_vectors;
     unpack_texts();
     choose_kernel();
 }

@@ -65,6 +65,10 @@ typedef struct pv_descriptor {
     // rows that the columns lack. Allocates nothing.
     pv_status (*mask)(pv_scratch *scratch, size_t first, size_t count, uint32_t *masks,
                       size_t words, uint8_t *bad, pv_error *err);
+
+    // For a host that has already checked every vector and image against its range, and keeps its
+    // own mark on the rows that fail: later masks do not read them all again.
+    void (*trust_vectors)(pv_scratch *scratch);
 } pv_descriptor;
 
 typedef const pv_descriptor *pv_descriptor_fn(void);

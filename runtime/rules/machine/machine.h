@@ -92,7 +92,8 @@ struct pv_scratch {
     char *text_room, *work;
 
     pv_feed *feeds;
-    bool converts;       // any of them
+    bool converts; // any of them
+    bool trusts_vectors;
     const void **inputs; // each input's numbers or codes in this tile
     double *converted;   // a tile for each input whose storage is another
     uint64_t *tests, *guards, *bits;
@@ -142,6 +143,7 @@ PV_SHARED uint32_t pv_index_find(const pv_plan *plan, uint32_t index, pv_text ke
 PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold);
 
 // tile.c
+PV_SHARED void pv_machine_trust_vectors(pv_scratch *self);
 PV_SHARED pv_status pv_machine_mask(pv_scratch *self, size_t first, size_t count, uint32_t *masks,
                                     size_t words, uint8_t *bad, pv_error *err);
 PV_SHARED void pv_tile_bind(pv_scratch *self);

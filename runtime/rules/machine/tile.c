@@ -117,7 +117,6 @@ static uint64_t bad_codes(const pv_input *input, const int32_t *codes, size_t co
 
 static uint64_t bad_vectors(const pv_input *input, const pv_column *column, size_t first,
                             size_t count) {
-
     uint64_t bad = 0;
     double numbers[PV_TILE];
     for (size_t row = 0; row < count; row++) {
@@ -137,7 +136,7 @@ static uint64_t bad_rows(const pv_scratch *self, size_t first, size_t count) {
         const pv_input *input = &self->plan->inputs[i];
         if (input->flags & PV_INPUT_TRAINING_ONLY || pv_input_is_text(input)) continue;
         if (pv_input_is_vector(input))
-            bad |= bad_vectors(input, &self->columns[i], first, count);
+            bad |= self->trusts_vectors ? 0 : bad_vectors(input, &self->columns[i], first, count);
         else if (pv_input_is_coded(input))
             bad |= bad_codes(input, self->inputs[i], count);
         else
@@ -175,6 +174,10 @@ static uint64_t mask_tile(pv_scratch *self, size_t first, size_t count, uint32_t
         bad |= pv_residual_run(self, i, first, self->guards[i] & ~bad, masks);
 #endif
     return bad;
+}
+
+PV_SHARED void pv_machine_trust_vectors(pv_scratch *self) {
+    self->trusts_vectors = true;
 }
 
 PV_SHARED pv_status pv_machine_mask(pv_scratch *self, size_t first, size_t count, uint32_t *masks,
