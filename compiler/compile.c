@@ -50,9 +50,13 @@ static pv_status fail_with_first(const pv_diagnostic *entry, pv_error *err) {
 
 static pv_status run(pv_compiler *c, pv_program **out, pv_error *err) {
     pv_diagnostics *diagnostics = c->reporter.diagnostics;
-    size_t first = diagnostics->count;
+    size_t first = diagnostics->count, errors = diagnostics->error_count;
     pv_compiler_run(c);
-    if (pv_out_of_memory(c)) return pv_fail_memory(err);
+    if (pv_out_of_memory(c)) { // The mistakes that it then found may be none.
+        diagnostics->count = first;
+        diagnostics->error_count = errors;
+        return pv_fail_memory(err);
+    }
     // A message that the compiler has given up stays last.
     size_t found = diagnostics->count - first, sorted = found - (found && c->reporter.stopped);
     if (sorted) qsort(diagnostics->items + first, sorted, sizeof(pv_diagnostic), by_place);

@@ -49,6 +49,8 @@ RUNS = {
     "info": "info clinic.pvm",
     "fmt": "fmt --check more.req",
 }
+# In the others, each piece of an arena is failed too.
+LONG_RUNS = {"check", "diff", "sweep", "train-expect", "train-expect-mlp"}
 
 
 @pytest.mark.slow
@@ -63,6 +65,7 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     proviso.write("scores.csv", "ibuprofen,paracetamol,codeine\n" + "0,1,2\n" * len(rows))
     proviso("train", "clinic.req", "clinic.csv", "-o", "clinic.pvm", "--engine", "interpret")
     out = proviso.folder / "out"
+    environment = {**os.environ, **({} if name in LONG_RUNS else {"PROVISO_FAIL_ARENAS": "1"})}
 
     def run(fail_at):
         out.unlink(missing_ok=True)
@@ -70,7 +73,7 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
             [f"{COMMAND}-failing", *RUNS[name].split(), "--threads=1", "--engine=interpret"],
             cwd=proviso.folder,
             capture_output=True,
-            env={**os.environ, "PROVISO_FAIL_AT": str(fail_at)},
+            env={**environment, "PROVISO_FAIL_AT": str(fail_at)},
             errors="replace",
             timeout=60,
         )
