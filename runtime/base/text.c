@@ -76,13 +76,27 @@ static size_t edit_distance(pv_text a, pv_text b) {
     return cost[a.size][b.size];
 }
 
+// Whether the word is the candidate's first or last, as `amount` is of `credit_amount`.
+static bool is_part_of(pv_text word, pv_text candidate) {
+    if (word.size < 3 || candidate.size <= word.size + 1) return false;
+    const char *last = candidate.data + candidate.size - word.size;
+    return (candidate.data[word.size] == '_' &&
+            memcmp(candidate.data, word.data, word.size) == 0) ||
+           (last[-1] == '_' && memcmp(last, word.data, word.size) == 0);
+}
+
 void pv_suggestion_offer(pv_suggestion *suggestion, pv_text candidate) {
     pv_text word = suggestion->word;
     if (word.size > LONGEST_SUGGESTED || candidate.size > LONGEST_SUGGESTED) return;
     size_t most = word.size < 2 ? 0 : word.size < 6 ? 1 : word.size < 12 ? 2 : 3;
-    if (candidate.size > word.size + most || word.size > candidate.size + most) return;
-    size_t distance = edit_distance(word, candidate);
-    if (distance > most || (suggestion->best.data && distance >= suggestion->distance)) return;
+    bool near = candidate.size <= word.size + most && word.size <= candidate.size + most;
+    // In half edits, so that a part of a name ranks between one slip and two.
+    size_t distance = near ? 2 * edit_distance(word, candidate) : SIZE_MAX;
+    if (distance > 2 && is_part_of(word, candidate))
+        distance = 3;
+    else if (distance > 2 * most)
+        return;
+    if (suggestion->best.data && distance >= suggestion->distance) return;
     suggestion->best = candidate;
     suggestion->distance = distance;
 }

@@ -233,7 +233,11 @@ static size_t plan(pv_search *search) {
     bool afresh = false;
     for (size_t i = 0; i < self->study->sample_count; i++)
         afresh |= self->steps == 0 && pv_sample_moves(self->study->samples[i]);
-    self->top_rate = PV_NETWORK_RATE * (afresh ? 1 : TUNING_RATE);
+    // On few rows a round is many epochs, so its steps are smaller, or it would learn them by
+    // heart.
+    double epoch = (double)self->study->samples[0]->marks[PV_MARK_FITTED] / (double)self->minibatch;
+    double share = fmin(epoch / (double)self->round_steps, 1);
+    self->top_rate = PV_NETWORK_RATE * (afresh ? 1 : TUNING_RATE * share);
     if (!afresh) return self->planned = (size_t)TUNING_ROUNDS;
     size_t rounds = ROBUST_STEPS / self->round_steps, epochs = search->fitting->options.epochs;
     rounds = rounds < FEWEST_ROBUST_ROUNDS ? FEWEST_ROBUST_ROUNDS

@@ -120,6 +120,10 @@ Test(text, suggests_only_near_names) {
     }
     cr_assert_str_eq(near.best.data, "egfr");
     cr_assert_null(far.best.data);
+    pv_suggestion part = {.word = pv_text_of("duration")};
+    pv_suggestion_offer(&part, pv_text_of("education"));
+    pv_suggestion_offer(&part, pv_text_of("duration_months"));
+    cr_assert_str_eq(part.best.data, "duration_months");
 }
 
 Test(text, shows_numbers_that_read_back_the_same) {
