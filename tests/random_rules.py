@@ -213,6 +213,7 @@ class Program:
                     ('({} != "elm")', lambda word: word.lower() != "elm"),
                     ('({} starts with "oak")', lambda word: word.lower().startswith("oak")),
                     ('({} in {{"oak", "elm"}})', lambda word: word.lower() in ("oak", "elm")),
+                    ('({} not in {{"oak"}})', lambda word: word.lower() != "oak"),
                 ]
             )
             return strict(template, test, value)
@@ -227,6 +228,7 @@ class Program:
         tag, tags = self.random.choice(TAGS), read("tags")
         questions = [
             strict(f'("{tag}" in {{}})', lambda items: tag in items, tags),
+            strict(f'("{tag}" not in {{}})', lambda items: tag not in items, tags),
             strict(f'(all t in {{}}: t != "{tag}")', lambda items: tag not in items, tags),
             strict(f'(any t in {{}}: t != "{tag}")', lambda items: bool({*items} - {tag}), tags),
             strict("(length({}) > 0)", bool, tags),
