@@ -37,5 +37,5 @@ def test_under_row_rules():
 
 def test_under_batch_rules():
     settings = [{"batch_size": 2, "repair": repair} for repair in ("score", "changes")]
-    given, _ = count_misses(worlds.pairs(), 200, 3000, settings)
+    given, _ = count_misses(worlds.pairs(), 2000, 4000, settings)
     assert given == {"held_out", "tuple_margin", "tuple_inference"}
