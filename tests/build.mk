@@ -24,6 +24,7 @@ $(VENV)/.heavy-tools: tests/heavy/requirements.txt $(VENV)/.test-tools
 
 test-programs: $(BUILD)/proviso $(UNIT_TESTS)
 
+test-unit: export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 test-unit: $(UNIT_TESTS)
 	@for program in $^; do echo "$$program"; $$program || exit 1; done
 

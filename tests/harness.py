@@ -13,7 +13,9 @@ DEFAULT_DATA = "../shared/data" if (ROOT / "../shared/data").is_dir() else "data
 DATA = (ROOT / os.environ.get("PROVISO_DATA", DEFAULT_DATA)).resolve()
 
 # A sanitizer's report must not pass for status 1, "a requirement is not met".
-os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
+# GCC 12's leak checker now and then crashes on the thread-local blocks of a library such as Z3
+# that was loaded late, unless it is told not to track them.
+os.environ.setdefault("ASAN_OPTIONS", "exitcode=99:intercept_tls_get_addr=0")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 
