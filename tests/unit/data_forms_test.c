@@ -52,6 +52,7 @@ Test(forms, titles_padding_and_indexes) {
         FORM(people, "age,site\n30,north\n41,south\n5,north,\n", "!row 3 (line 4): this row has 3"),
         FORM(people, "age,site,\n30,north,\n41,south,x\n", "!row 2 (line 3): this row has 3"),
         FORM("a:n? b:n?", "a,b\n1,2\n,\n\n3,4\n", "1|2 / missing|missing / 3|4"),
+        FORM("a:n? b:n?", "a,b\n1,2\n,,,\n3,4\n", "1|2 / 3|4"),
         FORM("a:n?", "a\n1\n\n3\n", "1 / missing / 3"),
         FORM("a:n", "a\n1\n\n3\n", "!row 2 (line 3), column `a`: the value is missing"),
         FORM("a:n", "a\n1\n3\n\n\n", "1 / 3"));

@@ -116,7 +116,7 @@ static pv_status tune_hubs(pv_flow *net, size_t hubs, int32_t *labels) {
         pv_arena arena = {0};
         pv_flow trial = *net;
         trial.arena = &arena;
-        int64_t misfits;
+        int64_t misfits = 0;
         pv_status status = try_prices(&trial, net, dials, labels, &misfits);
         for (size_t index = 1; status == PV_OK && index < count; index++) {
             if (misfits < fewest) dials[index].best_markup = dials[index].markup;

@@ -111,6 +111,7 @@ static void put_row(const pv_source *source, pv_piece *piece, const pv_record *r
 // `tail` is where the blank lines at the end of the file begin.
 static bool is_padding(const pv_source *source, const pv_record *record, size_t tail) {
     const pv_csv *csv = source->state;
+    if (record->width > csv->most_width) return true;
     if (csv->keeps_empty_rows) return record->width < csv->width;
     // In a lone column, a blank line is how many programs write a missing value.
     return csv->usual_width > 1 || source->options.lookup || record->places[0] >= tail;
