@@ -23,7 +23,10 @@ WIDE        [\xC2-\xF4]{TAIL}+
 /* Every script, without the blocks of spaces, quotes and signs. pv_scan_word checks the rest. */
 SCRIPT_2    \xC2[\xAA\xB5\xBA]|\xC3[\x80-\x96\x98-\xB6\xB8-\xBF]|[\xC4-\xDF]{TAIL}
 SCRIPT_3    ([\xE0\xE1\xE4-\xEE]{TAIL}|\xE2[\x84\xB0-\xB7]|\xE3[\x81-\xBF]|\xEF[\x80-\xBA\xBC-\xBF]){TAIL}
-SCRIPT      {SCRIPT_2}|{SCRIPT_3}|\xE3\x80[\x85-\x87]|\xEF\xBB[\x80-\xBC]|[\xF0-\xF4]{TAIL}{3}
+/* The letters and marks that lie among the signs. */
+STRAY_1     \xE2\x81[\xB1\xBF]|\xE2\x82[\x90-\x9C]|\xE2\x83[\x90-\xB0]|\xE2\x85[\x85-\x89\x8E\xA0-\xBF]
+STRAY_2     \xE2\x86[\x80-\x88]|\xE2\xB8[\xAF]|\xE3\x80[\xA1-\xAF\xB1-\xB5\xB8-\xBC]
+SCRIPT      {SCRIPT_2}|{SCRIPT_3}|{STRAY_1}|{STRAY_2}|\xE3\x80[\x85-\x87]|\xEF\xBB[\x80-\xBC]|[\xF0-\xF4]{TAIL}{3}
 LETTER      [A-Za-z_]|{SCRIPT}
 JOINER      \xE2\x80[\x8C\x8D]
 WORD        {LETTER}({LETTER}|[0-9]|{JOINER})*

@@ -22,10 +22,13 @@ static int32_t next_point(pv_text *rest) {
     return point;
 }
 
+static bool is_joiner(int32_t point) {
+    return point == 0x200C || point == 0x200D;
+}
+
 static bool is_name_point(int32_t point) {
     utf8proc_category_t category = utf8proc_category(point);
-    bool joiner = point == 0x200C || point == 0x200D;
-    return point == '_' || joiner ||
+    return point == '_' || is_joiner(point) ||
            (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL);
 }
 
@@ -41,8 +44,9 @@ bool pv_is_plain_word(pv_text text) {
     int kind = pv_keyword_kind(text);
     if (kind >= PV_TOKEN_LABEL && kind <= PV_TOKEN_MATCHES) return false;
     if (text.size == 0 || (text.data[0] >= '0' && text.data[0] <= '9')) return false;
-    while (text.size) {
-        if (!is_name_point(next_point(&text))) return false;
+    for (bool first = true; text.size; first = false) {
+        int32_t point = next_point(&text);
+        if (!is_name_point(point) || (first && is_joiner(point))) return false;
     }
     return true;
 }

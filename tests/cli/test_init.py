@@ -155,3 +155,12 @@ def test_refusals(proviso):
         "already exists" in proviso("init", "d.csv", "--label", "drug", "-o", mine, status=2).stderr
     )
     assert mine.read_text() == "my rules"
+
+
+def test_any_character_may_start_a_value(proviso):
+    """`init` leaves a word bare only if the language reads it as one."""
+    points = [*range(0xA1, 0x3400), *range(0xFB00, 0x10000)]
+    values = [f"{chr(point)}x{point}" for point in points]
+    proviso.write("all.csv", "y\n" + "\n".join(values))
+    proviso.write("all.req", proviso("init", "all.csv", "--label", "y").stdout)
+    assert len(proviso.json("info", "all.req")["labels"]) == len(values)
