@@ -2,12 +2,8 @@
 
 #include <math.h>
 
+#include "runtime/batch/sets.h"
 #include "runtime/expect/bounds.h"
-
-static uint32_t root_of(uint32_t *parents, uint32_t row) {
-    while (parents[row] != row) row = parents[row] = parents[parents[row]];
-    return row;
-}
 
 static pv_status join_tuples(const pv_batch *batch, const uint8_t *bad, uint32_t *parents,
                              pv_arena *arena, pv_error *err) {
@@ -20,27 +16,23 @@ static pv_status join_tuples(const pv_batch *batch, const uint8_t *bad, uint32_t
     for (uint32_t row = 0; row < rows; row++)
         if (tuples[row] != PV_NONE) last[tuples[row]] = row;
     for (uint32_t row = 0; row < rows; row++)
-        if (tuples[row] != PV_NONE)
-            parents[root_of(parents, row)] = root_of(parents, last[tuples[row]]);
+        if (tuples[row] != PV_NONE) pv_sets_join(parents, row, last[tuples[row]]);
     return PV_OK;
 }
 
 pv_status pv_units_find(const pv_batch *batches, size_t batch_count, const uint8_t *counted,
                         const uint8_t *bad, pv_arena *arena, pv_units *out, pv_error *err) {
     size_t rows = batches->table->rows;
-    uint32_t *parents = PV_NEW(arena, uint32_t, rows), *numbers = PV_NEW(arena, uint32_t, rows);
+    uint32_t *parents = pv_sets_new(arena, rows), *numbers = PV_NEW(arena, uint32_t, rows);
     *out = (pv_units){PV_NEW(arena, uint32_t, rows), PV_NEW(arena, uint32_t, rows), .rows = rows};
     if (arena->failed) return pv_fail_memory(err);
-    for (uint32_t row = 0; row < rows; row++) {
-        parents[row] = row;
-        numbers[row] = out->of[row] = PV_NONE;
-    }
+    for (uint32_t row = 0; row < rows; row++) numbers[row] = out->of[row] = PV_NONE;
     for (const pv_batch *batch = batches; batch < batches + batch_count; batch++)
         if (pv_program_has_batch_rules(pv_rules_program(batch->rules)))
             PV_TRY(join_tuples(batch, bad, parents, arena, err));
     for (uint32_t row = 0; row < rows; row++) {
         if (!counted[row]) continue;
-        uint32_t *unit = &numbers[root_of(parents, row)];
+        uint32_t *unit = &numbers[pv_sets_find(parents, row)];
         if (*unit == PV_NONE) *unit = (uint32_t)out->count++;
         out->of[row] = *unit;
         if (++out->sizes[*unit] > out->largest) out->largest = out->sizes[*unit];

@@ -3,10 +3,11 @@
 import csv
 import io
 import math
-import random
 
 import pytest
 from harness import ROOT
+
+from tests.bench.workloads.check import rulebook
 
 LABELS = "labels pick: a, b, c\n"
 
@@ -32,17 +33,7 @@ def allowed(proviso, example):
 
 
 def test_names_the_one_colliding_pair_among_200_rules(proviso):
-    pick = random.Random(1)
-    rules = [
-        f"forbid {pick.choice('bc')} when v{pick.randrange(20)} > {pick.randrange(100)} "
-        f"and v{pick.randrange(20)} < {pick.randrange(100)} and age < 60"
-        for _ in range(198)
-    ]
-    rules.insert(57, "forbid a, b when age >= 65 and v3 > 41")
-    rules.insert(140, "forbid c when age > 60 and v3 < 41.5")
-    inputs = [f"input v{i}: number in 0..100" for i in range(20)] + ["input age: integer"]
-    lines = inputs + [f"rule r{i}: {rule}" for i, rule in enumerate(rules)]
-    report = check(proviso, LABELS + "\n".join(lines), "--time-limit", 100, status=1)
+    report = check(proviso, rulebook(), "--time-limit", 100, status=1)
     error = finding(report, "error", "no allowed label: `r57` and `r140` together")
     assert (report["total"], report["colliding"]) == ("refuted", ["r57", "r140"])
     assert allowed(proviso, error["example"]) == ""
