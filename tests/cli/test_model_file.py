@@ -10,7 +10,7 @@ from tests.cli import clinic
 from tests.cli.linear_oracle import assemble, sections
 
 INTERPRET = ("--engine", "interpret")
-FIXTURES = ROOT / "tests/fixtures/models"
+FIXTURES = ROOT / "tests/fixtures/format1/first"
 LEARNERS = {
     "logistic": [],
     "svm": [],
@@ -121,8 +121,8 @@ def test_refusals_say_why_and_later_additions_are_passed_over(proviso):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_models_of_format_1_still_predict_the_same(proviso, learner):
     outputs = proviso.rows(
-        "predict", FIXTURES / f"{learner}-1.pvm", FIXTURES / "rows.csv", "--proba", *INTERPRET
+        "predict", FIXTURES / f"{learner}.pvm", FIXTURES / "rows.csv", "--proba", *INTERPRET
     )
     found = [[float(row[f"p_{label}"] or 0) for label in clinic.LABELS] for row in outputs]
-    expected = np.loadtxt(FIXTURES / f"{learner}-1.txt")
+    expected = np.loadtxt(FIXTURES / f"{learner}.txt")
     assert np.array(found) == pytest.approx(expected, abs=1e-4)

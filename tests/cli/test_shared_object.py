@@ -138,11 +138,11 @@ def test_damaged_and_foreign_files_are_refused(small):
 
 def test_the_first_format_still_opens(proviso):
     """The fixture is `--emit c` from release 0.1.0. A new format gets a new one beside it."""
-    fixture = ROOT / "tests/fixtures/rules_format_1"
-    proviso.write("old.c", gzip.decompress((fixture / "rules.c.gz").read_bytes()))
+    fixture = ROOT / "tests/fixtures/format1/first"
+    proviso.write("old.c", gzip.decompress((fixture / "places.c.gz").read_bytes()))
     build(proviso.folder, "cc", "-w", "-O0", "old.c", "-o", "old.so", "-lpcre2-8", "-lutf8proc")
     info = proviso.json("info", "old.so")
-    assert (info["labels"], info["source"]) == (["a", "b"], (fixture / "rules.req").read_text())
+    assert (info["labels"], info["source"]) == (["a", "b"], (fixture / "places.req").read_text())
     proviso.write("rows.csv", "x,note,team\n1,land,red\n5,Sea,red\n5,land,blue\n")
     expected = "row,allowed\n1,b\n2,a\n3,a|b\n"
     assert proviso("mask", "old.so", "rows.csv").stdout == expected

@@ -14,7 +14,7 @@ static pv_buffer read_fixture(const char *learner) {
     char path[80];
     pv_buffer bytes = {0};
     pv_error err;
-    snprintf(path, sizeof path, "tests/fixtures/models/%s-1.pvm", learner);
+    snprintf(path, sizeof path, "tests/fixtures/format1/first/%s.pvm", learner);
     cr_assert_eq(pv_file_read(path, SIZE_MAX, &bytes, &err), PV_OK, "%s", err.message);
     return bytes;
 }
