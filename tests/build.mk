@@ -52,12 +52,21 @@ $(VENV)/.test-tools: tests/requirements.txt | test-packages
 	@touch $@
 
 C_FILES := $(shell find $(wildcard runtime compiler cli tests examples python) -name '*.[ch]')
-PYTHON_SOURCES := $(shell find $(wildcard examples python tests/bench setup.py) -name '*.py')
+PYTHON_SOURCES := $(shell find $(wildcard examples python tests/bench tests/layers.py setup.py) -name '*.py')
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: lint lint-format lint-python format $(TIDY_TARGETS)
+.PHONY: lint lint-layers lint-headers lint-format lint-python format $(TIDY_TARGETS)
 
-lint: lint-format lint-python $(TIDY_TARGETS)
+lint: lint-layers lint-headers lint-format lint-python $(TIDY_TARGETS)
+
+lint-layers: | test-packages
+	@python3 tests/layers.py
+
+# Every header in one unit, so that no name has two meanings. Kernel bodies are made to be included
+# once for each instruction set, and the embedded files are parts of emitted C.
+lint-headers: generated | packages
+	@printf '#include "%s"\n' $(filter-out tests/% compiler/backend/embedded/% %_body.h %_kernels.h \
+	    %/avx512.h,$(filter %.h,$(C_FILES))) | $(CC) $(LANGUAGE) -Werror -fsyntax-only -x c -
 
 lint-format: lint-packages
 	@clang-format --dry-run -Werror $(C_FILES)

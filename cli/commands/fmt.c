@@ -19,7 +19,7 @@ static pv_status format_file(cli_call *call, const char *path, bool *changed, pv
     pv_diagnostics diagnostics = {0};
     pv_status status = pv_file_read(path, PV_MAX_SOURCE_BYTES, &before, err);
     pv_text old = {pv_buffer_string(&before), before.size};
-    if (status == PV_OK) status = pv_format(path, old, &diagnostics, &after, err);
+    if (status == PV_OK) status = pv_format_rules(path, old, &diagnostics, &after, err);
     if (status == PV_ERROR_RULES) status = report_mistakes(call, &diagnostics, err);
     pv_text new = {pv_buffer_string(&after), after.size};
     *changed = status == PV_OK && !pv_text_equal(old, new);

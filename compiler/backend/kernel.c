@@ -55,7 +55,7 @@ static void add_cost(const pv_plan *plan, uint32_t id, bool *counted, size_t *co
     if (counted[id] || *cost > MOST_STEPS) return;
     counted[id] = true;
     if (step->op == PV_OP_IN_SET) *cost += plan->sets.at[step->ref].count;
-    if (step->op >= PV_OP_FLOOR && step->op < PV_OP_COUNT) *cost += LANE_BY_LANE_COST;
+    if (pv_op_is(step->op, PV_CLASS_FUNCTION) && !forms[step->op]) *cost += LANE_BY_LANE_COST;
     *cost += step->op != PV_OP_NUMBER && step->op != PV_OP_NOT;
     for (size_t i = 0; i < pv_step_arity(step); i++) add_cost(plan, step->args[i], counted, cost);
 }

@@ -13,8 +13,10 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, LAST } need;
     X(column_h, ALWAYS, "runtime/include/proviso/column.h")                                        \
     X(rules_h, ALWAYS, "runtime/include/proviso/rules.h")                                          \
     X(calendar_h, ALWAYS, "runtime/base/calendar.h")                                               \
+    X(cpu_h, ALWAYS, "runtime/base/cpu.h")                                                         \
     X(mask_h, ALWAYS, "runtime/base/mask.h")                                                       \
     X(unicode_h, ALWAYS, "runtime/base/unicode.h")                                                 \
+    X(ops_h, ALWAYS, "runtime/rules/ops.h")                                                        \
     X(ir_h, ALWAYS, "runtime/rules/ir.h")                                                          \
     X(arithmetic_h, ALWAYS, "runtime/rules/machine/arithmetic.h")                                  \
     X(plan_h, ALWAYS, "runtime/rules/machine/plan.h")                                              \

@@ -279,8 +279,8 @@ static pv_status format(const char *path, pv_syntax *syntax, pv_text text, pv_re
                    "formatting would change the words of %s, so it was left alone", path);
 }
 
-pv_status pv_format(const char *path, pv_text text, pv_diagnostics *diagnostics, pv_buffer *out,
-                    pv_error *err) {
+pv_status pv_format_rules(const char *path, pv_text text, pv_diagnostics *diagnostics,
+                          pv_buffer *out, pv_error *err) {
     if (text.size > PV_MAX_SOURCE_BYTES)
         return pv_fail(err, PV_ERROR_LIMIT, "%s is longer than 16 MB, which is the limit on source",
                        path);

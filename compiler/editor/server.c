@@ -141,7 +141,7 @@ static json_t *formatting(pv_document *document, size_t offset) {
     pv_diagnostics mistakes = {0};
     pv_buffer text = {0};
     pv_error err;
-    pv_status status = pv_format(document->path.data, old, &mistakes, &text, &err);
+    pv_status status = pv_format_rules(document->path.data, old, &mistakes, &text, &err);
     pv_text new = {pv_buffer_string(&text), text.size};
     json_t *edits = status == PV_ERROR_MEMORY ? NULL : json_array();
     if (status == PV_OK && !pv_text_equal(old, new))

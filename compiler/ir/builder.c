@@ -62,8 +62,8 @@ static uint8_t field_sureness(pv_builder *ir, const pv_node *node) {
 }
 
 static uint8_t sureness(pv_builder *ir, const pv_node *node) {
-    uint8_t a = ir->facts[node->args[0]].sure, b = ir->facts[node->args[1]].sure;
-    uint8_t c = ir->facts[node->args[2]].sure;
+    uint8_t sure = pv_ops[node->op].traits & PV_TOTAL ? SURE : 0;
+    for (size_t i = 0; i < pv_ops[node->op].arity; i++) sure &= ir->facts[node->args[i]].sure;
     switch (node->op) {
     case PV_OP_NUMBER: return isnan(node->number) ? 0 : SURE;
     case PV_OP_TEXT: return node->refs[0] == PV_NONE ? 0 : SURE;
@@ -71,30 +71,9 @@ static uint8_t sureness(pv_builder *ir, const pv_node *node) {
     case PV_OP_VECTOR_MIN:
     case PV_OP_VECTOR_MAX:
         return ir->program->inputs[node->refs[0]].flags & PV_INPUT_OPTIONAL ? 0 : SURE;
-    case PV_OP_LABEL:
-    case PV_OP_ROW:
-    case PV_OP_ITEM:
-    case PV_OP_TRUTH:
-    case PV_OP_PROBABILITY:
-    case PV_OP_LOSS:
-    case PV_OP_HINGE:
-    case PV_OP_SHIFT: return SURE;
-    case PV_OP_FIND:
-    case PV_OP_NEGATE:
-    case PV_OP_ABS:
-    case PV_OP_FLOOR:
-    case PV_OP_CEIL:
-    case PV_OP_ROUND:
-    case PV_OP_CLEAN:
-    case PV_OP_FOLD:
-    case PV_OP_LENGTH: return a;
-    case PV_OP_MIN:
-    case PV_OP_MAX:
-    case PV_OP_JOIN: return a & b;
-    case PV_OP_REPLACE: return a & b & c;
-    case PV_OP_SELECT: return b & c;
+    case PV_OP_SELECT: return ir->facts[node->args[1]].sure & ir->facts[node->args[2]].sure;
     case PV_OP_FIELD: return field_sureness(ir, node);
-    default: return 0;
+    default: return sure;
     }
 }
 

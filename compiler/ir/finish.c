@@ -59,12 +59,11 @@ static size_t spread_uses(const pv_program *program, uint8_t *uses, uint8_t *inp
         const pv_node *node = &program->nodes[id];
         used += uses[id] != 0;
         for (size_t i = 0; i < pv_ops[node->op].arity; i++) uses[node->args[i]] |= uses[id];
-        if (node->op == PV_OP_INPUT ||
-            (node->op >= PV_OP_VECTOR_MIN && node->op <= PV_OP_VECTOR_DISTANCE))
-            input_uses[node->refs[0]] |= uses[id];
-        if (node->op == PV_OP_VECTOR_DISTANCE) input_uses[node->refs[1]] |= uses[id];
         if (node->op == PV_OP_ROW_DISTANCE)
             use_inputs(&program->sets[node->refs[0]], uses[id], input_uses);
+        else if (node->op == PV_OP_INPUT || pv_op_is(node->op, PV_CLASS_VECTOR))
+            input_uses[node->refs[0]] |= uses[id];
+        if (node->op == PV_OP_VECTOR_DISTANCE) input_uses[node->refs[1]] |= uses[id];
     }
     return used;
 }

@@ -7,10 +7,8 @@
 #include "runtime/rules/machine/arithmetic.h"
 
 static pv_type result_type(pv_op op) {
-    if (op >= PV_OP_CLEAN && op <= PV_OP_REPLACE) return PV_TYPE_TEXT;
-    bool tests = (op >= PV_OP_LESS && op <= PV_OP_UNEQUAL) ||
-                 (op >= PV_OP_TEXT_EQUAL && op <= PV_OP_LIST_HAS);
-    return tests ? PV_TYPE_BOOL : PV_TYPE_NUMBER;
+    char letter = pv_ops[op].signature[0];
+    return letter == 'c' ? PV_TYPE_BOOL : letter == 't' ? PV_TYPE_TEXT : PV_TYPE_NUMBER;
 }
 
 static bool is_unknown(const pv_builder *ir, pv_node_id id) {

@@ -63,7 +63,7 @@ static pv_node_id negation(pv_builder *ir, pv_node_id id) {
         pv_node_id unknown = pv_ir_not(ir, pv_ir_and(ir, first, pv_ir_known(ir, b)));
         return pv_ir_or(ir, unknown, pv_ir_binary(ir, PV_OP_EQUAL, a, b));
     }
-    bool compares = node.op >= PV_OP_LESS && node.op <= PV_OP_EQUAL;
+    bool compares = pv_op_is(node.op, PV_CLASS_COMPARISON);
     if (!compares || !pv_ir_is_sure(ir, a) || !pv_ir_is_sure(ir, b))
         return pv_ir_intern(ir, (pv_node){.op = PV_OP_NOT, .args = {id}});
     if (node.op == PV_OP_EQUAL) return pv_ir_binary(ir, PV_OP_UNEQUAL, a, b);

@@ -11,7 +11,7 @@
 enum { WATCH_NANOSECONDS = 20000000 };
 
 #define SYMBOL(name) {"Z3_" #name, offsetof(pv_z3, name)},
-static const pv_symbol symbols[] = {PV_Z3_FUNCTIONS(SYMBOL)};
+static const pv_imported symbols[] = {PV_Z3_FUNCTIONS(SYMBOL)};
 static const char *const files[] = {"libz3.so.4", "libz3.so", NULL};
 static const pv_library library = {"proving", "libz3-4", files, symbols, PV_COUNT(symbols)};
 

@@ -18,16 +18,16 @@ static pv_value single(pv_compiler *c, pv_term term) {
     return value;
 }
 
-static pv_interval counted(pv_builder *ir, pv_value condition) {
+static pv_node_interval counted(pv_builder *ir, pv_value condition) {
     pv_node_id zero = pv_ir_number(ir, 0), one = pv_ir_number(ir, 1);
     pv_node_id low = pv_ir_select(ir, condition.node, one, zero);
-    return (pv_interval){low, pv_ir_select(ir, pv_ir_not(ir, condition.no), one, zero)};
+    return (pv_node_interval){low, pv_ir_select(ir, pv_ir_not(ir, condition.no), one, zero)};
 }
 
 // A fallback has no attributes, so it adds nothing to a total of them.
-static pv_interval summed(pv_compiler *c, pv_node_id amount) {
+static pv_node_interval summed(pv_compiler *c, pv_node_id amount) {
     pv_builder *ir = &c->ir;
-    pv_interval range = pv_interval_of(c, amount);
+    pv_node_interval range = pv_interval_of(c, amount);
     if (!ir->label_may_be_absent || !(pv_ir_node(ir, amount).reads & PV_READS_LABEL)) return range;
     pv_node_id zero = pv_ir_number(ir, 0);
     pv_node_id absent = pv_ir_binary(ir, PV_OP_LESS, pv_ir_leaf(ir, PV_OP_LABEL, 0, 0), zero);
@@ -42,12 +42,12 @@ static bool check_place(pv_compiler *c, const pv_builtin *self, const pv_expr *c
     if (c->at.view == PV_VIEW_PAIR || c->at.view == PV_VIEW_SECOND) {
         pv_mistake(&c->reporter, place,
                    "a rule over named rows cannot hold an aggregate such as `%s`", self->name);
-        pv_hint(&c->reporter, "give the aggregate a rule of its own");
+        pv_advise(&c->reporter, "give the aggregate a rule of its own");
         return false;
     }
     if (self->operation != PV_MEASURE_WORST || c->at.view == PV_VIEW_AVERAGE) return true;
     pv_mistake(&c->reporter, place, "only `expect` can use `worst`");
-    pv_hint(&c->reporter, "a plain `require` already holds on every row");
+    pv_advise(&c->reporter, "a plain `require` already holds on every row");
     return false;
 }
 
@@ -67,7 +67,7 @@ pv_value pv_lower_measure(pv_compiler *c, const pv_builtin *self, const pv_expr 
     pv_value among = given ? pv_need_condition(c, pv_lower(c, given->args.items[0])) : amount;
     if (amount.kind == PV_KIND_ERROR || among.kind == PV_KIND_ERROR) return pv_error_value();
     if (given) term.given = pv_flag_of_condition(c, among);
-    pv_interval range = counts ? counted(ir, amount) : summed(c, amount.node);
+    pv_node_interval range = counts ? counted(ir, amount) : summed(c, amount.node);
     term.low = range.low;
     term.high = range.high;
     return single(c, term);
@@ -85,7 +85,7 @@ bool pv_lower_key(pv_compiler *c, pv_value value, pv_key *key) {
                    "`%s` %s, so it cannot group or order the rows", name.text,
                    reads ? "is not known from the inputs alone" : "is the same on every row");
         if (reads & PV_READS_LABEL)
-            pv_hint(&c->reporter, "for a limit on each label, write `for x in labels`");
+            pv_advise(&c->reporter, "for a limit on each label, write `for x in labels`");
         return false;
     }
     const char *spelt = value.origin->kind == PV_EXPR_NAME ? value.origin->text.data : name.text;
@@ -162,7 +162,7 @@ pv_value pv_combine_totals(pv_compiler *c, const pv_expr *where, pv_op op, pv_va
                    op == PV_OP_DIVIDE ? "nothing can be divided by an aggregate"
                                       : "an aggregate can be multiplied only by a constant");
         if (op == PV_OP_DIVIDE)
-            pv_hint(&c->reporter, "write `share(C given D)`, or multiply the other side by it");
+            pv_advise(&c->reporter, "write `share(C given D)`, or multiply the other side by it");
         return pv_error_value();
     }
     pv_term *terms;

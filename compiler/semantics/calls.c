@@ -19,19 +19,22 @@ static pv_value argument(pv_compiler *c, const pv_expr *call, size_t index) {
     return pv_lower(c, call->args.items[index + 1]);
 }
 
-static pv_value lower_on_number(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
-    pv_value value = pv_need_number(c, argument(c, call, 0));
-    return value.kind == PV_KIND_ERROR
-               ? value
-               : pv_number_value(pv_ir_unary(&c->ir, self->operation, value.node));
-}
-
-static pv_value lower_on_dates(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
-    pv_value a = pv_need_date(c, argument(c, call, 0));
-    pv_value b = self->most == 2 ? pv_need_date(c, argument(c, call, 1)) : a;
-    if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
-    if (self->most == 1) return pv_number_value(pv_ir_unary(&c->ir, self->operation, a.node));
-    return pv_number_value(pv_ir_binary(&c->ir, self->operation, a.node, b.node));
+// A FUNCTION row of the table of operations.
+static pv_value lower_function(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
+    const pv_op_info *op = &pv_ops[self->operation];
+    pv_node_id args[2] = {0};
+    bool sound = true;
+    for (size_t i = 0; i < op->arity; i++) {
+        pv_value value = argument(c, call, i);
+        value = op->signature[i + 1] == 'd' ? pv_need_date(c, value) : pv_need_number(c, value);
+        sound &= value.kind != PV_KIND_ERROR;
+        args[i] = value.node;
+    }
+    if (!sound) return pv_error_value();
+    return (pv_value){.kind = op->signature[0] == 'd' ? PV_KIND_DATE : PV_KIND_NUMBER,
+                      .node = op->arity == 1
+                                  ? pv_ir_unary(&c->ir, self->operation, args[0])
+                                  : pv_ir_binary(&c->ir, self->operation, args[0], args[1])};
 }
 
 static pv_value lower_extreme(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
@@ -46,7 +49,8 @@ static pv_value lower_extreme(pv_compiler *c, const pv_builtin *self, const pv_e
         } else if (count == 1 && value.kind != PV_KIND_ERROR) {
             pv_mistake(&c->reporter, call->place, "`%s` takes two or more values, or a vector",
                        self->name);
-            pv_hint(&c->reporter, "to bound a value on every row, compare it in a plain `require`");
+            pv_advise(&c->reporter,
+                      "to bound a value on every row, compare it in a plain `require`");
             return pv_error_value();
         }
         if (i && result.kind == PV_KIND_ERROR) continue;
@@ -138,7 +142,7 @@ uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigne
 static pv_value refuse_distance(pv_compiler *c, const pv_builtin *self, const pv_expr *call,
                                 const char *why) {
     pv_mistake(&c->reporter, call->place, "%s", why);
-    pv_hint(&c->reporter, "write %s", self->usage);
+    pv_advise(&c->reporter, "write %s", self->usage);
     return pv_error_value();
 }
 
@@ -177,30 +181,21 @@ static pv_value lower_probability(pv_compiler *c, const pv_builtin *self, const 
         return pv_error_value();
     labels.origin = call;
     for (size_t i = 0; i < labels.parts->count; i++) labels.parts->items[i] = argument(c, call, i);
-    uint32_t set = pv_label_set(c, labels);
+    uint32_t set = pv_set_of_labels(c, labels);
     return set == PV_NONE ? pv_error_value()
                           : pv_number_value(pv_ir_leaf(&c->ir, self->operation, set, 0));
 }
 
+#define CALLED(id, name, signature, traits, value, by_a, by_b, usage, summary)                     \
+    {name,           usage,     summary, sizeof(signature) - 2, sizeof(signature) - 2,             \
+     lower_function, PV_OP_##id},
+
 const pv_builtin pv_builtins[] = {
-    {"abs", "abs(x)", "The number without its sign.", 1, 1, lower_on_number, PV_OP_ABS},
-    {"floor", "floor(x)", "The whole number at or below x.", 1, 1, lower_on_number, PV_OP_FLOOR},
-    {"ceil", "ceil(x)", "The whole number at or above x.", 1, 1, lower_on_number, PV_OP_CEIL},
-    {"round", "round(x)", "The nearest whole number, halves away from zero.", 1, 1, lower_on_number,
-     PV_OP_ROUND},
-    {"sqrt", "sqrt(x)", "The square root.", 1, 1, lower_on_number, PV_OP_SQRT},
-    {"log", "log(x)", "The natural logarithm.", 1, 1, lower_on_number, PV_OP_LOG},
-    {"exp", "exp(x)", "e to the power x.", 1, 1, lower_on_number, PV_OP_EXP},
+    PV_OPERATIONS(PV_OP_SKIP, PV_OP_SKIP, CALLED) // and those that take more than one operation:
     {"min", "min(a, b, ...)", "The smallest of some numbers or dates, or of a vector.", 1, SIZE_MAX,
      lower_extreme, PV_OP_MIN},
     {"max", "max(a, b, ...)", "The largest of some numbers or dates, or of a vector.", 1, SIZE_MAX,
      lower_extreme, PV_OP_MAX},
-    {"year", "year(date)", "The date's year.", 1, 1, lower_on_dates, PV_OP_YEAR},
-    {"month", "month(date)", "The date's month, 1 to 12.", 1, 1, lower_on_dates, PV_OP_MONTH},
-    {"weekday", "weekday(date)", "The day of the week; Monday is 1.", 1, 1, lower_on_dates,
-     PV_OP_WEEKDAY},
-    {"years_between", "years_between(earlier, later)", "Whole years between two dates.", 2, 2,
-     lower_on_dates, PV_OP_YEARS_BETWEEN},
     {"length", "length(x)", "Code points of text, or items of a list or set.", 1, 1, lower_length,
      PV_OP_LENGTH},
     {"join", "join(a, b, ...)", "The texts, one after another.", 2, SIZE_MAX, lower_join,
@@ -246,12 +241,12 @@ static bool check_call(pv_compiler *c, const pv_expr *call, const pv_builtin *sh
     else
         return true;
     if (by && shape->lower == pv_lower_measure)
-        pv_hint(&c->reporter,
-                "for a limit on each group write `per` in the rule's head; to compare groups, "
-                "`gap(%s(...) by ...)`",
-                name.text);
+        pv_advise(&c->reporter,
+                  "for a limit on each group write `per` in the rule's head; to compare groups, "
+                  "`gap(%s(...) by ...)`",
+                  name.text);
     else if (shape->usage)
-        pv_hint(&c->reporter, "write %s", shape->usage);
+        pv_advise(&c->reporter, "write %s", shape->usage);
     return false;
 }
 
@@ -333,11 +328,11 @@ static void report_no_function(pv_compiler *c, const pv_expr *name) {
     const char *module = pv_module_defining(name->text), *advice = usual_function(name->text.data);
     pv_mistake(&c->reporter, name->place, "unknown function `%s`", shown.text);
     if (module)
-        pv_hint(&c->reporter, "add the line `use %s`", module);
+        pv_advise(&c->reporter, "add the line `use %s`", module);
     else if (advice)
-        pv_hint(&c->reporter, "%s", advice);
+        pv_advise(&c->reporter, "%s", advice);
     else if (suggestion.best.data)
-        pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
 }
 
 pv_value pv_lower_call(pv_compiler *c, const pv_expr *call) {

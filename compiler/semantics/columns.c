@@ -41,10 +41,11 @@ static bool read_type_word(pv_compiler *c, const pv_expr *word, pv_input *input)
     if (!meant) meant = suggestion.best.data;
     pv_mistake(&c->reporter, word->place, "unknown type `%s`", pv_show_text(word->text).text);
     if (meant)
-        pv_hint(&c->reporter, "did you mean `%s`?", meant);
+        pv_advise(&c->reporter, "did you mean `%s`?", meant);
     else
-        pv_hint(&c->reporter,
-                "the types are number, integer, bool, date, text, one of, list, vector and image");
+        pv_advise(
+            &c->reporter,
+            "the types are number, integer, bool, date, text, one of, list, vector and image");
     return false;
 }
 
@@ -92,7 +93,7 @@ static bool read_range(pv_compiler *c, const pv_expr *range, pv_input *input) {
     bool whole = input->type == PV_INPUT_INTEGER;
     if (whole ? ceil(input->low) <= floor(input->high) : input->low <= input->high) return true;
     refuse(c, range, "this range is empty");
-    if (input->low > input->high) pv_hint(&c->reporter, "the lower end comes first");
+    if (input->low > input->high) pv_advise(&c->reporter, "the lower end comes first");
     return false;
 }
 

@@ -103,19 +103,19 @@ static pv_value refuse_pair(pv_compiler *c, const pv_expr *where, pv_value a, pv
         pv_shown shown = pv_quote(c, one.origin->place);
         pv_shown other_shown = pv_quote(c, other.origin->place);
         if (one.kind == PV_KIND_COLUMN)
-            pv_hint(&c->reporter,
-                    "write `%s in %s`, or go through the rows with `any row in TABLE: ...`",
-                    other_shown.text, shown.text);
+            pv_advise(&c->reporter,
+                      "write `%s in %s`, or go through the rows with `any row in TABLE: ...`",
+                      other_shown.text, shown.text);
         else if (one.kind == PV_KIND_LIST || pv_is_collection(one.kind))
-            pv_hint(&c->reporter, "write `%s in %s`", other_shown.text, shown.text);
+            pv_advise(&c->reporter, "write `%s in %s`", other_shown.text, shown.text);
         else if (other.kind == PV_KIND_DATE && (one.literal || one.origin->kind == PV_EXPR_PRODUCT))
-            pv_hint(&c->reporter, "a date is written 2026-03-01, with no quotes");
+            pv_advise(&c->reporter, "a date is written 2026-03-01, with no quotes");
         else if (one.literal && other.kind == PV_KIND_TEXT)
-            pv_hint(&c->reporter, "write \"%s\"", shown.text);
+            pv_advise(&c->reporter, "write \"%s\"", shown.text);
         else if (one.literal && other.kind == PV_KIND_NUMBER && one.kind == PV_KIND_TEXT)
-            pv_hint(&c->reporter, "a number has no quotes");
+            pv_advise(&c->reporter, "a number has no quotes");
         else if (one.literal && other.kind == PV_KIND_CONDITION)
-            pv_hint(&c->reporter, "write `%s` or `not %s`", other_shown.text, other_shown.text);
+            pv_advise(&c->reporter, "write `%s` or `not %s`", other_shown.text, other_shown.text);
     }
     return pv_error_value();
 }
@@ -124,7 +124,7 @@ static pv_value refuse_order(pv_compiler *c, const pv_expr *where, pv_value valu
     pv_mistake(&c->reporter, where->place, "`%s` is %s, which has no order",
                pv_quote(c, value.origin->place).text, pv_kind_name(c, value));
     if (value.kind == PV_KIND_TEXT)
-        pv_hint(&c->reporter, "the values of a `one of` are ordered as listed");
+        pv_advise(&c->reporter, "the values of a `one of` are ordered as listed");
     return pv_error_value();
 }
 

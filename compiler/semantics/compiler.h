@@ -12,13 +12,13 @@
 enum { PV_MAX_STATEMENTS = 200000, PV_MAX_LABELS = 262144 };
 
 // Which row `label` and the inputs speak of.
-typedef enum pv_view {
+typedef enum pv_viewpoint {
     PV_VIEW_ROW,
     PV_VIEW_SECOND,  // the second of two named rows
     PV_VIEW_PAIR,    // either of two, so they must say which
     PV_VIEW_AVERAGE, // under `expect`, which also sees the truth and the model
     PV_VIEW_COUNT
-} pv_view;
+} pv_viewpoint;
 
 // An input, `let`, `param` or table.
 typedef struct pv_symbol {
@@ -49,12 +49,12 @@ typedef struct pv_local {
 } pv_local;
 
 // A file of rules.
-typedef struct pv_unit {
+typedef struct pv_rule_file {
     uint32_t file;
     dev_t device;
     ino_t inode;
     pv_syntax syntax;
-} pv_unit;
+} pv_rule_file;
 
 // A call that is being inlined.
 typedef struct pv_expansion {
@@ -64,7 +64,7 @@ typedef struct pv_expansion {
 
 // Where an expression stands.
 typedef struct pv_context {
-    pv_view view;
+    pv_viewpoint view;
     const pv_local *locals;
     const pv_expansion *expansions;
     uint32_t variables; // searches that are open
@@ -80,7 +80,7 @@ typedef struct pv_compiler {
     const pv_sources *stored; // if set, files come from here and not from the disk
     pv_names paths;           // each source after the first, by kind and name
     size_t source_bytes;
-    pv_unit *units;
+    pv_rule_file *units;
     size_t unit_count;
     bool incomplete; // something that may have declared names could not be read
 
@@ -172,13 +172,13 @@ pv_symbol *pv_find_function(const pv_compiler *c, const pv_expr *name);
 pv_value pv_lower_name(pv_compiler *c, const pv_expr *name);
 pv_value pv_lower_label(pv_compiler *c, const pv_expr *expr);
 pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr);
-pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view);
+pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_viewpoint view);
 // Looks a word up. It stays a word if nothing declares it.
 pv_value pv_resolve(pv_compiler *c, pv_value value);
 // Whether a word is declared as something that could be compared with a label.
 bool pv_names_a_value(pv_compiler *c, pv_value word);
 // Reports `name` unless this is under `expect`.
-bool pv_need_expect(pv_compiler *c, const pv_expr *name, pv_view view);
+bool pv_need_expect(pv_compiler *c, const pv_expr *name, pv_viewpoint view);
 
 // words.c
 // The value as a member of the domain if it is a word or constant that spells one; else resolved.
@@ -232,7 +232,7 @@ pv_value pv_membership(pv_compiler *c, const pv_expr *where, pv_value item, pv_v
 // members.c: lists a set's members, each once, in `out`. With a domain, they must be its values.
 bool pv_list_members(pv_compiler *c, pv_value set, pv_domain *domain, pv_parts *out);
 // The set of the labels in `value`, which must be constant; or PV_NONE.
-uint32_t pv_label_set(pv_compiler *c, pv_value value);
+uint32_t pv_set_of_labels(pv_compiler *c, pv_value value);
 // What follows `forbid` or `allow only`: constants must be labels, wherever they come from.
 pv_value pv_need_labels(pv_compiler *c, pv_value value);
 // What `for`, `any` and `all` run over: a category input stands for its values.
@@ -276,11 +276,11 @@ pv_value pv_combine_totals(pv_compiler *c, const pv_expr *where, pv_op op, pv_va
 bool pv_lower_key(pv_compiler *c, pv_value value, pv_key *key);
 
 // intervals.c: the least and most that a number can be, however its unknowns resolve.
-typedef struct pv_interval {
+typedef struct pv_node_interval {
     pv_node_id low, high;
-} pv_interval;
+} pv_node_interval;
 
-pv_interval pv_interval_of(pv_compiler *c, pv_node_id number);
+pv_node_interval pv_interval_of(pv_compiler *c, pv_node_id number);
 
 // claims.c: `not`, `and` and `or`, on conditions and limits alike.
 pv_value pv_not(pv_compiler *c, pv_value claim);

@@ -17,11 +17,11 @@ static void each_declaration(pv_compiler *c, visitor *visit) {
 
 static void hint_first(pv_compiler *c, pv_place first, pv_place second) {
     if (first.file == second.file)
-        pv_hint(&c->reporter, "the first is on line %u", first.line);
+        pv_advise(&c->reporter, "the first is on line %u", first.line);
     else
-        pv_hint(&c->reporter, "the first is in %s, on line %u",
-                pv_show_text(pv_text_of(c->program->sources.files[first.file].name)).text,
-                first.line);
+        pv_advise(&c->reporter, "the first is in %s, on line %u",
+                  pv_show_text(pv_text_of(c->program->sources.files[first.file].name)).text,
+                  first.line);
 }
 
 void pv_report_twice(pv_compiler *c, const char *what, const pv_expr *name, pv_place first) {
@@ -106,8 +106,8 @@ static void declare_fallback(pv_compiler *c, const pv_declaration *declaration) 
     } else if (pv_domain_find(c, c->labels, name->text) >= 0) {
         pv_mistake(&c->reporter, name->place, "the fallback `%s` is also a label",
                    pv_show_text(name->text).text);
-        pv_hint(&c->reporter,
-                "it is output where the rules allow no label, so it needs its own name");
+        pv_advise(&c->reporter,
+                  "it is output where the rules allow no label, so it needs its own name");
     } else if (pv_text_clean(name->text, &c->scratch).size == 0) {
         pv_mistake(&c->reporter, name->place, "the fallback is empty");
     } else {
@@ -186,7 +186,7 @@ static void warn_of_label_inputs(pv_compiler *c) {
         if (!header || header_number(c, &label, header, false) < 0) continue;
         pv_warn(&c->reporter, program->input_places[i],
                 "this reads the column of recorded labels, which new data will not have");
-        pv_hint(&c->reporter, "rules call the output `label`, with no `input` line");
+        pv_advise(&c->reporter, "rules call the output `label`, with no `input` line");
     }
     pv_names_free(&label);
 }
@@ -203,7 +203,7 @@ void pv_declare_all(pv_compiler *c) {
     each_declaration(c, declare_labels);
     if (!program->label_place.line && !c->incomplete && !pv_halted(c, (pv_place){0})) {
         pv_mistake(&c->reporter, (pv_place){.line = 1, .column = 1}, "the rules declare no labels");
-        pv_hint(&c->reporter, "add a line such as `labels decision: approve, refuse`");
+        pv_advise(&c->reporter, "add a line such as `labels decision: approve, refuse`");
     }
     each_declaration(c, declare_fallback);
     for (size_t i = 0; i < c->own.count && !pv_halted(c, (pv_place){0}); i++) {

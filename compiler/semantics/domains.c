@@ -52,7 +52,8 @@ static void declare_value(pv_compiler *c, pv_domain *domain, pv_text value, pv_p
     const char *noun = domain == c->labels ? "label" : "value";
     if (!domain->exact && key_of(c, domain, value).size == 0) {
         pv_mistake(&c->reporter, place, "a %s cannot be empty", noun);
-        if (domain != c->labels) pv_hint(&c->reporter, "an `optional` input may have empty cells");
+        if (domain != c->labels)
+            pv_advise(&c->reporter, "an `optional` input may have empty cells");
         return;
     }
     int32_t twin = pv_domain_add(c, domain, value, place);
@@ -65,7 +66,7 @@ static void declare_value(pv_compiler *c, pv_domain *domain, pv_text value, pv_p
     pv_mistake(&c->reporter, place,
                "`%s` and `%s` are the same %s, since case and outer spaces do not count",
                pv_show_text(domain->values[twin]).text, pv_show_text(value).text, noun);
-    if (domain == c->labels) pv_hint(&c->reporter, "`labels COLUMN exact: ...` tells them apart");
+    if (domain == c->labels) pv_advise(&c->reporter, "`labels COLUMN exact: ...` tells them apart");
 }
 
 static void declare_run(pv_compiler *c, pv_domain *domain, const pv_expr *range) {
@@ -162,8 +163,8 @@ static void hint_values(pv_compiler *c, const pv_domain *domain) {
         pv_buffer_printf(&list, "%s%s%s%s", i ? ", " : "", quote,
                          pv_show_text(domain->values[i]).text, quote);
     }
-    pv_hint(&c->reporter, "%s %s%s", domain == c->labels ? "the labels are" : "its values are",
-            pv_buffer_string(&list), domain->count > MOST_SHOWN ? ", ..." : "");
+    pv_advise(&c->reporter, "%s %s%s", domain == c->labels ? "the labels are" : "its values are",
+              pv_buffer_string(&list), domain->count > MOST_SHOWN ? ", ..." : "");
     c->reporter.failed |= list.failed;
     pv_buffer_free(&list);
 }
@@ -185,11 +186,12 @@ void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, 
         pv_suggestion_offer(&suggestion, c->own.items[i].declaration->name->text);
     if (domain == c->labels && c->program->fallback.data &&
         pv_text_equal(value, c->program->fallback))
-        pv_hint(&c->reporter, "it is the fallback, which is output where the rules allow no label");
+        pv_advise(&c->reporter,
+                  "it is the fallback, which is output where the rules allow no label");
     else if (suggestion.best.data && !pv_text_equal(suggestion.best, value))
-        pv_hint(&c->reporter,
-                pv_is_plain_word(suggestion.best) ? "did you mean `%s`?" : "did you mean \"%s\"?",
-                pv_show_text(suggestion.best).text);
+        pv_advise(&c->reporter,
+                  pv_is_plain_word(suggestion.best) ? "did you mean `%s`?" : "did you mean \"%s\"?",
+                  pv_show_text(suggestion.best).text);
     else if (domain->count)
         hint_values(c, domain);
 }

@@ -59,7 +59,7 @@ bool pv_halted(pv_compiler *c, pv_place place) {
     if (c->ir.too_large) {
         pv_mistake(&c->reporter, c->at.use ? c->at.use->place : place,
                    "written out in full, the rules pass the limit on their size");
-        pv_hint(&c->reporter, "`any` over a table is not written out, however long the table is");
+        pv_advise(&c->reporter, "`any` over a table is not written out, however long the table is");
         c->reporter.stopped = true;
     }
     return c->reporter.stopped;

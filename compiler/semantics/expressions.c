@@ -46,10 +46,10 @@ static bool refuse_bare_alternative(pv_compiler *c, const pv_expr *chain, size_t
     pv_shown other = pv_quote(c, chain->args.items[at + 1]->place);
     pv_mistake(&c->reporter, chain->args.items[at + 1]->place, "`%s` is not a condition by itself",
                other.text);
-    pv_hint(&c->reporter, "write `%s %s {%s, %s}`",
-            pv_quote(c, comparison->args.items[0]->place).text,
-            comparison->kind == PV_EXPR_EQUAL ? "in" : "not in",
-            pv_quote(c, comparison->args.items[1]->place).text, other.text);
+    pv_advise(&c->reporter, "write `%s %s {%s, %s}`",
+              pv_quote(c, comparison->args.items[0]->place).text,
+              comparison->kind == PV_EXPR_EQUAL ? "in" : "not in",
+              pv_quote(c, comparison->args.items[1]->place).text, other.text);
     return true;
 }
 
@@ -79,7 +79,7 @@ static bool refuse_unquoted(pv_compiler *c, const pv_expr *chain) {
     pv_text written = pv_place_text(c->program, chain->place);
     if (!undeclared || !pv_domain_holding(c, written)) return false;
     pv_mistake(&c->reporter, chain->place, "`%s` needs quotes", pv_show_text(written).text);
-    pv_hint(&c->reporter, "write \"%s\"", pv_show_text(written).text);
+    pv_advise(&c->reporter, "write \"%s\"", pv_show_text(written).text);
     return true;
 }
 
@@ -102,7 +102,7 @@ static pv_value calculate(pv_compiler *c, const pv_expr *where, pv_op op, pv_val
     if (adds && (a.kind == PV_KIND_DATE || b.kind == PV_KIND_DATE)) return add_dates(c, op, a, b);
     if (op == PV_OP_ADD && a.kind == PV_KIND_TEXT && b.kind == PV_KIND_TEXT) {
         pv_mistake(&c->reporter, where->place, "`+` does not join text");
-        pv_hint(&c->reporter, "write `join(a, b)`");
+        pv_advise(&c->reporter, "write `join(a, b)`");
         return pv_error_value();
     }
     a = pv_need_amount(c, a);
@@ -127,7 +127,7 @@ static pv_value lower_set_sum(pv_compiler *c, const pv_expr *chain, size_t done,
 
 static bool is_set(pv_compiler *c, pv_value value) {
     if (value.kind == PV_KIND_WORD && pv_names_a_value(c, value)) value = pv_resolve(c, value);
-    while (value.kind == PV_KIND_CHOICE) value = pv_part(value, 0);
+    while (value.kind == PV_KIND_CHOICE) value = pv_value_part(value, 0);
     return pv_is_collection(value.kind);
 }
 
@@ -201,7 +201,7 @@ static bool check_pattern(pv_compiler *c, const pv_expr *pattern) {
     PCRE2_UCHAR why[256];
     pcre2_get_error_message(code, why, sizeof why);
     pv_mistake(&c->reporter, pattern->place, "this pattern cannot be read: %s", (const char *)why);
-    pv_hint(&c->reporter, "to match one of ( ) [ ] { } * + ? . itself, put \\ before it");
+    pv_advise(&c->reporter, "to match one of ( ) [ ] { } * + ? . itself, put \\ before it");
     return false;
 }
 

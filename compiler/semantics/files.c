@@ -74,7 +74,7 @@ static const pv_source_file *find_stored(const pv_compiler *c, pv_source_kind ki
 static void refuse_size(pv_compiler *c, pv_place place) {
     pv_mistake(&c->reporter, place,
                "the rules are longer than 16 MB, which is the limit on source");
-    pv_hint(&c->reporter, "long lists belong in a `table`");
+    pv_advise(&c->reporter, "long lists belong in a `table`");
     c->reporter.stopped = true;
 }
 
@@ -95,7 +95,7 @@ static uint32_t read_from_disk(pv_compiler *c, const pv_expr *path, pv_source_ki
         pv_mistake(&c->reporter, path->place, "cannot read %s: %s",
                    pv_show_text(pv_text_of(full)).text, why);
         if (!found)
-            pv_hint(&c->reporter, "a path starts from the folder of the file that names it");
+            pv_advise(&c->reporter, "a path starts from the folder of the file that names it");
         return PV_NONE;
     }
     // A second path to the same rules is kept as an empty file, so stored sources read alike.
@@ -160,10 +160,10 @@ static uint32_t read_module(pv_compiler *c, const pv_expr *name) {
     pv_mistake(&c->reporter, name->place, "the standard library has no module `%s`",
                pv_show_text(name->text).text);
     if (suggestion.best.data)
-        pv_hint(&c->reporter, "did you mean `%s`?", suggestion.best.data);
+        pv_advise(&c->reporter, "did you mean `%s`?", suggestion.best.data);
     else
-        pv_hint(&c->reporter,
-                "it has fairness, quality, text and units; a file's name goes in quotes");
+        pv_advise(&c->reporter,
+                  "it has fairness, quality, text and units; a file's name goes in quotes");
     return PV_NONE;
 }
 
@@ -174,9 +174,9 @@ static void add_unit(pv_compiler *c, uint32_t file, const struct stat *about, pv
         refuse_size(c, named_at);
         return;
     }
-    pv_unit *unit = PV_PUSH(&c->arena, c->units, c->unit_count);
+    pv_rule_file *unit = PV_PUSH(&c->arena, c->units, c->unit_count);
     if (!unit) return;
-    *unit = (pv_unit){.file = file, .device = about->st_dev, .inode = about->st_ino};
+    *unit = (pv_rule_file){.file = file, .device = about->st_dev, .inode = about->st_ino};
     pv_syntax_parse(&unit->syntax, content, file, &c->reporter);
 }
 

@@ -29,10 +29,10 @@ static bool check_keyed(pv_compiler *c, const pv_frame *frame, pv_place place, p
         "`%s` differs from row to row, so beside an aggregate it can be read only inside one",
         name.text);
     if (is_input)
-        pv_hint(&c->reporter, "move it into the aggregate, or add `per %s` to the rule's head",
-                name.text);
+        pv_advise(&c->reporter, "move it into the aggregate, or add `per %s` to the rule's head",
+                  name.text);
     else
-        pv_hint(&c->reporter, "a limit is written like `require count(label == x) <= 40`");
+        pv_advise(&c->reporter, "a limit is written like `require count(label == x) <= 40`");
     return false;
 }
 
@@ -98,7 +98,7 @@ static bool check_limit(pv_compiler *c, const pv_frame *frame, const pv_statemen
         if (!syntax->under && (reads_shift(c, term->high) || reads_shift(c, term->given))) {
             refuse(c, clause,
                    "`shift` compares a row with its perturbed copy, so it needs `under`");
-            pv_hint(
+            pv_advise(
                 &c->reporter,
                 "add `under swap(INPUT)`, `under noise(SD, INPUT)` or `under attack(EPS, INPUT)`");
             return false;

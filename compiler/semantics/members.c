@@ -26,7 +26,7 @@ static bool gather_range(listing *l, pv_value range) {
     pv_value ends[2];
     double numbers[2];
     for (size_t i = 0; i < 2; i++) {
-        ends[i] = pv_part(range, i);
+        ends[i] = pv_value_part(range, i);
         if (l->domain && !l->domain->rising) ends[i] = pv_settle(c, ends[i], l->domain);
         ends[i] = i && ends[0].kind == PV_KIND_MEMBER ? pv_settle(c, ends[i], ends[0].domain)
                                                       : pv_plain(c, ends[i]);
@@ -83,7 +83,7 @@ static bool gather_part(listing *l, pv_value part, bool inverse) {
                         !pv_names_a_value(c, part);
     if (!only_a_value) part = pv_resolve(c, part);
     if (part.kind == PV_KIND_CHOICE && part.node + part.no == PV_NODE_TRUE)
-        return gather_part(l, pv_part(part, part.no), inverse);
+        return gather_part(l, pv_value_part(part, part.no), inverse);
     if (part.kind == PV_KIND_CHOICE) part = pv_plain(c, part);
     l->faulty |= part.kind == PV_KIND_ERROR;
     if (part.kind == PV_KIND_ERROR) return true;
@@ -111,7 +111,7 @@ static bool gather_whole(listing *l, pv_value set) {
         return sound && !set.domain->broken;
     }
     for (size_t i = 0; sound && i < set.parts->count; i++)
-        sound = gather_part(l, pv_part(set, i),
+        sound = gather_part(l, pv_value_part(set, i),
                             set.kind == PV_KIND_SET_SUM && set.parts->items[i].inverse);
     return sound;
 }
@@ -187,7 +187,7 @@ bool pv_list_members(pv_compiler *c, pv_value set, pv_domain *domain, pv_parts *
     *out = (pv_parts){0};
     set = pv_resolve(c, set);
     while (set.kind == PV_KIND_CHOICE && set.node + set.no == PV_NODE_TRUE)
-        set = pv_resolve(c, pv_part(set, set.no));
+        set = pv_resolve(c, pv_value_part(set, set.no));
     if (!pv_is_collection(set.kind)) {
         pv_wrong_kind(c, pv_plain(c, set), "a fixed set");
         return false;
@@ -217,7 +217,7 @@ bool pv_list_members(pv_compiler *c, pv_value set, pv_domain *domain, pv_parts *
     return !pv_halted(c, set.origin->place);
 }
 
-uint32_t pv_label_set(pv_compiler *c, pv_value value) {
+uint32_t pv_set_of_labels(pv_compiler *c, pv_value value) {
     pv_parts members;
     if (!pv_list_members(c, value, c->labels, &members)) return PV_NONE;
     double *positions = PV_NEW(&c->arena, double, members.count);
@@ -246,7 +246,7 @@ pv_value pv_need_labels(pv_compiler *c, pv_value value) {
     if (fits) return value;
     pv_wrong_kind(c, value, "a label");
     if (value.kind == PV_KIND_CONDITION || value.kind == PV_KIND_LIMITS)
-        pv_hint(&c->reporter, "a condition follows `when`");
+        pv_advise(&c->reporter, "a condition follows `when`");
     return pv_error_value();
 }
 

@@ -65,7 +65,7 @@ static const pv_sorted_set *sort_items(pv_compiler *c, pv_value item, pv_value s
         (pv_sorted_set){item.kind, item.domain, item.exact, set.indirect, .constants = PV_NONE};
     bool gathers = item.kind != PV_KIND_TEXT || total >= LEAST_INDEXED_TEXTS;
     for (size_t i = 0; i < total; i++) {
-        pv_value part = pv_part(set, i);
+        pv_value part = pv_value_part(set, i);
         if (gathers && is_constant(c, item, &part, &codes[count]))
             count++;
         else if (PV_PUSH(&c->arena, sorted->rest.items, sorted->rest.count))
@@ -109,7 +109,7 @@ static pv_value inside_set(pv_compiler *c, const pv_expr *where, pv_value item, 
 static pv_value inside_sum(pv_compiler *c, const pv_expr *where, pv_value item, pv_value sum) {
     pv_value result = pv_condition(PV_NODE_FALSE, PV_NODE_TRUE);
     for (size_t i = 0; i < sum.parts->count && pv_ir_spend(&c->ir, 1); i++) {
-        pv_value part = inside_part(c, where, item, pv_part(sum, i));
+        pv_value part = inside_part(c, where, item, pv_value_part(sum, i));
         result = sum.parts->items[i].inverse ? pv_both(c, where, result, pv_not(c, part))
                                              : pv_either(c, where, result, part);
     }
@@ -117,7 +117,7 @@ static pv_value inside_sum(pv_compiler *c, const pv_expr *where, pv_value item, 
 }
 
 static pv_value inside_range(pv_compiler *c, const pv_expr *where, pv_value item, pv_value range) {
-    pv_value low = pv_part(range, 0), high = pv_part(range, 1);
+    pv_value low = pv_value_part(range, 0), high = pv_value_part(range, 1);
     pv_value above = pv_compare_values(c, where, PV_EXPR_AT_LEAST, item, low);
     pv_value below = pv_compare_values(c, where, PV_EXPR_AT_MOST, item, high);
     if (above.kind == PV_KIND_ERROR || below.kind == PV_KIND_ERROR) return pv_error_value();
@@ -132,7 +132,7 @@ static pv_value inside_range(pv_compiler *c, const pv_expr *where, pv_value item
         low = pv_settle(c, low, item.domain);
     if (written && pv_compare_values(c, where, PV_EXPR_GREATER, low, high).node == PV_NODE_TRUE) {
         pv_mistake(&c->reporter, range.origin->place, "this range is empty");
-        pv_hint(&c->reporter, "the lower end comes first");
+        pv_advise(&c->reporter, "the lower end comes first");
         return pv_error_value();
     }
     return pv_both(c, where, above, below);
@@ -206,8 +206,8 @@ static pv_value inside_column(pv_compiler *c, const pv_expr *where, pv_value ite
 
 static pv_value inside_choice(pv_compiler *c, const pv_expr *where, pv_value item,
                               pv_value choice) {
-    pv_value yes = inside_part(c, where, item, pv_part(choice, 0));
-    return pv_choose(c, choice, yes, inside_part(c, where, item, pv_part(choice, 1)));
+    pv_value yes = inside_part(c, where, item, pv_value_part(choice, 0));
+    return pv_choose(c, choice, yes, inside_part(c, where, item, pv_value_part(choice, 1)));
 }
 
 static pv_value dispatch(pv_compiler *c, const pv_expr *where, pv_value item, pv_value set) {
@@ -223,13 +223,13 @@ static pv_value dispatch(pv_compiler *c, const pv_expr *where, pv_value item, pv
     }
     pv_wrong_kind(c, set, "a set, a range, a list or a table's column");
     if (set.kind == PV_KIND_TEXT && !set.literal)
-        pv_hint(&c->reporter, "to search inside text, use `matches /.../`");
+        pv_advise(&c->reporter, "to search inside text, use `matches /.../`");
     else if (set.kind == PV_KIND_TABLE)
-        pv_hint(&c->reporter, "name the column after a dot");
+        pv_advise(&c->reporter, "name the column after a dot");
     else if (set.kind == PV_KIND_NUMBER)
-        pv_hint(&c->reporter, "a range is written 1..5, and a set {1, 5}");
+        pv_advise(&c->reporter, "a range is written 1..5, and a set {1, 5}");
     else if (set.kind != PV_KIND_ERROR)
-        pv_hint(&c->reporter, "a set is written {a, b}");
+        pv_advise(&c->reporter, "a set is written {a, b}");
     return pv_error_value();
 }
 

@@ -47,9 +47,10 @@ static pv_value refuse_without_row(pv_compiler *c, const pv_expr *name) {
                    "this rule names two rows, and `%s` reads `%s` of neither",
                    pv_quote(c, use->place).text, shown.text);
     if (use->kind == PV_EXPR_CALL)
-        pv_hint(&c->reporter, "pass the row, or its `%s`, to the function", shown.text);
+        pv_advise(&c->reporter, "pass the row, or its `%s`, to the function", shown.text);
     else
-        pv_hint(&c->reporter, "put a row's name first, as in `a.%s`", pv_quote(c, use->place).text);
+        pv_advise(&c->reporter, "put a row's name first, as in `a.%s`",
+                  pv_quote(c, use->place).text);
     return pv_error_value();
 }
 
@@ -77,7 +78,8 @@ static pv_value input_value(pv_compiler *c, const pv_symbol *symbol, uint32_t sl
     return value;
 }
 
-static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view) {
+static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use,
+                              pv_viewpoint view) {
     if (view == PV_VIEW_PAIR && symbol->pair_of != c->program->rule_count)
         symbol->has_value[view] = false;
     if (symbol->has_value[view]) return symbol->values[view];
@@ -108,7 +110,8 @@ static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *
     return symbol->values[view] = value;
 }
 
-static pv_value symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view) {
+static pv_value symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use,
+                             pv_viewpoint view) {
     if (symbol->declaration->broken) return pv_error_value();
     // The rows of a group agree on what stands after `per`.
     if (view == PV_VIEW_PAIR && symbol->key_of == c->program->rule_count) view = PV_VIEW_ROW;
@@ -122,13 +125,13 @@ static pv_value symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *u
         return (pv_value){.kind = PV_KIND_TABLE, .sheet = symbol->sheet};
     case PV_DECLARE_FUNCTION:
         pv_mistake(&c->reporter, use->place, "`%s` is a function", pv_show_text(use->text).text);
-        pv_hint(&c->reporter, "write `%s(...)`", pv_show_text(use->text).text);
+        pv_advise(&c->reporter, "write `%s(...)`", pv_show_text(use->text).text);
         return pv_error_value();
     default: return defined_value(c, symbol, use, view);
     }
 }
 
-pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_view view) {
+pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_viewpoint view) {
     if (!pv_enter(c, use->place)) return pv_error_value();
     pv_value value = symbol_value(c, symbol, use, view);
     value.origin = use;
@@ -136,11 +139,11 @@ pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, 
     return value;
 }
 
-bool pv_need_expect(pv_compiler *c, const pv_expr *name, pv_view view) {
+bool pv_need_expect(pv_compiler *c, const pv_expr *name, pv_viewpoint view) {
     if (view == PV_VIEW_AVERAGE) return true;
     pv_place place = c->at.use ? c->at.use->place : name->place;
     pv_mistake(&c->reporter, place, "only `expect` can read `%s`", name->text.data);
-    pv_hint(&c->reporter, "other rules must hold when predicting, where it is not known");
+    pv_advise(&c->reporter, "other rules must hold when predicting, where it is not known");
     return false;
 }
 
@@ -186,7 +189,7 @@ bool pv_names_a_value(pv_compiler *c, pv_value word) {
         kind == PV_DECLARE_TABLE)
         return false;
     if (kind != PV_DECLARE_INPUT && is_plainly_a_condition(symbol->definition)) return false;
-    pv_view view = word.index == PV_VIEW_PAIR ? PV_VIEW_ROW : word.index;
+    pv_viewpoint view = word.index == PV_VIEW_PAIR ? PV_VIEW_ROW : word.index;
     pv_kind is = pv_symbol_value(c, symbol, word.literal, view).kind;
     return is >= PV_KIND_MEMBER && is <= PV_KIND_COLUMN && is != PV_KIND_VECTOR;
 }
@@ -215,7 +218,7 @@ static uint32_t find_field(pv_compiler *c, const pv_sheet *sheet, const pv_expr 
         pv_mistake(&c->reporter, name->place, "table `%s` has no column `%s`",
                    pv_show_text(pv_text_of(sheet->name)).text, pv_show_text(name->text).text);
     if (suggestion.best.data)
-        pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
     return PV_NONE;
 }
 
@@ -236,7 +239,7 @@ static pv_value attribute(pv_compiler *c, pv_value owner, const pv_expr *name) {
         pv_mistake(&c->reporter, name->place, "%s no attribute `%s`",
                    owner.domain->id == labels->id ? "the labels have" : "a category's values have",
                    pv_show_text(name->text).text);
-        pv_hint(&c->reporter, "attributes are the columns of `labels COLUMN from \"file.csv\"`");
+        pv_advise(&c->reporter, "attributes are the columns of `labels COLUMN from \"file.csv\"`");
         return pv_error_value();
     }
     if (owner.kind == PV_KIND_TEXT) owner.node = pv_position_of(c, owner.node, labels);
@@ -247,7 +250,7 @@ pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr) {
     const pv_expr *name = expr->args.items[1];
     pv_value owner = pv_resolve(c, pv_lower(c, expr->args.items[0]));
     pv_value first = owner;
-    while (first.kind == PV_KIND_CHOICE) first = pv_part(first, 0);
+    while (first.kind == PV_KIND_CHOICE) first = pv_value_part(first, 0);
     if (first.literal && pv_domain_find(c, c->labels, first.literal->text) >= 0)
         owner = pv_settle(c, owner, c->labels);
     owner = pv_plain(c, owner);

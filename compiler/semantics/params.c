@@ -89,9 +89,9 @@ static void report_no_param(pv_compiler *c, const char *setting, pv_text name,
     pv_mistake(&c->reporter, (pv_place){0}, "--set %s: the rules have no `param %s`",
                pv_show_text(pv_text_of(setting)).text, pv_show_text(name).text);
     if (other && other->declaration->kind == PV_DECLARE_LET)
-        pv_hint(&c->reporter, "declare it with `param` in place of `let`");
+        pv_advise(&c->reporter, "declare it with `param` in place of `let`");
     else if (suggestion.best.data)
-        pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
 }
 
 static void apply_setting(pv_compiler *c, const char *setting) {
@@ -114,7 +114,7 @@ void pv_apply_settings(pv_compiler *c) {
         if (param->kind != PV_DECLARE_PARAM || param->broken || is_literal(param->value)) continue;
         pv_mistake(&c->reporter, param->value->place,
                    "a `param` is a plain value, such as 30 or \"north\"");
-        pv_hint(&c->reporter, "use `let` for what is worked out");
+        pv_advise(&c->reporter, "use `let` for what is worked out");
     }
     const pv_sources *sources = &c->program->sources;
     for (size_t i = 0; i < sources->setting_count; i++) apply_setting(c, sources->settings[i]);

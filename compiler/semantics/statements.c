@@ -30,7 +30,7 @@ void pv_refuse_statements(pv_compiler *c, pv_place place) {
     pv_mistake(&c->reporter, place,
                "written out, the rules have more than %s statements, which is the limit",
                pv_show_count(PV_MAX_STATEMENTS).text);
-    pv_hint(&c->reporter, "`any` over a table is not written out, however long the table is");
+    pv_advise(&c->reporter, "`any` over a table is not written out, however long the table is");
     c->reporter.stopped = true;
 }
 
@@ -48,9 +48,9 @@ static pv_value lower_labels(pv_compiler *c, const pv_statement_syntax *syntax) 
     if (c->at.view == PV_VIEW_PAIR) {
         pv_mistake(&c->reporter, written->place,
                    "this rule names two rows, so it must say whose label it means");
-        pv_hint(&c->reporter, "write `%s b.label in {%s}`",
-                syntax->verb == PV_VERB_FORBID ? "forbid when" : "require",
-                pv_quote(c, written->place).text);
+        pv_advise(&c->reporter, "write `%s b.label in {%s}`",
+                  syntax->verb == PV_VERB_FORBID ? "forbid when" : "require",
+                  pv_quote(c, written->place).text);
         return pv_error_value();
     }
     for (size_t i = 0; i < written->args.count; i++) {
@@ -115,14 +115,14 @@ static void emit_limits(pv_compiler *c, const pv_frame *frame, const pv_statemen
     if (demands.either) {
         pv_mistake(&c->reporter, demands.either->place,
                    "this leaves a choice between limits, but every limit must hold");
-        pv_hint(&c->reporter,
-                "require limits with `<=`, `>=`, `==` or `in LO..HI`, joined by `and`");
+        pv_advise(&c->reporter,
+                  "require limits with `<=`, `>=`, `==` or `in LO..HI`, joined by `and`");
         return;
     }
     if (expects && (demands.count == 0 || demands.plain != PV_NODE_TRUE)) {
         pv_mistake(&c->reporter, syntax->subject->place,
                    "`expect` takes limits on aggregates, such as `share(C) >= 95%%`");
-        pv_hint(&c->reporter, "for what must hold on every row, write `require`");
+        pv_advise(&c->reporter, "for what must hold on every row, write `require`");
         return;
     }
     if (demands.plain != PV_NODE_TRUE) emit(c, frame, syntax, PV_STATEMENT_ROW, demands.plain);
@@ -140,7 +140,7 @@ static void emit_limits(pv_compiler *c, const pv_frame *frame, const pv_statemen
 
 static bool refuse_named_rows(pv_compiler *c, const pv_statement_syntax *syntax, const char *what) {
     pv_mistake(&c->reporter, syntax->place, "a rule over named rows cannot hold %s", what);
-    pv_hint(&c->reporter, "give it a rule of its own");
+    pv_advise(&c->reporter, "give it a rule of its own");
     return false;
 }
 
@@ -208,7 +208,7 @@ void pv_lower_statement(pv_compiler *c, const pv_frame *frame, const pv_statemen
 void pv_lower_test(pv_compiler *c, const pv_declaration *test) {
     const pv_statement_syntax *syntax = test->statements;
     pv_program *program = c->program;
-    uint32_t labels = pv_label_set(c, pv_lower(c, syntax->subject));
+    uint32_t labels = pv_set_of_labels(c, pv_lower(c, syntax->subject));
     pv_value guard = pv_need_condition(c, lower_guard(c, syntax));
     bool sound = labels != PV_NONE && guard.kind != PV_KIND_ERROR;
     check_lowered(c, test->place, sound);

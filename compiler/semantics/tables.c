@@ -71,7 +71,7 @@ static void report_no_column(reading *r, const pv_column_syntax *column, const c
     pv_mistake(&r->c->reporter, column->name->place, "%s has no column `%s`", r->file.text,
                pv_show_text(suggestion.word).text);
     if (suggestion.best.data)
-        pv_hint(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_advise(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
 }
 
 static bool plan_declared(reading *r, pv_columns_syntax columns, bool *taken) {
@@ -156,11 +156,11 @@ static bool store_label_names(reading *r) {
         if (pv_out_of_memory(c)) return false;
         if (twin >= 0) {
             refuse_cell(r, 0, row, "is listed twice");
-            pv_hint(&c->reporter, "row %s has the same label%s",
-                    pv_show_count((size_t)twin + 1).text,
-                    pv_text_equal(name, r->labels->values[twin])
-                        ? ""
-                        : "; `labels COLUMN exact from` tells them apart");
+            pv_advise(&c->reporter, "row %s has the same label%s",
+                      pv_show_count((size_t)twin + 1).text,
+                      pv_text_equal(name, r->labels->values[twin])
+                          ? ""
+                          : "; `labels COLUMN exact from` tells them apart");
             return false;
         }
         names->strings[row] = pv_ir_string(&c->ir, r->labels->values[row]);
@@ -205,15 +205,15 @@ static bool infer_kind(reading *r, size_t field) {
     else
         refuse_cell(r, field, found->first_number - 1,
                     "is a number, but the column also holds text");
-    pv_hint(&r->c->reporter,
-            "mend the cell, or declare the column after the file's name: (%s: text)",
-            pv_show_text(attribute->key).text);
+    pv_advise(&r->c->reporter,
+              "mend the cell, or declare the column after the file's name: (%s: text)",
+              pv_show_text(attribute->key).text);
     return false;
 }
 
 static bool refuse_blank(reading *r, size_t field, size_t row) {
     refuse_cell(r, field, row, "is a missing value");
-    pv_hint(&r->c->reporter, "fill the cell, or declare the field `optional`");
+    pv_advise(&r->c->reporter, "fill the cell, or declare the field `optional`");
     return false;
 }
 
@@ -224,7 +224,7 @@ static bool refuse_label(reading *r, size_t field, size_t row) {
     for (size_t i = 0; i < labels->count; i++) pv_suggestion_offer(&suggestion, labels->values[i]);
     refuse_cell(r, field, row, "is not a label");
     if (suggestion.best.data)
-        pv_hint(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_advise(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
     return false;
 }
 

@@ -130,7 +130,7 @@ static inline bool pv_is_collection(pv_kind kind) {
 }
 
 // Part `index`, as it is reached through the whole.
-static inline pv_value pv_part(pv_value whole, size_t index) {
+static inline pv_value pv_value_part(pv_value whole, size_t index) {
     pv_value part = whole.parts->items[index];
     part.indirect |= whole.indirect;
     return part;

@@ -39,13 +39,13 @@ pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted) {
     pv_mistake(&c->reporter, value.origin->place, "`%s` is %s, but %s is needed here",
                pv_quote(c, value.origin->place).text, pv_kind_name(c, value), wanted);
     if (value.kind == PV_KIND_AGGREGATE || value.kind == PV_KIND_LIMITS)
-        pv_hint(
+        pv_advise(
             &c->reporter,
             "aggregates can only be added, scaled and compared, as in `require count(...) <= 40`");
     if (value.kind == PV_KIND_COLUMN || value.kind == PV_KIND_TABLE)
-        pv_hint(&c->reporter, "go through a table's rows with `any row in TABLE: ...`");
+        pv_advise(&c->reporter, "go through a table's rows with `any row in TABLE: ...`");
     if (value.kind == PV_KIND_LIST)
-        pv_hint(&c->reporter, "go through its items with `any item in LIST: ...`");
+        pv_advise(&c->reporter, "go through its items with `any item in LIST: ...`");
     return pv_error_value();
 }
 
@@ -88,11 +88,11 @@ pv_value pv_need_claim(pv_compiler *c, pv_value value) {
     if (value.binary) return from(value, pv_condition_of_flag(c, value.node));
     pv_wrong_kind(c, value, "a condition");
     if (value.kind == PV_KIND_MEMBER && !pv_ir_node(&c->ir, value.node).reads)
-        pv_hint(&c->reporter, "write `%s == %s`",
-                value.domain == c->labels ? "label" : value.domain->name,
-                pv_quote(c, value.origin->place).text);
+        pv_advise(&c->reporter, "write `%s == %s`",
+                  value.domain == c->labels ? "label" : value.domain->name,
+                  pv_quote(c, value.origin->place).text);
     else if (value.kind != PV_KIND_COLUMN && value.kind != PV_KIND_TABLE)
-        pv_hint(&c->reporter, "compare it with something, using `==`, `<` or `in`");
+        pv_advise(&c->reporter, "compare it with something, using `==`, `<` or `in`");
     return pv_error_value();
 }
 
@@ -122,7 +122,7 @@ pv_value pv_need_amount(pv_compiler *c, pv_value value) {
     if (value.kind == PV_KIND_MEMBER && value.domain->numbers)
         return from(value, pv_number_value(spelt_number(c, value)));
     pv_wrong_kind(c, value, "a number");
-    if (value.kind == PV_KIND_CONDITION) pv_hint(&c->reporter, "write `(if ... then 1 else 0)`");
+    if (value.kind == PV_KIND_CONDITION) pv_advise(&c->reporter, "write `(if ... then 1 else 0)`");
     return pv_error_value();
 }
 
@@ -135,7 +135,7 @@ pv_value pv_need_date(pv_compiler *c, pv_value value) {
     value = pv_plain(c, value);
     if (value.kind == PV_KIND_DATE || value.kind == PV_KIND_ERROR) return value;
     pv_wrong_kind(c, value, "a date");
-    if (value.literal) pv_hint(&c->reporter, "a date is written 2026-03-01, with no quotes");
+    if (value.literal) pv_advise(&c->reporter, "a date is written 2026-03-01, with no quotes");
     return pv_error_value();
 }
 
@@ -144,7 +144,7 @@ pv_value pv_need_text(pv_compiler *c, pv_value value) {
     if (value.kind == PV_KIND_WORD && !value.indirect &&
         pv_domain_holding(c, value.literal->text)) {
         pv_mistake(&c->reporter, value.origin->place, "text needs quotes");
-        pv_hint(&c->reporter, "write \"%s\"", pv_show_text(value.literal->text).text);
+        pv_advise(&c->reporter, "write \"%s\"", pv_show_text(value.literal->text).text);
         return pv_error_value();
     }
     value = pv_plain(c, value);
@@ -156,7 +156,7 @@ pv_value pv_need_text(pv_compiler *c, pv_value value) {
     }
     pv_wrong_kind(c, value, "text");
     if (value.literal)
-        pv_hint(&c->reporter, "write \"%s\"", pv_show_text(value.literal->text).text);
+        pv_advise(&c->reporter, "write \"%s\"", pv_show_text(value.literal->text).text);
     return pv_error_value();
 }
 

@@ -25,7 +25,7 @@ void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uin
                 pv_show_text(suggestion.word).text, pv_show_count(row + 1).text,
                 pv_show_text(pv_text_of(table->name)).text,
                 domain == c->labels ? "label" : "value of the category");
-        pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
         return;
     }
 }
@@ -51,11 +51,11 @@ void pv_warn_of_texts(pv_compiler *c, pv_op op, pv_value subject, pv_value other
                 "a list is split at `;`, `|` and `,`, so no item is ever this");
     } else if (op == PV_OP_TEXT_EQUAL && source == PV_OP_INPUT && written.size == 0) {
         pv_warn(&c->reporter, place, "an empty cell is a missing value, so it never equals this");
-        pv_hint(&c->reporter, "write `%s is missing`", pv_quote(c, subject.origin->place).text);
+        pv_advise(&c->reporter, "write `%s is missing`", pv_quote(c, subject.origin->place).text);
     } else if (op == PV_OP_TEXT_EQUAL && source == PV_OP_INPUT && pv_is_missing_marker(written)) {
         pv_warn(&c->reporter, place, "a cell that holds this is read as a missing value");
-        pv_hint(&c->reporter, "write `%s is missing`, or declare the input `exact text`",
-                pv_quote(c, subject.origin->place).text);
+        pv_advise(&c->reporter, "write `%s is missing`, or declare the input `exact text`",
+                  pv_quote(c, subject.origin->place).text);
     } else if (op == PV_OP_TEXT_EQUAL && source == PV_OP_SELECT &&
                !may_give(c, subject.node, pv_ir_unary(&c->ir, PV_OP_FOLD, other.node), &branches)) {
         pv_warn(&c->reporter, place, "`%s` is never this", pv_quote(c, subject.origin->place).text);
@@ -63,7 +63,7 @@ void pv_warn_of_texts(pv_compiler *c, pv_op op, pv_value subject, pv_value other
                written.size < other.literal->text.size) {
         pv_warn(&c->reporter, place,
                 "text is compared without its outer spaces, so these count for nothing");
-        pv_hint(&c->reporter, "a pattern after `matches` can ask for a space");
+        pv_advise(&c->reporter, "a pattern after `matches` can ask for a space");
     }
 }
 
@@ -76,10 +76,10 @@ void pv_warn_of_units(pv_compiler *c, const pv_clause *clause) {
     bool fraction = term->measure == PV_MEASURE_SHARE || term->spread == PV_SPREAD_RATIO;
     if (fraction && bound > 1) {
         pv_warn(&c->reporter, clause->origin->place, "this fraction is never more than 1");
-        pv_hint(&c->reporter, "did you mean %s%%?", pv_show_number(bound).text);
+        pv_advise(&c->reporter, "did you mean %s%%?", pv_show_number(bound).text);
     } else if (!fraction && term->measure == PV_MEASURE_COUNT && bound > 0 && bound < 1) {
         pv_warn(&c->reporter, clause->origin->place,
                 "`count` is a number of rows, and this limit is less than one row");
-        pv_hint(&c->reporter, "for a fraction of the rows, write `share`");
+        pv_advise(&c->reporter, "for a fraction of the rows, write `share`");
     }
 }

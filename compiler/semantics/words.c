@@ -22,14 +22,15 @@ static bool hint_habit(pv_compiler *c, const pv_expr *name) {
     const char *word = name->text.data, *module = pv_module_defining(name->text);
     for (size_t i = 0; i < PV_COUNT(absences); i++) {
         if (strcasecmp(word, absences[i]) != 0) continue;
-        pv_hint(&c->reporter, "to test for a missing value, write `x is missing` or `x is known`");
+        pv_advise(&c->reporter,
+                  "to test for a missing value, write `x is missing` or `x is known`");
         return true;
     }
     if (module)
-        pv_hint(&c->reporter, "add the line `use %s`", module);
+        pv_advise(&c->reporter, "add the line `use %s`", module);
     else if (strcmp(word, c->labels->name) == 0)
-        pv_hint(&c->reporter,
-                "the output is called `label`, and under `expect` the recorded one is `truth`");
+        pv_advise(&c->reporter,
+                  "the output is called `label`, and under `expect` the recorded one is `truth`");
     else
         return false;
     return true;
@@ -54,9 +55,9 @@ void pv_report_unknown(pv_compiler *c, const pv_expr *name) {
             pv_suggestion_offer(&suggestion, domain->values[i]);
     }
     if (suggestion.best.data && !pv_text_equal(suggestion.best, name->text))
-        pv_hint(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
     else
-        pv_hint(&c->reporter, "a column needs an `input` line, and text needs \"quotes\"");
+        pv_advise(&c->reporter, "a column needs an `input` line, and text needs \"quotes\"");
 }
 
 static pv_value refuse_two_meanings(pv_compiler *c, pv_value word, const pv_domain *domain) {
@@ -68,8 +69,8 @@ static pv_value refuse_two_meanings(pv_compiler *c, pv_value word, const pv_doma
     const char *other = domain == c->labels ? "the label" : "the value";
     pv_mistake(&c->reporter, word.literal->place, "`%s` could mean %s or %s of that name",
                name.text, declared, other);
-    pv_hint(&c->reporter, "write \"%s\" in quotes for %s, or `%s` in backticks for %s", name.text,
-            other, name.text, declared);
+    pv_advise(&c->reporter, "write \"%s\" in quotes for %s, or `%s` in backticks for %s", name.text,
+              other, name.text, declared);
     return pv_error_value();
 }
 
@@ -96,8 +97,8 @@ static pv_value settle_word(pv_compiler *c, pv_value word, pv_domain *domain) {
 }
 
 static pv_value settle_choice(pv_compiler *c, pv_value choice, pv_domain *domain) {
-    pv_value yes = pv_settle(c, pv_part(choice, 0), domain),
-             no = pv_settle(c, pv_part(choice, 1), domain);
+    pv_value yes = pv_settle(c, pv_value_part(choice, 0), domain),
+             no = pv_settle(c, pv_value_part(choice, 1), domain);
     return pv_choose(c, choice, yes, no);
 }
 
@@ -128,7 +129,7 @@ pv_value pv_settle(pv_compiler *c, pv_value value, pv_domain *domain) {
 
 static pv_value plain_choice(pv_compiler *c, pv_value choice) {
     if (choice.parts->chosen) return *choice.parts->chosen;
-    pv_value sides[] = {pv_part(choice, 0), pv_part(choice, 1)};
+    pv_value sides[] = {pv_value_part(choice, 0), pv_value_part(choice, 1)};
     for (size_t i = 0; i < 2; i++) {
         sides[i].indirect = true;
         if (sides[i].kind == PV_KIND_WORD && pv_names_a_value(c, sides[i]))
@@ -174,6 +175,6 @@ void pv_check_words(pv_compiler *c, pv_value value) {
     if (value.kind < PV_KIND_CHOICE || value.kind > PV_KIND_RANGE ||
         !pv_enter(c, value.origin->place))
         return;
-    for (size_t i = 0; i < value.parts->count; i++) pv_check_words(c, pv_part(value, i));
+    for (size_t i = 0; i < value.parts->count; i++) pv_check_words(c, pv_value_part(value, i));
     pv_leave(c);
 }

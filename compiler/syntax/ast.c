@@ -82,7 +82,8 @@ pv_columns_syntax pv_ast_add_value(pv_parser *parser, pv_columns_syntax columns,
     } else {
         pv_mistake(parser->reporter, value->place, "`%s` has no type",
                    pv_show_text(value->text).text);
-        pv_hint(parser->reporter, "a column is written `name: type`, and a category `one of a, b`");
+        pv_advise(parser->reporter,
+                  "a column is written `name: type`, and a category `one of a, b`");
     }
     return columns;
 }
@@ -129,7 +130,7 @@ void pv_ast_close_rule(pv_parser *parser) {
     if (rule && !rule->broken && !parser->rule_has_body) {
         pv_mistake(parser->reporter, rule->name->place, "rule `%s` says nothing",
                    pv_show_text(rule->name->text).text);
-        pv_hint(parser->reporter, "follow it with `forbid`, `allow only`, `require` or `expect`");
+        pv_advise(parser->reporter, "follow it with `forbid`, `allow only`, `require` or `expect`");
     }
     parser->rule_has_body = false;
 }
@@ -155,7 +156,7 @@ void pv_ast_state(pv_parser *parser, pv_place place, pv_statement_syntax stateme
     if (!open_rule(parser)) {
         pv_mistake(parser->reporter, parser->syntax->tokens[parser->item].place,
                    "this statement belongs to no rule");
-        pv_hint(parser->reporter, "put a line such as `rule my_rule:` above it");
+        pv_advise(parser->reporter, "put a line such as `rule my_rule:` above it");
         pv_ast_declare(parser, place, (pv_declaration){.kind = PV_DECLARE_RULE, .broken = true});
     }
     pv_declaration *rule = open_rule(parser);

@@ -39,7 +39,7 @@ static bool spells(const pv_token *token, const char *word) {
 
 static bool say(slip *s, const char *message, const char *hint) {
     pv_mistake(s->reporter, s->token->place, "%s", message);
-    if (hint) pv_hint(s->reporter, "%s", hint);
+    if (hint) pv_advise(s->reporter, "%s", hint);
     return true;
 }
 
@@ -72,8 +72,8 @@ static bool explain_chain(slip *s) {
     say(s, "comparisons do not chain", "join two with `and`, as in `1 < x and x < 5`");
     const pv_token *middle = s->before;
     if (middle - s->first > 2 && is_comparison(middle[-1].kind) && s->after->kind <= PV_TOKEN_TEXT)
-        pv_hint(s->reporter, "write `%s and %s`", show(s, middle - 2, middle).text,
-                show(s, middle, s->after).text);
+        pv_advise(s->reporter, "write `%s and %s`", show(s, middle - 2, middle).text,
+                  show(s, middle, s->after).text);
     return true;
 }
 
@@ -108,9 +108,9 @@ static bool explain_unquoted(slip *s) {
     pv_mistake(s->reporter, pv_place_join(s->before->place, last->place), "`%s` needs %s",
                word.text, is_name ? "backticks to be one name" : "quotes");
     if (is_name)
-        pv_hint(s->reporter, "or join its words with `_`, which matches the same header");
+        pv_advise(s->reporter, "or join its words with `_`, which matches the same header");
     else
-        pv_hint(s->reporter, "write \"%s\"", word.text);
+        pv_advise(s->reporter, "write \"%s\"", word.text);
     return true;
 }
 
@@ -129,7 +129,7 @@ static bool explain_misplaced_keyword(slip *s) {
     if (loose && value_wanted && s->after->kind != PV_TOKEN_END && !s->after->starts_line) {
         pv_mistake(s->reporter, s->token->place, "`%s` needs parentheses after `%s`",
                    s->token->text.data, show(s, s->before, s->before).text);
-        pv_hint(s->reporter, "write `(%s ...)`", s->token->text.data);
+        pv_advise(s->reporter, "write `(%s ...)`", s->token->text.data);
         return true;
     }
     if (kind == PV_TOKEN_WHEN && s->first->kind == PV_TOKEN_EXPECT)
@@ -202,9 +202,9 @@ static bool explain_reserved(slip *s) {
     const char *word = s->token->text.data;
     pv_mistake(s->reporter, s->token->place, "`%s` is a reserved word", word);
     if (s->expected[PV_TOKEN_NUMBER])
-        pv_hint(s->reporter, "write \"%s\"", word);
+        pv_advise(s->reporter, "write \"%s\"", word);
     else
-        pv_hint(s->reporter, "put it in backticks to use it as a name");
+        pv_advise(s->reporter, "put it in backticks to use it as a name");
     return mend(s, PV_TOKEN_NAME);
 }
 
@@ -234,7 +234,7 @@ static bool explain_foreign_word(slip *s) {
     for (size_t i = 0; i < PV_COUNT(words) && !s->expected[PV_TOKEN_NAME]; i++) {
         if (!s->expected[words[i].where] || !spells(s->token, words[i].word)) continue;
         pv_mistake(s->reporter, s->token->place, "`%s` is not the word here", s->token->text.data);
-        pv_hint(s->reporter, "%s", words[i].hint);
+        pv_advise(s->reporter, "%s", words[i].hint);
         return !words[i].equivalent || mend(s, words[i].where);
     }
     return false;
@@ -252,7 +252,7 @@ static bool explain_misspelling(slip *s) {
     if (!suggestion.best.data) return false;
     pv_mistake(s->reporter, s->token->place, "`%s` does not belong here",
                pv_show_text(s->token->text).text);
-    pv_hint(s->reporter, "did you mean `%s`?", suggestion.best.data);
+    pv_advise(s->reporter, "did you mean `%s`?", suggestion.best.data);
     return mend(s, pv_keyword_kind(suggestion.best));
 }
 
@@ -309,15 +309,15 @@ static void explain_anything(slip *s) {
         pv_mistake(s->reporter, s->token->place, "expected %s, but found `%s`", wanted(s),
                    found.text);
         if (s->before == s->first && s->first->kind == PV_TOKEN_RULE)
-            pv_hint(s->reporter, "a rule starts `rule NAME \"reason\":`");
+            pv_advise(s->reporter, "a rule starts `rule NAME \"reason\":`");
         return;
     }
     pv_mistake(s->reporter, s->token->place, "`%s` does not belong here", found.text);
     if (s->token->starts_line)
-        pv_hint(s->reporter,
-                "a line starts with a word such as `input`, `let`, `rule` or `forbid`");
+        pv_advise(s->reporter,
+                  "a line starts with a word such as `input`, `let`, `rule` or `forbid`");
     else if (s->token->kind == PV_TOKEN_NAME && s->before->is_name)
-        pv_hint(s->reporter, "is a comma or `and` missing? A value with spaces needs \"quotes\"");
+        pv_advise(s->reporter, "is a comma or `and` missing? A value with spaces needs \"quotes\"");
 }
 
 bool pv_explain_syntax(pv_parser *parser) {

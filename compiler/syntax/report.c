@@ -49,7 +49,7 @@ void pv_warn(pv_reporter *reporter, pv_place place, const char *format, ...) {
     va_end(arguments);
 }
 
-void pv_hint(pv_reporter *reporter, const char *format, ...) {
+void pv_advise(pv_reporter *reporter, const char *format, ...) {
     if (!reporter->latest) return;
     pv_buffer hint = {0};
     va_list arguments;

@@ -23,7 +23,7 @@ typedef struct pv_reporter {
 void pv_mistake(pv_reporter *reporter, pv_place place, const char *format, ...) PV_PRINTF(3, 4);
 void pv_warn(pv_reporter *reporter, pv_place place, const char *format, ...) PV_PRINTF(3, 4);
 // Says how to mend the mistake or warning just reported.
-void pv_hint(pv_reporter *reporter, const char *format, ...) PV_PRINTF(2, 3);
+void pv_advise(pv_reporter *reporter, const char *format, ...) PV_PRINTF(2, 3);
 
 // From the start of `first` to the end of `last`.
 static inline pv_place pv_place_join(pv_place first, pv_place last) {

@@ -118,7 +118,7 @@ void pv_scan_word(pv_scanner *scanner) {
         if (is_name_point(point)) continue;
         pv_mistake(scanner->reporter, scanner->place, "a name cannot hold the character U+%04X",
                    (unsigned)point);
-        pv_hint(scanner->reporter, "put the name in backticks, or text in \"quotes\"");
+        pv_advise(scanner->reporter, "put the name in backticks, or text in \"quotes\"");
         add_faulty(scanner, PV_TOKEN_FAULTY, scanner->match);
         return;
     }
@@ -186,9 +186,9 @@ void pv_scan_date(pv_scanner *scanner) {
     }
     pv_mistake(scanner->reporter, scanner->place, "`%s` is not a date", written.text);
     if (valid)
-        pv_hint(scanner->reporter, "write `%s`", pv_show_date(pv_date_to_days(date)).text);
+        pv_advise(scanner->reporter, "write `%s`", pv_show_date(pv_date_to_days(date)).text);
     else
-        pv_hint(scanner->reporter, "a date is a real year, month and day, such as 2026-03-01");
+        pv_advise(scanner->reporter, "a date is a real year, month and day, such as 2026-03-01");
     add_faulty(scanner, PV_TOKEN_FAULTY, scanner->match);
 }
 
@@ -207,7 +207,7 @@ void pv_scan_text(pv_scanner *scanner) {
     if (faulty) {
         pv_mistake(scanner->reporter, scanner->place,
                    "in text, a backslash begins only \\\", \\\\, \\n or \\t");
-        pv_hint(scanner->reporter, "write \\\\ for a backslash, or / in a path");
+        pv_advise(scanner->reporter, "write \\\\ for a backslash, or / in a path");
     }
     add_token(scanner,
               (pv_token){.kind = PV_TOKEN_TEXT, .faulty = faulty, .text = scratch_text(scanner)});
@@ -227,7 +227,8 @@ void pv_scan_pattern(pv_scanner *scanner) {
     if (flags.size && !ignore_case) {
         pv_mistake(scanner->reporter, scanner->place, "a pattern has no flag `%s`",
                    pv_show_text(flags).text);
-        pv_hint(scanner->reporter, "the only flag is `i`; inside a pattern, write \\/ for a slash");
+        pv_advise(scanner->reporter,
+                  "the only flag is `i`; inside a pattern, write \\/ for a slash");
     }
     pv_text text = scratch_text(scanner);
     add_token(scanner,
@@ -238,7 +239,7 @@ void pv_scan_foreign_symbol(pv_scanner *scanner, int kind) {
     pv_mistake(scanner->reporter, scanner->place, "`%s` is written `%s` here",
                pv_show_text(scanner->match).text, pv_token_spelling(kind));
     if (scanner->match.data[0] & 0x80)
-        pv_hint(scanner->reporter, "a word processor may have changed it");
+        pv_advise(scanner->reporter, "a word processor may have changed it");
     add_faulty(scanner, kind, pv_text_of(pv_token_spelling(kind)));
 }
 
@@ -263,7 +264,7 @@ void pv_scan_foreign_quotes(pv_scanner *scanner) {
     }
     pv_mistake(scanner->reporter, scanner->place, "text goes in straight double quotes, not %s",
                curly ? "the curly quotes of a word processor" : "single quotes");
-    pv_hint(scanner->reporter, "write \"%s\"", pv_show_text(body).text);
+    pv_advise(scanner->reporter, "write \"%s\"", pv_show_text(body).text);
     add_faulty(scanner, PV_TOKEN_TEXT, body);
 }
 
@@ -276,39 +277,41 @@ void pv_scan_odd_space(pv_scanner *scanner) {
         point == 0xA0 || point == 0x202F ? "a no-break space" : "an invisible character";
     pv_mistake(scanner->reporter, scanner->place, "this is %s (U+%04X), as word processors leave",
                what, (unsigned)point);
-    pv_hint(scanner->reporter, "replace each on this line with an ordinary space");
+    pv_advise(scanner->reporter, "replace each on this line with an ordinary space");
 }
 
 void pv_scan_unclosed(pv_scanner *scanner, const char *what) {
     pv_text match = scanner->match;
     pv_mistake(scanner->reporter, scanner->place, "this %s is not closed", what);
     if (memmem(match.data, match.size, "\u201D", strlen("\u201D")))
-        pv_hint(scanner->reporter, "a curly quote does not close it; use a straight one");
+        pv_advise(scanner->reporter, "a curly quote does not close it; use a straight one");
     else
-        pv_hint(scanner->reporter, "it needs another %c before the end of the line", match.data[0]);
+        pv_advise(scanner->reporter, "it needs another %c before the end of the line",
+                  match.data[0]);
     add_faulty(scanner, PV_TOKEN_FAULTY, match);
 }
 
 void pv_scan_foreign_date(pv_scanner *scanner) {
     pv_mistake(scanner->reporter, scanner->place, "`%s` is neither a number nor a date",
                pv_show_text(scanner->match).text);
-    pv_hint(scanner->reporter, "a date is written 2026-03-01, and a million 1000000 or 1_000_000");
+    pv_advise(scanner->reporter,
+              "a date is written 2026-03-01, and a million 1000000 or 1_000_000");
     add_faulty(scanner, PV_TOKEN_FAULTY, scanner->match);
 }
 
 void pv_scan_bare_point(pv_scanner *scanner) {
     bool leading = scanner->match.data[0] == '.';
     pv_mistake(scanner->reporter, scanner->place, "a decimal point needs digits on both sides");
-    pv_hint(scanner->reporter, "write `%s%s%s`", leading ? "0" : "",
-            pv_show_text(scanner->match).text, leading ? "" : "0");
+    pv_advise(scanner->reporter, "write `%s%s%s`", leading ? "0" : "",
+              pv_show_text(scanner->match).text, leading ? "" : "0");
     add_faulty(scanner, PV_TOKEN_FAULTY, scanner->match);
 }
 
 void pv_scan_digit_word(pv_scanner *scanner) {
     pv_shown word = pv_show_text(scanner->match);
     pv_mistake(scanner->reporter, scanner->place, "`%s` is neither a number nor a name", word.text);
-    pv_hint(scanner->reporter, "a number has no unit; write a value as \"%s\", a name in backticks",
-            word.text);
+    pv_advise(scanner->reporter,
+              "a number has no unit; write a value as \"%s\", a name in backticks", word.text);
     add_faulty(scanner, PV_TOKEN_FAULTY, scanner->match);
 }
 
@@ -333,7 +336,7 @@ void pv_scan_stray(pv_scanner *scanner) {
                    pv_show_text(match).text);
         for (size_t i = 0; i < PV_COUNT(advice); i++) {
             if (pv_text_equal(match, pv_text_of(advice[i].symbol)))
-                pv_hint(scanner->reporter, "%s", advice[i].hint);
+                pv_advise(scanner->reporter, "%s", advice[i].hint);
         }
     }
     if (match.data[0] != ';') add_faulty(scanner, PV_TOKEN_PV_BISON_UNDEF, match);
@@ -347,7 +350,7 @@ static bool check_encoding(pv_scanner *scanner) {
         pv_scan_advance(scanner, offset);
         pv_scan_advance(scanner, 1);
         pv_mistake(scanner->reporter, scanner->place, "this file is not UTF-8 text");
-        pv_hint(scanner->reporter, "save it as plain text, with the encoding UTF-8");
+        pv_advise(scanner->reporter, "save it as plain text, with the encoding UTF-8");
         scanner->reporter->stopped = true;
         return false;
     }

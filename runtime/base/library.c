@@ -12,7 +12,7 @@ pv_status pv_library_load(const pv_library *library, void *functions, pv_error *
                        library->purpose, library->files[0], library->package, dlerror());
     }
     for (size_t i = 0; i < library->symbol_count; i++) {
-        const pv_symbol *symbol = &library->symbols[i];
+        const pv_imported *symbol = &library->symbols[i];
         void *address = dlsym(handle, symbol->name);
         if (!address) {
             return pv_fail(err, PV_ERROR_MISSING, "%s needs %s, which the installed %s lacks",

@@ -6,16 +6,16 @@
 
 #include "runtime/base/error.h"
 
-typedef struct pv_symbol {
+typedef struct pv_imported {
     const char *name;
     size_t offset; // of its function pointer in the caller's struct
-} pv_symbol;
+} pv_imported;
 
 typedef struct pv_library {
     const char *purpose;      // "proving", as in "proving needs ..."
     const char *package;      // the Debian package to suggest
     const char *const *files; // sonames to try, ending with NULL
-    const pv_symbol *symbols;
+    const pv_imported *symbols;
     size_t symbol_count;
 } pv_library;
 

@@ -5,13 +5,16 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/rules/machine/arithmetic.h"
 
 static bool reads_model(const pv_node *node) {
     return node->reads & PV_READS_MODEL;
 }
 
 static bool has_slope(const pv_node *node) {
-    return node->op >= PV_OP_PROBABILITY && node->op <= PV_OP_EXP && node->type <= PV_TYPE_NUMBER;
+    pv_op_class class = pv_ops[node->op].class;
+    return class != PV_CLASS_TEXT && class != PV_CLASS_SEARCH && !pv_op_reads_dates(node->op) &&
+           node->type <= PV_TYPE_NUMBER;
 }
 
 static unsigned needs_of(const pv_node *node) {
@@ -114,18 +117,10 @@ static double run_step(const pv_tape *tape, const pv_step *step, const double *v
     case PV_OP_EQUAL: return a == b;
     case PV_OP_UNEQUAL: return a < b || a > b;
     case PV_OP_IN_SET: return pv_set_has(&sets[step->node->refs[0]], a);
-    case PV_OP_ADD: return a + b;
-    case PV_OP_SUBTRACT: return a - b;
-    case PV_OP_MULTIPLY: return a * b;
-    case PV_OP_DIVIDE: return a / b;
-    case PV_OP_MIN: return a < b || isnan(a) ? a : b;
-    case PV_OP_MAX: return a > b || isnan(a) ? a : b;
-    case PV_OP_NEGATE: return -a;
-    case PV_OP_ABS: return fabs(a);
-    case PV_OP_SQRT: return sqrt(a);
-    case PV_OP_LOG: return log(a);
-    case PV_OP_EXP: return exp(a);
-    default: return a;
+    case PV_OP_FLOOR:
+    case PV_OP_CEIL:
+    case PV_OP_ROUND: return a;
+    default: return pv_calculate(step->node->op, a, b);
     }
 }
 
@@ -146,10 +141,8 @@ static partials differentiate(const pv_tape *tape, const pv_step *step, const do
                               double value, const pv_answer *answer) {
     double a = values[step->args[0]], b = values[step->args[1]], c = values[step->args[2]];
     switch (step->node->op) {
-    case PV_OP_NOT:
-    case PV_OP_NEGATE: return (partials){{-1}};
-    case PV_OP_AND:
-    case PV_OP_MULTIPLY: return (partials){{b, a}};
+    case PV_OP_NOT: return (partials){{-1}};
+    case PV_OP_AND: return (partials){{b, a}};
     case PV_OP_OR: return (partials){{1 - b, 1 - a}};
     case PV_OP_SELECT:
         if (isnan(b) || isnan(c)) return (partials){{0, a >= 0.5, a < 0.5}};
@@ -159,19 +152,11 @@ static partials differentiate(const pv_tape *tape, const pv_step *step, const do
         double slope = value * (1 - value) * steepness(tape, step, values, answer);
         return (partials){{-slope, slope}};
     }
-    case PV_OP_ADD: return (partials){{1, 1}};
-    case PV_OP_SUBTRACT: return (partials){{1, -1}};
-    case PV_OP_DIVIDE: return (partials){{1 / b, -value / b}};
-    case PV_OP_MIN:
-    case PV_OP_MAX: return (partials){{value != b, value == b}};
-    case PV_OP_ABS: return (partials){{a < 0 ? -1 : 1}};
-    case PV_OP_FLOOR:
-    case PV_OP_CEIL:
-    case PV_OP_ROUND: return (partials){{1}};
-    case PV_OP_SQRT: return (partials){{0.5 / value}};
-    case PV_OP_LOG: return (partials){{1 / a}};
-    case PV_OP_EXP: return (partials){{value}};
-    default: return (partials){{0}};
+    default: {
+        partials found = {{0}};
+        pv_differentiate(step->node->op, a, b, value, found.by);
+        return found;
+    }
     }
 }
 

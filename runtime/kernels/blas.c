@@ -7,7 +7,7 @@
 
 static const char *const files[] = {"libopenblas.so.0", "libopenblas.so", NULL};
 
-static const pv_symbol symbols[] = {
+static const pv_imported symbols[] = {
     {"cblas_dgemm", offsetof(pv_blas, dgemm)},
     {"dpotrf_", offsetof(pv_blas, dpotrf)},
     {"openblas_get_num_threads", offsetof(pv_blas, get_threads)},

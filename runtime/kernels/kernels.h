@@ -6,7 +6,7 @@
 #include <proviso/column.h>
 #include <stdbool.h>
 
-#include "runtime/kernels/cpu.h"
+#include "runtime/base/cpu.h"
 
 // Rows of doubles by label are padded to a multiple of this, their stride.
 enum { PV_LABEL_PAD = 4 };

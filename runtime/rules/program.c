@@ -1,68 +1,12 @@
 #include "runtime/rules/program.h"
 
 #include "runtime/base/memory.h"
+#include "runtime/rules/machine/arithmetic.h"
 
-const pv_op_info pv_ops[PV_OP_COUNT] = {
-    [PV_OP_FALSE] = {"false", 0},
-    [PV_OP_TRUE] = {"true", 0},
-    [PV_OP_NUMBER] = {"number", 0},
-    [PV_OP_TEXT] = {"text", 0},
-    [PV_OP_INPUT] = {"input", 0},
-    [PV_OP_LABEL] = {"label", 0},
-    [PV_OP_ROW] = {"row", 0},
-    [PV_OP_ITEM] = {"item", 0},
-    [PV_OP_TRUTH] = {"truth", 0},
-    [PV_OP_PROBABILITY] = {"probability", 0},
-    [PV_OP_LOSS] = {"loss", 0},
-    [PV_OP_HINGE] = {"hinge", 0},
-    [PV_OP_SHIFT] = {"shift", 0},
-    [PV_OP_NOT] = {"not", 1},
-    [PV_OP_AND] = {"and", 2},
-    [PV_OP_OR] = {"or", 2},
-    [PV_OP_SELECT] = {"select", 3},
-    [PV_OP_KNOWN] = {"known", 1},
-    [PV_OP_LESS] = {"less", 2},
-    [PV_OP_AT_MOST] = {"at_most", 2},
-    [PV_OP_EQUAL] = {"equal", 2},
-    [PV_OP_UNEQUAL] = {"unequal", 2},
-    [PV_OP_IN_SET] = {"in_set", 1},
-    [PV_OP_ADD] = {"add", 2},
-    [PV_OP_SUBTRACT] = {"subtract", 2},
-    [PV_OP_MULTIPLY] = {"multiply", 2},
-    [PV_OP_DIVIDE] = {"divide", 2},
-    [PV_OP_MIN] = {"min", 2},
-    [PV_OP_MAX] = {"max", 2},
-    [PV_OP_NEGATE] = {"negate", 1},
-    [PV_OP_ABS] = {"abs", 1},
-    [PV_OP_FLOOR] = {"floor", 1},
-    [PV_OP_CEIL] = {"ceil", 1},
-    [PV_OP_ROUND] = {"round", 1},
-    [PV_OP_SQRT] = {"sqrt", 1},
-    [PV_OP_LOG] = {"log", 1},
-    [PV_OP_EXP] = {"exp", 1},
-    [PV_OP_YEAR] = {"year", 1},
-    [PV_OP_MONTH] = {"month", 1},
-    [PV_OP_WEEKDAY] = {"weekday", 1},
-    [PV_OP_YEARS_BETWEEN] = {"years_between", 2},
-    [PV_OP_CLEAN] = {"clean", 1},
-    [PV_OP_FOLD] = {"fold", 1},
-    [PV_OP_JOIN] = {"join", 2},
-    [PV_OP_REPLACE] = {"replace", 3},
-    [PV_OP_LENGTH] = {"length", 1},
-    [PV_OP_TEXT_EQUAL] = {"text_equal", 2},
-    [PV_OP_STARTS_WITH] = {"starts_with", 2},
-    [PV_OP_ENDS_WITH] = {"ends_with", 2},
-    [PV_OP_MATCHES] = {"matches", 1},
-    [PV_OP_LIST_HAS] = {"list_has", 2},
-    [PV_OP_FIELD] = {"field", 1},
-    [PV_OP_FIND] = {"find", 1},
-    [PV_OP_ANY_ROW] = {"any_row", 1},
-    [PV_OP_ANY_ITEM] = {"any_item", 2},
-    [PV_OP_VECTOR_MIN] = {"vector_min", 0},
-    [PV_OP_VECTOR_MAX] = {"vector_max", 0},
-    [PV_OP_VECTOR_DISTANCE] = {"vector_distance", 0},
-    [PV_OP_ROW_DISTANCE] = {"row_distance", 0},
-};
+#define INFO(id, name, signature, class, traits)                                                   \
+    {name, signature, sizeof(signature) - 2, traits, PV_CLASS_##class},
+#define FUNCTION_INFO(id, name, signature, traits, ...) INFO(id, name, signature, FUNCTION, traits)
+const pv_op_info pv_ops[PV_OP_COUNT] = {PV_OPERATIONS(INFO, FUNCTION_INFO, FUNCTION_INFO)};
 
 void pv_program_free(pv_program *program) {
     if (!program) return;
@@ -106,11 +50,7 @@ static unsigned own_reads(const pv_node *node) {
     case PV_OP_ROW_DISTANCE: return PV_READS_ROW | PV_READS_SECOND_ROW;
     case PV_OP_LABEL: return node->refs[0] ? PV_READS_SECOND_LABEL : PV_READS_LABEL;
     case PV_OP_TRUTH: return PV_READS_TRUTH;
-    case PV_OP_PROBABILITY:
-    case PV_OP_LOSS:
-    case PV_OP_HINGE:
-    case PV_OP_SHIFT: return PV_READS_MODEL;
-    default: return 0;
+    default: return pv_op_is(node->op, PV_CLASS_MODEL) ? PV_READS_MODEL : 0;
     }
 }
 
@@ -154,13 +94,5 @@ bool pv_node_mark_inputs(const pv_program *program, pv_node_id node, bool *read)
 }
 
 bool pv_set_has(const pv_set *set, double number) {
-    size_t low = 0, high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->members[middle] < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < set->count && set->members[low] == number;
+    return pv_is_among(set->members, set->count, number);
 }

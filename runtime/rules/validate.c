@@ -6,44 +6,9 @@
 
 enum { MOST_LABELS = 262144, MOST_TABLE_ROWS = 10000000, MOST_WIDTH = 1 << 28 };
 
-// An operation's result and then its arguments: a condition, number, text or list. `?` is settled
-// by has_own_types.
-static const char *signature_of(pv_op op) {
-    switch (op) {
-    case PV_OP_FALSE:
-    case PV_OP_TRUE: return "c";
-    case PV_OP_TEXT:
-    case PV_OP_INPUT: return "?";
-    case PV_OP_ITEM: return "t";
-    case PV_OP_NOT:
-    case PV_OP_AND:
-    case PV_OP_OR:
-    case PV_OP_ANY_ROW: return "ccc";
-    case PV_OP_SELECT: return "?c??";
-    case PV_OP_KNOWN: return "c?";
-    case PV_OP_LESS:
-    case PV_OP_AT_MOST:
-    case PV_OP_EQUAL:
-    case PV_OP_UNEQUAL:
-    case PV_OP_IN_SET: return "cnn";
-    case PV_OP_CLEAN:
-    case PV_OP_FOLD:
-    case PV_OP_JOIN:
-    case PV_OP_REPLACE: return "tttt";
-    case PV_OP_LENGTH:
-    case PV_OP_FIND: return "n?";
-    case PV_OP_TEXT_EQUAL:
-    case PV_OP_STARTS_WITH:
-    case PV_OP_ENDS_WITH:
-    case PV_OP_MATCHES: return "ctt";
-    case PV_OP_LIST_HAS: return "clt";
-    case PV_OP_FIELD: return "?n";
-    case PV_OP_ANY_ITEM: return "clc";
-    default: return "nnn";
-    }
-}
-
+// Whether a type fits a letter of a signature. `?` is settled by has_own_types.
 static bool fits(char letter, unsigned type) {
+    if (letter == 'd') letter = 'n';
     return type <= PV_TYPE_LIST && (letter == '?' ? type != PV_TYPE_BOOL : letter == "cntl"[type]);
 }
 
@@ -109,14 +74,14 @@ static bool has_own_types(const pv_program *program, const pv_node *node) {
         return is_vector(program, ref) && is_vector(program, node->refs[1]) &&
                program->inputs[ref].width == program->inputs[node->refs[1]].width;
     case PV_OP_ROW_DISTANCE: return is_distance(program, ref);
-    default: return true;
+    default: return true; // It refers to nothing.
     }
 }
 
 static bool check_node(pv_program *program, pv_node_id id) {
     pv_node *node = &program->nodes[id];
     if (node->op >= PV_OP_COUNT || (id <= PV_NODE_TRUE && node->op != id)) return false;
-    const char *signature = signature_of(node->op);
+    const char *signature = pv_ops[node->op].signature;
     if (!fits(signature[0], node->type)) return false;
     for (size_t i = 0; i < PV_COUNT(node->args); i++) {
         pv_node_id argument = node->args[i];

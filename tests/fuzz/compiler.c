@@ -39,10 +39,10 @@ static void check_formatting(pv_sources *sources, const pv_program *before) {
     pv_diagnostics diagnostics = {0};
     pv_buffer once = {0}, twice = {0};
     pv_error err;
-    pv_status status = pv_format("f", sources->files->content, &diagnostics, &once, &err);
+    pv_status status = pv_format_rules("f", sources->files->content, &diagnostics, &once, &err);
     require(status == PV_OK || (status == PV_ERROR_RULES && !before));
     if (status == PV_OK) {
-        require(pv_format("f", text_of(&once), &diagnostics, &twice, &err) == PV_OK);
+        require(pv_format_rules("f", text_of(&once), &diagnostics, &twice, &err) == PV_OK);
         require(pv_text_equal(text_of(&once), text_of(&twice)));
     }
     if (before) {

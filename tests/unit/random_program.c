@@ -77,8 +77,8 @@ static pv_node_id draw_number(drawer *self, int depth) {
     case 6: return draw_cell(self, LABELS);
     case 7:
     case 8: {
-        pv_node node = {PV_OP_ADD + below(self, PV_OP_YEARS_BETWEEN - PV_OP_ADD + 1),
-                        PV_TYPE_NUMBER, .number = 0};
+        static const pv_op functions[] = {PV_FUNCTIONS(PV_OP_ID)};
+        pv_node node = {functions[below(self, PV_COUNT(functions))], PV_TYPE_NUMBER, .number = 0};
         for (size_t i = 0; i < pv_ops[node.op].arity; i++)
             node.args[i] = draw_number(self, depth - 1);
         return add(self, node);

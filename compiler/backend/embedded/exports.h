@@ -18,11 +18,10 @@ DEFINE_KERNEL(neon_kernel, 2)
 static void choose_kernel(void) {
 #if defined(__x86_64__)
     __builtin_cpu_init();
-    if (PV_VECTOR_BITS >= 512 && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    if (PV_VECTOR_BITS >= 512 && pv_cpu_best() >= PV_CPU_AVX512) {
         tile_kernel = avx512_kernel;
         descriptor.vector_code = "avx512";
-    } else if (PV_VECTOR_BITS >= 256 && __builtin_cpu_supports("avx2")) {
+    } else if (PV_VECTOR_BITS >= 256 && pv_cpu_best() >= PV_CPU_AVX2) {
         tile_kernel = avx2_kernel;
         descriptor.vector_code = "avx2";
     }

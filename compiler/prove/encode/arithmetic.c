@@ -24,15 +24,19 @@ static double extended(pv_coder *coder, const pv_operation *operation, double a,
     case PV_OP_MULTIPLY: return a * b;
     case PV_OP_DIVIDE: return (a < 0) == (b < 0) ? INFINITY : -INFINITY;
     case PV_OP_YEARS_BETWEEN: return a < b ? INFINITY : -INFINITY;
-    default: return a > 0 ? INFINITY : -INFINITY;
+    default: return a + b > 0 ? INFINITY : -INFINITY;
     }
+}
+
+static bool is_monotone(pv_op op) {
+    return pv_ops[op].traits & (PV_RISES | PV_TURNS);
 }
 
 // The one value that the application depends on, if it is monotonic on either side of zero.
 static const pv_symbolic *sole_argument(const pv_application *application) {
     const pv_symbolic *args = application->args;
     pv_op op = application->operation.op;
-    if (op == PV_OP_MONTH || op == PV_OP_WEEKDAY) return NULL;
+    if (!is_monotone(op)) return NULL;
     if (args[0].term == args[1].term && op != PV_OP_YEARS_BETWEEN) return args;
     return !args[1].term ? &args[0] : !args[0].term ? &args[1] : NULL;
 }
@@ -79,7 +83,10 @@ static pv_formula piece_at_most(pv_coder *coder, const pv_application *applicati
     while (left + 1 < right) {
         int64_t middle = left + (int64_t)(((uint64_t)right - (uint64_t)left) / 2);
         bool in = value_at(coder, application, number_at(middle)) <= bound;
-        *(in == starts_in ? &left : &right) = middle;
+        if (in == starts_in)
+            left = middle;
+        else
+            right = middle;
     }
     // Both directions use one threshold, so that no real number falls between them.
     pv_formula before = pv_is_at_most(coder, x, pv_symbolic_constant(coder, number_at(left)));
@@ -141,7 +148,8 @@ void pv_coder_tie(pv_coder *coder, pv_symbolic result, pv_symbolic bound, bool a
         if (isnormal(next)) tie_quotient(coder, application, next);
     }
     if (!application->unrounded) return;
-    if (!bound.term && bound.low == 0 && application->operation.op <= PV_OP_SUBTRACT) {
+    pv_op op = application->operation.op;
+    if (!bound.term && bound.low == 0 && (op == PV_OP_ADD || op == PV_OP_SUBTRACT)) {
         // No sum rounds to zero.
         pv_coder_assert(coder,
                         pv_z3_and(solver, known, in_order(solver, result.term, limit, at_most)),
@@ -164,7 +172,8 @@ static span reach(pv_coder *coder, const pv_application *application) {
     const pv_symbolic *x = sole_argument(application);
     if (operation->op == PV_OP_MONTH) return (span){1, 12};
     if (operation->op == PV_OP_WEEKDAY) return (span){1, 7};
-    if (!x && operation->op == PV_OP_DIVIDE && b.low <= 0 && b.high >= 0)
+    if (!is_monotone(operation->op) ||
+        (!x && operation->op == PV_OP_DIVIDE && b.low <= 0 && b.high >= 0))
         return (span){-INFINITY, INFINITY};
     span pieces[3], whole = {INFINITY, -INFINITY};
     for (size_t i = 0, count = x ? 2 * split(application, *x, pieces) : 4; i < count; i++) {
@@ -175,17 +184,6 @@ static span reach(pv_coder *coder, const pv_application *application) {
         whole = (span){fmin(whole.low, end), fmax(whole.high, end)};
     }
     return whole;
-}
-
-static bool reads_dates(pv_op op) {
-    return op >= PV_OP_YEAR && op <= PV_OP_YEARS_BETWEEN;
-}
-
-static bool gives_whole(const pv_application *application) {
-    pv_op op = application->operation.op;
-    if (reads_dates(op) || (op >= PV_OP_FLOOR && op <= PV_OP_ROUND)) return true;
-    bool keeps = op >= PV_OP_ADD && op <= PV_OP_ABS && op != PV_OP_DIVIDE;
-    return keeps && application->args[0].whole && application->args[1].whole;
 }
 
 static pv_formula floating_term(pv_solver *solver, pv_op op, pv_formula a, pv_formula b) {
@@ -313,7 +311,9 @@ static pv_formula product_is_finite(pv_coder *coder, const pv_application *appli
 
 static pv_formula is_finite(pv_coder *coder, const pv_application *application, span range) {
     pv_solver *solver = &coder->solver;
-    if (reads_dates(application->operation.op))
+    pv_op op = application->operation.op;
+    if (pv_ops[op].traits & PV_TOTAL) return solver->yes;
+    if (op == PV_OP_YEAR || op == PV_OP_MONTH || op == PV_OP_WEEKDAY || op == PV_OP_YEARS_BETWEEN)
         return pv_z3_and(solver, on_calendar(coder, application->args[0]),
                          on_calendar(coder, application->args[1]));
     if (isfinite(range.low) && isfinite(range.high)) return solver->yes;
@@ -321,7 +321,9 @@ static pv_formula is_finite(pv_coder *coder, const pv_application *application, 
         return pv_z3_and(solver, function_at_most(coder, application, DBL_MAX),
                          pv_z3_not(solver, function_at_most(coder, application, -INFINITY)));
     }
-    if (!application->unrounded) return product_is_finite(coder, application);
+    if (!application->unrounded && (op == PV_OP_MULTIPLY || op == PV_OP_DIVIDE))
+        return product_is_finite(coder, application);
+    if (!application->unrounded) return pv_fresh_condition(coder);
     pv_formula overflow =
         pv_z3_plus(solver, pv_z3_numeral(solver, DBL_MAX), pv_z3_numeral(solver, 0x1p970));
     return pv_z3_not(solver,
@@ -336,11 +338,12 @@ void pv_describe_arithmetic(pv_coder *coder, pv_application *application) {
     if (op == PV_OP_YEARS_BETWEEN && !(isfinite(range.low) && isfinite(range.high)))
         range = (span){-10000, 10000};
     double low = fmax(range.low, op == PV_OP_SQRT ? 0 : -DBL_MAX), high = fmin(range.high, DBL_MAX);
-    bool whole = gives_whole(application);
+    unsigned traits = pv_ops[op].traits;
+    bool whole = traits & PV_WHOLE || (traits & PV_KEEPS_WHOLE && a.whole && b.whole);
     pv_formula term = coder->floating
                           ? floating_term(solver, op, pv_term_of(coder, a), pv_term_of(coder, b))
                           : linear_term(coder, application);
-    bool rounds = op <= PV_OP_DIVIDE && !(whole && low > -0x1p53 && high < 0x1p53);
+    bool rounds = !(traits & PV_TOTAL) && !(whole && low > -0x1p53 && high < 0x1p53);
     application->loose = !term || (rounds && !coder->floating);
     if (application->loose) application->unrounded = term;
     if (low > high) {

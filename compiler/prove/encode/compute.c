@@ -133,12 +133,12 @@ static double has_affix(pv_text text, pv_text affix, bool at_end) {
 
 bool pv_op_reads_text(const pv_operation *operation) {
     if (operation->op == PV_OP_FIND) return operation->field->type != PV_TYPE_NUMBER;
-    return operation->op >= PV_OP_CLEAN && operation->op <= PV_OP_MATCHES;
+    return pv_op_is(operation->op, PV_CLASS_TEXT);
 }
 
 double pv_coder_compute(pv_coder *coder, const pv_operation *operation, const double args[3]) {
     pv_op op = operation->op;
-    if (op <= PV_OP_YEARS_BETWEEN) return pv_calculate(op, args[0], args[1]) + 0.0;
+    if (pv_op_is(op, PV_CLASS_FUNCTION)) return pv_calculate(op, args[0], args[1]) + 0.0;
     if (coder->arena.failed) return NAN;
     if (op == PV_OP_FIELD) return cell_at(coder, operation, args[0]);
     if (op == PV_OP_FIND) return find(coder, operation, args[0]);

@@ -207,7 +207,7 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     if (on_list && node->op == PV_OP_KNOWN)
         return as_value(pv_encode_value(coder, node->args[0]).known);
     if (on_list) return pv_encode_list_question(coder, node);
-    switch (node->op) {
+    switch ((pv_op)node->op) {
     case PV_OP_FALSE: return as_value(solver->no);
     case PV_OP_TRUE: return as_value(solver->yes);
     case PV_OP_NUMBER: return pv_symbolic_constant(coder, node->number);
@@ -240,8 +240,20 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     case PV_OP_TEXT_EQUAL: return as_value(encode_comparison(coder, node));
     case PV_OP_MATCHES: return as_value(encode_match(coder, node));
     case PV_OP_ANY_ROW: return as_value(encode_any_row(coder, id, node));
-    default: return encode_operation(coder, node);
+    case PV_OP_CLEAN:
+    case PV_OP_FOLD:
+    case PV_OP_JOIN:
+    case PV_OP_REPLACE:
+    case PV_OP_LENGTH:
+    case PV_OP_STARTS_WITH:
+    case PV_OP_ENDS_WITH:
+    case PV_OP_FIELD:
+    case PV_OP_FIND:
+    case PV_ANY_FUNCTION: return encode_operation(coder, node);
+    case PV_OP_LIST_HAS:
+    case PV_OP_ANY_ITEM: break; // These are on a list.
     }
+    abort();
 }
 
 // When the last of the things that the node depends on changed.

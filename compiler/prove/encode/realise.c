@@ -52,12 +52,13 @@ static void gather_wishes(writer *self, pv_symbolic text) {
     for (size_t i = 0; i < coder->application_count && text.term; i++) {
         const pv_application *application = &coder->applications[i];
         pv_op op = application->operation.op;
-        if (op < PV_OP_CLEAN || op > PV_OP_MATCHES) continue;
+        if (!pv_op_is(op, PV_CLASS_TEXT)) continue;
         bool on_second = op == PV_OP_JOIN && !application->args[0].term;
         for (size_t of = 0, count = self->wish_count; of < count; of++) {
             const wish *source = &self->wishes[of];
             if (source->is_text && source->value.term == application->args[on_second].term)
-                add_wish(self, application, of, application->result, op < PV_OP_LENGTH);
+                add_wish(self, application, of, application->result,
+                         pv_ops[op].signature[0] == 't');
         }
     }
 }

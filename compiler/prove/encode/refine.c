@@ -132,7 +132,8 @@ static bool refine_found_row(pv_coder *coder, const pv_application *application)
 static bool refine_application(pv_coder *coder, const pv_application *application,
                                bool *by_rounding) {
     const pv_operation *operation = &application->operation;
-    bool on_text = pv_op_reads_text(operation), numeric = operation->op <= PV_OP_YEARS_BETWEEN;
+    bool on_text = pv_op_reads_text(operation),
+         numeric = pv_op_is(operation->op, PV_CLASS_FUNCTION);
     bool learnt = operation->op == PV_OP_FIND && refine_found_row(coder, application);
     double at[3] = {0};
     pv_formula here = coder->solver.yes;

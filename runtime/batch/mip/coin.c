@@ -8,10 +8,10 @@
 pv_status pv_coin_load(pv_coin *coin, pv_error *err) {
     static const char *const files[] = {"libCbcSolver.so.3", "libCbcSolver.so.3.1",
                                         "libCbcSolver.so", NULL};
-    static const pv_symbol symbols[] = {PV_COIN_FUNCTIONS(SYMBOL)};
+    static const pv_imported symbols[] = {PV_COIN_FUNCTIONS(SYMBOL)};
     static const pv_library library = {"solving these batch rules", "coinor-libcbc3", files,
                                        symbols, PV_COUNT(symbols)};
-    static const pv_symbol threads = {"blas_cpu_number", offsetof(pv_coin, blas_threads)};
+    static const pv_imported threads = {"blas_cpu_number", offsetof(pv_coin, blas_threads)};
     PV_TRY(pv_library_load(&library, coin, err));
     pv_library optional = library;
     optional.symbols = &threads;

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "runtime/base/cpu.h"
+
 // Bit i says whether byte i of the word is `byte`.
 static uint64_t match_bytes(uint64_t word, char byte) {
     word ^= PV_EACH_BYTE(byte);
@@ -61,7 +63,7 @@ const pv_reader_kernels pv_reader_portable = {find_structure, read_short_numbers
 
 const pv_reader_kernels *pv_reader_kernels_best(void) {
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return &pv_reader_avx2;
+    if (pv_cpu_best() >= PV_CPU_AVX2) return &pv_reader_avx2;
 #endif
     return &pv_reader_portable;
 }

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/kernels/cpu.h"
+#include "runtime/base/cpu.h"
 
 // The signed weights of some of the rows.
 typedef struct pv_weighed_rows {

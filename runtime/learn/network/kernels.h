@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/kernels/cpu.h"
+#include "runtime/base/cpu.h"
 
 // Every `width` is a multiple of PV_NETWORK_PAD floats. A filter has 3 by 3 taps.
 enum { PV_NETWORK_PAD = 16, PV_TAPS = 9 };

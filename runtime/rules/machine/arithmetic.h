@@ -1,10 +1,11 @@
-// What each operation on numbers means. Every engine computes through these.
+// The functions in the table of operations, and the comparisons. Every engine computes through
+// these.
 #ifndef PV_MACHINE_ARITHMETIC_H
 #define PV_MACHINE_ARITHMETIC_H
 
 #include <float.h>
 #include <math.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 #include "runtime/base/calendar.h"
 #include "runtime/rules/ir.h"
@@ -34,6 +35,19 @@ static inline pv_date pv_day(double days) {
     return pv_date_from_days((int)floor(days));
 }
 
+static inline double pv_year(double days) {
+    return pv_is_day(days) ? (double)pv_day(days).year : NAN;
+}
+
+static inline double pv_month(double days) {
+    return pv_is_day(days) ? (double)pv_day(days).month : NAN;
+}
+
+// The first day of all was a Monday.
+static inline double pv_weekday(double days) {
+    return pv_is_day(days) ? (double)(((int)floor(days) - PV_FIRST_DAY) % 7 + 1) : NAN;
+}
+
 static inline double pv_years_between(double from, double to) {
     if (!pv_is_day(from) || !pv_is_day(to)) return NAN;
     pv_date early = pv_day(pv_min(from, to)), late = pv_day(pv_max(from, to));
@@ -42,38 +56,25 @@ static inline double pv_years_between(double from, double to) {
     return to < from ? -years : years;
 }
 
-// For PV_OP_ADD to PV_OP_YEARS_BETWEEN. Those of one argument ignore `b`.
+// A function's value. Those of one argument ignore `b`.
 static inline double pv_calculate(unsigned op, double a, double b) {
-    switch (op) {
-    case PV_OP_ADD: return pv_finite(a + b);
-    case PV_OP_SUBTRACT: return pv_finite(a - b);
-    case PV_OP_MULTIPLY: return pv_finite(a * b);
-    case PV_OP_DIVIDE: return pv_finite(a / b);
-    case PV_OP_MIN: return pv_min(a, b);
-    case PV_OP_MAX: return pv_max(a, b);
-    case PV_OP_NEGATE: return -a;
-    case PV_OP_ABS: return fabs(a);
-    case PV_OP_FLOOR: return floor(a);
-    case PV_OP_CEIL: return ceil(a);
-    case PV_OP_ROUND: return round(a);
-    case PV_OP_SQRT: return sqrt(a);
-    case PV_OP_LOG: return pv_finite(log(a));
-    case PV_OP_EXP: return pv_finite(exp(a));
-    case PV_OP_YEAR: return pv_is_day(a) ? (double)pv_day(a).year : NAN;
-    case PV_OP_MONTH: return pv_is_day(a) ? (double)pv_day(a).month : NAN;
-    // The first day of all was a Monday.
-    case PV_OP_WEEKDAY:
-        return pv_is_day(a) ? (double)(((int)floor(a) - PV_FIRST_DAY) % 7 + 1) : NAN;
-    default: return pv_years_between(a, b);
-    }
+#define PV_VALUE(id, name, signature, traits, value, ...)                                          \
+    case PV_OP_##id: return value;
+    switch (op) { PV_FUNCTIONS(PV_VALUE) }
+    abort();
 }
 
+// Its slopes by each argument, where it has this value.
+static inline void pv_differentiate(unsigned op, double a, double b, double value, double by[2]) {
+#define PV_SLOPES(id, name, signature, traits, function, by_a, by_b, ...)                          \
+    if (op == PV_OP_##id) by[0] = by_a, by[1] = by_b;
+    PV_FUNCTIONS(PV_SLOPES)
+}
+
+// Compiled rules carry no `pv_ops`, so the machine asks this way.
 static inline bool pv_takes_two_numbers(unsigned op) {
-    return (op >= PV_OP_ADD && op <= PV_OP_MAX) || op == PV_OP_YEARS_BETWEEN;
-}
-
-static inline bool pv_is_comparison(unsigned op) {
-    return op >= PV_OP_LESS && op <= PV_OP_UNEQUAL;
+#define PV_TWO(id, name, signature, ...) (op == PV_OP_##id && sizeof(signature) == sizeof "nnn") ||
+    return PV_FUNCTIONS(PV_TWO) false;
 }
 
 static inline bool pv_compare(unsigned op, double a, double b) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/cpu.h"
 #include "runtime/base/mask.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/unicode.h"

@@ -36,7 +36,7 @@ __attribute__((target("avx2"))) DEFINE_COMPARER(compare_in_fours, 1, 2, 4, 8)
 
     PV_SHARED pv_comparer *pv_best_comparer(void) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) return compare_in_fours;
+    if (pv_cpu_best() >= PV_CPU_AVX2) return compare_in_fours;
 #endif
     return compare_in_twos;
 }

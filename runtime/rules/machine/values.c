@@ -96,7 +96,7 @@ static double work_out(pv_scratch *self, pv_node_id id) {
     const pv_plan *plan = self->plan;
     const pv_node *node = &plan->nodes.at[id];
     pv_node_id a = node->args[0], b = node->args[1];
-    switch (node->op) {
+    switch ((pv_op)node->op) {
     case PV_OP_INPUT: return element_of(self, node->refs[0], self->rows[node->refs[1]], 0);
     case PV_OP_TRUTH: return self->truth;
     case PV_OP_PROBABILITY: return pv_finite(total_of(self, node));
@@ -129,11 +129,27 @@ static double work_out(pv_scratch *self, pv_node_id id) {
     case PV_OP_VECTOR_DISTANCE:
         return pv_finite(sqrt(add_squares(self, 0, node->refs, self->rows[0])));
     case PV_OP_ROW_DISTANCE: return pv_finite(sqrt(total_of(self, node)));
-    default: break;
+    case PV_OP_LESS:
+    case PV_OP_AT_MOST:
+    case PV_OP_EQUAL:
+    case PV_OP_UNEQUAL: return pv_compare(node->op, pv_number_of(self, a), pv_number_of(self, b));
+
+    case PV_ANY_FUNCTION:
+        return pv_calculate(node->op, pv_number_of(self, a), pv_number_of(self, b));
+    // pv_number_of answers these itself, and pv_text_value the rest.
+    case PV_OP_FALSE:
+    case PV_OP_TRUE:
+    case PV_OP_NUMBER:
+    case PV_OP_LABEL:
+    case PV_OP_ROW:
+    case PV_OP_TEXT:
+    case PV_OP_ITEM:
+    case PV_OP_CLEAN:
+    case PV_OP_FOLD:
+    case PV_OP_JOIN:
+    case PV_OP_REPLACE: break;
     }
-    double x = pv_number_of(self, a);
-    if (pv_is_comparison(node->op)) return pv_compare(node->op, x, pv_number_of(self, b));
-    return pv_calculate(node->op, x, pv_takes_two_numbers(node->op) ? pv_number_of(self, b) : 0);
+    abort();
 }
 
 PV_SHARED double pv_number_of(pv_scratch *self, pv_node_id id) {

@@ -62,7 +62,7 @@ static void study_node(pv_planner *self, pv_node_id id) {
     const pv_node *node = &self->program->nodes[id];
     pv_facts *facts = &self->facts[id];
     facts->input = node->op == PV_OP_INPUT ? node->refs[0] : PV_NONE;
-    if (node->op >= PV_OP_VECTOR_MIN) facts->input = PV_MANY_INPUTS;
+    if (pv_op_is(node->op, PV_CLASS_VECTOR)) facts->input = PV_MANY_INPUTS;
     facts->plain = pv_is_step_op(self->program, node);
     facts->spread = 1;
     for (size_t i = 0; i < pv_ops[node->op].arity; i++) {

@@ -15,20 +15,23 @@ bool pv_step_is_number(const pv_step *step) {
     case PV_OP_SELECT:
     case PV_STEP_CODE:
     case PV_STEP_MEASURE: return true;
-    default: return step->op >= PV_OP_ADD && step->op <= PV_OP_YEARS_BETWEEN;
+    default: return pv_op_is(step->op, PV_CLASS_FUNCTION);
     }
 }
 
 bool pv_is_step_op(const pv_program *program, const pv_node *node) {
     if (node->type >= PV_TYPE_TEXT) return false;
     if (node->op == PV_OP_KNOWN) return program->nodes[node->args[0]].type == PV_TYPE_NUMBER;
-    return node->op == PV_OP_INPUT || (node->op >= PV_OP_NOT && node->op <= PV_OP_YEARS_BETWEEN);
+    pv_op_class class = pv_ops[node->op].class;
+    return node->op == PV_OP_INPUT || class == PV_CLASS_LOGIC || class == PV_CLASS_BRANCH ||
+           class == PV_CLASS_COMPARISON || class == PV_CLASS_FUNCTION;
 }
 
 // A step's value where it reads no input, or only one that has this code.
 static double value_at(const pv_planner *self, const pv_step *step, int32_t code) {
     const pv_step *steps = self->plan->steps.at;
-    if (step->op <= PV_OP_NUMBER) return step->op == PV_OP_NUMBER ? step->number : step->op;
+    if (pv_op_is(step->op, PV_CLASS_CONSTANT))
+        return step->op == PV_OP_NUMBER ? step->number : step->op == PV_OP_TRUE;
     if (step->op == PV_STEP_CODE) return code < 0 ? NAN : (double)code;
     if (step->op == PV_STEP_CODE_IN)
         return pv_mask_has(self->plan->words.at + step->set.at, code + 1);
@@ -41,8 +44,8 @@ static double value_at(const pv_planner *self, const pv_step *step, int32_t code
     case PV_OP_KNOWN: return !isnan(a);
     case PV_OP_IN_SET: return pv_set_has(&self->program->sets[step->ref], a);
     default:
-        return pv_is_comparison(step->op) ? pv_compare(step->op, a, b)
-                                          : pv_calculate(step->op, a, b);
+        return pv_op_is(step->op, PV_CLASS_COMPARISON) ? pv_compare(step->op, a, b)
+                                                       : pv_calculate(step->op, a, b);
     }
 }
 
@@ -67,7 +70,7 @@ static uint32_t coded_input(const pv_planner *self, const pv_step *step) {
     uint32_t input = PV_NONE;
     for (size_t i = 0; i < pv_step_arity(step); i++) {
         const pv_step *argument = &self->plan->steps.at[step->args[i]];
-        if (argument->op <= PV_OP_NUMBER) continue;
+        if (pv_op_is(argument->op, PV_CLASS_CONSTANT)) continue;
         bool coded = argument->op == PV_STEP_CODE || argument->op == PV_STEP_CODE_IN;
         input = pv_merge_inputs(input, coded ? argument->ref : PV_MANY_INPUTS);
     }
@@ -98,7 +101,7 @@ static uint32_t simplify(pv_planner *self, pv_step *step) {
     if (step->op == PV_OP_NOT) {
         pv_step inner = self->plan->steps.at[a];
         if (inner.op == PV_OP_NOT) return inner.args[0];
-        if (pv_is_comparison(inner.op) && is_known(self, inner.args[0]) &&
+        if (pv_op_is(inner.op, PV_CLASS_COMPARISON) && is_known(self, inner.args[0]) &&
             is_known(self, inner.args[1]))
             return pv_plan_step(
                 self, (pv_step){opposites[inner.op], .args = {inner.args[1], inner.args[0]}});

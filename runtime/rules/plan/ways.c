@@ -61,7 +61,7 @@ static void choose_continuation(pv_planner *self, pv_node_id id) {
 static void choose_way(pv_planner *self, pv_node_id id) {
     const pv_node *nodes = self->program->nodes, *node = &nodes[id];
     bool small = self->facts[id].spread <= MOST_SPREAD;
-    if (small && node->op >= PV_OP_NOT && node->op <= PV_OP_OR) {
+    if (small && pv_op_is(node->op, PV_CLASS_LOGIC)) {
         for (size_t i = 0; i < pv_ops[node->op].arity; i++) pv_plan_way(self, node->args[i]);
         self->hints[id].way = PV_WAY_PARTS;
     } else if (small && node->op == PV_OP_ANY_ITEM &&
@@ -74,7 +74,8 @@ static void choose_way(pv_planner *self, pv_node_id id) {
         self->hints[id].way = PV_WAY_SEARCH;
     } else {
         pv_plan_value(self, id);
-        if (!choose_probe(self, id) && pv_is_comparison(node->op)) choose_comparison(self, id);
+        if (!choose_probe(self, id) && pv_op_is(node->op, PV_CLASS_COMPARISON))
+            choose_comparison(self, id);
         if (node->op == PV_OP_MATCHES) choose_continuation(self, id);
     }
 }

@@ -1,6 +1,6 @@
-// Which instruction sets this CPU runs.
-#ifndef PV_KERNELS_CPU_H
-#define PV_KERNELS_CPU_H
+// Which instruction sets this CPU runs. Compiled rules carry a copy of this file.
+#ifndef PV_BASE_CPU_H
+#define PV_BASE_CPU_H
 
 // Each set includes those before it. The portable one has NEON on AArch64.
 typedef enum pv_cpu { PV_CPU_PORTABLE, PV_CPU_AVX2, PV_CPU_AVX512 } pv_cpu;
