@@ -54,8 +54,10 @@ static bool check_formatting(const char *path) {
     pv_program *before;
     pv_error err;
     cr_assert_eq(pv_file_read(path, SIZE_MAX, &original, &err), PV_OK);
-    cr_assert_eq(pv_format(path, text_of(&original), &diagnostics, &once, &err), PV_OK, "%s", path);
-    cr_assert_eq(pv_format(path, text_of(&once), &diagnostics, &twice, &err), PV_OK, "%s", path);
+    cr_assert_eq(pv_format_rules(path, text_of(&original), &diagnostics, &once, &err), PV_OK, "%s",
+                 path);
+    cr_assert_eq(pv_format_rules(path, text_of(&once), &diagnostics, &twice, &err), PV_OK, "%s",
+                 path);
     cr_assert(pv_text_equal(text_of(&once), text_of(&twice)), "%s", path);
     bool compiles = pv_compile_file(path, NULL, NULL, &before, &err) == PV_OK;
     if (compiles)

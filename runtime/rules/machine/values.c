@@ -133,7 +133,6 @@ static double work_out(pv_scratch *self, pv_node_id id) {
     case PV_OP_AT_MOST:
     case PV_OP_EQUAL:
     case PV_OP_UNEQUAL: return pv_compare(node->op, pv_number_of(self, a), pv_number_of(self, b));
-
     case PV_ANY_FUNCTION:
         return pv_calculate(node->op, pv_number_of(self, a), pv_number_of(self, b));
     // pv_number_of answers these itself, and pv_text_value the rest.
