@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "compiler/semantics/compiler.h"
+#include "runtime/limits/limits.h"
 
 static pv_value total_of(pv_compiler *c, size_t count, pv_node_id offset, pv_term **terms) {
     pv_total *total = PV_NEW(&c->arena, pv_total, 1);
@@ -60,7 +61,7 @@ pv_value pv_lower_measure(pv_compiler *c, const pv_builtin *self, const pv_expr 
         term.measure = PV_MEASURE_COUNT;
     if (amount.kind == PV_KIND_CONDITION && term.measure == PV_MEASURE_MEAN)
         term.measure = PV_MEASURE_SHARE;
-    bool counts = term.measure <= PV_MEASURE_SHARE;
+    bool counts = pv_term_counts(&term);
     amount = counts ? pv_need_condition(c, amount) : pv_need_number(c, amount);
 
     const pv_expr *given = pv_call_part(call, PV_EXPR_GIVEN);

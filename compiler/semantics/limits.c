@@ -1,4 +1,5 @@
 // Checks that a limit on aggregates is one that the solvers and training can keep.
+#include "runtime/limits/limits.h"
 #include "compiler/semantics/compiler.h"
 
 // A leaf that can differ between the rows of a group, or PV_NODE_FALSE.
@@ -42,12 +43,12 @@ static bool refuse(pv_compiler *c, const pv_clause *clause, const char *message)
 }
 
 static bool check_direction(pv_compiler *c, const pv_clause *clause, const pv_term *term) {
-    pv_relation relation = clause->limit.relation;
     double factor;
     if (!pv_ir_is_number(&c->ir, term->factor, &factor))
         return refuse(c, clause, "`gap`, `ratio` and `worst` can be multiplied only by a constant");
-    bool from_above = (relation == PV_AT_MOST || relation == PV_BELOW) == (factor >= 0);
-    if (relation != PV_EXACTLY && from_above == (term->spread != PV_SPREAD_RATIO)) return true;
+    bool from_above = pv_limit_is_ceiling(&clause->limit) == (factor >= 0);
+    if (clause->limit.relation != PV_EXACTLY && from_above == (term->spread != PV_SPREAD_RATIO))
+        return true;
     if (term->spread == PV_SPREAD_RATIO)
         return refuse(c, clause, "a `ratio` can be bounded only from below, as in `>= 80%`");
     if (term->spread == PV_SPREAD_GAP)
@@ -60,10 +61,9 @@ static unsigned reads_of(const pv_compiler *c, pv_node_id node) {
 }
 
 static bool check_term(pv_compiler *c, const pv_clause *clause, const pv_term *term, bool expects) {
-    bool alone = clause->limit.term_count == 1,
-         averages = term->measure == PV_MEASURE_SHARE || term->measure == PV_MEASURE_MEAN;
+    bool alone = clause->limit.term_count == 1;
     bool worst = term->measure == PV_MEASURE_WORST;
-    bool floats = averages && reads_of(c, term->given) & PV_READS_LABEL;
+    bool floats = pv_term_averages(term) && reads_of(c, term->given) & PV_READS_LABEL;
     if (floats && (!alone || (term->spread != PV_SPREAD_NONE && !expects)))
         return refuse(
             c, clause,

@@ -1,6 +1,7 @@
 // Warns of what is allowed by the language but cannot do what its author meant.
 #include "compiler/semantics/compiler.h"
 #include "runtime/base/unicode.h"
+#include "runtime/limits/limits.h"
 
 void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uint32_t field,
                       const pv_domain *domain) {
@@ -73,7 +74,7 @@ void pv_warn_of_units(pv_compiler *c, const pv_clause *clause) {
     if (clause->limit.term_count != 1 || !pv_ir_is_number(&c->ir, term->factor, &factor) ||
         factor != 1 || !pv_ir_is_number(&c->ir, clause->limit.bound, &bound))
         return;
-    bool fraction = term->measure == PV_MEASURE_SHARE || term->spread == PV_SPREAD_RATIO;
+    bool fraction = pv_term_is_fraction(term);
     if (fraction && bound > 1) {
         pv_warn(&c->reporter, clause->origin->place, "this fraction is never more than 1");
         pv_advise(&c->reporter, "did you mean %s%%?", pv_show_number(bound).text);

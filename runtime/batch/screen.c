@@ -4,6 +4,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/batch/model/kinds.h"
+#include "runtime/limits/limits.h"
 
 typedef struct screen {
     pv_layout layout;
@@ -57,8 +58,8 @@ static int32_t first_unsafe(const screen *s, const uint32_t *unsafe, size_t row)
 }
 
 static bool screen_term(screen *s, const pv_statement *statement, const pv_term *term) {
-    bool counts = term->measure == PV_MEASURE_COUNT || term->measure == PV_MEASURE_SHARE;
-    if (counts && term->given == PV_NONE && term->spread == PV_SPREAD_NONE) return true;
+    if (pv_term_counts(term) && term->given == PV_NONE && term->spread == PV_SPREAD_NONE)
+        return true;
     const pv_program *program = s->layout.program;
     pv_kinds_free(&s->kinds);
     if (!pv_kinds_watch(&s->kinds, program, term->low) ||

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "compiler/prove/check/profiles.h"
-#include "runtime/batch/fraction.h"
+#include "runtime/limits/limits.h"
 
 enum { MOST_MARKS = 24 };
 enum { KEY_TOTAL, KEY_MEAN, KEY_WORST, KEY_PART };
@@ -131,10 +131,6 @@ static aggregate add_up(tally *self, group rows, const pv_term *term) {
     return whole;
 }
 
-static bool divides(const pv_term *term) {
-    return term->measure == PV_MEASURE_SHARE || term->measure == PV_MEASURE_MEAN;
-}
-
 // A quotient is not linear, so it is a variable that lies on the right side of each mark.
 static pv_formula mean_of(tally *self, aggregate parts) {
     pv_solver *solver = self->solver;
@@ -155,8 +151,8 @@ static pv_formula mean_of(tally *self, aggregate parts) {
 
 static pv_formula value_of(tally *self, group rows, const pv_term *term, aggregate parts) {
     pv_solver *solver = self->solver;
-    if (divides(term)) return mean_of(self, parts);
-    if (term->measure != PV_MEASURE_WORST) return parts.total;
+    if (pv_term_averages(term)) return mean_of(self, parts);
+    if (pv_term_is_total(term)) return parts.total;
     bool made;
     pv_formula worst = variable(self, KEY_WORST, parts.total, (uintptr_t)parts.rows, &made);
     demand(self, is_positive(self, parts.rows), pv_z3_at_most(solver, mean_of(self, parts), worst));
@@ -201,7 +197,7 @@ static pv_formula spread_of(tally *self, group rows, const pv_term *term, double
     demand(self, solver->yes, pv_z3_at_most(solver, least, most));
     if (term->spread == PV_SPREAD_GAP) {
         demand(self, solver->yes, pv_z3_at_most(solver, pv_z3_minus(solver, most, least), spread));
-    } else if (term->measure <= PV_MEASURE_SHARE) {
+    } else if (pv_term_counts(term)) {
         demand(self, solver->yes, pv_z3_at_most(solver, spread, pv_z3_numeral(solver, 1)));
         demand(self, solver->yes, pv_z3_at_most(solver, scaled(self, ratio, most), least));
     }
@@ -211,27 +207,28 @@ static pv_formula spread_of(tally *self, group rows, const pv_term *term, double
     for (size_t i = 0; i < count; i++) {
         aggregate parts = add_up(self, groups[i], term);
         pv_formula value = value_of(self, groups[i], term, parts);
-        demand(self, is_positive(self, parts.rows),
+        demand(self,
+               is_positive(self, pv_term_is_total(term) ? size_of(self, groups[i]) : parts.rows),
                pv_z3_and(solver, pv_z3_at_most(solver, least, value),
                          pv_z3_at_most(solver, value, most)));
     }
     return spread;
 }
 
-static pv_formula relate(pv_solver *solver, pv_formula a, pv_relation relation, pv_formula b) {
-    switch (relation) {
-    case PV_AT_MOST: return pv_z3_at_most(solver, a, b);
-    case PV_BELOW: return pv_z3_not(solver, pv_z3_at_most(solver, b, a));
-    case PV_AT_LEAST: return pv_z3_at_most(solver, b, a);
-    case PV_ABOVE: return pv_z3_not(solver, pv_z3_at_most(solver, a, b));
-    default: return pv_z3_equal(solver, a, b);
-    }
+static pv_formula relate(pv_solver *solver, const pv_limit *limit, pv_formula left,
+                         pv_formula right) {
+    if (limit->relation == PV_EXACTLY) return pv_z3_equal(solver, left, right);
+    pv_formula low = pv_limit_is_ceiling(limit) ? left : right;
+    pv_formula high = pv_limit_is_ceiling(limit) ? right : left;
+    return pv_limit_is_strict(limit) ? pv_z3_not(solver, pv_z3_at_most(solver, high, low))
+                                     : pv_z3_at_most(solver, low, high);
 }
 
 // Shares and means over the same rows, so that both sides can be multiplied by their number.
 static bool is_proportional(const pv_limit *limit) {
     for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++) {
-        if (!divides(term) || term->spread || term->given != limit->terms->given) return false;
+        if (!pv_term_averages(term) || term->spread || term->given != limit->terms->given)
+            return false;
     }
     return limit->term_count > 0;
 }
@@ -248,21 +245,23 @@ static void demand_limit(tally *self, const pv_statement *statement, group rows,
         double factor = value_on(self, rows, term->factor);
         if (!isfinite(factor)) return;
         if (term->spread) {
-            bool floored = limit->term_count == 1 && factor > 0 && bound > 0 &&
-                           (limit->relation == PV_AT_LEAST || limit->relation == PV_ABOVE);
+            bool floored =
+                limit->term_count == 1 && factor > 0 && bound > 0 && !pv_limit_is_ceiling(limit);
             pv_formula spread = spread_of(self, rows, term, floored ? bound / factor : 0);
             left = sum(self, left, scaled(self, factor, spread));
             continue;
         }
         aggregate parts = add_up(self, rows, term);
-        if (divides(term)) has_rows = pv_z3_and(solver, has_rows, is_positive(self, parts.rows));
+        if (pv_term_averages(term))
+            has_rows = pv_z3_and(solver, has_rows, is_positive(self, parts.rows));
         if (proportional) right = scaled(self, bound, parts.rows);
         pv_formula value = proportional ? parts.total : value_of(self, rows, term, parts);
         left = sum(self, left, scaled(self, factor, value));
     }
-    bool needs_rows = self->expects || (self->question->needs_rows && !statement->per_count);
+    bool needs_rows =
+        pv_limit_needs_rows(statement) || (self->question->needs_rows && !statement->per_count);
     if (needs_rows && !pooled) demand(self, occurs, has_rows);
-    demand(self, pv_z3_and(solver, occurs, has_rows), relate(solver, left, limit->relation, right));
+    demand(self, pv_z3_and(solver, occurs, has_rows), relate(solver, limit, left, right));
 }
 
 // `same label` and `distinct label`. Kinds of row come label by label.

@@ -4,7 +4,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/batch/check/check.h"
-#include "runtime/batch/fraction.h"
+#include "runtime/limits/limits.h"
 
 // A number, and the same as top / bottom for as long as that fits; `bottom` is 0 after that.
 typedef struct figure {
@@ -50,6 +50,11 @@ static figure minus(figure a, figure b) {
 // `b` is positive.
 static figure over(figure a, figure b) {
     return times(a, (figure){1 / b.value, b.bottom, b.bottom ? b.top : 0});
+}
+
+// Amounts are trusted to 12 digits, and a cent always counts.
+static long double rounding(long double size) {
+    return fminl(1e-12L * size, 0.004L);
 }
 
 static int compare(figure a, figure b, long double slack) {
@@ -207,10 +212,10 @@ static verdict judge_term(pv_limit_checker *checker, const pv_trial *trial, size
     figure spread = figure_of(1);
     if (term->spread == PV_SPREAD_GAP) {
         spread = minus(ends.high, ends.low);
-    } else if (ends.high.value > 0) {
+    } else if (ends.high.value > rounding(2 * ends.size)) {
         spread = over(ends.low, ends.high);
         ends.size /= ends.high.value;
-    } else if (ends.low.value < 0) {
+    } else if (ends.low.value < -rounding(2 * ends.size)) {
         return (verdict){.no_value = "no group is above 0, so there is no ratio"};
     }
     return (verdict){.low = spread, .high = spread, .size = 2 * ends.size};
@@ -244,7 +249,7 @@ static void tell_value(const pv_trial *trial, const verdict *sum, figure value, 
         name = term->spread != PV_SPREAD_NONE ? spreads[term->spread] : measures[term->measure];
     }
     bool known = sum->low.value == sum->high.value;
-    pv_buffer_printf(trial->why, "the %s %s %.10Lg%s and must be %s %.10g", name,
+    pv_buffer_printf(trial->why, "the %s %s %.15Lg%s and must be %s %.15g", name,
                      known ? "is" : "may be", value.value, known ? "" : ", as values are missing,",
                      relations[limit->relation], bound);
 }
@@ -260,7 +265,7 @@ void pv_limit_check(pv_limit_checker *checker, const pv_trial *trial) {
     if (sum.no_value) pv_buffer_puts(trial->why, sum.no_value);
     if (sum.no_value || sum.over_no_rows) return;
 
-    long double slack = 1e-9L * fabs(bound) + 1e-14L * sum.size;
+    long double slack = rounding(sum.size + fabs(bound));
     int high = compare(sum.high, figure_of(bound), slack);
     int low = compare(sum.low, figure_of(bound), slack);
     pv_relation relation = limit->relation;

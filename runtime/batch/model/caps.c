@@ -89,7 +89,7 @@ static bool add_term(writer *w, size_t index, const pv_member *members, size_t c
             if (!cancels) add_entry(w, form, member->type, each->label, amount + offset);
         }
     }
-    if (!pv_term_averages(term) || pv_node_reads_label(w->build->part.layout->program, term->given))
+    if (!pv_term_averages(term) || pv_term_given_moves(w->build->part.layout->program, term))
         return true;
     for (size_t i = first; i < form->count; i++) form->entries[i].amount /= rows;
     return rows > 0;
@@ -136,7 +136,7 @@ static pv_status add_ratio(writer *w, double least, bool strict) {
         cap.high_weight = strict ? fmin(1, least + strict_step) : least;
         add_spread(w, 0, 1, &cap);
         if (cap.high_weight >= 0) {
-            finish_cap(w, &cap, false, true);
+            finish_cap(w, &cap, false, pv_limit_is_exact(w->statement->limit));
         } else if (has_negative_amount(&cap)) {
             return refuse(w, "a `ratio` of negative amounts needs a limit of 0 or more");
         }
@@ -148,7 +148,7 @@ static pv_status add_ratio(writer *w, double least, bool strict) {
 static void add_picked_average(writer *w, double weight, double most, bool strict, bool exact) {
     double size = most == 0 ? fabs(weight) : fabs(most);
     if (strict) most -= size > 0 ? strict_step * size : 1;
-    if (!strict && !exact) most += 1e-12 * fabs(most);
+    if (!strict && !exact) most += pv_rounding_slack(false, fabs(most)) / 4;
     pv_cap cap;
     if (start_cap(w, &cap, 0) && add_term(w, 0, w->members, w->count, weight, -most, cap.forms))
         finish_cap(w, &cap, false, true);
@@ -164,8 +164,7 @@ static pv_status add_side(writer *w, double sign, double bound, bool strict, boo
     for (size_t index = 0; index < limit->term_count; index++) {
         const pv_term *term = &limit->terms[index];
         double weight = sign * number_here(w, term->factor);
-        bool picked = pv_term_averages(term) &&
-                      pv_node_reads_label(w->build->part.layout->program, term->given);
+        bool picked = pv_term_given_moves(w->build->part.layout->program, term);
         if (picked && (term->spread != PV_SPREAD_NONE || limit->term_count > 1))
             return refuse(w,
                           "where `given` reads the label, compare the aggregate with a constant");
@@ -196,21 +195,16 @@ static pv_status add_limit(writer *w) {
     if (!pv_evaluate_condition(w->build->part.layout->evaluator, w->statement->condition, &at))
         return PV_OK;
     double bound = number_here(w, limit->bound);
-    bool known = !isnan(bound), exact = true;
-    for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++) {
+    bool known = !isnan(bound), exact = pv_limit_is_exact(limit),
+         strict = pv_limit_is_strict(limit);
+    for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++)
         known &= !isnan(number_here(w, term->factor));
-        exact &= term->measure == PV_MEASURE_COUNT || term->measure == PV_MEASURE_SHARE;
-    }
     if (!known) {
         add_impossible(w);
         return PV_OK;
     }
-    pv_relation relation = limit->relation;
-    bool strict = relation == PV_BELOW || relation == PV_ABOVE;
-    if (relation != PV_AT_LEAST && relation != PV_ABOVE)
-        PV_TRY(add_side(w, 1, bound, strict, exact));
-    if (relation != PV_AT_MOST && relation != PV_BELOW)
-        PV_TRY(add_side(w, -1, bound, strict, exact));
+    if (pv_limit_is_ceiling(limit)) PV_TRY(add_side(w, 1, bound, strict, exact));
+    if (pv_limit_is_floor(limit)) PV_TRY(add_side(w, -1, bound, strict, exact));
     return PV_OK;
 }
 

@@ -132,7 +132,7 @@ static pv_profile *make_profile(pv_catalog *catalog, const pv_term *term, pv_poi
     pv_evaluator *evaluator = layout->evaluator;
     pv_profile *profile = PV_NEW(&catalog->arena, pv_profile, 1);
     if (!profile) return NULL;
-    bool zero_counts = pv_term_averages(term) && pv_node_reads_label(layout->program, term->given);
+    bool zero_counts = pv_term_given_moves(layout->program, term);
     for (uint32_t label = 0; label < layout->labels; label++) {
         at.labels[0] = (int32_t)label;
         profile->given = term->given == PV_NONE || known_or_zero(evaluator, term->given, &at) != 0;

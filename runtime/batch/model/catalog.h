@@ -4,6 +4,7 @@
 #define PV_BATCH_MODEL_CATALOG_H
 
 #include "runtime/batch/model/kinds.h"
+#include "runtime/limits/limits.h"
 
 // What a row adds to an aggregate if it has this label.
 typedef struct pv_amount {
@@ -51,10 +52,6 @@ pv_status pv_catalog_table(pv_catalog *catalog, size_t index, uint32_t a, uint32
 static inline bool pv_node_reads_label(const pv_program *program, pv_node_id node) {
     return node != PV_NONE &&
            (program->nodes[node].reads & (PV_READS_LABEL | PV_READS_SECOND_LABEL));
-}
-
-static inline bool pv_term_averages(const pv_term *term) {
-    return term->measure == PV_MEASURE_SHARE || term->measure == PV_MEASURE_MEAN;
 }
 
 #endif

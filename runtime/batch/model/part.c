@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "runtime/limits/limits.h"
+
 bool pv_part_link_ends(const pv_part *part, pv_arena *arena, pv_buckets *ends) {
     uint32_t *unit_of = PV_NEW(arena, uint32_t, 2 * part->link_count);
     if (!unit_of) return false;
@@ -45,8 +47,10 @@ bool pv_cap_holds(const pv_part *part, const pv_cap *cap, const int32_t *tally) 
         total += cap->high_weight * largest - smallest;
         size += widest;
     }
-    bool rounds = !cap->whole || cap->is_ratio;
-    return total <= cap->most + (rounds ? 1e-15L * (size + fabs(cap->most)) : 0);
+    if (cap->whole && !cap->is_ratio) return total <= cap->most;
+    // Half the slack is left for what the solvers and the checker round differently.
+    double slack = pv_rounding_slack(cap->exact || cap->whole, (double)size + fabs(cap->most));
+    return total - cap->most <= slack / 2;
 }
 
 double pv_cap_least(const pv_cap *cap, const double *low, const double *high) {

@@ -53,6 +53,7 @@ typedef struct pv_cap {
     double most, high_weight;
     bool is_ratio; // the largest form then counts as at least 0
     bool whole;    // every amount is a whole number
+    bool exact;    // its amounts carry no rounding error from the data, or none is allowed for
     // For messages. `statement` is PV_NONE for the cap that makes a labelling differ.
     uint32_t statement, row;
     double unit;  // the aggregate's value when forms[0] is 1, or 0 if it cannot be read off so

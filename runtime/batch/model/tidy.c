@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runtime/batch/fraction.h"
+#include "runtime/limits/limits.h"
 
 static const double rounding = 4e-15;    // of a few operations on one amount
 static const double largest_whole = 1e9; // so that totals stay exact in a double
@@ -74,36 +74,33 @@ static void scale_to_whole(pv_cap *cap, double scale) {
 
 // No total of a form can be above this, or with `sign` -1 below minus this.
 static double reach(const pv_form *form, const uint32_t *type_sizes, double sign) {
-    double total = 0;
+    long double total = 0;
     for (size_t i = 0; i < form->count;) {
         uint32_t type = form->entries[i].type;
         double most = 0;
         for (; i < form->count && form->entries[i].type == type; i++)
             most = fmax(most, sign * form->entries[i].amount);
-        total += most * type_sizes[type];
+        total += (long double)most * type_sizes[type];
     }
-    return total;
-}
-
-// How far below its bound a total of these amounts must be to be below it after rounding.
-static double strict_margin(const pv_cap *cap, const uint32_t *type_sizes, bool exact) {
-    double size = fabs(cap->most);
-    for (const pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++)
-        size += reach(form, type_sizes, 1) + reach(form, type_sizes, -1);
-    return (exact ? 0 : 2e-9 * fabs(cap->most)) + 1e-13 * size;
+    return (double)total;
 }
 
 bool pv_cap_tidy(pv_cap *cap, const uint32_t *type_sizes, bool strict, bool exact) {
-    for (size_t form = 0; form < cap->form_count; form++) combine(&cap->forms[form]);
+    double size = fabs(cap->most);
+    for (pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++) {
+        combine(form);
+        if (strict) size += reach(form, type_sizes, 1) + reach(form, type_sizes, -1);
+    }
+    // The solvers take less than the slack, and keep further than it from a strict bound.
+    double slack = (strict ? 1.75 : 0.5) * pv_rounding_slack(false, size);
     double scale = find_scale(cap);
-    if (scale > 0) scale_to_whole(cap, scale);
-    double slack = (exact ? rounding : strict ? 2e-9 : 1e-12) * fabs(cap->most);
-    if (cap->whole) {
+    cap->exact = exact || strict;
+    if (scale > 0) {
+        scale_to_whole(cap, scale);
+        slack = exact ? rounding * fabs(cap->most) : slack * scale;
         cap->most = strict ? ceil(cap->most - slack) - 1 : floor(cap->most + slack);
     } else if (strict) {
-        cap->most -= strict_margin(cap, type_sizes, exact);
-    } else if (!exact) {
-        cap->most += slack;
+        cap->most = nextafter(cap->most - slack, -INFINITY);
     }
     return cap->form_count > 1 || reach(cap->forms, type_sizes, 1) > cap->most;
 }

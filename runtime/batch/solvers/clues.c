@@ -71,7 +71,7 @@ static bool name_hopeless_cap(const pv_part *part, double *by_cell, pv_buffer *w
         if (cap->unit == 0) {
             pv_buffer_puts(why, " cannot hold, whatever the labels");
         } else {
-            pv_buffer_printf(why, " has a limit of %.10g, but the %s possible is %.10g", cap->bound,
+            pv_buffer_printf(why, " has a limit of %.15g, but the %s possible is %.15g", cap->bound,
                              cap->unit > 0 ? "least" : "most", least * cap->unit + 0.0);
         }
         return true;
