@@ -19,12 +19,12 @@ def proviso(tmp_path):
 
 @pytest.fixture(scope="session")
 def data():
-    """Finds a file of a public data set, or skips the test."""
+    """Finds a file of a public data set, or skips the test if that set is absent."""
 
     def find(name):
-        path = DATA / name
-        if not path.exists():
+        if not (DATA / name.split("/")[0]).exists():
             pytest.skip(f"{name} is not in PROVISO_DATA ({DATA}); `make data` downloads it")
-        return path
+        assert (DATA / name).exists(), f"the set is in {DATA}, but has no {name}"
+        return DATA / name
 
     return find

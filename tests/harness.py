@@ -19,6 +19,16 @@ os.environ.setdefault("ASAN_OPTIONS", "exitcode=99:intercept_tls_get_addr=0")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 
+def by_diagnostics(report):
+    """The right status for `check` without --strict, on rules that compile."""
+    return int(any(each["level"] == "error" for each in report["diagnostics"]))
+
+
+def by_expectations(report):
+    """The right status for `train` or `eval`."""
+    return int(not all(each["met"] for each in report["expectations"]))
+
+
 class Proviso:
     """The command, working in a scratch folder."""
 
@@ -32,7 +42,7 @@ class Proviso:
         return path
 
     def __call__(self, *arguments, status=0, stdin=None, env=None):
-        """Checks the exit status, unless `status` is None."""
+        """`status` is the one right exit status, or a function that tells it from the output."""
         done = subprocess.run(
             [COMMAND, *map(str, arguments)],
             cwd=self.folder,
@@ -43,11 +53,17 @@ class Proviso:
         )
         done.stdout = done.stdout.decode(errors="surrogateescape")
         done.stderr = done.stderr.decode(errors="surrogateescape")
-        assert status in (None, done.returncode), f"status {done.returncode}\n{done.stderr}"
+        story = f"status {done.returncode}\n{done.stderr}"
+        if callable(status):
+            assert done.returncode in (0, 1), story
+            status = status(done.stdout)
+        assert done.returncode == status, story
         return done
 
-    def json(self, *arguments, **options):
-        return json.loads(self(*arguments, "--json", **options).stdout)
+    def json(self, *arguments, status=0, **options):
+        """The report. A function for `status` is given that report."""
+        right = (lambda printed: status(json.loads(printed))) if callable(status) else status
+        return json.loads(self(*arguments, "--json", status=right, **options).stdout)
 
     def rows(self, *arguments, **options):
         """The CSV on standard output, as a dict for each row."""

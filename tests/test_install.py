@@ -79,4 +79,5 @@ def test_the_wheel_runs_the_readmes_example_with_no_compiler(tmp_path):
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", wheel)
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     bare = {"PYTHONPATH": str(tmp_path / "site"), "PATH": "", "HOME": str(tmp_path)}
-    assert run(sys.executable, "-c", example + USE_BUNDLED_LIBRARIES, cwd=tmp_path, env=bare)
+    printed = run(sys.executable, "-c", example + USE_BUNDLED_LIBRARIES, cwd=tmp_path, env=bare)
+    assert example.endswith(f"# {printed}")

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import COMMAND, DATA, ROOT
+from scipy import optimize
 
 JOBS = "labels job: cook, waiter, porter\ninput site: one of north, south\ninput age: integer\n"
 
@@ -236,7 +237,6 @@ def test_training_through_the_rules_beats_applying_them_afterwards(proviso):
 
 
 def test_the_structured_hinge_reaches_the_optimum_of_its_quadratic_program(proviso):
-    optimize = pytest.importorskip("scipy.optimize")
     rng = random.Random(0)
     orders = list(itertools.permutations(range(3)))
     teams = [[(y + round(rng.gauss(0, 1), 2), y) for y in rng.choice(orders)] for _ in range(8)]

@@ -188,9 +188,8 @@ def check_seed(proviso, seed):
     done = proviso(
         *("enforce", "rules.req", "rows.csv", "--scores", "scores.csv", "--repair", repair),
         *("--fixed", "earlier", "--engine", "interpret"),
-        status=None,
+        status=lambda printed: int(",\n" in printed),
     )
-    assert done.returncode < 2, text + done.stderr
     outputs = (line.split(",")[1] for line in done.stdout.splitlines()[1:])
     solved = 0
     for rows in batches:

@@ -5,14 +5,14 @@ import io
 import math
 
 import pytest
-from harness import ROOT
+from harness import ROOT, by_diagnostics
 
 from tests.bench.workloads.check import rulebook
 
 LABELS = "labels pick: a, b, c\n"
 
 
-def check(proviso, source, *options, status=None):
+def check(proviso, source, *options, status=by_diagnostics):
     proviso.write("rules.req", source)
     return proviso.json("check", "rules.req", *options, status=status)
 
@@ -29,7 +29,7 @@ def allowed(proviso, example):
     csv.writer(text).writerows([["one", *example], [1, *example.values()]])
     proviso.write("row.csv", text.getvalue())
     options = ["--engine", "interpret", "--delimiter", ",", "--decimal", "."]
-    return proviso.rows("mask", "rules.req", "row.csv", *options, status=None)[0]["allowed"]
+    return proviso.rows("mask", "rules.req", "row.csv", *options)[0]["allowed"]
 
 
 def test_names_the_one_colliding_pair_among_200_rules(proviso):

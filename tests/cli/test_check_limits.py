@@ -7,6 +7,7 @@ import re
 from fractions import Fraction
 
 import pytest
+from harness import by_diagnostics
 
 HEAD = """labels pick: a, b, c
 input sex: one of female, male
@@ -65,7 +66,7 @@ def check(proviso, rules, head=HEAD):
     lines = [f"rule r{i}{' ' if ':' in rule else ': '}{rule}\n" for i, rule in enumerate(rules)]
     proviso.write("other.csv", "sex,team,age,pick\nmale,x,3,a\n")
     proviso.write("rules.req", head + "".join(lines))
-    report = proviso.json("check", "rules.req", "--time-limit", 100, status=None)
+    report = proviso.json("check", "rules.req", "--time-limit", 100, status=by_diagnostics)
     assert report["undecided"] == 0
     return report["diagnostics"]
 

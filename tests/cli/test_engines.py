@@ -25,7 +25,7 @@ def quoted(text):
 
 
 def masks(proviso, rules, engine):
-    proviso("mask", rules, "rows.csv", "--engine", engine, "-o", "masks.npy", status=None)
+    proviso("mask", rules, "rows.csv", "--engine", engine, "-o", "masks.npy")
     return np.load(proviso.folder / "masks.npy")
 
 
@@ -77,8 +77,8 @@ def test_work_is_limited_over_all_starts_and_long_texts_still_match(proviso, eng
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_large_tables_are_looked_up(proviso, engine):
-    """Passing over the tables would take 10^9 steps for each rule."""
+def test_look_ups_in_a_large_table_find_every_row(proviso, engine):
+    """That they do not pass over the table is counted in tests/unit/look_up_test.c."""
     draw = random.Random(0).randrange
     pairs = [(draw(40), draw(300), draw(300)) for _ in range(30_000)]
     proviso.write(

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import ROOT
+from harness import ROOT, by_diagnostics
 
 COVERTYPE = """
 labels cover_type: spruce_fir, lodgepole_pine, ponderosa_pine, cottonwood_willow, aspen,
@@ -155,7 +155,9 @@ def test_counts_are_the_published_ones(proviso, data, name, part):
     verified = proviso.json("verify", *arguments, status=int(any(against.values())))
     assert verified["by_rule"] == against
 
-    checked = proviso.json("check", *arguments, "--time-limit", 0.001, status=None)["rules"]
+    checked = proviso.json("check", *arguments, "--time-limit", 0.001, status=by_diagnostics)[
+        "rules"
+    ]
     assert {each["rule"]: each["contradicts"] for each in checked} == against
     for each in checked:
         applies = counts[each["rule"]][0]

@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 
+from harness import by_diagnostics
 from random_rules import INPUTS, WIDE_INPUTS, Program, write_bundle
 
 ASKED = int(os.environ.get("PROVISO_PROGRAMS", "0"))
@@ -22,7 +23,7 @@ def programs(proviso, usual, types=INPUTS):
 
 
 def masks(proviso, engine):
-    rows = proviso.rows("mask", "rules.req", "rows.csv", "--engine", engine, status=None)
+    rows = proviso.rows("mask", "rules.req", "rows.csv", "--engine", engine)
     return [row["allowed"].split("|") if row["allowed"] else [] for row in rows]
 
 
@@ -100,7 +101,10 @@ def findings(report, pattern):
 def test_check_decides_as_brute_force_does(proviso):
     outcomes = set()
     for program, context in programs(proviso, 100):
-        truth, report = BruteForce(program), proviso.json("check", "rules.req", status=None)
+        truth, report = (
+            BruteForce(program),
+            proviso.json("check", "rules.req", status=by_diagnostics),
+        )
         fewest = truth.fewest_colliding()
         assert report["total"] == ("refuted" if fewest else "proved"), context
         assert len(report["colliding"]) == fewest, context
@@ -132,7 +136,7 @@ def test_no_proof_about_doubles_is_wrong(proviso):
     """Rows cannot all be tried here, so a sample may refute a proof but never confirm one."""
     statuses = []
     for program, context in programs(proviso, 10, WIDE_INPUTS):
-        report = proviso.json("check", "rules.req", "--time-limit", 0.7, status=None)
+        report = proviso.json("check", "rules.req", "--time-limit", 0.7, status=by_diagnostics)
         truth = BruteForce(program)
         assert report["total"] != "proved" or not truth.fewest_colliding(), context
         refutations = findings(report, r'the test "(\w+)" is refuted')
@@ -153,6 +157,7 @@ def test_no_proof_about_doubles_is_wrong(proviso):
 
 
 def test_diff_decides_as_brute_force_does(proviso):
+    verdicts = set()
     for program, context in programs(proviso, 30):
         old_rules = dict(program.rules)
         program.rules["added"] = [program.statement()]
@@ -176,3 +181,5 @@ def test_diff_decides_as_brute_force_does(proviso):
         for key, change in found.items():
             assert key in changes(program.row_of(change["example"])), context
             assert change["rows"] == sum(key in row for row in by_row), context
+        verdicts.add(report["equivalent"])
+    assert verdicts == {"proved", "refuted"}

@@ -4,6 +4,7 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
+from harness import by_expectations
 from scipy import stats
 
 from tests.cli.applicants import BOTH, HEAD, Applicants, run, train
@@ -28,7 +29,7 @@ def outputs(proviso, data="train.csv"):
 def measure(proviso, rules, data="train.csv"):
     """The values of other rules on the model at hand."""
     proviso.write("other.req", HEAD + rules)
-    found = run(proviso, "eval", "m.pvm", data, "--rules", "other.req", status=None)
+    found = run(proviso, "eval", "m.pvm", data, "--rules", "other.req", status=by_expectations)
     return found["expectations"]
 
 
@@ -128,10 +129,13 @@ def test_row_rules_see_the_attacked_row(proviso, people):
 def test_noise_has_the_stated_size(proviso, people):
     train(proviso, "")
     rules = "rule floor: allow only no when skill < 1\nrule top: allow only yes when skill >= 1\n"
-    (entry,) = measure(
-        proviso, rules + "rule r: expect share(label == yes) <= 1 under noise(2, skill)"
-    )
-    assert entry["value"] == pytest.approx(stats.norm.sf(1, people.skill, 2).mean(), abs=0.04)
+    crowd = Applicants(20_000, seed=2)
+    crowd.skill[:] = -1
+    crowd.write(proviso, "crowd.csv")
+    rules += "rule r: expect share(label == yes) <= 1 under noise(2, skill)"
+    (entry,) = measure(proviso, rules, "crowd.csv")
+    # Four standard errors. Noise that was a tenth larger or smaller would be off by twice that.
+    assert entry["value"] == pytest.approx(stats.norm.sf(1), abs=0.0104)
 
 
 LIMITS = [
@@ -160,6 +164,7 @@ def test_training_meets_a_limit_that_the_plain_model_breaks(proviso, people, lea
     assert found["statistical"]["chosen_round"] > 0
     assert not found["statistical"]["one_label"]
     again = run(proviso, "eval", "m.pvm", "train.csv")
+    assert found["expectations"]
     for trained, measured in zip(found["expectations"], again["expectations"], strict=True):
         assert trained["met"] and measured["met"]
         assert trained["value"] == pytest.approx(measured["value"])
@@ -190,9 +195,8 @@ def test_all_three_kinds_of_rule_in_one_file(proviso, people):
         train(proviso, rules, "--verifier", verifier)
         yes, _ = outputs(proviso)
         assert yes.sum() == 100 and people.skill[yes].min() >= -0.5
-        assert all(
-            entry["met"] for entry in run(proviso, "eval", "m.pvm", "train.csv")["expectations"]
-        )
+        measured = run(proviso, "eval", "m.pvm", "train.csv")["expectations"]
+        assert [entry["met"] for entry in measured] == [True, True]
 
 
 def test_a_rule_on_another_file(proviso, people):
@@ -228,8 +232,18 @@ def test_threads_do_not_change_the_model(proviso, people, learner):
     small = ["--hidden", "8", "--epochs", "3"] if learner == "mlp" else []
     models = []
     for threads in (1, 3):
-        train(proviso, rules, "--threads", threads, "--learner", learner, *small, status=None)
+        train(
+            proviso,
+            rules,
+            "--threads",
+            threads,
+            "--learner",
+            learner,
+            *small,
+            status=by_expectations,
+        )
         models.append((proviso.folder / "m.pvm").read_bytes())
+        (proviso.folder / "m.pvm").unlink()
     assert models[0] == models[1]
 
 

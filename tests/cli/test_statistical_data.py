@@ -1,7 +1,7 @@
 """Statistical rules on public data, with default settings."""
 
 import pytest
-from harness import ROOT
+from harness import ROOT, by_expectations
 
 from tests.cli.applicants import run
 
@@ -12,7 +12,9 @@ def train_and_test(proviso, data, rules, *options):
     model = ["-o", "m.pvm", "--threads", 1]
     rules = ROOT / "examples/adult" / rules
     trained = run(proviso, "train", rules, data("adult/train.csv.gz"), *model, *options)
-    return trained, run(proviso, "eval", "m.pvm", data("adult/test.csv"), status=None)["accuracy"]
+    return trained, run(proviso, "eval", "m.pvm", data("adult/test.csv"), status=by_expectations)[
+        "accuracy"
+    ]
 
 
 @pytest.mark.parametrize(("gap", "least"), [(0.05, 0.838), (0.01, 0.828)])

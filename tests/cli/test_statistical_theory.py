@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from harness import by_expectations
 from scipy import optimize, special, stats
 
 from tests.cli.applicants import SITES, Applicants, run, train
@@ -115,7 +116,8 @@ def test_confidence_makes_a_limit_hold_on_new_data(proviso, limit, holds):
         Applicants(4000, seed).write(proviso, "train.csv")
         for confident in (False, True):
             options = ["--confidence", "0.95"] if confident else []
-            found = train(proviso, f"rule r: expect {limit}", *options, "--threads", 1, status=None)
+            rule = f"rule r: expect {limit}"
+            found = train(proviso, rule, *options, "--threads", 1, status=by_expectations)
             true = true_values(proviso)
             held[confident] += holds(true)
             right[confident] += true["accuracy"]

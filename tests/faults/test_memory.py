@@ -49,6 +49,7 @@ RUNS = {
     "info": "info clinic.pvm",
     "fmt": "fmt --check more.req",
 }
+UNMET = {"diff", "verify", "audit", "fmt"}
 # In the others, each piece of an arena is failed too.
 LONG_RUNS = {"check", "diff", "sweep", "train-expect", "train-expect-mlp"}
 
@@ -80,7 +81,7 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
         return done, out.read_bytes() if out.exists() else None
 
     healthy, whole = run(0)
-    assert healthy.returncode in (0, 1), healthy.stderr
+    assert healthy.returncode == (name in UNMET), healthy.stderr
     # Rounds of training under `expect` repeat the same allocations, so later ones are sampled.
     later = itertools.count(500, 97 if name == "train-expect" else 1)
     for count in itertools.chain(range(1, 500), later):

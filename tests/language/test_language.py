@@ -9,8 +9,8 @@
     CODE  # expect error: WORDS       `check` says this of this line; likewise warning and note
     # expect proved                   every `test` in the file is
 
-In WORDS, ` ... ` skips text. A file that expects any diagnostic must list them all.
- Files under files/ are only for others to use.
+In WORDS, ` ... ` skips text. A file that expects any diagnostic must list them all. Only
+files under mistakes/ fail to compile. Those under files/ are only for others to use.
 """
 
 import csv
@@ -20,6 +20,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from harness import by_expectations
 
 HERE = Path(__file__).parent
 
@@ -85,8 +86,7 @@ def write_rows(proviso, rows):
 def test_masks(proviso, script, engine):
     data = write_rows(proviso, [row for _, row, _ in script.masks])
     arguments = ["mask", script.path, data, "--engine", engine, "--bad-rows", "skip"]
-    done = proviso(*arguments, *script.options, "-o", "masks.csv", "--json", status=None)
-    assert done.returncode in (0, 1), done.stderr
+    done = proviso(*arguments, *script.options, "-o", "masks.csv", "--json")
     with open(proviso.folder / "masks.csv", newline="") as masks:
         found = [row["allowed"] for row in csv.DictReader(masks)]
     lines = [line for line, _, _ in script.masks]
@@ -99,7 +99,7 @@ def test_masks(proviso, script, engine):
 def test_breaches(proviso, script):
     for line, rows, wanted in script.batches:
         arguments = ["verify", script.path, write_rows(proviso, rows), "--engine", "interpret"]
-        report = proviso.json(*arguments, *script.options, status=None)
+        report = proviso.json(*arguments, *script.options, status=int(bool(wanted)))
         assert {rule: count for rule, count in report["by_rule"].items() if count} == wanted, line
 
 
@@ -107,15 +107,18 @@ def test_breaches(proviso, script):
 def test_values(proviso, script):
     arguments = ["train", script.path, write_rows(proviso, script.rows), "-o", "model.pvm"]
     found = {}
-    for entry in proviso.json(*arguments, "--engine", "interpret", status=None)["expectations"]:
+    report = proviso.json(*arguments, "--engine", "interpret", status=by_expectations)
+    for entry in report["expectations"]:
         found.setdefault(entry["rule"], []).append(round(entry["value"], 5))
     assert {rule: sorted(values) for rule, values in found.items()} == script.values
 
 
 @scripts_with("diagnostics", "proves")
 def test_diagnostics(proviso, script):
+    errors = any(level == "error" for _, level, _ in script.diagnostics)
+    status = 2 if errors and script.path.parent.name == "mistakes" else int(errors)
     report = proviso.json(
-        "check", script.path, *script.options, "--engine", "interpret", status=None
+        "check", script.path, *script.options, "--engine", "interpret", status=status
     )
     if script.proves:
         assert {test["status"] for test in report["tests"]} == {"proved"}

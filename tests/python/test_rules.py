@@ -12,7 +12,6 @@ import polars as pl
 import proviso as pv
 import pyarrow as pa
 import pytest
-from harness import ROOT
 
 from tests.cli import clinic
 
@@ -107,16 +106,18 @@ def test_ctrl_c_stops_a_fit():
     draw = np.random.default_rng(0)
     table = {"v": draw.normal(size=(5000, 20)), "y": draw.integers(0, 2, 5000)}
     rules = pv.compile(text="labels y: 0, 1\ninput v: vector(20)")
-    before = threading.active_count()
+    before, workers = set(threading.enumerate()), []
+
+    def interrupt_once_it_runs():
+        while not workers:
+            time.sleep(0.05)
+            workers.extend(set(threading.enumerate()) - before - {threading.current_thread()})
+        os.kill(os.getpid(), signal.SIGINT)
+
     former = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Thread(target=interrupt_once_it_runs, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         pv.train(rules, table, learner="mlp", epochs=1_000_000)
     signal.signal(signal.SIGINT, former)
-    while threading.active_count() > before:  # It would take hours if it had not been cancelled.
-        time.sleep(0.01)
-
-
-def test_rules_stored_in_the_first_format_open():
-    rules = pv.rules._restore((ROOT / "tests/fixtures/rules-1.stored").read_bytes())
-    assert rules.mask({"x": [4, 5]}).tolist() == [[False, True], [True, True]]
+    workers[0].join(300)  # It would take hours if it had not been cancelled.
+    assert not workers[0].is_alive()

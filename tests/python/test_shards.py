@@ -63,7 +63,9 @@ def test_shards_give_the_model_of_the_whole(rules, table, options):
     assert parts.record["objective"] == pytest.approx(whole.record["objective"], rel=1e-6)
     losses = [model.record["margins"]["loss"] for model in (parts, whole)]
     assert losses[0] == pytest.approx(losses[1], abs=1e-3)
-    assert np.nanmax(abs(parts.predict_proba(table) - whole.predict_proba(table))) < 0.01
+    np.testing.assert_allclose(
+        parts.predict_proba(table), whole.predict_proba(table), atol=0.01, equal_nan=False
+    )
 
 
 def test_refusals(rules, table):
