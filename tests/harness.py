@@ -29,6 +29,11 @@ def by_expectations(report):
     return int(not all(each["met"] for each in report["expectations"]))
 
 
+def by_empty_cells(printed):
+    """The right status for masks or predictions, with no fallback and no bad row."""
+    return int(",\n" in printed)
+
+
 class Proviso:
     """The command, working in a scratch folder."""
 

@@ -2,8 +2,9 @@
 
 A `req` block must compile, unless it is marked `fragment`. A block with `name=FILE` is saved as
 that file. In a `console` block each `$` line is run, and the lines under it must appear in order
-in what it prints; `...` stands for any text. It may end with status 1, but with 2 only if the page
-shows an error. A page's `python` blocks run as one program; `py` blocks are fragments.
+in what it prints; `...` stands for any text. Each must end with status 0, unless the block gives
+every line's status, as in `status=1,0`. A page's `python` blocks run as one program; `py` blocks
+are fragments.
 """
 
 import os
@@ -22,12 +23,19 @@ def squeeze(text):
     return re.sub(r"[ \t]+", " ", text.strip())
 
 
-def run_console(block, folder):
+def run_console(block, marks, folder):
+    """Returns the commands that it left out for want of public data."""
     path = f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"
-    for step in re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
+    steps = re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.MULTILINE)[1:]
+    assert steps, f"nothing to run in:\n{block}"
+    stated = re.search(r"status=(\S+)", marks)
+    statuses = map(int, stated[1].split(",")) if stated else [0] * len(steps)
+    left_out = []
+    for step, status in zip(steps, statuses, strict=True):
         command, _, shown = step.partition("\n")
-        if "PROVISO_DATA" in command and not DATA.is_dir():
-            pytest.skip(f"there is no data in {DATA}; `make data` downloads it")
+        if not all((DATA / name).exists() for name in re.findall(r"PROVISO_DATA/(\w+)", command)):
+            left_out.append(command)
+            continue
         done = subprocess.run(
             ["sh", "-c", command],
             cwd=folder,
@@ -38,28 +46,37 @@ def run_console(block, folder):
             text=True,
         )
         story = f"$ {command}\n{done.stdout}"
-        assert done.returncode in ((0, 1, 2) if "error" in shown else (0, 1)), story
+        assert done.returncode == status, f"status {done.returncode}, not {status}:\n{story}"
         rest = squeeze(done.stdout)
         for piece in filter(None, map(squeeze, re.split(r"\n|\.\.\.", shown))):
             assert piece in rest, f"the page shows {piece!r}, but:\n{story}"
             rest = rest[rest.index(piece) + len(piece) :]
+    return left_out
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, proviso):
     (proviso.folder / "examples").symlink_to(ROOT / "examples")
+    left_out = []
     for language, marks, body in BLOCK.findall(page.read_text()):
         if name := re.search(r"name=(\S+)", marks):
             proviso.write(name[1], body)
         elif language == "req" and "fragment" not in marks:
             proviso("info", proviso.write("block.req", body))
         elif language == "console":
-            run_console(body, proviso.folder)
+            left_out += run_console(body, marks, proviso.folder)
     blocks = [body for language, _, body in BLOCK.findall(page.read_text()) if language == "python"]
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
     program = [sys.executable, "-c", "\n".join(blocks)]
     subprocess.run(program, cwd=proviso.folder, env=environment, check=True)
+    if left_out:
+        pytest.skip(f"all ran but {left_out}, whose data is not in {DATA}; see `make data`")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize(
@@ -67,5 +84,6 @@ def test_examples_run(page, proviso):
 )
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text()))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import pytest
+from harness import by_empty_cells
 
 LABELS = "pqr"
 COSTS = {"p": 1, "q": Fraction(5, 2), "r": 4}
@@ -188,7 +189,7 @@ def check_seed(proviso, seed):
     done = proviso(
         *("enforce", "rules.req", "rows.csv", "--scores", "scores.csv", "--repair", repair),
         *("--fixed", "earlier", "--engine", "interpret"),
-        status=lambda printed: int(",\n" in printed),
+        status=by_empty_cells,
     )
     outputs = (line.split(",")[1] for line in done.stdout.splitlines()[1:])
     solved = 0

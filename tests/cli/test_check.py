@@ -5,7 +5,7 @@ import io
 import math
 
 import pytest
-from harness import ROOT, by_diagnostics
+from harness import ROOT, by_diagnostics, by_empty_cells
 
 from tests.bench.workloads.check import rulebook
 
@@ -29,7 +29,9 @@ def allowed(proviso, example):
     csv.writer(text).writerows([["one", *example], [1, *example.values()]])
     proviso.write("row.csv", text.getvalue())
     options = ["--engine", "interpret", "--delimiter", ",", "--decimal", "."]
-    return proviso.rows("mask", "rules.req", "row.csv", *options)[0]["allowed"]
+    return proviso.rows("mask", "rules.req", "row.csv", *options, status=by_empty_cells)[0][
+        "allowed"
+    ]
 
 
 def test_names_the_one_colliding_pair_among_200_rules(proviso):

@@ -7,7 +7,7 @@ import itertools
 import os
 import re
 
-from harness import by_diagnostics
+from harness import by_diagnostics, by_empty_cells
 from random_rules import INPUTS, WIDE_INPUTS, Program, write_bundle
 
 ASKED = int(os.environ.get("PROVISO_PROGRAMS", "0"))
@@ -23,7 +23,7 @@ def programs(proviso, usual, types=INPUTS):
 
 
 def masks(proviso, engine):
-    rows = proviso.rows("mask", "rules.req", "rows.csv", "--engine", engine)
+    rows = proviso.rows("mask", "rules.req", "rows.csv", "--engine", engine, status=by_empty_cells)
     return [row["allowed"].split("|") if row["allowed"] else [] for row in rows]
 
 

@@ -86,7 +86,9 @@ def write_rows(proviso, rows):
 def test_masks(proviso, script, engine):
     data = write_rows(proviso, [row for _, row, _ in script.masks])
     arguments = ["mask", script.path, data, "--engine", engine, "--bad-rows", "skip"]
-    done = proviso(*arguments, *script.options, "-o", "masks.csv", "--json")
+    stranded = any(labels == "none" for _, _, labels in script.masks)
+    status = int(stranded and not re.search("^fallback ", script.path.read_text(), re.MULTILINE))
+    done = proviso(*arguments, *script.options, "-o", "masks.csv", "--json", status=status)
     with open(proviso.folder / "masks.csv", newline="") as masks:
         found = [row["allowed"] for row in csv.DictReader(masks)]
     lines = [line for line, _, _ in script.masks]
