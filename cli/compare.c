@@ -2,7 +2,7 @@
 
 #include "cli/show.h"
 #include "runtime/base/json.h"
-#include "runtime/decide/evaluation.h"
+#include "runtime/certify/evaluation.h"
 
 static void release_source(void *source) {
     pv_source_free(source);

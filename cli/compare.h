@@ -3,7 +3,7 @@
 #define CLI_COMPARE_H
 
 #include "cli/command.h"
-#include "runtime/learn/train.h"
+#include "runtime/train/train.h"
 
 // The held-out data, opened before training so that a mistake in its name costs no time. It is
 // read once for each model.

@@ -1,6 +1,6 @@
 #include "cli/expectations.h"
 
-#include "runtime/expect/value.h"
+#include "runtime/objective/value.h"
 
 enum { MOST_LINES = 40, MOST_COSTS = 10 };
 

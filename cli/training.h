@@ -3,7 +3,7 @@
 #define CLI_TRAINING_H
 
 #include "cli/command.h"
-#include "runtime/learn/train.h"
+#include "runtime/train/train.h"
 
 // clang-format off
 #define CLI_TRAIN_OPTIONS \

@@ -3,7 +3,7 @@
 #include "cli/show.h"
 #include "runtime/base/json.h"
 #include "runtime/certify/certify.h"
-#include "runtime/expect/bounds.h"
+#include "runtime/objective/bounds.h"
 
 static pv_status print_audit(cli_call *call, const pv_audit *audit, double delta, pv_error *err) {
     call->unmet = audit->breaches > 0;

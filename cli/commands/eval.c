@@ -1,6 +1,6 @@
 #include "cli/decider.h"
 #include "cli/expectations.h"
-#include "runtime/decide/evaluation.h"
+#include "runtime/certify/evaluation.h"
 
 // A wider matrix than this does not fit a terminal.
 enum { MOST_MATRIX_LABELS = 12, MOST_MISTAKES_SHOWN = 10 };

@@ -6,7 +6,7 @@
 #include "cli/training.h"
 #include "compiler/backend/backend.h"
 #include "runtime/base/json.h"
-#include "runtime/decide/evaluation.h"
+#include "runtime/certify/evaluation.h"
 
 enum { DEFAULT_STEPS = 6, MOST_STEPS = 1000 };
 

@@ -3,8 +3,8 @@
 
 #include "runtime/api/call.h"
 #include "runtime/base/memory.h"
-#include "runtime/decide/choose.h"
 #include "runtime/decide/masks.h"
+#include "runtime/objective/loss.h"
 
 typedef struct gatherer {
     const pv_options *options;

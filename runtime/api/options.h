@@ -5,7 +5,7 @@
 #include <proviso/proviso.h>
 #include <stdatomic.h>
 
-#include "runtime/learn/train.h"
+#include "runtime/train/train.h"
 
 typedef struct pv_strings {
     const char **items;

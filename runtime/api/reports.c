@@ -1,6 +1,6 @@
 // The public calls that judge or explain decisions.
 #include "runtime/api/call.h"
-#include "runtime/decide/evaluation.h"
+#include "runtime/certify/evaluation.h"
 #include "runtime/decide/explain.h"
 #include "runtime/decide/verify.h"
 

@@ -1,6 +1,6 @@
 // The public calls that train on shards.
 #include "runtime/api/call.h"
-#include "runtime/learn/shards/steps.h"
+#include "runtime/train/shards/steps.h"
 
 typedef struct step {
     pv_call call;

@@ -7,7 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/certify/units.h"
 #include "runtime/data/cells/values.h"
-#include "runtime/expect/bounds.h"
+#include "runtime/objective/bounds.h"
 
 uint64_t pv_audit_size(double bound, double delta) {
     return (uint64_t)ceil(log(delta) / log1p(-bound));

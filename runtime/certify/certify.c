@@ -5,11 +5,11 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
+#include "runtime/certify/evaluation.h"
 #include "runtime/certify/evidence.h"
 #include "runtime/decide/blame.h"
-#include "runtime/decide/evaluation.h"
-#include "runtime/expect/judge.h"
 #include "runtime/learn/model/parts.h"
+#include "runtime/train/judge.h"
 
 typedef struct certifier {
     pv_evidence evidence;

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "runtime/certify/evidence.h"
-#include "runtime/expect/bounds.h"
+#include "runtime/objective/bounds.h"
 
 #define INDEPENDENT_ROWS                                                                           \
     "Training rows and future rows are independent draws from one distribution."

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "runtime/batch/sets.h"
-#include "runtime/expect/bounds.h"
+#include "runtime/objective/bounds.h"
 
 static pv_status join_tuples(const pv_batch *batch, const uint8_t *bad, uint32_t *parents,
                              pv_arena *arena, pv_error *err) {

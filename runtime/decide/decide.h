@@ -6,8 +6,8 @@
 #include <jansson.h>
 
 #include "runtime/batch/batch.h"
-#include "runtime/decide/outcome.h"
 #include "runtime/learn/model.h"
+#include "runtime/objective/outcome.h"
 
 typedef enum pv_score_kind {
     PV_SCORES_LOGITS,

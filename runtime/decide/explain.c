@@ -4,7 +4,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/causes.h"
-#include "runtime/decide/choose.h"
+#include "runtime/objective/loss.h"
 
 typedef struct explainer {
     const pv_decider *decider;

@@ -2,9 +2,9 @@
 
 #include "runtime/base/text.h"
 #include "runtime/decide/blame.h"
-#include "runtime/decide/choose.h"
 #include "runtime/decide/csv.h"
 #include "runtime/decide/lines.h"
+#include "runtime/objective/loss.h"
 
 // Short cells are copied at this fixed size, which compiles to a few vector moves.
 enum { CELL_COPY = 32, FIRST_OUTCOME = PV_INFEASIBLE };

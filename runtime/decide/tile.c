@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "runtime/base/text.h"
-#include "runtime/decide/choose.h"
+#include "runtime/objective/loss.h"
 
 pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, const pv_table *table,
                              pv_error *err) {

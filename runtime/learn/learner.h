@@ -5,7 +5,7 @@
 #include "runtime/base/buffer.h"
 #include "runtime/base/job.h"
 #include "runtime/learn/features.h"
-#include "runtime/learn/loss.h"
+#include "runtime/objective/loss.h"
 
 enum { PV_MAX_LAYERS = 16 };
 

@@ -3,7 +3,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/base/random.h"
-#include "runtime/expect/bounds.h"
+#include "runtime/objective/bounds.h"
 
 Test(bounds, clopper_pearson_matches_scipy) {
     static const struct {

@@ -1,0 +1,190 @@
+#include "runtime/certify/evaluation.h"
+
+#include "runtime/base/json.h"
+#include "runtime/decide/blame.h"
+#include "runtime/decide/verify.h"
+#include "runtime/train/judge.h"
+
+typedef struct tally {
+    pv_blame blame;
+    uint64_t judged, right, right_without_rules;
+    uint64_t *by_rule, *by_rule_without_rules, *confusion;
+} tally;
+
+typedef struct judge {
+    const pv_decider *decider;
+    const pv_program *program;
+    size_t truth_field;
+    size_t sides; // of the confusion matrix, or 0
+    tally *tallies;
+    size_t tally_count;
+    pv_source *source;
+    const pv_job *job;
+    pv_evaluation *evaluation;
+} judge;
+
+static pv_status count_breaches(const judge *self, pv_blame *blame, const pv_decisions *tile,
+                                const int32_t *outcomes, uint64_t *by_rule, pv_error *err) {
+    PV_TRY(pv_blame_for_outcomes(blame, self->program, tile, outcomes, err));
+    for (size_t row = 0; row < tile->count; row++)
+        PV_EACH_LABEL (rule, pv_blame_row(blame, row), blame->words) by_rule[rule]++;
+    return PV_OK;
+}
+
+static size_t side_of(const judge *self, int32_t outcome) {
+    return outcome >= 0 ? (size_t)outcome : self->sides - 1;
+}
+
+static pv_status judge_tile(void *context, size_t worker, const pv_decisions *tile, pv_error *err) {
+    const judge *self = context;
+    tally *mine = &self->tallies[worker];
+    const pv_column *recorded = &tile->table->columns[self->truth_field];
+    for (size_t row = 0; row < tile->count; row++) {
+        int32_t truth = pv_outcome_at(self->program, recorded, tile->first + row);
+        if (tile->bad[row] || truth == PV_NOT_RECORDED) continue;
+        mine->judged++;
+        mine->right += tile->labels[row] == truth;
+        mine->right_without_rules += tile->preferred[row] == truth;
+        if (self->sides)
+            mine->confusion[side_of(self, truth) * self->sides +
+                            side_of(self, tile->labels[row])]++;
+    }
+    PV_TRY(count_breaches(self, &mine->blame, tile, tile->labels, mine->by_rule, err));
+    return count_breaches(self, &mine->blame, tile, tile->preferred, mine->by_rule_without_rules,
+                          err);
+}
+
+static pv_status count_batch_breach(void *context, uint32_t rule, size_t row, const char *detail,
+                                    pv_error *err) {
+    (void)row, (void)detail, (void)err;
+    ((uint64_t *)context)[rule]++;
+    return PV_OK;
+}
+
+static bool has_expectations(const judge *self) {
+    return self->decider->model && pv_program_has_expectations(self->program);
+}
+
+static pv_status judge_expectations(const judge *self, const pv_decisions *all, pv_error *err) {
+    pv_evaluation *evaluation = self->evaluation;
+    int32_t *truth = PV_NEW(&evaluation->arena, int32_t, all->count);
+    if (!truth) return pv_fail_memory(err);
+    const pv_column *recorded = &all->table->columns[self->truth_field];
+    for (size_t row = 0; row < all->count; row++)
+        truth[row] = all->bad[row] ? PV_BAD_ROW : pv_outcome_at(self->program, recorded, row);
+    pv_labelled data = {pv_source_name(self->source), all->table, all->binding, truth};
+    json_decref(evaluation->expectations);
+    return pv_expectations_judge(self->decider->rules, self->decider->model, &data,
+                                 pv_source_options(self->source), 0, self->job,
+                                 &evaluation->expectations, &evaluation->expectations_met, err);
+}
+
+static pv_status judge_whole(void *context, const pv_decisions *all, pv_error *err) {
+    const judge *self = context;
+    if (has_expectations(self)) PV_TRY(judge_expectations(self, all, err));
+    if (!pv_program_has_batch_rules(self->program)) return PV_OK;
+    pv_batch batch = {self->decider->rules, all->table, self->decider->batch_size};
+    PV_TRY(pv_batch_check(&batch, all->labels, count_batch_breach, self->tallies->by_rule, err));
+    return pv_batch_check(&batch, all->preferred, count_batch_breach,
+                          self->tallies->by_rule_without_rules, err);
+}
+
+static void add_up(const judge *self, pv_evaluation *total) {
+    total->by_rule_without_rules = self->tallies->by_rule_without_rules;
+    total->confusion = self->sides ? self->tallies->confusion : NULL;
+    for (size_t i = 0; i < self->tally_count; i++) {
+        const tally *each = &self->tallies[i];
+        total->judged += each->judged;
+        total->right += each->right;
+        total->right_without_rules += each->right_without_rules;
+        for (size_t rule = 0; rule < self->program->rule_count; rule++) {
+            total->breaches += each->by_rule[rule];
+            total->breaches_without_rules += each->by_rule_without_rules[rule];
+            if (i) total->by_rule_without_rules[rule] += each->by_rule_without_rules[rule];
+        }
+        for (size_t cell = 0; i && cell < self->sides * self->sides; cell++)
+            total->confusion[cell] += each->confusion[cell];
+    }
+}
+
+static pv_status evaluate(judge *self, pv_fields *fields, pv_error *err) {
+    pv_evaluation *evaluation = self->evaluation;
+    const pv_program *program = self->program;
+    pv_arena *arena = &evaluation->arena;
+    if (pv_label_count(program) <= PV_MOST_CONFUSED_LABELS)
+        self->sides = pv_label_count(program) + 1;
+    self->tallies = PV_NEW(arena, tally, self->tally_count);
+    for (size_t i = 0; self->tallies && i < self->tally_count; i++) {
+        self->tallies[i].by_rule = PV_NEW(arena, uint64_t, program->rule_count);
+        self->tallies[i].by_rule_without_rules = PV_NEW(arena, uint64_t, program->rule_count);
+        self->tallies[i].confusion = PV_NEW(arena, uint64_t, self->sides * self->sides);
+    }
+    evaluation->expectations = json_array();
+    if (arena->failed || !evaluation->expectations) return pv_fail_memory(err);
+    self->truth_field = pv_outcome_add_field(fields, program, program->label.header, 0);
+    pv_sink sink = {PV_WANT_PREFERRED, judge_tile, NULL, judge_whole, self};
+    if (has_expectations(self)) sink.wants |= PV_WANT_WHOLE;
+    PV_TRY(pv_decide(self->decider, self->source, fields, &sink, self->job, &evaluation->decisions,
+                     err));
+    add_up(self, evaluation);
+    return PV_OK;
+}
+
+pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
+                            pv_evaluation *evaluation, pv_error *err) {
+    judge self = {.decider = decider,
+                  .program = pv_rules_program(decider->rules),
+                  .tally_count = pv_pool_size(job->pool),
+                  .source = source,
+                  .job = job,
+                  .evaluation = evaluation};
+    pv_fields fields = {0};
+    pv_fields_add_inputs(&fields, self.program->inputs, self.program->input_count,
+                         has_expectations(&self) ? 0 : PV_FIELD_SKIP);
+    *evaluation = (pv_evaluation){.expectations_met = true};
+    pv_status status = evaluate(&self, &fields, err);
+    for (size_t i = 0; self.tallies && i < self.tally_count; i++)
+        pv_blame_free(&self.tallies[i].blame);
+    pv_fields_free(&fields);
+    return status;
+}
+
+json_t *pv_confusion_json(const uint64_t *confusion, size_t labels) {
+    if (!confusion) return json_null();
+    json_t *matrix = json_array();
+    for (size_t truth = 0; truth <= labels; truth++) {
+        json_t *line = json_array();
+        for (size_t output = 0; output <= labels; output++)
+            line = pv_json_append(line, pv_json_count(confusion[truth * (labels + 1) + output]));
+        matrix = pv_json_append(matrix, line);
+    }
+    return matrix;
+}
+
+json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation) {
+    const pv_program *program = pv_rules_program(decider->rules);
+    double judged = (double)evaluation->judged;
+    json_t *out = pv_decide_report_json(&evaluation->decisions);
+    out = pv_json_set(out, "rows_judged", pv_json_count(evaluation->judged));
+    out = pv_json_set(out, "accuracy", pv_json_number((double)evaluation->right / judged));
+    out = pv_json_set(out, "accuracy_without_rules",
+                      pv_json_number((double)evaluation->right_without_rules / judged));
+    out =
+        pv_json_set(out, "trained_through_rules",
+                    json_boolean(decider->model && pv_model_learnt_through_rules(decider->model)));
+    out = pv_json_set(out, "breaches", pv_json_count(evaluation->breaches));
+    out = pv_json_set(out, "breaches_without_rules",
+                      pv_json_count(evaluation->breaches_without_rules));
+    out = pv_json_set(out, "by_rule_without_rules",
+                      pv_rule_counts_json(program, evaluation->by_rule_without_rules));
+    out = pv_json_set(out, "expectations", json_incref(evaluation->expectations));
+    out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
+    return pv_json_set(out, "confusion",
+                       pv_confusion_json(evaluation->confusion, pv_label_count(program)));
+}
+
+void pv_evaluation_free(pv_evaluation *evaluation) {
+    json_decref(evaluation->expectations);
+    pv_arena_free(&evaluation->arena);
+    *evaluation = (pv_evaluation){0};
+}

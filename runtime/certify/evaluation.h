@@ -1,0 +1,31 @@
+// How a model does on labelled data, with its rules and with them taken away.
+#ifndef PV_CERTIFY_EVALUATION_H
+#define PV_CERTIFY_EVALUATION_H
+
+#include "runtime/decide/decide.h"
+
+// Past this many labels there is no confusion matrix.
+enum { PV_MOST_CONFUSED_LABELS = 1024 };
+
+// The caller frees it with pv_evaluation_free, whether or not the call succeeds.
+typedef struct pv_evaluation {
+    pv_arena arena;
+    pv_decide_report decisions;
+    uint64_t judged; // rows that are not bad and have a recorded outcome
+    uint64_t right, right_without_rules;
+    uint64_t breaches, breaches_without_rules;
+    uint64_t *by_rule_without_rules;
+    // Recorded by output, each with a last place for "no label"; may be NULL.
+    uint64_t *confusion;
+    json_t *expectations;
+    bool expectations_met;
+} pv_evaluation;
+
+pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
+                            pv_evaluation *evaluation, pv_error *err);
+json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation);
+// A list of lists, or null for a NULL matrix.
+json_t *pv_confusion_json(const uint64_t *confusion, size_t labels);
+void pv_evaluation_free(pv_evaluation *evaluation);
+
+#endif

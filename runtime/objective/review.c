@@ -1,0 +1,337 @@
+// Between rounds: finds the cuts that real outputs break, and sets every step size from the data.
+// A cut's stiffness starts from the variance of its rows, so that no choice of units changes it,
+// and grows while the model does less than it is asked. Its trust falls when the real value
+// overshoots. A check's margin widens when it keeps just missing.
+#include <string.h>
+
+#include "runtime/objective/interval.h"
+#include "runtime/objective/lagrangian.h"
+
+enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that could be empty
+#define MOST_HARDENING 1e7
+#define SMOOTH_MARGIN 1e-4 // in grains
+#define MOST_GROWTH 4      // of a multiplier in one round, as a share of itself
+#define MOST_SHARPNESS 16
+
+static unsigned term_reads(const pv_program *program, const pv_term *term) {
+    return program->nodes[term->low].reads | program->nodes[term->high].reads |
+           (term->given == PV_NONE ? 0 : program->nodes[term->given].reads);
+}
+
+// Whether a row's amount jumps as the scores change.
+static bool is_stepped(const pv_program *program, const pv_term *term) {
+    return (term_reads(program, term) & PV_READS_LABEL) || term->measure <= PV_MEASURE_SHARE ||
+           pv_term_given_moves(program, term);
+}
+
+static void classify(const pv_study *study, const pv_check *check, pv_demand *demand) {
+    bool moves = false, known = !isnan(check->bound);
+    demand->smooth = check->sample->perturbation.kind != PV_PERTURB_ATTACK;
+    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
+        const pv_term *term = span->aggregate->amount.term;
+        unsigned reads = term_reads(study->program, term);
+        moves |= reads & (PV_READS_LABEL | PV_READS_MODEL);
+        known &= !isnan(span->factor) && (pv_span_ends(study, span).top != PV_NONE ||
+                                          pv_term_given_moves(study->program, term));
+        demand->smooth &= !is_stepped(study->program, term);
+    }
+    demand->fixed = !moves || !known || check->sample->marks[PV_MARK_FITTED] == 0;
+    demand->pointwise =
+        !demand->fixed && check->statement->limit->terms->measure == PV_MEASURE_WORST;
+}
+
+pv_status pv_lagrangian_start(pv_lagrangian *self, pv_study *study, pv_temper temper, double rows,
+                              pv_error *err) {
+    *self = (pv_lagrangian){study,
+                            temper,
+                            rows,
+                            1,
+                            PV_NEW(&study->arena, pv_demand, study->check_count),
+                            PV_NEW(&study->arena, pv_relaxed, study->cell_count)};
+    for (size_t i = 0; i < study->check_count && !study->arena.failed; i++) {
+        const pv_check *check = &study->checks[i];
+        self->demands[i] = (pv_demand){.hardening = 1, .excess = INFINITY};
+        classify(study, check, &self->demands[i]);
+        if (self->demands[i].pointwise && !check->spans->aggregate->row_multipliers)
+            check->spans->aggregate->row_multipliers =
+                PV_NEW(&study->arena, double, check->sample->rows);
+    }
+    return study->arena.failed ? pv_fail_memory(err) : PV_OK;
+}
+
+// What the real value of a cut would be, had it these ends.
+static double excess_at(const pv_lagrangian *self, size_t number, double sign,
+                        const pv_ends *ends) {
+    const pv_check *check = &self->study->checks[number];
+    double sum = -check->bound;
+    for (size_t i = 0; i < check->span_count; i++) {
+        sum += check->spans[i].factor * pv_span_value(&check->spans[i],
+                                                      pv_cell_value(self->study, ends[i].top),
+                                                      pv_cell_value(self->study, ends[i].bottom));
+    }
+    return sign * sum + self->demands[number].tightening + self->demands[number].margin;
+}
+
+static pv_cut *new_cut(pv_lagrangian *self, size_t number) {
+    pv_arena *arena = &self->study->arena;
+    pv_demand *demand = &self->demands[number];
+    pv_cut_entry *entries = PV_NEW(arena, pv_cut_entry, 2 * self->study->checks[number].span_count);
+    pv_cut *cut = entries ? PV_PUSH(arena, demand->cuts, demand->cut_count) : NULL;
+    if (cut) *cut = (pv_cut){.entries = entries, .trust = 1, .hardening = 1};
+    return cut;
+}
+
+static void add_cut(pv_lagrangian *self, size_t number, double sign, const pv_ends *ends) {
+    const pv_demand *demand = &self->demands[number];
+    size_t size = self->study->checks[number].span_count * sizeof *ends;
+    for (size_t i = 0; i < demand->cut_count; i++) {
+        const pv_cut *cut = &demand->cuts[i];
+        if (cut->ends && cut->sign == sign && memcmp(cut->ends, ends, size) == 0) return;
+    }
+    pv_ends *copy = pv_arena_copy(&self->study->arena, ends, size);
+    pv_cut *cut = copy ? new_cut(self, number) : NULL;
+    if (cut) cut->sign = sign, cut->ends = copy;
+}
+
+// A share that is given a label has no value if no row gets that label.
+static void keep_filled(pv_lagrangian *self, size_t number, uint32_t cell) {
+    const pv_demand *demand = &self->demands[number];
+    for (size_t i = 0; i < demand->cut_count; i++)
+        if (!demand->cuts[i].ends && demand->cuts[i].entries->cell == cell) return;
+    pv_cut *cut = new_cut(self, number);
+    if (!cut) return;
+    cut->entries[0] = (pv_cut_entry){cell, -1 / self->rows};
+    cut->entry_count = 1;
+}
+
+// Beside the two ends of a gap or ratio: the two the other way round, and each other group that is
+// too far from an end.
+static void add_pairs(pv_lagrangian *self, size_t number, size_t term, pv_ends *ends) {
+    const pv_check *check = &self->study->checks[number];
+    const pv_span *span = &check->spans[term];
+    pv_ends own = ends[term];
+    ends[term] = (pv_ends){own.bottom, own.top};
+    add_cut(self, number, check->sign, ends);
+    for (uint32_t i = 0; i < 2 * span->cell_count && self->demands[number].cut_count < MOST_CUTS;
+         i++) {
+        uint32_t cell = span->first_cell + i / 2;
+        ends[term] = i % 2 ? (pv_ends){own.top, cell} : (pv_ends){cell, own.bottom};
+        if (ends[term].top != ends[term].bottom && excess_at(self, number, check->sign, ends) > 0)
+            add_cut(self, number, check->sign, ends);
+    }
+    ends[term] = own;
+}
+
+static void find_cuts(pv_lagrangian *self, size_t number) {
+    pv_study *study = self->study;
+    const pv_check *check = &study->checks[number];
+    pv_ends *ends = PV_NEW(&study->arena, pv_ends, check->span_count);
+    if (!ends) return;
+    for (size_t i = 0; i < check->span_count; i++) {
+        uint32_t first = check->spans[i].first_cell;
+        ends[i] = pv_span_ends(study, &check->spans[i]);
+        if (ends[i].top != PV_NONE) continue;
+        ends[i] = (pv_ends){first, first};
+        keep_filled(self, number, first);
+    }
+    add_cut(self, number, check->sign, ends);
+    if (check->statement->limit->relation == PV_EXACTLY) add_cut(self, number, -1, ends);
+    for (size_t i = 0; i < check->span_count; i++)
+        if (ends[i].top != ends[i].bottom) add_pairs(self, number, i, ends);
+}
+
+static void linearise(const pv_study *study, const pv_check *check, pv_cut *cut) {
+    cut->entry_count = 0;
+    for (size_t i = 0; i < check->span_count; i++) {
+        pv_ends ends = cut->ends[i];
+        pv_spread spread = check->spans[i].aggregate->amount.term->spread;
+        double by_top = cut->sign * check->spans[i].factor, by_bottom = -by_top;
+        if (spread == PV_SPREAD_RATIO) {
+            double bottom = fmax(pv_cell_value(study, ends.bottom), 0);
+            double top = fmax(fmax(pv_cell_value(study, ends.top), bottom / 2),
+                              pv_cell_error(study, ends.top));
+            by_bottom = top > 0 ? by_top / top : by_top;
+            by_top = -by_bottom * (top > 0 ? bottom / top : 1);
+        }
+        cut->entries[cut->entry_count++] = (pv_cut_entry){ends.top, by_top};
+        if (spread != PV_SPREAD_NONE)
+            cut->entries[cut->entry_count++] = (pv_cut_entry){ends.bottom, by_bottom};
+    }
+}
+
+// The variance of the cut's value, times the rows. Where rows hardly differ, the limit gives a
+// scale.
+static double cut_variance(const pv_lagrangian *self, const pv_check *check, const pv_cut *cut) {
+    if (!cut->ends) return 0.1;
+    const pv_sample *sample = check->sample;
+    double sum = 0,
+           seen = (double)(sample->end - sample->first) / (double)sample->marks[PV_MARK_FITTED];
+    for (size_t i = 0; i < cut->entry_count; i++) {
+        double error = cut->entries[i].factor * pv_cell_error(self->study, cut->entries[i].cell);
+        if (isfinite(error)) sum += error * error * seen * self->rows;
+    }
+    double least = pv_check_is_share(check) ? 0.2 : fmax(0.2 * fabs(check->bound), 1e-4);
+    return fmax(sum, least * least);
+}
+
+static double cut_excess(const pv_lagrangian *self, size_t number, const pv_cut *cut) {
+    if (!cut->ends)
+        return (WANTED_ROWS - self->study->tallies[cut->entries->cell].rows) / self->rows;
+    double excess = excess_at(self, number, cut->sign, cut->ends);
+    return isfinite(excess) ? excess : isnan(excess) ? 0 : -1;
+}
+
+static void review_cut(pv_lagrangian *self, size_t number, pv_cut *cut) {
+    const pv_check *check = &self->study->checks[number];
+    const pv_demand *demand = &self->demands[number];
+    double before = cut->excess, asked = cut->trust * before;
+    cut->excess = cut_excess(self, number, cut);
+    if (self->temper.exact && cut->multiplier > 0) {
+        bool undone = fabs(cut->shortfall) > 0.25 * fabs(asked);
+        if (undone && fabs(cut->excess) > demand->margin)
+            cut->hardening = fmin(4 * cut->hardening, MOST_HARDENING);
+        double left = before != 0 ? cut->excess / before : 0;
+        if (!demand->smooth && left < -0.5) cut->trust = fmax(cut->trust * 0.6, 0.1);
+        if (!demand->smooth && left > 0.5 && !undone) cut->trust = fmin(cut->trust * 1.4, 3);
+    }
+    if (cut->ends) linearise(self->study, check, cut);
+    cut->stiffness = self->temper.stiffness * cut->hardening * demand->hardening /
+                     cut_variance(self, check, cut);
+    // A multiplier that leapt would only make the next round's minimum hard to find.
+    if (self->temper.exact && cut->multiplier > 0 && cut->excess > 0) {
+        double most = MOST_GROWTH * cut->multiplier / (cut->trust * cut->excess);
+        cut->stiffness = fmin(cut->stiffness, fmax(most, cut->stiffness / cut->hardening));
+    }
+    if (self->temper.exact || !cut->ends || !pv_sample_moves(check->sample)) return;
+    cut->scale = pv_check_is_share(check) ? 0.5 : fmax(fabs(check->bound), demand->grain);
+    cut->most_pull = 4 * demand->hardening / cut->scale;
+}
+
+// A standard error of the value; or for `worst`, which has none, its limit.
+static double find_grain(const pv_study *study, const pv_check *check, bool pointwise) {
+    if (pointwise) return check->bound != 0 ? fabs(check->bound) : 0.01;
+    double error = pv_check_error(study, check);
+    return error > 0 ? error : fmax(1e-3 * fabs(check->bound), 1e-9);
+}
+
+// The margin that a check starts with, and the most that it may grow to.
+static pv_interval margin_range(const pv_lagrangian *self, size_t number) {
+    const pv_check *check = &self->study->checks[number];
+    const pv_demand *demand = &self->demands[number];
+    pv_interval grains = {self->temper.margin, 2};
+    if (demand->pointwise) {
+        // Every row can have a shift of 0 at once, which is not so of a loss.
+        bool shifts = check->spans->aggregate->amount.needs & PV_NEEDS_SHIFT;
+        grains = shifts && !self->temper.exact ? (pv_interval){0.5, 0.5} : (pv_interval){0.02, 0.1};
+    }
+    if (self->temper.exact && demand->smooth)
+        grains.lower = demand->pointwise ? SMOOTH_MARGIN / 10 : SMOOTH_MARGIN;
+
+    // An aim past the best possible value would never be reached. A share that must be at its very
+    // best needs a little push all the same, or its multiplier would stop short.
+    const pv_limit *limit = check->statement->limit;
+    double room = pv_check_room(check) - demand->tightening;
+    double most = fmin(grains.upper * demand->grain, room / 2);
+    if (room <= 0) most = limit->terms->spread == PV_SPREAD_NONE ? demand->grain / 10 : 0;
+    if (limit->relation == PV_EXACTLY) most = 0;
+    return (pv_interval){grains.lower * demand->grain, most};
+}
+
+// For a check that has missed again, when it should have settled.
+static double wider_margin(const pv_lagrangian *self, const pv_demand *demand, double before) {
+    double excess = fmax(demand->excess, 0), margin = demand->margin;
+    if (!self->temper.exact) return margin + fmin(excess, demand->grain);
+    if (!(excess > before / 2)) return margin; // It is closing in by itself.
+    if (demand->smooth) return excess < 30 * margin ? 1.5 * margin : margin;
+    return excess < demand->grain ? 1.5 * margin + 0.2 * excess : margin;
+}
+
+// One minibatch must not be able to wreck a network, so there a row's pull has a cap.
+static void set_row_steps(const pv_lagrangian *self, pv_demand *demand) {
+    demand->most_pull = self->temper.exact ? INFINITY : 2 * demand->hardening;
+    demand->stiffness = self->temper.exact ? demand->hardening / (demand->grain * demand->grain)
+                                           : demand->most_pull / demand->grain;
+}
+
+static void review_demand(pv_lagrangian *self, size_t number, bool late) {
+    const pv_check *check = &self->study->checks[number];
+    pv_demand *demand = &self->demands[number];
+    double value = pv_check_value(self->study, check), before = demand->excess;
+    bool missed = !pv_check_admits(check, value + check->sign * demand->tightening);
+    demand->excess = pv_check_excess(check, value) + demand->tightening;
+    demand->grain = find_grain(self->study, check, demand->pointwise);
+
+    pv_interval margins = margin_range(self, number);
+    if (!late) demand->margin = margins.lower;
+    if (late && missed) demand->margin = wider_margin(self, demand, before);
+    demand->margin = fmin(demand->margin, margins.upper);
+
+    bool slow = self->temper.exact ? demand->pointwise && demand->excess > before / 4
+                                   : demand->pointwise || late;
+    if (missed && slow)
+        demand->hardening =
+            fmin((self->temper.exact ? 5 : 1.5) * demand->hardening, MOST_HARDENING);
+    if (demand->pointwise) set_row_steps(self, demand);
+}
+
+pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
+    pv_study *study = self->study;
+    for (size_t number = 0; number < study->check_count && !study->arena.failed; number++) {
+        pv_demand *demand = &self->demands[number];
+        if (demand->fixed) continue;
+        review_demand(self, number, late);
+        if (!demand->pointwise) find_cuts(self, number);
+        for (size_t i = 0; i < demand->cut_count; i++) review_cut(self, number, &demand->cuts[i]);
+    }
+    return study->arena.failed ? pv_fail_memory(err) : PV_OK;
+}
+
+bool pv_lagrangian_sharpen(pv_lagrangian *self) {
+    bool helps = false;
+    for (size_t number = 0; number < self->study->check_count; number++) {
+        const pv_check *check = &self->study->checks[number];
+        const pv_demand *demand = &self->demands[number];
+        for (size_t i = 0;
+             !demand->fixed && !(demand->excess <= demand->tightening) && i < check->span_count;
+             i++)
+            helps |= is_stepped(self->study->program, check->spans[i].aggregate->amount.term);
+    }
+    if (!helps || self->sharpness >= MOST_SHARPNESS) return false;
+    self->sharpness *= 4;
+    return true;
+}
+
+void pv_lagrangian_reset(pv_lagrangian *self) {
+    for (size_t number = 0; number < self->study->check_count; number++) {
+        pv_demand *demand = &self->demands[number];
+        if (demand->pointwise) continue;
+        demand->hardening = 1;
+        demand->cuts = NULL;
+        demand->cut_count = 0;
+    }
+}
+
+double pv_lagrangian_distance(const pv_lagrangian *self) {
+    double far = 0;
+    for (size_t number = 0; number < self->study->check_count; number++) {
+        const pv_demand *demand = &self->demands[number];
+        if (!demand->fixed)
+            far = fmax(far, isnan(demand->excess) ? INFINITY : demand->excess / demand->grain);
+    }
+    return far;
+}
+
+bool pv_lagrangian_is_settled(const pv_lagrangian *self) {
+    for (size_t number = 0; number < self->study->check_count; number++) {
+        const pv_demand *demand = &self->demands[number];
+        double near = fmax(2 * demand->margin, demand->smooth ? 0 : 0.1 * demand->grain);
+        if (!self->temper.exact) near = demand->margin + 2 * demand->grain;
+        if (self->temper.exact && demand->pointwise && demand->shortfall > near) return false;
+        for (size_t i = 0; i < demand->cut_count; i++) {
+            const pv_cut *cut = &demand->cuts[i];
+            if (cut->ends && cut->multiplier > 0 && cut_excess(self, number, cut) < -near)
+                return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,299 @@
+// Chooses the columns to learn from, reads the data and learns its encoding.
+#include "runtime/base/unicode.h"
+#include "runtime/objective/outcome.h"
+#include "runtime/train/training.h"
+
+typedef enum role { ROLE_FREE, ROLE_LABEL, ROLE_WEIGHT, ROLE_HIDDEN, ROLE_TAKEN } role;
+
+// What to read. `roles`, `wanted` and `marks` go by the source's columns.
+typedef struct plan {
+    pv_training *training;
+    const pv_summary *earlier;
+    pv_fields fields;
+    size_t column_count;
+    role *roles;
+    bool *wanted, *marks;
+    size_t *features; // fields
+    size_t feature_count, truth_field, weight_field;
+} plan;
+
+static void mark_input(plan *self, const pv_input *input) {
+    memset(self->marks, 0, self->column_count * sizeof *self->marks);
+    pv_source_mark_columns(self->training->source, input, self->marks);
+}
+
+// Marks the columns of the input with this name, or else the column of that name.
+static pv_status mark_named(plan *self, const char *name, const char *by, pv_error *err) {
+    const pv_program *program = self->training->program;
+    const pv_source *source = self->training->source;
+    for (size_t i = 0; i < program->input_count; i++) {
+        if (strcmp(program->inputs[i].name, name) != 0) continue;
+        mark_input(self, &program->inputs[i]);
+        return PV_OK;
+    }
+    memset(self->marks, 0, self->column_count * sizeof *self->marks);
+    ptrdiff_t column = pv_source_find(source, name);
+    if (column >= 0) {
+        self->marks[column] = true;
+        return PV_OK;
+    }
+    pv_suggestion near = {.word = pv_text_of(name)};
+    for (size_t i = 0; i < self->column_count; i++)
+        pv_suggestion_offer(&near, pv_text_of(pv_source_column_name(source, i)));
+    return pv_fail(err, PV_ERROR_DATA, "%s has no column `%s`, which %s names%s%s%s",
+                   pv_source_name(source), pv_show_text(near.word).text, by,
+                   near.best.data ? "; did you mean `" : "",
+                   near.best.data ? pv_show_text(near.best).text : "", near.best.data ? "`?" : "");
+}
+
+static void give_role(plan *self, role given) {
+    for (size_t i = 0; i < self->column_count; i++)
+        if (self->marks[i] && self->roles[i] == ROLE_FREE) self->roles[i] = given;
+}
+
+static pv_status set_columns_aside(plan *self, pv_error *err) {
+    const pv_program *program = self->training->program;
+    mark_input(self, &program->label);
+    give_role(self, ROLE_LABEL);
+    if (self->training->options->weight) {
+        PV_TRY(mark_named(self, self->training->options->weight, "--weight", err));
+        give_role(self, ROLE_WEIGHT);
+    }
+    for (size_t i = 0; i < program->hidden_count; i++) {
+        PV_TRY(mark_named(self, program->hidden[i], "`hide`", err));
+        give_role(self, ROLE_HIDDEN);
+    }
+    for (size_t i = 0; i < program->input_count; i++) {
+        if (!(program->inputs[i].flags & PV_INPUT_HIDDEN)) continue;
+        mark_input(self, &program->inputs[i]);
+        give_role(self, ROLE_HIDDEN);
+    }
+    return PV_OK;
+}
+
+static pv_status find_wanted(plan *self, pv_error *err) {
+    static const char *const reasons[] = {
+        [ROLE_LABEL] = "it is the label",
+        [ROLE_WEIGHT] = "it holds the rows' weights",
+        [ROLE_HIDDEN] = "the rules hide it",
+    };
+    const pv_train_options *options = self->training->options;
+    memset(self->wanted, !options->feature_count, self->column_count * sizeof *self->wanted);
+    for (size_t named = 0; named < options->feature_count; named++) {
+        PV_TRY(mark_named(self, options->features[named], "--features", err));
+        for (size_t i = 0; i < self->column_count; i++) {
+            self->wanted[i] |= self->marks[i];
+            if (!self->marks[i] || self->roles[i] == ROLE_FREE) continue;
+            return pv_fail(err, PV_ERROR_USAGE, "`%s` cannot be a feature: %s",
+                           pv_show_text(pv_text_of(options->features[named])).text,
+                           reasons[self->roles[i]]);
+        }
+    }
+    return PV_OK;
+}
+
+static void add_feature(plan *self, size_t field) {
+    size_t *added = PV_PUSH(&self->fields.arena, self->features, self->feature_count);
+    if (added) *added = field;
+}
+
+// Of two inputs that read one column, the first is the feature.
+static void offer_input(plan *self, size_t input) {
+    bool wanted = false;
+    mark_input(self, &self->training->program->inputs[input]);
+    for (size_t i = 0; i < self->column_count; i++) {
+        if (self->marks[i] && self->roles[i] != ROLE_FREE) return;
+        wanted |= self->marks[i] && self->wanted[i];
+    }
+    if (!wanted) return;
+    give_role(self, ROLE_TAKEN);
+    add_feature(self, input);
+}
+
+static bool was_text(const pv_summary *earlier, size_t place) {
+    return earlier && place < earlier->column_count &&
+           pv_feature_kind_of(&earlier->columns[place].column.input) != PV_FEATURE_NUMBERS;
+}
+
+static void offer_column(plan *self, size_t column) {
+    const pv_source *source = self->training->source;
+    const char *header = pv_source_column_name(source, column);
+    if (self->roles[column] != ROLE_FREE || !self->wanted[column]) return;
+    size_t width = pv_source_column_width(source, column);
+    pv_input input = pv_input_plain(header, width > 1 ? PV_INPUT_VECTOR : PV_INPUT_TEXT);
+    input.width = (uint32_t)width;
+    bool settled = width > 1 || was_text(self->earlier, self->feature_count);
+    add_feature(self, pv_fields_add(&self->fields, &input, settled ? 0 : PV_FIELD_INFER));
+}
+
+static void add_weight_field(plan *self) {
+    const pv_program *program = self->training->program;
+    pv_input input = pv_input_plain(self->training->options->weight, PV_INPUT_NUMBER);
+    for (size_t i = 0; i < program->input_count; i++)
+        if (strcmp(program->inputs[i].name, input.name) == 0)
+            input.header = program->inputs[i].header;
+    input.flags &= ~(uint32_t)PV_INPUT_OPTIONAL;
+    input.low = 0;
+    input.high = 1e15;
+    self->weight_field = pv_fields_add(&self->fields, &input, 0);
+}
+
+static void add_common_fields(plan *self) {
+    const pv_program *program = self->training->program;
+    pv_fields_add_inputs(&self->fields, program->inputs, program->input_count, 0);
+    self->truth_field = pv_outcome_add_field(&self->fields, program, program->label.header, 0);
+    if (self->training->options->weight) add_weight_field(self);
+}
+
+static pv_status make_plan(plan *self, pv_error *err) {
+    const pv_program *program = self->training->program;
+    pv_arena *arena = &self->fields.arena;
+    self->column_count = pv_source_column_count(self->training->source);
+    self->roles = PV_NEW(arena, role, self->column_count);
+    self->wanted = PV_NEW(arena, bool, self->column_count);
+    self->marks = PV_NEW(arena, bool, self->column_count);
+    if (arena->failed) return pv_fail_memory(err);
+    PV_TRY(set_columns_aside(self, err));
+    PV_TRY(find_wanted(self, err));
+    add_common_fields(self);
+    for (int images = 1; images >= 0; images--) {
+        for (size_t i = 0; i < program->input_count; i++)
+            if ((program->inputs[i].type == PV_INPUT_IMAGE) == images) offer_input(self, i);
+    }
+    for (size_t i = 0; i < self->column_count; i++) offer_column(self, i);
+    return arena->failed ? pv_fail_memory(err) : PV_OK;
+}
+
+static pv_status read_rows(plan *self, pv_error *err) {
+    pv_training *training = self->training;
+    PV_TRY(pv_source_load(training->source, &self->fields, training->job, &training->loaded, err));
+    pv_table *table = &training->table;
+    *table = *training->loaded;
+    if (table->rows > INT32_MAX) {
+        return pv_fail(err, PV_ERROR_LIMIT, "%s has more than %s rows, the most that train takes",
+                       pv_source_name(training->source), pv_show_count(INT32_MAX).text);
+    }
+    table->columns = PV_NEW(&training->arena, pv_column, table->column_count);
+    training->truth = PV_NEW(&training->arena, int32_t, table->rows);
+    if (training->arena.failed) return pv_fail_memory(err);
+    memcpy(table->columns, training->loaded->columns, table->column_count * sizeof(pv_column));
+    const pv_column *recorded = &table->columns[self->truth_field];
+    for (size_t row = 0; row < table->rows; row++)
+        training->truth[row] =
+            table->bad[row] ? PV_BAD_ROW : pv_outcome_at(training->program, recorded, row);
+    if (training->options->weight)
+        training->weights = pv_column_numbers(&table->columns[self->weight_field]);
+    return pv_training_mask(training, err);
+}
+
+// One stray word turns a column of numbers into a category, which is seldom what was meant.
+static void warn_of_stray_text(const pv_training *training, const pv_input *input, size_t field) {
+    const pv_inferred *found = &training->table.inferred[field];
+    const pv_column *cells = &training->table.columns[field];
+    if (!found->numbers || !found->first_text) return;
+    size_t known = 0;
+    for (size_t row = 0; row < cells->length; row++) {
+        int32_t code = pv_column_codes(cells)[row];
+        known += code >= 0 && !pv_is_missing_marker(pv_column_entry(cells, code));
+    }
+    if (found->numbers < known - (known + 9) / 10) return;
+    int32_t code = pv_column_codes(cells)[found->first_text - 1];
+    if (code < 0) return;
+    pv_job_remark(training->job, PV_LEVEL_WARNING,
+                  "%s: column `%s` is mostly numbers, but row %s holds `%s`, so it is not learnt "
+                  "from as a number; mend the cell, or declare the column with `input`",
+                  pv_source_name(training->source), pv_show_text(pv_text_of(input->header)).text,
+                  pv_show_count(found->first_text).text,
+                  pv_show_text(pv_column_entry(cells, code)).text);
+}
+
+// Leaves the field of each column that is not empty in the training's binding.
+static pv_status summarise(plan *self, pv_summary *out, pv_error *err) {
+    pv_training *training = self->training;
+    PV_TRY(make_plan(self, err));
+    PV_TRY(read_rows(self, err));
+    *out = (pv_summary){training->table.rows - training->table.bad_count,
+                        PV_NEW(&training->arena, pv_column_summary, self->feature_count),
+                        self->feature_count};
+    training->binding.fields = PV_NEW(&training->arena, size_t, self->feature_count);
+    if (training->arena.failed) return pv_fail_memory(err);
+    for (size_t i = 0, kept = 0; i < self->feature_count; i++) {
+        size_t field = self->features[i];
+        pv_feature_column *column = &out->columns[i].column;
+        column->input = self->fields.items[field].input;
+        column->declared = field < training->program->input_count;
+        if (self->fields.items[field].flags & PV_FIELD_INFER) {
+            column->input.type = training->table.inferred[field].type;
+            if (column->input.type == PV_INPUT_TEXT)
+                warn_of_stray_text(training, &column->input, field);
+        }
+        if (!pv_summarise_column(&out->columns[i], &training->table.columns[field],
+                                 &training->table, &training->arena))
+            return pv_fail_memory(err);
+        if (!pv_summary_is_empty(&out->columns[i])) training->binding.fields[kept++] = field;
+    }
+    return PV_OK;
+}
+
+pv_status pv_training_summarise(pv_training *training, const pv_summary *earlier, pv_summary *out,
+                                pv_error *err) {
+    plan self = {.training = training, .earlier = earlier};
+    pv_status status = summarise(&self, out, err);
+    pv_fields_free(&self.fields);
+    return status;
+}
+
+static pv_status start_encoder(pv_training *training, pv_error *err) {
+    PV_TRY(pv_encoder_new(&training->encoding, &training->binding, &training->encoder, err));
+    return pv_encoder_bind(training->encoder, &training->table, err);
+}
+
+static bool has_weight(const pv_training *training) {
+    for (size_t row = 0; training->weights && row < training->table.rows; row++)
+        if (training->truth[row] >= 0 && training->weights[row] > 0) return true;
+    return !training->weights;
+}
+
+pv_status pv_training_load(pv_training *training, pv_error *err) {
+    pv_summary summary;
+    PV_TRY(pv_training_summarise(training, NULL, &summary, err));
+    if (!training->counts.labelled) {
+        return pv_fail(err, PV_ERROR_DATA, "%s has no row with a label in `%s` to learn from",
+                       pv_source_name(training->source),
+                       pv_show_text(pv_text_of(training->program->label.header)).text);
+    }
+    if (!has_weight(training)) {
+        return pv_fail(err, PV_ERROR_DATA, "%s: every labelled row has weight 0 in `%s`",
+                       pv_source_name(training->source),
+                       pv_show_text(pv_text_of(training->options->weight)).text);
+    }
+    PV_TRY(pv_encoding_settle(&summary, pv_label_count(training->program),
+                              !training->options->no_scale, training->job, &training->arena,
+                              &training->encoding, err));
+    return start_encoder(training, err);
+}
+
+static pv_status load_as(plan *self, pv_error *err) {
+    pv_training *training = self->training;
+    const pv_binding *binding;
+    add_common_fields(self);
+    PV_TRY(pv_encoding_bind(&training->encoding, &self->fields, &binding, err));
+    training->binding.fields = pv_arena_copy(&training->arena, binding->fields,
+                                             training->encoding.column_count * sizeof(size_t));
+    PV_TRY(read_rows(self, err));
+    return start_encoder(training, err);
+}
+
+pv_status pv_training_load_as(pv_training *training, const pv_encoding *encoding, pv_error *err) {
+    plan self = {.training = training};
+    training->encoding = *encoding;
+    pv_status status = load_as(&self, err);
+    pv_fields_free(&self.fields);
+    return status;
+}
+
+void pv_training_free(pv_training *training) {
+    pv_encoder_free(training->encoder);
+    pv_table_free(training->loaded);
+    pv_arena_free(&training->arena);
+}

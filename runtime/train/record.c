@@ -1,0 +1,189 @@
+// Measures a fitted model on its training rows, and writes its record.
+#include <math.h>
+
+#include "runtime/base/json.h"
+#include "runtime/learn/linear/weights.h"
+#include "runtime/train/training.h"
+
+enum { PARTS = 16, TILE_SCORES = 32768 };
+
+static double rho_at(size_t place) {
+    return (double)(1U << place) / 16;
+}
+
+typedef struct surveyor {
+    const pv_training *training;
+    size_t tile_rows, next_row;
+    pv_scorer **scorers; // this and the next for each worker
+    double **scores;
+    pv_survey parts[PARTS]; // Each adds up the same rows at any number of threads.
+} surveyor;
+
+// A determined row's margin is infinite, and a contradicted row's is minus infinity.
+static void add_row(pv_survey *sums, const double *scores, size_t labels, size_t truth) {
+    double before = -INFINITY, after = -INFINITY, own = scores[truth];
+    for (size_t k = 0; k < truth; k++) before = scores[k] > before ? scores[k] : before;
+    for (size_t k = truth + 1; k < labels; k++) after = scores[k] > after ? scores[k] : after;
+    sums->errors += !(own > before && own >= after);
+    double margin = own - (before > after ? before : after);
+    margin = margin > 0 ? margin : 0;
+    for (size_t i = 0; i < PV_RHO_COUNT; i++) {
+        double loss = 1 - margin * (1 / rho_at(i));
+        sums->losses[i] += loss > 0 ? loss : 0;
+    }
+}
+
+static void survey_tile(void *context, size_t task, size_t worker) {
+    surveyor *self = context;
+    const pv_training *training = self->training;
+    size_t first = self->next_row + task * self->tile_rows, left = training->table.rows - first;
+    size_t count = left < self->tile_rows ? left : self->tile_rows;
+    size_t labels = training->encoding.shape.labels;
+    const int32_t *truth = training->truth + first;
+    pv_survey sums = self->parts[task];
+    pv_scorer_score(self->scorers[worker], first, count,
+                    training->masks + first * pv_mask_words(labels), self->scores[worker]);
+    for (size_t row = 0; row < count; row++)
+        if (truth[row] >= 0)
+            add_row(&sums, self->scores[worker] + row * labels, labels, (size_t)truth[row]);
+    sums.digest += pv_scorer_digest(self->scorers[worker], first, count, truth, &sums.largest_norm);
+    self->parts[task] = sums;
+}
+
+static pv_status survey_rows(surveyor *self, const pv_model *model, pv_arena *arena,
+                             pv_error *err) {
+    const pv_training *training = self->training;
+    size_t labels = training->encoding.shape.labels, rows = training->table.rows;
+    size_t tile = TILE_SCORES / labels;
+    self->tile_rows = tile = tile > 512 ? 512 : tile < 8 ? 8 : tile;
+    for (size_t i = 0; i < pv_pool_size(training->job->pool); i++) {
+        self->scores[i] = PV_NEW(arena, double, tile *labels);
+        if (arena->failed) return pv_fail_memory(err);
+        PV_TRY(pv_scorer_new(model, &training->binding, &self->scorers[i], err));
+        PV_TRY(pv_scorer_bind(self->scorers[i], &training->table, err));
+    }
+    for (; self->next_row < rows; self->next_row += PARTS * tile) {
+        size_t tiles = (rows - self->next_row + tile - 1) / tile;
+        pv_pool_run(training->job->pool, tiles < PARTS ? tiles : PARTS, survey_tile, self);
+        PV_TRY(pv_job_progress(training->job, err, "measuring",
+                               (double)self->next_row / (double)rows, "%s", ""));
+    }
+    return PV_OK;
+}
+
+void pv_survey_add(pv_survey *total, const pv_survey *part) {
+    for (size_t i = 0; i < PV_RHO_COUNT; i++) total->losses[i] += part->losses[i];
+    total->largest_norm = fmax(total->largest_norm, part->largest_norm);
+    total->errors += part->errors;
+    total->digest += part->digest;
+}
+
+pv_status pv_training_survey(const pv_training *training, const pv_model *model, pv_survey *total,
+                             pv_error *err) {
+    pv_arena arena = {0};
+    size_t workers = pv_pool_size(training->job->pool);
+    surveyor self = {.training = training,
+                     .scorers = PV_NEW(&arena, pv_scorer *, workers),
+                     .scores = PV_NEW(&arena, double *, workers)};
+    pv_status status = arena.failed ? pv_fail_memory(err) : survey_rows(&self, model, &arena, err);
+    for (size_t i = 0; i < PARTS; i++) pv_survey_add(total, &self.parts[i]);
+    for (size_t i = 0; self.scorers && i < workers; i++) pv_scorer_free(self.scorers[i]);
+    pv_arena_free(&arena);
+    return status;
+}
+
+static json_t *sizes_json(const size_t *sizes, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) list = pv_json_append(list, pv_json_count(sizes[i]));
+    return list;
+}
+
+// Options that were left to the learner's default are left out.
+static json_t *add_options(json_t *out, const pv_training *training, const pv_fitting *fitting) {
+    const pv_fit_options *fit = &fitting->options;
+    const struct {
+        const char *name;
+        size_t value;
+    } counts[] = {{"rounds", fit->rounds},
+                  {"depth", fit->depth},
+                  {"epochs", fit->epochs},
+                  {"minibatch", fit->minibatch},
+                  {"batch_size", training->options->batch_size}};
+    out = pv_json_set(out, "learner", json_string(fitting->model->learner->name));
+    out = pv_json_set(out, "verifier",
+                      json_string(fitting->model->through_rules ? "learning" : "inference"));
+    out = pv_json_set(out, "c", pv_json_number(fit->c > 0 ? fit->c : 1));
+    out = pv_json_set(out, "seed", pv_json_count(fit->seed));
+    out = pv_json_set(out, "scaled", json_boolean(!training->options->no_scale));
+    for (size_t i = 0; i < PV_COUNT(counts); i++)
+        if (counts[i].value) out = pv_json_set(out, counts[i].name, pv_json_count(counts[i].value));
+    if (fit->hidden_count)
+        out = pv_json_set(out, "hidden", sizes_json(fit->hidden, fit->hidden_count));
+    if (fit->channel_count)
+        out = pv_json_set(out, "channels", sizes_json(fit->channels, fit->channel_count));
+    if (training->options->weight)
+        out = pv_json_set(out, "weight", pv_json_string(training->options->weight));
+    return out;
+}
+
+static json_t *add_rows(json_t *out, const pv_training *training) {
+    const pv_row_counts *counts = &training->counts;
+    json_t *by_rule = json_object();
+    for (size_t rule = 0; rule < training->program->rule_count; rule++) {
+        if (!counts->contradicted_by[rule]) continue;
+        by_rule = pv_json_set(by_rule, training->program->rules[rule].name,
+                              pv_json_count(counts->contradicted_by[rule]));
+    }
+    out = pv_json_set(
+        out, "rows",
+        pv_json_count(counts->bad + counts->unlabelled + counts->fallback + counts->labelled));
+    out = pv_json_set(out, "rows_bad", pv_json_count(counts->bad));
+    out = pv_json_set(out, "rows_labelled", pv_json_count(counts->labelled));
+    out = pv_json_set(out, "rows_determined", pv_json_count(counts->determined));
+    out = pv_json_set(out, "rows_contradicted", pv_json_count(counts->contradicted));
+    return pv_json_set(out, "contradicted_by_rule", by_rule);
+}
+
+static double weight_norm(const pv_model *model) {
+    if (model->learner->score != pv_linear_score) return NAN;
+    double largest = 0;
+    for (size_t label = 0; label < model->encoding.shape.labels; label++)
+        largest = fmax(largest, pv_linear_norm(model->weights, label));
+    return largest;
+}
+
+static json_t *add_survey(json_t *out, const pv_model *model, const pv_survey *found, size_t rows) {
+    json_t *rhos = json_array(), *losses = json_array();
+    for (size_t i = 0; i < PV_RHO_COUNT; i++) {
+        rhos = pv_json_append(rhos, pv_json_number(rho_at(i)));
+        losses = pv_json_append(losses, pv_json_number(found->losses[i] / (double)rows));
+    }
+    double bound = pv_encoding_norm_bound(&model->encoding);
+    out = pv_json_set(out, "errors", pv_json_count(found->errors));
+    out = pv_json_set(out, "margins",
+                      pv_json_set(pv_json_set(json_object(), "rho", rhos), "loss", losses));
+    out = pv_json_set(out, "weight_norm", pv_json_number(weight_norm(model)));
+    out = pv_json_set(out, "feature_norm",
+                      pv_json_number(isfinite(bound) ? bound : found->largest_norm));
+    out = pv_json_set(out, "feature_norm_assumed", json_boolean(!isfinite(bound)));
+    return pv_json_set(out, "data_fingerprint", json_string(pv_show_digest(found->digest).text));
+}
+
+pv_status pv_training_record(const pv_training *training, const pv_fitting *fitting,
+                             const pv_survey *survey, pv_error *err) {
+    pv_model *model = fitting->model;
+    json_t *out = add_rows(add_options(json_object(), training, fitting), training);
+    out = pv_json_set(out, "objective", pv_json_number(fitting->result.objective));
+    out = pv_json_set(out, "iterations", pv_json_count(fitting->result.iterations));
+    out = pv_json_set(out, "converged", json_boolean(fitting->result.converged));
+    out = pv_json_set(out, "expectations", json_array());
+    out = add_survey(out, model, survey, training->counts.labelled);
+    out = pv_json_set(out, "features", pv_encoding_json(&model->encoding));
+    if (!out || !model->record || json_object_update(out, model->record) != 0) {
+        json_decref(out);
+        return pv_fail_memory(err);
+    }
+    json_decref(model->record);
+    model->record = out;
+    return PV_OK;
+}

@@ -1,0 +1,275 @@
+// Runs the rounds, keeps the best model, and decides when to stop.
+#include "runtime/train/search.h"
+
+#include "runtime/objective/outcome.h"
+
+enum { MOST_ROUNDS = 60, PATIENCE = 9, MOST_LOOSE_ROUNDS = 4, MOST_TOLD = 3 };
+
+#define FAR 2.0 // grains
+
+double pv_search_loss(const pv_search *search, size_t row, const double *scores, double *slopes) {
+    const pv_study *study = search->study;
+    const pv_sample *sample = study->samples[0];
+    double weight = search->row_weights[row];
+    for (size_t k = 0; k < study->labels; k++) slopes[k] = weight != 0 ? scores[k] : 0;
+    if (weight == 0) return 0;
+    const uint32_t *mask =
+        search->fitting->model->through_rules ? sample->masks + row * study->words : NULL;
+    double loss = pv_loss_masked(pv_loss_cross_entropy, slopes, mask, study->labels,
+                                 (size_t)sample->truth[row]);
+    for (size_t k = 0; k < study->labels; k++) slopes[k] *= weight;
+    return weight * loss;
+}
+
+static double find_miss(const pv_search *search) {
+    const pv_study *study = search->study;
+    double miss = 0;
+    for (size_t i = 0; i < study->check_count; i++) {
+        const pv_check *check = &study->checks[i];
+        const pv_demand *demand = &search->lagrangian.demands[i];
+        double value = pv_check_value(study, check) + check->sign * demand->tightening;
+        if (demand->fixed || pv_check_admits(check, value)) continue;
+        double unit = pv_check_is_share(check) || check->bound == 0 ? 1 : fabs(check->bound);
+        miss += isnan(value) ? 1 : fmax(pv_check_excess(check, value) / unit, 1e-12);
+    }
+    return miss;
+}
+
+static pv_status find_standing(pv_search *search, pv_standing *out, pv_error *err) {
+    const pv_study *study = search->study;
+    const pv_sample *sample = study->samples[0];
+    size_t *outputs = PV_NEW(&search->arena, size_t, study->labels), right = 0, judged = 0;
+    if (!outputs) return pv_fail_memory(err);
+    *out = (pv_standing){.miss = find_miss(search)};
+    pv_answer *answer = study->answers[0];
+    for (size_t row = 0; row < sample->marks[PV_MARK_FITTED]; row++) {
+        pv_scored own = pv_scored_row(study, sample, row);
+        out->loss += pv_search_loss(search, row, own.scores, answer->rivals);
+        pv_answer_read(answer, 0, PV_EXACT, own, own, sample->truth[row]);
+        judged += sample->truth[row] != PV_NOT_RECORDED;
+        right += answer->label == sample->truth[row];
+        if (pv_mask_count(own.mask, study->words) < 2) continue;
+        out->free_rows++;
+        if (++outputs[answer->label] > outputs[out->commonest]) out->commonest = answer->label;
+    }
+    out->other_rows = out->free_rows - outputs[out->commonest];
+    out->objective = search->stepper->size_penalty(search) + search->c * out->loss;
+    out->loss /= search->lagrangian.rows;
+    out->accuracy = (double)right / (double)judged;
+    return PV_OK;
+}
+
+// With `roughly`, attacks are tried on the first rows alone. Returns whether that left any out.
+static bool select_rows(pv_study *study, bool roughly) {
+    bool rough = false;
+    pv_study_select(study, PV_MARK_START, PV_MARK_FITTED);
+    for (size_t i = 0; roughly && i < study->sample_count; i++) {
+        pv_sample *sample = study->samples[i];
+        if (sample->perturbation.kind != PV_PERTURB_ATTACK) continue;
+        bool plain = true; // Groups, or the worst row, could lie among the other rows.
+        for (size_t j = 0; j < sample->aggregate_count; j++) {
+            const pv_term *term = sample->aggregates[j]->amount.term;
+            plain &= !sample->aggregates[j]->cells && term->given == PV_NONE &&
+                     term->measure != PV_MEASURE_WORST;
+        }
+        if (plain) sample->end = sample->marks[PV_MARK_PROBED];
+        rough |= sample->end < sample->marks[PV_MARK_FITTED];
+    }
+    return rough;
+}
+
+static pv_status measure(pv_search *search, bool roughly, bool *rough, pv_error *err) {
+    *rough = select_rows(search->study, roughly);
+    return pv_study_measure(search->study, search->fitting->model->learner, search->weights, err);
+}
+
+static pv_status add_round(pv_search *search, pv_error *err) {
+    const pv_study *study = search->study;
+    pv_round own = {PV_NEW(&search->arena, double, study->check_count),
+                    PV_NEW(&search->arena, double, study->check_count)};
+    pv_round *round = PV_PUSH(&search->arena, search->rounds, search->round_count);
+    if (search->arena.failed) return pv_fail_memory(err);
+    for (size_t i = 0; i < study->check_count; i++) {
+        own.values[i] = pv_check_value(study, &study->checks[i]);
+        own.multipliers[i] = pv_lagrangian_multiplier(&search->lagrangian, i);
+    }
+    *round = own;
+    return PV_OK;
+}
+
+// Tells of the checks that have a multiplier: on the progress line, and now and then for good.
+static pv_status tell(const pv_search *search, pv_error *err) {
+    const pv_study *study = search->study;
+    size_t number = search->round_count - 1, pressing = 0;
+    const pv_round *round = &search->rounds[number];
+    pv_buffer text = {0};
+    pv_buffer_printf(&text, "round %zu", number);
+    for (size_t i = 0; i < study->check_count; i++) {
+        const pv_check *check = &study->checks[i];
+        bool share = pv_check_is_share(check);
+        if (round->multipliers[i] == 0 && pv_check_admits(check, round->values[i])) continue;
+        if (pressing++ >= MOST_TOLD) continue;
+        pv_buffer_printf(&text, "%s %s %s (limit %s %s, multiplier %.3g)", pressing > 1 ? ";" : ":",
+                         pv_show_check(study, check).text,
+                         pv_show_figure(round->values[i], share).text, pv_check_op(check),
+                         pv_show_figure(check->bound, share).text, round->multipliers[i]);
+    }
+    if (pressing > MOST_TOLD) pv_buffer_printf(&text, "; and %zu more", pressing - MOST_TOLD);
+    if (pressing && (number & (number - 1)) == 0)
+        pv_job_remark(study->job, PV_LEVEL_NOTE, "%s", pv_buffer_string(&text));
+    pv_status status = text.failed ? pv_fail_memory(err)
+                                   : pv_job_progress(study->job, err, "meeting the rules", -1, "%s",
+                                                     pv_buffer_string(&text));
+    pv_buffer_free(&text);
+    return status;
+}
+
+static void offer_row(pv_hard_row *list, pv_hard_row own) {
+    for (size_t i = PV_HARDEST_ROWS; i-- > 0 && own.multiplier > list[i].multiplier;) {
+        if (i + 1 < PV_HARDEST_ROWS) list[i + 1] = list[i];
+        list[i] = own;
+    }
+}
+
+// A row's swapped copies count together.
+static void keep_hardest(pv_search *search, const pv_aggregate *aggregate) {
+    const pv_sample *sample = aggregate->amount.sample;
+    for (size_t row = 0; aggregate->row_multipliers && row < sample->rows;) {
+        pv_hard_row own = {sample->lines[row], 0};
+        size_t cell = pv_cell_of(aggregate, row);
+        for (; row < sample->rows && sample->lines[row] == own.line &&
+               pv_cell_of(aggregate, row) == cell;
+             row++)
+            own.multiplier += aggregate->row_multipliers[row] / search->lagrangian.rows;
+        offer_row(search->hardest[search->study->cells[cell].check], own);
+    }
+}
+
+static pv_status keep(pv_search *search, pv_standing standing, pv_error *err) {
+    const pv_study *study = search->study;
+    search->best = standing;
+    search->best_round = search->round_count - 1;
+    memcpy(search->best_tallies, study->tallies, study->cell_count * sizeof *study->tallies);
+    memset(search->hardest, 0, study->check_count * sizeof *search->hardest);
+    for (size_t i = 0; i < study->sample_count; i++)
+        for (size_t j = 0; j < study->samples[i]->aggregate_count; j++)
+            keep_hardest(search, study->samples[i]->aggregates[j]);
+    pv_buffer_clear(&search->best_weights);
+    search->fitting->model->learner->encode(search->weights, &search->best_weights);
+    return search->best_weights.failed ? pv_fail_memory(err) : PV_OK;
+}
+
+// Whether one model beats another by more than that share of its miss, or of its objective.
+static bool beats(pv_standing own, pv_standing other, double by_miss, double by_objective) {
+    if (own.miss != other.miss) return own.miss < other.miss * (1 - by_miss);
+    return own.objective < other.objective * (1 - by_objective);
+}
+
+pv_status pv_search_start(pv_search *search, pv_error *err) {
+    pv_study *study = search->study;
+    const pv_sample *sample = study->samples[0];
+    const pv_training *training = search->training;
+    search->c = search->fitting->options.c > 0 ? search->fitting->options.c : 1;
+    search->plain_weights = search->weights;
+    search->row_weights = PV_NEW(&search->arena, double, sample->rows);
+    search->best_tallies = PV_NEW(&search->arena, pv_tally, study->cell_count);
+    search->hardest = pv_arena_alloc(&search->arena, study->check_count, sizeof *search->hardest);
+    if (search->arena.failed) return pv_fail_memory(err);
+    double rows = 0;
+    for (size_t row = 0; row < sample->marks[PV_MARK_FITTED]; row++) {
+        size_t line = sample->lines[row];
+        rows += sample->truth[row] >= 0;
+        if (pv_training_has_gradient(training, search->fitting->model->through_rules, line))
+            search->row_weights[row] = training->weights ? training->weights[line] : 1;
+    }
+    bool rough;
+    PV_TRY(measure(search, search->stepper->plan, &rough, err));
+    PV_TRY(pv_lagrangian_start(&search->lagrangian, study, search->stepper->temper, fmax(rows, 1),
+                               err));
+    PV_TRY(search->stepper->start(search, err));
+    PV_TRY(find_standing(search, &search->plain, err));
+    PV_TRY(add_round(search, err));
+    PV_TRY(keep(search, search->plain, err));
+    return tell(search, err);
+}
+
+// Measures the weights that a run starts from, and keeps them unless that was only done roughly.
+static pv_status open_run(pv_search *search, pv_error *err) {
+    bool rough;
+    pv_standing standing;
+    PV_TRY(measure(search, search->stepper->plan, &rough, err));
+    if (rough && find_miss(search) == 0) PV_TRY(measure(search, false, &rough, err));
+    PV_TRY(find_standing(search, &standing, err));
+    if (rough) standing.miss = INFINITY;
+    // Weights that were gone back to are not the last round's, and need a round of their own.
+    if (standing.objective != search->best.objective) PV_TRY(add_round(search, err));
+    return keep(search, standing, err);
+}
+
+pv_status pv_search_go_back(pv_search *search, pv_error *err) {
+    bool rough;
+    pv_lagrangian_reset(&search->lagrangian);
+    search->stepper->return_to(search, search->plain_weights);
+    return measure(search, false, &rough, err);
+}
+
+// Runs one round, and keeps its model if that is the best so far.
+static pv_status run_round(pv_search *search, size_t round, size_t planned, pv_standing *now,
+                           pv_error *err) {
+    bool rough;
+    PV_TRY(pv_lagrangian_review(&search->lagrangian, round >= (planned ? planned : 2), err));
+    PV_TRY(search->stepper->advance(search, round, err));
+    PV_TRY(measure(search, round + 1 < planned, &rough, err));
+    if (!search->stepper->temper.exact) pv_lagrangian_commit_rows(&search->lagrangian);
+    PV_TRY(find_standing(search, now, err));
+    PV_TRY(add_round(search, err));
+    if (!rough && beats(*now, search->best, 1e-3, 0)) PV_TRY(keep(search, *now, err));
+    return tell(search, err);
+}
+
+// Runs rounds until the multipliers settle or progress stops.
+static pv_status run_rounds(pv_search *search, pv_error *err) {
+    const pv_lagrangian *lagrangian = &search->lagrangian;
+    size_t planned = search->stepper->plan ? search->stepper->plan(search) : 0, idle = 0, loose = 0;
+    pv_standing mark = {.miss = INFINITY}, now;
+    for (size_t round = 0; round < planned + MOST_ROUNDS && idle < PATIENCE; round++) {
+        PV_TRY(run_round(search, round, planned, &now, err));
+        if (round + 1 < planned) continue;
+        if (now.miss == 0 && pv_lagrangian_is_settled(lagrangian)) break;
+        if (now.miss == 0 && planned && ++loose == MOST_LOOSE_ROUNDS) break;
+        // Using up the slack is not worth more full attacks, whose values swing between rounds.
+        if (now.miss == 0 && planned && pv_study_has_attack(search->study)) break;
+        // Near a limit, chance decides a round. Far from one, no progress means none to be had.
+        idle +=
+            mark.miss > 0 && pv_lagrangian_distance(lagrangian) > FAR ? search->stepper->haste : 1;
+        if (beats(now, mark, 0.05, 1e-4)) mark = now, idle = 0;
+    }
+    return PV_OK;
+}
+
+pv_status pv_search_run(pv_search *search, pv_error *err) {
+    PV_TRY(open_run(search, err));
+    if (search->best.miss == 0 &&
+        (search->stepper->plan || pv_lagrangian_is_settled(&search->lagrangian)))
+        return PV_OK;
+    PV_TRY(run_rounds(search, err));
+    for (double before = INFINITY; search->best.miss > 0 && search->best.miss < 0.7 * before;) {
+        before = search->best.miss;
+        if (!pv_lagrangian_sharpen(&search->lagrangian)) break;
+        PV_TRY(pv_search_go_back(search, err));
+        PV_TRY(run_rounds(search, err));
+    }
+    return PV_OK;
+}
+
+pv_status pv_search_best(const pv_search *search, pv_arena *arena, void **weights, pv_error *err) {
+    pv_cursor cursor = {search->best_weights.data, search->best_weights.size, false};
+    return search->fitting->model->learner->decode(&cursor, &search->study->encoding->shape, arena,
+                                                   weights, err);
+}
+
+void pv_search_free(pv_search *search) {
+    if (search->state) search->stepper->release(search->state);
+    pv_buffer_free(&search->best_weights);
+    pv_arena_free(&search->arena);
+}

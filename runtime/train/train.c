@@ -1,0 +1,100 @@
+// Training from start to end: load, warn, fit and record.
+#include "runtime/base/json.h"
+#include "runtime/train/fit.h"
+#include "runtime/train/structured/structured.h"
+#include "runtime/train/training.h"
+
+pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error *err) {
+    pv_model *model = fitting->model;
+    pv_arena arena = {0};
+    pv_examples examples;
+    const uint32_t *rows;
+    pv_status status =
+        pv_training_examples(training, model->through_rules, NULL, &arena, &examples, &rows, err);
+    if (status == PV_OK) {
+        status = model->learner->fit(&examples, &fitting->options, training->job, &model->arena,
+                                     &model->weights, &fitting->result, err);
+    }
+    pv_arena_free(&arena);
+    return status;
+}
+
+// Picks the method that the rules call for.
+static pv_status fit_weights(const pv_training *training, pv_fitting *fitting, pv_error *err) {
+    const pv_program *program = training->program;
+    if (pv_structured_applies(training, fitting)) return pv_fit_structured(training, fitting, err);
+    if (fitting->model->through_rules && pv_program_has_batch_rules(program)) {
+        pv_job_remark(training->job, PV_LEVEL_NOTE,
+                      "batch rules apply to this model's outputs only; `--learner svm` also trains "
+                      "through them, when they have groups or --batch-size is given");
+    }
+    bool only_to_compare = training->options->also_plain && !fitting->model->through_rules;
+    if (pv_program_has_expectations(program) && !only_to_compare)
+        return pv_fit_expectations(training, fitting, err);
+    return pv_fit_rows(training, fitting, err);
+}
+
+static pv_status fit_model(const pv_training *training, const pv_learner *learner,
+                           pv_verifier verifier, pv_model **model, double *seconds, bool *unmet,
+                           pv_error *err) {
+    PV_TRY(pv_model_new(training->program, &training->encoding, learner, model, err));
+    (*model)->through_rules = verifier == PV_VERIFIER_LEARNING;
+    pv_fitting fitting = {.model = *model, .options = training->options->fit};
+    double start = pv_now();
+    PV_TRY(fit_weights(training, &fitting, err));
+    *seconds = pv_now() - start;
+    *unmet = fitting.unmet;
+    pv_survey survey = {0};
+    PV_TRY(pv_training_survey(training, *model, &survey, err));
+    return pv_training_record(training, &fitting, &survey, err);
+}
+
+static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
+    const pv_train_options *options = training->options;
+    pv_text name = pv_text_of(options->learner ? options->learner : "logistic");
+    const pv_learner *learner = pv_learner_find(name);
+    if (!learner) {
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "there is no learner `%s`; choose logistic, svm, boost, mlp or cnn",
+                       pv_show_text(name).text);
+    }
+    PV_TRY(pv_expectations_check_learner(training->program, learner, err));
+    if (options->confidence > 0 && !pv_program_has_expectations(training->program)) {
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "--confidence is for statistical rules, and these rules have no `expect`");
+    }
+    double start = pv_now();
+    PV_TRY(pv_training_load(training, err));
+    PV_TRY(pv_training_warn(training, err));
+    out->read_seconds = pv_now() - start;
+    PV_TRY(fit_model(training, learner, options->verifier, &out->model, &out->fit_seconds,
+                     &out->unmet, err));
+    if (!options->also_plain) return PV_OK;
+    bool unmet;
+    return fit_model(training, learner, PV_VERIFIER_INFERENCE, &out->plain, &out->plain_fit_seconds,
+                     &unmet, err);
+}
+
+pv_status pv_train(const pv_rules *rules, pv_source *source, const pv_train_options *options,
+                   const pv_job *job, pv_trained *out, pv_error *err) {
+    const pv_job silent = {0};
+    pv_training training = {.rules = rules,
+                            .program = pv_rules_program(rules),
+                            .options = options,
+                            .job = job ? job : &silent,
+                            .source = source};
+    *out = (pv_trained){0};
+    pv_status status = train(&training, out, err);
+    pv_training_free(&training);
+    if (status == PV_OK) return PV_OK;
+    pv_model_free(out->model);
+    pv_model_free(out->plain);
+    *out = (pv_trained){0};
+    return status;
+}
+
+json_t *pv_trained_json(const pv_trained *trained) {
+    json_t *seconds = pv_json_set(json_object(), "read", pv_json_number(trained->read_seconds));
+    seconds = pv_json_set(seconds, "fit", pv_json_number(trained->fit_seconds));
+    return pv_json_set(json_deep_copy(trained->model->record), "seconds", seconds);
+}

@@ -1,0 +1,240 @@
+// What a user should hear about the training data before trusting a model of it.
+#include <math.h>
+#include <strings.h>
+
+#include "runtime/train/training.h"
+
+enum { MOST_RULES_SHOWN = 10, MOST_LABELS_SHOWN = 5, LEAST_ROWS_TO_SUSPECT = 30 };
+
+static void warn_of_skipped_rows(const pv_training *training) {
+    const pv_row_counts *counts = &training->counts;
+    if (counts->bad) {
+        pv_job_remark(training->job, PV_LEVEL_WARNING, "skipped %s",
+                      pv_show_counted(counts->bad, "bad row").text);
+    }
+    if (counts->unlabelled) {
+        pv_job_remark(training->job, PV_LEVEL_WARNING, "skipped %s with no recorded label",
+                      pv_show_counted(counts->unlabelled, "row").text);
+    }
+    if (counts->fallback) {
+        pv_job_remark(training->job, PV_LEVEL_NOTE,
+                      "skipped %s recorded as `%s`: the fallback is no label to learn",
+                      pv_show_counted(counts->fallback, "row").text,
+                      pv_show_text(training->program->fallback).text);
+    }
+}
+
+static void warn_of_contradictions(const pv_training *training, pv_buffer *text) {
+    const pv_row_counts *counts = &training->counts;
+    size_t rules = 0;
+    if (!counts->contradicted) return;
+    for (size_t i = 0; i < training->program->rule_count; i++) {
+        const pv_rule *rule = &training->program->rules[i];
+        if (!counts->contradicted_by[i] || ++rules > MOST_RULES_SHOWN) continue;
+        pv_buffer_printf(text, "\n  %s", pv_show_text(pv_text_of(rule->name)).text);
+        if (rule->reason.size) pv_buffer_printf(text, " \"%s\"", pv_show_text(rule->reason).text);
+        pv_buffer_printf(text, ": %s", pv_show_counted(counts->contradicted_by[i], "row").text);
+        if (!counts->first_contradicted_by) continue;
+        pv_buffer_printf(text, " (the first is row %s)",
+                         pv_show_count(counts->first_contradicted_by[i]).text);
+    }
+    if (rules > MOST_RULES_SHOWN)
+        pv_buffer_printf(text, "\n  and %s",
+                         pv_show_counted(rules - MOST_RULES_SHOWN, "more rule").text);
+    pv_job_remark(training->job, PV_LEVEL_WARNING,
+                  "the recorded label is contradicted on %s, so a rule or a record is wrong; "
+                  "`proviso verify` lists them%s",
+                  pv_show_counted(counts->contradicted, "row").text, pv_buffer_string(text));
+}
+
+// Among the rows that have a gradient, since only they move an intercept.
+static void warn_of_unrecorded_labels(const pv_training *training, pv_arena *arena,
+                                      pv_buffer *text) {
+    size_t labels = training->encoding.shape.labels, words = pv_mask_words(labels), count = 0;
+    bool through = training->options->verifier == PV_VERIFIER_LEARNING;
+    uint32_t *allowed = PV_NEW(arena, uint32_t, words), *recorded = PV_NEW(arena, uint32_t, words);
+    if (arena->failed) return;
+    if (!through) pv_mask_fill(allowed, labels);
+    for (size_t row = 0; row < training->table.rows; row++) {
+        if (!pv_training_has_gradient(training, through, row)) continue;
+        pv_mask_set(recorded, (size_t)training->truth[row]);
+        for (size_t word = 0; word < words; word++)
+            allowed[word] |= training->masks[row * words + word];
+    }
+    if (!pv_mask_count(recorded, words)) {
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "there is nothing to learn: no row leaves a choice between its recorded "
+                      "label and another, so the rules alone decide");
+        return;
+    }
+    PV_EACH_LABEL (label, allowed, words) {
+        if (pv_mask_has(recorded, (size_t)label) || ++count > MOST_LABELS_SHOWN) continue;
+        pv_buffer_printf(text, "%s`%s`", count > 1 ? ", " : "",
+                         pv_show_text(training->program->label.values[label]).text);
+    }
+    if (count > MOST_LABELS_SHOWN)
+        pv_buffer_printf(text, " and %s more", pv_show_count(count - MOST_LABELS_SHOWN).text);
+    if (!count) return;
+    pv_job_remark(training->job, PV_LEVEL_WARNING,
+                  "%s %s %s allowed but never recorded where there is a choice, so the model "
+                  "learns never to choose %s",
+                  count > 1 ? "labels" : "label", pv_buffer_string(text), count > 1 ? "are" : "is",
+                  count > 1 ? "them" : "it");
+}
+
+static bool is_named_like_an_id(const char *name) {
+    size_t size = strlen(name);
+    if (size < 2 || strcasecmp(name + size - 2, "id") != 0) return false;
+    return size == 2 || strchr("_-. ", name[size - 3]) || name[size - 2] == 'I';
+}
+
+// Whole numbers that never repeat: rising throughout, or packed as row numbers are, or so named.
+static bool numbers_look_like_ids(const pv_feature_column *column, const pv_column *cells,
+                                  pv_arena *arena) {
+    const double *numbers = pv_column_numbers(cells);
+    size_t rows = cells->length, rises = 0;
+    double least = INFINITY, most = -INFINITY;
+    for (size_t row = 0; row < rows; row++) {
+        if (numbers[row] != floor(numbers[row]) || fabs(numbers[row]) > 0x1p62) return false;
+        rises += row && numbers[row] > numbers[row - 1];
+        least = numbers[row] < least ? numbers[row] : least;
+        most = numbers[row] > most ? numbers[row] : most;
+    }
+    if (rises == rows - 1 || is_named_like_an_id(column->input.header)) return true;
+    if (most - least + 1 < (double)rows || most - least > 4.0 * (double)rows) return false;
+    uint32_t *seen = PV_NEW(arena, uint32_t, pv_mask_words(4 * rows + 1));
+    for (size_t row = 0; seen && row < rows; row++) {
+        if (pv_mask_has(seen, (size_t)(numbers[row] - least))) return false;
+        pv_mask_set(seen, (size_t)(numbers[row] - least));
+    }
+    return seen != NULL;
+}
+
+// Nearly every row has a text of its own, and none has a space in it as prose does.
+static bool texts_look_like_ids(const pv_column *cells) {
+    size_t texts = cells->dictionary ? cells->dictionary->length : 0;
+    if (texts < cells->length - cells->length / 20) return false;
+    for (size_t code = 0; code < texts; code++) {
+        pv_text text = pv_column_entry(cells, (int32_t)code);
+        if (text.size > 2 && memchr(text.data + 1, ' ', text.size - 2)) return false;
+    }
+    return true;
+}
+
+static bool looks_like_an_id(const pv_feature_column *column, const pv_column *cells,
+                             pv_arena *arena) {
+    switch (column->input.type) {
+    case PV_INPUT_NUMBER:
+    case PV_INPUT_INTEGER: return numbers_look_like_ids(column, cells, arena);
+    case PV_INPUT_CATEGORY:
+        return !column->declared && column->count >= cells->length - cells->length / 20;
+    case PV_INPUT_TEXT: return texts_look_like_ids(cells);
+    default: return false;
+    }
+}
+
+typedef struct vote {
+    int32_t label;
+    size_t lead;
+} vote;
+
+// The rows that are wrong if each value stands for its majority label, by Boyer and Moore's vote.
+// With NULL codes, all rows have one value.
+static size_t count_minority(const pv_training *training, const int32_t *codes, size_t values,
+                             pv_arena *arena) {
+    vote *votes = PV_NEW(arena, vote, values + 1);
+    size_t wrong = 0;
+    if (!votes) return SIZE_MAX;
+    for (int counting = 0; counting <= 1; counting++) {
+        for (size_t row = 0; row < training->table.rows; row++) {
+            int32_t truth = training->truth[row];
+            vote *own = &votes[codes && codes[row] >= 0 ? (size_t)codes[row] : values];
+            if (truth < 0) continue;
+            if (!counting && !own->lead) own->label = truth;
+            if (!counting) own->lead = own->label == truth ? own->lead + 1 : own->lead - 1;
+            wrong += counting && own->label != truth;
+        }
+    }
+    return wrong;
+}
+
+typedef struct range {
+    double least, most;
+} range;
+
+static int lowest_first(const void *left, const void *right) {
+    const range *a = left, *b = right;
+    return (a->least > b->least) - (a->least < b->least);
+}
+
+// Whether each label has a stretch of the number line to itself.
+static bool ranges_are_apart(const pv_training *training, const double *numbers, range *ranges) {
+    size_t labels = training->encoding.shape.labels, count = 0;
+    for (size_t label = 0; label < labels; label++) ranges[label] = (range){INFINITY, -INFINITY};
+    for (size_t row = 0; row < training->table.rows; row++) {
+        if (training->truth[row] < 0) continue;
+        range *own = &ranges[training->truth[row]];
+        own->least = numbers[row] < own->least ? numbers[row] : own->least;
+        own->most = numbers[row] > own->most ? numbers[row] : own->most;
+    }
+    qsort(ranges, labels, sizeof *ranges, lowest_first);
+    for (; count < labels && ranges[count].least < INFINITY; count++)
+        if (count && ranges[count].least <= ranges[count - 1].most) return false;
+    return count > 1;
+}
+
+static void warn_of_features(const pv_training *training, pv_arena *arena) {
+    size_t rows = training->counts.labelled;
+    range *ranges = PV_NEW(arena, range, training->encoding.shape.labels);
+    size_t by_chance = count_minority(training, NULL, 0, arena);
+    if (!training->encoding.column_count) {
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "no column is left as a feature, so the model learns only how common each "
+                      "label is");
+    }
+    if (rows < LEAST_ROWS_TO_SUSPECT) return;
+    for (size_t i = 0; i < training->encoding.column_count && !arena->failed; i++) {
+        const pv_feature_column *column = &training->encoding.columns[i];
+        const pv_column *cells = &training->table.columns[training->binding.fields[i]];
+        pv_shown name = pv_show_text(pv_text_of(column->input.header));
+        if (looks_like_an_id(column, cells, arena)) {
+            pv_job_remark(training->job, PV_LEVEL_WARNING,
+                          "feature `%s` looks like an id, which says nothing of new rows; to leave "
+                          "it out, `hide` it in the rules",
+                          name.text);
+            continue;
+        }
+        bool tells = false;
+        if (column->kind == PV_FEATURE_ONE_HOT && 5 * (size_t)column->count <= rows)
+            tells =
+                count_minority(training, cells->values, column->count, arena) <= by_chance / 100;
+        if (column->kind == PV_FEATURE_NUMBERS && column->input.type < PV_INPUT_VECTOR)
+            tells = ranges_are_apart(training, cells->values, ranges);
+        if (!tells || by_chance < 10) continue;
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "feature `%s` gives the label away; unless it is known before the decision "
+                      "is made, `hide` it in the rules",
+                      name.text);
+    }
+}
+
+pv_status pv_training_warn_of_rows(const pv_training *training, pv_error *err) {
+    pv_buffer text = {0};
+    warn_of_skipped_rows(training);
+    warn_of_contradictions(training, &text);
+    bool failed = text.failed;
+    pv_buffer_free(&text);
+    return failed ? pv_fail_memory(err) : PV_OK;
+}
+
+pv_status pv_training_warn(const pv_training *training, pv_error *err) {
+    PV_TRY(pv_training_warn_of_rows(training, err));
+    pv_arena arena = {0};
+    pv_buffer text = {0};
+    warn_of_unrecorded_labels(training, &arena, &text);
+    warn_of_features(training, &arena);
+    bool failed = arena.failed || text.failed;
+    pv_arena_free(&arena);
+    pv_buffer_free(&text);
+    return failed ? pv_fail_memory(err) : PV_OK;
+}
