@@ -3,10 +3,15 @@
 
 #include "runtime/base/text.h"
 
+static const pv_learner *const learners[] = {
+    &pv_learner_logistic, &pv_learner_svm, &pv_learner_boost, &pv_learner_mlp, &pv_learner_cnn,
+};
+
+const pv_learner *pv_learner_at(size_t index) {
+    return index < PV_COUNT(learners) ? learners[index] : NULL;
+}
+
 const pv_learner *pv_learner_find(pv_text name) {
-    static const pv_learner *const learners[] = {
-        &pv_learner_logistic, &pv_learner_svm, &pv_learner_boost, &pv_learner_mlp, &pv_learner_cnn,
-    };
     for (size_t i = 0; i < PV_COUNT(learners); i++)
         if (pv_text_equal(name, pv_text_of(learners[i]->name))) return learners[i];
     return NULL;

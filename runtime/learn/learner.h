@@ -37,6 +37,8 @@ typedef struct pv_fit_result {
 // is safe to share between threads.
 typedef struct pv_learner {
     const char *name;
+    // The options that it takes, each with its default if it has one: "epochs hidden=256,128".
+    const char *options;
     // The same seed gives the same weights at any thread count.
     pv_status (*fit)(const pv_examples *examples, const pv_fit_options *options, const pv_job *job,
                      pv_arena *arena, void **weights, pv_fit_result *result, pv_error *err);
@@ -58,6 +60,8 @@ typedef struct pv_learner {
 extern const pv_learner pv_learner_logistic, pv_learner_svm, pv_learner_boost, pv_learner_mlp,
     pv_learner_cnn;
 
+// NULL past the last. The first is the default.
+const pv_learner *pv_learner_at(size_t index);
 // The learner of that name, or NULL.
 const pv_learner *pv_learner_find(pv_text name);
 

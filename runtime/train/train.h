@@ -21,7 +21,8 @@ typedef struct pv_train_options {
     double confidence; // for statistical rules
     size_t batch_size; // this and the next for batch rules
     double time_limit;
-    bool also_plain; // train a second model too, as if there were no rules
+    bool also_plain;        // train a second model too, as if there were no rules
+    const json_t *settings; // the options as they are used, for the record; may be NULL
 } pv_train_options;
 
 // The caller frees the models.

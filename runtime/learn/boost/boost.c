@@ -252,6 +252,7 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
 
 const pv_learner pv_learner_boost = {
     .name = "boost",
+    .options = "rounds=300 depth=4",
     .fit = fit,
     .encode = pv_forest_encode,
     .decode = pv_forest_decode,

@@ -37,4 +37,5 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     return status;
 }
 
-const pv_learner pv_learner_logistic = {.name = "logistic", .fit = fit, PV_LINEAR_METHODS};
+const pv_learner pv_learner_logistic = {
+    .name = "logistic", .options = "c=1", .fit = fit, PV_LINEAR_METHODS};

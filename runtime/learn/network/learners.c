@@ -262,6 +262,7 @@ static pv_status fit_cnn(const pv_examples *examples, const pv_fit_options *opti
 
 const pv_learner pv_learner_mlp = {
     .name = "mlp",
+    .options = "c epochs minibatch=200 hidden=256,128",
     .fit = fit_mlp,
     .encode = pv_network_encode,
     .decode = pv_network_decode,
@@ -271,6 +272,7 @@ const pv_learner pv_learner_mlp = {
 
 const pv_learner pv_learner_cnn = {
     .name = "cnn",
+    .options = "c epochs minibatch=200 hidden=128 channels=16,32",
     .fit = fit_cnn,
     .encode = pv_network_encode,
     .decode = pv_network_decode,

@@ -140,4 +140,4 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     return status;
 }
 
-const pv_learner pv_learner_svm = {.name = "svm", .fit = fit, PV_LINEAR_METHODS};
+const pv_learner pv_learner_svm = {.name = "svm", .options = "c=1", .fit = fit, PV_LINEAR_METHODS};
