@@ -3,7 +3,7 @@
 #include "cli/decider.h"
 #include "cli/progress.h"
 #include "cli/show.h"
-#include "compiler/prove/certificate.h"
+#include "compiler/prove/prove.h"
 #include "runtime/base/json.h"
 #include "runtime/certify/certify.h"
 

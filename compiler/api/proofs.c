@@ -1,7 +1,7 @@
 // The public calls that need the prover.
 #include <proviso/compiler.h>
 
-#include "compiler/prove/certificate.h"
+#include "compiler/prove/prove.h"
 #include "runtime/api/call.h"
 #include "runtime/certify/certify.h"
 

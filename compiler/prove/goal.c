@@ -1,3 +1,4 @@
+// Judges a goal on the space's row.
 #include "compiler/prove/goal.h"
 
 void pv_goal_add(pv_arena *arena, pv_goal *whole, pv_goal part) {
@@ -12,12 +13,12 @@ pv_goal pv_goal_both(pv_arena *arena, pv_goal a, pv_goal b) {
     return both;
 }
 
-static bool node_holds(const pv_side *side, pv_node_id node, const pv_goal *goal) {
+static bool node_holds(const pv_space_side *side, pv_node_id node, const pv_goal *goal) {
     pv_point at = {.rows = {goal->blanked}, .labels = {goal->label}};
     return pv_evaluate_condition(side->evaluator, node, &at);
 }
 
-static bool rule_allows(const pv_side *side, size_t index, const pv_goal *goal) {
+static bool rule_allows(const pv_space_side *side, size_t index, const pv_goal *goal) {
     const pv_rule *rule = &side->program->rules[index];
     for (size_t i = 0; i < rule->statement_count; i++) {
         const pv_statement *statement = &side->program->statements[rule->first_statement + i];
@@ -27,7 +28,7 @@ static bool rule_allows(const pv_side *side, size_t index, const pv_goal *goal) 
     return true;
 }
 
-static bool rules_allow(const pv_side *side, const pv_goal *goal) {
+static bool rules_allow(const pv_space_side *side, const pv_goal *goal) {
     if (pv_mask_has(side->masks + goal->blanked * side->words, (size_t)goal->label)) return true;
     if (!goal->among) return false;
     for (size_t rule = 0; rule < side->program->rule_count; rule++) {
@@ -36,7 +37,7 @@ static bool rules_allow(const pv_side *side, const pv_goal *goal) {
     return true;
 }
 
-static bool rules_collide(const pv_side *side, const bool *chosen) {
+static bool rules_collide(const pv_space_side *side, const bool *chosen) {
     for (size_t label = 0; label < pv_label_count(side->program); label++) {
         pv_goal allowed = pv_goal_allowed((int32_t)label, chosen);
         if (rules_allow(side, &allowed)) return false;
@@ -52,7 +53,7 @@ static bool has_part(const pv_space *space, const pv_goal *goal, const bool *cho
 }
 
 bool pv_goal_holds(const pv_space *space, const pv_goal *goal, const bool *chosen) {
-    const pv_side *side = &space->sides[goal->side];
+    const pv_space_side *side = &space->sides[goal->side];
     bool truth = false;
     switch (goal->kind) {
     case PV_GOAL_NODE: truth = node_holds(side, goal->index, goal); break;

@@ -51,7 +51,7 @@ bool pv_prover_stopped(pv_prover *prover) {
            pv_job_progress(prover->job, &prover->failure, "proving", -1, "%s", "") != PV_OK;
 }
 
-double pv_prover_deadline(const pv_prover *prover, pv_effort effort) {
+double pv_prover_deadline(const pv_prover *prover, pv_proof_effort effort) {
     double now = pv_now();
     return now + (prover->deadline - now) / (effort == PV_THOROUGHLY ? 2 : 8);
 }
@@ -70,17 +70,17 @@ static bool try_model(pv_prover *prover, pv_coder *coder, const pv_goal *goal, s
     return worthwhile && pv_prover_wander(prover, goal, coder->loose_cells);
 }
 
-static pv_verdict search(pv_prover *prover, pv_coder *coder, const pv_goal *goal, double deadline,
-                         size_t *rounding_rounds) {
+static pv_sat search(pv_prover *prover, pv_coder *coder, const pv_goal *goal, double deadline,
+                     size_t *rounding_rounds) {
     pv_solver *solver = &coder->solver;
     pv_formula formula = pv_encode_goal(coder, goal), hopes = solver->yes;
     for (size_t round = 0; *rounding_rounds < ROUNDING_ROUNDS; round++) {
         if (coder->late || pv_prover_stopped(prover)) break;
-        pv_verdict verdict = pv_solver_check(solver, pv_z3_and(solver, formula, hopes), deadline);
-        if (verdict == PV_IMPOSSIBLE && hopes != solver->yes)
-            verdict = pv_solver_check(solver, formula, deadline) == PV_IMPOSSIBLE ? PV_IMPOSSIBLE
-                                                                                  : PV_UNDECIDED;
-        if (verdict != PV_FOUND || try_model(prover, coder, goal, round)) return verdict;
+        pv_sat verdict = pv_solver_check(solver, pv_z3_and(solver, formula, hopes), deadline);
+        if (verdict == PV_UNSAT && hopes != solver->yes)
+            verdict =
+                pv_solver_check(solver, formula, deadline) == PV_UNSAT ? PV_UNSAT : PV_UNDECIDED;
+        if (verdict != PV_SAT || try_model(prover, coder, goal, round)) return verdict;
         bool by_rounding = false, learnt = pv_coder_refine(coder, &by_rounding);
         *rounding_rounds += by_rounding;
         if (!learnt && hopes == coder->hopes) break;
@@ -89,11 +89,11 @@ static pv_verdict search(pv_prover *prover, pv_coder *coder, const pv_goal *goal
     return PV_UNDECIDED;
 }
 
-pv_verdict pv_prover_find(pv_prover *prover, pv_goal goal, pv_effort effort) {
+pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort) {
     if (pv_prover_stopped(prover)) return PV_UNDECIDED;
     double deadline = pv_prover_deadline(prover, effort);
     size_t rounds = 0;
-    pv_verdict verdict = search(prover, &prover->coder, &goal, deadline, &rounds);
+    pv_sat verdict = search(prover, &prover->coder, &goal, deadline, &rounds);
     if (verdict != PV_UNDECIDED || !rounds || goal.kind == PV_GOAL_COLLIDE) return verdict;
     if (pv_prover_stopped(prover) || pv_now() >= deadline) return verdict;
     if (!prover->floating.space &&

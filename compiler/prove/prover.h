@@ -6,10 +6,10 @@
 #include "compiler/prove/encode/encoder.h"
 #include "compiler/prove/prove.h"
 
-typedef enum pv_effort {
+typedef enum pv_proof_effort {
     PV_QUICKLY,    // a small part of the time left
     PV_THOROUGHLY, // up to half of it
-} pv_effort;
+} pv_proof_effort;
 
 typedef struct pv_prover {
     pv_space space;
@@ -31,10 +31,10 @@ pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t
 pv_status pv_prover_close(pv_prover *prover, pv_status status, pv_error *err);
 void pv_prover_forget(pv_prover *prover);
 bool pv_prover_stopped(pv_prover *prover);
-double pv_prover_deadline(const pv_prover *prover, pv_effort effort);
+double pv_prover_deadline(const pv_prover *prover, pv_proof_effort effort);
 
 // When it finds one, the row is in the space, with its masks.
-pv_verdict pv_prover_find(pv_prover *prover, pv_goal goal, pv_effort effort);
+pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort);
 bool pv_prover_replay(pv_prover *prover, pv_goal goal);
 
 // Unmarks items for as long as `still` holds, so that none of those left can be spared.
@@ -54,9 +54,9 @@ size_t pv_count_marked(const bool *marked, size_t count);
 // Marks the rules of a side that forbid the label on the row, or on its blanked copy.
 void pv_mark_forbidders(pv_prover *prover, pv_goal allowed, bool *marked);
 
-static inline pv_proof pv_proof_of(pv_verdict counterexample) {
+static inline pv_proof pv_proof_of(pv_sat counterexample) {
     if (counterexample == PV_UNDECIDED) return PV_NOT_PROVED;
-    return counterexample == PV_FOUND ? PV_REFUTED : PV_PROVED;
+    return counterexample == PV_SAT ? PV_REFUTED : PV_PROVED;
 }
 
 #endif

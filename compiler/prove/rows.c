@@ -10,15 +10,15 @@
 
 enum { WANDERINGS = 300, MOST_CONSTANTS = 64 };
 
-static bool holds_numbers(const pv_cell *cell) {
+static bool holds_numbers(const pv_cell_range *cell) {
     return cell->type != PV_INPUT_TEXT && cell->type != PV_INPUT_LIST;
 }
 
-static double fit(const pv_cell *cell, double number) {
+static double fit(const pv_cell_range *cell, double number) {
     return fmax(cell->low, fmin(cell->high, cell->whole ? round(number) : number)) + 0.0;
 }
 
-static double stray(const pv_cell *cell, double from, pv_random *random) {
+static double stray(const pv_cell_range *cell, double from, pv_random *random) {
     double sign = pv_random_below(random, 2) ? 1 : -1, part = pv_random_uniform(random);
     switch (pv_random_below(random, 8)) {
     case 0: return nextafter(from, sign * DBL_MAX);
@@ -35,12 +35,12 @@ static double stray(const pv_cell *cell, double from, pv_random *random) {
 bool pv_prover_wander(pv_prover *prover, const pv_goal *goal, uint64_t cells) {
     pv_space *space = &prover->space;
     size_t size = space->cell_count * sizeof *space->row;
-    const pv_entry *start = pv_arena_copy(&prover->goals, space->row, size);
+    const pv_cell_content *start = pv_arena_copy(&prover->goals, space->row, size);
     uint32_t count = (uint32_t)__builtin_popcountll(cells);
     for (size_t trial = 0; trial < WANDERINGS && start && pv_now() < prover->deadline; trial++) {
         for (size_t i = 0; i < space->cell_count; i++) {
-            const pv_cell *cell = &space->cells[i];
-            pv_entry *entry = &space->row[i];
+            const pv_cell_range *cell = &space->cells[i];
+            pv_cell_content *entry = &space->row[i];
             if (!((cells >> i % 64) & 1) || !holds_numbers(cell)) continue;
             if (pv_random_below(&prover->random, count) > trial % 3) continue;
             entry->number = fit(cell, stray(cell, entry->number, &prover->random));
@@ -55,13 +55,13 @@ bool pv_prover_wander(pv_prover *prover, const pv_goal *goal, uint64_t cells) {
 typedef struct tidier {
     pv_prover *prover;
     pv_goal goal;
-    const pv_cell *cell;
-    pv_entry *entry;
+    const pv_cell_range *cell;
+    pv_cell_content *entry;
     double deadline;
 } tidier;
 
-static bool try_entry(const tidier *self, pv_entry wanted) {
-    pv_entry former = *self->entry;
+static bool try_entry(const tidier *self, pv_cell_content wanted) {
+    pv_cell_content former = *self->entry;
     *self->entry = wanted;
     if (pv_now() < self->deadline && pv_prover_replay(self->prover, self->goal)) return true;
     *self->entry = former;
@@ -70,7 +70,7 @@ static bool try_entry(const tidier *self, pv_entry wanted) {
 
 static bool try_number(const tidier *self, double number) {
     number = fit(self->cell, number);
-    return try_entry(self, (pv_entry){false, number, number, self->entry->text});
+    return try_entry(self, (pv_cell_content){false, number, number, self->entry->text});
 }
 
 static bool try_constants(const tidier *self) {
@@ -118,7 +118,7 @@ static void tidy_list(const tidier *self) {
         const char *with = pv_arena_printf(arena, "%s%s%.*s", kept.data, kept.size ? "; " : "",
                                            (int)item.size, item.data);
         if (arena->failed) return;
-        if (!*without || !try_entry(self, (pv_entry){.text = pv_text_of(without)}))
+        if (!*without || !try_entry(self, (pv_cell_content){.text = pv_text_of(without)}))
             kept = pv_text_of(with);
     }
 }

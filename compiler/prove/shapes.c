@@ -1,4 +1,5 @@
-#include "compiler/prove/shapes.h"
+// Numbers expressions and statements by what they say.
+#include "compiler/prove/space.h"
 
 #include <math.h>
 

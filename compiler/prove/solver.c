@@ -1,3 +1,4 @@
+// Z3's terms and checks, with constants folded and a watchdog on the clock.
 #include "compiler/prove/solver.h"
 
 #include <math.h>
@@ -73,15 +74,6 @@ static pv_status start_watchdog(pv_solver *solver, pv_error *err) {
                    "cannot start the thread that keeps proofs to their time limit");
 }
 
-static void stop_watchdog(pv_watchdog *watchdog) {
-    if (!watchdog->running) return;
-    pthread_mutex_lock(&watchdog->lock);
-    watchdog->running = false;
-    pthread_cond_signal(&watchdog->closing);
-    pthread_mutex_unlock(&watchdog->lock);
-    pthread_join(watchdog->thread, NULL);
-}
-
 pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err) {
     *solver = (pv_solver){0};
     PV_TRY(pv_library_load(&library, &solver->z3, err));
@@ -105,7 +97,14 @@ pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err) {
 }
 
 void pv_solver_close(pv_solver *solver) {
-    stop_watchdog(&solver->watchdog);
+    pv_watchdog *watchdog = &solver->watchdog;
+    if (watchdog->running) {
+        pthread_mutex_lock(&watchdog->lock);
+        watchdog->running = false;
+        pthread_cond_signal(&watchdog->closing);
+        pthread_mutex_unlock(&watchdog->lock);
+        pthread_join(watchdog->thread, NULL);
+    }
     if (solver->model) solver->z3.model_dec_ref(solver->context, solver->model);
     if (solver->solver) solver->z3.solver_dec_ref(solver->context, solver->solver);
     if (solver->context) solver->z3.del_context(solver->context);
@@ -150,7 +149,22 @@ pv_formula pv_z3_iff(pv_solver *solver, pv_formula a, pv_formula b) {
     return pv_z3_and(solver, pv_z3_implies(solver, a, b), pv_z3_implies(solver, b, a));
 }
 
-static const Z3_ast *same_sort(pv_solver *solver, Z3_ast pair[2]);
+static Z3_sort sort_of(const pv_solver *solver, pv_formula a) {
+    return solver->z3.get_sort(solver->context, a);
+}
+
+pv_formula pv_z3_as_real(pv_solver *solver, pv_formula a) {
+    return sort_of(solver, a) == solver->integer ? PV_Z3(solver, mk_int2real, a) : a;
+}
+
+// Left to itself, Z3 may round the real one down to match the integer.
+static const Z3_ast *same_sort(pv_solver *solver, Z3_ast pair[2]) {
+    if (sort_of(solver, pair[0]) != sort_of(solver, pair[1])) {
+        pair[0] = pv_z3_as_real(solver, pair[0]);
+        pair[1] = pv_z3_as_real(solver, pair[1]);
+    }
+    return pair;
+}
 
 pv_formula pv_z3_if(pv_solver *solver, pv_formula condition, pv_formula then,
                     pv_formula otherwise) {
@@ -211,23 +225,6 @@ pv_formula pv_z3_numeral(pv_solver *solver, double number) {
     return PV_Z3(solver, mk_numeral, digits, solver->real);
 }
 
-static Z3_sort sort_of(const pv_solver *solver, pv_formula a) {
-    return solver->z3.get_sort(solver->context, a);
-}
-
-pv_formula pv_z3_as_real(pv_solver *solver, pv_formula a) {
-    return sort_of(solver, a) == solver->integer ? PV_Z3(solver, mk_int2real, a) : a;
-}
-
-// Left to itself, Z3 may round the real one down to match the integer.
-static const Z3_ast *same_sort(pv_solver *solver, Z3_ast pair[2]) {
-    if (sort_of(solver, pair[0]) != sort_of(solver, pair[1])) {
-        pair[0] = pv_z3_as_real(solver, pair[0]);
-        pair[1] = pv_z3_as_real(solver, pair[1]);
-    }
-    return pair;
-}
-
 pv_formula pv_z3_plus(pv_solver *solver, pv_formula a, pv_formula b) {
     return PV_Z3(solver, mk_add, 2, same_sort(solver, (Z3_ast[]){a, b}));
 }
@@ -264,16 +261,9 @@ void pv_solver_assert(pv_solver *solver, pv_formula formula) {
     solver->failed = solver->z3.get_error_code(solver->context) != Z3_OK;
 }
 
-static void keep_model(pv_solver *solver) {
+pv_sat pv_solver_check(pv_solver *solver, pv_formula goal, double deadline) {
     const pv_z3 *z3 = &solver->z3;
-    if (solver->model) z3->model_dec_ref(solver->context, solver->model);
-    solver->model = z3->solver_get_model(solver->context, solver->solver);
-    if (solver->model) z3->model_inc_ref(solver->context, solver->model);
-}
-
-pv_verdict pv_solver_check(pv_solver *solver, pv_formula goal, double deadline) {
-    const pv_z3 *z3 = &solver->z3;
-    if (goal == solver->no && !solver->failed) return PV_IMPOSSIBLE;
+    if (goal == solver->no && !solver->failed) return PV_UNSAT;
     if (pv_now() >= deadline || solver->failed) return PV_UNDECIDED;
     pthread_mutex_lock(&solver->watchdog.lock);
     solver->watchdog.deadline = deadline;
@@ -283,10 +273,14 @@ pv_verdict pv_solver_check(pv_solver *solver, pv_formula goal, double deadline) 
     pv_solver_assert(solver, goal);
     if (solver->failed) return PV_UNDECIDED;
     Z3_lbool answer = z3->solver_check(solver->context, solver->solver);
-    if (answer == Z3_L_TRUE) keep_model(solver);
+    if (answer == Z3_L_TRUE) {
+        if (solver->model) z3->model_dec_ref(solver->context, solver->model);
+        solver->model = z3->solver_get_model(solver->context, solver->solver);
+        if (solver->model) z3->model_inc_ref(solver->context, solver->model);
+    }
     z3->solver_pop(solver->context, solver->solver, 1);
-    if (answer == Z3_L_FALSE) return PV_IMPOSSIBLE;
-    return answer == Z3_L_TRUE && solver->model ? PV_FOUND : PV_UNDECIDED;
+    if (answer == Z3_L_FALSE) return PV_UNSAT;
+    return answer == Z3_L_TRUE && solver->model ? PV_SAT : PV_UNDECIDED;
 }
 
 static pv_formula evaluate(pv_solver *solver, pv_formula formula) {

@@ -39,7 +39,7 @@ typedef enum pv_logic {
     PV_LOGIC_FLOATING, // IEEE doubles
 } pv_logic;
 
-typedef enum pv_verdict { PV_FOUND, PV_IMPOSSIBLE, PV_UNDECIDED } pv_verdict;
+typedef enum pv_sat { PV_SAT, PV_UNSAT, PV_UNDECIDED } pv_sat;
 
 // Interrupts a check that overruns. Z3's own timer costs more than most checks take.
 typedef struct pv_watchdog {
@@ -107,7 +107,7 @@ pv_formula pv_z3_equal(pv_solver *solver, pv_formula a, pv_formula b);
 
 void pv_solver_assert(pv_solver *solver, pv_formula formula);
 // Whether the goal can hold with all that was asserted. `deadline` is on pv_now's clock.
-pv_verdict pv_solver_check(pv_solver *solver, pv_formula goal, double deadline);
+pv_sat pv_solver_check(pv_solver *solver, pv_formula goal, double deadline);
 
 // What the model says.
 bool pv_solver_says(pv_solver *solver, pv_formula condition);

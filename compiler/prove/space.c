@@ -1,3 +1,4 @@
+// Builds the space of possible rows, and runs the real evaluator on one of them.
 #include "compiler/prove/space.h"
 
 #include <float.h>
@@ -51,28 +52,28 @@ static uint32_t find_cell(pv_space *space, const pv_input *input) {
         keep(&space->arena, pv_text_header_key(pv_text_of(input->header), &holder), &holder);
     uint32_t twin = PV_NONE;
     for (uint32_t i = 0; i < space->cell_count; i++) {
-        const pv_cell *cell = &space->cells[i];
+        const pv_cell_range *cell = &space->cells[i];
         if (!pv_text_equal(cell->key, key)) continue;
         if (cell->type == cell_type(input) && cell->input->width == input->width) return i;
         if (twin == PV_NONE) twin = i;
     }
-    space->cells[space->cell_count] = (pv_cell){.input = input,
-                                                .key = key,
-                                                .type = cell_type(input),
-                                                .low = -DBL_MAX,
-                                                .high = DBL_MAX,
-                                                .optional = true,
-                                                .twin = twin};
+    space->cells[space->cell_count] = (pv_cell_range){.input = input,
+                                                      .key = key,
+                                                      .type = cell_type(input),
+                                                      .low = -DBL_MAX,
+                                                      .high = DBL_MAX,
+                                                      .optional = true,
+                                                      .twin = twin};
     return (uint32_t)space->cell_count++;
 }
 
 // The cell's values as an input, for matching.
-static pv_input values_of(const pv_cell *cell) {
+static pv_input values_of(const pv_cell_range *cell) {
     return (pv_input){
         .flags = PV_INPUT_EXACT, .values = cell->values, .value_count = cell->value_count};
 }
 
-static void narrow_values(pv_cell *cell, const pv_input *input, pv_arena *arena) {
+static void narrow_values(pv_cell_range *cell, const pv_input *input, pv_arena *arena) {
     if (!cell->values) {
         cell->values = PV_NEW(arena, pv_text, input->value_count);
         for (size_t i = 0; i < input->value_count && cell->values; i++)
@@ -87,7 +88,7 @@ static void narrow_values(pv_cell *cell, const pv_input *input, pv_arena *arena)
     }
 }
 
-static void narrow(pv_cell *cell, const pv_input *input, pv_arena *arena) {
+static void narrow(pv_cell_range *cell, const pv_input *input, pv_arena *arena) {
     cell->optional &= (input->flags & PV_INPUT_OPTIONAL) != 0;
     cell->exact |= (input->flags & PV_INPUT_EXACT) != 0;
     cell->listed |= (input->flags & PV_INPUT_LISTED) != 0;
@@ -105,21 +106,22 @@ static void narrow(pv_cell *cell, const pv_input *input, pv_arena *arena) {
     if (cell->whole) cell->low = ceil(cell->low), cell->high = floor(cell->high);
 }
 
-pv_entry pv_cell_plain(const pv_cell *cell) {
+pv_cell_content pv_cell_plain(const pv_cell_range *cell) {
     double usual = cell->type == PV_INPUT_DATE ? pv_date_to_days((pv_date){2026, 1, 1}) : 0;
     bool measured = cell->type != PV_INPUT_BOOL && cell->type != PV_INPUT_CATEGORY;
     if (measured && cell->high - cell->low < 1e6) usual = floor(cell->low / 2 + cell->high / 2);
     double number = fmax(cell->low, fmin(cell->high, usual));
     pv_text text = pv_text_of(cell->type == PV_INPUT_TEXT ? "none" : "");
-    return (pv_entry){cell->low > cell->high, number, number, text};
+    return (pv_cell_content){cell->low > cell->high, number, number, text};
 }
 
-static pv_status open_side(pv_space *space, pv_side *side, const pv_rules *rules, pv_error *err) {
+static pv_status open_side(pv_space *space, pv_space_side *side, const pv_rules *rules,
+                           pv_error *err) {
     const pv_program *program = side->program = pv_rules_program(rules);
     side->words = pv_mask_words(pv_label_count(program));
     side->masks = PV_NEW(&space->arena, uint32_t, 2 * side->words);
     side->columns = PV_NEW(&space->arena, pv_column, program->input_count);
-    side->views = PV_NEW(&space->arena, pv_view, program->input_count);
+    side->views = PV_NEW(&space->arena, pv_input_view, program->input_count);
     if (space->arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < program->input_count; i++) {
         const pv_input *input = &program->inputs[i];
@@ -131,7 +133,7 @@ static pv_status open_side(pv_space *space, pv_side *side, const pv_rules *rules
     return pv_evaluator_new(rules, &side->evaluator, err);
 }
 
-static void place_values(pv_space *space, pv_side *side) {
+static void place_values(pv_space *space, pv_space_side *side) {
     for (size_t i = 0; i < side->program->input_count; i++) {
         const pv_input *input = &side->program->inputs[i];
         pv_input held = values_of(&space->cells[side->views[i].cell]);
@@ -145,8 +147,8 @@ pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t co
     size_t inputs = 0;
     for (size_t i = 0; i < count; i++) inputs += pv_rules_program(rules[i])->input_count;
     space->blank = PV_NONE;
-    space->cells = PV_NEW(&space->arena, pv_cell, inputs);
-    space->row = PV_NEW(&space->arena, pv_entry, inputs);
+    space->cells = PV_NEW(&space->arena, pv_cell_range, inputs);
+    space->row = PV_NEW(&space->arena, pv_cell_content, inputs);
     for (size_t i = 0; i < count; i++)
         PV_TRY(open_side(space, &space->sides[space->side_count++], rules[i], err));
     for (size_t i = 0; i < count; i++) place_values(space, &space->sides[i]);
@@ -157,7 +159,7 @@ pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t co
 }
 
 void pv_space_free(pv_space *space) {
-    for (pv_side *side = space->sides; side < space->sides + space->side_count; side++) {
+    for (pv_space_side *side = space->sides; side < space->sides + space->side_count; side++) {
         for (size_t i = 0; side->views && i < side->program->input_count; i++)
             pv_buffer_free(&side->views[i].text);
         pv_masker_free(side->masker);
@@ -169,8 +171,8 @@ void pv_space_free(pv_space *space) {
 // An empty cell is the empty list, so only a marker makes a list missing.
 static const pv_text missing_list = {"NA", 2};
 
-static pv_column text_column(pv_view *view, const pv_entry *entry, const bool missing[2],
-                             bool list) {
+static pv_column text_column(pv_input_view *view, const pv_cell_content *entry,
+                             const bool missing[2], bool list) {
     pv_buffer_clear(&view->text);
     view->validity = 0;
     for (int row = 0; row < 2; row++) {
@@ -187,8 +189,8 @@ static pv_column text_column(pv_view *view, const pv_entry *entry, const bool mi
                        .validity = &view->validity};
 }
 
-static pv_column make_column(const pv_space *space, pv_view *view, const pv_input *input) {
-    const pv_entry *entry = &space->row[view->cell];
+static pv_column make_column(const pv_space *space, pv_input_view *view, const pv_input *input) {
+    const pv_cell_content *entry = &space->row[view->cell];
     bool missing[2] = {entry->missing, entry->missing || view->cell == space->blank};
     if (input->type == PV_INPUT_TEXT || input->type == PV_INPUT_LIST)
         return text_column(view, entry, missing, input->type == PV_INPUT_LIST);
@@ -206,7 +208,7 @@ static pv_column make_column(const pv_space *space, pv_view *view, const pv_inpu
 }
 
 // The cell as a file would hold it.
-static pv_shown written(const pv_cell *cell, const pv_entry *entry) {
+static pv_shown written(const pv_cell_range *cell, const pv_cell_content *entry) {
     switch (cell->type) {
     case PV_INPUT_NUMBER: return pv_show_number(entry->number);
     case PV_INPUT_DATE: return pv_show_date(entry->number);
@@ -218,8 +220,8 @@ static pv_shown written(const pv_cell *cell, const pv_entry *entry) {
 
 // The solver knows nothing of cells that read one column as two types, so make them agree.
 static bool match_twins(pv_space *space, size_t first, size_t second) {
-    const pv_cell *cell = &space->cells[second], *twin = &space->cells[first];
-    pv_entry *entry = &space->row[second], *other = &space->row[first];
+    const pv_cell_range *cell = &space->cells[second], *twin = &space->cells[first];
+    pv_cell_content *entry = &space->row[second], *other = &space->row[first];
     if (entry->missing || other->missing) return entry->missing == other->missing;
     pv_shown wanted = written(twin, other);
     if (strcmp(written(cell, entry).text, wanted.text) == 0) return true;
@@ -236,7 +238,7 @@ static bool match_twins(pv_space *space, size_t first, size_t second) {
     return strcmp(written(cell, entry).text, wanted.text) == 0;
 }
 
-static bool replay_side(pv_space *space, pv_side *side) {
+static bool replay_side(pv_space *space, pv_space_side *side) {
     pv_error err;
     for (size_t i = 0; i < side->program->input_count; i++) {
         side->columns[i] = make_column(space, &side->views[i], &side->program->inputs[i]);
@@ -266,7 +268,8 @@ static json_t *number_json(double number) {
     return whole ? json_integer((json_int_t)number) : json_real(number);
 }
 
-static json_t *entry_json(const pv_input *input, const pv_view *view, const pv_entry *entry) {
+static json_t *entry_json(const pv_input *input, const pv_input_view *view,
+                          const pv_cell_content *entry) {
     switch (input->type) {
     case PV_INPUT_BOOL: return json_boolean(entry->number != 0);
     case PV_INPUT_DATE: return pv_json_string(pv_show_date(entry->number).text);
@@ -289,8 +292,8 @@ json_t *pv_space_example(const pv_space *space, size_t side, bool blanked, json_
     const pv_program *program = space->sides[side].program;
     for (size_t i = 0; i < program->input_count; i++) {
         const pv_input *input = &program->inputs[i];
-        const pv_view *view = &space->sides[side].views[i];
-        const pv_entry *entry = &space->row[view->cell];
+        const pv_input_view *view = &space->sides[side].views[i];
+        const pv_cell_content *entry = &space->row[view->cell];
         bool missing = entry->missing || (blanked && view->cell == space->blank);
         json_t *value = !missing                       ? entry_json(input, view, entry)
                         : input->type == PV_INPUT_LIST ? pv_json_text(missing_list)

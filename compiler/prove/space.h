@@ -4,10 +4,11 @@
 
 #include <jansson.h>
 
+#include "runtime/base/names.h"
 #include "runtime/rules/evaluate.h"
 
 // A data column, with the values that every input which reads it accepts.
-typedef struct pv_cell {
+typedef struct pv_cell_range {
     const pv_input *input; // the first that reads it
     pv_text key;           // its header, in the form in which headers match
     pv_input_type type;    // integers count as numbers, and images as vectors
@@ -18,43 +19,43 @@ typedef struct pv_cell {
     pv_text *values; // folded, unless exact
     size_t value_count;
     uint32_t twin; // an earlier cell that reads the same column as another type, or PV_NONE
-} pv_cell;
+} pv_cell_range;
 
 // What a row holds in a cell.
-typedef struct pv_entry {
+typedef struct pv_cell_content {
     bool missing;
     double number; // for a vector, its first number
     double rest;   // all of a vector's other numbers
     pv_text text;
-} pv_entry;
+} pv_cell_content;
 
-typedef struct pv_view {
+typedef struct pv_input_view {
     uint32_t cell;
     int32_t *positions; // for a category, this input's position of each of the cell's values
     double *numbers;    // these three hold the bound column
     int32_t codes[2], offsets[3];
     uint8_t validity;
     pv_buffer text;
-} pv_view;
+} pv_input_view;
 
-typedef struct pv_side {
+typedef struct pv_space_side {
     const pv_program *program;
     pv_masker *masker;
     pv_evaluator *evaluator;
-    pv_view *views; // by input
+    pv_input_view *views; // by input
     pv_column *columns;
     size_t words;    // in a mask
     uint32_t *masks; // of the row, then of its blanked copy
-} pv_side;
+} pv_space_side;
 
 // Starts as {0}.
 typedef struct pv_space {
     pv_arena arena;
-    pv_side sides[2];
+    pv_space_side sides[2];
     size_t side_count;
-    pv_cell *cells;
+    pv_cell_range *cells;
     size_t cell_count;
-    pv_entry *row;
+    pv_cell_content *row;
     uint32_t blank; // the cell that the row's copy lacks, or PV_NONE
     bool failed;    // memory ran out
 } pv_space;
@@ -64,7 +65,7 @@ pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t co
 void pv_space_free(pv_space *space);
 
 // The simplest value of a cell.
-pv_entry pv_cell_plain(const pv_cell *cell);
+pv_cell_content pv_cell_plain(const pv_cell_range *cell);
 
 // Runs the rules on the row as row 0, and on its blanked copy as row 1. False if either is bad.
 bool pv_space_replay(pv_space *space);
@@ -76,5 +77,21 @@ json_t *pv_space_example(const pv_space *space, size_t side, bool blanked, json_
 pv_text pv_value_key(const pv_input *input, size_t position, pv_arena *arena);
 // For each of `from`'s values, its position among `to`'s, or -1. NULL when memory runs out.
 int32_t *pv_match_values(const pv_input *from, const pv_input *to, pv_arena *arena);
+
+// Numbers expressions and statements so that, within a program or between two, those with one
+// number mean the same. Names and the order of declarations do not count. Starts as
+// `{.space = space}`.
+typedef struct pv_shapes {
+    const pv_space *space;
+    pv_names known;
+    pv_arena arena; // `failed` says whether memory ran out
+    uint32_t *nodes[2];
+    uint32_t **fields[2];
+} pv_shapes;
+
+uint32_t pv_shape_of_node(pv_shapes *shapes, size_t side, pv_node_id id);
+uint32_t pv_shape_of_field(pv_shapes *shapes, size_t side, uint32_t table, uint32_t field);
+uint32_t pv_shape_of_statement(pv_shapes *shapes, size_t side, const pv_statement *statement);
+void pv_shapes_free(pv_shapes *shapes);
 
 #endif

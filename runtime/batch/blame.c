@@ -1,11 +1,11 @@
 // Tries each moved row back at its own label, against the notes, links and caps of the final part.
-#include "runtime/batch/blame.h"
+#include "runtime/batch/label.h"
 
 #include <stdlib.h>
 
 #include "runtime/batch/model/build.h"
 
-typedef struct inquiry {
+typedef struct blaming {
     const pv_blame_sheet *sheet;
     const pv_build *build;
     const pv_part *part;
@@ -15,7 +15,7 @@ typedef struct inquiry {
     pv_touches touches;
     double *totals;                // by form
     uint32_t *cap_of, *first_form; // by form, and by cap
-} inquiry;
+} blaming;
 
 void pv_blame_add(pv_batch_result *result, size_t row, uint32_t rule) {
     const pv_move *last = result->move_count ? &result->moves[result->move_count - 1] : NULL;
@@ -40,52 +40,52 @@ void pv_blame_sort(pv_batch_result *result) {
     result->move_count = kept;
 }
 
-static size_t unit_of(const inquiry *q, uint32_t row) {
+static size_t unit_of(const blaming *q, uint32_t row) {
     return (size_t)(pv_build_unit(q->build, row) - q->part->units);
 }
 
-static bool has_moved(const inquiry *q, uint32_t row) {
+static bool has_moved(const blaming *q, uint32_t row) {
     return q->sheet->own[row] != q->labels[unit_of(q, row)];
 }
 
-static void accuse(inquiry *q, uint32_t row, uint32_t statement) {
+static void blame(blaming *q, uint32_t row, uint32_t statement) {
     q->explained[q->build->catalog->position[row]] = true;
     pv_blame_add(q->sheet->result, row, q->part->layout->program->statements[statement].rule);
 }
 
-static void try_notes(inquiry *q) {
+static void try_notes(blaming *q) {
     for (size_t i = 0; i < q->build->note_count; i++) {
         const pv_note *note = &q->build->notes[i];
         if (has_moved(q, note->row) &&
             !(note->mask && pv_mask_has(note->mask, (size_t)q->sheet->own[note->row])))
-            accuse(q, note->row, note->statement);
+            blame(q, note->row, note->statement);
     }
 }
 
 // Only single rows: a merged one is already explained.
-static void try_link(inquiry *q, const pv_link *link, uint32_t end, uint32_t other) {
+static void try_link(blaming *q, const pv_link *link, uint32_t end, uint32_t other) {
     const pv_unit *unit = &q->part->units[end];
     if (unit->row_count != 1 || !has_moved(q, unit->rows[0])) return;
     const uint32_t *allowed = pv_link_allows(q->part, link, other, q->labels[other]);
     if (!pv_mask_has(allowed, (size_t)q->sheet->own[unit->rows[0]]))
-        accuse(q, unit->rows[0], link->statement);
+        blame(q, unit->rows[0], link->statement);
 }
 
-static void shift(inquiry *q, size_t cell, double units) {
+static void shift(blaming *q, size_t cell, double units) {
     for (size_t i = q->touches.starts[cell]; i < q->touches.starts[cell + 1]; i++)
         q->totals[q->touches.items[i].form] += units * q->touches.items[i].amount;
 }
 
-static void try_caps_at(inquiry *q, uint32_t row, size_t cell) {
+static void try_caps_at(blaming *q, uint32_t row, size_t cell) {
     for (size_t i = q->touches.starts[cell]; i < q->touches.starts[cell + 1]; i++) {
         uint32_t index = q->cap_of[q->touches.items[i].form];
         const pv_cap *cap = &q->part->caps[index];
         const double *totals = q->totals + q->first_form[index];
-        if (pv_cap_least(cap, totals, totals) > cap->most) accuse(q, row, cap->statement);
+        if (pv_cap_least(cap, totals, totals) > cap->most) blame(q, row, cap->statement);
     }
 }
 
-static bool try_caps(inquiry *q) {
+static bool try_caps(blaming *q) {
     const pv_part *part = q->part;
     if (!pv_part_touches(part, &q->arena, &q->touches)) return false;
     q->totals = PV_NEW(&q->arena, double, q->touches.form_count);
@@ -97,13 +97,13 @@ static bool try_caps(inquiry *q) {
         for (size_t i = 0; i < part->caps[cap].form_count; i++) q->cap_of[form++] = cap;
     }
     for (size_t unit = 0; unit < part->unit_count; unit++)
-        shift(q, pv_cell(part, part->units[unit].type, q->labels[unit]), 1);
+        shift(q, pv_cell_index(part, part->units[unit].type, q->labels[unit]), 1);
     for (size_t i = 0; i < part->request->count; i++) {
         uint32_t row = part->request->rows[i];
         if (!has_moved(q, row)) continue;
         size_t unit = unit_of(q, row);
-        size_t now = pv_cell(part, part->units[unit].type, q->labels[unit]);
-        size_t own = pv_cell(part, part->units[unit].type, q->sheet->own[row]);
+        size_t now = pv_cell_index(part, part->units[unit].type, q->labels[unit]);
+        size_t own = pv_cell_index(part, part->units[unit].type, q->sheet->own[row]);
         shift(q, now, -1);
         shift(q, own, 1);
         try_caps_at(q, row, own);
@@ -114,7 +114,7 @@ static bool try_caps(inquiry *q) {
     return true;
 }
 
-static bool inquire(inquiry *q) {
+static bool blame_rows(blaming *q) {
     const pv_part *part = q->part;
     q->explained = PV_NEW(&q->arena, bool, part->request->count);
     if (!q->explained || (part->cap_count && !try_caps(q))) return false;
@@ -130,8 +130,8 @@ static bool inquire(inquiry *q) {
 }
 
 pv_status pv_blame_moves(void *context, const pv_build *build, const int32_t *unit_labels) {
-    inquiry q = {context, build, &build->part, unit_labels, .arena = {0}};
-    bool done = inquire(&q);
+    blaming q = {context, build, &build->part, unit_labels, .arena = {0}};
+    bool done = blame_rows(&q);
     pv_arena_free(&q.arena);
     return done ? PV_OK : pv_fail_memory(build->err);
 }

@@ -1,7 +1,7 @@
 // Finds rules that collide by solving the cluster again with some switched off. The suspects are
 // its batch rules, the row rules that forbid something in it, and the fixed labels. It tries each
 // alone and then each two, and failing that drops every suspect that the collision can do without.
-#include "runtime/batch/conflict.h"
+#include "runtime/batch/label.h"
 
 #include <math.h>
 
@@ -55,12 +55,6 @@ static pv_status mask_by_rule(trial *t, uint32_t rule, uint32_t *scratch, uint32
     return *masks ? PV_OK : pv_fail_memory(err);
 }
 
-static bool has_batch_statement(const pv_program *program, const pv_rule *rule) {
-    for (size_t i = 0; i < rule->statement_count; i++)
-        if (pv_statement_is_batch(&program->statements[rule->first_statement + i])) return true;
-    return false;
-}
-
 static pv_status list_suspects(trial *t) {
     const pv_program *program = t->layout->program;
     const pv_request *request = t->request;
@@ -68,7 +62,10 @@ static pv_status list_suspects(trial *t) {
     t->suspects = PV_NEW(&t->arena, suspect, program->rule_count + 1);
     if (t->arena.failed) return pv_fail_memory(t->conflicts->search->err);
     for (uint32_t rule = 0; rule < program->rule_count; rule++) {
-        suspect next = {rule, has_batch_statement(program, &program->rules[rule]), NULL, true};
+        suspect next = {rule, .on = true};
+        const pv_statement *first = &program->statements[program->rules[rule].first_statement];
+        for (size_t i = 0; i < program->rules[rule].statement_count; i++)
+            next.is_batch |= pv_statement_is_batch(first + i);
         if (pv_rule_has(program, rule, PV_STATEMENT_ROW))
             PV_TRY(mask_by_rule(t, rule, scratch, &next.masks));
         if (next.is_batch || next.masks) t->suspects[t->count++] = next;
@@ -104,7 +101,7 @@ static pv_request switch_rules(const trial *t) {
 static pv_status collide(trial *t, bool *collides) {
     pv_conflicts *conflicts = t->conflicts;
     pv_buffer why = {0};
-    pv_search search = *conflicts->search;
+    pv_solving search = *conflicts->search;
     double start = pv_now(), until = start + fmax(conflicts->time_left / 3, 0.2);
     search.deadline = search.deadline ? fmin(until, fmax(search.deadline, start + 0.2)) : until;
     search.settle_by = 0;

@@ -6,26 +6,26 @@
 #include <math.h>
 
 #include "runtime/batch/model/build.h"
-#include "runtime/batch/model/split.h"
-#include "runtime/batch/solvers/clues.h"
+#include "runtime/batch/model/part.h"
+#include "runtime/batch/solvers/solvers.h"
 
 typedef struct labeller {
     pv_build build;
-    pv_search *search;
+    pv_solving *search;
     pv_labelling *result;
-    int32_t *labels;  // by unit
-    pv_doubt *doubts; // by unit, once there are any; a piece's stands at its first
+    int32_t *labels; // by unit
+    pv_gap *gaps;    // by unit, once there are any; a piece's stands at its first
     pv_arena round_arena, piece_arena;
 } labeller;
 
-pv_status pv_search_out_of_time(const pv_search *search) {
+pv_status pv_solving_out_of_time(const pv_solving *search) {
     return pv_fail(search->err, PV_ERROR_LIMIT,
                    "time ran out before any labelling was found that obeys the batch rules: raise "
                    "--time-limit, or solve fewer rows at once with --batch-size");
 }
 
-pv_status pv_search_tick(const pv_search *search, double done) {
-    if (search->deadline && pv_now() > search->deadline) return pv_search_out_of_time(search);
+pv_status pv_solving_tick(const pv_solving *search, double done) {
+    if (search->deadline && pv_now() > search->deadline) return pv_solving_out_of_time(search);
     return pv_job_progress(search->job, search->err, "solving", done, "batch rules");
 }
 
@@ -37,47 +37,45 @@ static void give_up(labeller *l, const pv_part *part) {
     if (why && !why->size) pv_clue_caps(part, &l->piece_arena, why);
 }
 
-static pv_status try_methods(labeller *l, const pv_part *part, pv_answer *answer) {
-    static pv_solver *const solvers[PV_METHOD_COUNT] = {
-        [PV_METHOD_VITERBI] = pv_solve_viterbi, [PV_METHOD_ASSIGNMENT] = pv_solve_assignment,
-        [PV_METHOD_FLOW] = pv_solve_flow,       [PV_METHOD_ENUMERATION] = pv_solve_enumeration,
-        [PV_METHOD_CBC] = pv_solve_cbc,
-    };
-    for (size_t method = PV_METHOD_VITERBI; answer->finding == PV_UNSUITED; method++) {
-        if (method != PV_METHOD_CBC && (l->search->methods_off >> method & 1)) continue;
-        PV_TRY(solvers[method](part, l->search, &l->piece_arena, answer));
-        l->search->parts[method] += answer->finding != PV_UNSUITED;
-    }
-    return PV_OK;
-}
+static pv_part_solver *const solvers[PV_METHOD_COUNT] = {
+    [PV_METHOD_VITERBI] = pv_solve_viterbi,
+    [PV_METHOD_ASSIGNMENT] = pv_solve_assignment,
+    [PV_METHOD_FLOW] = pv_solve_flow,
+    [PV_METHOD_ENUMERATION] = pv_solve_enumeration,
+    [PV_METHOD_CBC] = pv_solve_cbc};
 
 // Under a time limit, the pieces that are left share the time by their sizes.
-static pv_status solve_piece(labeller *l, const pv_split *split, size_t piece) {
-    pv_search *search = l->search;
+static pv_status solve_piece(labeller *l, const pv_pieces *split, size_t piece) {
+    pv_solving *search = l->search;
     pv_part part;
     pv_arena_free(&l->piece_arena);
-    if (!pv_split_piece(split, piece, &l->piece_arena, &part)) return pv_fail_memory(search->err);
-    pv_answer answer = {.labels = PV_NEW(&l->piece_arena, int32_t, part.unit_count)};
+    if (!pv_pieces_get(split, piece, &l->piece_arena, &part)) return pv_fail_memory(search->err);
+    pv_solution answer = {.labels = PV_NEW(&l->piece_arena, int32_t, part.unit_count)};
     if (!answer.labels) return pv_fail_memory(search->err);
     double settle_by = search->settle_by, now = settle_by ? pv_now() : 0;
     double left = split->units.starts[split->count] - split->units.starts[piece];
     if (now < settle_by)
         search->settle_by = now + (settle_by - now) * (double)part.unit_count / left;
-    pv_status status = try_methods(l, &part, &answer);
+    pv_status status = PV_OK;
+    for (size_t method = PV_METHOD_VITERBI; !status && answer.finding == PV_UNSUITED; method++) {
+        if (method != PV_METHOD_CBC && (search->methods_off >> method & 1)) continue;
+        status = solvers[method](&part, search, &l->piece_arena, &answer);
+        search->parts[method] += answer.finding != PV_UNSUITED;
+    }
     search->settle_by = settle_by;
     PV_TRY(status);
     if (answer.finding == PV_NONE_OBEYS) {
         give_up(l, &part);
         return PV_OK;
     }
-    if (!l->doubts && (answer.doubt.score > 0 || answer.doubt.rank > 0)) {
-        l->doubts = PV_NEW(&l->build.arena, pv_doubt, split->whole->unit_count);
-        if (!l->doubts) return pv_fail_memory(search->err);
+    if (!l->gaps && (answer.doubt.score > 0 || answer.doubt.rank > 0)) {
+        l->gaps = PV_NEW(&l->build.arena, pv_gap, split->whole->unit_count);
+        if (!l->gaps) return pv_fail_memory(search->err);
     }
     const uint32_t *units = pv_bucket_items(&split->units, piece);
     for (size_t i = 0; i < part.unit_count; i++) {
         l->labels[units[i]] = answer.labels[i];
-        if (l->doubts) l->doubts[units[i]] = i == 0 ? answer.doubt : (pv_doubt){0};
+        if (l->gaps) l->gaps[units[i]] = i == 0 ? answer.doubt : (pv_gap){0};
     }
     return PV_OK;
 }
@@ -96,9 +94,9 @@ static bool has_empty_unit(labeller *l) {
 
 static pv_status solve_round(labeller *l) {
     const pv_part *whole = &l->build.part;
-    pv_split split;
+    pv_pieces split;
     pv_arena_free(&l->round_arena);
-    if (!pv_split_broken(whole, l->labels, &l->round_arena, &split))
+    if (!pv_pieces_find(whole, l->labels, &l->round_arena, &split))
         return pv_fail_memory(l->search->err);
     if (pv_bucket_size(&split.caps, split.count)) {
         pv_part hopeless = *whole;
@@ -108,7 +106,7 @@ static pv_status solve_round(labeller *l) {
     }
     for (size_t piece = 0; piece < split.count && l->result->found; piece++) {
         if (piece % 1024 == 1023)
-            PV_TRY(pv_search_tick(l->search, (double)piece / (double)split.count));
+            PV_TRY(pv_solving_tick(l->search, (double)piece / (double)split.count));
         PV_TRY(solve_piece(l, &split, piece));
     }
     return PV_OK;
@@ -122,9 +120,9 @@ static pv_status finish(labeller *l) {
         for (size_t i = 0; i < unit->row_count; i++)
             result->labels[unit->rows[i]] = l->labels[index];
         l->search->parts[PV_METHOD_MERGE] += unit->row_count > 1;
-        if (!l->doubts) continue;
-        result->doubt.score += l->doubts[index].score;
-        result->doubt.rank = fmax(result->doubt.rank, l->doubts[index].rank);
+        if (!l->gaps) continue;
+        result->doubt.score += l->gaps[index].score;
+        result->doubt.rank = fmax(result->doubt.rank, l->gaps[index].rank);
     }
     return result->hook ? result->hook(result->context, &l->build, l->labels) : PV_OK;
 }
@@ -142,18 +140,18 @@ static pv_status label(labeller *l) {
         bool added;
         PV_TRY(pv_build_broken_pairs(&l->build, l->labels, &added));
         if (!added) return finish(l);
-        if (round) PV_TRY(pv_search_tick(l->search, -1));
+        if (round) PV_TRY(pv_solving_tick(l->search, -1));
     }
     return PV_OK;
 }
 
-pv_status pv_label_cluster(pv_catalog *catalog, const pv_request *request, pv_search *search,
+pv_status pv_label_cluster(pv_catalog *catalog, const pv_request *request, pv_solving *search,
                            pv_labelling *labelling) {
     labeller l = {.build = {catalog, request, labelling->hook != NULL, search->err, .arena = {0}},
                   .search = search,
                   .result = labelling};
     labelling->found = true;
-    labelling->doubt = (pv_doubt){0};
+    labelling->doubt = (pv_gap){0};
     pv_status status = label(&l);
     pv_build_free(&l.build);
     pv_arena_free(&l.round_arena);

@@ -1,4 +1,4 @@
-// The best obeying labelling of one cluster.
+// The best obeying labelling of one cluster, the rules that moved its rows, and why there is none.
 #ifndef PV_BATCH_LABEL_H
 #define PV_BATCH_LABEL_H
 
@@ -16,13 +16,44 @@ typedef struct pv_labelling {
     void *context;
 
     bool found;
-    pv_doubt doubt;
+    pv_gap doubt;
 
     uint32_t troubled_row; // when none obeys, a row of the piece that has no labelling
 } pv_labelling;
 
 // PV_ERROR_LIMIT when time runs out with no labelling.
-pv_status pv_label_cluster(pv_catalog *catalog, const pv_request *request, pv_search *search,
+pv_status pv_label_cluster(pv_catalog *catalog, const pv_request *request, pv_solving *search,
                            pv_labelling *labelling);
+
+typedef struct pv_blame_sheet {
+    const int32_t *own; // by row: its label before the batch rules
+    pv_batch_result *result;
+    uint32_t broken_rule; // one that `own` breaks in this cluster, for a row that moved on a tie
+} pv_blame_sheet;
+
+// Blames the rules that would break if a row went back to its own best label. Adds to the result's
+// moves, in no order and with repeats. Its context is a pv_blame_sheet.
+pv_label_hook pv_blame_moves;
+
+void pv_blame_add(pv_batch_result *result, size_t row, uint32_t rule);
+// Puts them by row, each once.
+void pv_blame_sort(pv_batch_result *result);
+
+// Starts with its first two members set, and serves every cluster of one call.
+typedef struct pv_conflicts {
+    pv_catalog *catalog;
+    const pv_solving *search;
+
+    pv_arena arena;
+    pv_masker *masker;
+    uint32_t *masks; // by row
+    bool *rules_off; // after a call: whether each rule is outside the collision
+    double time_left;
+} pv_conflicts;
+
+// Appends a sentence to `message`: the fewest rules that collide, the group and the numbers.
+pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request,
+                              pv_buffer *message);
+void pv_conflicts_free(pv_conflicts *conflicts);
 
 #endif

@@ -50,4 +50,10 @@ static inline uint64_t pv_layout_row_number(const pv_layout *layout, size_t row)
     return layout->table->first_row + row + 1;
 }
 
+// Clusters are the sets of rows that overlapping groups join. No batch rule reaches from one to
+// another, so each is labelled by itself. Rows with negative labels are in none. False when memory
+// runs out.
+bool pv_clusters_find(const pv_layout *layout, const int32_t *labels, pv_arena *arena,
+                      pv_grouping *clusters);
+
 #endif

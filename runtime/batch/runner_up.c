@@ -3,21 +3,21 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/batch/clusters.h"
 #include "runtime/batch/label.h"
+#include "runtime/batch/layout.h"
 
-typedef struct contest {
+typedef struct runner_up {
     const pv_batch_problem *problem;
     const int32_t *given;
     int32_t *other;
     pv_layout layout;
     pv_catalog catalog;
-    pv_search search;
+    pv_solving search;
     pv_grouping clusters;
     int32_t *second; // by row: each cluster's best labelling that differs
-} contest;
+} runner_up;
 
-static pv_request request_for(const contest *c, size_t cluster) {
+static pv_request request_for(const runner_up *c, size_t cluster) {
     return (pv_request){.rows = pv_bucket_items(&c->clusters.groups, cluster),
                         .count = pv_bucket_size(&c->clusters.groups, cluster),
                         .masks = c->problem->masks,
@@ -25,7 +25,7 @@ static pv_request request_for(const contest *c, size_t cluster) {
                         .fixed = c->problem->fixed};
 }
 
-static pv_status label(contest *c, const pv_request *request, int32_t *labels, bool *found) {
+static pv_status label(runner_up *c, const pv_request *request, int32_t *labels, bool *found) {
     pv_labelling labelling = {.labels = labels};
     PV_TRY(pv_label_cluster(&c->catalog, request, &c->search, &labelling));
     *found = labelling.found;
@@ -35,7 +35,7 @@ static pv_status label(contest *c, const pv_request *request, int32_t *labels, b
 }
 
 // What the second labelling gains on the given one: infinite scores, and then finite ones.
-static pv_worth gain(const contest *c, const pv_request *request) {
+static pv_worth gain(const runner_up *c, const pv_request *request) {
     pv_part part = {.request = request, .labels = c->layout.labels};
     pv_worth total = {0};
     for (const uint32_t *row = request->rows; row < request->rows + request->count; row++) {
@@ -48,7 +48,7 @@ static pv_worth gain(const contest *c, const pv_request *request) {
     return total;
 }
 
-static pv_status change_one_cluster(contest *c, size_t first, size_t end, bool *found) {
+static pv_status change_one_cluster(runner_up *c, size_t first, size_t end, bool *found) {
     pv_request best = {0};
     pv_worth most = {-INFINITY, 0};
     for (size_t cluster = first; cluster < end; cluster++) {
@@ -67,7 +67,7 @@ static pv_status change_one_cluster(contest *c, size_t first, size_t end, bool *
     return PV_OK;
 }
 
-static pv_status settle_tuple(contest *c, size_t first, size_t end) {
+static pv_status settle_tuple(runner_up *c, size_t first, size_t end) {
     const pv_buckets *clusters = &c->clusters.groups;
     const uint32_t *rows = pv_bucket_items(clusters, first);
     size_t count = clusters->starts[end] - clusters->starts[first];
@@ -82,11 +82,11 @@ static pv_status settle_tuple(contest *c, size_t first, size_t end) {
     return PV_OK;
 }
 
-static uint32_t batch_of(const contest *c, size_t cluster) {
+static uint32_t batch_of(const runner_up *c, size_t cluster) {
     return c->layout.batches->group_of[*pv_bucket_items(&c->clusters.groups, cluster)];
 }
 
-static pv_status settle_tuples(contest *c) {
+static pv_status settle_tuples(runner_up *c) {
     pv_layout *layout = &c->layout;
     PV_TRY(pv_layout_build(&c->problem->batch, layout, c->search.err));
     PV_TRY(pv_catalog_open(layout, &c->catalog, c->search.err));
@@ -97,7 +97,7 @@ static pv_status settle_tuples(contest *c) {
     size_t count = c->clusters.groups.count;
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (layout->batch_size && end < count && batch_of(c, end) == batch_of(c, first)) end++;
-        PV_TRY(pv_search_tick(&c->search, (double)first / (double)count));
+        PV_TRY(pv_solving_tick(&c->search, (double)first / (double)count));
         PV_TRY(settle_tuple(c, first, end));
     }
     return PV_OK;
@@ -105,7 +105,7 @@ static pv_status settle_tuples(contest *c) {
 
 pv_status pv_batch_runner_up(const pv_batch_problem *problem, const pv_job *job,
                              const int32_t *given, int32_t *other, pv_error *err) {
-    contest c = {
+    runner_up c = {
         problem, given, other,
         .search = {job, err, problem->methods_off, .needs_proof = true,
                    .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0}};

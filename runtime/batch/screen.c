@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "runtime/base/text.h"
-#include "runtime/batch/model/kinds.h"
+#include "runtime/batch/model/catalog.h"
 #include "runtime/limits/limits.h"
 
 typedef struct screen {

@@ -3,10 +3,9 @@
 #include <math.h>
 
 #include "runtime/base/text.h"
-#include "runtime/batch/blame.h"
 #include "runtime/batch/check/check.h"
-#include "runtime/batch/clusters.h"
-#include "runtime/batch/conflict.h"
+#include "runtime/batch/label.h"
+#include "runtime/batch/layout.h"
 
 enum { MOST_CONFLICTS = 20 };
 
@@ -16,7 +15,7 @@ typedef struct repair {
     pv_batch_result *result;
     pv_layout layout;
     pv_catalog catalog;
-    pv_search search;
+    pv_solving search;
     pv_conflicts conflicts;
     pv_arena arena;
     pv_buffer message;
@@ -26,7 +25,7 @@ typedef struct repair {
     uint32_t *broken_rule; // by cluster: one more than a rule that `own` breaks there, or 0
     size_t rows_left;      // in broken clusters
     size_t unexplained;    // conflicts past the most that are reported
-    pv_doubt doubt;
+    pv_gap doubt;
 } repair;
 
 const char *pv_method_name(pv_method method) {
@@ -148,7 +147,7 @@ static pv_status repair_clusters(repair *r) {
     for (size_t cluster = 0; cluster < r->clusters.groups.count; cluster++) {
         if (!r->broken_rule[cluster]) continue;
         if (pv_now() > ticked + 0.05) {
-            PV_TRY(pv_search_tick(&r->search, 1 - (double)r->rows_left / rows));
+            PV_TRY(pv_solving_tick(&r->search, 1 - (double)r->rows_left / rows));
             ticked = pv_now();
         }
         PV_TRY(repair_cluster(r, cluster));

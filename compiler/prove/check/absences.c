@@ -27,7 +27,7 @@ static bool find_more_lost(absence *self, bool *rules) {
     for (size_t label = 0; label < pv_label_count(checker->program); label++) {
         if (!self->lost[label]) pv_goal_add(&prover->goals, &any, loses(self, (int32_t)label));
     }
-    bool found = pv_checker_ask(checker, any) == PV_FOUND;
+    bool found = pv_checker_ask(checker, any) == PV_SAT;
     for (const pv_goal *each = any.parts; found && each < any.parts + any.part_count; each++) {
         if (!pv_goal_holds(&prover->space, each, NULL)) continue;
         self->lost[each->parts[0].label] = true;
@@ -44,7 +44,7 @@ static void note_lost(absence *self, const bool *rules) {
     int32_t first = 0;
     while (!self->lost[first]) first++;
     pv_goal goal = loses(self, first);
-    bool shown = pv_prover_find(prover, goal, PV_QUICKLY) == PV_FOUND;
+    bool shown = pv_prover_find(prover, goal, PV_QUICKLY) == PV_SAT;
     if (shown) pv_prover_tidy(prover, goal);
     pv_checker_say(checker, PV_LEVEL_NOTE, self->place, shown ? PV_THE_BLANKED_ROW : PV_NO_ROW,
                    "a missing `%s` alone forbids %s, through %s", self->name.text,
@@ -64,7 +64,7 @@ static bool check_forced(absence *self, int32_t forced) {
     }
     pv_goal_add(&prover->goals, &all, choice);
     pv_goal_add(&prover->goals, &all, self->known);
-    if (pv_checker_ask(checker, all) != PV_FOUND) return false;
+    if (pv_checker_ask(checker, all) != PV_SAT) return false;
     pv_prover_tidy(prover, all);
     pv_diagnostic *entry =
         pv_checker_say(checker, PV_LEVEL_WARNING, self->place, PV_THE_BLANKED_ROW,

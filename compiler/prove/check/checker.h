@@ -21,7 +21,7 @@ typedef enum pv_example { PV_NO_ROW, PV_THE_ROW, PV_THE_BLANKED_ROW } pv_example
 pv_diagnostic *pv_checker_say(pv_checker *checker, pv_level level, pv_place place,
                               pv_example example, const char *format, ...) PV_PRINTF(5, 6);
 // As pv_prover_find with little effort, and counts the question if it stays open.
-pv_verdict pv_checker_ask(pv_checker *checker, pv_goal goal);
+pv_sat pv_checker_ask(pv_checker *checker, pv_goal goal);
 // Where the last of the marked rules stands.
 pv_place pv_checker_place(const pv_checker *checker, const bool *marked);
 
@@ -31,5 +31,15 @@ void pv_check_limits(pv_checker *checker);
 void pv_check_labels(pv_checker *checker);
 void pv_check_rules(pv_checker *checker);
 void pv_check_absences(pv_checker *checker);
+
+typedef struct pv_tally_question {
+    const pv_statement *const *statements; // all batch, or all `expect` on the same rows
+    size_t count;
+    const bool *rules; // only statements of these count, and their row statements too
+    bool needs_rows;   // no share or mean may hold for want of rows
+} pv_tally_question;
+
+// PV_UNSAT if no data of at least one row obeys. It uses the prover's `goals`.
+pv_sat pv_tally_solve(pv_prover *prover, const pv_tally_question *question, double deadline);
 
 #endif

@@ -12,8 +12,8 @@ static bool still_collide(void *context, const bool *chosen) {
 static void find_fewest(pv_checker *checker) {
     pv_prover *prover = &checker->prover;
     size_t rules = checker->program->rule_count;
-    size_t size = prover->space.cell_count * sizeof(pv_entry);
-    pv_entry *best = pv_arena_copy(&prover->arena, prover->space.row, size);
+    size_t size = prover->space.cell_count * sizeof(pv_cell_content);
+    pv_cell_content *best = pv_arena_copy(&prover->arena, prover->space.row, size);
     memcpy(prover->chosen, checker->row_rules, rules);
     pv_goal fewer = chosen_collide;
     do {
@@ -22,7 +22,7 @@ static void find_fewest(pv_checker *checker) {
         if (!best) return;
         memcpy(best, prover->space.row, size);
         fewer.index = (uint32_t)pv_count_marked(prover->chosen, rules) - 1;
-    } while (fewer.index && pv_prover_find(prover, fewer, PV_QUICKLY) == PV_FOUND);
+    } while (fewer.index && pv_prover_find(prover, fewer, PV_QUICKLY) == PV_SAT);
     memcpy(prover->space.row, best, size);
     memcpy(prover->chosen, checker->report->colliding, rules);
     pv_prover_tidy(prover, chosen_collide);
@@ -104,7 +104,7 @@ static pv_proof check_claim(pv_checker *checker, const pv_claim *claim) {
         pv_checker_say(checker, PV_LEVEL_NOTE, claim->place, PV_NO_ROW,
                        "the test \"%s\" is not proved: %s", pv_show_text(claim->title).text,
                        why_open(deadline));
-    } else if (pv_checker_ask(checker, applies) == PV_IMPOSSIBLE) {
+    } else if (pv_checker_ask(checker, applies) == PV_UNSAT) {
         pv_checker_say(checker, PV_LEVEL_WARNING, claim->place, PV_NO_ROW,
                        "the test \"%s\" claims nothing: no possible row meets its condition",
                        pv_show_text(claim->title).text);

@@ -22,7 +22,7 @@ static bool still_imply(void *context, const bool *others) {
     pv_prover *prover = &self->checker->prover;
     pv_prover_forget(prover);
     return pv_prover_find(prover, acts_alone(self->checker, self->rule, others), PV_QUICKLY) ==
-           PV_IMPOSSIBLE;
+           PV_UNSAT;
 }
 
 static bool same_place(pv_place a, pv_place b) {
@@ -33,8 +33,8 @@ static bool same_place(pv_place a, pv_place b) {
 static void check_statement(pv_checker *checker, const pv_rule *rule, const pv_statement *first) {
     const pv_program *program = checker->program;
     const pv_statement *end = &program->statements[rule->first_statement + rule->statement_count];
-    pv_verdict verdict = PV_IMPOSSIBLE;
-    for (const pv_statement *each = first; each < end && verdict == PV_IMPOSSIBLE; each++) {
+    pv_sat verdict = PV_UNSAT;
+    for (const pv_statement *each = first; each < end && verdict == PV_UNSAT; each++) {
         if (!same_place(each->place, first->place)) continue;
         if (each->kind != PV_STATEMENT_ROW) return;
         pv_goal fires = {.kind = PV_GOAL_ANY};
@@ -44,7 +44,7 @@ static void check_statement(pv_checker *checker, const pv_rule *rule, const pv_s
         verdict = pv_checker_ask(checker, fires);
         pv_prover_forget(&checker->prover);
     }
-    if (verdict != PV_IMPOSSIBLE) return;
+    if (verdict != PV_UNSAT) return;
     pv_checker_say(checker, PV_LEVEL_WARNING, first->place, PV_NO_ROW,
                    "this statement of %s can never fire", pv_name_rule(&checker->prover, rule));
 }
@@ -77,15 +77,15 @@ static bool is_implied(pv_checker *checker, size_t rule, bool *others) {
     bool *forbidders = PV_NEW(&prover->goals, bool, count);
     memset(others, false, count);
     pv_goal alone = acts_alone(checker, rule, others);
-    pv_verdict verdict;
-    while ((verdict = pv_checker_ask(checker, alone)) == PV_FOUND) {
+    pv_sat verdict;
+    while ((verdict = pv_checker_ask(checker, alone)) == PV_SAT) {
         const pv_goal *shown = alone.parts;
         while (!pv_goal_holds(&prover->space, shown, NULL)) shown++;
         pv_mark_forbidders(prover, shown->parts[1], forbidders);
         if (pv_count_marked(forbidders, count) == 1) break;
         for (size_t i = 0; i < count; i++) others[i] |= forbidders[i] && i != rule;
     }
-    return verdict == PV_IMPOSSIBLE;
+    return verdict == PV_UNSAT;
 }
 
 // Returns whether it had anything to say.
@@ -107,7 +107,7 @@ static bool check_rule(pv_checker *checker, size_t index) {
     pv_goal fires = {.kind = PV_GOAL_ANY};
     for (int32_t label = 0; (size_t)label < pv_label_count(program); label++)
         pv_goal_add(&prover->goals, &fires, pv_goal_not(pv_goal_rule(index, label)));
-    bool shown = pv_prover_find(prover, fires, PV_QUICKLY) == PV_FOUND;
+    bool shown = pv_prover_find(prover, fires, PV_QUICKLY) == PV_SAT;
     if (shown) pv_prover_tidy(prover, fires);
     pv_checker_say(checker, PV_LEVEL_WARNING, rule->place, shown ? PV_THE_ROW : PV_NO_ROW,
                    "the rule %s is already implied by %s", pv_name_rule(prover, rule),

@@ -13,7 +13,7 @@ typedef struct exclusion {
 static bool still_exclude(void *context, const bool *rules) {
     const exclusion *self = context;
     return pv_prover_find(self->prover, pv_goal_allowed(self->label, rules), PV_QUICKLY) ==
-           PV_IMPOSSIBLE;
+           PV_UNSAT;
 }
 
 static bool is_blank(const pv_lookup_field *field, size_t row) {
@@ -79,7 +79,7 @@ static void explain(pv_checker *checker, size_t label) {
     pv_prover_shrink(prover, checker->marked, program->rule_count, still_exclude, &question);
     const char *blank = find_blank(checker, label);
     pv_goal forbidden = pv_goal_not(pv_goal_allowed((int32_t)label, NULL));
-    bool shown = pv_prover_find(prover, forbidden, PV_QUICKLY) == PV_FOUND;
+    bool shown = pv_prover_find(prover, forbidden, PV_QUICKLY) == PV_SAT;
     if (shown) pv_prover_tidy(prover, forbidden);
     pv_checker_say(checker, PV_LEVEL_WARNING, pv_checker_place(checker, checker->marked),
                    shown ? PV_THE_ROW : PV_NO_ROW,
@@ -91,15 +91,15 @@ static void explain(pv_checker *checker, size_t label) {
 }
 
 // Each row that is found clears every label that it allows.
-static pv_verdict find_unseen(pv_checker *checker, bool *unseen) {
+static pv_sat find_unseen(pv_checker *checker, bool *unseen) {
     pv_prover *prover = &checker->prover;
     size_t count = pv_label_count(checker->program);
     pv_goal any = {.kind = PV_GOAL_ANY};
     for (size_t label = 0; label < count; label++) {
         if (unseen[label]) pv_goal_add(&prover->goals, &any, pv_goal_allowed((int32_t)label, NULL));
     }
-    pv_verdict verdict = pv_checker_ask(checker, any);
-    for (size_t label = 0; label < count && verdict == PV_FOUND; label++)
+    pv_sat verdict = pv_checker_ask(checker, any);
+    for (size_t label = 0; label < count && verdict == PV_SAT; label++)
         unseen[label] &= !pv_mask_has(prover->space.sides[0].masks, label);
     pv_prover_forget(prover);
     return verdict;
@@ -109,13 +109,13 @@ void pv_check_labels(pv_checker *checker) {
     size_t count = pv_label_count(checker->program), explained = 0;
     bool *unseen = checker->never_allowed;
     memset(unseen, true, count);
-    pv_verdict verdict = PV_FOUND;
-    while (verdict == PV_FOUND) verdict = find_unseen(checker, unseen);
+    pv_sat verdict = PV_SAT;
+    while (verdict == PV_SAT) verdict = find_unseen(checker, unseen);
     // One hard label must not hide the others.
     for (size_t label = 0; label < count && verdict == PV_UNDECIDED; label++) {
         pv_goal allowed = pv_goal_allowed((int32_t)label, NULL);
         unseen[label] =
-            unseen[label] && pv_prover_find(&checker->prover, allowed, PV_QUICKLY) == PV_IMPOSSIBLE;
+            unseen[label] && pv_prover_find(&checker->prover, allowed, PV_QUICKLY) == PV_UNSAT;
     }
     bool *rest = pv_arena_copy(&checker->prover.arena, unseen, count);
     for (size_t label = 0; label < count && explained < MOST_EXPLAINED && rest; label++) {

@@ -1,6 +1,5 @@
 // Batch or statistical limits that no data can meet.
 #include "compiler/prove/check/checker.h"
-#include "compiler/prove/check/tally.h"
 
 // Limits on the same rows.
 typedef struct world {
@@ -30,16 +29,16 @@ static bool on_same_rows(const pv_program *program, const pv_statement *a, const
     return same;
 }
 
-static pv_verdict solve(world *self, const bool *rules) {
+static pv_sat solve(world *self, const bool *rules) {
     pv_prover *prover = &self->checker->prover;
     pv_tally_question question = {self->statements, self->count, rules, self->needs_rows};
-    pv_verdict verdict = pv_tally_solve(prover, &question, pv_prover_deadline(prover, PV_QUICKLY));
+    pv_sat verdict = pv_tally_solve(prover, &question, pv_prover_deadline(prover, PV_QUICKLY));
     pv_prover_forget(prover);
     return verdict;
 }
 
 static bool still_contradict(void *context, const bool *rules) {
-    return solve(context, rules) == PV_IMPOSSIBLE;
+    return solve(context, rules) == PV_UNSAT;
 }
 
 // Where all the limits together are too much for the solver, two at a time may not be.
@@ -79,7 +78,7 @@ static void report(world *self, const bool *rules) {
 }
 
 // Reports one contradiction, if there is any, and sets its limits aside.
-static pv_verdict find_contradiction(world *self, bool *named) {
+static pv_sat find_contradiction(world *self, bool *named) {
     pv_checker *checker = self->checker;
     size_t count = checker->program->rule_count;
     bool *rules = checker->marked;
@@ -88,9 +87,9 @@ static pv_verdict find_contradiction(world *self, bool *named) {
     bool perturbed = limit && limit->perturbation.kind != PV_PERTURB_NONE;
     for (size_t i = 0; i < count; i++)
         rules[i] = self->limiting[i] || (checker->row_rules[i] && !named[i] && !perturbed);
-    pv_verdict verdict = solve(self, rules);
-    if (verdict == PV_UNDECIDED && find_pair(self, rules)) verdict = PV_IMPOSSIBLE;
-    if (verdict != PV_IMPOSSIBLE) return verdict;
+    pv_sat verdict = solve(self, rules);
+    if (verdict == PV_UNDECIDED && find_pair(self, rules)) verdict = PV_UNSAT;
+    if (verdict != PV_UNSAT) return verdict;
     pv_prover_shrink(&checker->prover, rules, count, still_contradict, self);
     report(self, rules);
     for (size_t i = 0; i < count; i++) {
@@ -115,11 +114,11 @@ static void check_world(world *self) {
             has_given |= statement->limit->terms[term].given != PV_NONE;
     }
     if (!has_limit) return;
-    pv_verdict verdict = PV_IMPOSSIBLE;
-    while (verdict == PV_IMPOSSIBLE) verdict = find_contradiction(self, named);
+    pv_sat verdict = PV_UNSAT;
+    while (verdict == PV_UNSAT) verdict = find_contradiction(self, named);
     checker->report->undecided += verdict == PV_UNDECIDED;
-    self->needs_rows = has_given && verdict == PV_FOUND;
-    while (self->needs_rows && find_contradiction(self, named) == PV_IMPOSSIBLE) continue;
+    self->needs_rows = has_given && verdict == PV_SAT;
+    while (self->needs_rows && find_contradiction(self, named) == PV_UNSAT) continue;
 }
 
 void pv_check_limits(pv_checker *checker) {

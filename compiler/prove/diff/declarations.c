@@ -26,17 +26,17 @@ static void compare_labels(pv_differ *differ) {
 }
 
 // Whether a side has an input that reads the cell's column, as the same type if `typed`.
-static bool reads(const pv_space *space, size_t side, const pv_cell *cell, bool typed) {
+static bool reads(const pv_space *space, size_t side, const pv_cell_range *cell, bool typed) {
     for (size_t i = 0; i < space->sides[side].program->input_count; i++) {
-        const pv_cell *own = &space->cells[space->sides[side].views[i].cell];
+        const pv_cell_range *own = &space->cells[space->sides[side].views[i].cell];
         if (typed ? own == cell : pv_text_equal(own->key, cell->key)) return true;
     }
     return false;
 }
 
 // What one side by itself accepts in the column.
-static const pv_cell *find_alike(const pv_space *alone, const pv_cell *cell) {
-    for (const pv_cell *own = alone->cells; own < alone->cells + alone->cell_count; own++) {
+static const pv_cell_range *find_alike(const pv_space *alone, const pv_cell_range *cell) {
+    for (const pv_cell_range *own = alone->cells; own < alone->cells + alone->cell_count; own++) {
         if (pv_text_equal(own->key, cell->key) && own->type == cell->type &&
             own->input->width == cell->input->width)
             return own;
@@ -45,7 +45,7 @@ static const pv_cell *find_alike(const pv_space *alone, const pv_cell *cell) {
 }
 
 // `both` is what the two sides accept in common.
-static const char *what_more(const pv_cell *own, const pv_cell *both) {
+static const char *what_more(const pv_cell_range *own, const pv_cell_range *both) {
     if (own->optional && !both->optional) return "a missing value";
     if (own->value_count > both->value_count || own->listed != both->listed) return "some values";
     if (own->whole != both->whole) return "fractions";
@@ -54,9 +54,10 @@ static const char *what_more(const pv_cell *own, const pv_cell *both) {
 
 static void compare_inputs(pv_differ *differ, size_t side, const pv_space *alone) {
     const pv_space *space = &differ->prover.space;
-    for (const pv_cell *cell = space->cells; cell < space->cells + space->cell_count; cell++) {
+    for (const pv_cell_range *cell = space->cells; cell < space->cells + space->cell_count;
+         cell++) {
         if (!reads(space, side, cell, true)) continue;
-        const pv_cell *own = find_alike(alone, cell);
+        const pv_cell_range *own = find_alike(alone, cell);
         pv_shown name = pv_show_text(pv_text_of(own->input->name));
         const char *more = what_more(own, cell);
         if (!reads(space, !side, cell, false)) {

@@ -81,15 +81,15 @@ static pv_proof compare_row_rules(pv_differ *differ) {
             pv_goal_add(&prover->goals, &open, allowed_only_by(differ, side, (int32_t)label));
     }
     size_t all = open.part_count, undecided = 0;
-    pv_verdict verdict;
-    while ((verdict = pv_prover_find(prover, open, PV_THOROUGHLY)) == PV_FOUND)
+    pv_sat verdict;
+    while ((verdict = pv_prover_find(prover, open, PV_THOROUGHLY)) == PV_SAT)
         report_shown(differ, &open);
     bool refuted = open.part_count < all;
     // One hard label must not hide the others.
     for (size_t i = 0; i < open.part_count && verdict == PV_UNDECIDED; i++) {
-        pv_verdict own = pv_prover_find(prover, open.parts[i], PV_QUICKLY);
-        if (own == PV_FOUND) report(differ, open.parts[i]);
-        refuted |= own == PV_FOUND;
+        pv_sat own = pv_prover_find(prover, open.parts[i], PV_QUICKLY);
+        if (own == PV_SAT) report(differ, open.parts[i]);
+        refuted |= own == PV_SAT;
         undecided += own == PV_UNDECIDED;
     }
     if (undecided && refuted)

@@ -5,7 +5,7 @@
 
 #include "runtime/base/text.h"
 
-static pv_set codes_of(pv_coder *coder, const pv_cell *cell) {
+static pv_set codes_of(pv_coder *coder, const pv_cell_range *cell) {
     double *codes = PV_NEW(&coder->arena, double, cell->value_count);
     if (!codes) return (pv_set){0};
     for (size_t i = 0; i < cell->value_count; i++) codes[i] = pv_code_of(coder, cell->values[i]);
@@ -14,7 +14,7 @@ static pv_set codes_of(pv_coder *coder, const pv_cell *cell) {
 
 static void encode_cell(pv_coder *coder, size_t index) {
     pv_solver *solver = &coder->solver;
-    const pv_cell *cell = &coder->space->cells[index];
+    const pv_cell_range *cell = &coder->space->cells[index];
     pv_encoded_cell *encoded = &coder->cells[index];
     pv_formula known = cell->optional ? pv_fresh_condition(coder) : solver->yes;
     if (cell->type == PV_INPUT_TEXT) {
@@ -146,7 +146,8 @@ static pv_formula encode_plain(pv_coder *coder, const pv_goal *goal) {
     case PV_GOAL_ALLOWED: return encode_allowed(coder, goal);
     case PV_GOAL_COLLIDE: return encode_collision(coder, goal->index);
     case PV_GOAL_KNOWN: return coder->cells[goal->index].value.known;
-    default: break;
+    case PV_GOAL_ALL:
+    case PV_GOAL_ANY: break;
     }
     pv_junction chain = {.any = goal->kind == PV_GOAL_ANY};
     for (size_t i = 0; i < goal->part_count && !chain.settled; i++)

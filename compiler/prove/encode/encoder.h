@@ -7,8 +7,8 @@
 #define PV_PROVE_ENCODE_ENCODER_H
 
 #include "compiler/prove/goal.h"
-#include "compiler/prove/shapes.h"
 #include "compiler/prove/solver.h"
+#include "compiler/prove/space.h"
 #include "runtime/base/random.h"
 
 enum { PV_MOST_CASES = 4096 }; // Up to this many possibilities are spelt out one by one.

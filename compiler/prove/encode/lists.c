@@ -161,7 +161,7 @@ static pv_symbolic ask(pv_coder *coder, const pv_node *question, pv_node_id id) 
     }
     pv_symbolic value = pv_encode_value(coder, id);
     if (value.known == coder->solver.no) return value;
-    const pv_view *views = coder->space->sides[coder->at.side].views;
+    const pv_input_view *views = coder->space->sides[coder->at.side].views;
     pv_symbolic answer = list->op == PV_OP_INPUT
                              ? ask_cell(coder, question, &coder->cells[views[list->refs[0]].cell])
                              : ask_written(coder, question, value);

@@ -61,8 +61,8 @@ static pv_symbolic opaque(pv_coder *coder, pv_node_id id, double low, double hig
 }
 
 static pv_symbolic encode_input(pv_coder *coder, uint32_t index, bool most) {
-    const pv_view *view = &coder->space->sides[coder->at.side].views[index];
-    const pv_cell *cell = &coder->space->cells[view->cell];
+    const pv_input_view *view = &coder->space->sides[coder->at.side].views[index];
+    const pv_cell_range *cell = &coder->space->cells[view->cell];
     const pv_input *input = &pv_coder_program(coder)->inputs[index];
     pv_symbolic value = most ? coder->cells[view->cell].most : coder->cells[view->cell].value;
     if (coder->at.blanked && view->cell == coder->at.blank) return pv_symbolic_constant(coder, NAN);

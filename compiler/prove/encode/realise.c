@@ -251,7 +251,7 @@ void pv_coder_realise(pv_coder *coder, pv_random *random) {
     pv_space *space = coder->space;
     for (size_t i = 0; i < space->cell_count; i++) {
         const pv_encoded_cell *cell = &coder->cells[i];
-        pv_entry *entry = &space->row[i];
+        pv_cell_content *entry = &space->row[i];
         *entry = pv_cell_plain(&space->cells[i]);
         entry->missing = !pv_solver_says(&coder->solver, cell->value.known);
         if (entry->missing || space->cells[i].type == PV_INPUT_LIST) continue;

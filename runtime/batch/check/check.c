@@ -1,6 +1,8 @@
 // Checks a labelling against each batch statement in each group.
 #include "runtime/batch/check/check.h"
 
+#include <stdlib.h>
+
 #include "runtime/base/text.h"
 
 typedef struct checker {
@@ -82,7 +84,8 @@ static void check_group(checker *c, const pv_trial *trial, size_t group) {
         break;
     case PV_STATEMENT_FIRST: check_end(trial, trial->rows[0]); break;
     case PV_STATEMENT_LAST: check_end(trial, trial->rows[trial->count - 1]); break;
-    default: break;
+    case PV_STATEMENT_ROW:
+    case PV_STATEMENT_EXPECT: abort(); // They are no batch statements.
     }
 }
 
@@ -94,14 +97,6 @@ static pv_status report(checker *c, const pv_statement *statement, size_t row, p
     pv_layout_quote(c->layout, statement, &c->detail);
     if (c->detail.failed) return pv_fail_memory(err);
     return c->handler(c->context, statement->rule, row, c->detail.data, err);
-}
-
-static size_t gather_rows(checker *c, const pv_buckets *order, size_t group) {
-    const uint32_t *rows = pv_bucket_items(order, group);
-    size_t count = 0;
-    for (size_t i = 0, size = pv_bucket_size(order, group); i < size; i++)
-        if (c->labels[rows[i]] >= 0) c->rows[count++] = rows[i];
-    return count;
 }
 
 static pv_status check_statement(checker *c, size_t index, pv_error *err) {
@@ -119,9 +114,13 @@ static pv_status check_statement(checker *c, size_t index, pv_error *err) {
     bool needs_rows = statement->per_count || statement->kind != PV_STATEMENT_LIMIT;
     for (size_t group = 0; group < scope->order->count; group++) {
         if ((*last_named)[group] == statement->rule + 1) continue;
-        trial.count = gather_rows(c, scope->order, group);
+        const uint32_t *rows = pv_bucket_items(scope->order, group);
+        size_t count = 0;
+        for (size_t i = 0, size = pv_bucket_size(scope->order, group); i < size; i++)
+            if (c->labels[rows[i]] >= 0) c->rows[count++] = rows[i];
+        trial.count = count;
         if (!trial.count && needs_rows) continue;
-        size_t row = trial.count ? c->rows[0] : pv_bucket_items(scope->order, group)[0];
+        size_t row = trial.count ? c->rows[0] : rows[0];
         pv_buffer_clear(&c->why);
         check_group(c, &trial, group);
         if (c->why.failed) return pv_fail_memory(err);

@@ -1,32 +1,97 @@
 // Labels a part of any shape as an integer program. CBC prints, can abort, is not safe in threads
 // and overruns its time limit, so it runs in a child process that is killed at the deadline. What
 // it has reported by then stands.
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "runtime/batch/mip/child.h"
-#include "runtime/batch/mip/search.h"
+#include "runtime/batch/mip/mip.h"
+
+static void leave_at_once(void) {
+    _exit(1);
+}
+
+// The child must not run the host's signal or exit handlers, touch its files, or outlive it.
+static void isolate(pid_t parent, int lifeline) {
+    enum { LIFELINE = 3 };
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(1);
+    for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    if (atexit(leave_at_once) != 0 || dup2(lifeline, LIFELINE) < 0) _exit(1);
+    int nowhere = open("/dev/null", O_RDWR);
+    for (int stream = 0; stream < LIFELINE; stream++)
+        if (nowhere < 0 || dup2(nowhere, stream) < 0) close(stream);
+    close_range(LIFELINE + 1, ~0U, 0);
+}
+
+// The pipe closes when the child ends. A process that another thread forks may hold it open too, so
+// the child's state is asked as well.
+static pv_status watch(pid_t child, int lifeline, double deadline, const pv_job *job,
+                       pv_error *err) {
+    double start = pv_now();
+    pv_status status = PV_OK;
+    for (double now = start; status == PV_OK && now < deadline; now = pv_now()) {
+        struct pollfd ending = {.fd = lifeline, .events = POLLIN};
+        if (poll(&ending, 1, (int)fmin(100, 1 + 1000 * (deadline - now))) > 0) return PV_OK;
+        siginfo_t state = {0};
+        if (waitid(P_PID, (id_t)child, &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid)
+            return PV_OK;
+        status = pv_job_progress(job, err, "solving", -1, "CBC, %.0f s", now - start);
+    }
+    kill(child, SIGKILL);
+    return status;
+}
+
+// Returns when the child has ended, however it did, or has been killed at the deadline.
+static pv_status run_child(const pv_mip_order *order, const pv_job *job, pv_error *err) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return pv_fail(err, PV_ERROR_IO, "cannot start the solver: %s", strerror(errno));
+    pid_t parent = getpid(), child = fork();
+    if (child == 0) {
+        isolate(parent, ends[1]);
+        pv_mip_search(order);
+        _exit(0);
+    }
+    int cause = errno;
+    close(ends[1]);
+    pv_status status =
+        child < 0 ? pv_fail(err, PV_ERROR_IO, "cannot start the solver: %s", strerror(cause))
+                  : watch(child, ends[0], order->deadline, job, err);
+    close(ends[0]);
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR) continue;
+    return status;
+}
 
 // Seconds for each part when the caller sets no limit: to improve a labelling, and to find one.
-static const double usual_effort = 40, usual_patience = 120;
+static const double default_effort = 40, default_deadline = 120;
 // A caller who gives the time wants it used for longer.
-static const double usual_tolerance = 1e-4, timed_tolerance = 1e-6;
+static const double default_tolerance = 1e-4, timed_tolerance = 1e-6;
 
-static bool is_smaller(pv_doubt a, pv_doubt b) {
+static bool is_smaller(pv_gap a, pv_gap b) {
     return a.rank < b.rank || (a.rank == b.rank && a.score < b.score);
 }
 
-static pv_status attempt(pv_mip_order *order, const pv_search *search, pv_answer *answer) {
+static pv_status attempt(pv_mip_order *order, const pv_solving *search, pv_solution *answer) {
     pv_mip_report *report = order->report;
     report->slot = 0;
-    PV_TRY(pv_child_run(pv_mip_search, order, order->deadline, search->job, search->err));
+    PV_TRY(run_child(order, search->job, search->err));
     int slot = report->slot - 1;
     if (slot < 0) return PV_OK;
-    if (answer->finding == PV_FOUND && !is_smaller(report->doubts[slot], answer->doubt))
-        return PV_OK;
+    if (answer->finding == PV_FOUND && !is_smaller(report->gaps[slot], answer->doubt)) return PV_OK;
     size_t units = order->part->unit_count;
     memcpy(answer->labels, report->labels + (size_t)slot * units, units * sizeof *answer->labels);
-    answer->doubt = report->doubts[slot];
+    answer->doubt = report->gaps[slot];
     answer->finding = PV_FOUND;
     return PV_OK;
 }
@@ -35,7 +100,7 @@ static bool crashed(const pv_mip_order *order) {
     return !order->report->finished && pv_now() < order->deadline;
 }
 
-static pv_status run(pv_mip_order *order, const pv_search *search, pv_answer *answer) {
+static pv_status run(pv_mip_order *order, const pv_solving *search, pv_solution *answer) {
     const pv_mip_report *report = order->report;
     PV_TRY(attempt(order, search, answer));
     order->plain = crashed(order);
@@ -46,27 +111,29 @@ static pv_status run(pv_mip_order *order, const pv_search *search, pv_answer *an
                        "the solver CBC crashed twice on these batch rules, or ran out of memory");
     if (report->finished && report->error.status != PV_OK)
         return pv_fail(search->err, report->error.status, "%s", report->error.message);
-    if (!report->finished || !report->none_obeys) return pv_search_out_of_time(search);
+    if (!report->finished || !report->none_obeys) return pv_solving_out_of_time(search);
     answer->finding = PV_NONE_OBEYS;
     return PV_OK;
 }
 
-pv_status pv_solve_cbc(const pv_part *part, pv_search *search, pv_arena *arena, pv_answer *answer) {
+pv_status pv_solve_cbc(const pv_part *part, pv_solving *search, pv_arena *arena,
+                       pv_solution *answer) {
     (void)arena;
     pv_mip_order order = {.part = part};
     PV_TRY(pv_coin_load(&order.coin, search->err));
     double now = pv_now();
-    order.deadline = search->deadline ? search->deadline : now + usual_patience;
+    order.deadline = search->deadline ? search->deadline : now + default_deadline;
     // CBC needs a while to stop and hand over what it has.
     order.settle_by = now + 0.85 * (order.deadline - now);
     if (search->settle_by) order.settle_by = fmin(order.settle_by, search->settle_by);
-    if (!search->deadline && !search->needs_proof) order.settle_by = now + usual_effort;
+    if (!search->deadline && !search->needs_proof) order.settle_by = now + default_effort;
     if (!search->needs_proof)
-        order.tolerance = search->deadline ? timed_tolerance : usual_tolerance;
+        order.tolerance = search->deadline ? timed_tolerance : default_tolerance;
 
     size_t size = sizeof(pv_mip_report) + 2 * part->unit_count * sizeof(int32_t);
-    order.report = pv_shared_new(size);
-    pv_status status = order.report ? run(&order, search, answer) : pv_fail_memory(search->err);
-    pv_shared_free(order.report, size);
+    order.report = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (order.report == MAP_FAILED) return pv_fail_memory(search->err);
+    pv_status status = run(&order, search, answer);
+    munmap(order.report, size);
     return status;
 }

@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "runtime/batch/mip/matrix.h"
+#include "runtime/batch/mip/mip.h"
 
 enum { LEAST_TALLIED = 4 }; // choices in a cell
 
@@ -41,40 +41,10 @@ static void count_column(cutter *c, size_t column, double low, double high) {
         c->tallies += ++c->cell_sizes[matrix->cell_of[column]] == LEAST_TALLIED;
 }
 
-static void survey(cutter *c) {
-    const pv_matrix *matrix = c->matrix;
-    for (size_t unit = 0; unit < matrix->units; unit++) {
-        uint32_t base = c->base[unit];
-        if (is_settled(c, unit)) {
-            c->core->settled_cost += matrix->costs[base];
-            for (int at = matrix->starts[base]; at < matrix->starts[base + 1]; at++)
-                c->settled[matrix->indexes[at]] += matrix->values[at];
-            continue;
-        }
-        for (size_t choice = matrix->first_choice[unit]; choice < matrix->first_choice[unit + 1];
-             choice++)
-            if (is_kept(c, unit, choice)) count_column(c, choice, 0, 1);
-    }
-    c->core->choices = c->core->columns;
-    for (size_t end = 0; end < matrix->columns - matrix->choices; end++)
-        count_column(c, matrix->choices + end, matrix->ends[end].low, matrix->ends[end].high);
-}
-
 static int add_row(pv_core *core, double low, double high) {
     core->row_low[core->rows] = low;
     core->row_high[core->rows] = high;
     return core->rows++;
-}
-
-static void keep_rows(cutter *c) {
-    for (size_t row = 0; row < c->matrix->rows; row++) {
-        double room = c->matrix->most[row] - c->settled[row];
-        bool matters = c->movable[row] && c->rise[row] > room;
-        c->core->row_for[row] = matters ? add_row(c->core, -DBL_MAX, room) : -1;
-        c->core->hopeless |= !c->movable[row] && room < -1e-7;
-    }
-    for (size_t cell = 0; cell < c->matrix->cells; cell++)
-        c->tally_rows[cell] = c->cell_sizes[cell] >= LEAST_TALLIED ? add_row(c->core, 0, 0) : -1;
 }
 
 // `unit_row` is negative for an end.
@@ -105,19 +75,6 @@ static void add_column(cutter *c, size_t column, int unit_row) {
     core->starts[index + 1] = count;
 }
 
-static void add_tallies(cutter *c) {
-    pv_core *core = c->core;
-    core->first_tally = core->columns;
-    for (size_t cell = 0; cell < c->matrix->cells; cell++) {
-        if (c->tally_rows[cell] < 0) continue;
-        int index = core->columns++, at = core->starts[index];
-        core->indexes[at] = c->tally_rows[cell];
-        core->values[at] = -1;
-        core->starts[index + 1] = at + 1;
-        core->column_high[index] = c->cell_sizes[cell];
-    }
-}
-
 bool pv_core_cut(const pv_matrix *matrix, const uint32_t *base, const bool *open, pv_arena *arena,
                  pv_core *core) {
     *core = (pv_core){.row_for = PV_NEW(arena, int, matrix->rows)};
@@ -131,7 +88,23 @@ bool pv_core_cut(const pv_matrix *matrix, const uint32_t *base, const bool *open
                 .cell_sizes = PV_NEW(arena, int, matrix->cells),
                 .tally_rows = PV_NEW(arena, int, matrix->cells)};
     if (arena->failed) return false;
-    survey(&c);
+
+    for (size_t unit = 0; unit < matrix->units; unit++) {
+        uint32_t held = base[unit];
+        if (is_settled(&c, unit)) {
+            core->settled_cost += matrix->costs[held];
+            for (int at = matrix->starts[held]; at < matrix->starts[held + 1]; at++)
+                c.settled[matrix->indexes[at]] += matrix->values[at];
+            continue;
+        }
+        for (size_t choice = matrix->first_choice[unit]; choice < matrix->first_choice[unit + 1];
+             choice++)
+            if (is_kept(&c, unit, choice)) count_column(&c, choice, 0, 1);
+    }
+    core->choices = core->columns;
+    for (size_t end = 0; end < matrix->columns - matrix->choices; end++)
+        count_column(&c, matrix->choices + end, matrix->ends[end].low, matrix->ends[end].high);
+
     size_t columns = (size_t)core->columns + (size_t)c.tallies, rows = matrix->rows + columns;
     core->starts = PV_NEW(arena, int, columns + 1);
     core->indexes = PV_NEW(arena, int, (size_t)c.elements);
@@ -144,7 +117,15 @@ bool pv_core_cut(const pv_matrix *matrix, const uint32_t *base, const bool *open
     core->row_high = PV_NEW(arena, double, rows);
     if (arena->failed) return false;
 
-    keep_rows(&c);
+    for (size_t row = 0; row < matrix->rows; row++) {
+        double room = matrix->most[row] - c.settled[row];
+        bool matters = c.movable[row] && c.rise[row] > room;
+        core->row_for[row] = matters ? add_row(core, -DBL_MAX, room) : -1;
+        core->hopeless |= !c.movable[row] && room < -1e-7;
+    }
+    for (size_t cell = 0; cell < matrix->cells; cell++)
+        c.tally_rows[cell] = c.cell_sizes[cell] >= LEAST_TALLIED ? add_row(core, 0, 0) : -1;
+
     core->columns = 0;
     for (size_t unit = 0; unit < matrix->units; unit++) {
         if (is_settled(&c, unit)) continue;
@@ -155,7 +136,17 @@ bool pv_core_cut(const pv_matrix *matrix, const uint32_t *base, const bool *open
     }
     for (size_t column = matrix->choices; column < matrix->columns; column++)
         add_column(&c, column, -1);
-    add_tallies(&c);
+
+    core->first_tally = core->columns;
+    for (size_t cell = 0; cell < matrix->cells; cell++) {
+        if (c.tally_rows[cell] < 0) continue;
+        int index = core->columns++, at = core->starts[index];
+        core->indexes[at] = c.tally_rows[cell];
+        core->values[at] = -1;
+        core->starts[index + 1] = at + 1;
+        core->column_high[index] = c.cell_sizes[cell];
+    }
+
     return true;
 }
 

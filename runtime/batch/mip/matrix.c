@@ -1,5 +1,5 @@
 // Writes a part's caps and links as rows of an integer program.
-#include "runtime/batch/mip/matrix.h"
+#include "runtime/batch/mip/mip.h"
 
 #include <limits.h>
 #include <math.h>
@@ -44,28 +44,6 @@ static size_t add_end(writer *w, pv_end end) {
     pv_end *added = PV_PUSH(w->arena, w->matrix->ends, w->end_count);
     if (added) *added = end;
     return w->matrix->columns++;
-}
-
-static void list_choices(writer *w) {
-    const pv_part *part = w->part;
-    pv_matrix *matrix = w->matrix;
-    size_t column = 0;
-    for (size_t index = 0; index < part->unit_count; index++) {
-        pv_worth most = {-INFINITY, -INFINITY};
-        PV_EACH_LABEL (label, part->units[index].mask, part->words) {
-            pv_worth worth = pv_unit_worth(part, &part->units[index], label);
-            most = (pv_worth){fmax(most.rank, worth.rank), fmax(most.score, worth.score)};
-            matrix->label_of[column] = label;
-            matrix->cell_of[column] = PV_NONE;
-            matrix->rank_costs[column] = -worth.rank;
-            matrix->score_costs[column++] = -worth.score;
-        }
-        for (size_t choice = matrix->first_choice[index]; choice < column; choice++) {
-            matrix->rank_costs[choice] += most.rank;
-            matrix->score_costs[choice] += most.score;
-        }
-        matrix->first_choice[index + 1] = (uint32_t)column;
-    }
 }
 
 // Small whole amounts stay as they are. Others are brought near 1, by a power of two.
@@ -114,7 +92,7 @@ static void write_caps(writer *w) {
         write_cap(w, (uint32_t)cap, forms + first);
     for (size_t unit = 0, column = 0; unit < part->unit_count; unit++) {
         for (; column < matrix->first_choice[unit + 1]; column++) {
-            size_t cell = pv_cell(part, part->units[unit].type, matrix->label_of[column]);
+            size_t cell = pv_cell_index(part, part->units[unit].type, matrix->label_of[column]);
             if (touches.starts[cell] < touches.starts[cell + 1])
                 matrix->cell_of[column] = (uint32_t)cell;
             for (size_t i = touches.starts[cell]; i < touches.starts[cell + 1]; i++) {
@@ -174,16 +152,6 @@ static void write_link(writer *w, const pv_link *link) {
     }
 }
 
-// It starts out too high to bind.
-static void write_rank_row(writer *w) {
-    pv_matrix *matrix = w->matrix;
-    double total = 0;
-    for (size_t column = 0; column < matrix->choices; column++) total += matrix->rank_costs[column];
-    matrix->rank_row = total > 0 ? add_row(w, total) : PV_NONE;
-    for (size_t column = 0; column < matrix->choices; column++)
-        put(w, matrix->rank_row, column, matrix->rank_costs[column]);
-}
-
 static void sort_by_column(writer *w) {
     pv_matrix *matrix = w->matrix;
     matrix->starts = PV_NEW(w->arena, int, matrix->columns + 2);
@@ -217,10 +185,30 @@ pv_status pv_matrix_build(const pv_part *part, pv_arena *arena, pv_matrix *matri
                 .boxes =
                     PV_NEW(arena, uint32_t, part->link_count ? 4 * part->labels * part->words : 0)};
     if (arena->failed) return pv_fail_memory(err);
-    list_choices(&w);
+    for (size_t index = 0, column = 0; index < part->unit_count; index++) {
+        pv_worth most = {-INFINITY, -INFINITY};
+        PV_EACH_LABEL (label, part->units[index].mask, part->words) {
+            pv_worth worth = pv_unit_worth(part, &part->units[index], label);
+            most = (pv_worth){fmax(most.rank, worth.rank), fmax(most.score, worth.score)};
+            matrix->label_of[column] = label;
+            matrix->cell_of[column] = PV_NONE;
+            matrix->rank_costs[column] = -worth.rank;
+            matrix->score_costs[column++] = -worth.score;
+        }
+        for (size_t choice = matrix->first_choice[index]; choice < column; choice++) {
+            matrix->rank_costs[choice] += most.rank;
+            matrix->score_costs[choice] += most.score;
+        }
+        matrix->first_choice[index + 1] = (uint32_t)column;
+    }
     write_caps(&w);
     for (size_t link = 0; link < part->link_count; link++) write_link(&w, &part->links[link]);
-    write_rank_row(&w);
+    // The rank's row starts out too high to bind.
+    double total = 0;
+    for (size_t column = 0; column < matrix->choices; column++) total += matrix->rank_costs[column];
+    matrix->rank_row = total > 0 ? add_row(&w, total) : PV_NONE;
+    for (size_t column = 0; column < matrix->choices; column++)
+        put(&w, matrix->rank_row, column, matrix->rank_costs[column]);
     bool fits = w.count + matrix->columns < INT_MAX;
     if (fits) sort_by_column(&w);
     free(w.elements);

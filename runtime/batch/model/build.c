@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "runtime/batch/model/pairs.h"
 #include "runtime/batch/sets.h"
 
 // The groups of one grouping that have rows in the cluster.

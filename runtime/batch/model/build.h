@@ -3,6 +3,7 @@
 #ifndef PV_BATCH_MODEL_BUILD_H
 #define PV_BATCH_MODEL_BUILD_H
 
+#include "runtime/batch/layout.h"
 #include "runtime/batch/model/catalog.h"
 #include "runtime/batch/model/part.h"
 
@@ -45,5 +46,29 @@ static inline const pv_statement *pv_build_statement(const pv_build *build, size
 static inline pv_unit *pv_build_unit(const pv_build *build, uint32_t row) {
     return &build->part.units[build->unit_of[build->catalog->position[row]]];
 }
+
+// These two find the pairs of a group's rows that a `for rows` condition is false for, without
+// trying every pair. Both return false when memory runs out.
+
+// Joins the sets, by position in `rows`, of each pair that may not have different labels.
+bool pv_pairs_join(const pv_layout *layout, pv_node_id condition, const uint32_t *rows,
+                   size_t count, uint32_t *parents, pv_arena *arena);
+
+typedef struct pv_pair_list {
+    struct pv_pair {
+        uint32_t a, b;
+    } * items;
+    size_t count;
+} pv_pair_list;
+
+// Lists a few broken pairs for each row that is first in any. `labels` is by position in `rows`.
+bool pv_pairs_find_broken(const pv_layout *layout, pv_node_id condition, const uint32_t *rows,
+                          size_t count, const int32_t *labels, pv_pair_list *pairs,
+                          pv_arena *arena);
+
+// Puts a fresh cap into the form that the solvers expect. Sorts and combines its entries, and
+// scales it to whole numbers if it can. With `strict` the total had to be below `most`; with
+// `exact` it has only counts and shares. Returns false if no labelling can break the cap.
+bool pv_cap_tidy(pv_cap *cap, const uint32_t *type_sizes, bool strict, bool exact);
 
 #endif

@@ -1,10 +1,87 @@
-// Writes limits and `distinct label` as caps. A limit from below is negated, and `==` gives two.
+// Writes limits and `distinct label` as caps, once for each type of unit. A limit from below is
+// negated, and `==` gives two.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/batch/model/members.h"
-#include "runtime/batch/model/tidy.h"
+#include "runtime/batch/model/build.h"
+
+// A row of the first unit of some type. It stands for the like row of each unit of that type.
+typedef struct pv_member {
+    uint32_t type, row;
+} pv_member;
+
+typedef struct pv_members {
+    pv_member *items; // by type
+    size_t count;
+    uint32_t *type_sizes; // how many units each type has
+} pv_members;
+
+typedef struct typing {
+    pv_build *build;
+    pv_names row_types;
+    uint32_t *key, *last_key; // of a row: its kind, its label to avoid, and its groups
+    size_t key_size;
+    int32_t last_type;
+} typing;
+
+static int32_t row_type(typing *t, uint32_t row) {
+    pv_catalog *catalog = t->build->catalog;
+    const int32_t *avoid = t->build->request->avoid;
+    int32_t kind =
+        pv_kinds_find(&catalog->cap_kinds, catalog->layout, &(pv_point){.rows = {row, row}});
+    if (kind < 0) return -1;
+    t->key[0] = (uint32_t)kind;
+    t->key[1] = avoid ? (uint32_t)avoid[row] : 0;
+    for (size_t i = 0; i < catalog->cap_grouping_count; i++)
+        t->key[2 + i] = catalog->cap_groupings[i]->group_of[row];
+    bool repeats = t->last_type >= 0;
+    for (size_t i = 0; i < t->key_size; i++) repeats &= t->key[i] == t->last_key[i];
+    if (repeats) return t->last_type;
+    memcpy(t->last_key, t->key, t->key_size * sizeof *t->key);
+    return t->last_type = pv_names_add(&t->row_types, t->key, t->key_size * sizeof *t->key);
+}
+
+static int compare_types(const void *left, const void *right) {
+    return *(const int32_t *)left - *(const int32_t *)right;
+}
+
+// Two units have one type if their rows are in the same groups and of the same kinds.
+static bool find_types(pv_build *build, pv_members *members) {
+    pv_part *part = &build->part;
+    bool single_rows = true;
+    for (size_t unit = 0; unit < part->unit_count; unit++)
+        single_rows &= part->units[unit].row_count == 1;
+    typing t = {build, .key_size = 2 + build->catalog->cap_grouping_count, .last_type = -1};
+    t.key = PV_NEW(&build->arena, uint32_t, t.key_size);
+    t.last_key = PV_NEW(&build->arena, uint32_t, t.key_size);
+    int32_t *rows = PV_NEW(&build->arena, int32_t, single_rows ? 1 : part->request->count);
+    pv_names unit_types = {0};
+    part->type_count = 0;
+    bool *failed = &build->arena.failed;
+    for (pv_unit *unit = part->units; unit < part->units + part->unit_count && !*failed; unit++) {
+        for (size_t i = 0; i < unit->row_count; i++) {
+            rows[i] = row_type(&t, unit->rows[i]);
+            *failed |= rows[i] < 0;
+        }
+        if (!single_rows) qsort(rows, unit->row_count, sizeof *rows, compare_types);
+        int32_t type =
+            single_rows ? rows[0] : pv_names_add(&unit_types, rows, unit->row_count * sizeof *rows);
+        *failed |= type < 0;
+        unit->type = (uint32_t)type;
+        if (unit->type == part->type_count &&
+            PV_PUSH(&build->arena, members->type_sizes, part->type_count)) {
+            for (size_t i = 0; i < unit->row_count; i++) {
+                pv_member *member = PV_PUSH(&build->arena, members->items, members->count);
+                if (member) *member = (pv_member){unit->type, unit->rows[i]};
+            }
+        }
+        if (!*failed) members->type_sizes[type]++;
+    }
+    pv_names_free(&t.row_types);
+    pv_names_free(&unit_types);
+    return !*failed;
+}
 
 // A strict limit on a quotient with no fixed divisor is moved by this share, and then not strict.
 static const double strict_step = 1e-7;
@@ -46,8 +123,8 @@ static const pv_member *sort_members(writer *w, const pv_grouping *grouping,
 }
 
 static void add_entry(writer *w, pv_form *form, uint32_t type, uint32_t label, double amount) {
-    pv_entry *entry = PV_PUSH(&w->build->arena, form->entries, form->count);
-    if (entry) *entry = (pv_entry){type, label, amount};
+    pv_coefficient *entry = PV_PUSH(&w->build->arena, form->entries, form->count);
+    if (entry) *entry = (pv_coefficient){type, label, amount};
 }
 
 // False when memory runs out.
@@ -77,13 +154,13 @@ static bool add_term(writer *w, size_t index, const pv_member *members, size_t c
     size_t first = form->count;
     double rows = 0;
     for (const pv_member *member = members; member < members + count; member++) {
-        const pv_profile *profile =
-            pv_catalog_profile(w->build->catalog, w->index, index, member->row);
-        w->failed |= !profile;
-        if (!profile) return false;
-        if (profile->given) rows += w->all.type_sizes[member->type];
-        for (size_t i = 0; i < profile->count; i++) {
-            const pv_amount *each = &profile->amounts[i];
+        const pv_contribution *contribution =
+            pv_catalog_contribution(w->build->catalog, w->index, index, member->row);
+        w->failed |= !contribution;
+        if (!contribution) return false;
+        if (contribution->given) rows += w->all.type_sizes[member->type];
+        for (size_t i = 0; i < contribution->count; i++) {
+            const pv_label_amount *each = &contribution->amounts[i];
             double amount = weight * (weight > 0 ? each->high : each->low);
             bool cancels = fabs(amount + offset) <= 4e-16 * fabs(offset);
             if (!cancels) add_entry(w, form, member->type, each->label, amount + offset);
@@ -262,7 +339,7 @@ pv_status pv_build_caps(pv_build *build) {
 
     writer w = {.build = build};
     w.sorted = PV_NEW(&build->arena, const pv_member *, catalog->layout->grouping_count);
-    if (!w.sorted || !pv_members_find(build, &w.all)) return pv_fail_memory(build->err);
+    if (!w.sorted || !find_types(build, &w.all)) return pv_fail_memory(build->err);
     for (size_t i = 0; i < catalog->statement_count && !w.failed && !build->arena.failed; i++) {
         w.index = catalog->statements[i];
         w.statement = pv_build_statement(build, w.index);

@@ -1,13 +1,57 @@
 // Evaluates batch statements under every label, once for each kind of row.
-#include "runtime/batch/model/catalog.h"
-
 #include <math.h>
 
+#include "runtime/base/memory.h"
 #include "runtime/base/text.h"
+#include "runtime/batch/model/catalog.h"
+
+bool pv_kinds_watch(pv_kinds *kinds, const pv_program *program, pv_node_id id) {
+    if (id == PV_NONE) return true;
+    const pv_node *node = &program->nodes[id];
+    if (!(node->reads & (PV_READS_ROW | PV_READS_SECOND_ROW))) return true;
+    if (pv_names_find(&kinds->visited, &id, sizeof id) >= 0) return true;
+    if (pv_names_add(&kinds->visited, &id, sizeof id) < 0) return false;
+
+    bool stands_alone = !(node->reads & (PV_READS_LABEL | PV_READS_SECOND_LABEL)) &&
+                        !node->variables && node->type != PV_TYPE_LIST;
+    if (stands_alone || node->op == PV_OP_INPUT) {
+        if (!PV_RESERVE(kinds->probes, kinds->probe_capacity, kinds->probe_count + 1)) return false;
+        kinds->probes[kinds->probe_count++] = id;
+        return true;
+    }
+    for (size_t arg = 0; arg < pv_ops[node->op].arity; arg++)
+        if (!pv_kinds_watch(kinds, program, node->args[arg])) return false;
+    return true;
+}
+
+int32_t pv_kinds_find(pv_kinds *kinds, const pv_layout *layout, const pv_point *at) {
+    if (!kinds->probe_count) return 0;
+    pv_buffer *signature = &kinds->signature;
+    pv_buffer_clear(signature);
+    for (size_t probe = 0; probe < kinds->probe_count; probe++) {
+        const pv_node *node = &layout->program->nodes[kinds->probes[probe]];
+        if (node->type == PV_TYPE_LIST) {
+            const int32_t *codes = pv_column_codes(&layout->table->columns[node->refs[0]]);
+            pv_buffer_add(signature, &codes[at->rows[node->refs[1]]], sizeof *codes);
+        } else {
+            pv_value_signature(layout->program, layout->evaluator, kinds->probes[probe], at,
+                               signature);
+        }
+    }
+    return signature->failed ? -1 : pv_names_add(&kinds->seen, signature->data, signature->size);
+}
+
+void pv_kinds_free(pv_kinds *kinds) {
+    free(kinds->probes);
+    pv_names_free(&kinds->visited);
+    pv_names_free(&kinds->seen);
+    pv_buffer_free(&kinds->signature);
+    *kinds = (pv_kinds){0};
+}
 
 enum { MOST_TABLE_LABELS = 8192 };
 
-typedef struct pv_memo {
+typedef struct pv_kind_memo {
     pv_kinds kinds;
     const void **found; // by kind
     size_t count;
@@ -127,32 +171,34 @@ static double known_or_zero(pv_evaluator *evaluator, pv_node_id node, const pv_p
     return isnan(number) ? 0 : number;
 }
 
-static pv_profile *make_profile(pv_catalog *catalog, const pv_term *term, pv_point at) {
+static pv_contribution *make_contribution(pv_catalog *catalog, const pv_term *term, pv_point at) {
     const pv_layout *layout = catalog->layout;
     pv_evaluator *evaluator = layout->evaluator;
-    pv_profile *profile = PV_NEW(&catalog->arena, pv_profile, 1);
-    if (!profile) return NULL;
+    pv_contribution *contribution = PV_NEW(&catalog->arena, pv_contribution, 1);
+    if (!contribution) return NULL;
     bool zero_counts = pv_term_given_moves(layout->program, term);
     for (uint32_t label = 0; label < layout->labels; label++) {
         at.labels[0] = (int32_t)label;
-        profile->given = term->given == PV_NONE || known_or_zero(evaluator, term->given, &at) != 0;
-        if (!profile->given) continue;
+        contribution->given =
+            term->given == PV_NONE || known_or_zero(evaluator, term->given, &at) != 0;
+        if (!contribution->given) continue;
         double low = known_or_zero(evaluator, term->low, &at);
         double high = term->high == term->low ? low : known_or_zero(evaluator, term->high, &at);
         if (low == 0 && high == 0 && !zero_counts) continue;
-        pv_amount *amount = PV_PUSH(&catalog->arena, profile->amounts, profile->count);
+        pv_label_amount *amount =
+            PV_PUSH(&catalog->arena, contribution->amounts, contribution->count);
         if (!amount) return NULL;
-        *amount = (pv_amount){label, low, high};
+        *amount = (pv_label_amount){label, low, high};
     }
-    return profile;
+    return contribution;
 }
 
-const pv_profile *pv_catalog_profile(pv_catalog *catalog, size_t statement, size_t term,
-                                     uint32_t row) {
+const pv_contribution *pv_catalog_contribution(pv_catalog *catalog, size_t statement, size_t term,
+                                               uint32_t row) {
     pv_point at = {.rows = {row, row}};
     const void **found = recall(catalog, &catalog->memos[statement][term], &at);
     const pv_limit *limit = catalog->layout->program->statements[statement].limit;
-    if (found && !*found) *found = make_profile(catalog, &limit->terms[term], at);
+    if (found && !*found) *found = make_contribution(catalog, &limit->terms[term], at);
     return found ? *found : NULL;
 }
 

@@ -3,20 +3,37 @@
 #ifndef PV_BATCH_MODEL_CATALOG_H
 #define PV_BATCH_MODEL_CATALOG_H
 
-#include "runtime/batch/model/kinds.h"
+#include "runtime/base/names.h"
+#include "runtime/batch/layout.h"
 #include "runtime/limits/limits.h"
 
+// Rows, or pairs of rows, are of one kind if some nodes cannot tell them apart under any label.
+// Starts as {0}.
+typedef struct pv_kinds {
+    pv_node_id *probes; // the largest parts of the nodes that read a row and no label
+    size_t probe_count, probe_capacity;
+    pv_names visited, seen;
+    pv_buffer signature;
+} pv_kinds;
+
+// Makes the kinds tell apart all that this node does. Accepts PV_NONE. False when memory runs out.
+bool pv_kinds_watch(pv_kinds *kinds, const pv_program *program, pv_node_id node);
+// The kind of the point's rows, numbered from 0 in the order first seen; -1 when memory runs out.
+int32_t pv_kinds_find(pv_kinds *kinds, const pv_layout *layout, const pv_point *at);
+void pv_kinds_free(pv_kinds *kinds);
+
 // What a row adds to an aggregate if it has this label.
-typedef struct pv_amount {
+typedef struct pv_label_amount {
     uint32_t label;
     double low, high;
-} pv_amount;
+} pv_label_amount;
 
-typedef struct pv_profile {
-    pv_amount *amounts; // leaves out labels that add nothing, and so cannot move the aggregate
+typedef struct pv_contribution {
+    pv_label_amount
+        *amounts; // leaves out labels that add nothing, and so cannot move the aggregate
     size_t count;
     bool given; // whether the row counts, where `given` does not read the label
-} pv_profile;
+} pv_contribution;
 
 typedef struct pv_catalog {
     const pv_layout *layout;
@@ -31,7 +48,7 @@ typedef struct pv_catalog {
     const pv_grouping **cap_groupings;
     size_t cap_grouping_count;
 
-    struct pv_memo **memos; // by statement: one for each term, or one for its condition
+    struct pv_kind_memo **memos; // by statement: one for each term, or one for its condition
     pv_names tables;
     uint32_t *draft; // of a table
 } pv_catalog;
@@ -41,8 +58,8 @@ pv_status pv_catalog_open(const pv_layout *layout, pv_catalog *catalog, pv_error
 void pv_catalog_free(pv_catalog *catalog);
 
 // These two return NULL when memory runs out.
-const pv_profile *pv_catalog_profile(pv_catalog *catalog, size_t statement, size_t term,
-                                     uint32_t row);
+const pv_contribution *pv_catalog_contribution(pv_catalog *catalog, size_t statement, size_t term,
+                                               uint32_t row);
 // The labels under which the statement's condition holds for the row.
 const uint32_t *pv_catalog_mask(pv_catalog *catalog, size_t statement, uint32_t row);
 // The table of a link from row a to row b, or NULL if they may have any labels.

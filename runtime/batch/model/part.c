@@ -1,8 +1,7 @@
-// Judges labellings of a part, and indexes its links and caps.
-#include "runtime/batch/model/part.h"
-
+// Values and judges labellings of a part, and indexes its links and caps.
 #include <math.h>
 
+#include "runtime/batch/model/part.h"
 #include "runtime/limits/limits.h"
 
 bool pv_part_link_ends(const pv_part *part, pv_arena *arena, pv_buckets *ends) {
@@ -17,15 +16,16 @@ bool pv_part_link_ends(const pv_part *part, pv_arena *arena, pv_buckets *ends) {
 
 void pv_part_tally(const pv_part *part, const int32_t *labels, int32_t step, int32_t *tally) {
     for (size_t unit = 0; unit < part->unit_count; unit++)
-        tally[pv_cell(part, part->units[unit].type, labels[unit])] += step;
+        tally[pv_cell_index(part, part->units[unit].type, labels[unit])] += step;
 }
 
 // Adds the magnitudes to `size`.
 static long double form_total(const pv_part *part, const pv_form *form, const int32_t *tally,
                               long double *size) {
     long double total = 0;
-    for (const pv_entry *entry = form->entries, *end = entry + form->count; entry != end; entry++) {
-        int32_t units = tally[pv_cell(part, entry->type, (int32_t)entry->label)];
+    for (const pv_coefficient *entry = form->entries, *end = entry + form->count; entry != end;
+         entry++) {
+        int32_t units = tally[pv_cell_index(part, entry->type, (int32_t)entry->label)];
         if (!units) continue;
         total += (long double)entry->amount * units;
         *size += (long double)fabs(entry->amount) * units;
@@ -75,8 +75,9 @@ static void visit_entries(const pv_part *part, pv_touches *touches) {
         for (size_t index = 0; index < part->caps[cap].form_count; index++, number++) {
             const pv_form *form = &part->caps[cap].forms[index];
             for (size_t i = 0; i < form->count; i++) {
-                pv_entry entry = form->entries[i];
-                size_t *start = touches->starts + pv_cell(part, entry.type, (int32_t)entry.label);
+                pv_coefficient entry = form->entries[i];
+                size_t *start =
+                    touches->starts + pv_cell_index(part, entry.type, (int32_t)entry.label);
                 if (touches->items) touches->items[start[1]++] = (pv_touch){number, entry.amount};
                 if (!touches->items) start[2]++;
             }
@@ -95,4 +96,100 @@ bool pv_part_touches(const pv_part *part, pv_arena *arena, pv_touches *touches) 
     touches->items = PV_NEW(arena, pv_touch, touches->starts[cells + 1]);
     if (touches->items) visit_entries(part, touches);
     return touches->items;
+}
+
+// Models mask a label with the lowest float as often as with minus infinity.
+static bool is_infinite(double score) {
+    return !(fabs(score) < 1e30);
+}
+
+static const double *row_scores(const pv_part *part, uint32_t row) {
+    return part->request->scores + row * part->labels;
+}
+
+pv_worth pv_unit_worth(const pv_part *part, const pv_unit *unit, int32_t label) {
+    const pv_request *request = part->request;
+    pv_worth worth = {0};
+    for (size_t i = 0; request->scores && i < unit->row_count; i++) {
+        double score = row_scores(part, unit->rows[i])[label];
+        if (is_infinite(score)) {
+            worth.rank += score > 0 ? 1 : -1;
+        } else {
+            worth.score += score;
+        }
+        if (request->keep && request->keep[unit->rows[i]] != label) worth.rank -= part->change_rank;
+    }
+    return worth;
+}
+
+static bool has_infinite(const pv_part *part, uint32_t row, const uint32_t *mask) {
+    const double *scores = row_scores(part, row);
+    bool found = false;
+    for (size_t label = 0; label < part->labels; label++)
+        if (is_infinite(scores[label])) found |= pv_mask_has(mask, label);
+    return found;
+}
+
+// More than the finite scores of any two labellings can differ by.
+static double rank_value(const pv_part *part) {
+    double spread = 0;
+    for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
+        double low = INFINITY, high = -INFINITY;
+        PV_EACH_LABEL (label, unit->mask, part->words) {
+            double score = pv_unit_worth(part, unit, label).score;
+            low = score < low ? score : low;
+            high = score > high ? score : high;
+        }
+        if (low <= high) spread += high - low + 1e-6 * fmax(fabs(low), fabs(high));
+    }
+    return spread > 0 ? 2 * spread : 1;
+}
+
+bool pv_part_set_values(pv_part *part, pv_arena *arena) {
+    const pv_request *request = part->request;
+    const double *zeros = PV_NEW(arena, double, part->labels);
+    size_t infinite_rows = 0, own_values = 0;
+    for (pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
+        unit->values = zeros;
+        if (!request->scores || !unit->row_count) continue;
+        size_t infinite = 0;
+        for (size_t i = 0; i < unit->row_count; i++)
+            infinite += has_infinite(part, unit->rows[i], unit->mask);
+        infinite_rows += infinite;
+        bool as_given = unit->row_count == 1 && !infinite && !request->keep;
+        unit->values = as_given ? row_scores(part, unit->rows[0]) : NULL;
+        own_values += !as_given;
+    }
+    double *values = PV_NEW(arena, double, own_values * part->labels);
+    if (!zeros || !values) return false;
+    part->change_rank = 2 * (double)infinite_rows + 1;
+    double per_rank = infinite_rows || (request->keep && own_values) ? rank_value(part) : 0;
+    for (pv_unit *unit = part->units; own_values && unit < part->units + part->unit_count; unit++) {
+        if (unit->values) continue;
+        PV_EACH_LABEL (label, unit->mask, part->words) {
+            pv_worth worth = pv_unit_worth(part, unit, label);
+            values[label] = worth.score + worth.rank * per_rank;
+        }
+        unit->values = values;
+        values += part->labels;
+    }
+    return true;
+}
+
+static inline double net_value(const pv_unit *unit, const double *prices, size_t label) {
+    if (!pv_mask_has(unit->mask, label)) return -INFINITY;
+    return prices ? unit->values[label] - prices[label] : unit->values[label];
+}
+
+// Two passes, since neither then needs a branch that depends on the scores.
+int32_t pv_unit_best(const pv_part *part, const pv_unit *unit, const double *prices) {
+    double most = -INFINITY;
+    for (size_t label = 0; label < part->labels; label++) {
+        double value = net_value(unit, prices, label);
+        most = value > most ? value : most;
+    }
+    int32_t best = PV_NO_LABEL;
+    for (int32_t label = (int32_t)part->labels; most > -INFINITY && label-- > 0;)
+        best = net_value(unit, prices, (size_t)label) >= most ? label : best;
+    return best;
 }

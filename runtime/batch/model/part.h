@@ -35,13 +35,13 @@ typedef struct pv_link {
 } pv_link;
 
 // A form is a total: each unit of this type that has this label adds the amount.
-typedef struct pv_entry {
+typedef struct pv_coefficient {
     uint32_t type, label;
     double amount;
-} pv_entry;
+} pv_coefficient;
 
 typedef struct pv_form {
-    pv_entry *entries; // by type and then label, none twice and none 0
+    pv_coefficient *entries; // by type and then label, none twice and none 0
     size_t count;
     uint32_t spread; // from 1; the forms of one `gap` or `ratio` stand together
 } pv_form;
@@ -100,7 +100,7 @@ static inline bool pv_link_holds(const pv_part *part, const pv_link *link, const
 bool pv_part_link_ends(const pv_part *part, pv_arena *arena, pv_buckets *ends);
 
 // A cell is a type and a label.
-static inline size_t pv_cell(const pv_part *part, uint32_t type, int32_t label) {
+static inline size_t pv_cell_index(const pv_part *part, uint32_t type, int32_t label) {
     return type * part->labels + (size_t)label;
 }
 
@@ -124,5 +124,20 @@ typedef struct pv_touches {
 
 // False when memory runs out.
 bool pv_part_touches(const pv_part *part, pv_arena *arena, pv_touches *touches);
+
+// The pieces of a part that no link or cap joins. Only those that a labelling breaks are numbered.
+// One more bucket of caps holds those that no unit can move, if they are broken.
+typedef struct pv_pieces {
+    const pv_part *whole;
+    size_t count;
+    pv_buckets units, links, caps;
+    uint32_t *place;    // by unit: its number within its piece
+    uint32_t *new_type; // by type: scratch, all 0 between uses
+} pv_pieces;
+
+// Both return false when memory runs out.
+bool pv_pieces_find(const pv_part *whole, const int32_t *labels, pv_arena *arena, pv_pieces *split);
+// The piece as a part of its own, whose units are those of its bucket, in order.
+bool pv_pieces_get(const pv_pieces *split, size_t piece, pv_arena *arena, pv_part *part);
 
 #endif

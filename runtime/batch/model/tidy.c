@@ -1,5 +1,5 @@
 // Whole amounts make a limit exact, tighten its relaxation, and show when it is only a count.
-#include "runtime/batch/model/tidy.h"
+#include "runtime/batch/model/build.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,20 +10,20 @@ static const double rounding = 4e-15;    // of a few operations on one amount
 static const double largest_whole = 1e9; // so that totals stay exact in a double
 
 static int compare_entries(const void *left, const void *right) {
-    const pv_entry *a = left, *b = right;
+    const pv_coefficient *a = left, *b = right;
     if (a->type != b->type) return a->type < b->type ? -1 : 1;
     return (a->label > b->label) - (a->label < b->label);
 }
 
 static void combine(pv_form *form) {
-    pv_entry *entries = form->entries;
+    pv_coefficient *entries = form->entries;
     bool sorted = true;
     for (size_t i = 1; i < form->count; i++)
         sorted &= compare_entries(&entries[i - 1], &entries[i]) <= 0;
     if (!sorted) qsort(entries, form->count, sizeof *entries, compare_entries);
     size_t kept = 0;
     for (size_t i = 0; i < form->count;) {
-        pv_entry first = entries[i];
+        pv_coefficient first = entries[i];
         long double sum = 0, size = 0;
         for (; i < form->count && compare_entries(&first, &entries[i]) == 0; i++) {
             sum += entries[i].amount;

@@ -6,12 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/batch/solvers/nest.h"
 #include "runtime/batch/solvers/solvers.h"
 
 // Each placed unit holds a label of highest value less price. Unless every label must be used, a
 // free label's price is 0.
-typedef struct market {
+typedef struct matching {
     size_t units, labels;
     const double **values; // minus infinity where forbidden
     double *price;
@@ -19,7 +18,7 @@ typedef struct market {
     // For one search. A settled label has an infinite `open_price` and `distance`.
     double *open_price, *distance, *settled_at;
     int32_t *reached_from, *settled;
-} market;
+} matching;
 
 static bool has_shape(const pv_part *part, const pv_nest *nest) {
     if (part->type_count != 1 || nest->count != part->labels + 1 || part->unit_count > part->labels)
@@ -38,33 +37,33 @@ static const double *masked_values(const pv_part *part, const pv_unit *unit, pv_
     return values;
 }
 
-static void give(market *m, int32_t unit, int32_t label) {
+static void give(matching *m, int32_t unit, int32_t label) {
     m->label_of[unit] = label;
     m->holder[label] = unit;
 }
 
 // Prices each label at its highest value, which places most units. False if nobody may take one.
-static bool price_by_column(market *m) {
-    int32_t *keenest = m->reached_from;
+static bool reduce_columns(matching *m) {
+    int32_t *best_unit = m->reached_from;
     for (size_t label = 0; label < m->labels; label++) m->price[label] = -INFINITY;
     for (size_t unit = 0; unit < m->units; unit++) {
         const double *values = m->values[unit];
         for (size_t label = 0; label < m->labels; label++) {
             if (values[label] <= m->price[label]) continue;
             m->price[label] = values[label];
-            keenest[label] = (int32_t)unit;
+            best_unit[label] = (int32_t)unit;
         }
     }
     for (size_t label = 0; label < m->labels; label++) {
         if (m->price[label] == -INFINITY) return false;
-        if (m->label_of[keenest[label]] < 0) give(m, keenest[label], (int32_t)label);
+        if (m->label_of[best_unit[label]] < 0) give(m, best_unit[label], (int32_t)label);
     }
     return true;
 }
 
 // The unit takes its best label and raises the price until its second best is as good. Returns the
 // unit that it displaced, or a negative number. It stays out if it cannot raise a taken label.
-static int32_t bid(market *m, int32_t unit) {
+static int32_t bid(matching *m, int32_t unit) {
     const double *values = m->values[unit];
     double first = -INFINITY, second = -INFINITY;
     int32_t best = -1;
@@ -84,7 +83,7 @@ static int32_t bid(market *m, int32_t unit) {
 }
 
 // A bid costs one step of a search and is worth several at first, but bidding wars can be endless.
-static void hold_auction(market *m) {
+static void reduce_rows(matching *m) {
     enum { ROUNDS = 2, BIDS_IN_A_ROW = 8 };
     for (size_t round = 0; round < ROUNDS; round++) {
         for (size_t unit = 0; unit < m->units; unit++) {
@@ -96,7 +95,7 @@ static void hold_auction(market *m) {
 }
 
 // Relaxes the paths through a unit, and returns the nearest open label, a free one among equals.
-static int32_t scan(market *m, int32_t unit, double base) {
+static int32_t scan(matching *m, int32_t unit, double base) {
     const double *values = m->values[unit], *price = m->open_price;
     double *distance = m->distance, least = INFINITY;
     int32_t nearest = -1;
@@ -115,7 +114,7 @@ static int32_t scan(market *m, int32_t unit, double base) {
 }
 
 // False if no chain of moves ends at a free label.
-static bool place(market *m, int32_t newcomer) {
+static bool augment(matching *m, int32_t newcomer) {
     memcpy(m->open_price, m->price, m->labels * sizeof *m->price);
     for (size_t label = 0; label < m->labels; label++) m->distance[label] = INFINITY;
     size_t settled = 0;
@@ -139,25 +138,25 @@ static bool place(market *m, int32_t newcomer) {
     return true;
 }
 
-pv_status pv_solve_assignment(const pv_part *part, pv_search *search, pv_arena *arena,
-                              pv_answer *answer) {
+pv_status pv_solve_assignment(const pv_part *part, pv_solving *search, pv_arena *arena,
+                              pv_solution *answer) {
     pv_nest nest;
     // The flow can say why nothing obeys.
     if (part->type_count != 1 || part->unit_count > part->labels || search->why) return PV_OK;
     if (!pv_nest_find(part, arena, &nest)) return pv_fail_memory(search->err);
     if (!has_shape(part, &nest)) return PV_OK;
     size_t units = part->unit_count, labels = part->labels;
-    market m = {units,
-                labels,
-                .values = PV_NEW(arena, const double *, units),
-                .price = PV_NEW(arena, double, labels),
-                .label_of = answer->labels,
-                .holder = PV_NEW(arena, int32_t, labels),
-                .open_price = PV_NEW(arena, double, labels),
-                .distance = PV_NEW(arena, double, labels),
-                .settled_at = PV_NEW(arena, double, labels),
-                .reached_from = PV_NEW(arena, int32_t, labels),
-                .settled = PV_NEW(arena, int32_t, labels)};
+    matching m = {units,
+                  labels,
+                  .values = PV_NEW(arena, const double *, units),
+                  .price = PV_NEW(arena, double, labels),
+                  .label_of = answer->labels,
+                  .holder = PV_NEW(arena, int32_t, labels),
+                  .open_price = PV_NEW(arena, double, labels),
+                  .distance = PV_NEW(arena, double, labels),
+                  .settled_at = PV_NEW(arena, double, labels),
+                  .reached_from = PV_NEW(arena, int32_t, labels),
+                  .settled = PV_NEW(arena, int32_t, labels)};
     for (size_t unit = 0; m.values && unit < units; unit++)
         m.values[unit] = masked_values(part, &part->units[unit], arena);
     if (arena->failed) return pv_fail_memory(search->err);
@@ -165,11 +164,11 @@ pv_status pv_solve_assignment(const pv_part *part, pv_search *search, pv_arena *
     memset(m.holder, 0xff, labels * sizeof *m.holder);
 
     answer->finding = PV_NONE_OBEYS;
-    if (units == labels && !price_by_column(&m)) return PV_OK;
-    hold_auction(&m);
+    if (units == labels && !reduce_columns(&m)) return PV_OK;
+    reduce_rows(&m);
     for (size_t unit = 0; unit < units; unit++) {
-        if (unit % 64 == 63) PV_TRY(pv_search_tick(search, (double)unit / (double)units));
-        if (m.label_of[unit] < 0 && !place(&m, (int32_t)unit)) return PV_OK;
+        if (unit % 64 == 63) PV_TRY(pv_solving_tick(search, (double)unit / (double)units));
+        if (m.label_of[unit] < 0 && !augment(&m, (int32_t)unit)) return PV_OK;
     }
     answer->finding = PV_FOUND;
     return PV_OK;

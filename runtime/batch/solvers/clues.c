@@ -1,5 +1,5 @@
 // Words for why a part has no obeying labelling.
-#include "runtime/batch/solvers/clues.h"
+#include "runtime/batch/solvers/solvers.h"
 
 #include <math.h>
 
@@ -43,17 +43,17 @@ void pv_clue_empty_unit(const pv_part *part, const pv_unit *unit, pv_buffer *why
 // The least that a form can total, with each unit at its most favourable label.
 static double least_total(const pv_part *part, const pv_form *form, double *by_cell) {
     for (size_t i = 0; i < form->count; i++)
-        by_cell[pv_cell(part, form->entries[i].type, (int32_t)form->entries[i].label)] =
+        by_cell[pv_cell_index(part, form->entries[i].type, (int32_t)form->entries[i].label)] =
             form->entries[i].amount;
     long double total = 0;
     for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
         double least = INFINITY;
         PV_EACH_LABEL (label, unit->mask, part->words)
-            least = fmin(least, by_cell[pv_cell(part, unit->type, label)]);
+            least = fmin(least, by_cell[pv_cell_index(part, unit->type, label)]);
         total += least;
     }
     for (size_t i = 0; i < form->count; i++)
-        by_cell[pv_cell(part, form->entries[i].type, (int32_t)form->entries[i].label)] = 0;
+        by_cell[pv_cell_index(part, form->entries[i].type, (int32_t)form->entries[i].label)] = 0;
     return (double)total;
 }
 

@@ -8,7 +8,7 @@
 
 enum { MOST_UNITS = 128, MOST_FORMS = 512, MOST_CHOICES = 8192, MOST_WORK = 2000000 };
 
-typedef struct walk {
+typedef struct branching {
     const pv_part *part;
     pv_touches touches;
     pv_buckets ends;
@@ -21,29 +21,16 @@ typedef struct walk {
     int32_t *labels, *tally, *best_labels;
     double best;
     size_t work;
-} walk;
+} branching;
 
-static void list_choices(walk *w, size_t depth) {
-    const pv_unit *unit = &w->part->units[depth];
-    int32_t *choices = w->choices + depth * (w->part->labels + 1);
-    size_t count = 0;
-    PV_EACH_LABEL (label, unit->mask, w->part->words) {
-        size_t at = count++;
-        for (; at > 0 && unit->values[choices[at - 1]] < unit->values[label]; at--)
-            choices[at] = choices[at - 1];
-        choices[at] = label;
-    }
-    choices[count] = PV_NO_LABEL;
-    w->best_rest[depth] = w->best_rest[depth + 1] + unit->values[choices[0]];
-}
-
-static void add_amounts(const walk *w, size_t depth, int32_t label, double *totals) {
-    const size_t *start = w->touches.starts + pv_cell(w->part, w->part->units[depth].type, label);
+static void add_amounts(const branching *w, size_t depth, int32_t label, double *totals) {
+    const size_t *start =
+        w->touches.starts + pv_cell_index(w->part, w->part->units[depth].type, label);
     for (size_t i = start[0]; i < start[1]; i++)
         totals[w->touches.items[i].form] += w->touches.items[i].amount;
 }
 
-static void bound_forms(walk *w, size_t depth) {
+static void bound_forms(branching *w, size_t depth) {
     double *low = w->low_rest + depth * w->forms, *high = w->high_rest + depth * w->forms;
     for (size_t form = 0; form < w->forms; form++) {
         low[form] = INFINITY;
@@ -63,14 +50,7 @@ static void bound_forms(walk *w, size_t depth) {
     }
 }
 
-// Pruning allows for rounding. Whole labellings get the strict test.
-static void set_slack(walk *w) {
-    for (size_t cap = 0, form = 0; cap < w->part->cap_count; cap++)
-        for (size_t i = 0; i < w->part->caps[cap].form_count; i++, form++)
-            w->slack[cap] += 1e-10 * (fabs(w->low_rest[form]) + fabs(w->high_rest[form]));
-}
-
-static bool links_allow(walk *w, size_t depth) {
+static bool links_allow(branching *w, size_t depth) {
     const uint32_t *ends = pv_bucket_items(&w->ends, depth);
     for (size_t i = 0; i < pv_bucket_size(&w->ends, depth); i++, w->work++) {
         const pv_link *link = &w->part->links[ends[i] / 2];
@@ -80,7 +60,7 @@ static bool links_allow(walk *w, size_t depth) {
     return true;
 }
 
-static bool caps_allow(walk *w, size_t depth) {
+static bool caps_allow(branching *w, size_t depth) {
     size_t next = (depth + 1) * w->forms;
     memcpy(w->totals + next, w->totals + depth * w->forms, w->forms * sizeof *w->totals);
     add_amounts(w, depth, w->labels[depth], w->totals + next);
@@ -98,7 +78,7 @@ static bool caps_allow(walk *w, size_t depth) {
     return true;
 }
 
-static void finish(walk *w, double value) {
+static void try_labelling(branching *w, double value) {
     bool obeys = true;
     pv_part_tally(w->part, w->labels, 1, w->tally);
     for (size_t cap = 0; cap < w->part->cap_count && obeys; cap++)
@@ -110,9 +90,9 @@ static void finish(walk *w, double value) {
     memcpy(w->best_labels, w->labels, w->part->unit_count * sizeof *w->labels);
 }
 
-static void descend(walk *w, size_t depth, double value) {
+static void branch(branching *w, size_t depth, double value) {
     if (depth == w->part->unit_count) {
-        finish(w, value);
+        try_labelling(w, value);
         return;
     }
     const double *values = w->part->units[depth].values;
@@ -122,39 +102,52 @@ static void descend(walk *w, size_t depth, double value) {
             return;
         w->labels[depth] = *label;
         if (links_allow(w, depth) && caps_allow(w, depth))
-            descend(w, depth + 1, value + values[*label]);
+            branch(w, depth + 1, value + values[*label]);
     }
 }
 
-pv_status pv_solve_enumeration(const pv_part *part, pv_search *search, pv_arena *arena,
-                               pv_answer *answer) {
+pv_status pv_solve_enumeration(const pv_part *part, pv_solving *search, pv_arena *arena,
+                               pv_solution *answer) {
     size_t units = part->unit_count, forms = 0;
     for (size_t cap = 0; cap < part->cap_count; cap++) forms += part->caps[cap].form_count;
     if (units > MOST_UNITS || forms > MOST_FORMS || units * part->labels > MOST_CHOICES)
         return PV_OK;
-    walk w = {.part = part,
-              .forms = forms,
-              .choices = PV_NEW(arena, int32_t, units * (part->labels + 1)),
-              .best_rest = PV_NEW(arena, double, units + 1),
-              .low_rest = PV_NEW(arena, double, (units + 1) * forms),
-              .high_rest = PV_NEW(arena, double, (units + 1) * forms),
-              .totals = PV_NEW(arena, double, (units + 1) * forms),
-              .low = PV_NEW(arena, double, forms),
-              .high = PV_NEW(arena, double, forms),
-              .slack = PV_NEW(arena, double, part->cap_count),
-              .labels = PV_NEW(arena, int32_t, units),
-              .tally = PV_NEW(arena, int32_t, part->type_count * part->labels),
-              .best_labels = answer->labels,
-              .best = -INFINITY};
+    branching w = {.part = part,
+                   .forms = forms,
+                   .choices = PV_NEW(arena, int32_t, units * (part->labels + 1)),
+                   .best_rest = PV_NEW(arena, double, units + 1),
+                   .low_rest = PV_NEW(arena, double, (units + 1) * forms),
+                   .high_rest = PV_NEW(arena, double, (units + 1) * forms),
+                   .totals = PV_NEW(arena, double, (units + 1) * forms),
+                   .low = PV_NEW(arena, double, forms),
+                   .high = PV_NEW(arena, double, forms),
+                   .slack = PV_NEW(arena, double, part->cap_count),
+                   .labels = PV_NEW(arena, int32_t, units),
+                   .tally = PV_NEW(arena, int32_t, part->type_count * part->labels),
+                   .best_labels = answer->labels,
+                   .best = -INFINITY};
     if (arena->failed || !pv_part_touches(part, arena, &w.touches) ||
         !pv_part_link_ends(part, arena, &w.ends))
         return pv_fail_memory(search->err);
     for (size_t depth = units; depth-- > 0;) {
-        list_choices(&w, depth);
+        const pv_unit *unit = &part->units[depth];
+        int32_t *choices = w.choices + depth * (part->labels + 1);
+        size_t count = 0;
+        PV_EACH_LABEL (label, unit->mask, part->words) {
+            size_t at = count++;
+            for (; at > 0 && unit->values[choices[at - 1]] < unit->values[label]; at--)
+                choices[at] = choices[at - 1];
+            choices[at] = label;
+        }
+        choices[count] = PV_NO_LABEL;
+        w.best_rest[depth] = w.best_rest[depth + 1] + unit->values[choices[0]];
         bound_forms(&w, depth);
     }
-    set_slack(&w);
-    descend(&w, 0, 0);
+    // Pruning allows for rounding. Whole labellings get the strict test.
+    for (size_t cap = 0, form = 0; cap < part->cap_count; cap++)
+        for (size_t i = 0; i < part->caps[cap].form_count; i++, form++)
+            w.slack[cap] += 1e-10 * (fabs(w.low_rest[form]) + fabs(w.high_rest[form]));
+    branch(&w, 0, 0);
     if (w.work <= MOST_WORK) answer->finding = w.best > -INFINITY ? PV_FOUND : PV_NONE_OBEYS;
     return PV_OK;
 }

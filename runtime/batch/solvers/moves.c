@@ -21,7 +21,8 @@ static void enter(pv_moves *moves, struct pv_station *cell, uint32_t unit) {
 }
 
 static struct pv_station *cell_of(const pv_moves *moves, uint32_t unit) {
-    return &moves->cells[pv_cell(moves->part, moves->part->units[unit].type, moves->labels[unit])];
+    return &moves->cells[pv_cell_index(moves->part, moves->part->units[unit].type,
+                                       moves->labels[unit])];
 }
 
 bool pv_moves_start(pv_moves *moves, const pv_part *part, int32_t *labels, pv_arena *arena) {
@@ -133,7 +134,10 @@ const pv_priced *pv_moves_from(pv_moves *moves, size_t index) {
 void pv_moves_make(pv_moves *moves, uint32_t unit, int32_t label) {
     struct pv_station *cell = cell_of(moves, unit);
     uint32_t next = moves->next[unit], previous = moves->previous[unit];
-    *(previous == PV_NONE ? &cell->first : &moves->next[previous]) = next;
+    if (previous == PV_NONE)
+        cell->first = next;
+    else
+        moves->next[previous] = next;
     if (next != PV_NONE) moves->previous[next] = previous;
     cell->count--;
 

@@ -1,17 +1,8 @@
 // Taken from the largest down, nested sets each lie within one of those already placed.
-#include "runtime/batch/solvers/nest.h"
+#include "runtime/batch/solvers/solvers.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-// Every amount is 1, or every amount is -1.
-static bool only_counts(const pv_cap *cap) {
-    const pv_form *form = cap->forms;
-    if (cap->form_count != 1 || !form->count || fabs(form->entries->amount) != 1) return false;
-    for (size_t i = 1; i < form->count; i++)
-        if (form->entries[i].amount != form->entries->amount) return false;
-    return true;
-}
 
 static int larger_first(const void *left, const void *right) {
     const pv_cap *a = *(const pv_cap *const *)left, *b = *(const pv_cap *const *)right;
@@ -19,8 +10,8 @@ static int larger_first(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static uint32_t *node_at(const pv_part *part, const pv_nest *nest, const pv_entry *entry) {
-    return &nest->node_of[pv_cell(part, entry->type, (int32_t)entry->label)];
+static uint32_t *node_at(const pv_part *part, const pv_nest *nest, const pv_coefficient *entry) {
+    return &nest->node_of[pv_cell_index(part, entry->type, (int32_t)entry->label)];
 }
 
 // False if the cap's set crosses another.
@@ -45,8 +36,14 @@ static bool place(const pv_part *part, const pv_cap *cap, pv_nest *nest) {
 bool pv_nest_find(const pv_part *part, pv_arena *arena, pv_nest *nest) {
     *nest = (pv_nest){0};
     if (part->link_count) return true;
-    for (size_t cap = 0; cap < part->cap_count; cap++)
-        if (!only_counts(&part->caps[cap])) return true;
+    for (size_t cap = 0; cap < part->cap_count; cap++) {
+        // Every amount must be 1, or every amount -1.
+        const pv_form *form = part->caps[cap].forms;
+        if (part->caps[cap].form_count != 1 || !form->count || fabs(form->entries->amount) != 1)
+            return true;
+        for (size_t i = 1; i < form->count; i++)
+            if (form->entries[i].amount != form->entries->amount) return true;
+    }
     const pv_cap **caps = PV_NEW(arena, const pv_cap *, part->cap_count);
     nest->nodes = PV_NEW(arena, pv_nest_node, part->cap_count + 1);
     nest->node_of = PV_NEW(arena, uint32_t, part->type_count * part->labels);

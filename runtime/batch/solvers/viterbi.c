@@ -6,13 +6,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/batch/solvers/clues.h"
 #include "runtime/batch/solvers/solvers.h"
 
 typedef struct tree {
     const pv_part *part;
     pv_buckets ends;
-    uint32_t *order, *parent; // parents come before their children
+    uint32_t *parent;
     double *best;      // units by labels: the most that the unit and those below it can then get
     uint32_t *allowed; // scratch for one mask
 } tree;
@@ -20,24 +19,6 @@ typedef struct tree {
 static uint32_t far_end(const tree *t, uint32_t end) {
     const pv_link *link = &t->part->links[end / 2];
     return end % 2 ? link->a : link->b;
-}
-
-// False if the links hold a cycle. Two links between the same units are not one.
-static bool hang(tree *t) {
-    memset(t->parent, 0xff, t->part->unit_count * sizeof *t->parent);
-    t->parent[0] = 0;
-    for (size_t next = 0, count = 1; next < count; next++) {
-        uint32_t unit = t->order[next];
-        for (size_t i = 0; i < pv_bucket_size(&t->ends, unit); i++) {
-            uint32_t other = far_end(t, pv_bucket_items(&t->ends, unit)[i]);
-            if (t->parent[other] == PV_NONE) {
-                t->parent[other] = unit;
-                t->order[count++] = other;
-            }
-            if (t->parent[other] != unit && t->parent[unit] != other) return false;
-        }
-    }
-    return true;
 }
 
 // The labels that the unit may have when its parent has this one.
@@ -65,60 +46,63 @@ static int32_t best_among(const tree *t, uint32_t unit, const uint32_t *mask) {
     return found;
 }
 
-// Totals are kept relative to the unit's best, so that they stay precise on a long chain. False if
-// the parent is left with no label.
-static bool pass_up(tree *t, uint32_t unit) {
-    const double *own = t->best + unit * t->part->labels;
-    double *parent = t->best + t->parent[unit] * t->part->labels;
-    int32_t favourite = best_among(t, unit, t->part->units[unit].mask);
-    bool possible = false;
-    for (size_t label = 0; label < t->part->labels; label++) {
-        if (parent[label] == -INFINITY) continue;
-        const uint32_t *allowed = allowed_under(t, unit, (int32_t)label);
-        int32_t choice =
-            pv_mask_has(allowed, (size_t)favourite) ? favourite : best_among(t, unit, allowed);
-        parent[label] += choice < 0 ? -INFINITY : own[choice] - own[favourite];
-        possible |= choice >= 0;
-    }
-    return possible;
-}
-
-static void explain(const tree *t, uint32_t unit, pv_buffer *why) {
-    pv_buffer_puts(why, "no label that is left for ");
-    pv_clue_rows(t->part, &t->part->units[t->parent[unit]], why);
-    pv_buffer_puts(why, " fits one that is left for ");
-    pv_clue_rows(t->part, &t->part->units[unit], why);
-}
-
-pv_status pv_solve_viterbi(const pv_part *part, pv_search *search, pv_arena *arena,
-                           pv_answer *answer) {
+pv_status pv_solve_viterbi(const pv_part *part, pv_solving *search, pv_arena *arena,
+                           pv_solution *answer) {
     if (part->cap_count) return PV_OK;
-    tree t = {.part = part,
-              .order = PV_NEW(arena, uint32_t, part->unit_count),
-              .parent = PV_NEW(arena, uint32_t, part->unit_count),
+    size_t units = part->unit_count, labels = part->labels;
+    uint32_t *order = PV_NEW(arena, uint32_t, units); // parents come before their children
+    tree t = {part, .parent = PV_NEW(arena, uint32_t, units),
               .allowed = PV_NEW(arena, uint32_t, part->words)};
     if (arena->failed || !pv_part_link_ends(part, arena, &t.ends))
         return pv_fail_memory(search->err);
-    if (!hang(&t)) return PV_OK;
-    t.best = PV_NEW(arena, double, part->unit_count * part->labels);
-    if (!t.best) return pv_fail_memory(search->err);
-    double *best = t.best;
-    for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++)
-        for (size_t label = 0; label < part->labels; label++)
+
+    // Breadth first from unit 0. Two links between the same units are no cycle.
+    memset(t.parent + 1, 0xff, (units - 1) * sizeof *t.parent);
+    for (size_t next = 0, count = 1; next < count; next++) {
+        uint32_t unit = order[next];
+        for (size_t i = 0; i < pv_bucket_size(&t.ends, unit); i++) {
+            uint32_t other = far_end(&t, pv_bucket_items(&t.ends, unit)[i]);
+            if (t.parent[other] == PV_NONE) {
+                t.parent[other] = unit;
+                order[count++] = other;
+            }
+            if (t.parent[other] != unit && t.parent[unit] != other) return PV_OK;
+        }
+    }
+    double *best = t.best = PV_NEW(arena, double, units *labels);
+    if (!best) return pv_fail_memory(search->err);
+    for (const pv_unit *unit = part->units; unit < part->units + units; unit++)
+        for (size_t label = 0; label < labels; label++)
             *best++ = pv_mask_has(unit->mask, label) ? unit->values[label] : -INFINITY;
 
-    for (size_t i = part->unit_count - 1; i > 0; i--) {
-        if (i % 65536 == 0)
-            PV_TRY(pv_search_tick(search, 1 - (double)i / (double)part->unit_count));
-        if (pass_up(&t, t.order[i])) continue;
-        if (search->why) explain(&t, t.order[i], search->why);
+    // Totals are kept relative to each unit's best, so that they stay precise on a long chain.
+    for (size_t i = units - 1; i > 0; i--) {
+        if (i % 65536 == 0) PV_TRY(pv_solving_tick(search, 1 - (double)i / (double)units));
+        uint32_t unit = order[i];
+        double *own = t.best + unit * labels, *parent = t.best + t.parent[unit] * labels;
+        int32_t favourite = best_among(&t, unit, part->units[unit].mask);
+        bool possible = false;
+        for (size_t label = 0; label < labels; label++) {
+            if (parent[label] == -INFINITY) continue;
+            const uint32_t *allowed = allowed_under(&t, unit, (int32_t)label);
+            int32_t choice =
+                pv_mask_has(allowed, (size_t)favourite) ? favourite : best_among(&t, unit, allowed);
+            parent[label] += choice < 0 ? -INFINITY : own[choice] - own[favourite];
+            possible |= choice >= 0;
+        }
+        if (possible) continue;
         answer->finding = PV_NONE_OBEYS;
+        if (!search->why) return PV_OK;
+        pv_buffer_puts(search->why, "no label that is left for ");
+        pv_clue_rows(part, &part->units[t.parent[unit]], search->why);
+        pv_buffer_puts(search->why, " fits one that is left for ");
+        pv_clue_rows(part, &part->units[unit], search->why);
         return PV_OK;
     }
-    int32_t *labels = answer->labels;
-    labels[0] = best_among(&t, 0, part->units[0].mask);
-    for (const uint32_t *unit = t.order + 1; unit < t.order + part->unit_count; unit++)
-        labels[*unit] = best_among(&t, *unit, allowed_under(&t, *unit, labels[t.parent[*unit]]));
+    int32_t *y = answer->labels;
+    y[0] = best_among(&t, 0, part->units[0].mask);
+    for (const uint32_t *unit = order + 1; unit < order + units; unit++)
+        y[*unit] = best_among(&t, *unit, allowed_under(&t, *unit, y[t.parent[*unit]]));
     answer->finding = PV_FOUND;
     return PV_OK;
 }

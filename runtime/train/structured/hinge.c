@@ -35,7 +35,7 @@ typedef struct trainer {
     const pv_hinge_problem *problem;
     const pv_examples *rows;
     size_t labels;
-    pv_search search;
+    pv_solving search;
     pv_arena arena;
     group *groups;
     uint32_t *order;

@@ -3,7 +3,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/batch/check/check.h"
-#include "runtime/batch/clusters.h"
+#include "runtime/batch/layout.h"
 #include "runtime/batch/sets.h"
 #include "runtime/learn/linear/weights.h"
 #include "runtime/train/structured/hinge.h"
