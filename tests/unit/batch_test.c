@@ -1,6 +1,7 @@
 // The batch solvers against brute force and against one another, on seeded random problems.
 #include <criterion/criterion.h>
 #include <math.h>
+#include <pthread.h>
 
 #include "compiler/compile.h"
 #include "runtime/base/random.h"
@@ -294,6 +295,25 @@ static const char nested_counts[] =
     "rule b for l in labels: require share(label == l) in 25%..38%\n"
     "rule c per team: require share(label == p) <= 30%\n"
     "rule d: require share(label != r) >= 64%\n";
+
+static int handlers_run;
+
+static void count_handler(void) {
+    handlers_run++;
+}
+
+// OpenBLAS's handler hangs while another thread multiplies.
+Test(batch, cbc_runs_none_of_the_hosts_fork_handlers) {
+    pthread_atfork(count_handler, count_handler, NULL);
+    puzzle p = {.random = {1}};
+    pv_buffer_printf(&p.text, "%srule r: require sum(w given label == p) <= 1", heading);
+    pose(&p, 30);
+    size_t parts[PV_METHOD_COUNT] = {0};
+    cr_assert(solve(&p, CBC_ONLY, parts, NULL).obeys);
+    cr_assert(parts[PV_METHOD_CBC] > 0);
+    cr_assert_eq(handlers_run, 0);
+    clear(&p);
+}
 
 Test(batch, flow_agrees_with_cbc) {
     compare(nested_counts, 90, PV_METHOD_FLOW, 12);

@@ -1,6 +1,10 @@
 // Labels a part of any shape as an integer program. CBC prints, can abort, is not safe in threads
 // and overruns its time limit, so it runs in a child process that is killed at the deadline. What
 // it has reported by then stands.
+//
+// The child is made with _Fork, which runs none of the host's fork handlers: OpenBLAS's hangs while
+// another thread multiplies. A lock that another thread held then stays locked in the child, which
+// has one thread and never waits otherwise. So a child that uses no processor time is started anew.
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -12,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "runtime/batch/mip/mip.h"
@@ -34,40 +39,54 @@ static void isolate(pid_t parent, int lifeline) {
     close_range(LIFELINE + 1, ~0U, 0);
 }
 
-// The pipe closes when the child ends. A process that another thread forks may hold it open too, so
-// the child's state is asked as well.
-static pv_status watch(pid_t child, int lifeline, double deadline, const pv_job *job,
-                       pv_error *err) {
-    double start = pv_now();
-    pv_status status = PV_OK;
-    for (double now = start; status == PV_OK && now < deadline; now = pv_now()) {
-        struct pollfd ending = {.fd = lifeline, .events = POLLIN};
-        if (poll(&ending, 1, (int)fmin(100, 1 + 1000 * (deadline - now))) > 0) return PV_OK;
-        siginfo_t state = {0};
-        if (waitid(P_PID, (id_t)child, &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid)
-            return PV_OK;
-        status = pv_job_progress(job, err, "solving", -1, "CBC, %.0f s", now - start);
-    }
-    kill(child, SIGKILL);
-    return status;
+// In nanoseconds, or 0 where the system will not say.
+static int64_t processor_time(pid_t child) {
+    clockid_t clock;
+    struct timespec used = {0};
+    if (clock_getcpuclockid(child, &clock) == 0) clock_gettime(clock, &used);
+    return used.tv_sec * 1000000000 + used.tv_nsec;
 }
 
-// Returns when the child has ended, however it did, or has been killed at the deadline.
-static pv_status run_child(const pv_mip_order *order, const pv_job *job, pv_error *err) {
+// Returns when the child has ended, however it did, or has been killed: at the deadline, on the
+// caller's word, or because it `*stalled`.
+static pv_status run_child(const pv_mip_order *order, const pv_job *job, bool *stalled,
+                           pv_error *err) {
+    enum { POLL_MILLISECONDS = 100, STALLED_POLLS = 20 };
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return pv_fail(err, PV_ERROR_IO, "cannot start the solver: %s", strerror(errno));
-    pid_t parent = getpid(), child = fork();
+    pid_t parent = getpid(), child = _Fork();
     if (child == 0) {
         isolate(parent, ends[1]);
         pv_mip_search(order);
         _exit(0);
     }
-    int cause = errno;
-    close(ends[1]);
     pv_status status =
-        child < 0 ? pv_fail(err, PV_ERROR_IO, "cannot start the solver: %s", strerror(cause))
-                  : watch(child, ends[0], order->deadline, job, err);
+        child < 0 ? pv_fail(err, PV_ERROR_IO, "cannot start the solver: %s", strerror(errno))
+                  : PV_OK;
+    close(ends[1]);
+
+    // The pipe closes when the child ends. A process that another thread forks may hold it open
+    // too, so the child's state is asked as well.
+    bool ended = child < 0;
+    int64_t used = 0, idle_polls = 0;
+    *stalled = false;
+    for (double start = pv_now(), now = start; !status && !*stalled && now < order->deadline;
+         now = pv_now()) {
+        struct pollfd ending = {.fd = ends[0], .events = POLLIN};
+        siginfo_t state = {0};
+        int ready =
+            poll(&ending, 1, (int)fmin(POLL_MILLISECONDS, 1 + 1000 * (order->deadline - now)));
+        ended = ready > 0 || waitid(P_PID, (id_t)child, &state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+                state.si_pid;
+        if (ended) break;
+        int64_t before = used;
+        used = processor_time(child);
+        idle_polls = used && used == before ? idle_polls + (ready == 0) : 0;
+        *stalled = idle_polls == STALLED_POLLS;
+        status = pv_job_progress(job, err, "solving", -1, "CBC, %.0f s", now - start);
+    }
+    if (!ended) kill(child, SIGKILL);
     close(ends[0]);
     while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR) continue;
     return status;
@@ -85,7 +104,8 @@ static bool is_smaller(pv_gap a, pv_gap b) {
 static pv_status attempt(pv_mip_order *order, const pv_solving *search, pv_solution *answer) {
     pv_mip_report *report = order->report;
     report->slot = 0;
-    PV_TRY(run_child(order, search->job, search->err));
+    for (bool stalled = true; stalled;)
+        PV_TRY(run_child(order, search->job, &stalled, search->err));
     int slot = report->slot - 1;
     if (slot < 0) return PV_OK;
     if (answer->finding == PV_FOUND && !is_smaller(report->gaps[slot], answer->doubt)) return PV_OK;
