@@ -10,10 +10,18 @@
 typedef struct pv_read_options {
     const char *delimiter, *decimal, *dates, *encoding;
     const char *columns; // names, joined by commas, for a file with no header
-    bool skip_bad_rows;  // mark them in `bad`, and warn of the first few
+    size_t header_line, first_data_line, last_data_line; // counted from 1; 0 where not given
+    const char *comment;                                 // lines that start so are no rows
+    const char *const *missing; // more marks for a missing cell, in every column
+    size_t missing_count;
+    bool short_rows;    // cells left off the end of a row are empty
+    bool skip_bad_rows; // mark them in `bad`, and warn of the first few
     // A table or label file that a rule file names: it has at most 10 million rows, an empty row
     // never counts, and messages suggest no options.
     bool lookup;
+    // Every cell that spells a number is one, even `007` or `45` beside `45%`; a date drops its
+    // time of day; and only the shape of the first lines says where the table is.
+    bool format1;
 } pv_read_options;
 
 // Its rows can be read once, by one scan or one load.

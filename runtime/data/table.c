@@ -9,7 +9,7 @@
 size_t pv_fields_add(pv_fields *fields, const pv_input *input, uint32_t flags) {
     size_t position = fields->count;
     pv_field *field = PV_PUSH(&fields->arena, fields->items, fields->count);
-    if (field) *field = (pv_field){*input, flags};
+    if (field) *field = (pv_field){.input = *input, .flags = flags};
     return position;
 }
 

@@ -17,10 +17,17 @@ enum {
 
 enum { PV_CODE_MISSING = -1, PV_CODE_UNSEEN = -2 };
 
+// Texts that stand for a missing value. One that is a number also marks that number.
+typedef struct pv_marks {
+    const pv_text *items;
+    size_t count;
+} pv_marks;
+
 // One column to read. Cells that break `input` make their row bad. Two fields may read one column.
 typedef struct pv_field {
     pv_input input; // its strings are borrowed
     uint32_t flags;
+    pv_marks missing; // its own, beside the usual ones
 } pv_field;
 
 // Starts as {0}. Jobs put the program's inputs first, so a table's columns go straight to a masker.

@@ -22,14 +22,18 @@ typedef enum pv_input_type {
     PV_INPUT_LIST = 6,
     PV_INPUT_VECTOR = 7,
     PV_INPUT_IMAGE = 8,
+    PV_INPUT_DATETIME = 9, // seconds since 1970-01-01 00:00, in UTC if the cell names a zone
 } pv_input_type;
 
 enum {
-    PV_INPUT_OPTIONAL = 1,      // a missing value does not make the row bad
-    PV_INPUT_EXACT = 2,         // no trimming, normalising, case folding or missing markers
-    PV_INPUT_HIDDEN = 4,        // no learner sees it
-    PV_INPUT_TRAINING_ONLY = 8, // hidden and read only by `expect`: evaluators ignore its column
-    PV_INPUT_LISTED = 16,       // a list whose items must be among `values`
+    PV_INPUT_OPTIONAL = 1,       // a missing value does not make the row bad
+    PV_INPUT_EXACT = 2,          // no trimming, normalising, case folding or missing markers
+    PV_INPUT_HIDDEN = 4,         // no learner sees it
+    PV_INPUT_TRAINING_ONLY = 8,  // hidden and read only by `expect`: evaluators ignore its column
+    PV_INPUT_LISTED = 16,        // a list whose items must be among `values`
+    PV_INPUT_NULL_IS_EMPTY = 32, // a list for which a null or a blank is empty, and never unknown
+    PV_INPUT_WHOLE_DAYS = 64,    // a date that is held against another, so it takes no time of day
+    PV_INPUT_IDENTIFIES = 128,   // a number that is tested for equality, so it stays below 2^53
 };
 
 typedef struct pv_input {
@@ -59,17 +63,21 @@ typedef enum pv_storage {
     PV_BITS = 10,       // Arrow's boolean
     PV_UTF8 = 11,       // bytes, with int32_t `offsets`
     PV_LARGE_UTF8 = 12, // bytes, with int64_t `offsets`
+    PV_LIST = 13,       // int32_t `offsets` into the text column that `values` points to
+    PV_LARGE_LIST = 14, // the same, with int64_t `offsets`
 } pv_storage;
 
 // One column, borrowed from its owner. A cell is null where its validity bit is 0, its number is
-// NaN or its code is negative. A null means what an empty cell of a file means.
+// NaN or its code is negative. A null is a missing value.
 //
 //   number, integer, date, bool   any numeric storage
 //   category                      integer positions among the declared values, or text
-//   text, list                    text
+//   text                          text
+//   list                          its items, which are never split; or text, which is
 //   vector, image                 any numeric storage, `width` numbers a row
 //
-// Text is PV_UTF8 or PV_LARGE_UTF8, or integer codes with a `dictionary` of either.
+// Text is PV_UTF8 or PV_LARGE_UTF8, or integer codes with a `dictionary` of either. Lists may have
+// a `dictionary` of lists in the same way.
 typedef struct pv_column {
     uint32_t storage; // a pv_storage
     uint32_t width;   // numbers a row; 0 is read as 1
