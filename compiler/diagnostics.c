@@ -19,17 +19,14 @@ static bool continues_character(char byte) {
 // Appends the text as it can safely be shown, and returns the terminal columns that it takes.
 static uint32_t add_visible(pv_buffer *out, const char *at, const char *end) {
     uint32_t width = 0;
-    while (at < end) {
-        utf8proc_int32_t point;
-        utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)at, end - at, &point);
-        if (size > 0 && point >= ' ' && (point < 0x7F || point >= 0xA0)) {
-            pv_buffer_add(out, at, (size_t)size);
-            width += (uint32_t)utf8proc_charwidth(point);
-        } else {
-            pv_buffer_puts(out, *at == '\t' ? " " : "?");
-            width++;
-        }
-        at += size > 0 ? size : 1;
+    for (pv_text rest = {at, (size_t)(end - at)}; rest.size; at = rest.data) {
+        int32_t point = pv_text_next_point(&rest);
+        bool visible = point >= ' ' && (point < 0x7F || point >= 0xA0);
+        if (visible)
+            pv_buffer_add(out, at, (size_t)(rest.data - at));
+        else
+            pv_buffer_puts(out, point == '\t' ? " " : "?");
+        width += visible ? (uint32_t)utf8proc_charwidth(point) : 1;
     }
     return width;
 }

@@ -1,6 +1,5 @@
 /* The words of the requirement language. compiler/syntax/scanner.c makes the tokens. */
 %top{
-#include "compiler/syntax/scanner.h"
 #include "grammar/parser.h"
 
 /* Scanning a buffer in memory, with the scanner's own pool, cannot fail. */

@@ -145,7 +145,7 @@ static bool is_in_comment(const pv_compiler *c, size_t offset) {
 }
 
 json_t *pv_document_complete(pv_document *document, size_t offset) {
-    pv_text text = pv_document_text(document);
+    pv_text text = pv_buffer_view(&document->text);
     const pv_token *before, *token = pv_token_at(document, offset, &before);
     size_t start = token ? token->place.offset : offset;
     // Text that is not closed yet runs to the end of its line, which must not be replaced.

@@ -136,7 +136,8 @@ json_t *pv_document_definition(pv_document *document, size_t offset) {
     return place.line ? pv_location_json(document, place) : json_null();
 }
 
-json_t *pv_document_outline(pv_document *document) {
+json_t *pv_document_outline(pv_document *document, size_t offset) {
+    (void)offset;
     // The protocol's numbers for kinds of symbol.
     static const int kinds[] = {
         [PV_DECLARE_LABELS] = 10,   [PV_DECLARE_INPUT] = 8,  [PV_DECLARE_LET] = 13,

@@ -23,15 +23,11 @@ bool pv_document_name(pv_document *document, const char *uri) {
     return !document->uri.failed && !document->path.failed;
 }
 
-pv_text pv_document_text(const pv_document *document) {
-    return (pv_text){pv_buffer_string(&document->text), document->text.size};
-}
-
 bool pv_document_compile(pv_document *document) {
     if (document->compiled) return true;
     pv_compiler *c = &document->compiler;
     document->compiled = true;
-    bool started = pv_compiler_start(c, document->path.data, pv_document_text(document),
+    bool started = pv_compiler_start(c, document->path.data, pv_buffer_view(&document->text),
                                      &document->diagnostics);
     if (started) pv_compiler_run(c);
     if (!started || pv_out_of_memory(c)) pv_document_forget(document);

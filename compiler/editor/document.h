@@ -21,7 +21,6 @@ bool pv_document_compile(pv_document *document);
 // Drops what was compiled, after a change to the text or to a file that it may use.
 void pv_document_forget(pv_document *document);
 void pv_document_free(pv_document *document);
-pv_text pv_document_text(const pv_document *document);
 
 // Positions count UTF-16 units. One past the end of its line, or of the text, means that end.
 size_t pv_offset_of(pv_text text, const json_t *position);
@@ -57,7 +56,7 @@ const pv_token *pv_binder_before(const pv_document *document, const pv_token *to
 // describe.c
 json_t *pv_document_hover(pv_document *document, size_t offset);
 json_t *pv_document_definition(pv_document *document, size_t offset);
-json_t *pv_document_outline(pv_document *document);
+json_t *pv_document_outline(pv_document *document, size_t offset);
 
 // complete.c
 json_t *pv_document_complete(pv_document *document, size_t offset);

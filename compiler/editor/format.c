@@ -29,19 +29,6 @@ typedef struct layout {
     size_t count;
 } layout;
 
-static size_t width_of(pv_text text) {
-    size_t width = 0;
-    while (text.size) {
-        utf8proc_int32_t point;
-        utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text.data,
-                                                 (utf8proc_ssize_t)text.size, &point);
-        if (size < 1) size = 1;
-        width += (size_t)utf8proc_charwidth(point);
-        text = (pv_text){text.data + size, text.size - (size_t)size};
-    }
-    return width;
-}
-
 static pv_text text_at(pv_text source, pv_place place) {
     return (pv_text){source.data + place.offset, place.size};
 }
@@ -50,7 +37,8 @@ static piece *add_piece(layout *l, pv_place place) {
     piece *added = &l->pieces[l->count];
     uint32_t previous = l->count++ ? added[-1].line : 0;
     *added = (piece){.text = text_at(l->source, place), .line = place.line, .reluctance = NO_BREAK};
-    added->width = width_of(added->text);
+    for (pv_text rest = added->text; rest.size;)
+        added->width += (size_t)utf8proc_charwidth(pv_text_next_point(&rest));
     added->starts_line = place.line != previous;
     added->after_blank = previous && place.line > previous + 1;
     return added;

@@ -14,11 +14,6 @@ static const pv_token *back(const pv_document *document, const pv_token *token, 
     return exists ? token - places : &syntax->tokens[syntax->token_count - 1];
 }
 
-static bool is_word(const pv_token *token) {
-    return token->kind == PV_TOKEN_NAME ||
-           (token->kind >= PV_TOKEN_LABEL && token->kind <= PV_TOKEN_WITH);
-}
-
 const pv_token *pv_token_at(const pv_document *document, size_t offset, const pv_token **before) {
     const pv_compiler *c = &document->compiler;
     *before = NULL;
@@ -41,7 +36,7 @@ static bool names_rows(const pv_token *token) {
 }
 
 static bool is_binder(const pv_document *document, const pv_token *token) {
-    if (!is_word(token)) return false;
+    if (!pv_is_word(token)) return false;
     int before = back(document, token, 1)->kind;
     if (before == PV_TOKEN_ANY || before == PV_TOKEN_ALL || before == PV_TOKEN_FOR)
         return token[1].kind == PV_TOKEN_IN;
@@ -84,14 +79,14 @@ static const pv_attribute *attribute_of(pv_document *document, const pv_sheet *s
 }
 
 static bool is_label(const pv_token *token) {
-    return !token->quoted && is_word(token) &&
+    return !token->quoted && pv_is_word(token) &&
            (strcmp(token->text.data, "label") == 0 || strcmp(token->text.data, "truth") == 0);
 }
 
 const pv_sheet *pv_sheet_of(pv_document *document, const pv_token *token) {
     const pv_sheet *labels = document->compiler.labels->sheet;
     if (is_label(token) || token->kind == PV_TOKEN_LABELS) return labels;
-    if (!is_word(token)) return NULL;
+    if (!pv_is_word(token)) return NULL;
     const pv_token *binder = binder_of(document, token);
     if (binder && (binder[1].kind != PV_TOKEN_IN || binder[2].kind == PV_TOKEN_END)) return NULL;
     const pv_symbol *symbol = symbol_of(document, binder ? binder + 2 : token);
@@ -101,7 +96,7 @@ const pv_sheet *pv_sheet_of(pv_document *document, const pv_token *token) {
 
 static const pv_domain *domain_of(pv_document *document, const pv_token *token) {
     if (is_label(token)) return document->compiler.labels;
-    if (!is_word(token)) return NULL;
+    if (!pv_is_word(token)) return NULL;
     if (back(document, token, 1)->kind == PV_TOKEN_DOT) {
         const pv_attribute *attribute =
             attribute_of(document, pv_sheet_of(document, back(document, token, 2)), token);

@@ -42,8 +42,8 @@ static bool prove_saved(pv_server *server, pv_document *saved) {
     pv_program *program;
     pv_rules *rules = NULL;
     pv_error err;
-    pv_status status =
-        pv_compile_text(saved->path.data, pv_document_text(saved), NULL, &findings, &program, &err);
+    pv_status status = pv_compile_text(saved->path.data, pv_buffer_view(&saved->text), NULL,
+                                       &findings, &program, &err);
     if (status == PV_OK) status = pv_rules_interpret(program, &rules, &err);
     // Without the solver there are no findings, but the file's mistakes are still worth showing.
     if (status == PV_OK)
@@ -63,7 +63,8 @@ static pv_text text_of(const json_t *string) {
 }
 
 static bool apply_change(pv_document *document, const json_t *change) {
-    pv_text old = pv_document_text(document), inserted = text_of(json_object_get(change, "text"));
+    pv_text old = pv_buffer_view(&document->text),
+            inserted = text_of(json_object_get(change, "text"));
     const json_t *range = json_object_get(change, "range");
     size_t start = json_is_object(range) ? pv_offset_of(old, json_object_get(range, "start")) : 0;
     size_t end =
@@ -129,20 +130,15 @@ static json_t *capabilities(void) {
                      PV_VERSION);
 }
 
-static json_t *outline(pv_document *document, size_t offset) {
-    (void)offset;
-    return pv_document_outline(document);
-}
-
 // One edit that replaces everything; none if the text is in order, or cannot be parsed.
 static json_t *formatting(pv_document *document, size_t offset) {
     (void)offset;
-    pv_text old = pv_document_text(document);
+    pv_text old = pv_buffer_view(&document->text);
     pv_diagnostics mistakes = {0};
     pv_buffer text = {0};
     pv_error err;
     pv_status status = pv_format_rules(document->path.data, old, &mistakes, &text, &err);
-    pv_text new = {pv_buffer_string(&text), text.size};
+    pv_text new = pv_buffer_view(&text);
     json_t *edits = status == PV_ERROR_MEMORY ? NULL : json_array();
     if (status == PV_OK && !pv_text_equal(old, new))
         edits = pv_json_append(
@@ -165,7 +161,7 @@ static bool answer(pv_server *server, json_t *id, const char *method, const json
         {"textDocument/completion", pv_document_complete},
         {"textDocument/hover", pv_document_hover},
         {"textDocument/definition", pv_document_definition},
-        {"textDocument/documentSymbol", outline},
+        {"textDocument/documentSymbol", pv_document_outline},
         {"textDocument/formatting", formatting},
     };
     if (server->shut_down) return refuse(server, id, INVALID_REQUEST, "the server has shut down");
@@ -177,7 +173,7 @@ static bool answer(pv_server *server, json_t *id, const char *method, const json
         pv_document *document = *find_document(server, params);
         if (!document) return reply(server, id, json_null());
         size_t offset =
-            pv_offset_of(pv_document_text(document), json_object_get(params, "position"));
+            pv_offset_of(pv_buffer_view(&document->text), json_object_get(params, "position"));
         return pv_document_compile(document) &&
                reply(server, id, questions[i].answer(document, offset));
     }

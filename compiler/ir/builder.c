@@ -1,6 +1,7 @@
 // Stores a program's nodes, strings, sets, patterns and tables, each once.
 #include "compiler/ir/builder.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "runtime/base/memory.h"
@@ -62,19 +63,16 @@ static uint8_t field_sureness(pv_builder *ir, const pv_node *node) {
 }
 
 static uint8_t sureness(pv_builder *ir, const pv_node *node) {
+    if (node->op == PV_OP_NUMBER) return isnan(node->number) ? 0 : SURE;
+    if (node->op == PV_OP_TEXT) return node->refs[0] == PV_NONE ? 0 : SURE;
+    if (node->op == PV_OP_INPUT || node->op == PV_OP_VECTOR_MIN || node->op == PV_OP_VECTOR_MAX)
+        return ir->program->inputs[node->refs[0]].flags & PV_INPUT_OPTIONAL ? 0 : SURE;
+    if (node->op == PV_OP_SELECT)
+        return ir->facts[node->args[1]].sure & ir->facts[node->args[2]].sure;
+    if (node->op == PV_OP_FIELD) return field_sureness(ir, node);
     uint8_t sure = pv_ops[node->op].traits & PV_TOTAL ? SURE : 0;
     for (size_t i = 0; i < pv_ops[node->op].arity; i++) sure &= ir->facts[node->args[i]].sure;
-    switch (node->op) {
-    case PV_OP_NUMBER: return isnan(node->number) ? 0 : SURE;
-    case PV_OP_TEXT: return node->refs[0] == PV_NONE ? 0 : SURE;
-    case PV_OP_INPUT:
-    case PV_OP_VECTOR_MIN:
-    case PV_OP_VECTOR_MAX:
-        return ir->program->inputs[node->refs[0]].flags & PV_INPUT_OPTIONAL ? 0 : SURE;
-    case PV_OP_SELECT: return ir->facts[node->args[1]].sure & ir->facts[node->args[2]].sure;
-    case PV_OP_FIELD: return field_sureness(ir, node);
-    default: return sure;
-    }
+    return sure;
 }
 
 bool pv_ir_is_sure(const pv_builder *ir, pv_node_id id) {
@@ -89,6 +87,7 @@ pv_node_id pv_ir_intern(pv_builder *ir, pv_node node) {
     uint32_t id = number_key(ir, &ir->nodes, key, sizeof key);
     if (id == PV_NONE) return PV_NODE_FALSE;
     if (id < program->node_count) return id;
+    assert(id == program->node_count);
 
     ir->out_of_memory |= !PV_RESERVE(program->nodes, ir->node_capacity, id + 1) ||
                          !PV_RESERVE(ir->facts, ir->fact_capacity, id + 1);
@@ -150,17 +149,12 @@ uint32_t pv_ir_string(pv_builder *ir, pv_text text) {
     return number_key(ir, &ir->strings, text.size ? text.data : "", text.size);
 }
 
-static int compare_numbers(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 uint32_t pv_ir_set(pv_builder *ir, double *members, size_t count) {
     size_t known = 0, distinct = 0;
     for (size_t i = 0; i < count; i++) {
         if (!isnan(members[i])) members[known++] = members[i] + 0.0;
     }
-    if (known) qsort(members, known, sizeof *members, compare_numbers);
+    if (known) qsort(members, known, sizeof *members, pv_compare_doubles);
     for (size_t i = 0; i < known; i++) {
         if (!distinct || members[i] != members[distinct - 1]) members[distinct++] = members[i];
     }

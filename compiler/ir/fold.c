@@ -73,16 +73,9 @@ pv_node_id pv_ir_unary(pv_builder *ir, pv_op op, pv_node_id a) {
     if (is_unknown(ir, a)) return unknown(ir, result_type(op));
     if (op == PV_OP_CLEAN || op == PV_OP_FOLD) return normalise(ir, op, a);
     if (pv_ir_is_number(ir, a, &number)) return pv_ir_number(ir, pv_calculate(op, number, 0));
-    if (op == PV_OP_LENGTH && pv_ir_is_text(ir, a, &text)) {
-        size_t points = 0;
-        for (size_t i = 0; i < text.size; i++) points += (text.data[i] & 0xC0) != 0x80;
-        return pv_ir_number(ir, (double)points);
-    }
+    if (op == PV_OP_LENGTH && pv_ir_is_text(ir, a, &text))
+        return pv_ir_number(ir, (double)pv_text_points(text));
     return pv_ir_intern(ir, (pv_node){.op = op, .type = result_type(op), .args = {a}});
-}
-
-static pv_node_id scratch_text(pv_builder *ir) {
-    return pv_ir_text(ir, (pv_text){ir->scratch.data, ir->scratch.size});
 }
 
 static pv_node_id fold_texts(pv_builder *ir, pv_op op, pv_text a, pv_text b) {
@@ -90,7 +83,7 @@ static pv_node_id fold_texts(pv_builder *ir, pv_op op, pv_text a, pv_text b) {
         pv_buffer_clear(&ir->scratch);
         pv_buffer_add(&ir->scratch, a.data, a.size);
         pv_buffer_add(&ir->scratch, b.data, b.size);
-        return scratch_text(ir);
+        return pv_ir_text(ir, pv_buffer_view(&ir->scratch));
     }
     if (op == PV_OP_ENDS_WITH && b.size <= a.size) a.data += a.size - b.size;
     if (op != PV_OP_TEXT_EQUAL && b.size <= a.size) a.size = b.size;
@@ -133,16 +126,10 @@ pv_node_id pv_ir_replace(pv_builder *ir, pv_node_id text, pv_node_id old, pv_nod
         return pv_ir_intern(ir, node);
     }
     pv_buffer_clear(&ir->scratch);
-    while (from.size && pv_ir_spend(ir, 1 + to.size / 16)) {
-        const char *found = memmem(rest.data, rest.size, from.data, from.size);
-        if (!found) break;
-        size_t before = (size_t)(found - rest.data);
-        pv_buffer_add(&ir->scratch, rest.data, before);
-        pv_buffer_add(&ir->scratch, to.data, to.size);
-        rest = (pv_text){found + from.size, rest.size - before - from.size};
-    }
-    pv_buffer_add(&ir->scratch, rest.data, rest.size);
-    return scratch_text(ir);
+    // The work is counted first, since each `old` may grow.
+    if (from.size && !pv_ir_spend(ir, rest.size / from.size * (to.size / 16))) return PV_NODE_FALSE;
+    pv_text_replace(rest, from, to, &ir->scratch);
+    return pv_ir_text(ir, pv_buffer_view(&ir->scratch));
 }
 
 pv_node_id pv_ir_select(pv_builder *ir, pv_node_id condition, pv_node_id yes, pv_node_id no) {

@@ -4,18 +4,17 @@
 #include "compiler/semantics/compiler.h"
 #include "runtime/limits/limits.h"
 
-static pv_value total_of(pv_compiler *c, size_t count, pv_node_id offset, pv_term **terms) {
+static pv_value total_of(pv_compiler *c, size_t count, pv_node_id offset) {
     pv_total *total = PV_NEW(&c->arena, pv_total, 1);
-    *terms = pv_ir_spend(&c->ir, 2 * count) ? PV_NEW(&c->arena, pv_term, count) : NULL;
-    if (!total || !*terms) return pv_error_value();
-    *total = (pv_total){*terms, count};
+    pv_term *terms = pv_ir_spend(&c->ir, 2 * count) ? PV_NEW(&c->arena, pv_term, count) : NULL;
+    if (!total || !terms) return pv_error_value();
+    *total = (pv_total){terms, count};
     return (pv_value){.kind = PV_KIND_AGGREGATE, .node = offset, .total = total};
 }
 
 static pv_value single(pv_compiler *c, pv_term term) {
-    pv_term *terms;
-    pv_value value = total_of(c, 1, pv_ir_number(&c->ir, 0), &terms);
-    if (value.kind != PV_KIND_ERROR) *terms = term;
+    pv_value value = total_of(c, 1, pv_ir_number(&c->ir, 0));
+    if (value.kind != PV_KIND_ERROR) value.total->terms[0] = term;
     return value;
 }
 
@@ -77,7 +76,7 @@ pv_value pv_lower_measure(pv_compiler *c, const pv_builtin *self, const pv_expr 
 bool pv_lower_key(pv_compiler *c, pv_value value, pv_key *key) {
     pv_builder *ir = &c->ir;
     value = pv_plain(c, value);
-    if (value.kind > PV_KIND_TEXT) value = pv_wrong_kind(c, value, "one value for each row");
+    if (!pv_is_single(value.kind)) value = pv_wrong_kind(c, value, "one value for each row");
     if (value.kind == PV_KIND_ERROR) return false;
     pv_shown name = pv_quote(c, value.origin->place);
     unsigned reads = pv_ir_node(ir, value.node).reads | pv_ir_node(ir, value.no).reads;
@@ -119,9 +118,8 @@ static bool check_spread(pv_compiler *c, const pv_builtin *self, pv_value inner,
                term->measure != PV_MEASURE_WORST && pv_ir_is_number(&c->ir, term->factor, factor) &&
                pv_ir_is_number(&c->ir, inner.node, &offset);
     if (one && (self->operation == PV_SPREAD_GAP || (offset == 0 && *factor > 0))) return true;
-    pv_mistake(&c->reporter, inner.origin->place,
-               "`%s` takes one `count`, `share`, `sum` or `mean`", self->name);
-    return false;
+    return pv_mistake(&c->reporter, inner.origin->place,
+                      "`%s` takes one `count`, `share`, `sum` or `mean`", self->name);
 }
 
 pv_value pv_lower_spread(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
@@ -166,10 +164,10 @@ pv_value pv_combine_totals(pv_compiler *c, const pv_expr *where, pv_op op, pv_va
             pv_advise(&c->reporter, "write `share(C given D)`, or multiply the other side by it");
         return pv_error_value();
     }
-    pv_term *terms;
     size_t first = count_terms(a), count = first + count_terms(b);
-    pv_value result = total_of(c, count, apply(ir, op, a.node, b.node), &terms);
+    pv_value result = total_of(c, count, apply(ir, op, a.node, b.node));
     for (size_t i = 0; result.kind != PV_KIND_ERROR && i < count; i++) {
+        pv_term *terms = result.total->terms;
         terms[i] = i < first ? a.total->terms[i] : b.total->terms[i - first];
         if (scales) terms[i].factor = apply(ir, op, terms[i].factor, b.node);
         if (op == PV_OP_SUBTRACT && i >= first)

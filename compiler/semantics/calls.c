@@ -263,9 +263,8 @@ static pv_value call_function(pv_compiler *c, pv_symbol *function, const pv_expr
             (pv_local){parameters.items[i], argument(c, call, i), i ? &locals[i - 1] : NULL};
     for (const pv_expansion *open = c->at.expansions; open; open = open->outer) {
         if (open->function != function) continue;
-        pv_mistake(&c->reporter, name->place, "`%s` is defined in terms of itself",
-                   pv_show_text(name->text).text);
-        return pv_error_value();
+        return pv_refuse(c, name->place, "`%s` is defined in terms of itself",
+                         pv_show_text(name->text).text);
     }
     pv_context outer = c->at;
     pv_place shown_at = c->reporter.call;
@@ -331,8 +330,8 @@ static void report_no_function(pv_compiler *c, const pv_expr *name) {
         pv_advise(&c->reporter, "add the line `use %s`", module);
     else if (advice)
         pv_advise(&c->reporter, "%s", advice);
-    else if (suggestion.best.data)
-        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    else
+        pv_suggest(&c->reporter, suggestion);
 }
 
 pv_value pv_lower_call(pv_compiler *c, const pv_expr *call) {

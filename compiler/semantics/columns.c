@@ -6,14 +6,25 @@
 
 enum { MOST_NUMBERS = 1 << 24 }; // in one vector or image
 
+// The words for types. A `label` is a category, and any other is written `one of`.
 static const struct {
     const char *word;
-    pv_input_type type;
+    pv_kind kind;
 } types[] = {
-    {"number", PV_INPUT_NUMBER}, {"integer", PV_INPUT_INTEGER}, {"bool", PV_INPUT_BOOL},
-    {"date", PV_INPUT_DATE},     {"text", PV_INPUT_TEXT},       {"list", PV_INPUT_LIST},
-    {"vector", PV_INPUT_VECTOR}, {"image", PV_INPUT_IMAGE},     {"label", PV_INPUT_CATEGORY},
+    [PV_INPUT_NUMBER] = {"number", PV_KIND_NUMBER},
+    [PV_INPUT_INTEGER] = {"integer", PV_KIND_NUMBER},
+    [PV_INPUT_BOOL] = {"bool", PV_KIND_CONDITION},
+    [PV_INPUT_DATE] = {"date", PV_KIND_DATE},
+    [PV_INPUT_CATEGORY] = {"label", PV_KIND_MEMBER},
+    [PV_INPUT_TEXT] = {"text", PV_KIND_TEXT},
+    [PV_INPUT_LIST] = {"list", PV_KIND_LIST},
+    [PV_INPUT_VECTOR] = {"vector", PV_KIND_VECTOR},
+    [PV_INPUT_IMAGE] = {"image", PV_KIND_VECTOR},
 };
+
+pv_kind pv_input_kind(pv_input_type type) {
+    return types[type].kind;
+}
 
 static const char *usual_type(const char *word) {
     static const char *const habits[][2] = {
@@ -33,7 +44,7 @@ static const char *usual_type(const char *word) {
 static bool read_type_word(pv_compiler *c, const pv_expr *word, pv_input *input) {
     pv_suggestion suggestion = {.word = word->text};
     for (size_t i = 0; i < PV_COUNT(types); i++) {
-        input->type = types[i].type;
+        input->type = (uint32_t)i;
         if (strcmp(types[i].word, word->text.data) == 0) return true;
         pv_suggestion_offer(&suggestion, pv_text_of(types[i].word));
     }
@@ -50,8 +61,7 @@ static bool read_type_word(pv_compiler *c, const pv_expr *word, pv_input *input)
 }
 
 static bool refuse(pv_compiler *c, const pv_expr *at, const char *message) {
-    pv_mistake(&c->reporter, at->place, "%s", message);
-    return false;
+    return pv_mistake(&c->reporter, at->place, "%s", message);
 }
 
 static bool read_shape(pv_compiler *c, const pv_column_syntax *column, pv_input *input) {
@@ -62,7 +72,7 @@ static bool read_shape(pv_compiler *c, const pv_column_syntax *column, pv_input 
         return refuse(
             c, column->type,
             "an image is declared as image(HEIGHT, WIDTH) or image(HEIGHT, WIDTH, CHANNELS)");
-    if (input->type < PV_INPUT_VECTOR)
+    if (pv_input_kind(input->type) != PV_KIND_VECTOR)
         return !count || refuse(c, column->shape.items[0], "only a vector or an image has a size");
     if (input->type == PV_INPUT_IMAGE) input->shape[2] = 1;
     for (size_t i = 0; i < count; i++) {
@@ -81,13 +91,13 @@ static bool read_shape(pv_compiler *c, const pv_column_syntax *column, pv_input 
 }
 
 static bool read_range(pv_compiler *c, const pv_expr *range, pv_input *input) {
-    if (input->type == PV_INPUT_BOOL ||
-        (input->type >= PV_INPUT_CATEGORY && input->type <= PV_INPUT_LIST))
+    pv_kind kind = pv_input_kind(input->type);
+    if (kind != PV_KIND_NUMBER && kind != PV_KIND_DATE && kind != PV_KIND_VECTOR)
         return refuse(c, range, "only numbers and dates have a range");
     double *ends[] = {&input->low, &input->high};
     for (size_t i = 0; i < 2; i++) {
         pv_value end = pv_lower(c, range->args.items[i]);
-        end = input->type == PV_INPUT_DATE ? pv_need_date(c, end) : pv_need_number(c, end);
+        end = kind == PV_KIND_DATE ? pv_need_date(c, end) : pv_need_number(c, end);
         if (!pv_need_constant(c, end, ends[i])) return false;
     }
     bool whole = input->type == PV_INPUT_INTEGER;
@@ -166,7 +176,7 @@ bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_tabl
     if (arena->failed || (column->type && !read_type_word(c, column->type, input))) return false;
     if (column->exact && input->type != PV_INPUT_TEXT)
         return refuse(c, column->type, "only text can be `exact`");
-    if (in_table && input->type >= PV_INPUT_VECTOR)
+    if (in_table && pv_input_kind(input->type) == PV_KIND_VECTOR)
         return refuse(c, column->type, "a table cannot hold vectors or images");
     return read_shape(c, column, input) && read_values(c, column, input, domain) &&
            (!column->range || read_range(c, column->range, input)) && !pv_out_of_memory(c);

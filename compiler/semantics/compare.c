@@ -159,11 +159,10 @@ static pv_value equate_member(pv_compiler *c, const pv_expr *where, pv_value mem
     }
     if (other.kind != PV_KIND_MEMBER && other.kind != PV_KIND_TEXT)
         return refuse_pair(c, where, member, other);
-    if (other.kind == PV_KIND_MEMBER && !share_a_value(c, domain, other.domain)) {
-        pv_mistake(&c->reporter, where->place, "`%s` and `%s` have no value in common",
-                   pv_quote(c, member.origin->place).text, pv_quote(c, other.origin->place).text);
-        return pv_error_value();
-    }
+    if (other.kind == PV_KIND_MEMBER && !share_a_value(c, domain, other.domain))
+        return pv_refuse(c, where->place, "`%s` and `%s` have no value in common",
+                         pv_quote(c, member.origin->place).text,
+                         pv_quote(c, other.origin->place).text);
     other = pv_need_text(c, other);
     if (other.exact && !domain->exact)
         return pv_compare_texts(c, PV_OP_TEXT_EQUAL, pv_need_text(c, member), other);
@@ -195,10 +194,9 @@ static pv_value compare_members(pv_compiler *c, const pv_expr *where, pv_expr_ki
         if (position >= 0) return compare_positions(c, how, first ? a : other, first ? other : b);
     }
     if (!both) return refuse_pair(c, where, a, b);
-    pv_mistake(&c->reporter, where->place,
-               "`%s` and `%s` do not list the same values, so they have no order in common",
-               pv_quote(c, a.origin->place).text, pv_quote(c, b.origin->place).text);
-    return pv_error_value();
+    return pv_refuse(c, where->place,
+                     "`%s` and `%s` do not list the same values, so they have no order in common",
+                     pv_quote(c, a.origin->place).text, pv_quote(c, b.origin->place).text);
 }
 
 // A table's yes and no are read as true and false, but authors may still write those words.
@@ -223,7 +221,7 @@ static pv_value compare_plain(pv_compiler *c, const pv_expr *where, pv_expr_kind
     if (a.kind != b.kind) return refuse_pair(c, where, a, b);
     if (a.kind == PV_KIND_NUMBER || a.kind == PV_KIND_DATE)
         return compare_numbers(c, how, a.node, b.node);
-    if (a.kind > PV_KIND_TEXT) return pv_wrong_kind(c, a, "a single value");
+    if (!pv_is_single(a.kind)) return pv_wrong_kind(c, a, "a single value");
     if (orders(how)) return refuse_order(c, where, a);
     if (a.kind == PV_KIND_TEXT) return pv_compare_texts(c, PV_OP_TEXT_EQUAL, a, b);
     return pv_choose(c, a, b, pv_not(c, b));

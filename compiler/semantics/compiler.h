@@ -139,6 +139,7 @@ void pv_apply_settings(pv_compiler *c);
 // columns.c: reads a column's type. `*domain` is set for a category, a label or a `list of`.
 bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_table, pv_input *input,
                     pv_domain **domain);
+pv_kind pv_input_kind(pv_input_type type);
 
 // domains.c. Positions are -1 where there is none.
 pv_domain *pv_domain_new(pv_compiler *c, const char *name, bool exact);
@@ -190,6 +191,8 @@ void pv_check_words(pv_compiler *c, pv_value value);
 void pv_report_unknown(pv_compiler *c, const pv_expr *name);
 
 // values.c
+// As pv_mistake, for a function that returns a value.
+pv_value pv_refuse(pv_compiler *c, pv_place place, const char *format, ...) PV_PRINTF(3, 4);
 const char *pv_kind_name(const pv_compiler *c, pv_value value);
 pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted);
 pv_value pv_number_value(pv_node_id node);
@@ -321,8 +324,7 @@ void pv_lower_statement(pv_compiler *c, const pv_frame *frame, const pv_statemen
 void pv_refuse_statements(pv_compiler *c, pv_place place);
 void pv_lower_test(pv_compiler *c, const pv_declaration *test);
 
-// limits.c: checks that a clause is one that solvers can keep, and copies its limit into the
-// program.
+// limits.c: checks that solvers can keep a clause, and copies its limit into the program.
 pv_limit *pv_finish_limit(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,
                           const pv_clause *clause);
 

@@ -117,11 +117,10 @@ static void declare_fallback(pv_compiler *c, const pv_declaration *declaration) 
 
 bool pv_prepare(pv_compiler *c, pv_symbol *symbol) {
     const pv_declaration *declaration = symbol->declaration;
-    if (symbol->busy) {
-        pv_mistake(&c->reporter, declaration->name->place, "`%s` is declared in terms of itself",
-                   pv_show_text(declaration->name->text).text);
-        return false;
-    }
+    if (symbol->busy)
+        return pv_mistake(&c->reporter, declaration->name->place,
+                          "`%s` is declared in terms of itself",
+                          pv_show_text(declaration->name->text).text);
     if (symbol->used || declaration->broken) return symbol->ready;
     pv_context outer = c->at;
     pv_set_context(c, (pv_context){0});
@@ -142,14 +141,6 @@ bool pv_prepare(pv_compiler *c, pv_symbol *symbol) {
     return symbol->ready;
 }
 
-static int32_t header_number(pv_compiler *c, pv_names *headers, const char *header, bool add) {
-    pv_text key = pv_text_header_key(pv_text_of(header), &c->scratch);
-    if (!add) return pv_names_find(headers, key.data, key.size);
-    int32_t number = pv_names_add(headers, key.data, key.size);
-    c->reporter.failed |= number < 0;
-    return number;
-}
-
 // What is hidden is a column, so an input's name stands for the header that it reads.
 static void add_hidden(pv_compiler *c, const pv_declaration *declaration) {
     pv_program *program = c->program;
@@ -164,31 +155,27 @@ static void add_hidden(pv_compiler *c, const pv_declaration *declaration) {
     }
 }
 
-static void mark_hidden(pv_compiler *c) {
+// Marks the hidden inputs, and warns of one that reads the labels' column.
+static void match_headers(pv_compiler *c) {
     pv_program *program = c->program;
-    pv_names headers = {0};
-    for (size_t i = 0; i < program->hidden_count; i++)
-        header_number(c, &headers, program->hidden[i], true);
+    pv_names hidden = {0};
+    for (size_t i = 0; i < program->hidden_count; i++) {
+        pv_text key = pv_text_header_key(pv_text_of(program->hidden[i]), &c->scratch);
+        c->reporter.failed |= pv_names_add(&hidden, key.data, key.size) < 0;
+    }
+    pv_text label =
+        pv_arena_text(&c->arena, pv_text_header_key(pv_text_of(c->labels->name), &c->scratch));
     for (size_t i = 0; i < program->input_count && !pv_out_of_memory(c); i++) {
         pv_input *input = &program->inputs[i];
-        if (input->header && header_number(c, &headers, input->header, false) >= 0)
-            input->flags |= PV_INPUT_HIDDEN;
-    }
-    pv_names_free(&headers);
-}
-
-static void warn_of_label_inputs(pv_compiler *c) {
-    const pv_program *program = c->program;
-    pv_names label = {0};
-    if (program->label.header) header_number(c, &label, program->label.header, true);
-    for (size_t i = 0; i < program->input_count && !pv_out_of_memory(c); i++) {
-        const char *header = program->inputs[i].header;
-        if (!header || header_number(c, &label, header, false) < 0) continue;
+        if (!input->header) continue;
+        pv_text key = pv_text_header_key(pv_text_of(input->header), &c->scratch);
+        if (pv_names_find(&hidden, key.data, key.size) >= 0) input->flags |= PV_INPUT_HIDDEN;
+        if (!program->label.header || !pv_text_equal(key, label)) continue;
         pv_warn(&c->reporter, program->input_places[i],
                 "this reads the column of recorded labels, which new data will not have");
         pv_advise(&c->reporter, "rules call the output `label`, with no `input` line");
     }
-    pv_names_free(&label);
+    pv_names_free(&hidden);
 }
 
 void pv_declare_all(pv_compiler *c) {
@@ -211,9 +198,7 @@ void pv_declare_all(pv_compiler *c) {
         if (kind == PV_DECLARE_INPUT || kind == PV_DECLARE_TABLE) pv_prepare(c, &c->own.items[i]);
     }
     each_declaration(c, add_hidden);
-    if (pv_halted(c, (pv_place){0})) return;
-    mark_hidden(c);
-    warn_of_label_inputs(c);
+    if (!pv_halted(c, (pv_place){0})) match_headers(c);
 }
 
 static void check_function(pv_compiler *c, pv_symbol *symbol) {

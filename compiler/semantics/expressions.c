@@ -230,8 +230,7 @@ static pv_value lower_is_known(pv_compiler *c, const pv_expr *expr) {
     pv_value value = pv_plain(c, lower_part(c, expr, 0));
     if (value.kind == PV_KIND_VECTOR)
         value = pv_number_value(pv_ir_leaf(ir, PV_OP_VECTOR_MIN, value.index, value.node));
-    if (value.kind == PV_KIND_ERROR || value.kind > PV_KIND_LIST)
-        return pv_wrong_kind(c, value, "a single value");
+    if (!pv_is_cell(value.kind)) return pv_wrong_kind(c, value, "a single value");
     pv_node_id known = value.kind == PV_KIND_CONDITION ? pv_ir_or(ir, value.node, value.no)
                                                        : pv_ir_known(ir, value.node);
     return pv_condition(known, pv_ir_not(ir, known));
@@ -281,8 +280,12 @@ static pv_value lower(pv_compiler *c, const pv_expr *expr) {
     case PV_EXPR_ENDS_WITH: return lower_affix(c, expr);
     case PV_EXPR_IS_KNOWN: return lower_is_known(c, expr);
     case PV_EXPR_IS_MISSING: return pv_not(c, lower_is_known(c, expr));
-    default: return pv_error_value(); // a faulty word; the rest stand only inside other expressions
+    case PV_EXPR_FAULTY: return pv_error_value();
+    case PV_EXPR_PATTERN:
+    case PV_EXPR_GIVEN:
+    case PV_EXPR_BY: break; // These stand only inside other expressions.
     }
+    abort();
 }
 
 pv_value pv_lower(pv_compiler *c, const pv_expr *expr) {

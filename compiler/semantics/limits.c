@@ -38,8 +38,7 @@ static bool check_keyed(pv_compiler *c, const pv_frame *frame, pv_place place, p
 }
 
 static bool refuse(pv_compiler *c, const pv_clause *clause, const char *message) {
-    pv_mistake(&c->reporter, clause->origin->place, "%s", message);
-    return false;
+    return pv_mistake(&c->reporter, clause->origin->place, "%s", message);
 }
 
 static bool check_direction(pv_compiler *c, const pv_clause *clause, const pv_term *term) {

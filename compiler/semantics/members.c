@@ -37,16 +37,12 @@ static bool gather_range(listing *l, pv_value range) {
     if (pv_compare_values(c, range.origin, PV_EXPR_AT_MOST, ends[0], ends[1]).kind == PV_KIND_ERROR)
         return false;
     double first = ceil(numbers[0]), count = floor(numbers[1]) - first + 1;
-    if (count > PV_MAX_LABELS) {
-        pv_mistake(&c->reporter, range.origin->place,
-                   "this range is too long to write out: the limit is %s statements",
-                   pv_show_count(PV_MAX_STATEMENTS).text);
-        return false;
-    }
-    if (count < 1 && ends[0].literal && ends[1].literal && !ends[0].indirect && !ends[1].indirect) {
-        pv_mistake(&c->reporter, range.origin->place, "this range is empty");
-        return false;
-    }
+    if (count > PV_MAX_LABELS)
+        return pv_mistake(&c->reporter, range.origin->place,
+                          "this range is too long to write out: the limit is %s statements",
+                          pv_show_count(PV_MAX_STATEMENTS).text);
+    if (count < 1 && ends[0].literal && ends[1].literal && !ends[0].indirect && !ends[1].indirect)
+        return pv_mistake(&c->reporter, range.origin->place, "this range is empty");
     for (size_t i = 0; (double)i < count; i++) {
         pv_value member = {.kind = ends[0].kind, .origin = range.origin, .domain = ends[0].domain};
         member.node = pv_ir_number(&c->ir, first + (double)i);
@@ -165,7 +161,7 @@ static void keep_members(listing *l) {
     pv_names seen = {0};
     size_t kept = 0;
     for (size_t i = 0; i < l->mentions.count; i++) {
-        bool plain = items[i].kind <= PV_KIND_LIST || items[i].kind == PV_KIND_WORD;
+        bool plain = pv_is_cell(items[i].kind) || items[i].kind == PV_KIND_WORD;
         size_t key[] = {plain ? identity(c, items[i]) : i, plain ? items[i].no : SIZE_MAX,
                         items[i].kind == PV_KIND_MEMBER ? items[i].domain->id : PV_NONE};
         int32_t number = pv_names_add(&seen, key, sizeof key);
@@ -232,17 +228,15 @@ pv_value pv_need_labels(pv_compiler *c, pv_value value) {
     pv_parts members;
     if (value.kind == PV_KIND_COLUMN && !pv_list_members(c, value, c->labels, &members))
         return pv_error_value();
-    if (value.kind == PV_KIND_ERROR ||
-        (value.kind > PV_KIND_LIST && value.kind <= PV_KIND_COLUMN && value.kind != PV_KIND_TABLE &&
-         value.kind != PV_KIND_VECTOR))
+    if (value.kind == PV_KIND_ERROR || value.kind == PV_KIND_CHOICE || pv_is_collection(value.kind))
         return value;
     pv_text text;
     double number;
     if (pv_ir_is_text(&c->ir, value.node, &text) ||
-        (value.kind <= PV_KIND_MEMBER && pv_ir_is_number(&c->ir, value.node, &number)))
+        (pv_is_numeric(value.kind) && pv_ir_is_number(&c->ir, value.node, &number)))
         return insist(c, value, c->labels);
-    bool fits = (value.kind >= PV_KIND_MEMBER && value.kind <= PV_KIND_LIST) ||
-                (value.kind == PV_KIND_NUMBER && c->labels->numbers);
+    bool fits = value.kind == PV_KIND_MEMBER || value.kind == PV_KIND_TEXT ||
+                value.kind == PV_KIND_LIST || (value.kind == PV_KIND_NUMBER && c->labels->numbers);
     if (fits) return value;
     pv_wrong_kind(c, value, "a label");
     if (value.kind == PV_KIND_CONDITION || value.kind == PV_KIND_LIMITS)

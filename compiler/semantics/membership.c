@@ -1,5 +1,4 @@
 // `x in S`. It means a chain of `or`, but constants are gathered into one look-up.
-
 #include "compiler/semantics/compiler.h"
 
 // Fewer texts than this are compared one by one.
@@ -38,8 +37,7 @@ static bool is_constant(pv_compiler *c, pv_value item, pv_value *part, double *c
         *part = pv_settle(c, *part, item.domain);
     if (part->kind != item.kind || part->domain != item.domain) return false;
     if (item.kind != PV_KIND_TEXT)
-        return item.kind != PV_KIND_CONDITION && item.kind <= PV_KIND_MEMBER &&
-               pv_ir_is_number(&c->ir, part->node, code);
+        return pv_is_numeric(item.kind) && pv_ir_is_number(&c->ir, part->node, code);
     if (part->exact > item.exact || !pv_ir_is_text(&c->ir, part->node, &text)) return false;
     *code = pv_ir_string(&c->ir, item.exact ? text : pv_text_fold(text, &c->scratch));
     return true;
@@ -181,8 +179,8 @@ static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value ite
         pv_warn_of_slips(c, where, lookup, field, item.domain);
         field = pv_positions_field(c, lookup, field, item.domain);
     }
-    if (translates || (item.kind == attribute->kind && item.kind > PV_KIND_CONDITION &&
-                       item.kind <= PV_KIND_MEMBER && item.domain == attribute->domain)) {
+    if (translates || (item.kind == attribute->kind && pv_is_numeric(item.kind) &&
+                       item.domain == attribute->domain)) {
         uint32_t set = column_set(c, lookup, field);
         return set == PV_NONE ? pv_error_value() : inside_numbers(c, item.node, set);
     }
@@ -204,12 +202,6 @@ static pv_value inside_column(pv_compiler *c, const pv_expr *where, pv_value ite
     return found;
 }
 
-static pv_value inside_choice(pv_compiler *c, const pv_expr *where, pv_value item,
-                              pv_value choice) {
-    pv_value yes = inside_part(c, where, item, pv_value_part(choice, 0));
-    return pv_choose(c, choice, yes, inside_part(c, where, item, pv_value_part(choice, 1)));
-}
-
 static pv_value dispatch(pv_compiler *c, const pv_expr *where, pv_value item, pv_value set) {
     switch (set.kind) {
     case PV_KIND_SET: return inside_set(c, where, item, set);
@@ -217,7 +209,10 @@ static pv_value dispatch(pv_compiler *c, const pv_expr *where, pv_value item, pv
     case PV_KIND_RANGE: return inside_range(c, where, item, set);
     case PV_KIND_DOMAIN: return inside_domain(c, where, item, set);
     case PV_KIND_COLUMN: return inside_column(c, where, item, set);
-    case PV_KIND_CHOICE: return inside_choice(c, where, item, set);
+    case PV_KIND_CHOICE: {
+        pv_value yes = inside_part(c, where, item, pv_value_part(set, 0));
+        return pv_choose(c, set, yes, inside_part(c, where, item, pv_value_part(set, 1)));
+    }
     case PV_KIND_LIST: return pv_compare_texts(c, PV_OP_LIST_HAS, set, pv_need_text(c, item));
     default: break;
     }
@@ -269,7 +264,7 @@ pv_value pv_membership(pv_compiler *c, const pv_expr *where, pv_value item, pv_v
         pv_check_words(c, set);
         return item;
     }
-    if (item.kind > PV_KIND_TEXT && item.kind != PV_KIND_AGGREGATE)
+    if (!pv_is_single(item.kind) && item.kind != PV_KIND_AGGREGATE)
         return pv_wrong_kind(c, item, "a single value");
     return inside(c, where, item, set);
 }

@@ -65,17 +65,15 @@ pv_value pv_lower_label(pv_compiler *c, const pv_expr *expr) {
 
 static pv_value input_value(pv_compiler *c, const pv_symbol *symbol, uint32_t slot) {
     const pv_input *input = &c->program->inputs[symbol->input];
-    if (input->type >= PV_INPUT_VECTOR)
-        return (pv_value){.kind = PV_KIND_VECTOR, .node = slot, .index = symbol->input};
-    pv_value value = {.kind = PV_KIND_NUMBER, .node = pv_ir_input(&c->ir, symbol->input, slot)};
-    value.domain = symbol->domain;
-    value.exact = input->flags & PV_INPUT_EXACT;
-    if (input->type == PV_INPUT_BOOL) return pv_condition_of_flag(c, value.node);
-    if (input->type == PV_INPUT_DATE) value.kind = PV_KIND_DATE;
-    if (input->type == PV_INPUT_CATEGORY) value.kind = PV_KIND_MEMBER;
-    if (input->type == PV_INPUT_TEXT) value.kind = PV_KIND_TEXT;
-    if (input->type == PV_INPUT_LIST) value.kind = PV_KIND_LIST;
-    return value;
+    pv_kind kind = pv_input_kind(input->type);
+    if (kind == PV_KIND_VECTOR)
+        return (pv_value){.kind = kind, .node = slot, .index = symbol->input};
+    pv_node_id node = pv_ir_input(&c->ir, symbol->input, slot);
+    if (kind == PV_KIND_CONDITION) return pv_condition_of_flag(c, node);
+    return (pv_value){.kind = kind,
+                      .exact = input->flags & PV_INPUT_EXACT,
+                      .node = node,
+                      .domain = symbol->domain};
 }
 
 static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use,
@@ -83,11 +81,9 @@ static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *
     if (view == PV_VIEW_PAIR && symbol->pair_of != c->program->rule_count)
         symbol->has_value[view] = false;
     if (symbol->has_value[view]) return symbol->values[view];
-    if (symbol->busy) {
-        pv_mistake(&c->reporter, use->place, "`%s` is defined in terms of itself",
-                   pv_show_text(use->text).text);
-        return pv_error_value();
-    }
+    if (symbol->busy)
+        return pv_refuse(c, use->place, "`%s` is defined in terms of itself",
+                         pv_show_text(use->text).text);
     pv_context outer = c->at;
     pv_place call = c->reporter.call;
     if (!pv_in_library(c, use->place)) c->reporter.call = use->place;
@@ -191,7 +187,8 @@ bool pv_names_a_value(pv_compiler *c, pv_value word) {
     if (kind != PV_DECLARE_INPUT && is_plainly_a_condition(symbol->definition)) return false;
     pv_viewpoint view = word.index == PV_VIEW_PAIR ? PV_VIEW_ROW : word.index;
     pv_kind is = pv_symbol_value(c, symbol, word.literal, view).kind;
-    return is >= PV_KIND_MEMBER && is <= PV_KIND_COLUMN && is != PV_KIND_VECTOR;
+    return is == PV_KIND_MEMBER || is == PV_KIND_TEXT || is == PV_KIND_LIST || is == PV_KIND_WORD ||
+           is == PV_KIND_CHOICE || is == PV_KIND_TABLE || pv_is_collection(is);
 }
 
 static pv_value row_field(pv_compiler *c, uint32_t slot, const pv_expr *name) {
@@ -217,8 +214,7 @@ static uint32_t find_field(pv_compiler *c, const pv_sheet *sheet, const pv_expr 
     else
         pv_mistake(&c->reporter, name->place, "table `%s` has no column `%s`",
                    pv_show_text(pv_text_of(sheet->name)).text, pv_show_text(name->text).text);
-    if (suggestion.best.data)
-        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    pv_suggest(&c->reporter, suggestion);
     return PV_NONE;
 }
 
@@ -265,8 +261,7 @@ pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr) {
     if (owner.kind == PV_KIND_TEXT && owner.domain) return attribute(c, owner, name);
     if (owner.kind == PV_KIND_DOMAIN && owner.domain->sheet)
         return sheet_field(c, owner.domain->sheet, NULL, name);
-    pv_mistake(&c->reporter, name->place, "`%s` is %s, which has no `.%s`",
-               pv_quote(c, owner.origin->place).text, pv_kind_name(c, owner),
-               pv_show_text(name->text).text);
-    return pv_error_value();
+    return pv_refuse(c, name->place, "`%s` is %s, which has no `.%s`",
+                     pv_quote(c, owner.origin->place).text, pv_kind_name(c, owner),
+                     pv_show_text(name->text).text);
 }

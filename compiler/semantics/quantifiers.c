@@ -9,10 +9,10 @@ bool pv_open_search(pv_compiler *c, const pv_expr *where) {
         c->at.variables++;
         return true;
     }
-    pv_mistake(&c->reporter, where->place,
-               "more than %d of `any` and `all` stand inside one another, which is the limit",
-               PV_MAX_VARIABLES);
-    return false;
+    return pv_mistake(
+        &c->reporter, where->place,
+        "more than %d of `any` and `all` stand inside one another, which is the limit",
+        PV_MAX_VARIABLES);
 }
 
 // It is known to be false only where no row may make it true.

@@ -9,7 +9,7 @@ static pv_shown show_member(pv_compiler *c, pv_value member) {
     if (member.literal) return pv_show_text(member.literal->text);
     if (member.kind == PV_KIND_TEXT && pv_ir_is_text(&c->ir, member.node, &text))
         return pv_show_text(text);
-    bool constant = member.kind <= PV_KIND_MEMBER && pv_ir_is_number(&c->ir, member.node, &number);
+    bool constant = pv_is_numeric(member.kind) && pv_ir_is_number(&c->ir, member.node, &number);
     if (!constant) return pv_quote(c, member.origin->place);
     if (member.kind == PV_KIND_MEMBER) return pv_show_text(member.domain->values[(size_t)number]);
     return member.kind == PV_KIND_DATE ? pv_show_date(number) : pv_show_number(number);

@@ -58,9 +58,8 @@ static pv_value lower_labels(pv_compiler *c, const pv_statement_syntax *syntax) 
         if ((part->kind != PV_EXPR_OR && part->kind != PV_EXPR_AND) ||
             part->args.items[0]->kind > PV_EXPR_NAME)
             continue;
-        pv_mistake(&c->reporter, part->place,
-                   "labels are listed with commas between, and a condition follows `when`");
-        return pv_error_value();
+        return pv_refuse(c, part->place,
+                         "labels are listed with commas between, and a condition follows `when`");
     }
     pv_value labels = pv_lower(c, written), label = pv_lower_label(c, written);
     if (labels.kind == PV_KIND_ERROR) return labels;
@@ -88,11 +87,10 @@ static bool read_perturbation(pv_compiler *c, const pv_expr *call, pv_perturbati
     bool swaps = out->kind == PV_PERTURB_SWAP,
          plain = !pv_call_part(call, PV_EXPR_GIVEN) && !pv_call_part(call, PV_EXPR_BY);
     if (out->kind == PV_PERTURB_NONE || !plain ||
-        (swaps ? call->args.count != 2 : call->args.count < 3)) {
-        pv_mistake(&c->reporter, call->place,
-                   "`under` takes attack(EPS, INPUT, ...), noise(SD, INPUT, ...) or swap(INPUT)");
-        return false;
-    }
+        (swaps ? call->args.count != 2 : call->args.count < 3))
+        return pv_mistake(
+            &c->reporter, call->place,
+            "`under` takes attack(EPS, INPUT, ...), noise(SD, INPUT, ...) or swap(INPUT)");
     if (swaps) {
         out->inputs = pv_input_set(c, call, 0, 1 << PV_INPUT_CATEGORY | 1 << PV_INPUT_BOOL,
                                    "an input that is a category or a bool");
@@ -152,13 +150,11 @@ static bool fits_frame(pv_compiler *c, const pv_frame *frame, const pv_statement
 }
 
 static pv_statement_kind kind_in(const pv_frame *frame) {
-    if (!frame->rows) return PV_STATEMENT_ROW;
-    switch (frame->rows->kind) {
-    case PV_SCOPE_PAIRS: return PV_STATEMENT_PAIRS;
-    case PV_SCOPE_NEIGHBOURS: return PV_STATEMENT_NEIGHBOURS;
-    case PV_SCOPE_FIRST: return PV_STATEMENT_FIRST;
-    default: return PV_STATEMENT_LAST;
-    }
+    static const pv_statement_kind kinds[] = {[PV_SCOPE_PAIRS] = PV_STATEMENT_PAIRS,
+                                              [PV_SCOPE_NEIGHBOURS] = PV_STATEMENT_NEIGHBOURS,
+                                              [PV_SCOPE_FIRST] = PV_STATEMENT_FIRST,
+                                              [PV_SCOPE_LAST] = PV_STATEMENT_LAST};
+    return frame->rows ? kinds[frame->rows->kind] : PV_STATEMENT_ROW;
 }
 
 static void lower_statement(pv_compiler *c, const pv_frame *frame,

@@ -125,8 +125,28 @@ static inline pv_value pv_condition(pv_node_id yes, pv_node_id no) {
     return (pv_value){.kind = PV_KIND_CONDITION, .node = yes, .no = no};
 }
 
+// One value, which a node holds as a number.
+static inline bool pv_is_numeric(pv_kind kind) {
+    return kind == PV_KIND_NUMBER || kind == PV_KIND_DATE || kind == PV_KIND_MEMBER;
+}
+
+static inline bool pv_is_single(pv_kind kind) {
+    return pv_is_numeric(kind) || kind == PV_KIND_CONDITION || kind == PV_KIND_TEXT;
+}
+
+// What a cell can hold.
+static inline bool pv_is_cell(pv_kind kind) {
+    return pv_is_single(kind) || kind == PV_KIND_LIST;
+}
+
+static inline bool pv_has_parts(pv_kind kind) {
+    return kind == PV_KIND_CHOICE || kind == PV_KIND_SET || kind == PV_KIND_SET_SUM ||
+           kind == PV_KIND_RANGE;
+}
+
 static inline bool pv_is_collection(pv_kind kind) {
-    return kind == PV_KIND_COLUMN || (kind >= PV_KIND_SET && kind <= PV_KIND_DOMAIN);
+    return kind == PV_KIND_COLUMN || kind == PV_KIND_DOMAIN ||
+           (pv_has_parts(kind) && kind != PV_KIND_CHOICE);
 }
 
 // Part `index`, as it is reached through the whole.

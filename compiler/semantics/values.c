@@ -32,6 +32,14 @@ const char *pv_kind_name(const pv_compiler *c, pv_value value) {
                                                              : names[value.kind];
 }
 
+pv_value pv_refuse(pv_compiler *c, pv_place place, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    pv_report(&c->reporter, PV_LEVEL_ERROR, place, format, arguments);
+    va_end(arguments);
+    return pv_error_value();
+}
+
 pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted) {
     if (value.kind == PV_KIND_ERROR) return value;
     if (value.kind == PV_KIND_MEMBER && value.domain->broken && c->reporter.mistakes)
@@ -164,15 +172,14 @@ bool pv_need_constant(pv_compiler *c, pv_value value, double *number) {
     if (value.kind == PV_KIND_ERROR) return false;
     if (pv_ir_is_number(&c->ir, value.node, number)) return true;
     bool missing = pv_ir_node(&c->ir, value.node).op == PV_OP_NUMBER;
-    pv_mistake(&c->reporter, value.origin->place, "`%s` %s, but a constant is needed here",
-               pv_quote(c, value.origin->place).text,
-               missing ? "has no value" : "depends on the row");
-    return false;
+    return pv_mistake(&c->reporter, value.origin->place, "`%s` %s, but a constant is needed here",
+                      pv_quote(c, value.origin->place).text,
+                      missing ? "has no value" : "depends on the row");
 }
 
 uint32_t pv_input_of(const pv_compiler *c, pv_value value) {
     if (value.kind == PV_KIND_VECTOR) return value.index;
-    if (value.kind == PV_KIND_ERROR || value.kind > PV_KIND_LIST) return PV_NONE;
+    if (!pv_is_cell(value.kind)) return PV_NONE;
     pv_node node = pv_ir_node(&c->ir, value.node);
     if (value.kind == PV_KIND_CONDITION) {
         if (node.op != PV_OP_EQUAL) return PV_NONE;
@@ -221,8 +228,8 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
     if (pv_is_collection(yes.kind) || pv_is_collection(no.kind) || yes.kind == PV_KIND_CHOICE ||
         no.kind == PV_KIND_CHOICE)
         return condition;
-    if (yes.kind > PV_KIND_LIST || no.kind > PV_KIND_LIST)
-        return pv_wrong_kind(c, yes.kind > PV_KIND_LIST ? yes : no, "a plain value");
+    if (!pv_is_cell(yes.kind) || !pv_is_cell(no.kind))
+        return pv_wrong_kind(c, pv_is_cell(yes.kind) ? no : yes, "a plain value");
     bool alike =
         yes.kind == no.kind && (yes.kind != PV_KIND_MEMBER || yes.domain->id == no.domain->id);
     if (!alike && (yes.kind == PV_KIND_MEMBER || no.kind == PV_KIND_MEMBER)) {
@@ -230,12 +237,10 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
         yes = counts ? pv_need_number(c, yes) : pv_need_text(c, yes);
         return pv_choose(c, condition, yes, counts ? pv_need_number(c, no) : pv_need_text(c, no));
     }
-    if (!alike) {
-        pv_mistake(&c->reporter, no.origin->place,
-                   "this `if` gives %s after `then`, but %s after `else`", pv_kind_name(c, yes),
-                   pv_kind_name(c, no));
-        return pv_error_value();
-    }
+    if (!alike)
+        return pv_refuse(c, no.origin->place,
+                         "this `if` gives %s after `then`, but %s after `else`",
+                         pv_kind_name(c, yes), pv_kind_name(c, no));
     if (yes.kind == PV_KIND_CONDITION)
         return from(condition, choose_condition(&c->ir, condition, yes, no));
     return (pv_value){.kind = yes.kind,

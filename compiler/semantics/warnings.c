@@ -26,7 +26,7 @@ void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uin
                 pv_show_text(suggestion.word).text, pv_show_count(row + 1).text,
                 pv_show_text(pv_text_of(table->name)).text,
                 domain == c->labels ? "label" : "value of the category");
-        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_suggest(&c->reporter, suggestion);
         return;
     }
 }

@@ -55,7 +55,7 @@ void pv_report_unknown(pv_compiler *c, const pv_expr *name) {
             pv_suggestion_offer(&suggestion, domain->values[i]);
     }
     if (suggestion.best.data && !pv_text_equal(suggestion.best, name->text))
-        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+        pv_suggest(&c->reporter, suggestion);
     else
         pv_advise(&c->reporter, "a column needs an `input` line, and text needs \"quotes\"");
 }
@@ -96,16 +96,13 @@ static pv_value settle_word(pv_compiler *c, pv_value word, pv_domain *domain) {
     return pv_error_value();
 }
 
-static pv_value settle_choice(pv_compiler *c, pv_value choice, pv_domain *domain) {
-    pv_value yes = pv_settle(c, pv_value_part(choice, 0), domain),
-             no = pv_settle(c, pv_value_part(choice, 1), domain);
-    return pv_choose(c, choice, yes, no);
-}
-
 static pv_value settle(pv_compiler *c, pv_value value, pv_domain *domain) {
     double number;
     if (value.kind == PV_KIND_WORD) return settle_word(c, value, domain);
-    if (value.kind == PV_KIND_CHOICE) return settle_choice(c, value, domain);
+    if (value.kind == PV_KIND_CHOICE) {
+        pv_value yes = pv_settle(c, pv_value_part(value, 0), domain);
+        return pv_choose(c, value, yes, pv_settle(c, pv_value_part(value, 1), domain));
+    }
     // A row is never a value, so in `for rows a, b` a label may still be called `a`.
     bool names_row = (value.kind == PV_KIND_ROW || value.kind == PV_KIND_RECORD) &&
                      value.origin->kind == PV_EXPR_NAME;
@@ -172,9 +169,7 @@ void pv_check_words(pv_compiler *c, pv_value value) {
     value = pv_resolve(c, value);
     value.indirect = true;
     if (value.kind == PV_KIND_WORD) plain_word(c, value);
-    if (value.kind < PV_KIND_CHOICE || value.kind > PV_KIND_RANGE ||
-        !pv_enter(c, value.origin->place))
-        return;
+    if (!pv_has_parts(value.kind) || !pv_enter(c, value.origin->place)) return;
     for (size_t i = 0; i < value.parts->count; i++) pv_check_words(c, pv_value_part(value, i));
     pv_leave(c);
 }

@@ -8,8 +8,9 @@ static bool is_verb(int kind) {
     return kind >= PV_TOKEN_FORBID && kind <= PV_TOKEN_EXPECT;
 }
 
-static bool is_word(int kind) {
-    return kind == PV_TOKEN_NAME || (kind >= PV_TOKEN_LABEL && kind <= PV_TOKEN_WITH);
+bool pv_is_word(const pv_token *token) {
+    return token->kind == PV_TOKEN_NAME ||
+           (token->kind >= PV_TOKEN_LABEL && token->kind <= PV_TOKEN_WITH);
 }
 
 bool pv_starts_item(const pv_token *token) {
@@ -59,7 +60,7 @@ static void skip_item(pv_parser *parser, size_t mistake) {
     parser->rule_has_body |= !declares;
     if (declares || !in_rule) {
         pv_declaration broken = {.kind = kind_declared_by(first->kind), .broken = true};
-        if (declares && is_word(first[1].kind)) broken.name = pv_ast_name(parser, &first[1]);
+        if (declares && pv_is_word(first + 1)) broken.name = pv_ast_name(parser, &first[1]);
         pv_ast_declare(parser, pv_place_join(first->place, tokens[end - 1].place), broken);
     }
     parser->item = end;

@@ -1,10 +1,58 @@
-// What grammar/parser.y shares with the code that drives it and builds its tree.
+// What grammar/lexer.l and grammar/parser.y share with the code that makes their tokens and tree.
 #ifndef PV_SYNTAX_PARSER_H
 #define PV_SYNTAX_PARSER_H
 
-#include "compiler/syntax/scanner.h"
+#include <stdalign.h>
+
+#include "compiler/syntax/ast.h"
 
 enum { PV_TOKEN_END = 0, PV_TOKEN_KINDS = 96 };
+
+typedef struct pv_scanner {
+    pv_syntax *syntax;
+    pv_reporter *reporter;
+    pv_text source;
+    pv_text match;
+    pv_place place; // of the match
+    uint32_t token_line, odd_space_line;
+    bool bracket_open; // a `[` has been reported, so its `]` need not be
+    pv_buffer scratch;
+    // Flex cannot survive a failed allocation, so its few small ones come from here.
+    alignas(16) char pool[1024];
+    size_t pool_used;
+} pv_scanner;
+
+// Scans `size` bytes, after which stand two NULs.
+void pv_scanner_run(pv_scanner *scanner, char *bytes, size_t size);
+
+// Moves on to the next match, of this many bytes.
+void pv_scan_advance(pv_scanner *scanner, size_t size);
+// Whether the latest token is of this kind.
+bool pv_scan_follows(const pv_scanner *scanner, int kind);
+void pv_scan_comment(pv_scanner *scanner);
+void pv_scan_symbol(pv_scanner *scanner, int kind);
+void pv_scan_word(pv_scanner *scanner);
+void pv_scan_quoted_name(pv_scanner *scanner);
+void pv_scan_number(pv_scanner *scanner);
+void pv_scan_date(pv_scanner *scanner);
+void pv_scan_text(pv_scanner *scanner);
+void pv_scan_pattern(pv_scanner *scanner);
+
+// Slips. Each is reported, and leaves the token that was most likely meant.
+void pv_scan_foreign_symbol(pv_scanner *scanner, int kind);
+void pv_scan_foreign_comment(pv_scanner *scanner);
+void pv_scan_foreign_quotes(pv_scanner *scanner);
+void pv_scan_odd_space(pv_scanner *scanner);
+void pv_scan_unclosed(pv_scanner *scanner, const char *what);
+void pv_scan_foreign_date(pv_scanner *scanner);
+void pv_scan_bare_point(pv_scanner *scanner);
+void pv_scan_digit_word(pv_scanner *scanner);
+void pv_scan_stray(pv_scanner *scanner);
+
+// A keyword or symbol as it is written; NULL for the other kinds.
+const char *pv_token_spelling(int kind);
+// The keyword with this spelling, or PV_TOKEN_NAME.
+int pv_keyword_kind(pv_text word);
 
 // Tokens are given by their position in `syntax->tokens`.
 typedef struct pv_parser {
@@ -47,6 +95,9 @@ void pv_refuse_nesting(pv_reporter *reporter, pv_place place);
 // mistakes.c: reports why the parser stopped at `latest`. True if it also mended that token, so
 // that the item is worth reading again.
 bool pv_explain_syntax(pv_parser *parser);
+
+// parse.c. A word is a name or a keyword.
+bool pv_is_word(const pv_token *token);
 // Whether the token looks like the start of a declaration or statement.
 bool pv_starts_item(const pv_token *token);
 

@@ -1,8 +1,6 @@
 // Reports each mistake in a rule file once.
 #include "compiler/syntax/report.h"
 
-#include <string.h>
-
 static bool is_new_place(pv_reporter *reporter, pv_level level, pv_place place, const char *text) {
     // Mistakes about a whole file share a place, so their words tell them apart.
     uint64_t key[] = {level, place.file, place.offset,
@@ -12,9 +10,9 @@ static bool is_new_place(pv_reporter *reporter, pv_level level, pv_place place, 
     return reporter->places.count > before;
 }
 
-PV_PRINTF(4, 0)
-static void report(pv_reporter *reporter, pv_level level, pv_place place, const char *format,
-                   va_list arguments) {
+void pv_report(pv_reporter *reporter, pv_level level, pv_place place, const char *format,
+               va_list arguments) {
+    reporter->mistakes += level == PV_LEVEL_ERROR;
     reporter->latest = NULL;
     if (reporter->stopped) return;
     if (reporter->call.line && reporter->sources->files[place.file].kind == PV_SOURCE_MODULE)
@@ -34,30 +32,31 @@ static void report(pv_reporter *reporter, pv_level level, pv_place place, const 
     pv_buffer_free(&message);
 }
 
-void pv_mistake(pv_reporter *reporter, pv_place place, const char *format, ...) {
+bool pv_mistake(pv_reporter *reporter, pv_place place, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    reporter->mistakes++;
-    report(reporter, PV_LEVEL_ERROR, place, format, arguments);
+    pv_report(reporter, PV_LEVEL_ERROR, place, format, arguments);
     va_end(arguments);
+    return false;
 }
 
 void pv_warn(pv_reporter *reporter, pv_place place, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    report(reporter, PV_LEVEL_WARNING, place, format, arguments);
+    pv_report(reporter, PV_LEVEL_WARNING, place, format, arguments);
     va_end(arguments);
 }
 
 void pv_advise(pv_reporter *reporter, const char *format, ...) {
     if (!reporter->latest) return;
-    pv_buffer hint = {0};
     va_list arguments;
     va_start(arguments, format);
-    pv_buffer_vprintf(&hint, format, arguments);
+    reporter->latest->hint = pv_arena_vprintf(&reporter->diagnostics->arena, format, arguments);
     va_end(arguments);
-    reporter->latest->hint =
-        pv_arena_string(&reporter->diagnostics->arena, pv_buffer_string(&hint));
-    reporter->failed |= hint.failed || !reporter->latest->hint;
-    pv_buffer_free(&hint);
+    reporter->failed |= !reporter->latest->hint;
+}
+
+void pv_suggest(pv_reporter *reporter, pv_suggestion suggestion) {
+    if (suggestion.best.data)
+        pv_advise(reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
 }

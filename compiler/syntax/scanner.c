@@ -1,6 +1,4 @@
 // Turns the lexer's matches into tokens, and reports the slips that show in a single word.
-#include "compiler/syntax/scanner.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <utf8proc.h>
@@ -11,16 +9,6 @@
 #include "runtime/base/text.h"
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
-
-// The code point at the front of `rest`, which then moves past it. Negative for a stray byte.
-static int32_t next_point(pv_text *rest) {
-    utf8proc_int32_t point;
-    utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)rest->data,
-                                             (utf8proc_ssize_t)rest->size, &point);
-    if (size < 1) size = 1;
-    *rest = (pv_text){rest->data + size, rest->size - (size_t)size};
-    return point;
-}
 
 static bool is_joiner(int32_t point) {
     return point == 0x200C || point == 0x200D;
@@ -45,7 +33,7 @@ bool pv_is_plain_word(pv_text text) {
     if (kind >= PV_TOKEN_LABEL && kind <= PV_TOKEN_MATCHES) return false;
     if (text.size == 0 || (text.data[0] >= '0' && text.data[0] <= '9')) return false;
     for (bool first = true; text.size; first = false) {
-        int32_t point = next_point(&text);
+        int32_t point = pv_text_next_point(&text);
         if (!is_name_point(point) || (first && is_joiner(point))) return false;
     }
     return true;
@@ -94,10 +82,6 @@ static void add_faulty(pv_scanner *scanner, int kind, pv_text text) {
     add_token(scanner, (pv_token){.kind = (uint8_t)kind, .faulty = true, .text = text});
 }
 
-static pv_text scratch_text(const pv_scanner *scanner) {
-    return (pv_text){scanner->scratch.data, scanner->scratch.size};
-}
-
 static pv_text inside(pv_text text) {
     return (pv_text){text.data + 1, text.size - 2};
 }
@@ -114,7 +98,7 @@ void pv_scan_symbol(pv_scanner *scanner, int kind) {
 
 void pv_scan_word(pv_scanner *scanner) {
     for (pv_text rest = scanner->match; rest.size;) {
-        int32_t point = next_point(&rest);
+        int32_t point = pv_text_next_point(&rest);
         if (is_name_point(point)) continue;
         pv_mistake(scanner->reporter, scanner->place, "a name cannot hold the character U+%04X",
                    (unsigned)point);
@@ -159,7 +143,7 @@ void pv_scan_number(pv_scanner *scanner) {
     bool percent = match.data[match.size - 1] == '%';
     double value = percent ? percent_value(digits) : pv_parse_double(digits->data, NULL);
     if (isfinite(value)) {
-        pv_text text = scratch_text(scanner);
+        pv_text text = pv_buffer_view(&scanner->scratch);
         add_token(scanner, (pv_token){.kind = PV_TOKEN_NUMBER, .text = text, .number = value});
     } else {
         pv_mistake(scanner->reporter, scanner->place, "this number is too large");
@@ -209,8 +193,9 @@ void pv_scan_text(pv_scanner *scanner) {
                    "in text, a backslash begins only \\\", \\\\, \\n or \\t");
         pv_advise(scanner->reporter, "write \\\\ for a backslash, or / in a path");
     }
-    add_token(scanner,
-              (pv_token){.kind = PV_TOKEN_TEXT, .faulty = faulty, .text = scratch_text(scanner)});
+    add_token(scanner, (pv_token){.kind = PV_TOKEN_TEXT,
+                                  .faulty = faulty,
+                                  .text = pv_buffer_view(&scanner->scratch)});
 }
 
 void pv_scan_pattern(pv_scanner *scanner) {
@@ -230,7 +215,7 @@ void pv_scan_pattern(pv_scanner *scanner) {
         pv_advise(scanner->reporter,
                   "the only flag is `i`; inside a pattern, write \\/ for a slash");
     }
-    pv_text text = scratch_text(scanner);
+    pv_text text = pv_buffer_view(&scanner->scratch);
     add_token(scanner,
               (pv_token){.kind = PV_TOKEN_PATTERN, .ignore_case = ignore_case, .text = text});
 }
@@ -257,10 +242,10 @@ static bool is_quote(int32_t point) {
 
 void pv_scan_foreign_quotes(pv_scanner *scanner) {
     pv_text body = scanner->match;
-    bool curly = next_point(&body) != '\'';
+    bool curly = pv_text_next_point(&body) != '\'';
     for (pv_text rest = body; rest.size;) {
         size_t before = body.size - rest.size;
-        if (is_quote(next_point(&rest)) && rest.size == 0) body.size = before;
+        if (is_quote(pv_text_next_point(&rest)) && rest.size == 0) body.size = before;
     }
     pv_mistake(scanner->reporter, scanner->place, "text goes in straight double quotes, not %s",
                curly ? "the curly quotes of a word processor" : "single quotes");
@@ -272,7 +257,7 @@ void pv_scan_odd_space(pv_scanner *scanner) {
     if (scanner->odd_space_line == scanner->place.line) return;
     scanner->odd_space_line = scanner->place.line;
     pv_text match = scanner->match;
-    int32_t point = next_point(&match);
+    int32_t point = pv_text_next_point(&match);
     const char *what =
         point == 0xA0 || point == 0x202F ? "a no-break space" : "an invisible character";
     pv_mistake(scanner->reporter, scanner->place, "this is %s (U+%04X), as word processors leave",
@@ -346,7 +331,7 @@ void pv_scan_stray(pv_scanner *scanner) {
 static bool check_encoding(pv_scanner *scanner) {
     for (pv_text rest = scanner->source; rest.size;) {
         size_t offset = scanner->source.size - rest.size;
-        if (next_point(&rest) > 0) continue;
+        if (pv_text_next_point(&rest) > 0) continue;
         pv_scan_advance(scanner, offset);
         pv_scan_advance(scanner, 1);
         pv_mistake(scanner->reporter, scanner->place, "this file is not UTF-8 text");

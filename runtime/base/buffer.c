@@ -74,6 +74,10 @@ const char *pv_buffer_string(const pv_buffer *buffer) {
     return buffer->data;
 }
 
+pv_text pv_buffer_view(const pv_buffer *buffer) {
+    return (pv_text){pv_buffer_string(buffer), buffer->size};
+}
+
 void pv_buffer_clear(pv_buffer *buffer) {
     buffer->size = 0;
     if (buffer->data) buffer->data[0] = '\0';

@@ -29,6 +29,8 @@ void pv_buffer_f64(pv_buffer *buffer, double value);
 void pv_buffer_text(pv_buffer *buffer, pv_text text);
 // The bytes as a C string: "" when there are none.
 const char *pv_buffer_string(const pv_buffer *buffer);
+// The same as text, until the next write.
+pv_text pv_buffer_view(const pv_buffer *buffer);
 void pv_buffer_clear(pv_buffer *buffer);
 void pv_buffer_free(pv_buffer *buffer);
 

@@ -1,7 +1,6 @@
 #include "runtime/base/json.h"
 
 #include <math.h>
-#include <utf8proc.h>
 
 #include "runtime/base/text.h"
 
@@ -18,15 +17,12 @@ json_t *pv_json_text(pv_text text) {
     json_t *string = json_stringn(text.data, text.size);
     if (string) return string;
     pv_buffer mended = {0};
-    for (size_t at = 0; at < text.size;) {
-        utf8proc_int32_t point;
-        utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text.data + at,
-                                                 (ptrdiff_t)(text.size - at), &point);
-        if (size > 0)
-            pv_buffer_add(&mended, text.data + at, (size_t)size);
+    while (text.size) {
+        const char *start = text.data;
+        if (pv_text_next_point(&text) < 0)
+            pv_buffer_puts(&mended, "\uFFFD");
         else
-            pv_buffer_puts(&mended, "\xEF\xBF\xBD");
-        at += size > 0 ? (size_t)size : 1;
+            pv_buffer_add(&mended, start, (size_t)(text.data - start));
     }
     if (!mended.failed) string = json_stringn(pv_buffer_string(&mended), mended.size);
     pv_buffer_free(&mended);

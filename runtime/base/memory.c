@@ -22,3 +22,8 @@ bool pv_reserve(void *items_at, size_t *capacity, size_t needed, size_t size) {
     *capacity = grown;
     return true;
 }
+
+int pv_compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}

@@ -18,4 +18,7 @@ bool pv_reserve(void *items_at, size_t *capacity, size_t needed, size_t size);
 #define PV_RESERVE(items, capacity, needed)                                                        \
     pv_reserve(&(items), &(capacity), needed, sizeof(__typeof__(*(items))))
 
+// For qsort, on doubles that are not NaN.
+int pv_compare_doubles(const void *left, const void *right);
+
 #endif

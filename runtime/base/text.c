@@ -10,6 +10,31 @@
 #include "runtime/base/calendar.h"
 #include "runtime/base/unicode.h"
 
+int32_t pv_text_next_point(pv_text *rest) {
+    utf8proc_int32_t point;
+    utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)rest->data,
+                                             (utf8proc_ssize_t)rest->size, &point);
+    if (size < 1) size = 1;
+    *rest = (pv_text){rest->data + size, rest->size - (size_t)size};
+    return point;
+}
+
+size_t pv_text_points(pv_text text) {
+    size_t points = 0;
+    for (size_t i = 0; i < text.size; i++) points += (text.data[i] & 0xC0) != 0x80;
+    return points;
+}
+
+void pv_text_replace(pv_text text, pv_text old, pv_text with, pv_buffer *out) {
+    for (const char *at; old.size && (at = memmem(text.data, text.size, old.data, old.size));) {
+        size_t before = (size_t)(at - text.data);
+        pv_buffer_add(out, text.data, before);
+        pv_buffer_add(out, with.data, with.size);
+        text = (pv_text){at + old.size, text.size - before - old.size};
+    }
+    pv_buffer_add(out, text.data, text.size);
+}
+
 static pv_text normalise(pv_text text, bool fold, pv_buffer *out) {
     pv_buffer_clear(out);
     size_t most = pv_unicode_is_ascii(text) ? text.size : pv_unicode_room(text.size);
@@ -22,7 +47,7 @@ static pv_text normalise(pv_text text, bool fold, pv_buffer *out) {
         text = pv_unicode_trim(text);
         pv_buffer_add(out, text.data, text.size);
     }
-    return (pv_text){pv_buffer_string(out), out->size};
+    return pv_buffer_view(out);
 }
 
 pv_text pv_text_clean(pv_text text, pv_buffer *out) {
@@ -48,7 +73,7 @@ pv_text pv_text_header_key(pv_text text, pv_buffer *out) {
         at += gap ? gap : 1;
     }
     out->size = size;
-    return (pv_text){pv_buffer_string(out), size};
+    return pv_buffer_view(out);
 }
 
 enum { LONGEST_SUGGESTED = 64 };
@@ -153,22 +178,20 @@ pv_shown pv_show_date(double days) {
 
 pv_shown pv_show_text(pv_text text) {
     pv_shown shown = {0};
-    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)text.data;
     char *out = shown.text;
-    size_t at = 0;
-    while (at < text.size && out < shown.text + sizeof shown.text - 12) {
-        utf8proc_int32_t point;
-        utf8proc_ssize_t size = utf8proc_iterate(bytes + at, (ptrdiff_t)(text.size - at), &point);
-        if (size > 0 && point >= ' ' && (point < 0x7F || point >= 0xA0)) {
-            out = mempcpy(out, bytes + at, (size_t)size);
-            at += (size_t)size;
-            continue;
-        }
-        int byte = bytes[at++];
-        const char *name = byte == '\n' ? "n" : byte == '\t' ? "t" : byte == '\r' ? "r" : NULL;
-        out += name ? sprintf(out, "\\%s", name) : sprintf(out, "\\x%02X", (unsigned)byte);
+    while (text.size && out < shown.text + sizeof shown.text - 12) {
+        const char *start = text.data;
+        int32_t point = pv_text_next_point(&text);
+        const char *name = point == '\n' ? "n" : point == '\t' ? "t" : point == '\r' ? "r" : NULL;
+        if (point >= ' ' && (point < 0x7F || point >= 0xA0))
+            out = mempcpy(out, start, (size_t)(text.data - start));
+        else if (name)
+            out += sprintf(out, "\\%s", name);
+        else
+            for (; start < text.data; start++)
+                out += sprintf(out, "\\x%02X", (unsigned char)*start);
     }
-    if (at < text.size) memcpy(out, "...", sizeof "...");
+    if (text.size) memcpy(out, "...", sizeof "...");
     return shown;
 }
 

@@ -14,6 +14,12 @@ static inline bool pv_text_equal(pv_text a, pv_text b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+// The code point at the front of `rest`, which then moves past it. Negative for a stray byte.
+int32_t pv_text_next_point(pv_text *rest);
+size_t pv_text_points(pv_text text);
+// Appends the text with each `old`, unless that is empty, made `with`.
+void pv_text_replace(pv_text text, pv_text old, pv_text with, pv_buffer *out);
+
 // Each replaces what `out` holds and returns it as text. Check `out->failed`. Text that is not
 // valid UTF-8 is only trimmed.
 pv_text pv_text_clean(pv_text text, pv_buffer *out); // trimmed, NFC

@@ -4,8 +4,6 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#include "runtime/kernels/avx512.h"
-
 typedef __m256 floats;
 typedef __m256d doubles;
 enum { FLOATS = 8, DOUBLES = 4 };

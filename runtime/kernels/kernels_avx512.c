@@ -1,4 +1,4 @@
-#include "runtime/kernels/avx512.h"
+#include "runtime/kernels/kernels.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>

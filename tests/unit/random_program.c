@@ -100,7 +100,8 @@ static pv_node_id draw_number(drawer *self, int depth) {
     }
     default:
         if (self->program->input_count == DRAWN_VECTOR) return draw_number(self, depth);
-        return NODE(PV_OP_VECTOR_MIN + below(self, 2), NUMBER, .refs = {DRAWN_VECTOR});
+        return NODE(below(self, 2) ? PV_OP_VECTOR_MAX : PV_OP_VECTOR_MIN, NUMBER,
+                    .refs = {DRAWN_VECTOR});
     }
 }
 
@@ -120,7 +121,8 @@ static pv_node_id draw_text(drawer *self, int depth) {
         return NODE(PV_OP_SELECT, TEXT, .args = {condition, first, draw_text(self, depth - 1)});
     }
     default: {
-        pv_node node = {PV_OP_CLEAN + below(self, 4), PV_TYPE_TEXT, .number = 0};
+        static const uint8_t makers[] = {PV_OP_CLEAN, PV_OP_FOLD, PV_OP_JOIN, PV_OP_REPLACE};
+        pv_node node = {makers[below(self, 4)], PV_TYPE_TEXT, .number = 0};
         for (size_t i = 0; i < pv_ops[node.op].arity; i++)
             node.args[i] = draw_text(self, depth - 1);
         return add(self, node);
@@ -142,14 +144,16 @@ static pv_node_id draw_any(drawer *self, int depth) {
 }
 
 static pv_node_id draw_test(drawer *self, int depth) {
+    static const uint8_t comparisons[] = {PV_OP_LESS, PV_OP_AT_MOST, PV_OP_EQUAL, PV_OP_UNEQUAL,
+                                          PV_OP_UNEQUAL};
+    static const uint8_t text_tests[] = {PV_OP_TEXT_EQUAL, PV_OP_STARTS_WITH, PV_OP_ENDS_WITH};
     uint32_t kind = below(self, self->plain ? 7 : 14);
     if (kind < 7) {
         pv_node_id a = draw_number(self, depth);
         if (kind == 0)
             return NODE(PV_OP_IN_SET, BOOL, .args = {a}, .refs = {below(self, SET_COUNT)});
         if (kind == 1) return NODE(PV_OP_KNOWN, BOOL, .args = {a});
-        pv_node_id test = NODE(kind == 6 ? PV_OP_UNEQUAL : PV_OP_LESS + kind - 2, BOOL,
-                               .args = {a, draw_number(self, depth)});
+        pv_node_id test = NODE(comparisons[kind - 2], BOOL, .args = {a, draw_number(self, depth)});
         return kind == 6 ? NODE(PV_OP_NOT, BOOL, .args = {test}) : test;
     }
     pv_node_id text = draw_text(self, depth);
@@ -158,7 +162,7 @@ static pv_node_id draw_test(drawer *self, int depth) {
     if (kind == 8)
         return NODE(PV_OP_MATCHES, BOOL, .args = {text}, .refs = {below(self, PV_COUNT(patterns))});
     if (kind <= 10) return NODE(PV_OP_LIST_HAS, BOOL, .args = {draw_list(self), text});
-    return NODE(PV_OP_TEXT_EQUAL + kind - 11, BOOL, .args = {text, draw_text(self, depth)});
+    return NODE(text_tests[kind - 11], BOOL, .args = {text, draw_text(self, depth)});
 }
 
 static pv_node_id draw_condition(drawer *self, int depth) {
@@ -167,7 +171,8 @@ static pv_node_id draw_condition(drawer *self, int depth) {
     if (kind == 2) return NODE(PV_OP_NOT, BOOL, .args = {draw_condition(self, depth - 1)});
     if (kind > 5) return draw_test(self, depth - 1);
     pv_node_id first = draw_condition(self, depth - 1);
-    return NODE(PV_OP_AND + below(self, 2), BOOL, .args = {first, draw_condition(self, depth - 1)});
+    return NODE(below(self, 2) ? PV_OP_OR : PV_OP_AND, BOOL,
+                .args = {first, draw_condition(self, depth - 1)});
 }
 
 static pv_input make_input(pv_arena *arena, pv_input_type type, uint32_t flags, size_t values) {
