@@ -16,6 +16,7 @@ typedef struct labeller {
     int32_t *labels; // by unit
     pv_gap *gaps;    // by unit, once there are any; a piece's stands at its first
     pv_arena round_arena, piece_arena;
+    bool unsettled; // the stand-ins turned out to need their own sizes
 } labeller;
 
 pv_status pv_solving_out_of_time(const pv_solving *search) {
@@ -115,6 +116,8 @@ static pv_status solve_round(labeller *l) {
 static pv_status finish(labeller *l) {
     const pv_part *part = &l->build.part;
     pv_labelling *result = l->result;
+    l->unsettled = !pv_stand_ins_suffice(part, l->labels);
+    if (l->unsettled) return PV_OK;
     for (size_t index = 0; index < part->unit_count; index++) {
         const pv_unit *unit = &part->units[index];
         for (size_t i = 0; i < unit->row_count; i++)
@@ -147,14 +150,19 @@ static pv_status label(labeller *l) {
 
 pv_status pv_label_cluster(pv_catalog *catalog, const pv_request *request, pv_solving *search,
                            pv_labelling *labelling) {
-    labeller l = {.build = {catalog, request, labelling->hook != NULL, search->err, .arena = {0}},
-                  .search = search,
-                  .result = labelling};
-    labelling->found = true;
-    labelling->doubt = (pv_gap){0};
-    pv_status status = label(&l);
-    pv_build_free(&l.build);
-    pv_arena_free(&l.round_arena);
-    pv_arena_free(&l.piece_arena);
-    return status;
+    pv_request ranked = *request;
+    for (double beyond = 0;; beyond = ranked.stand_ins.least) {
+        ranked.stand_ins = pv_stand_ins_find(request, catalog->layout->labels, beyond);
+        labeller l = {
+            .build = {catalog, &ranked, labelling->hook != NULL, search->err, .arena = {0}},
+            .search = search,
+            .result = labelling};
+        labelling->found = true;
+        labelling->doubt = (pv_gap){0};
+        pv_status status = label(&l);
+        pv_build_free(&l.build);
+        pv_arena_free(&l.round_arena);
+        pv_arena_free(&l.piece_arena);
+        if (status != PV_OK || !l.unsettled) return status;
+    }
 }

@@ -99,7 +99,7 @@ static pv_status cut_batches(builder *b) {
                : pv_fail_memory(b->err);
 }
 
-// A row's place in an order. Missing values come last.
+// A row's place in an order. Rows whose value is missing are bad, and come last.
 typedef struct rank {
     double number;
     pv_text text;

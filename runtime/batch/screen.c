@@ -1,5 +1,5 @@
-// Finds the rows that batch rules make bad: those with an unknown that no range bounds, and those
-// on which a pattern gives up.
+// Finds the rows that batch rules make bad: those with an unknown that no range bounds, those with
+// no place in an order, and those on which a pattern gives up.
 #include <math.h>
 
 #include "runtime/base/text.h"
@@ -104,8 +104,26 @@ static void screen_patterns(screen *s, const pv_statement *statement, pv_node_id
     }
 }
 
+// A row with no place in the order could be anyone's neighbour.
+static void screen_order(screen *s, const pv_statement *statement) {
+    pv_node_id key = statement->order->node;
+    bool is_text = s->layout.program->nodes[key].type == PV_TYPE_TEXT;
+    const char *cause = pv_arena_printf(
+        &s->arena, "`%s` is missing, so the row has no place in the order", statement->order->name);
+    screen_patterns(s, statement, key);
+    for (size_t row = 0; row < s->layout.rows; row++) {
+        pv_point at = {.rows = {row, row}};
+        if (s->labels[row] < 0 ||
+            (is_text ? pv_evaluate_text(s->layout.evaluator, key, &at).data != NULL
+                     : !isnan(pv_evaluate_number(s->layout.evaluator, key, &at))))
+            continue;
+        reject(s, row, statement, cause);
+    }
+}
+
 static bool screen_statement(screen *s, const pv_statement *statement) {
     screen_patterns(s, statement, statement->condition);
+    if (statement->order) screen_order(s, statement);
     for (size_t key = 0; key < statement->per_count; key++)
         screen_patterns(s, statement, statement->per[key].node);
     for (size_t index = 0; statement->limit && index < statement->limit->term_count; index++) {
@@ -129,6 +147,7 @@ static pv_status screen_rows(screen *s, pv_error *err) {
         if (pv_statement_is_batch(statement) && !screen_statement(s, statement))
             return pv_fail_memory(err);
     }
+    if (s->arena.failed) return pv_fail_memory(err);
     if (s->skip || !s->cause) return PV_OK;
     pv_layout_quote(&s->layout, s->statement, &s->message);
     if (s->message.failed) return pv_fail_memory(err);

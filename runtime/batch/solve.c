@@ -51,7 +51,14 @@ static pv_status apply_fixed(repair *r) {
     const pv_batch_problem *problem = r->problem;
     for (size_t row = 0; problem->fixed && row < r->layout.rows; row++) {
         int32_t label = problem->fixed[row];
-        if (label < 0 || r->labels[row] == PV_BAD_ROW) continue;
+        if (label < 0) continue;
+        if (r->labels[row] == PV_BAD_ROW) {
+            return pv_fail(
+                r->search.err, PV_ERROR_DATA,
+                "row %s is bad, and cannot be skipped: its label is fixed, so it must count toward "
+                "the batch rules; run without --bad-rows skip to see the cause",
+                pv_show_count(pv_layout_row_number(&r->layout, row)).text);
+        }
         bool allowed = pv_mask_has(problem->masks + row * r->layout.words, (size_t)label);
         r->labels[row] = allowed ? label : PV_INFEASIBLE;
         if (allowed || !has_room_for_conflict(r)) continue;

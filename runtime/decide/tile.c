@@ -97,6 +97,12 @@ static pv_status take_scores(const pv_tile_plan *plan, pv_decisions *tile, pv_er
         for (size_t label = 0; label < plan->labels; label++) {
             scores[label] = comparable(from[label], given->kind);
             if (!isnan(scores[label]) || tile->bad[row]) continue;
+            if (plan->decider->fixed &&
+                pv_outcome_at(plan->program, &tile->table->columns[plan->fixed_field],
+                              tile->first + row) != PV_NOT_RECORDED) {
+                scores[label] = 0; // A fixed row needs no scores.
+                continue;
+            }
             mark_bad(plan, tile, row);
             if (plan->skip_bad_rows) continue;
             return pv_fail(err, PV_ERROR_DATA, "%s: row %zu: the score of `%s` is %s", given->name,

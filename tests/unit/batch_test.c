@@ -104,10 +104,12 @@ static void load_rows(puzzle *p) {
     pv_buffer_free(&csv);
 }
 
-// Scores are smooth, or whole numbers full of ties, or now and then infinite.
+// Scores are smooth, or whole numbers full of ties, or now and then infinite or huge.
 static double draw_score(puzzle *p, unsigned style) {
     if (style == 0) return draw(p, 3);
     if (style == 1 && draw(p, 6) == 0) return draw(p, 4) ? -INFINITY : INFINITY;
+    if (style == 3 && draw(p, 4) == 0) return draw(p, 4) ? -1e20 : draw(p, 3) ? 1e20 : -INFINITY;
+    if (style == 4 && draw(p, 4) == 0) return pv_random_normal(&p->random) - 1e9;
     return pv_random_normal(&p->random);
 }
 
@@ -129,7 +131,7 @@ static void pose(puzzle *p, size_t rows) {
     OK(pv_masker_bind(masker, p->table->columns, &err));
     pv_masker_run(masker, 0, rows, masks, PV_NEW(&p->arena, uint8_t, rows));
     pv_masker_free(masker);
-    for (size_t row = 0, style = draw(p, 5); row < rows; row++) {
+    for (size_t row = 0, style = draw(p, 7); row < rows; row++) {
         double *own = scores + row * labels;
         p->own[row] = PV_NO_LABEL;
         PV_EACH_LABEL (label, masks + row * words, words) {
@@ -150,7 +152,8 @@ static void clear(puzzle *p) {
 
 typedef struct merit {
     bool obeys;
-    double kept, infinite, score;
+    double kept, infinite, huge;
+    long double score;
 } merit;
 
 static merit merit_of(const puzzle *p, const int32_t *labels) {
@@ -161,7 +164,8 @@ static merit merit_of(const puzzle *p, const int32_t *labels) {
         double score = p->problem.scores[row * p->labels + labels[row]];
         found.kept += p->problem.repair == PV_REPAIR_CHANGES && labels[row] == p->own[row];
         found.infinite += isinf(score) ? copysign(1, score) : 0;
-        found.score += isinf(score) ? 0 : score;
+        found.huge += fabs(score) == 1e20 ? copysign(1, score) : 0;
+        found.score += fabs(score) >= 1e20 ? 0 : score;
     }
     return found;
 }
@@ -169,14 +173,15 @@ static merit merit_of(const puzzle *p, const int32_t *labels) {
 static bool beats(merit a, merit b) {
     if (a.obeys != b.obeys) return a.obeys;
     if (a.kept != b.kept) return a.kept > b.kept;
-    return a.infinite != b.infinite ? a.infinite > b.infinite : a.score > b.score + 1e-6;
+    if (a.infinite != b.infinite) return a.infinite > b.infinite;
+    return a.huge != b.huge ? a.huge > b.huge : a.score > b.score + 1e-6;
 }
 
 static void expect_equal(const puzzle *p, merit ours, merit best, const char *what) {
     if (!beats(ours, best) && !beats(best, ours)) return;
-    cr_assert_fail("%s: %d %g %g %.9g, not %d %g %g %.9g, on %zu rows under\n%s", what, ours.obeys,
-                   ours.kept, ours.infinite, ours.score, best.obeys, best.kept, best.infinite,
-                   best.score, p->rows, p->text.data);
+    cr_assert_fail("%s: %d %g %g %.9Lg, not %d %g %g %.9Lg, on %zu rows under\n%s", what,
+                   ours.obeys, ours.kept, ours.infinite, ours.score, best.obeys, best.kept,
+                   best.infinite, best.score, p->rows, p->text.data);
 }
 
 static pv_status stop(void *context, uint32_t rule, size_t row, const char *detail, pv_error *err) {

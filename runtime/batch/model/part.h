@@ -5,6 +5,14 @@
 
 #include "runtime/batch/layout.h"
 
+// Scores such as -1e20 that stand for "never" or "always". Added to the others they would round
+// those away, so they are counted apart.
+typedef struct pv_stand_ins {
+    double least; // their least magnitude, or 0 if there are none
+    bool alike;   // they differ from `least` by so little that their number decides first
+    size_t rows;
+} pv_stand_ins;
+
 // One cluster to label. Arrays are by row of the table, and all but `masks` may be NULL.
 typedef struct pv_request {
     const uint32_t *rows; // in rising order
@@ -15,6 +23,7 @@ typedef struct pv_request {
     const int32_t *keep;   // differ from these labels in the fewest rows, and only then go by score
     const int32_t *avoid;  // differ from these in at least one row
     const bool *rules_off; // by rule
+    pv_stand_ins stand_ins; // pv_label_cluster finds them
 } pv_request;
 
 // Rows that must share a label. A unit with no rows stands for a label that others may have to
@@ -73,13 +82,17 @@ typedef struct pv_part {
     double change_rank; // how many infinite scores one changed row outweighs
 } pv_part;
 
-// What a label is worth to a unit. A higher rank beats any score: it counts kept labels and
-// infinite scores, and is a whole number. A unit's `values` fold the two into one.
+// What a label is worth to a unit. A higher rank beats any score: it counts kept labels,
+// infinite scores and stand-ins, and is a whole number. A unit's `values` fold the two into one.
 typedef struct pv_worth {
     double rank, score;
 } pv_worth;
 
 pv_worth pv_unit_worth(const pv_part *part, const pv_unit *unit, int32_t label);
+// The scores beyond the first wide gap in magnitude above `beyond`.
+pv_stand_ins pv_stand_ins_find(const pv_request *request, size_t labels, double beyond);
+// Whether these labels, best by rank and score, are also best by the scores as they were given.
+bool pv_stand_ins_suffice(const pv_part *part, const int32_t *unit_labels);
 // Fills each unit's `values`. False when memory runs out.
 bool pv_part_set_values(pv_part *part, pv_arena *arena);
 // The first allowed label of highest value less price, or PV_NO_LABEL. `prices` may be NULL.
