@@ -94,6 +94,8 @@ static void keep_used_nodes(pv_builder *ir, const uint8_t *uses, size_t used, pv
         kept[count++] = node;
     }
     visit_roots(program, (walk){.new_ids = new_ids});
+    for (size_t i = 0; i < program->let_count; i++) // An unused one becomes PV_NODE_FALSE.
+        program->lets[i].node = new_ids[program->lets[i].node];
     free(program->nodes);
     ir->node_capacity = 0;
     program->nodes = kept;

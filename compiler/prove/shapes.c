@@ -1,5 +1,5 @@
 // Numbers expressions and statements by what they say.
-#include "compiler/prove/space.h"
+#include "compiler/prove/encode/encoder.h"
 
 #include <math.h>
 
@@ -103,6 +103,102 @@ static void describe_refs(pv_shapes *shapes, size_t side, const pv_node *node, p
     }
 }
 
+// The values among which the node gives a position, or NULL.
+static const pv_input *domain_of(const pv_program *program, pv_node_id id) {
+    const pv_node *node = &program->nodes[id];
+    if (node->op == PV_OP_LABEL || node->op == PV_OP_TRUTH) return &program->label;
+    bool category =
+        node->op == PV_OP_INPUT && program->inputs[node->refs[0]].type == PV_INPUT_CATEGORY;
+    return category ? &program->inputs[node->refs[0]] : NULL;
+}
+
+// Such a node, without its values.
+static void describe_bare(pv_shapes *shapes, size_t side, pv_node_id id, pv_buffer *out) {
+    const pv_space_side *own = &shapes->space->sides[side];
+    const pv_node *node = &own->program->nodes[id];
+    uint32_t head[] = {PV_NONE, node->op,
+                       node->op == PV_OP_INPUT ? own->views[node->refs[0]].cell : node->refs[0],
+                       node->refs[1]};
+    pv_buffer_add(out, head, sizeof head);
+}
+
+static double shape_of_value(pv_shapes *shapes, const pv_input *domain, double position) {
+    pv_buffer out = {0};
+    if (position >= 0 && position < (double)domain->value_count && position == floor(position))
+        pv_buffer_text(&out, pv_value_key(domain, (size_t)position, &shapes->arena));
+    else
+        describe_number(position, &out);
+    return number(shapes, &out);
+}
+
+static void describe_names(pv_shapes *shapes, const pv_input *domain, pv_set positions,
+                           pv_buffer *out) {
+    double *names = PV_NEW(&shapes->arena, double, positions.count);
+    if (!names) return;
+    for (size_t i = 0; i < positions.count; i++)
+        names[i] = shape_of_value(shapes, domain, positions.members[i]);
+    pv_set_sort(names, positions.count);
+    pv_buffer_add(out, names, positions.count * sizeof *names);
+}
+
+// The labels that both sides have, in the order of `side`. With `attribute`, its value for each of
+// them instead, in the order of side 0.
+static void describe_shared_labels(pv_shapes *shapes, size_t side, const pv_lookup_field *attribute,
+                                   pv_buffer *out) {
+    const pv_space_side *sides = shapes->space->sides;
+    size_t from = attribute ? 0 : side;
+    const pv_input *labels = &sides[from].program->label;
+    const int32_t *partners = pv_match_values(labels, &sides[!from].program->label, &shapes->arena);
+    for (size_t label = 0; partners && label < labels->value_count; label++) {
+        if (partners[label] < 0) continue;
+        size_t row = side == from ? label : (size_t)partners[label];
+        if (!attribute)
+            pv_buffer_text(out, pv_value_key(labels, label, &shapes->arena));
+        else if (attribute->type == PV_TYPE_NUMBER)
+            describe_number(attribute->numbers[row], out);
+        else
+            describe_string(sides[side].program, attribute->strings[row], out);
+    }
+}
+
+// False, with nothing described, where the node's meaning may hang on positions.
+static bool describe_by_name(pv_shapes *shapes, size_t side, const pv_node *node, pv_buffer *out) {
+    const pv_program *program = shapes->space->sides[side].program;
+    const pv_input *labels = &program->label, *domain = NULL;
+    size_t arity = pv_ops[node->op].arity;
+    bool compares = pv_op_is(node->op, PV_CLASS_COMPARISON);
+    bool orders = node->op == PV_OP_LESS || node->op == PV_OP_AT_MOST;
+    bool attribute = node->op == PV_OP_FIELD && node->refs[0] == program->attributes;
+    if (!compares && !attribute && node->op != PV_OP_KNOWN && node->op != PV_OP_IN_SET &&
+        node->op != PV_OP_PROBABILITY)
+        return false;
+    for (size_t i = 0; i < arity; i++) {
+        const pv_input *own = domain_of(program, node->args[i]);
+        if (own ? domain && own != domain : program->nodes[node->args[i]].op != PV_OP_NUMBER)
+            return false;
+        if (own) domain = own;
+    }
+    if (node->op == PV_OP_PROBABILITY) domain = labels;
+    if (!domain || ((orders || attribute) && domain != labels)) return false;
+
+    pv_buffer_u32(out, node->op);
+    bool swap = compares && !orders && !domain_of(program, node->args[0]);
+    for (size_t i = 0; i < arity; i++) {
+        pv_node_id arg = node->args[i ^ swap];
+        if (domain_of(program, arg))
+            describe_bare(shapes, side, arg, out);
+        else
+            pv_buffer_f64(out, shape_of_value(shapes, domain, program->nodes[arg].number));
+    }
+    if (node->op == PV_OP_IN_SET || node->op == PV_OP_PROBABILITY)
+        describe_names(shapes, domain, program->sets[node->refs[0]], out);
+    if (orders) describe_shared_labels(shapes, side, NULL, out);
+    if (attribute)
+        describe_shared_labels(shapes, side, &program->lookups[node->refs[0]].fields[node->refs[1]],
+                               out);
+    return true;
+}
+
 static bool commutes(pv_op op) {
     return op == PV_OP_AND || op == PV_OP_OR || op == PV_OP_EQUAL || op == PV_OP_UNEQUAL ||
            op == PV_OP_ADD || op == PV_OP_MULTIPLY || op == PV_OP_TEXT_EQUAL;
@@ -115,22 +211,28 @@ uint32_t pv_shape_of_node(pv_shapes *shapes, size_t side, pv_node_id id) {
     if (id == PV_NONE || shapes->arena.failed) return 0;
     if (shapes->nodes[side][id]) return shapes->nodes[side][id];
     const pv_node *node = &program->nodes[id];
+    pv_buffer out = {0};
+    if (shapes->by_name && describe_by_name(shapes, side, node, &out))
+        return shapes->nodes[side][id] = number(shapes, &out);
     uint32_t args[3] = {0};
     for (size_t i = 0; i < pv_ops[node->op].arity; i++)
         args[i] = pv_shape_of_node(shapes, side, node->args[i]);
     bool swap = commutes(node->op) && args[0] > args[1];
     uint32_t head[] = {node->op, args[swap], args[!swap], args[2]};
-    pv_buffer out = {0};
     pv_buffer_add(&out, head, sizeof head);
     describe_refs(shapes, side, node, &out);
     return shapes->nodes[side][id] = number(shapes, &out);
 }
 
 static void describe_keys(pv_shapes *shapes, size_t side, const pv_key *keys, size_t count,
-                          pv_buffer *out) {
+                          bool grouping, pv_buffer *out) {
     pv_buffer_u64(out, count);
-    for (size_t i = 0; i < count; i++)
-        pv_buffer_u32(out, pv_shape_of_node(shapes, side, keys[i].node));
+    for (size_t i = 0; i < count; i++) {
+        if (grouping && domain_of(shapes->space->sides[side].program, keys[i].node))
+            describe_bare(shapes, side, keys[i].node, out);
+        else
+            pv_buffer_u32(out, pv_shape_of_node(shapes, side, keys[i].node));
+    }
 }
 
 static void describe_limit(pv_shapes *shapes, size_t side, const pv_limit *limit, pv_buffer *out) {
@@ -144,11 +246,16 @@ static void describe_limit(pv_shapes *shapes, size_t side, const pv_limit *limit
             pv_buffer_u32(out, pv_shape_of_node(shapes, side, nodes[i]));
         pv_buffer_u32(out, term->measure);
         pv_buffer_u32(out, term->spread);
-        describe_keys(shapes, side, term->by, term->by_count, out);
+        describe_keys(shapes, side, term->by, term->by_count, true, out);
     }
     if (limit->perturbation.kind == PV_PERTURB_NONE) return;
     describe_number(limit->perturbation.size, out);
-    describe_inputs(shapes, side, limit->perturbation.inputs, out);
+    const pv_space_side *own = &shapes->space->sides[side];
+    const pv_set *inputs = &own->program->sets[limit->perturbation.inputs];
+    double *cells = PV_NEW(&shapes->arena, double, inputs->count);
+    for (size_t i = 0; cells && i < inputs->count; i++)
+        cells[i] = own->views[(size_t)inputs->members[i]].cell;
+    if (cells) pv_buffer_add(out, cells, pv_set_sort(cells, inputs->count).count * sizeof *cells);
 }
 
 uint32_t pv_shape_of_statement(pv_shapes *shapes, size_t side, const pv_statement *statement) {
@@ -156,8 +263,8 @@ uint32_t pv_shape_of_statement(pv_shapes *shapes, size_t side, const pv_statemen
                        pv_shape_of_node(shapes, side, statement->condition)};
     pv_buffer out = {0};
     pv_buffer_add(&out, head, sizeof head);
-    describe_keys(shapes, side, statement->per, statement->per_count, &out);
-    describe_keys(shapes, side, statement->order, statement->order != NULL, &out);
+    describe_keys(shapes, side, statement->per, statement->per_count, true, &out);
+    describe_keys(shapes, side, statement->order, statement->order != NULL, false, &out);
     if (statement->limit) describe_limit(shapes, side, statement->limit, &out);
     return number(shapes, &out);
 }

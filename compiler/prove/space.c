@@ -100,6 +100,10 @@ static void narrow(pv_cell_range *cell, const pv_input *input, pv_arena *arena) 
         cell->high = cell->type == PV_INPUT_BOOL ? 1 : (double)cell->value_count - 1;
         return;
     }
+    if (input->type == PV_INPUT_INTEGER) { // Past these a row is bad.
+        cell->low = fmax(cell->low, 1 - 0x1p53);
+        cell->high = fmin(cell->high, 0x1p53 - 1);
+    }
     bool date = cell->type == PV_INPUT_DATE;
     cell->low = fmax(fmax(cell->low, input->low), date ? PV_FIRST_DAY : -DBL_MAX);
     cell->high = fmin(fmin(cell->high, input->high), date ? PV_LAST_DAY : DBL_MAX);

@@ -83,6 +83,9 @@ int32_t *pv_match_values(const pv_input *from, const pv_input *to, pv_arena *are
 // `{.space = space}`.
 typedef struct pv_shapes {
     const pv_space *space;
+    // Labels and category values count by name, so a statement keeps its shape when others are
+    // added or they are reordered. Nodes of one shape then no longer agree on a label's position.
+    bool by_name;
     pv_names known;
     pv_arena arena; // `failed` says whether memory ran out
     uint32_t *nodes[2];

@@ -101,6 +101,11 @@ static pv_value defined_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *
     symbol->busy = false;
     pv_set_context(c, outer);
     c->reporter.call = call;
+    if (view == PV_VIEW_ROW && (value.kind == PV_KIND_NUMBER || value.kind == PV_KIND_DATE)) {
+        pv_program *program = c->program;
+        pv_let *let = PV_PUSH(&program->arena, program->lets, program->let_count);
+        if (let) *let = (pv_let){pv_arena_text(&program->arena, use->text).data, value.node};
+    }
     value.indirect = symbol->has_value[view] = true;
     if (view == PV_VIEW_PAIR) symbol->pair_of = c->program->rule_count;
     return symbol->values[view] = value;

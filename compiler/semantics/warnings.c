@@ -57,7 +57,7 @@ void pv_warn_of_texts(pv_compiler *c, pv_op op, pv_value subject, pv_value other
         pv_warn(&c->reporter, place, "a cell that holds this is read as a missing value");
         pv_advise(&c->reporter, "write `%s is missing`, or declare the input `exact text`",
                   pv_quote(c, subject.origin->place).text);
-    } else if (op == PV_OP_TEXT_EQUAL && source == PV_OP_SELECT &&
+    } else if (op == PV_OP_TEXT_EQUAL && source == PV_OP_SELECT && !c->at.expansions &&
                !may_give(c, subject.node, pv_ir_unary(&c->ir, PV_OP_FOLD, other.node), &branches)) {
         pv_warn(&c->reporter, place, "`%s` is never this", pv_quote(c, subject.origin->place).text);
     } else if ((op == PV_OP_STARTS_WITH || op == PV_OP_ENDS_WITH) &&

@@ -138,6 +138,12 @@ typedef struct pv_claim {
     pv_place place;
 } pv_claim;
 
+// A `let` that gives a number.
+typedef struct pv_let {
+    const char *name;
+    pv_node_id node;
+} pv_let;
+
 typedef struct pv_program {
     pv_arena arena; // owns all that the program points to, except `sources`
     pv_sources sources;
@@ -157,6 +163,8 @@ typedef struct pv_program {
     size_t statement_count;
     pv_claim *claims;
     size_t claim_count;
+    pv_let *lets; // only for the prover's messages, and not stored
+    size_t let_count;
 
     pv_node *nodes;
     size_t node_count;

@@ -244,3 +244,28 @@ def test_the_therapy_example_is_proved(proviso):
     assert [test["status"] for test in report["tests"]] == ["proved"] * 6
     assert {each["level"] for each in report["diagnostics"]} == {"note"}
     assert report["undecided"] == 0
+
+
+def test_an_integer_is_one_that_the_readers_accept(proviso):
+    source = LABELS + "input n: integer\nrule r: forbid a when n - 1 < n\n"
+    report = check(proviso, source + 'test "t": never a\n', status=0)
+    assert report["tests"][0]["status"] == "proved"
+    source = LABELS + "input n: integer\nrule r: forbid when n * 0.5 > 4e15\n"
+    example = finding(check(proviso, source, status=1), "error", "no allowed")["example"]
+    assert allowed(proviso, example) == ""
+
+
+def test_a_collision_names_the_value_that_is_unknown(proviso):
+    source = LABELS + "input debt: number in 0..9\ninput pay: integer in 0..9\n"
+    source += "let burden = 2 * (debt / pay)\nrule low: allow only a when burden < 3\n"
+    source += "rule high: allow only b unless burden < 3\n"
+    report = check(proviso, source, status=1)
+    finding(report, "error", "`burden` is unknown there (a division by zero)")
+    report = check(proviso, source.replace("integer in 0", "integer in 1"), status=0)
+    assert report["total"] == "proved"
+
+
+def test_a_function_may_test_for_a_text_that_one_caller_never_gives(proviso):
+    source = LABELS + 'input n: integer in 0..9\nlet size = if n < 3 then "s" else "m"\n'
+    source += 'let extreme(v) = v in {"s", "xl"}\nrule r: forbid a when extreme(size)\n'
+    assert check(proviso, source, status=0)["diagnostics"] == []

@@ -111,3 +111,45 @@ def test_one_changed_cell_of_a_table(proviso):
     [change] = proviso.json(*arguments, status=1)["changes"]
     assert (change["label"], change["rules"]) == ("codeine", ["major_interaction"])
     assert change["example"]["medicines"] == "fluconazole"
+
+
+LIMITED = """labels pick from "picks.csv" (cost: number)
+input site: one of north, south
+rule some: expect share(label == a given site == north) <= 40%
+rule right: expect share(label == truth) >= 70%
+rule sure: expect mean(probability(b)) <= 0.5 under swap(site)
+rule stock per site: require count(label in {a, c}) <= 5
+rule others: require count(label != b) <= 90
+rule budget: require sum(label.cost) <= 90
+rule even: require gap(share(label == b) by site) <= 10%
+rule runs for neighbours x, y: forbid when x.label == y.label
+"""
+
+
+@pytest.mark.parametrize(
+    ("picks", "edit", "changed"),
+    [
+        ("a,1 b,2 c,3 d,4 e,5", ("", ""), []),
+        ("d,4 c,3 b,2 a,1", ("north, south", "south, north"), []),
+        ("b,2 a,1 c,3 d,4", ("label == a given", "label == b given"), ["some"]),
+        ("a,1 b,2 c,3 d,4 e,5", ("{a, c}", "{a, c, e}"), ["stock"]),
+        ("b,1 a,2 c,3 d,4", ("", ""), ["budget"]),
+    ],
+)
+def test_a_limit_is_changed_only_if_it_says_something_else(proviso, picks, edit, changed):
+    proviso.write("picks.csv", "pick,cost\na,1\nb,2\nc,3\nd,4\n")
+    proviso.write("newer.csv", "pick,cost\n" + picks.replace(" ", "\n"))
+    new = LIMITED.replace("picks.csv", "newer.csv").replace(*edit)
+    report = diff(proviso, new, old=LIMITED, status=int("e" in picks or bool(changed)))
+    limits = [c["message"] for c in report["changes"] if c["kind"] in ("batch", "statistical")]
+    assert sorted({message.split("`")[1] for message in limits}) == changed
+
+
+def test_a_column_that_one_file_hides_is_a_change(proviso):
+    report = diff(proviso, OLD + "hide site\n", status=1)
+    assert [(c["kind"], c["message"]) for c in report["changes"]] == [
+        ("hide", "only the new rules hide `site` from the model")
+    ]
+    assert (
+        diff(proviso, REWORDED + "hide place\n", old=OLD + "hide site\n", status=0)["changes"] == []
+    )

@@ -35,6 +35,22 @@ pv_place pv_checker_place(const pv_checker *checker, const bool *marked) {
     return checker->program->label_place;
 }
 
+const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked) {
+    const pv_program *program = checker->program;
+    bool *used = PV_NEW(&checker->prover.goals, bool, program->node_count);
+    for (size_t i = 0; used && i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        if (statement->kind == PV_STATEMENT_ROW && marked[statement->rule])
+            used[statement->condition] = true;
+    }
+    // Arguments come before their users.
+    for (size_t id = program->node_count; used && id--;) {
+        const pv_node *node = &program->nodes[id];
+        for (size_t i = 0; used[id] && i < pv_ops[node->op].arity; i++) used[node->args[i]] = true;
+    }
+    return used;
+}
+
 static void admit_undecided(pv_checker *checker) {
     size_t count = checker->report->undecided;
     if (!count) return;

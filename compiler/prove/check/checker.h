@@ -24,6 +24,8 @@ pv_diagnostic *pv_checker_say(pv_checker *checker, pv_level level, pv_place plac
 pv_sat pv_checker_ask(pv_checker *checker, pv_goal goal);
 // Where the last of the marked rules stands.
 pv_place pv_checker_place(const pv_checker *checker, const bool *marked);
+// Flags the nodes that the marked rules use, until pv_prover_forget. NULL when memory runs out.
+const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked);
 
 void pv_check_totality(pv_checker *checker);
 void pv_check_claims(pv_checker *checker);

@@ -1,4 +1,6 @@
 // That every row has a label, and the file's own tests.
+#include <math.h>
+
 #include "compiler/prove/check/checker.h"
 
 static const pv_goal chosen_collide = {.kind = PV_GOAL_COLLIDE};
@@ -28,6 +30,34 @@ static void find_fewest(pv_checker *checker) {
     pv_prover_tidy(prover, chosen_collide);
 }
 
+// A rule fires on what it cannot know. Says which number of the marked rules is unknown on the row.
+static const char *name_unknown(pv_checker *checker, const bool *marked) {
+    const pv_program *program = checker->program;
+    pv_evaluator *evaluator = checker->prover.space.sides[0].evaluator;
+    const bool *used = pv_checker_nodes_used(checker, marked);
+    const char *name = NULL, *said = NULL;
+    for (pv_node_id id = 0; used && id < program->node_count && !name; id++) {
+        const pv_node *node = &program->nodes[id];
+        if (!used[id] || node->type != PV_TYPE_NUMBER || node->reads != PV_READS_ROW ||
+            node->variables || !isnan(pv_evaluate_number(evaluator, id, &(pv_point){0})))
+            continue;
+        if (node->op == PV_OP_INPUT) return ""; // The example shows that it is missing.
+        if (!said && pv_op_is(node->op, PV_CLASS_FUNCTION))
+            said = node->op == PV_OP_DIVIDE &&
+                           pv_evaluate_number(evaluator, node->args[1], &(pv_point){0}) == 0
+                       ? "a division by zero"
+                       : "a result that is no finite number";
+        for (size_t i = 0; said && i < program->let_count; i++)
+            if (program->lets[i].node == id) name = program->lets[i].name;
+    }
+    if (!said) return "";
+    pv_arena *arena = &checker->prover.arena;
+    said = name ? pv_arena_printf(arena, ", since `%s` is unknown there (%s)",
+                                  pv_show_text(pv_text_of(name)).text, said)
+                : pv_arena_printf(arena, ", since a value is unknown there (%s)", said);
+    return said ? said : "";
+}
+
 static void report_collision(pv_checker *checker) {
     const pv_program *program = checker->program;
     find_fewest(checker);
@@ -36,17 +66,22 @@ static void report_collision(pv_checker *checker) {
     const char *verb = pv_count_marked(colliding, program->rule_count) == 1
                            ? "forbids every label"
                            : "together forbid every label";
+    const char *unknown = name_unknown(checker, colliding);
     pv_place place = pv_checker_place(checker, colliding);
     if (program->fallback.data) {
         pv_checker_say(checker, PV_LEVEL_NOTE, place, PV_THE_ROW,
-                       "some rows get the fallback `%s`: %s %s",
-                       pv_show_text(program->fallback).text, names, verb);
+                       "some rows get the fallback `%s`: %s %s%s",
+                       pv_show_text(program->fallback).text, names, verb, unknown);
         return;
     }
     pv_diagnostic *entry =
         pv_checker_say(checker, PV_LEVEL_ERROR, place, PV_THE_ROW,
-                       "a possible row has no allowed label: %s %s", names, verb);
-    if (entry) entry->hint = "loosen a rule, or declare a `fallback` for such rows";
+                       "a possible row has no allowed label: %s %s%s", names, verb, unknown);
+    if (!entry) return;
+    entry->hint =
+        *unknown
+            ? "narrow an input's range, give that case a value with `if`, or declare a `fallback`"
+            : "loosen a rule, or declare a `fallback` for such rows";
 }
 
 static const char *why_open(double deadline) {
@@ -76,10 +111,11 @@ static void report_breach(pv_checker *checker, const pv_claim *claim, pv_goal br
     pv_prover_tidy(prover, breach);
     pv_mark_forbidders(prover, allowed, checker->marked);
     pv_checker_say(checker, PV_LEVEL_ERROR, claim->place, PV_THE_ROW,
-                   "the test \"%s\" is refuted: `%s` is %s%s", pv_show_text(claim->title).text,
+                   "the test \"%s\" is refuted: `%s` is %s%s%s", pv_show_text(claim->title).text,
                    pv_show_text(checker->program->label.values[allowed.label]).text,
                    claim->always ? "forbidden by " : "allowed",
-                   pv_name_rules(prover, checker->program, checker->marked));
+                   pv_name_rules(prover, checker->program, checker->marked),
+                   name_unknown(checker, checker->marked));
 }
 
 static pv_proof check_claim(pv_checker *checker, const pv_claim *claim) {

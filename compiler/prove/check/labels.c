@@ -21,22 +21,6 @@ static bool is_blank(const pv_lookup_field *field, size_t row) {
                                          : field->strings[row] == PV_NONE;
 }
 
-// Flags the nodes that the marked rules use. Arguments come before their users.
-static const bool *nodes_used(pv_checker *checker) {
-    const pv_program *program = checker->program;
-    bool *used = PV_NEW(&checker->prover.goals, bool, program->node_count);
-    for (size_t i = 0; used && i < program->statement_count; i++) {
-        const pv_statement *statement = &program->statements[i];
-        if (statement->kind == PV_STATEMENT_ROW && checker->marked[statement->rule])
-            used[statement->condition] = true;
-    }
-    for (size_t id = program->node_count; used && id--;) {
-        const pv_node *node = &program->nodes[id];
-        for (size_t i = 0; used[id] && i < pv_ops[node->op].arity; i++) used[node->args[i]] = true;
-    }
-    return used;
-}
-
 // A folded copy has no name, and is blank where the field that it was made from is.
 static const char *field_name(const pv_lookup *lookup, const pv_lookup_field *field, size_t row) {
     for (size_t i = 0; i < lookup->field_count && !field->name; i++) {
@@ -50,7 +34,7 @@ static const char *field_name(const pv_lookup *lookup, const pv_lookup_field *fi
 static const char *find_blank(pv_checker *checker, size_t label) {
     const pv_program *program = checker->program;
     pv_arena *arena = &checker->diagnostics->arena;
-    const bool *used = nodes_used(checker);
+    const bool *used = pv_checker_nodes_used(checker, checker->marked);
     for (size_t id = 0; used && id < program->node_count; id++) {
         const pv_node *node = &program->nodes[id];
         if (!used[id] || node->op != PV_OP_FIELD) continue;

@@ -1,5 +1,6 @@
-// Changes that no row of the proof can show: the rows that count as bad, the fallback, and batch
-// and statistical rules. Those are compared by what they say, and not by what they imply.
+// Changes that no row of the proof can show: the rows that count as bad, the fallback, what is
+// hidden, and batch and statistical rules. Those are compared by what they say, and not by what
+// they imply.
 #include <math.h>
 
 #include "compiler/prove/diff/differ.h"
@@ -71,35 +72,58 @@ static void compare_inputs(pv_differ *differ, size_t side, const pv_space *alone
     }
 }
 
-static pv_set shapes_of_statements(pv_differ *differ, size_t side) {
+static pv_set shapes_of_statements(pv_differ *differ, pv_shapes *by_name, size_t side) {
     const pv_program *program = differ->programs[side];
     double *shapes = PV_NEW(&differ->prover.arena, double, program->statement_count);
     for (size_t i = 0; shapes && i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];
-        shapes[i] =
-            statement->kind == PV_STATEMENT_ROW
-                ? NAN
-                : (double)pv_shape_of_statement(&differ->prover.coder.shapes, side, statement);
+        shapes[i] = statement->kind == PV_STATEMENT_ROW
+                        ? NAN
+                        : (double)pv_shape_of_statement(by_name, side, statement);
     }
     return pv_set_sort(shapes, shapes ? program->statement_count : 0);
 }
 
-static void compare_statements(pv_differ *differ, size_t side) {
+static void compare_statements(pv_differ *differ, pv_shapes *by_name, size_t side) {
     const pv_program *program = differ->programs[side];
-    pv_set others = shapes_of_statements(differ, !side);
+    pv_set others = shapes_of_statements(differ, by_name, !side);
     uint32_t reported = PV_NONE;
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];
         if (statement->kind == PV_STATEMENT_ROW || statement->rule == reported) continue;
-        if (pv_set_has(&others,
-                       pv_shape_of_statement(&differ->prover.coder.shapes, side, statement)))
-            continue;
+        if (pv_set_has(&others, pv_shape_of_statement(by_name, side, statement))) continue;
         const char *kind = statement->kind == PV_STATEMENT_EXPECT ? "statistical" : "batch";
         reported = statement->rule;
         pv_differ_say(differ, kind, "only the %s rules have the %s statement on line %u, in %s",
                       sides[side], kind, statement->place.line,
                       pv_name_rule(&differ->prover, &program->rules[reported]));
     }
+}
+
+// The column that a name after `hide` stands for, in the form in which headers match.
+static pv_text hidden_column(const pv_program *program, size_t index, pv_buffer *holder) {
+    const char *name = program->hidden[index];
+    for (size_t i = 0; i < program->input_count; i++)
+        if (strcmp(program->inputs[i].name, program->hidden[index]) == 0)
+            name = program->inputs[i].header;
+    return pv_text_header_key(pv_text_of(name), holder);
+}
+
+static void compare_hidden(pv_differ *differ, size_t side) {
+    const pv_program *program = differ->programs[side], *other = differ->programs[!side];
+    pv_buffer own = {0}, theirs = {0};
+    for (size_t i = 0; i < program->hidden_count; i++) {
+        pv_text column = hidden_column(program, i, &own);
+        size_t j = 0;
+        while (j < other->hidden_count && !pv_text_equal(column, hidden_column(other, j, &theirs)))
+            j++;
+        if (j == other->hidden_count)
+            pv_differ_say(differ, "hide", "only the %s rules hide `%s` from the model", sides[side],
+                          pv_show_text(pv_text_of(program->hidden[i])).text);
+    }
+    differ->prover.arena.failed |= own.failed || theirs.failed;
+    pv_buffer_free(&own);
+    pv_buffer_free(&theirs);
 }
 
 void pv_diff_declarations(pv_differ *differ) {
@@ -110,5 +134,11 @@ void pv_diff_declarations(pv_differ *differ) {
             compare_inputs(differ, side, &alone);
         pv_space_free(&alone);
     }
-    for (size_t side = 0; side < 2; side++) compare_statements(differ, side);
+    pv_shapes by_name = {.space = &differ->prover.space, .by_name = true};
+    for (size_t side = 0; side < 2; side++) {
+        compare_hidden(differ, side);
+        compare_statements(differ, &by_name, side);
+    }
+    differ->prover.arena.failed |= by_name.arena.failed;
+    pv_shapes_free(&by_name);
 }

@@ -93,7 +93,8 @@ static bool is_plainly_good(const pv_input *input, const pv_column *column, size
 }
 
 static uint64_t bad_numbers(const pv_input *input, const double *numbers, size_t count) {
-    double low = pv_max(input->low, -DBL_MAX), high = pv_min(input->high, DBL_MAX);
+    double most = input->type == PV_INPUT_INTEGER ? 0x1p53 - 1 : DBL_MAX; // as the readers have it
+    double low = pv_max(input->low, -most), high = pv_min(input->high, most);
     bool required = !(input->flags & PV_INPUT_OPTIONAL);
     bool whole = input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE;
     if (!whole && doubles_within(numbers, count, low, high)) return 0;
