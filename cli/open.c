@@ -35,14 +35,14 @@ bool cli_is_model(const char *path) {
     return pv_model_is_at(path) || cli_has_suffix(path, ".pvm");
 }
 
-static pv_status compile(cli_call *call, const char *path, const pv_sources *stored,
+static pv_status compile(cli_call *call, const char *path, const pv_program *stored,
                          pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
     const char **settings;
     size_t count;
     PV_TRY(cli_list(call, "--set", false, &settings, &count, err));
     pv_compile_options options = {.settings = settings, .setting_count = count};
     pv_diagnostics own = {0}, *found = diagnostics ? diagnostics : &own;
-    pv_status status = stored ? pv_compile_sources(stored, &options, found, out, err)
+    pv_status status = stored ? pv_compile_stored(stored, &options, found, out, err)
                               : pv_compile_file(path, &options, found, out, err);
     pv_buffer text = {0};
     pv_diagnostics_render(&own, cli_has_colour(stderr), &text);
@@ -66,13 +66,13 @@ pv_status cli_read_program(cli_call *call, const char *path, pv_diagnostics *dia
     if (cli_is_model(path)) {
         const pv_model *model;
         PV_TRY(cli_read_model(call, path, &model, err));
-        return compile(call, path, pv_model_sources(model), diagnostics, out, err);
+        return compile(call, path, pv_model_program(model), diagnostics, out, err);
     }
     if (!cli_is_shared_object(path)) return compile(call, path, NULL, diagnostics, out, err);
     if (!cli_flag(call, "--set")) return pv_rules_inspect(path, out, err);
     pv_program *stored;
     PV_TRY(pv_rules_inspect(path, &stored, err));
-    pv_status status = compile(call, path, &stored->sources, diagnostics, out, err);
+    pv_status status = compile(call, path, stored, diagnostics, out, err);
     pv_program_free(stored);
     return status;
 }
@@ -104,7 +104,7 @@ pv_status cli_open_model_rules(cli_call *call, const pv_model *model, bool as_tr
     pv_program *program;
     cli_call plain = {0}; // with no --set
     pv_status status =
-        compile(as_trained ? &plain : call, NULL, pv_model_sources(model), NULL, &program, err);
+        compile(as_trained ? &plain : call, NULL, pv_model_program(model), NULL, &program, err);
     call->reported |= plain.reported;
     PV_TRY(status);
     return cli_start_rules(call, program, out, err);

@@ -3,6 +3,7 @@
 
 #include "compiler/semantics/compiler.h"
 #include "runtime/base/file.h"
+#include "runtime/rules/codec.h"
 
 static bool is_set_again(const char *setting, const char *const *later, size_t count) {
     size_t size = strcspn(setting, "=") + 1;
@@ -17,8 +18,8 @@ static bool add_settings(pv_compiler *c, const pv_compile_options *options) {
     const char *const *given = options ? options->settings : NULL;
     size_t count = options ? options->setting_count : 0;
     pv_sources *sources = &c->program->sources;
-    for (size_t i = 0; c->stored && i < c->stored->setting_count; i++) {
-        const char *setting = c->stored->settings[i];
+    for (size_t i = 0; c->stored && i < c->stored->sources.setting_count; i++) {
+        const char *setting = c->stored->sources.settings[i];
         if (!is_set_again(setting, given, count) && !pv_sources_add_setting(sources, setting))
             return false;
     }
@@ -52,6 +53,7 @@ static pv_status run(pv_compiler *c, pv_program **out, pv_error *err) {
     pv_diagnostics *diagnostics = c->reporter.diagnostics;
     size_t first = diagnostics->count, errors = diagnostics->error_count;
     pv_compiler_run(c);
+    if (!pv_out_of_memory(c) && !c->reporter.mistakes) pv_trim_program(c);
     if (pv_out_of_memory(c)) { // The mistakes that it then found may be none.
         diagnostics->count = first;
         diagnostics->error_count = errors;
@@ -66,16 +68,41 @@ static pv_status run(pv_compiler *c, pv_program **out, pv_error *err) {
     return PV_OK;
 }
 
-static pv_status compile(const char *path, pv_text text, const pv_sources *stored,
+static bool have_same_settings(const pv_sources *a, const pv_sources *b) {
+    bool same = a->setting_count == b->setting_count;
+    for (size_t i = 0; same && i < a->setting_count; i++)
+        same = strcmp(a->settings[i], b->settings[i]) == 0;
+    return same;
+}
+
+static pv_status run_on_stored(pv_compiler *c, pv_program **out, pv_error *err) {
+    const pv_sources *stored = &c->stored->sources;
+    pv_sources *sources = &c->program->sources;
+    if (have_same_settings(stored, sources)) {
+        if (!stored->verbatim) return pv_program_copy(c->stored, out, err);
+        sources->inherited = stored->inherited;
+    }
+    sources->former = stored->former;
+    PV_TRY(pv_program_set_home(c->program, stored->home, err));
+    return run(c, out, err);
+}
+
+static pv_status compile(const pv_source_file *first, const pv_program *stored,
                          const pv_compile_options *options, pv_diagnostics *diagnostics,
                          pv_program **out, pv_error *err) {
     pv_diagnostics unwanted = {0};
     pv_compiler c;
+    pv_status status;
     *out = NULL;
-    bool started = pv_compiler_start(&c, path, text, diagnostics ? diagnostics : &unwanted);
+    bool started =
+        pv_compiler_start(&c, first->name, first->content, diagnostics ? diagnostics : &unwanted);
     c.stored = stored;
-    pv_status status =
-        started && add_settings(&c, options) ? run(&c, out, err) : pv_fail_memory(err);
+    if (started && add_settings(&c, options)) {
+        if (first->path) c.program->sources.files->path = c.program->sources.files->name;
+        status = stored ? run_on_stored(&c, out, err) : run(&c, out, err);
+    } else {
+        status = pv_fail_memory(err);
+    }
     pv_compiler_free(&c);
     pv_diagnostics_free(&unwanted);
     return status;
@@ -83,7 +110,8 @@ static pv_status compile(const char *path, pv_text text, const pv_sources *store
 
 pv_status pv_compile_text(const char *path, pv_text text, const pv_compile_options *options,
                           pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
-    return compile(path, text, NULL, options, diagnostics, out, err);
+    pv_source_file first = {.name = path, .content = text};
+    return compile(&first, NULL, options, diagnostics, out, err);
 }
 
 pv_status pv_compile_file(const char *path, const pv_compile_options *options,
@@ -94,17 +122,14 @@ pv_status pv_compile_file(const char *path, const pv_compile_options *options,
     if (status == PV_ERROR_LIMIT)
         status = pv_fail(err, PV_ERROR_LIMIT,
                          "%s is longer than 16 MB, which is the limit on source", path);
-    pv_text text = {pv_buffer_string(&content), content.size};
-    if (status == PV_OK) status = compile(path, text, NULL, options, diagnostics, out, err);
+    pv_source_file first = {
+        .name = path, .path = path, .content = {pv_buffer_string(&content), content.size}};
+    if (status == PV_OK) status = compile(&first, NULL, options, diagnostics, out, err);
     pv_buffer_free(&content);
     return status;
 }
 
-pv_status pv_compile_sources(const pv_sources *sources, const pv_compile_options *options,
-                             pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
-    *out = NULL;
-    if (sources->file_count == 0)
-        return pv_fail(err, PV_ERROR_FORMAT, "the stored rules have no source");
-    return compile(sources->files->name, sources->files->content, sources, options, diagnostics,
-                   out, err);
+pv_status pv_compile_stored(const pv_program *stored, const pv_compile_options *options,
+                            pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
+    return compile(stored->sources.files, stored, options, diagnostics, out, err);
 }

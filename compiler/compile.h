@@ -18,9 +18,10 @@ pv_status pv_compile_file(const char *path, const pv_compile_options *options,
 pv_status pv_compile_text(const char *path, pv_text text, const pv_compile_options *options,
                           pv_diagnostics *diagnostics, pv_program **out, pv_error *err);
 
-// From what a model or shared object stored. It reads no file. Settings in `options` replace the
-// stored ones of the same names.
-pv_status pv_compile_sources(const pv_sources *sources, const pv_compile_options *options,
-                             pv_diagnostics *diagnostics, pv_program **out, pv_error *err);
+// From what a model, shared object or pickle stored. It reads no file. Settings in `options`
+// replace the stored ones of the same names. Where they change nothing, `*out` is the stored
+// program itself, copied, whatever this release would make of its source.
+pv_status pv_compile_stored(const pv_program *stored, const pv_compile_options *options,
+                            pv_diagnostics *diagnostics, pv_program **out, pv_error *err);
 
 #endif

@@ -36,7 +36,6 @@ def test_installed_files_stand_alone(proviso):
     proviso.write("units.req", clinic.RULES + "use units\nrule r: require kg(age) >= 0")
     command = prefix / "bin/proviso"
     run(command, "train", "units.req", "clinic.csv", "-o", "m.pvm", cwd=folder)
-    run(command, "compile", "m.pvm", "-o", "m.so", cwd=folder)
 
     packages = {**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
     flags = shlex.split(run("pkg-config", "--cflags", "--libs", "proviso", env=packages))
@@ -46,7 +45,7 @@ def test_installed_files_stand_alone(proviso):
         + (f"\tegfr={row['egfr']}" if row["egfr"] else "")
         for row in rows
     ]
-    answers = run("./server", "m.pvm", "m.so", cwd=folder, input="\n".join([*requests, "age=9"]))
+    answers = run("./server", "m.pvm", cwd=folder, input="\n".join([*requests, "age=9"]))
     expected = [
         f"ok: {line['prediction']}" for line in proviso.rows("predict", "m.pvm", "clinic.csv")
     ]

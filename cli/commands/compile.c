@@ -23,7 +23,7 @@ static pv_status report(const cli_call *call, const pv_program *program, const c
                         pv_error *err) {
     if (call->json) {
         json_t *out = pv_json_set(json_object(), "output", pv_json_string(path));
-        pv_fingerprint fingerprint = pv_sources_fingerprint(&program->sources);
+        pv_fingerprint fingerprint = pv_program_fingerprint(program);
         return cli_print_json(pv_json_set(out, "fingerprint", json_string(fingerprint.text)), err);
     }
     if (path) {

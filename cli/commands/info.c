@@ -48,8 +48,10 @@ static void print_training(json_t *record) {
 static void print_file(const pv_source_file *file) {
     pv_shown name = pv_show_text(pv_text_of(file->name));
     if (file->kind != PV_SOURCE_RULES) {
-        printf("\n--- %s (%s, %s)\n", name.text, file->kind == PV_SOURCE_TABLE ? "table" : "module",
-               pv_show_counted(file->content.size, "byte").text);
+        printf(
+            "\n--- %s (%s, %s)\n", name.text, file->kind == PV_SOURCE_TABLE ? "table" : "module",
+            pv_show_counted(file->kind == PV_SOURCE_TABLE ? file->size : file->content.size, "byte")
+                .text);
         return;
     }
     printf("\n--- %s\n", name.text);

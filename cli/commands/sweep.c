@@ -77,8 +77,8 @@ static pv_status compile(const sweep *self, const char *value, pv_program **out,
     const char *setting = pv_arena_printf(&self->call->arena, "%s=%s", self->name, value);
     if (!setting) return pv_fail_memory(err);
     pv_diagnostics diagnostics = {0};
-    pv_status status = pv_compile_sources(
-        &self->program->sources, &(pv_compile_options){&setting, 1}, &diagnostics, out, err);
+    pv_status status = pv_compile_stored(self->program, &(pv_compile_options){&setting, 1},
+                                         &diagnostics, out, err);
     pv_diagnostics_free(&diagnostics);
     if (status != PV_OK) pv_error_prefix(err, "with %s: ", pv_show_text(pv_text_of(setting)).text);
     return status;

@@ -6,11 +6,12 @@
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/codec.h"
 
 typedef struct origin {
     const char *path;
     pv_text text;
-    const pv_sources *stored;
+    const pv_program *stored;
 } origin;
 
 static pv_status compile(pv_call *call, origin from, pv_diagnostics *found, pv_rules **out,
@@ -19,7 +20,7 @@ static pv_status compile(pv_call *call, origin from, pv_diagnostics *found, pv_r
                                   .setting_count = call->options->settings.count};
     pv_program *program;
     if (from.stored)
-        PV_TRY(pv_compile_sources(from.stored, &options, found, &program, err));
+        PV_TRY(pv_compile_stored(from.stored, &options, found, &program, err));
     else if (from.text.data)
         PV_TRY(pv_compile_text(from.path, from.text, &options, found, &program, err));
     else
@@ -60,32 +61,18 @@ pv_status pv_rules_compile(const char *path, pv_text text, const pv_options *opt
 
 pv_status pv_rules_of_model(const pv_model *model, const pv_options *options, pv_rules **out,
                             pv_error *err) {
-    return compile_and_report((origin){.stored = pv_model_sources(model)}, options, out, NULL, err);
-}
-
-static pv_status decode(pv_cursor cursor, pv_sources *sources, pv_error *err) {
-    size_t mark_size = sizeof PV_STORED_RULES_MARK - 1, print_size = sizeof(pv_fingerprint) - 1;
-    const char *mark = pv_cursor_take(&cursor, mark_size, 1);
-    const char *fingerprint = pv_cursor_take(&cursor, print_size, 1);
-    if (cursor.failed || memcmp(mark, PV_STORED_RULES_MARK, mark_size) != 0)
-        return pv_fail(err, PV_ERROR_FORMAT,
-                       "these are not stored rules, or are from a newer release");
-    pv_sources_decode(&cursor, sources);
-    if (sources->arena.failed) return pv_fail_memory(err);
-    if (cursor.failed || cursor.left ||
-        memcmp(fingerprint, pv_sources_fingerprint(sources).text, print_size) != 0)
-        return pv_fail(err, PV_ERROR_FORMAT, "the stored rules are damaged");
-    return PV_OK;
+    return compile_and_report((origin){.stored = pv_model_program(model)}, options, out, NULL, err);
 }
 
 pv_status pv_rules_restore(const void *bytes, size_t size, const pv_options *options,
                            pv_rules **out, pv_error *err) {
-    pv_sources sources = {0};
+    pv_program *stored;
     *out = NULL;
-    pv_status status = decode((pv_cursor){bytes, size, false}, &sources, err);
+    pv_status status = pv_program_decode((pv_text){bytes, size}, &stored, err);
+    if (status == PV_ERROR_FORMAT) pv_error_prefix(err, "cannot restore the stored form: ");
     if (status == PV_OK)
-        status = compile_and_report((origin){.stored = &sources}, options, out, NULL, err);
-    pv_sources_free(&sources);
+        status = compile_and_report((origin){.stored = stored}, options, out, NULL, err);
+    pv_program_free(stored);
     return status;
 }
 

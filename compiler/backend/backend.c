@@ -4,12 +4,33 @@
 #include <string.h>
 
 #include "compiler/backend/cache.h"
+#include "compiler/backend/emitter.h"
 #include "compiler/backend/toolchain.h"
+#include "compiler/compile.h"
 #include "runtime/base/file.h"
+
+static pv_status translate(const pv_program *program, bool as_c, pv_buffer *out, pv_error *err) {
+    pv_program *migrated = NULL;
+    // Rules of format 1 hold their files whole, and none of that may be passed on.
+    if (program->sources.verbatim) PV_TRY(pv_compile_stored(program, NULL, NULL, &migrated, err));
+    if (migrated) program = migrated;
+    pv_status status = as_c ? pv_emit(program, NULL, out, &(pv_needs){0}, err)
+                            : pv_toolchain_build(program, pv_temporary_folder(), NULL, out, err);
+    pv_program_free(migrated);
+    return status;
+}
+
+pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *err) {
+    return translate(program, true, out, err);
+}
+
+pv_status pv_backend_build(const pv_program *program, pv_buffer *out, pv_error *err) {
+    return translate(program, false, out, err);
+}
 
 pv_status pv_backend_write_object(const pv_program *program, const char *path, pv_error *err) {
     pv_buffer object = {0};
-    pv_status status = pv_toolchain_build(program, pv_temporary_folder(), NULL, &object, err);
+    pv_status status = pv_backend_build(program, &object, err);
     if (status == PV_OK) status = pv_file_write(path, object.data, object.size, err);
     pv_buffer_free(&object);
     return status;

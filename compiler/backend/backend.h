@@ -14,6 +14,8 @@ typedef enum pv_engine {
 // Readable C that builds by itself.
 pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *err);
 
+// The bytes of a shared object.
+pv_status pv_backend_build(const pv_program *program, pv_buffer *out, pv_error *err);
 // The file appears whole or not at all.
 pv_status pv_backend_write_object(const pv_program *program, const char *path, pv_error *err);
 

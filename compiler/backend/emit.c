@@ -1,5 +1,4 @@
 // Writes a program as one C file: the machine, the rules as code, the plan, and the descriptor.
-#include "compiler/backend/backend.h"
 #include "compiler/backend/emitter.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
@@ -116,7 +115,7 @@ static void emit_descriptor(pv_emitter *self) {
              "\nstatic pv_descriptor descriptor = {\n    .version = PV_DESCRIPTOR_VERSION,\n"
              "    .size = sizeof(pv_descriptor),\n    .fingerprint = \"%s\",\n"
              "    .source = {rule_source, %zu},\n    .label_column = ",
-             pv_sources_fingerprint(&program->sources).text, source.size);
+             program->sources.file_count ? pv_program_fingerprint(program).text : "", source.size);
     pv_emit_string(self, pv_text_of(program->label.header));
     pv_emitf(self,
              ",\n    .labels = declared_labels,\n    .label_count = %zu,\n    .mask_words = %u,\n  "
@@ -163,8 +162,4 @@ pv_status pv_emit(const pv_program *program, const char *folder, pv_buffer *out,
     pv_arena_free(&self.arena);
     pv_planned_free(planned);
     return self.status;
-}
-
-pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *err) {
-    return pv_emit(program, NULL, out, &(pv_needs){0}, err);
 }

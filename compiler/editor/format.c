@@ -272,7 +272,7 @@ pv_status pv_format_rules(const char *path, pv_text text, pv_diagnostics *diagno
     if (text.size > PV_MAX_SOURCE_BYTES)
         return pv_fail(err, PV_ERROR_LIMIT, "%s is longer than 16 MB, which is the limit on source",
                        path);
-    pv_source_file file = {PV_SOURCE_RULES, path, text};
+    pv_source_file file = {.kind = PV_SOURCE_RULES, .name = path, .content = text};
     pv_sources sources = {.files = &file, .file_count = 1};
     pv_reporter reporter = {.diagnostics = diagnostics, .sources = &sources};
     pv_syntax syntax = {0};

@@ -77,7 +77,7 @@ typedef struct pv_compiler {
     pv_reporter reporter;
     pv_arena arena;
     pv_buffer scratch;
-    const pv_sources *stored; // if set, files come from here and not from the disk
+    const pv_program *stored; // if set, files come from here and not from the disk
     pv_names paths;           // each source after the first, by kind and name
     size_t source_bytes;
     pv_rule_file *units;
@@ -120,11 +120,14 @@ extern const pv_module pv_modules[];
 void pv_read_units(pv_compiler *c);
 // The path that a text names, from the first source's folder. It lives in `arena`.
 const char *pv_path_of(const pv_compiler *c, const pv_expr *path, pv_arena *arena);
-// The source that holds the table at this path, or PV_NONE.
-uint32_t pv_read_table_file(pv_compiler *c, const pv_expr *path);
+// Reads the table's file at this path into `bytes`. False if that fails.
+bool pv_read_table_file(pv_compiler *c, const pv_expr *path, pv_buffer *bytes);
 bool pv_in_library(const pv_compiler *c, pv_place place);
 // The module that defines this name, or NULL.
 const char *pv_module_defining(pv_text name);
+
+// trim.c: takes out of a finished program what must not be stored.
+void pv_trim_program(pv_compiler *c);
 
 // declarations.c
 void pv_declare_all(pv_compiler *c);
@@ -156,7 +159,12 @@ void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, 
 
 // tables.c. With `labels`, the first column names them.
 pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels);
+pv_attribute pv_attribute_of(pv_compiler *c, const pv_input *input, pv_domain *domain);
 pv_value pv_cell(pv_compiler *c, const pv_sheet *sheet, uint32_t field, pv_node_id row);
+
+// stored_tables.c: fills an empty sheet from the stored program, whose tables have no files.
+bool pv_restore_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels,
+                      pv_sheet *sheet);
 
 // warnings.c
 // For a field of text that meets a domain: a cell that nearly spells one of its values.

@@ -62,15 +62,6 @@ static uint32_t add_source(pv_compiler *c, pv_source_kind kind, const char *name
     return pv_out_of_memory(c) ? PV_NONE : (uint32_t)sources->file_count - 1;
 }
 
-static const pv_source_file *find_stored(const pv_compiler *c, pv_source_kind kind,
-                                         const char *name) {
-    for (size_t i = 1; c->stored && i < c->stored->file_count; i++) {
-        const pv_source_file *file = &c->stored->files[i];
-        if (file->kind == kind && strcmp(file->name, name) == 0) return file;
-    }
-    return NULL;
-}
-
 static void refuse_size(pv_compiler *c, pv_place place) {
     pv_mistake(&c->reporter, place,
                "the rules are longer than 16 MB, which is the limit on source");
@@ -85,9 +76,18 @@ static bool is_read_already(const pv_compiler *c, const struct stat *about) {
     return false;
 }
 
+// Adds the source, and leaves its bytes in `content`. Only rules keep a copy.
 static uint32_t read_from_disk(pv_compiler *c, const pv_expr *path, pv_source_kind kind,
-                               const char *name, struct stat *about) {
-    const char *full = pv_sources_path(&c->program->sources, name, &c->arena);
+                               const char *name, struct stat *about, pv_buffer *content) {
+    pv_sources *sources = &c->program->sources;
+    if (sources->file_count >= MOST_FILES) {
+        pv_mistake(&c->reporter, path->place,
+                   "the rules name more than %s files, which is the limit",
+                   pv_show_count(MOST_FILES).text);
+        c->reporter.stopped = true;
+        return PV_NONE;
+    }
+    const char *full = pv_sources_path(sources, name, &sources->arena);
     if (!full) return PV_NONE;
     bool found = stat(full, about) == 0;
     if (!found || !S_ISREG(about->st_mode)) {
@@ -98,59 +98,61 @@ static uint32_t read_from_disk(pv_compiler *c, const pv_expr *path, pv_source_ki
             pv_advise(&c->reporter, "a path starts from the folder of the file that names it");
         return PV_NONE;
     }
-    // A second path to the same rules is kept as an empty file, so stored sources read alike.
-    if (kind == PV_SOURCE_RULES && is_read_already(c, about))
-        return add_source(c, kind, name, pv_text_of(""));
+    // A second path to the same rules is an empty file.
+    bool table = kind == PV_SOURCE_TABLE;
+    if (!table && is_read_already(c, about)) return add_source(c, kind, name, pv_text_of(""));
 
-    pv_buffer content = {0};
     pv_error err;
-    uint32_t file = PV_NONE;
-    size_t limit = kind == PV_SOURCE_TABLE ? MOST_TABLE_BYTES : PV_MAX_SOURCE_BYTES;
-    pv_status status = pv_file_read(strcmp(full, "-") ? full : "./-", limit, &content, &err);
-    if (status == PV_OK)
-        file = add_source(c, kind, name, (pv_text){pv_buffer_string(&content), content.size});
-    else if (status == PV_ERROR_MEMORY)
+    size_t limit = table ? MOST_TABLE_BYTES : PV_MAX_SOURCE_BYTES;
+    pv_status status = pv_file_read(strcmp(full, "-") ? full : "./-", limit, content, &err);
+    if (status == PV_ERROR_MEMORY)
         c->reporter.failed = true;
-    else if (status == PV_ERROR_LIMIT && kind == PV_SOURCE_RULES)
+    else if (status == PV_ERROR_LIMIT && !table)
         refuse_size(c, path->place);
-    else
+    else if (status != PV_OK)
         pv_mistake(&c->reporter, path->place, "%s", err.message);
+    if (status != PV_OK) return PV_NONE;
+    uint32_t file = find_source(c, kind, name);
+    if (file == PV_NONE)
+        file = add_source(c, kind, name,
+                          (pv_text){pv_buffer_string(content), table ? 0 : content->size});
+    if (file == PV_NONE) return PV_NONE;
+    sources->files[file].path = full;
+    if (table) sources->files[file].size = content->size;
+    return file;
+}
+
+static uint32_t read_rule_file(pv_compiler *c, const pv_expr *path, struct stat *about) {
+    const char *name = pv_path_of(c, path, &c->arena);
+    if (!name) return PV_NONE;
+    pv_buffer content = {0};
+    uint32_t file = find_source(c, PV_SOURCE_RULES, name);
+    if (file == PV_NONE) file = read_from_disk(c, path, PV_SOURCE_RULES, name, about, &content);
     pv_buffer_free(&content);
     return file;
 }
 
-static uint32_t read_source(pv_compiler *c, const pv_expr *path, pv_source_kind kind,
-                            struct stat *about) {
+bool pv_read_table_file(pv_compiler *c, const pv_expr *path, pv_buffer *bytes) {
     const char *name = pv_path_of(c, path, &c->arena);
-    if (!name) return PV_NONE;
-    uint32_t file = find_source(c, kind, name);
-    if (file != PV_NONE) return file;
-    if (c->program->sources.file_count >= MOST_FILES) {
-        pv_mistake(&c->reporter, path->place,
-                   "the rules name more than %s files, which is the limit",
-                   pv_show_count(MOST_FILES).text);
-        c->reporter.stopped = true;
-        return PV_NONE;
+    struct stat about;
+    if (!name) return false;
+    if (!c->stored) return read_from_disk(c, path, PV_SOURCE_TABLE, name, &about, bytes) != PV_NONE;
+    const pv_sources *stored = &c->stored->sources;
+    for (const pv_source_file *file = stored->files; file < stored->files + stored->file_count;
+         file++) {
+        if (file->kind != PV_SOURCE_TABLE || strcmp(file->name, name) != 0) continue;
+        pv_buffer_add(bytes, file->content.data, file->content.size);
+        c->reporter.failed |= bytes->failed;
+        return !bytes->failed;
     }
-    if (!c->stored) return read_from_disk(c, path, kind, name, about);
-    const pv_source_file *stored = find_stored(c, kind, name);
-    if (stored) return add_source(c, kind, name, stored->content);
     pv_mistake(&c->reporter, path->place, "%s was not stored with these rules",
                pv_show_text(path->text).text);
-    return PV_NONE;
-}
-
-uint32_t pv_read_table_file(pv_compiler *c, const pv_expr *path) {
-    struct stat about;
-    return read_source(c, path, PV_SOURCE_TABLE, &about);
+    return false;
 }
 
 static uint32_t read_module(pv_compiler *c, const pv_expr *name) {
     uint32_t file = find_source(c, PV_SOURCE_MODULE, name->text.data);
     if (file != PV_NONE) return file;
-    // A stored model keeps the library that it was trained with.
-    const pv_source_file *stored = find_stored(c, PV_SOURCE_MODULE, name->text.data);
-    if (stored) return add_source(c, PV_SOURCE_MODULE, stored->name, stored->content);
     pv_suggestion suggestion = {.word = name->text};
     for (const pv_module *module = pv_modules; module->name; module++) {
         if (strcmp(module->name, name->text.data) == 0)
@@ -183,18 +185,33 @@ static void add_unit(pv_compiler *c, uint32_t file, const struct stat *about, pv
 static void follow_use(pv_compiler *c, const pv_expr *target) {
     size_t known = c->program->sources.file_count;
     struct stat about = {0};
-    uint32_t file = target->kind == PV_EXPR_NAME ? read_module(c, target)
-                                                 : read_source(c, target, PV_SOURCE_RULES, &about);
+    uint32_t file =
+        target->kind == PV_EXPR_NAME ? read_module(c, target) : read_rule_file(c, target, &about);
     if (file == PV_NONE)
         c->incomplete = true;
     else if (file >= known)
         add_unit(c, file, &about, target->place);
 }
 
+// Stored rules bring every file that they use, even the library's, so no path is followed.
+static void add_stored_files(pv_compiler *c) {
+    const pv_sources *stored = &c->stored->sources;
+    for (size_t i = 1; i < stored->file_count && !pv_halted(c, (pv_place){0}); i++) {
+        const pv_source_file *from = &stored->files[i];
+        bool table = from->kind == PV_SOURCE_TABLE;
+        uint32_t file =
+            add_source(c, from->kind, from->name, table ? pv_text_of("") : from->content);
+        if (file == PV_NONE) return;
+        c->program->sources.files[file].size = from->size;
+        if (!table) add_unit(c, file, &(struct stat){0}, (pv_place){0});
+    }
+}
+
 void pv_read_units(pv_compiler *c) {
     struct stat about;
     if (c->stored || stat(c->program->sources.files[0].name, &about) != 0) about = (struct stat){0};
     add_unit(c, 0, &about, (pv_place){0});
+    if (c->stored) add_stored_files(c);
     for (size_t u = 0; u < c->unit_count; u++) {
         pv_syntax syntax = c->units[u].syntax;
         for (size_t i = 0; i < syntax.declaration_count && !pv_halted(c, (pv_place){0}); i++) {
@@ -202,7 +219,7 @@ void pv_read_units(pv_compiler *c) {
             if (declaration->kind != PV_DECLARE_USE) continue;
             if (declaration->broken)
                 c->incomplete = true;
-            else
+            else if (!c->stored || declaration->value->kind == PV_EXPR_NAME)
                 follow_use(c, declaration->value);
         }
     }

@@ -227,6 +227,7 @@ static pv_value sheet_field(pv_compiler *c, pv_sheet *sheet, const pv_value *row
                             const pv_expr *name) {
     uint32_t field = find_field(c, sheet, name);
     if (field == PV_NONE) return pv_error_value();
+    sheet->fields[field].read = true;
     if (row) return pv_cell(c, sheet, field, row->node);
     return (pv_value){.kind = PV_KIND_COLUMN, .index = field, .sheet = sheet};
 }

@@ -9,6 +9,7 @@
 // What one field is read from.
 typedef struct plan {
     const pv_column_syntax *declared; // NULL if it is inferred
+    pv_input_type type;
     bool optional;
     bool names_labels;
 } plan;
@@ -44,18 +45,23 @@ static pv_kind kind_of(pv_input_type type) {
     }
 }
 
+pv_attribute pv_attribute_of(pv_compiler *c, const pv_input *input, pv_domain *domain) {
+    return (pv_attribute){
+        .name = pv_arena_string(&c->arena, input->name),
+        .key = pv_arena_text(&c->arena, pv_text_header_key(pv_text_of(input->name), &c->scratch)),
+        .kind = kind_of(input->type),
+        .domain = domain,
+        .exact = input->flags & PV_INPUT_EXACT,
+        .low = input->low,
+        .high = input->high};
+}
+
 static void plan_field(reading *r, plan how, pv_input input, pv_domain *domain) {
     pv_compiler *c = r->c;
     pv_sheet *sheet = r->sheet;
+    how.type = input.type;
     r->plans[sheet->field_count] = how;
-    sheet->fields[sheet->field_count++] = (pv_attribute){
-        .name = pv_arena_string(&c->arena, input.name),
-        .key = pv_arena_text(&c->arena, pv_text_header_key(pv_text_of(input.name), &c->scratch)),
-        .kind = kind_of(input.type),
-        .domain = domain,
-        .exact = input.flags & PV_INPUT_EXACT,
-        .low = input.low,
-        .high = input.high};
+    sheet->fields[sheet->field_count++] = pv_attribute_of(c, &input, domain);
     // Text and labels are read as they were written, and judged here.
     if (input.type == PV_INPUT_TEXT || (input.type == PV_INPUT_CATEGORY && domain == c->labels)) {
         input = pv_input_plain(input.header, PV_INPUT_TEXT);
@@ -148,7 +154,11 @@ static bool store_label_names(reading *r) {
         return false;
     }
     pv_lookup_field *names = pv_ir_add_field(&c->ir, r->sheet->lookup, "name", PV_TYPE_TEXT);
-    for (size_t row = 0; names && row < rows; row++) {
+    if (!names) return false;
+    r->sheet->fields->read = true;
+    c->program->lookups[r->sheet->lookup].label_header =
+        pv_arena_string(&c->program->arena, r->sheet->fields->name);
+    for (size_t row = 0; row < rows; row++) {
         pv_text name = cell_text(&r->table->columns[0], row);
         if ((r->labels->exact ? name : pv_unicode_trim(name)).size == 0)
             return refuse_cell(r, 0, row, "is empty, so it cannot name a label");
@@ -165,7 +175,7 @@ static bool store_label_names(reading *r) {
         }
         names->strings[row] = pv_ir_string(&c->ir, r->labels->values[row]);
     }
-    return names != NULL;
+    return true;
 }
 
 // 1 or 0 for the words that spreadsheets use for true and false, else unknown.
@@ -194,12 +204,12 @@ static bool holds_truths(const pv_column *column, size_t rows) {
 static bool infer_kind(reading *r, size_t field) {
     const pv_inferred *found = &r->table->inferred[field];
     pv_attribute *attribute = &r->sheet->fields[field];
-    attribute->kind = kind_of(found->type);
+    bool truths =
+        found->type == PV_INPUT_TEXT && holds_truths(&r->table->columns[field], r->table->rows);
+    r->plans[field].type = truths ? PV_INPUT_BOOL : found->type;
+    attribute->kind = kind_of(r->plans[field].type);
     attribute->binary = attribute->kind == PV_KIND_NUMBER;
-    if (attribute->kind != PV_KIND_TEXT) return true;
-    if (holds_truths(&r->table->columns[field], r->table->rows))
-        attribute->kind = PV_KIND_CONDITION;
-    if (!found->numbers || !found->first_text) return true;
+    if (found->type != PV_INPUT_TEXT || !found->numbers || !found->first_text) return true;
     if (2 * found->numbers >= r->table->rows)
         refuse_cell(r, field, found->first_text - 1, "is text, but the column also holds numbers");
     else
@@ -279,6 +289,7 @@ static bool store_field(reading *r, size_t field) {
     if (attribute->kind == PV_KIND_LIST) type = PV_TYPE_LIST;
     pv_lookup_field *cells = pv_ir_add_field(&r->c->ir, r->sheet->lookup, attribute->name, type);
     if (!cells) return false;
+    cells->read_as = r->plans[field].type;
     if (column->dictionary || type != PV_TYPE_NUMBER) return store_texts(r, field, cells);
     for (size_t row = 0; row < r->table->rows; row++) {
         double number = column->storage == PV_FLOAT64 ? pv_column_numbers(column)[row]
@@ -290,11 +301,10 @@ static bool store_field(reading *r, size_t field) {
     return true;
 }
 
-static bool read_rows(reading *r, const pv_declaration *declaration, uint32_t file) {
+static bool read_rows(reading *r, const pv_declaration *declaration, pv_text content) {
     static const pv_read_options options = {.lookup = true};
     pv_compiler *c = r->c;
     pv_error err;
-    pv_text content = c->program->sources.files[file].content;
     if (!check(r, pv_source_open_bytes(r->file.text, content, &options, &r->source, &err), &err) ||
         !plan_fields(r, declaration->columns) ||
         !check(r, pv_source_load(r->source, &r->fields, &(pv_job){0}, &r->table, &err), &err))
@@ -307,18 +317,26 @@ static bool read_rows(reading *r, const pv_declaration *declaration, uint32_t fi
     return sound && !pv_out_of_memory(c);
 }
 
-pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels) {
-    uint32_t file = pv_read_table_file(c, declaration->value);
-    pv_sheet *sheet = PV_NEW(&c->arena, pv_sheet, 1);
-    if (file == PV_NONE || !sheet) return NULL;
-    sheet->name = labels ? "labels" : declaration->name->text.data;
+static bool read_file(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels,
+                      pv_sheet *sheet) {
+    pv_buffer bytes = {0};
     reading r = {.c = c, .path = declaration->value, .labels = labels, .sheet = sheet};
     r.file = pv_show_text(r.path->text);
-    bool sound = read_rows(&r, declaration, file);
+    bool sound = pv_read_table_file(c, r.path, &bytes) &&
+                 read_rows(&r, declaration, (pv_text){pv_buffer_string(&bytes), bytes.size});
     pv_table_free(r.table);
     pv_source_free(r.source);
     pv_fields_free(&r.fields);
-    if (!sound) return NULL;
+    pv_buffer_free(&bytes);
+    return sound;
+}
+
+pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels) {
+    pv_sheet *sheet = PV_NEW(&c->arena, pv_sheet, 1);
+    if (!sheet) return NULL;
+    sheet->name = labels ? "labels" : declaration->name->text.data;
+    bool parsed = c->stored && !c->stored->sources.verbatim;
+    if (!(parsed ? pv_restore_sheet : read_file)(c, declaration, labels, sheet)) return NULL;
     sheet->next = c->sheets;
     return c->sheets = sheet;
 }

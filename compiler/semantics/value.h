@@ -56,6 +56,7 @@ typedef struct pv_attribute {
     pv_kind kind;
     pv_domain *domain;
     bool exact, binary;
+    bool read;        // a rule names it, so it is stored
     double low, high; // as declared
 } pv_attribute;
 

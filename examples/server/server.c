@@ -2,7 +2,7 @@
 // separated by tabs, and gets one line back. It allocates only while it starts.
 //
 //   cc server.c $(pkg-config --cflags --libs proviso) -o server
-//   ./server model.pvm rules.so
+//   ./server model.pvm
 #include <math.h>
 #include <proviso/proviso.h>
 #include <stdio.h>
@@ -69,26 +69,23 @@ static void serve(const pv_rules *rules, pv_row *row) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3) {
-        fputs("usage: server MODEL.pvm RULES.so\n", stderr);
+    if (argc != 2) {
+        fputs("usage: server MODEL.pvm\n", stderr);
         return 2;
     }
     pv_model *model = NULL;
-    pv_rules *rules = NULL;
-    pv_predictor *predictor = NULL; // Threads may share these three,
+    pv_predictor *predictor = NULL; // Threads may share these two,
     pv_row *row = NULL;             // and each needs one of these.
     pv_error err;
     bool ready = pv_model_read(argv[1], &model, &err) == PV_OK &&
-                 pv_rules_load(argv[2], &rules, &err) == PV_OK &&
-                 pv_predictor_new(model, rules, &predictor, &err) == PV_OK &&
+                 pv_predictor_new(model, NULL, &predictor, &err) == PV_OK &&
                  pv_row_new(predictor, LONGEST_REQUEST, &row, &err) == PV_OK;
     if (ready)
-        serve(rules, row);
+        serve(pv_predictor_rules(predictor), row);
     else
         fprintf(stderr, "server: %s\n", err.message);
     pv_row_free(row);
     pv_predictor_free(predictor);
-    pv_rules_free(rules);
     pv_model_free(model);
     return ready ? 0 : 2;
 }

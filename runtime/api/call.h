@@ -5,9 +5,6 @@
 #include "runtime/api/options.h"
 #include "runtime/decide/decide.h"
 
-// Rules are stored as this, their fingerprint and their sources. The digit is the format's version.
-#define PV_STORED_RULES_MARK "proviso rules 1\n"
-
 struct pv_result {
     size_t rows;
     pv_buffer masks, labels, preferred, probabilities, bytes, json;
@@ -17,6 +14,7 @@ struct pv_result {
 struct pv_predictor {
     const pv_model *model;
     const pv_rules *rules, *former_rules;
+    pv_rules *owned_rules;
 };
 
 typedef struct pv_call {

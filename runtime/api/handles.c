@@ -2,6 +2,7 @@
 #include "runtime/api/call.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/codec.h"
 #include "runtime/rules/describe.h"
 
 size_t pv_rules_label_count(const pv_rules *rules) {
@@ -23,9 +24,7 @@ pv_status pv_rules_info(const pv_rules *rules, pv_result **out, pv_error *err) {
     pv_status status = pv_call_begin(&call, NULL, NULL, err);
     if (status == PV_OK) {
         call.report = pv_program_json(program);
-        pv_buffer_puts(&call.result->bytes, PV_STORED_RULES_MARK);
-        pv_buffer_puts(&call.result->bytes, pv_sources_fingerprint(&program->sources).text);
-        pv_sources_encode(&program->sources, &call.result->bytes);
+        pv_program_encode(program, &call.result->bytes);
     }
     return pv_call_end(&call, status, out, err);
 }
@@ -69,10 +68,18 @@ static pv_status make_predictor(pv_predictor predictor, pv_predictor **out, pv_e
 
 pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_predictor **out,
                            pv_error *err) {
-    pv_fingerprint wanted = pv_sources_fingerprint(pv_model_sources(model));
-    pv_fingerprint given = pv_sources_fingerprint(&pv_rules_program(rules)->sources);
+    if (!rules) {
+        pv_rules *own;
+        *out = NULL;
+        PV_TRY(pv_model_rules(model, &own, err));
+        pv_status status = make_predictor((pv_predictor){model, own, NULL, own}, out, err);
+        if (status != PV_OK) pv_rules_free(own);
+        return status;
+    }
+    pv_fingerprint wanted = pv_program_fingerprint(pv_model_program(model));
+    pv_fingerprint given = pv_program_fingerprint(pv_rules_program(rules));
     if (strcmp(wanted.text, given.text) == 0)
-        return make_predictor((pv_predictor){model, rules, NULL}, out, err);
+        return make_predictor((pv_predictor){model, rules, NULL, NULL}, out, err);
     *out = NULL;
     return pv_fail(err, PV_ERROR_USAGE,
                    "the model was trained under rules with fingerprint %.12s, but these have "
@@ -83,9 +90,14 @@ pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_pred
 pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules *newer,
                                   pv_predictor **out, pv_error *err) {
     const pv_rules *own = predictor->former_rules ? predictor->former_rules : predictor->rules;
-    return make_predictor((pv_predictor){predictor->model, newer, own}, out, err);
+    return make_predictor((pv_predictor){predictor->model, newer, own, NULL}, out, err);
+}
+
+const pv_rules *pv_predictor_rules(const pv_predictor *predictor) {
+    return predictor->rules;
 }
 
 void pv_predictor_free(pv_predictor *predictor) {
+    if (predictor) pv_rules_free(predictor->owned_rules);
     free(predictor);
 }

@@ -133,8 +133,8 @@ static json_t *fingerprints_json(const certifier *self) {
     pv_buffer_free(&file);
     return !encoded ? NULL
                     : json_pack("{s:s, s:s, s:s}", "rules",
-                                pv_sources_fingerprint(&self->evidence.program->sources).text,
-                                "model", model, "data", pv_show_digest(self->digest).text);
+                                pv_program_fingerprint(self->evidence.program).text, "model", model,
+                                "data", pv_show_digest(self->digest).text);
 }
 
 static json_t *measures_json(const certifier *self) {
@@ -170,7 +170,7 @@ static json_t *certificate_json(certifier *self) {
     out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
     out = pv_json_set(out, "fallback", pv_json_text(program->fallback));
     out = pv_json_set(out, "confusion", confusion_json(evidence));
-    out = pv_json_set(out, "rules_file", pv_json_string(program->sources.files[0].name));
+    out = pv_json_set(out, "rules_file", pv_json_string(program->sources.files[0].stored_name));
     out = pv_json_set(out, "data_file", pv_json_string(pv_source_name(self->source)));
     out = pv_json_set(out, "training", json_deep_copy(pv_model_record(evidence->decider->model)));
     return pv_json_set(out, "fingerprints", fingerprints_json(self));

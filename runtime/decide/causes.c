@@ -31,8 +31,8 @@ static void note_table_row(tracer *self, pv_node_id id) {
     pv_buffer_clear(&self->text);
     pv_buffer_printf(&self->text, "%s row %u", table->name, row + 1);
     const char *separator = ": ";
-    for (const pv_lookup_field *field = table->fields; field < table->fields + table->field_count;
-         field++) {
+    for (const pv_lookup_field *field = table->columns;
+         field < table->columns + table->column_count; field++) {
         if (!field->name || field->type == PV_TYPE_NUMBER || field->strings[row] == PV_NONE)
             continue;
         pv_buffer_printf(&self->text, "%s%s = \"%s\"", separator, field->name,

@@ -1,4 +1,4 @@
-// A trained model: its feature encoding, weights, training record and the source of its rules.
+// A trained model: its feature encoding, weights, training record and rules.
 #ifndef PV_LEARN_MODEL_H
 #define PV_LEARN_MODEL_H
 
@@ -15,7 +15,10 @@ pv_status pv_model_encode(const pv_model *model, pv_buffer *out, pv_error *err);
 // Whether the file starts as a model does.
 bool pv_model_is_at(const char *path);
 
-const pv_sources *pv_model_sources(const pv_model *model);
+// From a file of format 1 it is not yet lowered.
+const pv_program *pv_model_program(const pv_model *model);
+// Its rules on the interpreter, which needs no compiler. The caller frees `*out`.
+pv_status pv_model_rules(const pv_model *model, pv_rules **out, pv_error *err);
 const pv_encoding *pv_model_encoding(const pv_model *model);
 const pv_text *pv_model_labels(const pv_model *model, size_t *count);
 // How it was trained: all that `train --json` prints but the times. Borrowed. It comes from the

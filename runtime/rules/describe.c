@@ -42,7 +42,9 @@ static json_t *file_json(const pv_source_file *file) {
     static const char *const kinds[] = {"rules", "module", "table"};
     json_t *out = pv_json_set(json_object(), "name", pv_json_string(file->name));
     out = pv_json_set(out, "kind", json_string(kinds[file->kind]));
-    out = pv_json_set(out, "bytes", pv_json_count(file->content.size));
+    out =
+        pv_json_set(out, "bytes",
+                    pv_json_count(file->kind == PV_SOURCE_TABLE ? file->size : file->content.size));
     return file->kind == PV_SOURCE_RULES ? pv_json_set(out, "source", pv_json_text(file->content))
                                          : out;
 }
@@ -72,5 +74,5 @@ json_t *pv_program_json(const pv_program *program) {
     out = pv_json_set(out, "files", files);
     out = pv_json_set(out, "source",
                       pv_json_text(sources->file_count ? sources->files[0].content : (pv_text){0}));
-    return pv_json_set(out, "fingerprint", json_string(pv_sources_fingerprint(sources).text));
+    return pv_json_set(out, "fingerprint", json_string(pv_program_fingerprint(program).text));
 }

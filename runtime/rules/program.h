@@ -1,5 +1,5 @@
 // A rule file after lowering: plain data, which the engines, the prover, the batch solvers and
-// training all read. Compiled rules carry it, encoded. Numbers in its enums never change.
+// training all read. Models, shared objects and pickles hold it. Numbers in its enums never change.
 #ifndef PV_RULES_PROGRAM_H
 #define PV_RULES_PROGRAM_H
 
@@ -21,10 +21,11 @@ typedef struct pv_pattern {
 } pv_pattern;
 
 typedef struct pv_lookup_field {
-    const char *name;  // NULL for one that lowering derived, such as a folded copy
-    pv_type type;      // never a condition: bools are numbers
-    double *numbers;   // NaN where missing
-    uint32_t *strings; // for text, and for lists as the whole cell; PV_NONE where missing
+    const char *name;      // NULL for one that lowering derived, such as a folded copy
+    pv_type type;          // never a condition: bools are numbers
+    double *numbers;       // NaN where missing
+    uint32_t *strings;     // for text, and for lists as the whole cell; PV_NONE where missing
+    pv_input_type read_as; // of a table's column: the type that was declared or found
 } pv_lookup_field;
 
 // A `table`, the labels' attributes, or one that lowering made, such as a set of texts.
@@ -33,6 +34,11 @@ typedef struct pv_lookup {
     size_t rows;
     pv_lookup_field *fields;
     size_t field_count;
+    const char *label_header; // in a file of labels, that of the column which is field 0
+    // For explanations: all the columns of a table's file. `fields` has only those that rules name.
+    // The others are never stored, and their strings lie past the program's `string_count`.
+    const pv_lookup_field *columns;
+    size_t column_count;
 } pv_lookup;
 
 // Where something was written. Lines and columns count from 1, columns in code points.
@@ -181,6 +187,15 @@ typedef struct pv_program {
 
 // Programs come from pv_alloc. Accepts NULL.
 void pv_program_free(pv_program *program);
+
+// A SHA-256 of all that is stored of it, but for the first file's name.
+pv_fingerprint pv_program_fingerprint(const pv_program *program);
+
+// False for one that has only its sources, as from a file of format 1. Only pv_compile_stored,
+// pv_program_fingerprint and the codec take such a program.
+static inline bool pv_program_is_lowered(const pv_program *program) {
+    return program->node_count != 0;
+}
 
 static inline size_t pv_label_count(const pv_program *program) {
     return program->label.value_count;

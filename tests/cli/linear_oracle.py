@@ -83,7 +83,7 @@ def sections(model):
     return found
 
 
-def assemble(parts, version=1):
+def assemble(parts, version=2):
     body = b"".join(struct.pack("<4sQ", tag, len(part)) + part for tag, part in parts.items())
     head = b"\x89PVM\r\n\x1a\n" + struct.pack("<IQ", version, len(body) + 24)
     return head + body + struct.pack("<I", zlib.crc32(head + body))

@@ -106,10 +106,10 @@ def test_refusals_say_why_and_later_additions_are_passed_over(proviso):
         (b"age,drug\n" * 9, "not a Proviso model"),
         (model[:500], "cut off after 500 bytes"),
         (model[:500] + bytes([model[500] ^ 1]) + model[501:], "checksum"),
-        (assemble(parts, version=2), "newer than this release"),
+        (assemble(parts, version=3), "newer than this release"),
         (assemble({**parts, b"MORE": b"x"}), "section `MORE`"),
         (assemble({**parts, b"WGHT": nan}), "not a number"),
-        (assemble({**parts, b"RULE": edited}), "fingerprint"),
+        (assemble({**parts, b"RULE": edited}), "rules in it are damaged"),
     ]:
         proviso.write("bad.pvm", content)
         said = proviso("predict", "bad.pvm", "clinic.csv", status=2).stderr

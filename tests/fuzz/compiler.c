@@ -26,7 +26,8 @@ static pv_program *compile(const pv_sources *sources) {
     pv_buffer shown = {0};
     pv_program *program;
     pv_error err;
-    pv_status status = pv_compile_sources(sources, NULL, &diagnostics, &program, &err);
+    pv_status status =
+        pv_compile_stored(&(pv_program){.sources = *sources}, NULL, &diagnostics, &program, &err);
     require(status == (diagnostics.error_count ? PV_ERROR_RULES : PV_OK));
     require(!program || pv_program_validate(program));
     pv_diagnostics_render(&diagnostics, false, &shown);
@@ -63,7 +64,8 @@ static void ask_questions(const pv_sources *sources) {
     pv_buffer_add(&document.text, text.data, text.size);
     require(pv_document_name(&document, "file:///f") &&
             pv_compiler_start(&document.compiler, "f", text, &document.diagnostics));
-    document.compiler.stored = sources;
+    pv_program stored = {.sources = *sources};
+    document.compiler.stored = &stored;
     pv_compiler_run(&document.compiler);
     size_t offset = pv_hash(text.data, text.size) % (text.size + 1);
     json_t *answers[] = {
@@ -79,7 +81,7 @@ static void ask_questions(const pv_sources *sources) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pv_text rest = {(const char *)data, size};
-    pv_sources sources = {0};
+    pv_sources sources = {.verbatim = true};
     require(pv_sources_add_file(&sources, PV_SOURCE_RULES, "f", take_part(&rest)));
     require(pv_sources_add_file(&sources, PV_SOURCE_TABLE, "t.csv", take_part(&rest)));
     if (rest.size)

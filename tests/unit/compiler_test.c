@@ -80,20 +80,19 @@ Test(compiler, formatting_is_idempotent_and_keeps_the_ir_of_every_example) {
 }
 
 Test(compiler, stored_sources_compile_alike_with_no_files) {
-    const char *setting = "adult_age=21";
+    const char *setting = "adult_age=21", *other = "adult_age=22";
     pv_program *program, *again, *changed;
     pv_error err;
-    cr_assert_eq(pv_compile_file("tests/language/rows/files.req", NULL, NULL, &program, &err),
+    pv_compile_options first = {&setting, 1}, second = {&other, 1};
+    cr_assert_eq(pv_compile_file("tests/language/rows/files.req", &first, NULL, &program, &err),
                  PV_OK);
     program->sources.files[0].name = "/nowhere/files.req";
-    cr_assert_eq(pv_compile_sources(&program->sources, NULL, NULL, &again, &err), PV_OK, "%s",
+    cr_assert_eq(pv_compile_stored(program, &second, NULL, &changed, &err), PV_OK, "%s",
                  err.message);
-    cr_assert_eq(pv_compile_sources(&program->sources, &(pv_compile_options){&setting, 1}, NULL,
-                                    &changed, &err),
-                 PV_OK);
-    pv_fingerprint fingerprint = pv_sources_fingerprint(&program->sources);
-    cr_assert_str_eq(pv_sources_fingerprint(&again->sources).text, fingerprint.text);
-    cr_assert_str_neq(pv_sources_fingerprint(&changed->sources).text, fingerprint.text);
+    cr_assert_eq(pv_compile_stored(changed, &first, NULL, &again, &err), PV_OK, "%s", err.message);
+    pv_fingerprint fingerprint = pv_program_fingerprint(program);
+    cr_assert_str_eq(pv_program_fingerprint(again).text, fingerprint.text);
+    cr_assert_str_neq(pv_program_fingerprint(changed).text, fingerprint.text);
     cr_assert(have_same_meaning(program, again));
     pv_program_free(changed);
 }

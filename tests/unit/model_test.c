@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "runtime/base/file.h"
+#include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/learn/encoding/tokens.h"
 #include "runtime/learn/model.h"
@@ -27,17 +28,24 @@ static pv_status try_decoding(const char *bytes, size_t size) {
     return status;
 }
 
+static void store_again(pv_buffer *bytes) {
+    pv_model *model;
+    pv_error err;
+    cr_assert_eq(pv_model_decode("m.pvm", (pv_text){bytes->data, bytes->size}, &model, &err),
+                 PV_OK);
+    pv_buffer_clear(bytes);
+    cr_assert_eq(pv_model_encode(model, bytes, &err), PV_OK);
+    pv_model_free(model);
+}
+
 Test(model, reads_back_to_the_same_bytes) {
     for (size_t i = 0; i < PV_COUNT(learners); i++) {
         pv_buffer bytes = read_fixture(learners[i]), again = {0};
-        pv_model *model;
-        pv_error err;
-        cr_assert_eq(pv_model_decode("m.pvm", (pv_text){bytes.data, bytes.size}, &model, &err),
-                     PV_OK);
-        cr_assert_eq(pv_model_encode(model, &again, &err), PV_OK);
+        store_again(&bytes);
+        pv_buffer_add(&again, bytes.data, bytes.size);
+        store_again(&again);
         cr_assert(
             pv_text_equal((pv_text){bytes.data, bytes.size}, (pv_text){again.data, again.size}));
-        pv_model_free(model);
         pv_buffer_free(&bytes);
         pv_buffer_free(&again);
     }
@@ -93,4 +101,26 @@ Test(model, tokens_are_words_marks_and_items) {
     cr_assert(have_the_same_tokens(PV_INPUT_TEXT, "東京tower", "tower 京 東", 3));
     cr_assert(have_the_same_tokens(PV_INPUT_LIST, "Sea salt; rye|", "rye,sea salt", 2));
     cr_assert_not(have_the_same_tokens(PV_INPUT_LIST, "sea salt", "salt sea", 1));
+}
+
+// A model holds only the hashes, so it would silently stop knowing a word that folded otherwise.
+Test(model, the_folding_of_hashed_words_is_part_of_the_format) {
+    static const char *const folded[][2] = {
+        {" WARFARIN\t", "warfarin"},
+        {"Stra\u00dfe", "strasse"},
+        {"E\u0301ther", "\u00e9ther"},
+        {"\u0130zmir", "i\u0307zmir"},
+        {"\ufb01n", "fin"},
+        {"\uff21\u00b2", "\uff41\u00b2"},
+        {"\u200bSea\u00a0salt\u3000", "sea\u00a0salt"},
+        {"two  soft\u00adspaces", "two  soft\u00adspaces"},
+    };
+    pv_input list = pv_input_plain("cell", PV_INPUT_LIST);
+    pv_tokens tokens = {0};
+    for (size_t i = 0; i < PV_COUNT(folded); i++) {
+        cr_assert(pv_tokens_split(&tokens, &list, pv_text_of(folded[i][0])) && tokens.count == 1);
+        cr_assert_eq(tokens.hashes[0], pv_hash(folded[i][1], strlen(folded[i][1])) >> 32, "%s",
+                     folded[i][1]);
+    }
+    pv_tokens_free(&tokens);
 }

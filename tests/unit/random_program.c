@@ -219,14 +219,16 @@ static void declare(drawer *self, size_t labels) {
 static void draw_table(drawer *self, size_t rows) {
     pv_arena *arena = &self->program->arena;
     pv_lookup *table = PV_PUSH(arena, self->program->lookups, self->program->lookup_count);
-    *table = (pv_lookup){"table", rows, PV_NEW(arena, pv_lookup_field, FIELD_COUNT), FIELD_COUNT};
+    *table = (pv_lookup){"table", rows, PV_NEW(arena, pv_lookup_field, FIELD_COUNT),
+                         .field_count = FIELD_COUNT};
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         pv_lookup_field *field = &table->fields[i];
         *field = (pv_lookup_field){"field",
                                    i == WORDS   ? PV_TYPE_TEXT
                                    : i == LISTS ? PV_TYPE_LIST
                                                 : PV_TYPE_NUMBER,
-                                   PV_NEW(arena, double, rows), PV_NEW(arena, uint32_t, rows)};
+                                   PV_NEW(arena, double, rows),
+                                   .strings = PV_NEW(arena, uint32_t, rows)};
         for (size_t row = 0; row < rows; row++) {
             bool any_label = i == LABELS && below(self, 8);
             field->numbers[row] =

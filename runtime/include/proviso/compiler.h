@@ -17,7 +17,7 @@ pv_status pv_rules_compile(const char *path, pv_text text, const pv_options *opt
 // The rules that a model holds.
 pv_status pv_rules_of_model(const pv_model *model, const pv_options *options, pv_rules **out,
                             pv_error *err);
-// Rules from the bytes that pv_rules_info gave. They hold source, never native code.
+// Rules from the bytes that pv_rules_info gave. They hold a program, never native code.
 pv_status pv_rules_restore(const void *bytes, size_t size, const pv_options *options,
                            pv_rules **out, pv_error *err);
 

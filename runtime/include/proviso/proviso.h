@@ -131,12 +131,15 @@ void pv_model_free(pv_model *model);
 
 // ---- Predictors: a model together with rules. Each borrows all that it is made from.
 
-// Refuses any rules but those whose fingerprint the model records.
+// With NULL `rules` it runs those in the model, on the interpreter. It refuses any others but those
+// with their fingerprint, such as `proviso compile MODEL` writes.
 pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_predictor **out,
                            pv_error *err);
 // The same model under newer rules with the same labels.
 pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules *newer,
                                   pv_predictor **out, pv_error *err);
+// The rules that it obeys.
+const pv_rules *pv_predictor_rules(const pv_predictor *predictor);
 void pv_predictor_free(pv_predictor *predictor);
 
 pv_status pv_predictor_predict(const pv_predictor *predictor, const pv_data *data,

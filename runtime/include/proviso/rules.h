@@ -30,9 +30,9 @@ typedef struct pv_scratch pv_scratch;
 typedef struct pv_descriptor {
     uint32_t version;        // refuse one that you do not know
     uint32_t size;           // of this struct, in bytes
-    const char *fingerprint; // SHA-256 of the source, tables and settings, in hexadecimal
+    const char *fingerprint; // SHA-256 of the program with its source and tables, in hexadecimal
     const char *vector_code; // chosen for this CPU: "avx512", "avx2", "neon", "portable"
-    pv_text source;          // the rule file
+    pv_text source;          // the rule file, without its comments
 
     const char *label_column;
     const pv_text *labels;
@@ -44,8 +44,7 @@ typedef struct pv_descriptor {
     const pv_rule_summary *rules;
     size_t rule_count;
 
-    // The whole program, with its batch and statistical rules and every file that it was compiled
-    // from, as libproviso reads it.
+    // The whole program, with its batch and statistical rules, as libproviso reads it.
     const void *program;
     size_t program_size;
 

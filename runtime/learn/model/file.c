@@ -11,25 +11,23 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/learn/model/parts.h"
+#include "runtime/rules/codec.h"
+#include "runtime/rules/stored/format1.h"
 
 static const char MAGIC[8] = "\x89PVM\r\n\x1a\n";
-enum { VERSION = 1, SIZE_AT = 12, HEAD_SIZE = 20, TAG_SIZE = 4, CHECKSUM_SIZE = 4 };
+enum { VERSION = 2, SIZE_AT = 12, HEAD_SIZE = 20, TAG_SIZE = 4, CHECKSUM_SIZE = 4 };
 enum { THROUGH_RULES = 1 };
 static const size_t MOST_BYTES = (size_t)16 << 30;
 
-static void write_sources(const pv_model *model, pv_buffer *out) {
-    pv_buffer_text(out, pv_text_of(pv_sources_fingerprint(&model->sources).text));
-    pv_sources_encode(&model->sources, out);
+static void write_rules(const pv_model *model, pv_buffer *out) {
+    pv_program_encode(model->program, out);
 }
 
-static pv_status read_sources(pv_cursor *cursor, pv_model *model, pv_error *err) {
-    pv_text fingerprint = pv_cursor_text(cursor, &model->arena);
-    pv_sources_decode(cursor, &model->sources);
-    if (model->sources.arena.failed || model->arena.failed) return pv_fail_memory(err);
-    if (cursor->failed || !model->sources.file_count ||
-        !pv_text_equal(fingerprint, pv_text_of(pv_sources_fingerprint(&model->sources).text)))
-        return pv_fail(err, PV_ERROR_FORMAT, "its rules do not match their fingerprint");
-    return PV_OK;
+static pv_status read_rules(pv_cursor *cursor, pv_model *model, pv_error *err) {
+    if (model->format == 1) return pv_format1_read_model_rules(cursor, &model->program, err);
+    size_t size = cursor->left;
+    return pv_program_decode((pv_text){pv_cursor_take(cursor, size, 1), size}, &model->program,
+                             err);
 }
 
 static void write_features(const pv_model *model, pv_buffer *out) {
@@ -88,7 +86,7 @@ static const struct section {
     void (*write)(const pv_model *model, pv_buffer *out);
     pv_status (*read)(pv_cursor *cursor, pv_model *model, pv_error *err);
 } sections[] = {
-    {"RULE", write_sources, read_sources},
+    {"RULE", write_rules, read_rules},
     {"FEAT", write_features, read_features},
     {"WGHT", write_weights, read_weights},
     {"RECD", write_record, read_record},
@@ -180,6 +178,7 @@ pv_status pv_model_decode(const char *name, pv_text bytes, pv_model **out, pv_er
     PV_TRY(check_frame(name, bytes, err));
     pv_model *model = pv_alloc(1, sizeof *model);
     if (!model) return pv_fail_memory(err);
+    memcpy(&model->format, bytes.data + sizeof MAGIC, sizeof model->format);
     pv_cursor cursor = {bytes.data + HEAD_SIZE, bytes.size - HEAD_SIZE - CHECKSUM_SIZE, false};
     pv_status status = read_sections(&cursor, model, err);
     if (status == PV_ERROR_FORMAT)
@@ -198,6 +197,10 @@ pv_status pv_model_read(const char *path, pv_model **out, pv_error *err) {
     if (status == PV_OK)
         status = pv_model_decode(path, (pv_text){bytes.data, bytes.size}, out, err);
     pv_buffer_free(&bytes);
+    if (status == PV_OK) status = pv_program_set_home((*out)->program, path, err);
+    if (status == PV_OK) return PV_OK;
+    pv_model_free(*out);
+    *out = NULL;
     return status;
 }
 

@@ -5,20 +5,21 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/learn/model/parts.h"
+#include "runtime/rules/codec.h"
+#include "runtime/rules/rules.h"
 
 // By way of their stored form, so that a new model holds just what a loaded one would.
 static pv_status copy_parts(pv_model *model, const pv_program *program, const pv_encoding *encoding,
                             pv_buffer *bytes, pv_error *err) {
-    pv_sources_encode(&program->sources, bytes);
+    PV_TRY(pv_program_copy(program, &model->program, err));
     pv_texts_write(program->label.values, pv_label_count(program), bytes);
     pv_encoding_write(encoding, bytes);
     if (bytes->failed) return pv_fail_memory(err);
     pv_cursor cursor = {bytes->data, bytes->size, false};
     size_t labels;
-    pv_sources_decode(&cursor, &model->sources);
     model->labels = pv_texts_read(&cursor, &model->arena, &labels);
     model->record = json_object();
-    if (model->sources.arena.failed || !model->record) return pv_fail_memory(err);
+    if (!model->record) return pv_fail_memory(err);
     return pv_encoding_read(&cursor, labels, &model->arena, &model->encoding, err);
 }
 
@@ -41,13 +42,25 @@ pv_status pv_model_new(const pv_program *program, const pv_encoding *encoding,
 void pv_model_free(pv_model *model) {
     if (!model) return;
     json_decref(model->record);
-    pv_sources_free(&model->sources);
+    pv_program_free(model->program);
     pv_arena_free(&model->arena);
     free(model);
 }
 
-const pv_sources *pv_model_sources(const pv_model *model) {
-    return &model->sources;
+const pv_program *pv_model_program(const pv_model *model) {
+    return model->program;
+}
+
+pv_status pv_model_rules(const pv_model *model, pv_rules **out, pv_error *err) {
+    *out = NULL;
+    if (!pv_program_is_lowered(model->program)) {
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "a model of format 1 holds only the source of its rules; pass the rules "
+                       "that pv_rules_of_model or `proviso compile MODEL` makes of it");
+    }
+    pv_program *program;
+    PV_TRY(pv_program_copy(model->program, &program, err));
+    return pv_rules_interpret(program, out, err);
 }
 
 const pv_encoding *pv_model_encoding(const pv_model *model) {

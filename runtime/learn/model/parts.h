@@ -7,8 +7,9 @@
 #include "runtime/learn/model.h"
 
 struct pv_model {
-    pv_arena arena; // holds the labels, the encoding and the weights
-    pv_sources sources;
+    pv_arena arena;  // holds the labels, the encoding and the weights
+    uint32_t format; // of the file that it was read from, or 0
+    pv_program *program;
     pv_text *labels; // as many as the encoding's shape says
     pv_encoding encoding;
     const pv_learner *learner;

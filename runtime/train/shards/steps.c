@@ -27,8 +27,8 @@ static double recorded(const pv_model *model, const char *key) {
 
 static pv_status check_model(const pv_training *training, const pv_model *model, pv_error *err) {
     if (model->learner == &pv_learner_logistic &&
-        strcmp(pv_sources_fingerprint(&model->sources).text,
-               pv_sources_fingerprint(&training->program->sources).text) == 0)
+        strcmp(pv_program_fingerprint(model->program).text,
+               pv_program_fingerprint(training->program).text) == 0)
         return pv_model_check_labels(model, training->program, err);
     return pv_fail(err, PV_ERROR_USAGE, "the model was not started on shards under these rules");
 }

@@ -123,6 +123,12 @@ static pv_status read_program(object *self, pv_program **out, pv_error *err) {
     PV_TRY(open_object(self, err));
     pv_status status = pv_program_decode(self->program, out, err);
     if (status == PV_ERROR_FORMAT) pv_error_prefix(err, "%s: ", self->path);
+    PV_TRY(status);
+    status = pv_program_is_lowered(*out) ? pv_program_set_home(*out, self->path, err)
+                                         : fail_damaged(self, err);
+    if (status == PV_OK) return PV_OK;
+    pv_program_free(*out);
+    *out = NULL;
     return status;
 }
 
@@ -195,8 +201,13 @@ pv_status pv_rules_load(const char *path, pv_rules **out, pv_error *err) {
     object self = {.path = path};
     pv_program *program;
     pv_status status = read_program(&self, &program, err);
-    if (status == PV_OK) status = start_rules(&self, program, out, err);
-    if (status != PV_OK) pv_program_free(program);
+    if (status == PV_OK && program->sources.verbatim) {
+        // The code in an object of format 1 knows only the kinds of column that there were then.
+        status = pv_rules_interpret(program, out, err);
+    } else if (status == PV_OK) {
+        status = start_rules(&self, program, out, err);
+        if (status != PV_OK) pv_program_free(program);
+    }
     unmap_file(&self);
     return status;
 }

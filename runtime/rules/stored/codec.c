@@ -1,29 +1,45 @@
 // The stored form of a program. One walk both writes and reads it, so the two cannot drift apart.
 //
 //   magic (8 bytes), version (u64), size of the body (u64), its checksum (u64), body
+//
+// A member that an earlier format lacks is left zero, which must mean what that format meant.
 #include "runtime/rules/codec.h"
+
+#include <sha2.h>
 
 #include "runtime/base/memory.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/stored/format1.h"
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 static const char magic[8] = {'P', 'V', 'R', 'U', 'L', 'E', 'S', '\n'};
 
-// Writes to `out`, or if that is NULL reads from `in`.
+// Reads from `in`, or writes to `out` or into `digest`.
 typedef struct codec {
+    uint64_t version;
+    bool writing;
     pv_buffer *out;
+    SHA2_CTX *digest;
     pv_cursor in;
     pv_arena *arena;
 } codec;
 
 static bool stopped(const codec *self) {
-    return self->out ? self->out->failed : self->in.failed || self->arena->failed;
+    return !self->writing && (self->in.failed || self->arena->failed);
+}
+
+static void put(codec *self, const void *bytes, size_t size) {
+    if (!size) return;
+    if (self->digest)
+        SHA256Update(self->digest, bytes, size);
+    else
+        pv_buffer_add(self->out, bytes, size);
 }
 
 static void move_bytes(codec *self, void *at, size_t size) {
-    if (self->out) {
-        pv_buffer_add(self->out, at, size);
+    if (self->writing) {
+        put(self, at, size);
         return;
     }
     const void *bytes = pv_cursor_take(&self->in, 1, size);
@@ -43,35 +59,42 @@ static bool move_flag(codec *self, bool flag) {
 
 static void move_bool(codec *self, bool *flag) {
     bool moved = move_flag(self, *flag);
-    if (!self->out) *flag = moved;
+    if (!self->writing) *flag = moved;
 }
 
 static void move_text(codec *self, pv_text *text) {
-    if (self->out)
-        pv_buffer_text(self->out, *text);
-    else
+    if (self->writing) {
+        MOVE(self, text->size);
+        put(self, text->data, text->size);
+    } else {
         *text = pv_cursor_text(&self->in, self->arena);
+    }
 }
 
 static void move_name(codec *self, const char **name) {
     if (!move_flag(self, *name != NULL)) return;
-    if (self->out)
-        pv_buffer_text(self->out, pv_text_of(*name));
-    else
-        *name = pv_cursor_text(&self->in, self->arena).data;
+    pv_text text = pv_text_of(*name ? *name : "");
+    move_text(self, &text);
+    if (!self->writing) *name = text.data;
+}
+
+static void move_path(codec *self, const char **path) {
+    const char *stored = *path ? pv_path_to_store(*path) : NULL;
+    move_name(self, self->writing ? &stored : path);
 }
 
 // When reading, points `items_at` at new zeroed items.
 static void make_items(codec *self, void *items_at, size_t count, size_t size) {
-    if (self->out || stopped(self)) return;
+    if (self->writing || stopped(self)) return;
     void *items = pv_arena_alloc(self->arena, count, size);
     memcpy(items_at, &items, sizeof items);
 }
 
 static void move_count(codec *self, void *items_at, size_t *count, size_t size) {
-    if (self->out) pv_buffer_u64(self->out, *count);
-    if (self->out) return;
-    *count = pv_cursor_count(&self->in, 8); // Every item takes at least so many bytes.
+    if (self->writing)
+        MOVE(self, *count);
+    else
+        *count = pv_cursor_count(&self->in, 8); // Every item takes at least so many bytes.
     make_items(self, items_at, *count, size);
 }
 
@@ -92,8 +115,8 @@ static void move_count(codec *self, void *items_at, size_t *count, size_t size) 
 static void move_plain(codec *self, void *items_at, size_t count, size_t size) {
     void *items;
     memcpy(&items, items_at, sizeof items);
-    if (self->out) {
-        if (count) pv_buffer_add(self->out, items, count * size);
+    if (self->writing) {
+        put(self, items, count * size);
         return;
     }
     items = pv_cursor_array(&self->in, self->arena, count, size);
@@ -104,12 +127,12 @@ static void move_plain(codec *self, void *items_at, size_t count, size_t size) {
 static void move_texts(codec *self, void *texts_at, size_t *count) {
     pv_text *texts;
     MOVE(self, *count);
-    if (self->out) {
+    if (self->writing) {
         memcpy(&texts, texts_at, sizeof texts);
-        for (size_t i = 0; i < *count; i++) pv_buffer_u32(self->out, (uint32_t)texts[i].size);
+        for (size_t i = 0; i < *count; i++) put(self, &texts[i].size, sizeof(uint32_t));
         for (size_t i = 0; i < *count; i++) {
-            pv_buffer_add(self->out, texts[i].size ? texts[i].data : "", texts[i].size);
-            pv_buffer_add(self->out, "", 1);
+            put(self, texts[i].data, texts[i].size);
+            put(self, "", 1);
         }
         return;
     }
@@ -165,7 +188,7 @@ static void move_limit(codec *self, pv_limit *limit) {
     MOVE(self, limit->perturbation.kind);
     MOVE(self, limit->perturbation.size);
     MOVE(self, limit->perturbation.inputs);
-    move_name(self, &limit->data);
+    move_path(self, &limit->data);
 }
 
 static void move_statement(codec *self, pv_statement *statement) {
@@ -221,14 +244,41 @@ static void move_lookup(codec *self, pv_lookup *lookup) {
         pv_lookup_field *field = &lookup->fields[i];
         move_name(self, &field->name);
         MOVE(self, field->type);
+        if (self->version > 1) MOVE(self, field->read_as);
         if (field->type == PV_TYPE_NUMBER)
             move_plain(self, &field->numbers, lookup->rows, sizeof(double));
         else
             move_plain(self, &field->strings, lookup->rows, sizeof(uint32_t));
     }
+    if (self->version > 1) move_name(self, &lookup->label_header);
+    if (self->writing) return;
+    lookup->columns = lookup->fields;
+    lookup->column_count = lookup->field_count;
+}
+
+static void move_file(codec *self, pv_source_file *file) {
+    MOVE(self, file->kind);
+    move_text(self, &file->content);
+    if (self->digest) return; // Neither a file's name nor a column that no rule reads counts.
+    MOVE(self, file->size);
+    move_name(self, &file->stored_name);
+    if (!self->writing) file->name = file->stored_name;
+}
+
+static void move_sources(codec *self, pv_sources *sources) {
+    MOVE_EACH(self, sources->files, sources->file_count, move_file);
+    MOVE_EACH(self, sources->settings, sources->setting_count, move_name);
+    MOVE(self, sources->former);
+    move_bool(self, &sources->verbatim);
+    if (move_flag(self, sources->inherited.text[0]))
+        move_bytes(self, sources->inherited.text, sizeof sources->inherited.text - 1);
 }
 
 static void move_program(codec *self, pv_program *program) {
+    if (self->version > 1) {
+        move_sources(self, &program->sources);
+        if (!move_flag(self, pv_program_is_lowered(program))) return;
+    }
     move_input(self, &program->label);
     MOVE(self, program->label_place);
     if (move_flag(self, program->fallback.data != NULL)) move_text(self, &program->fallback);
@@ -265,8 +315,7 @@ void pv_program_encode(const pv_program *program, pv_buffer *out) {
     pv_buffer_add(out, magic, sizeof magic);
     pv_buffer_u64(out, FORMAT_VERSION);
     pv_buffer_add(out, summary, sizeof summary);
-    pv_sources_encode(&program->sources, out);
-    move_program(&(codec){.out = out}, (pv_program *)program);
+    move_program(&(codec){FORMAT_VERSION, .writing = true, .out = out}, (pv_program *)program);
     if (out->failed) return;
     char *body = out->data + start + PV_PROGRAM_HEAD_SIZE;
     summary[0] = out->size - start - PV_PROGRAM_HEAD_SIZE;
@@ -274,39 +323,81 @@ void pv_program_encode(const pv_program *program, pv_buffer *out) {
     memcpy(body - sizeof summary, summary, sizeof summary);
 }
 
+pv_fingerprint pv_program_fingerprint(const pv_program *program) {
+    pv_fingerprint fingerprint = program->sources.inherited;
+    if (fingerprint.text[0]) return fingerprint;
+    SHA2_CTX digest;
+    SHA256Init(&digest);
+    move_program(&(codec){FORMAT_VERSION, .writing = true, .digest = &digest},
+                 (pv_program *)program);
+    SHA256End(&digest, fingerprint.text);
+    return fingerprint;
+}
+
 static pv_status fail_damaged(pv_error *err) {
     return pv_fail(err, PV_ERROR_FORMAT, "the rules in it are damaged; compile them again");
 }
 
-static pv_status read_head(pv_cursor *in, pv_error *err) {
+static pv_status read_head(codec *self, pv_error *err) {
+    pv_cursor *in = &self->in;
     const char *start = pv_cursor_take(in, 1, sizeof magic);
-    uint64_t version = pv_cursor_u64(in), size = pv_cursor_u64(in), hash = pv_cursor_u64(in);
+    self->version = pv_cursor_u64(in);
+    uint64_t size = pv_cursor_u64(in), hash = pv_cursor_u64(in);
     if (in->failed || memcmp(start, magic, sizeof magic) != 0) return fail_damaged(err);
-    if (version > FORMAT_VERSION) {
+    if (self->version > FORMAT_VERSION) {
         return pv_fail(err, PV_ERROR_FORMAT,
                        "it is in format %llu, from a newer Proviso; this one reads format %d",
-                       (unsigned long long)version, FORMAT_VERSION);
+                       (unsigned long long)self->version, FORMAT_VERSION);
     }
-    if (!version || size > in->left || pv_checksum((pv_text){in->at, size}) != hash)
+    if (!self->version || size > in->left || pv_checksum((pv_text){in->at, size}) != hash)
         return fail_damaged(err);
     in->left = size;
     return PV_OK;
 }
 
+static pv_status read_body(codec *self, pv_program *program, pv_error *err) {
+    if (self->version == 1) PV_TRY(pv_format1_read_sources(&self->in, &program->sources, err));
+    self->arena = &program->arena;
+    move_program(self, program);
+    if (program->arena.failed) return pv_fail_memory(err);
+    bool sound = !self->in.failed && !self->in.left && pv_program_validate(program);
+    return sound ? PV_OK : fail_damaged(err);
+}
+
 pv_status pv_program_decode(pv_text bytes, pv_program **out, pv_error *err) {
     *out = NULL;
+    if (pv_format1_is_pickled(bytes)) return pv_format1_read_pickled(bytes, out, err);
     codec self = {.in = {.at = bytes.data, .left = bytes.size}};
-    PV_TRY(read_head(&self.in, err));
+    PV_TRY(read_head(&self, err));
     pv_program *program = pv_alloc(1, sizeof *program);
     if (!program) return pv_fail_memory(err);
-    self.arena = &program->arena;
-    pv_sources_decode(&self.in, &program->sources);
-    if (!program->sources.arena.failed) move_program(&self, program);
-    bool starved = program->arena.failed || program->sources.arena.failed;
-    if (starved || self.in.failed || self.in.left || !pv_program_validate(program)) {
+    pv_status status = read_body(&self, program, err);
+    if (status == PV_OK)
+        *out = program;
+    else
         pv_program_free(program);
-        return starved ? pv_fail_memory(err) : fail_damaged(err);
-    }
-    *out = program;
-    return PV_OK;
+    return status;
+}
+
+pv_status pv_program_set_home(pv_program *program, const char *path, pv_error *err) {
+    program->sources.home = path ? pv_arena_string(&program->arena, path) : NULL;
+    return program->arena.failed ? pv_fail_memory(err) : PV_OK;
+}
+
+pv_status pv_program_copy(const pv_program *program, pv_program **out, pv_error *err) {
+    const pv_sources *sources = &program->sources;
+    pv_buffer bytes = {0};
+    *out = NULL;
+    pv_program_encode(program, &bytes);
+    pv_status status = bytes.failed
+                           ? pv_fail_memory(err)
+                           : pv_program_decode((pv_text){bytes.data, bytes.size}, out, err);
+    pv_buffer_free(&bytes);
+    if (status == PV_OK)
+        status =
+            pv_program_set_home(*out, sources->home ? sources->home : sources->files->name, err);
+    if (status == PV_OK) return PV_OK;
+    pv_program_free(*out);
+    *out = NULL;
+    return status;
 }

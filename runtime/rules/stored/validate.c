@@ -1,5 +1,6 @@
 // Checks a program that came from a file, so that no later pass need doubt it.
 #include <math.h>
+#include <string.h>
 
 #include "runtime/rules/codec.h"
 #include "runtime/rules/machine/plan.h"
@@ -20,6 +21,10 @@ static bool is_set_below(const pv_program *program, uint32_t set, size_t limit) 
         if (member < 0 || member >= (double)limit || member != floor(member)) return false;
     }
     return true;
+}
+
+static bool is_input_type(pv_input_type type) {
+    return type <= PV_INPUT_IMAGE;
 }
 
 static bool is_vector(const pv_program *program, uint32_t input) {
@@ -95,14 +100,19 @@ static bool check_node(pv_program *program, pv_node_id id) {
     return node->depth <= PV_MAX_NODE_DEPTH;
 }
 
-// A node that a statement may point to.
-static bool is_root(const pv_program *program, pv_node_id id, char letter) {
+// A node that a statement may point to, if all that it has at hand are the `reads`.
+static bool is_root(const pv_program *program, pv_node_id id, char letter, unsigned reads) {
     return id < program->node_count && !program->nodes[id].variables &&
-           fits(letter, program->nodes[id].type);
+           !(program->nodes[id].reads & ~reads) && fits(letter, program->nodes[id].type);
+}
+
+static bool is_place(const pv_program *program, pv_place place) {
+    return place.file < program->sources.file_count &&
+           (size_t)place.offset + place.size <= program->sources.files[place.file].content.size;
 }
 
 static bool check_input(const pv_input *input) {
-    if (!input->name || !input->header || input->type > PV_INPUT_IMAGE) return false;
+    if (!input->name || !input->header || !is_input_type(input->type)) return false;
     if (isnan(input->low) || isnan(input->high) || input->value_count >= INT32_MAX) return false;
     if (!pv_input_is_vector(input)) return input->width == 1;
     double pixels = (double)input->shape[0] * input->shape[1] * input->shape[2];
@@ -121,7 +131,7 @@ static bool check_lookup(const pv_program *program, const pv_lookup *lookup) {
     if (lookup->rows > MOST_TABLE_ROWS) return false;
     for (size_t i = 0; i < lookup->field_count; i++) {
         const pv_lookup_field *field = &lookup->fields[i];
-        if (!fits('?', field->type)) return false;
+        if (!fits('?', field->type) || !is_input_type(field->read_as)) return false;
         for (size_t row = 0; row < lookup->rows; row++) {
             bool wrong = field->type == PV_TYPE_NUMBER
                              ? isinf(field->numbers[row])
@@ -133,43 +143,49 @@ static bool check_lookup(const pv_program *program, const pv_lookup *lookup) {
     return true;
 }
 
-static bool check_keys(const pv_program *program, const pv_key *keys, size_t count) {
+static bool check_keys(const pv_program *program, const pv_key *keys, size_t count,
+                       unsigned reads) {
     for (size_t i = 0; i < count; i++) {
-        if (!keys[i].name || !is_root(program, keys[i].node, '?') ||
-            keys[i].shown_as > PV_INPUT_IMAGE ||
+        if (!keys[i].name || !is_root(program, keys[i].node, '?', reads) ||
+            !is_input_type(keys[i].shown_as) ||
             (keys[i].input >= program->input_count && keys[i].input != PV_NONE))
             return false;
     }
     return true;
 }
 
-static bool check_limit(const pv_program *program, const pv_limit *limit) {
+static bool check_limit(const pv_program *program, const pv_limit *limit, unsigned reads) {
     for (size_t i = 0; i < limit->term_count; i++) {
         const pv_term *term = &limit->terms[i];
-        if (!is_root(program, term->factor, 'n') || !is_root(program, term->low, 'n') ||
-            !is_root(program, term->high, 'n') ||
-            (term->given != PV_NONE && !is_root(program, term->given, 'n')) ||
+        if (!is_root(program, term->factor, 'n', PV_READS_ROW) ||
+            !is_root(program, term->low, 'n', reads) || !is_root(program, term->high, 'n', reads) ||
+            (term->given != PV_NONE && !is_root(program, term->given, 'n', reads)) ||
             term->measure > PV_MEASURE_WORST || term->spread > PV_SPREAD_RATIO ||
-            !check_keys(program, term->by, term->by_count))
+            !check_keys(program, term->by, term->by_count, reads & ~PV_READS_MODEL))
             return false;
     }
     const pv_perturbation *perturbation = &limit->perturbation;
-    return limit->relation <= PV_EXACTLY && is_root(program, limit->bound, 'n') &&
+    return limit->relation <= PV_EXACTLY && is_root(program, limit->bound, 'n', PV_READS_ROW) &&
            perturbation->kind <= PV_PERTURB_SWAP &&
            (!perturbation->kind ||
             is_set_below(program, perturbation->inputs, program->input_count));
 }
 
 static bool check_statement(const pv_program *program, const pv_statement *statement) {
-    if (statement->kind > PV_STATEMENT_EXPECT || !is_root(program, statement->condition, 'c'))
-        return false;
-    if (statement->kind == PV_STATEMENT_ROW &&
-        program->nodes[statement->condition].reads & ~(PV_READS_ROW | PV_READS_LABEL))
-        return false;
-    bool limited = statement->kind == PV_STATEMENT_LIMIT || statement->kind == PV_STATEMENT_EXPECT;
-    return check_keys(program, statement->per, statement->per_count) &&
-           check_keys(program, statement->order, statement->order != NULL) &&
-           (limited ? statement->limit && check_limit(program, statement->limit)
+    pv_statement_kind kind = statement->kind;
+    unsigned reads = PV_READS_ROW | PV_READS_LABEL, key_reads = PV_READS_ROW;
+    if (kind == PV_STATEMENT_PAIRS || kind == PV_STATEMENT_NEIGHBOURS)
+        reads |= PV_READS_SECOND_ROW | PV_READS_SECOND_LABEL;
+    if (kind == PV_STATEMENT_EXPECT) {
+        reads |= PV_READS_TRUTH | PV_READS_MODEL;
+        key_reads |= PV_READS_TRUTH;
+    }
+    bool limited = kind == PV_STATEMENT_LIMIT || kind == PV_STATEMENT_EXPECT;
+    return kind <= PV_STATEMENT_EXPECT && is_place(program, statement->place) &&
+           is_root(program, statement->condition, 'c', reads) &&
+           check_keys(program, statement->per, statement->per_count, key_reads) &&
+           check_keys(program, statement->order, statement->order != NULL, key_reads) &&
+           (limited ? statement->limit && check_limit(program, statement->limit, reads)
                     : !statement->limit);
 }
 
@@ -178,7 +194,7 @@ static bool check_rules(const pv_program *program) {
     size_t next = 0;
     for (size_t r = 0; r < program->rule_count; r++) {
         const pv_rule *rule = &program->rules[r];
-        if (!rule->name || rule->first_statement != next ||
+        if (!rule->name || !is_place(program, rule->place) || rule->first_statement != next ||
             rule->statement_count > program->statement_count - next)
             return false;
         for (size_t i = 0; i < rule->statement_count; i++, next++)
@@ -189,12 +205,21 @@ static bool check_rules(const pv_program *program) {
     return next == program->statement_count;
 }
 
+static bool check_sources(const pv_sources *sources) {
+    bool good = sources->file_count && sources->files->kind == PV_SOURCE_RULES &&
+                !sources->inherited.text[strspn(sources->inherited.text, "0123456789abcdef")];
+    for (size_t i = 0; good && i < sources->file_count; i++)
+        good = sources->files[i].name && sources->files[i].kind <= PV_SOURCE_TABLE;
+    for (size_t i = 0; good && i < sources->setting_count; i++) good = sources->settings[i] != NULL;
+    return good;
+}
+
 static bool check_declarations(const pv_program *program) {
     size_t labels = pv_label_count(program);
-    bool good = program->sources.file_count && check_input(&program->label) &&
+    bool good = is_place(program, program->label_place) && check_input(&program->label) &&
                 program->label.type == PV_INPUT_CATEGORY && labels && labels <= MOST_LABELS;
     for (size_t i = 0; good && i < program->input_count; i++)
-        good = check_input(&program->inputs[i]);
+        good = check_input(&program->inputs[i]) && is_place(program, program->input_places[i]);
     for (size_t i = 0; good && i < program->hidden_count; i++) good = program->hidden[i] != NULL;
     for (size_t i = 0; good && i < program->set_count; i++) good = check_set(&program->sets[i]);
     for (size_t i = 0; good && i < program->lookup_count; i++)
@@ -205,11 +230,14 @@ static bool check_declarations(const pv_program *program) {
 }
 
 bool pv_program_validate(pv_program *program) {
+    if (!check_sources(&program->sources)) return false;
+    if (!pv_program_is_lowered(program)) return program->sources.verbatim;
     bool good = check_declarations(program) && program->node_count > PV_NODE_TRUE &&
                 program->node_count < INT32_MAX;
     for (pv_node_id id = 0; good && id < program->node_count; id++) good = check_node(program, id);
     for (size_t i = 0; good && i < program->claim_count; i++) {
-        good = is_root(program, program->claims[i].condition, 'c') &&
+        good = is_root(program, program->claims[i].condition, 'c', PV_READS_ROW) &&
+               is_place(program, program->claims[i].place) &&
                is_set_below(program, program->claims[i].labels, pv_label_count(program));
     }
     return good && check_rules(program);

@@ -1,0 +1,121 @@
+"""What a model or shared object holds of its rules, and what can still be done with that."""
+
+import gzip
+import re
+
+import pytest
+from harness import ROOT
+
+INTERPRET = ("--engine", "interpret")
+RULES = """\
+# Drafted by Wilhelmina Quist.
+labels drug from "{folder}/drugs.csv" (least: integer in 0..top, maker: text)
+use "{folder}/shared/people.req"   # Ask Quist before changing.
+param top = 18
+param strict = false
+table bans from "{folder}/bans.csv"
+table unused from "bans.csv"
+
+rule young: forbid when age <   # Quist insisted.
+  label.least
+rule local: forbid when any b in bans: b.town == town and b.drug == label
+rule dated: forbid aspirin when strict and (any b in bans: b.until > 2026-06-01 and b.active)
+test "none for a baby": never codeine when age < 2 # Quist again.
+"""
+FILES = {
+    "shared/people.req": "# Quist's inputs\ninput age: integer in 0..120\ninput town: text\n",
+    "drugs.csv": "name,least,maker,price\naspirin,0,Quist Labs,7771.25\ncodeine,12,Quist Ltd,3\n"
+    "rest,0,Quist,1\n",
+    "bans.csv": "officer,town,drug,until,active\nQuist,Ely,codeine,2026-07-01,yes\n"
+    "Quist Jr,Rye,aspirin,2026-01-01,no\n",
+    "rows.csv": "age,town,drug\n5,Ely,aspirin\n30,Ely,rest\n30,Rye,codeine\n40,Hull,codeine\n",
+}
+MASKS = ["aspirin|rest", "aspirin|rest", "codeine|rest", "aspirin|codeine|rest"]
+
+
+@pytest.fixture
+def stored(proviso):
+    """m.pvm and m.so, made from synthetic files in a folder that is then removed."""
+    folder = proviso.folder / "quist_home"
+    for name, content in {**FILES, "r.req": RULES.format(folder=folder)}.items():
+        proviso.write(f"quist_home/{name}", content)
+    proviso.write("rows.csv", FILES["rows.csv"])
+    proviso("train", folder / "r.req", folder / "rows.csv", "-o", "m.pvm", *INTERPRET)
+    proviso("compile", folder / "r.req", "-o", "m.so")
+    folder.rename(proviso.folder / "elsewhere")
+    return proviso
+
+
+def masks(proviso, *arguments):
+    return [row["allowed"] for row in proviso.rows("mask", *arguments, "rows.csv", *INTERPRET)]
+
+
+def test_no_comment_folder_or_unread_column_is_stored(stored):
+    stored("compile", "m.pvm", "--emit", "c", "-o", "m.c")
+    for name in "m.pvm", "m.so", "m.c":
+        content = (stored.folder / name).read_bytes()
+        assert b"quist" not in content.lower() and b"Ely" in content
+    assert stored.json("info", "m.pvm")["source"].splitlines()[:3] == [
+        "",
+        'labels drug from "drugs.csv" (least: integer in 0..top, maker: text)',
+        'use "people.req"',
+    ]
+
+
+def test_stored_rules_take_other_params_and_every_command(stored):
+    for name in "m.pvm", "m.so":
+        assert masks(stored, name) == MASKS
+        strict = masks(stored, name, "--set", "strict=true")
+        assert strict == [allowed.removeprefix("aspirin|") for allowed in MASKS]
+        said = stored("mask", name, "rows.csv", "--set", "top=11", status=2).stderr
+        assert "drugs.csv, row 2, column `least`" in said
+        assert "proved" in stored("check", name).stdout
+    stored("diff", "m.pvm", "m.so")
+    stored("compile", "m.pvm", "--set", "strict=true", "-o", "strict.so")
+    assert "dated" in stored("diff", "m.pvm", "strict.so", status=1).stdout
+    explained = stored("explain", "m.pvm", "rows.csv", "--row", 1, "--json", *INTERPRET).stdout
+    assert '"forbid when age <\\n  label.least"' in explained
+    assert re.search(r'"line": ?9\b', explained)
+
+
+def test_the_fingerprint_covers_what_is_stored_and_nothing_else(proviso):
+    def fingerprint(rules, table, *options):
+        proviso.write("r.req", f"labels y: a, b\ninput x: text\nparam n = 1\n{rules}\n")
+        proviso.write("t.csv", table)
+        return proviso.json("info", "r.req", *options)["fingerprint"]
+
+    rules = 'table t from "t.csv"\nrule r: forbid a when x in t.word and n > 0'
+    first = fingerprint(rules, "word,note\nsalt,one\nrye,two\n")
+    assert first == fingerprint(rules + " # why", "note;word\nrye;salt\nfour;rye\n")
+    assert first != fingerprint(rules, "word,note\nsalt,one\noats,two\n")
+    assert first != fingerprint(rules, "word,note\nsalt,one\nrye,two\n", "--set", "n=2")
+
+
+def test_the_data_after_on_is_found_beside_a_model_that_lost_its_folder(proviso):
+    rules = 'labels y: a, b\ninput x: number\nrule r: expect share(label == a) <= 100% on "o.csv"\n'
+    path = proviso.write("work/r.req", rules)
+    for name in "work/o.csv", "d.csv":
+        proviso.write(name, "x,y\n" + "1,a\n2,b\n" * 20)
+    proviso("train", path, "d.csv", "-o", "work/m.pvm", *INTERPRET)
+    assert str(proviso.folder).encode() not in (proviso.folder / "work/m.pvm").read_bytes()
+    (measured,) = proviso.json("eval", "work/m.pvm", "d.csv", *INTERPRET)["expectations"]
+    assert measured["value"] == 0.5
+
+
+@pytest.mark.parametrize("name", ["logistic.pvm", "pharmacy.so.gz"])
+def test_format_1_is_written_again_without_its_secrets_and_keeps_its_meaning(proviso, name):
+    old = (ROOT / "tests/fixtures/format1" / name).read_bytes()
+    old = gzip.decompress(old) if name.endswith(".gz") else old
+    name = name.removesuffix(".gz")
+    proviso.write(name, old)
+    proviso.write("rows.csv", (ROOT / "tests/fixtures/sources/rows.csv").read_bytes())
+    made = proviso.json("compile", name, "-o", "new.so")
+    new = (proviso.folder / "new.so").read_bytes()
+    for secret in b"private remark", b"Unread":
+        assert secret in old and secret not in new
+    assert made["fingerprint"] == proviso.json("info", name)["fingerprint"]
+    for options in [], ["--set", "adult=21"]:
+        assert masks(proviso, "new.so", *options) == masks(proviso, name, *options)
+    assert [row["allowed"] for row in proviso.rows("mask", "new.so", "rows.csv")] == masks(
+        proviso, name
+    )
