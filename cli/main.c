@@ -1,135 +1,219 @@
-// Finds the command, runs it, and turns its result into an exit status.
+// Finds the command, reads its options, runs it, and turns its result into an exit status.
 #include <errno.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "cli/help.h"
-#include "cli/manual.h"
-#include "cli/options.h"
-#include "cli/progress.h"
-#include "cli/show.h"
+#include "cli/cli.h"
 
 enum { STATUS_MET, STATUS_UNMET, STATUS_NOT_DONE };
 
-#define COMMAND(name) extern const cli_command cli_##name;
-#include "commands.inc"
-#undef COMMAND
-
-struct cli_cleanup {
-    void (*release)(void *);
-    void *object;
-    struct cli_cleanup *earlier;
+static const cli_command *const commands[] = {
+    &cli_init,    &cli_check,   &cli_diff,   &cli_compile, &cli_mask, &cli_train,
+    &cli_predict, &cli_enforce, &cli_verify, &cli_explain, &cli_eval, &cli_sweep,
+    &cli_certify, &cli_audit,   &cli_info,   &cli_fmt,     &cli_lsp,  NULL,
 };
 
-pv_status cli_defer(cli_call *call, void (*release)(void *), void *object, pv_error *err) {
-    struct cli_cleanup *cleanup = PV_NEW(&call->arena, struct cli_cleanup, 1);
-    if (!cleanup) {
-        release(object);
-        return pv_fail_memory(err);
-    }
-    *cleanup = (struct cli_cleanup){release, object, call->cleanups};
-    call->cleanups = cleanup;
+pv_status cli_fail(pv_error *err, pv_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(err->message, sizeof err->message, format, arguments);
+    va_end(arguments);
+    return err->status = status;
+}
+
+pv_status cli_fail_memory(pv_error *err) {
+    return cli_fail(err, PV_ERROR_MEMORY, "out of memory");
+}
+
+const char *cli_given(const cli_call *call, const char *name) {
+    return json_string_value(json_object_get(call->given, name));
+}
+
+pv_status cli_open_data(cli_call *call, size_t first) {
+    if (call->operand_count <= first) return PV_OK;
+    return pv_data_from_files(call->operands + first, call->operand_count - first, &call->data,
+                              call->err);
+}
+
+pv_status cli_open_rules(cli_call *call) {
+    CLI_TRY(pv_rules_open(call->operands[0], call->options, &call->rules, NULL, call->err));
+    return cli_open_data(call, 1);
+}
+
+pv_status cli_inspect_rules(cli_call *call, const char *path, pv_rules **out) {
+    if (!cli_given(call, "engine"))
+        CLI_TRY(pv_options_set(call->options, "engine", "interpret", call->err));
+    return pv_rules_open(path, call->options, out, NULL, call->err);
+}
+
+pv_status cli_open_predictor(cli_call *call) {
+    CLI_TRY(pv_predictor_open(call->operands[0], call->options, &call->predictor, NULL, call->err));
+    return cli_open_data(call, 1);
+}
+
+pv_status cli_stream(cli_call *call) {
+    if (call->json || cli_given(call, "output")) return PV_OK;
+    if (isatty(STDOUT_FILENO)) pv_options_on_progress(call->options, NULL, NULL);
+    return pv_options_set(call->options, "output", "-", call->err);
+}
+
+pv_status cli_parse(const pv_result *result, json_t **out, pv_error *err) {
+    *out = json_loads(pv_result_json(result), JSON_ALLOW_NUL, NULL);
+    return *out ? PV_OK : cli_fail_memory(err);
+}
+
+static pv_status set_option(cli_call *call, const json_t *option, char *value) {
+    pv_shown name = cli_text(option, "name");
+    // Not checked for UTF-8, since a file's name may be any bytes.
+    if (json_object_set_new(call->given, name.text, json_string_nocheck(value)) != 0)
+        return cli_fail_memory(call->err);
+    const char *separators = strcmp(cli_text(option, "type").text, "names") == 0 ? "," : "";
+    while (value)
+        CLI_TRY(pv_options_set(call->options, name.text, strsep(&value, separators), call->err));
     return PV_OK;
 }
 
-static int by_rank(const void *a, const void *b) {
-    return (*(const cli_command *const *)a)->rank - (*(const cli_command *const *)b)->rank;
+// Reads the option at `**words`, and moves `*words` on to its value.
+static pv_status read_option(cli_call *call, const cli_command *command, const json_t *options,
+                             char ***words) {
+    static const char *const short_names[][2] = {
+        {"-o", "--output"}, {"-h", "--help"}, {"-q", "--quiet"}};
+    char *value = **words;
+    const char *word = strsep(&value, "="), *name = word;
+    for (size_t i = 0; i < CLI_COUNT(short_names); i++)
+        if (strcmp(word, short_names[i][0]) == 0) name = short_names[i][1];
+    const json_t *option = NULL, *each;
+    size_t index;
+    json_array_foreach (options, index, each) {
+        if (name[1] == '-' && strcmp(name + 2, cli_text(each, "name").text) == 0) option = each;
+    }
+    if (!option && word[1] == '-') // The library refuses it, with the nearest name.
+        return pv_options_set(call->options, word + 2, "", call->err);
+    if (!option)
+        return cli_fail(call->err, PV_ERROR_USAGE, "`%s` has no option %s; see `proviso %s --help`",
+                        command->name, pv_show_text((pv_text){word, strlen(word)}).text,
+                        command->name);
+    if (strcmp(cli_text(option, "type").text, "flag") == 0)
+        return value ? cli_fail(call->err, PV_ERROR_USAGE, "%s takes no value", word)
+                     : set_option(call, option, (char[]){"true"});
+    if (!value && (!(*words)[1] || strncmp((*words)[1], "--", 2) == 0))
+        return cli_fail(call->err, PV_ERROR_USAGE, "%s needs a value: %s", word,
+                        cli_text(option, "value").text);
+    return set_option(call, option, value ? value : *++*words);
 }
 
-static pv_status find_command(const cli_command *const *commands, size_t count, const char *name,
-                              const cli_command **out, pv_error *err) {
-    pv_suggestion suggestion = {.word = pv_text_of(name)};
-    for (size_t i = 0; i < count; i++) {
-        *out = commands[i];
-        if (strcmp(commands[i]->name, name) == 0) return PV_OK;
-        pv_suggestion_offer(&suggestion, pv_text_of(commands[i]->name));
+// `words` follow the command's name, and end with NULL. The operands are gathered in their place.
+static pv_status read_words(cli_call *call, const cli_command *command, const json_t *options,
+                            char **words) {
+    call->operands = (const char **)words;
+    for (bool options_ended = false; *words; words++) {
+        if (options_ended || (*words)[0] != '-' || !(*words)[1])
+            call->operands[call->operand_count++] = *words;
+        else if (strcmp(*words, "--") == 0)
+            options_ended = true;
+        else
+            CLI_TRY(read_option(call, command, options, &words));
     }
-    if (suggestion.best.data) {
-        return pv_fail(err, PV_ERROR_USAGE, "there is no command `%s`; did you mean `%s`?",
-                       pv_show_text(suggestion.word).text, suggestion.best.data);
-    }
-    return pv_fail(err, PV_ERROR_USAGE, "there is no command `%s`; see `proviso --help`",
-                   pv_show_text(suggestion.word).text);
+    return PV_OK;
 }
 
-static pv_status run_command(cli_call *call, pv_error *err) {
-    const cli_command *command = call->command;
-    if (call->operand_count < command->least_operands ||
-        call->operand_count > command->most_operands) {
-        return pv_fail(err, PV_ERROR_USAGE, "too %s arguments\nUsage: proviso %s %s\nExample: %s",
-                       call->operand_count < command->least_operands ? "few" : "many",
-                       command->name, command->usage, command->example);
-    }
-    call->json = cli_flag(call, "--json");
-    call->quiet = cli_flag(call, "--quiet");
-    call->read = (pv_read_options){.delimiter = cli_text(call, "--delimiter"),
-                                   .decimal = cli_text(call, "--decimal"),
-                                   .dates = cli_text(call, "--dates"),
-                                   .encoding = cli_text(call, "--encoding"),
-                                   .columns = cli_text(call, "--columns"),
-                                   .skip_bad_rows = cli_choice(call, "--bad-rows") == 1};
-    size_t threads = 0;
-    PV_TRY(cli_count(call, "--threads", 1, 1024, &threads, err));
-    PV_TRY(pv_pool_new(threads, &call->job.pool, err));
-    cli_progress_attach(call);
-    return command->run(call, err);
-}
-
-static pv_status dispatch(cli_call *call, char **words, size_t count, pv_error *err) {
-    const cli_command *commands[] = {
-#define COMMAND(name) &cli_##name,
-#include "commands.inc" // NOLINT(readability-duplicate-include)
-    };
-    qsort(commands, PV_COUNT(commands), sizeof *commands, by_rank);
-    bool help = count && (strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 ||
-                          strcmp(words[0], "-h") == 0);
-    if (count == (size_t)help) {
-        cli_print_overview(commands, PV_COUNT(commands), help ? stdout : stderr);
+static pv_status run_command(cli_call *call, const cli_command *command) {
+    bool too_few = call->operand_count < command->least_operands;
+    if (too_few || call->operand_count > command->most_operands)
+        return cli_fail(call->err, PV_ERROR_USAGE,
+                        "too %s arguments\nUsage: proviso %s %s\nExample: %s",
+                        too_few ? "few" : "many", command->name, command->usage, command->example);
+    call->json = cli_given(call, "json");
+    call->quiet = cli_given(call, "quiet");
+    cli_listen(call);
+    pv_status status = command->run(call);
+    cli_progress_clear();
+    // Only `check` has a result when it fails: the mistakes in the rules.
+    if (call->result) {
+        call->unmet = !pv_result_met(call->result);
         call->reported = true;
-        return help ? PV_OK : pv_fail(err, PV_ERROR_USAGE, "no command");
+        if (call->json || command->show) CLI_TRY(cli_parse(call->result, &call->report, call->err));
     }
-    if (strcmp(words[0], "--version") == 0) {
-        puts("proviso " PV_VERSION);
-        return PV_OK;
-    }
-    if (strcmp(words[0], "--manual") == 0) {
-        cli_print_manual(commands, PV_COUNT(commands));
-        return PV_OK;
-    }
-    if (strcmp(words[0], "--completion") == 0)
-        return cli_print_completion(commands, PV_COUNT(commands), count > 1 ? words[1] : "", err);
-    PV_TRY(find_command(commands, PV_COUNT(commands), words[help], &call->command, err));
-    PV_TRY(cli_parse(call, words + help + 1, count - help - 1, err));
-    if (!help && !cli_flag(call, "--help")) return run_command(call, err);
-    cli_print_help(call->command);
-    return PV_OK;
+    if (!call->report) return status;
+    if (!call->json && command->show) CLI_TRY(command->show(call, call->report));
+    if (!call->json) return status;
+    char *text = json_dumps(call->report, JSON_INDENT(2));
+    if (!text) return cli_fail_memory(call->err);
+    puts(text);
+    free(text);
+    return status;
 }
 
-static pv_status flush_results(pv_error *err) {
-    if (fflush(stdout) == 0 && !ferror(stdout)) return PV_OK;
-    return pv_fail(err, errno == EPIPE ? PV_ERROR_CANCELLED : PV_ERROR_IO,
-                   "cannot write standard output: %s", strerror(errno));
+// `*table` gets the description of the options.
+static pv_status dispatch(cli_call *call, char **words, json_t **table) {
+    const char *first = *words ? *words : "";
+    bool help = !strcmp(first, "help") || !strcmp(first, "--help") || !strcmp(first, "-h");
+    bool manual = !strcmp(first, "--manual"), completion = !strcmp(first, "--completion");
+    if (!words[help]) {
+        cli_print_overview(commands, help ? stdout : stderr);
+        call->reported = true;
+        return help ? PV_OK : PV_ERROR_RULES;
+    }
+    if (strcmp(first, "--version") == 0) {
+        printf("proviso %s\n", pv_version());
+        return PV_OK;
+    }
+    const char *name = manual || completion ? NULL : words[help];
+    pv_result *described;
+    CLI_TRY(pv_options_new_for(name, cli_has_colour() ? PV_FOR_TERMINAL : PV_FOR_COMMAND,
+                               &call->options, call->err));
+    CLI_TRY(pv_options_describe(call->options, &described, call->err));
+    pv_status status = cli_parse(described, table, call->err);
+    pv_result_free(described);
+    CLI_TRY(status);
+    const json_t *options = json_object_get(*table, "options");
+    if (manual) cli_print_manual(commands, options);
+    if (completion) {
+        const char *shell = words[1] ? words[1] : "";
+        if (strcmp(shell, "bash") != 0 && strcmp(shell, "zsh") != 0)
+            return cli_fail(call->err, PV_ERROR_USAGE, "--completion takes bash|zsh, not `%s`",
+                            pv_show_text((pv_text){shell, strlen(shell)}).text);
+        cli_print_completion(commands, options, *shell == 'z');
+    }
+    if (!name) return PV_OK;
+    const cli_command *const *command = commands;
+    while (strcmp((*command)->name, name) != 0) command++; // The library knows the same names.
+    if (!(call->given = json_object())) return cli_fail_memory(call->err);
+    CLI_TRY(read_words(call, *command, options, words + help + 1));
+    if (!help && !cli_given(call, "help")) return run_command(call, *command);
+    cli_print_help(*command, options);
+    return PV_OK;
 }
 
 int main(int argc, char **argv) {
     // Both then arrive as errors, which discard any half-written output.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    cli_call call = {0};
     pv_error err = {0};
-    pv_status status = dispatch(&call, argv + 1, argc > 0 ? (size_t)argc - 1 : 0, &err);
-    cli_progress_clear();
-    if (status == PV_OK) status = flush_results(&err);
-    for (struct cli_cleanup *cleanup = call.cleanups; cleanup; cleanup = cleanup->earlier)
-        cleanup->release(cleanup->object);
-    pv_pool_free(call.job.pool);
-    pv_arena_free(&call.arena);
+    cli_call call = {.err = &err};
+    json_t *table = NULL;
+    pv_status status = dispatch(&call, argv + (argc > 0), &table);
+    if (status == PV_OK && (fflush(stdout) != 0 || ferror(stdout)))
+        status = cli_fail(&err, errno == EPIPE ? PV_ERROR_CANCELLED : PV_ERROR_IO,
+                          "cannot write standard output: %s", strerror(errno));
+    json_decref(table);
+    json_decref(call.given);
+    json_decref(call.report);
+    pv_result_free(call.result);
+    pv_data_free(call.data);
+    pv_predictor_free(call.predictor);
+    pv_model_free(call.model);
+    pv_rules_free(call.rules);
+    pv_rules_free(call.other_rules);
+    pv_options_free(call.options);
     if (status == PV_OK) return call.unmet ? STATUS_UNMET : STATUS_MET;
     if (status == PV_ERROR_CANCELLED) { // A pipe closed: end as other filters do, without a word.
         signal(SIGPIPE, SIG_DFL);
         raise(SIGPIPE);
-        return STATUS_NOT_DONE;
+    } else if (status != PV_ERROR_RULES || !call.reported) {
+        cli_print_remark("error", err.message);
     }
-    if (!call.reported) cli_print_remark(PV_LEVEL_ERROR, err.message);
     return STATUS_NOT_DONE;
 }

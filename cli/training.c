@@ -1,71 +1,131 @@
-#include "cli/training.h"
+// The commands that train: train and sweep.
+#include "cli/cli.h"
 
-#include <stdlib.h>
+enum { MOST_COLUMNS_SHOWN = 60 };
 
-#include "runtime/base/text.h"
+static pv_status train(cli_call *call) {
+    if (!cli_given(call, "output") && !cli_given(call, "compare"))
+        return cli_fail(call->err, PV_ERROR_USAGE, "`train` needs -o MODEL: the file to write");
+    CLI_TRY(cli_open_rules(call));
+    return pv_model_train(call->rules, call->data, call->options, &call->model, &call->result,
+                          call->err);
+}
 
-enum { WIDEST_LAYER = 65536 };
-
-static pv_status read_layers(cli_call *call, const char *name, size_t *sizes, size_t *count,
-                             pv_error *err) {
-    const char **words;
-    PV_TRY(cli_list(call, name, true, &words, count, err));
-    if (*count > PV_MAX_LAYERS || (cli_flag(call, name) && !*count))
-        return pv_fail(err, PV_ERROR_USAGE, "%s takes 1 to %d sizes", name, PV_MAX_LAYERS);
-    for (size_t i = 0; i < *count; i++) {
-        char *end;
-        sizes[i] = strtoul(words[i], &end, 10);
-        if (!*end && sizes[i] >= 1 && sizes[i] <= WIDEST_LAYER) continue;
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "%s takes whole numbers from 1 to %s, joined by commas, not `%s`", name,
-                       pv_show_count(WIDEST_LAYER).text, pv_show_text(pv_text_of(words[i])).text);
+static pv_status list_features(const cli_call *call, const json_t *columns) {
+    uint64_t total = 0;
+    size_t count = json_array_size(columns), index;
+    const json_t *column;
+    cli_grid grid = {0};
+    cli_grid_add(&grid, "  column\tread as\tfeatures\n");
+    json_array_foreach (columns, index, column) {
+        total += cli_count(column, "features");
+        if (index >= MOST_COLUMNS_SHOWN) continue;
+        cli_grid_add(&grid, "  %s\t%s\t%s\t%s\n", cli_text(column, "name").text,
+                     cli_text(column, "type").text,
+                     pv_show_count(cli_count(column, "features")).text,
+                     cli_flag(column, "gaps") ? "has gaps" : "");
     }
+    cli_say(call, "Took %s from %s:", pv_show_counted(total, "feature").text,
+            pv_show_counted(count, "column").text);
+    CLI_TRY(cli_grid_print(&grid, stderr, call->err));
+    if (count > MOST_COLUMNS_SHOWN)
+        cli_say(call, "  and %s more; --json lists all",
+                pv_show_count(count - MOST_COLUMNS_SHOWN).text);
     return PV_OK;
 }
 
-static void warn_of_idle_options(const cli_call *call, const char *learner) {
-    static const struct {
-        const char *option, *learners;
-    } uses[] = {
-        {"--c", "logistic, svm, mlp and cnn"},
-        {"--rounds", "boost"},
-        {"--depth", "boost"},
-        {"--epochs", "mlp and cnn"},
-        {"--minibatch", "mlp and cnn"},
-        {"--hidden", "mlp and cnn"},
-        {"--channels", "cnn"},
-    };
-    for (size_t i = 0; i < PV_COUNT(uses); i++) {
-        if (!cli_flag(call, uses[i].option) || strstr(uses[i].learners, learner)) continue;
-        pv_job_remark(&call->job, PV_LEVEL_WARNING, "%s is for %s, so it does nothing for %s",
-                      uses[i].option, uses[i].learners, learner);
-    }
-}
-
-pv_status cli_train_options(cli_call *call, pv_train_options *out, pv_error *err) {
-    *out = (pv_train_options){.learner = cli_text(call, "--learner"),
-                              .verifier = (pv_verifier)cli_choice(call, "--verifier"),
-                              .no_scale = cli_flag(call, "--no-scale"),
-                              .weight = cli_text(call, "--weight")};
-    pv_fit_options *fit = &out->fit;
-    const char **features;
-    size_t seed = 0;
-    PV_TRY(cli_number(call, "--c", 1e-12, 1e12, &fit->c, err));
-    PV_TRY(cli_count(call, "--rounds", 1, 1000000, &fit->rounds, err));
-    PV_TRY(cli_count(call, "--depth", 1, 64, &fit->depth, err));
-    PV_TRY(cli_count(call, "--epochs", 1, 1000000, &fit->epochs, err));
-    PV_TRY(cli_count(call, "--minibatch", 1, INT32_MAX, &fit->minibatch, err));
-    PV_TRY(cli_count(call, "--seed", 0, (size_t)1 << 53, &seed, err));
-    PV_TRY(read_layers(call, "--hidden", fit->hidden, &fit->hidden_count, err));
-    PV_TRY(read_layers(call, "--channels", fit->channels, &fit->channel_count, err));
-    PV_TRY(cli_list(call, "--features", true, &features, &out->feature_count, err));
-    PV_TRY(cli_number(call, "--confidence", 0.5, 0.999999, &out->confidence, err));
-    PV_TRY(cli_count(call, "--batch-size", 1, SIZE_MAX, &out->batch_size, err));
-    PV_TRY(cli_number(call, "--time-limit", 0.001, 1e15, &out->time_limit, err));
-    fit->seed = seed;
-    out->features = features;
-    if (cli_flag(call, "--features") && !out->feature_count)
-        return pv_fail(err, PV_ERROR_USAGE, "--features needs the name of at least one column");
-    warn_of_idle_options(call, out->learner ? out->learner : "logistic");
+static pv_status summarise(const cli_call *call, const json_t *record) {
+    const json_t *columns = json_object_get(record, "features");
+    uint64_t rows = cli_count(record, "rows_labelled");
+    if (json_array_size(columns)) CLI_TRY(list_features(call, columns));
+    cli_say(call, "Trained %s on %s in %.2f s: %s determined by the rules, %s contradicted.",
+            cli_text(record, "learner").text, pv_show_counted(rows, "row").text,
+            cli_number(json_object_get(record, "seconds"), "fit"),
+            pv_show_count(cli_count(record, "rows_determined")).text,
+            pv_show_count(cli_count(record, "rows_contradicted")).text);
+    cli_say(call, "Objective %.7g after %s; %s right on those rows.",
+            cli_number(record, "objective"),
+            pv_show_counted(cli_count(record, "iterations"), "iteration").text,
+            cli_percent(1 - cli_number(record, "errors") / (double)rows).text);
+    CLI_TRY(cli_print_costs(record, call->err));
+    if (cli_given(call, "output")) cli_say(call, "Wrote %s.", cli_given(call, "output"));
     return PV_OK;
 }
+
+static pv_status show_training(cli_call *call, const json_t *report) {
+    static const char *const titles[] = {"no rules", "rules at inference", "rules in learning"};
+    const json_t *comparison = json_object_get(report, "comparison");
+    if (!call->quiet) CLI_TRY(summarise(call, report));
+    if (!comparison) return PV_OK;
+    cli_grid grid = {0};
+    cli_grid_add(
+        &grid, "%s\taccuracy\tbreaches\ttime to fit\n",
+        pv_show_counted(cli_count(json_array_get(comparison, 0), "rows"), "test row").text);
+    for (size_t i = 0; i < CLI_COUNT(titles); i++) {
+        const json_t *entry = json_array_get(comparison, i);
+        cli_grid_add(&grid, "%s\t%s\t%s\t%.3f s\n", titles[i],
+                     cli_percent(cli_number(entry, "accuracy")).text,
+                     pv_show_count(cli_count(entry, "breaches")).text,
+                     cli_number(entry, "fit_seconds"));
+    }
+    return cli_grid_print(&grid, stdout, call->err);
+}
+
+const cli_command cli_train = {
+    .name = "train",
+    .usage = "RULES DATA -o MODEL",
+    .summary = "Train a model under the rules",
+    .details = "Every column that is neither the label nor hidden is a feature. The model file "
+               "holds the rules too.",
+    .example = "proviso train therapy.req train.csv -o therapy.pvm --compare test.csv",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .run = train,
+    .show = show_training,
+};
+
+static pv_status sweep(cli_call *call) {
+    CLI_TRY(cli_inspect_rules(call, call->operands[0], &call->rules));
+    CLI_TRY(cli_open_data(call, 1));
+    return pv_rules_sweep(call->rules, call->data, call->options, &call->result, call->err);
+}
+
+static pv_status show_sweep(cli_call *call, const json_t *report) {
+    const char *output = cli_given(call, "output");
+    if (output && strcmp(output, "-") == 0) return PV_OK;
+    const json_t *points = json_object_get(report, "points"), *point, *rule;
+    const char *on_test = cli_given(call, "test") ? "on test\t" : "";
+    size_t index, place;
+    cli_grid grid = {0};
+    cli_grid_add(&grid, "%s\taccuracy\t%s", cli_text(report, "param").text, on_test);
+    json_array_foreach (json_object_get(json_array_get(points, 0), "nearest"), place, rule)
+        cli_grid_add(&grid, "%s\t%s", cli_text(rule, "rule").text, on_test);
+    cli_grid_add(&grid, "\n");
+    json_array_foreach (points, index, point) {
+        cli_grid_add(&grid, "%s\t%s\t", cli_text(point, "setting").text,
+                     cli_percent(cli_number(point, "accuracy")).text);
+        if (*on_test)
+            cli_grid_add(&grid, "%s\t", cli_percent(cli_number(point, "test_accuracy")).text);
+        json_array_foreach (json_object_get(point, "nearest"), place, rule) {
+            const json_t *test = json_array_get(json_object_get(point, "test_nearest"), place);
+            cli_grid_add(&grid, "%s\t", cli_figure(rule, rule, "value").text);
+            if (*on_test) cli_grid_add(&grid, "%s\t", cli_figure(test, test, "value").text);
+        }
+        cli_grid_add(&grid, "%s\n", cli_flag(point, "met") ? "" : "NOT MET");
+    }
+    return cli_grid_print(&grid, stdout, call->err);
+}
+
+const cli_command cli_sweep = {
+    .name = "sweep",
+    .usage = "RULES DATA --param NAME=VALUES",
+    .summary = "Train once for each value of a param, and show accuracy against it",
+    .details =
+        "Shows what a limit costs before you settle on one. No model is kept. The status is 1 "
+        "if a statistical rule is not met at some value.",
+    .example = "proviso sweep fair.req train.csv --param gap=1%..16% --test test.csv -o gap.svg",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .run = sweep,
+    .show = show_sweep,
+};

@@ -15,7 +15,7 @@ test-programs: $(LIBRARIES)
 
 # Public calls are those in the headers. The compiler's library also needs the runtime's others,
 # which carry the release's number so that the two can never be mismatched.
-$(BUILD)/lib/libproviso.map: runtime/include/proviso/proviso.h runtime/include/proviso/shards.h
+$(BUILD)/lib/libproviso.map: $(filter-out %/compiler.h,$(PUBLIC_HEADERS))
 $(BUILD)/lib/libproviso.map: PRIVATE := PROVISO_PRIVATE_$(VERSION) { global: pv_*; };
 $(BUILD)/lib/libproviso-compiler.map: runtime/include/proviso/compiler.h
 $(LIBRARY_NAMES:%=$(BUILD)/lib/%.map):

@@ -1,40 +1,144 @@
 // The public calls that need the prover.
-#include <proviso/compiler.h>
-
+#include "compiler/api/files.h"
+#include "compiler/backend/backend.h"
 #include "compiler/prove/prove.h"
-#include "runtime/api/call.h"
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
 #include "runtime/certify/certify.h"
 
-static pv_status check(pv_call *call, const pv_rules *rules, pv_error *err) {
+static void show_findings(pv_call *call, const pv_diagnostics *found) {
+    for (size_t i = 0; i < found->count; i++) {
+        if (call->options->quiet && found->items[i].level == PV_LEVEL_NOTE) continue;
+        pv_diagnostics_render(&(pv_diagnostics){.items = &found->items[i], .count = 1},
+                              call->options->audience == PV_FOR_TERMINAL, &call->result->bytes);
+    }
+}
+
+// `found` may already hold the compiler's findings.
+static pv_status check(pv_call *call, const pv_rules *rules, pv_diagnostics *found, pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
     pv_prove_options options = {.time_limit = call->options->train.time_limit,
                                 .data = call->source};
-    pv_diagnostics findings = {0};
     pv_check_report report;
-    pv_status status = pv_check(rules, &options, &call->job, &findings, &report, err);
+    pv_status status = pv_check(rules, &options, &call->job, found, &report, err);
     if (status == PV_OK) {
-        call->report = pv_check_json(program, &findings, &report);
+        json_t *out = pv_check_json(program, found, &report);
+        out = pv_json_set(out, "rule_count", pv_json_count(program->rule_count));
+        out = pv_json_set(out, "label_count", pv_json_count(pv_label_count(program)));
+        call->report = pv_json_set(out, "fallback", pv_json_text(program->fallback));
         call->result->unmet =
-            findings.error_count || (call->options->strict && pv_check_left_open(program, &report));
-        pv_diagnostics_render(&findings, false, &call->result->bytes);
+            found->error_count || (call->options->strict && pv_check_left_open(program, &report));
+        show_findings(call, found);
     }
     pv_check_report_free(&report);
-    pv_diagnostics_free(&findings);
     return status;
 }
 
 pv_status pv_rules_check(const pv_rules *rules, const pv_data *data, const pv_options *options,
                          pv_result **out, pv_error *err) {
     pv_call call;
+    pv_diagnostics found = {0};
     pv_status status = pv_call_begin(&call, data, options, err);
-    if (status == PV_OK) status = check(&call, rules, err);
+    if (status == PV_OK) status = check(&call, rules, &found, err);
+    pv_diagnostics_free(&found);
+    return pv_call_end(&call, status, out, err);
+}
+
+pv_status pv_path_check(const char *path, const pv_data *data, const pv_options *options,
+                        pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_diagnostics found = {0};
+    pv_program *program;
+    pv_rules *rules = NULL;
+    pv_status status = pv_call_begin(&call, data, options, err);
+    if (status == PV_OK) status = pv_call_read_program(&call, path, &found, &program, err);
+    if (status == PV_ERROR_RULES) {
+        call.report = pv_check_json(NULL, &found, NULL);
+        show_findings(&call, &found);
+        pv_diagnostics_free(&found);
+        return pv_call_end_with_mistakes(&call, status, out, err);
+    }
+    // Proofs replay only a few rows, so unless there is data the C compiler is not worth starting.
+    pv_engine engine = data || pv_options_given(call.options, "engine")
+                           ? (pv_engine)call.options->engine
+                           : PV_ENGINE_INTERPRET;
+    if (status == PV_OK) status = pv_backend_open(program, engine, &call.job, &rules, err);
+    if (status == PV_OK) status = check(&call, rules, &found, err);
+    pv_rules_free(rules);
+    pv_diagnostics_free(&found);
+    return pv_call_end(&call, status, out, err);
+}
+
+static bool says(const json_t *object, const char *key, const char *word) {
+    return strcmp(pv_json_shown(object, key).text, word) == 0;
+}
+
+static pv_shown count_at(const json_t *object, const char *key) {
+    return pv_show_count((uint64_t)json_integer_value(json_object_get(object, key)));
+}
+
+static void show_change(const json_t *change, pv_buffer *out) {
+    pv_buffer_puts(out, says(change, "kind", "allowed")     ? "+ "
+                        : says(change, "kind", "forbidden") ? "- "
+                        : says(change, "kind", "note")      ? "note: "
+                                                            : "~ ");
+    const char *message = json_string_value(json_object_get(change, "message"));
+    for (const char *at = message; *at; at++) { // on one line, and with no control bytes
+        if ((unsigned char)*at > ' ')
+            pv_buffer_add(out, at, 1);
+        else if (at == message || (unsigned char)at[-1] > ' ')
+            pv_buffer_puts(out, " ");
+    }
+    pv_buffer_puts(out, "\n");
+    json_t *example = json_object_get(change, "example");
+    if (example) pv_diagnostics_render_example(example, out);
+    if (json_object_get(change, "rows"))
+        pv_buffer_printf(out, "      = rows of the data: %s\n", count_at(change, "rows").text);
+}
+
+static void show_diff(const json_t *diff, pv_buffer *out) {
+    size_t index;
+    const json_t *item;
+    json_array_foreach (json_object_get(diff, "changes"), index, item) show_change(item, out);
+    if (says(diff, "equivalent", "refuted"))
+        pv_buffer_puts(out, "The row rules differ.\n");
+    else if (says(diff, "equivalent", "not proved"))
+        pv_buffer_puts(out, "Not proved: no row was found on which the row rules differ, but there "
+                            "may be one.\n");
+    else
+        pv_buffer_printf(
+            out, "Proved: the row rules are equivalent%s.\n",
+            json_is_true(json_object_get(diff, "differ")) ? " on the rows that both accept" : "");
+    if (!json_object_get(diff, "rows")) return;
+    pv_buffer_printf(out, "%s of %s rows change", count_at(diff, "rows_changed").text,
+                     count_at(diff, "rows").text);
+    json_array_foreach (json_object_get(diff, "first_changed"), index, item)
+        pv_buffer_printf(out, "%s%lld", index ? ", " : ", starting with ",
+                         (long long)json_integer_value(item));
+    if (json_integer_value(json_object_get(diff, "rows_bad")))
+        pv_buffer_printf(out, "; %s bad rows were skipped", count_at(diff, "rows_bad").text);
+    pv_buffer_puts(out, ".\n");
+}
+
+pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_data *data,
+                        const pv_options *options, pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_status status = pv_call_begin(&call, data, options, err);
+    pv_prove_options proving = {.time_limit = call.options->train.time_limit, .data = call.source};
+    if (status == PV_OK) status = pv_diff(before, after, &proving, &call.job, &call.report, err);
+    if (status == PV_OK) {
+        call.result->unmet =
+            json_is_true(json_object_get(call.report, "differ")) ||
+            (call.options->strict && says(call.report, "equivalent", "not proved"));
+        show_diff(call.report, &call.result->bytes);
+    }
     return pv_call_end(&call, status, out, err);
 }
 
 static pv_status certify(pv_call *call, const pv_predictor *predictor, pv_error *err) {
     pv_decider decider = pv_call_decider(call, predictor);
-    double delta = call->options->delta > 0 ? call->options->delta : PV_DEFAULT_DELTA;
-    PV_TRY(pv_certify(&decider, call->source, delta, &call->job, &call->report,
+    PV_TRY(pv_call_open_output(call, call->options->report, err));
+    PV_TRY(pv_certify(&decider, call->source, call->options->delta, &call->job, &call->report,
                       &call->result->unmet, err));
     PV_TRY(pv_certificate_add_proofs(call->report, decider.rules, decider.time_limit, &call->job,
                                      err));

@@ -1,5 +1,8 @@
-// A public call's threads, remarks and result.
+// A public call's threads, remarks, output and result.
 #include "runtime/api/call.h"
+
+#include <stdio.h>
+#include <string.h>
 
 #include "runtime/base/json.h"
 #include "runtime/base/memory.h"
@@ -14,26 +17,48 @@ static bool tell_progress(void *context, const char *stage, double done, const c
     return !options->cancelled;
 }
 
+void pv_call_remark(pv_call *call, pv_level level, const char *message, const char *shown) {
+    const pv_options *options = call->options;
+    char spelt[4096];
+    snprintf(spelt, sizeof spelt, "%s", message);
+    pv_options_respell(options->audience, spelt, sizeof spelt);
+    if (options->remark)
+        options->remark(options->remark_context, pv_level_name(level), spelt, shown);
+    call->remarks =
+        pv_json_append(call->remarks, json_pack("{s:s, s:o}", "level", pv_level_name(level),
+                                                "message", pv_json_string(spelt)));
+}
+
 static void keep_remark(void *context, pv_level level, const char *message) {
-    pv_call *call = context;
-    json_t *remark = pv_json_set(json_object(), "level", json_string(pv_level_name(level)));
-    remark = pv_json_set(remark, "message", pv_json_string(message));
-    call->remarks = pv_json_append(call->remarks, remark);
+    pv_call_remark(context, level, message, NULL);
 }
 
 pv_status pv_call_begin(pv_call *call, const pv_data *data, const pv_options *options,
                         pv_error *err) {
-    *call = (pv_call){.options = pv_options_or_defaults(options),
+    *call = (pv_call){.options = options ? options : &call->defaults,
                       .job = {.progress = tell_progress, .remark = keep_remark, .context = call},
                       .result = pv_alloc(1, sizeof(pv_result)),
                       .remarks = json_array()};
+    if (!options) pv_options_start(&call->defaults);
     if (!call->result) return pv_fail_memory(err);
     if (call->options->cancelled) return pv_fail(err, PV_ERROR_CANCELLED, "cancelled");
     if (!data) return PV_OK;
-    pv_read_options read = call->options->read;
-    read.skip_bad_rows = call->options->bad_rows;
     PV_TRY(pv_pool_new(call->options->threads, &call->job.pool, err));
-    return pv_data_open(data, &read, &call->source, err);
+    return pv_data_open(data, "the data", &call->options->read, &call->source, err);
+}
+
+pv_status pv_call_open_output(pv_call *call, const char *path, pv_error *err) {
+    if (!path) return PV_OK;
+    if (call->options->json && strcmp(path, "-") == 0)
+        return pv_fail(err, PV_ERROR_USAGE, "--json takes standard output, so -o must name a file");
+    return pv_output_open(path, &call->output, err);
+}
+
+pv_status pv_call_open_rows(pv_call *call, pv_error *err) {
+    call->streams = true;
+    if (call->options->output || call->options->json)
+        return pv_call_open_output(call, call->options->output, err);
+    return pv_output_open_memory(&call->result->bytes, &call->output, err);
 }
 
 static int add_json(const char *bytes, size_t size, void *buffer) {
@@ -45,30 +70,29 @@ static pv_status complete(pv_call *call, pv_error *err) {
     pv_result *result = call->result;
     call->report = pv_json_set(call->report, "remarks", json_incref(call->remarks));
     if (!call->report || json_dump_callback(call->report, add_json, &result->json, 0) != 0 ||
-        result->json.failed || result->bytes.failed)
+        result->json.failed || result->bytes.failed || call->arena.failed)
         return pv_fail_memory(err);
-    return PV_OK;
+    if (!call->output) return PV_OK;
+    if (!call->streams)
+        PV_TRY(pv_output_write(call->output, result->bytes.data, result->bytes.size, err));
+    return pv_output_commit(call->output, err);
 }
 
 pv_status pv_call_end(pv_call *call, pv_status status, pv_result **out, pv_error *err) {
     if (status == PV_OK) status = complete(call, err);
-    *out = status == PV_OK ? call->result : NULL;
-    if (status != PV_OK) pv_result_free(call->result);
+    if (status != PV_OK)
+        pv_options_respell(call->options->audience, err->message, sizeof err->message);
+    if (out) *out = status == PV_OK ? call->result : NULL;
+    if (status != PV_OK || !out) pv_result_free(call->result);
     json_decref(call->report);
     json_decref(call->remarks);
+    json_decref(call->settings);
+    free(call->scores);
+    pv_output_free(call->output);
     pv_source_free(call->source);
     pv_pool_free(call->job.pool);
+    pv_arena_free(&call->arena);
     return status;
-}
-
-pv_decider pv_call_decider(const pv_call *call, const pv_predictor *predictor) {
-    return (pv_decider){.rules = predictor->rules,
-                        .model = predictor->model,
-                        .former_rules = predictor->former_rules,
-                        .repair = (pv_repair)call->options->repair,
-                        .batch_size = call->options->train.batch_size,
-                        .time_limit = call->options->train.time_limit,
-                        .fixed = call->options->fixed};
 }
 
 const char *pv_result_json(const pv_result *result) {

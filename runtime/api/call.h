@@ -3,6 +3,7 @@
 #define PV_API_CALL_H
 
 #include "runtime/api/options.h"
+#include "runtime/base/file.h"
 #include "runtime/decide/decide.h"
 
 struct pv_result {
@@ -14,29 +15,67 @@ struct pv_result {
 struct pv_predictor {
     const pv_model *model;
     const pv_rules *rules, *former_rules;
-    pv_rules *owned_rules;
+    pv_model *own_model; // these are freed with it, and may be NULL
+    pv_rules *own_rules, *own_newer_rules;
 };
 
+// A description, from which each call opens a source of its own.
+struct pv_data {
+    pv_arena arena;
+    const char **paths;
+    size_t path_count;
+    const char *const *names;
+    const pv_column *columns;
+    size_t column_count;
+    const struct ArrowSchema *schema;
+    const struct ArrowArray *array;
+    struct ArrowArrayStream *stream;
+    atomic_bool stream_taken;
+};
+
+// It must stay where it was begun.
 typedef struct pv_call {
     const pv_options *options; // never NULL
+    pv_options defaults;
     pv_job job;
+    pv_arena arena;
     pv_source *source; // if there is data
+    pv_output *output; // if opened; the end commits it
+    bool streams;      // the work writes to the output; otherwise it gets the result's bytes
+    double *scores;    // if they were read
     pv_result *result;
     json_t *report; // the call's work sets it; NULL then means that memory ran out
-    json_t *remarks;
+    json_t *remarks, *settings;
 } pv_call;
 
 // `data` may be NULL. End the call whether or not this succeeds.
 pv_status pv_call_begin(pv_call *call, const pv_data *data, const pv_options *options,
                         pv_error *err);
-// Hands over the result if `status` is PV_OK, frees all else, and returns the final status.
+// Hands over the result if `status` is PV_OK, frees all else, and returns the final status. `out`
+// may be NULL.
 pv_status pv_call_end(pv_call *call, pv_status status, pv_result **out, pv_error *err);
+// `shown` is as pv_remark has it.
+void pv_call_remark(pv_call *call, pv_level level, const char *message, const char *shown);
 
-// With the call's batch options. `predictor->model` may be NULL.
-pv_decider pv_call_decider(const pv_call *call, const pv_predictor *predictor);
+// Has the result's bytes written to `path` at the end, unless it is NULL. Call it before the work,
+// so that a mistake in the name costs no time.
+pv_status pv_call_open_output(pv_call *call, const char *path, pv_error *err);
+// Where rows go: to "output", or nowhere if the command wants only JSON, or to the result's bytes.
+pv_status pv_call_open_rows(pv_call *call, pv_error *err);
 
-// A source for one reading of the data.
-pv_status pv_data_open(const pv_data *data, const pv_read_options *options, pv_source **out,
-                       pv_error *err);
+// With the call's batch options. `predictor->model` may be NULL. It warns of a model that is unmet.
+pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor);
+// Tells of rows that were skipped or got no label. The latter are not met.
+void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report);
+// The options to train with. It warns of those that do nothing.
+pv_train_options pv_call_training(pv_call *call);
+
+// The data that an option names, or NULL if it is not given.
+const pv_data *pv_call_data(pv_call *call, const pv_data_option *option);
+// Whether each call can read it anew: it is no pipe or stream.
+bool pv_data_can_be_reread(const pv_data *data);
+// A source for one reading. `name` is what messages call data that is no file.
+pv_status pv_data_open(const pv_data *data, const char *name, const pv_read_options *options,
+                       pv_source **out, pv_error *err);
 
 #endif

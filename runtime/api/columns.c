@@ -1,9 +1,13 @@
-// The public calls that read a value for each row, as the rules understand the data.
+// The public calls that find columns, or read a value for each row, as the rules understand the
+// data.
 #include <math.h>
 
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
 #include "runtime/base/names.h"
+#include "runtime/base/text.h"
+#include "runtime/data/format.h"
+#include "runtime/data/hosted.h"
 #include "runtime/rules/evaluate.h"
 
 typedef pv_status table_reader(pv_call *call, const pv_rules *rules, const pv_table *table,
@@ -111,4 +115,56 @@ pv_status pv_rules_partition(const pv_rules *rules, const pv_data *data, const p
                              pv_result **out, pv_error *err) {
     pv_fields fields = pv_decide_fields(pv_rules_program(rules));
     return read_table(rules, data, options, &fields, add_partitions, out, err);
+}
+
+// Marks the columns of the input with this name, or else the column of that name.
+static bool mark_named(const pv_program *program, const pv_source *source, const char *name,
+                       bool *marks) {
+    const pv_input *input = strcmp(program->label.name, name) == 0 ? &program->label : NULL;
+    for (size_t i = 0; i < program->input_count; i++)
+        if (strcmp(program->inputs[i].name, name) == 0) input = &program->inputs[i];
+    pv_input column = pv_input_plain(name, PV_INPUT_TEXT);
+    pv_source_mark_columns(source, input ? input : &column, marks);
+    return input || pv_source_find(source, name) >= 0;
+}
+
+static pv_status mark_hidden(const pv_program *program, const pv_source *source, bool *marks,
+                             pv_error *err) {
+    pv_source_mark_columns(source, &program->label, marks);
+    for (size_t i = 0; i < program->input_count; i++)
+        if (program->inputs[i].flags & PV_INPUT_HIDDEN)
+            pv_source_mark_columns(source, &program->inputs[i], marks);
+    for (size_t i = 0; i < program->hidden_count; i++) {
+        if (mark_named(program, source, program->hidden[i], marks)) continue;
+        pv_suggestion near = {.word = pv_text_of(program->hidden[i])};
+        for (size_t column = 0; column < pv_source_column_count(source); column++)
+            pv_suggestion_offer(&near, pv_text_of(pv_source_column_name(source, column)));
+        return pv_fail(err, PV_ERROR_DATA, "%s has no column `%s`, which `hide` names%s%s%s",
+                       pv_source_name(source), pv_show_text(near.word).text,
+                       near.best.data ? "; did you mean `" : "", pv_show_text(near.best).text,
+                       near.best.data ? "`?" : "");
+    }
+    return PV_OK;
+}
+
+pv_status pv_rules_match_columns(const pv_rules *rules, const char *name,
+                                 const char *const *headers, size_t count, bool *matched,
+                                 pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    pv_arena arena = {0};
+    pv_source *source = NULL;
+    pv_column *no_rows = PV_NEW(&arena, pv_column, count);
+    bool *marks = PV_NEW(&arena, bool, count);
+    pv_status status = arena.failed ? pv_fail_memory(err)
+                                    : pv_source_open_columns("the data", headers, no_rows, count,
+                                                             NULL, &source, err);
+    if (status == PV_OK && name) mark_named(program, source, name, marks);
+    if (status == PV_OK && !name) status = mark_hidden(program, source, marks, err);
+    if (status == PV_OK && source->header.scratch.failed) status = pv_fail_memory(err);
+    memset(matched, 0, count * sizeof *matched);
+    for (size_t i = 0; status == PV_OK && i < pv_source_column_count(source); i++)
+        matched[source->header.columns[i].position] = marks[i];
+    pv_source_free(source);
+    pv_arena_free(&arena);
+    return status;
 }

@@ -1,52 +1,67 @@
 // A host's data: a description from which each call opens a source of its own.
 #include <string.h>
+#include <sys/stat.h>
 
 #include "runtime/api/call.h"
 #include "runtime/base/memory.h"
 #include "runtime/data/hosted.h"
 
-struct pv_data {
-    const char *const *names;
-    const pv_column *columns;
-    size_t column_count;
-    const struct ArrowSchema *schema;
-    const struct ArrowArray *array;
-    struct ArrowArrayStream *stream;
-    atomic_bool stream_taken;
-    char *path;
-};
-
-static pv_status make_data(const pv_data *data, const char *path, pv_data **out, pv_error *err) {
-    size_t size = path ? strlen(path) + 1 : 0;
-    if (!(*out = pv_alloc(1, sizeof *data + size))) return pv_fail_memory(err);
+static pv_status make_data(const pv_data *data, pv_data **out, pv_error *err) {
+    if (!(*out = pv_alloc(1, sizeof *data))) return pv_fail_memory(err);
     memcpy(*out, data, sizeof *data);
-    if (path) (*out)->path = memcpy(*out + 1, path, size);
     return PV_OK;
 }
 
+pv_status pv_data_from_files(const char *const *paths, size_t count, pv_data **out, pv_error *err) {
+    *out = NULL;
+    if (!count) return pv_fail(err, PV_ERROR_USAGE, "no data was named");
+    pv_data data = {.path_count = count};
+    data.paths = PV_NEW(&data.arena, const char *, count);
+    for (size_t i = 0; data.paths && i < count; i++)
+        data.paths[i] = pv_arena_string(&data.arena, paths[i]);
+    pv_status status = data.arena.failed ? pv_fail_memory(err) : make_data(&data, out, err);
+    if (status != PV_OK) pv_arena_free(&data.arena);
+    return status;
+}
+
 pv_status pv_data_from_file(const char *path, pv_data **out, pv_error *err) {
-    return make_data(&(pv_data){0}, path, out, err);
+    return pv_data_from_files(&path, 1, out, err);
 }
 
 pv_status pv_data_from_arrow(const struct ArrowSchema *schema, const struct ArrowArray *array,
                              pv_data **out, pv_error *err) {
-    return make_data(&(pv_data){.schema = schema, .array = array}, NULL, out, err);
+    return make_data(&(pv_data){.schema = schema, .array = array}, out, err);
 }
 
 pv_status pv_data_from_arrow_stream(struct ArrowArrayStream *stream, pv_data **out, pv_error *err) {
-    return make_data(&(pv_data){.stream = stream}, NULL, out, err);
+    return make_data(&(pv_data){.stream = stream}, out, err);
 }
 
 pv_status pv_data_from_columns(const char *const *names, const pv_column *columns, size_t count,
                                pv_data **out, pv_error *err) {
-    return make_data(&(pv_data){.names = names, .columns = columns, .column_count = count}, NULL,
-                     out, err);
+    return make_data(&(pv_data){.names = names, .columns = columns, .column_count = count}, out,
+                     err);
 }
 
-pv_status pv_data_open(const pv_data *data, const pv_read_options *options, pv_source **out,
-                       pv_error *err) {
-    const char *name = "the data", *path = data->path;
-    if (path) return pv_source_open(&path, 1, options, out, err);
+const pv_data *pv_call_data(pv_call *call, const pv_data_option *option) {
+    if (!option->path_count) return option->data;
+    pv_data *data = PV_NEW(&call->arena, pv_data, 1);
+    if (!data) return NULL; // The call's end then fails.
+    data->paths = option->paths;
+    data->path_count = option->path_count;
+    return data;
+}
+
+bool pv_data_can_be_reread(const pv_data *data) {
+    struct stat about;
+    if (!data->path_count) return !data->stream;
+    return strcmp(data->paths[0], "-") != 0 &&
+           (stat(data->paths[0], &about) != 0 || !S_ISFIFO(about.st_mode));
+}
+
+pv_status pv_data_open(const pv_data *data, const char *name, const pv_read_options *options,
+                       pv_source **out, pv_error *err) {
+    if (data->path_count) return pv_source_open(data->paths, data->path_count, options, out, err);
     if (data->schema)
         return pv_source_open_arrow(name, data->schema, data->array, options, out, err);
     if (!data->stream)
@@ -58,5 +73,6 @@ pv_status pv_data_open(const pv_data *data, const pv_read_options *options, pv_s
 }
 
 void pv_data_free(pv_data *data) {
+    if (data) pv_arena_free(&data->arena);
     free(data);
 }

@@ -1,9 +1,12 @@
-// The public calls that decide rows, and the sink that gathers their arrays.
-#include <math.h>
-
+// The public calls that decide or explain rows, and the sink that gathers their arrays.
 #include "runtime/api/call.h"
+#include "runtime/base/json.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+#include "runtime/decide/explain.h"
 #include "runtime/decide/masks.h"
+#include "runtime/decide/predictions.h"
+#include "runtime/decide/scores.h"
 #include "runtime/objective/loss.h"
 
 typedef struct gatherer {
@@ -55,11 +58,15 @@ static pv_status commit(void *context, size_t worker, pv_error *err) {
     return moved ? PV_OK : pv_fail_memory(err);
 }
 
-static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err) {
+static pv_status gather_arrays(pv_call *call, const pv_decider *decider, pv_decide_report *report,
+                               pv_error *err) {
     const pv_program *program = pv_rules_program(decider->rules);
     const pv_options *options = call->options;
     size_t workers = pv_pool_size(call->job.pool);
     bool scored = pv_decider_has_scores(decider);
+    if (scored && options->keep_count)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "--keep copies columns to a file, so it needs --output");
     pv_fields fields = pv_decide_fields(program);
     gatherer self = {options, pv_label_count(program), call->result,
                      PV_NEW(&fields.arena, pv_result *, workers)};
@@ -68,21 +75,114 @@ static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err)
     pv_sink sink = {.work = gather, .commit = commit, .context = &self};
     if (scored && options->proba) sink.wants |= PV_WANT_SCORES;
     if (scored && options->why) sink.wants |= PV_WANT_PREFERRED;
-    pv_decide_report report;
     pv_status status = fields.arena.failed ? pv_fail_memory(err)
                                            : pv_decide(decider, call->source, &fields, &sink,
-                                                       &call->job, &report, err);
+                                                       &call->job, report, err);
     for (size_t i = 0; self.parts && i < workers; i++) pv_result_free(self.parts[i]);
     pv_fields_free(&fields);
-    PV_TRY(status);
-    call->result->rows = report.rows;
-    call->result->unmet = report.none || report.infeasible;
-    // Unless it is asked for scores, a model makes none for the rows that the rules determine.
-    if (decider->model && !sink.wants && !pv_program_has_batch_rules(program))
-        report.total_score = NAN;
+    return status;
+}
+
+static pv_status write_rows(pv_call *call, const pv_decider *decider, pv_decide_report *report,
+                            pv_error *err) {
+    const pv_options *options = call->options;
+    PV_TRY(pv_call_open_rows(call, err));
+    if (pv_decider_has_scores(decider)) {
+        pv_prediction_columns columns = {options->proba, options->why, options->keep,
+                                         options->keep_count, .total_score = options->json};
+        return pv_predictions_write(decider, call->source, &columns, call->output, &call->job,
+                                    report, err);
+    }
+    const char *ending = options->output ? strrchr(options->output, '.') : NULL;
+    pv_mask_format format = ending && strcmp(ending, ".npy") == 0 ? PV_MASKS_NPY : PV_MASKS_CSV;
+    return pv_masks_write(decider->rules, call->source, format, call->output, &call->job, report,
+                          err);
+}
+
+void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report) {
+    call->result->rows = report->rows;
+    if (report->bad)
+        pv_job_remark(&call->job, PV_LEVEL_WARNING, "skipped %s",
+                      pv_show_counted(report->bad, "bad row").text);
+    if (!report->none && !report->infeasible) return;
+    call->result->unmet = true;
+    pv_job_remark(&call->job, PV_LEVEL_ERROR, "%s got no label (the first is row %s): %s%s%s",
+                  pv_show_counted(report->none + report->infeasible, "row").text,
+                  pv_show_count(report->first_unmet).text,
+                  report->none ? "the rules allow none, and there is no `fallback`" : "",
+                  report->none && report->infeasible ? "; or " : "",
+                  report->infeasible ? "no labelling obeys the rules" : "");
+}
+
+static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err) {
+    const pv_program *program = pv_rules_program(decider->rules);
+    const pv_options *options = call->options;
+    bool scored = pv_decider_has_scores(decider);
+    pv_decide_report report;
+    if (options->output || options->json)
+        PV_TRY(write_rows(call, decider, &report, err));
+    else
+        PV_TRY(gather_arrays(call, decider, &report, err));
+    if (!scored && (pv_program_has_batch_rules(program) || pv_program_has_expectations(program)))
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "masks hold only the row rules, not the file's batch or statistical ones");
+    pv_call_tell_unlabelled(call, &report);
     call->report =
         scored ? pv_decide_report_json(&report) : pv_masks_report_json(decider->rules, &report);
     return PV_OK;
+}
+
+static void warn_of_unmet_model(pv_call *call, const pv_model *model) {
+    size_t index, unmet = 0;
+    const json_t *entry, *first = NULL;
+    json_array_foreach (json_object_get(pv_model_record(model), "expectations"), index, entry) {
+        if (!json_is_true(json_object_get(entry, "met")) && unmet++ == 0) first = entry;
+    }
+    if (!first) return;
+    const json_t *held = json_object_get(first, "held_out");
+    bool bounded = held && !json_is_true(json_object_get(held, "shown"));
+    bool share = json_is_true(json_object_get(first, "share"));
+    pv_shown group = pv_json_shown(first, "group");
+    pv_job_remark(
+        &call->job, PV_LEVEL_WARNING,
+        "this model is marked as unmet: in training, rule `%s%s%s%s` was not met, with a %s of %s "
+        "against a limit of %s %s%s",
+        pv_json_shown(first, "rule").text, *group.text ? " (" : "", group.text,
+        *group.text ? ")" : "", bounded ? "bound" : "value",
+        pv_show_figure(bounded ? pv_json_real(held, "bound") : pv_json_real(first, "value"), share)
+            .text,
+        pv_json_shown(first, "op").text, pv_show_figure(pv_json_real(first, "limit"), share).text,
+        unmet > 1 ? "; `info` lists the others" : "");
+}
+
+pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor) {
+    if (predictor->model) warn_of_unmet_model(call, predictor->model);
+    return (pv_decider){.rules = predictor->rules,
+                        .model = predictor->model,
+                        .former_rules = predictor->former_rules,
+                        .repair = (pv_repair)call->options->repair,
+                        .batch_size = call->options->train.batch_size,
+                        .time_limit = call->options->train.time_limit,
+                        .fixed = call->options->fixed};
+}
+
+// The option "scores", if it is given. The options that describe the data do not apply to them.
+static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) {
+    const pv_data *data = pv_call_data(call, &call->options->scores);
+    pv_scores *scores = &decider->scores;
+    scores->kind = (pv_score_kind)call->options->scores_are;
+    if (!data) return call->arena.failed ? pv_fail_memory(err) : PV_OK;
+    pv_read_options read = {.skip_bad_rows = call->options->read.skip_bad_rows};
+    pv_source *source;
+    scores->name = data->path_count ? data->paths[0] : "the scores";
+    PV_TRY(data->path_count == 1 ? pv_source_open_as(scores->name, "scores", &read, &source, err)
+                                 : pv_data_open(data, scores->name, &read, &source, err));
+    pv_status status = pv_scores_read(source, &pv_rules_program(decider->rules)->label,
+                                      scores->kind == PV_SCORES_PROBABILITIES, &call->job,
+                                      &call->scores, &scores->rows, err);
+    scores->values = call->scores;
+    pv_source_free(source);
+    return status;
 }
 
 pv_status pv_predictor_predict(const pv_predictor *predictor, const pv_data *data,
@@ -102,20 +202,59 @@ pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_opt
     return pv_call_end(&call, status, out, err);
 }
 
+static pv_status enforce(pv_call *call, const pv_rules *rules, const double *scores, size_t rows,
+                         size_t labels, pv_error *err) {
+    static const double no_scores[1];
+    pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
+    if (!scores && pv_options_given(call->options, "scores")) {
+        PV_TRY(read_scores(call, &decider, err));
+    } else if (!scores && !labels) {
+        return pv_fail(err, PV_ERROR_USAGE, "`enforce` needs the model's scores: --scores FILE");
+    } else if (labels != pv_rules_label_count(rules)) {
+        return pv_fail(err, PV_ERROR_USAGE, "the scores are for %zu labels, but the rules have %zu",
+                       labels, pv_rules_label_count(rules));
+    } else {
+        decider.scores = (pv_scores){scores ? scores : no_scores, scores ? rows : 0,
+                                     (pv_score_kind)call->options->scores_are, "the score array"};
+    }
+    return decide(call, &decider, err);
+}
+
 pv_status pv_rules_enforce(const pv_rules *rules, const pv_data *data, const double *scores,
                            size_t rows, size_t labels, const pv_options *options, pv_result **out,
                            pv_error *err) {
-    static const double no_scores[1];
-    *out = NULL;
-    if (labels != pv_rules_label_count(rules)) {
-        return pv_fail(err, PV_ERROR_USAGE, "the scores are for %zu labels, but the rules have %zu",
-                       labels, pv_rules_label_count(rules));
-    }
     pv_call call;
     pv_status status = pv_call_begin(&call, data, options, err);
-    pv_decider decider = pv_call_decider(&call, &(pv_predictor){.rules = rules});
-    decider.scores = (pv_scores){scores ? scores : no_scores, scores ? rows : 0,
-                                 (pv_score_kind)call.options->scores_are, "the score array"};
-    if (status == PV_OK) status = decide(&call, &decider, err);
+    if (status == PV_OK) status = enforce(&call, rules, scores, rows, labels, err);
     return pv_call_end(&call, status, out, err);
+}
+
+static pv_status explain(pv_call *call, const pv_predictor *predictor, uint64_t row,
+                         pv_error *err) {
+    pv_decider decider = pv_call_decider(call, predictor);
+    if (!row) row = call->options->row;
+    if (!row)
+        return pv_fail(err, PV_ERROR_USAGE, "say which row to explain: --row N; rows count from 1");
+    if (!decider.model) PV_TRY(read_scores(call, &decider, err));
+    PV_TRY(pv_explain(&decider, call->source, row, &call->job, &call->report, err));
+    if (!pv_decider_has_scores(&decider) &&
+        pv_program_has_batch_rules(pv_rules_program(decider.rules)))
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "what batch rules do depends on scores: give a model, or --scores FILE");
+    pv_shown status = pv_json_shown(call->report, "status");
+    call->result->unmet = !strcmp(status.text, "none") || !strcmp(status.text, "infeasible");
+    return PV_OK;
+}
+
+pv_status pv_predictor_explain(const pv_predictor *predictor, const pv_data *data, uint64_t row,
+                               const pv_options *options, pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_status status = pv_call_begin(&call, data, options, err);
+    if (status == PV_OK) status = explain(&call, predictor, row, err);
+    return pv_call_end(&call, status, out, err);
+}
+
+pv_status pv_rules_explain(const pv_rules *rules, const pv_data *data, uint64_t row,
+                           const pv_options *options, pv_result **out, pv_error *err) {
+    return pv_predictor_explain(&(pv_predictor){.rules = rules}, data, row, options, out, err);
 }

@@ -29,23 +29,6 @@ pv_status pv_rules_info(const pv_rules *rules, pv_result **out, pv_error *err) {
     return pv_call_end(&call, status, out, err);
 }
 
-pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,
-                         pv_model **out, pv_result **report, pv_error *err) {
-    pv_call call;
-    pv_trained trained = {0};
-    pv_status status = pv_call_begin(&call, data, options, err);
-    pv_train_options training = pv_options_for_training(call.options);
-    if (status == PV_OK) status = pv_train(rules, call.source, &training, &call.job, &trained, err);
-    if (status == PV_OK) {
-        call.report = pv_trained_json(&trained);
-        call.result->unmet = trained.unmet;
-    }
-    status = pv_call_end(&call, status, report, err);
-    if (status != PV_OK) pv_model_free(trained.model);
-    *out = status == PV_OK ? trained.model : NULL;
-    return status;
-}
-
 pv_status pv_model_from_bytes(const void *bytes, size_t size, pv_model **out, pv_error *err) {
     return pv_model_decode("the model", (pv_text){bytes, size}, out, err);
 }
@@ -72,14 +55,14 @@ pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_pred
         pv_rules *own;
         *out = NULL;
         PV_TRY(pv_model_rules(model, &own, err));
-        pv_status status = make_predictor((pv_predictor){model, own, NULL, own}, out, err);
+        pv_status status = make_predictor((pv_predictor){model, own, .own_rules = own}, out, err);
         if (status != PV_OK) pv_rules_free(own);
         return status;
     }
     pv_fingerprint wanted = pv_program_fingerprint(pv_model_program(model));
     pv_fingerprint given = pv_program_fingerprint(pv_rules_program(rules));
     if (strcmp(wanted.text, given.text) == 0)
-        return make_predictor((pv_predictor){model, rules, NULL, NULL}, out, err);
+        return make_predictor((pv_predictor){model, rules, .former_rules = NULL}, out, err);
     *out = NULL;
     return pv_fail(err, PV_ERROR_USAGE,
                    "the model was trained under rules with fingerprint %.12s, but these have "
@@ -90,7 +73,7 @@ pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_pred
 pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules *newer,
                                   pv_predictor **out, pv_error *err) {
     const pv_rules *own = predictor->former_rules ? predictor->former_rules : predictor->rules;
-    return make_predictor((pv_predictor){predictor->model, newer, own, NULL}, out, err);
+    return make_predictor((pv_predictor){predictor->model, newer, .former_rules = own}, out, err);
 }
 
 const pv_rules *pv_predictor_rules(const pv_predictor *predictor) {
@@ -98,6 +81,9 @@ const pv_rules *pv_predictor_rules(const pv_predictor *predictor) {
 }
 
 void pv_predictor_free(pv_predictor *predictor) {
-    if (predictor) pv_rules_free(predictor->owned_rules);
+    if (!predictor) return;
+    pv_rules_free(predictor->own_newer_rules);
+    pv_rules_free(predictor->own_rules);
+    pv_model_free(predictor->own_model);
     free(predictor);
 }

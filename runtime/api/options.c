@@ -1,130 +1,380 @@
-// Reads options by the names that the command gives them.
+// Sets and describes options by the rows of their table, and spells them for each audience.
 #include "runtime/api/options.h"
 
+#include <math.h>
+#include <stdio.h>
+
+#include "runtime/api/call.h"
+#include "runtime/base/json.h"
 #include "runtime/base/memory.h"
-#include "runtime/base/setting.h"
 #include "runtime/base/text.h"
 
-typedef enum kind { TEXT, TEXTS, CHOICE, COUNT, LAYERS, NUMBER } kind;
+#define EACH_OPTION(each)                                                                          \
+    for (const pv_option *each = pv_option_table; each < pv_option_table + pv_option_count; each++)
 
-typedef struct option {
-    const char *name;
-    kind kind;
-    size_t offset;
-    const char *choices;
-    double least, most;
-    size_t count_offset; // for LAYERS
-} option;
+// ---- The table
 
-#define AT(member) .offset = offsetof(pv_options, member)
-#define FLAG .choices = "false|true"
-#define FROM_ONE .least = 1, .most = 0x1p53
-#define COUNTED_BY(member) .count_offset = offsetof(pv_options, member)
-
-static const option known[] = {
-    {"bad-rows", CHOICE, AT(bad_rows), .choices = "stop|skip"},
-    {"batch-size", COUNT, AT(train.batch_size), FROM_ONE},
-    {"c", NUMBER, AT(train.fit.c), .least = 1e-12, .most = 1e12},
-    {"channels", LAYERS, AT(train.fit.channels), FROM_ONE, COUNTED_BY(train.fit.channel_count)},
-    {"columns", TEXT, AT(read.columns)},
-    {"confidence", NUMBER, AT(train.confidence), .least = 0.5, .most = 0.999999},
-    {"dates", TEXT, AT(read.dates)},
-    {"decimal", TEXT, AT(read.decimal)},
-    {"delimiter", TEXT, AT(read.delimiter)},
-    {"delta", NUMBER, AT(delta), .least = 1e-12, .most = 0.5},
-    {"depth", COUNT, AT(train.fit.depth), FROM_ONE},
-    {"encoding", TEXT, AT(read.encoding)},
-    {"engine", CHOICE, AT(engine), .choices = "auto|compile|interpret"},
-    {"epochs", COUNT, AT(train.fit.epochs), FROM_ONE},
-    {"features", TEXTS, AT(features)},
-    {"fixed", TEXT, AT(fixed)},
-    {"hidden", LAYERS, AT(train.fit.hidden), FROM_ONE, COUNTED_BY(train.fit.hidden_count)},
-    {"learner", TEXT, AT(train.learner)},
-    {"minibatch", COUNT, AT(train.fit.minibatch), FROM_ONE},
-    {"no-scale", CHOICE, AT(no_scale), FLAG},
-    {"proba", CHOICE, AT(proba), FLAG},
-    {"repair", CHOICE, AT(repair), .choices = "score|changes"},
-    {"rounds", COUNT, AT(train.fit.rounds), FROM_ONE},
-    {"scores-are", CHOICE, AT(scores_are), .choices = "logits|probabilities|costs"},
-    {"seed", COUNT, AT(seed), .most = 0x1p53},
-    {"set", TEXTS, AT(settings)},
-    {"strict", CHOICE, AT(strict), FLAG},
-    {"threads", COUNT, AT(threads), .least = 1, .most = 1024},
-    {"time-limit", NUMBER, AT(train.time_limit), .least = 0.001, .most = 1e15},
-    {"verifier", CHOICE, AT(verifier), .choices = "learning|inference"},
-    {"weight", TEXT, AT(train.weight)},
-    {"why", CHOICE, AT(why), FLAG},
-};
-
-pv_status pv_options_new(pv_options **out, pv_error *err) {
-    *out = pv_alloc(1, sizeof **out);
-    return *out ? PV_OK : pv_fail_memory(err);
-}
-
-static pv_status set_layers(pv_options *options, const option *which, const char *value,
-                            pv_error *err) {
-    size_t sizes[PV_MAX_LAYERS], count = 0;
-    for (const char *rest = value;; rest++) {
-        size_t size = strcspn(rest, ",");
-        const char *item = pv_arena_copy(&options->arena, rest, size);
-        double number;
-        if (!item) return pv_fail_memory(err);
-        if (count == PV_MAX_LAYERS)
-            return pv_fail(err, PV_ERROR_USAGE, "%s takes at most %zu sizes", which->name, count);
-        PV_TRY(pv_setting_number(which->name, item, which->least, which->most, true, &number, err));
-        sizes[count++] = (size_t)number;
-        rest += size;
-        if (!*rest) break;
+static const pv_option *first_row(pv_text name) {
+    EACH_OPTION(option) {
+        if (pv_text_equal(name, pv_text_of(option->name))) return option;
     }
-    memcpy((char *)options + which->offset, sizes, count * sizeof *sizes);
-    memcpy((char *)options + which->count_offset, &count, sizeof count);
+    return NULL;
+}
+
+static const char *given_value(const pv_options *options, const char *name) {
+    return options->given[first_row(pv_text_of(name)) - pv_option_table];
+}
+
+bool pv_options_given(const pv_options *options, const char *name) {
+    return given_value(options, name) != NULL;
+}
+
+static bool is_offered(const pv_options *options, const pv_option *option) {
+    return (!options->command || (options->command & option->commands)) &&
+           (!option->command_only || options->audience >= PV_FOR_COMMAND);
+}
+
+static bool chooses_learner(const pv_option *option) {
+    return option->type == PV_OPTION_CHOICE && !option->value;
+}
+
+// What help shows for the value.
+static pv_shown value_of(const pv_option *option) {
+    pv_shown shown = {0};
+    if (option->value) snprintf(shown.text, sizeof shown.text, "%s", option->value);
+    for (size_t i = 0; chooses_learner(option) && pv_learner_at(i); i++) {
+        size_t size = strlen(shown.text);
+        snprintf(shown.text + size, sizeof shown.text - size, "%s%s", i ? "|" : "",
+                 pv_learner_at(i)->name);
+    }
+    return shown;
+}
+
+// The word's position among those written "a|b", or -1.
+static int position_among(const char *words, pv_text word) {
+    for (int position = 0; words && *words; position++) {
+        size_t size = strcspn(words, "|");
+        if (pv_text_equal((pv_text){words, size}, word)) return position;
+        words += size + (words[size] == '|');
+    }
+    return -1;
+}
+
+// ---- Learners' options
+
+// Whether the learner takes the option. `*initial` is its default, with NULL data if it has none.
+static bool learner_takes(const pv_learner *learner, const pv_option *option, pv_text *initial) {
+    for (const char *at = learner->options; at && *at; at += strspn(at, " ")) {
+        size_t name = strcspn(at, "= "), size = strcspn(at, " ");
+        *initial = size > name ? (pv_text){at + name + 1, size - name - 1} : (pv_text){0};
+        if (pv_text_equal((pv_text){at, name}, pv_text_of(option->name))) return true;
+        at += size;
+    }
+    return false;
+}
+
+static const pv_learner *chosen_learner(const pv_options *options) {
+    const char *name = options->train.learner;
+    return name ? pv_learner_find(pv_text_of(name)) : pv_learner_at(0);
+}
+
+void pv_options_warn_of_idle(const pv_options *options, const pv_job *job) {
+    const pv_learner *learner = chosen_learner(options);
+    pv_text initial;
+    EACH_OPTION(option) {
+        if (!option->of_learners || !pv_options_given(options, option->name) ||
+            learner_takes(learner, option, &initial))
+            continue;
+        char takers[256] = "";
+        const char *last = NULL;
+        for (size_t i = 0; pv_learner_at(i); i++) {
+            if (!learner_takes(pv_learner_at(i), option, &initial)) continue;
+            size_t size = strlen(takers);
+            if (last) snprintf(takers + size, sizeof takers - size, "%s%s", size ? ", " : "", last);
+            last = pv_learner_at(i)->name;
+        }
+        pv_job_remark(job, PV_LEVEL_WARNING, "--%s is for %s%s%s, so it does nothing for %s",
+                      option->name, takers, *takers ? " and " : "", last, learner->name);
+    }
+}
+
+// ---- Spelling
+
+// The value that follows an option in a message, if the next word is one.
+static pv_text value_after(const pv_option *option, const char *at) {
+    if (option->type == PV_OPTION_FLAG || *at++ != ' ') return (pv_text){0};
+    pv_text word = {at, strcspn(at, " \n;`)")};
+    while (word.size && strchr(".,:", at[word.size - 1])) word.size--;
+    pv_text stem = {at, strcspn(at, ":") < word.size ? strcspn(at, ":") : word.size};
+    bool is_value = position_among(value_of(option).text, word) >= 0 ||
+                    position_among(option->words, stem) >= 0 ||
+                    strcspn(at, "0123456789='\"") < word.size;
+    return is_value ? word : (pv_text){0};
+}
+
+static void spell(pv_audience audience, const pv_option *option, pv_text value, bool quoted,
+                  pv_buffer *out) {
+    if (value.size > 2 && strchr("'\"", *value.data))
+        value = (pv_text){value.data + 1, value.size - 2};
+    bool flag = option->type == PV_OPTION_FLAG;
+    if (audience == PV_FOR_C) {
+        if (flag) value = pv_text_of("true");
+        pv_buffer_printf(out, "%s\"%s\"", value.size ? "(" : "", option->name);
+        if (value.size) pv_buffer_printf(out, ", \"%.*s\")", (int)value.size, value.data);
+        return;
+    }
+    const char *tick = flag || value.size || quoted ? "" : "`";
+    const char *quote =
+        option->type == PV_OPTION_WHOLE || option->type == PV_OPTION_NUMBER ? "" : "\"";
+    pv_buffer_puts(out, tick);
+    for (const char *at = option->name; *at; at++) pv_buffer_add(out, *at == '-' ? "_" : at, 1);
+    pv_buffer_puts(out, flag ? "=True" : tick);
+    if (value.size) pv_buffer_printf(out, "=%s%.*s%s", quote, (int)value.size, value.data, quote);
+}
+
+void pv_options_respell(pv_audience audience, char *message, size_t size) {
+    if (audience >= PV_FOR_COMMAND || !strstr(message, "--")) return;
+    pv_buffer out = {0};
+    bool quoted = false;
+    for (const char *at = message; *at;) {
+        pv_text name = {at + 2, 0}, value = {0};
+        if (at[0] == '-' && at[1] == '-' && (at == message || strchr(" (`", at[-1])))
+            name.size = strspn(name.data, "abcdefghijklmnopqrstuvwxyz-");
+        const pv_option *option = name.size ? first_row(name) : NULL;
+        if (option) value = value_after(option, name.data + name.size);
+        // Backticks hold users' own text, unless it is a choice with its word.
+        if (!option || (quoted && !(option->type == PV_OPTION_CHOICE && value.size))) {
+            quoted ^= *at == '`';
+            pv_buffer_add(&out, at++, 1);
+            continue;
+        }
+        spell(audience, option, value, quoted, &out);
+        at = value.size ? value.data + value.size : name.data + name.size;
+    }
+    if (!out.failed) snprintf(message, size, "%s", out.data);
+    pv_buffer_free(&out);
+}
+
+// ---- Setting
+
+static pv_status read_number(const pv_option *option, pv_text text, double *out, pv_error *err) {
+    char *end;
+    bool whole = option->type != PV_OPTION_NUMBER, open = option->most >= 1e15;
+    *out = pv_parse_double(text.data, &end);
+    if (text.size && end == text.data + text.size && *out >= option->least &&
+        *out <= option->most && (!whole || *out == floor(*out)))
+        return PV_OK;
+    return pv_fail(err, PV_ERROR_USAGE, "--%s takes %s %s %s%s%s%s, not `%s`", option->name,
+                   option->type == PV_OPTION_SIZES ? "whole numbers"
+                   : whole                         ? "a whole number"
+                                                   : "a number",
+                   open ? "of at least" : "from", pv_show_number(option->least).text,
+                   open ? "" : " to ", open ? "" : pv_show_number(option->most).text,
+                   option->type == PV_OPTION_SIZES ? ", joined by commas" : "",
+                   pv_show_text(text).text);
+}
+
+static pv_status read_sizes(const pv_option *option, const char *value, size_t *sizes,
+                            size_t *count, pv_error *err) {
+    for (*count = 0;; value++) {
+        pv_text item = {value, strcspn(value, ",")};
+        double number;
+        if (*count == PV_MAX_LAYERS)
+            return pv_fail(err, PV_ERROR_USAGE, "--%s takes 1 to %d sizes", option->name,
+                           PV_MAX_LAYERS);
+        PV_TRY(read_number(option, item, &number, err));
+        sizes[(*count)++] = (size_t)number;
+        if (!*(value += item.size)) return PV_OK;
+    }
+}
+
+// Into a bool, an enum or a count.
+static void store_whole(void *member, size_t size, uint64_t value) {
+    if (size == sizeof(bool)) *(bool *)member = value;
+    if (size == sizeof(unsigned)) *(unsigned *)member = (unsigned)value;
+    if (size == sizeof(uint64_t)) *(uint64_t *)member = value;
+}
+
+static pv_status add_item(pv_options *options, const pv_option *option, const char ***items,
+                          size_t *count, const char *value, pv_error *err) {
+    if (!*value) return pv_fail(err, PV_ERROR_USAGE, "--%s has an empty item", option->name);
+    const char **item = PV_PUSH(&options->arena, *items, *count);
+    if (!item) return pv_fail_memory(err);
+    *item = value;
     return PV_OK;
 }
 
-static pv_status set_text(pv_options *options, const option *which, const char *value,
-                          pv_error *err) {
-    void *member = (char *)options + which->offset;
-    pv_strings *list = member;
-    const char *copy = pv_arena_string(&options->arena, value);
-    const char **slot = !copy                 ? NULL
-                        : which->kind == TEXT ? member
-                                              : PV_PUSH(&options->arena, list->items, list->count);
-    if (!slot) return pv_fail_memory(err);
-    *slot = copy;
-    return PV_OK;
-}
-
-static pv_status set(pv_options *options, const option *which, const char *value, pv_error *err) {
-    void *member = (char *)options + which->offset;
-    if (which->kind == TEXT || which->kind == TEXTS) return set_text(options, which, value, err);
-    if (which->kind == LAYERS) return set_layers(options, which, value, err);
-    if (which->kind == CHOICE)
-        return pv_setting_choice(which->name, value, which->choices, member, err);
+// Keeps `value`. A wrong one changes nothing.
+static pv_status store(pv_options *options, const pv_option *option, const char *value,
+                       pv_error *err) {
+    void *member = (char *)options + option->offset,
+         *count = (char *)options + option->count_offset;
+    pv_text text = pv_text_of(value);
     double number;
-    PV_TRY(pv_setting_number(which->name, value, which->least, which->most, which->kind == COUNT,
-                             &number, err));
-    if (which->kind == COUNT)
-        *(size_t *)member = (size_t)number;
-    else
+    switch (option->type) {
+    case PV_OPTION_FLAG:
+    case PV_OPTION_CHOICE: {
+        pv_shown words =
+            option->type == PV_OPTION_FLAG ? (pv_shown){"false|true"} : value_of(option);
+        int position = position_among(words.text, text);
+        if (position < 0)
+            return pv_fail(err, PV_ERROR_USAGE, "--%s takes %s, not `%s`", option->name, words.text,
+                           pv_show_text(text).text);
+        if (chooses_learner(option))
+            *(const char **)member = value;
+        else
+            store_whole(member, option->size, (uint64_t)position);
+        break;
+    }
+    case PV_OPTION_WHOLE:
+        PV_TRY(read_number(option, text, &number, err));
+        store_whole(member, option->size, (uint64_t)number);
+        break;
+    case PV_OPTION_NUMBER:
+        PV_TRY(read_number(option, text, &number, err));
         *(double *)member = number;
+        break;
+    case PV_OPTION_TEXT: *(const char **)member = value; break;
+    case PV_OPTION_SIZES: {
+        size_t sizes[PV_MAX_LAYERS], layers;
+        PV_TRY(read_sizes(option, value, sizes, &layers, err));
+        memcpy(member, sizes, layers * sizeof *sizes);
+        *(size_t *)count = layers;
+        break;
+    }
+    case PV_OPTION_DATA: {
+        pv_data_option *data = member;
+        data->data = NULL;
+        return add_item(options, option, &data->paths, &data->path_count, value, err);
+    }
+    case PV_OPTION_NAMES:
+    case PV_OPTION_TEXTS: return add_item(options, option, member, count, value, err);
+    }
     return PV_OK;
+}
+
+void pv_options_start(pv_options *options) {
+    *options = (pv_options){0};
+    EACH_OPTION(option) {
+        if (option->initial) store(options, option, option->initial, &(pv_error){0});
+    }
+}
+
+json_t *pv_options_of_learner(const pv_options *options) {
+    json_t *out = json_object();
+    EACH_OPTION(option) {
+        pv_text value;
+        if (!option->of_learners || !learner_takes(chosen_learner(options), option, &value))
+            continue;
+        const char *given = given_value(options, option->name);
+        if (given) value = pv_text_of(given);
+        json_t *items = json_array();
+        for (char *at = (char *)value.data; value.size && at < value.data + value.size; at++) {
+            double number = pv_parse_double(at, &at);
+            items = pv_json_append(items, option->type == PV_OPTION_NUMBER
+                                              ? pv_json_number(number)
+                                              : pv_json_count((uint64_t)number));
+        }
+        if (value.size)
+            out = pv_json_set(
+                out, option->name,
+                json_incref(option->type == PV_OPTION_SIZES ? items : json_array_get(items, 0)));
+        json_decref(items);
+    }
+    return out;
+}
+
+// The first row of the option that the audience calls `name`.
+static pv_status find_option(const pv_options *options, const char *name, const pv_option **out,
+                             pv_error *err) {
+    pv_shown plain = pv_show_text(pv_text_of(name)), shown = plain;
+    for (char *at = plain.text; options->audience == PV_FOR_PYTHON && (at = strchr(at, '_'));)
+        *at = '-';
+    pv_suggestion near = {.word = pv_text_of(plain.text)};
+    *out = first_row(near.word);
+    EACH_OPTION(option) {
+        if (!is_offered(options, option)) continue;
+        if (strcmp(option->name, plain.text) == 0) return PV_OK;
+        pv_suggestion_offer(&near, pv_text_of(option->name));
+    }
+    bool dashed = options->audience >= PV_FOR_COMMAND;
+    const char *command = options->command ? pv_command_names[__builtin_ctz(options->command)] : 0;
+    char advice[160] = "";
+    if (near.best.data)
+        snprintf(advice, sizeof advice, "; did you mean --%s?", near.best.data);
+    else if (command && dashed)
+        snprintf(advice, sizeof advice, "; see `proviso %s --help`", command);
+    if (near.best.data && !dashed) { // with no value, even for a flag
+        snprintf(advice, sizeof advice, "; did you mean `%s`?", near.best.data);
+        for (char *at = advice; options->audience == PV_FOR_PYTHON && (at = strchr(at, '-'));)
+            *at = '_';
+    }
+    pv_error_set(err, PV_ERROR_USAGE, "no option %s%s%s%s", dashed ? "--" : "`", shown.text,
+                 dashed ? "" : "`", advice);
+    if (command)
+        pv_error_prefix(err, "`%s` has ", command);
+    else
+        pv_error_prefix(err, "there is ");
+    return PV_ERROR_USAGE;
 }
 
 pv_status pv_options_set(pv_options *options, const char *name, const char *value, pv_error *err) {
-    pv_suggestion near = {.word = pv_text_of(name)};
-    for (const option *each = known; each < known + PV_COUNT(known); each++) {
-        if (strcmp(each->name, name) == 0) return set(options, each, value, err);
-        pv_suggestion_offer(&near, pv_text_of(each->name));
+    const pv_option *option;
+    PV_TRY(find_option(options, name, &option, err));
+    const char *copy = pv_arena_string(&options->arena, value);
+    if (!copy) return pv_fail_memory(err);
+    pv_status status = store(options, option, copy, err);
+    if (status == PV_OK)
+        options->given[option - pv_option_table] = copy;
+    else
+        pv_options_respell(options->audience, err->message, sizeof err->message);
+    return status;
+}
+
+pv_status pv_options_set_data(pv_options *options, const char *name, const pv_data *data,
+                              pv_error *err) {
+    const pv_option *option;
+    PV_TRY(find_option(options, name, &option, err));
+    if (option->type != PV_OPTION_DATA)
+        return pv_fail(err, PV_ERROR_USAGE, "the option `%s` takes no data", name);
+    *(pv_data_option *)((char *)options + option->offset) = (pv_data_option){.data = data};
+    options->given[option - pv_option_table] = data ? "" : NULL;
+    return PV_OK;
+}
+
+pv_status pv_options_new_for(const char *command, pv_audience audience, pv_options **out,
+                             pv_error *err) {
+    unsigned bit = 0;
+    pv_suggestion near = {.word = pv_text_of(command ? command : "")};
+    *out = NULL;
+    for (size_t i = 0; command && pv_command_names[i]; i++) {
+        if (strcmp(command, pv_command_names[i]) == 0) bit = 1U << i;
+        pv_suggestion_offer(&near, pv_text_of(pv_command_names[i]));
     }
-    pv_shown shown = pv_show_text(near.word);
-    if (!near.best.data) return pv_fail(err, PV_ERROR_USAGE, "there is no option `%s`", shown.text);
-    return pv_fail(err, PV_ERROR_USAGE, "there is no option `%s`; did you mean `%s`?", shown.text,
-                   near.best.data);
+    if (command && !bit)
+        return pv_fail(err, PV_ERROR_USAGE, "there is no command `%s`; %s%s%s",
+                       pv_show_text(near.word).text,
+                       near.best.data ? "did you mean `" : "see `proviso --help`",
+                       near.best.data ? near.best.data : "", near.best.data ? "`?" : "");
+    if (!(*out = pv_alloc(1, sizeof **out))) return pv_fail_memory(err);
+    pv_options_start(*out);
+    (*out)->audience = audience;
+    (*out)->command = bit;
+    return PV_OK;
+}
+
+pv_status pv_options_new(pv_options **out, pv_error *err) {
+    return pv_options_new_for(NULL, PV_FOR_C, out, err);
 }
 
 void pv_options_on_progress(pv_options *options, pv_progress *progress, void *context) {
     options->progress = progress;
     options->progress_context = context;
+}
+
+void pv_options_on_remark(pv_options *options, pv_remark *remark, void *context) {
+    options->remark = remark;
+    options->remark_context = context;
 }
 
 void pv_options_cancel(pv_options *options) {
@@ -137,17 +387,39 @@ void pv_options_free(pv_options *options) {
     free(options);
 }
 
-const pv_options *pv_options_or_defaults(const pv_options *options) {
-    static const pv_options defaults;
-    return options ? options : &defaults;
+// ---- Describing
+
+static json_t *option_json(const pv_option *option) {
+    static const char *const types[] = {"flag", "choice", "whole", "number", "text",
+                                        "data", "sizes",  "names", "texts"};
+    json_t *commands = json_array();
+    for (size_t i = 0; pv_command_names[i]; i++)
+        if (option->commands >> i & 1)
+            commands = pv_json_append(commands, json_string(pv_command_names[i]));
+    json_t *out = json_pack(
+        "{s:s, s:s, s:s, s:s, s:s?, s:o}", "name", option->name, "help", option->help, "type",
+        types[option->type], "value", value_of(option).text, "default",
+        chooses_learner(option) ? pv_learner_at(0)->name : option->initial, "commands", commands);
+    if (option->most > 0) {
+        out = pv_json_set(out, "least", pv_json_number(option->least));
+        out = pv_json_set(out, "most", pv_json_number(option->most));
+    }
+    if (!option->of_learners) return out;
+    json_t *learners = json_object();
+    pv_text initial;
+    for (size_t i = 0; pv_learner_at(i); i++)
+        if (learner_takes(pv_learner_at(i), option, &initial))
+            learners = pv_json_set(learners, pv_learner_at(i)->name, pv_json_text(initial));
+    return pv_json_set(out, "learners", learners);
 }
 
-pv_train_options pv_options_for_training(const pv_options *options) {
-    pv_train_options train = options->train;
-    train.fit.seed = options->seed;
-    train.verifier = (pv_verifier)options->verifier;
-    train.no_scale = options->no_scale;
-    train.features = options->features.items;
-    train.feature_count = options->features.count;
-    return train;
+pv_status pv_options_describe(const pv_options *options, pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_status status = pv_call_begin(&call, NULL, options, err);
+    json_t *list = json_array();
+    EACH_OPTION(option) {
+        if (is_offered(call.options, option)) list = pv_json_append(list, option_json(option));
+    }
+    call.report = pv_json_set(json_object(), "options", list);
+    return pv_call_end(&call, status, out, err);
 }

@@ -1,4 +1,4 @@
-// What a host's options hold.
+// What a host's options hold, and the table that describes them.
 #ifndef PV_API_OPTIONS_H
 #define PV_API_OPTIONS_H
 
@@ -7,29 +7,79 @@
 
 #include "runtime/train/train.h"
 
-typedef struct pv_strings {
-    const char **items;
-    size_t count;
-} pv_strings;
+enum { PV_MOST_OPTIONS = 128 };
 
-// Zero is each one's default. A choice is its word's position.
+// An option of type "data": the host's, or else files.
+typedef struct pv_data_option {
+    const char **paths;
+    size_t path_count;
+    const pv_data *data;
+} pv_data_option;
+
+// A choice is its word's position.
 struct pv_options {
     pv_arena arena;
+    pv_audience audience;
+    unsigned command;                   // its bit, or 0 for any
+    const char *given[PV_MOST_OPTIONS]; // the last value set, at the option's first row
     pv_read_options read;
     pv_train_options train; // which also has the batch size and the time limit
-    pv_strings features, settings;
-    const char *fixed;
-    size_t threads, seed;
-    unsigned bad_rows, verifier, repair, scores_are, engine;
-    unsigned no_scale, proba, why, strict;
-    double delta;
+    const char **settings, **keep;
+    size_t setting_count, keep_count;
+    const char *output, *report, *rules, *against, *fixed, *label, *param;
+    pv_data_option compare, test, scores, predictions, reviewed;
+    size_t threads, row, steps, sample;
+    unsigned repair, scores_are, engine;
+    bool proba, why, strict, check, emits_c, json, quiet;
+    double delta, bound;
     pv_progress *progress;
-    void *progress_context;
+    pv_remark *remark;
+    void *progress_context, *remark_context;
     atomic_bool cancelled;
 };
 
-// The options, or the defaults for NULL.
-const pv_options *pv_options_or_defaults(const pv_options *options);
-pv_train_options pv_options_for_training(const pv_options *options);
+typedef enum pv_option_type {
+    PV_OPTION_FLAG,
+    PV_OPTION_CHOICE,
+    PV_OPTION_WHOLE,
+    PV_OPTION_NUMBER,
+    PV_OPTION_TEXT,
+    PV_OPTION_DATA,
+    PV_OPTION_SIZES,
+    PV_OPTION_NAMES,
+    PV_OPTION_TEXTS,
+} pv_option_type;
+
+typedef struct pv_option {
+    const char *name;
+    const char *value; // as help shows it; a choice's words are "a|b"
+    unsigned commands; // a bit for each of pv_command_names
+    const char *help;
+    pv_option_type type;
+    size_t offset, size, count_offset; // in pv_options; a size of 0 keeps nothing
+    double least, most;
+    const char *initial; // the default
+    const char *words;   // for text: the values that messages suggest, as "a|b"
+    bool of_learners;    // only those take it that say so, and they have its default
+    bool command_only;
+} pv_option;
+
+// The rows of one name differ only in `value`, `commands` and `help`.
+extern const pv_option pv_option_table[];
+extern const size_t pv_option_count;
+// Ends with NULL.
+extern const char *const pv_command_names[];
+
+// Sets the defaults. It allocates nothing.
+void pv_options_start(pv_options *options);
+bool pv_options_given(const pv_options *options, const char *name);
+// Warns of each option given that the chosen learner does not take.
+void pv_options_warn_of_idle(const pv_options *options, const pv_job *job);
+// A new object with the chosen learner's options, as given or by default.
+json_t *pv_options_of_learner(const pv_options *options);
+
+// The library words its messages for the command. This rewrites the options in one for the
+// audience, in place, and cuts it at `size`.
+void pv_options_respell(pv_audience audience, char *message, size_t size);
 
 #endif

@@ -1,72 +1,142 @@
-// The public calls that judge or explain decisions.
+// The public calls that judge decisions: verify, eval and audit.
 #include "runtime/api/call.h"
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
+#include "runtime/certify/audit.h"
 #include "runtime/certify/evaluation.h"
-#include "runtime/decide/explain.h"
 #include "runtime/decide/verify.h"
+#include "runtime/objective/bounds.h"
 
-static pv_status verify(pv_call *call, const pv_rules *rules, const int32_t *labels, size_t rows,
-                        pv_error *err) {
-    for (size_t row = 0; labels && row < rows; row++) {
-        if (labels[row] < PV_INFEASIBLE || labels[row] >= (int32_t)pv_rules_label_count(rules))
-            return pv_fail(err, PV_ERROR_USAGE, "row %zu: %d is no outcome", row + 1, labels[row]);
-    }
-    pv_verify_options options = {.predictions = labels,
-                                 .prediction_count = rows,
-                                 .predictions_name = "the label array",
-                                 .batch_size = call->options->train.batch_size};
-    pv_verify_report report;
-    PV_TRY(pv_output_open_memory(&call->result->bytes, &options.listing, err));
-    pv_status status = pv_verify(rules, call->source, &options, &call->job, &report, err);
-    if (status == PV_OK) call->report = pv_verify_report_json(pv_rules_program(rules), &report);
-    call->result->rows = report.decisions.rows;
-    call->result->unmet = report.breaches > 0;
-    pv_arena_free(&report.arena);
-    pv_output_free(options.listing);
+// The option "predictions", if it is given. The caller frees `*out`.
+static pv_status read_predictions(pv_call *call, const pv_program *program,
+                                  pv_verify_options *options, int32_t **out, pv_error *err) {
+    const pv_data *data = pv_call_data(call, &call->options->predictions);
+    if (!data) return call->arena.failed ? pv_fail_memory(err) : PV_OK;
+    pv_source *source;
+    options->predictions_name = data->path_count ? data->paths[0] : "the predictions";
+    // With no options, since a prediction that is no label must never pass as skipped.
+    PV_TRY(pv_data_open(data, options->predictions_name, &(pv_read_options){0}, &source, err));
+    pv_status status =
+        pv_outcomes_read(source, program, &call->job, out, &options->prediction_count, err);
+    options->predictions = *out;
+    pv_source_free(source);
     return status;
+}
+
+static void tell_breaches(pv_call *call, const pv_program *program,
+                          const pv_verify_report *report) {
+    pv_call_tell_unlabelled(
+        call, &(pv_decide_report){.rows = report->decisions.rows, .bad = report->decisions.bad});
+    if (report->unlabelled)
+        pv_job_remark(&call->job, PV_LEVEL_WARNING, "%s had no label to judge",
+                      pv_show_counted(report->unlabelled, "row").text);
+    if (pv_program_has_expectations(program))
+        pv_job_remark(&call->job, PV_LEVEL_NOTE, "`verify` does not judge `expect`; `eval` does");
+    call->report = pv_verify_report_json(program, report);
+    call->result->unmet = report->breaches > 0;
 }
 
 pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int32_t *labels,
                           size_t rows, const pv_options *options, pv_result **out, pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
     pv_call call;
+    pv_verify_report report = {0};
+    int32_t *read = NULL;
     pv_status status = pv_call_begin(&call, data, options, err);
-    if (status == PV_OK) status = verify(&call, rules, labels, rows, err);
-    return pv_call_end(&call, status, out, err);
-}
-
-pv_status pv_predictor_explain(const pv_predictor *predictor, const pv_data *data, uint64_t row,
-                               const pv_options *options, pv_result **out, pv_error *err) {
-    pv_call call;
-    pv_status status = pv_call_begin(&call, data, options, err);
-    pv_decider decider = pv_call_decider(&call, predictor);
-    if (status == PV_OK && row == 0) status = pv_fail(err, PV_ERROR_USAGE, "rows count from 1");
-    if (status == PV_OK)
-        status = pv_explain(&decider, call.source, row, &call.job, &call.report, err);
-    return pv_call_end(&call, status, out, err);
-}
-
-pv_status pv_rules_explain(const pv_rules *rules, const pv_data *data, uint64_t row,
-                           const pv_options *options, pv_result **out, pv_error *err) {
-    return pv_predictor_explain(&(pv_predictor){.rules = rules}, data, row, options, out, err);
-}
-
-static pv_status evaluate(pv_call *call, const pv_predictor *predictor, pv_error *err) {
-    pv_decider decider = pv_call_decider(call, predictor);
-    pv_evaluation evaluation;
-    pv_status status = pv_evaluation_run(&decider, call->source, &call->job, &evaluation, err);
-    if (status == PV_OK) {
-        call->report = pv_evaluation_json(&decider, &evaluation);
-        call->result->rows = evaluation.decisions.rows;
-        call->result->unmet = !evaluation.expectations_met || evaluation.decisions.none ||
-                              evaluation.decisions.infeasible;
+    pv_verify_options given = {labels, rows, "the label array",
+                               .batch_size = call.options->train.batch_size};
+    for (size_t row = 0; status == PV_OK && labels && row < rows; row++) {
+        if (labels[row] < PV_INFEASIBLE || labels[row] >= (int32_t)pv_label_count(program))
+            status =
+                pv_fail(err, PV_ERROR_USAGE, "row %zu: %d is no outcome", row + 1, labels[row]);
     }
-    pv_evaluation_free(&evaluation);
-    return status;
+    if (status == PV_OK && !labels) status = read_predictions(&call, program, &given, &read, err);
+    if (status == PV_OK) status = pv_call_open_rows(&call, err);
+    given.listing = call.output;
+    if (status == PV_OK) status = pv_verify(rules, call.source, &given, &call.job, &report, err);
+    if (status == PV_OK) tell_breaches(&call, program, &report);
+    pv_arena_free(&report.arena);
+    free(read);
+    return pv_call_end(&call, status, out, err);
+}
+
+static void tell_evaluation(pv_call *call, const pv_decider *decider, const pv_evaluation *found) {
+    uint64_t unlabelled = found->decisions.rows - found->decisions.bad - found->judged;
+    if (unlabelled)
+        pv_job_remark(&call->job, PV_LEVEL_WARNING, "%s had no recorded label to judge",
+                      pv_show_counted(unlabelled, "row").text);
+    pv_call_tell_unlabelled(call, &found->decisions);
+    call->result->unmet |= found->breaches || !found->expectations_met;
+    call->report = pv_evaluation_json(decider, found);
 }
 
 pv_status pv_predictor_eval(const pv_predictor *predictor, const pv_data *data,
                             const pv_options *options, pv_result **out, pv_error *err) {
     pv_call call;
+    pv_evaluation found = {0};
     pv_status status = pv_call_begin(&call, data, options, err);
-    if (status == PV_OK) status = evaluate(&call, predictor, err);
+    pv_decider decider = pv_call_decider(&call, predictor);
+    if (status == PV_OK) status = pv_evaluation_run(&decider, call.source, &call.job, &found, err);
+    if (status == PV_OK) tell_evaluation(&call, &decider, &found);
+    pv_evaluation_free(&found);
+    return pv_call_end(&call, status, out, err);
+}
+
+static void tell_audit(pv_call *call, const pv_audit *audit) {
+    call->result->rows = audit->rows;
+    call->result->unmet = audit->breaches > 0;
+    call->report = json_pack("{s:I, s:I, s:f, s:f, s:I}", "rows", (json_int_t)audit->rows, //
+                             "breaches", (json_int_t)audit->breaches,                      //
+                             "breach_upper", audit->upper, "delta", call->options->delta,  //
+                             "independent_units", (json_int_t)audit->units);
+}
+
+static pv_status draw_sample(pv_call *call, const pv_decider *decider, pv_error *err) {
+    const pv_options *options = call->options;
+    size_t needed = pv_audit_size(options->bound, options->delta), drawn;
+    size_t wanted = options->sample ? options->sample : needed;
+    PV_TRY(pv_call_open_rows(call, err));
+    if (!call->output) return pv_fail(err, PV_ERROR_USAGE, "with --json, the sample needs -o FILE");
+    PV_TRY(pv_audit_sample(decider, call->source, wanted, options->train.fit.seed, call->output,
+                           &call->job, &drawn, err));
+    if (drawn < wanted)
+        pv_job_remark(&call->job, PV_LEVEL_WARNING, "the data has only %s",
+                      pv_show_counted(drawn, "output").text);
+    if (pv_program_has_batch_rules(pv_rules_program(decider->rules)))
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "batch rules tie rows together, so the bound will be on this file's outputs, "
+                      "not on later batches");
+    call->result->rows = drawn;
+    call->report = json_pack("{s:I, s:n, s:n, s:f, s:I, s:f, s:f}", "rows", (json_int_t)drawn,
+                             "breaches", "breach_upper", "breach_upper_at_best",
+                             drawn ? pv_share_upper(0, drawn, options->delta) : 1, "rows_needed",
+                             (json_int_t)needed, "bound", options->bound, "delta", options->delta);
+    return PV_OK;
+}
+
+pv_status pv_predictor_audit(const pv_predictor *predictor, const pv_rules *trusted,
+                             const pv_data *data, const pv_options *options, pv_result **out,
+                             pv_error *err) {
+    pv_call call;
+    pv_audit audit;
+    pv_status status = pv_call_begin(&call, data, options, err);
+    pv_decider decider = pv_call_decider(&call, predictor);
+    if (status == PV_OK && !trusted) status = draw_sample(&call, &decider, err);
+    if (status == PV_OK && trusted) {
+        status = pv_audit_against(&decider, trusted, call.source, call.options->delta, &call.job,
+                                  &audit, err);
+        if (status == PV_OK) tell_audit(&call, &audit);
+    }
+    return pv_call_end(&call, status, out, err);
+}
+
+pv_status pv_data_audit(const pv_data *reviewed, const pv_options *options, pv_result **out,
+                        pv_error *err) {
+    pv_call call;
+    pv_audit audit;
+    pv_status status = pv_call_begin(&call, reviewed, options, err);
+    if (status == PV_OK)
+        status = pv_audit_reviewed(call.source, call.options->delta, &call.job, &audit, err);
+    if (status == PV_OK) tell_audit(&call, &audit);
     return pv_call_end(&call, status, out, err);
 }

@@ -15,7 +15,7 @@ static pv_status begin(step *self, const pv_rules *rules, const pv_data *data,
                        const pv_options *options, pv_error *err) {
     *self = (step){0};
     PV_TRY(pv_call_begin(&self->call, data, options, err));
-    self->options = pv_options_for_training(self->call.options);
+    self->options = pv_call_training(&self->call);
     self->training = (pv_training){.rules = rules,
                                    .program = rules ? pv_rules_program(rules) : NULL,
                                    .options = &self->options,

@@ -39,6 +39,11 @@ json_t *pv_json_texts(const pv_text *texts, size_t count) {
     return array;
 }
 
+pv_shown pv_json_shown(const json_t *object, const char *key) {
+    const json_t *string = json_object_get(object, key);
+    return pv_show_text((pv_text){json_string_value(string), json_string_length(string)});
+}
+
 json_t *pv_json_append(json_t *array, json_t *item) {
     if (json_array_append_new(array, item) == 0) return array;
     json_decref(array);

@@ -3,7 +3,7 @@
 #define PV_BASE_JSON_H
 
 #include <jansson.h>
-#include <proviso/column.h>
+#include <proviso/show.h>
 
 // null for a number that is not finite.
 json_t *pv_json_number(double number);
@@ -15,6 +15,8 @@ json_t *pv_json_texts(const pv_text *texts, size_t count);
 
 // An object's member, or NaN if it is no number.
 double pv_json_real(const json_t *object, const char *key);
+// An object's member as pv_show_text shows it, or nothing if it is no string.
+pv_shown pv_json_shown(const json_t *object, const char *key);
 
 // These take both references and return the first, or NULL if either was NULL, so a run of them
 // needs one check at its end.

@@ -111,9 +111,9 @@ static json_t *rule_json(const certifier *self, size_t number) {
 }
 
 // With a last row and column for "no label".
-static json_t *confusion_json(pv_evidence *evidence) {
+static const uint64_t *count_confusion(pv_evidence *evidence) {
     size_t labels = pv_label_count(evidence->program);
-    if (labels > PV_MOST_CONFUSED_LABELS) return json_null();
+    if (labels > PV_MOST_CONFUSED_LABELS) return NULL;
     uint64_t *counts = PV_NEW(&evidence->arena, uint64_t, (labels + 1) * (labels + 1));
     for (size_t row = 0; counts && row < evidence->all->count; row++) {
         int32_t truth = evidence->truth[row], output = evidence->all->labels[row];
@@ -121,7 +121,7 @@ static json_t *confusion_json(pv_evidence *evidence) {
             counts[(truth < 0 ? labels : (size_t)truth) * (labels + 1) +
                    (output < 0 ? labels : (size_t)output)]++;
     }
-    return pv_confusion_json(counts, labels);
+    return counts;
 }
 
 static json_t *fingerprints_json(const certifier *self) {
@@ -167,9 +167,7 @@ static json_t *certificate_json(certifier *self) {
     out = pv_json_set(out, "expectations", json_incref(evidence->expectations));
     out = pv_json_set(out, "bounds", json_incref(evidence->bounds));
     out = pv_json_set(out, "bounds_not_given", json_incref(evidence->not_given));
-    out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
-    out = pv_json_set(out, "fallback", pv_json_text(program->fallback));
-    out = pv_json_set(out, "confusion", confusion_json(evidence));
+    out = pv_confusion_add(out, program, count_confusion(evidence));
     out = pv_json_set(out, "rules_file", pv_json_string(program->sources.files[0].stored_name));
     out = pv_json_set(out, "data_file", pv_json_string(pv_source_name(self->source)));
     out = pv_json_set(out, "training", json_deep_copy(pv_model_record(evidence->decider->model)));

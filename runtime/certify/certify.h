@@ -4,8 +4,6 @@
 
 #include "runtime/decide/decide.h"
 
-#define PV_DEFAULT_DELTA 0.05
-
 // Gives a new object, whose keys docs/certificates.md lists. It is all that the report needs.
 // `*broken` says whether a statistical rule is shown to fail, or a row got no outcome.
 pv_status pv_certify(const pv_decider *decider, pv_source *source, double delta, const pv_job *job,

@@ -5,6 +5,8 @@
 #include "runtime/decide/verify.h"
 #include "runtime/train/judge.h"
 
+enum { MISTAKES_LISTED = 10 };
+
 typedef struct tally {
     pv_blame blame;
     uint64_t judged, right, right_without_rules;
@@ -149,16 +151,36 @@ pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const 
     return status;
 }
 
-json_t *pv_confusion_json(const uint64_t *confusion, size_t labels) {
-    if (!confusion) return json_null();
-    json_t *matrix = json_array();
-    for (size_t truth = 0; truth <= labels; truth++) {
+static json_t *mistakes_json(const uint64_t *confusion, size_t sides) {
+    size_t cells[MISTAKES_LISTED + 1], count = 0; // the commonest first
+    for (size_t cell = 0; cell < sides * sides; cell++) {
+        if (!confusion[cell] || cell / sides == cell % sides) continue;
+        size_t at = count;
+        for (; at && confusion[cells[at - 1]] < confusion[cell]; at--) cells[at] = cells[at - 1];
+        cells[at] = cell;
+        count += count < MISTAKES_LISTED;
+    }
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        list = pv_json_append(
+            list, json_pack("{s:i, s:i, s:I}", "recorded", (int)(cells[i] / sides), "output",
+                            (int)(cells[i] % sides), "rows", (json_int_t)confusion[cells[i]]));
+    return list;
+}
+
+json_t *pv_confusion_add(json_t *out, const pv_program *program, const uint64_t *confusion) {
+    size_t sides = confusion ? pv_label_count(program) + 1 : 0;
+    json_t *matrix = confusion ? json_array() : json_null();
+    for (size_t truth = 0; truth < sides; truth++) {
         json_t *line = json_array();
-        for (size_t output = 0; output <= labels; output++)
-            line = pv_json_append(line, pv_json_count(confusion[truth * (labels + 1) + output]));
+        for (size_t output = 0; output < sides; output++)
+            line = pv_json_append(line, pv_json_count(confusion[truth * sides + output]));
         matrix = pv_json_append(matrix, line);
     }
-    return matrix;
+    out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
+    out = pv_json_set(out, "fallback", pv_json_text(program->fallback));
+    out = pv_json_set(out, "confusion", matrix);
+    return pv_json_set(out, "commonest_mistakes", mistakes_json(confusion, sides));
 }
 
 json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation) {
@@ -178,9 +200,7 @@ json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evalu
     out = pv_json_set(out, "by_rule_without_rules",
                       pv_rule_counts_json(program, evaluation->by_rule_without_rules));
     out = pv_json_set(out, "expectations", json_incref(evaluation->expectations));
-    out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
-    return pv_json_set(out, "confusion",
-                       pv_confusion_json(evaluation->confusion, pv_label_count(program)));
+    return pv_confusion_add(out, program, evaluation->confusion);
 }
 
 void pv_evaluation_free(pv_evaluation *evaluation) {

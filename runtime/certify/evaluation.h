@@ -24,8 +24,9 @@ typedef struct pv_evaluation {
 pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
                             pv_evaluation *evaluation, pv_error *err);
 json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation);
-// A list of lists, or null for a NULL matrix.
-json_t *pv_confusion_json(const uint64_t *confusion, size_t labels);
+// Sets `labels`, `fallback`, `confusion` and `commonest_mistakes`, as pv_json_set does. The matrix
+// may be NULL.
+json_t *pv_confusion_add(json_t *out, const pv_program *program, const uint64_t *confusion);
 void pv_evaluation_free(pv_evaluation *evaluation);
 
 #endif

@@ -1,6 +1,8 @@
 // Runs tiles on the workers, streaming or with every row in memory, and hands them to the sink.
 #include "runtime/decide/decide.h"
 
+#include <math.h>
+
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/tile.h"
@@ -164,6 +166,11 @@ static pv_status repair(run *self, pv_error *err) {
     all->move_count = self->repair.move_count;
     self->report->optimal = self->repair.optimal;
     self->report->gap = self->repair.gap;
+    if (!self->repair.optimal)
+        pv_job_remark(plan->job, PV_LEVEL_WARNING,
+                      "the labels obey every rule, but were not proved the best that do: the total "
+                      "score is within %.3g%% of the best",
+                      100 * self->repair.gap);
     return PV_OK;
 }
 
@@ -281,6 +288,8 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     }
     PV_TRY((plan->wants & PV_WANT_WHOLE ? hold : stream)(self, source, fields, err));
     if (may_loosen) warn_of_looser_rules(self);
+    // Unless it is asked for scores, a model makes none for the rows that the rules determine.
+    if (!(plan->wants & PV_WANT_SCORES)) self->report->total_score = NAN;
     if (decider->scores.values && decider->scores.kind == PV_SCORES_COSTS)
         self->report->total_score = 0 - self->report->total_score;
     return check_score_rows(self, self->report->rows, err);

@@ -5,6 +5,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/blame.h"
+#include "runtime/decide/causes.h"
 #include "runtime/decide/csv.h"
 #include "runtime/decide/lines.h"
 
@@ -195,5 +196,12 @@ json_t *pv_verify_report_json(const pv_program *program, const pv_verify_report 
     object = pv_json_set(object, "rows_bad", pv_json_count(report->decisions.bad));
     object = pv_json_set(object, "rows_unlabelled", pv_json_count(report->unlabelled));
     object = pv_json_set(object, "breaches", pv_json_count(report->breaches));
+    json_t *breached = json_array();
+    for (size_t rule = 0; rule < program->rule_count; rule++)
+        if (report->by_rule[rule])
+            breached = pv_json_append(breached,
+                                      pv_json_set(pv_rule_json(&program->rules[rule]), "breaches",
+                                                  pv_json_count(report->by_rule[rule])));
+    object = pv_json_set(object, "breached", breached);
     return pv_json_set(object, "by_rule", pv_rule_counts_json(program, report->by_rule));
 }

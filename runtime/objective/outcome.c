@@ -34,10 +34,8 @@ static pv_status check_row_order(const pv_column *rows, const char *path, pv_err
     return PV_OK;
 }
 
-pv_status pv_outcomes_read(const char *path, const pv_program *program,
-                           const pv_read_options *options, const pv_job *job, int32_t **out,
-                           size_t *count, pv_error *err) {
-    pv_source *source = NULL;
+pv_status pv_outcomes_read(pv_source *source, const pv_program *program, const pv_job *job,
+                           int32_t **out, size_t *count, pv_error *err) {
     pv_table *table = NULL;
     pv_fields fields = {0};
     pv_input row_numbers = pv_input_plain("row", PV_INPUT_NUMBER);
@@ -45,9 +43,8 @@ pv_status pv_outcomes_read(const char *path, const pv_program *program,
     pv_outcome_add_field(&fields, program, "prediction", 0);
     pv_fields_add(&fields, &row_numbers, PV_FIELD_INFER | PV_FIELD_IF_PRESENT);
     pv_status status = fields.arena.failed ? pv_fail_memory(err) : PV_OK;
-    if (status == PV_OK) status = pv_source_open(&path, 1, options, &source, err);
     if (status == PV_OK) status = pv_source_load(source, &fields, job, &table, err);
-    if (status == PV_OK) status = check_row_order(&table->columns[1], path, err);
+    if (status == PV_OK) status = check_row_order(&table->columns[1], pv_source_name(source), err);
     if (status == PV_OK && !(*out = pv_alloc(table->rows, sizeof **out)))
         status = pv_fail_memory(err);
     if (status == PV_OK) {
@@ -56,7 +53,6 @@ pv_status pv_outcomes_read(const char *path, const pv_program *program,
             (*out)[row] = pv_outcome_at(program, &table->columns[0], row);
     }
     pv_table_free(table);
-    pv_source_free(source);
     pv_fields_free(&fields);
     return status;
 }

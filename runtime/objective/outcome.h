@@ -21,9 +21,8 @@ static inline int32_t pv_outcome_at(const pv_program *program, const pv_column *
 }
 
 // Reads the `prediction` column of a file. The caller frees `*out`.
-pv_status pv_outcomes_read(const char *path, const pv_program *program,
-                           const pv_read_options *options, const pv_job *job, int32_t **out,
-                           size_t *count, pv_error *err);
+pv_status pv_outcomes_read(pv_source *source, const pv_program *program, const pv_job *job,
+                           int32_t **out, size_t *count, pv_error *err);
 
 // What is output for it: the label, the fallback, or text whose `data` is NULL.
 pv_text pv_outcome_text(const pv_program *program, int32_t outcome);

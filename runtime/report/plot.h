@@ -3,6 +3,8 @@
 #ifndef PV_REPORT_PLOT_H
 #define PV_REPORT_PLOT_H
 
+#include <jansson.h>
+
 #include "runtime/base/buffer.h"
 
 typedef struct pv_axis {
@@ -38,6 +40,9 @@ typedef struct pv_plot {
 
 // Appends one <svg> element with the plots one under another.
 void pv_plot_svg(const pv_plot *plots, size_t count, pv_buffer *out);
+
+// Appends the chart of a sweep, from the `points` of its report.
+void pv_plot_sweep(const char *param, const json_t *points, pv_buffer *out);
 
 // Appends text so that it is safe in XML or HTML, between tags or quotes. Past `most` code points
 // it is cut short with an ellipsis.

@@ -18,6 +18,10 @@ static json_t *input_json(const pv_input *input) {
     out = pv_json_set(out, "low", pv_json_number(input->low));
     out = pv_json_set(out, "high", pv_json_number(input->high));
     out = pv_json_set(out, "width", pv_json_count(input->width));
+    if (input->type == PV_INPUT_IMAGE)
+        out =
+            pv_json_set(out, "shape",
+                        json_pack("[i, i, i]", input->shape[0], input->shape[1], input->shape[2]));
     return pv_json_set(out, "values", pv_json_texts(input->values, input->value_count));
 }
 

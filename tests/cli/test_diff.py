@@ -38,7 +38,7 @@ def diff(proviso, new, *options, status, old=OLD):
 
 def test_a_reordered_reworded_rulebook_is_equivalent(proviso):
     report = diff(proviso, REWORDED, "--strict", status=0)
-    assert report == {"equivalent": "proved", "differ": False, "changes": []}
+    assert report == {"equivalent": "proved", "differ": False, "changes": [], "remarks": []}
     assert "Proved: the row rules are equivalent." in proviso("diff", "old.req", "new.req").stdout
 
 

@@ -73,7 +73,7 @@ def test_files_are_rewritten_unless_checking(proviso):
     proviso.write("tidy.req", "labels y: a, b\n")
     assert proviso("fmt", "--check", "tidy.req", "untidy.req", status=1).stdout == "untidy.req\n"
     assert untidy.read_bytes() == b"labels y:a,b\r\nhide  x\r\n"
-    assert proviso.json("fmt", "tidy.req", "untidy.req") == {"changed": ["untidy.req"]}
+    assert proviso.json("fmt", "tidy.req", "untidy.req")["changed"] == ["untidy.req"]
     assert untidy.read_bytes() == b"labels y: a, b\r\nhide x\r\n"
     proviso("fmt", "--check", "tidy.req", "untidy.req")
 

@@ -4,7 +4,7 @@
 
 #include "runtime/certify/page/html.h"
 
-enum { MOST_IN_TABLE = 8, MOST_NAMED_COLUMNS = 3, MISTAKES_SHOWN = 10, MAP = 600, MARGIN = 44 };
+enum { MOST_IN_TABLE = 8, MOST_NAMED_COLUMNS = 3, MAP = 600, MARGIN = 44 };
 
 #define RIGHT_COLOUR "#5b9bdc"
 #define WRONG_COLOUR "#e2574c"
@@ -92,27 +92,17 @@ static void add_map(const matrix *self, pv_buffer *out) {
 }
 
 static void add_mistakes(const matrix *self, pv_buffer *out) {
-    size_t cells = self->sides * self->sides;
-    uint64_t last = UINT64_MAX; // Ranks order the cells by count and then by place.
-    for (size_t shown = 0; shown < MISTAKES_SHOWN; shown++) {
-        uint64_t best = 0;
-        for (size_t cell = 0; cell < cells; cell++) {
-            size_t truth = cell / self->sides, output = cell % self->sides;
-            uint64_t rank = count_at(self, truth, output) * cells + (cells - 1 - cell);
-            if (truth != output && rank < last && rank > best) best = rank;
-        }
-        if (best < cells) break;
-        if (!shown)
-            pv_html(out,
-                    "<h3>The commonest mistakes</h3><table><tr><th>recorded</th><th>output</th><th "
-                    "class=\"figure\">rows</th></tr>\n");
-        size_t cell = cells - 1 - best % cells;
+    const json_t *mistakes = json_object_get(self->certificate, "commonest_mistakes"), *mistake;
+    size_t index;
+    if (!json_array_size(mistakes)) return;
+    pv_html(out, "<h3>The commonest mistakes</h3><table><tr><th>recorded</th><th>output</th><th "
+                 "class=\"figure\">rows</th></tr>\n");
+    json_array_foreach (mistakes, index, mistake)
         pv_html(out, "<tr><td>$</td><td>$</td><td class=\"figure\">$</td></tr>\n",
-                name_at(self, cell / self->sides), name_at(self, cell % self->sides),
-                pv_show_count(best / cells).text);
-        last = best;
-    }
-    if (last != UINT64_MAX) pv_html(out, "</table>\n");
+                name_at(self, (size_t)pv_json_real(mistake, "recorded")),
+                name_at(self, (size_t)pv_json_real(mistake, "output")),
+                pv_html_count(mistake, "rows").text);
+    pv_html(out, "</table>\n");
 }
 
 void pv_page_confusion(const json_t *certificate, pv_buffer *out) {

@@ -14,6 +14,14 @@ extern "C" {
 // its JSON has `diagnostics`, and its bytes are the same as a terminal shows them.
 pv_status pv_rules_compile(const char *path, pv_text text, const pv_options *options,
                            pv_rules **out, pv_result **report, pv_error *err);
+// As the command takes RULES: a rule file, a shared object or a model. A shared object's code is
+// run, unless "engine" is "interpret". `report` is as above.
+pv_status pv_rules_open(const char *path, const pv_options *options, pv_rules **out,
+                        pv_result **report, pv_error *err);
+// As the command takes MODEL: with its own rules, or those that "rules" and "set" put in their
+// place. The predictor owns them all. `report` is as above.
+pv_status pv_predictor_open(const char *path, const pv_options *options, pv_predictor **out,
+                            pv_result **report, pv_error *err);
 // The rules that a model holds.
 pv_status pv_rules_of_model(const pv_model *model, const pv_options *options, pv_rules **out,
                             pv_error *err);
@@ -28,9 +36,42 @@ pv_status pv_rules_write(const pv_rules *rules, const char *path, pv_error *err)
 // its findings as a terminal shows them.
 pv_status pv_rules_check(const pv_rules *rules, const pv_data *data, const pv_options *options,
                          pv_result **out, pv_error *err);
-// As `proviso certify`, which also proves the rules' tests. The result's bytes are the HTML page.
+// What a change to the rules does. `data` may be NULL. It is not met if they differ. The
+// result's bytes say it in words.
+pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_data *data,
+                        const pv_options *options, pv_result **out, pv_error *err);
+// Trains once for each value that "param" gives. The result's bytes are the chart, as SVG.
+pv_status pv_rules_sweep(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                         pv_result **out, pv_error *err);
+// The result's bytes are a starter rule file for the data, whose labels are in the column "label".
+pv_status pv_data_init(const pv_data *data, const pv_options *options, pv_result **out,
+                       pv_error *err);
+// As `proviso certify`, which also proves the rules' tests. The result's bytes are the HTML page,
+// which "report" also writes to a file.
 pv_status pv_predictor_certify(const pv_predictor *predictor, const pv_data *data,
                                const pv_options *options, pv_result **out, pv_error *err);
+
+// ---- Commands on a file: any that pv_rules_open takes. They never run a shared object's code.
+
+// Whether it is a model, by its first bytes or its name.
+bool pv_path_is_model(const char *path);
+// As pv_rules_info, and for a model with its record as `training`.
+pv_status pv_path_info(const char *path, const pv_options *options, pv_result **out, pv_error *err);
+// Writes a shared object to "output", or else beside the file. If "emit" is "c" the result's bytes
+// are its source instead, which is written only to "output".
+pv_status pv_path_compile(const char *path, const pv_options *options, pv_result **out,
+                          pv_error *err);
+// As pv_rules_check, with the compiler's findings too. `*out` is filled on PV_ERROR_RULES as well.
+pv_status pv_path_check(const char *path, const pv_data *data, const pv_options *options,
+                        pv_result **out, pv_error *err);
+// The result's bytes are `text` laid out in the standard way. If its `data` is NULL, the rule file
+// at `path` is read and rewritten. With "check" nothing is written, and a change is not met.
+pv_status pv_path_format(const char *path, pv_text text, const pv_options *options, pv_result **out,
+                         pv_error *err);
+
+// Speaks the Language Server Protocol on standard input and output until the editor ends it. It is
+// not met if the editor says `exit` with no `shutdown`.
+pv_status pv_editor_serve(const pv_options *options, pv_result **out, pv_error *err);
 
 #ifdef __cplusplus
 }

@@ -32,12 +32,43 @@ const char *pv_version(void);
 
 pv_status pv_options_new(pv_options **out, pv_error *err);
 // Names and values are the command's, without the dashes: ("learner", "svm"), ("threads", "4"). A
-// flag takes "true" or "false". Each "set" or "features" adds one item. A call ignores the options
-// that are not for it.
+// flag takes "true" or "false". Each "set", "features" or "keep" adds one item. A call ignores the
+// options that are not for it. Training warns of one that only other learners take.
 pv_status pv_options_set(pv_options *options, const char *name, const char *value, pv_error *err);
+// For an option of type "data", such as "compare", in place of a path. It borrows the data.
+pv_status pv_options_set_data(pv_options *options, const char *name, const pv_data *data,
+                              pv_error *err);
+
+// How messages write an option, and what else suits those who read them.
+typedef enum pv_audience {
+    PV_FOR_C,        // ("bad-rows", "skip")
+    PV_FOR_PYTHON,   // bad_rows="skip", and pv_options_set takes such names too
+    PV_FOR_COMMAND,  // --bad-rows skip
+    PV_FOR_TERMINAL, // the same, and mistakes in rules are shown in colour
+} pv_audience;
+// For a front end. Unless `command` is NULL, these refuse any option that it does not take.
+pv_status pv_options_new_for(const char *command, pv_audience audience, pv_options **out,
+                             pv_error *err);
+// The table of options: those that pv_options_set would take. The JSON's `options` each have:
+//   name, help
+//   type         "flag", "choice", "whole", "number", "text", "data", "sizes" (whole numbers joined
+//                by commas), "names" or "texts" (each setting adds one item)
+//   value        how help shows the value: "N", or the words of a choice as "stop|skip"
+//   least, most  for numbers
+//   default      as pv_options_set would take it, or null
+//   commands     the names of those that take it
+//   learners     if only some take it: their names, each with its default or null
+// An option whose help differs between commands has an entry for each.
+pv_status pv_options_describe(const pv_options *options, pv_result **out, pv_error *err);
+
 // `done` is 0 to 1, or negative when unknown. It may come from any thread, but never two at once.
 typedef void pv_progress(void *context, const char *stage, double done, const char *detail);
 void pv_options_on_progress(pv_options *options, pv_progress *progress, void *context);
+// Gets each remark as it is made, so also those of a call that then fails. `level` is "error",
+// "warning" or "note". For a place in a rule file, `shown` quotes the line as a terminal would; it
+// is NULL for other remarks. Threads are as for progress.
+typedef void pv_remark(void *context, const char *level, const char *message, const char *shown);
+void pv_options_on_remark(pv_options *options, pv_remark *remark, void *context);
 // Makes the calls that use these options end soon with PV_ERROR_CANCELLED, and all later ones too.
 // Safe from any thread, and from a signal handler.
 void pv_options_cancel(pv_options *options);
@@ -47,6 +78,8 @@ void pv_options_free(pv_options *options);
 
 // Any file that the command reads. It is read anew by each call that takes it.
 pv_status pv_data_from_file(const char *path, pv_data **out, pv_error *err);
+// As the command takes DATA: one such file, or several arrays as NAME=FILE.
+pv_status pv_data_from_files(const char *const *paths, size_t count, pv_data **out, pv_error *err);
 // These three borrow all that they are given, and release none of it. It must outlive the data.
 // A struct array, with a child for each column.
 pv_status pv_data_from_arrow(const struct ArrowSchema *schema, const struct ArrowArray *array,
@@ -59,7 +92,8 @@ pv_status pv_data_from_columns(const char *const *names, const pv_column *column
 void pv_data_free(pv_data *data);
 
 // ---- Results. What an accessor returns lasts as long as the result, and is NULL, or empty, where
-// the call makes no such thing.
+// the call makes no such thing. With "output", a call's rows or bytes go to that file, as
+// the command writes them: whole or not at all, or with "-" streamed to standard output.
 
 // What the command of the same name prints with --json, and `remarks`: the warnings and notes, each
 // with a `level` and a `message`.
@@ -96,18 +130,26 @@ pv_status pv_rules_info(const pv_rules *rules, pv_result **out, pv_error *err);
 // The labels that the row rules allow.
 pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_options *options,
                         pv_result **out, pv_error *err);
-// The labels that obey the row and batch rules, from any model's scores: rows by labels.
+// The labels that obey the row and batch rules, from any model's scores: rows by labels, or with
+// NULL `scores` the table or array that the option "scores" gives.
 pv_status pv_rules_enforce(const pv_rules *rules, const pv_data *data, const double *scores,
                            size_t rows, size_t labels, const pv_options *options, pv_result **out,
                            pv_error *err);
-// Checks an outcome for each of `rows` rows, or with NULL `labels` the data's recorded ones. The
-// result's bytes list the breaches, as CSV.
+// Checks an outcome for each of `rows` rows. With NULL `labels` it checks the file "predictions",
+// or else the data's recorded ones. The result's bytes list the breaches, as CSV.
 pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int32_t *labels,
                           size_t rows, const pv_options *options, pv_result **out, pv_error *err);
-// Why labels are forbidden on a row, counted from 1 as in every message.
+// Why labels are forbidden on a row, counted from 1 as in every message. Row 0 means the option
+// "row". With "scores" it also says what came out.
 pv_status pv_rules_explain(const pv_rules *rules, const pv_data *data, uint64_t row,
                            const pv_options *options, pv_result **out, pv_error *err);
 
+// Sets `matched[i]` for each of a table's `count` headers that `name` finds: an input's name, or a
+// column's. NULL finds those that no learner may see: the label, and all that the rules hide. It
+// then refuses a `hide` that finds none.
+pv_status pv_rules_match_columns(const pv_rules *rules, const char *name,
+                                 const char *const *headers, size_t count, bool *matched,
+                                 pv_error *err);
 // The outcomes in the data's label column, as the result's labels. An empty cell is PV_BAD_ROW.
 pv_status pv_rules_read_labels(const pv_rules *rules, const pv_data *data,
                                const pv_options *options, pv_result **out, pv_error *err);
@@ -119,6 +161,7 @@ pv_status pv_rules_partition(const pv_rules *rules, const pv_data *data, const p
 // ---- Models
 
 // On success there is a model, even if `pv_result_met(*report)` says that it misses an `expect`.
+// With "compare" the report has a `comparison`, and with "output" the model is written there too.
 pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,
                          pv_model **out, pv_result **report, pv_error *err);
 pv_status pv_model_read(const char *path, pv_model **out, pv_error *err);
@@ -148,6 +191,14 @@ pv_status pv_predictor_explain(const pv_predictor *predictor, const pv_data *dat
                                const pv_options *options, pv_result **out, pv_error *err);
 pv_status pv_predictor_eval(const pv_predictor *predictor, const pv_data *data,
                             const pv_options *options, pv_result **out, pv_error *err);
+// Bounds how often outputs break the `trusted` rules. With NULL for those it draws outputs for a
+// reviewer, as "sample" or "bound" asks, and the result's bytes are that CSV.
+pv_status pv_predictor_audit(const pv_predictor *predictor, const pv_rules *trusted,
+                             const pv_data *data, const pv_options *options, pv_result **out,
+                             pv_error *err);
+// The same bound from such a sample, once its `ok` column is filled in.
+pv_status pv_data_audit(const pv_data *reviewed, const pv_options *options, pv_result **out,
+                        pv_error *err);
 
 // ---- One row at a time, for servers. A pv_row is one thread's scratch space. Once it is made, its
 // calls allocate nothing. It refuses rules that have batch statements.

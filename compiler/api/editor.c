@@ -1,13 +1,13 @@
-// `proviso lsp`: the language server, on standard input and output.
+// The public call that runs the language server on standard input and output.
 #include <errno.h>
 #include <poll.h>
+#include <proviso/compiler.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
 #include "compiler/editor/server.h"
-#include "runtime/base/file.h"
+#include "runtime/api/call.h"
 
 enum { MOST_HEADER_BYTES = 4096, MOST_MESSAGE_BYTES = 128 << 20, READ_BYTES = 1 << 16 };
 
@@ -70,25 +70,15 @@ static pv_status serve(pv_server *server, pv_buffer *input, pv_error *err) {
     return send_replies(server, err);
 }
 
-static pv_status run(cli_call *call, pv_error *err) {
+pv_status pv_editor_serve(const pv_options *options, pv_result **out, pv_error *err) {
+    pv_call call;
     pv_server server = {0};
     pv_buffer input = {0};
-    pv_status status = serve(&server, &input, err);
-    call->unmet = server.exited && !server.shut_down; // the protocol asks for status 1
+    pv_status status = pv_call_begin(&call, NULL, options, err);
+    if (status == PV_OK) status = serve(&server, &input, err);
+    if (status == PV_OK) call.result->unmet = server.exited && !server.shut_down;
+    call.report = json_object();
     pv_server_free(&server);
     pv_buffer_free(&input);
-    return status;
+    return pv_call_end(&call, status, out, err);
 }
-
-const cli_command cli_lsp = {
-    .name = "lsp",
-    .rank = 210,
-    .usage = "",
-    .summary = "Serve an editor: diagnostics, completion, hover and definitions",
-    .details = "Speaks the Language Server Protocol on standard input and output. It shows "
-               "mistakes as you type, and what `check` finds when you save.",
-    .example = "proviso lsp",
-    .options =
-        (const cli_option[]){{"--stdio", NULL, "changes nothing; many editors pass it"}, {0}},
-    .run = run,
-};

@@ -1,9 +1,8 @@
 // Finds a column for each label, and gathers the scores row by row.
-#include "runtime/data/scores.h"
+#include "runtime/decide/scores.h"
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
-#include "runtime/data/format.h"
 
 typedef struct gatherer {
     size_t labels, rows, capacity;
@@ -45,11 +44,12 @@ static const char *choose_prefix(const pv_source *source, const pv_input *label,
 
 static pv_status add_fields(const pv_source *source, const pv_input *label, bool probabilities,
                             pv_fields *fields, pv_error *err) {
-    if (!source->stream) {
+    if (pv_source_column_count(source) == 1 &&
+        (pv_source_column_width(source, 0) > 1 || pv_source_find(source, "scores") == 0)) {
         size_t width = pv_source_column_width(source, 0);
         if (width != label->value_count)
             return pv_fail(err, PV_ERROR_DATA, "%s: the array has %s a row, but the rules have %s",
-                           source->name, pv_show_counted(width, "score").text,
+                           pv_source_name(source), pv_show_counted(width, "score").text,
                            pv_show_counted(label->value_count, "label").text);
         pv_input input = pv_input_plain(pv_source_column_name(source, 0), PV_INPUT_VECTOR);
         input.width = (uint32_t)width;
@@ -65,19 +65,15 @@ static pv_status add_fields(const pv_source *source, const pv_input *label, bool
     return PV_OK;
 }
 
-pv_status pv_scores_read(const char *path, const pv_input *label, bool probabilities,
-                         const pv_read_options *options, const pv_job *job, double **scores,
-                         size_t *rows, pv_error *err) {
-    pv_source *source = NULL;
+pv_status pv_scores_read(pv_source *source, const pv_input *label, bool probabilities,
+                         const pv_job *job, double **scores, size_t *rows, pv_error *err) {
     pv_fields fields = {0};
     gatherer self = {.labels = label->value_count};
     pv_scan scan = {.commit = gather, .context = &self};
-    pv_status status = pv_source_open_as(path, "scores", options, &source, err);
-    if (status == PV_OK) status = add_fields(source, label, probabilities, &fields, err);
+    pv_status status = add_fields(source, label, probabilities, &fields, err);
     if (status == PV_OK && !PV_RESERVE(self.scores, self.capacity, 1)) status = pv_fail_memory(err);
     if (status == PV_OK) status = pv_source_scan(source, &fields, &scan, job, err);
     pv_fields_free(&fields);
-    pv_source_free(source);
     if (status != PV_OK) free(self.scores);
     *scores = status == PV_OK ? self.scores : NULL;
     *rows = status == PV_OK ? self.rows : 0;

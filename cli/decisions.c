@@ -1,0 +1,214 @@
+// The commands that decide rows, or check and explain decisions.
+#include "cli/cli.h"
+
+enum { MOST_LABELS_SHOWN = 20 };
+
+static pv_status mask(cli_call *call) {
+    CLI_TRY(cli_open_rules(call));
+    CLI_TRY(cli_stream(call));
+    return pv_rules_mask(call->rules, call->data, call->options, &call->result, call->err);
+}
+
+const cli_command cli_mask = {
+    .name = "mask",
+    .usage = "RULES DATA [-o FILE]",
+    .summary = "List the labels that the row rules allow for each row",
+    .details = "Writes `row,allowed`, with the labels joined by `|`. With -o FILE.npy it writes a "
+               "NumPy bool array, rows by labels.",
+    .example = "proviso mask therapy.req patients.csv",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .run = mask,
+};
+
+static pv_status predict(cli_call *call) {
+    CLI_TRY(cli_open_predictor(call));
+    CLI_TRY(cli_stream(call));
+    return pv_predictor_predict(call->predictor, call->data, call->options, &call->result,
+                                call->err);
+}
+
+static pv_status show_predictions(cli_call *call, const json_t *report) {
+    if (call->quiet || !cli_given(call, "output")) return PV_OK;
+    uint64_t fallback = cli_count(report, "rows_fallback"),
+             moved = cli_count(report, "rows_repaired");
+    fprintf(stderr, "Wrote %s: %s", cli_given(call, "output"),
+            pv_show_counted(cli_count(report, "rows"), "row").text);
+    if (fallback) fprintf(stderr, ", %s with the fallback", pv_show_count(fallback).text);
+    if (moved) fprintf(stderr, ", %s moved by batch rules", pv_show_count(moved).text);
+    fputs(".\n", stderr);
+    return PV_OK;
+}
+
+const cli_command cli_predict = {
+    .name = "predict",
+    .usage = "MODEL DATA [-o FILE]",
+    .summary = "Label rows with a model, obeying its row and batch rules",
+    .details = "Writes `row,prediction`, one line for each row of the data, in order.",
+    .example = "proviso predict therapy.pvm patients.csv --why -o suggestions.csv",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .run = predict,
+    .show = show_predictions,
+};
+
+static pv_status enforce(cli_call *call) {
+    CLI_TRY(cli_open_rules(call));
+    CLI_TRY(cli_stream(call));
+    return pv_rules_enforce(call->rules, call->data, NULL, 0, 0, call->options, &call->result,
+                            call->err);
+}
+
+const cli_command cli_enforce = {
+    .name = "enforce",
+    .usage = "RULES DATA --scores FILE [-o FILE]",
+    .summary = "Label rows from any outside model's scores, obeying the rules",
+    .details = "The scores have a row for each row of the data, in the same order. Writes "
+               "`row,prediction`.",
+    .example =
+        "proviso enforce therapy.req patients.csv --scores xgboost.csv --scores-are probabilities",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .run = enforce,
+    .show = show_predictions,
+};
+
+static pv_status verify(cli_call *call) {
+    CLI_TRY(cli_open_rules(call));
+    CLI_TRY(cli_stream(call));
+    return pv_rules_verify(call->rules, call->data, NULL, 0, call->options, &call->result,
+                           call->err);
+}
+
+static pv_status show_breaches(cli_call *call, const json_t *report) {
+    pv_shown rows = pv_show_counted(cli_count(report, "rows"), "row");
+    uint64_t breaches = cli_count(report, "breaches");
+    cli_say(call, "%s breach%s in %s.", breaches ? pv_show_count(breaches).text : "No",
+            breaches == 1 ? "" : "es", rows.text);
+    if (call->quiet || !breaches) return PV_OK;
+    cli_grid grid = {0};
+    cli_grid_add(&grid, "rule\tbreaches\treason\n");
+    size_t index;
+    const json_t *rule;
+    json_array_foreach (json_object_get(report, "breached"), index, rule)
+        cli_grid_add(&grid, "%s\t%s\t%s\n", cli_text(rule, "rule").text,
+                     pv_show_count(cli_count(rule, "breaches")).text,
+                     cli_text(rule, "reason").text);
+    return cli_grid_print(&grid, stderr, call->err);
+}
+
+const cli_command cli_verify = {
+    .name = "verify",
+    .usage = "RULES DATA [--predictions FILE]",
+    .summary = "Check recorded labels, or anyone's predictions, against the rules",
+    .details = "Writes `row,label,rule,reason,detail` for each breach, and ends with status 1 if "
+               "there is any.",
+    .example = "proviso verify therapy.req patients.csv --predictions vendor.csv",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .run = verify,
+    .show = show_breaches,
+};
+
+static pv_status explain(cli_call *call) {
+    if (pv_path_is_model(call->operands[0]) && !cli_given(call, "scores")) {
+        CLI_TRY(cli_open_predictor(call));
+        return pv_predictor_explain(call->predictor, call->data, 0, call->options, &call->result,
+                                    call->err);
+    }
+    if (cli_given(call, "rules"))
+        return cli_fail(call->err, PV_ERROR_USAGE,
+                        "--rules goes with a model, and without --scores");
+    CLI_TRY(cli_open_rules(call));
+    return pv_rules_explain(call->rules, call->data, 0, call->options, &call->result, call->err);
+}
+
+static void print_rule(const json_t *rule) {
+    printf("rule %s", cli_text(rule, "rule").text);
+    const json_t *reason = json_object_get(rule, "reason");
+    if (json_string_length(reason) == 0) return;
+    fputs(" \"", stdout);
+    cli_print_flowed(reason);
+    putchar('"');
+}
+
+static void print_cause(const json_t *cause) {
+    fputs("  ", stdout);
+    cli_print_list(json_object_get(cause, "labels"), MOST_LABELS_SHOWN);
+    fputs("\n    by ", stdout);
+    print_rule(cause);
+    if (json_is_string(json_object_get(cause, "binding")))
+        printf(", for %s", cli_text(cause, "binding").text);
+    printf("\n    %s:%lld: ", cli_text(cause, "file").text,
+           json_integer_value(json_object_get(cause, "line")));
+    cli_print_flowed(json_object_get(cause, "statement"));
+    const char *name, *lead = "\n    because ";
+    json_t *value;
+    json_object_foreach (json_object_get(cause, "values"), name, value) {
+        printf("%s%s is ", lead, pv_show_text((pv_text){name, strlen(name)}).text);
+        cli_print_flowed(value);
+        lead = ", ";
+    }
+    size_t index;
+    json_array_foreach (json_object_get(cause, "table_rows"), index, value) {
+        fputs("\n    matching ", stdout);
+        cli_print_flowed(value);
+    }
+    putchar('\n');
+}
+
+static void print_decision(const json_t *story) {
+    const json_t *preferred = json_object_get(story, "preferred");
+    const json_t *best = json_object_get(story, "best_allowed");
+    const json_t *probability = json_object_get(story, "probability");
+    printf("The model preferred: %s\n", cli_string(preferred).text);
+    if (!json_equal(preferred, best) && cli_flag(story, "trained_through_rules")) {
+        puts("  It was trained through its rules, so its scores for forbidden labels mean little:\n"
+             "  this is not what a model trained with no rules would say.");
+    }
+    size_t index;
+    json_t *mover;
+    json_array_foreach (json_object_get(story, "moved_by"), index, mover) {
+        printf("Moved from %s by ", cli_string(best).text);
+        print_rule(mover);
+        putchar('\n');
+    }
+    if (json_is_number(probability)) {
+        printf("Output: %s (probability %.1f%% among the allowed)\n",
+               cli_text(story, "prediction").text, 100 * json_number_value(probability));
+    }
+}
+
+static pv_status show_story(cli_call *call, const json_t *story) {
+    (void)call;
+    const char *status = json_string_value(json_object_get(story, "status"));
+    printf("Row %s\n", pv_show_count(cli_count(story, "row")).text);
+    if (strcmp(status, "bad") == 0) {
+        puts("The row is bad, so it gets no label and no fallback.");
+        return PV_OK;
+    }
+    const json_t *causes = json_object_get(story, "forbidden");
+    const json_t *allowed = json_object_get(story, "allowed");
+    puts(json_array_size(causes) ? "Forbidden:" : "Forbidden: nothing");
+    for (size_t i = 0; i < json_array_size(causes); i++) print_cause(json_array_get(causes, i));
+    fputs(json_array_size(allowed) ? "Allowed: " : "Allowed: nothing", stdout);
+    cli_print_list(allowed, MOST_LABELS_SHOWN);
+    putchar('\n');
+    if (json_object_get(story, "preferred")) print_decision(story);
+    if (strcmp(status, "fallback") == 0)
+        printf("Output: %s (the fallback)\n", cli_text(story, "fallback").text);
+    if (strcmp(status, "none") == 0) puts("Output: nothing, because there is no `fallback`");
+    if (strcmp(status, "infeasible") == 0) puts("Output: nothing, because no labelling obeys");
+    return PV_OK;
+}
+
+const cli_command cli_explain = {
+    .name = "explain",
+    .usage = "RULES|MODEL DATA --row N",
+    .summary = "Show which rules forbade which labels on one row, and what came out",
+    .example = "proviso explain therapy.pvm patients.csv --row 17",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .run = explain,
+    .show = show_story,
+};

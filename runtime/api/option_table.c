@@ -1,0 +1,159 @@
+// Every option of every call. The command's parser, help, man page and completion, and Python's
+// keywords, are made from these rows, and show them in this order.
+#include "runtime/api/options.h"
+#include "runtime/learn/boost/forest.h"
+
+const char *const pv_command_names[] = {
+    "init",    "check", "diff",  "compile", "mask",  "train", "predict", "enforce", "verify",
+    "explain", "eval",  "sweep", "certify", "audit", "info",  "fmt",     "lsp",     NULL,
+};
+
+enum {
+    INIT = 1 << 0,
+    CHECK = 1 << 1,
+    DIFF = 1 << 2,
+    COMPILE = 1 << 3,
+    MASK = 1 << 4,
+    TRAIN = 1 << 5,
+    PREDICT = 1 << 6,
+    ENFORCE = 1 << 7,
+    VERIFY = 1 << 8,
+    EXPLAIN = 1 << 9,
+    EVAL = 1 << 10,
+    SWEEP = 1 << 11,
+    CERTIFY = 1 << 12,
+    AUDIT = 1 << 13,
+    INFO = 1 << 14,
+    FMT = 1 << 15,
+    LSP = 1 << 16,
+    ALL = 2 * LSP - 1,
+    TRAINS = TRAIN | SWEEP,
+    LABELS = PREDICT | ENFORCE,
+    USES_MODEL = PREDICT | EXPLAIN | EVAL | CERTIFY | AUDIT,
+    SOLVES = TRAINS | USES_MODEL | ENFORCE,
+    READS = ALL & ~(COMPILE | INFO | FMT | LSP),
+};
+
+#define AT(member) .offset = offsetof(pv_options, member), .size = sizeof((pv_options *)0)->member
+#define COUNTED_BY(member) .count_offset = offsetof(pv_options, member)
+#define FLAG(member) PV_OPTION_FLAG, AT(member)
+#define CHOICE(member, word) PV_OPTION_CHOICE, AT(member), .initial = word
+#define WHOLE(member, from, to) PV_OPTION_WHOLE, AT(member), .least = (from), .most = (to)
+#define NUMBER(member, from, to) PV_OPTION_NUMBER, AT(member), .least = (from), .most = (to)
+#define TEXT(member) PV_OPTION_TEXT, AT(member)
+#define DATA(member) PV_OPTION_DATA, AT(member)
+#define SIZES(member, count) PV_OPTION_SIZES, AT(member), COUNTED_BY(count), 1, 65536
+#define NAMES(member, count) PV_OPTION_NAMES, AT(member), COUNTED_BY(count)
+#define TEXTS(member, count) PV_OPTION_TEXTS, AT(member), COUNTED_BY(count)
+#define SECONDS NUMBER(train.time_limit, 0.001, 1e15)
+#define ANY 0x1p53
+
+// NOLINTBEGIN(bugprone-sizeof-expression)
+const pv_option pv_option_table[] = {
+    {"output", "FILE", MASK | LABELS | VERIFY | AUDIT, "write there, not to standard output",
+     TEXT(output)},
+    {"output", "FILE", INIT, "write a new file instead of printing", TEXT(output)},
+    {"output", "FILE", COMPILE, "default: the name of RULES with .so, or standard output for C",
+     TEXT(output)},
+    {"output", "MODEL", TRAIN, "the model file to write", TEXT(output)},
+    {"output", "FILE.svg", SWEEP, "draw the results", TEXT(output)},
+    {"label", "COLUMN", INIT, "the column that holds the labels", TEXT(label)},
+    {"emit", "so|c", COMPILE, "what to write", CHOICE(emits_c, "so")},
+    {"check", NULL, FMT,
+     "change nothing; list the files that would change, and end with status 1 if any", FLAG(check)},
+    {"stdio", NULL, LSP, "changes nothing; many editors pass it", .command_only = true},
+    {"strict", NULL, CHECK, "end with status 1 if totality or a test is not proved", FLAG(strict)},
+    {"strict", NULL, DIFF, "end with status 1 unless equivalence is proved", FLAG(strict)},
+
+    // Training
+    {"compare", "TEST", TRAIN,
+     "measure no rules, rules at inference and rules in learning on this data", DATA(compare)},
+    {"param", "NAME=VALUES", SWEEP, "a list such as gap=1%,2%,5%, or a range such as gap=1%..10%",
+     TEXT(param)},
+    {"steps", "N", SWEEP, "values in a range", WHOLE(steps, 2, 1000), .initial = "6"},
+    {"test", "DATA", SWEEP, "also measure each model on this data", DATA(test)},
+    // Its words are the learners' names.
+    {"learner", NULL, TRAINS, "the kind of model", CHOICE(train.learner, NULL)},
+    {"verifier", "learning|inference", TRAINS,
+     "train through the rules, or apply them only to outputs", CHOICE(train.verifier, "learning")},
+    {"features", "COLUMN,...", TRAINS, "learn from these columns only",
+     NAMES(train.features, train.feature_count)},
+    {"weight", "COLUMN", TRAINS, "multiply each row's loss by this column", TEXT(train.weight)},
+    {"no-scale", NULL, TRAINS, "leave numbers as they are", FLAG(train.no_scale)},
+    {"confidence", "P", TRAINS, "make statistical rules hold on new data, as in 0.95",
+     NUMBER(train.confidence, 0.5, 0.999999)},
+    {"seed", "N", TRAINS | AUDIT, "for random choices", WHOLE(train.fit.seed, 0, ANY),
+     .initial = "0"},
+    {"c", "X", TRAINS, "higher fits the data more closely", NUMBER(train.fit.c, 1e-12, 1e12),
+     .of_learners = true},
+    {"rounds", "N", TRAINS, "trees", WHOLE(train.fit.rounds, 1, 1e6), .of_learners = true},
+    {"depth", "N", TRAINS, "levels in a tree", WHOLE(train.fit.depth, 1, PV_MOST_TREE_DEPTH),
+     .of_learners = true},
+    {"epochs", "N", TRAINS, "passes over the data; without it, until the loss settles",
+     WHOLE(train.fit.epochs, 1, 1e6), .of_learners = true},
+    {"minibatch", "N", TRAINS, "rows in a step", WHOLE(train.fit.minibatch, 1, INT32_MAX),
+     .of_learners = true},
+    {"hidden", "N,...", TRAINS, "layer sizes", SIZES(train.fit.hidden, train.fit.hidden_count),
+     .of_learners = true},
+    {"channels", "N,...", TRAINS, "channels of each convolution",
+     SIZES(train.fit.channels, train.fit.channel_count), .of_learners = true},
+
+    // Certificates and audits
+    {"report", "FILE.html", CERTIFY, "also write one page for a reviewer", TEXT(report)},
+    {"sample", "N", AUDIT, "draw this many outputs at random", WHOLE(sample, 1, ANY)},
+    {"bound", "SHARE", AUDIT, "or as many as could show this bound", NUMBER(bound, 1e-9, 0.999),
+     .initial = "0.01"},
+    {"reviewed", "FILE", AUDIT, "a sample whose `ok` column holds yes or no", DATA(reviewed),
+     .command_only = true},
+    {"against", "RULES", AUDIT, "the trusted rules", TEXT(against), .command_only = true},
+    {"delta", "X", CERTIFY | AUDIT, "the chance that a bound is wrong", NUMBER(delta, 1e-12, 0.5),
+     .initial = "0.05"},
+
+    // Decisions
+    {"row", "N", EXPLAIN, "counting from 1, without the header", WHOLE(row, 1, ANY)},
+    {"rules", "RULES", USES_MODEL, "use these rules in place of the model's own", TEXT(rules)},
+    {"scores", "FILE", ENFORCE | EXPLAIN,
+     "a CSV with a column for each label, or an .npy of rows by labels", DATA(scores)},
+    {"scores-are", "logits|probabilities|costs", ENFORCE | EXPLAIN, "for costs, lower is better",
+     CHOICE(scores_are, "logits")},
+    {"predictions", "FILE", VERIFY, "a CSV with a `prediction` column, in the order of the data",
+     DATA(predictions)},
+    {"proba", NULL, LABELS, "add each label's probability", FLAG(proba)},
+    {"why", NULL, LABELS, "add the status, the model's own choice and the rules that acted",
+     FLAG(why)},
+    {"keep", "COLUMN,...", LABELS, "copy these columns of the data", NAMES(keep, keep_count)},
+    {"fixed", "COLUMN", LABELS | EXPLAIN,
+     "rows with a label there keep it, and count toward limits", TEXT(fixed)},
+    {"repair", "score|changes", SOLVES,
+     "obey batch rules at the highest score, or with the fewest changes", CHOICE(repair, "score")},
+    {"batch-size", "N", SOLVES | VERIFY, "each N rows are a batch with limits of its own",
+     WHOLE(train.batch_size, 1, ANY)},
+    {"time-limit", "SECONDS", SOLVES, "for solving batch rules", SECONDS},
+    {"time-limit", "SECONDS", CHECK | DIFF, "for all the proofs (default: 10)", SECONDS},
+
+    // Data
+    {"bad-rows", "stop|skip", READS, "at a row that cannot be read",
+     CHOICE(read.skip_bad_rows, "stop")},
+    {"delimiter", "CHARACTER", READS, "between cells (default: detect)", TEXT(read.delimiter),
+     .words = "comma|semicolon|tab|pipe|space"},
+    {"decimal", "MARK", READS, "the decimal mark, . or , (default: detect)", TEXT(read.decimal),
+     .words = "point|comma"},
+    {"dates", "ORDER", READS, "ymd, dmy or mdy (default: detect); dmy:1950 reads two-digit years",
+     TEXT(read.dates), .words = "ymd|dmy|mdy"},
+    {"encoding", "NAME", READS, "such as utf-8 or windows-1252", TEXT(read.encoding)},
+    {"columns", "NAME,...", READS, "the column names of a file with no header", TEXT(read.columns)},
+
+    // Every command
+    {"set", "NAME=VALUE", ALL, "replace a param; may be repeated", TEXTS(settings, setting_count)},
+    {"engine", "auto|compile|interpret", ALL, "how rules run; all give the same results",
+     CHOICE(engine, "auto")},
+    {"threads", "N", ALL, "default: one for each core", WHOLE(threads, 1, 1024)},
+    {"json", NULL, ALL, "print one JSON object", FLAG(json), .command_only = true},
+    {"quiet", NULL, ALL, "print only results, warnings and errors", FLAG(quiet),
+     .command_only = true},
+    {"help", NULL, ALL, "show this", .command_only = true},
+};
+// NOLINTEND(bugprone-sizeof-expression)
+
+const size_t pv_option_count = PV_COUNT(pv_option_table);
+_Static_assert(PV_COUNT(pv_option_table) <= PV_MOST_OPTIONS, "`given` has a place for each row");

@@ -1,0 +1,81 @@
+// The public call that trains, and measures what the rules are worth on held-out data.
+#include "runtime/api/call.h"
+#include "runtime/base/json.h"
+#include "runtime/certify/evaluation.h"
+
+pv_train_options pv_call_training(pv_call *call) {
+    pv_train_options training = call->options->train;
+    pv_options_warn_of_idle(call->options, &call->job);
+    training.settings = call->settings = pv_options_of_learner(call->options);
+    call->arena.failed |= !call->settings;
+    return training;
+}
+
+static json_t *comparison_entry(const char *rules, uint64_t rows, uint64_t right, uint64_t breaches,
+                                double seconds) {
+    return json_pack("{s:s, s:I, s:o, s:I, s:f}", "rules", rules, "rows", (json_int_t)rows,
+                     "accuracy", pv_json_number((double)right / (double)rows), "breaches",
+                     (json_int_t)breaches, "fit_seconds", seconds);
+}
+
+// `tests` are two readings of the held-out data.
+static pv_status compare(pv_call *call, const pv_rules *rules, const pv_trained *trained,
+                         pv_source *const *tests, pv_error *err) {
+    pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
+    pv_evaluation plain = {0}, through = {0};
+    decider.fixed = NULL;
+    decider.model = trained->plain;
+    pv_status status = pv_evaluation_run(&decider, tests[0], &call->job, &plain, err);
+    decider.model = trained->model;
+    if (status == PV_OK) status = pv_evaluation_run(&decider, tests[1], &call->job, &through, err);
+    json_t *list =
+        json_pack("[o, o, o]",
+                  comparison_entry("none", plain.judged, plain.right_without_rules,
+                                   plain.breaches_without_rules, trained->plain_fit_seconds),
+                  comparison_entry("inference", plain.judged, plain.right, plain.breaches,
+                                   trained->plain_fit_seconds),
+                  comparison_entry("learning", through.judged, through.right, through.breaches,
+                                   trained->fit_seconds));
+    call->report = pv_json_set(call->report, "comparison", list);
+    pv_evaluation_free(&plain);
+    pv_evaluation_free(&through);
+    return status;
+}
+
+static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, pv_trained *trained,
+                       pv_error *err) {
+    const pv_options *options = call->options;
+    const pv_data *test = pv_call_data(call, &options->compare);
+    pv_train_options training = pv_call_training(call);
+    training.also_plain = test != NULL;
+    if (test && training.verifier == PV_VERIFIER_INFERENCE)
+        return pv_fail(err, PV_ERROR_USAGE, "--compare trains both ways, so leave out --verifier");
+    if (test && !pv_data_can_be_reread(test))
+        return pv_fail(err, PV_ERROR_USAGE, "--compare reads its data twice, so it needs a file");
+    // Before training, so that a mistake in a name costs no time.
+    for (size_t i = 0; test && i < 2; i++)
+        PV_TRY(pv_data_open(test, "the test data", &options->read, &tests[i], err));
+    PV_TRY(pv_call_open_output(call, options->output, err));
+
+    PV_TRY(pv_train(rules, call->source, &training, &call->job, trained, err));
+    call->report = pv_trained_json(trained);
+    call->result->unmet = trained->unmet;
+    if (test) PV_TRY(compare(call, rules, trained, tests, err));
+    return call->output ? pv_model_encode(trained->model, &call->result->bytes, err) : PV_OK;
+}
+
+pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                         pv_model **out, pv_result **report, pv_error *err) {
+    pv_call call;
+    pv_trained trained = {0};
+    pv_source *tests[2] = {0};
+    pv_status status = pv_call_begin(&call, data, options, err);
+    if (status == PV_OK) status = train(&call, rules, tests, &trained, err);
+    pv_source_free(tests[0]);
+    pv_source_free(tests[1]);
+    pv_model_free(trained.plain);
+    status = pv_call_end(&call, status, report, err);
+    if (status != PV_OK) pv_model_free(trained.model);
+    *out = status == PV_OK ? trained.model : NULL;
+    return status;
+}
