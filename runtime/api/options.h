@@ -24,13 +24,13 @@ struct pv_options {
     const char *given[PV_MOST_OPTIONS]; // the last value set, at the option's first row
     pv_read_options read;
     pv_train_options train; // which also has the batch size and the time limit
-    const char **settings, **keep;
-    size_t setting_count, keep_count;
+    const char **settings, **keep, **classes;
+    size_t setting_count, keep_count, class_count;
     const char *output, *report, *rules, *against, *fixed, *label, *param;
     pv_data_option compare, test, scores, predictions, reviewed;
     size_t threads, row, steps, sample;
     unsigned repair, scores_are, engine;
-    bool proba, why, strict, check, emits_c, json, quiet;
+    bool proba, why, strict, check, emits_c, allow_unmet, allow_looser, json, quiet;
     double delta, bound;
     pv_progress *progress;
     pv_remark *remark;
