@@ -179,7 +179,7 @@ static pv_status judge_expectations(certifier *self, pv_error *err) {
     if (!pv_program_has_expectations(evidence->program))
         return (evidence->expectations = json_array()) ? PV_OK : pv_fail_memory(err);
     pv_labelled data = {pv_source_name(self->source), evidence->all->table, evidence->all->binding,
-                        evidence->truth};
+                        evidence->truth, NULL};
     bool all_shown;
     PV_TRY(pv_expectations_judge(evidence->decider->rules, evidence->decider->model, &data,
                                  pv_source_options(self->source), evidence->delta, evidence->job,

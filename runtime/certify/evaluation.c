@@ -74,7 +74,7 @@ static pv_status judge_expectations(const judge *self, const pv_decisions *all, 
     const pv_column *recorded = &all->table->columns[self->truth_field];
     for (size_t row = 0; row < all->count; row++)
         truth[row] = all->bad[row] ? PV_BAD_ROW : pv_outcome_at(self->program, recorded, row);
-    pv_labelled data = {pv_source_name(self->source), all->table, all->binding, truth};
+    pv_labelled data = {pv_source_name(self->source), all->table, all->binding, truth, NULL};
     json_decref(evaluation->expectations);
     return pv_expectations_judge(self->decider->rules, self->decider->model, &data,
                                  pv_source_options(self->source), 0, self->job,

@@ -21,6 +21,19 @@ typedef struct pv_features {
     float *values;     // NULL when all are 1
 } pv_features;
 
+// Some rows of a set of features.
+typedef struct pv_minibatch {
+    const pv_features *features;
+    size_t count;
+    const uint32_t *rows; // which ones; NULL for `count` rows in order from `first`
+    size_t first;
+    const float *dense; // if given, `count` rows of dense features to use in place of their own
+} pv_minibatch;
+
+static inline size_t pv_minibatch_row(const pv_minibatch *minibatch, size_t position) {
+    return minibatch->rows ? minibatch->rows[position] : minibatch->first + position;
+}
+
 // A view of `count` rows from `first`.
 static inline pv_features pv_features_slice(const pv_features *features, size_t dense, size_t first,
                                             size_t count) {

@@ -18,7 +18,7 @@ static bool same_mask(const uint32_t *a, const uint32_t *b, size_t words) {
     return a[0] == b[0] && (words == 1 || memcmp(a, b, words * sizeof *a) == 0);
 }
 
-void pv_group_by_mask(pv_grouping *grouping, const uint32_t *masks, size_t words,
+void pv_group_by_mask(pv_mask_grouping *grouping, const uint32_t *masks, size_t words,
                       const uint32_t *rows, size_t count, uint16_t *groups, uint32_t *out) {
     size_t slot_count = 2, found = 0;
     while (slot_count < 2 * count && slot_count < 2 * PV_MOST_GROUPS) slot_count *= 2;

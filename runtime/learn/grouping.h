@@ -9,13 +9,13 @@
 enum { PV_MOST_GROUPS = 4096 };
 
 // Scratch space.
-typedef struct pv_grouping {
+typedef struct pv_mask_grouping {
     uint16_t slots[2 * PV_MOST_GROUPS];
     uint32_t firsts[PV_MOST_GROUPS], places[PV_MOST_GROUPS + 1];
-} pv_grouping;
+} pv_mask_grouping;
 
 // Writes `rows` to `out`, each group in its old order. `groups` is scratch space for `count`.
-void pv_group_by_mask(pv_grouping *grouping, const uint32_t *masks, size_t words,
+void pv_group_by_mask(pv_mask_grouping *grouping, const uint32_t *masks, size_t words,
                       const uint32_t *rows, size_t count, uint16_t *groups, uint32_t *out);
 
 // How many of `count` masks equal the first, before one does not.

@@ -4,6 +4,7 @@
 
 #include "runtime/base/buffer.h"
 #include "runtime/base/job.h"
+#include "runtime/base/text.h"
 #include "runtime/learn/features.h"
 #include "runtime/objective/loss.h"
 
@@ -17,6 +18,11 @@ typedef struct pv_fit_options {
     size_t channels[PV_MAX_LAYERS], channel_count;
     uint64_t seed;
 } pv_fit_options;
+
+// For the learners whose default is 1.
+static inline double pv_fit_c(const pv_fit_options *options) {
+    return options->c > 0 ? options->c : 1;
+}
 
 // The rows that have a gradient: each allows its recorded label and at least one other.
 typedef struct pv_examples {
@@ -32,6 +38,43 @@ typedef struct pv_fit_result {
     size_t iterations;
     bool converged;
 } pv_fit_result;
+
+// A model as an attack sees it, for one thread.
+typedef struct pv_target {
+    void *context;
+    // Fills rows by labels, with no mask.
+    void (*forward)(void *context, const pv_minibatch *rows, double *scores);
+    // From slopes on the last forward's scores, fills the gradient on its dense features.
+    void (*backward)(void *context, size_t rows, const float *slopes, float *gradient);
+} pv_target;
+
+// Rows that batch rules join into groups.
+typedef struct pv_grouped_examples {
+    struct pv_catalog *catalog;
+    pv_examples rows;                // every row of the catalog's table, in its order
+    const struct pv_buckets *groups; // those whose recorded labels obey every rule
+    double time_limit;               // for labelling one group, or 0
+} pv_grouped_examples;
+
+// Returns the value at some parameters, and fills `gradient`.
+typedef double pv_smooth_function(void *context, const double *parameters, double *gradient);
+
+// How a learner whose loss is a sum over rows trains on shards.
+typedef struct pv_sharding {
+    size_t (*parameter_count)(const pv_feature_shape *shape);
+    pv_status (*make)(const pv_feature_shape *shape, const double *parameters, pv_arena *arena,
+                      void **weights, pv_error *err);
+    // For each example, the rows that it stands for if it goes into the sample that `fit` gets.
+    // `part` is the share of all the data that these are. NULL when memory runs out.
+    float *(*shares)(const pv_examples *examples, double part, pv_arena *arena);
+    // One shard's part of the loss, and its gradient. Check the arena.
+    double (*loss)(const pv_examples *examples, const pv_fit_options *options,
+                   const double *parameters, double *gradient, pv_pool *pool, pv_arena *arena);
+    // `loss` adds up those parts.
+    pv_status (*fit)(const pv_examples *sample, const pv_fit_options *options,
+                     pv_smooth_function *loss, void *context, const pv_job *job, pv_arena *arena,
+                     void **weights, pv_fit_result *result, pv_error *err);
+} pv_sharding;
 
 // `weights` is the learner's own type. It lives in the arena that `fit` or `decode` is given, and
 // is safe to share between threads.
@@ -51,10 +94,24 @@ typedef struct pv_learner {
     // Fills rows by labels. With `masks`, it may leave the scores of forbidden labels unset.
     void (*score)(const void *weights, const pv_features *features, const uint32_t *masks,
                   void *scratch, float *scores);
-    // May be NULL. The best allowed label of each row by those scores, when that is quicker found
+
+    // ---- What else it can do. Each may be NULL.
+
+    // The best allowed label of each row by those scores, when that is quicker found
     // without them. No mask is empty.
     void (*choose)(const void *weights, const pv_features *features, const uint32_t *masks,
                    void *scratch, int32_t *labels);
+    // To be trained under statistical rules; see follow.h.
+    const struct pv_follower *follower;
+    // To be attacked, up to `rows` at once. It lives in the arena; check that.
+    pv_target (*target)(const void *weights, size_t rows, pv_pool *pool, pv_arena *arena);
+    // To be trained through batch rules.
+    pv_status (*fit_groups)(const pv_grouped_examples *examples, const pv_fit_options *options,
+                            const pv_job *job, pv_arena *arena, void **weights,
+                            pv_fit_result *result, pv_error *err);
+    const pv_sharding *sharding;
+    // For the bounds on linear models: the longest label's weights, with its intercept.
+    double (*weight_norm)(const void *weights);
 } pv_learner;
 
 extern const pv_learner pv_learner_logistic, pv_learner_svm, pv_learner_boost, pv_learner_mlp,
@@ -62,6 +119,8 @@ extern const pv_learner pv_learner_logistic, pv_learner_svm, pv_learner_boost, p
 
 // NULL past the last. The first is the default.
 const pv_learner *pv_learner_at(size_t index);
+// The names of those that pass the test, or with NULL of all, as "a, b" `conjunction` "c".
+pv_shown pv_show_learners(bool (*test)(const pv_learner *learner), const char *conjunction);
 // The learner of that name, or NULL.
 const pv_learner *pv_learner_find(pv_text name);
 

@@ -1,10 +1,10 @@
 // A row's part in one aggregate. Smoothed, it is an average over the labels by the answer's choice.
-#include "runtime/objective/amount.h"
 
 #include <string.h>
 
 #include "runtime/base/names.h"
 #include "runtime/objective/outcome.h"
+#include "runtime/objective/study.h"
 
 static void evaluate_leaves(const pv_amount *amount, size_t row, double *leaves) {
     const pv_tape *tape = &amount->tape;
@@ -53,7 +53,7 @@ static bool sort_rows(pv_amount *amount, unsigned reads, pv_names *kinds, pv_are
         amount->kinds[row] = (uint32_t)kind;
     }
     amount->kind_count = kinds->count;
-    amount->leaves = PV_NEW(arena, double, kinds->count *size);
+    amount->leaves = PV_NEW(arena, double, size * kinds->count);
     for (size_t kind = 0; amount->leaves && kind < kinds->count; kind++)
         memcpy(amount->leaves + kind * size, kinds->items[kind].data, size * sizeof *leaves);
     return !arena->failed;
@@ -92,7 +92,7 @@ static const double *leaves_of(const pv_amount *amount, size_t row, size_t choic
 }
 
 pv_addend pv_amount_exact(const pv_amount *amount, size_t row, pv_side side,
-                          const pv_answer *answer) {
+                          const pv_row_answer *answer) {
     double low, high, given;
     if (amount->tape.step_count == 0) {
         bool labelled = amount->choices > 1 && answer->label >= 0;
@@ -120,13 +120,14 @@ pv_addend pv_amount_exact(const pv_amount *amount, size_t row, pv_side side,
 }
 
 static const double *values_of(const pv_amount *amount, size_t row, size_t choice,
-                               const pv_answer *answer) {
+                               const pv_row_answer *answer) {
     if (amount->tape.step_count == 0) return leaves_of(amount, row, choice);
     pv_tape_run(&amount->tape, leaves_of(amount, row, choice), answer, answer->scratch);
     return answer->scratch;
 }
 
-pv_addend pv_amount_smooth(const pv_amount *amount, size_t row, pv_side side, pv_answer *answer) {
+pv_addend pv_amount_smooth(const pv_amount *amount, size_t row, pv_side side,
+                           pv_row_answer *answer) {
     uint32_t slot = side == PV_SIDE_LOW ? amount->low : amount->high;
     pv_addend total = {0, 0};
     for (size_t choice = 0; choice < amount->choices; choice++) {
@@ -139,8 +140,8 @@ pv_addend pv_amount_smooth(const pv_amount *amount, size_t row, pv_side side, pv
     return total;
 }
 
-void pv_amount_pull(const pv_amount *amount, size_t row, pv_side side, pv_addend slope,
-                    pv_answer *answer) {
+void pv_amount_backward(const pv_amount *amount, size_t row, pv_side side, pv_addend slope,
+                        pv_row_answer *answer) {
     uint32_t slot = side == PV_SIDE_LOW ? amount->low : amount->high;
     size_t size = pv_tape_size(&amount->tape);
     for (size_t choice = 0; choice < amount->choices; choice++) {

@@ -1,14 +1,14 @@
 // A row's choice, probabilities, loss, hinge and shift, exact or smoothed, with their derivatives.
-#include "runtime/objective/answer.h"
+#include "runtime/objective/amount.h"
 
 #include "runtime/objective/loss.h"
 
 #define LEAST_LOG (-27.631021115928547) // of a probability: log(1e-12)
 #define HINGE_SHARPNESS 100.0           // rounds the hinge's corner off over 0.01 of a score
 
-pv_answer *pv_answer_new(size_t labels, size_t scratch, pv_arena *arena) {
+pv_row_answer *pv_answer_new(size_t labels, size_t scratch, pv_arena *arena) {
     // Asking for this much aligns it, and keeps threads off each other's cache lines.
-    pv_answer *answer = pv_arena_alloc(arena, 1, sizeof *answer + 256);
+    pv_row_answer *answer = pv_arena_alloc(arena, 1, sizeof *answer + 256);
     double *numbers = PV_NEW(arena, double, 8 * (labels + 1) + scratch + 32);
     if (arena->failed) return NULL;
     double **arrays[] = {&answer->choice,     &answer->own.logs,       &answer->own.probabilities,
@@ -45,16 +45,16 @@ static void read_softmax(pv_scored row, size_t labels, int32_t best, const pv_so
 }
 
 // Smoothing floors only what is forbidden, which keeps the loss convex.
-static double floored(const pv_answer *answer, double logarithm) {
+static double floored(const pv_row_answer *answer, double logarithm) {
     bool floors = answer->sharpness == PV_EXACT || logarithm == -INFINITY;
     return floors && logarithm < LEAST_LOG ? LEAST_LOG : logarithm;
 }
 
-static bool allows_truth(const pv_answer *answer, pv_scored row) {
+static bool allows_truth(const pv_row_answer *answer, pv_scored row) {
     return answer->truth >= 0 && pv_mask_has(row.mask, (size_t)answer->truth);
 }
 
-static void read_hinge(pv_answer *answer, pv_scored row) {
+static void read_hinge(pv_row_answer *answer, pv_scored row) {
     double *rivals = answer->rivals;
     if (!allows_truth(answer, row)) {
         answer->hinge = 1 - LEAST_LOG;
@@ -73,11 +73,11 @@ static void read_hinge(pv_answer *answer, pv_scored row) {
     for (size_t k = 0; k < answer->labels; k++) rivals[k] = copy[k];
 }
 
-static double log_ratio(const pv_answer *answer, size_t label) {
+static double log_ratio(const pv_row_answer *answer, size_t label) {
     return floored(answer, answer->clean.logs[label]) - floored(answer, answer->own.logs[label]);
 }
 
-static void read_shift(pv_answer *answer, pv_scored clean) {
+static void read_shift(pv_row_answer *answer, pv_scored clean) {
     int32_t best = pv_choose_label(clean.scores, clean.mask, answer->labels);
     read_softmax(clean, answer->labels, best, &answer->clean);
     double shift = 0;
@@ -86,7 +86,7 @@ static void read_shift(pv_answer *answer, pv_scored clean) {
     answer->shift = shift < 0 ? 0 : shift;
 }
 
-void pv_answer_read(pv_answer *answer, unsigned needs, double sharpness, pv_scored row,
+void pv_answer_read(pv_row_answer *answer, unsigned needs, double sharpness, pv_scored row,
                     pv_scored clean, int32_t truth) {
     size_t labels = answer->labels;
     answer->needs = needs;
@@ -116,14 +116,14 @@ static void through_softmax(const double *shares, const double *by_share, size_t
     for (size_t k = 0; k < labels; k++) slopes[k] += factor * shares[k] * (by_share[k] - mean);
 }
 
-static void against_truth(const pv_answer *answer, const double *shares, double factor,
+static void against_truth(const pv_row_answer *answer, const double *shares, double factor,
                           double *slopes) {
     if (factor == 0 || answer->truth < 0) return;
     for (size_t k = 0; k < answer->labels; k++) slopes[k] += factor * shares[k];
     slopes[answer->truth] -= factor;
 }
 
-static void through_shift(const pv_answer *answer, double *slopes, double *clean_slopes) {
+static void through_shift(const pv_row_answer *answer, double *slopes, double *clean_slopes) {
     const double *before = answer->clean.probabilities, *after = answer->own.probabilities;
     double shared = 0; // what the clean row gives to labels that are still allowed
     for (size_t k = 0; k < answer->labels; k++)
@@ -137,7 +137,7 @@ static void through_shift(const pv_answer *answer, double *slopes, double *clean
     }
 }
 
-void pv_answer_add_slopes(const pv_answer *answer, double *slopes, double *clean_slopes) {
+void pv_answer_add_slopes(const pv_row_answer *answer, double *slopes, double *clean_slopes) {
     size_t labels = answer->labels;
     if (answer->needs & PV_NEEDS_CHOICE)
         through_softmax(answer->choice, answer->by_choice, labels, answer->sharpness, slopes);
@@ -146,4 +146,32 @@ void pv_answer_add_slopes(const pv_answer *answer, double *slopes, double *clean
     against_truth(answer, answer->own.probabilities, answer->by_loss, slopes);
     against_truth(answer, answer->rivals, answer->by_hinge, slopes);
     if (answer->by_shift != 0) through_shift(answer, slopes, clean_slopes);
+}
+
+// Gershgorin's bound on the Hessian of a weighted sum of a softmax's shares.
+static void bound_softmax(const double *shares, const double *by_share, size_t labels,
+                          double sharpness, double *diagonal) {
+    double mean = 0, total = 0;
+    for (size_t k = 0; k < labels; k++) mean += shares[k] * by_share[k];
+    for (size_t k = 0; k < labels; k++) total += shares[k] * fabs(by_share[k] - mean);
+    for (size_t k = 0; k < labels; k++) {
+        double own = shares[k] * fabs(by_share[k] - mean);
+        diagonal[k] +=
+            sharpness * sharpness *
+            (own * (fabs(1 - 2 * shares[k]) + 1 - shares[k]) + shares[k] * (total - own));
+    }
+}
+
+void pv_answer_add_curvature(const pv_row_answer *answer, double *diagonal) {
+    size_t labels = answer->labels;
+    const double *p = answer->own.probabilities, *r = answer->rivals;
+    if (answer->needs & PV_NEEDS_CHOICE)
+        bound_softmax(answer->choice, answer->by_choice, labels, answer->sharpness, diagonal);
+    if (answer->needs & PV_NEEDS_PROBABILITIES)
+        bound_softmax(p, answer->by_probability, labels, 1, diagonal);
+    for (size_t k = 0; answer->truth >= 0 && k < labels; k++) {
+        if (answer->by_loss > 0) diagonal[k] += answer->by_loss * 2 * p[k] * (1 - p[k]);
+        if (answer->by_hinge > 0)
+            diagonal[k] += answer->by_hinge * HINGE_SHARPNESS * 2 * r[k] * (1 - r[k]);
+    }
 }

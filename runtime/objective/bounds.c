@@ -51,7 +51,10 @@ static double tail(uint64_t hits, uint64_t rows, double chance, bool upward) {
 static double invert(uint64_t hits, uint64_t rows, double delta, bool upward) {
     double low = 0, high = 1, middle = 0.5;
     while (middle > low && middle < high) {
-        *((tail(hits, rows, middle, upward) > delta) == upward ? &high : &low) = middle;
+        if ((tail(hits, rows, middle, upward) > delta) == upward)
+            high = middle;
+        else
+            low = middle;
         middle = low + (high - low) / 2;
     }
     return upward ? low : high;

@@ -1,5 +1,5 @@
 // Bounds on cells, and from them on checks.
-#include "runtime/objective/interval.h"
+#include "runtime/objective/study.h"
 
 #include "runtime/objective/bounds.h"
 
@@ -19,7 +19,7 @@ static draws draws_of(const pv_study *study, size_t cell) {
     draws found = {.count = tally->lines, .scale = 1};
     double rows = tally->rows;
     if (pv_term_is_total(amount->term)) { // Every row takes part, most with 0.
-        rows = (double)(sample->end - sample->first);
+        rows = (double)pv_sample_count(sample);
         found.count = ceil(rows / (double)sample->most_copies);
         found.scale = (double)sample->rows;
     }
@@ -32,15 +32,16 @@ static draws draws_of(const pv_study *study, size_t cell) {
 }
 
 // Each end is wrong with probability at most `delta`.
-static pv_interval cell_interval(const pv_study *study, size_t cell, double delta, double growth) {
+static pv_confidence_interval cell_interval(const pv_study *study, size_t cell, double delta,
+                                            double growth) {
     const pv_aggregate *aggregate = study->cells[cell].aggregate;
     const pv_term *term = aggregate->amount.term;
     const pv_tally *tally = &study->tallies[cell];
-    if (term->measure == PV_MEASURE_WORST) return (pv_interval){tally->most, INFINITY};
+    if (term->measure == PV_MEASURE_WORST) return (pv_confidence_interval){tally->most, INFINITY};
     draws own = draws_of(study, cell);
     double count = fmax(round(own.count * growth), 1), hits = own.mean * count;
-    if (term->measure <= PV_MEASURE_SHARE) {
-        return (pv_interval){
+    if (pv_term_counts(term)) {
+        return (pv_confidence_interval){
             own.scale * pv_share_lower((uint64_t)(hits + 1e-6), (uint64_t)count, delta),
             own.scale * pv_share_upper((uint64_t)ceil(hits - 1e-6), (uint64_t)count, delta)};
     }
@@ -49,37 +50,43 @@ static pv_interval cell_interval(const pv_study *study, size_t cell, double delt
     if (pv_term_is_total(term)) least = fmin(least, 0), most = fmax(most, 0);
     double reach = pv_mean_reach(own.variance, most - least, count, delta);
     // Clipping hides nothing that was seen: the upper end starts from the whole mean.
-    return (pv_interval){own.scale * fmax(own.clipped_mean - reach, least),
-                         own.scale * fmin(own.mean + reach, fmax(most, own.mean))};
+    return (pv_confidence_interval){own.scale * fmax(own.clipped_mean - reach, least),
+                                    own.scale * fmin(own.mean + reach, fmax(most, own.mean))};
 }
 
-static pv_interval span_interval(const pv_study *study, const pv_span *span, double delta) {
-    pv_interval top = {-INFINITY, -INFINITY}, bottom = {INFINITY, INFINITY};
+static pv_confidence_interval span_interval(const pv_study *study, const pv_term_span *span,
+                                            double delta) {
+    pv_confidence_interval top = {-INFINITY, -INFINITY}, bottom = {INFINITY, INFINITY};
     for (size_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
         if (isnan(pv_cell_value(study, cell))) continue;
-        pv_interval own = cell_interval(study, cell, delta, 1);
-        top = (pv_interval){fmax(top.lower, own.lower), fmax(top.upper, own.upper)};
-        bottom = (pv_interval){fmin(bottom.lower, own.lower), fmin(bottom.upper, own.upper)};
+        pv_confidence_interval own = cell_interval(study, cell, delta, 1);
+        top = (pv_confidence_interval){fmax(top.lower, own.lower), fmax(top.upper, own.upper)};
+        bottom =
+            (pv_confidence_interval){fmin(bottom.lower, own.lower), fmin(bottom.upper, own.upper)};
     }
-    switch (span->aggregate->amount.term->spread) {
+    switch (pv_span_term(span)->spread) {
     case PV_SPREAD_GAP:
-        return (pv_interval){fmax(top.lower - bottom.upper, 0), top.upper - bottom.lower};
+        return (pv_confidence_interval){fmax(top.lower - bottom.upper, 0),
+                                        top.upper - bottom.lower};
     case PV_SPREAD_RATIO:
-        if (bottom.lower < 0) return (pv_interval){-INFINITY, INFINITY};
-        return (pv_interval){pv_span_value(span, top.upper, bottom.lower),
-                             fmin(bottom.upper / top.lower, 1)};
-    default: return top;
+        if (bottom.lower < 0) return (pv_confidence_interval){-INFINITY, INFINITY};
+        return (pv_confidence_interval){pv_span_value(span, top.upper, bottom.lower),
+                                        fmin(bottom.upper / top.lower, 1)};
+    case PV_SPREAD_NONE: break;
     }
+    return top;
 }
 
-pv_interval pv_check_interval(const pv_study *study, const pv_check *check, double delta) {
-    if (isnan(pv_check_value(study, check))) return (pv_interval){-INFINITY, INFINITY};
+pv_confidence_interval pv_constraint_interval(const pv_study *study, const pv_constraint *check,
+                                              double delta) {
+    if (isnan(pv_constraint_value(study, check)))
+        return (pv_confidence_interval){-INFINITY, INFINITY};
     double ends = 0;
     for (size_t i = 0; i < check->span_count; i++) ends += 2.0 * check->spans[i].cell_count;
-    pv_interval sum = {0, 0};
-    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
+    pv_confidence_interval sum = {0, 0};
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
         if (span->factor == 0) continue;
-        pv_interval own = span_interval(study, span, delta / ends);
+        pv_confidence_interval own = span_interval(study, span, delta / ends);
         sum.lower += span->factor * (span->factor > 0 ? own.lower : own.upper);
         sum.upper += span->factor * (span->factor > 0 ? own.upper : own.lower);
     }
@@ -95,7 +102,7 @@ static reach cell_reach(const pv_study *study, size_t cell, double delta, double
     double value = pv_cell_value(study, cell);
     if (isnan(value) || pv_cell_term(&study->cells[cell])->measure == PV_MEASURE_WORST)
         return (reach){value, 0, 0};
-    pv_interval own = cell_interval(study, cell, delta, growth);
+    pv_confidence_interval own = cell_interval(study, cell, delta, growth);
     return (reach){value, value - own.lower, own.upper - value};
 }
 
@@ -104,16 +111,18 @@ static double least_ratio(reach top, reach bottom) {
     double low = 0, high = 1;
     for (int i = 0; i < 60; i++) {
         double ratio = (low + high) / 2;
-        *(bottom.value - ratio * top.value >= hypot(bottom.down, ratio * top.up) ? &low : &high) =
-            ratio;
+        if (bottom.value - ratio * top.value >= hypot(bottom.down, ratio * top.up))
+            low = ratio;
+        else
+            high = ratio;
     }
     return low;
 }
 
 // A gap is within a limit only if every pair is, so each pair may be tested at the whole of delta.
-static double spread_bound(const pv_study *study, const pv_span *span, double delta,
+static double spread_bound(const pv_study *study, const pv_term_span *span, double delta,
                            double growth) {
-    bool is_gap = span->aggregate->amount.term->spread == PV_SPREAD_GAP;
+    bool is_gap = pv_span_term(span)->spread == PV_SPREAD_GAP;
     reach groups[MOST_PAIRED], top = {-INFINITY, 0, 0}, bottom = {INFINITY, 0, 0};
     size_t count = 0;
     for (size_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
@@ -137,10 +146,11 @@ static double spread_bound(const pv_study *study, const pv_span *span, double de
     return bound;
 }
 
-double pv_check_bound(const pv_study *study, const pv_check *check, double delta, double growth) {
+double pv_constraint_bound(const pv_study *study, const pv_constraint *check, double delta,
+                           double growth) {
     double sum = 0, share = delta / (double)check->span_count;
-    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
-        if (span->aggregate->amount.term->spread != PV_SPREAD_NONE) {
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
+        if (pv_span_term(span)->spread != PV_SPREAD_NONE) {
             sum += span->factor * spread_bound(study, span, share, growth);
             continue;
         }
@@ -156,16 +166,16 @@ double pv_cell_error(const pv_study *study, size_t cell) {
     draws own = draws_of(study, cell);
     if (term->measure == PV_MEASURE_WORST) return 0.1 * fabs(study->tallies[cell].most);
     // A share of 0 or 1 is not certain: it counts as if one row were otherwise.
-    if (term->measure <= PV_MEASURE_SHARE) own.variance = fmax(own.variance, 1 / own.count);
+    if (pv_term_counts(term)) own.variance = fmax(own.variance, 1 / own.count);
     return own.scale * sqrt(own.variance / own.count);
 }
 
-double pv_check_error(const pv_study *study, const pv_check *check) {
+double pv_constraint_error(const pv_study *study, const pv_constraint *check) {
     double sum = 0;
-    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
         pv_ends ends = pv_span_ends(study, span);
         if (ends.top == PV_NONE) return NAN;
-        pv_spread spread = span->aggregate->amount.term->spread;
+        pv_spread spread = pv_span_term(span)->spread;
         double error = pv_cell_error(study, ends.top), top = fabs(pv_cell_value(study, ends.top));
         if (spread != PV_SPREAD_NONE) error = hypot(error, pv_cell_error(study, ends.bottom));
         if (spread == PV_SPREAD_RATIO) error /= fmax(top, error);

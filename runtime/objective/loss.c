@@ -1,4 +1,4 @@
-// The best allowed label, the softmax and the losses of one row.
+// The best allowed label, the softmax and the loss of one row.
 #include "runtime/objective/loss.h"
 
 #include <math.h>
@@ -44,8 +44,9 @@ void pv_scores_mask(double *scores, const uint32_t *mask, size_t labels) {
     }
 }
 
-double pv_scores_softmax(double *scores, size_t labels) {
-    double top = -INFINITY, total = 0;
+double pv_loss_cross_entropy(double *scores, const uint32_t *mask, size_t labels, size_t truth) {
+    pv_scores_mask(scores, mask, labels);
+    double own = scores[truth], top = -INFINITY, total = 0;
     for (size_t label = 0; label < labels; label++) top = scores[label] > top ? scores[label] : top;
     for (size_t label = 0; label < labels; label++) {
         scores[label] = scores[label] == -INFINITY ? 0 : exp(scores[label] - top);
@@ -53,41 +54,6 @@ double pv_scores_softmax(double *scores, size_t labels) {
     }
     double share = total == 0 ? 0 : 1 / total;
     for (size_t label = 0; label < labels; label++) scores[label] *= share;
-    return top + log(total);
-}
-
-double pv_loss_cross_entropy(double *scores, size_t labels, size_t truth) {
-    double own = scores[truth];
-    double loss = pv_scores_softmax(scores, labels) - own;
     scores[truth] -= 1;
-    return loss;
-}
-
-double pv_loss_hinge(double *scores, size_t labels, size_t truth) {
-    double own = scores[truth], loss = 0;
-    size_t rival = truth;
-    for (size_t label = 0; label < labels; label++) {
-        double shortfall = 1 + scores[label] - own;
-        scores[label] = 0;
-        if (label == truth || shortfall <= loss) continue;
-        loss = shortfall;
-        rival = label;
-    }
-    scores[rival] += 1;
-    scores[truth] -= 1;
-    return loss;
-}
-
-double pv_loss_masked(pv_loss *loss, double *scores, const uint32_t *mask, size_t labels,
-                      size_t truth) {
-    pv_scores_mask(scores, mask, labels);
-    return loss(scores, labels, truth);
-}
-
-double pv_loss_masked_floats(pv_loss *loss, float *scores, const uint32_t *mask, size_t labels,
-                             size_t truth, double *scratch) {
-    for (size_t label = 0; label < labels; label++) scratch[label] = scores[label];
-    double value = pv_loss_masked(loss, scratch, mask, labels, truth);
-    for (size_t label = 0; label < labels; label++) scores[label] = (float)scratch[label];
-    return value;
+    return top + log(total) - own;
 }

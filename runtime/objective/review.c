@@ -1,15 +1,15 @@
 // Between rounds: finds the cuts that real outputs break, and sets every step size from the data.
-// A cut's stiffness starts from the variance of its rows, so that no choice of units changes it,
-// and grows while the model does less than it is asked. Its trust falls when the real value
+// A cut's penalty weight starts from the variance of its rows, so that no choice of units changes
+// it, and grows while the model does less than it is asked. Its trust falls when the real value
 // overshoots. A check's margin widens when it keeps just missing.
 #include <string.h>
 
-#include "runtime/objective/interval.h"
 #include "runtime/objective/lagrangian.h"
+#include "runtime/objective/loss.h"
 
 enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that could be empty
-#define MOST_HARDENING 1e7
-#define SMOOTH_MARGIN 1e-4 // in grains
+#define MOST_RHO_FACTOR 1e7
+#define SMOOTH_MARGIN 1e-4 // in tolerances
 #define MOST_GROWTH 4      // of a multiplier in one round, as a share of itself
 #define MOST_SHARPNESS 16
 
@@ -20,49 +20,83 @@ static unsigned term_reads(const pv_program *program, const pv_term *term) {
 
 // Whether a row's amount jumps as the scores change.
 static bool is_stepped(const pv_program *program, const pv_term *term) {
-    return (term_reads(program, term) & PV_READS_LABEL) || term->measure <= PV_MEASURE_SHARE ||
+    return (term_reads(program, term) & PV_READS_LABEL) || pv_term_counts(term) ||
            pv_term_given_moves(program, term);
 }
 
-static void classify(const pv_study *study, const pv_check *check, pv_demand *demand) {
+static void start_demand(pv_lagrangian *self, size_t number) {
+    pv_study *study = self->study;
+    const pv_constraint *check = &study->checks[number];
     bool moves = false, known = !isnan(check->bound);
-    demand->smooth = check->sample->perturbation.kind != PV_PERTURB_ATTACK;
-    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
-        const pv_term *term = span->aggregate->amount.term;
-        unsigned reads = term_reads(study->program, term);
-        moves |= reads & (PV_READS_LABEL | PV_READS_MODEL);
+    bool smooth = check->sample->perturbation.kind != PV_PERTURB_ATTACK;
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
+        const pv_term *term = pv_span_term(span);
+        moves |= term_reads(study->program, term) & (PV_READS_LABEL | PV_READS_MODEL);
         known &= !isnan(span->factor) && (pv_span_ends(study, span).top != PV_NONE ||
                                           pv_term_given_moves(study->program, term));
-        demand->smooth &= !is_stepped(study->program, term);
+        smooth &= !is_stepped(study->program, term);
     }
-    demand->fixed = !moves || !known || check->sample->marks[PV_MARK_FITTED] == 0;
-    demand->pointwise =
-        !demand->fixed && check->statement->limit->terms->measure == PV_MEASURE_WORST;
+    pv_demand *demand = &self->demands[number];
+    *demand = (pv_demand){.fixed = !moves || !known || !self->fitted[check->sample->index],
+                          .smooth = smooth,
+                          .excess = INFINITY,
+                          .rho_factor = 1,
+                          .rho = 1};
+    if (demand->fixed || check->statement->limit->terms->measure != PV_MEASURE_WORST) return;
+    // The groups of one statement have no row in common, so they share an array.
+    for (size_t i = number;
+         i-- > 0 && study->checks[i].statement == check->statement && !demand->row_multipliers;)
+        demand->row_multipliers = self->demands[i].row_multipliers;
+    if (!demand->row_multipliers)
+        demand->row_multipliers = PV_NEW(&study->arena, double, check->sample->rows);
 }
 
-pv_status pv_lagrangian_start(pv_lagrangian *self, pv_study *study, pv_temper temper, double rows,
-                              pv_error *err) {
-    *self = (pv_lagrangian){study,
-                            temper,
-                            rows,
-                            1,
-                            PV_NEW(&study->arena, pv_demand, study->check_count),
-                            PV_NEW(&study->arena, pv_relaxed, study->cell_count)};
-    for (size_t i = 0; i < study->check_count && !study->arena.failed; i++) {
-        const pv_check *check = &study->checks[i];
-        self->demands[i] = (pv_demand){.hardening = 1, .excess = INFINITY};
-        classify(study, check, &self->demands[i]);
-        if (self->demands[i].pointwise && !check->spans->aggregate->row_multipliers)
-            check->spans->aggregate->row_multipliers =
-                PV_NEW(&study->arena, double, check->sample->rows);
+// Weights are divided by their mean, so that their scale does not weigh the loss against the
+// limits.
+static void weigh_rows(pv_lagrangian *self, const double *weights) {
+    const pv_study *study = self->study;
+    const pv_sample *sample = study->samples[0];
+    double total = 0;
+    for (size_t place = 0; place < pv_sample_count(sample); place++) {
+        size_t row = pv_sample_row(sample, place);
+        const uint32_t *mask = self->through_rules ? sample->masks + row * study->words : NULL;
+        double weight = weights ? weights[sample->lines[row]] : 1;
+        if (sample->truth[row] >= 0) self->rows++, total += weight;
+        if (pv_loss_has_gradient(mask, study->labels, sample->truth[row]))
+            self->weights[row] = weight;
     }
-    return study->arena.failed ? pv_fail_memory(err) : PV_OK;
+    self->rows = fmax(self->rows, 1);
+    self->mean_weight = total > 0 ? total / self->rows : 1;
+    for (size_t row = 0; weights && row < sample->rows; row++)
+        self->weights[row] /= self->mean_weight;
+}
+
+pv_status pv_lagrangian_start(pv_lagrangian *self, const double *weights, pv_error *err) {
+    pv_study *study = self->study;
+    pv_arena *arena = &study->arena;
+    self->sharpness = 1;
+    self->weights = PV_NEW(arena, double, study->samples[0]->rows);
+    self->fitted = PV_NEW(arena, size_t, study->sample_count);
+    self->demands = PV_NEW(arena, pv_demand, study->check_count);
+    self->cells = PV_NEW(arena, pv_relaxed, study->cell_count);
+    self->sums =
+        PV_NEW(arena, pv_addend, (PV_OBJECTIVE_PARTS + 1) * (study->cell_count + PV_SUMS_PADDING));
+    if (arena->failed) return pv_fail_memory(err);
+    weigh_rows(self, weights);
+    for (size_t i = 0; i < study->sample_count; i++) {
+        pv_sample *sample = study->samples[i];
+        self->fitted[i] = sample->marks[PV_MARK_FITTED] - (sample->fold_end - sample->fold_first);
+        if (!sample->gradient)
+            sample->gradient = PV_NEW(arena, double, sample->rows * study->width);
+    }
+    for (size_t i = 0; i < study->check_count; i++) start_demand(self, i);
+    return arena->failed ? pv_fail_memory(err) : PV_OK;
 }
 
 // What the real value of a cut would be, had it these ends.
 static double excess_at(const pv_lagrangian *self, size_t number, double sign,
                         const pv_ends *ends) {
-    const pv_check *check = &self->study->checks[number];
+    const pv_constraint *check = &self->study->checks[number];
     double sum = -check->bound;
     for (size_t i = 0; i < check->span_count; i++) {
         sum += check->spans[i].factor * pv_span_value(&check->spans[i],
@@ -77,7 +111,7 @@ static pv_cut *new_cut(pv_lagrangian *self, size_t number) {
     pv_demand *demand = &self->demands[number];
     pv_cut_entry *entries = PV_NEW(arena, pv_cut_entry, 2 * self->study->checks[number].span_count);
     pv_cut *cut = entries ? PV_PUSH(arena, demand->cuts, demand->cut_count) : NULL;
-    if (cut) *cut = (pv_cut){.entries = entries, .trust = 1, .hardening = 1};
+    if (cut) *cut = (pv_cut){.entries = entries, .trust = 1, .rho_factor = 1};
     return cut;
 }
 
@@ -107,8 +141,8 @@ static void keep_filled(pv_lagrangian *self, size_t number, uint32_t cell) {
 // Beside the two ends of a gap or ratio: the two the other way round, and each other group that is
 // too far from an end.
 static void add_pairs(pv_lagrangian *self, size_t number, size_t term, pv_ends *ends) {
-    const pv_check *check = &self->study->checks[number];
-    const pv_span *span = &check->spans[term];
+    const pv_constraint *check = &self->study->checks[number];
+    const pv_term_span *span = &check->spans[term];
     pv_ends own = ends[term];
     ends[term] = (pv_ends){own.bottom, own.top};
     add_cut(self, number, check->sign, ends);
@@ -124,7 +158,7 @@ static void add_pairs(pv_lagrangian *self, size_t number, size_t term, pv_ends *
 
 static void find_cuts(pv_lagrangian *self, size_t number) {
     pv_study *study = self->study;
-    const pv_check *check = &study->checks[number];
+    const pv_constraint *check = &study->checks[number];
     pv_ends *ends = PV_NEW(&study->arena, pv_ends, check->span_count);
     if (!ends) return;
     for (size_t i = 0; i < check->span_count; i++) {
@@ -140,7 +174,7 @@ static void find_cuts(pv_lagrangian *self, size_t number) {
         if (ends[i].top != ends[i].bottom) add_pairs(self, number, i, ends);
 }
 
-static void linearise(const pv_study *study, const pv_check *check, pv_cut *cut) {
+static void linearise(const pv_study *study, const pv_constraint *check, pv_cut *cut) {
     cut->entry_count = 0;
     for (size_t i = 0; i < check->span_count; i++) {
         pv_ends ends = cut->ends[i];
@@ -161,16 +195,16 @@ static void linearise(const pv_study *study, const pv_check *check, pv_cut *cut)
 
 // The variance of the cut's value, times the rows. Where rows hardly differ, the limit gives a
 // scale.
-static double cut_variance(const pv_lagrangian *self, const pv_check *check, const pv_cut *cut) {
+static double cut_variance(const pv_lagrangian *self, const pv_constraint *check,
+                           const pv_cut *cut) {
     if (!cut->ends) return 0.1;
     const pv_sample *sample = check->sample;
-    double sum = 0,
-           seen = (double)(sample->end - sample->first) / (double)sample->marks[PV_MARK_FITTED];
+    double sum = 0, seen = (double)pv_sample_count(sample) / (double)self->fitted[sample->index];
     for (size_t i = 0; i < cut->entry_count; i++) {
         double error = cut->entries[i].factor * pv_cell_error(self->study, cut->entries[i].cell);
         if (isfinite(error)) sum += error * error * seen * self->rows;
     }
-    double least = pv_check_is_share(check) ? 0.2 : fmax(0.2 * fabs(check->bound), 1e-4);
+    double least = pv_constraint_is_share(check) ? 0.2 : fmax(0.2 * fabs(check->bound), 1e-4);
     return fmax(sum, least * least);
 }
 
@@ -182,96 +216,97 @@ static double cut_excess(const pv_lagrangian *self, size_t number, const pv_cut 
 }
 
 static void review_cut(pv_lagrangian *self, size_t number, pv_cut *cut) {
-    const pv_check *check = &self->study->checks[number];
+    const pv_constraint *check = &self->study->checks[number];
     const pv_demand *demand = &self->demands[number];
     double before = cut->excess, asked = cut->trust * before;
     cut->excess = cut_excess(self, number, cut);
-    if (self->temper.exact && cut->multiplier > 0) {
-        bool undone = fabs(cut->shortfall) > 0.25 * fabs(asked);
+    if (self->tuning.exact && cut->multiplier > 0) {
+        bool undone = fabs(cut->residual) > 0.25 * fabs(asked);
         if (undone && fabs(cut->excess) > demand->margin)
-            cut->hardening = fmin(4 * cut->hardening, MOST_HARDENING);
+            cut->rho_factor = fmin(4 * cut->rho_factor, MOST_RHO_FACTOR);
         double left = before != 0 ? cut->excess / before : 0;
         if (!demand->smooth && left < -0.5) cut->trust = fmax(cut->trust * 0.6, 0.1);
         if (!demand->smooth && left > 0.5 && !undone) cut->trust = fmin(cut->trust * 1.4, 3);
     }
     if (cut->ends) linearise(self->study, check, cut);
-    cut->stiffness = self->temper.stiffness * cut->hardening * demand->hardening /
-                     cut_variance(self, check, cut);
+    cut->rho =
+        self->tuning.rho * cut->rho_factor * demand->rho_factor / cut_variance(self, check, cut);
     // A multiplier that leapt would only make the next round's minimum hard to find.
-    if (self->temper.exact && cut->multiplier > 0 && cut->excess > 0) {
+    if (self->tuning.exact && cut->multiplier > 0 && cut->excess > 0) {
         double most = MOST_GROWTH * cut->multiplier / (cut->trust * cut->excess);
-        cut->stiffness = fmin(cut->stiffness, fmax(most, cut->stiffness / cut->hardening));
+        cut->rho = fmin(cut->rho, fmax(most, cut->rho / cut->rho_factor));
     }
-    if (self->temper.exact || !cut->ends || !pv_sample_moves(check->sample)) return;
-    cut->scale = pv_check_is_share(check) ? 0.5 : fmax(fabs(check->bound), demand->grain);
-    cut->most_pull = 4 * demand->hardening / cut->scale;
+    if (self->tuning.exact || !cut->ends || !pv_sample_moves(check->sample)) return;
+    cut->scale = pv_constraint_is_share(check) ? 0.5 : fmax(fabs(check->bound), demand->tolerance);
+    cut->most_estimate = 4 * demand->rho_factor / cut->scale;
 }
 
 // A standard error of the value; or for `worst`, which has none, its limit.
-static double find_grain(const pv_study *study, const pv_check *check, bool pointwise) {
+static double find_tolerance(const pv_study *study, const pv_constraint *check, bool pointwise) {
     if (pointwise) return check->bound != 0 ? fabs(check->bound) : 0.01;
-    double error = pv_check_error(study, check);
+    double error = pv_constraint_error(study, check);
     return error > 0 ? error : fmax(1e-3 * fabs(check->bound), 1e-9);
 }
 
 // The margin that a check starts with, and the most that it may grow to.
-static pv_interval margin_range(const pv_lagrangian *self, size_t number) {
-    const pv_check *check = &self->study->checks[number];
+static pv_confidence_interval margin_range(const pv_lagrangian *self, size_t number) {
+    const pv_constraint *check = &self->study->checks[number];
     const pv_demand *demand = &self->demands[number];
-    pv_interval grains = {self->temper.margin, 2};
-    if (demand->pointwise) {
+    pv_confidence_interval tolerances = {self->tuning.margin, 2};
+    if (demand->row_multipliers) {
         // Every row can have a shift of 0 at once, which is not so of a loss.
         bool shifts = check->spans->aggregate->amount.needs & PV_NEEDS_SHIFT;
-        grains = shifts && !self->temper.exact ? (pv_interval){0.5, 0.5} : (pv_interval){0.02, 0.1};
+        tolerances = shifts && !self->tuning.exact ? (pv_confidence_interval){0.5, 0.5}
+                                                   : (pv_confidence_interval){0.02, 0.1};
     }
-    if (self->temper.exact && demand->smooth)
-        grains.lower = demand->pointwise ? SMOOTH_MARGIN / 10 : SMOOTH_MARGIN;
+    if (self->tuning.exact && demand->smooth)
+        tolerances.lower = demand->row_multipliers ? SMOOTH_MARGIN / 10 : SMOOTH_MARGIN;
 
     // An aim past the best possible value would never be reached. A share that must be at its very
     // best needs a little push all the same, or its multiplier would stop short.
     const pv_limit *limit = check->statement->limit;
-    double room = pv_check_room(check) - demand->tightening;
-    double most = fmin(grains.upper * demand->grain, room / 2);
-    if (room <= 0) most = limit->terms->spread == PV_SPREAD_NONE ? demand->grain / 10 : 0;
+    double room = pv_constraint_room(check) - demand->tightening;
+    double most = fmin(tolerances.upper * demand->tolerance, room / 2);
+    if (room <= 0) most = limit->terms->spread == PV_SPREAD_NONE ? demand->tolerance / 10 : 0;
     if (limit->relation == PV_EXACTLY) most = 0;
-    return (pv_interval){grains.lower * demand->grain, most};
+    return (pv_confidence_interval){tolerances.lower * demand->tolerance, most};
 }
 
 // For a check that has missed again, when it should have settled.
 static double wider_margin(const pv_lagrangian *self, const pv_demand *demand, double before) {
     double excess = fmax(demand->excess, 0), margin = demand->margin;
-    if (!self->temper.exact) return margin + fmin(excess, demand->grain);
+    if (!self->tuning.exact) return margin + fmin(excess, demand->tolerance);
     if (!(excess > before / 2)) return margin; // It is closing in by itself.
     if (demand->smooth) return excess < 30 * margin ? 1.5 * margin : margin;
-    return excess < demand->grain ? 1.5 * margin + 0.2 * excess : margin;
+    return excess < demand->tolerance ? 1.5 * margin + 0.2 * excess : margin;
 }
 
-// One minibatch must not be able to wreck a network, so there a row's pull has a cap.
+// One minibatch must not be able to wreck a network, so there a row's estimate has a cap.
 static void set_row_steps(const pv_lagrangian *self, pv_demand *demand) {
-    demand->most_pull = self->temper.exact ? INFINITY : 2 * demand->hardening;
-    demand->stiffness = self->temper.exact ? demand->hardening / (demand->grain * demand->grain)
-                                           : demand->most_pull / demand->grain;
+    demand->most_estimate = self->tuning.exact ? INFINITY : 2 * demand->rho_factor;
+    demand->rho = self->tuning.exact ? demand->rho_factor / (demand->tolerance * demand->tolerance)
+                                     : demand->most_estimate / demand->tolerance;
 }
 
 static void review_demand(pv_lagrangian *self, size_t number, bool late) {
-    const pv_check *check = &self->study->checks[number];
+    const pv_constraint *check = &self->study->checks[number];
     pv_demand *demand = &self->demands[number];
-    double value = pv_check_value(self->study, check), before = demand->excess;
-    bool missed = !pv_check_admits(check, value + check->sign * demand->tightening);
-    demand->excess = pv_check_excess(check, value) + demand->tightening;
-    demand->grain = find_grain(self->study, check, demand->pointwise);
+    double value = pv_constraint_value(self->study, check), before = demand->excess;
+    bool missed = !pv_constraint_is_met(self->study, check, demand->tightening);
+    demand->excess = pv_constraint_excess(check, value) + demand->tightening;
+    demand->tolerance = find_tolerance(self->study, check, demand->row_multipliers != NULL);
 
-    pv_interval margins = margin_range(self, number);
+    pv_confidence_interval margins = margin_range(self, number);
     if (!late) demand->margin = margins.lower;
     if (late && missed) demand->margin = wider_margin(self, demand, before);
     demand->margin = fmin(demand->margin, margins.upper);
 
-    bool slow = self->temper.exact ? demand->pointwise && demand->excess > before / 4
-                                   : demand->pointwise || late;
+    bool slow = self->tuning.exact ? demand->row_multipliers && demand->excess > before / 4
+                                   : demand->row_multipliers || late;
     if (missed && slow)
-        demand->hardening =
-            fmin((self->temper.exact ? 5 : 1.5) * demand->hardening, MOST_HARDENING);
-    if (demand->pointwise) set_row_steps(self, demand);
+        demand->rho_factor =
+            fmin((self->tuning.exact ? 5 : 1.5) * demand->rho_factor, MOST_RHO_FACTOR);
+    if (demand->row_multipliers) set_row_steps(self, demand);
 }
 
 pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
@@ -280,7 +315,7 @@ pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
         pv_demand *demand = &self->demands[number];
         if (demand->fixed) continue;
         review_demand(self, number, late);
-        if (!demand->pointwise) find_cuts(self, number);
+        if (!demand->row_multipliers) find_cuts(self, number);
         for (size_t i = 0; i < demand->cut_count; i++) review_cut(self, number, &demand->cuts[i]);
     }
     return study->arena.failed ? pv_fail_memory(err) : PV_OK;
@@ -289,7 +324,7 @@ pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
 bool pv_lagrangian_sharpen(pv_lagrangian *self) {
     bool helps = false;
     for (size_t number = 0; number < self->study->check_count; number++) {
-        const pv_check *check = &self->study->checks[number];
+        const pv_constraint *check = &self->study->checks[number];
         const pv_demand *demand = &self->demands[number];
         for (size_t i = 0;
              !demand->fixed && !(demand->excess <= demand->tightening) && i < check->span_count;
@@ -304,8 +339,8 @@ bool pv_lagrangian_sharpen(pv_lagrangian *self) {
 void pv_lagrangian_reset(pv_lagrangian *self) {
     for (size_t number = 0; number < self->study->check_count; number++) {
         pv_demand *demand = &self->demands[number];
-        if (demand->pointwise) continue;
-        demand->hardening = 1;
+        if (demand->row_multipliers) continue;
+        demand->rho_factor = 1;
         demand->cuts = NULL;
         demand->cut_count = 0;
     }
@@ -316,7 +351,7 @@ double pv_lagrangian_distance(const pv_lagrangian *self) {
     for (size_t number = 0; number < self->study->check_count; number++) {
         const pv_demand *demand = &self->demands[number];
         if (!demand->fixed)
-            far = fmax(far, isnan(demand->excess) ? INFINITY : demand->excess / demand->grain);
+            far = fmax(far, isnan(demand->excess) ? INFINITY : demand->excess / demand->tolerance);
     }
     return far;
 }
@@ -324,9 +359,9 @@ double pv_lagrangian_distance(const pv_lagrangian *self) {
 bool pv_lagrangian_is_settled(const pv_lagrangian *self) {
     for (size_t number = 0; number < self->study->check_count; number++) {
         const pv_demand *demand = &self->demands[number];
-        double near = fmax(2 * demand->margin, demand->smooth ? 0 : 0.1 * demand->grain);
-        if (!self->temper.exact) near = demand->margin + 2 * demand->grain;
-        if (self->temper.exact && demand->pointwise && demand->shortfall > near) return false;
+        double near = fmax(2 * demand->margin, demand->smooth ? 0 : 0.1 * demand->tolerance);
+        if (!self->tuning.exact) near = demand->margin + 2 * demand->tolerance;
+        if (self->tuning.exact && demand->row_multipliers && demand->residual > near) return false;
         for (size_t i = 0; i < demand->cut_count; i++) {
             const pv_cut *cut = &demand->cuts[i];
             if (cut->ends && cut->multiplier > 0 && cut_excess(self, number, cut) < -near)

@@ -1,11 +1,11 @@
-// Copies a data set's rows in the order in which they are studied, and encodes and masks them.
-#include "runtime/objective/sample.h"
+// Copies a data set's rows in the order in which they are studied, and masks them.
+#include "runtime/objective/study.h"
 
 #include <string.h>
 
 #include "runtime/base/random.h"
 
-enum { PROBED_ROWS = 2000, MASK_TILE = 1024 };
+enum { MASK_TILE = 1024 };
 
 static size_t row_size(const pv_column *column) {
     size_t number = column->storage == PV_FLOAT64 ? 8 : column->storage == PV_UINT8 ? 1 : 4;
@@ -32,58 +32,33 @@ bool pv_table_gather(const pv_table *table, const uint32_t *rows, size_t count, 
     return !arena->failed;
 }
 
-const pv_feature_column *pv_encoding_column_of(const pv_encoding *encoding, const pv_input *input) {
-    for (size_t i = 0; i < encoding->column_count; i++) {
-        const pv_input *own = &encoding->columns[i].input;
-        if (strcmp(own->header, input->header) == 0 && own->type == input->type &&
-            own->width == input->width)
-            return &encoding->columns[i];
-    }
-    return NULL;
-}
-
-static pv_status mask_rows(const pv_sampler *sampler, pv_sample *sample, pv_error *err) {
-    size_t words = pv_mask_words(sampler->encoding->shape.labels);
-    uint8_t bad[MASK_TILE];
-    pv_masker *masker;
-    PV_TRY(pv_masker_new(sampler->rules, &masker, err));
-    pv_status status = pv_masker_bind(masker, sample->table.columns, err);
-    for (size_t first = 0; status == PV_OK && first < sample->rows; first += MASK_TILE) {
-        size_t count = sample->rows - first < MASK_TILE ? sample->rows - first : MASK_TILE;
-        pv_masker_run(masker, first, count, sample->masks + first * words, bad);
-    }
-    pv_masker_free(masker);
-    return status;
-}
-
-static pv_status encode_rows(const pv_sampler *sampler, pv_sample *sample, pv_error *err) {
-    uint32_t *rows = PV_NEW(sampler->arena, uint32_t, sample->rows);
-    if (!rows) return pv_fail_memory(err);
-    for (size_t row = 0; row < sample->rows; row++) rows[row] = (uint32_t)row;
-    pv_encoder *encoder;
-    PV_TRY(pv_encoder_new(sampler->encoding, sample->binding, &encoder, err));
-    pv_status status = pv_encoder_bind(encoder, &sample->table, err);
-    if (status == PV_OK)
-        status = pv_encoder_features(encoder, rows, sample->rows, sampler->pool, sampler->arena,
-                                     &sample->features, err);
-    pv_encoder_free(encoder);
-    return status;
-}
-
-static pv_status make_room(const pv_sampler *sampler, pv_sample *sample, pv_error *err) {
-    size_t labels = sampler->encoding->shape.labels;
-    sample->masks = PV_NEW(sampler->arena, uint32_t, sample->rows * pv_mask_words(labels));
-    sample->scores = PV_NEW(sampler->arena, double, sample->rows *labels);
-    sample->end = sample->rows;
-    return sampler->arena->failed ? pv_fail_memory(err) : PV_OK;
+static pv_sample *add_sample(pv_study *study, const pv_dataset *data) {
+    pv_sample *sample = PV_NEW(&study->arena, pv_sample, 1);
+    pv_sample **place = sample ? PV_PUSH(&study->arena, study->samples, study->sample_count) : NULL;
+    if (!place) return NULL;
+    *sample = (pv_sample){*data, study->sample_count - 1, sample, .most_copies = 1};
+    return *place = sample;
 }
 
 // All that follows from the sample's table.
-static pv_status complete(const pv_sampler *sampler, pv_sample *sample, pv_error *err) {
-    PV_TRY(make_room(sampler, sample, err));
-    PV_TRY(mask_rows(sampler, sample, err));
-    PV_TRY(encode_rows(sampler, sample, err));
-    PV_TRY(pv_evaluator_new(sampler->rules, &sample->evaluator, err));
+static pv_status complete(pv_study *study, pv_sample *sample, pv_error *err) {
+    sample->masks = PV_NEW(&study->arena, uint32_t, sample->rows * study->words);
+    sample->scores = PV_NEW(&study->arena, double, sample->rows * study->width);
+    sample->end = sample->rows;
+    if (study->arena.failed) return pv_fail_memory(err);
+    if (pv_sample_moves(sample)) return PV_OK;
+
+    uint8_t bad[MASK_TILE];
+    pv_masker *masker;
+    PV_TRY(pv_masker_new(study->rules, &masker, err));
+    pv_status status = pv_masker_bind(masker, sample->table.columns, err);
+    for (size_t first = 0; status == PV_OK && first < sample->rows; first += MASK_TILE) {
+        size_t count = sample->rows - first < MASK_TILE ? sample->rows - first : MASK_TILE;
+        pv_masker_run(masker, first, count, sample->masks + first * study->words, bad);
+    }
+    pv_masker_free(masker);
+    PV_TRY(status);
+    PV_TRY(pv_evaluator_new(study->rules, &sample->evaluator, err));
     return pv_evaluator_bind(sample->evaluator, sample->table.columns, err);
 }
 
@@ -92,43 +67,44 @@ static pv_status fail_size(const char *name, pv_error *err) {
                    INT32_MAX);
 }
 
-pv_status pv_sample_take(const pv_sampler *sampler, const pv_labelled *data, const pv_split *split,
-                         pv_sample *out, pv_error *err) {
+pv_status pv_sample_take(pv_study *study, const pv_dataset *data, pv_row_split split,
+                         pv_error *err) {
     if (data->table->rows > INT32_MAX) return fail_size(data->name, err);
-    *out = (pv_sample){.name = data->name,
-                       .base = out,
-                       .binding = data->binding,
-                       .most_copies = 1,
-                       .lines = PV_NEW(sampler->arena, uint32_t, data->table->rows),
-                       .truth = PV_NEW(sampler->arena, int32_t, data->table->rows)};
-    if (sampler->arena->failed) return pv_fail_memory(err);
+    pv_sample *out = add_sample(study, data);
+    if (!out) return pv_fail_memory(err);
+    out->lines = PV_NEW(&study->arena, uint32_t, data->table->rows);
+    out->truth = PV_NEW(&study->arena, int32_t, data->table->rows);
+    if (study->arena.failed) return pv_fail_memory(err);
     for (size_t line = 0; line < data->table->rows; line++)
         if (data->truth[line] != PV_BAD_ROW) out->lines[out->rows++] = (uint32_t)line;
-    if (split->shuffled) pv_random_shuffle(&(pv_random){split->seed}, out->lines, out->rows);
+    if (split.shuffled) pv_random_shuffle(&(pv_random){split.seed}, out->lines, out->rows);
     for (size_t row = 0; row < out->rows; row++) out->truth[row] = data->truth[out->lines[row]];
 
     size_t *marks = out->marks;
     marks[PV_MARK_END] = out->rows;
-    marks[PV_MARK_STEERING] = out->rows - (size_t)(split->verdict * (double)out->rows);
-    marks[PV_MARK_FITTED] = marks[PV_MARK_STEERING] - (size_t)(split->steering * (double)out->rows);
-    marks[PV_MARK_PROBED] =
-        marks[PV_MARK_FITTED] < PROBED_ROWS ? marks[PV_MARK_FITTED] : PROBED_ROWS;
-    if (!pv_table_gather(data->table, out->lines, out->rows, sampler->arena, &out->table))
+    marks[PV_MARK_STEERING] = out->rows - (size_t)(split.verdict * (double)out->rows);
+    marks[PV_MARK_FITTED] = marks[PV_MARK_STEERING] - (size_t)(split.steering * (double)out->rows);
+    if (!pv_table_gather(data->table, out->lines, out->rows, &study->arena, &out->table))
         return pv_fail_memory(err);
-    return complete(sampler, out, err);
+    return complete(study, out, err);
 }
 
-// Lists a copy of each base row for each value that it does not have, and gives the new values.
-static int32_t *list_swaps(const int32_t *codes, size_t values, pv_sample *out, pv_arena *arena) {
+// Makes a copy of each base row for each value that it does not have.
+static pv_status swap(pv_study *study, pv_sample *out, pv_error *err) {
     const pv_sample *base = out->base;
-    size_t rows = 0;
+    pv_arena *arena = &study->arena;
+    size_t field = (size_t)study->program->sets[out->perturbation.inputs].members[0], rows = 0;
+    const pv_input *input = &study->program->inputs[field];
+    size_t values = input->type == PV_INPUT_BOOL ? 2 : input->value_count;
+    const int32_t *codes = pv_column_codes(&base->table.columns[field]);
+    if (base->rows * values > INT32_MAX) return fail_size(base->data.name, err);
     for (size_t row = 0; row < base->rows; row++) rows += values - (codes[row] >= 0);
     int32_t *swapped = PV_NEW(arena, int32_t, rows);
     out->origins = PV_NEW(arena, uint32_t, rows);
     out->lines = PV_NEW(arena, uint32_t, rows);
     out->truth = PV_NEW(arena, int32_t, rows);
     out->copies = PV_NEW(arena, uint32_t, base->rows + 1);
-    if (arena->failed) return NULL;
+    if (arena->failed) return pv_fail_memory(err);
     for (size_t row = 0; row < base->rows; row++) {
         for (int32_t value = 0; (size_t)value < values; value++) {
             if (value == codes[row]) continue;
@@ -141,54 +117,60 @@ static int32_t *list_swaps(const int32_t *codes, size_t values, pv_sample *out, 
         if (out->rows - out->copies[row] > out->most_copies)
             out->most_copies = out->rows - out->copies[row];
     }
-    for (size_t mark = 0; mark <= PV_MARK_END; mark++)
-        out->marks[mark] = out->copies[base->marks[mark]];
-    return swapped;
-}
-
-static pv_status swap(const pv_sampler *sampler, pv_sample *out, pv_error *err) {
-    const pv_program *program = pv_rules_program(sampler->rules);
-    const pv_sample *base = out->base;
-    size_t field = (size_t)program->sets[out->perturbation.inputs].members[0];
-    const pv_input *input = &program->inputs[field];
-    size_t values = input->type == PV_INPUT_BOOL ? 2 : input->value_count;
-    if (base->rows * values > INT32_MAX) return fail_size(base->name, err);
-    const int32_t *swapped =
-        list_swaps(pv_column_codes(&base->table.columns[field]), values, out, sampler->arena);
-    if (!swapped ||
-        !pv_table_gather(&base->table, out->origins, out->rows, sampler->arena, &out->table))
+    if (!pv_table_gather(&base->table, out->origins, out->rows, arena, &out->table))
         return pv_fail_memory(err);
     out->table.columns[field].values = swapped;
+    return PV_OK;
+}
 
-    const pv_feature_column *seen = pv_encoding_column_of(sampler->encoding, input);
-    size_t feeds = seen ? out->binding->fields[seen - sampler->encoding->columns] : field;
-    if (feeds != field) {
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "`%s` cannot be swapped: the model was trained with it declared otherwise",
-                       input->name);
+pv_status pv_sample_perturb(pv_study *study, pv_sample *base, pv_perturbation perturbation,
+                            pv_error *err) {
+    pv_sample *out = add_sample(study, &base->data);
+    if (!out) return pv_fail_memory(err);
+    out->base = base;
+    out->perturbation = perturbation;
+    out->data.outputs = NULL;
+    if (pv_sample_moves(out)) {
+        out->rows = base->rows;
+        out->table = base->table;
+        out->evaluator = base->evaluator;
+        out->lines = base->lines;
+        out->truth = base->truth;
+    } else {
+        PV_TRY(swap(study, out, err));
     }
-    return complete(sampler, out, err);
+    for (size_t mark = 0; mark <= PV_MARK_END; mark++)
+        out->marks[mark] = pv_sample_copy(out, base->marks[mark]);
+    return complete(study, out, err);
 }
 
-pv_status pv_sample_perturb(const pv_sampler *sampler, pv_sample *base,
-                            pv_perturbation perturbation, pv_sample *out, pv_error *err) {
-    *out = (pv_sample){.name = base->name,
-                       .path = base->path,
-                       .base = base,
-                       .perturbation = perturbation,
-                       .binding = base->binding,
-                       .most_copies = 1};
-    if (!pv_sample_moves(out)) return swap(sampler, out, err);
-    out->rows = base->rows;
-    memcpy(out->marks, base->marks, sizeof out->marks);
-    out->table = base->table;
-    out->evaluator = base->evaluator;
-    out->features = base->features;
-    out->lines = base->lines;
-    out->truth = base->truth;
-    return make_room(sampler, out, err);
+void pv_study_select(pv_study *study, pv_row_mark from, pv_row_mark to) {
+    for (size_t i = 0; i < study->sample_count; i++) {
+        pv_sample *sample = study->samples[i];
+        sample->first = sample->marks[from];
+        sample->end = sample->marks[to];
+        sample->fold_first = sample->fold_end = 0;
+    }
 }
 
-void pv_sample_release(pv_sample *sample) {
-    if (!pv_sample_moves(sample)) pv_evaluator_free(sample->evaluator);
+static size_t fold_start(const pv_sample *sample, size_t index, size_t count) {
+    return pv_sample_copy(sample, sample->base->marks[PV_MARK_FITTED] * index / count);
+}
+
+void pv_study_select_fitted(pv_study *study, pv_fold held_out) {
+    pv_study_select(study, PV_MARK_START, PV_MARK_FITTED);
+    for (size_t i = 0; held_out.count && i < study->sample_count; i++) {
+        pv_sample *sample = study->samples[i];
+        sample->fold_first = fold_start(sample, held_out.index, held_out.count);
+        sample->fold_end = fold_start(sample, held_out.index + 1, held_out.count);
+    }
+}
+
+void pv_study_select_fold(pv_study *study, pv_fold fold) {
+    for (size_t i = 0; i < study->sample_count; i++) {
+        pv_sample *sample = study->samples[i];
+        sample->first = fold_start(sample, fold.index, fold.count);
+        sample->end = fold_start(sample, fold.index + 1, fold.count);
+        sample->fold_first = sample->fold_end = 0;
+    }
 }

@@ -1,21 +1,13 @@
 // Lays out a study: finds or makes each limit's sample, and splits its rows into checks and cells.
 #include "runtime/objective/study.h"
 
-#include "runtime/base/text.h"
-#include "runtime/batch/groups.h"
-#include "runtime/objective/outcome.h"
-#include "runtime/objective/value.h"
+#include <assert.h>
+#include <string.h>
 
-typedef struct pv_side_file {
-    pv_source *source;
-    pv_fields fields;
-    pv_table *table;
-} side_file;
+#include "runtime/batch/groups.h"
 
 typedef struct builder {
     pv_study *study;
-    const pv_study_options *options;
-    pv_sampler sampler;
     pv_arena scratch; // for one statement
     pv_buffer text;
 } builder;
@@ -26,54 +18,14 @@ typedef struct grouping {
     size_t count, first_check;
 } grouping;
 
-static pv_sample *add_sample(pv_study *study) {
-    pv_sample *sample = PV_NEW(&study->arena, pv_sample, 1);
-    pv_sample **place = sample ? PV_PUSH(&study->arena, study->samples, study->sample_count) : NULL;
-    return place ? *place = sample : NULL;
-}
-
-static pv_status read_file(builder *self, side_file *file, pv_labelled *out, pv_error *err) {
-    pv_study *study = self->study;
-    const pv_program *program = study->program;
-    pv_fields_add_inputs(&file->fields, program->inputs, program->input_count, 0);
-    size_t recorded = pv_outcome_add_field(&file->fields, program, program->label.header, 0);
-    PV_TRY(pv_encoding_bind(study->encoding, &file->fields, &out->binding, err));
-    if (file->fields.arena.failed) return pv_fail_memory(err);
-    PV_TRY(pv_source_load(file->source, &file->fields, study->job, &file->table, err));
-    const pv_table *table = out->table = file->table;
-    int32_t *truth = PV_NEW(&self->scratch, int32_t, table->rows);
-    if (!truth) return pv_fail_memory(err);
-    for (size_t row = 0; row < table->rows; row++) {
-        truth[row] =
-            table->bad[row] ? PV_BAD_ROW : pv_outcome_at(program, &table->columns[recorded], row);
+const char *pv_limit_needs_model(const pv_limit *limit) {
+    switch (limit->perturbation.kind) {
+    case PV_PERTURB_ATTACK: return "`attack` needs the model itself";
+    case PV_PERTURB_NOISE: return "`noise` needs the model itself";
+    case PV_PERTURB_SWAP: return "`swap` needs the model itself";
+    case PV_PERTURB_NONE: break;
     }
-    out->truth = truth;
-    return PV_OK;
-}
-
-static pv_status open_file(builder *self, const char *path, pv_sample *out, pv_error *err) {
-    pv_study *study = self->study;
-    pv_labelled data = {.name = pv_sources_path(&study->program->sources, path, &study->arena)};
-    side_file *file = PV_PUSH(&study->arena, study->files, study->file_count);
-    if (study->arena.failed) return pv_fail_memory(err);
-    pv_read_options read = *self->options->read;
-    read.columns = NULL;
-    pv_status status = pv_source_open(&data.name, 1, &read, &file->source, err);
-    if (status == PV_ERROR_IO && self->options->files_optional) {
-        pv_job_remark(study->job, PV_LEVEL_WARNING, "%s; the rules on it cannot be measured",
-                      err->message);
-        pv_table *empty = PV_NEW(&self->scratch, pv_table, 1);
-        if (!empty || !pv_table_gather(&study->samples[0]->table, NULL, 0, &study->arena, empty))
-            return pv_fail_memory(err);
-        data.table = empty;
-        data.binding = study->samples[0]->binding;
-    } else {
-        PV_TRY(status);
-        PV_TRY(read_file(self, file, &data, err));
-    }
-    PV_TRY(pv_sample_take(&self->sampler, &data, &self->options->split, out, err));
-    out->path = path;
-    return PV_OK;
+    return limit->data ? "`on` needs the model itself" : NULL;
 }
 
 // An attack aims at one limit, so no two share a sample.
@@ -81,24 +33,13 @@ static pv_sample *find_sample(const pv_study *study, const char *path, pv_pertur
     for (size_t i = 0; i < study->sample_count && wanted.kind != PV_PERTURB_ATTACK; i++) {
         pv_sample *sample = study->samples[i];
         pv_perturbation own = sample->perturbation;
-        if (path && sample->path ? strcmp(path, sample->path) != 0 : path != sample->path) continue;
+        const char *own_path = sample->data.path;
+        if (path && own_path ? strcmp(path, own_path) != 0 : path != own_path) continue;
         if (own.kind == wanted.kind && (own.kind == PV_PERTURB_NONE ||
                                         (own.size == wanted.size && own.inputs == wanted.inputs)))
             return sample;
     }
     return NULL;
-}
-
-static pv_status sample_for(builder *self, const pv_limit *limit, pv_sample **out, pv_error *err) {
-    pv_study *study = self->study;
-    pv_sample *base = find_sample(study, limit->data, (pv_perturbation){0});
-    if (!base) {
-        if (!(base = add_sample(study))) return pv_fail_memory(err);
-        PV_TRY(open_file(self, limit->data, base, err));
-    }
-    if ((*out = find_sample(study, limit->data, limit->perturbation))) return PV_OK;
-    if (!(*out = add_sample(study))) return pv_fail_memory(err);
-    return pv_sample_perturb(&self->sampler, base, limit->perturbation, *out, err);
 }
 
 static pv_status number_groups(builder *self, const pv_sample *sample, const pv_key *keys,
@@ -129,15 +70,15 @@ static pv_status add_check(builder *self, const pv_statement *statement, pv_samp
         pv_group_describe(study->program, sample->evaluator, statement->per, statement->per_count,
                           row, name);
     }
-    pv_check made = {.statement = statement,
-                     .sample = sample,
-                     .group =
-                         name->size ? pv_arena_string(&study->arena, pv_buffer_string(name)) : NULL,
-                     .bound = group_value(study, sample, limit->bound, row),
-                     .sign = limit->relation == PV_AT_LEAST || limit->relation == PV_ABOVE ? -1 : 1,
-                     .spans = PV_NEW(&study->arena, pv_span, limit->term_count),
-                     .span_count = limit->term_count};
-    pv_check *check = PV_PUSH(&study->arena, study->checks, study->check_count);
+    pv_constraint made = {
+        .statement = statement,
+        .sample = sample,
+        .group = name->size ? pv_arena_string(&study->arena, pv_buffer_string(name)) : NULL,
+        .bound = group_value(study, sample, limit->bound, row),
+        .sign = pv_limit_is_ceiling(limit) ? 1 : -1,
+        .spans = PV_NEW(&study->arena, pv_term_span, limit->term_count),
+        .span_count = limit->term_count};
+    pv_constraint *check = PV_PUSH(&study->arena, study->checks, study->check_count);
     if (study->arena.failed || name->failed) return pv_fail_memory(err);
     for (size_t i = 0; i < limit->term_count; i++)
         made.spans[i].factor = group_value(study, sample, limit->terms[i].factor, row);
@@ -157,7 +98,7 @@ static void find_range(const pv_study *study, const pv_statement *statement,
         if (bound->op == PV_OP_NUMBER && amount->term->measure == PV_MEASURE_MEAN)
             aggregate->most = fmax(aggregate->most, ceil(2 * fabs(bound->number)));
         aggregate->clipped = true;
-    } else if (node->op == PV_OP_PROBABILITY || amount->term->measure <= PV_MEASURE_SHARE) {
+    } else if (node->op == PV_OP_PROBABILITY || pv_term_counts(amount->term)) {
         aggregate->most = 1;
     } else if (input && isfinite(input->high - input->low)) {
         aggregate->least = input->low;
@@ -175,9 +116,9 @@ static void find_range(const pv_study *study, const pv_statement *statement,
     }
 }
 
-static pv_side side_of(const pv_check *check, const pv_span *span) {
+static pv_side side_of(const pv_constraint *check, const pv_term_span *span) {
     if (check->statement->limit->relation == PV_EXACTLY ||
-        span->aggregate->amount.term->spread != PV_SPREAD_NONE)
+        pv_span_term(span)->spread != PV_SPREAD_NONE)
         return PV_SIDE_NEITHER;
     return check->sign * span->factor < 0 ? PV_SIDE_LOW : PV_SIDE_HIGH;
 }
@@ -201,14 +142,14 @@ static pv_status add_cells(builder *self, const grouping *per, const grouping *c
     aggregate->first_cell = (uint32_t)study->cell_count;
     for (uint32_t place = 0; place < cells->count; place++) {
         uint32_t own = by_group.items[place], number = (uint32_t)per->first_check + group_of[own];
-        pv_span *span = &study->checks[number].spans[term];
+        pv_term_span *span = &study->checks[number].spans[term];
         if (span->cell_count++ == 0) span->first_cell = (uint32_t)study->cell_count;
         span->aggregate = aggregate;
         place_of[own] = place;
-        pv_cell *cell = PV_PUSH(&study->arena, study->cells, study->cell_count);
+        pv_group_cell *cell = PV_PUSH(&study->arena, study->cells, study->cell_count);
         if (!cell) return pv_fail_memory(err);
-        *cell = (pv_cell){aggregate, number, row_of[own],
-                          .side = side_of(&study->checks[number], span)};
+        *cell = (pv_group_cell){aggregate, number, row_of[own],
+                                .side = side_of(&study->checks[number], span)};
     }
     for (size_t row = 0; row < rows && !pv_term_given_moves(study->program, aggregate->amount.term);
          row++) {
@@ -246,9 +187,15 @@ static pv_status add_aggregate(builder *self, const pv_statement *statement, pv_
 
 static pv_status add_statement(builder *self, const pv_statement *statement, pv_error *err) {
     pv_study *study = self->study;
-    pv_sample *sample;
+    const pv_limit *limit = statement->limit;
+    pv_sample *sample = find_sample(study, limit->data, limit->perturbation);
+    if (!sample) {
+        pv_sample *base = find_sample(study, limit->data, (pv_perturbation){0});
+        assert(base);
+        PV_TRY(pv_sample_perturb(study, base, limit->perturbation, err));
+        sample = study->samples[study->sample_count - 1];
+    }
     grouping per;
-    PV_TRY(sample_for(self, statement->limit, &sample, err));
     PV_TRY(number_groups(self, sample, statement->per, statement->per_count, &per, err));
     per.first_check = study->check_count;
     for (size_t row = 0; study->check_count - per.first_check < per.count; row++) {
@@ -260,62 +207,41 @@ static pv_status add_statement(builder *self, const pv_statement *statement, pv_
     return PV_OK;
 }
 
-static pv_status build(builder *self, const pv_labelled *data, pv_error *err) {
-    pv_study *study = self->study;
-    const pv_program *program = study->program;
-    pv_sample *own = add_sample(study);
-    if (!own) return pv_fail_memory(err);
-    PV_TRY(pv_sample_take(&self->sampler, data, &self->options->split, own, err));
+pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_dataset *data,
+                           size_t count, pv_row_split split, bool scores_only, const pv_job *job,
+                           pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    size_t labels = pv_label_count(program);
+    *study = (pv_study){.rules = rules,
+                        .program = program,
+                        .job = job,
+                        .labels = labels,
+                        .words = pv_mask_words(labels),
+                        .width = labels};
+    for (size_t i = 0; i < count; i++) PV_TRY(pv_sample_take(study, &data[i], split, err));
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];
         if (statement->kind != PV_STATEMENT_EXPECT) continue;
-        pv_status status = add_statement(self, statement, err);
+        if (scores_only && pv_limit_needs_model(statement->limit)) continue;
+        builder self = {.study = study};
+        pv_status status = add_statement(&self, statement, err);
+        pv_arena_free(&self.scratch);
+        pv_buffer_free(&self.text);
         if (status != PV_OK && status != PV_ERROR_MEMORY)
             pv_error_prefix(err, "rule `%s`: ", program->rules[statement->rule].name);
         PV_TRY(status);
-        pv_arena_free(&self->scratch);
     }
     size_t workers = pv_pool_size(pv_study_pool(study));
     study->tallies = PV_NEW(&study->arena, pv_tally, study->cell_count);
-    study->answers = PV_NEW(&study->arena, pv_answer *, workers);
+    study->answers = PV_NEW(&study->arena, pv_row_answer *, workers);
     for (size_t i = 0; i < workers && !study->arena.failed; i++)
-        study->answers[i] = pv_answer_new(study->labels, study->scratch, &study->arena);
+        study->answers[i] = pv_answer_new(study->width, study->scratch, &study->arena);
     return study->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
 
-pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_encoding *encoding,
-                           const pv_labelled *data, const pv_study_options *options,
-                           const pv_job *job, pv_error *err) {
-    *study = (pv_study){.rules = rules,
-                        .program = pv_rules_program(rules),
-                        .encoding = encoding,
-                        .job = job,
-                        .labels = encoding->shape.labels,
-                        .words = pv_mask_words(encoding->shape.labels)};
-    builder self = {.study = study,
-                    .options = options,
-                    .sampler = {rules, encoding, pv_study_pool(study), &study->arena}};
-    pv_status status = build(&self, data, err);
-    pv_arena_free(&self.scratch);
-    pv_buffer_free(&self.text);
-    return status;
-}
-
-void pv_study_select(pv_study *study, pv_row_mark from, pv_row_mark to) {
-    for (size_t i = 0; i < study->sample_count; i++) {
-        pv_sample *sample = study->samples[i];
-        sample->first = sample->marks[from];
-        sample->end = sample->marks[to];
-    }
-}
-
 void pv_study_free(pv_study *study) {
-    for (size_t i = 0; i < study->sample_count; i++) pv_sample_release(study->samples[i]);
-    for (size_t i = 0; i < study->file_count; i++) {
-        pv_table_free(study->files[i].table);
-        pv_fields_free(&study->files[i].fields);
-        pv_source_free(study->files[i].source);
-    }
+    for (size_t i = 0; i < study->sample_count; i++)
+        if (!pv_sample_moves(study->samples[i])) pv_evaluator_free(study->samples[i]->evaluator);
     pv_arena_free(&study->arena);
     *study = (pv_study){0};
 }

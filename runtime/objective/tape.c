@@ -1,6 +1,6 @@
 // Reverse-mode differentiation of the IR. A comparison becomes a sigmoid, `and` a product, and
 // rounding is left out. Real values come from the evaluator, never from here.
-#include "runtime/objective/tape.h"
+#include "runtime/objective/amount.h"
 
 #include <string.h>
 
@@ -34,8 +34,11 @@ static pv_status lay_out(pv_tape *tape, uint32_t *slot_of, size_t count, pv_aren
     size_t leaves = 0, steps = 0;
     for (size_t id = count; id-- > 0;) {
         if (!slot_of[id]) continue;
-        ++*(reads_model(&nodes[id]) ? &steps : &leaves);
-        if (!reads_model(&nodes[id])) continue;
+        if (!reads_model(&nodes[id])) {
+            leaves++;
+            continue;
+        }
+        steps++;
         if (!has_slope(&nodes[id])) {
             return pv_fail(err, PV_ERROR_RULES,
                            "`probability`, `loss`, `hinge` and `shift` may go only into "
@@ -44,7 +47,7 @@ static pv_status lay_out(pv_tape *tape, uint32_t *slot_of, size_t count, pv_aren
         for (size_t i = 0; i < pv_ops[nodes[id].op].arity; i++) slot_of[nodes[id].args[i]] = 1;
     }
     tape->leaves = PV_NEW(arena, pv_node_id, leaves);
-    tape->steps = PV_NEW(arena, pv_step, steps);
+    tape->steps = PV_NEW(arena, pv_tape_step, steps);
     if (arena->failed) return pv_fail_memory(err);
     for (size_t id = 0; id < count; id++) {
         const pv_node *node = &nodes[id];
@@ -53,7 +56,7 @@ static pv_status lay_out(pv_tape *tape, uint32_t *slot_of, size_t count, pv_aren
             tape->leaves[tape->leaf_count++] = (pv_node_id)id;
         } else if (slot_of[id]) {
             slot_of[id] = (uint32_t)(leaves + tape->step_count);
-            pv_step *step = &tape->steps[tape->step_count++];
+            pv_tape_step *step = &tape->steps[tape->step_count++];
             step->node = node;
             for (size_t i = 0; i < pv_ops[node->op].arity; i++)
                 step->args[i] = slot_of[node->args[i]];
@@ -76,8 +79,8 @@ pv_status pv_tape_record(const pv_program *program, const pv_node_id *roots, siz
 }
 
 // How steep a comparison's sigmoid is. Its threshold, if it has one, sets the scale.
-static double steepness(const pv_tape *tape, const pv_step *step, const double *values,
-                        const pv_answer *answer) {
+static double steepness(const pv_tape *tape, const pv_tape_step *step, const double *values,
+                        const pv_row_answer *answer) {
     double scale = 1;
     for (size_t i = 0; i < 2; i++) {
         if (step->args[i] < tape->leaf_count && values[step->args[i]] != 0)
@@ -86,15 +89,15 @@ static double steepness(const pv_tape *tape, const pv_step *step, const double *
     return 4 * answer->sharpness / scale;
 }
 
-static double probability(const pv_set *labels, const pv_answer *answer) {
+static double probability(const pv_set *labels, const pv_row_answer *answer) {
     double sum = 0;
     for (size_t i = 0; i < labels->count; i++)
         sum += answer->own.probabilities[(size_t)labels->members[i]];
     return sum;
 }
 
-static double run_step(const pv_tape *tape, const pv_step *step, const double *values,
-                       const pv_answer *answer) {
+static double run_step(const pv_tape *tape, const pv_tape_step *step, const double *values,
+                       const pv_row_answer *answer) {
     const pv_set *sets = tape->program->sets;
     double a = values[step->args[0]], b = values[step->args[1]], c = values[step->args[2]];
     switch (step->node->op) {
@@ -124,7 +127,7 @@ static double run_step(const pv_tape *tape, const pv_step *step, const double *v
     }
 }
 
-void pv_tape_run(const pv_tape *tape, const double *leaves, const pv_answer *answer,
+void pv_tape_run(const pv_tape *tape, const double *leaves, const pv_row_answer *answer,
                  double *values) {
     memcpy(values, leaves, tape->leaf_count * sizeof *values);
     for (size_t i = 0; i < tape->step_count; i++) {
@@ -137,8 +140,8 @@ typedef struct partials {
     double by[3];
 } partials;
 
-static partials differentiate(const pv_tape *tape, const pv_step *step, const double *values,
-                              double value, const pv_answer *answer) {
+static partials differentiate(const pv_tape *tape, const pv_tape_step *step, const double *values,
+                              double value, const pv_row_answer *answer) {
     double a = values[step->args[0]], b = values[step->args[1]], c = values[step->args[2]];
     switch (step->node->op) {
     case PV_OP_NOT: return (partials){{-1}};
@@ -160,9 +163,10 @@ static partials differentiate(const pv_tape *tape, const pv_step *step, const do
     }
 }
 
-void pv_tape_unwind(const pv_tape *tape, const double *values, double *slopes, pv_answer *answer) {
+void pv_tape_unwind(const pv_tape *tape, const double *values, double *slopes,
+                    pv_row_answer *answer) {
     for (size_t slot = pv_tape_size(tape); slot-- > tape->leaf_count;) {
-        const pv_step *step = &tape->steps[slot - tape->leaf_count];
+        const pv_tape_step *step = &tape->steps[slot - tape->leaf_count];
         double slope = slopes[slot];
         if (slope == 0 || !isfinite(slope) || isnan(values[slot])) continue;
         switch (step->node->op) {

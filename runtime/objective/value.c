@@ -1,34 +1,51 @@
 // Tallies real outputs, and adds the tallies up into the values that limits bound.
-#include "runtime/objective/value.h"
+#include "runtime/objective/study.h"
 
 #include <stdio.h>
 
-// Rounding in a difference of shares must not decide a limit that is met exactly.
-#define ROUNDING 1e-13
+void pv_tally_add(pv_tally *total, const pv_tally *part) {
+    total->unknown += part->unknown;
+    if (part->rows == 0) return;
+    if (total->rows == 0 || part->least < total->least) total->least = part->least;
+    if (total->rows == 0 || part->most > total->most) {
+        total->most = part->most;
+        total->worst_row = part->worst_row;
+    }
+    total->lines += part->lines;
+    total->rows += part->rows;
+    total->sum += part->sum;
+    total->size += part->size;
+    total->clipped_sum += part->clipped_sum;
+    total->clipped_squares += part->clipped_squares;
+}
 
 static void add_row(const pv_aggregate *aggregate, size_t row, double amount, pv_tally *tally) {
     uint32_t line = aggregate->amount.sample->lines[row];
     double clipped = aggregate->clipped && amount > aggregate->most ? aggregate->most : amount;
-    tally->lines += tally->rows == 0 || line != tally->last_line;
+    pv_tally_add(tally, &(pv_tally){.rows = 1,
+                                    .sum = amount,
+                                    .size = fabs(amount),
+                                    .lines = tally->rows == 0 || line != tally->last_line,
+                                    .clipped_sum = clipped,
+                                    .clipped_squares = clipped * clipped,
+                                    .least = amount,
+                                    .most = amount,
+                                    .worst_row = (uint32_t)row});
     tally->last_line = line;
-    if (tally->rows == 0 || amount < tally->least) tally->least = amount;
-    if (tally->rows == 0 || amount > tally->most) {
-        tally->most = amount;
-        tally->worst_row = (uint32_t)row;
-    }
-    tally->rows++;
-    tally->sum += amount;
-    tally->clipped_sum += clipped;
-    tally->clipped_squares += clipped * clipped;
 }
 
 void pv_study_tally_sample(pv_study *study, const pv_sample *sample) {
     for (size_t cell = 0; cell < study->cell_count; cell++)
         if (study->cells[cell].aggregate->amount.sample == sample)
             study->tallies[cell] = (pv_tally){0};
-    pv_answer *answer = study->answers[0];
-    for (size_t row = sample->first; sample->aggregate_count && row < sample->end; row++) {
+    pv_row_answer *answer = study->answers[0];
+    for (size_t place = 0; sample->aggregate_count && place < pv_sample_count(sample); place++) {
+        size_t row = pv_sample_row(sample, place);
         pv_study_read(study, sample, row, PV_EXACT, answer);
+        if (sample->data.outputs) {
+            int32_t output = sample->data.outputs[sample->lines[row]];
+            answer->label = output < 0 ? PV_NO_LABEL : output;
+        }
         for (size_t i = 0; i < sample->aggregate_count; i++) {
             const pv_aggregate *aggregate = sample->aggregates[i];
             if (!pv_amount_counts(&aggregate->amount, row)) continue;
@@ -48,19 +65,21 @@ void pv_study_tally(pv_study *study) {
         pv_study_tally_sample(study, study->samples[i]);
 }
 
-double pv_sample_growth(const pv_sample *sample) {
-    return (double)sample->rows / (double)(sample->end - sample->first);
+static pv_reading read_cell(const pv_study *study, size_t cell) {
+    const pv_amount *amount = &study->cells[cell].aggregate->amount;
+    const pv_tally *tally = &study->tallies[cell];
+    pv_reading own =
+        pv_term_measure(amount->term, tally->rows, tally->sum, tally->size, tally->most);
+    if (!pv_term_is_total(amount->term)) return own;
+    double growth = (double)amount->sample->rows / (double)pv_sample_count(amount->sample);
+    return (pv_reading){own.value * growth, own.size * growth};
 }
 
 double pv_cell_value(const pv_study *study, size_t cell) {
-    const pv_amount *amount = &study->cells[cell].aggregate->amount;
-    const pv_tally *tally = &study->tallies[cell];
-    if (pv_term_is_total(amount->term)) return tally->sum * pv_sample_growth(amount->sample);
-    if (tally->rows == 0) return NAN;
-    return amount->term->measure == PV_MEASURE_WORST ? tally->most : tally->sum / tally->rows;
+    return read_cell(study, cell).value;
 }
 
-pv_ends pv_span_ends(const pv_study *study, const pv_span *span) {
+pv_ends pv_span_ends(const pv_study *study, const pv_term_span *span) {
     pv_ends ends = {PV_NONE, PV_NONE};
     double top = -INFINITY, bottom = INFINITY;
     for (uint32_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
@@ -72,39 +91,41 @@ pv_ends pv_span_ends(const pv_study *study, const pv_span *span) {
     return ends;
 }
 
-double pv_span_value(const pv_span *span, double top, double bottom) {
-    switch (span->aggregate->amount.term->spread) {
-    case PV_SPREAD_GAP: return top - bottom;
-    case PV_SPREAD_RATIO: return top == bottom ? 1 : bottom / top;
-    default: return top;
-    }
+double pv_span_value(const pv_term_span *span, double top, double bottom) {
+    pv_reading ends[] = {{top, fabs(top)}, {bottom, fabs(bottom)}};
+    return pv_term_spread(pv_span_term(span), ends[0], ends[1]).value;
 }
 
-double pv_check_value(const pv_study *study, const pv_check *check) {
-    double sum = 0;
-    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
+static pv_reading read_check(const pv_study *study, const pv_constraint *check) {
+    pv_reading sum = {0, 0};
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
         pv_ends ends = pv_span_ends(study, span);
-        if (ends.top == PV_NONE) return NAN;
-        sum += span->factor * pv_span_value(span, pv_cell_value(study, ends.top),
-                                            pv_cell_value(study, ends.bottom));
+        if (ends.top == PV_NONE) return (pv_reading){NAN, 0};
+        pv_reading own = pv_term_spread(pv_span_term(span), read_cell(study, ends.top),
+                                        read_cell(study, ends.bottom));
+        sum.value += span->factor * own.value;
+        sum.size += fabs(span->factor) * own.size;
     }
-    return isfinite(sum) ? sum : NAN;
+    return isfinite(sum.value) ? sum : (pv_reading){NAN, 0};
 }
 
-double pv_check_excess(const pv_check *check, double value) {
-    double excess = check->sign * (value - check->bound);
-    return check->statement->limit->relation == PV_EXACTLY ? fabs(excess) : excess;
+double pv_constraint_value(const pv_study *study, const pv_constraint *check) {
+    return read_check(study, check).value;
 }
 
-bool pv_check_admits(const pv_check *check, double value) {
-    pv_relation relation = check->statement->limit->relation;
-    double excess = pv_check_excess(check, value), slack = ROUNDING * fabs(check->bound);
-    return relation == PV_BELOW || relation == PV_ABOVE ? excess < -slack : excess <= slack;
+bool pv_constraint_is_met(const pv_study *study, const pv_constraint *check, double tightening) {
+    pv_reading own = read_check(study, check);
+    own.value += check->sign * tightening;
+    return pv_limit_admits(check->statement->limit, own, check->bound);
 }
 
-double pv_check_room(const pv_check *check) {
+bool pv_constraint_admits(const pv_constraint *check, double value) {
+    return pv_limit_admits(check->statement->limit, (pv_reading){value, fabs(value)}, check->bound);
+}
+
+double pv_constraint_room(const pv_constraint *check) {
     double best = 0;
-    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
         const pv_aggregate *aggregate = span->aggregate;
         const pv_term *term = aggregate->amount.term;
         bool falls = check->sign * span->factor > 0;
@@ -118,19 +139,14 @@ double pv_check_room(const pv_check *check) {
     return check->sign * (check->bound - best);
 }
 
-bool pv_check_is_share(const pv_check *check) {
+bool pv_constraint_is_share(const pv_constraint *check) {
     const pv_limit *limit = check->statement->limit;
     for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++)
-        if (term->measure != PV_MEASURE_SHARE && term->spread != PV_SPREAD_RATIO) return false;
+        if (!pv_term_is_fraction(term)) return false;
     return true;
 }
 
-const char *pv_check_op(const pv_check *check) {
-    static const char *const ops[] = {"<=", "<", ">=", ">", "=="};
-    return ops[check->statement->limit->relation];
-}
-
-pv_shown pv_show_check(const pv_study *study, const pv_check *check) {
+pv_shown pv_show_constraint(const pv_study *study, const pv_constraint *check) {
     char text[2 * sizeof(pv_shown)];
     const char *name = study->program->rules[check->statement->rule].name;
     if (!check->group) return pv_show_text(pv_text_of(name));

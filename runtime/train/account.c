@@ -1,8 +1,7 @@
 // Writes the record of a search, and says what went wrong in it.
-#include "runtime/train/account.h"
+#include "runtime/train/search.h"
 
 #include "runtime/base/json.h"
-#include "runtime/train/judge.h"
 
 enum { MOST_TOLD = 10 };
 
@@ -25,7 +24,7 @@ static json_t *hardest_json(const pv_hard_row *rows) {
 }
 
 static json_t *entry_json(const pv_search *search, size_t check, double all_strain) {
-    json_t *out = pv_expectation_json(search->study, &search->study->checks[check]);
+    json_t *out = pv_constraint_json(search->study, &search->study->checks[check]);
     json_t *values = json_array(), *multipliers = json_array();
     for (size_t i = 0; i < search->round_count; i++) {
         values = pv_json_append(values, pv_json_number(search->rounds[i].values[check]));
@@ -41,28 +40,30 @@ static json_t *entry_json(const pv_search *search, size_t check, double all_stra
                     pv_json_number(part * (search->plain.accuracy - search->best.accuracy) + 0.0));
     out = pv_json_set(out, "value_history", values);
     out = pv_json_set(out, "multiplier_history", multipliers);
-    if (!search->lagrangian.demands[check].pointwise) return out;
+    if (!search->primal.lagrangian.demands[check].row_multipliers) return out;
     return pv_json_set(out, "hardest_rows", hardest_json(search->hardest[check]));
 }
 
 static json_t *add_verdict(json_t *out, const pv_search *search, size_t number,
-                           const pv_verdict *verdict) {
-    const pv_check *check = &search->study->checks[number];
+                           const pv_held_out *verdict) {
+    const pv_constraint *check = &search->study->checks[number];
     json_t *held = pv_json_set(json_object(), "rows", pv_json_count(verdict->rows));
     held = pv_json_set(held, "value", pv_json_number(verdict->value));
     held = pv_json_set(held, "bound", pv_json_number(verdict->bound));
     held = pv_json_set(held, "shown", json_boolean(verdict->shown));
-    double tightened = check->bound - check->sign * search->lagrangian.demands[number].tightening;
+    double tightened =
+        check->bound - check->sign * search->primal.lagrangian.demands[number].tightening;
     out = pv_json_set(out, "tightened_to", pv_json_number(tightened));
     out = pv_json_set(out, "held_out", held);
     return verdict->shown ? out : pv_json_set(out, "met", json_false());
 }
 
-static void tell_unmet(const pv_search *search, const pv_check *check, const pv_verdict *verdict) {
+static void tell_unmet(const pv_search *search, const pv_constraint *check,
+                       const pv_held_out *verdict) {
     const pv_study *study = search->study;
     const pv_rule *rule = &study->program->rules[check->statement->rule];
-    double value = pv_check_value(study, check);
-    bool share = pv_check_is_share(check);
+    double value = pv_constraint_value(study, check);
+    bool share = pv_constraint_is_share(check);
     pv_buffer text = {0};
     pv_buffer_printf(&text, "rule `%s`", rule->name);
     if (rule->reason.size) pv_buffer_printf(&text, " (%s)", pv_show_text(rule->reason).text);
@@ -70,22 +71,22 @@ static void tell_unmet(const pv_search *search, const pv_check *check, const pv_
         pv_buffer_printf(&text, ", for %s,", pv_show_text(pv_text_of(check->group)).text);
     if (isnan(value)) {
         pv_buffer_puts(&text, " is not met: there are no rows to measure it on");
-    } else if (verdict && pv_check_admits(check, value) && !isfinite(verdict->bound)) {
+    } else if (verdict && pv_constraint_admits(check, value) && !isfinite(verdict->bound)) {
         pv_buffer_puts(&text, " is not shown to hold with that confidence: a group has too few "
                               "rows among those set aside");
-    } else if (verdict && pv_check_admits(check, value)) {
+    } else if (verdict && pv_constraint_admits(check, value)) {
         pv_buffer_printf(
             &text,
             " is not shown to hold with that confidence: on the %s set aside it is %s, "
             "with a bound of %s, and the limit is %s %s. More rows would narrow the bound",
             pv_show_counted(verdict->rows, "row").text, pv_show_figure(verdict->value, share).text,
-            pv_show_figure(verdict->bound, share).text, pv_check_op(check),
+            pv_show_figure(verdict->bound, share).text, pv_limit_symbol(check->statement->limit),
             pv_show_figure(check->bound, share).text);
     } else {
-        pv_buffer_printf(&text,
-                         " is not met: the closest model found reaches %s, and the limit is %s %s",
-                         pv_show_figure(value, share).text, pv_check_op(check),
-                         pv_show_figure(check->bound, share).text);
+        pv_buffer_printf(
+            &text, " is not met: the closest model found reaches %s, and the limit is %s %s",
+            pv_show_figure(value, share).text, pv_limit_symbol(check->statement->limit),
+            pv_show_figure(check->bound, share).text);
         if (check->statement->limit->relation == PV_EXACTLY)
             pv_buffer_puts(&text,
                            ". An exact value is seldom reached: give a range, with `in LO..HI`");
@@ -128,7 +129,7 @@ static json_t *summary_json(const pv_search *search, bool one_label) {
     return pv_json_set(out, "plain_loss", pv_json_number(search->plain.loss));
 }
 
-pv_status pv_search_record(const pv_search *search, const pv_verdict *verdicts, json_t *record,
+pv_status pv_search_record(const pv_search *search, const pv_held_out *verdicts, json_t *record,
                            bool *unmet, pv_error *err) {
     const pv_study *study = search->study;
     double all_strain = 0;

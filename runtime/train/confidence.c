@@ -5,9 +5,9 @@
 // beforehand and reads nothing of theirs, and the two tries share the risk, so the chance that a
 // model passes while it breaks a limit stays within 1 - confidence. All limits must pass together,
 // so they need not share it as well.
-#include "runtime/train/confidence.h"
+#include "runtime/train/search.h"
 
-#include "runtime/objective/interval.h"
+#include "runtime/objective/study.h"
 
 enum { MOST_STAGES = 4 };
 #define DEAR 0.1 // of the plain loss, for one standard error of tightening
@@ -35,14 +35,8 @@ typedef struct plan {
 } plan;
 
 static pv_status measure_best(const plan *self, pv_row_mark end, pv_error *err) {
-    pv_arena arena = {0};
-    void *weights;
     pv_study_select(self->study, PV_MARK_START, end);
-    pv_status status = pv_search_best(self->search, &arena, &weights, err);
-    if (status == PV_OK)
-        status = pv_study_measure(self->study, self->search->fitting->model->learner, weights, err);
-    pv_arena_free(&arena);
-    return status;
+    return pv_search_measure_best(self->search, err);
 }
 
 static void tally(pv_study *study, pv_row_mark from, pv_row_mark to) {
@@ -53,20 +47,22 @@ static void tally(pv_study *study, pv_row_mark from, pv_row_mark to) {
 // How far inside its limit the fitted rows' value should be. The study holds the fitted and
 // steering rows together, and those give the forecast unless the model flatters the fitted ones.
 static double wanted_tightening(const plan *self, size_t number) {
-    const pv_check *check = &self->study->checks[number];
+    const pv_constraint *check = &self->study->checks[number];
     reading now = self->courses[number].now;
     const size_t *marks = check->sample->marks;
     double known = (double)marks[PV_MARK_STEERING],
            growth = ((double)marks[PV_MARK_END] - known) / known;
-    double value = pv_check_value(self->study, check), error = pv_check_error(self->study, check);
-    double width = check->sign * (pv_check_bound(self->study, check, self->delta, growth) - value);
+    double value = pv_constraint_value(self->study, check),
+           error = pv_constraint_error(self->study, check);
+    double width =
+        check->sign * (pv_constraint_bound(self->study, check, self->delta, growth) - value);
     double chance = error * sqrt(1 + 1 / growth);
     if (check->sign * (now.steered - now.fitted) > 2.5 * now.noise) {
         value = now.steered;
         chance = hypot(now.noise, error / sqrt(growth));
     }
     double wanted = check->sign * (value - now.fitted) + width + self->room * chance;
-    double most = fmin(0.9 * pv_check_room(check), self->courses[number].most);
+    double most = fmin(0.9 * pv_constraint_room(check), self->courses[number].most);
     if (!isfinite(wanted) || check->statement->limit->relation == PV_EXACTLY) return 0;
     return fmax(fmin(wanted, most), 0);
 }
@@ -76,11 +72,11 @@ static pv_status read_best(const plan *self, pv_error *err) {
     PV_TRY(measure_best(self, PV_MARK_STEERING, err));
     tally(study, PV_MARK_START, PV_MARK_FITTED);
     for (size_t i = 0; i < study->check_count; i++)
-        self->courses[i].now.fitted = pv_check_value(study, &study->checks[i]);
+        self->courses[i].now.fitted = pv_constraint_value(study, &study->checks[i]);
     tally(study, PV_MARK_FITTED, PV_MARK_STEERING);
     for (size_t i = 0; i < study->check_count; i++) {
-        self->courses[i].now.steered = pv_check_value(study, &study->checks[i]);
-        self->courses[i].now.noise = pv_check_error(study, &study->checks[i]);
+        self->courses[i].now.steered = pv_constraint_value(study, &study->checks[i]);
+        self->courses[i].now.noise = pv_constraint_error(study, &study->checks[i]);
     }
     tally(study, PV_MARK_START, PV_MARK_STEERING);
     return PV_OK;
@@ -96,13 +92,14 @@ static double multiplier_of(const plan *self, size_t check) {
 static bool stop_memorising(const plan *self) {
     bool found = false;
     for (size_t i = 0; i < self->study->check_count; i++) {
-        const pv_check *check = &self->study->checks[i];
-        const pv_demand *demand = &self->search->lagrangian.demands[i];
+        const pv_constraint *check = &self->study->checks[i];
+        const pv_demand *demand = &self->search->primal.lagrangian.demands[i];
         course *own = &self->courses[i];
-        double most = fmax(-pv_check_excess(check, own->plain.fitted) - 2 * demand->grain, 0);
+        double most =
+            fmax(-pv_constraint_excess(check, own->plain.fitted) - 2 * demand->tolerance, 0);
         double fitted_gain = check->sign * (own->plain.fitted - own->now.fitted);
         double steered_gain = check->sign * (own->plain.steered - own->now.steered);
-        bool dear = multiplier_of(self, i) * demand->grain > DEAR * self->search->plain.loss;
+        bool dear = multiplier_of(self, i) * demand->tolerance > DEAR * self->search->plain.loss;
         if (!dear || demand->tightening <= most ||
             steered_gain > fmax(fitted_gain, own->now.noise) / 2)
             continue;
@@ -116,28 +113,28 @@ static bool stop_memorising(const plan *self) {
 static bool steer(const plan *self) {
     bool again = false;
     for (size_t i = 0; i < self->study->check_count; i++) {
-        const pv_demand *demand = &self->search->lagrangian.demands[i];
+        const pv_demand *demand = &self->search->primal.lagrangian.demands[i];
         if (demand->fixed) continue;
         double wanted = self->courses[i].wanted = wanted_tightening(self, i);
-        double inside = -pv_check_excess(&self->study->checks[i], self->courses[i].now.fitted);
+        double inside = -pv_constraint_excess(&self->study->checks[i], self->courses[i].now.fitted);
         again |= inside < 0.9 * wanted && demand->tightening < 0.9 * wanted;
         again |= multiplier_of(self, i) > 0 && demand->tightening > 1.25 * wanted;
     }
     return again;
 }
 
-static bool judge(const plan *self, pv_verdict *verdicts) {
+static bool judge(const plan *self, pv_held_out *verdicts) {
     pv_study *study = self->study;
     bool all = true;
     tally(study, PV_MARK_STEERING, PV_MARK_END);
     for (size_t i = 0; i < study->check_count; i++) {
-        const pv_check *check = &study->checks[i];
+        const pv_constraint *check = &study->checks[i];
         const pv_sample *base = check->sample->base;
-        double value = pv_check_value(study, check);
-        double bound = isnan(value) ? NAN : pv_check_bound(study, check, self->delta, 1);
+        double value = pv_constraint_value(study, check);
+        double bound = isnan(value) ? NAN : pv_constraint_bound(study, check, self->delta, 1);
         bool exact = check->statement->limit->relation == PV_EXACTLY; // which no sample can show
-        verdicts[i] = (pv_verdict){value, bound, base->end - base->first,
-                                   !exact && pv_check_admits(check, bound)};
+        verdicts[i] = (pv_held_out){value, bound, base->end - base->first,
+                                    !exact && pv_constraint_admits(check, bound)};
         all &= verdicts[i].shown;
     }
     tally(study, PV_MARK_START, PV_MARK_END);
@@ -151,7 +148,7 @@ static pv_status train(const plan *self, pv_error *err) {
         bool memorised = stop_memorising(self), again = steer(self);
         if (stage && !memorised && (!again || search->best.miss > 0)) break;
         for (size_t i = 0; i < self->study->check_count; i++)
-            search->lagrangian.demands[i].tightening = self->courses[i].wanted;
+            search->primal.lagrangian.demands[i].tightening = self->courses[i].wanted;
         if (memorised) PV_TRY(pv_search_go_back(search, err));
         PV_TRY(pv_search_run(search, err));
         PV_TRY(read_best(self, err));
@@ -159,10 +156,10 @@ static pv_status train(const plan *self, pv_error *err) {
     return PV_OK;
 }
 
-pv_status pv_search_confidently(pv_search *search, double confidence, pv_verdict *verdicts,
+pv_status pv_search_confidently(pv_search *search, double confidence, pv_held_out *verdicts,
                                 pv_error *err) {
     size_t checks = search->study->check_count;
-    plan self = {search, search->study, .courses = PV_NEW(&search->arena, course, checks)};
+    plan self = {search, search->study, .courses = PV_NEW(&search->primal.arena, course, checks)};
     if (!self.courses) return pv_fail_memory(err);
     PV_TRY(read_best(&self, err));
     for (course *own = self.courses; own < self.courses + checks; own++)

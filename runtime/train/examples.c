@@ -103,16 +103,14 @@ pv_status pv_training_mask(pv_training *training, pv_error *err) {
 
 bool pv_training_has_gradient(const pv_training *training, bool through_rules, size_t row) {
     size_t labels = training->encoding.shape.labels, words = pv_mask_words(labels);
-    const uint32_t *mask = training->masks + row * words;
-    int32_t truth = training->truth[row];
-    if (truth < 0 || (training->weights && training->weights[row] == 0)) return false;
-    if (!through_rules) return labels > 1;
-    return pv_mask_has(mask, (size_t)truth) && pv_mask_count(mask, words) > 1;
+    const uint32_t *mask = through_rules ? training->masks + row * words : NULL;
+    if (training->weights && training->weights[row] == 0) return false;
+    return pv_loss_has_gradient(mask, labels, training->truth[row]);
 }
 
 static bool group_rows(const pv_training *training, uint32_t *rows, size_t count) {
     pv_arena arena = {0};
-    pv_grouping *grouping = PV_NEW(&arena, pv_grouping, 1);
+    pv_mask_grouping *grouping = PV_NEW(&arena, pv_mask_grouping, 1);
     uint16_t *groups = PV_NEW(&arena, uint16_t, count);
     uint32_t *grouped = PV_NEW(&arena, uint32_t, count);
     bool fine = !arena.failed;
@@ -127,7 +125,7 @@ static bool group_rows(const pv_training *training, uint32_t *rows, size_t count
 
 pv_status pv_training_examples(const pv_training *training, bool through_rules,
                                const uint8_t *wanted, pv_arena *arena, pv_examples *out,
-                               const uint32_t **rows, pv_error *err) {
+                               pv_error *err) {
     size_t labels = training->encoding.shape.labels, words = pv_mask_words(labels), count = 0;
     uint32_t *listed = PV_NEW(arena, uint32_t, training->table.rows);
     if (!listed) return pv_fail_memory(err);
@@ -148,7 +146,6 @@ pv_status pv_training_examples(const pv_training *training, bool through_rules,
         truth[i] = training->truth[listed[i]];
         if (weights) weights[i] = training->weights[listed[i]];
     }
-    *rows = listed;
     *out = (pv_examples){training->encoding.shape, {0}, masks, truth, weights};
     return pv_encoder_features(training->encoder, listed, count, training->job->pool, arena,
                                &out->features, err);

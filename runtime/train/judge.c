@@ -1,145 +1,140 @@
-// Measures a study once, and writes what it found as JSON.
+// Opens the files after `on`, and encodes every sample for a model.
 #include "runtime/train/judge.h"
 
-#include "runtime/base/json.h"
-#include "runtime/batch/groups.h"
+#include "runtime/learn/encoding/encoder.h"
 #include "runtime/learn/model/parts.h"
-#include "runtime/objective/interval.h"
+#include "runtime/objective/outcome.h"
 
-// Over the span that has the most.
-static pv_tally count_rows(const pv_study *study, const pv_check *check) {
-    pv_tally most = {0};
-    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
-        pv_tally own = {0};
-        for (size_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
-            own.lines += study->tallies[cell].lines;
-            own.unknown += study->tallies[cell].unknown;
+typedef struct pv_side_file {
+    pv_source *source;
+    pv_fields fields;
+    pv_table *table;
+    const pv_binding *binding;
+} side_file;
+
+// `out` comes in with its name and path.
+static pv_status read_file(pv_expanded *self, const pv_program *program, side_file *file,
+                           const pv_job *job, pv_dataset *out, pv_error *err) {
+    pv_fields_add_inputs(&file->fields, program->inputs, program->input_count, 0);
+    size_t recorded = pv_outcome_add_field(&file->fields, program, program->label.header, 0);
+    PV_TRY(pv_encoding_bind(self->encoding, &file->fields, &file->binding, err));
+    if (file->fields.arena.failed) return pv_fail_memory(err);
+    PV_TRY(pv_source_load(file->source, &file->fields, job, &file->table, err));
+    const pv_table *table = out->table = file->table;
+    int32_t *truth = PV_NEW(&self->arena, int32_t, table->rows);
+    if (!truth) return pv_fail_memory(err);
+    for (size_t row = 0; row < table->rows; row++)
+        truth[row] =
+            table->bad[row] ? PV_BAD_ROW : pv_outcome_at(program, &table->columns[recorded], row);
+    out->truth = truth;
+    return PV_OK;
+}
+
+static pv_status open_file(pv_expanded *self, const pv_program *program, const char *path,
+                           const pv_job *job, pv_dataset *sets, pv_error *err) {
+    for (size_t i = 1; i < self->file_count; i++)
+        if (strcmp(sets[i].path, path) == 0) return PV_OK;
+    side_file *file = &self->files[self->file_count];
+    pv_dataset *out = &sets[self->file_count++];
+    *out =
+        (pv_dataset){.name = pv_sources_path(&program->sources, path, &self->arena), .path = path};
+    if (!out->name) return pv_fail_memory(err);
+    pv_read_options read = *self->read;
+    read.columns = NULL;
+    pv_status status = pv_source_open(&out->name, 1, &read, &file->source, err);
+    if (status == PV_OK) return read_file(self, program, file, job, out, err);
+    if (status != PV_ERROR_IO || !self->files_optional) return status;
+    pv_job_remark(job, PV_LEVEL_WARNING, "%s; the rules on it cannot be measured", err->message);
+    pv_table *empty = PV_NEW(&self->arena, pv_table, 1);
+    out->table = empty;
+    file->binding = self->files->binding;
+    return empty && pv_table_gather(sets->table, NULL, 0, &self->arena, empty)
+               ? PV_OK
+               : pv_fail_memory(err);
+}
+
+static pv_status encode(pv_expanded *self, const pv_sample *sample, pv_error *err) {
+    pv_experiment *experiment = &self->experiment;
+    const pv_program *program = experiment->study.program;
+    const pv_binding *binding = self->files[sample->base->index].binding;
+    pv_features *out = &experiment->features[sample->index];
+    if (pv_sample_moves(sample)) {
+        *out = experiment->features[sample->base->index];
+        return PV_OK;
+    }
+    if (sample->perturbation.kind == PV_PERTURB_SWAP) {
+        size_t field = (size_t)program->sets[sample->perturbation.inputs].members[0];
+        const pv_feature_column *seen =
+            pv_encoding_column_of(self->encoding, &program->inputs[field]);
+        if (seen && binding->fields[seen - self->encoding->columns] != field) {
+            return pv_fail(
+                err, PV_ERROR_USAGE,
+                "`%s` cannot be swapped: the model was trained with it declared otherwise",
+                program->inputs[field].name);
         }
-        most.lines = fmax(most.lines, own.lines);
-        if (own.unknown > most.unknown) most.unknown = own.unknown;
     }
-    return most;
+    uint32_t *rows = PV_NEW(&self->arena, uint32_t, sample->rows);
+    if (!rows) return pv_fail_memory(err);
+    for (size_t row = 0; row < sample->rows; row++) rows[row] = (uint32_t)row;
+    pv_encoder *encoder;
+    PV_TRY(pv_encoder_new(self->encoding, binding, &encoder, err));
+    pv_status status = pv_encoder_bind(encoder, &sample->table, err);
+    if (status == PV_OK)
+        status = pv_encoder_features(encoder, rows, sample->rows, pv_study_pool(&experiment->study),
+                                     &self->arena, out, err);
+    pv_encoder_free(encoder);
+    return status;
 }
 
-static json_t *end_json(const pv_study *study, size_t number) {
-    const pv_cell *cell = &study->cells[number];
-    const pv_term *term = pv_cell_term(cell);
-    pv_buffer name = {0};
-    pv_group_describe(study->program, cell->aggregate->amount.sample->evaluator, term->by,
-                      term->by_count, cell->row, &name);
-    json_t *out = name.failed ? NULL : json_object();
-    out = pv_json_set(out, "group", pv_json_string(pv_buffer_string(&name)));
-    pv_buffer_free(&name);
-    out = pv_json_set(out, "value", pv_json_number(pv_cell_value(study, number)));
-    out = pv_json_set(out, "share", json_boolean(term->measure == PV_MEASURE_SHARE));
-    return pv_json_set(out, "rows", pv_json_count((uint64_t)study->tallies[number].lines));
-}
-
-static json_t *add_details(json_t *out, const pv_study *study, const pv_check *check) {
-    if (check->span_count != 1) return out;
-    const pv_term *term = check->statement->limit->terms;
-    pv_ends ends = pv_span_ends(study, check->spans);
-    if (ends.top == PV_NONE) return out;
-    if (term->spread != PV_SPREAD_NONE) {
-        out = pv_json_set(out, "highest", end_json(study, ends.top));
-        return pv_json_set(out, "lowest", end_json(study, ends.bottom));
+pv_status pv_expanded_prepare(pv_expanded *self, const pv_rules *rules, const pv_labelled *data,
+                              const pv_job *job, pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    pv_experiment *experiment = &self->experiment;
+    pv_dataset *sets = PV_NEW(&self->arena, pv_dataset, program->statement_count + 1);
+    self->files = PV_NEW(&self->arena, side_file, program->statement_count + 1);
+    if (self->arena.failed) return pv_fail_memory(err);
+    sets[0] = (pv_dataset){data->name, NULL, data->table, data->truth, data->outputs};
+    self->files[self->file_count++].binding = data->binding;
+    for (size_t i = 0; i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        if (statement->kind != PV_STATEMENT_EXPECT || !statement->limit->data) continue;
+        pv_status status = open_file(self, program, statement->limit->data, job, sets, err);
+        if (status != PV_OK && status != PV_ERROR_MEMORY)
+            pv_error_prefix(err, "rule `%s`: ", program->rules[statement->rule].name);
+        PV_TRY(status);
     }
-    if (term->measure != PV_MEASURE_WORST) return out;
-    uint32_t line = check->sample->lines[study->tallies[ends.top].worst_row];
-    return pv_json_set(out, "worst_row", pv_json_count((uint64_t)line + 1));
+    pv_study *study = &experiment->study;
+    PV_TRY(pv_study_prepare(study, rules, sets, self->file_count, self->split, false, job, err));
+    experiment->encoding = self->encoding;
+    experiment->learner = self->learner;
+    experiment->features = PV_NEW(&self->arena, pv_features, study->sample_count);
+    if (!experiment->features) return pv_fail_memory(err);
+    for (size_t i = 0; i < study->sample_count; i++) PV_TRY(encode(self, study->samples[i], err));
+    return PV_OK;
 }
 
-static json_t *string_or_null(const char *string) {
-    return string ? pv_json_string(string) : json_null();
-}
-
-json_t *pv_expectation_json(const pv_study *study, const pv_check *check) {
-    static const char *const perturbations[] = {NULL, "attack", "noise", "swap"};
-    const pv_statement *statement = check->statement;
-    const pv_rule *rule = &study->program->rules[statement->rule];
-    double value = pv_check_value(study, check);
-    pv_tally counted = count_rows(study, check);
-    json_t *out = pv_json_set(json_object(), "rule", pv_json_string(rule->name));
-    out = pv_json_set(out, "reason", rule->reason.size ? pv_json_text(rule->reason) : json_null());
-    out = pv_json_set(out, "group", string_or_null(check->group));
-    out = pv_json_set(out, "text", pv_json_text(pv_place_text(study->program, statement->place)));
-    out = pv_json_set(out, "value", pv_json_number(value));
-    out = pv_json_set(out, "op", json_string(pv_check_op(check)));
-    out = pv_json_set(out, "limit", pv_json_number(check->bound));
-    out = pv_json_set(out, "met", json_boolean(pv_check_admits(check, value)));
-    out = pv_json_set(out, "share", json_boolean(pv_check_is_share(check)));
-    out = pv_json_set(out, "rows", pv_json_count((uint64_t)counted.lines));
-    out = pv_json_set(out, "rows_unknown", pv_json_count(counted.unknown));
-    out = pv_json_set(out, "under",
-                      string_or_null(perturbations[statement->limit->perturbation.kind]));
-    out = pv_json_set(out, "on", string_or_null(statement->limit->data));
-    return add_details(out, study, check);
-}
-
-void pv_study_warn_of_unknowns(const pv_study *study) {
-    for (size_t i = 0, end; i < study->check_count; i = end) {
-        const pv_statement *statement = study->checks[i].statement;
-        size_t unknown = 0;
-        for (end = i; end < study->check_count && study->checks[end].statement == statement; end++)
-            unknown += count_rows(study, &study->checks[end]).unknown;
-        if (!unknown) continue;
-        pv_job_remark(study->job, PV_LEVEL_WARNING,
-                      "rule `%s` leaves out %s of %s on which a value that it needs is missing",
-                      study->program->rules[statement->rule].name,
-                      pv_show_counted(unknown, "row").text, study->checks[i].sample->name);
+void pv_expanded_free(pv_expanded *self) {
+    pv_study_free(&self->experiment.study);
+    for (size_t i = 0; i < self->file_count; i++) {
+        pv_table_free(self->files[i].table);
+        pv_fields_free(&self->files[i].fields);
+        pv_source_free(self->files[i].source);
     }
-}
-
-static json_t *add_interval(json_t *out, const pv_study *study, const pv_check *check,
-                            double delta) {
-    pv_interval found = pv_check_interval(study, check, delta);
-    bool low = pv_check_admits(check, found.lower), high = pv_check_admits(check, found.upper);
-    bool crosses = check->statement->limit->relation == PV_EXACTLY && found.lower <= check->bound &&
-                   check->bound <= found.upper;
-    bool measured = !isnan(pv_check_value(study, check));
-    json_t *met = low && high                            ? json_true()
-                  : measured && (low || high || crosses) ? json_null()
-                                                         : json_false();
-    double clip = NAN;
-    bool assumed = false;
-    for (const pv_span *span = check->spans; span < check->spans + check->span_count; span++) {
-        if (span->aggregate->amount.term->measure == PV_MEASURE_WORST) continue;
-        if (span->aggregate->clipped) clip = span->aggregate->most;
-        assumed |= span->aggregate->assumed;
-    }
-    out = pv_json_set(out, "lower", pv_json_number(found.lower));
-    out = pv_json_set(out, "upper", pv_json_number(found.upper));
-    out = pv_json_set(out, "delta", pv_json_number(delta));
-    out = pv_json_set(out, "clipped_at", pv_json_number(clip));
-    out = pv_json_set(out, "range_assumed", json_boolean(assumed));
-    return pv_json_set(out, "met", met);
-}
-
-static pv_status judge(pv_study *study, const pv_model *model, double delta, json_t **out,
-                       bool *met, pv_error *err) {
-    PV_TRY(pv_study_measure(study, model->learner, model->weights, err));
-    pv_study_warn_of_unknowns(study);
-    *out = json_array();
-    for (const pv_check *check = study->checks; check < study->checks + study->check_count;
-         check++) {
-        json_t *entry = pv_expectation_json(study, check);
-        if (delta > 0)
-            entry = add_interval(entry, study, check, delta / (double)study->check_count);
-        *met &= json_is_true(json_object_get(entry, "met"));
-        *out = pv_json_append(*out, entry);
-    }
-    return *out ? PV_OK : pv_fail_memory(err);
+    pv_arena_free(&self->arena);
 }
 
 pv_status pv_expectations_judge(const pv_rules *rules, const pv_model *model,
                                 const pv_labelled *data, const pv_read_options *read, double delta,
                                 const pv_job *job, json_t **out, bool *met, pv_error *err) {
+    pv_expanded expansion = {&model->encoding, model->learner, read, .files_optional = true};
     *out = NULL;
-    *met = true;
-    pv_study study;
-    pv_study_options options = {.read = read, .files_optional = true};
-    pv_status status = pv_study_prepare(&study, rules, &model->encoding, data, &options, job, err);
-    if (status == PV_OK) status = judge(&study, model, delta, out, met, err);
-    pv_study_free(&study);
+    pv_status status = pv_expanded_prepare(&expansion, rules, data, job, err);
+    if (status == PV_OK) status = pv_experiment_measure(&expansion.experiment, model->weights, err);
+    if (status == PV_OK) {
+        pv_study_warn_of_unknowns(&expansion.experiment.study);
+        *out = pv_study_verdicts(&expansion.experiment.study, delta, met);
+        if (!*out) status = pv_fail_memory(err);
+    }
+    pv_expanded_free(&expansion);
     return status;
 }

@@ -1,32 +1,42 @@
-// The value of each statistical rule on a model's real outputs, for `eval` and `certify`.
+// Statistical rules on a model: expands those that need the model itself, and judges them all.
 #ifndef PV_TRAIN_JUDGE_H
 #define PV_TRAIN_JUDGE_H
 
+#include "runtime/data/source.h"
+#include "runtime/learn/follow.h"
 #include "runtime/learn/model.h"
-#include "runtime/objective/value.h"
 
-// A new array with an object for each comparison and group:
-//   rule, reason, group, text   `group` is null or as "site = north"; `text` is the statement
-//   value, op, limit, met       `value` is null over no rows
-//   share                       whether to write the figures as percentages
-//   rows, rows_unknown          those that were counted, and those left out for an unknown
-//   under, on                   "attack", "noise", "swap" or null; and the other file, or null
-//   highest, lowest             for a gap or ratio: each end's `group`, `value`, `share` and `rows`
-//   worst_row                   for `worst`, from 1
-// With a `delta` above 0, all the true values lie between `lower` and `upper` with probability
-// 1 - delta, an end being null where nothing bounds it. `met` is then true only if the whole
-// interval meets the limit, false if none of it does, and else null. `clipped_at` is the B at which
-// losses were cut, or null; and `range_assumed` says that a bound takes the amounts seen as their
-// range. A rule `on` a file is measured on that file, which training saw too.
-// `*met` says whether every `met` is true. `read` is for the files after `on`.
+// A pv_dataset, with the columns that feed the model.
+typedef struct pv_labelled {
+    const char *name;
+    const pv_table *table;
+    const pv_binding *binding;
+    const int32_t *truth, *outputs;
+} pv_labelled;
+
+// Measures the model once, and gives what pv_study_verdicts does. A rule `on` a file is measured on
+// that file, which training saw too; `read` is for such files.
 pv_status pv_expectations_judge(const pv_rules *rules, const pv_model *model,
                                 const pv_labelled *data, const pv_read_options *read, double delta,
                                 const pv_job *job, json_t **out, bool *met, pv_error *err);
 
-// One such object, without an interval, from the study's tallies. NULL when memory runs out.
-json_t *pv_expectation_json(const pv_study *study, const pv_check *check);
+// An experiment, and all that it borrows. The caller sets the members up to `files_optional`.
+typedef struct pv_expanded {
+    const pv_encoding *encoding;
+    const pv_learner *learner;
+    const pv_read_options *read; // for the files after `on`
+    pv_row_split split;
+    bool files_optional; // one that cannot be opened is a warning, and has no rows
 
-// Warns of rows that were left out for an unknown.
-void pv_study_warn_of_unknowns(const pv_study *study);
+    pv_experiment experiment;
+    struct pv_side_file *files; // the caller's data first
+    size_t file_count;
+    pv_arena arena;
+} pv_expanded;
+
+// It must stay where it is. The caller frees it whether or not the call succeeds.
+pv_status pv_expanded_prepare(pv_expanded *self, const pv_rules *rules, const pv_labelled *data,
+                              const pv_job *job, pv_error *err);
+void pv_expanded_free(pv_expanded *self);
 
 #endif

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "runtime/base/json.h"
-#include "runtime/learn/linear/weights.h"
 #include "runtime/train/training.h"
 
 enum { PARTS = 16, TILE_SCORES = 32768 };
@@ -27,7 +26,7 @@ static void add_row(pv_survey *sums, const double *scores, size_t labels, size_t
     sums->errors += !(own > before && own >= after);
     double margin = own - (before > after ? before : after);
     margin = margin > 0 ? margin : 0;
-    for (size_t i = 0; i < PV_RHO_COUNT; i++) {
+    for (size_t i = 0; i < PV_MARGIN_COUNT; i++) {
         double loss = 1 - margin * (1 / rho_at(i));
         sums->losses[i] += loss > 0 ? loss : 0;
     }
@@ -72,7 +71,7 @@ static pv_status survey_rows(surveyor *self, const pv_model *model, pv_arena *ar
 }
 
 void pv_survey_add(pv_survey *total, const pv_survey *part) {
-    for (size_t i = 0; i < PV_RHO_COUNT; i++) total->losses[i] += part->losses[i];
+    for (size_t i = 0; i < PV_MARGIN_COUNT; i++) total->losses[i] += part->losses[i];
     total->largest_norm = fmax(total->largest_norm, part->largest_norm);
     total->errors += part->errors;
     total->digest += part->digest;
@@ -144,25 +143,18 @@ static json_t *add_rows(json_t *out, const pv_training *training) {
     return pv_json_set(out, "contradicted_by_rule", by_rule);
 }
 
-static double weight_norm(const pv_model *model) {
-    if (model->learner->score != pv_linear_score) return NAN;
-    double largest = 0;
-    for (size_t label = 0; label < model->encoding.shape.labels; label++)
-        largest = fmax(largest, pv_linear_norm(model->weights, label));
-    return largest;
-}
-
 static json_t *add_survey(json_t *out, const pv_model *model, const pv_survey *found, size_t rows) {
     json_t *rhos = json_array(), *losses = json_array();
-    for (size_t i = 0; i < PV_RHO_COUNT; i++) {
+    for (size_t i = 0; i < PV_MARGIN_COUNT; i++) {
         rhos = pv_json_append(rhos, pv_json_number(rho_at(i)));
         losses = pv_json_append(losses, pv_json_number(found->losses[i] / (double)rows));
     }
+    double norm = model->learner->weight_norm ? model->learner->weight_norm(model->weights) : NAN;
     double bound = pv_encoding_norm_bound(&model->encoding);
     out = pv_json_set(out, "errors", pv_json_count(found->errors));
     out = pv_json_set(out, "margins",
                       pv_json_set(pv_json_set(json_object(), "rho", rhos), "loss", losses));
-    out = pv_json_set(out, "weight_norm", pv_json_number(weight_norm(model)));
+    out = pv_json_set(out, "weight_norm", pv_json_number(norm));
     out = pv_json_set(out, "feature_norm",
                       pv_json_number(isfinite(bound) ? bound : found->largest_norm));
     out = pv_json_set(out, "feature_norm_assumed", json_boolean(!isfinite(bound)));

@@ -4,33 +4,20 @@
 #include "runtime/objective/outcome.h"
 
 enum { MOST_ROUNDS = 60, PATIENCE = 9, MOST_LOOSE_ROUNDS = 4, MOST_TOLD = 3 };
+enum { PROBED_ROWS = 2000 }; // for a quick estimate under attack
 
-#define FAR 2.0 // grains
-
-double pv_search_loss(const pv_search *search, size_t row, const double *scores, double *slopes) {
-    const pv_study *study = search->study;
-    const pv_sample *sample = study->samples[0];
-    double weight = search->row_weights[row];
-    for (size_t k = 0; k < study->labels; k++) slopes[k] = weight != 0 ? scores[k] : 0;
-    if (weight == 0) return 0;
-    const uint32_t *mask =
-        search->fitting->model->through_rules ? sample->masks + row * study->words : NULL;
-    double loss = pv_loss_masked(pv_loss_cross_entropy, slopes, mask, study->labels,
-                                 (size_t)sample->truth[row]);
-    for (size_t k = 0; k < study->labels; k++) slopes[k] *= weight;
-    return weight * loss;
-}
+#define FAR 2.0 // tolerances
 
 static double find_miss(const pv_search *search) {
     const pv_study *study = search->study;
     double miss = 0;
     for (size_t i = 0; i < study->check_count; i++) {
-        const pv_check *check = &study->checks[i];
-        const pv_demand *demand = &search->lagrangian.demands[i];
-        double value = pv_check_value(study, check) + check->sign * demand->tightening;
-        if (demand->fixed || pv_check_admits(check, value)) continue;
-        double unit = pv_check_is_share(check) || check->bound == 0 ? 1 : fabs(check->bound);
-        miss += isnan(value) ? 1 : fmax(pv_check_excess(check, value) / unit, 1e-12);
+        const pv_constraint *check = &study->checks[i];
+        const pv_demand *demand = &search->primal.lagrangian.demands[i];
+        if (demand->fixed || pv_constraint_is_met(study, check, demand->tightening)) continue;
+        double value = pv_constraint_value(study, check) + check->sign * demand->tightening;
+        double unit = pv_constraint_is_share(check) || check->bound == 0 ? 1 : fabs(check->bound);
+        miss += isnan(value) ? 1 : fmax(pv_constraint_excess(check, value) / unit, 1e-12);
     }
     return miss;
 }
@@ -38,13 +25,15 @@ static double find_miss(const pv_search *search) {
 static pv_status find_standing(pv_search *search, pv_standing *out, pv_error *err) {
     const pv_study *study = search->study;
     const pv_sample *sample = study->samples[0];
-    size_t *outputs = PV_NEW(&search->arena, size_t, study->labels), right = 0, judged = 0;
+    size_t *outputs = PV_NEW(&search->primal.arena, size_t, study->labels), right = 0, judged = 0;
     if (!outputs) return pv_fail_memory(err);
     *out = (pv_standing){.miss = find_miss(search)};
-    pv_answer *answer = study->answers[0];
-    for (size_t row = 0; row < sample->marks[PV_MARK_FITTED]; row++) {
+    pv_row_answer *answer = study->answers[0];
+    for (size_t place = 0; place < pv_sample_count(sample); place++) {
+        size_t row = pv_sample_row(sample, place);
         pv_scored own = pv_scored_row(study, sample, row);
-        out->loss += pv_search_loss(search, row, own.scores, answer->rivals);
+        out->loss +=
+            pv_lagrangian_loss(&search->primal.lagrangian, row, own.scores, answer->rivals);
         pv_answer_read(answer, 0, PV_EXACT, own, own, sample->truth[row]);
         judged += sample->truth[row] != PV_NOT_RECORDED;
         right += answer->label == sample->truth[row];
@@ -53,16 +42,20 @@ static pv_status find_standing(pv_search *search, pv_standing *out, pv_error *er
         if (++outputs[answer->label] > outputs[out->commonest]) out->commonest = answer->label;
     }
     out->other_rows = out->free_rows - outputs[out->commonest];
-    out->objective = search->stepper->size_penalty(search) + search->c * out->loss;
-    out->loss /= search->lagrangian.rows;
+    out->objective = search->primal.c * out->loss;
+    if (search->follower->regulariser)
+        out->objective += search->follower->regulariser(&search->primal);
+    out->loss /= search->primal.lagrangian.rows;
     out->accuracy = (double)right / (double)judged;
     return PV_OK;
 }
 
-// With `roughly`, attacks are tried on the first rows alone. Returns whether that left any out.
-static bool select_rows(pv_study *study, bool roughly) {
-    bool rough = false;
-    pv_study_select(study, PV_MARK_START, PV_MARK_FITTED);
+// With `roughly`, attacks are tried on the first rows alone. `*rough` says whether that left any
+// out.
+static pv_status measure(pv_search *search, bool roughly, bool *rough, pv_error *err) {
+    pv_study *study = search->study;
+    *rough = false;
+    pv_study_select_fitted(study, search->primal.lagrangian.held_out);
     for (size_t i = 0; roughly && i < study->sample_count; i++) {
         pv_sample *sample = study->samples[i];
         if (sample->perturbation.kind != PV_PERTURB_ATTACK) continue;
@@ -72,26 +65,22 @@ static bool select_rows(pv_study *study, bool roughly) {
             plain &= !sample->aggregates[j]->cells && term->given == PV_NONE &&
                      term->measure != PV_MEASURE_WORST;
         }
-        if (plain) sample->end = sample->marks[PV_MARK_PROBED];
-        rough |= sample->end < sample->marks[PV_MARK_FITTED];
+        if (!plain || pv_sample_count(sample) <= PROBED_ROWS) continue;
+        sample->end = pv_sample_row(sample, PROBED_ROWS - 1) + 1;
+        *rough = true;
     }
-    return rough;
-}
-
-static pv_status measure(pv_search *search, bool roughly, bool *rough, pv_error *err) {
-    *rough = select_rows(search->study, roughly);
-    return pv_study_measure(search->study, search->fitting->model->learner, search->weights, err);
+    return pv_experiment_measure(search->primal.experiment, search->primal.weights, err);
 }
 
 static pv_status add_round(pv_search *search, pv_error *err) {
     const pv_study *study = search->study;
-    pv_round own = {PV_NEW(&search->arena, double, study->check_count),
-                    PV_NEW(&search->arena, double, study->check_count)};
-    pv_round *round = PV_PUSH(&search->arena, search->rounds, search->round_count);
-    if (search->arena.failed) return pv_fail_memory(err);
+    pv_round own = {PV_NEW(&search->primal.arena, double, study->check_count),
+                    PV_NEW(&search->primal.arena, double, study->check_count)};
+    pv_round *round = PV_PUSH(&search->primal.arena, search->rounds, search->round_count);
+    if (search->primal.arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < study->check_count; i++) {
-        own.values[i] = pv_check_value(study, &study->checks[i]);
-        own.multipliers[i] = pv_lagrangian_multiplier(&search->lagrangian, i);
+        own.values[i] = pv_constraint_value(study, &study->checks[i]);
+        own.multipliers[i] = pv_lagrangian_multiplier(&search->primal.lagrangian, i);
     }
     *round = own;
     return PV_OK;
@@ -105,17 +94,18 @@ static pv_status tell(const pv_search *search, pv_error *err) {
     pv_buffer text = {0};
     pv_buffer_printf(&text, "round %zu", number);
     for (size_t i = 0; i < study->check_count; i++) {
-        const pv_check *check = &study->checks[i];
-        bool share = pv_check_is_share(check);
-        if (round->multipliers[i] == 0 && pv_check_admits(check, round->values[i])) continue;
+        const pv_constraint *check = &study->checks[i];
+        bool share = pv_constraint_is_share(check);
+        if (round->multipliers[i] == 0 && pv_constraint_admits(check, round->values[i])) continue;
         if (pressing++ >= MOST_TOLD) continue;
         pv_buffer_printf(&text, "%s %s %s (limit %s %s, multiplier %.3g)", pressing > 1 ? ";" : ":",
-                         pv_show_check(study, check).text,
-                         pv_show_figure(round->values[i], share).text, pv_check_op(check),
+                         pv_show_constraint(study, check).text,
+                         pv_show_figure(round->values[i], share).text,
+                         pv_limit_symbol(check->statement->limit),
                          pv_show_figure(check->bound, share).text, round->multipliers[i]);
     }
     if (pressing > MOST_TOLD) pv_buffer_printf(&text, "; and %zu more", pressing - MOST_TOLD);
-    if (pressing && (number & (number - 1)) == 0)
+    if (pressing && !search->primal.lagrangian.held_out.count && (number & (number - 1)) == 0)
         pv_job_remark(study->job, PV_LEVEL_NOTE, "%s", pv_buffer_string(&text));
     pv_status status = text.failed ? pv_fail_memory(err)
                                    : pv_job_progress(study->job, err, "meeting the rules", -1, "%s",
@@ -134,14 +124,17 @@ static void offer_row(pv_hard_row *list, pv_hard_row own) {
 // A row's swapped copies count together.
 static void keep_hardest(pv_search *search, const pv_aggregate *aggregate) {
     const pv_sample *sample = aggregate->amount.sample;
-    for (size_t row = 0; aggregate->row_multipliers && row < sample->rows;) {
+    const pv_lagrangian *lagrangian = &search->primal.lagrangian;
+    for (size_t row = 0;
+         aggregate->amount.term->measure == PV_MEASURE_WORST && row < sample->rows;) {
         pv_hard_row own = {sample->lines[row], 0};
-        size_t cell = pv_cell_of(aggregate, row);
+        size_t cell = pv_cell_of(aggregate, row), check = search->study->cells[cell].check;
+        const double *multipliers = lagrangian->demands[check].row_multipliers;
         for (; row < sample->rows && sample->lines[row] == own.line &&
                pv_cell_of(aggregate, row) == cell;
              row++)
-            own.multiplier += aggregate->row_multipliers[row] / search->lagrangian.rows;
-        offer_row(search->hardest[search->study->cells[cell].check], own);
+            own.multiplier += multipliers ? multipliers[row] / lagrangian->rows : 0;
+        offer_row(search->hardest[check], own);
     }
 }
 
@@ -155,7 +148,7 @@ static pv_status keep(pv_search *search, pv_standing standing, pv_error *err) {
         for (size_t j = 0; j < study->samples[i]->aggregate_count; j++)
             keep_hardest(search, study->samples[i]->aggregates[j]);
     pv_buffer_clear(&search->best_weights);
-    search->fitting->model->learner->encode(search->weights, &search->best_weights);
+    search->primal.experiment->learner->encode(search->primal.weights, &search->best_weights);
     return search->best_weights.failed ? pv_fail_memory(err) : PV_OK;
 }
 
@@ -165,28 +158,43 @@ static bool beats(pv_standing own, pv_standing other, double by_miss, double by_
     return own.objective < other.objective * (1 - by_objective);
 }
 
+pv_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
+                       pv_experiment *experiment, pv_fold held_out) {
+    const pv_follower *follower = fitting->model->learner->follower;
+    pv_lagrangian lagrangian = {&experiment->study, follower->tuning, fitting->model->through_rules,
+                                .held_out = held_out};
+    return (pv_search){training, follower, &experiment->study,
+                       .primal = {experiment, lagrangian, .options = &fitting->options}};
+}
+
 pv_status pv_search_start(pv_search *search, pv_error *err) {
+    const pv_training *training = search->training;
     pv_study *study = search->study;
     const pv_sample *sample = study->samples[0];
-    const pv_training *training = search->training;
-    search->c = search->fitting->options.c > 0 ? search->fitting->options.c : 1;
-    search->plain_weights = search->weights;
-    search->row_weights = PV_NEW(&search->arena, double, sample->rows);
-    search->best_tallies = PV_NEW(&search->arena, pv_tally, study->cell_count);
-    search->hardest = pv_arena_alloc(&search->arena, study->check_count, sizeof *search->hardest);
-    if (search->arena.failed) return pv_fail_memory(err);
-    double rows = 0;
-    for (size_t row = 0; row < sample->marks[PV_MARK_FITTED]; row++) {
-        size_t line = sample->lines[row];
-        rows += sample->truth[row] >= 0;
-        if (pv_training_has_gradient(training, search->fitting->model->through_rules, line))
-            search->row_weights[row] = training->weights ? training->weights[line] : 1;
-    }
+    pv_primal *primal = &search->primal;
+    pv_arena *arena = &primal->arena;
+    uint8_t *wanted = PV_NEW(arena, uint8_t, training->table.rows);
+    pv_examples *examples = PV_NEW(arena, pv_examples, 1);
+    search->best_tallies = PV_NEW(arena, pv_tally, study->cell_count);
+    search->hardest = pv_arena_alloc(arena, study->check_count, sizeof *search->hardest);
+    if (arena->failed) return pv_fail_memory(err);
+
+    pv_study_select_fitted(study, primal->lagrangian.held_out);
+    for (size_t place = 0; place < pv_sample_count(sample); place++)
+        wanted[sample->lines[pv_sample_row(sample, place)]] = 1;
+    void *weights;
+    PV_TRY(pv_training_examples(training, primal->lagrangian.through_rules, wanted, arena, examples,
+                                err));
+    PV_TRY(primal->experiment->learner->fit(examples, primal->options, training->job, arena,
+                                            &weights, &search->plain_result, err));
+    primal->examples = examples;
+    primal->weights = search->plain_weights = weights;
+
     bool rough;
-    PV_TRY(measure(search, search->stepper->plan, &rough, err));
-    PV_TRY(pv_lagrangian_start(&search->lagrangian, study, search->stepper->temper, fmax(rows, 1),
-                               err));
-    PV_TRY(search->stepper->start(search, err));
+    PV_TRY(measure(search, search->follower->plan, &rough, err));
+    PV_TRY(pv_lagrangian_start(&primal->lagrangian, training->weights, err));
+    primal->c = pv_fit_c(primal->options) * primal->lagrangian.mean_weight;
+    if (search->follower->start) PV_TRY(search->follower->start(primal, err));
     PV_TRY(find_standing(search, &search->plain, err));
     PV_TRY(add_round(search, err));
     PV_TRY(keep(search, search->plain, err));
@@ -197,7 +205,7 @@ pv_status pv_search_start(pv_search *search, pv_error *err) {
 static pv_status open_run(pv_search *search, pv_error *err) {
     bool rough;
     pv_standing standing;
-    PV_TRY(measure(search, search->stepper->plan, &rough, err));
+    PV_TRY(measure(search, search->follower->plan, &rough, err));
     if (rough && find_miss(search) == 0) PV_TRY(measure(search, false, &rough, err));
     PV_TRY(find_standing(search, &standing, err));
     if (rough) standing.miss = INFINITY;
@@ -208,8 +216,8 @@ static pv_status open_run(pv_search *search, pv_error *err) {
 
 pv_status pv_search_go_back(pv_search *search, pv_error *err) {
     bool rough;
-    pv_lagrangian_reset(&search->lagrangian);
-    search->stepper->return_to(search, search->plain_weights);
+    pv_lagrangian_reset(&search->primal.lagrangian);
+    search->primal.weights = search->plain_weights;
     return measure(search, false, &rough, err);
 }
 
@@ -217,10 +225,10 @@ pv_status pv_search_go_back(pv_search *search, pv_error *err) {
 static pv_status run_round(pv_search *search, size_t round, size_t planned, pv_standing *now,
                            pv_error *err) {
     bool rough;
-    PV_TRY(pv_lagrangian_review(&search->lagrangian, round >= (planned ? planned : 2), err));
-    PV_TRY(search->stepper->advance(search, round, err));
+    PV_TRY(pv_lagrangian_review(&search->primal.lagrangian, round >= (planned ? planned : 2), err));
+    PV_TRY(search->follower->advance(&search->primal, round, err));
     PV_TRY(measure(search, round + 1 < planned, &rough, err));
-    if (!search->stepper->temper.exact) pv_lagrangian_commit_rows(&search->lagrangian);
+    if (!search->follower->tuning.exact) pv_lagrangian_commit_rows(&search->primal.lagrangian);
     PV_TRY(find_standing(search, now, err));
     PV_TRY(add_round(search, err));
     if (!rough && beats(*now, search->best, 1e-3, 0)) PV_TRY(keep(search, *now, err));
@@ -229,8 +237,9 @@ static pv_status run_round(pv_search *search, size_t round, size_t planned, pv_s
 
 // Runs rounds until the multipliers settle or progress stops.
 static pv_status run_rounds(pv_search *search, pv_error *err) {
-    const pv_lagrangian *lagrangian = &search->lagrangian;
-    size_t planned = search->stepper->plan ? search->stepper->plan(search) : 0, idle = 0, loose = 0;
+    const pv_lagrangian *lagrangian = &search->primal.lagrangian;
+    size_t planned = search->follower->plan ? search->follower->plan(&search->primal) : 0, idle = 0,
+           loose = 0;
     pv_standing mark = {.miss = INFINITY}, now;
     for (size_t round = 0; round < planned + MOST_ROUNDS && idle < PATIENCE; round++) {
         PV_TRY(run_round(search, round, planned, &now, err));
@@ -240,8 +249,9 @@ static pv_status run_rounds(pv_search *search, pv_error *err) {
         // Using up the slack is not worth more full attacks, whose values swing between rounds.
         if (now.miss == 0 && planned && pv_study_has_attack(search->study)) break;
         // Near a limit, chance decides a round. Far from one, no progress means none to be had.
-        idle +=
-            mark.miss > 0 && pv_lagrangian_distance(lagrangian) > FAR ? search->stepper->haste : 1;
+        bool far = mark.miss > 0 && pv_lagrangian_distance(lagrangian) > FAR;
+        size_t patience = far && search->follower->patience ? search->follower->patience : PATIENCE;
+        idle += (PATIENCE + patience - 1) / patience;
         if (beats(now, mark, 0.05, 1e-4)) mark = now, idle = 0;
     }
     return PV_OK;
@@ -250,12 +260,12 @@ static pv_status run_rounds(pv_search *search, pv_error *err) {
 pv_status pv_search_run(pv_search *search, pv_error *err) {
     PV_TRY(open_run(search, err));
     if (search->best.miss == 0 &&
-        (search->stepper->plan || pv_lagrangian_is_settled(&search->lagrangian)))
+        (search->follower->plan || pv_lagrangian_is_settled(&search->primal.lagrangian)))
         return PV_OK;
     PV_TRY(run_rounds(search, err));
     for (double before = INFINITY; search->best.miss > 0 && search->best.miss < 0.7 * before;) {
         before = search->best.miss;
-        if (!pv_lagrangian_sharpen(&search->lagrangian)) break;
+        if (!pv_lagrangian_sharpen(&search->primal.lagrangian)) break;
         PV_TRY(pv_search_go_back(search, err));
         PV_TRY(run_rounds(search, err));
     }
@@ -264,12 +274,28 @@ pv_status pv_search_run(pv_search *search, pv_error *err) {
 
 pv_status pv_search_best(const pv_search *search, pv_arena *arena, void **weights, pv_error *err) {
     pv_cursor cursor = {search->best_weights.data, search->best_weights.size, false};
-    return search->fitting->model->learner->decode(&cursor, &search->study->encoding->shape, arena,
-                                                   weights, err);
+    return search->primal.experiment->learner->decode(
+        &cursor, &search->primal.experiment->encoding->shape, arena, weights, err);
+}
+
+void pv_search_recall(const pv_search *search) {
+    pv_study *study = search->study;
+    pv_study_select_fitted(study, search->primal.lagrangian.held_out);
+    memcpy(study->tallies, search->best_tallies, study->cell_count * sizeof *study->tallies);
+}
+
+pv_status pv_search_measure_best(const pv_search *search, pv_error *err) {
+    pv_arena arena = {0};
+    void *weights;
+    pv_status status = pv_search_best(search, &arena, &weights, err);
+    if (status == PV_OK) status = pv_experiment_measure(search->primal.experiment, weights, err);
+    pv_arena_free(&arena);
+    return status;
 }
 
 void pv_search_free(pv_search *search) {
-    if (search->state) search->stepper->release(search->state);
+    if (search->primal.state && search->follower->release)
+        search->follower->release(search->primal.state);
     pv_buffer_free(&search->best_weights);
-    pv_arena_free(&search->arena);
+    pv_arena_free(&search->primal.arena);
 }

@@ -3,30 +3,8 @@
 #ifndef PV_TRAIN_SEARCH_H
 #define PV_TRAIN_SEARCH_H
 
-#include "runtime/objective/lagrangian.h"
+#include "runtime/learn/follow.h"
 #include "runtime/train/training.h"
-
-typedef struct pv_search pv_search;
-
-// How one kind of learner moves its weights. Its state lives in the search's arena.
-typedef struct pv_stepper {
-    pv_temper temper;
-    size_t haste; // how many times sooner it gives up on a limit that is far off
-    // Goes on from the search's `weights`. Sets `state`, also on failure if it needs releasing.
-    pv_status (*start)(pv_search *search, pv_error *err);
-    // How many rounds must run before the model can be expected to settle. May be NULL, for none.
-    size_t (*plan)(pv_search *search);
-    // Runs round `round` of this search, from 0. Sets `weights`, adds to `iterations`, and commits
-    // the multipliers.
-    pv_status (*advance)(pv_search *search, size_t round, pv_error *err);
-    // Sets `weights` to those of an earlier model, to go on from.
-    void (*return_to)(pv_search *search, const void *weights);
-    // The objective's term for the size of the weights.
-    double (*size_penalty)(const pv_search *search);
-    void (*release)(void *state);
-} pv_stepper;
-
-extern const pv_stepper pv_stepper_linear, pv_stepper_network;
 
 // How a model does on the rows that are fitted.
 typedef struct pv_standing {
@@ -49,19 +27,13 @@ typedef struct pv_hard_row {
     double multiplier;
 } pv_hard_row;
 
-struct pv_search {
+typedef struct pv_search {
     const pv_training *training;
-    const pv_fitting *fitting;
-    const pv_examples *examples;
-    const pv_stepper *stepper;
+    const pv_follower *follower;
     pv_study *study;
-    pv_arena arena;
-    pv_lagrangian lagrangian;
-    double c;
-    double *row_weights; // of the loss, by the first sample's rows; 0 where it has no gradient
-    void *state;
-    const void *weights, *plain_weights;
-    size_t iterations;
+    pv_primal primal;
+    const void *plain_weights;
+    pv_fit_result plain_result;
     pv_standing plain; // with no statistical rules
     pv_round *rounds;  // the first is the plain model's
     size_t round_count;
@@ -72,10 +44,12 @@ struct pv_search {
     pv_buffer best_weights; // encoded
     pv_tally *best_tallies;
     pv_hard_row (*hardest)[PV_HARDEST_ROWS]; // by check, for those with a multiplier on each row
-};
+} pv_search;
 
-// The caller sets the members up to `study`, and `weights` to the plain model's, which must outlive
-// the search. It frees the search whether or not the call succeeds.
+// A search that has not started. The caller frees it. Several may share an experiment, in turn.
+pv_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
+                       pv_experiment *experiment, pv_fold held_out);
+// Fits and measures the plain model. From now on the search must stay where it is.
 pv_status pv_search_start(pv_search *search, pv_error *err);
 // Goes on from where the weights are, to meet the limits as now tightened.
 pv_status pv_search_run(pv_search *search, pv_error *err);
@@ -83,9 +57,40 @@ pv_status pv_search_run(pv_search *search, pv_error *err);
 pv_status pv_search_go_back(pv_search *search, pv_error *err);
 // The best model's weights, in the arena.
 pv_status pv_search_best(const pv_search *search, pv_arena *arena, void **weights, pv_error *err);
+// Gives the study the best model's tallies.
+void pv_search_recall(const pv_search *search);
+// Measures the best model on the rows under study.
+pv_status pv_search_measure_best(const pv_search *search, pv_error *err);
 void pv_search_free(pv_search *search);
 
-// The weighted loss of one of the first sample's rows. Sets `slopes` to its gradient.
-double pv_search_loss(const pv_search *search, size_t row, const double *scores, double *slopes);
+// What rows that the fit did not see show of one check.
+typedef struct pv_held_out {
+    double value, bound;
+    size_t rows;
+    bool shown; // the bound meets the limit
+} pv_held_out;
+
+// The shares of rows that --confidence sets aside.
+#define PV_STEERING_SHARE 0.15
+#define PV_VERDICT_SHARE 0.35
+
+// Tightens the limits of a search that has started, and runs it. Fills a verdict for each check,
+// and leaves the study with the best model's tallies over all rows.
+pv_status pv_search_confidently(pv_search *search, double confidence, pv_held_out *verdicts,
+                                pv_error *err);
+
+// The study holds the best model's tallies over all rows. `verdicts` is NULL without --confidence.
+// Each entry of `expectations` is as pv_constraint_json makes it, and also has:
+//   multiplier                          on the scale of the mean loss
+//   plain_value                         its value with no statistical rules
+//   accuracy_cost                       its part of the accuracy lost, shared out by multiplier
+//   value_history, multiplier_history   one for each round, the plain model first
+//   hardest_rows                        under `worst`: the `row` and `multiplier` of the largest
+//   tightened_to, held_out              with verdicts; the latter has rows, value, bound, shown
+// `statistical` has `rounds`, `chosen_round`, `rows_fitted`, `confidence`, `one_label`, and the
+// `accuracy` and `loss` on the fitted rows with `plain_accuracy` and `plain_loss` beside them.
+// Tells the job of each limit that is not met, and of a model that gives one label.
+pv_status pv_search_record(const pv_search *search, const pv_held_out *verdicts, json_t *record,
+                           bool *unmet, pv_error *err);
 
 #endif

@@ -1,16 +1,14 @@
 // Training from start to end: load, warn, fit and record.
 #include "runtime/base/json.h"
-#include "runtime/train/fit.h"
-#include "runtime/train/structured/structured.h"
 #include "runtime/train/training.h"
 
-pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error *err) {
+// The learner alone, on every row that has a gradient.
+static pv_status fit_rows(const pv_training *training, pv_fitting *fitting, pv_error *err) {
     pv_model *model = fitting->model;
     pv_arena arena = {0};
     pv_examples examples;
-    const uint32_t *rows;
     pv_status status =
-        pv_training_examples(training, model->through_rules, NULL, &arena, &examples, &rows, err);
+        pv_training_examples(training, model->through_rules, NULL, &arena, &examples, err);
     if (status == PV_OK) {
         status = model->learner->fit(&examples, &fitting->options, training->job, &model->arena,
                                      &model->weights, &fitting->result, err);
@@ -31,7 +29,7 @@ static pv_status fit_weights(const pv_training *training, pv_fitting *fitting, p
     bool only_to_compare = training->options->also_plain && !fitting->model->through_rules;
     if (pv_program_has_expectations(program) && !only_to_compare)
         return pv_fit_expectations(training, fitting, err);
-    return pv_fit_rows(training, fitting, err);
+    return fit_rows(training, fitting, err);
 }
 
 static pv_status fit_model(const pv_training *training, const pv_learner *learner,
@@ -49,16 +47,30 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
     return pv_training_record(training, &fitting, &survey, err);
 }
 
+pv_status pv_training_learner(const pv_training *training, const pv_learner **out, pv_error *err) {
+    const char *name = training->options->learner;
+    if ((*out = name ? pv_learner_find(pv_text_of(name)) : pv_learner_at(0))) return PV_OK;
+    return pv_fail(err, PV_ERROR_USAGE, "there is no learner `%s`; choose %s",
+                   pv_show_text(pv_text_of(name)).text, pv_show_learners(NULL, " or ").text);
+}
+
+static bool has_follower(const pv_learner *learner) {
+    return learner->follower != NULL;
+}
+
 static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
     const pv_train_options *options = training->options;
-    pv_text name = pv_text_of(options->learner ? options->learner : "logistic");
-    const pv_learner *learner = pv_learner_find(name);
-    if (!learner) {
+    const pv_program *program = training->program;
+    const pv_learner *learner;
+    PV_TRY(pv_training_learner(training, &learner, err));
+    for (size_t rule = 0; rule < program->rule_count && !learner->follower; rule++) {
+        if (!pv_rule_has(program, rule, PV_STATEMENT_EXPECT)) continue;
         return pv_fail(err, PV_ERROR_USAGE,
-                       "there is no learner `%s`; choose logistic, svm, boost, mlp or cnn",
-                       pv_show_text(name).text);
+                       "rule `%s` is a statistical rule, which the learner `%s` cannot be trained "
+                       "under; %s can",
+                       program->rules[rule].name, learner->name,
+                       pv_show_learners(has_follower, " and ").text);
     }
-    PV_TRY(pv_expectations_check_learner(training->program, learner, err));
     if (options->confidence > 0 && !pv_program_has_expectations(training->program)) {
         pv_job_remark(training->job, PV_LEVEL_WARNING,
                       "--confidence is for statistical rules, and these rules have no `expect`");

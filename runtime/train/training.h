@@ -44,18 +44,25 @@ typedef struct pv_fitting {
     bool unmet;
 } pv_fitting;
 
-// The learner alone, on every row that has a gradient.
-pv_status pv_fit_rows(const pv_training *training, pv_fitting *fitting, pv_error *err);
+// Through the batch rules, where they have groups and the learner can.
+bool pv_structured_applies(const pv_training *training, const pv_fitting *fitting);
+pv_status pv_fit_structured(const pv_training *training, pv_fitting *fitting, pv_error *err);
+// Under the statistical rules, for a learner with a follower. Adds `expectations` and `statistical`
+// to the model's record, as pv_search_record describes.
+pv_status pv_fit_expectations(const pv_training *training, pv_fitting *fitting, pv_error *err);
+
+// The learner that the options name.
+pv_status pv_training_learner(const pv_training *training, const pv_learner **out, pv_error *err);
 
 // Whether a row weighs something, and leaves a choice between its recorded label and another.
 bool pv_training_has_gradient(const pv_training *training, bool through_rules, size_t row);
 
 // The rows that have a gradient, of those for which `wanted` is nonzero (NULL wants all). Rows that
-// share a mask come together. Unless `through_rules`, every label is allowed. `*rows` gets each
-// example's table row. It all lives in the arena.
+// share a mask come together. Unless `through_rules`, every label is allowed. It all lives
+// in the arena.
 pv_status pv_training_examples(const pv_training *training, bool through_rules,
                                const uint8_t *wanted, pv_arena *arena, pv_examples *out,
-                               const uint32_t **rows, pv_error *err);
+                               pv_error *err);
 
 // Reads the data and learns its encoding. It fills in all that follows `arena`, which the caller
 // then frees with pv_training_free, whether or not the call succeeds.
@@ -74,11 +81,11 @@ pv_status pv_training_warn(const pv_training *training, pv_error *err);
 pv_status pv_training_warn_of_rows(const pv_training *training, pv_error *err);
 
 // The grid of margins is fixed before any data is seen, as the bounds require: 1/16 to 128.
-enum { PV_RHO_COUNT = 12 };
+enum { PV_MARGIN_COUNT = 12 };
 
 // How a fitted model does on labelled rows. Starts as {0}.
 typedef struct pv_survey {
-    double losses[PV_RHO_COUNT], largest_norm;
+    double losses[PV_MARGIN_COUNT], largest_norm;
     uint64_t errors, digest;
 } pv_survey;
 

@@ -4,7 +4,7 @@
 
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
-#include "runtime/learn/linear/objective.h"
+#include "runtime/learn/linear/logistic.h"
 #include "tests/unit/drawn_examples.h"
 
 static pv_arena arena;
@@ -69,52 +69,40 @@ static double plain_objective(const pv_examples *examples, const double *matrix,
     return sum;
 }
 
-// The pairwise loss that boosting lowers.
-static double loss_exponential(double *scores, size_t labels, size_t truth) {
-    double sum = 0;
-    for (size_t k = 0; k < labels; k++) sum += k == truth ? 0 : exp(scores[k] - scores[truth]);
-    return sum;
-}
-
-static double masked_total(pv_loss *loss, const pv_examples *examples, const double *from,
-                           const double *to, double along) {
+static double masked_total(const pv_examples *examples, const double *from, const double *to,
+                           double along) {
     size_t labels = examples->shape.labels;
     double sum = 0, scores[70];
     for (size_t row = 0; row < examples->features.rows; row++) {
         for (size_t k = 0; k < labels; k++)
             scores[k] = (1 - along) * plain_score(examples, from, row, k) +
                         along * plain_score(examples, to, row, k);
-        sum += pv_loss_masked(loss, scores, examples->masks + row * pv_mask_words(labels), labels,
-                              (size_t)examples->truth[row]);
+        sum += pv_loss_cross_entropy(scores, examples->masks + row * pv_mask_words(labels), labels,
+                                     (size_t)examples->truth[row]);
     }
     return sum;
 }
 
-Test(linear, masked_losses_are_convex_along_random_segments) {
-    pv_loss *const losses[] = {pv_loss_cross_entropy, pv_loss_hinge, loss_exponential};
+Test(linear, the_masked_loss_is_convex_along_random_segments) {
     pv_random random = {1};
-    for (size_t trial = 0; trial < 900; trial++) {
+    for (size_t trial = 0; trial < 300; trial++) {
         pv_feature_shape shape = shapes[trial % 4];
-        pv_loss *loss = losses[trial % 3];
         pv_examples examples = draw_examples(shape, 1 + trial % 5, trial, &arena);
         double size = pow(10, 2.5 * pv_random_uniform(&random) - 2);
         double *from = draw_matrix(&shape, size, &random), *to = draw_matrix(&shape, size, &random);
         double along = pv_random_uniform(&random);
-        double chord = (1 - along) * masked_total(loss, &examples, from, to, 0) +
-                       along * masked_total(loss, &examples, from, to, 1);
-        cr_assert_leq(masked_total(loss, &examples, from, to, along), chord + 1e-12 * (1 + chord));
+        double chord = (1 - along) * masked_total(&examples, from, to, 0) +
+                       along * masked_total(&examples, from, to, 1);
+        cr_assert_leq(masked_total(&examples, from, to, along), chord + 1e-12 * (1 + chord));
         free_arena();
     }
 }
 
 Test(linear, a_forbidden_score_is_never_read_and_has_no_gradient) {
     uint32_t mask = 0x5;
-    double scores[] = {1, NAN, 3, INFINITY}, hinged[] = {1, NAN, 3, INFINITY};
-    cr_assert_float_eq(pv_loss_masked(pv_loss_cross_entropy, scores, &mask, 4, 0), log(1 + exp(2)),
-                       1e-14);
+    double scores[] = {1, NAN, 3, INFINITY};
+    cr_assert_float_eq(pv_loss_cross_entropy(scores, &mask, 4, 0), log(1 + exp(2)), 1e-14);
     cr_assert(scores[1] == 0 && scores[3] == 0);
-    cr_assert_eq(pv_loss_masked(pv_loss_hinge, hinged, &mask, 4, 0), 3);
-    cr_assert(hinged[0] == -1 && hinged[1] == 0 && hinged[2] == 1 && hinged[3] == 0);
 }
 
 // Gives long runs of rows one narrow mask, so that the packed path runs.
@@ -140,8 +128,8 @@ Test(linear, the_fused_pass_matches_the_definition_and_its_differences) {
         double *matrix = draw_matrix(&examples.shape, 0.3, &random);
         double *step = draw_matrix(&examples.shape, 1e-6, &random);
         double *gradient = PV_NEW(&arena, double, size), slope = 0;
-        pv_objective *objective = pv_objective_new(&examples, 0.7, NULL, &arena);
-        double value = pv_objective_evaluate(objective, matrix, gradient);
+        pv_logistic *objective = pv_logistic_new(&examples, 0.7, NULL, &arena);
+        double value = pv_logistic_evaluate(objective, matrix, gradient);
         cr_assert_float_eq(value, plain_objective(&examples, matrix, 0.7, false), 1e-11 * value);
         for (size_t j = 0; j < size; j++) slope += 2 * gradient[j] * step[j], matrix[j] += step[j];
         double rise = plain_objective(&examples, matrix, 0.7, false);

@@ -137,10 +137,12 @@ static outputs run(pv_network *network, const pv_examples *examples) {
                     out.scores);
     float *slopes = pv_arena_copy(&arena, out.scores, ROWS * labels * sizeof(float));
     double scratch[MOST_VALUES];
-    for (size_t row = 0; row < ROWS; row++)
-        pv_loss_masked_floats(pv_loss_cross_entropy, slopes + row * labels,
-                              examples->masks + row * pv_mask_words(labels), labels,
-                              (size_t)examples->truth[row], scratch);
+    for (size_t row = 0; row < ROWS; row++) {
+        for (size_t k = 0; k < labels; k++) scratch[k] = slopes[row * labels + k];
+        pv_loss_cross_entropy(scratch, examples->masks + row * pv_mask_words(labels), labels,
+                              (size_t)examples->truth[row]);
+        for (size_t k = 0; k < labels; k++) slopes[row * labels + k] = (float)scratch[k];
+    }
     pv_pass_input_gradient(pass, slopes, out.input_gradient);
     pv_adam_add(adam, pass, slopes);
     out.gradient = stored(*network, pv_adam_gradient(adam), &count);

@@ -4,7 +4,7 @@
 // the same kernel adds it up. A small model keeps it whole and factors it by Cholesky. A large one
 // keeps the diagonal, of features centred for each label so that they do not fight its intercept.
 // Rows are sampled: the more surely the rarer their categories or label, or the longer they are.
-#include "runtime/learn/linear/curvature.h"
+#include "runtime/learn/linear/logistic.h"
 
 #include <float.h>
 #include <math.h>
@@ -13,7 +13,7 @@
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
 #include "runtime/kernels/blas.h"
-#include "runtime/learn/linear/objective.h"
+#include "runtime/learn/linear/logistic.h"
 
 enum {
     MOST_FULL_WEIGHTS = 1500,

@@ -88,13 +88,68 @@ void pv_linear_matrix(const pv_linear *linear, double *matrix) {
     }
 }
 
-double pv_linear_norm(const pv_linear *linear, size_t label) {
-    double sum = 0;
-    for (size_t feature = 0; feature < pv_linear_height(&linear->shape); feature++) {
-        double weight = linear->by_feature[feature * linear->stride + label];
-        sum += weight * weight;
+double pv_linear_norm(const void *weights) {
+    const pv_linear *linear = weights;
+    double largest = 0;
+    for (size_t label = 0; label < linear->shape.labels; label++) {
+        double sum = 0;
+        for (size_t feature = 0; feature < pv_linear_height(&linear->shape); feature++) {
+            double weight = linear->by_feature[feature * linear->stride + label];
+            sum += weight * weight;
+        }
+        largest = fmax(largest, sum);
     }
-    return sqrt(sum);
+    return sqrt(largest);
+}
+
+typedef struct target {
+    const pv_feature_shape *shape;
+    const double *matrix;
+    size_t stride;
+} target;
+
+static void target_forward(void *context, const pv_minibatch *rows, double *scores) {
+    const target *self = context;
+    const pv_features *features = rows->features;
+    size_t labels = self->shape->labels, dense = self->shape->dense;
+    for (size_t place = 0; place < rows->count; place++, scores += labels) {
+        size_t row = pv_minibatch_row(rows, place);
+        memcpy(scores, self->matrix + (pv_linear_height(self->shape) - 1) * self->stride,
+               labels * sizeof *scores);
+        for (size_t i = 0; i < dense; i++)
+            for (size_t k = 0; k < labels; k++)
+                scores[k] += rows->dense[place * dense + i] * self->matrix[i * self->stride + k];
+        for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++) {
+            const double *weights = self->matrix + (dense + features->indexes[at]) * self->stride;
+            for (size_t k = 0; k < labels; k++)
+                scores[k] += pv_features_value(features, at) * weights[k];
+        }
+    }
+}
+
+static void target_backward(void *context, size_t rows, const float *slopes, float *gradient) {
+    const target *self = context;
+    for (size_t place = 0; place < rows; place++, slopes += self->shape->labels) {
+        for (size_t i = 0; i < self->shape->dense; i++) {
+            double sum = 0;
+            for (size_t k = 0; k < self->shape->labels; k++)
+                sum += slopes[k] * self->matrix[i * self->stride + k];
+            *gradient++ = (float)sum;
+        }
+    }
+}
+
+pv_target pv_linear_matrix_target(const pv_feature_shape *shape, const double *matrix,
+                                  pv_arena *arena) {
+    target own = {shape, matrix, shape->labels};
+    return (pv_target){pv_arena_copy(arena, &own, sizeof own), target_forward, target_backward};
+}
+
+pv_target pv_linear_target(const void *weights, size_t rows, pv_pool *pool, pv_arena *arena) {
+    (void)rows, (void)pool;
+    const pv_linear *linear = weights;
+    target own = {&linear->shape, linear->by_feature, linear->stride};
+    return (pv_target){pv_arena_copy(arena, &own, sizeof own), target_forward, target_backward};
 }
 
 void pv_linear_encode(const void *weights, pv_buffer *out) {

@@ -13,12 +13,17 @@ static inline size_t pv_linear_height(const pv_feature_shape *shape) {
     return shape->dense + shape->sparse + 1;
 }
 
+static inline size_t pv_linear_size(const pv_feature_shape *shape) {
+    return pv_linear_height(shape) * shape->labels;
+}
+
 // Rounds such a matrix to single precision, as it is stored. `*out` is a pv_linear.
 pv_status pv_linear_new(const pv_feature_shape *shape, const double *matrix, pv_arena *arena,
                         void **out, pv_error *err);
 void pv_linear_matrix(const pv_linear *linear, double *matrix);
-// The length of one label's weights, its intercept included.
-double pv_linear_norm(const pv_linear *linear, size_t label);
+// It borrows the matrix, which may change between attacks. Check the arena.
+pv_target pv_linear_matrix_target(const pv_feature_shape *shape, const double *matrix,
+                                  pv_arena *arena);
 
 // Rows ready for the kernels. `numbers` has room for their dense features.
 pv_tile pv_linear_tile(const pv_kernels *kernels, const pv_feature_shape *shape,
@@ -26,7 +31,7 @@ pv_tile pv_linear_tile(const pv_kernels *kernels, const pv_feature_shape *shape,
 // How many rows a tile should have to stay in cache.
 size_t pv_linear_tile_rows(const pv_feature_shape *shape);
 
-// All of a pv_learner but its name and `fit`.
+// The members of a pv_learner that do not depend on how it is fitted.
 void pv_linear_encode(const void *weights, pv_buffer *out);
 pv_status pv_linear_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
                            void **weights, pv_error *err);
@@ -35,9 +40,12 @@ void pv_linear_score(const void *weights, const pv_features *features, const uin
                      void *scratch, float *scores);
 void pv_linear_choose(const void *weights, const pv_features *features, const uint32_t *masks,
                       void *scratch, int32_t *labels);
+pv_target pv_linear_target(const void *weights, size_t rows, pv_pool *pool, pv_arena *arena);
+double pv_linear_norm(const void *weights);
 
 #define PV_LINEAR_METHODS                                                                          \
     .encode = pv_linear_encode, .decode = pv_linear_decode,                                        \
-    .scratch_size = pv_linear_scratch_size, .score = pv_linear_score, .choose = pv_linear_choose
+    .scratch_size = pv_linear_scratch_size, .score = pv_linear_score, .choose = pv_linear_choose,  \
+    .target = pv_linear_target, .weight_norm = pv_linear_norm
 
 #endif

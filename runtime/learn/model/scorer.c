@@ -32,8 +32,8 @@ struct pv_scorer {
     int32_t *chosen;
     float *scores;
     void *scratch;
-    uint32_t *rows;        // of a span
-    pv_grouping *grouping; // this and the next two only with many labels
+    uint32_t *rows;             // of a span
+    pv_mask_grouping *grouping; // this and the next two only with many labels
     uint32_t *ungrouped;
     uint16_t *groups;
     pv_arena arena;
@@ -53,7 +53,7 @@ static void make_room(pv_scorer *scorer) {
     scorer->scratch = PV_NEW(arena, char, scorer->learner->scratch_size(scorer->weights, rows));
     scorer->rows = PV_NEW(arena, uint32_t, SPAN_ROWS);
     if (scorer->words == 1) return;
-    scorer->grouping = PV_NEW(arena, pv_grouping, 1);
+    scorer->grouping = PV_NEW(arena, pv_mask_grouping, 1);
     scorer->ungrouped = PV_NEW(arena, uint32_t, SPAN_ROWS);
     scorer->groups = PV_NEW(arena, uint16_t, SPAN_ROWS);
 }

@@ -68,10 +68,6 @@ static inline size_t pv_shard_count(size_t rows) {
     return (rows + PV_SHARD_ROWS - 1) / PV_SHARD_ROWS;
 }
 
-static inline size_t pv_minibatch_row(const pv_minibatch *minibatch, size_t position) {
-    return minibatch->rows ? minibatch->rows[position] : minibatch->first + position;
-}
-
 struct pv_pass {
     const pv_network *network;
     pv_pool *pool;

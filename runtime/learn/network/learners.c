@@ -48,8 +48,7 @@ static void row_gradient(void *context, size_t worker, size_t position, float *s
     const uint32_t *mask = examples->masks ? examples->masks + row * pv_mask_words(labels) : NULL;
     double *slopes = self->scratch + worker * self->scratch_step;
     for (size_t label = 0; label < labels; label++) slopes[label] = scores[label];
-    double loss =
-        pv_loss_masked(pv_loss_cross_entropy, slopes, mask, labels, (size_t)examples->truth[row]);
+    double loss = pv_loss_cross_entropy(slopes, mask, labels, (size_t)examples->truth[row]);
     double weight = examples->weights ? examples->weights[row] : 1;
     self->losses[position] = weight * loss;
     // Every row counts the same, also in an epoch's short last minibatch.
@@ -236,11 +235,11 @@ static pv_status train(trainer *self, pv_arena *scratch, pv_fit_result *result, 
     return measure_objective(self, &result->objective, err);
 }
 
-static pv_status fit(const pv_learner *learner, const pv_examples *examples,
-                     const pv_fit_options *options, const pv_job *job, pv_arena *arena,
-                     void **weights, pv_fit_result *result, pv_error *err) {
+static pv_status fit(bool convolutional, const pv_examples *examples, const pv_fit_options *options,
+                     const pv_job *job, pv_arena *arena, void **weights, pv_fit_result *result,
+                     pv_error *err) {
     trainer self = {.examples = examples, .options = options, .job = job};
-    PV_TRY(pv_network_new(learner, examples, options, arena, &self.network, err));
+    PV_TRY(pv_network_new(convolutional, examples, options, arena, &self.network, err));
     pv_arena scratch = {0};
     pv_status status = train(&self, &scratch, result, err);
     pv_arena_free(&scratch);
@@ -251,13 +250,13 @@ static pv_status fit(const pv_learner *learner, const pv_examples *examples,
 static pv_status fit_mlp(const pv_examples *examples, const pv_fit_options *options,
                          const pv_job *job, pv_arena *arena, void **weights, pv_fit_result *result,
                          pv_error *err) {
-    return fit(&pv_learner_mlp, examples, options, job, arena, weights, result, err);
+    return fit(false, examples, options, job, arena, weights, result, err);
 }
 
 static pv_status fit_cnn(const pv_examples *examples, const pv_fit_options *options,
                          const pv_job *job, pv_arena *arena, void **weights, pv_fit_result *result,
                          pv_error *err) {
-    return fit(&pv_learner_cnn, examples, options, job, arena, weights, result, err);
+    return fit(true, examples, options, job, arena, weights, result, err);
 }
 
 const pv_learner pv_learner_mlp = {
@@ -268,6 +267,8 @@ const pv_learner pv_learner_mlp = {
     .decode = pv_network_decode,
     .scratch_size = pv_network_scratch_size,
     .score = pv_network_score,
+    .follower = &pv_network_follower,
+    .target = pv_network_target,
 };
 
 const pv_learner pv_learner_cnn = {
@@ -278,4 +279,6 @@ const pv_learner pv_learner_cnn = {
     .decode = pv_network_decode,
     .scratch_size = pv_network_scratch_size,
     .score = pv_network_score,
+    .follower = &pv_network_follower,
+    .target = pv_network_target,
 };

@@ -179,13 +179,13 @@ static pv_design choose_design(bool convolutional, const pv_fit_options *options
     return design;
 }
 
-pv_status pv_network_new(const pv_learner *learner, const pv_examples *examples,
+pv_status pv_network_new(bool convolutional, const pv_examples *examples,
                          const pv_fit_options *options, pv_arena *arena, pv_network **out,
                          pv_error *err) {
     *out = NULL;
     pv_network *network = PV_NEW(arena, pv_network, 1);
     if (!network) return pv_fail_memory(err);
-    pv_design design = choose_design(learner == &pv_learner_cnn, options);
+    pv_design design = choose_design(convolutional, options);
     PV_TRY(pv_network_lay_out(network, &examples->shape, &design, err));
     if (!pv_network_allocate(network, arena) ||
         !randomise(network, &examples->features, options->seed))

@@ -19,9 +19,10 @@ enum { PV_NETWORK_MINIBATCH = 200 };
 
 typedef struct pv_network pv_network;
 
+extern const struct pv_follower pv_network_follower;
+
 // Random weights from `options->seed`, in the layers that the options or the defaults give.
-// `learner` is &pv_learner_mlp or &pv_learner_cnn.
-pv_status pv_network_new(const pv_learner *learner, const pv_examples *examples,
+pv_status pv_network_new(bool convolutional, const pv_examples *examples,
                          const pv_fit_options *options, pv_arena *arena, pv_network **out,
                          pv_error *err);
 // NULL when memory runs out.
@@ -30,15 +31,6 @@ pv_network *pv_network_clone(const pv_network *network, pv_arena *arena);
 void pv_network_copy(pv_network *to, const pv_network *from);
 // The sum of the squared weights, without the biases.
 double pv_network_squared_norm(const pv_network *network);
-
-// Some rows of a set of features.
-typedef struct pv_minibatch {
-    const pv_features *features;
-    size_t count;
-    const uint32_t *rows; // which ones; NULL for `count` rows in order from `first`
-    size_t first;
-    const float *dense; // if given, `count` rows of dense features to use in place of their own
-} pv_minibatch;
 
 // What one minibatch leaves on its way through a network.
 typedef struct pv_pass pv_pass;
@@ -52,6 +44,9 @@ void pv_pass_forward(pv_pass *pass, const pv_minibatch *minibatch, float *scores
 // From a gradient on the last forward's scores (rows by labels, 0 where forbidden), fills the
 // gradient on its inputs (rows by dense features).
 void pv_pass_input_gradient(pv_pass *pass, const float *score_gradient, float *input_gradient);
+
+// The same two, on a new pass. Check the arena.
+pv_target pv_network_target(const void *weights, size_t rows, pv_pool *pool, pv_arena *arena);
 
 // A gradient being summed, and Adam's moments.
 typedef struct pv_adam pv_adam;

@@ -275,3 +275,27 @@ void pv_network_score(const void *weights, const pv_features *features, const ui
         pv_pass_forward(&pass, &minibatch, scores + first * network->shape.labels);
     }
 }
+
+typedef struct target {
+    pv_pass *pass;
+    float *scores;
+} target;
+
+static void target_forward(void *context, const pv_minibatch *rows, double *scores) {
+    const target *self = context;
+    pv_pass_forward(self->pass, rows, self->scores);
+    for (size_t i = 0; i < rows->count * self->pass->network->shape.labels; i++)
+        scores[i] = self->scores[i];
+}
+
+static void target_backward(void *context, size_t rows, const float *slopes, float *gradient) {
+    (void)rows;
+    pv_pass_input_gradient(((const target *)context)->pass, slopes, gradient);
+}
+
+pv_target pv_network_target(const void *weights, size_t rows, pv_pool *pool, pv_arena *arena) {
+    const pv_network *network = weights;
+    target own = {pv_pass_new(network, rows, pool, arena),
+                  PV_NEW(arena, float, rows * network->shape.labels)};
+    return (pv_target){pv_arena_copy(arena, &own, sizeof own), target_forward, target_backward};
+}

@@ -70,4 +70,9 @@ bool pv_svm_survey(pv_svm *s, double *objective, double *gap);
 // One pass over the movers, in a new random order. Returns the sum of their gaps.
 double pv_svm_ascend(pv_svm *s);
 
+// The learner's `fit_groups`.
+pv_status pv_svm_fit_groups(const pv_grouped_examples *problem, const pv_fit_options *options,
+                            const pv_job *job, pv_arena *arena, void **weights,
+                            pv_fit_result *result, pv_error *err);
+
 #endif

@@ -123,7 +123,7 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     pv_svm s = {.examples = examples,
                 .kernels = pv_kernels_best(),
                 .pool = job ? job->pool : NULL,
-                .c = options->c > 0 ? options->c : 1,
+                .c = pv_fit_c(options),
                 .rows = examples->features.rows,
                 .labels = shape->labels,
                 .height = pv_linear_height(shape),
@@ -140,4 +140,8 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     return status;
 }
 
-const pv_learner pv_learner_svm = {.name = "svm", .options = "c=1", .fit = fit, PV_LINEAR_METHODS};
+const pv_learner pv_learner_svm = {.name = "svm",
+                                   .options = "c=1",
+                                   .fit = fit,
+                                   PV_LINEAR_METHODS,
+                                   .fit_groups = pv_svm_fit_groups};

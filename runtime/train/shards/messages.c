@@ -43,7 +43,7 @@ static size_t *row_count(pv_row_counts *counts, size_t place) {
     return all[place];
 }
 
-void pv_tally_write(const pv_tally *tally, pv_buffer *out) {
+void pv_shard_totals_write(const pv_shard_totals *tally, pv_buffer *out) {
     pv_row_counts counts = tally->counts;
     pv_message_start(PV_MESSAGE_TALLY, out);
     for (size_t i = 0; i < ROW_COUNTS; i++) pv_buffer_u64(out, *row_count(&counts, i));
@@ -52,8 +52,8 @@ void pv_tally_write(const pv_tally *tally, pv_buffer *out) {
     pv_buffer_add(out, &tally->survey, sizeof tally->survey);
 }
 
-void pv_tally_read(pv_cursor *cursor, pv_arena *arena, pv_tally *out) {
-    *out = (pv_tally){0};
+void pv_shard_totals_read(pv_cursor *cursor, pv_arena *arena, pv_shard_totals *out) {
+    *out = (pv_shard_totals){0};
     for (size_t i = 0; i < ROW_COUNTS; i++) *row_count(&out->counts, i) = pv_cursor_u64(cursor);
     out->rule_count = pv_cursor_count(cursor, sizeof(size_t));
     out->counts.contradicted_by = pv_cursor_array(cursor, arena, out->rule_count, sizeof(size_t));
@@ -93,16 +93,16 @@ static bool merge_slopes(pv_cursor *both, pv_arena *arena, pv_buffer *out) {
 }
 
 static bool merge_tallies(pv_cursor *both, pv_arena *arena, pv_buffer *out) {
-    pv_tally total, part;
-    pv_tally_read(&both[0], arena, &total);
-    pv_tally_read(&both[1], arena, &part);
+    pv_shard_totals total, part;
+    pv_shard_totals_read(&both[0], arena, &total);
+    pv_shard_totals_read(&both[1], arena, &part);
     if (!were_read(both, arena) || total.rule_count != part.rule_count) return false;
     for (size_t i = 0; i < ROW_COUNTS; i++)
         *row_count(&total.counts, i) += *row_count(&part.counts, i);
     for (size_t rule = 0; rule < total.rule_count; rule++)
         total.counts.contradicted_by[rule] += part.counts.contradicted_by[rule];
     pv_survey_add(&total.survey, &part.survey);
-    pv_tally_write(&total, out);
+    pv_shard_totals_write(&total, out);
     return true;
 }
 

@@ -40,14 +40,14 @@ void pv_examples_read(pv_cursor *cursor, pv_arena *arena, pv_examples *out);
 double *pv_slope_read(pv_cursor *cursor, pv_arena *arena, size_t *count);
 void pv_slope_write(const double *numbers, size_t count, pv_buffer *out);
 
-typedef struct pv_tally {
+typedef struct pv_shard_totals {
     pv_row_counts counts;
     size_t rule_count;
     pv_survey survey;
-} pv_tally;
+} pv_shard_totals;
 
-void pv_tally_write(const pv_tally *tally, pv_buffer *out);
-void pv_tally_read(pv_cursor *cursor, pv_arena *arena, pv_tally *out);
+void pv_shard_totals_write(const pv_shard_totals *tally, pv_buffer *out);
+void pv_shard_totals_read(pv_cursor *cursor, pv_arena *arena, pv_shard_totals *out);
 
 static inline bool pv_shapes_match(const pv_feature_shape *a, const pv_feature_shape *b) {
     return a->labels == b->labels && a->dense == b->dense && a->sparse == b->sparse;

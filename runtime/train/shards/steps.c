@@ -1,24 +1,24 @@
-// The objective is that of logistic.c. Its sum over rows is made shard by shard, and only the
-// weights, the gradient and one bounded sample ever travel.
+// A learner's sum over rows is made shard by shard, and only the weights,
+// the gradient and one bounded sample ever travel.
 #include "runtime/train/shards/steps.h"
 
 #include <math.h>
 
 #include "runtime/base/json.h"
 #include "runtime/base/random.h"
-#include "runtime/learn/linear/curvature.h"
-#include "runtime/learn/linear/descent.h"
-#include "runtime/learn/linear/objective.h"
 
 // About the most features, over all shards, in the sample that measures the curvature.
 static const double SAMPLE_FEATURES = 8e6;
 
-static double c_of(const pv_training *training) {
-    return training->options->fit.c > 0 ? training->options->fit.c : 1;
+static bool has_sharding(const pv_learner *learner) {
+    return learner->sharding != NULL;
 }
 
-static size_t count_weights(const pv_feature_shape *shape) {
-    return pv_linear_height(shape) * shape->labels;
+static pv_status find_learner(const pv_training *training, const pv_learner **out, pv_error *err) {
+    PV_TRY(pv_training_learner(training, out, err));
+    if (has_sharding(*out)) return PV_OK;
+    return pv_fail(err, PV_ERROR_USAGE, "only `%s` trains on data in shards",
+                   pv_show_learners(has_sharding, " and ").text);
 }
 
 static double recorded(const pv_model *model, const char *key) {
@@ -26,19 +26,17 @@ static double recorded(const pv_model *model, const char *key) {
 }
 
 static pv_status check_model(const pv_training *training, const pv_model *model, pv_error *err) {
-    if (model->learner == &pv_learner_logistic &&
-        strcmp(pv_program_fingerprint(model->program).text,
-               pv_program_fingerprint(training->program).text) == 0)
+    if (has_sharding(model->learner) && strcmp(pv_program_fingerprint(model->program).text,
+                                               pv_program_fingerprint(training->program).text) == 0)
         return pv_model_check_labels(model, training->program, err);
     return pv_fail(err, PV_ERROR_USAGE, "the model was not started on shards under these rules");
 }
 
 static pv_status make_model(const pv_training *training, const pv_encoding *encoding,
-                            const double *matrix, pv_model **made, pv_error *err) {
-    PV_TRY(pv_model_new(training->program, encoding, &pv_learner_logistic, made, err));
-    pv_model *model = *made;
-    model->through_rules = training->options->verifier == PV_VERIFIER_LEARNING;
-    return pv_linear_new(&encoding->shape, matrix, &model->arena, &model->weights, err);
+                            const pv_learner *learner, pv_model **made, pv_error *err) {
+    PV_TRY(pv_model_new(training->program, encoding, learner, made, err));
+    (*made)->through_rules = training->options->verifier == PV_VERIFIER_LEARNING;
+    return PV_OK;
 }
 
 static pv_status read_summary(pv_training *training, pv_text bytes, pv_shard_summary *out,
@@ -58,9 +56,8 @@ static pv_status read_examples(pv_training *training, pv_text bytes, const pv_fe
 }
 
 pv_status pv_step_summarise(pv_training *training, pv_text earlier, pv_buffer *out, pv_error *err) {
-    const char *learner = training->options->learner;
-    if (learner && strcmp(learner, pv_learner_logistic.name) != 0)
-        return pv_fail(err, PV_ERROR_USAGE, "only `logistic` trains on data in shards");
+    const pv_learner *learner;
+    PV_TRY(find_learner(training, &learner, err));
     if (pv_program_has_expectations(training->program))
         return pv_fail(err, PV_ERROR_USAGE,
                        "rules with `expect` cannot be trained on data in shards; train on one "
@@ -77,6 +74,8 @@ pv_status pv_step_summarise(pv_training *training, pv_text earlier, pv_buffer *o
 pv_status pv_step_start(pv_training *training, pv_text summary, pv_model **made, pv_error *err) {
     pv_shard_summary all;
     pv_encoding *encoding = &training->encoding;
+    const pv_learner *learner;
+    PV_TRY(find_learner(training, &learner, err));
     PV_TRY(read_summary(training, summary, &all, err));
     if (all.disputed) return PV_OK;
     if (!all.labelled) {
@@ -89,9 +88,12 @@ pv_status pv_step_start(pv_training *training, pv_text summary, pv_model **made,
     PV_TRY(pv_encoding_settle(&all.summary, pv_label_count(training->program),
                               !training->options->no_scale, training->job, &training->arena,
                               encoding, err));
-    const double *zeros = PV_NEW(&training->arena, double, count_weights(&encoding->shape));
+    const double *zeros =
+        PV_NEW(&training->arena, double, learner->sharding->parameter_count(&encoding->shape));
     if (!zeros) return pv_fail_memory(err);
-    PV_TRY(make_model(training, encoding, zeros, made, err));
+    PV_TRY(make_model(training, encoding, learner, made, err));
+    PV_TRY(
+        learner->sharding->make(&encoding->shape, zeros, &(*made)->arena, &(*made)->weights, err));
     (*made)->record = pv_json_set((*made)->record, "rows_labelled", pv_json_count(all.labelled));
     return (*made)->record ? PV_OK : pv_fail_memory(err);
 }
@@ -99,11 +101,10 @@ pv_status pv_step_start(pv_training *training, pv_text summary, pv_model **made,
 pv_status pv_step_encode(pv_training *training, const pv_model *model, pv_buffer *out,
                          pv_error *err) {
     pv_examples examples;
-    const uint32_t *rows;
     PV_TRY(check_model(training, model, err));
     PV_TRY(pv_training_load_as(training, &model->encoding, err));
     PV_TRY(pv_training_examples(training, model->through_rules, NULL, &training->arena, &examples,
-                                &rows, err));
+                                err));
     pv_examples_write(&examples, 1, NULL, out);
     return PV_OK;
 }
@@ -111,11 +112,13 @@ pv_status pv_step_encode(pv_training *training, const pv_model *model, pv_buffer
 pv_status pv_step_sample(pv_training *training, const pv_model *model, pv_text examples,
                          pv_buffer *out, pv_error *err) {
     pv_examples own;
+    if (!has_sharding(model->learner))
+        return pv_fail(err, PV_ERROR_USAGE, "the model was not started on shards");
     PV_TRY(read_examples(training, examples, &model->encoding.shape, &own, err));
     size_t rows = own.features.rows;
     const size_t *starts = own.features.starts;
     double part = (double)rows / fmax((double)rows + 1, recorded(model, "rows_labelled"));
-    float *shares = pv_curvature_shares(&own, part, &training->arena);
+    float *shares = model->learner->sharding->shares(&own, part, &training->arena);
     if (!shares) return pv_fail_memory(err);
     double features = 0;
     for (size_t row = 0; row < rows; row++)
@@ -130,35 +133,28 @@ pv_status pv_step_sample(pv_training *training, const pv_model *model, pv_text e
     return PV_OK;
 }
 
-// Adds `sign` times the penalty to a slope.
-static void add_penalty(const pv_feature_shape *shape, const double *matrix, double sign,
-                        double *gradient, double *value) {
-    const pv_kernels *kernels = pv_kernels_best();
-    size_t penalised = count_weights(shape) - shape->labels;
-    kernels->add(sign, matrix, penalised, gradient);
-    *value += sign * kernels->dot(matrix, matrix, penalised) / 2;
-}
-
 pv_status pv_step_slope(pv_training *training, pv_text examples, pv_text weights, pv_buffer *out,
                         pv_error *err) {
     pv_arena *arena = &training->arena;
     pv_examples own;
+    const pv_learner *learner;
+    PV_TRY(find_learner(training, &learner, err));
     PV_TRY(read_examples(training, examples, NULL, &own, err));
-    size_t count = count_weights(&own.shape);
+    size_t count = learner->sharding->parameter_count(&own.shape);
     pv_cursor cursor = {weights.data, weights.size, false};
     const double *matrix = pv_cursor_array(&cursor, arena, count, sizeof *matrix);
     PV_TRY(pv_message_close(&cursor, arena, err));
     double *slope = PV_NEW(arena, double, count + 1);
-    pv_objective *objective = pv_objective_new(&own, c_of(training), training->job->pool, arena);
+    if (slope)
+        slope[count] = learner->sharding->loss(&own, &training->options->fit, matrix, slope,
+                                               training->job->pool, arena);
     if (arena->failed) return pv_fail_memory(err);
-    slope[count] = pv_objective_evaluate(objective, matrix, slope);
-    add_penalty(&own.shape, matrix, -1, slope, &slope[count]); // It is added once, to the sum.
     pv_slope_write(slope, count + 1, out);
     return PV_OK;
 }
 
 typedef struct asker {
-    const pv_feature_shape *shape;
+    size_t count; // of the parameters
     pv_slope_source *source;
     void *context;
     pv_status status;
@@ -167,7 +163,7 @@ typedef struct asker {
 
 static pv_status ask(const asker *self, const double *matrix, pv_arena *arena, double **slope,
                      pv_error *err) {
-    size_t wanted = count_weights(self->shape), count;
+    size_t wanted = self->count, count;
     pv_text weights = {(const char *)matrix, wanted * sizeof *matrix}, bytes = {0};
     if (!self->source(self->context, &weights, &bytes))
         return pv_fail(err, PV_ERROR_CANCELLED, "stopped while training");
@@ -180,7 +176,7 @@ static pv_status ask(const asker *self, const double *matrix, pv_arena *arena, d
 // After a failure it answers with no value and no slope, which ends the descent.
 static double evaluate(void *context, const double *matrix, double *gradient) {
     asker *self = context;
-    size_t count = count_weights(self->shape);
+    size_t count = self->count;
     pv_arena arena = {0};
     double *slope = NULL, value = NAN;
     memset(gradient, 0, count * sizeof *gradient);
@@ -188,7 +184,6 @@ static double evaluate(void *context, const double *matrix, double *gradient) {
     if (self->status == PV_OK) {
         memcpy(gradient, slope, count * sizeof *gradient);
         value = slope[count];
-        add_penalty(self->shape, matrix, 1, gradient, &value);
     }
     pv_arena_free(&arena);
     return value;
@@ -196,22 +191,20 @@ static double evaluate(void *context, const double *matrix, double *gradient) {
 
 pv_status pv_step_descend(pv_training *training, const pv_model *model, pv_text sample,
                           pv_slope_source *source, void *context, pv_model **made, pv_error *err) {
-    asker asking = {.shape = &model->encoding.shape, .source = source, .context = context};
+    const pv_feature_shape *shape = &model->encoding.shape;
+    const pv_sharding *sharding = model->learner->sharding;
     pv_examples examples;
     pv_fit_result result;
     PV_TRY(check_model(training, model, err));
-    PV_TRY(read_examples(training, sample, asking.shape, &examples, err));
-    double *matrix = PV_NEW(&training->arena, double, count_weights(asking.shape));
-    pv_descent *descent =
-        pv_descent_new(&examples, c_of(training), training->job->pool, &training->arena);
-    if (training->arena.failed) return pv_fail_memory(err);
-    pv_descent_expect_logistic(descent);
-    pv_descent_expect_slow_steps(descent);
-    PV_TRY(pv_descent_run(descent, evaluate, &asking, matrix, 0, 0, training->job, &result, err));
+    PV_TRY(read_examples(training, sample, shape, &examples, err));
+    PV_TRY(make_model(training, &model->encoding, model->learner, made, err));
+    asker asking = {
+        .count = sharding->parameter_count(shape), .source = source, .context = context};
+    pv_status status =
+        sharding->fit(&examples, &training->options->fit, evaluate, &asking, training->job,
+                      &(*made)->arena, &(*made)->weights, &result, err);
     if (asking.status != PV_OK) return pv_fail(err, asking.status, "%s", asking.error.message);
-    if (!result.converged)
-        pv_job_remark(training->job, PV_LEVEL_WARNING, "logistic stopped short of its optimum");
-    PV_TRY(make_model(training, &model->encoding, matrix, made, err));
+    PV_TRY(status);
     json_t *record = pv_json_set((*made)->record, "objective", pv_json_number(result.objective));
     record = pv_json_set(record, "iterations", pv_json_count(result.iterations));
     (*made)->record = pv_json_set(record, "converged", json_boolean(result.converged));
@@ -222,23 +215,31 @@ pv_status pv_step_tally(pv_training *training, const pv_model *model, pv_buffer 
                         pv_error *err) {
     PV_TRY(check_model(training, model, err));
     PV_TRY(pv_training_load_as(training, &model->encoding, err));
-    pv_tally tally = {.counts = training->counts, .rule_count = training->program->rule_count};
+    pv_shard_totals tally = {.counts = training->counts,
+                             .rule_count = training->program->rule_count};
     PV_TRY(pv_training_survey(training, model, &tally.survey, err));
-    pv_tally_write(&tally, out);
+    pv_shard_totals_write(&tally, out);
     return PV_OK;
 }
 
 pv_status pv_step_finish(pv_training *training, const pv_model *model, pv_text tally,
                          pv_model **made, pv_error *err) {
     PV_TRY(check_model(training, model, err));
-    pv_tally total;
+    pv_shard_totals total;
     pv_cursor cursor = pv_message_open(tally, PV_MESSAGE_TALLY);
-    pv_tally_read(&cursor, &training->arena, &total);
+    pv_shard_totals_read(&cursor, &training->arena, &total);
     cursor.failed |= total.rule_count != training->program->rule_count;
-    double *matrix = PV_NEW(&training->arena, double, count_weights(&model->encoding.shape));
     PV_TRY(pv_message_close(&cursor, &training->arena, err));
-    pv_linear_matrix(model->weights, matrix);
-    PV_TRY(make_model(training, &model->encoding, matrix, made, err));
+    PV_TRY(make_model(training, &model->encoding, model->learner, made, err));
+    pv_buffer bytes = {0};
+    model->learner->encode(model->weights, &bytes);
+    pv_status status = bytes.failed
+                           ? pv_fail_memory(err)
+                           : model->learner->decode(&(pv_cursor){bytes.data, bytes.size, false},
+                                                    &model->encoding.shape, &(*made)->arena,
+                                                    &(*made)->weights, err);
+    pv_buffer_free(&bytes);
+    PV_TRY(status);
     training->counts = total.counts;
     PV_TRY(pv_training_warn_of_rows(training, err));
     pv_fitting fitting = {.model = *made,

@@ -3,12 +3,11 @@
 //   subject to  each attacked number stays within EPS of its own and within its declared range
 // Numbers move in their own units, whole ones stay whole, and missing ones stay missing. Where row
 // rules read them, the mask is made again at every step.
-#include "runtime/train/perturb.h"
+#include "runtime/learn/follow.h"
 
 #include <string.h>
 
 #include "runtime/base/random.h"
-#include "runtime/learn/linear/weights.h"
 
 // An attacked input. Its numbers are `first` to `first + width - 1` of a row's.
 typedef struct block {
@@ -25,14 +24,15 @@ typedef struct harm {
 
 struct pv_perturber {
     const pv_study *study;
+    const pv_encoding *encoding;
     const pv_sample *sample;
+    const pv_features *features;
     pv_target target;
     block *blocks;
     size_t block_count, width;
     pv_masker *masker; // NULL if no row rule reads an attacked input
     pv_table tile;
-    pv_pass *pass;
-    pv_answer *answer;
+    pv_row_answer *answer;
     const pv_minibatch *batch;
     // The rest go by place in the minibatch.
     uint32_t *rows, *masks;
@@ -42,6 +42,16 @@ struct pv_perturber {
     harm *worst;
     pv_random *randoms;
 };
+
+const pv_feature_column *pv_encoding_column_of(const pv_encoding *encoding, const pv_input *input) {
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        const pv_input *own = &encoding->columns[i].input;
+        if (strcmp(own->header, input->header) == 0 && own->type == input->type &&
+            own->width == input->width)
+            return &encoding->columns[i];
+    }
+    return NULL;
+}
 
 static pv_status watch_rules(pv_perturber *self, pv_arena *arena, pv_error *err) {
     const pv_program *program = self->study->program;
@@ -58,45 +68,50 @@ static pv_status watch_rules(pv_perturber *self, pv_arena *arena, pv_error *err)
     return PV_OK;
 }
 
-static void make_room(pv_perturber *self, size_t rows, pv_pool *pool, pv_arena *arena) {
+static void make_room(pv_perturber *self, size_t rows, pv_arena *arena) {
     const pv_study *study = self->study;
-    size_t dense = study->encoding->shape.dense;
+    size_t dense = self->encoding->shape.dense;
     for (size_t i = 0; self->masker && i < self->block_count; i++)
         self->blocks[i].column = PV_NEW(arena, double, rows * self->blocks[i].input->width);
-    if (self->target.network) self->pass = pv_pass_new(self->target.network, rows, pool, arena);
-    self->answer = pv_answer_new(study->labels, study->scratch, arena);
+    self->answer = pv_answer_new(study->width, study->scratch, arena);
     self->rows = PV_NEW(arena, uint32_t, rows);
     self->masks = PV_NEW(arena, uint32_t, rows * study->words);
     self->bad = PV_NEW(arena, uint8_t, rows);
     self->lows = PV_NEW(arena, double, rows * self->width);
     self->highs = PV_NEW(arena, double, rows * self->width);
     self->numbers = PV_NEW(arena, double, rows * self->width);
-    self->scores = PV_NEW(arena, double, rows * study->labels);
-    self->slopes = PV_NEW(arena, double, study->labels);
+    self->scores = PV_NEW(arena, double, rows * study->width);
+    self->slopes = PV_NEW(arena, double, study->width);
     self->dense = PV_NEW(arena, float, rows *dense);
-    self->floats = PV_NEW(arena, float, rows * study->labels);
+    self->floats = PV_NEW(arena, float, rows * study->width);
     self->gradient = PV_NEW(arena, float, rows *dense);
     self->worst = PV_NEW(arena, harm, rows);
     self->randoms = PV_NEW(arena, pv_random, rows);
 }
 
-pv_status pv_perturber_new(const pv_study *study, const pv_sample *sample, pv_target target,
-                           size_t rows, pv_pool *pool, pv_arena *arena, pv_perturber **out,
+pv_status pv_perturber_new(const pv_experiment *experiment, const pv_sample *sample,
+                           pv_target target, size_t rows, pv_arena *arena, pv_perturber **out,
                            pv_error *err) {
+    const pv_study *study = &experiment->study;
     const pv_set *inputs = &study->program->sets[sample->perturbation.inputs];
     block *blocks = PV_NEW(arena, block, inputs->count);
     pv_perturber *self = *out = PV_NEW(arena, pv_perturber, 1);
     if (!self || !blocks) return pv_fail_memory(err);
-    *self = (pv_perturber){.study = study, .sample = sample, .target = target, .blocks = blocks};
+    *self = (pv_perturber){.study = study,
+                           .encoding = experiment->encoding,
+                           .sample = sample,
+                           .features = &experiment->features[sample->index],
+                           .target = target,
+                           .blocks = blocks};
     for (; self->block_count < inputs->count; self->block_count++) {
         size_t field = (size_t)inputs->members[self->block_count];
         const pv_input *input = &study->program->inputs[field];
         blocks[self->block_count] =
-            (block){input, field, self->width, pv_encoding_column_of(study->encoding, input), NULL};
+            (block){input, field, self->width, pv_encoding_column_of(self->encoding, input), NULL};
         self->width += input->width;
     }
     PV_TRY(watch_rules(self, arena, err));
-    make_room(self, rows, pool, arena);
+    make_room(self, rows, arena);
     return arena->failed ? pv_fail_memory(err) : PV_OK;
 }
 
@@ -116,12 +131,11 @@ static double clamp(double number, double low, double high) {
 // Sets a row to its recorded numbers, and finds how far each may go.
 static void load_row(pv_perturber *self, size_t place, uint64_t seed) {
     const pv_sample *sample = self->sample;
-    size_t row = self->rows[place], dense = self->study->encoding->shape.dense;
+    size_t row = self->rows[place], dense = self->encoding->shape.dense;
     size_t words = self->study->words;
     double reach =
         sample->perturbation.kind == PV_PERTURB_ATTACK ? sample->perturbation.size : INFINITY;
-    memcpy(self->dense + place * dense, sample->features.dense + row * dense,
-           dense * sizeof(float));
+    memcpy(self->dense + place * dense, self->features->dense + row * dense, dense * sizeof(float));
     memcpy(self->masks + place * words, sample->base->masks + row * words,
            words * sizeof(uint32_t));
     self->randoms[place].state = pv_random_bits(&(pv_random){(seed << 32) + sample->lines[row]});
@@ -153,7 +167,7 @@ static void scatter(pv_perturber *self, size_t place) {
 
 // Brings the features and masks up to date with the numbers.
 static pv_status publish(pv_perturber *self, pv_error *err) {
-    const pv_encoding *encoding = self->study->encoding;
+    const pv_encoding *encoding = self->encoding;
     for (const block *own = self->blocks; own < self->blocks + self->block_count; own++) {
         size_t width = own->input->width, first = own->feature ? own->feature->first : 0;
         bool whole = is_whole(own->input);
@@ -173,56 +187,11 @@ static pv_status publish(pv_perturber *self, pv_error *err) {
     return PV_OK;
 }
 
-static void score_linear(const pv_perturber *self, size_t place, double *scores) {
-    const pv_feature_shape *shape = &self->study->encoding->shape;
-    const pv_features *features = &self->sample->features;
-    const double *matrix = self->target.matrix;
-    const float *dense = self->dense + place * shape->dense;
-    size_t labels = shape->labels, row = self->rows[place];
-    memcpy(scores, matrix + (pv_linear_height(shape) - 1) * labels, labels * sizeof *scores);
-    for (size_t i = 0; i < shape->dense; i++)
-        for (size_t k = 0; k < labels; k++) scores[k] += dense[i] * matrix[i * labels + k];
-    for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++) {
-        const double *weights = matrix + (shape->dense + features->indexes[at]) * labels;
-        for (size_t k = 0; k < labels; k++)
-            scores[k] += pv_features_value(features, at) * weights[k];
-    }
-}
-
-static void forward(pv_perturber *self) {
-    size_t count = self->batch->count, labels = self->study->labels;
-    if (!self->pass) {
-        for (size_t place = 0; place < count; place++)
-            score_linear(self, place, self->scores + place * labels);
-        return;
-    }
-    pv_minibatch moved = {&self->sample->features, count, self->rows, 0, self->dense};
-    pv_pass_forward(self->pass, &moved, self->floats);
-    for (size_t i = 0; i < count * labels; i++) self->scores[i] = self->floats[i];
-}
-
-static void backward(pv_perturber *self) {
-    const pv_feature_shape *shape = &self->study->encoding->shape;
-    if (self->pass) {
-        pv_pass_input_gradient(self->pass, self->floats, self->gradient);
-        return;
-    }
-    for (size_t place = 0; place < self->batch->count; place++) {
-        const float *slopes = self->floats + place * shape->labels;
-        for (size_t i = 0; i < shape->dense; i++) {
-            double sum = 0;
-            for (size_t k = 0; k < shape->labels; k++)
-                sum += slopes[k] * self->target.matrix[i * shape->labels + k];
-            self->gradient[place * shape->dense + i] = (float)sum;
-        }
-    }
-}
-
 // What a row adds to the wrong side of the limit. Unless exact, it leaves the slopes in the answer.
 static double weigh(const pv_perturber *self, size_t place, const double *clean, double sharpness) {
     const pv_study *study = self->study;
     const pv_sample *sample = self->sample;
-    size_t row = self->rows[place], at = place * study->labels;
+    size_t row = self->rows[place], at = place * study->width;
     pv_answer_read(self->answer, sample->needs, sharpness,
                    (pv_scored){self->scores + at, self->masks + place * study->words},
                    (pv_scored){clean + at, sample->base->masks + row * study->words},
@@ -231,11 +200,11 @@ static double weigh(const pv_perturber *self, size_t place, const double *clean,
     for (size_t i = 0; i < sample->aggregate_count; i++) {
         const pv_amount *amount = &sample->aggregates[i]->amount;
         if (!pv_amount_counts(amount, row)) continue;
-        const pv_cell *cell = &study->cells[pv_cell_of(sample->aggregates[i], row)];
+        const pv_group_cell *cell = &study->cells[pv_cell_of(sample->aggregates[i], row)];
         pv_addend own = pv_amount_smooth(amount, row, cell->side, self->answer);
         total += cell->push.sum * own.sum + cell->push.rows * own.rows;
         if (sharpness != PV_EXACT)
-            pv_amount_pull(amount, row, cell->side, cell->push, self->answer);
+            pv_amount_backward(amount, row, cell->side, cell->push, self->answer);
     }
     return total;
 }
@@ -243,7 +212,7 @@ static double weigh(const pv_perturber *self, size_t place, const double *clean,
 // Only signs matter, so the slopes are scaled to survive single precision. Rounding loses the
 // slope of a label that is all but certain; they add up to 0, which gives it back.
 static void keep_slopes(pv_perturber *self, size_t place) {
-    size_t labels = self->study->labels;
+    size_t labels = self->study->width;
     double *slopes = memset(self->slopes, 0, labels * sizeof *slopes), sum = 0, largest = 0;
     pv_answer_add_slopes(self->answer, slopes, NULL);
     for (size_t k = 0; k < labels; k++) sum += slopes[k];
@@ -254,14 +223,15 @@ static void keep_slopes(pv_perturber *self, size_t place) {
 }
 
 static void keep_row(const pv_perturber *self, size_t place, float *dense, uint32_t *masks) {
-    size_t width = self->study->encoding->shape.dense, words = self->study->words;
+    size_t width = self->encoding->shape.dense, words = self->study->words;
     memcpy(dense + place * width, self->dense + place * width, width * sizeof *dense);
     memcpy(masks + place * words, self->masks + place * words, words * sizeof *masks);
 }
 
 // Scores the rows as they stand. With `dense`, it keeps each that is worse than any before.
 static void look(pv_perturber *self, const double *clean, float *dense, uint32_t *masks) {
-    forward(self);
+    pv_minibatch moved = {self->features, self->batch->count, self->rows, 0, self->dense};
+    self->target.forward(self->target.context, &moved, self->scores);
     for (size_t place = 0; place < self->batch->count; place++) {
         harm own = {.smooth = weigh(self, place, clean, 1)}, *worst = &self->worst[place];
         keep_slopes(self, place);
@@ -276,8 +246,8 @@ static void look(pv_perturber *self, const double *clean, float *dense, uint32_t
 
 // An input that only rules read has no slope, so it jumps between the ends of its range.
 static void climb(pv_perturber *self, double stride) {
-    size_t dense = self->study->encoding->shape.dense;
-    backward(self);
+    size_t dense = self->encoding->shape.dense;
+    self->target.backward(self->target.context, self->batch->count, self->floats, self->gradient);
     for (const block *own = self->blocks; own < self->blocks + self->block_count; own++) {
         for (size_t place = 0; place < self->batch->count; place++) {
             size_t at = place * self->width + own->first, width = own->input->width;
@@ -307,8 +277,8 @@ static pv_status try_corners(pv_perturber *self, const double *clean, float *den
     return PV_OK;
 }
 
-static pv_status move(pv_perturber *self, const double *clean, pv_effort effort, float *dense,
-                      uint32_t *masks, pv_error *err) {
+static pv_status move(pv_perturber *self, const double *clean, pv_attack_effort effort,
+                      float *dense, uint32_t *masks, pv_error *err) {
     size_t count = self->batch->count;
     if (self->sample->perturbation.kind == PV_PERTURB_NOISE) effort.steps = effort.tries = 0;
     for (size_t place = 0; place < count; place++) {
@@ -336,10 +306,10 @@ static pv_status move(pv_perturber *self, const double *clean, pv_effort effort,
 }
 
 pv_status pv_perturber_run(pv_perturber *self, const pv_minibatch *rows, const double *clean,
-                           pv_effort effort, float *dense, uint32_t *masks, pv_error *err) {
+                           pv_attack_effort effort, float *dense, uint32_t *masks, pv_error *err) {
     self->batch = rows;
     for (size_t place = 0; place < rows->count; place++)
-        self->rows[place] = rows->rows ? rows->rows[place] : (uint32_t)(rows->first + place);
+        self->rows[place] = (uint32_t)pv_minibatch_row(rows, place);
     pv_arena arena = {0};
     if (self->masker &&
         pv_table_gather(&self->sample->table, self->rows, rows->count, &arena, &self->tile)) {

@@ -4,7 +4,6 @@
 // the features of the truth less those of each labelling. A step moves weight from a group's least
 // violating labelling to its most violating one, as far as helps. The batch solvers find new
 // labellings; passes in between work on those already found. It stops on the duality gap.
-#include "runtime/train/structured/hinge.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,7 +11,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/random.h"
 #include "runtime/batch/label.h"
-#include "runtime/learn/linear/weights.h"
+#include "runtime/learn/svm/solver.h"
 
 enum { MOST_PASSES = 500, QUIET_PASSES = 4, STEPS_PER_VISIT = 4 };
 
@@ -32,7 +31,7 @@ typedef struct group {
 } group;
 
 typedef struct trainer {
-    const pv_hinge_problem *problem;
+    const pv_grouped_examples *problem;
     const pv_examples *rows;
     size_t labels;
     pv_solving search;
@@ -210,20 +209,20 @@ static double half_square_norm(const trainer *t) {
 static pv_status pass(trainer *t, bool learns, double *loss, double *gap) {
     *loss = *gap = 0;
     double ticked = pv_now();
-    for (size_t i = 0; i < t->problem->groups.count; i++) {
+    for (size_t i = 0; i < t->problem->groups->count; i++) {
         group *g = &t->groups[t->order[i]];
         PV_TRY(consult(t, g, loss, gap));
         if (learns) improve(t, g);
         if (pv_now() < ticked + 0.2) continue;
         ticked = pv_now();
         PV_TRY(pv_job_progress(t->search.job, t->search.err, "training", -1, "group %zu of %zu",
-                               i + 1, t->problem->groups.count));
+                               i + 1, t->problem->groups->count));
     }
     return PV_OK;
 }
 
 static void quiet_pass(trainer *t) {
-    for (size_t i = 0; i < t->problem->groups.count; i++) {
+    for (size_t i = 0; i < t->problem->groups->count; i++) {
         group *g = &t->groups[t->order[i]];
         if (g->count < 2) continue;
         score_group(t, g, false);
@@ -232,10 +231,10 @@ static void quiet_pass(trainer *t) {
 }
 
 static bool start_groups(trainer *t, double c) {
-    for (size_t index = 0; index < t->problem->groups.count; index++) {
+    for (size_t index = 0; index < t->problem->groups->count; index++) {
         group *g = &t->groups[index];
-        g->rows = pv_bucket_items(&t->problem->groups, index);
-        g->size = pv_bucket_size(&t->problem->groups, index);
+        g->rows = pv_bucket_items(t->problem->groups, index);
+        g->size = pv_bucket_size(t->problem->groups, index);
         double weight = 0;
         for (size_t i = 0; i < g->size; i++)
             weight += t->rows->weights ? t->rows->weights[g->rows[i]] : 1;
@@ -247,13 +246,14 @@ static bool start_groups(trainer *t, double c) {
 }
 
 static pv_status minimise(trainer *t, const pv_fit_options *options, pv_fit_result *result) {
-    size_t groups = t->problem->groups.count, rows = t->rows->features.rows;
+    size_t groups = t->problem->groups->count, rows = t->rows->features.rows;
     t->groups = PV_NEW(&t->arena, group, groups);
     t->order = PV_NEW(&t->arena, uint32_t, groups);
-    t->direction = PV_NEW(&t->arena, double, pv_linear_height(&t->rows->shape) * t->labels);
+    t->weights = PV_NEW(&t->arena, double, pv_linear_size(&t->rows->shape));
+    t->direction = PV_NEW(&t->arena, double, pv_linear_size(&t->rows->shape));
     t->scores = PV_NEW(&t->arena, double, rows * t->labels);
     t->found = PV_NEW(&t->arena, int32_t, rows);
-    if (t->arena.failed || !start_groups(t, options->c > 0 ? options->c : 1))
+    if (t->arena.failed || !start_groups(t, pv_fit_c(options)))
         return pv_fail_memory(t->search.err);
 
     double loss, gap;
@@ -278,16 +278,18 @@ static pv_status minimise(trainer *t, const pv_fit_options *options, pv_fit_resu
     return PV_OK;
 }
 
-pv_status pv_hinge_minimise(const pv_hinge_problem *problem, const pv_fit_options *options,
-                            const pv_job *job, double *matrix, pv_fit_result *result,
-                            pv_error *err) {
+pv_status pv_svm_fit_groups(const pv_grouped_examples *problem, const pv_fit_options *options,
+                            const pv_job *job, pv_arena *arena, void **weights,
+                            pv_fit_result *result, pv_error *err) {
     trainer t = {problem,
                  &problem->rows,
                  problem->rows.shape.labels,
                  {.job = job, .err = err},
-                 .weights = matrix};
+                 .weights = NULL};
     pv_status status = minimise(&t, options, result);
-    for (size_t index = 0; t.groups && index < problem->groups.count; index++) {
+    if (status == PV_OK)
+        status = pv_linear_new(&problem->rows.shape, t.weights, arena, weights, err);
+    for (size_t index = 0; t.groups && index < problem->groups->count; index++) {
         for (size_t i = 0; i < t.groups[index].count; i++)
             free(t.groups[index].candidates[i].labels);
         free(t.groups[index].candidates);

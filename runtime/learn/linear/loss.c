@@ -2,7 +2,7 @@
 // is in cache. The rows are cut into parts by their number alone, and the parts' sums are added in
 // order, so threads change nothing. A long run of rows with one mask works on a packed copy of the
 // allowed labels' weights, so forbidden labels cost it nothing.
-#include "runtime/learn/linear/objective.h"
+#include "runtime/learn/linear/logistic.h"
 
 #include <math.h>
 #include <string.h>
@@ -48,7 +48,7 @@ typedef struct panel {
     const uint32_t *places; // NULL when not packed
 } panel;
 
-struct pv_objective {
+struct pv_logistic {
     const pv_examples *examples;
     const pv_kernels *kernels;
     pv_blas blas; // held during an evaluation, if the products are large
@@ -76,7 +76,7 @@ static size_t count_entries(const pv_examples *examples, size_t first, size_t co
     return count * (examples->shape.dense + 1) + starts[first + count] - starts[first];
 }
 
-static void plan_runs(pv_objective *objective, size_t first, size_t end, part *out,
+static void plan_runs(pv_logistic *objective, size_t first, size_t end, part *out,
                       pv_arena *arena) {
     const pv_examples *examples = objective->examples;
     for (size_t count; first < end; first += count) {
@@ -100,7 +100,7 @@ static bool is_large(const pv_feature_shape *shape, size_t stride) {
     return shape->dense * stride >= LEAST_BLAS_WEIGHTS && shape->labels <= MOST_BLAS_LABELS;
 }
 
-static size_t count_parts(const pv_objective *objective) {
+static size_t count_parts(const pv_logistic *objective) {
     size_t rows = objective->examples->features.rows, parts = 1;
     size_t reuse = count_entries(objective->examples, 0, rows) / objective->height;
     while (parts < MOST_PARTS && rows >= 2 * parts * LEAST_PART_ROWS &&
@@ -109,7 +109,7 @@ static size_t count_parts(const pv_objective *objective) {
     return parts;
 }
 
-static workspace new_workspace(const pv_objective *objective, pv_arena *arena) {
+static workspace new_workspace(const pv_logistic *objective, pv_arena *arena) {
     const pv_feature_shape *shape = &objective->examples->shape;
     size_t rows = objective->tile_rows, packed = objective->height * objective->widest_packed;
     return (workspace){
@@ -125,19 +125,19 @@ static workspace new_workspace(const pv_objective *objective, pv_arena *arena) {
     };
 }
 
-pv_objective *pv_objective_new(const pv_examples *examples, double c, pv_pool *pool,
-                               pv_arena *arena) {
-    pv_objective *objective = PV_NEW(arena, pv_objective, 1);
+pv_logistic *pv_logistic_new(const pv_examples *examples, double c, pv_pool *pool,
+                             pv_arena *arena) {
+    pv_logistic *objective = PV_NEW(arena, pv_logistic, 1);
     if (!objective) return NULL;
     const pv_feature_shape *shape = &examples->shape;
-    *objective = (pv_objective){.examples = examples,
-                                .kernels = pv_kernels_best(),
-                                .pool = pool,
-                                .c = c,
-                                .height = pv_linear_height(shape),
-                                .stride = pv_label_stride(shape->labels),
-                                .words = pv_mask_words(shape->labels),
-                                .tile_rows = pv_linear_tile_rows(shape)};
+    *objective = (pv_logistic){.examples = examples,
+                               .kernels = pv_kernels_best(),
+                               .pool = pool,
+                               .c = c,
+                               .height = pv_linear_height(shape),
+                               .stride = pv_label_stride(shape->labels),
+                               .words = pv_mask_words(shape->labels),
+                               .tile_rows = pv_linear_tile_rows(shape)};
     if (is_large(shape, objective->stride)) objective->tile_rows = BLAS_ROWS;
     size_t rows = examples->features.rows, size = objective->height * objective->stride;
     size_t parts = objective->part_count = count_parts(objective);
@@ -154,7 +154,7 @@ pv_objective *pv_objective_new(const pv_examples *examples, double c, pv_pool *p
 }
 
 // Returns a tile's weighted loss, and replaces its scores with their unweighted slopes.
-static double cross_entropy(const pv_objective *objective, const panel *labels, size_t first,
+static double cross_entropy(const pv_logistic *objective, const panel *labels, size_t first,
                             size_t count, const workspace *space) {
     const int32_t *truth = objective->examples->truth + first;
     const double *weights = objective->examples->weights;
@@ -176,18 +176,18 @@ static double cross_entropy(const pv_objective *objective, const panel *labels, 
     return weights ? loss : loss + log(product);
 }
 
-static void mask_tile(const pv_objective *objective, size_t first, size_t count, double *scores) {
+static void mask_tile(const pv_logistic *objective, size_t first, size_t count, double *scores) {
     const pv_examples *examples = objective->examples;
     for (size_t row = first; row < first + count; row++, scores += objective->stride)
         pv_scores_mask(scores, examples->masks + row * objective->words, examples->shape.labels);
 }
 
-static bool uses_blas(const pv_objective *objective, const panel *labels) {
+static bool uses_blas(const pv_logistic *objective, const panel *labels) {
     return objective->blas.dgemm && is_large(&objective->examples->shape, labels->stride);
 }
 
 // With OpenBLAS, the kernels are left the sparse features and the intercepts.
-static void forward(const pv_objective *objective, pv_tile tile, const panel *labels,
+static void forward(const pv_logistic *objective, pv_tile tile, const panel *labels,
                     double *scores) {
     blasint dense = uses_blas(objective, labels) ? (blasint)tile.dense : 0,
             stride = (blasint)labels->stride;
@@ -200,7 +200,7 @@ static void forward(const pv_objective *objective, pv_tile tile, const panel *la
                           stride);
 }
 
-static void backward(const pv_objective *objective, pv_tile tile, const panel *labels,
+static void backward(const pv_logistic *objective, pv_tile tile, const panel *labels,
                      const double *slopes) {
     blasint dense = uses_blas(objective, labels) ? (blasint)tile.dense : 0,
             stride = (blasint)labels->stride;
@@ -213,7 +213,7 @@ static void backward(const pv_objective *objective, pv_tile tile, const panel *l
                           labels->sums, stride);
 }
 
-static double sweep(const pv_objective *objective, size_t worker, const run *rows,
+static double sweep(const pv_logistic *objective, size_t worker, const run *rows,
                     const panel *labels) {
     const pv_examples *examples = objective->examples;
     const workspace *space = &objective->workspaces[worker];
@@ -235,7 +235,7 @@ static double sweep(const pv_objective *objective, size_t worker, const run *row
     return loss;
 }
 
-static double sweep_packed(const pv_objective *objective, size_t worker, const run *rows,
+static double sweep_packed(const pv_logistic *objective, size_t worker, const run *rows,
                            double *sums) {
     const pv_examples *examples = objective->examples;
     const workspace *space = &objective->workspaces[worker];
@@ -261,7 +261,7 @@ static double sweep_packed(const pv_objective *objective, size_t worker, const r
 }
 
 static void sweep_part(void *context, size_t task, size_t worker) {
-    const pv_objective *objective = context;
+    const pv_logistic *objective = context;
     part *own = &objective->parts[task];
     memset(own->sums, 0, objective->height * objective->stride * sizeof *own->sums);
     panel all = {objective->padded, own->sums, objective->stride, NULL};
@@ -275,7 +275,7 @@ static void sweep_part(void *context, size_t task, size_t worker) {
 }
 
 static void add_parts(void *context, size_t task, size_t worker) {
-    const pv_objective *objective = context;
+    const pv_logistic *objective = context;
     size_t labels = objective->examples->shape.labels, first = task * SUM_BLOCK;
     (void)worker;
     for (size_t feature = first; feature < first + SUM_BLOCK && feature < objective->height;
@@ -292,7 +292,7 @@ static void add_parts(void *context, size_t task, size_t worker) {
     }
 }
 
-double pv_objective_evaluate(pv_objective *objective, const double *matrix, double *gradient) {
+double pv_logistic_evaluate(pv_logistic *objective, const double *matrix, double *gradient) {
     const pv_feature_shape *shape = &objective->examples->shape;
     pv_pad_weights(shape, matrix, objective->padded);
     objective->matrix = matrix;

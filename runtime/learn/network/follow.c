@@ -1,5 +1,5 @@
-// A round for `mlp` and `cnn`: an epoch of minibatch Adam on the mean loss plus the limits'
-// penalty, with a small step of the multipliers after each minibatch.
+// A round of `mlp` or `cnn` under statistical rules: an epoch of minibatch Adam on the mean loss
+// plus the limits' penalty, with a small step of the multipliers after each minibatch.
 //
 // Slopes come from smoothed outputs, and the sums over all rows from real ones. Each minibatch
 // estimates them as the last measurement plus the change on its own rows since then, whose noise
@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "runtime/base/random.h"
-#include "runtime/train/perturb.h"
-#include "runtime/train/search.h"
+#include "runtime/learn/follow.h"
+#include "runtime/learn/network/network.h"
 
 enum {
     LEAST_ROUND_STEPS = 60,
@@ -23,7 +23,7 @@ enum {
 #define TUNING_RATE 0.25   // of the learners' rate
 #define SETTLING_RATE 0.05 // likewise, in unplanned rounds
 #define LATE_ATTACK_EPOCHS 4
-#define QUICK_ATTACK ((pv_effort){.steps = 3, .stride = 1})
+#define QUICK_ATTACK ((pv_attack_effort){.steps = 3, .stride = 1})
 
 // One sample's part in a minibatch.
 typedef struct lane {
@@ -40,8 +40,8 @@ typedef struct lane {
     size_t next;     // in that order
 } lane;
 
-typedef struct stepper {
-    pv_search *search;
+typedef struct follower {
+    pv_primal *primal;
     const pv_study *study;
     pv_network *network;
     pv_adam *adam;
@@ -50,11 +50,15 @@ typedef struct stepper {
     double decay, top_rate;
     pv_random random;
     pv_addend *anchors, *fresh, *sums; // by cell: as measured, by this minibatch, and on average
-} stepper;
+} follower;
 
-static void take_rows(stepper *self, lane *own) {
+static size_t fitted_rows(const follower *self, const pv_sample *sample) {
+    return self->primal->lagrangian.fitted[sample->index];
+}
+
+static void take_rows(follower *self, lane *own) {
     const pv_sample *sample = own->sample;
-    size_t count = 0, rows = sample->marks[PV_MARK_FITTED];
+    size_t count = 0, rows = fitted_rows(self, sample);
     for (; own->base == own && count < self->minibatch && count < rows; count++) {
         if (own->next == 0) pv_random_shuffle(&self->random, own->order, rows);
         own->rows[count] = own->order[own->next];
@@ -63,21 +67,22 @@ static void take_rows(stepper *self, lane *own) {
     }
     for (size_t place = 0; own->base != own && place < own->base->batch.count; place++) {
         uint32_t origin = own->base->rows[place];
-        uint32_t end = sample->copies ? sample->copies[origin + 1] : origin + 1;
-        for (uint32_t row = sample->copies ? sample->copies[origin] : origin; row < end; row++) {
-            own->rows[count] = row;
+        for (size_t row = pv_sample_copy(sample, origin); row < pv_sample_copy(sample, origin + 1);
+             row++) {
+            own->rows[count] = (uint32_t)row;
             own->places[count++] = (uint32_t)place;
         }
     }
-    own->batch = (pv_minibatch){&sample->features, count, own->rows, 0, own->dense};
+    own->batch = (pv_minibatch){&self->primal->experiment->features[sample->index], count,
+                                own->rows, 0, own->dense};
 }
 
-static pv_status forward(stepper *self, lane *own, pv_error *err) {
-    size_t labels = self->study->labels;
+static pv_status forward(follower *self, lane *own, pv_error *err) {
+    size_t labels = self->study->width;
     take_rows(self, own);
     if (own->batch.count == 0) return PV_OK;
     if (own->perturber) {
-        pv_effort effort = QUICK_ATTACK;
+        pv_attack_effort effort = QUICK_ATTACK;
         effort.seed = pv_random_bits(&self->random) | 1;
         PV_TRY(pv_perturber_run(own->perturber, &own->batch, own->base->scores, effort, own->dense,
                                 own->masks, err));
@@ -94,27 +99,27 @@ static pv_status forward(stepper *self, lane *own, pv_error *err) {
     return PV_OK;
 }
 
-static pv_scored scored_at(const stepper *self, const lane *own, size_t place) {
+static pv_scored scored_at(const follower *self, const lane *own, size_t place) {
     size_t words = self->study->words;
-    return (pv_scored){own->scores + place * self->study->labels,
+    return (pv_scored){own->scores + place * self->study->width,
                        own->masks ? own->masks + place * words
                                   : own->sample->masks + own->rows[place] * words};
 }
 
 // Adds the rows' parts to the fresh sums, and the penalty's slopes to their own and their
 // originals'.
-static void weigh(stepper *self, const lane *own) {
+static void weigh(follower *self, const lane *own) {
     const pv_study *study = self->study;
-    const pv_lagrangian *lagrangian = &self->search->lagrangian;
+    const pv_lagrangian *lagrangian = &self->primal->lagrangian;
     const pv_sample *sample = own->sample;
-    pv_answer *answer = study->answers[0];
-    double weight = (double)sample->base->marks[PV_MARK_FITTED] / (double)own->base->batch.count;
+    pv_row_answer *answer = study->answers[0];
+    double weight = (double)fitted_rows(self, sample->base) / (double)own->base->batch.count;
     for (size_t place = 0; place < own->batch.count; place++) {
         size_t row = own->rows[place];
-        double *slopes = own->slopes + place * study->labels;
+        double *slopes = own->slopes + place * study->width;
         if (own == self->lanes) {
-            pv_search_loss(self->search, row, own->scores + place * study->labels, slopes);
-            for (size_t k = 0; k < study->labels; k++) slopes[k] *= weight;
+            pv_lagrangian_loss(lagrangian, row, own->scores + place * study->width, slopes);
+            for (size_t k = 0; k < study->width; k++) slopes[k] *= weight;
         }
         if (!sample->aggregate_count) continue;
         if (!own->perturber) {
@@ -127,14 +132,14 @@ static void weigh(stepper *self, const lane *own) {
         pv_lagrangian_add_row(lagrangian, sample, row, answer, weight, self->fresh);
         pv_answer_read(answer, sample->needs, lagrangian->sharpness, now, clean,
                        sample->truth[row]);
-        pv_lagrangian_pull_row(lagrangian, sample, row, answer, weight);
+        pv_lagrangian_backward_row(lagrangian, sample, row, answer, weight);
         pv_answer_add_slopes(
             answer, slopes,
-            own->base == own ? NULL : own->base->slopes + own->places[place] * study->labels);
+            own->base == own ? NULL : own->base->slopes + own->places[place] * study->width);
     }
 }
 
-static void update_sums(stepper *self) {
+static void update_sums(follower *self) {
     const pv_study *study = self->study;
     for (size_t cell = 0; cell < study->cell_count; cell++) {
         const pv_amount *amount = &study->cells[cell].aggregate->amount;
@@ -150,8 +155,8 @@ static void update_sums(stepper *self) {
     }
 }
 
-static pv_status step(stepper *self, double rate, pv_error *err) {
-    pv_lagrangian *lagrangian = &self->search->lagrangian;
+static pv_status step(follower *self, double rate, pv_error *err) {
+    pv_lagrangian *lagrangian = &self->primal->lagrangian;
     lane *end = self->lanes + self->study->sample_count;
     pv_lagrangian_price(lagrangian, self->sums);
     pv_lagrangian_commit(lagrangian, MULTIPLIER_RATE);
@@ -160,7 +165,7 @@ static pv_status step(stepper *self, double rate, pv_error *err) {
         weigh(self, own);
     }
     for (lane *own = self->lanes; own < end; own++) {
-        for (size_t i = 0; i < own->batch.count * self->study->labels; i++)
+        for (size_t i = 0; i < own->batch.count * self->study->width; i++)
             own->floats[i] = (float)fmin(fmax(own->slopes[i] / lagrangian->rows, -1e6), 1e6);
         if (own->batch.count) pv_adam_add(self->adam, own->pass, own->floats);
     }
@@ -170,32 +175,34 @@ static pv_status step(stepper *self, double rate, pv_error *err) {
 }
 
 // The real value under attack is anchored to the quick attack's, so the difference is allowed for.
-static pv_status anchor(stepper *self, pv_error *err) {
-    pv_search *search = self->search;
-    pv_study *study = search->study;
+static pv_status anchor(follower *self, pv_error *err) {
+    pv_primal *primal = self->primal;
+    const pv_study *study = self->study;
     memset(self->anchors, 0, study->cell_count * sizeof *self->anchors);
     for (size_t i = 0; i < study->sample_count; i++) {
         pv_sample *sample = study->samples[i];
         if (sample->perturbation.kind == PV_PERTURB_ATTACK)
-            PV_TRY(pv_sample_score(study, sample, search->fitting->model->learner, self->network,
-                                   QUICK_ATTACK, err));
-        double weight = (double)sample->marks[PV_MARK_FITTED] / (double)sample->end;
-        for (size_t row = 0; sample->aggregate_count && row < sample->end; row++) {
+            PV_TRY(
+                pv_experiment_score(primal->experiment, sample, self->network, QUICK_ATTACK, err));
+        double weight = (double)fitted_rows(self, sample) / (double)pv_sample_count(sample);
+        for (size_t place = 0; sample->aggregate_count && place < pv_sample_count(sample);
+             place++) {
+            size_t row = pv_sample_row(sample, place);
             pv_study_read(study, sample, row, PV_EXACT, study->answers[0]);
-            pv_lagrangian_add_row(&search->lagrangian, sample, row, study->answers[0], weight,
+            pv_lagrangian_add_row(&primal->lagrangian, sample, row, study->answers[0], weight,
                                   self->anchors);
         }
     }
     for (size_t cell = 0; cell < study->cell_count; cell++)
         self->sums[cell] =
             (pv_addend){self->anchors[cell].sum, fmax(self->anchors[cell].rows, 0.5)};
-    pv_lagrangian_anchor(&search->lagrangian, self->sums);
+    pv_lagrangian_anchor(&primal->lagrangian, self->sums);
     return PV_OK;
 }
 
 // Steady for the first half of the plan, and then sinking to nothing, as it does in each later
 // round.
-static double rate_at(const stepper *self, size_t round, double done) {
+static double rate_at(const follower *self, size_t round, double done) {
     if (round >= self->planned) return self->top_rate * (1 - done);
     double left = 1 - ((double)round + done) / (double)self->planned;
     return self->top_rate * fmin(2 * left, 1);
@@ -207,10 +214,12 @@ static double settling_rate(const pv_lagrangian *lagrangian) {
     return PV_NETWORK_RATE * fmin(SETTLING_RATE * far, 1);
 }
 
-static pv_status advance(pv_search *search, size_t round, pv_error *err) {
-    stepper *self = search->state;
+static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
+    follower *self = primal->state;
+    if (primal->weights != self->network) pv_network_copy(self->network, primal->weights);
+    primal->weights = self->network;
     PV_TRY(anchor(self, err));
-    if (round >= self->planned) self->top_rate = settling_rate(&search->lagrangian);
+    if (round >= self->planned) self->top_rate = settling_rate(&primal->lagrangian);
     size_t steps = self->round_steps;
     // After the plan each round ends in a full attack on every row, which costs several epochs.
     if (round >= self->planned && pv_study_has_attack(self->study)) steps *= LATE_ATTACK_EPOCHS;
@@ -219,87 +228,82 @@ static pv_status advance(pv_search *search, size_t round, pv_error *err) {
         // Adam's first steps are all of full length, which would shake a trained network.
         double warmth = fmin((double)++self->steps / LEAST_ROUND_STEPS, 1);
         PV_TRY(pv_job_progress(self->study->job, err, "meeting the rules", done, "round %zu",
-                               search->round_count));
+                               primal->iterations + 1));
         PV_TRY(step(self, warmth * rate_at(self, round, done), err));
     }
-    search->iterations++;
+    primal->iterations++;
     return PV_OK;
 }
 
 // The plain model has stopped before it overfits, so it is only tuned. But withstanding an attack
 // or noise takes other weights altogether, and is learnt in full.
-static size_t plan(pv_search *search) {
-    stepper *self = search->state;
+static size_t plan(pv_primal *primal) {
+    follower *self = primal->state;
     bool afresh = false;
     for (size_t i = 0; i < self->study->sample_count; i++)
         afresh |= self->steps == 0 && pv_sample_moves(self->study->samples[i]);
     // On few rows a round is many epochs, so its steps are smaller, or it would learn them by
     // heart.
-    double epoch = (double)self->study->samples[0]->marks[PV_MARK_FITTED] / (double)self->minibatch;
+    double epoch = (double)primal->lagrangian.fitted[0] / (double)self->minibatch;
     double share = fmin(epoch / (double)self->round_steps, 1);
     self->top_rate = PV_NETWORK_RATE * (afresh ? 1 : TUNING_RATE * share);
     if (!afresh) return self->planned = (size_t)TUNING_ROUNDS;
-    size_t rounds = ROBUST_STEPS / self->round_steps, epochs = search->fitting->options.epochs;
+    size_t rounds = ROBUST_STEPS / self->round_steps, epochs = primal->options->epochs;
     rounds = rounds < FEWEST_ROBUST_ROUNDS ? FEWEST_ROBUST_ROUNDS
              : rounds > MOST_ROUNDS        ? MOST_ROUNDS
                                            : rounds;
     return self->planned = epochs ? epochs : rounds;
 }
 
-static void return_to(pv_search *search, const void *weights) {
-    const stepper *self = search->state;
-    pv_network_copy(self->network, weights);
-}
-
-static pv_status start_lane(stepper *self, size_t index, size_t rows, pv_arena *arena,
+static pv_status start_lane(follower *self, size_t index, size_t rows, pv_arena *arena,
                             pv_error *err) {
     const pv_study *study = self->study;
     pv_sample *sample = study->samples[index];
     lane *own = &self->lanes[index];
     *own = (lane){.sample = sample,
-                  .base = self->lanes,
+                  .base = &self->lanes[sample->base->index],
                   .pass = pv_pass_new(self->network, rows, pv_study_pool(study), arena),
                   .rows = PV_NEW(arena, uint32_t, rows),
                   .places = PV_NEW(arena, uint32_t, rows),
-                  .floats = PV_NEW(arena, float, rows * study->labels),
-                  .scores = PV_NEW(arena, double, rows * study->labels),
-                  .slopes = PV_NEW(arena, double, rows * study->labels)};
-    while (own->base->sample != sample->base) own->base++;
+                  .floats = PV_NEW(arena, float, rows * study->width),
+                  .scores = PV_NEW(arena, double, rows * study->width),
+                  .slopes = PV_NEW(arena, double, rows * study->width)};
     if (own->base == own) own->order = PV_NEW(arena, uint32_t, sample->rows);
-    for (size_t row = 0; own->order && row < sample->rows; row++) own->order[row] = (uint32_t)row;
+    for (size_t row = 0; own->order && row < fitted_rows(self, sample); row++)
+        own->order[row] = (uint32_t)pv_sample_row(sample, row);
     if (!pv_sample_moves(sample)) return PV_OK;
-    own->dense = PV_NEW(arena, float, rows * study->encoding->shape.dense);
+    own->dense = PV_NEW(arena, float, rows * self->primal->experiment->encoding->shape.dense);
     own->masks = PV_NEW(arena, uint32_t, rows * study->words);
-    pv_target target = {.network =
-                            sample->perturbation.kind == PV_PERTURB_ATTACK ? self->network : NULL};
-    return pv_perturber_new(study, sample, target, rows, pv_study_pool(study), arena,
-                            &own->perturber, err);
+    pv_target target = {0};
+    if (sample->perturbation.kind == PV_PERTURB_ATTACK)
+        target = pv_network_target(self->network, rows, pv_study_pool(study), arena);
+    return pv_perturber_new(self->primal->experiment, sample, target, rows, arena, &own->perturber,
+                            err);
 }
 
-static pv_status start(pv_search *search, pv_error *err) {
-    pv_arena *arena = &search->arena;
-    const pv_study *study = search->study;
-    const pv_fit_options *options = &search->fitting->options;
-    size_t rows = study->samples[0]->marks[PV_MARK_FITTED], most_copies = 1;
+static pv_status start(pv_primal *primal, pv_error *err) {
+    pv_arena *arena = &primal->arena;
+    const pv_study *study = &primal->experiment->study;
+    const pv_fit_options *options = primal->options;
+    size_t rows = primal->lagrangian.fitted[0], most_copies = 1;
     size_t minibatch = options->minibatch ? options->minibatch : PV_NETWORK_MINIBATCH;
     if (minibatch > rows) minibatch = rows ? rows : 1;
     size_t steps = (rows + minibatch - 1) / minibatch;
-    stepper *self = PV_NEW(arena, stepper, 1);
+    follower *self = PV_NEW(arena, follower, 1);
     if (!self) return pv_fail_memory(err);
-    *self = (stepper){.search = search,
-                      .study = study,
-                      .network = pv_network_clone(search->weights, arena),
-                      .lanes = PV_NEW(arena, lane, study->sample_count),
-                      .minibatch = minibatch,
-                      .round_steps = steps > LEAST_ROUND_STEPS ? steps : LEAST_ROUND_STEPS,
-                      .decay = options->c > 0 ? 1 / (options->c * search->lagrangian.rows) : 0,
-                      .random = {options->seed + 1},
-                      .anchors = PV_NEW(arena, pv_addend, study->cell_count),
-                      .fresh = PV_NEW(arena, pv_addend, study->cell_count),
-                      .sums = PV_NEW(arena, pv_addend, study->cell_count)};
+    *self = (follower){.primal = primal,
+                       .study = study,
+                       .network = pv_network_clone(primal->weights, arena),
+                       .lanes = PV_NEW(arena, lane, study->sample_count),
+                       .minibatch = minibatch,
+                       .round_steps = steps > LEAST_ROUND_STEPS ? steps : LEAST_ROUND_STEPS,
+                       .decay = options->c > 0 ? 1 / (primal->c * primal->lagrangian.rows) : 0,
+                       .random = {options->seed + 1},
+                       .anchors = PV_NEW(arena, pv_addend, study->cell_count),
+                       .fresh = PV_NEW(arena, pv_addend, study->cell_count),
+                       .sums = PV_NEW(arena, pv_addend, study->cell_count)};
     if (arena->failed) return pv_fail_memory(err);
-    search->state = self;
-    search->weights = self->network;
+    primal->state = self;
     for (size_t i = 0; i < study->sample_count; i++) {
         size_t copies = study->samples[i]->most_copies;
         most_copies = copies > most_copies ? copies : most_copies;
@@ -309,21 +313,20 @@ static pv_status start(pv_search *search, pv_error *err) {
     return arena->failed ? pv_fail_memory(err) : PV_OK;
 }
 
-static double size_penalty(const pv_search *search) {
-    return search->fitting->options.c > 0 ? pv_network_squared_norm(search->weights) / 2 : 0;
+static double regulariser(const pv_primal *primal) {
+    return primal->options->c > 0 ? pv_network_squared_norm(primal->weights) / 2 : 0;
 }
 
 static void release(void *state) {
-    const stepper *self = state;
+    const follower *self = state;
     for (size_t i = 0; i < self->study->sample_count; i++)
         pv_perturber_release(self->lanes[i].perturber);
 }
 
-const pv_stepper pv_stepper_network = {.temper = {.stiffness = 2, .margin = 0.25},
-                                       .haste = 2,
-                                       .start = start,
-                                       .plan = plan,
-                                       .advance = advance,
-                                       .return_to = return_to,
-                                       .size_penalty = size_penalty,
-                                       .release = release};
+const pv_follower pv_network_follower = {.tuning = PV_GRADUAL_TUNING,
+                                         .patience = 5,
+                                         .start = start,
+                                         .plan = plan,
+                                         .advance = advance,
+                                         .regulariser = regulariser,
+                                         .release = release};

@@ -1,12 +1,11 @@
 // Divides the training rows into groups, sets aside those that cannot teach, and fits the rest.
-#include "runtime/train/structured/structured.h"
 
 #include "runtime/base/text.h"
 #include "runtime/batch/check/check.h"
 #include "runtime/batch/layout.h"
+#include "runtime/batch/model/catalog.h"
 #include "runtime/batch/sets.h"
-#include "runtime/learn/linear/weights.h"
-#include "runtime/train/structured/hinge.h"
+#include "runtime/train/training.h"
 
 typedef enum fate { TEACHES, WEIGHTLESS, UNLABELLED, BREAKS_RULES } fate;
 
@@ -23,7 +22,7 @@ typedef struct course {
 } course;
 
 bool pv_structured_applies(const pv_training *training, const pv_fitting *fitting) {
-    return fitting->model->through_rules && fitting->model->learner == &pv_learner_svm &&
+    return fitting->model->through_rules && fitting->model->learner->fit_groups &&
            !pv_program_has_expectations(training->program) &&
            pv_batch_has_groups(training->program, training->options->batch_size);
 }
@@ -127,26 +126,25 @@ static pv_status report_groups(const course *c, json_t *record, pv_error *err) {
 static pv_status fit(course *c, pv_fitting *fitting, pv_error *err) {
     const pv_training *training = c->training;
     pv_model *model = fitting->model;
-    pv_hinge_problem problem = {.catalog = &c->catalog,
-                                .rows = {.shape = training->encoding.shape,
-                                         .masks = training->masks,
-                                         .truth = training->truth,
-                                         .weights = training->weights},
-                                .time_limit = training->options->time_limit};
+    pv_buckets groups;
+    pv_grouped_examples problem = {.catalog = &c->catalog,
+                                   .groups = &groups,
+                                   .rows = {.shape = training->encoding.shape,
+                                            .masks = training->masks,
+                                            .truth = training->truth,
+                                            .weights = training->weights},
+                                   .time_limit = training->options->time_limit};
     PV_TRY(find_clusters(c, err));
-    PV_TRY(choose_groups(c, &problem.groups, err));
+    PV_TRY(choose_groups(c, &groups, err));
     PV_TRY(report_groups(c, model->record, err));
     PV_TRY(pv_catalog_open(&c->layout, &c->catalog, err));
-    const pv_feature_shape *shape = &problem.rows.shape;
     uint32_t *every_row = pv_sets_new(&c->arena, c->layout.rows);
-    double *matrix = PV_NEW(&c->arena, double, pv_linear_height(shape) * shape->labels);
     if (c->arena.failed) return pv_fail_memory(err);
     PV_TRY(pv_encoder_features(training->encoder, every_row, c->layout.rows,
                                training->job ? training->job->pool : NULL, &c->arena,
                                &problem.rows.features, err));
-    PV_TRY(pv_hinge_minimise(&problem, &fitting->options, training->job, matrix, &fitting->result,
-                             err));
-    return pv_linear_new(shape, matrix, &model->arena, &model->weights, err);
+    return model->learner->fit_groups(&problem, &fitting->options, training->job, &model->arena,
+                                      &model->weights, &fitting->result, err);
 }
 
 pv_status pv_fit_structured(const pv_training *training, pv_fitting *fitting, pv_error *err) {

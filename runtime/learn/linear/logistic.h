@@ -1,0 +1,60 @@
+// The logistic objective of a linear model, its curvature, and its minimisation. Whatever a `new`
+// returns lives in the arena and borrows the rest, and is NULL when memory runs out.
+#ifndef PV_LEARN_LINEAR_LOGISTIC_H
+#define PV_LEARN_LINEAR_LOGISTIC_H
+
+#include "runtime/learn/linear/weights.h"
+
+extern const struct pv_follower pv_logistic_follower;
+
+// Copies a matrix of weights to rows of `stride`, whose padding scores minus infinity.
+void pv_pad_weights(const pv_feature_shape *shape, const double *matrix, double *padded);
+
+// ---- The objective and its gradient, in one threaded pass over the examples
+
+typedef struct pv_logistic pv_logistic;
+
+pv_logistic *pv_logistic_new(const pv_examples *examples, double c, pv_pool *pool, pv_arena *arena);
+// The value at a matrix of weights. The result has the same bits at any number of threads.
+double pv_logistic_evaluate(pv_logistic *objective, const double *matrix, double *gradient);
+
+// ---- An estimate of its Hessian that is cheap to solve with: a preconditioner
+
+typedef struct pv_curvature pv_curvature;
+
+// For each example, the rows that it stands for if it is sampled: its chance is 1 over that. `part`
+// is the share of all the data that these are. Returns NULL when memory runs out.
+float *pv_curvature_shares(const pv_examples *examples, double part, pv_arena *arena);
+
+pv_curvature *pv_curvature_new(const pv_examples *examples, double c, pv_pool *pool,
+                               pv_arena *arena);
+// Whether it has every entry of the Hessian, and not just the diagonal.
+bool pv_curvature_is_full(const pv_curvature *curvature);
+// Roughly the multiplications in one measurement.
+double pv_curvature_cost(const pv_curvature *curvature);
+void pv_curvature_measure(pv_curvature *curvature, const double *matrix);
+// Multiplies a matrix shaped like the weights by the inverse of the last measurement.
+void pv_curvature_solve(const pv_curvature *curvature, double *matrix);
+
+// ---- L-BFGS, for a smooth function that bends about as the objective of some examples does
+
+typedef struct pv_lbfgs pv_lbfgs;
+
+typedef enum pv_lbfgs_function {
+    PV_LBFGS_SIMILAR,  // It need not be convex.
+    PV_LBFGS_LOGISTIC, // It is that very objective, so the measured curvature can be trusted.
+    PV_LBFGS_SAMPLED,  // Likewise, over far more rows, so that is worth measuring at every step.
+} pv_lbfgs_function;
+
+pv_lbfgs *pv_lbfgs_new(const pv_examples *examples, double c, pv_lbfgs_function kind, pv_pool *pool,
+                       pv_arena *arena);
+
+// Moves `matrix` downhill until a step promises less than `tolerance` of the value. Zero asks for
+// the default tolerance or limit. It may be called again with another function, and then keeps the
+// curvature that it has measured. Apart from the penalty |W|^2 / 2, the function must not change
+// when one number is added to all of a row's scores.
+pv_status pv_lbfgs_minimise(pv_lbfgs *self, pv_smooth_function *function, void *context,
+                            double *matrix, double tolerance, size_t most_iterations,
+                            const pv_job *job, pv_fit_result *result, pv_error *err);
+
+#endif
