@@ -84,7 +84,13 @@ static pv_status run_on_stored(pv_compiler *c, pv_program **out, pv_error *err) 
     }
     sources->former = stored->former;
     PV_TRY(pv_program_set_home(c->program, stored->home, err));
-    return run(c, out, err);
+    PV_TRY(run(c, out, err));
+    // A forged file may pass off any rules as the library's, which lowering trusts.
+    if (pv_program_validate(*out)) return PV_OK;
+    pv_program_free(*out);
+    *out = NULL;
+    return pv_fail(err, PV_ERROR_FORMAT, "the stored source of %s is damaged",
+                   pv_show_text(pv_text_of(stored->files->name)).text);
 }
 
 static pv_status compile(const pv_source_file *first, const pv_program *stored,

@@ -1,13 +1,17 @@
-// The model loader. The size and checksum are mended first, so that the sections are reached. A
-// model that loads must score rows within their masks, and read back after it is written.
+// The model loader. Sizes and checksums are mended first, so that the sections are reached. A model
+// that loads must score rows within their masks, run its rules, take other params, and read back
+// after it is written.
+#include <math.h>
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "runtime/base/mask.h"
+#include "compiler/compile.h"
 #include "runtime/base/text.h"
 #include "runtime/learn/model.h"
+#include "runtime/rules/codec.h"
+#include "runtime/rules/rules.h"
 
-enum { ROWS = 5, SIZE_AT = 12, LEAST_SIZE = 24 };
+enum { ROWS = 5, SIZE_AT = 12, LEAST_SIZE = 24, PROGRAM_AT = 32, MOST_WIDTH = 1000 };
 
 static pv_column make_cells(const pv_input *input, pv_arena *arena) {
     static const char words[] = "slept well, in pain again!";
@@ -51,12 +55,73 @@ static void score_rows(const pv_model *model, pv_fields *fields) {
     pv_scorer_free(scorer);
 }
 
+// Cells that the input accepts, so that rows reach the rules.
+static pv_column make_good_cells(const pv_input *input, pv_arena *arena) {
+    if (input->type < PV_INPUT_CATEGORY || input->type > PV_INPUT_LIST) {
+        double *numbers = PV_NEW(arena, double, (size_t)input->width *ROWS);
+        for (size_t i = 0; numbers && i < (size_t)input->width * ROWS; i++)
+            numbers[i] = fmax(input->low, fmin(input->high, (double)(i * 17)));
+        return (pv_column){PV_FLOAT64, input->width, ROWS, .values = numbers};
+    }
+    int64_t *offsets = PV_NEW(arena, int64_t, ROWS + 1);
+    const char *texts = "";
+    for (size_t row = 0; offsets && texts && row < ROWS; row++) {
+        offsets[row] = (int64_t)strlen(texts);
+        const char *cell = input->value_count ? input->values[row % input->value_count].data
+                                              : "Port Ivy; warfarin" + row;
+        texts = pv_arena_printf(arena, "%s%s", texts, cell);
+    }
+    if (!arena->failed) offsets[ROWS] = (int64_t)strlen(texts);
+    return (pv_column){PV_LARGE_UTF8, 1, ROWS, .values = texts, .offsets = offsets};
+}
+
+static void run_rules(const pv_rules *rules, pv_arena *arena) {
+    const pv_program *program = pv_rules_program(rules);
+    size_t count = program->input_count, labels = pv_label_count(program);
+    const char **names = PV_NEW(arena, const char *, count);
+    pv_column *columns = PV_NEW(arena, pv_column, count);
+    double *scores = PV_NEW(arena, double, labels *ROWS);
+    for (size_t i = 0; i < count && !arena->failed; i++) {
+        if (program->inputs[i].width > MOST_WIDTH) return;
+        names[i] = program->inputs[i].header;
+        columns[i] = make_good_cells(&program->inputs[i], arena);
+    }
+    pv_data *data = NULL;
+    pv_options *options = NULL;
+    pv_result *results[3] = {0};
+    pv_error err;
+    if (!arena->failed && pv_data_from_columns(names, columns, count, &data, &err) == PV_OK &&
+        pv_options_new(&options, &err) == PV_OK &&
+        pv_options_set(options, "threads", "1", &err) == PV_OK &&
+        pv_options_set(options, "bad-rows", "skip", &err) == PV_OK) {
+        pv_rules_enforce(rules, data, scores, ROWS, labels, options, &results[0], &err);
+        pv_rules_explain(rules, data, 1, options, &results[1], &err);
+        pv_rules_info(rules, &results[2], &err);
+    }
+    for (size_t i = 0; i < PV_COUNT(results); i++) pv_result_free(results[i]);
+    pv_options_free(options);
+    pv_data_free(data);
+}
+
+static void use_rules(const pv_model *model, pv_arena *arena) {
+    static const char *const setting = "adult=21";
+    pv_rules *rules;
+    pv_program *changed;
+    pv_error err;
+    if (pv_model_rules(model, &rules, &err) == PV_OK) run_rules(rules, arena);
+    pv_rules_free(rules);
+    pv_compile_options options = {.settings = &setting, .setting_count = 1};
+    pv_compile_stored(pv_model_program(model), &options, NULL, &changed, &err);
+    pv_program_free(changed);
+}
+
 static void use_model(const pv_model *model) {
     pv_fields fields = {0};
     pv_buffer bytes = {0};
     pv_model *again = NULL;
     pv_error err;
     score_rows(model, &fields);
+    use_rules(model, &fields.arena);
     if (pv_model_encode(model, &bytes, &err) != PV_OK ||
         pv_model_decode("again", (pv_text){bytes.data, bytes.size}, &again, &err) != PV_OK)
         abort();
@@ -65,12 +130,23 @@ static void use_model(const pv_model *model) {
     pv_fields_free(&fields);
 }
 
+static void mend_program(unsigned char *bytes, size_t size) {
+    size_t body = PROGRAM_AT + PV_PROGRAM_HEAD_SIZE;
+    uint64_t summary[2]; // the body's size and checksum
+    if (size < body) return;
+    memcpy(summary, bytes + body - sizeof summary, sizeof summary);
+    if (summary[0] > size - body) return;
+    summary[1] = pv_checksum((pv_text){(char *)bytes + body, summary[0]});
+    memcpy(bytes + body - sizeof summary, summary, sizeof summary);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     unsigned char *bytes = malloc(size ? size : 1);
     if (!bytes) return 0;
     memcpy(bytes, data, size);
     if (size >= LEAST_SIZE && size % 64) { // A few are left as they are, for the frame's checks.
+        mend_program(bytes, size);
         memcpy(bytes + SIZE_AT, &(uint64_t){size}, sizeof(uint64_t));
         uint32_t sum = (uint32_t)crc32_z(0, bytes, size - sizeof sum);
         memcpy(bytes + size - sizeof sum, &sum, sizeof sum);
