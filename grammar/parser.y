@@ -57,7 +57,7 @@ static void yyerror(const pv_place *place, pv_parser *parser, const char *messag
     ONLY "only" SAME "same" DISTINCT "distinct" UNLESS "unless" UNDER "under" ON "on" FOR "for"
     PER "per" ROWS "rows" NEIGHBOURS "neighbours" NEIGHBORS "neighbors" FIRST "first" LAST "last"
     BY "by" GIVEN "given" THEN "then" ELSE "else" OR "or" AND "and" IS "is" MISSING "missing"
-    KNOWN "known" STARTS "starts" ENDS "ends" WITH "with"
+    KNOWN "known" ENCODING "encoding" STARTS "starts" ENDS "ends" WITH "with"
 
 %token
     EQUAL "==" UNEQUAL "!=" LESS "<" AT_MOST "<=" GREATER ">" AT_LEAST ">=" PLUS "+" MINUS "-"
@@ -65,11 +65,11 @@ static void yyerror(const pv_place *place, pv_parser *parser, const char *messag
     OPEN_SET "{" CLOSE_SET "}"
 
 %type <pv_token *> word reserved
-%type <pv_expr *> name text number value value_or_range column_name field_name label_list
-%type <pv_expr *> reason when unless under on order
+%type <pv_expr *> mark name text number value value_or_range column_name field_name label_list
+%type <pv_expr *> reason encoding when unless under on order
 %type <pv_expr *> expr disjunction conjunction negation comparison range sum product unary
 %type <pv_expr *> postfix primary call
-%type <pv_exprs> values column_names parameters names exprs arguments given_arguments keys
+%type <pv_exprs> marks values column_names parameters names exprs arguments given_arguments keys
 %type <pv_expr_kind> comparator
 %type <bool> exactness
 %type <pv_column_syntax> type modifier
@@ -90,8 +90,8 @@ file:
 declaration:
   "labels" column_name exactness ":" values
     { $$ = DECLARATION(LABELS, .name = $2, .exact = $3, .list = $5); }
-| "labels" column_name exactness "from" text fields
-    { $$ = DECLARATION(LABELS, .name = $2, .exact = $3, .value = $5, .columns = $6); }
+| "labels" column_name exactness "from" text encoding fields
+    { $$ = DECLARATION(LABELS, .name = $2, .exact = $3, .value = $5, .encoding = $6, .columns = $7); }
 | "fallback" value
     { $$ = DECLARATION(FALLBACK, .value = $2); }
 | "input" input
@@ -104,8 +104,8 @@ declaration:
     { $$ = DECLARATION(FUNCTION, .name = $2, .list = $4, .value = $7); }
 | "param" name "=" expr
     { $$ = DECLARATION(PARAM, .name = $2, .value = $4); }
-| "table" name "from" text fields
-    { $$ = DECLARATION(TABLE, .name = $2, .value = $4, .columns = $5); }
+| "table" name "from" text encoding fields
+    { $$ = DECLARATION(TABLE, .name = $2, .value = $4, .encoding = $5, .columns = $6); }
 | "use" text
     { $$ = DECLARATION(USE, .value = $2); }
 | "use" name
@@ -123,6 +123,7 @@ declaration:
 
 exactness: %empty { $$ = false; } | "exact" { $$ = true; };
 reason: %empty { $$ = NULL; } | text;
+encoding: %empty { $$ = NULL; } | "encoding" text { $$ = $2; };
 parameters: %empty { $$ = NONE; } | names;
 
 names:
@@ -194,7 +195,16 @@ modifier:
   "in" sum ".." sum     { $$ = (pv_column_syntax){.range = NODE(RANGE, pv_place_join(@2, @4), $2, $4)}; }
 | "optional"            { $$ = (pv_column_syntax){.optional = true}; }
 | "from" text           { $$ = (pv_column_syntax){.header = $2}; }
+| "missing" "{" marks "}"       { $$ = (pv_column_syntax){.marks = $3}; }
+| "missing" "{" marks "," "}"   { $$ = (pv_column_syntax){.marks = $3}; }
 ;
+
+marks:
+  mark                          { $$ = APPEND(NONE, $1); }
+| marks "," mark                { $$ = APPEND($1, $3); }
+;
+
+mark: value | DATE { $$ = LEAF(DATE, $1); };
 
 scopes:
   %empty                        { $$ = (pv_scopes_syntax){0}; }
@@ -342,7 +352,7 @@ word:
 | "forbid" | "allow" | "require" | "expect" | "from" | "exact" | "optional" | "one" | "of" | "never"
 | "always" | "only" | "same" | "distinct" | "unless" | "under" | "on" | "for" | "per" | "rows"
 | "neighbours" | "neighbors" | "first" | "last" | "by" | "given" | "then" | "else" | "or" | "and"
-| "is" | "missing" | "known" | "starts" | "ends" | "with"
+| "is" | "missing" | "known" | "encoding" | "starts" | "ends" | "with"
 ;
 
 reserved: "label" | "labels" | "when" | "in" | "if" | "not" | "any" | "all" | "true" | "false";

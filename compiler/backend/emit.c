@@ -46,14 +46,14 @@ static void emit_text(pv_emitter *self, pv_text text) {
 // Adds to `unpacking` the call that fills the array, if it needs one.
 static void emit_values(pv_emitter *self, const char *name, const pv_input *input,
                         pv_buffer *unpacking) {
-    if (name && input->value_count && pv_emit_texts(self, name, input->values, input->value_count))
-        pv_buffer_printf(unpacking, "    pv_unpack(%s, %zu, %s_packed);\n", name,
-                         input->value_count, name);
+    size_t count = input->value_count + pv_input_mark_count(input);
+    if (name && count && pv_emit_texts(self, name, input->values, count))
+        pv_buffer_printf(unpacking, "    pv_unpack(%s, %zu, %s_packed);\n", name, count, name);
 }
 
 static void emit_input(pv_emitter *self, size_t which) {
-    static const char *const types[] = {"NUMBER", "INTEGER", "BOOL",   "DATE", "CATEGORY",
-                                        "TEXT",   "LIST",    "VECTOR", "IMAGE"};
+    static const char *const types[] = {"NUMBER", "INTEGER", "BOOL",   "DATE",  "CATEGORY",
+                                        "TEXT",   "LIST",    "VECTOR", "IMAGE", "DATETIME"};
     const pv_input *input = &self->program->inputs[which];
     pv_emitf(self, "    {");
     pv_emit_string(self, pv_text_of(input->name));
@@ -65,7 +65,7 @@ static void emit_input(pv_emitter *self, size_t which) {
     pv_emit_number(self, input->high);
     pv_emitf(self, ", %u, {%u, %u, %u}, ", input->width, input->shape[0], input->shape[1],
              input->shape[2]);
-    if (input->value_count)
+    if (input->value_count || pv_input_mark_count(input))
         pv_emitf(self, "values%zu, %zu},\n", which, input->value_count);
     else
         pv_emitf(self, "NULL, 0},\n");

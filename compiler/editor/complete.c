@@ -126,8 +126,8 @@ static void offer_all(offers *o, const pv_token *before) {
         offer_fields(o, before - 1);
     } else if (preceding >= 2 && before->kind == PV_TOKEN_COLON &&
                before[-2].kind == PV_TOKEN_INPUT) {
-        offer_words(o, "number,integer,bool,date,text,exact text,one of,list,vector,image", TYPE,
-                    "type");
+        offer_words(o, "number,integer,bool,date,datetime,text,exact text,one of,list,vector,image",
+                    TYPE, "type");
     } else if (before && before->kind == PV_TOKEN_USE) {
         for (const pv_module *module = pv_modules; module->name; module++)
             offer(o, pv_text_of(module->name), MODULE, "standard library");

@@ -44,6 +44,11 @@ typedef struct pv_question {
         PV_ASK_LOW,
         PV_ASK_HIGH,
         PV_ASK_KEYED,
+        PV_ASK_WHOLE,
+        PV_ASK_WHOLE_DAYS,
+        PV_ASK_HISTORY,
+        PV_ASK_SIZE,
+        PV_ASK_ORDERED,
     } topic;
     uint32_t about[3];
 } pv_question;

@@ -107,11 +107,16 @@ static void narrow(pv_cell_range *cell, const pv_input *input, pv_arena *arena) 
     bool date = cell->type == PV_INPUT_DATE;
     cell->low = fmax(fmax(cell->low, input->low), date ? PV_FIRST_DAY : -DBL_MAX);
     cell->high = fmin(fmin(cell->high, input->high), date ? PV_LAST_DAY : DBL_MAX);
+    if (cell->type == PV_INPUT_DATETIME) {
+        cell->low = fmax(cell->low, PV_FIRST_MOMENT);
+        cell->high = fmin(cell->high, PV_LAST_MOMENT);
+    }
     if (cell->whole) cell->low = ceil(cell->low), cell->high = floor(cell->high);
 }
 
 pv_cell_content pv_cell_plain(const pv_cell_range *cell) {
     double usual = cell->type == PV_INPUT_DATE ? pv_date_to_days((pv_date){2026, 1, 1}) : 0;
+    if (cell->type == PV_INPUT_DATETIME) usual = pv_date_to_days((pv_date){2026, 1, 1}) * PV_DAY;
     bool measured = cell->type != PV_INPUT_BOOL && cell->type != PV_INPUT_CATEGORY;
     if (measured && cell->high - cell->low < 1e6) usual = floor(cell->low / 2 + cell->high / 2);
     double number = fmax(cell->low, fmin(cell->high, usual));
@@ -216,6 +221,7 @@ static pv_shown written(const pv_cell_range *cell, const pv_cell_content *entry)
     switch (cell->type) {
     case PV_INPUT_NUMBER: return pv_show_number(entry->number);
     case PV_INPUT_DATE: return pv_show_date(entry->number);
+    case PV_INPUT_DATETIME: return pv_show_moment(entry->number);
     case PV_INPUT_BOOL: return pv_show_text(pv_text_of(entry->number != 0 ? "true" : "false"));
     case PV_INPUT_CATEGORY: return pv_show_text(cell->values[(size_t)entry->number]);
     default: return pv_show_text(entry->text);
@@ -277,6 +283,7 @@ static json_t *entry_json(const pv_input *input, const pv_input_view *view,
     switch (input->type) {
     case PV_INPUT_BOOL: return json_boolean(entry->number != 0);
     case PV_INPUT_DATE: return pv_json_string(pv_show_date(entry->number).text);
+    case PV_INPUT_DATETIME: return pv_json_string(pv_show_moment(entry->number).text);
     case PV_INPUT_CATEGORY:
         return pv_json_text(input->values[view->positions[(size_t)entry->number]]);
     case PV_INPUT_TEXT:

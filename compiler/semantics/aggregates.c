@@ -94,6 +94,8 @@ bool pv_lower_key(pv_compiler *c, pv_value value, pv_key *key) {
     if (value.kind == PV_KIND_MEMBER && key->input == PV_NONE) key->input = value.domain->input;
     if (value.kind == PV_KIND_MEMBER && key->input == PV_NONE) value = pv_need_text(c, value);
     if (value.kind == PV_KIND_DATE) key->shown_as = PV_INPUT_DATE;
+    if (value.kind == PV_KIND_MOMENT) key->shown_as = PV_INPUT_DATETIME;
+    if (value.kind == PV_KIND_NUMBER) pv_note_identity(c, value.node, NAN);
     if (value.kind == PV_KIND_TEXT) {
         key->shown_as = PV_INPUT_TEXT;
         key->node = value.exact ? value.node : pv_ir_unary(ir, PV_OP_FOLD, value.node);
@@ -140,12 +142,13 @@ pv_value pv_lower_spread(pv_compiler *c, const pv_builtin *self, const pv_expr *
 }
 
 // Leaves out an operation that changes nothing, so that a limit's bound is the node written.
-static pv_node_id apply(pv_builder *ir, pv_op op, pv_node_id a, pv_node_id b) {
+static pv_node_id apply(pv_compiler *c, pv_op op, pv_node_id a, pv_node_id b) {
+    pv_builder *ir = &c->ir;
     pv_node_id zero = pv_ir_number(ir, 0),
                neutral = op == PV_OP_ADD || op == PV_OP_SUBTRACT ? zero : pv_ir_number(ir, 1);
     if (b == neutral || (a == zero && neutral != zero)) return a;
     if (a == neutral && (op == PV_OP_ADD || op == PV_OP_MULTIPLY)) return b;
-    return pv_ir_binary(ir, op, a, b);
+    return pv_arithmetic(c, op, a, b);
 }
 
 static size_t count_terms(pv_value value) {
@@ -165,11 +168,11 @@ pv_value pv_combine_totals(pv_compiler *c, const pv_expr *where, pv_op op, pv_va
         return pv_error_value();
     }
     size_t first = count_terms(a), count = first + count_terms(b);
-    pv_value result = total_of(c, count, apply(ir, op, a.node, b.node));
+    pv_value result = total_of(c, count, apply(c, op, a.node, b.node));
     for (size_t i = 0; result.kind != PV_KIND_ERROR && i < count; i++) {
         pv_term *terms = result.total->terms;
         terms[i] = i < first ? a.total->terms[i] : b.total->terms[i - first];
-        if (scales) terms[i].factor = apply(ir, op, terms[i].factor, b.node);
+        if (scales) terms[i].factor = apply(c, op, terms[i].factor, b.node);
         if (op == PV_OP_SUBTRACT && i >= first)
             terms[i].factor = pv_ir_unary(ir, PV_OP_NEGATE, terms[i].factor);
     }

@@ -1,4 +1,5 @@
 // Calls: the author's functions, which are inlined, and the built-in ones.
+#include <math.h>
 #include <strings.h>
 
 #include "compiler/semantics/compiler.h"
@@ -15,7 +16,7 @@ static size_t count_arguments(const pv_expr *call) {
            !!pv_call_part(call, PV_EXPR_BY);
 }
 
-static pv_value argument(pv_compiler *c, const pv_expr *call, size_t index) {
+pv_value pv_lower_argument(pv_compiler *c, const pv_expr *call, size_t index) {
     return pv_lower(c, call->args.items[index + 1]);
 }
 
@@ -25,23 +26,46 @@ static pv_value lower_function(pv_compiler *c, const pv_builtin *self, const pv_
     pv_node_id args[2] = {0};
     bool sound = true;
     for (size_t i = 0; i < op->arity; i++) {
-        pv_value value = argument(c, call, i);
+        pv_value value = pv_lower_argument(c, call, i);
         value = op->signature[i + 1] == 'd' ? pv_need_date(c, value) : pv_need_number(c, value);
         sound &= value.kind != PV_KIND_ERROR;
         args[i] = value.node;
     }
     if (!sound) return pv_error_value();
+    if (self->operation == PV_OP_FLOOR || self->operation == PV_OP_CEIL)
+        return pv_number_value(pv_round_amount(c, self->operation, args[0]));
     return (pv_value){.kind = op->signature[0] == 'd' ? PV_KIND_DATE : PV_KIND_NUMBER,
                       .node = op->arity == 1
                                   ? pv_ir_unary(&c->ir, self->operation, args[0])
                                   : pv_ir_binary(&c->ir, self->operation, args[0], args[1])};
 }
 
+static pv_value lower_round(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
+    enum { MOST_DIGITS = 15 };
+    pv_value number = pv_need_number(c, pv_lower_argument(c, call, 0));
+    double digits = 0;
+    if (count_arguments(call) == 2 &&
+        !pv_need_constant(c, pv_need_number(c, pv_lower_argument(c, call, 1)), &digits))
+        return pv_error_value();
+    if (digits != floor(digits) || fabs(digits) > MOST_DIGITS)
+        return pv_refuse(c, call->args.items[2]->place,
+                         "the digits are a whole number from -%d to %d", MOST_DIGITS, MOST_DIGITS);
+    if (number.kind == PV_KIND_ERROR) return number;
+    if (digits == 0) return pv_number_value(pv_round_amount(c, self->operation, number.node));
+    // Powers of ten are exact and their inverses are not, so the result is the double of its
+    // decimal.
+    pv_node_id scale = pv_ir_number(&c->ir, pow(10, fabs(digits)));
+    pv_node_id scaled =
+        pv_arithmetic(c, digits > 0 ? PV_OP_MULTIPLY : PV_OP_DIVIDE, number.node, scale);
+    return pv_number_value(pv_ir_binary(&c->ir, digits > 0 ? PV_OP_DIVIDE : PV_OP_MULTIPLY,
+                                        pv_round_amount(c, self->operation, scaled), scale));
+}
+
 static pv_value lower_extreme(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
     size_t count = count_arguments(call);
     pv_value result = pv_error_value();
     for (size_t i = 0; i < count; i++) {
-        pv_value value = pv_plain(c, argument(c, call, i));
+        pv_value value = pv_plain(c, pv_lower_argument(c, call, i));
         if (value.kind == PV_KIND_VECTOR) {
             pv_op op = self->operation == PV_OP_MIN ? PV_OP_VECTOR_MIN : PV_OP_VECTOR_MAX;
             value.node = pv_ir_leaf(&c->ir, op, value.index, value.node);
@@ -54,8 +78,12 @@ static pv_value lower_extreme(pv_compiler *c, const pv_builtin *self, const pv_e
             return pv_error_value();
         }
         if (i && result.kind == PV_KIND_ERROR) continue;
-        value = (i ? result : value).kind == PV_KIND_DATE ? pv_need_date(c, value)
-                                                          : pv_need_number(c, value);
+        if (result.kind == PV_KIND_DATE && value.kind == PV_KIND_MOMENT)
+            result = pv_need_moment(c, result);
+        pv_kind kind = (i ? result : value).kind;
+        value = kind == PV_KIND_MOMENT ? pv_need_moment(c, value)
+                : kind == PV_KIND_DATE ? pv_need_date(c, value)
+                                       : pv_need_number(c, value);
         pv_node_id node =
             i ? pv_ir_binary(&c->ir, self->operation, result.node, value.node) : value.node;
         result = (pv_value){.kind = value.kind, .node = node};
@@ -65,7 +93,7 @@ static pv_value lower_extreme(pv_compiler *c, const pv_builtin *self, const pv_e
 
 static pv_value lower_length(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
     pv_builder *ir = &c->ir;
-    pv_value value = pv_resolve(c, argument(c, call, 0));
+    pv_value value = pv_resolve(c, pv_lower_argument(c, call, 0));
     pv_parts members;
     if (value.kind == PV_KIND_CHOICE) value = pv_plain(c, value);
     if (value.kind == PV_KIND_VECTOR)
@@ -103,7 +131,7 @@ static pv_value lower_join(pv_compiler *c, const pv_builtin *self, const pv_expr
     if (texts.kind == PV_KIND_ERROR) return texts;
     pv_value *items = texts.parts->items;
     for (size_t i = 0; i < texts.parts->count; i++) {
-        items[i] = pv_need_text(c, argument(c, call, i));
+        items[i] = pv_need_text(c, pv_lower_argument(c, call, i));
         result.exact |= items[i].exact;
         if (items[i].kind == PV_KIND_ERROR) result.kind = PV_KIND_ERROR;
     }
@@ -126,7 +154,7 @@ uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigne
     pv_context outer = c->at;
     c->at.view = PV_VIEW_ROW;
     for (size_t i = 0; inputs && i < count; i++) {
-        pv_value value = pv_plain(c, argument(c, call, first + i));
+        pv_value value = pv_plain(c, pv_lower_argument(c, call, first + i));
         uint32_t input = pv_input_of(c, value);
         bool fits = input != PV_NONE && types >> c->program->inputs[input].type & 1;
         if (!fits && value.kind != PV_KIND_ERROR)
@@ -148,14 +176,18 @@ static pv_value refuse_distance(pv_compiler *c, const pv_builtin *self, const pv
 
 static pv_value lower_distance(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
     pv_builder *ir = &c->ir;
-    pv_value a = pv_plain(c, argument(c, call, 0)), b = pv_plain(c, argument(c, call, 1));
+    pv_value a = pv_plain(c, pv_lower_argument(c, call, 0)),
+             b = pv_plain(c, pv_lower_argument(c, call, 1));
     bool has_inputs = count_arguments(call) > 2;
     if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
     if (a.kind == PV_KIND_ROW && b.kind == PV_KIND_ROW && a.index != b.index && has_inputs) {
         uint32_t inputs =
             pv_input_set(c, call, 2, PV_MEASURABLE_TYPES, "an input that holds numbers");
-        return inputs == PV_NONE ? pv_error_value()
-                                 : pv_number_value(pv_ir_leaf(ir, PV_OP_ROW_DISTANCE, inputs, 0));
+        if (inputs == PV_NONE) return pv_error_value();
+        const pv_set *measured = &c->program->sets[inputs];
+        for (size_t i = 0; i < measured->count; i++)
+            pv_flag_input(c, (uint32_t)measured->members[i], PV_INPUT_DATE, PV_INPUT_WHOLE_DAYS);
+        return pv_number_value(pv_ir_leaf(ir, PV_OP_ROW_DISTANCE, inputs, 0));
     }
     if (has_inputs || a.kind != b.kind || (a.kind != PV_KIND_VECTOR && a.kind != PV_KIND_NUMBER))
         return refuse_distance(
@@ -163,7 +195,7 @@ static pv_value lower_distance(pv_compiler *c, const pv_builtin *self, const pv_
             "`distance` is between two vectors, or between two rows over some inputs");
     if (a.kind == PV_KIND_NUMBER)
         return pv_number_value(
-            pv_ir_unary(ir, PV_OP_ABS, pv_ir_binary(ir, PV_OP_SUBTRACT, a.node, b.node)));
+            pv_ir_unary(ir, PV_OP_ABS, pv_arithmetic(c, PV_OP_SUBTRACT, a.node, b.node)));
     if (c->program->inputs[a.index].width != c->program->inputs[b.index].width)
         return refuse_distance(c, self, call, "these vectors differ in length");
     if (a.node == 0 && b.node == 0)
@@ -180,7 +212,8 @@ static pv_value lower_probability(pv_compiler *c, const pv_builtin *self, const 
     if (!pv_need_expect(c, call->args.items[0], c->at.view) || labels.kind == PV_KIND_ERROR)
         return pv_error_value();
     labels.origin = call;
-    for (size_t i = 0; i < labels.parts->count; i++) labels.parts->items[i] = argument(c, call, i);
+    for (size_t i = 0; i < labels.parts->count; i++)
+        labels.parts->items[i] = pv_lower_argument(c, call, i);
     uint32_t set = pv_set_of_labels(c, labels);
     return set == PV_NONE ? pv_error_value()
                           : pv_number_value(pv_ir_leaf(&c->ir, self->operation, set, 0));
@@ -192,6 +225,15 @@ static pv_value lower_probability(pv_compiler *c, const pv_builtin *self, const 
 
 const pv_builtin pv_builtins[] = {
     PV_OPERATIONS(PV_OP_SKIP, PV_OP_SKIP, CALLED) // and those that take more than one operation:
+    {"round", "round(x) or round(x, digits)",
+     "The nearest whole number, or decimal. Halves go away from zero.", 1, 2, lower_round,
+     PV_OP_ROUND},
+    {"date", "date(moment)", "The day on which the moment falls.", 1, 1, pv_lower_date,
+     PV_OP_FLOOR},
+    {"hours_between", "hours_between(earlier, later)",
+     "Hours between two moments, with their fraction.", 2, 2, pv_lower_hours, 0},
+    {"add_months", "add_months(date, n)", "The same day n months on, or else that month's last.", 2,
+     2, pv_lower_add_months, PV_OP_ADD_MONTHS},
     {"min", "min(a, b, ...)", "The smallest of some numbers or dates, or of a vector.", 1, SIZE_MAX,
      lower_extreme, PV_OP_MIN},
     {"max", "max(a, b, ...)", "The largest of some numbers or dates, or of a vector.", 1, SIZE_MAX,
@@ -235,9 +277,13 @@ static bool check_call(pv_compiler *c, const pv_expr *call, const pv_builtin *sh
         pv_mistake(&c->reporter, call->place, "`%s` needs `by`, to say what the groups are",
                    name.text);
     else if (count < shape->least || count > shape->most)
-        pv_mistake(&c->reporter, call->place, "`%s` takes %s%s, but has %zu here", name.text,
-                   shape->most > shape->least ? "at least " : "",
-                   pv_show_counted(shape->least, "argument").text, count);
+        pv_mistake(
+            &c->reporter, call->place, "`%s` takes %s%s, but has %zu here", name.text,
+            shape->most == shape->least ? ""
+            : count < shape->least      ? "at least "
+                                        : "at most ",
+            pv_show_counted(count < shape->least ? shape->least : shape->most, "argument").text,
+            count);
     else
         return true;
     if (by && shape->lower == pv_lower_measure)
@@ -258,9 +304,12 @@ static pv_value call_function(pv_compiler *c, pv_symbol *function, const pv_expr
     if (function->declaration->broken || !check_call(c, call, &shape)) return pv_error_value();
     pv_local *locals = PV_NEW(&c->arena, pv_local, parameters.count);
     if (!locals || !pv_ir_spend(&c->ir, 2 * parameters.count)) return pv_error_value();
-    for (size_t i = 0; i < parameters.count; i++)
-        locals[i] =
-            (pv_local){parameters.items[i], argument(c, call, i), i ? &locals[i - 1] : NULL};
+    for (size_t i = 0; i < parameters.count; i++) {
+        size_t moving_reads = c->moving_reads;
+        pv_value value = pv_lower_argument(c, call, i);
+        locals[i] = (pv_local){parameters.items[i], value, i ? &locals[i - 1] : NULL,
+                               c->moving_reads > moving_reads};
+    }
     for (const pv_expansion *open = c->at.expansions; open; open = open->outer) {
         if (open->function != function) continue;
         return pv_refuse(c, name->place, "`%s` is defined in terms of itself",
@@ -299,6 +348,8 @@ static const char *usual_function(const char *name) {
         {"contains", "write `x matches /.../`, or `item in list`"},
         {"isnull", "write `x is missing`"},
         {"isblank", "write `x is missing`"},
+        {"days_between", "a date minus a date is days"},
+        {"now", "rules give the same answer at any time, so make the moment an input"},
         {"today", "rules give the same answer on any day, so make the date an input or a `param`"},
         {"attack", "it follows `under`, in `expect`"},
         {"noise", "it follows `under`, in `expect`"},
@@ -344,6 +395,6 @@ pv_value pv_lower_call(pv_compiler *c, const pv_expr *call) {
     }
     report_no_function(c, name);
     for (size_t i = 0; i < count_arguments(call) && !c->reporter.stopped; i++)
-        pv_check_words(c, argument(c, call, i));
+        pv_check_words(c, pv_lower_argument(c, call, i));
     return pv_error_value();
 }

@@ -108,7 +108,7 @@ pv_value pv_compare_totals(pv_compiler *c, const pv_expr *where, pv_expr_kind ho
     pv_node_id zero = pv_ir_number(&c->ir, 0);
     pv_limit limit = {.bound = near.node == zero
                                    ? far.node
-                                   : pv_ir_binary(&c->ir, PV_OP_SUBTRACT, far.node, near.node)};
+                                   : pv_arithmetic(c, PV_OP_SUBTRACT, far.node, near.node)};
     if (far.kind == PV_KIND_AGGREGATE)
         near = pv_combine_totals(c, where, PV_OP_SUBTRACT, near, far);
     if (near.kind == PV_KIND_ERROR) return near;

@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "compiler/semantics/compiler.h"
+#include "runtime/base/calendar.h"
+#include "runtime/base/unicode.h"
 
 enum { MOST_NUMBERS = 1 << 24 }; // in one vector or image
 
@@ -20,6 +22,7 @@ static const struct {
     [PV_INPUT_LIST] = {"list", PV_KIND_LIST},
     [PV_INPUT_VECTOR] = {"vector", PV_KIND_VECTOR},
     [PV_INPUT_IMAGE] = {"image", PV_KIND_VECTOR},
+    [PV_INPUT_DATETIME] = {"datetime", PV_KIND_MOMENT},
 };
 
 pv_kind pv_input_kind(pv_input_type type) {
@@ -32,7 +35,7 @@ static const char *usual_type(const char *word) {
         {"double", "number"},        {"real", "number"},
         {"decimal", "number"},       {"numeric", "number"},
         {"string", "text"},          {"str", "text"},
-        {"boolean", "bool"},         {"datetime", "date"},
+        {"boolean", "bool"},         {"timestamp", "datetime"},
         {"category", "one of a, b"}, {"enum", "one of a, b"},
     };
     for (size_t i = 0; i < PV_COUNT(habits); i++) {
@@ -54,9 +57,8 @@ static bool read_type_word(pv_compiler *c, const pv_expr *word, pv_input *input)
     if (meant)
         pv_advise(&c->reporter, "did you mean `%s`?", meant);
     else
-        pv_advise(
-            &c->reporter,
-            "the types are number, integer, bool, date, text, one of, list, vector and image");
+        pv_advise(&c->reporter, "the types are number, integer, bool, date, datetime, text, one "
+                                "of, list, vector and image");
     return false;
 }
 
@@ -92,15 +94,19 @@ static bool read_shape(pv_compiler *c, const pv_column_syntax *column, pv_input 
 
 static bool read_range(pv_compiler *c, const pv_expr *range, pv_input *input) {
     pv_kind kind = pv_input_kind(input->type);
-    if (kind != PV_KIND_NUMBER && kind != PV_KIND_DATE && kind != PV_KIND_VECTOR)
+    if (kind != PV_KIND_NUMBER && !pv_is_time(kind) && kind != PV_KIND_VECTOR)
         return refuse(c, range, "only numbers and dates have a range");
     double *ends[] = {&input->low, &input->high};
     for (size_t i = 0; i < 2; i++) {
         pv_value end = pv_lower(c, range->args.items[i]);
-        end = kind == PV_KIND_DATE ? pv_need_date(c, end) : pv_need_number(c, end);
+        end = pv_is_time(kind) ? pv_need_date(c, end) : pv_need_number(c, end);
         if (!pv_need_constant(c, end, ends[i])) return false;
     }
     bool whole = input->type == PV_INPUT_INTEGER;
+    if (kind == PV_KIND_MOMENT) { // from the start of the first day to the end of the last
+        input->low = floor(input->low) * PV_DAY;
+        input->high = fmin((floor(input->high) + 1) * PV_DAY - 1, PV_LAST_MOMENT);
+    }
     if (whole ? ceil(input->low) <= floor(input->high) : input->low <= input->high) return true;
     refuse(c, range, "this range is empty");
     if (input->low > input->high) pv_advise(&c->reporter, "the lower end comes first");
@@ -163,6 +169,33 @@ static bool read_values(pv_compiler *c, const pv_column_syntax *column, pv_input
     return true;
 }
 
+// The marks go after the values, where pv_input_marks finds them.
+static bool read_marks(pv_compiler *c, pv_exprs marks, const pv_domain *domain, pv_input *input) {
+    enum { MOST_MARKS = 1000 };
+    pv_arena *arena = &c->program->arena;
+    if (marks.count > MOST_MARKS)
+        return refuse(c, marks.items[MOST_MARKS],
+                      "a column has at most 1,000 marks for a missing value");
+    pv_text *texts = PV_NEW(arena, pv_text, input->value_count + marks.count);
+    if (!texts) return false;
+    for (size_t i = 0; i < input->value_count; i++) texts[i] = input->values[i];
+    for (size_t i = 0; i < marks.count; i++) {
+        const pv_expr *mark = marks.items[i];
+        if (mark->kind == PV_EXPR_FAULTY) return false;
+        if (mark->kind == PV_EXPR_NAME && pv_find_symbol(c, mark))
+            return refuse(c, mark, "a mark is written out, as in `missing {\".\", -999}`");
+        if (domain && pv_domain_find(c, domain, mark->text) >= 0)
+            return refuse(
+                c, mark,
+                "this is one of the column's values, so it cannot also mark a missing one");
+        texts[input->value_count + i] = pv_arena_text(
+            arena, input->flags & PV_INPUT_EXACT ? mark->text : pv_unicode_trim(mark->text));
+    }
+    input->values = texts;
+    input->flags |= (uint32_t)marks.count << PV_INPUT_MARKS_SHIFT;
+    return true;
+}
+
 bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_table, pv_input *input,
                     pv_domain **domain) {
     pv_arena *arena = &c->program->arena;
@@ -179,5 +212,6 @@ bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_tabl
     if (in_table && pv_input_kind(input->type) == PV_KIND_VECTOR)
         return refuse(c, column->type, "a table cannot hold vectors or images");
     return read_shape(c, column, input) && read_values(c, column, input, domain) &&
+           (!column->marks.count || read_marks(c, column->marks, *domain, input)) &&
            (!column->range || read_range(c, column->range, input)) && !pv_out_of_memory(c);
 }

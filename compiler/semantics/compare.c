@@ -15,10 +15,18 @@ static bool orders(pv_expr_kind how) {
 static pv_value compare_numbers(pv_compiler *c, pv_expr_kind how, pv_node_id a, pv_node_id b) {
     if (how == PV_EXPR_GREATER) return compare_numbers(c, PV_EXPR_LESS, b, a);
     if (how == PV_EXPR_AT_LEAST) return compare_numbers(c, PV_EXPR_AT_MOST, b, a);
-    if (how == PV_EXPR_AT_MOST) return pv_not(c, compare_numbers(c, PV_EXPR_LESS, b, a));
-    pv_node_id yes = pv_ir_binary(&c->ir, orders(how) ? PV_OP_LESS : PV_OP_EQUAL, a, b);
-    return pv_condition(yes,
-                        pv_ir_binary(&c->ir, orders(how) ? PV_OP_AT_MOST : PV_OP_UNEQUAL, b, a));
+    if (how == PV_EXPR_AT_MOST) return pv_not(c, pv_less(c, b, a));
+    if (how == PV_EXPR_LESS) return pv_less(c, a, b);
+    pv_builder *ir = &c->ir;
+    if (pv_is_rounded(c, a) || pv_is_rounded(c, b)) {
+        pv_value below = pv_less(c, a, b);
+        return pv_not(c, pv_either(c, NULL, below, pv_less(c, b, a)));
+    }
+    double constant;
+    pv_note_identity(c, a, pv_ir_is_number(ir, b, &constant) ? constant : NAN);
+    pv_note_identity(c, b, pv_ir_is_number(ir, a, &constant) ? constant : NAN);
+    pv_node_id yes = pv_ir_binary(ir, PV_OP_EQUAL, a, b);
+    return pv_condition(yes, pv_ir_binary(ir, PV_OP_UNEQUAL, b, a));
 }
 
 static bool check_listed(pv_compiler *c, pv_value closed, pv_value other) {
@@ -108,7 +116,7 @@ static pv_value refuse_pair(pv_compiler *c, const pv_expr *where, pv_value a, pv
                       other_shown.text, shown.text);
         else if (one.kind == PV_KIND_LIST || pv_is_collection(one.kind))
             pv_advise(&c->reporter, "write `%s in %s`", other_shown.text, shown.text);
-        else if (other.kind == PV_KIND_DATE && (one.literal || one.origin->kind == PV_EXPR_PRODUCT))
+        else if (pv_is_time(other.kind) && (one.literal || one.origin->kind == PV_EXPR_PRODUCT))
             pv_advise(&c->reporter, "a date is written 2026-03-01, with no quotes");
         else if (one.literal && other.kind == PV_KIND_TEXT)
             pv_advise(&c->reporter, "write \"%s\"", shown.text);
@@ -218,9 +226,11 @@ static pv_value compare_plain(pv_compiler *c, const pv_expr *where, pv_expr_kind
         return pv_compare_totals(c, where, how, a, b);
     if (a.kind == PV_KIND_MEMBER || b.kind == PV_KIND_MEMBER)
         return compare_members(c, where, how, a, b);
+    if (a.kind != b.kind && pv_is_time(a.kind) && pv_is_time(b.kind))
+        return pv_compare_with_day(c, where, how, a, b);
     if (a.kind != b.kind) return refuse_pair(c, where, a, b);
-    if (a.kind == PV_KIND_NUMBER || a.kind == PV_KIND_DATE)
-        return compare_numbers(c, how, a.node, b.node);
+    if (a.kind == PV_KIND_DATE) pv_hold_dates_together(c, a.node, b.node);
+    if (pv_is_numeric(a.kind)) return compare_numbers(c, how, a.node, b.node);
     if (!pv_is_single(a.kind)) return pv_wrong_kind(c, a, "a single value");
     if (orders(how)) return refuse_order(c, where, a);
     if (a.kind == PV_KIND_TEXT) return pv_compare_texts(c, PV_OP_TEXT_EQUAL, a, b);

@@ -9,7 +9,7 @@
 #include "compiler/semantics/value.h"
 #include "runtime/base/text.h"
 
-enum { PV_MAX_STATEMENTS = 200000, PV_MAX_LABELS = 262144 };
+enum { PV_MAX_STATEMENTS = 200000 };
 
 // Which row `label` and the inputs speak of.
 typedef enum pv_viewpoint {
@@ -46,6 +46,7 @@ typedef struct pv_local {
     const pv_expr *name;
     pv_value value;
     const struct pv_local *outer;
+    bool moves; // It runs through a set, or is worked out from something that does.
 } pv_local;
 
 // A file of rules.
@@ -90,6 +91,8 @@ typedef struct pv_compiler {
     pv_sheet *sheets;
     pv_context at;
     size_t depth;
+    size_t moving_reads; // how often a local that `moves` has been read
+    bool only_checks;    // what is being lowered is used by no rule
 } pv_compiler;
 
 // driver.c
@@ -202,6 +205,8 @@ void pv_report_unknown(pv_compiler *c, const pv_expr *name);
 // As pv_mistake, for a function that returns a value.
 pv_value pv_refuse(pv_compiler *c, pv_place place, const char *format, ...) PV_PRINTF(3, 4);
 const char *pv_kind_name(const pv_compiler *c, pv_value value);
+// A constant as it is spelt, and anything else as it was written.
+pv_shown pv_show_value(pv_compiler *c, pv_value value);
 pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted);
 pv_value pv_number_value(pv_node_id node);
 pv_value pv_member_value(pv_domain *domain, pv_node_id node);
@@ -215,11 +220,14 @@ pv_value pv_need_claim(pv_compiler *c, pv_value value);
 pv_value pv_need_amount(pv_compiler *c, pv_value value);
 pv_value pv_need_condition(pv_compiler *c, pv_value value);
 pv_value pv_need_number(pv_compiler *c, pv_value value);
-pv_value pv_need_date(pv_compiler *c, pv_value value);
 pv_value pv_need_text(pv_compiler *c, pv_value value);
 bool pv_need_constant(pv_compiler *c, pv_value value, double *number);
 // The input that the value is, or PV_NONE.
 uint32_t pv_input_of(const pv_compiler *c, pv_value value);
+// Asks more of the cells of an input, if it is of this type.
+void pv_flag_input(pv_compiler *c, uint32_t input, pv_input_type type, uint32_t flag);
+// For a number that is tested for equality with `other`, which is NaN unless it is a constant.
+void pv_note_identity(pv_compiler *c, pv_node_id number, double other);
 // A value with room for `count` parts.
 pv_value pv_compound(pv_compiler *c, pv_kind kind, size_t count);
 // `if`, between two plain values.
@@ -227,6 +235,16 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
 
 // expressions.c
 pv_value pv_lower(pv_compiler *c, const pv_expr *expr);
+
+// amounts.c
+bool pv_is_whole(pv_compiler *c, pv_node_id number);
+// Whether binary rounding may have moved it, so that it cannot be looked up as it is.
+bool pv_is_rounded(pv_compiler *c, pv_node_id number);
+// PV_OP_ADD, SUBTRACT, MULTIPLY or DIVIDE.
+pv_node_id pv_arithmetic(pv_compiler *c, pv_op op, pv_node_id a, pv_node_id b);
+// PV_OP_FLOOR, CEIL or ROUND.
+pv_node_id pv_round_amount(pv_compiler *c, pv_op op, pv_node_id number);
+pv_value pv_less(pv_compiler *c, pv_node_id a, pv_node_id b);
 
 // compare.c. `where` is the whole comparison.
 pv_value pv_compare_values(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value left,
@@ -239,6 +257,8 @@ uint32_t pv_positions_field(pv_compiler *c, uint32_t lookup, uint32_t field, pv_
 
 // membership.c
 pv_value pv_membership(pv_compiler *c, const pv_expr *where, pv_value item, pv_value set);
+// False, and reports it, if the ends are constants or cells of one table row, and cross.
+bool pv_check_range(pv_compiler *c, pv_value range, pv_value low, pv_value high);
 
 // members.c: lists a set's members, each once, in `out`. With a domain, they must be its values.
 bool pv_list_members(pv_compiler *c, pv_value set, pv_domain *domain, pv_parts *out);
@@ -268,16 +288,33 @@ typedef struct pv_builtin {
 extern const pv_builtin pv_builtins[];
 
 pv_value pv_lower_call(pv_compiler *c, const pv_expr *call);
+pv_value pv_lower_argument(pv_compiler *c, const pv_expr *call, size_t index);
 // The part of a call after `given` or `by`, or NULL.
 const pv_expr *pv_call_part(const pv_expr *call, pv_expr_kind kind);
 enum {
     PV_MEASURABLE_TYPES = 1 << PV_INPUT_NUMBER | 1 << PV_INPUT_INTEGER | 1 << PV_INPUT_DATE |
-                          1 << PV_INPUT_VECTOR | 1 << PV_INPUT_IMAGE
+                          1 << PV_INPUT_DATETIME | 1 << PV_INPUT_VECTOR | 1 << PV_INPUT_IMAGE
 };
 // The set of the inputs that the arguments from `first` on name. Each must be of a type whose bit
 // is set in `types`, which `wanted` puts in words.
 uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigned types,
                       const char *wanted);
+
+// times.c. A moment gives its day, and a date its midnight.
+pv_value pv_need_date(pv_compiler *c, pv_value value);
+pv_value pv_need_moment(pv_compiler *c, pv_value value);
+// The result would depend on a time of day, so the `date` inputs in this may hold none.
+void pv_need_whole_days(pv_compiler *c, pv_node_id date);
+// The same, if both are read from rows.
+void pv_hold_dates_together(pv_compiler *c, pv_node_id a, pv_node_id b);
+// `+` or `-`, where a side is a date or a moment.
+pv_value pv_add_times(pv_compiler *c, pv_op op, pv_value a, pv_value b);
+// A moment and a date, in either order. The date stands for its whole day.
+pv_value pv_compare_with_day(pv_compiler *c, const pv_expr *where, pv_expr_kind how, pv_value a,
+                             pv_value b);
+pv_value pv_lower_hours(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
+pv_value pv_lower_date(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
+pv_value pv_lower_add_months(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
 
 // aggregates.c
 pv_value pv_lower_measure(pv_compiler *c, const pv_builtin *self, const pv_expr *call);

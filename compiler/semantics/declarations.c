@@ -206,7 +206,7 @@ static void check_function(pv_compiler *c, pv_symbol *symbol) {
     pv_local *locals = PV_NEW(&c->arena, pv_local, parameters.count);
     if (!locals) return;
     for (size_t i = 0; i < parameters.count; i++) {
-        locals[i] = (pv_local){parameters.items[i], pv_error_value(), c->at.locals};
+        locals[i] = (pv_local){parameters.items[i], pv_error_value(), c->at.locals, true};
         c->at.locals = &locals[i];
     }
     pv_expansion expansion = {.function = symbol};
@@ -216,6 +216,7 @@ static void check_function(pv_compiler *c, pv_symbol *symbol) {
 }
 
 void pv_check_unused(pv_compiler *c) {
+    c->only_checks = true;
     for (size_t i = 0; i < c->own.count; i++) {
         pv_symbol *symbol = &c->own.items[i];
         const pv_declaration *declaration = symbol->declaration;

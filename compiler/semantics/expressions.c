@@ -26,8 +26,10 @@ static pv_value lower_literal(pv_compiler *c, const pv_expr *expr) {
 
 static pv_value lower_parts(pv_compiler *c, const pv_expr *expr, pv_kind kind) {
     pv_value whole = pv_compound(c, kind, expr->args.count);
+    size_t moving_reads = c->moving_reads;
     for (size_t i = 0; whole.kind == kind && i < expr->args.count; i++)
         whole.parts->items[i] = lower_part(c, expr, i);
+    whole.may_cross = c->moving_reads > moving_reads;
     return whole;
 }
 
@@ -83,23 +85,12 @@ static bool refuse_unquoted(pv_compiler *c, const pv_expr *chain) {
     return true;
 }
 
-static pv_value add_dates(pv_compiler *c, pv_op op, pv_value a, pv_value b) {
-    bool between = a.kind == PV_KIND_DATE && b.kind == PV_KIND_DATE && op == PV_OP_SUBTRACT;
-    if (!between && a.kind == PV_KIND_DATE)
-        b = pv_need_number(c, b);
-    else if (!between)
-        a = op == PV_OP_ADD ? pv_need_number(c, a) : pv_need_date(c, a);
-    if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
-    return (pv_value){.kind = between ? PV_KIND_NUMBER : PV_KIND_DATE,
-                      .node = pv_ir_binary(&c->ir, op, a.node, b.node)};
-}
-
 static pv_value calculate(pv_compiler *c, const pv_expr *where, pv_op op, pv_value a, pv_value b) {
     a = pv_plain(c, a);
     b = pv_plain(c, b);
     if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
     bool adds = op == PV_OP_ADD || op == PV_OP_SUBTRACT;
-    if (adds && (a.kind == PV_KIND_DATE || b.kind == PV_KIND_DATE)) return add_dates(c, op, a, b);
+    if (adds && (pv_is_time(a.kind) || pv_is_time(b.kind))) return pv_add_times(c, op, a, b);
     if (op == PV_OP_ADD && a.kind == PV_KIND_TEXT && b.kind == PV_KIND_TEXT) {
         pv_mistake(&c->reporter, where->place, "`+` does not join text");
         pv_advise(&c->reporter, "write `join(a, b)`");
@@ -110,7 +101,7 @@ static pv_value calculate(pv_compiler *c, const pv_expr *where, pv_op op, pv_val
     if (a.kind == PV_KIND_ERROR || b.kind == PV_KIND_ERROR) return pv_error_value();
     if (a.kind == PV_KIND_AGGREGATE || b.kind == PV_KIND_AGGREGATE)
         return pv_combine_totals(c, where, op, a, b);
-    return pv_number_value(pv_ir_binary(&c->ir, op, a.node, b.node));
+    return pv_number_value(pv_arithmetic(c, op, a.node, b.node));
 }
 
 // The links before `done` are `first` and `second`.

@@ -36,6 +36,7 @@ static bool gather_range(listing *l, pv_value range) {
     }
     if (pv_compare_values(c, range.origin, PV_EXPR_AT_MOST, ends[0], ends[1]).kind == PV_KIND_ERROR)
         return false;
+    if (!pv_check_range(c, range, ends[0], ends[1])) return false;
     double first = ceil(numbers[0]), count = floor(numbers[1]) - first + 1;
     if (count > PV_MAX_LABELS)
         return pv_mistake(&c->reporter, range.origin->place,

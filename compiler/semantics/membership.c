@@ -1,4 +1,6 @@
 // `x in S`. It means a chain of `or`, but constants are gathered into one look-up.
+#include <math.h>
+
 #include "compiler/semantics/compiler.h"
 
 // Fewer texts than this are compared one by one.
@@ -8,7 +10,7 @@ enum { LEAST_INDEXED_TEXTS = 9 };
 typedef struct pv_sorted_set {
     pv_kind kind;
     const pv_domain *domain;
-    bool exact, indirect;
+    bool exact, indirect, gathered;
     uint32_t constants; // a set of numbers, or a lookup of texts; PV_NONE if there are none
     pv_parts rest;
 } pv_sorted_set;
@@ -52,16 +54,19 @@ static uint32_t store_texts(pv_builder *ir, const double *codes, size_t count) {
 
 static const pv_sorted_set *sort_items(pv_compiler *c, pv_value item, pv_value set) {
     pv_sorted_set *sorted = set.parts->sorted;
+    bool gathers = item.kind == PV_KIND_TEXT
+                       ? set.parts->count >= LEAST_INDEXED_TEXTS
+                       : !pv_is_numeric(item.kind) || !pv_is_rounded(c, item.node);
     if (sorted && sorted->kind == item.kind && sorted->domain == item.domain &&
-        sorted->exact == item.exact && sorted->indirect == set.indirect)
+        sorted->exact == item.exact && sorted->indirect == set.indirect &&
+        sorted->gathered == gathers)
         return sorted;
     size_t total = set.parts->count, count = 0;
     sorted = PV_NEW(&c->arena, pv_sorted_set, 1);
     double *codes = PV_NEW(&c->arena, double, total);
     if (!sorted || !codes || !pv_ir_spend(&c->ir, 4 + total)) return NULL;
-    *sorted =
-        (pv_sorted_set){item.kind, item.domain, item.exact, set.indirect, .constants = PV_NONE};
-    bool gathers = item.kind != PV_KIND_TEXT || total >= LEAST_INDEXED_TEXTS;
+    *sorted = (pv_sorted_set){item.kind,    item.domain, item.exact,
+                              set.indirect, gathers,     .constants = PV_NONE};
     for (size_t i = 0; i < total; i++) {
         pv_value part = pv_value_part(set, i);
         if (gathers && is_constant(c, item, &part, &codes[count]))
@@ -78,6 +83,10 @@ static const pv_sorted_set *sort_items(pv_compiler *c, pv_value item, pv_value s
 static pv_value inside_numbers(pv_compiler *c, pv_node_id number, uint32_t set) {
     pv_node_id test = pv_ir_in_set(&c->ir, number, set);
     pv_node node = pv_ir_node(&c->ir, test);
+    const pv_set *members = pv_ir_failed(&c->ir) ? NULL : &c->program->sets[set];
+    if (members && members->count)
+        pv_note_identity(c, number,
+                         fmax(-members->members[0], members->members[members->count - 1]));
     if (node.op == PV_OP_EQUAL)
         return pv_condition(test, pv_ir_binary(&c->ir, PV_OP_UNEQUAL, node.args[0], node.args[1]));
     return pv_condition_of_test(c, test, pv_ir_known(&c->ir, number));
@@ -114,26 +123,58 @@ static pv_value inside_sum(pv_compiler *c, const pv_expr *where, pv_value item, 
     return result;
 }
 
+static bool check_table_ranges(pv_compiler *c, pv_place place, pv_node low, pv_node high) {
+    if (low.op != PV_OP_FIELD || high.op != PV_OP_FIELD || low.refs[0] != high.refs[0] ||
+        low.args[0] != high.args[0])
+        return true;
+    pv_question question = {PV_ASK_ORDERED, {low.refs[0], low.refs[1], high.refs[1]}};
+    if (pv_ir_recall(&c->ir, question) != PV_NONE) return true;
+    const pv_lookup *table = &c->program->lookups[low.refs[0]];
+    const pv_lookup_field *from = &table->fields[low.refs[1]], *to = &table->fields[high.refs[1]];
+    for (size_t row = 0;
+         from->name && to->name && from->numbers && to->numbers && row < table->rows; row++) {
+        if (!(from->numbers[row] > to->numbers[row])) continue;
+        pv_mistake(
+            &c->reporter, place, "this range is empty in row %s of `%s`, where `%s` is above `%s`",
+            pv_show_count(row + 1).text, pv_show_text(pv_text_of(table->name)).text,
+            pv_show_text(pv_text_of(from->name)).text, pv_show_text(pv_text_of(to->name)).text);
+        pv_advise(&c->reporter, "the lower end comes first");
+        return false;
+    }
+    return pv_ir_remember(&c->ir, question, true);
+}
+
+bool pv_check_range(pv_compiler *c, pv_value range, pv_value low, pv_value high) {
+    if (range.may_cross || c->program->sources.former & PV_FORMER_CHECKS) return true;
+    pv_place place = range.origin->place;
+    if (low.kind == high.kind && pv_is_numeric(low.kind) &&
+        !check_table_ranges(c, place, pv_ir_node(&c->ir, low.node), pv_ir_node(&c->ir, high.node)))
+        return false;
+    // Comparing the ends here must ask nothing of their inputs.
+    bool only_checks = c->only_checks;
+    c->only_checks = true;
+    bool comparable = low.kind == high.kind || low.kind == PV_KIND_MEMBER ||
+                      low.kind == PV_KIND_WORD || high.kind == PV_KIND_WORD;
+    bool crossed =
+        comparable &&
+        pv_compare_values(c, range.origin, PV_EXPR_GREATER, low, high).node == PV_NODE_TRUE;
+    c->only_checks = only_checks;
+    if (!crossed) return true;
+    low = pv_plain(c, low);
+    high = pv_plain(c, high);
+    pv_mistake(&c->reporter, place, "this range is empty: it runs from %s down to %s",
+               pv_show_value(c, low).text, pv_show_value(c, high).text);
+    pv_advise(&c->reporter, "the lower end comes first");
+    return false;
+}
+
 static pv_value inside_range(pv_compiler *c, const pv_expr *where, pv_value item, pv_value range) {
     pv_value low = pv_value_part(range, 0), high = pv_value_part(range, 1);
     pv_value above = pv_compare_values(c, where, PV_EXPR_AT_LEAST, item, low);
     pv_value below = pv_compare_values(c, where, PV_EXPR_AT_MOST, item, high);
     if (above.kind == PV_KIND_ERROR || below.kind == PV_KIND_ERROR) return pv_error_value();
-    // Ends that come from a table or a variable may well cross, and then hold nothing.
-    bool written = low.literal == low.origin && high.literal == high.origin &&
-                   low.kind == high.kind &&
-                   (low.kind != PV_KIND_WORD ||
-                    !(pv_find_symbol(c, low.literal) || pv_find_symbol(c, high.literal)));
-    if (low.kind == PV_KIND_NUMBER && high.kind == PV_KIND_NUMBER && low.literal && high.literal)
-        written = low.indirect == range.indirect && high.indirect == range.indirect;
-    if (written && item.kind == PV_KIND_MEMBER && !item.domain->rising)
-        low = pv_settle(c, low, item.domain);
-    if (written && pv_compare_values(c, where, PV_EXPR_GREATER, low, high).node == PV_NODE_TRUE) {
-        pv_mistake(&c->reporter, range.origin->place, "this range is empty");
-        pv_advise(&c->reporter, "the lower end comes first");
-        return pv_error_value();
-    }
-    return pv_both(c, where, above, below);
+    if (item.kind == PV_KIND_MEMBER && !item.domain->rising) low = pv_settle(c, low, item.domain);
+    return pv_check_range(c, range, low, high) ? pv_both(c, where, above, below) : pv_error_value();
 }
 
 static pv_value inside_domain(pv_compiler *c, const pv_expr *where, pv_value item, pv_value set) {
@@ -180,7 +221,7 @@ static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value ite
         field = pv_positions_field(c, lookup, field, item.domain);
     }
     if (translates || (item.kind == attribute->kind && pv_is_numeric(item.kind) &&
-                       item.domain == attribute->domain)) {
+                       item.domain == attribute->domain && !pv_is_rounded(c, item.node))) {
         uint32_t set = column_set(c, lookup, field);
         return set == PV_NONE ? pv_error_value() : inside_numbers(c, item.node, set);
     }

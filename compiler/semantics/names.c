@@ -28,6 +28,7 @@ pv_value pv_lower_name(pv_compiler *c, const pv_expr *name) {
     for (const pv_local *local = c->at.locals; local && pv_ir_spend(&c->ir, 1);
          local = local->outer) {
         if (!pv_text_equal(local->name->text, name->text)) continue;
+        c->moving_reads += local->moves;
         pv_value value = local->value;
         value.indirect = true;
         if (!pv_in_library(c, name->place)) value.origin = name;

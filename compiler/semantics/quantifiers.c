@@ -28,7 +28,7 @@ pv_value pv_close_search(pv_compiler *c, uint32_t lookup, pv_value body) {
 
 // An `all` is the negation of an `any` of the negation.
 static pv_value lower_body(pv_compiler *c, const pv_expr *expr, pv_value member) {
-    pv_local local = {expr->args.items[0], member, c->at.locals};
+    pv_local local = {expr->args.items[0], member, c->at.locals, member.kind != PV_KIND_RECORD};
     c->at.locals = &local;
     pv_value body = pv_need_claim(c, pv_lower(c, expr->args.items[2]));
     c->at.locals = local.outer;

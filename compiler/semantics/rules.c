@@ -3,18 +3,6 @@
 
 static void open_scopes(pv_compiler *c, const pv_declaration *rule, size_t next, pv_frame frame);
 
-static pv_shown show_member(pv_compiler *c, pv_value member) {
-    double number = 0;
-    pv_text text;
-    if (member.literal) return pv_show_text(member.literal->text);
-    if (member.kind == PV_KIND_TEXT && pv_ir_is_text(&c->ir, member.node, &text))
-        return pv_show_text(text);
-    bool constant = pv_is_numeric(member.kind) && pv_ir_is_number(&c->ir, member.node, &number);
-    if (!constant) return pv_quote(c, member.origin->place);
-    if (member.kind == PV_KIND_MEMBER) return pv_show_text(member.domain->values[(size_t)number]);
-    return member.kind == PV_KIND_DATE ? pv_show_date(number) : pv_show_number(number);
-}
-
 static void open_each(pv_compiler *c, const pv_declaration *rule, size_t next, pv_frame frame) {
     const pv_scope_syntax *scope = &rule->scopes.items[next];
     pv_value subject = frame.checks_only ? pv_error_value() : pv_lower_subject(c, scope->subject);
@@ -26,7 +14,8 @@ static void open_each(pv_compiler *c, const pv_declaration *rule, size_t next, p
     if (members.count * rule->statement_count > PV_MAX_STATEMENTS - c->program->statement_count)
         pv_refuse_statements(c, scope->place);
 
-    pv_local local = {scope->names[0], pv_error_value(), c->at.locals};
+    pv_local local = {scope->names[0], pv_error_value(), c->at.locals,
+                      subject.kind != PV_KIND_TABLE};
     const char *outer = frame.binding;
     size_t mistakes = c->reporter.mistakes;
     c->at.locals = &local;
@@ -43,7 +32,7 @@ static void open_each(pv_compiler *c, const pv_declaration *rule, size_t next, p
         frame.binding = pv_arena_printf(
             &c->program->arena, "%s%s%s = %s%s", outer ? outer : "", outer ? ", " : "",
             pv_show_text(local.name->text).text, members.items ? "" : "row ",
-            members.items ? show_member(c, local.value).text : pv_show_count(i + 1).text);
+            members.items ? pv_show_value(c, local.value).text : pv_show_count(i + 1).text);
         open_scopes(c, rule, next + 1, frame);
     }
     for (size_t i = 0; members.items && i < members.count && c->reporter.mistakes == mistakes; i++)
@@ -89,11 +78,13 @@ static void open_rows(pv_compiler *c, const pv_declaration *rule, size_t next, p
         pv_mistake(&c->reporter, b->place, "the two rows need different names");
         return;
     }
-    pv_local first = {a, {.kind = PV_KIND_ROW, .index = 0, .origin = a}, c->at.locals};
-    pv_local second = {b, {.kind = PV_KIND_ROW, .index = 1, .origin = b}, &first};
+    pv_local first = {a, {.kind = PV_KIND_ROW, .index = 0, .origin = a}, c->at.locals, false};
+    pv_local second = {b, {.kind = PV_KIND_ROW, .index = 1, .origin = b}, &first, false};
     pv_key order;
-    if (scope->subject && pv_lower_key(c, pv_lower(c, scope->subject), &order))
+    if (scope->subject && pv_lower_key(c, pv_lower(c, scope->subject), &order)) {
         frame.order = &order;
+        if (order.shown_as == PV_INPUT_DATE) pv_need_whole_days(c, order.node);
+    }
     frame.rows = scope;
     c->at.locals = b ? &second : &first;
     open_scopes(c, rule, next + 1, frame);

@@ -34,22 +34,11 @@ static bool check(reading *r, pv_status status, const pv_error *err) {
     return status == PV_OK;
 }
 
-static pv_kind kind_of(pv_input_type type) {
-    switch (type) {
-    case PV_INPUT_BOOL: return PV_KIND_CONDITION;
-    case PV_INPUT_DATE: return PV_KIND_DATE;
-    case PV_INPUT_CATEGORY: return PV_KIND_MEMBER;
-    case PV_INPUT_TEXT: return PV_KIND_TEXT;
-    case PV_INPUT_LIST: return PV_KIND_LIST;
-    default: return PV_KIND_NUMBER;
-    }
-}
-
 pv_attribute pv_attribute_of(pv_compiler *c, const pv_input *input, pv_domain *domain) {
     return (pv_attribute){
         .name = pv_arena_string(&c->arena, input->name),
         .key = pv_arena_text(&c->arena, pv_text_header_key(pv_text_of(input->name), &c->scratch)),
-        .kind = kind_of(input->type),
+        .kind = pv_input_kind(input->type),
         .domain = domain,
         .exact = input->flags & PV_INPUT_EXACT,
         .low = input->low,
@@ -148,7 +137,7 @@ static bool store_label_names(reading *r) {
     size_t rows = r->table->rows;
     if (rows == 0 || rows > PV_MAX_LABELS) {
         pv_mistake(&c->reporter, r->path->place,
-                   rows ? "%s has more than 262,144 labels, which is the limit"
+                   rows ? "%s has more than 1,048,576 labels, which is the limit"
                         : "%s has no labels under its header",
                    r->file.text);
         return false;
@@ -207,7 +196,7 @@ static bool infer_kind(reading *r, size_t field) {
     bool truths =
         found->type == PV_INPUT_TEXT && holds_truths(&r->table->columns[field], r->table->rows);
     r->plans[field].type = truths ? PV_INPUT_BOOL : found->type;
-    attribute->kind = kind_of(r->plans[field].type);
+    attribute->kind = pv_input_kind(r->plans[field].type);
     attribute->binary = attribute->kind == PV_KIND_NUMBER;
     if (found->type != PV_INPUT_TEXT || !found->numbers || !found->first_text) return true;
     if (2 * found->numbers >= r->table->rows)

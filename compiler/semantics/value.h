@@ -11,6 +11,7 @@ typedef enum pv_kind {
     PV_KIND_CONDITION, // `node` where it is known to be true, `no` where known to be false
     PV_KIND_NUMBER,
     PV_KIND_DATE,
+    PV_KIND_MOMENT,
     PV_KIND_MEMBER, // `node` is a position in `domain`: a label, or a value of a category
     PV_KIND_TEXT,   // `domain`, if any, lists what it can be; likewise for a list's items
     PV_KIND_LIST,
@@ -98,6 +99,7 @@ typedef struct pv_value {
     bool binary;   // a number from an undeclared field of 0s and 1s, which may act as a condition
     bool indirect; // it came through a name, so a word in it may stand for its text
     bool inverse;
+    bool may_cross; // a range with an end that a variable moves
     pv_node_id node, no;
     uint32_t index;
     const pv_expr *origin;  // where messages about it point
@@ -126,9 +128,13 @@ static inline pv_value pv_condition(pv_node_id yes, pv_node_id no) {
     return (pv_value){.kind = PV_KIND_CONDITION, .node = yes, .no = no};
 }
 
+static inline bool pv_is_time(pv_kind kind) {
+    return kind == PV_KIND_DATE || kind == PV_KIND_MOMENT;
+}
+
 // One value, which a node holds as a number.
 static inline bool pv_is_numeric(pv_kind kind) {
-    return kind == PV_KIND_NUMBER || kind == PV_KIND_DATE || kind == PV_KIND_MEMBER;
+    return kind == PV_KIND_NUMBER || pv_is_time(kind) || kind == PV_KIND_MEMBER;
 }
 
 static inline bool pv_is_single(pv_kind kind) {

@@ -9,6 +9,7 @@ const char *pv_kind_name(const pv_compiler *c, pv_value value) {
         [PV_KIND_CONDITION] = "a condition",
         [PV_KIND_NUMBER] = "a number",
         [PV_KIND_DATE] = "a date",
+        [PV_KIND_MOMENT] = "a datetime",
         [PV_KIND_MEMBER] = "a category",
         [PV_KIND_TEXT] = "text",
         [PV_KIND_LIST] = "a list",
@@ -30,6 +31,19 @@ const char *pv_kind_name(const pv_compiler *c, pv_value value) {
     if (value.domain == c->labels) return "a label";
     return pv_ir_node(&c->ir, value.node).op == PV_OP_NUMBER ? "a value of a category"
                                                              : names[value.kind];
+}
+
+pv_shown pv_show_value(pv_compiler *c, pv_value member) {
+    double number = 0;
+    pv_text text;
+    if (member.literal) return pv_show_text(member.literal->text);
+    if (member.kind == PV_KIND_TEXT && pv_ir_is_text(&c->ir, member.node, &text))
+        return pv_show_text(text);
+    bool constant = pv_is_numeric(member.kind) && pv_ir_is_number(&c->ir, member.node, &number);
+    if (!constant) return pv_quote(c, member.origin->place);
+    if (member.kind == PV_KIND_MEMBER) return pv_show_text(member.domain->values[(size_t)number]);
+    if (member.kind == PV_KIND_MOMENT) return pv_show_moment(number);
+    return member.kind == PV_KIND_DATE ? pv_show_date(number) : pv_show_number(number);
 }
 
 pv_value pv_refuse(pv_compiler *c, pv_place place, const char *format, ...) {
@@ -139,14 +153,6 @@ pv_value pv_need_number(pv_compiler *c, pv_value value) {
     return value.kind == PV_KIND_AGGREGATE ? pv_wrong_kind(c, value, "a plain number") : value;
 }
 
-pv_value pv_need_date(pv_compiler *c, pv_value value) {
-    value = pv_plain(c, value);
-    if (value.kind == PV_KIND_DATE || value.kind == PV_KIND_ERROR) return value;
-    pv_wrong_kind(c, value, "a date");
-    if (value.literal) pv_advise(&c->reporter, "a date is written 2026-03-01, with no quotes");
-    return pv_error_value();
-}
-
 pv_value pv_need_text(pv_compiler *c, pv_value value) {
     value = pv_resolve(c, value);
     if (value.kind == PV_KIND_WORD && !value.indirect &&
@@ -188,6 +194,20 @@ uint32_t pv_input_of(const pv_compiler *c, pv_value value) {
     if (node.op != PV_OP_INPUT) return PV_NONE;
     bool is_bool = c->program->inputs[node.refs[0]].type == PV_INPUT_BOOL;
     return is_bool == (value.kind == PV_KIND_CONDITION) ? node.refs[0] : PV_NONE;
+}
+
+void pv_flag_input(pv_compiler *c, uint32_t input, pv_input_type type, uint32_t flag) {
+    pv_input *declared = &c->program->inputs[input];
+    if (declared->type == type && !c->only_checks &&
+        !(c->program->sources.former & PV_FORMER_CHECKS))
+        declared->flags |= flag;
+}
+
+// Past 2^53 a double cannot tell an id from its neighbour.
+void pv_note_identity(pv_compiler *c, pv_node_id number, double other) {
+    pv_node node = pv_ir_node(&c->ir, number);
+    if (node.op == PV_OP_INPUT && !(fabs(other) < 0x1p53))
+        pv_flag_input(c, node.refs[0], PV_INPUT_NUMBER, PV_INPUT_IDENTIFIES);
 }
 
 pv_value pv_compound(pv_compiler *c, pv_kind kind, size_t count) {
@@ -236,6 +256,10 @@ pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no
         bool counts = yes.kind == PV_KIND_NUMBER || no.kind == PV_KIND_NUMBER;
         yes = counts ? pv_need_number(c, yes) : pv_need_text(c, yes);
         return pv_choose(c, condition, yes, counts ? pv_need_number(c, no) : pv_need_text(c, no));
+    }
+    if (!alike && pv_is_time(yes.kind) && pv_is_time(no.kind)) {
+        yes = pv_need_moment(c, yes);
+        return pv_choose(c, condition, yes, pv_need_moment(c, no));
     }
     if (!alike)
         return pv_refuse(c, no.origin->place,

@@ -97,6 +97,8 @@ pv_columns_syntax pv_ast_modify(pv_parser *parser, pv_place place, pv_columns_sy
                    modifier.range ? "range" : "header");
     if (modifier.range) column->range = modifier.range;
     if (modifier.header) column->header = modifier.header;
+    for (size_t i = 0; i < modifier.marks.count; i++)
+        column->marks = pv_ast_append(parser, column->marks, modifier.marks.items[i]);
     column->optional |= modifier.optional;
     return columns;
 }

@@ -93,6 +93,7 @@ typedef struct pv_column_syntax {
     pv_exprs values; // after `one of`
     pv_exprs shape;  // of a vector or image
     pv_expr *items;  // after `list of`
+    pv_exprs marks;  // after `missing`
     pv_expr *range, *header;
     bool exact, optional;
 } pv_column_syntax;
@@ -163,9 +164,10 @@ typedef struct pv_declaration {
     bool broken; // it could not be read: only `kind`, and perhaps `name`, are set
     bool exact;
     pv_place place;
-    pv_expr *name;  // or a test's title
-    pv_expr *value; // a definition, a path, a module, the fallback or a rule's reason
-    pv_exprs list;  // labels, hidden columns or parameters
+    pv_expr *name;     // or a test's title
+    pv_expr *value;    // a definition, a path, a module, the fallback or a rule's reason
+    pv_expr *encoding; // of the file at that path, or NULL
+    pv_exprs list;     // labels, hidden columns or parameters
     pv_columns_syntax columns;
     pv_scopes_syntax scopes;
     pv_statement_syntax *statements; // a test has one

@@ -171,6 +171,9 @@ static bool explain_declaration(slip *s) {
     if (first == PV_TOKEN_RULE && position == 2 && s->after->kind == PV_TOKEN_COLON)
         return say(s, "a rule's name is one word",
                    "join words with `_`, or follow the name with a \"reason\"");
+    if (s->before->kind == PV_TOKEN_MISSING && s->expected[PV_TOKEN_OPEN_SET] &&
+        !s->expected[PV_TOKEN_NAME])
+        return say(s, "the marks after `missing` go in braces", "as in `missing {\".\", -999}`");
     if (first != PV_TOKEN_INPUT) return false;
     if (position == 2 && kind == PV_TOKEN_COMMA)
         return say(s, "each input has a declaration of its own",

@@ -7,6 +7,12 @@
 // 0001-01-01 and 9999-12-31. The conversions hold only between them.
 enum { PV_FIRST_DAY = -719162, PV_LAST_DAY = 2932896 };
 
+// Moments are whole microseconds since that day began. Far from it a double holds fewer of them,
+// so the last is a millisecond early, where it still falls in the year 9999.
+#define PV_DAY 86400e6
+#define PV_FIRST_MOMENT (PV_FIRST_DAY * PV_DAY)
+#define PV_LAST_MOMENT ((PV_LAST_DAY + 1) * PV_DAY - 1024)
+
 typedef struct pv_date {
     int year, month, day;
 } pv_date;

@@ -176,6 +176,18 @@ pv_shown pv_show_date(double days) {
     return shown;
 }
 
+pv_shown pv_show_moment(double moment) {
+    if (!(moment >= PV_FIRST_MOMENT && moment <= PV_LAST_MOMENT)) return pv_show_number(moment);
+    int64_t day = (int64_t)PV_DAY, since = (int64_t)moment - PV_FIRST_DAY * day;
+    int64_t days = since / day + PV_FIRST_DAY;
+    int seconds = (int)(since % day / 1000000), fraction = (int)(since % 1000000);
+    pv_shown shown = pv_show_date((double)days);
+    char *end = shown.text + strlen(shown.text);
+    end += sprintf(end, " %02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    if (fraction) sprintf(end, ".%06d", fraction);
+    return shown;
+}
+
 pv_shown pv_show_text(pv_text text) {
     pv_shown shown = {0};
     char *out = shown.text;

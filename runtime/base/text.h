@@ -36,6 +36,8 @@ typedef struct pv_suggestion {
 } pv_suggestion;
 void pv_suggestion_offer(pv_suggestion *suggestion, pv_text candidate);
 
+pv_shown pv_show_moment(double moment); // 2026-03-01 08:00:00, and any fraction of a second
+
 // strtod, whatever the host's locale.
 double pv_parse_double(const char *string, char **end);
 

@@ -63,6 +63,7 @@ static pv_shown show_key(const pv_program *program, pv_evaluator *evaluator, con
     if (key->shown_as == PV_INPUT_BOOL)
         return number != 0 ? (pv_shown){"true"} : (pv_shown){"false"};
     if (key->shown_as == PV_INPUT_DATE) return pv_show_date(number);
+    if (key->shown_as == PV_INPUT_DATETIME) return pv_show_moment(number);
     if (key->shown_as == PV_INPUT_CATEGORY && key->input != PV_NONE) {
         const pv_input *input = &program->inputs[key->input];
         if (number >= 0 && number < (double)input->value_count)

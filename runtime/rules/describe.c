@@ -3,8 +3,8 @@
 #include "runtime/base/json.h"
 
 const char *pv_input_type_name(pv_input_type type) {
-    static const char *const names[] = {"number", "integer", "bool",   "date", "one of",
-                                        "text",   "list",    "vector", "image"};
+    static const char *const names[] = {"number", "integer", "bool",   "date",  "one of",
+                                        "text",   "list",    "vector", "image", "datetime"};
     return names[type];
 }
 
@@ -22,6 +22,8 @@ static json_t *input_json(const pv_input *input) {
         out =
             pv_json_set(out, "shape",
                         json_pack("[i, i, i]", input->shape[0], input->shape[1], input->shape[2]));
+    out = pv_json_set(out, "missing",
+                      pv_json_texts(pv_input_marks(input), pv_input_mark_count(input)));
     return pv_json_set(out, "values", pv_json_texts(input->values, input->value_count));
 }
 

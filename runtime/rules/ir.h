@@ -2,9 +2,9 @@
 // come before their users. The operations are in ops.h.
 //
 // A number is a finite double, or NaN for unknown; a result that is not finite becomes NaN. Dates
-// are days, a category is its value's position, a label is its position and a bool input is 0 or 1.
-// Text and lists may be unknown too. An operation on an unknown gives an unknown, unless it says
-// otherwise.
+// are days, moments microseconds, a category is its value's position, a label is its position and a
+// bool input is 0 or 1. Text and lists may be unknown too. An operation on an unknown gives an
+// unknown, unless it says otherwise.
 //
 // A condition is only true or false. Lowering turns each three-valued condition into two: "known
 // to be true" and "known to be false". So every test is false on an unknown.
@@ -21,7 +21,8 @@ enum {
     PV_NODE_FALSE = 0, // Every program starts with these two nodes.
     PV_NODE_TRUE = 1,
     PV_MAX_NODE_DEPTH = 2048, // so that passes may recurse
-    PV_MAX_VARIABLES = 32,    // `any` and `all` within one another
+    PV_MAX_LABELS = 1 << 20,
+    PV_MAX_VARIABLES = 32, // `any` and `all` within one another
 };
 
 typedef enum pv_type { PV_TYPE_BOOL, PV_TYPE_NUMBER, PV_TYPE_TEXT, PV_TYPE_LIST } pv_type;

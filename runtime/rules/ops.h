@@ -27,10 +27,10 @@
     /* [input, slot], not a vector. Text is trimmed NFC unless exact. */                           \
     OP(INPUT, "input", "?", LEAF, 0)                                                               \
     /* [slot] the candidate. Under `expect` it is -1 where none is allowed. */                     \
-    OP(LABEL, "label", "n", LEAF, PV_TOTAL)                                                        \
-    OP(ROW, "row", "n", LEAF, PV_TOTAL)     /* [variable] the row that an ANY_ROW is trying */     \
-    OP(ITEM, "item", "t", LEAF, PV_TOTAL)   /* [variable] an ANY_ITEM's text, trimmed NFC */       \
-    OP(TRUTH, "truth", "n", LEAF, PV_TOTAL) /* the recorded label, only under `expect` */          \
+    OP(LABEL, "label", "n", LEAF, PV_TOTAL | PV_WHOLE)                                             \
+    OP(ROW, "row", "n", LEAF, PV_TOTAL | PV_WHOLE) /* [variable] the row that an ANY_ROW tries */  \
+    OP(ITEM, "item", "t", LEAF, PV_TOTAL) /* [variable] an ANY_ITEM's text, trimmed NFC */         \
+    OP(TRUTH, "truth", "n", LEAF, PV_TOTAL | PV_WHOLE) /* the recorded label, under `expect` */    \
     OP(PROBABILITY, "probability", "n", MODEL, PV_TOTAL) /* [set] of those labels */               \
     OP(LOSS, "loss", "n", MODEL, PV_TOTAL)                                                         \
     OP(HINGE, "hinge", "n", MODEL, PV_TOTAL)                                                       \
@@ -62,8 +62,7 @@
              "floor(x)", "The whole number at or below x.")                                        \
     FUNCTION(CEIL, "ceil", "nn", PV_RISES | PV_WHOLE | PV_TOTAL, ceil(a), 1, 0,                    \
              "ceil(x)", "The whole number at or above x.")                                         \
-    FUNCTION(ROUND, "round", "nn", PV_RISES | PV_WHOLE | PV_TOTAL, round(a), 1, 0,                 \
-             "round(x)", "The nearest whole number, halves away from zero.")                       \
+    OPERATOR(ROUND, "round", "nn", PV_RISES | PV_WHOLE | PV_TOTAL, round(a), 1, 0)                 \
     FUNCTION(SQRT, "sqrt", "nn", PV_RISES, sqrt(a), 0.5 / value, 0, "sqrt(x)", "The square root.") \
     FUNCTION(LOG, "log", "nn", PV_RISES, pv_finite(log(a)), 1 / a, 0,                              \
              "log(x)", "The natural logarithm.")                                                   \
@@ -84,7 +83,7 @@
     OP(FOLD, "fold", "tt", TEXT, PV_TOTAL)                                                         \
     OP(JOIN, "join", "ttt", TEXT, PV_TOTAL)                                                        \
     OP(REPLACE, "replace", "tttt", TEXT, PV_TOTAL) /* a with each b, unless empty, made c */       \
-    OP(LENGTH, "length", "n?", TEXT, PV_TOTAL)     /* code points of text, or items of a list */   \
+    OP(LENGTH, "length", "n?", TEXT, PV_TOTAL | PV_WHOLE) /* code points, or a list's items */     \
     OP(TEXT_EQUAL, "text_equal", "ctt", TEXT, 0)                                                   \
     OP(STARTS_WITH, "starts_with", "ctt", TEXT, 0) /* a starts with b */                           \
     OP(ENDS_WITH, "ends_with", "ctt", TEXT, 0)                                                     \
@@ -93,7 +92,8 @@
     OP(LIST_HAS, "list_has", "clt", SEARCH, 0) /* some item of a, folded, is b */                  \
                                                                                                    \
     OP(FIELD, "field", "?n", SEARCH, 0) /* [table, field] in row a; unknown if there is none */    \
-    OP(FIND, "find", "n?", SEARCH, PV_TOTAL)   /* [table, field] the first row with a, else -1 */  \
+    /* [table, field] the first row with a, else -1 */                                             \
+    OP(FIND, "find", "n?", SEARCH, PV_TOTAL | PV_WHOLE)                                            \
     OP(ANY_ROW, "any_row", "cc", SEARCH, 0)    /* [variable, table] a is true for some row */      \
     OP(ANY_ITEM, "any_item", "clc", SEARCH, 0) /* [variable] b is true for some item of a */       \
                                                                                                    \
@@ -101,7 +101,10 @@
     OP(VECTOR_MIN, "vector_min", "n", VECTOR, 0)                                                   \
     OP(VECTOR_MAX, "vector_max", "n", VECTOR, 0)                                                   \
     OP(VECTOR_DISTANCE, "vector_distance", "n", VECTOR, 0) /* [input, input] in slot 0 */          \
-    OP(ROW_DISTANCE, "row_distance", "n", VECTOR, 0) /* [set] of inputs, between the two slots */
+    OP(ROW_DISTANCE, "row_distance", "n", VECTOR, 0) /* [set] of inputs, between the two slots */ \
+                                                                                                   \
+    /* Floors both, stops at the month's end, and is unknown outside the years 1 to 9999. */       \
+    OPERATOR(ADD_MONTHS, "add_months", "ddn", PV_RISES | PV_WHOLE, pv_add_months(a, b), 1, 0)
 // clang-format on
 
 typedef enum pv_op_class {

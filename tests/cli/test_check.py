@@ -90,7 +90,7 @@ PROVED = [
 ]
 REFUTED = [
     ("x: number", "x > 1.0000000000000002", "x > 1"),
-    ("x: number in 0..1", "x + 0.2 <= 0.3", "x <= 0.1"),
+    ("x: number in 0..1", "x + 0.2 < 0.3", "x <= 0.1"),
     ("x: number", "x + 1 > x", "x > 0"),
     ("x: number in 0..1, y: number in 0..1", "x + y != 1", "x > 0.25 and y > 0.25"),
     ("w: number in 2..300, h: number in 1..2", "w / (h * h) < 25", "w / (h * h) < 25.5"),

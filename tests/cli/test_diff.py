@@ -63,8 +63,8 @@ def test_rounding_tells_two_sums_apart(proviso):
     rule = "rule r: forbid a when {} > 1\n"
     new, old = old + rule.format("x + (y + z)"), old + rule.format("(x + y) + z")
     change = diff(proviso, new, "--time-limit", 6, old=old, status=1)["changes"][0]
-    x, y, z = change["example"].values()
-    assert (x + (y + z) > 1) != ((x + y) + z > 1)
+    row = proviso.write("row.csv", "x,y,z\n" + ",".join(map(repr, change["example"].values())))
+    assert proviso("mask", "old.req", row).stdout != proviso("mask", "new.req", row).stdout
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ LIMITS = {
         "200 deep",
     ),
     "long sum": (lambda: HEAD + "let n = x" + " + x" * 100_000, "200 deep"),
-    "labels": (lambda: "labels y: 1..262145", "262,144 labels"),
+    "labels": (lambda: "labels y: 1..1048577", "1,048,576 labels"),
     "statements": (
         lambda: HEAD + "rule r for i in 1..200001: forbid a when x == i",
         "200,000 statements",

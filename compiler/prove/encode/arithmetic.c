@@ -24,6 +24,8 @@ static double extended(pv_coder *coder, const pv_operation *operation, double a,
     case PV_OP_MULTIPLY: return a * b;
     case PV_OP_DIVIDE: return (a < 0) == (b < 0) ? INFINITY : -INFINITY;
     case PV_OP_YEARS_BETWEEN: return a < b ? INFINITY : -INFINITY;
+    case PV_OP_ADD_MONTHS:
+        return (a < PV_FIRST_DAY || a >= PV_LAST_DAY + 1 ? a : b) > 0 ? INFINITY : -INFINITY;
     default: return a + b > 0 ? INFINITY : -INFINITY;
     }
 }

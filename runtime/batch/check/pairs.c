@@ -183,7 +183,15 @@ static range number_between(double low, double high, bool unknown) {
     return isfinite(low) && isfinite(high) ? (range){low, high, unknown, false} : anything;
 }
 
-static range operate(pv_op op, range a, range b) {
+static range product_of(range a, range b) {
+    double ends[] = {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high};
+    if (!isfinite(ends[0] + ends[1] + ends[2] + ends[3])) return anything;
+    return number_between(fmin(fmin(ends[0], ends[1]), fmin(ends[2], ends[3])),
+                          fmax(fmax(ends[0], ends[1]), fmax(ends[2], ends[3])),
+                          a.unknown || b.unknown);
+}
+
+static range operate(pv_op op, range a, range b, range c) {
     bool known = !a.unknown && !b.unknown;
     bool apart = a.high < b.low || b.high < a.low;
     bool one_value = a.low == a.high && b.low == b.high && a.low == b.low;
@@ -199,6 +207,10 @@ static range operate(pv_op op, range a, range b) {
     case PV_OP_UNEQUAL: return truth(known && apart, !one_value);
     case PV_OP_ADD: return number_between(a.low + b.low, a.high + b.high, !known);
     case PV_OP_SUBTRACT: return number_between(a.low - b.high, a.high - b.low, !known);
+    case PV_OP_MULTIPLY: return product_of(a, b);
+    case PV_OP_SELECT:
+        if (a.low > 0 || a.high <= 0) return a.low > 0 ? b : c;
+        return number_between(fmin(b.low, c.low), fmax(b.high, c.high), b.unknown || c.unknown);
     case PV_OP_NEGATE: return number_between(-a.high, -a.low, a.unknown);
     case PV_OP_ABS:
         return number_between(fmax(0, fmax(a.low, -a.high)), fmax(-a.low, a.high), a.unknown);
@@ -238,8 +250,8 @@ static range operation_range(const pv_pair_checker *checker, const pv_trial *tri
         return range_of(pv_evaluate_condition(trial->layout->evaluator, at->node, sample));
     if (fixed && !node->variables && node->type == PV_TYPE_NUMBER)
         return range_of(pv_evaluate_number(trial->layout->evaluator, at->node, sample));
-    range found =
-        operate(node->op, checker->steps[at->args[0]].range, checker->steps[at->args[1]].range);
+    range found = operate(node->op, checker->steps[at->args[0]].range,
+                          checker->steps[at->args[1]].range, checker->steps[at->args[2]].range);
     found.fixed = fixed;
     return found;
 }

@@ -22,7 +22,7 @@ typedef enum pv_input_type {
     PV_INPUT_LIST = 6,
     PV_INPUT_VECTOR = 7,
     PV_INPUT_IMAGE = 8,
-    PV_INPUT_DATETIME = 9, // seconds since 1970-01-01 00:00, in UTC if the cell names a zone
+    PV_INPUT_DATETIME = 9, // microseconds since 1970-01-01 00:00, in UTC if the cell names a zone
 } pv_input_type;
 
 enum {
@@ -47,6 +47,18 @@ typedef struct pv_input {
     const pv_text *values; // a category's values in order, or the items that a list may hold
     size_t value_count;
 } pv_input;
+
+// An input's own marks for a missing value follow its `values`, and the top half of `flags` counts
+// them. A mark that spells a number also marks that number.
+enum { PV_INPUT_MARKS_SHIFT = 16 };
+
+static inline size_t pv_input_mark_count(const pv_input *input) {
+    return input->flags >> PV_INPUT_MARKS_SHIFT;
+}
+
+static inline const pv_text *pv_input_marks(const pv_input *input) {
+    return input->values ? input->values + input->value_count : NULL;
+}
 
 // How a column's `values` are stored. Each is the Arrow layout of the same name.
 typedef enum pv_storage {

@@ -28,7 +28,7 @@ void pv_feature_column_write(const pv_feature_column *column, pv_buffer *out) {
     pv_buffer_f64(out, input->high);
     pv_buffer_u32(out, input->width);
     pv_buffer_add(out, input->shape, sizeof input->shape);
-    pv_texts_write(input->values, input->value_count, out);
+    pv_texts_write(input->values, input->value_count + pv_input_mark_count(input), out);
     pv_buffer_u32(out, (column->declared ? DECLARED : 0) | (column->has_gaps ? HAS_GAPS : 0));
     pv_buffer_u64(out, column->vocabulary.count);
     pv_buffer_add(out, column->vocabulary.hashes, column->vocabulary.count * sizeof(uint32_t));
@@ -55,6 +55,8 @@ static void read_column(pv_cursor *cursor, pv_arena *arena, pv_feature_column *c
     input->width = pv_cursor_u32(cursor);
     for (size_t i = 0; i < PV_COUNT(input->shape); i++) input->shape[i] = pv_cursor_u32(cursor);
     input->values = pv_texts_read(cursor, arena, &input->value_count);
+    cursor->failed |= input->value_count < pv_input_mark_count(input);
+    if (!cursor->failed) input->value_count -= pv_input_mark_count(input);
     uint32_t flags = pv_cursor_u32(cursor);
     column->declared = flags & DECLARED;
     column->has_gaps = flags & HAS_GAPS;
@@ -66,10 +68,13 @@ static void read_column(pv_cursor *cursor, pv_arena *arena, pv_feature_column *c
 
 static bool is_sound(const pv_feature_column *column) {
     const pv_input *input = &column->input;
-    const uint32_t known = PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED;
-    if (input->type > PV_INPUT_IMAGE || (input->flags & ~known) || !(input->low <= input->high))
+    const uint32_t known = PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED |
+                           PV_INPUT_WHOLE_DAYS | PV_INPUT_IDENTIFIES |
+                           UINT32_MAX << PV_INPUT_MARKS_SHIFT;
+    if (input->type > PV_INPUT_DATETIME || (input->flags & ~known) || !(input->low <= input->high))
         return false;
-    if (input->type < PV_INPUT_VECTOR ? input->width != 1 : input->width == 0) return false;
+    bool vector = input->type == PV_INPUT_VECTOR || input->type == PV_INPUT_IMAGE;
+    if (vector ? input->width == 0 : input->width != 1) return false;
     if (input->type == PV_INPUT_IMAGE &&
         (double)input->shape[0] * input->shape[1] * input->shape[2] != input->width)
         return false;

@@ -56,6 +56,16 @@ static inline double pv_years_between(double from, double to) {
     return to < from ? -years : years;
 }
 
+static inline double pv_add_months(double days, double months) {
+    if (!pv_is_day(days)) return NAN;
+    pv_date date = pv_day(days);
+    double month = 12 * date.year + date.month - 1 + floor(months);
+    if (!(month >= 12 && month < 12 * 10000)) return NAN;
+    date = (pv_date){(int)month / 12, (int)month % 12 + 1, date.day};
+    while (!pv_date_is_valid(date)) date.day--;
+    return pv_date_to_days(date);
+}
+
 // A function's value. Those of one argument ignore `b`.
 static inline double pv_calculate(unsigned op, double a, double b) {
 #define PV_VALUE(id, name, signature, traits, value, ...)                                          \

@@ -161,7 +161,10 @@ static void move_input(codec *self, pv_input *input) {
     MOVE(self, input->high);
     MOVE(self, input->width);
     MOVE(self, input->shape);
-    move_texts(self, &input->values, &input->value_count);
+    size_t marks = pv_input_mark_count(input), count = input->value_count + marks;
+    move_texts(self, &input->values, &count);
+    self->in.failed |= count < marks;
+    if (!self->writing && count >= marks) input->value_count = count - marks;
 }
 
 static void move_key(codec *self, pv_key *key) {

@@ -5,7 +5,7 @@
 #include "runtime/rules/codec.h"
 #include "runtime/rules/machine/plan.h"
 
-enum { MOST_LABELS = 262144, MOST_TABLE_ROWS = 10000000, MOST_WIDTH = 1 << 28 };
+enum { MOST_TABLE_ROWS = 10000000, MOST_WIDTH = 1 << 28 };
 
 // Whether a type fits a letter of a signature. `?` is settled by has_own_types.
 static bool fits(char letter, unsigned type) {
@@ -24,7 +24,7 @@ static bool is_set_below(const pv_program *program, uint32_t set, size_t limit) 
 }
 
 static bool is_input_type(pv_input_type type) {
-    return type <= PV_INPUT_IMAGE;
+    return type <= PV_INPUT_DATETIME;
 }
 
 static bool is_vector(const pv_program *program, uint32_t input) {
@@ -217,7 +217,7 @@ static bool check_sources(const pv_sources *sources) {
 static bool check_declarations(const pv_program *program) {
     size_t labels = pv_label_count(program);
     bool good = is_place(program, program->label_place) && check_input(&program->label) &&
-                program->label.type == PV_INPUT_CATEGORY && labels && labels <= MOST_LABELS;
+                program->label.type == PV_INPUT_CATEGORY && labels && labels <= PV_MAX_LABELS;
     for (size_t i = 0; good && i < program->input_count; i++)
         good = check_input(&program->inputs[i]) && is_place(program, program->input_places[i]);
     for (size_t i = 0; good && i < program->hidden_count; i++) good = program->hidden[i] != NULL;

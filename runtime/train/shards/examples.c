@@ -1,7 +1,7 @@
 // Examples as bytes: the shape and counts, then each array whole.
 #include "runtime/train/shards/messages.h"
 
-enum { HAS_VALUES = 1, HAS_WEIGHTS = 2, MOST_FEATURES = 1 << 28, MOST_LABELS = 1 << 18 };
+enum { HAS_VALUES = 1, HAS_WEIGHTS = 2, MOST_FEATURES = 1 << 28 };
 
 typedef enum array { ENDS, DENSE, INDEXES, VALUES, MASKS, TRUTH, WEIGHTS, ARRAY_COUNT } array;
 
@@ -71,7 +71,7 @@ void pv_examples_read(pv_cursor *cursor, pv_arena *arena, pv_examples *out) {
     shape->dense = pv_cursor_u32(cursor);
     shape->sparse = pv_cursor_u32(cursor);
     uint32_t flags = pv_cursor_u32(cursor);
-    if (!shape->labels || shape->labels > MOST_LABELS ||
+    if (!shape->labels || shape->labels > PV_MAX_LABELS ||
         shape->dense + shape->sparse > MOST_FEATURES)
         cursor->failed = true;
     size_t rows = features->rows = pv_cursor_count(cursor, sizeof(size_t));
