@@ -122,7 +122,7 @@ def cell(value, is_list=False):
     """A value as a data file holds it."""
     if value is None:
         return "NA" if is_list else ""
-    return ";".join(value) if is_list else str(value)
+    return (";".join(value) or "[]") if is_list else str(value)
 
 
 def write_files(proviso, labels, source, rows):

@@ -16,6 +16,8 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, LAST } need;
     X(cpu_h, ALWAYS, "runtime/base/cpu.h")                                                         \
     X(mask_h, ALWAYS, "runtime/base/mask.h")                                                       \
     X(unicode_h, ALWAYS, "runtime/base/unicode.h")                                                 \
+    X(list_h, ALWAYS, "runtime/base/list.h")                                                       \
+    X(storage_h, ALWAYS, "runtime/base/column.h")                                                  \
     X(ops_h, ALWAYS, "runtime/rules/ops.h")                                                        \
     X(ir_h, ALWAYS, "runtime/rules/ir.h")                                                          \
     X(arithmetic_h, ALWAYS, "runtime/rules/machine/arithmetic.h")                                  \

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "compiler/prove/prover.h"
+#include "runtime/base/list.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 
@@ -111,12 +112,10 @@ static void tidy_list(const tidier *self) {
     pv_arena *arena = &self->prover->arena;
     pv_text rest = self->entry->text, item, kept = pv_text_of("");
     while (pv_list_next(&rest, &item) && pv_now() < self->deadline && rest.size < 2000) {
-        pv_text later = pv_unicode_trim(rest);
         const char *without =
-            pv_arena_printf(arena, "%s%s%.*s", kept.data, kept.size && later.size ? "; " : "",
-                            (int)later.size, later.data);
-        const char *with = pv_arena_printf(arena, "%s%s%.*s", kept.data, kept.size ? "; " : "",
-                                           (int)item.size, item.data);
+            pv_arena_printf(arena, "%s%.*s", kept.data, (int)rest.size, rest.data);
+        const char *with =
+            pv_arena_printf(arena, "%s" PV_ITEM_START "%.*s", kept.data, (int)item.size, item.data);
         if (arena->failed) return;
         if (!*without || !try_entry(self, (pv_cell_content){.text = pv_text_of(without)}))
             kept = pv_text_of(with);

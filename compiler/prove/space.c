@@ -6,6 +6,7 @@
 
 #include "runtime/base/calendar.h"
 #include "runtime/base/json.h"
+#include "runtime/base/list.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 
@@ -177,7 +178,7 @@ void pv_space_free(pv_space *space) {
     pv_arena_free(&space->arena);
 }
 
-// An empty cell is the empty list, so only a marker makes a list missing.
+// A null is the empty list in some stored programs, but a marker is missing in all.
 static const pv_text missing_list = {"NA", 2};
 
 static pv_column text_column(pv_input_view *view, const pv_cell_content *entry,
@@ -187,7 +188,10 @@ static pv_column text_column(pv_input_view *view, const pv_cell_content *entry,
     for (int row = 0; row < 2; row++) {
         bool valid = list || !missing[row];
         pv_text text = missing[row] ? missing_list : entry->text;
-        if (valid) pv_buffer_add(&view->text, text.data, text.size);
+        if (list && !missing[row])
+            pv_list_spell(text, &view->text);
+        else if (valid)
+            pv_buffer_add(&view->text, text.data, text.size);
         view->offsets[row + 1] = (int32_t)view->text.size;
         view->validity |= (uint8_t)(valid << row);
     }
@@ -286,8 +290,14 @@ static json_t *entry_json(const pv_input *input, const pv_input_view *view,
     case PV_INPUT_DATETIME: return pv_json_string(pv_show_moment(entry->number).text);
     case PV_INPUT_CATEGORY:
         return pv_json_text(input->values[view->positions[(size_t)entry->number]]);
-    case PV_INPUT_TEXT:
-    case PV_INPUT_LIST: return pv_json_text(entry->text);
+    case PV_INPUT_TEXT: return pv_json_text(entry->text);
+    case PV_INPUT_LIST: {
+        pv_buffer cell = {0};
+        if (entry->text.size || input->flags & PV_INPUT_OPTIONAL) pv_list_spell(entry->text, &cell);
+        json_t *text = cell.failed ? NULL : pv_json_string(pv_buffer_string(&cell));
+        pv_buffer_free(&cell);
+        return text;
+    }
     case PV_INPUT_VECTOR:
     case PV_INPUT_IMAGE: {
         json_t *numbers = json_array();

@@ -149,6 +149,8 @@ static bool read_values(pv_compiler *c, const pv_column_syntax *column, pv_input
     if (items && items->kind == PV_EXPR_NAME && strcmp(items->text.data, "text") == 0 &&
         !pv_find_symbol(c, items))
         return refuse(c, items, "every list holds text, so write just `list`");
+    if (input->type == PV_INPUT_LIST && c->program->sources.former & PV_FORMER_LISTS)
+        input->flags |= PV_INPUT_NULL_IS_EMPTY;
     if (items) {
         *domain = read_items(c, column, input->name);
         input->flags |= PV_INPUT_LISTED;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "compiler/semantics/compiler.h"
-#include "runtime/base/unicode.h"
+#include "runtime/base/list.h"
 
 typedef struct restoring {
     pv_compiler *c;

@@ -3,8 +3,9 @@
 #include <strings.h>
 
 #include "compiler/semantics/compiler.h"
+#include "runtime/base/list.h"
 #include "runtime/base/memory.h"
-#include "runtime/base/unicode.h"
+#include "runtime/rules/stored/format1.h"
 
 // What one field is read from.
 typedef struct plan {
@@ -52,7 +53,9 @@ static void plan_field(reading *r, plan how, pv_input input, pv_domain *domain) 
     r->plans[sheet->field_count] = how;
     sheet->fields[sheet->field_count++] = pv_attribute_of(c, &input, domain);
     // Text and labels are read as they were written, and judged here.
-    if (input.type == PV_INPUT_TEXT || (input.type == PV_INPUT_CATEGORY && domain == c->labels)) {
+    bool former_list = input.type == PV_INPUT_LIST && c->program->sources.former & PV_FORMER_LISTS;
+    if (input.type == PV_INPUT_TEXT || former_list ||
+        (input.type == PV_INPUT_CATEGORY && domain == c->labels)) {
         input = pv_input_plain(input.header, PV_INPUT_TEXT);
         if (how.declared || how.names_labels) input.flags |= PV_INPUT_EXACT;
     }
@@ -115,7 +118,8 @@ static bool plan_fields(reading *r, pv_columns_syntax columns) {
 
 static pv_text cell_text(const pv_column *column, size_t row) {
     int32_t code = pv_column_codes(column)[row];
-    return code < 0 ? pv_text_of("") : pv_column_entry(column, code);
+    return code < 0 || pv_stores_lists(column->dictionary) ? pv_text_of("")
+                                                           : pv_column_entry(column, code);
 }
 
 // A declared field has a place of its own, so a mistake in each is reported.
@@ -240,8 +244,26 @@ static double read_entry(reading *r, size_t field, pv_text cell) {
     }
     bool missing = r->plans[field].declared ? pv_is_missing_marker(trimmed) : trimmed.size == 0;
     if (attribute->exact) missing = cell.size == 0 && r->plans[field].optional;
-    if (attribute->kind == PV_KIND_LIST && trimmed.size == 0) missing = false;
+    if (attribute->kind == PV_KIND_LIST) {
+        missing &= trimmed.size > 0;
+        cell = pv_format1_unwrap_list(cell, &c->scratch);
+    }
     return missing ? NAN : (double)pv_ir_string(&c->ir, cell);
+}
+
+// A list is stored packed only if one of its items holds a separator.
+static double read_list(reading *r, const pv_column *column, int32_t code) {
+    pv_buffer *list = &r->c->scratch;
+    if (code < 0) return NAN;
+    pv_buffer_clear(list);
+    pv_column_pack(column, code, list);
+    bool plain = true;
+    for (size_t at = 0; at < list->size; at++) plain &= !pv_is_among_bytes(list->data[at], ";|,");
+    if (!plain || !list->size)
+        return pv_ir_string(&r->c->ir, (pv_text){pv_buffer_string(list), list->size});
+    for (size_t at = 0; at < list->size; at++)
+        if (list->data[at] == *PV_ITEM_START) list->data[at] = ';';
+    return pv_ir_string(&r->c->ir, (pv_text){list->data + 1, list->size - 1});
 }
 
 static bool store_texts(reading *r, size_t field, pv_lookup_field *cells) {
@@ -251,8 +273,10 @@ static bool store_texts(reading *r, size_t field, pv_lookup_field *cells) {
     r->c->reporter.failed |= !entries;
     bool sound = entries != NULL;
     for (size_t i = 0; sound && i <= count; i++)
-        entries[i] =
-            read_entry(r, field, i ? pv_column_entry(column, (int32_t)i - 1) : pv_text_of(""));
+        entries[i] = column->dictionary && pv_stores_lists(column->dictionary)
+                         ? read_list(r, column, (int32_t)i - 1)
+                         : read_entry(r, field,
+                                      i ? pv_column_entry(column, (int32_t)i - 1) : pv_text_of(""));
     for (size_t row = 0; sound && row < r->table->rows; row++) {
         int32_t code = pv_column_codes(column)[row];
         double entry = entries[code < 0 ? 0 : code + 1];

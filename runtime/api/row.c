@@ -3,9 +3,10 @@
 #include <math.h>
 
 #include "runtime/api/call.h"
+#include "runtime/base/list.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
-#include "runtime/base/unicode.h"
+#include "runtime/data/bytes/bytes.h"
 #include "runtime/data/cells/values.h"
 #include "runtime/data/limits.h"
 
@@ -17,8 +18,8 @@ typedef struct slot {
     pv_names spellings; // a category's values as declared, found without folding
     pv_values values;
     char *text;
-    int64_t offsets[2];
-    pv_column dictionary;
+    int64_t offsets[2], *item_offsets;
+    pv_column dictionary, items;
 } slot;
 
 struct pv_row {
@@ -99,14 +100,38 @@ static pv_status take_text(const pv_row *row, slot *place, pv_text text, pv_erro
     return PV_OK;
 }
 
+static pv_status take_list(pv_row *row, slot *place, pv_text text, pv_error *err) {
+    const pv_input *input = &place->field->input;
+    PV_TRY(check_length(row, place, text, err));
+    pv_text trimmed = text.data ? pv_unicode_trim(text) : pv_text_of("");
+    bool missing = !text.data      ? !pv_null_is_empty(input)
+                   : !trimmed.size ? !pv_blank_is_empty(input)
+                                   : pv_is_missing_marker(trimmed) &&
+                                         pv_values_find(&place->values, trimmed, &row->folded) < 0;
+    place->code = missing ? PV_CODE_MISSING : 0;
+    if (missing) return take_missing(place, err);
+    if (pv_utf8_prefix(trimmed) < trimmed.size)
+        return refuse(place, pv_show_text(text), "is not valid UTF-8", err);
+    pv_text rest = pv_list_split(trimmed, place->text), item;
+    if (!rest.data) return refuse(place, pv_show_text(text), "is not a flat list of texts", err);
+    int64_t *end = place->item_offsets;
+    for (; pv_list_next(&rest, &item); end++) {
+        memmove(place->text + *end, item.data, item.size);
+        end[1] = *end + (int64_t)item.size;
+    }
+    place->offsets[1] = end - place->item_offsets;
+    place->items.length = (size_t)place->offsets[1];
+    return PV_OK;
+}
+
 static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *cell,
                                   pv_error *err) {
     if (place->field->flags & PV_FIELD_SKIP) return PV_OK;
     switch (place->field->input.type) {
     case PV_INPUT_BOOL: return take_bool(place, cell->number, err);
     case PV_INPUT_CATEGORY: return take_category(row, place, cell->text, err);
-    case PV_INPUT_TEXT:
-    case PV_INPUT_LIST: return take_text(row, place, cell->text, err);
+    case PV_INPUT_TEXT: return take_text(row, place, cell->text, err);
+    case PV_INPUT_LIST: return take_list(row, place, cell->text, err);
     case PV_INPUT_VECTOR:
     case PV_INPUT_IMAGE: return take_numbers(place, cell->numbers, err);
     default: return check_number(place, place->number = cell->number, err);
@@ -167,12 +192,28 @@ static pv_column text_column(pv_row *row, slot *place) {
     return (pv_column){PV_INT32, 1, 1, .values = &place->code, .dictionary = &place->dictionary};
 }
 
+// Starts with the most items, the first as long as any can be, for the same reason.
+static pv_column list_column(pv_row *row, slot *place) {
+    pv_column codes = text_column(row, place);
+    size_t most = row->longest_text / 2 + 1;
+    place->item_offsets = PV_NEW(&row->fields.arena, int64_t, most + 1);
+    for (size_t i = 1; place->item_offsets && i <= most; i++)
+        place->item_offsets[i] = (int64_t)row->longest_text;
+    place->offsets[1] = (int64_t)most;
+    place->items =
+        (pv_column){PV_LARGE_UTF8, 1, most, .values = place->text, .offsets = place->item_offsets};
+    place->dictionary.storage = PV_LARGE_LIST;
+    place->dictionary.values = &place->items;
+    pv_values_build(&place->values, &place->field->input, &row->folded);
+    return codes;
+}
+
 static pv_column make_column(pv_row *row, slot *place) {
     const pv_input *input = &place->field->input;
     if (place->field->flags & PV_FIELD_SKIP) return (pv_column){0};
     switch (input->type) {
-    case PV_INPUT_TEXT:
-    case PV_INPUT_LIST: return text_column(row, place);
+    case PV_INPUT_TEXT: return text_column(row, place);
+    case PV_INPUT_LIST: return list_column(row, place);
     case PV_INPUT_VECTOR:
     case PV_INPUT_IMAGE:
         place->numbers = PV_NEW(&row->fields.arena, double, input->width);

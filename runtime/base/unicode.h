@@ -85,19 +85,4 @@ static inline bool pv_is_missing_marker(pv_text text) {
     return false;
 }
 
-// Takes the next item off the front of a list cell, trimmed. Empty items are passed over.
-static inline bool pv_list_next(pv_text *rest, pv_text *item) {
-    while (rest->size) {
-        size_t size = 0;
-        while (size < rest->size && rest->data[size] != ';' && rest->data[size] != '|' &&
-               rest->data[size] != ',')
-            size++;
-        *item = pv_unicode_trim((pv_text){rest->data, size});
-        if (size < rest->size) size++;
-        *rest = (pv_text){rest->data + size, rest->size - size};
-        if (item->size) return true;
-    }
-    return false;
-}
-
 #endif

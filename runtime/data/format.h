@@ -3,21 +3,20 @@
 #ifndef PV_DATA_FORMAT_H
 #define PV_DATA_FORMAT_H
 
-#include "runtime/data/bytes/records.h"
+#include "runtime/data/bytes/bytes.h"
 #include "runtime/data/cells/kernels.h"
 #include "runtime/data/cells/spelling.h"
 #include "runtime/data/header.h"
 #include "runtime/data/piece.h"
 #include "runtime/data/source.h"
 
-// One column of a piece: numbers where `numbers.values` is set, and otherwise text.
-typedef struct pv_view {
+// One column of a piece: numbers where `numbers.values` is set, and otherwise cells.
+typedef struct pv_cell_view {
     pv_column numbers;
     pv_cells cells;
-    bool printed;  // the text was made here from numbers, so its decimal mark is a point
     bool days;     // numbers may stand for dates
     bool complete; // no piece of this column has a null
-} pv_view;
+} pv_cell_view;
 
 typedef struct pv_format {
     // Settles what depends on the fields, before they are matched to columns. May be NULL.
@@ -26,10 +25,11 @@ typedef struct pv_format {
     pv_status (*take)(pv_source *source, size_t rows, pv_piece *piece, pv_error *err);
     // Gives about `size` bytes of the first rows and leaves them to be taken. May be NULL.
     pv_status (*peek)(pv_source *source, size_t size, pv_piece *piece, pv_error *err);
-    // Finds the piece's rows. This and `view` run on many pieces at once.
+    // Finds the piece's rows; NULL where `take` knows them. This and `view` run on many pieces at
+    // once.
     pv_status (*split)(const pv_source *source, pv_piece *piece, pv_error *err);
     // The view lasts until the piece is next used.
-    pv_status (*view)(const pv_source *source, pv_piece *piece, size_t column, pv_view *out,
+    pv_status (*view)(const pv_source *source, pv_piece *piece, size_t column, pv_cell_view *out,
                       pv_error *err);
     // Follows the last row. May be NULL.
     pv_status (*finish)(pv_source *source, const pv_fields *fields, const pv_job *job,
@@ -52,7 +52,7 @@ struct pv_source {
     double done;           // from 0 to 1, or negative
 
     pv_mark usual_mark; // for a column whose cells show none
-    bool mark_is_fixed;
+    bool in_memory, delimited;
     const char *missing_column_hint; // may be NULL
 
     // For files of text:
@@ -67,6 +67,11 @@ pv_status pv_source_new(const char *name, const pv_read_options *options, pv_sou
                         pv_error *err);
 // Returns `status`. On failure it frees the source, and puts its name before the message.
 pv_status pv_source_opened(pv_status status, pv_source **source, pv_error *err);
+
+static inline pv_status pv_source_split(const pv_source *source, pv_piece *piece, pv_error *err) {
+    return source->format->split ? source->format->split(source, piece, err)
+                                 : pv_piece_begin(piece, piece->rows, err);
+}
 
 pv_status pv_csv_open(pv_source *source, pv_error *err);
 pv_status pv_jsonl_open(pv_source *source, pv_error *err);

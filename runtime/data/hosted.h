@@ -1,5 +1,5 @@
 // Sources over columns that a host already holds. A cell means what it would in a file: the number
-// 3 is the category value `3`, text is parsed for a number or a date, and a null is an empty cell.
+// 3 is the category value `3`, text is parsed for a number or a date, and a null is missing.
 // `name` is for messages. Everything passed in is borrowed, and must outlive the source.
 #ifndef PV_DATA_HOSTED_H
 #define PV_DATA_HOSTED_H

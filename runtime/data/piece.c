@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "runtime/base/memory.h"
-#include "runtime/data/bytes/records.h"
+#include "runtime/data/bytes/bytes.h"
 
 pv_status pv_piece_begin(pv_piece *piece, size_t most_rows, pv_error *err) {
     if (!PV_RESERVE(piece->bad, piece->bad_capacity, most_rows + 1)) return pv_fail_memory(err);
@@ -65,6 +65,7 @@ void pv_piece_free(pv_piece *piece) {
     pv_buffer_free(&piece->scratch);
     pv_cell_writer_free(&piece->rewritten);
     pv_cell_writer_free(&piece->rendered);
+    pv_cell_writer_free(&piece->flattened);
     free(piece->places);
     free(piece->starts);
     free(piece->bad);

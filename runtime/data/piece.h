@@ -2,7 +2,7 @@
 #ifndef PV_DATA_PIECE_H
 #define PV_DATA_PIECE_H
 
-#include "runtime/data/cells/writer.h"
+#include "runtime/data/cells/cells.h"
 
 enum { PV_MOST_PROBLEMS = 5 };
 
@@ -27,6 +27,7 @@ typedef struct pv_piece {
     pv_cell_writer rewritten; // the rows, where `run` cannot be read in place
     pv_cells cells;           // the first column
     pv_cell_writer rendered;  // the column last viewed, where it had to be turned into text
+    pv_cell_writer flattened; // the same, where it holds lists and is not read as such
     pv_buffer scratch;
     size_t batch; // for columns in memory: what holds the rows,
     size_t first; // and where in it they begin

@@ -182,7 +182,9 @@ static bool profile_texts(profiler *self, const pv_column *column, const pv_infe
                                       : pv_unicode_trim(pv_column_entry(column, codes[row]));
         if (text.size && !marked && pv_is_missing_marker(text))
             out->marker = pv_arena_text(&self->profile->arena, text);
-        ++*(!text.size ? &empty : pv_is_missing_marker(text) ? &marked : &out->known);
+        empty += !text.size;
+        marked += text.size && pv_is_missing_marker(text);
+        out->known += !pv_is_missing_marker(text);
     }
     if (!collect_values(self, column, false, &out->input)) return false;
     out->distinct = out->input.value_count;

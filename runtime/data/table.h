@@ -2,10 +2,9 @@
 #ifndef PV_DATA_TABLE_H
 #define PV_DATA_TABLE_H
 
-#include <proviso/column.h>
-
-#include "runtime/base/arena.h"
 #include "runtime/base/buffer.h"
+#include "runtime/base/column.h"
+#include "runtime/base/names.h"
 
 enum {
     PV_FIELD_INFER = 1,      // numbers or dates if every cell is one, else text; load only
@@ -13,21 +12,15 @@ enum {
     PV_FIELD_IF_PRESENT = 4, // data without this column gives a column of no rows
     PV_FIELD_SKIP = 8,       // not read at all, and so a column of no rows
     PV_FIELD_INFINITE = 16,  // a number that may be infinite, such as a score
+    PV_FIELD_DECLARED = 32,  // rules read it, so a cell must have its type's very structure
 };
 
 enum { PV_CODE_MISSING = -1, PV_CODE_UNSEEN = -2 };
-
-// Texts that stand for a missing value. One that is a number also marks that number.
-typedef struct pv_marks {
-    const pv_text *items;
-    size_t count;
-} pv_marks;
 
 // One column to read. Cells that break `input` make their row bad. Two fields may read one column.
 typedef struct pv_field {
     pv_input input; // its strings are borrowed
     uint32_t flags;
-    pv_marks missing; // its own, beside the usual ones
 } pv_field;
 
 // Starts as {0}. Jobs put the program's inputs first, so a table's columns go straight to a masker.
@@ -63,8 +56,9 @@ typedef struct pv_inferred {
 //
 //   number, integer, date   PV_FLOAT64, NaN where missing
 //   bool, category          PV_INT32: 0 or 1, or the value's position; negative where missing
-//   text, list              PV_INT32 codes into a PV_LARGE_UTF8 dictionary of the cells as they
+//   text                    PV_INT32 codes into a PV_LARGE_UTF8 dictionary of the cells as they
 //                           were written, missing markers included; negative for an empty cell
+//   list                    PV_INT32 codes into a PV_LARGE_LIST dictionary; negative where missing
 //   vector, image           PV_FLOAT64, PV_FLOAT32 or PV_UINT8, `width` numbers a row
 //
 // The cell that made a row bad reads as missing.
@@ -92,12 +86,15 @@ static inline const int32_t *pv_column_codes(const pv_column *column) {
 
 // An entry of a text column's dictionary. No NUL follows it.
 static inline pv_text pv_column_entry(const pv_column *column, int32_t code) {
-    const int64_t *offsets = column->dictionary->offsets;
-    return (pv_text){(const char *)column->dictionary->values + offsets[code],
-                     (size_t)(offsets[code + 1] - offsets[code])};
+    return pv_column_text(column->dictionary, (size_t)code);
 }
 
-// Number `index` of a vector's row.
+// The dictionary of these texts, or packed lists. NULL when memory runs out.
+const pv_column *pv_dictionary_make(const pv_names *entries, bool lists, pv_arena *arena);
+// Appends an entry of a list column's dictionary, packed.
+void pv_column_pack(const pv_column *column, int32_t code, pv_buffer *out);
+
+// Number `index` of a vector's row, as it is stored.
 static inline double pv_column_element(const pv_column *column, size_t row, size_t index) {
     size_t at = row * column->width + index;
     if (column->storage == PV_UINT8) return ((const uint8_t *)column->values)[at];

@@ -41,9 +41,16 @@ static inline uint64_t check_cell(const pv_input *input, const pv_column *column
         require(code >= PV_CODE_MISSING && code < (int32_t)count);
         require(code >= 0 || optional || column->dictionary);
         if (!column->dictionary || code < 0) return (uint64_t)code;
-        pv_text text = pv_column_entry(column, code);
-        require(pv_utf8_prefix(text) == text.size);
-        return pv_hash(text.data, text.size);
+        bool list = pv_stores_lists(column->dictionary);
+        pv_column texts =
+            list ? pv_column_items(column->dictionary, (size_t)code) : *column->dictionary;
+        for (size_t i = list ? 0 : (size_t)code; i < (list ? texts.length : (size_t)code + 1);
+             i++) {
+            pv_text text = pv_column_text(&texts, i);
+            require(pv_utf8_prefix(text) == text.size);
+            digest = 31 * digest + pv_hash(text.data, text.size);
+        }
+        return digest;
     }
     for (size_t i = 0; i < column->width; i++) {
         double number = pv_column_element(column, row, i);

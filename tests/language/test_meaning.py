@@ -238,7 +238,7 @@ class Generator:
 
 
 def cell(name, value):
-    return value if name != "items" else "NA" if value is None else ";".join(value)
+    return value if name != "items" else "NA" if value is None else ";".join(value) or "[]"
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -33,8 +33,8 @@ Test(forms, delimiters_and_line_ends) {
         FORM(people, "age site\n30 north\n41 south\n", both, .options.delimiter = "space"),
         FORM(people, "age site\n30 north\n", "!give --delimiter"),
         FORM("a:t", "a,b;c\nx,y;z\n", "!could be a comma or a semicolon"),
-        FORM("a:l b:i", "a,b\nx;y,1\nx;y,2\n", "<x;y>|1 / <x;y>|2"),
-        FORM("drugs:l", "drugs\nx;y\nz;w\n", "<x;y> / <z;w>"),
+        FORM("a:l b:i", "a,b\nx;y,1\nx;y,2\n", "<x><y>|1 / <x><y>|2"),
+        FORM("drugs:l", "drugs\nx;y\nz;w\n", "<x><y> / <z><w>"),
         FORM("dose:n", "dose\n1,5\n2,5\n", "!row 1 (line 2): this row has 2 cells"),
         FORM("a:t b:t", "a\tb\n5\" nail\t\"x\"\n6\" nail\ty\n", "<5\" nail>|<x> / <6\" nail>|<y>"));
 }
@@ -130,11 +130,48 @@ Test(forms, values_and_missing_cells) {
         FORM("a:t", "a\nNA\n", "!`NA` means that the value is missing"),
         FORM("a:x", "a\n?\n x \n", "<?> / < x >"),
         FORM("a:l b:i", "a,b\n,1\nx|y,2\n\"['x', \"\"it's\"\"]\",3\n[],4\n",
-             "empty|1 / <x|y>|2 / <x; it's>|3 / empty|4"),
-        FORM("a:l", "a\n{x;y}\n('x')\n(x) (y)\n", "<x;y> / <x> / <(x) (y)>"),
+             "empty|1 / <x><y>|2 / <x><it's>|3 / empty|4"),
+        FORM("a:l", "a\n{x;y}\n('x')\n(x) (y)\n", "<x><y> / <x> / <(x) (y)>"),
         FORM("a:l", "a\nNA\n", "!the value is missing"),
         FORM("a:l=x,y", "a\nX; y\nx;z\n", "!row 2 (line 3), column `a`: `z` is not one of x, y"),
         FORM("a:t", "a\n=\"007\"\n", "<007>"));
+}
+
+Test(forms, text_is_split_into_items_once) {
+    CHECK(FORM("a:l", "a\n\"x\r\ny\"\n\"\"\"x\"\",\"\"y\"\"\"\n", "<x><y> / <x><y>"),
+          FORM("b:i a:l", "b\ta\n1\t['x, y', 'z']\n2\t['x' 'y']\n", "1|<x, y><z> / 2|<x><y>"),
+          FORM("b:i a:l",
+               "b\ta\n1\t[\"th\\u00e9\", \"\\ud83d\\ude00\\\"\", 'a\\xa0b', 'C:\\dos']\n",
+               "1|<thé><😀\"><a\u00a0b><C:\\dos>"),
+          FORM("b:i a:l", "b\ta\n1\t'tis; 5\" nail\n", "1|<'tis><5\" nail>"),
+          FORM("b:i a:l", "b\ta\n1\t[['x'], ['y']]\n", "!is not a flat list"),
+          FORM("b:i a:l", "b\ta\n1\t['x', None]\n", "!is not a flat list"),
+          FORM("b:i a:l", "b\ta\n1\t{\"x\": 1}\n", "!is not a flat list"),
+          FORM("b:i a:l?", "b,a\n1,\n2,[]\n3,NA\n4,['NA']\n",
+               "1|missing / 2|empty / 3|missing / 4|<NA>"));
+}
+
+Test(forms, json_cells_keep_their_types) {
+    CHECK(FORM("a:l", "{\"a\":[\"x, y\",4.0]}\n{\"a\":\"x, y\"}\n{\"a\":\"\"}\n",
+               "<x, y><4> / <x><y> / empty"),
+          FORM("a:l?", "{\"a\":null}\n{}\n{\"a\":[]}\n", "missing / missing / empty"),
+          FORM("a:l", "{\"a\":[]}\n{\"a\":null}\n",
+               "!row 2 (line 2), column `a`: the value is missing"),
+          FORM("a:l", "{\"a\":[]}\n{}\n", "!row 2 (line 2), column `a`: the value is missing"),
+          FORM("a:l?",
+               "{\"a\":[[\"x\"]]}\n{\"a\":[null]}\n{\"a\":[{\"b\":1}]}\n{\"a\":{\"b\":1}}\n",
+               "bad / bad / bad / bad", .options.skip_bad_rows = true),
+          FORM("a:t?", "{\"a\":[\"x\"]}\n", "!`[x]` is a list or an object"),
+          FORM("a:t?", "{\"a\":\"x\"}\n{\"a\":{\"b\":1}}\n",
+               "!row 2 (line 2), column `a`: `{...}` is a list"),
+          FORM("a:*", "{\"a\":[\"x\",[null]]}\n{\"a\":{}}\n", "<[x;null]> / missing"),
+          FORM("a:t", "{\"a\":4021.0}\n{\"a\":4.021e3}\n{\"a\":12345678901234567891}\n",
+               "<4021> / <4021> / <12345678901234567891>"),
+          FORM("a:n", "{\"a\":1.234}\n{\"a\":\"50,5\"}\n", "1.234 / 50.5"),
+          FORM("a:v?", "{\"a\":[1,null,3]}\n", "[1, missing, 3]"),
+          FORM("a:p", "{\"a\":[[[1,2],[3,4],[5,6]]]}\n", "[1, 2, 3, 4, 5, 6]"),
+          FORM("a:p", "{\"a\":[[[1,2,3]],[[4,5,6]]]}\n", "!with its channels last"),
+          FORM("a:p", "{\"a\":\"[[[1,2,3]],[[4,5,6]]]\"}\n", "!with its channels last"));
 }
 
 Test(forms, vectors) {
@@ -188,9 +225,7 @@ Test(forms, json_lines) {
              "1.234|true / missing|false / missing|false / missing|true"),
         FORM("a:l v:v p_x:t",
              "{\"a\":[\"x\",\"y\"],\"v\":[[1],[2,3]],\"p\":{\"x\":\"\\u00e9\\ud83d\\ude00\\n\"}}\n",
-             "<x;y>|[1, 2, 3]|<é😀\n>"),
-        FORM("a:l", "{\"a\":null}\n{\"a\":[]}\n", "empty / empty"),
-        FORM("a:n", "{\"a\":[1]}\n", "!`[1]` is not a number"),
+             "<x><y>|[1, 2, 3]|<é😀\n>"),
         FORM("a:n", "{\"a\":1,\"a\":2}\n", "!gives `a` twice"),
         FORM("a:n", "{\"a\":1}\n{\"a\":1,}\n",
              "!row 2 (line 2): this is not JSON Lines, at byte 8"),

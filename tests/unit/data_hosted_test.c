@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "runtime/base/random.h"
 #include "runtime/data/hosted.h"
 #include "tests/unit/table_text.h"
 
@@ -64,7 +65,75 @@ Test(hosted, arrow_numbers) {
     expect_arrow(TYPE("d:9,3"),
                  (array){.length = 3, BUFFERS(NULL, OF(int64_t, 0, 0, 1234, 0, -5, -1))}, "a:n",
                  "1.234 / -0.005");
-    expect_arrow(TYPE("n"), (array){.length = 2}, "a:n? a:l", "missing|empty");
+    expect_arrow(TYPE("n"), (array){.length = 2}, "a:n? a:l?", "missing|missing");
+}
+
+Test(hosted, a_narrow_float_is_its_shortest_decimal) {
+    expect_arrow(TYPE("f"), (array){.length = 2, BUFFERS(NULL, OF(float, 0, 0.7F))}, "a:n", "0.7");
+    expect_arrow(TYPE("e"), (array){.length = 4, BUFFERS(NULL, OF(uint16_t, 0, 0x399A, 0x7BFF, 1))},
+                 "a:n", "0.7 / 65500 / 6e-08");
+    pv_random random = {5};
+    for (int i = 0; i < 20000; i++) {
+        uint32_t bits = (uint32_t)pv_random_bits(&random);
+        float number;
+        memcpy(&number, &bits, sizeof number);
+        if (i % 2) number = (float)pv_random_below(&random, 100000) / 1000;
+        char text[32] = "nan";
+        for (int digits = 0; isfinite(number) && strtof(text, NULL) != number; digits++)
+            snprintf(text, sizeof text, "%.*e", digits, number);
+        if (isfinite(number) && pv_float_decimal(number) != strtod(text, NULL))
+            cr_assert_fail("%s", text);
+    }
+}
+
+Test(hosted, each_cell_of_a_union_keeps_its_type) {
+    array numbers = {.length = 2, BUFFERS(NULL, OF(double, 1.234, 4021))};
+    array texts = {.length = 2, BUFFERS(NULL, OF(int32_t, 0, 4, 9), "50,5a set")};
+    schema mixed = {.format = "+ud:3,5,7",
+                    .n_children = 3,
+                    .children = (schema *[]){&TYPE("g"), &TYPE("u"),
+                                             &(schema){.format = "u", .name = "unreadable"}}};
+    array cells = {.length = 4,
+                   BUFFERS("\3\3\5\3\7\1", OF(int32_t, 0, 0, 0, 1, 1, 0)),
+                   .n_children = 3,
+                   .children = (array *[]){&numbers, &texts, &texts}};
+    expect_arrow(mixed, cells, "a:n a:t", "1.234|<1.234> / 50.5|<50,5> / 4021|<4021>");
+    cells.length = 5;
+    expect_arrow(mixed, cells, "a:t?", "!row 4, column `a`: a set cannot be read");
+    cells.offset = 4;
+    cells.length = 2;
+    expect_arrow(mixed, cells, "a:t?", "!out of range");
+}
+
+static schema extension(schema storage, const char *name, const char *details, char *room) {
+    const char *texts[] = {"ARROW:extension:name", name, "ARROW:extension:metadata", details};
+    storage.metadata = memcpy(room, &(int32_t){2}, sizeof(int32_t));
+    for (size_t i = 0, at = sizeof(int32_t); i < PV_COUNT(texts); i++) {
+        int32_t size = (int32_t)strlen(texts[i]);
+        memcpy(room + at, &size, sizeof size);
+        memcpy(room + at + sizeof size, texts[i], (size_t)size);
+        at += sizeof size + (size_t)size;
+    }
+    return storage;
+}
+
+Test(hosted, an_extension_type_is_more_than_its_storage) {
+    char room[256];
+    expect_arrow(extension(TYPE("l"), "pandas.period", "", room),
+                 (array){.length = 2, BUFFERS(NULL, OF(int64_t, 0, 54))}, "a:i",
+                 "!the Arrow type `pandas.period`");
+    array json = {.length = 3, BUFFERS(NULL, OF(int32_t, 0, 0, 11, 14), "[\n\"\\u00e9\"]\"x\"")};
+    expect_arrow(extension(TYPE("u"), "arrow.json", "", room), json, "a:l", "<é> / <x>");
+    array bytes = {.length = 12, BUFFERS(NULL, "......\1\2\3\4\5\6")};
+    array rows = {.length = 2, BUFFERS(NULL), .n_children = 1, .children = (array *[]){&bytes}};
+    schema flat = {.format = "+w:6", .n_children = 1, .children = (schema *[]){&TYPE("C")}};
+    const char *tensor = "arrow.fixed_shape_tensor";
+    expect_arrow(extension(flat, tensor, "{\"shape\":[1,3,2]}", room), rows, "a:p",
+                 "[1, 2, 3, 4, 5, 6]");
+    expect_arrow(extension(flat, tensor, "{\"shape\":[2,1,3]}", room), rows, "a:p",
+                 "!channels come last");
+    expect_arrow(extension(flat, tensor, "{\"shape\":[1,3,2],\"permutation\":[0,2,1]}", room), rows,
+                 "a:p", "!permutation");
 }
 
 Test(hosted, arrow_text_and_dates) {
@@ -97,7 +166,7 @@ Test(hosted, arrow_lists) {
                    .n_children = 1,
                    .children = (array *[]){&words}};
     expect_arrow((schema){.format = "+l", .n_children = 1, .children = (schema *[]){&TYPE("u")}},
-                 lists, "a:l", "<x;y> / empty");
+                 lists, "a:l", "<x><y> / empty");
     array bytes = {
         .length = 9, .offset = 1, BUFFERS(NULL, OF(uint8_t, 0, 0, 0, 0, 1, 2, 3, 4, 5, 200))};
     array rows = {.length = 3, BUFFERS(NULL), .n_children = 1, .children = (array *[]){&bytes}};
@@ -167,15 +236,17 @@ Test(hosted, plain_columns) {
     pv_column columns[] = {
         {.storage = PV_FLOAT64, .length = 2, .offset = 1, .values = OF(double, 9, 1, NAN)},
         {.storage = PV_INT8, .length = 2, .values = OF(int8_t, 1, -1), .dictionary = &words},
-        {.storage = PV_FLOAT32, .length = 2, .width = 3, .values = OF(float, 1, 2, 3, 4, 5, 6)}};
-    const char *names[] = {"Day", "site", "v"};
+        {.storage = PV_FLOAT32, .length = 2, .width = 3, .values = OF(float, 1, 2, 3, 4, 5, 6)},
+        {.storage = PV_LIST, .length = 2, .values = &words, .offsets = OF(int32_t, 0, 2, 2)}};
+    const char *names[] = {"Day", "site", "v", "l"};
     pv_source *source;
     pv_error err;
-    cr_assert_eq(pv_source_open_columns("t", names, columns, 3, NULL, &source, &err), PV_OK);
-    table_text_expect(table_text_read(source, "day:d? site:c?=north,south v:v", 1),
-                      "1970-01-02|south|[1, 2, 3] / missing|missing|[4, 5, 6]", "plain");
+    cr_assert_eq(pv_source_open_columns("t", names, columns, 4, NULL, &source, &err), PV_OK);
+    table_text_expect(table_text_read(source, "day:d? site:c?=north,south v:v l:l", 1),
+                      "1970-01-02|south|[1, 2, 3]|<north><south> / missing|missing|[4, 5, 6]|empty",
+                      "plain");
     columns[1].length = 1;
-    cr_assert_eq(pv_source_open_columns("t", names, columns, 3, NULL, &source, &err),
+    cr_assert_eq(pv_source_open_columns("t", names, columns, 4, NULL, &source, &err),
                  PV_ERROR_USAGE);
     cr_expect_str_eq(err.message, "column `site` has 1 row, but the first has 2");
 }

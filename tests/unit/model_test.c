@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "runtime/base/file.h"
+#include "runtime/base/list.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/learn/encoding/tokens.h"
@@ -83,11 +84,24 @@ Test(model, damage_under_a_mended_checksum_is_read_or_refused) {
     pv_buffer_free(&bytes);
 }
 
-static bool have_the_same_tokens(pv_input_type type, const char *a, const char *b, size_t count) {
+static void split(pv_tokens *tokens, pv_input_type type, const char *cell) {
     pv_input input = pv_input_plain("cell", type);
+    pv_names entries = {0};
+    pv_arena arena = {0};
+    char room[64];
+    pv_text entry =
+        type == PV_INPUT_LIST ? pv_list_split(pv_text_of(cell), room) : pv_text_of(cell);
+    pv_names_add(&entries, entry.data, entry.size);
+    cr_assert(pv_tokens_split(tokens, &input,
+                              pv_dictionary_make(&entries, type == PV_INPUT_LIST, &arena), 0));
+    pv_names_free(&entries);
+    pv_arena_free(&arena);
+}
+
+static bool have_the_same_tokens(pv_input_type type, const char *a, const char *b, size_t count) {
     pv_tokens first = {0}, second = {0};
-    cr_assert(pv_tokens_split(&first, &input, pv_text_of(a)));
-    cr_assert(pv_tokens_split(&second, &input, pv_text_of(b)));
+    split(&first, type, a);
+    split(&second, type, b);
     bool same = first.count == count && second.count == count &&
                 memcmp(first.hashes, second.hashes, count * sizeof *first.hashes) == 0;
     pv_tokens_free(&first);
@@ -115,10 +129,10 @@ Test(model, the_folding_of_hashed_words_is_part_of_the_format) {
         {"\u200bSea\u00a0salt\u3000", "sea\u00a0salt"},
         {"two  soft\u00adspaces", "two  soft\u00adspaces"},
     };
-    pv_input list = pv_input_plain("cell", PV_INPUT_LIST);
     pv_tokens tokens = {0};
     for (size_t i = 0; i < PV_COUNT(folded); i++) {
-        cr_assert(pv_tokens_split(&tokens, &list, pv_text_of(folded[i][0])) && tokens.count == 1);
+        split(&tokens, PV_INPUT_LIST, folded[i][0]);
+        cr_assert_eq(tokens.count, 1);
         cr_assert_eq(tokens.hashes[0], pv_hash(folded[i][1], strlen(folded[i][1])) >> 32, "%s",
                      folded[i][1]);
     }

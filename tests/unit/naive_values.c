@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "runtime/base/list.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 #include "tests/unit/random_program.h"
@@ -27,7 +28,7 @@ static const char *normal(point *at, pv_text text, bool fold) {
 
 static const char *input_text(point *at, uint32_t input) {
     const char *cell = at->rows->texts[input][at->row];
-    if (input == DRAWN_EXACT || (input != DRAWN_TEXT && (!cell || !*cell))) return cell ? cell : "";
+    if (input == DRAWN_EXACT || (input == DRAWN_LIST && (!cell || !*cell))) return cell ? cell : "";
     return cell && *cell && strcmp(cell, "NA") != 0 ? normal(at, pv_text_of(cell), false) : NULL;
 }
 

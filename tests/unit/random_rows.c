@@ -41,7 +41,11 @@ static const char *draw_text(pv_random *random, const pv_input *input, bool *bad
         *bad |= input->type == PV_INPUT_LIST && !(input->flags & PV_INPUT_OPTIONAL);
         return "NA";
     }
-    return pool[pv_random_below(random, PV_COUNT(pool))];
+    const char *text = pool[pv_random_below(random, PV_COUNT(pool))];
+    if (text || input->type != PV_INPUT_LIST || input->flags & PV_INPUT_OPTIONAL) return text;
+    if (pv_random_below(random, 10)) return "";
+    *bad = true;
+    return NULL;
 }
 
 static pv_column text_column(pv_arena *arena, const char *const *texts, size_t count, bool large) {
@@ -57,6 +61,24 @@ static pv_column text_column(pv_arena *arena, const char *const *texts, size_t c
     }
     return (pv_column){large ? PV_LARGE_UTF8 : PV_UTF8, 1,        count, OFFSET, bytes,
                        large ? (void *)wide : narrow,   validity, NULL};
+}
+
+// The same cells as lists of items. What is missing as text is a null.
+static pv_column list_column(pv_arena *arena, const char *const *texts, bool optional) {
+    const char *items[3 * DRAWN_ROWS];
+    int32_t *offsets = PV_NEW(arena, int32_t, LENGTH + 1), count = 0;
+    uint8_t *validity = PV_NEW(arena, uint8_t, (LENGTH + 7) / 8);
+    for (size_t at = OFFSET; at < LENGTH; at++) {
+        const char *text = texts[at - OFFSET];
+        validity[at / 8] |= (text && strcmp(text, "NA") != 0 && (*text || !optional)) << at % 8;
+        char *rest = pv_arena_string(arena, text ? text : "");
+        for (char *item; (item = strsep(&rest, ";|,"));)
+            if (*item) items[count++] = item;
+        offsets[at + 1] = count;
+    }
+    pv_column *column = PV_NEW(arena, pv_column, 1);
+    *column = text_column(arena, items, (size_t)count, optional);
+    return (pv_column){PV_LIST, 1, DRAWN_ROWS, OFFSET, column, offsets, validity, NULL};
 }
 
 static pv_column store_texts(pv_arena *arena, pv_random *random, const char *const *texts) {
@@ -115,5 +137,8 @@ void draw_rows(uint64_t seed, const pv_program *program, drawn_rows *rows) {
         rows->columns[i] = is_text || named
                                ? store_texts(&rows->arena, &random, rows->texts[i])
                                : store_numbers(&rows->arena, &random, input, rows->numbers[i]);
+        if (input->type == PV_INPUT_LIST && pv_random_below(&random, 2))
+            rows->columns[i] =
+                list_column(&rows->arena, rows->texts[i], input->flags & PV_INPUT_OPTIONAL);
     }
 }

@@ -25,9 +25,14 @@ void table_text_fields(const char *fields, pv_fields *out) {
         if (!strpbrk(type, "?*")) input.flags = 0;
         if (type[0] == 'x') input.flags |= PV_INPUT_EXACT;
         if (type[0] == 'v') input.width = 3;
+        if (type[0] == 'p') {
+            input.type = PV_INPUT_IMAGE;
+            input.width = 6;
+            memcpy(input.shape, (uint32_t[]){1, 3, 2}, sizeof input.shape);
+        }
         if (strchr(type, '%')) input.low = 0, input.high = 100;
         if (word) add_values(word, &input, &out->arena);
-        pv_fields_add(out, &input, type[0] == '*' ? PV_FIELD_INFER : 0);
+        pv_fields_add(out, &input, type[0] == '*' ? PV_FIELD_INFER : PV_FIELD_DECLARED);
     }
 }
 
@@ -40,7 +45,15 @@ static void write_table(const pv_table *table, const pv_fields *fields, pv_buffe
             const pv_column *column = &table->columns[i];
             input.type = table->inferred[i].type;
             pv_buffer_puts(out, i ? "|" : "");
-            if (column->dictionary && pv_column_codes(column)[row] >= 0) {
+            if (input.type == PV_INPUT_LIST && pv_column_codes(column)[row] >= 0) {
+                pv_column items =
+                    pv_column_items(column->dictionary, (size_t)pv_column_codes(column)[row]);
+                if (!items.length) pv_buffer_puts(out, "empty");
+                for (size_t at = 0; at < items.length; at++) {
+                    pv_text item = pv_column_text(&items, at);
+                    pv_buffer_printf(out, "<%.*s>", (int)item.size, item.data);
+                }
+            } else if (column->dictionary && pv_column_codes(column)[row] >= 0) {
                 pv_text text = pv_column_entry(column, pv_column_codes(column)[row]);
                 pv_buffer_printf(out, "<%.*s>", (int)text.size, text.data);
             } else {

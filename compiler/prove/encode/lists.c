@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "compiler/prove/encode/encoder.h"
+#include "runtime/base/list.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 
@@ -35,8 +36,7 @@ static pv_symbolic *stored(pv_coder *coder, uint64_t kind, const pv_encoded_cell
 }
 
 static bool can_be_item(pv_text text) {
-    pv_text rest = text, item;
-    return pv_list_next(&rest, &item) && item.size == text.size;
+    return text.size && pv_unicode_trim(text).size == text.size;
 }
 
 static pv_formula cell_has(pv_coder *coder, pv_encoded_cell *cell, pv_symbolic wanted) {

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "compiler/prove/encode/encoder.h"
+#include "runtime/base/list.h"
 #include "runtime/base/text.h"
 
 enum { SPELLINGS = 24, LONGEST = 100000 };
@@ -231,12 +232,12 @@ static pv_text write_list(writer *self, const pv_encoded_cell *cell) {
         size_t before = written.count;
         self->arena.failed |= pv_names_add(&written, last.data, last.size) < 0;
         if (written.count == before) continue;
-        if (before) pv_buffer_puts(&list, "; ");
+        pv_buffer_puts(&list, PV_ITEM_START);
         pv_buffer_add(&list, last.data, last.size);
     }
     double length = cell->measured ? fmin(pv_value_in_model(coder, cell->value), LONGEST) : 0;
     for (size_t count = written.count; count && (double)count < length; count++) {
-        pv_buffer_puts(&list, "; ");
+        pv_buffer_puts(&list, PV_ITEM_START);
         pv_buffer_add(&list, last.data, last.size);
     }
     pv_text text = pv_string_of(coder, pv_code_of(coder, (pv_text){list.data, list.size}));

@@ -1,6 +1,6 @@
 // Detects the encoding, and holds the whole file to it. A file with no byte order mark is UTF-8 or
 // Windows-1252, whichever its first bytes beyond ASCII fit, however late they come.
-#include "runtime/data/bytes/decoder.h"
+#include "runtime/data/bytes/bytes.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Finds where records end. Quotation marks come in pairs, so a line break is outside them exactly
 // when an even number come before it.
-#include "runtime/data/bytes/records.h"
+#include "runtime/data/bytes/bytes.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // Reads and unpacks bytes.
-#include "runtime/data/bytes/stream.h"
+#include "runtime/data/bytes/bytes.h"
 
 #include <errno.h>
 #include <fcntl.h>

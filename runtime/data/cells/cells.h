@@ -1,12 +1,28 @@
-// One column of a chunk, as text that has not been read yet.
+// One column of a piece, as cells that have not been read yet.
 #ifndef PV_DATA_CELLS_H
 #define PV_DATA_CELLS_H
 
-#include <proviso/column.h>
-#include <stdbool.h>
-#include <string.h>
+#include "runtime/base/buffer.h"
+#include "runtime/base/column.h"
+#include "runtime/base/list.h"
 
 #define PV_EACH_BYTE(byte) (0x0101010101010101U * (unsigned char)(byte))
+
+// Every source spells its cells. One that knows their types also says what each is, so that only
+// text is ever open to a decimal comma, or to being split. Dates and truths spell only one way.
+typedef enum pv_cell_kind {
+    PV_CELL_TEXT,
+    PV_CELL_NULL,
+    PV_CELL_NUMBER,     // with a decimal point, and no needless zeros
+    PV_CELL_LIST,       // packed
+    PV_CELL_OBJECT,     // empty: its members are columns of their own
+    PV_CELL_UNREADABLE, // says what the host could not convert
+} pv_cell_kind;
+
+// Items of a packed list that stand for a null, and for the ends of a list within it.
+#define PV_ITEM_NULL "\xFC"
+#define PV_ITEM_OPEN "\xFD"
+#define PV_ITEM_CLOSE "\xFE"
 
 // A row's cell lies between `before` and `after`, neither included, so the places of a table's
 // delimiters serve as both. Whole words may be loaded past either end of a cell.
@@ -14,7 +30,12 @@ typedef struct pv_cells {
     const char *text;
     const uint32_t *before, *after;
     size_t stride, rows;
+    const uint8_t *kinds; // with the same stride; NULL where all are text
 } pv_cells;
+
+static inline pv_cell_kind pv_cell_kind_at(const pv_cells *cells, size_t row) {
+    return cells->kinds ? cells->kinds[row * cells->stride] : PV_CELL_TEXT;
+}
 
 static inline pv_text pv_cell_at(const pv_cells *cells, size_t row) {
     uint32_t start = cells->before[row * cells->stride] + 1;
@@ -36,5 +57,40 @@ static inline bool pv_join_digits(uint64_t digits, uint64_t *out) {
     *out = (uint32_t)(digits * 10000 + (digits >> 32));
     return true;
 }
+
+// Builds cells from what does not lie in a file as it should be read.
+// Starts as {0}. A cell's bytes are added to `text`, whose `failed` covers the whole writer.
+typedef struct pv_cell_writer {
+    pv_buffer text, kinds;
+    uint32_t *places;
+    size_t count, capacity;
+} pv_cell_writer;
+
+// Empties the writer, and makes room for so many cells.
+bool pv_cell_writer_begin(pv_cell_writer *writer, size_t cells);
+// Ends the cell with these bytes.
+void pv_cell_writer_put(pv_cell_writer *writer, pv_text text);
+// Ends the cell, and says what it is. Either all cells end so, or none.
+void pv_cell_writer_mark(pv_cell_writer *writer, pv_cell_kind kind);
+// The first of `stride` columns, where cells were written row by row.
+bool pv_cell_writer_end(pv_cell_writer *writer, size_t stride, pv_cells *out);
+void pv_cell_writer_free(pv_cell_writer *writer);
+
+// Bytes in one number; 0 for bits and text.
+size_t pv_storage_size(pv_storage storage);
+
+// The shortest decimal that reads back as this 16-bit float.
+double pv_half_decimal(uint16_t half);
+
+// Appends a number as a file would hold it; nothing for NaN.
+void pv_print_number(double number, pv_buffer *out);
+// The same for number `index` of `values`, with every digit of a large integer.
+pv_cell_kind pv_stored_print(const pv_column *column, size_t index, pv_buffer *out);
+// Drops the needless zeros from the end of the decimal that `out` holds from `start` on.
+void pv_drop_zeros(pv_buffer *out, size_t start);
+// Appends a list of any depth as one text: [a;b;c].
+void pv_print_list(pv_text list, pv_buffer *out);
+// A column of numbers, one a row, as cells. False when memory runs out.
+bool pv_stored_to_cells(const pv_column *column, pv_cell_writer *writer, pv_cells *out);
 
 #endif

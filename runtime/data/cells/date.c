@@ -195,6 +195,4 @@ void pv_date_vote(pv_text text, pv_votes *votes) {
         votes->either++;
     else if (pv_date_read(text, (pv_notation){.order = PV_ORDER_MDY}, &days) != dmy)
         votes->first++;
-    else
-        votes->neither++;
 }

@@ -94,7 +94,7 @@ static bool read_short_numbers(const pv_cells *cells, char mark, double low, dou
         _mm256_storeu_pd(out + row,
                          _mm256_blendv_pd(_mm256_set1_pd(__builtin_nan("")), value, fits));
     }
-    pv_cells rest = {cells->text, before, after, stride, rows - row};
+    pv_cells rest = {cells->text, before, after, stride, rows - row, NULL};
     return pv_reader_portable.read_short_numbers(&rest, mark, low, high, out + row) && all == 0xF;
 }
 

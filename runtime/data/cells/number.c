@@ -212,12 +212,10 @@ void pv_number_vote(pv_text text, pv_votes *votes) {
     double with_point, with_comma;
     bool point = read_with_mark(number, '.', &with_point);
     bool comma = read_with_mark(number, ',', &with_comma);
-    if (point && comma)
-        ++*(with_point == with_comma ? &votes->neither : &votes->either);
-    else if (point || comma)
-        ++*(point ? &votes->first : &votes->second);
-    else
-        ++*(read_infinity(number, &with_point) ? &votes->neither : &votes->invalid);
+    votes->either += point && comma && with_point != with_comma;
+    votes->first += point && !comma;
+    votes->second += comma && !point;
+    votes->invalid += !point && !comma && !read_infinity(number, &with_point);
 }
 
 int pv_bool_read(pv_text text) {

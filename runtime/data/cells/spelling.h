@@ -15,7 +15,10 @@ typedef enum pv_flaw {
     PV_FLAW_INFINITE,
     PV_FLAW_TOO_LARGE,
     PV_FLAW_RANGE,
-    PV_FLAW_WIDTH, // a vector of another length
+    PV_FLAW_WIDTH,     // a vector of another length
+    PV_FLAW_SHAPE,     // an image with its sides in another order
+    PV_FLAW_STRUCTURE, // a list or an object where one value belongs
+    PV_FLAW_UNCONVERTED,
     // These two are the file's fault and not the row's, so they are never skipped.
     PV_FLAW_AMBIGUOUS,
     PV_FLAW_NO_CENTURY,
@@ -56,8 +59,8 @@ static inline char pv_mark_byte(pv_mark mark) {
 
 // What a column's cells show of its notation. Starts as {0}.
 typedef struct pv_votes {
-    size_t first, second; // cells that fit only a point or day first; only a comma or month first
-    size_t either, neither, invalid; // ambiguous cells, cells that need no notation, and the rest
+    size_t first, second;   // cells that fit only a point or day first; only a comma or month first
+    size_t either, invalid; // cells that could be read both ways; neither way
 } pv_votes;
 
 void pv_number_vote(pv_text text, pv_votes *votes);

@@ -4,7 +4,7 @@
 
 #include <proviso/arrow.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/data/cells/cells.h"
 
 typedef enum pv_arrow_kind {
     PV_ARROW_OTHER,
@@ -18,24 +18,37 @@ typedef enum pv_arrow_kind {
     PV_ARROW_DICTIONARY,
     PV_ARROW_LIST,
     PV_ARROW_FIXED_LIST,
+    PV_ARROW_UNION,
 } pv_arrow_kind;
 
 typedef struct pv_arrow_type {
     pv_arrow_kind kind;
     pv_storage storage; // of the numbers, text, codes or a list's offsets
-    int64_t size;       // a decimal's bytes, a fixed list's items, or a date's ticks a day
-    int64_t shift;      // a decimal's scale, or the ticks by which a time zone is ahead of UTC
-    const struct pv_arrow_type *inner; // a dictionary's values, or a list's items
-    const char *advice;                // for PV_ARROW_OTHER: what to do about it
+    int64_t
+        size; // a decimal's bytes, a fixed list's items, a union's members, a date's ticks a day
+    int64_t shift; // a decimal's scale, or the ticks by which a time zone is ahead of UTC
+    const struct pv_arrow_type *inner; // a dictionary's values, a list's items, a union's members
+    int8_t *members;                   // for each of a union's type ids, its child, or -1
+    bool dense;                        // a union with offsets
+    bool is_json, is_unreadable;       // text that holds JSON, or that tells of a cell left out
+    uint32_t shape[3];                 // of a tensor with two or three dimensions
+    const char *name, *advice;         // for PV_ARROW_OTHER: what it is, and what to do about it
 } pv_arrow_type;
 
 // NULL when memory runs out.
 const pv_arrow_type *pv_arrow_type_parse(const struct ArrowSchema *schema, pv_arena *arena);
 // Whether the array has the buffers and children that its type calls for.
 bool pv_arrow_fits(const pv_arrow_type *type, const struct ArrowArray *array);
-// Appends a cell as a file would hold it. False if its indexes or offsets make no sense.
-bool pv_arrow_print(const pv_arrow_type *type, const struct ArrowArray *array, size_t row,
-                    pv_buffer *out);
+
+// Starts with `out` and `scratch` set.
+typedef struct pv_arrow_printer {
+    pv_buffer *out, *scratch;
+    const char *fault; // what makes no sense in the array, or NULL
+} pv_arrow_printer;
+
+// Appends a row's cell.
+pv_cell_kind pv_arrow_print(pv_arrow_printer *printer, const pv_arrow_type *type,
+                            const struct ArrowArray *array, size_t row);
 
 static inline const uint8_t *pv_arrow_validity(const struct ArrowArray *array) {
     return array->null_count && array->n_buffers ? array->buffers[0] : NULL;

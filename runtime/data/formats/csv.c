@@ -5,7 +5,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
-#include "runtime/data/formats/layout.h"
+#include "runtime/data/formats/csv.h"
 #include "runtime/data/limits.h"
 
 enum { SAMPLE_SIZE = 1 << 16 };
@@ -85,7 +85,7 @@ static pv_text text_before(const pv_piece *sample, const uint32_t *place) {
     return (pv_text){sample->run.data + PV_PADDING, *place + 1 - PV_PADDING};
 }
 
-static pv_status pass_title(pv_source *source, pv_csv *csv, const pv_layout *layout,
+static pv_status pass_title(pv_source *source, pv_csv *csv, const pv_csv_layout *layout,
                             pv_piece *sample, pv_record_walk *walk, pv_error *err) {
     pv_record record;
     for (size_t i = 0; i < layout->header && pv_record_walk_next(walk, &record); i++) {
@@ -101,7 +101,7 @@ static pv_status pass_title(pv_source *source, pv_csv *csv, const pv_layout *lay
     return source->arena.failed || sample->scratch.failed ? pv_fail_memory(err) : PV_OK;
 }
 
-static pv_status read_header(pv_source *source, pv_csv *csv, const pv_layout *layout,
+static pv_status read_header(pv_source *source, pv_csv *csv, const pv_csv_layout *layout,
                              pv_piece *sample, pv_error *err) {
     pv_record_walk walk;
     pv_record record;
@@ -163,7 +163,7 @@ static pv_status open_with(pv_source *source, pv_csv *csv, pv_piece *sample, pv_
     if (source->delimiter) delimiter = source->delimiter;
     if (source->options.columns) PV_TRY(add_given_names(source, csv, err));
     PV_TRY(take_sample(source, sample, err));
-    pv_layout layout;
+    pv_csv_layout layout;
     PV_TRY(pv_layout_detect(source->kernels, sample, delimiter, csv->width, &layout, err));
     csv->dialect = layout.dialect;
     source->records.quoted = !csv->dialect.unquoted;
@@ -216,11 +216,11 @@ static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *e
     return reconsider_title(source, csv, fields, err);
 }
 
-static pv_status view(const pv_source *source, pv_piece *piece, size_t column, pv_view *out,
+static pv_status view(const pv_source *source, pv_piece *piece, size_t column, pv_cell_view *out,
                       pv_error *err) {
     (void)err;
     size_t position = piece->rows ? source->header.columns[column].position : 0;
-    *out = (pv_view){.cells = piece->cells};
+    *out = (pv_cell_view){.cells = piece->cells};
     out->cells.before += position;
     out->cells.after += position;
     return PV_OK;
@@ -235,6 +235,7 @@ pv_status pv_csv_open(pv_source *source, pv_error *err) {
     pv_csv *csv = source->state = PV_NEW(&source->arena, pv_csv, 1);
     if (!csv) return pv_fail_memory(err);
     source->format = &format;
+    source->delimited = true;
     pv_piece sample = {0};
     pv_status status = open_with(source, csv, &sample, err);
     pv_piece_free(&sample);

@@ -42,7 +42,7 @@ static bool read_in_place(const pv_csv *csv, const pv_record_walk *walk, pv_piec
         if (!is_plain_row(csv, &record, endings)) return false;
     }
     piece->rows = piece->lines = rows;
-    piece->cells = (pv_cells){walk->text, walk->next, walk->next + 1, stride, rows};
+    piece->cells = (pv_cells){walk->text, walk->next, walk->next + 1, stride, rows, NULL};
     return !walk->quotes || step_inside_quotes(walk, piece);
 }
 

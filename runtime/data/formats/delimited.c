@@ -1,5 +1,5 @@
 // Groups the places that the kernels find into records, and takes quotation marks off cells.
-#include "runtime/data/formats/delimited.h"
+#include "runtime/data/formats/csv.h"
 
 #include "runtime/base/memory.h"
 #include "runtime/base/unicode.h"

@@ -1,11 +1,8 @@
-// A parser for RFC 8259 that builds no tree and keeps numbers as they were written. It also takes
-// NaN and Infinity, which Python writes. An array becomes the one cell [a;b;c], however it is
-// nested.
+// A parser for RFC 8259 that builds no tree and keeps every digit of a number. It also takes NaN
+// and Infinity, which Python writes.
 #include "runtime/data/formats/json.h"
 
-#include <string.h>
-#include <utf8proc.h>
-
+#include "runtime/base/text.h"
 #include "runtime/data/cells/spelling.h"
 #include "runtime/data/limits.h"
 
@@ -26,38 +23,14 @@ static bool take(pv_json_line *line, char byte) {
     return found;
 }
 
-// \uXXXX, or -1.
-static int32_t take_code_unit(pv_json_line *line) {
-    if (line->at[0] != '\\' || line->at[1] != 'u') return -1;
-    int32_t unit = 0;
-    for (int i = 2; i < 6; i++) {
-        char digit = line->at[i], letter = (char)(digit | 32);
-        if (!pv_is_digit(digit) && (letter < 'a' || letter > 'f')) return -1;
-        unit = unit * 16 + (pv_is_digit(digit) ? digit - '0' : letter - 'a' + 10);
-    }
-    line->at += 6;
-    return unit;
-}
-
 static bool read_escape(pv_json_line *line, pv_buffer *out) {
-    static const char written[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
-    const char *simple = line->at[1] ? strchr(written, line->at[1]) : NULL;
-    if (simple) {
-        pv_buffer_add(out, &meant[simple - written], 1);
-        line->at += 2;
-        return true;
-    }
-    int32_t point = take_code_unit(line);
-    if (point >= 0xD800 && point < 0xDC00) {
-        int32_t low = take_code_unit(line);
-        point = low >= 0xDC00 && low < 0xE000 ? 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00)
-                                              : -1;
-    }
-    if (point < 0 || !utf8proc_codepoint_valid(point))
-        return complain(line, "this backslash escape stands for no character");
-    utf8proc_uint8_t bytes[4];
-    pv_buffer_add(out, bytes, (size_t)utf8proc_encode_char(point, bytes));
-    return true;
+    enum { LONGEST_ESCAPE = 12 };
+    char bytes[4];
+    size_t size = pv_is_among_bytes(line->at[1], "\"\\/bfnrtu")
+                      ? pv_unescape(&line->at, line->at + strnlen(line->at, LONGEST_ESCAPE), bytes)
+                      : 0;
+    pv_buffer_add(out, bytes, size);
+    return size || complain(line, "this backslash escape stands for no character");
 }
 
 static bool read_string(pv_json_line *line, pv_buffer *out) {
@@ -93,23 +66,40 @@ static const char *skip_number(const char *at) {
     return pv_is_digit(*at) ? skip_digits(at) : NULL;
 }
 
-static bool read_scalar(pv_json_line *line) {
-    static const char words[][6] = {"null", "NaN", "true", "false"};
-    if (peek(line) == '"') return read_string(line, line->text);
-    const char *end = skip_number(line->at);
-    bool is_null = false;
-    for (size_t i = 0; !end && i < PV_COUNT(words); i++) {
-        if (strncmp(line->at, words[i], strlen(words[i])) != 0) continue;
-        end = line->at + strlen(words[i]);
-        is_null = i == 0;
+// Spells the number as any other source would: 4021.0 and 4.021e3 are 4021.
+static void add_number(pv_text number, pv_buffer *out) {
+    size_t start = out->size, mantissa = 0;
+    while (mantissa < number.size && (number.data[mantissa] | 32) != 'e') mantissa++;
+    if (mantissa < number.size && number.data[mantissa + 1] != '-') {
+        pv_print_number(pv_parse_double(number.data, NULL), out);
+        return;
     }
-    if (!end) return complain(line, "a value should come here");
-    if (!is_null) pv_buffer_add(line->text, line->at, (size_t)(end - line->at));
-    line->at = end;
-    return true;
+    pv_buffer_add(out, number.data, number.size);
+    if (mantissa == number.size) pv_drop_zeros(out, start);
 }
 
-static bool read_object(pv_json_line *line, int depth, bool in_array);
+static bool read_scalar(pv_json_line *line, pv_cell_kind *kind) {
+    static const char words[][6] = {"null", "NaN", "true", "false"};
+    *kind = PV_CELL_TEXT;
+    if (peek(line) == '"') return read_string(line, line->text);
+    const char *end = skip_number(line->at);
+    if (end) {
+        *kind = PV_CELL_NUMBER;
+        add_number((pv_text){line->at, (size_t)(end - line->at)}, line->text);
+        line->at = end;
+        return true;
+    }
+    for (size_t i = 0; i < PV_COUNT(words); i++) {
+        if (strncmp(line->at, words[i], strlen(words[i])) != 0) continue;
+        if (i < 2)
+            *kind = PV_CELL_NULL;
+        else
+            pv_buffer_puts(line->text, words[i]);
+        line->at += strlen(words[i]);
+        return true;
+    }
+    return complain(line, "a value should come here");
+}
 
 static bool descend(pv_json_line *line, int depth) {
     line->too_deep = depth > PV_MOST_NESTING;
@@ -117,15 +107,23 @@ static bool descend(pv_json_line *line, int depth) {
     return !line->too_deep;
 }
 
+static bool read_object(pv_json_line *line, int depth, bool in_array);
 static bool read_items(pv_json_line *line, int depth);
 
-// Inside an array every value is an item, followed by a semicolon.
+// Inside an array, an object is a list of its values.
 static bool read_item(pv_json_line *line, int depth) {
-    if (peek(line) == '[') return read_items(line, depth + 1);
-    if (peek(line) == '{') return read_object(line, depth + 1, true);
-    bool is_null = peek(line) == 'n';
-    if (!read_scalar(line)) return false;
-    pv_buffer_puts(line->text, is_null ? "null;" : ";");
+    pv_buffer_puts(line->text, PV_ITEM_START);
+    char first = peek(line);
+    if (first == '[' || first == '{') {
+        pv_buffer_puts(line->text, PV_ITEM_OPEN);
+        bool sound =
+            first == '[' ? read_items(line, depth + 1) : read_object(line, depth + 1, true);
+        pv_buffer_puts(line->text, PV_ITEM_START PV_ITEM_CLOSE);
+        return sound;
+    }
+    pv_cell_kind kind;
+    if (!read_scalar(line, &kind)) return false;
+    if (kind == PV_CELL_NULL) pv_buffer_puts(line->text, PV_ITEM_NULL);
     return true;
 }
 
@@ -139,22 +137,16 @@ static bool read_items(pv_json_line *line, int depth) {
 }
 
 static bool read_member_value(pv_json_line *line, int depth) {
-    pv_buffer *text = line->text;
-    size_t start = text->size;
-    if (peek(line) == '{') {
-        pv_buffer_puts(line->name, ".");
-        return read_object(line, depth + 1, false);
-    }
-    if (peek(line) == '[') {
-        pv_buffer_puts(text, "[");
-        if (!read_items(line, depth + 1)) return false;
-        text->size -= text->size > start + 1;
-        pv_buffer_puts(text, "]");
-    } else if (!read_scalar(line)) {
+    size_t start = line->text->size;
+    char first = peek(line);
+    pv_cell_kind kind = first == '{' ? PV_CELL_OBJECT : PV_CELL_LIST;
+    if (first != '{' && !(first == '[' ? read_items(line, depth + 1) : read_scalar(line, &kind)))
         return false;
-    }
-    return line->found(line->context, (pv_text){pv_buffer_string(line->name), line->name->size},
-                       start);
+    pv_text name = {pv_buffer_string(line->name), line->name->size};
+    if (!line->found(line->context, name, start, kind)) return false;
+    if (first != '{') return true;
+    pv_buffer_puts(line->name, ".");
+    return read_object(line, depth + 1, false);
 }
 
 static bool read_object(pv_json_line *line, int depth, bool in_array) {
@@ -180,4 +172,19 @@ bool pv_json_line_read(pv_json_line *line) {
     if (next != '\n' && next != '\r')
         line->complaint = "the line should end here, after its one object";
     return !line->complaint;
+}
+
+bool pv_json_value_read(pv_text json, pv_buffer *scratch, pv_buffer *out, pv_cell_kind *kind) {
+    pv_buffer_clear(scratch);
+    pv_buffer_add(scratch, json.data, json.size);
+    for (size_t at = 0; at < scratch->size; at++)
+        if (scratch->data[at] == '\n' || scratch->data[at] == '\r') scratch->data[at] = ' ';
+    pv_buffer name = {0};
+    pv_json_line line = {.name = &name, .text = out, .at = pv_buffer_string(scratch)};
+    char first = peek(&line);
+    *kind = first == '{' ? PV_CELL_OBJECT : PV_CELL_LIST;
+    if (first == '{') return true;
+    bool sound = first == '[' ? read_items(&line, 1) : read_scalar(&line, kind);
+    pv_buffer_free(&name);
+    return sound && !peek(&line);
 }

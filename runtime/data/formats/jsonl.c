@@ -1,5 +1,5 @@
 // JSON Lines. The columns are the names in the first rows, and any other that a field asks for,
-// since it may yet turn up. A name that a row leaves out is an empty cell.
+// since it may yet turn up. A name that a row leaves out is a null.
 #include <stdatomic.h>
 
 #include "runtime/base/memory.h"
@@ -50,7 +50,8 @@ static pv_status add_spelling(surveyor *self, pv_text name) {
     return PV_OK;
 }
 
-static bool note_name(void *context, pv_text name, size_t start) {
+static bool note_name(void *context, pv_text name, size_t start, pv_cell_kind kind) {
+    if (kind == PV_CELL_OBJECT) return true;
     surveyor *self = context;
     jsonl *state = self->source->state;
     self->text->size = start;
@@ -143,7 +144,7 @@ static ptrdiff_t find_column(const splitter *self, pv_text name) {
     return column;
 }
 
-static bool place_cell(void *context, pv_text name, size_t start) {
+static bool place_cell(void *context, pv_text name, size_t start, pv_cell_kind kind) {
     splitter *self = context;
     pv_piece *piece = self->piece;
     const jsonl *state = self->source->state;
@@ -163,6 +164,7 @@ static bool place_cell(void *context, pv_text name, size_t start) {
     if (cell[1] > PV_PADDING)
         pv_problem_say(pv_piece_spoil(piece, piece->rows), ": this row gives `%s` twice",
                        pv_show_text(name).text);
+    piece->rewritten.kinds.data[cell - piece->places] = (char)kind;
     cell[0] = (uint32_t)start - 1;
     cell[1] = (uint32_t)text->size;
     return true;
@@ -204,25 +206,30 @@ static pv_status split(const pv_source *source, pv_piece *piece, pv_error *err) 
     if (piece->lines < most_rows) most_rows = piece->lines;
     PV_TRY(pv_piece_begin(piece, most_rows, err));
     PV_TRY(pv_piece_reserve_starts(piece, most_rows, err));
-    if (!PV_RESERVE(piece->places, piece->place_capacity, (most_rows + 1) * stride + 2))
+    size_t places = (most_rows + 1) * stride + 2;
+    char *kinds = pv_buffer_room(&piece->rewritten.kinds, places);
+    if (!kinds || !PV_RESERVE(piece->places, piece->place_capacity, places))
         return pv_fail_memory(err);
+    memset(kinds, PV_CELL_NULL, places);
     pv_buffer *text = &piece->rewritten.text;
     pv_run_begin(text);
     pv_buffer_puts(text, " "); // Every cell that is given then ends past PV_PADDING.
     put_rows(source, most_rows, piece);
     if (!pv_run_end(text) || piece->scratch.failed || piece->rendered.text.failed)
         return pv_fail_memory(err);
-    piece->cells = (pv_cells){text->data, piece->places, piece->places + 1, stride, piece->rows};
+    piece->cells = (pv_cells){text->data, piece->places, piece->places + 1,
+                              stride,     piece->rows,   (const uint8_t *)kinds};
     return PV_OK;
 }
 
-static pv_status view(const pv_source *source, pv_piece *piece, size_t column, pv_view *out,
+static pv_status view(const pv_source *source, pv_piece *piece, size_t column, pv_cell_view *out,
                       pv_error *err) {
     (void)err;
     const jsonl *state = source->state;
-    *out = (pv_view){.cells = piece->cells};
+    *out = (pv_cell_view){.cells = piece->cells};
     out->cells.before += 2 * state->slots[column];
     out->cells.after += 2 * state->slots[column];
+    out->cells.kinds += 2 * state->slots[column];
     return PV_OK;
 }
 
@@ -241,7 +248,7 @@ static pv_status finish(pv_source *source, const pv_fields *fields, const pv_job
         if (near.best.data)
             return pv_fail(err, PV_ERROR_DATA, "%s: there is no column `%s`; did you mean `%s`?",
                            source->name, name.text, pv_show_text(near.best).text);
-        if (!(input->flags & PV_INPUT_OPTIONAL) || input->type == PV_INPUT_LIST)
+        if (!(input->flags & PV_INPUT_OPTIONAL) || input->flags & PV_INPUT_NULL_IS_EMPTY)
             return pv_fail(err, PV_ERROR_DATA, "%s: there is no column `%s`", source->name,
                            name.text);
         pv_job_remark(job, PV_LEVEL_WARNING, "%s: no row has `%s`, so it is missing throughout",
@@ -260,10 +267,6 @@ pv_status pv_jsonl_open(pv_source *source, pv_error *err) {
     source->state = PV_NEW(&source->arena, jsonl, 1);
     if (!source->state) return pv_fail_memory(err);
     source->format = &format;
-    if (source->notation.mark == PV_MARK_COMMA)
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "--decimal comma does not apply to JSON, whose numbers have a point");
-    source->mark_is_fixed = true;
     pv_piece sample = {0};
     pv_status status = survey(source, &sample, err);
     pv_piece_free(&sample);

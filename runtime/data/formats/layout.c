@@ -1,6 +1,6 @@
 // The delimiter is the one that cuts the most records into the same number of cells. The header is
 // the first record that spans the table; those above it are a title.
-#include "runtime/data/formats/layout.h"
+#include "runtime/data/formats/csv.h"
 
 #include "runtime/base/unicode.h"
 
@@ -13,7 +13,7 @@ typedef struct outline {
 } outline;
 
 typedef struct survey {
-    pv_layout layout;
+    pv_csv_layout layout;
     outline records[MOST_SURVEYED];
     size_t count;
     size_t agreeing; // records from the header on that have the usual width
@@ -101,7 +101,7 @@ static pv_status take_survey(const pv_reader_kernels *kernels, pv_piece *sample,
         self->misquoted |= found.misquoted;
     }
     if (sample->scratch.failed) return pv_fail_memory(err);
-    self->layout = (pv_layout){dialect, 0, usual_width(self)};
+    self->layout = (pv_csv_layout){dialect, 0, usual_width(self)};
     if (!self->count) return PV_OK;
     size_t header = named ? find_first_row(self, named) : find_header(self);
     self->layout.header = self->records[header].number;
@@ -123,7 +123,7 @@ static pv_status try_delimiter(const pv_reader_kernels *kernels, pv_piece *sampl
 }
 
 pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
-                           size_t named, pv_layout *out, pv_error *err) {
+                           size_t named, pv_csv_layout *out, pv_error *err) {
     static const struct {
         char byte;
         const char *name;

@@ -2,7 +2,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
-#include "runtime/data/scan/reading.h"
+#include "runtime/data/scan/scan.h"
 
 enum { KEY_WORDS = 3, LONGEST_KEY = 8 * KEY_WORDS, CODE_FLAWED = -3 };
 
@@ -49,25 +49,26 @@ static inline spelling *find_slot(pv_spelling_cache *cache, const spelling *key)
     }
 }
 
-static bool is_missing(const pv_input *input, pv_text cell) {
-    return input->flags & PV_INPUT_EXACT ? !cell.size : pv_is_missing_marker(pv_unicode_trim(cell));
+static bool is_missing(const pv_reading *reading, pv_text cell) {
+    return reading->input->flags & PV_INPUT_EXACT ? !cell.size
+                                                  : pv_is_missing_marker(pv_unicode_trim(cell));
 }
 
-static int32_t find_code(pv_reading *reading, pv_text cell) {
+static int32_t find_code(pv_reading *reading, pv_text cell, pv_mark mark) {
     const pv_values *values = &reading->binding->values;
     bool truth = reading->input->type == PV_INPUT_BOOL;
     int32_t code = truth ? pv_bool_read(pv_unicode_trim(cell))
                          : pv_values_find(values, cell, &reading->piece->scratch);
     if (code >= 0) return code;
-    if (is_missing(reading->input, cell)) return PV_CODE_MISSING;
-    if (!truth)
-        code = pv_values_find_respelt(values, pv_unicode_trim(cell), reading->notation.mark);
+    if (is_missing(reading, cell)) return PV_CODE_MISSING;
+    if (!truth) code = pv_values_find_respelt(values, pv_unicode_trim(cell), mark);
     if (code >= 0) return code;
     return reading->binding->field->flags & PV_FIELD_OPEN ? PV_CODE_UNSEEN : CODE_FLAWED;
 }
 
-static int32_t read_code(pv_reading *reading, size_t row, pv_text cell) {
-    int32_t code = find_code(reading, cell);
+static int32_t read_code(pv_reading *reading, const pv_cells *cells, size_t row) {
+    pv_text cell = pv_cell_at(cells, row);
+    int32_t code = find_code(reading, cell, pv_reading_mark(reading, cells, row));
     if (code == CODE_FLAWED ||
         (code == PV_CODE_MISSING && !(reading->input->flags & PV_INPUT_OPTIONAL))) {
         pv_reading_flaw(reading, row, code == CODE_FLAWED ? PV_FLAW_UNREADABLE : PV_FLAW_MISSING,
@@ -98,89 +99,70 @@ bool pv_reading_fill_codes(pv_reading *reading, const pv_cells *cells) {
             out[row] = slot->code;
             if (slot->size_plus_one) continue;
         }
-        out[row] = read_code(reading, row, cell);
+        out[row] = read_code(reading, cells, row);
     }
     return true;
 }
 
-// What lies inside ['a', 'b'], {a,b}, ('a',) or c("a"), as programs save lists. Else no data.
-static pv_text inside_brackets(pv_text text) {
-    static const char pairs[][2][4] = {{"[", "]"}, {"{", "}"}, {"('", ")"}, {"c(\"", ")"}};
-    for (size_t i = 0; i < PV_COUNT(pairs); i++) {
-        size_t size = strlen(pairs[i][0]), opening = strcspn(pairs[i][0], "'\"");
-        if (text.size > size && text.data[text.size - 1] == pairs[i][1][0] &&
-            !memcmp(text.data, pairs[i][0], size))
-            return (pv_text){text.data + opening, text.size - opening - 1};
-    }
-    return (pv_text){0};
-}
-
-// Left in its brackets and quotation marks, no item of a list would match a rule.
-static pv_text unwrap_list(pv_text cell, pv_buffer *out) {
-    pv_text trimmed = pv_unicode_trim(cell), rest = inside_brackets(trimmed);
-    if (!rest.data) return trimmed.size ? cell : trimmed;
-    pv_buffer_clear(out);
-    char quote = 0;
-    bool item_begins = true;
-    for (size_t at = 0; at < rest.size; at++) {
-        char byte = rest.data[at];
-        bool ends = at + 1 == rest.size || strchr(",; \n", rest.data[at + 1]);
-        if (!quote && item_begins && (byte == '"' || byte == '\'')) {
-            quote = byte;
-        } else if (quote && byte == quote && ends) {
-            quote = 0;
-            pv_buffer_puts(out, ";"); // NumPy puts only a space between items.
-            at += at + 1 < rest.size;
-        } else {
-            pv_buffer_add(out, &byte, 1);
-            item_begins = byte == ',' || byte == ';' || (item_begins && byte == ' ');
-            continue;
-        }
-        item_begins = !quote;
-    }
-    size_t size = out->size;
-    if (size && out->data[size - 1] == ';') size--;
-    // A list whose one item is spelt like a marker is not missing.
-    bool marker = size && pv_is_missing_marker(pv_unicode_trim((pv_text){out->data, size}));
-    if (marker && size == out->size) pv_buffer_puts(out, ";");
-    return (pv_text){pv_buffer_string(out), marker ? out->size : size};
-}
-
 static bool is_listed(pv_reading *reading, pv_text item) {
-    return pv_values_find(&reading->binding->values, item, &reading->piece->scratch) >= 0;
+    return reading->input->flags & PV_INPUT_LISTED &&
+           pv_values_find(&reading->binding->values, item, &reading->piece->scratch) >= 0;
 }
 
-// Sets `*culprit` to the part of the cell that is flawed.
-static pv_flaw judge_text(pv_reading *reading, pv_text cell, pv_text *culprit) {
+// The cell's items, packed. No data where it is missing or flawed.
+static pv_text read_list(pv_reading *reading, const pv_cells *cells, size_t row) {
     const pv_input *input = reading->input;
-    bool listed = input->flags & PV_INPUT_LISTED;
-    *culprit = cell;
-    if (!cell.size && (input->type == PV_INPUT_LIST || input->flags & PV_INPUT_EXACT))
-        return PV_FLAW_NONE;
-    if (is_missing(input, cell) && !(listed && is_listed(reading, cell)))
-        return input->flags & PV_INPUT_OPTIONAL ? PV_FLAW_NONE : PV_FLAW_MISSING;
-    while (listed && pv_list_next(&cell, culprit)) {
-        if (!is_listed(reading, *culprit)) return PV_FLAW_UNREADABLE;
+    pv_cell_kind kind = pv_cell_kind_at(cells, row);
+    pv_text cell = pv_cell_at(cells, row), list = cell;
+    if (kind == PV_CELL_LIST) {
+        if (memchr(cell.data, *PV_ITEM_NULL, cell.size) ||
+            memchr(cell.data, *PV_ITEM_OPEN, cell.size))
+            list.data = NULL;
+    } else if (kind == PV_CELL_NULL ? !pv_null_is_empty(input)
+               : !pv_unicode_trim(cell).size
+                   ? !pv_blank_is_empty(input)
+                   : is_missing(reading, cell) && !is_listed(reading, cell)) {
+        pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
+        return (pv_text){0};
+    } else {
+        char *room = pv_buffer_room(&reading->spellings, cell.size + 1);
+        list = room ? pv_list_split(cell, room) : (pv_text){0};
     }
-    return PV_FLAW_NONE;
+    if (!list.data) pv_reading_flaw(reading, row, PV_FLAW_STRUCTURE, cell);
+    if (!list.data || !(input->flags & PV_INPUT_LISTED) ||
+        pv_names_find(&reading->entries, list.data, list.size) >= 0)
+        return list;
+    for (pv_text rest = list, item; pv_list_next(&rest, &item);) {
+        if (is_listed(reading, item)) continue;
+        pv_reading_flaw(reading, row, PV_FLAW_UNREADABLE, item);
+        return (pv_text){0};
+    }
+    return list;
+}
+
+// The cell as it was written. No data where it is empty or flawed.
+static pv_text read_text(pv_reading *reading, const pv_cells *cells, size_t row) {
+    pv_text cell = pv_cell_at(cells, row);
+    if (!(reading->input->flags & (PV_INPUT_EXACT | PV_INPUT_OPTIONAL)) &&
+        is_missing(reading, cell)) {
+        pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
+        return (pv_text){0};
+    }
+    return cell.size ? cell : (pv_text){0};
 }
 
 bool pv_reading_fill_texts(pv_reading *reading, const pv_cells *cells) {
     int32_t *out = pv_reading_room(reading, PV_INT32);
-    pv_dictionary *dictionary = &reading->dictionary;
+    bool lists = reading->input->type == PV_INPUT_LIST;
     if (!out) return false;
-    pv_dictionary_clear(dictionary);
+    pv_names_free(&reading->entries);
+    pv_arena_free(&reading->arena);
     for (size_t row = 0; row < cells->rows; row++) {
-        pv_text cell = pv_cell_at(cells, row), culprit;
-        if (reading->input->type == PV_INPUT_LIST) cell = unwrap_list(cell, &reading->spellings);
-        out[row] = cell.size ? pv_dictionary_find(dictionary, cell) : PV_CODE_MISSING;
-        if (out[row] >= 0) continue;
-        pv_flaw flaw = judge_text(reading, cell, &culprit);
-        if (flaw)
-            pv_reading_flaw(reading, row, flaw, culprit);
-        else if (cell.size && (out[row] = pv_dictionary_add(dictionary, cell)) < 0)
+        pv_text entry = (lists ? read_list : read_text)(reading, cells, row);
+        out[row] = PV_CODE_MISSING;
+        if (entry.data && (out[row] = pv_names_add(&reading->entries, entry.data, entry.size)) < 0)
             return false;
     }
-    reading->column->dictionary = pv_dictionary_column(dictionary);
-    return !reading->spellings.failed;
+    reading->column->dictionary = pv_dictionary_make(&reading->entries, lists, &reading->arena);
+    return reading->column->dictionary && !reading->spellings.failed;
 }

@@ -3,7 +3,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
-#include "runtime/data/scan/reading.h"
+#include "runtime/data/scan/scan.h"
 
 static bool reads_dates(const pv_reading *reading) {
     bool infer = reading->binding->field->flags & PV_FIELD_INFER;
@@ -99,7 +99,13 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
     const char *name = reading->source->header.columns[reading->heading].name;
     pv_problem_say(problem, ", column `%s`: ", pv_show_text(pv_text_of(name)).text);
     if (!(input->flags & PV_INPUT_EXACT)) cell = pv_unicode_trim(cell);
-    if (flaw != PV_FLAW_MISSING) pv_problem_say(problem, "`%s` ", pv_show_text(cell).text);
+    pv_buffer list = {0};
+    if (cell.size && *cell.data == *PV_ITEM_START) {
+        pv_print_list(cell, &list);
+        cell = (pv_text){list.data, list.size};
+    }
+    if (flaw != PV_FLAW_MISSING && flaw != PV_FLAW_UNCONVERTED)
+        pv_problem_say(problem, "`%s` ", pv_show_text(cell).text);
     switch (flaw) {
     case PV_FLAW_MISSING:
         if (cell.size) pv_problem_say(problem, "`%s` means that ", pv_show_text(cell).text);
@@ -125,8 +131,24 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
                            ? ""
                            : ", or give the order and the earliest year, as in --dates dmy:1950");
         break;
-    default: say_unreadable(reading, cell, problem);
+    case PV_FLAW_SHAPE:
+        pv_problem_say(
+            problem, "is not nested as an image of height %u and width %u, with its channels last",
+            input->shape[0], input->shape[1]);
+        break;
+    case PV_FLAW_STRUCTURE:
+        pv_problem_say(problem, "%s",
+                       input->type == PV_INPUT_LIST
+                           ? "is not a flat list of texts with no null among them"
+                           : "is a list or an object, which does not fit the input's type");
+        break;
+    case PV_FLAW_UNCONVERTED:
+        pv_problem_say(problem, "%s cannot be read", pv_show_text(cell).text);
+        break;
+    case PV_FLAW_UNREADABLE: say_unreadable(reading, cell, problem); break;
+    case PV_FLAW_NONE: break;
     }
+    pv_buffer_free(&list);
 }
 
 void pv_reading_flaw(pv_reading *reading, size_t row, pv_flaw flaw, pv_text cell) {

@@ -3,20 +3,20 @@
 
 #include "runtime/base/memory.h"
 #include "runtime/base/unicode.h"
-#include "runtime/data/scan/reading.h"
+#include "runtime/data/scan/scan.h"
 
-static pv_flaw read_number(const pv_reading *reading, pv_text cell, double *out) {
-    if (pv_number_read_plain(cell, pv_mark_byte(reading->notation.mark), out)) return PV_FLAW_NONE;
-    pv_flaw flaw = pv_number_read(cell, reading->notation.mark, out);
+static pv_flaw read_number(pv_text cell, pv_mark mark, double *out) {
+    if (pv_number_read_plain(cell, pv_mark_byte(mark), out)) return PV_FLAW_NONE;
+    pv_flaw flaw = pv_number_read(cell, mark, out);
     return !flaw && isinf(*out) ? PV_FLAW_INFINITE : flaw;
 }
 
 // Gives PV_FLAW_UNREADABLE for a cell that makes the column text.
-static pv_flaw read_cell(pv_reading *reading, pv_text cell, double *out) {
+static pv_flaw read_cell(pv_reading *reading, pv_text cell, pv_mark mark, double *out) {
     *out = NAN;
     cell = pv_unicode_trim(cell);
     if (pv_is_missing_marker(cell)) return PV_FLAW_NONE;
-    pv_flaw flaw = read_number(reading, cell, out);
+    pv_flaw flaw = read_number(cell, mark, out);
     pv_input_type type = flaw == PV_FLAW_UNREADABLE ? PV_INPUT_DATE : PV_INPUT_NUMBER;
     if (!reading->blank && type != reading->type) return PV_FLAW_UNREADABLE;
     reading->type = type;
@@ -53,7 +53,8 @@ static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
             reading->blank = false;
             if (prints_the_same(cell)) cell.size = 0;
         } else {
-            pv_flaw flaw = read_cell(reading, cell, &out[row]);
+            pv_flaw flaw =
+                read_cell(reading, cell, pv_reading_mark(reading, cells, row), &out[row]);
             if (flaw == PV_FLAW_UNREADABLE) {
                 reading->type = PV_INPUT_TEXT;
                 return pv_reading_fill_texts(reading, cells);
@@ -70,7 +71,7 @@ static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
     return true;
 }
 
-bool pv_reading_fill_inferred(pv_reading *reading, const pv_view *view) {
+bool pv_reading_fill_inferred(pv_reading *reading, const pv_cell_view *view) {
     double *out = pv_reading_room(reading, PV_FLOAT64);
     if (!out) return false;
     reading->type = PV_INPUT_NUMBER;

@@ -4,12 +4,12 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
-#include "runtime/data/cells/stored.h"
+#include "runtime/data/cells/cells.h"
 #include "runtime/data/scan/scan.h"
 
 typedef struct store {
     pv_buffer values;
-    pv_dictionary dictionary;
+    pv_names entries;
     // For an undeclared column, as in pv_reading:
     bool blank;
     pv_buffer spellings;
@@ -21,6 +21,7 @@ typedef struct pv_table_memory {
     store *stores;
     pv_inferred *inferred;
     pv_buffer bad;
+    pv_arena dictionaries;
 } pv_table_memory;
 
 typedef struct loader {
@@ -29,14 +30,16 @@ typedef struct loader {
     pv_buffer scratch;
 } loader;
 
-static bool append_texts(store *into, const pv_column *column, pv_buffer *scratch) {
-    size_t entries = column->dictionary->length;
+static bool append_texts(store *into, const pv_reading *reading, pv_buffer *scratch) {
+    const pv_column *column = reading->column;
+    size_t entries = reading->entries.count;
     pv_buffer_clear(scratch);
     int32_t *renumbered = (int32_t *)pv_buffer_room(scratch, entries * sizeof *renumbered);
     int32_t *out = (int32_t *)pv_buffer_room(&into->values, column->length * sizeof *out);
     if (!renumbered || !out) return false;
     for (size_t i = 0; i < entries; i++) {
-        renumbered[i] = pv_dictionary_add(&into->dictionary, pv_column_entry(column, (int32_t)i));
+        pv_text entry = reading->entries.items[i];
+        renumbered[i] = pv_names_add(&into->entries, entry.data, entry.size);
         if (renumbered[i] < 0) return false;
     }
     const int32_t *codes = pv_column_codes(column);
@@ -57,7 +60,8 @@ static bool append_spellings(store *into, const double *numbers, size_t rows, co
             pv_print_number(numbers[row], scratch);
             cell = (pv_text){scratch->data, scratch->size};
         }
-        int32_t code = cell.size ? pv_dictionary_add(&into->dictionary, cell) : PV_CODE_MISSING;
+        int32_t code =
+            cell.size ? pv_names_add(&into->entries, cell.data, cell.size) : PV_CODE_MISSING;
         if (cell.size && code < 0) return false;
         pv_buffer_add(&into->values, &code, sizeof code);
     }
@@ -91,7 +95,7 @@ static bool append_inferred(loader *self, size_t field, const pv_chunk *chunk) {
         into->blank = false;
         if (*type == PV_INPUT_TEXT && !turn_to_text(into, &self->scratch)) return false;
     }
-    if (column->dictionary) return append_texts(into, column, &self->scratch);
+    if (column->dictionary) return append_texts(into, reading, &self->scratch);
     if (*type == PV_INPUT_TEXT)
         return append_spellings(into, column->values, column->length, reading->spellings.data,
                                 &self->scratch);
@@ -114,7 +118,7 @@ static pv_status append_chunk(void *context, size_t worker, pv_table *rows, pv_e
         if (!column->length) continue;
         bool fine = chunk->readings[i].binding->field->flags & PV_FIELD_INFER
                         ? append_inferred(self, i, chunk)
-                    : column->dictionary ? append_texts(into, column, &self->scratch)
+                    : column->dictionary ? append_texts(into, &chunk->readings[i], &self->scratch)
                                          : append_values(into, column);
         if (!fine) return pv_fail_memory(err);
         table->columns[i].storage = column->storage;
@@ -142,7 +146,10 @@ static bool count_numbers(const pv_column *column, pv_mark mark, pv_inferred *in
         int32_t code = pv_column_codes(column)[row - 1];
         if (code < 0 || kinds[code] == MISSING) continue;
         inferred->numbers += kinds[code] == NUMBER;
-        *(kinds[code] == NUMBER ? &inferred->first_number : &inferred->first_text) = row;
+        if (kinds[code] == NUMBER)
+            inferred->first_number = row;
+        else
+            inferred->first_text = row;
     }
     free(kinds);
     return true;
@@ -158,9 +165,11 @@ static pv_status finish_column(pv_table *table, size_t index, const pv_field *fi
     pv_buffer_free(&held->spellings);
     if (column->length) column->values = held->values.data;
     if (!column->dictionary && !became_text) return PV_OK;
-    pv_dictionary_seal(&held->dictionary);
     column->storage = PV_INT32;
-    column->dictionary = pv_dictionary_column(&held->dictionary);
+    column->dictionary = pv_dictionary_make(&held->entries, inferred->type == PV_INPUT_LIST,
+                                            &table->memory->dictionaries);
+    pv_names_free(&held->entries);
+    if (!column->dictionary) return pv_fail_memory(err);
     return !became_text || count_numbers(column, held->mark, inferred) ? PV_OK
                                                                        : pv_fail_memory(err);
 }
@@ -208,13 +217,14 @@ void pv_table_free(pv_table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
         pv_buffer_free(&memory->stores[i].values);
         pv_buffer_free(&memory->stores[i].spellings);
-        pv_dictionary_free(&memory->stores[i].dictionary);
+        pv_names_free(&memory->stores[i].entries);
         free(memory->stores[i].doubt);
     }
     if (memory) {
         free(memory->stores);
         free(memory->inferred);
         pv_buffer_free(&memory->bad);
+        pv_arena_free(&memory->dictionaries);
     }
     free(memory);
     free(table->columns);

@@ -2,7 +2,7 @@
 // decide; failing that, the other columns do if they agree. Every later cell is held to the result.
 #include "runtime/base/unicode.h"
 #include "runtime/data/limits.h"
-#include "runtime/data/scan/plan.h"
+#include "runtime/data/scan/scan.h"
 
 enum { FIRST_SAMPLE = 1 << 16, LARGEST_SAMPLE = 4 * PV_MEGABYTE, ENOUGH_VOTES = 64 };
 
@@ -14,7 +14,7 @@ typedef struct evidence {
 
 static void note_uses(const pv_read_plan *plan, evidence *columns) {
     for (size_t i = 0; i < plan->count; i++) {
-        const pv_binding *binding = &plan->bindings[i];
+        const pv_field_plan *binding = &plan->bindings[i];
         const pv_input *input = &binding->field->input;
         bool infer = binding->field->flags & PV_FIELD_INFER;
         bool numbers = infer || input->type == PV_INPUT_NUMBER || input->type == PV_INPUT_INTEGER ||
@@ -40,6 +40,7 @@ static void vote(const pv_cells *cells, evidence *column, bool on_marks) {
         bool marks = on_marks && is_open(&column->marks, column->declared);
         bool orders = column->as_dates && is_open(&column->orders, column->declared);
         if (!marks && !orders) return;
+        if (pv_cell_kind_at(cells, row) != PV_CELL_TEXT) continue;
         pv_text cell = pv_cell_at(cells, row);
         size_t digits = 0;
         while (digits < cell.size && pv_is_digit(cell.data[digits])) digits++;
@@ -100,17 +101,17 @@ static pv_status gather(pv_read_plan *plan, size_t size, pv_piece *sample, evide
                         pv_error *err) {
     pv_source *source = plan->source;
     PV_TRY(source->format->peek(source, size, sample, err));
-    PV_TRY(source->format->split(source, sample, err));
-    bool on_marks = !source->notation.mark && !source->mark_is_fixed;
+    PV_TRY(pv_source_split(source, sample, err));
+    bool on_marks = !source->notation.mark;
     for (size_t i = 0; sample->rows && i < source->header.count; i++) {
         evidence *column = &columns[i];
-        // Only in a file do columns that nobody reads share the others' notation.
+        // Only in a delimited file do columns that nobody reads share the others' notation.
         if (!column->as_numbers && !column->as_dates &&
-            (!source->stream || !on_marks || column->as_other))
+            (!source->delimited || !on_marks || column->as_other))
             continue;
-        pv_view view;
+        pv_cell_view view;
         PV_TRY(source->format->view(source, sample, i, &view, err));
-        if (!view.numbers.values && !view.printed) vote(&view.cells, column, on_marks);
+        if (!view.numbers.values) vote(&view.cells, column, on_marks);
     }
     return PV_OK;
 }

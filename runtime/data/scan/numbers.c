@@ -5,9 +5,9 @@
 #include "runtime/base/calendar.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
-#include "runtime/data/cells/stored.h"
+#include "runtime/data/cells/cells.h"
 #include "runtime/data/limits.h"
-#include "runtime/data/scan/reading.h"
+#include "runtime/data/scan/scan.h"
 
 // 2^53 + 1 would read as 2^53, so that is already too large.
 static const double largest_whole = 0x1p53 - 1;
@@ -26,19 +26,17 @@ static pv_flaw judge(const pv_reading *reading, double number) {
     return number < input->low || number > input->high ? PV_FLAW_RANGE : PV_FLAW_NONE;
 }
 
-static pv_flaw parse(const pv_reading *reading, pv_text cell, double *out) {
+static pv_flaw parse(const pv_reading *reading, pv_text cell, pv_mark mark, double *out) {
     bool date = reading->input->type == PV_INPUT_DATE;
-    if (!date && pv_number_read_plain(cell, pv_mark_byte(reading->notation.mark), out))
-        return PV_FLAW_NONE;
+    if (!date && pv_number_read_plain(cell, pv_mark_byte(mark), out)) return PV_FLAW_NONE;
     cell = pv_unicode_trim(cell);
     if (pv_is_missing_marker(cell)) return PV_FLAW_MISSING;
-    return date ? pv_date_read(cell, reading->notation, out)
-                : pv_number_read(cell, reading->notation.mark, out);
+    return date ? pv_date_read(cell, reading->notation, out) : pv_number_read(cell, mark, out);
 }
 
-double pv_reading_number(pv_reading *reading, size_t row, pv_text cell) {
+static double read_number(pv_reading *reading, size_t row, pv_text cell, pv_mark mark) {
     double number;
-    pv_flaw flaw = parse(reading, cell, &number);
+    pv_flaw flaw = parse(reading, cell, mark, &number);
     if (!flaw) flaw = judge(reading, number);
     if (!flaw) return number;
     pv_reading_flaw(reading, row, flaw, cell);
@@ -55,14 +53,15 @@ static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
         return;
     for (size_t row = 0; row < cells->rows; row++) {
         if (!quick || isnan(out[row]))
-            out[row] = pv_reading_number(reading, row, pv_cell_at(cells, row));
+            out[row] = read_number(reading, row, pv_cell_at(cells, row),
+                                   pv_reading_mark(reading, cells, row));
     }
 }
 
 // Judges a row's stored numbers, and leaves NaN for those that are flawed.
 static void judge_stored(pv_reading *reading, const pv_column *column, size_t row,
                          double *numbers) {
-    bool null = column->validity && !pv_bit_at(column->validity, column->offset + row);
+    bool null = pv_is_null(column, row);
     for (size_t i = 0; i < column->width; i++) {
         pv_flaw flaw = null ? PV_FLAW_MISSING : judge(reading, numbers[i]);
         if (!flaw) continue;
@@ -89,13 +88,21 @@ static bool all_in_range(const pv_input *input, const double *numbers, size_t co
 
 static void read_stored(pv_reading *reading, const pv_column *column, double *out) {
     size_t width = column->width, count = column->length * width;
-    pv_stored_widen(column, column->offset * width, count, out);
+    // A learner rounds its features to floats, so only a rule needs the decimal that one stands
+    // for.
+    if (column->storage == PV_FLOAT32 && !(reading->binding->field->flags & PV_FIELD_DECLARED) &&
+        (uintptr_t)column->values % sizeof(float) == 0) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = ((const float *)column->values)[column->offset * width + i];
+    } else {
+        pv_column_widen(column, column->offset * width, count, out);
+    }
     if (!column->validity && all_in_range(reading->input, out, count)) return;
     for (size_t row = 0; row < column->length; row++)
         judge_stored(reading, column, row, out + row * width);
 }
 
-bool pv_reading_borrow_numbers(pv_reading *reading, const pv_view *view) {
+bool pv_reading_borrow_numbers(pv_reading *reading, const pv_cell_view *view) {
     const pv_column *stored = &view->numbers;
     if (!stored->values || stored->storage != PV_FLOAT64 || stored->validity ||
         (uintptr_t)stored->values % sizeof(double))
@@ -106,41 +113,53 @@ bool pv_reading_borrow_numbers(pv_reading *reading, const pv_view *view) {
     return true;
 }
 
-void pv_reading_fill_numbers(pv_reading *reading, const pv_view *view, double *out) {
+void pv_reading_fill_numbers(pv_reading *reading, const pv_cell_view *view, double *out) {
     if (view->numbers.values)
         read_stored(reading, &view->numbers, out);
     else
         read_cells(reading, &view->cells, out);
 }
 
-// A whole vector in one cell: [1, 2, 3], 1;2;3 or 1 2 3, with brackets to any depth.
-static void read_listed(pv_reading *reading, size_t row, pv_text cell, double *out) {
-    size_t width = reading->input->width, count = 0;
-    for (size_t i = 0; i < width; i++) out[i] = NAN;
-    cell = pv_unicode_trim(cell);
-    if (pv_is_missing_marker(cell)) {
-        pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
-        return;
-    }
-    const char *gaps = reading->notation.mark == PV_MARK_COMMA ? "[]; \t\r\n" : "[];, \t\r\n";
-    for (size_t at = 0, size; at < cell.size; at += size + 1) {
+// A whole vector in one cell: a list, or text such as [1, 2, 3], 1;2;3 or 1 2 3. Lists may nest to
+// any depth, but an image's must be its rows and then its pixels, after one channel at most.
+static void read_listed(pv_reading *reading, const pv_cells *cells, size_t row, double *out) {
+    const pv_input *input = reading->input;
+    bool packed = pv_cell_kind_at(cells, row) == PV_CELL_LIST;
+    bool comma = !packed && reading->source->notation.mark == PV_MARK_COMMA;
+    const char *gaps = packed  ? PV_ITEM_OPEN PV_ITEM_CLOSE PV_ITEM_START
+                       : comma ? "[]; \t\r\n"
+                               : "[];, \t\r\n";
+    pv_text cell = pv_unicode_trim(pv_cell_at(cells, row));
+    size_t height = input->shape[0], width = input->shape[1], count = 0, depth = packed;
+    size_t opened[4] = {0}; // the count at which the list at each depth began
+    bool channels_last = true, one_channel_first = height * width == input->width;
+    pv_flaw flaw = !packed && pv_is_missing_marker(cell) ? PV_FLAW_MISSING : PV_FLAW_NONE;
+    for (size_t at = 0, size; !flaw && at < cell.size; at += size + !size) {
         for (size = 0; at + size < cell.size && !strchr(gaps, cell.data[at + size]);) size++;
-        if (size && count++ < width)
-            out[count - 1] = pv_reading_number(reading, row, (pv_text){cell.data + at, size});
+        if (size && count++ < input->width) {
+            pv_text number = {cell.data + at, *(cell.data + at) == *PV_ITEM_NULL ? 0 : size};
+            out[count - 1] =
+                read_number(reading, row, number, comma ? PV_MARK_COMMA : PV_MARK_POINT);
+        }
+        if (cell.data[at] == gaps[0] && ++depth < PV_COUNT(opened)) opened[depth] = count;
+        if (cell.data[at] != gaps[1] || !depth) continue;
+        if (input->type == PV_INPUT_IMAGE && (depth == 2 || depth == 3)) {
+            size_t held = count - opened[depth];
+            channels_last &= held * height * (depth == 2 ? 1 : width) == input->width;
+            one_channel_first &= held == (depth == 2 ? input->width : width);
+        }
+        depth--;
     }
-    if (count == width) return;
-    pv_reading_flaw(reading, row, PV_FLAW_WIDTH, cell);
-    for (size_t i = 0; i < width; i++) out[i] = NAN;
+    if (!flaw && count != input->width) flaw = PV_FLAW_WIDTH;
+    if (!flaw && !channels_last && !one_channel_first) flaw = PV_FLAW_SHAPE;
+    if (flaw) pv_reading_flaw(reading, row, flaw, cell);
+    for (size_t i = 0; flaw && i < input->width; i++) out[i] = NAN;
 }
 
-// The limits are rounded inward, so that floats compare as they would once widened.
 static bool floats_in_range(const pv_input *input, const float *numbers, size_t count) {
     typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
     enum { STEP = 16, AHEAD = 512 };
-    float low = (float)fmin(fmax(input->low, -FLT_MAX), FLT_MAX);
-    float high = (float)fmin(fmax(input->high, -FLT_MAX), FLT_MAX);
-    if (low < input->low) low = nextafterf(low, INFINITY);
-    if (high > input->high) high = nextafterf(high, -INFINITY);
+    float low = pv_float_from(input->low), high = -pv_float_from(-input->high);
     int32_t __attribute__((vector_size(16))) fine = {-1, -1, -1, -1};
     size_t i = 0;
     for (; i + STEP <= count; i += STEP) {
@@ -175,7 +194,10 @@ static bool read_narrow(pv_reading *reading, const pv_column *column) {
            column->length * width * size);
     bool always_fits = size == 1 && reading->input->low <= 0 && reading->input->high >= UINT8_MAX;
     for (size_t row = 0; row < column->length && (column->validity || !always_fits); row++) {
-        pv_stored_widen(column, (column->offset + row) * width, width, numbers);
+        if (size > 1 && !pv_is_null(column, row) &&
+            floats_in_range(reading->input, (float *)out + row * width, width))
+            continue;
+        pv_column_widen(column, (column->offset + row) * width, width, numbers);
         if (!column->validity && all_in_range(reading->input, numbers, width)) continue;
         judge_stored(reading, column, row, numbers);
         for (size_t i = 0; size > 1 && i < width; i++)
@@ -184,7 +206,8 @@ static bool read_narrow(pv_reading *reading, const pv_column *column) {
     return true;
 }
 
-static pv_status read_from_one_column(pv_reading *reading, const pv_view *view, pv_error *err) {
+static pv_status read_from_one_column(pv_reading *reading, const pv_cell_view *view,
+                                      pv_error *err) {
     const pv_column *stored = &view->numbers;
     const pv_input *input = reading->input;
     if (stored->values && stored->width != input->width)
@@ -204,16 +227,14 @@ static pv_status read_from_one_column(pv_reading *reading, const pv_view *view, 
     double *out = pv_reading_room(reading, PV_FLOAT64);
     if (!out) return pv_fail_memory(err);
     if (stored->values) read_stored(reading, stored, out);
-    if (reading->notation.mark != PV_MARK_COMMA || !reading->source->options.decimal)
-        reading->notation.mark = PV_MARK_POINT;
     for (size_t row = 0; !stored->values && row < view->cells.rows; row++)
-        read_listed(reading, row, pv_cell_at(&view->cells, row), out + row * input->width);
+        read_listed(reading, &view->cells, row, out + row * input->width);
     return PV_OK;
 }
 
 pv_status pv_reading_fill_vectors(pv_reading *reading, const pv_read_plan *plan, pv_error *err) {
     size_t rows = reading->piece->rows, width = reading->input->width;
-    pv_view view;
+    pv_cell_view view;
     if (reading->binding->column_count == 1) {
         PV_TRY(pv_reading_view(reading, plan, 0, &view, err));
         return read_from_one_column(reading, &view, err);

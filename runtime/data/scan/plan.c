@@ -1,5 +1,5 @@
 // Matches fields to columns, and refuses a match that is missing or in doubt.
-#include "runtime/data/scan/plan.h"
+#include "runtime/data/scan/scan.h"
 
 #include "runtime/base/text.h"
 
@@ -74,7 +74,7 @@ static pv_status check_shape(const pv_heading *heading, const pv_input *input, p
                    show(heading->name).text, has[0], has[1], has[2], wants[0], wants[1]);
 }
 
-static pv_status bind_elements(pv_read_plan *plan, pv_binding *binding, pv_error *err) {
+static pv_status bind_elements(pv_read_plan *plan, pv_field_plan *binding, pv_error *err) {
     pv_header *header = &plan->source->header;
     const pv_input *input = &binding->field->input;
     pv_numbering numbering;
@@ -104,7 +104,8 @@ static pv_status bind_elements(pv_read_plan *plan, pv_binding *binding, pv_error
                    numbering.first + count - (count > 0));
 }
 
-static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_binding *binding, pv_error *err) {
+static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_field_plan *binding,
+                      pv_error *err) {
     pv_header *header = &plan->source->header;
     const pv_input *input = &binding->field->input;
     ptrdiff_t column = pv_header_find(header, pv_text_of(input->header), &header->scratch);
@@ -127,7 +128,7 @@ static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_binding *binding
 
 static pv_status bind_all(pv_read_plan *plan, const pv_fields *fields, pv_error *err) {
     const pv_source *source = plan->source;
-    plan->bindings = PV_NEW(&plan->arena, pv_binding, fields->count);
+    plan->bindings = PV_NEW(&plan->arena, pv_field_plan, fields->count);
     plan->notations = PV_NEW(&plan->arena, pv_notation, source->header.count);
     bool *spelt = PV_NEW(&plan->arena, bool, source->header.count);
     if (plan->arena.failed) return pv_fail_memory(err);

@@ -1,20 +1,25 @@
 // Sends each field to the code for its type.
-#include "runtime/data/scan/reading.h"
+#include "runtime/data/scan/scan.h"
 
 #include "runtime/base/memory.h"
-#include "runtime/data/cells/stored.h"
+#include "runtime/base/text.h"
+#include "runtime/data/cells/cells.h"
 
 pv_column pv_field_empty_column(const pv_field *field) {
     static const int64_t nothing[1];
     static const pv_column no_entries = {
         .storage = PV_LARGE_UTF8, .width = 1, .values = nothing, .offsets = nothing};
+    static const pv_column no_lists = {
+        .storage = PV_LARGE_LIST, .width = 1, .values = &no_entries, .offsets = nothing};
     uint32_t type = field->flags & PV_FIELD_INFER ? PV_INPUT_NUMBER : field->input.type;
     bool text = type == PV_INPUT_TEXT || type == PV_INPUT_LIST;
     bool coded = text || type == PV_INPUT_BOOL || type == PV_INPUT_CATEGORY;
     return (pv_column){.storage = coded ? PV_INT32 : PV_FLOAT64,
                        .width = pv_reads_vector(&field->input) ? field->input.width : 1,
                        .values = nothing,
-                       .dictionary = text ? &no_entries : NULL};
+                       .dictionary = type == PV_INPUT_LIST ? &no_lists
+                                     : text                ? &no_entries
+                                                           : NULL};
 }
 
 void *pv_reading_room(pv_reading *reading, pv_storage storage) {
@@ -26,24 +31,59 @@ void *pv_reading_room(pv_reading *reading, pv_storage storage) {
     return room;
 }
 
-pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t index, pv_view *out,
-                          pv_error *err) {
+// Leaves only cells that the field can take. Where a rule reads it, any other makes its row bad.
+// Elsewhere, as in a column that only a learner sees, a list is one text and an object is null.
+static bool flatten(pv_reading *reading, pv_cells *cells, bool takes_lists) {
+    size_t row = 0;
+    while (row < cells->rows && (pv_cell_kind_at(cells, row) < PV_CELL_LIST ||
+                                 (pv_cell_kind_at(cells, row) == PV_CELL_LIST && takes_lists)))
+        row++;
+    if (row == cells->rows) return true;
+    pv_cell_writer *writer = &reading->piece->flattened;
+    if (!pv_cell_writer_begin(writer, cells->rows)) return false;
+    for (row = 0; row < cells->rows; row++) {
+        pv_cell_kind kind = pv_cell_kind_at(cells, row);
+        pv_text cell = pv_cell_at(cells, row);
+        if (kind < PV_CELL_LIST || (kind == PV_CELL_LIST && takes_lists)) {
+            pv_buffer_add(&writer->text, cell.data, cell.size);
+        } else if (kind == PV_CELL_UNREADABLE) {
+            pv_reading_flaw(reading, row, PV_FLAW_UNCONVERTED, cell);
+            kind = PV_CELL_NULL;
+        } else if (reading->binding->field->flags & PV_FIELD_DECLARED) {
+            pv_reading_flaw(reading, row, PV_FLAW_STRUCTURE,
+                            kind == PV_CELL_OBJECT ? pv_text_of("{...}")
+                            : cell.size            ? cell
+                                                   : pv_text_of("[]"));
+            kind = PV_CELL_NULL;
+        } else {
+            if (kind == PV_CELL_LIST) pv_print_list(cell, &writer->text);
+            kind = kind == PV_CELL_LIST ? PV_CELL_TEXT : PV_CELL_NULL;
+        }
+        pv_cell_writer_mark(writer, kind);
+    }
+    return pv_cell_writer_end(writer, 1, cells);
+}
+
+pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t index,
+                          pv_cell_view *out, pv_error *err) {
+    const pv_source *source = reading->source;
     reading->heading = reading->binding->columns[index];
-    PV_TRY(
-        reading->source->format->view(reading->source, reading->piece, reading->heading, out, err));
     reading->notation = plan->notations[reading->heading];
-    if (out->printed || out->numbers.values) reading->notation.mark = PV_MARK_POINT;
+    PV_TRY(source->format->view(source, reading->piece, reading->heading, out, err));
+    bool takes_lists = reading->input->type == PV_INPUT_LIST ||
+                       (pv_reads_vector(reading->input) && reading->binding->column_count == 1);
+    if (out->cells.kinds && !flatten(reading, &out->cells, takes_lists)) return pv_fail_memory(err);
     return PV_OK;
 }
 
-static bool takes_numbers(const pv_reading *reading, const pv_view *view) {
+static bool takes_numbers(const pv_reading *reading, const pv_cell_view *view) {
     uint32_t type = reading->input->type;
     if (reading->binding->field->flags & PV_FIELD_INFER) return view->numbers.storage != PV_BITS;
     return type == PV_INPUT_NUMBER || type == PV_INPUT_INTEGER ||
            (type == PV_INPUT_DATE && view->days);
 }
 
-static bool read_view(pv_reading *reading, pv_view *view) {
+static bool read_view(pv_reading *reading, pv_cell_view *view) {
     if (view->numbers.values && !takes_numbers(reading, view)) {
         if (!pv_stored_to_cells(&view->numbers, &reading->piece->rendered, &view->cells))
             return false;
@@ -64,7 +104,7 @@ pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error
     if (!reading->binding->column_count || !reading->piece->rows) return PV_OK;
     reading->column->length = reading->piece->rows;
     if (pv_reads_vector(reading->input)) return pv_reading_fill_vectors(reading, plan, err);
-    pv_view view;
+    pv_cell_view view;
     PV_TRY(pv_reading_view(reading, plan, 0, &view, err));
     bool fine = read_view(reading, &view);
     return fine && !reading->piece->scratch.failed ? PV_OK : pv_fail_memory(err);
@@ -73,7 +113,8 @@ pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error
 void pv_reading_free(pv_reading *reading) {
     pv_buffer_free(&reading->values);
     pv_buffer_free(&reading->spellings);
-    pv_dictionary_free(&reading->dictionary);
+    pv_names_free(&reading->entries);
+    pv_arena_free(&reading->arena);
     free(reading->cache);
     free(reading->doubt);
 }

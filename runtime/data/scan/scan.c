@@ -10,7 +10,6 @@
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
-#include "runtime/data/formats/held.h"
 #include "runtime/data/limits.h"
 
 enum { USUAL_ROWS = 4096, MOST_WARNINGS = 5 };
@@ -92,7 +91,7 @@ static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {
 static pv_status parse(scanner *self, pv_chunk *chunk, pv_error *err) {
     pv_piece *piece = &chunk->piece;
     PV_TRY(prepare_chunk(self, chunk, err));
-    PV_TRY(self->source->format->split(self->source, piece, err));
+    PV_TRY(pv_source_split(self->source, piece, err));
     for (size_t i = 0; i < self->plan.count; i++)
         PV_TRY(pv_reading_run(&chunk->readings[i], &self->plan, err));
     chunk->table.rows = piece->rows;
@@ -197,7 +196,7 @@ static void run_worker(void *context, size_t task, size_t worker) {
 
 static size_t rows_wanted(const pv_source *source, const pv_read_plan *plan) {
     // Wide rows in memory are mostly borrowed, and in longer chunks more of them share a mask.
-    size_t most_cells = source->format->take == pv_held_take ? 1 << 21 : 1 << 18;
+    size_t most_cells = source->in_memory ? 1 << 21 : 1 << 18;
     size_t cells = 1;
     for (size_t i = 0; i < plan->count; i++) {
         const pv_input *input = &plan->bindings[i].field->input;

@@ -1,8 +1,92 @@
-// What a load needs of a scan, beyond the public table.
+// The inside of a scan. A plan says from which columns each field is read. Each worker then has a
+// reading of each field, in which a piece's cells become a column, and flaws become bad rows.
 #ifndef PV_DATA_SCAN_H
 #define PV_DATA_SCAN_H
 
-#include "runtime/data/scan/reading.h"
+#include "runtime/data/cells/values.h"
+#include "runtime/data/format.h"
+
+typedef struct pv_field_plan {
+    const pv_field *field;
+    size_t *columns; // one, or a vector's several; none if the field is not read
+    size_t column_count;
+    pv_values values; // for a category or a `list of`
+} pv_field_plan;
+
+// Starts as {0}.
+typedef struct pv_read_plan {
+    pv_arena arena;
+    pv_source *source;
+    pv_field_plan *bindings; // for each field
+    size_t count;
+    pv_notation *notations; // for each of the source's columns
+} pv_read_plan;
+
+// The caller frees the plan, whatever the status.
+pv_status pv_read_plan_make(pv_read_plan *plan, pv_source *source, const pv_fields *fields,
+                            pv_error *err);
+void pv_read_plan_free(pv_read_plan *plan);
+
+// Fills `notations` from the options and the first rows.
+pv_status pv_read_plan_detect_notation(pv_read_plan *plan, pv_error *err);
+
+// Keeps its memory from one piece to the next.
+typedef struct pv_reading {
+    const pv_source *source;
+    const pv_field_plan *binding;
+    const pv_input *input;
+    pv_piece *piece;
+    pv_column *column; // the result
+    size_t heading;    // the source's column now being read
+    pv_notation notation;
+
+    pv_buffer values;
+    pv_names entries; // of the column's dictionary, which lies in `arena`
+    pv_arena arena;
+    struct pv_spelling_cache *cache;
+
+    // For PV_FIELD_INFER. `type` is what this piece holds, and means nothing if it is `blank`.
+    pv_input_type type;
+    bool blank;
+    // Each number or date as it was written, then a NUL, in case the column turns out to be text.
+    // Nothing stands for the way that pv_print_number writes it, or for an empty cell.
+    pv_buffer spellings;
+    pv_problem *doubt; // a flaw that matters only if the column does not; NULL until there is one
+} pv_reading;
+
+// Reads the piece into `reading->column`.
+pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error *err);
+void pv_reading_free(pv_reading *reading);
+
+// The column that a field gives when it has no rows.
+pv_column pv_field_empty_column(const pv_field *field);
+
+// For the files that read each type:
+
+// Room for the column's values, which it points to. NULL when memory runs out.
+void *pv_reading_room(pv_reading *reading, pv_storage storage);
+// Views one of the binding's columns, and takes up its notation.
+pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t index,
+                          pv_cell_view *out, pv_error *err);
+// Makes the row bad, or ends the reading, and says why.
+void pv_reading_flaw(pv_reading *reading, size_t row, pv_flaw flaw, pv_text cell);
+void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell, pv_problem *problem);
+
+// The decimal mark of a cell.
+static inline pv_mark pv_reading_mark(const pv_reading *reading, const pv_cells *cells,
+                                      size_t row) {
+    return pv_cell_kind_at(cells, row) == PV_CELL_TEXT ? reading->notation.mark : PV_MARK_POINT;
+}
+
+// A missing or flawed cell gives NaN.
+void pv_reading_fill_numbers(pv_reading *reading, const pv_cell_view *view, double *out);
+// Points the column at the view's own doubles, if they need no change.
+bool pv_reading_borrow_numbers(pv_reading *reading, const pv_cell_view *view);
+// Each returns false when memory runs out.
+bool pv_reading_fill_codes(pv_reading *reading, const pv_cells *cells);
+bool pv_reading_fill_texts(pv_reading *reading, const pv_cells *cells);
+bool pv_reading_fill_inferred(pv_reading *reading, const pv_cell_view *view);
+pv_status pv_reading_fill_vectors(pv_reading *reading, const pv_read_plan *plan, pv_error *err);
 
 // Every chunk that a scan hands out is the first member of one of these.
 typedef struct pv_chunk {

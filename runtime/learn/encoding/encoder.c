@@ -81,9 +81,10 @@ size_t pv_encoder_most_entries(const pv_encoder *encoder) {
     return encoder->most_entries;
 }
 
-static bool add_entries(pv_encoder *encoder, const pv_feature_column *column, pv_text cell) {
+static bool add_entries(pv_encoder *encoder, const feed *from, size_t code) {
+    const pv_feature_column *column = from->column;
     const pv_tokens *tokens = &encoder->tokens;
-    if (!pv_tokens_split(&encoder->tokens, &column->input, cell) ||
+    if (!pv_tokens_split(&encoder->tokens, &column->input, from->cells.dictionary, code) ||
         !PV_RESERVE(encoder->entries, encoder->entry_capacity,
                     encoder->entry_count + tokens->count + 1))
         return false;
@@ -104,8 +105,7 @@ static bool split_texts(pv_encoder *encoder, feed *from) {
     if (!PV_RESERVE(from->starts, from->start_capacity, texts + 1)) return false;
     from->starts[0] = encoder->entry_count;
     for (size_t code = 0; code < texts; code++) {
-        if (!add_entries(encoder, from->column, pv_column_entry(&from->cells, (int32_t)code)))
-            return false;
+        if (!add_entries(encoder, from, code)) return false;
         from->starts[code + 1] = encoder->entry_count;
         size_t count = encoder->entry_count - from->starts[code];
         most = count > most ? count : most;

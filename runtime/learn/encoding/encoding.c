@@ -103,8 +103,8 @@ pv_status pv_encoding_bind(const pv_encoding *encoding, pv_fields *fields, const
     size_t earlier = fields->count;
     for (size_t i = 0; i < encoding->column_count && !fields->arena.failed; i++) {
         const pv_feature_column *column = &encoding->columns[i];
-        bool open = !column->declared && column->kind == PV_FEATURE_ONE_HOT;
-        uint32_t flags = open ? PV_FIELD_OPEN : 0;
+        bool open = column->kind == PV_FEATURE_ONE_HOT;
+        uint32_t flags = column->declared ? PV_FIELD_DECLARED : open ? PV_FIELD_OPEN : 0;
         size_t at = 0;
         while (at < earlier && !reads_the_same(&fields->items[at], &column->input, flags)) at++;
         places[i] = at < earlier ? at : pv_fields_add(fields, &column->input, flags);

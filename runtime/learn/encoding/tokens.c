@@ -1,5 +1,6 @@
 #include "runtime/learn/encoding/tokens.h"
 
+#include "runtime/base/column.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
@@ -68,16 +69,22 @@ static pv_text normal_form(pv_tokens *tokens, const pv_input *input, pv_text tex
     return input->flags & PV_INPUT_EXACT ? text : pv_text_fold(text, &tokens->folded);
 }
 
-bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_text cell) {
-    bool marker = !(input->flags & PV_INPUT_EXACT) && pv_is_missing_marker(pv_unicode_trim(cell));
+bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, const pv_column *cells, size_t row) {
     tokens->count = 0;
-    tokens->missing = input->type == PV_INPUT_TEXT && (marker || cell.size == 0);
-    if (marker) return true;
-    if (input->type == PV_INPUT_TEXT && !split_words(tokens, normal_form(tokens, input, cell)))
-        return false;
-    for (pv_text item; input->type == PV_INPUT_LIST && pv_list_next(&cell, &item);) {
-        item = normal_form(tokens, input, item);
-        if (!add_token(tokens, item.data, item.size)) return false;
+    tokens->missing = false;
+    if (pv_stores_lists(cells)) {
+        pv_column items = pv_column_items(cells, row);
+        for (size_t i = 0; i < items.length; i++) {
+            pv_text item = normal_form(tokens, input, pv_column_text(&items, i));
+            if (!add_token(tokens, item.data, item.size)) return false;
+        }
+    } else {
+        pv_text cell = pv_column_text(cells, row);
+        tokens->missing = input->flags & PV_INPUT_EXACT
+                              ? !cell.size
+                              : pv_is_missing_marker(pv_unicode_trim(cell));
+        if (!tokens->missing && !split_words(tokens, normal_form(tokens, input, cell)))
+            return false;
     }
     pv_sort_u32(tokens->hashes, tokens->count);
     return !tokens->folded.failed;

@@ -15,7 +15,7 @@ typedef struct pv_tokens {
 
 // A text's tokens are its words, and each other character that is not space. A list's are its
 // items. Stored models depend on this, so it must never change. False when memory runs out.
-bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_text cell);
+bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, const pv_column *cells, size_t row);
 void pv_tokens_free(pv_tokens *tokens);
 
 typedef struct pv_vocabulary {

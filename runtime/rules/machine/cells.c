@@ -4,47 +4,25 @@
 // `first` and `count` are in numbers, of which a vector's row has many. Nulls become NaN.
 PV_SHARED void pv_fetch_numbers(const pv_column *column, size_t first, size_t count, double *out) {
     size_t width = column->width ? column->width : 1, at = column->offset * width + first;
-#define CONVERT(storage, type)                                                                     \
-    case storage:                                                                                  \
-        for (size_t i = 0; i < count; i++)                                                         \
-            out[i] = (double)((const type *)column->values)[at + i];                               \
-        break
-    switch (column->storage) {
-        CONVERT(PV_FLOAT64, double);
-        CONVERT(PV_FLOAT32, float);
-        CONVERT(PV_INT8, int8_t);
-        CONVERT(PV_INT16, int16_t);
-        CONVERT(PV_INT32, int32_t);
-        CONVERT(PV_INT64, int64_t);
-        CONVERT(PV_UINT8, uint8_t);
-        CONVERT(PV_UINT16, uint16_t);
-        CONVERT(PV_UINT32, uint32_t);
-        CONVERT(PV_UINT64, uint64_t);
-    default:
-        for (size_t i = 0; i < count; i++) out[i] = pv_bit_at(column->values, at + i);
-    }
-#undef CONVERT
+    pv_column_widen(column, at, count, out);
     for (size_t i = 0; column->validity && i < count; i++)
         if (pv_is_null(column, width == 1 ? first + i : (first + i) / width)) out[i] = NAN;
 }
 
-PV_SHARED pv_text pv_fetch_text(const pv_column *column, size_t row, size_t *code) {
-    if (column->dictionary) {
-        double number;
-        pv_fetch_numbers(column, row, 1, &number);
-        if (!(number >= 0)) return (pv_text){NULL, 0};
-        column = column->dictionary;
-        if (number >= (double)column->length) return (pv_text){NULL, PV_CODE_INVALID};
-        *code = row = (size_t)number;
+PV_SHARED pv_text pv_fetch_text(const pv_column **column, size_t *row) {
+    const pv_column *cells = *column;
+    if (cells->dictionary) {
+        double code;
+        pv_fetch_numbers(cells, *row, 1, &code);
+        if (!(code >= 0)) return (pv_text){NULL, 0};
+        *column = cells = cells->dictionary;
+        if (code >= (double)cells->length) return (pv_text){NULL, PV_CODE_INVALID};
+        *row = (size_t)code;
     }
-    if (pv_is_null(column, row)) return (pv_text){NULL, 0};
-    const int32_t *narrow = column->offsets;
-    const int64_t *wide = column->offsets;
-    size_t at = column->offset + row;
-    int64_t start = column->storage == PV_UTF8 ? narrow[at] : wide[at];
-    int64_t end = column->storage == PV_UTF8 ? narrow[at + 1] : wide[at + 1];
-    return (pv_text){end > start ? (const char *)column->values + start : "",
-                     (size_t)(end - start)};
+    if (pv_is_null(cells, *row)) return (pv_text){NULL, 0};
+    if (!pv_stores_lists(cells)) return pv_column_text(cells, *row);
+    size_t size = cells->storage == PV_LIST ? sizeof(int32_t) : sizeof(int64_t);
+    return (pv_text){(const char *)cells->offsets + (cells->offset + *row) * size, 2 * size};
 }
 
 PV_SHARED uint32_t pv_key_hash(pv_text key) {
@@ -70,17 +48,18 @@ PV_SHARED uint32_t pv_index_find(const pv_plan *plan, uint32_t index, pv_text ke
     }
 }
 
-PV_SHARED pv_record *pv_recall(pv_scratch *self, pv_cache *cache, uint32_t input, size_t row,
-                               bool *fresh) {
+PV_SHARED pv_recalled *pv_recall(pv_scratch *self, pv_cache *cache, uint32_t input, size_t row,
+                                 bool *fresh) {
     const pv_column *column = &self->columns[input];
+    bool coded = column->dictionary;
+    pv_text cell = pv_fetch_text(&column, &row);
     size_t slot = cache->slots - 1;
-    pv_text cell = pv_fetch_text(column, row, &slot);
-    if (cell.data && !column->dictionary && slot) slot = pv_key_hash(cell);
-    pv_record *record =
-        (pv_record *)(cache->records + (slot & (cache->slots - 1)) * cache->record_size);
+    if (cell.data && slot) slot = coded ? row : pv_key_hash(cell);
+    pv_recalled *record =
+        (pv_recalled *)(cache->records + (slot & (cache->slots - 1)) * cache->record_size);
     *fresh = record->binding != self->binding || !record->cell.data != !cell.data ||
              !pv_same_text(record->cell, cell);
-    if (*fresh) *record = (pv_record){cell, self->binding, 0};
+    if (*fresh) *record = (pv_recalled){cell, self->binding, 0};
     return record;
 }
 
@@ -130,7 +109,7 @@ static int32_t code_of_text(pv_scratch *self, uint32_t input, pv_text cell) {
 PV_SHARED int32_t pv_fetch_code(pv_scratch *self, uint32_t input, size_t row) {
     if (pv_column_is_text(&self->columns[input])) {
         bool fresh;
-        pv_record *record = pv_recall(self, &self->caches[input], input, row, &fresh);
+        pv_recalled *record = pv_recall(self, &self->caches[input], input, row, &fresh);
         if (fresh) record->code = code_of_text(self, input, record->cell);
         return record->code;
     }

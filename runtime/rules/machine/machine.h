@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/column.h"
 #include "runtime/base/cpu.h"
+#include "runtime/base/list.h"
 #include "runtime/base/mask.h"
 #include "runtime/base/memory.h"
-#include "runtime/base/unicode.h"
 #include "runtime/rules/machine/arithmetic.h"
 #include "runtime/rules/machine/plan.h"
 
@@ -34,11 +35,11 @@ typedef uint64_t pv_comparer(unsigned op, const double *a, size_t a_stride, cons
                              size_t b_stride, size_t count);
 
 // What is remembered about one distinct text. The cache's user puts more after it.
-typedef struct pv_record {
+typedef struct pv_recalled {
     pv_text cell;
     uint64_t binding;
     int32_t code; // a category's, or else 0; or PV_CODE_NULL or PV_CODE_INVALID
-} pv_record;
+} pv_recalled;
 
 typedef struct pv_cache {
     char *records;
@@ -52,7 +53,7 @@ typedef struct pv_memo {
         double number;
         pv_text text;
     };
-    char *room; // for the text that it makes, or a list's folded items
+    char *room; // for the text that it makes; or a list's folded items, then the list itself
     size_t room_size, longest;
     uint64_t items_time;
     size_t items_size;
@@ -90,7 +91,7 @@ struct pv_scratch {
     pv_cache *caches;    // for each input, then each residual
     size_t cache_count;
     size_t longest; // text that there is room for
-    char *text_room, *work;
+    char *text_room, *work, *list_room;
 
     pv_feed *feeds;
     bool converts; // any of them
@@ -130,13 +131,13 @@ PV_SHARED pv_status pv_machine_fail(pv_error *err, pv_status status, const char 
 
 // cells.c
 PV_SHARED void pv_fetch_numbers(const pv_column *column, size_t first, size_t count, double *out);
-// As stored. `data` is NULL for a null, and also, with a `size`, for a code that the dictionary
-// lacks. Sets `*code` to its place in the dictionary, if it has one.
-PV_SHARED pv_text pv_fetch_text(const pv_column *column, size_t row, size_t *code);
+// The text as stored, or the two offsets of a list. `data` is NULL for a null, and also, with a
+// `size`, for a code that the dictionary lacks. Moves `*column` and `*row` into any dictionary.
+PV_SHARED pv_text pv_fetch_text(const pv_column **column, size_t *row);
 PV_SHARED int32_t pv_fetch_code(pv_scratch *self, uint32_t input, size_t row);
 // The cell's record in a cache. Sets `*fresh` if the caller must fill it in.
-PV_SHARED pv_record *pv_recall(pv_scratch *self, pv_cache *cache, uint32_t input, size_t row,
-                               bool *fresh);
+PV_SHARED pv_recalled *pv_recall(pv_scratch *self, pv_cache *cache, uint32_t input, size_t row,
+                                 bool *fresh);
 PV_SHARED uint32_t pv_key_hash(pv_text key);
 // Where the key's entry is in `words`, or 0.
 PV_SHARED uint32_t pv_index_find(const pv_plan *plan, uint32_t index, pv_text key);
@@ -158,13 +159,15 @@ PV_SHARED void pv_steps_run(pv_scratch *self, const uint32_t *order, size_t step
 #endif
 
 #if PV_WITH_ROWS
-// values.c. A condition's number is 0 or 1, and a list's text is its cell.
+// values.c. A condition's number is 0 or 1, and a list's text is for pv_list_next.
 PV_SHARED double pv_number_of(pv_scratch *self, pv_node_id id);
 // texts.c
 PV_SHARED pv_text pv_text_value(pv_scratch *self, pv_node_id id);
-PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, pv_text cell);
+// A text or list input's cell, for which a list needs `room`. `data` is NULL if it is missing, and
+// also, with a `size`, if it cannot be read.
+PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, size_t row, char *room);
 PV_SHARED bool pv_is_listed(pv_scratch *self, uint32_t input, pv_text item);
-// A list's items, folded, for pv_next_folded. `data` is NULL when it is unknown.
+// A list with its items folded. `data` is NULL when it is unknown.
 PV_SHARED pv_text pv_folded_items(pv_scratch *self, pv_node_id list);
 PV_SHARED bool pv_text_test(pv_scratch *self, const pv_node *node);
 PV_SHARED size_t pv_text_rooms(pv_scratch *self, size_t longest, size_t *largest);
@@ -202,14 +205,6 @@ PV_SHARED bool pv_strike_continued(pv_scratch *self, pv_node_id id, uint32_t *ma
 
 static inline bool pv_same_text(pv_text a, pv_text b) {
     return a.size == b.size && (a.data == b.data || memcmp(a.data, b.data, a.size) == 0);
-}
-
-static inline bool pv_bit_at(const void *bits, size_t at) {
-    return ((const uint8_t *)bits)[at / 8] >> at % 8 & 1;
-}
-
-static inline bool pv_is_null(const pv_column *column, size_t row) {
-    return column->validity && !pv_bit_at(column->validity, column->offset + row);
 }
 
 static inline bool pv_column_is_text(const pv_column *column) {
@@ -262,17 +257,6 @@ static inline bool pv_is_current(const pv_scratch *self, const pv_node *node, ui
         return false;
     for (uint64_t left = node->variables; left;)
         if (time < self->variables[pv_take_bit(&left)].time) return false;
-    return true;
-}
-
-// Folded items each end with a byte that UTF-8 never holds.
-enum { PV_ITEM_END = 0xFF };
-
-static inline bool pv_next_folded(pv_text *rest, pv_text *item) {
-    if (!rest->size) return false;
-    const char *end = memchr(rest->data, PV_ITEM_END, rest->size);
-    *item = (pv_text){rest->data, (size_t)(end - rest->data)};
-    *rest = (pv_text){end + 1, rest->size - item->size - 1};
     return true;
 }
 

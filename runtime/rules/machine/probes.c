@@ -140,7 +140,7 @@ static bool gather(pv_scratch *self, uint32_t id) {
             push_members(self, probe->members);
         break;
     case PV_PROBE_ITEMS:
-        for (pv_text rest = pv_folded_items(self, probe->operand); pv_next_folded(&rest, &key);)
+        for (pv_text rest = pv_folded_items(self, probe->operand); pv_list_next(&rest, &key);)
             push_key(self, probe->index, key);
         break;
     case PV_PROBE_EACH: return gather_each(self, probe) && probe->exact;

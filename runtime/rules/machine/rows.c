@@ -2,36 +2,23 @@
 // for each distinct text.
 #include "runtime/rules/machine/machine.h"
 
-static bool is_utf8(pv_text text) {
-    if (pv_unicode_is_ascii(text)) return true;
-#ifndef PV_WITHOUT_UTF8PROC
-    utf8proc_int32_t point;
-    for (utf8proc_ssize_t size; text.size; text.data += size, text.size -= (size_t)size) {
-        size = utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &point);
-        if (size <= 0) break;
-    }
-#endif
-    return !text.size;
-}
-
-static bool is_good_text(pv_scratch *self, uint32_t input, pv_text cell) {
+static bool is_good_text(pv_scratch *self, uint32_t input, size_t row) {
     uint32_t flags = self->plan->inputs[input].flags;
-    if (cell.data ? !is_utf8(cell) : cell.size != 0) return false;
-    pv_text rest = pv_cell_text(self, input, cell), item;
-    if (!rest.data) return flags & PV_INPUT_OPTIONAL;
+    pv_text rest = pv_cell_text(self, input, row, self->list_room), item;
+    if (!rest.data) return !rest.size && flags & PV_INPUT_OPTIONAL;
     while (flags & PV_INPUT_LISTED && pv_list_next(&rest, &item))
         if (!pv_is_listed(self, input, item)) return false;
     return true;
 }
 
 // After the record come the source's measures, then a bit for each of its tests.
-static void fill_record(pv_scratch *self, uint32_t input, size_t row, pv_record *record) {
+static void fill_record(pv_scratch *self, uint32_t input, size_t row, pv_recalled *record) {
     const pv_plan *plan = self->plan;
     const pv_source_plan *source = &plan->sources.at[input];
     double *measures = (double *)(record + 1);
     uint64_t *tests = (uint64_t *)(measures + source->measures.count);
     record->code = PV_CODE_INVALID;
-    if (!is_good_text(self, input, record->cell)) return;
+    if (!is_good_text(self, input, row)) return;
     pv_set_rows(self, row, row);
     for (size_t i = 0; i < source->measures.count; i++)
         measures[i] =
@@ -50,7 +37,7 @@ static uint64_t run_text_leaves(pv_scratch *self, uint32_t input, size_t first, 
     uint64_t bad = 0;
     for (size_t row = 0; row < count; row++) {
         bool fresh;
-        pv_record *record = pv_recall(self, &self->caches[input], input, first + row, &fresh);
+        pv_recalled *record = pv_recall(self, &self->caches[input], input, first + row, &fresh);
         if (fresh) fill_record(self, input, first + row, record);
         if (record->code == PV_CODE_INVALID) {
             bad |= UINT64_C(1) << row;
@@ -97,7 +84,7 @@ static bool apply_remembered(pv_scratch *self, uint32_t which, size_t row, uint3
     const pv_plan *plan = self->plan;
     const pv_residual *residual = &plan->residuals.at[which];
     bool fresh;
-    pv_record *record =
+    pv_recalled *record =
         pv_recall(self, &self->caches[plan->input_count + which], residual->input, row, &fresh);
     uint32_t *struck = (uint32_t *)(record + 1);
     if (fresh) {

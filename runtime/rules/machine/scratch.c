@@ -88,7 +88,7 @@ PV_SHARED bool pv_machine_reserve(pv_scratch *self, size_t longest) {
     rooms = pv_text_rooms(self, size, &largest);
 #endif
     free(self->text_room);
-    self->work = self->text_room = pv_alloc(pv_unicode_room(largest) + rooms, 1);
+    self->work = self->text_room = pv_alloc(pv_unicode_room(largest) + rooms + size + 1, 1);
     if (!self->text_room) return false;
     self->longest = size;
     char *next = self->work + pv_unicode_room(largest);
@@ -96,6 +96,7 @@ PV_SHARED bool pv_machine_reserve(pv_scratch *self, size_t longest) {
         self->memos[i].room = next;
         next += self->memos[i].room_size;
     }
+    self->list_room = next;
     return true;
 }
 
@@ -103,7 +104,7 @@ PV_SHARED bool pv_machine_reserve(pv_scratch *self, size_t longest) {
 static bool reserve_cache(pv_scratch *self, size_t which, const pv_column *column, size_t payload) {
     pv_cache *cache = &self->caches[which];
     size_t texts = column->dictionary ? column->dictionary->length : column->length;
-    size_t record_size = sizeof(pv_record) + (payload + 7) / 8 * 8, slots = 1;
+    size_t record_size = sizeof(pv_recalled) + (payload + 7) / 8 * 8, slots = 1;
     size_t share = CACHE_BYTES / self->cache_count;
     while (slots < texts && 2 * slots * record_size <= share) slots *= 2;
     if (slots <= cache->slots) return true;
@@ -138,35 +139,37 @@ static bool reserve_caches(pv_scratch *self, const pv_column *columns) {
     return true;
 }
 
-static const char *measure_texts(const pv_column *column, size_t *longest) {
-    if (column->storage != PV_UTF8 && column->storage != PV_LARGE_UTF8)
-        return "has a dictionary that is not text";
-    if (column->length && !column->offsets) return "has no offsets";
-    const int32_t *narrow = column->offsets;
-    const int64_t *wide = column->offsets;
-    for (size_t at = column->offset; at < column->offset + column->length; at++) {
-        int64_t start = column->storage == PV_UTF8 ? narrow[at] : wide[at];
-        int64_t end = column->storage == PV_UTF8 ? narrow[at + 1] : wide[at + 1];
+// Checks the offsets of texts or lists, and raises `*longest` to the bytes in the largest cell.
+static const char *measure_cells(const pv_column *column, size_t *longest) {
+    const pv_column *items = pv_stores_lists(column) ? column->values : NULL;
+    const char *fault = items ? measure_cells(items, longest) : NULL;
+    for (size_t row = 0; !fault && row < column->length; row++) {
+        int64_t start = pv_column_start(column, row), end = pv_column_start(column, row + 1);
         if (start < 0 || end < start) return "has offsets that do not rise";
-        if (end > start && !column->values) return "has no values";
-        if ((size_t)(end - start) > *longest) *longest = (size_t)(end - start);
+        if (end == start) continue;
+        if (!column->values) return "has no values";
+        if (items && (size_t)end > items->length) return "has offsets past its items";
+        int64_t size = end - start;
+        if (items)
+            size += pv_column_start(items, (size_t)end) - pv_column_start(items, (size_t)start);
+        if ((size_t)size > *longest) *longest = (size_t)size;
     }
-    return NULL;
+    return fault;
 }
 
 // What is wrong with the column, or NULL.
 static const char *check_column(const pv_input *input, const pv_column *column, size_t *longest) {
-    if (column->storage > PV_LARGE_UTF8) return "has a storage that is not known";
     if ((column->width ? column->width : 1) != (pv_input_is_vector(input) ? input->width : 1))
         return "has the wrong count of numbers in each row";
-    if (column->storage < PV_UTF8 && column->length && !column->values) return "has no values";
+    const char *fault = pv_column_fault(column);
+    if (fault) return fault;
     if (!pv_column_is_text(column))
         return pv_input_is_text(input) && column->length ? "holds numbers, not text" : NULL;
+    if (column->dictionary) column = column->dictionary;
+    if (pv_stores_lists(column) && input->type != PV_INPUT_LIST) return "holds lists";
     if (!pv_input_is_text(input) && input->type != PV_INPUT_CATEGORY)
         return "holds text, not numbers";
-    if (column->dictionary && (column->storage < PV_INT8 || column->storage > PV_UINT64))
-        return "has dictionary codes that are not integers";
-    return measure_texts(column->dictionary ? column->dictionary : column, longest);
+    return measure_cells(column, longest);
 }
 
 PV_SHARED pv_status pv_machine_bind(pv_scratch *self, const pv_column *columns, size_t count,

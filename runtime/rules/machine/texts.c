@@ -1,10 +1,14 @@
 // The value of a text or list, and tests on them. Each node that makes text has its own room.
 #include "runtime/rules/machine/machine.h"
 
-static const pv_text unknown_text = {NULL, 0};
+static const pv_text unknown_text = {NULL, 0}, unreadable_text = {NULL, 1};
 
 // Folding or composing makes UTF-8 at most three times as long.
 enum { MOST_GROWTH = 3, LEAST_TEXT_LIMIT = 1 << 20 };
+
+static size_t folded_size(size_t longest) {
+    return MOST_GROWTH * longest + 1;
+}
 
 // Sets each node's `room_size` for inputs of up to `longest` bytes, and returns their sum. Raises
 // `*largest` to the longest text that any node can have.
@@ -34,7 +38,7 @@ PV_SHARED size_t pv_text_rooms(pv_scratch *self, size_t longest, size_t *largest
         pv_memo *memo = &self->memos[i];
         memo->longest = bound;
         memo->room_size = makes ? bound : 0;
-        if (node->type == PV_TYPE_LIST) memo->room_size = (MOST_GROWTH + 1) * longest;
+        if (node->type == PV_TYPE_LIST) memo->room_size = folded_size(longest) + longest + 1;
         total += memo->room_size;
     }
     return total;
@@ -64,26 +68,55 @@ PV_SHARED bool pv_is_listed(pv_scratch *self, uint32_t input, pv_text item) {
     return values != PV_NONE && pv_index_find(self->plan, values, pv_normal_form(self, item, true));
 }
 
-// The cell, or an unknown if it is missing. A null is the empty list, and for exact text it is
-// missing only where the input is optional.
-PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, pv_text cell) {
+static bool is_utf8(pv_text text) {
+    if (pv_unicode_is_ascii(text)) return true;
+#ifndef PV_WITHOUT_UTF8PROC
+    utf8proc_int32_t point;
+    for (utf8proc_ssize_t size; text.size; text.data += size, text.size -= (size_t)size) {
+        size = utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &point);
+        if (size <= 0) break;
+    }
+#endif
+    return !text.size;
+}
+
+static pv_text pack_items(pv_column items, char *room) {
+    char *to = room;
+    for (size_t i = 0; i < items.length; i++) {
+        pv_text item = pv_column_text(&items, i);
+        if (pv_is_null(&items, i) || !is_utf8(item)) return unreadable_text;
+        *to++ = *PV_ITEM_START;
+        memcpy(to, item.data, item.size);
+        to += item.size;
+    }
+    return (pv_text){room, (size_t)(to - room)};
+}
+
+PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, size_t row, char *room) {
     const pv_input *input = &self->plan->inputs[which];
-    bool optional = input->flags & PV_INPUT_OPTIONAL;
-    if (input->flags & PV_INPUT_EXACT) return cell.data ? cell : (pv_text){optional ? NULL : "", 0};
-    cell = cell.data ? pv_unicode_trim(cell) : (pv_text){"", 0};
-    if (input->type == PV_INPUT_LIST && !cell.size) return cell;
-    return pv_is_missing_marker(cell) && !pv_is_listed(self, which, cell) ? unknown_text : cell;
+    const pv_column *column = &self->columns[which];
+    pv_text cell = pv_fetch_text(&column, &row), empty = {"", 0};
+    if (cell.data && pv_stores_lists(column)) return pack_items(pv_column_items(column, row), room);
+    if (cell.data ? !is_utf8(cell) : cell.size) return unreadable_text;
+    if (!cell.data) return pv_null_is_empty(input) ? empty : unknown_text;
+    if (input->type != PV_INPUT_LIST && input->flags & PV_INPUT_EXACT) return cell;
+    cell = pv_unicode_trim(cell);
+    if (input->type == PV_INPUT_LIST && !cell.size)
+        return pv_blank_is_empty(input) ? empty : unknown_text;
+    if (pv_is_missing_marker(cell) && !pv_is_listed(self, which, cell)) return unknown_text;
+    if (input->type != PV_INPUT_LIST) return cell;
+    cell = pv_list_split(cell, room);
+    return cell.data ? cell : unreadable_text;
 }
 
 static pv_text input_value(pv_scratch *self, const pv_node *node, pv_memo *memo) {
-    const pv_plan *plan = self->plan;
-    const pv_input *input = &plan->inputs[node->refs[0]];
-    const pv_column *column = &self->columns[node->refs[0]];
-    size_t row = self->rows[node->refs[1]], code;
-    if (row >= column->length) return unknown_text;
-    pv_text text = pv_cell_text(self, node->refs[0], pv_fetch_text(column, row, &code));
-    if (input->type == PV_INPUT_LIST || input->flags & PV_INPUT_EXACT) return text;
-    return normalised(self, memo, text, false);
+    const pv_input *input = &self->plan->inputs[node->refs[0]];
+    size_t row = self->rows[node->refs[1]];
+    if (row >= self->columns[node->refs[0]].length) return unknown_text;
+    char *room = input->type == PV_INPUT_LIST ? memo->room + folded_size(self->longest) : NULL;
+    pv_text text = pv_cell_text(self, node->refs[0], row, room);
+    if (!text.data) return unknown_text;
+    return room || input->flags & PV_INPUT_EXACT ? text : normalised(self, memo, text, false);
 }
 
 static pv_text string_at(const pv_plan *plan, uint32_t string) {
@@ -157,8 +190,8 @@ PV_SHARED pv_text pv_folded_items(pv_scratch *self, pv_node_id list) {
     if (!pv_is_current(self, &self->plan->nodes.at[list], memo->items_time)) {
         memo->items_size = 0;
         while (pv_list_next(&rest, &item)) {
+            append_text(self, memo, &memo->items_size, (pv_text){PV_ITEM_START, 1});
             append_text(self, memo, &memo->items_size, pv_normal_form(self, item, true));
-            memo->room[memo->items_size++] = (char)PV_ITEM_END;
         }
         memo->items_time = self->clock;
     }
@@ -175,7 +208,7 @@ PV_SHARED bool pv_text_test(pv_scratch *self, const pv_node *node) {
     if (!b.data) return false;
     if (node->op == PV_OP_TEXT_EQUAL) return pv_same_text(a, b);
     if (node->op == PV_OP_LIST_HAS) {
-        for (pv_text rest = pv_folded_items(self, node->args[0]); pv_next_folded(&rest, &item);)
+        for (pv_text rest = pv_folded_items(self, node->args[0]); pv_list_next(&rest, &item);)
             if (pv_same_text(item, b)) return true;
         return false;
     }

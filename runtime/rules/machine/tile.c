@@ -76,17 +76,13 @@ DEFINE_WITHIN(bytes_within, uint8_t)
 // A quick test that nearly every vector passes. Failing it proves nothing.
 static bool is_plainly_good(const pv_input *input, const pv_column *column, size_t row) {
     size_t at = (column->offset + row) * input->width;
-    double most = column->storage == PV_FLOAT64 ? DBL_MAX : FLT_MAX;
-    double low = pv_max(input->low, -most), high = pv_min(input->high, most);
+    double low = pv_max(input->low, -DBL_MAX), high = pv_min(input->high, DBL_MAX);
     if (low > high || pv_is_null(column, row)) return false;
     if (column->storage == PV_FLOAT64)
         return doubles_within((const double *)column->values + at, input->width, low, high);
-    if (column->storage == PV_FLOAT32) {
-        float inner_low = (float)low < low ? nextafterf((float)low, INFINITY) : (float)low;
-        float inner_high = (float)high > high ? nextafterf((float)high, -INFINITY) : (float)high;
-        return floats_within((const float *)column->values + at, input->width, inner_low,
-                             inner_high);
-    }
+    if (column->storage == PV_FLOAT32)
+        return floats_within((const float *)column->values + at, input->width, pv_float_from(low),
+                             -pv_float_from(-high));
     if (column->storage != PV_UINT8 || low > 0 || high < 0) return false;
     return high >= 255 ||
            bytes_within((const uint8_t *)column->values + at, input->width, 0, (uint8_t)high);

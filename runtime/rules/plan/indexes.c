@@ -41,7 +41,7 @@ static void add_entries(pv_planner *self, const draft *from, pv_index *index, ui
 }
 
 // Frees the draft. Without a domain, a member is its own number.
-static uint32_t finish(pv_planner *self, draft *from, const pv_domain *domain, bool pairable) {
+static uint32_t finish(pv_planner *self, draft *from, const pv_candidates *domain, bool pairable) {
     size_t slots = 2;
     while (2 * slots < 3 * from->keys.count + 1) slots *= 2;
     pv_index index = {.slots = PV_PLAN_ADD(self, words, NULL, 2 * slots),
@@ -70,23 +70,23 @@ static uint32_t finish(pv_planner *self, draft *from, const pv_domain *domain, b
     return PV_PLAN_ADD(self, indexes, &index, 1);
 }
 
-pv_domain pv_plan_domain(pv_planner *self, uint32_t variable, size_t count) {
+pv_candidates pv_plan_domain(pv_planner *self, uint32_t variable, size_t count) {
     uint32_t *at = pv_plan_note(self, &self->domains, &count, sizeof count);
     if (at && *at == PV_NONE) {
         *at = PV_PLAN_ADD(self, words, NULL, count);
         for (uint32_t i = 0; i < count && !self->failed; i++)
             ((uint32_t *)self->plan->words.at)[*at + i] = i;
     }
-    return (pv_domain){variable, self->failed ? (pv_slice){0} : (pv_slice){*at, (uint32_t)count},
-                       1};
+    return (pv_candidates){variable,
+                           self->failed ? (pv_slice){0} : (pv_slice){*at, (uint32_t)count}, 1};
 }
 
-void pv_plan_visit(pv_planner *self, const pv_domain *domain, size_t member) {
+void pv_plan_visit(pv_planner *self, const pv_candidates *domain, size_t member) {
     pv_set_variable(self->machine, domain->variable,
                     self->plan->words.at[domain->members.at + member * domain->stride]);
 }
 
-uint32_t pv_plan_index(pv_planner *self, const pv_domain *domain, pv_node_id key) {
+uint32_t pv_plan_index(pv_planner *self, const pv_candidates *domain, pv_node_id key) {
     pv_plan_value(self, key);
     uint32_t name[] = {domain->members.at, domain->members.count, key};
     uint32_t *known = pv_plan_note(self, &self->indexes, name, sizeof name);
@@ -97,13 +97,13 @@ uint32_t pv_plan_index(pv_planner *self, const pv_domain *domain, pv_node_id key
         pv_plan_visit(self, domain, i);
         double room;
         pv_text rest = is_list ? pv_folded_items(self->machine, key) : (pv_text){0}, item;
-        while (pv_next_folded(&rest, &item)) file_member(self, &index, item, i);
+        while (pv_list_next(&rest, &item)) file_member(self, &index, item, i);
         if (!is_list) file_member(self, &index, pv_key_of(self->machine, key, &room), i);
     }
     return *known = finish(self, &index, domain, !is_list);
 }
 
-uint32_t pv_plan_pair_index(pv_planner *self, const pv_domain *domain, uint32_t a, uint32_t b) {
+uint32_t pv_plan_pair_index(pv_planner *self, const pv_candidates *domain, uint32_t a, uint32_t b) {
     if (self->failed || a == PV_NONE || b == PV_NONE || !self->entries[a] || !self->entries[b])
         return PV_NONE;
     uint32_t name[] = {PV_NONE, PV_NONE, a, b};

@@ -26,11 +26,11 @@ typedef struct pv_facts {
 } pv_facts;
 
 // The rows of a table, the labels, or the members of a search.
-typedef struct pv_domain {
+typedef struct pv_candidates {
     uint32_t variable;
     pv_slice members;
     uint32_t stride;
-} pv_domain;
+} pv_candidates;
 
 typedef struct pv_literals {
     pv_literal items[PV_MOST_LITERALS];
@@ -88,13 +88,13 @@ void pv_plan_invert(const pv_planner *self, uint32_t *mask);
 void pv_plan_split(const pv_planner *self, pv_literal literal, bool conjunction, pv_literals *out);
 
 // indexes.c
-pv_domain pv_plan_domain(pv_planner *self, uint32_t variable, size_t count);
+pv_candidates pv_plan_domain(pv_planner *self, uint32_t variable, size_t count);
 // Sets the domain's variable to one of its members.
-void pv_plan_visit(pv_planner *self, const pv_domain *domain, size_t member);
+void pv_plan_visit(pv_planner *self, const pv_candidates *domain, size_t member);
 // By a node that reads only the domain's variable, or by each item of such a list.
-uint32_t pv_plan_index(pv_planner *self, const pv_domain *domain, pv_node_id key);
+uint32_t pv_plan_index(pv_planner *self, const pv_candidates *domain, pv_node_id key);
 // By the entries that members have in two others, or PV_NONE where that cannot be.
-uint32_t pv_plan_pair_index(pv_planner *self, const pv_domain *domain, uint32_t a, uint32_t b);
+uint32_t pv_plan_pair_index(pv_planner *self, const pv_candidates *domain, uint32_t a, uint32_t b);
 uint32_t pv_plan_field_index(pv_planner *self, uint32_t table, uint32_t field);
 uint32_t pv_plan_values_index(pv_planner *self, const pv_input *input);
 void pv_plan_sort_index(pv_planner *self, uint32_t which);
@@ -104,12 +104,12 @@ void pv_plan_sort_index(pv_planner *self, uint32_t which);
 void pv_plan_value(pv_planner *self, pv_node_id id);
 bool pv_reads_only(const pv_node *node, uint32_t variable);
 // For a single test, or PV_NONE.
-uint32_t pv_plan_test_probe(pv_planner *self, const pv_domain *domain, pv_literal literal);
+uint32_t pv_plan_test_probe(pv_planner *self, const pv_candidates *domain, pv_literal literal);
 // For a conjunction, using no part that reads `unset`; PV_NONE if it would find everything.
-uint32_t pv_plan_probe(pv_planner *self, const pv_domain *domain, const pv_literals *literals,
+uint32_t pv_plan_probe(pv_planner *self, const pv_candidates *domain, const pv_literals *literals,
                        unsigned unset);
 // A copy of a probe that does not claim to be exact. For PV_NONE, one that finds everything.
-uint32_t pv_plan_loose_probe(pv_planner *self, const pv_domain *domain, uint32_t probe);
+uint32_t pv_plan_loose_probe(pv_planner *self, const pv_candidates *domain, uint32_t probe);
 
 // ways.c and searches.c
 // Makes a condition ready for the machine to strike by.

@@ -5,7 +5,7 @@ enum { MOST_PARTS = 256 };
 
 typedef struct prober {
     pv_planner *planner;
-    const pv_domain *domain;
+    const pv_candidates *domain;
     unsigned unset;
     size_t parts; // looked at so far
 } prober;
@@ -32,7 +32,7 @@ static uint32_t add_probe(const prober *self, pv_probe probe) {
 // A copy of the members for which a literal holds, or for which a key is unknown.
 static pv_slice filter(const prober *self, pv_literal literal, bool unknown_key) {
     pv_planner *planner = self->planner;
-    const pv_domain *domain = self->domain;
+    const pv_candidates *domain = self->domain;
     pv_slice kept = {(uint32_t)planner->plan->words.count, 0};
     for (size_t i = 0; i < domain->members.count && !planner->failed; i++) {
         pv_plan_visit(planner, domain, i);
@@ -163,16 +163,16 @@ static uint32_t probe_all(prober *self, const pv_literals *literals) {
     return complete || all == PV_NONE ? all : pv_plan_loose_probe(self->planner, self->domain, all);
 }
 
-uint32_t pv_plan_test_probe(pv_planner *self, const pv_domain *domain, pv_literal literal) {
+uint32_t pv_plan_test_probe(pv_planner *self, const pv_candidates *domain, pv_literal literal) {
     return probe_test(&(prober){.planner = self, .domain = domain}, literal);
 }
 
-uint32_t pv_plan_probe(pv_planner *self, const pv_domain *domain, const pv_literals *literals,
+uint32_t pv_plan_probe(pv_planner *self, const pv_candidates *domain, const pv_literals *literals,
                        unsigned unset) {
     return probe_all(&(prober){.planner = self, .domain = domain, .unset = unset}, literals);
 }
 
-uint32_t pv_plan_loose_probe(pv_planner *self, const pv_domain *domain, uint32_t probe) {
+uint32_t pv_plan_loose_probe(pv_planner *self, const pv_candidates *domain, uint32_t probe) {
     if (self->failed) return 0;
     pv_probe copy = {PV_PROBE_FIXED, .index = PV_NONE, .members = domain->members};
     if (probe != PV_NONE) copy = self->plan->probes.at[probe];
@@ -181,7 +181,8 @@ uint32_t pv_plan_loose_probe(pv_planner *self, const pv_domain *domain, uint32_t
 }
 
 static uint32_t probe_rows(pv_planner *self, const pv_node *any) {
-    pv_domain rows = pv_plan_domain(self, any->refs[0], self->program->lookups[any->refs[1]].rows);
+    pv_candidates rows =
+        pv_plan_domain(self, any->refs[0], self->program->lookups[any->refs[1]].rows);
     uint32_t probe =
         probe_literal(&(prober){.planner = self, .domain = &rows}, 2 * any->args[0] + 1);
     return probe == PV_NONE ? pv_plan_loose_probe(self, &rows, probe) : probe;

@@ -107,7 +107,7 @@ static pv_label_set *tie_labels(search *self, grouping *groups, uint32_t *mask) 
 }
 
 // A member for each group of rows that is tied to any label.
-static pv_domain merge_rows(search *self) {
+static pv_candidates merge_rows(search *self) {
     pv_planner *planner = self->planner;
     uint32_t *mask = PV_NEW(&self->arena, uint32_t, planner->plan->mask_words);
     grouping tied;
@@ -135,7 +135,7 @@ static pv_domain merge_rows(search *self) {
         uint32_t member[] = {groups.first[group], labels.at, labels.count};
         if (labels.count) memcpy(members + 3 * (size_t)count++, member, sizeof member);
     }
-    return (pv_domain){
+    return (pv_candidates){
         self->variable, {PV_PLAN_ADD(planner, words, members, 3 * (size_t)count), count}, 3};
 }
 
@@ -152,7 +152,7 @@ static pv_search plan_search(search *self, pv_literal condition) {
                                                            : &self->checks;
         kind->items[kind->count++] = all.items[i];
     }
-    pv_domain members = merge_rows(self);
+    pv_candidates members = merge_rows(self);
     pv_search found = {.checks = pv_plan_literals(planner, &self->checks),
                        .rest = pv_plan_literals(planner, &self->rest)};
     for (size_t i = 0; i < self->rest.count; i++) pv_plan_value(planner, self->rest.items[i] / 2);

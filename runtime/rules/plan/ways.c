@@ -7,7 +7,7 @@ enum { MOST_SPREAD = 20000 };
 enum { LABELS_WORTH_REMEMBERING = 64 };
 
 static bool choose_probe(pv_planner *self, pv_node_id id) {
-    pv_domain labels = pv_plan_domain(self, PV_LABEL_VARIABLE, self->plan->label_count);
+    pv_candidates labels = pv_plan_domain(self, PV_LABEL_VARIABLE, self->plan->label_count);
     unsigned value = self->program->nodes[id].op != PV_OP_UNEQUAL;
     uint32_t probe = pv_plan_test_probe(self, &labels, 2 * id + value);
     if (probe == PV_NONE) return false;

@@ -364,6 +364,7 @@ static pv_status read_body(codec *self, pv_program *program, pv_error *err) {
     move_program(self, program);
     if (program->arena.failed) return pv_fail_memory(err);
     bool sound = !self->in.failed && !self->in.left && pv_program_validate(program);
+    if (sound && self->version == 1) pv_format1_migrate_inputs(program);
     return sound ? PV_OK : fail_damaged(err);
 }
 

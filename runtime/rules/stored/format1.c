@@ -10,6 +10,7 @@
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
+#include "runtime/base/unicode.h"
 
 static const char pickle_mark[] = "proviso rules 1\n";
 static const size_t most_table_bytes = (size_t)1 << 31; // once unpacked
@@ -135,6 +136,50 @@ pv_status pv_format1_read_sources(pv_cursor *in, pv_sources *sources, pv_error *
     for (pv_source_file *file = sources->files; file < sources->files + sources->file_count; file++)
         if (file->kind == PV_SOURCE_TABLE) PV_TRY(migrate_table(file, arena, err));
     return PV_OK;
+}
+
+// What lies inside ['a', 'b'], {a,b}, ('a',) or c("a"), as programs save lists. Else no data.
+static pv_text inside_brackets(pv_text text) {
+    static const char pairs[][2][4] = {{"[", "]"}, {"{", "}"}, {"('", ")"}, {"c(\"", ")"}};
+    for (size_t i = 0; i < PV_COUNT(pairs); i++) {
+        size_t size = strlen(pairs[i][0]), opening = strcspn(pairs[i][0], "'\"");
+        if (text.size > size && text.data[text.size - 1] == pairs[i][1][0] &&
+            !memcmp(text.data, pairs[i][0], size))
+            return (pv_text){text.data + opening, text.size - opening - 1};
+    }
+    return (pv_text){0};
+}
+
+pv_text pv_format1_unwrap_list(pv_text cell, pv_buffer *out) {
+    pv_text trimmed = pv_unicode_trim(cell), rest = inside_brackets(trimmed);
+    if (!rest.data) return trimmed.size ? cell : trimmed;
+    pv_buffer_clear(out);
+    char quote = 0;
+    bool item_begins = true;
+    for (size_t at = 0; at < rest.size; at++) {
+        char byte = rest.data[at];
+        bool ends = at + 1 == rest.size || strchr(",; \n", rest.data[at + 1]);
+        if (!quote && item_begins && (byte == '"' || byte == '\'')) {
+            quote = byte;
+        } else if (quote && byte == quote && ends) {
+            quote = 0;
+            pv_buffer_puts(out, ";"); // NumPy puts only a space between items.
+            at += at + 1 < rest.size;
+        } else {
+            pv_buffer_add(out, &byte, 1);
+            item_begins = byte == ',' || byte == ';' || (item_begins && byte == ' ');
+            continue;
+        }
+        item_begins = !quote;
+    }
+    size_t size = out->size;
+    if (size && out->data[size - 1] == ';') size--;
+    return (pv_text){pv_buffer_string(out), size};
+}
+
+void pv_format1_migrate_inputs(pv_program *program) {
+    for (pv_input *input = program->inputs; input < program->inputs + program->input_count; input++)
+        if (input->type == PV_INPUT_LIST) input->flags |= PV_INPUT_NULL_IS_EMPTY;
 }
 
 // A fingerprint, and then sources to the end.

@@ -1,0 +1,140 @@
+// Reads a pv_column in any storage. Compiled rules carry a copy of this file.
+#ifndef PV_BASE_COLUMN_H
+#define PV_BASE_COLUMN_H
+
+#include <float.h>
+#include <math.h>
+#include <proviso/column.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static inline bool pv_bit_at(const void *bits, size_t at) {
+    return ((const uint8_t *)bits)[at / 8] >> at % 8 & 1;
+}
+
+static inline bool pv_is_null(const pv_column *column, size_t row) {
+    return column->validity && !pv_bit_at(column->validity, column->offset + row);
+}
+
+static inline bool pv_stores_text(const pv_column *column) {
+    return column->storage == PV_UTF8 || column->storage == PV_LARGE_UTF8;
+}
+
+static inline bool pv_stores_lists(const pv_column *column) {
+    return column->storage == PV_LIST || column->storage == PV_LARGE_LIST;
+}
+
+// A null is otherwise missing, as a blank is.
+static inline bool pv_null_is_empty(const pv_input *input) {
+    if (input->type == PV_INPUT_LIST) return input->flags & PV_INPUT_NULL_IS_EMPTY;
+    return input->flags & PV_INPUT_EXACT && !(input->flags & PV_INPUT_OPTIONAL);
+}
+
+// A file has no null, so where a list may be missing, a blank is how it says so.
+static inline bool pv_blank_is_empty(const pv_input *list) {
+    return list->flags & PV_INPUT_NULL_IS_EMPTY || !(list->flags & PV_INPUT_OPTIONAL);
+}
+
+// Where a row's bytes or items begin. They end where the next row's begin.
+static inline int64_t pv_column_start(const pv_column *column, size_t row) {
+    size_t at = column->offset + row;
+    bool narrow = column->storage == PV_UTF8 || column->storage == PV_LIST;
+    return narrow ? ((const int32_t *)column->offsets)[at] : ((const int64_t *)column->offsets)[at];
+}
+
+static inline pv_text pv_column_text(const pv_column *column, size_t row) {
+    int64_t start = pv_column_start(column, row), end = pv_column_start(column, row + 1);
+    return (pv_text){end > start ? (const char *)column->values + start : "",
+                     (size_t)(end - start)};
+}
+
+// One row of a column of lists, as a column of its items.
+static inline pv_column pv_column_items(const pv_column *lists, size_t row) {
+    pv_column items = *(const pv_column *)lists->values;
+    int64_t start = pv_column_start(lists, row);
+    items.offset += (size_t)start;
+    items.length = (size_t)(pv_column_start(lists, row + 1) - start);
+    return items;
+}
+
+// What a float means: the shortest decimal that reads back as it, which is also what a file would
+// hold. Merely widened, 0.7f would be 0.699999988, and so pass a rule on `>= 0.7`.
+static inline double pv_float_decimal(float number) {
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (!isfinite(number) || (fabsf(number) < 0x1p24F && number == (float)(int32_t)number))
+        return number;
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    // Six digits always survive a float, so a rounding to six or fewer finds any shorter decimal.
+    int places = 4 - (int)floor(((int)(bits >> 23 & 0xFF) - 127) * 0.30103);
+    for (; abs(places) <= 22; places++) {
+        double ten = tens[abs(places)];
+        double rounded = places < 0 ? rint(number / ten) * ten : rint(number * ten) / ten;
+        if ((float)rounded == number) return rounded;
+    }
+    for (int decimals = 0;; decimals++) {
+        char text[32];
+        snprintf(text, sizeof text, "%.*e", decimals, number);
+        if (strtof(text, NULL) == number) return strtod(text, NULL);
+    }
+}
+
+// The least float that means `low` or more. Negated, it gives the greatest that means no more.
+static inline float pv_float_from(double low) {
+    if (fabs(low) > FLT_MAX) return low < 0 ? -FLT_MAX : INFINITY;
+    float near = (float)low;
+    return pv_float_decimal(near) < low ? nextafterf(near, INFINITY) : near;
+}
+
+// `count` numbers from `first`, counted from the start of `values`, which need not be aligned.
+static inline void pv_column_widen(const pv_column *column, size_t first, size_t count,
+                                   double *out) {
+#define PV_WIDEN(storage, type, meaning)                                                           \
+    case storage:                                                                                  \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            type number;                                                                           \
+            memcpy(&number, (const char *)column->values + (first + i) * sizeof number,            \
+                   sizeof number);                                                                 \
+            out[i] = meaning(number);                                                              \
+        }                                                                                          \
+        break
+    switch (column->storage) {
+        PV_WIDEN(PV_FLOAT64, double, (double));
+        PV_WIDEN(PV_FLOAT32, float, pv_float_decimal);
+        PV_WIDEN(PV_INT8, int8_t, (double));
+        PV_WIDEN(PV_INT16, int16_t, (double));
+        PV_WIDEN(PV_INT32, int32_t, (double));
+        PV_WIDEN(PV_INT64, int64_t, (double));
+        PV_WIDEN(PV_UINT8, uint8_t, (double));
+        PV_WIDEN(PV_UINT16, uint16_t, (double));
+        PV_WIDEN(PV_UINT32, uint32_t, (double));
+        PV_WIDEN(PV_UINT64, uint64_t, (double));
+    default:
+        for (size_t i = 0; i < count; i++) out[i] = pv_bit_at(column->values, first + i);
+    }
+#undef PV_WIDEN
+}
+
+// What is wrong with the way that a host's column is put together, or NULL. Offsets are not read.
+static inline const char *pv_column_fault(const pv_column *column) {
+    if (column->storage > PV_LARGE_LIST) return "has a storage that is not known";
+    bool numbers = column->storage < PV_UTF8;
+    if (column->length && numbers && !column->values) return "has no values";
+    if (column->length && !numbers && !column->offsets) return "has no offsets";
+    if (column->width > 1 && (!numbers || column->dictionary)) return "has a width, but no numbers";
+    if (column->dictionary) {
+        if (column->storage < PV_INT8 || column->storage > PV_UINT64)
+            return "has dictionary codes that are not integers";
+        if (column->dictionary->storage < PV_UTF8) return "has a dictionary that is not text";
+        return pv_column_fault(column->dictionary);
+    }
+    if (!pv_stores_lists(column)) return NULL;
+    const pv_column *items = column->values;
+    return items && pv_stores_text(items) ? pv_column_fault(items) : "has items that are not text";
+}
+
+#endif

@@ -1,0 +1,145 @@
+// Lists of texts, and the one way that a cell of text becomes one. Compiled rules carry a copy of
+// this file, so it allocates nothing.
+//
+// A list in hand is packed: each item follows a byte that UTF-8 never holds, so an item may hold
+// any character. A program's own lists may also be plain items with `;`, `|` or `,` between them.
+#ifndef PV_BASE_LIST_H
+#define PV_BASE_LIST_H
+
+#include "runtime/base/unicode.h"
+
+#define PV_ITEM_START "\xFF"
+
+static inline bool pv_is_among_bytes(char byte, const char *bytes) {
+    return byte && strchr(bytes, byte);
+}
+
+// Takes the next item off the front of a list, trimmed. Empty items are passed over.
+static inline bool pv_list_next(pv_text *rest, pv_text *item) {
+    while (rest->size) {
+        const char *start = rest->data, *end = start + rest->size, *at;
+        if (*start == *PV_ITEM_START) {
+            at = memchr(++start, *PV_ITEM_START, rest->size - 1);
+            if (!at) at = end;
+            *rest = (pv_text){at, (size_t)(end - at)};
+        } else {
+            for (at = start; at < end && *at != ';' && *at != '|' && *at != ',';) at++;
+            *rest = (pv_text){at + (at < end), (size_t)(end - at) - (at < end)};
+        }
+        *item = pv_unicode_trim((pv_text){start, (size_t)(at - start)});
+        if (item->size) return true;
+    }
+    return false;
+}
+
+// The value of so many hexadecimal digits, or -1.
+static inline int64_t pv_hex_value(const char *at, const char *end, int digits) {
+    int64_t value = end - at < digits ? -1 : 0;
+    for (int i = 0; value >= 0 && i < digits; i++) {
+        const char *all = "0123456789abcdef", *digit = strchr(all, at[i] | 32);
+        value = digit && at[i] >= '0' ? value * 16 + (digit - all) : -1;
+    }
+    return value;
+}
+
+// Reads a backslash escape of JSON or Python at `*at`, and writes its character as UTF-8, which is
+// never longer. Returns the bytes written, or 0 and takes nothing if it stands for no character.
+static inline size_t pv_unescape(const char **at, const char *end, char *out) {
+    static const char written[] = "\"'\\/bfnrt", meant[] = "\"'\\/\b\f\n\r\t";
+    if (end - *at < 2) return 0;
+    char letter = (*at)[1];
+    const char *next = *at + 2;
+    int digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
+    int64_t point = digits ? pv_hex_value(next, end, digits) : -1;
+    if (pv_is_among_bytes(letter, written))
+        point = (unsigned char)meant[strchr(written, letter) - written];
+    if (point < 0) return 0;
+    next += digits;
+    if (point >= 0xD800 && point < 0xDC00 && end - next >= 6 && !memcmp(next, "\\u", 2)) {
+        int64_t low = pv_hex_value(next + 2, end, 4) - 0xDC00;
+        if (low >= 0 && low < 0x400) point = 0x10000 + (point - 0xD800) * 0x400 + low;
+        next += 6;
+    }
+    if (point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) return 0;
+    size_t size = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+    for (size_t i = size - 1; i; i--, point >>= 6) out[i] = (char)(0x80 | (point & 0x3F));
+    out[0] = (char)(size == 1 ? point : (0xF00 >> size & 0xFF) | point);
+    *at = next;
+    return size;
+}
+
+#define PV_ITEM_SEPARATORS ";|,\n\r\v"
+
+// Copies the item in quotation marks at `*at`, if the mark that closes it also ends the item.
+static inline bool pv_list_unquote(const char **at, const char *end, bool bracketed, char **out) {
+    char quote = **at, *to = *out;
+    for (const char *from = *at + 1; from < end;) {
+        size_t escaped = bracketed && *from == '\\' ? pv_unescape(&from, end, to) : 0;
+        to += escaped;
+        if (escaped) continue;
+        if (*from == quote) {
+            const char *next = ++from;
+            while (next < end && (*next == ' ' || *next == '\t')) next++;
+            // NumPy puts only a space between items.
+            if (next == end || pv_is_among_bytes(*next, PV_ITEM_SEPARATORS) ||
+                (bracketed && next > from && (*next == '"' || *next == '\''))) {
+                *at = next;
+                *out = to;
+                return true;
+            }
+            from += *from == quote; // CSV and SQL double a mark that is part of the text.
+            *to++ = quote;
+        } else {
+            *to++ = *from++;
+        }
+    }
+    return false;
+}
+
+// Packs a cell such as a;b, "a","b", ['a', 'b'], {a,b}, ('a',) or c("a") into `room`, which is a
+// byte longer than the cell. The result has no data if brackets hold a null, a list or an object.
+static inline pv_text pv_list_split(pv_text cell, char *room) {
+    static const char brackets[][2][4] = {
+        {"[", "]"}, {"{", "}"}, {"('", ")"}, {"(\"", ")"}, {"c(\"", ")"}};
+    static const char nulls[][5] = {"null", "NULL", "None", "nan", "NaN", "<NA>"};
+    cell = pv_unicode_trim(cell);
+    const char *at = cell.data, *end = at + cell.size;
+    bool bracketed = false, closes = true;
+    for (size_t i = 0; !bracketed && i < sizeof brackets / sizeof *brackets; i++) {
+        size_t size = strlen(brackets[i][0]);
+        bracketed =
+            cell.size > size && end[-1] == *brackets[i][1] && !memcmp(at, brackets[i][0], size);
+        at += bracketed ? strcspn(brackets[i][0], "'\"") : 0;
+        end -= bracketed;
+    }
+    char *to = room;
+    while (at < end) {
+        size_t gap = pv_is_among_bytes(*at, PV_ITEM_SEPARATORS)
+                         ? 1
+                         : pv_space_size((const unsigned char *)at, (size_t)(end - at));
+        at += gap;
+        if (gap) continue;
+        *to++ = *PV_ITEM_START;
+        // After one mark that is never closed, seeking more would take quadratic time.
+        if ((*at == '"' || *at == '\'') && closes &&
+            (closes = pv_list_unquote(&at, end, bracketed, &to)))
+            continue;
+        const char *start = at;
+        while (at < end && !pv_is_among_bytes(*at, PV_ITEM_SEPARATORS)) at++;
+        pv_text item = pv_unicode_trim((pv_text){start, (size_t)(at - start)});
+        bool unfit = pv_is_among_bytes(*start, "[{\"'");
+        for (size_t i = 0; bracketed && i < sizeof nulls / sizeof *nulls; i++)
+            unfit |= item.size == strlen(nulls[i]) && !memcmp(start, nulls[i], item.size);
+        if (bracketed && unfit) return (pv_text){NULL, 0};
+        memcpy(to, item.data, item.size);
+        to += item.size;
+    }
+    return (pv_text){room, (size_t)(to - room)};
+}
+
+struct pv_buffer;
+// Not in compiled rules. Appends the cell that splits into this list: `a; b` where that is enough,
+// else `["a, b", "c"]`.
+void pv_list_spell(pv_text list, struct pv_buffer *out);
+
+#endif
