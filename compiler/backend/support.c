@@ -4,7 +4,7 @@
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 
-typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, LAST } need;
+typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, SHIPPED, LAST } need;
 
 // In the order that they must appear. build.mk lists them too.
 #define SUPPORT_FILES(X)                                                                           \
@@ -35,6 +35,7 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, LAST } need;
     X(patterns_c, PATTERNS, "runtime/rules/machine/patterns.c")                                    \
     X(continuations_c, PATTERNS, "runtime/rules/machine/continuations.c")                          \
     X(kernel_h, ALWAYS, "compiler/backend/embedded/kernel.h")                                      \
+    X(detach_h, SHIPPED, "compiler/backend/embedded/detach.h")                                     \
     X(exports_h, LAST, "compiler/backend/embedded/exports.h")
 
 #define EMBED(name, when, path) PV_EMBED(pv_support_##name, path);
@@ -61,19 +62,18 @@ static void emit_file(pv_emitter *self, const char *text) {
 
 void pv_emit_support(pv_emitter *self) {
     pv_needs needs = self->needs;
+    bool shipped = self->program->sources.file_count; // The cache's entries have no sources.
     pv_emitf(self,
              "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n"
              "#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
              "#define PV_SHARED static\n"
              "#define PV_WITH_STEPS %d\n#define PV_WITH_ROWS %d\n#define PV_WITH_PATTERNS %d\n%s"
-             "#define pv_alloc calloc\n",
+             "#define PV_SHIPPED %d\n#define pv_alloc calloc\n",
              needs.steps, needs.rows, needs.patterns,
-             needs.utf8proc ? "" : "#define PV_WITHOUT_UTF8PROC\n");
-    bool wanted[] = {[ALWAYS] = true,
-                     [STEPS] = needs.steps,
-                     [ROWS] = needs.rows,
-                     [PATTERNS] = needs.patterns,
-                     [LAST] = false};
+             needs.utf8proc ? "" : "#define PV_WITHOUT_UTF8PROC\n", shipped);
+    bool wanted[] = {[ALWAYS] = true,     [STEPS] = needs.steps,
+                     [ROWS] = needs.rows, [PATTERNS] = needs.patterns,
+                     [SHIPPED] = shipped, [LAST] = false};
     for (size_t i = 0; i < PV_COUNT(files); i++)
         if (wanted[files[i].when]) emit_file(self, files[i].text);
 }

@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -219,3 +220,34 @@ def test_a_missing_or_broken_compiler(small):
     assert done.stdout == MASKS and "using the interpreter" in done.stderr
     assert "no-such-option" in small(*ARGUMENTS, "--engine=compile", status=2, env=env).stderr
     assert not (small.folder / "rules.so").exists()
+
+
+REPLACING_HOST = """
+import sys
+from pathlib import Path
+import numpy as np
+import proviso
+from tests.bench import descriptor
+
+path, other = Path(sys.argv[1]), Path(sys.argv[2]).read_bytes()
+row = {"x": [1], "site": ["north"]}
+first, plain = proviso.load(path), descriptor.Scratch(descriptor.load(path))
+path.write_bytes(other)
+second = proviso.load(path)
+path.write_bytes(b"")
+masks = np.zeros((1, 1), np.uint32)
+plain.bind(descriptor.Columns(np.array([1.0]), ["north"]))
+plain.mask(0, masks, np.zeros(1, np.uint8))
+print(first.mask(row).sum(), second.mask(row).sum(), masks.item())
+"""
+
+
+@pytest.mark.slow
+def test_a_loaded_file_may_be_overwritten_in_place(small):
+    small.write("other.req", RULES.replace("x < 3", "x < 0.5"))
+    small("compile", "rules.req")
+    small("compile", "other.req")
+    paths = [small.folder / "rules.so", small.folder / "other.so"]
+    env = {**os.environ, "PYTHONPATH": f"{ROOT}:{ROOT / 'python'}"}
+    printed = subprocess.check_output([sys.executable, "-c", REPLACING_HOST, *paths], env=env)
+    assert printed.split() == [b"2", b"3", b"6"]

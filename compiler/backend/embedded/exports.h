@@ -42,6 +42,9 @@ static pv_status new_scratch(pv_scratch **out, pv_error *err) {
 }
 
 __attribute__((constructor)) static void start_up(void) {
+#if PV_SHIPPED
+    detach_from_file();
+#endif
     descriptor.vector_code = "portable";
     descriptor.scratch_new = new_scratch;
     descriptor.scratch_free = pv_machine_free;

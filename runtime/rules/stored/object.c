@@ -1,4 +1,5 @@
-// Reads a shared object of compiled rules as a file, and only then, if asked, loads it.
+// Reads a shared object of compiled rules as a file, and only then, if asked, loads it. A user's
+// file may be replaced at any time, so what is checked and run is a private copy of it.
 #include "runtime/rules/object.h"
 
 #include <dlfcn.h>
@@ -7,7 +8,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,8 +24,6 @@
 #define THIS_MACHINE EM_AARCH64
 #endif
 
-enum { MOST_RELOADS = 1000 };
-
 typedef struct seal {
     uint64_t checksum;
     char magic[8];
@@ -32,6 +33,8 @@ static const char seal_magic[8] = {'P', 'V', 'S', 'E', 'A', 'L', '1', '\n'};
 
 typedef struct object {
     const char *path;
+    bool in_cache; // where an entry is only ever replaced by renaming, so it needs no copy
+    int handle;
     pv_text file; // mapped
     pv_text program;
     unsigned machine;
@@ -52,24 +55,41 @@ static pv_status fail_foreign(const object *self, pv_error *err) {
     return pv_fail(err, PV_ERROR_FORMAT, "%s is not a shared object of compiled rules", self->path);
 }
 
+// Returns -1 on failure.
+static int copy_to_memory(int file) {
+    int copy = memfd_create("proviso-rules", MFD_CLOEXEC);
+    ssize_t moved = 1;
+    while (copy >= 0 && moved > 0) moved = sendfile(copy, file, NULL, INT_MAX);
+    if (moved >= 0) return copy;
+    close(copy);
+    return -1;
+}
+
+static pv_status fail_to_read(const object *self, pv_error *err) {
+    return pv_fail(err, PV_ERROR_IO, "cannot read %s: %s", self->path, strerror(errno));
+}
+
 static pv_status map_file(object *self, pv_error *err) {
     struct stat about;
-    int file = open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool opened = file >= 0 && fstat(file, &about) == 0;
-    bool mappable = opened && S_ISREG(about.st_mode) && about.st_size > 0;
-    void *bytes =
-        mappable ? mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
-    int cause = errno;
-    if (file >= 0) close(file);
-    if (opened && !mappable) return fail_foreign(self, err);
-    if (bytes == MAP_FAILED)
-        return pv_fail(err, PV_ERROR_IO, "cannot read %s: %s", self->path, strerror(cause));
+    self->handle = open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (self->handle < 0 || fstat(self->handle, &about) != 0) return fail_to_read(self, err);
+    if (!S_ISREG(about.st_mode)) return fail_foreign(self, err);
+    if (!self->in_cache) {
+        int copy = copy_to_memory(self->handle);
+        if (copy < 0) return fail_to_read(self, err);
+        close(self->handle);
+        if (fstat(self->handle = copy, &about) != 0) return fail_to_read(self, err);
+    }
+    if (!about.st_size) return fail_foreign(self, err);
+    void *bytes = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, self->handle, 0);
+    if (bytes == MAP_FAILED) return fail_to_read(self, err);
     self->file = (pv_text){bytes, (size_t)about.st_size};
     return PV_OK;
 }
 
 static void unmap_file(object *self) {
     if (self->file.data) munmap((void *)self->file.data, self->file.size);
+    if (self->handle >= 0) close(self->handle);
 }
 
 static bool lies_within(pv_text bytes, uint64_t at, uint64_t size) {
@@ -142,8 +162,11 @@ static bool describes(const pv_descriptor *descriptor, pv_text program) {
 static pv_status open_library(const object *self, const char *name, pv_rules *rules,
                               pv_error *err) {
     rules->library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (!rules->library)
-        return pv_fail(err, PV_ERROR_IO, "cannot load %s: %s", self->path, dlerror());
+    if (!rules->library) {
+        const char *why = dlerror();
+        if (strncmp(why, name, strlen(name)) == 0) why += strlen(name) + strlen(": ");
+        return pv_fail(err, PV_ERROR_IO, "cannot load %s: %s", self->path, why);
+    }
     pv_descriptor_fn *describe = (pv_descriptor_fn *)dlsym(rules->library, PV_DESCRIPTOR_SYMBOL);
     if (!describe) return fail_foreign(self, err);
     rules->descriptor = describe();
@@ -152,34 +175,35 @@ static pv_status open_library(const object *self, const char *name, pv_rules *ru
                    self->path, rules->descriptor->version, PV_DESCRIPTOR_VERSION);
 }
 
-// dlopen hands back whatever it already holds under a name, though the file may since have been
-// replaced. Each "./" makes a new name for the same file.
-static pv_status load_code(const object *self, pv_rules *rules, pv_error *err) {
+// dlopen hands back whatever it already holds under a name, and a descriptor's number is soon used
+// again. So the name also spells the copy's inode, a bit at a time, in steps that lead nowhere.
+static bool name_copy(const object *self, char name[PATH_MAX]) {
+    struct stat about;
+    if (!realpath("/proc/self/fd", name) || fstat(self->handle, &about) != 0) return false;
+    char *end = name + strlen(name);
+    for (ino_t bits = about.st_ino; bits; bits /= 2) end = stpcpy(end, bits % 2 ? "/." : "//.");
+    snprintf(end, PATH_MAX - (size_t)(end - name), "/%d", self->handle);
+    return true;
+}
+
+static pv_status load_code(const object *self, const char *name, pv_rules *rules, pv_error *err) {
 #ifdef THIS_MACHINE
     if (self->machine != THIS_MACHINE) {
         return pv_fail(err, PV_ERROR_FORMAT,
                        "%s is for another kind of CPU; compile the rules again here", self->path);
     }
 #endif
-    char name[PATH_MAX + 2 * MOST_RELOADS + 1] = "/";
-    size_t size = self->path[0] == '/';
-    for (size_t tries = 0; tries < MOST_RELOADS; tries++) {
-        size += (size_t)snprintf(name + size, sizeof name - size, "./");
-        snprintf(name + size, sizeof name - size, "%s", self->path);
-        PV_TRY(open_library(self, name, rules, err));
-        if (describes(rules->descriptor, self->program)) return PV_OK;
-        dlclose(rules->library);
-        rules->library = NULL;
-    }
+    PV_TRY(open_library(self, name, rules, err));
+    if (describes(rules->descriptor, self->program)) return PV_OK;
     return pv_fail(err, PV_ERROR_IO, "%s changed while it was being loaded", self->path);
 }
 
 // Takes the program only on success.
-static pv_status start_rules(const object *self, pv_program *program, pv_rules **out,
-                             pv_error *err) {
+static pv_status start_rules(const object *self, const char *name, pv_program *program,
+                             pv_rules **out, pv_error *err) {
     pv_rules *rules;
     PV_TRY(pv_rules_new(NULL, &rules, err));
-    pv_status status = load_code(self, rules, err);
+    pv_status status = load_code(self, name, rules, err);
     if (status != PV_OK) {
         pv_rules_free(rules);
         return status;
@@ -201,11 +225,13 @@ pv_status pv_rules_load(const char *path, pv_rules **out, pv_error *err) {
     object self = {.path = path};
     pv_program *program;
     pv_status status = read_program(&self, &program, err);
-    if (status == PV_OK && program->sources.verbatim) {
-        // The code in an object of format 1 knows only the kinds of column that there were then.
+    char name[PATH_MAX];
+    // The code in an object of format 1 knows only the kinds of column that there were then, and
+    // with no /proc the copy has no name to be loaded by.
+    if (status == PV_OK && (program->sources.verbatim || !name_copy(&self, name))) {
         status = pv_rules_interpret(program, out, err);
     } else if (status == PV_OK) {
-        status = start_rules(&self, program, out, err);
+        status = start_rules(&self, name, program, out, err);
         if (status != PV_OK) pv_program_free(program);
     }
     unmap_file(&self);
@@ -215,12 +241,12 @@ pv_status pv_rules_load(const char *path, pv_rules **out, pv_error *err) {
 pv_status pv_rules_attach(const char *path, pv_text encoded, pv_program *program, pv_rules **out,
                           pv_error *err) {
     *out = NULL;
-    object self = {.path = path};
+    object self = {.path = path, .in_cache = true};
     pv_status status = open_object(&self, err);
     if (status == PV_OK && (!self.sealed || self.program.size < encoded.size ||
                             memcmp(self.program.data, encoded.data, encoded.size) != 0))
         status = fail_damaged(&self, err);
-    if (status == PV_OK) status = start_rules(&self, program, out, err);
+    if (status == PV_OK) status = start_rules(&self, path, program, out, err);
     unmap_file(&self);
     return status;
 }
