@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "compiler/backend/backend.h"
-#include "compiler/backend/toolchain.h"
 #include "compiler/compile.h"
 #include "compiler/editor/format.h"
 #include "compiler/starter.h"
@@ -225,7 +224,7 @@ static pv_status compile(pv_call *call, const char *path, pv_program **program, 
     PV_TRY(pv_call_open_output(call, output, err));
     pv_buffer *bytes = &call->result->bytes;
     PV_TRY(emits_c ? pv_backend_emit(*program, bytes, err)
-                   : pv_toolchain_build(*program, pv_temporary_folder(), NULL, bytes, err));
+                   : pv_backend_build(*program, bytes, err));
     call->report = json_pack("{s:o, s:s, s:I, s:I, s:I}", "output", pv_json_string(output),
                              "fingerprint", pv_program_fingerprint(*program).text, "rule_count",
                              (json_int_t)(*program)->rule_count, "label_count",

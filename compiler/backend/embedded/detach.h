@@ -32,7 +32,8 @@ __attribute__((no_sanitize("address"))) static void detach_from_file(void) {
     const ElfW(Phdr) *first = (const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
     uintptr_t base = (uintptr_t)&__ehdr_start, page = (uintptr_t)sysconf(_SC_PAGESIZE);
     for (const ElfW(Phdr) *part = first; part < first + __ehdr_start.e_phnum; part++) {
-        uintptr_t start = (base + part->p_vaddr) & -page, end = base + part->p_vaddr + part->p_filesz;
+        uintptr_t start = (base + part->p_vaddr) & -page,
+                  end = base + part->p_vaddr + part->p_filesz;
         if (part->p_type == PT_GNU_RELRO) mprotect((void *)start, (end & -page) - start, PROT_READ);
         if (part->p_type != PT_LOAD) continue;
         size_t size = (end - start + page - 1) & -page;
