@@ -83,8 +83,10 @@ static pv_status verify(cli_call *call) {
 static pv_status show_breaches(cli_call *call, const json_t *report) {
     pv_shown rows = pv_show_counted(cli_count(report, "rows"), "row");
     uint64_t breaches = cli_count(report, "breaches");
-    cli_say(call, "%s breach%s in %s.", breaches ? pv_show_count(breaches).text : "No",
-            breaches == 1 ? "" : "es", rows.text);
+    uint64_t blank = cli_count(report, "rows_unlabelled");
+    cli_say(call, "%s breach%s in %s%s%s%s.", breaches ? pv_show_count(breaches).text : "No",
+            breaches == 1 ? "" : "es", rows.text, blank ? ", of which " : "",
+            blank ? pv_show_count(blank).text : "", blank ? " could not be judged" : "");
     if (call->quiet || !breaches) return PV_OK;
     cli_grid grid = {0};
     cli_grid_add(&grid, "rule\tbreaches\treason\n");

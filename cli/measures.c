@@ -194,7 +194,7 @@ const cli_command cli_certify = {
     .summary = "Say what is guaranteed of a model, from labelled rows that it never saw",
     .details = "Gives a bound on the error, a verdict for each rule, and the theory's bounds. Ends "
                "with status 1 "
-               "if a statistical rule is shown to be broken.",
+               "unless the rows are new and every rule and test is shown to hold.",
     .example = "proviso certify therapy.pvm held_out.csv --report certificate.html",
     .least_operands = 2,
     .most_operands = SIZE_MAX,

@@ -48,7 +48,7 @@ static pv_status summarise(const cli_call *call, const json_t *record) {
             pv_show_counted(cli_count(record, "iterations"), "iteration").text,
             cli_percent(1 - cli_number(record, "errors") / (double)rows).text);
     CLI_TRY(cli_print_costs(record, call->err));
-    if (cli_given(call, "output")) cli_say(call, "Wrote %s.", cli_given(call, "output"));
+    if (json_object_get(record, "output")) cli_say(call, "Wrote %s.", cli_given(call, "output"));
     return PV_OK;
 }
 

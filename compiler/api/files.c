@@ -14,18 +14,13 @@
 #include "runtime/rules/codec.h"
 #include "runtime/rules/describe.h"
 
-static bool has_ending(const char *path, const char *ending) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, ending) == 0;
-}
-
 // By name too, so that a damaged one is refused for what it is and not read as rule text.
 static bool is_shared_object(const char *path) {
-    return pv_file_starts_with(path, ELFMAG, SELFMAG) || has_ending(path, ".so");
+    return pv_file_starts_with(path, ELFMAG, SELFMAG) || pv_path_ends_with(path, ".so");
 }
 
 bool pv_path_is_model(const char *path) {
-    return pv_model_is_at(path) || has_ending(path, ".pvm");
+    return pv_model_is_at(path) || pv_path_ends_with(path, ".pvm");
 }
 
 void pv_call_tell_diagnostics(pv_call *call, const pv_diagnostics *found) {
@@ -217,11 +212,14 @@ static const char *object_beside(const char *path, pv_arena *arena) {
 
 static pv_status compile(pv_call *call, const char *path, pv_program **program, pv_error *err) {
     const char *output = call->options->output;
-    bool emits_c = call->options->emits_c;
+    bool emits_c = pv_options_given(call->options, "emit")
+                       ? call->options->emits_c
+                       : output && pv_path_ends_with(output, ".c");
     if (!output && !emits_c && !(output = object_beside(path, &call->arena)))
         return pv_fail_memory(err);
     PV_TRY(read_program(call, path, program, err));
-    PV_TRY(pv_call_open_output(call, output, err));
+    pv_call_reads_program(call, *program);
+    PV_TRY(pv_call_open_output(call, output, emits_c ? ".c" : ".so", err));
     pv_buffer *bytes = &call->result->bytes;
     PV_TRY(emits_c ? pv_backend_emit(*program, bytes, err)
                    : pv_backend_build(*program, bytes, err));
@@ -241,6 +239,17 @@ pv_status pv_path_compile(const char *path, const pv_options *options, pv_result
     if (status == PV_OK) status = compile(&call, path, &program, err);
     pv_program_free(program);
     return pv_call_end(&call, status, out, err);
+}
+
+pv_status pv_rules_write(const pv_rules *rules, const char *path, pv_error *err) {
+    pv_call call;
+    pv_status status = pv_call_begin(&call, NULL, NULL, err);
+    pv_call_reads_program(&call, pv_rules_program(rules));
+    if (status == PV_OK) status = pv_call_open_output(&call, path, ".so", err);
+    if (status == PV_OK)
+        status = pv_backend_build(pv_rules_program(rules), &call.result->bytes, err);
+    call.report = json_object();
+    return pv_call_end(&call, status, NULL, err);
 }
 
 pv_status pv_path_format(const char *path, pv_text text, const pv_options *options, pv_result **out,
@@ -278,7 +287,7 @@ static pv_status init(pv_call *call, pv_error *err) {
         return pv_fail(
             err, PV_ERROR_USAGE,
             "%s already exists and may hold your rules; remove it, or choose another name", path);
-    PV_TRY(pv_call_open_output(call, path, err));
+    PV_TRY(pv_call_open_output(call, path, ".req", err));
     PV_TRY(pv_starter_write(call->source, label, &call->job, &call->result->bytes, err));
     call->report = pv_json_set(json_object(), "rules", pv_json_text(pv_result_bytes(call->result)));
     return PV_OK;

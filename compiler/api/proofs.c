@@ -135,13 +135,35 @@ pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_
     return pv_call_end(&call, status, out, err);
 }
 
+// A certificate is met only where it shows that everything holds.
+static void tell_shortfalls(pv_call *call, const json_t *certificate) {
+    size_t index;
+    const json_t *entry;
+    call->result->unmet |= !json_is_true(json_object_get(certificate, "held_out"));
+    json_array_foreach (json_object_get(certificate, "rules"), index, entry) {
+        pv_shown verdict = pv_json_shown(entry, "verdict");
+        if (strncmp(verdict.text, "holds", strlen("holds")) == 0) continue;
+        call->result->unmet = true;
+        pv_job_remark(&call->job, PV_LEVEL_ERROR, "rule `%s` is %s%s",
+                      pv_json_shown(entry, "rule").text, verdict.text,
+                      says(entry, "verdict", "not shown") ? " to hold" : "");
+    }
+    json_array_foreach (json_object_get(certificate, "tests"), index, entry) {
+        if (says(entry, "status", "proved")) continue;
+        call->result->unmet = true;
+        pv_job_remark(&call->job, PV_LEVEL_ERROR, "the test \"%s\" is %s",
+                      pv_json_shown(entry, "title").text, pv_json_shown(entry, "status").text);
+    }
+}
+
 static pv_status certify(pv_call *call, const pv_predictor *predictor, pv_error *err) {
     pv_decider decider = pv_call_decider(call, predictor);
-    PV_TRY(pv_call_open_output(call, call->options->report, err));
+    PV_TRY(pv_call_open_output(call, call->options->report, ".html .htm", err));
     PV_TRY(pv_certify(&decider, call->source, call->options->delta, &call->job, &call->report,
                       &call->result->unmet, err));
     PV_TRY(pv_certificate_add_proofs(call->report, decider.rules, decider.time_limit, &call->job,
                                      err));
+    tell_shortfalls(call, call->report);
     pv_certificate_page(call->report, &call->result->bytes);
     return PV_OK;
 }

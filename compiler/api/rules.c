@@ -38,7 +38,3 @@ pv_status pv_rules_restore(const void *bytes, size_t size, const pv_options *opt
     pv_program_free(stored);
     return status;
 }
-
-pv_status pv_rules_write(const pv_rules *rules, const char *path, pv_error *err) {
-    return pv_backend_write_object(pv_rules_program(rules), path, err);
-}

@@ -228,7 +228,9 @@ static pv_status run(sweep *self, pv_error *err) {
         pv_program_free(program);
     }
     PV_TRY(pv_pool_new(call->options->threads, &call->job.pool, err));
-    PV_TRY(pv_call_open_output(call, call->options->output, err));
+    pv_call_reads_data(call, self->data);
+    pv_call_reads_program(call, self->program);
+    PV_TRY(pv_call_open_output(call, call->options->output, ".svg", err));
     for (size_t i = 0; i < self->value_count; i++) PV_TRY(try_value(self, self->values[i], err));
     if (!add_nearest(self->points)) return pv_fail_memory(err);
     pv_plot_sweep(self->name, self->points, &call->result->bytes);

@@ -1,4 +1,4 @@
-// Chooses an engine, and writes shared objects for users.
+// Chooses an engine.
 #include "compiler/backend/backend.h"
 
 #include <string.h>
@@ -26,14 +26,6 @@ pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *e
 
 pv_status pv_backend_build(const pv_program *program, pv_buffer *out, pv_error *err) {
     return translate(program, false, out, err);
-}
-
-pv_status pv_backend_write_object(const pv_program *program, const char *path, pv_error *err) {
-    pv_buffer object = {0};
-    pv_status status = pv_backend_build(program, &object, err);
-    if (status == PV_OK) status = pv_file_write(path, object.data, object.size, err);
-    pv_buffer_free(&object);
-    return status;
 }
 
 pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *job, pv_rules **out,

@@ -1,4 +1,4 @@
-// From a program to C, to a shared object, or straight to rules that run.
+// From a program to C, or straight to rules that run.
 #ifndef PV_BACKEND_BACKEND_H
 #define PV_BACKEND_BACKEND_H
 
@@ -16,9 +16,6 @@ pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *e
 
 // The bytes of a shared object.
 pv_status pv_backend_build(const pv_program *program, pv_buffer *out, pv_error *err);
-// The file appears whole or not at all.
-pv_status pv_backend_write_object(const pv_program *program, const char *path, pv_error *err);
-
 // Compiles through the cache, or interprets. Takes the program, also on failure.
 pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *job, pv_rules **out,
                           pv_error *err);

@@ -13,6 +13,7 @@ show_unmet proviso verify acas_xu.req "$OUT/encounters.csv" --predictions "$OUT/
 
 heading "Take the best advisory that the properties allow"
 show proviso enforce acas_xu.req "$OUT/encounters.csv" --scores "$OUT/costs.npy" \
+    --classes coc,weak_left,weak_right,strong_left,strong_right \
     --scores-are costs --why -o "$OUT/safe.csv"
 show proviso verify acas_xu.req "$OUT/encounters.csv" --predictions "$OUT/safe.csv"
 

@@ -2,7 +2,6 @@
 #include "runtime/api/call.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "runtime/base/json.h"
 #include "runtime/base/memory.h"
@@ -43,22 +42,9 @@ pv_status pv_call_begin(pv_call *call, const pv_data *data, const pv_options *op
     if (!call->result) return pv_fail_memory(err);
     if (call->options->cancelled) return pv_fail(err, PV_ERROR_CANCELLED, "cancelled");
     if (!data) return PV_OK;
+    pv_call_reads_data(call, data);
     PV_TRY(pv_pool_new(call->options->threads, &call->job.pool, err));
     return pv_data_open(data, "the data", &call->options->read, &call->source, err);
-}
-
-pv_status pv_call_open_output(pv_call *call, const char *path, pv_error *err) {
-    if (!path) return PV_OK;
-    if (call->options->json && strcmp(path, "-") == 0)
-        return pv_fail(err, PV_ERROR_USAGE, "--json takes standard output, so -o must name a file");
-    return pv_output_open(path, &call->output, err);
-}
-
-pv_status pv_call_open_rows(pv_call *call, pv_error *err) {
-    call->streams = true;
-    if (call->options->output || call->options->json)
-        return pv_call_open_output(call, call->options->output, err);
-    return pv_output_open_memory(&call->result->bytes, &call->output, err);
 }
 
 static int add_json(const char *bytes, size_t size, void *buffer) {
@@ -72,10 +58,10 @@ static pv_status complete(pv_call *call, pv_error *err) {
     if (!call->report || json_dump_callback(call->report, add_json, &result->json, 0) != 0 ||
         result->json.failed || result->bytes.failed || call->arena.failed)
         return pv_fail_memory(err);
-    if (!call->output) return PV_OK;
+    if (!call->listing.output) return PV_OK;
     if (!call->streams)
-        PV_TRY(pv_output_write(call->output, result->bytes.data, result->bytes.size, err));
-    return pv_output_commit(call->output, err);
+        PV_TRY(pv_output_write(call->listing.output, result->bytes.data, result->bytes.size, err));
+    return pv_output_commit(call->listing.output, err);
 }
 
 pv_status pv_call_end(pv_call *call, pv_status status, pv_result **out, pv_error *err) {
@@ -87,8 +73,7 @@ pv_status pv_call_end(pv_call *call, pv_status status, pv_result **out, pv_error
     json_decref(call->report);
     json_decref(call->remarks);
     json_decref(call->settings);
-    free(call->scores);
-    pv_output_free(call->output);
+    pv_output_free(call->listing.output);
     pv_source_free(call->source);
     pv_pool_free(call->job.pool);
     pv_arena_free(&call->arena);

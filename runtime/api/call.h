@@ -3,8 +3,7 @@
 #define PV_API_CALL_H
 
 #include "runtime/api/options.h"
-#include "runtime/base/file.h"
-#include "runtime/decide/decide.h"
+#include "runtime/decide/listing.h"
 
 struct pv_result {
     size_t rows;
@@ -39,10 +38,11 @@ typedef struct pv_call {
     pv_options defaults;
     pv_job job;
     pv_arena arena;
-    pv_source *source; // if there is data
-    pv_output *output; // if opened; the end commits it
-    bool streams;      // the work writes to the output; otherwise it gets the result's bytes
-    double *scores;    // if they were read
+    pv_source *source;   // if there is data
+    const char **inputs; // the files that it reads
+    size_t input_count;
+    pv_listing listing; // the output, if opened; the end commits it
+    bool streams;       // the work writes to the output; otherwise it gets the result's bytes
     pv_result *result;
     json_t *report; // the call's work sets it; NULL then means that memory ran out
     json_t *remarks, *settings;
@@ -57,11 +57,17 @@ pv_status pv_call_end(pv_call *call, pv_status status, pv_result **out, pv_error
 // `shown` is as pv_remark has it.
 void pv_call_remark(pv_call *call, pv_level level, const char *message, const char *shown);
 
+// Each notes files that the call reads, which its output then must not replace.
+void pv_call_reads_data(pv_call *call, const pv_data *data);
+void pv_call_reads_program(pv_call *call, const pv_program *program);
 // Has the result's bytes written to `path` at the end, unless it is NULL. Call it before the work,
-// so that a mistake in the name costs no time.
-pv_status pv_call_open_output(pv_call *call, const char *path, pv_error *err);
+// so that a mistake in the name costs no time. `endings` are those of the formats that the call
+// writes, as ".html .htm". It refuses the ending of any other format.
+pv_status pv_call_open_output(pv_call *call, const char *path, const char *endings, pv_error *err);
 // Where rows go: to "output", or nowhere if the command wants only JSON, or to the result's bytes.
-pv_status pv_call_open_rows(pv_call *call, pv_error *err);
+pv_status pv_call_open_rows(pv_call *call, bool are_masks, pv_error *err);
+// Whether the name ends so, in any case.
+bool pv_path_ends_with(const char *path, const char *ending);
 
 // With the call's batch options. `predictor->model` may be NULL. It warns of a model that is unmet.
 pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor);
@@ -70,7 +76,7 @@ void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report);
 // The options to train with. It warns of those that do nothing.
 pv_train_options pv_call_training(pv_call *call);
 
-// The data that an option names, or NULL if it is not given.
+// The data that an option names, or NULL if it is not given. The call reads it.
 const pv_data *pv_call_data(pv_call *call, const pv_data_option *option);
 // Whether each call can read it anew: it is no pipe or stream.
 bool pv_data_can_be_reread(const pv_data *data);

@@ -44,11 +44,13 @@ pv_status pv_data_from_columns(const char *const *names, const pv_column *column
 }
 
 const pv_data *pv_call_data(pv_call *call, const pv_data_option *option) {
+    pv_call_reads_data(call, option->data);
     if (!option->path_count) return option->data;
     pv_data *data = PV_NEW(&call->arena, pv_data, 1);
     if (!data) return NULL; // The call's end then fails.
     data->paths = option->paths;
     data->path_count = option->path_count;
+    pv_call_reads_data(call, data);
     return data;
 }
 

@@ -4,9 +4,6 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/explain.h"
-#include "runtime/decide/masks.h"
-#include "runtime/decide/predictions.h"
-#include "runtime/decide/scores.h"
 #include "runtime/objective/loss.h"
 
 typedef struct gatherer {
@@ -86,17 +83,14 @@ static pv_status gather_arrays(pv_call *call, const pv_decider *decider, pv_deci
 static pv_status write_rows(pv_call *call, const pv_decider *decider, pv_decide_report *report,
                             pv_error *err) {
     const pv_options *options = call->options;
-    PV_TRY(pv_call_open_rows(call, err));
+    PV_TRY(pv_call_open_rows(call, !pv_decider_has_scores(decider), err));
     if (pv_decider_has_scores(decider)) {
         pv_prediction_columns columns = {options->proba, options->why, options->keep,
                                          options->keep_count, .total_score = options->json};
-        return pv_predictions_write(decider, call->source, &columns, call->output, &call->job,
+        return pv_predictions_write(decider, call->source, &columns, call->listing, &call->job,
                                     report, err);
     }
-    const char *ending = options->output ? strrchr(options->output, '.') : NULL;
-    pv_mask_format format = ending && strcmp(ending, ".npy") == 0 ? PV_MASKS_NPY : PV_MASKS_CSV;
-    return pv_masks_write(decider->rules, call->source, format, call->output, &call->job, report,
-                          err);
+    return pv_masks_write(decider->rules, call->source, call->listing, &call->job, report, err);
 }
 
 void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report) {
@@ -156,6 +150,8 @@ static void warn_of_unmet_model(pv_call *call, const pv_model *model) {
 }
 
 pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor) {
+    pv_call_reads_program(call, pv_rules_program(predictor->rules));
+    if (predictor->model) pv_call_reads_program(call, pv_model_program(predictor->model));
     if (predictor->model) warn_of_unmet_model(call, predictor->model);
     return (pv_decider){.rules = predictor->rules,
                         .model = predictor->model,
@@ -166,21 +162,27 @@ pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor) {
                         .fixed = call->options->fixed};
 }
 
+static pv_scores_request scores_request(pv_call *call, const pv_rules *rules) {
+    const pv_options *options = call->options;
+    return (pv_scores_request){&pv_rules_program(rules)->label,
+                               options->classes,
+                               options->class_count,
+                               pv_options_given(options, "scores-are") ? &options->scores_are
+                                                                       : NULL,
+                               &call->job,
+                               &call->arena};
+}
+
 // The option "scores", if it is given. The options that describe the data do not apply to them.
 static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) {
     const pv_data *data = pv_call_data(call, &call->options->scores);
-    pv_scores *scores = &decider->scores;
-    scores->kind = (pv_score_kind)call->options->scores_are;
     if (!data) return call->arena.failed ? pv_fail_memory(err) : PV_OK;
     pv_read_options read = {.skip_bad_rows = call->options->read.skip_bad_rows};
+    pv_scores_request request = scores_request(call, decider->rules);
     pv_source *source;
-    scores->name = data->path_count ? data->paths[0] : "the scores";
-    PV_TRY(data->path_count == 1 ? pv_source_open_as(scores->name, "scores", &read, &source, err)
-                                 : pv_data_open(data, scores->name, &read, &source, err));
-    pv_status status = pv_scores_read(source, &pv_rules_program(decider->rules)->label,
-                                      scores->kind == PV_SCORES_PROBABILITIES, &call->job,
-                                      &call->scores, &scores->rows, err);
-    scores->values = call->scores;
+    PV_TRY(data->path_count == 1 ? pv_source_open_as(data->paths[0], "scores", &read, &source, err)
+                                 : pv_data_open(data, "the score table", &read, &source, err));
+    pv_status status = pv_scores_read(&request, source, &decider->scores, err);
     pv_source_free(source);
     return status;
 }
@@ -198,6 +200,7 @@ pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_opt
                         pv_result **out, pv_error *err) {
     pv_call call;
     pv_status status = pv_call_begin(&call, data, options, err);
+    pv_call_reads_program(&call, pv_rules_program(rules));
     if (status == PV_OK) status = decide(&call, &(pv_decider){.rules = rules}, err);
     return pv_call_end(&call, status, out, err);
 }
@@ -210,12 +213,10 @@ static pv_status enforce(pv_call *call, const pv_rules *rules, const double *sco
         PV_TRY(read_scores(call, &decider, err));
     } else if (!scores && !labels) {
         return pv_fail(err, PV_ERROR_USAGE, "`enforce` needs the model's scores: --scores FILE");
-    } else if (labels != pv_rules_label_count(rules)) {
-        return pv_fail(err, PV_ERROR_USAGE, "the scores are for %zu labels, but the rules have %zu",
-                       labels, pv_rules_label_count(rules));
     } else {
-        decider.scores = (pv_scores){scores ? scores : no_scores, scores ? rows : 0,
-                                     (pv_score_kind)call->options->scores_are, "the score array"};
+        pv_scores_request request = scores_request(call, rules);
+        PV_TRY(pv_scores_take(&request, "the score array", scores ? scores : no_scores,
+                              scores ? rows : 0, labels, &decider.scores, err));
     }
     return decide(call, &decider, err);
 }

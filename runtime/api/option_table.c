@@ -50,8 +50,8 @@ enum {
 
 // NOLINTBEGIN(bugprone-sizeof-expression)
 const pv_option pv_option_table[] = {
-    {"output", "FILE", MASK | LABELS | VERIFY | AUDIT, "write there, not to standard output",
-     TEXT(output)},
+    {"output", "FILE", MASK | LABELS | VERIFY | AUDIT,
+     "write there, not to standard output: .csv or .tsv, and .gz if you like", TEXT(output)},
     {"output", "FILE", INIT, "write a new file instead of printing", TEXT(output)},
     {"output", "FILE", COMPILE, "default: the name of RULES with .so, or standard output for C",
      TEXT(output)},
@@ -120,8 +120,9 @@ const pv_option pv_option_table[] = {
      FLAG(allow_looser)},
     {"scores", "FILE", ENFORCE | EXPLAIN,
      "a CSV with a column for each label, or an .npy of rows by labels", DATA(scores)},
-    {"scores-are", "logits|probabilities|costs", ENFORCE | EXPLAIN, "for costs, lower is better",
-     CHOICE(scores_are, "logits")},
+    {"scores-are", "logits|probabilities|costs", ENFORCE | EXPLAIN,
+     "for costs, lower is better (default: probabilities if they are such, or else logits)",
+     CHOICE(scores_are, NULL)},
     {"classes", "LABEL,...", ENFORCE | EXPLAIN,
      "the order of the columns of scores that have no names", NAMES(classes, class_count)},
     {"predictions", "FILE", VERIFY, "a CSV with a `prediction` column, in the order of the data",

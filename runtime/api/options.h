@@ -5,6 +5,7 @@
 #include <proviso/proviso.h>
 #include <stdatomic.h>
 
+#include "runtime/decide/scores.h"
 #include "runtime/train/train.h"
 
 enum { PV_MOST_OPTIONS = 128 };
@@ -29,7 +30,8 @@ struct pv_options {
     const char *output, *report, *rules, *against, *fixed, *label, *param;
     pv_data_option compare, test, scores, predictions, reviewed;
     size_t threads, row, steps, sample;
-    unsigned repair, scores_are, engine;
+    unsigned repair, engine;
+    pv_score_kind scores_are;
     bool proba, why, strict, check, emits_c, allow_unmet, allow_looser, json, quiet;
     double delta, bound;
     pv_progress *progress;

@@ -23,17 +23,22 @@ static pv_status read_predictions(pv_call *call, const pv_program *program,
     return status;
 }
 
-static void tell_breaches(pv_call *call, const pv_program *program,
-                          const pv_verify_report *report) {
+static void tell_breaches(pv_call *call, const pv_program *program, const pv_verify_report *report,
+                          bool of_predictions) {
     pv_call_tell_unlabelled(
         call, &(pv_decide_report){.rows = report->decisions.rows, .bad = report->decisions.bad});
+    // Records may have gaps, but a check must not pass for want of anything to judge.
+    bool lacks =
+        report->unlabelled &&
+        (of_predictions || report->unlabelled + report->decisions.bad == report->decisions.rows);
     if (report->unlabelled)
-        pv_job_remark(&call->job, PV_LEVEL_WARNING, "%s had no label to judge",
-                      pv_show_counted(report->unlabelled, "row").text);
+        pv_job_remark(&call->job, lacks ? PV_LEVEL_ERROR : PV_LEVEL_WARNING,
+                      "%s had no %s to judge", pv_show_counted(report->unlabelled, "row").text,
+                      of_predictions ? "prediction" : "label");
     if (pv_program_has_expectations(program))
         pv_job_remark(&call->job, PV_LEVEL_NOTE, "`verify` does not judge `expect`; `eval` does");
     call->report = pv_verify_report_json(program, report);
-    call->result->unmet = report->breaches > 0;
+    call->result->unmet = report->breaches || lacks;
 }
 
 pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int32_t *labels,
@@ -51,10 +56,11 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
                 pv_fail(err, PV_ERROR_USAGE, "row %zu: %d is no outcome", row + 1, labels[row]);
     }
     if (status == PV_OK && !labels) status = read_predictions(&call, program, &given, &read, err);
-    if (status == PV_OK) status = pv_call_open_rows(&call, err);
-    given.listing = call.output;
+    pv_call_reads_program(&call, program);
+    if (status == PV_OK) status = pv_call_open_rows(&call, false, err);
+    given.listing = call.listing;
     if (status == PV_OK) status = pv_verify(rules, call.source, &given, &call.job, &report, err);
-    if (status == PV_OK) tell_breaches(&call, program, &report);
+    if (status == PV_OK) tell_breaches(&call, program, &report, given.predictions);
     pv_arena_free(&report.arena);
     free(read);
     return pv_call_end(&call, status, out, err);
@@ -95,9 +101,11 @@ static pv_status draw_sample(pv_call *call, const pv_decider *decider, pv_error 
     const pv_options *options = call->options;
     size_t needed = pv_audit_size(options->bound, options->delta), drawn;
     size_t wanted = options->sample ? options->sample : needed;
-    PV_TRY(pv_call_open_rows(call, err));
-    if (!call->output) return pv_fail(err, PV_ERROR_USAGE, "with --json, the sample needs -o FILE");
-    PV_TRY(pv_audit_sample(decider, call->source, wanted, options->train.fit.seed, call->output,
+    PV_TRY(pv_call_open_rows(call, false, err));
+    if (options->output) PV_TRY(pv_audit_check_unanswered(options->output, &call->job, err));
+    if (!call->listing.output)
+        return pv_fail(err, PV_ERROR_USAGE, "with --json, the sample needs -o FILE");
+    PV_TRY(pv_audit_sample(decider, call->source, wanted, options->train.fit.seed, &call->listing,
                            &call->job, &drawn, err));
     if (drawn < wanted)
         pv_job_remark(&call->job, PV_LEVEL_WARNING, "the data has only %s",

@@ -55,13 +55,25 @@ static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, 
     // Before training, so that a mistake in a name costs no time.
     for (size_t i = 0; test && i < 2; i++)
         PV_TRY(pv_data_open(test, "the test data", &options->read, &tests[i], err));
-    PV_TRY(pv_call_open_output(call, options->output, err));
+    pv_call_reads_program(call, pv_rules_program(rules));
+    PV_TRY(pv_call_open_output(call, options->output, ".pvm", err));
 
     PV_TRY(pv_train(rules, call->source, &training, &call->job, trained, err));
     call->report = pv_trained_json(trained);
     call->result->unmet = trained->unmet;
     if (test) PV_TRY(compare(call, rules, trained, tests, err));
-    return call->output ? pv_model_encode(trained->model, &call->result->bytes, err) : PV_OK;
+    if (!options->output) return PV_OK;
+    if (!trained->unmet || options->allow_unmet) {
+        call->report = pv_json_set(call->report, "output", pv_json_string(options->output));
+        return pv_model_encode(trained->model, &call->result->bytes, err);
+    }
+    pv_output_free(call->listing.output);
+    call->listing.output = NULL;
+    pv_job_remark(&call->job, PV_LEVEL_ERROR,
+                  "%s was not written, as the model is not shown to meet every rule; --allow-unmet "
+                  "writes it anyway",
+                  options->output);
+    return PV_OK;
 }
 
 pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,

@@ -13,31 +13,6 @@ uint64_t pv_audit_size(double bound, double delta) {
     return (uint64_t)ceil(log(delta) / log1p(-bound));
 }
 
-pv_status pv_audit_reviewed(pv_source *source, double delta, const pv_job *job, pv_audit *out,
-                            pv_error *err) {
-    pv_fields fields = {0};
-    pv_table *table = NULL;
-    pv_input ok = pv_input_plain("ok", PV_INPUT_BOOL);
-    ok.flags &= ~(uint32_t)PV_INPUT_OPTIONAL;
-    pv_fields_add(&fields, &ok, 0);
-    pv_status status = fields.arena.failed ? pv_fail_memory(err)
-                                           : pv_source_load(source, &fields, job, &table, err);
-    if (status == PV_OK && !table->rows)
-        status = pv_fail(err, PV_ERROR_DATA, "%s has no rows", pv_source_name(source));
-    if (status == PV_OK) {
-        *out = (pv_audit){.rows = table->rows, .units = table->rows};
-        for (size_t row = 0; row < table->rows; row++)
-            out->breaches += pv_column_codes(table->columns)[row] != 1;
-        out->upper = pv_share_upper(out->breaches, out->rows, delta);
-        if (table->bad_count)
-            pv_job_remark(job, PV_LEVEL_WARNING, "counted %s with no answer as breaches",
-                          pv_show_counted(table->bad_count, "row").text);
-    }
-    pv_table_free(table);
-    pv_fields_free(&fields);
-    return status;
-}
-
 typedef struct auditor {
     const pv_decider *decider;
     const pv_rules *trusted;

@@ -3,8 +3,7 @@
 #ifndef PV_CERTIFY_AUDIT_H
 #define PV_CERTIFY_AUDIT_H
 
-#include "runtime/base/file.h"
-#include "runtime/decide/decide.h"
+#include "runtime/decide/listing.h"
 
 typedef struct pv_audit {
     uint64_t rows, breaches; // outputs judged, and those that break anything
@@ -13,11 +12,15 @@ typedef struct pv_audit {
 } pv_audit;
 
 // Writes `wanted` outputs drawn at random, or all if there are fewer, as CSV for a reviewer: the
-// row's columns, `prediction` and an empty `ok`. The caller commits the output.
+// row's columns but the hidden ones that no rule reads, `draw` as "7 of 300", `prediction` and an
+// empty `ok`.
 pv_status pv_audit_sample(const pv_decider *decider, pv_source *source, size_t wanted,
-                          uint64_t seed, pv_output *output, const pv_job *job, size_t *drawn,
-                          pv_error *err);
-// Reads such a file back. A row that is skipped for want of an answer counts as a breach.
+                          uint64_t seed, const pv_listing *listing, const pv_job *job,
+                          size_t *drawn, pv_error *err);
+// Fails if a sample written there would erase a reviewer's answers.
+pv_status pv_audit_check_unanswered(const char *path, const pv_job *job, pv_error *err);
+// Reads such a file back, and refuses one that has lost a draw. A row that is skipped for want of
+// an answer counts as a breach.
 pv_status pv_audit_reviewed(pv_source *source, double delta, const pv_job *job, pv_audit *out,
                             pv_error *err);
 // Judges every output by the trusted row and batch rules.

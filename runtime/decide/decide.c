@@ -214,7 +214,7 @@ static pv_status deliver_held(run *self, size_t tiles, pv_error *err) {
 }
 
 static pv_status check_score_rows(const run *self, uint64_t rows, pv_error *err) {
-    const pv_scores *scores = &self->plan.decider->scores;
+    const pv_scores *scores = &self->plan.scores;
     if (!scores->values || scores->rows == rows) return PV_OK;
     return pv_fail(err, PV_ERROR_DATA, "%s has %s of scores, but %s has %s", scores->name,
                    pv_show_counted(scores->rows, "row").text, self->plan.data_name,
@@ -226,6 +226,8 @@ static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_
     PV_TRY(pv_source_load(source, fields, self->plan.job, &self->table, err));
     double loaded = pv_now();
     size_t rows = self->table->rows, tiles = (rows + self->tile_rows - 1) / self->tile_rows;
+    pv_scores_drop_padding(&self->plan.scores, self->plan.labels, rows, &self->arena);
+    if (self->arena.failed) return pv_fail_memory(err);
     PV_TRY(check_score_rows(self, rows, err));
     self->all = pv_decisions_new(&self->plan, rows, &self->arena);
     if (self->arena.failed) return pv_fail_memory(err);
@@ -270,6 +272,7 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     plan->repairs = pv_decider_has_scores(decider) && pv_program_has_batch_rules(plan->program);
     if (plan->repairs) plan->wants |= PV_WANT_WHOLE | PV_WANT_SCORES;
     if (decider->scores.values || (plan->wants & PV_WANT_PREFERRED)) plan->wants |= PV_WANT_SCORES;
+    if (decider->scores.empty_rows) plan->wants |= PV_WANT_WHOLE; // to count the rows first
     if (decider->fixed)
         plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);
     bool may_loosen = decider->former_rules && pv_model_learnt_through_rules(decider->model);
@@ -302,6 +305,7 @@ pv_status pv_decide(const pv_decider *decider, pv_source *source, pv_fields *fie
     *report = (pv_decide_report){.optimal = true};
     run self = {.plan = {.decider = decider,
                          .program = program,
+                         .scores = decider->scores,
                          .job = job,
                          .data_name = pv_source_name(source),
                          .labels = pv_label_count(program),

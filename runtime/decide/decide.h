@@ -6,22 +6,9 @@
 #include <jansson.h>
 
 #include "runtime/batch/batch.h"
+#include "runtime/decide/scores.h"
 #include "runtime/learn/model.h"
 #include "runtime/objective/outcome.h"
-
-typedef enum pv_score_kind {
-    PV_SCORES_LOGITS,
-    PV_SCORES_PROBABILITIES,
-    PV_SCORES_COSTS,
-} pv_score_kind;
-
-// An outside model's scores: rows by labels.
-typedef struct pv_scores {
-    const double *values;
-    size_t rows;
-    pv_score_kind kind;
-    const char *name; // for messages
-} pv_scores;
 
 // Who decides, and how. With neither a model nor scores, only masks are made.
 typedef struct pv_decider {

@@ -5,9 +5,14 @@
 #include "runtime/decide/decide.h"
 
 // `row` counts from 1. The new object has `row`, `status`, `allowed`, `fallback`, and `forbidden`
-// as pv_causes_find makes it. With a model or scores it also has `preferred`, `best_allowed`,
-// `prediction`, `probability`, `moved_by` and `trained_through_rules`.
+// with an object for each statement that forbids a label: `rule`, `reason`, `statement`, `binding`,
+// `file`, `line`, `labels`, `values` (input names to how the cells read) and `table_rows` (those
+// that matched). With a model or scores it also has `preferred`, `best_allowed`, `prediction`,
+// `probability`, `moved_by` and `trained_through_rules`.
 pv_status pv_explain(const pv_decider *decider, pv_source *source, uint64_t row, const pv_job *job,
                      json_t **out, pv_error *err);
+
+// An object with a rule's `rule` and `reason`, or NULL when memory runs out.
+json_t *pv_rule_json(const pv_rule *rule);
 
 #endif

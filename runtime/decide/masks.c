@@ -1,12 +1,10 @@
-#include "runtime/decide/masks.h"
-
+// Writes a line for each row, with the labels that the row rules allow.
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "runtime/base/json.h"
-#include "runtime/decide/csv.h"
-#include "runtime/decide/lines.h"
+#include "runtime/decide/listing.h"
 
 typedef struct writer {
     const pv_program *program;
@@ -68,36 +66,34 @@ static npy_header make_npy_header(uint64_t rows, size_t labels) {
 }
 
 static pv_status write_masks(writer *self, const pv_rules *rules, pv_source *source,
-                             pv_fields *fields, pv_mask_format format, const pv_job *job,
-                             pv_decide_report *report, pv_error *err) {
+                             pv_fields *fields, const pv_job *job, pv_decide_report *report,
+                             pv_error *err) {
     npy_header header = make_npy_header(0, self->labels);
-    if (format == PV_MASKS_NPY)
+    if (self->lines.listing.npy)
         pv_buffer_add(&self->lines.heading, header.bytes, sizeof header.bytes);
     else
         pv_buffer_puts(&self->lines.heading, "row,allowed\n");
     pv_sink sink = {.wants = self->labels > PV_MANY_LABELS ? PV_WANT_IN_ORDER : 0,
-                    .work = format == PV_MASKS_NPY ? add_bools : add_lines,
+                    .work = self->lines.listing.npy ? add_bools : add_lines,
                     .commit = flush,
                     .context = self};
-    if (!self->lines.output) sink = (pv_sink){0};
+    if (!self->lines.listing.output) sink = (pv_sink){0};
     PV_TRY(pv_decide(&(pv_decider){.rules = rules}, source, fields, &sink, job, report, err));
     PV_TRY(flush(self, 0, err));
-    if (format != PV_MASKS_NPY || !self->lines.output) return PV_OK;
+    if (!self->lines.listing.npy) return PV_OK;
     header = make_npy_header(report->rows, self->labels);
-    return pv_output_patch(self->lines.output, 0, header.bytes, sizeof header.bytes, err);
+    return pv_output_patch(self->lines.listing.output, 0, header.bytes, sizeof header.bytes, err);
 }
 
-pv_status pv_masks_write(const pv_rules *rules, pv_source *source, pv_mask_format format,
-                         pv_output *output, const pv_job *job, pv_decide_report *report,
-                         pv_error *err) {
+pv_status pv_masks_write(const pv_rules *rules, pv_source *source, pv_listing listing,
+                         const pv_job *job, pv_decide_report *report, pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
     writer self = {.program = program,
                    .labels = pv_label_count(program),
                    .words = pv_mask_words(pv_label_count(program))};
     pv_fields fields = pv_decide_fields(program);
-    pv_status status = pv_lines_start(&self.lines, output, job, err);
-    if (status == PV_OK)
-        status = write_masks(&self, rules, source, &fields, format, job, report, err);
+    pv_status status = pv_lines_start(&self.lines, listing, job, err);
+    if (status == PV_OK) status = write_masks(&self, rules, source, &fields, job, report, err);
     pv_lines_free(&self.lines);
     pv_fields_free(&fields);
     return status;

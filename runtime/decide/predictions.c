@@ -1,9 +1,7 @@
-#include "runtime/decide/predictions.h"
-
+// Writes a line for each row, with its decision.
 #include "runtime/base/text.h"
 #include "runtime/decide/blame.h"
-#include "runtime/decide/csv.h"
-#include "runtime/decide/lines.h"
+#include "runtime/decide/listing.h"
 #include "runtime/objective/loss.h"
 
 // Short cells are copied at this fixed size, which compiles to a few vector moves.
@@ -142,7 +140,7 @@ static pv_sink make_sink(writer *self) {
     bool plain = !columns->probabilities && !columns->why && !columns->keep_count &&
                  self->longest_cell <= CELL_COPY;
     pv_sink sink = {.commit = flush, .context = self};
-    if (self->lines.output) sink.work = plain ? add_plain_lines : add_lines;
+    if (self->lines.listing.output) sink.work = plain ? add_plain_lines : add_lines;
     if (columns->probabilities || columns->total_score) sink.wants |= PV_WANT_SCORES;
     if (columns->probabilities && self->labels > PV_MANY_LABELS) sink.wants |= PV_WANT_IN_ORDER;
     if (columns->why) sink.wants |= PV_WANT_PREFERRED | PV_WANT_MOVES;
@@ -169,7 +167,7 @@ static pv_status write_predictions(writer *self, const pv_decider *decider, pv_s
 }
 
 pv_status pv_predictions_write(const pv_decider *decider, pv_source *source,
-                               const pv_prediction_columns *columns, pv_output *output,
+                               const pv_prediction_columns *columns, pv_listing listing,
                                const pv_job *job, pv_decide_report *report, pv_error *err) {
     const pv_program *program = pv_rules_program(decider->rules);
     writer self = {.program = program,
@@ -177,7 +175,7 @@ pv_status pv_predictions_write(const pv_decider *decider, pv_source *source,
                    .labels = pv_label_count(program),
                    .words = pv_mask_words(pv_label_count(program))};
     pv_fields fields = pv_decide_fields(program);
-    pv_status status = pv_lines_start(&self.lines, output, job, err);
+    pv_status status = pv_lines_start(&self.lines, listing, job, err);
     if (status == PV_OK)
         status = write_predictions(&self, decider, source, &fields, job, report, err);
     for (size_t i = 0; self.blames && i < self.lines.worker_count; i++)

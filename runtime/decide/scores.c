@@ -1,81 +1,255 @@
-// Finds a column for each label, and gathers the scores row by row.
 #include "runtime/decide/scores.h"
 
-#include "runtime/base/memory.h"
+#include <math.h>
+
 #include "runtime/base/text.h"
+#include "runtime/data/cells/values.h"
 
-typedef struct gatherer {
-    size_t labels, rows, capacity;
-    double *scores;
-} gatherer;
-
-static pv_status gather(void *context, size_t worker, pv_table *chunk, pv_error *err) {
-    (void)worker;
-    gatherer *self = context;
-    if (!PV_RESERVE(self->scores, self->capacity, (self->rows + chunk->rows) * self->labels))
-        return pv_fail_memory(err);
-    double *out = self->scores + self->rows * self->labels;
-    for (size_t row = 0; row < chunk->rows; row++) {
-        for (size_t i = 0; i < chunk->column_count; i++) {
-            const pv_column *column = &chunk->columns[i];
-            for (size_t j = 0; j < column->width; j++) *out++ = pv_column_element(column, row, j);
-        }
+// Numbers sort as numbers, and any other labels by their code points.
+static bool is_sorted(const pv_input *label) {
+    bool numeric = true, by_number = true, by_text = true;
+    double last = -INFINITY;
+    for (const pv_text *each = label->values; each < label->values + label->value_count; each++) {
+        char *end;
+        double number = pv_parse_double(each->data, &end);
+        numeric &= each->size && end == each->data + each->size && isfinite(number);
+        by_number &= number > last;
+        by_text &= each == label->values || strcmp(each[-1].data, each->data) < 0;
+        last = number;
     }
-    self->rows += chunk->rows;
+    return numeric ? by_number : by_text;
+}
+
+// The position among the labels of each name, or -1. NULL when memory runs out.
+static int32_t *find_labels(const pv_scores_request *request, const char *const *names,
+                            size_t count) {
+    int32_t *labels = PV_NEW(request->arena, int32_t, count);
+    pv_values values = {0};
+    pv_buffer scratch = {0};
+    pv_values_build(&values, request->label, &scratch);
+    for (size_t i = 0; labels && !scratch.failed && i < count; i++) {
+        labels[i] = pv_values_find(&values, pv_text_of(names[i]), &scratch);
+        if (labels[i] < 0)
+            labels[i] = pv_values_find_respelt(&values, pv_text_of(names[i]), PV_MARK_POINT);
+    }
+    request->arena->failed |= scratch.failed;
+    pv_values_free(&values);
+    pv_buffer_free(&scratch);
+    return request->arena->failed ? NULL : labels;
+}
+
+// Whether each row that has scores lies in 0..1 and adds up to 1, as far as rounding allows.
+static bool are_probabilities(const double *values, size_t rows, size_t width) {
+    double tolerance = fmin(0.05, 0.005 * (double)width) + 1e-9;
+    bool any = false;
+    for (const double *row = values; row < values + rows * width; row += width) {
+        double sum = 0;
+        for (size_t i = 0; i < width; i++) {
+            if (row[i] < 0 || row[i] > 1 + 1e-6) return false;
+            sum += row[i];
+        }
+        if (fabs(sum - 1) > tolerance) return false;
+        any |= !isnan(sum);
+    }
+    return any;
+}
+
+// Puts the columns, which are those of the classes, in the order of the labels.
+static pv_status arrange(const pv_scores_request *request, pv_scores *scores, pv_error *err) {
+    size_t labels = request->label->value_count, width = request->class_count;
+    const int32_t *places = find_labels(request, request->classes, width);
+    bool *taken = PV_NEW(request->arena, bool, labels), in_order = width == labels;
+    if (request->arena->failed) return pv_fail_memory(err);
+    for (size_t i = 0; i < width; i++) {
+        if (places[i] < 0 || taken[places[i]])
+            return pv_fail(err, PV_ERROR_USAGE, "--classes has `%s`%s",
+                           pv_show_text(pv_text_of(request->classes[i])).text,
+                           places[i] < 0 ? ", which is no label" : " twice");
+        taken[places[i]] = true;
+        in_order &= (size_t)places[i] == i;
+    }
+    if (in_order) return PV_OK;
+    double *values = PV_NEW(request->arena, double, scores->rows *labels);
+    if (!values) return pv_fail_memory(err);
+    double worst = scores->kind == PV_SCORES_PROBABILITIES ? 0
+                   : scores->kind == PV_SCORES_COSTS       ? INFINITY
+                                                           : -INFINITY;
+    for (size_t row = 0; row < scores->rows; row++) {
+        for (size_t label = 0; label < labels; label++) values[row * labels + label] = worst;
+        for (size_t i = 0; i < width; i++)
+            values[row * labels + (size_t)places[i]] = scores->values[row * width + i];
+    }
+    scores->values = values;
     return PV_OK;
 }
 
-static const char *column_name(pv_fields *fields, const char *prefix, pv_text label) {
-    const char *name =
-        pv_arena_printf(&fields->arena, "%s%.*s", prefix, (int)label.size, label.data);
+pv_status pv_scores_take(const pv_scores_request *request, const char *name, const double *values,
+                         size_t rows, size_t width, pv_scores *out, pv_error *err) {
+    const pv_input *label = request->label;
+    if (request->class_count && width != request->class_count)
+        return pv_fail(err, PV_ERROR_USAGE, "%s has %s a row, but --classes has %s", name,
+                       pv_show_counted(width, "score").text,
+                       pv_show_counted(request->class_count, "name").text);
+    if (!request->class_count && width != label->value_count)
+        return pv_fail(err, PV_ERROR_USAGE, "%s has %s a row, but the rules have %s", name,
+                       pv_show_counted(width, "score").text,
+                       pv_show_counted(label->value_count, "label").text);
+    if (!request->class_count && !is_sorted(label))
+        return pv_fail(
+            err, PV_ERROR_USAGE,
+            "%s has no names for its columns, and the labels are not declared in the sorted "
+            "order that libraries use; list the label of each column with --classes",
+            name);
+    *out = (pv_scores){values, rows, .name = name};
+    if (request->kind)
+        out->kind = *request->kind;
+    else if (are_probabilities(values, rows, width))
+        out->kind = PV_SCORES_PROBABILITIES;
+    return request->class_count ? arrange(request, out, err) : PV_OK;
+}
+
+static const char *column_name(pv_arena *arena, const char *prefix, pv_text label) {
+    const char *name = pv_arena_printf(arena, "%s%.*s", prefix, (int)label.size, label.data);
     return name ? name : "";
 }
 
-// One naming serves for all the labels: the one under which the file has more of them.
-static const char *choose_prefix(const pv_source *source, const pv_input *label, bool probabilities,
-                                 pv_fields *fields) {
-    size_t plain = 0, prefixed = 0;
-    for (size_t i = 0; i < label->value_count; i++) {
-        plain += pv_source_find(source, column_name(fields, "", label->values[i])) >= 0;
-        prefixed += pv_source_find(source, column_name(fields, "p_", label->values[i])) >= 0;
-    }
-    return prefixed > plain || (prefixed && prefixed == plain && probabilities) ? "p_" : "";
+static void add_score_field(pv_fields *fields, const char *name, size_t width) {
+    pv_input input = pv_input_plain(name, width ? PV_INPUT_VECTOR : PV_INPUT_NUMBER);
+    if (width) input.width = (uint32_t)width;
+    pv_fields_add(fields, &input, PV_FIELD_INFINITE);
 }
 
-static pv_status add_fields(const pv_source *source, const pv_input *label, bool probabilities,
-                            pv_fields *fields, pv_error *err) {
-    if (pv_source_column_count(source) == 1 &&
-        (pv_source_column_width(source, 0) > 1 || pv_source_find(source, "scores") == 0)) {
-        size_t width = pv_source_column_width(source, 0);
-        if (width != label->value_count)
-            return pv_fail(err, PV_ERROR_DATA, "%s: the array has %s a row, but the rules have %s",
-                           pv_source_name(source), pv_show_counted(width, "score").text,
-                           pv_show_counted(label->value_count, "label").text);
-        pv_input input = pv_input_plain(pv_source_column_name(source, 0), PV_INPUT_VECTOR);
-        input.width = (uint32_t)width;
-        pv_fields_add(fields, &input, PV_FIELD_INFINITE);
-        return PV_OK;
-    }
-    const char *prefix = choose_prefix(source, label, probabilities, fields);
+// One naming serves for all the labels: the one under which the table has more of them.
+static bool add_named_fields(const pv_scores_request *request, const pv_source *source,
+                             pv_fields *fields) {
+    const pv_input *label = request->label;
+    size_t plain = 0, prefixed = 0;
     for (size_t i = 0; i < label->value_count; i++) {
-        pv_input input =
-            pv_input_plain(column_name(fields, prefix, label->values[i]), PV_INPUT_NUMBER);
-        pv_fields_add(fields, &input, PV_FIELD_INFINITE);
+        plain += pv_source_find(source, column_name(&fields->arena, "", label->values[i])) >= 0;
+        prefixed +=
+            pv_source_find(source, column_name(&fields->arena, "p_", label->values[i])) >= 0;
+    }
+    bool wanted = request->kind && *request->kind == PV_SCORES_PROBABILITIES;
+    bool uses_prefix = prefixed > plain || (prefixed && prefixed == plain && wanted);
+    for (size_t i = 0; i < label->value_count; i++)
+        add_score_field(fields,
+                        column_name(&fields->arena, uses_prefix ? "p_" : "", label->values[i]), 0);
+    return uses_prefix;
+}
+
+// Every column but `row`, in the table's order. A heading must not contradict its class.
+static pv_status add_class_fields(const pv_scores_request *request, const pv_source *source,
+                                  ptrdiff_t row_column, pv_fields *fields, pv_error *err) {
+    const int32_t *classes = find_labels(request, request->classes, request->class_count);
+    for (size_t i = 0; i < pv_source_column_count(source); i++) {
+        if ((ptrdiff_t)i == row_column) continue;
+        const char *name = pv_source_column_name(source, i);
+        const int32_t *named =
+            find_labels(request, (const char *[]){name, name + 2 * !strncmp(name, "p_", 2)}, 2);
+        if (!named) return pv_fail_memory(err);
+        int32_t label = named[0] >= 0 ? named[0] : named[1];
+        bool is_position = strcmp(name, pv_show_number((double)fields->count).text) == 0;
+        if (label >= 0 && !is_position && fields->count < request->class_count &&
+            label != classes[fields->count])
+            return pv_fail(err, PV_ERROR_USAGE,
+                           "%s names its columns, and `%s` is not where --classes has it; leave "
+                           "that option out",
+                           pv_source_name(source), pv_show_text(pv_text_of(name)).text);
+        add_score_field(fields, name, 0);
     }
     return PV_OK;
 }
 
-pv_status pv_scores_read(pv_source *source, const pv_input *label, bool probabilities,
-                         const pv_job *job, double **scores, size_t *rows, pv_error *err) {
+// Scores are matched to the data by position, so a file that was sorted must not pass.
+static pv_status check_row_order(const pv_column *rows, const char *name, pv_error *err) {
+    double last = -INFINITY;
+    for (size_t row = 0; rows->storage == PV_FLOAT64 && row < rows->length; row++) {
+        double number = pv_column_numbers(rows)[row];
+        if (number <= last)
+            return pv_fail(err, PV_ERROR_DATA,
+                           "%s: row %zu: the `row` column is out of order; scores must be in the "
+                           "order of the data",
+                           name, row + 1);
+        last = fmax(last, number);
+    }
+    return PV_OK;
+}
+
+static bool is_empty(const double *row, size_t width) {
+    for (size_t i = 0; i < width; i++)
+        if (!isnan(row[i])) return false;
+    return true;
+}
+
+// The table's first `count` columns, row by row. NULL when memory runs out.
+static double *gather(const pv_table *table, size_t count, size_t width, pv_arena *arena) {
+    double *values = PV_NEW(arena, double, table->rows *width), *to = values;
+    for (size_t row = 0; values && row < table->rows; row++)
+        for (const pv_column *column = table->columns; column < table->columns + count; column++)
+            for (size_t i = 0; i < column->width; i++) *to++ = pv_column_element(column, row, i);
+    return values;
+}
+
+static pv_status read_table(pv_scores_request request, pv_source *source, pv_fields *fields,
+                            pv_table **table, pv_scores *out, pv_error *err) {
+    static const pv_score_kind probabilities = PV_SCORES_PROBABILITIES;
+    const pv_input *label = request.label;
+    const char *name = pv_arena_string(request.arena, pv_source_name(source));
+    const int32_t *row_label = find_labels(&request, (const char *[]){"row"}, 1);
+    if (!row_label) return pv_fail_memory(err);
+    ptrdiff_t row_column = *row_label < 0 ? pv_source_find(source, "row") : -1;
+    bool is_array = pv_source_column_count(source) == 1 && (pv_source_column_width(source, 0) > 1 ||
+                                                            pv_source_find(source, "scores") == 0);
+    if (is_array) {
+        add_score_field(fields, pv_source_column_name(source, 0),
+                        pv_source_column_width(source, 0));
+    } else if (request.class_count) {
+        PV_TRY(add_class_fields(&request, source, row_column, fields, err));
+    } else {
+        if (add_named_fields(&request, source, fields) && !request.kind)
+            request.kind = &probabilities;
+        const char **classes = PV_NEW(request.arena, const char *, label->value_count);
+        for (size_t i = 0; classes && i < label->value_count; i++)
+            classes[i] = label->values[i].data;
+        request.classes = classes;
+        request.class_count = label->value_count;
+    }
+    size_t count = fields->count, width = is_array ? pv_source_column_width(source, 0) : count;
+    pv_input numbers = pv_input_plain("row", PV_INPUT_NUMBER);
+    if (row_column >= 0) pv_fields_add(fields, &numbers, PV_FIELD_INFER);
+    if (fields->arena.failed || request.arena->failed) return pv_fail_memory(err);
+
+    PV_TRY(pv_source_load(source, fields, request.job, table, err));
+    if (row_column >= 0) PV_TRY(check_row_order(&(*table)->columns[count], name, err));
+    size_t rows = (*table)->rows;
+    const double *values = gather(*table, count, width, request.arena);
+    if (!values) return pv_fail_memory(err);
+    PV_TRY(pv_scores_take(&request, name, values, rows, width, out, err));
+    for (size_t row = 0; !is_array && row < rows; row++)
+        out->empty_rows += is_empty(out->values + row * label->value_count, label->value_count);
+    return PV_OK;
+}
+
+pv_status pv_scores_read(const pv_scores_request *request, pv_source *source, pv_scores *out,
+                         pv_error *err) {
     pv_fields fields = {0};
-    gatherer self = {.labels = label->value_count};
-    pv_scan scan = {.commit = gather, .context = &self};
-    pv_status status = add_fields(source, label, probabilities, &fields, err);
-    if (status == PV_OK && !PV_RESERVE(self.scores, self.capacity, 1)) status = pv_fail_memory(err);
-    if (status == PV_OK) status = pv_source_scan(source, &fields, &scan, job, err);
+    pv_table *table = NULL;
+    pv_status status = read_table(*request, source, &fields, &table, out, err);
+    pv_table_free(table);
     pv_fields_free(&fields);
-    if (status != PV_OK) free(self.scores);
-    *scores = status == PV_OK ? self.scores : NULL;
-    *rows = status == PV_OK ? self.rows : 0;
     return status;
+}
+
+void pv_scores_drop_padding(pv_scores *scores, size_t labels, size_t rows, pv_arena *arena) {
+    if (!scores->empty_rows || scores->rows <= rows) return;
+    if (is_empty(scores->values + rows * labels, (scores->rows - rows) * labels))
+        scores->rows = rows;
+    if (scores->rows - rows != scores->empty_rows) return;
+    double *kept = PV_NEW(arena, double, rows *labels), *to = kept;
+    if (!kept) return;
+    for (const double *row = scores->values; row < scores->values + scores->rows * labels;
+         row += labels)
+        if (!is_empty(row, labels)) to = mempcpy(to, row, labels * sizeof *row);
+    scores->values = kept;
+    scores->rows = rows;
 }

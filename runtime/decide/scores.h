@@ -1,13 +1,42 @@
-// An outside model's scores.
+// An outside model's scores: which label each column is for, and what kind of number they hold.
 #ifndef PV_DECIDE_SCORES_H
 #define PV_DECIDE_SCORES_H
 
 #include "runtime/data/source.h"
 
-// Reads a table with a column for each label (LABEL or p_LABEL; the latter first if
-// `probabilities`), or an .npy of rows by labels. The caller frees `*scores`, which is rows by
-// labels. NaN and infinities pass through, and an empty cell is NaN.
-pv_status pv_scores_read(pv_source *source, const pv_input *label, bool probabilities,
-                         const pv_job *job, double **scores, size_t *rows, pv_error *err);
+typedef enum pv_score_kind {
+    PV_SCORES_LOGITS,
+    PV_SCORES_PROBABILITIES,
+    PV_SCORES_COSTS,
+} pv_score_kind;
+
+typedef struct pv_scores {
+    const double *values; // rows by labels; NaN for an empty cell
+    size_t rows;
+    pv_score_kind kind;
+    const char *name;  // for messages
+    size_t empty_rows; // of a file
+} pv_scores;
+
+// What the caller says of the scores, and where the ones that are made will live.
+typedef struct pv_scores_request {
+    const pv_input *label;
+    const char *const *classes; // the label of each column that has no name
+    size_t class_count;
+    const pv_score_kind *kind; // NULL for probabilities where they are such, and otherwise logits
+    const pv_job *job;
+    pv_arena *arena;
+} pv_scores_request;
+
+// From rows of `width` numbers, which it may borrow. Unless the labels are declared in sorted
+// order, as libraries have their classes, it needs `classes`. A label that they lack gets the worst
+// score.
+pv_status pv_scores_take(const pv_scores_request *request, const char *name, const double *values,
+                         size_t rows, size_t width, pv_scores *out, pv_error *err);
+// From such an array, or from a table with a column for each label: LABEL or p_LABEL.
+pv_status pv_scores_read(const pv_scores_request *request, pv_source *source, pv_scores *out,
+                         pv_error *err);
+// An empty row of a file is a row with no scores, unless leaving it out is what makes them `rows`.
+void pv_scores_drop_padding(pv_scores *scores, size_t labels, size_t rows, pv_arena *arena);
 
 #endif

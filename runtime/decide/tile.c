@@ -85,7 +85,7 @@ static double comparable(double score, pv_score_kind kind) {
 }
 
 static pv_status take_scores(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
-    const pv_scores *given = &plan->decider->scores;
+    const pv_scores *given = &plan->scores;
     size_t start = row_number(tile, 0) - 1;
     if (start + tile->count > given->rows) {
         return pv_fail(err, PV_ERROR_DATA, "%s has %s of scores, and %s has more", given->name,
@@ -167,7 +167,8 @@ static void count_unlabelled(const pv_tile_plan *plan, const pv_decisions *tile,
     } else if (outcome == PV_NO_LABEL && plan->program->fallback.data) {
         report->fallback++;
     } else {
-        *(outcome == PV_NO_LABEL ? &report->none : &report->infeasible) += 1;
+        report->none += outcome == PV_NO_LABEL;
+        report->infeasible += outcome != PV_NO_LABEL;
         if (!report->first_unmet) report->first_unmet = row_number(tile, row);
     }
 }

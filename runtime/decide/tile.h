@@ -9,6 +9,7 @@ typedef struct pv_tile_plan {
     const pv_decider *decider;
     const pv_program *program;
     const pv_binding *binding;
+    pv_scores scores;
     const pv_job *job;
     const char *data_name;
     size_t labels, words;

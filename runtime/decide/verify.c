@@ -5,9 +5,8 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/blame.h"
-#include "runtime/decide/causes.h"
-#include "runtime/decide/csv.h"
-#include "runtime/decide/lines.h"
+#include "runtime/decide/explain.h"
+#include "runtime/decide/listing.h"
 
 typedef struct worker {
     pv_blame blame;
@@ -52,7 +51,7 @@ static pv_status find_outcomes(const verifier *self, const pv_decisions *tile, i
 
 static void list_breach(const verifier *self, size_t number, uint64_t row, int32_t outcome,
                         size_t rule, const char *detail) {
-    if (!self->lines.output) return;
+    if (!self->lines.listing.output) return;
     pv_buffer *out = &self->lines.workers[number].text;
     pv_buffer_printf(out, "%" PRIu64 ",", row + 1);
     pv_csv_cell(out, pv_outcome_text(self->program, outcome));
@@ -73,7 +72,8 @@ static pv_status verify_tile(void *context, size_t number, const pv_decisions *t
     PV_TRY(find_outcomes(self, tile, mine->outcomes, err));
     PV_TRY(pv_blame_for_outcomes(blame, self->program, tile, mine->outcomes, err));
     for (size_t row = 0; row < tile->count; row++) {
-        if (mine->outcomes[row] == PV_NOT_RECORDED) mine->unlabelled++;
+        mine->unlabelled +=
+            !tile->bad[row] && !pv_outcome_text(self->program, mine->outcomes[row]).data;
         PV_EACH_LABEL (rule, pv_blame_row(blame, row), blame->words) {
             mine->by_rule[rule]++;
             list_breach(self, number, tile->table->first_row + tile->first + row,

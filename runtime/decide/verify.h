@@ -2,8 +2,7 @@
 #ifndef PV_DECIDE_VERIFY_H
 #define PV_DECIDE_VERIFY_H
 
-#include "runtime/base/file.h"
-#include "runtime/decide/decide.h"
+#include "runtime/decide/listing.h"
 
 typedef struct pv_verify_options {
     const int32_t *predictions; // an outcome for each row; NULL for the data's recorded labels
@@ -12,14 +11,14 @@ typedef struct pv_verify_options {
     size_t batch_size;
     bool count_firings;   // also fill `fired`
     bool labels_optional; // data with no label column is not an error, and breaches nothing
-    pv_output *listing;   // gets a line of CSV for each breach; may be NULL; the caller commits it
+    pv_listing listing;   // gets a line for each breach
 } pv_verify_options;
 
 // The caller frees its arena, whether or not the call succeeds.
 typedef struct pv_verify_report {
     pv_arena arena;
     pv_decide_report decisions; // the rows: all, bad, and those with no allowed label
-    uint64_t unlabelled;        // rows with nothing recorded, which are not judged
+    uint64_t unlabelled;        // rows with no label or prediction, which are not judged
     uint64_t breaches;          // (row, rule) pairs, and (group, rule) pairs for batch rules
     uint64_t *by_rule;
     uint64_t *fired; // for each rule, the rows on which its row statements forbid any label

@@ -16,7 +16,8 @@ def pose(bench: Bench, rules: str, scores: NDArray[np.float64], **columns: Any) 
     bench.write("batch.req", rules)
     np.save(bench.scratch / "scores.npy", scores)
     pl.DataFrame(columns or {"id": np.arange(len(scores))}).write_csv(bench.scratch / "rows.csv")
-    return "enforce", "batch.req", "rows.csv", "--scores", "scores.npy", "-o", "labels.csv"
+    classes = "--classes=" + ",".join(bench.json("info", "batch.req")["labels"])
+    return "enforce", "batch.req", "rows.csv", "--scores=scores.npy", classes, "-o", "labels.csv"
 
 
 def solve_time(bench: Bench, command: Command) -> tuple[float, Any]:

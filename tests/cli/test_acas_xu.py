@@ -24,6 +24,7 @@ def test_enforce_mends_property_8_and_nothing_else(proviso, data):
     assert raw["breaches"] == raw["by_rule"]["property_8"] == breaking.sum()
 
     scores = ["--scores", "costs.npy", "--scores-are", "costs"]
+    scores += ["--classes", "coc,weak_left,weak_right,strong_left,strong_right"]
     proviso("enforce", RULES, "encounters.csv", *scores, "-o", "safe.csv")
     mended = proviso.json("verify", RULES, "encounters.csv", "--predictions", "safe.csv")
     assert (mended["rows"], mended["breaches"]) == (50_000, 0)

@@ -24,7 +24,8 @@ def pose(proviso, rules, rows, scores, header="site,age"):
     proviso.write("rules.req", rules)
     proviso.write("rows.csv", "\n".join([header, *rows]) + "\n")
     np.save(proviso.folder / "scores.npy", np.array(scores, float))
-    return "enforce", "rules.req", "rows.csv", "--scores", "scores.npy", "--engine", "interpret"
+    classes = "--classes=" + ",".join(proviso.json("info", "rules.req")["labels"])
+    return "enforce", "rules.req", "rows.csv", "--scores=scores.npy", classes, "--engine=interpret"
 
 
 def keen_cooks(proviso, rules, rows, header="site,age"):
@@ -54,10 +55,10 @@ def test_why_names_the_rule_that_moved_a_row(proviso):
 
 
 def test_a_shared_object_carries_its_batch_rules(proviso):
-    keen_cooks(proviso, "rule r: require distinct label", ["north,30"] * 2)
+    command = keen_cooks(proviso, "rule r: require distinct label", ["north,30"] * 2)
     proviso("compile", "rules.req", "-o", "rules.so")
     (proviso.folder / "rules.req").unlink()
-    rows = proviso.rows("enforce", "rules.so", "rows.csv", "--scores", "scores.npy")
+    rows = proviso.rows("enforce", "rules.so", *command[2:-1])
     assert predictions(rows) == ["waiter", "cook"]
 
 

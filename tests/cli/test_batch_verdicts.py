@@ -10,7 +10,8 @@ def enforce(proviso, rules, rows, scores):
     proviso.write("r.req", rules)
     proviso.write("d.csv", rows)
     np.save(proviso.folder / "s.npy", np.array(scores, float))
-    return "enforce", "r.req", "d.csv", "--scores", "s.npy", "--engine", "interpret"
+    classes = "--classes=" + ",".join(proviso.json("info", "r.req")["labels"])
+    return "enforce", "r.req", "d.csv", "--scores=s.npy", classes, "--engine=interpret"
 
 
 def predictions(proviso, *command, **options):

@@ -89,7 +89,8 @@ def test_held_out_and_row_bounds(proviso):
         1 - upper(b["m"] - b["rows_determined"], b["m"], b["delta_each"])
     )
     assert b["value"] < bounds["margin"]["value"]
-    assert "is the training data" in proviso("certify", "m.pvm", "old.csv", *INTERPRET).stderr
+    done = proviso("certify", "m.pvm", "old.csv", *INTERPRET, status=1)
+    assert "is the training data" in done.stderr
 
 
 def test_a_learner_with_no_known_complexity_says_so(proviso):
@@ -142,7 +143,7 @@ test "false": never codeine when age < 15
 
 def test_verdicts_and_the_constrained_loss(proviso):
     rows = set_up(proviso, STATISTICAL)
-    found, bounds = certify(proviso)
+    found, bounds = certify(proviso, status=1)
     verdicts = {rule["rule"]: rule["verdict"] for rule in found["rules"]}
     assert verdicts["kidneys"] == "holds by construction"
     assert (verdicts["loose"], verdicts["close"]) == ("holds with confidence", "not shown")

@@ -78,7 +78,8 @@ def test_extreme_scores_let_no_forbidden_label_out(proviso):
     rows = clinic.set_up(proviso, train=False)
     scores = np.random.default_rng(2).choice([-np.inf, np.inf, 0.0, np.nan], (len(rows), 3))
     np.save(proviso.folder / "scores.npy", scores)
-    command = ("enforce", "clinic.req", "clinic.csv", "--scores", "scores.npy")
+    classes = "--classes=" + ",".join(clinic.LABELS)
+    command = ("enforce", "clinic.req", "clinic.csv", "--scores", "scores.npy", classes)
     assert "NaN" in proviso(*command, status=2).stderr
     got = proviso.rows(*command, "--bad-rows", "skip", "--why")
     for row, row_scores, line in zip(rows, scores, got, strict=True):

@@ -249,7 +249,8 @@ def test_threads_do_not_change_the_model(proviso, people, learner):
 
 def test_an_impossible_limit_marks_the_model(proviso, people):
     proviso.write("r.req", HEAD + 'rule perfect "No slips": expect share(label != truth) <= 1%')
-    done = proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret", status=1)
+    train = ("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret")
+    done = proviso(*train, "--allow-unmet", status=1)
     errors = (outputs(proviso)[0] != people.truth).mean()
     assert errors < 0.3
     assert (

@@ -1,6 +1,7 @@
 // The interpreter against a naive oracle, and compiled code against the interpreter, on seeded
 // random programs and rows. ENGINE_ROUNDS multiplies how many.
 #include <criterion/criterion.h>
+#include <proviso/compiler.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -110,9 +111,9 @@ Test(engines, compiled_code_gives_the_same_bits) {
         pv_program *program =
             draw_program(seed, label_counts[(seed + 2) % 7], seed % 3 ? 30 : 90, seed % 2);
         pv_rules *engines[2];
-        MUST(pv_backend_write_object(program, path, &err));
-        MUST(pv_rules_load(path, &engines[0], &err));
         MUST(pv_rules_interpret(program, &engines[1], &err));
+        MUST(pv_rules_write(engines[1], path, &err));
+        MUST(pv_rules_load(path, &engines[0], &err));
         cr_assert_str_neq(pv_rules_engine(engines[0]), pv_rules_engine(engines[1]));
         for (uint64_t draw = 0; draw < 20; draw++) {
             draw_rows(1000 * seed + draw, program, &rows);

@@ -32,8 +32,9 @@ const char *pv_version(void);
 
 pv_status pv_options_new(pv_options **out, pv_error *err);
 // Names and values are the command's, without the dashes: ("learner", "svm"), ("threads", "4"). A
-// flag takes "true" or "false". Each "set", "features" or "keep" adds one item. A call ignores the
-// options that are not for it. Training warns of one that only other learners take.
+// flag takes "true" or "false". For a list, such as "set" or "classes", each call adds one item. A
+// call ignores the options that are not for it. Training warns of one that only other learners
+// take.
 pv_status pv_options_set(pv_options *options, const char *name, const char *value, pv_error *err);
 // For an option of type "data", such as "compare", in place of a path. It borrows the data.
 pv_status pv_options_set_data(pv_options *options, const char *name, const pv_data *data,
@@ -131,7 +132,8 @@ pv_status pv_rules_info(const pv_rules *rules, pv_result **out, pv_error *err);
 pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_options *options,
                         pv_result **out, pv_error *err);
 // The labels that obey the row and batch rules, from any model's scores: rows by labels, or with
-// NULL `scores` the table or array that the option "scores" gives.
+// NULL `scores` the table or array that the option "scores" gives. An array needs "classes", the
+// label of each column, unless the labels are declared in sorted order.
 pv_status pv_rules_enforce(const pv_rules *rules, const pv_data *data, const double *scores,
                            size_t rows, size_t labels, const pv_options *options, pv_result **out,
                            pv_error *err);
@@ -161,7 +163,8 @@ pv_status pv_rules_partition(const pv_rules *rules, const pv_data *data, const p
 // ---- Models
 
 // On success there is a model, even if `pv_result_met(*report)` says that it misses an `expect`.
-// With "compare" the report has a `comparison`, and with "output" the model is written there too.
+// With "compare" the report has a `comparison`, and with "output" the model is written there too,
+// unless it misses one and there is no "allow-unmet".
 pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,
                          pv_model **out, pv_result **report, pv_error *err);
 pv_status pv_model_read(const char *path, pv_model **out, pv_error *err);

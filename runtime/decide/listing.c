@@ -1,7 +1,12 @@
-#include "runtime/decide/csv.h"
+// Cells of CSV, and the way from workers' lines to the output.
+#include "runtime/decide/listing.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <zlib.h>
 
+#include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 
@@ -85,4 +90,65 @@ void pv_csv_probability(pv_buffer *out, double probability) {
     for (size_t at = size; at > 2; digits /= 10) text[--at] = (char)('0' + digits % 10);
     while (text[size - 1] == '0') size--;
     pv_buffer_add(out, text, size);
+}
+
+pv_status pv_lines_start(pv_lines *lines, pv_listing listing, const pv_job *job, pv_error *err) {
+    *lines = (pv_lines){.listing = listing};
+    lines->workers = PV_NEW(&lines->arena, struct pv_worker_lines, pv_pool_size(job->pool));
+    if (!lines->workers) return pv_fail_memory(err);
+    lines->worker_count = pv_pool_size(job->pool);
+    return PV_OK;
+}
+
+// A gzip file may be any number of members, so each piece is one of its own.
+static pv_status write_gzip(pv_output *output, const pv_buffer *text, pv_error *err) {
+    enum { GZIP_WINDOW = 15 + 16, MEMORY_LEVEL = 8, MOST_BYTES = 1 << 30 };
+    pv_status status = PV_OK;
+    for (size_t done = 0; status == PV_OK && done < text->size; done += MOST_BYTES) {
+        z_stream stream = {.next_in = (Bytef *)text->data + done,
+                           .avail_in =
+                               text->size - done < MOST_BYTES ? text->size - done : MOST_BYTES};
+        if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                         Z_DEFAULT_STRATEGY) != Z_OK)
+            return pv_fail_memory(err);
+        stream.avail_out = deflateBound(&stream, stream.avail_in);
+        Bytef *packed = stream.next_out = pv_alloc(stream.avail_out, 1);
+        status = packed && deflate(&stream, Z_FINISH) == Z_STREAM_END
+                     ? pv_output_write(output, packed, stream.total_out, err)
+                     : pv_fail_memory(err);
+        deflateEnd(&stream);
+        free(packed);
+    }
+    return status;
+}
+
+pv_status pv_listing_write(const pv_listing *listing, pv_buffer *text, pv_error *err) {
+    if (text->failed) return pv_fail_memory(err);
+    bool quoted = false;
+    for (size_t at = 0; listing->tabs && at < text->size; at++) {
+        quoted ^= text->data[at] == '"';
+        if (!quoted && text->data[at] == ',') text->data[at] = '\t';
+    }
+    if (listing->output && listing->gzip) PV_TRY(write_gzip(listing->output, text, err));
+    if (listing->output && !listing->gzip)
+        PV_TRY(pv_output_write(listing->output, text->data, text->size, err));
+    pv_buffer_clear(text);
+    return PV_OK;
+}
+
+pv_status pv_lines_flush(pv_lines *lines, size_t worker, pv_error *err) {
+    PV_TRY(pv_listing_write(&lines->listing, &lines->heading, err));
+    return pv_listing_write(&lines->listing, &lines->workers[worker].text, err);
+}
+
+void pv_lines_free(pv_lines *lines) {
+    for (size_t i = 0; i < lines->worker_count; i++) pv_buffer_free(&lines->workers[i].text);
+    pv_buffer_free(&lines->heading);
+    pv_arena_free(&lines->arena);
+}
+
+pv_row_counter pv_row_counter_at(uint64_t row) {
+    pv_row_counter counter = {0};
+    counter.size = (size_t)sprintf(counter.text, "%" PRIu64 ",", row);
+    return counter;
 }

@@ -1,0 +1,86 @@
+"""Outside scores: which row and label each belongs to, and what kind of number it is."""
+
+import numpy as np
+import pytest
+
+FAST = ("--engine", "interpret")
+LABELS = "labels y: low, mid, high\ninput x: number\n"
+QUOTA = "labels y: a, b\ninput x: number\nrule one: require count(label == a) <= 1\n"
+
+
+def enforce(proviso, rules, rows, scores, *options, status=0):
+    proviso.write("r.req", rules)
+    proviso.write("d.csv", "x\n" + "1\n" * rows)
+    name = "s.csv" if isinstance(scores, str) else "s.npy"
+    if isinstance(scores, str):
+        proviso.write(name, scores)
+    else:
+        np.save(proviso.folder / name, np.array(scores, dtype=float))
+    done = proviso("enforce", "r.req", "d.csv", "--scores", name, *FAST, *options, status=status)
+    return done.stderr if status == 2 else [row.split(",")[1] for row in done.stdout.split()[1:]]
+
+
+def test_an_array_needs_its_classes_unless_the_labels_are_sorted(proviso):
+    best = 5 * np.eye(3)
+    assert "--classes" in enforce(proviso, LABELS, 3, best, status=2)
+    assert enforce(proviso, LABELS, 3, best, "--classes", "high,low,mid") == ["high", "low", "mid"]
+    assert enforce(proviso, "labels y: high, low, mid\n", 3, best) == ["high", "low", "mid"]
+    assert enforce(proviso, 'labels y: "2", "9", "10"\n', 3, best) == ["2", "9", "10"]
+    assert "--classes" in enforce(proviso, 'labels y: "10", "2", "9"\n', 3, best, status=2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "scores"),
+    [("logits", [[-9, -8]]), ("probabilities", [[0.4, 0.6]]), ("costs", [[9, 8]])],
+)
+def test_a_label_that_the_model_lacks_comes_last(proviso, kind, scores):
+    options = ("--classes", "high,mid", "--scores-are", kind)
+    assert enforce(proviso, LABELS, 1, scores, *options) == ["mid"]
+    assert enforce(proviso, LABELS + "rule r: allow only low\n", 1, scores, *options) == ["low"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "words"),
+    [("low,mid", "--classes has 2 names"), ("low,mid,hihg", "`hihg`"), ("low,mid,LOW", "twice")],
+)
+def test_wrong_classes_are_refused(proviso, classes, words):
+    assert words in enforce(proviso, LABELS, 3, np.eye(3), "--classes", classes, status=2)
+
+
+def test_classes_name_a_table_s_columns_but_do_not_overrule_names(proviso):
+    classes = ("--classes", "high,low,mid")
+    assert enforce(proviso, LABELS, 2, ",0,1,2\n0,3,1,1\n1,0,0,2\n", *classes) == ["high", "mid"]
+    assert "names its columns" in enforce(
+        proviso, LABELS, 1, "p_low,p_mid,p_high\n1,0,0\n", *classes, status=2
+    )
+
+
+def test_probabilities_are_read_as_such(proviso):
+    # The first row gains more by `a` in odds, and the second in difference.
+    rules, rows = QUOTA.replace("a, b", "a, b, c, d"), [[0.4, 0.2, 0.2, 0.2], [0.64, 0.36, 0, 0]]
+    cells = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    for scores in (rows, "a,b,c,d\n" + cells, "p_a,p_b,p_c,p_d\n" + cells):
+        assert enforce(proviso, rules, 2, scores) == ["a", "b"]
+        assert enforce(proviso, rules, 2, scores, "--scores-are", "logits") == ["b", "a"]
+    assert enforce(proviso, QUOTA, 2, "p_a,p_b\n0.2,0.1\n0.9,0.6\n") == ["a", "b"]
+    assert enforce(proviso, QUOTA, 2, "a,b\n0.2,0.1\n0.9,0.6\n") == ["b", "a"]
+
+
+def test_rows_in_another_order_are_refused(proviso):
+    assert enforce(proviso, QUOTA, 2, "row,a,b\n1,0,3\n2,3,0\n") == ["b", "a"]
+    said = enforce(proviso, QUOTA, 2, "row,a,b\n2,3,0\n1,0,3\n", status=2)
+    assert "s.csv: row 2: the `row` column is out of order" in said
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a,b\n0,3\n,\n3,0\n,\n,\n", "a,b\n\n0,3\n\n3,0\n\n", "Scores;\n;\nA;B\n0;3,5\n3;0\n;\n"],
+)
+def test_empty_rows_are_passed_over(proviso, text):
+    assert enforce(proviso, "labels y: a, b\ninput x: number\n", 2, text) == ["b", "a"]
+
+
+def test_an_empty_row_that_stands_for_a_row_is_a_row_without_scores(proviso):
+    for text in ("a,b\n0,3\n,\n3,0\n", "a,b\n0,3\n,\n3,0\n,\n"):
+        assert "row 2: the score of `a` is missing" in enforce(proviso, QUOTA, 3, text, status=2)
+        assert enforce(proviso, QUOTA, 3, text, "--bad-rows", "skip") == ["b", "", "a"]
