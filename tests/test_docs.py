@@ -3,8 +3,8 @@
 A `req` block must compile, unless it is marked `fragment`. A block with `name=FILE` is saved as
 that file. In a `console` block each `$` line is run, and the lines under it must appear in order
 in what it prints; `...` stands for any text. Each must end with status 0, unless the block gives
-every line's status, as in `status=1,0`. A page's `python` blocks run as one program; `py` blocks
-are fragments.
+every line's status, as in `status=1,0`. A page's `python` blocks run as one program, but for
+those that name a large package, as in `needs=torch`; `py` blocks are fragments.
 """
 
 import os
@@ -66,7 +66,11 @@ def test_examples_run(page, proviso):
             proviso("info", proviso.write("block.req", body))
         elif language == "console":
             left_out += run_console(body, marks, proviso.folder)
-    blocks = [body for language, _, body in BLOCK.findall(page.read_text()) if language == "python"]
+    blocks = [
+        body
+        for language, marks, body in BLOCK.findall(page.read_text())
+        if language == "python" and "needs=" not in marks
+    ]
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
     program = [sys.executable, "-c", "\n".join(blocks)]
     subprocess.run(program, cwd=proviso.folder, env=environment, check=True)

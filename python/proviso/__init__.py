@@ -4,9 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from proviso._native import VERSION as __version__
-from proviso.errors import DataError, FormatError, ProvisoError, ProvisoWarning, RulesError
+from proviso.commands import audit, check, diff, fmt, init, sweep
+from proviso.errors import (
+    DataError,
+    FormatError,
+    ProvisoError,
+    ProvisoNote,
+    ProvisoWarning,
+    RulesError,
+    UsageError,
+)
 from proviso.model import Model, load_model, train
-from proviso.rules import Rules, check, compile, load
+from proviso.rules import Rules, compile, load
 
 if TYPE_CHECKING:
     from proviso import spark as spark
@@ -20,15 +29,22 @@ __all__ = [
     "FormatError",
     "Model",
     "ProvisoError",
+    "ProvisoNote",
     "ProvisoWarning",
     "Rules",
     "RulesError",
+    "UsageError",
     "Verified",
     "__version__",
+    "audit",
     "check",
     "compile",
+    "diff",
+    "fmt",
+    "init",
     "load",
     "load_model",
+    "sweep",
     "train",
 ]
 

@@ -7,15 +7,15 @@ Spark sums their gradients in a tree.
 import ctypes
 import functools
 import pickle
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from proviso._native import FilePath, Handle, Options, Result, Text, call, run, warn
+from proviso._calls import Options, run, run_quietly, tell
+from proviso._native import FilePath, Handle, Result, Text, call
 from proviso._tables import open_data
-from proviso.errors import DataError, ProvisoWarning
+from proviso.errors import DataError, UsageError
 from proviso.model import Model
 from proviso.rules import Rules, as_rules
 
@@ -29,23 +29,16 @@ _SlopeSource = ctypes.CFUNCTYPE(
 Step = Callable[[Any], bytes]
 
 
-def _text(content: bytes) -> Text:
-    """Borrows the bytes."""
-    return Text(ctypes.cast(ctypes.c_char_p(content), ctypes.c_void_p), len(content))
-
-
 @functools.lru_cache(maxsize=4)
 def _restored(stored: bytes) -> Any:
-    """Each Python worker compiles the rules once, however many shards it gets."""
+    """Each Python worker restores the rules once, however many shards it gets."""
     return pickle.loads(stored)
 
 
 def _bytes_of(function: str, options: Mapping[str, Any], *arguments: Any) -> bytes:
-    given = [_text(each) if isinstance(each, bytes) else each for each in arguments]
-    with warnings.catch_warnings():
-        # The driver reports on the whole; a shard's own row numbers would mean nothing.
-        warnings.simplefilter("ignore", ProvisoWarning)
-        return run(function, *given, options=options).content()
+    given = [Text.of(each) if isinstance(each, bytes) else each for each in arguments]
+    # The driver reports on the whole; a shard's own row numbers would mean nothing.
+    return run_quietly("train", function, *given, options=options).content()
 
 
 def _shards(batches: Iterator[Any]) -> Iterator[Any]:
@@ -68,22 +61,20 @@ def _descend(started: Model, sample: bytes, sum_slopes: Step, options: Mapping[s
 
     def answer(_context: object, weights: Any, slope: Any) -> bool:
         try:
-            size, start = weights[0].size, weights[0].data
-            latest[:] = [sum_slopes(bytes((ctypes.c_char * size).from_address(start)))]
-            slope[0] = _text(latest[0])
+            latest[:] = [sum_slopes(weights[0].content())]
+            slope[0] = Text.of(latest[0])
         except BaseException as failure:
             failures.append(failure)
         return not failures
 
     handle, result = Handle("model"), Result()
-    inputs = (started._handle, started.rules._handle, _text(sample), _SlopeSource(answer), None)
+    inputs = (started._handle, started.rules._handle, Text.of(sample), _SlopeSource(answer), None)
     try:
-        call("pv_shards_descend", *inputs, Options(options), handle.out, result.out)
+        call("pv_shards_descend", *inputs, Options("train", options), handle.out, result.out)
     finally:
         if failures:
             raise failures[0] from None
-    for remark in result.report()["remarks"]:
-        warn(remark["message"])
+    tell(result)
     return Model(handle, started.rules)
 
 
@@ -118,7 +109,9 @@ def fit_shards(
     summary, handle = b"", Handle("model")
     while not handle:  # Twice if a column is numbers in some shards and text in others.
         summary = summarise(summary)
-        run("pv_shards_start", rules._handle, _text(summary), options=options, out=handle)
+        run(
+            "train", "pv_shards_start", rules._handle, Text.of(summary), options=options, out=handle
+        )
     started = Model(handle, rules)
     stored = broadcast(pickle.dumps(started))
     examples = read_under("pv_shard_encode", stored)
@@ -141,9 +134,19 @@ def fit_shards(
         examples.unpersist()
     tally = read_under("pv_shard_tally", broadcast(pickle.dumps(fitted))).treeReduce(merge)
     handle = Handle("model")
-    inputs = (fitted._handle, rules._handle, _text(tally))
-    run("pv_shards_finish", *inputs, options=options, out=handle)
+    inputs = (fitted._handle, rules._handle, Text.of(tally))
+    run("train", "pv_shards_finish", *inputs, options=options, out=handle)
     return Model(handle, rules)
+
+
+def require_classic(frame: Any) -> None:
+    if type(frame).__module__.startswith("pyspark.sql.connect"):
+        raise UsageError("Spark Connect has no broadcasts or RDDs; use a classic Spark session")
+
+
+def with_plain_names(frame: Any) -> Any:
+    """`mapInArrow` looks its columns up by name, and takes a dot for a field of a struct."""
+    return frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
 
 
 def fit(rules: Rules | FilePath, frame: Any, **options: Any) -> Model:
@@ -152,17 +155,20 @@ def fit(rules: Rules | FilePath, frame: Any, **options: Any) -> Model:
     The frame is read three or four times, so cache it if it is costly or random. Rules with
     `expect` are refused. Each task uses one thread unless `threads` says more.
     """
-    compiled, options = as_rules(rules), {"threads": 1, **options}
+    require_classic(frame)
+    names, frame, options = frame.columns, with_plain_names(frame), {"threads": 1, **options}
+    compiled = as_rules(rules, options)
     # On no rows, so that a wrong option or a missing column is raised here and not inside Spark.
-    no_rows = open_data(frame.limit(0).toArrow())
-    run("pv_shard_summarise", compiled._handle, no_rows, Text(), options=options)
+    no_rows = open_data(frame.limit(0).toArrow().rename_columns(names))
+    run("train", "pv_shard_summarise", compiled._handle, no_rows, Text(), options=options)
     if frame.isEmpty():
         raise DataError("the data has no rows to learn from")
 
     def on_each(step: Step) -> Any:
         def apply(batches: Iterator[Any]) -> Iterator[Any]:
             for table in _shards(batches):
-                yield pa.record_batch({"message": pa.array([step(table)], pa.binary())})
+                message = step(table.rename_columns(names))
+                yield pa.record_batch({"message": pa.array([message], pa.binary())})
 
         return frame.mapInArrow(apply, "message binary").rdd.map(lambda row: bytes(row[0]))
 

@@ -2,16 +2,13 @@
 
 import ctypes
 import os
-import re
-import sys
-import unicodedata
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeGuard
 
-import numpy as np
 import pyarrow as pa
 
-from proviso._native import Handle, c_string, call
+from proviso._columns import in_one_piece, is_a, to_column
+from proviso._native import FilePath, Handle, c_string, call
 from proviso.errors import DataError
 
 # A pandas, Polars or PyArrow table, a mapping of names to columns, or a file's path.
@@ -22,61 +19,96 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
-def header_key(name: object) -> str:
-    """Names that give the same key are one column to the rules."""
-    return re.sub(r"[\s\-._]+", "_", unicodedata.normalize("NFC", str(name).strip().casefold()))
+def is_path(table: object) -> TypeGuard[FilePath]:
+    return isinstance(table, str | os.PathLike)
 
 
 def is_pandas(table: Table) -> bool:
-    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
+    return is_a(table, "pandas", "DataFrame")
 
 
-def to_column(values: Any) -> Any:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    if hasattr(values, "to_arrow"):
-        return values.to_arrow()
-    if isinstance(values, np.ndarray) and values.ndim > 1:
-        return pa.FixedSizeListArray.from_arrays(values.reshape(-1), np.prod(values.shape[1:]))
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # Mixed types are read as a file's text would be.
-        return pa.array([None if each is None else str(each) for each in values], pa.string())
+def is_table(table: object) -> bool:
+    """Whether its columns have names. A sparse matrix can be a mapping, and a series a stream."""
+    if isinstance(table, Mapping):
+        return not hasattr(table, "tocsr")
+    is_column = is_a(table, "pandas", "Series") or is_a(table, "polars", "Series")
+    is_stream = hasattr(table, "__arrow_c_stream__") and not isinstance(table, pa.ChunkedArray)
+    return is_pandas(table) or (is_stream and not is_column)
+
+
+def columns_of(table: Table) -> list[tuple[str, Any]]:
+    """Each column's name, and its values as the table holds them."""
+    if not is_table(table):
+        raise DataError(
+            "the data must be a pandas, Polars or PyArrow table, or a dict of columns, "
+            f"not {type(table).__name__}: rules find their columns by name"
+        )
+    if is_pandas(table) or isinstance(table, Mapping):
+        return [(str(name), values) for name, values in table.items()]
+    if is_a(table, "polars", "DataFrame"):
+        return [(series.name, series) for series in table.get_columns()]
+    arrow = pa.table(table)
+    return list(zip(arrow.column_names, arrow.columns, strict=True))
+
+
+def require_same_order(table: Table, name: str, values: Any) -> None:
+    """Rows are paired by position, which is wrong if pandas would pair them otherwise."""
+    if isinstance(table, Mapping):
+        table = next((each for each in table.values() if is_a(each, "pandas", "Series")), None)
+    if not all(is_a(each, "pandas", "Series", "DataFrame") for each in (table, values)):
+        return
+    ours, theirs = table.index, values.index
+    if len(ours) == len(theirs) and not ours.equals(theirs) and theirs.isin(ours).all():
+        raise DataError(
+            f"the index of {name} is the data's, in another order; pair the rows by index with "
+            "`.loc[data.index]`, or by position with `.to_numpy()`"
+        )
+
+
+def from_columns(named: Iterable[tuple[str, Any]]) -> Any:
+    names: list[str] = []
+    columns: list[Any] = []
+    for name, values in named:
+        if "\0" in name or name != name.encode(errors="replace").decode():
+            raise DataError(f"the column name {name!r} is not plain text")
+        names.append(name)
+        columns.append(to_column(name, values))
+        if len(columns[-1]) != len(columns[0]):
+            raise DataError(
+                f"column `{name}` has {len(columns[-1])} values, "
+                f"but `{names[0]}` has {len(columns[0])}"
+            )
+    return pa.table(columns, names=names)
 
 
 def to_arrow(table: Table) -> Any:
-    if is_pandas(table) or isinstance(table, Mapping):
-        pairs = [(str(name), to_column(values)) for name, values in table.items()]
-        return pa.table([column for _, column in pairs], names=[name for name, _ in pairs])
-    if hasattr(table, "__arrow_c_stream__"):
-        return pa.table(table)
-    raise DataError(
-        "the data must be a pandas, Polars or PyArrow table, or a dict of columns, "
-        f"not {type(table).__name__}: rules find their columns by name"
-    )
+    named = columns_of(table)
+    if isinstance(table, Mapping):
+        for name, values in named:
+            require_same_order(table, f"column `{name}`", values)
+    if not named and is_pandas(table):  # Rules with no inputs still need the number of rows.
+        named = [("__index_level_0__", range(len(table)))]
+    return from_columns(named)
 
 
-def with_column(table: Table, name: str, values: Any) -> Any:
-    """An Arrow table with this column, in place of any that matches its name."""
-    arrow, column = to_arrow(table), to_column(values)
-    if len(column) != arrow.num_rows:
-        raise DataError(f"`{name}` has {len(column)} values, but the data has {len(arrow)} rows")
-    kept = [
-        at for at, each in enumerate(arrow.column_names) if header_key(each) != header_key(name)
-    ]
-    return arrow.select(kept).append_column(name, column)
+def _pointer(capsule: object, name: bytes) -> ctypes.c_void_p:
+    return ctypes.c_void_p(_capsule_pointer(capsule, name))
 
 
-def open_data(table: Table) -> Handle:
-    """Good for one call."""
-    if isinstance(table, str | os.PathLike):
-        data = Handle("data")
+def open_data(table: Table, again: bool = False) -> Handle:
+    """Good for one reading. With `again` it is good for any number, and chunks are joined."""
+    data = Handle("data")
+    if is_path(table):
         call("pv_data_from_file", c_string(table), data.out)
-        return data
-    if is_pandas(table) or not hasattr(table, "__arrow_c_stream__"):
-        table = to_arrow(table)
-    capsule = table.__arrow_c_stream__()
-    data = Handle("data", capsule)
-    stream = ctypes.c_void_p(_capsule_pointer(capsule, b"arrow_array_stream"))
-    call("pv_data_from_arrow_stream", stream, data.out)
+    elif again:
+        arrow = to_arrow(table)
+        batch = pa.record_batch([*map(in_one_piece, arrow.columns)], names=arrow.column_names)
+        schema, array = data.borrowed = list(batch.__arrow_c_array__())
+        pointers = _pointer(schema, b"arrow_schema"), _pointer(array, b"arrow_array")
+        call("pv_data_from_arrow", *pointers, data.out)
+    else:
+        # A reader may hold more than memory does.
+        rows = table if isinstance(table, pa.RecordBatchReader) else to_arrow(table)
+        data.borrowed.append(stream := rows.__arrow_c_stream__())
+        call("pv_data_from_arrow_stream", _pointer(stream, b"arrow_array_stream"), data.out)
     return data

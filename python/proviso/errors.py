@@ -32,7 +32,11 @@ class FileError(ProvisoError, OSError):
 
 
 class ProvisoWarning(UserWarning):
-    """What the command would print as a warning, or end with status 1 for."""
+    """A remark of a result: what the command would say on standard error."""
+
+
+class ProvisoNote(ProvisoWarning):
+    """A remark that the command calls a note, and leaves out with --quiet."""
 
 
 # By pv_status.

@@ -3,17 +3,25 @@
 import csv
 import ctypes
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from proviso._native import FilePath, Handle, Options, Result, Text, c_string, call, run, warn
-from proviso._tables import Table, open_data, with_column
+from proviso._calls import Options, Outputs, for_arrays, run, run_quietly, tell, warn
+from proviso._native import FilePath, Handle, Result, Text, c_string, call, result_of
+from proviso._tables import (
+    Table,
+    from_columns,
+    is_path,
+    is_table,
+    open_data,
+    require_same_order,
+    to_arrow,
+)
 from proviso.errors import DataError, RulesError, UsageError
 
-NO_LABEL, BAD_ROW = -1, -2
 # Far below any margin that boosting reaches, yet finite in float32, so that no gradient is NaN.
 FORBIDDEN_MARGIN = -1e9
 
@@ -26,67 +34,87 @@ class Rules:
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self.info: dict[str, Any] = self._describe().report()
+        self.info: dict[str, Any] = result_of("pv_rules_info", handle).report()
         self.labels: list[str] = self.info["labels"]
         self.label_column: str = self.info["label_column"]
         self.fallback: str | None = self.info["fallback"]
         self.fingerprint: str = self.info["fingerprint"]
 
-    def mask(self, data: Table, **options: Any) -> NDArray[np.bool_]:
-        """Which labels the row rules allow: rows by `labels`."""
-        return self._allowed(run("pv_rules_mask", self._handle, open_data(data), options=options))
+    def mask(self, data: Table, **options: Any) -> Outputs:
+        """Which labels the row rules allow: bools, rows by `labels`."""
+        result = tell(self._mask(data, for_arrays(options)))
+        return Outputs.of(self._allowed(result), result)
 
-    def enforce(self, data: Table, scores: ArrayLike, **options: Any) -> NDArray[np.object_]:
+    def enforce(self, data: Table, scores: Any, **options: Any) -> Outputs:
         """The best labels that obey the row and batch rules, from scores of rows by `labels`.
 
         A table of scores is matched to the labels by its column names. A row gets the fallback
         where no label is allowed, and None if it gets nothing.
         """
-        return self._names(self._outcomes(self._enforce(data, scores, options)))
+        return self._outputs(self._enforce(data, scores, for_arrays(options)))
 
-    def base_margin(self, data: Table, *, binary: bool = False, **options: Any) -> NDArray[Any]:
-        """Starting scores that train XGBoost or LightGBM through the rules: rows by `labels`.
+    def positions(self, y: Any) -> NDArray[np.int64]:
+        """Each recorded label's position in `labels`; negative for the fallback or a blank."""
+        return self._read_labels(y).astype(np.int64)
 
+    def base_margin(
+        self, data: Table, y: Any = None, *, binary: bool = False, **options: Any
+    ) -> NDArray[np.float32]:
+        """Starting scores that take XGBoost or LightGBM through the rules: rows by `labels`.
+
+        To train, give `y`: the recorded labels, or their `positions`. A row with a forbidden label
+        is then left out, by a margin that already gives it that label, so do not predict from it.
         With `binary`, one number a row, for the second of two labels against the first.
         """
-        allowed = self.mask(data, **options)
+        if binary and len(self.labels) != 2:
+            raise UsageError(f"`binary` needs two labels, and these rules have {len(self.labels)}")
+        allowed = self._allowed(tell(self._mask(data, for_arrays(options))))
+        if y is not None:
+            require_same_order(data, "y", y)
+            recorded = self._class_numbers(y)
+            if len(recorded) != len(allowed):
+                raise DataError(
+                    f"y has {len(recorded)} values, but the data has {len(allowed)} rows"
+                )
+            if (recorded < 0).any():
+                raise DataError(f"row {np.argmax(recorded < 0) + 1} of y is no label; drop the row")
+            contradicted = ~allowed[np.arange(len(allowed)), recorded]
+            allowed[contradicted] = recorded[contradicted, None] == np.arange(len(self.labels))
         if empty := int((~allowed.any(axis=1)).sum()):
             warn(f"{empty} rows allow no label, which no margin can say; decide with `enforce`")
         margin = np.where(allowed, np.float32(0), np.float32(FORBIDDEN_MARGIN))
-        if binary and len(self.labels) != 2:
-            raise UsageError(f"`binary` needs two labels, and these rules have {len(self.labels)}")
         return margin[:, 1] - margin[:, 0] if binary else margin
 
     def verify(self, data: Table, predictions: Any = None, **options: Any) -> dict[str, Any]:
         """Checks predictions, or else the recorded labels. `listing` has each breach."""
-        if predictions is not None:
-            data = with_column(data, self.label_column, predictions)
-        rows = ctypes.c_size_t(0)
-        result = run("pv_rules_verify", self._handle, open_data(data), None, rows, options=options)
+        require_same_order(data, "the predictions", predictions)
+        if not (predictions is None or is_path(predictions) or is_table(predictions)):
+            predictions = {"prediction": predictions}
+        result = tell(self._verify(data, None, {**options, "predictions": predictions}))
         lines = csv.DictReader(io.StringIO(result.content().decode(), newline=""))
         return {**result.report(), "listing": [{**x, "row": int(x["row"])} for x in lines]}
 
     def explain(self, data: Table, row: int, **options: Any) -> dict[str, Any]:
         """Why labels are forbidden on a row. Rows count from 1, as in every message."""
-        number = ctypes.c_uint64(max(row, 0))
-        return run(
-            "pv_rules_explain", self._handle, open_data(data), number, options=options
-        ).report()
+        require_same_order(data, "the scores", options.get("scores"))
+        arguments = (self._handle, open_data(data), ctypes.c_uint64(max(row, 0)))
+        return run("explain", "pv_rules_explain", *arguments, options=options).report()
 
     def check(self, data: Table = None, **options: Any) -> dict[str, Any]:
         """As `proviso check --json`, with `ok`, and `text` as a terminal would show it."""
         source = None if data is None else open_data(data)
-        result = run("pv_rules_check", self._handle, source, options=options)
+        result = run("check", "pv_rules_check", self._handle, source, options=options)
         return {**result.report(), "ok": result.met, "text": result.content().decode()}
 
     def save(self, path: FilePath) -> None:
         """Writes a shared object. This alone needs a C compiler."""
         call("pv_rules_write", self._handle, c_string(path))
 
-    def _describe(self) -> Result:
-        result = Result()
-        call("pv_rules_info", self._handle, result.out)
-        return result
+    def _has(self, kind: str) -> bool:
+        return any(kind in rule["kinds"] for rule in self.info["rules"])
+
+    def _mask(self, data: Table, options: Mapping[str, Any]) -> Result:
+        return run_quietly("mask", "pv_rules_mask", self._handle, open_data(data), options=options)
 
     def _allowed(self, result: Result) -> NDArray[np.bool_]:
         count = len(self.labels)
@@ -94,46 +122,67 @@ class Rules:
         return np.unpackbits(masks, axis=1, count=count, bitorder="little").view(np.bool_)
 
     def _enforce(self, data: Table, scores: Any, options: Mapping[str, Any]) -> Result:
-        names = getattr(scores, "column_names", getattr(scores, "columns", None))
-        if names is not None:
-            scores = np.column_stack([scores[each] for each in self._score_columns(list(names))])
-        matrix = np.ascontiguousarray(scores, dtype=np.float64)
-        if matrix.ndim != 2:
-            raise DataError(f"scores must be rows by labels, not of shape {matrix.shape}")
-        shape = map(ctypes.c_size_t, matrix.shape)
-        arguments = (self._handle, open_data(data), matrix.ctypes, *shape)
-        return run("pv_rules_enforce", *arguments, options=options)
+        require_same_order(data, "the scores", scores)
+        given: Any = None
+        shape = (0, 0)
+        if is_path(scores) or is_table(scores):
+            options = {**options, "scores": scores}
+        else:
+            matrix = _as_matrix(scores)
+            given, shape = matrix.ctypes, matrix.shape
+        arguments = (self._handle, open_data(data), given, *map(ctypes.c_size_t, shape))
+        return run("enforce", "pv_rules_enforce", *arguments, options=options)
 
-    def _score_columns(self, names: list[Any]) -> list[Any]:
-        by_text = {str(name): name for name in names}
-        for prefix in ("", "p_"):
-            if all(prefix + label in by_text for label in self.labels):
-                return [by_text[prefix + label] for label in self.labels]
-        missing = next(label for label in self.labels if label not in by_text)
-        raise DataError(f"the scores have no column for the label `{missing}`")
+    def _verify(self, data: Table, outcomes: Any, options: Mapping[str, Any]) -> Result:
+        given = (None, 0) if outcomes is None else (outcomes.ctypes, len(outcomes))
+        arguments = (self._handle, open_data(data), given[0], ctypes.c_size_t(given[1]))
+        return run_quietly("verify", "pv_rules_verify", *arguments, options=options)
 
-    def _read_labels(self, values: Any) -> NDArray[np.int32]:
+    def _match(self, headers: Sequence[str], name: str | None) -> NDArray[np.bool_]:
+        """Which headers a name finds. None finds all that no learner may see."""
+        texts = (ctypes.c_char_p * len(headers))(*map(c_string, headers))
+        matched, count = np.zeros(len(headers), np.bool_), ctypes.c_size_t(len(headers))
+        wanted = None if name is None else c_string(name)
+        call("pv_rules_match_columns", self._handle, wanted, texts, count, matched.ctypes)
+        return matched
+
+    def _labelled(self, data: Table, y: Any) -> Table:
+        """The data with these labels in place of any that it records."""
+        if y is None:
+            return data
+        require_same_order(data, "y", y)
+        table = to_arrow(data)
+        labels = from_columns([(self.label_column, y)])
+        if len(labels) != len(table):
+            raise DataError(f"y has {len(labels)} values, but the data has {len(table)} rows")
+        others = np.flatnonzero(~self._match(table.column_names, self.label_column))
+        return table.select(others.tolist()).append_column(self.label_column, labels[0])
+
+    def _read_labels(self, values: Any, **options: Any) -> NDArray[np.int32]:
         """The outcome that each value stands for, as it would in a file."""
-        data = open_data({self.label_column: values})
-        result = run("pv_rules_read_labels", self._handle, data, options={"threads": 1})
+        data, options = open_data({self.label_column: values}), {"threads": 1, **options}
+        result = run_quietly(None, "pv_rules_read_labels", self._handle, data, options=options)
         return result.array("labels", np.int32)
 
-    def _outcomes(self, result: Result) -> NDArray[np.int32]:
-        if not result.met:
-            report = result.report()
-            warn(
-                f"{report['rows_none'] + report['rows_infeasible']} rows got no label: the rules "
-                "allow none and have no `fallback`, or no labelling obeys them"
-            )
-        return result.array("labels", np.int32)
+    def _class_numbers(self, y: Any) -> NDArray[Any]:
+        """From labels, or from the numbers that a booster is given."""
+        numbers = np.asarray(y)
+        if numbers.dtype.kind not in "iu" or not np.isin(numbers, range(len(self.labels))).all():
+            return self.positions(y)
+        as_labels = self._read_labels(numbers, bad_rows="skip")
+        if (as_labels >= 0).all() and (as_labels != numbers).any():
+            raise DataError("y could be labels or their positions; give the labels as text")
+        return numbers
 
-    def _names(self, outcomes: NDArray[np.int32], labels: Any = None) -> NDArray[np.object_]:
+    def _outputs(self, result: Result) -> Outputs:
+        return Outputs.of(self._name(result.array("labels", np.int32), self.labels), result)
+
+    def _name(self, outcomes: NDArray[np.int32], labels: Sequence[Any]) -> NDArray[np.object_]:
         # Negative outcomes index from the end.
-        names = [*(self.labels if labels is None else labels), None, None, self.fallback]
-        return np.array(names, dtype=object)[outcomes]
+        return np.array([*labels, None, None, self.fallback], dtype=object)[outcomes]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self._describe().content(),)
+        return _restore, (result_of("pv_rules_info", self._handle).content(),)
 
     def __deepcopy__(self, memo: object) -> "Rules":
         return self
@@ -148,9 +197,44 @@ class Rules:
         return f"<Rules: {len(self.info['rules'])} rules, {len(self.labels)} labels>"
 
 
+def _as_matrix(scores: Any) -> NDArray[np.float64]:
+    try:
+        array = np.asanyarray(scores)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"they are {array.dtype}")
+        matrix = np.ascontiguousarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
+    except (TypeError, ValueError) as error:
+        raise DataError(f"scores must be numbers, rows by labels: {error}") from None
+    if matrix.ndim != 2:
+        raise DataError(f"scores must be rows by labels, not of shape {matrix.shape}")
+    return matrix
+
+
 def _restore(stored: bytes) -> Rules:
     handle = Handle("rules")
     call("pv_rules_restore", stored, ctypes.c_size_t(len(stored)), None, handle.out)
+    return Rules(handle)
+
+
+def source_of(path: FilePath | None, text: str | None) -> tuple[bytes, Text]:
+    """A rule file as the library takes it: its path, and its text if that is not to be read."""
+    if path is None and text is None:
+        raise UsageError("give a rule file's path, or text=...")
+    encoded = None if text is None else text.encode(errors="surrogatepass")
+    return c_string("<text>" if path is None else path), Text.of(encoded)
+
+
+def _open(function: str, *source: Any, options: Mapping[str, Any]) -> Rules:
+    handle, report = Handle("rules"), Result()
+    try:
+        call(function, *source, Options("compile", options), handle.out, report.out)
+    except RulesError as error:
+        if not report:
+            raise
+        shown = report.content().decode(errors="replace").rstrip() or str(error)
+        raise RulesError(shown, report.report()["diagnostics"]) from None
+    if shown := report.content().decode().rstrip():
+        warn(shown)
     return Rules(handle)
 
 
@@ -162,20 +246,7 @@ def compile(
     engine: str | None = None,
 ) -> Rules:
     """Compiles a rule file, or `text` as if it were at `path`. `set` replaces `param`s."""
-    if path is None and text is None:
-        raise UsageError("give a rule file's path, or text=...")
-    encoded = ctypes.create_string_buffer((text or "").encode())
-    source = Text() if text is None else Text(ctypes.addressof(encoded), len(encoded) - 1)
-    handle, report, options = Handle("rules"), Result(), Options({"set": set, "engine": engine})
-    try:
-        name = c_string("<text>" if path is None else path)
-        call("pv_rules_compile", name, source, options, handle.out, report.out)
-    except RulesError as error:
-        shown = report.content().decode().rstrip() or str(error)
-        raise RulesError(shown, report.report()["diagnostics"]) from None
-    if shown := report.content().decode().rstrip():
-        warn(shown)
-    return Rules(handle)
+    return _open("pv_rules_compile", *source_of(path, text), options={"set": set, "engine": engine})
 
 
 def load(path: FilePath) -> Rules:
@@ -185,12 +256,16 @@ def load(path: FilePath) -> Rules:
     return Rules(handle)
 
 
-def as_rules(rules: Rules | FilePath) -> Rules:
+def as_rules(rules: Rules | FilePath, options: dict[str, Any] | None = None) -> Rules:
+    """Opens a path as the command opens RULES, with the `options` for that, which it removes."""
     if isinstance(rules, Rules):
         return rules
-    return load(rules) if str(rules).endswith(".so") else compile(rules)
+    if not is_path(rules):
+        raise UsageError(f"rules are `Rules` or a file's path, not {type(rules).__name__}")
+    taken = {name: options.pop(name, None) for name in ("set", "engine")} if options else {}
+    return _open("pv_rules_open", c_string(rules), options=taken)
 
 
-def check(rules: Rules | FilePath, data: Table = None, **options: Any) -> dict[str, Any]:
-    """`Rules.check`, also on a file."""
-    return as_rules(rules).check(data, **options)
+def is_same(first: Rules | FilePath | None, second: Rules | FilePath | None) -> bool:
+    """The same object, or the same path."""
+    return first is second or (is_path(first) and first == second)

@@ -8,22 +8,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import functions
-from pyspark.sql.types import LongType, StringType, StructField, StructType
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import LongType, StructField, StructType
 
-from proviso._native import run
-from proviso._spark_fit import fit
+from proviso._calls import for_arrays, run
+from proviso._spark_fit import fit, require_classic, with_plain_names
 from proviso._tables import open_data
 from proviso.errors import UsageError
+from proviso.estimators import Classifier
 from proviso.model import Model
 
 __all__ = ["fit", "predict"]
 
-ORDER, GROUP = "proviso_order", "proviso_group"
+ORDER, GROUP, OUTPUT = "proviso_order", "proviso_group", "proviso_output"
 
 
 @functools.lru_cache(maxsize=4)
 def _model_of(stored: bytes) -> Model:
-    """Each Python worker compiles a model's rules once, however many partitions it gets."""
+    """Each Python worker restores a model once, however many partitions it gets."""
     model: Model = pickle.loads(stored)
     return model
 
@@ -33,26 +35,33 @@ def _widened(frame: Any, name: str, kind: Any) -> Any:
 
 
 def _group_keys(model: Model, table: Any, options: dict[str, Any]) -> Any:
-    result = run("pv_rules_partition", model.rules._handle, open_data(table), options=options)
+    arguments = (model.rules._handle, open_data(table))
+    result = run("predict", "pv_rules_partition", *arguments, options=options)
     return pa.array(np.frombuffer(result.content(), np.int64))
 
 
-def _co_locate(model: Model, stored: Any, frame: Any, options: dict[str, Any]) -> Any:
+def _co_locate(stored: Any, frame: Any, names: list[str], options: dict[str, Any]) -> Any:
     """Brings the rows of each group into one partition, in their first order.
 
     The rules compute the keys, since to them "North" and "north " are one group.
     """
-    if options.get("batch_size") is not None:
-        raise UsageError("`batch_size` would depend on how Spark splits the rows; use `per`")
-    _group_keys(model, frame.limit(0).toArrow(), options)  # Refuses rules that cannot be split.
 
     def add_keys(batches: Iterator[Any]) -> Iterator[Any]:
         for batch in batches:
-            yield batch.append_column(GROUP, _group_keys(_model_of(stored.value), batch, options))
+            rows = batch.drop_columns([ORDER]).rename_columns(names)
+            yield batch.append_column(GROUP, _group_keys(_model_of(stored.value), rows, options))
 
     numbered = frame.withColumn(ORDER, functions.monotonically_increasing_id())
     keyed = numbered.mapInArrow(add_keys, _widened(numbered, GROUP, LongType()))
     return keyed.repartition(GROUP).sortWithinPartitions(ORDER).drop(ORDER, GROUP)
+
+
+def _outputs(model: Model, values: list[Any]) -> Any:
+    """What to output for each label and then the fallback. A column has one type, or is text."""
+    fallback = model.rules.fallback
+    if len({type(each) for each in (*values, fallback) if each is not None}) == 1:
+        return pa.array([*values, fallback])
+    return pa.array([*model.rules.labels, fallback], pa.string())
 
 
 def predict(model: Any, frame: Any, column: str = "prediction", **options: Any) -> Any:
@@ -61,20 +70,37 @@ def predict(model: Any, frame: Any, column: str = "prediction", **options: Any) 
     `model` is a `Model` or a fitted `Classifier`. Batch rules must share a `per` column, and
     then rows come back in another order. Each task uses one thread unless `threads` says more.
     """
-    trained: Model = getattr(model, "model_", model)
-    if column in frame.columns:
-        raise UsageError(f"the data already has a column `{column}`; choose another with column=")
-    options = {"threads": 1, **options}
+    require_classic(frame)
+    if isinstance(model, Classifier):
+        trained, values = model.model_, model._classes.values.tolist()
+        options = model._options("predict") | {"threads": model.threads or 1} | options
+    elif isinstance(model, Model):
+        trained, values, options = model, model.rules.labels, {"threads": 1, **options}
+    else:
+        raise UsageError(f"Spark takes a `Model` or a `Classifier`, not {type(model).__name__}")
+    exact = frame.sparkSession.conf.get("spark.sql.caseSensitive").lower() == "true"
+    for name in (names := frame.columns):
+        if name == column or (not exact and name.lower() == column.lower()):
+            raise UsageError(f"the data already has a column `{name}`; choose another with column=")
+    frame, outputs = with_plain_names(frame), _outputs(trained, values)
     stored = frame.sparkSession.sparkContext.broadcast(pickle.dumps(trained))
-    grouped = any("batch" in rule["kinds"] for rule in trained.rules.info["rules"])
-    if grouped:
-        frame = _co_locate(trained, stored, frame, options)
+    # On no rows, so that a wrong option or a missing column is raised here and not inside Spark.
+    no_rows = frame.limit(0).toArrow().rename_columns(names)
+    trained._predict(no_rows, **for_arrays(options))
+    if grouped := trained.rules._has("batch"):
+        if options.get("batch_size") is not None:
+            raise UsageError("`batch_size` would depend on how Spark splits the rows; use `per`")
+        _group_keys(trained, no_rows, options)  # Refuses rules that cannot be split.
+        frame = _co_locate(stored, frame, names, options)
 
     def add_labels(batches: Iterator[Any]) -> Iterator[Any]:
         for together in [list(batches)] if grouped else ([batch] for batch in batches):
             if together:
                 table = pa.Table.from_batches(together)
-                labels = _model_of(stored.value).predict(table, **options)
-                yield from table.append_column(column, pa.array(labels, pa.string())).to_batches()
+                result = _model_of(stored.value)._predict(table.rename_columns(names), **options)
+                outcomes = result.array("labels", np.int32)
+                labels = outputs.take(pa.array(outcomes % len(outputs), mask=outcomes < -1))
+                yield from table.append_column(OUTPUT, labels).to_batches()
 
-    return frame.mapInArrow(add_labels, _widened(frame, column, StringType()))
+    schema = _widened(frame, OUTPUT, from_arrow_type(outputs.type))
+    return frame.mapInArrow(add_labels, schema).toDF(*names, column)

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from numpy.typing import NDArray
 
+from proviso._callers import callers
 from proviso._native import FilePath
 from proviso.errors import ProvisoError, UsageError
 from proviso.rules import Rules, as_rules
@@ -21,6 +23,12 @@ def _decode(tokenizer: Any, tokens: list[int]) -> str:
     return str(tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
 
+def _special_tokens(tokenizer: Any) -> set[int]:
+    """Those that `skip_special_tokens` drops. `all_special_ids` lacks the reserved ones."""
+    added = getattr(tokenizer, "added_tokens_decoder", {})
+    return {*tokenizer.all_special_ids, *(at for at, token in added.items() if token.special)}
+
+
 def write_vocabulary(tokenizer: Any, path: FilePath) -> None:
     """Writes a label file: each token's `id`, its `piece` of text, and what kind of token it is.
 
@@ -28,7 +36,7 @@ def write_vocabulary(tokenizer: Any, path: FilePath) -> None:
     some bytes of a character, so rules cannot see what it will spell.
     """
     anchor = tokenizer.encode(ANCHOR, add_special_tokens=False)
-    start, special = len(_decode(tokenizer, anchor)), set(tokenizer.all_special_ids)
+    start, special = len(_decode(tokenizer, anchor)), _special_tokens(tokenizer)
     with open(path, "w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(["id", "piece", "special", "partial"])
@@ -39,8 +47,36 @@ def write_vocabulary(tokenizer: Any, path: FilePath) -> None:
             writer.writerow([token, piece, int(token in special), int(partial)])
 
 
+def _label_of_each_token(rules: Rules, tokenizer: Any) -> NDArray[np.intp]:
+    """The labels are the tokens' ids, or else their names, in any order."""
+    count = len(tokenizer)
+    if len(rules.labels) != count:
+        raise UsageError(
+            f"the rules have {len(rules.labels)} labels, but the tokenizer has {count} tokens; "
+            "`write_vocabulary` makes the label file"
+        )
+    positions = {label: at for at, label in enumerate(rules.labels)}
+    names = [str(token) for token in range(count)]
+    if positions.keys() != set(names):
+        names = tokenizer.convert_ids_to_tokens(list(range(count)))
+    if strange := positions.keys() - set(names):
+        raise UsageError(
+            f"the label `{min(strange)}` is no token's id or name; "
+            "`write_vocabulary` makes the label file"
+        )
+    return np.array([positions[name] for name in names])
+
+
+def _generation() -> Any:
+    """The settings of the `generate` that is calling, which tells its processors nothing."""
+    for module, frame in callers():
+        if module.startswith("transformers.generation") and "generation_config" in frame.f_locals:
+            return frame.f_locals["generation_config"]
+    return None
+
+
 class LogitsProcessor(transformers.LogitsProcessor):
-    """Gives every forbidden token a score of minus infinity. Label k is token k.
+    """Gives every forbidden token a score of minus infinity.
 
     The rules may declare any of these inputs, which describe the text so far, prompt included:
     `text`, `last_word` (the letters and digits at its end) and `position` (its tokens). `describe`
@@ -55,14 +91,15 @@ class LogitsProcessor(transformers.LogitsProcessor):
         describe: Callable[[str], Mapping[str, Any]] | None = None,
     ) -> None:
         self.rules, self.tokenizer, self.describe = as_rules(rules), tokenizer, describe
-        if len(self.rules.labels) != len(tokenizer):
-            raise UsageError(
-                f"the rules have {len(self.rules.labels)} labels, but the tokenizer has "
-                f"{len(tokenizer)} tokens; `write_vocabulary` makes the label file"
-            )
-        if any("batch" in rule["kinds"] for rule in self.rules.info["rules"]):
-            raise UsageError("tokens come one at a time, so they cannot obey batch rules")
-        self._special = set(tokenizer.all_special_ids)
+        for kind in ("batch", "statistical"):
+            if self.rules._has(kind):
+                raise UsageError(f"tokens come one at a time, so they cannot obey {kind} rules")
+        order = _label_of_each_token(self.rules, tokenizer)
+        self._order = slice(None) if (order == np.arange(len(order))).all() else order
+        self._special = _special_tokens(tokenizer)
+        self._settings: Any = None
+        # For each row of the last step: its state, and the tokens that were left open to it.
+        self._last: dict[tuple[int, ...], tuple[str, torch.Tensor]] = {}
 
     def _inputs(self, tokens: list[int]) -> dict[str, Any]:
         spoken = [token for token in tokens if token not in self._special]
@@ -71,19 +108,65 @@ class LogitsProcessor(transformers.LogitsProcessor):
         extra = self.describe(text) if self.describe else {}
         return {"text": text, "last_word": last_word, "position": len(spoken), **extra}
 
+    def _state(self, tokens: list[int], ends: set[int]) -> str:
+        """`generate` goes on passing rows that have ended, and beams of probability 0."""
+        state, left_open = self._last.get(tuple(tokens[:-1]), ("live", None))
+        if state != "live" or left_open is None:
+            return state
+        if tokens[-1] >= len(left_open) or not left_open[tokens[-1]]:
+            return "dead"
+        return "ended" if tokens[-1] in ends else "live"
+
+    def _require_enough_beams(self, states: list[str], settings: Any) -> None:
+        """A search that finds fewer texts than were asked for fills up with unfinished ones."""
+        beams, wanted = settings.num_beams or 1, settings.num_return_sequences or 1
+        groups = (states[at : at + beams] for at in range(0, len(states), beams))
+        if beams > 1 and any(beams - group.count("dead") < wanted for group in groups):
+            raise ProvisoError(
+                f"the rules leave this beam search fewer texts than the {wanted} that it must "
+                "return; lower `num_return_sequences`, or sample with `num_beams=1`"
+            )
+
     def __call__(self, input_ids: Any, scores: Any) -> Any:
-        rows = [self._inputs(tokens) for tokens in input_ids.tolist()]
-        masks = self.rules.mask({name: [row[name] for row in rows] for name in rows[0]})
-        allowed = np.zeros(tuple(scores.shape), dtype=bool)  # Models may pad their vocabularies.
-        allowed[:, : masks.shape[1]] = masks
+        sequences, settings = input_ids.tolist(), _generation()
+        ends = getattr(settings, "eos_token_id", None)
+        ends = self.tokenizer.eos_token_id if ends is None else ends
+        ends = [] if ends is None else np.ravel(ends).tolist()
+        if settings is None or settings is not self._settings:  # Each call has its own copy.
+            self._settings, self._last = settings, {}
+        states = [self._state(tokens, set(ends)) for tokens in sequences]
+        if settings is not None:
+            self._require_enough_beams(states, settings)
+
+        rows = [self._inputs(tokens) for tokens in sequences]
+        table = {name: [row[name] for row in rows] for name in rows[0]}
+        masks = self.rules._allowed(self.rules._mask(table, {}))[:, self._order]
+        # A model may pad its vocabulary, or have no scores for tokens that were added to it.
+        allowed = np.zeros(tuple(scores.shape), dtype=bool)
+        allowed[:, : masks.shape[1]] = masks[:, : allowed.shape[1]]
         forbidden = torch.from_numpy(~allowed).to(scores.device)
         masked = scores.masked_fill(forbidden | scores.isnan(), -torch.inf)
         # Greedy search would take token 0 from a row with nothing left, forbidden or not.
         for row in masked.isneginf().all(dim=1).nonzero().flatten().tolist():
-            if allowed[row].any():
-                masked[row, ~forbidden[row]] = 0
-            elif self.rules.fallback is not None and self.tokenizer.eos_token_id is not None:
-                masked[row, self.tokenizer.eos_token_id] = 0
+            if states[row] == "live":
+                masked[row, self._end(rows[row]["text"], allowed[row], scores[row], ends)] = 0
             else:
-                raise ProvisoError(f"the rules allow no token after {rows[row]['text'][-60:]!r}")
+                masked[row, ends[0] if ends else 0] = 0
+        left_open = ~masked.isneginf().cpu()
+        self._last = dict(
+            zip(map(tuple, sequences), zip(states, left_open, strict=True), strict=True)
+        )
         return masked
+
+    def _end(self, text: str, allowed: NDArray[np.bool_], scores: Any, ends: list[int]) -> int:
+        """The token that ends a text with nothing left, if it may end."""
+        open_ends = [end for end in ends if end < len(scores) and not scores[end].isneginf()]
+        may_end = self.rules.fallback is not None and not allowed.any()
+        if may_end and open_ends:
+            return open_ends[0]
+        if allowed.any() or (may_end and ends):
+            raise ProvisoError(
+                f"after {text[-60:]!r}, all that the rules allow is banned by another setting, "
+                "such as `bad_words_ids` or `min_new_tokens`, or has a score of NaN"
+            )
+        raise ProvisoError(f"the rules allow no token after {text[-60:]!r}")

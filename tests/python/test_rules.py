@@ -61,7 +61,7 @@ def test_enforce_obeys_batch_rules_and_reads_scores_by_name():
     data, scores = {"x": [1, 2, 3]}, pd.DataFrame({"b": [0, 0, 0], "a": [1, 3, 2]})
     assert rules.enforce(data, scores).tolist() == ["b", "a", "b"]
     assert rules.enforce(data, scores, batch_size=2).tolist() == ["b", "a", "a"]
-    with pytest.raises(ValueError, match="for 3 labels"):
+    with pytest.raises(ValueError, match="3 scores a row"):
         rules.enforce(data, np.zeros((3, 3)))
     with pytest.raises(pv.DataError, match="2 rows of scores"):
         rules.enforce(data, np.zeros((2, 2)))

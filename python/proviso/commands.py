@@ -1,0 +1,72 @@
+"""The other commands, each as a function. Keywords are the command's options."""
+
+from typing import Any
+
+from proviso._calls import run
+from proviso._native import FilePath
+from proviso._tables import Table, is_path, open_data
+from proviso.errors import UsageError
+from proviso.model import Model, load_model
+from proviso.rules import Rules, as_rules, source_of
+
+
+def init(data: Table, label: str, **options: Any) -> str:
+    """A rule file to start from, whose labels are those in the column `label`."""
+    result = run("init", "pv_data_init", open_data(data), options={**options, "label": label})
+    return result.content().decode()
+
+
+def check(rules: Rules | FilePath, data: Table = None, **options: Any) -> dict[str, Any]:
+    """`Rules.check`, also on a file."""
+    compiled = as_rules(rules, options)
+    return compiled.check(data, **options)
+
+
+def diff(
+    old: Rules | Model | FilePath, new: Rules | Model | FilePath, data: Table = None, **options: Any
+) -> dict[str, Any]:
+    """As `proviso diff --json`: what a change to the rules does."""
+    before = as_rules(old.rules if isinstance(old, Model) else old, dict(options))
+    after = as_rules(new.rules if isinstance(new, Model) else new, options)
+    arguments = (before._handle, after._handle, None if data is None else open_data(data))
+    return run("diff", "pv_rules_diff", *arguments, options=options).report()
+
+
+def sweep(rules: Rules | FilePath, data: Table, y: Any = None, **options: Any) -> dict[str, Any]:
+    """As `proviso sweep --json`, with the chart as `svg`: `param={"gap": [0.01, 0.05]}`."""
+    compiled = as_rules(rules, options)
+    source = open_data(compiled._labelled(data, y), again=True)
+    result = run("sweep", "pv_rules_sweep", compiled._handle, source, options=options)
+    return {**result.report(), "svg": result.content().decode()}
+
+
+def audit(
+    model: Model | FilePath | None = None,
+    data: Table = None,
+    *,
+    against: Rules | FilePath | None = None,
+    reviewed: Table = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """As `proviso audit --json`: a bound on how often outputs break the true requirement.
+
+    Trusted rules judge, as `against`. Or a person does: with neither keyword, `csv` is a sample of
+    outputs to review, and `audit(reviewed=...)` takes it back with its `ok` column filled in.
+    """
+    if reviewed is not None:
+        if not (model is None and data is None and against is None):
+            raise UsageError("`reviewed` holds all that is needed, so give nothing else")
+        return run("audit", "pv_data_audit", open_data(reviewed), options=options).report()
+    if is_path(model):
+        model = load_model(model)
+    if not isinstance(model, Model) or data is None:
+        raise UsageError("give a `Model` and data, or reviewed=...")
+    trusted = None if against is None else as_rules(against)
+    arguments = (model._predictor, trusted and trusted._handle, open_data(data))
+    result = run("audit", "pv_predictor_audit", *arguments, options=options)
+    return result.report() if trusted else {**result.report(), "csv": result.content().decode()}
+
+
+def fmt(path: FilePath | None = None, *, text: str | None = None, **options: Any) -> str:
+    """Rules laid out in the standard way. With no `text` the file is rewritten, unless `check`."""
+    return run("fmt", "pv_path_format", *source_of(path, text), options=options).content().decode()

@@ -1,0 +1,65 @@
+"""The rules' labels as the caller writes them, such as 3 or True where the rules say 3 or yes."""
+
+import contextlib
+import datetime
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proviso.rules import Rules
+
+
+def _array(values: Sequence[Any]) -> NDArray[Any]:
+    """Of numbers or bools if all are of one type. NumPy would turn a mixture into text."""
+    alike = len(set(map(type, values))) == 1 and isinstance(values[0], int | float | np.number)
+    array = np.array(values) if alike else np.empty(len(values), object)
+    if not alike or array.tolist() != list(values):
+        array = np.empty(len(values), object)
+        array[:] = values
+    return array
+
+
+def _candidates(rules: Rules, example: Any) -> Iterator[Any]:
+    """Values of the example's type that might stand for a label. The rules say which do."""
+    kind: Any = type(example)
+    if kind is bool:
+        yield from (False, True)
+        return
+    parse = kind.fromisoformat if isinstance(example, datetime.date) else kind
+    for text in ("0", "1", *rules.labels):
+        with contextlib.suppress(ValueError, TypeError, ArithmeticError):
+            yield parse(text)
+
+
+class Classes:
+    """`values` is in the order of the labels. `sorted` is as scikit-learn's scorers expect."""
+
+    def __init__(self, rules: Rules, seen: Sequence[Any], in_order: bool = False) -> None:
+        """A label that no value in `seen` stands for takes their type if it can, or is text.
+
+        With `in_order` there is a value for each label, whatever the label is called.
+        """
+        self.rules = rules
+        seen = [each.item() if isinstance(each, np.bool_ | np.integer) else each for each in seen]
+        found = dict(enumerate(seen)) if in_order else self._find(seen)
+        types, example = set(map(type, found.values())), next(iter(found.values()), None)
+        if len(found) < len(rules.labels) and len(types) == 1 and not isinstance(example, str):
+            found = self._find(list(_candidates(rules, example))) | found
+        self.values = _array([found.get(at, label) for at, label in enumerate(rules.labels)])
+        try:
+            self.order = np.argsort(self.values)
+        except TypeError:
+            self.order = np.argsort(self.values.astype(str))
+        self.sorted = self.values[self.order]
+
+    def _find(self, values: list[Any]) -> dict[int, Any]:
+        """The first value that the rules read as each label."""
+        positions = self.rules._read_labels(values, bad_rows="skip").tolist()
+        return {at: x for at, x in zip(positions[::-1], values[::-1], strict=True) if at >= 0}
+
+    def of(self, outcomes: NDArray[np.int32]) -> NDArray[Any]:
+        if (outcomes >= 0).all():
+            return self.values[outcomes]
+        return self.rules._name(outcomes, self.values.tolist())

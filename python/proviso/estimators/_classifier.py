@@ -1,0 +1,158 @@
+"""Proviso's own learners as a scikit-learn estimator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from proviso._native import FilePath, Result
+from proviso._tables import require_same_order
+from proviso.errors import DataError, UsageError
+from proviso.estimators._classes import Classes
+from proviso.estimators._obeying import Obeying, distinct, plain_labels
+from proviso.estimators._tools import require_own_labels
+from proviso.model import Model, train
+from proviso.rules import Rules, as_rules, compile, is_same
+
+WEIGHT_COLUMN = "proviso sample weight"
+
+
+def _labels_only(values: Sequence[Any]) -> Rules:
+    """Labels that are named after the classes, so that a saved model outputs those."""
+    texts = [text if (text := str(x)).isprintable() and text else repr(x) for x in values]
+    quoted = (text.replace("\\", "\\\\").replace('"', '\\"') for text in texts)
+    return compile(text="labels proviso_label exact: " + ", ".join(f'"{x}"' for x in quoted))
+
+
+class Classifier(Obeying, commands=("train", "predict")):
+    """Trains one of Proviso's learners through the rules. Parameters are the options of `train`.
+
+    Rules find columns by name. An array's columns are `columns`, or else x0, x1 and so on. With no
+    rules, the labels are those in `y`. After `fit`, `model_` is the `Model`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | FilePath | None = None,
+        learner: str = "logistic",
+        *,
+        columns: Sequence[str] | None = None,
+        **options: Any,
+    ) -> None:
+        self.rules, self.columns = rules, columns
+        self._set_options({"learner": learner, **options})
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Classifier":
+        """With no `y`, the labels are in the table's label column."""
+        X, table = self._read(X, fitting=True)
+        rules = None if self.rules is None else as_rules(self.rules)
+        y = self._read_y(rules, X, table, y)
+        if rules is None:
+            y = np.array(y.tolist()) if len({type(each) for each in y}) == 1 else y
+            check_classification_targets(y)
+            values, positions = np.unique(y, return_inverse=True)
+            if len(values) < 2:
+                raise DataError("y has only one class, and a classifier needs two")
+            seen, rules = values.tolist(), _labels_only(values.tolist())
+            y = np.array(rules.labels, dtype=object)[positions]
+        else:
+            require_own_labels(rules, seen := distinct(y))
+        options, weighed = self._options("train"), table
+        if sample_weight is not None:
+            require_same_order(X, "sample_weight", sample_weight)
+            weighed = self._with_weights(table, sample_weight, options)
+        model = train(rules, weighed, y, **options)
+        self._remember_columns(X, table)
+        self._seen, self._fitted_rules, self._trained = seen, self.rules, model
+        self._known: dict[str, Any] = {}
+        return self
+
+    @staticmethod
+    def _with_weights(table: Any, sample_weight: Any, options: dict[str, Any]) -> Any:
+        weights = column_or_1d(sample_weight, dtype=np.float64)
+        if options.get("weight") is not None:
+            raise UsageError("give `weight` or `sample_weight`, not both")
+        if len(weights) != len(table):
+            raise DataError(f"sample_weight has {len(weights)} values, but X has {len(table)} rows")
+        if not weights.any():
+            raise DataError("every sample weight is zero")
+        options["weight"] = WEIGHT_COLUMN
+        return table.append_column(WEIGHT_COLUMN, [weights])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_trained")
+
+    def _follow(self) -> tuple[Model, Classes]:
+        """The model and the classes under the rules as they are now, which may be newer."""
+        check_is_fitted(self)
+        rules, known = self.rules, self._known.get("latest")
+        if known is None or not is_same(known[0], rules):
+            model = self._trained
+            if (rules is None) != (self._fitted_rules is None):
+                raise UsageError("rules were added or taken away since `fit`; call it again")
+            if not is_same(rules, self._fitted_rules):
+                model = model.with_rules(rules)
+            classes = Classes(model.rules, self._seen, in_order=rules is None)
+            known = self._known["latest"] = (rules, model, classes)
+        return known[1:]
+
+    @property
+    def model_(self) -> Model:
+        return self._follow()[0]
+
+    @property
+    def rules_(self) -> Rules:
+        return self.model_.rules
+
+    @property
+    def _classes(self) -> Classes:
+        return self._follow()[1]
+
+    def _decide(self, X: Any, table: Any, proba: bool) -> Result:
+        return self.model_._predict(table, proba=proba, **self._options("predict"))
+
+    def _outcomes_of(self, y: NDArray[Any]) -> NDArray[Any]:
+        if self.rules is not None:
+            return super()._outcomes_of(y)
+        positions = {value: at for at, value in enumerate(self._seen)}
+        return np.array([positions.get(value, -2) for value in y.tolist()], np.int32)
+
+    def explain(self, X: Any, row: int) -> dict[str, Any]:
+        """See `Model.explain`."""
+        return self.model_.explain(self._read(X)[1], row, **self._options("explain"))
+
+    def certify(self, X: Any, y: Any = None, **options: Any) -> dict[str, Any]:
+        """See `Model.certify`."""
+        require_same_order(X, "y", y)
+        if self.rules is None and y is not None:
+            positions = self._outcomes_of(y := plain_labels(y))
+            if (positions < 0).any():
+                raise DataError(f"y holds {y[np.argmin(positions)]!r}, which `fit` never saw")
+            y = self.rules_._name(positions, self.rules_.labels)
+        return self.model_.certify(self._read(X)[1], y, **self._options("certify") | options)
+
+    def save(self, path: FilePath) -> None:
+        """Writes a .pvm file that the command reads."""
+        self.model_.save(path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | {"_known": {}} if "_known" in state else state
+
+    def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
+        kept = {name: value for name, value in state.items() if name.strip("_") == name}
+        names, columns = state.get("feature_names_in_"), state["columns"]
+        unnamed = (
+            [f"x{at}" for at in range(state["n_features_in_"])] if columns is None else columns
+        )
+        return kept | {
+            "_names": list(unnamed if names is None else names),
+            "_named": names is not None,
+            "_seen": state["_values"].tolist(),
+            "_fitted_rules": state["rules"],
+            "_trained": state["model_"],
+            "_known": {},
+        }

@@ -1,0 +1,225 @@
+"""What `Classifier` and `Verified` share: options as parameters, rows, and the caller's labels."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from proviso._calls import FOR_FILES, keywords
+from proviso._native import Result
+from proviso._tables import (
+    columns_of,
+    from_columns,
+    is_pandas,
+    is_path,
+    is_table,
+    require_same_order,
+    to_arrow,
+)
+from proviso.errors import DataError
+from proviso.estimators._classes import Classes
+from proviso.estimators._tools import require_outermost, require_raw_rows
+from proviso.rules import Rules
+
+# Options that shape the rules or describe a file, and those that an estimator sets itself.
+_NO_PARAMETERS = {
+    *FOR_FILES,
+    *("set", "engine", "rules", "scores_are", "classes", "columns"),
+    *("delimiter", "encoding", "comment", "short_rows"),
+    *("header_line", "first_data_line", "last_data_line"),
+}
+
+
+def _default(option: dict[str, Any]) -> Any:
+    return {"flag": False, "choice": option["default"]}.get(option["type"])
+
+
+def plain_labels(y: Any) -> Any:
+    """One dimension, each value of the type that it was given. NumPy makes floats of `Int64`."""
+    if getattr(y, "ndim", 1) == 1 and (isinstance(y, list | tuple) or hasattr(y, "to_numpy")):
+        if hasattr(y, "to_pylist"):
+            y = y.to_pylist()
+        elif not isinstance(getattr(y, "dtype", None), np.dtype):
+            y = list(y)
+        if isinstance(y, list) and not any(isinstance(each, list | np.ndarray) for each in y[:1]):
+            return np.fromiter(y, object, len(y))
+    return column_or_1d(y, warn=True)
+
+
+def distinct(y: NDArray[Any]) -> list[Any]:
+    return list(dict.fromkeys(y if y.dtype in (np.float32, np.float16) else y.tolist()))
+
+
+class Obeying(ClassifierMixin, BaseEstimator):
+    """A subclass takes the options of its `commands` as parameters, from the library's table."""
+
+    rules: Any
+    columns: Sequence[str] | None = None
+    _defaults: ClassVar[dict[str, Any]]
+    # What `fit` was given: the names of the columns, and the distinct labels.
+    _names: list[str] | None = None
+    _seen: Sequence[Any] = ()
+
+    def __init_subclass__(cls, commands: Sequence[str] = (), **others: Any) -> None:
+        super().__init_subclass__(**others)
+        if not commands:
+            return
+        signature = inspect.signature(cls.__init__)
+        *own, _ = signature.parameters.values()
+        cls._defaults = {
+            name: _default(option)
+            for command in commands
+            for name, option in keywords(command).items()
+            if name not in _NO_PARAMETERS and option["type"] != "data"
+        }
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+            for name, default in cls._defaults.items()
+            if name not in signature.parameters
+        ]
+        # scikit-learn finds the parameters there.
+        cls.__init__.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+
+    def _set_options(self, options: dict[str, Any]) -> None:
+        for name in options.keys() - self._defaults.keys():
+            raise TypeError(f"{type(self).__name__} has no parameter {name!r}")
+        for name, value in (self._defaults | options).items():
+            setattr(self, name, value)
+
+    def _options(self, command: str) -> dict[str, Any]:
+        """Those that the user changed, and this command takes."""
+        values = {name: getattr(self, name) for name in self._defaults if name in keywords(command)}
+        return {
+            name: value
+            for name, value in values.items()
+            if not (isinstance(value, str | bool) and value == self._defaults[name])
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_values" in state:
+            state = self._migrate(state)
+        super().__setstate__(self._defaults | state)
+
+    def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
+        """From a pickle of format 1."""
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    # ---- Rows
+
+    def _names_for(self, count: int, fitting: bool) -> list[str]:
+        """For columns that have none."""
+        known = None if fitting else self._names
+        if known is not None and len(known) != count:
+            raise DataError(
+                f"X has {count} features, but {type(self).__name__} is expecting {len(known)} "
+                "features as input"
+            )
+        names = known or self.columns
+        if names is not None and len(names) != count:
+            raise DataError(f"X has {count} columns, but there are {len(names)} names")
+        return [f"x{at}" for at in range(count)] if names is None else list(names)
+
+    def _is_named(self, X: Any) -> bool:
+        return is_table(X) and not (is_pandas(X) and all(isinstance(x, int) for x in X.columns))
+
+    def _read(self, X: Any, fitting: bool = False) -> tuple[Any, Any]:
+        """X, as an array if it is no table, and as an Arrow table for the rules."""
+        if not fitting:
+            check_is_fitted(self)
+        if self.rules is not None:
+            require_outermost(type(self).__name__)
+        if is_path(X):
+            raise DataError("an estimator takes a table; `proviso.train` also takes a file")
+        if self._is_named(X):
+            return X, to_arrow(X)
+        if is_table(X):
+            values = [column for _, column in columns_of(X)]
+        else:
+            kind = "numeric" if self.rules is None else object if isinstance(X, list) else None
+            X = check_array(X, dtype=kind, ensure_all_finite=self.rules is None and "allow-nan")
+            values = list(X.T)
+        return X, from_columns(zip(self._names_for(len(values), fitting), values, strict=True))
+
+    def _read_y(self, rules: Rules | None, X: Any, table: Any, y: Any) -> NDArray[Any]:
+        if y is None and rules is not None:
+            found = np.flatnonzero(rules._match(table.column_names, rules.label_column))
+            if len(found) != 1:
+                raise DataError(
+                    f"{type(self).__name__} requires y to be passed, but the target y is None, and "
+                    f"the data has {len(found)} columns `{rules.label_column}`"
+                )
+            y = table.column(int(found[0]))
+        require_same_order(X, "y", y)
+        return plain_labels(y)
+
+    def _remember_columns(self, X: Any, table: Any) -> None:
+        self._names, self._named = table.column_names, self._is_named(X)
+
+    @property
+    def n_features_in_(self) -> int:
+        check_is_fitted(self)
+        return len(self._names) if self._names is not None else self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        if self._names is None:
+            return self.estimator_.feature_names_in_
+        if not self._named:
+            raise AttributeError("the columns that `fit` was given have no names")
+        return np.array(self._names, dtype=object)
+
+    # ---- Outputs
+
+    @property
+    def _classes(self) -> Classes:
+        raise NotImplementedError
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self._classes.sorted
+
+    def _decide(self, X: Any, table: Any, proba: bool) -> Result:
+        raise NotImplementedError
+
+    def _result(self, X: Any, proba: bool) -> Result:
+        X, table = self._read(X)
+        result, rules = self._decide(X, table, proba), self._classes.rules
+        if self.rules is not None:
+            require_raw_rows(rules, table, result, self._options("verify"))
+        return result
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Labels that obey the row and batch rules; else the fallback, or None."""
+        outcomes = self._result(X, proba=False).array("labels", np.int32)
+        return self._classes.of(outcomes)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Rows by `classes_`, exactly 0 where the row rules forbid a label."""
+        result, order = self._result(X, proba=True), self._classes.order
+        return result.array("probabilities", np.float64, len(order))[:, order]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. Unlike scikit-learn's own, it can compare a fallback or None with a number."""
+        require_same_order(X, "y", y)
+        require_same_order(X, "sample_weight", sample_weight)
+        outcomes = self._result(X, proba=False).array("labels", np.int32)
+        recorded = self._outcomes_of(plain_labels(y))
+        if len(recorded) != len(outcomes):
+            raise DataError(f"y has {len(recorded)} values, but X has {len(outcomes)} rows")
+        lowest = 0 if self._classes.rules.fallback is None else -1
+        return float(
+            np.average((outcomes == recorded) & (outcomes >= lowest), weights=sample_weight)
+        )
+
+    def _outcomes_of(self, y: NDArray[Any]) -> NDArray[Any]:
+        return self._classes.rules._read_labels(y, bad_rows="skip")

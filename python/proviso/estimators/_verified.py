@@ -1,0 +1,277 @@
+"""Rules around any other scikit-learn classifier."""
+
+import difflib
+import importlib.util
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from proviso._columns import is_a
+from proviso._native import FilePath, Result
+from proviso._tables import is_pandas, require_same_order
+from proviso.errors import DataError, UsageError
+from proviso.estimators._classes import Classes
+from proviso.estimators._obeying import Obeying, distinct
+from proviso.estimators._tools import require_own_labels
+from proviso.rules import Rules, as_rules, is_same
+
+# Keeps a batch solvable where only labels of probability 0 would obey.
+LEAST_PROBABILITY = 1e-300
+# The most by which a classifier's own label leads where it does not have the best score.
+OWN_LABELS_LEAD = 1e-6
+
+
+def _innermost(estimator: Any) -> Any:
+    """The classifier inside pipelines, searches and other wrappers."""
+    if hasattr(estimator, "steps"):
+        return _innermost(estimator.steps[-1][1])
+    inner = getattr(estimator, "best_estimator_", getattr(estimator, "estimator", None))
+    return estimator if inner is None else _innermost(inner)
+
+
+def _select(X: Any, table: Any, positions: list[int]) -> Any:
+    """Those columns, as a table of the caller's kind. No estimator takes a mapping."""
+    if is_pandas(X):
+        return X.iloc[:, positions]
+    if isinstance(X, np.ndarray) or is_a(X, "polars", "DataFrame"):
+        return X[:, positions]
+    if is_a(X, "pyarrow", "Table"):
+        return X.select(positions)
+    if not isinstance(X, Mapping) or importlib.util.find_spec("pandas") is None:
+        return table.select(positions)
+    columns: dict[str, Any] = {}
+    named = list(X.items())
+    for name, values in (named[at] for at in positions):
+        if isinstance(values, np.ndarray) and values.ndim > 1:
+            flat = values.reshape(len(values), -1)
+            columns |= {f"{name}{at}": column for at, column in enumerate(flat.T)}
+        else:
+            columns[name] = values.array if is_a(values, "pandas", "Series") else values
+    return importlib.import_module("pandas").DataFrame(columns)
+
+
+def _from_pairs(margins: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """One score a class from one a pair: its votes, with its total margin to break ties."""
+    votes, totals = np.zeros((2, len(margins), count))
+    for pair, margin in zip(itertools.combinations(range(count), 2), margins.T, strict=True):
+        votes[:, pair] += np.column_stack([margin >= 0, margin < 0])
+        totals[:, pair] += np.column_stack([margin, -margin])
+    return votes + totals / (3 * (1 + np.abs(totals)))
+
+
+def _logits(fitted: Any, features: Any) -> NDArray[np.float64]:
+    """Rows by the classifier's own classes."""
+    count = len(fitted.classes_)
+    if hasattr(fitted, "predict_proba"):
+        shares = np.asarray(fitted.predict_proba(features), np.float64)
+        scores = np.log(np.maximum(shares, LEAST_PROBABILITY))
+    elif hasattr(fitted, "decision_function"):
+        scores = np.asarray(fitted.decision_function(features), np.float64)
+        if scores.ndim == 1:
+            scores = np.column_stack([np.zeros(len(scores)), scores])
+        elif getattr(_innermost(fitted), "decision_function_shape", None) == "ovo":
+            scores = _from_pairs(scores, count)
+    else:
+        scores = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_).astype(float)
+    if scores.ndim != 2 or scores.shape[1] != count:
+        raise UsageError(f"the classifier has {count} classes, but scores of shape {scores.shape}")
+    return scores
+
+
+def _put_first(scores: NDArray[np.float64], own: NDArray[Any]) -> None:
+    """Lifts each row's own label just past the best score, as when a threshold chose it.
+
+    The further behind it was, the less it leads, so a batch rule moves those rows first.
+    """
+    rows = np.flatnonzero((own >= 0) & (own != scores.argmax(axis=1)))
+    best, behind = scores[rows].max(axis=1), scores[rows, own[rows]]
+    lifted = best + OWN_LABELS_LEAD / (1 + best - behind)
+    scores[rows, own[rows]] = np.maximum(lifted, np.nextafter(best, np.inf))
+
+
+class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
+    """Holds any classifier's outputs to the rules. One that is already fitted needs no `fit`.
+
+    The classifier never sees the columns that the rules hide. `classes` says which label each of
+    its classes is, where they are not the labels themselves. `columns` names an array's columns.
+    Other parameters are the options of `enforce`.
+    """
+
+    classes: Sequence[Any] | None = None
+    # The parameter `rules` as it last was, and what that gave.
+    _compiled: tuple[Any, Rules] | None = None
+    # From `fit`: the parameter that it cloned, the clone, the columns that this saw, and the label
+    # of each of its classes.
+    _fitted: tuple[Any, Any, list[str] | None, list[Any]] | None = None
+
+    def __init__(
+        self,
+        estimator: Any,
+        rules: Rules | FilePath,
+        *,
+        classes: Sequence[Any] | None = None,
+        columns: Sequence[str] | None = None,
+        **options: Any,
+    ) -> None:
+        self.estimator, self.rules, self.classes, self.columns = estimator, rules, classes, columns
+        self._set_options(options)
+
+    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> "Verified":
+        """With no `y`, the labels are in the table's label column."""
+        X, table = self._read(X, fitting=True)
+        self._compiled = (self.rules, rules := as_rules(self.rules))
+        y = self._read_y(rules, X, table, y)
+        require_same_order(X, "sample_weight", fit_params.get("sample_weight"))
+        require_own_labels(rules, distinct(y))
+        if self.classes is None:
+            blank = np.flatnonzero(rules._read_labels(y) == -2)
+            if len(blank):
+                raise DataError(f"row {blank[0] + 1} of y is blank; leave such rows out")
+        if len({type(each) for each in distinct(y)}) == 1 and not isinstance(y[0], str):
+            y = np.array(y.tolist()) if y.dtype == object else y
+        positions = np.flatnonzero(~rules._match(table.column_names, None)).tolist()
+        shown = [table.column_names[at] for at in positions]
+        # XGBoost takes only the numbers from 0.
+        numbered = np.unique(y) if is_a(_innermost(self.estimator), "xgboost", "XGBModel") else None
+
+        def target(labels: Any) -> Any:
+            if numbered is None:
+                return labels
+            if not np.isin(labels, numbered).all():
+                raise DataError("`eval_set` has a label that y lacks")
+            return np.searchsorted(numbered, labels)
+
+        if isinstance(pairs := fit_params.get("eval_set"), list | tuple):
+            pairs = [pairs] if isinstance(pairs, tuple) else pairs
+            fit_params["eval_set"] = [
+                (self._features(*self._read(rows, fitting=True), shown), target(labels))
+                for rows, labels in pairs
+            ]
+        fitted = clone(self.estimator).fit(_select(X, table, positions), target(y), **fit_params)
+        if fitted is self.estimator:  # It is frozen, so it saw other columns.
+            self._fitted = None
+        else:
+            classes = fitted.classes_ if numbered is None else numbered
+            self._fitted = (self.estimator, fitted, shown, distinct(np.asarray(classes)))
+        self._remember_columns(X, table)
+        return self
+
+    # ---- What it holds, by its parameters as they are now
+
+    def _is_own_fit(self) -> bool:
+        return self._fitted is not None and self._fitted[0] is self.estimator
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._is_own_fit() or hasattr(self.estimator, "classes_")
+
+    def _is_named(self, X: Any) -> bool:
+        return super()._is_named(X) or (is_pandas(X) and self.columns is None)
+
+    def _held(self) -> tuple[Any, list[str] | None, list[Any]]:
+        """The fitted classifier, the names of its columns, and the label of each class."""
+        check_is_fitted(self, msg="call `fit`, or wrap a classifier that is already fitted")
+        if self._fitted is not None and self._is_own_fit():
+            _, fitted, names, classes = self._fitted
+        else:
+            fitted, classes = self.estimator, distinct(np.asarray(self.estimator.classes_))
+            names = list(getattr(fitted, "feature_names_in_", ())) or None
+            if names == [f"Column_{at}" for at in range(len(names or ()))]:  # LightGBM's for none
+                names = None
+        if self.classes is not None and len(self.classes) != len(classes):
+            raise UsageError(
+                f"`classes` has {len(self.classes)} labels, but the classifier has {len(classes)}"
+            )
+        return fitted, names, classes if self.classes is None else list(self.classes)
+
+    @property
+    def estimator_(self) -> Any:
+        return self._held()[0]
+
+    @property
+    def rules_(self) -> Rules:
+        check_is_fitted(self)
+        return self._current_rules()
+
+    def _current_rules(self) -> Rules:
+        if self._compiled is None or not is_same(self._compiled[0], self.rules):
+            self._compiled = (self.rules, as_rules(self.rules))
+        return self._compiled[1]
+
+    @property
+    def _classes(self) -> Classes:
+        return Classes(self.rules_, self._held()[2])
+
+    # ---- Deciding
+
+    def _hidden(self, names: list[str]) -> set[str]:
+        """A hidden column need not be there to predict, but its name must not be a slip."""
+        rules, names = self._current_rules(), list(dict.fromkeys([*names, *(self._names or ())]))
+        inputs = {each["name"]: each["hidden"] for each in rules.info["inputs"]}
+        hidden = rules._match(names, rules.label_column)
+        for name in {*rules.info["hidden"], *filter(inputs.get, inputs)}:
+            hidden |= (found := rules._match(names, name))
+            if not found.any() and name not in inputs:
+                folded = [each.casefold() for each in names]
+                begun = any(each.startswith(name.casefold()) for each in folded)
+                if begun or difflib.get_close_matches(name.casefold(), folded):
+                    rules._match(names, None)  # Refuses it.
+        return set(itertools.compress(names, hidden))
+
+    def _features(self, X: Any, table: Any, wanted: list[str] | None) -> Any:
+        names = table.column_names
+        hidden = self._hidden([*names, *(wanted or ())])
+        if wanted is None:
+            return _select(X, table, [at for at, name in enumerate(names) if name not in hidden])
+        exact, positions = {name: at for at, name in enumerate(names)}, []
+        for name in (name for name in wanted if name not in hidden):
+            # LightGBM writes a space as `_`.
+            found: Any = [exact[name]] if name in exact else None
+            found = found or np.flatnonzero(self._current_rules()._match(names, name)).tolist()
+            if not found:
+                raise DataError(f"the data has no column `{name}`, which the classifier reads")
+            positions += [at for at in found[:1] if names[at] not in hidden]
+        return _select(X, table, positions)
+
+    def _decide(self, X: Any, table: Any, proba: bool) -> Result:
+        rules, (fitted, names, classes) = self.rules_, self._held()
+        try:
+            positions = rules._read_labels(classes)
+        except DataError as error:
+            raise DataError(
+                f"the classifier's classes are {classes}; say which label each is with "
+                f"`classes=[...]` ({error})"
+            ) from None
+        features = self._features(X, table, names)
+        try:
+            given = _logits(fitted, features)
+        except Exception as error:
+            withheld = self._hidden(names or table.column_names) & {*(names or table.column_names)}
+            if not withheld or getattr(fitted, "n_features_in_", None) == features.shape[1]:
+                raise
+            raise UsageError(
+                f"the classifier cannot do without `{min(withheld)}`, which the rules hide; "
+                "fit it again without that column"
+            ) from error
+        scores = np.full((len(given), len(rules.labels)), -np.inf)
+        with np.errstate(invalid="ignore"):  # A NaN makes its row bad, which the rules will say.
+            for position, column in zip(positions, given.T, strict=True):
+                if position >= 0:  # Two classes may spell one label.
+                    scores[:, position] = np.logaddexp(scores[:, position], column)
+            if not proba:
+                own = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_)
+                _put_first(scores, np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1))
+        options = {"proba": proba, "scores_are": "logits", "classes": rules.labels}
+        return rules._enforce(table, scores, self._options("enforce") | options)
+
+    def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
+        kept = {name: value for name, value in state.items() if name.strip("_") == name}
+        kept["_compiled"] = (state["rules"], state["rules_"])
+        if (fitted := state["estimator_"]) is state["estimator"]:
+            return kept
+        classes = distinct(np.asarray(fitted.classes_))
+        return kept | {"_fitted": (state["estimator"], fitted, state["_shown"], classes)}
