@@ -49,3 +49,45 @@ def test_a_rule_over_all_rows_is_refused(spark, sites):
     model = pv.train(pv.compile(text=HEAD + "rule total: require count(label == a) <= 50"), sites)
     with pytest.raises(ValueError, match="rule `total` has no `per`"):
         pv.spark.predict(model, spark.createDataFrame(sites))
+
+
+def test_a_classifier_gives_its_classes_whatever_the_columns_are_called(spark):
+    table = pd.DataFrame({"sepal.length": np.arange(40.0), "a `b`": 1.0})
+    for y in np.repeat(["iris", "rose"], 20), np.repeat([7, -1], 20):
+        got = pv.spark.predict(pv.Classifier().fit(table, y), spark.createDataFrame(table), "p.1")
+        assert got.columns == [*table.columns, "p.1"]
+        assert [row[-1] for row in got.collect()] == y.tolist()
+    frame = spark.createDataFrame(table.assign(y=["a", "b"] * 20))
+    assert pv.spark.fit(pv.compile(text="labels y: a, b"), frame).record["rows"] == 40
+
+
+def test_a_name_that_differs_only_in_case_is_taken(spark, sites):
+    model = pv.train(pv.compile(text=HEAD), sites)
+    with pytest.raises(pv.UsageError, match="already has a column `Prediction`"):
+        pv.spark.predict(model, spark.createDataFrame(sites.assign(Prediction=1)))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "GMT", "+01:00", "America/Denver"])
+def test_a_timestamp_has_the_date_that_spark_shows(spark, zone):
+    rules = (
+        "labels y: give, hold\ninput at: date hide at\nrule r: forbid give when at >= 2026-03-01"
+    )
+    rows = {"at": ["2026-01-01"] * 6, "x": [0, 1, 2, 7, 8, 9], "y": ["give"] * 3 + ["hold"] * 3}
+    model = pv.train(pv.compile(text=rules), rows)
+    former = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        moments = "(timestamp'2026-03-01 00:30:00', 0), (timestamp'2026-02-28 23:30:00', 0)"
+        got = pv.spark.predict(model, spark.sql(f"select * from values {moments} as t(at, x)"))
+        assert [row.prediction for row in got.collect()] == ["hold", "give"]
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", former)
+
+
+def test_spark_connect_is_refused_by_name(sites):
+    remote = type("DataFrame", (), {"__module__": "pyspark.sql.connect.dataframe"})()
+    rules = pv.compile(text=HEAD)
+    with pytest.raises(pv.UsageError, match="Spark Connect"):
+        pv.spark.predict(pv.train(rules, sites), remote)
+    with pytest.raises(pv.UsageError, match="Spark Connect"):
+        pv.spark.fit(rules, remote)
