@@ -190,7 +190,7 @@ static pv_status open_anywhere(cache *self, pv_rules **out, pv_error *err) {
 pv_status pv_cache_open(pv_program *program, const pv_job *job, pv_rules **out, pv_error *err) {
     *out = NULL;
     cache self = {.job = job, .program = program, .bare = *program};
-    self.bare.sources = (pv_sources){0};
+    self.bare.sources = (pv_sources){.former = program->sources.former};
     pv_status status = open_anywhere(&self, out, err);
     pv_buffer_free(&self.encoded);
     return status;

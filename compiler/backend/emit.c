@@ -27,6 +27,7 @@ static pv_needs find_needs(const pv_emitter *self) {
             node->op == PV_OP_CLEAN || node->op == PV_OP_FOLD || node->type == PV_TYPE_LIST;
     }
     needs.patterns = needs.rows && plan->patterns.count;
+    needs.utf8proc |= needs.patterns;
     return needs;
 }
 

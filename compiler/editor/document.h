@@ -12,6 +12,7 @@ typedef struct pv_document {
     pv_compiler compiler;
     pv_diagnostics diagnostics;
     bool unpublished; // the editor has not seen the diagnostics for this text
+    bool stale;       // an edit may have been lost since the editor last sent the whole text
     struct pv_document *next;
 } pv_document;
 

@@ -69,6 +69,7 @@ static bool apply_change(pv_document *document, const json_t *change) {
     size_t start = json_is_object(range) ? pv_offset_of(old, json_object_get(range, "start")) : 0;
     size_t end =
         json_is_object(range) ? pv_offset_of(old, json_object_get(range, "end")) : old.size;
+    document->stale &= json_is_object(range);
     pv_buffer text = {0};
     pv_buffer_add(&text, old.data, start);
     pv_buffer_add(&text, inserted.data, inserted.size);
@@ -140,7 +141,7 @@ static json_t *formatting(pv_document *document, size_t offset) {
     pv_status status = pv_format_rules(document->path.data, old, &mistakes, &text, &err);
     pv_text new = pv_buffer_view(&text);
     json_t *edits = status == PV_ERROR_MEMORY ? NULL : json_array();
-    if (status == PV_OK && !pv_text_equal(old, new))
+    if (status == PV_OK && !document->stale && !pv_text_equal(old, new))
         edits = pv_json_append(
             edits, json_pack("{s:{s:o, s:o}, s:o}", "range", "start", pv_position_json(old, 0),
                              "end", pv_position_json(old, old.size), "newText", pv_json_text(new)));
@@ -189,15 +190,50 @@ static bool catch_up(pv_server *server) {
     return true;
 }
 
+// The UTF-16 unit that an escape at the front of `at` spells, or 0.
+static unsigned escaped_unit(const char *at) {
+    char digits[5] = {0};
+    if (at[0] != '\\' || at[1] != 'u') return 0;
+    return (unsigned)strtoul(strncpy(digits, at + 2, 4), NULL, 16);
+}
+
+// An editor's text may hold half of a surrogate pair, for which Jansson refuses the whole message.
+// U+FFFD takes its place, since that is one unit too.
+static void replace_lone_surrogates(char *at) {
+    while ((at = strchr(at, '\\')) && at[1]) {
+        unsigned half = escaped_unit(at) & 0xFC00;
+        bool pair = half == 0xD800 && (escaped_unit(at + 6) & 0xFC00) == 0xDC00;
+        if (!pair && (half == 0xD800 || half == 0xDC00))
+            memcpy(at + 2, (char[]){'F', 'F', 'F', 'D'}, 4);
+        at += pair ? 12 : 2;
+    }
+}
+
+// The same half in raw bytes, as an editor that keeps its text in UTF-8 may send it.
+static void replace_encoded_surrogates(char *at) {
+    for (; (at = strchr(at, '\xED')); at++) {
+        if ((at[1] & 0xE0) == 0xA0 && at[2]) memcpy(at, (char[]){'\xEF', '\xBF', '\xBD'}, 3);
+    }
+}
+
 pv_status pv_server_receive(pv_server *server, pv_text message, pv_error *err) {
-    json_t *parsed = json_loadb(message.data, message.size, JSON_ALLOW_NUL, NULL);
+    char *text = pv_alloc(message.size + 1, 1);
+    if (!text) return pv_fail_memory(err);
+    if (message.size) memcpy(text, message.data, message.size);
+    replace_lone_surrogates(text);
+    replace_encoded_surrogates(text);
+    json_t *parsed = json_loadb(text, message.size, JSON_ALLOW_NUL, NULL);
+    free(text);
     json_t *id = json_object_get(parsed, "id");
     const char *method = json_string_value(json_object_get(parsed, "method"));
     const json_t *params = json_object_get(parsed, "params");
     bool sound = true;
-    if (!json_is_object(parsed))
+    if (!json_is_object(parsed)) {
+        // It may have been an edit, and formatting an older text would undo that.
+        for (pv_document *document = server->documents; document; document = document->next)
+            document->stale = true;
         sound = refuse(server, NULL, PARSE_ERROR, "the message is not a JSON object");
-    else if (method && id)
+    } else if (method && id)
         sound = catch_up(server) && answer(server, id, method, params);
     else if (method)
         sound = take_notice(server, method, params);

@@ -168,14 +168,14 @@ uint32_t pv_ir_set(pv_builder *ir, double *members, size_t count) {
     return pv_ir_failed(ir) ? PV_NONE : id;
 }
 
-uint32_t pv_ir_pattern(pv_builder *ir, pv_text source, bool ignore_case) {
+uint32_t pv_ir_pattern(pv_builder *ir, pv_pattern pattern) {
     pv_program *program = ir->program;
-    pv_question question = {PV_ASK_PATTERN, {pv_ir_string(ir, source), ignore_case}};
+    pv_question question = {PV_ASK_PATTERN, {pv_ir_string(ir, pattern.source), pattern.options}};
     uint32_t id = pv_ir_recall(ir, question);
     if (id != PV_NONE) return id;
-    pv_pattern *pattern = PV_PUSH(&program->arena, program->patterns, program->pattern_count);
-    if (!pattern) return PV_NONE;
-    *pattern = (pv_pattern){pv_arena_text(&program->arena, source), ignore_case};
+    pv_pattern *kept = PV_PUSH(&program->arena, program->patterns, program->pattern_count);
+    if (!kept) return PV_NONE;
+    *kept = (pv_pattern){pv_arena_text(&program->arena, pattern.source), pattern.options};
     return pv_ir_remember(ir, question, (uint32_t)program->pattern_count - 1);
 }
 

@@ -35,6 +35,7 @@ typedef struct pv_question {
         PV_ASK_NEGATION,
         PV_ASK_RENAMED,
         PV_ASK_PATTERN,
+        PV_ASK_WRITTEN_PATTERN,
         PV_ASK_NORMAL_FIELD,
         PV_ASK_BLANKS,
         PV_ASK_POSITIONS,
@@ -76,7 +77,7 @@ pv_node_id pv_ir_stored_text(pv_builder *ir, uint32_t string);
 uint32_t pv_ir_string(pv_builder *ir, pv_text text);
 // Sorts `members` in place. Unknowns are left out.
 uint32_t pv_ir_set(pv_builder *ir, double *members, size_t count);
-uint32_t pv_ir_pattern(pv_builder *ir, pv_text source, bool ignore_case);
+uint32_t pv_ir_pattern(pv_builder *ir, pv_pattern pattern);
 uint32_t pv_ir_add_lookup(pv_builder *ir, const char *name, size_t rows);
 // Adds a field for the caller to fill, and returns it, or NULL. It moves at the next add.
 pv_lookup_field *pv_ir_add_field(pv_builder *ir, uint32_t lookup, const char *name, pv_type type);

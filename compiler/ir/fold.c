@@ -23,8 +23,8 @@ static pv_node_id unknown(pv_builder *ir, pv_type type) {
 }
 
 static pv_text normal_form(pv_builder *ir, pv_op form, pv_text text) {
-    return form == PV_OP_FOLD ? pv_text_fold(text, &ir->scratch)
-                              : pv_text_clean(text, &ir->scratch);
+    return pv_text_normalise(text, form == PV_OP_FOLD, pv_program_levels(ir->program),
+                             &ir->scratch);
 }
 
 uint32_t pv_ir_normal_field(pv_builder *ir, pv_op form, uint32_t lookup, uint32_t field) {

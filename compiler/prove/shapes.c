@@ -90,7 +90,7 @@ static void describe_refs(pv_shapes *shapes, size_t side, const pv_node *node, p
             describe_number(program->sets[refs[0]].members[i], out);
         break;
     case PV_OP_MATCHES:
-        pv_buffer_u32(out, program->patterns[refs[0]].ignore_case);
+        pv_buffer_u32(out, program->patterns[refs[0]].options);
         pv_buffer_text(out, program->patterns[refs[0]].source);
         break;
     case PV_OP_FIELD:

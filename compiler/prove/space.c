@@ -20,7 +20,10 @@ static pv_text keep(pv_arena *arena, pv_text text, pv_buffer *holder) {
 pv_text pv_value_key(const pv_input *input, size_t position, pv_arena *arena) {
     if (input->flags & PV_INPUT_EXACT) return input->values[position];
     pv_buffer folded = {0};
-    return keep(arena, pv_text_fold(input->values[position], &folded), &folded);
+    return keep(arena,
+                pv_text_normalise(input->values[position], true,
+                                  !(input->flags & PV_INPUT_KEEPS_SPACES), &folded),
+                &folded);
 }
 
 int32_t *pv_match_values(const pv_input *from, const pv_input *to, pv_arena *arena) {

@@ -116,13 +116,7 @@ static pv_value lower_length(pv_compiler *c, const pv_builtin *self, const pv_ex
 static pv_node_id piece(pv_compiler *c, pv_value text, bool exact) {
     if (exact || (!text.raw && !text.literal)) return text.node;
     if (text.raw) return pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
-    pv_buffer fenced = {0};
-    pv_buffer_printf(&fenced, "|%s|", text.literal->text.data);
-    pv_text clean = pv_text_clean(pv_text_of(pv_buffer_string(&fenced)), &c->scratch);
-    c->reporter.failed |= fenced.failed;
-    pv_buffer_free(&fenced);
-    if (clean.size < 2) return text.node;
-    return pv_ir_text(&c->ir, (pv_text){clean.data + 1, clean.size - 2});
+    return pv_ir_text(&c->ir, pv_clean_within(c, text.literal->text));
 }
 
 static pv_value lower_join(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {

@@ -208,6 +208,7 @@ bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_tabl
         column->header ? pv_arena_string(arena, column->header->text.data) : input->name;
     input->flags =
         (column->optional ? PV_INPUT_OPTIONAL : 0) | (column->exact ? PV_INPUT_EXACT : 0);
+    if (!pv_program_levels(c->program)) input->flags |= PV_INPUT_KEEPS_SPACES;
     if (arena->failed || (column->type && !read_type_word(c, column->type, input))) return false;
     if (column->exact && input->type != PV_INPUT_TEXT)
         return refuse(c, column->type, "only text can be `exact`");

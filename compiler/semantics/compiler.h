@@ -222,6 +222,11 @@ pv_value pv_need_condition(pv_compiler *c, pv_value value);
 pv_value pv_need_number(pv_compiler *c, pv_value value);
 pv_value pv_need_text(pv_compiler *c, pv_value value);
 bool pv_need_constant(pv_compiler *c, pv_value value, double *number);
+// The normal forms of these rules. Each lasts until the next use of `c->scratch`.
+pv_text pv_clean(pv_compiler *c, pv_text text);
+pv_text pv_fold(pv_compiler *c, pv_text text);
+// As pv_clean, but the outer spaces stay.
+pv_text pv_clean_within(pv_compiler *c, pv_text text);
 // The input that the value is, or PV_NONE.
 uint32_t pv_input_of(const pv_compiler *c, pv_value value);
 // Asks more of the cells of an input, if it is of this type.
@@ -254,6 +259,9 @@ pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value righ
 pv_node_id pv_position_of(pv_compiler *c, pv_node_id text, pv_domain *domain);
 // The field that holds the same for each cell of a field of text.
 uint32_t pv_positions_field(pv_compiler *c, uint32_t lookup, uint32_t field, pv_domain *domain);
+
+// patterns.c
+pv_value pv_lower_match(pv_compiler *c, const pv_expr *expr);
 
 // membership.c
 pv_value pv_membership(pv_compiler *c, const pv_expr *where, pv_value item, pv_value set);

@@ -89,7 +89,8 @@ static void declare_labels(pv_compiler *c, const pv_declaration *declaration) {
     program->label = (pv_input){.name = labels->name,
                                 .header = labels->name,
                                 .type = PV_INPUT_CATEGORY,
-                                .flags = labels->exact ? PV_INPUT_EXACT : 0,
+                                .flags = (labels->exact ? PV_INPUT_EXACT : 0) |
+                                         (pv_program_levels(program) ? 0 : PV_INPUT_KEEPS_SPACES),
                                 .low = -INFINITY,
                                 .high = INFINITY,
                                 .width = 1,

@@ -13,7 +13,7 @@ pv_domain *pv_domain_new(pv_compiler *c, const char *name, bool exact) {
 }
 
 static pv_text key_of(pv_compiler *c, const pv_domain *domain, pv_text value) {
-    pv_text key = domain->exact ? value : pv_text_fold(value, &c->scratch);
+    pv_text key = domain->exact ? value : pv_fold(c, value);
     return key.size ? key : pv_text_of("");
 }
 
@@ -30,7 +30,7 @@ int32_t pv_domain_add(pv_compiler *c, pv_domain *domain, pv_text value, pv_place
     if (position < (int32_t)domain->count) return position;
 
     pv_arena *arena = &c->program->arena;
-    pv_text kept = pv_arena_text(arena, domain->exact ? value : pv_text_clean(value, &c->scratch));
+    pv_text kept = pv_arena_text(arena, domain->exact ? value : pv_clean(c, value));
     size_t place_count = domain->count;
     if (arena->failed || !PV_PUSH(&c->arena, domain->places, place_count) ||
         !PV_PUSH(arena, domain->values, domain->count))

@@ -1,7 +1,4 @@
 // Lowers each kind of expression, and foresees the slips that show only once names are known.
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include "compiler/semantics/compiler.h"
 
 static pv_value lower_part(pv_compiler *c, const pv_expr *expr, size_t index) {
@@ -177,38 +174,6 @@ static pv_value lower_if(pv_compiler *c, const pv_expr *expr) {
     return settled ? pv_plain(c, choice) : choice;
 }
 
-static bool check_pattern(pv_compiler *c, const pv_expr *pattern) {
-    int code;
-    PCRE2_SIZE offset;
-    uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C |
-                       (pattern->ignore_case ? PCRE2_CASELESS : 0);
-    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)pattern->text.data, pattern->text.size,
-                                         options, &code, &offset, NULL);
-    pv_ir_spend(&c->ir, 16 + pattern->text.size);
-    if (compiled) {
-        pcre2_code_free(compiled);
-        return true;
-    }
-    PCRE2_UCHAR why[256];
-    pcre2_get_error_message(code, why, sizeof why);
-    pv_mistake(&c->reporter, pattern->place, "this pattern cannot be read: %s", (const char *)why);
-    pv_advise(&c->reporter, "to match one of ( ) [ ] { } * + ? . itself, put \\ before it");
-    return false;
-}
-
-static pv_value lower_match(pv_compiler *c, const pv_expr *expr) {
-    const pv_expr *written = expr->args.items[1];
-    pv_value text = pv_need_text(c, lower_part(c, expr, 0));
-    size_t known = c->program->pattern_count;
-    uint32_t pattern = pv_ir_pattern(&c->ir, written->text, written->ignore_case);
-    bool unchecked = pattern >= known || c->reporter.mistakes;
-    if ((unchecked && !check_pattern(c, written)) || text.kind == PV_KIND_ERROR)
-        return pv_error_value();
-    pv_node_id subject = text.exact ? text.node : pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
-    pv_node_id test = pv_ir_matches(&c->ir, subject, pattern);
-    return pv_condition_of_test(c, test, pv_ir_known(&c->ir, subject));
-}
-
 static pv_value lower_affix(pv_compiler *c, const pv_expr *expr) {
     pv_value text = pv_need_text(c, lower_part(c, expr, 0)),
              affix = pv_need_text(c, lower_part(c, expr, 1));
@@ -266,7 +231,7 @@ static pv_value lower(pv_compiler *c, const pv_expr *expr) {
     case PV_EXPR_AT_LEAST:
     case PV_EXPR_IN:
     case PV_EXPR_NOT_IN: return lower_comparison(c, expr);
-    case PV_EXPR_MATCHES: return lower_match(c, expr);
+    case PV_EXPR_MATCHES: return pv_lower_match(c, expr);
     case PV_EXPR_STARTS_WITH:
     case PV_EXPR_ENDS_WITH: return lower_affix(c, expr);
     case PV_EXPR_IS_KNOWN: return lower_is_known(c, expr);

@@ -41,7 +41,7 @@ static bool is_constant(pv_compiler *c, pv_value item, pv_value *part, double *c
     if (item.kind != PV_KIND_TEXT)
         return pv_is_numeric(item.kind) && pv_ir_is_number(&c->ir, part->node, code);
     if (part->exact > item.exact || !pv_ir_is_text(&c->ir, part->node, &text)) return false;
-    *code = pv_ir_string(&c->ir, item.exact ? text : pv_text_fold(text, &c->scratch));
+    *code = pv_ir_string(&c->ir, item.exact ? text : pv_fold(c, text));
     return true;
 }
 

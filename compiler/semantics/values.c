@@ -183,6 +183,23 @@ bool pv_need_constant(pv_compiler *c, pv_value value, double *number) {
                       missing ? "has no value" : "depends on the row");
 }
 
+pv_text pv_clean(pv_compiler *c, pv_text text) {
+    return pv_text_normalise(text, false, pv_program_levels(c->program), &c->scratch);
+}
+
+pv_text pv_fold(pv_compiler *c, pv_text text) {
+    return pv_text_normalise(text, true, pv_program_levels(c->program), &c->scratch);
+}
+
+pv_text pv_clean_within(pv_compiler *c, pv_text text) {
+    pv_buffer fenced = {0};
+    pv_buffer_printf(&fenced, "|%.*s|", (int)text.size, text.data);
+    pv_text clean = pv_clean(c, pv_buffer_view(&fenced));
+    c->reporter.failed |= fenced.failed;
+    pv_buffer_free(&fenced);
+    return clean.size < 2 ? text : (pv_text){clean.data + 1, clean.size - 2};
+}
+
 uint32_t pv_input_of(const pv_compiler *c, pv_value value) {
     if (value.kind == PV_KIND_VECTOR) return value.index;
     if (!pv_is_cell(value.kind)) return PV_NONE;

@@ -108,7 +108,7 @@ void pv_scan_word(pv_scanner *scanner) {
     }
     int kind = pv_keyword_kind(scanner->match);
     if (kind != PV_TOKEN_MATCHES && pv_scan_follows(scanner, PV_TOKEN_DOT)) kind = PV_TOKEN_NAME;
-    pv_text text = pv_text_clean(scanner->match, &scanner->scratch);
+    pv_text text = pv_text_normalise(scanner->match, false, false, &scanner->scratch);
     add_token(scanner, (pv_token){.kind = (uint8_t)kind, .text = text});
 }
 

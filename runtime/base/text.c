@@ -35,14 +35,14 @@ void pv_text_replace(pv_text text, pv_text old, pv_text with, pv_buffer *out) {
     pv_buffer_add(out, text.data, text.size);
 }
 
-static pv_text normalise(pv_text text, bool fold, pv_buffer *out) {
+pv_text pv_text_normalise(pv_text text, bool fold, bool level, pv_buffer *out) {
     pv_buffer_clear(out);
     size_t most = pv_unicode_is_ascii(text) ? text.size : pv_unicode_room(text.size);
     char *room = pv_buffer_room(out, most);
     if (!room) return (pv_text){"", 0};
     ptrdiff_t size = pv_unicode_normalise(text, fold, room);
     if (size >= 0) {
-        out->size = (size_t)size;
+        out->size = level ? pv_unicode_level(room, (size_t)size, fold) : (size_t)size;
     } else {
         text = pv_unicode_trim(text);
         pv_buffer_add(out, text.data, text.size);
@@ -51,15 +51,15 @@ static pv_text normalise(pv_text text, bool fold, pv_buffer *out) {
 }
 
 pv_text pv_text_clean(pv_text text, pv_buffer *out) {
-    return normalise(text, false, out);
+    return pv_text_normalise(text, false, true, out);
 }
 
 pv_text pv_text_fold(pv_text text, pv_buffer *out) {
-    return normalise(text, true, out);
+    return pv_text_normalise(text, true, true, out);
 }
 
 pv_text pv_text_header_key(pv_text text, pv_buffer *out) {
-    text = pv_text_fold(text, out);
+    text = pv_text_normalise(text, true, false, out);
     size_t size = 0;
     for (size_t at = 0; at < text.size;) {
         char byte = text.data[at];

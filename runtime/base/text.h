@@ -23,8 +23,10 @@ void pv_text_replace(pv_text text, pv_text old, pv_text with, pv_buffer *out);
 
 // Each replaces what `out` holds and returns it as text. Check `out->failed`. Text that is not
 // valid UTF-8 is only trimmed.
-pv_text pv_text_clean(pv_text text, pv_buffer *out); // trimmed, NFC
-pv_text pv_text_fold(pv_text text, pv_buffer *out);  // trimmed, case folded, NFC
+pv_text pv_text_clean(pv_text text, pv_buffer *out); // trimmed, NFC, with plain spaces
+pv_text pv_text_fold(pv_text text, pv_buffer *out);  // that, and case folded
+// Either of those. Without `level`, each kind of space within the text equals only itself.
+pv_text pv_text_normalise(pv_text text, bool fold, bool level, pv_buffer *out);
 // Folded, with each run of space, `-`, `.` and `_` as one `_`: headers match names in this form.
 pv_text pv_text_header_key(pv_text text, pv_buffer *out);
 

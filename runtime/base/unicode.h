@@ -48,7 +48,46 @@ static inline size_t pv_unicode_room(size_t size) {
     return 8 * size + 8;
 }
 
+// Follows pv_unicode_normalise, in place, and returns the new size. Each odd space becomes a plain
+// one, or goes if it has no width, and so does the dot that folding İ leaves on an i. With `fold`,
+// tabs and line breaks are spaces too. Rules of format 1 and hashed words do without this.
+static inline size_t pv_unicode_level(char *text, size_t size, bool fold) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    size_t kept = 0;
+    while (kept < size && bytes[kept] >= ' ' && bytes[kept] < 0x80) kept++;
+    for (size_t at = kept; at < size;) {
+        const unsigned char *next = bytes + at;
+        size_t left = size - at, space = pv_space_size(next, left);
+        bool dot = left >= 2 && next[0] == 0xCC && next[1] == 0x87 && kept &&
+                   text[kept - 1] == 'i' &&
+                   (left == 2 || (next[2] | 1) != 0xCD); // No accent follows.
+        bool unseen = space == 3 && (!memcmp(next, "\u200B", 3) || !memcmp(next, "\u2060", 3) ||
+                                     !memcmp(next, "\uFEFF", 3));
+        bool pair = fold && left >= 2 && next[0] == '\r' && next[1] == '\n';
+        if (!dot && !unseen && !pair)
+            text[kept++] = (char)(space > 1 || (space && fold) ? ' ' : next[0]);
+        at += dot ? 2 : space ? space : 1;
+    }
+    return kept;
+}
+
 #ifndef PV_WITHOUT_UTF8PROC
+enum { PV_MOST_LETTERS = 12 }; // bytes
+
+// Writes the letters that a character such as ß, ﬁ or İ folds to, and returns their size. It is 0
+// for one that only changes its case.
+static inline size_t pv_unicode_letters(int32_t point, char letters[PV_MOST_LETTERS]) {
+    utf8proc_int32_t points[3];
+    int bound = 0;
+    utf8proc_ssize_t count =
+        point < 0xDF ? 1 : utf8proc_decompose_char(point, points, 3, UTF8PROC_CASEFOLD, &bound);
+    if (count < 2 || count > 3) return 0;
+    size_t size = 0;
+    for (utf8proc_ssize_t i = 0; i < count; i++)
+        size += (size_t)utf8proc_encode_char(points[i], (utf8proc_uint8_t *)letters + size);
+    return pv_unicode_level(letters, size, true);
+}
+
 // Writes the text trimmed and in NFC, case folded too if `fold`, to `room`, which is aligned for
 // int32_t. Returns the size, or -1 if the text is not valid UTF-8.
 static inline ptrdiff_t pv_unicode_normalise(pv_text text, bool fold, void *room) {

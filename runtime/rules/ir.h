@@ -27,6 +27,14 @@ enum {
 
 typedef enum pv_type { PV_TYPE_BOOL, PV_TYPE_NUMBER, PV_TYPE_TEXT, PV_TYPE_LIST } pv_type;
 
+// How a pattern is read.
+enum {
+    PV_PATTERN_ANY_CASE = 1,
+    // `.` crosses line breaks, CR ends a line as LF does, and any case means what it does to `==`.
+    PV_PATTERN_WHOLE_CELL = 2,
+    PV_PATTERN_CONTINUES = 4, // only in a plan: PV_WAY_CONTINUE uses it
+};
+
 // What a node's value depends on, through all its arguments.
 enum {
     PV_READS_ROW = 1,

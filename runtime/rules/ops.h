@@ -78,7 +78,7 @@
     FUNCTION(YEARS_BETWEEN, "years_between", "ndd", PV_TURNS | PV_WHOLE, pv_years_between(a, b),   \
              0, 0, "years_between(earlier, later)", "Whole years between two dates.")              \
                                                                                                    \
-    OP(CLEAN, "clean", "tt", TEXT, PV_TOTAL) /* a trimmed and in NFC */                            \
+    OP(CLEAN, "clean", "tt", TEXT, PV_TOTAL) /* a trimmed, in NFC, and see pv_unicode_level */     \
     /* The same, case folded. The tests on text compare bytes, so lowering folds. */               \
     OP(FOLD, "fold", "tt", TEXT, PV_TOTAL)                                                         \
     OP(JOIN, "join", "ttt", TEXT, PV_TOTAL)                                                        \

@@ -16,8 +16,8 @@ typedef struct pv_set {
 } pv_set;
 
 typedef struct pv_pattern {
-    pv_text source; // PCRE2, in UTF mode with Unicode properties
-    bool ignore_case;
+    pv_text source;  // PCRE2, in UTF mode with Unicode properties
+    uint8_t options; // PV_PATTERN_ANY_CASE and the like
 } pv_pattern;
 
 typedef struct pv_lookup_field {
@@ -203,6 +203,11 @@ static inline size_t pv_label_count(const pv_program *program) {
 
 static inline bool pv_statement_is_batch(const pv_statement *statement) {
     return statement->kind != PV_STATEMENT_ROW && statement->kind != PV_STATEMENT_EXPECT;
+}
+
+// Whether its texts go through pv_unicode_level.
+static inline bool pv_program_levels(const pv_program *program) {
+    return !(program->sources.former & PV_FORMER_SPACES);
 }
 
 bool pv_program_has_batch_rules(const pv_program *program);

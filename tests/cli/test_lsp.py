@@ -176,3 +176,35 @@ def test_bad_messages_are_refused(proviso):
     replies = proviso("lsp", stdin=stream, status=1).stdout
     assert "-32700" in replies and "-32601" in replies
     assert "no Content-Length" in proviso("lsp", stdin="hello\r\n\r\n", status=2).stderr
+
+
+def converse(proviso, *bodies):
+    """The server's answer to the request that follows these notices."""
+    where = {"textDocument": {"uri": "file:///r.req"}}
+    opened = {"textDocument": {"uri": "file:///r.req", "text": "labels y:a,b\n"}}
+    bodies = [
+        json.dumps({"method": "textDocument/didOpen", "params": opened}),
+        *bodies,
+        json.dumps({"id": 7, "method": "textDocument/formatting", "params": where}),
+    ]
+    stream = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+    replies = proviso("lsp", stdin=stream).stdout
+    return json.loads(replies[replies.index('{"id":7') :])["result"]
+
+
+def insertion(line, character, text):
+    at = {"line": line, "character": character}
+    change = {"range": {"start": at, "end": at}, "text": text}
+    params = {"textDocument": {"uri": "file:///r.req"}, "contentChanges": [change]}
+    return json.dumps({"method": "textDocument/didChange", "params": params})
+
+
+@pytest.mark.parametrize("half", ["\ud83d", "\ude00"])
+def test_a_lone_surrogate_keeps_the_text_in_step(proviso, half):
+    edits = insertion(1, 0, f"# {half}\U0001f600\\ud83d"), insertion(1, 5, "!")
+    (edit,) = converse(proviso, *edits)
+    assert edit["newText"] == "labels y: a, b\n# \ufffd\U0001f600!\\ud83d\n"
+
+
+def test_text_that_may_have_missed_an_edit_is_not_formatted(proviso):
+    assert converse(proviso, insertion(1, 0, "hide x")[:-1]) == []

@@ -22,7 +22,7 @@ static double number_of(point *at, pv_node_id id);
 
 static const char *normal(point *at, pv_text text, bool fold) {
     char *room = pv_arena_alloc(&at->arena, pv_unicode_room(text.size), 1);
-    room[pv_unicode_normalise(text, fold, room)] = '\0';
+    room[pv_unicode_level(room, (size_t)pv_unicode_normalise(text, fold, room), fold)] = '\0';
     return room;
 }
 

@@ -1,18 +1,13 @@
 // Operations on constants, where text stands as its code.
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include "compiler/prove/encode/encoder.h"
 #include "runtime/base/text.h"
-#include "runtime/rules/machine/arithmetic.h"
+#include "runtime/rules/machine/machine.h"
 
 // Codes lie far apart, so that a number which the solver picks freely is seldom one of them.
-enum { CODE_STEP = 1024, MATCH_LIMIT = 1000000 };
+enum { CODE_STEP = 1024 };
 
 struct pv_compiled_pattern {
-    pcre2_code *code;
-    pcre2_match_data *match;
-    pcre2_match_context *context;
+    pv_matcher *matcher;
 };
 
 // The first row that holds each different cell of a field.
@@ -35,7 +30,7 @@ pv_text pv_string_of(const pv_coder *coder, double code) {
 }
 
 pv_operation pv_pattern_operation(pv_coder *coder, pv_pattern pattern) {
-    double key[] = {pv_code_of(coder, pattern.source), pattern.ignore_case};
+    double key[] = {pv_code_of(coder, pattern.source), pattern.options};
     int32_t number = pv_names_add(&coder->patterns, key, sizeof key);
     coder->arena.failed |= number < 0;
     if (!coder->arena.failed && (size_t)number == coder->compiled_count)
@@ -46,21 +41,16 @@ pv_operation pv_pattern_operation(pv_coder *coder, pv_pattern pattern) {
 static double match(pv_coder *coder, const pv_operation *operation, pv_text text) {
     struct pv_compiled_pattern *compiled = &coder->compiled[operation->shape];
     pv_pattern pattern = operation->pattern;
-    if (!compiled->code) {
-        int problem;
-        PCRE2_SIZE offset;
-        uint32_t options = PCRE2_UTF | PCRE2_UCP | (pattern.ignore_case ? PCRE2_CASELESS : 0);
-        compiled->code = pcre2_compile((PCRE2_SPTR)pattern.source.data, pattern.source.size,
-                                       options, &problem, &offset, NULL);
-        compiled->match = pcre2_match_data_create(1, NULL);
-        compiled->context = pcre2_match_context_create(NULL);
-        coder->arena.failed |= !compiled->code || !compiled->match || !compiled->context;
+    if (!compiled->matcher) {
+        char cause[PV_CAUSE_SIZE];
+        compiled->matcher = pv_matcher_open(1, false);
+        coder->arena.failed |=
+            !compiled->matcher ||
+            !pv_matcher_compile(compiled->matcher, 0, pattern.source, pattern.options, cause);
         if (coder->arena.failed) return NAN;
-        pcre2_set_match_limit(compiled->context, MATCH_LIMIT);
     }
-    int found = pcre2_match(compiled->code, (PCRE2_SPTR)text.data, text.size, 0, 0, compiled->match,
-                            compiled->context);
-    return found >= 0 ? 1 : found == PCRE2_ERROR_NOMATCH ? NAN : INFINITY;
+    int found = pv_matcher_find(compiled->matcher, 0, text, 0);
+    return found > 0 ? 1 : found == 0 ? NAN : INFINITY;
 }
 
 static double cell_at(pv_coder *coder, const pv_operation *operation, double row) {
@@ -108,8 +98,9 @@ static void replace(pv_text text, pv_text old, pv_text new, pv_buffer *out) {
 static double make_text(pv_coder *coder, pv_op op, const pv_text args[3]) {
     pv_buffer out = {0};
     pv_text made = {0};
-    if (op == PV_OP_CLEAN) made = pv_text_clean(args[0], &out);
-    if (op == PV_OP_FOLD) made = pv_text_fold(args[0], &out);
+    if (op == PV_OP_CLEAN || op == PV_OP_FOLD)
+        made = pv_text_normalise(args[0], op == PV_OP_FOLD,
+                                 pv_program_levels(coder->space->sides[0].program), &out);
     if (op == PV_OP_REPLACE) replace(args[0], args[1], args[2], &out);
     for (size_t i = 0; i < 2 && op == PV_OP_JOIN; i++)
         pv_buffer_add(&out, args[i].data, args[i].size);
@@ -157,11 +148,7 @@ double pv_coder_compute(pv_coder *coder, const pv_operation *operation, const do
 }
 
 void pv_coder_compute_free(pv_coder *coder) {
-    for (size_t i = 0; i < coder->compiled_count; i++) {
-        pcre2_code_free(coder->compiled[i].code);
-        pcre2_match_data_free(coder->compiled[i].match);
-        pcre2_match_context_free(coder->compiled[i].context);
-    }
+    for (size_t i = 0; i < coder->compiled_count; i++) pv_matcher_close(coder->compiled[i].matcher);
     for (size_t i = 0; i < coder->index_count; i++) pv_names_free(&coder->indexes[i].cells);
     pv_names_free(&coder->strings);
     pv_names_free(&coder->patterns);

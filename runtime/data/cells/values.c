@@ -38,11 +38,14 @@ static void find_truths(pv_values *values, const pv_input *input) {
 
 void pv_values_build(pv_values *values, const pv_input *input, pv_buffer *scratch) {
     values->exact = input->flags & PV_INPUT_EXACT;
+    values->level = !(input->flags & PV_INPUT_KEEPS_SPACES);
     values->texts.positions = pv_alloc(input->value_count, sizeof(int32_t));
     values->numbers.positions = pv_alloc(input->value_count, sizeof(int32_t));
     bool fine = values->texts.positions && values->numbers.positions;
     for (size_t i = 0; fine && i < input->value_count; i++) {
-        pv_text key = values->exact ? input->values[i] : pv_text_fold(input->values[i], scratch);
+        pv_text key = values->exact
+                          ? input->values[i]
+                          : pv_text_normalise(input->values[i], true, values->level, scratch);
         fine = !scratch->failed;
         if (fine && find_key(&values->texts, key.data, key.size) >= 0) continue;
         fine = fine && add_key(&values->texts, key.data, key.size, i);
@@ -55,7 +58,7 @@ void pv_values_build(pv_values *values, const pv_input *input, pv_buffer *scratc
 }
 
 int32_t pv_values_find(const pv_values *values, pv_text text, pv_buffer *scratch) {
-    if (!values->exact) text = pv_text_fold(text, scratch);
+    if (!values->exact) text = pv_text_normalise(text, true, values->level, scratch);
     return scratch->failed ? -1 : find_key(&values->texts, text.data, text.size);
 }
 

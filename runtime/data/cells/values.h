@@ -14,7 +14,7 @@ typedef struct pv_value_keys {
 
 // Starts as {0}. Safe from many threads once built.
 typedef struct pv_values {
-    bool exact;
+    bool exact, level;     // see pv_text_normalise
     pv_value_keys texts;   // folded, unless exact
     pv_value_keys numbers; // the values that are numbers, so that `3.0` finds `3`
     int32_t truths[2];     // where the values are a no and a yes, their positions; else -1

@@ -34,6 +34,7 @@ enum {
     PV_INPUT_NULL_IS_EMPTY = 32, // a list for which a null or a blank is empty, and never unknown
     PV_INPUT_WHOLE_DAYS = 64,    // a date that is held against another, so it takes no time of day
     PV_INPUT_IDENTIFIES = 128,   // a number that is tested for equality, so it stays below 2^53
+    PV_INPUT_KEEPS_SPACES = 256, // stored in format 1: each kind of space equals only itself
 };
 
 typedef struct pv_input {

@@ -66,7 +66,8 @@ static bool split_words(pv_tokens *tokens, pv_text text) {
 }
 
 static pv_text normal_form(pv_tokens *tokens, const pv_input *input, pv_text text) {
-    return input->flags & PV_INPUT_EXACT ? text : pv_text_fold(text, &tokens->folded);
+    return input->flags & PV_INPUT_EXACT ? text
+                                         : pv_text_normalise(text, true, false, &tokens->folded);
 }
 
 bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, const pv_column *cells, size_t row) {

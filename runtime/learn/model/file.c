@@ -39,7 +39,10 @@ static pv_status read_features(pv_cursor *cursor, pv_model *model, pv_error *err
     size_t labels;
     model->labels = pv_texts_read(cursor, &model->arena, &labels);
     if (!labels) return pv_fail(err, PV_ERROR_FORMAT, "it has no labels");
-    return pv_encoding_read(cursor, labels, &model->arena, &model->encoding, err);
+    PV_TRY(pv_encoding_read(cursor, labels, &model->arena, &model->encoding, err));
+    for (size_t i = 0; model->format == 1 && i < model->encoding.column_count; i++)
+        pv_format1_migrate_input(&model->encoding.columns[i].input);
+    return PV_OK;
 }
 
 static void write_weights(const pv_model *model, pv_buffer *out) {

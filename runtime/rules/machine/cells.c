@@ -66,10 +66,11 @@ PV_SHARED pv_recalled *pv_recall(pv_scratch *self, pv_cache *cache, uint32_t inp
 #ifdef PV_WITHOUT_UTF8PROC
 // Every declared value is ASCII, so only the few other characters that fold to ASCII matter.
 PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
-    static const char folds[][2][4] = {
-        {"\u00df", "ss"},  {"\u017f", "s"},  {"\u037e", ";"},  {"\u1e9e", "ss"}, {"\u1fef", "`"},
-        {"\u212a", "k"},   {"\ufb00", "ff"}, {"\ufb01", "fi"}, {"\ufb02", "fl"}, {"\ufb03", "ffi"},
-        {"\ufb04", "ffl"}, {"\ufb05", "st"}, {"\ufb06", "st"}};
+    static const char folds[][2][4] = {{"\u0130", "i\u0307"}, {"\u00df", "ss"},  {"\u017f", "s"},
+                                       {"\u037e", ";"},       {"\u1e9e", "ss"},  {"\u1fef", "`"},
+                                       {"\u212a", "k"},       {"\ufb00", "ff"},  {"\ufb01", "fi"},
+                                       {"\ufb02", "fl"},      {"\ufb03", "ffi"}, {"\ufb04", "ffl"},
+                                       {"\ufb05", "st"},      {"\ufb06", "st"}};
     text = pv_unicode_trim(text);
     size_t size = 0;
     for (size_t at = 0; fold && at < text.size; at++) {
@@ -84,6 +85,7 @@ PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
             break;
         }
     }
+    if (self->plan->levels) size = pv_unicode_level(self->work, size, fold);
     return fold ? (pv_text){self->work, size} : text;
 }
 #else
@@ -91,7 +93,10 @@ PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
     text = pv_unicode_trim(text);
     if (!fold && pv_unicode_is_ascii(text)) return text;
     ptrdiff_t size = pv_unicode_normalise(text, fold, self->work);
-    return size < 0 ? text : (pv_text){self->work, (size_t)size};
+    if (size < 0) return text;
+    return (pv_text){self->work, self->plan->levels
+                                     ? pv_unicode_level(self->work, (size_t)size, fold)
+                                     : (size_t)size};
 }
 #endif
 

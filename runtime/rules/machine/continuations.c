@@ -47,6 +47,7 @@ static bool find_ending(pv_scratch *self, pv_node_id id, pv_text head, pv_ending
     if (!pv_earliest_start(self, self->plan->nodes.at[id].refs[0], head, &start)) return false;
     // `$` looks past a final line break without counting as having reached the end.
     if (start && start == head.size && head.data[start - 1] == '\n') start--;
+    if (start && start + 1 >= head.size && head.data[start - 1] == '\r') start--;
     size_t from = start;
     if (self->plan->hints.at[id].detail.count)
         while (from && (head.data[--from] & 0xC0) == 0x80) continue;

@@ -194,7 +194,15 @@ static inline bool pv_holds(pv_scratch *self, pv_literal literal) {
 #if PV_WITH_PATTERNS
 // patterns.c
 PV_SHARED pv_status pv_matcher_new(pv_scratch *self, pv_error *err);
-PV_SHARED void pv_matcher_free(pv_scratch *self);
+typedef struct pv_matcher pv_matcher;
+enum { PV_CAUSE_SIZE = 200 };
+// With room for `count` patterns, or NULL when memory runs out. For one thread.
+PV_SHARED pv_matcher *pv_matcher_open(size_t count, bool jit);
+PV_SHARED bool pv_matcher_compile(pv_matcher *matcher, size_t which, pv_text source,
+                                  unsigned options, char cause[PV_CAUSE_SIZE]);
+// 1 if a match begins at or after `start`, 0 if none does, and -1 at the limit on work.
+PV_SHARED int pv_matcher_find(pv_matcher *matcher, size_t which, pv_text text, size_t start);
+PV_SHARED void pv_matcher_close(pv_matcher *matcher);
 PV_SHARED bool pv_matches(pv_scratch *self, uint32_t pattern, pv_text text, size_t start);
 // Finds a place before which no match starts, whatever follows the text. False if it cannot tell.
 PV_SHARED bool pv_earliest_start(pv_scratch *self, uint32_t pattern, pv_text text, size_t *start);

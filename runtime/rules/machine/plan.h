@@ -130,9 +130,8 @@ typedef struct pv_table_plan {
 } pv_table_plan;
 
 typedef struct pv_pattern_plan {
-    pv_slice source; // in `bytes`
-    uint32_t ignore_case;
-    uint32_t continues; // PV_WAY_CONTINUE uses it
+    pv_slice source;  // in `bytes`
+    uint32_t options; // PV_PATTERN_ANY_CASE and the like
 } pv_pattern_plan;
 
 #define PV_PLAN_ARRAYS(X)                                                                          \
@@ -159,6 +158,7 @@ typedef struct pv_plan {
     const pv_input *inputs;
     uint32_t input_count, label_count, mask_words;
     uint32_t longest_string;
+    uint32_t levels; // whether texts go through pv_unicode_level
     uint32_t registers;
     uint32_t deepest;     // node; each level may need a span and two masks
     uint32_t open_labels; // in `words`: the mask of those that no rule forbids outright

@@ -70,7 +70,7 @@ PV_SHARED pv_status pv_machine_new(const pv_plan *plan, pv_scratch **out, pv_err
 PV_SHARED void pv_machine_free(pv_scratch *self) {
     if (!self) return;
 #if PV_WITH_PATTERNS
-    pv_matcher_free(self);
+    pv_matcher_close(self->matcher);
 #endif
     for (size_t i = 0; self->block && i < self->cache_count; i++) free(self->caches[i].records);
     free(self->endings);

@@ -48,7 +48,7 @@ static void copy_program(pv_planner *self) {
     }
     for (size_t i = 0; i < program->pattern_count; i++) {
         pv_pattern_plan pattern = {add_text(self, program->patterns[i].source),
-                                   program->patterns[i].ignore_case, false};
+                                   program->patterns[i].options};
         PV_PLAN_ADD(self, patterns, &pattern, 1);
     }
     for (size_t i = 0; i < program->lookup_count; i++) copy_table(self, &program->lookups[i]);
@@ -135,6 +135,7 @@ pv_status pv_planned_new(const pv_program *program, pv_plan_purpose purpose, pv_
     if (!planned) return pv_fail_memory(err);
     planned->plan = (pv_plan){.inputs = program->inputs,
                               .input_count = (uint32_t)program->input_count,
+                              .levels = pv_program_levels(program),
                               .label_count = (uint32_t)pv_label_count(program),
                               .mask_words = (uint32_t)pv_mask_words(pv_label_count(program))};
     pv_planner self = {.program = program, .plan = &planned->plan};

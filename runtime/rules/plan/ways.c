@@ -53,7 +53,7 @@ static void choose_continuation(pv_planner *self, pv_node_id id) {
         join->op != PV_OP_JOIN || nodes[join->args[0]].reads & PV_READS_LABEL ||
         !pv_reads_only(&nodes[join->args[1]], PV_LABEL_VARIABLE) || mentions_any(source, unfit))
         return;
-    ((pv_pattern_plan *)self->plan->patterns.at)[nodes[id].refs[0]].continues = true;
+    ((pv_pattern_plan *)self->plan->patterns.at)[nodes[id].refs[0]].options |= PV_PATTERN_CONTINUES;
     self->hints[id].way = PV_WAY_CONTINUE;
     self->hints[id].detail.count = mentions_any(source, looks_back);
 }

@@ -236,7 +236,7 @@ static void move_set(codec *self, pv_set *set) {
 
 static void move_pattern(codec *self, pv_pattern *pattern) {
     move_text(self, &pattern->source);
-    move_bool(self, &pattern->ignore_case);
+    MOVE(self, pattern->options);
 }
 
 static void move_lookup(codec *self, pv_lookup *lookup) {
