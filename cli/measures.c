@@ -111,7 +111,7 @@ static void print_error_bound(const json_t *certificate) {
            pv_show_counted(cli_count(certificate, "rows"), "row").text,
            pv_show_figure(1 - cli_number(certificate, "accuracy"), true).text);
     if (!cli_flag(certificate, "held_out")) {
-        puts("These are the training rows, so they guarantee nothing of new ones.");
+        puts("These are training rows, so they guarantee nothing of new ones.");
         return;
     }
     printf("With %g%% confidence, the error on new data of the same kind is at most %s.\n",
@@ -120,6 +120,10 @@ static void print_error_bound(const json_t *certificate) {
         printf(
             "Batch rules tie rows together, so that rests on %s.\n",
             pv_show_counted(cli_count(certificate, "independent_units"), "independent group").text);
+    double alone = cli_number(json_object_get(certificate, "before_batch_rules"), "error_upper");
+    if (!isnan(alone))
+        printf("For one row before the batch rules, it is at most %s.\n",
+               pv_show_ceiling(alone).text);
 }
 
 static pv_status print_verdicts(const json_t *certificate, pv_error *err) {
@@ -128,8 +132,9 @@ static pv_status print_verdicts(const json_t *certificate, pv_error *err) {
     const json_t *entry;
     cli_grid_add(&grid, "rule\tverdict\n");
     json_array_foreach (json_object_get(certificate, "rules"), index, entry)
-        cli_grid_add(&grid, "%s\t%s\n", cli_text(entry, "rule").text,
-                     cli_text(entry, "verdict").text);
+        cli_grid_add(&grid, "%s\t%s%s\n", cli_text(entry, "rule").text,
+                     cli_text(entry, "verdict").text,
+                     cli_flag(entry, "within_each_batch") ? ", within each batch" : "");
     json_array_foreach (json_object_get(certificate, "tests"), index, entry)
         cli_grid_add(&grid, "test \"%s\"\t%s\n", cli_text(entry, "title").text,
                      cli_text(entry, "status").text);

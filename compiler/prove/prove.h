@@ -51,8 +51,8 @@ void pv_check_report_free(pv_check_report *report);
 pv_status pv_diff(const pv_rules *before, const pv_rules *after, const pv_prove_options *options,
                   const pv_job *job, json_t **out, pv_error *err);
 
-// Adds `tests` to a certificate, as `check` gives them. Where Z3 is not installed they are "not
-// proved".
+// Adds to a certificate `params`, and `tests` as `check` gives them. Where Z3 is not installed they
+// are "not proved".
 pv_status pv_certificate_add_proofs(json_t *certificate, const pv_rules *rules, double time_limit,
                                     const pv_job *job, pv_error *err);
 

@@ -48,18 +48,8 @@ pv_status pv_groups_number(const pv_program *program, pv_evaluator *evaluator, c
     return group < 0 ? pv_fail_memory(err) : PV_OK;
 }
 
-static pv_shown show_key(const pv_program *program, pv_evaluator *evaluator, const pv_key *key,
-                         size_t row) {
-    static const pv_shown missing = {"missing"};
-    const pv_node *node = &program->nodes[key->node];
-    pv_point at = {.rows = {row, row}};
-    if (node->type == PV_TYPE_TEXT) {
-        pv_node_id as_written = node->op == PV_OP_FOLD ? node->args[0] : key->node;
-        pv_text text = pv_evaluate_text(evaluator, as_written, &at);
-        return text.data ? pv_show_text(text) : missing;
-    }
-    double number = pv_evaluate_number(evaluator, key->node, &at);
-    if (isnan(number)) return missing;
+pv_shown pv_show_key(const pv_program *program, const pv_key *key, double number) {
+    if (isnan(number)) return (pv_shown){"missing"};
     if (key->shown_as == PV_INPUT_BOOL)
         return number != 0 ? (pv_shown){"true"} : (pv_shown){"false"};
     if (key->shown_as == PV_INPUT_DATE) return pv_show_date(number);
@@ -70,6 +60,19 @@ static pv_shown show_key(const pv_program *program, pv_evaluator *evaluator, con
             return pv_show_text(input->values[(size_t)number]);
     }
     return pv_show_number(number);
+}
+
+static pv_shown show_key(const pv_program *program, pv_evaluator *evaluator, const pv_key *key,
+                         size_t row) {
+    static const pv_shown missing = {"missing"};
+    const pv_node *node = &program->nodes[key->node];
+    pv_point at = {.rows = {row, row}};
+    if (node->type == PV_TYPE_TEXT) {
+        pv_node_id as_written = node->op == PV_OP_FOLD ? node->args[0] : key->node;
+        pv_text text = pv_evaluate_text(evaluator, as_written, &at);
+        return text.data ? pv_show_text(text) : missing;
+    }
+    return pv_show_key(program, key, pv_evaluate_number(evaluator, key->node, &at));
 }
 
 void pv_group_describe(const pv_program *program, pv_evaluator *evaluator, const pv_key *keys,

@@ -2,6 +2,7 @@
 #ifndef PV_BATCH_GROUPS_H
 #define PV_BATCH_GROUPS_H
 
+#include "runtime/base/text.h"
 #include "runtime/rules/evaluate.h"
 
 // Gives each of the evaluator's first `rows` rows its group's number, from 0 in the order first
@@ -10,6 +11,8 @@ pv_status pv_groups_number(const pv_program *program, pv_evaluator *evaluator, c
                            size_t key_count, size_t rows, uint32_t *group_of, size_t *group_count,
                            pv_error *err);
 
+// One value of a key that is not text.
+pv_shown pv_show_key(const pv_program *program, const pv_key *key, double number);
 // Appends the keys' values on one row: `site = north, month = 3`.
 void pv_group_describe(const pv_program *program, pv_evaluator *evaluator, const pv_key *keys,
                        size_t key_count, size_t row, pv_buffer *out);

@@ -1,6 +1,7 @@
 // Decides the held-out rows, and puts the certificate together.
 #include "runtime/certify/certify.h"
 
+#include <math.h>
 #include <sha2.h>
 
 #include "runtime/base/json.h"
@@ -9,7 +10,7 @@
 #include "runtime/certify/evidence.h"
 #include "runtime/decide/blame.h"
 #include "runtime/learn/model/parts.h"
-#include "runtime/train/judge.h"
+#include "runtime/objective/bounds.h"
 
 typedef struct certifier {
     pv_evidence evidence;
@@ -19,7 +20,7 @@ typedef struct certifier {
     pv_blame blame;
     uint64_t *fired; // for each rule: the rows on which it forbade a label, or that it moved
     uint64_t digest;
-    bool held_out, broken;
+    bool broken;
     json_t *out;
 } certifier;
 
@@ -60,22 +61,29 @@ static pv_status mark_rows(pv_evidence *evidence, const pv_column *recorded, pv_
                          &evidence->units, err);
 }
 
-static pv_status take_digest(certifier *self, pv_error *err) {
-    const pv_evidence *evidence = &self->evidence;
+static pv_status recognise_rows(certifier *self, pv_error *err) {
+    pv_evidence *evidence = &self->evidence;
     const pv_decisions *all = evidence->all;
+    const pv_model *model = evidence->decider->model;
+    uint64_t *hashes = PV_NEW(&evidence->arena, uint64_t, all->count);
+    if (!hashes) return pv_fail_memory(err);
     pv_scorer *scorer;
-    double longest = 0;
-    PV_TRY(pv_scorer_new(evidence->decider->model, all->binding, &scorer, err));
+    PV_TRY(pv_scorer_new(model, all->binding, &scorer, err));
     pv_status status = pv_scorer_bind(scorer, all->table, err);
     if (status == PV_OK)
-        self->digest = pv_scorer_digest(scorer, 0, all->count, evidence->truth, &longest);
+        self->digest =
+            pv_scorer_digest(scorer, 0, all->count, evidence->truth, hashes, &(double){0});
     pv_scorer_free(scorer);
-    self->held_out = !pv_model_was_trained_on(evidence->decider->model, self->digest);
+    size_t count = 0;
+    for (size_t row = 0; row < all->count; row++)
+        if (evidence->truth[row] >= 0) hashes[count++] = hashes[row];
+    evidence->held_out = !pv_model_was_trained_on(model, self->digest) &&
+                         !pv_sketch_overlaps(&model->sketch, hashes, count);
     return status;
 }
 
 static const char *statistical_verdict(const certifier *self, const char *rule) {
-    bool shown = self->held_out, measured = false;
+    bool shown = self->evidence.held_out, measured = false;
     for (size_t i = 0; i < json_array_size(self->evidence.expectations); i++) {
         const json_t *entry = json_array_get(self->evidence.expectations, i);
         if (strcmp(json_string_value(json_object_get(entry, "rule")), rule) != 0) continue;
@@ -93,21 +101,23 @@ static json_t *rule_json(const certifier *self, size_t number) {
     const pv_program *program = self->evidence.program;
     const pv_rule *rule = &program->rules[number];
     json_t *statements = json_array();
-    bool enforced = false;
+    bool enforced = false, batch = false;
     uint32_t next_offset = 0; // `for` repeats statements, and `and` splits them.
     for (size_t i = 0; i < rule->statement_count; i++) {
         const pv_statement *statement = &program->statements[rule->first_statement + i];
         enforced |= statement->kind != PV_STATEMENT_EXPECT;
+        batch |= pv_statement_is_batch(statement);
         if (statement->place.offset < next_offset) continue;
         next_offset = statement->place.offset + 1;
         statements =
             pv_json_append(statements, pv_json_text(pv_place_text(program, statement->place)));
     }
     bool statistical = pv_rule_has(program, number, PV_STATEMENT_EXPECT);
-    return json_pack("{s:o, s:o, s:o, s:s, s:o}", "rule", pv_json_string(rule->name), "reason",
+    return json_pack("{s:o, s:o, s:o, s:s, s:o, s:b}", "rule", pv_json_string(rule->name), "reason",
                      pv_json_text(rule->reason), "statements", statements, "verdict",
                      statistical ? statistical_verdict(self, rule->name) : "holds by construction",
-                     "fired", enforced ? pv_json_count(self->fired[number]) : json_null());
+                     "fired", enforced ? pv_json_count(self->fired[number]) : json_null(),
+                     "within_each_batch", batch);
 }
 
 // With a last row and column for "no label".
@@ -146,15 +156,30 @@ static json_t *measures_json(const certifier *self) {
     double unverified =
         (double)pv_units_share(units, evidence->wrong_unverified, evidence->delta).hits;
     double determined = (double)pv_units_share(units, evidence->determined, evidence->delta).hits;
-    return json_pack("{s:I, s:I, s:f, s:f, s:f, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:b}", "rows",
-                     (json_int_t)judged.hits, "errors", (json_int_t)errors.hits, "error",
-                     errors.mean, "error_upper", errors.upper, "delta", evidence->delta, "held_out",
-                     self->held_out, "rows_left_out", (json_int_t)(units->rows - judged.hits),
-                     "independent_units", (json_int_t)units->count, "largest_unit",
-                     (json_int_t)units->largest, "p0", determined / rows, "accuracy",
-                     1 - (double)errors.hits / rows, "accuracy_without_rules",
-                     1 - unverified / rows, "trained_through_rules",
-                     pv_model_learnt_through_rules(evidence->decider->model));
+    return json_pack(
+        "{s:I, s:I, s:f, s:o, s:f, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:b}", "rows",
+        (json_int_t)judged.hits, "errors", (json_int_t)errors.hits, "error", errors.mean,
+        "error_upper", evidence->held_out ? pv_json_number(errors.upper) : json_null(), "delta",
+        evidence->delta, "held_out", self->evidence.held_out, "rows_left_out",
+        (json_int_t)(units->rows - judged.hits), "independent_units", (json_int_t)units->count,
+        "largest_unit", (json_int_t)units->largest, "p0", determined / rows, "accuracy",
+        1 - (double)errors.hits / rows, "accuracy_without_rules", 1 - unverified / rows,
+        "trained_through_rules", pv_model_learnt_through_rules(evidence->decider->model));
+}
+
+// Before the batch rules each row is a draw of its own.
+static json_t *before_batch_rules_json(const pv_evidence *evidence) {
+    if (!pv_program_has_batch_rules(evidence->program)) return json_null();
+    uint64_t rows = 0, errors = 0;
+    for (size_t row = 0; row < evidence->all->count; row++) {
+        rows += evidence->judged[row];
+        errors += evidence->judged[row] && evidence->wrong_unrepaired[row];
+    }
+    return json_pack("{s:I, s:f, s:o}", "errors", (json_int_t)errors, "error",
+                     (double)errors / (double)rows, "error_upper",
+                     evidence->held_out
+                         ? pv_json_number(pv_share_upper(errors, rows, evidence->delta))
+                         : json_null());
 }
 
 static json_t *certificate_json(certifier *self) {
@@ -163,6 +188,7 @@ static json_t *certificate_json(certifier *self) {
     json_t *rules = json_array(), *out = measures_json(self);
     for (size_t rule = 0; rule < program->rule_count; rule++)
         rules = pv_json_append(rules, rule_json(self, rule));
+    out = pv_json_set(out, "before_batch_rules", before_batch_rules_json(evidence));
     out = pv_json_set(out, "rules", rules);
     out = pv_json_set(out, "expectations", json_incref(evidence->expectations));
     out = pv_json_set(out, "bounds", json_incref(evidence->bounds));
@@ -174,19 +200,42 @@ static json_t *certificate_json(certifier *self) {
     return pv_json_set(out, "fingerprints", fingerprints_json(self));
 }
 
+// How many rows' outputs count as one draw. Under a limit, another row changes only its own output
+// and the one that it displaces. Other rules can change a whole unit at once, and so can whatever
+// the rows of each of many groups have in common.
+static double count_tied(const pv_evidence *evidence) {
+    enum { MANY_GROUPS = 20 };
+    const pv_program *program = evidence->program;
+    bool whole_units = false;
+    for (const pv_statement *each = program->statements;
+         each < program->statements + program->statement_count; each++)
+        whole_units |= pv_statement_is_batch(each) &&
+                       (each->kind != PV_STATEMENT_LIMIT ||
+                        (each->per_count && evidence->units.count >= MANY_GROUPS));
+    return whole_units ? (double)evidence->units.largest : fmin((double)evidence->units.largest, 2);
+}
+
 static pv_status judge_expectations(certifier *self, pv_error *err) {
     pv_evidence *evidence = &self->evidence;
     if (!pv_program_has_expectations(evidence->program))
         return (evidence->expectations = json_array()) ? PV_OK : pv_fail_memory(err);
-    pv_labelled data = {pv_source_name(self->source), evidence->all->table, evidence->all->binding,
-                        evidence->truth, NULL};
-    bool all_shown;
-    PV_TRY(pv_expectations_judge(evidence->decider->rules, evidence->decider->model, &data,
-                                 pv_source_options(self->source), evidence->delta, evidence->job,
-                                 &evidence->expectations, &all_shown, err));
-    for (size_t i = 0; i < json_array_size(evidence->expectations); i++)
-        self->broken |=
-            json_is_false(json_object_get(json_array_get(evidence->expectations, i), "met"));
+    double tied = count_tied(evidence);
+    PV_TRY(pv_expectations_delivered(evidence->decider, self->source, evidence->all,
+                                     evidence->truth, tied, evidence->delta, evidence->job,
+                                     &evidence->expectations, &(bool){0}, err));
+    size_t index;
+    json_t *entry;
+    json_array_foreach (evidence->expectations, index, entry) {
+        int failed = json_object_set_new(entry, "rows_in_a_draw", pv_json_count((uint64_t)tied));
+        if (!evidence->held_out) failed |= json_object_set_new(entry, "met", json_null());
+        if (failed) return pv_fail_memory(err);
+        self->broken |= json_is_false(json_object_get(entry, "met"));
+        if (json_is_string(json_object_get(entry, "absent")))
+            pv_job_remark(evidence->job, PV_LEVEL_WARNING,
+                          "rule `%s` is not shown: %s has no rows to measure it on for %s",
+                          pv_json_shown(entry, "rule").text, pv_source_name(self->source),
+                          json_string_value(json_object_get(entry, "absent")));
+    }
     return PV_OK;
 }
 
@@ -202,10 +251,10 @@ static pv_status certify_rows(void *context, const pv_decisions *all, pv_error *
     if (!evidence->units.count)
         return pv_fail(err, PV_ERROR_DATA, "%s: no row has a recorded label to judge the model by",
                        name);
-    PV_TRY(take_digest(self, err));
-    if (!self->held_out)
+    PV_TRY(recognise_rows(self, err));
+    if (!self->evidence.held_out)
         pv_job_remark(evidence->job, PV_LEVEL_WARNING,
-                      "%s is the training data, so what is measured on it guarantees "
+                      "%s is the training data, or overlaps it, so what is measured on it guarantees "
                       "nothing: certify on rows that the model has never seen",
                       name);
     if (evidence->units.count == 1 && evidence->units.largest > 1)

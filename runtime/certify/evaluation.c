@@ -67,6 +67,44 @@ static bool has_expectations(const judge *self) {
     return self->decider->model && pv_program_has_expectations(self->program);
 }
 
+pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *source,
+                                    const pv_decisions *all, const int32_t *truth, double tied,
+                                    double delta, const pv_job *job, json_t **out, bool *met,
+                                    pv_error *err) {
+    static const char *const keys[] = {"value", "lower", "upper", "met"};
+    bool repairs = pv_program_has_batch_rules(pv_rules_program(decider->rules));
+    pv_labelled data = {pv_source_name(source),       all->table, all->binding, truth,
+                        repairs ? all->labels : NULL, tied};
+    PV_TRY(pv_expectations_judge(decider->rules, decider->model, &data, pv_source_options(source),
+                                 delta, job, out, met, err));
+    if (!repairs) return PV_OK;
+    json_t *before, *entry;
+    size_t index;
+    pv_job quiet = *job; // Its remarks have been made.
+    quiet.remark = NULL;
+    data.outputs = NULL;
+    PV_TRY(pv_expectations_judge(decider->rules, decider->model, &data, pv_source_options(source),
+                                 delta, &quiet, &before, &(bool){0}, err));
+    bool failed = false;
+    json_array_foreach (before, index, entry) {
+        json_t *figures = json_object();
+        for (size_t i = 0; i < PV_COUNT(keys); i++)
+            if (json_object_get(entry, keys[i]))
+                figures =
+                    pv_json_set(figures, keys[i], json_incref(json_object_get(entry, keys[i])));
+        failed |=
+            json_object_set_new(json_array_get(*out, index), "before_batch_rules", figures) != 0;
+        if (json_is_true(json_object_get(entry, "met")) && !delta &&
+            json_is_false(json_object_get(json_array_get(*out, index), "met")))
+            pv_job_remark(job, PV_LEVEL_NOTE,
+                          "the model meets rule `%s`, but the batch rules change its outputs so "
+                          "that they do not",
+                          pv_json_shown(entry, "rule").text);
+    }
+    json_decref(before);
+    return failed ? pv_fail_memory(err) : PV_OK;
+}
+
 static pv_status judge_expectations(const judge *self, const pv_decisions *all, pv_error *err) {
     pv_evaluation *evaluation = self->evaluation;
     int32_t *truth = PV_NEW(&evaluation->arena, int32_t, all->count);
@@ -74,11 +112,9 @@ static pv_status judge_expectations(const judge *self, const pv_decisions *all, 
     const pv_column *recorded = &all->table->columns[self->truth_field];
     for (size_t row = 0; row < all->count; row++)
         truth[row] = all->bad[row] ? PV_BAD_ROW : pv_outcome_at(self->program, recorded, row);
-    pv_labelled data = {pv_source_name(self->source), all->table, all->binding, truth, NULL};
     json_decref(evaluation->expectations);
-    return pv_expectations_judge(self->decider->rules, self->decider->model, &data,
-                                 pv_source_options(self->source), 0, self->job,
-                                 &evaluation->expectations, &evaluation->expectations_met, err);
+    return pv_expectations_delivered(self->decider, self->source, all, truth, 0, 0, self->job,
+                                     &evaluation->expectations, &evaluation->expectations_met, err);
 }
 
 static pv_status judge_whole(void *context, const pv_decisions *all, pv_error *err) {

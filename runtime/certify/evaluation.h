@@ -24,6 +24,12 @@ typedef struct pv_evaluation {
 pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
                             pv_evaluation *evaluation, pv_error *err);
 json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation);
+// Measures the statistical rules on the outputs that were delivered, as pv_expectations_judge does.
+// Under batch rules each entry also has `before_batch_rules`, the same of the outputs before them.
+pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *source,
+                                    const pv_decisions *all, const int32_t *truth, double tied,
+                                    double delta, const pv_job *job, json_t **out, bool *met,
+                                    pv_error *err);
 // Sets `labels`, `fallback`, `confusion` and `commonest_mistakes`, as pv_json_set does. The matrix
 // may be NULL.
 json_t *pv_confusion_add(json_t *out, const pv_program *program, const uint64_t *confusion);

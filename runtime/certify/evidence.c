@@ -2,6 +2,7 @@
 #include "runtime/certify/evidence.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "runtime/base/json.h"
 
@@ -9,6 +10,12 @@
 enum { STEPS_IN_DOUBLING = 4, LOWEST_STEP = -32, STEPS = 128 };
 
 json_t *pv_bound_add(pv_evidence *evidence, const pv_bound *bound) {
+    bool needs_new_rows =
+        strcmp(bound->name, "inference") == 0 || strncmp(bound->name, "tuple_", 6) == 0;
+    if (needs_new_rows && !evidence->held_out) {
+        pv_bound_withhold(evidence, bound->name, "it needs rows that training did not see");
+        return NULL;
+    }
     json_t *out = json_pack("{s:s, s:o, s:b, s:s, s:s, s:s, s:f}", "name", bound->name, "value",
                             pv_json_number(bound->value), "vacuous",
                             !(bound->value < bound->trivial), "source", bound->source, "covers",

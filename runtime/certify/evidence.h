@@ -17,7 +17,8 @@ typedef struct pv_evidence {
     pv_arena arena;
     const pv_decisions *all;
     pv_batch batch;
-    bool optimal; // whether the batch rules' labelling was proved best
+    bool optimal;  // whether the batch rules' labelling was proved best
+    bool held_out; // The rows are not the training rows, nor do they overlap them.
     int32_t *truth;
     // A byte for each row. A row is judged if it is not bad and has a recorded outcome.
     uint8_t *judged, *wrong, *wrong_unrepaired, *wrong_unverified, *determined, *contradicted;
@@ -46,7 +47,7 @@ typedef struct pv_bound {
     const char *const *assumptions; // ending with NULL
 } pv_bound;
 
-// Returns the new entry, borrowed, or NULL when memory runs out.
+// Returns the new entry, borrowed, or NULL when it is withheld or memory runs out.
 json_t *pv_bound_add(pv_evidence *evidence, const pv_bound *bound);
 void pv_bound_withhold(pv_evidence *evidence, const char *name, const char *why);
 

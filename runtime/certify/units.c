@@ -48,7 +48,10 @@ static double hoeffding_upper(double mean, size_t count, double delta) {
     double low = mean, high = 1;
     for (int step = 0; step < 60 && mean < 1; step++) {
         double middle = (low + high) / 2;
-        *((double)count * relative_entropy(mean, middle) < -log(delta) ? &low : &high) = middle;
+        if ((double)count * relative_entropy(mean, middle) < -log(delta))
+            low = middle;
+        else
+            high = middle;
     }
     return high;
 }

@@ -53,9 +53,10 @@ void pv_scorer_score(pv_scorer *scorer, size_t first, size_t count, const uint32
                      double *scores);
 // What some rows add to a data set's fingerprint, which is the sum of these over all its rows, in
 // any order. It covers the features and `truth`, which starts at row `first`. Rows whose truth is
-// negative add nothing. It also raises `*largest_norm` to the length of the longest row.
+// negative add nothing. It also raises `*largest_norm` to the length of the longest row, and gives
+// in `hashes` one of each such row's features alone.
 uint64_t pv_scorer_digest(pv_scorer *scorer, size_t first, size_t count, const int32_t *truth,
-                          double *largest_norm);
+                          uint64_t *hashes, double *largest_norm);
 void pv_scorer_free(pv_scorer *scorer);
 
 #endif

@@ -19,24 +19,25 @@ bool pv_limit_is_exact(const pv_limit *limit) {
     return true;
 }
 
-pv_reading pv_term_measure(const pv_term *term, double rows, double sum, double size, double most) {
-    if (pv_term_is_total(term)) return (pv_reading){sum, size};
-    if (rows == 0) return (pv_reading){NAN, 0};
-    if (pv_term_averages(term)) return (pv_reading){sum / rows, size / rows};
+pv_quantity pv_term_measure(const pv_term *term, double rows, double sum, double size,
+                            double most) {
+    if (pv_term_is_total(term)) return (pv_quantity){sum, size};
+    if (rows == 0) return (pv_quantity){NAN, 0};
+    if (pv_term_averages(term)) return (pv_quantity){sum / rows, size / rows};
     assert(term->measure == PV_MEASURE_WORST);
-    return (pv_reading){most, fabs(most)};
+    return (pv_quantity){most, fabs(most)};
 }
 
-pv_reading pv_term_spread(const pv_term *term, pv_reading top, pv_reading bottom) {
+pv_quantity pv_term_spread(const pv_term *term, pv_quantity top, pv_quantity bottom) {
     double size = top.size + bottom.size;
     switch (term->spread) {
     case PV_SPREAD_NONE: break;
-    case PV_SPREAD_GAP: return (pv_reading){top.value - bottom.value, size};
+    case PV_SPREAD_GAP: return (pv_quantity){top.value - bottom.value, size};
     case PV_SPREAD_RATIO: {
         // Amounts that cancel, such as 0.1, 0.2 and -0.3, leave a rounding error that stands for 0.
         double zero = pv_rounding_slack(pv_term_counts(term), size);
-        if (top.value > zero) return (pv_reading){bottom.value / top.value, size / top.value};
-        return (pv_reading){bottom.value >= -zero ? 1 : NAN, 0};
+        if (top.value > zero) return (pv_quantity){bottom.value / top.value, size / top.value};
+        return (pv_quantity){bottom.value >= -zero ? 1 : NAN, 0};
     }
     }
     return top;
@@ -53,9 +54,9 @@ double pv_limit_excess(const pv_limit *limit, double value, double bound) {
     return pv_limit_is_ceiling(limit) ? value - bound : bound - value;
 }
 
-bool pv_limit_admits(const pv_limit *limit, pv_reading reading, double bound) {
-    double excess = pv_limit_excess(limit, reading.value, bound);
-    double slack = pv_rounding_slack(pv_limit_is_exact(limit), reading.size + fabs(bound));
+bool pv_limit_admits(const pv_limit *limit, pv_quantity quantity, double bound) {
+    double excess = pv_limit_excess(limit, quantity.value, bound);
+    double slack = pv_rounding_slack(pv_limit_is_exact(limit), quantity.size + fabs(bound));
     return pv_limit_is_strict(limit) ? excess < -slack : excess <= slack;
 }
 

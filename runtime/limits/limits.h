@@ -55,26 +55,26 @@ const char *pv_limit_symbol(const pv_limit *limit);
 bool pv_limit_is_exact(const pv_limit *limit);
 
 // A value, NaN where there is none. `size` is what it would be if nothing in it cancelled, and so
-// measures its rounding error. Readings add up by `value += factor * v, size += |factor| * s`.
-typedef struct pv_reading {
+// measures its rounding error. Quantities add up by `value += factor * v, size += |factor| * s`.
+typedef struct pv_quantity {
     double value, size;
-} pv_reading;
+} pv_quantity;
 
 // The term's measure over the `rows` given rows of one group. Their amounts add up to `sum`, their
 // magnitudes to `size`, and the largest is `most`.
-pv_reading pv_term_measure(const pv_term *term, double rows, double sum, double size, double most);
+pv_quantity pv_term_measure(const pv_term *term, double rows, double sum, double size, double most);
 // The term, without its factor, from the largest and the smallest measure among the `by` groups
 // that have one. A ratio is 1 if all are 0, and otherwise has no value unless the largest is
 // above 0.
-pv_reading pv_term_spread(const pv_term *term, pv_reading top, pv_reading bottom);
+pv_quantity pv_term_spread(const pv_term *term, pv_quantity top, pv_quantity bottom);
 
 // Two sides of this joint size are equal if they differ by no more than this. It allows for binary
 // rounding alone, and stays under half a cent, so that a sum of whole amounts is exact.
 double pv_rounding_slack(bool exact, double size);
 // How far the value is on the wrong side of the bound; negative on the right side.
 double pv_limit_excess(const pv_limit *limit, double value, double bound);
-// False where the reading has no value or the bound is unknown.
-bool pv_limit_admits(const pv_limit *limit, pv_reading reading, double bound);
+// False where the quantity has no value or the bound is unknown.
+bool pv_limit_admits(const pv_limit *limit, pv_quantity quantity, double bound);
 
 typedef struct pv_fraction {
     int64_t top, bottom; // `bottom` is positive, or 0 where there is no such fraction

@@ -23,6 +23,7 @@ static draws draws_of(const pv_study *study, size_t cell) {
         found.count = ceil(rows / (double)sample->most_copies);
         found.scale = (double)sample->rows;
     }
+    if (sample->data.outputs && sample->data.tied > 1) found.count /= sample->data.tied;
     found.mean = tally->sum / rows;
     found.clipped_mean = tally->clipped_sum / rows;
     double spread =

@@ -21,6 +21,8 @@ typedef struct pv_dataset {
     const int32_t *truth; // for each row: a label, PV_NO_LABEL, PV_NOT_RECORDED or PV_BAD_ROW
     // May be NULL. The outcomes that were delivered, to be measured in place of the best scores'.
     const int32_t *outputs;
+    // Where batch rules tie the outputs together: how many rows count as one draw. Otherwise 0.
+    double tied;
 } pv_dataset;
 
 // Places in a sample's rows. Training learns from those before PV_MARK_FITTED. Under --confidence
@@ -308,5 +310,9 @@ json_t *pv_study_verdicts(const pv_study *study, double delta, bool *met);
 
 // Warns of rows that were left out for an unknown.
 void pv_study_warn_of_unknowns(const pv_study *study);
+
+// Appends a group that the check's limit speaks of and the data lacks, if there is one. A
+// statement's first check also answers for its `per` groups.
+void pv_constraint_absent_group(const pv_study *study, const pv_constraint *check, pv_buffer *out);
 
 #endif

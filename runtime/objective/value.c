@@ -65,14 +65,14 @@ void pv_study_tally(pv_study *study) {
         pv_study_tally_sample(study, study->samples[i]);
 }
 
-static pv_reading read_cell(const pv_study *study, size_t cell) {
+static pv_quantity read_cell(const pv_study *study, size_t cell) {
     const pv_amount *amount = &study->cells[cell].aggregate->amount;
     const pv_tally *tally = &study->tallies[cell];
-    pv_reading own =
+    pv_quantity own =
         pv_term_measure(amount->term, tally->rows, tally->sum, tally->size, tally->most);
     if (!pv_term_is_total(amount->term)) return own;
     double growth = (double)amount->sample->rows / (double)pv_sample_count(amount->sample);
-    return (pv_reading){own.value * growth, own.size * growth};
+    return (pv_quantity){own.value * growth, own.size * growth};
 }
 
 double pv_cell_value(const pv_study *study, size_t cell) {
@@ -92,21 +92,21 @@ pv_ends pv_span_ends(const pv_study *study, const pv_term_span *span) {
 }
 
 double pv_span_value(const pv_term_span *span, double top, double bottom) {
-    pv_reading ends[] = {{top, fabs(top)}, {bottom, fabs(bottom)}};
+    pv_quantity ends[] = {{top, fabs(top)}, {bottom, fabs(bottom)}};
     return pv_term_spread(pv_span_term(span), ends[0], ends[1]).value;
 }
 
-static pv_reading read_check(const pv_study *study, const pv_constraint *check) {
-    pv_reading sum = {0, 0};
+static pv_quantity read_check(const pv_study *study, const pv_constraint *check) {
+    pv_quantity sum = {0, 0};
     for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
         pv_ends ends = pv_span_ends(study, span);
-        if (ends.top == PV_NONE) return (pv_reading){NAN, 0};
-        pv_reading own = pv_term_spread(pv_span_term(span), read_cell(study, ends.top),
-                                        read_cell(study, ends.bottom));
+        if (ends.top == PV_NONE) return (pv_quantity){NAN, 0};
+        pv_quantity own = pv_term_spread(pv_span_term(span), read_cell(study, ends.top),
+                                         read_cell(study, ends.bottom));
         sum.value += span->factor * own.value;
         sum.size += fabs(span->factor) * own.size;
     }
-    return isfinite(sum.value) ? sum : (pv_reading){NAN, 0};
+    return isfinite(sum.value) ? sum : (pv_quantity){NAN, 0};
 }
 
 double pv_constraint_value(const pv_study *study, const pv_constraint *check) {
@@ -114,13 +114,14 @@ double pv_constraint_value(const pv_study *study, const pv_constraint *check) {
 }
 
 bool pv_constraint_is_met(const pv_study *study, const pv_constraint *check, double tightening) {
-    pv_reading own = read_check(study, check);
+    pv_quantity own = read_check(study, check);
     own.value += check->sign * tightening;
     return pv_limit_admits(check->statement->limit, own, check->bound);
 }
 
 bool pv_constraint_admits(const pv_constraint *check, double value) {
-    return pv_limit_admits(check->statement->limit, (pv_reading){value, fabs(value)}, check->bound);
+    return pv_limit_admits(check->statement->limit, (pv_quantity){value, fabs(value)},
+                           check->bound);
 }
 
 double pv_constraint_room(const pv_constraint *check) {

@@ -15,6 +15,8 @@ typedef struct surveyor {
     size_t tile_rows, next_row;
     pv_scorer **scorers; // this and the next for each worker
     double **scores;
+    uint64_t *hashes; // of the rows from `next_row`
+    pv_sketch *sketch;
     pv_survey parts[PARTS]; // Each adds up the same rows at any number of threads.
 } surveyor;
 
@@ -45,7 +47,8 @@ static void survey_tile(void *context, size_t task, size_t worker) {
     for (size_t row = 0; row < count; row++)
         if (truth[row] >= 0)
             add_row(&sums, self->scores[worker] + row * labels, labels, (size_t)truth[row]);
-    sums.digest += pv_scorer_digest(self->scorers[worker], first, count, truth, &sums.largest_norm);
+    sums.digest += pv_scorer_digest(self->scorers[worker], first, count, truth,
+                                    self->hashes + task * self->tile_rows, &sums.largest_norm);
     self->parts[task] = sums;
 }
 
@@ -55,6 +58,7 @@ static pv_status survey_rows(surveyor *self, const pv_model *model, pv_arena *ar
     size_t labels = training->encoding.shape.labels, rows = training->table.rows;
     size_t tile = TILE_SCORES / labels;
     self->tile_rows = tile = tile > 512 ? 512 : tile < 8 ? 8 : tile;
+    self->hashes = PV_NEW(arena, uint64_t, PARTS * tile);
     for (size_t i = 0; i < pv_pool_size(training->job->pool); i++) {
         self->scores[i] = PV_NEW(arena, double, tile *labels);
         if (arena->failed) return pv_fail_memory(err);
@@ -64,6 +68,9 @@ static pv_status survey_rows(surveyor *self, const pv_model *model, pv_arena *ar
     for (; self->next_row < rows; self->next_row += PARTS * tile) {
         size_t tiles = (rows - self->next_row + tile - 1) / tile;
         pv_pool_run(training->job->pool, tiles < PARTS ? tiles : PARTS, survey_tile, self);
+        for (size_t i = 0; i < PARTS * tile && self->next_row + i < rows; i++)
+            if (training->truth[self->next_row + i] >= 0)
+                pv_sketch_add(self->sketch, self->hashes[i]);
         PV_TRY(pv_job_progress(training->job, err, "measuring",
                                (double)self->next_row / (double)rows, "%s", ""));
     }
@@ -78,10 +85,11 @@ void pv_survey_add(pv_survey *total, const pv_survey *part) {
 }
 
 pv_status pv_training_survey(const pv_training *training, const pv_model *model, pv_survey *total,
-                             pv_error *err) {
+                             pv_sketch *sketch, pv_error *err) {
     pv_arena arena = {0};
     size_t workers = pv_pool_size(training->job->pool);
     surveyor self = {.training = training,
+                     .sketch = sketch,
                      .scorers = PV_NEW(&arena, pv_scorer *, workers),
                      .scores = PV_NEW(&arena, double *, workers)};
     pv_status status = arena.failed ? pv_fail_memory(err) : survey_rows(&self, model, &arena, err);

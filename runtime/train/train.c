@@ -43,7 +43,7 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
     *seconds = pv_now() - start;
     *unmet = fitting.unmet;
     pv_survey survey = {0};
-    PV_TRY(pv_training_survey(training, *model, &survey, err));
+    PV_TRY(pv_training_survey(training, *model, &survey, &(*model)->sketch, err));
     return pv_training_record(training, &fitting, &survey, err);
 }
 

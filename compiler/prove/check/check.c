@@ -1,6 +1,7 @@
 // Runs the parts of `check`, the weightiest first, since they share one time limit.
 
 #include "compiler/prove/check/checker.h"
+#include "compiler/syntax/ast.h"
 #include "runtime/base/json.h"
 
 pv_diagnostic *pv_checker_say(pv_checker *checker, pv_level level, pv_place place,
@@ -156,6 +157,36 @@ void pv_check_report_free(pv_check_report *report) {
     pv_arena_free(&report->arena);
 }
 
+// Each param's value as it was written, or as --set gave it.
+static json_t *params_json(const pv_sources *sources) {
+    json_t *params = json_object();
+    for (uint32_t file = 0; file < sources->file_count; file++) {
+        if (sources->files[file].kind != PV_SOURCE_RULES) continue;
+        pv_text text = sources->files[file].content;
+        pv_diagnostics ignored = {0};
+        pv_reporter reporter = {.diagnostics = &ignored, .sources = sources};
+        pv_syntax syntax = {0};
+        pv_syntax_parse(&syntax, text, file, &reporter);
+        for (size_t i = 0; i < syntax.declaration_count && !reporter.failed; i++) {
+            const pv_declaration *param = &syntax.declarations[i];
+            if (param->kind != PV_DECLARE_PARAM || param->broken) continue;
+            pv_text name = param->name->text,
+                    value = {text.data + param->value->place.offset, param->value->place.size};
+            for (size_t set = 0; set < sources->setting_count; set++) {
+                const char *setting = sources->settings[set];
+                if (strncmp(setting, name.data, name.size) == 0 && setting[name.size] == '=')
+                    value = pv_text_of(setting + name.size + 1);
+            }
+            params = pv_json_set(params, name.data, pv_json_text(value));
+        }
+        if (reporter.failed) params = pv_json_set(params, "", NULL);
+        pv_syntax_free(&syntax);
+        pv_names_free(&reporter.places);
+        pv_diagnostics_free(&ignored);
+    }
+    return params;
+}
+
 pv_status pv_certificate_add_proofs(json_t *certificate, const pv_rules *rules, double time_limit,
                                     const pv_job *job, pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
@@ -175,6 +206,8 @@ pv_status pv_certificate_add_proofs(json_t *certificate, const pv_rules *rules, 
     }
     pv_check_report_free(&report);
     pv_diagnostics_free(&findings);
-    if (json_object_set_new(certificate, "tests", tests) != 0) return pv_fail_memory(err);
+    if (json_object_set_new(certificate, "tests", tests) != 0 ||
+        json_object_set_new(certificate, "params", params_json(&program->sources)) != 0)
+        return pv_fail_memory(err);
     return status == PV_ERROR_MISSING ? PV_OK : status;
 }

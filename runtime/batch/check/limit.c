@@ -171,7 +171,8 @@ static verdict measure(const pv_term *term, total sum) {
     size_t rows = averages ? sum.given : 1;
     verdict found = {
         .low.value = sum.low / rows, .high.value = sum.high / rows, .size = sum.size / rows};
-    if (term->measure == PV_MEASURE_COUNT || term->measure == PV_MEASURE_SHARE) {
+    bool counts = term->measure == PV_MEASURE_COUNT || term->measure == PV_MEASURE_SHARE;
+    if (counts && sum.size < 0x1p61) { // A forged program may count anything.
         found.low.top = (int64_t)sum.low;
         found.high.top = (int64_t)sum.high;
         found.low.bottom = found.high.bottom = rows;

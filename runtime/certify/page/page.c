@@ -1,4 +1,6 @@
 // The certificate's page: the verdicts first, then the plots, then the theory and the fingerprints.
+#include <math.h>
+
 #include "runtime/base/embed.h"
 #include "runtime/certify/certify.h"
 #include "runtime/certify/page/html.h"
@@ -10,6 +12,7 @@ typedef enum verdict {
     NOT_SHOWN,
     WITH_CONFIDENCE,
     PROVED,
+    WITHIN_BATCHES,
     BY_CONSTRUCTION,
     VERDICTS
 } verdict;
@@ -24,6 +27,9 @@ static const struct {
     {"holds with confidence", "", "holds with", "likely",
      "it holds on average, on new data of the same kind"},
     {"", "proved", "proved", "sure", "the rules imply it for every possible row"},
+    {"holds by construction", "", "holds within each batch", "sure",
+     "no rows that are decided together break it; rows of different calls or batches are not "
+     "compared"},
     {"holds by construction", "", "holds by construction", "sure",
      "an output that breaks it is never given, whatever the data"},
 };
@@ -61,6 +67,10 @@ static size_t add_rules(const json_t *certificate, verdict which, pv_buffer *out
             const char *found = pv_html_word(entry, tests ? "status" : "verdict");
             if (strcmp(found, tests ? verdicts[which].of_test : verdicts[which].of_rule) != 0)
                 continue;
+            if (which >= WITHIN_BATCHES &&
+                json_is_true(json_object_get(entry, "within_each_batch")) !=
+                    (which == WITHIN_BATCHES))
+                continue;
             if (out) add_rule(certificate, entry, which, out);
             count++;
         }
@@ -74,7 +84,9 @@ static void add_summary(const json_t *certificate, pv_buffer *out) {
     for (verdict which = 0; which < VERDICTS; which++) total += add_rules(certificate, which, NULL);
     bool held_out = json_is_true(json_object_get(certificate, "held_out"));
     pv_html(out, "<div class=\"$\"><p><b>", broken || !held_out ? "alarm" : "lead");
-    if (broken || open)
+    if (!held_out)
+        pv_html(out, "This data shows nothing of new rows.");
+    else if (broken || open)
         pv_html(out, "Requirements: $ met, $ not shown, $ broken.",
                 pv_show_count(total - broken - open).text, pv_show_count(open).text,
                 pv_show_count(broken).text);
@@ -89,13 +101,18 @@ static void add_summary(const json_t *certificate, pv_buffer *out) {
                 confidence_of(certificate).text,
                 pv_show_ceiling(pv_json_real(certificate, "error_upper")).text);
     else
-        pv_html(out, "<b>These are the rows that it was trained on, so they guarantee nothing of "
-                     "new ones.</b>");
+        pv_html(out, "<b>It was trained on these rows, or on many of them, so they guarantee "
+                     "nothing of new ones.</b>");
     if (pv_json_real(certificate, "largest_unit") > 1)
         pv_html(
             out,
             " Batch rules tie rows together, so that rests on the number of independent groups: $.",
             pv_html_count(certificate, "independent_units").text);
+    double alone = pv_json_real(json_object_get(certificate, "before_batch_rules"), "error_upper");
+    if (!isnan(alone))
+        pv_html(out,
+                " For one row before the batch rules, which may change its label, the bound is $.",
+                pv_show_ceiling(alone).text);
     if (pv_json_real(certificate, "rows_left_out") > 0)
         pv_html(out, " Rows left out as bad or unlabelled: $.",
                 pv_html_count(certificate, "rows_left_out").text);
@@ -114,6 +131,16 @@ static void add_verdicts(const json_t *certificate, pv_buffer *out) {
                     which == WITH_CONFIDENCE ? " confidence" : "", verdicts[which].meaning);
     pv_html(out, "<li>The rules are taken as their author wrote them. Whether they are the right "
                  "rules is for an audit to say.</li></ul>\n");
+}
+
+static void add_params(const json_t *certificate, pv_buffer *out) {
+    json_t *params = json_object_get(certificate, "params"), *value;
+    const char *name;
+    if (!json_object_size(params)) return;
+    pv_html(out, "<h2>The values of the params</h2><p>The rules above use these, whatever their "
+                 "reasons say.</p>\n");
+    json_object_foreach (params, name, value)
+        pv_html(out, "<p><code>$ = $</code></p>\n", name, json_string_value(value));
 }
 
 static void add_bound(json_t *bound, pv_buffer *out) {
@@ -162,13 +189,13 @@ static void add_theory(const json_t *certificate, pv_buffer *out) {
 static void add_fingerprints(const json_t *certificate, pv_buffer *out) {
     const json_t *prints = json_object_get(certificate, "fingerprints"),
                  *training = json_object_get(certificate, "training");
+    const char *data = pv_html_word(certificate, "data_file"), *slash = strrchr(data, '/');
     const char *line = "<div class=\"rule\"><b>$</b><div>$<code>$</code></div></div>\n";
     pv_html(out, "<h2>What this page is about</h2>\n");
     pv_html(out, line, "Rules", pv_html_word(certificate, "rules_file"),
             pv_html_word(prints, "rules"));
     pv_html(out, line, "Model", pv_html_word(training, "learner"), pv_html_word(prints, "model"));
-    pv_html(out, line, "Data certified on", pv_html_word(certificate, "data_file"),
-            pv_html_word(prints, "data"));
+    pv_html(out, line, "Data certified on", slash ? slash + 1 : data, pv_html_word(prints, "data"));
     pv_html(out,
             "<div class=\"rule\"><b>Data trained on</b><div>$ rows<code>$</code></div></div>\n",
             pv_html_count(training, "rows").text, pv_html_word(training, "data_fingerprint"));
@@ -189,6 +216,7 @@ void pv_certificate_page(const json_t *certificate, pv_buffer *out) {
     pv_html(out, "</style></head>\n<body><h1>Certificate: $</h1>\n", slash ? slash + 1 : rules);
     add_summary(certificate, out);
     add_verdicts(certificate, out);
+    add_params(certificate, out);
     pv_page_firings(certificate, out);
     pv_page_accuracy(certificate, out);
     pv_page_confusion(certificate, out);

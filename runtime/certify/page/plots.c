@@ -85,6 +85,15 @@ static void add_interval(const json_t *entry, pv_buffer *out) {
         pv_html(out, " It assumes that amounts stay within those seen.");
     if (strcmp(pv_html_word(entry, "under"), "attack") == 0)
         pv_html(out, " This is the worst attack found; a stronger one may exist.");
+    const json_t *before = json_object_get(entry, "before_batch_rules");
+    if (!isnan(pv_json_real(before, "lower") + pv_json_real(before, "upper")))
+        pv_html(out, " For one row before the batch rules: $, from $ to $.",
+                pv_show_figure(pv_json_real(before, "value"), share).text,
+                pv_show_figure(pv_json_real(before, "lower"), share).text,
+                pv_show_figure(pv_json_real(before, "upper"), share).text);
+    if (*pv_html_word(entry, "absent"))
+        pv_html(out, " <b>It is not shown, as there are no rows for $.</b>",
+                pv_html_word(entry, "absent"));
     if (*pv_html_word(entry, "on"))
         pv_html(out, " It is measured on $, which training saw.", pv_html_word(entry, "on"));
     pv_html(out, "</p></div>\n");

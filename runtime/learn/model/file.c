@@ -33,6 +33,7 @@ static pv_status read_rules(pv_cursor *cursor, pv_model *model, pv_error *err) {
 static void write_features(const pv_model *model, pv_buffer *out) {
     pv_texts_write(model->labels, model->encoding.shape.labels, out);
     pv_encoding_write(&model->encoding, out);
+    pv_sketch_write(&model->sketch, out);
 }
 
 static pv_status read_features(pv_cursor *cursor, pv_model *model, pv_error *err) {
@@ -42,6 +43,7 @@ static pv_status read_features(pv_cursor *cursor, pv_model *model, pv_error *err
     PV_TRY(pv_encoding_read(cursor, labels, &model->arena, &model->encoding, err));
     for (size_t i = 0; model->format == 1 && i < model->encoding.column_count; i++)
         pv_format1_migrate_input(&model->encoding.columns[i].input);
+    if (cursor->left) pv_sketch_read(cursor, &model->sketch);
     return PV_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/base/text.h"
 #include "runtime/learn/learner.h"
 #include "runtime/learn/model.h"
+#include "runtime/learn/model/sketch.h"
 
 struct pv_model {
     pv_arena arena;  // holds the labels, the encoding and the weights
@@ -16,6 +17,7 @@ struct pv_model {
     void *weights;
     bool through_rules;
     json_t *record;
+    pv_sketch sketch; // of the training rows; empty in a file of format 1
 };
 
 // A model with copies of these, an empty record and no weights yet.

@@ -237,17 +237,19 @@ void pv_scorer_score(pv_scorer *scorer, size_t first, size_t count, const uint32
     }
 }
 
-static uint64_t digest_row(const pv_scorer *scorer, size_t row, int32_t truth) {
+static uint64_t digest_row(const pv_scorer *scorer, size_t row, int32_t truth,
+                           uint64_t *unlabelled) {
     const pv_features *tile = &scorer->tile;
     size_t start = tile->starts[row], entries = tile->starts[row + 1] - start;
     uint64_t parts[] = {
         pv_hash(tile->dense + row * scorer->dense, scorer->dense * sizeof *tile->dense),
         pv_hash(tile->indexes + start, entries * sizeof *tile->indexes), (uint64_t)truth};
+    *unlabelled = pv_hash(parts, 2 * sizeof *parts);
     return pv_hash(parts, sizeof parts);
 }
 
 uint64_t pv_scorer_digest(pv_scorer *scorer, size_t first, size_t count, const int32_t *truth,
-                          double *largest_norm) {
+                          uint64_t *hashes, double *largest_norm) {
     uint64_t sum = 0;
     double largest = 0;
     for (size_t done = 0; done < count; done += scorer->tile.rows) {
@@ -255,7 +257,7 @@ uint64_t pv_scorer_digest(pv_scorer *scorer, size_t first, size_t count, const i
         load_tile(scorer, first + done, scorer->rows, listed, NULL);
         for (size_t row = 0; row < listed; row++) {
             if (truth[done + row] < 0) continue;
-            sum += digest_row(scorer, row, truth[done + row]);
+            sum += digest_row(scorer, row, truth[done + row], &hashes[done + row]);
             double square = pv_features_square_norm(&scorer->tile, scorer->dense, row);
             largest = square > largest ? square : largest;
         }

@@ -50,6 +50,7 @@ void pv_shard_totals_write(const pv_shard_totals *tally, pv_buffer *out) {
     pv_buffer_u64(out, tally->rule_count);
     pv_buffer_add(out, counts.contradicted_by, tally->rule_count * sizeof(size_t));
     pv_buffer_add(out, &tally->survey, sizeof tally->survey);
+    pv_sketch_write(&tally->sketch, out);
 }
 
 void pv_shard_totals_read(pv_cursor *cursor, pv_arena *arena, pv_shard_totals *out) {
@@ -59,6 +60,7 @@ void pv_shard_totals_read(pv_cursor *cursor, pv_arena *arena, pv_shard_totals *o
     out->counts.contradicted_by = pv_cursor_array(cursor, arena, out->rule_count, sizeof(size_t));
     const void *survey = pv_cursor_take(cursor, 1, sizeof out->survey);
     if (survey) memcpy(&out->survey, survey, sizeof out->survey);
+    pv_sketch_read(cursor, &out->sketch);
 }
 
 // Each merge reads both messages, and is false if they cannot go together.
@@ -102,6 +104,7 @@ static bool merge_tallies(pv_cursor *both, pv_arena *arena, pv_buffer *out) {
     for (size_t rule = 0; rule < total.rule_count; rule++)
         total.counts.contradicted_by[rule] += part.counts.contradicted_by[rule];
     pv_survey_add(&total.survey, &part.survey);
+    pv_sketch_merge(&total.sketch, &part.sketch);
     pv_shard_totals_write(&total, out);
     return true;
 }

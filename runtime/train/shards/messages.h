@@ -44,6 +44,7 @@ typedef struct pv_shard_totals {
     pv_row_counts counts;
     size_t rule_count;
     pv_survey survey;
+    pv_sketch sketch;
 } pv_shard_totals;
 
 void pv_shard_totals_write(const pv_shard_totals *tally, pv_buffer *out);

@@ -217,7 +217,7 @@ pv_status pv_step_tally(pv_training *training, const pv_model *model, pv_buffer 
     PV_TRY(pv_training_load_as(training, &model->encoding, err));
     pv_shard_totals tally = {.counts = training->counts,
                              .rule_count = training->program->rule_count};
-    PV_TRY(pv_training_survey(training, model, &tally.survey, err));
+    PV_TRY(pv_training_survey(training, model, &tally.survey, &tally.sketch, err));
     pv_shard_totals_write(&tally, out);
     return PV_OK;
 }
@@ -247,5 +247,6 @@ pv_status pv_step_finish(pv_training *training, const pv_model *model, pv_text t
                           .result = {recorded(model, "objective"),
                                      (size_t)fmin(fabs(recorded(model, "iterations")), 1e9),
                                      json_is_true(json_object_get(model->record, "converged"))}};
+    (*made)->sketch = total.sketch;
     return pv_training_record(training, &fitting, &total.survey, err);
 }

@@ -1,0 +1,73 @@
+// A bottom-k sketch of rows, and the test for overlap with it.
+#include "runtime/learn/model/sketch.h"
+
+#include <math.h>
+#include <string.h>
+
+static const uint64_t USES = 3; // the mask, and the most that it counts
+
+// The first item whose hash is not below this one.
+static size_t place_of(const pv_sketch *sketch, uint64_t hash) {
+    size_t low = 0, high = sketch->count;
+    if (high && (sketch->items[high - 1] | USES) < hash) return high;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((sketch->items[middle] | USES) < hash)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_uses(pv_sketch *sketch, uint64_t hash, uint64_t uses) {
+    size_t at = place_of(sketch, hash);
+    if (at == PV_SKETCH_SIZE) return;
+    uint64_t *item = &sketch->items[at];
+    if (at < sketch->count && (*item | USES) == (hash | USES)) {
+        uses += *item & USES;
+    } else {
+        sketch->count += sketch->count < PV_SKETCH_SIZE;
+        memmove(item + 1, item, (sketch->count - 1 - at) * sizeof *item);
+    }
+    *item = (hash & ~USES) | (uses < USES ? uses : USES);
+}
+
+void pv_sketch_add(pv_sketch *sketch, uint64_t hash) {
+    sketch->rows++;
+    add_uses(sketch, hash, 1);
+}
+
+void pv_sketch_merge(pv_sketch *total, const pv_sketch *part) {
+    total->rows += part->rows;
+    for (size_t i = 0; i < part->count; i++) add_uses(total, part->items[i], part->items[i] & USES);
+}
+
+// Rows that training saw often repeat in any data, so only those that it saw once are evidence. By
+// Good and Turing, a fresh row is one of those with probability 2 N2 / n, where N2 of the n rows'
+// hashes were seen twice.
+bool pv_sketch_overlaps(const pv_sketch *sketch, const uint64_t *hashes, size_t count) {
+    double twice = 0, hits = 0;
+    for (size_t i = 0; i < sketch->count; i++) twice += (sketch->items[i] & USES) == 2;
+    for (size_t i = 0; i < count; i++) {
+        size_t at = place_of(sketch, hashes[i]);
+        hits += at < sketch->count && sketch->items[at] == ((hashes[i] & ~USES) | 1);
+    }
+    double ratio = (double)count / fmax((double)sketch->rows, 1);
+    double by_chance = 2 * ratio * (1.1 * twice + 3 * sqrt(twice) + 3);
+    return hits > by_chance + 4 * sqrt(by_chance * (1 + ratio)) + 2;
+}
+
+void pv_sketch_write(const pv_sketch *sketch, pv_buffer *out) {
+    pv_buffer_u64(out, sketch->rows);
+    pv_buffer_u64(out, sketch->count);
+    pv_buffer_add(out, sketch->items, sketch->count * sizeof *sketch->items);
+}
+
+void pv_sketch_read(pv_cursor *cursor, pv_sketch *out) {
+    out->rows = pv_cursor_u64(cursor);
+    size_t count = pv_cursor_count(cursor, sizeof *out->items);
+    cursor->failed |= count > PV_SKETCH_SIZE;
+    out->count = cursor->failed ? 0 : count;
+    for (size_t i = 0; i < out->count; i++) out->items[i] = pv_cursor_u64(cursor);
+}

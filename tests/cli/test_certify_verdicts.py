@@ -1,0 +1,142 @@
+"""No verdict says more than was shown. All the data is synthetic."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+QUICK = ("--engine", "interpret", "--threads", "1")
+HEAD = "labels hired: no, yes\ninput site: one of north, south, west\ninput team: integer\n"
+HEAD += "hide site, team\n"
+
+
+def applicants(rng, rows, sites=("north", "south", "west"), digits=5):
+    skill = rng.normal(size=rows)
+    hired = np.where(skill + rng.normal(size=rows) > 0, "yes", "no")
+    columns = skill.round(digits), rng.choice(sites, rows), np.arange(rows) // 10, hired
+    return [",".join(map(str, row)) for row in zip(*columns, strict=True)]
+
+
+def write(proviso, name, lines):
+    proviso.write(name, "\n".join(["skill,site,team,hired", *lines]) + "\n")
+
+
+def train(proviso, lines, rules="", *options):
+    proviso.write("plain.req", HEAD + rules)
+    write(proviso, "old.csv", lines)
+    proviso("train", "plain.req", "old.csv", "-o", "m.pvm", *QUICK, *options)
+
+
+def all_hold(found):
+    return int(not (found["held_out"] and all("holds" in r["verdict"] for r in found["rules"])))
+
+
+def certify(proviso, rules, lines, *options):
+    proviso.write("new.req", HEAD + rules)
+    write(proviso, "new.csv", lines)
+    command = "certify", "m.pvm", "new.csv", "--rules", "new.req"
+    return proviso.json(*command, *QUICK, *options, status=all_hold)
+
+
+def verdicts(found):
+    return {rule["rule"]: rule["verdict"] for rule in found["rules"]}
+
+
+EVEN = "rule even: expect gap(share(label == yes) by site) <= 20%\n"
+
+
+def test_the_verdict_is_about_the_outputs_after_the_batch_rules(proviso):
+    rng = np.random.default_rng(0)
+    train(proviso, applicants(rng, 500))
+    rules = EVEN + "rule seats: require share(label == yes given site == west) <= 4%\n"
+    found = certify(proviso, rules, applicants(rng, 3000), "--report", "c.html")
+    entry = found["expectations"][0]
+    assert verdicts(found)["even"] == "broken"
+    assert entry["value"] > 0.4 and entry["before_batch_rules"]["upper"] < 0.2
+    alone = found["before_batch_rules"]
+    assert found["error_upper"] > 0.9
+    assert alone["error_upper"] == pytest.approx(
+        stats.beta.ppf(0.95, alone["errors"] + 1, 3000 - alone["errors"])
+    )
+    page = (proviso.folder / "c.html").read_text()
+    assert "holds within each batch" in page and "whatever the data" not in page
+    assert "For one row before the batch rules" in page
+    measured = proviso.json("eval", "m.pvm", "new.csv", "--rules", "new.req", *QUICK, status=1)
+    assert measured["expectations"][0]["value"] == entry["value"]
+
+
+def test_rows_that_overlap_the_training_rows_get_no_verdict(proviso):
+    rng = np.random.default_rng(1)
+    old = applicants(rng, 9000, digits=9)
+    train(proviso, old)
+    for lines in old[1:], old[::90], old[:300] + applicants(rng, 2000, digits=9):
+        found = certify(proviso, EVEN, lines)
+        assert not found["held_out"] and found["error_upper"] is None
+        assert verdicts(found) == {"even": "not shown"}
+        assert "inference" in [bound["name"] for bound in found["bounds_not_given"]]
+
+
+@pytest.mark.parametrize("digits", [0, 2, 3, 4])
+def test_rows_that_repeat_by_chance_are_held_out(proviso, digits):
+    rng = np.random.default_rng(digits)
+    train(proviso, applicants(rng, 2000, digits=digits))
+    for rows in 50, 2000, 20_000:
+        assert certify(proviso, "", applicants(rng, rows, digits=digits))["held_out"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "absent"),
+    [
+        (": expect gap(share(label == yes) by site) <= 20%", "site = west"),
+        (": expect ratio(share(label == yes) by site) >= 50%", "site = west"),
+        (" per site: expect share(label == yes) <= 90%", "site = west"),
+        (": expect gap(share(label == yes given site != west) by site) <= 20%", None),
+        (": expect gap(share(label == yes given team > 9 and site in {north, south}) by site) <= 20%", None),
+        (" per site: expect share(label == yes given site != west) <= 90%", None),
+        (": expect gap(share(label == yes given team == 3) by team) <= 100%", "any group but team = 3"),
+    ],
+)
+def test_a_limit_is_not_shown_for_a_group_that_is_absent(proviso, rule, absent):
+    rng = np.random.default_rng(2)
+    train(proviso, applicants(rng, 300))
+    found = certify(proviso, f"rule r{rule}\n", applicants(rng, 2000, sites=["north", "south"]))
+    assert found["expectations"][0]["absent"] == absent
+    assert verdicts(found)["r"] == ("not shown" if absent else "holds with confidence")
+
+
+def test_the_page_shows_each_params_value_and_no_path(proviso):
+    rng = np.random.default_rng(3)
+    rules = 'param last = 45\nparam teams = {1, 2}\nrule r "Not past 45": forbid yes when team > last\n'
+    train(proviso, applicants(rng, 300), rules, "--set", "last=60")
+    write(proviso, "new.csv", applicants(rng, 300))
+    found = proviso.json("certify", "m.pvm", proviso.folder / "new.csv", "--report", "c.html", *QUICK)
+    assert found["params"] == {"last": "60", "teams": "{1, 2}"}
+    page = (proviso.folder / "c.html").read_text()
+    assert "last = 60" in page and proviso.folder.name not in page
+
+
+@pytest.mark.parametrize(
+    "batch_rule",
+    ["", "rule b: require share(label == yes) <= 30%\n", "rule b per team: require same label\n"],
+)
+def test_each_verdict_is_wrong_no_more_often_than_delta(proviso, batch_rule):
+    """The truth is that of 100,000 rows. Each limit lies just on the wrong side of it."""
+    delta, draws, rng = 0.2, 60, np.random.default_rng(4)
+    train(proviso, applicants(rng, 300))
+    measures = ["share(label == yes given site == north)", "mean(if label == truth then 2 else 0)"]
+    rules = "".join(f"rule m{n}: expect {text} <= 2\n" for n, text in enumerate(measures))
+    options = ("--batch-size", 400) if "share" in batch_rule else ()
+    truth = certify(proviso, batch_rule + rules, applicants(rng, 100_000), *options)
+    wrong = dict.fromkeys(["error", "holds", "broken"], 0)
+    for draw in range(draws):
+        text, value = measures[draw % 2], truth["expectations"][draw % 2]["value"]
+        rules = f"rule missed: expect {text} <= {value - 0.003}\n"
+        rules += f"rule kept: expect {text} <= {value + 0.003}\n"
+        found = certify(proviso, batch_rule + rules, applicants(rng, 400), "--delta", delta)
+        wrong["error"] += found["error_upper"] < truth["error"]
+        wrong["holds"] += verdicts(found)["missed"] == "holds with confidence"
+        wrong["broken"] += verdicts(found)["kept"] == "broken"
+    assert max(wrong.values()) <= stats.binom.ppf(0.99, draws, delta), wrong
+    assert wrong["holds"] + wrong["broken"] <= delta * draws, wrong
+    clear = f"rule kept: expect {measures[0]} <= 80%\nrule missed: expect {measures[0]} <= 5%\n"
+    found = verdicts(certify(proviso, batch_rule + clear, applicants(rng, 4000)))
+    assert (found["kept"], found["missed"]) == ("holds with confidence", "broken")
