@@ -86,8 +86,15 @@ static pv_status take_category(pv_row *row, slot *place, pv_text text, pv_error 
     if (!trimmed.size || pv_is_missing_marker(trimmed)) return take_missing(place, err);
     place->code = pv_values_find_respelt(&place->values, trimmed, PV_MARK_LIKELY_POINT);
     if (place->code >= 0) return PV_OK;
-    place->code = PV_CODE_UNSEEN;
-    if (place->field->flags & PV_FIELD_OPEN) return PV_OK;
+    if (place->field->flags & PV_FIELD_LEARNT) {
+        if ((place->code = pv_values_find_disguised(&place->values, text, &row->folded)) >= 0)
+            return PV_OK;
+        place->code = PV_CODE_UNSEEN;
+        if (!(place->field->flags & PV_FIELD_CLOSED)) return PV_OK;
+        return refuse(
+            place, pv_show_text(text),
+            "is none of the values that training saw; give it as missing if it is truly new", err);
+    }
     return refuse(place, pv_show_text(text), "is not one of its values", err);
 }
 

@@ -22,6 +22,7 @@ typedef struct pv_read_options {
     // Every cell that spells a number is one, even `007` or `45` beside `45%`; a date drops its
     // time of day; and only the shape of the first lines says where the table is.
     bool format1;
+    bool unseen_is_missing; // a value that a model's training never saw
 } pv_read_options;
 
 // Its rows can be read once, by one scan or one load.

@@ -12,6 +12,8 @@ enum {
     PV_FIELD_IF_PRESENT = 4, // data without this column gives a column of no rows
     PV_FIELD_SKIP = 8,       // not read at all, and so a column of no rows
     PV_FIELD_INFINITE = 16,  // a number that may be infinite, such as a score
+    PV_FIELD_LEARNT = 256,   // an open category whose values are those that a model saw
+    PV_FIELD_CLOSED = 512,   // one in which another value makes its row bad
     PV_FIELD_DECLARED = 32,  // rules read it, so a cell must have its type's very structure
 };
 
@@ -21,6 +23,7 @@ enum { PV_CODE_MISSING = -1, PV_CODE_UNSEEN = -2 };
 typedef struct pv_field {
     pv_input input; // its strings are borrowed
     uint32_t flags;
+    double most_new; // for PV_FIELD_LEARNT: the share of other values that is plausible, or 0
 } pv_field;
 
 // Starts as {0}. Jobs put the program's inputs first, so a table's columns go straight to a masker.

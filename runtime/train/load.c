@@ -1,5 +1,4 @@
 // Chooses the columns to learn from, reads the data and learns its encoding.
-#include "runtime/base/unicode.h"
 #include "runtime/objective/outcome.h"
 #include "runtime/train/training.h"
 
@@ -186,51 +185,42 @@ static pv_status read_rows(plan *self, pv_error *err) {
     return pv_training_mask(training, err);
 }
 
-// One stray word turns a column of numbers into a category, which is seldom what was meant.
-static void warn_of_stray_text(const pv_training *training, const pv_input *input, size_t field) {
-    const pv_inferred *found = &training->table.inferred[field];
-    const pv_column *cells = &training->table.columns[field];
-    if (!found->numbers || !found->first_text) return;
-    size_t known = 0;
-    for (size_t row = 0; row < cells->length; row++) {
-        int32_t code = pv_column_codes(cells)[row];
-        known += code >= 0 && !pv_is_missing_marker(pv_column_entry(cells, code));
-    }
-    if (found->numbers < known - (known + 9) / 10) return;
-    int32_t code = pv_column_codes(cells)[found->first_text - 1];
-    if (code < 0) return;
-    pv_job_remark(training->job, PV_LEVEL_WARNING,
-                  "%s: column `%s` is mostly numbers, but row %s holds `%s`, so it is not learnt "
-                  "from as a number; mend the cell, or declare the column with `input`",
-                  pv_source_name(training->source), pv_show_text(pv_text_of(input->header)).text,
-                  pv_show_count(found->first_text).text,
-                  pv_show_text(pv_column_entry(cells, code)).text);
-}
-
-// Leaves the field of each column that is not empty in the training's binding.
+// Leaves the field of each column in the training's binding.
 static pv_status summarise(plan *self, pv_summary *out, pv_error *err) {
     pv_training *training = self->training;
     PV_TRY(make_plan(self, err));
     PV_TRY(read_rows(self, err));
-    *out = (pv_summary){training->table.rows - training->table.bad_count,
+    pv_table counted = training->table; // A row of weight 0 changes nothing.
+    if (training->weights) counted.bad = pv_arena_copy(&training->arena, counted.bad, counted.rows);
+    for (size_t row = 0; training->weights && counted.bad && row < counted.rows; row++) {
+        counted.bad_count += !counted.bad[row] && training->weights[row] == 0;
+        counted.bad[row] |= training->weights[row] == 0;
+    }
+    *out = (pv_summary){counted.rows - counted.bad_count,
                         PV_NEW(&training->arena, pv_column_summary, self->feature_count),
                         self->feature_count};
     training->binding.fields = PV_NEW(&training->arena, size_t, self->feature_count);
     if (training->arena.failed) return pv_fail_memory(err);
-    for (size_t i = 0, kept = 0; i < self->feature_count; i++) {
+    for (size_t i = 0; i < self->feature_count; i++) {
         size_t field = self->features[i];
         pv_feature_column *column = &out->columns[i].column;
         column->input = self->fields.items[field].input;
         column->declared = field < training->program->input_count;
         if (self->fields.items[field].flags & PV_FIELD_INFER) {
             column->input.type = training->table.inferred[field].type;
-            if (column->input.type == PV_INPUT_TEXT)
-                warn_of_stray_text(training, &column->input, field);
+            if (column->input.type == PV_INPUT_TEXT &&
+                pv_refuse_stray_cell(column->input.header, &counted.columns[field], counted.bad,
+                                     err) != PV_OK) {
+                pv_error_prefix(err, "%s: ", pv_source_name(training->source));
+                return err->status;
+            }
         }
-        if (!pv_summarise_column(&out->columns[i], &training->table.columns[field],
-                                 &training->table, &training->arena))
+        out->columns[i].vouched = training->options->feature_count ||
+                                  (column->declared && pv_rules_measure(training->program, field));
+        if (!pv_summarise_column(&out->columns[i], &counted.columns[field], &counted,
+                                 &training->arena))
             return pv_fail_memory(err);
-        if (!pv_summary_is_empty(&out->columns[i])) training->binding.fields[kept++] = field;
+        training->binding.fields[i] = field;
     }
     return PV_OK;
 }
@@ -268,8 +258,8 @@ pv_status pv_training_load(pv_training *training, pv_error *err) {
                        pv_show_text(pv_text_of(training->options->weight)).text);
     }
     PV_TRY(pv_encoding_settle(&summary, pv_label_count(training->program),
-                              !training->options->no_scale, training->job, &training->arena,
-                              &training->encoding, err));
+                              !training->options->no_scale, training->job, training->binding.fields,
+                              &training->arena, &training->encoding, err));
     return start_encoder(training, err);
 }
 

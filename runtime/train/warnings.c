@@ -1,6 +1,5 @@
 // What a user should hear about the training data before trusting a model of it.
 #include <math.h>
-#include <strings.h>
 
 #include "runtime/train/training.h"
 
@@ -82,57 +81,6 @@ static void warn_of_unrecorded_labels(const pv_training *training, pv_arena *are
                   count > 1 ? "them" : "it");
 }
 
-static bool is_named_like_an_id(const char *name) {
-    size_t size = strlen(name);
-    if (size < 2 || strcasecmp(name + size - 2, "id") != 0) return false;
-    return size == 2 || strchr("_-. ", name[size - 3]) || name[size - 2] == 'I';
-}
-
-// Whole numbers that never repeat: rising throughout, or packed as row numbers are, or so named.
-static bool numbers_look_like_ids(const pv_feature_column *column, const pv_column *cells,
-                                  pv_arena *arena) {
-    const double *numbers = pv_column_numbers(cells);
-    size_t rows = cells->length, rises = 0;
-    double least = INFINITY, most = -INFINITY;
-    for (size_t row = 0; row < rows; row++) {
-        if (numbers[row] != floor(numbers[row]) || fabs(numbers[row]) > 0x1p62) return false;
-        rises += row && numbers[row] > numbers[row - 1];
-        least = numbers[row] < least ? numbers[row] : least;
-        most = numbers[row] > most ? numbers[row] : most;
-    }
-    if (rises == rows - 1 || is_named_like_an_id(column->input.header)) return true;
-    if (most - least + 1 < (double)rows || most - least > 4.0 * (double)rows) return false;
-    uint32_t *seen = PV_NEW(arena, uint32_t, pv_mask_words(4 * rows + 1));
-    for (size_t row = 0; seen && row < rows; row++) {
-        if (pv_mask_has(seen, (size_t)(numbers[row] - least))) return false;
-        pv_mask_set(seen, (size_t)(numbers[row] - least));
-    }
-    return seen != NULL;
-}
-
-// Nearly every row has a text of its own, and none has a space in it as prose does.
-static bool texts_look_like_ids(const pv_column *cells) {
-    size_t texts = cells->dictionary ? cells->dictionary->length : 0;
-    if (texts < cells->length - cells->length / 20) return false;
-    for (size_t code = 0; code < texts; code++) {
-        pv_text text = pv_column_entry(cells, (int32_t)code);
-        if (text.size > 2 && memchr(text.data + 1, ' ', text.size - 2)) return false;
-    }
-    return true;
-}
-
-static bool looks_like_an_id(const pv_feature_column *column, const pv_column *cells,
-                             pv_arena *arena) {
-    switch (column->input.type) {
-    case PV_INPUT_NUMBER:
-    case PV_INPUT_INTEGER: return numbers_look_like_ids(column, cells, arena);
-    case PV_INPUT_CATEGORY:
-        return !column->declared && column->count >= cells->length - cells->length / 20;
-    case PV_INPUT_TEXT: return texts_look_like_ids(cells);
-    default: return false;
-    }
-}
-
 typedef struct vote {
     int32_t label;
     size_t lead;
@@ -197,13 +145,6 @@ static void warn_of_features(const pv_training *training, pv_arena *arena) {
         const pv_feature_column *column = &training->encoding.columns[i];
         const pv_column *cells = &training->table.columns[training->binding.fields[i]];
         pv_shown name = pv_show_text(pv_text_of(column->input.header));
-        if (looks_like_an_id(column, cells, arena)) {
-            pv_job_remark(training->job, PV_LEVEL_WARNING,
-                          "feature `%s` looks like an id, which says nothing of new rows; to leave "
-                          "it out, `hide` it in the rules",
-                          name.text);
-            continue;
-        }
         bool tells = false;
         if (column->kind == PV_FEATURE_ONE_HOT && 5 * (size_t)column->count <= rows)
             tells =

@@ -90,9 +90,15 @@ def test_rows_that_repeat_by_chance_are_held_out(proviso, digits):
         (": expect ratio(share(label == yes) by site) >= 50%", "site = west"),
         (" per site: expect share(label == yes) <= 90%", "site = west"),
         (": expect gap(share(label == yes given site != west) by site) <= 20%", None),
-        (": expect gap(share(label == yes given team > 9 and site in {north, south}) by site) <= 20%", None),
+        (
+            ": expect gap(share(label == yes given team > 9 and site != west) by site) <= 20%",
+            None,
+        ),
         (" per site: expect share(label == yes given site != west) <= 90%", None),
-        (": expect gap(share(label == yes given team == 3) by team) <= 100%", "any group but team = 3"),
+        (
+            ": expect gap(share(label == yes given team == 3) by team) <= 100%",
+            "any group but team = 3",
+        ),
     ],
 )
 def test_a_limit_is_not_shown_for_a_group_that_is_absent(proviso, rule, absent):
@@ -105,10 +111,14 @@ def test_a_limit_is_not_shown_for_a_group_that_is_absent(proviso, rule, absent):
 
 def test_the_page_shows_each_params_value_and_no_path(proviso):
     rng = np.random.default_rng(3)
-    rules = 'param last = 45\nparam teams = {1, 2}\nrule r "Not past 45": forbid yes when team > last\n'
+    rules = (
+        'param last = 45\nparam teams = {1, 2}\nrule r "Not past 45": forbid yes when team > last\n'
+    )
     train(proviso, applicants(rng, 300), rules, "--set", "last=60")
     write(proviso, "new.csv", applicants(rng, 300))
-    found = proviso.json("certify", "m.pvm", proviso.folder / "new.csv", "--report", "c.html", *QUICK)
+    found = proviso.json(
+        "certify", "m.pvm", proviso.folder / "new.csv", "--report", "c.html", *QUICK
+    )
     assert found["params"] == {"last": "60", "teams": "{1, 2}"}
     page = (proviso.folder / "c.html").read_text()
     assert "last = 60" in page and proviso.folder.name not in page

@@ -36,7 +36,7 @@ def table(**columns):
     return "".join(",".join(map(str, line)) + "\n" for line in lines)
 
 
-def set_up(proviso, rows, contradictions=0):
+def set_up(proviso, rows, contradictions=0, weighed=False):
     """Writes synthetic data, and returns its features, masks, labels and weights."""
     random = np.random.default_rng(rows)
     u, v = random.normal(size=(2, rows)).round(3)
@@ -51,7 +51,10 @@ def set_up(proviso, rows, contradictions=0):
     weights = random.integers(0, 4, rows) / 2
     proviso.write("r.req", RULES)
     proviso.write("d.csv", table(u=u, v=v, site=site, w=weights, y=np.array([*"abcd"])[truth]))
-    features = np.column_stack([standardise(np.column_stack([u, v])), one_hot(site)])
+    numbers = np.column_stack([u, v])
+    counted = numbers[weights > 0] if weighed else numbers
+    scaled = (numbers - counted.mean(axis=0)) / counted.std(axis=0)
+    features = np.column_stack([scaled, one_hot(site)])
     return features, allowed, truth, weights
 
 
@@ -62,7 +65,7 @@ def probabilities(proviso, data="d.csv"):
 
 @pytest.mark.parametrize("verifier", ["learning", "inference"])
 def test_logistic_matches_an_independent_solver(proviso, verifier):
-    features, allowed, truth, weights = set_up(proviso, 300, contradictions=3)
+    features, allowed, truth, weights = set_up(proviso, 300, contradictions=3, weighed=True)
     report = train(proviso, "--verifier", verifier, "--c", 2.5, "--weight", "w")
     seen = allowed if verifier == "learning" else np.ones_like(allowed)
     optimum, expected = logistic_optimum(features, seen, truth, 2.5, weights)
@@ -75,7 +78,7 @@ def test_logistic_matches_an_independent_solver(proviso, verifier):
 
 
 def test_svm_matches_an_independent_solver_under_masks(proviso):
-    features, allowed, truth, weights = set_up(proviso, 50)
+    features, allowed, truth, weights = set_up(proviso, 50, weighed=True)
     report = train(proviso, "--learner", "svm", "--c", 3, "--weight", "w")
     assert report["converged"]
     optimum = svm_optimum(features, allowed, truth, 3, weights)
@@ -185,20 +188,18 @@ def test_warnings(proviso):
             u=[58 if i == 9 else i % 7 for i in rows],
             case_no=[1000 + i for i in rows],
             outcome=[f"was {i % 3}" for i in rows],
-            dose=["<5" if i == 4 else i % 5 for i in rows],
             y=["" if i == 0 else "abc"[i % 3] for i in rows],
         ),
     )
     said = proviso("train", "r.req", "d.csv", "-o", "m.pvm", "--rounds", 3, *INTERPRET).stderr
     for words in [
         "--rounds is for boost",
-        "`dose` is mostly numbers, but row 5 holds `<5`",
         "skipped 1 row with no recorded label",
         'big "Too big": 1 row (the first is row 10)',
         "label `d` is allowed but never recorded",
         "`case_no` looks like an id",
         "`outcome` gives the label away",
-        "Took 11 features from 4 columns",
+        "Took 4 features from 2 columns",
     ]:
         assert words in said
     assert "`u`" not in said

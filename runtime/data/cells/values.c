@@ -2,6 +2,7 @@
 #include "runtime/data/cells/values.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
@@ -70,6 +71,18 @@ int32_t pv_values_find_respelt(const pv_values *values, pv_text text, pv_mark ma
     if (!read_key_number(text, mark, &number) && !read_key_number(text, PV_MARK_UNKNOWN, &number))
         return -1;
     return find_key(&values->numbers, &number, sizeof number);
+}
+
+pv_shown pv_value_disguise(pv_text folded) {
+    pv_shown disguise;
+    snprintf(disguise.text, sizeof disguise.text, "#%08x",
+             (unsigned)(pv_hash(folded.data, folded.size) >> 32));
+    return disguise;
+}
+
+int32_t pv_values_find_disguised(const pv_values *values, pv_text text, pv_buffer *scratch) {
+    pv_shown disguise = pv_value_disguise(pv_text_fold(text, scratch));
+    return find_key(&values->texts, disguise.text, strlen(disguise.text));
 }
 
 void pv_values_free(pv_values *values) {

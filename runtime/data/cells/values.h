@@ -4,6 +4,7 @@
 
 #include "runtime/base/buffer.h"
 #include "runtime/base/names.h"
+#include "runtime/base/text.h"
 #include "runtime/data/cells/spelling.h"
 
 // Keys, each with the position of the value that it stands for.
@@ -26,6 +27,11 @@ void pv_values_build(pv_values *values, const pv_input *input, pv_buffer *scratc
 int32_t pv_values_find(const pv_values *values, pv_text text, pv_buffer *scratch);
 // The position of the value that trimmed text spells another way, or -1.
 int32_t pv_values_find_respelt(const pv_values *values, pv_text text, pv_mark mark);
+// What a model stores in place of a folded value that it may not keep: `#` and a hash. Stored
+// models depend on it, so it must never change.
+pv_shown pv_value_disguise(pv_text folded);
+// The position of the text's disguise, or -1.
+int32_t pv_values_find_disguised(const pv_values *values, pv_text text, pv_buffer *scratch);
 void pv_values_free(pv_values *values);
 
 #endif

@@ -63,7 +63,13 @@ static int32_t find_code(pv_reading *reading, pv_text cell, pv_mark mark) {
     if (is_missing(reading, cell)) return PV_CODE_MISSING;
     if (!truth) code = pv_values_find_respelt(values, pv_unicode_trim(cell), mark);
     if (code >= 0) return code;
-    return reading->binding->field->flags & PV_FIELD_OPEN ? PV_CODE_UNSEEN : CODE_FLAWED;
+    uint32_t flags = reading->binding->field->flags;
+    if (flags & PV_FIELD_LEARNT) {
+        if ((code = pv_values_find_disguised(values, cell, &reading->piece->scratch)) >= 0)
+            return code;
+        if (reading->source->options.unseen_is_missing) return PV_CODE_MISSING;
+    }
+    return flags & PV_FIELD_OPEN && !(flags & PV_FIELD_CLOSED) ? PV_CODE_UNSEEN : CODE_FLAWED;
 }
 
 static int32_t read_code(pv_reading *reading, const pv_cells *cells, size_t row) {
@@ -74,6 +80,10 @@ static int32_t read_code(pv_reading *reading, const pv_cells *cells, size_t row)
         pv_reading_flaw(reading, row, code == CODE_FLAWED ? PV_FLAW_UNREADABLE : PV_FLAW_MISSING,
                         cell);
         return PV_CODE_MISSING;
+    }
+    if (code == PV_CODE_UNSEEN) {
+        if (!reading->unseen.count++) reading->unseen.first = pv_show_text(pv_unicode_trim(cell));
+        return code;
     }
     pv_spelling_cache *cache = reading->cache;
     if (cell.size <= LONGEST_KEY && cache->room) {

@@ -45,6 +45,10 @@ static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *
         say_values(reading->input, cell, problem);
     else
         pv_problem_say(problem, "is not a number");
+    if (reading->binding->field->flags & PV_FIELD_CLOSED)
+        pv_problem_say(
+            problem,
+            " (the values that training saw; --unseen missing takes any other as missing)");
 }
 
 static void say_other_notation(const pv_reading *reading, pv_problem *problem) {

@@ -4,6 +4,7 @@
 #include "runtime/data/scan/scan.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -34,6 +35,7 @@ typedef struct scanner {
 
     // Touched only by the piece whose turn it is to commit.
     size_t warnings, empty_rows;
+    pv_unseen *unseen; // by field
     pv_status status;
     pv_error *err;
 } scanner;
@@ -123,6 +125,26 @@ static pv_status check_problems(const scanner *self, const pv_chunk *chunk, pv_e
     return PV_OK;
 }
 
+// Refuses new values that are far commoner than a model's training makes plausible. Until the last
+// row is read, only those in over half the rows are sure to be.
+static pv_status check_unseen(const scanner *self, uint64_t rows, bool last, pv_error *err) {
+    for (size_t i = 0; i < self->plan.count; i++) {
+        const pv_field *field = self->plan.bindings[i].field;
+        const pv_unseen *unseen = &self->unseen[i];
+        double plausible = (double)rows * fmax(field->most_new, last ? 0 : 0.5);
+        if (field->most_new == 0 || (double)unseen->count <= plausible + 4 * sqrt(plausible) + 2)
+            continue;
+        return pv_fail(
+            err, PV_ERROR_DATA,
+            "%s: column `%s`: %s of %s hold values that training never saw, such as `%s`. Spell "
+            "them as in training, or train again; --unseen missing takes them as missing",
+            self->source->name, pv_show_text(pv_text_of(field->input.header)).text,
+            pv_show_count(unseen->count).text, pv_show_counted(rows, "row").text,
+            unseen->first.text);
+    }
+    return PV_OK;
+}
+
 static pv_status commit(scanner *self, size_t worker, pv_chunk *chunk, double done, pv_error *err) {
     const pv_piece *piece = &chunk->piece;
     for (size_t i = 0; i < piece->problem_count && self->warnings < MOST_WARNINGS;
@@ -131,6 +153,13 @@ static pv_status commit(scanner *self, size_t worker, pv_chunk *chunk, double do
         pv_job_remark(self->job, PV_LEVEL_WARNING, "%s", err->message);
     }
     self->empty_rows += piece->empty_rows;
+    for (size_t i = 0; i < self->plan.count; i++) {
+        pv_unseen *own = &chunk->readings[i].unseen;
+        if (own->count && !self->unseen[i].count) self->unseen[i].first = own->first;
+        self->unseen[i].count += own->count;
+        own->count = 0;
+    }
+    PV_TRY(check_unseen(self, chunk->table.first_row + piece->rows, false, err));
     if (piece->rows && self->scan->commit)
         PV_TRY(self->scan->commit(self->scan->context, worker, &chunk->table, err));
     return pv_job_progress(self->job, err, "reading", done, "%s",
@@ -223,10 +252,13 @@ static void remark_on_reading(const scanner *self) {
 static pv_status run(scanner *self, const pv_fields *fields, pv_error *err) {
     pv_source *source = self->source;
     PV_TRY(pv_read_plan_make(&self->plan, source, fields, err));
+    if (!(self->unseen = pv_alloc(self->plan.count, sizeof *self->unseen)))
+        return pv_fail_memory(err);
     self->rows_wanted = rows_wanted(self->source, &self->plan);
     self->lines = source->lines_before_rows;
     pv_pool_run(self->job->pool, pv_pool_size(self->job->pool), run_worker, self);
     PV_TRY(self->status);
+    PV_TRY(check_unseen(self, self->rows, true, err));
     remark_on_reading(self);
     return source->format->finish ? source->format->finish(source, fields, self->job, err) : PV_OK;
 }
@@ -242,6 +274,7 @@ pv_status pv_source_scan(pv_source *source, const pv_fields *fields, const pv_sc
                     .err = err};
     pv_status status = run(&self, fields, err);
     pv_read_plan_free(&self.plan);
+    free(self.unseen);
     pthread_mutex_destroy(&self.taking);
     pthread_mutex_destroy(&self.lock);
     pthread_cond_destroy(&self.moved);

@@ -3,6 +3,7 @@
 #ifndef PV_DATA_SCAN_H
 #define PV_DATA_SCAN_H
 
+#include "runtime/base/text.h"
 #include "runtime/data/cells/values.h"
 #include "runtime/data/format.h"
 
@@ -31,6 +32,12 @@ void pv_read_plan_free(pv_read_plan *plan);
 pv_status pv_read_plan_detect_notation(pv_read_plan *plan, pv_error *err);
 
 // Keeps its memory from one piece to the next.
+// Cells that read as PV_CODE_UNSEEN.
+typedef struct pv_unseen {
+    uint64_t count;
+    pv_shown first;
+} pv_unseen;
+
 typedef struct pv_reading {
     const pv_source *source;
     const pv_field_plan *binding;
@@ -44,6 +51,7 @@ typedef struct pv_reading {
     pv_names entries; // of the column's dictionary, which lies in `arena`
     pv_arena arena;
     struct pv_spelling_cache *cache;
+    pv_unseen unseen; // since the last commit
 
     // For PV_FIELD_INFER. `type` is what this piece holds, and means nothing if it is `blank`.
     pv_input_type type;

@@ -29,7 +29,7 @@ struct pv_encoder {
     feed *feeds;
     const feed **dense, **sparse; // a column of numbers with gaps is in both
     size_t dense_count, sparse_count;
-    bool has_values, has_vectors;
+    bool has_values, has_vectors, has_clips;
     size_t most_entries;
     entry *entries;
     size_t entry_count, entry_capacity;
@@ -57,6 +57,7 @@ pv_status pv_encoder_new(const pv_encoding *encoding, const pv_binding *binding,
         if (column->kind != PV_FEATURE_NUMBERS || column->has_gaps)
             made.sparse[made.sparse_count++] = &made.feeds[i];
         made.has_vectors |= column->input.type >= PV_INPUT_VECTOR;
+        made.has_clips |= column->clips != NULL;
         made.has_values |= column->kind == PV_FEATURE_TOKENS;
     }
     made.arena = arena;
@@ -145,6 +146,18 @@ static void fill_vectors(const pv_encoder *encoder, const feed *from, size_t fir
     }
 }
 
+static void clip(const pv_encoder *encoder, const feed *from, const pv_features *out) {
+    const pv_encoding *encoding = encoder->encoding;
+    for (size_t j = 0; j < from->count; j++) {
+        size_t feature = from->first + j;
+        float least = pv_scale(&encoding->scaling, feature, from->column->clips[2 * j]);
+        float most = pv_scale(&encoding->scaling, feature, from->column->clips[2 * j + 1]);
+        float *value = out->dense + feature;
+        for (size_t i = 0; i < out->rows; i++, value += encoding->shape.dense)
+            *value = *value < least ? least : *value > most ? most : *value;
+    }
+}
+
 static void fill_dense(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                        const pv_features *out) {
     const pv_scaling scaling = encoder->encoding->scaling;
@@ -161,6 +174,8 @@ static void fill_dense(const pv_encoder *encoder, size_t first, const uint32_t *
         for (size_t i = 0; i < count; i++, to += dense)
             *to = pv_scale(&scaling, feature, numbers[rows[i]]);
     }
+    for (size_t c = 0; encoder->has_clips && c < encoder->dense_count; c++)
+        if (encoder->dense[c]->column->clips) clip(encoder, encoder->dense[c], out);
 }
 
 static bool lacks_a_number(const feed *from, size_t row) {
@@ -208,7 +223,7 @@ static void fill_dense_alone(const pv_encoder *encoder, size_t row, float *featu
 void pv_encoder_fill(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                      const pv_features *out) {
     const pv_features to = *out;
-    if (to.rows == 1 && !encoder->has_vectors)
+    if (to.rows == 1 && !encoder->has_vectors && !encoder->has_clips)
         fill_dense_alone(encoder, first + rows[0], to.dense);
     else
         fill_dense(encoder, first, rows, &to);

@@ -104,10 +104,14 @@ pv_status pv_encoding_bind(const pv_encoding *encoding, pv_fields *fields, const
     for (size_t i = 0; i < encoding->column_count && !fields->arena.failed; i++) {
         const pv_feature_column *column = &encoding->columns[i];
         bool open = column->kind == PV_FEATURE_ONE_HOT;
-        uint32_t flags = column->declared ? PV_FIELD_DECLARED : open ? PV_FIELD_OPEN : 0;
+        uint32_t flags = column->declared ? PV_FIELD_DECLARED
+                         : open           ? PV_FIELD_OPEN | PV_FIELD_LEARNT
+                                          : 0;
+        if (open && column->closed) flags |= PV_FIELD_CLOSED;
         size_t at = 0;
         while (at < earlier && !reads_the_same(&fields->items[at], &column->input, flags)) at++;
         places[i] = at < earlier ? at : pv_fields_add(fields, &column->input, flags);
+        if (open && !fields->arena.failed) fields->items[places[i]].most_new = column->most_new;
     }
     if (fields->arena.failed) return pv_fail_memory(err);
     binding->fields = places;

@@ -20,6 +20,12 @@ typedef struct pv_feature_column {
     bool declared; // If not, an unseen value of a category is all zeros and not a bad row.
     bool has_gaps; // Training saw missing cells, so a sparse feature marks them.
     pv_vocabulary vocabulary;
+    // For an undeclared category: the largest share of rows with new values that training makes
+    // plausible, and whether it makes none so. A share of 0 sets no limit.
+    double most_new;
+    bool closed;
+    // Where training met wild cells: for each number, the least and the most that it counts as.
+    double *clips;
     // The rest follow from those.
     pv_feature_kind kind;
     uint32_t first, count; // its features, among the dense or the sparse ones

@@ -4,7 +4,14 @@
 #include "runtime/base/text.h"
 #include "runtime/learn/encoding/encoding.h"
 
-enum { DECLARED = 1, HAS_GAPS = 2, LEAST_COLUMN_BYTES = 76 };
+enum {
+    DECLARED = 1,
+    HAS_GAPS = 2,
+    LIMITS_NEW = 4,
+    CLOSED = 8,
+    CLIPS = 16,
+    LEAST_COLUMN_BYTES = 76
+};
 
 void pv_texts_write(const pv_text *texts, size_t count, pv_buffer *out) {
     pv_buffer_u64(out, count);
@@ -29,7 +36,11 @@ void pv_feature_column_write(const pv_feature_column *column, pv_buffer *out) {
     pv_buffer_u32(out, input->width);
     pv_buffer_add(out, input->shape, sizeof input->shape);
     pv_texts_write(input->values, input->value_count + pv_input_mark_count(input), out);
-    pv_buffer_u32(out, (column->declared ? DECLARED : 0) | (column->has_gaps ? HAS_GAPS : 0));
+    pv_buffer_u32(out, (column->declared ? DECLARED : 0) | (column->has_gaps ? HAS_GAPS : 0) |
+                           (column->most_new > 0 ? LIMITS_NEW : 0) | (column->closed ? CLOSED : 0) |
+                           (column->clips ? CLIPS : 0));
+    if (column->most_new > 0) pv_buffer_f64(out, column->most_new);
+    if (column->clips) pv_buffer_add(out, column->clips, 2 * (size_t)input->width * sizeof(double));
     pv_buffer_u64(out, column->vocabulary.count);
     pv_buffer_add(out, column->vocabulary.hashes, column->vocabulary.count * sizeof(uint32_t));
 }
@@ -60,6 +71,10 @@ static void read_column(pv_cursor *cursor, pv_arena *arena, pv_feature_column *c
     uint32_t flags = pv_cursor_u32(cursor);
     column->declared = flags & DECLARED;
     column->has_gaps = flags & HAS_GAPS;
+    column->closed = flags & CLOSED;
+    if (flags & LIMITS_NEW) column->most_new = pv_cursor_f64(cursor);
+    if (flags & CLIPS)
+        column->clips = pv_cursor_array(cursor, arena, input->width, 2 * sizeof(double));
     pv_vocabulary *vocabulary = &column->vocabulary;
     vocabulary->count = pv_cursor_count(cursor, sizeof(uint32_t));
     vocabulary->hashes = pv_cursor_array(cursor, arena, vocabulary->count, sizeof(uint32_t));
@@ -78,6 +93,9 @@ static bool is_sound(const pv_feature_column *column) {
     if (input->type == PV_INPUT_IMAGE &&
         (double)input->shape[0] * input->shape[1] * input->shape[2] != input->width)
         return false;
+    if (!(column->most_new >= 0)) return false;
+    for (size_t i = 0; column->clips && i < input->width; i++)
+        if (!(column->clips[2 * i] <= column->clips[2 * i + 1])) return false;
     for (size_t i = 1; i < column->vocabulary.count; i++)
         if (column->vocabulary.hashes[i - 1] >= column->vocabulary.hashes[i]) return false;
     return true;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "runtime/base/memory.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
@@ -176,6 +177,71 @@ static void find_moments(const pv_column *cells, const uint8_t *bad, pv_moments 
     sweep(FIND_SQUARES, cells, bad, all);
 }
 
+// How far from `centre` a number may be and not be wild. Wild cells lie beyond a wide gap, and hold
+// nearly all the variance. Where the gap is vast, as before a fill value of 1e20, they may be many.
+static double tame_reach(const double *numbers, const uint8_t *bad, size_t rows, double centre) {
+    enum { OCTAVES = 256, WIDE = 10, VAST = 1000 };
+    struct {
+        double least, most, squares, count;
+    } octaves[OCTAVES] = {{0}};
+    double known = 0, off_centre = 0;
+    for (size_t row = 0; row < rows; row++) {
+        if (bad[row] || isnan(numbers[row])) continue;
+        known++;
+        double off = fmin(fabs(numbers[row] - centre), 1e100);
+        if (off == 0) continue;
+        int at = ilogb(off) + OCTAVES / 2;
+        at = at < 0 ? 0 : at >= OCTAVES ? OCTAVES - 1 : at;
+        if (octaves[at].count++ == 0 || off < octaves[at].least) octaves[at].least = off;
+        if (off > octaves[at].most) octaves[at].most = off;
+        octaves[at].squares += off * off;
+        off_centre++;
+    }
+    double total = 0, reach = 0, squares = 0, tame = 0;
+    for (int at = 0; at < OCTAVES; at++) total += octaves[at].squares;
+    for (int at = 0; at < OCTAVES; at++) {
+        if (octaves[at].count == 0) continue;
+        double wild = off_centre - tame, gap = tame > 0 ? octaves[at].least / reach : 0;
+        bool few = gap >= WIDE && wild <= fmax(1, known / 100);
+        // A tame spread that is mere rounding, or of a few cells, is nothing to go by.
+        bool spread = tame >= fmax(wild, 9) && reach > 1e-6 * fabs(centre);
+        if ((few || gap >= VAST) && spread && total >= 100 * squares) return reach;
+        reach = octaves[at].most;
+        squares += octaves[at].squares;
+        tame += octaves[at].count;
+    }
+    return INFINITY;
+}
+
+// Finds the moments of number `j` anew, without its wild cells. False when memory runs out.
+static bool leave_out_wild(const pv_column *cells, size_t j, const uint8_t *bad, pv_moments *own) {
+    enum { SAMPLE = 101 };
+    size_t rows = cells->length, count = 0;
+    double range = own->most - own->least;
+    // Neither two values nor a few small counts have a tame spread beside a gap.
+    if (own->known < 10 || range == 0 || (own->least == 0 && own->most == 1)) return true;
+    double *numbers = pv_alloc(rows, sizeof *numbers), sample[SAMPLE];
+    if (!numbers) return false;
+    for (size_t row = 0, seen = 0; row < rows; row++) {
+        numbers[row] = pv_column_element(cells, row, j);
+        if (!bad[row] && !isnan(numbers[row]) && seen++ * SAMPLE >= count * own->known)
+            sample[count++] = numbers[row];
+    }
+    qsort(sample, count, sizeof *sample, pv_compare_doubles);
+    double centre = sample[count / 2], reach = tame_reach(numbers, bad, rows, centre), first = 0;
+    size_t wild = 0;
+    for (size_t row = 0; row < rows && reach < INFINITY; row++) {
+        if (bad[row] || !(fabs(numbers[row] - centre) > reach)) continue;
+        if (!wild++) first = numbers[row];
+        numbers[row] = NAN;
+    }
+    if (wild) find_moments(&(pv_column){PV_FLOAT64, 1, rows, .values = numbers}, bad, own);
+    own->wild = wild;
+    own->first_wild = first;
+    free(numbers);
+    return true;
+}
+
 static bool summarise_numbers(pv_column_summary *summary, pv_column cells, const pv_table *table,
                               pv_arena *arena) {
     const pv_input *input = &summary->column.input;
@@ -187,9 +253,12 @@ static bool summarise_numbers(pv_column_summary *summary, pv_column cells, const
         return true;
     cells.width = input->width;
     find_moments(&cells, table->bad, summary->moments);
-    for (size_t j = 0; j < input->width; j++)
+    bool measured = input->type != PV_INPUT_IMAGE && cells.storage != PV_UINT8;
+    for (size_t j = 0; j < input->width; j++) {
         summary->column.has_gaps |= summary->moments[j].known < table->rows - table->bad_count;
-    return true;
+        if (measured && !leave_out_wild(&cells, j, table->bad, &summary->moments[j])) return false;
+    }
+    return pv_summary_count_signs(summary, &cells, table->bad);
 }
 
 bool pv_summarise_column(pv_column_summary *summary, pv_column *cells, const pv_table *table,
@@ -199,8 +268,15 @@ bool pv_summarise_column(pv_column_summary *summary, pv_column *cells, const pv_
         return summarise_numbers(summary, *cells, table, arena);
     if (pv_feature_kind_of(input) == PV_FEATURE_TOKENS) {
         if (!summarise_tokens(summary, cells, table->bad, arena)) return false;
+        if (!pv_summary_count_signs(summary, cells, table->bad)) return false;
         if (!summary->column.declared && !infer_category(input, cells, table->bad, arena))
             return false;
+    }
+    if (!summary->column.declared && input->type == PV_INPUT_CATEGORY) {
+        if (!(summary->uses = PV_NEW(arena, uint64_t, input->value_count))) return false;
+        const int32_t *codes = pv_column_codes(cells);
+        for (size_t row = 0; row < cells->length; row++)
+            if (codes[row] >= 0) summary->uses[codes[row]] += !table->bad[row];
     }
     if (pv_feature_kind_of(input) == PV_FEATURE_ONE_HOT)
         summary->column.has_gaps = has_missing_code(cells, table->bad);

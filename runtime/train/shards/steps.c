@@ -86,7 +86,7 @@ pv_status pv_step_start(pv_training *training, pv_text summary, pv_model **made,
         pv_job_remark(training->job, PV_LEVEL_NOTE,
                       "batch rules apply to this model's outputs only");
     PV_TRY(pv_encoding_settle(&all.summary, pv_label_count(training->program),
-                              !training->options->no_scale, training->job, &training->arena,
+                              !training->options->no_scale, training->job, NULL, &training->arena,
                               encoding, err));
     const double *zeros =
         PV_NEW(&training->arena, double, learner->sharding->parameter_count(&encoding->shape));

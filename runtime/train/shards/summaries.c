@@ -7,6 +7,11 @@ static size_t count_moments(const pv_input *input) {
     return pv_feature_kind_of(input) == PV_FEATURE_NUMBERS ? input->width : 0;
 }
 
+static size_t count_uses(const pv_feature_column *column) {
+    return !column->declared && column->input.type == PV_INPUT_CATEGORY ? column->input.value_count
+                                                                        : 0;
+}
+
 void pv_shard_summary_write(const pv_shard_summary *summary, pv_buffer *out) {
     pv_message_start(PV_MESSAGE_SUMMARY, out);
     pv_buffer_u64(out, summary->labelled);
@@ -17,6 +22,9 @@ void pv_shard_summary_write(const pv_shard_summary *summary, pv_buffer *out) {
         const pv_column_summary *own = &summary->summary.columns[i];
         pv_feature_column_write(&own->column, out);
         pv_buffer_add(out, own->moments, count_moments(&own->column.input) * sizeof *own->moments);
+        pv_buffer_add(out, own->uses, count_uses(&own->column) * sizeof *own->uses);
+        pv_buffer_add(out, &own->signs, sizeof own->signs);
+        pv_buffer_u32(out, own->vouched);
         pv_buffer_u64(out, own->token_count);
         pv_buffer_add(out, own->tokens, own->token_count * sizeof *own->tokens);
     }
@@ -36,6 +44,11 @@ void pv_shard_summary_read(pv_cursor *cursor, pv_arena *arena, pv_shard_summary 
         if (!own->column.declared && (input->type == PV_INPUT_BOOL || input->type == PV_INPUT_LIST))
             cursor->failed = true;
         own->moments = pv_cursor_array(cursor, arena, count_moments(input), sizeof *own->moments);
+        if (count_uses(&own->column))
+            own->uses = pv_cursor_array(cursor, arena, input->value_count, sizeof *own->uses);
+        const pv_id_signs *signs = pv_cursor_array(cursor, arena, 1, sizeof *signs);
+        if (signs) own->signs = *signs;
+        own->vouched = pv_cursor_u32(cursor);
         own->token_count = pv_cursor_count(cursor, sizeof *own->tokens);
         own->tokens = pv_cursor_array(cursor, arena, own->token_count, sizeof *own->tokens);
     }
@@ -60,7 +73,9 @@ static pv_moments add_moments(pv_moments a, pv_moments b) {
                         .mean = a.mean + step * share,
                         .squares = a.squares + b.squares + step * step * (double)a.known * share,
                         .unit = unit,
-                        .known = a.known + b.known};
+                        .known = a.known + b.known,
+                        .wild = a.wild + b.wild,
+                        .first_wild = a.wild ? a.first_wild : b.first_wild};
 }
 
 static void add_tokens(pv_column_summary *total, const pv_column_summary *part, pv_arena *arena) {
@@ -81,18 +96,31 @@ static void become_text(pv_input *input) {
     input->value_count = 0;
 }
 
-static void add_values(pv_input *total, const pv_input *part, pv_arena *arena) {
-    size_t count = total->value_count + part->value_count, kept = 0;
-    pv_text *values = PV_NEW(arena, pv_text, count);
-    if (!values) return;
-    memcpy(values, total->values, total->value_count * sizeof *values);
-    memcpy(values + total->value_count, part->values, part->value_count * sizeof *values);
-    qsort(values, count, sizeof *values, pv_summary_value_order);
-    for (size_t i = 0; i < count; i++)
-        if (!kept || !pv_text_equal(values[kept - 1], values[i])) values[kept++] = values[i];
-    total->values = values;
-    total->value_count = kept;
-    if (kept > PV_MOST_CATEGORY_VALUES) become_text(total);
+static void add_values(pv_column_summary *total, const pv_column_summary *part, pv_arena *arena) {
+    pv_input *a = &total->column.input;
+    const pv_input *b = &part->column.input;
+    pv_text *values = PV_NEW(arena, pv_text, a->value_count + b->value_count);
+    uint64_t *uses = PV_NEW(arena, uint64_t, a->value_count + b->value_count);
+    if (arena->failed) return;
+    size_t kept = 0;
+    for (size_t i = 0, j = 0; i < a->value_count || j < b->value_count; kept++) {
+        int order = j == b->value_count   ? -1
+                    : i == a->value_count ? 1
+                                          : pv_summary_value_order(&a->values[i], &b->values[j]);
+        values[kept] = order <= 0 ? a->values[i] : b->values[j];
+        if (order <= 0) uses[kept] += total->uses[i++];
+        if (order >= 0) uses[kept] += part->uses[j++];
+    }
+    a->values = values;
+    a->value_count = kept;
+    total->uses = uses;
+    if (kept > PV_MOST_CATEGORY_VALUES) become_text(a);
+}
+
+static pv_id_signs add_signs(pv_id_signs a, pv_id_signs b) {
+    return (pv_id_signs){a.known + b.known,  a.repeats + b.repeats, a.fractions + b.fractions,
+                         a.rises + b.rises,  a.falls + b.falls,     a.steps + b.steps,
+                         a.spaced + b.spaced};
 }
 
 // Returns whether the two were read alike.
@@ -111,9 +139,9 @@ static bool add_column(pv_column_summary *total, const pv_column_summary *part, 
     for (size_t j = 0; j < count_moments(input); j++)
         total->moments[j] = add_moments(total->moments[j], part->moments[j]);
     add_tokens(total, part, arena);
+    total->signs = add_signs(total->signs, part->signs);
     if (input->type != other->type) become_text(input);
-    if (input->type == PV_INPUT_CATEGORY && !total->column.declared)
-        add_values(input, other, arena);
+    if (input->type == PV_INPUT_CATEGORY && !total->column.declared) add_values(total, part, arena);
     return true;
 }
 
