@@ -28,8 +28,12 @@ static void add_line(cli_grid *grid, const json_t *entry, bool trained, bool hel
                      cli_figure(entry, held, "bound").text);
     cli_grid_add(grid, "%s %s\t", cli_text(entry, "op").text,
                  cli_figure(entry, entry, "limit").text);
+    if (held_out) cli_grid_add(grid, "%s\t", cli_figure(entry, entry, "tightened_to").text);
     if (trained) cli_grid_add(grid, "%.3g\t", cli_number(entry, "multiplier"));
-    cli_grid_add(grid, "%s\t", cli_flag(entry, "met") ? "met" : "NOT MET");
+    cli_grid_add(grid, "%s\t",
+                 cli_flag(entry, "met")                        ? "met"
+                 : json_is_null(json_object_get(entry, "met")) ? "not judged"
+                                                               : "NOT MET");
     size_t start = grid->size;
     if (highest)
         cli_grid_add(grid, "%s for %s, %s for %s", cli_figure(highest, highest, "value").text,
@@ -51,8 +55,8 @@ pv_status cli_print_expectations(const json_t *expectations, FILE *stream, pv_er
     bool trained = json_object_get(first, "multiplier"),
          held_out = json_object_get(first, "held_out");
     cli_grid grid = {0};
-    cli_grid_add(&grid, "statistical rule\tvalue\t%slimit%s\n",
-                 held_out ? "set aside\tbound\t" : "", trained ? "\tmultiplier" : "");
+    cli_grid_add(&grid, "statistical rule\tvalue\t%slimit%s%s\n", held_out ? "unseen\tbound\t" : "",
+                 held_out ? "\ttightened to" : "", trained ? "\tmultiplier" : "");
     size_t index, lines = 0, count = json_array_size(expectations);
     // A list that must be cut short puts those that are not met first.
     for (int pass = 0; pass <= (count > MOST_LINES); pass++) {
@@ -143,6 +147,8 @@ pv_status cli_print_costs(const json_t *record, pv_error *err) {
             "Fitted %s. The bounds hold with %g%% confidence, from rows that training never saw.\n",
             pv_show_counted(cli_count(summary, "rows_fitted"), "row").text,
             100 * cli_number(summary, "confidence"));
+    } else if (strcmp(cli_text(summary, "expect_on").text, "training") == 0) {
+        fputs("These are the values on the training rows. New rows may miss the limits.\n", stderr);
     }
     tell_costs(expectations, summary);
     return PV_OK;

@@ -39,7 +39,9 @@ def run_proviso(command: str, train: Path, test: Path, gap: float, *options: str
 
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "parity.pvm")
-        trained = run("train", RULES, train, "--set", f"most={gap}", "-o", model)
+        # Fairlearn meets the limit on the training rows, so the race is to do that.
+        limit = ("--set", f"most={gap}", "--expect-on", "training")
+        trained = run("train", RULES, train, *limit, "-o", model)
         tested = run("eval", model, test)
     return Result(
         sum(column["features"] for column in trained["features"]),

@@ -9,22 +9,27 @@ show_test() {
 }
 
 heading "Parity: the sexes' shares of high incomes within 5 points"
-show proviso train parity.req "$train" -o "$OUT/parity.pvm"
+show proviso train parity.req "$train" -o "$OUT/parity.pvm" --expect-on training
 show_test "$OUT/parity.pvm"
 
-heading "The same, to hold on new data"
+heading "The same for new rows, which is the default"
+show proviso train parity.req "$train" -o "$OUT/new_rows.pvm"
+show_test "$OUT/new_rows.pvm"
+
+heading "The same, proved on rows set aside"
 show proviso train parity.req "$train" -o "$OUT/confident.pvm" --confidence 0.95
 show_test "$OUT/confident.pvm"
 
 heading "What each limit costs"
-show proviso sweep parity.req "$train" --param most=1%,3%,5%,8%,12%,18% --test "$test" -o "$OUT/parity.svg"
+show proviso sweep parity.req "$train" --param most=1%,3%,5%,8%,12%,18% --test "$test" \
+    -o "$OUT/parity.svg" --expect-on training
 
 heading "The four-fifths rule"
-show proviso train four_fifths.req "$train" -o "$OUT/four_fifths.pvm" --quiet
+show proviso train four_fifths.req "$train" -o "$OUT/four_fifths.pvm" --expect-on training --quiet
 show_test "$OUT/four_fifths.pvm"
 
 heading "No single prediction may hang on sex"
-show proviso train swap.req "$train" -o "$OUT/swap.pvm"
+show proviso train swap.req "$train" -o "$OUT/swap.pvm" --expect-on training
 show_test "$OUT/swap.pvm"
 
 heading "Beside Fairlearn's exponentiated gradient"

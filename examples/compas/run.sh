@@ -4,7 +4,7 @@ train="$PROVISO_DATA/compas/train.csv"
 test="$PROVISO_DATA/compas/test.csv"
 
 heading "Equal false alarms and equal recall, within 3 points"
-show proviso train even_odds.req "$train" -o "$OUT/even_odds.pvm"
+show proviso train even_odds.req "$train" -o "$OUT/even_odds.pvm" --expect-on training
 
 heading "On new rows, a gap that was only just met is often missed"
 show proviso eval "$OUT/even_odds.pvm" "$test" || [ $? = 1 ]

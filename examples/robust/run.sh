@@ -4,7 +4,8 @@
 . ../fashion_mnist/files.sh
 
 train() {
-    show proviso train "$1" pixels="$train_images" garment="$train_labels" --learner cnn -o "$2"
+    show proviso train "$1" pixels="$train_images" garment="$train_labels" --learner cnn -o "$2" \
+        --expect-on training
 }
 
 heading "Plain training"

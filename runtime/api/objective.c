@@ -42,7 +42,7 @@ static pv_status prepare(pv_objective *self, pv_call *call, const pv_rules *rule
     pv_dataset data = {.name = pv_source_name(training->source),
                        .table = &training->table,
                        .truth = training->truth};
-    PV_TRY(pv_study_prepare(study, rules, &data, 1, (pv_row_split){0}, true, &self->job, err));
+    PV_TRY(pv_study_prepare(study, rules, &data, 1, (pv_row_split){0}, NULL, &self->job, err));
     pv_study_tally(study);
     self->lagrangian = (pv_lagrangian){study, PV_GRADUAL_TUNING,
                                        .through_rules = options.verifier == PV_VERIFIER_LEARNING};

@@ -43,6 +43,10 @@ typedef struct pv_follower {
     pv_status (*advance)(pv_primal *primal, size_t round, pv_error *err);
     // The objective's term for the size of the weights.
     double (*regulariser)(const pv_primal *primal);
+    // A copy of some weights, in the arena, whose scores are theirs times `scale` plus `offsets`.
+    // NULL when memory runs out.
+    const void *(*rescore)(pv_primal *primal, const void *weights, double scale,
+                           const double *offsets, pv_arena *arena);
     void (*release)(void *state);
 } pv_follower;
 

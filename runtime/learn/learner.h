@@ -37,6 +37,7 @@ typedef struct pv_fit_result {
     double objective;
     size_t iterations;
     bool converged;
+    bool diverged; // It ended worse than scores of 0 would be.
 } pv_fit_result;
 
 // A model as an attack sees it, for one thread.

@@ -5,6 +5,7 @@
 
 // Beyond this many groups, a one-sided bound does not try every pair.
 enum { MOST_PAIRED = 256 };
+#define ONE_SIDED_95 1.645
 
 // A cell as a mean of independent draws. Under swap, a row's copies are one draw between them.
 typedef struct draws {
@@ -183,4 +184,62 @@ double pv_constraint_error(const pv_study *study, const pv_constraint *check) {
         sum = hypot(sum, span->factor * error);
     }
     return sum;
+}
+
+void pv_study_raise_errors(const pv_study *study, double *errors) {
+    for (size_t cell = 0; cell < study->cell_count; cell++) {
+        if (pv_cell_term(&study->cells[cell])->measure == PV_MEASURE_WORST ||
+            isnan(pv_cell_value(study, cell)))
+            continue;
+        // Close to Student's quantile. One row shows nothing of how rows vary.
+        double count = draws_of(study, cell).count, z = ONE_SIDED_95 * count / (count - 1);
+        errors[cell] = fmax(errors[cell], count > 1 ? z * pv_cell_error(study, cell) : INFINITY);
+    }
+}
+
+double pv_span_error(const pv_study *study, const pv_term_span *span, pv_ends ends,
+                     const double *errors) {
+    pv_spread spread = pv_span_term(span)->spread;
+    if (!errors || ends.top == PV_NONE) return 0;
+    if (spread == PV_SPREAD_NONE) return errors[ends.top];
+    if (ends.top == ends.bottom) return 0;
+    if (spread == PV_SPREAD_GAP) return hypot(errors[ends.top], errors[ends.bottom]);
+    double top = fmax(pv_cell_value(study, ends.top), errors[ends.top]);
+    if (!isfinite(top) || top <= 0) return top > 0 ? INFINITY : 0;
+    double ratio = fmin(fabs(pv_cell_value(study, ends.bottom)) / top, 1);
+    return hypot(errors[ends.bottom], ratio * errors[ends.top]) / top;
+}
+
+static double value_at(const pv_study *study, const pv_term_span *span, pv_ends ends) {
+    return pv_span_value(span, pv_cell_value(study, ends.top), pv_cell_value(study, ends.bottom));
+}
+
+// A small group may be worse than one whose value is further out. Each end is moved in turn.
+pv_ends pv_span_worst_ends(const pv_study *study, const pv_term_span *span, const double *errors) {
+    pv_ends worst = pv_span_ends(study, span);
+    if (!errors || worst.top == worst.bottom) return worst;
+    double sign = pv_span_term(span)->spread == PV_SPREAD_GAP ? 1 : -1;
+    double most = sign * value_at(study, span, worst) + pv_span_error(study, span, worst, errors);
+    for (size_t turn = 0; turn < 4; turn++) {
+        for (uint32_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
+            pv_ends ends = turn % 2 ? (pv_ends){worst.top, cell} : (pv_ends){cell, worst.bottom};
+            double own =
+                sign * value_at(study, span, ends) + pv_span_error(study, span, ends, errors);
+            if (own > most && !isnan(pv_cell_value(study, cell))) most = own, worst = ends;
+        }
+    }
+    return worst;
+}
+
+double pv_constraint_allowance(const pv_study *study, const pv_constraint *check,
+                               const double *errors) {
+    if (!errors || pv_constraint_always_holds(check)) return 0;
+    double nearer = 0, error = 0;
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
+        pv_ends ends = pv_span_ends(study, span), worst = pv_span_worst_ends(study, span, errors);
+        if (ends.top == PV_NONE || span->factor == 0) continue;
+        nearer += fabs(span->factor * (value_at(study, span, ends) - value_at(study, span, worst)));
+        error = hypot(error, span->factor * pv_span_error(study, span, worst, errors));
+    }
+    return error - nearer;
 }

@@ -33,12 +33,13 @@ typedef struct pv_cut {
 
 // A check's state in training.
 typedef struct pv_demand {
-    bool fixed;        // No model can change it, so training leaves it alone.
-    bool smooth;       // Smoothing does not change its value.
-    double tightening; // how far inside its limit a model must be
-    double margin;     // how much further training aims, so as to land inside
-    double excess;     // real, with the tightening
-    double tolerance;  // the size of a change that matters
+    bool fixed;           // No model can change it, so training leaves it alone.
+    bool smooth;          // Smoothing does not change its value.
+    double tightening;    // how far inside its limit a model must be
+    const double *errors; // unless NULL, by cell: a model must leave an allowance for these too
+    double margin;        // how much further training aims, so as to land inside
+    double excess;        // real, with the tightening
+    double tolerance;     // the size of a change that matters
     pv_cut *cuts;
     size_t cut_count;
     double rho_factor; // of all its penalty weights
@@ -130,10 +131,13 @@ void pv_lagrangian_commit(pv_lagrangian *self, double share);
 void pv_lagrangian_commit_rows(pv_lagrangian *self);
 
 // Smoothing starts from the model's own probabilities. This brings it nearer to the real outputs,
-// if that might help a limit that was missed as written.
-bool pv_lagrangian_sharpen(pv_lagrangian *self);
+// if that might help a limit that was missed as written, or with `met_too` any limit.
+bool pv_lagrangian_sharpen(pv_lagrangian *self, bool met_too);
 // Forgets the cuts and their multipliers.
 void pv_lagrangian_reset(pv_lagrangian *self);
+// By the tallies: how far inside its limit a check must be, allowance included, and whether it is.
+double pv_lagrangian_tightening(const pv_lagrangian *self, size_t check);
+bool pv_lagrangian_is_met(const pv_lagrangian *self, size_t check);
 // How many tolerances the furthest check was from its limit at the last review.
 double pv_lagrangian_distance(const pv_lagrangian *self);
 // Whether, by the tallies, every multiplier belongs to a limit that is just met.

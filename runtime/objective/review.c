@@ -12,6 +12,8 @@ enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that cou
 #define SMOOTH_MARGIN 1e-4 // in tolerances
 #define MOST_GROWTH 4      // of a multiplier in one round, as a share of itself
 #define MOST_SHARPNESS 16
+// A fit to some folds only shows how the others differ, so it need only come this near its limits.
+#define LEEWAY 0.5 // tolerances
 
 static unsigned term_reads(const pv_program *program, const pv_term *term) {
     return program->nodes[term->low].reads | program->nodes[term->high].reads |
@@ -93,17 +95,34 @@ pv_status pv_lagrangian_start(pv_lagrangian *self, const double *weights, pv_err
     return arena->failed ? pv_fail_memory(err) : PV_OK;
 }
 
+double pv_lagrangian_tightening(const pv_lagrangian *self, size_t check) {
+    const pv_demand *demand = &self->demands[check];
+    return demand->tightening +
+           pv_constraint_allowance(self->study, &self->study->checks[check], demand->errors);
+}
+
+bool pv_lagrangian_is_met(const pv_lagrangian *self, size_t check) {
+    const pv_demand *demand = &self->demands[check];
+    double leeway =
+        self->held_out.count && !demand->row_multipliers ? LEEWAY * demand->tolerance : 0;
+    return pv_constraint_is_met(self->study, &self->study->checks[check],
+                                pv_lagrangian_tightening(self, check) - leeway);
+}
+
 // What the real value of a cut would be, had it these ends.
 static double excess_at(const pv_lagrangian *self, size_t number, double sign,
                         const pv_ends *ends) {
     const pv_constraint *check = &self->study->checks[number];
-    double sum = -check->bound;
+    const pv_demand *demand = &self->demands[number];
+    double sum = -check->bound, error = 0;
     for (size_t i = 0; i < check->span_count; i++) {
+        error = hypot(error, check->spans[i].factor * pv_span_error(self->study, &check->spans[i],
+                                                                    ends[i], demand->errors));
         sum += check->spans[i].factor * pv_span_value(&check->spans[i],
                                                       pv_cell_value(self->study, ends[i].top),
                                                       pv_cell_value(self->study, ends[i].bottom));
     }
-    return sign * sum + self->demands[number].tightening + self->demands[number].margin;
+    return sign * sum + demand->tightening + demand->margin + error;
 }
 
 static pv_cut *new_cut(pv_lagrangian *self, size_t number) {
@@ -163,7 +182,7 @@ static void find_cuts(pv_lagrangian *self, size_t number) {
     if (!ends) return;
     for (size_t i = 0; i < check->span_count; i++) {
         uint32_t first = check->spans[i].first_cell;
-        ends[i] = pv_span_ends(study, &check->spans[i]);
+        ends[i] = pv_span_worst_ends(study, &check->spans[i], self->demands[number].errors);
         if (ends[i].top != PV_NONE) continue;
         ends[i] = (pv_ends){first, first};
         keep_filled(self, number, first);
@@ -204,7 +223,8 @@ static double cut_variance(const pv_lagrangian *self, const pv_constraint *check
         double error = cut->entries[i].factor * pv_cell_error(self->study, cut->entries[i].cell);
         if (isfinite(error)) sum += error * error * seen * self->rows;
     }
-    double least = pv_constraint_is_share(check) ? 0.2 : fmax(0.2 * fabs(check->bound), 1e-4);
+    double least = 0.2 * (pv_constraint_is_share(check) ? 1 : fabs(check->bound));
+    if (least == 0) least = 1e-4 * pv_constraint_scale(check);
     return fmax(sum, least * least);
 }
 
@@ -243,9 +263,10 @@ static void review_cut(pv_lagrangian *self, size_t number, pv_cut *cut) {
 
 // A standard error of the value; or for `worst`, which has none, its limit.
 static double find_tolerance(const pv_study *study, const pv_constraint *check, bool pointwise) {
-    if (pointwise) return check->bound != 0 ? fabs(check->bound) : 0.01;
+    if (pointwise)
+        return check->bound != 0 ? fabs(check->bound) : 0.01 * pv_constraint_scale(check);
     double error = pv_constraint_error(study, check);
-    return error > 0 ? error : fmax(1e-3 * fabs(check->bound), 1e-9);
+    return error > 0 ? error : (check->bound != 0 ? 1e-3 : 1e-9) * pv_constraint_scale(check);
 }
 
 // The margin that a check starts with, and the most that it may grow to.
@@ -265,7 +286,7 @@ static pv_confidence_interval margin_range(const pv_lagrangian *self, size_t num
     // An aim past the best possible value would never be reached. A share that must be at its very
     // best needs a little push all the same, or its multiplier would stop short.
     const pv_limit *limit = check->statement->limit;
-    double room = pv_constraint_room(check) - demand->tightening;
+    double room = pv_constraint_room(check) - pv_lagrangian_tightening(self, number);
     double most = fmin(tolerances.upper * demand->tolerance, room / 2);
     if (room <= 0) most = limit->terms->spread == PV_SPREAD_NONE ? demand->tolerance / 10 : 0;
     if (limit->relation == PV_EXACTLY) most = 0;
@@ -292,8 +313,8 @@ static void review_demand(pv_lagrangian *self, size_t number, bool late) {
     const pv_constraint *check = &self->study->checks[number];
     pv_demand *demand = &self->demands[number];
     double value = pv_constraint_value(self->study, check), before = demand->excess;
-    bool missed = !pv_constraint_is_met(self->study, check, demand->tightening);
-    demand->excess = pv_constraint_excess(check, value) + demand->tightening;
+    bool missed = !pv_lagrangian_is_met(self, number);
+    demand->excess = pv_constraint_excess(check, value) + pv_lagrangian_tightening(self, number);
     demand->tolerance = find_tolerance(self->study, check, demand->row_multipliers != NULL);
 
     pv_confidence_interval margins = margin_range(self, number);
@@ -321,18 +342,17 @@ pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
     return study->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
 
-bool pv_lagrangian_sharpen(pv_lagrangian *self) {
+bool pv_lagrangian_sharpen(pv_lagrangian *self, bool met_too) {
     bool helps = false;
     for (size_t number = 0; number < self->study->check_count; number++) {
         const pv_constraint *check = &self->study->checks[number];
         const pv_demand *demand = &self->demands[number];
-        for (size_t i = 0;
-             !demand->fixed && !(demand->excess <= demand->tightening) && i < check->span_count;
-             i++)
-            helps |= is_stepped(self->study->program, check->spans[i].aggregate->amount.term);
+        if (demand->fixed || (!met_too && demand->excess <= demand->tightening)) continue;
+        for (size_t i = 0; i < check->span_count; i++)
+            helps |= is_stepped(self->study->program, pv_span_term(&check->spans[i]));
     }
     if (!helps || self->sharpness >= MOST_SHARPNESS) return false;
-    self->sharpness *= 4;
+    self->sharpness *= met_too ? 2 : 4;
     return true;
 }
 
@@ -360,6 +380,8 @@ bool pv_lagrangian_is_settled(const pv_lagrangian *self) {
     for (size_t number = 0; number < self->study->check_count; number++) {
         const pv_demand *demand = &self->demands[number];
         double near = fmax(2 * demand->margin, demand->smooth ? 0 : 0.1 * demand->tolerance);
+        if (self->held_out.count && !demand->row_multipliers)
+            near = fmax(near, LEEWAY * demand->tolerance);
         if (!self->tuning.exact) near = demand->margin + 2 * demand->tolerance;
         if (self->tuning.exact && demand->row_multipliers && demand->residual > near) return false;
         for (size_t i = 0; i < demand->cut_count; i++) {

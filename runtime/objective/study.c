@@ -208,8 +208,8 @@ static pv_status add_statement(builder *self, const pv_statement *statement, pv_
 }
 
 pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_dataset *data,
-                           size_t count, pv_row_split split, bool scores_only, const pv_job *job,
-                           pv_error *err) {
+                           size_t count, pv_row_split split, const bool *left_out,
+                           const pv_job *job, pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
     size_t labels = pv_label_count(program);
     *study = (pv_study){.rules = rules,
@@ -222,7 +222,7 @@ pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_data
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];
         if (statement->kind != PV_STATEMENT_EXPECT) continue;
-        if (scores_only && pv_limit_needs_model(statement->limit)) continue;
+        if (left_out && left_out[i]) continue;
         builder self = {.study = study};
         pv_status status = add_statement(&self, statement, err);
         pv_arena_free(&self.scratch);

@@ -135,12 +135,12 @@ typedef struct pv_study {
 // Why scores for the caller's own rows are not enough to measure the limit, or NULL if they are.
 const char *pv_limit_needs_model(const pv_limit *limit);
 
-// `data` is the caller's own, and then a set for each path after `on`. With `scores_only`, the
-// limits that need the model are left out. The study borrows the rules, the job, the tables'
+// `data` is the caller's own, and then a set for each path after `on`. `left_out` goes by
+// statement, and may be NULL. The study borrows the rules, the job, the tables'
 // dictionaries and the outputs, and must stay where it is. Free it whether or not this succeeds.
 pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_dataset *data,
-                           size_t count, pv_row_split split, bool scores_only, const pv_job *job,
-                           pv_error *err);
+                           size_t count, pv_row_split split, const bool *left_out,
+                           const pv_job *job, pv_error *err);
 void pv_study_free(pv_study *study);
 
 // These add a sample to the study.
@@ -261,6 +261,10 @@ static inline double pv_constraint_excess(const pv_constraint *check, double val
 
 // How far its limit is from the best value that any model could have; infinite if that is unknown.
 double pv_constraint_room(const pv_constraint *check);
+// Whether no rows and no model could break it, as with a share of at most 100%.
+bool pv_constraint_always_holds(const pv_constraint *check);
+// A size in its own units, above 0: that of its limit, or else of its amounts.
+double pv_constraint_scale(const pv_constraint *check);
 // Whether it is made of shares, and so is written as a percentage.
 bool pv_constraint_is_share(const pv_constraint *check);
 // The rule's name, and the group if it has one.
@@ -288,6 +292,19 @@ double pv_constraint_bound(const pv_study *study, const pv_constraint *check, do
 double pv_cell_error(const pv_study *study, size_t cell);
 double pv_constraint_error(const pv_study *study, const pv_constraint *check);
 
+// Raises each cell's entry to how far its true value may be from the one measured, on one side and
+// with 95% confidence: 1.645 standard errors, more for few rows, and 0 for a `worst`.
+void pv_study_raise_errors(const pv_study *study, double *errors);
+// These take such errors, or NULL for none. The first is the error of a span with those ends,
+// without its factor. The second finds the ends whose value and error together are worst for a
+// limit.
+double pv_span_error(const pv_study *study, const pv_term_span *span, pv_ends ends,
+                     const double *errors);
+pv_ends pv_span_worst_ends(const pv_study *study, const pv_term_span *span, const double *errors);
+// How far inside its limit the check's value must be, so that no pair of groups may be outside.
+double pv_constraint_allowance(const pv_study *study, const pv_constraint *check,
+                               const double *errors);
+
 // ---- Verdicts
 
 // A new object for one check, or NULL when memory runs out:
@@ -307,6 +324,15 @@ json_t *pv_constraint_json(const pv_study *study, const pv_constraint *check);
 // losses were cut, or null; and `range_assumed` says that a bound takes the amounts seen as their
 // range.
 json_t *pv_study_verdicts(const pv_study *study, double delta, bool *met);
+
+// Measures the statistical rules with no model: on `data->outputs`, and on `scores` (logits for
+// each of its table's rows) unless that is NULL. A column that the data lacks has no rows.
+// Each verdict also has `missed`: whether it is broken by more than chance, at 95%. A rule that
+// cannot be measured so has `rule`, `reason`, `text`, a null `value` and `met`, and why in
+// `unjudged`. It tells the job of both, and `*missed` says whether any is missed.
+pv_status pv_expectations_measure(const pv_rules *rules, const pv_dataset *data,
+                                  const double *scores, const pv_job *job, json_t **out,
+                                  bool *missed, pv_error *err);
 
 // Warns of rows that were left out for an unknown.
 void pv_study_warn_of_unknowns(const pv_study *study);

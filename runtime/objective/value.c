@@ -140,6 +140,31 @@ double pv_constraint_room(const pv_constraint *check) {
     return check->sign * (check->bound - best);
 }
 
+bool pv_constraint_always_holds(const pv_constraint *check) {
+    double worst = 0;
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
+        const pv_aggregate *own = span->aggregate;
+        const pv_term *term = own->amount.term;
+        if (own->assumed || own->clipped || pv_term_is_total(term)) return false;
+        if (term->spread != PV_SPREAD_NONE)
+            worst += span->factor * pv_span_value(span, own->most, own->least);
+        else
+            worst += span->factor * (check->sign * span->factor > 0 ? own->most : own->least);
+    }
+    return check->statement->limit->relation != PV_EXACTLY && pv_constraint_admits(check, worst);
+}
+
+double pv_constraint_scale(const pv_constraint *check) {
+    double scale = fabs(check->bound);
+    for (const pv_term_span *span = check->spans;
+         check->bound == 0 && span < check->spans + check->span_count; span++) {
+        double size = fmax(fabs(span->aggregate->least), fabs(span->aggregate->most));
+        if (isfinite(size) && !span->aggregate->clipped)
+            scale = fmax(scale, fabs(span->factor) * size);
+    }
+    return scale > 0 ? scale : 1;
+}
+
 bool pv_constraint_is_share(const pv_constraint *check) {
     const pv_limit *limit = check->statement->limit;
     for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++)

@@ -1,4 +1,6 @@
 // What a study's tallies say of each check, as JSON.
+#include <string.h>
+
 #include "runtime/base/json.h"
 #include "runtime/batch/groups.h"
 #include "runtime/objective/study.h"
@@ -34,16 +36,21 @@ static json_t *string_or_null(const char *string) {
     return string ? pv_json_string(string) : json_null();
 }
 
+static json_t *name_json(const pv_program *program, const pv_statement *statement,
+                         const char *group) {
+    const pv_rule *rule = &program->rules[statement->rule];
+    json_t *out = pv_json_set(json_object(), "rule", pv_json_string(rule->name));
+    out = pv_json_set(out, "reason", rule->reason.size ? pv_json_text(rule->reason) : json_null());
+    out = pv_json_set(out, "group", string_or_null(group));
+    return pv_json_set(out, "text", pv_json_text(pv_place_text(program, statement->place)));
+}
+
 json_t *pv_constraint_json(const pv_study *study, const pv_constraint *check) {
     static const char *const perturbations[] = {NULL, "attack", "noise", "swap"};
     const pv_statement *statement = check->statement;
     const pv_limit *limit = statement->limit;
-    const pv_rule *rule = &study->program->rules[statement->rule];
     pv_tally counted = count_rows(study, check);
-    json_t *out = pv_json_set(json_object(), "rule", pv_json_string(rule->name));
-    out = pv_json_set(out, "reason", rule->reason.size ? pv_json_text(rule->reason) : json_null());
-    out = pv_json_set(out, "group", string_or_null(check->group));
-    out = pv_json_set(out, "text", pv_json_text(pv_place_text(study->program, statement->place)));
+    json_t *out = name_json(study->program, statement, check->group);
     out = pv_json_set(out, "value", pv_json_number(pv_constraint_value(study, check)));
     out = pv_json_set(out, "op", json_string(pv_limit_symbol(limit)));
     out = pv_json_set(out, "limit", pv_json_number(check->bound));
@@ -122,4 +129,107 @@ json_t *pv_study_verdicts(const pv_study *study, double delta, bool *met) {
         list = pv_json_append(list, entry);
     }
     return list;
+}
+
+// Why a statement cannot be measured on such data, or NULL. It is in the arena; check that.
+static const char *why_unjudged(const pv_program *program, const pv_statement *statement,
+                                const pv_dataset *data, bool has_scores, pv_arena *arena) {
+    const pv_limit *limit = statement->limit;
+    if (pv_limit_needs_model(limit)) return pv_limit_needs_model(limit);
+    bool *read = PV_NEW(arena, bool, program->input_count + 1), fine = read, recorded = false;
+    unsigned reads = 0;
+    for (size_t i = 0; fine && i < statement->per_count; i++)
+        fine = pv_node_mark_inputs(program, statement->per[i].node, read);
+    for (const pv_term *term = limit->terms; fine && term < limit->terms + limit->term_count;
+         term++) {
+        const pv_node_id roots[] = {term->low, term->high, term->given};
+        for (size_t i = 0; fine && i < PV_COUNT(roots) && roots[i] != PV_NONE; i++) {
+            reads |= program->nodes[roots[i]].reads;
+            fine = pv_node_mark_inputs(program, roots[i], read);
+        }
+        for (size_t i = 0; fine && i < term->by_count; i++)
+            fine = pv_node_mark_inputs(program, term->by[i].node, read);
+    }
+    arena->failed |= !fine;
+    for (size_t i = 0; fine && i < program->input_count; i++)
+        if (read[i] && data->table->columns[i].length < data->table->rows)
+            return pv_arena_printf(arena, "it needs the column `%s`",
+                                   pv_show_text(pv_text_of(program->inputs[i].header)).text);
+    if ((reads & PV_READS_MODEL) && !has_scores)
+        return "it needs scores, and there are only labels";
+    for (size_t row = 0; row < data->table->rows; row++)
+        recorded |= data->truth[row] >= PV_NO_LABEL;
+    return (reads & PV_READS_TRUTH) && !recorded ? "it needs the recorded labels" : NULL;
+}
+
+static json_t *measured_json(const pv_study *study, const pv_constraint *check, bool *missed) {
+    double value = pv_constraint_value(study, check);
+    pv_confidence_interval found =
+        pv_constraint_interval(study, check, 0.05 / (double)study->check_count);
+    double kindest = fmax(found.lower, fmin(check->bound, found.upper));
+    bool met = pv_constraint_is_met(study, check, 0), share = pv_constraint_is_share(check);
+    bool surely = !met && kindest != check->bound && !pv_constraint_admits(check, kindest);
+    json_t *out = pv_json_set(pv_constraint_json(study, check), "missed", json_boolean(surely));
+    *missed |= surely;
+    if (met) return out;
+    if (isnan(value)) {
+        pv_job_remark(study->job, PV_LEVEL_WARNING,
+                      "rule `%s` is not judged: there are no rows to measure it on",
+                      pv_show_constraint(study, check).text);
+        return pv_json_set(pv_json_set(out, "met", json_null()), "unjudged",
+                           json_string("there are no rows to measure it on"));
+    }
+    pv_job_remark(study->job, surely ? PV_LEVEL_ERROR : PV_LEVEL_WARNING,
+                  "rule `%s` is missed%s: its value is %s, and the limit is %s %s",
+                  pv_show_constraint(study, check).text,
+                  surely ? " by more than chance" : ", though chance could explain that",
+                  pv_show_figure(value, share).text, pv_limit_symbol(check->statement->limit),
+                  pv_show_figure(check->bound, share).text);
+    return out;
+}
+
+pv_status pv_expectations_measure(const pv_rules *rules, const pv_dataset *data,
+                                  const double *scores, const pv_job *job, json_t **out,
+                                  bool *missed, pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    pv_arena arena = {0};
+    pv_study study = {0};
+    const char **reasons = PV_NEW(&arena, const char *, program->statement_count);
+    bool *left_out = PV_NEW(&arena, bool, program->statement_count);
+    for (size_t i = 0; i < program->statement_count && !arena.failed; i++) {
+        if (program->statements[i].kind != PV_STATEMENT_EXPECT) continue;
+        reasons[i] = why_unjudged(program, &program->statements[i], data, scores != NULL, &arena);
+        left_out[i] = reasons[i] != NULL;
+    }
+    *out = NULL;
+    *missed = false;
+    pv_status status = arena.failed ? pv_fail_memory(err)
+                                    : pv_study_prepare(&study, rules, data, 1, (pv_row_split){0},
+                                                       left_out, job, err);
+    if (status != PV_OK) goto done;
+    const pv_sample *sample = study.samples[0];
+    for (size_t row = 0; scores && row < sample->rows; row++)
+        for (size_t k = 0; k < study.width;
+             k++) // As for an output, labels that score minus infinity tie.
+            sample->scores[row * study.width + k] =
+                fmin(fmax(scores[sample->lines[row] * study.width + k], -1e300), 1e300);
+    pv_study_tally(&study);
+    pv_study_warn_of_unknowns(&study);
+    *out = json_array();
+    for (size_t i = 0, check = 0; i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        for (; check < study.check_count && study.checks[check].statement == statement; check++)
+            *out = pv_json_append(*out, measured_json(&study, &study.checks[check], missed));
+        if (!left_out[i]) continue;
+        pv_job_remark(job, PV_LEVEL_WARNING, "rule `%s` is not judged: %s",
+                      program->rules[statement->rule].name, reasons[i]);
+        json_t *entry = pv_json_set(name_json(program, statement, NULL), "value", json_null());
+        entry = pv_json_set(entry, "met", json_null());
+        *out = pv_json_append(*out, pv_json_set(entry, "unjudged", pv_json_string(reasons[i])));
+    }
+    if (!*out) status = pv_fail_memory(err);
+done:
+    pv_study_free(&study);
+    pv_arena_free(&arena);
+    return status;
 }

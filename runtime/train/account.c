@@ -6,7 +6,7 @@
 enum { MOST_TOLD = 10 };
 
 // Loss rises about as the multiplier times the distance that the value was moved.
-static double strain(const pv_search *search, size_t check) {
+static double strain(const pv_limit_search *search, size_t check) {
     double moved =
         fabs(search->rounds[search->best_round].values[check] - search->rounds[0].values[check]);
     return isnan(moved) ? 0 : moved * search->rounds[search->best_round].multipliers[check];
@@ -23,7 +23,7 @@ static json_t *hardest_json(const pv_hard_row *rows) {
     return list;
 }
 
-static json_t *entry_json(const pv_search *search, size_t check, double all_strain) {
+static json_t *entry_json(const pv_limit_search *search, size_t check, double all_strain) {
     json_t *out = pv_constraint_json(search->study, &search->study->checks[check]);
     json_t *values = json_array(), *multipliers = json_array();
     for (size_t i = 0; i < search->round_count; i++) {
@@ -44,7 +44,22 @@ static json_t *entry_json(const pv_search *search, size_t check, double all_stra
     return pv_json_set(out, "hardest_rows", hardest_json(search->hardest[check]));
 }
 
-static json_t *add_verdict(json_t *out, const pv_search *search, size_t number,
+// To two significant digits. Keeps a NaN.
+static double round_up(double number) {
+    if (number == 0) return 0;
+    double scale = pow(10, 1 - floor(log10(fabs(number))));
+    return scale >= 1 ? ceil(number * scale) / scale : ceil(number * scale) * round(1 / scale);
+}
+
+// NaN if it would rule nothing out.
+static double supported_limit(const pv_constraint *check, const pv_held_out *verdict) {
+    double limit = check->sign * round_up(check->sign * verdict->supported);
+    bool one_share =
+        pv_constraint_is_share(check) && check->span_count == 1 && check->spans->factor == 1;
+    return one_share && (check->sign > 0 ? limit >= 1 : limit <= 0) ? NAN : limit;
+}
+
+static json_t *add_verdict(json_t *out, const pv_limit_search *search, size_t number,
                            const pv_held_out *verdict) {
     const pv_constraint *check = &search->study->checks[number];
     json_t *held = pv_json_set(json_object(), "rows", pv_json_count(verdict->rows));
@@ -52,13 +67,50 @@ static json_t *add_verdict(json_t *out, const pv_search *search, size_t number,
     held = pv_json_set(held, "bound", pv_json_number(verdict->bound));
     held = pv_json_set(held, "shown", json_boolean(verdict->shown));
     double tightened =
-        check->bound - check->sign * search->primal.lagrangian.demands[number].tightening;
+        check->bound - check->sign * pv_lagrangian_tightening(&search->primal.lagrangian, number);
     out = pv_json_set(out, "tightened_to", pv_json_number(tightened));
     out = pv_json_set(out, "held_out", held);
-    return verdict->shown ? out : pv_json_set(out, "met", json_false());
+    if (verdict->shown) return out;
+    if (search->training->options->confidence == 0) {
+        out = pv_json_set(out, "supported_limit", pv_json_number(supported_limit(check, verdict)));
+        out = pv_json_set(out, "rows_needed", pv_json_number(round_up(verdict->rows_needed)));
+    }
+    return pv_json_set(out, "met", json_false());
 }
 
-static void tell_unmet(const pv_search *search, const pv_constraint *check,
+static void tell_no_room(const pv_constraint *check, const pv_held_out *verdict, pv_buffer *text) {
+    const char *op = pv_limit_symbol(check->statement->limit);
+    bool share = pv_constraint_is_share(check);
+    double supported = supported_limit(check, verdict), rows = round_up(verdict->rows_needed);
+    pv_buffer_puts(text, " is not shown to hold on new rows: ");
+    if (check->statement->limit->relation == PV_EXACTLY) {
+        pv_buffer_puts(text, "no sample can show an exact value. Give a range, with `in LO..HI`");
+    } else if (!isfinite(verdict->bound)) {
+        pv_buffer_puts(text, "it has too few rows, or one of its groups has. Add rows");
+    } else {
+        pv_buffer_printf(text, "on rows that the fit did not see it is %s",
+                         pv_show_figure(verdict->value, share).text);
+        if (verdict->bound != verdict->value)
+            pv_buffer_printf(text, ", or %s allowing for chance",
+                             pv_show_figure(verdict->bound, share).text);
+        if (pv_constraint_admits(check, verdict->bound))
+            pv_buffer_puts(text, ", but no useful model of all the rows keeps that margin");
+        pv_buffer_printf(text, ". These %s support ", pv_show_counted(verdict->rows, "row").text);
+        if (isnan(supported))
+            pv_buffer_puts(text, "no such limit");
+        else
+            pv_buffer_printf(text, "a limit of %s %s", op, pv_show_figure(supported, share).text);
+        pv_buffer_printf(text, "; %s %s ", op, pv_show_figure(check->bound, share).text);
+        if (rows < 1e15)
+            pv_buffer_printf(text, "needs about %s rows", pv_show_count((uint64_t)rows).text);
+        else
+            pv_buffer_puts(text, "may be out of reach with more rows too");
+        pv_buffer_puts(text, ". Loosen the limit");
+    }
+    pv_buffer_puts(text, ", or meet it on the training rows alone with --expect-on training");
+}
+
+static void tell_unmet(const pv_limit_search *search, const pv_constraint *check,
                        const pv_held_out *verdict) {
     const pv_study *study = search->study;
     const pv_rule *rule = &study->program->rules[check->statement->rule];
@@ -71,6 +123,9 @@ static void tell_unmet(const pv_search *search, const pv_constraint *check,
         pv_buffer_printf(&text, ", for %s,", pv_show_text(pv_text_of(check->group)).text);
     if (isnan(value)) {
         pv_buffer_puts(&text, " is not met: there are no rows to measure it on");
+    } else if (verdict && pv_constraint_admits(check, value) &&
+               search->training->options->confidence == 0) {
+        tell_no_room(check, verdict, &text);
     } else if (verdict && pv_constraint_admits(check, value) && !isfinite(verdict->bound)) {
         pv_buffer_puts(&text, " is not shown to hold with that confidence: a group has too few "
                               "rows among those set aside");
@@ -95,12 +150,22 @@ static void tell_unmet(const pv_search *search, const pv_constraint *check,
     pv_buffer_free(&text);
 }
 
-// Also when the rules have left next to nothing of the other labels.
-static bool warn_of_one_label(const pv_search *search) {
+// If n rows all meet a limit, then at 95% under 3 / n of new ones break it.
+static void tell_of_worst(const pv_study *study, const pv_constraint *check,
+                          const pv_held_out *verdict) {
+    double part = (double)verdict->rows / (double)check->sample->base->rows;
+    double rows = floor(part * study->tallies[check->spans->first_cell].lines);
+    pv_job_remark(study->job, PV_LEVEL_NOTE,
+                  "rule `%s` held on all of some %s that the fit did not see. That promises no "
+                  "single new row: up to %s of them may break it",
+                  pv_show_constraint(study, check).text,
+                  pv_show_counted((uint64_t)rows, "row").text,
+                  pv_show_figure(round_up(1 - pow(0.05, 1 / rows)), true).text);
+}
+
+static bool warn_of_one_label(const pv_limit_search *search) {
     const pv_standing *best = &search->best;
-    bool nearly = 100 * best->other_rows < best->free_rows &&
-                  20 * best->other_rows < search->plain.other_rows;
-    if (best->free_rows < 2 || (best->other_rows && !nearly)) return false;
+    if (!pv_search_is_constant(search)) return false;
     pv_job_remark(search->study->job, PV_LEVEL_WARNING,
                   "the model %s gives one label, `%s`%s, so it tells rows apart no better than a "
                   "constant does%s",
@@ -115,12 +180,15 @@ static bool warn_of_one_label(const pv_search *search) {
     return best->other_rows == 0;
 }
 
-static json_t *summary_json(const pv_search *search, bool one_label) {
+static json_t *summary_json(const pv_limit_search *search, bool one_label) {
     double confidence = search->training->options->confidence;
     json_t *out = pv_json_set(json_object(), "rounds", pv_json_count(search->round_count - 1));
     out = pv_json_set(out, "chosen_round", pv_json_count(search->best_round));
     out = pv_json_set(out, "rows_fitted",
                       pv_json_count(search->study->samples[0]->marks[PV_MARK_FITTED]));
+    out = pv_json_set(
+        out, "expect_on",
+        json_string(search->training->options->expect_on == PV_EXPECT_ON_NEW ? "new" : "training"));
     out = pv_json_set(out, "confidence", confidence > 0 ? pv_json_number(confidence) : json_null());
     out = pv_json_set(out, "one_label", json_boolean(one_label));
     out = pv_json_set(out, "accuracy", pv_json_number(search->best.accuracy));
@@ -129,18 +197,28 @@ static json_t *summary_json(const pv_search *search, bool one_label) {
     return pv_json_set(out, "plain_loss", pv_json_number(search->plain.loss));
 }
 
-pv_status pv_search_record(const pv_search *search, const pv_held_out *verdicts, json_t *record,
-                           bool *unmet, pv_error *err) {
+pv_status pv_search_record(const pv_limit_search *search, const pv_held_out *verdicts,
+                           json_t *record, bool *unmet, pv_error *err) {
     const pv_study *study = search->study;
     double all_strain = 0;
-    size_t missed = 0;
+    size_t missed = 0, told = 0;
     for (size_t i = 0; i < study->check_count; i++) all_strain += strain(search, i);
     json_t *list = json_array();
     for (size_t i = 0; list && i < study->check_count; i++) {
         json_t *entry = entry_json(search, i, all_strain);
         if (verdicts) entry = add_verdict(entry, search, i, &verdicts[i]);
-        if (entry && !json_is_true(json_object_get(entry, "met")) && missed++ < MOST_TOLD)
-            tell_unmet(search, &study->checks[i], verdicts ? &verdicts[i] : NULL);
+        if (json_is_false(json_object_get(entry, "met"))) {
+            if (missed++ < MOST_TOLD)
+                tell_unmet(search, &study->checks[i], verdicts ? &verdicts[i] : NULL);
+        } else if (!verdicts && search->training->options->expect_on == PV_EXPECT_ON_NEW) {
+            entry = pv_json_set(
+                entry, "met",
+                json_null()); // Another limit stopped training before new rows were tried.
+        } else if (verdicts &&
+                   study->checks[i].statement->limit->terms->measure == PV_MEASURE_WORST &&
+                   told++ < MOST_TOLD) {
+            tell_of_worst(study, &study->checks[i], &verdicts[i]);
+        }
         list = pv_json_append(list, entry);
     }
     if (missed > MOST_TOLD)

@@ -28,7 +28,7 @@ typedef struct course {
 } course;
 
 typedef struct plan {
-    pv_search *search;
+    pv_limit_search *search;
     pv_study *study;
     double delta, room;
     course *courses; // by check
@@ -133,8 +133,9 @@ static bool judge(const plan *self, pv_held_out *verdicts) {
         double value = pv_constraint_value(study, check);
         double bound = isnan(value) ? NAN : pv_constraint_bound(study, check, self->delta, 1);
         bool exact = check->statement->limit->relation == PV_EXACTLY; // which no sample can show
-        verdicts[i] = (pv_held_out){value, bound, base->end - base->first,
-                                    !exact && pv_constraint_admits(check, bound)};
+        verdicts[i] = (pv_held_out){
+            value, bound, base->end - base->first, !exact && pv_constraint_admits(check, bound),
+            NAN,   NAN};
         all &= verdicts[i].shown;
     }
     tally(study, PV_MARK_START, PV_MARK_END);
@@ -143,7 +144,7 @@ static bool judge(const plan *self, pv_held_out *verdicts) {
 
 // It starts and ends with the best model read.
 static pv_status train(const plan *self, pv_error *err) {
-    pv_search *search = self->search;
+    pv_limit_search *search = self->search;
     for (size_t stage = 0; stage < MOST_STAGES; stage++) {
         bool memorised = stop_memorising(self), again = steer(self);
         if (stage && !memorised && (!again || search->best.miss > 0)) break;
@@ -156,7 +157,7 @@ static pv_status train(const plan *self, pv_error *err) {
     return PV_OK;
 }
 
-pv_status pv_search_confidently(pv_search *search, double confidence, pv_held_out *verdicts,
+pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_held_out *verdicts,
                                 pv_error *err) {
     size_t checks = search->study->check_count;
     plan self = {search, search->study, .courses = PV_NEW(&search->primal.arena, course, checks)};

@@ -2,19 +2,23 @@
 #include "runtime/train/judge.h"
 #include "runtime/train/search.h"
 
-static pv_status fit(pv_search *search, pv_fitting *fitting, pv_error *err) {
+static pv_status fit(pv_limit_search *search, pv_fitting *fitting, pv_error *err) {
     pv_study *study = search->study;
     pv_model *model = fitting->model;
     double confidence = search->training->options->confidence;
     PV_TRY(pv_search_start(search, err));
-    pv_held_out *verdicts = NULL;
+    pv_held_out *verdicts = PV_NEW(&study->arena, pv_held_out, study->check_count);
+    if (!verdicts) return pv_fail_memory(err);
     if (confidence > 0) {
-        if (!(verdicts = PV_NEW(&study->arena, pv_held_out, study->check_count)))
-            return pv_fail_memory(err);
         PV_TRY(pv_search_confidently(search, confidence, verdicts, err));
     } else {
         PV_TRY(pv_search_run(search, err));
         pv_search_recall(search);
+        // What cannot be met on the fitted rows is not worth trying on others.
+        if (search->training->options->expect_on == PV_EXPECT_ON_NEW && search->best.miss == 0)
+            PV_TRY(pv_search_for_new_rows(search, fitting, verdicts, err));
+        else
+            verdicts = NULL;
     }
     PV_TRY(pv_search_best(search, &model->arena, &model->weights, err));
     fitting->result = search->plain_result;
@@ -37,7 +41,7 @@ pv_status pv_fit_expectations(const pv_training *training, pv_fitting *fitting, 
                              .split = {true, fitting->options.seed,
                                        confident ? PV_STEERING_SHARE : 0,
                                        confident ? PV_VERDICT_SHARE : 0}};
-    pv_search search = pv_search_of(training, fitting, &expansion.experiment, (pv_fold){0});
+    pv_limit_search search = pv_search_of(training, fitting, &expansion.experiment, (pv_fold){0});
     pv_status status = pv_expanded_prepare(&expansion, training->rules, &data, training->job, err);
     if (status == PV_OK) status = fit(&search, fitting, err);
     pv_search_free(&search);

@@ -104,7 +104,7 @@ pv_status pv_expanded_prepare(pv_expanded *self, const pv_rules *rules, const pv
         PV_TRY(status);
     }
     pv_study *study = &experiment->study;
-    PV_TRY(pv_study_prepare(study, rules, sets, self->file_count, self->split, false, job, err));
+    PV_TRY(pv_study_prepare(study, rules, sets, self->file_count, self->split, NULL, job, err));
     experiment->encoding = self->encoding;
     experiment->learner = self->learner;
     experiment->features = PV_NEW(&self->arena, pv_features, study->sample_count);

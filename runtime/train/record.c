@@ -99,38 +99,20 @@ pv_status pv_training_survey(const pv_training *training, const pv_model *model,
     return status;
 }
 
-static json_t *sizes_json(const size_t *sizes, size_t count) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++) list = pv_json_append(list, pv_json_count(sizes[i]));
-    return list;
-}
-
-// Options that were left to the learner's default are left out.
-static json_t *add_options(json_t *out, const pv_training *training, const pv_fitting *fitting) {
-    const pv_fit_options *fit = &fitting->options;
-    const struct {
-        const char *name;
-        size_t value;
-    } counts[] = {{"rounds", fit->rounds},
-                  {"depth", fit->depth},
-                  {"epochs", fit->epochs},
-                  {"minibatch", fit->minibatch},
-                  {"batch_size", training->options->batch_size}};
-    out = pv_json_set(out, "learner", json_string(fitting->model->learner->name));
-    out = pv_json_set(out, "verifier",
-                      json_string(fitting->model->through_rules ? "learning" : "inference"));
-    out = pv_json_set(out, "c", pv_json_number(fit->c > 0 ? fit->c : 1));
-    out = pv_json_set(out, "seed", pv_json_count(fit->seed));
-    out = pv_json_set(out, "scaled", json_boolean(!training->options->no_scale));
-    for (size_t i = 0; i < PV_COUNT(counts); i++)
-        if (counts[i].value) out = pv_json_set(out, counts[i].name, pv_json_count(counts[i].value));
-    if (fit->hidden_count)
-        out = pv_json_set(out, "hidden", sizes_json(fit->hidden, fit->hidden_count));
-    if (fit->channel_count)
-        out = pv_json_set(out, "channels", sizes_json(fit->channels, fit->channel_count));
-    if (training->options->weight)
-        out = pv_json_set(out, "weight", pv_json_string(training->options->weight));
-    return out;
+// The values that were used. `c` is null where the fit had none.
+static json_t *options_json(const pv_training *training, const pv_fitting *fitting) {
+    const pv_train_options *options = training->options;
+    json_t *out =
+        json_pack("{ss ss sn so sb}", "learner", fitting->model->learner->name, "verifier",
+                  fitting->model->through_rules ? "learning" : "inference", "c", "seed",
+                  pv_json_count(fitting->options.seed), "scaled", !options->no_scale);
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)options->settings, name, value)
+        out = pv_json_set(out, name, json_deep_copy(value));
+    if (options->batch_size)
+        out = pv_json_set(out, "batch_size", pv_json_count(options->batch_size));
+    return options->weight ? pv_json_set(out, "weight", pv_json_string(options->weight)) : out;
 }
 
 static json_t *add_rows(json_t *out, const pv_training *training) {
@@ -172,10 +154,11 @@ static json_t *add_survey(json_t *out, const pv_model *model, const pv_survey *f
 pv_status pv_training_record(const pv_training *training, const pv_fitting *fitting,
                              const pv_survey *survey, pv_error *err) {
     pv_model *model = fitting->model;
-    json_t *out = add_rows(add_options(json_object(), training, fitting), training);
+    json_t *out = add_rows(options_json(training, fitting), training);
     out = pv_json_set(out, "objective", pv_json_number(fitting->result.objective));
     out = pv_json_set(out, "iterations", pv_json_count(fitting->result.iterations));
     out = pv_json_set(out, "converged", json_boolean(fitting->result.converged));
+    if (fitting->result.diverged) out = pv_json_set(out, "diverged", json_true());
     out = pv_json_set(out, "expectations", json_array());
     out = add_survey(out, model, survey, training->counts.labelled);
     out = pv_json_set(out, "features", pv_encoding_json(&model->encoding));

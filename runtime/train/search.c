@@ -3,26 +3,35 @@
 
 #include "runtime/objective/outcome.h"
 
-enum { MOST_ROUNDS = 60, PATIENCE = 9, MOST_LOOSE_ROUNDS = 4, MOST_TOLD = 3 };
+enum {
+    MOST_ROUNDS = 60,
+    PATIENCE = 9,
+    MOST_LOOSE_ROUNDS = 4,
+    MOST_TOLD = 3,
+    MOST_RAISED = 8,
+    THRESHOLD_STEPS = 14
+};
 enum { PROBED_ROWS = 2000 }; // for a quick estimate under attack
 
-#define FAR 2.0 // tolerances
+#define FAR 2.0       // tolerances
+#define OVERSHOOT 6.0 // likewise
 
-static double find_miss(const pv_search *search) {
+static double find_miss(const pv_limit_search *search) {
     const pv_study *study = search->study;
     double miss = 0;
     for (size_t i = 0; i < study->check_count; i++) {
         const pv_constraint *check = &study->checks[i];
-        const pv_demand *demand = &search->primal.lagrangian.demands[i];
-        if (demand->fixed || pv_constraint_is_met(study, check, demand->tightening)) continue;
-        double value = pv_constraint_value(study, check) + check->sign * demand->tightening;
-        double unit = pv_constraint_is_share(check) || check->bound == 0 ? 1 : fabs(check->bound);
+        const pv_lagrangian *lagrangian = &search->primal.lagrangian;
+        if (lagrangian->demands[i].fixed || pv_lagrangian_is_met(lagrangian, i)) continue;
+        double value = pv_constraint_value(study, check) +
+                       check->sign * pv_lagrangian_tightening(lagrangian, i);
+        double unit = pv_constraint_is_share(check) ? 1 : pv_constraint_scale(check);
         miss += isnan(value) ? 1 : fmax(pv_constraint_excess(check, value) / unit, 1e-12);
     }
     return miss;
 }
 
-static pv_status find_standing(pv_search *search, pv_standing *out, pv_error *err) {
+static pv_status find_standing(pv_limit_search *search, pv_standing *out, pv_error *err) {
     const pv_study *study = search->study;
     const pv_sample *sample = study->samples[0];
     size_t *outputs = PV_NEW(&search->primal.arena, size_t, study->labels), right = 0, judged = 0;
@@ -52,7 +61,7 @@ static pv_status find_standing(pv_search *search, pv_standing *out, pv_error *er
 
 // With `roughly`, attacks are tried on the first rows alone. `*rough` says whether that left any
 // out.
-static pv_status measure(pv_search *search, bool roughly, bool *rough, pv_error *err) {
+static pv_status measure(pv_limit_search *search, bool roughly, bool *rough, pv_error *err) {
     pv_study *study = search->study;
     *rough = false;
     pv_study_select_fitted(study, search->primal.lagrangian.held_out);
@@ -72,7 +81,7 @@ static pv_status measure(pv_search *search, bool roughly, bool *rough, pv_error 
     return pv_experiment_measure(search->primal.experiment, search->primal.weights, err);
 }
 
-static pv_status add_round(pv_search *search, pv_error *err) {
+static pv_status add_round(pv_limit_search *search, pv_error *err) {
     const pv_study *study = search->study;
     pv_round own = {PV_NEW(&search->primal.arena, double, study->check_count),
                     PV_NEW(&search->primal.arena, double, study->check_count)};
@@ -87,7 +96,7 @@ static pv_status add_round(pv_search *search, pv_error *err) {
 }
 
 // Tells of the checks that have a multiplier: on the progress line, and now and then for good.
-static pv_status tell(const pv_search *search, pv_error *err) {
+static pv_status tell(const pv_limit_search *search, pv_error *err) {
     const pv_study *study = search->study;
     size_t number = search->round_count - 1, pressing = 0;
     const pv_round *round = &search->rounds[number];
@@ -122,7 +131,7 @@ static void offer_row(pv_hard_row *list, pv_hard_row own) {
 }
 
 // A row's swapped copies count together.
-static void keep_hardest(pv_search *search, const pv_aggregate *aggregate) {
+static void keep_hardest(pv_limit_search *search, const pv_aggregate *aggregate) {
     const pv_sample *sample = aggregate->amount.sample;
     const pv_lagrangian *lagrangian = &search->primal.lagrangian;
     for (size_t row = 0;
@@ -138,7 +147,7 @@ static void keep_hardest(pv_search *search, const pv_aggregate *aggregate) {
     }
 }
 
-static pv_status keep(pv_search *search, pv_standing standing, pv_error *err) {
+static pv_status keep(pv_limit_search *search, pv_standing standing, pv_error *err) {
     const pv_study *study = search->study;
     search->best = standing;
     search->best_round = search->round_count - 1;
@@ -158,16 +167,32 @@ static bool beats(pv_standing own, pv_standing other, double by_miss, double by_
     return own.objective < other.objective * (1 - by_objective);
 }
 
-pv_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
-                       pv_experiment *experiment, pv_fold held_out) {
+// It overwrites the first sample's scores.
+static pv_status measure_blind(pv_limit_search *search, pv_error *err) {
+    const pv_study *study = search->study;
+    const pv_sample *sample = study->samples[0];
+    double *prior = search->prior = PV_NEW(&search->primal.arena, double, study->width);
+    if (!prior) return pv_fail_memory(err);
+    for (size_t row = 0; row < sample->rows; row++)
+        if (sample->truth[row] >= 0)
+            prior[sample->truth[row]] += search->primal.lagrangian.weights[row];
+    for (size_t k = 0; k < study->width; k++)
+        prior[k] = log((prior[k] + 0.5) / search->primal.lagrangian.rows);
+    for (size_t row = 0; row < sample->rows; row++)
+        memcpy(sample->scores + row * study->width, prior, study->width * sizeof *prior);
+    return find_standing(search, &search->blind, err);
+}
+
+pv_limit_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
+                             pv_experiment *experiment, pv_fold held_out) {
     const pv_follower *follower = fitting->model->learner->follower;
     pv_lagrangian lagrangian = {&experiment->study, follower->tuning, fitting->model->through_rules,
                                 .held_out = held_out};
-    return (pv_search){training, follower, &experiment->study,
-                       .primal = {experiment, lagrangian, .options = &fitting->options}};
+    return (pv_limit_search){training, follower, &experiment->study,
+                             .primal = {experiment, lagrangian, .options = &fitting->options}};
 }
 
-pv_status pv_search_start(pv_search *search, pv_error *err) {
+pv_status pv_search_start(pv_limit_search *search, pv_error *err) {
     const pv_training *training = search->training;
     pv_study *study = search->study;
     const pv_sample *sample = study->samples[0];
@@ -196,13 +221,14 @@ pv_status pv_search_start(pv_search *search, pv_error *err) {
     primal->c = pv_fit_c(primal->options) * primal->lagrangian.mean_weight;
     if (search->follower->start) PV_TRY(search->follower->start(primal, err));
     PV_TRY(find_standing(search, &search->plain, err));
+    PV_TRY(measure_blind(search, err));
     PV_TRY(add_round(search, err));
     PV_TRY(keep(search, search->plain, err));
     return tell(search, err);
 }
 
 // Measures the weights that a run starts from, and keeps them unless that was only done roughly.
-static pv_status open_run(pv_search *search, pv_error *err) {
+static pv_status open_run(pv_limit_search *search, pv_error *err) {
     bool rough;
     pv_standing standing;
     PV_TRY(measure(search, search->follower->plan, &rough, err));
@@ -214,7 +240,7 @@ static pv_status open_run(pv_search *search, pv_error *err) {
     return keep(search, standing, err);
 }
 
-pv_status pv_search_go_back(pv_search *search, pv_error *err) {
+pv_status pv_search_go_back(pv_limit_search *search, pv_error *err) {
     bool rough;
     pv_lagrangian_reset(&search->primal.lagrangian);
     search->primal.weights = search->plain_weights;
@@ -222,7 +248,7 @@ pv_status pv_search_go_back(pv_search *search, pv_error *err) {
 }
 
 // Runs one round, and keeps its model if that is the best so far.
-static pv_status run_round(pv_search *search, size_t round, size_t planned, pv_standing *now,
+static pv_status run_round(pv_limit_search *search, size_t round, size_t planned, pv_standing *now,
                            pv_error *err) {
     bool rough;
     PV_TRY(pv_lagrangian_review(&search->primal.lagrangian, round >= (planned ? planned : 2), err));
@@ -236,7 +262,7 @@ static pv_status run_round(pv_search *search, size_t round, size_t planned, pv_s
 }
 
 // Runs rounds until the multipliers settle or progress stops.
-static pv_status run_rounds(pv_search *search, pv_error *err) {
+static pv_status run_rounds(pv_limit_search *search, pv_error *err) {
     const pv_lagrangian *lagrangian = &search->primal.lagrangian;
     size_t planned = search->follower->plan ? search->follower->plan(&search->primal) : 0, idle = 0,
            loose = 0;
@@ -257,7 +283,93 @@ static pv_status run_rounds(pv_search *search, pv_error *err) {
     return PV_OK;
 }
 
-pv_status pv_search_run(pv_search *search, pv_error *err) {
+// Accuracy is not what is minimised, so it must be worse by more than chance.
+static bool is_less_accurate(const pv_limit_search *search, pv_standing own, pv_standing other) {
+    return own.accuracy < other.accuracy - 1 / sqrt(search->primal.lagrangian.rows);
+}
+
+// Whether the limits are met by giving up nearly all that the plain model knew.
+static bool has_collapsed(const pv_limit_search *search) {
+    const pv_standing *best = &search->best, *blind = &search->blind;
+    if (best->miss > 0 || search->plain.other_rows == 0) return false;
+    return pv_search_is_constant(search) || is_less_accurate(search, *best, *blind) ||
+           blind->loss - best->loss < 0.15 * (blind->loss - search->plain.loss);
+}
+
+// Whether the best model is far inside every limit that has a multiplier.
+static bool has_overshot(const pv_limit_search *search) {
+    const pv_round *round = &search->rounds[search->best_round];
+    bool pressed = false;
+    for (size_t i = 0; i < search->study->check_count && search->best.miss == 0; i++) {
+        const pv_demand *demand = &search->primal.lagrangian.demands[i];
+        if (round->multipliers[i] == 0) continue;
+        double inside = -pv_constraint_excess(&search->study->checks[i], round->values[i]);
+        if (inside < demand->tightening + OVERSHOOT * demand->tolerance) return false;
+        pressed = true;
+    }
+    return pressed;
+}
+
+// Measures the plain model with its scores changed, and keeps it if it meets the limits better.
+static pv_status try_rescored(pv_limit_search *search, double scale, const double *offsets,
+                              bool *met, pv_error *err) {
+    pv_primal *primal = &search->primal;
+    const void *last = primal->weights;
+    pv_arena arena = {0};
+    pv_standing own = {.miss = INFINITY};
+    bool rough;
+    primal->weights =
+        search->follower->rescore(primal, search->plain_weights, scale, offsets, &arena);
+    pv_status status = primal->weights ? measure(search, false, &rough, err) : pv_fail_memory(err);
+    if (status == PV_OK) status = find_standing(search, &own, err);
+    *met = own.miss == 0;
+    bool better =
+        is_less_accurate(search, search->best, own) ||
+        (own.objective < search->best.objective && !is_less_accurate(search, own, search->best));
+    // A limit that was missed is not worth meeting with a model of no use.
+    if (search->best.miss > 0)
+        better = own.accuracy - search->blind.accuracy >
+                 (search->plain.accuracy - search->blind.accuracy) / 4;
+    if (status == PV_OK && *met && better) status = add_round(search, err);
+    if (status == PV_OK && *met && better) status = keep(search, own, err);
+    primal->weights = last;
+    pv_arena_free(&arena);
+    return status;
+}
+
+// For each of the commonest labels: the constant model that always gives it, and the plain model
+// with that label's score raised just until the limits are met.
+static pv_status try_thresholds(pv_limit_search *search, pv_error *err) {
+    size_t width = search->study->width;
+    double *offsets = PV_NEW(&search->primal.arena, double, width);
+    uint32_t *untried = PV_NEW(&search->primal.arena, uint32_t, pv_mask_words(width));
+    if (search->primal.arena.failed) return pv_fail_memory(err);
+    pv_mask_fill(untried, width);
+    double top = search->prior[pv_choose_label(search->prior, NULL, width)];
+    for (size_t i = 0; i < width && i < MOST_RAISED; i++) {
+        size_t label = (size_t)pv_choose_label(search->prior, untried, width);
+        untried[label / 32] &= ~(1U << label % 32);
+        bool met;
+        memcpy(offsets, search->prior, width * sizeof *offsets);
+        offsets[label] = top + 0.01;
+        PV_TRY(try_rescored(search, 0, offsets, &met, err));
+        if (pv_study_has_attack(search->study)) continue; // Each try would cost a full attack.
+
+        double low = 0, high = INFINITY; // The offset doubles, and then the interval halves.
+        memset(offsets, 0, width * sizeof *offsets);
+        for (size_t step = 0; step < THRESHOLD_STEPS; step++) {
+            offsets[label] = isinf(high) ? fmax(2 * low, 0.25) : (low + high) / 2;
+            PV_TRY(try_rescored(search, 1, offsets, &met, err));
+            if (met)
+                high = offsets[label];
+            else
+                low = offsets[label];
+        }
+    }
+    return PV_OK;
+}
+
+pv_status pv_search_run(pv_limit_search *search, pv_error *err) {
     PV_TRY(open_run(search, err));
     if (search->best.miss == 0 &&
         (search->follower->plan || pv_lagrangian_is_settled(&search->primal.lagrangian)))
@@ -265,26 +377,43 @@ pv_status pv_search_run(pv_search *search, pv_error *err) {
     PV_TRY(run_rounds(search, err));
     for (double before = INFINITY; search->best.miss > 0 && search->best.miss < 0.7 * before;) {
         before = search->best.miss;
-        if (!pv_lagrangian_sharpen(&search->primal.lagrangian)) break;
+        if (!pv_lagrangian_sharpen(&search->primal.lagrangian, false)) break;
         PV_TRY(pv_search_go_back(search, err));
         PV_TRY(run_rounds(search, err));
     }
-    return PV_OK;
+    bool collapsed = has_collapsed(search);
+    if (!collapsed && search->best.miss == 0 && !has_overshot(search)) return PV_OK;
+    // Shrinking all the scores moves a smoothed value and not the real one, until the outputs flip
+    // all at once. The sharper the smoothing, the less that gains, and the more local optima there
+    // are.
+    while (collapsed && pv_lagrangian_sharpen(&search->primal.lagrangian, true)) {
+        PV_TRY(pv_search_go_back(search, err));
+        PV_TRY(run_rounds(search, err));
+    }
+    return search->follower->rescore ? try_thresholds(search, err) : PV_OK;
 }
 
-pv_status pv_search_best(const pv_search *search, pv_arena *arena, void **weights, pv_error *err) {
+pv_status pv_search_best(const pv_limit_search *search, pv_arena *arena, void **weights,
+                         pv_error *err) {
     pv_cursor cursor = {search->best_weights.data, search->best_weights.size, false};
     return search->primal.experiment->learner->decode(
         &cursor, &search->primal.experiment->encoding->shape, arena, weights, err);
 }
 
-void pv_search_recall(const pv_search *search) {
+bool pv_search_is_constant(const pv_limit_search *search) {
+    const pv_standing *best = &search->best;
+    bool nearly = 100 * best->other_rows < best->free_rows &&
+                  20 * best->other_rows < search->plain.other_rows;
+    return best->free_rows >= 2 && (best->other_rows == 0 || nearly);
+}
+
+void pv_search_recall(const pv_limit_search *search) {
     pv_study *study = search->study;
     pv_study_select_fitted(study, search->primal.lagrangian.held_out);
     memcpy(study->tallies, search->best_tallies, study->cell_count * sizeof *study->tallies);
 }
 
-pv_status pv_search_measure_best(const pv_search *search, pv_error *err) {
+pv_status pv_search_measure_best(const pv_limit_search *search, pv_error *err) {
     pv_arena arena = {0};
     void *weights;
     pv_status status = pv_search_best(search, &arena, &weights, err);
@@ -293,7 +422,7 @@ pv_status pv_search_measure_best(const pv_search *search, pv_error *err) {
     return status;
 }
 
-void pv_search_free(pv_search *search) {
+void pv_search_free(pv_limit_search *search) {
     if (search->primal.state && search->follower->release)
         search->follower->release(search->primal.state);
     pv_buffer_free(&search->best_weights);

@@ -27,7 +27,7 @@ typedef struct pv_hard_row {
     double multiplier;
 } pv_hard_row;
 
-typedef struct pv_search {
+typedef struct pv_limit_search {
     const pv_training *training;
     const pv_follower *follower;
     pv_study *study;
@@ -35,6 +35,8 @@ typedef struct pv_search {
     const void *plain_weights;
     pv_fit_result plain_result;
     pv_standing plain; // with no statistical rules
+    double *prior;     // the logarithm of each label's share of the fitted rows
+    pv_standing blind; // of those as every row's scores
     pv_round *rounds;  // the first is the plain model's
     size_t round_count;
 
@@ -44,31 +46,42 @@ typedef struct pv_search {
     pv_buffer best_weights; // encoded
     pv_tally *best_tallies;
     pv_hard_row (*hardest)[PV_HARDEST_ROWS]; // by check, for those with a multiplier on each row
-} pv_search;
+} pv_limit_search;
 
 // A search that has not started. The caller frees it. Several may share an experiment, in turn.
-pv_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
-                       pv_experiment *experiment, pv_fold held_out);
+pv_limit_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
+                             pv_experiment *experiment, pv_fold held_out);
 // Fits and measures the plain model. From now on the search must stay where it is.
-pv_status pv_search_start(pv_search *search, pv_error *err);
+pv_status pv_search_start(pv_limit_search *search, pv_error *err);
 // Goes on from where the weights are, to meet the limits as now tightened.
-pv_status pv_search_run(pv_search *search, pv_error *err);
+pv_status pv_search_run(pv_limit_search *search, pv_error *err);
 // Returns to the plain model, after a limit that was out of reach has bent the weights.
-pv_status pv_search_go_back(pv_search *search, pv_error *err);
+pv_status pv_search_go_back(pv_limit_search *search, pv_error *err);
 // The best model's weights, in the arena.
-pv_status pv_search_best(const pv_search *search, pv_arena *arena, void **weights, pv_error *err);
+pv_status pv_search_best(const pv_limit_search *search, pv_arena *arena, void **weights,
+                         pv_error *err);
+// Whether the best model gives one label, or has next to nothing left of the plain model's others.
+bool pv_search_is_constant(const pv_limit_search *search);
 // Gives the study the best model's tallies.
-void pv_search_recall(const pv_search *search);
+void pv_search_recall(const pv_limit_search *search);
 // Measures the best model on the rows under study.
-pv_status pv_search_measure_best(const pv_search *search, pv_error *err);
-void pv_search_free(pv_search *search);
+pv_status pv_search_measure_best(const pv_limit_search *search, pv_error *err);
+void pv_search_free(pv_limit_search *search);
 
 // What rows that the fit did not see show of one check.
 typedef struct pv_held_out {
     double value, bound;
     size_t rows;
     bool shown; // the bound meets the limit
+    // Where cross-fitting has not shown it: a limit that these rows support, and about how many
+    // rows the one asked for needs. Each is NaN where there is no telling.
+    double supported, rows_needed;
 } pv_held_out;
+
+// Takes a search that has met the limits as written, on to meet them for new rows. Fills a verdict
+// for each check, and leaves the study with the best model's tallies.
+pv_status pv_search_for_new_rows(pv_limit_search *search, const pv_fitting *fitting,
+                                 pv_held_out *verdicts, pv_error *err);
 
 // The shares of rows that --confidence sets aside.
 #define PV_STEERING_SHARE 0.15
@@ -76,10 +89,12 @@ typedef struct pv_held_out {
 
 // Tightens the limits of a search that has started, and runs it. Fills a verdict for each check,
 // and leaves the study with the best model's tallies over all rows.
-pv_status pv_search_confidently(pv_search *search, double confidence, pv_held_out *verdicts,
+pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_held_out *verdicts,
                                 pv_error *err);
 
-// The study holds the best model's tallies over all rows. `verdicts` is NULL without --confidence.
+// The study holds the best model's tallies over all rows. `verdicts` is NULL if no rows were held
+// out.
+//
 // Each entry of `expectations` is as pv_constraint_json makes it, and also has:
 //   multiplier                          on the scale of the mean loss
 //   plain_value                         its value with no statistical rules
@@ -87,10 +102,12 @@ pv_status pv_search_confidently(pv_search *search, double confidence, pv_held_ou
 //   value_history, multiplier_history   one for each round, the plain model first
 //   hardest_rows                        under `worst`: the `row` and `multiplier` of the largest
 //   tightened_to, held_out              with verdicts; the latter has rows, value, bound, shown
-// `statistical` has `rounds`, `chosen_round`, `rows_fitted`, `confidence`, `one_label`, and the
+//   supported_limit, rows_needed        where cross-fitting has not shown it
+// `statistical` has `rounds`, `chosen_round`, `rows_fitted`, `expect_on`, `confidence`,
+// `one_label`, and the
 // `accuracy` and `loss` on the fitted rows with `plain_accuracy` and `plain_loss` beside them.
 // Tells the job of each limit that is not met, and of a model that gives one label.
-pv_status pv_search_record(const pv_search *search, const pv_held_out *verdicts, json_t *record,
-                           bool *unmet, pv_error *err);
+pv_status pv_search_record(const pv_limit_search *search, const pv_held_out *verdicts,
+                           json_t *record, bool *unmet, pv_error *err);
 
 #endif

@@ -41,7 +41,14 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
     double start = pv_now();
     PV_TRY(fit_weights(training, &fitting, err));
     *seconds = pv_now() - start;
-    *unmet = fitting.unmet;
+    *unmet = fitting.unmet || fitting.result.diverged;
+    if (fitting.result.diverged) {
+        pv_job_remark(training->job, PV_LEVEL_ERROR,
+                      "the fit diverged: its loss is above that of a blind guess. %s",
+                      training->options->no_scale
+                          ? "Some features may be too large: train without --no-scale"
+                          : "Try more --epochs, or another --learner");
+    }
     pv_survey survey = {0};
     PV_TRY(pv_training_survey(training, *model, &survey, &(*model)->sketch, err));
     return pv_training_record(training, &fitting, &survey, err);
@@ -71,6 +78,9 @@ static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
                        program->rules[rule].name, learner->name,
                        pv_show_learners(has_follower, " and ").text);
     }
+    if (options->confidence > 0 && options->expect_on == PV_EXPECT_ON_TRAINING)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "--confidence is about new rows, so leave out --expect-on training");
     if (options->confidence > 0 && !pv_program_has_expectations(training->program)) {
         pv_job_remark(training->job, PV_LEVEL_WARNING,
                       "--confidence is for statistical rules, and these rules have no `expect`");

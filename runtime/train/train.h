@@ -9,6 +9,9 @@
 
 typedef enum pv_verifier { PV_VERIFIER_LEARNING, PV_VERIFIER_INFERENCE } pv_verifier;
 
+// Which rows the statistical rules are met for.
+typedef enum pv_expect_on { PV_EXPECT_ON_NEW, PV_EXPECT_ON_TRAINING } pv_expect_on;
+
 // Starts as {0}, which asks for every default.
 typedef struct pv_train_options {
     const char *learner; // its name
@@ -18,7 +21,8 @@ typedef struct pv_train_options {
     const char *weight;          // a column of row weights
     const char *const *features; // the only columns to learn from
     size_t feature_count;
-    double confidence; // for statistical rules
+    pv_expect_on expect_on;
+    double confidence; // stricter than PV_EXPECT_ON_NEW
     size_t batch_size; // this and the next for batch rules
     double time_limit;
     bool also_plain;        // train a second model too, as if there were no rules
@@ -30,7 +34,7 @@ typedef struct pv_trained {
     pv_model *model;
     pv_model *plain; // with `also_plain`
     double read_seconds, fit_seconds, plain_fit_seconds;
-    bool unmet; // a statistical rule is not met, and the model is the closest found
+    bool unmet; // a statistical rule is not shown to be met, or the fit diverged
 } pv_trained;
 
 // Reads the source to its end. Warnings go to the job. The models borrow nothing. On failure `*out`

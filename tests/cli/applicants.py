@@ -13,6 +13,7 @@ BOTH = """
 rule parity: expect gap(share(label == yes) by site) <= 8%
 rule catches: expect share(label == yes given truth == yes) >= 80%
 """
+ON_TRAINING = ("--expect-on", "training")
 SITES = np.array(["north", "south", "east"])
 
 
@@ -37,5 +38,8 @@ def run(proviso, *words, status=0):
 
 
 def train(proviso, rules, *options, status=0):
+    """On the training rows alone, unless the options say otherwise."""
+    if not {"--confidence", "--expect-on"} & set(options):
+        options += ON_TRAINING
     proviso.write("r.req", HEAD + rules)
     return run(proviso, "train", "r.req", "train.csv", "-o", "m.pvm", *options, status=status)

@@ -142,7 +142,7 @@ test "false": never codeine when age < 15
 
 
 def test_verdicts_and_the_constrained_loss(proviso):
-    rows = set_up(proviso, STATISTICAL)
+    rows = set_up(proviso, STATISTICAL, "--expect-on", "training")
     found, bounds = certify(proviso, status=1)
     verdicts = {rule["rule"]: rule["verdict"] for rule in found["rules"]}
     assert verdicts["kidneys"] == "holds by construction"

@@ -7,7 +7,7 @@ import pytest
 from harness import by_expectations
 from scipy import stats
 
-from tests.cli.applicants import BOTH, HEAD, Applicants, run, train
+from tests.cli.applicants import BOTH, HEAD, ON_TRAINING, Applicants, run, train
 
 
 @pytest.fixture
@@ -265,13 +265,13 @@ def test_an_impossible_limit_marks_the_model(proviso, people):
 
 def test_one_label_gets_a_warning(proviso, people):
     proviso.write("r.req", HEAD + "rule r: expect share(label == yes) <= 0%")
-    done = proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret")
+    done = proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret", *ON_TRAINING)
     assert "always gives one label, `no`" in done.stderr
 
 
 def test_train_says_what_each_rule_cost(proviso, people):
     proviso.write("r.req", HEAD + BOTH + "rule calm: expect worst(loss) <= 3")
-    said = proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret").stderr
+    said = proviso("train", "r.req", "train.csv", "-o", "m.pvm", *ON_TRAINING).stderr
     for words in (
         "round 1: parity",
         "points of accuracy",
@@ -301,7 +301,7 @@ def test_other_learners_refuse(proviso, people, learner):
 def test_sweep_prints_and_draws(proviso, people):
     rule = "param most = 5%\nrule `<b>&`: expect gap(share(label == yes) by site) <= most"
     proviso.write("r.req", HEAD + rule)
-    words = ["sweep", "r.req", "train.csv", "--param", "most=2%..32%", "--steps", "3"]
+    words = ["sweep", "r.req", "train.csv", "--param", "most=2%..32%", "--steps", "3", *ON_TRAINING]
     points = proviso.json(*words, "--test", "train.csv", "-o", "s.svg")["points"]
     assert [point["value"] for point in points] == pytest.approx([0.02, 0.17, 0.32])
     assert points[0]["accuracy"] < points[2]["accuracy"]

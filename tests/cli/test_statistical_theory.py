@@ -5,7 +5,7 @@ import pytest
 from harness import by_expectations
 from scipy import optimize, special, stats
 
-from tests.cli.applicants import SITES, Applicants, run, train
+from tests.cli.applicants import ON_TRAINING, SITES, Applicants, run, train
 
 
 class Problem:
@@ -45,7 +45,7 @@ class Problem:
 
 def fit(proviso, rules, c):
     proviso.write("r.req", "labels y: 0..2\ninput g: one of a, b\nhide g\n" + rules)
-    return run(proviso, "train", "r.req", "train.csv", "-o", "m.pvm", "--c", c)
+    return run(proviso, "train", "r.req", "train.csv", "-o", "m.pvm", "--c", c, *ON_TRAINING)
 
 
 @pytest.mark.parametrize(("seed", "c"), [(0, 1), (1, 0.1), (2, 10)])

@@ -36,8 +36,11 @@ RUNS = {
     "train-boost": "train clinic.req clinic.csv -o out --json --learner boost --rounds 2",
     "train-mlp": "train clinic.req clinic.csv -o out --json --learner mlp --hidden 4 --epochs 1",
     "train-expect": "train fair.req clinic.csv -o out --confidence 0.5 --quiet",
-    "train-expect-mlp": "train fair.req clinic.csv -o out --learner mlp --hidden 4 --epochs 1",
-    "sweep": "sweep fair.req clinic.csv --param most=100% --test clinic.csv -o out",
+    "train-expect-mlp": "train fair.req clinic.csv -o out --learner mlp --hidden 4 --epochs 1"
+    " --expect-on training",
+    "train-new-rows": "train fair.req clinic.csv -o out --set most=100% --quiet",
+    "sweep": "sweep fair.req clinic.csv --param most=100% --test clinic.csv -o out"
+    " --expect-on training",
     "predict": "predict clinic.pvm clinic.csv --proba --why --keep note -o out",
     "enforce": "enforce more.req clinic.csv --scores scores.csv --why -o out",
     "verify": "verify more.req clinic.csv -o out",
@@ -51,7 +54,7 @@ RUNS = {
 }
 UNMET = {"diff", "verify", "audit", "fmt"}
 # In the others, each piece of an arena is failed too.
-LONG_RUNS = {"check", "diff", "sweep", "train-expect", "train-expect-mlp"}
+LONG_RUNS = {"check", "diff", "sweep", "train-expect", "train-expect-mlp", "train-new-rows"}
 
 
 @pytest.mark.slow
@@ -83,7 +86,7 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     healthy, whole = run(0)
     assert healthy.returncode == (name in UNMET), healthy.stderr
     # Rounds of training under `expect` repeat the same allocations, so later ones are sampled.
-    later = itertools.count(500, 97 if name == "train-expect" else 1)
+    later = itertools.count(500, 97 if name in ("train-expect", "train-new-rows") else 1)
     for count in itertools.chain(range(1, 500), later):
         done, written = run(count)
         story = f"allocation {count}:\n{done.stderr}"

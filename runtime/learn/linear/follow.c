@@ -116,17 +116,11 @@ static double evaluate(void *context, const double *matrix, double *gradient) {
     return half_square(self, matrix) + c * value;
 }
 
-// Keeps the unrounded matrix, unless the search has gone back to another model.
-static follower *follower_of(const pv_primal *primal) {
-    follower *self = primal->state;
-    if (self->weights != primal->weights) pv_linear_matrix(primal->weights, self->matrix);
-    self->weights = primal->weights;
-    return self;
-}
-
 static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
     (void)round;
-    follower *self = follower_of(primal);
+    follower *self = primal->state;
+    // It goes on from the unrounded matrix, unless the search has gone back to another model.
+    if (primal->weights != self->weights) pv_linear_matrix(primal->weights, self->matrix);
     pv_lagrangian *lagrangian = &primal->lagrangian;
     double tolerance = SMOOTH_TOLERANCE;
     for (size_t i = 0; i < self->study->check_count; i++)
@@ -200,8 +194,22 @@ static pv_status start(pv_primal *primal, pv_error *err) {
 }
 
 static double regulariser(const pv_primal *primal) {
-    const follower *self = follower_of(primal);
-    return half_square(self, self->matrix);
+    const follower *self = primal->state;
+    if (primal->weights == self->weights) return half_square(self, self->matrix);
+    pv_linear_matrix(primal->weights, self->trial);
+    return half_square(self, self->trial);
+}
+
+static const void *rescore(pv_primal *primal, const void *weights, double scale,
+                           const double *offsets, pv_arena *arena) {
+    const follower *self = primal->state;
+    size_t size = pv_linear_size(self->shape), last = size - self->shape->labels;
+    pv_linear_matrix(weights, self->trial);
+    for (size_t i = 0; i < size; i++)
+        self->trial[i] = scale * self->trial[i] + (i < last ? 0 : offsets[i - last]);
+    void *made;
+    return pv_linear_new(self->shape, self->trial, arena, &made, &(pv_error){0}) == PV_OK ? made
+                                                                                          : NULL;
 }
 
 static void release(void *state) {
@@ -217,4 +225,5 @@ const pv_follower pv_logistic_follower = {.tuning = {.exact = true, .rho = 20, .
                                           .start = start,
                                           .advance = advance,
                                           .regulariser = regulariser,
+                                          .rescore = rescore,
                                           .release = release};

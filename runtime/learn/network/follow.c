@@ -9,7 +9,7 @@
 
 #include "runtime/base/random.h"
 #include "runtime/learn/follow.h"
-#include "runtime/learn/network/network.h"
+#include "runtime/learn/network/layers.h"
 
 enum {
     LEAST_ROUND_STEPS = 60,
@@ -317,6 +317,19 @@ static double regulariser(const pv_primal *primal) {
     return primal->options->c > 0 ? pv_network_squared_norm(primal->weights) / 2 : 0;
 }
 
+static const void *rescore(pv_primal *primal, const void *weights, double scale,
+                           const double *offsets, pv_arena *arena) {
+    (void)primal;
+    pv_network *network = pv_network_clone(weights, arena);
+    if (!network) return NULL;
+    const pv_layer *last = &network->layers[network->layer_count - 1];
+    float *own = network->weights + last->weights_at; // The bias comes first.
+    for (size_t i = 0; i < pv_layer_rows(last) * last->width; i++)
+        own[i] = (float)(scale * own[i] + (i < last->outputs ? offsets[i] : 0));
+    pv_network_transpose(network);
+    return network;
+}
+
 static void release(void *state) {
     const follower *self = state;
     for (size_t i = 0; i < self->study->sample_count; i++)
@@ -329,4 +342,5 @@ const pv_follower pv_network_follower = {.tuning = PV_GRADUAL_TUNING,
                                          .plan = plan,
                                          .advance = advance,
                                          .regulariser = regulariser,
+                                         .rescore = rescore,
                                          .release = release};

@@ -191,10 +191,21 @@ static pv_status run_until_stalled(trainer *self, pv_arena *arena, bool *stalled
 }
 
 // The epochs' losses come from weights that were still moving, so this takes one more look.
-static pv_status measure_objective(trainer *self, double *objective, pv_error *err) {
+static pv_status measure_objective(trainer *self, pv_fit_result *result, pv_error *err) {
     double sum, norm = pv_network_squared_norm(self->network);
     PV_TRY(measure_loss(self, 0, &sum, err));
-    *objective = self->options->c > 0 ? norm / 2 + self->options->c * sum : sum;
+    result->objective = self->options->c > 0 ? norm / 2 + self->options->c * sum : sum;
+    const pv_examples *examples = self->examples;
+    size_t labels = examples->shape.labels, words = pv_mask_words(labels);
+    double blind = 0;
+    for (size_t row = 0; row < examples->features.rows; row++) {
+        size_t allowed =
+            examples->masks ? pv_mask_count(examples->masks + row * words, words) : labels;
+        blind += (examples->weights ? examples->weights[row] : 1) * log((double)allowed);
+    }
+    // Random weights start a little above a blind guess, and a few epochs may leave them there.
+    result->diverged = sum > blind * (self->options->epochs ? 2 : 1.1);
+    result->converged &= !result->diverged;
     return isfinite(norm) ? PV_OK : fail_overflow(err);
 }
 
@@ -232,7 +243,7 @@ static pv_status train(trainer *self, pv_arena *scratch, pv_fit_result *result, 
     if (!self->epochs) PV_TRY(run_until_stalled(self, scratch, &result->converged, err));
     while (self->epoch < self->epochs) PV_TRY(run_epoch(self, err));
     result->iterations = self->epoch;
-    return measure_objective(self, &result->objective, err);
+    return measure_objective(self, result, err);
 }
 
 static pv_status fit(bool convolutional, const pv_examples *examples, const pv_fit_options *options,

@@ -1,0 +1,200 @@
+// Limits that hold on new rows. One that is just met on the fitted rows is missed on new ones half
+// the time, and always if the model memorises. So each limit gets two allowances:
+//   for chance     1.645 standard errors, measured on the model that meets it as written
+//   for optimism   how much better the value is on fitted rows than on others
+// Optimism is measured by cross-fitting: each fold of the rows is scored by a fit to the other
+// folds, and the limit must hold on those scores. If it does not, the folds are fitted again with a
+// tighter one, for as long as that helps. The model is then fitted on all rows with both
+// allowances. A limit that is not shown is left as written, so that the closest model is not bent
+// to no purpose.
+#include "runtime/train/search.h"
+
+enum { FOLDS = 3, MOST_PASSES = 4 };
+// Of the folds' optimism, what is left with all the rows. It would be 2/3 if optimism fell as 1 /
+// rows, and it falls more slowly where the weights are many.
+#define OPTIMISM_LEFT 0.8
+#define DEAR 0.3        // of the plain loss, for tightening by the allowance for chance
+#define USABLE_ROOM 0.9 // At the very end of its room, only a constant model meets a limit.
+
+typedef struct progress {
+    double fitted;     // the folds' mean value on their own rows
+    double allowance;  // for chance
+    double multiplier; // the folds' mean
+    double tightening, optimism, added, excess;
+    bool given_up, reached; // `reached`: every fold met its tightened limit
+} progress;
+
+typedef struct crossing {
+    pv_limit_search *search, folds[FOLDS];
+    pv_study *study;
+    pv_training quiet; // so that what the learner says is said once
+    pv_job quiet_job;
+    double *errors; // by cell
+    progress *checks;
+} crossing;
+
+// Aims a search at the checks' allowances, and runs it.
+static pv_status run(const crossing *self, pv_limit_search *search, pv_error *err) {
+    for (size_t i = 0; i < self->study->check_count; i++) {
+        pv_demand *demand = &search->primal.lagrangian.demands[i];
+        demand->errors = self->checks[i].given_up ? NULL : self->errors;
+        demand->tightening = self->checks[i].given_up ? 0 : self->checks[i].tightening;
+    }
+    return pv_search_run(search, err);
+}
+
+// Leaves the study with the tallies of all rows, each scored by the fit that did not see it.
+static pv_status cross_fit(crossing *self, pv_error *err) {
+    pv_study *study = self->study;
+    pv_tally *unseen = PV_NEW(&study->arena, pv_tally, study->cell_count);
+    if (!unseen) return pv_fail_memory(err);
+    for (progress *own = self->checks; own < self->checks + study->check_count; own++)
+        own->fitted = own->multiplier = 0, own->reached = true;
+    for (pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
+        if (!fold->round_count) PV_TRY(pv_search_start(fold, err));
+        pv_lagrangian *own = &fold->primal.lagrangian;
+        own->sharpness = fmax(own->sharpness, self->search->primal.lagrangian.sharpness);
+        PV_TRY(run(self, fold, err));
+        pv_search_recall(fold);
+        for (size_t i = 0; i < study->check_count; i++) {
+            self->checks[i].fitted += pv_constraint_value(study, &study->checks[i]) / FOLDS;
+            self->checks[i].multiplier += fold->rounds[fold->best_round].multipliers[i] / FOLDS;
+            self->checks[i].reached &= pv_lagrangian_is_met(own, i);
+        }
+        pv_study_select_fold(study, own->held_out);
+        PV_TRY(pv_search_measure_best(fold, err));
+        for (size_t cell = 0; cell < study->cell_count; cell++)
+            pv_tally_add(&unseen[cell], &study->tallies[cell]);
+    }
+    pv_study_select(study, PV_MARK_START, PV_MARK_END);
+    memcpy(study->tallies, unseen, study->cell_count * sizeof *unseen);
+    return PV_OK;
+}
+
+// Says which limit the rows do support, and how many the one asked for needs. Both allowances are
+// taken to shrink with the square root of the rows.
+static void advise(const pv_constraint *check, const progress *own, pv_held_out *verdict) {
+    const pv_limit *limit = check->statement->limit;
+    double room = pv_constraint_room(check), inside = -pv_constraint_excess(check, own->fitted);
+    double wanted = own->allowance + own->optimism;
+    double usable = own->reached && wanted > USABLE_ROOM * room ? USABLE_ROOM * room : inside;
+    verdict->supported = verdict->bound + check->sign * own->allowance / 4;
+    // A gap can be closed altogether, so it needs only room for the allowances.
+    if (own->reached && limit->term_count == 1 && limit->terms->spread != PV_SPREAD_NONE)
+        verdict->supported =
+            check->bound + check->sign * fmin(pv_constraint_excess(check, verdict->supported),
+                                              fmax(1.5 * wanted - room, own->allowance / 4));
+    bool helps = usable > 0 && wanted > usable && limit->relation != PV_EXACTLY;
+    verdict->rows_needed = helps ? 1.5 * (double)verdict->rows * pow(wanted / usable, 2) : NAN;
+}
+
+// Judges a check on the unseen rows. Returns whether it has been tightened for another pass.
+static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
+    const pv_study *study = self->study;
+    const pv_constraint *check = &study->checks[number];
+    progress *own = &self->checks[number];
+    double value = pv_constraint_value(study, check), before = own->excess;
+    own->allowance = pv_constraint_allowance(study, check, self->errors);
+    own->optimism =
+        pv_constraint_always_holds(check) ? 0 : fmax(check->sign * (value - own->fitted), 0);
+    *verdict = (pv_held_out){.value = value,
+                             .bound = value + check->sign * own->allowance,
+                             .rows = check->sample->base->rows};
+    own->excess = pv_constraint_excess(check, verdict->bound);
+    double most = USABLE_ROOM * pv_constraint_room(check) - own->allowance;
+    // A limit that the folds have moved cheaply is trusted to move the last bit of the way too.
+    bool pliant = own->reached && own->multiplier > 0 && OPTIMISM_LEFT * own->optimism <= most &&
+                  own->multiplier * own->allowance < DEAR * self->search->plain.loss;
+    verdict->shown = check->statement->limit->relation != PV_EXACTLY &&
+                     pv_constraint_is_met(study, check, pliant ? 0 : own->allowance);
+    if (verdict->shown) return false;
+    advise(check, own, verdict);
+
+    // Tightening that only the fitted rows feel is memorising.
+    bool stalled = own->added > own->allowance && !(before - own->excess > own->added / 5);
+    double inside = -pv_constraint_excess(check, own->fitted) - own->allowance;
+    double from = fmax(own->tightening, inside);
+    double to = fmin(from + 1.25 * own->excess + own->allowance / 3, most); // so as to land inside
+    if (own->given_up || !own->reached || stalled || !(to >= from + own->excess / 2)) return false;
+    own->added = to - from;
+    own->tightening = to;
+    return true;
+}
+
+static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_error *err) {
+    pv_limit_search *search = self->search;
+    pv_study *study = self->study;
+    pv_study_raise_errors(study, self->errors);
+    for (size_t i = 0; i < study->check_count; i++) {
+        const pv_constraint *check = &study->checks[i];
+        self->checks[i].given_up = search->primal.lagrangian.demands[i].fixed ||
+                                   check->statement->limit->relation == PV_EXACTLY ||
+                                   pv_constraint_allowance(study, check, self->errors) >
+                                       USABLE_ROOM * pv_constraint_room(check);
+    }
+    bool again = true;
+    for (size_t pass = 0; again && pass < MOST_PASSES; pass++) {
+        PV_TRY(cross_fit(self, err));
+        pv_study_raise_errors(study, self->errors); // Memorised rows vary less than new ones.
+        again = false;
+        for (size_t i = 0; i < study->check_count; i++) again |= judge(self, i, &verdicts[i]);
+    }
+
+    bool was_constant = pv_search_is_constant(search);
+    for (size_t i = 0; i < study->check_count; i++) {
+        progress *own = &self->checks[i];
+        own->given_up = !verdicts[i].shown;
+        // The worst row is no mean, and more rows do not make it better.
+        if (study->checks[i].statement->limit->terms->measure != PV_MEASURE_WORST)
+            own->tightening = OPTIMISM_LEFT * own->optimism;
+    }
+    PV_TRY(run(self, search, err));
+    pv_search_recall(search);
+    bool collapsed = !was_constant && pv_search_is_constant(search), withdrawn = false;
+    for (size_t i = 0; i < study->check_count; i++) {
+        bool binds = search->rounds[search->best_round].multipliers[i] > 0;
+        if (!verdicts[i].shown ||
+            (pv_lagrangian_is_met(&search->primal.lagrangian, i) && !(collapsed && binds)))
+            continue;
+        verdicts[i].shown = false;
+        verdicts[i].supported =
+            study->checks[i].bound +
+            study->checks[i].sign * (self->checks[i].allowance + self->checks[i].tightening);
+        verdicts[i].rows_needed = NAN;
+        self->checks[i].given_up = withdrawn = true;
+    }
+    if (withdrawn) {
+        PV_TRY(pv_search_go_back(search, err));
+        PV_TRY(run(self, search, err));
+        pv_search_recall(search);
+    }
+    for (size_t i = 0; i < study->check_count; i++) {
+        const pv_constraint *check = &study->checks[i];
+        if (verdicts[i].shown && self->checks[i].allowance > 0)
+            verdicts[i].bound =
+                pv_constraint_value(study, check) +
+                check->sign * pv_lagrangian_tightening(&search->primal.lagrangian, i);
+        verdicts[i].shown &= pv_lagrangian_is_met(&search->primal.lagrangian, i);
+    }
+    return PV_OK;
+}
+
+pv_status pv_search_for_new_rows(pv_limit_search *search, const pv_fitting *fitting,
+                                 pv_held_out *verdicts, pv_error *err) {
+    pv_study *study = search->study;
+    crossing self = {.search = search,
+                     .study = study,
+                     .quiet = *search->training,
+                     .quiet_job = *search->training->job,
+                     .errors = PV_NEW(&study->arena, double, study->cell_count),
+                     .checks = PV_NEW(&study->arena, progress, study->check_count)};
+    if (study->arena.failed) return pv_fail_memory(err);
+    self.quiet_job.remark = NULL;
+    self.quiet.job = &self.quiet_job;
+    for (size_t i = 0; i < FOLDS; i++)
+        self.folds[i] =
+            pv_search_of(&self.quiet, fitting, search->primal.experiment, (pv_fold){i, FOLDS});
+    pv_status status = meet_for_new_rows(&self, verdicts, err);
+    for (size_t i = 0; i < FOLDS; i++) pv_search_free(&self.folds[i]);
+    return status;
+}
