@@ -29,7 +29,9 @@ static pv_status predict(cli_call *call) {
 }
 
 static pv_status show_predictions(cli_call *call, const json_t *report) {
-    if (call->quiet || !cli_given(call, "output")) return PV_OK;
+    if (call->quiet) return PV_OK;
+    CLI_TRY(cli_print_expectations(json_object_get(report, "expectations"), stderr, call->err));
+    if (!cli_given(call, "output")) return PV_OK;
     uint64_t fallback = cli_count(report, "rows_fallback"),
              moved = cli_count(report, "rows_repaired");
     fprintf(stderr, "Wrote %s: %s", cli_given(call, "output"),
@@ -87,7 +89,9 @@ static pv_status show_breaches(cli_call *call, const json_t *report) {
     cli_say(call, "%s breach%s in %s%s%s%s.", breaches ? pv_show_count(breaches).text : "No",
             breaches == 1 ? "" : "es", rows.text, blank ? ", of which " : "",
             blank ? pv_show_count(blank).text : "", blank ? " could not be judged" : "");
-    if (call->quiet || !breaches) return PV_OK;
+    if (call->quiet) return PV_OK;
+    CLI_TRY(cli_print_expectations(json_object_get(report, "expectations"), stderr, call->err));
+    if (!breaches) return PV_OK;
     cli_grid grid = {0};
     cli_grid_add(&grid, "rule\tbreaches\treason\n");
     size_t index;
@@ -103,8 +107,9 @@ const cli_command cli_verify = {
     .name = "verify",
     .usage = "RULES DATA [--predictions FILE]",
     .summary = "Check recorded labels, or anyone's predictions, against the rules",
-    .details = "Writes `row,label,rule,reason,detail` for each breach, and ends with status 1 if "
-               "there is any.",
+    .details =
+        "Writes `row,label,rule,reason,detail` for each breach, and ends with status 1 if "
+        "there is any, if a prediction is blank, or if an `expect` is missed by more than chance.",
     .example = "proviso verify therapy.req patients.csv --predictions vendor.csv",
     .least_operands = 2,
     .most_operands = SIZE_MAX,

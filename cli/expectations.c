@@ -22,6 +22,11 @@ static void add_line(cli_grid *grid, const json_t *entry, bool trained, bool hel
     const json_t *held = json_object_get(entry, "held_out");
     const json_t *highest = json_object_get(entry, "highest");
     const json_t *lowest = json_object_get(entry, "lowest");
+    if (json_is_string(json_object_get(entry, "unjudged"))) {
+        cli_grid_add(grid, "%s\t-\t\tnot judged\t%s\n", name_of(entry).text,
+                     cli_text(entry, "unjudged").text);
+        return;
+    }
     cli_grid_add(grid, "%s\t%s\t", name_of(entry).text, cli_figure(entry, entry, "value").text);
     if (held_out)
         cli_grid_add(grid, "%s\t%s\t", cli_figure(entry, held, "value").text,

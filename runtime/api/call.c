@@ -54,6 +54,10 @@ static int add_json(const char *bytes, size_t size, void *buffer) {
 
 static pv_status complete(pv_call *call, pv_error *err) {
     pv_result *result = call->result;
+    result->unmet |= call->measurement.missed;
+    if (call->measurement.expectations)
+        call->report =
+            pv_json_set(call->report, "expectations", json_incref(call->measurement.expectations));
     call->report = pv_json_set(call->report, "remarks", json_incref(call->remarks));
     if (!call->report || json_dump_callback(call->report, add_json, &result->json, 0) != 0 ||
         result->json.failed || result->bytes.failed || call->arena.failed)
@@ -72,6 +76,7 @@ pv_status pv_call_end(pv_call *call, pv_status status, pv_result **out, pv_error
     if (status != PV_OK || !out) pv_result_free(call->result);
     json_decref(call->report);
     json_decref(call->remarks);
+    json_decref(call->measurement.expectations);
     json_decref(call->settings);
     pv_output_free(call->listing.output);
     pv_source_free(call->source);

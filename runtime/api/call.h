@@ -43,6 +43,7 @@ typedef struct pv_call {
     size_t input_count;
     pv_listing listing; // the output, if opened; the end commits it
     bool streams;       // the work writes to the output; otherwise it gets the result's bytes
+    pv_measurement measurement; // the end adds it to the report
     pv_result *result;
     json_t *report; // the call's work sets it; NULL then means that memory ran out
     json_t *remarks, *settings;

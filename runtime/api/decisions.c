@@ -209,6 +209,7 @@ static pv_status enforce(pv_call *call, const pv_rules *rules, const double *sco
                          size_t labels, pv_error *err) {
     static const double no_scores[1];
     pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
+    decider.measurement = &call->measurement;
     if (!scores && pv_options_given(call->options, "scores")) {
         PV_TRY(read_scores(call, &decider, err));
     } else if (!scores && !labels) {

@@ -35,8 +35,6 @@ static void tell_breaches(pv_call *call, const pv_program *program, const pv_ver
         pv_job_remark(&call->job, lacks ? PV_LEVEL_ERROR : PV_LEVEL_WARNING,
                       "%s had no %s to judge", pv_show_counted(report->unlabelled, "row").text,
                       of_predictions ? "prediction" : "label");
-    if (pv_program_has_expectations(program))
-        pv_job_remark(&call->job, PV_LEVEL_NOTE, "`verify` does not judge `expect`; `eval` does");
     call->report = pv_verify_report_json(program, report);
     call->result->unmet = report->breaches || lacks;
 }
@@ -59,6 +57,7 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
     pv_call_reads_program(&call, program);
     if (status == PV_OK) status = pv_call_open_rows(&call, false, err);
     given.listing = call.listing;
+    given.measurement = &call.measurement;
     if (status == PV_OK) status = pv_verify(rules, call.source, &given, &call.job, &report, err);
     if (status == PV_OK) tell_breaches(&call, program, &report, given.predictions);
     pv_arena_free(&report.arena);

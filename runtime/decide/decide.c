@@ -6,6 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/tile.h"
+#include "runtime/objective/study.h"
 
 enum { LONG_TILE_WORDS = 1 << 17 };
 
@@ -30,6 +31,8 @@ typedef struct run {
     pv_decisions all;
     pv_batch_result repair;
     size_t wave_start;
+    bool measures;
+    size_t truth_field;
 } run;
 
 size_t pv_decide_tile_rows(const pv_program *program) {
@@ -221,6 +224,37 @@ static pv_status check_score_rows(const run *self, uint64_t rows, pv_error *err)
                    pv_show_counted(rows, "row").text);
 }
 
+// What only `expect` reads may be absent or have gaps: that must not keep a row from its label.
+static void add_measured_fields(run *self, pv_fields *fields) {
+    const pv_program *program = self->plan.program;
+    for (size_t i = 0; i < program->input_count && !fields->arena.failed; i++) {
+        pv_field *field = &fields->items[i];
+        if (!(field->flags & PV_FIELD_SKIP)) continue;
+        field->flags =
+            (field->flags & ~(uint32_t)PV_FIELD_SKIP) | PV_FIELD_IF_PRESENT | PV_FIELD_OPEN;
+        field->input.flags |= PV_INPUT_OPTIONAL;
+    }
+    self->truth_field = pv_outcome_add_field(fields, program, program->label.header,
+                                             PV_FIELD_IF_PRESENT | PV_FIELD_OPEN);
+    self->plan.wants |= PV_WANT_WHOLE;
+}
+
+static pv_status measure(run *self, pv_error *err) {
+    const pv_tile_plan *plan = &self->plan;
+    pv_measurement *found = plan->decider->measurement;
+    const int32_t *outputs = self->all.labels ? self->all.labels : found->outcomes;
+    int32_t *truth = PV_NEW(&self->arena, int32_t, self->all.count);
+    if (!truth) return pv_fail_memory(err);
+    for (size_t row = 0; row < self->all.count; row++)
+        truth[row] =
+            outputs[row] < PV_NO_LABEL
+                ? PV_BAD_ROW
+                : pv_outcome_at(plan->program, &self->table->columns[self->truth_field], row);
+    pv_dataset data = {plan->data_name, .table = self->table, .truth = truth, .outputs = outputs};
+    return pv_expectations_measure(plan->decider->rules, &data, self->all.scores, plan->job,
+                                   &found->expectations, &found->missed, err);
+}
+
 static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_error *err) {
     double start = pv_now();
     PV_TRY(pv_source_load(source, fields, self->plan.job, &self->table, err));
@@ -240,6 +274,7 @@ static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_
     if (self->plan.repairs) PV_TRY(repair(self, err));
     double solved = pv_now();
     PV_TRY(deliver_held(self, tiles, err));
+    if (self->measures) PV_TRY(measure(self, err));
     self->report->read_seconds = loaded - start;
     self->report->solve_seconds = solved - loaded;
     self->report->write_seconds = pv_now() - solved;
@@ -273,6 +308,8 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     if (plan->repairs) plan->wants |= PV_WANT_WHOLE | PV_WANT_SCORES;
     if (decider->scores.values || (plan->wants & PV_WANT_PREFERRED)) plan->wants |= PV_WANT_SCORES;
     if (decider->scores.empty_rows) plan->wants |= PV_WANT_WHOLE; // to count the rows first
+    self->measures = decider->measurement && pv_program_has_expectations(plan->program);
+    if (self->measures) add_measured_fields(self, fields);
     if (decider->fixed)
         plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);
     bool may_loosen = decider->former_rules && pv_model_learnt_through_rules(decider->model);

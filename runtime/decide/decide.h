@@ -10,6 +10,13 @@
 #include "runtime/learn/model.h"
 #include "runtime/objective/outcome.h"
 
+// The statistical rules, measured on what came out. Starts as {0}.
+typedef struct pv_measurement {
+    const int32_t *outcomes; // for a sink that has its own: it sets them in `whole`
+    json_t *expectations;    // NULL where there are none; the caller releases them
+    bool missed;             // by more than chance
+} pv_measurement;
+
 // Who decides, and how. With neither a model nor scores, only masks are made.
 typedef struct pv_decider {
     const pv_rules *rules;
@@ -19,7 +26,8 @@ typedef struct pv_decider {
     pv_repair repair;
     size_t batch_size;
     double time_limit;
-    const char *fixed; // a column of earlier decisions, or NULL
+    const char *fixed;           // a column of earlier decisions, or NULL
+    pv_measurement *measurement; // to be filled in, or NULL
 } pv_decider;
 
 // Rows `first` to `first + count - 1` of a table. The arrays start at row `first`.

@@ -100,13 +100,15 @@ static pv_status add_batch_breach(void *context, uint32_t rule, size_t row, cons
     return PV_OK;
 }
 
-static pv_status verify_batches(void *context, const pv_decisions *all, pv_error *err) {
+static pv_status verify_whole(void *context, const pv_decisions *all, pv_error *err) {
     verifier *self = context;
     pv_batch batch = {self->rules, all->table, self->options->batch_size};
     int32_t *outcomes = PV_NEW(&self->report->arena, int32_t, all->count);
     if (!outcomes) return pv_fail_memory(err);
     self->all_outcomes = outcomes;
     PV_TRY(find_outcomes(self, all, outcomes, err));
+    if (self->options->measurement) self->options->measurement->outcomes = outcomes;
+    if (!pv_program_has_batch_rules(self->program)) return PV_OK;
     bool skip = pv_source_options(self->source)->skip_bad_rows;
     pv_status status = pv_batch_screen(&batch, all->masks, skip, outcomes, err);
     if (status == PV_ERROR_DATA) pv_error_prefix(err, "%s: ", pv_source_name(self->source));
@@ -149,9 +151,9 @@ static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv
     }
     pv_buffer_puts(&self->lines.heading, "row,label,rule,reason,detail\n");
     pv_sink sink = {pv_program_has_batch_rules(program) ? PV_WANT_WHOLE : 0, verify_tile, flush,
-                    verify_batches, self};
-    PV_TRY(pv_decide(&(pv_decider){.rules = self->rules}, self->source, fields, &sink, job,
-                     &report->decisions, err));
+                    verify_whole, self};
+    PV_TRY(pv_decide(&(pv_decider){self->rules, .measurement = options->measurement}, self->source,
+                     fields, &sink, job, &report->decisions, err));
     if (options->predictions && options->prediction_count != report->decisions.rows)
         return fail_count(self, pv_show_counted(report->decisions.rows, "row").text, err);
     add_up(self);

@@ -9,9 +9,10 @@ typedef struct pv_verify_options {
     size_t prediction_count;
     const char *predictions_name;
     size_t batch_size;
-    bool count_firings;   // also fill `fired`
-    bool labels_optional; // data with no label column is not an error, and breaches nothing
-    pv_listing listing;   // gets a line for each breach
+    bool count_firings;          // also fill `fired`
+    bool labels_optional;        // data with no label column is not an error, and breaches nothing
+    pv_listing listing;          // gets a line for each breach
+    pv_measurement *measurement; // as a decider has it
 } pv_verify_options;
 
 // The caller frees its arena, whether or not the call succeeds.

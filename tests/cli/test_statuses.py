@@ -79,3 +79,42 @@ def test_a_review_must_have_each_draw_once(proviso, sample):
     assert "has 19 rows, but 20 were drawn" in review(answers[:-1], 2).stderr
     assert "twice" in review([*answers[:-1], answers[0]], 2).stderr
     assert "twice" in review(answers * 2, 2).stderr
+
+
+PARITY = """labels y: a, b
+input x: number
+input group: one of p, q
+hide group
+rule fair: expect gap(share(label == a) by group) <= 10%
+rule right: expect share(label != truth) <= 90%
+"""
+
+
+@pytest.mark.parametrize("command", ["enforce", "verify"])
+@pytest.mark.parametrize(("count", "step", "status"), [(400, 2, 1), (400, 5, 0), (4, 2, 0)])
+def test_statistical_rules_are_measured_on_outside_labels(proviso, command, count, step, status):
+    groups, labels = ["pq"[at % 2] for at in range(count)], ["ab"[at % step > 0] for at in range(count)]
+    shares = [
+        sum(y == "a" for y, own in zip(labels, groups, strict=True) if own == group) / (count / 2)
+        for group in "pq"
+    ]
+    proviso.write("r.req", PARITY)
+    proviso.write("d.csv", "x,group\n" + "".join(f"1,{group}\n" for group in groups))
+    cells = "".join(f"{3 * (y == 'a')},{3 * (y == 'b')},{y}\n" for y in labels)
+    proviso.write("s.csv", "a,b,prediction\n" + cells)
+    given = ("--scores" if command == "enforce" else "--predictions", "s.csv", *FAST)
+    fair, right = proviso.json(command, "r.req", "d.csv", *given, status=status)["expectations"]
+    assert fair["value"] == pytest.approx(abs(shares[0] - shares[1]))
+    assert (fair["met"], fair["missed"]) == (step == 5, bool(status))
+    assert "recorded labels" in right["unjudged"]
+    assert "not judged" in proviso(command, "r.req", "d.csv", *given, status=status).stderr
+
+
+def test_a_column_that_only_a_limit_reads_may_be_absent_or_have_gaps(proviso):
+    proviso.write("r.req", PARITY)
+    proviso.write("s.csv", "a,b\n" + "3,0\n" * 4)
+    for data, words in [("x\n1\n1\n1\n1\n", "needs the column `group`"),
+                        ("x,group\n1,p\n1,q\n1,\n1,other\n", "leaves out 2 rows")]:  # fmt: skip
+        proviso.write("d.csv", data)
+        done = proviso("enforce", "r.req", "d.csv", "--scores", "s.csv", *FAST)
+        assert words in done.stderr and done.stdout.count(",a") == 4
