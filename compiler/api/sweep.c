@@ -43,7 +43,7 @@ static pv_status read_range(sweep *self, const char *from, const char *to, pv_er
                        "a range is two different numbers, as in --param gap=1%%..10%%");
     size_t last = self->call.options->steps - 1;
     // Values keep five digits of the step between them, however far they lie from zero.
-    double scale = pow(10, fmax(0, 5 - floor(log10(fabs(high - low) / (double)last))));
+    double scale = pow(10, fmax(0, 4 - floor(log10(fabs(high - low) / (double)last))));
     for (size_t i = 0; i <= last; i++) {
         double value = (low * (double)(last - i) + high * (double)i) / (double)last;
         pv_shown shown = pv_show_number(round(value * scale) / scale);

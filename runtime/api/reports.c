@@ -7,18 +7,15 @@
 #include "runtime/decide/verify.h"
 #include "runtime/objective/bounds.h"
 
-// The option "predictions", if it is given. The caller frees `*out`.
+// The option "predictions", if it is given.
 static pv_status read_predictions(pv_call *call, const pv_program *program,
-                                  pv_verify_options *options, int32_t **out, pv_error *err) {
+                                  pv_verify_options *options, pv_error *err) {
     const pv_data *data = pv_call_data(call, &call->options->predictions);
     if (!data) return call->arena.failed ? pv_fail_memory(err) : PV_OK;
     pv_source *source;
-    options->predictions_name = data->path_count ? data->paths[0] : "the predictions";
     // With no options, since a prediction that is no label must never pass as skipped.
-    PV_TRY(pv_data_open(data, options->predictions_name, &(pv_read_options){0}, &source, err));
-    pv_status status =
-        pv_outcomes_read(source, program, &call->job, out, &options->prediction_count, err);
-    options->predictions = *out;
+    PV_TRY(pv_data_open(data, "the prediction table", &(pv_read_options){0}, &source, err));
+    pv_status status = pv_predictions_read(source, program, &call->job, &call->arena, options, err);
     pv_source_free(source);
     return status;
 }
@@ -44,7 +41,6 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
     const pv_program *program = pv_rules_program(rules);
     pv_call call;
     pv_verify_report report = {0};
-    int32_t *read = NULL;
     pv_status status = pv_call_begin(&call, data, options, err);
     pv_verify_options given = {labels, rows, "the label array",
                                .batch_size = call.options->train.batch_size};
@@ -53,7 +49,7 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
             status =
                 pv_fail(err, PV_ERROR_USAGE, "row %zu: %d is no outcome", row + 1, labels[row]);
     }
-    if (status == PV_OK && !labels) status = read_predictions(&call, program, &given, &read, err);
+    if (status == PV_OK && !labels) status = read_predictions(&call, program, &given, err);
     pv_call_reads_program(&call, program);
     if (status == PV_OK) status = pv_call_open_rows(&call, false, err);
     given.listing = call.listing;
@@ -61,7 +57,6 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
     if (status == PV_OK) status = pv_verify(rules, call.source, &given, &call.job, &report, err);
     if (status == PV_OK) tell_breaches(&call, program, &report, given.predictions);
     pv_arena_free(&report.arena);
-    free(read);
     return pv_call_end(&call, status, out, err);
 }
 

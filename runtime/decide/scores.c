@@ -160,14 +160,13 @@ static pv_status add_class_fields(const pv_scores_request *request, const pv_sou
     return PV_OK;
 }
 
-// Scores are matched to the data by position, so a file that was sorted must not pass.
-static pv_status check_row_order(const pv_column *rows, const char *name, pv_error *err) {
+pv_status pv_check_row_order(const pv_column *rows, const char *name, pv_error *err) {
     double last = -INFINITY;
     for (size_t row = 0; rows->storage == PV_FLOAT64 && row < rows->length; row++) {
         double number = pv_column_numbers(rows)[row];
         if (number <= last)
             return pv_fail(err, PV_ERROR_DATA,
-                           "%s: row %zu: the `row` column is out of order; scores must be in the "
+                           "%s: row %zu: the `row` column is out of order; rows must be in the "
                            "order of the data",
                            name, row + 1);
         last = fmax(last, number);
@@ -220,7 +219,7 @@ static pv_status read_table(pv_scores_request request, pv_source *source, pv_fie
     if (fields->arena.failed || request.arena->failed) return pv_fail_memory(err);
 
     PV_TRY(pv_source_load(source, fields, request.job, table, err));
-    if (row_column >= 0) PV_TRY(check_row_order(&(*table)->columns[count], name, err));
+    if (row_column >= 0) PV_TRY(pv_check_row_order(&(*table)->columns[count], name, err));
     size_t rows = (*table)->rows;
     const double *values = gather(*table, count, width, request.arena);
     if (!values) return pv_fail_memory(err);

@@ -39,4 +39,8 @@ pv_status pv_scores_read(const pv_scores_request *request, pv_source *source, pv
 // An empty row of a file is a row with no scores, unless leaving it out is what makes them `rows`.
 void pv_scores_drop_padding(pv_scores *scores, size_t labels, size_t rows, pv_arena *arena);
 
+// Scores and predictions are matched to the data by position, so one that was sorted must not pass.
+// `rows` is its `row` column, as inferred.
+pv_status pv_check_row_order(const pv_column *rows, const char *name, pv_error *err);
+
 #endif

@@ -1,6 +1,7 @@
 #include "runtime/decide/verify.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
@@ -26,6 +27,37 @@ typedef struct verifier {
     pv_lines lines;
     pv_verify_report *report;
 } verifier;
+
+pv_status pv_predictions_read(pv_source *source, const pv_program *program, const pv_job *job,
+                              pv_arena *arena, pv_verify_options *options, pv_error *err) {
+    pv_table *table = NULL;
+    pv_fields fields = {0};
+    pv_input numbers = pv_input_plain("row", PV_INPUT_NUMBER);
+    pv_outcome_add_field(&fields, program, "prediction", 0);
+    pv_fields_add(&fields, &numbers, PV_FIELD_INFER | PV_FIELD_IF_PRESENT);
+    pv_status status = fields.arena.failed ? pv_fail_memory(err)
+                                           : pv_source_load(source, &fields, job, &table, err);
+    if (status != PV_OK) goto done;
+    const pv_column *rows = &table->columns[1];
+    int32_t *outcomes = PV_NEW(arena, int32_t, table->rows + 1);
+    options->predictions = outcomes;
+    options->prediction_count = 0;
+    options->predictions_name = pv_arena_string(arena, pv_source_name(source));
+    status = arena->failed ? pv_fail_memory(err)
+                           : pv_check_row_order(rows, options->predictions_name, err);
+    for (size_t row = 0; status == PV_OK && row < table->rows; row++) {
+        int32_t outcome = pv_outcome_at(program, &table->columns[0], row);
+        // Among numbered rows, one with no number and no prediction is only a spacer.
+        bool unnumbered =
+            rows->length && rows->storage == PV_FLOAT64 && isnan(pv_column_numbers(rows)[row]);
+        if (outcome != PV_NOT_RECORDED || !unnumbered)
+            outcomes[options->prediction_count++] = outcome;
+    }
+done:
+    pv_table_free(table);
+    pv_fields_free(&fields);
+    return status;
+}
 
 static pv_status fail_count(const verifier *self, const char *data_rows, pv_error *err) {
     return pv_fail(err, PV_ERROR_DATA, "%s has %s, but %s has %s", self->options->predictions_name,

@@ -25,6 +25,10 @@ typedef struct pv_verify_report {
     uint64_t *fired; // for each rule, the rows on which its row statements forbid any label
 } pv_verify_report;
 
+// Sets the options' predictions from the `prediction` column of a table. They live in the arena.
+pv_status pv_predictions_read(pv_source *source, const pv_program *program, const pv_job *job,
+                              pv_arena *arena, pv_verify_options *options, pv_error *err);
+
 pv_status pv_verify(const pv_rules *rules, pv_source *source, const pv_verify_options *options,
                     const pv_job *job, pv_verify_report *report, pv_error *err);
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "runtime/base/memory.h"
-
 size_t pv_outcome_add_field(pv_fields *fields, const pv_program *program, const char *header,
                             uint32_t flags) {
     pv_input input = program->label;
@@ -17,44 +15,6 @@ size_t pv_outcome_add_field(pv_fields *fields, const pv_program *program, const 
         input.values = values;
     }
     return pv_fields_add(fields, &input, flags);
-}
-
-// Predictions are matched to the data by position, so a file that was sorted must not pass.
-static pv_status check_row_order(const pv_column *rows, const char *path, pv_error *err) {
-    if (rows->storage != PV_FLOAT64) return PV_OK;
-    const double *numbers = pv_column_numbers(rows);
-    for (size_t row = 1; row < rows->length; row++) {
-        if (numbers[row] <= numbers[row - 1]) {
-            return pv_fail(err, PV_ERROR_DATA,
-                           "%s: row %zu: the `row` column is out of order; predictions must be in "
-                           "the order of the data",
-                           path, row + 1);
-        }
-    }
-    return PV_OK;
-}
-
-pv_status pv_outcomes_read(pv_source *source, const pv_program *program, const pv_job *job,
-                           int32_t **out, size_t *count, pv_error *err) {
-    pv_table *table = NULL;
-    pv_fields fields = {0};
-    pv_input row_numbers = pv_input_plain("row", PV_INPUT_NUMBER);
-    *out = NULL;
-    pv_outcome_add_field(&fields, program, "prediction", 0);
-    pv_fields_add(&fields, &row_numbers, PV_FIELD_INFER | PV_FIELD_IF_PRESENT);
-    pv_status status = fields.arena.failed ? pv_fail_memory(err) : PV_OK;
-    if (status == PV_OK) status = pv_source_load(source, &fields, job, &table, err);
-    if (status == PV_OK) status = check_row_order(&table->columns[1], pv_source_name(source), err);
-    if (status == PV_OK && !(*out = pv_alloc(table->rows, sizeof **out)))
-        status = pv_fail_memory(err);
-    if (status == PV_OK) {
-        *count = table->rows;
-        for (size_t row = 0; row < table->rows; row++)
-            (*out)[row] = pv_outcome_at(program, &table->columns[0], row);
-    }
-    pv_table_free(table);
-    pv_fields_free(&fields);
-    return status;
 }
 
 pv_text pv_outcome_text(const pv_program *program, int32_t outcome) {

@@ -20,10 +20,6 @@ static inline int32_t pv_outcome_at(const pv_program *program, const pv_column *
     return code < 0 ? PV_NOT_RECORDED : (size_t)code < pv_label_count(program) ? code : PV_NO_LABEL;
 }
 
-// Reads the `prediction` column of a file. The caller frees `*out`.
-pv_status pv_outcomes_read(pv_source *source, const pv_program *program, const pv_job *job,
-                           int32_t **out, size_t *count, pv_error *err);
-
 // What is output for it: the label, the fallback, or text whose `data` is NULL.
 pv_text pv_outcome_text(const pv_program *program, int32_t outcome);
 // "ok", "fallback", "none", "bad" or "infeasible".

@@ -20,7 +20,7 @@ def errors(report):
 def test_blank_predictions_do_not_pass(proviso):
     proviso.write("r.req", RULES)
     proviso.write("d.csv", "x,y\n1,a\n2,\n95,b\n")
-    proviso.write("p.csv", "row,prediction\n1,a\n2,\n3,\n")
+    proviso.write("p.csv", "row,prediction\n1,a\n,\n2,\n3,\n,\n")
     found = proviso.json("verify", "r.req", "d.csv", "--predictions", "p.csv", *FAST, status=1)
     assert (found["breaches"], found["rows_unlabelled"]) == (0, 2)
     assert errors(found) == ["2 rows had no prediction to judge"]
