@@ -3,7 +3,7 @@
 #define PV_API_CALL_H
 
 #include "runtime/api/options.h"
-#include "runtime/decide/listing.h"
+#include "runtime/decide/decide.h"
 
 struct pv_result {
     size_t rows;

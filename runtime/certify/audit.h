@@ -3,7 +3,7 @@
 #ifndef PV_CERTIFY_AUDIT_H
 #define PV_CERTIFY_AUDIT_H
 
-#include "runtime/decide/listing.h"
+#include "runtime/decide/decide.h"
 
 typedef struct pv_audit {
     uint64_t rows, breaches; // outputs judged, and those that break anything

@@ -13,6 +13,7 @@ enum { LONG_TILE_WORDS = 1 << 17 };
 typedef struct worker {
     _Alignas(64) pv_tile_tools tools; // Workers write their counts often: keep them apart.
     pv_decisions tile;
+    pv_buffer text;
     pv_decide_report counts; // since the last commit
     pv_status status;        // of the first tile that failed, when all rows are in memory
     size_t failed_tile;
@@ -23,6 +24,7 @@ typedef struct run {
     pv_tile_plan plan;
     const pv_sink *sink;
     pv_decide_report *report;
+    pv_buffer heading; // until it is written
     size_t tile_rows;
     worker *workers;
     size_t worker_count;
@@ -59,10 +61,16 @@ static pv_status deliver(run *self, size_t number, const pv_decisions *tile, pv_
     return PV_OK;
 }
 
+static pv_status write_text(run *self, size_t number, pv_error *err) {
+    PV_TRY(pv_listing_write(&self->sink->listing, &self->heading, err));
+    return pv_listing_write(&self->sink->listing, &self->workers[number].text, err);
+}
+
 static pv_status commit(run *self, size_t number, pv_error *err) {
     pv_decide_report *counts = &self->workers[number].counts, *report = self->report;
     double start = pv_now();
     if (self->sink->commit) PV_TRY(self->sink->commit(self->sink->context, number, err));
+    PV_TRY(write_text(self, number, err));
     report->rows += counts->rows;
     report->repaired += counts->repaired;
     report->fallback += counts->fallback;
@@ -82,6 +90,7 @@ static pv_status stream_chunk(void *context, size_t number, pv_table *chunk, pv_
     worker *mine = &self->workers[number];
     PV_TRY(pv_tile_tools_bind(&mine->tools, &self->plan, chunk, err));
     mine->tile.table = chunk;
+    mine->tile.text = &mine->text;
     for (size_t first = 0; first < chunk->rows; first += self->tile_rows) {
         double start = pv_now();
         mine->tile.first = first;
@@ -201,6 +210,7 @@ static void deliver_held_tile(void *context, size_t task, size_t thread) {
     tile.move_count = moves_before(&self->all, first + tile.count) - earlier;
     tile.moves = tile.move_count ? tile.moves + earlier : NULL;
     tile.masker = mine->tools.masker;
+    tile.text = &mine->text;
     mine->status = deliver(self, task, &tile, &mine->error);
     mine->failed_tile = task;
 }
@@ -267,6 +277,7 @@ static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_
     if (self->arena.failed) return pv_fail_memory(err);
     self->all.table = self->table;
     self->all.count = rows;
+    self->all.text = &self->workers->text;
     for (size_t i = 0; i < self->worker_count; i++)
         PV_TRY(pv_tile_tools_bind(&self->workers[i].tools, &self->plan, self->table, err));
     pv_pool_run(self->plan.job->pool, tiles, decide_held_tile, self);
@@ -332,7 +343,8 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     if (!(plan->wants & PV_WANT_SCORES)) self->report->total_score = NAN;
     if (decider->scores.values && decider->scores.kind == PV_SCORES_COSTS)
         self->report->total_score = 0 - self->report->total_score;
-    return check_score_rows(self, self->report->rows, err);
+    PV_TRY(check_score_rows(self, self->report->rows, err));
+    return write_text(self, 0, err); // what `whole` added, or the heading if no row came
 }
 
 pv_status pv_decide(const pv_decider *decider, pv_source *source, pv_fields *fields,
@@ -353,9 +365,13 @@ pv_status pv_decide(const pv_decider *decider, pv_source *source, pv_fields *fie
                 .report = report,
                 .tile_rows = pv_decide_tile_rows(program),
                 .worker_count = pv_pool_size(job->pool)};
+    pv_buffer_add(&self.heading, sink->heading.data ? sink->heading.data : "", sink->heading.size);
     pv_status status = decide(&self, source, fields, err);
-    for (size_t i = 0; self.workers && i < self.worker_count; i++)
+    for (size_t i = 0; self.workers && i < self.worker_count; i++) {
         pv_tile_tools_free(&self.workers[i].tools);
+        pv_buffer_free(&self.workers[i].text);
+    }
+    pv_buffer_free(&self.heading);
     pv_table_free(self.table);
     pv_arena_free(&self.repair.arena);
     pv_arena_free(&self.arena);

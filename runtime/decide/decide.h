@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "runtime/batch/batch.h"
+#include "runtime/decide/listing.h"
 #include "runtime/decide/scores.h"
 #include "runtime/learn/model.h"
 #include "runtime/objective/outcome.h"
@@ -44,6 +45,7 @@ typedef struct pv_decisions {
     const pv_move *moves; // with PV_WANT_MOVES; their rows count from the table's start
     size_t move_count;
     const pv_binding *binding; // the model's, for the table
+    pv_buffer *text; // the worker's own, for the sink's lines
 } pv_decisions;
 
 enum {
@@ -64,6 +66,10 @@ typedef struct pv_sink {
     // Gets all the rows at once, last, if they were held in memory. There is no masker.
     pv_status (*whole)(void *context, const pv_decisions *all, pv_error *err);
     void *context;
+    // Gets the heading, and the tiles' text in file order. The heading goes out with the first
+    // lines, so an early failure prints nothing.
+    pv_listing listing;
+    pv_text heading;
 } pv_sink;
 
 typedef struct pv_decide_report {
@@ -94,5 +100,24 @@ static inline bool pv_decider_has_scores(const pv_decider *decider) {
 }
 
 json_t *pv_decide_report_json(const pv_decide_report *report);
+
+// ---- writers.c
+
+// The labels that the row rules allow, as `row,allowed`.
+pv_status pv_masks_write(const pv_rules *rules, pv_source *source, pv_listing listing,
+                         const pv_job *job, pv_decide_report *report, pv_error *err);
+json_t *pv_masks_report_json(const pv_rules *rules, const pv_decide_report *report);
+
+typedef struct pv_prediction_columns {
+    bool probabilities, why;
+    const char *const *keep; // columns of the data to copy
+    size_t keep_count;
+    bool total_score; // whether the report needs it, which means scoring determined rows too
+} pv_prediction_columns;
+
+// A line for each decision, as `row,prediction` and those columns.
+pv_status pv_predictions_write(const pv_decider *decider, pv_source *source,
+                               const pv_prediction_columns *columns, pv_listing listing,
+                               const pv_job *job, pv_decide_report *report, pv_error *err);
 
 #endif

@@ -1,4 +1,3 @@
-// Cells of CSV, and the way from workers' lines to the output.
 #include "runtime/decide/listing.h"
 
 #include <inttypes.h>
@@ -92,14 +91,6 @@ void pv_csv_probability(pv_buffer *out, double probability) {
     pv_buffer_add(out, text, size);
 }
 
-pv_status pv_lines_start(pv_lines *lines, pv_listing listing, const pv_job *job, pv_error *err) {
-    *lines = (pv_lines){.listing = listing};
-    lines->workers = PV_NEW(&lines->arena, struct pv_worker_lines, pv_pool_size(job->pool));
-    if (!lines->workers) return pv_fail_memory(err);
-    lines->worker_count = pv_pool_size(job->pool);
-    return PV_OK;
-}
-
 // A gzip file may be any number of members, so each piece is one of its own.
 static pv_status write_gzip(pv_output *output, const pv_buffer *text, pv_error *err) {
     enum { GZIP_WINDOW = 15 + 16, MEMORY_LEVEL = 8, MOST_BYTES = 1 << 30 };
@@ -134,17 +125,6 @@ pv_status pv_listing_write(const pv_listing *listing, pv_buffer *text, pv_error 
         PV_TRY(pv_output_write(listing->output, text->data, text->size, err));
     pv_buffer_clear(text);
     return PV_OK;
-}
-
-pv_status pv_lines_flush(pv_lines *lines, size_t worker, pv_error *err) {
-    PV_TRY(pv_listing_write(&lines->listing, &lines->heading, err));
-    return pv_listing_write(&lines->listing, &lines->workers[worker].text, err);
-}
-
-void pv_lines_free(pv_lines *lines) {
-    for (size_t i = 0; i < lines->worker_count; i++) pv_buffer_free(&lines->workers[i].text);
-    pv_buffer_free(&lines->heading);
-    pv_arena_free(&lines->arena);
 }
 
 pv_row_counter pv_row_counter_at(uint64_t row) {

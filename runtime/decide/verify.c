@@ -7,7 +7,6 @@
 #include "runtime/base/text.h"
 #include "runtime/decide/blame.h"
 #include "runtime/decide/explain.h"
-#include "runtime/decide/listing.h"
 
 typedef struct worker {
     pv_blame blame;
@@ -21,10 +20,10 @@ typedef struct verifier {
     const pv_program *program;
     const pv_verify_options *options;
     pv_source *source;
-    size_t label_field;
+    size_t label_field, worker_count;
     worker *workers;
     const int32_t *all_outcomes; // while batch rules are checked
-    pv_lines lines;
+    pv_buffer *text; // likewise
     pv_verify_report *report;
 } verifier;
 
@@ -81,10 +80,9 @@ static pv_status find_outcomes(const verifier *self, const pv_decisions *tile, i
     return PV_OK;
 }
 
-static void list_breach(const verifier *self, size_t number, uint64_t row, int32_t outcome,
+static void list_breach(const verifier *self, pv_buffer *out, uint64_t row, int32_t outcome,
                         size_t rule, const char *detail) {
-    if (!self->lines.listing.output) return;
-    pv_buffer *out = &self->lines.workers[number].text;
+    if (!self->options->listing.output) return;
     pv_buffer_printf(out, "%" PRIu64 ",", row + 1);
     pv_csv_cell(out, pv_outcome_text(self->program, outcome));
     pv_buffer_puts(out, ",");
@@ -108,7 +106,7 @@ static pv_status verify_tile(void *context, size_t number, const pv_decisions *t
             !tile->bad[row] && !pv_outcome_text(self->program, mine->outcomes[row]).data;
         PV_EACH_LABEL (rule, pv_blame_row(blame, row), blame->words) {
             mine->by_rule[rule]++;
-            list_breach(self, number, tile->table->first_row + tile->first + row,
+            list_breach(self, tile->text, tile->table->first_row + tile->first + row,
                         mine->outcomes[row], (size_t)rule, "");
         }
     }
@@ -119,16 +117,12 @@ static pv_status verify_tile(void *context, size_t number, const pv_decisions *t
     return PV_OK;
 }
 
-static pv_status flush(void *context, size_t number, pv_error *err) {
-    return pv_lines_flush(&((verifier *)context)->lines, number, err);
-}
-
 static pv_status add_batch_breach(void *context, uint32_t rule, size_t row, const char *detail,
                                   pv_error *err) {
     (void)err;
     verifier *self = context;
     self->workers[0].by_rule[rule]++;
-    list_breach(self, 0, row, self->all_outcomes[row], rule, detail);
+    list_breach(self, self->text, row, self->all_outcomes[row], rule, detail);
     return PV_OK;
 }
 
@@ -138,6 +132,7 @@ static pv_status verify_whole(void *context, const pv_decisions *all, pv_error *
     int32_t *outcomes = PV_NEW(&self->report->arena, int32_t, all->count);
     if (!outcomes) return pv_fail_memory(err);
     self->all_outcomes = outcomes;
+    self->text = all->text;
     PV_TRY(find_outcomes(self, all, outcomes, err));
     if (self->options->measurement) self->options->measurement->outcomes = outcomes;
     if (!pv_program_has_batch_rules(self->program)) return PV_OK;
@@ -152,7 +147,7 @@ static pv_status verify_whole(void *context, const pv_decisions *all, pv_error *
 
 static void add_up(const verifier *self) {
     pv_verify_report *report = self->report;
-    for (size_t i = 0; i < self->lines.worker_count; i++) {
+    for (size_t i = 0; i < self->worker_count; i++) {
         report->unlabelled += self->workers[i].unlabelled;
         for (size_t rule = 0; rule < self->program->rule_count; rule++) {
             report->by_rule[rule] += self->workers[i].by_rule[rule];
@@ -169,8 +164,8 @@ static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv
     pv_arena *arena = &report->arena;
     report->by_rule = PV_NEW(arena, uint64_t, program->rule_count);
     report->fired = PV_NEW(arena, uint64_t, program->rule_count);
-    self->workers = PV_NEW(arena, worker, self->lines.worker_count);
-    for (size_t i = 0; self->workers && i < self->lines.worker_count; i++) {
+    self->workers = PV_NEW(arena, worker, self->worker_count);
+    for (size_t i = 0; self->workers && i < self->worker_count; i++) {
         self->workers[i].outcomes = PV_NEW(arena, int32_t, pv_decide_tile_rows(program));
         self->workers[i].by_rule = PV_NEW(arena, uint64_t, program->rule_count);
         self->workers[i].fired = PV_NEW(arena, uint64_t, program->rule_count);
@@ -181,15 +176,13 @@ static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv
             pv_outcome_add_field(fields, program, program->label.header,
                                  options->labels_optional ? PV_FIELD_IF_PRESENT : 0);
     }
-    pv_buffer_puts(&self->lines.heading, "row,label,rule,reason,detail\n");
-    pv_sink sink = {pv_program_has_batch_rules(program) ? PV_WANT_WHOLE : 0, verify_tile, flush,
-                    verify_whole, self};
+    pv_sink sink = {pv_program_has_batch_rules(program) ? PV_WANT_WHOLE : 0, verify_tile, NULL, verify_whole, self, options->listing, pv_text_of("row,label,rule,reason,detail\n")};
     PV_TRY(pv_decide(&(pv_decider){self->rules, .measurement = options->measurement}, self->source,
                      fields, &sink, job, &report->decisions, err));
     if (options->predictions && options->prediction_count != report->decisions.rows)
         return fail_count(self, pv_show_counted(report->decisions.rows, "row").text, err);
     add_up(self);
-    return flush(self, 0, err);
+    return PV_OK;
 }
 
 pv_status pv_verify(const pv_rules *rules, pv_source *source, const pv_verify_options *options,
@@ -198,14 +191,13 @@ pv_status pv_verify(const pv_rules *rules, pv_source *source, const pv_verify_op
                      .program = pv_rules_program(rules),
                      .options = options,
                      .source = source,
+                     .worker_count = pv_pool_size(job->pool),
                      .report = report};
     pv_fields fields = pv_decide_fields(self.program);
     *report = (pv_verify_report){0};
-    pv_status status = pv_lines_start(&self.lines, options->listing, job, err);
-    if (status == PV_OK) status = verify(&self, &fields, job, err);
-    for (size_t i = 0; self.workers && i < self.lines.worker_count; i++)
+    pv_status status = verify(&self, &fields, job, err);
+    for (size_t i = 0; self.workers && i < self.worker_count; i++)
         pv_blame_free(&self.workers[i].blame);
-    pv_lines_free(&self.lines);
     pv_fields_free(&fields);
     return status;
 }

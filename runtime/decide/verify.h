@@ -2,7 +2,7 @@
 #ifndef PV_DECIDE_VERIFY_H
 #define PV_DECIDE_VERIFY_H
 
-#include "runtime/decide/listing.h"
+#include "runtime/decide/decide.h"
 
 typedef struct pv_verify_options {
     const int32_t *predictions; // an outcome for each row; NULL for the data's recorded labels

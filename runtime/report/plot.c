@@ -58,7 +58,7 @@ static void draw_text(pv_buffer *out, int x, int y, const char *attributes, cons
 }
 
 static void cover(scale *axis, const double *values, size_t count) {
-    for (size_t i = 0; values && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (!(fabs(values[i]) < 1e300)) continue;
         axis->low = fmin(axis->low, values[i]);
         axis->high = fmax(axis->high, values[i]);
@@ -140,13 +140,7 @@ static void draw_series(pv_buffer *out, const pv_series *series, const scale *x,
     }
     for (size_t i = 0; i < series->count; i++) {
         if (!isfinite(series->x[i]) || !isfinite(series->y[i])) continue;
-        int at = place(x, series->x[i]);
-        if (series->low && series->high && series->low[i] <= series->high[i]) {
-            open_stroke(out, series, false);
-            pv_buffer_printf(out, "M%d %dh80m-40 0V%dm-40 0h80\"/>\n", at - 40,
-                             place(y, series->low[i]), place(y, series->high[i]));
-        }
-        draw_mark(out, series, at, place(y, series->y[i]));
+        draw_mark(out, series, place(x, series->x[i]), place(y, series->y[i]));
     }
 }
 
@@ -177,8 +171,6 @@ static int draw_plot(pv_buffer *out, const pv_plot *plot, int top) {
     for (const pv_series *each = plot->series; each < plot->series + plot->series_count; each++) {
         cover(&x, each->x, each->count);
         cover(&y, each->y, each->count);
-        cover(&y, each->low, each->count);
-        cover(&y, each->high, each->count);
     }
     round_out(&x, &plot->x);
     round_out(&y, &plot->y);

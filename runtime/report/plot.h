@@ -1,4 +1,4 @@
-// Charts as SVG: lines, points and intervals over two numeric axes. The output stands alone as a
+// Charts as SVG: lines and points over two numeric axes. The output stands alone as a
 // file or inside an HTML page, and any text in it stays text.
 #ifndef PV_REPORT_PLOT_H
 #define PV_REPORT_PLOT_H
@@ -25,7 +25,6 @@ enum {
 typedef struct pv_series {
     const char *name; // NULL keeps it out of the legend
     const double *x, *y;
-    const double *low, *high; // an interval about each y; may be NULL
     size_t count;
     unsigned style;
     size_t colour; // its place in the palette, which repeats
