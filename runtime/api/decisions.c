@@ -173,6 +173,19 @@ static pv_scores_request scores_request(pv_call *call, const pv_rules *rules) {
                                &call->arena};
 }
 
+// Whether what was taken for its names is a first row of scores: numbers, not all of them whole.
+static bool lacks_header(const pv_source *source) {
+    bool fractional = false;
+    for (size_t i = 0; i < pv_source_column_count(source); i++) {
+        const char *name = pv_source_column_name(source, i);
+        char *end;
+        pv_parse_double(name, &end);
+        if (*end) return false;
+        fractional |= strpbrk(name, ".eE") != NULL;
+    }
+    return fractional;
+}
+
 // The option "scores", if it is given. The options that describe the data do not apply to them.
 static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) {
     const pv_data *data = pv_call_data(call, &call->options->scores);
@@ -182,6 +195,14 @@ static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) 
     pv_source *source;
     PV_TRY(data->path_count == 1 ? pv_source_open_as(data->paths[0], "scores", &read, &source, err)
                                  : pv_data_open(data, "the score table", &read, &source, err));
+    if (request.class_count && data->path_count && pv_data_can_be_reread(data) && lacks_header(source)) {
+        pv_source_free(source);
+        read.columns = "0";
+        for (size_t i = 1; read.columns && i < request.class_count; i++)
+            read.columns = pv_arena_printf(&call->arena, "%s,%zu", read.columns, i);
+        if (!read.columns) return pv_fail_memory(err);
+        PV_TRY(pv_data_open(data, NULL, &read, &source, err));
+    }
     pv_status status = pv_scores_read(&request, source, &decider->scores, err);
     pv_source_free(source);
     return status;

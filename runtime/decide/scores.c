@@ -5,6 +5,8 @@
 #include "runtime/base/text.h"
 #include "runtime/data/cells/values.h"
 
+static const pv_score_kind probabilities = PV_SCORES_PROBABILITIES;
+
 // Numbers sort as numbers, and any other labels by their code points.
 static bool is_sorted(const pv_input *label) {
     bool numeric = true, by_number = true, by_text = true;
@@ -48,8 +50,9 @@ static bool are_probabilities(const double *values, size_t rows, size_t width) {
             if (row[i] < 0 || row[i] > 1 + 1e-6) return false;
             sum += row[i];
         }
-        if (fabs(sum - 1) > tolerance) return false;
-        any |= !isnan(sum);
+        // Zeros are what a row with no allowed label was given.
+        if (sum > 0 && fabs(sum - 1) > tolerance) return false;
+        any |= sum > 0;
     }
     return any;
 }
@@ -100,6 +103,8 @@ pv_status pv_scores_take(const pv_scores_request *request, const char *name, con
             "%s has no names for its columns, and the labels are not declared in the sorted "
             "order that libraries use; list the label of each column with --classes",
             name);
+    if (width == 1 && label->value_count > 1 && rows && !are_probabilities(values, rows, width))
+        return pv_fail(err, PV_ERROR_USAGE, "%s has one score a row, with nothing to weigh it against; give a column for each class, such as 1 - p and p", name);
     *out = (pv_scores){values, rows, .name = name};
     if (request->kind)
         out->kind = *request->kind;
@@ -138,7 +143,7 @@ static bool add_named_fields(const pv_scores_request *request, const pv_source *
 }
 
 // Every column but `row`, in the table's order. A heading must not contradict its class.
-static pv_status add_class_fields(const pv_scores_request *request, const pv_source *source,
+static pv_status add_class_fields(pv_scores_request *request, const pv_source *source,
                                   ptrdiff_t row_column, pv_fields *fields, pv_error *err) {
     const int32_t *classes = find_labels(request, request->classes, request->class_count);
     for (size_t i = 0; i < pv_source_column_count(source); i++) {
@@ -155,6 +160,7 @@ static pv_status add_class_fields(const pv_scores_request *request, const pv_sou
                            "%s names its columns, and `%s` is not where --classes has it; leave "
                            "that option out",
                            pv_source_name(source), pv_show_text(pv_text_of(name)).text);
+        if (named[0] < 0 && named[1] >= 0 && !request->kind) request->kind = &probabilities;
         add_score_field(fields, name, 0);
     }
     return PV_OK;
@@ -191,7 +197,6 @@ static double *gather(const pv_table *table, size_t count, size_t width, pv_aren
 
 static pv_status read_table(pv_scores_request request, pv_source *source, pv_fields *fields,
                             pv_table **table, pv_scores *out, pv_error *err) {
-    static const pv_score_kind probabilities = PV_SCORES_PROBABILITIES;
     const pv_input *label = request.label;
     const char *name = pv_arena_string(request.arena, pv_source_name(source));
     const int32_t *row_label = find_labels(&request, (const char *[]){"row"}, 1);

@@ -84,3 +84,14 @@ def test_an_empty_row_that_stands_for_a_row_is_a_row_without_scores(proviso):
     for text in ("a,b\n0,3\n,\n3,0\n", "a,b\n0,3\n,\n3,0\n,\n"):
         assert "row 2: the score of `a` is missing" in enforce(proviso, QUOTA, 3, text, status=2)
         assert enforce(proviso, QUOTA, 3, text, "--bad-rows", "skip") == ["b", "", "a"]
+
+
+def test_classes_read_a_table_with_no_header(proviso):
+    text = "7.5e-01,2.5e-01,0.0e+00\n0.0e+00,2.5e-01,7.5e-01\n"
+    assert enforce(proviso, LABELS, 2, text, "--classes", "high,low,mid") == ["high", "mid"]
+
+
+def test_one_class_s_probability_alone_is_refused(proviso):
+    said = enforce(proviso, QUOTA, 2, [0.1, 0.9], "--classes", "b", status=2)
+    assert "one score a row" in said
+    assert enforce(proviso, QUOTA, 2, [[1], [1]], "--classes", "b") == ["b", "b"]
