@@ -195,7 +195,8 @@ static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) 
     pv_source *source;
     PV_TRY(data->path_count == 1 ? pv_source_open_as(data->paths[0], "scores", &read, &source, err)
                                  : pv_data_open(data, "the score table", &read, &source, err));
-    if (request.class_count && data->path_count && pv_data_can_be_reread(data) && lacks_header(source)) {
+    if (request.class_count && data->path_count && pv_data_can_be_reread(data) &&
+        lacks_header(source)) {
         pv_source_free(source);
         read.columns = "0";
         for (size_t i = 1; read.columns && i < request.class_count; i++)

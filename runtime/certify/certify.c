@@ -253,10 +253,11 @@ static pv_status certify_rows(void *context, const pv_decisions *all, pv_error *
                        name);
     PV_TRY(recognise_rows(self, err));
     if (!self->evidence.held_out)
-        pv_job_remark(evidence->job, PV_LEVEL_WARNING,
-                      "%s is the training data, or overlaps it, so what is measured on it guarantees "
-                      "nothing: certify on rows that the model has never seen",
-                      name);
+        pv_job_remark(
+            evidence->job, PV_LEVEL_WARNING,
+            "%s is the training data, or overlaps it, so what is measured on it guarantees "
+            "nothing: certify on rows that the model has never seen",
+            name);
     if (evidence->units.count == 1 && evidence->units.largest > 1)
         pv_job_remark(evidence->job, PV_LEVEL_WARNING,
                       "the batch rules tie all of %s together, and one batch says little "
@@ -283,7 +284,7 @@ pv_status pv_certify(const pv_decider *decider, pv_source *source, double delta,
     self.truth_field = pv_outcome_add_field(&fields, program, program->label.header, 0);
     self.fired = PV_NEW(&fields.arena, uint64_t, program->rule_count);
     pv_sink sink = {PV_WANT_WHOLE | PV_WANT_IN_ORDER | PV_WANT_PREFERRED | PV_WANT_MOVES,
-                    count_firings, NULL, certify_rows, &self};
+                    count_firings, NULL, certify_rows, .context = &self};
     pv_status status = pv_decide(decider, source, &fields, &sink, job, &report, err);
     if (status != PV_OK) json_decref(self.out);
     *out = status == PV_OK ? self.out : NULL;

@@ -160,7 +160,7 @@ static pv_status evaluate(judge *self, pv_fields *fields, pv_error *err) {
     evaluation->expectations = json_array();
     if (arena->failed || !evaluation->expectations) return pv_fail_memory(err);
     self->truth_field = pv_outcome_add_field(fields, program, program->label.header, 0);
-    pv_sink sink = {PV_WANT_PREFERRED, judge_tile, NULL, judge_whole, self};
+    pv_sink sink = {PV_WANT_PREFERRED, judge_tile, NULL, judge_whole, .context = self};
     if (has_expectations(self)) sink.wants |= PV_WANT_WHOLE;
     PV_TRY(pv_decide(self->decider, self->source, fields, &sink, self->job, &evaluation->decisions,
                      err));

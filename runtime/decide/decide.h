@@ -45,7 +45,7 @@ typedef struct pv_decisions {
     const pv_move *moves; // with PV_WANT_MOVES; their rows count from the table's start
     size_t move_count;
     const pv_binding *binding; // the model's, for the table
-    pv_buffer *text; // the worker's own, for the sink's lines
+    pv_buffer *text;           // the worker's own, for the sink's lines
 } pv_decisions;
 
 enum {

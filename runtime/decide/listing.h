@@ -43,5 +43,4 @@ static inline void pv_row_counter_step(pv_row_counter *counter) {
     counter->text[counter->size++] = ',';
 }
 
-
 #endif

@@ -104,7 +104,10 @@ pv_status pv_scores_take(const pv_scores_request *request, const char *name, con
             "order that libraries use; list the label of each column with --classes",
             name);
     if (width == 1 && label->value_count > 1 && rows && !are_probabilities(values, rows, width))
-        return pv_fail(err, PV_ERROR_USAGE, "%s has one score a row, with nothing to weigh it against; give a column for each class, such as 1 - p and p", name);
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "%s has one score a row, with nothing to weigh it against; give a column "
+                       "for each class, such as 1 - p and p",
+                       name);
     *out = (pv_scores){values, rows, .name = name};
     if (request->kind)
         out->kind = *request->kind;

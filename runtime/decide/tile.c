@@ -105,10 +105,12 @@ static pv_status take_scores(const pv_tile_plan *plan, pv_decisions *tile, pv_er
             }
             mark_bad(plan, tile, row);
             if (plan->skip_bad_rows) continue;
-            return pv_fail(err, PV_ERROR_DATA, "%s: row %zu: the score of `%s` is %s", given->name,
-                           start + row + 1, pv_show_text(plan->program->label.values[label]).text,
-                           isnan(from[label]) ? "missing or not a number (NaN)"
-                                              : "not a probability between 0 and 1; --scores-are says what else they may be");
+            return pv_fail(
+                err, PV_ERROR_DATA, "%s: row %zu: the score of `%s` is %s", given->name,
+                start + row + 1, pv_show_text(plan->program->label.values[label]).text,
+                isnan(from[label])
+                    ? "missing or not a number (NaN)"
+                    : "not a probability between 0 and 1; --scores-are says what else they may be");
         }
     }
     return PV_OK;

@@ -23,7 +23,7 @@ typedef struct verifier {
     size_t label_field, worker_count;
     worker *workers;
     const int32_t *all_outcomes; // while batch rules are checked
-    pv_buffer *text; // likewise
+    pv_buffer *text;             // likewise
     pv_verify_report *report;
 } verifier;
 
@@ -176,7 +176,13 @@ static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv
             pv_outcome_add_field(fields, program, program->label.header,
                                  options->labels_optional ? PV_FIELD_IF_PRESENT : 0);
     }
-    pv_sink sink = {pv_program_has_batch_rules(program) ? PV_WANT_WHOLE : 0, verify_tile, NULL, verify_whole, self, options->listing, pv_text_of("row,label,rule,reason,detail\n")};
+    pv_sink sink = {pv_program_has_batch_rules(program) ? PV_WANT_WHOLE : 0,
+                    verify_tile,
+                    NULL,
+                    verify_whole,
+                    self,
+                    options->listing,
+                    pv_text_of("row,label,rule,reason,detail\n")};
     PV_TRY(pv_decide(&(pv_decider){self->rules, .measurement = options->measurement}, self->source,
                      fields, &sink, job, &report->decisions, err));
     if (options->predictions && options->prediction_count != report->decisions.rows)

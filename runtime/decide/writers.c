@@ -33,7 +33,8 @@ static writer writer_for(const pv_rules *rules) {
 
 // ---- Masks
 
-static pv_status add_mask_lines(void *context, size_t worker, const pv_decisions *tile, pv_error *err) {
+static pv_status add_mask_lines(void *context, size_t worker, const pv_decisions *tile,
+                                pv_error *err) {
     (void)worker, (void)err;
     writer *self = context;
     pv_buffer *out = tile->text;
@@ -87,12 +88,14 @@ pv_status pv_masks_write(const pv_rules *rules, pv_source *source, pv_listing li
                          const pv_job *job, pv_decide_report *report, pv_error *err) {
     writer self = writer_for(rules);
     npy_header header = make_npy_header(0, self.labels);
-    pv_sink sink = {self.labels > MANY_LABELS ? PV_WANT_IN_ORDER : 0, listing.npy ? add_bools : add_mask_lines,
-                    .context = &self, .listing = listing,
-                    .heading = listing.npy ? (pv_text){header.bytes, sizeof header.bytes} : pv_text_of("row,allowed\n")};
+    pv_sink sink = {self.labels > MANY_LABELS ? PV_WANT_IN_ORDER : 0,
+                    listing.npy ? add_bools : add_mask_lines, .context = &self, .listing = listing,
+                    .heading = listing.npy ? (pv_text){header.bytes, sizeof header.bytes}
+                                           : pv_text_of("row,allowed\n")};
     if (!listing.output) sink = (pv_sink){0};
     pv_fields fields = pv_decide_fields(self.program);
-    pv_status status = pv_decide(&(pv_decider){.rules = rules}, source, &fields, &sink, job, report, err);
+    pv_status status =
+        pv_decide(&(pv_decider){.rules = rules}, source, &fields, &sink, job, report, err);
     pv_fields_free(&fields);
     if (status != PV_OK || !listing.npy) return status;
     header = make_npy_header(report->rows, self.labels);
@@ -238,16 +241,19 @@ pv_status pv_predictions_write(const pv_decider *decider, pv_source *source,
     }
     quote_outcomes(&self);
     add_heading(&self, &heading);
-    self.probabilities = PV_NEW(&self.arena, double, workers * self.labels);
+    self.probabilities = PV_NEW(&self.arena, double, workers *self.labels);
     self.blames = PV_NEW(&self.arena, pv_blame, workers);
 
-    bool plain = !columns->probabilities && !columns->why && !columns->keep_count && self.longest_cell <= CELL_COPY;
+    bool plain = !columns->probabilities && !columns->why && !columns->keep_count &&
+                 self.longest_cell <= CELL_COPY;
     pv_sink sink = {.context = &self, .listing = listing, .heading = {heading.data, heading.size}};
     if (listing.output) sink.work = plain ? add_plain_lines : add_lines;
     if (columns->probabilities || columns->total_score) sink.wants |= PV_WANT_SCORES;
     if (columns->probabilities && self.labels > MANY_LABELS) sink.wants |= PV_WANT_IN_ORDER;
     if (columns->why) sink.wants |= PV_WANT_PREFERRED | PV_WANT_MOVES;
-    pv_status status = self.arena.failed || heading.failed ? pv_fail_memory(err) : pv_decide(decider, source, &fields, &sink, job, report, err);
+    pv_status status = self.arena.failed || heading.failed
+                           ? pv_fail_memory(err)
+                           : pv_decide(decider, source, &fields, &sink, job, report, err);
     for (size_t i = 0; self.blames && i < workers; i++) pv_blame_free(&self.blames[i]);
     pv_buffer_free(&heading);
     pv_arena_free(&self.arena);

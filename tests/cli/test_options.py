@@ -14,7 +14,9 @@ def test_every_command_takes_and_shows_the_same_options_everywhere(proviso):
     for command, section in zip(commands, sections, strict=True):
         shown = re.findall(r"^  (-\S+)", proviso(command, "--help").stdout, re.MULTILINE)
         assert sorted(re.findall(r"\\fB(-\S+)\\fR", shared + section)) == sorted(shown)
-        assert re.search(f"'{command} '\\*' -'\\*\\) offers='(.*) '", completion)[1].split() == shown
+        assert (
+            re.search(f"'{command} '\\*' -'\\*\\) offers='(.*) '", completion)[1].split() == shown
+        )
         other = min(everything - set(shown))
         assert f"`{command}` has no option {other}" in proviso(command, other, status=2).stderr
 
@@ -37,16 +39,20 @@ def test_a_wrong_value_is_refused_before_any_file_is_read(proviso, line, words):
 
 
 def test_the_report_has_what_the_screen_had(proviso):
-    proviso.write("r.req", "labels y: a, b\ninput x: number\nrule all: forbid a, b when x > 1\n")
+    proviso.write("r.req", "labels y: a, b\ninput x: number\nrule both: forbid a, b when x > 1\n")
     proviso.write("d.csv", "x\n1\n2\nmany\n")
     done = proviso("mask", "r.req", "d.csv", "--bad-rows=skip", "--engine=interpret", status=1)
-    report = proviso.json("mask", "r.req", "d.csv", "--bad-rows=skip", "--engine=interpret", status=1)
+    report = proviso.json(
+        "mask", "r.req", "d.csv", "--bad-rows=skip", "--engine=interpret", status=1
+    )
     said = [f"proviso: {each['level']}: {each['message']}" for each in report["remarks"]]
     assert said == done.stderr.splitlines() and len(said) == 3
 
 
 def test_a_sweep_keeps_its_values_apart(proviso):
-    proviso.write("r.req", "labels y: a, b\ninput x: number\nparam cap = 5\nrule r: forbid a when x > cap\n")
+    proviso.write(
+        "r.req", "labels y: a, b\ninput x: number\nparam cap = 5\nrule r: forbid a when x > cap\n"
+    )
     proviso.write("d.csv", "x,y\n1,a\n2,b\n")
     points = proviso.json("sweep", "r.req", "d.csv", "--param", "cap=1000000..1000005")["points"]
     assert [point["setting"] for point in points] == [str(1000000 + step) for step in range(6)]

@@ -93,7 +93,10 @@ rule right: expect share(label != truth) <= 90%
 @pytest.mark.parametrize("command", ["enforce", "verify"])
 @pytest.mark.parametrize(("count", "step", "status"), [(400, 2, 1), (400, 5, 0), (4, 2, 0)])
 def test_statistical_rules_are_measured_on_outside_labels(proviso, command, count, step, status):
-    groups, labels = ["pq"[at % 2] for at in range(count)], ["ab"[at % step > 0] for at in range(count)]
+    groups, labels = (
+        ["pq"[at % 2] for at in range(count)],
+        ["ab"[at % step > 0] for at in range(count)],
+    )
     shares = [
         sum(y == "a" for y, own in zip(labels, groups, strict=True) if own == group) / (count / 2)
         for group in "pq"
@@ -114,7 +117,7 @@ def test_a_column_that_only_a_limit_reads_may_be_absent_or_have_gaps(proviso):
     proviso.write("r.req", PARITY)
     proviso.write("s.csv", "a,b\n" + "3,0\n" * 4)
     for data, words in [("x\n1\n1\n1\n1\n", "needs the column `group`"),
-                        ("x,group\n1,p\n1,q\n1,\n1,other\n", "leaves out 2 rows")]:  # fmt: skip
+                        ("x,group\n1,p\n1,q\n1,\n1,other\n", "for group = missing")]:  # fmt: skip
         proviso.write("d.csv", data)
         done = proviso("enforce", "r.req", "d.csv", "--scores", "s.csv", *FAST)
         assert words in done.stderr and done.stdout.count(",a") == 4
