@@ -9,10 +9,12 @@
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 #include "runtime/data/profile.h"
+#include "runtime/rules/ir.h"
 
-enum { LINE_WIDTH = 96, COMMENT_COLUMN = 44, MOST_LABELS = 262144, SUSPICIOUS_LABELS = 100 };
+enum { LINE_WIDTH = 96, COMMENT_COLUMN = 44, SUSPICIOUS_LABELS = 100 };
 
 typedef struct writer {
+    const pv_read_options *options;
     pv_buffer *out;
     size_t line_start;
     pv_names taken; // the header keys of the names in use
@@ -136,10 +138,11 @@ static pv_text choose_name(writer *self, const pv_column_profile *column) {
 }
 
 static void put_type(writer *self, const pv_column_profile *column) {
-    static const char names[][8] = {
-        [PV_INPUT_NUMBER] = "number", [PV_INPUT_INTEGER] = "integer", [PV_INPUT_BOOL] = "bool",
-        [PV_INPUT_DATE] = "date",     [PV_INPUT_CATEGORY] = "one of", [PV_INPUT_TEXT] = "text",
-        [PV_INPUT_LIST] = "list",     [PV_INPUT_VECTOR] = "vector",   [PV_INPUT_IMAGE] = "image"};
+    static const char names[][9] = {
+        [PV_INPUT_NUMBER] = "number",    [PV_INPUT_INTEGER] = "integer", [PV_INPUT_BOOL] = "bool",
+        [PV_INPUT_DATE] = "date",        [PV_INPUT_CATEGORY] = "one of", [PV_INPUT_TEXT] = "text",
+        [PV_INPUT_LIST] = "list",        [PV_INPUT_VECTOR] = "vector",   [PV_INPUT_IMAGE] = "image",
+        [PV_INPUT_DATETIME] = "datetime"};
     const pv_input *input = &column->input;
     pv_buffer_puts(self->out, names[input->type]);
     if (input->type == PV_INPUT_CATEGORY) put_values(self, input);
@@ -151,6 +154,11 @@ static void put_type(writer *self, const pv_column_profile *column) {
     }
     if (column->is_bytes) pv_buffer_puts(self->out, " in 0..255");
     if (input->flags & PV_INPUT_OPTIONAL) pv_buffer_puts(self->out, " optional");
+    for (size_t i = 0; input->flags & PV_INPUT_OPTIONAL && i < self->options->missing_count; i++) {
+        pv_buffer_puts(self->out, i ? ", " : " missing {");
+        put_quoted(self->out, pv_text_of(self->options->missing[i]));
+        if (i + 1 == self->options->missing_count) pv_buffer_puts(self->out, "}");
+    }
 }
 
 // The range seen is only a remark: declared, it would make bad rows of new data just outside it.
@@ -159,14 +167,16 @@ static void put_remark(writer *self, const pv_column_profile *column) {
     bool ranged = isfinite(input->low) && !column->is_bytes;
     if (column->known && !ranged && input->type != PV_INPUT_TEXT) return;
     begin_comment(self);
-    pv_shown (*show)(double) = input->type == PV_INPUT_DATE ? pv_show_date : pv_show_number;
     if (!column->known)
         pv_buffer_puts(self->out, "always missing");
     else if (ranged)
-        pv_buffer_printf(self->out, "seen: %s..%s", show(input->low).text, show(input->high).text);
+        pv_buffer_printf(self->out, "seen: %s..%s", pv_show_typed(input->type, input->low).text,
+                         pv_show_typed(input->type, input->high).text);
     else if (column->stray_row)
-        pv_buffer_printf(self->out, "mostly numbers, but row %zu has `%s`", column->stray_row,
-                         pv_show_text(column->stray).text);
+        pv_buffer_printf(
+            self->out,
+            "mostly numbers, but row %zu has `%s`; if that marks a missing value, give --missing",
+            column->stray_row, pv_show_text(column->stray).text);
     else
         pv_buffer_puts(self->out, pv_show_counted(column->distinct, "different value").text);
     if (input->type == PV_INPUT_TEXT && column->marker.size)
@@ -186,6 +196,13 @@ static void write_repeated(writer *self, const char *header) {
 
 static void write_input(writer *self, const pv_column_profile *column) {
     const pv_input *input = &column->input;
+    if (column->is_nested) {
+        pv_buffer_printf(self->out,
+                         "# `%s` holds objects, nested lists or null items, which no input takes.",
+                         pv_show_text(pv_text_of(input->header)).text);
+        end_line(self);
+        return;
+    }
     pv_text name = choose_name(self, column);
     pv_buffer_printf(self->out, "input %s: ", name.data);
     put_type(self, column);
@@ -227,8 +244,8 @@ static pv_status check_labels(const pv_source *source, const pv_profile *profile
     }
     if (strchr(label->header, '`'))
         fault = "has a backtick in its name, which no rule file can write";
-    if (label->value_count > MOST_LABELS)
-        fault = "has more different values than the limit of 262,144 labels";
+    if (label->value_count > PV_MAX_LABELS)
+        fault = "has more different values than the limit of 1,048,576 labels";
     if (!label->value_count) fault = "holds no labels";
     if (fault)
         return pv_fail(err, PV_ERROR_DATA, "%s: column `%s` %s", pv_source_name(source),
@@ -263,7 +280,7 @@ static void write_file(writer *self, const pv_source *source, const pv_profile *
 pv_status pv_starter_write(pv_source *source, const char *label, const pv_job *job, pv_buffer *out,
                            pv_error *err) {
     pv_profile profile = {0};
-    writer self = {.out = out};
+    writer self = {.options = pv_source_options(source), .out = out};
     pv_status status = pv_profile_make(&profile, source, label, job, err);
     if (status == PV_OK) status = check_labels(source, &profile, job, err);
     if (status == PV_OK) write_file(&self, source, &profile);

@@ -18,6 +18,7 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, SHIPPED, LAST } need;
     X(unicode_h, ALWAYS, "runtime/base/unicode.h")                                                 \
     X(list_h, ALWAYS, "runtime/base/list.h")                                                       \
     X(storage_h, ALWAYS, "runtime/base/column.h")                                                  \
+    X(missing_h, ALWAYS, "runtime/base/missing.h")                                                 \
     X(ops_h, ALWAYS, "runtime/rules/ops.h")                                                        \
     X(ir_h, ALWAYS, "runtime/rules/ir.h")                                                          \
     X(arithmetic_h, ALWAYS, "runtime/rules/machine/arithmetic.h")                                  \

@@ -315,8 +315,8 @@ static bool store_field(reading *r, size_t field) {
 }
 
 static bool read_rows(reading *r, const pv_declaration *declaration, pv_text content) {
-    static const pv_read_options options = {.lookup = true};
     pv_compiler *c = r->c;
+    pv_read_options options = {.lookup = true, .format1 = c->program->sources.former & PV_FORMER_TABLES};
     pv_error err;
     if (!check(r, pv_source_open_bytes(r->file.text, content, &options, &r->source, &err), &err) ||
         !plan_fields(r, declaration->columns) ||

@@ -5,6 +5,7 @@
 #include "runtime/api/call.h"
 #include "runtime/base/list.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/missing.h"
 #include "runtime/base/text.h"
 #include "runtime/data/bytes/bytes.h"
 #include "runtime/data/cells/values.h"
@@ -45,18 +46,23 @@ static pv_status take_missing(const slot *place, pv_error *err) {
     return pv_fail(err, PV_ERROR_DATA, "`%s` is missing, and is not optional", input->name);
 }
 
-static inline pv_status check_number(const slot *place, double number, pv_error *err) {
+static inline pv_status take_number(const slot *place, double number, double *out, pv_error *err) {
     const pv_input *input = &place->field->input;
-    if (isnan(number)) return take_missing(place, err);
+    *out = pv_is_marked_number(input, number) ? NAN : number;
+    if (isnan(*out)) return take_missing(place, err);
+    if ((input->type == PV_INPUT_INTEGER || input->flags & PV_INPUT_IDENTIFIES) &&
+        isfinite(number) && fabs(number) >= 0x1p53)
+        return refuse(place, pv_show_number(number), "has too many digits to be held exactly", err);
     if (isinf(number) || number < input->low || number > input->high)
         return refuse(place, pv_show_number(number), "is out of range", err);
-    bool whole = input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE;
+    bool whole = pv_input_is_whole(input);
     if (whole && fabs(number) < 0x1p53 && number != (double)(int64_t)number)
         return refuse(place, pv_show_number(number), "is not a whole number", err);
     return PV_OK;
 }
 
 static pv_status take_bool(slot *place, double number, pv_error *err) {
+    if (pv_is_marked_number(&place->field->input, number)) number = NAN;
     place->code = isnan(number) ? PV_CODE_MISSING : number != 0;
     if (isnan(number)) return take_missing(place, err);
     if (number == 0 || number == 1) return PV_OK;
@@ -64,10 +70,8 @@ static pv_status take_bool(slot *place, double number, pv_error *err) {
 }
 
 static pv_status take_numbers(slot *place, const double *numbers, pv_error *err) {
-    for (size_t i = 0; i < place->field->input.width; i++) {
-        place->numbers[i] = numbers ? numbers[i] : NAN;
-        PV_TRY(check_number(place, place->numbers[i], err));
-    }
+    for (size_t i = 0; i < place->field->input.width; i++)
+        PV_TRY(take_number(place, numbers ? numbers[i] : NAN, &place->numbers[i], err));
     return PV_OK;
 }
 
@@ -83,7 +87,7 @@ static pv_status take_category(pv_row *row, slot *place, pv_text text, pv_error 
     PV_TRY(check_length(row, place, text, err));
     if ((place->code = pv_values_find(&place->values, text, &row->folded)) >= 0) return PV_OK;
     pv_text trimmed = pv_unicode_trim(text);
-    if (!trimmed.size || pv_is_missing_marker(trimmed)) return take_missing(place, err);
+    if (pv_is_missing_text(&place->field->input, trimmed)) return take_missing(place, err);
     place->code = pv_values_find_respelt(&place->values, trimmed, PV_MARK_LIKELY_POINT);
     if (place->code >= 0) return PV_OK;
     if (place->field->flags & PV_FIELD_LEARNT) {
@@ -99,7 +103,10 @@ static pv_status take_category(pv_row *row, slot *place, pv_text text, pv_error 
 }
 
 static pv_status take_text(const pv_row *row, slot *place, pv_text text, pv_error *err) {
-    if (!text.data) text = pv_text_of("");
+    const pv_input *input = &place->field->input;
+    bool marked = text.data && pv_input_mark_count(input) && pv_is_missing_text(input, text);
+    if (marked && text.size) PV_TRY(take_missing(place, err));
+    if (!text.data || marked) text = pv_text_of("");
     PV_TRY(check_length(row, place, text, err));
     memcpy(place->text, text.data, text.size);
     place->offsets[1] = (int64_t)text.size;
@@ -113,7 +120,7 @@ static pv_status take_list(pv_row *row, slot *place, pv_text text, pv_error *err
     pv_text trimmed = text.data ? pv_unicode_trim(text) : pv_text_of("");
     bool missing = !text.data      ? !pv_null_is_empty(input)
                    : !trimmed.size ? !pv_blank_is_empty(input)
-                                   : pv_is_missing_marker(trimmed) &&
+                                   : pv_is_missing_text(input, trimmed) &&
                                          pv_values_find(&place->values, trimmed, &row->folded) < 0;
     place->code = missing ? PV_CODE_MISSING : 0;
     if (missing) return take_missing(place, err);
@@ -141,7 +148,7 @@ static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *c
     case PV_INPUT_LIST: return take_list(row, place, cell->text, err);
     case PV_INPUT_VECTOR:
     case PV_INPUT_IMAGE: return take_numbers(place, cell->numbers, err);
-    default: return check_number(place, place->number = cell->number, err);
+    default: return take_number(place, cell->number, &place->number, err);
     }
 }
 

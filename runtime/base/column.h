@@ -26,15 +26,12 @@ static inline bool pv_stores_lists(const pv_column *column) {
     return column->storage == PV_LIST || column->storage == PV_LARGE_LIST;
 }
 
-// A null is otherwise missing, as a blank is.
-static inline bool pv_null_is_empty(const pv_input *input) {
-    if (input->type == PV_INPUT_LIST) return input->flags & PV_INPUT_NULL_IS_EMPTY;
-    return input->flags & PV_INPUT_EXACT && !(input->flags & PV_INPUT_OPTIONAL);
+static inline bool pv_input_is_timed(const pv_input *input) {
+    return input->type == PV_INPUT_DATE || input->type == PV_INPUT_DATETIME;
 }
 
-// A file has no null, so where a list may be missing, a blank is how it says so.
-static inline bool pv_blank_is_empty(const pv_input *list) {
-    return list->flags & PV_INPUT_NULL_IS_EMPTY || !(list->flags & PV_INPUT_OPTIONAL);
+static inline bool pv_input_is_whole(const pv_input *input) {
+    return input->type == PV_INPUT_INTEGER || pv_input_is_timed(input);
 }
 
 // Where a row's bytes or items begin. They end where the next row's begin.

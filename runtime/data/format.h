@@ -15,6 +15,8 @@ typedef struct pv_cell_view {
     pv_column numbers;
     pv_cells cells;
     bool days;     // numbers may stand for dates
+    bool dateless; // moments whose time on the wall is not known
+    bool coded;    // the host holds it as a category
     bool complete; // no piece of this column has a null
 } pv_cell_view;
 
@@ -59,6 +61,7 @@ struct pv_source {
     pv_stream *stream;
     pv_records records;
     size_t lines_before_rows, title_lines;
+    bool header_is_settled;
     size_t row_size; // bytes in a typical row
 };
 
@@ -74,6 +77,7 @@ static inline pv_status pv_source_split(const pv_source *source, pv_piece *piece
 }
 
 pv_status pv_csv_open(pv_source *source, pv_error *err);
+pv_status pv_csv_seek_header(pv_source *source, const pv_fields *fields, pv_error *err);
 pv_status pv_jsonl_open(pv_source *source, pv_error *err);
 // Adds a column from an .npy or IDX file, and takes over the stream.
 pv_status pv_arrays_add(pv_source *source, pv_text name, const char *path, pv_stream *stream,

@@ -10,8 +10,9 @@
 enum { LONGEST_STEM = 480 };
 
 static bool is_unnamed(pv_text name) {
-    static const char saved_index[] = "Unnamed: 0";
-    return !name.size || pv_text_equal(name, (pv_text){saved_index, sizeof saved_index - 1});
+    static const char level[] = "__index_level_";
+    return !name.size || pv_text_equal(name, pv_text_of("Unnamed: 0")) ||
+           (name.size > strlen(level) && !memcmp(name.data, level, strlen(level)));
 }
 
 pv_status pv_header_add(pv_header *header, pv_text name, size_t position, size_t width,

@@ -6,7 +6,8 @@ enum {
     PV_MEGABYTE = 1 << 20,
     PV_MOST_CELL_BYTES = PV_MEGABYTE,
     PV_MOST_ROW_BYTES = 16 * PV_MEGABYTE,
-    PV_MOST_COLUMNS = 300000, // room for a score for each of 262,144 labels
+    PV_MOST_COLUMNS = 300000,
+    PV_MOST_MARKS = 100, // given for a missing value
     PV_MOST_NESTING = 64,
     PV_MOST_KEY_BYTES = 1024, // a JSON name, with those of the objects around it
     PV_MOST_LOOKUP_ROWS = 10000000,

@@ -12,6 +12,7 @@ pv_status pv_piece_begin(pv_piece *piece, size_t most_rows, pv_error *err) {
     piece->bad_count = piece->problem_count = piece->empty_rows = 0;
     piece->fault.status = PV_OK;
     piece->has_starts = false;
+    piece->notes_from = SIZE_MAX;
     return PV_OK;
 }
 

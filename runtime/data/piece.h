@@ -17,6 +17,7 @@ typedef struct pv_piece {
     bool ended; // there was nothing left to take
     bool last;
     size_t rows, lines, empty_rows;
+    size_t notes_from; // the rows from here to the end of the file do not span the table
 
     pv_buffer run;    // the bytes taken
     uint32_t *places; // where cells end

@@ -136,11 +136,11 @@ static size_t count_elements(pv_text text) {
 
 // How the different cells of a text column look.
 typedef struct looks {
-    size_t truths, lists, long_items, unwritable;
+    size_t truths, lists, long_items, unwritable, unsplittable;
     size_t elements; // in every cell, or 0
 } looks;
 
-static looks look_at(const pv_input *input) {
+static looks look_at(const pv_input *input, pv_buffer *scratch) {
     looks seen = {.elements = count_elements(input->values[0])};
     for (size_t i = 0; i < input->value_count; i++) {
         pv_text text = input->values[i], item;
@@ -152,24 +152,31 @@ static looks look_at(const pv_input *input) {
         bool controls = false;
         for (size_t at = 0; at < text.size; at++) controls |= (unsigned char)text.data[at] < ' ';
         seen.unwritable += controls || text.size > LONGEST_VALUE;
+        char *room = pv_buffer_room(scratch, text.size + 1);
+        text = room ? pv_list_split(text, room) : (pv_text){0};
+        seen.unsplittable += !text.data;
         while (pv_list_next(&text, &item)) seen.long_items += item.size > LONGEST_VALUE;
     }
     return seen;
 }
 
-static pv_input_type choose_text_type(pv_column_profile *out) {
+static pv_input_type choose_text_type(pv_column_profile *out, const pv_inferred *inferred,
+                                      pv_buffer *scratch) {
     size_t distinct = out->distinct;
     if (!distinct || out->stray_row) return PV_INPUT_TEXT;
-    looks seen = look_at(&out->input);
+    looks seen = look_at(&out->input, scratch);
     if (seen.elements > 1 && distinct > 1) {
         out->input.width = (uint32_t)seen.elements;
         return PV_INPUT_VECTOR;
     }
     if (seen.truths == distinct) return PV_INPUT_BOOL;
-    if (5 * seen.lists >= distinct && !seen.long_items) return PV_INPUT_LIST;
+    out->is_nested = inferred->nested;
+    if (inferred->lists || (5 * seen.lists >= distinct && !seen.long_items && !seen.unsplittable))
+        return PV_INPUT_LIST;
     bool repeats = distinct <= MOST_VALUES && 2 * distinct <= out->known;
-    return !seen.unwritable && (distinct <= FEW_VALUES || repeats) ? PV_INPUT_CATEGORY
-                                                                   : PV_INPUT_TEXT;
+    return !seen.unwritable && ((distinct <= FEW_VALUES && !inferred->codes) || repeats)
+               ? PV_INPUT_CATEGORY
+               : PV_INPUT_TEXT;
 }
 
 static bool profile_texts(profiler *self, const pv_column *column, const pv_inferred *inferred,
@@ -188,14 +195,24 @@ static bool profile_texts(profiler *self, const pv_column *column, const pv_infe
     }
     if (!collect_values(self, column, false, &out->input)) return false;
     out->distinct = out->input.value_count;
-    if (inferred->first_text && 10 * inferred->numbers >= 9 * out->known &&
-        out->distinct > FEW_VALUES) {
+    size_t words = 0; // different ones
+    for (size_t i = 0; i < out->distinct; i++) {
+        double number;
+        words +=
+            pv_number_read(out->input.values[i], PV_MARK_UNKNOWN, &number) == PV_FLAW_UNREADABLE;
+    }
+    bool mostly = 10 * inferred->numbers >= 9 * out->known ||
+                  (words == 1 && 2 * inferred->numbers >= out->known);
+    if (inferred->first_text && mostly && out->distinct > FEW_VALUES) {
         out->stray_row = inferred->first_text;
         out->stray = pv_arena_text(&self->profile->arena,
                                    pv_column_entry(column, codes[out->stray_row - 1]));
     }
-    out->input.type = choose_text_type(out);
-    bool gaps = marked || (empty && out->input.type != PV_INPUT_LIST) || !out->known;
+    out->input.type = choose_text_type(out, inferred, &self->scratch);
+    // In a file of text a blank list is an empty one, but elsewhere it may be a null.
+    bool blank_fits = out->input.type == PV_INPUT_LIST && self->source->delimited &&
+                      !self->source->options.missing_count;
+    bool gaps = marked || (empty && !blank_fits) || !out->known;
     out->input.flags = gaps ? PV_INPUT_OPTIONAL : 0;
     return true;
 }
@@ -302,6 +319,8 @@ static void add_fields(profiler *self, const char *label) {
 static pv_status run(profiler *self, const char *label, const pv_job *job, pv_error *err) {
     pv_profile *profile = self->profile;
     pv_source *source = self->source;
+    pv_field wanted = {.input = pv_input_plain(label, PV_INPUT_TEXT)};
+    PV_TRY(pv_source_expect(source, &(pv_fields){.items = &wanted, .count = 1}, err));
     ptrdiff_t label_column = pv_source_find(source, label);
     size_t columns = source->header.count;
     bool repeated;
@@ -322,6 +341,20 @@ static pv_status run(profiler *self, const char *label, const pv_job *job, pv_er
         pv_input_plain(pv_arena_string(&profile->arena, source->header.columns[label_column].name),
                        PV_INPUT_CATEGORY);
     const pv_column *labels = &self->table->columns[columns];
+    for (size_t row = 0; row < labels->length; row++) {
+        int32_t code = pv_column_codes(labels)[row];
+        pv_text text = code < 0 ? pv_text_of("") : pv_unicode_trim(pv_column_entry(labels, code));
+        bool word = pv_text_is_word(text, "na") || pv_text_is_word(text, "n/a") ||
+                    pv_text_is_word(text, "null");
+        if (!word || !pv_is_missing_marker(text)) continue;
+        pv_shown shown = pv_show_text(text);
+        return pv_fail(
+            err, PV_ERROR_DATA,
+            "%s: row %zu, column `%s`: `%s` could be a label or a missing one; give --missing %s "
+            "to leave it out, and if it is a label then add \"%s\" to the `labels` line",
+            source->name, row + 1, pv_show_text(pv_text_of(profile->label.header)).text, shown.text,
+            shown.text, shown.text);
+    }
     if (!collect_values(self, labels, all_plainly_whole(labels), &profile->label))
         return pv_fail_memory(err);
     for (size_t column = 0, covered; column < columns; column += covered) {
@@ -329,7 +362,9 @@ static pv_status run(profiler *self, const char *label, const pv_job *job, pv_er
             (ptrdiff_t)column == label_column ? 1 : profile_column(self, column, label_column);
         if (!covered) return pv_fail_memory(err);
     }
-    return profile->arena.failed || source->header.scratch.failed ? pv_fail_memory(err) : PV_OK;
+    return profile->arena.failed || source->header.scratch.failed || self->scratch.failed
+               ? pv_fail_memory(err)
+               : PV_OK;
 }
 
 pv_status pv_profile_make(pv_profile *profile, pv_source *source, const char *label,

@@ -9,6 +9,7 @@ typedef struct pv_column_profile {
     // is NULL.
     pv_input input;
     bool is_repeated;       // another column has the very same name, so neither can be read
+    bool is_nested;         // it holds objects, or lists of more than texts, which no input takes
     bool has_twin;          // another column's name differs only in case or spacing
     bool is_bytes;          // an array of bytes, which may hold 0 to 255
     size_t known, distinct; // cells that are not missing; different texts among them

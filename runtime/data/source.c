@@ -6,6 +6,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/data/format.h"
+#include "runtime/data/limits.h"
 
 static pv_status read_delimiter(const char *given, char *out, pv_error *err) {
     static const char names[][2][10] = {{"tab", "\t"},      {"\\t", "\t"}, {"comma", ","},
@@ -64,6 +65,15 @@ pv_status pv_source_new(const char *name, const pv_read_options *options, pv_sou
     source->kernels = pv_reader_kernels_best();
     source->usual_mark = PV_MARK_LIKELY_POINT;
     source->done = -1;
+    if (options->first_data_line && options->first_data_line <= options->header_line)
+        return pv_fail(err, PV_ERROR_USAGE, "--first-data-line must come after --header-line");
+    if (options->last_data_line && (options->last_data_line < options->first_data_line ||
+                                    options->last_data_line < options->header_line))
+        return pv_fail(err, PV_ERROR_USAGE, "--last-data-line comes before the table begins");
+    if (options->comment && (!*options->comment || strpbrk(options->comment, "\r\n")))
+        return pv_fail(err, PV_ERROR_USAGE, "--comment takes what a line starts with, such as '#'");
+    if (options->missing_count > PV_MOST_MARKS)
+        return pv_fail(err, PV_ERROR_LIMIT, "--missing is limited to %d marks", PV_MOST_MARKS);
     if (options->delimiter) PV_TRY(read_delimiter(options->delimiter, &source->delimiter, err));
     if (options->decimal) PV_TRY(read_decimal(options->decimal, &source->notation.mark, err));
     return options->dates ? read_dates(options->dates, &source->notation, err) : PV_OK;
@@ -110,7 +120,7 @@ static pv_status refuse_other_formats(pv_text head, pv_error *err) {
 }
 
 static const char *skip_space(const char *at) {
-    return at + strspn(at, " \t\r\n");
+    return at + strspn(at, PV_BLANK_LINES);
 }
 
 // Whether a JSON object begins here, rather than a header such as {id}.
@@ -121,16 +131,26 @@ static bool begins_object(const char *at) {
 static pv_status open_text(pv_source *source, pv_error *err) {
     enum { HEAD_SIZE = 4096 };
     pv_records *records = &source->records;
-    PV_TRY(pv_decoder_start(&records->decoder, source->stream, source->options.encoding, err));
+    const pv_read_options *options = &source->options;
+    PV_TRY(pv_decoder_start(&records->decoder, source->stream, options->encoding, options->lookup,
+                            err));
+    records->filter = (pv_line_filter){.first = options->header_line || !options->columns
+                                                    ? options->header_line
+                                                    : options->first_data_line,
+                                       .last = options->last_data_line,
+                                       .header = options->header_line,
+                                       .comment = options->comment};
     pv_status status = pv_records_look_ahead(records, HEAD_SIZE, err);
     pv_text head = {pv_buffer_string(&records->ahead), records->ahead.size};
     if (status != PV_ERROR_MEMORY && memchr(head.data, 0, head.size))
         return pv_fail(err, PV_ERROR_DATA,
-                       "this is not text, as it holds NUL bytes; data is CSV, TSV or JSON Lines");
+                       "this is not UTF-8 text, as it holds NUL bytes; data is CSV, TSV or JSON "
+                       "Lines, and UTF-16 with no byte order mark needs %s",
+                       options->lookup ? "`encoding \"utf-16le\"`" : "--encoding utf-16le");
     if (status == PV_ERROR_DATA) pv_error_prefix(err, "line %zu: ", pv_count_lines(head) + 1);
     PV_TRY(status);
     records->ahead.data[head.size] = 0;
-    while (!strncmp(head.data + records->start, "\xEF\xBB\xBF", 3)) records->start += 3;
+    while (!strncmp(head.data + records->start, PV_BYTE_ORDER_MARK, 3)) records->start += 3;
     const char *first = skip_space(head.data + records->start);
     if (*first == '[' && begins_object(skip_space(first + 1)))
         return pv_fail(err, PV_ERROR_DATA,
@@ -223,6 +243,14 @@ void pv_source_free(pv_source *source) {
     pv_header_free(&source->header);
     pv_arena_free(&source->arena);
     free(source);
+}
+
+pv_status pv_source_expect(pv_source *source, const pv_fields *fields, pv_error *err) {
+    if (!source->delimited || source->header_is_settled) return PV_OK;
+    source->header_is_settled = true;
+    pv_status status = pv_csv_seek_header(source, fields, err);
+    if (status != PV_OK && status != PV_ERROR_MEMORY) pv_error_prefix(err, "%s: ", source->name);
+    return status;
 }
 
 const char *pv_source_name(const pv_source *source) {

@@ -39,6 +39,10 @@ pv_status pv_source_open_bytes(const char *name, pv_text bytes, const pv_read_op
                                pv_source **out, pv_error *err);
 void pv_source_free(pv_source *source);
 
+// Settles which line of a delimited file is the header: the first that names the most of these
+// fields. A scan does this itself, so only those who look at the columns before it need call.
+pv_status pv_source_expect(pv_source *source, const pv_fields *fields, pv_error *err);
+
 const char *pv_source_name(const pv_source *source);
 const pv_read_options *pv_source_options(const pv_source *source);
 size_t pv_source_column_count(const pv_source *source);

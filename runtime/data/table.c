@@ -79,9 +79,13 @@ void pv_column_pack(const pv_column *column, int32_t code, pv_buffer *out) {
     }
 }
 
+pv_shown pv_show_typed(pv_input_type type, double value) {
+    if (type == PV_INPUT_DATETIME) return pv_show_moment(value);
+    return type == PV_INPUT_DATE ? pv_show_date(value) : pv_show_number(value);
+}
+
 static void describe_number(const pv_input *input, double number, pv_buffer *out) {
-    pv_shown shown = input->type == PV_INPUT_DATE ? pv_show_date(number) : pv_show_number(number);
-    pv_buffer_puts(out, isnan(number) ? "missing" : shown.text);
+    pv_buffer_puts(out, isnan(number) ? "missing" : pv_show_typed(input->type, number).text);
 }
 
 static void describe_vector(const pv_column *column, size_t row, pv_buffer *out) {

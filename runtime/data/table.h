@@ -5,6 +5,7 @@
 #include "runtime/base/buffer.h"
 #include "runtime/base/column.h"
 #include "runtime/base/names.h"
+#include "runtime/base/text.h"
 
 enum {
     PV_FIELD_INFER = 1,      // numbers or dates if every cell is one, else text; load only
@@ -49,15 +50,17 @@ static inline bool pv_reads_vector(const pv_input *input) {
 
 // What a PV_FIELD_INFER column turned out to hold. Rows count from 1, and 0 means none.
 typedef struct pv_inferred {
-    pv_input_type type; // PV_INPUT_NUMBER, PV_INPUT_DATE or PV_INPUT_TEXT
+    pv_input_type type; // PV_INPUT_NUMBER, PV_INPUT_DATE, PV_INPUT_DATETIME or PV_INPUT_TEXT
     // In a text column: how many cells are numbers, the first that is, and the first that is
     // neither a number nor missing.
     size_t numbers, first_number, first_text;
+    bool codes;         // digits that are no amounts, such as 007, so none counts as a number
+    bool lists, nested; // some cell came as a list; one that no `list` input would take
 } pv_inferred;
 
 // A column for each field, with no offset or validity bits, in one form for each type:
 //
-//   number, integer, date   PV_FLOAT64, NaN where missing
+//   number, integer, dates  PV_FLOAT64, NaN where missing
 //   bool, category          PV_INT32: 0 or 1, or the value's position; negative where missing
 //   text                    PV_INT32 codes into a PV_LARGE_UTF8 dictionary of the cells as they
 //                           were written, missing markers included; negative for an empty cell
@@ -105,6 +108,8 @@ static inline double pv_column_element(const pv_column *column, size_t row, size
     return ((const double *)column->values)[at];
 }
 
+// A number, date or moment.
+pv_shown pv_show_typed(pv_input_type type, double value);
 // Appends a cell as a message would quote it: `12`, `north`, `"nsaid"`, `missing`.
 void pv_cell_describe(const pv_input *input, const pv_column *column, size_t row, pv_buffer *out);
 

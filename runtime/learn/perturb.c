@@ -120,7 +120,7 @@ void pv_perturber_release(pv_perturber *perturber) {
 }
 
 static bool is_whole(const pv_input *input) {
-    return input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE;
+    return pv_input_is_whole(input);
 }
 
 // Keeps a NaN.

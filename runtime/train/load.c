@@ -33,7 +33,8 @@ static pv_status mark_named(plan *self, const char *name, const char *by, pv_err
     memset(self->marks, 0, self->column_count * sizeof *self->marks);
     ptrdiff_t column = pv_source_find(source, name);
     if (column >= 0) {
-        self->marks[column] = true;
+        pv_input named = pv_input_plain(name, PV_INPUT_TEXT);
+        mark_input(self, &named);
         return PV_OK;
     }
     pv_suggestion near = {.word = pv_text_of(name)};
@@ -147,6 +148,8 @@ static void add_common_fields(plan *self) {
 static pv_status make_plan(plan *self, pv_error *err) {
     const pv_program *program = self->training->program;
     pv_arena *arena = &self->fields.arena;
+    add_common_fields(self);
+    PV_TRY(pv_source_expect(self->training->source, &self->fields, err));
     self->column_count = pv_source_column_count(self->training->source);
     self->roles = PV_NEW(arena, role, self->column_count);
     self->wanted = PV_NEW(arena, bool, self->column_count);
@@ -154,7 +157,6 @@ static pv_status make_plan(plan *self, pv_error *err) {
     if (arena->failed) return pv_fail_memory(err);
     PV_TRY(set_columns_aside(self, err));
     PV_TRY(find_wanted(self, err));
-    add_common_fields(self);
     for (int images = 1; images >= 0; images--) {
         for (size_t i = 0; i < program->input_count; i++)
             if ((program->inputs[i].type == PV_INPUT_IMAGE) == images) offer_input(self, i);

@@ -33,10 +33,17 @@ def refusal(proviso, rules, *data):
     return proviso("mask", "r.req", *data, *INTERPRET, status=2).stderr
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 def test_encodings_from_a_file_or_gzipped_on_standard_input(proviso, encoding):
     assert allowed(proviso, RULES, proviso.write("d.csv", TABLE.encode(encoding))) == ALLOWED
     assert allowed(proviso, RULES, "-", stdin=gzip.compress(TABLE.encode(encoding))) == ALLOWED
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "cp1252", "cp1250", "mac_roman"])
+def test_an_encoding_with_no_mark_must_be_named(proviso, encoding):
+    proviso.write("d.csv", TABLE.encode(encoding))
+    assert "--encoding" in refusal(proviso, RULES, "d.csv")
+    assert allowed(proviso, RULES, "d.csv", "--encoding", encoding) == ALLOWED
 
 
 def test_json_lines_as_python_writes_them(proviso):
@@ -46,9 +53,9 @@ def test_json_lines_as_python_writes_them(proviso):
 
 def test_what_was_passed_over_is_said(proviso):
     proviso.write("r.req", RULES)
-    proviso.write("d.csv", "Cities;\nx;city\n1,5;Zürich\n;\n".encode("cp1252"))
+    proviso.write("d.csv", "Cities;\nx;city\n1,5;Zürich\n;\n")
     notes = proviso("mask", "r.req", "d.csv", *INTERPRET).stderr
-    assert "1 line above the table" in notes and "1 empty row" in notes and "Windows-1252" in notes
+    assert "1 line above the table" in notes and "1 empty row" in notes
 
 
 def cells_read(proviso, path, names):

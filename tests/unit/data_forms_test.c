@@ -76,8 +76,8 @@ Test(forms, numbers) {
         FORM("a:n b:n", "a;b\n1,5;1.234\n-2;1.234.567,5\n", "1.5|1234 / -2|1234567.5"),
         FORM("a:n", "a,b\n\"1,234.5\",x\n\"12,345\",x\n", "1234.5 / 12345"),
         FORM("a:n", "a;b\n1 234,5;x\n1'000;x\n1\u202F000;x\n", "1234.5 / 1000 / 1000"),
-        FORM("a:n", "a\n12%\n$3.50\n(4)\n−5\n+6\n.5\n1E3\n7 €\n",
-             "0.12 / 3.5 / -4 / -5 / 6 / 0.5 / 1000 / 7"),
+        FORM("a:n", "a\n$3.50\n(4)\n−5\n+6\n.5\n1E3\n7 USD\n",
+             "3.5 / -4 / -5 / 6 / 0.5 / 1000 / 7"),
         FORM("a:n", "a,b\n1.234,x\n", "1.234"),
         FORM("a:n", "a;b\n1.234;x\n", "!`1.234` could be 1.234 or 1234; say which with --decimal"),
         FORM("a:n", "a,b\n\"1,234\",x\n", "!could be 1234 or 1.234"),
@@ -174,6 +174,110 @@ Test(forms, json_cells_keep_their_types) {
           FORM("a:p", "{\"a\":\"[[[1,2,3]],[[4,5,6]]]\"}\n", "!with its channels last"));
 }
 
+Test(forms, a_column_has_one_unit) {
+    CHECK(FORM("a:n", "a\n12%\n0\n7 %\n", "0.12 / 0 / 0.07"),
+          FORM("a:n", "a\n30\n60%\n", "!row 2 (line 3), column `a`: `60%` is a percentage, unlike",
+               .options.skip_bad_rows = true),
+          FORM("a:n", "a\n4\n$5\n6 €\n", "!`6 €` is in another currency than the cell in row 2"),
+          FORM("a:*", "a\n30\n60%\n", "!could be read two ways"),
+          FORM("a:*", "a\n30\n60%\nx\n", "<30> / <60%> / <x>"),
+          FORM("a:n", "{\"a\":30}\n{\"a\":\"60%\"}\n", "!could be read two ways"),
+          FORM("a:i", "a\n\"£10,000\"\n\"25,000\"\n", "10000 / 25000"),
+          FORM("a:i", "a;b\n1.250;x\n€2.000;x\n", "1250 / 2000"),
+          FORM("a:i", "a;b\n1.000;x\n", "!could be 1 or 1000"));
+}
+
+Test(forms, digits_are_not_always_numbers) {
+    CHECK(FORM("a:* b:* c:*", "a,b,c\n10,9007199254740993,0.5\n02138,1,0\n",
+               "<10>|<9007199254740993>|0.5 / <02138>|<1>|0"),
+          FORM("a:*", "a\n007\n", "7", .options.format1 = true),
+          FORM("a:* b:*", "a,b\n70.5,\"1,2\"\n61.5,3\n", "70.5|<1,2> / 61.5|<3>"),
+          FORM("a:* b:*", "{\"a\":70.5,\"b\":\"1,2\"}\n", "70.5|<1,2>"),
+          FORM("a:* b:*", "a\tb\n70.5\t1,2\n", "!`1,2` could be a number or a list"),
+          FORM("a:* b:*", "a\tb\n70.5\t1,2\n", "70.5|<1,2>", .options.decimal = "point"),
+          FORM("a:* b:*", "a,b\n\"70,5\",\"1,2\"\n", "70.5|1.2"),
+          FORM("a:n=", "a\n9007199254740993\n", "!too many digits"),
+          FORM("a:n", "a\n1e20\n", "1e+20"));
+}
+
+Test(forms, moments) {
+    CHECK(FORM("a:m",
+               "a\n2026-03-01\n1 Mar 2026 12:05 AM\n2026-03-01T20:00:01.25\n\"3/14/2026, 1 pm\"\n",
+               "2026-03-01 00:00:00 / 2026-03-01 00:05:00 / 2026-03-01 20:00:01.250000 / "
+               "2026-03-14 13:00:00"),
+          FORM("a:m", "a\n2026-03-01T00:30+01:00\n2026-03-01 00:30 -0530\n2026-03-01T00:30Z\n",
+               "2026-02-28 23:30:00 / 2026-03-01 06:00:00 / 2026-03-01 00:30:00"),
+          FORM("a:m", "a\n2026-03-01 08:00\n2026-03-01 08:00Z\n",
+               "!has a time zone, unlike the cell in row 1"),
+          FORM("a:m", "a\n2026-03-01 08:00 CST\n", "!write its offset"),
+          FORM("a:d=", "a\n2026-03-01 00:00:00\n2026-03-01 08:00\n",
+               "!row 2 (line 3), column `a`: `2026-03-01 08:00` has a time of day"),
+          FORM("a:* b:*", "a,b\n2026-03-01,2026-03-01 00:00\n2026-03-01 08:00,\n",
+               "2026-03-01 00:00:00|2026-03-01 / 2026-03-01 08:00:00|missing"));
+}
+
+#define MISSING(...)                                                                               \
+    .options.missing = (const char *[]){__VA_ARGS__},                                              \
+    .options.missing_count = PV_COUNT(((const char *[]){__VA_ARGS__}))
+
+Test(forms, marks_for_a_missing_value) {
+    CHECK(FORM("a:n?", "a\n1\n.\n",
+               "!`.` is not a number; if it marks a missing value, give --missing '.'"),
+          FORM("a:n?% b:t? c:* d:c?=x,y e:l? f:x",
+               "a,b,c,d,e,f\n-999.0,.,-999,None,.,.\n1,x,2,x,x,x\n",
+               "missing|missing|missing|missing|missing|<.> / 1|<x>|2|x|<x>|<x>",
+               MISSING(".", "-999", "none")),
+          FORM("a:n", "a\n-999\n", "!`-999` means that the value is missing", MISSING("-999")),
+          FORM("a:d?", "a\n1 Jan 1900\n", "missing", MISSING("1900-01-01")),
+          FORM("a:v?", "{\"a\":[1,-9,3]}\n", "[1, missing, 3]", MISSING("-9")));
+}
+
+Test(forms, the_header_is_the_line_that_names_what_is_wanted) {
+    CHECK(FORM(people, "Source,Atlas\n\nSite,all\nage,site\n30,north\n41,south\n", both),
+          FORM(people, "# a\n# b\n# c\n# d\nage\tsite\n30\tnorth\n41\tsouth\n", both),
+          FORM(people, "Table 7\nBy site;\n;Count\nage;site\n30;north\n41;south\n", both),
+          FORM(people, "\"age\",\"site\"\n\"a\",30,\"north\"\n\"b\",41,\"south\"\n", both),
+          FORM(people, "age\tsite\n1\t30\tnorth\n2\t41\tsouth\n", both),
+          FORM("a:n b:t", "a,b\n1,5,x\n2,5,y\n", "!this row has 3 cells"),
+          FORM("v:v", "a,b,c\nv1,v2,v3\n1,2,3\n", "[1, 2, 3]"));
+}
+
+Test(forms, options_say_where_the_table_is) {
+    static const char survey[] = "a,b\nHow old?,How tall?\nid 1,id 2\n30,170\n41,180\n";
+    static const char footed[] = "a,b,c\n1,2,x\n3,4,y\nSource: \"us\"\n";
+    CHECK(
+        FORM("a:* b:*", survey,
+             "!lines 2 to 3 look like more of the header, not like data; give --first-data-line 4",
+             .options.skip_bad_rows = true),
+        FORM("a:* b:*", survey, "30|170 / 41|180", .options.first_data_line = 4),
+        FORM("a:i", survey, "!row 1 (line 3)", .options.first_data_line = 3),
+        FORM("a:i", survey, "!line 1 is the header", .options.first_data_line = 1),
+        FORM("id_1:i", survey, "41", .options.header_line = 3, .options.first_data_line = 5),
+        FORM("x:i", survey, "30", .options.columns = "x,y", .options.first_data_line = 4,
+             .options.last_data_line = 4),
+        FORM("a:i", "a,b,c\n1,2,x\nSource\n",
+             "!if notes follow the table, give --last-data-line 2"),
+        FORM("a:i", "a,b,c\n1,2,x\nSource,,\n",
+             "!if notes follow the table, give --last-data-line 2"),
+        FORM("a:i", footed, "1 / 3", .options.last_data_line = 3),
+        FORM("a:i", "a\n1\n\xE9\"\n", "1", .options.last_data_line = 2),
+        FORM("a:i c:t?", "a,b,c\n1,2,x\n3,4\n5,6,y\n", "!give --short-rows"),
+        FORM("a:i c:t?", "a,b,c\n1,2,x\n3,4\n", "1|<x> / 3|missing", .options.short_rows = true),
+        FORM("a:t b:i", "a,b\nx,1\n# 5\ny,1\n", "!give --comment '#'"),
+        FORM("a:t b:i", "\xEF\xBB\xBF# \"a\na,b\n\"x\n# y\",1\n#\nz,?\n", "!row 2 (line 6)",
+             .options.comment = "#"),
+        FORM("#a:i", "#a\n# x\n1\n", "1", .options.comment = "#", .options.header_line = 1),
+        FORM("a:i", "# x\n{\"a\":1}\n# y\n{\"a\":2}\n", "1 / 2", .options.comment = "#"),
+        FORM("a:i", "{\"a\":1}\n", "!--short-rows does not apply", .options.short_rows = true));
+}
+
+Test(forms, a_value_in_a_column_with_no_name_is_not_lost) {
+    static const char merged[] = ",id,owns,,y\n0,1,car,,a\n1,2,,bike,b\n";
+    CHECK(FORM("id:*", merged, "!row 2 (line 3): column 4 holds `bike`, but has no name"),
+          FORM("owns:l", merged, "!column 4 holds `bike`"), FORM("id:i", merged, "1 / 2"),
+          FORM("a:* b:*", "__index_level_0__,a,,b\n0,1,,2\n", "1|2"));
+}
+
 Test(forms, vectors) {
     CHECK(FORM("v:v", "v2,v0,v1\n3,1,2\n", "[1, 2, 3]"),
           FORM("v:v", "v_1,v_2,v_3\n1,2,3\n", "[1, 2, 3]"),
@@ -204,9 +308,16 @@ Test(forms, bad_rows) {
 }
 
 Test(forms, encodings_and_other_formats) {
-    CHECK(FORM("a:t", "a\ncaf\xE9 \x80\n", "<café €>"),
+    CHECK(FORM("a:t", "a\ncaf\xE9 \x80\n", "<café €>", .options.encoding = "windows_1252"),
+          FORM("a:t", "a\nx\n\xE4\xE0\n", "!f: line 3: the byte 0xE4 is not valid here in UTF-8"),
+          FORM("a:t", "a\nviet", "<viet>", .options.encoding = "windows-1258"),
+          FORM("a:t", "a\na~b\\\n", "<a~b\\>", .options.encoding = "shift_jis"),
+          FORM("a:t", "a\n\x8E\n", "<é>", .options.encoding = "mac_roman"),
+          FORM("a:t", "a\n\xE9\n", "<é>", .options.encoding = "latin_1"),
+          FORM("a:t", "a\n\xB0\xA1\n", "<가>", .options.encoding = "euc_kr"),
+          FORM("a:t", "a\né\n", "<é>", .options.encoding = "utf_8_sig"),
           FORM("a:t", "a\n\xE4\xE0\n", "<да>", .options.encoding = "cp1251"),
-          FORM("a:t", "a\ncafé\ncaf\xE9 x\n", "!line 3: the file mixes UTF-8"),
+
           FORM("a:t", "a\ncaf\xE9\n", "!not valid here in utf-8", .options.encoding = "utf-8"),
           FORM("a:t", "a\n", "!is not known", .options.encoding = "klingon"),
           FORM("a:t", "PK\3\4rest", "!save the sheet as"),

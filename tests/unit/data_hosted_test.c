@@ -53,7 +53,8 @@ Test(hosted, arrow_numbers) {
     expect_arrow(TYPE("g"), numbers, "a:n", "!t: row 2, column `a`: the value is missing");
     expect_arrow(TYPE("g"), numbers, "a:i?", "!row 3, column `a`: `1.234` is not a whole number");
     array wholes = {.length = 3, BUFFERS(NULL, OF(int64_t, 0, 1, INT64_MIN))};
-    expect_arrow(TYPE("l"), wholes, "a:t", "<1> / <-9223372036854775808>");
+    expect_arrow(TYPE("l"), wholes, "a:t a:*",
+                 "<1>|<1> / <-9223372036854775808>|<-9223372036854775808>");
     wholes.length = 2;
     expect_arrow(TYPE("l"), wholes, "a:c=2,1,0 a:b", "1|true");
     expect_arrow(TYPE("f"), (array){.length = 2, BUFFERS(NULL, OF(float, 0, 0.1F))}, "a:c=0.1,0.2",
@@ -142,6 +143,9 @@ Test(hosted, arrow_text_and_dates) {
     schema coded = {.format = "c", .dictionary = &TYPE("u")};
     expect_arrow(coded, (array){.length = 3, BUFFERS(NULL, "\0\1\0"), .dictionary = &words}, "a:t",
                  "< North> / <x>");
+    array digits = {.length = 1, BUFFERS(NULL, OF(int8_t, 7))};
+    expect_arrow((schema){.format = "c", .dictionary = &TYPE("c")},
+                 (array){.length = 2, BUFFERS(NULL, "\0\0"), .dictionary = &digits}, "a:*", "<7>");
     expect_arrow(coded, (array){.length = 2, BUFFERS(NULL, "\0\3"), .dictionary = &words}, "a:t?",
                  "!out of range");
     expect_arrow(TYPE("u"), (array){.length = 2, BUFFERS(NULL, OF(int32_t, 0, 0, 1), "\xE9")},
@@ -155,6 +159,11 @@ Test(hosted, arrow_text_and_dates) {
     array moments = {.length = 2, BUFFERS(NULL, OF(int64_t, 0, -1000))};
     expect_arrow(TYPE("tsu:"), moments, "a:d", "1969-12-31");
     expect_arrow(TYPE("tsu:+01:00"), moments, "a:d", "1970-01-01");
+    expect_arrow(TYPE("tsu:Etc/GMT-1"), moments, "a:d a:t",
+                 "1970-01-01|<1970-01-01 00:59:59.999+01:00>");
+    expect_arrow(TYPE("tsu:GMT"), moments, "a:d", "1969-12-31");
+    expect_arrow(TYPE("tsm:Europe/Oslo"), moments, "a:m a:*",
+                 "1969-12-31 23:59:59|1969-12-31 23:59:59");
     expect_arrow(TYPE("tsu:Europe/Oslo"), moments, "a:d", "!depend on its time zone");
     expect_arrow(TYPE("u"), moments, "a:t", "!does not fit its schema");
 }

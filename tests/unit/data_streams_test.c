@@ -131,13 +131,17 @@ Test(streams, what_is_detected_early_is_still_checked_a_million_rows_later) {
     expect_after("a,b\n", "1,2\n", ROWS, "1;2\n", "a:n",
                  "!row 1000001 (line 1000002): this row has 1 cell");
     expect_after("a,b\n1,é\n", "1,2\n", ROWS, "1,caf\xE9s\n", "a:n",
-                 "!line 1000003: the file mixes UTF-8");
+                 "!line 1000003: the byte 0xE9 is not valid");
     expect_after("", "{\"a\":1}\n", ROWS, "{\"a\":1,\"b\":\"x\"}\n", "a:n b:n?",
                  "!row 1000001 (line 1000001), column `b`");
 }
 
 Test(streams, late_evidence_is_used) {
-    expect_after("a,b\n", "1,x\n", 50000, "2,caf\xE9\n", "b:t", "!<x> / <café>");
+    expect_after(
+        "a\n5%\n", "0\n", 50000, "45\n", "a:n",
+        "!row 50002 (line 50003), column `a`: `45` is not a percentage, unlike the cell in row 1");
+    expect_after("a\n", "2026-03-01\n", 50000, "2026-03-01 08:00\n", "a:*",
+                 "!00:00:00 / 2026-03-01 08:00:00");
     expect_after("a\n", "03/04/2026\n", 50000, "13/04/2026\n", "a:d", "!2026-04-03 / 2026-04-13");
     expect_after("a\n007\n1.50\nNA\n-3\n", "8\n", 50000, "x\n", "a:*",
                  "!<007> / <1.50> / <NA> / <-3> / <8> / <8>");
@@ -147,6 +151,20 @@ Test(streams, late_evidence_is_used) {
 Test(streams, the_first_of_many_faults_is_the_one_reported) {
     expect_after("a,b\n1,1\n1,x\n", "y,1\n", 100000, "\"\n", "a:n b:n",
                  "!row 2 (line 3), column `b`");
+}
+
+Test(streams, comments_are_found_wherever_a_read_ends) {
+    pv_buffer file = {0}, expected = {0};
+    pv_buffer_puts(&file, "a\r\n");
+    for (int row = 0; row < 40000; row++) {
+        pv_buffer_printf(&file, "%s%d\r\n", row % 3 ? "--- \"note\r\n" : "", -row - 1);
+        pv_buffer_printf(&expected, "%s%d", row ? " / " : "", -row - 1);
+    }
+    pv_read_options options = {.comment = "---"};
+    table_text_expect(table_text_of_bytes(text_of(&file), "a:i", &options, 2), expected.data,
+                      "comments");
+    pv_buffer_free(&file);
+    pv_buffer_free(&expected);
 }
 
 Test(streams, limits) {

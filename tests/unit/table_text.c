@@ -14,7 +14,7 @@ static void add_values(char *list, pv_input *input, pv_arena *arena) {
 }
 
 void table_text_fields(const char *fields, pv_fields *out) {
-    static const char letters[] = "nibdctlv";
+    static const char letters[] = "nibdctlv.m";
     char *rest = pv_arena_string(&out->arena, fields);
     for (char *word; (word = strsep(&rest, " "));) {
         char *name = strsep(&word, ":"), *type = strsep(&word, "=");
@@ -31,7 +31,9 @@ void table_text_fields(const char *fields, pv_fields *out) {
             memcpy(input.shape, (uint32_t[]){1, 3, 2}, sizeof input.shape);
         }
         if (strchr(type, '%')) input.low = 0, input.high = 100;
-        if (word) add_values(word, &input, &out->arena);
+        if (word && !*word)
+            input.flags |= type[0] == 'd' ? PV_INPUT_WHOLE_DAYS : PV_INPUT_IDENTIFIES;
+        if (word && *word) add_values(word, &input, &out->arena);
         pv_fields_add(out, &input, type[0] == '*' ? PV_FIELD_INFER : PV_FIELD_DECLARED);
     }
 }

@@ -5,8 +5,9 @@
 #include "runtime/data/source.h"
 
 // `fields` is words such as `age:i`, `note:t?` and `site:c=north,south`. The letter is the type:
-// number, integer, bool, date, category, text, list, vector of 3, x for exact text, p for an image
-// of 1 by 3 by 2, or * to infer it. `?` makes it optional, and `%` keeps it to 0..100.
+// number, integer, bool, date, moment, category, text, list, vector of 3, x for exact text, p for
+// an image of 1 by 3 by 2, or * to infer it. `?` makes it optional, `%` keeps it to 0..100, and a
+// bare `=` says that rules hold it against another cell.
 void table_text_fields(const char *fields, pv_fields *out);
 
 // Gives "1|north / 2|south", with `bad` for a bad row and <a><b> for a list; or else the error's

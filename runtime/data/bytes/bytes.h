@@ -22,25 +22,21 @@ pv_status pv_stream_read(pv_stream *stream, void *into, size_t size, size_t *got
 // How much has been read, from 0 to 1; negative when the size is unknown.
 double pv_stream_done(const pv_stream *stream);
 
-typedef enum pv_decoding {
-    PV_ASCII_SO_FAR, // the first other bytes will settle it
-    PV_CHECK_UTF8,
-    PV_CONVERT,
-} pv_decoding;
+#define PV_BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct pv_decoder {
-    pv_stream *stream; // borrowed
-    pv_decoding decoding;
+    pv_stream *stream;    // borrowed
     const char *encoding; // its name, for messages
-    bool guessed;         // neither an option nor a byte order mark named it
+    bool lookup;          // a rule file names the file, and its encoding
+    bool converts, ended;
     iconv_t converter;
     pv_buffer waiting; // bytes read but not yet decoded
-    bool ended;
 } pv_decoder;
 
-// `encoding` is a name that iconv knows, or NULL to detect it.
+// `encoding` is a name that iconv or Python knows, or NULL for UTF-8. A byte order mark overrides
+// it.
 pv_status pv_decoder_start(pv_decoder *decoder, pv_stream *stream, const char *encoding,
-                           pv_error *err);
+                           bool lookup, pv_error *err);
 // Appends what the next `size` bytes decode to. After a failure `out` ends where the fault is.
 pv_status pv_decoder_read(pv_decoder *decoder, size_t size, pv_buffer *out, pv_error *err);
 // Accepts {0}.
@@ -52,8 +48,26 @@ size_t pv_utf8_prefix(pv_text text);
 // Bytes that may be read before and after any run, so that kernels can load whole words.
 enum { PV_PADDING = 64 };
 
+// All that is left of a line that is no part of the table, so that later lines keep their numbers.
+#define PV_DROPPED_LINE "\xFF"
+
+#define PV_BLANK_LINES " \t\r\n" PV_DROPPED_LINE
+
+// Drops lines before records are looked for, since a quotation mark in one may never be closed.
+typedef struct pv_line_filter {
+    size_t first, last;  // the lines to keep, from 1; 0 for no limit
+    size_t header;       // one that is kept even if it looks like a comment
+    const char *comment; // may be NULL
+
+    size_t lines;  // that have ended
+    char previous; // the byte before, or 0 at the start
+    bool quoted, dropping;
+    pv_buffer waiting; // the start of a line, too short to tell
+} pv_line_filter;
+
 typedef struct pv_records {
     pv_decoder decoder;
+    pv_line_filter filter;
     pv_buffer ahead; // decoded but not yet handed out, from `start` on
     size_t start;
     bool quoted; // a line break between quotation marks ends no record
@@ -63,6 +77,8 @@ typedef struct pv_records {
 
 // Makes `ahead` hold at least `size` bytes after `start`, or all that is left.
 pv_status pv_records_look_ahead(pv_records *records, size_t size, pv_error *err);
+// Moves `start` past so many lines.
+pv_status pv_records_skip(pv_records *records, size_t lines, pv_error *err);
 // Fills `run` with PV_PADDING bytes, then about `size` bytes of records, the last of which ends
 // with a line break. There are no records only at the end of the file.
 pv_status pv_records_take(pv_records *records, size_t size, pv_buffer *run, pv_error *err);

@@ -60,11 +60,73 @@ static pv_status close_run(pv_buffer *run, pv_error *err) {
     return pv_run_end(run) ? PV_OK : pv_fail_memory(err);
 }
 
+// Rewrites what `out` holds from `start` on. Returns whether the last line wanted has ended.
+static bool filter_lines(pv_line_filter *self, bool ended, size_t start, pv_buffer *out) {
+    size_t to = start, prefix = self->comment ? strlen(self->comment) : 0;
+    bool done = false;
+    for (size_t at = start; at < out->size && !done; at++) {
+        if (!self->previous && out->size - at >= 3 &&
+            !memcmp(out->data + at, PV_BYTE_ORDER_MARK, 3)) {
+            at += 2;
+            continue;
+        }
+        char byte = out->data[at];
+        bool begins = !self->previous || pv_is_line_break(self->previous);
+        if (pv_is_line_break(byte)) {
+            self->lines += byte == '\r' || self->previous != '\r';
+            self->dropping = false;
+            done = self->last && self->lines == self->last;
+        } else if (begins && !self->quoted) {
+            if (out->size - at < prefix && !ended) {
+                pv_buffer_add(&self->waiting, out->data + at, out->size - at);
+                break;
+            }
+            self->dropping =
+                self->lines + 1 < self->first ||
+                (prefix && self->lines + 1 != self->header && out->size - at >= prefix &&
+                 !memcmp(out->data + at, self->comment, prefix));
+            if (self->dropping) out->data[to++] = *PV_DROPPED_LINE;
+        }
+        if (!self->dropping) out->data[to++] = byte;
+        // Only at the start of a cell does a mark open a quotation, so 5" in a TSV file opens none.
+        if (byte == '"' && !self->dropping)
+            self->quoted = !self->quoted && (begins || strchr(",;|\t\"= ", self->previous));
+        self->previous = (char)(byte ? byte : ' ');
+    }
+    out->size = to;
+    return done;
+}
+
+static pv_status read_more(pv_records *records, size_t size, pv_buffer *out, pv_error *err) {
+    pv_line_filter *filter = &records->filter;
+    if (!filter->comment && !filter->last && filter->lines + 1 >= filter->first)
+        return pv_decoder_read(&records->decoder, size, out, err);
+    size_t start = out->size;
+    pv_buffer_add(out, pv_buffer_string(&filter->waiting), filter->waiting.size);
+    pv_buffer_clear(&filter->waiting);
+    pv_status status = pv_decoder_read(&records->decoder, size, out, err);
+    if (filter_lines(filter, records->decoder.ended || status != PV_OK, start, out)) {
+        records->decoder.ended = true;
+        if (status == PV_ERROR_DATA) status = PV_OK; // The fault lies below the table.
+    }
+    return filter->waiting.failed ? pv_fail_memory(err) : status;
+}
+
 pv_status pv_records_look_ahead(pv_records *records, size_t size, pv_error *err) {
     while (!records->decoder.ended && records->ahead.size - records->start < size) {
         size_t wanted = size - (records->ahead.size - records->start);
-        PV_TRY(pv_decoder_read(&records->decoder, wanted < LEAST_READ ? LEAST_READ : wanted,
-                               &records->ahead, err));
+        PV_TRY(read_more(records, wanted < LEAST_READ ? LEAST_READ : wanted, &records->ahead, err));
+    }
+    return PV_OK;
+}
+
+pv_status pv_records_skip(pv_records *records, size_t lines, pv_error *err) {
+    while (lines) {
+        PV_TRY(pv_records_look_ahead(records, 2, err));
+        size_t left = records->ahead.size - records->start;
+        if (!left) break;
+        const char *at = records->ahead.data + records->start++;
+        lines -= at[0] == '\n' || (at[0] == '\r' && (left == 1 || at[1] != '\n'));
     }
     return PV_OK;
 }
@@ -81,7 +143,7 @@ static pv_status extend_run(pv_records *records, size_t size, pv_buffer *run, pv
     records->start += held;
     if (run->failed) return pv_fail_memory(err);
     if (held == size || records->decoder.ended) return PV_OK;
-    return pv_decoder_read(&records->decoder, size - held, run, err);
+    return read_more(records, size - held, run, err);
 }
 
 // Moves the unfinished record at the end of the run back to `ahead`.
@@ -136,5 +198,6 @@ pv_status pv_records_peek(const pv_records *records, size_t size, pv_buffer *run
 
 void pv_records_free(pv_records *records) {
     pv_decoder_free(&records->decoder);
+    pv_buffer_free(&records->filter.waiting);
     pv_buffer_free(&records->ahead);
 }

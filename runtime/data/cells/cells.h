@@ -5,6 +5,7 @@
 #include "runtime/base/buffer.h"
 #include "runtime/base/column.h"
 #include "runtime/base/list.h"
+#include "runtime/base/missing.h"
 
 #define PV_EACH_BYTE(byte) (0x0101010101010101U * (unsigned char)(byte))
 
@@ -23,6 +24,11 @@ typedef enum pv_cell_kind {
 #define PV_ITEM_NULL "\xFC"
 #define PV_ITEM_OPEN "\xFD"
 #define PV_ITEM_CLOSE "\xFE"
+
+static inline bool pv_list_is_nested(pv_text list) {
+    return memchr(list.data, *PV_ITEM_NULL, list.size) ||
+           memchr(list.data, *PV_ITEM_OPEN, list.size);
+}
 
 // A row's cell lies between `before` and `after`, neither included, so the places of a table's
 // delimiters serve as both. Whole words may be loaded past either end of a cell.

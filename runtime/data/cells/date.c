@@ -1,4 +1,7 @@
-// Reads dates: 2026-03-01, 20260301, 1/3/2026, 1.3.2026, 1 Mar 2026, Sunday, March 1st, 2026.
+// Reads dates, and any time after them: 2026-03-01, 20260301, 1/3/2026, 1.3.2026, 1 Mar 2026,
+// Sunday, March 1st, 2026.
+#include <math.h>
+
 #include "runtime/base/calendar.h"
 #include "runtime/base/error.h"
 #include "runtime/base/unicode.h"
@@ -74,25 +77,48 @@ static bool take_word(scanner *text, const char *const *words) {
     return *words;
 }
 
-// [T] hour [:minute [:second [.fraction]]] [am|pm] [zone] [+offset]
-static bool is_time_of_day(scanner text) {
+// [zone] [+hour [[:]minute]]
+static bool take_zone(scanner *text, pv_time *out) {
+    bool universal = take_word(text, (const char *const[]){"z", "utc", "gmt", "ut", NULL});
+    pv_text name = next_word(*text);
+    text->at += name.size;
+    bool behind = take(text, '-'), shifted = behind || take(text, '+');
+    int hours = 0, minutes = 0, digits = shifted ? take_number(text, &hours) : 1;
+    if (digits == 4) {
+        minutes = hours % 100;
+        hours /= 100;
+    } else if (digits < 1 || digits > 2 ||
+               (shifted && take(text, ':') && take_number(text, &minutes) != 2)) {
+        return false;
+    }
+    out->zoned = universal || name.size || shifted;
+    out->offset = name.size ? NAN : (behind ? -60e6 : 60e6) * (60 * hours + minutes);
+    return name.size <= 4 && hours < 24 && minutes < 60;
+}
+
+// [T] hour [:minute [:second [.fraction]]] [am|pm] zone
+static bool read_time(scanner text, pv_time *out) {
     if (!take(&text, 'T') && !skip_any(&text, ",")) return false;
-    int hour, minute = 0, second = 0, rest;
+    int hour, minute = 0, second = 0;
     int digits = take_number(&text, &hour);
     bool minutes = take(&text, ':');
     if (digits < 1 || digits > 2 || (minutes && take_number(&text, &minute) != 2)) return false;
-    if (take(&text, ':') && take_number(&text, &second) != 2) return false;
-    if (take(&text, '.') || take(&text, ',')) take_number(&text, &rest);
-    skip_any(&text, "");
-    if (!take_word(&text, (const char *const[]){"am", "pm", NULL}) && !minutes) return false;
-    skip_any(&text, "");
-    pv_text zone = next_word(text);
-    text.at += zone.size;
-    if (take(&text, '+') || take(&text, '-')) {
-        if (!take_number(&text, &rest) || (take(&text, ':') && !take_number(&text, &rest)))
-            return false;
+    bool seconds = take(&text, ':');
+    if (seconds && take_number(&text, &second) != 2) return false;
+    int fraction = 0;
+    if (seconds && (take(&text, '.') || take(&text, ','))) {
+        for (int worth = 100000; text.at < text.end && pv_is_digit(*text.at); worth /= 10)
+            fraction += worth * (*text.at++ - '0');
     }
-    return text.at == text.end && zone.size <= 4 && hour <= 24 && minute < 60 && second <= 60;
+    skip_any(&text, "");
+    bool am = take_word(&text, (const char *const[]){"am", NULL});
+    bool pm = !am && take_word(&text, (const char *const[]){"pm", NULL});
+    if ((!am && !pm && !minutes) || hour > (am ? 12 : 24) || minute >= 60 || second > 60)
+        return false;
+    if (am || pm) hour = hour % 12 + 12 * pm;
+    out->of_day = 1e6 * (3600 * hour + 60 * minute + second) + fraction;
+    skip_any(&text, "");
+    return take_zone(&text, out) && text.at == text.end;
 }
 
 static bool take_parts(scanner *text, date_parts *parts) {
@@ -115,11 +141,11 @@ static bool take_parts(scanner *text, date_parts *parts) {
     return *separators[0] == *separators[1] && *separators[0] != ',';
 }
 
-static bool split_date(pv_text cell, date_parts *parts) {
+static bool split_date(pv_text cell, date_parts *parts, pv_time *time) {
     if (!cell.size) return false;
     scanner text = {cell.data, cell.data + cell.size};
     if (take_name(&text, weekdays, 7)) skip_any(&text, ".,");
-    return take_parts(&text, parts) && (text.at == text.end || is_time_of_day(text));
+    return take_parts(&text, parts) && (text.at == text.end || read_time(text, time));
 }
 
 static bool read_in_order(const date_parts *parts, pv_order order, int first_year, double *out) {
@@ -178,21 +204,24 @@ static bool read_iso(pv_text text, double *out) {
     return true;
 }
 
-pv_flaw pv_date_read(pv_text text, pv_notation notation, double *out) {
+pv_flaw pv_date_read(pv_text text, pv_notation notation, double *out, pv_time *time) {
+    pv_time unused;
+    if (!time) time = &unused;
+    *time = (pv_time){0};
     if (read_iso(text, out)) return PV_FLAW_NONE;
     date_parts parts;
-    return split_date(text, &parts) ? read_parts(&parts, notation, out) : PV_FLAW_UNREADABLE;
+    return split_date(text, &parts, time) ? read_parts(&parts, notation, out) : PV_FLAW_UNREADABLE;
 }
 
 void pv_date_vote(pv_text text, pv_votes *votes) {
     double days;
-    pv_flaw dmy = pv_date_read(text, (pv_notation){.order = PV_ORDER_DMY}, &days);
+    pv_flaw dmy = pv_date_read(text, (pv_notation){.order = PV_ORDER_DMY}, &days, NULL);
     if (dmy == PV_FLAW_UNREADABLE)
         votes->invalid++;
     else if (dmy == PV_FLAW_OTHER_NOTATION)
         votes->second++;
-    else if (pv_date_read(text, (pv_notation){0}, &days) == PV_FLAW_AMBIGUOUS)
+    else if (pv_date_read(text, (pv_notation){0}, &days, NULL) == PV_FLAW_AMBIGUOUS)
         votes->either++;
-    else if (pv_date_read(text, (pv_notation){.order = PV_ORDER_MDY}, &days) != dmy)
+    else if (pv_date_read(text, (pv_notation){.order = PV_ORDER_MDY}, &days, NULL) != dmy)
         votes->first++;
 }

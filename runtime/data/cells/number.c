@@ -92,15 +92,23 @@ static bool strip_suffix(pv_text *text, const char *suffix) {
     return true;
 }
 
-static bool strip_currency(pv_text *text) {
-    static const char signs[][5] = {"US$", "R$", "$",   "€",   "£",   "¥",   "₹",  "₩", "₽",
-                                    "₺",   "₪",  "USD", "EUR", "GBP", "CHF", "zł", "kr"};
+// Returns a code for the currency, or 0.
+static int strip_currency(pv_text *text) {
+    static const char signs[][3][5] = {{"R$"},       {"US$", "$", "USD"},
+                                       {"€", "EUR"}, {"£", "GBP"},
+                                       {"¥"},        {"₹"},
+                                       {"₩"},        {"₽"},
+                                       {"₺"},        {"₪"},
+                                       {"CHF"},      {"zł"},
+                                       {"kr"}};
     if (!text->size || (pv_is_digit(text->data[0]) && pv_is_digit(text->data[text->size - 1])))
-        return false;
+        return 0;
     for (size_t i = 0; i < PV_COUNT(signs); i++) {
-        if (strip_prefix(text, signs[i]) || strip_suffix(text, signs[i])) return true;
+        for (size_t way = 0; way < PV_COUNT(signs[i]) && *signs[i][way]; way++)
+            if (strip_prefix(text, signs[i][way]) || strip_suffix(text, signs[i][way]))
+                return (int)i + 1;
     }
-    return false;
+    return 0;
 }
 
 // -1, 1, or 0 for no sign. Accountants put a negative amount in brackets, or its sign last.
@@ -118,14 +126,21 @@ static int strip_sign(pv_text *text) {
 typedef struct bare_number {
     pv_text text;
     bool negative, percent;
+    int currency;
 } bare_number;
 
 static bare_number undress(pv_text text) {
     int sign = strip_sign(&text);
-    bool money = strip_currency(&text);
+    int money = strip_currency(&text);
     if (money && !sign) sign = strip_sign(&text);
     bool percent = !money && strip_suffix(&text, "%");
-    return (bare_number){text, sign < 0, percent};
+    return (bare_number){text, sign < 0, percent, money};
+}
+
+bool pv_number_units(pv_text text, int *currency) {
+    bare_number number = undress(text);
+    *currency = number.currency;
+    return number.percent;
 }
 
 // The size of the thousands separator at `at`, or 0.

@@ -19,9 +19,12 @@ typedef enum pv_flaw {
     PV_FLAW_SHAPE,     // an image with its sides in another order
     PV_FLAW_STRUCTURE, // a list or an object where one value belongs
     PV_FLAW_UNCONVERTED,
-    // These two are the file's fault and not the row's, so they are never skipped.
+    PV_FLAW_TIME_OF_DAY, // in a date that is held against another
+    PV_FLAW_ZONE,        // one whose offset is not known
+    // These are the file's fault and not the row's, so they are never skipped.
     PV_FLAW_AMBIGUOUS,
     PV_FLAW_NO_CENTURY,
+    PV_FLAW_MAYBE_LIST, // 1,2 where other columns have a decimal point
 } pv_flaw;
 
 typedef enum pv_mark {
@@ -37,15 +40,24 @@ typedef enum pv_order { PV_ORDER_UNKNOWN, PV_ORDER_DMY, PV_ORDER_MDY, PV_ORDER_Y
 typedef struct pv_notation {
     pv_mark mark;
     pv_order order;
-    int first_year; // of the hundred that two digits can mean; 0 when unknown
+    int first_year;  // of the hundred that two digits can mean; 0 when unknown
+    bool lone_comma; // this column alone has commas, and nothing declares it a number
 } pv_notation;
+
+// What may follow a date.
+typedef struct pv_time {
+    double of_day, offset; // in microseconds; the offset is ahead of UTC, and NaN for such as EST
+    bool zoned;
+} pv_time;
 
 // These take trimmed text.
 
 // Infinities are numbers here. `2%` is 0.02.
 pv_flaw pv_number_read(pv_text text, pv_mark mark, double *out);
-// Days since 1970-01-01. A time of day is passed over.
-pv_flaw pv_date_read(pv_text text, pv_notation notation, double *out);
+// Whether a number is a percentage. Sets `*currency` to 0, or to a code for its sign.
+bool pv_number_units(pv_text text, int *currency);
+// Days since 1970-01-01, as written. `time` may be NULL.
+pv_flaw pv_date_read(pv_text text, pv_notation notation, double *out, pv_time *time);
 // 1, 0, or -1 for neither.
 int pv_bool_read(pv_text text);
 

@@ -89,7 +89,11 @@ static pv_status view(const pv_source *source, pv_piece *piece, size_t column, p
                        pv_show_text(pv_text_of(heading->name)).text,
                        pv_show_text(pv_text_of(self->type->name)).text, self->type->advice);
     size_t first = (size_t)batch->offset + piece->first;
-    *out = (pv_cell_view){.days = state->plain, .complete = !self->has_nulls};
+    *out = (pv_cell_view){.days = state->plain,
+                          .complete = !self->has_nulls,
+                          .dateless = self->type->zone_varies,
+                          .coded = !state->plain && self->type->kind == PV_ARROW_DICTIONARY &&
+                                   self->type->inner->kind != PV_ARROW_DATE};
     if (!self->printed && find_numbers(self->type, array, &out->numbers)) {
         out->numbers.offset += first;
         out->numbers.length = piece->rows;

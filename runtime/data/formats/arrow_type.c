@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "runtime/base/calendar.h"
 #include "runtime/base/text.h"
@@ -18,23 +19,37 @@ static pv_arrow_type other(const char *advice) {
     return (pv_arrow_type){.advice = advice};
 }
 
-// ts, a unit, a colon and a time zone. The date is the one on the wall, as a file would show it.
+// Minutes ahead of UTC, for a zone in which that never changes.
+static bool is_fixed_zone(const char *zone, int64_t *minutes) {
+    static const char *const universal[] = {"UTC", "GMT",  "GMT0",      "UCT",
+                                            "Z",   "Zulu", "Universal", "Greenwich"};
+    *minutes = 0;
+    if (!strncmp(zone, "Etc/", 4)) zone += 4;
+    for (size_t i = 0; i < PV_COUNT(universal); i++)
+        if (!strcasecmp(zone, universal[i])) return true;
+    // The tz database counts Etc/GMT+5 westward.
+    bool westward = !strncmp(zone, "GMT", 3) && !strchr(zone, ':');
+    if (!strncmp(zone, "GMT", 3) || !strncmp(zone, "UTC", 3)) zone += 3;
+    if (*zone != '+' && *zone != '-') return false;
+    char *end;
+    long hours = strtol(zone + 1, &end, 10), rest = end - zone == 5 ? hours % 100 : 0;
+    if (end - zone == 5) hours /= 100;
+    if (*end == ':') rest = strtol(end + 1, &end, 10);
+    if (*end || hours < 0 || hours > 23 || rest < 0 || rest > 59) return false;
+    *minutes = ((*zone == '-') != westward ? -1 : 1) * (60 * hours + rest);
+    return true;
+}
+
+// ts, a unit, a colon and a time zone
 static pv_arrow_type parse_timestamp(const char *format) {
     static const char units[] = "smun";
     const char *unit = format[2] ? strchr(units, format[2]) : NULL;
     if (!unit || format[3] != ':') return other("cast it to a date");
-    int64_t ticks = 1, minutes = 0;
-    for (const char *at = units; at < unit; at++) ticks *= 1000;
-    const char *zone = format + 4;
-    if ((*zone == '+' || *zone == '-') && strlen(zone) == 6 && zone[3] == ':')
-        minutes = (*zone == '-' ? -1 : 1) *
-                  (strtol(zone + 1, NULL, 10) * 60 + strtol(zone + 4, NULL, 10));
-    else if (*zone && strcmp(zone, "UTC") != 0 && strcmp(zone, "Etc/UTC") != 0)
-        return other("its dates depend on its time zone, so convert it to dates or to local times");
-    return (pv_arrow_type){.kind = PV_ARROW_DATE,
-                           .storage = PV_INT64,
-                           .size = seconds_a_day * ticks,
-                           .shift = minutes * 60 * ticks};
+    pv_arrow_type type = {
+        .kind = PV_ARROW_DATE, .storage = PV_INT64, .size = seconds_a_day, .zoned = format[4]};
+    for (const char *at = units; at < unit; at++) type.size *= 1000;
+    type.zone_varies = type.zoned && !is_fixed_zone(format + 4, &type.shift);
+    return type;
 }
 
 // d:precision,scale and perhaps ,bits
@@ -162,6 +177,7 @@ static void parse(const struct ArrowSchema *schema, int depth, pv_arena *arena,
             *type = inner[i];
             return;
         }
+        type->zone_varies |= inner[i].zone_varies;
         inner[i].is_unreadable = type->members && child->name && !strcmp(child->name, "unreadable");
     }
 }
@@ -202,21 +218,37 @@ static int64_t integer_at(const struct ArrowArray *array, pv_storage storage, si
     return number >= INT32_MIN && number <= UINT32_MAX ? (int64_t)number : -1;
 }
 
+// Fills each # with a digit. It is several times quicker than printf.
+static void add_digits(const char *pattern, int64_t digits, pv_buffer *out) {
+    size_t size = strlen(pattern);
+    pv_buffer_add(out, pattern, size);
+    for (size_t at = 1; !out->failed && at <= size; at++) {
+        if (pattern[size - at] != '#') continue;
+        out->data[out->size - at] = (char)('0' + digits % 10);
+        digits /= 10;
+    }
+}
+
+// As a file would show it: the time on the wall, and then the offset of any zone.
 static void print_date(const pv_arrow_type *type, int64_t ticks, pv_buffer *out) {
-    int64_t days = ticks / type->size, rest = ticks % type->size + type->shift;
+    int64_t second = type->size / seconds_a_day; // in ticks, or 0 where those are days
+    int64_t days = ticks / type->size, rest = ticks % type->size + type->shift * 60 * second;
     days += rest / type->size - (rest % type->size < 0);
+    rest = (rest % type->size + type->size) % type->size;
     if (days < PV_FIRST_DAY || days > PV_LAST_DAY) {
         pv_buffer_printf(out, "day %" PRId64, days);
         return;
     }
     pv_date date = pv_date_from_days((int)days);
-    char text[] = "yyyy-mm-dd";
-    for (int at = 9, digits = date.year * 10000 + date.month * 100 + date.day; at >= 0; at--) {
-        if (text[at] == '-') continue;
-        text[at] = (char)('0' + digits % 10);
-        digits /= 10;
-    }
-    pv_buffer_add(out, text, sizeof text - 1);
+    add_digits("####-##-##", date.year * 10000 + date.month * 100 + date.day, out);
+    if (!second || (!rest && !type->zoned)) return;
+    int64_t seconds = rest / second, minutes = llabs(type->shift);
+    size_t start = out->size;
+    add_digits(" ##:##:##", seconds / 3600 * 10000 + seconds / 60 % 60 * 100 + seconds % 60, out);
+    add_digits(".#########", rest % second * (1000000000 / second), out);
+    pv_drop_zeros(out, start);
+    if (type->zoned)
+        add_digits(type->shift < 0 ? "-##:##" : "+##:##", minutes / 60 * 100 + minutes % 60, out);
 }
 
 static void print_decimal(const pv_arrow_type *type, const char *bytes, pv_buffer *out) {

@@ -26,13 +26,14 @@ typedef struct pv_arrow_type {
     pv_storage storage; // of the numbers, text, codes or a list's offsets
     int64_t
         size; // a decimal's bytes, a fixed list's items, a union's members, a date's ticks a day
-    int64_t shift; // a decimal's scale, or the ticks by which a time zone is ahead of UTC
+    int64_t shift; // a decimal's scale, or the minutes by which a time zone is ahead of UTC
     const struct pv_arrow_type *inner; // a dictionary's values, a list's items, a union's members
     int8_t *members;                   // for each of a union's type ids, its child, or -1
-    bool dense;                        // a union with offsets
-    bool is_json, is_unreadable;       // text that holds JSON, or that tells of a cell left out
-    uint32_t shape[3];                 // of a tensor with two or three dimensions
-    const char *name, *advice;         // for PV_ARROW_OTHER: what it is, and what to do about it
+    bool zoned, zone_varies;     // a timestamp in a zone; one with summer time, which prints as UTC
+    bool dense;                  // a union with offsets
+    bool is_json, is_unreadable; // text that holds JSON, or that tells of a cell left out
+    uint32_t shape[3];           // of a tensor with two or three dimensions
+    const char *name, *advice;   // for PV_ARROW_OTHER: what it is, and what to do about it
 } pv_arrow_type;
 
 // NULL when memory runs out.

@@ -51,17 +51,18 @@ static pv_status read_name(const pv_csv *csv, const pv_record *record, size_t in
     return scratch->failed ? pv_fail_memory(err) : PV_OK;
 }
 
-static pv_status add_names(pv_source *source, pv_csv *csv, const pv_record *record,
+static pv_status add_names(pv_source *source, pv_csv *csv, const pv_record *record, size_t first,
                            pv_buffer *scratch, pv_error *err) {
     if (record->width > PV_MOST_COLUMNS)
         return pv_fail(err, PV_ERROR_LIMIT, "the header has more columns than the limit of %s",
                        pv_show_count(PV_MOST_COLUMNS).text);
-    csv->width = pv_record_reach(record);
-    csv->most_width = record->width;
-    for (size_t i = 0; i < csv->width; i++) {
+    size_t reach = pv_record_reach(record);
+    csv->width = first + reach;
+    csv->most_width = first + record->width;
+    for (size_t i = 0; i < reach; i++) {
         pv_text name;
         PV_TRY(read_name(csv, record, i, scratch, &name, err));
-        PV_TRY(pv_header_add(&source->header, name, i, 1, err));
+        PV_TRY(pv_header_add(&source->header, name, first + i, 1, err));
     }
     return PV_OK;
 }
@@ -85,41 +86,50 @@ static pv_text text_before(const pv_piece *sample, const uint32_t *place) {
     return (pv_text){sample->run.data + PV_PADDING, *place + 1 - PV_PADDING};
 }
 
-static pv_status pass_title(pv_source *source, pv_csv *csv, const pv_csv_layout *layout,
-                            pv_piece *sample, pv_record_walk *walk, pv_error *err) {
-    pv_record record;
-    for (size_t i = 0; i < layout->header && pv_record_walk_next(walk, &record); i++) {
-        if (!pv_record_reach(&record) || source->title_lines++ || record.width > 1) continue;
-        pv_buffer_clear(&sample->scratch);
-        if (!pv_cell_unquote(pv_record_cell(&record, 0), &sample->scratch)) continue;
-        csv->title = pv_arena_text(
-            &source->arena, (pv_text){pv_buffer_string(&sample->scratch), sample->scratch.size});
-        pv_text passed = text_before(sample, walk->next);
-        csv->title_end = source->records.start + passed.size;
-        csv->title_lines = source->lines_before_rows + pv_count_lines(passed);
+// R writes a name before each row, and nothing above them. They are in quotation marks, or else
+// count from 1; with commas that could as well be a decimal.
+static bool has_row_names(const pv_csv *csv, const pv_record *header, pv_record_walk rows) {
+    size_t count = 0;
+    bool reached = false, quoted = *pv_record_cell(header, 0).data == '"';
+    for (pv_record row; pv_record_walk_next(&rows, &row);) {
+        if (!pv_record_reach(&row)) continue;
+        pv_text name = pv_record_cell(&row, 0);
+        double number;
+        bool counts = csv->dialect.delimiter != ',' && pv_number_read_plain(name, 0, &number) &&
+                      number == (double)(count + 1);
+        if (row.width != header->width + 1 || !(quoted ? *name.data == '"' : counts)) return false;
+        reached |= pv_record_reach(&row) == row.width;
+        count++;
     }
-    return source->arena.failed || sample->scratch.failed ? pv_fail_memory(err) : PV_OK;
+    return reached;
 }
 
-static pv_status read_header(pv_source *source, pv_csv *csv, const pv_csv_layout *layout,
-                             pv_piece *sample, pv_error *err) {
+static pv_status read_header(pv_source *source, pv_csv *csv, pv_piece *sample, pv_error *err) {
     pv_record_walk walk;
     pv_record record;
     PV_TRY(pv_record_walk_start(source->kernels, csv->dialect, sample, &walk, err));
     source->row_size = pv_run_text(&sample->run).size / (walk.breaks + 1) + 1;
-    PV_TRY(pass_title(source, csv, layout, sample, &walk, err));
+    source->title_lines = 0;
+    for (size_t i = 0; i < csv->layout.header && pv_record_walk_next(&walk, &record); i++)
+        source->title_lines += pv_record_reach(&record) > 0;
     const uint32_t *end = walk.next;
     bool found = pv_record_walk_next(&walk, &record) && pv_record_reach(&record);
     if (source->options.columns) {
-        if (found && repeats_names(source, &record, &sample->scratch)) end = walk.next;
+        if (found &&
+            (source->options.header_line || repeats_names(source, &record, &sample->scratch)))
+            end = walk.next;
         csv->most_width = csv->width;
     } else if (found) {
-        PV_TRY(add_names(source, csv, &record, &sample->scratch, err));
+        PV_TRY(add_names(source, csv, &record,
+                         !source->options.format1 && has_row_names(csv, &record, walk),
+                         &sample->scratch, err));
         end = walk.next;
     } else {
         return pv_fail(err, PV_ERROR_DATA, "%s",
                        walk.unclosed ? "a quotation mark in the header is never closed"
-                                     : "the file is empty: it has no header");
+                       : source->options.header_line
+                           ? "the file ends before the line that --header-line names"
+                           : "the file is empty: it has no header");
     }
     pv_text passed = text_before(sample, end);
     pv_records *records = &source->records;
@@ -136,12 +146,14 @@ static pv_status explain_header(pv_source *source, pv_error *err) {
         has_numbers |=
             pv_number_read_plain(pv_text_of(source->header.columns[i].name), '.', &value);
     }
+    source->missing_column_hint = NULL;
     if (source->options.lookup || source->options.columns) return PV_OK;
     if (has_numbers)
         source->missing_column_hint = "if the file has no header, name its columns with --columns";
     else if (source->title_lines)
         source->missing_column_hint = pv_arena_printf(
-            &source->arena, "line %zu was taken for the header", source->lines_before_rows);
+            &source->arena, "line %zu was taken for the header; --header-line names another",
+            source->lines_before_rows);
     else if (source->header.count == 1 && !source->delimiter)
         source->missing_column_hint = "if that is several columns, give --delimiter";
     return source->arena.failed ? pv_fail_memory(err) : PV_OK;
@@ -158,45 +170,90 @@ static pv_status take_sample(pv_source *source, pv_piece *sample, pv_error *err)
     }
 }
 
-static pv_status open_with(pv_source *source, pv_csv *csv, pv_piece *sample, pv_error *err) {
-    char delimiter = take_sep_line(source);
-    if (source->delimiter) delimiter = source->delimiter;
-    if (source->options.columns) PV_TRY(add_given_names(source, csv, err));
-    PV_TRY(take_sample(source, sample, err));
-    pv_csv_layout layout;
-    PV_TRY(pv_layout_detect(source->kernels, sample, delimiter, csv->width, &layout, err));
-    csv->dialect = layout.dialect;
+static pv_status adopt_layout(pv_source *source, pv_csv *csv, pv_piece *sample, pv_error *err) {
+    csv->dialect = csv->layout.dialect;
     source->records.quoted = !csv->dialect.unquoted;
     source->usual_mark = csv->dialect.delimiter == ',' ? PV_MARK_LIKELY_POINT : PV_MARK_UNKNOWN;
-    PV_TRY(read_header(source, csv, &layout, sample, err));
-    csv->usual_width = layout.width > csv->width ? layout.width : csv->width;
+    PV_TRY(read_header(source, csv, sample, err));
+    csv->usual_width = csv->layout.width > csv->width ? csv->layout.width : csv->width;
     if (csv->usual_width > csv->most_width) csv->most_width = csv->usual_width;
     return explain_header(source, err);
 }
 
-// A lone column whose cells all hold a semicolon looks like a table under a title. Only a field
-// that asks for the title by name tells them apart.
-static pv_status reconsider_title(pv_source *source, pv_csv *csv, const pv_fields *fields,
-                                  pv_error *err) {
-    pv_header lone = {0};
-    pv_status status = pv_header_add(&lone, csv->title, 0, 1, err);
-    bool named = false, contradicted = false;
-    for (size_t i = 0; status == PV_OK && i < fields->count; i++) {
-        const char *header = fields->items[i].input.header;
-        named |= pv_header_find(&lone, pv_text_of(header), &source->header.scratch) >= 0;
-        contradicted |= pv_source_find(source, header) >= 0;
+static pv_status open_with(pv_source *source, pv_csv *csv, pv_piece *sample, pv_error *err) {
+    csv->given_delimiter = take_sep_line(source);
+    if (source->delimiter) csv->given_delimiter = source->delimiter;
+    csv->start = source->records.start;
+    csv->lines = source->lines_before_rows;
+    if (source->options.columns) PV_TRY(add_given_names(source, csv, err));
+    PV_TRY(take_sample(source, sample, err));
+    pv_csv_hints hints = {csv->given_delimiter, csv->width, source->records.filter.first};
+    PV_TRY(pv_layout_detect(source->kernels, sample, hints, &csv->layout, err));
+    return adopt_layout(source, csv, sample, err);
+}
+
+static pv_status seek_header(pv_source *source, const pv_fields *fields, pv_header *names,
+                             pv_piece *sample, pv_error *err) {
+    static const char endings[][3] = {"", "0", "1", "_0", "_1"};
+    pv_csv *csv = source->state;
+    size_t needed = 0, found = 0;
+    for (const pv_field *field = fields->items; field < fields->items + fields->count; field++) {
+        if (field->flags & (PV_FIELD_SKIP | PV_FIELD_IF_PRESENT)) continue;
+        needed++;
+        found += pv_source_find(source, field->input.header) >= 0;
     }
-    pv_header_free(&lone);
-    if (status != PV_OK || !named || contradicted) return status;
-    source->records.start = csv->title_end;
-    source->lines_before_rows = csv->title_lines;
-    source->title_lines = 0;
-    source->usual_mark = PV_MARK_LIKELY_POINT;
-    source->missing_column_hint = NULL;
-    csv->dialect.delimiter = source->delimiter ? source->delimiter : ',';
-    csv->width = csv->most_width = csv->usual_width = 1;
+    // A title that names the one thing wanted still has too few cells for the rows under it.
+    if (found == needed && csv->usual_width == csv->width) return PV_OK;
+    for (const pv_field *field = fields->items; field < fields->items + fields->count; field++) {
+        for (size_t i = 0; i < (pv_reads_vector(&field->input) ? PV_COUNT(endings) : 1) &&
+                           names->count < PV_MOST_COLUMNS;
+             i++) {
+            const char *name =
+                pv_arena_printf(&names->arena, "%s%s", field->input.header, endings[i]);
+            PV_TRY(name ? pv_header_add(names, pv_text_of(name), 0, 1, err) : pv_fail_memory(err));
+        }
+    }
+    source->records.start = csv->start;
+    source->records.quoted = false;
+    source->lines_before_rows = csv->lines;
+    PV_TRY(take_sample(source, sample, err));
+    PV_TRY(pv_layout_seek(source->kernels, sample, csv->given_delimiter, names, needed / 2 + 1,
+                          &csv->layout, err));
     pv_header_clear(&source->header);
-    return pv_header_add(&source->header, csv->title, 0, 1, err);
+    return adopt_layout(source, csv, sample, err);
+}
+
+pv_status pv_csv_seek_header(pv_source *source, const pv_fields *fields, pv_error *err) {
+    if (source->options.columns || source->options.header_line) return PV_OK;
+    pv_header names = {0};
+    pv_piece sample = {0};
+    pv_status status = seek_header(source, fields, &names, &sample, err);
+    pv_piece_free(&sample);
+    pv_header_free(&names);
+    return status;
+}
+
+// A column with no name matters to whoever takes every column, or reads the one on its left, whose
+// heading may have been merged across both. The first may be an index, as pandas and R save.
+static pv_status find_unnamed(pv_source *source, pv_csv *csv, const pv_fields *fields,
+                              pv_error *err) {
+    const pv_header *header = &source->header;
+    if (header->count == csv->width || source->options.columns) return PV_OK;
+    bool *used = PV_NEW(&source->arena, bool, header->count), takes_all = false;
+    for (size_t i = 0; used && i < fields->count; i++) {
+        takes_all |= fields->items[i].flags & PV_FIELD_INFER && !source->options.lookup;
+        if (!(fields->items[i].flags & PV_FIELD_SKIP))
+            pv_source_mark_columns(source, &fields->items[i].input, used);
+    }
+    for (size_t i = 0, position = 1; used && i < header->count;
+         position = header->columns[i++].position + 1) {
+        for (; (takes_all || (i && used[i - 1])) && position < header->columns[i].position;
+             position++) {
+            size_t *added = PV_PUSH(&source->arena, csv->unnamed, csv->unnamed_count);
+            if (added) *added = position;
+        }
+    }
+    return source->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
 
 static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *err) {
@@ -212,8 +269,24 @@ static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *e
         if (!may_be_empty && !absent && !(field->flags & PV_FIELD_SKIP))
             csv->keeps_empty_rows = false;
     }
-    if (!csv->title.size || source->options.columns) return PV_OK;
-    return reconsider_title(source, csv, fields, err);
+    if (source->options.format1) return PV_OK;
+    size_t first = source->options.first_data_line;
+    if (first && !source->options.columns && first <= source->lines_before_rows)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "line %zu is the header, so --first-data-line must be past it; "
+                       "--header-line names another",
+                       source->lines_before_rows);
+    pv_status status = PV_OK;
+    if (first > source->lines_before_rows) {
+        status = pv_records_skip(&source->records, first - 1 - source->lines_before_rows, err);
+        source->lines_before_rows = first - 1;
+    } else if (!first) {
+        pv_piece sample = {0};
+        status = pv_text_peek(source, SAMPLE_SIZE, &sample, err);
+        if (status == PV_OK) status = pv_layout_check_first_rows(source, &sample, err);
+        pv_piece_free(&sample);
+    }
+    return status == PV_OK ? find_unnamed(source, csv, fields, err) : status;
 }
 
 static pv_status view(const pv_source *source, pv_piece *piece, size_t column, pv_cell_view *out,

@@ -46,9 +46,21 @@ typedef struct pv_csv_layout {
     size_t width;  // cells in most records
 } pv_csv_layout;
 
-// `delimiter` is 0 to detect it. `named` counts the names given for a file with no header, or is 0.
-pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
-                           size_t named, pv_csv_layout *out, pv_error *err);
+// What is known of a file before its layout is.
+typedef struct pv_csv_hints {
+    char delimiter; // or 0
+    size_t named;   // names given for a file with no header, or 0
+    bool untitled;  // the first record is the header
+} pv_csv_hints;
+
+pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, pv_csv_hints hints,
+                           pv_csv_layout *out, pv_error *err);
+// Moves the layout's header to a record that has more of the names, and at least `least` of them.
+pv_status pv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
+                         const pv_header *names, size_t least, pv_csv_layout *layout,
+                         pv_error *err);
+// Refuses first rows that are more of the header, as surveys have.
+pv_status pv_layout_check_first_rows(pv_source *source, pv_piece *sample, pv_error *err);
 
 // What opening a file learns, and reading its rows needs.
 typedef struct pv_csv {
@@ -57,9 +69,13 @@ typedef struct pv_csv {
     size_t most_width; // with the empty cells that may follow
     size_t usual_width;
     bool keeps_empty_rows;
-    // A first line of one cell that was taken for a title, but may be a lone column's name.
-    pv_text title;
-    size_t title_end, title_lines;
+    size_t *unnamed; // columns with no name, in which a value would be lost
+    size_t unnamed_count;
+
+    // To find the header anew:
+    pv_csv_layout layout;
+    char given_delimiter;
+    size_t start, lines; // where the text begins, after any sep= line
 } pv_csv;
 
 pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err);

@@ -91,7 +91,15 @@ static void put_misshapen_row(const pv_source *source, pv_piece *piece, const pv
                    pv_show_counted(record->width, "cell").text,
                    source->options.columns ? "--columns names" : "the header has",
                    pv_show_counted(csv->width, "column").text);
-    if (record->width > csv->width)
+    const pv_read_options *options = &source->options;
+    if (!options->lookup && *pv_record_cell(record, 0).data == '#')
+        pv_problem_say(problem, "; if the line is a comment, give --comment '#'");
+    else if (!options->lookup && record->width < csv->width &&
+             (record->width > 1 || csv->width == 2))
+        pv_problem_say(problem, "; if cells left off the end are empty, give --short-rows");
+    else if (record->width > csv->width && record->width <= csv->most_width)
+        pv_problem_say(problem, "; if that is a column with no name, name it in the header");
+    else if (record->width > csv->width)
         pv_problem_say(problem, "; a cell that holds `%s` needs quotation marks",
                        pv_show_text((pv_text){&csv->dialect.delimiter, 1}).text);
     for (size_t i = 0; i < csv->width; i++) pv_cell_writer_put(&piece->rewritten, (pv_text){0});
@@ -100,7 +108,7 @@ static void put_misshapen_row(const pv_source *source, pv_piece *piece, const pv
 static void put_row(const pv_source *source, pv_piece *piece, const pv_record *record) {
     const pv_csv *csv = source->state;
     for (size_t i = 0; i < csv->width; i++) {
-        pv_text cell = pv_record_cell(record, i);
+        pv_text cell = i < record->width ? pv_record_cell(record, i) : (pv_text){0};
         bool as_it_is = cell.size <= 16;
         for (size_t at = 0; as_it_is && at < cell.size; at++) as_it_is = cell.data[at] != '"';
         if (!as_it_is && !add_cell(source, piece, cell, i)) return;
@@ -111,7 +119,8 @@ static void put_row(const pv_source *source, pv_piece *piece, const pv_record *r
 // `tail` is where the blank lines at the end of the file begin.
 static bool is_padding(const pv_source *source, const pv_record *record, size_t tail) {
     const pv_csv *csv = source->state;
-    if (record->width > csv->most_width) return true;
+    if (record->width > csv->most_width || *pv_record_cell(record, 0).data == *PV_DROPPED_LINE)
+        return true;
     if (csv->keeps_empty_rows) return record->width < csv->width;
     // In a lone column, a blank line is how many programs write a missing value.
     return csv->usual_width > 1 || source->options.lookup || record->places[0] >= tail;
@@ -119,7 +128,7 @@ static bool is_padding(const pv_source *source, const pv_record *record, size_t 
 
 static size_t find_tail(const pv_piece *piece) {
     size_t tail = piece->run.size;
-    while (piece->last && tail >= PV_PADDING && strchr(" \t\r\n", piece->run.data[tail - 1]))
+    while (piece->last && tail >= PV_PADDING && strchr(PV_BLANK_LINES, piece->run.data[tail - 1]))
         tail--;
     return tail;
 }
@@ -148,7 +157,8 @@ static void put_rows(const pv_source *source, pv_record_walk *walk, size_t most_
         if (piece->rows == most_rows)
             pv_problem_say(pv_piece_halt(piece, piece->rows, PV_ERROR_LIMIT),
                            ": too many rows up to here are far shorter than the header");
-        else if (record.width < csv->width || record.width > csv->most_width || reach > csv->width)
+        else if ((record.width < csv->width && !source->options.short_rows) ||
+                 record.width > csv->most_width || reach > csv->width)
             put_misshapen_row(source, piece, &record);
         else
             put_row(source, piece, &record);
@@ -156,7 +166,7 @@ static void put_rows(const pv_source *source, pv_record_walk *walk, size_t most_
     }
 }
 
-pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) {
+static pv_status split_rows(const pv_source *source, pv_piece *piece, pv_error *err) {
     const pv_csv *csv = source->state;
     pv_record_walk walk;
     PV_TRY(pv_record_walk_start(source->kernels, csv->dialect, piece, &walk, err));
@@ -183,4 +193,35 @@ pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) 
     }
     return pv_cell_writer_end(&piece->rewritten, csv->width, &piece->cells) ? PV_OK
                                                                             : pv_fail_memory(err);
+}
+
+static pv_text cell_at(const pv_piece *piece, size_t row, size_t position) {
+    pv_cells cells = piece->cells;
+    cells.before += position;
+    cells.after += position;
+    return pv_unicode_trim(pv_cell_at(&cells, row));
+}
+
+pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) {
+    const pv_csv *csv = source->state;
+    PV_TRY(split_rows(source, piece, err));
+    for (size_t i = 0; i < csv->unnamed_count; i++) {
+        size_t row = 0;
+        while (row < piece->rows && !cell_at(piece, row, csv->unnamed[i]).size) row++;
+        if (row == piece->rows) continue;
+        pv_problem_say(pv_piece_halt(piece, row, PV_ERROR_DATA),
+                       ": column %zu holds `%s`, but has no name; name it in the header%s",
+                       csv->unnamed[i] + 1, pv_show_text(cell_at(piece, row, csv->unnamed[i])).text,
+                       source->options.lookup
+                           ? ""
+                           : ", or name every column with --columns and give --header-line");
+    }
+    // Notes under a table fill only its first column, and a row of the wrong width reads as empty.
+    for (size_t row = piece->rows; piece->last && csv->width > 1 && row;
+         piece->notes_from = --row) {
+        size_t position = 1;
+        while (position < csv->width && !cell_at(piece, row - 1, position).size) position++;
+        if (position < csv->width) break;
+    }
+    return PV_OK;
 }

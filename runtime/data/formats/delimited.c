@@ -41,6 +41,7 @@ bool pv_record_walk_next(pv_record_walk *walk, pv_record *out) {
 
 bool pv_cell_is_blank(pv_text cell) {
     if (cell.size && cell.data[0] > '"' && cell.data[0] < 0x7F) return false;
+    if (cell.size && *cell.data == *PV_DROPPED_LINE) return true;
     cell = pv_unicode_trim(cell);
     if (cell.size < 2 || cell.data[0] != '"' || cell.data[cell.size - 1] != '"') return !cell.size;
     return !pv_unicode_trim((pv_text){cell.data + 1, cell.size - 2}).size;

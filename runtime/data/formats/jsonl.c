@@ -22,7 +22,7 @@ typedef struct jsonl {
 } jsonl;
 
 static const char *skip_blank_lines(const char *at) {
-    return at + strspn(at, " \t\r\n");
+    return at + strspn(at, PV_BLANK_LINES);
 }
 
 typedef struct surveyor {
@@ -91,9 +91,11 @@ static pv_status survey(pv_source *source, pv_piece *sample, pv_error *err) {
         PV_TRY(self.status);
         pv_problem problem = {0};
         explain(&line, start, &problem);
-        return pv_fail(
-            err, line.too_deep ? PV_ERROR_LIMIT : PV_ERROR_DATA, "row %zu (line %zu)%s", self.line,
-            pv_count_lines((pv_text){text.data, (size_t)(start - text.data)}) + 1, problem.text);
+        return pv_fail(err, line.too_deep ? PV_ERROR_LIMIT : PV_ERROR_DATA, "row %zu (line %zu)%s",
+                       self.line,
+                       pv_count_lines((pv_text){text.data, (size_t)(start - text.data)}) +
+                           source->lines_before_rows + 1,
+                       problem.text);
     }
     source->row_size = text.size / (self.line + !self.line) + 1;
     return sample->scratch.failed || self.text->failed ? pv_fail_memory(err) : PV_OK;
@@ -267,6 +269,9 @@ pv_status pv_jsonl_open(pv_source *source, pv_error *err) {
     source->state = PV_NEW(&source->arena, jsonl, 1);
     if (!source->state) return pv_fail_memory(err);
     source->format = &format;
+    if (source->options.first_data_line)
+        source->lines_before_rows = source->options.first_data_line - 1;
+    PV_TRY(pv_records_skip(&source->records, source->lines_before_rows, err));
     pv_piece sample = {0};
     pv_status status = survey(source, &sample, err);
     pv_piece_free(&sample);

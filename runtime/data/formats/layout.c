@@ -1,10 +1,17 @@
 // The delimiter is the one that cuts the most records into the same number of cells. The header is
-// the first record that spans the table; those above it are a title.
+// the first record that names what is wanted, or failing that the first that spans the table.
 #include "runtime/data/formats/csv.h"
 
-#include "runtime/base/unicode.h"
+#include <strings.h>
 
-enum { MOST_SURVEYED = 200 };
+#include "runtime/base/text.h"
+
+enum { MOST_SURVEYED = 200, MOST_SOUGHT = 1000 };
+
+static const struct {
+    char byte;
+    const char *name;
+} choices[] = {{',', "comma"}, {';', "semicolon"}, {'\t', "tab"}, {'|', "pipe"}};
 
 // A record that is not blank.
 typedef struct outline {
@@ -88,7 +95,7 @@ static size_t find_first_row(const survey *self, size_t named) {
 }
 
 static pv_status take_survey(const pv_reader_kernels *kernels, pv_piece *sample, pv_dialect dialect,
-                             size_t named, survey *self, pv_error *err) {
+                             pv_csv_hints hints, size_t from, survey *self, pv_error *err) {
     pv_record_walk walk;
     PV_TRY(pv_record_walk_start(kernels, dialect, sample, &walk, err));
     self->count = self->agreeing = 0;
@@ -96,6 +103,7 @@ static pv_status take_survey(const pv_reader_kernels *kernels, pv_piece *sample,
     pv_record record;
     for (size_t number = 0; self->count < MOST_SURVEYED && pv_record_walk_next(&walk, &record);
          number++) {
+        if (number < from) continue;
         outline found = outline_of(&record, number, &sample->scratch);
         if (found.reach) self->records[self->count++] = found;
         self->misquoted |= found.misquoted;
@@ -103,7 +111,8 @@ static pv_status take_survey(const pv_reader_kernels *kernels, pv_piece *sample,
     if (sample->scratch.failed) return pv_fail_memory(err);
     self->layout = (pv_csv_layout){dialect, 0, usual_width(self)};
     if (!self->count) return PV_OK;
-    size_t header = named ? find_first_row(self, named) : find_header(self);
+    size_t named = hints.named;
+    size_t header = hints.untitled ? 0 : named ? find_first_row(self, named) : find_header(self);
     self->layout.header = self->records[header].number;
     size_t wanted = named ? named : self->records[header].reach;
     if (wanted < 2 && self->records[header].width < 2) return PV_OK;
@@ -116,26 +125,23 @@ static pv_status take_survey(const pv_reader_kernels *kernels, pv_piece *sample,
 }
 
 static pv_status try_delimiter(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
-                               size_t named, survey *out, pv_error *err) {
-    PV_TRY(take_survey(kernels, sample, (pv_dialect){delimiter, false}, named, out, err));
+                               pv_csv_hints hints, survey *out, pv_error *err) {
+    PV_TRY(take_survey(kernels, sample, (pv_dialect){delimiter, false}, hints, 0, out, err));
     if (delimiter != '\t' || !out->misquoted) return PV_OK;
-    return take_survey(kernels, sample, (pv_dialect){delimiter, true}, named, out, err);
+    return take_survey(kernels, sample, (pv_dialect){delimiter, true}, hints, 0, out, err);
 }
 
-pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
-                           size_t named, pv_csv_layout *out, pv_error *err) {
-    static const struct {
-        char byte;
-        const char *name;
-    } choices[] = {{',', "comma"}, {';', "semicolon"}, {'\t', "tab"}, {'|', "pipe"}};
+pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, pv_csv_hints hints,
+                           pv_csv_layout *out, pv_error *err) {
+    char delimiter = hints.delimiter;
     survey trial;
-    PV_TRY(try_delimiter(kernels, sample, delimiter ? delimiter : ',', named, &trial, err));
+    PV_TRY(try_delimiter(kernels, sample, delimiter ? delimiter : ',', hints, &trial, err));
     *out = trial.layout;
     pv_text text = pv_run_text(&sample->run);
     size_t best = 0, rival = 0, most = trial.agreeing;
     for (size_t i = 1; !delimiter && i < PV_COUNT(choices); i++) {
         if (!memchr(text.data, choices[i].byte, text.size)) continue;
-        PV_TRY(try_delimiter(kernels, sample, choices[i].byte, named, &trial, err));
+        PV_TRY(try_delimiter(kernels, sample, choices[i].byte, hints, &trial, err));
         if (!trial.agreeing || trial.agreeing < most) continue;
         bool level = trial.agreeing == most;
         if (level && trial.layout.header > out->header) continue;
@@ -152,4 +158,121 @@ pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, c
                    "--delimiter %s",
                    choices[best].name, choices[rival].name, choices[best].name,
                    choices[rival].name);
+}
+
+// Twice the names that the record has, and one more if the row below fits under it.
+static size_t rank_header(const pv_record *record, pv_record_walk below, const pv_header *names,
+                          pv_piece *sample) {
+    size_t reach = pv_record_reach(record), found = 0;
+    for (size_t i = 0; i < reach; i++) {
+        pv_buffer *cell = &sample->scratch;
+        pv_buffer_clear(cell);
+        found += pv_cell_unquote(pv_record_cell(record, i), cell) &&
+                 pv_header_find(names, (pv_text){pv_buffer_string(cell), cell->size},
+                                &sample->rendered.text) >= 0;
+    }
+    size_t next = 0;
+    for (pv_record row; found && !next && pv_record_walk_next(&below, &row);)
+        next = pv_record_reach(&row);
+    return 2 * found + (found && next <= reach);
+}
+
+pv_status pv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
+                         const pv_header *names, size_t least, pv_csv_layout *layout,
+                         pv_error *err) {
+    pv_csv_layout best = *layout;
+    size_t best_rank = 2 * least - 1;
+    survey trial;
+    pv_text text = pv_run_text(&sample->run);
+    for (size_t i = 0; i < (delimiter ? 1 : PV_COUNT(choices)); i++) {
+        char byte = (char)(delimiter ? delimiter : choices[i].byte);
+        if (i && !memchr(text.data, byte, text.size)) continue;
+        PV_TRY(try_delimiter(kernels, sample, byte, (pv_csv_hints){0}, &trial, err));
+        pv_record_walk walk;
+        pv_record record;
+        PV_TRY(pv_record_walk_start(kernels, trial.layout.dialect, sample, &walk, err));
+        for (size_t number = 0; number < MOST_SOUGHT && pv_record_walk_next(&walk, &record);
+             number++) {
+            size_t rank = rank_header(&record, walk, names, sample);
+            bool incumbent = byte == layout->dialect.delimiter && number == layout->header;
+            if (rank + (incumbent && rank >= 2 * least) <= best_rank) continue;
+            best = (pv_csv_layout){trial.layout.dialect, number, 0};
+            best_rank = rank;
+        }
+    }
+    if (sample->scratch.failed || sample->rendered.text.failed) return pv_fail_memory(err);
+    if (best.header == layout->header && best.dialect.delimiter == layout->dialect.delimiter)
+        return PV_OK;
+    PV_TRY(take_survey(kernels, sample, best.dialect, (pv_csv_hints){.untitled = true}, best.header,
+                       &trial, err));
+    *layout = trial.layout;
+    return PV_OK;
+}
+
+static bool is_value(pv_text cell) {
+    double value;
+    return pv_number_read(cell, PV_MARK_UNKNOWN, &value) != PV_FLAW_UNREADABLE ||
+           pv_date_read(cell, (pv_notation){0}, &value, NULL) != PV_FLAW_UNREADABLE;
+}
+
+// Whether no cell of a row is like those from row `body` on, and several could not be among them:
+// words above numbers, a long question above a few answers that repeat, or the column's own name.
+static bool is_heading(const pv_source *source, const pv_piece *sample, size_t row, size_t body) {
+    enum { ENOUGH_ANSWERS = 8 };
+    size_t odd = 0;
+    for (size_t column = 0; column < source->header.count; column++) {
+        const pv_heading *heading = &source->header.columns[column];
+        pv_cells cells = sample->cells;
+        cells.before += heading->position;
+        cells.after += heading->position;
+        pv_text cell = pv_unicode_trim(pv_cell_at(&cells, row)), first = {0};
+        if (pv_is_missing_marker(cell)) continue;
+        if (is_value(cell)) return false;
+        size_t known = 0, values = 0, repeats = 0, longest = 0, letters = 0;
+        for (size_t at = body; at < sample->rows && at < MOST_SURVEYED; at++) {
+            pv_text below = pv_unicode_trim(pv_cell_at(&cells, at));
+            if (pv_is_missing_marker(below)) continue;
+            if (pv_text_equal(below, cell)) return false;
+            repeats += pv_text_equal(below, first);
+            if (!known++) first = below;
+            values += is_value(below);
+            if (below.size > longest) longest = below.size;
+        }
+        for (size_t at = 0; at < cell.size; at++) letters += (unsigned char)cell.data[at] >= 'A';
+        bool named =
+            strlen(heading->name) == cell.size && !strncasecmp(heading->name, cell.data, cell.size);
+        bool unlike = named || (letters && known > 1 && values == known) ||
+                      (known >= ENOUGH_ANSWERS && repeats && cell.size > 2 * longest);
+        odd += unlike ? 1 + (!column && *cell.data == '#') : 0;
+    }
+    return odd >= 2;
+}
+
+pv_status pv_layout_check_first_rows(pv_source *source, pv_piece *sample, pv_error *err) {
+    enum { MOST_EXTRA = 5 };
+    PV_TRY(pv_csv_split(source, sample, err));
+    size_t extra = sample->fault.status != PV_OK || sample->rows < 3 ? 0 : sample->rows - 2;
+    for (extra = extra < MOST_EXTRA ? extra : MOST_EXTRA; extra; extra--) {
+        size_t row = 0;
+        while (row < extra && is_heading(source, sample, row, extra)) row++;
+        if (row == extra) break;
+    }
+    if (!extra) return PV_OK;
+    size_t first = source->lines_before_rows + pv_piece_lines_before(sample, 0) + 1;
+    size_t next = source->lines_before_rows + pv_piece_lines_before(sample, extra) + 1;
+    char lines[64];
+    snprintf(lines, sizeof lines, first + 1 == next ? "line %zu looks" : "lines %zu to %zu look",
+             first, next - 1);
+    if (source->options.lookup)
+        return pv_fail(err, PV_ERROR_DATA,
+                       "%s like more of the header, not like data; leave the table one header row",
+                       lines);
+    return pv_fail(err, PV_ERROR_DATA,
+                   "%s like more of the header, not like data; give --first-data-line %zu%s, or "
+                   "--first-data-line %zu if the data does begin there",
+                   lines, next,
+                   *pv_cell_at(&sample->cells, 0).data == '#'
+                       ? " (and --comment '#' if the header is not the line that starts so)"
+                       : "",
+                   first);
 }

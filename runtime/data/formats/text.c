@@ -32,7 +32,7 @@ pv_status pv_text_peek_record(pv_source *source, size_t size, pv_piece *piece, p
     for (;; size *= 4) {
         PV_TRY(pv_text_peek(source, size, piece, err));
         pv_text text = pv_run_text(&piece->run);
-        if (piece->last || strspn(text.data, " \t\r\n") < text.size) return PV_OK;
+        if (piece->last || strspn(text.data, PV_BLANK_LINES) < text.size) return PV_OK;
         if (size >= PV_MOST_ROW_BYTES)
             return pv_fail(err, PV_ERROR_LIMIT,
                            "the first row does not end within the limit of %d MB",

@@ -49,18 +49,14 @@ static inline spelling *find_slot(pv_spelling_cache *cache, const spelling *key)
     }
 }
 
-static bool is_missing(const pv_reading *reading, pv_text cell) {
-    return reading->input->flags & PV_INPUT_EXACT ? !cell.size
-                                                  : pv_is_missing_marker(pv_unicode_trim(cell));
-}
-
 static int32_t find_code(pv_reading *reading, pv_text cell, pv_mark mark) {
     const pv_values *values = &reading->binding->values;
     bool truth = reading->input->type == PV_INPUT_BOOL;
+    if (truth && pv_is_missing_text(reading->input, cell)) return PV_CODE_MISSING;
     int32_t code = truth ? pv_bool_read(pv_unicode_trim(cell))
                          : pv_values_find(values, cell, &reading->piece->scratch);
     if (code >= 0) return code;
-    if (is_missing(reading, cell)) return PV_CODE_MISSING;
+    if (pv_is_missing_text(reading->input, cell)) return PV_CODE_MISSING;
     if (!truth) code = pv_values_find_respelt(values, pv_unicode_trim(cell), mark);
     if (code >= 0) return code;
     uint32_t flags = reading->binding->field->flags;
@@ -125,13 +121,11 @@ static pv_text read_list(pv_reading *reading, const pv_cells *cells, size_t row)
     pv_cell_kind kind = pv_cell_kind_at(cells, row);
     pv_text cell = pv_cell_at(cells, row), list = cell;
     if (kind == PV_CELL_LIST) {
-        if (memchr(cell.data, *PV_ITEM_NULL, cell.size) ||
-            memchr(cell.data, *PV_ITEM_OPEN, cell.size))
-            list.data = NULL;
+        if (pv_list_is_nested(cell)) list.data = NULL;
     } else if (kind == PV_CELL_NULL ? !pv_null_is_empty(input)
                : !pv_unicode_trim(cell).size
                    ? !pv_blank_is_empty(input)
-                   : is_missing(reading, cell) && !is_listed(reading, cell)) {
+                   : pv_is_missing_text(reading->input, cell) && !is_listed(reading, cell)) {
         pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
         return (pv_text){0};
     } else {
@@ -150,11 +144,14 @@ static pv_text read_list(pv_reading *reading, const pv_cells *cells, size_t row)
     return list;
 }
 
-// The cell as it was written. No data where it is empty or flawed.
+// The cell as it was written. No data where it is empty or flawed, or one of the input's own marks.
 static pv_text read_text(pv_reading *reading, const pv_cells *cells, size_t row) {
+    const pv_input *input = reading->input;
     pv_text cell = pv_cell_at(cells, row);
-    if (!(reading->input->flags & (PV_INPUT_EXACT | PV_INPUT_OPTIONAL)) &&
-        is_missing(reading, cell)) {
+    bool exact = input->flags & PV_INPUT_EXACT, required = !(input->flags & PV_INPUT_OPTIONAL);
+    bool marked = pv_input_mark_count(input) &&
+                  pv_is_marked_text(input, exact ? cell : pv_unicode_trim(cell));
+    if (marked || (required && !exact && pv_is_missing_text(input, cell))) {
         pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
         return (pv_text){0};
     }

@@ -1,13 +1,15 @@
 // Says what is wrong with a cell, and what would put it right.
+#include <inttypes.h>
 #include <math.h>
 
+#include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 #include "runtime/data/scan/scan.h"
 
 static bool reads_dates(const pv_reading *reading) {
     bool infer = reading->binding->field->flags & PV_FIELD_INFER;
-    return (infer ? reading->type : reading->input->type) == PV_INPUT_DATE;
+    return infer ? reading->found.type == PV_INPUT_DATE : pv_input_is_timed(reading->input);
 }
 
 static void say_values(const pv_input *input, pv_text cell, pv_problem *problem) {
@@ -49,6 +51,15 @@ static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *
         pv_problem_say(
             problem,
             " (the values that training saw; --unseen missing takes any other as missing)");
+    enum { LONGEST_MARK = 16 };
+    if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST || cell.size > LONGEST_MARK) return;
+    for (size_t at = 0; at < cell.size; at++)
+        if (pv_is_digit(cell.data[at]) || cell.data[at] == '\'') return;
+    pv_problem_say(problem,
+                   reading->source->options.lookup
+                       ? "; if it marks a missing value, declare the column with `missing {\"%s\"}`"
+                       : "; if it marks a missing value, give --missing '%s'",
+                   pv_show_text(cell).text);
 }
 
 static void say_other_notation(const pv_reading *reading, pv_problem *problem) {
@@ -76,8 +87,8 @@ static void say_ambiguous(const pv_reading *reading, pv_text cell, pv_problem *p
     bool lookup = reading->source->options.lookup;
     double one = 0, other = 0;
     if (reads_dates(reading)) {
-        pv_date_read(cell, (pv_notation){.order = PV_ORDER_DMY}, &one);
-        pv_date_read(cell, (pv_notation){.order = PV_ORDER_MDY}, &other);
+        pv_date_read(cell, (pv_notation){.order = PV_ORDER_DMY}, &one, NULL);
+        pv_date_read(cell, (pv_notation){.order = PV_ORDER_MDY}, &other, NULL);
         pv_problem_say(
             problem, "could be %s or %s; %s", pv_show_date(one).text, pv_show_date(other).text,
             lookup ? "write it in one of those ways" : "say which with --dates dmy or --dates mdy");
@@ -92,9 +103,10 @@ static void say_ambiguous(const pv_reading *reading, pv_text cell, pv_problem *p
 }
 
 static void say_range(const pv_reading *reading, pv_problem *problem) {
-    pv_shown (*show)(double) = reads_dates(reading) ? pv_show_date : pv_show_number;
-    pv_problem_say(problem, "is outside the declared range %s..%s", show(reading->input->low).text,
-                   show(reading->input->high).text);
+    const pv_input *input = reading->input;
+    pv_problem_say(problem, "is outside the declared range %s..%s",
+                   pv_show_typed(input->type, input->low).text,
+                   pv_show_typed(input->type, input->high).text);
 }
 
 void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
@@ -149,6 +161,23 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
     case PV_FLAW_UNCONVERTED:
         pv_problem_say(problem, "%s cannot be read", pv_show_text(cell).text);
         break;
+    case PV_FLAW_TIME_OF_DAY:
+        pv_problem_say(problem,
+                       "has a time of day, which the rules would lose when they hold it against "
+                       "another date; declare `%s` as `datetime`",
+                       pv_show_text(pv_text_of(input->name)).text);
+        break;
+    case PV_FLAW_ZONE:
+        pv_problem_say(problem, "names its time zone in letters, which could mean several; write "
+                                "its offset, as in -05:00");
+        break;
+    case PV_FLAW_MAYBE_LIST:
+        pv_problem_say(
+            problem,
+            "could be a number or a list, since other columns have a decimal point; declare the "
+            "column%s",
+            reading->source->options.lookup ? "" : ", or give --decimal point if it is no number");
+        break;
     case PV_FLAW_UNREADABLE: say_unreadable(reading, cell, problem); break;
     case PV_FLAW_NONE: break;
     }
@@ -161,4 +190,42 @@ void pv_reading_flaw(pv_reading *reading, size_t row, pv_flaw flaw, pv_text cell
                               ? pv_piece_halt(reading->piece, row, PV_ERROR_DATA)
                               : pv_piece_spoil(reading->piece, row);
     if (problem) pv_reading_explain(reading, flaw, cell, problem);
+}
+
+pv_problem *pv_reading_doubt(pv_reading *reading, size_t row) {
+    if (!(reading->binding->field->flags & PV_FIELD_INFER))
+        return pv_piece_halt(reading->piece, row, PV_ERROR_DATA);
+    if (!reading->doubt && !(reading->doubt = pv_alloc(1, sizeof *reading->doubt))) {
+        pv_problem_say(pv_piece_halt(reading->piece, row, PV_ERROR_MEMORY), ": out of memory");
+        return NULL;
+    }
+    if (reading->doubt->status != PV_OK && reading->doubt->row <= row) return NULL;
+    *reading->doubt = (pv_problem){.row = row, .status = PV_ERROR_DATA};
+    return reading->doubt;
+}
+
+void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t field,
+                               uint64_t first_row) {
+    static const char *const clashes[PV_TRAIT_COUNT][2] = {
+        [PV_TRAIT_SCALE] = {"is not a percentage, unlike", "is a percentage, unlike"},
+        [PV_TRAIT_CURRENCY] = {"is in another currency than", "is in another currency than"},
+        [PV_TRAIT_ZONE] = {"has no time zone, unlike", "has a time zone, unlike"}};
+    for (size_t trait = 0; trait < PV_TRAIT_COUNT && !plan->source->options.format1; trait++) {
+        pv_sighting *first = &plan->bindings[field].first[trait];
+        const pv_sighting *seen = reading->sightings[trait];
+        if (!first->style) *first = (pv_sighting){first_row + seen->row, seen->style};
+        seen += seen->style == first->style;
+        if (!seen->style) continue;
+        pv_cell_view view;
+        pv_error ignored;
+        bool viewed =
+            pv_reading_view(reading, plan, 0, &view, &ignored) == PV_OK && view.cells.text;
+        pv_problem_say(
+            pv_reading_doubt(reading, seen->row),
+            ", column `%s`: `%s` %s the cell in row %" PRIu64
+            ", so the column could be read two ways; write all its cells in one way",
+            pv_show_text(pv_text_of(plan->source->header.columns[reading->heading].name)).text,
+            viewed ? pv_show_text(pv_cell_at(&view.cells, seen->row)).text : "...",
+            clashes[trait][seen->style > 1], first->row + 1);
+    }
 }

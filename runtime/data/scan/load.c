@@ -11,7 +11,7 @@ typedef struct store {
     pv_buffer values;
     pv_names entries;
     // For an undeclared column, as in pv_reading:
-    bool blank;
+    bool blank, timed;
     pv_buffer spellings;
     pv_error *doubt;
     pv_mark mark;
@@ -86,12 +86,17 @@ static bool append_values(store *into, const pv_column *column) {
 
 static bool append_inferred(loader *self, size_t field, const pv_chunk *chunk) {
     store *into = &self->table->memory->stores[field];
-    pv_input_type *type = &self->table->memory->inferred[field].type;
+    pv_inferred *found = &self->table->memory->inferred[field];
+    pv_input_type *type = &found->type;
     const pv_reading *reading = &chunk->readings[field];
+    found->codes |= reading->found.codes;
+    found->lists |= reading->found.lists;
+    found->nested |= reading->found.nested;
+    into->timed |= reading->timed;
     const pv_column *column = reading->column;
     into->mark = reading->notation.mark;
     if (!reading->blank && *type != PV_INPUT_TEXT) {
-        *type = into->blank || *type == reading->type ? reading->type : PV_INPUT_TEXT;
+        *type = into->blank || *type == reading->found.type ? reading->found.type : PV_INPUT_TEXT;
         into->blank = false;
         if (*type == PV_INPUT_TEXT && !turn_to_text(into, &self->scratch)) return false;
     }
@@ -164,14 +169,20 @@ static pv_status finish_column(pv_table *table, size_t index, const pv_field *fi
     if (held->doubt && !became_text) return (*err = *held->doubt).status;
     pv_buffer_free(&held->spellings);
     if (column->length) column->values = held->values.data;
+    if (field->flags & PV_FIELD_INFER && inferred->type == PV_INPUT_DATE) {
+        if (held->timed) inferred->type = PV_INPUT_DATETIME;
+        for (size_t row = 0; !held->timed && row < column->length; row++)
+            ((double *)held->values.data)[row] /= PV_DAY;
+    }
     if (!column->dictionary && !became_text) return PV_OK;
     column->storage = PV_INT32;
     column->dictionary = pv_dictionary_make(&held->entries, inferred->type == PV_INPUT_LIST,
                                             &table->memory->dictionaries);
     pv_names_free(&held->entries);
     if (!column->dictionary) return pv_fail_memory(err);
-    return !became_text || count_numbers(column, held->mark, inferred) ? PV_OK
-                                                                       : pv_fail_memory(err);
+    return !became_text || inferred->codes || count_numbers(column, held->mark, inferred)
+               ? PV_OK
+               : pv_fail_memory(err);
 }
 
 static pv_status start_table(pv_table *table, const pv_fields *fields, pv_error *err) {

@@ -7,8 +7,10 @@
 enum { FIRST_SAMPLE = 1 << 16, LARGEST_SAMPLE = 4 * PV_MEGABYTE, ENOUGH_VOTES = 64 };
 
 typedef struct evidence {
+    const pv_input *input;               // of a field that reads it, for its marks
     bool as_numbers, as_dates, as_other; // how fields read the column
     bool declared;
+    bool has_fractions; // among numbers that the source has already typed
     pv_votes marks, orders;
 } evidence;
 
@@ -21,8 +23,9 @@ static void note_uses(const pv_read_plan *plan, evidence *columns) {
                        (pv_reads_vector(input) && binding->column_count == input->width);
         for (size_t j = 0; j < binding->column_count; j++) {
             evidence *column = &columns[binding->columns[j]];
+            column->input = binding->input;
             column->as_numbers |= numbers;
-            column->as_dates |= infer || input->type == PV_INPUT_DATE;
+            column->as_dates |= infer || pv_input_is_timed(input);
             column->as_other |= !numbers;
             column->declared |= !infer;
         }
@@ -40,11 +43,14 @@ static void vote(const pv_cells *cells, evidence *column, bool on_marks) {
         bool marks = on_marks && is_open(&column->marks, column->declared);
         bool orders = column->as_dates && is_open(&column->orders, column->declared);
         if (!marks && !orders) return;
-        if (pv_cell_kind_at(cells, row) != PV_CELL_TEXT) continue;
         pv_text cell = pv_cell_at(cells, row);
+        pv_cell_kind kind = pv_cell_kind_at(cells, row);
+        column->has_fractions |= kind == PV_CELL_NUMBER && memchr(cell.data, '.', cell.size);
+        if (kind != PV_CELL_TEXT) continue;
         size_t digits = 0;
         while (digits < cell.size && pv_is_digit(cell.data[digits])) digits++;
-        if (digits == cell.size || pv_is_missing_marker(cell = pv_unicode_trim(cell))) continue;
+        if (digits == cell.size || pv_is_missing_text(column->input, cell = pv_unicode_trim(cell)))
+            continue;
         if (marks) pv_number_vote(cell, &column->marks);
         if (orders) pv_date_vote(cell, &column->orders);
     }
@@ -71,7 +77,9 @@ static pv_mark shared_mark(const pv_source *source, const pv_votes *file) {
 static bool decide(pv_read_plan *plan, const evidence *columns) {
     const pv_source *source = plan->source;
     pv_votes marks = {0}, orders = {0};
+    bool fractions = false;
     for (size_t i = 0; i < source->header.count; i++) {
+        fractions |= columns[i].has_fractions;
         add_votes(&marks, &columns[i].marks, columns[i].declared);
         add_votes(&orders, &columns[i].orders, columns[i].declared);
     }
@@ -85,6 +93,8 @@ static bool decide(pv_read_plan *plan, const evidence *columns) {
         if (!notation->mark)
             notation->mark = pv_votes_mark(&column->marks, shared_mark(source, &marks));
         if (!notation->order) notation->order = pv_votes_order(&column->orders, order);
+        notation->lone_comma = !column->declared && column->marks.second && !column->marks.first &&
+                               (marks.first || fractions) && !source->options.format1;
         // Skipping the cells that disagree must not leave the rest to be guessed.
         if (source->options.skip_bad_rows && is_split(&column->marks) && column->marks.either)
             notation->mark = source->notation.mark;
@@ -112,6 +122,13 @@ static pv_status gather(pv_read_plan *plan, size_t size, pv_piece *sample, evide
         pv_cell_view view;
         PV_TRY(source->format->view(source, sample, i, &view, err));
         if (!view.numbers.values) vote(&view.cells, column, on_marks);
+        for (size_t row = 0; view.numbers.values && row < sample->rows && row < ENOUGH_VOTES;
+             row++) {
+            double number;
+            pv_column_widen(&view.numbers, (view.numbers.offset + row) * view.numbers.width, 1,
+                            &number);
+            column->has_fractions |= number > floor(number) && !pv_is_null(&view.numbers, row);
+        }
     }
     return PV_OK;
 }
@@ -119,6 +136,8 @@ static pv_status gather(pv_read_plan *plan, size_t size, pv_piece *sample, evide
 pv_status pv_read_plan_detect_notation(pv_read_plan *plan, pv_error *err) {
     evidence *columns = PV_NEW(&plan->arena, evidence, plan->source->header.count);
     if (!columns) return pv_fail_memory(err);
+    pv_input unread = pv_input_plain("", PV_INPUT_NUMBER);
+    for (size_t i = 0; i < plan->source->header.count; i++) columns[i].input = &unread;
     note_uses(plan, columns);
     decide(plan, columns);
     if (!plan->source->format->peek) return PV_OK;

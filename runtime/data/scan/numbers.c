@@ -1,4 +1,4 @@
-// Reads number, integer, date, vector and image fields.
+// Reads number, integer, date, datetime, vector and image fields.
 #include <float.h>
 #include <math.h>
 
@@ -12,31 +12,76 @@
 // 2^53 + 1 would read as 2^53, so that is already too large.
 static const double largest_whole = 0x1p53 - 1;
 
+// What the input's type can hold, whatever range it declares.
+static void find_limits(const pv_input *input, double *low, double *high) {
+    bool exact = input->type == PV_INPUT_INTEGER || input->flags & PV_INPUT_IDENTIFIES;
+    *high = input->type == PV_INPUT_DATE       ? PV_LAST_DAY
+            : input->type == PV_INPUT_DATETIME ? PV_LAST_MOMENT
+            : exact                            ? largest_whole
+                                               : DBL_MAX;
+    *low = input->type == PV_INPUT_DATE       ? PV_FIRST_DAY
+           : input->type == PV_INPUT_DATETIME ? PV_FIRST_MOMENT
+                                              : -*high;
+}
+
 static pv_flaw judge(const pv_reading *reading, double number) {
     const pv_input *input = reading->input;
-    if (isnan(number)) return PV_FLAW_MISSING;
+    if (isnan(number) || pv_is_marked_number(input, number)) return PV_FLAW_MISSING;
     if (isinf(number))
         return reading->binding->field->flags & PV_FIELD_INFINITE ? PV_FLAW_NONE : PV_FLAW_INFINITE;
-    if (input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE) {
-        if (input->type == PV_INPUT_DATE && (number < PV_FIRST_DAY || number > PV_LAST_DAY))
-            return PV_FLAW_UNREADABLE;
-        if (fabs(number) > largest_whole) return PV_FLAW_TOO_LARGE;
-        if (number != (double)(int64_t)number) return PV_FLAW_FRACTION;
-    }
+    double low, high;
+    find_limits(input, &low, &high);
+    if (number < low || number > high)
+        return pv_input_is_timed(input) ? PV_FLAW_UNREADABLE : PV_FLAW_TOO_LARGE;
+    if (pv_input_is_whole(input) && number != (double)(int64_t)number) return PV_FLAW_FRACTION;
     return number < input->low || number > input->high ? PV_FLAW_RANGE : PV_FLAW_NONE;
 }
 
-static pv_flaw parse(const pv_reading *reading, pv_text cell, pv_mark mark, double *out) {
-    bool date = reading->input->type == PV_INPUT_DATE;
-    if (!date && pv_number_read_plain(cell, pv_mark_byte(mark), out)) return PV_FLAW_NONE;
+pv_flaw pv_reading_time(pv_reading *reading, size_t row, pv_text cell, pv_input_type type,
+                        double *out) {
+    pv_time time;
+    pv_flaw flaw = pv_date_read(cell, reading->notation, out, &time);
+    if (flaw) return flaw;
+    if (type == PV_INPUT_DATE)
+        return time.of_day && reading->input->flags & PV_INPUT_WHOLE_DAYS ? PV_FLAW_TIME_OF_DAY
+                                                                          : PV_FLAW_NONE;
+    reading->timed |= time.of_day || time.zoned;
+    if (isnan(time.offset)) return PV_FLAW_ZONE;
+    pv_reading_sight(reading, PV_TRAIT_ZONE, 1 + time.zoned, row);
+    // The last moment of 9999 is how databases say "for ever", and a double would round it up.
+    *out = fmin(*out * PV_DAY + (time.of_day - time.offset), PV_LAST_MOMENT);
+    return PV_FLAW_NONE;
+}
+
+// An integer has no decimals, so 10,000 and 1.250 have thousands. Only 1.000 could be a
+// program's 1.
+static bool has_thousands(pv_text cell, double *out) {
+    double point, comma;
+    int currency;
+    if (pv_number_units(cell, &currency)) return false;
+    pv_number_read(cell, PV_MARK_POINT, &point);
+    pv_number_read(cell, PV_MARK_COMMA, &comma);
+    *out = fabs(point) > fabs(comma) ? point : comma;
+    return *out == point || currency || point != floor(point);
+}
+
+static pv_flaw parse(pv_reading *reading, size_t row, pv_text cell, pv_mark mark, double *out) {
+    const pv_input *input = reading->input;
+    bool timed = pv_input_is_timed(input);
+    if (!timed && pv_number_read_plain(cell, pv_mark_byte(mark), out)) return PV_FLAW_NONE;
     cell = pv_unicode_trim(cell);
-    if (pv_is_missing_marker(cell)) return PV_FLAW_MISSING;
-    return date ? pv_date_read(cell, reading->notation, out) : pv_number_read(cell, mark, out);
+    if (pv_is_missing_text(input, cell)) return PV_FLAW_MISSING;
+    if (timed) return pv_reading_time(reading, row, cell, input->type, out);
+    reading->dressed = true;
+    pv_flaw flaw = pv_number_read(cell, mark, out);
+    bool settled =
+        flaw == PV_FLAW_AMBIGUOUS && input->type == PV_INPUT_INTEGER && has_thousands(cell, out);
+    return settled ? PV_FLAW_NONE : flaw;
 }
 
 static double read_number(pv_reading *reading, size_t row, pv_text cell, pv_mark mark) {
     double number;
-    pv_flaw flaw = parse(reading, cell, mark, &number);
+    pv_flaw flaw = parse(reading, row, cell, mark, &number);
     if (!flaw) flaw = judge(reading, number);
     if (!flaw) return number;
     pv_reading_flaw(reading, row, flaw, cell);
@@ -46,15 +91,29 @@ static double read_number(pv_reading *reading, size_t row, pv_text cell, pv_mark
 static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) {
     const pv_input *input = reading->input;
     // The kernel is wasted on a column of long numbers, which its first cell usually shows.
-    bool quick = input->type != PV_INPUT_DATE && pv_cell_at(cells, 0).size <= 10;
+    bool quick =
+        !pv_input_is_timed(input) && !pv_input_mark_count(input) && pv_cell_at(cells, 0).size <= 10;
     char mark = input->type == PV_INPUT_INTEGER ? '\0' : pv_mark_byte(reading->notation.mark);
-    if (quick &&
-        reading->source->kernels->read_short_numbers(cells, mark, input->low, input->high, out))
-        return;
-    for (size_t row = 0; row < cells->rows; row++) {
+    bool all = quick && reading->source->kernels->read_short_numbers(cells, mark, input->low,
+                                                                     input->high, out);
+    for (size_t row = 0; !all && row < cells->rows; row++) {
         if (!quick || isnan(out[row]))
             out[row] = read_number(reading, row, pv_cell_at(cells, row),
                                    pv_reading_mark(reading, cells, row));
+    }
+    if (!pv_input_is_timed(input) && !pv_reads_vector(input))
+        pv_reading_sight_units(reading, cells, out);
+}
+
+void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, const double *numbers) {
+    for (size_t row = 0; row < cells->rows; row++) {
+        if (isnan(numbers[row]) || numbers[row] == 0) continue; // Nothing is nothing in any unit.
+        int currency = 0;
+        bool percent =
+            reading->dressed && pv_number_units(pv_unicode_trim(pv_cell_at(cells, row)), &currency);
+        pv_reading_sight(reading, PV_TRAIT_SCALE, 1 + percent, row);
+        if (currency) pv_reading_sight(reading, PV_TRAIT_CURRENCY, currency, row);
+        if (!reading->dressed) return;
     }
 }
 
@@ -74,12 +133,11 @@ static void judge_stored(pv_reading *reading, const pv_column *column, size_t ro
 }
 
 static bool all_in_range(const pv_input *input, const double *numbers, size_t count) {
-    double low = fmax(input->low, -DBL_MAX), high = fmin(input->high, DBL_MAX);
-    bool whole = input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE, all = true;
-    if (whole) {
-        low = fmax(low, input->type == PV_INPUT_DATE ? PV_FIRST_DAY : -largest_whole);
-        high = fmin(high, input->type == PV_INPUT_DATE ? PV_LAST_DAY : largest_whole);
-    }
+    double low, high;
+    find_limits(input, &low, &high);
+    low = fmax(low, input->low);
+    high = fmin(high, input->high);
+    bool whole = pv_input_is_whole(input), all = !pv_input_mark_count(input);
     for (size_t i = 0; i < count; i++) all &= (numbers[i] >= low) & (numbers[i] <= high);
     for (size_t i = 0; all && whole && i < count; i++)
         all = numbers[i] == (double)(int64_t)numbers[i];
@@ -91,7 +149,7 @@ static void read_stored(pv_reading *reading, const pv_column *column, double *ou
     // A learner rounds its features to floats, so only a rule needs the decimal that one stands
     // for.
     if (column->storage == PV_FLOAT32 && !(reading->binding->field->flags & PV_FIELD_DECLARED) &&
-        (uintptr_t)column->values % sizeof(float) == 0) {
+        !pv_input_mark_count(reading->input) && (uintptr_t)column->values % sizeof(float) == 0) {
         for (size_t i = 0; i < count; i++)
             out[i] = ((const float *)column->values)[column->offset * width + i];
     } else {
@@ -133,7 +191,7 @@ static void read_listed(pv_reading *reading, const pv_cells *cells, size_t row, 
     size_t height = input->shape[0], width = input->shape[1], count = 0, depth = packed;
     size_t opened[4] = {0}; // the count at which the list at each depth began
     bool channels_last = true, one_channel_first = height * width == input->width;
-    pv_flaw flaw = !packed && pv_is_missing_marker(cell) ? PV_FLAW_MISSING : PV_FLAW_NONE;
+    pv_flaw flaw = !packed && pv_is_missing_text(input, cell) ? PV_FLAW_MISSING : PV_FLAW_NONE;
     for (size_t at = 0, size; !flaw && at < cell.size; at += size + !size) {
         for (size = 0; at + size < cell.size && !strchr(gaps, cell.data[at + size]);) size++;
         if (size && count++ < input->width) {
@@ -169,7 +227,7 @@ static bool floats_in_range(const pv_input *input, const float *numbers, size_t 
                 (some[2] >= low) & (some[2] <= high) & (some[3] >= low) & (some[3] <= high);
     }
     for (; i < count; i++) fine[0] &= numbers[i] >= low && numbers[i] <= high;
-    return fine[0] & fine[1] & fine[2] & fine[3];
+    return fine[0] & fine[1] & fine[2] & fine[3] && !pv_input_mark_count(input);
 }
 
 static bool borrow_floats(pv_reading *reading, const pv_column *stored) {
@@ -217,8 +275,8 @@ static pv_status read_from_one_column(pv_reading *reading, const pv_cell_view *v
     if (pv_reading_borrow_numbers(reading, view)) return PV_OK;
     if (stored->values && borrow_floats(reading, stored)) return PV_OK;
     // A byte cannot say that it is missing.
-    bool bytes =
-        stored->storage == PV_UINT8 && !(input->flags & PV_INPUT_OPTIONAL && !view->complete);
+    bool bytes = stored->storage == PV_UINT8 && !pv_input_mark_count(input) &&
+                 !(input->flags & PV_INPUT_OPTIONAL && !view->complete);
     if (stored->values && (bytes || stored->storage == PV_FLOAT32))
         return read_narrow(reading, stored) ? PV_OK : pv_fail_memory(err);
     if (!stored->values && reading->piece->rows * input->width > PV_MOST_CHUNK_CELLS)

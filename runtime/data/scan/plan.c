@@ -126,6 +126,22 @@ static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_field_plan *bind
     return PV_OK;
 }
 
+// Exact text takes no marks but its own.
+static const pv_input *with_marks(pv_read_plan *plan, const pv_input *input) {
+    const pv_read_options *options = &plan->source->options;
+    if (!options->missing_count || input->flags & PV_INPUT_EXACT) return input;
+    size_t own = input->value_count + pv_input_mark_count(input);
+    pv_input *marked = pv_arena_copy(&plan->arena, input, sizeof *input);
+    pv_text *values = PV_NEW(&plan->arena, pv_text, own + options->missing_count);
+    if (plan->arena.failed) return NULL;
+    for (size_t i = 0; i < own + options->missing_count; i++)
+        values[i] =
+            i < own ? input->values[i] : pv_unicode_trim(pv_text_of(options->missing[i - own]));
+    marked->values = values;
+    marked->flags += (uint32_t)options->missing_count << PV_INPUT_MARKS_SHIFT;
+    return marked;
+}
+
 static pv_status bind_all(pv_read_plan *plan, const pv_fields *fields, pv_error *err) {
     const pv_source *source = plan->source;
     plan->bindings = PV_NEW(&plan->arena, pv_field_plan, fields->count);
@@ -138,6 +154,8 @@ static pv_status bind_all(pv_read_plan *plan, const pv_fields *fields, pv_error 
         ptrdiff_t column = pv_source_find(source, name);
         if (column >= 0 && !strcmp(source->header.columns[column].name, name)) spelt[column] = true;
         plan->bindings[i].field = &fields->items[i];
+        plan->bindings[i].input = with_marks(plan, &fields->items[i].input);
+        if (plan->arena.failed) return pv_fail_memory(err);
     }
     for (size_t i = 0; i < fields->count; i++) {
         if (!(fields->items[i].flags & PV_FIELD_SKIP))
@@ -153,6 +171,19 @@ pv_status pv_read_plan_make(pv_read_plan *plan, pv_source *source, const pv_fiel
     if (source->scanned)
         return pv_fail(err, PV_ERROR_USAGE, "%s has already been read", source->name);
     source->scanned = true;
+    const pv_read_options *options = &source->options;
+    const char *idle = !source->delimited && options->header_line  ? "--header-line"
+                       : !source->delimited && options->short_rows ? "--short-rows"
+                       : source->stream                            ? NULL
+                       : options->first_data_line                  ? "--first-data-line"
+                       : options->last_data_line                   ? "--last-data-line"
+                       : options->comment                          ? "--comment"
+                                                                   : NULL;
+    if (idle)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "%s does not apply to %s, which is not a CSV or TSV file", idle,
+                       source->name);
+    PV_TRY(pv_source_expect(source, fields, err));
     pv_status status =
         source->format->prepare ? source->format->prepare(source, fields, err) : PV_OK;
     if (status == PV_OK) status = bind_all(plan, fields, err);

@@ -56,6 +56,8 @@ static bool flatten(pv_reading *reading, pv_cells *cells, bool takes_lists) {
                                                    : pv_text_of("[]"));
             kind = PV_CELL_NULL;
         } else {
+            reading->found.lists |= kind == PV_CELL_LIST;
+            reading->found.nested |= kind == PV_CELL_OBJECT || pv_list_is_nested(cell);
             if (kind == PV_CELL_LIST) pv_print_list(cell, &writer->text);
             kind = kind == PV_CELL_LIST ? PV_CELL_TEXT : PV_CELL_NULL;
         }
@@ -70,17 +72,36 @@ pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t 
     reading->heading = reading->binding->columns[index];
     reading->notation = plan->notations[reading->heading];
     PV_TRY(source->format->view(source, reading->piece, reading->heading, out, err));
+    if (out->dateless && reading->input->type == PV_INPUT_DATE)
+        return pv_fail(
+            err, PV_ERROR_DATA,
+            "the dates in column `%s` depend on its time zone; convert it to dates or to local "
+            "times, or declare it `datetime`",
+            pv_show_text(pv_text_of(source->header.columns[reading->heading].name)).text);
     bool takes_lists = reading->input->type == PV_INPUT_LIST ||
                        (pv_reads_vector(reading->input) && reading->binding->column_count == 1);
     if (out->cells.kinds && !flatten(reading, &out->cells, takes_lists)) return pv_fail_memory(err);
     return PV_OK;
 }
 
+static bool has_long_ids(const pv_column *column) {
+    bool found = false;
+    for (size_t row = 0;
+         (column->storage == PV_INT64 || column->storage == PV_UINT64) && row < column->length;
+         row++) {
+        uint64_t bits = pv_load_word((const char *)column->values + 8 * (column->offset + row));
+        if (column->storage == PV_INT64 && bits >> 63) bits = 0 - bits;
+        found |= bits >> 53 && !pv_is_null(column, row);
+    }
+    return found;
+}
+
 static bool takes_numbers(const pv_reading *reading, const pv_cell_view *view) {
     uint32_t type = reading->input->type;
-    if (reading->binding->field->flags & PV_FIELD_INFER) return view->numbers.storage != PV_BITS;
+    if (reading->binding->field->flags & PV_FIELD_INFER)
+        return view->numbers.storage != PV_BITS && !has_long_ids(&view->numbers);
     return type == PV_INPUT_NUMBER || type == PV_INPUT_INTEGER ||
-           (type == PV_INPUT_DATE && view->days);
+           (pv_input_is_timed(reading->input) && view->days);
 }
 
 static bool read_view(pv_reading *reading, pv_cell_view *view) {
@@ -101,6 +122,9 @@ static bool read_view(pv_reading *reading, pv_cell_view *view) {
 
 pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error *err) {
     *reading->column = pv_field_empty_column(reading->binding->field);
+    reading->found = (pv_inferred){0};
+    reading->dressed = false;
+    memset(reading->sightings, 0, sizeof reading->sightings);
     if (!reading->binding->column_count || !reading->piece->rows) return PV_OK;
     reading->column->length = reading->piece->rows;
     if (pv_reads_vector(reading->input)) return pv_reading_fill_vectors(reading, plan, err);

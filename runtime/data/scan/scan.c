@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
@@ -69,8 +70,16 @@ pv_status pv_chunk_report(const pv_chunk *chunk, const pv_source *source, const 
     if (!source->stream)
         return pv_fail(err, status, "%s: row %" PRIu64 "%s", source->name, row, problem->text);
     uint64_t line = chunk->first_line + pv_piece_lines_before(&chunk->piece, problem->row) + 1;
-    return pv_fail(err, status, "%s: row %" PRIu64 " (line %" PRIu64 ")%s", source->name, row, line,
-                   problem->text);
+    char advice[100] = "";
+    size_t notes = chunk->piece.notes_from;
+    if (problem->row >= notes && chunk->table.first_row + notes)
+        snprintf(advice, sizeof advice,
+                 source->options.lookup
+                     ? "; if notes follow the table, remove them"
+                     : "; if notes follow the table, give --last-data-line %" PRIu64,
+                 chunk->first_line + pv_piece_lines_before(&chunk->piece, notes));
+    return pv_fail(err, status, "%s: row %" PRIu64 " (line %" PRIu64 ")%s%s", source->name, row,
+                   line, problem->text, advice);
 }
 
 static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {
@@ -83,7 +92,7 @@ static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {
     for (size_t i = 0; i < plan->count; i++) {
         chunk->readings[i] = (pv_reading){.source = self->source,
                                           .binding = &plan->bindings[i],
-                                          .input = &plan->bindings[i].field->input,
+                                          .input = plan->bindings[i].input,
                                           .piece = &chunk->piece,
                                           .column = &chunk->table.columns[i]};
     }
@@ -102,10 +111,12 @@ static pv_status parse(scanner *self, pv_chunk *chunk, pv_error *err) {
     return PV_OK;
 }
 
-static void number_rows(scanner *self, pv_chunk *chunk, size_t number) {
+static void number_rows(scanner *self, pv_chunk *chunk, size_t number, bool parsed) {
     await_turn(self, &self->numbered, number);
     chunk->table.first_row = self->rows;
     chunk->first_line = self->lines;
+    for (size_t i = 0; parsed && i < self->plan.count; i++)
+        pv_reading_compare_styles(&chunk->readings[i], &self->plan, i, self->rows);
     self->rows += chunk->piece.rows;
     self->lines += chunk->piece.lines;
     end_turn(self, &self->numbered);
@@ -193,7 +204,7 @@ static bool run_piece(scanner *self, size_t worker, pv_chunk *chunk) {
     if (!found) return false;
 
     pv_status status = taken == PV_OK ? parse(self, chunk, &err) : taken;
-    number_rows(self, chunk, number);
+    number_rows(self, chunk, number, status == PV_OK);
     if (status != PV_OK)
         place_failure(self, chunk, taken != PV_OK, &err);
     else
@@ -237,16 +248,12 @@ static size_t rows_wanted(const pv_source *source, const pv_read_plan *plan) {
 // Whatever was assumed about the file is said, so that a wrong assumption does not go unseen.
 static void remark_on_reading(const scanner *self) {
     const pv_source *source = self->source;
-    const pv_decoder *decoder = &source->records.decoder;
     if (source->title_lines)
         pv_job_remark(self->job, PV_LEVEL_NOTE, "%s: passed over %s above the table", source->name,
                       pv_show_counted(source->title_lines, "line").text);
     if (self->empty_rows)
         pv_job_remark(self->job, PV_LEVEL_NOTE, "%s: passed over %s", source->name,
                       pv_show_counted(self->empty_rows, "empty row").text);
-    if (decoder->guessed && decoder->decoding == PV_CONVERT)
-        pv_job_remark(self->job, PV_LEVEL_NOTE, "%s is not UTF-8, so it was read as %s",
-                      source->name, decoder->encoding);
 }
 
 static pv_status run(scanner *self, const pv_fields *fields, pv_error *err) {

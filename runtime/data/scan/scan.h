@@ -7,9 +7,20 @@
 #include "runtime/data/cells/values.h"
 #include "runtime/data/format.h"
 
+// Ways of writing a number or a moment that one column may not mix: as a percentage or not, in one
+// currency or another, with a time zone or not.
+typedef enum pv_trait { PV_TRAIT_SCALE, PV_TRAIT_CURRENCY, PV_TRAIT_ZONE, PV_TRAIT_COUNT } pv_trait;
+
+typedef struct pv_sighting {
+    uint64_t row;
+    int style; // 0 where there has been none
+} pv_sighting;
+
 typedef struct pv_field_plan {
     const pv_field *field;
-    size_t *columns; // one, or a vector's several; none if the field is not read
+    const pv_input *input;             // the field's, with any marks that the options add
+    pv_sighting first[PV_TRAIT_COUNT]; // in the pieces numbered so far
+    size_t *columns;                   // one, or a vector's several; none if the field is not read
     size_t column_count;
     pv_values values; // for a category or a `list of`
 } pv_field_plan;
@@ -31,13 +42,13 @@ void pv_read_plan_free(pv_read_plan *plan);
 // Fills `notations` from the options and the first rows.
 pv_status pv_read_plan_detect_notation(pv_read_plan *plan, pv_error *err);
 
-// Keeps its memory from one piece to the next.
 // Cells that read as PV_CODE_UNSEEN.
 typedef struct pv_unseen {
     uint64_t count;
     pv_shown first;
 } pv_unseen;
 
+// Keeps its memory from one piece to the next.
 typedef struct pv_reading {
     const pv_source *source;
     const pv_field_plan *binding;
@@ -52,10 +63,13 @@ typedef struct pv_reading {
     pv_arena arena;
     struct pv_spelling_cache *cache;
     pv_unseen unseen; // since the last commit
+    pv_sighting sightings[PV_TRAIT_COUNT][2]; // the piece's first two styles
+    bool dressed;                             // some number had more than digits and a mark
 
-    // For PV_FIELD_INFER. `type` is what this piece holds, and means nothing if it is `blank`.
-    pv_input_type type;
-    bool blank;
+    // For PV_FIELD_INFER. `found` is what this piece holds, and means nothing if it is `blank`.
+    // Dates are read as moments, until the load knows whether any is `timed`.
+    pv_inferred found;
+    bool blank, timed;
     // Each number or date as it was written, then a NUL, in case the column turns out to be text.
     // Nothing stands for the way that pv_print_number writes it, or for an empty cell.
     pv_buffer spellings;
@@ -86,6 +100,25 @@ static inline pv_mark pv_reading_mark(const pv_reading *reading, const pv_cells 
     return pv_cell_kind_at(cells, row) == PV_CELL_TEXT ? reading->notation.mark : PV_MARK_POINT;
 }
 
+// Makes a flaw end the reading, unless an undeclared column turns out to be text. Returns where to
+// say why, or NULL.
+pv_problem *pv_reading_doubt(pv_reading *reading, size_t row);
+
+static inline void pv_reading_sight(pv_reading *reading, pv_trait trait, int style, size_t row) {
+    pv_sighting *seen = reading->sightings[trait];
+    seen += seen->style && seen->style != style;
+    if (!seen->style) *seen = (pv_sighting){row, style};
+}
+
+// Notes the units of the cells that were read as `numbers`.
+void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, const double *numbers);
+// Holds the piece's styles to those of the pieces before it, which have had their turn.
+void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t field,
+                               uint64_t first_row);
+
+// A date or a moment, as `type` says.
+pv_flaw pv_reading_time(pv_reading *reading, size_t row, pv_text cell, pv_input_type type,
+                        double *out);
 // A missing or flawed cell gives NaN.
 void pv_reading_fill_numbers(pv_reading *reading, const pv_cell_view *view, double *out);
 // Points the column at the view's own doubles, if they need no change.

@@ -85,13 +85,14 @@ json_t *pv_encoding_json(const pv_encoding *encoding) {
 
 static bool reads_the_same(const pv_field *field, const pv_input *input, uint32_t flags) {
     const pv_input *other = &field->input;
-    const uint32_t meaningful = PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED;
+    const uint32_t meaningful =
+        PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED | UINT32_MAX << PV_INPUT_MARKS_SHIFT;
     if (field->flags != flags || other->type != input->type || other->width != input->width ||
         ((other->flags ^ input->flags) & meaningful) || other->low != input->low ||
         other->high != input->high || other->value_count != input->value_count ||
         strcmp(other->header, input->header) != 0)
         return false;
-    for (size_t i = 0; i < input->value_count; i++)
+    for (size_t i = 0; i < input->value_count + pv_input_mark_count(input); i++)
         if (!pv_text_equal(other->values[i], input->values[i])) return false;
     return true;
 }

@@ -84,8 +84,8 @@ static void read_column(pv_cursor *cursor, pv_arena *arena, pv_feature_column *c
 static bool is_sound(const pv_feature_column *column) {
     const pv_input *input = &column->input;
     const uint32_t known = PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED |
-                           PV_INPUT_WHOLE_DAYS | PV_INPUT_IDENTIFIES | PV_INPUT_KEEPS_SPACES |
-                           UINT32_MAX << PV_INPUT_MARKS_SHIFT;
+                           PV_INPUT_NULL_IS_EMPTY | PV_INPUT_WHOLE_DAYS | PV_INPUT_IDENTIFIES |
+                           PV_INPUT_KEEPS_SPACES | UINT32_MAX << PV_INPUT_MARKS_SHIFT;
     if (input->type > PV_INPUT_DATETIME || (input->flags & ~known) || !(input->low <= input->high))
         return false;
     bool vector = input->type == PV_INPUT_VECTOR || input->type == PV_INPUT_IMAGE;

@@ -113,7 +113,7 @@ static spelt spelt_as(pv_text text) {
     if (pv_number_read(text, PV_MARK_POINT, &value) == PV_FLAW_NONE ||
         pv_number_read(text, PV_MARK_COMMA, &value) == PV_FLAW_NONE)
         return NUMBER;
-    pv_flaw flaw = pv_date_read(text, (pv_notation){0}, &value);
+    pv_flaw flaw = pv_date_read(text, (pv_notation){0}, &value, NULL);
     return flaw == PV_FLAW_NONE || flaw == PV_FLAW_AMBIGUOUS ? DATE : OTHER;
 }
 

@@ -9,6 +9,13 @@ PV_SHARED void pv_fetch_numbers(const pv_column *column, size_t first, size_t co
         if (pv_is_null(column, width == 1 ? first + i : (first + i) / width)) out[i] = NAN;
 }
 
+PV_SHARED void pv_fetch_values(const pv_input *input, const pv_column *column, size_t first,
+                               size_t count, double *out) {
+    pv_fetch_numbers(column, first, count, out);
+    for (size_t i = 0; pv_input_mark_count(input) && i < count; i++)
+        if (pv_is_marked_number(input, out[i])) out[i] = NAN;
+}
+
 PV_SHARED pv_text pv_fetch_text(const pv_column **column, size_t *row) {
     const pv_column *cells = *column;
     if (cells->dictionary) {
@@ -107,8 +114,7 @@ static int32_t code_of_text(pv_scratch *self, uint32_t input, pv_text cell) {
     pv_text key = exact ? cell : pv_normal_form(self, cell, true);
     uint32_t entry = pv_index_find(plan, plan->sources.at[input].values, key);
     if (entry) return (int32_t)plan->words.at[pv_entry_members(plan, entry).at];
-    bool missing = exact ? !cell.size : pv_is_missing_marker(pv_unicode_trim(cell));
-    return missing ? PV_CODE_NULL : PV_CODE_INVALID;
+    return pv_is_missing_text(&plan->inputs[input], cell) ? PV_CODE_NULL : PV_CODE_INVALID;
 }
 
 PV_SHARED int32_t pv_fetch_code(pv_scratch *self, uint32_t input, size_t row) {

@@ -11,6 +11,7 @@
 #include "runtime/base/list.h"
 #include "runtime/base/mask.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/missing.h"
 #include "runtime/rules/machine/arithmetic.h"
 #include "runtime/rules/machine/plan.h"
 
@@ -95,7 +96,7 @@ struct pv_scratch {
 
     pv_feed *feeds;
     bool converts; // any of them
-    bool trusts_vectors;
+    bool trusts_vectors, has_ids;
     const void **inputs; // each input's numbers or codes in this tile
     double *converted;   // a tile for each input whose storage is another
     uint64_t *tests, *guards, *bits;
@@ -131,6 +132,9 @@ PV_SHARED pv_status pv_machine_fail(pv_error *err, pv_status status, const char 
 
 // cells.c
 PV_SHARED void pv_fetch_numbers(const pv_column *column, size_t first, size_t count, double *out);
+// The same for an input that is not coded, whose marks for a missing value also become NaN.
+PV_SHARED void pv_fetch_values(const pv_input *input, const pv_column *column, size_t first,
+                               size_t count, double *out);
 // The text as stored, or the two offsets of a list. `data` is NULL for a null, and also, with a
 // `size`, for a code that the dictionary lacks. Moves `*column` and `*row` into any dictionary.
 PV_SHARED pv_text pv_fetch_text(const pv_column **column, size_t *row);

@@ -99,11 +99,12 @@ PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, size_t row, cha
     if (cell.data && pv_stores_lists(column)) return pack_items(pv_column_items(column, row), room);
     if (cell.data ? !is_utf8(cell) : cell.size) return unreadable_text;
     if (!cell.data) return pv_null_is_empty(input) ? empty : unknown_text;
-    if (input->type != PV_INPUT_LIST && input->flags & PV_INPUT_EXACT) return cell;
+    if (input->type != PV_INPUT_LIST && input->flags & PV_INPUT_EXACT)
+        return pv_is_marked_text(input, cell) ? unknown_text : cell;
     cell = pv_unicode_trim(cell);
     if (input->type == PV_INPUT_LIST && !cell.size)
         return pv_blank_is_empty(input) ? empty : unknown_text;
-    if (pv_is_missing_marker(cell) && !pv_is_listed(self, which, cell)) return unknown_text;
+    if (pv_is_missing_text(input, cell) && !pv_is_listed(self, which, cell)) return unknown_text;
     if (input->type != PV_INPUT_LIST) return cell;
     cell = pv_list_split(cell, room);
     return cell.data ? cell : unreadable_text;

@@ -13,17 +13,21 @@ static void load_codes(pv_scratch *self, uint32_t input, size_t first, size_t co
 }
 
 PV_SHARED void pv_tile_bind(pv_scratch *self) {
-    self->converts = false;
+    self->converts = self->has_ids = false;
     for (uint32_t i = 0; i < self->plan->input_count; i++) {
         const pv_input *input = &self->plan->inputs[i];
         const pv_column *column = &self->columns[i];
         pv_feed *feed = &self->feeds[i];
         *feed = (pv_feed){.start = (const char *)(self->converted + (size_t)i * PV_TILE)};
-        if (input->type > PV_INPUT_CATEGORY || input->flags & PV_INPUT_TRAINING_ONLY) continue;
+        if (pv_input_is_text(input) || pv_input_is_vector(input) ||
+            input->flags & PV_INPUT_TRAINING_ONLY)
+            continue;
         bool coded = pv_input_is_coded(input);
         feed->converts = column->validity || column->dictionary || !column->values ||
+                         pv_input_mark_count(input) ||
                          column->storage != (coded ? PV_INT32 : PV_FLOAT64);
         self->converts |= feed->converts;
+        self->has_ids |= (input->flags & PV_INPUT_IDENTIFIES) != 0;
         if (feed->converts) continue;
         feed->stride = coded ? sizeof(int32_t) : sizeof(double);
         feed->start = (const char *)column->values + column->offset * feed->stride;
@@ -44,7 +48,7 @@ PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
         if (pv_input_is_coded(&self->plan->inputs[i]))
             load_codes(self, i, first, count, room);
         else
-            pv_fetch_numbers(&self->columns[i], first, count, room);
+            pv_fetch_values(&self->plan->inputs[i], &self->columns[i], first, count, room);
     }
 }
 
@@ -77,7 +81,7 @@ DEFINE_WITHIN(bytes_within, uint8_t)
 static bool is_plainly_good(const pv_input *input, const pv_column *column, size_t row) {
     size_t at = (column->offset + row) * input->width;
     double low = pv_max(input->low, -DBL_MAX), high = pv_min(input->high, DBL_MAX);
-    if (low > high || pv_is_null(column, row)) return false;
+    if (low > high || pv_input_mark_count(input) || pv_is_null(column, row)) return false;
     if (column->storage == PV_FLOAT64)
         return doubles_within((const double *)column->values + at, input->width, low, high);
     if (column->storage == PV_FLOAT32)
@@ -89,10 +93,11 @@ static bool is_plainly_good(const pv_input *input, const pv_column *column, size
 }
 
 static uint64_t bad_numbers(const pv_input *input, const double *numbers, size_t count) {
-    double most = input->type == PV_INPUT_INTEGER ? 0x1p53 - 1 : DBL_MAX; // as the readers have it
+    bool exact = input->type == PV_INPUT_INTEGER || input->flags & PV_INPUT_IDENTIFIES;
+    double most = exact ? 0x1p53 - 1 : DBL_MAX; // as the readers have it
     double low = pv_max(input->low, -most), high = pv_min(input->high, most);
     bool required = !(input->flags & PV_INPUT_OPTIONAL);
-    bool whole = input->type == PV_INPUT_INTEGER || input->type == PV_INPUT_DATE;
+    bool whole = pv_input_is_whole(input);
     if (!whole && doubles_within(numbers, count, low, high)) return 0;
     uint64_t bad = 0;
     for (size_t i = 0; i < count; i++) {
@@ -120,7 +125,7 @@ static uint64_t bad_vectors(const pv_input *input, const pv_column *column, size
         if (is_plainly_good(input, column, first + row)) continue;
         for (size_t at = 0; at < input->width; at += PV_TILE) {
             size_t size = input->width - at < PV_TILE ? input->width - at : PV_TILE;
-            pv_fetch_numbers(column, (first + row) * input->width + at, size, numbers);
+            pv_fetch_values(input, column, (first + row) * input->width + at, size, numbers);
             if (bad_numbers(input, numbers, size)) bad |= UINT64_C(1) << row;
         }
     }
@@ -161,7 +166,7 @@ static uint64_t mask_tile(pv_scratch *self, size_t first, size_t count, uint32_t
 #endif
     pv_kernel *kernel = count == PV_TILE ? self->whole_tile : self->part_tile;
     if (!kernel || plan->mask_words > PV_KERNEL_WORDS) open_masks(plan, count, masks);
-    if (!kernel || kernel(self->inputs, self->tests, self->measures, count, masks))
+    if (!kernel || kernel(self->inputs, self->tests, self->measures, count, masks) || self->has_ids)
         bad |= bad_rows(self, first, count);
 #if PV_WITH_STEPS
     pv_steps_run(self, plan->order.at, plan->order.count, count, masks);

@@ -11,10 +11,10 @@ static double element_of(pv_scratch *self, uint32_t input, size_t row, size_t at
     }
     const pv_column *column = &self->columns[input];
     double number;
-    if (column->storage == PV_FLOAT64 && !column->validity)
+    if (column->storage == PV_FLOAT64 && !column->validity && !pv_input_mark_count(declared))
         number = ((const double *)column->values)[(column->offset + row) * declared->width + at];
     else
-        pv_fetch_numbers(column, row * declared->width + at, 1, &number);
+        pv_fetch_values(declared, column, row * declared->width + at, 1, &number);
     return pv_finite(number);
 }
 
