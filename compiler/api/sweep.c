@@ -146,10 +146,12 @@ static pv_status try_value(sweep *self, const char *value, pv_error *err) {
     if (status == PV_OK && self->test)
         status = pv_data_open(self->test, "the test data", &options->read, &test, err);
     if (status == PV_OK) status = pv_train(rules, source, &self->training, &job, &trained, err);
-    pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
-    decider.model = trained.model;
-    decider.fixed = NULL;
-    if (status == PV_OK && test) status = pv_evaluation_run(&decider, test, &job, &found, err);
+    if (status == PV_OK && test) {
+        pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
+        decider.model = trained.model;
+        decider.fixed = NULL;
+        status = pv_evaluation_run(&decider, test, &job, &found, err);
+    }
     if (status == PV_OK) {
         call->result->unmet |= trained.unmet;
         self->points = pv_json_append(self->points, point_json(value, &trained, test ? &found : 0));

@@ -9,8 +9,10 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_OPTION(each)                                                                          \
     for (const pv_option *each = pv_option_table; each < pv_option_table + pv_option_count; each++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // ---- The table
 

@@ -52,7 +52,7 @@ RUNS = {
     "info": "info clinic.pvm",
     "fmt": "fmt --check more.req",
 }
-UNMET = {"diff", "verify", "audit", "fmt"}
+UNMET = {"diff", "enforce", "verify", "certify", "audit"}
 # In the others, each piece of an arena is failed too.
 LONG_RUNS = {"check", "diff", "sweep", "train-expect", "train-expect-mlp", "train-new-rows"}
 
