@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "compiler/semantics/compiler.h"
+#include "runtime/base/unicode.h"
 
 // A position that is no value's. It is not -1, which is the fallback's.
 enum { STRANGER = -2 };
@@ -37,6 +38,17 @@ static bool check_listed(pv_compiler *c, pv_value closed, pv_value other) {
     return false;
 }
 
+// `starts with "Dr "` asks for the space, though folding trims it.
+static pv_node_id with_inner_space(pv_compiler *c, pv_op op, pv_text written, pv_node_id folded) {
+    pv_text trimmed = pv_unicode_trim(written);
+    bool starts = op == PV_OP_STARTS_WITH;
+    bool spaced = starts ? trimmed.data + trimmed.size < written.data + written.size
+                         : trimmed.data > written.data;
+    if (!spaced || !trimmed.size || !pv_program_levels(c->program)) return folded;
+    pv_node_id space = pv_ir_text(&c->ir, pv_text_of(" "));
+    return pv_ir_binary(&c->ir, PV_OP_JOIN, starts ? folded : space, starts ? space : folded);
+}
+
 pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value right) {
     pv_builder *ir = &c->ir;
     if (left.kind == PV_KIND_ERROR || right.kind == PV_KIND_ERROR) return pv_error_value();
@@ -49,6 +61,7 @@ pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value righ
     pv_node_id a =
         exact || op == PV_OP_LIST_HAS ? left.node : pv_ir_unary(ir, PV_OP_FOLD, left.node);
     pv_node_id b = exact ? right.node : pv_ir_unary(ir, PV_OP_FOLD, right.node);
+    if (!exact && !equates && right.literal) b = with_inner_space(c, op, right.literal->text, b);
     pv_node_id test = pv_ir_binary(ir, op, a, b), known = pv_ir_known(ir, b);
     if (op == PV_OP_LIST_HAS && known != PV_NODE_TRUE) {
         // Nothing is in an empty list, not even an unknown.

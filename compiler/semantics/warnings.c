@@ -47,9 +47,12 @@ void pv_warn_of_texts(pv_compiler *c, pv_op op, pv_value subject, pv_value other
     pv_place place = other.literal->place;
     pv_op source = pv_ir_node(&c->ir, subject.node).op;
     size_t branches = PV_MAX_NESTING;
-    if (op == PV_OP_LIST_HAS && (written.size == 0 || strpbrk(other.literal->text.data, ";|,"))) {
+    if (op == PV_OP_LIST_HAS && strpbrk(other.literal->text.data, ";|")) {
         pv_warn(&c->reporter, place,
-                "a list is split at `;`, `|` and `,`, so no item is ever this");
+                "this is looked for as one item, but a list is split at `;` and `|`");
+        pv_advise(&c->reporter, "for either of two, write `\"a\" in x or \"b\" in x`");
+    } else if (op == PV_OP_LIST_HAS && written.size == 0) {
+        pv_warn(&c->reporter, place, "no item of a list is empty");
     } else if (op == PV_OP_TEXT_EQUAL && source == PV_OP_INPUT && written.size == 0) {
         pv_warn(&c->reporter, place, "an empty cell is a missing value, so it never equals this");
         pv_advise(&c->reporter, "write `%s is missing`", pv_quote(c, subject.origin->place).text);
@@ -60,11 +63,6 @@ void pv_warn_of_texts(pv_compiler *c, pv_op op, pv_value subject, pv_value other
     } else if (op == PV_OP_TEXT_EQUAL && source == PV_OP_SELECT && !c->at.expansions &&
                !may_give(c, subject.node, pv_ir_unary(&c->ir, PV_OP_FOLD, other.node), &branches)) {
         pv_warn(&c->reporter, place, "`%s` is never this", pv_quote(c, subject.origin->place).text);
-    } else if ((op == PV_OP_STARTS_WITH || op == PV_OP_ENDS_WITH) &&
-               written.size < other.literal->text.size) {
-        pv_warn(&c->reporter, place,
-                "text is compared without its outer spaces, so these count for nothing");
-        pv_advise(&c->reporter, "a pattern after `matches` can ask for a space");
     }
 }
 

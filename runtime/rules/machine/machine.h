@@ -204,6 +204,8 @@ enum { PV_CAUSE_SIZE = 200 };
 PV_SHARED pv_matcher *pv_matcher_open(size_t count, bool jit);
 PV_SHARED bool pv_matcher_compile(pv_matcher *matcher, size_t which, pv_text source,
                                   unsigned options, char cause[PV_CAUSE_SIZE]);
+// After this, finding allocates nothing for a text of up to `longest` bytes.
+PV_SHARED bool pv_matcher_reserve(pv_matcher *matcher, size_t longest);
 // 1 if a match begins at or after `start`, 0 if none does, and -1 at the limit on work.
 PV_SHARED int pv_matcher_find(pv_matcher *matcher, size_t which, pv_text text, size_t start);
 PV_SHARED void pv_matcher_close(pv_matcher *matcher);

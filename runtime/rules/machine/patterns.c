@@ -21,6 +21,8 @@ struct pv_matcher {
     pcre2_match_context *context;
     pcre2_match_data *match;
     pcre2_jit_stack *stack; // NULL where PCRE2 interprets
+    char *room;             // for a text that is spelt out
+    size_t room_size;
     size_t count;
     pv_regex regexes[];
 };
@@ -28,6 +30,7 @@ struct pv_matcher {
 PV_SHARED void pv_matcher_close(pv_matcher *matcher) {
     if (!matcher) return;
     for (size_t i = 0; i < matcher->count; i++) pcre2_code_free(matcher->regexes[i].code);
+    free(matcher->room);
     pcre2_jit_stack_free(matcher->stack);
     pcre2_match_data_free(matcher->match);
     pcre2_match_context_free(matcher->context);
@@ -78,6 +81,17 @@ PV_SHARED bool pv_matcher_compile(pv_matcher *matcher, size_t which, pv_text sou
                           PCRE2_JIT_COMPLETE |
                               (options & PV_PATTERN_CONTINUES ? PCRE2_JIT_PARTIAL_HARD : 0));
     return true;
+}
+
+PV_SHARED bool pv_matcher_reserve(pv_matcher *matcher, size_t longest) {
+    size_t size = 0;
+    for (size_t i = 0; i < matcher->count; i++)
+        if (matcher->regexes[i].spells_out) size = 3 * longest + 1; // ΐ grows the most.
+    if (size <= matcher->room_size) return true;
+    free(matcher->room);
+    matcher->room = pv_alloc(size, 1);
+    matcher->room_size = matcher->room ? size : 0;
+    return matcher->room;
 }
 
 // Looks for a match that starts from `first` to `last`, which share the limit.
@@ -147,14 +161,12 @@ static int match_spelt_out(pv_matcher *matcher, const pv_regex *regex, pv_text t
     size_t size, unmoved = 0;
     if (!regex->spells_out || pv_unicode_is_ascii(text) || !spell_out(text, NULL, &size, &unmoved))
         return PCRE2_ERROR_NOMATCH;
-    char *room = pv_alloc(size + 1, 1);
-    if (!room) return PCRE2_ERROR_NOMEMORY;
-    spell_out(text, room, &size, &start);
-    text = (pv_text){room, size};
-    int found = options ? match_between(matcher, regex, text, start, size, options)
-                        : match_from(matcher, regex, text, start);
-    free(room);
-    return found;
+    if (size > matcher->room_size && !pv_matcher_reserve(matcher, text.size))
+        return PCRE2_ERROR_NOMEMORY;
+    spell_out(text, matcher->room, &size, &start);
+    text = (pv_text){matcher->room, size};
+    return options ? match_between(matcher, regex, text, start, size, options)
+                   : match_from(matcher, regex, text, start);
 }
 
 PV_SHARED int pv_matcher_find(pv_matcher *matcher, size_t which, pv_text text, size_t start) {

@@ -51,15 +51,15 @@ PV_SHARED pv_status pv_machine_new(const pv_plan *plan, pv_scratch **out, pv_err
     pv_set_rows(self, 0, 0);
     self->block = pv_alloc(lay_out(self, NULL) + 64, 1);
     if (self->block) lay_out(self, (char *)self->block + (-(uintptr_t)self->block & 63));
-    pv_status status = self->block && pv_machine_reserve(self, plan->longest_string)
-                           ? PV_OK
-                           : pv_machine_fail(err, PV_ERROR_MEMORY, "out of memory");
+    pv_status status = self->block ? PV_OK : pv_machine_fail(err, PV_ERROR_MEMORY, "out of memory");
 #if PV_WITH_STEPS
     self->compare = pv_best_comparer();
 #endif
 #if PV_WITH_PATTERNS
     if (status == PV_OK) status = pv_matcher_new(self, err);
 #endif
+    if (status == PV_OK && !pv_machine_reserve(self, plan->longest_string))
+        status = pv_machine_fail(err, PV_ERROR_MEMORY, "out of memory");
     if (status == PV_OK)
         *out = self;
     else
@@ -86,6 +86,9 @@ PV_SHARED bool pv_machine_reserve(pv_scratch *self, size_t longest) {
     size_t largest = size;
 #if PV_WITH_ROWS
     rooms = pv_text_rooms(self, size, &largest);
+#endif
+#if PV_WITH_PATTERNS
+    if (self->matcher && !pv_matcher_reserve(self->matcher, largest)) return false;
 #endif
     free(self->text_room);
     self->work = self->text_room = pv_alloc(pv_unicode_room(largest) + rooms + size + 1, 1);
