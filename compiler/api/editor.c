@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "compiler/editor/server.h"
+#include "compiler/editor/editor.h"
 #include "runtime/api/call.h"
 
 enum { MOST_HEADER_BYTES = 4096, MOST_MESSAGE_BYTES = 128 << 20, READ_BYTES = 1 << 16 };

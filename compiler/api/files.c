@@ -6,7 +6,7 @@
 
 #include "compiler/backend/backend.h"
 #include "compiler/compile.h"
-#include "compiler/editor/format.h"
+#include "compiler/editor/editor.h"
 #include "compiler/starter.h"
 #include "compiler/syntax/ast.h"
 #include "runtime/base/json.h"

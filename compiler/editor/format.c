@@ -1,6 +1,6 @@
 // The formatter. It sets spaces and indents, starts each declaration on a line of its own, breaks
 // long lines and aligns comments. The author's own line breaks and blank lines stay.
-#include "compiler/editor/format.h"
+#include "compiler/editor/editor.h"
 
 #include <utf8proc.h>
 

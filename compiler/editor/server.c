@@ -1,8 +1,7 @@
 // Answers an editor's requests, and follows its changes to the documents that it has open.
-#include "compiler/editor/server.h"
+#include "compiler/editor/editor.h"
 
 #include "compiler/editor/document.h"
-#include "compiler/editor/format.h"
 #include "compiler/prove/prove.h"
 #include "runtime/base/json.h"
 #include "runtime/base/memory.h"

@@ -9,39 +9,29 @@ const char *pv_input_type_name(pv_input_type type) {
 }
 
 static json_t *input_json(const pv_input *input) {
-    json_t *out = pv_json_set(json_object(), "name", pv_json_string(input->name));
-    out = pv_json_set(out, "column", pv_json_string(input->header));
-    out = pv_json_set(out, "type", json_string(pv_input_type_name(input->type)));
-    out = pv_json_set(out, "optional", json_boolean(input->flags & PV_INPUT_OPTIONAL));
-    out = pv_json_set(out, "exact", json_boolean(input->flags & PV_INPUT_EXACT));
-    out = pv_json_set(out, "hidden", json_boolean(input->flags & PV_INPUT_HIDDEN));
-    out = pv_json_set(out, "low", pv_json_number(input->low));
-    out = pv_json_set(out, "high", pv_json_number(input->high));
-    out = pv_json_set(out, "width", pv_json_count(input->width));
-    if (input->type == PV_INPUT_IMAGE)
-        out =
-            pv_json_set(out, "shape",
-                        json_pack("[i, i, i]", input->shape[0], input->shape[1], input->shape[2]));
-    out = pv_json_set(out, "missing",
-                      pv_json_texts(pv_input_marks(input), pv_input_mark_count(input)));
-    return pv_json_set(out, "values", pv_json_texts(input->values, input->value_count));
+    json_t *shape = input->type == PV_INPUT_IMAGE
+                        ? json_pack("[i, i, i]", input->shape[0], input->shape[1], input->shape[2])
+                        : NULL;
+    return json_pack("{s:o, s:o, s:s, s:b, s:b, s:b, s:o, s:o, s:i, s:o*, s:o, s:o}", "name",
+                     pv_json_string(input->name), "column", pv_json_string(input->header), "type",
+                     pv_input_type_name(input->type), "optional", input->flags & PV_INPUT_OPTIONAL,
+                     "exact", input->flags & PV_INPUT_EXACT, "hidden",
+                     input->flags & PV_INPUT_HIDDEN, "low", pv_json_number(input->low), "high",
+                     pv_json_number(input->high), "width", input->width, "shape", shape, "missing",
+                     pv_json_texts(pv_input_marks(input), pv_input_mark_count(input)), "values",
+                     pv_json_texts(input->values, input->value_count));
 }
 
 static json_t *rule_json(const pv_program *program, const pv_rule *rule) {
-    bool row = false, batch = false, statistical = false;
-    for (size_t i = 0; i < rule->statement_count; i++) {
-        const pv_statement *statement = &program->statements[rule->first_statement + i];
-        row |= statement->kind == PV_STATEMENT_ROW;
-        batch |= pv_statement_is_batch(statement);
-        statistical |= statement->kind == PV_STATEMENT_EXPECT;
-    }
-    json_t *kinds = json_array();
-    if (row) kinds = pv_json_append(kinds, json_string("row"));
-    if (batch) kinds = pv_json_append(kinds, json_string("batch"));
-    if (statistical) kinds = pv_json_append(kinds, json_string("statistical"));
-    json_t *out = pv_json_set(json_object(), "name", pv_json_string(rule->name));
-    out = pv_json_set(out, "reason", pv_json_text(rule->reason));
-    return pv_json_set(out, "kinds", kinds);
+    bool batch = false;
+    for (size_t i = 0; i < rule->statement_count; i++)
+        batch |= pv_statement_is_batch(&program->statements[rule->first_statement + i]);
+    size_t index = (size_t)(rule - program->rules);
+    return json_pack("{s:o, s:o, s:[s*, s*, s*]}", "name", pv_json_string(rule->name), "reason",
+                     pv_json_text(rule->reason), "kinds",
+                     pv_rule_has(program, index, PV_STATEMENT_ROW) ? "row" : NULL,
+                     batch ? "batch" : NULL,
+                     pv_rule_has(program, index, PV_STATEMENT_EXPECT) ? "statistical" : NULL);
 }
 
 static json_t *file_json(const pv_source_file *file) {

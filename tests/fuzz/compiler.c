@@ -1,7 +1,7 @@
 // The compiler, the formatter and the editor's questions. What follows a NUL in the input is the
 // table "t.csv", and what follows a second is a --set. No file is read.
 #include "compiler/editor/document.h"
-#include "compiler/editor/format.h"
+#include "compiler/editor/editor.h"
 #include "runtime/rules/codec.h"
 
 static void require(bool holds) {

@@ -3,7 +3,7 @@
 #include <glob.h>
 
 #include "compiler/compile.h"
-#include "compiler/editor/format.h"
+#include "compiler/editor/editor.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
 #include "runtime/rules/codec.h"

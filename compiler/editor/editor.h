@@ -1,10 +1,16 @@
-// The language server: messages of the Language Server Protocol in, framed replies out.
-#ifndef PV_EDITOR_SERVER_H
-#define PV_EDITOR_SERVER_H
+// The formatter, and the language server.
+#ifndef PV_EDITOR_EDITOR_H
+#define PV_EDITOR_EDITOR_H
 
+#include "compiler/diagnostics.h"
 #include "runtime/base/buffer.h"
 
-// Starts as {0}.
+// Appends the formatted text to `out`. Only white space changes. It reads no other file, so names
+// are not checked; a mistake in the syntax is PV_ERROR_RULES, with the details in `diagnostics`.
+pv_status pv_format_rules(const char *path, pv_text text, pv_diagnostics *diagnostics,
+                          pv_buffer *out, pv_error *err);
+
+// Messages of the Language Server Protocol go in, and framed replies come out. Starts as {0}.
 typedef struct pv_server {
     struct pv_document *documents;
     pv_buffer replies; // with their headers; the caller sends and clears them
