@@ -110,6 +110,8 @@ static pv_node_id size_of(pv_compiler *c, pv_node_id id) {
         if (b != divisor)
             size =
                 pv_ir_binary(ir, PV_OP_MULTIPLY, size, pv_ir_binary(ir, PV_OP_DIVIDE, b, divisor));
+    } else if (node.op == PV_OP_ABS || node.op == PV_OP_NEGATE) {
+        size = a;
     } else {
         // `min(a + b, 1e15)` is no rougher than its sum.
         size = pv_ir_unary(ir, PV_OP_ABS, id);

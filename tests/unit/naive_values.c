@@ -123,6 +123,18 @@ static double from_dates(pv_op op, double a, double b) {
     return b < a ? -years : years;
 }
 
+static double months_on(double days, double months) {
+    if (isnan(from_dates(PV_OP_YEAR, days, days)) || fabs(months) > 1e6) return NAN;
+    struct tm date;
+    gmtime_r(&(time_t){(time_t)floor(days) * 86400}, &date);
+    date.tm_mon += (int)floor(months);
+    struct tm last = date;
+    last.tm_mon++;
+    last.tm_mday = 0;
+    double later = fmin((double)timegm(&date), (double)timegm(&last)) / 86400;
+    return isnan(from_dates(PV_OP_YEAR, later, later)) ? NAN : later;
+}
+
 static double from_numbers(point *at, const pv_node *node, double a, double b) {
     const pv_program *program = at->program;
     switch (node->op) {
@@ -149,6 +161,7 @@ static double from_numbers(point *at, const pv_node *node, double a, double b) {
     case PV_OP_SQRT: return sqrt(a);
     case PV_OP_LOG: return log(a);
     case PV_OP_EXP: return exp(a);
+    case PV_OP_ADD_MONTHS: return months_on(a, b);
     case PV_OP_FIND: return find(at, node, NULL, a);
     case PV_OP_FIELD:
         return a < 0 ? NAN

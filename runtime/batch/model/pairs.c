@@ -10,7 +10,7 @@
 #include "runtime/batch/model/build.h"
 #include "runtime/batch/sets.h"
 
-enum { MOST_AXES = 24, MOST_TESTS = 64 };
+enum { MOST_AXES = 24, MOST_TESTS = 200 };
 
 // The known values lie in low..high, which is empty if there are none.
 typedef struct span {
@@ -35,9 +35,9 @@ enum { MOST_COORDINATES = 12 };
 
 typedef struct sieve_test test;
 
-// Test 0 is UNSETTLED. The last five are numbers.
+// Test 0 is UNSETTLED. Those from CONSTANT on are numbers.
 enum { UNSETTLED, BOTH, EITHER, KNOWN, LESS, AT_MOST, EQUAL, UNEQUAL, FLAG };
-enum { CONSTANT = FLAG + 1, AXIS, DIFFERENCE, MAGNITUDE, DISTANCE };
+enum { CONSTANT = FLAG + 1, AXIS, SUM, DIFFERENCE, PRODUCT, LESSER, MAGNITUDE, DISTANCE };
 
 typedef struct planner {
     pair_sieve *sieve;
@@ -131,10 +131,20 @@ static uint8_t plan_number(planner *p, pv_node_id id) {
     if (!reads_both(node))
         return plan_axis(p, id, !(node->reads & (PV_READS_ROW | PV_READS_LABEL)));
     if (node->op == PV_OP_ROW_DISTANCE) return plan_distance(p, id);
-    if (node->op != PV_OP_SUBTRACT && node->op != PV_OP_ABS) return 0;
-    test made = {.kind = node->op == PV_OP_ABS ? MAGNITUDE : DIFFERENCE};
+    // The slack that lowering gives a computed amount is `if a < b then a else b`.
+    const pv_node *choice = &p->layout->program->nodes[node->args[0]];
+    if (node->op == PV_OP_SELECT && choice->op == PV_OP_LESS && choice->args[0] == node->args[1] &&
+        choice->args[1] == node->args[2])
+        node = choice;
+    static const uint8_t kinds[PV_OP_COUNT] = {[PV_OP_ADD] = SUM,
+                                               [PV_OP_SUBTRACT] = DIFFERENCE,
+                                               [PV_OP_MULTIPLY] = PRODUCT,
+                                               [PV_OP_LESS] = LESSER,
+                                               [PV_OP_ABS] = MAGNITUDE};
+    test made = {.kind = kinds[node->op]};
+    if (made.kind == UNSETTLED || (made.kind == LESSER && node != choice)) return 0;
     made.left = plan_number(p, node->args[0]);
-    if (made.kind == DIFFERENCE) made.right = plan_number(p, node->args[1]);
+    if (made.kind != MAGNITUDE) made.right = plan_number(p, node->args[1]);
     return add_test(p, made);
 }
 
@@ -204,9 +214,20 @@ static span number_span(const pair_sieve *sieve, uint8_t index, size_t a, const 
     case CONSTANT: return span_of(at->number);
     case AXIS: return at->left ? box[at->first[0]] : span_of(sieve->axes[0][at->first[0]][a]);
     case DISTANCE: return distance_span(sieve, at, a, box);
-    case DIFFERENCE: {
+    case SUM:
+    case DIFFERENCE:
+    case PRODUCT:
+    case LESSER: {
         span x = number_span(sieve, at->left, a, box), y = number_span(sieve, at->right, a, box);
         span found = {x.low - y.high, x.high - y.low, x.gaps || y.gaps};
+        if (at->kind == SUM) found = (span){x.low + y.low, x.high + y.high, found.gaps};
+        if (at->kind == PRODUCT) {
+            if (x.low < 0 || y.low < 0) return anything;
+            found = (span){x.low * y.low, x.high * y.high, found.gaps};
+        }
+        // Where the first is unknown, the second is taken.
+        if (at->kind == LESSER)
+            found = (span){fmin(x.low, y.low), x.gaps ? y.high : fmin(x.high, y.high), y.gaps};
         return isfinite(found.low) && isfinite(found.high) ? found : anything;
     }
     case MAGNITUDE: {
