@@ -76,7 +76,12 @@ static pv_sat search(pv_prover *prover, pv_coder *coder, const pv_goal *goal, do
     pv_formula formula = pv_encode_goal(coder, goal), hopes = solver->yes;
     for (size_t round = 0; *rounding_rounds < ROUNDING_ROUNDS; round++) {
         if (coder->late || pv_prover_stopped(prover)) break;
-        pv_sat verdict = pv_solver_check(solver, pv_z3_and(solver, formula, hopes), deadline);
+        pv_sat verdict = PV_UNSAT;
+        if (hopes == solver->yes && coder->ordinary != solver->yes)
+            verdict =
+                pv_solver_check(solver, pv_z3_and(solver, formula, coder->ordinary), deadline);
+        if (verdict == PV_UNSAT)
+            verdict = pv_solver_check(solver, pv_z3_and(solver, formula, hopes), deadline);
         if (verdict == PV_UNSAT && hopes != solver->yes)
             verdict =
                 pv_solver_check(solver, formula, deadline) == PV_UNSAT ? PV_UNSAT : PV_UNDECIDED;
@@ -89,8 +94,21 @@ static pv_sat search(pv_prover *prover, pv_coder *coder, const pv_goal *goal, do
     return PV_UNDECIDED;
 }
 
+// Moments are microseconds, which far from today are too large for a double to tell apart, and
+// there the solver flounders. So rows of whole hours near today are tried first, by chance.
+static bool try_ordinary_moments(pv_prover *prover, const pv_goal *goal) {
+    uint64_t moments = 0;
+    for (size_t i = 0; i < prover->space.cell_count; i++)
+        if (prover->space.cells[i].type == PV_INPUT_DATETIME) moments |= UINT64_C(1) << i % 64;
+    if (!moments || goal->kind == PV_GOAL_COLLIDE) return false;
+    for (size_t i = 0; i < prover->space.cell_count; i++)
+        prover->space.row[i] = pv_cell_plain(&prover->space.cells[i]);
+    return pv_prover_wander(prover, goal, moments);
+}
+
 pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort) {
     if (pv_prover_stopped(prover)) return PV_UNDECIDED;
+    if (try_ordinary_moments(prover, &goal)) return PV_SAT;
     double deadline = pv_prover_deadline(prover, effort);
     size_t rounds = 0;
     pv_sat verdict = search(prover, &prover->coder, &goal, deadline, &rounds);

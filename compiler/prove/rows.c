@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "compiler/prove/prover.h"
+#include "runtime/base/calendar.h"
 #include "runtime/base/list.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
@@ -21,6 +22,8 @@ static double fit(const pv_cell_range *cell, double number) {
 
 static double stray(const pv_cell_range *cell, double from, pv_random *random) {
     double sign = pv_random_below(random, 2) ? 1 : -1, part = pv_random_uniform(random);
+    if (cell->type == PV_INPUT_DATETIME)
+        return from + sign * floor(pow(20000, part * part)) * (PV_DAY / 24);
     switch (pv_random_below(random, 8)) {
     case 0: return nextafter(from, sign * DBL_MAX);
     case 1: return from + sign * (cell->whole ? ceil(pow(400, part)) : pow(10, -6 * part));
@@ -102,6 +105,11 @@ static bool try_fewer_digits(const tidier *self, double number) {
 
 static void tidy_number(const tidier *self) {
     double number = self->entry->number;
+    if (self->cell->type == PV_INPUT_DATETIME) {
+        if (!try_number(self, floor(number / PV_DAY) * PV_DAY))
+            try_number(self, round(number / 1e6) * 1e6);
+        return;
+    }
     bool modest = fabs(number) < 1e7 && !self->entry->missing;
     if (modest && number == floor(number)) return;
     if (modest && (try_number(self, floor(number)) || try_number(self, ceil(number)))) return;

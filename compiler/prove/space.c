@@ -50,6 +50,13 @@ static pv_input_type cell_type(const pv_input *input) {
     return input->type == PV_INPUT_IMAGE ? PV_INPUT_VECTOR : input->type;
 }
 
+static bool have_same_marks(const pv_input *a, const pv_input *b) {
+    bool same = pv_input_mark_count(a) == pv_input_mark_count(b);
+    for (size_t i = 0; same && i < pv_input_mark_count(a); i++)
+        same = pv_text_equal(pv_input_marks(a)[i], pv_input_marks(b)[i]);
+    return same;
+}
+
 static uint32_t find_cell(pv_space *space, const pv_input *input) {
     pv_buffer holder = {0};
     pv_text key =
@@ -58,7 +65,9 @@ static uint32_t find_cell(pv_space *space, const pv_input *input) {
     for (uint32_t i = 0; i < space->cell_count; i++) {
         const pv_cell_range *cell = &space->cells[i];
         if (!pv_text_equal(cell->key, key)) continue;
-        if (cell->type == cell_type(input) && cell->input->width == input->width) return i;
+        if (cell->type == cell_type(input) && cell->input->width == input->width &&
+            have_same_marks(cell->input, input))
+            return i;
         if (twin == PV_NONE) twin = i;
     }
     space->cells[space->cell_count] = (pv_cell_range){.input = input,
@@ -104,7 +113,8 @@ static void narrow(pv_cell_range *cell, const pv_input *input, pv_arena *arena) 
         cell->high = cell->type == PV_INPUT_BOOL ? 1 : (double)cell->value_count - 1;
         return;
     }
-    if (input->type == PV_INPUT_INTEGER) { // Past these a row is bad.
+    if (input->type == PV_INPUT_INTEGER ||
+        input->flags & PV_INPUT_IDENTIFIES) { // Past these a row is bad.
         cell->low = fmax(cell->low, 1 - 0x1p53);
         cell->high = fmin(cell->high, 0x1p53 - 1);
     }

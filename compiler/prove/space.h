@@ -18,7 +18,7 @@ typedef struct pv_cell_range {
     bool listed;     // a list whose items must be among `values`
     pv_text *values; // folded, unless exact
     size_t value_count;
-    uint32_t twin; // an earlier cell that reads the same column as another type, or PV_NONE
+    uint32_t twin; // an earlier cell that reads the same column in another way, or PV_NONE
 } pv_cell_range;
 
 // What a row holds in a cell.

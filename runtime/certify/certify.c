@@ -230,6 +230,11 @@ static pv_status judge_expectations(certifier *self, pv_error *err) {
         if (!evidence->held_out) failed |= json_object_set_new(entry, "met", json_null());
         if (failed) return pv_fail_memory(err);
         self->broken |= json_is_false(json_object_get(entry, "met"));
+        if (json_is_true(json_object_get(entry, "range_assumed")))
+            pv_job_remark(evidence->job, PV_LEVEL_NOTE,
+                          "rule `%s` can be shown only if its amounts have a range: declare one "
+                          "for the inputs that it reads, as in `number in 0..1e6`",
+                          pv_json_shown(entry, "rule").text);
         if (json_is_string(json_object_get(entry, "absent")))
             pv_job_remark(evidence->job, PV_LEVEL_WARNING,
                           "rule `%s` is not shown: %s has no rows to measure it on for %s",

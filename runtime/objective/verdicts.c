@@ -109,6 +109,7 @@ static json_t *add_interval(json_t *out, const pv_study *study, const pv_constra
     if (absent.size && json_is_true(met)) met = json_null();
     out = pv_json_set(out, "absent", absent.failed ? NULL : string_or_null(absent.data));
     pv_buffer_free(&absent);
+    if (assumed && json_is_true(met)) met = json_null(); // A rare huge amount could break it.
     out = pv_json_set(out, "lower", pv_json_number(found.lower));
     out = pv_json_set(out, "upper", pv_json_number(found.upper));
     out = pv_json_set(out, "delta", pv_json_number(delta));

@@ -247,7 +247,7 @@ def test_the_therapy_example_is_proved(proviso):
 
 
 def test_an_integer_is_one_that_the_readers_accept(proviso):
-    source = LABELS + "input n: integer\nrule r: forbid a when n - 1 < n\n"
+    source = LABELS + "input n: integer\nrule r: forbid a when n - 1 < n and n + 1 > n\n"
     report = check(proviso, source + 'test "t": never a\n', status=0)
     assert report["tests"][0]["status"] == "proved"
     source = LABELS + "input n: integer\nrule r: forbid when n * 0.5 > 4e15\n"
@@ -269,3 +269,26 @@ def test_a_function_may_test_for_a_text_that_one_caller_never_gives(proviso):
     source = LABELS + 'input n: integer in 0..9\nlet size = if n < 3 then "s" else "m"\n'
     source += 'let extreme(v) = v in {"s", "xl"}\nrule r: forbid a when extreme(size)\n'
     assert check(proviso, source, status=0)["diagnostics"] == []
+
+
+@pytest.mark.parametrize(
+    ("declared", "condition"),
+    [
+        ("number in -999..5 missing {-999}", "x < -900"),
+        ("integer in 0..1 missing {0}", "x >= 0"),
+        ('text missing {"none", "x"}', "length(x) < 5"),
+        ("number", "x == 3 or x > 1e15"),
+        ("datetime", "weekday(date(x)) == 3"),
+        ("date", "year(x) > 9998"),
+        ("list optional", "x is known and length(x) == 0"),
+        ("list", '"a, b" in x'),
+    ],
+)
+def test_an_example_is_a_row_that_the_readers_accept(proviso, declared, condition):
+    report = check(proviso, f"{LABELS}input x: {declared}\nrule r: forbid when {condition}\n")
+    assert allowed(proviso, finding(report, "error", "no allowed")["example"]) == ""
+
+
+def test_a_mark_for_a_missing_value_is_no_value(proviso):
+    source = LABELS + "input x: integer in -1..5 missing {-1}\nrule r: forbid when x < 0\n"
+    assert check(proviso, source, status=0)["total"] == "proved"

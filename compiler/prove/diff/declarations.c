@@ -64,7 +64,9 @@ static void compare_inputs(pv_differ *differ, size_t side, const pv_space *alone
         if (!reads(space, !side, cell, false)) {
             pv_differ_say(differ, "note", "only the %s rules read `%s`", sides[side], name.text);
         } else if (!reads(space, !side, cell, true) && side == 1) {
-            pv_differ_say(differ, "input", "`%s` is read as another type", name.text);
+            pv_differ_say(differ, "input",
+                          "`%s` is read as another type, or with other marks for a missing value",
+                          name.text);
         } else if (more) {
             pv_differ_say(differ, "input", "for `%s`, only the %s rules accept %s", name.text,
                           sides[side], more);

@@ -345,7 +345,11 @@ void pv_describe_arithmetic(pv_coder *coder, pv_application *application) {
     pv_formula term = coder->floating
                           ? floating_term(solver, op, pv_term_of(coder, a), pv_term_of(coder, b))
                           : linear_term(coder, application);
-    bool rounds = !(traits & PV_TOTAL) && !(whole && low > -0x1p53 && high < 0x1p53);
+    // 2^53 itself is exact, but an end that was computed as 2^53 may have been rounded to it.
+    bool small_sum = (op == PV_OP_ADD || op == PV_OP_SUBTRACT) &&
+                     fmax(-a.low, a.high) <= 0x1p53 - fmax(-b.low, b.high);
+    bool rounds =
+        !(traits & PV_TOTAL) && !(whole && (small_sum || (low > -0x1p53 && high < 0x1p53)));
     application->loose = !term || (rounds && !coder->floating);
     if (application->loose) application->unrounded = term;
     if (low > high) {

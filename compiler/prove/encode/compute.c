@@ -85,35 +85,19 @@ static double find(pv_coder *coder, const pv_operation *operation, double cell) 
     return number < 0 ? -1 : (double)index->rows[number];
 }
 
-static void replace(pv_text text, pv_text old, pv_text new, pv_buffer *out) {
-    for (const char *at; old.size && (at = memmem(text.data, text.size, old.data, old.size));) {
-        size_t before = (size_t)(at - text.data);
-        pv_buffer_add(out, text.data, before);
-        pv_buffer_add(out, new.data, new.size);
-        text = (pv_text){at + old.size, text.size - before - old.size};
-    }
-    pv_buffer_add(out, text.data, text.size);
-}
-
 static double make_text(pv_coder *coder, pv_op op, const pv_text args[3]) {
     pv_buffer out = {0};
     pv_text made = {0};
     if (op == PV_OP_CLEAN || op == PV_OP_FOLD)
         made = pv_text_normalise(args[0], op == PV_OP_FOLD,
                                  pv_program_levels(coder->space->sides[0].program), &out);
-    if (op == PV_OP_REPLACE) replace(args[0], args[1], args[2], &out);
+    if (op == PV_OP_REPLACE) pv_text_replace(args[0], args[1], args[2], &out);
     for (size_t i = 0; i < 2 && op == PV_OP_JOIN; i++)
         pv_buffer_add(&out, args[i].data, args[i].size);
     double code = pv_code_of(coder, made.data ? made : (pv_text){out.data, out.size});
     coder->arena.failed |= out.failed;
     pv_buffer_free(&out);
     return code;
-}
-
-static double count_code_points(pv_text text) {
-    size_t count = 0;
-    for (size_t i = 0; i < text.size; i++) count += (text.data[i] & 0xC0) != 0x80;
-    return (double)count;
 }
 
 static double has_affix(pv_text text, pv_text affix, bool at_end) {
@@ -139,7 +123,7 @@ double pv_coder_compute(pv_coder *coder, const pv_operation *operation, const do
         if (!texts[i].data) return NAN;
     }
     switch (op) {
-    case PV_OP_LENGTH: return count_code_points(texts[0]);
+    case PV_OP_LENGTH: return (double)pv_text_points(texts[0]);
     case PV_OP_STARTS_WITH: return has_affix(texts[0], texts[1], false);
     case PV_OP_ENDS_WITH: return has_affix(texts[0], texts[1], true);
     case PV_OP_MATCHES: return match(coder, operation, texts[0]);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "runtime/base/text.h"
+#include "runtime/data/cells/spelling.h"
 
 static pv_set codes_of(pv_coder *coder, const pv_cell_range *cell) {
     double *codes = PV_NEW(&coder->arena, double, cell->value_count);
@@ -33,9 +34,22 @@ static void encode_cell(pv_coder *coder, size_t index) {
         encoded->value.cells = encoded->most.cells = UINT64_C(1) << index % 64;
         encoded->most.known = known;
         pv_solver_assert(solver, pv_is_at_most(coder, encoded->value, encoded->most));
+        if (cell->type == PV_INPUT_DATETIME) // Until 2255 each microsecond is a double.
+            coder->ordinary =
+                pv_z3_and(solver, coder->ordinary, pv_is_within(coder, encoded->value, 0, 0x1p53));
         if (cell->low > cell->high) pv_solver_assert(solver, pv_z3_not(solver, known));
     }
     encoded->value.known = known;
+    for (size_t i = 0; i < pv_input_mark_count(cell->input); i++) { // A known value is no mark.
+        pv_text mark = pv_input_marks(cell->input)[i];
+        double number;
+        if (cell->type == PV_INPUT_TEXT && !cell->exact)
+            number = pv_code_of(coder, mark);
+        else if (cell->type != PV_INPUT_NUMBER || !pv_number_read_plain(mark, '.', &number))
+            continue;
+        pv_coder_assert(coder, known,
+                        pv_z3_not(solver, pv_is_number(coder, encoded->value, number)));
+    }
 }
 
 pv_status pv_coder_open(pv_coder *coder, pv_space *space, pv_logic logic, double deadline,
@@ -46,7 +60,7 @@ pv_status pv_coder_open(pv_coder *coder, pv_space *space, pv_logic logic, double
                         .deadline = deadline,
                         .at = {.blank = PV_NONE}};
     PV_TRY(pv_solver_open(&coder->solver, logic, err));
-    coder->hopes = coder->solver.yes;
+    coder->hopes = coder->ordinary = coder->solver.yes;
     for (size_t side = 0; side < space->side_count; side++) {
         const pv_program *program = space->sides[side].program;
         for (size_t blanked = 0; blanked < 3 - space->side_count; blanked++) {

@@ -132,6 +132,7 @@ typedef struct pv_coder {
     size_t index_count;
 
     pv_formula hopes;     // Not true of every row, but rows are easier to write where it holds.
+    pv_formula ordinary;  // Rows where this holds are asked for first.
     uint64_t loose_cells; // those that feed rounded arithmetic, as in pv_symbolic
 } pv_coder;
 

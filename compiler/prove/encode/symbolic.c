@@ -140,17 +140,12 @@ double pv_case_at(pv_symbolic value, size_t index) {
     return value.term && value.members ? value.members->members[index] : value.low + (double)index;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 pv_set pv_set_sort(double *numbers, size_t count) {
     size_t known = 0, kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (!isnan(numbers[i])) numbers[known++] = numbers[i];
     }
-    if (known) qsort(numbers, known, sizeof *numbers, compare_numbers);
+    if (known) qsort(numbers, known, sizeof *numbers, pv_compare_doubles);
     for (size_t i = 0; i < known; i++) {
         if (kept == 0 || numbers[kept - 1] != numbers[i]) numbers[kept++] = numbers[i];
     }

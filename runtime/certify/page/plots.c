@@ -82,7 +82,7 @@ static void add_interval(const json_t *entry, pv_buffer *out) {
         pv_html(out, " For that range, losses are cut at $.",
                 pv_show_figure(pv_json_real(entry, "clipped_at"), false).text);
     if (json_is_true(json_object_get(entry, "range_assumed")))
-        pv_html(out, " It assumes that amounts stay within those seen.");
+        pv_html(out, " It is not shown, since no declared range bounds the amounts.");
     if (strcmp(pv_html_word(entry, "under"), "attack") == 0)
         pv_html(out, " This is the worst attack found; a stronger one may exist.");
     const json_t *before = json_object_get(entry, "before_batch_rules");
@@ -91,6 +91,9 @@ static void add_interval(const json_t *entry, pv_buffer *out) {
                 pv_show_figure(pv_json_real(before, "value"), share).text,
                 pv_show_figure(pv_json_real(before, "lower"), share).text,
                 pv_show_figure(pv_json_real(before, "upper"), share).text);
+    if (pv_json_real(entry, "rows_unknown") > 0)
+        pv_html(out, " <b>It says nothing of rows that lack a value that it needs</b>, as $ did.",
+                pv_html_count(entry, "rows_unknown").text);
     if (*pv_html_word(entry, "absent"))
         pv_html(out, " <b>It is not shown, as there are no rows for $.</b>",
                 pv_html_word(entry, "absent"));
