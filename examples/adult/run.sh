@@ -20,6 +20,10 @@ heading "The same, proved on rows set aside"
 show proviso train parity.req "$train" -o "$OUT/confident.pvm" --confidence 0.95
 show_test "$OUT/confident.pvm"
 
+heading "A certificate"
+show proviso train adult.req "$train" -o "$OUT/adult.pvm" --confidence 0.99 --quiet
+show proviso certify "$OUT/adult.pvm" "$test" --report "$OUT/certificate.html"
+
 heading "What each limit costs"
 show proviso sweep parity.req "$train" --param most=1%,3%,5%,8%,12%,18% --test "$test" \
     -o "$OUT/parity.svg" --expect-on training
