@@ -98,8 +98,8 @@ static void name_wild_cells(const pv_feature_column *column, const pv_moments *a
         "column `%s` has %s far outside the rest (%s, beside %s to %s), which the model takes as "
         "just outside them; if that marks a missing value, say so with --missing",
         pv_show_text(pv_text_of(column->input.header)).text, pv_show_counted(wild, "cell").text,
-        pv_show_number(all[first].first_wild).text, pv_show_number(all[first].least).text,
-        pv_show_number(all[first].most).text);
+        pv_show_number(all[first].first_wild).text, pv_show_figure(all[first].least, false).text,
+        pv_show_figure(all[first].most, false).text);
 }
 
 // A value that few rows share may be somebody's name, so only its hash is kept. The values seen

@@ -141,8 +141,8 @@ pv_status pv_refuse_stray_cell(const char *header, const pv_column *cells, const
     pv_shown cell = pv_show_text(pv_column_entry(cells, pv_column_codes(cells)[first]));
     return pv_fail(err, PV_ERROR_DATA,
                    "row %s, column `%s`: `%s` is no %s, though most of the column's cells are. "
-                   "Mend the cell, or give --missing '%s' if it marks a missing value; for a "
+                   "Mend the cell, or name it with --missing if it marks a missing value; for a "
                    "column of codes, declare an `input` of type `text`",
                    pv_show_count(first + 1).text, name.text, cell.text,
-                   most == DATE ? "date" : "number", cell.text);
+                   most == DATE ? "date" : "number");
 }
