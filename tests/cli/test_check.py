@@ -292,3 +292,13 @@ def test_an_example_is_a_row_that_the_readers_accept(proviso, declared, conditio
 def test_a_mark_for_a_missing_value_is_no_value(proviso):
     source = LABELS + "input x: integer in -1..5 missing {-1}\nrule r: forbid when x < 0\n"
     assert check(proviso, source, status=0)["total"] == "proved"
+
+
+def test_moments_are_reasoned_about(proviso):
+    source = LABELS + "input off: datetime\ninput back: datetime\ninput n: integer\n"
+    source += "rule rest: forbid a when hours_between(off, back) < 11\n"
+    source += 'test "short": never a when hours_between(off, back) <= 8\n'
+    source += 'test "too much": never a when hours_between(off, back) <= 12 and n == 77\n'
+    report = check(proviso, source, status=1)
+    assert [test["status"] for test in report["tests"]] == ["proved", "refuted"]
+    assert "a" in allowed(proviso, finding(report, "error", "too much")["example"])
