@@ -81,6 +81,9 @@ pv_train_options pv_call_training(pv_call *call);
 const pv_data *pv_call_data(pv_call *call, const pv_data_option *option);
 // Whether each call can read it anew: it is no pipe or stream.
 bool pv_data_can_be_reread(const pv_data *data);
+// Returns `status`. Where the reader's message names an option, it adds that scores and predictions
+// take none.
+pv_status pv_side_file_read(pv_status status, pv_error *err);
 // A source for one reading. `name` is what messages call data that is no file.
 pv_status pv_data_open(const pv_data *data, const char *name, const pv_read_options *options,
                        pv_source **out, pv_error *err);

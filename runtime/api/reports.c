@@ -49,7 +49,8 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
             status =
                 pv_fail(err, PV_ERROR_USAGE, "row %zu: %d is no outcome", row + 1, labels[row]);
     }
-    if (status == PV_OK && !labels) status = read_predictions(&call, program, &given, err);
+    if (status == PV_OK && !labels)
+        status = pv_side_file_read(read_predictions(&call, program, &given, err), err);
     pv_call_reads_program(&call, program);
     if (status == PV_OK) status = pv_call_open_rows(&call, false, err);
     given.listing = call.listing;

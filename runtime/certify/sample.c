@@ -110,10 +110,11 @@ pv_status pv_audit_sample(const pv_decider *decider, pv_source *source, size_t w
     sampler self = {program, fields.count, 0, wanted, .random = {seed}};
     pv_buffer text = {0};
     pv_decide_report report;
-    add_columns(decider, source, &fields, &text);
+    pv_status status = pv_source_expect(source, &fields, err);
+    if (status == PV_OK) add_columns(decider, source, &fields, &text);
     self.columns = fields.count - self.first_field;
     pv_sink sink = {PV_WANT_IN_ORDER, draw, .context = &self};
-    pv_status status = pv_decide(decider, source, &fields, &sink, job, &report, err);
+    if (status == PV_OK) status = pv_decide(decider, source, &fields, &sink, job, &report, err);
     if (self.count) qsort(self.lines, self.count, sizeof *self.lines, by_row);
     for (size_t i = 0; i < self.count; i++) {
         pv_buffer_add(&text, pv_buffer_string(&self.lines[i].text), self.lines[i].text.size);

@@ -198,9 +198,24 @@ static double *gather(const pv_table *table, size_t count, size_t width, pv_aren
     return values;
 }
 
+// Tells the source what its header will name, so that a title above it is passed over.
+static pv_status expect_labels(pv_source *source, const pv_input *label, pv_error *err) {
+    pv_fields names = {0};
+    for (const pv_text *each = label->values; each < label->values + label->value_count; each++) {
+        add_score_field(&names, each->data, 0);
+        pv_input other = pv_input_plain(column_name(&names.arena, "p_", *each), PV_INPUT_NUMBER);
+        pv_fields_add(&names, &other, PV_FIELD_IF_PRESENT);
+    }
+    pv_status status =
+        names.arena.failed ? pv_fail_memory(err) : pv_source_expect(source, &names, err);
+    pv_fields_free(&names);
+    return status;
+}
+
 static pv_status read_table(pv_scores_request request, pv_source *source, pv_fields *fields,
                             pv_table **table, pv_scores *out, pv_error *err) {
     const pv_input *label = request.label;
+    if (!request.class_count) PV_TRY(expect_labels(source, label, err));
     const char *name = pv_arena_string(request.arena, pv_source_name(source));
     const int32_t *row_label = find_labels(&request, (const char *[]){"row"}, 1);
     if (!row_label) return pv_fail_memory(err);

@@ -95,3 +95,13 @@ def test_one_class_s_probability_alone_is_refused(proviso):
     said = enforce(proviso, QUOTA, 2, [0.1, 0.9], "--classes", "b", status=2)
     assert "one score a row" in said
     assert enforce(proviso, QUOTA, 2, [[1], [1]], "--classes", "b") == ["b", "b"]
+
+
+def test_a_wide_title_hides_no_column(proviso):
+    title = "Model 3,run on Monday,synthetic\n"
+    assert enforce(proviso, QUOTA, 2, title + "row,p_a,p_b\n1,0.1,0.9\n2,0.8,0.2\n") == ["b", "a"]
+    assert "out of order" in enforce(proviso, QUOTA, 2, title + "row,a,b\n2,3,0\n1,0,3\n", status=2)
+
+
+def test_no_message_sends_scores_to_an_option_of_the_data(proviso):
+    assert "only for the data" in enforce(proviso, QUOTA, 2, "a,b\n1,2\n3\n", status=2)

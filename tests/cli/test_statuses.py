@@ -121,3 +121,12 @@ def test_a_column_that_only_a_limit_reads_may_be_absent_or_have_gaps(proviso):
         proviso.write("d.csv", data)
         done = proviso("enforce", "r.req", "d.csv", "--scores", "s.csv", *FAST)
         assert words in done.stderr and done.stdout.count(",a") == 4
+
+
+def test_a_title_above_the_data_changes_no_sample(proviso, sample):
+    proviso.write(
+        "titled.csv", "Clinic,north,2031,draft,synthetic\n" + (proviso.folder / "d.csv").read_text()
+    )
+    assert (
+        proviso("audit", "m.pvm", "titled.csv", "--sample", 20, *FAST).stdout.splitlines() == sample
+    )
