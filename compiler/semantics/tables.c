@@ -11,6 +11,8 @@
 typedef struct plan {
     const pv_column_syntax *declared; // NULL if it is inferred
     pv_input_type type;
+    const pv_text *marks; // its own for a missing value
+    size_t mark_count;
     bool optional;
     bool names_labels;
 } plan;
@@ -50,6 +52,8 @@ static void plan_field(reading *r, plan how, pv_input input, pv_domain *domain) 
     pv_compiler *c = r->c;
     pv_sheet *sheet = r->sheet;
     how.type = input.type;
+    how.mark_count = pv_input_mark_count(&input);
+    if (how.mark_count) how.marks = pv_input_marks(&input);
     r->plans[sheet->field_count] = how;
     sheet->fields[sheet->field_count++] = pv_attribute_of(c, &input, domain);
     // Text and labels are read as they were written, and judged here.
@@ -237,6 +241,8 @@ static double read_entry(reading *r, size_t field, pv_text cell) {
     pv_compiler *c = r->c;
     const pv_attribute *attribute = &r->sheet->fields[field];
     pv_text trimmed = pv_unicode_trim(cell);
+    for (size_t i = 0; i < r->plans[field].mark_count; i++)
+        if (pv_text_equal(trimmed, r->plans[field].marks[i])) return NAN;
     if (attribute->kind == PV_KIND_CONDITION) return truth_of(cell);
     if (attribute->kind == PV_KIND_MEMBER) {
         int32_t position = pv_domain_find(c, c->labels, cell);
@@ -316,12 +322,23 @@ static bool store_field(reading *r, size_t field) {
 
 static bool read_rows(reading *r, const pv_declaration *declaration, pv_text content) {
     pv_compiler *c = r->c;
-    pv_read_options options = {.lookup = true, .format1 = c->program->sources.former & PV_FORMER_TABLES};
+    unsigned former = c->program->sources.former;
+    pv_read_options options = {
+        .encoding = declaration->encoding ? declaration->encoding->text.data : NULL,
+        .lookup = true,
+        .format1 = former & PV_FORMER_TABLES};
     pv_error err;
     if (!check(r, pv_source_open_bytes(r->file.text, content, &options, &r->source, &err), &err) ||
         !plan_fields(r, declaration->columns) ||
         !check(r, pv_source_load(r->source, &r->fields, &(pv_job){0}, &r->table, &err), &err))
         return false;
+    if (!r->table->rows && !r->labels && !(former & PV_FORMER_CHECKS)) {
+        pv_mistake(&c->reporter, r->path->place,
+                   "%s has no rows under its header, so no rule could find anything in it",
+                   r->file.text);
+        pv_advise(&c->reporter, "export it again, or remove the table and the rules that read it");
+        return false;
+    }
     r->sheet->rows = r->table->rows;
     r->sheet->lookup = pv_ir_add_lookup(&c->ir, r->sheet->name, r->sheet->rows);
     if (r->labels && !store_field(r, 0)) return false;
