@@ -63,6 +63,7 @@ static pv_status run(pv_compiler *c, pv_program **out, pv_error *err) {
     size_t found = diagnostics->count - first, sorted = found - (found && c->reporter.stopped);
     if (sorted) qsort(diagnostics->items + first, sorted, sizeof(pv_diagnostic), by_place);
     if (c->reporter.mistakes) return fail_with_first(diagnostics->items + first, err);
+    c->program->untested = pv_program_needs_testing(c->program);
     *out = c->program;
     c->program = NULL;
     return PV_OK;

@@ -129,30 +129,32 @@ pv_status pv_rules_open(const char *path, const pv_options *options, pv_rules **
 }
 
 static pv_status open_model_rules(pv_call *call, const pv_model *model, size_t setting_count,
-                                  pv_diagnostics *found, pv_rules **out, pv_error *err) {
+                                  pv_engine engine, pv_diagnostics *found, pv_rules **out,
+                                  pv_error *err) {
     pv_compile_options options = {call->options->settings, setting_count};
     pv_program *program;
     PV_TRY(pv_compile_stored(pv_model_program(model), &options, found, &program, err));
-    return pv_backend_open(program, (pv_engine)call->options->engine, &call->job, out, err);
+    return pv_backend_open(program, engine, &call->job, out, err);
 }
 
 // `parts` gets all that the predictor is to own.
 static pv_status open_predictor(pv_call *call, const char *path, pv_diagnostics *found,
                                 pv_predictor *parts, pv_predictor **out, pv_error *err) {
     const pv_options *options = call->options;
+    pv_engine engine = (pv_engine)options->engine;
     PV_TRY(pv_model_read(path, &parts->own_model, err));
-    parts->model = parts->own_model;
-    if (options->rules)
-        PV_TRY(open_rules(call, options->rules, found, &parts->own_newer_rules, err));
-    else if (options->setting_count)
-        PV_TRY(open_model_rules(call, parts->model, options->setting_count, found,
-                                &parts->own_newer_rules, err));
-    PV_TRY(open_model_rules(call, parts->model, 0, parts->own_newer_rules ? NULL : found,
-                            &parts->own_rules, err));
+    const pv_model *model = parts->model = parts->own_model;
+    if (!options->rules && !options->setting_count) {
+        PV_TRY(open_model_rules(call, model, 0, engine, found, &parts->own_rules, err));
+        return pv_predictor_new(model, parts->own_rules, out, err);
+    }
+    PV_TRY(options->rules ? open_rules(call, options->rules, found, &parts->own_newer_rules, err)
+                          : open_model_rules(call, model, options->setting_count, engine, found,
+                                             &parts->own_newer_rules, err));
+    PV_TRY(open_model_rules(call, model, 0, PV_ENGINE_INTERPRET, NULL, &parts->own_rules, err));
     parts->rules = parts->own_rules;
-    if (parts->own_newer_rules)
-        return pv_predictor_with_rules(parts, parts->own_newer_rules, out, err);
-    return pv_predictor_new(parts->model, parts->rules, out, err);
+    parts->trained = pv_model_former_program(model);
+    return pv_predictor_with_rules(parts, parts->own_newer_rules, out, err);
 }
 
 pv_status pv_predictor_open(const char *path, const pv_options *options, pv_predictor **out,
@@ -210,7 +212,9 @@ static const char *object_beside(const char *path, pv_arena *arena) {
     return pv_arena_printf(arena, "%.*s.so", (int)size, path);
 }
 
-static pv_status compile(pv_call *call, const char *path, pv_program **program, pv_error *err) {
+// Where the program has tests to try, `*rules` takes it over.
+static pv_status compile(pv_call *call, const char *path, pv_program **program, pv_rules **rules,
+                         pv_error *err) {
     const char *output = call->options->output;
     bool emits_c = pv_options_given(call->options, "emit")
                        ? call->options->emits_c
@@ -218,16 +222,21 @@ static pv_status compile(pv_call *call, const char *path, pv_program **program, 
     if (!output && !emits_c && !(output = object_beside(path, &call->arena)))
         return pv_fail_memory(err);
     PV_TRY(read_program(call, path, program, err));
-    pv_call_reads_program(call, *program);
+    const pv_program *read = *program;
+    pv_call_reads_program(call, read);
     PV_TRY(pv_call_open_output(call, output, emits_c ? ".c" : ".so", err));
-    pv_buffer *bytes = &call->result->bytes;
-    PV_TRY(emits_c ? pv_backend_emit(*program, bytes, err)
-                   : pv_backend_build(*program, bytes, err));
-    call->report = json_pack("{s:o, s:s, s:I, s:I, s:I}", "output", pv_json_string(output),
-                             "fingerprint", pv_program_fingerprint(*program).text, "rule_count",
-                             (json_int_t)(*program)->rule_count, "label_count",
-                             (json_int_t)pv_label_count(*program), "input_count",
-                             (json_int_t)(*program)->input_count);
+    if (read->untested) {
+        pv_program *taken = *program;
+        *program = NULL;
+        PV_TRY(pv_backend_open(taken, PV_ENGINE_INTERPRET, &call->job, rules, err));
+        PV_TRY(pv_rules_vouch(*rules, &call->job, err));
+    }
+    PV_TRY((emits_c ? pv_backend_emit : pv_backend_build)(read, &call->result->bytes, err));
+    call->report =
+        json_pack("{s:o, s:s, s:I, s:I, s:I}", "output", pv_json_string(output), "fingerprint",
+                  pv_program_fingerprint(read).text, "rule_count", (json_int_t)read->rule_count,
+                  "label_count", (json_int_t)pv_label_count(read), "input_count",
+                  (json_int_t)read->input_count);
     return PV_OK;
 }
 
@@ -235,9 +244,11 @@ pv_status pv_path_compile(const char *path, const pv_options *options, pv_result
                           pv_error *err) {
     pv_call call;
     pv_program *program = NULL;
+    pv_rules *rules = NULL;
     pv_status status = pv_call_begin(&call, NULL, options, err);
-    if (status == PV_OK) status = compile(&call, path, &program, err);
+    if (status == PV_OK) status = compile(&call, path, &program, &rules, err);
     pv_program_free(program);
+    pv_rules_free(rules);
     return pv_call_end(&call, status, out, err);
 }
 
@@ -246,6 +257,7 @@ pv_status pv_rules_write(const pv_rules *rules, const char *path, pv_error *err)
     pv_status status = pv_call_begin(&call, NULL, NULL, err);
     pv_call_reads_program(&call, pv_rules_program(rules));
     if (status == PV_OK) status = pv_call_open_output(&call, path, ".so", err);
+    if (status == PV_OK) status = pv_rules_vouch(rules, &call.job, err);
     if (status == PV_OK)
         status = pv_backend_build(pv_rules_program(rules), &call.result->bytes, err);
     call.report = json_object();

@@ -245,6 +245,7 @@ pv_status pv_rules_sweep(const pv_rules *rules, const pv_data *data, const pv_op
                          pv_result **out, pv_error *err) {
     sweep self = {.program = pv_rules_program(rules), .data = data, .points = json_array()};
     pv_status status = pv_call_begin(&self.call, NULL, options, err);
+    if (status == PV_OK) status = pv_rules_vouch(rules, &self.call.job, err);
     if (status == PV_OK) status = run(&self, err);
     json_decref(self.points);
     return pv_call_end(&self.call, status, out, err);

@@ -1,4 +1,4 @@
-// Chooses an engine.
+// Makes shared objects for users, and rules that run on one engine or the other.
 #include "compiler/backend/backend.h"
 
 #include <string.h>
@@ -7,7 +7,8 @@
 #include "compiler/backend/emitter.h"
 #include "compiler/backend/toolchain.h"
 #include "compiler/compile.h"
-#include "runtime/base/file.h"
+#include "compiler/prove/prove.h"
+#include "runtime/rules/loaded.h"
 
 static pv_status translate(const pv_program *program, bool as_c, pv_buffer *out, pv_error *err) {
     pv_program *migrated = NULL;
@@ -28,8 +29,8 @@ pv_status pv_backend_build(const pv_program *program, pv_buffer *out, pv_error *
     return translate(program, false, out, err);
 }
 
-pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *job, pv_rules **out,
-                          pv_error *err) {
+static pv_status start_engine(pv_program *program, pv_engine engine, const pv_job *job,
+                              pv_rules **out, pv_error *err) {
     if (engine == PV_ENGINE_INTERPRET) return pv_rules_interpret(program, out, err);
     pv_status status = pv_cache_open(program, job, out, err);
     if (status == PV_OK) return PV_OK;
@@ -46,4 +47,32 @@ pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *j
                       (int)strcspn(err->message, "\n"), err->message);
     }
     return pv_rules_interpret(program, out, err);
+}
+
+// Rules with a refuted `test` say something other than their author meant, so they decide nothing.
+static pv_status prove_tests(const pv_rules *rules, const pv_job *job, pv_error *err) {
+    pv_diagnostics found = {0};
+    pv_check_report report;
+    pv_status status =
+        pv_check(rules, &(pv_prove_options){.claims_only = true}, job, &found, &report, err);
+    for (size_t i = 0; status == PV_OK && i < found.count; i++) {
+        const pv_diagnostic *entry = &found.items[i];
+        if (entry->level != PV_LEVEL_ERROR) continue;
+        status = pv_fail(err, PV_ERROR_RULES,
+                         "%s:%u:%u: %s; `check` shows such a row, so that you can mend the rules "
+                         "or the test",
+                         entry->file, entry->line, entry->column, entry->message);
+    }
+    pv_check_report_free(&report);
+    pv_diagnostics_free(&found);
+    if (status != PV_ERROR_MISSING) return status;
+    pv_job_remark(job, PV_LEVEL_WARNING, "the rules' tests were not tried: %s", err->message);
+    return PV_OK;
+}
+
+pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *job, pv_rules **out,
+                          pv_error *err) {
+    PV_TRY(start_engine(program, engine, job, out, err));
+    if (program->untested) (*out)->prove_tests = prove_tests;
+    return PV_OK;
 }

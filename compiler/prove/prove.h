@@ -17,7 +17,7 @@ const char *pv_proof_name(pv_proof proof);
 typedef struct pv_prove_options {
     double time_limit; // seconds for all the proofs together; 0 for 10
     pv_source *data;   // rows to count on as well, or NULL
-    bool claims_only;  // pv_check: just totality and the tests
+    bool claims_only;  // pv_check: just the tests
 } pv_prove_options;
 
 // The caller frees it with pv_check_report_free, whether or not the call succeeds.

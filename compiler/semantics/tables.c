@@ -323,10 +323,10 @@ static bool store_field(reading *r, size_t field) {
 static bool read_rows(reading *r, const pv_declaration *declaration, pv_text content) {
     pv_compiler *c = r->c;
     unsigned former = c->program->sources.former;
-    pv_read_options options = {
-        .encoding = declaration->encoding ? declaration->encoding->text.data : NULL,
-        .lookup = true,
-        .format1 = former & PV_FORMER_TABLES};
+    pv_read_options options = {.encoding =
+                                   declaration->encoding ? declaration->encoding->text.data : NULL,
+                               .lookup = true,
+                               .format1 = former & PV_FORMER_TABLES};
     pv_error err;
     if (!check(r, pv_source_open_bytes(r->file.text, content, &options, &r->source, &err), &err) ||
         !plan_fields(r, declaration->columns) ||

@@ -13,9 +13,12 @@ struct pv_result {
 
 struct pv_predictor {
     const pv_model *model;
-    const pv_rules *rules, *former_rules;
-    pv_model *own_model; // these are freed with it, and may be NULL
-    pv_rules *own_rules, *own_newer_rules;
+    const pv_rules *rules;
+    // These two only where `rules` stand in for those that the model was trained under.
+    const pv_program *trained;
+    const pv_rule *untrained;   // the first with an `expect` that it never learnt, or NULL
+    pv_model *own_model, *view; // all from here on are freed with it, and may be NULL
+    pv_rules *own_rules, *own_newer_rules, *former_rules;
 };
 
 // A description, from which each call opens a source of its own.
@@ -70,7 +73,11 @@ pv_status pv_call_open_rows(pv_call *call, bool are_masks, pv_error *err);
 // Whether the name ends so, in any case.
 bool pv_path_ends_with(const char *path, const char *ending);
 
-// With the call's batch options. `predictor->model` may be NULL. It warns of a model that is unmet.
+typedef enum pv_use { PV_TO_EXPLAIN, PV_TO_MEASURE, PV_TO_DECIDE } pv_use;
+// Refuses rules with a refuted test, and a model that is not shown to meet its statistical rules.
+// `predictor->model` may be NULL.
+pv_status pv_call_admit(pv_call *call, const pv_predictor *predictor, pv_use use, pv_error *err);
+// With the call's batch options. `predictor->model` may be NULL.
 pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor);
 // Tells of rows that were skipped or got no label. The latter are not met.
 void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report);

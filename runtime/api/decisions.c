@@ -113,6 +113,7 @@ static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err)
     const pv_options *options = call->options;
     bool scored = pv_decider_has_scores(decider);
     pv_decide_report report;
+    PV_TRY(pv_rules_vouch(decider->rules, &call->job, err));
     if (options->output || options->json)
         PV_TRY(write_rows(call, decider, &report, err));
     else
@@ -126,36 +127,13 @@ static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err)
     return PV_OK;
 }
 
-static void warn_of_unmet_model(pv_call *call, const pv_model *model) {
-    size_t index, unmet = 0;
-    const json_t *entry, *first = NULL;
-    json_array_foreach (json_object_get(pv_model_record(model), "expectations"), index, entry) {
-        if (!json_is_true(json_object_get(entry, "met")) && unmet++ == 0) first = entry;
-    }
-    if (!first) return;
-    const json_t *held = json_object_get(first, "held_out");
-    bool bounded = held && !json_is_true(json_object_get(held, "shown"));
-    bool share = json_is_true(json_object_get(first, "share"));
-    pv_shown group = pv_json_shown(first, "group");
-    pv_job_remark(
-        &call->job, PV_LEVEL_WARNING,
-        "this model is marked as unmet: in training, rule `%s%s%s%s` was not met, with a %s of %s "
-        "against a limit of %s %s%s",
-        pv_json_shown(first, "rule").text, *group.text ? " (" : "", group.text,
-        *group.text ? ")" : "", bounded ? "bound" : "value",
-        pv_show_figure(bounded ? pv_json_real(held, "bound") : pv_json_real(first, "value"), share)
-            .text,
-        pv_json_shown(first, "op").text, pv_show_figure(pv_json_real(first, "limit"), share).text,
-        unmet > 1 ? "; `info` lists the others" : "");
-}
-
 pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor) {
     pv_call_reads_program(call, pv_rules_program(predictor->rules));
     if (predictor->model) pv_call_reads_program(call, pv_model_program(predictor->model));
-    if (predictor->model) warn_of_unmet_model(call, predictor->model);
     return (pv_decider){.rules = predictor->rules,
                         .model = predictor->model,
                         .former_rules = predictor->former_rules,
+                        .allow_looser = call->options->allow_looser,
                         .repair = (pv_repair)call->options->repair,
                         .batch_size = call->options->train.batch_size,
                         .time_limit = call->options->train.time_limit,
@@ -214,6 +192,7 @@ pv_status pv_predictor_predict(const pv_predictor *predictor, const pv_data *dat
     pv_call call;
     pv_status status = pv_call_begin(&call, data, options, err);
     pv_decider decider = pv_call_decider(&call, predictor);
+    if (status == PV_OK) status = pv_call_admit(&call, predictor, PV_TO_DECIDE, err);
     if (status == PV_OK) status = decide(&call, &decider, err);
     return pv_call_end(&call, status, out, err);
 }
@@ -256,6 +235,7 @@ pv_status pv_rules_enforce(const pv_rules *rules, const pv_data *data, const dou
 static pv_status explain(pv_call *call, const pv_predictor *predictor, uint64_t row,
                          pv_error *err) {
     pv_decider decider = pv_call_decider(call, predictor);
+    PV_TRY(pv_call_admit(call, predictor, PV_TO_EXPLAIN, err));
     if (!row) row = call->options->row;
     if (!row)
         return pv_fail(err, PV_ERROR_USAGE, "say which row to explain: --row N; rows count from 1");

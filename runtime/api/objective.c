@@ -25,6 +25,7 @@ static pv_status prepare(pv_objective *self, pv_call *call, const pv_rules *rule
                        program->rules[statement->rule].name,
                        pv_limit_needs_model(statement->limit));
     }
+    PV_TRY(pv_rules_vouch(rules, &call->job, err));
     pv_train_options options = pv_call_training(call);
     pv_training *training = &self->training;
     *training = (pv_training){.rules = rules,

@@ -77,6 +77,7 @@ pv_status pv_predictor_eval(const pv_predictor *predictor, const pv_data *data,
     pv_evaluation found = {0};
     pv_status status = pv_call_begin(&call, data, options, err);
     pv_decider decider = pv_call_decider(&call, predictor);
+    if (status == PV_OK) status = pv_call_admit(&call, predictor, PV_TO_MEASURE, err);
     if (status == PV_OK) status = pv_evaluation_run(&decider, call.source, &call.job, &found, err);
     if (status == PV_OK) tell_evaluation(&call, &decider, &found);
     pv_evaluation_free(&found);
@@ -124,6 +125,7 @@ pv_status pv_predictor_audit(const pv_predictor *predictor, const pv_rules *trus
     pv_audit audit;
     pv_status status = pv_call_begin(&call, data, options, err);
     pv_decider decider = pv_call_decider(&call, predictor);
+    if (status == PV_OK) status = pv_call_admit(&call, predictor, PV_TO_MEASURE, err);
     if (status == PV_OK && !trusted) status = draw_sample(&call, &decider, err);
     if (status == PV_OK && trusted) {
         status = pv_audit_against(&decider, trusted, call.source, call.options->delta, &call.job,

@@ -10,10 +10,12 @@
 #include "runtime/data/bytes/bytes.h"
 #include "runtime/data/cells/values.h"
 #include "runtime/data/limits.h"
+#include "runtime/decide/former.h"
 
 // What stands behind one column.
 typedef struct slot {
     const pv_field *field;
+    size_t cell; // the caller's that fills it
     double number, *numbers;
     int32_t code;
     pv_names spellings; // a category's values as declared, found without folding
@@ -34,6 +36,9 @@ struct pv_row {
     pv_buffer folded;
     pv_masker *masker;
     pv_scorer *scorer;
+    size_t cell_count;  // Any fields past these are the former rules', and share the cells.
+    pv_decider decider; // `former_rules` is NULL unless each mask is held against them
+    pv_former former;
 };
 
 static pv_status refuse(const slot *place, pv_shown value, const char *cause, pv_error *err) {
@@ -154,15 +159,18 @@ static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *c
 
 static pv_status bind(pv_row *row, pv_error *err) {
     PV_TRY(pv_masker_bind(row->masker, row->table.columns, err));
+    if (row->decider.former_rules)
+        PV_TRY(pv_former_bind(&row->former, row->decider.former_rules,
+                              row->table.columns + row->cell_count, err));
     return row->scorer ? pv_scorer_bind(row->scorer, &row->table, err) : PV_OK;
 }
 
 static pv_status make_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,
                            pv_error *err) {
-    if (count != row->fields.count)
-        return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->fields.count,
-                       count);
-    for (size_t i = 0; i < count; i++) PV_TRY(take_cell(row, &row->slots[i], &cells[i], err));
+    if (count != row->cell_count)
+        return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->cell_count, count);
+    for (slot *place = row->slots; place < row->slots + row->fields.count; place++)
+        PV_TRY(take_cell(row, place, &cells[place->cell], err));
     if (row->has_text) PV_TRY(bind(row, err));
     uint8_t bad;
     pv_masker_run(row->masker, 0, 1, mask, &bad);
@@ -188,6 +196,10 @@ pv_status pv_row_predict(pv_row *row, const pv_row_cell *cells, size_t count, in
     *outcome = PV_BAD_ROW;
     if (!row->scorer) return pv_fail(err, PV_ERROR_USAGE, "this row was made without a model");
     PV_TRY(make_mask(row, cells, count, row->mask, err));
+    if (row->decider.former_rules) {
+        pv_decisions one = {&row->table, .count = 1, .masks = row->mask};
+        PV_TRY(pv_former_compare(&row->former, &row->decider, &one, NULL, err));
+    }
     pv_scorer_choose(row->scorer, 0, 1, row->mask, &chosen);
     if (chosen >= 0 && !pv_mask_has(row->mask, (size_t)chosen))
         return pv_fail(err, PV_ERROR_INTERNAL, "a forbidden label was chosen, so it was withheld");
@@ -243,10 +255,33 @@ static pv_column make_column(pv_row *row, slot *place) {
     }
 }
 
+static bool takes_text(const pv_input *input) {
+    return input->type == PV_INPUT_CATEGORY || input->type == PV_INPUT_TEXT ||
+           input->type == PV_INPUT_LIST;
+}
+
+// Finds the caller's cell for an input of the former rules.
+static pv_status share_cell(const pv_row *row, slot *place, pv_error *err) {
+    const pv_input *wanted = &place->field->input;
+    for (place->cell = 0; place->cell < row->cell_count; place->cell++) {
+        const pv_field *given = &row->fields.items[place->cell];
+        const pv_input *input = &given->input;
+        if (!(given->flags & PV_FIELD_SKIP) && strcmp(input->header, wanted->header) == 0 &&
+            takes_text(input) == takes_text(wanted) && input->width == wanted->width &&
+            pv_reads_vector(input) == pv_reads_vector(wanted))
+            return PV_OK;
+    }
+    place->cell = 0;
+    return place->field->flags & PV_FIELD_SKIP ? PV_OK
+                                               : pv_former_fail_absent(wanted, "a row", err);
+}
+
 static pv_status set_up(pv_row *row, const pv_predictor *predictor, pv_error *err) {
     const pv_binding *binding = NULL;
     pv_arena *arena = &row->fields.arena;
     if (predictor->model) PV_TRY(pv_model_bind(predictor->model, &row->fields, &binding, err));
+    row->cell_count = row->fields.count;
+    if (row->decider.former_rules) pv_former_add_fields(row->decider.former_rules, &row->fields);
     size_t count = row->fields.count;
     row->inputs = PV_NEW(arena, pv_input, count);
     row->slots = PV_NEW(arena, slot, count);
@@ -255,6 +290,8 @@ static pv_status set_up(pv_row *row, const pv_predictor *predictor, pv_error *er
         (pv_table){PV_NEW(arena, pv_column, count), count, 1, .bad = PV_NEW(arena, uint8_t, 1)};
     for (size_t i = 0; i < count && !arena->failed; i++) {
         row->slots[i].field = &row->fields.items[i];
+        row->slots[i].cell = i;
+        if (i >= row->cell_count) PV_TRY(share_cell(row, &row->slots[i], err));
         row->inputs[i] = row->fields.items[i].input;
         row->table.columns[i] = make_column(row, &row->slots[i]);
     }
@@ -265,10 +302,10 @@ static pv_status set_up(pv_row *row, const pv_predictor *predictor, pv_error *er
     return bind(row, err);
 }
 
-pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row **out,
-                     pv_error *err) {
+static pv_status make_row(pv_call *call, const pv_predictor *predictor, size_t longest_text,
+                          pv_row **out, pv_error *err) {
     const pv_program *program = pv_rules_program(predictor->rules);
-    *out = NULL;
+    PV_TRY(pv_call_admit(call, predictor, PV_TO_DECIDE, err));
     if (pv_program_has_batch_rules(program))
         return pv_fail(err, PV_ERROR_USAGE,
                        "the rules have batch statements, which one row alone cannot obey");
@@ -280,12 +317,28 @@ pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row 
     row->fields = pv_decide_fields(program);
     row->words = pv_mask_words(pv_label_count(program));
     row->longest_text = longest_text;
-    pv_status status = set_up(row, predictor, err);
-    if (status == PV_OK)
-        *out = row;
-    else
-        pv_row_free(row);
+    row->decider = pv_call_decider(call, predictor);
+    if (row->decider.allow_looser || !pv_former_may_loosen(&row->decider))
+        row->decider.former_rules = NULL;
+    return set_up(*out = row, predictor, err);
+}
+
+pv_status pv_row_new_with(const pv_predictor *predictor, const pv_options *options,
+                          size_t longest_text, pv_row **out, pv_error *err) {
+    pv_call call;
+    *out = NULL;
+    pv_status status = pv_call_begin(&call, NULL, options, err);
+    if (status == PV_OK) status = make_row(&call, predictor, longest_text, out, err);
+    call.report = json_object();
+    if ((status = pv_call_end(&call, status, NULL, err)) == PV_OK) return PV_OK;
+    pv_row_free(*out);
+    *out = NULL;
     return status;
+}
+
+pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row **out,
+                     pv_error *err) {
+    return pv_row_new_with(predictor, NULL, longest_text, out, err);
 }
 
 pv_status pv_row_new_for_rules(const pv_rules *rules, size_t longest_text, pv_row **out,
@@ -294,7 +347,7 @@ pv_status pv_row_new_for_rules(const pv_rules *rules, size_t longest_text, pv_ro
 }
 
 const pv_input *pv_row_inputs(const pv_row *row, size_t *count) {
-    *count = row->fields.count;
+    *count = row->cell_count;
     return row->inputs;
 }
 
@@ -304,6 +357,7 @@ void pv_row_free(pv_row *row) {
         pv_names_free(&row->slots[i].spellings);
         pv_values_free(&row->slots[i].values);
     }
+    pv_former_free(&row->former);
     pv_scorer_free(row->scorer);
     pv_masker_free(row->masker);
     pv_buffer_free(&row->folded);

@@ -15,6 +15,7 @@ static pv_status begin(step *self, const pv_rules *rules, const pv_data *data,
                        const pv_options *options, pv_error *err) {
     *self = (step){0};
     PV_TRY(pv_call_begin(&self->call, data, options, err));
+    if (rules) PV_TRY(pv_rules_vouch(rules, &self->call.job, err));
     self->options = pv_call_training(&self->call);
     self->training = (pv_training){.rules = rules,
                                    .program = rules ? pv_rules_program(rules) : NULL,

@@ -58,6 +58,7 @@ static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, 
     pv_call_reads_program(call, pv_rules_program(rules));
     PV_TRY(pv_call_open_output(call, options->output, ".pvm", err));
 
+    PV_TRY(pv_rules_vouch(rules, &call->job, err));
     PV_TRY(pv_train(rules, call->source, &training, &call->job, trained, err));
     call->report = pv_trained_json(trained);
     call->result->unmet = trained->unmet;

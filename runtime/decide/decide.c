@@ -323,10 +323,14 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     if (self->measures) add_measured_fields(self, fields);
     if (decider->fixed)
         plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);
-    bool may_loosen = decider->former_rules && pv_model_learnt_through_rules(decider->model);
+    bool may_loosen = pv_former_may_loosen(decider);
+    const pv_input *absent =
+        may_loosen ? pv_former_find_absent(decider->former_rules, source, &self->arena) : NULL;
+    if (absent && !decider->allow_looser)
+        return pv_former_fail_absent(absent, plan->data_name, err);
     plan->former_fields = fields->count;
-    plan->compares_former =
-        may_loosen && pv_former_add_fields(decider->former_rules, source, fields);
+    plan->compares_former = may_loosen && !absent;
+    if (plan->compares_former) pv_former_add_fields(decider->former_rules, fields);
     // With no scores to hold, a long tile lets the scorer find more rows that share a mask.
     if (decider->model && !plan->wants && !plan->compares_former && plan->words > 1 &&
         LONG_TILE_WORDS / plan->words > self->tile_rows)

@@ -22,7 +22,8 @@ typedef struct pv_measurement {
 typedef struct pv_decider {
     const pv_rules *rules;
     const pv_model *model;
-    const pv_rules *former_rules; // the model's own, when `rules` stand in for them; or NULL
+    const pv_rules *former_rules; // from pv_former_rules_new, when `rules` stand in; or NULL
+    bool allow_looser;
     pv_scores scores;
     pv_repair repair;
     size_t batch_size;

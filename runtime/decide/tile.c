@@ -152,7 +152,8 @@ pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_deci
                          pv_error *err) {
     tile->masker = tools->masker;
     PV_TRY(make_masks(plan, tile, err));
-    if (plan->compares_former) pv_former_compare(&tools->former, tile, plan->words);
+    if (plan->compares_former)
+        PV_TRY(pv_former_compare(&tools->former, plan->decider, tile, plan->data_name, err));
     if (!tile->labels) return PV_OK;
     PV_TRY(choose(plan, tools, tile, err));
     if (plan->decider->fixed) keep_fixed_rows(plan, tile);

@@ -12,11 +12,16 @@
 pv_status pv_model_decode(const char *name, pv_text bytes, pv_model **out, pv_error *err);
 // Appends to `out`.
 pv_status pv_model_encode(const pv_model *model, pv_buffer *out, pv_error *err);
+// The same, obeying `program`. `former` is as pv_model_former_program is to give it.
+pv_status pv_model_encode_under(const pv_model *model, const pv_program *program,
+                                const pv_program *former, pv_buffer *out, pv_error *err);
 // Whether the file starts as a model does.
 bool pv_model_is_at(const char *path);
 
-// From a file of format 1 it is not yet lowered.
+// The rules that it obeys. From a file of format 1 they are not yet lowered.
 const pv_program *pv_model_program(const pv_model *model);
+// Those that it was trained under, if it was saved under others; else NULL.
+const pv_program *pv_model_former_program(const pv_model *model);
 // Its rules on the interpreter, which needs no compiler. The caller frees `*out`.
 pv_status pv_model_rules(const pv_model *model, pv_rules **out, pv_error *err);
 const pv_encoding *pv_model_encoding(const pv_model *model);
@@ -28,6 +33,14 @@ const json_t *pv_model_record(const pv_model *model);
 bool pv_model_learnt_through_rules(const pv_model *model);
 // Fails, saying how they differ, unless the program has the model's labels in the same order.
 pv_status pv_model_check_labels(const pv_model *model, const pv_program *program, pv_error *err);
+// The model with its labels in the program's order, and its columns read as the program's inputs
+// are. It borrows both. Fails unless they have the same labels.
+pv_status pv_model_view(const pv_model *model, const pv_program *program, pv_model **out,
+                        pv_error *err);
+// What a view was made of, or else the model itself.
+const pv_model *pv_model_original(const pv_model *model);
+// For each label of a view, its position in the original. NULL if they agree.
+const uint32_t *pv_model_label_order(const pv_model *model);
 // Whether that sum of pv_scorer_digest is the training data's.
 bool pv_model_was_trained_on(const pv_model *model, uint64_t digest);
 

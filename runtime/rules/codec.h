@@ -12,6 +12,9 @@ uint64_t pv_checksum(pv_text bytes);
 // Check `out->failed`.
 void pv_program_encode(const pv_program *program, pv_buffer *out);
 
+// How many bytes the program at the start takes, by its head; all of them if it has none.
+size_t pv_program_encoded_size(pv_text bytes);
+
 // The bytes may come from anyone: what this accepts is safe for every pass to read. Bytes past the
 // program's own end are ignored. It takes every format, so see pv_program_is_lowered. The caller
 // frees `*out`.

@@ -13,6 +13,10 @@ struct pv_rules {
     const pv_descriptor *descriptor;
     pthread_mutex_t lock;
     pv_planned *plans[2]; // by purpose, each made on first use
+    // The compiler sets it for a program that is untested.
+    pv_status (*prove_tests)(const pv_rules *rules, const pv_job *job, pv_error *err);
+    pthread_mutex_t tests_lock;
+    bool tests_passed;
 };
 
 // Takes the program, also on failure.

@@ -169,7 +169,8 @@ typedef struct pv_program {
     size_t statement_count;
     pv_claim *claims;
     size_t claim_count;
-    pv_let *lets; // only for the prover's messages, and not stored
+    bool untested; // no prover has tried the claims; never stored
+    pv_let *lets;  // only for the prover's messages, and not stored
     size_t let_count;
 
     pv_node *nodes;
@@ -195,6 +196,10 @@ pv_fingerprint pv_program_fingerprint(const pv_program *program);
 // pv_program_fingerprint and the codec take such a program.
 static inline bool pv_program_is_lowered(const pv_program *program) {
     return program->node_count != 0;
+}
+
+static inline bool pv_program_needs_testing(const pv_program *program) {
+    return program->claim_count && !(program->sources.former & PV_FORMER_CHECKS);
 }
 
 static inline size_t pv_label_count(const pv_program *program) {

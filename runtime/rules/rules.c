@@ -10,7 +10,9 @@ pv_status pv_rules_new(pv_program *program, pv_rules **out, pv_error *err) {
         pv_program_free(program);
         return pv_fail_memory(err);
     }
-    **out = (pv_rules){.program = program, .lock = PTHREAD_MUTEX_INITIALIZER};
+    **out = (pv_rules){.program = program,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .tests_lock = PTHREAD_MUTEX_INITIALIZER};
     return PV_OK;
 }
 
@@ -37,6 +39,16 @@ pv_status pv_rules_interpret(pv_program *program, pv_rules **out, pv_error *err)
     return status;
 }
 
+pv_status pv_rules_vouch(const pv_rules *rules, const pv_job *job, pv_error *err) {
+    if (!rules->prove_tests) return PV_OK;
+    pv_rules *shared = (pv_rules *)rules;
+    pthread_mutex_lock(&shared->tests_lock);
+    pv_status status = shared->tests_passed ? PV_OK : rules->prove_tests(rules, job, err);
+    shared->tests_passed = status == PV_OK;
+    pthread_mutex_unlock(&shared->tests_lock);
+    return status;
+}
+
 const pv_program *pv_rules_program(const pv_rules *rules) {
     return rules->program;
 }
@@ -51,5 +63,6 @@ void pv_rules_free(pv_rules *rules) {
     pv_program_free(rules->program);
     if (rules->library) dlclose(rules->library);
     pthread_mutex_destroy(&rules->lock);
+    pthread_mutex_destroy(&rules->tests_lock);
     free(rules);
 }

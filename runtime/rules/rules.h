@@ -4,6 +4,7 @@
 
 #include <proviso/proviso.h>
 
+#include "runtime/base/job.h"
 #include "runtime/base/mask.h"
 #include "runtime/rules/program.h"
 
@@ -11,6 +12,10 @@
 pv_status pv_rules_interpret(pv_program *program, pv_rules **out, pv_error *err);
 // Reads the program out of a shared object without running any of it.
 pv_status pv_rules_inspect(const char *path, pv_program **out, pv_error *err);
+
+// Fails if one of the rules' tests is refuted. All that gives masks or labels, or stores the rules
+// for that, calls it first. Once they pass, it costs nothing.
+pv_status pv_rules_vouch(const pv_rules *rules, const pv_job *job, pv_error *err);
 
 const pv_program *pv_rules_program(const pv_rules *rules);
 // "interpreter", or the vector code that the shared object chose, such as "avx2".

@@ -137,7 +137,6 @@ rule loose: expect share(label == codeine) <= 60%
 rule close: expect share(label == ibuprofen) <= 20%
 rule calm: expect mean(loss given truth != codeine) <= 2
 test "true <script>alert(1)</script>": never codeine when age < 5
-test "false": never codeine when age < 15
 """
 
 
@@ -148,7 +147,7 @@ def test_verdicts_and_the_constrained_loss(proviso):
     assert verdicts["kidneys"] == "holds by construction"
     assert (verdicts["loose"], verdicts["close"]) == ("holds with confidence", "not shown")
     assert [entry["met"] for entry in found["expectations"][:2]] == [True, None]
-    assert [test["status"] for test in found["tests"]] == ["proved", "refuted"]
+    assert [test["status"] for test in found["tests"]] == ["proved"]
     assert (bounds["pacc"]["rule"], bounds["pacc"]["q"]) == ("calm", 3)
     proviso.write("new.csv", clinic.as_csv([row for row in rows if row["pain"] < 3]))
     found, _ = certify(proviso, status=1)

@@ -29,7 +29,8 @@ def allowed(proviso, example):
     csv.writer(text).writerows([["one", *example], [1, *example.values()]])
     proviso.write("row.csv", text.getvalue())
     options = ["--engine", "interpret", "--delimiter", ",", "--decimal", "."]
-    return proviso.rows("mask", "rules.req", "row.csv", *options, status=by_empty_cells)[0][
+    proviso.write("bare.req", (proviso.folder / "rules.req").read_text().split("\ntest ")[0])
+    return proviso.rows("mask", "bare.req", "row.csv", *options, status=by_empty_cells)[0][
         "allowed"
     ]
 

@@ -159,7 +159,7 @@ def test_newer_rules_apply_and_warn_where_they_allow_more(proviso):
     done = proviso("predict", "clinic.pvm", "clinic.csv", "--rules", "tighter.req")
     assert "codeine" not in done.stdout and "warning" not in done.stderr
     proviso.write("looser.req", clinic.RULES.replace("age < 12", "age < 6"))
-    done = proviso("predict", "clinic.pvm", "clinic.csv", "--rules", "looser.req")
+    done = proviso("predict", "clinic.pvm", "clinic.csv", "--rules", "looser.req", "--allow-looser")
     assert f"on {sum(6 <= row['age'] < 12 for row in rows)} rows" in done.stderr
     proviso.write("other.req", "labels drug: ibuprofen, codeine")
     proviso("predict", "clinic.pvm", "clinic.csv", "--rules", "other.req", status=2)

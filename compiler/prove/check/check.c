@@ -72,7 +72,7 @@ static pv_status prove(pv_checker *checker, bool claims_only, pv_error *err) {
     if (arena->failed) return pv_fail_memory(err);
     for (size_t rule = 0; rule < program->rule_count; rule++)
         checker->row_rules[rule] = pv_rule_has(program, rule, PV_STATEMENT_ROW);
-    pv_check_totality(checker);
+    if (!claims_only) pv_check_totality(checker);
     pv_check_claims(checker);
     if (claims_only) return PV_OK;
     pv_check_limits(checker);

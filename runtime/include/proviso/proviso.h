@@ -181,13 +181,19 @@ void pv_model_free(pv_model *model);
 // with their fingerprint, such as `proviso compile MODEL` writes.
 pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_predictor **out,
                            pv_error *err);
-// The same model under newer rules with the same labels.
+// The same model under newer rules with the same labels, in any order: outcomes are positions among
+// the newer ones. It refuses rules that hide a column which the model learnt from. Without
+// "allow-looser", a call then fails on a row where they allow what training forbade.
 pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules *newer,
                                   pv_predictor **out, pv_error *err);
 // The rules that it obeys.
 const pv_rules *pv_predictor_rules(const pv_predictor *predictor);
+// Writes a model that obeys those rules. The file appears whole or not at all.
+pv_status pv_predictor_write(const pv_predictor *predictor, const char *path, pv_error *err);
 void pv_predictor_free(pv_predictor *predictor);
 
+// Without "allow-unmet", these give PV_ERROR_UNMET for a model that missed an `expect` in training.
+// So does the first where newer rules have an `expect` that the model was never trained for.
 pv_status pv_predictor_predict(const pv_predictor *predictor, const pv_data *data,
                                const pv_options *options, pv_result **out, pv_error *err);
 pv_status pv_predictor_explain(const pv_predictor *predictor, const pv_data *data, uint64_t row,
@@ -218,6 +224,9 @@ pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row 
                      pv_error *err);
 pv_status pv_row_new_for_rules(const pv_rules *rules, size_t longest_text, pv_row **out,
                                pv_error *err);
+// As pv_row_new, with the options "allow-unmet" and "allow-looser".
+pv_status pv_row_new_with(const pv_predictor *predictor, const pv_options *options,
+                          size_t longest_text, pv_row **out, pv_error *err);
 // The cells that each call takes, in order: the rules' inputs, then the model's other columns.
 const pv_input *pv_row_inputs(const pv_row *row, size_t *count);
 // A bad row is PV_ERROR_DATA. After any failure the outcome is PV_BAD_ROW and the mask is empty.

@@ -15,6 +15,7 @@ typedef enum pv_status {
     PV_ERROR_MISSING = 8,   // a library or tool that the job needs is not installed
     PV_ERROR_CANCELLED = 9, // the caller asked to stop, or the reader of a pipe went away
     PV_ERROR_INTERNAL = 10, // a self-check failed, so the result was withheld
+    PV_ERROR_UNMET = 11,    // a model that is not shown to meet its statistical rules
 } pv_status;
 
 // The caller owns it. After a failure, `message` is UTF-8 text for a person: the file, the place

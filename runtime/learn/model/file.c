@@ -19,15 +19,23 @@ enum { VERSION = 2, SIZE_AT = 12, HEAD_SIZE = 20, TAG_SIZE = 4, CHECKSUM_SIZE = 
 enum { THROUGH_RULES = 1 };
 static const size_t MOST_BYTES = (size_t)16 << 30;
 
+// The rules that it was trained under, and then any newer ones that it obeys.
 static void write_rules(const pv_model *model, pv_buffer *out) {
     pv_program_encode(model->program, out);
+    if (model->newer) pv_program_encode(model->newer, out);
+}
+
+static pv_status read_program(pv_cursor *cursor, pv_program **out, pv_error *err) {
+    pv_text bytes = {cursor->at, cursor->left};
+    pv_cursor_take(cursor, pv_program_encoded_size(bytes), 1);
+    return pv_program_decode(bytes, out, err);
 }
 
 static pv_status read_rules(pv_cursor *cursor, pv_model *model, pv_error *err) {
     if (model->format == 1) return pv_format1_read_model_rules(cursor, &model->program, err);
-    size_t size = cursor->left;
-    return pv_program_decode((pv_text){pv_cursor_take(cursor, size, 1), size}, &model->program,
-                             err);
+    PV_TRY(read_program(cursor, &model->program, err));
+    if (!cursor->left || !pv_program_is_lowered(model->program)) return PV_OK;
+    return read_program(cursor, &model->newer, err);
 }
 
 static void write_features(const pv_model *model, pv_buffer *out) {
@@ -122,6 +130,14 @@ pv_status pv_model_encode(const pv_model *model, pv_buffer *out, pv_error *err) 
     return out->failed ? pv_fail_memory(err) : PV_OK;
 }
 
+pv_status pv_model_encode_under(const pv_model *model, const pv_program *program,
+                                const pv_program *former, pv_buffer *out, pv_error *err) {
+    pv_model stored = *pv_model_original(model);
+    stored.program = (pv_program *)(former ? former : program);
+    stored.newer = former ? (pv_program *)program : NULL;
+    return pv_model_encode(&stored, out, err);
+}
+
 static pv_status check_frame(const char *name, pv_text bytes, pv_error *err) {
     size_t compared = bytes.size < sizeof MAGIC ? bytes.size : sizeof MAGIC;
     if (!compared) return pv_fail(err, PV_ERROR_FORMAT, "%s is empty, so it is no model", name);
@@ -202,7 +218,8 @@ pv_status pv_model_read(const char *path, pv_model **out, pv_error *err) {
     if (status == PV_OK)
         status = pv_model_decode(path, (pv_text){bytes.data, bytes.size}, out, err);
     pv_buffer_free(&bytes);
-    if (status == PV_OK) status = pv_program_set_home((*out)->program, path, err);
+    if (status == PV_OK)
+        status = pv_program_set_home((pv_program *)pv_model_program(*out), path, err);
     if (status == PV_OK) return PV_OK;
     pv_model_free(*out);
     *out = NULL;

@@ -41,14 +41,29 @@ pv_status pv_model_new(const pv_program *program, const pv_encoding *encoding,
 
 void pv_model_free(pv_model *model) {
     if (!model) return;
-    json_decref(model->record);
-    pv_program_free(model->program);
+    if (!model->original) {
+        json_decref(model->record);
+        pv_program_free(model->program);
+        pv_program_free(model->newer);
+    }
     pv_arena_free(&model->arena);
     free(model);
 }
 
 const pv_program *pv_model_program(const pv_model *model) {
-    return model->program;
+    return model->newer ? model->newer : model->program;
+}
+
+const pv_program *pv_model_former_program(const pv_model *model) {
+    return model->newer ? model->program : NULL;
+}
+
+const pv_model *pv_model_original(const pv_model *model) {
+    return model->original ? model->original : model;
+}
+
+const uint32_t *pv_model_label_order(const pv_model *model) {
+    return model->label_order;
 }
 
 pv_status pv_model_rules(const pv_model *model, pv_rules **out, pv_error *err) {
@@ -59,7 +74,7 @@ pv_status pv_model_rules(const pv_model *model, pv_rules **out, pv_error *err) {
                        "that pv_rules_of_model or `proviso compile MODEL` makes of it");
     }
     pv_program *program;
-    PV_TRY(pv_program_copy(model->program, &program, err));
+    PV_TRY(pv_program_copy(pv_model_program(model), &program, err));
     return pv_rules_interpret(program, out, err);
 }
 

@@ -8,10 +8,13 @@
 #include "runtime/learn/model/sketch.h"
 
 struct pv_model {
-    pv_arena arena;  // holds the labels, the encoding and the weights
-    uint32_t format; // of the file that it was read from, or 0
-    pv_program *program;
-    pv_text *labels; // as many as the encoding's shape says
+    pv_arena arena;              // holds the labels, the encoding and the weights
+    uint32_t format;             // of the file that it was read from, or 0
+    pv_program *program;         // that it was trained under
+    pv_program *newer;           // that it was saved under, or NULL
+    const pv_model *original;    // of a view, which owns only its arena
+    const uint32_t *label_order; // likewise
+    const pv_text *labels;       // as many as the encoding's shape says
     pv_encoding encoding;
     const pv_learner *learner;
     void *weights;

@@ -22,6 +22,7 @@ enum {
 struct pv_scorer {
     const pv_learner *learner;
     const void *weights;
+    const uint32_t *label_order;
     const pv_kernels *kernels;
     pv_encoder *encoder;
     size_t labels, words, dense;
@@ -66,6 +67,7 @@ pv_status pv_scorer_new(const pv_model *model, const pv_binding *binding, pv_sco
     if (!scorer) return pv_fail_memory(err);
     *scorer = (pv_scorer){.learner = model->learner,
                           .weights = model->weights,
+                          .label_order = model->label_order,
                           .kernels = pv_kernels_best(),
                           .labels = shape->labels,
                           .words = pv_mask_words(shape->labels),
@@ -240,6 +242,7 @@ void pv_scorer_score(pv_scorer *scorer, size_t first, size_t count, const uint32
 static uint64_t digest_row(const pv_scorer *scorer, size_t row, int32_t truth,
                            uint64_t *unlabelled) {
     const pv_features *tile = &scorer->tile;
+    if (scorer->label_order) truth = (int32_t)scorer->label_order[truth];
     size_t start = tile->starts[row], entries = tile->starts[row + 1] - start;
     uint64_t parts[] = {
         pv_hash(tile->dense + row * scorer->dense, scorer->dense * sizeof *tile->dense),

@@ -326,6 +326,13 @@ void pv_program_encode(const pv_program *program, pv_buffer *out) {
     memcpy(body - sizeof summary, summary, sizeof summary);
 }
 
+size_t pv_program_encoded_size(pv_text bytes) {
+    uint64_t summary[2];
+    if (bytes.size < PV_PROGRAM_HEAD_SIZE) return bytes.size;
+    memcpy(summary, bytes.data + PV_PROGRAM_HEAD_SIZE - sizeof summary, sizeof summary);
+    return PV_PROGRAM_HEAD_SIZE + summary[0];
+}
+
 pv_fingerprint pv_program_fingerprint(const pv_program *program) {
     pv_fingerprint fingerprint = program->sources.inherited;
     if (fingerprint.text[0]) return fingerprint;

@@ -1,0 +1,178 @@
+// Predictors: a model together with rules, and the pairs that are refused.
+#include "runtime/api/call.h"
+#include "runtime/base/json.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/text.h"
+#include "runtime/decide/former.h"
+
+// The rules that the model was trained under, lowered.
+static const pv_program *trained_program(const pv_predictor *predictor) {
+    return predictor->trained ? predictor->trained : pv_rules_program(predictor->rules);
+}
+
+static pv_status refuse_hidden_features(const pv_model *model, const pv_rules *rules,
+                                        pv_arena *arena, pv_error *err) {
+    const pv_program *program = pv_rules_program(rules);
+    const pv_encoding *encoding = pv_model_encoding(model);
+    size_t count = encoding->column_count;
+    const char **headers = PV_NEW(arena, const char *, count);
+    bool *matched = PV_NEW(arena, bool, count);
+    if (arena->failed) return pv_fail_memory(err);
+    for (size_t i = 0; i < count; i++) headers[i] = encoding->columns[i].input.header;
+    for (size_t i = 0; count && i < program->hidden_count + program->input_count; i++) {
+        const pv_input *input = i < program->input_count ? &program->inputs[i] : NULL;
+        if (input && !(input->flags & PV_INPUT_HIDDEN)) continue;
+        // By its header too, since the model holds a vector as one column.
+        const char *names[] = {input ? input->name : program->hidden[i - program->input_count],
+                               input ? input->header : NULL};
+        for (size_t j = 0; j < PV_COUNT(names) && names[j]; j++) {
+            PV_TRY(pv_rules_match_columns(rules, names[j], headers, count, matched, err));
+            for (size_t k = 0; k < count; k++) {
+                if (!matched[k] && strcmp(headers[k], names[j]) != 0) continue;
+                return pv_fail(err, PV_ERROR_USAGE,
+                               "the new rules hide `%s`, but the model learnt from that column; "
+                               "train it again under them",
+                               pv_show_text(pv_text_of(headers[k])).text);
+            }
+        }
+    }
+    return PV_OK;
+}
+
+// Fits the model to rules that are not those that it was trained under.
+static pv_status stand_in(pv_predictor *self, pv_error *err) {
+    const pv_program *program = pv_rules_program(self->rules);
+    pv_arena arena = {0};
+    PV_TRY(pv_model_view(self->model, program, &self->view, err));
+    self->model = self->view;
+    pv_status status = refuse_hidden_features(self->model, self->rules, &arena, err);
+    pv_arena_free(&arena);
+    PV_TRY(status);
+    PV_TRY(pv_former_find_untrained(self->trained, program, &self->untrained, err));
+    return pv_former_rules_new(self->trained, &self->former_rules, err);
+}
+
+// Takes what `parts` owns, also on failure.
+static pv_status make_predictor(pv_predictor parts, pv_predictor **out, pv_error *err) {
+    pv_predictor *self = pv_alloc(1, sizeof *self);
+    if (!self) {
+        pv_rules_free(parts.own_rules);
+        return pv_fail_memory(err);
+    }
+    *self = parts;
+    pv_status status = self->trained
+                           ? stand_in(self, err)
+                           : pv_model_check_labels(self->model, pv_rules_program(self->rules), err);
+    if (status == PV_OK)
+        *out = self;
+    else
+        pv_predictor_free(self);
+    return status;
+}
+
+pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_predictor **out,
+                           pv_error *err) {
+    pv_predictor parts = {model, rules, .trained = pv_model_former_program(model)};
+    *out = NULL;
+    if (!rules) {
+        PV_TRY(pv_model_rules(model, &parts.own_rules, err));
+        parts.rules = parts.own_rules;
+        return make_predictor(parts, out, err);
+    }
+    pv_fingerprint wanted = pv_program_fingerprint(pv_model_program(model));
+    pv_fingerprint given = pv_program_fingerprint(pv_rules_program(rules));
+    if (strcmp(wanted.text, given.text) == 0) return make_predictor(parts, out, err);
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "the model holds rules with fingerprint %.12s, but these have %.12s; `proviso "
+                   "compile MODEL` writes its own",
+                   wanted.text, given.text);
+}
+
+pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules *newer,
+                                  pv_predictor **out, pv_error *err) {
+    const pv_program *trained = trained_program(predictor);
+    bool same = strcmp(pv_program_fingerprint(trained).text,
+                       pv_program_fingerprint(pv_rules_program(newer)).text) == 0;
+    pv_predictor parts = {pv_model_original(predictor->model), newer,
+                          .trained = same ? NULL : trained};
+    *out = NULL;
+    return make_predictor(parts, out, err);
+}
+
+const pv_rules *pv_predictor_rules(const pv_predictor *predictor) {
+    return predictor->rules;
+}
+
+pv_status pv_predictor_write(const pv_predictor *predictor, const char *path, pv_error *err) {
+    pv_call call;
+    pv_status status = pv_call_begin(&call, NULL, NULL, err);
+    const pv_program *program = pv_rules_program(predictor->rules);
+    if (status == PV_OK) status = pv_rules_vouch(predictor->rules, &call.job, err);
+    if (!pv_model_is_at(path))
+        pv_call_reads_program(&call, program); // It may replace its own file.
+    if (status == PV_OK) status = pv_call_open_output(&call, path, ".pvm", err);
+    if (status == PV_OK)
+        status = pv_model_encode_under(predictor->model, program, predictor->trained,
+                                       &call.result->bytes, err);
+    call.report = json_object();
+    return pv_call_end(&call, status, NULL, err);
+}
+
+void pv_predictor_free(pv_predictor *predictor) {
+    if (!predictor) return;
+    pv_rules_free(predictor->former_rules);
+    pv_model_free(predictor->view);
+    pv_rules_free(predictor->own_newer_rules);
+    pv_rules_free(predictor->own_rules);
+    pv_model_free(predictor->own_model);
+    free(predictor);
+}
+
+// False if the model met every statistical rule in training.
+static bool tell_unmet(const pv_model *model, pv_buffer *out) {
+    size_t index, unmet = 0;
+    const json_t *entry, *first = NULL;
+    json_array_foreach (json_object_get(pv_model_record(model), "expectations"), index, entry) {
+        const json_t *met = json_object_get(entry, "met");
+        if (json_is_true(met)) continue;
+        if (!first || (json_is_false(met) && !json_is_false(json_object_get(first, "met"))))
+            first = entry;
+        unmet++;
+    }
+    if (!first) return false;
+    const json_t *held = json_object_get(first, "held_out");
+    bool bounded = held && !json_is_true(json_object_get(held, "shown"));
+    bool share = json_is_true(json_object_get(first, "share"));
+    pv_shown group = pv_json_shown(first, "group");
+    pv_buffer_printf(
+        out,
+        "this model is marked as unmet: in training, rule `%s%s%s%s` was not met, with a %s of %s "
+        "against a limit of %s %s%s",
+        pv_json_shown(first, "rule").text, *group.text ? " (" : "", group.text,
+        *group.text ? ")" : "", bounded ? "bound" : "value",
+        pv_show_figure(bounded ? pv_json_real(held, "bound") : pv_json_real(first, "value"), share)
+            .text,
+        pv_json_shown(first, "op").text, pv_show_figure(pv_json_real(first, "limit"), share).text,
+        unmet > 1 ? " (`info` lists the others)" : "");
+    return true;
+}
+
+pv_status pv_call_admit(pv_call *call, const pv_predictor *predictor, pv_use use, pv_error *err) {
+    if (use != PV_TO_EXPLAIN) PV_TRY(pv_rules_vouch(predictor->rules, &call->job, err));
+    if (!predictor->model) return PV_OK;
+    pv_buffer why = {0};
+    if (!tell_unmet(predictor->model, &why) && predictor->untrained && use == PV_TO_DECIDE) {
+        pv_buffer_printf(&why,
+                         "the model was never trained for the `expect` in rule `%s` of the new "
+                         "rules (`eval` measures it)",
+                         pv_show_text(pv_text_of(predictor->untrained->name)).text);
+    }
+    pv_status status = why.failed ? pv_fail_memory(err) : PV_OK;
+    if (status == PV_OK && why.size && call->options->allow_unmet)
+        pv_job_remark(&call->job, PV_LEVEL_WARNING, "%s", why.data);
+    else if (status == PV_OK && why.size)
+        status = pv_fail(err, PV_ERROR_UNMET, "%s; train it again, or use it with --allow-unmet",
+                         why.data);
+    pv_buffer_free(&why);
+    return status;
+}
