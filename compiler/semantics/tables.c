@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "compiler/semantics/compiler.h"
+#include "grammar/parser.h"
 #include "runtime/base/list.h"
 #include "runtime/base/memory.h"
 #include "runtime/rules/stored/format1.h"
@@ -320,6 +321,43 @@ static bool store_field(reading *r, size_t field) {
     return true;
 }
 
+static void want_column(pv_fields *wanted, const char *header) {
+    pv_input column = pv_input_plain(header, PV_INPUT_TEXT);
+    pv_fields_add(wanted, &column, 0);
+}
+
+// The words after `table.`, or after `x.` where x was last bound by `x in table`.
+static void want_named_columns(const pv_syntax *syntax, pv_text table, pv_fields *wanted) {
+    pv_text variable = {0};
+    for (size_t i = 0; i + 2 < syntax->token_count; i++) {
+        const pv_token *first = &syntax->tokens[i], *last = first + 2;
+        pv_text owner = first->kind == PV_TOKEN_LABEL ? pv_text_of("labels") : first->text;
+        if (!owner.size || !last->text.size) continue;
+        bool is_variable = pv_text_equal(owner, variable);
+        if (first[1].kind == PV_TOKEN_IN && pv_text_equal(last->text, table))
+            variable = owner;
+        else if (first[1].kind == PV_TOKEN_IN && is_variable)
+            variable = (pv_text){0};
+        else if (first[1].kind == PV_TOKEN_DOT && (is_variable || pv_text_equal(owner, table)))
+            want_column(wanted, last->text.data);
+    }
+}
+
+// As in data, the header is the line that names what is wanted, however wide a title above it is.
+static bool find_header(reading *r, pv_columns_syntax columns) {
+    pv_fields wanted = {0};
+    pv_error err;
+    for (const pv_column_syntax *column = columns.items;
+         column && column < columns.items + columns.count; column++)
+        want_column(&wanted, (column->header ? column->header : column->name)->text.data);
+    for (size_t i = 0; i < r->c->unit_count; i++)
+        want_named_columns(&r->c->units[i].syntax, pv_text_of(r->sheet->name), &wanted);
+    pv_status status =
+        wanted.arena.failed ? pv_fail_memory(&err) : pv_source_expect(r->source, &wanted, &err);
+    pv_fields_free(&wanted);
+    return check(r, status, &err);
+}
+
 static bool read_rows(reading *r, const pv_declaration *declaration, pv_text content) {
     pv_compiler *c = r->c;
     unsigned former = c->program->sources.former;
@@ -329,7 +367,7 @@ static bool read_rows(reading *r, const pv_declaration *declaration, pv_text con
                                .format1 = former & PV_FORMER_TABLES};
     pv_error err;
     if (!check(r, pv_source_open_bytes(r->file.text, content, &options, &r->source, &err), &err) ||
-        !plan_fields(r, declaration->columns) ||
+        !find_header(r, declaration->columns) || !plan_fields(r, declaration->columns) ||
         !check(r, pv_source_load(r->source, &r->fields, &(pv_job){0}, &r->table, &err), &err))
         return false;
     if (!r->table->rows && !r->labels && !(former & PV_FORMER_CHECKS)) {

@@ -130,6 +130,10 @@ void pv_predictor_free(pv_predictor *predictor) {
 
 // False if the model met every statistical rule in training.
 static bool tell_unmet(const pv_model *model, pv_buffer *out) {
+    if (json_is_true(json_object_get(pv_model_record(model), "diverged"))) {
+        pv_buffer_puts(out, "this model is marked as unmet: its fit diverged");
+        return true;
+    }
     size_t index, unmet = 0;
     const json_t *entry, *first = NULL;
     json_array_foreach (json_object_get(pv_model_record(model), "expectations"), index, entry) {

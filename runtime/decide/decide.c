@@ -324,6 +324,7 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     if (decider->fixed)
         plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);
     bool may_loosen = pv_former_may_loosen(decider);
+    if (may_loosen) PV_TRY(pv_source_expect(source, fields, err));
     const pv_input *absent =
         may_loosen ? pv_former_find_absent(decider->former_rules, source, &self->arena) : NULL;
     if (absent && !decider->allow_looser)
