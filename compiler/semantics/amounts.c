@@ -10,7 +10,7 @@
 // The most that a side is moved. It covers amounts of 12 digits, and is well below a cent.
 static const double most_slack = 0x1p-10;
 
-enum { MOST_ROUNDINGS = 255, MOST_TERMS = 4 };
+enum { MOST_ROUNDINGS = 255, MOST_TERMS = 4, MOST_CHOICE_DEPTH = 8 };
 
 static bool is_bitwise(const pv_compiler *c) {
     return c->program->sources.former & PV_FORMER_SUMS;
@@ -249,14 +249,50 @@ static pv_node_id plainly_less(pv_compiler *c, pv_node_id a, pv_node_id b) {
     return any;
 }
 
+// Engines index a single comparison that reads a label, a table or another row. Any other may be
+// written as several, for the prover's sake.
+static bool reads_one_row(const pv_builder *ir, pv_node_id a, pv_node_id b) {
+    pv_node left = pv_ir_node(ir, a), right = pv_ir_node(ir, b);
+    return (left.reads | right.reads) == PV_READS_ROW && !left.variables && !right.variables;
+}
+
+static pv_value where_known(pv_builder *ir, pv_node_id number, pv_value condition) {
+    pv_node_id known = pv_ir_known(ir, number), yes = pv_ir_and(ir, known, condition.node);
+    return pv_condition(yes, pv_ir_and(ir, known, condition.no));
+}
+
+static bool is_choice(pv_compiler *c, pv_node_id id) {
+    pv_node node = pv_ir_node(&c->ir, id);
+    return (node.op == PV_OP_SELECT || node.op == PV_OP_MIN || node.op == PV_OP_MAX ||
+            node.op == PV_OP_ABS) &&
+           node.depth <= MOST_CHOICE_DEPTH && pv_is_rounded(c, id);
+}
+
+// Compares each number that `if`, `min`, `max` or `abs` chooses between, so that each has only
+// its own slack. With `above`, this is `other < choice`.
+static pv_value less_by_cases(pv_compiler *c, pv_node_id choice, pv_node_id other, bool above) {
+    pv_builder *ir = &c->ir;
+    pv_node node = pv_ir_node(ir, choice);
+    const pv_node_id *args = node.args + (node.op == PV_OP_SELECT);
+    pv_value cases[2];
+    for (size_t i = 0; i < 2; i++) {
+        bool mirrored = i && node.op == PV_OP_ABS;
+        pv_node_id one = args[mirrored ? 0 : i];
+        pv_node_id against = mirrored ? pv_ir_unary(ir, PV_OP_NEGATE, other) : other;
+        cases[i] = above != mirrored ? pv_less(c, against, one) : pv_less(c, one, against);
+    }
+    if (node.op == PV_OP_SELECT)
+        return pv_choose(c, pv_condition(node.args[0], pv_ir_not(ir, node.args[0])), cases[0],
+                         cases[1]);
+    bool either = above == (node.op != PV_OP_MIN);
+    return where_known(ir, choice, (either ? pv_either : pv_both)(c, NULL, cases[0], cases[1]));
+}
+
 static pv_value less_with_slack(pv_compiler *c, pv_node_id a, pv_node_id b) {
     pv_builder *ir = &c->ir;
     pv_node_id high = widen(c, PV_OP_ADD, a);
     pv_value less = exactly_less(ir, high, widen(c, PV_OP_SUBTRACT, b));
-    pv_node left = pv_ir_node(ir, a), right = pv_ir_node(ir, b);
-    // Engines index a single comparison that reads a label, a table or another row.
-    if ((left.reads | right.reads) != PV_READS_ROW || left.variables || right.variables)
-        return less;
+    if (!reads_one_row(ir, a, b)) return less;
     // The exact comparison changes nothing, but the prover reasons from it.
     pv_value exact = exactly_less(ir, a, b);
     pv_node_id plainly = plainly_less(c, a, b), known = pv_ir_or(ir, exact.node, exact.no);
@@ -268,6 +304,10 @@ static pv_value less_with_slack(pv_compiler *c, pv_node_id a, pv_node_id b) {
 pv_value pv_less(pv_compiler *c, pv_node_id a, pv_node_id b) {
     pv_builder *ir = &c->ir;
     if (!pv_is_rounded(c, a) && !pv_is_rounded(c, b)) return exactly_less(ir, a, b);
+    if (pv_ir_spend(ir, 8) && reads_one_row(ir, a, b)) {
+        if (is_choice(c, a)) return less_by_cases(c, a, b, false);
+        if (is_choice(c, b)) return less_by_cases(c, b, a, true);
+    }
     double bound;
     bool above = pv_ir_is_number(ir, a, &bound);
     if (!above && !pv_ir_is_number(ir, b, &bound)) return less_with_slack(c, a, b);
@@ -276,18 +316,19 @@ pv_value pv_less(pv_compiler *c, pv_node_id a, pv_node_id b) {
     isolate(c, &side, &bound, &above);
     history past = history_of(c, side);
     pv_node node = pv_ir_node(ir, side);
+    bool quotient = node.op == PV_OP_DIVIDE && !pv_is_rounded(c, node.args[0]) &&
+                    !pv_is_rounded(c, node.args[1]);
     double top, tie;
-    // `1 / x` meets its bound at one decimal, so the bound becomes what that decimal gives. Without
-    // a sum, any other slack is a share of the bound. Neither costs anything when the rules run.
-    if (node.op == PV_OP_DIVIDE && past.roundings == 1 && pv_ir_is_number(ir, node.args[0], &top) &&
-        top != 0 && work_out(PV_OP_DIVIDE, top, bound, &tie) && !past.cancels)
+    // `x / y` is 1 only where they are equal, and `1 / x` meets its bound at one decimal. Without a
+    // sum, any other slack is a share of the bound. None costs anything when the rules run.
+    if (quotient && pv_ir_is_number(ir, node.args[0], &top) && top != 0 &&
+        work_out(PV_OP_DIVIDE, top, bound, &tie))
         bound = top / tie;
-    else if (past.roundings && !past.cancels)
+    else if (past.roundings && !past.cancels &&
+             !(quotient && is_power_of_two(ir, pv_ir_number(ir, bound))))
         bound += (above ? 1 : -1) * fmin(fabs(bound) * relative_error(past.roundings), most_slack);
     pv_node_id limit = pv_ir_number(ir, bound), low = above ? limit : side,
                high = above ? side : limit;
     pv_value less = past.cancels ? less_with_slack(c, low, high) : exactly_less(ir, low, high);
-    pv_node_id known = side == whole ? PV_NODE_TRUE : pv_ir_known(ir, whole);
-    pv_node_id yes = pv_ir_and(ir, known, less.node);
-    return pv_condition(yes, pv_ir_and(ir, known, less.no));
+    return side == whole ? less : where_known(ir, whole, less);
 }

@@ -20,6 +20,8 @@ FORMS = [
     "(a + b) / 4",
     "(a - b) / 5 + d",
     "abs(a - b)",
+    "max(a * r, b)",
+    "min(a + b, d - a)",
     "max(0, a - b) + min(d, b)",
     "3 * a - 7",
 ]
