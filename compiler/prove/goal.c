@@ -1,5 +1,5 @@
 // Judges a goal on the space's row.
-#include "compiler/prove/goal.h"
+#include "compiler/prove/space.h"
 
 void pv_goal_add(pv_arena *arena, pv_goal *whole, pv_goal part) {
     pv_goal *added = PV_PUSH(arena, whole->parts, whole->part_count);

@@ -46,7 +46,7 @@ bool pv_prover_wander(pv_prover *prover, const pv_goal *goal, uint64_t cells);
 // Makes the row as plain as it can be and still meet the goal.
 void pv_prover_tidy(pv_prover *prover, pv_goal goal);
 
-// naming.c. "`a` ("its reason") and `b`", for the marked rules. It lives in the prover's arena.
+// "`a` ("its reason") and `b`", for the marked rules. It lives in the prover's arena.
 const char *pv_name_rules(pv_prover *prover, const pv_program *program, const bool *marked);
 const char *pv_name_rule(pv_prover *prover, const pv_rule *rule);
 const char *pv_name_labels(pv_prover *prover, const pv_program *program, const bool *marked);

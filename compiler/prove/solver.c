@@ -32,19 +32,6 @@ static Z3_solver new_solver(pv_solver *solver, pv_logic logic) {
     return made;
 }
 
-// Left to itself, Z3 takes over the host's handling of Ctrl-C.
-static bool leave_signals_alone(pv_solver *solver) {
-    const pv_z3 *z3 = &solver->z3;
-    Z3_params params = z3->mk_params(solver->context);
-    if (!params) return false;
-    z3->params_inc_ref(solver->context, params);
-    z3->params_set_bool(solver->context, params, z3->mk_string_symbol(solver->context, "ctrl_c"),
-                        false);
-    z3->solver_set_params(solver->context, solver->solver, params);
-    z3->params_dec_ref(solver->context, params);
-    return true;
-}
-
 // An interrupt between two checks does nothing.
 static void *watch(void *context) {
     pv_solver *solver = context;
@@ -61,17 +48,6 @@ static void *watch(void *context) {
     }
     pthread_mutex_unlock(&watchdog->lock);
     return NULL;
-}
-
-static pv_status start_watchdog(pv_solver *solver, pv_error *err) {
-    solver->watchdog = (pv_watchdog){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                     .closing = PTHREAD_COND_INITIALIZER,
-                                     .deadline = INFINITY,
-                                     .running = true};
-    if (pthread_create(&solver->watchdog.thread, NULL, watch, solver) == 0) return PV_OK;
-    solver->watchdog.running = false;
-    return pv_fail(err, PV_ERROR_LIMIT,
-                   "cannot start the thread that keeps proofs to their time limit");
 }
 
 pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err) {
@@ -93,7 +69,23 @@ pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err) {
     solver->solver = new_solver(solver, logic);
     bool ready = solver->truth && solver->integer && solver->real && solver->floating &&
                  solver->yes && solver->no && solver->solver;
-    return ready && leave_signals_alone(solver) ? start_watchdog(solver, err) : pv_fail_memory(err);
+    Z3_params params = ready ? z3->mk_params(solver->context) : NULL;
+    if (!params) return pv_fail_memory(err);
+    // Left to itself, Z3 takes over the host's handling of Ctrl-C.
+    z3->params_inc_ref(solver->context, params);
+    z3->params_set_bool(solver->context, params, z3->mk_string_symbol(solver->context, "ctrl_c"),
+                        false);
+    z3->solver_set_params(solver->context, solver->solver, params);
+    z3->params_dec_ref(solver->context, params);
+
+    solver->watchdog = (pv_watchdog){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .closing = PTHREAD_COND_INITIALIZER,
+                                     .deadline = INFINITY,
+                                     .running = true};
+    if (pthread_create(&solver->watchdog.thread, NULL, watch, solver) == 0) return PV_OK;
+    solver->watchdog.running = false;
+    return pv_fail(err, PV_ERROR_LIMIT,
+                   "cannot start the thread that keeps proofs to their time limit");
 }
 
 void pv_solver_close(pv_solver *solver) {

@@ -156,15 +156,6 @@ static pv_status open_side(pv_space *space, pv_space_side *side, const pv_rules 
     return pv_evaluator_new(rules, &side->evaluator, err);
 }
 
-static void place_values(pv_space *space, pv_space_side *side) {
-    for (size_t i = 0; i < side->program->input_count; i++) {
-        const pv_input *input = &side->program->inputs[i];
-        pv_input held = values_of(&space->cells[side->views[i].cell]);
-        if (input->type == PV_INPUT_CATEGORY)
-            side->views[i].positions = pv_match_values(&held, input, &space->arena);
-    }
-}
-
 pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t count,
                         pv_error *err) {
     size_t inputs = 0;
@@ -174,7 +165,14 @@ pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t co
     space->row = PV_NEW(&space->arena, pv_cell_content, inputs);
     for (size_t i = 0; i < count; i++)
         PV_TRY(open_side(space, &space->sides[space->side_count++], rules[i], err));
-    for (size_t i = 0; i < count; i++) place_values(space, &space->sides[i]);
+    for (pv_space_side *side = space->sides; side < space->sides + count; side++) {
+        for (size_t i = 0; i < side->program->input_count; i++) {
+            const pv_input *input = &side->program->inputs[i];
+            pv_input held = values_of(&space->cells[side->views[i].cell]);
+            if (input->type == PV_INPUT_CATEGORY)
+                side->views[i].positions = pv_match_values(&held, input, &space->arena);
+        }
+    }
     if (space->arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < space->cell_count; i++) space->row[i] = pv_cell_plain(&space->cells[i]);
     pv_space_replay(space); // From here on the evaluators are always bound.

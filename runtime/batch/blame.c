@@ -53,24 +53,6 @@ static void blame(blaming *q, uint32_t row, uint32_t statement) {
     pv_blame_add(q->sheet->result, row, q->part->layout->program->statements[statement].rule);
 }
 
-static void try_notes(blaming *q) {
-    for (size_t i = 0; i < q->build->note_count; i++) {
-        const pv_note *note = &q->build->notes[i];
-        if (has_moved(q, note->row) &&
-            !(note->mask && pv_mask_has(note->mask, (size_t)q->sheet->own[note->row])))
-            blame(q, note->row, note->statement);
-    }
-}
-
-// Only single rows: a merged one is already explained.
-static void try_link(blaming *q, const pv_link *link, uint32_t end, uint32_t other) {
-    const pv_unit *unit = &q->part->units[end];
-    if (unit->row_count != 1 || !has_moved(q, unit->rows[0])) return;
-    const uint32_t *allowed = pv_link_allows(q->part, link, other, q->labels[other]);
-    if (!pv_mask_has(allowed, (size_t)q->sheet->own[unit->rows[0]]))
-        blame(q, unit->rows[0], link->statement);
-}
-
 static void shift(blaming *q, size_t cell, double units) {
     for (size_t i = q->touches.starts[cell]; i < q->touches.starts[cell + 1]; i++)
         q->totals[q->touches.items[i].form] += units * q->touches.items[i].amount;
@@ -114,24 +96,31 @@ static bool try_caps(blaming *q) {
     return true;
 }
 
-static bool blame_rows(blaming *q) {
-    const pv_part *part = q->part;
-    q->explained = PV_NEW(&q->arena, bool, part->request->count);
-    if (!q->explained || (part->cap_count && !try_caps(q))) return false;
-    try_notes(q);
-    for (const pv_link *link = part->links; link != part->links + part->link_count; link++) {
-        try_link(q, link, link->a, link->b);
-        try_link(q, link, link->b, link->a);
-    }
-    for (size_t i = 0; i < part->request->count; i++)
-        if (!q->explained[i] && has_moved(q, part->request->rows[i]))
-            pv_blame_add(q->sheet->result, part->request->rows[i], q->sheet->broken_rule);
-    return !q->sheet->result->arena.failed;
-}
-
 pv_status pv_blame_moves(void *context, const pv_build *build, const int32_t *unit_labels) {
-    blaming q = {context, build, &build->part, unit_labels, .arena = {0}};
-    bool done = blame_rows(&q);
+    const pv_part *part = &build->part;
+    const pv_blame_sheet *sheet = context;
+    blaming q = {sheet, build, part, unit_labels, .arena = {0}};
+    q.explained = PV_NEW(&q.arena, bool, part->request->count);
+    bool done = q.explained && (!part->cap_count || try_caps(&q));
+    for (size_t i = 0; done && i < build->note_count; i++) {
+        const pv_note *note = &build->notes[i];
+        if (has_moved(&q, note->row) &&
+            !(note->mask && pv_mask_has(note->mask, (size_t)sheet->own[note->row])))
+            blame(&q, note->row, note->statement);
+    }
+    for (size_t end = 0; done && end < 2 * part->link_count; end++) {
+        const pv_link *link = &part->links[end / 2];
+        const pv_unit *unit = &part->units[end % 2 ? link->b : link->a];
+        uint32_t other = end % 2 ? link->a : link->b;
+        // Only single rows: a merged one is already explained.
+        if (unit->row_count != 1 || !has_moved(&q, unit->rows[0])) continue;
+        if (!pv_mask_has(pv_link_allows(part, link, other, unit_labels[other]),
+                         (size_t)sheet->own[unit->rows[0]]))
+            blame(&q, unit->rows[0], link->statement);
+    }
+    for (size_t i = 0; done && i < part->request->count; i++)
+        if (!q.explained[i] && has_moved(&q, part->request->rows[i]))
+            pv_blame_add(sheet->result, part->request->rows[i], sheet->broken_rule);
     pv_arena_free(&q.arena);
-    return done ? PV_OK : pv_fail_memory(build->err);
+    return done && !sheet->result->arena.failed ? PV_OK : pv_fail_memory(build->err);
 }

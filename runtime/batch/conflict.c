@@ -30,16 +30,6 @@ typedef struct trial {
     uint32_t troubled_row;
 } trial;
 
-static pv_status open_conflicts(pv_conflicts *conflicts, pv_error *err) {
-    const pv_layout *layout = conflicts->catalog->layout;
-    conflicts->time_left = time_allowed;
-    conflicts->masks = PV_NEW(&conflicts->arena, uint32_t, layout->rows * layout->words);
-    conflicts->rules_off = PV_NEW(&conflicts->arena, bool, layout->program->rule_count);
-    if (conflicts->arena.failed) return pv_fail_memory(err);
-    PV_TRY(pv_masker_new(layout->rules, &conflicts->masker, err));
-    return pv_masker_bind(conflicts->masker, layout->table->columns, err);
-}
-
 // Leaves `*masks` NULL if the rule allows everything. `scratch` has room for the cluster.
 static pv_status mask_by_rule(trial *t, uint32_t rule, uint32_t *scratch, uint32_t **masks) {
     const uint32_t *rows = t->request->rows;
@@ -118,30 +108,21 @@ static pv_status collide(trial *t, bool *collides) {
     return status == PV_ERROR_LIMIT ? PV_OK : status;
 }
 
-static void switch_all(trial *t, bool on) {
-    for (size_t i = 0; i < t->count; i++) t->suspects[i].on = on;
-}
-
-static pv_status try_few(trial *t, bool two, bool *collides) {
-    for (size_t a = 0; a < t->count; a++) {
-        for (size_t b = a + two; b < (two ? t->count : a + 1); b++) {
-            if (t->conflicts->time_left <= 0) return PV_OK;
-            if (!t->suspects[a].is_batch && !t->suspects[b].is_batch) continue;
-            switch_all(t, false);
-            t->suspects[a].on = t->suspects[b].on = true;
-            PV_TRY(collide(t, collides));
-            if (*collides) return PV_OK;
-        }
-    }
-    return PV_OK;
-}
-
+// Leaves on the suspects that collide.
 static pv_status narrow(trial *t) {
     bool collides = false;
-    PV_TRY(try_few(t, false, &collides));
-    if (!collides && t->count <= MOST_FOR_PAIRS) PV_TRY(try_few(t, true, &collides));
-    if (collides) return PV_OK;
-    switch_all(t, true);
+    for (size_t two = 0; two <= (t->count <= MOST_FOR_PAIRS); two++) {
+        for (size_t a = 0; a < t->count; a++) {
+            for (size_t b = a + two; b < (two ? t->count : a + 1) && t->conflicts->time_left > 0;
+                 b++) {
+                if (!t->suspects[a].is_batch && !t->suspects[b].is_batch) continue;
+                for (size_t i = 0; i < t->count; i++) t->suspects[i].on = i == a || i == b;
+                PV_TRY(collide(t, &collides));
+                if (collides) return PV_OK;
+            }
+        }
+    }
+    for (size_t i = 0; i < t->count; i++) t->suspects[i].on = true;
     PV_TRY(collide(t, &collides));
     for (size_t i = t->count; i-- > 0 && t->conflicts->time_left > 0;) {
         t->suspects[i].on = false;
@@ -163,11 +144,8 @@ static void name_suspects(const trial *t, pv_buffer *message) {
         if (!each->on || each->rule == PV_NONE) continue;
         const pv_rule *rule = &t->layout->program->rules[each->rule];
         named++;
-        pv_buffer_printf(message, "%s`%s`",
-                         named == 1       ? ""
-                         : named == count ? " and "
-                                          : ", ",
-                         rule->name);
+        if (named > 1) pv_buffer_puts(message, named == count ? " and " : ", ");
+        pv_buffer_printf(message, "`%s`", rule->name);
         if (rule->reason.size) pv_buffer_printf(message, " (%s)", pv_show_text(rule->reason).text);
     }
     if (fixed) pv_buffer_puts(message, " with the fixed labels");
@@ -192,23 +170,29 @@ static void name_group(const trial *t, pv_buffer *message) {
     pv_layout_describe_group(t->layout, widest, t->troubled_row, message);
 }
 
-static pv_status explain(trial *t, pv_buffer *message) {
-    t->labels = PV_NEW(&t->arena, int32_t, t->layout->rows);
-    PV_TRY(list_suspects(t));
-    PV_TRY(narrow(t));
-    switch_rules(t);
-    pv_buffer_puts(message, "no labelling obeys ");
-    name_suspects(t, message);
-    name_group(t, message);
-    if (t->why.size) pv_buffer_printf(message, ": %s", t->why.data);
-    return PV_OK;
-}
-
 pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request,
                               pv_buffer *message) {
-    if (!conflicts->masker) PV_TRY(open_conflicts(conflicts, conflicts->search->err));
-    trial t = {conflicts, conflicts->catalog->layout, request, .troubled_row = request->rows[0]};
-    pv_status status = explain(&t, message);
+    const pv_layout *layout = conflicts->catalog->layout;
+    pv_error *err = conflicts->search->err;
+    if (!conflicts->masker) {
+        conflicts->time_left = time_allowed;
+        conflicts->masks = PV_NEW(&conflicts->arena, uint32_t, layout->rows * layout->words);
+        conflicts->rules_off = PV_NEW(&conflicts->arena, bool, layout->program->rule_count);
+        if (conflicts->arena.failed) return pv_fail_memory(err);
+        PV_TRY(pv_masker_new(layout->rules, &conflicts->masker, err));
+        PV_TRY(pv_masker_bind(conflicts->masker, layout->table->columns, err));
+    }
+    trial t = {conflicts, layout, request, .troubled_row = request->rows[0]};
+    t.labels = PV_NEW(&t.arena, int32_t, layout->rows);
+    pv_status status = list_suspects(&t);
+    if (status == PV_OK) status = narrow(&t);
+    if (status == PV_OK) {
+        switch_rules(&t);
+        pv_buffer_puts(message, "no labelling obeys ");
+        name_suspects(&t, message);
+        name_group(&t, message);
+        if (t.why.size) pv_buffer_printf(message, ": %s", t.why.data);
+    }
     pv_arena_free(&t.arena);
     pv_buffer_free(&t.why);
     return status;

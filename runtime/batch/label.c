@@ -81,18 +81,6 @@ static pv_status solve_piece(labeller *l, const pv_pieces *split, size_t piece) 
     return PV_OK;
 }
 
-static bool has_empty_unit(labeller *l) {
-    const pv_part *part = &l->build.part;
-    for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
-        if (pv_mask_next(unit->mask, part->words, 0) >= 0) continue;
-        l->result->found = false;
-        l->result->troubled_row = unit->rows[0];
-        if (l->search->why) pv_clue_empty_unit(part, unit, l->search->why);
-        return true;
-    }
-    return false;
-}
-
 static pv_status solve_round(labeller *l) {
     const pv_part *whole = &l->build.part;
     pv_pieces split;
@@ -137,7 +125,14 @@ static pv_status label(labeller *l) {
     if (!l->labels) return pv_fail_memory(l->search->err);
     for (size_t unit = 0; unit < part->unit_count; unit++)
         l->labels[unit] = pv_unit_best(part, &part->units[unit], NULL);
-    for (size_t round = 0; !has_empty_unit(l); round++) {
+    for (size_t round = 0;; round++) {
+        for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
+            if (pv_mask_next(unit->mask, part->words, 0) >= 0) continue;
+            l->result->found = false;
+            l->result->troubled_row = unit->rows[0];
+            if (l->search->why) pv_clue_empty_unit(part, unit, l->search->why);
+            return PV_OK;
+        }
         if (part->link_count || part->cap_count || round) PV_TRY(solve_round(l));
         if (!l->result->found) break;
         bool added;

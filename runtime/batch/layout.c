@@ -58,18 +58,6 @@ static pv_status group_by(builder *b, const pv_key *keys, size_t count, const pv
     return PV_OK;
 }
 
-// Raises `reach` at each group's first row to its last. Bad rows may not know their group.
-static void mark_reach(const pv_layout *layout, const pv_buckets *groups, uint32_t *reach) {
-    const uint8_t *bad = layout->table->bad;
-    for (size_t group = 0; group < groups->count; group++) {
-        const uint32_t *first = pv_bucket_items(groups, group);
-        const uint32_t *last = first + pv_bucket_size(groups, group) - 1;
-        while (bad && first < last && bad[*first]) first++;
-        while (bad && first < last && bad[*last]) last--;
-        if (reach[*first] < *last) reach[*first] = *last;
-    }
-}
-
 static pv_status cut_batches(builder *b) {
     pv_layout *layout = b->layout;
     pv_grouping *batches = new_grouping(layout);
@@ -82,7 +70,15 @@ static pv_status cut_batches(builder *b) {
             const pv_grouping *per = layout->scopes[statement].per;
             if (!per || marked[per->index]) continue;
             marked[per->index] = true;
-            mark_reach(layout, &per->groups, reach);
+            // At each group's first row, its last. Bad rows may not know their group.
+            const uint8_t *bad = layout->table->bad;
+            for (size_t group = 0; group < per->groups.count; group++) {
+                const uint32_t *first = pv_bucket_items(&per->groups, group);
+                const uint32_t *last = first + pv_bucket_size(&per->groups, group) - 1;
+                while (bad && first < last && bad[*first]) first++;
+                while (bad && first < last && bad[*last]) last--;
+                if (reach[*first] < *last) reach[*first] = *last;
+            }
         }
         for (size_t row = 0, start = 0, open_until = 0; row < layout->rows; row++) {
             if (row - start >= layout->batch_size && row > open_until) {

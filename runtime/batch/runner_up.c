@@ -34,20 +34,6 @@ static pv_status label(runner_up *c, const pv_request *request, int32_t *labels,
                    "time ran out before the second-best labelling of a batch was proved");
 }
 
-// What the second labelling gains on the given one: infinite scores, and then finite ones.
-static pv_worth gain(const runner_up *c, const pv_request *request) {
-    pv_part part = {.request = request, .labels = c->layout.labels};
-    pv_worth total = {0};
-    for (const uint32_t *row = request->rows; row < request->rows + request->count; row++) {
-        pv_unit unit = {.rows = row, .row_count = 1};
-        pv_worth second = pv_unit_worth(&part, &unit, c->second[*row]);
-        pv_worth given = pv_unit_worth(&part, &unit, c->given[*row]);
-        total.rank += second.rank - given.rank;
-        total.score += second.score - given.score;
-    }
-    return total;
-}
-
 static pv_status change_one_cluster(runner_up *c, size_t first, size_t end, bool *found) {
     pv_request best = {0};
     pv_worth most = {-INFINITY, 0};
@@ -56,7 +42,15 @@ static pv_status change_one_cluster(runner_up *c, size_t first, size_t end, bool
         request.avoid = c->given;
         PV_TRY(label(c, &request, c->second, found));
         if (!*found) continue;
-        pv_worth change = gain(c, &request);
+        pv_part part = {.request = &request, .labels = c->layout.labels};
+        pv_worth change = {0}; // what the second labelling gains on the given one
+        for (const uint32_t *row = request.rows; row < request.rows + request.count; row++) {
+            pv_unit unit = {.rows = row, .row_count = 1};
+            pv_worth second = pv_unit_worth(&part, &unit, c->second[*row]);
+            pv_worth given = pv_unit_worth(&part, &unit, c->given[*row]);
+            change.rank += second.rank - given.rank;
+            change.score += second.score - given.score;
+        }
         if (change.rank < most.rank || (change.rank == most.rank && change.score <= most.score))
             continue;
         most = change;

@@ -42,21 +42,6 @@ static const char *find_unknown(const screen *s, const pv_term *term, const pv_p
                                      : NULL;
 }
 
-// The labels under which this kind of row is bad. NULL when memory runs out.
-static uint32_t *unsafe_labels(screen *s, const pv_term *term, pv_point at) {
-    uint32_t *unsafe = PV_NEW(&s->arena, uint32_t, s->layout.words);
-    for (at.labels[0] = 0; unsafe && (size_t)at.labels[0] < s->layout.labels; at.labels[0]++)
-        if (find_unknown(s, term, &at)) pv_mask_set(unsafe, (size_t)at.labels[0]);
-    return unsafe;
-}
-
-static int32_t first_unsafe(const screen *s, const uint32_t *unsafe, size_t row) {
-    if (!s->masks) return pv_mask_has(unsafe, (size_t)s->labels[row]) ? s->labels[row] : -1;
-    PV_EACH_LABEL (label, unsafe, s->layout.words)
-        if (pv_mask_has(s->masks + row * s->layout.words, (size_t)label)) return label;
-    return -1;
-}
-
 static bool screen_term(screen *s, const pv_statement *statement, const pv_term *term) {
     if (pv_term_counts(term) && term->given == PV_NONE && term->spread == PV_SPREAD_NONE)
         return true;
@@ -66,8 +51,8 @@ static bool screen_term(screen *s, const pv_statement *statement, const pv_term 
         !pv_kinds_watch(&s->kinds, program, term->high) ||
         !pv_kinds_watch(&s->kinds, program, term->given))
         return false;
-    uint32_t **unsafe = NULL;
-    size_t kind_count = 0;
+    uint32_t **unsafe = NULL; // by kind of row: the labels under which it is bad
+    size_t kind_count = 0, words = s->layout.words;
     for (size_t row = 0; row < s->layout.rows; row++) {
         pv_point at = {.rows = {row, row}};
         if (s->labels[row] < 0 ||
@@ -77,11 +62,18 @@ static bool screen_term(screen *s, const pv_statement *statement, const pv_term 
         if (kind < 0) return false;
         if ((size_t)kind == kind_count) {
             if (!PV_PUSH(&s->arena, unsafe, kind_count)) return false;
-            unsafe[kind] = unsafe_labels(s, term, at);
-            if (!unsafe[kind]) return false;
+            if (!(unsafe[kind] = PV_NEW(&s->arena, uint32_t, words))) return false;
+            for (at.labels[0] = 0; (size_t)at.labels[0] < s->layout.labels; at.labels[0]++)
+                if (find_unknown(s, term, &at)) pv_mask_set(unsafe[kind], (size_t)at.labels[0]);
         }
-        at.labels[0] = first_unsafe(s, unsafe[kind], row);
-        if (at.labels[0] >= 0) reject(s, row, statement, find_unknown(s, term, &at));
+        PV_EACH_LABEL (label, unsafe[kind], words) {
+            if (s->masks ? !pv_mask_has(s->masks + row * words, (size_t)label)
+                         : label != s->labels[row])
+                continue;
+            at.labels[0] = label;
+            reject(s, row, statement, find_unknown(s, term, &at));
+            break;
+        }
     }
     return true;
 }

@@ -52,17 +52,6 @@ const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked) {
     return used;
 }
 
-static void admit_undecided(pv_checker *checker) {
-    size_t count = checker->report->undecided;
-    if (!count) return;
-    pv_checker_say(checker, PV_LEVEL_NOTE, (pv_place){0}, PV_NO_ROW,
-                   "not proved: %s left open, so some findings may be missing; %s",
-                   pv_show_counted(count, "lesser question").text,
-                   pv_prover_stopped(&checker->prover)
-                       ? "the time limit was reached"
-                       : "patterns and arithmetic can be beyond the solver");
-}
-
 static pv_status prove(pv_checker *checker, bool claims_only, pv_error *err) {
     const pv_program *program = checker->program;
     pv_arena *arena = &checker->prover.arena;
@@ -79,7 +68,14 @@ static pv_status prove(pv_checker *checker, bool claims_only, pv_error *err) {
     pv_check_labels(checker);
     pv_check_absences(checker);
     pv_check_rules(checker);
-    admit_undecided(checker);
+    size_t count = checker->report->undecided;
+    if (!count) return PV_OK;
+    pv_checker_say(checker, PV_LEVEL_NOTE, (pv_place){0}, PV_NO_ROW,
+                   "not proved: %s left open, so some findings may be missing; %s",
+                   pv_show_counted(count, "lesser question").text,
+                   pv_prover_stopped(&checker->prover)
+                       ? "the time limit was reached"
+                       : "patterns and arithmetic can be beyond the solver");
     return PV_OK;
 }
 

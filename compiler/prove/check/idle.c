@@ -62,13 +62,6 @@ static void check_statements(pv_checker *checker, const pv_rule *rule) {
     }
 }
 
-static bool has_only_row_statements(const pv_program *program, const pv_rule *rule) {
-    for (size_t i = 0; i < rule->statement_count; i++) {
-        if (program->statements[rule->first_statement + i].kind != PV_STATEMENT_ROW) return false;
-    }
-    return true;
-}
-
 // Most rules have nothing to do with one another. So `others` starts empty, and takes in only those
 // that forbid the same label on a row where the rule seemed to act alone.
 static bool is_implied(pv_checker *checker, size_t rule, bool *others) {
@@ -94,7 +87,8 @@ static bool check_rule(pv_checker *checker, size_t index) {
     const pv_program *program = checker->program;
     const pv_rule *rule = &program->rules[index];
     bool *others = checker->marked;
-    if (!has_only_row_statements(program, rule)) return false;
+    for (size_t i = 0; i < rule->statement_count; i++)
+        if (program->statements[rule->first_statement + i].kind != PV_STATEMENT_ROW) return false;
     if (!is_implied(checker, index, others)) return false;
     implication question = {checker, index};
     pv_prover_shrink(prover, others, program->rule_count, still_imply, &question);

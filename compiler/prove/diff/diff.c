@@ -97,16 +97,6 @@ static pv_proof compare_row_rules(pv_differ *differ) {
     return refuted ? PV_REFUTED : undecided ? PV_NOT_PROVED : PV_PROVED;
 }
 
-static json_t *add_counts(json_t *out, const pv_diff_counts *counts) {
-    json_t *first = json_array();
-    for (size_t i = 0; i < counts->changed && i < PV_DIFF_FIRST_ROWS; i++)
-        first = pv_json_append(first, pv_json_count(counts->first[i]));
-    out = pv_json_set(out, "rows", pv_json_count(counts->rows));
-    out = pv_json_set(out, "rows_bad", pv_json_count(counts->bad));
-    out = pv_json_set(out, "rows_changed", pv_json_count(counts->changed));
-    return pv_json_set(out, "first_changed", first);
-}
-
 static pv_status compare(pv_differ *differ, const pv_prove_options *options, pv_arena *arena,
                          const pv_job *job, json_t **out, pv_error *err) {
     pv_diff_counts *counts = differ->counts =
@@ -125,7 +115,15 @@ static pv_status compare(pv_differ *differ, const pv_prove_options *options, pv_
     *out = pv_json_set(json_object(), "equivalent", json_string(pv_proof_name(equivalent)));
     *out = pv_json_set(*out, "differ", json_boolean(differ->differ || equivalent == PV_REFUTED));
     *out = pv_json_set(*out, "changes", json_incref(differ->changes));
-    if (counts) *out = add_counts(*out, counts);
+    if (counts) {
+        json_t *first = json_array();
+        for (size_t i = 0; i < counts->changed && i < PV_DIFF_FIRST_ROWS; i++)
+            first = pv_json_append(first, pv_json_count(counts->first[i]));
+        *out = pv_json_set(*out, "rows", pv_json_count(counts->rows));
+        *out = pv_json_set(*out, "rows_bad", pv_json_count(counts->bad));
+        *out = pv_json_set(*out, "rows_changed", pv_json_count(counts->changed));
+        *out = pv_json_set(*out, "first_changed", first);
+    }
     return *out ? PV_OK : pv_fail_memory(err);
 }
 

@@ -6,10 +6,6 @@
 // Codes lie far apart, so that a number which the solver picks freely is seldom one of them.
 enum { CODE_STEP = 1024 };
 
-struct pv_compiled_pattern {
-    pv_matcher *matcher;
-};
-
 // The first row that holds each different cell of a field.
 struct pv_field_index {
     uint32_t shape;
@@ -39,17 +35,16 @@ pv_operation pv_pattern_operation(pv_coder *coder, pv_pattern pattern) {
 }
 
 static double match(pv_coder *coder, const pv_operation *operation, pv_text text) {
-    struct pv_compiled_pattern *compiled = &coder->compiled[operation->shape];
+    pv_matcher **matcher = &coder->compiled[operation->shape];
     pv_pattern pattern = operation->pattern;
-    if (!compiled->matcher) {
+    if (!*matcher) {
         char cause[PV_CAUSE_SIZE];
-        compiled->matcher = pv_matcher_open(1, false);
+        *matcher = pv_matcher_open(1, false);
         coder->arena.failed |=
-            !compiled->matcher ||
-            !pv_matcher_compile(compiled->matcher, 0, pattern.source, pattern.options, cause);
+            !*matcher || !pv_matcher_compile(*matcher, 0, pattern.source, pattern.options, cause);
         if (coder->arena.failed) return NAN;
     }
-    int found = pv_matcher_find(compiled->matcher, 0, text, 0);
+    int found = pv_matcher_find(*matcher, 0, text, 0);
     return found > 0 ? 1 : found == 0 ? NAN : INFINITY;
 }
 
@@ -132,7 +127,7 @@ double pv_coder_compute(pv_coder *coder, const pv_operation *operation, const do
 }
 
 void pv_coder_compute_free(pv_coder *coder) {
-    for (size_t i = 0; i < coder->compiled_count; i++) pv_matcher_close(coder->compiled[i].matcher);
+    for (size_t i = 0; i < coder->compiled_count; i++) pv_matcher_close(coder->compiled[i]);
     for (size_t i = 0; i < coder->index_count; i++) pv_names_free(&coder->indexes[i].cells);
     pv_names_free(&coder->strings);
     pv_names_free(&coder->patterns);

@@ -6,7 +6,6 @@
 #ifndef PV_PROVE_ENCODE_ENCODER_H
 #define PV_PROVE_ENCODE_ENCODER_H
 
-#include "compiler/prove/goal.h"
 #include "compiler/prove/solver.h"
 #include "compiler/prove/space.h"
 #include "runtime/base/random.h"
@@ -126,7 +125,7 @@ typedef struct pv_coder {
     size_t stored_count;
     pv_symbolic spare; // stands in for them once memory has run out
     pv_names strings, patterns, mentioned;
-    struct pv_compiled_pattern *compiled; // by pattern
+    struct pv_matcher **compiled; // by pattern
     size_t compiled_count;
     struct pv_field_index *indexes;
     size_t index_count;

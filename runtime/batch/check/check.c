@@ -30,73 +30,46 @@ static void name_pair(const pv_trial *trial, uint32_t a, uint32_t b) {
     name_row(trial, " and ", b);
 }
 
-static void check_same(const pv_trial *trial) {
-    uint32_t first = PV_NONE;
-    for (size_t i = 0; i < trial->count; i++) {
-        uint32_t row = trial->rows[i];
-        if (!pv_trial_holds(trial, row, row)) continue;
-        if (first == PV_NONE) first = row;
-        if (trial->labels[row] != trial->labels[first]) {
-            name_pair(trial, first, row);
-            return;
-        }
-    }
-}
-
-static void check_distinct(const pv_trial *trial, uint32_t *holders) {
-    for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
-        uint32_t row = trial->rows[i];
-        if (!pv_trial_holds(trial, row, row)) continue;
-        uint32_t *holder = &holders[trial->labels[row]];
-        if (*holder) name_pair(trial, *holder - 1, row);
-        *holder = row + 1;
-    }
-    for (size_t i = 0; i < trial->count; i++) holders[trial->labels[trial->rows[i]]] = 0;
-}
-
-// Takes all the group's rows, since those that take no part break the chain.
-static void check_neighbours(const pv_trial *trial, const uint32_t *rows, size_t count) {
-    for (size_t i = 1; i < count; i++) {
-        uint32_t a = rows[i - 1], b = rows[i];
-        if (trial->labels[a] >= 0 && trial->labels[b] >= 0 && !pv_trial_holds(trial, a, b)) {
-            name_pair(trial, a, b);
-            return;
-        }
-    }
-}
-
-static void check_end(const pv_trial *trial, uint32_t row) {
-    if (!pv_trial_holds(trial, row, row)) name_row(trial, "", row);
-}
-
 static void check_group(checker *c, const pv_trial *trial, size_t group) {
-    const pv_buckets *order = trial->scope->order;
-    uint32_t pair[2];
+    const uint32_t *rows = trial->rows;
+    const int32_t *labels = trial->labels;
+    uint32_t pair[2] = {PV_NONE};
     switch (trial->statement->kind) {
     case PV_STATEMENT_LIMIT: pv_limit_check(c->limit, trial); break;
-    case PV_STATEMENT_SAME: check_same(trial); break;
-    case PV_STATEMENT_DISTINCT: check_distinct(trial, c->holders); break;
+    case PV_STATEMENT_SAME:
+        for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
+            if (!pv_trial_holds(trial, rows[i], rows[i])) continue;
+            if (pair[0] == PV_NONE) pair[0] = rows[i];
+            if (labels[rows[i]] != labels[pair[0]]) name_pair(trial, pair[0], rows[i]);
+        }
+        break;
+    case PV_STATEMENT_DISTINCT:
+        for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
+            if (!pv_trial_holds(trial, rows[i], rows[i])) continue;
+            uint32_t *holder = &c->holders[labels[rows[i]]];
+            if (*holder) name_pair(trial, *holder - 1, rows[i]);
+            *holder = rows[i] + 1;
+        }
+        for (size_t i = 0; i < trial->count; i++) c->holders[labels[rows[i]]] = 0;
+        break;
     case PV_STATEMENT_PAIRS:
         if (pv_pair_find_broken(c->pairs, trial, pair)) name_pair(trial, pair[0], pair[1]);
         break;
     case PV_STATEMENT_NEIGHBOURS:
-        check_neighbours(trial, pv_bucket_items(order, group), pv_bucket_size(order, group));
+        rows = pv_bucket_items(trial->scope->order, group); // Those that take no part break it.
+        for (size_t i = 1; i < pv_bucket_size(trial->scope->order, group) && !trial->why->size; i++)
+            if (labels[rows[i - 1]] >= 0 && labels[rows[i]] >= 0 &&
+                !pv_trial_holds(trial, rows[i - 1], rows[i]))
+                name_pair(trial, rows[i - 1], rows[i]);
         break;
-    case PV_STATEMENT_FIRST: check_end(trial, trial->rows[0]); break;
-    case PV_STATEMENT_LAST: check_end(trial, trial->rows[trial->count - 1]); break;
+    case PV_STATEMENT_FIRST:
+    case PV_STATEMENT_LAST:
+        if (trial->statement->kind == PV_STATEMENT_LAST) rows += trial->count - 1;
+        if (!pv_trial_holds(trial, *rows, *rows)) name_row(trial, "", *rows);
+        break;
     case PV_STATEMENT_ROW:
     case PV_STATEMENT_EXPECT: abort(); // They are no batch statements.
     }
-}
-
-static pv_status report(checker *c, const pv_statement *statement, size_t row, pv_error *err) {
-    pv_buffer_clear(&c->detail);
-    pv_layout_describe_group(c->layout, statement, row, &c->detail);
-    if (c->detail.size) pv_buffer_puts(&c->detail, ": ");
-    pv_buffer_printf(&c->detail, "%s, against ", c->why.data);
-    pv_layout_quote(c->layout, statement, &c->detail);
-    if (c->detail.failed) return pv_fail_memory(err);
-    return c->handler(c->context, statement->rule, row, c->detail.data, err);
 }
 
 static pv_status check_statement(checker *c, size_t index, pv_error *err) {
@@ -126,7 +99,12 @@ static pv_status check_statement(checker *c, size_t index, pv_error *err) {
         if (c->why.failed) return pv_fail_memory(err);
         if (!c->why.size) continue;
         (*last_named)[group] = statement->rule + 1;
-        PV_TRY(report(c, statement, row, err));
+        pv_buffer_clear(&c->detail);
+        pv_layout_describe_group(c->layout, statement, row, &c->detail);
+        pv_buffer_printf(&c->detail, "%s%s, against ", c->detail.size ? ": " : "", c->why.data);
+        pv_layout_quote(c->layout, statement, &c->detail);
+        if (c->detail.failed) return pv_fail_memory(err);
+        PV_TRY(c->handler(c->context, statement->rule, row, c->detail.data, err));
     }
     return PV_OK;
 }

@@ -97,36 +97,29 @@ static const double default_effort = 40, default_deadline = 120;
 // A caller who gives the time wants it used for longer.
 static const double default_tolerance = 1e-4, timed_tolerance = 1e-6;
 
-static bool is_smaller(pv_gap a, pv_gap b) {
-    return a.rank < b.rank || (a.rank == b.rank && a.score < b.score);
-}
-
-static pv_status attempt(pv_mip_order *order, const pv_solving *search, pv_solution *answer) {
-    pv_mip_report *report = order->report;
-    report->slot = 0;
-    for (bool stalled = true; stalled;)
-        PV_TRY(run_child(order, search->job, &stalled, search->err));
-    int slot = report->slot - 1;
-    if (slot < 0) return PV_OK;
-    if (answer->finding == PV_FOUND && !is_smaller(report->gaps[slot], answer->doubt)) return PV_OK;
-    size_t units = order->part->unit_count;
-    memcpy(answer->labels, report->labels + (size_t)slot * units, units * sizeof *answer->labels);
-    answer->doubt = report->gaps[slot];
-    answer->finding = PV_FOUND;
-    return PV_OK;
-}
-
-static bool crashed(const pv_mip_order *order) {
-    return !order->report->finished && pv_now() < order->deadline;
-}
-
+// After a crash there is one more try, with CBC at its plainest.
 static pv_status run(pv_mip_order *order, const pv_solving *search, pv_solution *answer) {
-    const pv_mip_report *report = order->report;
-    PV_TRY(attempt(order, search, answer));
-    order->plain = crashed(order);
-    if (order->plain) PV_TRY(attempt(order, search, answer));
+    pv_mip_report *report = order->report;
+    size_t units = order->part->unit_count;
+    bool crashed = true;
+    for (int try = 0; try < 2 && crashed; try++) {
+        order->plain = try > 0;
+        report->slot = 0;
+        for (bool stalled = true; stalled;)
+            PV_TRY(run_child(order, search->job, &stalled, search->err));
+        crashed = !report->finished && pv_now() < order->deadline;
+        if (!report->slot) continue;
+        pv_gap gap = report->gaps[report->slot - 1];
+        bool nearer = gap.rank < answer->doubt.rank ||
+                      (gap.rank == answer->doubt.rank && gap.score < answer->doubt.score);
+        if (answer->finding == PV_FOUND && !nearer) continue;
+        memcpy(answer->labels, report->labels + (size_t)(report->slot - 1) * units,
+               units * sizeof *answer->labels);
+        answer->doubt = gap;
+        answer->finding = PV_FOUND;
+    }
     if (answer->finding == PV_FOUND) return PV_OK;
-    if (crashed(order))
+    if (crashed)
         return pv_fail(search->err, PV_ERROR_INTERNAL,
                        "the solver CBC crashed twice on these batch rules, or ran out of memory");
     if (report->finished && report->error.status != PV_OK)

@@ -152,22 +152,6 @@ static void write_link(writer *w, const pv_link *link) {
     }
 }
 
-static void sort_by_column(writer *w) {
-    pv_matrix *matrix = w->matrix;
-    matrix->starts = PV_NEW(w->arena, int, matrix->columns + 2);
-    matrix->indexes = PV_NEW(w->arena, int, w->count);
-    matrix->values = PV_NEW(w->arena, double, w->count);
-    if (w->arena->failed) return;
-    for (size_t i = 0; i < w->count; i++) matrix->starts[w->elements[i].column + 2]++;
-    for (size_t column = 2; column < matrix->columns + 2; column++)
-        matrix->starts[column] += matrix->starts[column - 1];
-    for (size_t i = 0; i < w->count; i++) {
-        int at = matrix->starts[w->elements[i].column + 1]++;
-        matrix->indexes[at] = (int)w->elements[i].row;
-        matrix->values[at] = w->elements[i].value;
-    }
-}
-
 pv_status pv_matrix_build(const pv_part *part, pv_arena *arena, pv_matrix *matrix, pv_error *err) {
     size_t choices = 0;
     for (size_t unit = 0; unit < part->unit_count; unit++)
@@ -210,7 +194,19 @@ pv_status pv_matrix_build(const pv_part *part, pv_arena *arena, pv_matrix *matri
     for (size_t column = 0; column < matrix->choices; column++)
         put(&w, matrix->rank_row, column, matrix->rank_costs[column]);
     bool fits = w.count + matrix->columns < INT_MAX;
-    if (fits) sort_by_column(&w);
+    matrix->starts = PV_NEW(arena, int, matrix->columns + 2);
+    matrix->indexes = PV_NEW(arena, int, w.count);
+    matrix->values = PV_NEW(arena, double, w.count);
+    if (fits && !arena->failed) { // Sorted by column.
+        for (size_t i = 0; i < w.count; i++) matrix->starts[w.elements[i].column + 2]++;
+        for (size_t column = 2; column < matrix->columns + 2; column++)
+            matrix->starts[column] += matrix->starts[column - 1];
+        for (size_t i = 0; i < w.count; i++) {
+            int at = matrix->starts[w.elements[i].column + 1]++;
+            matrix->indexes[at] = (int)w.elements[i].row;
+            matrix->values[at] = w.elements[i].value;
+        }
+    }
     free(w.elements);
     if (!fits)
         return pv_fail(err, PV_ERROR_LIMIT, "the batch is too large for CBC: use --batch-size");

@@ -147,16 +147,6 @@ static size_t open_core(mip_search *h, size_t size, double *outside) {
     return h->queue_count;
 }
 
-// CBC accepts a total that is over its limit by a rounding tolerance. Such a limit is drawn in.
-static pv_status tighten(mip_search *h, uint32_t cap) {
-    if (cap == PV_NONE || h->tightenings[cap] == MOST_TIGHTENINGS) {
-        return pv_fail(&h->order->report->error, PV_ERROR_LIMIT,
-                       "CBC cannot meet the batch rules to the precision that they need");
-    }
-    h->matrix.most[cap] -= 1e-6 * pow(10, h->tightenings[cap]++);
-    return PV_OK;
-}
-
 // `*again` if the same core must be solved once more.
 static pv_status solve_core(mip_search *h, pv_cbc_limits effort, double outside, bool *again) {
     pv_arena arena = {0};
@@ -172,8 +162,14 @@ static pv_status solve_core(mip_search *h, pv_cbc_limits effort, double outside,
     bool obeys = true;
     uint32_t broken = found ? consider(h, h->chosen, &obeys) : PV_NONE;
     *again = !obeys;
-    if (!obeys) return tighten(h, broken);
-    h->bound = fmax(h->bound, fmin(fmin(bound, outside), h->incumbent_cost));
+    if (obeys) {
+        h->bound = fmax(h->bound, fmin(fmin(bound, outside), h->incumbent_cost));
+    } else if (broken == PV_NONE || h->tightenings[broken] == MOST_TIGHTENINGS) {
+        return pv_fail(&h->order->report->error, PV_ERROR_LIMIT,
+                       "CBC cannot meet the batch rules to the precision that they need");
+    } else { // CBC accepts a total that is over its limit by a rounding tolerance.
+        h->matrix.most[broken] -= 1e-6 * pow(10, h->tightenings[broken]++);
+    }
     return PV_OK;
 }
 

@@ -129,12 +129,6 @@ static void narrow(const pv_part *part, uint32_t *mask, const uint32_t *allowed)
     for (size_t word = 0; word < part->words; word++) mask[word] &= allowed[word];
 }
 
-static void keep_only(const pv_part *part, uint32_t *mask, size_t label) {
-    bool allowed = pv_mask_has(mask, label);
-    memset(mask, 0, part->words * sizeof *mask);
-    if (allowed) pv_mask_set(mask, label);
-}
-
 // `same label` under a condition on the label gets a unit with no rows in each group.
 static size_t count_spare_units(pv_build *build) {
     const pv_catalog *catalog = build->catalog;
@@ -170,8 +164,10 @@ static bool make_units(pv_build *build) {
         unit->row_count = merged.items ? (uint32_t)pv_bucket_size(&merged, index) : 1;
         for (const uint32_t *row = unit->rows; row < unit->rows + unit->row_count; row++) {
             narrow(part, unit->mask, request->masks + *row * part->words);
-            if (request->fixed && request->fixed[*row] >= 0)
-                keep_only(part, unit->mask, (size_t)request->fixed[*row]);
+            if (!request->fixed || request->fixed[*row] < 0) continue;
+            bool allowed = pv_mask_has(unit->mask, (size_t)request->fixed[*row]);
+            memset(unit->mask, 0, part->words * sizeof *unit->mask);
+            if (allowed) pv_mask_set(unit->mask, (size_t)request->fixed[*row]);
         }
     }
     return true;
@@ -264,25 +260,19 @@ static pv_status link_group(pv_build *build, visit *at) {
     return PV_OK;
 }
 
-static pv_status link_broken_in(pv_build *build, visit *at, pv_arena *arena) {
-    int32_t *labels = drop_absent(build, at, arena) ? PV_NEW(arena, int32_t, at->count) : NULL;
-    if (!labels) return pv_fail_memory(build->err);
-    for (size_t i = 0; i < at->count; i++)
-        labels[i] = at->labels[pv_build_unit(build, at->rows[i]) - build->part.units];
-    pv_pair_list pairs = {0};
-    if (!pv_pairs_find_broken(build->catalog->layout, at->statement->condition, at->rows, at->count,
-                              labels, &pairs, arena))
-        return pv_fail_memory(build->err);
-    at->broken += pairs.count;
-    for (size_t i = 0; i < pairs.count; i++)
-        PV_TRY(link_rows(build, at, pairs.items[i].a, pairs.items[i].b));
-    return PV_OK;
-}
-
 static pv_status link_broken(pv_build *build, visit *at) {
     if (at->statement->kind != PV_STATEMENT_PAIRS) return PV_OK;
     pv_arena arena = {0};
-    pv_status status = link_broken_in(build, at, &arena);
+    pv_pair_list pairs = {0};
+    int32_t *labels = drop_absent(build, at, &arena) ? PV_NEW(&arena, int32_t, at->count) : NULL;
+    for (size_t i = 0; labels && i < at->count; i++)
+        labels[i] = at->labels[pv_build_unit(build, at->rows[i]) - build->part.units];
+    bool found = labels && pv_pairs_find_broken(build->catalog->layout, at->statement->condition,
+                                                at->rows, at->count, labels, &pairs, &arena);
+    pv_status status = found ? PV_OK : pv_fail_memory(build->err);
+    at->broken += pairs.count;
+    for (size_t i = 0; i < pairs.count && status == PV_OK; i++)
+        status = link_rows(build, at, pairs.items[i].a, pairs.items[i].b);
     pv_arena_free(&arena);
     return status;
 }

@@ -196,13 +196,6 @@ static double number_here(const writer *w, pv_node_id node) {
     return pv_evaluate_number(w->build->part.layout->evaluator, node, &at);
 }
 
-static bool has_negative_amount(const pv_cap *cap) {
-    for (size_t form = 0; form < cap->form_count; form++)
-        for (size_t i = 0; i < cap->forms[form].count; i++)
-            if (cap->forms[form].entries[i].amount < 0) return true;
-    return false;
-}
-
 // smallest / largest >= least, as least * largest - smallest <= 0.
 static pv_status add_ratio(writer *w, double least, bool strict) {
     pv_cap cap;
@@ -212,11 +205,12 @@ static pv_status add_ratio(writer *w, double least, bool strict) {
         cap.is_ratio = true;
         cap.high_weight = strict ? fmin(1, least + strict_step) : least;
         add_spread(w, 0, 1, &cap);
-        if (cap.high_weight >= 0) {
+        if (cap.high_weight >= 0)
             finish_cap(w, &cap, false, pv_limit_is_exact(w->statement->limit));
-        } else if (has_negative_amount(&cap)) {
-            return refuse(w, "a `ratio` of negative amounts needs a limit of 0 or more");
-        }
+        for (size_t form = 0; cap.high_weight < 0 && form < cap.form_count; form++)
+            for (size_t i = 0; i < cap.forms[form].count; i++)
+                if (cap.forms[form].entries[i].amount < 0)
+                    return refuse(w, "a `ratio` of negative amounts needs a limit of 0 or more");
     }
     return PV_OK;
 }
@@ -301,30 +295,6 @@ static pv_status add_distinct(writer *w) {
     return PV_OK;
 }
 
-static pv_status add_statement(writer *w) {
-    const pv_grouping *per = w->build->part.layout->scopes[w->index].per;
-    const pv_member **sorted = &w->sorted[per->index];
-    if (!*sorted) *sorted = sort_members(w, per, w->all.items, w->all.count);
-    for (size_t first = 0; *sorted && first < w->all.count; first += w->count) {
-        w->members = *sorted + first;
-        w->count = group_run(per, w->members, w->all.count - first);
-        PV_TRY(w->statement->limit ? add_limit(w) : add_distinct(w));
-    }
-    return PV_OK;
-}
-
-// At most all but one of the rows have the label to avoid.
-static void add_difference(writer *w) {
-    const pv_request *request = w->build->request;
-    w->index = PV_NONE;
-    w->members = w->all.items;
-    pv_cap cap;
-    if (!start_cap(w, &cap, (double)request->count - 1)) return;
-    for (const pv_member *member = w->members; member < w->members + w->all.count; member++)
-        add_entry(w, cap.forms, member->type, (uint32_t)request->avoid[member->row], 1);
-    finish_cap(w, &cap, false, true);
-}
-
 static bool makes_caps(const pv_statement *statement) {
     return statement && (statement->limit || statement->kind == PV_STATEMENT_DISTINCT);
 }
@@ -343,8 +313,25 @@ pv_status pv_build_caps(pv_build *build) {
     for (size_t i = 0; i < catalog->statement_count && !w.failed && !build->arena.failed; i++) {
         w.index = catalog->statements[i];
         w.statement = pv_build_statement(build, w.index);
-        if (makes_caps(w.statement)) PV_TRY(add_statement(&w));
+        if (!makes_caps(w.statement)) continue;
+        const pv_grouping *per = catalog->layout->scopes[w.index].per;
+        const pv_member **sorted = &w.sorted[per->index];
+        if (!*sorted) *sorted = sort_members(&w, per, w.all.items, w.all.count);
+        for (size_t first = 0; *sorted && first < w.all.count; first += w.count) {
+            w.members = *sorted + first;
+            w.count = group_run(per, w.members, w.all.count - first);
+            PV_TRY(w.statement->limit ? add_limit(&w) : add_distinct(&w));
+        }
     }
-    if (build->request->avoid) add_difference(&w);
+    // At most all but one of the rows have the label to avoid.
+    const pv_request *request = build->request;
+    w.index = PV_NONE;
+    w.members = w.all.items;
+    pv_cap cap;
+    if (request->avoid && start_cap(&w, &cap, (double)request->count - 1)) {
+        for (const pv_member *member = w.members; member < w.members + w.all.count; member++)
+            add_entry(&w, cap.forms, member->type, (uint32_t)request->avoid[member->row], 1);
+        finish_cap(&w, &cap, false, true);
+    }
     return w.failed || build->arena.failed ? pv_fail_memory(build->err) : PV_OK;
 }

@@ -63,15 +63,6 @@ static double find_scale(const pv_cap *cap) {
     return divisor > 0 ? scale / divisor : 1;
 }
 
-static void scale_to_whole(pv_cap *cap, double scale) {
-    for (pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++)
-        for (size_t i = 0; i < form->count; i++)
-            form->entries[i].amount = nearbyint(form->entries[i].amount * scale);
-    cap->whole = true;
-    cap->most *= scale;
-    cap->unit /= scale;
-}
-
 // No total of a form can be above this, or with `sign` -1 below minus this.
 static double reach(const pv_form *form, const uint32_t *type_sizes, double sign) {
     long double total = 0;
@@ -96,7 +87,12 @@ bool pv_cap_tidy(pv_cap *cap, const uint32_t *type_sizes, bool strict, bool exac
     double scale = find_scale(cap);
     cap->exact = exact || strict;
     if (scale > 0) {
-        scale_to_whole(cap, scale);
+        for (pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++)
+            for (size_t i = 0; i < form->count; i++)
+                form->entries[i].amount = nearbyint(form->entries[i].amount * scale);
+        cap->whole = true;
+        cap->most *= scale;
+        cap->unit /= scale;
         slack = exact ? rounding * fabs(cap->most) : slack * scale;
         cap->most = strict ? ceil(cap->most - slack) - 1 : floor(cap->most + slack);
     } else if (strict) {

@@ -29,14 +29,6 @@ static bool has_shape(const pv_part *part, const pv_nest *nest) {
     return true;
 }
 
-static const double *masked_values(const pv_part *part, const pv_unit *unit, pv_arena *arena) {
-    if (pv_mask_count(unit->mask, part->words) == part->labels) return unit->values;
-    double *values = PV_NEW(arena, double, part->labels);
-    for (size_t label = 0; values && label < part->labels; label++)
-        values[label] = pv_mask_has(unit->mask, label) ? unit->values[label] : -INFINITY;
-    return values;
-}
-
 static void give(matching *m, int32_t unit, int32_t label) {
     m->label_of[unit] = label;
     m->holder[label] = unit;
@@ -157,8 +149,14 @@ pv_status pv_solve_assignment(const pv_part *part, pv_solving *search, pv_arena 
                   .settled_at = PV_NEW(arena, double, labels),
                   .reached_from = PV_NEW(arena, int32_t, labels),
                   .settled = PV_NEW(arena, int32_t, labels)};
-    for (size_t unit = 0; m.values && unit < units; unit++)
-        m.values[unit] = masked_values(part, &part->units[unit], arena);
+    for (size_t unit = 0; m.values && unit < units; unit++) {
+        const pv_unit *own = &part->units[unit];
+        double *masked =
+            pv_mask_count(own->mask, part->words) < labels ? PV_NEW(arena, double, labels) : NULL;
+        for (size_t label = 0; masked && label < labels; label++)
+            masked[label] = pv_mask_has(own->mask, label) ? own->values[label] : -INFINITY;
+        m.values[unit] = masked ? masked : own->values;
+    }
     if (arena->failed) return pv_fail_memory(search->err);
     memset(m.label_of, 0xff, units * sizeof *m.label_of);
     memset(m.holder, 0xff, labels * sizeof *m.holder);

@@ -375,19 +375,6 @@ static void explain_cut(const network *net, uint32_t *mask, pv_buffer *why) {
     }
 }
 
-static bool bounds_clash(const pv_part *part, const pv_nest *nest, pv_buffer *why) {
-    for (const pv_nest_node *set = nest->nodes; set < nest->nodes + nest->count; set++) {
-        if (set->low <= set->high) continue;
-        if (why && set->high >= 0 && set->high <= (int64_t)part->unit_count) {
-            pv_buffer_printf(why, "one count must be at least %s and at most %s",
-                             pv_show_count((uint64_t)set->low).text,
-                             pv_show_count((uint64_t)set->high).text);
-        }
-        return true;
-    }
-    return false;
-}
-
 pv_status pv_solve_flow(const pv_part *part, pv_solving *search, pv_arena *arena,
                         pv_solution *answer) {
     pv_nest nest;
@@ -396,7 +383,14 @@ pv_status pv_solve_flow(const pv_part *part, pv_solving *search, pv_arena *arena
     if (!pv_nest_find(part, arena, &nest)) return pv_fail_memory(search->err);
     if (!nest.count) return PV_OK;
     answer->finding = PV_NONE_OBEYS;
-    if (bounds_clash(part, &nest, search->why)) return PV_OK;
+    for (const pv_nest_node *set = nest.nodes; set < nest.nodes + nest.count; set++) {
+        if (set->low <= set->high) continue;
+        if (search->why && set->high >= 0 && set->high <= (int64_t)part->unit_count)
+            pv_buffer_printf(search->why, "one count must be at least %s and at most %s",
+                             pv_show_count((uint64_t)set->low).text,
+                             pv_show_count((uint64_t)set->high).text);
+        return PV_OK;
+    }
 
     network net = {part, &nest, search, arena, .touched = PV_NEW(arena, uint32_t, nest.count)};
     uint32_t *parents = PV_NEW(arena, uint32_t, nest.count);
