@@ -1,7 +1,11 @@
 """Holds a Hugging Face language model to rules whose labels are its tokens."""
 
 import csv
-import re
+import functools
+import itertools
+import os
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -17,10 +21,12 @@ from proviso.rules import Rules, as_rules
 
 # Written before a token and taken off again, since some tokenizers drop a first token's space.
 ANCHOR = "a"
+# What bytes that make no character decode to.
+BROKEN = "\ufffd"
 
 
 def _decode(tokenizer: Any, tokens: list[int]) -> str:
-    return str(tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+    return str(tokenizer.decode(tokens, clean_up_tokenization_spaces=False)).replace("\0", BROKEN)
 
 
 def _special_tokens(tokenizer: Any) -> set[int]:
@@ -29,22 +35,34 @@ def _special_tokens(tokenizer: Any) -> set[int]:
     return {*tokenizer.all_special_ids, *(at for at, token in added.items() if token.special)}
 
 
+def _pieces(tokenizer: Any) -> list[str]:
+    """The text that each token adds."""
+    anchor = tokenizer.encode(ANCHOR, add_special_tokens=False)
+    start, special = len(_decode(tokenizer, anchor)), _special_tokens(tokenizer)
+    tokens = range(len(tokenizer))
+    return ["" if at in special else _decode(tokenizer, [*anchor, at])[start:] for at in tokens]
+
+
 def write_vocabulary(tokenizer: Any, path: FilePath) -> None:
     """Writes a label file: each token's `id`, its `piece` of text, and what kind of token it is.
 
     A `special` token, such as the end of the text, has an empty piece. A `partial` one holds only
-    some bytes of a character, so rules cannot see what it will spell.
+    some bytes of a character, which its piece shows as U+FFFD.
     """
-    anchor = tokenizer.encode(ANCHOR, add_special_tokens=False)
-    start, special = len(_decode(tokenizer, anchor)), _special_tokens(tokenizer)
+    special = _special_tokens(tokenizer)
     with open(path, "w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(["id", "piece", "special", "partial"])
-        for token in range(len(tokenizer)):
-            piece = "" if token in special else _decode(tokenizer, [*anchor, token])[start:]
-            partial = "\ufffd" in piece or "\0" in piece
-            piece = piece.replace("\0", "\ufffd")
-            writer.writerow([token, piece, int(token in special), int(partial)])
+        for token, piece in enumerate(_pieces(tokenizer)):
+            writer.writerow([token, piece, int(token in special), int(BROKEN in piece)])
+
+
+def _last_word(text: str) -> str:
+    """Accents and vowel signs are part of it, though they are not in Python's `\\w`."""
+    letters = itertools.takewhile(
+        lambda each: each == "_" or unicodedata.category(each)[0] in "LMN", reversed(text)
+    )
+    return text[len(text) - len(list(letters)) :]
 
 
 def _label_of_each_token(rules: Rules, tokenizer: Any) -> NDArray[np.intp]:
@@ -101,12 +119,49 @@ class LogitsProcessor(transformers.LogitsProcessor):
         # For each row of the last step: its state, and the tokens that were left open to it.
         self._last: dict[tuple[int, ...], tuple[str, torch.Tensor]] = {}
 
-    def _inputs(self, tokens: list[int]) -> dict[str, Any]:
-        spoken = [token for token in tokens if token not in self._special]
-        text = _decode(self.tokenizer, spoken).replace("\0", "\ufffd")
-        last_word = re.split(r"\W", text)[-1]
-        extra = self.describe(text) if self.describe else {}
-        return {"text": text, "last_word": last_word, "position": len(spoken), **extra}
+    def _masks(self, texts: list[tuple[str, int]]) -> NDArray[np.bool_]:
+        """The tokens that the rules allow after each text, given with its position."""
+        rows = [
+            {"text": text, "last_word": _last_word(text), "position": position}
+            | dict(self.describe(text) if self.describe else {})
+            for text, position in texts
+        ]
+        table = {name: [row[name] for row in rows] for name in rows[0]}
+        return self.rules._allowed(self.rules._mask(table, {}))[:, self._order]
+
+    @functools.cached_property
+    def _vocabulary(self) -> tuple[dict[str, int], list[int]]:
+        """The whole tokens by their pieces, and the partial ones."""
+        pieces = list(enumerate(_pieces(self.tokenizer)))
+        whole = {piece: token for token, piece in pieces if BROKEN not in piece}
+        return whole, [token for token, piece in pieces if BROKEN in piece]
+
+    def _judge_completions(self, spoken: list[int], text: str, allowed: NDArray[np.bool_]) -> None:
+        """In the middle of a character, a token spells what its piece does not show.
+
+        It is judged as the whole token that spells the same. Where there is none, it is judged
+        after each character that it completes, and may not complete one that the rules mention.
+        """
+        whole, partial = self._vocabulary
+        asked: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for token in (token for token in partial if allowed[token]):
+            after = _decode(self.tokenizer, [*spoken, token])
+            same = len(os.path.commonprefix([text, after]))
+            if same == len(text) or not (spelt := after[same:].rstrip(BROKEN)):
+                continue
+            stem = text[:same]
+            if spelt in whole:
+                asked[stem].append((token, whole[spelt]))
+            elif any(not x.isascii() and x in self.rules.info["source"] for x in spelt):
+                allowed[token] = False
+            else:
+                for end in range(1, len(spelt) + 1):
+                    asked[stem + spelt[:end]].append((token, token))
+        if asked:
+            masks = self._masks([(each, len(spoken)) for each in asked])
+            for mask, pairs in zip(masks, asked.values(), strict=True):
+                for token, judged_as in pairs:
+                    allowed[token] &= mask[judged_as]
 
     def _state(self, tokens: list[int], ends: set[int]) -> str:
         """`generate` goes on passing rows that have ended, and beams of probability 0."""
@@ -138,9 +193,12 @@ class LogitsProcessor(transformers.LogitsProcessor):
         if settings is not None:
             self._require_enough_beams(states, settings)
 
-        rows = [self._inputs(tokens) for tokens in sequences]
-        table = {name: [row[name] for row in rows] for name in rows[0]}
-        masks = self.rules._allowed(self.rules._mask(table, {}))[:, self._order]
+        spoken = [[token for token in each if token not in self._special] for each in sequences]
+        texts = [_decode(self.tokenizer, tokens) for tokens in spoken]
+        masks = self._masks(list(zip(texts, map(len, spoken), strict=True)))
+        for tokens, text, mask in zip(spoken, texts, masks, strict=True):
+            if text.endswith(BROKEN):
+                self._judge_completions(tokens, text, mask)
         # A model may pad its vocabulary, or have no scores for tokens that were added to it.
         allowed = np.zeros(tuple(scores.shape), dtype=bool)
         allowed[:, : masks.shape[1]] = masks[:, : allowed.shape[1]]
@@ -149,7 +207,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
         # Greedy search would take token 0 from a row with nothing left, forbidden or not.
         for row in masked.isneginf().all(dim=1).nonzero().flatten().tolist():
             if states[row] == "live":
-                masked[row, self._end(rows[row]["text"], allowed[row], scores[row], ends)] = 0
+                masked[row, self._end(texts[row], allowed[row], scores[row], ends)] = 0
             else:
                 masked[row, ends[0] if ends else 0] = 0
         left_open = ~masked.isneginf().cpu()

@@ -67,10 +67,10 @@ def test_labels_are_matched_to_tokens_by_name(processor):
 
 
 def test_logits_may_be_narrower_or_wider_than_a_large_vocabulary(processor):
-    tokens = [*TOKENS, *(f"t{at}" for at in range(70_145 - len(TOKENS)))]
+    tokens = [*TOKENS, *(f"t{at}" for at in range(262_145 - len(TOKENS)))]
     large = processor(NO_DOG, tokenizer_of(tokens))
-    for width in 70_144, 70_208:
-        assert left_open(large, DO, width) == set(range(min(width, 70_145))) - {TOKENS.index("g")}
+    for width in 262_144, 262_208:
+        assert left_open(large, DO, width) == set(range(min(width, 262_145))) - {TOKENS.index("g")}
 
 
 ONLY_ABB = """rule r:
