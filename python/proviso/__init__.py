@@ -12,6 +12,7 @@ from proviso.errors import (
     ProvisoNote,
     ProvisoWarning,
     RulesError,
+    UnmetError,
     UsageError,
 )
 from proviso.model import Model, load_model, train
@@ -33,6 +34,7 @@ __all__ = [
     "ProvisoWarning",
     "Rules",
     "RulesError",
+    "UnmetError",
     "UsageError",
     "Verified",
     "__version__",

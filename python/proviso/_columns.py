@@ -24,6 +24,8 @@ MOST_NESTING = 8
 
 _NOT_CONVERTED = (pa.ArrowException, OverflowError, ValueError, TypeError)
 _NONE = type(None)
+_ARROW_DURATIONS = [np.dtype(f"m8[{unit}]") for unit in ("s", "ms", "us", "ns")]
+_ARROW_MOMENTS = [np.dtype(f"M8[{unit}]") for unit in ("D", "s", "ms", "us", "ns")]
 
 
 def is_a(value: object, module: str, *classes: str) -> bool:
@@ -101,19 +103,16 @@ def _from_numpy(array: NDArray[Any]) -> Any:
                 return _from_cells([[]] * len(array))
             column = pa.FixedSizeListArray.from_arrays(column, array.shape[depth])
         return column
-    if array.dtype.kind in "biufM":
+    if array.dtype.kind in "biufM" or array.dtype in _ARROW_DURATIONS:
         kind = array.dtype.newbyteorder("=")
         if kind == np.longdouble:
             kind = np.dtype(np.float64)
-        elif kind.kind == "M" and np.datetime_data(kind) not in _ARROW_UNITS:
+        elif kind.kind == "M" and kind not in _ARROW_MOMENTS:
             kind = np.dtype("M8[ns]" if np.can_cast("M8[ns]", kind) else "M8[us]")
-        return pa.array(array.astype(kind, copy=False), from_pandas=kind.kind == "M")
+        return pa.array(array.astype(kind, copy=False), from_pandas=kind.kind in "mM")
     if array.dtype.kind == "m":
         return _from_cells(list(array))
     return _from_cells(array.tolist())
-
-
-_ARROW_UNITS = {(unit, 1) for unit in ("D", "s", "ms", "us", "ns")}
 
 
 def _plain(array: NDArray[Any]) -> type[NDArray[Any]]:
@@ -128,6 +127,7 @@ _USUAL: list[tuple[set[type], Any]] = [
     ({_NONE, int}, pa.int64()),
     ({_NONE, int, float}, pa.float64()),
     ({_NONE, str, float}, pa.large_string()),
+    ({_NONE, datetime.date}, pa.date32()),
 ]
 
 
@@ -140,6 +140,8 @@ def _from_cells(cells: Sequence[Any], depth: int = 0) -> Any:
             pass
     if types == {np.ndarray} and len({(cell.shape, cell.dtype) for cell in cells}) == 1:
         return _from_numpy(np.stack(cells))
+    if types <= {_NONE, list, tuple} and depth < MOST_NESTING:
+        return _member("list", list(cells), depth)
     typed = [_typed(cell, depth) for cell in cells]
     kinds = list(dict.fromkeys(kind for kind, _ in typed if kind is not None))
     if not kinds:
@@ -181,8 +183,9 @@ def _typed(cell: Any, depth: int) -> tuple[str | None, Any]:
             return convert(cell)
     if is_a(cell, "pandas", "Period", "Interval"):
         return "text", str(cell)
-    is_list = isinstance(cell, list | tuple | Set | range | np.ndarray)
-    if (is_list or is_a(cell, "pandas", "Series")) and depth < MOST_NESTING:
+    if is_a(cell, "pandas", "Series"):
+        cell = cell.to_numpy()
+    if isinstance(cell, list | tuple | Set | range | np.ndarray) and depth < MOST_NESTING:
         return "list", cell
     return UNREADABLE, f"a Python {type(cell).__name__}"
 
@@ -243,7 +246,7 @@ def _member(kind: str, values: list[Any], depth: int) -> Any:
     offsets = [0]
     for value in values:
         if value is not None:
-            items.extend(value.to_numpy() if is_a(value, "pandas", "Series") else value)
+            items.extend(value)
         offsets.append(len(items))
     missing = pa.array([value is None for value in values], pa.bool_())
     return pa.LargeListArray.from_arrays(

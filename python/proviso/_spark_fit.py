@@ -16,7 +16,7 @@ from proviso._calls import Options, run, run_quietly, tell
 from proviso._native import FilePath, Handle, Result, Text, call
 from proviso._tables import open_data
 from proviso.errors import DataError, UsageError
-from proviso.model import Model
+from proviso.model import Model, trained
 from proviso.rules import Rules, as_rules
 
 # A shard ends at this many bytes of Arrow data, or with its partition.
@@ -135,8 +135,8 @@ def fit_shards(
     tally = read_under("pv_shard_tally", broadcast(pickle.dumps(fitted))).treeReduce(merge)
     handle = Handle("model")
     inputs = (fitted._handle, rules._handle, Text.of(tally))
-    run("train", "pv_shards_finish", *inputs, options=options, out=handle)
-    return Model(handle, rules)
+    result = run_quietly("train", "pv_shards_finish", *inputs, options=options, out=handle)
+    return trained(handle, rules, result, options)
 
 
 def require_classic(frame: Any) -> None:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
 
+import numpy as np
 import pyarrow as pa
 
 from proviso._columns import in_one_piece, is_a, to_column
@@ -63,6 +64,13 @@ def require_same_order(table: Table, name: str, values: Any) -> None:
             f"the index of {name} is the data's, in another order; pair the rows by index with "
             "`.loc[data.index]`, or by position with `.to_numpy()`"
         )
+
+
+def one_column(values: Any) -> Any:
+    """Labels may come as a table or a matrix of one column."""
+    if getattr(values, "shape", (0,))[1:] != (1,):
+        return values
+    return columns_of(values)[0][1] if is_table(values) else np.ravel(values)
 
 
 def from_columns(named: Iterable[tuple[str, Any]]) -> Any:

@@ -62,8 +62,7 @@ def audit(
     if not isinstance(model, Model) or data is None:
         raise UsageError("give a `Model` and data, or reviewed=...")
     trusted = None if against is None else as_rules(against)
-    arguments = (model._predictor, trusted and trusted._handle, open_data(data))
-    result = run("audit", "pv_predictor_audit", *arguments, options=options)
+    result = model._run("audit", options, trusted and trusted._handle, open_data(data))
     return result.report() if trusted else {**result.report(), "csv": result.content().decode()}
 
 

@@ -27,6 +27,14 @@ class UsageError(ProvisoError, ValueError):
     """Arguments or options that make no sense."""
 
 
+class UnmetError(ProvisoError):
+    """A model that is not shown to meet its statistical rules. From `train` it has the `report`."""
+
+    def __init__(self, message: str, report: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.report = report
+
+
 class FileError(ProvisoError, OSError):
     """The system refused to read or write a file."""
 
@@ -47,4 +55,5 @@ BY_STATUS: dict[int, type[Exception]] = {
     4: FormatError,
     5: FileError,
     6: MemoryError,
+    11: UnmetError,
 }

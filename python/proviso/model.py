@@ -1,13 +1,15 @@
 """A trained model, as the command reads and writes it."""
 
 import ctypes
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from proviso._calls import Outputs, for_arrays, run
+from proviso._calls import Outputs, for_arrays, run, run_quietly, tell
 from proviso._native import FilePath, Handle, Result, c_string, call, result_of
 from proviso._tables import Table, open_data
+from proviso.errors import UnmetError
 from proviso.rules import Rules, as_rules
 
 
@@ -21,8 +23,14 @@ class Model:
     report: dict[str, Any] | None = None
 
     def __init__(
-        self, handle: Handle, own: Rules | None = None, newer: Rules | None = None
+        self,
+        handle: Handle,
+        own: Rules | None = None,
+        newer: Rules | None = None,
+        allowed: Mapping[str, Any] | None = None,
     ) -> None:
+        """`allowed` has the options that lift a refusal, for every call."""
+        self._allowed = {name: True for name, value in (allowed or {}).items() if value}
         if own is None:
             compiled = Handle("rules")
             call("pv_rules_of_model", handle, None, compiled.out)
@@ -41,9 +49,16 @@ class Model:
         """How it was trained: what `proviso train --json` prints, but for the times."""
         return result_of("pv_model_info", self._handle).report()
 
-    def with_rules(self, rules: Rules | FilePath) -> "Model":
-        """The same weights under newer rules with the same labels."""
-        return Model(self._handle, self._own, as_rules(rules))
+    def with_rules(
+        self, rules: Rules | FilePath, *, allow_looser: bool = False, allow_unmet: bool = False
+    ) -> "Model":
+        """The same weights under newer rules with the same labels, in any order.
+
+        Its calls refuse a row on which they allow what training forbade, unless `allow_looser`,
+        and an `expect` that training did not meet, unless `allow_unmet`.
+        """
+        allowed = {"allow_looser": allow_looser, "allow_unmet": allow_unmet}
+        return Model(self._handle, self._own, as_rules(rules), allowed)
 
     def predict(self, data: Table, **options: Any) -> Outputs:
         """Labels that obey the row and batch rules; else the fallback, or None."""
@@ -51,57 +66,71 @@ class Model:
 
     def predict_proba(self, data: Table, **options: Any) -> Outputs:
         """Rows by `rules.labels`, exactly 0 where the row rules forbid a label."""
-        result = self._predict(data, **for_arrays(options), proba=True)
+        result = self._predict(data, **{**for_arrays(options), "proba": True})
         return Outputs.of(result.array("probabilities", np.float64, len(self.rules.labels)), result)
 
     def explain(self, data: Table, row: int, **options: Any) -> dict[str, Any]:
         """What was forbidden on a row, and what came out. Rows count from 1."""
-        arguments = (self._predictor, open_data(data), ctypes.c_uint64(max(row, 0)))
-        return run("explain", "pv_predictor_explain", *arguments, options=options).report()
+        return self._run("explain", options, open_data(data), ctypes.c_uint64(max(row, 0))).report()
 
     def eval(self, data: Table, y: Any = None, **options: Any) -> dict[str, Any]:
         """As `proviso eval --json`."""
-        arguments = (self._predictor, open_data(self.rules._labelled(data, y)))
-        return run("eval", "pv_predictor_eval", *arguments, options=options).report()
+        return self._run("eval", options, open_data(self.rules._labelled(data, y))).report()
 
     def certify(self, data: Table, y: Any = None, **options: Any) -> dict[str, Any]:
         """As `proviso certify --json`, on held-out rows. `report` is where to write the page."""
-        arguments = (self._predictor, open_data(self.rules._labelled(data, y)))
-        return run("certify", "pv_predictor_certify", *arguments, options=options).report()
+        return self._run("certify", options, open_data(self.rules._labelled(data, y))).report()
 
     def save(self, path: FilePath) -> None:
-        """Writes a .pvm file, which holds the model's rules."""
-        call("pv_model_write", self._handle, c_string(path))
+        """Writes a .pvm file, which obeys the same rules."""
+        call("pv_predictor_write", self._predictor, c_string(path))
 
     def _predict(self, data: Table, **options: Any) -> Result:
-        arguments = (self._predictor, open_data(data))
-        return run("predict", "pv_predictor_predict", *arguments, options=options)
+        return self._run("predict", options, open_data(data))
+
+    def _run(self, command: str, options: Mapping[str, Any], *arguments: Any) -> Result:
+        given = {**self._allowed, **options}
+        return run(command, f"pv_predictor_{command}", self._predictor, *arguments, options=given)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (result_of("pv_model_info", self._handle).content(), self._newer)
+        stored = result_of("pv_model_info", self._handle).content()
+        return _restore, (stored, self._newer, self._allowed)
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self
 
 
-def _restore(stored: bytes, newer: Rules | None = None) -> Model:
+def _restore(
+    stored: bytes, newer: Rules | None = None, allowed: Mapping[str, Any] | None = None
+) -> Model:
     handle = Handle("model")
     call("pv_model_from_bytes", stored, ctypes.c_size_t(len(stored)), handle.out)
-    return Model(handle, newer=newer)
+    return Model(handle, None, newer, allowed)
+
+
+def trained(handle: Handle, rules: Rules, result: Result, options: Mapping[str, Any]) -> Model:
+    """The model that a call has trained, unless that call would end with status 1."""
+    report, allowed = result.report(), options.get("allow_unmet")
+    if not result.met and not allowed:
+        told = "\n".join(remark["message"] for remark in report["remarks"])
+        advice = "" if "allow_unmet" in told else "\nTo keep such a model, give allow_unmet=True."
+        raise UnmetError(told + advice, report)
+    tell(result)
+    model = Model(handle, rules, None, {"allow_unmet": allowed})
+    model.report = report
+    return model
 
 
 def train(rules: Rules | FilePath, data: Table, y: Any = None, **options: Any) -> Model:
     """As `proviso train`. The labels are `y`, or else the data's label column."""
     compiled, handle = as_rules(rules, options), Handle("model")
-    source = open_data(compiled._labelled(data, y))
-    result = run("train", "pv_model_train", compiled._handle, source, options=options, out=handle)
-    model = Model(handle, compiled)
-    model.report = result.report()
-    return model
+    arguments = (compiled._handle, open_data(compiled._labelled(data, y)))
+    result = run_quietly("train", "pv_model_train", *arguments, options=options, out=handle)
+    return trained(handle, compiled, result, options)
 
 
-def load_model(path: FilePath) -> Model:
-    """Reads a .pvm file."""
+def load_model(path: FilePath, *, allow_looser: bool = False, allow_unmet: bool = False) -> Model:
+    """Reads a .pvm file. The keywords are as for `Model.with_rules`."""
     handle = Handle("model")
     call("pv_model_read", c_string(path), handle.out)
-    return Model(handle)
+    return Model(handle, allowed={"allow_looser": allow_looser, "allow_unmet": allow_unmet})

@@ -16,12 +16,14 @@ from proviso._tables import (
     from_columns,
     is_path,
     is_table,
+    one_column,
     open_data,
     require_same_order,
     to_arrow,
 )
 from proviso.errors import DataError, RulesError, UsageError
 
+NO_LABEL, BAD_ROW = -1, -2  # as in <proviso/outcome.h>
 # Far below any margin that boosting reaches, yet finite in float32, so that no gradient is NaN.
 FORBIDDEN_MARGIN = -1e9
 
@@ -55,7 +57,7 @@ class Rules:
 
     def positions(self, y: Any) -> NDArray[np.int64]:
         """Each recorded label's position in `labels`; negative for the fallback or a blank."""
-        return self._read_labels(y).astype(np.int64)
+        return self._read_labels(one_column(y)).astype(np.int64)
 
     def base_margin(
         self, data: Table, y: Any = None, *, binary: bool = False, **options: Any
@@ -89,14 +91,16 @@ class Rules:
         """Checks predictions, or else the recorded labels. `listing` has each breach."""
         require_same_order(data, "the predictions", predictions)
         if not (predictions is None or is_path(predictions) or is_table(predictions)):
-            predictions = {"prediction": predictions}
+            predictions = {"prediction": one_column(predictions)}
         result = tell(self._verify(data, None, {**options, "predictions": predictions}))
         lines = csv.DictReader(io.StringIO(result.content().decode(), newline=""))
         return {**result.report(), "listing": [{**x, "row": int(x["row"])} for x in lines]}
 
     def explain(self, data: Table, row: int, **options: Any) -> dict[str, Any]:
         """Why labels are forbidden on a row. Rows count from 1, as in every message."""
-        require_same_order(data, "the scores", options.get("scores"))
+        require_same_order(data, "the scores", scores := options.get("scores"))
+        if not (scores is None or is_path(scores) or is_table(scores)):
+            options["scores"] = {"scores": _as_matrix(scores)}
         arguments = (self._handle, open_data(data), ctypes.c_uint64(max(row, 0)))
         return run("explain", "pv_rules_explain", *arguments, options=options).report()
 
@@ -150,9 +154,11 @@ class Rules:
         """The data with these labels in place of any that it records."""
         if y is None:
             return data
+        if is_path(data):
+            raise UsageError("a file's labels are those in its label column, so leave out y")
         require_same_order(data, "y", y)
         table = to_arrow(data)
-        labels = from_columns([(self.label_column, y)])
+        labels = from_columns([(self.label_column, one_column(y))])
         if len(labels) != len(table):
             raise DataError(f"y has {len(labels)} values, but the data has {len(table)} rows")
         others = np.flatnonzero(~self._match(table.column_names, self.label_column))
@@ -166,7 +172,7 @@ class Rules:
 
     def _class_numbers(self, y: Any) -> NDArray[Any]:
         """From labels, or from the numbers that a booster is given."""
-        numbers = np.asarray(y)
+        numbers = np.asarray(one_column(y))
         if numbers.dtype.kind not in "iu" or not np.isin(numbers, range(len(self.labels))).all():
             return self.positions(y)
         as_labels = self._read_labels(numbers, bad_rows="skip")
@@ -175,11 +181,9 @@ class Rules:
         return numbers
 
     def _outputs(self, result: Result) -> Outputs:
-        return Outputs.of(self._name(result.array("labels", np.int32), self.labels), result)
-
-    def _name(self, outcomes: NDArray[np.int32], labels: Sequence[Any]) -> NDArray[np.object_]:
-        # Negative outcomes index from the end.
-        return np.array([*labels, None, None, self.fallback], dtype=object)[outcomes]
+        return Outputs.of(
+            name_outcomes(result.array("labels", np.int32), self.labels, self.fallback), result
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (result_of("pv_rules_info", self._handle).content(),)
@@ -195,6 +199,11 @@ class Rules:
 
     def __repr__(self) -> str:
         return f"<Rules: {len(self.info['rules'])} rules, {len(self.labels)} labels>"
+
+
+def name_outcomes(outcomes: NDArray[Any], labels: Sequence[Any], fallback: Any) -> NDArray[Any]:
+    # Negative outcomes index from the end.
+    return np.array([*labels, None, None, fallback], dtype=object)[outcomes]
 
 
 def _as_matrix(scores: Any) -> NDArray[np.float64]:

@@ -17,6 +17,7 @@ from proviso._tables import open_data
 from proviso.errors import UsageError
 from proviso.estimators import Classifier
 from proviso.model import Model
+from proviso.rules import NO_LABEL
 
 __all__ = ["fit", "predict"]
 
@@ -56,12 +57,11 @@ def _co_locate(stored: Any, frame: Any, names: list[str], options: dict[str, Any
     return keyed.repartition(GROUP).sortWithinPartitions(ORDER).drop(ORDER, GROUP)
 
 
-def _outputs(model: Model, values: list[Any]) -> Any:
+def _outputs(model: Model, values: list[Any], fallback: Any) -> Any:
     """What to output for each label and then the fallback. A column has one type, or is text."""
-    fallback = model.rules.fallback
     if len({type(each) for each in (*values, fallback) if each is not None}) == 1:
         return pa.array([*values, fallback])
-    return pa.array([*model.rules.labels, fallback], pa.string())
+    return pa.array([*model.rules.labels, model.rules.fallback], pa.string())
 
 
 def predict(model: Any, frame: Any, column: str = "prediction", **options: Any) -> Any:
@@ -72,17 +72,19 @@ def predict(model: Any, frame: Any, column: str = "prediction", **options: Any) 
     """
     require_classic(frame)
     if isinstance(model, Classifier):
-        trained, values = model.model_, model._classes.values.tolist()
+        trained, classes = model.model_, model._classes
+        outputs = _outputs(trained, classes.values.tolist(), classes.fallback)
         options = model._options("predict") | {"threads": model.threads or 1} | options
     elif isinstance(model, Model):
-        trained, values, options = model, model.rules.labels, {"threads": 1, **options}
+        trained, options = model, {"threads": 1, **options}
+        outputs = _outputs(model, model.rules.labels, model.rules.fallback)
     else:
         raise UsageError(f"Spark takes a `Model` or a `Classifier`, not {type(model).__name__}")
     exact = frame.sparkSession.conf.get("spark.sql.caseSensitive").lower() == "true"
     for name in (names := frame.columns):
         if name == column or (not exact and name.lower() == column.lower()):
             raise UsageError(f"the data already has a column `{name}`; choose another with column=")
-    frame, outputs = with_plain_names(frame), _outputs(trained, values)
+    frame = with_plain_names(frame)
     stored = frame.sparkSession.sparkContext.broadcast(pickle.dumps(trained))
     # On no rows, so that a wrong option or a missing column is raised here and not inside Spark.
     no_rows = frame.limit(0).toArrow().rename_columns(names)
@@ -99,7 +101,7 @@ def predict(model: Any, frame: Any, column: str = "prediction", **options: Any) 
                 table = pa.Table.from_batches(together)
                 result = _model_of(stored.value)._predict(table.rename_columns(names), **options)
                 outcomes = result.array("labels", np.int32)
-                labels = outputs.take(pa.array(outcomes % len(outputs), mask=outcomes < -1))
+                labels = outputs.take(pa.array(outcomes % len(outputs), mask=outcomes < NO_LABEL))
                 yield from table.append_column(OUTPUT, labels).to_batches()
 
     schema = _widened(frame, OUTPUT, from_arrow_type(outputs.type))

@@ -23,7 +23,7 @@ from proviso._native import Handle, call
 
 pytestmark = pytest.mark.filterwarnings("ignore::proviso.ProvisoWarning")
 
-SPACES = [" "]
+SPACES = [" ", " ", "\u00a0", "\u202f", "\u2009"]
 SITES = ["New York", "Orléans", "Ely"]
 WORDS = ["chest pain", "théophylline", "chest\nno pain", "Zoë", "plain"]
 ITEMS = ["warfarin", "kidney disease, chronic", "éther", "a;b", "st john"]
@@ -90,6 +90,8 @@ def draw_rules(pick):
         ("seen", f"seen < {day}", lambda x: x < day),
         ("site", f'site == "{site}"', lambda x: plain(x) == plain(site)),
         ("note", f'note == "{word}"', lambda x: plain(x) == plain(word)),
+        ("note", "note matches /chest.*pain/i", lambda x: "chest" in plain(x)),
+        ("note", "note matches /the\u0301o/i", lambda x: "théo" in plain(x)),
         ("code", f'code == "{code}"', lambda x: x == code),
         ("dose", "dose > 50", lambda x: x > 50),
         ("takes", f'"{item}" in takes', lambda x: plain(item) in map(plain, x)),

@@ -202,6 +202,17 @@ def test_newer_rules_hold_at_once(wrapper):
         assert "b" not in each.predict(X)
 
 
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_pickle_needs_no_rule_file_and_the_fallback_is_as_given(wrapper, proviso):
+    text = 'labels y: 1, 2\nfallback "0"\ninput x: number\nrule r: forbid when x > 9 # Zelda asked'
+    path, X, y = proviso.write("r.req", text), {"x": [1, 2, 7, 8, 10]}, [1, 1, 2, 2, 0]
+    stored = pickle.dumps(WRAPPERS[wrapper](path).fit(X, y))
+    path.unlink()
+    assert b"Zelda" not in stored and proviso.folder.name.encode() not in stored
+    outputs = pickle.loads(stored).predict(X)
+    assert outputs.tolist() == y and outputs.dtype == np.int64
+
+
 def test_with_no_rules_a_saved_model_gives_the_classes(tmp_path):
     X, y = {"x": [0, 1, 5, 6, 10, 11]}, ["NA", "NA", 'a "b"', 'a "b"', "na", "na"]
     model = pv.Classifier(c=100).fit(X, y)
@@ -267,6 +278,8 @@ def test_another_estimator_is_used_at_once(people):
     assert np.array_equal(safe.predict(X), contrary.predict(X))
     with pytest.raises(NotFittedError):
         safe.set_params(estimator=clone(contrary)).predict(X)
+    with pytest.raises(NotFittedError):
+        safe.fit(X, y).set_params(estimator__C=1e-6).predict(X)
 
 
 @pytest.mark.parametrize("threshold", [0.2, 0.8])

@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proviso.rules import Rules
+from proviso.rules import BAD_ROW, NO_LABEL, Rules, name_outcomes
 
 
 def _array(values: Sequence[Any]) -> NDArray[Any]:
     """Of numbers or bools if all are of one type. NumPy would turn a mixture into text."""
     alike = len(set(map(type, values))) == 1 and isinstance(values[0], int | float | np.number)
-    array = np.array(values) if alike else np.empty(len(values), object)
-    if not alike or array.tolist() != list(values):
-        array = np.empty(len(values), object)
-        array[:] = values
-    return array
+    if alike and (array := np.array(values)).tolist() == list(values):
+        return array
+    return np.fromiter(values, object, len(values))
 
 
 def _candidates(rules: Rules, example: Any) -> Iterator[Any]:
@@ -44,6 +42,7 @@ class Classes:
         self.rules = rules
         seen = [each.item() if isinstance(each, np.bool_ | np.integer) else each for each in seen]
         found = dict(enumerate(seen)) if in_order else self._find(seen)
+        self.fallback = found.pop(NO_LABEL, rules.fallback)
         types, example = set(map(type, found.values())), next(iter(found.values()), None)
         if len(found) < len(rules.labels) and len(types) == 1 and not isinstance(example, str):
             found = self._find(list(_candidates(rules, example))) | found
@@ -55,11 +54,12 @@ class Classes:
         self.sorted = self.values[self.order]
 
     def _find(self, values: list[Any]) -> dict[int, Any]:
-        """The first value that the rules read as each label."""
+        """The first value that the rules read as each label, and as the fallback."""
         positions = self.rules._read_labels(values, bad_rows="skip").tolist()
-        return {at: x for at, x in zip(positions[::-1], values[::-1], strict=True) if at >= 0}
+        return {at: x for at, x in zip(positions[::-1], values[::-1], strict=True) if at != BAD_ROW}
 
     def of(self, outcomes: NDArray[np.int32]) -> NDArray[Any]:
         if (outcomes >= 0).all():
             return self.values[outcomes]
-        return self.rules._name(outcomes, self.values.tolist())
+        named = name_outcomes(outcomes, self.values.tolist(), self.fallback)
+        return named if self.values.dtype == object else _array(named.tolist())

@@ -12,10 +12,10 @@ from proviso._native import FilePath, Result
 from proviso._tables import require_same_order
 from proviso.errors import DataError, UsageError
 from proviso.estimators._classes import Classes
-from proviso.estimators._obeying import Obeying, distinct, plain_labels
+from proviso.estimators._obeying import Obeying, distinct, plain_labels, unboxed
 from proviso.estimators._tools import require_own_labels
 from proviso.model import Model, train
-from proviso.rules import Rules, as_rules, compile, is_same
+from proviso.rules import BAD_ROW, Rules, as_rules, compile, is_same, name_outcomes
 
 WEIGHT_COLUMN = "proviso sample weight"
 
@@ -34,6 +34,9 @@ class Classifier(Obeying, commands=("train", "predict")):
     rules, the labels are those in `y`. After `fit`, `model_` is the `Model`.
     """
 
+    # The parameter `rules` as it last was, and what follows from it.
+    _latest: tuple[Any, Model, Classes] | None = None
+
     def __init__(
         self,
         rules: Rules | FilePath | None = None,
@@ -51,8 +54,7 @@ class Classifier(Obeying, commands=("train", "predict")):
         rules = None if self.rules is None else as_rules(self.rules)
         y = self._read_y(rules, X, table, y)
         if rules is None:
-            y = np.array(y.tolist()) if len({type(each) for each in y}) == 1 else y
-            check_classification_targets(y)
+            check_classification_targets(y := unboxed(y))
             values, positions = np.unique(y, return_inverse=True)
             if len(values) < 2:
                 raise DataError("y has only one class, and a classifier needs two")
@@ -67,7 +69,8 @@ class Classifier(Obeying, commands=("train", "predict")):
         model = train(rules, weighed, y, **options)
         self._remember_columns(X, table)
         self._seen, self._fitted_rules, self._trained = seen, self.rules, model
-        self._known: dict[str, Any] = {}
+        self._latest = None
+        self._follow()
         return self
 
     @staticmethod
@@ -85,19 +88,24 @@ class Classifier(Obeying, commands=("train", "predict")):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_trained")
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def _follow(self) -> tuple[Model, Classes]:
         """The model and the classes under the rules as they are now, which may be newer."""
         check_is_fitted(self)
-        rules, known = self.rules, self._known.get("latest")
-        if known is None or not is_same(known[0], rules):
+        rules = self.rules
+        if self._latest is None or not is_same(self._latest[0], rules):
             model = self._trained
             if (rules is None) != (self._fitted_rules is None):
                 raise UsageError("rules were added or taken away since `fit`; call it again")
             if not is_same(rules, self._fitted_rules):
                 model = model.with_rules(rules)
             classes = Classes(model.rules, self._seen, in_order=rules is None)
-            known = self._known["latest"] = (rules, model, classes)
-        return known[1:]
+            self._latest = (rules, model, classes)
+        return self._latest[1:]
 
     @property
     def model_(self) -> Model:
@@ -118,7 +126,7 @@ class Classifier(Obeying, commands=("train", "predict")):
         if self.rules is not None:
             return super()._outcomes_of(y)
         positions = {value: at for at, value in enumerate(self._seen)}
-        return np.array([positions.get(value, -2) for value in y.tolist()], np.int32)
+        return np.array([positions.get(value, BAD_ROW) for value in y.tolist()], np.int32)
 
     def explain(self, X: Any, row: int) -> dict[str, Any]:
         """See `Model.explain`."""
@@ -131,7 +139,7 @@ class Classifier(Obeying, commands=("train", "predict")):
             positions = self._outcomes_of(y := plain_labels(y))
             if (positions < 0).any():
                 raise DataError(f"y holds {y[np.argmin(positions)]!r}, which `fit` never saw")
-            y = self.rules_._name(positions, self.rules_.labels)
+            y = name_outcomes(positions, self.rules_.labels, None)
         return self.model_.certify(self._read(X)[1], y, **self._options("certify") | options)
 
     def save(self, path: FilePath) -> None:
@@ -139,8 +147,13 @@ class Classifier(Obeying, commands=("train", "predict")):
         self.model_.save(path)
 
     def __getstate__(self) -> dict[str, Any]:
+        """Once fitted it holds its rules, and not the path that they came from."""
         state = dict(super().__getstate__())
-        return state | {"_known": {}} if "_known" in state else state
+        if self.__sklearn_is_fitted__() and self.rules is not None:
+            own = self._trained.rules
+            rules = own if is_same(self.rules, self._fitted_rules) else as_rules(self.rules)
+            state |= {"rules": rules, "_fitted_rules": own}
+        return state | {"_latest": None}
 
     def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
         kept = {name: value for name, value in state.items() if name.strip("_") == name}
@@ -154,5 +167,4 @@ class Classifier(Obeying, commands=("train", "predict")):
             "_seen": state["_values"].tolist(),
             "_fitted_rules": state["rules"],
             "_trained": state["model_"],
-            "_known": {},
         }

@@ -17,13 +17,14 @@ from proviso._tables import (
     is_pandas,
     is_path,
     is_table,
+    one_column,
     require_same_order,
     to_arrow,
 )
 from proviso.errors import DataError
 from proviso.estimators._classes import Classes
 from proviso.estimators._tools import require_outermost, require_raw_rows
-from proviso.rules import Rules
+from proviso.rules import NO_LABEL, Rules
 
 # Options that shape the rules or describe a file, and those that an estimator sets itself.
 _NO_PARAMETERS = {
@@ -40,6 +41,7 @@ def _default(option: dict[str, Any]) -> Any:
 
 def plain_labels(y: Any) -> Any:
     """One dimension, each value of the type that it was given. NumPy makes floats of `Int64`."""
+    y = one_column(y) if is_table(y) else y
     if getattr(y, "ndim", 1) == 1 and (isinstance(y, list | tuple) or hasattr(y, "to_numpy")):
         if hasattr(y, "to_pylist"):
             y = y.to_pylist()
@@ -48,6 +50,12 @@ def plain_labels(y: Any) -> Any:
         if isinstance(y, list) and not any(isinstance(each, list | np.ndarray) for each in y[:1]):
             return np.fromiter(y, object, len(y))
     return column_or_1d(y, warn=True)
+
+
+def unboxed(y: NDArray[Any]) -> NDArray[Any]:
+    """scikit-learn takes numbers only in an array of numbers."""
+    types = set(map(type, y)) if y.dtype == object else {str}
+    return np.array(y.tolist()) if len(types) == 1 and types != {str} else y
 
 
 def distinct(y: NDArray[Any]) -> list[Any]:
@@ -107,11 +115,6 @@ class Obeying(ClassifierMixin, BaseEstimator):
     def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
         """From a pickle of format 1."""
         raise NotImplementedError
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     # ---- Rows
 
@@ -216,7 +219,7 @@ class Obeying(ClassifierMixin, BaseEstimator):
         recorded = self._outcomes_of(plain_labels(y))
         if len(recorded) != len(outcomes):
             raise DataError(f"y has {len(recorded)} values, but X has {len(outcomes)} rows")
-        lowest = 0 if self._classes.rules.fallback is None else -1
+        lowest = 0 if self._classes.rules.fallback is None else NO_LABEL
         return float(
             np.average((outcomes == recorded) & (outcomes >= lowest), weights=sample_weight)
         )

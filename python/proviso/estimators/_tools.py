@@ -51,7 +51,8 @@ def _rows_before_pipeline(names: list[str]) -> Table:
     given = [
         frame.f_locals
         for module, frame in callers()
-        if module == "sklearn.pipeline" and {"self", "X"} <= frame.f_locals.keys()
+        if module in ("sklearn.pipeline", "imblearn.pipeline")
+        and {"self", "X"} <= frame.f_locals.keys()
     ]
     if not given:
         return None
@@ -69,27 +70,32 @@ def require_raw_rows(rules: Rules, table: Any, decided: Result, options: Mapping
     """Judges the outputs on the rows as they were before a pipeline's earlier steps.
 
     Rows that the rules cannot read there are ones that the steps complete, and are not judged.
+    `options` are those of `verify`.
     """
     raw = _rows_before_pipeline(table.column_names)
     if raw is None:
         return
-    skipping = {"bad_rows": "skip"}
+    options = {**options, "bad_rows": "skip"}
+    reading = {**options, "batch_size": None}
     try:
-        result = rules._mask(raw, skipping)
+        result = rules._mask(raw, reading)
     except DataError:
         return
     if result.rows != len(table):
         return
-    before, after = rules._allowed(result), rules._allowed(rules._mask(table, skipping))
+    before, after = rules._allowed(result), rules._allowed(rules._mask(table, reading))
     changed = (after & ~before).any(axis=1)
     if result.report()["rows_bad"]:
         changed &= before.any(axis=1)
-    where = f"row {np.argmax(changed) + 1}" if changed.any() else None
-    if where is None and rules._has("batch"):
-        outcomes = decided.array("labels", np.int32)
-        if rules._verify(raw, outcomes, {**options, **skipping}).report()["breaches"]:
-            where = "the batch"
-    if where:
+
+    def breaches(rows: Table) -> int:
+        """Rows that are `fixed` may break a rule on the changed rows too."""
+        return int(
+            rules._verify(rows, decided.array("labels", np.int32), options).report()["breaches"]
+        )
+
+    if changed.any() or (rules._has("batch") and breaches(raw) > breaches(table)):
+        where = f"row {np.argmax(changed) + 1}" if changed.any() else "the batch"
         raise UsageError(
             f"the pipeline's earlier steps change what the rules read, so on {where} they allow "
             "what they forbid on the raw rows; put the rules outermost, as in "

@@ -16,9 +16,9 @@ from proviso._native import FilePath, Result
 from proviso._tables import is_pandas, require_same_order
 from proviso.errors import DataError, UsageError
 from proviso.estimators._classes import Classes
-from proviso.estimators._obeying import Obeying, distinct
+from proviso.estimators._obeying import Obeying, distinct, unboxed
 from proviso.estimators._tools import require_own_labels
-from proviso.rules import Rules, as_rules, is_same
+from proviso.rules import BAD_ROW, Rules, as_rules, is_same
 
 # Keeps a batch solvable where only labels of probability 0 would obey.
 LEAST_PROBABILITY = 1e-300
@@ -53,6 +53,14 @@ def _select(X: Any, table: Any, positions: list[int]) -> Any:
         else:
             columns[name] = values.array if is_a(values, "pandas", "Series") else values
     return importlib.import_module("pandas").DataFrame(columns)
+
+
+def _target(y: Any, numbered: NDArray[Any] | None) -> Any:
+    if numbered is None:
+        return y
+    if not np.isin(y, numbered).all():
+        raise DataError("`eval_set` has a label that y lacks")
+    return np.searchsorted(numbered, y)
 
 
 def _from_pairs(margins: NDArray[np.float64], count: int) -> NDArray[np.float64]:
@@ -128,31 +136,21 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         y = self._read_y(rules, X, table, y)
         require_same_order(X, "sample_weight", fit_params.get("sample_weight"))
         require_own_labels(rules, distinct(y))
-        if self.classes is None:
-            blank = np.flatnonzero(rules._read_labels(y) == -2)
-            if len(blank):
-                raise DataError(f"row {blank[0] + 1} of y is blank; leave such rows out")
-        if len({type(each) for each in distinct(y)}) == 1 and not isinstance(y[0], str):
-            y = np.array(y.tolist()) if y.dtype == object else y
-        positions = np.flatnonzero(~rules._match(table.column_names, None)).tolist()
-        shown = [table.column_names[at] for at in positions]
+        if self.classes is None and (blank := rules._read_labels(y) == BAD_ROW).any():
+            raise DataError(f"row {blank.argmax() + 1} of y is blank; leave such rows out")
+        rules._match(table.column_names, None)  # Refuses a `hide` of no column.
+        hidden = self._hidden(table.column_names)
+        shown = [name for name in table.column_names if name not in hidden]
         # XGBoost takes only the numbers from 0.
+        y = unboxed(y)
         numbered = np.unique(y) if is_a(_innermost(self.estimator), "xgboost", "XGBModel") else None
-
-        def target(labels: Any) -> Any:
-            if numbered is None:
-                return labels
-            if not np.isin(labels, numbered).all():
-                raise DataError("`eval_set` has a label that y lacks")
-            return np.searchsorted(numbered, labels)
-
-        if isinstance(pairs := fit_params.get("eval_set"), list | tuple):
-            pairs = [pairs] if isinstance(pairs, tuple) else pairs
+        if pairs := fit_params.get("eval_set"):
             fit_params["eval_set"] = [
-                (self._features(*self._read(rows, fitting=True), shown), target(labels))
-                for rows, labels in pairs
+                (self._features(*self._read(rows, fitting=True), shown), _target(labels, numbered))
+                for rows, labels in ([pairs] if isinstance(pairs, tuple) else pairs)
             ]
-        fitted = clone(self.estimator).fit(_select(X, table, positions), target(y), **fit_params)
+        fitted = clone(self.estimator)
+        fitted = fitted.fit(self._features(X, table, None), _target(y, numbered), **fit_params)
         if fitted is self.estimator:  # It is frozen, so it saw other columns.
             self._fitted = None
         else:
@@ -163,11 +161,24 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
 
     # ---- What it holds, by its parameters as they are now
 
+    def set_params(self, **params: Any) -> "Verified":
+        if any(name.startswith("estimator__") for name in params):
+            self._fitted = None  # The clone was fitted under the old ones.
+        if "rules" in params:
+            self._compiled = None  # The same path may hold other rules by now.
+        return super().set_params(**params)
+
     def _is_own_fit(self) -> bool:
         return self._fitted is not None and self._fitted[0] is self.estimator
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._is_own_fit() or hasattr(self.estimator, "classes_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            tags.input_tags.allow_nan = self.estimator.__sklearn_tags__().input_tags.allow_nan
+        return tags
 
     def _is_named(self, X: Any) -> bool:
         return super()._is_named(X) or (is_pandas(X) and self.columns is None)
@@ -213,6 +224,8 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         rules, names = self._current_rules(), list(dict.fromkeys([*names, *(self._names or ())]))
         inputs = {each["name"]: each["hidden"] for each in rules.info["inputs"]}
         hidden = rules._match(names, rules.label_column)
+        if self.fixed is not None:
+            hidden |= rules._match(names, self.fixed)
         for name in {*rules.info["hidden"], *filter(inputs.get, inputs)}:
             hidden |= (found := rules._match(names, name))
             if not found.any() and name not in inputs:
@@ -246,6 +259,10 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
                 f"the classifier's classes are {classes}; say which label each is with "
                 f"`classes=[...]` ({error})"
             ) from None
+        options = {"proba": proba, "scores_are": "logits", "classes": rules.labels}
+        options |= self._options("enforce")
+        if not len(table):  # Most classifiers refuse that.
+            return rules._enforce(table, np.empty((0, len(rules.labels))), options)
         features = self._features(X, table, names)
         try:
             given = _logits(fitted, features)
@@ -265,12 +282,18 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
             if not proba:
                 own = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_)
                 _put_first(scores, np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1))
-        options = {"proba": proba, "scores_are": "logits", "classes": rules.labels}
-        return rules._enforce(table, scores, self._options("enforce") | options)
+        return rules._enforce(table, scores, options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Once used it holds its rules, and not the path that they came from."""
+        state = dict(super().__getstate__())
+        if self._compiled is not None:
+            state |= {"rules": self._current_rules(), "_compiled": None}
+        return state
 
     def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
         kept = {name: value for name, value in state.items() if name.strip("_") == name}
-        kept["_compiled"] = (state["rules"], state["rules_"])
+        kept["rules"] = state["rules_"]
         if (fitted := state["estimator_"]) is state["estimator"]:
             return kept
         classes = distinct(np.asarray(fitted.classes_))
