@@ -231,7 +231,7 @@ static pv_status compile(pv_call *call, const char *path, pv_program **program, 
         PV_TRY(pv_backend_open(taken, PV_ENGINE_INTERPRET, &call->job, rules, err));
         PV_TRY(pv_rules_vouch(*rules, &call->job, err));
     }
-    PV_TRY((emits_c ? pv_backend_emit : pv_backend_build)(read, &call->result->bytes, err));
+    PV_TRY(pv_backend_build(read, emits_c, &call->result->bytes, err));
     call->report =
         json_pack("{s:o, s:s, s:I, s:I, s:I}", "output", pv_json_string(output), "fingerprint",
                   pv_program_fingerprint(read).text, "rule_count", (json_int_t)read->rule_count,
@@ -259,7 +259,7 @@ pv_status pv_rules_write(const pv_rules *rules, const char *path, pv_error *err)
     if (status == PV_OK) status = pv_call_open_output(&call, path, ".so", err);
     if (status == PV_OK) status = pv_rules_vouch(rules, &call.job, err);
     if (status == PV_OK)
-        status = pv_backend_build(pv_rules_program(rules), &call.result->bytes, err);
+        status = pv_backend_build(pv_rules_program(rules), false, &call.result->bytes, err);
     call.report = json_object();
     return pv_call_end(&call, status, NULL, err);
 }

@@ -3,14 +3,12 @@
 
 #include <string.h>
 
-#include "compiler/backend/cache.h"
 #include "compiler/backend/emitter.h"
-#include "compiler/backend/toolchain.h"
 #include "compiler/compile.h"
 #include "compiler/prove/prove.h"
 #include "runtime/rules/loaded.h"
 
-static pv_status translate(const pv_program *program, bool as_c, pv_buffer *out, pv_error *err) {
+pv_status pv_backend_build(const pv_program *program, bool as_c, pv_buffer *out, pv_error *err) {
     pv_program *migrated = NULL;
     // Rules of format 1 hold their files whole, and none of that may be passed on.
     if (program->sources.verbatim) PV_TRY(pv_compile_stored(program, NULL, NULL, &migrated, err));
@@ -19,14 +17,6 @@ static pv_status translate(const pv_program *program, bool as_c, pv_buffer *out,
                             : pv_toolchain_build(program, pv_temporary_folder(), NULL, out, err);
     pv_program_free(migrated);
     return status;
-}
-
-pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *err) {
-    return translate(program, true, out, err);
-}
-
-pv_status pv_backend_build(const pv_program *program, pv_buffer *out, pv_error *err) {
-    return translate(program, false, out, err);
 }
 
 static pv_status start_engine(pv_program *program, pv_engine engine, const pv_job *job,

@@ -11,11 +11,8 @@ typedef enum pv_engine {
     PV_ENGINE_INTERPRET,
 } pv_engine;
 
-// Readable C that builds by itself.
-pv_status pv_backend_emit(const pv_program *program, pv_buffer *out, pv_error *err);
-
-// The bytes of a shared object.
-pv_status pv_backend_build(const pv_program *program, pv_buffer *out, pv_error *err);
+// The bytes of a shared object, or `as_c` readable C that builds by itself.
+pv_status pv_backend_build(const pv_program *program, bool as_c, pv_buffer *out, pv_error *err);
 // Compiles through the cache, or interprets. Takes the program, also on failure.
 pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *job, pv_rules **out,
                           pv_error *err);

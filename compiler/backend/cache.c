@@ -1,6 +1,6 @@
 // An entry is checked whole before any of it runs, and is replaced by renaming, so readers need no
 // lock. The lock only spares processes from all building the same entry at once.
-#include "compiler/backend/cache.h"
+#include "compiler/backend/emitter.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,8 +13,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "compiler/backend/emitter.h"
-#include "compiler/backend/toolchain.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/rules/codec.h"

@@ -5,6 +5,8 @@
 #include "runtime/rules/codec.h"
 #include "runtime/rules/object.h"
 
+#define HEADING(title) "\n// ==== " title " ====\n\n"
+
 static bool has_foreign_value(const pv_input *input) {
     for (size_t i = 0; i < input->value_count; i++)
         if (!pv_unicode_is_ascii(input->values[i])) return true;
@@ -31,19 +33,6 @@ static pv_needs find_needs(const pv_emitter *self) {
     return needs;
 }
 
-static void emit_heading(pv_emitter *self, const char *title) {
-    pv_emitf(self, "\n// ==== %s ====\n\n", title);
-}
-
-static void emit_text(pv_emitter *self, pv_text text) {
-    pv_emitf(self, "{");
-    if (text.data)
-        pv_emit_string(self, text);
-    else
-        pv_emitf(self, "NULL");
-    pv_emitf(self, ", %zu}", text.size);
-}
-
 // Adds to `unpacking` the call that fills the array, if it needs one.
 static void emit_values(pv_emitter *self, const char *name, const pv_input *input,
                         pv_buffer *unpacking) {
@@ -56,16 +45,11 @@ static void emit_input(pv_emitter *self, size_t which) {
     static const char *const types[] = {"NUMBER", "INTEGER", "BOOL",   "DATE",  "CATEGORY",
                                         "TEXT",   "LIST",    "VECTOR", "IMAGE", "DATETIME"};
     const pv_input *input = &self->program->inputs[which];
-    pv_emitf(self, "    {");
-    pv_emit_string(self, pv_text_of(input->name));
-    pv_emitf(self, ", ");
-    pv_emit_string(self, pv_text_of(input->header));
-    pv_emitf(self, ", PV_INPUT_%s, %u, ", types[input->type], input->flags);
-    pv_emit_number(self, input->low);
-    pv_emitf(self, ", ");
-    pv_emit_number(self, input->high);
-    pv_emitf(self, ", %u, {%u, %u, %u}, ", input->width, input->shape[0], input->shape[1],
-             input->shape[2]);
+    pv_emitf(self, "    {%s, %s, PV_INPUT_%s, %u, %s, %s, %u, {%u, %u, %u}, ",
+             pv_c_string(self, pv_text_of(input->name)),
+             pv_c_string(self, pv_text_of(input->header)), types[input->type], input->flags,
+             pv_c_number(input->low).text, pv_c_number(input->high).text, input->width,
+             input->shape[0], input->shape[1], input->shape[2]);
     if (input->value_count || pv_input_mark_count(input))
         pv_emitf(self, "values%zu, %zu},\n", which, input->value_count);
     else
@@ -94,11 +78,9 @@ static void emit_declarations(pv_emitter *self) {
                      : statement->kind == PV_STATEMENT_ROW ? PV_RULE_ROW
                                                            : PV_RULE_STATISTICAL;
         }
-        pv_emitf(self, "    {");
-        pv_emit_string(self, pv_text_of(rule->name));
-        pv_emitf(self, ", ");
-        emit_text(self, rule->reason.size ? rule->reason : pv_text_of(""));
-        pv_emitf(self, ", %u, %u},\n", kinds, rule->place.line);
+        pv_text reason = rule->reason.size ? rule->reason : pv_text_of("");
+        pv_emitf(self, "    {%s, {%s, %zu}, %u, %u},\n", pv_c_string(self, pv_text_of(rule->name)),
+                 pv_c_string(self, reason), reason.size, kinds, rule->place.line);
     }
     pv_emitf(self, "    {0},\n};\n");
 }
@@ -115,19 +97,15 @@ static void emit_descriptor(pv_emitter *self) {
     pv_emitf(self,
              "\nstatic pv_descriptor descriptor = {\n    .version = PV_DESCRIPTOR_VERSION,\n"
              "    .size = sizeof(pv_descriptor),\n    .fingerprint = \"%s\",\n"
-             "    .source = {rule_source, %zu},\n    .label_column = ",
-             program->sources.file_count ? pv_program_fingerprint(program).text : "", source.size);
-    pv_emit_string(self, pv_text_of(program->label.header));
-    pv_emitf(self,
-             ",\n    .labels = declared_labels,\n    .label_count = %zu,\n    .mask_words = %u,\n  "
-             "  .fallback = ",
-             pv_label_count(program), self->planned->plan.mask_words);
-    emit_text(self, program->fallback);
-    pv_emitf(self,
-             ",\n    .inputs = declared_inputs,\n    .input_count = %zu,\n"
+             "    .source = {rule_source, %zu},\n    .label_column = %s,\n"
+             "    .labels = declared_labels,\n    .label_count = %zu,\n    .mask_words = %u,\n"
+             "    .fallback = {%s, %zu},\n    .inputs = declared_inputs,\n    .input_count = %zu,\n"
              "    .rules = declared_rules,\n    .rule_count = %zu,\n"
              "    .program = encoded_program,\n    .program_size = %zu,\n};\n",
-             program->input_count, program->rule_count, encoded.size);
+             program->sources.file_count ? pv_program_fingerprint(program).text : "", source.size,
+             pv_c_string(self, pv_text_of(program->label.header)), pv_label_count(program),
+             self->planned->plan.mask_words, pv_c_string(self, program->fallback),
+             program->fallback.size, program->input_count, program->rule_count, encoded.size);
     self->out->failed |= encoded.failed;
     pv_buffer_free(&encoded);
 }
@@ -139,13 +117,13 @@ static void emit_all(pv_emitter *self) {
              "//\n//   cc -O2 -shared -fPIC rules.c -o rules.so%s%s -lm\n\n",
              self->needs.patterns ? " -lpcre2-8" : "", self->needs.utf8proc ? " -lutf8proc" : "");
     pv_emit_support(self);
-    emit_heading(self, "The rules: what they declare");
+    pv_emitf(self, HEADING("The rules: what they declare"));
     emit_declarations(self);
-    emit_heading(self, "The rules that run as code. Bit k of `forbidden0` is label k");
+    pv_emitf(self, HEADING("The rules that run as code. Bit k of `forbidden0` is label k"));
     pv_emit_kernel(self);
-    emit_heading(self, "The rules that run as data: text, tables and what did not fit above");
+    pv_emitf(self, HEADING("The rules that run as data: text, tables and what did not fit above"));
     pv_emit_plan(self);
-    emit_heading(self, "The descriptor");
+    pv_emitf(self, HEADING("The descriptor"));
     emit_descriptor(self);
     pv_emit_exports(self);
 }

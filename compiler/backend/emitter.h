@@ -1,9 +1,12 @@
-// What the parts of the C emitter share. Users' text reaches the output only through
+// What the parts of the backend share. Users' text reaches the output only through
 // literals.c, which escapes it.
 #ifndef PV_BACKEND_EMITTER_H
 #define PV_BACKEND_EMITTER_H
 
+#include "runtime/base/job.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/plan/plan.h"
+#include "runtime/rules/rules.h"
 
 // Which parts of the machine, and so which libraries, the rules need.
 typedef struct pv_needs {
@@ -30,9 +33,10 @@ pv_status pv_emit(const pv_program *program, const char *folder, pv_buffer *out,
 
 // literals.c
 #define pv_emitf(self, ...) pv_buffer_printf((self)->out, __VA_ARGS__)
-void pv_emit_string(pv_emitter *self, pv_text text);
-void pv_emit_string_in_macro(pv_emitter *self, pv_text text);
-void pv_emit_number(pv_emitter *self, double number);
+// Constants, to pass to it. Strings are in the arena.
+const char *pv_c_string(pv_emitter *self, pv_text text);
+const char *pv_c_string_in_macro(pv_emitter *self, pv_text text);
+pv_shown pv_c_number(double number);
 // Defines `name`, a pointer to constant bytes that are aligned for any type and end with a NUL.
 // `section` may be NULL.
 void pv_emit_bytes(pv_emitter *self, const char *name, const char *section, pv_text bytes);
@@ -50,7 +54,25 @@ void pv_choose_coded_steps(pv_emitter *self);
 void pv_emit_kernel(pv_emitter *self);
 
 // tables.c
-void pv_emit_op(pv_emitter *self, uint32_t op);
+pv_shown pv_c_op(uint32_t op);
 void pv_emit_plan(pv_emitter *self);
+
+// cache.c: compiled rules, kept by content in a folder that only this user can write.
+// Loads the program's shared object, building it first if it is absent or damaged. Takes the
+// program only on success.
+pv_status pv_cache_open(pv_program *program, const pv_job *job, pv_rules **out, pv_error *err);
+
+// toolchain.c
+#define PV_WORK_PREFIX "proviso-build-"
+// Appends a sealed shared object to `out`, working in a new folder under `parent`, which it
+// removes. PV_ERROR_MISSING if there is no C compiler. `job` may be NULL.
+pv_status pv_toolchain_build(const pv_program *program, const char *parent, const pv_job *job,
+                             pv_buffer *out, pv_error *err);
+// As pv_file_write, without waiting for the disk.
+pv_status pv_write_work_file(const char *path, pv_text bytes, pv_error *err);
+// Removes a folder and the files directly in it.
+void pv_remove_folder(const char *path);
+// TMPDIR, or /tmp.
+const char *pv_temporary_folder(void);
 
 #endif

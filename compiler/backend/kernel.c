@@ -95,9 +95,7 @@ static void emit_operand(pv_emitter *self, uint32_t id, bool as_vector) {
     } else if (step->op != PV_OP_NUMBER) {
         pv_emitf(self, "%c%u", pv_step_is_number(step) ? 'n' : 'c', id);
     } else {
-        if (as_vector) pv_emitf(self, "ALL(");
-        pv_emit_number(self, step->number);
-        if (as_vector) pv_emitf(self, ")");
+        pv_emitf(self, as_vector ? "ALL(%s)" : "%s", pv_c_number(step->number).text);
     }
 }
 
@@ -133,8 +131,7 @@ static void emit_member_test(pv_emitter *self, const pv_step *step) {
     pv_slice set = plan->sets.at[step->ref];
     for (size_t i = 0; i < set.count; i++) {
         emit_form(self, i ? " | IS($0 == " : "IS($0 == ", step);
-        pv_emit_number(self, plan->numbers.at[set.at + i]);
-        pv_emitf(self, ")");
+        pv_emitf(self, "%s)", pv_c_number(plan->numbers.at[set.at + i]).text);
     }
     if (!set.count) pv_emitf(self, "NEVER");
 }
@@ -151,8 +148,7 @@ static void emit_value(pv_emitter *self, const pv_step *step) {
             emit_form(self, forms[step->op], step);
             break;
         }
-        pv_emitf(self, "EACH(");
-        pv_emit_op(self, step->op);
+        pv_emitf(self, "EACH(%s", pv_c_op(step->op).text);
         emit_form(self, pv_takes_two_numbers(step->op) ? ", @0, @1)" : ", @0, @0)", step);
     }
 }
@@ -181,11 +177,8 @@ static void emit_rule_note(pv_emitter *self, size_t which) {
     pv_text first =
         pv_place_text(self->program, self->program->statements[rule->first_statement].place);
     if (first.size > MOST_QUOTED) first.size = MOST_QUOTED;
-    pv_emitf(self, END_LINE END_LINE "RULE(");
-    pv_emit_string_in_macro(self, pv_text_of(rule->name));
-    pv_emitf(self, ", ");
-    pv_emit_string_in_macro(self, first);
-    pv_emitf(self, ")");
+    pv_emitf(self, END_LINE END_LINE "RULE(%s, %s)",
+             pv_c_string_in_macro(self, pv_text_of(rule->name)), pv_c_string_in_macro(self, first));
 }
 
 static void emit_check(pv_emitter *self, size_t which) {
@@ -200,11 +193,9 @@ static void emit_check(pv_emitter *self, size_t which) {
     if (isinf(input->low) && isinf(input->high)) {
         pv_emitf(self, optional ? "IS(ABS(x%zu) > DBL_MAX)" : "UNLESS_FINITE(x%zu)", which);
     } else {
-        pv_emitf(self, optional ? "IS(x%zu < " : "~IS(x%zu >= ", which);
-        pv_emit_number(self, pv_max(input->low, -DBL_MAX));
-        pv_emitf(self, ") | IS(x%zu > ", which);
-        pv_emit_number(self, pv_min(input->high, DBL_MAX));
-        pv_emitf(self, ")");
+        pv_emitf(self, optional ? "IS(x%zu < %s)" : "~IS(x%zu >= %s)", which,
+                 pv_c_number(pv_max(input->low, -DBL_MAX)).text);
+        pv_emitf(self, " | IS(x%zu > %s)", which, pv_c_number(pv_min(input->high, DBL_MAX)).text);
     }
     if (input->type != PV_INPUT_NUMBER) pv_emitf(self, " | HAS_FRACTION(x%zu)", which);
     pv_emitf(self, ";");
@@ -237,10 +228,9 @@ static void emit_inputs(pv_emitter *self) {
     for (size_t i = 0; i < plan->input_count; i++) {
         if (!loaded[i]) continue;
         bool coded = pv_input_is_coded(&plan->inputs[i]);
-        pv_emitf(self, END_LINE "const %s x%zu = %s(%zu, ", coded ? "truths" : "numbers", i,
-                 coded ? "CODES" : "NUMBERS", i);
-        pv_emit_string_in_macro(self, pv_text_of(plan->inputs[i].name));
-        pv_emitf(self, ");");
+        pv_emitf(self, END_LINE "const %s x%zu = %s(%zu, %s);", coded ? "truths" : "numbers", i,
+                 coded ? "CODES" : "NUMBERS", i,
+                 pv_c_string_in_macro(self, pv_text_of(plan->inputs[i].name)));
         if (checks) emit_check(self, i);
     }
     if (!checks) pv_emitf(self, END_LINE "wrong = ~NEVER;");

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "compiler/backend/emitter.h"
-#include "compiler/backend/toolchain.h"
 #include "runtime/base/text.h"
 
 // Past these sizes the C compiler would spend its time parsing data.
@@ -24,38 +23,45 @@ static size_t escape(unsigned char byte, char *out) {
     return 4;
 }
 
-static void emit_lines(pv_emitter *self, pv_text text, const char *line_end) {
+static void add_lines(pv_buffer *out, pv_text text, const char *line_end) {
     size_t at = 0;
     do {
         char line[LINE_BYTES + 8];
         size_t size = 0;
-        if (at) pv_buffer_puts(self->out, line_end);
+        if (at) pv_buffer_puts(out, line_end);
         line[size++] = '"';
         while (at < text.size && size < LINE_BYTES) {
             size += escape((unsigned char)text.data[at], line + size);
             if (text.data[at++] == '\n') break;
         }
         line[size++] = '"';
-        pv_buffer_add(self->out, line, size);
+        pv_buffer_add(out, line, size);
     } while (at < text.size);
 }
 
-void pv_emit_string(pv_emitter *self, pv_text text) {
-    emit_lines(self, text, "\n    ");
+static const char *quote(pv_emitter *self, pv_text text, const char *line_end) {
+    pv_buffer lines = {0};
+    add_lines(&lines, text, line_end);
+    const char *quoted = pv_arena_string(&self->arena, pv_buffer_string(&lines));
+    self->arena.failed |= lines.failed;
+    pv_buffer_free(&lines);
+    return quoted ? quoted : "";
 }
 
-void pv_emit_string_in_macro(pv_emitter *self, pv_text text) {
-    emit_lines(self, text, " \\\n         ");
+const char *pv_c_string(pv_emitter *self, pv_text text) {
+    return text.data ? quote(self, text, "\n    ") : "NULL";
 }
 
-void pv_emit_number(pv_emitter *self, double number) {
+const char *pv_c_string_in_macro(pv_emitter *self, pv_text text) {
+    return quote(self, text, " \\\n         ");
+}
+
+pv_shown pv_c_number(double number) {
+    if (isnan(number)) return (pv_shown){"(double)NAN"};
+    if (isinf(number)) return number < 0 ? (pv_shown){"-INFINITY"} : (pv_shown){"INFINITY"};
     pv_shown shown = pv_show_number(number);
-    if (!isfinite(number))
-        pv_emitf(self, isnan(number) ? "(double)NAN" : number < 0 ? "-INFINITY" : "INFINITY");
-    else if (number == 0)
-        pv_emitf(self, signbit(number) ? "-0.0" : "0.0");
-    else
-        pv_emitf(self, "%s%s", shown.text, strpbrk(shown.text, ".e") ? "" : ".0");
+    if (!strpbrk(shown.text, ".e")) memcpy(strchr(shown.text, '\0'), ".0", sizeof ".0");
+    return shown;
 }
 
 static void emit_included(pv_emitter *self, const char *name, const char *section, pv_text bytes) {
@@ -77,18 +83,15 @@ void pv_emit_bytes(pv_emitter *self, const char *name, const char *section, pv_t
     pv_emitf(self, "static const _Alignas(16) char %s[]", name);
     if (section) pv_emitf(self, " __attribute__((section(\"%s\")))", section);
     pv_emitf(self, " =\n    ");
-    pv_emit_string(self, bytes);
+    add_lines(self->out, bytes, "\n    ");
     pv_emitf(self, ";\n");
 }
 
 bool pv_emit_texts(pv_emitter *self, const char *name, const pv_text *texts, size_t count) {
     if (count <= MOST_LISTED_TEXTS) {
         pv_emitf(self, "static const pv_text %s[] = {\n", name);
-        for (size_t i = 0; i < count; i++) {
-            pv_emitf(self, "    {");
-            pv_emit_string(self, texts[i]);
-            pv_emitf(self, ", %zu},\n", texts[i].size);
-        }
+        for (size_t i = 0; i < count; i++)
+            pv_emitf(self, "    {%s, %zu},\n", quote(self, texts[i], "\n    "), texts[i].size);
         pv_emitf(self, "};\n");
         return false;
     }

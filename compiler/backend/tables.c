@@ -8,42 +8,35 @@ enum { MOST_SPELT_BYTES = 1 << 15, WORDS_A_LINE = 12 };
 
 typedef void item_writer(pv_emitter *self, const void *item);
 
-void pv_emit_op(pv_emitter *self, uint32_t op) {
+pv_shown pv_c_op(uint32_t op) {
     static const char *const steps[] = {"CODE",   "CODE_IN",   "TEST", "MEASURE",
                                         "FORBID", "FORBID_BY", "GUARD"};
-    if (op >= PV_STEP_CODE) {
-        pv_emitf(self, "PV_STEP_%s", steps[op - PV_STEP_CODE]);
-        return;
-    }
-    pv_emitf(self, "PV_OP_");
-    for (const char *at = pv_ops[op].name; *at; at++)
-        pv_emitf(self, "%c", *at == '_' ? *at : *at - 'a' + 'A');
+    pv_shown shown;
+    snprintf(shown.text, sizeof shown.text, op >= PV_STEP_CODE ? "PV_STEP_%s" : "PV_OP_%s",
+             op >= PV_STEP_CODE ? steps[op - PV_STEP_CODE] : pv_ops[op].name);
+    for (char *at = shown.text; *at; at++)
+        if (*at >= 'a' && *at <= 'z') *at += 'A' - 'a';
+    return shown;
 }
 
 static void emit_node(pv_emitter *self, const void *item) {
     static const char *const types[] = {"BOOL", "NUMBER", "TEXT", "LIST"};
     const pv_node *node = item;
-    pv_emitf(self, "{");
-    pv_emit_op(self, node->op);
-    pv_emitf(self, ", PV_TYPE_%s, %u, %u, %u, {%u, %u, %u}, {%u, %u}, ", types[node->type],
-             node->reads, node->variables, node->depth, node->args[0], node->args[1], node->args[2],
-             node->refs[0], node->refs[1]);
-    pv_emit_number(self, node->number);
-    pv_emitf(self, "}");
+    pv_emitf(self, "{%s, PV_TYPE_%s, %u, %u, %u, {%u, %u, %u}, {%u, %u}, %s}",
+             pv_c_op(node->op).text, types[node->type], node->reads, node->variables, node->depth,
+             node->args[0], node->args[1], node->args[2], node->refs[0], node->refs[1],
+             pv_c_number(node->number).text);
 }
 
 static void emit_step(pv_emitter *self, const void *item) {
     const pv_step *step = item;
-    pv_emitf(self, "{");
-    pv_emit_op(self, step->op);
-    pv_emitf(self, ", {%u, %u, %u}, %u, %u, {%u, %u}, ", step->args[0], step->args[1],
-             step->args[2], step->ref, step->place, step->set.at, step->set.count);
-    pv_emit_number(self, step->number);
-    pv_emitf(self, "}");
+    pv_emitf(self, "{%s, {%u, %u, %u}, %u, %u, {%u, %u}, %s}", pv_c_op(step->op).text,
+             step->args[0], step->args[1], step->args[2], step->ref, step->place, step->set.at,
+             step->set.count, pv_c_number(step->number).text);
 }
 
 static void emit_double(pv_emitter *self, const void *item) {
-    pv_emit_number(self, *(const double *)item);
+    pv_buffer_puts(self->out, pv_c_number(*(const double *)item).text);
 }
 
 static item_writer *writer_for(const char *type) {

@@ -1,5 +1,5 @@
 // Finds the C compiler and starts it, never through a shell.
-#include "compiler/backend/toolchain.h"
+#include "compiler/backend/emitter.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -15,7 +15,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "compiler/backend/emitter.h"
 #include "runtime/base/file.h"
 #include "runtime/rules/object.h"
 

@@ -1,7 +1,7 @@
 // Every option of every call. The command's parser, help, man page and completion, and Python's
 // keywords, are made from these rows, and show them in this order.
 #include "runtime/api/options.h"
-#include "runtime/learn/boost/forest.h"
+#include "runtime/learn/boost/boost.h"
 
 const char *const pv_command_names[] = {
     "init",    "check", "diff",  "compile", "mask",  "train", "predict", "enforce", "verify",

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "compiler/backend/backend.h"
-#include "compiler/backend/toolchain.h"
+#include "compiler/backend/emitter.h"
 #include "runtime/base/memory.h"
 
 #include "runtime/base/random.h"

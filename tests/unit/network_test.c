@@ -5,7 +5,7 @@
 
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
-#include "runtime/learn/network/layers.h"
+#include "runtime/learn/network/network.h"
 #include "tests/unit/drawn_examples.h"
 
 enum { ROWS = 15, MOST_VALUES = 2048, PROBES = 40 };

@@ -1,5 +1,5 @@
 // Cuts dense features into bins of about equal counts, and picks the sparse ones that get a slot.
-#include "runtime/learn/boost/bins.h"
+#include "runtime/learn/boost/boost.h"
 
 #include <stdlib.h>
 

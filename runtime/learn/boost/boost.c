@@ -7,8 +7,7 @@
 #include <math.h>
 
 #include "runtime/base/mask.h"
-#include "runtime/learn/boost/forest.h"
-#include "runtime/learn/boost/tree.h"
+#include "runtime/learn/boost/boost.h"
 
 enum { ROUNDS = 300, DEPTH = 4, TILE_ROWS = 1024, MOST_IDLE_TREES = 8 };
 // As shares of the objective: the least that a tree must take off it, which is above the rounding
@@ -112,31 +111,13 @@ static float choose_step(const booster *self, tally pairs) {
     return (float)(log((pairs.right + floor) / (pairs.wrong + floor)) / 4);
 }
 
-static void write_tree(const booster *self, float step, pv_buffer *out) {
-    const pv_bins *bins = &self->bins;
-    const float *votes = self->votes;
-    pv_forest_write_tree(out, self->tree.node_count, step);
-    for (size_t at = 0; at < self->tree.node_count; at++) {
-        const pv_tree_node *node = &self->tree.nodes[at];
-        if (!node->child) {
-            pv_forest_write_leaf(out, votes, self->examples->shape.labels);
-            votes += self->width;
-        } else if (node->column < bins->dense) {
-            pv_forest_write_split(out, node->child, node->column,
-                                  bins->edges[(size_t)node->column * PV_MOST_BINS + node->cut]);
-        } else {
-            uint32_t index = bins->sparse_indexes[node->column - bins->dense];
-            pv_forest_write_split(out, node->child, (uint32_t)bins->dense + index, 0);
-        }
-    }
-}
-
 // False if the tree that it grew was of no use.
 static bool run_round(booster *self, pv_buffer *out) {
     pv_grower_grow(self->grower);
     float step = choose_step(self, vote(self));
     if (step == 0) return false;
-    write_tree(self, step, out);
+    pv_forest_write_tree(out, &self->tree, &self->bins, self->votes, self->width,
+                         self->examples->shape.labels, step);
     for (size_t at = 0; at < self->leaf_count * self->width; at++) self->votes[at] *= step;
     advance(self);
     return true;
@@ -231,17 +212,14 @@ static pv_status train(const pv_examples *examples, const pv_fit_options *option
 static pv_status fit(const pv_examples *examples, const pv_fit_options *options, const pv_job *job,
                      pv_arena *arena, void **weights, pv_fit_result *result, pv_error *err) {
     *weights = NULL;
-    if (options->depth > PV_MOST_TREE_DEPTH)
-        return pv_fail(err, PV_ERROR_USAGE, "--depth must be from 1 to %d, not %zu",
-                       PV_MOST_TREE_DEPTH, options->depth);
     if (examples->features.rows > INT32_MAX)
         return pv_fail(err, PV_ERROR_LIMIT, "boost trains on at most %d rows", INT32_MAX);
     pv_arena scratch = {0};
     pv_buffer bytes = {0};
-    pv_forest_write_head(&bytes);
+    pv_buffer_u32(&bytes, PV_FOREST_VERSION);
     pv_status status = train(examples, options, job, &scratch, &bytes, result, err);
     pv_arena_free(&scratch);
-    pv_forest_write_end(&bytes);
+    pv_buffer_u64(&bytes, 0);
     if (status == PV_OK && bytes.failed) status = pv_fail_memory(err);
     if (status == PV_OK)
         status = pv_forest_decode(&(pv_cursor){.at = bytes.data, .left = bytes.size},

@@ -1,13 +1,12 @@
 // The bytes of a forest, and the walk down its trees.
-#include "runtime/learn/boost/forest.h"
+#include "runtime/learn/boost/boost.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "runtime/base/mask.h"
-#include "runtime/learn/boost/kernels.h"
 
-enum { VERSION = 1, BLOCK_ROWS = 64, CACHE_LINE = 64, LEAST_NODE_BYTES = 8, MOST_STEP = 64 };
+enum { BLOCK_ROWS = 64, CACHE_LINE = 64, LEAST_NODE_BYTES = 8, MOST_STEP = 64 };
 
 // A leaf is its own child, and nothing is above its threshold, so a walk needs no branch.
 typedef struct node {
@@ -48,33 +47,32 @@ static float read_float(pv_cursor *cursor) {
     return value;
 }
 
-void pv_forest_write_head(pv_buffer *out) {
-    pv_buffer_u32(out, VERSION);
-}
-
-void pv_forest_write_tree(pv_buffer *out, size_t node_count, float step) {
-    pv_buffer_u64(out, node_count);
+// Nodes come before their children. Rows with more than a split's threshold go to the node after
+// its child. Sparse features follow the dense ones, and count as 1 or 0. A leaf has a bit for each
+// label.
+void pv_forest_write_tree(pv_buffer *out, const pv_tree *grown, const pv_bins *bins,
+                          const float *votes, size_t width, size_t labels, float step) {
+    pv_buffer_u64(out, grown->node_count);
     write_float(out, step);
-}
-
-void pv_forest_write_split(pv_buffer *out, uint32_t child, uint32_t feature, float threshold) {
-    pv_buffer_u32(out, child);
-    pv_buffer_u32(out, feature);
-    write_float(out, threshold);
-}
-
-void pv_forest_write_leaf(pv_buffer *out, const float *votes, size_t labels) {
-    pv_buffer_u32(out, 0);
-    for (size_t first = 0; first < labels; first += 32) {
-        uint32_t word = 0;
-        for (size_t label = first; label < labels && label < first + 32; label++)
-            word |= (uint32_t)(votes[label] > 0) << (label - first);
-        pv_buffer_u32(out, word);
+    for (const pv_tree_node *at = grown->nodes; at < grown->nodes + grown->node_count; at++) {
+        pv_buffer_u32(out, at->child);
+        if (at->child && at->column < bins->dense) {
+            pv_buffer_u32(out, at->column);
+            write_float(out, bins->edges[(size_t)at->column * PV_MOST_BINS + at->cut]);
+        } else if (at->child) {
+            pv_buffer_u32(out,
+                          (uint32_t)bins->dense + bins->sparse_indexes[at->column - bins->dense]);
+            write_float(out, 0);
+        } else {
+            for (size_t first = 0; first < labels; first += 32) {
+                uint32_t word = 0;
+                for (size_t label = first; label < labels && label < first + 32; label++)
+                    word |= (uint32_t)(votes[label] > 0) << (label - first);
+                pv_buffer_u32(out, word);
+            }
+            votes += width;
+        }
     }
-}
-
-void pv_forest_write_end(pv_buffer *out) {
-    pv_buffer_u64(out, 0);
 }
 
 void pv_forest_encode(const void *weights, pv_buffer *out) {
@@ -142,7 +140,7 @@ pv_status pv_forest_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_
                            void **weights, pv_error *err) {
     *weights = NULL;
     const char *start = cursor->at;
-    if (pv_cursor_u32(cursor) != VERSION)
+    if (pv_cursor_u32(cursor) != PV_FOREST_VERSION)
         return pv_fail(err, PV_ERROR_FORMAT, "the trees are damaged, or from a newer release");
     forest *self = PV_NEW(arena, forest, 1);
     if (!self) return pv_fail_memory(err);

@@ -3,8 +3,9 @@
 // which is twice the edge that the best votes have. Cuts are found on histograms. Only the smaller
 // child's is counted: the other's is what remains of its parent's. Threads share out the columns,
 // and every sum runs over the rows in order.
-#include "runtime/learn/boost/tree.h"
+#include "runtime/learn/boost/boost.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "runtime/base/random.h"
@@ -58,6 +59,7 @@ static void cut_pieces(pv_grower *self, size_t first, size_t count, size_t piece
 pv_grower *pv_grower_new(const pv_tree_source *source, pv_tree *tree, pv_arena *arena) {
     pv_grower *self = PV_NEW(arena, pv_grower, 1);
     if (!self) return NULL;
+    assert(source->depth <= PV_MOST_TREE_DEPTH); // The table of options sees to it.
     const pv_bins *bins = source->bins;
     size_t threads = pv_pool_size(source->pool), levels = 1;
     // Each open branch has at most half the rows of the one before.

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/learn/network/layers.h"
+#include "runtime/learn/network/network.h"
 
 enum { PIECE_INPUTS = 48, SPARSE_PIECES = 8 };
 #define EPSILON 1e-8

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/learn/network/layers.h"
+#include "runtime/learn/network/network.h"
 
 enum { VERSION = 1 };
 

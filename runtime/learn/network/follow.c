@@ -9,7 +9,7 @@
 
 #include "runtime/base/random.h"
 #include "runtime/learn/follow.h"
-#include "runtime/learn/network/layers.h"
+#include "runtime/learn/network/network.h"
 
 enum {
     LEAST_ROUND_STEPS = 60,

@@ -1,11 +1,9 @@
 // The networks' portable kernels, and the choice among the sets.
 #include "runtime/learn/network/kernels.h"
 
-#include "runtime/learn/network/dense_kernels.h"
-#include "runtime/learn/network/image_kernels.h"
+#include "runtime/learn/network/kernel_body.h"
 
-static const pv_network_kernels portable = {multiply,       add_scaled,  transpose, convolve,
-                                            unwind_shallow, unwind_deep, adam};
+static const pv_network_kernels portable = PV_NETWORK_KERNELS;
 
 const pv_network_kernels *pv_network_kernels_for(pv_cpu cpu) {
     switch (cpu) {

@@ -7,7 +7,7 @@
 // noise to memorise.
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
-#include "runtime/learn/network/layers.h"
+#include "runtime/learn/network/network.h"
 
 // The loss has stopped falling when PATIENCE epochs, which are PATIENT_STEPS steps and a third of
 // the way so far, have not cut it by LEAST_SHARE of itself and by LEAST_FALL nats a row.
@@ -270,26 +270,12 @@ static pv_status fit_cnn(const pv_examples *examples, const pv_fit_options *opti
     return fit(true, examples, options, job, arena, weights, result, err);
 }
 
-const pv_learner pv_learner_mlp = {
-    .name = "mlp",
-    .options = "c epochs minibatch=200 hidden=256,128",
-    .fit = fit_mlp,
-    .encode = pv_network_encode,
-    .decode = pv_network_decode,
-    .scratch_size = pv_network_scratch_size,
-    .score = pv_network_score,
-    .follower = &pv_network_follower,
-    .target = pv_network_target,
-};
+#define NETWORK_METHODS                                                                            \
+    .encode = pv_network_encode, .decode = pv_network_decode,                                      \
+    .scratch_size = pv_network_scratch_size, .score = pv_network_score,                            \
+    .follower = &pv_network_follower, .target = pv_network_target
 
-const pv_learner pv_learner_cnn = {
-    .name = "cnn",
-    .options = "c epochs minibatch=200 hidden=128 channels=16,32",
-    .fit = fit_cnn,
-    .encode = pv_network_encode,
-    .decode = pv_network_decode,
-    .scratch_size = pv_network_scratch_size,
-    .score = pv_network_score,
-    .follower = &pv_network_follower,
-    .target = pv_network_target,
-};
+const pv_learner pv_learner_mlp = {"mlp", "c epochs minibatch=200 hidden=256,128", .fit = fit_mlp,
+                                   NETWORK_METHODS};
+const pv_learner pv_learner_cnn = {"cnn", "c epochs minibatch=200 hidden=128 channels=16,32",
+                                   .fit = fit_cnn, NETWORK_METHODS};

@@ -4,7 +4,7 @@
 #include "runtime/base/mask.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/random.h"
-#include "runtime/learn/network/layers.h"
+#include "runtime/learn/network/network.h"
 
 enum { MOST_UNITS = 65536, MOST_WEIGHTS = 1 << 29, MOST_ROW_FLOATS = 1 << 26 };
 

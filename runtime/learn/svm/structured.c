@@ -11,7 +11,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/random.h"
 #include "runtime/batch/label.h"
-#include "runtime/learn/svm/solver.h"
+#include "runtime/learn/svm/structured.h"
 
 enum { MOST_PASSES = 500, QUIET_PASSES = 4, STEPS_PER_VISIT = 4 };
 

@@ -17,15 +17,283 @@
 #include <math.h>
 #include <string.h>
 
+#include "runtime/base/mask.h"
 #include "runtime/base/memory.h"
-#include "runtime/learn/svm/solver.h"
+#include "runtime/base/random.h"
+#include "runtime/learn/svm/structured.h"
 
-enum { MOST_ROUNDS = 2000, LEAST_ROUND_MOVES = 20000, PATIENCE = 10 };
+enum {
+    PARTS = 16,
+    MOST_NEWCOMERS = 4,
+    MOST_ROUNDS = 2000,
+    LEAST_ROUND_MOVES = 20000,
+    PATIENCE = 10
+};
 static const double TOLERANCE = 1e-5; // of the gap, as a share of the objective
+
+typedef struct share {
+    double amount;
+    uint32_t label;
+} share;
+
+typedef struct share_list {
+    share *items;
+    size_t count, capacity;
+} share_list;
+
+// Some rows in a run. Their shares stand row after row.
+typedef struct part {
+    _Alignas(64) share_list shares;
+    share_list spare;
+    double loss, gap;
+    bool failed;
+} part;
+
+// A row whose first `count` shares are still moving.
+typedef struct mover {
+    share *shares;
+    uint32_t row, count;
+    double reach; // (1 + kappa) / |x|^2
+} mover;
+
+typedef struct workspace {
+    double *numbers, *scores;
+} workspace;
+
+typedef struct solver {
+    const pv_examples *examples;
+    const pv_kernels *kernels;
+    pv_pool *pool;
+    double c;
+    size_t rows, labels, height, stride, tile_rows;
+    double *by_label;        // the weights, a row for each label
+    double *by_feature;      // a padded transpose, for surveys
+    double *anchor, *former; // laid out likewise: Y, and the weights of the round before
+    double pull, give;       // kappa, and 1 / (1 + kappa)
+    double *best;            // the matrix with the lowest objective so far
+    uint32_t *counts;        // of each row's shares
+    part parts[PARTS];
+    workspace *workspaces;
+    mover *movers;
+    size_t mover_count;
+    double *targets;
+    pv_random random;
+} solver;
+
+static double budget(const solver *s, size_t row) {
+    return s->examples->weights ? s->c * s->examples->weights[row] : s->c;
+}
+
+static size_t part_start(const solver *s, size_t number) {
+    return s->rows * number / PARTS;
+}
+
+// ---- The survey
+
+// Lists the labels that hold a share, then the highest of those that would gain one. `gains` is
+// g(row, k), masked, and is used up.
+static size_t survey_row(const solver *s, size_t row, double *gains, const share *old,
+                         share *listed, part *sums) {
+    double own = gains[s->examples->truth[row]], least = INFINITY, top = -INFINITY, held = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < s->counts[row]; i++) {
+        if (old[i].amount == 0) continue;
+        double gain = gains[old[i].label];
+        gains[old[i].label] = -INFINITY;
+        least = gain < least ? gain : least;
+        top = gain > top ? gain : top;
+        held += old[i].amount * (gain - own);
+        listed[count++] = old[i];
+    }
+    for (size_t added = 0; added < MOST_NEWCOMERS; added++) {
+        size_t best = s->labels;
+        double gain = least;
+        for (size_t k = 0; k < s->labels; k++)
+            if (gains[k] > gain) gain = gains[best = k];
+        if (best == s->labels) break;
+        gains[best] = -INFINITY;
+        top = gain > top ? gain : top;
+        listed[count++] = (share){0, (uint32_t)best};
+    }
+    double loss = budget(s, row) * (top - own);
+    sums->loss += loss;
+    sums->gap += loss - held;
+    return count;
+}
+
+static void survey_part(void *context, size_t task, size_t worker) {
+    solver *s = context;
+    const pv_examples *examples = s->examples;
+    const workspace *space = &s->workspaces[worker];
+    part *own = &s->parts[task];
+    size_t first = part_start(s, task), end = part_start(s, task + 1);
+    size_t words = pv_mask_words(s->labels), read = 0;
+    share_list *fresh = &own->spare;
+    own->loss = own->gap = 0;
+    own->failed = !PV_RESERVE(fresh->items, fresh->capacity,
+                              own->shares.count + MOST_NEWCOMERS * (end - first) + 1);
+    fresh->count = 0;
+    for (size_t count; first < end && !own->failed; first += count) {
+        count = end - first < s->tile_rows ? end - first : s->tile_rows;
+        pv_tile tile = pv_linear_tile(s->kernels, &examples->shape, &examples->features, first,
+                                      count, space->numbers);
+        s->kernels->forward(&tile, s->by_feature, s->stride, space->scores);
+        for (size_t row = first; row < first + count; row++) {
+            double *gains = space->scores + (row - first) * s->stride;
+            pv_scores_mask(gains, examples->masks + row * words, s->labels);
+            gains[examples->truth[row]] -= 1; // Only differences between gains matter.
+            size_t listed = survey_row(s, row, gains, own->shares.items + read,
+                                       fresh->items + fresh->count, own);
+            read += s->counts[row];
+            fresh->count += s->counts[row] = (uint32_t)listed;
+        }
+    }
+    share_list old = own->shares;
+    own->shares = *fresh;
+    own->spare = old;
+}
+
+static void list_movers(solver *s) {
+    const pv_examples *examples = s->examples;
+    s->mover_count = 0;
+    for (size_t number = 0; number < PARTS; number++) {
+        share *shares = s->parts[number].shares.items;
+        for (size_t row = part_start(s, number); row < part_start(s, number + 1); row++) {
+            if (s->counts[row] > 1) {
+                double square =
+                    pv_features_square_norm(&examples->features, examples->shape.dense, row);
+                s->movers[s->mover_count++] =
+                    (mover){shares, (uint32_t)row, s->counts[row], (1 + s->pull) / square};
+            }
+            shares += s->counts[row];
+        }
+    }
+}
+
+// Lists the movers, and sets the objective and the sum of the rows' gaps. False when memory runs
+// out.
+static bool survey(solver *s, double *objective, double *gap) {
+    for (size_t k = 0; k < s->labels; k++)
+        for (size_t j = 0; j < s->height; j++)
+            s->by_feature[j * s->stride + k] = s->by_label[k * s->height + j];
+    pv_pool_run(s->pool, PARTS, survey_part, s);
+    *objective = s->kernels->dot(s->by_label, s->by_label, s->labels * s->height) / 2;
+    *gap = 0;
+    for (const part *each = s->parts; each < s->parts + PARTS; each++) {
+        if (each->failed) return false;
+        *objective += each->loss;
+        *gap += each->gap;
+    }
+    list_movers(s);
+    return true;
+}
+
+// ---- The ascent
+
+static double score_label(const solver *s, const pv_tile *row, size_t label) {
+    const double *weights = s->by_label + label * s->height, *sparse = weights + row->dense;
+    double sum = sparse[row->sparse];
+    if (row->dense) sum += s->kernels->dot(weights, row->numbers, row->dense);
+    for (size_t at = row->starts[0]; at < row->starts[1]; at++)
+        sum += sparse[row->indexes[at]] * (row->values ? row->values[at] : 1);
+    return sum;
+}
+
+static void add_row(const solver *s, const pv_tile *row, size_t label, double factor) {
+    double *weights = s->by_label + label * s->height, *sparse = weights + row->dense;
+    sparse[row->sparse] += factor;
+    if (row->dense) s->kernels->add(factor, row->numbers, row->dense, weights);
+    for (size_t at = row->starts[0]; at < row->starts[1]; at++)
+        sparse[row->indexes[at]] += factor * (row->values ? row->values[at] : 1);
+}
+
+// The level above which the targets add up to `total`, by Michelot's method.
+static double find_level(const double *targets, size_t count, double total) {
+    double level = -INFINITY;
+    for (size_t before = count + 1;;) {
+        double sum = -total;
+        size_t above = 0;
+        for (size_t i = 0; i < count; i++) {
+            sum += targets[i] > level ? targets[i] : 0;
+            above += targets[i] > level;
+        }
+        if (above >= before || !above) return level;
+        level = sum / (double)above;
+        before = above;
+    }
+}
+
+// Moves one row's shares to their best, and returns the row's gap as it was before.
+static double move_row(solver *s, mover *own) {
+    const pv_examples *examples = s->examples;
+    pv_tile row = pv_linear_tile(s->kernels, &examples->shape, &examples->features, own->row, 1,
+                                 s->workspaces->numbers);
+    share *shares = own->shares;
+    double *targets = s->targets, top = -INFINITY, gap = 0;
+    for (size_t i = 0; i < own->count; i++) {
+        targets[i] = score_label(s, &row, shares[i].label) -
+                     (shares[i].label == (uint32_t)examples->truth[own->row]);
+        top = targets[i] > top ? targets[i] : top;
+    }
+    for (size_t i = 0; i < own->count; i++) {
+        gap += shares[i].amount * (top - targets[i]);
+        targets[i] = shares[i].amount - (top - targets[i]) * own->reach;
+    }
+    double level = find_level(targets, own->count, budget(s, own->row));
+    for (size_t i = own->count; i-- > 0;) {
+        double amount = targets[i] > level ? targets[i] - level : 0;
+        if (amount != shares[i].amount) {
+            add_row(s, &row, shares[i].label, (shares[i].amount - amount) * s->give);
+            shares[i].amount = amount;
+        } else if (amount == 0) {
+            share settled = shares[i];
+            shares[i] = shares[--own->count];
+            shares[own->count] = settled;
+        }
+    }
+    return gap;
+}
+
+// Rows come in random order, so on large data each would wait for memory.
+static inline __attribute__((always_inline)) void fetch_ahead(const solver *s, size_t place) {
+    enum { AHEAD = 8 };
+    if (place + AHEAD >= s->mover_count) return;
+    const pv_features *features = &s->examples->features;
+    const mover *far = &s->movers[place + AHEAD];
+    size_t dense = s->examples->shape.dense;
+    __builtin_prefetch(far->shares);
+    __builtin_prefetch(features->dense + far->row * dense);
+    __builtin_prefetch(features->dense + (far->row + 1) * dense);
+    __builtin_prefetch(features->starts + far->row);
+    __builtin_prefetch(s->examples->truth + far->row);
+    __builtin_prefetch(features->indexes + features->starts[s->movers[place + AHEAD / 2].row]);
+}
+
+// One pass over the movers, in a new random order. Returns the sum of their gaps.
+static double ascend(solver *s) {
+    double gap = 0;
+    size_t kept = 0;
+    for (size_t left = s->mover_count; left > 1; left--) {
+        size_t pick = pv_random_below(&s->random, (uint32_t)left);
+        mover picked = s->movers[pick];
+        s->movers[pick] = s->movers[left - 1];
+        s->movers[left - 1] = picked;
+    }
+    for (size_t i = 0; i < s->mover_count; i++) {
+        mover own = s->movers[i];
+        fetch_ahead(s, i);
+        gap += move_row(s, &own);
+        if (own.count > 1) s->movers[kept++] = own;
+    }
+    s->mover_count = kept;
+    return gap;
+}
+
+// ---- The rounds
 
 // Moves the anchor past the weights, by Nesterov's momentum, unless they have turned back. Returns
 // half the square of the distance from the weights to those that the shares stand for.
-static double move_anchor(pv_svm *s, double pull) {
+static double move_anchor(solver *s, double pull) {
     size_t size = s->labels * s->height;
     double give = 1 / (1 + pull), turn = 0, distance = 0;
     for (size_t i = 0; i < size; i++)
@@ -43,19 +311,19 @@ static double move_anchor(pv_svm *s, double pull) {
     return distance;
 }
 
-static void keep_best(pv_svm *s) {
+static void keep_best(solver *s) {
     for (size_t j = 0; j < s->height; j++)
         memcpy(s->best + j * s->labels, s->by_feature + j * s->stride, s->labels * sizeof *s->best);
 }
 
-static pv_status close_gap(pv_svm *s, const pv_job *job, pv_fit_result *result, pv_error *err) {
+static pv_status close_gap(solver *s, const pv_job *job, pv_fit_result *result, pv_error *err) {
     double objective, gap, dual = 0;
     size_t idle = 0; // rounds since either bound improved
     *result = (pv_fit_result){.objective = INFINITY};
     for (;; result->iterations++) {
         bool stalled = ++idle % PATIENCE == 0;
         double distance = move_anchor(s, stalled ? s->pull / 2 : s->pull);
-        if (!pv_svm_survey(s, &objective, &gap)) return pv_fail_memory(err);
+        if (!survey(s, &objective, &gap)) return pv_fail_memory(err);
         if (objective < result->objective) {
             result->objective = objective;
             keep_best(s);
@@ -76,41 +344,40 @@ static pv_status close_gap(pv_svm *s, const pv_job *job, pv_fit_result *result, 
             work += s->mover_count;
             PV_TRY(pv_job_progress(job, err, "training", log(left) / log(TOLERANCE),
                                    "objective %.6g", result->objective));
-            if (pv_svm_ascend(s) <= gap / 10) break;
+            if (ascend(s) <= gap / 10) break;
         }
     }
 }
 
 // At first each row's whole budget is on its recorded label, so all weights are 0.
-static bool start(pv_svm *s, pv_arena *arena) {
+static bool start(solver *s, pv_arena *arena) {
     s->by_label = PV_NEW(arena, double, s->labels * s->height);
     s->by_feature = PV_NEW(arena, double, s->height * s->stride);
     s->best = PV_NEW(arena, double, s->height * s->labels);
     s->anchor = PV_NEW(arena, double, s->labels * s->height);
     s->former = PV_NEW(arena, double, s->labels * s->height);
     for (size_t row = 0; row < s->rows; row++)
-        s->pull += pv_svm_budget(s, row) *
+        s->pull += budget(s, row) *
                    pv_features_square_norm(&s->examples->features, s->examples->shape.dense, row) /
                    (double)s->rows;
     s->give = 1 / (1 + s->pull);
     s->counts = PV_NEW(arena, uint32_t, s->rows);
-    s->movers = PV_NEW(arena, pv_svm_mover, s->rows);
+    s->movers = PV_NEW(arena, mover, s->rows);
     s->targets = PV_NEW(arena, double, s->labels);
-    s->workspaces = PV_NEW(arena, pv_svm_workspace, pv_pool_size(s->pool));
+    s->workspaces = PV_NEW(arena, workspace, pv_pool_size(s->pool));
     for (size_t i = 0; i < pv_pool_size(s->pool) && !arena->failed; i++) {
         s->workspaces[i] =
-            (pv_svm_workspace){PV_NEW(arena, double, s->tile_rows * s->examples->shape.dense),
-                               PV_NEW(arena, double, s->tile_rows * s->stride)};
+            (workspace){PV_NEW(arena, double, s->tile_rows * s->examples->shape.dense),
+                        PV_NEW(arena, double, s->tile_rows * s->stride)};
     }
     if (arena->failed) return false;
-    for (size_t number = 0; number < PV_SVM_PARTS; number++) {
-        pv_svm_share_list *list = &s->parts[number].shares;
-        size_t first = pv_svm_part_start(s, number), end = pv_svm_part_start(s, number + 1);
+    for (size_t number = 0; number < PARTS; number++) {
+        share_list *list = &s->parts[number].shares;
+        size_t first = part_start(s, number), end = part_start(s, number + 1);
         if (!PV_RESERVE(list->items, list->capacity, end - first + 1)) return false;
         for (size_t row = first; row < end; row++) {
             s->counts[row] = 1;
-            list->items[list->count++] =
-                (pv_svm_share){pv_svm_budget(s, row), (uint32_t)s->examples->truth[row]};
+            list->items[list->count++] = (share){budget(s, row), (uint32_t)s->examples->truth[row]};
         }
     }
     return true;
@@ -120,7 +387,7 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
                      pv_arena *arena, void **weights, pv_fit_result *result, pv_error *err) {
     const pv_feature_shape *shape = &examples->shape;
     pv_arena scratch = {0};
-    pv_svm s = {.examples = examples,
+    solver s = {.examples = examples,
                 .kernels = pv_kernels_best(),
                 .pool = job ? job->pool : NULL,
                 .c = pv_fit_c(options),
@@ -132,7 +399,7 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
                 .random = {options->seed}};
     pv_status status = start(&s, &scratch) ? close_gap(&s, job, result, err) : pv_fail_memory(err);
     if (status == PV_OK) status = pv_linear_new(shape, s.best, arena, weights, err);
-    for (pv_svm_part *each = s.parts; each < s.parts + PV_SVM_PARTS; each++) {
+    for (part *each = s.parts; each < s.parts + PARTS; each++) {
         free(each->shares.items);
         free(each->spare.items);
     }
