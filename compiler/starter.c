@@ -165,10 +165,14 @@ static void put_type(writer *self, const pv_column_profile *column) {
 static void put_remark(writer *self, const pv_column_profile *column) {
     const pv_input *input = &column->input;
     bool ranged = isfinite(input->low) && !column->is_bytes;
-    if (column->known && !ranged && input->type != PV_INPUT_TEXT) return;
+    bool marked = column->marker.size && input->type == PV_INPUT_CATEGORY;
+    if (column->known && !ranged && !marked && input->type != PV_INPUT_TEXT) return;
     begin_comment(self);
     if (!column->known)
         pv_buffer_puts(self->out, "always missing");
+    else if (marked)
+        pv_buffer_printf(self->out, "`%s` is missing, unless you add it to the values",
+                         column->marker.data);
     else if (ranged)
         pv_buffer_printf(self->out, "seen: %s..%s", pv_show_typed(input->type, input->low).text,
                          pv_show_typed(input->type, input->high).text);

@@ -7,7 +7,7 @@
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/data/format.h"
-#include "runtime/data/hosted.h"
+#include "runtime/data/source.h"
 #include "runtime/rules/evaluate.h"
 
 typedef pv_status table_reader(pv_call *call, const pv_rules *rules, const pv_table *table,

@@ -5,7 +5,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/base/memory.h"
-#include "runtime/data/hosted.h"
+#include "runtime/data/source.h"
 
 static pv_status make_data(const pv_data *data, pv_data **out, pv_error *err) {
     if (!(*out = pv_alloc(1, sizeof *data))) return pv_fail_memory(err);

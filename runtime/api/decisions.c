@@ -168,7 +168,7 @@ static bool lacks_header(const pv_source *source) {
 static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) {
     const pv_data *data = pv_call_data(call, &call->options->scores);
     if (!data) return call->arena.failed ? pv_fail_memory(err) : PV_OK;
-    pv_read_options read = {.skip_bad_rows = call->options->read.skip_bad_rows};
+    pv_read_options read = {.skip_bad_rows = call->options->read.skip_bad_rows, .bare = true};
     pv_scores_request request = scores_request(call, decider->rules);
     pv_source *source;
     PV_TRY(data->path_count == 1 ? pv_source_open_as(data->paths[0], "scores", &read, &source, err)

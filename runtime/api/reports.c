@@ -14,7 +14,8 @@ static pv_status read_predictions(pv_call *call, const pv_program *program,
     if (!data) return call->arena.failed ? pv_fail_memory(err) : PV_OK;
     pv_source *source;
     // With no options, since a prediction that is no label must never pass as skipped.
-    PV_TRY(pv_data_open(data, "the prediction table", &(pv_read_options){0}, &source, err));
+    PV_TRY(
+        pv_data_open(data, "the prediction table", &(pv_read_options){.bare = true}, &source, err));
     pv_status status = pv_predictions_read(source, program, &call->job, &call->arena, options, err);
     pv_source_free(source);
     return status;

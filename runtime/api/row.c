@@ -55,10 +55,9 @@ static inline pv_status take_number(const slot *place, double number, double *ou
     const pv_input *input = &place->field->input;
     *out = pv_is_marked_number(input, number) ? NAN : number;
     if (isnan(*out)) return take_missing(place, err);
-    if ((input->type == PV_INPUT_INTEGER || input->flags & PV_INPUT_IDENTIFIES) &&
-        isfinite(number) && fabs(number) >= 0x1p53)
-        return refuse(place, pv_show_number(number), "has too many digits to be held exactly", err);
-    if (isinf(number) || number < input->low || number > input->high)
+    double low, high;
+    pv_input_limits(input, &low, &high);
+    if (number < low || number > high)
         return refuse(place, pv_show_number(number), "is out of range", err);
     bool whole = pv_input_is_whole(input);
     if (whole && fabs(number) < 0x1p53 && number != (double)(int64_t)number)
@@ -268,7 +267,7 @@ static pv_status share_cell(const pv_row *row, slot *place, pv_error *err) {
         const pv_input *input = &given->input;
         if (!(given->flags & PV_FIELD_SKIP) && strcmp(input->header, wanted->header) == 0 &&
             takes_text(input) == takes_text(wanted) && input->width == wanted->width &&
-            pv_reads_vector(input) == pv_reads_vector(wanted))
+            pv_input_is_vector(input) == pv_input_is_vector(wanted))
             return PV_OK;
     }
     place->cell = 0;

@@ -26,6 +26,18 @@ static inline bool pv_stores_lists(const pv_column *column) {
     return column->storage == PV_LIST || column->storage == PV_LARGE_LIST;
 }
 
+static inline bool pv_input_is_coded(const pv_input *input) {
+    return input->type == PV_INPUT_CATEGORY || input->type == PV_INPUT_BOOL;
+}
+
+static inline bool pv_input_is_text(const pv_input *input) {
+    return input->type == PV_INPUT_TEXT || input->type == PV_INPUT_LIST;
+}
+
+static inline bool pv_input_is_vector(const pv_input *input) {
+    return input->type == PV_INPUT_VECTOR || input->type == PV_INPUT_IMAGE;
+}
+
 static inline bool pv_input_is_timed(const pv_input *input) {
     return input->type == PV_INPUT_DATE || input->type == PV_INPUT_DATETIME;
 }
@@ -114,6 +126,60 @@ static inline void pv_column_widen(const pv_column *column, size_t first, size_t
         for (size_t i = 0; i < count; i++) out[i] = pv_bit_at(column->values, first + i);
     }
 #undef PV_WIDEN
+}
+
+// Whether all the numbers lie within the range, tested a cache line at a time.
+#define PV_DEFINE_WITHIN(name, type)                                                               \
+    static inline bool name(const type *at, size_t count, type low, type high) {                   \
+        typedef type some __attribute__((vector_size(16), aligned(1), may_alias));                 \
+        typedef uint64_t bits __attribute__((vector_size(16)));                                    \
+        enum { LANES = 16 / sizeof(type) };                                                        \
+        bits within = {UINT64_MAX, UINT64_MAX};                                                    \
+        for (; count >= 4 * LANES; count -= 4 * LANES, at += 4 * LANES) {                          \
+            const some *line = (const some *)at;                                                   \
+            __builtin_prefetch((const char *)at + 2048);                                           \
+            within &= (bits)((line[0] >= low) & (line[0] <= high) & (line[1] >= low) &             \
+                             (line[1] <= high));                                                   \
+            within &= (bits)((line[2] >= low) & (line[2] <= high) & (line[3] >= low) &             \
+                             (line[3] <= high));                                                   \
+        }                                                                                          \
+        for (; count >= LANES; count -= LANES, at += LANES)                                        \
+            within &= (bits)(*(const some *)at >= low) & (bits)(*(const some *)at <= high);        \
+        for (size_t i = 0; i < count; i++)                                                         \
+            if (!(at[i] >= low && at[i] <= high)) return false;                                    \
+        return (within[0] & within[1]) == UINT64_MAX;                                              \
+    }
+PV_DEFINE_WITHIN(pv_doubles_within, double)
+PV_DEFINE_WITHIN(pv_floats_within, float)
+PV_DEFINE_WITHIN(pv_bytes_within, uint8_t)
+
+// The least and greatest numbers that an input takes. 2^53 + 1 would read as 2^53, so where every
+// digit counts that is already too large.
+static inline void pv_input_limits(const pv_input *input, double *low, double *high) {
+    bool exact = input->type == PV_INPUT_INTEGER || input->flags & PV_INPUT_IDENTIFIES;
+    double most = exact ? 0x1p53 - 1 : DBL_MAX;
+    *low = input->low > -most ? input->low : -most;
+    *high = input->high < most ? input->high : most;
+}
+
+// A quick test that nearly all rows pass: their numbers are in range as they lie, and none is
+// missing. Failing it proves nothing.
+static inline bool pv_rows_are_plain(const pv_input *input, const pv_column *column, size_t first,
+                                     size_t rows) {
+    size_t at = (column->offset + first) * input->width, count = rows * input->width;
+    double low, high;
+    pv_input_limits(input, &low, &high);
+    if (low > high || pv_input_mark_count(input)) return false;
+    for (size_t row = first; column->validity && row < first + rows; row++)
+        if (pv_is_null(column, row)) return false;
+    if (column->storage == PV_FLOAT64)
+        return pv_doubles_within((const double *)column->values + at, count, low, high);
+    if (column->storage == PV_FLOAT32)
+        return pv_floats_within((const float *)column->values + at, count, pv_float_from(low),
+                                -pv_float_from(-high));
+    if (column->storage != PV_UINT8 || low > 0 || high < 0) return false;
+    return high >= 255 ||
+           pv_bytes_within((const uint8_t *)column->values + at, count, 0, (uint8_t)high);
 }
 
 // What is wrong with the way that a host's column is put together, or NULL. Offsets are not read.

@@ -76,6 +76,11 @@ static inline pv_status pv_source_split(const pv_source *source, pv_piece *piece
                                  : pv_piece_begin(piece, piece->rows, err);
 }
 
+// Where to append advice that names an option: nowhere, if the source takes none.
+static inline pv_problem *pv_offer(const pv_source *source, pv_problem *problem) {
+    return source->options.bare ? NULL : problem;
+}
+
 pv_status pv_csv_open(pv_source *source, pv_error *err);
 pv_status pv_csv_seek_header(pv_source *source, const pv_fields *fields, pv_error *err);
 pv_status pv_jsonl_open(pv_source *source, pv_error *err);

@@ -9,6 +9,7 @@ enum { PV_MOST_PROBLEMS = 5 };
 typedef struct pv_problem {
     size_t row;       // in the piece, from 0
     pv_status status; // PV_OK where only the row is bad, and reading could go on
+    bool is_wordy;    // words stand where a number or a date belongs
     char text[700];   // follows the place: ", column `age`: ..." or ": ..."
 } pv_problem;
 

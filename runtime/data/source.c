@@ -61,6 +61,7 @@ pv_status pv_source_new(const char *name, const pv_read_options *options, pv_sou
     source->name = pv_arena_string(&source->arena, name);
     if (!source->name) return pv_fail_memory(err);
     if (options) source->options = *options;
+    source->options.bare |= source->options.lookup;
     options = &source->options;
     source->kernels = pv_reader_kernels_best();
     source->usual_mark = PV_MARK_LIKELY_POINT;
@@ -132,8 +133,10 @@ static pv_status open_text(pv_source *source, pv_error *err) {
     enum { HEAD_SIZE = 4096 };
     pv_records *records = &source->records;
     const pv_read_options *options = &source->options;
-    PV_TRY(pv_decoder_start(&records->decoder, source->stream, options->encoding, options->lookup,
-                            err));
+    const char *naming = options->lookup ? "`encoding \"NAME\"` after the file's name"
+                         : options->bare ? NULL
+                                         : "--encoding NAME";
+    PV_TRY(pv_decoder_start(&records->decoder, source->stream, options->encoding, naming, err));
     records->filter = (pv_line_filter){.first = options->header_line || !options->columns
                                                     ? options->header_line
                                                     : options->first_data_line,
@@ -145,8 +148,8 @@ static pv_status open_text(pv_source *source, pv_error *err) {
     if (status != PV_ERROR_MEMORY && memchr(head.data, 0, head.size))
         return pv_fail(err, PV_ERROR_DATA,
                        "this is not UTF-8 text, as it holds NUL bytes; data is CSV, TSV or JSON "
-                       "Lines, and UTF-16 with no byte order mark needs %s",
-                       options->lookup ? "`encoding \"utf-16le\"`" : "--encoding utf-16le");
+                       "Lines, and UTF-16 needs a byte order mark%s%s",
+                       naming ? ", or " : "", naming ? naming : "");
     if (status == PV_ERROR_DATA) pv_error_prefix(err, "line %zu: ", pv_count_lines(head) + 1);
     PV_TRY(status);
     records->ahead.data[head.size] = 0;
@@ -293,7 +296,7 @@ void pv_source_mark_columns(const pv_source *source, const pv_input *input, bool
         const char *name = header->columns[column].name;
         for (; column >= 0; column = header->columns[column].twin)
             used[column] |= !strcmp(header->columns[column].name, name);
-    } else if (pv_reads_vector(input) &&
+    } else if (pv_input_is_vector(input) &&
                pv_header_find_numbering(header, input->header, &numbering, scratch_of(source))) {
         for (size_t i = 0; i < input->width; i++) {
             column = pv_header_find_element(header, numbering, i, scratch_of(source));

@@ -2,6 +2,8 @@
 #ifndef PV_DATA_SOURCE_H
 #define PV_DATA_SOURCE_H
 
+#include <proviso/arrow.h>
+
 #include "runtime/base/job.h"
 #include "runtime/data/table.h"
 
@@ -16,8 +18,9 @@ typedef struct pv_read_options {
     size_t missing_count;
     bool short_rows;    // cells left off the end of a row are empty
     bool skip_bad_rows; // mark them in `bad`, and warn of the first few
-    // A table or label file that a rule file names: it has at most 10 million rows, an empty row
-    // never counts, and messages suggest no options.
+    bool bare;          // the user's options do not describe this file, so messages suggest none
+    // A table or label file that a rule file names: it is bare, it has at most 10 million rows, and
+    // an empty row never counts.
     bool lookup;
     // Every cell that spells a number is one, even `007` or `45` beside `45%`; a date drops its
     // time of day; and only the shape of the first lines says where the table is.
@@ -37,6 +40,28 @@ pv_status pv_source_open_as(const char *path, const char *array_name,
 // A file already in memory, which must outlive the source. `name` is for messages.
 pv_status pv_source_open_bytes(const char *name, pv_text bytes, const pv_read_options *options,
                                pv_source **out, pv_error *err);
+
+// Sources over columns that a host already holds. A cell means what it would in a file: the number
+// 3 is the category value `3`, and text is parsed for a number or a date. Everything passed in is
+// borrowed, and must outlive the source.
+
+// A struct array, with a child for each column. Neither it nor its schema is released.
+pv_status pv_source_open_arrow(const char *name, const struct ArrowSchema *schema,
+                               const struct ArrowArray *array, const pv_read_options *options,
+                               pv_source **out, pv_error *err);
+
+// A stream of struct arrays. This call drains it, and the source holds its batches until it is
+// freed. The stream itself is left for the caller to release.
+pv_status pv_source_open_arrow_stream(const char *name, struct ArrowArrayStream *stream,
+                                      const pv_read_options *options, pv_source **out,
+                                      pv_error *err);
+
+// Plain columns of equal length. Numbers read as a date are days since 1970-01-01, and as a
+// datetime microseconds.
+pv_status pv_source_open_columns(const char *name, const char *const *names,
+                                 const pv_column *columns, size_t count,
+                                 const pv_read_options *options, pv_source **out, pv_error *err);
+
 void pv_source_free(pv_source *source);
 
 // Settles which line of a delimited file is the header: the first that names the most of these

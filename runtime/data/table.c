@@ -136,7 +136,7 @@ static void describe_code(const pv_input *input, int32_t code, pv_buffer *out) {
 void pv_cell_describe(const pv_input *input, const pv_column *column, size_t row, pv_buffer *out) {
     if (row >= column->length)
         pv_buffer_puts(out, "missing");
-    else if (pv_reads_vector(input))
+    else if (pv_input_is_vector(input))
         describe_vector(column, row, out);
     else if (input->type == PV_INPUT_LIST)
         describe_list(column, pv_column_codes(column)[row], out);

@@ -44,10 +44,6 @@ void pv_fields_free(pv_fields *fields);
 // An optional input of this type with no range, for a column that no rule declares.
 pv_input pv_input_plain(const char *header, pv_input_type type);
 
-static inline bool pv_reads_vector(const pv_input *input) {
-    return input->type == PV_INPUT_VECTOR || input->type == PV_INPUT_IMAGE;
-}
-
 // What a PV_FIELD_INFER column turned out to hold. Rows count from 1, and 0 means none.
 typedef struct pv_inferred {
     pv_input_type type; // PV_INPUT_NUMBER, PV_INPUT_DATE, PV_INPUT_DATETIME or PV_INPUT_TEXT

@@ -149,7 +149,7 @@ static void warn_of_features(const pv_training *training, pv_arena *arena) {
         if (column->kind == PV_FEATURE_ONE_HOT && 5 * (size_t)column->count <= rows)
             tells =
                 count_minority(training, cells->values, column->count, arena) <= by_chance / 100;
-        if (column->kind == PV_FEATURE_NUMBERS && !pv_reads_vector(&column->input))
+        if (column->kind == PV_FEATURE_NUMBERS && !pv_input_is_vector(&column->input))
             tells = ranges_are_apart(training, cells->values, ranges);
         if (!tells || by_chance < 10) continue;
         pv_job_remark(training->job, PV_LEVEL_WARNING,

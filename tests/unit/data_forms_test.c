@@ -251,6 +251,8 @@ Test(forms, options_say_where_the_table_is) {
              .options.skip_bad_rows = true),
         FORM("a:* b:*", survey, "30|170 / 41|180", .options.first_data_line = 4),
         FORM("a:i", survey, "!row 1 (line 3)", .options.first_data_line = 3),
+        FORM("a:i", "a,b\nyears,\n30,x\n", "!give --first-data-line 3"),
+        FORM("a:i", survey, "!leave the table one header row", .options.bare = true),
         FORM("a:i", survey, "!line 1 is the header", .options.first_data_line = 1),
         FORM("id_1:i", survey, "41", .options.header_line = 3, .options.first_data_line = 5),
         FORM("x:i", survey, "30", .options.columns = "x,y", .options.first_data_line = 4,

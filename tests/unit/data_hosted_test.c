@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "runtime/base/random.h"
-#include "runtime/data/hosted.h"
+#include "runtime/data/source.h"
 #include "tests/unit/table_text.h"
 
 typedef struct ArrowSchema schema;
@@ -85,6 +85,11 @@ Test(hosted, a_narrow_float_is_its_shortest_decimal) {
         if (isfinite(number) && pv_float_decimal(number) != strtod(text, NULL))
             cr_assert_fail("%s", text);
     }
+}
+
+Test(hosted, a_float_that_has_lost_digits_is_no_id) {
+    expect_arrow(TYPE("g"), (array){.length = 3, BUFFERS(NULL, OF(double, 0, 4021, 7.3e18))}, "a:t",
+                 "!row 2, column `a`: `7.3e+18` is a float too large");
 }
 
 Test(hosted, each_cell_of_a_union_keeps_its_type) {

@@ -27,7 +27,7 @@ double pv_stream_done(const pv_stream *stream);
 typedef struct pv_decoder {
     pv_stream *stream;    // borrowed
     const char *encoding; // its name, for messages
-    bool lookup;          // a rule file names the file, and its encoding
+    const char *naming;   // how the user would name another, or NULL
     bool converts, ended;
     iconv_t converter;
     pv_buffer waiting; // bytes read but not yet decoded
@@ -36,7 +36,7 @@ typedef struct pv_decoder {
 // `encoding` is a name that iconv or Python knows, or NULL for UTF-8. A byte order mark overrides
 // it.
 pv_status pv_decoder_start(pv_decoder *decoder, pv_stream *stream, const char *encoding,
-                           bool lookup, pv_error *err);
+                           const char *naming, pv_error *err);
 // Appends what the next `size` bytes decode to. After a failure `out` ends where the fault is.
 pv_status pv_decoder_read(pv_decoder *decoder, size_t size, pv_buffer *out, pv_error *err);
 // Accepts {0}.

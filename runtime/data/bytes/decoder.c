@@ -34,11 +34,10 @@ size_t pv_utf8_prefix(pv_text text) {
 
 static pv_status fail_invalid(const pv_decoder *decoder, char byte, pv_error *err) {
     return pv_fail(err, PV_ERROR_DATA,
-                   "the byte 0x%02X is not valid here in %s; save the file as UTF-8, or name the "
-                   "encoding that it was saved in, as in %s",
+                   "the byte 0x%02X is not valid here in %s; save the file as UTF-8%s%s",
                    (unsigned char)byte, decoder->encoding,
-                   decoder->lookup ? "`encoding \"windows-1252\"` after the file's name"
-                                   : "--encoding windows-1252");
+                   decoder->naming ? ", or say what it is in, such as windows-1252, with " : "",
+                   decoder->naming ? decoder->naming : "");
 }
 
 static const char *marked_encoding(pv_text head) {
@@ -59,13 +58,13 @@ static const char *marked_encoding(pv_text head) {
 }
 
 pv_status pv_decoder_start(pv_decoder *decoder, pv_stream *stream, const char *encoding,
-                           bool lookup, pv_error *err) {
+                           const char *naming, pv_error *err) {
     // Python's names that iconv lacks, and Shift JIS as it is saved: iconv's own has no \ or ~.
     static const char aliases[][2][12] = {
         {"utf8sig", "utf8"}, {"macroman", "MACINTOSH"}, {"shiftjis", "CP932"}, {"sjis", "CP932"}};
     const char *name = marked_encoding(pv_stream_head(stream));
     if (!name) name = encoding ? encoding : "UTF-8";
-    *decoder = (pv_decoder){.stream = stream, .encoding = name, .lookup = lookup};
+    *decoder = (pv_decoder){.stream = stream, .encoding = name, .naming = naming};
     char dashed[40] = "", joined[40] = "";
     for (size_t at = 0, size = 0; name[at] && at + 1 < sizeof dashed; at++) {
         dashed[at] = (char)(name[at] == '_' ? '-' : name[at]);
@@ -81,8 +80,8 @@ pv_status pv_decoder_start(pv_decoder *decoder, pv_stream *stream, const char *e
         decoder->converts = (intptr_t)decoder->converter != -1;
         if (decoder->converts) return PV_OK;
     }
-    return pv_fail(err, PV_ERROR_USAGE, "%s %s is not known; try utf-8, utf-16le or windows-1252",
-                   lookup ? "the encoding" : "--encoding", name);
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "the encoding `%s` is not known; try utf-8, utf-16le or windows-1252", name);
 }
 
 static pv_status append_bytes(pv_decoder *decoder, size_t size, pv_buffer *out, pv_error *err) {

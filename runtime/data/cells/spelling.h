@@ -14,6 +14,7 @@ typedef enum pv_flaw {
     PV_FLAW_FRACTION,
     PV_FLAW_INFINITE,
     PV_FLAW_TOO_LARGE,
+    PV_FLAW_ROUNDED, // a float that is read as text, and has lost digits
     PV_FLAW_RANGE,
     PV_FLAW_WIDTH,     // a vector of another length
     PV_FLAW_SHAPE,     // an image with its sides in another order

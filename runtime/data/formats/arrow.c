@@ -3,7 +3,6 @@
 #include "runtime/base/text.h"
 #include "runtime/data/format.h"
 #include "runtime/data/formats/arrow_type.h"
-#include "runtime/data/hosted.h"
 #include "runtime/data/limits.h"
 
 typedef struct child {

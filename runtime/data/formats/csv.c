@@ -147,7 +147,7 @@ static pv_status explain_header(pv_source *source, pv_error *err) {
             pv_number_read_plain(pv_text_of(source->header.columns[i].name), '.', &value);
     }
     source->missing_column_hint = NULL;
-    if (source->options.lookup || source->options.columns) return PV_OK;
+    if (source->options.bare || source->options.columns) return PV_OK;
     if (has_numbers)
         source->missing_column_hint = "if the file has no header, name its columns with --columns";
     else if (source->title_lines)
@@ -205,7 +205,7 @@ static pv_status seek_header(pv_source *source, const pv_fields *fields, pv_head
     // A title that names the one thing wanted still has too few cells for the rows under it.
     if (found == needed && csv->usual_width == csv->width) return PV_OK;
     for (const pv_field *field = fields->items; field < fields->items + fields->count; field++) {
-        for (size_t i = 0; i < (pv_reads_vector(&field->input) ? PV_COUNT(endings) : 1) &&
+        for (size_t i = 0; i < (pv_input_is_vector(&field->input) ? PV_COUNT(endings) : 1) &&
                            names->count < PV_MOST_COLUMNS;
              i++) {
             const char *name =

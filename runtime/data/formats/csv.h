@@ -80,4 +80,12 @@ typedef struct pv_csv {
 
 pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err);
 
+// A cell of a piece that has been split, trimmed.
+static inline pv_text pv_csv_cell(const pv_piece *piece, size_t row, size_t position) {
+    const pv_cells *cells = &piece->cells;
+    size_t at = row * cells->stride + position;
+    return pv_unicode_trim(
+        (pv_text){cells->text + cells->before[at] + 1, cells->after[at] - cells->before[at] - 1});
+}
+
 #endif

@@ -91,12 +91,11 @@ static void put_misshapen_row(const pv_source *source, pv_piece *piece, const pv
                    pv_show_counted(record->width, "cell").text,
                    source->options.columns ? "--columns names" : "the header has",
                    pv_show_counted(csv->width, "column").text);
-    const pv_read_options *options = &source->options;
-    if (!options->lookup && *pv_record_cell(record, 0).data == '#')
-        pv_problem_say(problem, "; if the line is a comment, give --comment '#'");
-    else if (!options->lookup && record->width < csv->width &&
-             (record->width > 1 || csv->width == 2))
-        pv_problem_say(problem, "; if cells left off the end are empty, give --short-rows");
+    if (*pv_record_cell(record, 0).data == '#')
+        pv_problem_say(pv_offer(source, problem), "; if the line is a comment, give --comment '#'");
+    else if (record->width < csv->width && (record->width > 1 || csv->width == 2))
+        pv_problem_say(pv_offer(source, problem),
+                       "; if cells left off the end are empty, give --short-rows");
     else if (record->width > csv->width && record->width <= csv->most_width)
         pv_problem_say(problem, "; if that is a column with no name, name it in the header");
     else if (record->width > csv->width)
@@ -195,32 +194,25 @@ static pv_status split_rows(const pv_source *source, pv_piece *piece, pv_error *
                                                                             : pv_fail_memory(err);
 }
 
-static pv_text cell_at(const pv_piece *piece, size_t row, size_t position) {
-    pv_cells cells = piece->cells;
-    cells.before += position;
-    cells.after += position;
-    return pv_unicode_trim(pv_cell_at(&cells, row));
-}
-
 pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) {
     const pv_csv *csv = source->state;
     PV_TRY(split_rows(source, piece, err));
     for (size_t i = 0; i < csv->unnamed_count; i++) {
         size_t row = 0;
-        while (row < piece->rows && !cell_at(piece, row, csv->unnamed[i]).size) row++;
+        while (row < piece->rows && !pv_csv_cell(piece, row, csv->unnamed[i]).size) row++;
         if (row == piece->rows) continue;
-        pv_problem_say(pv_piece_halt(piece, row, PV_ERROR_DATA),
-                       ": column %zu holds `%s`, but has no name; name it in the header%s",
-                       csv->unnamed[i] + 1, pv_show_text(cell_at(piece, row, csv->unnamed[i])).text,
-                       source->options.lookup
-                           ? ""
-                           : ", or name every column with --columns and give --header-line");
+        pv_problem *problem = pv_piece_halt(piece, row, PV_ERROR_DATA);
+        pv_problem_say(problem, ": column %zu holds `%s`, but has no name; name it in the header",
+                       csv->unnamed[i] + 1,
+                       pv_show_text(pv_csv_cell(piece, row, csv->unnamed[i])).text);
+        pv_problem_say(pv_offer(source, problem),
+                       ", or name every column with --columns and give --header-line");
     }
     // Notes under a table fill only its first column, and a row of the wrong width reads as empty.
     for (size_t row = piece->rows; piece->last && csv->width > 1 && row;
          piece->notes_from = --row) {
         size_t position = 1;
-        while (position < csv->width && !cell_at(piece, row - 1, position).size) position++;
+        while (position < csv->width && !pv_csv_cell(piece, row - 1, position).size) position++;
         if (position < csv->width) break;
     }
     return PV_OK;

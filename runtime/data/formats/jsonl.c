@@ -112,7 +112,7 @@ static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *e
         if (field->flags & (PV_FIELD_SKIP | PV_FIELD_IF_PRESENT) ||
             pv_source_find(source, name) >= 0 ||
             (all_seen && !(field->input.flags & PV_INPUT_OPTIONAL)) ||
-            (pv_reads_vector(&field->input) &&
+            (pv_input_is_vector(&field->input) &&
              pv_header_find_numbering(header, name, &numbering, &header->scratch)))
             continue;
         PV_TRY(pv_header_add(header, pv_text_of(name), header->count, 1, err));

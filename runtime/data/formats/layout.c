@@ -222,15 +222,12 @@ static bool is_heading(const pv_source *source, const pv_piece *sample, size_t r
     size_t odd = 0;
     for (size_t column = 0; column < source->header.count; column++) {
         const pv_heading *heading = &source->header.columns[column];
-        pv_cells cells = sample->cells;
-        cells.before += heading->position;
-        cells.after += heading->position;
-        pv_text cell = pv_unicode_trim(pv_cell_at(&cells, row)), first = {0};
+        pv_text cell = pv_csv_cell(sample, row, heading->position), first = {0};
         if (pv_is_missing_marker(cell)) continue;
         if (is_value(cell)) return false;
         size_t known = 0, values = 0, repeats = 0, longest = 0, letters = 0;
         for (size_t at = body; at < sample->rows && at < MOST_SURVEYED; at++) {
-            pv_text below = pv_unicode_trim(pv_cell_at(&cells, at));
+            pv_text below = pv_csv_cell(sample, at, heading->position);
             if (pv_is_missing_marker(below)) continue;
             if (pv_text_equal(below, cell)) return false;
             repeats += pv_text_equal(below, first);
@@ -263,7 +260,7 @@ pv_status pv_layout_check_first_rows(pv_source *source, pv_piece *sample, pv_err
     char lines[64];
     snprintf(lines, sizeof lines, first + 1 == next ? "line %zu looks" : "lines %zu to %zu look",
              first, next - 1);
-    if (source->options.lookup)
+    if (source->options.bare)
         return pv_fail(err, PV_ERROR_DATA,
                        "%s like more of the header, not like data; leave the table one header row",
                        lines);

@@ -33,33 +33,36 @@ static void say_values(const pv_input *input, pv_text cell, pv_problem *problem)
 }
 
 static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *problem) {
+    enum { LONGEST_MARK = 16 };
     uint32_t type = reading->input->type;
-    double number;
-    if (reads_dates(reading))
-        pv_problem_say(problem, "is not a date%s",
-                       pv_number_read_plain(cell, '.', &number) && number < 100000
-                           ? "; if it is a spreadsheet's day number, format the column as dates "
-                             "and save it again"
-                           : "");
-    else if (type == PV_INPUT_BOOL)
-        pv_problem_say(problem, "is not true or false, yes or no, 1 or 0");
-    else if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST)
+    if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST) {
         say_values(reading->input, cell, problem);
-    else
-        pv_problem_say(problem, "is not a number");
-    if (reading->binding->field->flags & PV_FIELD_CLOSED)
+        if (reading->binding->field->flags & PV_FIELD_CLOSED)
+            pv_problem_say(
+                problem,
+                " (the values that training saw; --unseen missing takes any other as missing)");
+        return;
+    }
+    pv_problem_say(problem, "is not %s",
+                   reads_dates(reading)    ? "a date"
+                   : type == PV_INPUT_BOOL ? "true or false, yes or no, 1 or 0"
+                                           : "a number");
+    double number;
+    if (reads_dates(reading) && pv_number_read_plain(cell, '.', &number) && number < 100000)
         pv_problem_say(
             problem,
-            " (the values that training saw; --unseen missing takes any other as missing)");
-    enum { LONGEST_MARK = 16 };
-    if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST || cell.size > LONGEST_MARK) return;
+            "; if it is a spreadsheet's day number, format the column as dates and save it again");
     for (size_t at = 0; at < cell.size; at++)
-        if (pv_is_digit(cell.data[at]) || cell.data[at] == '\'') return;
-    pv_problem_say(problem,
-                   reading->source->options.lookup
-                       ? "; if it marks a missing value, declare the column with `missing {\"%s\"}`"
-                       : "; if it marks a missing value, give --missing '%s'",
-                   pv_show_text(cell).text);
+        if (pv_is_digit(cell.data[at])) return;
+    problem->is_wordy = true;
+    if (cell.size > LONGEST_MARK || memchr(cell.data, '\'', cell.size)) return;
+    pv_shown mark = pv_show_text(cell);
+    if (reading->source->options.lookup)
+        pv_problem_say(problem,
+                       "; if it marks a missing value, declare the column with `missing {\"%s\"}`",
+                       mark.text);
+    pv_problem_say(pv_offer(reading->source, problem),
+                   "; if it marks a missing value, give --missing '%s'", mark.text);
 }
 
 static void say_other_notation(const pv_reading *reading, pv_problem *problem) {
@@ -71,42 +74,31 @@ static void say_other_notation(const pv_reading *reading, pv_problem *problem) {
     const char *held = dates                                     ? orders[reading->notation.order]
                        : reading->notation.mark == PV_MARK_COMMA ? "a decimal comma"
                                                                  : "a decimal point";
-    const pv_read_options *options = &reading->source->options;
-    if (dates ? options->dates : options->decimal)
+    if (dates ? reading->source->options.dates : reading->source->options.decimal) {
         pv_problem_say(problem, "is not written with %s, as %s says", held, option);
-    else if (options->lookup)
-        pv_problem_say(problem, "is not written with %s, as the rest is", held);
-    else
-        pv_problem_say(
-            problem,
-            "is not written with %s, as the rest of the file is taken to be (%s overrides that)",
-            held, option);
+        return;
+    }
+    pv_problem_say(problem, "is not written with %s, as the rest of the file is taken to be", held);
+    pv_problem_say(pv_offer(reading->source, problem), " (%s overrides that)", option);
 }
 
 static void say_ambiguous(const pv_reading *reading, pv_text cell, pv_problem *problem) {
-    bool lookup = reading->source->options.lookup;
+    static const char *const mends[2][2] = {
+        {"say which with --decimal point or --decimal comma",
+         "write it with no thousands separator, or with a fourth decimal"},
+        {"say which with --dates dmy or --dates mdy", "write it in one of those ways"}};
+    bool dates = reads_dates(reading);
     double one = 0, other = 0;
-    if (reads_dates(reading)) {
+    if (dates) {
         pv_date_read(cell, (pv_notation){.order = PV_ORDER_DMY}, &one, NULL);
         pv_date_read(cell, (pv_notation){.order = PV_ORDER_MDY}, &other, NULL);
-        pv_problem_say(
-            problem, "could be %s or %s; %s", pv_show_date(one).text, pv_show_date(other).text,
-            lookup ? "write it in one of those ways" : "say which with --dates dmy or --dates mdy");
-        return;
+    } else {
+        pv_number_read(cell, PV_MARK_POINT, &one);
+        pv_number_read(cell, PV_MARK_COMMA, &other);
     }
-    pv_number_read(cell, PV_MARK_POINT, &one);
-    pv_number_read(cell, PV_MARK_COMMA, &other);
-    pv_problem_say(problem, "could be %s or %s; %s", pv_show_number(one).text,
-                   pv_show_number(other).text,
-                   lookup ? "write it with no thousands separator, or with a fourth decimal"
-                          : "say which with --decimal point or --decimal comma");
-}
-
-static void say_range(const pv_reading *reading, pv_problem *problem) {
-    const pv_input *input = reading->input;
-    pv_problem_say(problem, "is outside the declared range %s..%s",
-                   pv_show_typed(input->type, input->low).text,
-                   pv_show_typed(input->type, input->high).text);
+    pv_input_type type = dates ? PV_INPUT_DATE : PV_INPUT_NUMBER;
+    pv_problem_say(problem, "could be %s or %s; %s", pv_show_typed(type, one).text,
+                   pv_show_typed(type, other).text, mends[dates][reading->source->options.bare]);
 }
 
 void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
@@ -115,6 +107,8 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
     const char *name = reading->source->header.columns[reading->heading].name;
     pv_problem_say(problem, ", column `%s`: ", pv_show_text(pv_text_of(name)).text);
     if (!(input->flags & PV_INPUT_EXACT)) cell = pv_unicode_trim(cell);
+    pv_shown declared = pv_show_text(pv_text_of(input->name));
+    pv_problem *offer = pv_offer(reading->source, problem);
     pv_buffer list = {0};
     if (cell.size && *cell.data == *PV_ITEM_START) {
         pv_print_list(cell, &list);
@@ -123,11 +117,13 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
     if (flaw != PV_FLAW_MISSING && flaw != PV_FLAW_UNCONVERTED)
         pv_problem_say(problem, "`%s` ", pv_show_text(cell).text);
     switch (flaw) {
+    case PV_FLAW_NONE: break;
     case PV_FLAW_MISSING:
         if (cell.size) pv_problem_say(problem, "`%s` means that ", pv_show_text(cell).text);
         pv_problem_say(problem, "the value is missing, but `%s` is not declared `optional`",
-                       pv_show_text(pv_text_of(input->name)).text);
+                       declared.text);
         break;
+    case PV_FLAW_UNREADABLE: say_unreadable(reading, cell, problem); break;
     case PV_FLAW_OTHER_NOTATION: say_other_notation(reading, problem); break;
     case PV_FLAW_FRACTION: pv_problem_say(problem, "is not a whole number"); break;
     case PV_FLAW_INFINITE: pv_problem_say(problem, "is not a finite number"); break;
@@ -135,17 +131,19 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
         pv_problem_say(problem,
                        "has too many digits to be held exactly; declare such a column as `text`");
         break;
-    case PV_FLAW_RANGE: say_range(reading, problem); break;
+    case PV_FLAW_ROUNDED:
+        pv_problem_say(
+            problem,
+            "is a float too large to hold every digit; keep the column as text or integers");
+        break;
+    case PV_FLAW_RANGE:
+        pv_problem_say(problem, "is outside the declared range %s..%s",
+                       pv_show_typed(input->type, input->low).text,
+                       pv_show_typed(input->type, input->high).text);
+        break;
     case PV_FLAW_WIDTH:
         pv_problem_say(problem, "is not a list of %s",
                        pv_show_counted(input->width, "number").text);
-        break;
-    case PV_FLAW_AMBIGUOUS: say_ambiguous(reading, cell, problem); break;
-    case PV_FLAW_NO_CENTURY:
-        pv_problem_say(problem, "does not say its century; write years in four digits%s",
-                       reading->source->options.lookup
-                           ? ""
-                           : ", or give the order and the earliest year, as in --dates dmy:1950");
         break;
     case PV_FLAW_SHAPE:
         pv_problem_say(
@@ -165,21 +163,21 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
         pv_problem_say(problem,
                        "has a time of day, which the rules would lose when they hold it against "
                        "another date; declare `%s` as `datetime`",
-                       pv_show_text(pv_text_of(input->name)).text);
+                       declared.text);
         break;
     case PV_FLAW_ZONE:
-        pv_problem_say(problem, "names its time zone in letters, which could mean several; write "
-                                "its offset, as in -05:00");
+        pv_problem_say(problem, "has a time zone in letters; write its offset, as in -05:00");
+        break;
+    case PV_FLAW_AMBIGUOUS: say_ambiguous(reading, cell, problem); break;
+    case PV_FLAW_NO_CENTURY:
+        pv_problem_say(problem, "does not say its century; write years in four digits");
+        pv_problem_say(offer, ", or give the order and the earliest year, as in --dates dmy:1950");
         break;
     case PV_FLAW_MAYBE_LIST:
-        pv_problem_say(
-            problem,
-            "could be a number or a list, since other columns have a decimal point; declare the "
-            "column%s",
-            reading->source->options.lookup ? "" : ", or give --decimal point if it is no number");
+        pv_problem_say(problem, "could be a number or a list, since other columns have a decimal "
+                                "point; declare the column");
+        pv_problem_say(offer, ", or give --decimal point if it is no number");
         break;
-    case PV_FLAW_UNREADABLE: say_unreadable(reading, cell, problem); break;
-    case PV_FLAW_NONE: break;
     }
     pv_buffer_free(&list);
 }

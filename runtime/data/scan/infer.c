@@ -63,7 +63,9 @@ static bool read_as_text(pv_reading *reading, const pv_cells *cells) {
     return pv_reading_fill_texts(reading, cells);
 }
 
-static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) {
+static bool read_cells(pv_reading *reading, const pv_cells *cells) {
+    double *out = pv_reading_room(reading, PV_FLOAT64);
+    if (!out) return false;
     pv_buffer *spellings = &reading->spellings;
     bool quick = !pv_input_mark_count(reading->input) && !reading->notation.lone_comma;
     if (quick)
@@ -94,16 +96,14 @@ static bool read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
 }
 
 bool pv_reading_fill_inferred(pv_reading *reading, const pv_cell_view *view) {
-    double *out = pv_reading_room(reading, PV_FLOAT64);
-    if (!out) return false;
     reading->found.type = PV_INPUT_NUMBER;
     reading->found.codes = view->coded;
     reading->blank = !view->numbers.values;
     if (reading->doubt) reading->doubt->status = PV_OK;
     pv_buffer_clear(&reading->spellings);
     if (view->coded) return read_as_text(reading, &view->cells);
-    if (!view->numbers.values) return read_cells(reading, &view->cells, out);
-    pv_reading_fill_numbers(reading, view, out);
+    if (!view->numbers.values) return read_cells(reading, &view->cells);
+    if (!pv_reading_fill_numbers(reading, view)) return false;
     if (view->numbers.storage != PV_INT64 && view->numbers.storage != PV_UINT64) return true;
     // A long id may yet turn the column to text.
     char *spellings = pv_buffer_room(&reading->spellings, view->numbers.length);

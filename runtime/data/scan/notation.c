@@ -20,7 +20,7 @@ static void note_uses(const pv_read_plan *plan, evidence *columns) {
         const pv_input *input = &binding->field->input;
         bool infer = binding->field->flags & PV_FIELD_INFER;
         bool numbers = infer || input->type == PV_INPUT_NUMBER || input->type == PV_INPUT_INTEGER ||
-                       (pv_reads_vector(input) && binding->column_count == input->width);
+                       (pv_input_is_vector(input) && binding->column_count == input->width);
         for (size_t j = 0; j < binding->column_count; j++) {
             evidence *column = &columns[binding->columns[j]];
             column->input = binding->input;

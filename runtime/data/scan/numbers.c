@@ -1,5 +1,4 @@
 // Reads number, integer, date, datetime, vector and image fields.
-#include <float.h>
 #include <math.h>
 
 #include "runtime/base/calendar.h"
@@ -9,19 +8,10 @@
 #include "runtime/data/limits.h"
 #include "runtime/data/scan/scan.h"
 
-// 2^53 + 1 would read as 2^53, so that is already too large.
-static const double largest_whole = 0x1p53 - 1;
-
-// What the input's type can hold, whatever range it declares.
-static void find_limits(const pv_input *input, double *low, double *high) {
-    bool exact = input->type == PV_INPUT_INTEGER || input->flags & PV_INPUT_IDENTIFIES;
-    *high = input->type == PV_INPUT_DATE       ? PV_LAST_DAY
-            : input->type == PV_INPUT_DATETIME ? PV_LAST_MOMENT
-            : exact                            ? largest_whole
-                                               : DBL_MAX;
-    *low = input->type == PV_INPUT_DATE       ? PV_FIRST_DAY
-           : input->type == PV_INPUT_DATETIME ? PV_FIRST_MOMENT
-                                              : -*high;
+static bool is_on_the_calendar(const pv_input *input, double number) {
+    if (input->type == PV_INPUT_DATE) return number >= PV_FIRST_DAY && number <= PV_LAST_DAY;
+    return input->type != PV_INPUT_DATETIME ||
+           (number >= PV_FIRST_MOMENT && number <= PV_LAST_MOMENT);
 }
 
 static pv_flaw judge(const pv_reading *reading, double number) {
@@ -29,12 +19,13 @@ static pv_flaw judge(const pv_reading *reading, double number) {
     if (isnan(number) || pv_is_marked_number(input, number)) return PV_FLAW_MISSING;
     if (isinf(number))
         return reading->binding->field->flags & PV_FIELD_INFINITE ? PV_FLAW_NONE : PV_FLAW_INFINITE;
+    if (!is_on_the_calendar(input, number)) return PV_FLAW_UNREADABLE;
+    if (number < input->low || number > input->high) return PV_FLAW_RANGE;
     double low, high;
-    find_limits(input, &low, &high);
-    if (number < low || number > high)
-        return pv_input_is_timed(input) ? PV_FLAW_UNREADABLE : PV_FLAW_TOO_LARGE;
-    if (pv_input_is_whole(input) && number != (double)(int64_t)number) return PV_FLAW_FRACTION;
-    return number < input->low || number > input->high ? PV_FLAW_RANGE : PV_FLAW_NONE;
+    pv_input_limits(input, &low, &high);
+    if (number < low || number > high) return PV_FLAW_TOO_LARGE;
+    return pv_input_is_whole(input) && number != (double)(int64_t)number ? PV_FLAW_FRACTION
+                                                                         : PV_FLAW_NONE;
 }
 
 pv_flaw pv_reading_time(pv_reading *reading, size_t row, pv_text cell, pv_input_type type,
@@ -101,7 +92,7 @@ static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
             out[row] = read_number(reading, row, pv_cell_at(cells, row),
                                    pv_reading_mark(reading, cells, row));
     }
-    if (!pv_input_is_timed(input) && !pv_reads_vector(input))
+    if (!pv_input_is_timed(input) && !pv_input_is_vector(input))
         pv_reading_sight_units(reading, cells, out);
 }
 
@@ -132,16 +123,13 @@ static void judge_stored(pv_reading *reading, const pv_column *column, size_t ro
     }
 }
 
-static bool all_in_range(const pv_input *input, const double *numbers, size_t count) {
-    double low, high;
-    find_limits(input, &low, &high);
-    low = fmax(low, input->low);
-    high = fmin(high, input->high);
-    bool whole = pv_input_is_whole(input), all = !pv_input_mark_count(input);
-    for (size_t i = 0; i < count; i++) all &= (numbers[i] >= low) & (numbers[i] <= high);
-    for (size_t i = 0; all && whole && i < count; i++)
-        all = numbers[i] == (double)(int64_t)numbers[i];
-    return all;
+static bool are_plain(const pv_input *input, const pv_column *column) {
+    if (!pv_rows_are_plain(input, column, 0, column->length)) return false;
+    for (size_t row = 0; pv_input_is_whole(input) && row < column->length; row++) {
+        double number = pv_column_numbers(column)[column->offset + row];
+        if (!is_on_the_calendar(input, number) || number != (double)(int64_t)number) return false;
+    }
+    return true;
 }
 
 static void read_stored(pv_reading *reading, const pv_column *column, double *out) {
@@ -155,27 +143,35 @@ static void read_stored(pv_reading *reading, const pv_column *column, double *ou
     } else {
         pv_column_widen(column, column->offset * width, count, out);
     }
-    if (!column->validity && all_in_range(reading->input, out, count)) return;
+    pv_column widened = {PV_FLOAT64, column->width, column->length, .values = out};
+    if (!column->validity && are_plain(reading->input, &widened)) return;
     for (size_t row = 0; row < column->length; row++)
         judge_stored(reading, column, row, out + row * width);
 }
 
-bool pv_reading_borrow_numbers(pv_reading *reading, const pv_cell_view *view) {
-    const pv_column *stored = &view->numbers;
-    if (!stored->values || stored->storage != PV_FLOAT64 || stored->validity ||
-        (uintptr_t)stored->values % sizeof(double))
-        return false;
-    const double *numbers = pv_column_numbers(stored) + stored->offset * stored->width;
-    if (!all_in_range(reading->input, numbers, stored->length * stored->width)) return false;
-    reading->column->values = numbers;
+// Points the column at the numbers where they lie, if they need no change.
+static bool borrow(pv_reading *reading, const pv_column *stored) {
+    size_t size = pv_storage_size(stored->storage);
+    if ((uintptr_t)stored->values % size || !are_plain(reading->input, stored)) return false;
+    reading->column->storage = stored->storage;
+    reading->column->values = (const char *)stored->values + stored->offset * stored->width * size;
     return true;
 }
 
-void pv_reading_fill_numbers(pv_reading *reading, const pv_cell_view *view, double *out) {
+static void read_view(pv_reading *reading, const pv_cell_view *view, double *out) {
     if (view->numbers.values)
         read_stored(reading, &view->numbers, out);
     else
         read_cells(reading, &view->cells, out);
+}
+
+bool pv_reading_fill_numbers(pv_reading *reading, const pv_cell_view *view) {
+    if (view->numbers.values && view->numbers.storage == PV_FLOAT64 &&
+        borrow(reading, &view->numbers))
+        return true;
+    double *out = pv_reading_room(reading, PV_FLOAT64);
+    if (out) read_view(reading, view, out);
+    return out;
 }
 
 // A whole vector in one cell: a list, or text such as [1, 2, 3], 1;2;3 or 1 2 3. Lists may nest to
@@ -214,33 +210,6 @@ static void read_listed(pv_reading *reading, const pv_cells *cells, size_t row, 
     for (size_t i = 0; flaw && i < input->width; i++) out[i] = NAN;
 }
 
-static bool floats_in_range(const pv_input *input, const float *numbers, size_t count) {
-    typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
-    enum { STEP = 16, AHEAD = 512 };
-    float low = pv_float_from(input->low), high = -pv_float_from(-input->high);
-    int32_t __attribute__((vector_size(16))) fine = {-1, -1, -1, -1};
-    size_t i = 0;
-    for (; i + STEP <= count; i += STEP) {
-        const four *some = (const four *)(numbers + i);
-        if (i + AHEAD < count) __builtin_prefetch(numbers + i + AHEAD, 0, 2);
-        fine &= (some[0] >= low) & (some[0] <= high) & (some[1] >= low) & (some[1] <= high) &
-                (some[2] >= low) & (some[2] <= high) & (some[3] >= low) & (some[3] <= high);
-    }
-    for (; i < count; i++) fine[0] &= numbers[i] >= low && numbers[i] <= high;
-    return fine[0] & fine[1] & fine[2] & fine[3] && !pv_input_mark_count(input);
-}
-
-static bool borrow_floats(pv_reading *reading, const pv_column *stored) {
-    if (stored->storage != PV_FLOAT32 || stored->validity ||
-        (uintptr_t)stored->values % sizeof(float))
-        return false;
-    const float *numbers = (const float *)stored->values + stored->offset * stored->width;
-    if (!floats_in_range(reading->input, numbers, stored->length * stored->width)) return false;
-    reading->column->storage = PV_FLOAT32;
-    reading->column->values = numbers;
-    return true;
-}
-
 // Keeps an array's floats or bytes as they are, which takes a half or an eighth of the memory.
 static bool read_narrow(pv_reading *reading, const pv_column *column) {
     size_t width = column->width, size = pv_storage_size(column->storage);
@@ -250,13 +219,10 @@ static bool read_narrow(pv_reading *reading, const pv_column *column) {
     if (!out || !numbers) return false;
     memcpy(out, (const char *)column->values + column->offset * width * size,
            column->length * width * size);
-    bool always_fits = size == 1 && reading->input->low <= 0 && reading->input->high >= UINT8_MAX;
-    for (size_t row = 0; row < column->length && (column->validity || !always_fits); row++) {
-        if (size > 1 && !pv_is_null(column, row) &&
-            floats_in_range(reading->input, (float *)out + row * width, width))
+    for (size_t row = 0; row < column->length; row++) {
+        if (!pv_is_null(column, row) && pv_rows_are_plain(reading->input, reading->column, row, 1))
             continue;
         pv_column_widen(column, (column->offset + row) * width, width, numbers);
-        if (!column->validity && all_in_range(reading->input, numbers, width)) continue;
         judge_stored(reading, column, row, numbers);
         for (size_t i = 0; size > 1 && i < width; i++)
             ((float *)out)[row * width + i] = (float)numbers[i];
@@ -272,20 +238,19 @@ static pv_status read_from_one_column(pv_reading *reading, const pv_cell_view *v
         return pv_fail(err, PV_ERROR_DATA, "`%s` has %s a row, but is declared with %s",
                        input->header, pv_show_counted(stored->width, "number").text,
                        pv_show_count(input->width).text);
-    if (pv_reading_borrow_numbers(reading, view)) return PV_OK;
-    if (stored->values && borrow_floats(reading, stored)) return PV_OK;
     // A byte cannot say that it is missing.
     bool bytes = stored->storage == PV_UINT8 && !pv_input_mark_count(input) &&
                  !(input->flags & PV_INPUT_OPTIONAL && !view->complete);
     if (stored->values && (bytes || stored->storage == PV_FLOAT32))
-        return read_narrow(reading, stored) ? PV_OK : pv_fail_memory(err);
-    if (!stored->values && reading->piece->rows * input->width > PV_MOST_CHUNK_CELLS)
+        return borrow(reading, stored) || read_narrow(reading, stored) ? PV_OK
+                                                                       : pv_fail_memory(err);
+    if (stored->values) return pv_reading_fill_numbers(reading, view) ? PV_OK : pv_fail_memory(err);
+    if (reading->piece->rows * input->width > PV_MOST_CHUNK_CELLS)
         return pv_fail(err, PV_ERROR_LIMIT, "too many cells of `%s` are far shorter than its %s",
                        input->header, pv_show_counted(input->width, "number").text);
     double *out = pv_reading_room(reading, PV_FLOAT64);
     if (!out) return pv_fail_memory(err);
-    if (stored->values) read_stored(reading, stored, out);
-    for (size_t row = 0; !stored->values && row < view->cells.rows; row++)
+    for (size_t row = 0; row < view->cells.rows; row++)
         read_listed(reading, &view->cells, row, out + row * input->width);
     return PV_OK;
 }
@@ -303,7 +268,7 @@ pv_status pv_reading_fill_vectors(pv_reading *reading, const pv_read_plan *plan,
     if (!out || !numbers) return pv_fail_memory(err);
     for (size_t i = 0; i < width; i++) {
         PV_TRY(pv_reading_view(reading, plan, i, &view, err));
-        pv_reading_fill_numbers(reading, &view, numbers);
+        read_view(reading, &view, numbers);
         for (size_t row = 0; row < rows; row++) out[row * width + i] = numbers[row];
     }
     return PV_OK;

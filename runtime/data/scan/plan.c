@@ -14,7 +14,7 @@ static pv_status fail_absent(const pv_source *source, const pv_input *input, pv_
     for (size_t i = 0; i < header->count; i++)
         pv_suggestion_offer(&near, pv_text_of(header->columns[i].name));
     pv_buffer rest = {0};
-    if (pv_reads_vector(input))
+    if (pv_input_is_vector(input))
         pv_buffer_printf(&rest, ", nor `%s0` or `%s1` and so on", show(input->header).text,
                          show(input->header).text);
     if (near.best.data)
@@ -59,7 +59,7 @@ static pv_status choose_twin(const pv_header *header, const bool *spelt, const p
 }
 
 static pv_status check_shape(const pv_heading *heading, const pv_input *input, pv_error *err) {
-    size_t wanted = pv_reads_vector(input) ? input->width : 1;
+    size_t wanted = pv_input_is_vector(input) ? input->width : 1;
     if (heading->width != 1 && heading->width != wanted)
         return pv_fail(err, PV_ERROR_DATA, "`%s` has %s a row, but is read as %s",
                        show(heading->name).text, pv_show_counted(heading->width, "number").text,
@@ -115,7 +115,7 @@ static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_field_plan *bind
         size_t *slot = PV_PUSH(&plan->arena, binding->columns, binding->column_count);
         if (!slot) return pv_fail_memory(err);
         *slot = (size_t)column;
-    } else if (pv_reads_vector(input)) {
+    } else if (pv_input_is_vector(input)) {
         PV_TRY(bind_elements(plan, binding, err));
     }
     if (!binding->column_count)

@@ -15,7 +15,7 @@ pv_column pv_field_empty_column(const pv_field *field) {
     bool text = type == PV_INPUT_TEXT || type == PV_INPUT_LIST;
     bool coded = text || type == PV_INPUT_BOOL || type == PV_INPUT_CATEGORY;
     return (pv_column){.storage = coded ? PV_INT32 : PV_FLOAT64,
-                       .width = pv_reads_vector(&field->input) ? field->input.width : 1,
+                       .width = pv_input_is_vector(&field->input) ? field->input.width : 1,
                        .values = nothing,
                        .dictionary = type == PV_INPUT_LIST ? &no_lists
                                      : text                ? &no_entries
@@ -79,7 +79,7 @@ pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t 
             "times, or declare it `datetime`",
             pv_show_text(pv_text_of(source->header.columns[reading->heading].name)).text);
     bool takes_lists = reading->input->type == PV_INPUT_LIST ||
-                       (pv_reads_vector(reading->input) && reading->binding->column_count == 1);
+                       (pv_input_is_vector(reading->input) && reading->binding->column_count == 1);
     if (out->cells.kinds && !flatten(reading, &out->cells, takes_lists)) return pv_fail_memory(err);
     return PV_OK;
 }
@@ -96,6 +96,18 @@ static bool has_long_ids(const pv_column *column) {
     return found;
 }
 
+// As when pandas has turned a column of long ids into floats, to make room for a NaN.
+static void refuse_rounded_ids(pv_reading *reading, const pv_column *column) {
+    if (column->storage != PV_FLOAT64 && column->storage != PV_FLOAT32) return;
+    for (size_t row = 0; row < column->length; row++) {
+        double number;
+        pv_column_widen(column, column->offset + row, 1, &number);
+        if (!pv_is_null(column, row) &&
+            fabs(number) >= (column->storage == PV_FLOAT64 ? 0x1p53 : 0x1p24))
+            pv_reading_flaw(reading, row, PV_FLAW_ROUNDED, pv_text_of(pv_show_number(number).text));
+    }
+}
+
 static bool takes_numbers(const pv_reading *reading, const pv_cell_view *view) {
     uint32_t type = reading->input->type;
     if (reading->binding->field->flags & PV_FIELD_INFER)
@@ -106,6 +118,8 @@ static bool takes_numbers(const pv_reading *reading, const pv_cell_view *view) {
 
 static bool read_view(pv_reading *reading, pv_cell_view *view) {
     if (view->numbers.values && !takes_numbers(reading, view)) {
+        if (reading->binding->field->flags & PV_FIELD_DECLARED && pv_input_is_text(reading->input))
+            refuse_rounded_ids(reading, &view->numbers);
         if (!pv_stored_to_cells(&view->numbers, &reading->piece->rendered, &view->cells))
             return false;
         view->numbers.values = NULL;
@@ -114,10 +128,7 @@ static bool read_view(pv_reading *reading, pv_cell_view *view) {
         return pv_reading_fill_inferred(reading, view);
     if (reading->column->dictionary) return pv_reading_fill_texts(reading, &view->cells);
     if (reading->column->storage == PV_INT32) return pv_reading_fill_codes(reading, &view->cells);
-    if (pv_reading_borrow_numbers(reading, view)) return true;
-    double *numbers = pv_reading_room(reading, PV_FLOAT64);
-    if (numbers) pv_reading_fill_numbers(reading, view, numbers);
-    return numbers;
+    return pv_reading_fill_numbers(reading, view);
 }
 
 pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error *err) {
@@ -127,7 +138,7 @@ pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error
     memset(reading->sightings, 0, sizeof reading->sightings);
     if (!reading->binding->column_count || !reading->piece->rows) return PV_OK;
     reading->column->length = reading->piece->rows;
-    if (pv_reads_vector(reading->input)) return pv_reading_fill_vectors(reading, plan, err);
+    if (pv_input_is_vector(reading->input)) return pv_reading_fill_vectors(reading, plan, err);
     pv_cell_view view;
     PV_TRY(pv_reading_view(reading, plan, 0, &view, err));
     bool fine = read_view(reading, &view);

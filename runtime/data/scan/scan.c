@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
@@ -70,16 +69,17 @@ pv_status pv_chunk_report(const pv_chunk *chunk, const pv_source *source, const 
     if (!source->stream)
         return pv_fail(err, status, "%s: row %" PRIu64 "%s", source->name, row, problem->text);
     uint64_t line = chunk->first_line + pv_piece_lines_before(&chunk->piece, problem->row) + 1;
-    char advice[100] = "";
+    pv_problem advice = {0}, *offer = source->delimited ? pv_offer(source, &advice) : NULL;
     size_t notes = chunk->piece.notes_from;
     if (problem->row >= notes && chunk->table.first_row + notes)
-        snprintf(advice, sizeof advice,
-                 source->options.lookup
-                     ? "; if notes follow the table, remove them"
-                     : "; if notes follow the table, give --last-data-line %" PRIu64,
-                 chunk->first_line + pv_piece_lines_before(&chunk->piece, notes));
+        pv_problem_say(offer, "; if notes follow the table, give --last-data-line %" PRIu64,
+                       chunk->first_line + pv_piece_lines_before(&chunk->piece, notes));
+    else if (row == 1 && problem->is_wordy)
+        pv_problem_say(offer,
+                       "; if the line is more of the header, give --first-data-line %" PRIu64,
+                       line + 1);
     return pv_fail(err, status, "%s: row %" PRIu64 " (line %" PRIu64 ")%s%s", source->name, row,
-                   line, problem->text, advice);
+                   line, problem->text, advice.text);
 }
 
 static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {
@@ -240,7 +240,7 @@ static size_t rows_wanted(const pv_source *source, const pv_read_plan *plan) {
     size_t cells = 1;
     for (size_t i = 0; i < plan->count; i++) {
         const pv_input *input = &plan->bindings[i].field->input;
-        if (plan->bindings[i].column_count) cells += pv_reads_vector(input) ? input->width : 1;
+        if (plan->bindings[i].column_count) cells += pv_input_is_vector(input) ? input->width : 1;
     }
     return USUAL_ROWS * cells <= most_cells ? USUAL_ROWS : most_cells / cells + 1;
 }

@@ -62,7 +62,7 @@ typedef struct pv_reading {
     pv_names entries; // of the column's dictionary, which lies in `arena`
     pv_arena arena;
     struct pv_spelling_cache *cache;
-    pv_unseen unseen; // since the last commit
+    pv_unseen unseen;                         // since the last commit
     pv_sighting sightings[PV_TRAIT_COUNT][2]; // the piece's first two styles
     bool dressed;                             // some number had more than digits and a mark
 
@@ -119,11 +119,8 @@ void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t f
 // A date or a moment, as `type` says.
 pv_flaw pv_reading_time(pv_reading *reading, size_t row, pv_text cell, pv_input_type type,
                         double *out);
-// A missing or flawed cell gives NaN.
-void pv_reading_fill_numbers(pv_reading *reading, const pv_cell_view *view, double *out);
-// Points the column at the view's own doubles, if they need no change.
-bool pv_reading_borrow_numbers(pv_reading *reading, const pv_cell_view *view);
 // Each returns false when memory runs out.
+bool pv_reading_fill_numbers(pv_reading *reading, const pv_cell_view *view);
 bool pv_reading_fill_codes(pv_reading *reading, const pv_cells *cells);
 bool pv_reading_fill_texts(pv_reading *reading, const pv_cells *cells);
 bool pv_reading_fill_inferred(pv_reading *reading, const pv_cell_view *view);

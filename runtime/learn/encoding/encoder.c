@@ -57,7 +57,7 @@ pv_status pv_encoder_new(const pv_encoding *encoding, const pv_binding *binding,
         if (column->kind != PV_FEATURE_NUMBERS || column->has_gaps)
             made.sparse[made.sparse_count++] = &made.feeds[i];
         made.has_clips |= column->clips != NULL;
-        made.has_vectors |= pv_reads_vector(&column->input);
+        made.has_vectors |= pv_input_is_vector(&column->input);
         made.has_values |= column->kind == PV_FEATURE_TOKENS;
     }
     made.arena = arena;

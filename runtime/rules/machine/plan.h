@@ -10,6 +10,7 @@
 #include <proviso/rules.h>
 #include <stdbool.h>
 
+#include "runtime/base/column.h"
 #include "runtime/rules/ir.h"
 
 enum {
@@ -170,18 +171,6 @@ typedef struct pv_plan {
     PV_PLAN_ARRAYS(PV_ARRAY)
 #undef PV_ARRAY
 } pv_plan;
-
-static inline bool pv_input_is_coded(const pv_input *input) {
-    return input->type == PV_INPUT_CATEGORY || input->type == PV_INPUT_BOOL;
-}
-
-static inline bool pv_input_is_text(const pv_input *input) {
-    return input->type == PV_INPUT_TEXT || input->type == PV_INPUT_LIST;
-}
-
-static inline bool pv_input_is_vector(const pv_input *input) {
-    return input->type == PV_INPUT_VECTOR || input->type == PV_INPUT_IMAGE;
-}
 
 static inline uint32_t pv_input_code_count(const pv_input *input) {
     return input->type == PV_INPUT_BOOL ? 2 : (uint32_t)input->value_count;

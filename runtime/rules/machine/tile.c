@@ -52,53 +52,12 @@ PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
     }
 }
 
-// Whether all the numbers lie within the range, tested a cache line at a time.
-#define DEFINE_WITHIN(name, type)                                                                  \
-    static bool name(const type *at, size_t count, type low, type high) {                          \
-        typedef type some __attribute__((vector_size(16), aligned(1), may_alias));                 \
-        typedef uint64_t bits __attribute__((vector_size(16)));                                    \
-        enum { LANES = 16 / sizeof(type) };                                                        \
-        bits within = {UINT64_MAX, UINT64_MAX};                                                    \
-        for (; count >= 4 * LANES; count -= 4 * LANES, at += 4 * LANES) {                          \
-            const some *line = (const some *)at;                                                   \
-            __builtin_prefetch((const char *)at + 2048);                                           \
-            within &= (bits)((line[0] >= low) & (line[0] <= high) & (line[1] >= low) &             \
-                             (line[1] <= high));                                                   \
-            within &= (bits)((line[2] >= low) & (line[2] <= high) & (line[3] >= low) &             \
-                             (line[3] <= high));                                                   \
-        }                                                                                          \
-        for (; count >= LANES; count -= LANES, at += LANES)                                        \
-            within &= (bits)(*(const some *)at >= low) & (bits)(*(const some *)at <= high);        \
-        for (size_t i = 0; i < count; i++)                                                         \
-            if (!(at[i] >= low && at[i] <= high)) return false;                                    \
-        return (within[0] & within[1]) == UINT64_MAX;                                              \
-    }
-DEFINE_WITHIN(doubles_within, double)
-DEFINE_WITHIN(floats_within, float)
-DEFINE_WITHIN(bytes_within, uint8_t)
-
-// A quick test that nearly every vector passes. Failing it proves nothing.
-static bool is_plainly_good(const pv_input *input, const pv_column *column, size_t row) {
-    size_t at = (column->offset + row) * input->width;
-    double low = pv_max(input->low, -DBL_MAX), high = pv_min(input->high, DBL_MAX);
-    if (low > high || pv_input_mark_count(input) || pv_is_null(column, row)) return false;
-    if (column->storage == PV_FLOAT64)
-        return doubles_within((const double *)column->values + at, input->width, low, high);
-    if (column->storage == PV_FLOAT32)
-        return floats_within((const float *)column->values + at, input->width, pv_float_from(low),
-                             -pv_float_from(-high));
-    if (column->storage != PV_UINT8 || low > 0 || high < 0) return false;
-    return high >= 255 ||
-           bytes_within((const uint8_t *)column->values + at, input->width, 0, (uint8_t)high);
-}
-
 static uint64_t bad_numbers(const pv_input *input, const double *numbers, size_t count) {
-    bool exact = input->type == PV_INPUT_INTEGER || input->flags & PV_INPUT_IDENTIFIES;
-    double most = exact ? 0x1p53 - 1 : DBL_MAX; // as the readers have it
-    double low = pv_max(input->low, -most), high = pv_min(input->high, most);
+    double low, high;
+    pv_input_limits(input, &low, &high);
     bool required = !(input->flags & PV_INPUT_OPTIONAL);
     bool whole = pv_input_is_whole(input);
-    if (!whole && doubles_within(numbers, count, low, high)) return 0;
+    if (!whole && pv_doubles_within(numbers, count, low, high)) return 0;
     uint64_t bad = 0;
     for (size_t i = 0; i < count; i++) {
         double x = numbers[i];
@@ -122,7 +81,7 @@ static uint64_t bad_vectors(const pv_input *input, const pv_column *column, size
     uint64_t bad = 0;
     double numbers[PV_TILE];
     for (size_t row = 0; row < count; row++) {
-        if (is_plainly_good(input, column, first + row)) continue;
+        if (pv_rows_are_plain(input, column, first + row, 1)) continue;
         for (size_t at = 0; at < input->width; at += PV_TILE) {
             size_t size = input->width - at < PV_TILE ? input->width - at : PV_TILE;
             pv_fetch_values(input, column, (first + row) * input->width + at, size, numbers);
