@@ -6,6 +6,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pv_read_options options = {.skip_bad_rows = size % 4,
                                .columns = size % 7 ? NULL : "h,a,c",
                                .dates = size % 5 ? NULL : "dmy:1950",
+                               .comment = size % 3 ? NULL : "#",
+                               .header_line = size % 13 ? 0 : 2,
+                               .first_data_line = size % 17 ? 0 : 3,
+                               .last_data_line = size % 19 ? 0 : 4,
+                               .missing = (const char *[]){".", "-9"},
+                               .missing_count = size % 2 * 2,
+                               .short_rows = size % 23 < 4,
                                .lookup = size % 11 == 0};
     uint64_t digests[2];
     for (int portable = 0; portable < 2; portable++) {

@@ -21,12 +21,13 @@ static inline void add_fuzzed_field(pv_fields *fields, const char *name, size_t 
     pv_input input =
         pv_input_plain(name, width > 1 ? PV_INPUT_VECTOR : (pv_input_type)(choice % 8));
     input.flags = (choice & 32 ? PV_INPUT_OPTIONAL : 0) | (choice % 5 ? 0 : PV_INPUT_EXACT);
+    if (input.type == PV_INPUT_DATE && choice & 8) input.type = PV_INPUT_DATETIME;
     if (input.type == PV_INPUT_LIST && choice & 16) input.flags |= PV_INPUT_LISTED;
     if (input.type == PV_INPUT_VECTOR) input.width = width > 1 ? (uint32_t)width : 2;
     if (choice & 16) input.low = 0, input.high = 200;
     input.values = values;
     input.value_count = PV_COUNT(values);
-    pv_fields_add(fields, &input, 0);
+    pv_fields_add(fields, &input, choice % 3 ? PV_FIELD_DECLARED : 0);
     input = pv_input_plain(name, PV_INPUT_NUMBER);
     if (width == 1 && choice & 8) pv_fields_add(fields, &input, PV_FIELD_INFER);
 }
