@@ -116,7 +116,7 @@ static bool run_round(booster *self, pv_buffer *out) {
     pv_grower_grow(self->grower);
     float step = choose_step(self, vote(self));
     if (step == 0) return false;
-    pv_forest_write_tree(out, &self->tree, &self->bins, self->votes, self->width,
+    pv_voters_write_tree(out, &self->tree, &self->bins, self->votes, self->width,
                          self->examples->shape.labels, step);
     for (size_t at = 0; at < self->leaf_count * self->width; at++) self->votes[at] *= step;
     advance(self);
@@ -216,13 +216,13 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
         return pv_fail(err, PV_ERROR_LIMIT, "boost trains on at most %d rows", INT32_MAX);
     pv_arena scratch = {0};
     pv_buffer bytes = {0};
-    pv_buffer_u32(&bytes, PV_FOREST_VERSION);
+    pv_buffer_u32(&bytes, PV_VOTERS_VERSION);
     pv_status status = train(examples, options, job, &scratch, &bytes, result, err);
     pv_arena_free(&scratch);
     pv_buffer_u64(&bytes, 0);
     if (status == PV_OK && bytes.failed) status = pv_fail_memory(err);
     if (status == PV_OK)
-        status = pv_forest_decode(&(pv_cursor){.at = bytes.data, .left = bytes.size},
+        status = pv_voters_decode(&(pv_cursor){.at = bytes.data, .left = bytes.size},
                                   &examples->shape, arena, weights, err);
     pv_buffer_free(&bytes);
     return status;
@@ -232,8 +232,8 @@ const pv_learner pv_learner_boost = {
     .name = "boost",
     .options = "rounds=300 depth=4",
     .fit = fit,
-    .encode = pv_forest_encode,
-    .decode = pv_forest_decode,
-    .scratch_size = pv_forest_scratch_size,
-    .score = pv_forest_score,
+    .encode = pv_voters_encode,
+    .decode = pv_voters_decode,
+    .scratch_size = pv_voters_scratch_size,
+    .score = pv_voters_score,
 };

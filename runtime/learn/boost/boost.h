@@ -79,18 +79,18 @@ void pv_grower_grow(pv_grower *grower);
 enum { PV_MOST_TREE_DEPTH = 24 };
 
 // A forest is this, as a u32; then its trees; then a u64 of 0.
-enum { PV_FOREST_VERSION = 1 };
+enum { PV_VOTERS_VERSION = 1 };
 // `votes` has `width` floats for each leaf. Each of them moves h by `step`.
-void pv_forest_write_tree(pv_buffer *out, const pv_tree *grown, const pv_bins *bins,
+void pv_voters_write_tree(pv_buffer *out, const pv_tree *grown, const pv_bins *bins,
                           const float *votes, size_t width, size_t labels, float step);
 
-void pv_forest_encode(const void *weights, pv_buffer *out);
-pv_status pv_forest_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
+void pv_voters_encode(const void *weights, pv_buffer *out);
+pv_status pv_voters_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
                            void **weights, pv_error *err);
-size_t pv_forest_scratch_size(const void *weights, size_t rows);
+size_t pv_voters_scratch_size(const void *weights, size_t rows);
 // A score is 2h: the objective is least where h is half the log of the odds, so the softmax of
 // these scores estimates probabilities.
-void pv_forest_score(const void *weights, const pv_features *features, const uint32_t *masks,
+void pv_voters_score(const void *weights, const pv_features *features, const uint32_t *masks,
                      void *scratch, float *scores);
 
 #endif

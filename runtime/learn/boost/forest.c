@@ -50,7 +50,7 @@ static float read_float(pv_cursor *cursor) {
 // Nodes come before their children. Rows with more than a split's threshold go to the node after
 // its child. Sparse features follow the dense ones, and count as 1 or 0. A leaf has a bit for each
 // label.
-void pv_forest_write_tree(pv_buffer *out, const pv_tree *grown, const pv_bins *bins,
+void pv_voters_write_tree(pv_buffer *out, const pv_tree *grown, const pv_bins *bins,
                           const float *votes, size_t width, size_t labels, float step) {
     pv_buffer_u64(out, grown->node_count);
     write_float(out, step);
@@ -75,7 +75,7 @@ void pv_forest_write_tree(pv_buffer *out, const pv_tree *grown, const pv_bins *b
     }
 }
 
-void pv_forest_encode(const void *weights, pv_buffer *out) {
+void pv_voters_encode(const void *weights, pv_buffer *out) {
     const forest *self = weights;
     pv_buffer_add(out, self->bytes, self->size);
 }
@@ -136,11 +136,11 @@ static bool read_tree(pv_cursor *cursor, forest *self, size_t count, pv_arena *a
     return !cursor->failed;
 }
 
-pv_status pv_forest_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
+pv_status pv_voters_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
                            void **weights, pv_error *err) {
     *weights = NULL;
     const char *start = cursor->at;
-    if (pv_cursor_u32(cursor) != PV_FOREST_VERSION)
+    if (pv_cursor_u32(cursor) != PV_VOTERS_VERSION)
         return pv_fail(err, PV_ERROR_FORMAT, "the trees are damaged, or from a newer release");
     forest *self = PV_NEW(arena, forest, 1);
     if (!self) return pv_fail_memory(err);
@@ -166,7 +166,7 @@ static size_t block_rows(size_t rows) {
     return rows < BLOCK_ROWS ? rows : BLOCK_ROWS;
 }
 
-size_t pv_forest_scratch_size(const void *weights, size_t rows) {
+size_t pv_voters_scratch_size(const void *weights, size_t rows) {
     const forest *self = weights;
     return block_rows(rows) * (self->width + self->column_count) * sizeof(float) + CACHE_LINE;
 }
@@ -196,7 +196,7 @@ static void find_leaves(const tree *plant, const float *columns, size_t column_c
     for (size_t row = 0; row < rows; row++) places[row] = nodes[places[row]].leaf;
 }
 
-void pv_forest_score(const void *weights, const pv_features *features, const uint32_t *masks,
+void pv_voters_score(const void *weights, const pv_features *features, const uint32_t *masks,
                      void *scratch, float *scores) {
     (void)masks; // The walk is most of the work, and is the same for all labels.
     const forest *self = weights;
