@@ -1,8 +1,10 @@
 """What a model or shared object holds of its rules, and what can still be done with that."""
 
 import gzip
+import pickle
 import re
 
+import proviso as pv
 import pytest
 from harness import ROOT
 
@@ -119,3 +121,29 @@ def test_format_1_is_written_again_without_its_secrets_and_keeps_its_meaning(pro
     assert [row["allowed"] for row in proviso.rows("mask", "new.so", "rows.csv")] == masks(
         proviso, name
     )
+
+
+def test_a_marked_list_is_still_unknown_to_rules_of_format_1(proviso):
+    old = ROOT / "tests/fixtures/format1/first/lists.pvm"
+    proviso.write("rows.csv", "must,items\n,NA\n,\n,salt\n")
+    assert masks(proviso, old) == ["b", "a|b", "b"]
+    proviso.write("d.jsonl", '{"x": 1, "items": null, "must": null}\n')
+    assert proviso.rows("predict", old, "d.jsonl", *INTERPRET)[0]["prediction"] == "a"
+
+
+@pytest.mark.slow
+def test_nor_is_any_in_a_pickle_or_the_page(stored):
+    folder = stored.folder / "quist_home"
+    (stored.folder / "elsewhere").rename(folder)
+    rules, rows = pv.compile(folder / "r.req", engine="interpret"), folder / "rows.csv"
+    model, new = (
+        pv.train(rules, rows),
+        stored.write("quist_home/new.csv", "age,town,drug\n9,Ely,rest\n"),
+    )
+    for thing in rules, model:
+        assert b"quist" not in pickle.dumps(thing).lower(), thing
+    model.certify(new, report=stored.folder / "python.html")
+    stored("certify", "m.pvm", new, "--rules", folder / "r.req", "--report", "command.html")
+    for name in "python.html", "command.html":
+        page = (stored.folder / name).read_text()
+        assert "label.least" in page and "quist" not in page.lower()

@@ -98,7 +98,10 @@ PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, size_t row, cha
     pv_text cell = pv_fetch_text(&column, &row), empty = {"", 0};
     if (cell.data && pv_stores_lists(column)) return pack_items(pv_column_items(column, row), room);
     if (cell.data ? !is_utf8(cell) : cell.size) return unreadable_text;
-    if (!cell.data) return pv_null_is_empty(input) ? empty : unknown_text;
+    // Among a reader's lists, a null is a cell that it has already found to be missing.
+    const pv_column *dictionary = self->columns[which].dictionary;
+    bool judged = dictionary && pv_stores_lists(dictionary);
+    if (!cell.data) return !judged && pv_null_is_empty(input) ? empty : unknown_text;
     if (input->type != PV_INPUT_LIST && input->flags & PV_INPUT_EXACT)
         return pv_is_marked_text(input, cell) ? unknown_text : cell;
     cell = pv_unicode_trim(cell);

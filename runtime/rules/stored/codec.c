@@ -165,6 +165,7 @@ static void move_input(codec *self, pv_input *input) {
     move_texts(self, &input->values, &count);
     self->in.failed |= count < marks;
     if (!self->writing && count >= marks) input->value_count = count - marks;
+    if (self->version == 1) pv_format1_migrate_input(input);
 }
 
 static void move_key(codec *self, pv_key *key) {
@@ -371,7 +372,6 @@ static pv_status read_body(codec *self, pv_program *program, pv_error *err) {
     move_program(self, program);
     if (program->arena.failed) return pv_fail_memory(err);
     bool sound = !self->in.failed && !self->in.left && pv_program_validate(program);
-    if (sound && self->version == 1) pv_format1_migrate_inputs(program);
     return sound ? PV_OK : fail_damaged(err);
 }
 

@@ -179,15 +179,7 @@ pv_text pv_format1_unwrap_list(pv_text cell, pv_buffer *out) {
 
 void pv_format1_migrate_input(pv_input *input) {
     input->flags |= PV_INPUT_KEEPS_SPACES;
-}
-
-void pv_format1_migrate_inputs(pv_program *program) {
-    pv_format1_migrate_input(&program->label);
-    for (pv_input *input = program->inputs; input < program->inputs + program->input_count;
-         input++) {
-        pv_format1_migrate_input(input);
-        if (input->type == PV_INPUT_LIST) input->flags |= PV_INPUT_NULL_IS_EMPTY;
-    }
+    if (input->type == PV_INPUT_LIST) input->flags |= PV_INPUT_NULL_IS_EMPTY;
 }
 
 // A fingerprint, and then sources to the end.

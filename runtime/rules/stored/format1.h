@@ -9,10 +9,8 @@ pv_status pv_format1_read_sources(pv_cursor *in, pv_sources *sources, pv_error *
 // A table's cell as a list of plain items. Only brackets, and quotation marks inside them, come
 // off.
 pv_text pv_format1_unwrap_list(pv_text cell, pv_buffer *out);
-// For a column that a model reads.
+// For an input, the label, or a column that a model reads.
 void pv_format1_migrate_input(pv_input *input);
-// For the IR that a shared object holds.
-void pv_format1_migrate_inputs(pv_program *program);
 
 // A model and a pickle held only sources, so these give a program that is not yet lowered.
 pv_status pv_format1_read_model_rules(pv_cursor *in, pv_program **out, pv_error *err);
