@@ -65,7 +65,7 @@ lint-layers: | test-packages
 # Every header in one unit, so that no name has two meanings. Kernel bodies are made to be included
 # once for each instruction set, and the embedded files are parts of emitted C.
 lint-headers: generated | packages
-	@printf '#include "%s"\n' $(filter-out tests/% compiler/backend/embedded/% %_body.h %_kernels.h \
+	@printf '#include "%s"\n' $(filter-out tests/% compiler/backend/embedded/% %_body.h \
 	    %/avx512.h,$(filter %.h,$(C_FILES))) | $(CC) $(LANGUAGE) -Werror -fsyntax-only -x c -
 
 lint-format: lint-packages
