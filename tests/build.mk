@@ -13,7 +13,7 @@ test: test-programs venv
 	@$(MAKE) --no-print-directory test-commands
 	@$(MAKE) --no-print-directory test-sanitized
 
-# Also the suites that need PyTorch, Transformers, XGBoost and Spark.
+# Also the suites that need PyTorch, Transformers, XGBoost, LightGBM and Spark.
 test-all: test test-threads $(VENV)/.heavy-tools
 	@sh .ci/install-packages default-jre-headless
 	$(PYTEST) -n 0 tests/heavy
@@ -65,8 +65,8 @@ lint-layers: | test-packages
 # Every header in one unit, so that no name has two meanings. Kernel bodies are made to be included
 # once for each instruction set, and the embedded files are parts of emitted C.
 lint-headers: generated | packages
-	@printf '#include "%s"\n' $(filter-out tests/% compiler/backend/embedded/% %_body.h \
-	    %/avx512.h,$(filter %.h,$(C_FILES))) | $(CC) $(LANGUAGE) -Werror -fsyntax-only -x c -
+	@printf '#include "%s"\n' $(filter-out tests/% compiler/backend/embedded/% %_body.h, \
+	    $(filter %.h,$(C_FILES))) | $(CC) $(LANGUAGE) -Werror -fsyntax-only -x c -
 
 lint-format: lint-packages
 	@clang-format --dry-run -Werror $(C_FILES)
