@@ -37,7 +37,7 @@ typedef struct pv_fit_result {
     double objective;
     size_t iterations;
     bool converged;
-    bool diverged; // It ended worse than scores of 0 would be.
+    bool diverged; // It failed, and ended about as bad as scores of 0 or worse.
 } pv_fit_result;
 
 // A model as an attack sees it, for one thread.

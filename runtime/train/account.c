@@ -88,7 +88,7 @@ static void tell_no_room(const pv_constraint *check, const pv_held_out *verdict,
     } else if (!isfinite(verdict->bound)) {
         pv_buffer_puts(text, "it has too few rows, or one of its groups has. Add rows");
     } else {
-        pv_buffer_printf(text, "on rows that the fit did not see it is %s",
+        pv_buffer_printf(text, "the best found on rows that the fit did not see is %s",
                          pv_show_figure(verdict->value, share).text);
         if (verdict->bound != verdict->value)
             pv_buffer_printf(text, ", or %s allowing for chance",

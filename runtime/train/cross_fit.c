@@ -13,15 +13,21 @@ enum { FOLDS = 3, MOST_PASSES = 4 };
 // Of the folds' optimism, what is left with all the rows. It would be 2/3 if optimism fell as 1 /
 // rows, and it falls more slowly where the weights are many.
 #define OPTIMISM_LEFT 0.8
-#define DEAR 0.3        // of the plain loss, for tightening by the allowance for chance
 #define USABLE_ROOM 0.9 // At the very end of its room, only a constant model meets a limit.
 
+// A check's value under the folds' models: the mean on their own rows, and on the others.
+typedef struct reading {
+    double fitted, unseen;
+} reading;
+
 typedef struct progress {
-    double fitted;     // the folds' mean value on their own rows
-    double allowance;  // for chance
-    double multiplier; // the folds' mean
-    double tightening, optimism, added, excess;
-    bool given_up, reached; // `reached`: every fold met its tightened limit
+    reading plain, now;
+    double allowance; // for chance
+    double tightening, optimism;
+    double added, excess; // the last tightening, and how far the unseen bound was then outside
+    bool helped;          // Some plain model broke it, or some fit has a multiplier for it.
+    bool reached;         // Every fold came at least half of the way to its tightened limit.
+    bool as_written;      // It gets no allowances.
 } progress;
 
 typedef struct crossing {
@@ -37,31 +43,26 @@ typedef struct crossing {
 static pv_status run(const crossing *self, pv_limit_search *search, pv_error *err) {
     for (size_t i = 0; i < self->study->check_count; i++) {
         pv_demand *demand = &search->primal.lagrangian.demands[i];
-        demand->errors = self->checks[i].given_up ? NULL : self->errors;
-        demand->tightening = self->checks[i].given_up ? 0 : self->checks[i].tightening;
+        demand->errors = self->checks[i].as_written ? NULL : self->errors;
+        demand->tightening = self->checks[i].as_written ? 0 : self->checks[i].tightening;
     }
     return pv_search_run(search, err);
 }
 
+static bool was_helped(const pv_limit_search *search, size_t check) {
+    double inside =
+        -pv_constraint_excess(&search->study->checks[check], search->rounds[0].values[check]);
+    return search->rounds[search->best_round].multipliers[check] > 0 ||
+           !(inside >= pv_lagrangian_tightening(&search->primal.lagrangian, check));
+}
+
 // Leaves the study with the tallies of all rows, each scored by the fit that did not see it.
-static pv_status cross_fit(crossing *self, pv_error *err) {
+static pv_status measure_unseen(const crossing *self, pv_error *err) {
     pv_study *study = self->study;
     pv_tally *unseen = PV_NEW(&study->arena, pv_tally, study->cell_count);
     if (!unseen) return pv_fail_memory(err);
-    for (progress *own = self->checks; own < self->checks + study->check_count; own++)
-        own->fitted = own->multiplier = 0, own->reached = true;
-    for (pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
-        if (!fold->round_count) PV_TRY(pv_search_start(fold, err));
-        pv_lagrangian *own = &fold->primal.lagrangian;
-        own->sharpness = fmax(own->sharpness, self->search->primal.lagrangian.sharpness);
-        PV_TRY(run(self, fold, err));
-        pv_search_recall(fold);
-        for (size_t i = 0; i < study->check_count; i++) {
-            self->checks[i].fitted += pv_constraint_value(study, &study->checks[i]) / FOLDS;
-            self->checks[i].multiplier += fold->rounds[fold->best_round].multipliers[i] / FOLDS;
-            self->checks[i].reached &= pv_lagrangian_is_met(own, i);
-        }
-        pv_study_select_fold(study, own->held_out);
+    for (const pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
+        pv_study_select_fold(study, fold->primal.lagrangian.held_out);
         PV_TRY(pv_search_measure_best(fold, err));
         for (size_t cell = 0; cell < study->cell_count; cell++)
             pv_tally_add(&unseen[cell], &study->tallies[cell]);
@@ -71,11 +72,45 @@ static pv_status cross_fit(crossing *self, pv_error *err) {
     return PV_OK;
 }
 
+static pv_status start_folds(crossing *self, pv_error *err) {
+    const pv_study *study = self->study;
+    for (pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
+        PV_TRY(pv_search_start(fold, err));
+        fold->primal.lagrangian.sharpness = self->search->primal.lagrangian.sharpness;
+        for (size_t i = 0; i < study->check_count; i++)
+            self->checks[i].plain.fitted += fold->rounds[0].values[i] / FOLDS;
+    }
+    PV_TRY(measure_unseen(self, err));
+    for (size_t i = 0; i < study->check_count; i++)
+        self->checks[i].plain.unseen = pv_constraint_value(study, &study->checks[i]);
+    return PV_OK;
+}
+
+static pv_status run_folds(crossing *self, pv_error *err) {
+    const pv_study *study = self->study;
+    for (progress *own = self->checks; own < self->checks + study->check_count; own++)
+        own->now.fitted = 0, own->reached = true;
+    for (pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
+        const pv_lagrangian *lagrangian = &fold->primal.lagrangian;
+        PV_TRY(run(self, fold, err));
+        pv_search_recall(fold);
+        for (size_t i = 0; i < study->check_count; i++) {
+            progress *own = &self->checks[i];
+            own->now.fitted += pv_constraint_value(study, &study->checks[i]) / FOLDS;
+            own->helped |= was_helped(fold, i);
+            own->reached &= pv_lagrangian_is_met(lagrangian, i) ||
+                            pv_constraint_is_met(study, &study->checks[i],
+                                                 pv_lagrangian_tightening(lagrangian, i) / 2);
+        }
+    }
+    return measure_unseen(self, err);
+}
+
 // Says which limit the rows do support, and how many the one asked for needs. Both allowances are
 // taken to shrink with the square root of the rows.
 static void advise(const pv_constraint *check, const progress *own, pv_held_out *verdict) {
     const pv_limit *limit = check->statement->limit;
-    double room = pv_constraint_room(check), inside = -pv_constraint_excess(check, own->fitted);
+    double room = pv_constraint_room(check), inside = -pv_constraint_excess(check, own->now.fitted);
     double wanted = own->allowance + own->optimism;
     double usable = own->reached && wanted > USABLE_ROOM * room ? USABLE_ROOM * room : inside;
     verdict->supported = verdict->bound + check->sign * own->allowance / 4;
@@ -84,27 +119,31 @@ static void advise(const pv_constraint *check, const progress *own, pv_held_out 
         verdict->supported =
             check->bound + check->sign * fmin(pv_constraint_excess(check, verdict->supported),
                                               fmax(1.5 * wanted - room, own->allowance / 4));
-    bool helps = usable > 0 && wanted > usable && limit->relation != PV_EXACTLY;
+    bool helps = usable > 0 && wanted > usable && limit->relation != PV_EXACTLY &&
+                 limit->terms->measure != PV_MEASURE_WORST;
     verdict->rows_needed = helps ? 1.5 * (double)verdict->rows * pow(wanted / usable, 2) : NAN;
 }
 
-// Judges a check on the unseen rows. Returns whether it has been tightened for another pass.
+// Judges a check on the unseen rows. Returns whether it is worth another pass.
 static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
     const pv_study *study = self->study;
     const pv_constraint *check = &study->checks[number];
     progress *own = &self->checks[number];
-    double value = pv_constraint_value(study, check), before = own->excess;
+    double value = own->now.unseen = pv_constraint_value(study, check), before = own->excess;
     own->allowance = pv_constraint_allowance(study, check, self->errors);
     own->optimism =
-        pv_constraint_always_holds(check) ? 0 : fmax(check->sign * (value - own->fitted), 0);
+        pv_constraint_always_holds(check) ? 0 : fmax(check->sign * (value - own->now.fitted), 0);
     *verdict = (pv_held_out){.value = value,
                              .bound = value + check->sign * own->allowance,
                              .rows = check->sample->base->rows};
     own->excess = pv_constraint_excess(check, verdict->bound);
     double most = USABLE_ROOM * pv_constraint_room(check) - own->allowance;
-    // A limit that the folds have moved cheaply is trusted to move the last bit of the way too.
-    bool pliant = own->reached && own->multiplier > 0 && OPTIMISM_LEFT * own->optimism <= most &&
-                  own->multiplier * own->allowance < DEAR * self->search->plain.loss;
+    // Where unseen rows have followed the fitted ones so far, they are trusted to go the last bit
+    // too.
+    double moved = check->sign * (own->plain.fitted - own->now.fitted);
+    bool follows =
+        moved > own->allowance / 2 && check->sign * (own->plain.unseen - value) > moved / 2;
+    bool pliant = follows && OPTIMISM_LEFT * own->optimism <= most;
     verdict->shown = check->statement->limit->relation != PV_EXACTLY &&
                      pv_constraint_is_met(study, check, pliant ? 0 : own->allowance);
     if (verdict->shown) return false;
@@ -112,10 +151,12 @@ static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
 
     // Tightening that only the fitted rows feel is memorising.
     bool stalled = own->added > own->allowance && !(before - own->excess > own->added / 5);
-    double inside = -pv_constraint_excess(check, own->fitted) - own->allowance;
+    double inside = -pv_constraint_excess(check, own->now.fitted) - own->allowance;
     double from = fmax(own->tightening, inside);
     double to = fmin(from + 1.25 * own->excess + own->allowance / 3, most); // so as to land inside
-    if (own->given_up || !own->reached || stalled || !(to >= from + own->excess / 2)) return false;
+    if (own->as_written) return false;
+    if (!own->reached) return follows && before == 0; // It may only need more rounds.
+    if (stalled || !(to >= from + own->excess / 2)) return false;
     own->added = to - from;
     own->tightening = to;
     return true;
@@ -127,14 +168,16 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
     pv_study_raise_errors(study, self->errors);
     for (size_t i = 0; i < study->check_count; i++) {
         const pv_constraint *check = &study->checks[i];
-        self->checks[i].given_up = search->primal.lagrangian.demands[i].fixed ||
-                                   check->statement->limit->relation == PV_EXACTLY ||
-                                   pv_constraint_allowance(study, check, self->errors) >
-                                       USABLE_ROOM * pv_constraint_room(check);
+        self->checks[i].helped = was_helped(search, i);
+        self->checks[i].as_written = search->primal.lagrangian.demands[i].fixed ||
+                                     check->statement->limit->relation == PV_EXACTLY ||
+                                     pv_constraint_allowance(study, check, self->errors) >
+                                         USABLE_ROOM * pv_constraint_room(check);
     }
+    PV_TRY(start_folds(self, err));
     bool again = true;
     for (size_t pass = 0; again && pass < MOST_PASSES; pass++) {
-        PV_TRY(cross_fit(self, err));
+        PV_TRY(run_folds(self, err));
         pv_study_raise_errors(study, self->errors); // Memorised rows vary less than new ones.
         again = false;
         for (size_t i = 0; i < study->check_count; i++) again |= judge(self, i, &verdicts[i]);
@@ -143,7 +186,8 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
     bool was_constant = pv_search_is_constant(search);
     for (size_t i = 0; i < study->check_count; i++) {
         progress *own = &self->checks[i];
-        own->given_up = !verdicts[i].shown;
+        // A limit that held with no help needs none.
+        own->as_written = !verdicts[i].shown || !own->helped;
         // The worst row is no mean, and more rows do not make it better.
         if (study->checks[i].statement->limit->terms->measure != PV_MEASURE_WORST)
             own->tightening = OPTIMISM_LEFT * own->optimism;
@@ -161,7 +205,7 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
             study->checks[i].bound +
             study->checks[i].sign * (self->checks[i].allowance + self->checks[i].tightening);
         verdicts[i].rows_needed = NAN;
-        self->checks[i].given_up = withdrawn = true;
+        self->checks[i].as_written = withdrawn = true;
     }
     if (withdrawn) {
         PV_TRY(pv_search_go_back(search, err));
@@ -170,7 +214,7 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
     }
     for (size_t i = 0; i < study->check_count; i++) {
         const pv_constraint *check = &study->checks[i];
-        if (verdicts[i].shown && self->checks[i].allowance > 0)
+        if (!self->checks[i].as_written && self->checks[i].allowance > 0)
             verdicts[i].bound =
                 pv_constraint_value(study, check) +
                 check->sign * pv_lagrangian_tightening(&search->primal.lagrangian, i);

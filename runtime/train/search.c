@@ -11,7 +11,8 @@ enum {
     MOST_RAISED = 8,
     THRESHOLD_STEPS = 14
 };
-enum { PROBED_ROWS = 2000 }; // for a quick estimate under attack
+enum { MOST_FOLD_ROUNDS = 8 }; // A fit to some folds only shows how the others differ.
+enum { PROBED_ROWS = 2000 };   // for a quick estimate under attack
 
 #define FAR 2.0       // tolerances
 #define OVERSHOOT 6.0 // likewise
@@ -266,8 +267,12 @@ static pv_status run_rounds(pv_limit_search *search, pv_error *err) {
     const pv_lagrangian *lagrangian = &search->primal.lagrangian;
     size_t planned = search->follower->plan ? search->follower->plan(&search->primal) : 0, idle = 0,
            loose = 0;
+    size_t most = planned + (lagrangian->held_out.count ? MOST_FOLD_ROUNDS : MOST_ROUNDS);
+    for (size_t i = 0; i < search->study->check_count; i++)
+        if (lagrangian->demands[i].row_multipliers)
+            most = planned + MOST_ROUNDS; // They start slowly.
     pv_standing mark = {.miss = INFINITY}, now;
-    for (size_t round = 0; round < planned + MOST_ROUNDS && idle < PATIENCE; round++) {
+    for (size_t round = 0; round < most && idle < PATIENCE; round++) {
         PV_TRY(run_round(search, round, planned, &now, err));
         if (round + 1 < planned) continue;
         if (now.miss == 0 && pv_lagrangian_is_settled(lagrangian)) break;
@@ -375,6 +380,7 @@ pv_status pv_search_run(pv_limit_search *search, pv_error *err) {
         (search->follower->plan || pv_lagrangian_is_settled(&search->primal.lagrangian)))
         return PV_OK;
     PV_TRY(run_rounds(search, err));
+    if (search->primal.lagrangian.held_out.count) return PV_OK;
     for (double before = INFINITY; search->best.miss > 0 && search->best.miss < 0.7 * before;) {
         before = search->best.miss;
         if (!pv_lagrangian_sharpen(&search->primal.lagrangian, false)) break;

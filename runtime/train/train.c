@@ -44,10 +44,10 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
     *unmet = fitting.unmet || fitting.result.diverged;
     if (fitting.result.diverged) {
         pv_job_remark(training->job, PV_LEVEL_ERROR,
-                      "the fit diverged: its loss is above that of a blind guess. %s",
+                      "the fit diverged or stalled, and is no better than a blind guess. %s",
                       training->options->no_scale
                           ? "Some features may be too large: train without --no-scale"
-                          : "Try more --epochs, or another --learner");
+                          : "Try other values for its options, or another --learner");
     }
     pv_survey survey = {0};
     PV_TRY(pv_training_survey(training, *model, &survey, &(*model)->sketch, err));

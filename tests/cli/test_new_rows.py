@@ -112,7 +112,7 @@ def test_rules_that_need_the_model_are_cross_fitted_too(proviso):
     models = []
     for threads in (1, 3):
         for entry in train(proviso, rules, *NEW, "--threads", threads)["expectations"]:
-            assert entry["value"] <= entry["tightened_to"] < entry["limit"]
+            assert entry["value"] <= entry["tightened_to"] <= entry["limit"]
             assert entry["value"] / 3 < entry["held_out"]["value"] <= entry["limit"]
         models.append((proviso.folder / "m.pvm").read_bytes())
     assert models[0] == models[1]
@@ -178,9 +178,9 @@ def test_parity_among_small_groups_does_not_collapse_to_one_label(proviso):
     assert not found["one_label"] and found["accuracy"] > 0.75
 
 
-def test_a_fit_that_diverges_gives_no_model(proviso):
-    rows = line().assign(z=np.random.default_rng(1).normal(size=2000) * 1e9)
-    options = ("--learner", "mlp", "--hidden", 16)
+@pytest.mark.parametrize("options", [("--learner", "mlp", "--hidden", 16), ("--learner", "svm")])
+def test_a_fit_that_diverges_gives_no_model(proviso, options):
+    rows = line(rows=500).assign(z=np.random.default_rng(1).normal(size=500) * 1e9)
     found = fit(proviso, rows, "", *options, "--no-scale", status=1)
     assert found["diverged"] and not found["converged"] and not (proviso.folder / "m.pvm").exists()
     assert "diverged" not in fit(proviso, rows, "", *options)

@@ -317,7 +317,7 @@ static void keep_best(solver *s) {
 }
 
 static pv_status close_gap(solver *s, const pv_job *job, pv_fit_result *result, pv_error *err) {
-    double objective, gap, dual = 0;
+    double objective, gap, dual = 0, blind = 0;
     size_t idle = 0; // rounds since either bound improved
     *result = (pv_fit_result){.objective = INFINITY};
     for (;; result->iterations++) {
@@ -333,7 +333,9 @@ static pv_status close_gap(solver *s, const pv_job *job, pv_fit_result *result, 
         double left = result->objective > dual ? 1 - dual / result->objective : 0;
         result->converged = left <= TOLERANCE;
         if (result->converged) return PV_OK;
+        if (result->iterations == 0) blind = objective;
         if (result->iterations == MOST_ROUNDS) {
+            result->diverged = left > 0.5 && result->objective > 0.9 * blind;
             pv_job_remark(job, PV_LEVEL_WARNING,
                           "svm stopped with a duality gap of %.2g%% of its objective; a lower --c, "
                           "or scaled features, make the problem easier",
