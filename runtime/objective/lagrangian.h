@@ -74,7 +74,7 @@ typedef struct pv_lagrangian {
     pv_study *study;
     pv_tuning tuning;
     bool through_rules; // whether the loss is over the allowed labels alone
-    pv_fold held_out;
+    pv_row_fold held_out;
 
     double rows;     // that the mean loss is over
     double *weights; // of the loss, by the first sample's rows, over their mean; 0 for no gradient

@@ -157,7 +157,7 @@ static size_t fold_start(const pv_sample *sample, size_t index, size_t count) {
     return pv_sample_copy(sample, sample->base->marks[PV_MARK_FITTED] * index / count);
 }
 
-void pv_study_select_fitted(pv_study *study, pv_fold held_out) {
+void pv_study_select_fitted(pv_study *study, pv_row_fold held_out) {
     pv_study_select(study, PV_MARK_START, PV_MARK_FITTED);
     for (size_t i = 0; held_out.count && i < study->sample_count; i++) {
         pv_sample *sample = study->samples[i];
@@ -166,7 +166,7 @@ void pv_study_select_fitted(pv_study *study, pv_fold held_out) {
     }
 }
 
-void pv_study_select_fold(pv_study *study, pv_fold fold) {
+void pv_study_select_fold(pv_study *study, pv_row_fold fold) {
     for (size_t i = 0; i < study->sample_count; i++) {
         pv_sample *sample = study->samples[i];
         sample->first = fold_start(sample, fold.index, fold.count);

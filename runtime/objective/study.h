@@ -154,15 +154,15 @@ bool pv_table_gather(const pv_table *table, const uint32_t *rows, size_t count, 
                      pv_table *out);
 
 // One of `count` equal parts of the rows. {0} is no part at all.
-typedef struct pv_fold {
+typedef struct pv_row_fold {
     size_t index, count;
-} pv_fold;
+} pv_row_fold;
 
 // These put rows under study, in every sample: those between two marks; those that are fitted
 // while a fold is held out; and that fold alone.
 void pv_study_select(pv_study *study, pv_row_mark from, pv_row_mark to);
-void pv_study_select_fitted(pv_study *study, pv_fold held_out);
-void pv_study_select_fold(pv_study *study, pv_fold fold);
+void pv_study_select_fitted(pv_study *study, pv_row_fold held_out);
+void pv_study_select_fold(pv_study *study, pv_row_fold fold);
 
 static inline size_t pv_sample_count(const pv_sample *sample) {
     size_t held = sample->end > sample->fold_first ? sample->fold_end - sample->fold_first : 0;

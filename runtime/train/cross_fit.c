@@ -237,7 +237,7 @@ pv_status pv_search_for_new_rows(pv_limit_search *search, const pv_fitting *fitt
     self.quiet.job = &self.quiet_job;
     for (size_t i = 0; i < FOLDS; i++)
         self.folds[i] =
-            pv_search_of(&self.quiet, fitting, search->primal.experiment, (pv_fold){i, FOLDS});
+            pv_search_of(&self.quiet, fitting, search->primal.experiment, (pv_row_fold){i, FOLDS});
     pv_status status = meet_for_new_rows(&self, verdicts, err);
     for (size_t i = 0; i < FOLDS; i++) pv_search_free(&self.folds[i]);
     return status;

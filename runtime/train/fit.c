@@ -41,7 +41,8 @@ pv_status pv_fit_expectations(const pv_training *training, pv_fitting *fitting, 
                              .split = {true, fitting->options.seed,
                                        confident ? PV_STEERING_SHARE : 0,
                                        confident ? PV_VERDICT_SHARE : 0}};
-    pv_limit_search search = pv_search_of(training, fitting, &expansion.experiment, (pv_fold){0});
+    pv_limit_search search =
+        pv_search_of(training, fitting, &expansion.experiment, (pv_row_fold){0});
     pv_status status = pv_expanded_prepare(&expansion, training->rules, &data, training->job, err);
     if (status == PV_OK) status = fit(&search, fitting, err);
     pv_search_free(&search);

@@ -185,7 +185,7 @@ static pv_status measure_blind(pv_limit_search *search, pv_error *err) {
 }
 
 pv_limit_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
-                             pv_experiment *experiment, pv_fold held_out) {
+                             pv_experiment *experiment, pv_row_fold held_out) {
     const pv_follower *follower = fitting->model->learner->follower;
     pv_lagrangian lagrangian = {&experiment->study, follower->tuning, fitting->model->through_rules,
                                 .held_out = held_out};

@@ -50,7 +50,7 @@ typedef struct pv_limit_search {
 
 // A search that has not started. The caller frees it. Several may share an experiment, in turn.
 pv_limit_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
-                             pv_experiment *experiment, pv_fold held_out);
+                             pv_experiment *experiment, pv_row_fold held_out);
 // Fits and measures the plain model. From now on the search must stay where it is.
 pv_status pv_search_start(pv_limit_search *search, pv_error *err);
 // Goes on from where the weights are, to meet the limits as now tightened.

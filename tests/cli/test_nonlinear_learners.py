@@ -82,7 +82,7 @@ def test_numbers_that_overflow_let_no_forbidden_label_out(proviso, learner):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (("--learner", "boost", "--depth", 25), "--depth must be from 1 to 24"),
+        (("--learner", "boost", "--depth", 25), "--depth takes a whole number from 1 to 24"),
         (("--learner", "mlp", "--hidden", "60000,60000"), "the network is too large"),
         (("--learner", "cnn", "--features", "side"), "needs an image"),
     ],

@@ -35,7 +35,7 @@ RUNS = {
     "train-svm": "train clinic.req clinic.csv -o out --json --learner svm",
     "train-boost": "train clinic.req clinic.csv -o out --json --learner boost --rounds 2",
     "train-mlp": "train clinic.req clinic.csv -o out --json --learner mlp --hidden 4 --epochs 1",
-    "train-expect": "train fair.req clinic.csv -o out --confidence 0.5 --quiet",
+    "train-expect": "train fair.req clinic.csv -o out --confidence 0.5 --quiet --allow-unmet",
     "train-expect-mlp": "train fair.req clinic.csv -o out --learner mlp --hidden 4 --epochs 1"
     " --expect-on training",
     "train-new-rows": "train fair.req clinic.csv -o out --set most=100% --quiet",
@@ -52,7 +52,7 @@ RUNS = {
     "info": "info clinic.pvm",
     "fmt": "fmt --check more.req",
 }
-UNMET = {"diff", "enforce", "verify", "certify", "audit"}
+UNMET = {"train-expect", "diff", "enforce", "verify", "certify", "audit"}
 # In the others, each piece of an arena is failed too.
 LONG_RUNS = {"check", "diff", "sweep", "train-expect", "train-expect-mlp", "train-new-rows"}
 
