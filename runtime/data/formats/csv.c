@@ -224,7 +224,7 @@ static pv_status seek_header(pv_source *source, const pv_fields *fields, pv_head
 }
 
 pv_status pv_csv_seek_header(pv_source *source, const pv_fields *fields, pv_error *err) {
-    if (source->options.columns || source->options.header_line) return PV_OK;
+    if (!fields->count || source->options.columns || source->options.header_line) return PV_OK;
     pv_header names = {0};
     pv_piece sample = {0};
     pv_status status = seek_header(source, fields, &names, &sample, err);
