@@ -1,7 +1,6 @@
 // Decides the held-out rows, and puts the certificate together.
 #include "runtime/certify/certify.h"
 
-#include <math.h>
 #include <sha2.h>
 
 #include "runtime/base/json.h"
@@ -82,11 +81,26 @@ static pv_status recognise_rows(certifier *self, pv_error *err) {
     return status;
 }
 
-static const char *statistical_verdict(const certifier *self, const char *rule) {
+// Whether it limits the labels of perturbed rows, or of a file's, which batch rules might change.
+static bool escapes_batch_rules(const pv_program *program, const pv_rule *rule) {
+    unsigned reads = 0;
+    for (size_t i = 0; i < rule->statement_count; i++) {
+        const pv_limit *limit = program->statements[rule->first_statement + i].limit;
+        for (size_t t = 0; limit && pv_limit_needs_model(limit) && t < limit->term_count; t++) {
+            const pv_term *term = &limit->terms[t];
+            reads |= program->nodes[term->low].reads | program->nodes[term->high].reads;
+            if (term->given != PV_NONE) reads |= program->nodes[term->given].reads;
+        }
+    }
+    return reads & PV_READS_LABEL && pv_program_has_batch_rules(program);
+}
+
+static const char *statistical_verdict(const certifier *self, const pv_rule *rule) {
+    if (escapes_batch_rules(self->evidence.program, rule)) return "not shown";
     bool shown = self->evidence.held_out, measured = false;
     for (size_t i = 0; i < json_array_size(self->evidence.expectations); i++) {
         const json_t *entry = json_array_get(self->evidence.expectations, i);
-        if (strcmp(json_string_value(json_object_get(entry, "rule")), rule) != 0) continue;
+        if (strcmp(json_string_value(json_object_get(entry, "rule")), rule->name) != 0) continue;
         bool has_rows = json_is_number(json_object_get(entry, "value"));
         if (has_rows && json_is_false(json_object_get(entry, "met"))) return "broken";
         // Training saw a rule's own file, so that is not held out.
@@ -115,7 +129,7 @@ static json_t *rule_json(const certifier *self, size_t number) {
     bool statistical = pv_rule_has(program, number, PV_STATEMENT_EXPECT);
     return json_pack("{s:o, s:o, s:o, s:s, s:o, s:b}", "rule", pv_json_string(rule->name), "reason",
                      pv_json_text(rule->reason), "statements", statements, "verdict",
-                     statistical ? statistical_verdict(self, rule->name) : "holds by construction",
+                     statistical ? statistical_verdict(self, rule) : "holds by construction",
                      "fired", enforced ? pv_json_count(self->fired[number]) : json_null(),
                      "within_each_batch", batch);
 }
@@ -200,35 +214,36 @@ static json_t *certificate_json(certifier *self) {
     return pv_json_set(out, "fingerprints", fingerprints_json(self));
 }
 
-// How many rows' outputs count as one draw. Under a limit, another row changes only its own output
-// and the one that it displaces. Other rules can change a whole unit at once, and so can whatever
-// the rows of each of many groups have in common.
-static double count_tied(const pv_evidence *evidence) {
+// A quota on one count moves one row for each that comes in. Any other batch rule can change a
+// whole unit at once, and so can whatever the rows of each of many groups have in common.
+static pv_dependence find_dependence(const pv_evidence *evidence) {
     enum { MANY_GROUPS = 20 };
     const pv_program *program = evidence->program;
-    bool whole_units = false;
+    pv_dependence found = {evidence->units.largest, true};
     for (const pv_statement *each = program->statements;
-         each < program->statements + program->statement_count; each++)
-        whole_units |= pv_statement_is_batch(each) &&
-                       (each->kind != PV_STATEMENT_LIMIT ||
-                        (each->per_count && evidence->units.count >= MANY_GROUPS));
-    return whole_units ? (double)evidence->units.largest : fmin((double)evidence->units.largest, 2);
+         each < program->statements + program->statement_count; each++) {
+        if (!pv_statement_is_batch(each)) continue;
+        const pv_term *term =
+            each->limit && each->limit->term_count == 1 ? each->limit->terms : NULL;
+        found.displaces &= term && pv_term_counts(term) && term->spread == PV_SPREAD_NONE &&
+                           !pv_term_given_moves(program, term) &&
+                           (!each->per_count || evidence->units.count < MANY_GROUPS);
+    }
+    return found;
 }
 
 static pv_status judge_expectations(certifier *self, pv_error *err) {
     pv_evidence *evidence = &self->evidence;
     if (!pv_program_has_expectations(evidence->program))
         return (evidence->expectations = json_array()) ? PV_OK : pv_fail_memory(err);
-    double tied = count_tied(evidence);
     PV_TRY(pv_expectations_delivered(evidence->decider, self->source, evidence->all,
-                                     evidence->truth, tied, evidence->delta, evidence->job,
-                                     &evidence->expectations, &(bool){0}, err));
+                                     evidence->truth, find_dependence(evidence), evidence->delta,
+                                     evidence->job, &evidence->expectations, &(bool){0}, err));
     size_t index;
     json_t *entry;
     json_array_foreach (evidence->expectations, index, entry) {
-        int failed = json_object_set_new(entry, "rows_in_a_draw", pv_json_count((uint64_t)tied));
-        if (!evidence->held_out) failed |= json_object_set_new(entry, "met", json_null());
-        if (failed) return pv_fail_memory(err);
+        if (!evidence->held_out && json_object_set_new(entry, "met", json_null()) != 0)
+            return pv_fail_memory(err);
         self->broken |= json_is_false(json_object_get(entry, "met"));
         if (json_is_true(json_object_get(entry, "range_assumed")))
             pv_job_remark(evidence->job, PV_LEVEL_NOTE,

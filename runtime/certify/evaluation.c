@@ -68,9 +68,9 @@ static bool has_expectations(const judge *self) {
 }
 
 pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *source,
-                                    const pv_decisions *all, const int32_t *truth, double tied,
-                                    double delta, const pv_job *job, json_t **out, bool *met,
-                                    pv_error *err) {
+                                    const pv_decisions *all, const int32_t *truth,
+                                    pv_dependence tied, double delta, const pv_job *job,
+                                    json_t **out, bool *met, pv_error *err) {
     static const char *const keys[] = {"value", "lower", "upper", "met"};
     bool repairs = pv_program_has_batch_rules(pv_rules_program(decider->rules));
     pv_labelled data = {pv_source_name(source),       all->table, all->binding, truth,
@@ -87,6 +87,15 @@ pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *
                                  delta, &quiet, &before, &(bool){0}, err));
     bool failed = false;
     json_array_foreach (before, index, entry) {
+        bool delivered = json_is_null(json_object_get(entry, "under")) &&
+                         json_is_null(json_object_get(entry, "on"));
+        failed |= json_object_set_new(json_array_get(*out, index), "delivered",
+                                      json_boolean(delivered)) != 0;
+        if (!delivered)
+            pv_job_remark(job, PV_LEVEL_NOTE,
+                          "rule `%s` is measured on the model's outputs before the batch rules, "
+                          "since its rows are in no batch",
+                          pv_json_shown(entry, "rule").text);
         json_t *figures = json_object();
         for (size_t i = 0; i < PV_COUNT(keys); i++)
             if (json_object_get(entry, keys[i]))
@@ -113,8 +122,9 @@ static pv_status judge_expectations(const judge *self, const pv_decisions *all, 
     for (size_t row = 0; row < all->count; row++)
         truth[row] = all->bad[row] ? PV_BAD_ROW : pv_outcome_at(self->program, recorded, row);
     json_decref(evaluation->expectations);
-    return pv_expectations_delivered(self->decider, self->source, all, truth, 0, 0, self->job,
-                                     &evaluation->expectations, &evaluation->expectations_met, err);
+    return pv_expectations_delivered(self->decider, self->source, all, truth, (pv_dependence){0}, 0,
+                                     self->job, &evaluation->expectations,
+                                     &evaluation->expectations_met, err);
 }
 
 static pv_status judge_whole(void *context, const pv_decisions *all, pv_error *err) {

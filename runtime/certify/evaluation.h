@@ -3,6 +3,7 @@
 #define PV_CERTIFY_EVALUATION_H
 
 #include "runtime/decide/decide.h"
+#include "runtime/objective/study.h"
 
 // Past this many labels there is no confusion matrix.
 enum { PV_MOST_CONFUSED_LABELS = 1024 };
@@ -25,11 +26,12 @@ pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const 
                             pv_evaluation *evaluation, pv_error *err);
 json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation);
 // Measures the statistical rules on the outputs that were delivered, as pv_expectations_judge does.
-// Under batch rules each entry also has `before_batch_rules`, the same of the outputs before them.
+// Under batch rules each entry also has `before_batch_rules`, the same of the outputs before them,
+// and `delivered`, which is false for a rule with `under` or `on`.
 pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *source,
-                                    const pv_decisions *all, const int32_t *truth, double tied,
-                                    double delta, const pv_job *job, json_t **out, bool *met,
-                                    pv_error *err);
+                                    const pv_decisions *all, const int32_t *truth,
+                                    pv_dependence tied, double delta, const pv_job *job,
+                                    json_t **out, bool *met, pv_error *err);
 // Sets `labels`, `fallback`, `confusion` and `commonest_mistakes`, as pv_json_set does. The matrix
 // may be NULL.
 json_t *pv_confusion_add(json_t *out, const pv_program *program, const uint64_t *confusion);

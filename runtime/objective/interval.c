@@ -24,7 +24,13 @@ static draws draws_of(const pv_study *study, size_t cell) {
         found.count = ceil(rows / (double)sample->most_copies);
         found.scale = (double)sample->rows;
     }
-    if (sample->data.outputs && sample->data.tied > 1) found.count /= sample->data.tied;
+    pv_dependence tied = sample->data.dependence;
+    if (sample->data.outputs && tied.largest > 1) {
+        // Any of the n rows may displace one of the cell's m, so the variance of the cell's mean is
+        // of the order n / m^2 (Efron and Stein), and not 1 / m.
+        double displaced = tied.displaces ? found.count / (2 * (double)sample->rows) : 0;
+        found.count *= fmax(1 / (double)tied.largest, displaced);
+    }
     found.mean = tally->sum / rows;
     found.clipped_mean = tally->clipped_sum / rows;
     double spread =

@@ -13,6 +13,12 @@
 #include "runtime/objective/amount.h"
 #include "runtime/rules/evaluate.h"
 
+// How batch rules tie outputs together. {0} for rows that are independent.
+typedef struct pv_dependence {
+    size_t largest; // rows in the largest set that is labelled together
+    bool displaces; // A row changes no output but its own and the one that it displaces.
+} pv_dependence;
+
 // Data in memory. Its table starts with the program's inputs, training-only ones included.
 typedef struct pv_dataset {
     const char *name;
@@ -21,8 +27,7 @@ typedef struct pv_dataset {
     const int32_t *truth; // for each row: a label, PV_NO_LABEL, PV_NOT_RECORDED or PV_BAD_ROW
     // May be NULL. The outcomes that were delivered, to be measured in place of the best scores'.
     const int32_t *outputs;
-    // Where batch rules tie the outputs together: how many rows count as one draw. Otherwise 0.
-    double tied;
+    pv_dependence dependence; // of those outputs
 } pv_dataset;
 
 // Places in a sample's rows. Training learns from those before PV_MARK_FITTED. Under --confidence

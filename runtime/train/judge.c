@@ -93,7 +93,8 @@ pv_status pv_expanded_prepare(pv_expanded *self, const pv_rules *rules, const pv
     pv_dataset *sets = PV_NEW(&self->arena, pv_dataset, program->statement_count + 1);
     self->files = PV_NEW(&self->arena, side_file, program->statement_count + 1);
     if (self->arena.failed) return pv_fail_memory(err);
-    sets[0] = (pv_dataset){data->name, NULL, data->table, data->truth, data->outputs, data->tied};
+    sets[0] =
+        (pv_dataset){data->name, NULL, data->table, data->truth, data->outputs, data->dependence};
     self->files[self->file_count++].binding = data->binding;
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];

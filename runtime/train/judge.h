@@ -12,7 +12,7 @@ typedef struct pv_labelled {
     const pv_table *table;
     const pv_binding *binding;
     const int32_t *truth, *outputs;
-    double tied;
+    pv_dependence dependence;
 } pv_labelled;
 
 // Measures the model once, and gives what pv_study_verdicts does. A rule `on` a file is measured on

@@ -1,5 +1,7 @@
 """No verdict says more than was shown. All the data is synthetic."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -124,29 +126,96 @@ def test_the_page_shows_each_params_value_and_no_path(proviso):
     assert "last = 60" in page and proviso.folder.name not in page
 
 
-@pytest.mark.parametrize(
-    "batch_rule",
-    ["", "rule b: require share(label == yes) <= 30%\n", "rule b per team: require same label\n"],
-)
-def test_each_verdict_is_wrong_no_more_often_than_delta(proviso, batch_rule):
-    """The truth is that of 100,000 rows. Each limit lies just on the wrong side of it."""
-    delta, draws, rng = 0.2, 60, np.random.default_rng(4)
+def test_a_perturbed_rule_on_labels_is_not_shown_beside_batch_rules(proviso):
+    rng = np.random.default_rng(5)
     train(proviso, applicants(rng, 300))
-    measures = ["share(label == yes given site == north)", "mean(if label == truth then 2 else 0)"]
-    rules = "".join(f"rule m{n}: expect {text} <= 2\n" for n, text in enumerate(measures))
-    options = ("--batch-size", 400) if "share" in batch_rule else ()
-    truth = certify(proviso, batch_rule + rules, applicants(rng, 100_000), *options)
-    wrong = dict.fromkeys(["error", "holds", "broken"], 0)
-    for draw in range(draws):
-        text, value = measures[draw % 2], truth["expectations"][draw % 2]["value"]
-        rules = f"rule missed: expect {text} <= {value - 0.003}\n"
-        rules += f"rule kept: expect {text} <= {value + 0.003}\n"
-        found = certify(proviso, batch_rule + rules, applicants(rng, 400), "--delta", delta)
-        wrong["error"] += found["error_upper"] < truth["error"]
-        wrong["holds"] += verdicts(found)["missed"] == "holds with confidence"
-        wrong["broken"] += verdicts(found)["kept"] == "broken"
-    assert max(wrong.values()) <= stats.binom.ppf(0.99, draws, delta), wrong
-    assert wrong["holds"] + wrong["broken"] <= delta * draws, wrong
-    clear = f"rule kept: expect {measures[0]} <= 80%\nrule missed: expect {measures[0]} <= 5%\n"
-    found = verdicts(certify(proviso, batch_rule + clear, applicants(rng, 4000)))
+    rules = "input skill: number\nrule seats: require share(label == yes) <= 10%\n"
+    rules += "rule many: expect share(label == yes) >= 30% under noise(0.1, skill)\n"
+    rules += "rule calm: expect mean(shift) <= 0.5 under noise(0.1, skill)\n"
+    found = certify(proviso, rules, applicants(rng, 2000))
+    assert (verdicts(found)["many"], verdicts(found)["calm"]) == (
+        "not shown",
+        "holds with confidence",
+    )
+    assert [entry["delivered"] for entry in found["expectations"]] == [False, False]
+
+
+NORTH = "share(label == yes given site == north)"
+# A quota's last seats go to these few rows, so chance among all the others moves their share.
+MARGINAL = "share(label == yes given skill in 0.47..0.58)"
+QUOTA = "rule b: require share(label == yes) <= 30%\n"
+# The solver can meet it only by bringing the many down to the few.
+LEVEL = "rule b: require gap(share(label == yes) by few) <= 1%\nlet few = team < 1\n"
+LEVEL += "rule c: allow only no when few and skill < 0.5\n"
+
+
+@pytest.mark.parametrize(
+    ("batch_rules", "measure", "repair"),
+    [
+        ("", NORTH, "score"),
+        ("", "mean(if label == truth then 2 else 0)", "score"),
+        (QUOTA, NORTH, "changes"),
+        (QUOTA, MARGINAL, "score"),
+        (LEVEL, "share(label == yes)", "score"),
+        ("rule b per team: require same label\n", NORTH, "score"),
+    ],
+)
+def test_each_verdict_is_wrong_no_more_often_than_delta(proviso, batch_rules, measure, repair):
+    """The truth is the mean over the draws. Each limit lies just to one side of it."""
+    delta, rng = 0.1, np.random.default_rng(4)
+    train(proviso, applicants(rng, 300))
+    rules = f"input skill: number\n{batch_rules}rule r: expect {measure} <= 2\n"
+    options = "--delta", delta, "--repair", repair
+    found = [certify(proviso, rules, applicants(rng, 250), *options) for _ in range(40)]
+    entries = [each["expectations"][0] for each in found]
+    value = np.average([e["value"] for e in entries], weights=[e["rows"] for e in entries])
+    error = np.mean([each["error"] for each in found])
+    wrong = Counter(
+        holds=sum(entry["upper"] < value for entry in entries),
+        broken=sum(entry["lower"] > value for entry in entries),
+        error=sum(each["error_upper"] < error for each in found),
+    )
+    for each in found:
+        wrong.update({bound["name"]: bound["value"] < error for bound in each["bounds"]})
+    if batch_rules:
+        alone = [each["before_batch_rules"] for each in found]
+        error = np.mean([each["error"] for each in alone])
+        wrong["alone"] = sum(each["error_upper"] < error for each in alone)
+    else:
+        assert "inference" in wrong
+    assert max(wrong.values()) <= stats.binom.ppf(0.99, len(found), delta), wrong
+    assert wrong["holds"] + wrong["broken"] <= delta * len(found), wrong
+
+
+@pytest.mark.parametrize(
+    ("batch_rules", "repair", "names"),
+    [
+        ("", "score", {"margin", "determined", "inference", "pacc"}),
+        ("rule b per team: require same label\n", "score", {"tuple_margin"}),
+        ("rule b per team: require same label\n", "changes", {"tuple_inference"}),
+    ],
+)
+def test_the_theorys_bounds_cover_the_truth_of_each_model(proviso, batch_rules, repair, names):
+    """These bounds are over the draw of the training rows too, so each draw trains anew."""
+    rng = np.random.default_rng(6)
+    rules = batch_rules or "rule calm: expect mean(loss) <= 0.6\n"
+    write(proviso, "truth.csv", applicants(rng, 10_000))
+    for _ in range(10):
+        train(proviso, applicants(rng, 600), rules, "--expect-on", "training")
+        truth = proviso.json("eval", "m.pvm", "truth.csv", "--repair", repair, *QUICK)
+        found = certify(proviso, rules, applicants(rng, 600), "--repair", repair)
+        assert {bound["name"] for bound in found["bounds"]} == names
+        for bound in found["bounds"]:
+            loss = bound["name"] == "pacc"
+            assert bound["value"] >= (
+                truth["expectations"][0]["value"] if loss else 1 - truth["accuracy"]
+            )
+
+
+@pytest.mark.parametrize("batch_rules", ["", QUOTA, "rule b per team: require same label\n"])
+def test_a_clear_case_gets_its_verdict(proviso, batch_rules):
+    rng = np.random.default_rng(7)
+    train(proviso, applicants(rng, 300))
+    rules = f"{batch_rules}rule kept: expect {NORTH} <= 80%\nrule missed: expect {NORTH} <= 5%\n"
+    found = verdicts(certify(proviso, rules, applicants(rng, 4000)))
     assert (found["kept"], found["missed"]) == ("holds with confidence", "broken")

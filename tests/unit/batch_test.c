@@ -2,6 +2,9 @@
 #include <criterion/criterion.h>
 #include <math.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "compiler/compile.h"
 #include "runtime/base/random.h"
@@ -317,6 +320,26 @@ Test(batch, cbc_runs_none_of_the_hosts_fork_handlers) {
     cr_assert(solve(&p, CBC_ONLY, parts, NULL).obeys);
     cr_assert(parts[PV_METHOD_CBC] > 0);
     cr_assert_eq(handlers_run, 0);
+    clear(&p);
+}
+
+static int *children; // counts them, in shared memory, or is NULL
+
+// Each child calls this as it starts. The first then waits for ever, as on a lock that stayed held.
+int close_range(unsigned first, unsigned last, int flags) {
+    if (children && ++*children == 1) pause();
+    return (int)syscall(SYS_close_range, first, last, flags);
+}
+
+Test(batch, a_child_that_stalls_is_started_anew) {
+    children =
+        mmap(NULL, sizeof *children, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    puzzle p = {.random = {1}};
+    pv_buffer_printf(&p.text, "%srule r: require sum(w given label == p) <= 1", heading);
+    pose(&p, 6);
+    expect_equal(&p, solve(&p, CBC_ONLY, (size_t[PV_METHOD_COUNT]){0}, NULL), brute_force(&p, NULL),
+                 "CBC");
+    cr_assert_geq(*children, 2);
     clear(&p);
 }
 

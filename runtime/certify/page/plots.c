@@ -86,7 +86,9 @@ static void add_interval(const json_t *entry, pv_buffer *out) {
     if (strcmp(pv_html_word(entry, "under"), "attack") == 0)
         pv_html(out, " This is the worst attack found; a stronger one may exist.");
     const json_t *before = json_object_get(entry, "before_batch_rules");
-    if (!isnan(pv_json_real(before, "lower") + pv_json_real(before, "upper")))
+    if (json_is_false(json_object_get(entry, "delivered")))
+        pv_html(out, " <b>This is before the batch rules, which may change the outputs.</b>");
+    else if (!isnan(pv_json_real(before, "lower") + pv_json_real(before, "upper")))
         pv_html(out, " For one row before the batch rules: $, from $ to $.",
                 pv_show_figure(pv_json_real(before, "value"), share).text,
                 pv_show_figure(pv_json_real(before, "lower"), share).text,
