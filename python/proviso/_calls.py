@@ -48,7 +48,7 @@ def _words(value: Any, kind: str | None) -> list[str]:
         return [_word(value)]
     if isinstance(value, Mapping):
         spell = _setting if kind == "texts" else lambda item: _words(item, None)[0]
-        return [f"{key}={spell(item)}" for key, item in value.items()]
+        return [f"{key}={spell(item)}" for key, item in value.items() if item is not None]
     items = [_word(item) for item in value]
     return items if kind in ("names", "texts") else [",".join(items)]
 

@@ -6,6 +6,7 @@ import enum
 import math
 import sys
 import uuid
+from array import array as TypedArray
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Any
@@ -21,6 +22,9 @@ from proviso.errors import DataError
 # by its column and row, and only if that column is read.
 UNREADABLE = "unreadable"
 MOST_NESTING = 8
+MOST_DIGITS = 38  # of a decimal128
+# After it Arrow knows of no summer time, as Python does.
+LAST_YEAR_OF_ARROWS_ZONES = 2036
 
 _NOT_CONVERTED = (pa.ArrowException, OverflowError, ValueError, TypeError)
 _NONE = type(None)
@@ -44,7 +48,8 @@ def to_column(name: str, values: Any) -> Any:
             return _from_pandas(values)
     elif hasattr(values, "__arrow_c_array__"):
         return _with_offsets(pa.array(values))
-    if hasattr(values, "__array__") and np.ndim(values):
+    is_array = hasattr(values, "__array__") or isinstance(values, TypedArray | memoryview)
+    if is_array and np.ndim(values):
         return _from_numpy(np.asanyarray(values))
     if isinstance(values, str | bytes | bytearray | Mapping | Set) or not np.iterable(values):
         raise DataError(
@@ -59,6 +64,8 @@ def _with_offsets(column: Any) -> Any:
     zone = getattr(column.type, "tz", None)
     if zone is None or zone == "UTC" or zone[0] in "+-":
         return column
+    if (pc.max(pc.year(column)).as_py() or 0) > LAST_YEAR_OF_ARROWS_ZONES:
+        return _from_cells(column.to_pylist())
     return pc.strftime(column, "%Y-%m-%dT%H:%M:%S%Ez")
 
 
@@ -183,8 +190,8 @@ def _typed(cell: Any, depth: int) -> tuple[str | None, Any]:
             return convert(cell)
     if is_a(cell, "pandas", "Period", "Interval"):
         return "text", str(cell)
-    if is_a(cell, "pandas", "Series"):
-        cell = cell.to_numpy()
+    if is_a(cell, "pandas", "Series") or isinstance(cell, TypedArray):
+        cell = np.asarray(cell)
     if isinstance(cell, list | tuple | Set | range | np.ndarray) and depth < MOST_NESTING:
         return "list", cell
     return UNREADABLE, f"a Python {type(cell).__name__}"
@@ -208,9 +215,11 @@ def _integer(cell: Any) -> tuple[str, Any]:
 
 
 def _decimal(cell: decimal.Decimal) -> tuple[str, Any]:
-    if cell.is_finite() and cell.adjusted() < 100 and cell == cell.to_integral_value():
-        return _integer(cell)
-    return "float64", float(cell)
+    """Its places are kept, since as text 1.50 is not 1.5."""
+    _, digits, exponent = cell.as_tuple()
+    if isinstance(exponent, str) or max(len(digits) + max(exponent, 0), -exponent) > MOST_DIGITS:
+        return "text", str(cell)
+    return (f"decimal {-exponent}", cell) if exponent < 0 else _integer(cell)
 
 
 def _moment(cell: datetime.datetime) -> tuple[str, Any]:
@@ -239,6 +248,8 @@ _SCALARS: list[tuple[Any, Callable[[Any], tuple[str, Any]]]] = [
 
 
 def _member(kind: str, values: list[Any], depth: int) -> Any:
+    if kind.startswith("decimal"):
+        return pa.array(values, pa.decimal128(MOST_DIGITS, int(kind.split()[1])))
     if kind != "list":
         alias = "large_string" if kind in ("text", UNREADABLE) else kind
         return pa.array(values, pa.type_for_alias(alias))

@@ -1,5 +1,6 @@
 """A Python value means what it would in a file, or is refused by its column and row."""
 
+import array
 import datetime
 import decimal
 import enum
@@ -54,6 +55,13 @@ READ = {
     "a whole float among texts": ("text", 'x == "4021"', objects(4021.0, "A7")),
     "a float beside a decimal comma": ("number", "x < 2", objects(1.234, "50,5")),
     "decimals": ("number", "x == 1.234", [decimal.Decimal("1.234"), decimal.Decimal("1E+3")]),
+    "decimal places": ("text", 'x == "1.50"', [decimal.Decimal("1.50"), decimal.Decimal("1.5")]),
+    "a typed array": ("number", "x >= 0.7", array.array("f", [0.7, 0.6])),
+    "summer time in years to come": (
+        "date",
+        "x >= 2050-07-01",
+        pd.to_datetime(["2050-07-01T00:30", "2050-06-30T23:30"]).tz_localize("Europe/Berlin"),
+    ),
     "past 64 bits": ("text", f'x == "{2**70}"', [2**70, 2**70 + 1]),
     "past 53 bits beside a float": ("text", f'x == "{2**60}"', [2**60, 2**60 + 1, 0.5]),
     "128 bits": ("text", f'x == "{2**70}"', pl.Series([2**70, 1], dtype=pl.Int128)),

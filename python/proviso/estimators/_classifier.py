@@ -24,7 +24,8 @@ def _labels_only(values: Sequence[Any]) -> Rules:
     """Labels that are named after the classes, so that a saved model outputs those."""
     texts = [text if (text := str(x)).isprintable() and text else repr(x) for x in values]
     quoted = (text.replace("\\", "\\\\").replace('"', '\\"') for text in texts)
-    return compile(text="labels proviso_label exact: " + ", ".join(f'"{x}"' for x in quoted))
+    declared = ", ".join(f'"{text}"' for text in quoted)
+    return compile(text=f"labels proviso_label exact: {declared}", engine="interpret")
 
 
 class Classifier(Obeying, commands=("train", "predict")):
