@@ -17,6 +17,10 @@ typedef struct pv_fit_options {
     size_t hidden[PV_MAX_LAYERS], hidden_count;
     size_t channels[PV_MAX_LAYERS], channel_count;
     uint64_t seed;
+    const struct pv_encoding *encoding; // of the features; may be NULL if there are no directions
+    // By its columns: 1 where the label must rise with one, -1 where it must fall, and else 0. NULL
+    // if there is no order to keep.
+    const int8_t *directions;
 } pv_fit_options;
 
 // For the learners whose default is 1.
@@ -111,6 +115,7 @@ typedef struct pv_learner {
                             const pv_job *job, pv_arena *arena, void **weights,
                             pv_fit_result *result, pv_error *err);
     const pv_sharding *sharding;
+    bool keeps_order; // whether its fits obey the options' `directions`
     // For the bounds on linear models: the longest label's weights, with its intercept.
     double (*weight_norm)(const void *weights);
 } pv_learner;

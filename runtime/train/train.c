@@ -38,6 +38,7 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
     PV_TRY(pv_model_new(training->program, &training->encoding, learner, model, err));
     (*model)->through_rules = verifier == PV_VERIFIER_LEARNING;
     pv_fitting fitting = {.model = *model, .options = training->options->fit};
+    fitting.options.encoding = &(*model)->encoding;
     double start = pv_now();
     PV_TRY(fit_weights(training, &fitting, err));
     *seconds = pv_now() - start;
