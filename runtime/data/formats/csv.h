@@ -81,7 +81,7 @@ typedef struct pv_csv {
 pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err);
 
 // A cell of a piece that has been split, trimmed.
-static inline pv_text pv_csv_cell(const pv_piece *piece, size_t row, size_t position) {
+static inline pv_text pv_piece_cell(const pv_piece *piece, size_t row, size_t position) {
     const pv_cells *cells = &piece->cells;
     size_t at = row * cells->stride + position;
     return pv_unicode_trim(

@@ -199,12 +199,12 @@ pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) 
     PV_TRY(split_rows(source, piece, err));
     for (size_t i = 0; i < csv->unnamed_count; i++) {
         size_t row = 0;
-        while (row < piece->rows && !pv_csv_cell(piece, row, csv->unnamed[i]).size) row++;
+        while (row < piece->rows && !pv_piece_cell(piece, row, csv->unnamed[i]).size) row++;
         if (row == piece->rows) continue;
         pv_problem *problem = pv_piece_halt(piece, row, PV_ERROR_DATA);
         pv_problem_say(problem, ": column %zu holds `%s`, but has no name; name it in the header",
                        csv->unnamed[i] + 1,
-                       pv_show_text(pv_csv_cell(piece, row, csv->unnamed[i])).text);
+                       pv_show_text(pv_piece_cell(piece, row, csv->unnamed[i])).text);
         pv_problem_say(pv_offer(source, problem),
                        ", or name every column with --columns and give --header-line");
     }
@@ -212,7 +212,7 @@ pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) 
     for (size_t row = piece->rows; piece->last && csv->width > 1 && row;
          piece->notes_from = --row) {
         size_t position = 1;
-        while (position < csv->width && !pv_csv_cell(piece, row - 1, position).size) position++;
+        while (position < csv->width && !pv_piece_cell(piece, row - 1, position).size) position++;
         if (position < csv->width) break;
     }
     return PV_OK;

@@ -222,12 +222,12 @@ static bool is_heading(const pv_source *source, const pv_piece *sample, size_t r
     size_t odd = 0;
     for (size_t column = 0; column < source->header.count; column++) {
         const pv_heading *heading = &source->header.columns[column];
-        pv_text cell = pv_csv_cell(sample, row, heading->position), first = {0};
+        pv_text cell = pv_piece_cell(sample, row, heading->position), first = {0};
         if (pv_is_missing_marker(cell)) continue;
         if (is_value(cell)) return false;
         size_t known = 0, values = 0, repeats = 0, longest = 0, letters = 0;
         for (size_t at = body; at < sample->rows && at < MOST_SURVEYED; at++) {
-            pv_text below = pv_csv_cell(sample, at, heading->position);
+            pv_text below = pv_piece_cell(sample, at, heading->position);
             if (pv_is_missing_marker(below)) continue;
             if (pv_text_equal(below, cell)) return false;
             repeats += pv_text_equal(below, first);
