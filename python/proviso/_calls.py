@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from proviso._callers import users_stack_level
 from proviso._native import Handle, Result, c_string, call, lib, result_of
-from proviso._tables import is_path, open_data
-from proviso.errors import ProvisoNote, ProvisoWarning, UsageError
+from proviso._tables import index_advice, is_path, open_data
+from proviso.errors import DataError, ProvisoNote, ProvisoWarning, UsageError
 
 FOR_PYTHON = 1  # a pv_audience
 
@@ -124,7 +124,11 @@ def run_quietly(
             raise UsageError(f"these rules are compiled already, so for `{name}` use {instead}")
     given, result = Options(command, options), Result()
     outs = (result,) if out is None else (out, result)
-    given.run(lambda: call(function, *arguments, given, *(each.out for each in outs)))
+    try:
+        given.run(lambda: call(function, *arguments, given, *(each.out for each in outs)))
+    except DataError as error:
+        error.args = (str(error) + index_advice(arguments, str(error)),)
+        raise
     return result
 
 

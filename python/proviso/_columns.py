@@ -215,7 +215,7 @@ def _integer(cell: Any) -> tuple[str, Any]:
 
 
 def _decimal(cell: decimal.Decimal) -> tuple[str, Any]:
-    """Its places are kept, since as text 1.50 is not 1.5."""
+    """Exactly, as a double would not hold it."""
     _, digits, exponent = cell.as_tuple()
     if isinstance(exponent, str) or max(len(digits) + max(exponent, 0), -exponent) > MOST_DIGITS:
         return "text", str(cell)

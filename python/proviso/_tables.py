@@ -1,6 +1,7 @@
 """Hands Python's tables to the library through Arrow's C stream, which copies nothing."""
 
 import ctypes
+import json
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
@@ -14,6 +15,8 @@ from proviso.errors import DataError
 
 # A pandas, Polars or PyArrow table, a mapping of names to columns, or a file's path.
 Table = Any
+
+INDEX = b"proviso index"  # a key of a table's metadata
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -96,7 +99,18 @@ def to_arrow(table: Table) -> Any:
             require_same_order(table, f"column `{name}`", values)
     if not named and is_pandas(table):  # Rules with no inputs still need the number of rows.
         named = [("__index_level_0__", range(len(table)))]
-    return from_columns(named)
+    arrow = from_columns(named)
+    if isinstance(table, pa.Table):
+        return arrow.replace_schema_metadata(table.schema.metadata)
+    levels = [x for x in table.index.names if isinstance(x, str)] if is_pandas(table) else []
+    return arrow.replace_schema_metadata({INDEX: json.dumps(levels)}) if levels else arrow
+
+
+def index_advice(arguments: Iterable[Any], message: str) -> str:
+    """For a message that misses a column which one of these data holds in its pandas index."""
+    levels = [level for each in arguments for level in getattr(each, "index_levels", ())]
+    missed = any(f"no column `{level.casefold()}`" in message.casefold() for level in levels)
+    return "; it is in the index, so call `reset_index()`" if missed else ""
 
 
 def _pointer(capsule: object, name: bytes) -> ctypes.c_void_p:
@@ -105,7 +119,7 @@ def _pointer(capsule: object, name: bytes) -> ctypes.c_void_p:
 
 def open_data(table: Table, again: bool = False) -> Handle:
     """Good for one reading. With `again` it is good for any number, and chunks are joined."""
-    data = Handle("data")
+    data: Any = Handle("data")
     if is_path(table):
         call("pv_data_from_file", c_string(table), data.out)
     elif again:
@@ -117,6 +131,7 @@ def open_data(table: Table, again: bool = False) -> Handle:
     else:
         # A reader may hold more than memory does.
         rows = table if isinstance(table, pa.RecordBatchReader) else to_arrow(table)
+        data.index_levels = json.loads((rows.schema.metadata or {}).get(INDEX, "[]"))
         data.borrowed.append(stream := rows.__arrow_c_stream__())
         call("pv_data_from_arrow_stream", _pointer(stream, b"arrow_array_stream"), data.out)
     return data

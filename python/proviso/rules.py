@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proviso._calls import Options, Outputs, for_arrays, run, run_quietly, tell, warn
+from proviso._columns import is_a
 from proviso._native import FilePath, Handle, Result, Text, c_string, call, result_of
 from proviso._tables import (
     Table,
@@ -92,7 +93,9 @@ class Rules:
         require_same_order(data, "the predictions", predictions)
         if not (predictions is None or is_path(predictions) or is_table(predictions)):
             predictions = {"prediction": one_column(predictions)}
-        result = tell(self._verify(data, None, {**options, "predictions": predictions}))
+        arguments = (self._handle, open_data(data), None, ctypes.c_size_t(0))
+        options["predictions"] = predictions
+        result = run("verify", "pv_rules_verify", *arguments, options=options)
         lines = csv.DictReader(io.StringIO(result.content().decode(), newline=""))
         return {**result.report(), "listing": [{**x, "row": int(x["row"])} for x in lines]}
 
@@ -136,11 +139,6 @@ class Rules:
             given, shape = matrix.ctypes, matrix.shape
         arguments = (self._handle, open_data(data), given, *map(ctypes.c_size_t, shape))
         return run("enforce", "pv_rules_enforce", *arguments, options=options)
-
-    def _verify(self, data: Table, outcomes: Any, options: Mapping[str, Any]) -> Result:
-        given = (None, 0) if outcomes is None else (outcomes.ctypes, len(outcomes))
-        arguments = (self._handle, open_data(data), given[0], ctypes.c_size_t(given[1]))
-        return run_quietly("verify", "pv_rules_verify", *arguments, options=options)
 
     def _match(self, headers: Sequence[str], name: str | None) -> NDArray[np.bool_]:
         """Which headers a name finds. None finds all that no learner may see."""
@@ -208,7 +206,8 @@ def name_outcomes(outcomes: NDArray[Any], labels: Sequence[Any], fallback: Any) 
 
 def _as_matrix(scores: Any) -> NDArray[np.float64]:
     try:
-        array = np.asanyarray(scores)
+        is_tensor = is_a(scores, "torch", "Tensor")
+        array = np.asanyarray(scores.detach().cpu().double() if is_tensor else scores)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"they are {array.dtype}")
         matrix = np.ascontiguousarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))

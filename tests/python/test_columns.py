@@ -55,7 +55,11 @@ READ = {
     "a whole float among texts": ("text", 'x == "4021"', objects(4021.0, "A7")),
     "a float beside a decimal comma": ("number", "x < 2", objects(1.234, "50,5")),
     "decimals": ("number", "x == 1.234", [decimal.Decimal("1.234"), decimal.Decimal("1E+3")]),
-    "decimal places": ("text", 'x == "1.50"', [decimal.Decimal("1.50"), decimal.Decimal("1.5")]),
+    "long decimals": (
+        "text",
+        f'x == "{2**70}.5"',
+        [decimal.Decimal(f"{2**70}.{n}") for n in (5, 6)],
+    ),
     "a typed array": ("number", "x >= 0.7", array.array("f", [0.7, 0.6])),
     "summer time in years to come": (
         "date",
@@ -123,6 +127,11 @@ def test_one_value_is_not_a_column(column):
 def test_columns_of_different_lengths_are_named():
     with pytest.raises(pv.DataError, match="`z` has 1 values, but `x` has 2"):
         rules_on("number", "x > 1").mask({"x": [1, 2], "z": [1]})
+
+
+def test_an_input_in_the_index_is_pointed_out():
+    with pytest.raises(pv.DataError, match="reset_index"):
+        rules_on("number", "x > 1").mask(pd.DataFrame({"x": [1], "z": [2]}).set_index("x"))
 
 
 def test_an_image_has_its_channels_last():

@@ -21,12 +21,13 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -164,6 +165,42 @@ def test_a_pipeline_may_not_change_an_array_or_what_a_batch_rule_reads():
     shrunk = FunctionTransformer(lambda rows: rows.assign(age=rows.age / 1000))
     with pytest.raises(pv.UsageError, match="outermost"):
         make_pipeline(shrunk, pv.Classifier(pv.compile(text=text))).fit(X, y).predict(X)
+
+
+def in_months(rows):
+    rows["age"] *= 12
+    return rows
+
+
+STEPS = {
+    "in place": FunctionTransformer(in_months),
+    "a scaler in place": MinMaxScaler((0, 100), copy=False).set_output(transform="pandas"),
+    "renaming": FunctionTransformer(lambda rows: rows.set_axis(["pain", "age"], axis=1)),
+    "to an array": FunctionTransformer(lambda rows: np.square(rows.to_numpy())),
+    "filling": SimpleImputer().set_output(transform="pandas"),
+    "filling in place": SimpleImputer(copy=False).set_output(transform="pandas"),
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_no_way_of_changing_an_input_gets_past(step):
+    rules, X, y, _ = task("texts", 0)
+    pipeline = make_pipeline(STEPS[step], pv.Classifier(rules, columns=["age", "pain"]))
+    pipeline.fit(X.copy(), y)
+    with pytest.raises(pv.UsageError, match="`age`|copy=False"):
+        pipeline.predict(X.assign(age=X.age.where(X.age > 12) if "filling" in step else X.age))
+
+
+def test_an_input_may_change_its_type_and_a_bad_row_is_not_scored():
+    rules, X, y, banned = task("texts", 0)
+    X = X.assign(age=X.age.astype(int))
+    safe = pv.Verified(LogisticRegression(), rules, bad_rows="skip")
+    pipeline = make_pipeline(FunctionTransformer(lambda rows: rows.astype(float)), safe).fit(X, y)
+    assert_obeys(pipeline.predict(X), X, y, banned)
+    gapped = X.assign(age=X.age.where(X.index != 1))
+    assert pipeline.predict(gapped)[:3].tolist() == [safe.predict(X)[0], None, safe.predict(X)[2]]
+    with pytest.raises(pv.DataError, match="row 2, column `age`"):
+        safe.set_params(bad_rows="stop").predict(gapped)
 
 
 DAY = datetime.date(2026, 3, 1)

@@ -23,7 +23,7 @@ from proviso._tables import (
 )
 from proviso.errors import DataError
 from proviso.estimators._classes import Classes
-from proviso.estimators._tools import require_outermost, require_raw_rows
+from proviso.estimators._tools import require_outermost, require_raw_inputs
 from proviso.rules import NO_LABEL, Rules
 
 # Options that shape the rules or describe a file, and those that an estimator sets itself.
@@ -94,7 +94,8 @@ class Obeying(ClassifierMixin, BaseEstimator):
 
     def _set_options(self, options: dict[str, Any]) -> None:
         for name in options.keys() - self._defaults.keys():
-            raise TypeError(f"{type(self).__name__} has no parameter {name!r}")
+            advice = "; give it to `proviso.compile`" if name in ("set", "engine") else ""
+            raise TypeError(f"{type(self).__name__} has no parameter {name!r}{advice}")
         for name, value in (self._defaults | options).items():
             setattr(self, name, value)
 
@@ -196,10 +197,8 @@ class Obeying(ClassifierMixin, BaseEstimator):
 
     def _result(self, X: Any, proba: bool) -> Result:
         X, table = self._read(X)
-        result, rules = self._decide(X, table, proba), self._classes.rules
-        if self.rules is not None:
-            require_raw_rows(rules, table, result, self._options("verify"))
-        return result
+        require_raw_inputs(self.rules_, table)
+        return self._decide(X, table, proba)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Labels that obey the row and batch rules; else the fallback, or None."""

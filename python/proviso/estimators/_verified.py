@@ -1,14 +1,16 @@
 """Rules around any other scikit-learn classifier."""
 
+import contextlib
 import difflib
 import importlib.util
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from proviso._columns import is_a
@@ -100,6 +102,22 @@ def _put_first(scores: NDArray[np.float64], own: NDArray[Any]) -> None:
     best, behind = scores[rows].max(axis=1), scores[rows, own[rows]]
     lifted = best + OWN_LABELS_LEAD / (1 + best - behind)
     scores[rows, own[rows]] = np.maximum(lifted, np.nextafter(best, np.inf))
+
+
+def _label_scores(
+    fitted: Any, features: Any, positions: NDArray[np.int32], count: int, proba: bool
+) -> NDArray[np.float64]:
+    """Rows by labels. `positions` has each class's label. For `proba`, none is put first."""
+    given = _logits(fitted, features)
+    scores = np.full((len(given), count), -np.inf)
+    with np.errstate(invalid="ignore"):  # A NaN makes its row bad, which the rules will say.
+        for position, column in zip(positions, given.T, strict=True):
+            if position >= 0:  # Two classes may spell one label.
+                scores[:, position] = np.logaddexp(scores[:, position], column)
+        if not proba:
+            own = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_)
+            _put_first(scores, np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1))
+    return scores
 
 
 class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
@@ -259,30 +277,30 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
                 f"the classifier's classes are {classes}; say which label each is with "
                 f"`classes=[...]` ({error})"
             ) from None
+        scores = np.zeros((len(table), len(rules.labels)))
+        # The classifier sees no bad row, on which it may fail in its own way.
+        usable = rules._allowed(rules._mask(table, self._options("mask"))).any(axis=1)
+        if usable.any():
+            features = self._features(X, table, names)
+            rows: Any = slice(None) if usable.all() else np.flatnonzero(usable)
+            features = features if usable.all() else _safe_indexing(features, rows)
+            with self._naming_hidden(fitted, names or table.column_names, features):
+                scores[rows] = _label_scores(fitted, features, positions, len(rules.labels), proba)
         options = {"proba": proba, "scores_are": "logits", "classes": rules.labels}
-        options |= self._options("enforce")
-        if not len(table):  # Most classifiers refuse that.
-            return rules._enforce(table, np.empty((0, len(rules.labels))), options)
-        features = self._features(X, table, names)
+        return rules._enforce(table, scores, options | self._options("enforce"))
+
+    @contextlib.contextmanager
+    def _naming_hidden(self, fitted: Any, names: list[str], features: Any) -> Iterator[None]:
         try:
-            given = _logits(fitted, features)
+            yield
         except Exception as error:
-            withheld = self._hidden(names or table.column_names) & {*(names or table.column_names)}
+            withheld = self._hidden(names) & set(names)
             if not withheld or getattr(fitted, "n_features_in_", None) == features.shape[1]:
                 raise
             raise UsageError(
                 f"the classifier cannot do without `{min(withheld)}`, which the rules hide; "
                 "fit it again without that column"
             ) from error
-        scores = np.full((len(given), len(rules.labels)), -np.inf)
-        with np.errstate(invalid="ignore"):  # A NaN makes its row bad, which the rules will say.
-            for position, column in zip(positions, given.T, strict=True):
-                if position >= 0:  # Two classes may spell one label.
-                    scores[:, position] = np.logaddexp(scores[:, position], column)
-            if not proba:
-                own = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_)
-                _put_first(scores, np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1))
-        return rules._enforce(table, scores, options)
 
     def __getstate__(self) -> dict[str, Any]:
         """Once used it holds its rules, and not the path that they came from."""
