@@ -186,8 +186,36 @@ static void print_decision(const json_t *story) {
     }
 }
 
+static pv_status print_factors(const json_t *story, pv_error *err) {
+    enum { MOST_SHOWN = 8 };
+    const json_t *factors = json_object_get(story, "factors");
+    if (!json_array_size(factors)) return PV_OK;
+    printf("Its score against %s is %+.3f: %+.3f for a usual row, and\n",
+           cli_text(story, "against").text, json_number_value(json_object_get(story, "margin")),
+           json_number_value(json_object_get(story, "base")));
+    cli_grid grid = {0};
+    double rest = 0;
+    for (size_t i = 0; i < json_array_size(factors); i++) {
+        const json_t *factor = json_array_get(factors, i),
+                     *value = json_object_get(factor, "value");
+        double contribution = json_number_value(json_object_get(factor, "contribution"));
+        if (i >= MOST_SHOWN) {
+            rest += contribution;
+            continue;
+        }
+        cli_grid_add(&grid, "%+.3f\t%s is %s\n", contribution, cli_text(factor, "column").text,
+                     json_is_number(value)    ? pv_show_number(json_number_value(value)).text
+                     : json_is_boolean(value) ? (json_is_true(value) ? "true" : "false")
+                     : json_is_null(value)    ? "missing"
+                                              : cli_string(value).text);
+    }
+    if (json_array_size(factors) > MOST_SHOWN)
+        cli_grid_add(&grid, "%+.3f\t%s\n", rest,
+                     pv_show_counted(json_array_size(factors) - MOST_SHOWN, "other column").text);
+    return cli_grid_print(&grid, stdout, err);
+}
+
 static pv_status show_story(cli_call *call, const json_t *story) {
-    (void)call;
     const char *status = json_string_value(json_object_get(story, "status"));
     printf("Row %s\n", pv_show_count(cli_count(story, "row")).text);
     if (strcmp(status, "bad") == 0) {
@@ -206,7 +234,7 @@ static pv_status show_story(cli_call *call, const json_t *story) {
         printf("Output: %s (the fallback)\n", cli_text(story, "fallback").text);
     if (strcmp(status, "none") == 0) puts("Output: nothing, because there is no `fallback`");
     if (strcmp(status, "infeasible") == 0) puts("Output: nothing, because no labelling obeys");
-    return PV_OK;
+    return print_factors(story, call->err);
 }
 
 const cli_command cli_explain = {

@@ -227,6 +227,12 @@ static pv_status show_info(cli_call *call, const json_t *report) {
     print_named_list("Set", json_object_get(report, "settings"));
     printf("Rules: %s\n", pv_show_count(json_array_size(json_object_get(report, "rules"))).text);
     if (training) print_training(training);
+    const char *column, *lead = "Importances:\n";
+    json_object_foreach (json_object_get(report, "importances"), column, item) {
+        printf("%s  %s: %.1f%%\n", lead, pv_show_text((pv_text){column, strlen(column)}).text,
+               100 * json_number_value(item));
+        lead = "";
+    }
     CLI_TRY(cli_print_expectations(json_object_get(training, "expectations"), stdout, call->err));
     json_array_foreach (json_object_get(report, "files"), index, item) print_file(item);
     return PV_OK;

@@ -1,5 +1,6 @@
 // The public calls that make and describe rules, models and predictors.
 #include "runtime/api/call.h"
+#include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/rules/codec.h"
 #include "runtime/rules/describe.h"
@@ -36,6 +37,7 @@ pv_status pv_model_info(const pv_model *model, pv_result **out, pv_error *err) {
     pv_call call;
     pv_status status = pv_call_begin(&call, NULL, NULL, err);
     if (status == PV_OK) status = pv_model_encode(model, &call.result->bytes, err);
-    call.report = json_deep_copy(pv_model_record(model));
+    call.report = pv_json_set(json_deep_copy(pv_model_record(model)), "importances",
+                              pv_model_importances(model));
     return pv_call_end(&call, status, out, err);
 }

@@ -179,6 +179,7 @@ typedef struct explainer {
     const pv_program *program;
     uint64_t row; // from 0
     json_t *story;
+    size_t text_fields;
 } explainer;
 
 static json_t *outcome_json(const explainer *self, int32_t outcome) {
@@ -233,15 +234,27 @@ static pv_status explain_tile(void *context, size_t worker, const pv_decisions *
     story = pv_json_set(story, "allowed", allowed);
     story = pv_json_set(story, "forbidden", causes ? causes : json_array());
     story = pv_json_set(story, "fallback", pv_json_text(self->program->fallback));
-    self->story = tile->labels ? add_decision(self, tile, row, story) : story;
+    if (tile->labels) story = add_decision(self, tile, row, story);
+    if (tile->labels && self->decider->model) {
+        pv_status status =
+            pv_factors_tell(self->decider, tile, row, self->text_fields, &story, err);
+        if (status != PV_OK) json_decref(story);
+        PV_TRY(status);
+    }
+    self->story = story;
     if (!self->story) return pv_fail_memory(err);
     return pv_fail(err, PV_ERROR_CANCELLED, "the rest of the data is not needed");
 }
 
 pv_status pv_explain(const pv_decider *decider, pv_source *source, uint64_t row, const pv_job *job,
                      json_t **out, pv_error *err) {
-    explainer self = {decider, pv_rules_program(decider->rules), row - 1, NULL};
+    explainer self = {decider, pv_rules_program(decider->rules), row - 1, .story = NULL};
     pv_fields fields = pv_decide_fields(self.program);
+    if (decider->model) self.text_fields = pv_factors_add_fields(decider->model, &fields);
+    if (decider->model && !pv_model_has_factors(decider->model))
+        pv_job_remark(job, PV_LEVEL_NOTE,
+                      "this learner cannot say which columns drove a score; `trees`, `logistic` "
+                      "and `svm` can");
     pv_sink sink = {.wants = PV_WANT_PREFERRED | PV_WANT_MOVES | PV_WANT_IN_ORDER,
                     .work = explain_tile,
                     .context = &self};

@@ -21,6 +21,16 @@ typedef struct pv_features {
     float *values;     // NULL when all are 1
 } pv_features;
 
+// A feature's mean and standard deviation over the training rows.
+typedef struct pv_usual {
+    float mean, deviation;
+} pv_usual;
+
+// One label's score minus another's.
+typedef struct pv_contrast {
+    size_t label, against;
+} pv_contrast;
+
 // Some rows of a set of features.
 typedef struct pv_minibatch {
     const pv_features *features;

@@ -5,7 +5,7 @@
 #include "runtime/base/buffer.h"
 #include "runtime/base/job.h"
 #include "runtime/base/text.h"
-#include "runtime/learn/features.h"
+#include "runtime/learn/encoding/encoding.h"
 #include "runtime/objective/loss.h"
 
 enum { PV_MAX_LAYERS = 16 };
@@ -118,6 +118,14 @@ typedef struct pv_learner {
     bool keeps_order; // whether its fits obey the options' `directions`
     // For the bounds on linear models: the longest label's weights, with its intercept.
     double (*weight_norm)(const void *weights);
+    // To say what drove a score. It adds each feature's part of the row's contrast to `by_feature`,
+    // dense ones first, and returns the rest. Check the arena.
+    double (*factors)(const void *weights, const pv_usual *usual, const pv_features *row,
+                      pv_contrast contrast, double *by_feature, pv_arena *arena);
+    // Adds, on any scale, how much each column counts, to any of its features. Check the arena.
+    void (*importances)(const void *weights, const pv_encoding *encoding, const pv_usual *usual,
+                        double *by_feature, pv_arena *arena);
+    bool needs_usual; // Otherwise those two get NULL for it, as `factors` does from format 1.
 } pv_learner;
 
 extern const pv_learner pv_learner_logistic, pv_learner_svm, pv_learner_boost, pv_learner_mlp,

@@ -17,6 +17,8 @@ typedef struct surveyor {
     double **scores;
     uint64_t *hashes; // of the rows from `next_row`
     pv_sketch *sketch;
+    double *moments; // for each part
+    size_t moment_count;
     pv_survey parts[PARTS]; // Each adds up the same rows at any number of threads.
 } surveyor;
 
@@ -47,6 +49,8 @@ static void survey_tile(void *context, size_t task, size_t worker) {
     for (size_t row = 0; row < count; row++)
         if (truth[row] >= 0)
             add_row(&sums, self->scores[worker] + row * labels, labels, (size_t)truth[row]);
+    pv_scorer_add_moments_to(self->scorers[worker],
+                             self->moment_count ? self->moments + task * self->moment_count : NULL);
     sums.digest += pv_scorer_digest(self->scorers[worker], first, count, truth,
                                     self->hashes + task * self->tile_rows, &sums.largest_norm);
     self->parts[task] = sums;
@@ -85,15 +89,19 @@ void pv_survey_add(pv_survey *total, const pv_survey *part) {
 }
 
 pv_status pv_training_survey(const pv_training *training, const pv_model *model, pv_survey *total,
-                             pv_sketch *sketch, pv_error *err) {
+                             pv_sketch *sketch, double *moments, pv_error *err) {
     pv_arena arena = {0};
-    size_t workers = pv_pool_size(training->job->pool);
+    size_t workers = pv_pool_size(training->job->pool), count = pv_model_moment_count(model);
     surveyor self = {.training = training,
+                     .moments = PV_NEW(&arena, double, PARTS *count),
+                     .moment_count = count,
                      .sketch = sketch,
                      .scorers = PV_NEW(&arena, pv_scorer *, workers),
                      .scores = PV_NEW(&arena, double *, workers)};
     pv_status status = arena.failed ? pv_fail_memory(err) : survey_rows(&self, model, &arena, err);
     for (size_t i = 0; i < PARTS; i++) pv_survey_add(total, &self.parts[i]);
+    for (size_t i = 0; self.moments && i < PARTS * count; i++)
+        moments[i % count] += self.moments[i];
     for (size_t i = 0; self.scorers && i < workers; i++) pv_scorer_free(self.scorers[i]);
     pv_arena_free(&arena);
     return status;

@@ -51,7 +51,10 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
                           : "Try other values for its options, or another --learner");
     }
     pv_survey survey = {0};
-    PV_TRY(pv_training_survey(training, *model, &survey, &(*model)->sketch, err));
+    double *moments = PV_NEW(&(*model)->arena, double, pv_model_moment_count(*model));
+    if (!moments) return pv_fail_memory(err);
+    PV_TRY(pv_training_survey(training, *model, &survey, &(*model)->sketch, moments, err));
+    PV_TRY(pv_model_set_usual(*model, moments, training->counts.labelled, err));
     return pv_training_record(training, &fitting, &survey, err);
 }
 

@@ -89,9 +89,9 @@ typedef struct pv_survey {
     uint64_t errors, digest;
 } pv_survey;
 
-// Adds the training's rows to the survey and the sketch.
+// Adds the training's rows to the survey, the sketch and the model's count of moments.
 pv_status pv_training_survey(const pv_training *training, const pv_model *model, pv_survey *total,
-                             pv_sketch *sketch, pv_error *err);
+                             pv_sketch *sketch, double *moments, pv_error *err);
 void pv_survey_add(pv_survey *total, const pv_survey *part);
 
 // Completes the record of a fitted model. For the theory's bounds it holds:

@@ -117,6 +117,19 @@ class Classifier(Obeying, commands=("train", "predict")):
         return self.model_.rules
 
     @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share, in the order that `fit` saw them. A vector's columns split its."""
+        importances = self.model_.record["importances"]
+        if importances is None:
+            raise AttributeError("only `trees`, `logistic` and `svm` have feature_importances_")
+        shares = np.zeros(len(self._names))
+        for name, share in importances.items():
+            declared = (x["name"] for x in self.rules_.info["inputs"] if x["column"] == name)
+            found = self.rules_._match(self._names, next(declared, name))
+            shares[found] += share / max(found.sum(), 1)
+        return shares
+
+    @property
     def _classes(self) -> Classes:
         return self._follow()[1]
 

@@ -171,7 +171,7 @@ pv_status pv_model_read(const char *path, pv_model **out, pv_error *err);
 pv_status pv_model_from_bytes(const void *bytes, size_t size, pv_model **out, pv_error *err);
 // The file appears whole or not at all.
 pv_status pv_model_write(const pv_model *model, const char *path, pv_error *err);
-// How it was trained. The result's bytes are those of its file.
+// How it was trained, and its `importances`. The result's bytes are those of its file.
 pv_status pv_model_info(const pv_model *model, pv_result **out, pv_error *err);
 void pv_model_free(pv_model *model);
 

@@ -102,6 +102,59 @@ double pv_linear_norm(const void *weights) {
     return sqrt(largest);
 }
 
+static double contrast_at(const pv_linear *linear, size_t feature, pv_contrast contrast) {
+    const double *weights = linear->by_feature + feature * linear->stride;
+    return weights[contrast.label] - weights[contrast.against];
+}
+
+// Each weight times its feature's distance from the mean.
+double pv_linear_factors(const void *weights, const pv_usual *usual, const pv_features *row,
+                         pv_contrast contrast, double *by_feature, pv_arena *arena) {
+    (void)arena;
+    const pv_linear *linear = weights;
+    size_t dense = linear->shape.dense, count = dense + linear->shape.sparse;
+    double base = contrast_at(linear, count, contrast);
+    for (size_t i = 0; i < count; i++) {
+        double weight = contrast_at(linear, i, contrast), mean = usual ? usual[i].mean : 0;
+        by_feature[i] += weight * ((i < dense ? row->dense[i] : 0) - mean);
+        base += weight * mean;
+    }
+    for (size_t entry = row->starts[0]; entry < row->starts[1]; entry++) {
+        size_t i = dense + row->indexes[entry];
+        by_feature[i] += contrast_at(linear, i, contrast) * pv_features_value(row, entry);
+    }
+    return base;
+}
+
+// How far a column moves the scores apart: the root of the variance of its part, summed over the
+// labels. A category's values exclude one another, and other features are taken as independent.
+void pv_linear_importances(const void *weights, const pv_encoding *encoding, const pv_usual *usual,
+                           double *by_feature, pv_arena *arena) {
+    const pv_linear *linear = weights;
+    size_t labels = linear->shape.labels, dense = linear->shape.dense;
+    double *means = PV_NEW(arena, double, labels);
+    for (size_t c = 0; means && c < encoding->column_count; c++) {
+        const pv_feature_column *column = &encoding->columns[c];
+        size_t first = column->first + (column->kind == PV_FEATURE_NUMBERS ? 0 : dense), i = 0;
+        double variance = 0;
+        memset(means, 0, labels * sizeof *means);
+        for (size_t j = 0; j < column->count + column->has_gaps; j++) {
+            i = j < column->count ? first + j : dense + column->gap;
+            const double *row = linear->by_feature + i * linear->stride;
+            double centre = 0, deviation = usual[i].deviation;
+            bool exclusive = column->kind == PV_FEATURE_ONE_HOT;
+            for (size_t k = 0; k < labels; k++) centre += row[k] / (double)labels;
+            for (size_t k = 0; k < labels; k++) {
+                double weight = row[k] - centre;
+                variance += weight * weight * (exclusive ? usual[i].mean : deviation * deviation);
+                if (exclusive) means[k] += weight * usual[i].mean;
+            }
+        }
+        for (size_t k = 0; k < labels; k++) variance -= means[k] * means[k];
+        if (variance > 0) by_feature[i] += sqrt(variance);
+    }
+}
+
 typedef struct target {
     const pv_feature_shape *shape;
     const double *matrix;

@@ -38,10 +38,15 @@ static pv_status read_rules(pv_cursor *cursor, pv_model *model, pv_error *err) {
     return read_program(cursor, &model->newer, err);
 }
 
+static size_t feature_count(const pv_model *model) {
+    return model->encoding.shape.dense + model->encoding.shape.sparse;
+}
+
 static void write_features(const pv_model *model, pv_buffer *out) {
     pv_texts_write(model->labels, model->encoding.shape.labels, out);
     pv_encoding_write(&model->encoding, out);
     pv_sketch_write(&model->sketch, out);
+    if (model->usual) pv_buffer_add(out, model->usual, feature_count(model) * sizeof *model->usual);
 }
 
 static pv_status read_features(pv_cursor *cursor, pv_model *model, pv_error *err) {
@@ -52,7 +57,10 @@ static pv_status read_features(pv_cursor *cursor, pv_model *model, pv_error *err
     for (size_t i = 0; model->format == 1 && i < model->encoding.column_count; i++)
         pv_format1_migrate_input(&model->encoding.columns[i].input);
     if (cursor->left) pv_sketch_read(cursor, &model->sketch);
-    return PV_OK;
+    if (cursor->left)
+        model->usual =
+            pv_cursor_array(cursor, &model->arena, feature_count(model), sizeof(pv_usual));
+    return model->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
 
 static void write_weights(const pv_model *model, pv_buffer *out) {

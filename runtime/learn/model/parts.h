@@ -21,11 +21,19 @@ struct pv_model {
     bool through_rules;
     json_t *record;
     pv_sketch sketch; // of the training rows; empty in a file of format 1
+    pv_usual *usual;  // for each feature, if the learner needs it and the file has it
 };
 
 // A model with copies of these, an empty record and no weights yet.
 pv_status pv_model_new(const pv_program *program, const pv_encoding *encoding,
                        const pv_learner *learner, pv_model **out, pv_error *err);
+
+// Moments are each feature's sum over some rows, and then each one's sum of squares. There are none
+// unless the learner needs to know what is usual.
+size_t pv_model_moment_count(const pv_model *model);
+// Has pv_scorer_digest add its rows to these, unless they are NULL.
+void pv_scorer_add_moments_to(pv_scorer *scorer, double *moments);
+pv_status pv_model_set_usual(pv_model *model, const double *moments, size_t rows, pv_error *err);
 
 // A data fingerprint as the record holds it.
 pv_shown pv_show_digest(uint64_t digest);

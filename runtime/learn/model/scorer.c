@@ -23,9 +23,10 @@ struct pv_scorer {
     const pv_learner *learner;
     const void *weights;
     const uint32_t *label_order;
+    double *moments;
     const pv_kernels *kernels;
     pv_encoder *encoder;
-    size_t labels, words, dense;
+    size_t labels, words, dense, sparse;
     size_t most_tile_rows, tile_rows; // the second suits the bound table
     size_t index_capacity, value_capacity;
     pv_features tile;
@@ -71,7 +72,8 @@ pv_status pv_scorer_new(const pv_model *model, const pv_binding *binding, pv_sco
                           .kernels = pv_kernels_best(),
                           .labels = shape->labels,
                           .words = pv_mask_words(shape->labels),
-                          .dense = shape->dense};
+                          .dense = shape->dense,
+                          .sparse = shape->sparse};
     make_room(scorer);
     pv_status status = scorer->arena.failed
                            ? pv_fail_memory(err)
@@ -251,6 +253,26 @@ static uint64_t digest_row(const pv_scorer *scorer, size_t row, int32_t truth,
     return pv_hash(parts, sizeof parts);
 }
 
+void pv_scorer_add_moments_to(pv_scorer *scorer, double *moments) {
+    scorer->moments = moments;
+}
+
+static void add_moments(const pv_scorer *scorer, size_t row) {
+    const pv_features *tile = &scorer->tile;
+    size_t dense = scorer->dense;
+    double *restrict sums = scorer->moments, *restrict squares = sums + dense + scorer->sparse;
+    for (size_t i = 0; i < dense; i++) {
+        double value = tile->dense[row * dense + i];
+        sums[i] += value;
+        squares[i] += value * value;
+    }
+    for (size_t entry = tile->starts[row]; entry < tile->starts[row + 1]; entry++) {
+        double value = pv_features_value(tile, entry);
+        sums[dense + tile->indexes[entry]] += value;
+        squares[dense + tile->indexes[entry]] += value * value;
+    }
+}
+
 uint64_t pv_scorer_digest(pv_scorer *scorer, size_t first, size_t count, const int32_t *truth,
                           uint64_t *hashes, double *largest_norm) {
     uint64_t sum = 0;
@@ -261,6 +283,7 @@ uint64_t pv_scorer_digest(pv_scorer *scorer, size_t first, size_t count, const i
         for (size_t row = 0; row < listed; row++) {
             if (truth[done + row] < 0) continue;
             sum += digest_row(scorer, row, truth[done + row], &hashes[done + row]);
+            if (scorer->moments) add_moments(scorer, row);
             double square = pv_features_square_norm(&scorer->tile, scorer->dense, row);
             largest = square > largest ? square : largest;
         }

@@ -2,6 +2,7 @@
 #include "runtime/learn/trees/forest.h"
 
 #include "runtime/base/mask.h"
+#include "runtime/learn/trees/lanes.h"
 
 enum { VERSION = 1 };
 
@@ -126,7 +127,7 @@ pv_status pv_forest_finish(pv_forest *forest, pv_arena *arena, pv_error *err) {
     for (size_t i = 0; i < forest->value_count; i++) sound &= isfinite(forest->values[i]) != 0;
     for (size_t i = 0; sound && i < forest->shape.labels; i++) sound = isfinite(forest->base[i]);
     pv_arena_free(&scratch);
-    if (failed) return pv_fail_memory(err);
+    if (failed || (sound && !pv_forest_make_lanes(forest, arena))) return pv_fail_memory(err);
     return sound ? PV_OK
                  : pv_fail(err, PV_ERROR_FORMAT, "a tree is damaged, or does not fit the features");
 }

@@ -51,7 +51,8 @@ typedef struct pv_forest {
     float *values;
     size_t column_count, tree_count, node_count, word_count, value_count;
     // pv_forest_finish sets the rest.
-    int32_t *column_of_sparse; // by sparse feature, or PV_FOREST_NONE
+    int32_t *column_of_sparse;    // by sparse feature, or PV_FOREST_NONE
+    const struct pv_lanes *lanes; // NULL if its trees are only walked
 } pv_forest;
 
 // An empty forest with a base of zeros. It has a column for each dense feature, in their order, and
@@ -86,5 +87,9 @@ pv_status pv_forest_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_
 size_t pv_forest_scratch_size(const void *weights, size_t rows);
 void pv_forest_score(const void *weights, const pv_features *features, const uint32_t *masks,
                      void *scratch, float *scores);
+double pv_forest_factors(const void *weights, const pv_usual *usual, const pv_features *row,
+                         pv_contrast contrast, double *by_feature, pv_arena *arena);
+void pv_forest_importances(const void *weights, const pv_encoding *encoding, const pv_usual *usual,
+                           double *by_feature, pv_arena *arena);
 
 #endif

@@ -1,30 +1,107 @@
-// A forest's scores, a row at a time.
-#include "runtime/learn/trees/forest.h"
+// A forest's scores: a block of rows at a time through its lanes, or a few rows by walking.
+#define PV_LANES_KERNEL pv_lanes_add_trees
+#include "runtime/learn/trees/lanes_body.h"
+
+enum { MOST_WALKED_ROWS = 4, SEARCHES = 8, CACHE_LINE = 64 };
 
 size_t pv_forest_scratch_size(const void *weights, size_t rows) {
-    (void)rows;
-    return ((const pv_forest *)weights)->column_count * sizeof(float);
+    const pv_forest *forest = weights;
+    const pv_lanes *lanes = forest->lanes;
+    size_t size = forest->column_count * sizeof(float);
+    if (!lanes || rows <= MOST_WALKED_ROWS) return size;
+    return size + CACHE_LINE + PV_LANE_ROWS * (lanes->count + lanes->width * sizeof(float));
+}
+
+static void walk(const pv_forest *forest, const float *cells, float *scores) {
+    size_t labels = forest->shape.labels;
+    memcpy(scores, forest->base, labels * sizeof *scores);
+    for (size_t i = 0; i < forest->tree_count; i++) {
+        const pv_forest_tree *tree = &forest->trees[i];
+        const pv_forest_node *root = &forest->nodes[tree->first], *node = root;
+        while (node->left) node = root + node->left + pv_forest_goes_right(forest, node, cells);
+        if (tree->label != PV_FOREST_NONE) {
+            scores[tree->label] += forest->values[node->at];
+            continue;
+        }
+        for (size_t label = 0; label < labels; label++)
+            scores[label] += forest->values[node->at + label];
+    }
+}
+
+// Several binary searches go side by side, so that the CPU overlaps their loads.
+static void fill_numbers(const pv_lane *lane, const float *cells, size_t stride, size_t rows,
+                         int8_t *out) {
+    size_t row = 0;
+    for (; row + SEARCHES <= rows; row += SEARCHES) {
+        size_t above[SEARCHES] = {0};
+        float cell[SEARCHES];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < SEARCHES; i++) cell[i] = cells[(row + i) * stride];
+        for (size_t step = lane->half; step; step /= 2) {
+            const float *thresholds = lane->thresholds + step - 1;
+#pragma GCC unroll 8
+            for (size_t i = 0; i < SEARCHES; i++)
+                above[i] += -(size_t)(cell[i] > thresholds[above[i]]) & step;
+        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < SEARCHES; i++) out[row + i] = (int8_t)((int)above[i] + INT8_MIN);
+    }
+    for (; row < rows; row++) out[row] = pv_lane_byte(lane, cells[row * stride]);
+}
+
+static void fill_lanes(const pv_forest *forest, const pv_features *block, int8_t *bytes) {
+    const pv_lanes *lanes = forest->lanes;
+    for (size_t i = 0; i < lanes->count; i++) {
+        const pv_lane *lane = &lanes->lanes[i];
+        const pv_forest_column *column = &forest->columns[lane->column];
+        int8_t *out = bytes + i * PV_LANE_ROWS;
+        if (column->kind == PV_FOREST_NUMBER)
+            fill_numbers(lane, block->dense + column->first, forest->shape.dense, block->rows, out);
+        else
+            memset(out, lane->absent, PV_LANE_ROWS);
+    }
+    for (size_t row = 0; row < block->rows; row++) {
+        for (size_t entry = block->starts[row]; entry < block->starts[row + 1]; entry++) {
+            uint32_t index = block->indexes[entry];
+            int32_t which = forest->column_of_sparse[index];
+            if (which == PV_FOREST_NONE) continue;
+            const pv_forest_column column = forest->columns[which];
+            for (size_t i = lanes->starts[which], end = lanes->starts[which + 1]; i < end; i++) {
+                const pv_lane *lane = &lanes->lanes[i];
+                int8_t *out = bytes + i * PV_LANE_ROWS + row;
+                if ((int32_t)index == column.gap)
+                    *out = lane->gap;
+                else if (column.kind == PV_FOREST_CATEGORY)
+                    *out = lane->by_value[index - column.first];
+                else
+                    *out = pv_lane_byte(lane, (float)pv_features_value(block, entry));
+            }
+        }
+    }
 }
 
 void pv_forest_score(const void *weights, const pv_features *features, const uint32_t *masks,
                      void *scratch, float *scores) {
-    (void)masks; // The walk is most of the work, and is the same for all labels.
+    (void)masks; // Finding the leaves is most of the work, and is the same for all labels.
     const pv_forest *forest = weights;
-    size_t labels = forest->shape.labels;
-    for (size_t row = 0; row < features->rows; row++, scores += labels) {
-        pv_forest_cells(forest, features, row, scratch);
-        memcpy(scores, forest->base, labels * sizeof *scores);
-        for (size_t i = 0; i < forest->tree_count; i++) {
-            const pv_forest_tree *tree = &forest->trees[i];
-            const pv_forest_node *root = &forest->nodes[tree->first], *node = root;
-            while (node->left)
-                node = root + node->left + pv_forest_goes_right(forest, node, scratch);
-            if (tree->label != PV_FOREST_NONE) {
-                scores[tree->label] += forest->values[node->at];
-                continue;
-            }
+    const pv_lanes *lanes = forest->lanes;
+    size_t labels = forest->shape.labels, row = 0;
+    while (lanes && features->rows - row > MOST_WALKED_ROWS) {
+        int8_t *bytes = (int8_t *)scratch + -(uintptr_t)scratch % CACHE_LINE;
+        float *sums = (float *)(bytes + lanes->count * PV_LANE_ROWS);
+        size_t left = features->rows - row, count = left < PV_LANE_ROWS ? left : PV_LANE_ROWS;
+        pv_features block = pv_features_slice(features, forest->shape.dense, row, count);
+        fill_lanes(forest, &block, bytes);
+        for (size_t i = 0; i < count; i++)
+            for (size_t at = 0; at < lanes->width; at++)
+                sums[i * lanes->width + at] = at < labels ? forest->base[at] : 0;
+        lanes->add_trees(lanes, forest->tree_count, bytes, count, sums);
+        for (size_t i = 0; i < count; i++, row++)
             for (size_t label = 0; label < labels; label++)
-                scores[label] += forest->values[node->at + label];
-        }
+                scores[row * labels + label] = sums[i * lanes->width + label];
+    }
+    for (; row < features->rows; row++) {
+        pv_forest_cells(forest, features, row, scratch);
+        walk(forest, scratch, scores + row * labels);
     }
 }

@@ -51,6 +51,8 @@ void pv_shard_totals_write(const pv_shard_totals *tally, pv_buffer *out) {
     pv_buffer_add(out, counts.contradicted_by, tally->rule_count * sizeof(size_t));
     pv_buffer_add(out, &tally->survey, sizeof tally->survey);
     pv_sketch_write(&tally->sketch, out);
+    pv_buffer_u64(out, tally->moment_count);
+    pv_buffer_add(out, tally->moments, tally->moment_count * sizeof(double));
 }
 
 void pv_shard_totals_read(pv_cursor *cursor, pv_arena *arena, pv_shard_totals *out) {
@@ -61,6 +63,8 @@ void pv_shard_totals_read(pv_cursor *cursor, pv_arena *arena, pv_shard_totals *o
     const void *survey = pv_cursor_take(cursor, 1, sizeof out->survey);
     if (survey) memcpy(&out->survey, survey, sizeof out->survey);
     pv_sketch_read(cursor, &out->sketch);
+    out->moment_count = pv_cursor_count(cursor, sizeof(double));
+    out->moments = pv_cursor_array(cursor, arena, out->moment_count, sizeof(double));
 }
 
 // Each merge reads both messages, and is false if they cannot go together.
@@ -98,7 +102,10 @@ static bool merge_tallies(pv_cursor *both, pv_arena *arena, pv_buffer *out) {
     pv_shard_totals total, part;
     pv_shard_totals_read(&both[0], arena, &total);
     pv_shard_totals_read(&both[1], arena, &part);
-    if (!were_read(both, arena) || total.rule_count != part.rule_count) return false;
+    if (!were_read(both, arena) || total.rule_count != part.rule_count ||
+        total.moment_count != part.moment_count)
+        return false;
+    for (size_t i = 0; i < total.moment_count; i++) total.moments[i] += part.moments[i];
     for (size_t i = 0; i < ROW_COUNTS; i++)
         *row_count(&total.counts, i) += *row_count(&part.counts, i);
     for (size_t rule = 0; rule < total.rule_count; rule++)

@@ -45,6 +45,8 @@ typedef struct pv_shard_totals {
     size_t rule_count;
     pv_survey survey;
     pv_sketch sketch;
+    double *moments;
+    size_t moment_count;
 } pv_shard_totals;
 
 void pv_shard_totals_write(const pv_shard_totals *tally, pv_buffer *out);

@@ -217,7 +217,10 @@ pv_status pv_step_tally(pv_training *training, const pv_model *model, pv_buffer 
     PV_TRY(pv_training_load_as(training, &model->encoding, err));
     pv_shard_totals tally = {.counts = training->counts,
                              .rule_count = training->program->rule_count};
-    PV_TRY(pv_training_survey(training, model, &tally.survey, &tally.sketch, err));
+    tally.moment_count = pv_model_moment_count(model);
+    tally.moments = PV_NEW(&training->arena, double, tally.moment_count);
+    if (!tally.moments) return pv_fail_memory(err);
+    PV_TRY(pv_training_survey(training, model, &tally.survey, &tally.sketch, tally.moments, err));
     pv_shard_totals_write(&tally, out);
     return PV_OK;
 }
@@ -228,7 +231,8 @@ pv_status pv_step_finish(pv_training *training, const pv_model *model, pv_text t
     pv_shard_totals total;
     pv_cursor cursor = pv_message_open(tally, PV_MESSAGE_TALLY);
     pv_shard_totals_read(&cursor, &training->arena, &total);
-    cursor.failed |= total.rule_count != training->program->rule_count;
+    cursor.failed |= total.rule_count != training->program->rule_count ||
+                     total.moment_count != pv_model_moment_count(model);
     PV_TRY(pv_message_close(&cursor, &training->arena, err));
     PV_TRY(make_model(training, &model->encoding, model->learner, made, err));
     pv_buffer bytes = {0};
@@ -248,5 +252,6 @@ pv_status pv_step_finish(pv_training *training, const pv_model *model, pv_text t
                                      (size_t)fmin(fabs(recorded(model, "iterations")), 1e9),
                                      json_is_true(json_object_get(model->record, "converged"))}};
     (*made)->sketch = total.sketch;
+    PV_TRY(pv_model_set_usual(*made, total.moments, total.counts.labelled, err));
     return pv_training_record(training, &fitting, &total.survey, err);
 }

@@ -1,0 +1,63 @@
+// A forest arranged so that one vector instruction tests a split on many rows.
+//
+// A *lane* holds a byte for each row of a block. That of a number says how many of up to 255
+// thresholds the cell is above; that of a category has a bit for each of up to 7 splits. Every
+// split is then `(byte & mask) > threshold`.
+#ifndef PV_TREES_LANES_H
+#define PV_TREES_LANES_H
+
+#include "runtime/learn/trees/forest.h"
+
+enum { PV_LANE_ROWS = 128, PV_LANE_THRESHOLDS = 255, PV_LANE_LEAVES = 256, PV_LANE_FLOATS = 8 };
+
+typedef struct pv_lane {
+    uint32_t column;
+    uint32_t half;      // the first step of a binary search of `thresholds`
+    float *thresholds;  // rising, padded with infinities to 2 * half - 1; NULL for a category
+    int8_t *by_value;   // for a category
+    int8_t gap, absent; // for a missing cell, and for a row with none of its sparse features
+} pv_lane;
+
+// Leaves are numbered from the left, and splits stand in preorder. So while a tree is run, a row is
+// at a split exactly if the leftmost leaf still open to it is that split's.
+typedef struct pv_lane_split {
+    uint32_t bytes; // where its lane starts
+    int8_t mask, threshold;
+    uint8_t leftmost, right; // the first leaf under it, and under its right child
+} pv_lane_split;
+
+typedef struct pv_lane_tree {
+    const pv_lane_split *splits;
+    size_t split_count;
+    int32_t label;
+    const float *values; // by leaf: one for `label`, or else a whole row of sums
+} pv_lane_tree;
+
+typedef struct pv_lanes {
+    pv_lane *lanes; // in the order of their columns
+    size_t count;
+    uint32_t *starts; // for each column its first lane, and one more
+    pv_lane_tree *trees;
+    size_t width; // of a row of sums
+    // Adds every tree to the sums of a block of rows.
+    void (*add_trees)(const struct pv_lanes *self, size_t tree_count, const int8_t *bytes,
+                      size_t rows, float *sums);
+} pv_lanes;
+
+// Sets `forest->lanes`, to NULL if a tree has too many leaves. False when memory runs out.
+bool pv_forest_make_lanes(pv_forest *forest, pv_arena *arena);
+
+void pv_lanes_add_trees(const pv_lanes *self, size_t tree_count, const int8_t *bytes, size_t rows,
+                        float *sums);
+void pv_lanes_add_trees_avx2(const pv_lanes *self, size_t tree_count, const int8_t *bytes,
+                             size_t rows, float *sums);
+
+// Less 128, since vector instructions compare bytes as signed.
+static inline int8_t pv_lane_byte(const pv_lane *lane, float cell) {
+    uint32_t above = 0;
+    for (uint32_t step = lane->half; step; step /= 2)
+        above += cell > lane->thresholds[above + step - 1] ? step : 0;
+    return (int8_t)((int)above + INT8_MIN);
+}
+
+#endif

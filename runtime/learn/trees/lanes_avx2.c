@@ -1,0 +1,7 @@
+// A forest's kernel, for AVX2.
+#include "runtime/learn/trees/lanes.h"
+
+#if defined(__x86_64__)
+#define PV_LANES_KERNEL pv_lanes_add_trees_avx2
+#include "runtime/learn/trees/lanes_body.h"
+#endif
