@@ -55,6 +55,7 @@ static pv_status prove_tests(const pv_rules *rules, const pv_job *job, pv_error 
     }
     pv_check_report_free(&report);
     pv_diagnostics_free(&found);
+    if (status == PV_OK && rules->descriptor) pv_cache_note_tests_passed(rules->descriptor);
     if (status != PV_ERROR_MISSING) return status;
     pv_job_remark(job, PV_LEVEL_WARNING, "the rules' tests were not tried: %s", err->message);
     return PV_OK;

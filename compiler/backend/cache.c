@@ -3,6 +3,7 @@
 #include "compiler/backend/emitter.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -19,6 +20,9 @@
 #include "runtime/rules/object.h"
 
 enum { MOST_BYTES = 1 << 30, DAY = 24 * 60 * 60, UNUSED_DAYS = 30, WAIT_MICROSECONDS = 20000 };
+
+// A bit of an entry's mode, so that it needs no file of its own and goes when the entry does.
+enum { TESTS_PASSED = S_IXUSR };
 
 #define ENTRY_PREFIX "rules-"
 
@@ -75,7 +79,14 @@ static pv_status load_entry(cache *self, pv_rules **out, pv_error *err) {
     // Its age says when it was last used, to within a day.
     if (time(NULL) - about.st_mtime > DAY) utimensat(AT_FDCWD, self->entry, NULL, 0);
     pv_text encoded = {self->encoded.data, self->encoded.size};
-    return pv_rules_attach(self->entry, encoded, self->program, out, err);
+    PV_TRY(pv_rules_attach(self->entry, encoded, self->program, out, err));
+    if (about.st_mode & TESTS_PASSED) self->program->untested = false;
+    return PV_OK;
+}
+
+void pv_cache_note_tests_passed(const pv_descriptor *entry) {
+    Dl_info file;
+    if (dladdr(entry, &file)) chmod(file.dli_fname, 0600 | TESTS_PASSED);
 }
 
 // Removes what has long lain unused. If the cache is still too large, removes the oldest entry too

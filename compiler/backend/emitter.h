@@ -61,6 +61,8 @@ void pv_emit_plan(pv_emitter *self);
 // Loads the program's shared object, building it first if it is absent or damaged. Takes the
 // program only on success.
 pv_status pv_cache_open(pv_program *program, const pv_job *job, pv_rules **out, pv_error *err);
+// Spares later runs of that entry the prover.
+void pv_cache_note_tests_passed(const pv_descriptor *entry);
 
 // toolchain.c
 #define PV_WORK_PREFIX "proviso-build-"

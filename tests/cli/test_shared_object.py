@@ -251,3 +251,13 @@ def test_a_loaded_file_may_be_overwritten_in_place(small):
     env = {**os.environ, "PYTHONPATH": f"{ROOT}:{ROOT / 'python'}"}
     printed = subprocess.check_output([sys.executable, "-c", REPLACING_HOST, *paths], env=env)
     assert printed.split() == [b"2", b"3", b"6"]
+
+
+def test_the_cache_remembers_tests_that_passed_and_no_others(small):
+    def loads_the_prover(status):
+        return "libz3" in small(*ARGUMENTS, env={"LD_DEBUG": "files"}, status=status).stderr
+
+    small.write("rules.req", RULES + 'test "t": never a when x < 2')
+    assert [loads_the_prover(0), loads_the_prover(0)] == [True, False]
+    small.write("rules.req", RULES + 'test "t": never a when x < 4')
+    assert [loads_the_prover(2), loads_the_prover(2)] == [True, True]
