@@ -4,7 +4,16 @@
 #include "runtime/base/random.h"
 #include "runtime/learn/trees/lanes.h"
 
-enum { LABELS = 3, ROWS = 301, COLUMNS = 5, VALUES = 40, DENSE = 3, GAP = 0, WORD = 1, FIRST_VALUE = 2 };
+enum {
+    LABELS = 3,
+    ROWS = 301,
+    COLUMNS = 5,
+    VALUES = 40,
+    DENSE = 3,
+    GAP = 0,
+    WORD = 1,
+    FIRST_VALUE = 2
+};
 
 static pv_arena arena;
 static pv_random draws;
@@ -25,13 +34,15 @@ static void draw_tree(pv_forest *forest, size_t leaves, int32_t label) {
     for (uint32_t count = 1; count < tree.count;) {
         pv_forest_node *node = &nodes[below(count)];
         if (node->left) continue;
-        *node = (pv_forest_node){count, below(COLUMNS), below(50) ? cell() : INFINITY,
-                                 pv_forest_add_words(forest, 2, &arena), .gap_goes_right = below(2)};
+        *node =
+            (pv_forest_node){count, below(COLUMNS), below(50) ? cell() : INFINITY,
+                             pv_forest_add_words(forest, 2, &arena), .gap_goes_right = below(2)};
         for (size_t i = 0; i < 2; i++) forest->words[node->at + i] = below(UINT32_MAX);
         count += 2;
     }
     for (pv_forest_node *node = nodes + tree.count; node-- > nodes;) {
-        node->cover = node->left ? nodes[node->left].cover + nodes[node->left + 1].cover : (float)(1 + below(9));
+        node->cover = node->left ? nodes[node->left].cover + nodes[node->left + 1].cover
+                                 : (float)(1 + below(9));
         if (node->left) continue;
         node->at = pv_forest_add_values(forest, LABELS, &arena);
         for (size_t i = 0; i < LABELS; i++) forest->values[node->at + i] = cell();
@@ -39,14 +50,18 @@ static void draw_tree(pv_forest *forest, size_t leaves, int32_t label) {
 }
 
 static pv_forest *draw_forest(size_t trees, size_t most_leaves) {
-    pv_forest *forest = pv_forest_new(&(pv_feature_shape){LABELS, DENSE, .sparse = FIRST_VALUE + VALUES}, NULL, &arena);
+    pv_forest *forest = pv_forest_new(
+        &(pv_feature_shape){LABELS, DENSE, .sparse = FIRST_VALUE + VALUES}, NULL, &arena);
     pv_error err;
     forest->columns[1].gap = GAP;
-    *PV_PUSH(&arena, forest->columns, forest->column_count) = (pv_forest_column){PV_FOREST_SPARSE, WORD, 1, PV_FOREST_NONE};
-    *PV_PUSH(&arena, forest->columns, forest->column_count) = (pv_forest_column){PV_FOREST_CATEGORY, FIRST_VALUE, VALUES, PV_FOREST_NONE};
+    *PV_PUSH(&arena, forest->columns, forest->column_count) =
+        (pv_forest_column){PV_FOREST_SPARSE, WORD, 1, PV_FOREST_NONE};
+    *PV_PUSH(&arena, forest->columns, forest->column_count) =
+        (pv_forest_column){PV_FOREST_CATEGORY, FIRST_VALUE, VALUES, PV_FOREST_NONE};
     for (size_t i = 0; i < LABELS; i++) forest->base[i] = cell();
     for (size_t i = 0; i < trees; i++)
-        draw_tree(forest, i ? 1 + below((uint32_t)most_leaves) : most_leaves, (int32_t)below(LABELS + 1) - 1);
+        draw_tree(forest, i ? 1 + below((uint32_t)most_leaves) : most_leaves,
+                  (int32_t)below(LABELS + 1) - 1);
     cr_assert_eq(pv_forest_finish(forest, &arena, &err), PV_OK);
     return forest;
 }
@@ -68,7 +83,8 @@ static pv_features draw_rows(void) {
 
 static float *score(const pv_forest *forest, const pv_features *rows) {
     float *scores = PV_NEW(&arena, float, rows->rows *LABELS);
-    pv_forest_score(forest, rows, NULL, PV_NEW(&arena, char, pv_forest_scratch_size(forest, rows->rows)), scores);
+    pv_forest_score(forest, rows, NULL,
+                    PV_NEW(&arena, char, pv_forest_scratch_size(forest, rows->rows)), scores);
     return scores;
 }
 
@@ -91,10 +107,12 @@ Test(forest, lanes_give_the_bits_of_a_walk) {
 static double expected(const pv_forest *forest, const pv_forest_tree *tree, uint32_t at,
                        const float *cells, unsigned known, int32_t label) {
     const pv_forest_node *nodes = forest->nodes + tree->first, *node = nodes + at;
-    if (!node->left && tree->label == PV_FOREST_NONE) return forest->values[node->at + (uint32_t)label];
+    if (!node->left && tree->label == PV_FOREST_NONE)
+        return forest->values[node->at + (uint32_t)label];
     if (!node->left) return tree->label == label ? forest->values[node->at] : 0;
     if (known >> node->column & 1)
-        return expected(forest, tree, node->left + pv_forest_goes_right(forest, node, cells), cells, known, label);
+        return expected(forest, tree, node->left + pv_forest_goes_right(forest, node, cells), cells,
+                        known, label);
     double sum = 0;
     for (uint32_t child = node->left; child < node->left + 2; child++)
         sum += nodes[child].cover * expected(forest, tree, child, cells, known, label);
@@ -112,8 +130,10 @@ Test(forest, factors_are_shapley_values) {
         pv_forest_cells(forest, &rows, row, cells);
         for (unsigned known = 0; known < 1 << COLUMNS; known++) {
             worth[known] = (double)forest->base[2] - forest->base[0];
-            for (const pv_forest_tree *tree = forest->trees; tree < forest->trees + forest->tree_count; tree++)
-                worth[known] += expected(forest, tree, 0, cells, known, 2) - expected(forest, tree, 0, cells, known, 0);
+            for (const pv_forest_tree *tree = forest->trees;
+                 tree < forest->trees + forest->tree_count; tree++)
+                worth[known] += expected(forest, tree, 0, cells, known, 2) -
+                                expected(forest, tree, 0, cells, known, 0);
         }
         pv_features one = pv_features_slice(&rows, DENSE, row, 1);
         double base = pv_forest_factors(forest, NULL, &one, (pv_contrast){2, 0}, found, &arena);
