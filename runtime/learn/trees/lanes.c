@@ -25,7 +25,8 @@ static int compare_uses(const void *left, const void *right) {
 // Each of these two fills one lane from the first of `count` uses, and returns how many it took.
 static size_t fill_number_lane(pv_lane *lane, const use *uses, size_t count, pv_lane_split *by_node,
                                pv_arena *arena) {
-    float thresholds[PV_LANE_THRESHOLDS];
+    float pivots[PV_LANE_GROUP + PV_LANE_THRESHOLDS + 1], *thresholds = pivots + PV_LANE_GROUP;
+    for (size_t i = 0; i < PV_COUNT(pivots); i++) pivots[i] = INFINITY;
     size_t taken = 0, distinct = 0;
     for (; taken < count && uses[taken].gap_goes_right == uses->gap_goes_right; taken++) {
         if (!distinct || uses[taken].threshold != thresholds[distinct - 1]) {
@@ -35,11 +36,14 @@ static size_t fill_number_lane(pv_lane *lane, const use *uses, size_t count, pv_
         by_node[uses[taken].node] =
             (pv_lane_split){.mask = -1, .threshold = (int8_t)((int)distinct - 1 + INT8_MIN)};
     }
-    for (lane->half = 1; 2 * lane->half - 1 < distinct;) lane->half *= 2;
-    while (distinct < 2 * lane->half - 1) thresholds[distinct++] = INFINITY;
-    lane->thresholds = pv_arena_copy(arena, thresholds, distinct * sizeof *thresholds);
+    lane->groups = distinct / PV_LANE_GROUP + 1;
+    for (size_t i = 0; i < lane->groups; i++) pivots[i] = thresholds[(i + 1) * PV_LANE_GROUP - 1];
+    const float *kept =
+        pv_arena_copy(arena, pivots, (1 + lane->groups) * sizeof(float[PV_LANE_GROUP]));
+    if (kept) lane->thresholds = kept + PV_LANE_GROUP;
     lane->gap = uses->gap_goes_right ? INT8_MAX : INT8_MIN;
-    if (lane->thresholds) lane->absent = pv_lane_byte(lane, 0);
+    lane->absent = INT8_MIN;
+    for (size_t i = 0; thresholds[i] < 0; i++) lane->absent++;
     return taken;
 }
 
@@ -132,10 +136,10 @@ bool pv_forest_make_lanes(pv_forest *forest, pv_arena *arena) {
     pv_lane_split *by_node = PV_NEW(&scratch, pv_lane_split, forest->node_count);
     pv_lanes made = {.starts = PV_NEW(arena, uint32_t, forest->column_count + 1),
                      .trees = PV_NEW(arena, pv_lane_tree, forest->tree_count),
-                     .width = width,
-                     .add_trees = pv_lanes_add_trees};
+                     .width = width};
+    pv_lanes_use_portable(&made);
 #if defined(__x86_64__)
-    if (pv_cpu_best() >= PV_CPU_AVX2) made.add_trees = pv_lanes_add_trees_avx2;
+    if (pv_cpu_best() >= PV_CPU_AVX2) pv_lanes_use_avx2(&made);
 #endif
     arena->failed |= scratch.failed;
     if (!arena->failed) make_lanes(forest, &made, uses, by_node, arena);

@@ -8,12 +8,20 @@
 
 #include "runtime/learn/trees/forest.h"
 
-enum { PV_LANE_ROWS = 128, PV_LANE_THRESHOLDS = 255, PV_LANE_LEAVES = 256, PV_LANE_FLOATS = 8 };
+enum {
+    PV_LANE_ROWS = 128,
+    PV_LANE_THRESHOLDS = 255,
+    PV_LANE_LEAVES = 256,
+    PV_LANE_FLOATS = 8,
+    PV_LANE_GROUP = 16
+};
 
 typedef struct pv_lane {
     uint32_t column;
-    uint32_t half;      // the first step of a binary search of `thresholds`
-    float *thresholds;  // rising, padded with infinities to 2 * half - 1; NULL for a category
+    // For a number: rising, in `groups` of 16, and padded with at least one infinity. Before them
+    // stand 16 pivots: the last of each group, and then infinities.
+    const float *thresholds;
+    size_t groups;
     int8_t *by_value;   // for a category
     int8_t gap, absent; // for a missing cell, and for a row with none of its sparse features
 } pv_lane;
@@ -39,6 +47,8 @@ typedef struct pv_lanes {
     uint32_t *starts; // for each column its first lane, and one more
     pv_lane_tree *trees;
     size_t width; // of a row of sums
+    void (*fill_numbers)(const pv_lane *lane, const float *cells, size_t stride, size_t rows,
+                         int8_t *out);
     // Adds every tree to the sums of a block of rows.
     void (*add_trees)(const struct pv_lanes *self, size_t tree_count, const int8_t *bytes,
                       size_t rows, float *sums);
@@ -47,17 +57,8 @@ typedef struct pv_lanes {
 // Sets `forest->lanes`, to NULL if a tree has too many leaves. False when memory runs out.
 bool pv_forest_make_lanes(pv_forest *forest, pv_arena *arena);
 
-void pv_lanes_add_trees(const pv_lanes *self, size_t tree_count, const int8_t *bytes, size_t rows,
-                        float *sums);
-void pv_lanes_add_trees_avx2(const pv_lanes *self, size_t tree_count, const int8_t *bytes,
-                             size_t rows, float *sums);
-
-// Less 128, since vector instructions compare bytes as signed.
-static inline int8_t pv_lane_byte(const pv_lane *lane, float cell) {
-    uint32_t above = 0;
-    for (uint32_t step = lane->half; step; step /= 2)
-        above += cell > lane->thresholds[above + step - 1] ? step : 0;
-    return (int8_t)((int)above + INT8_MIN);
-}
+// Each sets those two functions.
+void pv_lanes_use_portable(pv_lanes *lanes);
+void pv_lanes_use_avx2(pv_lanes *lanes);
 
 #endif

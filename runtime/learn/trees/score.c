@@ -1,8 +1,8 @@
 // A forest's scores: a block of rows at a time through its lanes, or a few rows by walking.
-#define PV_LANES_KERNEL pv_lanes_add_trees
+#define PV_LANES_USE pv_lanes_use_portable
 #include "runtime/learn/trees/lanes_body.h"
 
-enum { MOST_WALKED_ROWS = 4, SEARCHES = 8, CACHE_LINE = 64 };
+enum { MOST_WALKED_ROWS = 4, CACHE_LINE = 64 };
 
 size_t pv_forest_scratch_size(const void *weights, size_t rows) {
     const pv_forest *forest = weights;
@@ -28,27 +28,6 @@ static void walk(const pv_forest *forest, const float *cells, float *scores) {
     }
 }
 
-// Several binary searches go side by side, so that the CPU overlaps their loads.
-static void fill_numbers(const pv_lane *lane, const float *cells, size_t stride, size_t rows,
-                         int8_t *out) {
-    size_t row = 0;
-    for (; row + SEARCHES <= rows; row += SEARCHES) {
-        size_t above[SEARCHES] = {0};
-        float cell[SEARCHES];
-#pragma GCC unroll 8
-        for (size_t i = 0; i < SEARCHES; i++) cell[i] = cells[(row + i) * stride];
-        for (size_t step = lane->half; step; step /= 2) {
-            const float *thresholds = lane->thresholds + step - 1;
-#pragma GCC unroll 8
-            for (size_t i = 0; i < SEARCHES; i++)
-                above[i] += -(size_t)(cell[i] > thresholds[above[i]]) & step;
-        }
-#pragma GCC unroll 8
-        for (size_t i = 0; i < SEARCHES; i++) out[row + i] = (int8_t)((int)above[i] + INT8_MIN);
-    }
-    for (; row < rows; row++) out[row] = pv_lane_byte(lane, cells[row * stride]);
-}
-
 static void fill_lanes(const pv_forest *forest, const pv_features *block, int8_t *bytes) {
     const pv_lanes *lanes = forest->lanes;
     for (size_t i = 0; i < lanes->count; i++) {
@@ -56,7 +35,8 @@ static void fill_lanes(const pv_forest *forest, const pv_features *block, int8_t
         const pv_forest_column *column = &forest->columns[lane->column];
         int8_t *out = bytes + i * PV_LANE_ROWS;
         if (column->kind == PV_FOREST_NUMBER)
-            fill_numbers(lane, block->dense + column->first, forest->shape.dense, block->rows, out);
+            lanes->fill_numbers(lane, block->dense + column->first, forest->shape.dense,
+                                block->rows, out);
         else
             memset(out, lane->absent, PV_LANE_ROWS);
     }
@@ -74,7 +54,8 @@ static void fill_lanes(const pv_forest *forest, const pv_features *block, int8_t
                 else if (column.kind == PV_FOREST_CATEGORY)
                     *out = lane->by_value[index - column.first];
                 else
-                    *out = pv_lane_byte(lane, (float)pv_features_value(block, entry));
+                    lanes->fill_numbers(lane, &(float){(float)pv_features_value(block, entry)}, 0,
+                                        1, out);
             }
         }
     }
