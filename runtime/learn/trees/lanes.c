@@ -105,6 +105,7 @@ typedef struct layout {
     pv_lane_split *splits;
     float *values;
     size_t leaves;
+    bool has_categories;
 } layout;
 
 static void lay_out(layout *self, uint32_t at) {
@@ -116,6 +117,7 @@ static void lay_out(layout *self, uint32_t at) {
     }
     pv_lane_split *split = self->splits++;
     *split = self->by_node[at];
+    self->has_categories |= split->mask != -1;
     split->leftmost = (uint8_t)self->leaves;
     lay_out(self, self->first + node->left);
     split->right = (uint8_t)self->leaves;
@@ -150,8 +152,9 @@ bool pv_forest_make_lanes(pv_forest *forest, pv_arena *arena) {
         layout to = {forest, by_node, tree->first, whole ? labels : 1, .stride = whole ? width : 1};
         to.splits = PV_NEW(arena, pv_lane_split, splits);
         to.values = PV_NEW(arena, float, (splits + 1) * to.stride);
-        made.trees[i] = (pv_lane_tree){to.splits, splits, tree->label, to.values};
+        made.trees[i] = (pv_lane_tree){to.splits, splits, tree->label, .values = to.values};
         if (!arena->failed) lay_out(&to, tree->first);
+        made.trees[i].has_categories = to.has_categories;
     }
     pv_arena_free(&scratch);
     forest->lanes = arena->failed ? NULL : pv_arena_copy(arena, &made, sizeof made);

@@ -38,6 +38,7 @@ typedef struct pv_lane_tree {
     const pv_lane_split *splits;
     size_t split_count;
     int32_t label;
+    bool has_categories; // If not, no split needs its mask.
     const float *values; // by leaf: one for `label`, or else a whole row of sums
 } pv_lane_tree;
 

@@ -10,7 +10,7 @@ enum { VECTOR_BYTES = 32 };
 enum { VECTOR_BYTES = 16 };
 #endif
 // Each split waits for the one before it, so several vectors of rows go side by side.
-enum { VECTORS = 4, GROUP_ROWS = VECTORS * VECTOR_BYTES };
+enum { VECTORS = 4, GROUP_ROWS = VECTORS * VECTOR_BYTES, RUN = 4 };
 
 typedef int8_t bytes_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 typedef float floats_vector __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
@@ -41,43 +41,79 @@ static void fill_numbers(const pv_lane *lane, const float *cells, size_t stride,
     }
 }
 
-static inline void find_leaves(const pv_lane_tree *tree, const int8_t *bytes, uint8_t *out) {
-    bytes_vector leaves[VECTORS] = {0};
+static inline bytes_vector choose(bytes_vector where, bytes_vector yes, bytes_vector no) {
+#ifdef __AVX2__
+    return (bytes_vector)_mm256_blendv_epi8((__m256i)no, (__m256i)yes, (__m256i)where);
+#else
+    return (where & yes) | (~where & no);
+#endif
+}
+
+static inline __attribute__((always_inline)) void
+find_leaves(const pv_lane_tree *tree, const int8_t *bytes, bool masked, uint8_t *out) {
+    bytes_vector leaves[VECTORS] = {0}, none = {0};
     for (const pv_lane_split *split = tree->splits; split < tree->splits + tree->split_count;
          split++) {
         const bytes_vector *lane = (const bytes_vector *)(bytes + split->bytes);
         int8_t leftmost = (int8_t)split->leftmost, right = (int8_t)split->right;
+        int8_t mask = (int8_t)(masked ? split->mask : -1);
 #pragma GCC unroll 4
         for (size_t i = 0; i < VECTORS; i++) {
-            bytes_vector moves =
-                ((lane[i] & split->mask) > split->threshold) & (leaves[i] == leftmost);
-            leaves[i] = (moves & right) | (~moves & leaves[i]);
+            bytes_vector above = (lane[i] & mask) > split->threshold;
+            leaves[i] = choose(above & (leaves[i] == leftmost), none + right, leaves[i]);
         }
     }
 #pragma GCC unroll 4
     for (size_t i = 0; i < VECTORS; i++) ((bytes_vector *)out)[i] = leaves[i];
 }
 
+// Several trees add to a sum while it is in a register.
+static inline __attribute__((always_inline)) void add_run(const pv_lane_tree *trees, size_t count,
+                                                          uint8_t leaves[][GROUP_ROWS], size_t rows,
+                                                          size_t width, float *sums) {
+    const float *values[RUN];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) values[i] = trees[i].values;
+    if (trees->label != PV_FOREST_NONE) {
+        sums += trees->label;
+#pragma GCC unroll 2
+        for (size_t row = 0; row < rows; row++, sums += width) {
+            float sum = *sums;
+#pragma GCC unroll 4
+            for (size_t i = 0; i < count; i++) sum += values[i][leaves[i][row]];
+            *sums = sum;
+        }
+        return;
+    }
+    for (size_t row = 0; row < rows; row++, sums += width) {
+        for (size_t at = 0; at < width; at += VECTOR_BYTES / sizeof(float)) {
+            floats_vector sum = *(floats_vector *)(sums + at);
+#pragma GCC unroll 4
+            for (size_t i = 0; i < count; i++)
+                sum += *(const floats_vector *)(values[i] + leaves[i][row] * width + at);
+            *(floats_vector *)(sums + at) = sum;
+        }
+    }
+}
+
 static void add_trees(const pv_lanes *self, size_t tree_count, const int8_t *bytes, size_t rows,
                       float *sums) {
     size_t width = self->width;
-    uint8_t leaves[GROUP_ROWS];
+    uint8_t leaves[RUN][GROUP_ROWS];
     for (size_t first = 0; first < rows; first += GROUP_ROWS, sums += GROUP_ROWS * width) {
         size_t count = rows - first < GROUP_ROWS ? rows - first : GROUP_ROWS;
-        for (const pv_lane_tree *tree = self->trees; tree != self->trees + tree_count; tree++) {
-            const float *values = tree->values;
-            find_leaves(tree, bytes + first, leaves);
-            if (tree->label != PV_FOREST_NONE) {
-                float *sum = sums + tree->label;
-#pragma GCC unroll 8
-                for (size_t row = 0; row < count; row++, sum += width) *sum += values[leaves[row]];
-                continue;
+        for (size_t at = 0, run; at < tree_count; at += run) {
+            const pv_lane_tree *trees = self->trees + at;
+            for (run = 0; run < RUN && at + run < tree_count && trees[run].label == trees->label;
+                 run++) {
+                if (trees[run].has_categories)
+                    find_leaves(&trees[run], bytes + first, true, leaves[run]);
+                else
+                    find_leaves(&trees[run], bytes + first, false, leaves[run]);
             }
-            for (size_t at = 0; at < width; at += VECTOR_BYTES / sizeof(float))
-#pragma GCC unroll 4
-                for (size_t row = 0; row < count; row++)
-                    *(floats_vector *)(sums + row * width + at) +=
-                        *(const floats_vector *)(values + leaves[row] * width + at);
+            if (run == RUN) add_run(trees, RUN, leaves, count, width, sums);
+            for (size_t i = 0; run < RUN && i < run; i++)
+                add_run(trees + i, 1, leaves + i, count, width, sums);
         }
     }
 }
