@@ -1,4 +1,6 @@
 // Predictors: a model together with rules, and the pairs that are refused.
+#include <ctype.h>
+
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
 #include "runtime/base/memory.h"
@@ -10,44 +12,56 @@ static const pv_program *trained_program(const pv_predictor *predictor) {
     return predictor->trained ? predictor->trained : pv_rules_program(predictor->rules);
 }
 
-static pv_status refuse_hidden_features(const pv_model *model, const pv_rules *rules,
-                                        pv_arena *arena, pv_error *err) {
-    const pv_program *program = pv_rules_program(rules);
-    const pv_encoding *encoding = pv_model_encoding(model);
-    size_t count = encoding->column_count;
-    const char **headers = PV_NEW(arena, const char *, count);
-    bool *matched = PV_NEW(arena, bool, count);
-    if (arena->failed) return pv_fail_memory(err);
-    for (size_t i = 0; i < count; i++) headers[i] = encoding->columns[i].input.header;
-    for (size_t i = 0; count && i < program->hidden_count + program->input_count; i++) {
-        const pv_input *input = i < program->input_count ? &program->inputs[i] : NULL;
-        if (input && !(input->flags & PV_INPUT_HIDDEN)) continue;
-        // By its header too, since the model holds a vector as one column.
-        const char *names[] = {input ? input->name : program->hidden[i - program->input_count],
-                               input ? input->header : NULL};
-        for (size_t j = 0; j < PV_COUNT(names) && names[j]; j++) {
-            PV_TRY(pv_rules_match_columns(rules, names[j], headers, count, matched, err));
-            for (size_t k = 0; k < count; k++) {
-                if (!matched[k] && strcmp(headers[k], names[j]) != 0) continue;
-                return pv_fail(err, PV_ERROR_USAGE,
-                               "the new rules hide `%s`, but the model learnt from that column; "
-                               "train it again under them",
-                               pv_show_text(pv_text_of(headers[k])).text);
-            }
+// Whether the header is the column's, or that of one of a vector's numbers.
+static bool names_column(const char *header, const pv_input *column, pv_buffer *keys) {
+    pv_text key = pv_text_header_key(pv_text_of(header), &keys[0]);
+    pv_text stem = pv_text_header_key(pv_text_of(column->header), &keys[1]);
+    if (key.size < stem.size || memcmp(key.data, stem.data, stem.size) != 0) return false;
+    size_t at = stem.size;
+    if (pv_input_is_vector(column) && at + 1 < key.size && key.data[at] == '_') at++;
+    while (pv_input_is_vector(column) && at < key.size && isdigit((unsigned char)key.data[at]))
+        at++;
+    return at == key.size;
+}
+
+// The first of the model's columns that the program hides, or NULL. `keys` is scratch.
+static const pv_input *find_hidden(const pv_encoding *encoding, const pv_program *program,
+                                   pv_buffer *keys) {
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        const pv_input *column = &encoding->columns[i].input;
+        for (size_t j = 0; j < program->hidden_count; j++)
+            if (names_column(program->hidden[j], column, keys)) return column;
+        for (size_t j = 0; j < program->input_count; j++) {
+            const pv_input *input = &program->inputs[j];
+            if (input->flags & PV_INPUT_HIDDEN && (names_column(input->header, column, keys) ||
+                                                   names_column(column->header, input, keys)))
+                return column;
         }
     }
-    return PV_OK;
+    return NULL;
+}
+
+static pv_status refuse_hidden_features(const pv_model *model, const pv_program *program,
+                                        pv_error *err) {
+    pv_buffer keys[2] = {{0}};
+    const pv_input *hidden = find_hidden(pv_model_encoding(model), program, keys);
+    bool failed = keys[0].failed || keys[1].failed;
+    pv_buffer_free(&keys[0]);
+    pv_buffer_free(&keys[1]);
+    if (failed) return pv_fail_memory(err);
+    if (!hidden) return PV_OK;
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "the new rules hide `%s`, but the model learnt from that column; train it again "
+                   "under them",
+                   pv_show_text(pv_text_of(hidden->header)).text);
 }
 
 // Fits the model to rules that are not those that it was trained under.
 static pv_status stand_in(pv_predictor *self, pv_error *err) {
     const pv_program *program = pv_rules_program(self->rules);
-    pv_arena arena = {0};
     PV_TRY(pv_model_view(self->model, program, &self->view, err));
     self->model = self->view;
-    pv_status status = refuse_hidden_features(self->model, self->rules, &arena, err);
-    pv_arena_free(&arena);
-    PV_TRY(status);
+    PV_TRY(refuse_hidden_features(self->model, program, err));
     PV_TRY(pv_former_find_untrained(self->trained, program, &self->untrained, err));
     return pv_former_rules_new(self->trained, &self->former_rules, err);
 }

@@ -59,7 +59,8 @@ json_t *pv_constraint_json(const pv_study *study, const pv_constraint *check) {
     out = pv_json_set(out, "rows", pv_json_count((uint64_t)counted.lines));
     out = pv_json_set(out, "rows_unknown", pv_json_count(counted.unknown));
     out = pv_json_set(out, "under", string_or_null(perturbations[limit->perturbation.kind]));
-    out = pv_json_set(out, "on", string_or_null(limit->data));
+    out =
+        pv_json_set(out, "on", string_or_null(limit->data ? pv_path_to_store(limit->data) : NULL));
 
     pv_ends ends = pv_span_ends(study, check->spans);
     if (check->span_count != 1 || ends.top == PV_NONE) return out;

@@ -56,6 +56,8 @@ def test_reordered_labels_and_inputs_are_matched_by_name(loans, learner):
         assert [row["prediction"] for row in new] == [row["prediction"] for row in own]
     for label in "p_approve", "p_review", "p_decline":
         assert [row[label] for row in new] == [row[label] for row in own]
+    page = loans.json("certify", "m.pvm", "d.csv", "--rules", "new.req", *INTERPRET, status=1)
+    assert page["held_out"] is False
     said = under(loans, HEAD.replace("review", "defer"), status=2).stderr
     assert "`review` is only in the model" in said
 
@@ -93,6 +95,16 @@ def test_rules_that_hide_a_feature_are_refused(loans, name):
     assert f"the new rules hide `{name.lower()}`" in said
     train(loans, f"{HEAD}hide {name}\n")
     under(loans, f"{HEAD}{CAP}hide {name}\n")
+
+
+def test_a_vector_is_hidden_as_a_whole_or_by_one_of_its_columns(proviso):
+    proviso.write("d.csv", "v_1,v_2,y\n" + "1,2,a\n2,2,b\n3,1,a\n" * 9)
+    whole = "input v: vector(2)\n"
+    for trained, newer in (whole, "hide V_2"), ("", f"{whole}hide v"), (whole, f"{whole}hide v"):
+        train(proviso, f"labels y: a, b\n{trained}")
+        assert (
+            "the new rules hide `v" in under(proviso, f"labels y: a, b\n{newer}", status=2).stderr
+        )
 
 
 def test_predict_takes_only_an_expect_that_the_model_was_trained_for(loans):

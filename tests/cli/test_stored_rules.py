@@ -95,7 +95,7 @@ def test_the_fingerprint_covers_what_is_stored_and_nothing_else(proviso):
 
 def test_the_data_after_on_is_found_beside_a_model_that_lost_its_folder(proviso):
     rules = 'labels y: a, b\ninput x: number\nrule r: expect share(label == a) <= 100% on "o.csv"\n'
-    path = proviso.write("work/r.req", rules)
+    path = proviso.write("work/r.req", rules.replace("o.csv", f"{proviso.folder}/work/o.csv"))
     for name in "work/o.csv", "d.csv":
         proviso.write(name, "x,y\n" + "1,a\n2,b\n" * 20)
     proviso("train", path, "d.csv", "-o", "work/m.pvm", *INTERPRET)

@@ -123,6 +123,7 @@ static void patch_size(pv_buffer *out, size_t at, uint64_t size) {
 
 pv_status pv_model_encode(const pv_model *model, pv_buffer *out, pv_error *err) {
     size_t start = out->size;
+    model = pv_model_original(model);
     pv_buffer_add(out, MAGIC, sizeof MAGIC);
     pv_buffer_u32(out, VERSION);
     pv_buffer_u64(out, 0);
