@@ -197,8 +197,10 @@ pv_status pv_path_info(const char *path, const pv_options *options, pv_result **
     if (status == PV_OK && pv_path_is_model(path)) status = pv_model_read(path, &model, err);
     if (status == PV_OK) status = read_program(&call, path, &program, err);
     if (status == PV_OK) call.report = pv_program_json(program);
-    if (model) {
-        call.report = pv_json_set(call.report, "training", json_deep_copy(pv_model_record(model)));
+    if (model && status == PV_OK) {
+        const pv_program *trained = pv_model_former_program(model);
+        call.report =
+            pv_json_set(call.report, "training", pv_record_under(model, program, trained));
         call.report = pv_json_set(call.report, "importances", pv_model_importances(model));
     }
     pv_program_free(program);

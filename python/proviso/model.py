@@ -47,7 +47,7 @@ class Model:
     @property
     def record(self) -> dict[str, Any]:
         """How it was trained: what `proviso train --json` prints, but for the times."""
-        return result_of("pv_model_info", self._handle).report()
+        return result_of("pv_predictor_info", self._predictor).report()
 
     def with_rules(
         self, rules: Rules | FilePath, *, allow_looser: bool = False, allow_unmet: bool = False
@@ -93,8 +93,8 @@ class Model:
         return run(command, f"pv_predictor_{command}", self._predictor, *arguments, options=given)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        stored = result_of("pv_model_info", self._handle).content()
-        return _restore, (stored, self._newer, self._allowed)
+        stored = result_of("pv_predictor_info", self._predictor).content()
+        return _restore, (stored, None, self._allowed)
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self

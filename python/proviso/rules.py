@@ -261,7 +261,10 @@ def load(path: FilePath) -> Rules:
     """Loads a shared object from `proviso compile`. That runs its code."""
     handle = Handle("rules")
     call("pv_rules_load", c_string(path), handle.out)
-    return Rules(handle)
+    rules = Rules(handle)
+    # One of format 1 is migrated, so that nothing stored from it holds its files whole.
+    whole = rules.info["files_are_whole"]
+    return _restore(result_of("pv_rules_info", handle).content()) if whole else rules
 
 
 def as_rules(rules: Rules | FilePath, options: dict[str, Any] | None = None) -> Rules:

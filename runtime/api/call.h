@@ -3,7 +3,7 @@
 #define PV_API_CALL_H
 
 #include "runtime/api/options.h"
-#include "runtime/decide/decide.h"
+#include "runtime/decide/former.h"
 
 struct pv_result {
     size_t rows;
@@ -16,7 +16,7 @@ struct pv_predictor {
     const pv_rules *rules;
     // These two only where `rules` stand in for those that the model was trained under.
     const pv_program *trained;
-    const pv_rule *untrained;   // the first with an `expect` that it never learnt, or NULL
+    pv_untrained untrained;
     pv_model *own_model, *view; // all from here on are freed with it, and may be NULL
     pv_rules *own_rules, *own_newer_rules, *former_rules;
 };
@@ -72,6 +72,11 @@ pv_status pv_call_open_output(pv_call *call, const char *path, const char *endin
 pv_status pv_call_open_rows(pv_call *call, bool are_masks, pv_error *err);
 // Whether the name ends so, in any case.
 bool pv_path_ends_with(const char *path, const char *ending);
+
+// A copy of the model's record, as it stands under `program`; `trained` is as a predictor has it.
+// NULL when memory runs out.
+json_t *pv_record_under(const pv_model *model, const pv_program *program,
+                        const pv_program *trained);
 
 typedef enum pv_use { PV_TO_EXPLAIN, PV_TO_MEASURE, PV_TO_DECIDE } pv_use;
 // Refuses rules with a refuted test, and a model that is not shown to meet its statistical rules.

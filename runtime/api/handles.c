@@ -37,7 +37,8 @@ pv_status pv_model_info(const pv_model *model, pv_result **out, pv_error *err) {
     pv_call call;
     pv_status status = pv_call_begin(&call, NULL, NULL, err);
     if (status == PV_OK) status = pv_model_encode(model, &call.result->bytes, err);
-    call.report = pv_json_set(json_deep_copy(pv_model_record(model)), "importances",
-                              pv_model_importances(model));
+    call.report =
+        pv_json_set(pv_record_under(model, pv_model_program(model), pv_model_former_program(model)),
+                    "importances", pv_model_importances(model));
     return pv_call_end(&call, status, out, err);
 }

@@ -117,18 +117,42 @@ const pv_rules *pv_predictor_rules(const pv_predictor *predictor) {
     return predictor->rules;
 }
 
+json_t *pv_record_under(const pv_model *model, const pv_program *program,
+                        const pv_program *trained) {
+    pv_untrained found = {0};
+    pv_error err;
+    if (trained && pv_former_find_untrained(trained, program, &found, &err) != PV_OK) return NULL;
+    json_t *record = json_deep_copy(pv_model_record(model)), *entry;
+    size_t index;
+    json_array_foreach (json_object_get(record, "expectations"), index, entry)
+        if (found.moves_outputs && json_is_true(json_object_get(entry, "met")))
+            json_object_set_new(entry, "met", json_null()); // It allocates nothing.
+    return record;
+}
+
+static pv_status describe(pv_call *call, const pv_predictor *predictor, pv_error *err) {
+    const pv_model *model = pv_model_original(predictor->model);
+    const pv_program *program = pv_rules_program(predictor->rules);
+    PV_TRY(pv_rules_vouch(predictor->rules, &call->job, err));
+    call->report = pv_json_set(pv_record_under(model, program, predictor->trained), "importances",
+                               pv_model_importances(model));
+    return pv_model_encode_under(model, program, predictor->trained, &call->result->bytes, err);
+}
+
+pv_status pv_predictor_info(const pv_predictor *predictor, pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_status status = pv_call_begin(&call, NULL, NULL, err);
+    if (status == PV_OK) status = describe(&call, predictor, err);
+    return pv_call_end(&call, status, out, err);
+}
+
 pv_status pv_predictor_write(const pv_predictor *predictor, const char *path, pv_error *err) {
     pv_call call;
     pv_status status = pv_call_begin(&call, NULL, NULL, err);
-    const pv_program *program = pv_rules_program(predictor->rules);
-    if (status == PV_OK) status = pv_rules_vouch(predictor->rules, &call.job, err);
-    if (!pv_model_is_at(path))
-        pv_call_reads_program(&call, program); // It may replace its own file.
+    // It may replace its own file.
+    if (!pv_model_is_at(path)) pv_call_reads_program(&call, pv_rules_program(predictor->rules));
     if (status == PV_OK) status = pv_call_open_output(&call, path, ".pvm", err);
-    if (status == PV_OK)
-        status = pv_model_encode_under(predictor->model, program, predictor->trained,
-                                       &call.result->bytes, err);
-    call.report = json_object();
+    if (status == PV_OK) status = describe(&call, predictor, err);
     return pv_call_end(&call, status, NULL, err);
 }
 
@@ -179,11 +203,15 @@ pv_status pv_call_admit(pv_call *call, const pv_predictor *predictor, pv_use use
     if (use != PV_TO_EXPLAIN) PV_TRY(pv_rules_vouch(predictor->rules, &call->job, err));
     if (!predictor->model) return PV_OK;
     pv_buffer why = {0};
-    if (!tell_unmet(predictor->model, &why) && predictor->untrained && use == PV_TO_DECIDE) {
+    const pv_untrained *untrained = &predictor->untrained;
+    if (!tell_unmet(predictor->model, &why) && untrained->rule && use == PV_TO_DECIDE) {
         pv_buffer_printf(&why,
-                         "the model was never trained for the `expect` in rule `%s` of the new "
-                         "rules (`eval` measures it)",
-                         pv_show_text(pv_text_of(predictor->untrained->name)).text);
+                         "the model was never trained for the `expect` in rule `%s` %s (`eval` "
+                         "measures it)",
+                         pv_show_text(pv_text_of(untrained->rule->name)).text,
+                         untrained->moves_outputs
+                             ? "under these row and batch rules, which may undo it"
+                             : "of the new rules");
     }
     pv_status status = why.failed ? pv_fail_memory(err) : PV_OK;
     if (status == PV_OK && why.size && call->options->allow_unmet)

@@ -9,9 +9,15 @@
 // they do not read are ignored. The caller frees `*out`.
 pv_status pv_former_rules_new(const pv_program *trained, pv_rules **out, pv_error *err);
 
-// The first rule of `newer` with an `expect` that none of `trained` implies, or NULL.
+typedef struct pv_untrained {
+    bool
+        moves_outputs; // The row or batch rules differ, so what training measured no longer counts.
+    const pv_rule
+        *rule; // the first with an `expect` that training does not show to be met, or NULL
+} pv_untrained;
+
 pv_status pv_former_find_untrained(const pv_program *trained, const pv_program *newer,
-                                   const pv_rule **out, pv_error *err);
+                                   pv_untrained *out, pv_error *err);
 
 // Whether the decider's rules could allow what its model was trained never to consider.
 bool pv_former_may_loosen(const pv_decider *decider);

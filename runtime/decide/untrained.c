@@ -117,7 +117,7 @@ static uint64_t hash_keys(const hasher *self, const pv_key *keys, size_t count) 
 }
 
 // All but the bound.
-static uint64_t hash_expectation(const hasher *self, const pv_statement *statement) {
+static uint64_t hash_limit(const hasher *self, const pv_statement *statement) {
     const pv_limit *limit = statement->limit;
     const pv_perturbation *moved = &limit->perturbation;
     uint64_t terms = 0;
@@ -153,28 +153,47 @@ static bool bound_follows(const hasher *trained, const pv_limit *old, const hash
     return is_ceiling ? after->number >= before->number : after->number <= before->number;
 }
 
+// Of the row and batch statements, in any order.
+static uint64_t hash_requirements(const hasher *self) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < self->program->statement_count; i++) {
+        const pv_statement *statement = &self->program->statements[i];
+        const pv_limit *limit = statement->limit;
+        if (statement->kind == PV_STATEMENT_EXPECT) continue;
+        uint64_t parts[] = {statement->kind,
+                            hash_node(self, statement->condition),
+                            hash_keys(self, statement->per, statement->per_count),
+                            hash_keys(self, statement->order, statement->order != NULL),
+                            limit ? hash_limit(self, statement) : 0,
+                            limit ? hash_node(self, limit->bound) : 0};
+        sum += pv_hash(parts, sizeof parts);
+    }
+    return sum;
+}
+
 pv_status pv_former_find_untrained(const pv_program *trained, const pv_program *newer,
-                                   const pv_rule **out, pv_error *err) {
+                                   pv_untrained *out, pv_error *err) {
     pv_arena arena = {0};
     hasher before = {trained, PV_NEW(&arena, uint64_t, trained->node_count)};
     hasher after = {newer, PV_NEW(&arena, uint64_t, newer->node_count)};
     uint64_t *hashes = PV_NEW(&arena, uint64_t, trained->statement_count);
     bool failed = arena.failed;
-    *out = NULL;
+    *out = (pv_untrained){.moves_outputs =
+                              !failed && hash_requirements(&before) != hash_requirements(&after)};
     for (size_t i = 0; !failed && i < trained->statement_count; i++)
         if (trained->statements[i].kind == PV_STATEMENT_EXPECT)
-            hashes[i] = hash_expectation(&before, &trained->statements[i]);
-    for (size_t i = 0; !failed && !*out && i < newer->statement_count; i++) {
+            hashes[i] = hash_limit(&before, &trained->statements[i]);
+    for (size_t i = 0; !failed && !out->rule && i < newer->statement_count; i++) {
         const pv_statement *new = &newer->statements[i];
         if (new->kind != PV_STATEMENT_EXPECT) continue;
-        uint64_t hash = hash_expectation(&after, new);
+        uint64_t hash = hash_limit(&after, new);
         bool follows = false;
         for (size_t j = 0; !follows && j < trained->statement_count; j++) {
             const pv_statement *old = &trained->statements[j];
             follows = old->kind == PV_STATEMENT_EXPECT && hashes[j] == hash &&
                       bound_follows(&before, old->limit, &after, new->limit);
         }
-        if (!follows) *out = &newer->rules[new->rule];
+        if (!follows || out->moves_outputs) out->rule = &newer->rules[new->rule];
     }
     pv_arena_free(&arena);
     return failed ? pv_fail_memory(err) : PV_OK;

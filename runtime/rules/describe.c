@@ -68,6 +68,7 @@ json_t *pv_program_json(const pv_program *program) {
     out = pv_json_set(out, "rules", rules);
     out = pv_json_set(out, "settings", strings_json(sources->settings, sources->setting_count));
     out = pv_json_set(out, "files", files);
+    out = pv_json_set(out, "files_are_whole", json_boolean(sources->verbatim));
     out = pv_json_set(out, "source",
                       pv_json_text(sources->file_count ? sources->files[0].content : (pv_text){0}));
     return pv_json_set(out, "fingerprint", json_string(pv_program_fingerprint(program).text));

@@ -2,6 +2,7 @@
 
 import random
 
+import proviso as pv
 import pytest
 
 INTERPRET = ("--engine", "interpret")
@@ -118,6 +119,23 @@ def test_predict_takes_only_an_expect_that_the_model_was_trained_for(loans):
     rules = HEAD + CAP + EXPECT.replace("60%", "50%")
     assert "never trained" in under(loans, rules, "--allow-unmet").stderr
     assert "even" in under(loans, rules, command="eval").stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "added", ["forbid approve when sex == f", "require count(label == approve) <= 5"]
+)
+def test_other_row_or_batch_rules_leave_an_expect_not_shown(loans, added):
+    train(loans, HEAD + CAP + EXPECT)
+    said = under(loans, f"{HEAD}{CAP}{EXPECT}rule more: {added}", status=2).stderr
+    assert "`even` under these row and batch rules" in said
+    model = pv.load_model(loans.folder / "m.pvm")
+    newer = model.with_rules(loans.folder / "new.req")
+    newer.save(loans.folder / "n.pvm")
+    records = model.record, newer.record, loans.json("info", "n.pvm")["training"]
+    assert [record["expectations"][0]["met"] for record in records] == [True, None, None]
+    loans("predict", "n.pvm", "d.csv", *INTERPRET, status=2)
+    loans("predict", "n.pvm", "d.csv", "--rules", "r.req", *INTERPRET)
 
 
 def test_an_unmet_model_is_used_only_when_that_is_allowed(loans):

@@ -147,3 +147,15 @@ def test_nor_is_any_in_a_pickle_or_the_page(stored):
     for name in "python.html", "command.html":
         page = (stored.folder / name).read_text()
         assert "label.least" in page and "quist" not in page.lower()
+
+
+@pytest.mark.slow
+def test_what_python_stores_of_format_1_holds_none_of_its_secrets(proviso):
+    folder = ROOT / "tests/fixtures/format1"
+    old = proviso.write("old.so", gzip.decompress((folder / "pharmacy.so.gz").read_bytes()))
+    things = [pickle.loads(path.read_bytes()) for path in folder.glob("*.pickle")]
+    assert not re.search(b"private remark|Unread", pickle.dumps([*things, pv.load(old)]))
+    model, rows = pv.load_model(folder / "first/logistic.pvm"), folder / "first/rows.csv"
+    again = pickle.dumps(model)
+    assert b"west" in (folder / "first/logistic.pvm").read_bytes() and b"west" not in again
+    assert (pickle.loads(again).predict_proba(rows) == model.predict_proba(rows)).all()

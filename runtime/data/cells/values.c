@@ -81,7 +81,7 @@ pv_shown pv_value_disguise(pv_text folded) {
 }
 
 int32_t pv_values_find_disguised(const pv_values *values, pv_text text, pv_buffer *scratch) {
-    pv_shown disguise = pv_value_disguise(pv_text_fold(text, scratch));
+    pv_shown disguise = pv_value_disguise(pv_text_normalise(text, true, values->level, scratch));
     return find_key(&values->texts, disguise.text, strlen(disguise.text));
 }
 

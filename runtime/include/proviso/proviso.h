@@ -188,6 +188,8 @@ pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules 
                                   pv_predictor **out, pv_error *err);
 // The rules that it obeys.
 const pv_rules *pv_predictor_rules(const pv_predictor *predictor);
+// As pv_model_info, for the file that pv_predictor_write writes.
+pv_status pv_predictor_info(const pv_predictor *predictor, pv_result **out, pv_error *err);
 // Writes a model that obeys those rules. The file appears whole or not at all.
 pv_status pv_predictor_write(const pv_predictor *predictor, const char *path, pv_error *err);
 void pv_predictor_free(pv_predictor *predictor);

@@ -10,6 +10,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
+#include "runtime/data/cells/values.h"
 #include "runtime/learn/model/parts.h"
 #include "runtime/rules/codec.h"
 #include "runtime/rules/stored/format1.h"
@@ -139,12 +140,39 @@ pv_status pv_model_encode(const pv_model *model, pv_buffer *out, pv_error *err) 
     return out->failed ? pv_fail_memory(err) : PV_OK;
 }
 
+// Those that a cell may spell in another way, which a hash would not find.
+static bool is_number_or_truth(pv_text value) {
+    char *end;
+    pv_parse_double(value.data, &end);
+    return !*end || (value.size <= 5 && strstr(" yes no true false y n t f ", value.data));
+}
+
+// A file of format 1 does not say which inferred values few rows shared, so all are hashed.
+static void disguise_values(pv_encoding *encoding, pv_arena *arena) {
+    encoding->columns =
+        pv_arena_copy(arena, encoding->columns, encoding->column_count * sizeof *encoding->columns);
+    for (size_t i = 0; i < encoding->column_count && !arena->failed; i++) {
+        pv_input *input = &encoding->columns[i].input;
+        if (encoding->columns[i].declared || input->type != PV_INPUT_CATEGORY) continue;
+        size_t count = input->value_count + pv_input_mark_count(input);
+        pv_text *values = pv_arena_copy(arena, input->values, count * sizeof *values);
+        for (size_t j = 0; values && j < input->value_count; j++)
+            if (!is_number_or_truth(values[j]))
+                values[j] = pv_arena_text(arena, pv_text_of(pv_value_disguise(values[j]).text));
+        input->values = values;
+    }
+}
+
 pv_status pv_model_encode_under(const pv_model *model, const pv_program *program,
                                 const pv_program *former, pv_buffer *out, pv_error *err) {
+    pv_arena arena = {0};
     pv_model stored = *pv_model_original(model);
     stored.program = (pv_program *)(former ? former : program);
     stored.newer = former ? (pv_program *)program : NULL;
-    return pv_model_encode(&stored, out, err);
+    if (stored.format == 1) disguise_values(&stored.encoding, &arena);
+    pv_status status = arena.failed ? pv_fail_memory(err) : pv_model_encode(&stored, out, err);
+    pv_arena_free(&arena);
+    return status;
 }
 
 static pv_status check_frame(const char *name, pv_text bytes, pv_error *err) {
