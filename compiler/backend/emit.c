@@ -20,6 +20,8 @@ static pv_needs find_needs(const pv_emitter *self) {
     for (size_t i = 0; i < plan->input_count; i++) {
         const pv_input *input = &plan->inputs[i];
         if (input->flags & PV_INPUT_TRAINING_ONLY) continue;
+        needs.codes |= pv_input_is_coded(input);
+        needs.vectors |= pv_input_is_vector(input);
         needs.rows |= pv_input_is_text(input);
         needs.utf8proc |= pv_input_is_text(input) || has_foreign_value(input);
     }

@@ -10,7 +10,7 @@
 
 // Which parts of the machine, and so which libraries, the rules need.
 typedef struct pv_needs {
-    bool steps, rows, patterns, utf8proc;
+    bool steps, rows, patterns, codes, vectors, utf8proc;
 } pv_needs;
 
 typedef struct pv_emitter {

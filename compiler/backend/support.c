@@ -68,9 +68,10 @@ void pv_emit_support(pv_emitter *self) {
              "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n"
              "#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
              "#define PV_SHARED static\n"
-             "#define PV_WITH_STEPS %d\n#define PV_WITH_ROWS %d\n#define PV_WITH_PATTERNS %d\n%s"
+             "#define PV_WITH_STEPS %d\n#define PV_WITH_ROWS %d\n#define PV_WITH_PATTERNS %d\n"
+             "#define PV_WITH_CODES %d\n#define PV_WITH_VECTORS %d\n%s"
              "#define PV_SHIPPED %d\n#define pv_alloc calloc\n",
-             needs.steps, needs.rows, needs.patterns,
+             needs.steps, needs.rows, needs.patterns, needs.codes, needs.vectors,
              needs.utf8proc ? "" : "#define PV_WITHOUT_UTF8PROC\n", shipped);
     bool wanted[] = {[ALWAYS] = true,     [STEPS] = needs.steps,
                      [ROWS] = needs.rows, [PATTERNS] = needs.patterns,

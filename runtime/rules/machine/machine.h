@@ -21,6 +21,8 @@
 #define PV_WITH_STEPS 1
 #define PV_WITH_ROWS 1 // leaves, residuals and text inputs
 #define PV_WITH_PATTERNS 1
+#define PV_WITH_CODES 1 // categories and bools
+#define PV_WITH_VECTORS 1
 #endif
 
 enum { PV_CODE_NULL = -1, PV_CODE_INVALID = INT32_MAX, PV_KERNEL_WORDS = 4 };

@@ -45,7 +45,7 @@ PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
         if (!feeds[i].converts && !(pads && feeds[i].stride == sizeof(double))) continue;
         void *room = self->converted + (size_t)i * PV_TILE;
         inputs[i] = room;
-        if (pv_input_is_coded(&self->plan->inputs[i]))
+        if (PV_WITH_CODES && pv_input_is_coded(&self->plan->inputs[i]))
             load_codes(self, i, first, count, room);
         else
             pv_fetch_values(&self->plan->inputs[i], &self->columns[i], first, count, room);
@@ -96,9 +96,9 @@ static uint64_t bad_rows(const pv_scratch *self, size_t first, size_t count) {
     for (size_t i = 0; i < self->plan->input_count; i++) {
         const pv_input *input = &self->plan->inputs[i];
         if (input->flags & PV_INPUT_TRAINING_ONLY || pv_input_is_text(input)) continue;
-        if (pv_input_is_vector(input))
+        if (PV_WITH_VECTORS && pv_input_is_vector(input))
             bad |= self->trusts_vectors ? 0 : bad_vectors(input, &self->columns[i], first, count);
-        else if (pv_input_is_coded(input))
+        else if (PV_WITH_CODES && pv_input_is_coded(input))
             bad |= bad_codes(input, self->inputs[i], count);
         else
             bad |= bad_numbers(input, self->inputs[i], count);
