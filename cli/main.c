@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -64,11 +65,28 @@ pv_status cli_parse(const pv_result *result, json_t **out, pv_error *err) {
     return *out ? PV_OK : cli_fail_memory(err);
 }
 
+// A report that `>>` sends to an input would damage it.
+static pv_status spare_input(cli_call *call, const char *path) {
+    struct stat output, input;
+    bool standard = strcmp(path, "-") == 0;
+    const char *equals = strchr(path, '=');
+    if (equals && access(path, F_OK) != 0) path = equals + 1;
+    if (fstat(STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode) ||
+        (standard ? fstat(STDIN_FILENO, &input) : stat(path, &input)) != 0 ||
+        input.st_dev != output.st_dev || input.st_ino != output.st_ino)
+        return PV_OK;
+    return cli_fail(call->err, PV_ERROR_USAGE,
+                    "cannot write standard output: it would replace %s, which is an input; choose "
+                    "another name",
+                    standard ? "standard input" : path);
+}
+
 static pv_status set_option(cli_call *call, const json_t *option, char *value) {
     pv_shown name = cli_text(option, "name");
     // Not checked for UTF-8, since a file's name may be any bytes.
     if (json_object_set_new(call->given, name.text, json_string_nocheck(value)) != 0)
         return cli_fail_memory(call->err);
+    if (strcmp(cli_text(option, "type").text, "data") == 0) CLI_TRY(spare_input(call, value));
     const char *separators = strcmp(cli_text(option, "type").text, "names") == 0 ? "," : "";
     while (value)
         CLI_TRY(pv_options_set(call->options, name.text, strsep(&value, separators), call->err));
@@ -125,6 +143,7 @@ static pv_status run_command(cli_call *call, const cli_command *command) {
         return cli_fail(call->err, PV_ERROR_USAGE,
                         "too %s arguments\nUsage: proviso %s %s\nExample: %s",
                         too_few ? "few" : "many", command->name, command->usage, command->example);
+    for (size_t i = 0; i < call->operand_count; i++) CLI_TRY(spare_input(call, call->operands[i]));
     call->json = cli_given(call, "json");
     call->quiet = cli_given(call, "quiet");
     cli_listen(call);

@@ -42,7 +42,7 @@ pv_status pv_call_begin(pv_call *call, const pv_data *data, const pv_options *op
     if (!call->result) return pv_fail_memory(err);
     if (call->options->cancelled) return pv_fail(err, PV_ERROR_CANCELLED, "cancelled");
     if (!data) return PV_OK;
-    pv_call_reads_data(call, data);
+    pv_call_reads_data(call, call->data = data);
     PV_TRY(pv_pool_new(call->options->threads, &call->job.pool, err));
     return pv_data_open(data, "the data", &call->options->read, &call->source, err);
 }

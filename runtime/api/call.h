@@ -41,6 +41,7 @@ typedef struct pv_call {
     pv_options defaults;
     pv_job job;
     pv_arena arena;
+    const pv_data *data;
     pv_source *source;   // if there is data
     const char **inputs; // the files that it reads
     size_t input_count;
@@ -93,9 +94,10 @@ pv_train_options pv_call_training(pv_call *call);
 const pv_data *pv_call_data(pv_call *call, const pv_data_option *option);
 // Whether each call can read it anew: it is no pipe or stream.
 bool pv_data_can_be_reread(const pv_data *data);
-// Returns `status`. Where the reader's message names an option, it adds that scores and predictions
-// take none.
-pv_status pv_side_file_read(pv_status status, pv_error *err);
+// Fails if a column shows that the scores or predictions in `paired`, as they were `read`, are not
+// in the order of the call's data.
+pv_status pv_call_check_pairing(pv_call *call, const pv_data *paired, const pv_source *read,
+                                pv_error *err);
 // A source for one reading. `name` is what messages call data that is no file.
 pv_status pv_data_open(const pv_data *data, const char *name, const pv_read_options *options,
                        pv_source **out, pv_error *err);

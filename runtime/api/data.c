@@ -62,14 +62,6 @@ bool pv_data_can_be_reread(const pv_data *data) {
            (stat(data->paths[0], &about) != 0 || !S_ISFIFO(about.st_mode));
 }
 
-pv_status pv_side_file_read(pv_status status, pv_error *err) {
-    if (status != PV_ERROR_DATA || !strstr(err->message, " --")) return status;
-    size_t size = strlen(err->message);
-    snprintf(err->message + size, sizeof err->message - size,
-             "; but that option is only for the data, so save this file as a plain table in UTF-8");
-    return status;
-}
-
 pv_status pv_data_open(const pv_data *data, const char *name, const pv_read_options *options,
                        pv_source **out, pv_error *err) {
     if (data->path_count) return pv_source_open(data->paths, data->path_count, options, out, err);

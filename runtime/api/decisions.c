@@ -183,6 +183,7 @@ static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) 
         PV_TRY(pv_data_open(data, NULL, &read, &source, err));
     }
     pv_status status = pv_scores_read(&request, source, &decider->scores, err);
+    if (status == PV_OK) status = pv_call_check_pairing(call, data, source, err);
     pv_source_free(source);
     return status;
 }
@@ -212,7 +213,7 @@ static pv_status enforce(pv_call *call, const pv_rules *rules, const double *sco
     pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
     decider.measurement = &call->measurement;
     if (!scores && pv_options_given(call->options, "scores")) {
-        PV_TRY(pv_side_file_read(read_scores(call, &decider, err), err));
+        PV_TRY(read_scores(call, &decider, err));
     } else if (!scores && !labels) {
         return pv_fail(err, PV_ERROR_USAGE, "`enforce` needs the model's scores: --scores FILE");
     } else {
@@ -239,7 +240,7 @@ static pv_status explain(pv_call *call, const pv_predictor *predictor, uint64_t 
     if (!row) row = call->options->row;
     if (!row)
         return pv_fail(err, PV_ERROR_USAGE, "say which row to explain: --row N; rows count from 1");
-    if (!decider.model) PV_TRY(pv_side_file_read(read_scores(call, &decider, err), err));
+    if (!decider.model) PV_TRY(read_scores(call, &decider, err));
     PV_TRY(pv_explain(&decider, call->source, row, &call->job, &call->report, err));
     if (!pv_decider_has_scores(&decider) &&
         pv_program_has_batch_rules(pv_rules_program(decider.rules)))

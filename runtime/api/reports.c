@@ -17,6 +17,7 @@ static pv_status read_predictions(pv_call *call, const pv_program *program,
     PV_TRY(
         pv_data_open(data, "the prediction table", &(pv_read_options){.bare = true}, &source, err));
     pv_status status = pv_predictions_read(source, program, &call->job, &call->arena, options, err);
+    if (status == PV_OK) status = pv_call_check_pairing(call, data, source, err);
     pv_source_free(source);
     return status;
 }
@@ -50,8 +51,7 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
             status =
                 pv_fail(err, PV_ERROR_USAGE, "row %zu: %d is no outcome", row + 1, labels[row]);
     }
-    if (status == PV_OK && !labels)
-        status = pv_side_file_read(read_predictions(&call, program, &given, err), err);
+    if (status == PV_OK && !labels) status = read_predictions(&call, program, &given, err);
     pv_call_reads_program(&call, program);
     if (status == PV_OK) status = pv_call_open_rows(&call, false, err);
     given.listing = call.listing;

@@ -72,7 +72,9 @@ def test_a_shared_object_and_redirected_streams_are_inputs_too(folder):
     folder("compile", "r.req")
     before = contents(folder)
     for line in ["compile r.so", "mask r.so d.csv -o r.so", "mask r.so - -o d.csv < d.csv",
-                 "mask r.so d.csv >> d.csv"]:  # fmt: skip
+                 "mask r.so d.csv >> d.csv", "check r.req >> r.req", "info r.so >> r.so",
+                 "explain r.so d.csv --row 1 >> d.csv", "mask r.so d.csv --json >> d.csv",
+                 "verify r.so - --predictions d.csv < r.req >> d.csv"]:  # fmt: skip
         done = subprocess.run(
             f"'{COMMAND}' {line}", shell=True, cwd=folder.folder, capture_output=True, text=True
         )

@@ -104,4 +104,17 @@ def test_a_wide_title_hides_no_column(proviso):
 
 
 def test_no_message_sends_scores_to_an_option_of_the_data(proviso):
-    assert "only for the data" in enforce(proviso, QUOTA, 2, "a,b\n1,2\n3\n", status=2)
+    assert " --" not in enforce(proviso, QUOTA, 2, "a,b\n1,2\n3\n", status=2)
+
+
+@pytest.mark.parametrize(
+    "command, option, header, cells",
+    [("verify", "--predictions", "prediction", "a"), ("enforce", "--scores", "a,b", "1,0")],
+)
+def test_a_shared_column_shows_rows_out_of_order(proviso, command, option, header, cells):
+    proviso.write("r.req", "labels y: a, b\n")
+    proviso.write("d.csv", "id,x\np,1\nq,2\n")
+    for ids, status in [("pq", 0), ("uv", 0), ("qp", 2)]:
+        proviso.write("s.csv", f"id,{header}\n" + "".join(f"{each},{cells}\n" for each in ids))
+        done = proviso(command, "r.req", "d.csv", option, "s.csv", status=status)
+        assert ("`id` values of d.csv in another order" in done.stderr) == bool(status)
