@@ -279,6 +279,9 @@ static void write_file(writer *self, const pv_source *source, const pv_profile *
             write_input(self, &profile->columns[i]);
     }
     write_example(self, &profile->label);
+    pv_buffer_puts(
+        self->out,
+        "\n# Then `proviso check` this file, and `proviso train` it with `--learner trees`.\n");
 }
 
 pv_status pv_starter_write(pv_source *source, const char *label, const pv_job *job, pv_buffer *out,

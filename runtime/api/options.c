@@ -266,7 +266,8 @@ json_t *pv_options_of_learner(const pv_options *options) {
     json_t *out = json_object();
     EACH_OPTION(option) {
         pv_text value;
-        if (!option->of_learners || !learner_takes(chosen_learner(options), option, &value))
+        if (!option->of_learners || option->type == PV_OPTION_DATA ||
+            !learner_takes(chosen_learner(options), option, &value))
             continue;
         const char *given = given_value(options, option->name);
         if (given) value = pv_text_of(given);

@@ -28,7 +28,7 @@ struct pv_options {
     const char **settings, **keep, **classes;
     size_t setting_count, keep_count, class_count;
     const char *output, *report, *rules, *against, *fixed, *label, *param;
-    pv_data_option compare, test, scores, predictions, reviewed;
+    pv_data_option compare, validation, test, scores, predictions, reviewed;
     size_t threads, row, steps, sample;
     unsigned repair, engine;
     pv_score_kind scores_are;

@@ -55,6 +55,10 @@ static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, 
     // Before training, so that a mistake in a name costs no time.
     for (size_t i = 0; test && i < 2; i++)
         PV_TRY(pv_data_open(test, "the test data", &options->read, &tests[i], err));
+    const pv_data *validation = pv_call_data(call, &options->validation);
+    if (validation)
+        PV_TRY(pv_data_open(validation, "the validation data", &options->read, &tests[2], err));
+    training.validation = tests[2];
     pv_call_reads_program(call, pv_rules_program(rules));
     PV_TRY(pv_call_open_output(call, options->output, ".pvm", err));
 
@@ -81,11 +85,10 @@ pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_op
                          pv_model **out, pv_result **report, pv_error *err) {
     pv_call call;
     pv_trained trained = {0};
-    pv_source *tests[2] = {0};
+    pv_source *tests[3] = {0}; // The last is for validation.
     pv_status status = pv_call_begin(&call, data, options, err);
     if (status == PV_OK) status = train(&call, rules, tests, &trained, err);
-    pv_source_free(tests[0]);
-    pv_source_free(tests[1]);
+    for (size_t i = 0; i < PV_COUNT(tests); i++) pv_source_free(tests[i]);
     pv_model_free(trained.plain);
     status = pv_call_end(&call, status, report, err);
     if (status != PV_OK) pv_model_free(trained.model);

@@ -5,7 +5,8 @@
 #include <string.h>
 
 static const pv_learner *const learners[] = {
-    &pv_learner_logistic, &pv_learner_svm, &pv_learner_boost, &pv_learner_mlp, &pv_learner_cnn,
+    &pv_learner_logistic, &pv_learner_trees, &pv_learner_svm,
+    &pv_learner_boost,    &pv_learner_mlp,   &pv_learner_cnn,
 };
 
 const pv_learner *pv_learner_at(size_t index) {

@@ -12,8 +12,8 @@ enum { PV_MAX_LAYERS = 16 };
 
 // Zero asks for the learner's default.
 typedef struct pv_fit_options {
-    double c;
-    size_t rounds, depth, epochs, minibatch;
+    double c, rate;
+    size_t rounds, leaves, depth, epochs, minibatch;
     size_t hidden[PV_MAX_LAYERS], hidden_count;
     size_t channels[PV_MAX_LAYERS], channel_count;
     uint64_t seed;
@@ -21,6 +21,7 @@ typedef struct pv_fit_options {
     // By its columns: 1 where the label must rise with one, -1 where it must fall, and else 0. NULL
     // if there is no order to keep.
     const int8_t *directions;
+    const struct pv_examples *validation; // rows that say when to stop, or NULL
 } pv_fit_options;
 
 // For the learners whose default is 1.
@@ -40,6 +41,8 @@ typedef struct pv_examples {
 typedef struct pv_fit_result {
     double objective;
     size_t iterations;
+    size_t leaves; // this and the rate as `trees` used them
+    double rate;
     bool converged;
     bool diverged; // It failed, and ended about as bad as scores of 0 or worse.
 } pv_fit_result;
@@ -129,7 +132,7 @@ typedef struct pv_learner {
 } pv_learner;
 
 extern const pv_learner pv_learner_logistic, pv_learner_svm, pv_learner_boost, pv_learner_mlp,
-    pv_learner_cnn;
+    pv_learner_cnn, pv_learner_trees;
 
 // NULL past the last. The first is the default.
 const pv_learner *pv_learner_at(size_t index);

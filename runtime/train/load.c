@@ -285,6 +285,7 @@ pv_status pv_training_load_as(pv_training *training, const pv_encoding *encoding
 }
 
 void pv_training_free(pv_training *training) {
+    if (training->validation) pv_training_free(training->validation);
     pv_encoder_free(training->encoder);
     pv_table_free(training->loaded);
     pv_arena_free(&training->arena);

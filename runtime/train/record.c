@@ -118,6 +118,10 @@ static json_t *options_json(const pv_training *training, const pv_fitting *fitti
     json_t *value;
     json_object_foreach ((json_t *)options->settings, name, value)
         out = pv_json_set(out, name, json_deep_copy(value));
+    if (fitting->result.leaves) {
+        out = pv_json_set(out, "leaves", pv_json_count(fitting->result.leaves));
+        out = pv_json_set(out, "rate", pv_json_number(fitting->result.rate));
+    }
     if (options->batch_size)
         out = pv_json_set(out, "batch_size", pv_json_count(options->batch_size));
     return options->weight ? pv_json_set(out, "weight", pv_json_string(options->weight)) : out;

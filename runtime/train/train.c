@@ -32,6 +32,26 @@ static pv_status fit_weights(const pv_training *training, pv_fitting *fitting, p
     return fit_rows(training, fitting, err);
 }
 
+static pv_status load_validation(pv_training *training, pv_error *err) {
+    pv_training *held = training->validation = PV_NEW(&training->arena, pv_training, 1);
+    if (!held) return pv_fail_memory(err);
+    *held = (pv_training){training->rules, training->program, training->options, training->job,
+                          .source = training->options->validation};
+    return pv_training_load_as(held, &training->encoding, err);
+}
+
+static pv_status offer_validation(pv_training *held, pv_fitting *fitting, pv_error *err) {
+    pv_examples *examples = PV_NEW(&held->arena, pv_examples, 1);
+    if (!(fitting->options.validation = examples)) return pv_fail_memory(err);
+    PV_TRY(pv_training_examples(held, fitting->model->through_rules, NULL, &held->arena, examples,
+                                err));
+    if (examples->features.rows) return PV_OK;
+    return pv_fail(
+        err, PV_ERROR_DATA,
+        "%s has no labelled row that the rules leave a choice for, so it cannot say when to stop",
+        pv_source_name(held->source));
+}
+
 static pv_status fit_model(const pv_training *training, const pv_learner *learner,
                            pv_verifier verifier, pv_model **model, double *seconds, bool *unmet,
                            pv_error *err) {
@@ -39,6 +59,7 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
     (*model)->through_rules = verifier == PV_VERIFIER_LEARNING;
     pv_fitting fitting = {.model = *model, .options = training->options->fit};
     fitting.options.encoding = &(*model)->encoding;
+    if (training->validation) PV_TRY(offer_validation(training->validation, &fitting, err));
     double start = pv_now();
     PV_TRY(fit_weights(training, &fitting, err));
     *seconds = pv_now() - start;
@@ -92,6 +113,8 @@ static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
     double start = pv_now();
     PV_TRY(pv_training_load(training, err));
     PV_TRY(pv_training_warn(training, err));
+    if (options->validation && strstr(learner->options, "validation"))
+        PV_TRY(load_validation(training, err));
     out->read_seconds = pv_now() - start;
     PV_TRY(fit_model(training, learner, options->verifier, &out->model, &out->fit_seconds,
                      &out->unmet, err));

@@ -32,6 +32,7 @@ typedef struct pv_training {
     int32_t *truth;        // a label, PV_NO_LABEL for the fallback, PV_BAD_ROW or PV_NOT_RECORDED
     const double *weights; // NULL when all are 1
     pv_row_counts counts;
+    struct pv_training *validation; // loaded with this one's encoding, or NULL
 } pv_training;
 
 // One fit. Its method sets `model->weights`, in the model's arena, and `result`. It may add to

@@ -193,7 +193,7 @@ def test_warnings(proviso):
     )
     said = proviso("train", "r.req", "d.csv", "-o", "m.pvm", "--rounds", 3, *INTERPRET).stderr
     for words in [
-        "--rounds is for boost",
+        "--rounds is for trees and boost",
         "skipped 1 row with no recorded label",
         'big "Too big": 1 row (the first is row 10)',
         "label `d` is allowed but never recorded",

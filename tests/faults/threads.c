@@ -89,7 +89,8 @@ int main(void) {
     for (int i = 0; i < ROWS; i++) fprintf(file, "%d,n%d,%c\n", i % 9, i % 50, 'a' + i % 9 / 3);
     fclose(file);
     bool same = agree(path, "logistic", "compile") && agree(path, "svm", "interpret") &&
-                agree(path, "boost", "interpret") && agree(path, "mlp", "interpret");
+                agree(path, "boost", "interpret") && agree(path, "trees", "interpret") &&
+                agree(path, "mlp", "interpret");
     unlink(path);
     return !same;
 }
