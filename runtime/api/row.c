@@ -51,7 +51,7 @@ static pv_status take_missing(const slot *place, pv_error *err) {
     return pv_fail(err, PV_ERROR_DATA, "`%s` is missing, and is not optional", input->name);
 }
 
-static inline pv_status take_number(const slot *place, double number, double *out, pv_error *err) {
+static pv_status take_number(const slot *place, double number, double *out, pv_error *err) {
     const pv_input *input = &place->field->input;
     *out = pv_is_marked_number(input, number) ? NAN : number;
     if (isnan(*out)) return take_missing(place, err);
@@ -152,7 +152,9 @@ static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *c
     case PV_INPUT_LIST: return take_list(row, place, cell->text, err);
     case PV_INPUT_VECTOR:
     case PV_INPUT_IMAGE: return take_numbers(place, cell->numbers, err);
-    default: return take_number(place, cell->number, &place->number, err);
+    default:
+        if (pv_is_plain_number(&place->field->input, place->number = cell->number)) return PV_OK;
+        return take_number(place, cell->number, &place->number, err);
     }
 }
 

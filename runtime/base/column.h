@@ -78,8 +78,24 @@ static inline double pv_float_decimal(float number) {
         return number;
     uint32_t bits;
     memcpy(&bits, &number, sizeof bits);
+    int exponent = (int)(bits >> 23 & 0xFF) - 127;
     // Six digits always survive a float, so a rounding to six or fewer finds any shorter decimal.
-    int places = 4 - (int)floor(((int)(bits >> 23 & 0xFF) - 127) * 0.30103);
+    int places = 4 - ((exponent + 4096) * 1233 / 4096 - 1233); // 1233 / 4096 is log10(2)
+    if (exponent >= -40 && exponent < 23 && bits << 9) {
+        // The usual case, with no branch to mispredict: count the roundings that stay within half
+        // a step of the float. Adding 1.5 * 2^52 rounds to a whole number.
+        static const double tenths[] = {1, 1e-1, 1e-2, 1e-3, 1e-4};
+        double ten = tens[places + 4], scaled = number * ten;
+        double reach = ten * 0x1p-64 * (double)(INT64_C(1) << (exponent + 40)), rounded[5];
+        int fitting = 0;
+#pragma GCC unroll 5
+        for (int dropped = 0; dropped < 5; dropped++) {
+            rounded[dropped] = (scaled * tenths[dropped] + 0x1.8p52 - 0x1.8p52) * tens[dropped];
+            fitting += dropped && fabs(rounded[dropped] - scaled) < reach;
+        }
+        double best = rounded[fitting] / ten;
+        if ((float)best == number) return best;
+    }
     for (; abs(places) <= 22; places++) {
         double ten = tens[abs(places)];
         double rounded = places < 0 ? rint(number / ten) * ten : rint(number * ten) / ten;
@@ -160,6 +176,14 @@ static inline void pv_input_limits(const pv_input *input, double *low, double *h
     double most = exact ? 0x1p53 - 1 : DBL_MAX;
     *low = input->low > -most ? input->low : -most;
     *high = input->high < most ? input->high : most;
+}
+
+// A quick test that nearly every number passes. Failing it proves nothing.
+static inline bool pv_is_plain_number(const pv_input *input, double number) {
+    return number >= input->low && number <= input->high && fabs(number) < 0x1p53 &&
+           !pv_input_mark_count(input) &&
+           (input->type == PV_INPUT_NUMBER ||
+            (input->type == PV_INPUT_INTEGER && number == (double)(int64_t)number));
 }
 
 // A quick test that nearly all rows pass: their numbers are in range as they lie, and none is

@@ -6,7 +6,7 @@
 static bool needs_quotes(pv_text item) {
     bool needs = pv_is_missing_marker(item) || pv_is_among_bytes(item.data[0], "[{(\"'");
     for (size_t at = 0; at < item.size; at++)
-        needs |= pv_is_among_bytes(item.data[at], PV_ITEM_SEPARATORS "\"");
+        needs |= pv_separates_items(item.data[at]) || item.data[at] == '"';
     return needs;
 }
 

@@ -14,6 +14,17 @@ static inline bool pv_is_among_bytes(char byte, const char *bytes) {
     return byte && strchr(bytes, byte);
 }
 
+static inline bool pv_is_visible_ascii(char byte) {
+    return byte > ' ' && byte < 0x7F;
+}
+
+// Most items need no trimming, which this sees at once.
+static inline pv_text pv_item_between(const char *start, const char *end) {
+    pv_text item = {start, (size_t)(end - start)};
+    bool trimmed = item.size && pv_is_visible_ascii(*start) && pv_is_visible_ascii(end[-1]);
+    return trimmed ? item : pv_unicode_trim(item);
+}
+
 // Takes the next item off the front of a list, trimmed. Empty items are passed over.
 static inline bool pv_list_next(pv_text *rest, pv_text *item) {
     while (rest->size) {
@@ -26,7 +37,7 @@ static inline bool pv_list_next(pv_text *rest, pv_text *item) {
             for (at = start; at < end && *at != ';' && *at != '|' && *at != ',';) at++;
             *rest = (pv_text){at + (at < end), (size_t)(end - at) - (at < end)};
         }
-        *item = pv_unicode_trim((pv_text){start, (size_t)(at - start)});
+        *item = pv_item_between(start, at);
         if (item->size) return true;
     }
     return false;
@@ -68,7 +79,11 @@ static inline size_t pv_unescape(const char **at, const char *end, char *out) {
     return size;
 }
 
-#define PV_ITEM_SEPARATORS ";|,\n\r\v"
+static inline bool pv_separates_items(char byte) {
+    static const bool separates[256] = {
+        [';'] = 1, ['|'] = 1, [','] = 1, ['\n'] = 1, ['\r'] = 1, ['\v'] = 1};
+    return separates[(unsigned char)byte];
+}
 
 // Copies the item in quotation marks at `*at`, if the mark that closes it also ends the item.
 static inline bool pv_list_unquote(const char **at, const char *end, bool bracketed, char **out) {
@@ -81,7 +96,7 @@ static inline bool pv_list_unquote(const char **at, const char *end, bool bracke
             const char *next = ++from;
             while (next < end && (*next == ' ' || *next == '\t')) next++;
             // NumPy puts only a space between items.
-            if (next == end || pv_is_among_bytes(*next, PV_ITEM_SEPARATORS) ||
+            if (next == end || pv_separates_items(*next) ||
                 (bracketed && next > from && (*next == '"' || *next == '\''))) {
                 *at = next;
                 *out = to;
@@ -102,10 +117,11 @@ static inline pv_text pv_list_split(pv_text cell, char *room) {
     static const char brackets[][2][4] = {
         {"[", "]"}, {"{", "}"}, {"('", ")"}, {"(\"", ")"}, {"c(\"", ")"}};
     static const char nulls[][5] = {"null", "NULL", "None", "nan", "NaN", "<NA>"};
-    cell = pv_unicode_trim(cell);
+    cell = pv_item_between(cell.data, cell.data + cell.size);
     const char *at = cell.data, *end = at + cell.size;
     bool bracketed = false, closes = true;
-    for (size_t i = 0; !bracketed && i < sizeof brackets / sizeof *brackets; i++) {
+    bool enclosed = cell.size && (end[-1] == ']' || end[-1] == '}' || end[-1] == ')');
+    for (size_t i = 0; enclosed && !bracketed && i < sizeof brackets / sizeof *brackets; i++) {
         size_t size = strlen(brackets[i][0]);
         bracketed =
             cell.size > size && end[-1] == *brackets[i][1] && !memcmp(at, brackets[i][0], size);
@@ -114,7 +130,7 @@ static inline pv_text pv_list_split(pv_text cell, char *room) {
     }
     char *to = room;
     while (at < end) {
-        size_t gap = pv_is_among_bytes(*at, PV_ITEM_SEPARATORS)
+        size_t gap = pv_separates_items(*at)
                          ? 1
                          : pv_space_size((const unsigned char *)at, (size_t)(end - at));
         at += gap;
@@ -125,12 +141,12 @@ static inline pv_text pv_list_split(pv_text cell, char *room) {
             (closes = pv_list_unquote(&at, end, bracketed, &to)))
             continue;
         const char *start = at;
-        while (at < end && !pv_is_among_bytes(*at, PV_ITEM_SEPARATORS)) at++;
-        pv_text item = pv_unicode_trim((pv_text){start, (size_t)(at - start)});
-        bool unfit = pv_is_among_bytes(*start, "[{\"'");
+        while (at < end && !pv_separates_items(*at)) at++;
+        pv_text item = pv_item_between(start, at);
+        bool unfit = bracketed && pv_is_among_bytes(*start, "[{\"'");
         for (size_t i = 0; bracketed && i < sizeof nulls / sizeof *nulls; i++)
             unfit |= item.size == strlen(nulls[i]) && !memcmp(start, nulls[i], item.size);
-        if (bracketed && unfit) return (pv_text){NULL, 0};
+        if (unfit) return (pv_text){NULL, 0};
         memcpy(to, item.data, item.size);
         to += item.size;
     }

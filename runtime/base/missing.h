@@ -71,7 +71,8 @@ static inline bool pv_is_marked_text(const pv_input *input, pv_text text) {
 static inline bool pv_is_missing_text(const pv_input *input, pv_text cell) {
     if (input->flags & PV_INPUT_EXACT) return !cell.size || pv_is_marked_text(input, cell);
     cell = pv_unicode_trim(cell);
-    return pv_is_missing_marker(cell) || pv_is_marked_text(input, cell);
+    return pv_is_missing_marker(cell) ||
+           (pv_input_mark_count(input) && pv_is_marked_text(input, cell));
 }
 
 #endif

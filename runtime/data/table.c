@@ -48,8 +48,7 @@ const pv_column *pv_dictionary_make(const pv_names *entries, bool lists, pv_aren
     for (size_t i = 0; i < entries->count; i++) {
         pv_text entry = entries->items[i];
         size += entry.size;
-        for (size_t at = 0; lists && at < entry.size; at++)
-            count += entry.data[at] == *PV_ITEM_START;
+        for (pv_text item; lists && pv_list_next(&entry, &item);) count++;
     }
     pv_column *texts = PV_NEW(arena, pv_column, 2);
     char *bytes = PV_NEW(arena, char, size + 1);

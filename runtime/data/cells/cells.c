@@ -26,7 +26,9 @@ void pv_cell_writer_put(pv_cell_writer *writer, pv_text text) {
 
 void pv_cell_writer_mark(pv_cell_writer *writer, pv_cell_kind kind) {
     pv_cell_writer_put(writer, (pv_text){0});
-    pv_buffer_add(&writer->kinds, &(uint8_t){kind}, 1);
+    pv_buffer *kinds = &writer->kinds;
+    if (kinds->size + 1 < kinds->capacity || pv_buffer_room(kinds, 1))
+        kinds->data[kinds->size++] = (char)kind;
 }
 
 bool pv_cell_writer_end(pv_cell_writer *writer, size_t stride, pv_cells *out) {

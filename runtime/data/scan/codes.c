@@ -123,7 +123,7 @@ static pv_text read_list(pv_reading *reading, const pv_cells *cells, size_t row)
     if (kind == PV_CELL_LIST) {
         if (pv_list_is_nested(cell)) list.data = NULL;
     } else if (kind == PV_CELL_NULL ? !pv_null_is_empty(input)
-               : !pv_unicode_trim(cell).size
+               : !pv_item_between(cell.data, cell.data + cell.size).size
                    ? !pv_blank_is_empty(input)
                    : pv_is_missing_text(reading->input, cell) && !is_listed(reading, cell)) {
         pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);

@@ -73,7 +73,7 @@ static pv_flaw parse(pv_reading *reading, size_t row, pv_text cell, pv_mark mark
 static double read_number(pv_reading *reading, size_t row, pv_text cell, pv_mark mark) {
     double number;
     pv_flaw flaw = parse(reading, row, cell, mark, &number);
-    if (!flaw) flaw = judge(reading, number);
+    if (!flaw && !pv_is_plain_number(reading->input, number)) flaw = judge(reading, number);
     if (!flaw) return number;
     pv_reading_flaw(reading, row, flaw, cell);
     return NAN;

@@ -97,8 +97,13 @@ PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
 }
 #else
 PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
-    text = pv_unicode_trim(text);
-    if (!fold && pv_unicode_is_ascii(text)) return text;
+    text = pv_item_between(text.data, text.data + text.size);
+    if (pv_is_printable(text)) {
+        char *to = self->work;
+        for (size_t at = 0; fold && at < text.size; at++)
+            to[at] = (char)(text.data[at] | ((uint8_t)(text.data[at] - 'A') < 26) << 5);
+        return fold ? (pv_text){to, text.size} : text;
+    }
     ptrdiff_t size = pv_unicode_normalise(text, fold, self->work);
     if (size < 0) return text;
     return (pv_text){self->work, self->plan->levels

@@ -223,6 +223,19 @@ static inline bool pv_same_text(pv_text a, pv_text b) {
     return a.size == b.size && (a.data == b.data || memcmp(a.data, b.data, a.size) == 0);
 }
 
+// Whether the text is ASCII with no control character, as most is. Such text needs no normal form.
+static inline bool pv_is_printable(pv_text text) {
+    const uint64_t ones = 0x0101010101010101U;
+    uint64_t odd = 0, word;
+    size_t at = 0;
+    for (; at + 8 <= text.size; at += 8) {
+        memcpy(&word, text.data + at, 8);
+        odd |= word | (word - ' ' * ones);
+    }
+    for (; at < text.size; at++) odd |= (uint8_t)(text.data[at] | (text.data[at] - ' '));
+    return !(odd & 0x80 * ones);
+}
+
 static inline bool pv_column_is_text(const pv_column *column) {
     return column->dictionary || column->storage >= PV_UTF8;
 }

@@ -2,8 +2,41 @@
 // for each distinct text.
 #include "runtime/rules/machine/machine.h"
 
+static bool is_utf8(pv_text text) {
+    if (pv_is_printable(text)) return true;
+#ifndef PV_WITHOUT_UTF8PROC
+    utf8proc_int32_t point;
+    for (utf8proc_ssize_t size; text.size; text.data += size, text.size -= (size_t)size) {
+        size = utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &point);
+        if (size <= 0) break;
+    }
+#endif
+    return !text.size || pv_unicode_is_ascii(text);
+}
+
+static bool are_good_items(pv_column items) {
+    int64_t start = pv_column_start(&items, 0), end = pv_column_start(&items, items.length);
+    if (!items.validity &&
+        (end == start ||
+         pv_is_printable((pv_text){(const char *)items.values + start, (size_t)(end - start)})))
+        return true;
+    for (size_t i = 0; i < items.length; i++)
+        if (pv_is_null(&items, i) || !is_utf8(pv_column_text(&items, i))) return false;
+    return true;
+}
+
 static bool is_good_text(pv_scratch *self, uint32_t input, size_t row) {
     uint32_t flags = self->plan->inputs[input].flags;
+    const pv_column *cells = &self->columns[input];
+    size_t at = row;
+    pv_text cell = pv_fetch_text(&cells, &at);
+    if (cell.data && pv_stores_lists(cells)) {
+        pv_column items = pv_column_items(cells, at);
+        if (items.length && !are_good_items(items)) return false;
+        if (!(flags & PV_INPUT_LISTED)) return true;
+    } else if (cell.data && !is_utf8(cell)) {
+        return false;
+    }
     pv_text rest = pv_cell_text(self, input, row, self->list_room), item;
     if (!rest.data) return !rest.size && flags & PV_INPUT_OPTIONAL;
     while (flags & PV_INPUT_LISTED && pv_list_next(&rest, &item))

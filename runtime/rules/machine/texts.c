@@ -68,23 +68,10 @@ PV_SHARED bool pv_is_listed(pv_scratch *self, uint32_t input, pv_text item) {
     return values != PV_NONE && pv_index_find(self->plan, values, pv_normal_form(self, item, true));
 }
 
-static bool is_utf8(pv_text text) {
-    if (pv_unicode_is_ascii(text)) return true;
-#ifndef PV_WITHOUT_UTF8PROC
-    utf8proc_int32_t point;
-    for (utf8proc_ssize_t size; text.size; text.data += size, text.size -= (size_t)size) {
-        size = utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &point);
-        if (size <= 0) break;
-    }
-#endif
-    return !text.size;
-}
-
 static pv_text pack_items(pv_column items, char *room) {
     char *to = room;
     for (size_t i = 0; i < items.length; i++) {
         pv_text item = pv_column_text(&items, i);
-        if (pv_is_null(&items, i) || !is_utf8(item)) return unreadable_text;
         *to++ = *PV_ITEM_START;
         memcpy(to, item.data, item.size);
         to += item.size;
@@ -97,7 +84,7 @@ PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, size_t row, cha
     const pv_column *column = &self->columns[which];
     pv_text cell = pv_fetch_text(&column, &row), empty = {"", 0};
     if (cell.data && pv_stores_lists(column)) return pack_items(pv_column_items(column, row), room);
-    if (cell.data ? !is_utf8(cell) : cell.size) return unreadable_text;
+    if (!cell.data && cell.size) return unreadable_text;
     // Among a reader's lists, a null is a cell that it has already found to be missing.
     const pv_column *dictionary = self->columns[which].dictionary;
     bool judged = dictionary && pv_stores_lists(dictionary);
@@ -194,7 +181,7 @@ PV_SHARED pv_text pv_folded_items(pv_scratch *self, pv_node_id list) {
     if (!pv_is_current(self, &self->plan->nodes.at[list], memo->items_time)) {
         memo->items_size = 0;
         while (pv_list_next(&rest, &item)) {
-            append_text(self, memo, &memo->items_size, (pv_text){PV_ITEM_START, 1});
+            memo->room[memo->items_size++] = *PV_ITEM_START;
             append_text(self, memo, &memo->items_size, pv_normal_form(self, item, true));
         }
         memo->items_time = self->clock;
