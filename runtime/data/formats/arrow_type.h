@@ -48,7 +48,7 @@ typedef struct pv_arrow_printer {
 } pv_arrow_printer;
 
 // Appends a row's cell.
-pv_cell_kind pv_arrow_print(pv_arrow_printer *printer, const pv_arrow_type *type,
+pv_cell_kind pv_arrow_print(pv_arrow_printer *self, const pv_arrow_type *type,
                             const struct ArrowArray *array, size_t row);
 
 static inline const uint8_t *pv_arrow_validity(const struct ArrowArray *array) {

@@ -5,7 +5,6 @@
 
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
-#include "runtime/data/formats/csv.h"
 #include "runtime/data/limits.h"
 
 enum { SAMPLE_SIZE = 1 << 16 };
