@@ -12,7 +12,6 @@ struct pv_objective {
     pv_training training;
     pv_study study;
     pv_lagrangian lagrangian;
-    double *hessian;
 };
 
 static pv_status prepare(pv_objective *self, pv_call *call, const pv_rules *rules, pv_error *err) {
@@ -48,7 +47,8 @@ static pv_status prepare(pv_objective *self, pv_call *call, const pv_rules *rule
     self->lagrangian = (pv_lagrangian){study, PV_GRADUAL_TUNING,
                                        .through_rules = options.verifier == PV_VERIFIER_LEARNING};
     PV_TRY(pv_lagrangian_start(&self->lagrangian, training->weights, err));
-    self->hessian = PV_NEW(&study->arena, double, study->samples[0]->rows * study->width);
+    study->samples[0]->hessian =
+        PV_NEW(&study->arena, double, study->samples[0]->rows * study->width);
 
     pv_result *result = call->result;
     result->rows = training->table.rows;
@@ -61,7 +61,7 @@ static pv_status prepare(pv_objective *self, pv_call *call, const pv_rules *rule
                              (json_int_t)training->counts.labelled, "rows_determined",
                              (json_int_t)training->counts.determined, "rows_contradicted",
                              (json_int_t)training->counts.contradicted);
-    return self->hessian ? PV_OK : pv_fail_memory(err);
+    return study->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
 
 pv_status pv_objective_new(const pv_rules *rules, const pv_data *data, const pv_options *options,
@@ -131,10 +131,9 @@ pv_status pv_objective_evaluate(pv_objective *objective, const double *scores, s
     PV_TRY(take_scores(objective, scores, rows, width, err));
     double total = pv_lagrangian_evaluate(lagrangian);
     *value = (pv_objective_value){lagrangian->loss, total - lagrangian->loss};
-    if (gradient || hessian)
-        pv_lagrangian_differentiate(lagrangian, hessian ? objective->hessian : NULL);
+    if (gradient || hessian) pv_lagrangian_differentiate(lagrangian, hessian != NULL);
     if (gradient) give(objective, objective->study.samples[0]->gradient, gradient);
-    if (hessian) give(objective, objective->hessian, hessian);
+    if (hessian) give(objective, objective->study.samples[0]->hessian, hessian);
     return PV_OK;
 }
 

@@ -41,6 +41,8 @@ typedef struct pv_follower {
     // Goes on from `weights`, which have just been measured, and which may be an earlier model's.
     // Anchors the Lagrangian, sets `weights`, adds to `iterations`, and commits the multipliers.
     pv_status (*advance)(pv_primal *primal, size_t round, pv_error *err);
+    // Fixes the options that a plain fit had to search for, for the fits to folds of its rows.
+    void (*settle)(pv_fit_options *options, const pv_fit_result *result);
     // The objective's term for the size of the weights.
     double (*regulariser)(const pv_primal *primal);
     // A copy of some weights, in the arena, whose scores are theirs times `scale` plus `offsets`.

@@ -57,8 +57,9 @@ void pv_answer_read(pv_row_answer *answer, unsigned needs, double sharpness, pv_
 
 // Adds the slopes on the row's scores, and on the clean row's unless that is NULL.
 void pv_answer_add_slopes(const pv_row_answer *answer, double *slopes, double *clean_slopes);
-// Adds a diagonal that is at least the Hessian on the scores of what those slopes weigh.
-void pv_answer_add_curvature(const pv_row_answer *answer, double *diagonal);
+// Adds a diagonal that is at least the Hessian on the scores of what those slopes weigh. For the
+// clean row's, under `shift`, it is only an estimate.
+void pv_answer_add_curvature(const pv_row_answer *answer, double *diagonal, double *clean_diagonal);
 
 // ---- A tape is an expression as a smooth function of an answer. Whatever does not read the model
 // is a leaf, whose value the caller supplies. A condition is a number from 0 to 1.

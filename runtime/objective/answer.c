@@ -162,13 +162,19 @@ static void bound_softmax(const double *shares, const double *by_share, size_t l
     }
 }
 
-void pv_answer_add_curvature(const pv_row_answer *answer, double *diagonal) {
+void pv_answer_add_curvature(const pv_row_answer *answer, double *diagonal,
+                             double *clean_diagonal) {
     size_t labels = answer->labels;
     const double *p = answer->own.probabilities, *r = answer->rivals;
     if (answer->needs & PV_NEEDS_CHOICE)
         bound_softmax(answer->choice, answer->by_choice, labels, answer->sharpness, diagonal);
     if (answer->needs & PV_NEEDS_PROBABILITIES)
         bound_softmax(p, answer->by_probability, labels, 1, diagonal);
+    for (size_t k = 0; answer->by_shift > 0 && k < labels; k++) {
+        double before = answer->clean.probabilities[k];
+        diagonal[k] += answer->by_shift * 4 * p[k] * (1 - p[k]); // Each of the two rows moves.
+        clean_diagonal[k] += answer->by_shift * 4 * before * (1 - before);
+    }
     for (size_t k = 0; answer->truth >= 0 && k < labels; k++) {
         if (answer->by_loss > 0) diagonal[k] += answer->by_loss * 2 * p[k] * (1 - p[k]);
         if (answer->by_hinge > 0)

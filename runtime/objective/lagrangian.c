@@ -169,7 +169,7 @@ size_t pv_lagrangian_part(const pv_sample *sample, size_t part) {
 typedef struct pass {
     pv_lagrangian *self;
     double totals[PV_OBJECTIVE_PARTS], losses[PV_OBJECTIVE_PARTS];
-    double *hessian;
+    bool hessians;
 } pass;
 
 static pv_addend *part_sums(const pv_lagrangian *self, size_t part) {
@@ -236,26 +236,36 @@ static void backward_part(void *context, size_t part, size_t worker) {
     const pv_lagrangian *self = work->self;
     const pv_study *study = self->study;
     pv_row_answer *answer = study->answers[worker];
-    for (size_t i = study->sample_count; i-- > 0;) {
+    for (size_t i = 0; work->hessians && i < study->sample_count; i++) {
         const pv_sample *sample = study->samples[i];
         size_t end = pv_lagrangian_part(sample, part + 1);
         for (size_t place = pv_lagrangian_part(sample, part); place < end; place++) {
+            size_t row = pv_sample_row(sample, place);
+            double *diagonal =
+                memset(sample->hessian + row * study->width, 0, study->width * sizeof *diagonal);
+            if (i == 0 && self->weights[row] != 0) bound_loss(self, row, diagonal);
+        }
+    }
+    for (size_t i = study->sample_count; i-- > 0;) {
+        const pv_sample *sample = study->samples[i];
+        if (!sample->aggregate_count) continue;
+        size_t end = pv_lagrangian_part(sample, part + 1);
+        for (size_t place = pv_lagrangian_part(sample, part); place < end; place++) {
             size_t row = pv_sample_row(sample, place), at = row * study->width;
-            if (i == 0 && work->hessian) bound_loss(self, row, work->hessian + at);
-            if (!sample->aggregate_count) continue;
-            double *clean = sample->base->gradient + pv_sample_origin(sample, row) * study->width;
+            size_t clean = pv_sample_origin(sample, row) * study->width;
             pv_study_read(study, sample, row, self->sharpness, answer);
             pv_lagrangian_backward_row(self, sample, row, answer, 1);
             pv_answer_add_slopes(answer, sample->gradient + at,
-                                 sample->base == sample ? NULL : clean);
-            if (i == 0 && work->hessian) pv_answer_add_curvature(answer, work->hessian + at);
+                                 sample->base == sample ? NULL : sample->base->gradient + clean);
+            if (work->hessians)
+                pv_answer_add_curvature(answer, sample->hessian + at,
+                                        sample->base->hessian + clean);
         }
     }
 }
 
-void pv_lagrangian_differentiate(pv_lagrangian *self, double *hessian) {
-    pass work = {.self = self};
-    work.hessian = hessian;
+void pv_lagrangian_differentiate(pv_lagrangian *self, bool hessians) {
+    pass work = {.self = self, .hessians = hessians};
     pv_pool_run(pv_study_pool(self->study), PV_OBJECTIVE_PARTS, backward_part, &work);
 }
 

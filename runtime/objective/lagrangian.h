@@ -95,10 +95,9 @@ pv_status pv_lagrangian_start(pv_lagrangian *self, const double *weights, pv_err
 
 // The sum of the losses, plus the rows times the penalty.
 double pv_lagrangian_evaluate(pv_lagrangian *self);
-// Fills each sample's `gradient` with that of the last evaluation. `hessian` may be NULL. It gets,
-// for the first sample's scores, a diagonal that is at least the Hessian while the estimates stand
-// still.
-void pv_lagrangian_differentiate(pv_lagrangian *self, double *hessian);
+// Fills each sample's `gradient` with that of the last evaluation. With `hessians`, each one's
+// `hessian` gets a diagonal that is at least the Hessian while the estimates stand still.
+void pv_lagrangian_differentiate(pv_lagrangian *self, bool hessians);
 // The place among a sample's rows under study at which a part starts. A part of a swapped sample
 // has the copies of that part of its base.
 size_t pv_lagrangian_part(const pv_sample *sample, size_t part);

@@ -67,6 +67,7 @@ typedef struct pv_sample {
 
     uint32_t *masks;
     double *scores, *gradient; // rows by scores, with no mask
+    double *hessian;           // likewise; NULL until a caller who wants it makes room
     unsigned needs;            // what rules read of its answers: PV_NEEDS_CHOICE and the like
     struct pv_aggregate **aggregates;
     size_t aggregate_count;

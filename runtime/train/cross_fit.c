@@ -233,11 +233,13 @@ pv_status pv_search_for_new_rows(pv_limit_search *search, const pv_fitting *fitt
                      .errors = PV_NEW(&study->arena, double, study->cell_count),
                      .checks = PV_NEW(&study->arena, progress, study->check_count)};
     if (study->arena.failed) return pv_fail_memory(err);
+    pv_fitting settled = *fitting;
+    if (search->follower->settle) search->follower->settle(&settled.options, &search->plain_result);
     self.quiet_job.remark = NULL;
     self.quiet.job = &self.quiet_job;
     for (size_t i = 0; i < FOLDS; i++)
         self.folds[i] =
-            pv_search_of(&self.quiet, fitting, search->primal.experiment, (pv_row_fold){i, FOLDS});
+            pv_search_of(&self.quiet, &settled, search->primal.experiment, (pv_row_fold){i, FOLDS});
     pv_status status = meet_for_new_rows(&self, verdicts, err);
     for (size_t i = 0; i < FOLDS; i++) pv_search_free(&self.folds[i]);
     return status;

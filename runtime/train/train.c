@@ -103,6 +103,15 @@ static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
                        program->rules[rule].name, learner->name,
                        pv_show_learners(has_follower, " and ").text);
     }
+    for (size_t i = 0; i < program->statement_count && !learner->target; i++) {
+        const pv_statement *statement = &program->statements[i];
+        if (statement->kind != PV_STATEMENT_EXPECT ||
+            statement->limit->perturbation.kind != PV_PERTURB_ATTACK)
+            continue;
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "rule `%s`: an `attack` follows a model's slopes, and a `%s` model has none",
+                       program->rules[statement->rule].name, learner->name);
+    }
     if (options->confidence > 0 && options->expect_on == PV_EXPECT_ON_TRAINING)
         return pv_fail(err, PV_ERROR_USAGE,
                        "--confidence is about new rows, so leave out --expect-on training");

@@ -103,7 +103,7 @@ static double evaluate(void *context, const double *matrix, double *gradient) {
     follower *self = context;
     size_t labels = self->shape->labels;
     double value = forward(self, matrix), c = self->primal->c;
-    pv_lagrangian_differentiate(&self->primal->lagrangian, NULL);
+    pv_lagrangian_differentiate(&self->primal->lagrangian, false);
     pv_pool_run(pv_study_pool(self->study), PV_OBJECTIVE_PARTS, backward_part, self);
     for (size_t feature = 0; feature < self->height; feature++) {
         for (size_t k = 0; k < labels; k++) {
