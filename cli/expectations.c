@@ -36,7 +36,8 @@ static void add_line(cli_grid *grid, const json_t *entry, bool trained, bool hel
     if (held_out) cli_grid_add(grid, "%s\t", cli_figure(entry, entry, "tightened_to").text);
     if (trained) cli_grid_add(grid, "%.3g\t", cli_number(entry, "multiplier"));
     cli_grid_add(grid, "%s\t",
-                 cli_flag(entry, "met")                        ? "met"
+                 cli_flag(entry, "met")
+                     ? cli_flag(entry, "before_batch_rules") ? "met before the batch rules" : "met"
                  : json_is_null(json_object_get(entry, "met")) ? "not judged"
                                                                : "NOT MET");
     size_t start = grid->size;

@@ -31,6 +31,7 @@ static draws draws_of(const pv_study *study, size_t cell) {
         double displaced = tied.displaces ? found.count / (2 * (double)sample->rows) : 0;
         found.count *= fmax(1 / (double)tied.largest, displaced);
     }
+    if (sample->base->hashes) found.count /= sample->base->repeats;
     found.mean = tally->sum / rows;
     found.clipped_mean = tally->clipped_sum / rows;
     double spread =

@@ -1,8 +1,10 @@
 // Copies a data set's rows in the order in which they are studied, and masks them.
 #include "runtime/objective/study.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/names.h"
 #include "runtime/base/random.h"
 
 enum { MASK_TILE = 1024 };
@@ -67,6 +69,81 @@ static pv_status fail_size(const char *name, pv_error *err) {
                    INT32_MAX);
 }
 
+typedef struct hashed {
+    uint64_t hash;
+    uint32_t line;
+} hashed;
+
+static int by_hash(const void *left, const void *right) {
+    const hashed *a = left, *b = right;
+    return a->hash != b->hash ? (a->hash > b->hash) - (a->hash < b->hash)
+                              : (a->line > b->line) - (a->line < b->line);
+}
+
+// Sorts them, and returns how many hashes differ.
+static size_t sort_hashed(hashed *rows, size_t count) {
+    size_t distinct = 0;
+    qsort(rows, count, sizeof *rows, by_hash);
+    for (size_t i = 0; i < count; i++) distinct += i == 0 || rows[i].hash != rows[i - 1].hash;
+    return distinct;
+}
+
+static uint64_t hash_cell(const pv_column *column, size_t line) {
+    size_t size = column->length ? row_size(column) : 0;
+    return size ? pv_hash((const char *)column->values + line * size, size) : 0;
+}
+
+// Rows of a few coarse columns repeat by chance. Rows that agree in several fine ones were copied,
+// as by oversampling or a bad join; those are put side by side. False when memory runs out.
+static bool join_copies(pv_study *study, pv_sample *sample, uint64_t seed) {
+    const pv_table *table = sample->data.table;
+    const pv_column *end = table->columns + table->column_count;
+    size_t count = sample->rows, fine = 0;
+    hashed *rows = PV_NEW(&study->arena, hashed, 2 * count + 1);
+    if (!rows) return false;
+    for (size_t row = 0; row < count; row++) {
+        rows[row] = (hashed){seed, sample->lines[row]};
+        for (const pv_column *column = table->columns; column < end; column++)
+            rows[row].hash =
+                pv_random_bits(&(pv_random){rows[row].hash ^ hash_cell(column, rows[row].line)});
+    }
+    size_t distinct = sort_hashed(rows, count);
+    if (count - distinct <= count / 20) return true;
+    double combinations = 1, squares = 0;
+    for (const pv_column *column = table->columns; column < end; column++) {
+        if (column->storage == PV_INT32) continue; // Codes often follow from each other.
+        hashed *cells = rows + count;
+        for (size_t row = 0; row < count; row++)
+            cells[row] = (hashed){hash_cell(column, rows[row].line), 0};
+        size_t values = sort_hashed(cells, count);
+        combinations *= (double)values;
+        if (values >= 20 && 4 * values >= distinct) fine += column->width > 1 ? 2 : 1;
+    }
+    if (fine + (combinations >= 1000 * (double)distinct) < 2) return true;
+
+    if (!(sample->hashes = PV_NEW(&study->arena, uint64_t, count))) return false;
+    for (size_t row = 0, run = 0; row < count; row++) {
+        run = row && rows[row].hash == rows[row - 1].hash ? run + 1 : 1;
+        squares += 2 * (double)run - 1;
+        sample->hashes[row] = rows[row].hash;
+        sample->lines[row] = rows[row].line;
+    }
+    sample->repeats = squares / (double)count;
+    pv_job_remark(study->job, PV_LEVEL_WARNING,
+                  "%s: %s are copies of %s; for the statistical rules, a row's copies count as one",
+                  sample->data.name, pv_show_counted(count, "row").text,
+                  pv_show_count(distinct).text);
+    return true;
+}
+
+// The first row from this one on that is no copy of the one before.
+static size_t past_copies(const pv_sample *sample, size_t row) {
+    while (sample->hashes && row && row < sample->rows &&
+           sample->hashes[row] == sample->hashes[row - 1])
+        row++;
+    return row;
+}
+
 pv_status pv_sample_take(pv_study *study, const pv_dataset *data, pv_row_split split,
                          pv_error *err) {
     if (data->table->rows > INT32_MAX) return fail_size(data->name, err);
@@ -78,12 +155,14 @@ pv_status pv_sample_take(pv_study *study, const pv_dataset *data, pv_row_split s
     for (size_t line = 0; line < data->table->rows; line++)
         if (data->truth[line] != PV_BAD_ROW) out->lines[out->rows++] = (uint32_t)line;
     if (split.shuffled) pv_random_shuffle(&(pv_random){split.seed}, out->lines, out->rows);
+    if (split.joins_copies && !join_copies(study, out, split.seed)) return pv_fail_memory(err);
     for (size_t row = 0; row < out->rows; row++) out->truth[row] = data->truth[out->lines[row]];
 
     size_t *marks = out->marks;
     marks[PV_MARK_END] = out->rows;
     marks[PV_MARK_STEERING] = out->rows - (size_t)(split.verdict * (double)out->rows);
     marks[PV_MARK_FITTED] = marks[PV_MARK_STEERING] - (size_t)(split.steering * (double)out->rows);
+    for (size_t mark = 0; mark < PV_MARK_END; mark++) marks[mark] = past_copies(out, marks[mark]);
     if (!pv_table_gather(data->table, out->lines, out->rows, &study->arena, &out->table))
         return pv_fail_memory(err);
     return complete(study, out, err);
@@ -154,7 +233,8 @@ void pv_study_select(pv_study *study, pv_row_mark from, pv_row_mark to) {
 }
 
 static size_t fold_start(const pv_sample *sample, size_t index, size_t count) {
-    return pv_sample_copy(sample, sample->base->marks[PV_MARK_FITTED] * index / count);
+    const pv_sample *base = sample->base;
+    return pv_sample_copy(sample, past_copies(base, base->marks[PV_MARK_FITTED] * index / count));
 }
 
 void pv_study_select_fitted(pv_study *study, pv_row_fold held_out) {

@@ -43,6 +43,7 @@ typedef struct pv_row_split {
     bool shuffled;
     uint64_t seed;
     double steering, verdict; // the shares of rows that are set aside
+    bool joins_copies;        // Rows that were copied stay together, and count as one draw.
 } pv_row_split;
 
 // The rows of a data set that are not bad, or a perturbed copy of them.
@@ -60,6 +61,11 @@ typedef struct pv_sample {
     pv_evaluator *evaluator; // bound to the table
     uint32_t *lines;         // each row's place in its file, from 0
     int32_t *truth;
+
+    // If rows were copied: each row's hash, rising, and the size of a row's set of copies on
+    // average.
+    uint64_t *hashes;
+    double repeats;
 
     // Under swap: each row's row in the base, and where each base row's copies start.
     uint32_t *origins, *copies;

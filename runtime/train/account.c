@@ -38,6 +38,8 @@ static json_t *entry_json(const pv_limit_search *search, size_t check, double al
     out =
         pv_json_set(out, "accuracy_cost",
                     pv_json_number(part * (search->plain.accuracy - search->best.accuracy) + 0.0));
+    if (pv_program_has_batch_rules(search->study->program))
+        out = pv_json_set(out, "before_batch_rules", json_true());
     out = pv_json_set(out, "value_history", values);
     out = pv_json_set(out, "multiplier_history", multipliers);
     if (!search->primal.lagrangian.demands[check].row_multipliers) return out;
@@ -105,7 +107,7 @@ static void tell_no_room(const pv_constraint *check, const pv_held_out *verdict,
             pv_buffer_printf(text, "needs about %s rows", pv_show_count((uint64_t)rows).text);
         else
             pv_buffer_puts(text, "may be out of reach with more rows too");
-        pv_buffer_puts(text, ". Loosen the limit");
+        pv_buffer_puts(text, ". Loosen the limit (with --set, if it is a `param`)");
     }
     pv_buffer_puts(text, ", or meet it on the training rows alone with --expect-on training");
 }
@@ -197,6 +199,28 @@ static json_t *summary_json(const pv_limit_search *search, bool one_label) {
     return pv_json_set(out, "plain_loss", pv_json_number(search->plain.loss));
 }
 
+// Nothing is known of a group that the training rows lack, and new rows may have it.
+static json_t *add_absent(json_t *entry, const pv_limit_search *search, const pv_constraint *check,
+                          bool *shown) {
+    pv_buffer absent = {0};
+    pv_constraint_absent_group(search->study, check, &absent);
+    if (absent.size || absent.failed) {
+        const char *group = pv_buffer_string(&absent);
+        *shown = search->training->options->expect_on == PV_EXPECT_ON_TRAINING;
+        pv_job_remark(search->study->job, *shown ? PV_LEVEL_WARNING : PV_LEVEL_ERROR,
+                      "rule `%s` is not shown to hold on new rows: %s has no rows for %s. Add "
+                      "some, or leave that group out with `given`%s",
+                      search->study->program->rules[check->statement->rule].name,
+                      check->sample->data.name, pv_show_text(pv_text_of(group)).text,
+                      *shown ? ""
+                             : ", or meet it on the training rows alone with --expect-on training");
+        entry = pv_json_set(entry, "absent", absent.failed ? NULL : pv_json_string(group));
+        if (!*shown) entry = pv_json_set(entry, "met", json_false());
+    }
+    pv_buffer_free(&absent);
+    return entry;
+}
+
 pv_status pv_search_record(const pv_limit_search *search, const pv_held_out *verdicts,
                            json_t *record, bool *unmet, pv_error *err) {
     const pv_study *study = search->study;
@@ -207,7 +231,11 @@ pv_status pv_search_record(const pv_limit_search *search, const pv_held_out *ver
     for (size_t i = 0; list && i < study->check_count; i++) {
         json_t *entry = entry_json(search, i, all_strain);
         if (verdicts) entry = add_verdict(entry, search, i, &verdicts[i]);
-        if (json_is_false(json_object_get(entry, "met"))) {
+        bool shown = true;
+        entry = add_absent(entry, search, &study->checks[i], &shown);
+        if (!shown) {
+            missed++;
+        } else if (json_is_false(json_object_get(entry, "met"))) {
             if (missed++ < MOST_TOLD)
                 tell_unmet(search, &study->checks[i], verdicts ? &verdicts[i] : NULL);
         } else if (!verdicts && search->training->options->expect_on == PV_EXPECT_ON_NEW) {

@@ -113,12 +113,13 @@ static void advise(const pv_constraint *check, const progress *own, pv_held_out 
     double room = pv_constraint_room(check), inside = -pv_constraint_excess(check, own->now.fitted);
     double wanted = own->allowance + own->optimism;
     double usable = own->reached && wanted > USABLE_ROOM * room ? USABLE_ROOM * room : inside;
-    verdict->supported = verdict->bound + check->sign * own->allowance / 4;
+    // A looser limit is fitted afresh, and both allowances may grow with it.
+    verdict->supported = verdict->bound + check->sign * wanted / 2;
     // A gap can be closed altogether, so it needs only room for the allowances.
     if (own->reached && limit->term_count == 1 && limit->terms->spread != PV_SPREAD_NONE)
         verdict->supported =
             check->bound + check->sign * fmin(pv_constraint_excess(check, verdict->supported),
-                                              fmax(1.5 * wanted - room, own->allowance / 4));
+                                              fmax(1.5 * wanted - room, own->allowance / 2));
     bool helps = usable > 0 && wanted > usable && limit->relation != PV_EXACTLY &&
                  limit->terms->measure != PV_MEASURE_WORST;
     verdict->rows_needed = helps ? 1.5 * (double)verdict->rows * pow(wanted / usable, 2) : NAN;
@@ -219,6 +220,14 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
                 pv_constraint_value(study, check) +
                 check->sign * pv_lagrangian_tightening(&search->primal.lagrangian, i);
         verdicts[i].shown &= pv_lagrangian_is_met(&search->primal.lagrangian, i);
+        // The groups of a statement share its limit, so it must suit the worst of them.
+        for (size_t j = i;
+             !verdicts[i].shown && j-- > 0 && study->checks[j].statement == check->statement;) {
+            if (verdicts[j].shown || study->checks[j].bound != check->bound) continue;
+            double loosest = check->sign * fmax(check->sign * verdicts[i].supported,
+                                                check->sign * verdicts[j].supported);
+            verdicts[i].supported = verdicts[j].supported = loosest;
+        }
     }
     return PV_OK;
 }

@@ -1,6 +1,60 @@
 // Fits the plain model, and then searches on from it for the best one that meets the rules.
+#include "runtime/batch/batch.h"
 #include "runtime/train/judge.h"
 #include "runtime/train/search.h"
+
+#define BATCH_SECONDS 5 // unless a time limit is given
+
+// Training sees outputs before the batch rules. This tells of each limit that those rules undo on
+// the training rows.
+static pv_status warn_of_batch_rules(const pv_limit_search *search, pv_error *err) {
+    const pv_training *training = search->training;
+    pv_study *study = search->study;
+    pv_sample *sample = study->samples[0];
+    size_t rows = training->table.rows, width = study->width;
+    double *scores = PV_NEW(&study->arena, double, rows *width);
+    int32_t *labels = PV_NEW(&study->arena, int32_t, rows);
+    if (study->arena.failed) return pv_fail_memory(err);
+    pv_study_select(study, PV_MARK_START, PV_MARK_END);
+    PV_TRY(pv_search_measure_best(search, err));
+    for (size_t line = 0; line < rows; line++) labels[line] = PV_BAD_ROW;
+    for (size_t row = 0; row < sample->rows; row++) {
+        pv_scored own = pv_scored_row(study, sample, row);
+        memcpy(scores + sample->lines[row] * width, own.scores, width * sizeof *scores);
+        labels[sample->lines[row]] = pv_choose_label(own.scores, own.mask, width);
+    }
+    double seconds = training->options->time_limit;
+    pv_batch_problem problem = {{training->rules, &training->table, training->options->batch_size},
+                                training->masks,
+                                scores,
+                                .time_limit = seconds > 0 ? seconds : BATCH_SECONDS};
+    pv_batch_result result = {0};
+    pv_status status = pv_batch_screen(&problem.batch, training->masks, true, labels, err);
+    if (status == PV_OK) status = pv_batch_solve(&problem, training->job, labels, &result, err);
+    pv_arena_free(&result.arena);
+    if (status == PV_ERROR_MEMORY || status == PV_ERROR_CANCELLED) return status;
+    if (status != PV_OK) {
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "the statistical rules could not be measured after the batch rules: %s",
+                      err->message);
+        return PV_OK;
+    }
+    sample->data.outputs = labels;
+    pv_study_tally_sample(study, sample);
+    for (const pv_constraint *check = study->checks; check < study->checks + study->check_count;
+         check++) {
+        if (check->sample != sample || pv_constraint_is_met(study, check, 0)) continue;
+        bool share = pv_constraint_is_share(check);
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "rule `%s` is missed after the batch rules: with them, the training rows "
+                      "give %s, and the limit is %s %s",
+                      pv_show_constraint(study, check).text,
+                      pv_show_figure(pv_constraint_value(study, check), share).text,
+                      pv_limit_symbol(check->statement->limit),
+                      pv_show_figure(check->bound, share).text);
+    }
+    return PV_OK;
+}
 
 static pv_status fit(pv_limit_search *search, pv_fitting *fitting, pv_error *err) {
     pv_study *study = search->study;
@@ -26,7 +80,9 @@ static pv_status fit(pv_limit_search *search, pv_fitting *fitting, pv_error *err
     fitting->result.converged &= search->best.miss == 0;
     fitting->result.iterations += search->primal.iterations;
     pv_study_warn_of_unknowns(study);
-    return pv_search_record(search, verdicts, model->record, &fitting->unmet, err);
+    PV_TRY(pv_search_record(search, verdicts, model->record, &fitting->unmet, err));
+    bool repaired = !fitting->unmet && pv_program_has_batch_rules(study->program);
+    return repaired ? warn_of_batch_rules(search, err) : PV_OK;
 }
 
 pv_status pv_fit_expectations(const pv_training *training, pv_fitting *fitting, pv_error *err) {
@@ -40,7 +96,8 @@ pv_status pv_fit_expectations(const pv_training *training, pv_fitting *fitting, 
                              .read = pv_source_options(training->source),
                              .split = {true, fitting->options.seed,
                                        confident ? PV_STEERING_SHARE : 0,
-                                       confident ? PV_VERDICT_SHARE : 0}};
+                                       confident ? PV_VERDICT_SHARE : 0,
+                                       training->options->expect_on == PV_EXPECT_ON_NEW}};
     pv_limit_search search =
         pv_search_of(training, fitting, &expansion.experiment, (pv_row_fold){0});
     pv_status status = pv_expanded_prepare(&expansion, training->rules, &data, training->job, err);

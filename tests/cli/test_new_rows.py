@@ -195,3 +195,34 @@ def test_the_record_holds_the_values_that_were_used(proviso):
         2,
     ]
     assert fit(proviso, line(rows=100), "")["c"] == 1
+
+
+@pytest.mark.parametrize("options", [(), ("--confidence", 0.9)])
+def test_a_limit_on_an_absent_group_is_not_shown(proviso, options):
+    rows = line().assign(g=["p", "q"] * 1000)
+    rule = "input g: one of p, q, r\nrule r: expect gap(share(label == a{}) by g) <= 30%"
+    (entry,) = fit(proviso, rows, rule.format(""), *options, status=1)["expectations"]
+    assert (entry["met"], entry["absent"]) == (False, "g = r")
+    fit(proviso, rows, rule.format(" given g != r"), *options)
+    remarks = fit(proviso, rows, rule.format(""), *ON_TRAINING)["remarks"]
+    assert any("no rows for g = r" in each["message"] for each in remarks)
+
+
+@pytest.mark.parametrize("options", [(), ("--confidence", 0.9)])
+def test_copied_rows_count_once(proviso, options):
+    rows = line(rows=60).assign(z=line(1, 60).x, g=["p", "q"] * 30)
+    rule = "input g: one of p, q\nrule r: expect gap(share(label == a) by g) <= 15%"
+    found = fit(proviso, pd.concat([rows] * 30), rule, *options, status=1)
+    assert any("1,800 rows are copies of 60" in each["message"] for each in found["remarks"])
+    coarse = line(rows=1800).round(1).assign(z=line(1, 1800).x.round(), g=["p", "q"] * 900)
+    assert "copies" not in str(fit(proviso, coarse, rule, *options)["remarks"])
+
+
+def test_train_tells_of_a_limit_that_a_batch_rule_undoes(proviso):
+    rows = line(rows=500)
+    rules = "rule e: expect share(label == a given truth == a) >= 80%\n"
+    fit(proviso, rows, rules + "rule q: require count(label == a) <= 100")
+    said = proviso("train", "r.req", "d.csv", "-o", "m.pvm", "--engine", "interpret").stderr
+    recall = (rows.nlargest(100, "x").y == "a").sum() / (rows.y == "a").sum()
+    assert "met before the batch rules" in said
+    assert f"with them, the training rows give {100 * recall:.4g}%" in said
