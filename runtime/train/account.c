@@ -97,7 +97,8 @@ static void tell_no_room(const pv_constraint *check, const pv_held_out *verdict,
                              pv_show_figure(verdict->bound, share).text);
         if (pv_constraint_admits(check, verdict->bound))
             pv_buffer_puts(text, ", but no useful model of all the rows keeps that margin");
-        pv_buffer_printf(text, ". These %s support ", pv_show_counted(verdict->rows, "row").text);
+        pv_buffer_printf(text, ". These %s should support ",
+                         pv_show_counted(verdict->rows, "row").text);
         if (isnan(supported))
             pv_buffer_puts(text, "no such limit");
         else

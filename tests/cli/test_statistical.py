@@ -295,7 +295,7 @@ def test_other_learners_refuse(proviso, people, learner):
         "--engine=interpret",
         status=2,
     )
-    assert "logistic, mlp and cnn can" in done.stderr
+    assert "logistic, trees, mlp and cnn can" in done.stderr
 
 
 def test_sweep_prints_and_draws(proviso, people):

@@ -8,6 +8,8 @@ enum { PV_DEFAULT_LEAVES = 31, PV_BOOSTER_TILE = 256 };
 
 typedef struct pv_booster pv_booster;
 
+extern const struct pv_follower pv_trees_follower;
+
 // A loss in place of the log loss. From the scores of up to PV_BOOSTER_TILE examples, it fills
 // their gradients and hessians, with any weights applied. All three are rows by labels. Threads
 // call it at once.

@@ -216,4 +216,5 @@ const pv_learner pv_learner_trees = {
     .factors = pv_forest_factors,
     .importances = pv_forest_importances,
     .keeps_order = true,
+    .follower = &pv_trees_follower,
 };
