@@ -124,7 +124,9 @@ static void judge_stored(pv_reading *reading, const pv_column *column, size_t ro
 }
 
 static bool are_plain(const pv_input *input, const pv_column *column) {
-    if (!pv_rows_are_plain(input, column, 0, column->length)) return false;
+    pv_input part = *input; // A vector's numbers may each have a column of their own.
+    part.width = column->width ? column->width : 1;
+    if (!pv_rows_are_plain(&part, column, 0, column->length)) return false;
     for (size_t row = 0; pv_input_is_whole(input) && row < column->length; row++) {
         double number = pv_column_numbers(column)[column->offset + row];
         if (!is_on_the_calendar(input, number) || number != (double)(int64_t)number) return false;
