@@ -44,7 +44,7 @@ def explain(proviso, *options):
     return proviso.json("explain", "m.pvm", "d.csv", "--row", 1, *options, *INTERPRET)
 
 
-@pytest.mark.parametrize("learner", ["logistic", "svm"])
+@pytest.mark.parametrize("learner", ["logistic", "svm", "trees"])
 def test_factors_add_up_to_the_margin_in_any_order_of_labels(proviso, loans, learner):
     train(proviso, learner)
     story = explain(proviso)

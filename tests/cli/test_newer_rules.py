@@ -46,7 +46,7 @@ def under(proviso, rules, *options, command="predict", data="d.csv", status=0):
     return proviso(*arguments, status=status)
 
 
-@pytest.mark.parametrize("learner", ["logistic", "boost"])
+@pytest.mark.parametrize("learner", ["logistic", "trees"])
 def test_reordered_labels_and_inputs_are_matched_by_name(loans, learner):
     train(loans, HEAD + CAP, "--learner", learner)
     loans.write("new.req", REORDERED + CAP)

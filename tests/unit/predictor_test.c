@@ -29,10 +29,11 @@ static void train(void) {
     const pv_column columns[] = {{PV_FLOAT64, 1, 8, .values = debts},
                                  {PV_FLOAT64, 1, 8, .values = ages},
                                  {PV_INT32, 1, 8, .values = codes, .dictionary = &names}};
+    static const char *const headers[] = {"debt", "age", "y"};
     pv_data *data;
     MUST(pv_options_new(&options, &err));
     MUST(pv_options_set(options, "engine", "interpret", &err));
-    MUST(pv_data_from_columns((const char *[]){"debt", "age", "y"}, columns, 3, &data, &err));
+    MUST(pv_data_from_columns(headers, columns, 3, &data, &err));
     pv_rules *rules =
         compile("labels y: approve, decline\n" INPUTS "rule cap: forbid approve when debt > 45");
     MUST(pv_model_train(rules, data, options, &model, NULL, &err));
