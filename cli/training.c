@@ -1,4 +1,4 @@
-// The commands that train: train and sweep.
+// The commands that make models: train, import and sweep.
 #include "cli/cli.h"
 
 enum { MOST_COLUMNS_SHOWN = 60 };
@@ -82,6 +82,35 @@ const cli_command cli_train = {
     .most_operands = SIZE_MAX,
     .run = train,
     .show = show_training,
+};
+
+static pv_status import(cli_call *call) {
+    if (!cli_given(call, "output"))
+        return cli_fail(call->err, PV_ERROR_USAGE, "`import` needs -o MODEL: the file to write");
+    CLI_TRY(cli_inspect_rules(call, call->operands[0], &call->rules));
+    return pv_model_import(call->rules, call->operands[1], (pv_text){0}, call->options,
+                           &call->model, &call->result, call->err);
+}
+
+static pv_status show_import(cli_call *call, const json_t *report) {
+    if (!call->quiet) CLI_TRY(list_features(call, json_object_get(report, "features")));
+    cli_say(call, "Wrote %s, with %s from %s.", cli_given(call, "output"),
+            pv_show_counted(cli_count(report, "trees"), "tree").text,
+            cli_text(report, "imported_from").text);
+    return PV_OK;
+}
+
+const cli_command cli_import = {
+    .name = "import",
+    .usage = "RULES FILE --classes LABEL,... -o MODEL",
+    .summary = "Make a model of LightGBM's or XGBoost's trees",
+    .details = "FILE is LightGBM's text model or XGBoost's JSON one. The model then predicts "
+               "through the rules, with neither library.",
+    .example = "proviso import loans.req lightgbm.txt --classes approve,refuse -o loans.pvm",
+    .least_operands = 2,
+    .most_operands = 2,
+    .run = import,
+    .show = show_import,
 };
 
 static pv_status sweep(cli_call *call) {

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from proviso._native import VERSION as __version__
-from proviso.commands import audit, check, diff, fmt, init, sweep
+from proviso.commands import audit, check, diff, fmt, import_model, init, sweep
 from proviso.errors import (
     DataError,
     FormatError,
@@ -43,6 +43,7 @@ __all__ = [
     "compile",
     "diff",
     "fmt",
+    "import_model",
     "init",
     "load",
     "load_model",

@@ -1,9 +1,11 @@
 """The other commands, each as a function. Keywords are the command's options."""
 
+import math
 from typing import Any
 
 from proviso._calls import run
-from proviso._native import FilePath
+from proviso._columns import is_a
+from proviso._native import FilePath, Handle
 from proviso._tables import Table, is_path, open_data
 from proviso.errors import UsageError
 from proviso.model import Model, load_model
@@ -30,6 +32,47 @@ def diff(
     after = as_rules(new.rules if isinstance(new, Model) else new, options)
     arguments = (before._handle, after._handle, None if data is None else open_data(data))
     return run("diff", "pv_rules_diff", *arguments, options=options).report()
+
+
+def import_model(rules: Rules | FilePath, trees: Any, **options: Any) -> Model:
+    """As `proviso import`, from a file, a `Booster`, an `LGBMClassifier` or an `XGBClassifier`.
+
+    `classes` has the label of each class. An `LGBMClassifier` knows them itself.
+    """
+    compiled, handle = as_rules(rules, options), Handle("model")
+    if is_path(trees):
+        source = source_of(trees, None)
+    else:
+        source = source_of(f"the {type(trees).__name__}", _saved(trees, options))
+    result = run(
+        "import", "pv_model_import", compiled._handle, *source, options=options, out=handle
+    )
+    model = Model(handle, compiled)
+    model.report = result.report()
+    return model
+
+
+def _saved(trees: Any, options: dict[str, Any]) -> str:
+    """What its library would write. `options` gets what that leaves out."""
+    if is_a(trees, "lightgbm", "LGBMClassifier"):
+        options.setdefault("classes", trees.classes_)
+        trees = trees.booster_
+    elif is_a(trees, "xgboost", "XGBClassifier"):
+        if trees.missing is not None and not math.isnan(trees.missing):
+            raise UsageError(
+                f"XGBoost saves no missing={trees.missing}; declare `missing {{{trees.missing}}}` "
+                "on the inputs, and import its `get_booster()`"
+            )
+        if hasattr(trees, "best_iteration"):
+            options.setdefault("rounds", trees.best_iteration + 1)
+        trees = trees.get_booster()
+    if is_a(trees, "lightgbm", "Booster"):
+        return trees.model_to_string()
+    if is_a(trees, "xgboost", "Booster"):
+        return trees.save_raw("json").decode()
+    raise UsageError(
+        f"a {type(trees).__name__} cannot be imported; `Verified` takes any classifier"
+    )
 
 
 def sweep(rules: Rules | FilePath, data: Table, y: Any = None, **options: Any) -> dict[str, Any]:

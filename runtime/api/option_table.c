@@ -4,8 +4,9 @@
 #include "runtime/learn/boost/boost.h"
 
 const char *const pv_command_names[] = {
-    "init",    "check", "diff",  "compile", "mask",  "train", "predict", "enforce", "verify",
-    "explain", "eval",  "sweep", "certify", "audit", "info",  "fmt",     "lsp",     NULL,
+    "init",    "check",  "diff",    "compile", "mask",  "train",   "predict",
+    "enforce", "verify", "explain", "eval",    "sweep", "certify", "audit",
+    "info",    "fmt",    "lsp",     "import",  NULL,
 };
 
 enum {
@@ -26,12 +27,13 @@ enum {
     INFO = 1 << 14,
     FMT = 1 << 15,
     LSP = 1 << 16,
-    ALL = 2 * LSP - 1,
+    IMPORT = 1 << 17,
+    ALL = 2 * IMPORT - 1,
     TRAINS = TRAIN | SWEEP,
     LABELS = PREDICT | ENFORCE,
     USES_MODEL = PREDICT | EXPLAIN | EVAL | CERTIFY | AUDIT,
     SOLVES = TRAINS | USES_MODEL | ENFORCE,
-    READS = ALL & ~(COMPILE | INFO | FMT | LSP),
+    READS = ALL & ~(COMPILE | INFO | FMT | LSP | IMPORT),
 };
 
 #define AT(member) .offset = offsetof(pv_options, member), .size = sizeof((pv_options *)0)->member
@@ -55,7 +57,7 @@ const pv_option pv_option_table[] = {
     {"output", "FILE", INIT, "write a new file instead of printing", TEXT(output)},
     {"output", "FILE", COMPILE, "default: the name of RULES with .so, or standard output for C",
      TEXT(output)},
-    {"output", "MODEL", TRAIN, "the model file to write", TEXT(output)},
+    {"output", "MODEL", TRAIN | IMPORT, "the model file to write", TEXT(output)},
     {"output", "FILE.svg", SWEEP, "draw the results", TEXT(output)},
     {"label", "COLUMN", INIT, "the column that holds the labels", TEXT(label)},
     {"emit", "so|c", COMPILE, "what to write", CHOICE(emits_c, "so")},
@@ -108,6 +110,13 @@ const pv_option pv_option_table[] = {
      .of_learners = true},
     {"channels", "N,...", TRAINS, "channels of each convolution",
      SIZES(train.fit.channels, train.fit.channel_count), .of_learners = true},
+
+    // Importing
+    {"classes", "LABEL,...", IMPORT, "the label of each of the model's classes, in its order",
+     NAMES(classes, class_count)},
+    {"features", "COLUMN,...", IMPORT, "the column of each feature, in place of the file's names",
+     NAMES(train.features, train.feature_count)},
+    {"rounds", "N", IMPORT, "take only the first so many", WHOLE(train.fit.rounds, 1, 1e6)},
 
     // Certificates and audits
     {"report", "FILE.html", CERTIFY, "also write one page for a reviewer", TEXT(report)},

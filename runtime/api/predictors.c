@@ -213,6 +213,11 @@ pv_status pv_call_admit(pv_call *call, const pv_predictor *predictor, pv_use use
                              ? "under these row and batch rules, which may undo it"
                              : "of the new rules");
     }
+    if (!why.size && use == PV_TO_DECIDE &&
+        json_object_get(pv_model_record(predictor->model), "imported_from") &&
+        pv_program_has_expectations(pv_rules_program(predictor->rules)))
+        pv_buffer_puts(&why, "the model was imported, and never trained for the `expect` rules "
+                             "(`eval` measures them)");
     pv_status status = why.failed ? pv_fail_memory(err) : PV_OK;
     if (status == PV_OK && why.size && call->options->allow_unmet)
         pv_job_remark(&call->job, PV_LEVEL_WARNING, "%s", why.data);

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from harness import COMMAND
+from harness import COMMAND, ROOT
 
 from tests.cli import clinic
 
@@ -50,6 +50,8 @@ RUNS = {
     "certify": "certify clinic.pvm clinic.csv --report out",
     "audit": "audit clinic.pvm clinic.csv --against more.req",
     "audit-sample": "audit clinic.pvm clinic.csv --sample 5 -o out",
+    "import-lightgbm": "import clinic.req lightgbm --classes codeine,ibuprofen -o out",
+    "import-xgboost": "import clinic.req xgboost --classes codeine,ibuprofen -o out",
     "info": "info clinic.pvm",
     "fmt": "fmt --check more.req",
 }
@@ -66,6 +68,8 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     proviso.write("clinic.req", clinic.RULES)
     proviso.write("more.req", clinic.RULES + MORE_RULES)
     proviso.write("fair.req", clinic.RULES + FAIR)
+    for seed in (ROOT / "tests/fuzz/seeds/import").iterdir():
+        proviso.write(seed.name, seed.read_bytes())
     proviso.write("avoid.csv", "drug,word\nibuprofen,rash\n")
     proviso.write("scores.csv", "ibuprofen,paracetamol,codeine\n" + "0,1,2\n" * len(rows))
     proviso("train", "clinic.req", "clinic.csv", "-o", "clinic.pvm", "--engine", "interpret")

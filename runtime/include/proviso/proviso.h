@@ -167,6 +167,11 @@ pv_status pv_rules_partition(const pv_rules *rules, const pv_data *data, const p
 // unless it misses one and there is no "allow-unmet".
 pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,
                          pv_model **out, pv_result **report, pv_error *err);
+// A model of LightGBM's text file or XGBoost's JSON at `path`, or of `text` as if it were there
+// unless its `data` is NULL. It needs the option "classes". With "output" it is written there too.
+pv_status pv_model_import(const pv_rules *rules, const char *path, pv_text text,
+                          const pv_options *options, pv_model **out, pv_result **report,
+                          pv_error *err);
 pv_status pv_model_read(const char *path, pv_model **out, pv_error *err);
 pv_status pv_model_from_bytes(const void *bytes, size_t size, pv_model **out, pv_error *err);
 // The file appears whole or not at all.

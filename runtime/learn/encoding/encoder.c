@@ -29,7 +29,7 @@ struct pv_encoder {
     feed *feeds;
     const feed **dense, **sparse; // a column of numbers with gaps is in both
     size_t dense_count, sparse_count;
-    bool has_values, has_vectors, has_clips;
+    bool has_values, has_vectors, has_clips, has_cuts;
     size_t most_entries;
     entry *entries;
     size_t entry_count, entry_capacity;
@@ -57,6 +57,7 @@ pv_status pv_encoder_new(const pv_encoding *encoding, const pv_binding *binding,
         if (column->kind != PV_FEATURE_NUMBERS || column->has_gaps)
             made.sparse[made.sparse_count++] = &made.feeds[i];
         made.has_clips |= column->clips != NULL;
+        made.has_cuts |= column->cuts != NULL;
         made.has_vectors |= pv_input_is_vector(&column->input);
         made.has_values |= column->kind == PV_FEATURE_TOKENS;
     }
@@ -158,6 +159,19 @@ static void clip(const pv_encoder *encoder, const feed *from, const pv_features 
     }
 }
 
+static void mend_at_cuts(const pv_encoder *encoder, const feed *from, size_t first,
+                         const uint32_t *rows, const pv_features *out) {
+    size_t dense = encoder->encoding->shape.dense;
+    for (size_t j = 0; j < from->count; j++) {
+        const pv_cuts *cuts = &from->column->cuts[j];
+        float *value = out->dense + from->first + j;
+        for (size_t i = 0; cuts->count && i < out->rows; i++, value += dense)
+            if (pv_cuts_may_mend(cuts, *value))
+                *value =
+                    pv_cuts_mend(cuts, pv_column_element(&from->cells, first + rows[i], j), *value);
+    }
+}
+
 static void fill_dense(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                        const pv_features *out) {
     const pv_scaling scaling = encoder->encoding->scaling;
@@ -176,6 +190,9 @@ static void fill_dense(const pv_encoder *encoder, size_t first, const uint32_t *
     }
     for (size_t c = 0; encoder->has_clips && c < encoder->dense_count; c++)
         if (encoder->dense[c]->column->clips) clip(encoder, encoder->dense[c], out);
+    for (size_t c = 0; encoder->has_cuts && c < encoder->dense_count; c++)
+        if (encoder->dense[c]->column->cuts)
+            mend_at_cuts(encoder, encoder->dense[c], first, rows, out);
 }
 
 static bool lacks_a_number(const feed *from, size_t row) {
@@ -223,7 +240,7 @@ static void fill_dense_alone(const pv_encoder *encoder, size_t row, float *featu
 void pv_encoder_fill(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                      const pv_features *out) {
     const pv_features to = *out;
-    if (to.rows == 1 && !encoder->has_vectors && !encoder->has_clips)
+    if (to.rows == 1 && !encoder->has_vectors && !encoder->has_clips && !encoder->has_cuts)
         fill_dense_alone(encoder, first + rows[0], to.dense);
     else
         fill_dense(encoder, first, rows, &to);

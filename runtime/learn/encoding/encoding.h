@@ -6,6 +6,7 @@
 
 #include "runtime/data/table.h"
 #include "runtime/kernels/kernels.h"
+#include "runtime/learn/encoding/cuts.h"
 #include "runtime/learn/encoding/tokens.h"
 #include "runtime/learn/features.h"
 
@@ -26,6 +27,7 @@ typedef struct pv_feature_column {
     bool closed;
     // Where training met wild cells: for each number, the least and the most that it counts as.
     double *clips;
+    pv_cuts *cuts; // for each number, where imported trees need them
     // The rest follow from those.
     pv_feature_kind kind;
     uint32_t first, count; // its features, among the dense or the sparse ones

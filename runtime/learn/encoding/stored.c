@@ -10,6 +10,7 @@ enum {
     LIMITS_NEW = 4,
     CLOSED = 8,
     CLIPS = 16,
+    CUTS = 256,
     LEAST_COLUMN_BYTES = 76
 };
 
@@ -38,9 +39,14 @@ void pv_feature_column_write(const pv_feature_column *column, pv_buffer *out) {
     pv_texts_write(input->values, input->value_count + pv_input_mark_count(input), out);
     pv_buffer_u32(out, (column->declared ? DECLARED : 0) | (column->has_gaps ? HAS_GAPS : 0) |
                            (column->most_new > 0 ? LIMITS_NEW : 0) | (column->closed ? CLOSED : 0) |
-                           (column->clips ? CLIPS : 0));
+                           (column->clips ? CLIPS : 0) | (column->cuts ? CUTS : 0));
     if (column->most_new > 0) pv_buffer_f64(out, column->most_new);
     if (column->clips) pv_buffer_add(out, column->clips, 2 * (size_t)input->width * sizeof(double));
+    for (size_t i = 0; column->cuts && i < input->width; i++) {
+        pv_buffer_u64(out, column->cuts[i].count);
+        if (column->cuts[i].count)
+            pv_buffer_add(out, column->cuts[i].at, column->cuts[i].count * sizeof(double));
+    }
     pv_buffer_u64(out, column->vocabulary.count);
     pv_buffer_add(out, column->vocabulary.hashes, column->vocabulary.count * sizeof(uint32_t));
 }
@@ -75,6 +81,14 @@ static void read_column(pv_cursor *cursor, pv_arena *arena, pv_feature_column *c
     if (flags & LIMITS_NEW) column->most_new = pv_cursor_f64(cursor);
     if (flags & CLIPS)
         column->clips = pv_cursor_array(cursor, arena, input->width, 2 * sizeof(double));
+    cursor->failed |= flags & CUTS && input->width > cursor->left / sizeof(uint64_t);
+    if (flags & CUTS && !cursor->failed) column->cuts = PV_NEW(arena, pv_cuts, input->width);
+    for (size_t i = 0; column->cuts && i < input->width && !cursor->failed; i++) {
+        pv_cuts *cuts = &column->cuts[i];
+        cuts->count = pv_cursor_count(cursor, sizeof(double));
+        cuts->at = pv_cursor_array(cursor, arena, cuts->count, sizeof(double));
+        cursor->failed |= cuts->count && (!cuts->at || !pv_cuts_index(cuts, arena));
+    }
     pv_vocabulary *vocabulary = &column->vocabulary;
     vocabulary->count = pv_cursor_count(cursor, sizeof(uint32_t));
     vocabulary->hashes = pv_cursor_array(cursor, arena, vocabulary->count, sizeof(uint32_t));
