@@ -5,8 +5,9 @@
 
 static bool needs_quotes(pv_text item) {
     bool needs = pv_is_missing_marker(item) || pv_is_among_bytes(item.data[0], "[{(\"'");
+    needs |= item.size > 1 && item.data[1] == '(';
     for (size_t at = 0; at < item.size; at++)
-        needs |= pv_separates_items(item.data[at]) || item.data[at] == '"';
+        needs |= pv_separator_size(item.data + at, item.data + item.size) || item.data[at] == '"';
     return needs;
 }
 

@@ -85,6 +85,29 @@ static inline bool pv_separates_items(char byte) {
     return separates[(unsigned char)byte];
 }
 
+// The same, with the wide commas and semicolon of Chinese and Japanese. 0 for any other character.
+static inline size_t pv_separator_size(const char *at, const char *end) {
+    if ((unsigned char)*at < 0xE3) return pv_separates_items(*at);
+    bool wide = end - at >= 3 &&
+                (!memcmp(at, "\u3001", 3) || !memcmp(at, "\uFF0C", 3) || !memcmp(at, "\uFF1B", 3));
+    return wide ? 3 : 0;
+}
+
+// In brackets, NumPy puts only spaces between numbers, and 4021. or 4021.0 is 4021. If the item is
+// such numbers, this gives the first and moves `*next` past it.
+static inline pv_text pv_first_number(pv_text item, const char **next) {
+    size_t size = item.size;
+    for (size_t at = item.size; at--;) {
+        if (!pv_is_among_bytes(item.data[at], "0123456789.- ")) return item;
+        if (item.data[at] == ' ') size = at;
+    }
+    if (size < item.size) *next = item.data + size;
+    const char *point = memchr(item.data, '.', size);
+    size_t whole = point ? (size_t)(point - item.data) : 0;
+    bool zero = whole && (size == whole + 1 || (size == whole + 2 && point[1] == '0'));
+    return (pv_text){item.data, zero ? whole : size};
+}
+
 // Copies the item in quotation marks at `*at`, if the mark that closes it also ends the item.
 static inline bool pv_list_unquote(const char **at, const char *end, bool bracketed, char **out) {
     char quote = **at, *to = *out;
@@ -97,7 +120,7 @@ static inline bool pv_list_unquote(const char **at, const char *end, bool bracke
             while (next < end && (*next == ' ' || *next == '\t')) next++;
             // NumPy puts only a space between items.
             if (next == end || pv_separates_items(*next) ||
-                (bracketed && next > from && (*next == '"' || *next == '\''))) {
+                (bracketed && next > from && pv_is_among_bytes(*next, "\"'."))) {
                 *at = next;
                 *out = to;
                 return true;
@@ -114,8 +137,8 @@ static inline bool pv_list_unquote(const char **at, const char *end, bool bracke
 // Packs a cell such as a;b, "a","b", ['a', 'b'], {a,b}, ('a',) or c("a") into `room`, which is a
 // byte longer than the cell. The result has no data if brackets hold a null, a list or an object.
 static inline pv_text pv_list_split(pv_text cell, char *room) {
-    static const char brackets[][2][4] = {
-        {"[", "]"}, {"{", "}"}, {"('", ")"}, {"(\"", ")"}, {"c(\"", ")"}};
+    static const char brackets[][2][4] = {{"[", "]"},   {"{", "}"},  {"('", ")"},
+                                          {"(\"", ")"}, {"c(", ")"}, {"(", ")"}};
     static const char nulls[][5] = {"null", "NULL", "None", "nan", "NaN", "<NA>"};
     cell = pv_item_between(cell.data, cell.data + cell.size);
     const char *at = cell.data, *end = at + cell.size;
@@ -125,14 +148,16 @@ static inline pv_text pv_list_split(pv_text cell, char *room) {
         size_t size = strlen(brackets[i][0]);
         bracketed =
             cell.size > size && end[-1] == *brackets[i][1] && !memcmp(at, brackets[i][0], size);
+        // Other round brackets make a list only as in (a, b), and not in (a) or (a) and (b).
+        if (bracketed && size == 1 && *at == '(')
+            bracketed = memchr(at, ',', cell.size) && !memchr(at, ')', cell.size - 1);
         at += bracketed ? strcspn(brackets[i][0], "'\"") : 0;
         end -= bracketed;
     }
     char *to = room;
     while (at < end) {
-        size_t gap = pv_separates_items(*at)
-                         ? 1
-                         : pv_space_size((const unsigned char *)at, (size_t)(end - at));
+        size_t gap = pv_separator_size(at, end);
+        if (!gap) gap = pv_space_size((const unsigned char *)at, (size_t)(end - at));
         at += gap;
         if (gap) continue;
         *to++ = *PV_ITEM_START;
@@ -141,9 +166,14 @@ static inline pv_text pv_list_split(pv_text cell, char *room) {
             (closes = pv_list_unquote(&at, end, bracketed, &to)))
             continue;
         const char *start = at;
-        while (at < end && !pv_separates_items(*at)) at++;
+        while (at < end && !pv_separator_size(at, end)) at++;
         pv_text item = pv_item_between(start, at);
+        if (bracketed && item.size < 1024) item = pv_first_number(item, &at);
         bool unfit = bracketed && pv_is_among_bytes(*start, "[{\"'");
+        unfit |= bracketed && item.size >= 1024; // Taking so many numbers one by one would be slow.
+        // NumPy cuts a long array short with ..., and shows its own scalars as np.str_('a').
+        unfit |=
+            bracketed && item.size >= 3 && (!memcmp(start, "...", 3) || !memcmp(start, "np.", 3));
         for (size_t i = 0; bracketed && i < sizeof nulls / sizeof *nulls; i++)
             unfit |= item.size == strlen(nulls[i]) && !memcmp(start, nulls[i], item.size);
         if (unfit) return (pv_text){NULL, 0};

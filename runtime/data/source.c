@@ -64,7 +64,7 @@ pv_status pv_source_new(const char *name, const pv_read_options *options, pv_sou
     source->options.bare |= source->options.lookup;
     options = &source->options;
     source->kernels = pv_reader_kernels_best();
-    source->usual_mark = PV_MARK_LIKELY_POINT;
+    if (options->format1) source->usual_mark = PV_MARK_LIKELY_POINT;
     source->done = -1;
     if (options->first_data_line && options->first_data_line <= options->header_line)
         return pv_fail(err, PV_ERROR_USAGE, "--first-data-line must come after --header-line");

@@ -83,7 +83,7 @@ Test(forms, numbers) {
         FORM("a:n", "a,b\n\"1,234\",x\n", "!could be 1234 or 1.234"),
         FORM("a:n", "a;b\n1.234;x\n", "!could be", .options.skip_bad_rows = true),
         FORM("a:n", "a;b\n1.234;x\n", "1234", .options.decimal = ","),
-        FORM("a:n", "a\tb\n1.234\t0.5\n", "1.234"),
+        FORM("a:n b:n", "a\tb\n1.234\t0.5\n", "1.234|0.5"),
         FORM("a:n b:l", "a;b\n1.234;1,2\n", "!could be"),
         FORM("a:n", "a;b\n1,5;x\n2,5;x\n3.5;x\n",
              "!row 3 (line 4), column `a`: `3.5` is not written with a decimal comma"),
@@ -198,6 +198,28 @@ Test(forms, digits_are_not_always_numbers) {
           FORM("a:* b:*", "a,b\n\"70,5\",\"1,2\"\n", "70.5|1.2"),
           FORM("a:n=", "a\n9007199254740993\n", "!too many digits"),
           FORM("a:n", "a\n1e20\n", "1e+20"));
+}
+
+Test(forms, two_readings_are_refused) {
+    CHECK(FORM("a:n", "t;a\n14.30;1.250\n", "!could be 1.25 or 1250"),
+          FORM("t:* a:n", "t;a\n14.30;1.250\n", "!could be 1.25 or 1250"),
+          FORM("a:n", "{\"a\":\"1.250\"}\n", "!could be 1.25 or 1250"),
+          FORM("a:t", "a\n2.0\n4021.0\n", "!row 2 (line 3), column `a`: `4021.0` is a float"),
+          FORM("a:t", "a\n4.00012E+15\n", "!is a float"), FORM("a:x", "a\n4021.0\n", "<4021.0>"),
+          FORM("a:i", "a\tb\tc\n1\t\"\tx\n2\t\"\ty\n", "!one row or more"),
+          FORM("b:t", "a\tb\tc\n1\t\"x\ny\"\tz\n", "<x\ny>"),
+          FORM("a:m b:m", "a,b\n2026-03-01 22:00,2026-03-02T08:00-05:00\n",
+               "!has a time zone, unlike those of `a`"),
+          FORM("a:n", "a\nTrue\n", "!declared `bool`"));
+}
+
+Test(forms, lists_as_numpy_and_r_write_them) {
+    CHECK(FORM("a:l", "b\ta\n1\t[   3 4021]\n2\t[3.0, 4021.  2.5]\n3\tc(3, 4)\n",
+               "<3><4021> / <3><4021><2.5> / <3><4>"),
+          FORM("a:l", "b\ta\n1\t(x, y)\n2\tx；y、z\n3\t[250.10, a b]\n",
+               "<x><y> / <x><y><z> / <250.10><a b>"),
+          FORM("a:l", "b\ta\n1\t[np.str_('x')]\n2\t['x' 'y' ... 'z']\n3\t[1 2 ... 9]\n",
+               "bad / bad / bad", .options.skip_bad_rows = true));
 }
 
 Test(forms, moments) {

@@ -89,7 +89,7 @@ Test(hosted, a_narrow_float_is_its_shortest_decimal) {
 
 Test(hosted, a_float_that_has_lost_digits_is_no_id) {
     expect_arrow(TYPE("g"), (array){.length = 3, BUFFERS(NULL, OF(double, 0, 4021, 7.3e18))}, "a:t",
-                 "!row 2, column `a`: `7.3e+18` is a float too large");
+                 "!row 2, column `a`: `7.3e+18` is a float where an id");
 }
 
 Test(hosted, each_cell_of_a_union_keeps_its_type) {
@@ -186,6 +186,7 @@ Test(hosted, arrow_lists) {
     array rows = {.length = 3, BUFFERS(NULL), .n_children = 1, .children = (array *[]){&bytes}};
     schema vector = {.format = "+w:3", .n_children = 1, .children = (schema *[]){&TYPE("C")}};
     expect_arrow(vector, rows, "a:v", "[1, 2, 3] / [4, 5, 200]");
+    expect_arrow(vector, rows, "a:l", "<1><2><3> / <4><5><200>");
     expect_arrow(vector, rows, "a:v%", "!row 2, column `a`: `200` is outside");
     rows.null_count = 1;
     rows.buffers[0] = "\x03";

@@ -123,10 +123,16 @@ void pv_print_list(pv_text list, pv_buffer *out) {
 bool pv_stored_to_cells(const pv_column *column, pv_cell_writer *writer, pv_cells *out) {
     if (!pv_cell_writer_begin(writer, column->length)) return false;
     for (size_t row = 0; row < column->length; row++) {
-        pv_cell_writer_mark(writer,
-                            pv_is_null(column, row)
-                                ? PV_CELL_NULL
-                                : pv_stored_print(column, column->offset + row, &writer->text));
+        pv_cell_kind kind = PV_CELL_NULL;
+        for (size_t i = 0; !pv_is_null(column, row) && i < column->width; i++) {
+            if (column->width > 1) pv_buffer_puts(&writer->text, PV_ITEM_START);
+            kind =
+                pv_stored_print(column, (column->offset + row) * column->width + i, &writer->text);
+            if (column->width == 1) break;
+            if (kind == PV_CELL_NULL) pv_buffer_puts(&writer->text, PV_ITEM_NULL);
+            kind = PV_CELL_LIST;
+        }
+        pv_cell_writer_mark(writer, kind);
     }
     return pv_cell_writer_end(writer, 1, out);
 }

@@ -96,7 +96,7 @@ pv_cell_kind pv_stored_print(const pv_column *column, size_t index, pv_buffer *o
 void pv_drop_zeros(pv_buffer *out, size_t start);
 // Appends a list of any depth as one text: [a;b;c].
 void pv_print_list(pv_text list, pv_buffer *out);
-// A column of numbers, one a row, as cells. False when memory runs out.
+// A column of numbers as cells: lists, if a row has several. False when memory runs out.
 bool pv_stored_to_cells(const pv_column *column, pv_cell_writer *writer, pv_cells *out);
 
 #endif

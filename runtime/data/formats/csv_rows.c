@@ -54,6 +54,17 @@ static void say_column(const pv_source *source, size_t position, pv_problem *pro
     }
 }
 
+// Much TSV is not quoted, and there two stray marks would make one cell of the row between them.
+static bool swallows_a_row(const pv_source *source, pv_text cell) {
+    const pv_csv *csv = source->state;
+    if (csv->dialect.delimiter != '\t' || csv->width < 2 || source->options.format1 ||
+        !pv_count_lines(cell))
+        return false;
+    size_t tabs = 0;
+    for (size_t at = 0; at < cell.size; at++) tabs += cell.data[at] == '\t';
+    return tabs + 1 >= csv->width;
+}
+
 // Adds a cell's text to the writer. False if reading must end here.
 static bool add_cell(const pv_source *source, pv_piece *piece, pv_text cell, size_t position) {
     const pv_csv *csv = source->state;
@@ -63,6 +74,12 @@ static bool add_cell(const pv_source *source, pv_piece *piece, pv_text cell, siz
     if (!sound && csv->dialect.unquoted) {
         pv_buffer_add(text, cell.data, cell.size);
         sound = true;
+    }
+    if (swallows_a_row(source, cell)) {
+        pv_problem_say(pv_piece_halt(piece, piece->rows, PV_ERROR_DATA),
+                       ": quotation marks enclose a line break and a whole row's tabs, so this "
+                       "could be one row or more; remove the marks, or save the file as CSV");
+        return false;
     }
     if (sound && text->size - start <= PV_MOST_CELL_BYTES) return true;
     pv_problem *problem = pv_piece_halt(piece, piece->rows, sound ? PV_ERROR_LIMIT : PV_ERROR_DATA);

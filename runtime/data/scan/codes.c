@@ -144,6 +144,17 @@ static pv_text read_list(pv_reading *reading, const pv_cells *cells, size_t row)
     return list;
 }
 
+// An id that went through a float: 4021.0 from pandas, or 4.00012E+15 from a spreadsheet.
+static bool is_floated_id(pv_text cell) {
+    size_t at = 0;
+    while (at < cell.size && pv_is_digit(cell.data[at])) at++;
+    if (at + 2 > cell.size || cell.data[at] != '.') return false;
+    if (at != 1) return at >= 4 && cell.size == at + 2 && cell.data[at + 1] == '0';
+    for (at++; at < cell.size && pv_is_digit(cell.data[at]);) at++;
+    return cell.size == at + 4 && (cell.data[at] | 32) == 'e' && cell.data[at + 1] == '+' &&
+           cell.data[at + 2] == '1' && pv_is_digit(cell.data[at + 3]);
+}
+
 // The cell as it was written. No data where it is empty or flawed, or one of the input's own marks.
 static pv_text read_text(pv_reading *reading, const pv_cells *cells, size_t row) {
     const pv_input *input = reading->input;
@@ -153,6 +164,10 @@ static pv_text read_text(pv_reading *reading, const pv_cells *cells, size_t row)
                   pv_is_marked_text(input, exact ? cell : pv_unicode_trim(cell));
     if (marked || (required && !exact && pv_is_missing_text(input, cell))) {
         pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
+        return (pv_text){0};
+    }
+    if (!exact && reading->binding->field->flags & PV_FIELD_DECLARED && is_floated_id(cell)) {
+        pv_reading_flaw(reading, row, PV_FLAW_ROUNDED, cell);
         return (pv_text){0};
     }
     return cell.size ? cell : (pv_text){0};

@@ -52,8 +52,14 @@ static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *
         pv_problem_say(
             problem,
             "; if it is a spreadsheet's day number, format the column as dates and save it again");
+    else if (reads_dates(reading))
+        pv_problem_say(problem, " in a form such as 2026-03-01, 1 Mar 2026 or 2026-03-01 20:30");
     for (size_t at = 0; at < cell.size; at++)
         if (pv_is_digit(cell.data[at])) return;
+    if (cell.size > 1 && pv_bool_read(cell) >= 0) {
+        pv_problem_say(problem, "; a column of truths is declared `bool`");
+        return;
+    }
     problem->is_wordy = true;
     if (cell.size > LONGEST_MARK || memchr(cell.data, '\'', cell.size)) return;
     pv_shown mark = pv_show_text(cell);
@@ -122,6 +128,7 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
         if (cell.size) pv_problem_say(problem, "`%s` means that ", pv_show_text(cell).text);
         pv_problem_say(problem, "the value is missing, but `%s` is not declared `optional`",
                        declared.text);
+        if (input->type == PV_INPUT_LIST) pv_problem_say(problem, "; write [] for an empty list");
         break;
     case PV_FLAW_UNREADABLE: say_unreadable(reading, cell, problem); break;
     case PV_FLAW_OTHER_NOTATION: say_other_notation(reading, problem); break;
@@ -132,9 +139,9 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
                        "has too many digits to be held exactly; declare such a column as `text`");
         break;
     case PV_FLAW_ROUNDED:
-        pv_problem_say(
-            problem,
-            "is a float too large to hold every digit; keep the column as text or integers");
+        pv_problem_say(problem,
+                       "is a float where an id may be meant, so it would match none; keep the "
+                       "column as text or integers, or declare it `exact text` if it is meant so");
         break;
     case PV_FLAW_RANGE:
         pv_problem_say(problem, "is outside the declared range %s..%s",
@@ -226,4 +233,17 @@ void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t f
             viewed ? pv_show_text(pv_cell_at(&view.cells, seen->row)).text : "...",
             clashes[trait][seen->style > 1], first->row + 1);
     }
+    // Hours between a local time and one in UTC would be wrong by the offset.
+    const pv_field_plan *own = &plan->bindings[field];
+    const pv_sighting *zone = reading->sightings[PV_TRAIT_ZONE];
+    if (!zone->style || !(own->field->flags & PV_FIELD_DECLARED)) return;
+    if (!plan->first_moments) plan->first_moments = own;
+    if (plan->first_moments == own ||
+        plan->first_moments->first[PV_TRAIT_ZONE].style == zone->style)
+        return;
+    pv_problem_say(
+        pv_reading_doubt(reading, zone->row),
+        ", column `%s`: this cell %s those of `%s`; give zones to all moments or to none",
+        pv_show_text(pv_text_of(own->input->header)).text, clashes[PV_TRAIT_ZONE][zone->style > 1],
+        pv_show_text(pv_text_of(plan->first_moments->input->header)).text);
 }

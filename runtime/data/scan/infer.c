@@ -28,9 +28,10 @@ static pv_flaw read_cell(pv_reading *reading, const pv_cells *cells, size_t row,
     if (type == PV_INPUT_NUMBER && !source->options.format1) {
         bool comma = memchr(cell.data, ',', cell.size);
         bool choices =
-            comma && (reading->notation.lone_comma ? source->usual_mark == PV_MARK_LIKELY_POINT
-                                                   : flaw == PV_FLAW_OTHER_NOTATION &&
-                                                         source->notation.mark == PV_MARK_POINT);
+            comma &&
+            (reading->notation.lone_comma
+                 ? !source->delimited || source->usual_mark == PV_MARK_LIKELY_POINT
+                 : flaw == PV_FLAW_OTHER_NOTATION && source->notation.mark == PV_MARK_POINT);
         reading->found.codes = choices || is_code(cell, *out);
         if (reading->found.codes) return PV_FLAW_UNREADABLE;
         if (comma && reading->notation.lone_comma) flaw = PV_FLAW_MAYBE_LIST;

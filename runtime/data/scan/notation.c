@@ -10,6 +10,7 @@ typedef struct evidence {
     const pv_input *input;               // of a field that reads it, for its marks
     bool as_numbers, as_dates, as_other; // how fields read the column
     bool declared;
+    bool ruled;         // rules read it as numbers
     bool has_fractions; // among numbers that the source has already typed
     pv_votes marks, orders;
 } evidence;
@@ -24,6 +25,7 @@ static void note_uses(const pv_read_plan *plan, evidence *columns) {
         for (size_t j = 0; j < binding->column_count; j++) {
             evidence *column = &columns[binding->columns[j]];
             column->input = binding->input;
+            column->ruled |= numbers && binding->field->flags & PV_FIELD_DECLARED;
             column->as_numbers |= numbers;
             column->as_dates |= infer || pv_input_is_timed(input);
             column->as_other |= !numbers;
@@ -73,14 +75,22 @@ static pv_mark shared_mark(const pv_source *source, const pv_votes *file) {
     return is_split(file) ? PV_MARK_UNKNOWN : pv_votes_mark(file, source->usual_mark);
 }
 
+// Only a column that rules also take for numbers settles the mark for one that they read: in any
+// other, 14.30 may be a time and 1,2 a list. Those can still raise a doubt.
+static pv_mark ruled_mark(const pv_source *source, const pv_votes *ruled, const pv_votes *file) {
+    if (ruled->first || ruled->second) return shared_mark(source, ruled);
+    return file->second && !file->first ? PV_MARK_UNKNOWN : source->usual_mark;
+}
+
 // Returns whether some cell is still in doubt.
 static bool decide(pv_read_plan *plan, const evidence *columns) {
     const pv_source *source = plan->source;
-    pv_votes marks = {0}, orders = {0};
+    pv_votes marks = {0}, ruled = {0}, orders = {0};
     bool fractions = false;
     for (size_t i = 0; i < source->header.count; i++) {
         fractions |= columns[i].has_fractions;
         add_votes(&marks, &columns[i].marks, columns[i].declared);
+        if (columns[i].ruled) add_votes(&ruled, &columns[i].marks, true);
         add_votes(&orders, &columns[i].orders, columns[i].declared);
     }
     pv_order order =
@@ -91,7 +101,9 @@ static bool decide(pv_read_plan *plan, const evidence *columns) {
         pv_notation *notation = &plan->notations[i];
         *notation = source->notation;
         if (!notation->mark)
-            notation->mark = pv_votes_mark(&column->marks, shared_mark(source, &marks));
+            notation->mark =
+                pv_votes_mark(&column->marks, column->ruled ? ruled_mark(source, &ruled, &marks)
+                                                            : shared_mark(source, &marks));
         if (!notation->order) notation->order = pv_votes_order(&column->orders, order);
         notation->lone_comma = !column->declared && column->marks.second && !column->marks.first &&
                                (marks.first || fractions) && !source->options.format1;

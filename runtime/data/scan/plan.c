@@ -60,7 +60,7 @@ static pv_status choose_twin(const pv_header *header, const bool *spelt, const p
 
 static pv_status check_shape(const pv_heading *heading, const pv_input *input, pv_error *err) {
     size_t wanted = pv_input_is_vector(input) ? input->width : 1;
-    if (heading->width != 1 && heading->width != wanted)
+    if (heading->width != 1 && input->type != PV_INPUT_LIST && heading->width != wanted)
         return pv_fail(err, PV_ERROR_DATA, "`%s` has %s a row, but is read as %s",
                        show(heading->name).text, pv_show_counted(heading->width, "number").text,
                        pv_show_count(wanted).text);

@@ -99,9 +99,10 @@ static bool has_long_ids(const pv_column *column) {
 // As when pandas has turned a column of long ids into floats, to make room for a NaN.
 static void refuse_rounded_ids(pv_reading *reading, const pv_column *column) {
     if (column->storage != PV_FLOAT64 && column->storage != PV_FLOAT32) return;
-    for (size_t row = 0; row < column->length; row++) {
+    for (size_t at = 0; at < column->length * column->width; at++) {
+        size_t row = at / column->width;
         double number;
-        pv_column_widen(column, column->offset + row, 1, &number);
+        pv_column_widen(column, column->offset * column->width + at, 1, &number);
         if (!pv_is_null(column, row) &&
             fabs(number) >= (column->storage == PV_FLOAT64 ? 0x1p53 : 0x1p24))
             pv_reading_flaw(reading, row, PV_FLAW_ROUNDED, pv_text_of(pv_show_number(number).text));

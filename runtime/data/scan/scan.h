@@ -31,7 +31,8 @@ typedef struct pv_read_plan {
     pv_source *source;
     pv_field_plan *bindings; // for each field
     size_t count;
-    pv_notation *notations; // for each of the source's columns
+    const pv_field_plan *first_moments; // the first `datetime` input seen to have a cell
+    pv_notation *notations;             // for each of the source's columns
 } pv_read_plan;
 
 // The caller frees the plan, whatever the status.
