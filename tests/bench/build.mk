@@ -5,11 +5,11 @@ THREAD_SETTINGS := OPENBLAS_NUM_THREADS OPENBLAS_CORETYPE GOTO_NUM_THREADS OMP_N
 
 .PHONY: bench bench-programs
 
-bench-programs: $(BUILD)/proviso $(BENCH_DRIVERS)
+bench-programs: $(BUILD)/proviso libraries $(BENCH_DRIVERS)
 
 bench: bench-programs $(VENV)/.bench-peers
 	@sh .ci/install-packages $(BENCH_PACKAGES)
-	@env $(addprefix -u ,$(THREAD_SETTINGS)) BUILD=$(BUILD) $(PYTHON) -m tests.bench.run $(ONLY)
+	@env $(addprefix -u ,$(THREAD_SETTINGS)) BUILD=$(BUILD) PYTHONPATH=python $(PYTHON) -m tests.bench.run $(ONLY)
 
 $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/drivers/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
