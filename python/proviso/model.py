@@ -112,7 +112,7 @@ def trained(handle: Handle, rules: Rules, result: Result, options: Mapping[str, 
     """The model that a call has trained, unless that call would end with status 1."""
     report, allowed = result.report(), options.get("allow_unmet")
     if not result.met and not allowed:
-        told = "\n".join(remark["message"] for remark in report["remarks"])
+        told = "\n".join(each["message"] for each in report["remarks"] if each["level"] != "note")
         advice = "" if "allow_unmet" in told else "\nTo keep such a model, give allow_unmet=True."
         raise UnmetError(told + advice, report)
     tell(result)

@@ -122,10 +122,11 @@ class Classifier(Obeying, commands=("train", "predict")):
         importances = self.model_.record["importances"]
         if importances is None:
             raise AttributeError("only `trees`, `logistic` and `svm` have feature_importances_")
-        shares = np.zeros(len(self._names))
+        names = self._names or []
+        shares = np.zeros(len(names))
         for name, share in importances.items():
             declared = (x["name"] for x in self.rules_.info["inputs"] if x["column"] == name)
-            found = self.rules_._match(self._names, next(declared, name))
+            found = self.rules_._match(names, next(declared, name))
             shares[found] += share / max(found.sum(), 1)
         return shares
 
