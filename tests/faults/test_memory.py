@@ -33,7 +33,7 @@ RUNS = {
     "mask": "mask more.req clinic.csv -o out",
     "train": "train clinic.req clinic.csv -o out --json",
     "train-svm": "train clinic.req clinic.csv -o out --json --learner svm",
-    "train-trees": "train clinic.req clinic.csv -o out --json --learner trees --rounds 2 --leaves 3",
+    "train-trees": "train clinic.req clinic.csv -o out --json --learner trees --rounds 2",
     "train-boost": "train clinic.req clinic.csv -o out --json --learner boost --rounds 2",
     "train-mlp": "train clinic.req clinic.csv -o out --json --learner mlp --hidden 4 --epochs 1",
     "train-expect": "train fair.req clinic.csv -o out --confidence 0.5 --quiet --allow-unmet",

@@ -175,7 +175,7 @@ static void direct(pv_bins *bins, const pv_fit_options *options, size_t dense) {
         const pv_feature_column *column = &options->encoding->columns[i];
         size_t at = column->kind == PV_FEATURE_ONE_HOT ? category++ : column->first;
         if (!options->directions[i]) continue;
-        bins->columns[at].direction = options->directions[i];
+        bins->columns[at].direction = options->directions[i] > 0 ? 1 : -1;
         bins->ordered = true;
     }
 }

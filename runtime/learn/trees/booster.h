@@ -30,12 +30,12 @@ typedef struct pv_boosting {
 } pv_boosting;
 
 // It lives in the arena. NULL when memory runs out.
-pv_booster *pv_booster_new(const pv_boosting *boosting, pv_arena *arena);
+pv_booster *pv_booster_new(const pv_boosting *given, pv_arena *arena);
 // Adds one tree. `slopes` may be NULL. False when memory runs out.
-bool pv_booster_round(pv_booster *booster, pv_booster_slopes *slopes, void *context, double rate);
+bool pv_booster_round(pv_booster *self, pv_booster_slopes *slopes, void *context, double rate);
 // Fills rows by labels, with no mask.
-void pv_booster_scores(const pv_booster *booster, size_t first, size_t count, double *scores);
+void pv_booster_scores(const pv_booster *self, size_t first, size_t count, double *scores);
 // The weighted sum of log losses: of the held and validation rows, or else of those it learns from.
-double pv_booster_loss(pv_booster *booster, bool held);
+double pv_booster_loss(pv_booster *self, bool held);
 
 #endif

@@ -35,6 +35,6 @@ pv_tree_grower *pv_tree_grower_new(const pv_growth *growth, const pv_tree_rows *
                                    size_t depth, pv_pool *pool, pv_forest *forest,
                                    pv_arena *forest_arena, pv_arena *arena);
 // Adds a tree to the forest, and its values to the scores. False when memory runs out.
-bool pv_tree_grower_grow(pv_tree_grower *grower, double rate, uint64_t seed);
+bool pv_tree_grower_grow(pv_tree_grower *self, double rate, uint64_t seed);
 
 #endif

@@ -54,6 +54,11 @@ static float softmax(const float *scores, const uint32_t *mask, size_t truth, fl
     return weight * __builtin_sqrtf(pv_floats_sum(squares));
 }
 
+// Unlike lroundf, it is no call.
+static inline int32_t nearest(float number) {
+    return (int32_t)(number + __builtin_copysignf(0.5F, number));
+}
+
 static void quantise(void *slopes, size_t stride, const uint32_t *rows, size_t count,
                      const float *lengths, float full, float scale, int32_t *total) {
     pair both = 0;
@@ -61,9 +66,8 @@ static void quantise(void *slopes, size_t stride, const uint32_t *rows, size_t c
         float factor = scale / (lengths[rows[i]] < full ? lengths[rows[i]] : full);
         float *row = (float *)slopes + rows[i] * 2 * stride;
         if (stride == 1) {
-            float hessian = row[0] * factor, gradient = row[1] * factor;
-            int32_t rounded = (int32_t)(gradient + __builtin_copysignf(0.5F, gradient));
-            both += *(pair *)row = (uint32_t)(hessian + 0.5F) | (pair)rounded << 32;
+            both += *(pair *)row = (pair)nearest(row[0] * factor) | (pair)nearest(row[1] * factor)
+                                                                        << 32;
             continue;
         }
         for (size_t k = 0; k < 2 * stride; k += LANES) {
@@ -148,8 +152,8 @@ static inline pv_floats worth(wholes hessian, wholes gradient, wholes all_hessia
 }
 
 // Here the lanes run along the bins.
-static void scan_one(const pv_scan *self, const int32_t *slots, const uint8_t *order, size_t count,
-                     float *worths) {
+static void scan_one(const pv_bin_scan *self, const int32_t *slots, const uint8_t *order,
+                     size_t count, float *worths) {
     int32_t hessians[PV_MOST_BINS + LANES], gradients[PV_MOST_BINS + LANES];
     int32_t hessian = 0, gradient = 0, least = (int32_t)self->least;
     for (size_t i = 0; i < count; i++) {
@@ -167,7 +171,7 @@ static void scan_one(const pv_scan *self, const int32_t *slots, const uint8_t *o
     }
 }
 
-PV_SPECIALISED void scan_many(const pv_scan *self, size_t stride, const int32_t *slots,
+PV_SPECIALISED void scan_many(const pv_bin_scan *self, size_t stride, const int32_t *slots,
                               const uint8_t *order, size_t count, float *worths) {
     const int32_t *total = self->total;
     int32_t few[2 * PV_GROWTH_PAD], *left = stride == PV_GROWTH_PAD ? few : self->left;
@@ -194,7 +198,7 @@ PV_SPECIALISED void scan_many(const pv_scan *self, size_t stride, const int32_t 
     }
 }
 
-static void scan(const pv_scan *self, const int32_t *slots, const uint8_t *order, size_t count,
+static void scan(const pv_bin_scan *self, const int32_t *slots, const uint8_t *order, size_t count,
                  float *worths) {
     switch (self->stride) {
     case 1: scan_one(self, slots, order, count, worths); break;

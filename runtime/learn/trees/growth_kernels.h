@@ -11,12 +11,12 @@
 enum { PV_GROWTH_PAD = 8 };
 
 // A search along some slots of a leaf's histogram.
-typedef struct pv_scan {
+typedef struct pv_bin_scan {
     size_t stride;
     const int32_t *total; // the leaf's sums
     int32_t *left;        // room for the running sums
     float l2, least;      // added to each hessian; the least sum of them on either side
-} pv_scan;
+} pv_bin_scan;
 
 typedef struct pv_growth_kernels {
     // The slopes of the logistic loss. It rounds `count` up to a multiple of PV_GROWTH_PAD.
@@ -38,7 +38,7 @@ typedef struct pv_growth_kernels {
     void (*subtract)(int32_t *to, const int32_t *from, size_t count);
     // worths[i] is the sum of gradient^2 / (hessian + l2) over both sides, with the slots up to
     // order[i] on one side. It is 0 where a side is too light.
-    void (*scan)(const pv_scan *scan, const int32_t *slots, const uint8_t *order, size_t count,
+    void (*scan)(const pv_bin_scan *scan, const int32_t *slots, const uint8_t *order, size_t count,
                  float *worths);
 } pv_growth_kernels;
 

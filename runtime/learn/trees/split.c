@@ -10,7 +10,7 @@
 typedef struct search {
     const pv_growth *growth;
     const pv_leaf *leaf;
-    pv_scan scan;
+    pv_bin_scan scan;
     float unsplit; // the leaf's own worth
     pv_split *best;
 } search;
