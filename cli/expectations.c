@@ -37,7 +37,7 @@ static void add_line(cli_grid *grid, const json_t *entry, bool trained, bool hel
     if (trained) cli_grid_add(grid, "%.3g\t", cli_number(entry, "multiplier"));
     cli_grid_add(grid, "%s\t",
                  cli_flag(entry, "met")
-                     ? cli_flag(entry, "before_batch_rules") ? "met before the batch rules" : "met"
+                     ? cli_flag(entry, "batch_rules_follow") ? "met before the batch rules" : "met"
                  : json_is_null(json_object_get(entry, "met")) ? "not judged"
                                                                : "NOT MET");
     size_t start = grid->size;

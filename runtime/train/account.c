@@ -39,7 +39,7 @@ static json_t *entry_json(const pv_limit_search *search, size_t check, double al
         pv_json_set(out, "accuracy_cost",
                     pv_json_number(part * (search->plain.accuracy - search->best.accuracy) + 0.0));
     if (pv_program_has_batch_rules(search->study->program))
-        out = pv_json_set(out, "before_batch_rules", json_true());
+        out = pv_json_set(out, "batch_rules_follow", json_true());
     out = pv_json_set(out, "value_history", values);
     out = pv_json_set(out, "multiplier_history", multipliers);
     if (!search->primal.lagrangian.demands[check].row_multipliers) return out;

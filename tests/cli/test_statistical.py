@@ -195,8 +195,10 @@ def test_all_three_kinds_of_rule_in_one_file(proviso, people):
         train(proviso, rules, "--verifier", verifier)
         yes, _ = outputs(proviso)
         assert yes.sum() == 100 and people.skill[yes].min() >= -0.5
-        measured = run(proviso, "eval", "m.pvm", "train.csv")["expectations"]
-        assert [entry["met"] for entry in measured] == [True, True]
+        parity, many = run(proviso, "eval", "m.pvm", "train.csv", status=1)["expectations"]
+        assert many["value"] == pytest.approx(100 / len(yes)) and not many["met"]
+        assert parity["before_batch_rules"]["value"] <= 0.03
+        assert many["before_batch_rules"]["value"] >= 0.3
 
 
 def test_a_rule_on_another_file(proviso, people):
@@ -251,15 +253,14 @@ def test_an_impossible_limit_marks_the_model(proviso, people):
     proviso.write("r.req", HEAD + 'rule perfect "No slips": expect share(label != truth) <= 1%')
     train = ("train", "r.req", "train.csv", "-o", "m.pvm", "--engine=interpret")
     done = proviso(*train, "--allow-unmet", status=1)
-    errors = (outputs(proviso)[0] != people.truth).mean()
+    rows = proviso.rows("predict", "m.pvm", "train.csv", "--engine=interpret", "--allow-unmet")
+    errors = (np.array([row["prediction"] == "yes" for row in rows]) != people.truth).mean()
     assert errors < 0.3
     assert (
         f"`perfect` (No slips) is not met: the closest model found reaches {100 * errors:.4g}%"
         in done.stderr
     )
-    assert (
-        "marked as unmet" in proviso("predict", "m.pvm", "train.csv", "--engine=interpret").stderr
-    )
+    assert "marked as unmet" in proviso("predict", "m.pvm", "train.csv", status=2).stderr
     assert "NOT MET" in proviso("info", "m.pvm").stdout
 
 
