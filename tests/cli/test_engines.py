@@ -168,5 +168,5 @@ def test_patterns_over_a_text_and_its_next_token(proviso):
     rows = list(itertools.product(range(len(PATTERNS)), tails))
     proviso.write("rows.csv", table(["which", "tail"], *rows))
     for (which, tail), mask in zip(rows, masks(proviso, "rules.req", "interpret"), strict=True):
-        expected = [not re.search(PATTERNS[which], tail + piece) for piece in pieces]
+        expected = [not re.search(PATTERNS[which], tail + piece, re.DOTALL) for piece in pieces]
         assert mask.tolist() == expected, (PATTERNS[which], tail)
