@@ -66,6 +66,10 @@ static pv_status show_check(cli_call *call, const json_t *report) {
     const json_t *item;
     json_array_foreach (json_object_get(report, "tests"), index, item)
         printf("%-10s  %s\n", cli_text(item, "status").text, cli_text(item, "title").text);
+    json_array_foreach (json_object_get(report, "orders"), index, item)
+        printf("%-10s  the row rules keep that the label %s with %s\n",
+               cli_text(item, "status").text, cli_text(item, "direction").text,
+               cli_text(item, "input").text);
     json_array_foreach (json_object_get(report, "diagnostics"), index, item) {
         errors += strcmp(cli_text(item, "level").text, "error") == 0;
         warnings += strcmp(cli_text(item, "level").text, "warning") == 0;

@@ -57,7 +57,8 @@ static void yyerror(const pv_place *place, pv_parser *parser, const char *messag
     ONLY "only" SAME "same" DISTINCT "distinct" UNLESS "unless" UNDER "under" ON "on" FOR "for"
     PER "per" ROWS "rows" NEIGHBOURS "neighbours" NEIGHBORS "neighbors" FIRST "first" LAST "last"
     BY "by" GIVEN "given" THEN "then" ELSE "else" OR "or" AND "and" IS "is" MISSING "missing"
-    KNOWN "known" ENCODING "encoding" STARTS "starts" ENDS "ends" WITH "with"
+    KNOWN "known" ENCODING "encoding" RISES "rises" FALLS "falls"
+    STARTS "starts" ENDS "ends" WITH "with"
 
 %token
     EQUAL "==" UNEQUAL "!=" LESS "<" AT_MOST "<=" GREATER ">" AT_LEAST ">=" PLUS "+" MINUS "-"
@@ -242,6 +243,10 @@ action:
 | "require" expr                { $$ = (pv_statement_syntax){.verb = PV_VERB_REQUIRE, .subject = $2}; }
 | "require" "same" "label"      { $$ = (pv_statement_syntax){.verb = PV_VERB_SAME}; }
 | "require" "distinct" "label"  { $$ = (pv_statement_syntax){.verb = PV_VERB_DISTINCT}; }
+| "require" "label" "rises" "with" label_list
+    { $$ = (pv_statement_syntax){.verb = PV_VERB_RISES, .subject = $5}; }
+| "require" "label" "falls" "with" label_list
+    { $$ = (pv_statement_syntax){.verb = PV_VERB_FALLS, .subject = $5}; }
 ;
 
 claim:
@@ -352,7 +357,7 @@ word:
 | "forbid" | "allow" | "require" | "expect" | "from" | "exact" | "optional" | "one" | "of" | "never"
 | "always" | "only" | "same" | "distinct" | "unless" | "under" | "on" | "for" | "per" | "rows"
 | "neighbours" | "neighbors" | "first" | "last" | "by" | "given" | "then" | "else" | "or" | "and"
-| "is" | "missing" | "known" | "encoding" | "starts" | "ends" | "with"
+| "is" | "missing" | "known" | "encoding" | "rises" | "falls" | "starts" | "ends" | "with"
 ;
 
 reserved: "label" | "labels" | "when" | "in" | "if" | "not" | "any" | "all" | "true" | "false";

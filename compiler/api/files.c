@@ -77,7 +77,7 @@ static pv_status open_rules(pv_call *call, const char *path, pv_diagnostics *fou
     pv_engine engine = (pv_engine)call->options->engine;
     pv_program *program;
     if (is_shared_object(path) && !call->options->setting_count && engine != PV_ENGINE_INTERPRET)
-        return pv_rules_load(path, out, err);
+        return pv_backend_load(path, out, err);
     PV_TRY(pv_call_read_program(call, path, found, &program, err));
     return pv_backend_open(program, engine, &call->job, out, err);
 }

@@ -61,9 +61,32 @@ static pv_status prove_tests(const pv_rules *rules, const pv_job *job, pv_error 
     return PV_OK;
 }
 
+static pv_status prove_orders(const pv_rules *rules, const pv_job *job, pv_error *err) {
+    pv_diagnostics found = {0};
+    pv_check_report report;
+    pv_prove_options options = {.time_limit = 60, .orders_only = true};
+    pv_status status = pv_check(rules, &options, job, &found, &report, err);
+    if (status == PV_ERROR_MISSING) pv_error_prefix(err, "the label's order needs a proof: ");
+    if (status == PV_OK && found.count) {
+        const pv_diagnostic *entry = found.items;
+        status = pv_fail(err, PV_ERROR_RULES, "%s:%u:%u: %s", entry->file, entry->line,
+                         entry->column, entry->message);
+    }
+    pv_check_report_free(&report);
+    pv_diagnostics_free(&found);
+    return status;
+}
+
+pv_status pv_backend_load(const char *path, pv_rules **out, pv_error *err) {
+    PV_TRY(pv_rules_load(path, out, err));
+    (*out)->prove_orders = prove_orders;
+    return PV_OK;
+}
+
 pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *job, pv_rules **out,
                           pv_error *err) {
     PV_TRY(start_engine(program, engine, job, out, err));
     if (program->untested) (*out)->prove_tests = prove_tests;
+    (*out)->prove_orders = prove_orders;
     return PV_OK;
 }

@@ -16,5 +16,7 @@ pv_status pv_backend_build(const pv_program *program, bool as_c, pv_buffer *out,
 // Compiles through the cache, or interprets. Takes the program, also on failure.
 pv_status pv_backend_open(pv_program *program, pv_engine engine, const pv_job *job, pv_rules **out,
                           pv_error *err);
+// As pv_rules_load, with the prover at hand.
+pv_status pv_backend_load(const char *path, pv_rules **out, pv_error *err);
 
 #endif

@@ -77,6 +77,7 @@ static void emit_declarations(pv_emitter *self) {
         for (size_t i = 0; i < rule->statement_count; i++) {
             const pv_statement *statement = &program->statements[rule->first_statement + i];
             kinds |= pv_statement_is_batch(statement)      ? PV_RULE_BATCH
+                     : pv_statement_is_order(statement)    ? PV_RULE_ORDER | PV_RULE_BATCH
                      : statement->kind == PV_STATEMENT_ROW ? PV_RULE_ROW
                                                            : PV_RULE_STATISTICAL;
         }

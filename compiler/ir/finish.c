@@ -38,7 +38,7 @@ static void visit_limit(const walk *w, pv_limit *limit) {
 static void visit_roots(pv_program *program, walk w) {
     for (size_t i = 0; i < program->statement_count; i++) {
         pv_statement *statement = &program->statements[i];
-        w.use = statement->kind == PV_STATEMENT_EXPECT ? USED_BY_TRAINING : USED_BY_OUTPUTS;
+        w.use = pv_statement_is_learnt(statement) ? USED_BY_TRAINING : USED_BY_OUTPUTS;
         visit(&w, &statement->condition);
         visit_keys(&w, statement->per, statement->per_count);
         visit_keys(&w, statement->order, statement->order != NULL);

@@ -45,6 +45,10 @@ static bool rules_collide(const pv_space_side *side, const bool *chosen) {
     return true;
 }
 
+static bool is_below(const pv_cell_content *a, const pv_cell_content *b) {
+    return !a->missing && !b->missing && a->number < b->number;
+}
+
 static bool has_part(const pv_space *space, const pv_goal *goal, const bool *chosen, bool truth) {
     for (size_t i = 0; i < goal->part_count; i++) {
         if (pv_goal_holds(space, &goal->parts[i], chosen) == truth) return true;
@@ -61,6 +65,7 @@ bool pv_goal_holds(const pv_space *space, const pv_goal *goal, const bool *chose
     case PV_GOAL_ALLOWED: truth = rules_allow(side, goal); break;
     case PV_GOAL_COLLIDE: truth = rules_collide(side, chosen); break;
     case PV_GOAL_KNOWN: truth = !space->row[goal->index].missing; break;
+    case PV_GOAL_BELOW: truth = is_below(&space->row[goal->index], &space->row[goal->other]); break;
     case PV_GOAL_ALL: truth = !has_part(space, goal, chosen, false); break;
     case PV_GOAL_ANY: truth = has_part(space, goal, chosen, true); break;
     }

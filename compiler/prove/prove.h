@@ -18,6 +18,7 @@ typedef struct pv_prove_options {
     double time_limit; // seconds for all the proofs together; 0 for 10
     pv_source *data;   // rows to count on as well, or NULL
     bool claims_only;  // pv_check: just the tests
+    bool orders_only;  // or just that the row rules keep each order
 } pv_prove_options;
 
 // The caller frees it with pv_check_report_free, whether or not the call succeeds.
@@ -26,6 +27,8 @@ typedef struct pv_check_report {
     pv_proof total;  // that every row has an allowed label, the fallback aside
     bool *colliding; // by rule: the fewest that refute it
     pv_proof *tests;
+    json_t *orders; // as in the report; NULL if they were not tried
+    bool orders_open;
     size_t undecided; // other questions that got no answer
     bool has_data;
     pv_verify_report data;
@@ -34,7 +37,7 @@ typedef struct pv_check_report {
 // Adds each finding to `diagnostics`. A finding is no failure of the call.
 pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const pv_job *job,
                    pv_diagnostics *diagnostics, pv_check_report *report, pv_error *err);
-// Whether totality or a test is neither proved nor refuted.
+// Whether totality, a test or an order is neither proved nor refuted.
 bool pv_check_left_open(const pv_program *program, const pv_check_report *report);
 // A new object, or NULL when memory runs out. For rules that do not compile, pass NULL for
 // `program` and `report`.

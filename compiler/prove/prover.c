@@ -12,14 +12,28 @@ const char *pv_proof_name(pv_proof proof) {
     return names[proof];
 }
 
-pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t count,
-                         double time_limit, const pv_job *job, pv_error *err) {
-    *prover = (pv_prover){.time_limit = time_limit > 0 ? time_limit : DEFAULT_SECONDS, .job = job};
-    prover->deadline = pv_now() + prover->time_limit;
+static pv_status start(pv_prover *prover, const pv_rules *const *rules, size_t count,
+                       pv_error *err) {
     prover->chosen = PV_NEW(&prover->arena, bool, pv_rules_program(rules[0])->rule_count);
     if (!prover->chosen) return pv_fail_memory(err);
     PV_TRY(pv_space_open(&prover->space, rules, count, err));
     return pv_coder_open(&prover->coder, &prover->space, PV_LOGIC_LINEAR, prover->deadline, err);
+}
+
+pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t count,
+                         double time_limit, const pv_job *job, pv_error *err) {
+    *prover = (pv_prover){.time_limit = time_limit > 0 ? time_limit : DEFAULT_SECONDS, .job = job};
+    prover->deadline = pv_now() + prover->time_limit;
+    return start(prover, rules, count, err);
+}
+
+pv_status pv_prover_open_pair(pv_prover *prover, const pv_rules *rules, uint32_t input,
+                              pv_prover *parent) {
+    *prover = (pv_prover){.space.apart = &pv_rules_program(rules)->inputs[input],
+                          .time_limit = parent->time_limit,
+                          .deadline = parent->deadline,
+                          .job = parent->job};
+    return start(prover, (const pv_rules *[]){rules, rules}, 2, &parent->failure);
 }
 
 static bool has_failed(pv_prover *prover) {

@@ -27,6 +27,9 @@ typedef struct pv_prover {
 // Borrows one or two rules. Close it whatever comes back.
 pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t count,
                          double time_limit, const pv_job *job, pv_error *err);
+// For two rows that differ only in an input. It shares the parent's time, and fails into it.
+pv_status pv_prover_open_pair(pv_prover *prover, const pv_rules *rules, uint32_t input,
+                              pv_prover *parent);
 // Returns `status`, or else the first failure since it was opened.
 pv_status pv_prover_close(pv_prover *prover, pv_status status, pv_error *err);
 void pv_prover_forget(pv_prover *prover);

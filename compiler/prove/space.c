@@ -62,7 +62,7 @@ static uint32_t find_cell(pv_space *space, const pv_input *input) {
     pv_text key =
         keep(&space->arena, pv_text_header_key(pv_text_of(input->header), &holder), &holder);
     uint32_t twin = PV_NONE;
-    for (uint32_t i = 0; i < space->cell_count; i++) {
+    for (uint32_t i = 0; i < space->cell_count && input != space->apart; i++) {
         const pv_cell_range *cell = &space->cells[i];
         if (!pv_text_equal(cell->key, key)) continue;
         if (cell->type == cell_type(input) && cell->input->width == input->width &&
@@ -241,6 +241,14 @@ static pv_shown written(const pv_cell_range *cell, const pv_cell_content *entry)
     case PV_INPUT_CATEGORY: return pv_show_text(cell->values[(size_t)entry->number]);
     default: return pv_show_text(entry->text);
     }
+}
+
+pv_shown pv_space_show(const pv_space *space, size_t side, uint32_t input) {
+    const pv_input_view *view = &space->sides[side].views[input];
+    const pv_cell_content *entry = &space->row[view->cell];
+    if (!view->positions) return written(&space->cells[view->cell], entry);
+    return pv_show_text(
+        space->sides[side].program->inputs[input].values[view->positions[(size_t)entry->number]]);
 }
 
 // The solver knows nothing of cells that read one column as two types, so make them agree.

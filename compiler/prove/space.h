@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "runtime/base/names.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/evaluate.h"
 
 // A data column, with the values that every input which reads it accepts.
@@ -56,8 +57,9 @@ typedef struct pv_space {
     pv_cell_range *cells;
     size_t cell_count;
     pv_cell_content *row;
-    uint32_t blank; // the cell that the row's copy lacks, or PV_NONE
-    bool failed;    // memory ran out
+    uint32_t blank;        // the cell that the row's copy lacks, or PV_NONE
+    const pv_input *apart; // set before opening: an input with a cell for each side
+    bool failed;           // memory ran out
 } pv_space;
 
 // Borrows the rules. The row starts plain. Free it whatever comes back.
@@ -72,6 +74,9 @@ bool pv_space_replay(pv_space *space);
 
 // The row as a side's input names to values, added to `object`, which it returns.
 json_t *pv_space_example(const pv_space *space, size_t side, bool blanked, json_t *object);
+
+// What the row holds for one of a side's inputs, which is not missing.
+pv_shown pv_space_show(const pv_space *space, size_t side, uint32_t input);
 
 // A label, category value or list item in the form in which it is compared. It lives in `arena`.
 pv_text pv_value_key(const pv_input *input, size_t position, pv_arena *arena);
@@ -106,6 +111,7 @@ typedef enum pv_goal_kind {
     PV_GOAL_ALLOWED, // so do those of every rule, or of each in `among`
     PV_GOAL_COLLIDE, // some `index` rules, or fewer, leave no label between them
     PV_GOAL_KNOWN,   // cell `index` is not missing
+    PV_GOAL_BELOW,   // it is known to be below cell `other`
     PV_GOAL_ALL,
     PV_GOAL_ANY,
 } pv_goal_kind;
@@ -115,7 +121,7 @@ typedef struct pv_goal {
     bool negated;
     bool blanked; // it speaks of the row's copy that lacks a cell
     uint8_t side;
-    uint32_t index;
+    uint32_t index, other;
     int32_t label;
     const bool *among; // by rule
     struct pv_goal *parts;

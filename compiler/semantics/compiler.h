@@ -375,6 +375,11 @@ typedef struct pv_frame {
 
 void pv_lower_statement(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax);
 void pv_refuse_statements(pv_compiler *c, pv_place place);
+// NULL where nothing was added.
+pv_statement *pv_emit_statement(pv_compiler *c, const pv_frame *frame,
+                                const pv_statement_syntax *syntax, pv_statement_kind kind,
+                                pv_node_id condition);
+void pv_lower_order(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax);
 void pv_lower_test(pv_compiler *c, const pv_declaration *test);
 
 // limits.c: checks that solvers can keep a clause, and copies its limit into the program.

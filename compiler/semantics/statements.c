@@ -1,8 +1,9 @@
 // Lowers statements and tests. Each statement becomes a claim that must be known to be true.
 #include "compiler/semantics/compiler.h"
 
-static pv_statement *emit(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,
-                          pv_statement_kind kind, pv_node_id condition) {
+pv_statement *pv_emit_statement(pv_compiler *c, const pv_frame *frame,
+                                const pv_statement_syntax *syntax, pv_statement_kind kind,
+                                pv_node_id condition) {
     pv_program *program = c->program;
     pv_arena *arena = &program->arena;
     if (program->statement_count == PV_MAX_STATEMENTS) {
@@ -123,12 +124,14 @@ static void emit_limits(pv_compiler *c, const pv_frame *frame, const pv_statemen
         pv_advise(&c->reporter, "for what must hold on every row, write `require`");
         return;
     }
-    if (demands.plain != PV_NODE_TRUE) emit(c, frame, syntax, PV_STATEMENT_ROW, demands.plain);
+    if (demands.plain != PV_NODE_TRUE)
+        pv_emit_statement(c, frame, syntax, PV_STATEMENT_ROW, demands.plain);
     for (const pv_clause *clause = demands.clauses; clause < demands.clauses + demands.count;
          clause++) {
         pv_limit *limit = pv_finish_limit(c, frame, syntax, clause);
         pv_statement_kind kind = expects ? PV_STATEMENT_EXPECT : PV_STATEMENT_LIMIT;
-        pv_statement *statement = limit ? emit(c, frame, syntax, kind, clause->applies) : NULL;
+        pv_statement *statement =
+            limit ? pv_emit_statement(c, frame, syntax, kind, clause->applies) : NULL;
         if (!statement) return;
         limit->perturbation = perturbation;
         if (syntax->on) limit->data = pv_path_of(c, syntax->on, &c->program->arena);
@@ -164,7 +167,8 @@ static void lower_statement(pv_compiler *c, const pv_frame *frame,
         pv_value guard = pv_need_condition(c, lower_guard(c, syntax));
         pv_statement_kind kind =
             syntax->verb == PV_VERB_SAME ? PV_STATEMENT_SAME : PV_STATEMENT_DISTINCT;
-        if (guard.kind != PV_KIND_ERROR) emit(c, frame, syntax, kind, pv_ir_not(&c->ir, guard.no));
+        if (guard.kind != PV_KIND_ERROR)
+            pv_emit_statement(c, frame, syntax, kind, pv_ir_not(&c->ir, guard.no));
         return;
     }
     pv_value demand = lower_demand(c, syntax), guard = lower_guard(c, syntax);
@@ -180,7 +184,7 @@ static void lower_statement(pv_compiler *c, const pv_frame *frame,
     else if (syntax->verb == PV_VERB_EXPECT)
         emit_limits(c, frame, syntax, (pv_demands){0});
     else
-        emit(c, frame, syntax, kind_in(frame), claim.node);
+        pv_emit_statement(c, frame, syntax, kind_in(frame), claim.node);
 }
 
 // A statement is never dropped in silence: if it gave nothing, a mistake must say why.
@@ -196,7 +200,10 @@ void pv_lower_statement(pv_compiler *c, const pv_frame *frame, const pv_statemen
     if (syntax->verb == PV_VERB_EXPECT) inner.view = PV_VIEW_AVERAGE;
     size_t before = c->program->statement_count;
     pv_set_context(c, inner);
-    if (fits_frame(c, frame, syntax)) lower_statement(c, frame, syntax);
+    if (syntax->verb == PV_VERB_RISES || syntax->verb == PV_VERB_FALLS)
+        pv_lower_order(c, frame, syntax);
+    else if (fits_frame(c, frame, syntax))
+        lower_statement(c, frame, syntax);
     pv_set_context(c, outer);
     check_lowered(c, syntax->place, frame->checks_only || c->program->statement_count > before);
 }

@@ -131,6 +131,8 @@ typedef enum pv_verb {
     PV_VERB_REQUIRE,
     PV_VERB_SAME,
     PV_VERB_DISTINCT,
+    PV_VERB_RISES,
+    PV_VERB_FALLS,
     PV_VERB_EXPECT,
     PV_VERB_NEVER,
     PV_VERB_ALWAYS,
@@ -140,7 +142,7 @@ typedef enum pv_verb {
 typedef struct pv_statement_syntax {
     pv_verb verb;
     pv_place place;
-    pv_expr *subject; // the claim, or the labels as a SET
+    pv_expr *subject; // the claim, or the labels or inputs as a SET
     pv_expr *when, *unless;
     pv_expr *under, *on;
 } pv_statement_syntax;

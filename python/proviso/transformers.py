@@ -109,7 +109,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
         describe: Callable[[str], Mapping[str, Any]] | None = None,
     ) -> None:
         self.rules, self.tokenizer, self.describe = as_rules(rules), tokenizer, describe
-        for kind in ("batch", "statistical"):
+        for kind in ("batch", "statistical", "order"):
             if self.rules._has(kind):
                 raise UsageError(f"tokens come one at a time, so they cannot obey {kind} rules")
         order = _label_of_each_token(self.rules, tokenizer)

@@ -5,6 +5,10 @@
 #include "runtime/base/text.h"
 #include "runtime/decide/explain.h"
 #include "runtime/objective/loss.h"
+#include "runtime/rules/order.h"
+
+static const char outside_scores[] =
+    "cannot be promised of another model's scores; `train` makes a model that keeps it";
 
 typedef struct gatherer {
     const pv_options *options;
@@ -121,6 +125,9 @@ static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err)
     if (!scored && (pv_program_has_batch_rules(program) || pv_program_has_expectations(program)))
         pv_job_remark(&call->job, PV_LEVEL_NOTE,
                       "masks hold only the row rules, not the file's batch or statistical ones");
+    if (!scored && pv_order_find(program, PV_NONE))
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "masks alone do not keep the label's order; only a trained model does");
     pv_call_tell_unlabelled(call, &report);
     call->report =
         scored ? pv_decide_report_json(&report) : pv_masks_report_json(decider->rules, &report);
@@ -210,6 +217,7 @@ pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_opt
 static pv_status enforce(pv_call *call, const pv_rules *rules, const double *scores, size_t rows,
                          size_t labels, pv_error *err) {
     static const double no_scores[1];
+    PV_TRY(pv_order_refuse(pv_rules_program(rules), outside_scores, err));
     pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
     decider.measurement = &call->measurement;
     if (!scores && pv_options_given(call->options, "scores")) {
@@ -241,6 +249,8 @@ static pv_status explain(pv_call *call, const pv_predictor *predictor, uint64_t 
     if (!row)
         return pv_fail(err, PV_ERROR_USAGE, "say which row to explain: --row N; rows count from 1");
     if (!decider.model) PV_TRY(read_scores(call, &decider, err));
+    if (decider.scores.values)
+        PV_TRY(pv_order_refuse(pv_rules_program(decider.rules), outside_scores, err));
     PV_TRY(pv_explain(&decider, call->source, row, &call->job, &call->report, err));
     if (!pv_decider_has_scores(&decider) &&
         pv_program_has_batch_rules(pv_rules_program(decider.rules)))

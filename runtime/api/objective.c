@@ -5,6 +5,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/memory.h"
 #include "runtime/objective/lagrangian.h"
+#include "runtime/rules/order.h"
 #include "runtime/train/training.h"
 
 struct pv_objective {
@@ -24,6 +25,7 @@ static pv_status prepare(pv_objective *self, pv_call *call, const pv_rules *rule
                        program->rules[statement->rule].name,
                        pv_limit_needs_model(statement->limit));
     }
+    PV_TRY(pv_order_refuse(program, "an objective cannot hold another model to", err));
     PV_TRY(pv_rules_vouch(rules, &call->job, err));
     pv_train_options options = pv_call_training(call);
     pv_training *training = &self->training;

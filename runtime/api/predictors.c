@@ -6,6 +6,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/former.h"
+#include "runtime/rules/order.h"
 
 // The rules that the model was trained under, lowered.
 static const pv_program *trained_program(const pv_predictor *predictor) {
@@ -110,6 +111,7 @@ pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules 
     pv_predictor parts = {pv_model_original(predictor->model), newer,
                           .trained = same ? NULL : trained};
     *out = NULL;
+    if (!same) PV_TRY(pv_order_inherit(trained, newer, err));
     return make_predictor(parts, out, err);
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/certify/evaluation.h"
 #include "runtime/decide/verify.h"
 #include "runtime/objective/bounds.h"
+#include "runtime/rules/order.h"
 
 // The option "predictions", if it is given.
 static pv_status read_predictions(pv_call *call, const pv_program *program,
@@ -34,6 +35,11 @@ static void tell_breaches(pv_call *call, const pv_program *program, const pv_ver
         pv_job_remark(&call->job, lacks ? PV_LEVEL_ERROR : PV_LEVEL_WARNING,
                       "%s had no %s to judge", pv_show_counted(report->unlabelled, "row").text,
                       of_predictions ? "prediction" : "label");
+    const pv_statement *order = pv_order_find(program, PV_NONE);
+    if (order)
+        pv_job_remark(&call->job, PV_LEVEL_WARNING,
+                      "%s, which is about a model, so `verify` does not judge it",
+                      pv_order_name(program, order, &call->arena));
     call->report = pv_verify_report_json(program, report);
     call->result->unmet = report->breaches || lacks;
 }

@@ -11,6 +11,7 @@
 #include "runtime/data/cells/values.h"
 #include "runtime/data/limits.h"
 #include "runtime/decide/former.h"
+#include "runtime/rules/order.h"
 
 // What stands behind one column.
 typedef struct slot {
@@ -310,6 +311,7 @@ static pv_status make_row(pv_call *call, const pv_predictor *predictor, size_t l
     if (pv_program_has_batch_rules(program))
         return pv_fail(err, PV_ERROR_USAGE,
                        "the rules have batch statements, which one row alone cannot obey");
+    if (!predictor->model) PV_TRY(pv_order_refuse(program, "masks alone cannot keep", err));
     if (longest_text > PV_MOST_CELL_BYTES)
         return pv_fail(err, PV_ERROR_LIMIT, "a cell's text is limited to %d bytes",
                        PV_MOST_CELL_BYTES);

@@ -115,17 +115,22 @@ static json_t *rule_json(const certifier *self, size_t number) {
     const pv_program *program = self->evidence.program;
     const pv_rule *rule = &program->rules[number];
     json_t *statements = json_array();
-    bool enforced = false, batch = false;
+    bool enforced = false, batch = false, orders = false;
     uint32_t next_offset = 0; // `for` repeats statements, and `and` splits them.
     for (size_t i = 0; i < rule->statement_count; i++) {
         const pv_statement *statement = &program->statements[rule->first_statement + i];
-        enforced |= statement->kind != PV_STATEMENT_EXPECT;
+        enforced |= !pv_statement_is_learnt(statement);
         batch |= pv_statement_is_batch(statement);
+        orders |= pv_statement_is_order(statement);
         if (statement->place.offset < next_offset) continue;
         next_offset = statement->place.offset + 1;
         statements =
             pv_json_append(statements, pv_json_text(pv_place_text(program, statement->place)));
     }
+    if (orders && pv_program_has_batch_rules(program))
+        statements = pv_json_append(
+            statements,
+            json_string("# the order is that before the batch rules, which may move a label"));
     bool statistical = pv_rule_has(program, number, PV_STATEMENT_EXPECT);
     return json_pack("{s:o, s:o, s:o, s:s, s:o, s:b}", "rule", pv_json_string(rule->name), "reason",
                      pv_json_text(rule->reason), "statements", statements, "verdict",

@@ -208,17 +208,16 @@ pv_status pv_verify(const pv_rules *rules, pv_source *source, const pv_verify_op
     return status;
 }
 
-static bool is_only_statistical(const pv_program *program, const pv_rule *rule) {
+static bool is_only_learnt(const pv_program *program, const pv_rule *rule) {
     for (size_t i = 0; i < rule->statement_count; i++)
-        if (program->statements[rule->first_statement + i].kind != PV_STATEMENT_EXPECT)
-            return false;
+        if (!pv_statement_is_learnt(&program->statements[rule->first_statement + i])) return false;
     return rule->statement_count > 0;
 }
 
 json_t *pv_rule_counts_json(const pv_program *program, const uint64_t *counts) {
     json_t *object = json_object();
     for (size_t rule = 0; rule < program->rule_count; rule++)
-        if (!is_only_statistical(program, &program->rules[rule]))
+        if (!is_only_learnt(program, &program->rules[rule]))
             object = pv_json_set(object, program->rules[rule].name, pv_json_count(counts[rule]));
     return object;
 }

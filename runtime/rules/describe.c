@@ -23,15 +23,18 @@ static json_t *input_json(const pv_input *input) {
 }
 
 static json_t *rule_json(const pv_program *program, const pv_rule *rule) {
-    bool batch = false;
-    for (size_t i = 0; i < rule->statement_count; i++)
+    bool batch = false, order = false;
+    for (size_t i = 0; i < rule->statement_count; i++) {
         batch |= pv_statement_is_batch(&program->statements[rule->first_statement + i]);
+        order |= pv_statement_is_order(&program->statements[rule->first_statement + i]);
+    }
     size_t index = (size_t)(rule - program->rules);
-    return json_pack("{s:o, s:o, s:[s*, s*, s*]}", "name", pv_json_string(rule->name), "reason",
+    return json_pack("{s:o, s:o, s:[s*, s*, s*, s*]}", "name", pv_json_string(rule->name), "reason",
                      pv_json_text(rule->reason), "kinds",
                      pv_rule_has(program, index, PV_STATEMENT_ROW) ? "row" : NULL,
                      batch ? "batch" : NULL,
-                     pv_rule_has(program, index, PV_STATEMENT_EXPECT) ? "statistical" : NULL);
+                     pv_rule_has(program, index, PV_STATEMENT_EXPECT) ? "statistical" : NULL,
+                     order ? "order" : NULL);
 }
 
 static json_t *file_json(const pv_source_file *file) {

@@ -15,6 +15,8 @@ struct pv_rules {
     pv_planned *plans[2]; // by purpose, each made on first use
     // The compiler sets it for a program that is untested.
     pv_status (*prove_tests)(const pv_rules *rules, const pv_job *job, pv_error *err);
+    // It sets this for all that it opens.
+    pv_status (*prove_orders)(const pv_rules *rules, const pv_job *job, pv_error *err);
     pthread_mutex_t tests_lock;
     bool tests_passed;
 };

@@ -114,6 +114,8 @@ typedef enum pv_statement_kind {
     PV_STATEMENT_FIRST,      // for the first row of a group
     PV_STATEMENT_LAST,
     PV_STATEMENT_EXPECT, // `limit` holds in each group, on average
+    PV_STATEMENT_RISES,  // the label never falls as the input of `order` grows
+    PV_STATEMENT_FALLS,
 } pv_statement_kind;
 
 typedef struct pv_statement {
@@ -206,8 +208,17 @@ static inline size_t pv_label_count(const pv_program *program) {
     return program->label.value_count;
 }
 
+static inline bool pv_statement_is_order(const pv_statement *statement) {
+    return statement->kind == PV_STATEMENT_RISES || statement->kind == PV_STATEMENT_FALLS;
+}
+
+// Whether it is kept by training, and so judges no given labels.
+static inline bool pv_statement_is_learnt(const pv_statement *statement) {
+    return statement->kind == PV_STATEMENT_EXPECT || pv_statement_is_order(statement);
+}
+
 static inline bool pv_statement_is_batch(const pv_statement *statement) {
-    return statement->kind != PV_STATEMENT_ROW && statement->kind != PV_STATEMENT_EXPECT;
+    return statement->kind != PV_STATEMENT_ROW && !pv_statement_is_learnt(statement);
 }
 
 // Whether its texts go through pv_unicode_level.

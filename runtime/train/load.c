@@ -1,5 +1,6 @@
 // Chooses the columns to learn from, reads the data and learns its encoding.
 #include "runtime/objective/outcome.h"
+#include "runtime/rules/order.h"
 #include "runtime/train/training.h"
 
 typedef enum role { ROLE_FREE, ROLE_LABEL, ROLE_WEIGHT, ROLE_HIDDEN, ROLE_TAKEN } role;
@@ -145,6 +146,29 @@ static void add_common_fields(plan *self) {
     if (self->training->options->weight) add_weight_field(self);
 }
 
+// A vector may span the column of an ordered input. Neither the learner nor the prover sees that.
+static pv_status refuse_shared_orders(plan *self, pv_error *err) {
+    const pv_program *program = self->training->program;
+    if (!pv_order_find(program, PV_NONE)) return PV_OK;
+    const pv_input **readers = PV_NEW(&self->fields.arena, const pv_input *, self->column_count);
+    for (int ordered = 0; readers && ordered < 2; ordered++) {
+        for (uint32_t index = 0; index < program->input_count; index++) {
+            const pv_input *input = &program->inputs[index];
+            if ((pv_order_find(program, index) != NULL) != ordered) continue;
+            mark_input(self, input);
+            for (size_t i = 0; i < self->column_count; i++) {
+                if (self->marks[i] && ordered && readers[i])
+                    return pv_fail(
+                        err, PV_ERROR_USAGE,
+                        "`%s` cannot order the label, since the input `%s` reads the same column",
+                        input->name, readers[i]->name);
+                if (self->marks[i]) readers[i] = input;
+            }
+        }
+    }
+    return PV_OK;
+}
+
 static pv_status make_plan(plan *self, pv_error *err) {
     const pv_program *program = self->training->program;
     pv_arena *arena = &self->fields.arena;
@@ -155,6 +179,7 @@ static pv_status make_plan(plan *self, pv_error *err) {
     self->wanted = PV_NEW(arena, bool, self->column_count);
     self->marks = PV_NEW(arena, bool, self->column_count);
     if (arena->failed) return pv_fail_memory(err);
+    PV_TRY(refuse_shared_orders(self, err));
     PV_TRY(set_columns_aside(self, err));
     PV_TRY(find_wanted(self, err));
     for (int images = 1; images >= 0; images--) {
@@ -218,6 +243,7 @@ static pv_status summarise(plan *self, pv_summary *out, pv_error *err) {
             }
         }
         out->columns[i].vouched = training->options->feature_count ||
+                                  pv_order_find(training->program, (uint32_t)field) ||
                                   (column->declared && pv_rules_measure(training->program, field));
         if (!pv_summarise_column(&out->columns[i], &counted.columns[field], &counted,
                                  &training->arena))

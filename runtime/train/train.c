@@ -1,5 +1,6 @@
 // Training from start to end: load, warn, fit and record.
 #include "runtime/base/json.h"
+#include "runtime/rules/order.h"
 #include "runtime/train/training.h"
 
 // The learner alone, on every row that has a gradient.
@@ -52,6 +53,19 @@ static pv_status offer_validation(pv_training *held, pv_fitting *fitting, pv_err
         pv_source_name(held->source));
 }
 
+// By the encoding's columns, or NULL where none is ordered. Check the arena.
+static const int8_t *find_directions(const pv_training *training, pv_arena *arena) {
+    int8_t *directions = NULL;
+    for (size_t i = 0; i < training->encoding.column_count; i++) {
+        const pv_statement *order =
+            pv_order_find(training->program, (uint32_t)training->binding.fields[i]);
+        if (order && !directions)
+            directions = PV_NEW(arena, int8_t, training->encoding.column_count);
+        if (order && directions) directions[i] = order->kind == PV_STATEMENT_RISES ? 1 : -1;
+    }
+    return directions;
+}
+
 static pv_status fit_model(const pv_training *training, const pv_learner *learner,
                            pv_verifier verifier, pv_model **model, double *seconds, bool *unmet,
                            pv_error *err) {
@@ -60,6 +74,8 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
     pv_fitting fitting = {.model = *model, .options = training->options->fit};
     fitting.options.encoding = &(*model)->encoding;
     if (training->validation) PV_TRY(offer_validation(training->validation, &fitting, err));
+    fitting.options.directions = find_directions(training, &(*model)->arena);
+    if ((*model)->arena.failed) return pv_fail_memory(err);
     double start = pv_now();
     PV_TRY(fit_weights(training, &fitting, err));
     *seconds = pv_now() - start;
@@ -88,6 +104,20 @@ pv_status pv_training_learner(const pv_training *training, const pv_learner **ou
 
 static bool has_follower(const pv_learner *learner) {
     return learner->follower != NULL;
+}
+
+static bool keeps_order(const pv_learner *learner) {
+    return learner->keeps_order;
+}
+
+static pv_status admit_orders(const pv_training *training, const pv_learner *learner,
+                              pv_error *err) {
+    if (learner->keeps_order) return pv_order_vouch(training->rules, training->job, err);
+    char why[200];
+    pv_shown able = pv_show_learners(keeps_order, " and ");
+    snprintf(why, sizeof why, "the learner `%s` cannot keep%s%.100s%s", learner->name,
+             *able.text ? "; " : "", able.text, *able.text ? " can" : "");
+    return pv_order_refuse(training->program, why, err);
 }
 
 static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
@@ -119,6 +149,7 @@ static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
         pv_job_remark(training->job, PV_LEVEL_WARNING,
                       "--confidence is for statistical rules, and these rules have no `expect`");
     }
+    PV_TRY(admit_orders(training, learner, err));
     double start = pv_now();
     PV_TRY(pv_training_load(training, err));
     PV_TRY(pv_training_warn(training, err));

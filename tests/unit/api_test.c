@@ -170,6 +170,16 @@ Test(api, other_rules_need_asking_for_and_batch_rules_refuse_one_row) {
     pv_rules_free(other);
 }
 
+Test(api, an_order_is_refused_where_there_is_no_model) {
+    const char *text = "labels y: a, b input x: number rule merit: require label rises with x";
+    pv_rules *ordered;
+    pv_row *row;
+    OK(pv_rules_compile("ordered.req", text_of(text), options, &ordered, NULL, &err));
+    cr_assert_eq(pv_row_new_for_rules(ordered, 0, &row, &err), PV_ERROR_USAGE);
+    cr_assert_not_null(strstr(err.message, "`merit`"));
+    pv_rules_free(ordered);
+}
+
 Test(api, stored_rules_come_back_whole_or_not_at_all) {
     pv_result *info;
     pv_rules *copy;

@@ -52,7 +52,8 @@ const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked) {
     return used;
 }
 
-static pv_status prove(pv_checker *checker, bool claims_only, pv_error *err) {
+static pv_status prove(pv_checker *checker, const pv_rules *rules, const pv_prove_options *options,
+                       pv_error *err) {
     const pv_program *program = checker->program;
     pv_arena *arena = &checker->prover.arena;
     checker->row_rules = PV_NEW(arena, bool, program->rule_count);
@@ -61,9 +62,11 @@ static pv_status prove(pv_checker *checker, bool claims_only, pv_error *err) {
     if (arena->failed) return pv_fail_memory(err);
     for (size_t rule = 0; rule < program->rule_count; rule++)
         checker->row_rules[rule] = pv_rule_has(program, rule, PV_STATEMENT_ROW);
-    if (!claims_only) pv_check_totality(checker);
-    pv_check_claims(checker);
-    if (claims_only) return PV_OK;
+    bool all = !options->claims_only && !options->orders_only;
+    if (all) pv_check_totality(checker);
+    if (!options->orders_only) pv_check_claims(checker);
+    if (!options->claims_only) pv_check_orders(checker, rules);
+    if (!all) return PV_OK;
     pv_check_limits(checker);
     pv_check_labels(checker);
     pv_check_absences(checker);
@@ -92,12 +95,12 @@ pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const
     }
     pv_checker checker = {.program = program, .diagnostics = diagnostics, .report = report};
     pv_status status = pv_prover_open(&checker.prover, &rules, 1, options->time_limit, job, err);
-    if (status == PV_OK) status = prove(&checker, options->claims_only, err);
+    if (status == PV_OK) status = prove(&checker, rules, options, err);
     return pv_prover_close(&checker.prover, status, err);
 }
 
 bool pv_check_left_open(const pv_program *program, const pv_check_report *report) {
-    bool open = report->total == PV_NOT_PROVED;
+    bool open = report->total == PV_NOT_PROVED || report->orders_open;
     for (size_t i = 0; i < program->claim_count; i++) open |= report->tests[i] == PV_NOT_PROVED;
     return open;
 }
@@ -115,7 +118,7 @@ static json_t *add_data(json_t *out, const pv_program *program, const pv_verify_
         const pv_rule *each = &program->rules[rule];
         bool judged = false;
         for (size_t i = 0; i < each->statement_count; i++)
-            judged |= program->statements[each->first_statement + i].kind != PV_STATEMENT_EXPECT;
+            judged |= !pv_statement_is_learnt(&program->statements[each->first_statement + i]);
         if (judged) rules = pv_json_append(rules, rule_json(program, data, rule));
     }
     const pv_decide_report *rows = &data->decisions;
@@ -144,11 +147,14 @@ json_t *pv_check_json(const pv_program *program, const pv_diagnostics *diagnosti
     out = pv_json_set(out, "colliding", colliding);
     out = pv_json_set(out, "tests", tests);
     if (!program) return out;
+    if (json_array_size(report->orders))
+        out = pv_json_set(out, "orders", json_incref(report->orders));
     out = pv_json_set(out, "undecided", pv_json_count(report->undecided));
     return report->has_data ? add_data(out, program, &report->data) : out;
 }
 
 void pv_check_report_free(pv_check_report *report) {
+    json_decref(report->orders);
     pv_arena_free(&report->data.arena);
     pv_arena_free(&report->arena);
 }

@@ -29,6 +29,7 @@ const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked);
 
 void pv_check_totality(pv_checker *checker);
 void pv_check_claims(pv_checker *checker);
+void pv_check_orders(pv_checker *checker, const pv_rules *rules);
 void pv_check_limits(pv_checker *checker);
 void pv_check_labels(pv_checker *checker);
 void pv_check_rules(pv_checker *checker);

@@ -94,7 +94,9 @@ static void compare_statements(pv_differ *differ, pv_shapes *by_name, size_t sid
         const pv_statement *statement = &program->statements[i];
         if (statement->kind == PV_STATEMENT_ROW || statement->rule == reported) continue;
         if (pv_set_has(&others, pv_shape_of_statement(by_name, side, statement))) continue;
-        const char *kind = statement->kind == PV_STATEMENT_EXPECT ? "statistical" : "batch";
+        const char *kind = statement->kind == PV_STATEMENT_EXPECT ? "statistical"
+                           : pv_statement_is_order(statement)     ? "order"
+                                                                  : "batch";
         reported = statement->rule;
         pv_differ_say(differ, kind, "only the %s rules have the %s statement on line %u, in %s",
                       sides[side], kind, statement->place.line,

@@ -151,6 +151,12 @@ static pv_formula encode_collision(pv_coder *coder, size_t most) {
     return pv_junction_end(solver, &all);
 }
 
+static pv_formula encode_below(pv_coder *coder, pv_symbolic a, pv_symbolic b) {
+    pv_solver *solver = &coder->solver;
+    return pv_z3_and(solver, pv_z3_and(solver, a.known, b.known),
+                     pv_z3_not(solver, pv_is_at_most(coder, b, a)));
+}
+
 static pv_formula encode_plain(pv_coder *coder, const pv_goal *goal) {
     switch (goal->kind) {
     case PV_GOAL_NODE:
@@ -160,6 +166,9 @@ static pv_formula encode_plain(pv_coder *coder, const pv_goal *goal) {
     case PV_GOAL_ALLOWED: return encode_allowed(coder, goal);
     case PV_GOAL_COLLIDE: return encode_collision(coder, goal->index);
     case PV_GOAL_KNOWN: return coder->cells[goal->index].value.known;
+    case PV_GOAL_BELOW:
+        return encode_below(coder, coder->cells[goal->index].value,
+                            coder->cells[goal->other].value);
     case PV_GOAL_ALL:
     case PV_GOAL_ANY: break;
     }

@@ -68,6 +68,8 @@ static void check_group(checker *c, const pv_trial *trial, size_t group) {
         if (!pv_trial_holds(trial, *rows, *rows)) name_row(trial, "", *rows);
         break;
     case PV_STATEMENT_ROW:
+    case PV_STATEMENT_RISES:
+    case PV_STATEMENT_FALLS:
     case PV_STATEMENT_EXPECT: abort(); // They are no batch statements.
     }
 }

@@ -14,7 +14,8 @@
 #define PV_DESCRIPTOR_VERSION 1
 
 // The kinds of statement in a rule. Masks cover only the first.
-enum { PV_RULE_ROW = 1, PV_RULE_BATCH = 2, PV_RULE_STATISTICAL = 4 };
+// Masks alone cannot keep an order, so PV_RULE_ORDER always comes with PV_RULE_BATCH.
+enum { PV_RULE_ROW = 1, PV_RULE_BATCH = 2, PV_RULE_STATISTICAL = 4, PV_RULE_ORDER = 8 };
 
 typedef struct pv_rule_summary {
     const char *name;

@@ -4,6 +4,7 @@
 
 #include "runtime/rules/codec.h"
 #include "runtime/rules/machine/plan.h"
+#include "runtime/rules/order.h"
 
 enum { MOST_TABLE_ROWS = 10000000, MOST_WIDTH = 1 << 28 };
 
@@ -180,8 +181,12 @@ static bool check_statement(const pv_program *program, const pv_statement *state
         reads |= PV_READS_TRUTH | PV_READS_MODEL;
         key_reads |= PV_READS_TRUTH;
     }
+    const pv_key *by = statement->order;
+    if (pv_statement_is_order(statement) && (!by || by->input >= program->input_count ||
+                                             !pv_input_has_order(&program->inputs[by->input])))
+        return false;
     bool limited = kind == PV_STATEMENT_LIMIT || kind == PV_STATEMENT_EXPECT;
-    return kind <= PV_STATEMENT_EXPECT && is_place(program, statement->place) &&
+    return kind <= PV_STATEMENT_FALLS && is_place(program, statement->place) &&
            is_root(program, statement->condition, 'c', reads) &&
            check_keys(program, statement->per, statement->per_count, key_reads) &&
            check_keys(program, statement->order, statement->order != NULL, key_reads) &&

@@ -6,6 +6,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/random.h"
+#include "runtime/rules/order.h"
 
 // About the most features, over all shards, in the sample that measures the curvature.
 static const double SAMPLE_FEATURES = 8e6;
@@ -15,6 +16,7 @@ static bool has_sharding(const pv_learner *learner) {
 }
 
 static pv_status find_learner(const pv_training *training, const pv_learner **out, pv_error *err) {
+    PV_TRY(pv_order_refuse(training->program, "training on shards cannot keep; use `train`", err));
     PV_TRY(pv_training_learner(training, out, err));
     if (has_sharding(*out)) return PV_OK;
     return pv_fail(err, PV_ERROR_USAGE, "only `%s` trains on data in shards",

@@ -1,0 +1,132 @@
+// That the row rules do not undo an order. Take two rows that differ only in its input. If the one
+// that should be earlier allows a later label than the other does, each must allow the other's.
+// Then scores whose differences rise with the input never choose against the order.
+#include "compiler/prove/check/checker.h"
+#include "runtime/base/json.h"
+#include "runtime/rules/order.h"
+
+// The two rows are the sides of a space.
+enum { EARLY, LATE };
+
+static pv_goal allows(uint8_t side, size_t label) {
+    return (pv_goal){.kind = PV_GOAL_ALLOWED, .side = side, .label = (int32_t)label};
+}
+
+// The side allows one of these labels; with `alone`, one that the other side does not.
+static pv_goal allows_any(pv_arena *goals, uint8_t side, size_t first, size_t end, bool alone) {
+    pv_goal any = {.kind = PV_GOAL_ANY};
+    for (size_t label = first; label < end; label++) {
+        pv_goal own = allows(side, label);
+        pv_goal_add(goals, &any,
+                    alone ? pv_goal_both(goals, own, pv_goal_not(allows(!side, label))) : own);
+    }
+    return any;
+}
+
+// Halving covers every pair of labels without listing the pairs.
+static void add_crossings(pv_arena *goals, size_t first, size_t end, pv_goal *any) {
+    if (end - first < 2) return;
+    size_t middle = first + (end - first) / 2;
+    for (int side = EARLY; side <= LATE; side++) {
+        pv_goal_add(goals, any,
+                    pv_goal_both(goals, allows_any(goals, EARLY, middle, end, side == EARLY),
+                                 allows_any(goals, LATE, first, middle, side == LATE)));
+    }
+    add_crossings(goals, first, middle, any);
+    add_crossings(goals, middle, end, any);
+}
+
+static size_t first_that_holds(const pv_space *space, const pv_goal *any) {
+    size_t part = 0;
+    while (!pv_goal_holds(space, &any->parts[part], NULL)) part++;
+    return part;
+}
+
+// The label that `allows_any` finds on the rows. Where it is allowed alone, `*lost` is the other
+// side's permission for it.
+static pv_shown name_allowed(const pv_space *space, const pv_goal *any, pv_goal *lost) {
+    const pv_goal *part = &any->parts[first_that_holds(space, any)];
+    if (part->part_count) *lost = pv_goal_not(part->parts[1]), part = part->parts;
+    return pv_show_text(space->sides[0].program->label.values[part->label]);
+}
+
+// The rows are in the space of `pair`. Gives them, the one with the smaller value first.
+static json_t *report(pv_checker *checker, pv_prover *pair, const pv_statement *order,
+                      const pv_goal *crossings) {
+    const pv_program *program = checker->program;
+    const pv_space *space = &pair->space;
+    const pv_goal *crossing = &crossings->parts[first_that_holds(space, crossings)];
+    const char *input = program->inputs[order->order->input].name;
+    pv_goal lost = {0};
+    pv_shown labels[2], values[2];
+    json_t *rows[2];
+    for (size_t side = EARLY; side <= LATE; side++) {
+        labels[side] = name_allowed(space, &crossing->parts[side], &lost);
+        values[side] = pv_space_show(space, side, order->order->input);
+        rows[side] = pv_space_example(space, side, false, json_object());
+    }
+    pv_mark_forbidders(pair, lost, checker->marked);
+    pv_diagnostic *entry = pv_checker_say(
+        checker, PV_LEVEL_ERROR, order->place, PV_NO_ROW,
+        "%s, but the row rules can undo that: a row may get `%s` where `%s` is %s, and `%s` where "
+        "it is %s, since there `%s` is forbidden by %s",
+        pv_order_name(program, order, &pair->arena), labels[!lost.side].text,
+        pv_show_text(pv_text_of(input)).text, values[!lost.side].text, labels[lost.side].text,
+        values[lost.side].text, labels[!lost.side].text,
+        pv_name_rules(pair, program, checker->marked));
+    if (entry) entry->example = json_incref(rows[lost.side]);
+    bool rises = order->kind == PV_STATEMENT_RISES;
+    return json_pack("[o, o]", rows[!rises], rows[rises]);
+}
+
+static pv_proof prove(pv_checker *checker, const pv_rules *rules, const pv_statement *order,
+                      json_t **rows) {
+    pv_prover *whole = &checker->prover, pair;
+    if (pv_prover_stopped(whole)) return PV_NOT_PROVED;
+    uint32_t input = order->order->input;
+    pv_sat found = PV_UNDECIDED;
+    pv_status status = pv_prover_open_pair(&pair, rules, input, whole);
+    if (status == PV_OK) {
+        bool rises = order->kind == PV_STATEMENT_RISES;
+        pv_goal crossings = {.kind = PV_GOAL_ANY},
+                below = {.kind = PV_GOAL_BELOW,
+                         .index = pair.space.sides[!rises].views[input].cell,
+                         .other = pair.space.sides[rises].views[input].cell};
+        add_crossings(&pair.goals, 0, pv_label_count(checker->program), &crossings);
+        pv_goal goal = pv_goal_both(&pair.goals, below, crossings);
+        found = pv_prover_find(&pair, goal, PV_THOROUGHLY);
+        if (found == PV_SAT) pv_prover_tidy(&pair, goal);
+        if (found == PV_SAT) *rows = report(checker, &pair, order, &crossings);
+        whole->arena.failed |= found == PV_SAT && !*rows;
+    }
+    pv_prover_close(&pair, status, &whole->failure);
+    return pv_proof_of(found);
+}
+
+void pv_check_orders(pv_checker *checker, const pv_rules *rules) {
+    const pv_program *program = checker->program;
+    json_t *orders = json_array();
+    for (size_t i = 0; i < program->statement_count; i++) {
+        const pv_statement *order = &program->statements[i];
+        if (!pv_statement_is_order(order)) continue;
+        json_t *rows = NULL;
+        pv_proof proof = pv_order_meets_row_rules(program, order)
+                             ? prove(checker, rules, order, &rows)
+                             : PV_PROVED;
+        checker->report->orders_open |= proof == PV_NOT_PROVED;
+        if (proof == PV_NOT_PROVED) {
+            pv_checker_say(checker, PV_LEVEL_WARNING, order->place, PV_NO_ROW,
+                           "%s, and it is not proved that the row rules keep that order: time ran "
+                           "out, or the patterns or arithmetic are beyond the solver",
+                           pv_order_name(program, order, &checker->prover.arena));
+        }
+        orders = pv_json_append(
+            orders, json_pack("{s:o, s:o, s:s, s:s, s:o*}", "rule",
+                              pv_json_string(program->rules[order->rule].name), "input",
+                              pv_json_string(program->inputs[order->order->input].name),
+                              "direction", order->kind == PV_STATEMENT_RISES ? "rises" : "falls",
+                              "status", pv_proof_name(proof), "rows", rows));
+    }
+    checker->report->orders = orders;
+    checker->prover.arena.failed |= !orders;
+}
