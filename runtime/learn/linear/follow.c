@@ -25,6 +25,7 @@ typedef struct follower {
     const pv_feature_shape *shape;
     const pv_kernels *kernels;
     pv_lbfgs *lbfgs;
+    pv_ordering *order; // may be NULL
     size_t height, stride, tile_rows, worker_count;
     double *matrix, *trial, *padded, *gradients[PV_OBJECTIVE_PARTS];
     pv_features *features; // by sample, as moved
@@ -116,6 +117,12 @@ static double evaluate(void *context, const double *matrix, double *gradient) {
     return half_square(self, matrix) + c * value;
 }
 
+static pv_status make_weights(const follower *self, const double *matrix, pv_arena *arena,
+                              void **out, pv_error *err) {
+    return (self->order ? pv_linear_new_ordered : pv_linear_new)(self->shape, matrix, arena, out,
+                                                                 err);
+}
+
 static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
     (void)round;
     follower *self = primal->state;
@@ -128,8 +135,8 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
     forward(self, self->matrix);
     pv_lagrangian_anchor(lagrangian, lagrangian->sums);
     pv_fit_result result;
-    PV_TRY(pv_lbfgs_minimise(self->lbfgs, evaluate, self, self->matrix, tolerance, MOST_ITERATIONS,
-                             self->study->job, &result, err));
+    PV_TRY(pv_ordering_minimise(self->order, self->lbfgs, evaluate, self, self->matrix, tolerance,
+                                MOST_ITERATIONS, self->study->job, &result, err));
     primal->iterations += result.iterations;
     forward(self, self->matrix);
     for (const worker *each = self->workers; each < self->workers + self->worker_count; each++)
@@ -140,7 +147,7 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
 
     void *weights;
     pv_arena_free(&self->weights_arena);
-    PV_TRY(pv_linear_new(self->shape, self->matrix, &self->weights_arena, &weights, err));
+    PV_TRY(make_weights(self, self->matrix, &self->weights_arena, &weights, err));
     primal->weights = self->weights = weights;
     return PV_OK;
 }
@@ -160,6 +167,7 @@ static pv_status start(pv_primal *primal, pv_error *err) {
                        .kernels = pv_kernels_best(),
                        .lbfgs = pv_lbfgs_new(primal->examples, pv_fit_c(primal->options),
                                              PV_LBFGS_SIMILAR, pool, arena),
+                       .order = pv_ordering_new(primal->options, arena),
                        .height = height,
                        .stride = stride,
                        .tile_rows = pv_linear_tile_rows(shape),
@@ -208,8 +216,7 @@ static const void *rescore(pv_primal *primal, const void *weights, double scale,
     for (size_t i = 0; i < size; i++)
         self->trial[i] = scale * self->trial[i] + (i < last ? 0 : offsets[i - last]);
     void *made;
-    return pv_linear_new(self->shape, self->trial, arena, &made, &(pv_error){0}) == PV_OK ? made
-                                                                                          : NULL;
+    return make_weights(self, self->trial, arena, &made, &(pv_error){0}) == PV_OK ? made : NULL;
 }
 
 static void release(void *state) {

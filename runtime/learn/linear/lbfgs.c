@@ -7,7 +7,6 @@
 #include "runtime/learn/linear/logistic.h"
 
 enum { MEMORY = 8, MOST_ITERATIONS = 5000, MOST_BACKTRACKS = 40 };
-#define DEFAULT_TOLERANCE 1e-8
 #define ARMIJO 1e-4
 
 // A past step, the change in the gradient over it, and their product. Both are stored negated.
@@ -52,6 +51,10 @@ pv_lbfgs *pv_lbfgs_new(const pv_examples *examples, double c, pv_lbfgs_function 
     for (size_t i = 0; i < MEMORY; i++)
         self->pairs[i] = (pair){PV_NEW(arena, double, size), PV_NEW(arena, double, size), 0};
     return arena->failed ? NULL : self;
+}
+
+const pv_curvature *pv_lbfgs_curvature(const pv_lbfgs *self) {
+    return self->curvature;
 }
 
 // Sets the direction, which is to be subtracted, and returns the slope down it. With `scaled`, the
@@ -101,7 +104,7 @@ static bool line_search(pv_lbfgs *self, pv_smooth_function *function, void *cont
 pv_status pv_lbfgs_minimise(pv_lbfgs *self, pv_smooth_function *function, void *context,
                             double *matrix, double tolerance, size_t most_iterations,
                             const pv_job *job, pv_fit_result *result, pv_error *err) {
-    if (tolerance == 0) tolerance = DEFAULT_TOLERANCE;
+    if (tolerance == 0) tolerance = PV_LBFGS_TOLERANCE;
     if (most_iterations == 0) most_iterations = MOST_ITERATIONS;
     bool full = pv_curvature_is_full(self->curvature), trusted = full && self->is_logistic;
     size_t size = self->size, pair_count = 0, calm = 0;

@@ -4,16 +4,21 @@
 // Preconditioned L-BFGS. An iteration takes O(entries * allowed labels).
 #include "runtime/learn/linear/logistic.h"
 
-static pv_status minimise(const pv_examples *examples, double c, pv_lbfgs_function kind,
-                          pv_smooth_function *function, void *context, const pv_job *job,
-                          pv_arena *arena, void **weights, pv_fit_result *result, pv_error *err) {
+static pv_status minimise(const pv_examples *examples, const pv_fit_options *options,
+                          pv_lbfgs_function kind, pv_smooth_function *function, void *context,
+                          const pv_job *job, pv_arena *arena, void **weights, pv_fit_result *result,
+                          pv_error *err) {
     pv_arena scratch = {0};
-    pv_lbfgs *lbfgs = pv_lbfgs_new(examples, c, kind, job ? job->pool : NULL, &scratch);
+    pv_ordering *order = pv_ordering_new(options, &scratch);
+    pv_lbfgs *lbfgs = pv_lbfgs_new(examples, pv_fit_c(options), order ? PV_LBFGS_SIMILAR : kind,
+                                   job ? job->pool : NULL, &scratch);
     double *matrix = PV_NEW(&scratch, double, pv_linear_size(&examples->shape));
     pv_status status = scratch.failed ? pv_fail_memory(err)
-                                      : pv_lbfgs_minimise(lbfgs, function, context, matrix, 0, 0,
-                                                          job, result, err);
-    if (status == PV_OK) status = pv_linear_new(&examples->shape, matrix, arena, weights, err);
+                                      : pv_ordering_minimise(order, lbfgs, function, context,
+                                                             matrix, 0, 0, job, result, err);
+    if (status == PV_OK)
+        status = (order ? pv_linear_new_ordered : pv_linear_new)(&examples->shape, matrix, arena,
+                                                                 weights, err);
     pv_arena_free(&scratch);
     if (status != PV_OK || result->converged) return status;
     pv_job_remark(job, PV_LEVEL_WARNING,
@@ -29,10 +34,10 @@ static double evaluate(void *objective, const double *matrix, double *gradient) 
 static pv_status fit(const pv_examples *examples, const pv_fit_options *options, const pv_job *job,
                      pv_arena *arena, void **weights, pv_fit_result *result, pv_error *err) {
     pv_arena scratch = {0};
-    double c = pv_fit_c(options);
-    pv_logistic *objective = pv_logistic_new(examples, c, job ? job->pool : NULL, &scratch);
-    pv_status status = objective ? minimise(examples, c, PV_LBFGS_LOGISTIC, evaluate, objective,
-                                            job, arena, weights, result, err)
+    pv_logistic *objective =
+        pv_logistic_new(examples, pv_fit_c(options), job ? job->pool : NULL, &scratch);
+    pv_status status = objective ? minimise(examples, options, PV_LBFGS_LOGISTIC, evaluate,
+                                            objective, job, arena, weights, result, err)
                                  : pv_fail_memory(err);
     pv_arena_free(&scratch);
     return status;
@@ -70,7 +75,7 @@ static double evaluate_summed(void *context, const double *matrix, double *gradi
 static pv_status fit_summed(const pv_examples *sample, const pv_fit_options *options,
                             pv_smooth_function *loss, void *context, const pv_job *job,
                             pv_arena *arena, void **weights, pv_fit_result *result, pv_error *err) {
-    return minimise(sample, pv_fit_c(options), PV_LBFGS_SAMPLED, evaluate_summed,
+    return minimise(sample, options, PV_LBFGS_SAMPLED, evaluate_summed,
                     &(summed){&sample->shape, loss, context}, job, arena, weights, result, err);
 }
 
@@ -82,4 +87,5 @@ const pv_learner pv_learner_logistic = {.name = "logistic",
                                         .fit = fit,
                                         PV_LINEAR_METHODS,
                                         .follower = &pv_logistic_follower,
-                                        .sharding = &sharding};
+                                        .sharding = &sharding,
+                                        .keeps_order = true};

@@ -40,6 +40,8 @@ void pv_curvature_solve(const pv_curvature *curvature, double *matrix);
 
 typedef struct pv_lbfgs pv_lbfgs;
 
+#define PV_LBFGS_TOLERANCE 1e-8 // the default
+
 typedef enum pv_lbfgs_function {
     PV_LBFGS_SIMILAR,  // It need not be convex.
     PV_LBFGS_LOGISTIC, // It is that very objective, so the measured curvature can be trusted.
@@ -56,5 +58,20 @@ pv_lbfgs *pv_lbfgs_new(const pv_examples *examples, double c, pv_lbfgs_function 
 pv_status pv_lbfgs_minimise(pv_lbfgs *self, pv_smooth_function *function, void *context,
                             double *matrix, double tolerance, size_t most_iterations,
                             const pv_job *job, pv_fit_result *result, pv_error *err);
+// As last measured, once it has minimised something.
+const pv_curvature *pv_lbfgs_curvature(const pv_lbfgs *self);
+
+// ---- The same, among the weights that keep an order
+
+typedef struct pv_ordering pv_ordering;
+
+// NULL also if the options have no directions, so check the arena.
+pv_ordering *pv_ordering_new(const pv_fit_options *options, pv_arena *arena);
+// With a NULL order, this is pv_lbfgs_minimise. The weights that it leaves keep the order exactly,
+// also if it stopped short. A later call goes on from its multipliers.
+pv_status pv_ordering_minimise(pv_ordering *self, pv_lbfgs *lbfgs, pv_smooth_function *function,
+                               void *context, double *matrix, double tolerance,
+                               size_t most_iterations, const pv_job *job, pv_fit_result *result,
+                               pv_error *err);
 
 #endif

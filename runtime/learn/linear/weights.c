@@ -10,6 +10,7 @@
 
 enum {
     FEW_LABELS = 32,
+    ORDERED = 1,        // follows the weights of a model that keeps an order
     MANY_FEATURES = 32, // enough to fill vectors along the features
 };
 
@@ -18,8 +19,9 @@ struct pv_linear {
     const pv_kernels *kernels;
     size_t stride, tile_rows;
     double *by_feature; // the matrix, with padded rows
-    float *intercepts;  // with `by_label`
-    float *by_label;    // its dense part transposed; NULL unless labels and features are many
+    double *steps;     // if it keeps an order: likewise, each label's weights less the one before's
+    float *intercepts; // with `by_label`
+    float *by_label;   // its dense part transposed; NULL unless labels and features are many
 };
 
 size_t pv_linear_tile_rows(const pv_feature_shape *shape) {
@@ -78,6 +80,21 @@ pv_status pv_linear_new(const pv_feature_shape *shape, const double *matrix, pv_
         }
     }
     return PV_OK;
+}
+
+static pv_status keep_order(pv_linear *linear, pv_arena *arena, pv_error *err) {
+    size_t size = pv_linear_height(&linear->shape) * linear->stride;
+    if (!(linear->steps = PV_NEW(arena, double, size))) return pv_fail_memory(err);
+    for (size_t row = 0; row < size; row += linear->stride)
+        for (size_t at = row + 1; at < row + linear->shape.labels; at++)
+            linear->steps[at] = linear->by_feature[at] - linear->by_feature[at - 1];
+    return PV_OK;
+}
+
+pv_status pv_linear_new_ordered(const pv_feature_shape *shape, const double *matrix,
+                                pv_arena *arena, void **out, pv_error *err) {
+    PV_TRY(pv_linear_new(shape, matrix, arena, out, err));
+    return keep_order(*out, arena, err);
 }
 
 void pv_linear_matrix(const pv_linear *linear, double *matrix) {
@@ -213,6 +230,7 @@ void pv_linear_encode(const void *weights, pv_buffer *out) {
             pv_buffer_add(out, &weight, sizeof weight);
         }
     }
+    if (linear->steps) pv_buffer_u32(out, ORDERED);
 }
 
 pv_status pv_linear_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
@@ -229,7 +247,9 @@ pv_status pv_linear_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_
             set_weight(linear, feature, label, weight);
         }
     }
-    return PV_OK;
+    if (!cursor->left) return PV_OK;
+    if (pv_cursor_u32(cursor) == ORDERED) return keep_order(linear, arena, err);
+    return pv_fail(err, PV_ERROR_FORMAT, "it has more weights than features");
 }
 
 // One tile's scores. Column i is for label list[i] when `listed`, and else for label i.
@@ -303,12 +323,39 @@ static void score_listed(const pv_linear *linear, const pv_features *features, s
     }
 }
 
+// Each step from a label's score to the next one's is a sum of terms that all move one way with an
+// ordered column, and rounding keeps that. Steps are then put on a grid so coarse that single
+// precision adds them up exactly.
+static void score_ordered(const pv_linear *linear, const pv_features *features, size_t first,
+                          scored *tile) {
+    enum { LONGEST_STEP_BITS = 8, FLOAT_BITS = 24 };
+    size_t labels = linear->shape.labels;
+    int bits = FLOAT_BITS - LONGEST_STEP_BITS;
+    for (size_t steps = 1; steps + 1 < labels; steps *= 2) bits--;
+    double scale = ldexp(1, bits), longest = 1 << LONGEST_STEP_BITS;
+    pv_tile rows =
+        pv_linear_tile(linear->kernels, &linear->shape, features, first, tile->rows, tile->numbers);
+    tile->columns = linear->stride;
+    linear->kernels->forward(&rows, linear->steps, linear->stride, tile->sums);
+    for (size_t row = 0; row < tile->rows * linear->stride; row += linear->stride) {
+        double total = 0;
+        for (size_t at = row; at < row + labels; at++) {
+            total += rint(fmin(fmax(tile->sums[at], -longest), longest) * scale);
+            tile->scores[at] = (float)(total / scale);
+        }
+    }
+}
+
 // Scores as many rows from `first` as can go together.
 static void score_tile(const pv_linear *linear, const pv_features *features, const uint32_t *masks,
                        size_t first, scored *tile) {
     size_t labels = linear->shape.labels, words = pv_mask_words(labels);
     size_t left = features->rows - first;
     tile->rows = left < linear->tile_rows ? left : linear->tile_rows;
+    if (linear->steps) {
+        score_ordered(linear, features, first, tile);
+        return;
+    }
     if (labels > FEW_LABELS) {
         const uint32_t *mask = masks ? masks + first * words : NULL;
         if (mask) tile->rows = pv_mask_run(mask, words, tile->rows);
@@ -367,7 +414,7 @@ void pv_linear_choose(const void *weights, const pv_features *features, const ui
                       void *scratch, int32_t *labels) {
     const pv_linear *linear = weights;
     size_t words = pv_mask_words(linear->shape.labels);
-    if (features->rows == 1 && words == 1) {
+    if (features->rows == 1 && words == 1 && !linear->steps) {
         *labels = choose_alone(linear, features, *masks, scratch);
         return;
     }

@@ -20,6 +20,9 @@ static inline size_t pv_linear_size(const pv_feature_shape *shape) {
 // Rounds such a matrix to single precision, as it is stored. `*out` is a pv_linear.
 pv_status pv_linear_new(const pv_feature_shape *shape, const double *matrix, pv_arena *arena,
                         void **out, pv_error *err);
+// The same for weights that keep an order. Their scores are rounded so that they keep it too.
+pv_status pv_linear_new_ordered(const pv_feature_shape *shape, const double *matrix,
+                                pv_arena *arena, void **out, pv_error *err);
 void pv_linear_matrix(const pv_linear *linear, double *matrix);
 // It borrows the matrix, which may change between attacks. Check the arena.
 pv_target pv_linear_matrix_target(const pv_feature_shape *shape, const double *matrix,
