@@ -45,6 +45,9 @@ static void add_line(cli_grid *grid, const json_t *entry, bool trained, bool hel
         cli_grid_add(grid, "%s for %s, %s for %s", cli_figure(highest, highest, "value").text,
                      cli_text(highest, "group").text, cli_figure(lowest, lowest, "value").text,
                      cli_text(lowest, "group").text);
+    if (json_is_string(json_object_get(entry, "absent")))
+        cli_grid_add(grid, "%sno rows for %s", grid->size > start ? "; " : "",
+                     cli_text(entry, "absent").text);
     if (json_object_get(entry, "worst_row"))
         cli_grid_add(grid, "%sat row %s", grid->size > start ? "; " : "",
                      pv_show_count(cli_count(entry, "worst_row")).text);

@@ -111,7 +111,8 @@ static void print_error_bound(const json_t *certificate) {
            pv_show_counted(cli_count(certificate, "rows"), "row").text,
            pv_show_figure(1 - cli_number(certificate, "accuracy"), true).text);
     if (!cli_flag(certificate, "held_out")) {
-        puts("These are training rows, so they guarantee nothing of new ones.");
+        printf("These are %s rows, so they guarantee nothing of new ones.\n",
+               cli_flag(certificate, "copied") ? "copied" : "training");
         return;
     }
     printf("With %g%% confidence, the error on new data of the same kind is at most %s.\n",

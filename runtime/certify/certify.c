@@ -2,6 +2,7 @@
 #include "runtime/certify/certify.h"
 
 #include <sha2.h>
+#include <stdlib.h>
 
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
@@ -19,7 +20,7 @@ typedef struct certifier {
     pv_blame blame;
     uint64_t *fired; // for each rule: the rows on which it forbade a label, or that it moved
     uint64_t digest;
-    bool broken;
+    bool broken, copied;
     json_t *out;
 } certifier;
 
@@ -60,6 +61,11 @@ static pv_status mark_rows(pv_evidence *evidence, const pv_column *recorded, pv_
                          &evidence->units, err);
 }
 
+static int by_value(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
 static pv_status recognise_rows(certifier *self, pv_error *err) {
     pv_evidence *evidence = &self->evidence;
     const pv_decisions *all = evidence->all;
@@ -73,12 +79,31 @@ static pv_status recognise_rows(certifier *self, pv_error *err) {
         self->digest =
             pv_scorer_digest(scorer, 0, all->count, evidence->truth, hashes, &(double){0});
     pv_scorer_free(scorer);
-    size_t count = 0;
+    PV_TRY(status);
+    size_t count = 0, hits = 0, distinct = 0;
     for (size_t row = 0; row < all->count; row++)
         if (evidence->truth[row] >= 0) hashes[count++] = hashes[row];
-    evidence->held_out = !pv_model_was_trained_on(model, self->digest) &&
-                         !pv_sketch_overlaps(&model->sketch, hashes, count);
-    return status;
+    qsort(hashes, count, sizeof *hashes, by_value);
+    for (size_t i = 0; i < count; i++) {
+        hits += pv_sketch_saw_once(&model->sketch, hashes[i]);
+        distinct += !i || hashes[i] != hashes[i - 1];
+    }
+    const char *name = pv_source_name(self->source);
+    bool fresh = pv_rows_are_fresh(model, name, self->digest, hits, count, evidence->job);
+    self->copied = fresh && (double)distinct < pv_sketch_least_distinct(&model->sketch, count);
+    evidence->held_out = fresh && !self->copied;
+    if (self->copied)
+        pv_job_remark(
+            evidence->job, PV_LEVEL_WARNING,
+            "%s has %s, but only %s differ in their features, far fewer than in training; copies "
+            "are not independent draws, so they guarantee nothing: certify on each row once",
+            name, pv_show_counted(count, "row").text, pv_show_count(distinct).text);
+    if (fresh && !model->sketch.rows)
+        pv_job_remark(evidence->job, PV_LEVEL_WARNING,
+                      "this model keeps no sample of its training rows, so overlap with them "
+                      "cannot be checked; the bounds hold only if %s has none of them",
+                      name);
+    return PV_OK;
 }
 
 // Whether it limits the labels of perturbed rows, or of a file's, which batch rules might change.
@@ -208,6 +233,7 @@ static json_t *certificate_json(certifier *self) {
     for (size_t rule = 0; rule < program->rule_count; rule++)
         rules = pv_json_append(rules, rule_json(self, rule));
     out = pv_json_set(out, "before_batch_rules", before_batch_rules_json(evidence));
+    out = pv_json_set(out, "copied", json_boolean(self->copied));
     out = pv_json_set(out, "rules", rules);
     out = pv_json_set(out, "expectations", json_incref(evidence->expectations));
     out = pv_json_set(out, "bounds", json_incref(evidence->bounds));
@@ -255,11 +281,6 @@ static pv_status judge_expectations(certifier *self, pv_error *err) {
                           "rule `%s` can be shown only if its amounts have a range: declare one "
                           "for the inputs that it reads, as in `number in 0..1e6`",
                           pv_json_shown(entry, "rule").text);
-        if (json_is_string(json_object_get(entry, "absent")))
-            pv_job_remark(evidence->job, PV_LEVEL_WARNING,
-                          "rule `%s` is not shown: %s has no rows to measure it on for %s",
-                          pv_json_shown(entry, "rule").text, pv_source_name(self->source),
-                          json_string_value(json_object_get(entry, "absent")));
     }
     return PV_OK;
 }
@@ -277,12 +298,6 @@ static pv_status certify_rows(void *context, const pv_decisions *all, pv_error *
         return pv_fail(err, PV_ERROR_DATA, "%s: no row has a recorded label to judge the model by",
                        name);
     PV_TRY(recognise_rows(self, err));
-    if (!self->evidence.held_out)
-        pv_job_remark(
-            evidence->job, PV_LEVEL_WARNING,
-            "%s is the training data, or overlaps it, so what is measured on it guarantees "
-            "nothing: certify on rows that the model has never seen",
-            name);
     if (evidence->units.count == 1 && evidence->units.largest > 1)
         pv_job_remark(evidence->job, PV_LEVEL_WARNING,
                       "the batch rules tie all of %s together, and one batch says little "

@@ -3,6 +3,7 @@
 #include "runtime/base/json.h"
 #include "runtime/decide/blame.h"
 #include "runtime/decide/verify.h"
+#include "runtime/learn/model/parts.h"
 #include "runtime/train/judge.h"
 
 enum { MISTAKES_LISTED = 10 };
@@ -11,6 +12,9 @@ typedef struct tally {
     pv_blame blame;
     uint64_t judged, right, right_without_rules;
     uint64_t *by_rule, *by_rule_without_rules, *confusion;
+    pv_scorer *scorer; // only to hash the rows
+    const pv_table *bound;
+    uint64_t bound_from, digest, hashed, hits;
 } tally;
 
 typedef struct judge {
@@ -37,6 +41,44 @@ static size_t side_of(const judge *self, int32_t outcome) {
     return outcome >= 0 ? (size_t)outcome : self->sides - 1;
 }
 
+bool pv_rows_are_fresh(const pv_model *model, const char *name, uint64_t digest, uint64_t hits,
+                       uint64_t count, const pv_job *job) {
+    if (!pv_model_was_trained_on(model, digest) && !pv_sketch_overlaps(&model->sketch, hits, count))
+        return true;
+    pv_job_remark(job, PV_LEVEL_WARNING,
+                  "%s is the training data, or overlaps it, so what is measured on it guarantees "
+                  "nothing: use rows that the model has never seen",
+                  name);
+    return false;
+}
+
+static pv_status recognise_rows(const judge *self, tally *mine, const pv_decisions *tile,
+                                pv_error *err) {
+    enum { STEP = 512 };
+    const pv_model *model = self->decider->model;
+    if (!mine->scorer) PV_TRY(pv_scorer_new(model, tile->binding, &mine->scorer, err));
+    if (mine->bound != tile->table || mine->bound_from != tile->table->first_row)
+        PV_TRY(pv_scorer_bind(mine->scorer, tile->table, err));
+    mine->bound = tile->table;
+    mine->bound_from = tile->table->first_row;
+    const pv_column *recorded = &tile->table->columns[self->truth_field];
+    for (size_t done = 0; done < tile->count; done += STEP) {
+        size_t count = tile->count - done < STEP ? tile->count - done : STEP,
+               first = tile->first + done;
+        int32_t truth[STEP];
+        uint64_t hashes[STEP];
+        for (size_t i = 0; i < count; i++)
+            truth[i] = tile->bad[done + i] ? PV_BAD_ROW
+                                           : pv_outcome_at(self->program, recorded, first + i);
+        mine->digest += pv_scorer_digest(mine->scorer, first, count, truth, hashes, &(double){0});
+        for (size_t i = 0; i < count; i++) {
+            mine->hashed += truth[i] >= 0;
+            mine->hits += truth[i] >= 0 && pv_sketch_saw_once(&model->sketch, hashes[i]);
+        }
+    }
+    return PV_OK;
+}
+
 static pv_status judge_tile(void *context, size_t worker, const pv_decisions *tile, pv_error *err) {
     const judge *self = context;
     tally *mine = &self->tallies[worker];
@@ -51,6 +93,7 @@ static pv_status judge_tile(void *context, size_t worker, const pv_decisions *ti
             mine->confusion[side_of(self, truth) * self->sides +
                             side_of(self, tile->labels[row])]++;
     }
+    if (self->decider->model) PV_TRY(recognise_rows(self, mine, tile, err));
     PV_TRY(count_breaches(self, &mine->blame, tile, tile->labels, mine->by_rule, err));
     return count_breaches(self, &mine->blame, tile, tile->preferred, mine->by_rule_without_rules,
                           err);
@@ -140,8 +183,12 @@ static pv_status judge_whole(void *context, const pv_decisions *all, pv_error *e
 static void add_up(const judge *self, pv_evaluation *total) {
     total->by_rule_without_rules = self->tallies->by_rule_without_rules;
     total->confusion = self->sides ? self->tallies->confusion : NULL;
+    uint64_t digest = 0, hashed = 0, hits = 0;
     for (size_t i = 0; i < self->tally_count; i++) {
         const tally *each = &self->tallies[i];
+        digest += each->digest;
+        hashed += each->hashed;
+        hits += each->hits;
         total->judged += each->judged;
         total->right += each->right;
         total->right_without_rules += each->right_without_rules;
@@ -153,6 +200,9 @@ static void add_up(const judge *self, pv_evaluation *total) {
         for (size_t cell = 0; i && cell < self->sides * self->sides; cell++)
             total->confusion[cell] += each->confusion[cell];
     }
+    total->held_out =
+        !hashed || pv_rows_are_fresh(self->decider->model, pv_source_name(self->source), digest,
+                                     hits, hashed, self->job);
 }
 
 static pv_status evaluate(judge *self, pv_fields *fields, pv_error *err) {
@@ -191,8 +241,10 @@ pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const 
                          has_expectations(&self) ? 0 : PV_FIELD_SKIP);
     *evaluation = (pv_evaluation){.expectations_met = true};
     pv_status status = evaluate(&self, &fields, err);
-    for (size_t i = 0; self.tallies && i < self.tally_count; i++)
+    for (size_t i = 0; self.tallies && i < self.tally_count; i++) {
         pv_blame_free(&self.tallies[i].blame);
+        pv_scorer_free(self.tallies[i].scorer);
+    }
     pv_fields_free(&fields);
     return status;
 }
@@ -240,6 +292,9 @@ json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evalu
     out =
         pv_json_set(out, "trained_through_rules",
                     json_boolean(decider->model && pv_model_learnt_through_rules(decider->model)));
+    bool unchecked = evaluation->held_out && !(decider->model && decider->model->sketch.rows);
+    out =
+        pv_json_set(out, "held_out", unchecked ? json_null() : json_boolean(evaluation->held_out));
     out = pv_json_set(out, "breaches", pv_json_count(evaluation->breaches));
     out = pv_json_set(out, "breaches_without_rules",
                       pv_json_count(evaluation->breaches_without_rules));

@@ -20,11 +20,16 @@ typedef struct pv_evaluation {
     uint64_t *confusion;
     json_t *expectations;
     bool expectations_met;
+    bool held_out; // The rows are not known to overlap the training rows.
 } pv_evaluation;
 
 pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const pv_job *job,
                             pv_evaluation *evaluation, pv_error *err);
 json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation);
+// False, with a warning, for rows that are or overlap the model's training rows. `digest` is
+// theirs, and `hits` of the `count` are in its sketch.
+bool pv_rows_are_fresh(const pv_model *model, const char *name, uint64_t digest, uint64_t hits,
+                       uint64_t count, const pv_job *job);
 // Measures the statistical rules on the outputs that were delivered, as pv_expectations_judge does.
 // Under batch rules each entry also has `before_batch_rules`, the same of the outputs before them,
 // and `delivered`, which is false for a rule with `under` or `on`.

@@ -87,6 +87,23 @@ void pv_study_warn_of_unknowns(const pv_study *study) {
     }
 }
 
+// A limit is not shown to be met while it has no rows of some group.
+static json_t *add_absent(json_t *out, const pv_study *study, const pv_constraint *check) {
+    pv_buffer absent = {0};
+    pv_constraint_absent_group(study, check, &absent);
+    bool first = check == study->checks || check[-1].statement != check->statement;
+    if (absent.size && first)
+        pv_job_remark(study->job, PV_LEVEL_WARNING,
+                      "rule `%s` is not shown: %s has no rows to measure it on for %s",
+                      study->program->rules[check->statement->rule].name, check->sample->data.name,
+                      pv_buffer_string(&absent));
+    if (absent.size && json_is_true(json_object_get(out, "met")))
+        out = pv_json_set(out, "met", json_null());
+    out = pv_json_set(out, "absent", absent.failed ? NULL : string_or_null(absent.data));
+    pv_buffer_free(&absent);
+    return out;
+}
+
 static json_t *add_interval(json_t *out, const pv_study *study, const pv_constraint *check,
                             double delta) {
     pv_confidence_interval found = pv_constraint_interval(study, check, delta);
@@ -105,11 +122,6 @@ static json_t *add_interval(json_t *out, const pv_study *study, const pv_constra
         if (span->aggregate->clipped) clip = span->aggregate->most;
         assumed |= span->aggregate->assumed;
     }
-    pv_buffer absent = {0};
-    pv_constraint_absent_group(study, check, &absent);
-    if (absent.size && json_is_true(met)) met = json_null();
-    out = pv_json_set(out, "absent", absent.failed ? NULL : string_or_null(absent.data));
-    pv_buffer_free(&absent);
     if (assumed && json_is_true(met)) met = json_null(); // A rare huge amount could break it.
     out = pv_json_set(out, "lower", pv_json_number(found.lower));
     out = pv_json_set(out, "upper", pv_json_number(found.upper));
@@ -128,7 +140,7 @@ json_t *pv_study_verdicts(const pv_study *study, double delta, bool *met) {
             entry =
                 add_interval(entry, study, &study->checks[i], delta / (double)study->check_count);
         *met &= json_is_true(json_object_get(entry, "met"));
-        list = pv_json_append(list, entry);
+        list = pv_json_append(list, add_absent(entry, study, &study->checks[i]));
     }
     return list;
 }
@@ -173,6 +185,7 @@ static json_t *measured_json(const pv_study *study, const pv_constraint *check, 
     bool surely = !met && kindest != check->bound && !pv_constraint_admits(check, kindest);
     json_t *out = pv_json_set(pv_constraint_json(study, check), "missed", json_boolean(surely));
     *missed |= surely;
+    if (!isnan(value)) out = add_absent(out, study, check);
     if (met) return out;
     if (isnan(value)) {
         pv_job_remark(study->job, PV_LEVEL_WARNING,

@@ -75,6 +75,32 @@ def test_rows_that_overlap_the_training_rows_get_no_verdict(proviso):
         assert not found["held_out"] and found["error_upper"] is None
         assert verdicts(found) == {"even": "not shown"}
         assert "inference" in [bound["name"] for bound in found["bounds_not_given"]]
+        measured = proviso.json("eval", "m.pvm", "new.csv", "--engine", "interpret")
+        assert measured["held_out"] is False and "training data" in str(measured["remarks"])
+
+
+@pytest.mark.parametrize(("rows", "times"), [(100, 40), (2000, 2)])
+def test_copied_rows_get_no_bound(proviso, rows, times):
+    rng = np.random.default_rng(1)
+    train(proviso, applicants(rng, 2000, digits=9))
+    found = certify(proviso, "", applicants(rng, rows, digits=9) * times)
+    assert found["copied"] and found["error_upper"] is None
+    assert proviso.json("eval", "m.pvm", "new.csv", *QUICK)["held_out"] is True
+
+
+def test_no_command_says_met_of_an_absent_group(proviso):
+    rng = np.random.default_rng(1)
+    train(proviso, applicants(rng, 300))
+    proviso.write("new.req", HEAD + EVEN)
+    write(proviso, "new.csv", applicants(rng, 50, sites=["north"]))
+    proviso.write("s.csv", "no,yes\n" + "0.2,0.8\n" * 50)
+    for command in [
+        ("eval", "m.pvm", "new.csv", "--rules", "new.req"),
+        ("verify", "new.req", "new.csv"),
+        ("enforce", "new.req", "new.csv", "--scores", "s.csv", "-o", "out.csv"),
+    ]:
+        found = proviso.json(*command, *QUICK)
+        assert found["expectations"][0]["met"] is None and "south" in str(found["remarks"])
 
 
 @pytest.mark.parametrize("digits", [0, 2, 3, 4])

@@ -100,6 +100,8 @@ static void add_summary(const json_t *certificate, pv_buffer *out) {
                 "With $% confidence, it is wrong on <b>at most $</b> of new rows of the same kind.",
                 confidence_of(certificate).text,
                 pv_show_ceiling(pv_json_real(certificate, "error_upper")).text);
+    else if (json_is_true(json_object_get(certificate, "copied")))
+        pv_html(out, "<b>Many of these rows are copies, so they guarantee nothing.</b>");
     else
         pv_html(out, "<b>It was trained on these rows, or on many of them, so they guarantee "
                      "nothing of new ones.</b>");

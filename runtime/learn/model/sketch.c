@@ -43,19 +43,43 @@ void pv_sketch_merge(pv_sketch *total, const pv_sketch *part) {
     for (size_t i = 0; i < part->count; i++) add_uses(total, part->items[i], part->items[i] & USES);
 }
 
+bool pv_sketch_saw_once(const pv_sketch *sketch, uint64_t hash) {
+    size_t at = place_of(sketch, hash);
+    return at < sketch->count && sketch->items[at] == ((hash & ~USES) | 1);
+}
+
+static double count_seen(const pv_sketch *sketch, uint64_t uses) {
+    double count = 0;
+    for (size_t i = 0; i < sketch->count; i++) count += (sketch->items[i] & USES) == uses;
+    return count;
+}
+
+static double most_seen_twice(const pv_sketch *sketch) {
+    double twice = count_seen(sketch, 2);
+    return 1.1 * twice + 3 * sqrt(twice) + 3;
+}
+
 // Rows that training saw often repeat in any data, so only those that it saw once are evidence. By
 // Good and Turing, a fresh row is one of those with probability 2 N2 / n, where N2 of the n rows'
 // hashes were seen twice.
-bool pv_sketch_overlaps(const pv_sketch *sketch, const uint64_t *hashes, size_t count) {
-    double twice = 0, hits = 0;
-    for (size_t i = 0; i < sketch->count; i++) twice += (sketch->items[i] & USES) == 2;
-    for (size_t i = 0; i < count; i++) {
-        size_t at = place_of(sketch, hashes[i]);
-        hits += at < sketch->count && sketch->items[at] == ((hashes[i] & ~USES) | 1);
-    }
+bool pv_sketch_overlaps(const pv_sketch *sketch, uint64_t hits, uint64_t count) {
     double ratio = (double)count / fmax((double)sketch->rows, 1);
-    double by_chance = 2 * ratio * (1.1 * twice + 3 * sqrt(twice) + 3);
-    return hits > by_chance + 4 * sqrt(by_chance * (1 + ratio)) + 2;
+    double by_chance = 2 * ratio * most_seen_twice(sketch);
+    return (double)hits > by_chance + 4 * sqrt(by_chance * (1 + ratio)) + 2;
+}
+
+// Likewise each of the first n rows is new with probability at least N1 / n. Past them that falls
+// by at most 2 N2 / n^2 a row.
+double pv_sketch_least_distinct(const pv_sketch *sketch, uint64_t count) {
+    if (!sketch->count) return 0;
+    double n = (double)sketch->rows, once = count_seen(sketch, 1);
+    double kept =
+        sketch->count < PV_SKETCH_SIZE ? 1 : (double)sketch->items[sketch->count - 1] * 0x1p-64;
+    double fresh = fmin(1, fmax(0, once - 3 * sqrt(once)) / kept / n);
+    double slope = 2 * most_seen_twice(sketch) / kept / (n * n);
+    double past = fmin(fmax(0, (double)count - n), fresh / slope);
+    double least = fresh * fmin((double)count, n) + past * (fresh - slope * past / 2);
+    return 0.9 * least - 4 * sqrt(least);
 }
 
 void pv_sketch_write(const pv_sketch *sketch, pv_buffer *out) {

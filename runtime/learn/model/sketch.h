@@ -16,8 +16,12 @@ typedef struct pv_sketch {
 
 void pv_sketch_add(pv_sketch *sketch, uint64_t hash);
 void pv_sketch_merge(pv_sketch *total, const pv_sketch *part);
-// Whether far more of these rows are among the sketch's than fresh rows would be by chance.
-bool pv_sketch_overlaps(const pv_sketch *sketch, const uint64_t *hashes, size_t count);
+// Whether it holds the hash, of just one row.
+bool pv_sketch_saw_once(const pv_sketch *sketch, uint64_t hash);
+// Whether so many such `hits` in `count` rows are far more than fresh rows would give by chance.
+bool pv_sketch_overlaps(const pv_sketch *sketch, uint64_t hits, uint64_t count);
+// Far fewer different hashes than this do not come of `count` fresh rows.
+double pv_sketch_least_distinct(const pv_sketch *sketch, uint64_t count);
 
 void pv_sketch_write(const pv_sketch *sketch, pv_buffer *out);
 // Damage shows in the cursor.
