@@ -3,6 +3,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
+#include "runtime/rules/order.h"
 
 static const size_t MOST_BYTES = (size_t)1 << 30;
 
@@ -10,6 +11,7 @@ static pv_status import(pv_call *call, const pv_rules *rules, const char *path, 
                         pv_buffer *file, pv_model **out, pv_error *err) {
     const pv_options *options = call->options;
     const pv_program *program = pv_rules_program(rules);
+    PV_TRY(pv_order_refuse(program, "cannot be promised of an imported model", err));
     if (!text.data) pv_call_reads_data(call, &(pv_data){.paths = &path, .path_count = 1});
     pv_call_reads_program(call, program);
     PV_TRY(pv_call_open_output(call, options->output, ".pvm", err));

@@ -89,7 +89,7 @@ def test_no_label_falls_on_a_whole_grid(proviso, learner, seed):
     write_examples(proviso, seed)
     rows = rules_of(random.Random(seed).sample(RISING, seed))
     options = [(), ("--no-scale",), ("--verifier", "inference")][seed % 3]
-    if seed == 4 and learner == "logistic":
+    if seed == 4:
         rows += "rule rare: expect share(label == e) <= 10%\n"
     proviso.write("r.req", HEAD + ORDER + rows)
     proviso("train", "r.req", "d.csv", "-o", "m.pvm", "--learner", learner, *options, *INTERPRET)
@@ -178,6 +178,9 @@ def test_what_has_no_model_says_so(ordered):
     for command in (("enforce",), ("explain", "--row", "1")):
         done = ordered(*command, "r.req", "d.csv", "--scores", "s.csv", *INTERPRET, status=2)
         assert "`merit`" in done.stderr and "another model's scores" in done.stderr
+    ordered.write("model.txt", "tree\n")
+    done = ordered("import", "r.req", "model.txt", "-o", "m.pvm", *INTERPRET, status=2)
+    assert "an imported model" in done.stderr
     assert "do not keep the label's order" in ordered("mask", "r.req", "d.csv", *INTERPRET).stderr
     ordered.write("only.req", HEAD + ORDER)
     assert "`verify` does not judge it" in ordered("verify", "only.req", "d.csv", *INTERPRET).stderr
