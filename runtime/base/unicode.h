@@ -48,12 +48,24 @@ static inline size_t pv_unicode_room(size_t size) {
     return 8 * size + 8;
 }
 
+// Bytes of a character that shows as nothing: the soft hyphen, spaces and joiners of no width, and
+// the marks of direction that come along when text is copied.
+static inline size_t pv_unseen_size(const unsigned char *at, size_t left) {
+    if (left >= 2 && at[0] == 0xC2 && at[1] == 0xAD) return 2;
+    if (left < 3 || (at[0] & 0xF0) != 0xE0) return 0;
+    unsigned point = (at[0] & 0x0FU) << 12 | (at[1] & 0x3FU) << 6 | (at[2] & 0x3FU);
+    bool unseen = (point >= 0x200B && point <= 0x200F) || (point >= 0x202A && point <= 0x202E) ||
+                  (point >= 0x2060 && point <= 0x2069) || point == 0xFEFF;
+    return unseen ? 3 : 0;
+}
+
 // Follows pv_unicode_normalise, in place, and returns the new size. Each odd space becomes a plain
 // one, or goes if it has no width, and so does the dot that folding İ leaves on an i. With `fold`,
 // tabs and line breaks are spaces too. Rules of format 1 and hashed words do without this.
 static inline size_t pv_unicode_level(char *text, size_t size, bool fold) {
     const unsigned char *bytes = (const unsigned char *)text;
     size_t kept = 0;
+    bool uncovered = false; // What goes may have hidden a space at either end.
     while (kept < size && bytes[kept] >= ' ' && bytes[kept] < 0x80) kept++;
     for (size_t at = kept; at < size;) {
         const unsigned char *next = bytes + at;
@@ -61,14 +73,17 @@ static inline size_t pv_unicode_level(char *text, size_t size, bool fold) {
         bool dot = left >= 2 && next[0] == 0xCC && next[1] == 0x87 && kept &&
                    text[kept - 1] == 'i' &&
                    (left == 2 || (next[2] | 1) != 0xCD); // No accent follows.
-        bool unseen = space == 3 && (!memcmp(next, "\u200B", 3) || !memcmp(next, "\u2060", 3) ||
-                                     !memcmp(next, "\uFEFF", 3));
+        size_t unseen = pv_unseen_size(next, left);
         bool pair = fold && left >= 2 && next[0] == '\r' && next[1] == '\n';
         if (!dot && !unseen && !pair)
             text[kept++] = (char)(space > 1 || (space && fold) ? ' ' : next[0]);
-        at += dot ? 2 : space ? space : 1;
+        at += dot ? 2 : unseen ? unseen : space ? space : 1;
+        uncovered |= unseen != 0;
     }
-    return kept;
+    if (!uncovered) return kept;
+    pv_text trimmed = pv_unicode_trim((pv_text){text, kept});
+    memmove(text, trimmed.data, trimmed.size);
+    return trimmed.size;
 }
 
 #ifndef PV_WITHOUT_UTF8PROC

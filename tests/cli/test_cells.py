@@ -108,3 +108,12 @@ def test_init_loses_no_label_that_looks_missing(proviso):
     assert "`NA` could be a label" in proviso("init", "d.csv", "--label", "y", status=2).stderr
     printed = proviso("init", "d.csv", "--label", "y", "--missing", "NA").stdout
     assert "labels y: APAC, EMEA\n" in printed
+
+
+@pytest.mark.parametrize("engine", ["interpret", "compile"])
+def test_what_shows_as_nothing_hides_no_text(proviso, engine):
+    proviso.write("r.req", 'labels y: a, b\ninput x: text\nrule r: forbid a when x == "warfarin"')
+    cells = ["\u200ewarfarin", "\u202awarfarin \u202c", "war\xadfarin", "war\u200dfarin", "tea"]
+    proviso.write("d.csv", "\n".join(["x", *cells]))
+    rows = proviso.rows("mask", "r.req", "d.csv", "--engine", engine)
+    assert [row["allowed"] for row in rows] == ["b", "b", "b", "b", "a|b"]

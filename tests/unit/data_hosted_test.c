@@ -265,3 +265,14 @@ Test(hosted, plain_columns) {
                  PV_ERROR_USAGE);
     cr_expect_str_eq(err.message, "column `site` has 1 row, but the first has 2");
 }
+
+Test(hosted, a_vector_from_numbered_columns) {
+    const pv_column columns[] = {{PV_FLOAT64, 1, 2, .values = OF(double, 1, 4)},
+                                 {PV_FLOAT32, 1, 2, .values = OF(float, 0.7F, 5)},
+                                 {PV_INT8, 1, 2, .values = OF(int8_t, 3, 6)}};
+    pv_source *source;
+    pv_error err;
+    const char *names[] = {"v0", "v1", "v2"};
+    cr_assert_eq(pv_source_open_columns("t", names, columns, 3, NULL, &source, &err), PV_OK);
+    table_text_expect(table_text_read(source, "v:v%", 1), "[1, 0.7, 3] / [4, 5, 6]", "numbered");
+}
