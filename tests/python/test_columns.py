@@ -173,3 +173,15 @@ def test_a_stream_is_read_once_and_a_frame_needs_no_columns():
     table = pa.table({"x": [2, 1]})
     assert rules_on("number", "x > 1").mask(table.to_reader())[:, 0].tolist() == [False, True]
     assert pv.compile(text="labels y: a, b").mask(pd.DataFrame(index=range(3))).shape == (3, 2)
+
+
+def test_numbered_float_columns_of_a_long_frame_are_a_vector():
+    """So wide that reading one column at the vector's width would leave its memory."""
+    rules = pv.compile(
+        text="labels y: a, b\ninput v: vector(400) in 0..9\nrule r: forbid a when max(v) > 5",
+        engine="interpret",
+    )
+    numbers = np.zeros((4000, 400))
+    numbers[-1, -1] = 6
+    allowed = rules.mask(pd.DataFrame(numbers, columns=[f"v{i}" for i in range(400)]))
+    assert allowed[:-1].all() and allowed[-1].tolist() == [False, True]
