@@ -76,7 +76,8 @@ static void mark_training_inputs(pv_program *program, uint8_t *input_uses) {
     }
     for (size_t i = 0; i < program->input_count; i++) {
         pv_input *input = &program->inputs[i];
-        if (input->flags & PV_INPUT_HIDDEN && (input_uses[i] & ~USED_BY_TESTS) == USED_BY_TRAINING)
+        if (input->flags & PV_INPUT_HIDDEN &&
+            !(input_uses[i] & ~(USED_BY_TESTS | USED_BY_TRAINING)))
             input->flags |= PV_INPUT_TRAINING_ONLY;
     }
 }
