@@ -144,13 +144,11 @@ static pv_text read_list(pv_reading *reading, const pv_cells *cells, size_t row)
     return list;
 }
 
-// An id that went through a float: 4021.0 from pandas, or 4.00012E+15 from a spreadsheet.
+// A long id as a spreadsheet rounds it: 4.00012E+15.
 static bool is_floated_id(pv_text cell) {
-    size_t at = 0;
+    if (cell.size < 2 || !pv_is_digit(cell.data[0]) || cell.data[1] != '.') return false;
+    size_t at = 2;
     while (at < cell.size && pv_is_digit(cell.data[at])) at++;
-    if (at + 2 > cell.size || cell.data[at] != '.') return false;
-    if (at != 1) return at >= 4 && cell.size == at + 2 && cell.data[at + 1] == '0';
-    for (at++; at < cell.size && pv_is_digit(cell.data[at]);) at++;
     return cell.size == at + 4 && (cell.data[at] | 32) == 'e' && cell.data[at + 1] == '+' &&
            cell.data[at + 2] == '1' && pv_is_digit(cell.data[at + 3]);
 }
