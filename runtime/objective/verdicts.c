@@ -182,11 +182,22 @@ static json_t *measured_json(const pv_study *study, const pv_constraint *check, 
         pv_constraint_interval(study, check, 0.05 / (double)study->check_count);
     double kindest = fmax(found.lower, fmin(check->bound, found.upper));
     bool met = pv_constraint_is_met(study, check, 0), share = pv_constraint_is_share(check);
-    bool surely = !met && kindest != check->bound && !pv_constraint_admits(check, kindest);
+    bool valueless = isnan(value); // though it has rows
+    for (size_t i = 0; i < check->span_count; i++)
+        valueless &= pv_span_ends(study, &check->spans[i]).top != PV_NONE;
+    bool surely =
+        valueless || (!met && kindest != check->bound && !pv_constraint_admits(check, kindest));
     json_t *out = pv_json_set(pv_constraint_json(study, check), "missed", json_boolean(surely));
     *missed |= surely;
     if (!isnan(value)) out = add_absent(out, study, check);
     if (met) return out;
+    if (valueless) {
+        pv_job_remark(
+            study->job, PV_LEVEL_ERROR,
+            "rule `%s` is missed: it has no value, as when no amount of a ratio is above 0",
+            pv_show_constraint(study, check).text);
+        return out;
+    }
     if (isnan(value)) {
         pv_job_remark(study->job, PV_LEVEL_WARNING,
                       "rule `%s` is not judged: there are no rows to measure it on",

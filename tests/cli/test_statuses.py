@@ -113,6 +113,14 @@ def test_statistical_rules_are_measured_on_outside_labels(proviso, command, coun
     assert "not judged" in proviso(command, "r.req", "d.csv", *given, status=status).stderr
 
 
+@pytest.mark.parametrize("kind", ["expect", "require"])
+def test_a_ratio_of_losses_meets_no_limit(proviso, kind):
+    rule = f"rule r: {kind} ratio(mean(if label == a then x else 0) by g) >= 80%"
+    proviso.write("r.req", f"labels y: a, b\ninput x: number\ninput g: one of p, q\n{rule}")
+    proviso.write("d.csv", "x,g,y\n-1,p,a\n-10,q,a\n")
+    assert "no rows" not in proviso("verify", "r.req", "d.csv", *FAST, status=1).stderr
+
+
 def test_a_column_that_only_a_limit_reads_may_be_absent_or_have_gaps(proviso):
     proviso.write("r.req", PARITY)
     proviso.write("s.csv", "a,b\n" + "3,0\n" * 4)
