@@ -52,7 +52,8 @@ static void yyerror(const pv_place *place, pv_parser *parser, const char *messag
 /* Keywords only where the grammar expects them: see `word`. */
 %token <pv_token *>
     FALLBACK "fallback" INPUT "input" HIDE "hide" LET "let" PARAM "param" TABLE "table" USE "use"
-    RULE "rule" TEST "test" FORBID "forbid" ALLOW "allow" REQUIRE "require" EXPECT "expect"
+    FEATURE "feature" RULE "rule" TEST "test"
+    FORBID "forbid" ALLOW "allow" REQUIRE "require" EXPECT "expect"
     FROM "from" EXACT "exact" OPTIONAL "optional" ONE "one" OF "of" NEVER "never" ALWAYS "always"
     ONLY "only" SAME "same" DISTINCT "distinct" UNLESS "unless" UNDER "under" ON "on" FOR "for"
     PER "per" ROWS "rows" NEIGHBOURS "neighbours" NEIGHBORS "neighbors" FIRST "first" LAST "last"
@@ -99,6 +100,8 @@ declaration:
     { $$ = DECLARATION(INPUT, .name = $2.count ? $2.items->name : NULL, .columns = $2); }
 | "hide" column_names
     { $$ = DECLARATION(HIDE, .list = $2); }
+| "feature" exprs
+    { $$ = DECLARATION(FEATURE, .list = $2); }
 | "let" name "=" expr
     { $$ = DECLARATION(LET, .name = $2, .value = $4); }
 | "let" name "(" parameters ")" "=" expr
@@ -358,6 +361,7 @@ word:
 | "always" | "only" | "same" | "distinct" | "unless" | "under" | "on" | "for" | "per" | "rows"
 | "neighbours" | "neighbors" | "first" | "last" | "by" | "given" | "then" | "else" | "or" | "and"
 | "is" | "missing" | "known" | "encoding" | "rises" | "falls" | "starts" | "ends" | "with"
+| "feature"
 ;
 
 reserved: "label" | "labels" | "when" | "in" | "if" | "not" | "any" | "all" | "true" | "false";

@@ -100,6 +100,7 @@ bool pv_ir_is_sure(const pv_builder *ir, pv_node_id id);
 // fold.c: operations on numbers and text.
 pv_node_id pv_ir_unary(pv_builder *ir, pv_op op, pv_node_id a);
 pv_node_id pv_ir_binary(pv_builder *ir, pv_op op, pv_node_id a, pv_node_id b);
+pv_node_id pv_ir_affix(pv_builder *ir, pv_op op, pv_node_id text, uint32_t count);
 pv_node_id pv_ir_replace(pv_builder *ir, pv_node_id text, pv_node_id old, pv_node_id new);
 pv_node_id pv_ir_select(pv_builder *ir, pv_node_id condition, pv_node_id yes, pv_node_id no);
 pv_node_id pv_ir_in_set(pv_builder *ir, pv_node_id number, uint32_t set);

@@ -44,6 +44,8 @@ static void visit_roots(pv_program *program, walk w) {
         visit_keys(&w, statement->order, statement->order != NULL);
         if (statement->limit) visit_limit(&w, statement->limit);
     }
+    w.use = USED_BY_OUTPUTS;
+    for (size_t i = 0; i < program->feature_count; i++) visit(&w, &program->features[i].node);
     w.use = USED_BY_TESTS;
     for (size_t i = 0; i < program->claim_count; i++) visit(&w, &program->claims[i].condition);
 }

@@ -4,6 +4,7 @@
 #include "compiler/ir/builder.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
+#include "runtime/base/unicode.h"
 #include "runtime/rules/machine/arithmetic.h"
 
 static pv_type result_type(pv_op op) {
@@ -129,6 +130,18 @@ pv_node_id pv_ir_replace(pv_builder *ir, pv_node_id text, pv_node_id old, pv_nod
     // The work is counted first, since each `old` may grow.
     if (from.size && !pv_ir_spend(ir, rest.size / from.size * (to.size / 16))) return PV_NODE_FALSE;
     pv_text_replace(rest, from, to, &ir->scratch);
+    return pv_ir_text(ir, pv_buffer_view(&ir->scratch));
+}
+
+pv_node_id pv_ir_affix(pv_builder *ir, pv_op op, pv_node_id text, uint32_t count) {
+    pv_text whole;
+    if (is_unknown(ir, text)) return unknown(ir, PV_TYPE_TEXT);
+    if (!pv_ir_is_text(ir, text, &whole))
+        return pv_ir_intern(
+            ir, (pv_node){.op = op, .type = PV_TYPE_TEXT, .args = {text}, .refs = {count}});
+    whole = pv_unicode_end(whole, count, op == PV_OP_SUFFIX);
+    pv_buffer_clear(&ir->scratch);
+    pv_buffer_add(&ir->scratch, whole.data, whole.size);
     return pv_ir_text(ir, pv_buffer_view(&ir->scratch));
 }
 

@@ -140,6 +140,20 @@ static pv_value lower_join(pv_compiler *c, const pv_builtin *self, const pv_expr
     return result;
 }
 
+static pv_value lower_affix(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
+    pv_value text = pv_need_text(c, pv_lower_argument(c, call, 0));
+    double count;
+    if (!pv_need_constant(c, pv_need_number(c, pv_lower_argument(c, call, 1)), &count))
+        return pv_error_value();
+    if (count != floor(count) || count < 1 || count > INT32_MAX)
+        return pv_refuse(c, call->args.items[2]->place, "the length is a whole number, 1 or more");
+    if (text.kind == PV_KIND_ERROR) return text;
+    if (!text.exact) text.node = pv_ir_unary(&c->ir, PV_OP_CLEAN, text.node);
+    return (pv_value){.kind = PV_KIND_TEXT,
+                      .exact = text.exact,
+                      .node = pv_ir_affix(&c->ir, self->operation, text.node, (uint32_t)count)};
+}
+
 uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigned types,
                       const char *wanted) {
     size_t count = count_arguments(call) - first;
@@ -238,6 +252,11 @@ const pv_builtin pv_builtins[] = {
      PV_OP_JOIN},
     {"replace", "replace(text, old, new)", "The text with each `old` replaced.", 3, 3, lower_join,
      PV_OP_REPLACE},
+    {"prefix", "prefix(text, n)", "The text's first n characters.", 2, 2, lower_affix,
+     PV_OP_PREFIX},
+    {"suffix", "suffix(text, n)", "The text's last n characters.", 2, 2, lower_affix, PV_OP_SUFFIX},
+    {"characters", "characters(text, 2..4)",
+     "After `feature`: the runs of so many characters in each word.", 2, 2, pv_lower_characters, 0},
     {"distance", "distance(a, b, INPUT, ...) or distance(VECTOR, VECTOR)", "Euclidean distance.", 2,
      SIZE_MAX, lower_distance, 0},
     {"probability", "probability(LABELS)", "The model's probability for those labels.", 1, SIZE_MAX,
@@ -340,6 +359,8 @@ static const char *usual_function(const char *name) {
         {"upper", "text is compared whatever its case"},
         {"trim", "text is compared without its outer spaces"},
         {"contains", "write `x matches /.../`, or `item in list`"},
+        {"left", "write `prefix`"},
+        {"right", "write `suffix`"},
         {"isnull", "write `x is missing`"},
         {"isblank", "write `x is missing`"},
         {"days_between", "a date minus a date is days"},

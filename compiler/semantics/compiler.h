@@ -91,8 +91,10 @@ typedef struct pv_compiler {
     pv_sheet *sheets;
     pv_context at;
     size_t depth;
-    size_t moving_reads; // how often a local that `moves` has been read
-    bool only_checks;    // what is being lowered is used by no rule
+    size_t moving_reads;    // how often a local that `moves` has been read
+    bool only_checks;       // what is being lowered is used by no rule
+    const pv_expr *feature; // the whole expression after `feature`, while it is lowered
+    pv_runs runs;           // what its `characters` says
 } pv_compiler;
 
 // driver.c
@@ -133,6 +135,7 @@ const char *pv_module_defining(pv_text name);
 void pv_trim_program(pv_compiler *c);
 
 // declarations.c
+void pv_each_declaration(pv_compiler *c, void (*visit)(pv_compiler *, const pv_declaration *));
 void pv_declare_all(pv_compiler *c);
 // Reads an input's or table's declaration, if that has not been done. False if it has a mistake.
 bool pv_prepare(pv_compiler *c, pv_symbol *symbol);
@@ -323,6 +326,10 @@ pv_value pv_compare_with_day(pv_compiler *c, const pv_expr *where, pv_expr_kind 
 pv_value pv_lower_hours(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
 pv_value pv_lower_date(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
 pv_value pv_lower_add_months(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
+
+// features.c
+void pv_lower_features(pv_compiler *c);
+pv_value pv_lower_characters(pv_compiler *c, const pv_builtin *self, const pv_expr *call);
 
 // aggregates.c
 pv_value pv_lower_measure(pv_compiler *c, const pv_builtin *self, const pv_expr *call);

@@ -5,7 +5,7 @@
 
 typedef void visitor(pv_compiler *c, const pv_declaration *declaration);
 
-static void each_declaration(pv_compiler *c, visitor *visit) {
+void pv_each_declaration(pv_compiler *c, visitor *visit) {
     for (size_t u = 0; u < c->unit_count; u++) {
         const pv_syntax *syntax = &c->units[u].syntax;
         for (size_t i = 0; i < syntax->declaration_count; i++) {
@@ -181,24 +181,24 @@ static void match_headers(pv_compiler *c) {
 
 void pv_declare_all(pv_compiler *c) {
     pv_program *program = c->program;
-    each_declaration(c, add_symbol);
+    pv_each_declaration(c, add_symbol);
     program->inputs = PV_NEW(&program->arena, pv_input, program->input_count);
     program->input_places = PV_NEW(&program->arena, pv_place, program->input_count);
     c->labels = pv_domain_new(c, "label", false);
     if (pv_halted(c, (pv_place){0})) return;
     c->labels->broken = true; // until they have been read
     pv_apply_settings(c);
-    each_declaration(c, declare_labels);
+    pv_each_declaration(c, declare_labels);
     if (!program->label_place.line && !c->incomplete && !pv_halted(c, (pv_place){0})) {
         pv_mistake(&c->reporter, (pv_place){.line = 1, .column = 1}, "the rules declare no labels");
         pv_advise(&c->reporter, "add a line such as `labels decision: approve, refuse`");
     }
-    each_declaration(c, declare_fallback);
+    pv_each_declaration(c, declare_fallback);
     for (size_t i = 0; i < c->own.count && !pv_halted(c, (pv_place){0}); i++) {
         pv_declaration_kind kind = c->own.items[i].declaration->kind;
         if (kind == PV_DECLARE_INPUT || kind == PV_DECLARE_TABLE) pv_prepare(c, &c->own.items[i]);
     }
-    each_declaration(c, add_hidden);
+    pv_each_declaration(c, add_hidden);
     if (!pv_halted(c, (pv_place){0})) match_headers(c);
 }
 

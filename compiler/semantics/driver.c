@@ -21,7 +21,7 @@ bool pv_compiler_start(pv_compiler *c, const char *path, pv_text text,
 
 void pv_compiler_run(pv_compiler *c) {
     static void (*const passes[])(pv_compiler *) = {pv_read_units, pv_declare_all, pv_lower_rules,
-                                                    pv_check_unused};
+                                                    pv_lower_features, pv_check_unused};
     for (size_t i = 0; i < PV_COUNT(passes) && !pv_halted(c, (pv_place){0}); i++) passes[i](c);
     if (!pv_halted(c, (pv_place){0}) && !c->reporter.mistakes) pv_ir_finish(&c->ir);
 }

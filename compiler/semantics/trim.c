@@ -99,6 +99,8 @@ static void trim_sources(pv_compiler *c) {
     for (size_t i = 0; i < program->rule_count; i++) move_place(by_file, &program->rules[i].place);
     for (size_t i = 0; i < program->claim_count; i++)
         move_place(by_file, &program->claims[i].place);
+    for (size_t i = 0; i < program->feature_count; i++)
+        move_place(by_file, &program->features[i].place);
     bool names_data = false;
     for (size_t i = 0; i < program->statement_count; i++) {
         move_place(by_file, &program->statements[i].place);

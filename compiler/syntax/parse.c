@@ -38,6 +38,7 @@ static pv_declaration_kind kind_declared_by(int keyword) {
     case PV_TOKEN_FALLBACK: return PV_DECLARE_FALLBACK;
     case PV_TOKEN_INPUT: return PV_DECLARE_INPUT;
     case PV_TOKEN_HIDE: return PV_DECLARE_HIDE;
+    case PV_TOKEN_FEATURE: return PV_DECLARE_FEATURE;
     case PV_TOKEN_LET: return PV_DECLARE_LET;
     case PV_TOKEN_PARAM: return PV_DECLARE_PARAM;
     case PV_TOKEN_TABLE: return PV_DECLARE_TABLE;

@@ -28,8 +28,11 @@ static bool names_column(const char *header, const pv_input *column, pv_buffer *
 // The first of the model's columns that the program hides, or NULL. `keys` is scratch.
 static const pv_input *find_hidden(const pv_encoding *encoding, const pv_program *program,
                                    pv_buffer *keys) {
-    for (size_t i = 0; i < encoding->column_count; i++) {
-        const pv_input *column = &encoding->columns[i].input;
+    size_t count = encoding->column_count;
+    for (size_t i = 0; i < count + pv_encoding_source_count(encoding); i++) {
+        const pv_input *column =
+            i < count ? &encoding->columns[i].input : &encoding->sources[i - count];
+        if (i < count ? encoding->columns[i].derived != 0 : !column->header) continue;
         for (size_t j = 0; j < program->hidden_count; j++)
             if (names_column(program->hidden[j], column, keys)) return column;
         for (size_t j = 0; j < program->input_count; j++) {

@@ -33,7 +33,7 @@ struct pv_row {
     pv_table table;
     uint32_t *mask;
     size_t words, longest_text;
-    bool has_text;
+    bool rebinds; // for each row, as texts and derived features need
     pv_buffer folded;
     pv_masker *masker;
     pv_scorer *scorer;
@@ -173,7 +173,7 @@ static pv_status make_mask(pv_row *row, const pv_row_cell *cells, size_t count, 
         return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->cell_count, count);
     for (slot *place = row->slots; place < row->slots + row->fields.count; place++)
         PV_TRY(take_cell(row, place, &cells[place->cell], err));
-    if (row->has_text) PV_TRY(bind(row, err));
+    if (row->rebinds) PV_TRY(bind(row, err));
     uint8_t bad;
     pv_masker_run(row->masker, 0, 1, mask, &bad);
     if (!bad) return PV_OK;
@@ -216,7 +216,7 @@ static pv_column text_column(pv_row *row, slot *place) {
     place->offsets[1] = (int64_t)row->longest_text;
     place->dictionary =
         (pv_column){PV_LARGE_UTF8, 1, 1, .values = place->text, .offsets = place->offsets};
-    row->has_text = true;
+    row->rebinds = true;
     return (pv_column){PV_INT32, 1, 1, .values = &place->code, .dictionary = &place->dictionary};
 }
 
@@ -282,6 +282,7 @@ static pv_status set_up(pv_row *row, const pv_predictor *predictor, pv_error *er
     const pv_binding *binding = NULL;
     pv_arena *arena = &row->fields.arena;
     if (predictor->model) PV_TRY(pv_model_bind(predictor->model, &row->fields, &binding, err));
+    row->rebinds = predictor->model && pv_model_encoding(predictor->model)->rules;
     row->cell_count = row->fields.count;
     if (row->decider.former_rules) pv_former_add_fields(row->decider.former_rules, &row->fields);
     size_t count = row->fields.count;

@@ -23,6 +23,17 @@ static inline size_t pv_space_size(const unsigned char *at, size_t left) {
     return space ? 3 : 0;
 }
 
+// The first or last `count` code points, or the whole text if it has no more.
+static inline pv_text pv_unicode_end(pv_text text, size_t count, bool last) {
+    size_t size = 0;
+    if (last) {
+        while (count && size < text.size) count -= (text.data[text.size - ++size] & 0xC0) != 0x80;
+        return (pv_text){text.data + (text.size - size), size};
+    }
+    while (size < text.size && ((text.data[size] & 0xC0) == 0x80 || count--)) size++;
+    return (pv_text){text.data, size};
+}
+
 static inline pv_text pv_unicode_trim(pv_text text) {
     const unsigned char *at = (const unsigned char *)text.data;
     size_t left = text.size;

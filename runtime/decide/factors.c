@@ -4,6 +4,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/decide/explain.h"
+#include "runtime/learn/encoding/deriver.h"
 #include "runtime/objective/loss.h"
 
 typedef struct factor {
@@ -82,6 +83,9 @@ pv_status pv_factors_tell(const pv_decider *decider, const pv_decisions *tile, s
                            ? pv_fail_memory(err)
                            : pv_model_factors(decider->model, tile->binding, tile->table,
                                               (uint32_t)at, contrast, by_column, &base, err);
+    pv_deriver *deriver = NULL;
+    if (status == PV_OK && encoding->rules) status = pv_deriver_new(encoding->rules, &deriver, err);
+    if (deriver) status = pv_deriver_run(deriver, tile->table, tile->binding->sources, err);
     if (status == PV_OK) {
         for (size_t i = 0; i < count; i++) factors[i] = (factor){i, by_column[i]};
         qsort(factors, count, sizeof *factors, largest_first);
@@ -90,11 +94,12 @@ pv_status pv_factors_tell(const pv_decider *decider, const pv_decisions *tile, s
             const pv_feature_column *column = &encoding->columns[next->column];
             size_t field = is_inferred_category(column) ? text_fields + next->column
                                                         : tile->binding->fields[next->column];
+            pv_column cells = column->derived ? pv_deriver_cells(deriver, column->derived - 1)
+                                              : tile->table->columns[field];
             list = pv_json_append(
-                list,
-                json_pack("{so so so}", "column", pv_json_string(column->input.header), "value",
-                          value_json(&column->input, &tile->table->columns[field], at),
-                          "contribution", pv_json_number(next->contribution)));
+                list, json_pack("{so so so}", "column", pv_json_string(column->input.header),
+                                "value", value_json(&column->input, &cells, at), "contribution",
+                                pv_json_number(next->contribution)));
         }
         *story = pv_json_set(*story, "against", pv_json_text(names->values[contrast.against]));
         *story = pv_json_set(*story, "margin",
@@ -102,6 +107,7 @@ pv_status pv_factors_tell(const pv_decider *decider, const pv_decisions *tile, s
         *story = pv_json_set(*story, "base", pv_json_number(base));
         *story = pv_json_set(*story, "factors", list);
     }
+    pv_deriver_free(deriver);
     pv_arena_free(&arena);
     return status;
 }

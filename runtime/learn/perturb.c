@@ -46,8 +46,8 @@ struct pv_perturber {
 const pv_feature_column *pv_encoding_column_of(const pv_encoding *encoding, const pv_input *input) {
     for (size_t i = 0; i < encoding->column_count; i++) {
         const pv_input *own = &encoding->columns[i].input;
-        if (strcmp(own->header, input->header) == 0 && own->type == input->type &&
-            own->width == input->width)
+        if (!encoding->columns[i].derived && strcmp(own->header, input->header) == 0 &&
+            own->type == input->type && own->width == input->width)
             return &encoding->columns[i];
     }
     return NULL;

@@ -68,6 +68,10 @@ json_t *pv_program_json(const pv_program *program) {
     out = pv_json_set(out, "fallback", pv_json_text(program->fallback));
     out = pv_json_set(out, "inputs", inputs);
     out = pv_json_set(out, "hidden", strings_json(program->hidden, program->hidden_count));
+    json_t *features = json_array();
+    for (size_t i = 0; i < program->feature_count; i++)
+        features = pv_json_append(features, pv_json_string(program->features[i].input.name));
+    out = pv_json_set(out, "derived", features);
     out = pv_json_set(out, "rules", rules);
     out = pv_json_set(out, "settings", strings_json(sources->settings, sources->setting_count));
     out = pv_json_set(out, "files", files);

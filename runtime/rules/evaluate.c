@@ -58,6 +58,10 @@ pv_text pv_evaluate_text(pv_evaluator *evaluator, pv_node_id node, const pv_poin
     return pv_text_value(move_to(evaluator, at), node);
 }
 
+size_t pv_evaluator_longest(const pv_evaluator *evaluator, pv_node_id node) {
+    return evaluator->machine->memos[node].longest;
+}
+
 uint32_t pv_evaluate_witness(pv_evaluator *evaluator, pv_node_id node, const pv_point *at) {
     return pv_find_row(move_to(evaluator, at), node, true);
 }

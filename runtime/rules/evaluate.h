@@ -18,13 +18,15 @@ typedef struct pv_point {
 typedef struct pv_evaluator pv_evaluator;
 
 pv_status pv_evaluator_new(const pv_rules *rules, pv_evaluator **out, pv_error *err);
-// As pv_masker_bind. A training-only input whose column has no rows is unknown.
+// As pv_masker_bind. An input whose column has no rows is unknown.
 pv_status pv_evaluator_bind(pv_evaluator *evaluator, const pv_column *columns, pv_error *err);
 
 bool pv_evaluate_condition(pv_evaluator *evaluator, pv_node_id node, const pv_point *at);
 double pv_evaluate_number(pv_evaluator *evaluator, pv_node_id node, const pv_point *at);
 // `data` is NULL for an unknown. The bytes last until the evaluator's next call.
 pv_text pv_evaluate_text(pv_evaluator *evaluator, pv_node_id node, const pv_point *at);
+// The most bytes that the text can have, on inputs no longer than those bound so far.
+size_t pv_evaluator_longest(const pv_evaluator *evaluator, pv_node_id node);
 // The first table row that makes a PV_OP_ANY_ROW with no free variables true, or PV_NONE.
 uint32_t pv_evaluate_witness(pv_evaluator *evaluator, pv_node_id node, const pv_point *at);
 

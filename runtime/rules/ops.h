@@ -104,7 +104,9 @@
     OP(ROW_DISTANCE, "row_distance", "n", VECTOR, 0) /* [set] of inputs, between the two slots */ \
                                                                                                    \
     /* Floors both, stops at the month's end, and is unknown outside the years 1 to 9999. */       \
-    OPERATOR(ADD_MONTHS, "add_months", "ddn", PV_RISES | PV_WHOLE, pv_add_months(a, b), 1, 0)
+    OPERATOR(ADD_MONTHS, "add_months", "ddn", PV_RISES | PV_WHOLE, pv_add_months(a, b), 1, 0)     \
+    OP(PREFIX, "prefix", "tt", TEXT, PV_TOTAL) /* [count] the first code points of a, or all */    \
+    OP(SUFFIX, "suffix", "tt", TEXT, PV_TOTAL) /* [count] likewise the last */
 // clang-format on
 
 typedef enum pv_op_class {

@@ -93,6 +93,14 @@ bool pv_node_mark_inputs(const pv_program *program, pv_node_id node, bool *read)
     return true;
 }
 
+bool pv_features_mark_inputs(const pv_program *program, bool *read) {
+    for (size_t i = 0; i < program->feature_count; i++) {
+        pv_node_id node = program->features[i].node;
+        if (node != PV_NONE && !pv_node_mark_inputs(program, node, read)) return false;
+    }
+    return true;
+}
+
 bool pv_set_has(const pv_set *set, double number) {
     return pv_is_among(set->members, set->count, number);
 }

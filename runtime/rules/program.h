@@ -146,6 +146,21 @@ typedef struct pv_claim {
     pv_place place;
 } pv_claim;
 
+enum { PV_LONGEST_RUN = 16 };
+
+// The lengths after `characters`. Zeros for a text that is read as words.
+typedef struct pv_runs {
+    uint32_t shortest, longest;
+} pv_runs;
+
+// An expression after `feature`.
+typedef struct pv_feature {
+    pv_input input;  // the column that it makes, named as it was written
+    pv_node_id node; // a number, or exact text; PV_NONE if `input` only names a column of the data
+    pv_runs runs;
+    pv_place place;
+} pv_feature;
+
 // A `let` that gives a number.
 typedef struct pv_let {
     const char *name;
@@ -164,6 +179,8 @@ typedef struct pv_program {
     size_t input_count;
     const char **hidden; // the names after `hide`
     size_t hidden_count;
+    pv_feature *features;
+    size_t feature_count;
 
     pv_rule *rules;
     size_t rule_count;
@@ -238,6 +255,9 @@ void pv_node_derive(const pv_program *program, pv_node *node);
 
 // Sets `read[i]` for each input that the node reads. False when memory runs out.
 bool pv_node_mark_inputs(const pv_program *program, pv_node_id node, bool *read);
+
+// The same for all that the features read.
+bool pv_features_mark_inputs(const pv_program *program, bool *read);
 
 bool pv_set_has(const pv_set *set, double number);
 

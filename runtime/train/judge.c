@@ -53,11 +53,35 @@ static pv_status open_file(pv_expanded *self, const pv_program *program, const c
                : pv_fail_memory(err);
 }
 
+// Derived features follow a swap, since its table is encoded anew. Nothing else moves them.
+static pv_status check_sources(const pv_encoding *encoding, const pv_binding *binding,
+                               const pv_program *program, pv_perturbation perturbation,
+                               pv_error *err) {
+    if (perturbation.kind == PV_PERTURB_NONE) return PV_OK;
+    const pv_set *inputs = &program->sets[perturbation.inputs];
+    for (size_t i = 0; i < pv_encoding_source_count(encoding); i++) {
+        for (size_t j = 0; encoding->sources[i].header && j < inputs->count; j++) {
+            size_t field = (size_t)inputs->members[j];
+            const pv_input *input = &program->inputs[field];
+            bool swaps = perturbation.kind == PV_PERTURB_SWAP;
+            bool same = (binding->sources ? binding->sources[i] : i) == field;
+            if (same ? swaps : strcmp(encoding->sources[i].header, input->header) != 0) continue;
+            return pv_fail(
+                err, PV_ERROR_USAGE,
+                swaps ? "`%s` cannot be swapped: the model was trained with it declared otherwise"
+                      : "`attack` and `noise` cannot move `%s`, since a `feature` reads it",
+                input->name);
+        }
+    }
+    return PV_OK;
+}
+
 static pv_status encode(pv_expanded *self, const pv_sample *sample, pv_error *err) {
     pv_experiment *experiment = &self->experiment;
     const pv_program *program = experiment->study.program;
     const pv_binding *binding = self->files[sample->base->index].binding;
     pv_features *out = &experiment->features[sample->index];
+    PV_TRY(check_sources(self->encoding, binding, program, sample->perturbation, err));
     if (pv_sample_moves(sample)) {
         *out = experiment->features[sample->base->index];
         return PV_OK;

@@ -1,18 +1,20 @@
 // Chooses the columns to learn from, reads the data and learns its encoding.
+#include "runtime/learn/encoding/deriver.h"
 #include "runtime/objective/outcome.h"
 #include "runtime/rules/order.h"
 #include "runtime/train/training.h"
 
 typedef enum role { ROLE_FREE, ROLE_LABEL, ROLE_WEIGHT, ROLE_HIDDEN, ROLE_TAKEN } role;
 
-// What to read. `roles`, `wanted` and `marks` go by the source's columns.
+// What to read. `roles`, `wanted`, `named` and `marks` go by the source's columns.
 typedef struct plan {
     pv_training *training;
     const pv_summary *earlier;
     pv_fields fields;
     size_t column_count;
     role *roles;
-    bool *wanted, *marks;
+    bool *wanted, *named, *marks;
+    pv_deriver *deriver;
     size_t *features; // fields
     size_t feature_count, truth_field, weight_field;
 } plan;
@@ -22,12 +24,11 @@ static void mark_input(plan *self, const pv_input *input) {
     pv_source_mark_columns(self->training->source, input, self->marks);
 }
 
-// Marks the columns of the input with this name, or else the column of that name.
-static pv_status mark_named(plan *self, const char *name, const char *by, pv_error *err) {
+static pv_status mark_column(plan *self, const char *name, const char *by, pv_error *err) {
     const pv_program *program = self->training->program;
     const pv_source *source = self->training->source;
     for (size_t i = 0; i < program->input_count; i++) {
-        if (strcmp(program->inputs[i].name, name) != 0) continue;
+        if (strcmp(program->inputs[i].header, name) != 0) continue;
         mark_input(self, &program->inputs[i]);
         return PV_OK;
     }
@@ -45,6 +46,17 @@ static pv_status mark_named(plan *self, const char *name, const char *by, pv_err
                    pv_source_name(source), pv_show_text(near.word).text, by,
                    near.best.data ? "; did you mean `" : "",
                    near.best.data ? pv_show_text(near.best).text : "", near.best.data ? "`?" : "");
+}
+
+// Marks the columns of the input with this name, or else the column of that name.
+static pv_status mark_named(plan *self, const char *name, const char *by, pv_error *err) {
+    const pv_program *program = self->training->program;
+    for (size_t i = 0; i < program->input_count; i++) {
+        if (strcmp(program->inputs[i].name, name) != 0) continue;
+        mark_input(self, &program->inputs[i]);
+        return PV_OK;
+    }
+    return mark_column(self, name, by, err);
 }
 
 static void give_role(plan *self, role given) {
@@ -72,23 +84,48 @@ static pv_status set_columns_aside(plan *self, pv_error *err) {
     return PV_OK;
 }
 
-static pv_status find_wanted(plan *self, pv_error *err) {
+// For the marked columns.
+static pv_status check_free(const plan *self, const char *name, pv_error *err) {
     static const char *const reasons[] = {
         [ROLE_LABEL] = "it is the label",
         [ROLE_WEIGHT] = "it holds the rows' weights",
         [ROLE_HIDDEN] = "the rules hide it",
     };
-    const pv_train_options *options = self->training->options;
-    memset(self->wanted, !options->feature_count, self->column_count * sizeof *self->wanted);
-    for (size_t named = 0; named < options->feature_count; named++) {
-        PV_TRY(mark_named(self, options->features[named], "--features", err));
-        for (size_t i = 0; i < self->column_count; i++) {
-            self->wanted[i] |= self->marks[i];
-            if (!self->marks[i] || self->roles[i] == ROLE_FREE) continue;
+    for (size_t i = 0; i < self->column_count; i++)
+        if (self->marks[i] && self->roles[i] != ROLE_FREE)
             return pv_fail(err, PV_ERROR_USAGE, "`%s` cannot be a feature: %s",
-                           pv_show_text(pv_text_of(options->features[named])).text,
-                           reasons[self->roles[i]]);
-        }
+                           pv_show_text(pv_text_of(name)).text, reasons[self->roles[i]]);
+    return PV_OK;
+}
+
+static pv_status want(plan *self, const char *name, pv_error *err) {
+    for (size_t i = 0; i < self->column_count; i++) {
+        self->wanted[i] |= self->marks[i];
+        self->named[i] |= self->marks[i];
+    }
+    return check_free(self, name, err);
+}
+
+static pv_status find_wanted(plan *self, pv_error *err) {
+    const pv_train_options *options = self->training->options;
+    const pv_program *program = self->training->program;
+    memset(self->wanted, !options->feature_count, self->column_count * sizeof *self->wanted);
+    for (size_t i = 0; i < options->feature_count; i++) {
+        PV_TRY(mark_named(self, options->features[i], "--features", err));
+        PV_TRY(want(self, options->features[i], err));
+    }
+    for (size_t i = 0; i < program->feature_count; i++) {
+        const char *header = program->features[i].input.header;
+        if (program->features[i].node != PV_NONE) continue;
+        PV_TRY(mark_column(self, header, "`feature`", err));
+        PV_TRY(want(self, header, err));
+    }
+    bool *read = PV_NEW(&self->fields.arena, bool, program->input_count);
+    if (!read || !pv_features_mark_inputs(program, read)) return pv_fail_memory(err);
+    for (size_t i = 0; i < program->input_count; i++) {
+        if (!read[i]) continue;
+        mark_input(self, &program->inputs[i]);
+        PV_TRY(check_free(self, program->inputs[i].name, err));
     }
     return PV_OK;
 }
@@ -177,6 +214,7 @@ static pv_status make_plan(plan *self, pv_error *err) {
     self->column_count = pv_source_column_count(self->training->source);
     self->roles = PV_NEW(arena, role, self->column_count);
     self->wanted = PV_NEW(arena, bool, self->column_count);
+    self->named = PV_NEW(arena, bool, self->column_count);
     self->marks = PV_NEW(arena, bool, self->column_count);
     if (arena->failed) return pv_fail_memory(err);
     PV_TRY(refuse_shared_orders(self, err));
@@ -212,6 +250,35 @@ static pv_status read_rows(plan *self, pv_error *err) {
     return pv_training_mask(training, err);
 }
 
+static bool is_named(plan *self, size_t field) {
+    if (self->training->options->feature_count) return true;
+    if (!self->training->program->feature_count) return false;
+    mark_input(self, &self->fields.items[field].input);
+    for (size_t i = 0; i < self->column_count; i++)
+        if (self->marks[i] && self->named[i]) return true;
+    return false;
+}
+
+static pv_status summarise_derived(plan *self, const pv_table *table, pv_summary *out,
+                                   pv_error *err) {
+    pv_training *training = self->training;
+    if (!training->program->feature_count) return PV_OK;
+    PV_TRY(pv_deriver_new(training->rules, &self->deriver, err));
+    PV_TRY(pv_deriver_run(self->deriver, table, NULL, err));
+    for (uint32_t i = 0; i < training->program->feature_count; i++) {
+        const pv_feature *feature = &training->program->features[i];
+        if (feature->node == PV_NONE) continue;
+        training->binding.fields[out->column_count] = SIZE_MAX;
+        pv_column_summary *own = &out->columns[out->column_count++];
+        *own = (pv_column_summary){
+            {feature->input, .declared = true, .derived = i + 1, .runs = feature->runs},
+            .vouched = true};
+        pv_column cells = pv_deriver_cells(self->deriver, i);
+        if (!pv_summarise_column(own, &cells, table, &training->arena)) return pv_fail_memory(err);
+    }
+    return PV_OK;
+}
+
 // Leaves the field of each column in the training's binding.
 static pv_status summarise(plan *self, pv_summary *out, pv_error *err) {
     pv_training *training = self->training;
@@ -223,10 +290,10 @@ static pv_status summarise(plan *self, pv_summary *out, pv_error *err) {
         counted.bad_count += !counted.bad[row] && training->weights[row] == 0;
         counted.bad[row] |= training->weights[row] == 0;
     }
+    size_t most = self->feature_count + training->program->feature_count;
     *out = (pv_summary){counted.rows - counted.bad_count,
-                        PV_NEW(&training->arena, pv_column_summary, self->feature_count),
-                        self->feature_count};
-    training->binding.fields = PV_NEW(&training->arena, size_t, self->feature_count);
+                        PV_NEW(&training->arena, pv_column_summary, most), self->feature_count};
+    training->binding.fields = PV_NEW(&training->arena, size_t, most);
     if (training->arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < self->feature_count; i++) {
         size_t field = self->features[i];
@@ -242,7 +309,7 @@ static pv_status summarise(plan *self, pv_summary *out, pv_error *err) {
                 return err->status;
             }
         }
-        out->columns[i].vouched = training->options->feature_count ||
+        out->columns[i].vouched = is_named(self, field) ||
                                   pv_order_find(training->program, (uint32_t)field) ||
                                   (column->declared && pv_rules_measure(training->program, field));
         if (!pv_summarise_column(&out->columns[i], &counted.columns[field], &counted,
@@ -250,13 +317,14 @@ static pv_status summarise(plan *self, pv_summary *out, pv_error *err) {
             return pv_fail_memory(err);
         training->binding.fields[i] = field;
     }
-    return PV_OK;
+    return summarise_derived(self, &counted, out, err);
 }
 
 pv_status pv_training_summarise(pv_training *training, const pv_summary *earlier, pv_summary *out,
                                 pv_error *err) {
     plan self = {.training = training, .earlier = earlier};
     pv_status status = summarise(&self, out, err);
+    pv_deriver_free(self.deriver);
     pv_fields_free(&self.fields);
     return status;
 }
@@ -288,6 +356,7 @@ pv_status pv_training_load(pv_training *training, pv_error *err) {
     PV_TRY(pv_encoding_settle(&summary, pv_label_count(training->program),
                               !training->options->no_scale, training->job, training->binding.fields,
                               &training->arena, &training->encoding, err));
+    PV_TRY(pv_encoding_attach(&training->encoding, training->rules, &training->arena, err));
     return start_encoder(training, err);
 }
 
@@ -298,6 +367,9 @@ static pv_status load_as(plan *self, pv_error *err) {
     PV_TRY(pv_encoding_bind(&training->encoding, &self->fields, &binding, err));
     training->binding.fields = pv_arena_copy(&training->arena, binding->fields,
                                              training->encoding.column_count * sizeof(size_t));
+    training->binding.sources =
+        pv_arena_copy(&training->arena, binding->sources,
+                      pv_encoding_source_count(&training->encoding) * sizeof(size_t));
     PV_TRY(read_rows(self, err));
     return start_encoder(training, err);
 }

@@ -143,7 +143,7 @@ static void warn_of_features(const pv_training *training, pv_arena *arena) {
     if (rows < LEAST_ROWS_TO_SUSPECT) return;
     for (size_t i = 0; i < training->encoding.column_count && !arena->failed; i++) {
         const pv_feature_column *column = &training->encoding.columns[i];
-        const pv_column *cells = &training->table.columns[training->binding.fields[i]];
+        const pv_column *cells = pv_encoder_cells(training->encoder, i);
         pv_shown name = pv_show_text(pv_text_of(column->input.header));
         bool tells = false;
         if (column->kind == PV_FEATURE_ONE_HOT && 5 * (size_t)column->count <= rows)

@@ -296,4 +296,4 @@ def test_logistic_learns_intents_from_text(proviso, data):
     train(
         proviso, rules=ROOT / "examples/banking77/banking77.req", data=data("banking77/train.csv")
     )
-    assert proviso.json("eval", "m.pvm", data("banking77/test.csv"))["accuracy"] >= 0.85
+    assert proviso.json("eval", "m.pvm", data("banking77/test.csv"))["accuracy"] >= 0.9

@@ -92,7 +92,7 @@ static void split(pv_tokens *tokens, pv_input_type type, const char *cell) {
     pv_text entry =
         type == PV_INPUT_LIST ? pv_list_split(pv_text_of(cell), room) : pv_text_of(cell);
     pv_names_add(&entries, entry.data, entry.size);
-    cr_assert(pv_tokens_split(tokens, &input,
+    cr_assert(pv_tokens_split(tokens, &input, (pv_runs){0},
                               pv_dictionary_make(&entries, type == PV_INPUT_LIST, &arena), 0));
     pv_names_free(&entries);
     pv_arena_free(&arena);

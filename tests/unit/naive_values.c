@@ -52,6 +52,15 @@ static const char *text_of(point *at, pv_node_id id) {
     for (size_t i = 0; i < pv_ops[node->op].arity; i++)
         if (!(parts[i] = text_of(at, node->args[i]))) return NULL;
     if (node->op == PV_OP_JOIN) return pv_arena_printf(&at->arena, "%s%s", parts[0], parts[1]);
+    if (node->op == PV_OP_PREFIX || node->op == PV_OP_SUFFIX) {
+        size_t points = pv_text_points(pv_text_of(parts[0])), seen = 0;
+        for (const char *byte = parts[0]; *byte; byte++) {
+            seen += (*byte & 0xC0) != 0x80;
+            if (node->op == PV_OP_PREFIX ? seen <= node->refs[0] : points - seen < node->refs[0])
+                done = pv_arena_printf(&at->arena, "%s%c", done, *byte);
+        }
+        return done;
+    }
     if (node->op != PV_OP_REPLACE) return normal(at, pv_text_of(parts[0]), node->op == PV_OP_FOLD);
     for (const char *hit; *parts[1] && (hit = strstr(parts[0], parts[1]));
          parts[0] = hit + strlen(parts[1]))

@@ -121,8 +121,10 @@ static pv_node_id draw_text(drawer *self, int depth) {
         return NODE(PV_OP_SELECT, TEXT, .args = {condition, first, draw_text(self, depth - 1)});
     }
     default: {
-        static const uint8_t makers[] = {PV_OP_CLEAN, PV_OP_FOLD, PV_OP_JOIN, PV_OP_REPLACE};
-        pv_node node = {makers[below(self, 4)], PV_TYPE_TEXT, .number = 0};
+        static const uint8_t makers[] = {PV_OP_CLEAN,   PV_OP_FOLD,   PV_OP_JOIN,
+                                         PV_OP_REPLACE, PV_OP_PREFIX, PV_OP_SUFFIX};
+        pv_node node = {makers[below(self, PV_COUNT(makers))], PV_TYPE_TEXT, .number = 0};
+        if (node.op >= PV_OP_PREFIX) node.refs[0] = 1 + below(self, 4);
         for (size_t i = 0; i < pv_ops[node.op].arity; i++)
             node.args[i] = draw_text(self, depth - 1);
         return add(self, node);

@@ -130,6 +130,27 @@ static void compare_hidden(pv_differ *differ, size_t side) {
     pv_buffer_free(&theirs);
 }
 
+static bool is_same_feature(pv_shapes *shapes, size_t side, const pv_feature *a,
+                            const pv_feature *b) {
+    if (a->node == PV_NONE || b->node == PV_NONE)
+        return a->node == b->node && strcmp(a->input.header, b->input.header) == 0;
+    return a->runs.shortest == b->runs.shortest && a->runs.longest == b->runs.longest &&
+           pv_shape_of_node(shapes, side, a->node) == pv_shape_of_node(shapes, !side, b->node);
+}
+
+static void compare_features(pv_differ *differ, pv_shapes *shapes, size_t side) {
+    const pv_program *program = differ->programs[side], *other = differ->programs[!side];
+    for (size_t i = 0; i < program->feature_count; i++) {
+        const pv_feature *own = &program->features[i];
+        size_t j = 0;
+        while (j < other->feature_count && !is_same_feature(shapes, side, own, &other->features[j]))
+            j++;
+        if (j == other->feature_count)
+            pv_differ_say(differ, "feature", "only the %s rules have the feature `%s`", sides[side],
+                          own->input.name);
+    }
+}
+
 void pv_diff_declarations(pv_differ *differ) {
     compare_labels(differ);
     for (size_t side = 0; side < 2; side++) {
@@ -141,6 +162,7 @@ void pv_diff_declarations(pv_differ *differ) {
     pv_shapes by_name = {.space = &differ->prover.space, .by_name = true};
     for (size_t side = 0; side < 2; side++) {
         compare_hidden(differ, side);
+        compare_features(differ, &by_name, side);
         compare_statements(differ, &by_name, side);
     }
     differ->prover.arena.failed |= by_name.arena.failed;

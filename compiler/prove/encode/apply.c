@@ -124,6 +124,8 @@ static void describe(pv_coder *coder, pv_application *application) {
     case PV_OP_CLEAN:
     case PV_OP_FOLD:
     case PV_OP_JOIN:
+    case PV_OP_PREFIX:
+    case PV_OP_SUFFIX:
     case PV_OP_REPLACE:
         *result = pv_fresh_text(coder);
         // Only an input's own text is marked, and that is trimmed already.

@@ -27,7 +27,7 @@ typedef struct pv_symbolic {
 // An operation with what it refers to. A test on text gives 1, or unknown for false.
 typedef struct pv_operation {
     pv_op op;
-    uint32_t shape; // equal for equal fields, or equal patterns
+    uint32_t shape; // equal for equal fields, or equal patterns; of a prefix or suffix, its length
     const pv_program *program;
     const pv_lookup *lookup;
     const pv_lookup_field *field;

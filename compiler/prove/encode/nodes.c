@@ -191,6 +191,7 @@ static pv_symbolic encode_operation(pv_coder *coder, const pv_node *node) {
         operation.shape =
             pv_shape_of_field(&coder->shapes, coder->at.side, node->refs[0], node->refs[1]);
     }
+    if (node->op == PV_OP_PREFIX || node->op == PV_OP_SUFFIX) operation.shape = node->refs[0];
     pv_symbolic args[3];
     for (size_t i = 0; i < 3; i++) {
         bool used = i < pv_ops[node->op].arity;
@@ -243,6 +244,8 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     case PV_OP_CLEAN:
     case PV_OP_FOLD:
     case PV_OP_JOIN:
+    case PV_OP_PREFIX:
+    case PV_OP_SUFFIX:
     case PV_OP_REPLACE:
     case PV_OP_LENGTH:
     case PV_OP_STARTS_WITH:

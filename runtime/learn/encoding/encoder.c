@@ -5,7 +5,10 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/learn/encoding/deriver.h"
 
+// Stored models depend on it. At this length the runs weigh about as much as a sentence's words.
+enum { RUNS_LENGTH = 4 };
 enum { TASK_ROWS = 256, ROWS_AHEAD = 3, CACHE_LINE = 64 };
 
 typedef struct entry {
@@ -33,6 +36,7 @@ struct pv_encoder {
     size_t most_entries;
     entry *entries;
     size_t entry_count, entry_capacity;
+    pv_deriver *deriver;
     pv_tokens tokens;
     pv_arena arena;
 };
@@ -63,16 +67,26 @@ pv_status pv_encoder_new(const pv_encoding *encoding, const pv_binding *binding,
     }
     made.arena = arena;
     *encoder = made;
-    *out = encoder;
-    return PV_OK;
+    pv_status status =
+        encoding->rules ? pv_deriver_new(encoding->rules, &encoder->deriver, err) : PV_OK;
+    if (status == PV_OK)
+        *out = encoder;
+    else
+        pv_encoder_free(encoder);
+    return status;
 }
 
 void pv_encoder_free(pv_encoder *encoder) {
     if (!encoder) return;
     for (size_t i = 0; i < encoder->encoding->column_count; i++) free(encoder->feeds[i].starts);
     free(encoder->entries);
+    pv_deriver_free(encoder->deriver);
     pv_tokens_free(&encoder->tokens);
     pv_arena_free(&encoder->arena);
+}
+
+const pv_column *pv_encoder_cells(const pv_encoder *encoder, size_t column) {
+    return &encoder->feeds[column].cells;
 }
 
 bool pv_encoder_has_values(const pv_encoder *encoder) {
@@ -83,13 +97,23 @@ size_t pv_encoder_most_entries(const pv_encoder *encoder) {
     return encoder->most_entries;
 }
 
+// Runs are many and overlap, so a cell's counts are scaled to one length however long it is.
+static void scale_runs(entry *entries, size_t count) {
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) squares += (double)entries[i].value * entries[i].value;
+    double factor = RUNS_LENGTH / sqrt(squares);
+    for (size_t i = 0; i < count; i++) entries[i].value = (float)(entries[i].value * factor);
+}
+
 static bool add_entries(pv_encoder *encoder, const feed *from, size_t code) {
     const pv_feature_column *column = from->column;
     const pv_tokens *tokens = &encoder->tokens;
-    if (!pv_tokens_split(&encoder->tokens, &column->input, from->cells.dictionary, code) ||
+    if (!pv_tokens_split(&encoder->tokens, &column->input, column->runs, from->cells.dictionary,
+                         code) ||
         !PV_RESERVE(encoder->entries, encoder->entry_capacity,
                     encoder->entry_count + tokens->count + 1))
         return false;
+    size_t first = encoder->entry_count;
     for (size_t at = 0, end; at < tokens->count; at = end) {
         for (end = at + 1; end < tokens->count && tokens->hashes[end] == tokens->hashes[at];) end++;
         int32_t place = pv_vocabulary_find(&column->vocabulary, tokens->hashes[at]);
@@ -97,6 +121,8 @@ static bool add_entries(pv_encoder *encoder, const feed *from, size_t code) {
         encoder->entries[encoder->entry_count++] =
             (entry){column->first + (uint32_t)place, (float)(end - at)};
     }
+    if (column->runs.longest && encoder->entry_count > first)
+        scale_runs(encoder->entries + first, encoder->entry_count - first);
     if (tokens->missing && column->has_gaps)
         encoder->entries[encoder->entry_count++] = (entry){column->gap, 1};
     return true;
@@ -116,12 +142,36 @@ static bool split_texts(pv_encoder *encoder, feed *from) {
     return true;
 }
 
+// A table of one row is bound again for each row, and its first row does not show how much text
+// may be derived from the later ones.
+static bool reserve_for_any_row(pv_encoder *encoder) {
+    size_t entries = encoder->entry_count;
+    for (size_t i = 0; i < encoder->encoding->column_count; i++) {
+        const pv_feature_column *column = encoder->feeds[i].column;
+        if (column->kind != PV_FEATURE_TOKENS) continue;
+        entries += column->count + 1;
+        if (!column->derived) continue;
+        encoder->most_entries += column->count;
+        if (!pv_tokens_reserve(&encoder->tokens, column->runs,
+                               pv_deriver_longest(encoder->deriver, column->derived - 1)))
+            return false;
+    }
+    return PV_RESERVE(encoder->entries, encoder->entry_capacity,
+                      entries + encoder->tokens.capacity + 1);
+}
+
 pv_status pv_encoder_bind(pv_encoder *encoder, const pv_table *table, pv_error *err) {
     encoder->entry_count = 0;
     encoder->most_entries = encoder->sparse_count;
+    if (encoder->deriver) {
+        PV_TRY(pv_deriver_run(encoder->deriver, table, encoder->binding->sources, err));
+        if (table->rows == 1 && !reserve_for_any_row(encoder)) return pv_fail_memory(err);
+    }
     for (size_t i = 0; i < encoder->encoding->column_count; i++) {
         feed *from = &encoder->feeds[i];
-        from->cells = table->columns[encoder->binding->fields[i]];
+        uint32_t derived = from->column->derived;
+        from->cells = derived ? pv_deriver_cells(encoder->deriver, derived - 1)
+                              : table->columns[encoder->binding->fields[i]];
         from->cells.width = from->column->input.width;
         if (from->column->kind == PV_FEATURE_TOKENS && !split_texts(encoder, from))
             return pv_fail_memory(err);

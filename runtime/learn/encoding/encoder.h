@@ -10,10 +10,13 @@ typedef struct pv_encoder pv_encoder;
 
 pv_status pv_encoder_new(const pv_encoding *encoding, const pv_binding *binding, pv_encoder **out,
                          pv_error *err);
-// Numbers and codes are read when rows are encoded, so they may change; text is read now. It
-// allocates only for more text than it has had before.
+// Numbers and codes are read when rows are encoded, so they may change; text is read now, and
+// so is all that a derived column reads. It allocates only for more text than it has had before.
 pv_status pv_encoder_bind(pv_encoder *encoder, const pv_table *table, pv_error *err);
 void pv_encoder_free(pv_encoder *encoder);
+
+// The cells of a column of the encoding, in the bound table or derived from it.
+const pv_column *pv_encoder_cells(const pv_encoder *encoder, size_t column);
 
 // Whether features have `values`, which are otherwise all 1.
 bool pv_encoder_has_values(const pv_encoder *encoder);

@@ -44,6 +44,29 @@ bool pv_encoding_lay_out(pv_encoding *encoding) {
     return true;
 }
 
+pv_status pv_encoding_attach(pv_encoding *encoding, const pv_rules *rules, pv_arena *arena,
+                             pv_error *err) {
+    const pv_program *program = rules ? pv_rules_program(rules) : NULL;
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        pv_feature_column *column = &encoding->columns[i];
+        if (!column->derived) continue;
+        bool exists = program && column->derived <= program->feature_count;
+        const pv_feature *feature = exists ? &program->features[column->derived - 1] : NULL;
+        if (!feature || feature->node == PV_NONE || feature->input.type != column->input.type ||
+            feature->input.value_count != column->input.value_count)
+            return pv_fail(err, PV_ERROR_FORMAT, "its features are not those of its rules");
+        column->runs = feature->runs;
+        encoding->rules = rules;
+    }
+    if (!encoding->rules) return PV_OK;
+    bool *read = PV_NEW(arena, bool, program->input_count);
+    encoding->sources = PV_NEW(arena, pv_input, program->input_count);
+    if (arena->failed || !pv_features_mark_inputs(program, read)) return pv_fail_memory(err);
+    for (size_t i = 0; i < program->input_count; i++)
+        if (read[i]) encoding->sources[i] = program->inputs[i];
+    return PV_OK;
+}
+
 static double square_bound(const pv_encoding *encoding, const pv_feature_column *column) {
     if (column->kind == PV_FEATURE_ONE_HOT) return 1;
     if (column->kind == PV_FEATURE_TOKENS) return INFINITY;
@@ -97,6 +120,18 @@ static bool reads_the_same(const pv_field *field, const pv_input *input, uint32_
     return true;
 }
 
+static size_t *bind_sources(const pv_encoding *encoding, pv_fields *fields) {
+    size_t *places = PV_NEW(&fields->arena, size_t, pv_encoding_source_count(encoding));
+    for (size_t i = 0; i < pv_encoding_source_count(encoding) && !fields->arena.failed; i++) {
+        const pv_input *input = &encoding->sources[i];
+        size_t at = input->header ? 0 : SIZE_MAX;
+        while (at < fields->count && !reads_the_same(&fields->items[at], input, PV_FIELD_DECLARED))
+            at++;
+        places[i] = at == fields->count ? pv_fields_add(fields, input, PV_FIELD_DECLARED) : at;
+    }
+    return places;
+}
+
 pv_status pv_encoding_bind(const pv_encoding *encoding, pv_fields *fields, const pv_binding **out,
                            pv_error *err) {
     pv_binding *binding = PV_NEW(&fields->arena, pv_binding, 1);
@@ -104,6 +139,8 @@ pv_status pv_encoding_bind(const pv_encoding *encoding, pv_fields *fields, const
     size_t earlier = fields->count;
     for (size_t i = 0; i < encoding->column_count && !fields->arena.failed; i++) {
         const pv_feature_column *column = &encoding->columns[i];
+        places[i] = SIZE_MAX;
+        if (column->derived) continue;
         bool open = column->kind == PV_FEATURE_ONE_HOT;
         uint32_t flags = column->declared ? PV_FIELD_DECLARED
                          : open           ? PV_FIELD_OPEN | PV_FIELD_LEARNT
@@ -114,8 +151,9 @@ pv_status pv_encoding_bind(const pv_encoding *encoding, pv_fields *fields, const
         places[i] = at < earlier ? at : pv_fields_add(fields, &column->input, flags);
         if (open && !fields->arena.failed) fields->items[places[i]].most_new = column->most_new;
     }
+    size_t *sources = bind_sources(encoding, fields);
     if (fields->arena.failed) return pv_fail_memory(err);
-    binding->fields = places;
+    *binding = (pv_binding){places, sources};
     *out = binding;
     return PV_OK;
 }

@@ -9,6 +9,7 @@
 #include "runtime/learn/encoding/cuts.h"
 #include "runtime/learn/encoding/tokens.h"
 #include "runtime/learn/features.h"
+#include "runtime/rules/rules.h"
 
 typedef enum pv_feature_kind {
     PV_FEATURE_NUMBERS, // dense: a number, date, vector or image
@@ -27,7 +28,9 @@ typedef struct pv_feature_column {
     bool closed;
     // Where training met wild cells: for each number, the least and the most that it counts as.
     double *clips;
-    pv_cuts *cuts; // for each number, where imported trees need them
+    pv_cuts *cuts;    // for each number, where imported trees need them
+    uint32_t derived; // Which `feature` makes it, from 1. With 0 it is a column of the data.
+    pv_runs runs;     // that feature's, once the encoding has its rules
     // The rest follow from those.
     pv_feature_kind kind;
     uint32_t first, count; // its features, among the dense or the sparse ones
@@ -40,7 +43,18 @@ typedef struct pv_encoding {
     pv_feature_column *columns; // an image comes first
     size_t column_count;
     pv_scaling scaling; // by dense feature: (number - centre) * factor
+    // These are NULL unless a column is derived, and are not stored.
+    const pv_rules *rules;
+    pv_input *sources; // for each input of those rules; `header` is NULL if no feature reads it
 } pv_encoding;
+
+// Lends the encoding the rules that derive its columns. Fails if they do not fit.
+pv_status pv_encoding_attach(pv_encoding *encoding, const pv_rules *rules, pv_arena *arena,
+                             pv_error *err);
+
+static inline size_t pv_encoding_source_count(const pv_encoding *encoding) {
+    return encoding->rules ? pv_rules_program(encoding->rules)->input_count : 0;
+}
 
 pv_feature_kind pv_feature_kind_of(const pv_input *input);
 
@@ -69,7 +83,8 @@ pv_status pv_encoding_read(pv_cursor *cursor, size_t labels, pv_arena *arena, pv
 
 // Which of a table's columns feed which features.
 typedef struct pv_binding {
-    size_t *fields; // for each column of the encoding
+    size_t *fields;  // for each column of the encoding; SIZE_MAX for a derived one
+    size_t *sources; // as pv_deriver_run takes them
 } pv_binding;
 
 // Adds the fields that the encoding needs, and reuses those already there that read the same. The

@@ -11,6 +11,7 @@ enum {
     CLOSED = 8,
     CLIPS = 16,
     CUTS = 256,
+    DERIVED = 32,
     LEAST_COLUMN_BYTES = 76
 };
 
@@ -39,7 +40,9 @@ void pv_feature_column_write(const pv_feature_column *column, pv_buffer *out) {
     pv_texts_write(input->values, input->value_count + pv_input_mark_count(input), out);
     pv_buffer_u32(out, (column->declared ? DECLARED : 0) | (column->has_gaps ? HAS_GAPS : 0) |
                            (column->most_new > 0 ? LIMITS_NEW : 0) | (column->closed ? CLOSED : 0) |
-                           (column->clips ? CLIPS : 0) | (column->cuts ? CUTS : 0));
+                           (column->clips ? CLIPS : 0) | (column->cuts ? CUTS : 0) |
+                           (column->derived ? DERIVED : 0));
+    if (column->derived) pv_buffer_u32(out, column->derived);
     if (column->most_new > 0) pv_buffer_f64(out, column->most_new);
     if (column->clips) pv_buffer_add(out, column->clips, 2 * (size_t)input->width * sizeof(double));
     for (size_t i = 0; column->cuts && i < input->width; i++) {
@@ -78,6 +81,7 @@ static void read_column(pv_cursor *cursor, pv_arena *arena, pv_feature_column *c
     column->declared = flags & DECLARED;
     column->has_gaps = flags & HAS_GAPS;
     column->closed = flags & CLOSED;
+    if (flags & DERIVED) column->derived = pv_cursor_u32(cursor);
     if (flags & LIMITS_NEW) column->most_new = pv_cursor_f64(cursor);
     if (flags & CLIPS)
         column->clips = pv_cursor_array(cursor, arena, input->width, 2 * sizeof(double));

@@ -98,7 +98,8 @@ static bool count_tokens(tally *seen, pv_feature_column *column, const pv_column
     column->has_gaps = uses[texts] && column->input.type == PV_INPUT_TEXT;
     for (size_t code = 0; code < texts; code++) {
         if (!uses[code]) continue;
-        if (!pv_tokens_split(&seen->tokens, &column->input, cells->dictionary, code)) return false;
+        if (!pv_tokens_split(&seen->tokens, &column->input, column->runs, cells->dictionary, code))
+            return false;
         column->has_gaps |= seen->tokens.missing;
         for (size_t i = 0; i < seen->tokens.count; i++) {
             uint32_t hash = seen->tokens.hashes[i];

@@ -65,12 +65,50 @@ static bool split_words(pv_tokens *tokens, pv_text text) {
     return true;
 }
 
+static bool add_runs(pv_tokens *tokens, pv_runs runs, pv_text word) {
+    for (size_t start = 0; start < word.size; start++) {
+        if ((word.data[start] & 0xC0) == 0x80) continue;
+        for (size_t end = start, length = 1; length <= runs.longest && end < word.size; length++) {
+            while (++end < word.size && (word.data[end] & 0xC0) == 0x80) {
+            }
+            if (length >= runs.shortest && !add_token(tokens, word.data + start, end - start))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool split_runs(pv_tokens *tokens, pv_runs runs, pv_text text) {
+    const unsigned char *bytes = (const unsigned char *)text.data;
+    pv_buffer *word = &tokens->word;
+    for (size_t at = 0, end; at < text.size; at = end) {
+        end = at + pv_space_size(bytes + at, text.size - at);
+        if (end > at) continue;
+        while (end < text.size && !pv_space_size(bytes + end, text.size - end)) end++;
+        pv_buffer_clear(word);
+        pv_buffer_puts(word, " ");
+        pv_buffer_add(word, text.data + at, end - at);
+        pv_buffer_puts(word, " ");
+        if (word->failed || !add_runs(tokens, runs, pv_buffer_view(word))) return false;
+    }
+    return true;
+}
+
+bool pv_tokens_reserve(pv_tokens *tokens, pv_runs runs, size_t longest) {
+    size_t most =
+        runs.longest ? (longest / 2 + 1) * 3 * (runs.longest - runs.shortest + 1) : longest;
+    pv_buffer_clear(&tokens->word);
+    return PV_RESERVE(tokens->hashes, tokens->capacity, most + 1) &&
+           pv_buffer_room(&tokens->word, longest + 2);
+}
+
 static pv_text normal_form(pv_tokens *tokens, const pv_input *input, pv_text text) {
     return input->flags & PV_INPUT_EXACT ? text
                                          : pv_text_normalise(text, true, false, &tokens->folded);
 }
 
-bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, const pv_column *cells, size_t row) {
+bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_runs runs, const pv_column *cells,
+                     size_t row) {
     tokens->count = 0;
     tokens->missing = false;
     if (pv_stores_lists(cells)) {
@@ -84,7 +122,8 @@ bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, const pv_column *
         tokens->missing = input->flags & PV_INPUT_EXACT
                               ? !cell.size
                               : pv_is_missing_marker(pv_unicode_trim(cell));
-        if (!tokens->missing && !split_words(tokens, normal_form(tokens, input, cell)))
+        cell = tokens->missing ? pv_text_of("") : normal_form(tokens, input, cell);
+        if (!(runs.longest ? split_runs(tokens, runs, cell) : split_words(tokens, cell)))
             return false;
     }
     pv_sort_u32(tokens->hashes, tokens->count);
@@ -94,6 +133,7 @@ bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, const pv_column *
 void pv_tokens_free(pv_tokens *tokens) {
     free(tokens->hashes);
     pv_buffer_free(&tokens->folded);
+    pv_buffer_free(&tokens->word);
     *tokens = (pv_tokens){0};
 }
 

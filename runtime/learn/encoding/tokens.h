@@ -4,18 +4,24 @@
 #define PV_LEARN_ENCODING_TOKENS_H
 
 #include "runtime/base/buffer.h"
+#include "runtime/rules/program.h"
 
 // One thread's scratch space. Starts as {0}.
 typedef struct pv_tokens {
     uint32_t *hashes; // of the last cell, rising, with repeats
     size_t count, capacity;
     bool missing; // the cell is empty or a missing marker, and not a list
-    pv_buffer folded;
+    pv_buffer folded, word;
 } pv_tokens;
 
 // A text's tokens are its words, and each other character that is not space. A list's are its
-// items. Stored models depend on this, so it must never change. False when memory runs out.
-bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, const pv_column *cells, size_t row);
+// items. With `runs`, they are the runs of characters in each stretch between spaces, which counts
+// a space at each end. Stored models depend on this, so it must never change. False when memory
+// runs out.
+bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_runs runs, const pv_column *cells,
+                     size_t row);
+// Makes room to split any exact text of up to so many bytes.
+bool pv_tokens_reserve(pv_tokens *tokens, pv_runs runs, size_t longest);
 void pv_tokens_free(pv_tokens *tokens);
 
 typedef struct pv_vocabulary {

@@ -61,7 +61,7 @@ static pv_status read_features(pv_cursor *cursor, pv_model *model, pv_error *err
     if (cursor->left)
         model->usual =
             pv_cursor_array(cursor, &model->arena, feature_count(model), sizeof(pv_usual));
-    return model->arena.failed ? pv_fail_memory(err) : PV_OK;
+    return model->arena.failed ? pv_fail_memory(err) : pv_model_attach(model, err);
 }
 
 static void write_weights(const pv_model *model, pv_buffer *out) {

@@ -6,7 +6,17 @@
 #include "runtime/base/text.h"
 #include "runtime/learn/model/parts.h"
 #include "runtime/rules/codec.h"
-#include "runtime/rules/rules.h"
+#include "runtime/rules/loaded.h"
+
+pv_status pv_model_attach(pv_model *model, pv_error *err) {
+    pv_program *program = model->program;
+    if (program->feature_count) {
+        model->program = NULL;
+        PV_TRY(pv_rules_new(program, &model->deriving, err));
+        model->program = program;
+    }
+    return pv_encoding_attach(&model->encoding, model->deriving, &model->arena, err);
+}
 
 // By way of their stored form, so that a new model holds just what a loaded one would.
 static pv_status copy_parts(pv_model *model, const pv_program *program, const pv_encoding *encoding,
@@ -20,7 +30,8 @@ static pv_status copy_parts(pv_model *model, const pv_program *program, const pv
     model->labels = pv_texts_read(&cursor, &model->arena, &labels);
     model->record = json_object();
     if (!model->record) return pv_fail_memory(err);
-    return pv_encoding_read(&cursor, labels, &model->arena, &model->encoding, err);
+    PV_TRY(pv_encoding_read(&cursor, labels, &model->arena, &model->encoding, err));
+    return pv_model_attach(model, err);
 }
 
 pv_status pv_model_new(const pv_program *program, const pv_encoding *encoding,
@@ -43,7 +54,8 @@ void pv_model_free(pv_model *model) {
     if (!model) return;
     if (!model->original) {
         json_decref(model->record);
-        pv_program_free(model->program);
+        if (!model->deriving) pv_program_free(model->program);
+        pv_rules_free(model->deriving);
         pv_program_free(model->newer);
     }
     pv_arena_free(&model->arena);

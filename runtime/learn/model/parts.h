@@ -11,6 +11,7 @@ struct pv_model {
     pv_arena arena;              // holds the labels, the encoding and the weights
     uint32_t format;             // of the file that it was read from, or 0
     pv_program *program;         // that it was trained under
+    pv_rules *deriving;          // owns `program` if that has features; else NULL
     pv_program *newer;           // that it was saved under, or NULL
     const pv_model *original;    // of a view, which owns only its arena
     const uint32_t *label_order; // likewise
@@ -34,6 +35,9 @@ size_t pv_model_moment_count(const pv_model *model);
 // Has pv_scorer_digest add its rows to these, unless they are NULL.
 void pv_scorer_add_moments_to(pv_scorer *scorer, double *moments);
 pv_status pv_model_set_usual(pv_model *model, const double *moments, size_t rows, pv_error *err);
+
+// Readies a model with its program and encoding to derive its features.
+pv_status pv_model_attach(pv_model *model, pv_error *err);
 
 // A data fingerprint as the record holds it.
 pv_shown pv_show_digest(uint64_t digest);

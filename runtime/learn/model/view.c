@@ -146,24 +146,34 @@ static void follow_input(pv_input *column, const pv_input *declared, pv_arena *a
     column->high = declared->high;
 }
 
-static void follow_inputs(pv_model *view, const pv_program *program) {
-    pv_encoding *encoding = &view->encoding;
+static void follow_column(pv_input *column, const pv_program *program, pv_arena *arena) {
     pv_buffer own = {0}, other = {0};
-    encoding->columns = pv_arena_copy(&view->arena, encoding->columns,
-                                      encoding->column_count * sizeof *encoding->columns);
-    for (size_t i = 0; encoding->columns && i < encoding->column_count; i++) {
-        pv_input *column = &encoding->columns[i].input;
-        pv_text key = pv_text_header_key(pv_text_of(column->header), &own);
-        for (size_t j = 0; encoding->columns[i].declared && j < program->input_count; j++) {
-            const pv_input *input = &program->inputs[j];
-            if (input->type == column->type && input->width == column->width &&
-                pv_text_equal(key, pv_text_header_key(pv_text_of(input->header), &other)))
-                follow_input(column, input, &view->arena);
-        }
+    pv_text key = pv_text_header_key(pv_text_of(column->header), &own);
+    for (const pv_input *input = program->inputs; input < program->inputs + program->input_count;
+         input++) {
+        if (input->type == column->type && input->width == column->width &&
+            pv_text_equal(key, pv_text_header_key(pv_text_of(input->header), &other)))
+            follow_input(column, input, arena);
     }
-    view->arena.failed |= own.failed || other.failed;
+    arena->failed |= own.failed || other.failed;
     pv_buffer_free(&own);
     pv_buffer_free(&other);
+}
+
+static void follow_inputs(pv_model *view, const pv_program *program) {
+    pv_encoding *encoding = &view->encoding;
+    size_t sources = pv_encoding_source_count(encoding);
+    encoding->columns = pv_arena_copy(&view->arena, encoding->columns,
+                                      encoding->column_count * sizeof *encoding->columns);
+    for (size_t i = 0; encoding->columns && i < encoding->column_count; i++)
+        if (encoding->columns[i].declared && !encoding->columns[i].derived)
+            follow_column(&encoding->columns[i].input, program, &view->arena);
+    if (sources)
+        encoding->sources =
+            pv_arena_copy(&view->arena, encoding->sources, sources * sizeof(pv_input));
+    for (size_t i = 0; encoding->sources && i < sources; i++)
+        if (encoding->sources[i].header)
+            follow_column(&encoding->sources[i], program, &view->arena);
 }
 
 pv_status pv_model_view(const pv_model *model, const pv_program *program, pv_model **out,

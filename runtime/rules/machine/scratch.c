@@ -119,8 +119,8 @@ static bool reserve_cache(pv_scratch *self, size_t which, const pv_column *colum
 }
 
 static bool is_read(const pv_scratch *self, const pv_column *columns, size_t input) {
-    return !(self->plan->inputs[input].flags & PV_INPUT_TRAINING_ONLY) ||
-           (self->reads_training && columns[input].length);
+    return self->reads_training ? columns[input].length != 0
+                                : !(self->plan->inputs[input].flags & PV_INPUT_TRAINING_ONLY);
 }
 
 static bool reserve_caches(pv_scratch *self, const pv_column *columns) {

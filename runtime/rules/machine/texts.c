@@ -26,6 +26,8 @@ PV_SHARED size_t pv_text_rooms(pv_scratch *self, size_t longest, size_t *largest
         case PV_OP_JOIN: bound = a + b; break;
         case PV_OP_REPLACE: bound = c && a > limit / c ? limit : a * (c ? c : 1); break;
         case PV_OP_SELECT: bound = b > c ? b : c, makes = false; break;
+        case PV_OP_PREFIX:
+        case PV_OP_SUFFIX: bound = a; break;
         case PV_OP_FIELD: bound = longest, makes = false; break;
         case PV_OP_TEXT:
             bound = node->refs[0] == PV_NONE ? 0 : self->plan->strings.at[node->refs[0]].count;
@@ -149,6 +151,14 @@ static pv_text replaced(pv_scratch *self, const pv_node *node, pv_memo *memo) {
     return (pv_text){memo->room, size};
 }
 
+static pv_text affix(pv_scratch *self, const pv_node *node, pv_memo *memo) {
+    pv_text text = pv_text_value(self, node->args[0]);
+    if (!text.data) return unknown_text;
+    size_t size = 0;
+    append_text(self, memo, &size, pv_unicode_end(text, node->refs[0], node->op == PV_OP_SUFFIX));
+    return (pv_text){memo->room, size};
+}
+
 static pv_text make_text(pv_scratch *self, const pv_node *node, pv_memo *memo) {
     switch (node->op) {
     case PV_OP_TEXT: return string_at(self->plan, node->refs[0]);
@@ -157,6 +167,8 @@ static pv_text make_text(pv_scratch *self, const pv_node *node, pv_memo *memo) {
     case PV_OP_SELECT:
         return pv_text_value(self, node->args[pv_number_of(self, node->args[0]) != 0 ? 1 : 2]);
     case PV_OP_FIELD: return field_text(self, node);
+    case PV_OP_PREFIX:
+    case PV_OP_SUFFIX: return affix(self, node, memo);
     case PV_OP_JOIN: return joined(self, node, memo);
     case PV_OP_REPLACE: return replaced(self, node, memo);
     default:

@@ -146,6 +146,8 @@ static double work_out(pv_scratch *self, pv_node_id id) {
     case PV_OP_CLEAN:
     case PV_OP_FOLD:
     case PV_OP_JOIN:
+    case PV_OP_PREFIX:
+    case PV_OP_SUFFIX:
     case PV_OP_REPLACE: break;
     }
     abort();

@@ -222,6 +222,13 @@ static void move_claim(codec *self, pv_claim *claim) {
     MOVE(self, claim->place);
 }
 
+static void move_feature(codec *self, pv_feature *feature) {
+    move_input(self, &feature->input);
+    MOVE(self, feature->node);
+    MOVE(self, feature->runs);
+    MOVE(self, feature->place);
+}
+
 static void move_node(codec *self, pv_node *node) {
     MOVE(self, node->op);
     MOVE(self, node->type);
@@ -298,6 +305,9 @@ static void move_program(codec *self, pv_program *program) {
     MOVE_EACH(self, program->patterns, program->pattern_count, move_pattern);
     MOVE_EACH(self, program->lookups, program->lookup_count, move_lookup);
     MOVE(self, program->attributes);
+    // A program with no features ends here.
+    if (self->writing ? program->feature_count : self->version > 1 && self->in.left)
+        MOVE_EACH(self, program->features, program->feature_count, move_feature);
 }
 
 // Four sums at once, since one would be slower than memory on a file with large tables.

@@ -121,6 +121,16 @@ static bool check_input(const pv_input *input) {
            (input->type != PV_INPUT_IMAGE || pixels == input->width);
 }
 
+static bool check_feature(const pv_program *program, const pv_feature *feature) {
+    const pv_input *input = &feature->input;
+    return check_input(input) && !pv_input_is_vector(input) && input->type != PV_INPUT_LIST &&
+           is_place(program, feature->place) && feature->runs.shortest <= feature->runs.longest &&
+           feature->runs.longest <= PV_LONGEST_RUN &&
+           (feature->node == PV_NONE ||
+            is_root(program, feature->node, input->type == PV_INPUT_TEXT ? 't' : 'n',
+                    PV_READS_ROW));
+}
+
 static bool check_set(const pv_set *set) {
     for (size_t i = 0; i < set->count; i++)
         if (!isfinite(set->members[i]) || (i && set->members[i] <= set->members[i - 1]))
@@ -240,6 +250,8 @@ bool pv_program_validate(pv_program *program) {
     bool good = check_declarations(program) && program->node_count > PV_NODE_TRUE &&
                 program->node_count < INT32_MAX;
     for (pv_node_id id = 0; good && id < program->node_count; id++) good = check_node(program, id);
+    for (size_t i = 0; good && i < program->feature_count; i++)
+        good = check_feature(program, &program->features[i]);
     for (size_t i = 0; good && i < program->claim_count; i++) {
         good = is_root(program, program->claims[i].condition, 'c', PV_READS_ROW) &&
                is_place(program, program->claims[i].place) &&

@@ -154,6 +154,7 @@ bool pv_shard_summary_add(pv_shard_summary *total, const pv_shard_summary *part,
         pv_column_summary *own = &total->summary.columns[i];
         const pv_column_summary *other = &part->summary.columns[i];
         if (strcmp(own->column.input.header, other->column.input.header) != 0 ||
+            own->column.derived != other->column.derived ||
             own->column.input.width != other->column.input.width)
             return false;
         total->disputed |= !add_column(own, other, arena);
