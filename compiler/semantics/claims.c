@@ -68,7 +68,8 @@ pv_value pv_both(pv_compiler *c, const pv_expr *where, pv_value a, pv_value b) {
     return pv_not(c, pv_either(c, where, pv_not(c, a), pv_not(c, b)));
 }
 
-void pv_offer(pv_compiler *c, pv_alternatives *alternatives, const pv_expr *where, pv_value claim) {
+void pv_offer_alternative(pv_compiler *c, pv_alternatives *alternatives, const pv_expr *where,
+                          pv_value claim) {
     if (claim.kind == PV_KIND_CONDITION) {
         pv_chain_add(&c->ir, &alternatives->yes, claim.node);
         pv_chain_add(&c->ir, &alternatives->no, claim.no);

@@ -360,7 +360,8 @@ typedef struct pv_alternatives {
 } pv_alternatives;
 
 #define PV_ALTERNATIVES ((pv_alternatives){.yes.op = PV_OP_OR, .no.op = PV_OP_AND})
-void pv_offer(pv_compiler *c, pv_alternatives *alternatives, const pv_expr *where, pv_value claim);
+void pv_offer_alternative(pv_compiler *c, pv_alternatives *alternatives, const pv_expr *where,
+                          pv_value claim);
 pv_value pv_any_offered(pv_compiler *c, const pv_alternatives *alternatives, const pv_expr *where);
 
 // rules.c

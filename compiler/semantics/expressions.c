@@ -60,7 +60,7 @@ static pv_value lower_connective(pv_compiler *c, const pv_expr *chain) {
         pv_value link = pv_resolve(c, lower_part(c, chain, i));
         bool slipped = link.kind != PV_KIND_CONDITION && refuse_bare_alternative(c, chain, i, link);
         link = slipped ? pv_error_value() : pv_need_claim(c, link);
-        pv_offer(c, &alternatives, chain, negated ? pv_not(c, link) : link);
+        pv_offer_alternative(c, &alternatives, chain, negated ? pv_not(c, link) : link);
     }
     pv_value any = pv_any_offered(c, &alternatives, chain);
     return negated ? pv_not(c, any) : any;

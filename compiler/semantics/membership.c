@@ -104,12 +104,12 @@ static pv_value inside_set(pv_compiler *c, const pv_expr *where, pv_value item, 
     pv_alternatives any = PV_ALTERNATIVES;
     if (sorted->constants != PV_NONE && item.kind == PV_KIND_TEXT) {
         pv_node_id text = item.exact ? item.node : pv_ir_unary(&c->ir, PV_OP_FOLD, item.node);
-        pv_offer(c, &any, where, inside_texts(c, text, sorted->constants, 0));
+        pv_offer_alternative(c, &any, where, inside_texts(c, text, sorted->constants, 0));
     } else if (sorted->constants != PV_NONE) {
-        pv_offer(c, &any, where, inside_numbers(c, item.node, sorted->constants));
+        pv_offer_alternative(c, &any, where, inside_numbers(c, item.node, sorted->constants));
     }
     for (size_t i = 0; i < sorted->rest.count && pv_ir_spend(&c->ir, 1); i++)
-        pv_offer(c, &any, where, inside_part(c, where, item, sorted->rest.items[i]));
+        pv_offer_alternative(c, &any, where, inside_part(c, where, item, sorted->rest.items[i]));
     return pv_any_offered(c, &any, where);
 }
 

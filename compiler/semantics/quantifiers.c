@@ -68,7 +68,7 @@ static pv_value write_out(pv_compiler *c, const pv_expr *expr, pv_value set) {
     any.faulty = !pv_list_members(c, set, NULL, &members);
     if (members.count == 0) lower_body(c, expr, pv_error_value());
     for (size_t i = 0; i < members.count && !any.faulty; i++)
-        pv_offer(c, &any, expr, lower_body(c, expr, members.items[i]));
+        pv_offer_alternative(c, &any, expr, lower_body(c, expr, members.items[i]));
     return pv_any_offered(c, &any, expr);
 }
 

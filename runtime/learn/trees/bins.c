@@ -10,7 +10,7 @@
 enum { SAMPLE = 1 << 16, TILE = 512, BUDGET = 1 << 19, FEWEST_BINS = 32, FEWEST_WORDS = 2048 };
 
 typedef struct binning {
-    pv_bins *bins;
+    pv_binned *bins;
     const pv_examples *examples, *validation;
     const pv_forest *forest;
     size_t most_bins, sample;
@@ -74,7 +74,7 @@ static void find_edges(void *context, size_t index, size_t worker) {
     }
     radix_sort(keys, keys + self->sample, self->sample);
     for (size_t size = 1; !cut(self, keys, size, column);) size += size / 8 + 1;
-    for (size_t i = column->count - 2; i < PV_MOST_BINS; i++) column->edges[i] = INFINITY;
+    for (size_t i = column->count - 2; i < PV_COLUMN_BINS; i++) column->edges[i] = INFINITY;
 }
 
 static int descending(const void *left, const void *right) {
@@ -94,7 +94,7 @@ static size_t commonest(const uint32_t *tallies, size_t count, size_t most, uint
 
 static void bin_codes(pv_binned_column *column, const uint32_t *tallies, size_t codes,
                       uint64_t *listed) {
-    size_t kept = codes < PV_MOST_BINS ? codes : PV_MOST_BINS - 1;
+    size_t kept = codes < PV_COLUMN_BINS ? codes : PV_COLUMN_BINS - 1;
     if (column->direction) {
         for (size_t i = 0; i < codes; i++) column->bin_of_code[i] = (uint8_t)(i * kept / codes);
     } else {
@@ -115,14 +115,14 @@ static size_t bin_of(const pv_binned_column *column, float cell) {
     if (isnan(cell)) return column->count - 1;
     if (column->bin_of_code) return column->bin_of_code[(size_t)cell];
     size_t bin = 0;
-    _Pragma("GCC unroll 8") for (size_t step = PV_MOST_BINS / 2; step; step /= 2) bin +=
+    _Pragma("GCC unroll 8") for (size_t step = PV_COLUMN_BINS / 2; step; step /= 2) bin +=
         step & -(size_t)(cell > column->edges[bin + step - 1]);
     return bin;
 }
 
 static void bin_tile(void *context, size_t tile, size_t worker) {
     const binning *self = context;
-    const pv_bins bins = *self->bins;
+    const pv_binned bins = *self->bins;
     float *cells = self->cells + worker * (bins.width + TILE);
     size_t first = tile * TILE, end = first + TILE < bins.rows ? first + TILE : bins.rows;
     for (size_t row = first; row < end; row++) {
@@ -139,7 +139,7 @@ static void bin_tile(void *context, size_t tile, size_t worker) {
 
 // It spoils the tallies.
 static void list_words(const binning *self, uint32_t *tallies, uint64_t *listed, pv_arena *arena) {
-    pv_bins *bins = self->bins;
+    pv_binned *bins = self->bins;
     const pv_feature_shape *shape = &self->examples->shape;
     for (size_t i = 0; i < shape->sparse; i++)
         if (self->forest->column_of_sparse[i] != PV_FOREST_NONE) tallies[i] = 0;
@@ -170,7 +170,7 @@ static void list_words(const binning *self, uint32_t *tallies, uint64_t *listed,
 }
 
 // The forest has the dense features as its first columns, and then the categories in their order.
-static void direct(pv_bins *bins, const pv_fit_options *options, size_t dense) {
+static void direct(pv_binned *bins, const pv_fit_options *options, size_t dense) {
     for (size_t i = 0, category = dense; i < options->encoding->column_count; i++) {
         const pv_feature_column *column = &options->encoding->columns[i];
         size_t at = column->kind == PV_FEATURE_ONE_HOT ? category++ : column->first;
@@ -182,12 +182,14 @@ static void direct(pv_bins *bins, const pv_fit_options *options, size_t dense) {
 
 static bool fill(binning *self, const pv_fit_options *options, pv_pool *pool, pv_arena *scratch,
                  pv_arena *arena) {
-    pv_bins *bins = self->bins;
+    pv_binned *bins = self->bins;
     const pv_feature_shape *shape = &self->examples->shape;
     const pv_features *features = &self->examples->features;
     size_t width = bins->width = self->forest->column_count;
     size_t most = BUDGET / shape->labels / (width + 1);
-    self->most_bins = most > PV_MOST_BINS ? PV_MOST_BINS : most < FEWEST_BINS ? FEWEST_BINS : most;
+    self->most_bins = most > PV_COLUMN_BINS ? PV_COLUMN_BINS
+                      : most < FEWEST_BINS  ? FEWEST_BINS
+                                            : most;
     self->sample = features->rows < SAMPLE ? features->rows : SAMPLE;
     self->keys = PV_NEW(scratch, uint32_t, pv_pool_size(pool) * 2 * self->sample);
     self->cells = PV_NEW(scratch, float, pv_pool_size(pool) * (width + TILE));
@@ -205,7 +207,7 @@ static bool fill(binning *self, const pv_fit_options *options, pv_pool *pool, pv
     for (size_t i = 0; i < width && !arena->failed; i++) {
         const pv_forest_column *column = &self->forest->columns[i];
         if (column->kind == PV_FOREST_NUMBER)
-            bins->columns[i].edges = PV_NEW(arena, float, PV_MOST_BINS);
+            bins->columns[i].edges = PV_NEW(arena, float, PV_COLUMN_BINS);
         else if ((bins->columns[i].bin_of_code = PV_NEW(arena, uint8_t, column->count)))
             bin_codes(&bins->columns[i], tallies + column->first, column->count, listed);
     }
@@ -219,11 +221,11 @@ static bool fill(binning *self, const pv_fit_options *options, pv_pool *pool, pv
     return !arena->failed;
 }
 
-pv_bins *pv_bins_new(const pv_examples *examples, const pv_fit_options *options, pv_pool *pool,
-                     pv_arena *arena) {
+pv_binned *pv_binned_new(const pv_examples *examples, const pv_fit_options *options, pv_pool *pool,
+                         pv_arena *arena) {
     pv_arena scratch = {0};
     pv_forest *forest = pv_forest_new(&examples->shape, options->encoding, &scratch);
-    binning self = {PV_NEW(arena, pv_bins, 1), examples, options->validation, .forest = forest};
+    binning self = {PV_NEW(arena, pv_binned, 1), examples, options->validation, .forest = forest};
     bool filled = self.bins && forest &&
                   pv_forest_finish(forest, &scratch, &(pv_error){0}) == PV_OK &&
                   fill(&self, options, pool, &scratch, arena);

@@ -5,7 +5,7 @@
 
 #include "runtime/learn/trees/forest.h"
 
-enum { PV_MOST_BINS = 256 };
+enum { PV_COLUMN_BINS = 256 };
 
 typedef struct pv_binned_column {
     uint32_t count;       // of bins. The last is for gaps, and for a category's rarest values.
@@ -15,7 +15,7 @@ typedef struct pv_binned_column {
 } pv_binned_column;
 
 // A histogram has a slot for each bin of each column, and then one for each word.
-typedef struct pv_bins {
+typedef struct pv_binned {
     size_t rows;  // the examples, and then those for validation
     size_t width; // the forest's first columns: its numbers and categories
     pv_binned_column *columns;
@@ -27,10 +27,10 @@ typedef struct pv_bins {
     uint32_t *entries; // slots
     size_t slots;
     bool ordered; // some column has a direction
-} pv_bins;
+} pv_binned;
 
 // NULL when memory runs out.
-pv_bins *pv_bins_new(const pv_examples *examples, const pv_fit_options *options, pv_pool *pool,
-                     pv_arena *arena);
+pv_binned *pv_binned_new(const pv_examples *examples, const pv_fit_options *options, pv_pool *pool,
+                         pv_arena *arena);
 
 #endif

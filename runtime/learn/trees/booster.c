@@ -155,10 +155,10 @@ static void sample_shard(void *context, size_t shard, size_t worker) {
         }
     }
     memcpy(order + sampled, spare + first, (skipped - first) * sizeof *order);
-    pv_span *spans = self->rows.spans[shard];
-    spans[PV_ROWS_SAMPLED] = (pv_span){(uint32_t)first, (uint32_t)(sampled - first)};
-    spans[PV_ROWS_SKIPPED] = (pv_span){(uint32_t)sampled, (uint32_t)(skipped - first)};
-    spans[PV_ROWS_HELD] = (pv_span){(uint32_t)held, (uint32_t)(end - held)};
+    pv_row_span *spans = self->rows.spans[shard];
+    spans[PV_ROWS_SAMPLED] = (pv_row_span){(uint32_t)first, (uint32_t)(sampled - first)};
+    spans[PV_ROWS_SKIPPED] = (pv_row_span){(uint32_t)sampled, (uint32_t)(skipped - first)};
+    spans[PV_ROWS_HELD] = (pv_row_span){(uint32_t)held, (uint32_t)(end - held)};
     int32_t *sums = memset(self->shard_sums + shard * (lanes + LINE), 0, lanes * sizeof *sums);
     self->growth.kernels->quantise(self->slopes, self->growth.stride, order + first,
                                    sampled - first, lengths, self->full,

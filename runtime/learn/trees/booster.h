@@ -20,7 +20,7 @@ typedef void pv_booster_slopes(void *context, size_t worker, size_t first, size_
 typedef struct pv_boosting {
     const pv_examples *examples;   // Under a loss of the caller's, their labels may be negative.
     const pv_fit_options *options; // for `leaves`, `depth`, `seed` and `validation`
-    const pv_bins *bins;           // from pv_bins_new, with the same two
+    const pv_binned *bins;         // from pv_binned_new, with the same two
     const uint8_t *held;           // by example: nonzero for one not to learn from; may be NULL
     pv_pool *pool;
     // From pv_forest_new, when it gets its base here, or a copy of one that was boosted. It grows

@@ -29,7 +29,7 @@ typedef struct fitting {
     const pv_examples *examples;
     const pv_job *job;
     pv_arena arena;
-    const pv_bins *bins;
+    const pv_binned *bins;
     size_t fold_count;
     uint8_t *held[MOST_FOLDS];
     trial trials[2];
@@ -155,7 +155,7 @@ static pv_status settle(fitting *self, pv_fit_options *options, bool *settled, p
 
 static pv_status fit_forest(fitting *self, pv_fit_options options, pv_forest *out,
                             pv_fit_result *result, pv_error *err) {
-    if (!(self->bins = pv_bins_new(self->examples, &options, self->job->pool, &self->arena)))
+    if (!(self->bins = pv_binned_new(self->examples, &options, self->job->pool, &self->arena)))
         return pv_fail_memory(err);
     *result = (pv_fit_result){.converged = true};
     if (!options.rounds && !options.validation)

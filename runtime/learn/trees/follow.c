@@ -25,7 +25,7 @@ typedef struct follower {
     pv_fit_options options;
     pv_examples examples; // the fitted rows of every sample
     place *places;        // by example
-    const pv_bins *bins;
+    const pv_binned *bins;
     double *plain_gradient; // of the loss, by the first sample's scores
     double *tile;
     pv_booster *booster;
@@ -115,7 +115,7 @@ static pv_status gather(pv_primal *primal, follower *self, pv_error *err) {
         pv_perturber_release(noise);
     }
     PV_TRY(status);
-    self->bins = pv_bins_new(&self->examples, &self->options, pv_study_pool(study), arena);
+    self->bins = pv_binned_new(&self->examples, &self->options, pv_study_pool(study), arena);
     return self->bins ? PV_OK : pv_fail_memory(err);
 }
 

@@ -17,7 +17,7 @@ typedef struct node {
     pv_leaf leaf;
     pv_split split; // its best, until it is made
     int32_t *right_sums;
-    pv_span (*spans)[PV_ROW_ROLES];
+    pv_row_span (*spans)[PV_ROW_ROLES];
     size_t depth;
 } node;
 
@@ -47,22 +47,22 @@ struct pv_tree_grower {
     int32_t *room; // by part
 };
 
-static size_t first_slot(const pv_bins *bins, size_t column) {
+static size_t first_slot(const pv_binned *bins, size_t column) {
     return column < bins->width ? bins->first_slots[column]
                                 : bins->first_slots[bins->width] + column - bins->width;
 }
 
 // A stable partition, without branches on the cells.
 static void divide(const pv_tree_grower *self, size_t shard) {
-    const pv_bins *bins = self->growth->bins;
+    const pv_binned *bins = self->growth->bins;
     const node *parent = self->parent;
     node *sides = &self->nodes[self->node_count - 2];
     size_t column = parent->split.column, slot = first_slot(bins, column);
-    uint8_t goes_right[PV_MOST_BINS];
+    uint8_t goes_right[PV_COLUMN_BINS];
     for (size_t bin = 0; column < bins->width && bin < bins->columns[column].count; bin++)
         goes_right[bin] = pv_mask_has(parent->split.right, bin);
     for (int role = 0; role < PV_ROW_ROLES; role++) {
-        pv_span span = parent->spans[shard][role];
+        pv_row_span span = parent->spans[shard][role];
         uint32_t *rows = self->rows->order + span.first, *spare = self->rows->spare + span.first;
         size_t right = 0;
         if (column < bins->width) {
@@ -82,8 +82,8 @@ static void divide(const pv_tree_grower *self, size_t shard) {
         }
         uint32_t left = span.count - (uint32_t)right;
         memcpy(rows + left, spare, right * sizeof *rows);
-        sides[0].spans[shard][role] = (pv_span){span.first, left};
-        sides[1].spans[shard][role] = (pv_span){span.first + left, (uint32_t)right};
+        sides[0].spans[shard][role] = (pv_row_span){span.first, left};
+        sides[1].spans[shard][role] = (pv_row_span){span.first + left, (uint32_t)right};
     }
 }
 
@@ -97,7 +97,7 @@ static void divide_and_tally(void *context, size_t shard, size_t worker) {
         self->shared && shard ? self->partial[shard] : self->tallied->leaf.histogram;
     if (self->shared || !shard)
         memset(histogram, 0, growth->bins->slots * self->lanes * sizeof *histogram);
-    pv_span span = self->tallied->spans[shard][PV_ROWS_SAMPLED];
+    pv_row_span span = self->tallied->spans[shard][PV_ROWS_SAMPLED];
     growth->kernels->tally(growth->bins, self->rows->slopes, growth->stride,
                            self->rows->order + span.first, span.count, histogram);
 }
@@ -147,7 +147,7 @@ static size_t rows_of(const pv_tree_grower *self, const node *at, pv_row_role ro
 static void step(pv_tree_grower *self, node *parent, node *tallied, node *rest) {
     self->parent = parent, self->tallied = tallied, self->rest = rest;
     if (tallied) tallied->leaf.histogram = take_histogram(self);
-    const pv_bins *bins = self->growth->bins;
+    const pv_binned *bins = self->growth->bins;
     const node *largest = parent ? parent : tallied;
     size_t rows = rows_of(self, largest, PV_ROWS_SAMPLED) + rows_of(self, largest, PV_ROWS_SKIPPED);
     self->shared = rows * (bins->width + 4) > SHARED_TALLY + 4 * bins->slots;
@@ -177,7 +177,7 @@ static node *add_node(pv_tree_grower *self, size_t depth, pv_random *random) {
 
 // Puts a split in the forest's terms.
 static void describe(pv_tree_grower *self, const pv_split *split, pv_forest_node *out) {
-    const pv_bins *bins = self->growth->bins;
+    const pv_binned *bins = self->growth->bins;
     pv_forest *forest = self->forest;
     out->gain = split->gain / self->growth->unit / 2;
     if (split->column >= bins->width) {
@@ -260,7 +260,7 @@ static void move_scores(void *context, size_t shard, size_t worker) {
     const pv_tree_rows *rows = self->rows;
     for (size_t i = 0; i < self->node_count; i++) {
         for (int role = 0; role < PV_ROW_ROLES && !self->made[i].left; role++) {
-            pv_span span = self->nodes[i].spans[shard][role];
+            pv_row_span span = self->nodes[i].spans[shard][role];
             self->growth->kernels->move(rows->scores, rows->score_stride, rows->order + span.first,
                                         span.count, self->values + i * rows->score_stride);
         }
@@ -304,7 +304,7 @@ bool pv_tree_grower_grow(pv_tree_grower *self, double rate, uint64_t seed) {
 
 // The parts follow from the data alone, so that ties fall the same way at any thread count.
 static void share_columns(pv_tree_grower *self) {
-    const pv_bins *bins = self->growth->bins;
+    const pv_binned *bins = self->growth->bins;
     size_t columns = bins->width + bins->word_count, first = 0;
     for (size_t i = 1; i <= columns; i++) {
         size_t slots = first_slot(bins, i) - first_slot(bins, first);
@@ -316,7 +316,7 @@ static void share_columns(pv_tree_grower *self) {
 pv_tree_grower *pv_tree_grower_new(const pv_growth *growth, const pv_tree_rows *rows, size_t leaves,
                                    size_t depth, pv_pool *pool, pv_forest *forest,
                                    pv_arena *forest_arena, pv_arena *arena) {
-    const pv_bins *bins = growth->bins;
+    const pv_binned *bins = growth->bins;
     size_t lanes = 2 * growth->stride, sums = bins->slots * lanes, nodes = 2 * leaves - 1;
     size_t kept = HISTOGRAM_BYTES / sizeof(int32_t) / (sums + 1) + 2;
     pv_tree_grower *self = PV_NEW(arena, pv_tree_grower, 1);

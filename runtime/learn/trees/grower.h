@@ -12,15 +12,15 @@ typedef enum pv_row_role {
     PV_ROW_ROLES
 } pv_row_role;
 
-typedef struct pv_span {
+typedef struct pv_row_span {
     uint32_t first, count;
-} pv_span;
+} pv_row_span;
 
 // The rows of a tree. A shard is a run of them that one thread takes, and lists in the same run of
 // `order`.
 typedef struct pv_tree_rows {
     size_t shards;
-    pv_span (*spans)[PV_ROW_ROLES]; // by shard: where `order` lists them
+    pv_row_span (*spans)[PV_ROW_ROLES]; // by shard: where `order` lists them
     uint32_t *order, *spare;
     const int32_t *slopes;
     int32_t *sums; // of the sample

@@ -80,7 +80,7 @@ static void quantise(void *slopes, size_t stride, const uint32_t *rows, size_t c
     *(pair *)total += both;
 }
 
-PV_SPECIALISED void tally_at(const pv_bins *bins, const int32_t *slopes, size_t stride,
+PV_SPECIALISED void tally_at(const pv_binned *bins, const int32_t *slopes, size_t stride,
                              const uint32_t *rows, size_t count, int32_t *histogram) {
     const size_t width = bins->width, lanes = 2 * stride, *starts = bins->starts;
     const uint32_t *first_slots = bins->first_slots, *entries = bins->entries;
@@ -110,7 +110,7 @@ PV_SPECIALISED void tally_at(const pv_bins *bins, const int32_t *slopes, size_t 
     }
 }
 
-static void tally(const pv_bins *bins, const int32_t *slopes, size_t stride, const uint32_t *rows,
+static void tally(const pv_binned *bins, const int32_t *slopes, size_t stride, const uint32_t *rows,
                   size_t count, int32_t *histogram) {
     switch (stride) {
     case 1: tally_at(bins, slopes, 1, rows, count, histogram); break;
@@ -154,7 +154,7 @@ static inline pv_floats worth(wholes hessian, wholes gradient, wholes all_hessia
 // Here the lanes run along the bins.
 static void scan_one(const pv_bin_scan *self, const int32_t *slots, const uint8_t *order,
                      size_t count, float *worths) {
-    int32_t hessians[PV_MOST_BINS + LANES], gradients[PV_MOST_BINS + LANES];
+    int32_t hessians[PV_COLUMN_BINS + LANES], gradients[PV_COLUMN_BINS + LANES];
     int32_t hessian = 0, gradient = 0, least = (int32_t)self->least;
     for (size_t i = 0; i < count; i++) {
         hessians[i] = hessian += slots[2 * (size_t)order[i]];

@@ -29,7 +29,7 @@ typedef struct pv_growth_kernels {
     // and adds them to `total`.
     void (*quantise)(void *slopes, size_t stride, const uint32_t *rows, size_t count,
                      const float *lengths, float full, float scale, int32_t *total);
-    void (*tally)(const pv_bins *bins, const int32_t *slopes, size_t stride, const uint32_t *rows,
+    void (*tally)(const pv_binned *bins, const int32_t *slopes, size_t stride, const uint32_t *rows,
                   size_t count, int32_t *histogram);
     // Adds `stride` values to the scores of each row.
     void (*move)(float *scores, size_t stride, const uint32_t *rows, size_t count,

@@ -60,7 +60,7 @@ static void scan_in_order(const search *self, const int32_t *slots, const uint8_
 // Tries each run of bins from the start of `order` as the left side.
 static void try_order(search *self, size_t column, const int32_t *slots, const uint8_t *order,
                       size_t count, int direction, float cost) {
-    float worths[PV_MOST_BINS + PV_GROWTH_PAD];
+    float worths[PV_COLUMN_BINS + PV_GROWTH_PAD];
     if (self->growth->bins->ordered)
         scan_in_order(self, slots, order, count, direction, worths);
     else
@@ -82,7 +82,7 @@ static void try_order(search *self, size_t column, const int32_t *slots, const u
 static void try_category(search *self, size_t column, const int32_t *slots, size_t count) {
     const pv_growth *growth = self->growth;
     size_t stride = growth->stride;
-    float keys[2][PV_MOST_BINS], *best = keys[0], *trial = keys[1], widest = -1;
+    float keys[2][PV_COLUMN_BINS], *best = keys[0], *trial = keys[1], widest = -1;
     for (size_t k = 0; k < growth->outputs; k++) {
         const int32_t *sums = self->leaf->sums + k;
         float mean = (float)sums[stride] / ((float)sums[0] + growth->l2), spread = 0;
@@ -96,7 +96,7 @@ static void try_category(search *self, size_t column, const int32_t *slots, size
         float *spare = best;
         best = trial, trial = spare, widest = spread;
     }
-    uint8_t order[PV_MOST_BINS];
+    uint8_t order[PV_COLUMN_BINS];
     float filled = 0;
     for (size_t bin = 0; bin < count; bin++) {
         size_t at = bin;
@@ -120,14 +120,14 @@ static void try_column(search *self, size_t index, const uint8_t *ascending) {
     }
     try_order(self, index, slots, ascending, gap, column->direction, 0);
     if (gap < 2 || weight_of(growth, slots + gap * lanes) == 0) return;
-    uint8_t order[PV_MOST_BINS] = {(uint8_t)gap};
+    uint8_t order[PV_COLUMN_BINS] = {(uint8_t)gap};
     memcpy(order + 1, ascending, gap);
     try_order(self, index, slots, order, gap, column->direction, 0);
 }
 
 void pv_split_find(const pv_growth *growth, const pv_leaf *leaf, size_t first, size_t end,
                    int32_t *room, pv_split *best) {
-    const pv_bins *bins = growth->bins;
+    const pv_binned *bins = growth->bins;
     search self = {
         growth, leaf, {growth->stride, leaf->sums, room, growth->l2, growth->least}, 0, best};
     for (size_t k = 0; k < growth->outputs; k++) {
@@ -137,8 +137,8 @@ void pv_split_find(const pv_growth *growth, const pv_leaf *leaf, size_t first, s
             worth_of(bins->ordered ? pv_leaf_step(leaf, k, hessian, gradient) : -gradient / hessian,
                      hessian, gradient);
     }
-    uint8_t ascending[PV_MOST_BINS];
-    for (size_t bin = 0; bin < PV_MOST_BINS; bin++) ascending[bin] = (uint8_t)bin;
+    uint8_t ascending[PV_COLUMN_BINS];
+    for (size_t bin = 0; bin < PV_COLUMN_BINS; bin++) ascending[bin] = (uint8_t)bin;
     // Each leaf tries a random share of the columns, as in Breiman's forests.
     double share = 0.4 + 1 / (double)(bins->width + bins->word_count);
     for (size_t i = first; i < end; i++) {
@@ -155,7 +155,7 @@ void pv_split_find(const pv_growth *growth, const pv_leaf *leaf, size_t first, s
 
 void pv_split_sums(const pv_growth *growth, const pv_leaf *leaf, const pv_split *split,
                    int32_t *sums) {
-    const pv_bins *bins = growth->bins;
+    const pv_binned *bins = growth->bins;
     size_t lanes = 2 * growth->stride;
     if (split->column >= bins->width) {
         size_t slot = bins->first_slots[bins->width] + split->column - bins->width;
@@ -170,7 +170,7 @@ void pv_split_sums(const pv_growth *growth, const pv_leaf *leaf, const pv_split 
 
 void pv_split_bound(const pv_growth *growth, const pv_leaf *leaf, const pv_split *split,
                     pv_leaf *left, pv_leaf *right) {
-    const pv_bins *bins = growth->bins;
+    const pv_binned *bins = growth->bins;
     int direction = split->column < bins->width ? bins->columns[split->column].direction : 0;
     pv_leaf *lower = direction > 0 ? left : right, *upper = direction > 0 ? right : left;
     for (size_t k = 0; k < growth->outputs; k++) {

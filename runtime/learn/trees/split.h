@@ -6,7 +6,7 @@
 
 // What holds for a whole tree. Hessians and gains are in the units of its quantised slopes.
 typedef struct pv_growth {
-    const pv_bins *bins;
+    const pv_binned *bins;
     const pv_growth_kernels *kernels;
     size_t outputs, stride;
     float unit; // a slope of 1
@@ -20,9 +20,9 @@ typedef struct pv_leaf {
 } pv_leaf;
 
 typedef struct pv_split {
-    float gain;                        // 0 for none
-    uint32_t column;                   // past the columns come the words, which go right
-    uint32_t right[PV_MOST_BINS / 32]; // a bit for each bin
+    float gain;                          // 0 for none
+    uint32_t column;                     // past the columns come the words, which go right
+    uint32_t right[PV_COLUMN_BINS / 32]; // a bit for each bin
 } pv_split;
 
 // Newton's step for one output, within the leaf's bounds.
