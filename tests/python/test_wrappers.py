@@ -306,6 +306,15 @@ def test_a_classifier_that_needs_a_hidden_column_is_refused(people):
         pv.Verified(nosy, hiring("hide sexx")).predict(X)
 
 
+def test_a_feature_line_and_an_order_are_refused_by_name(people):
+    pv.Verified(LogisticRegression(), hiring("feature skill")).fit(*people)
+    with pytest.raises(pv.UsageError, match="`feature` `abs"):
+        pv.Verified(LogisticRegression(), hiring("feature abs(skill)")).fit(*people)
+    rising = hiring("rule merit: require label rises with skill")
+    with pytest.raises(pv.UsageError, match="`merit` is an order"):
+        pv.Verified(LogisticRegression(), rising).fit(*people)
+
+
 def test_another_estimator_is_used_at_once(people):
     X, y = people
     safe = pv.Verified(LogisticRegression(), hiring()).fit(X, y)

@@ -120,6 +120,21 @@ def _label_scores(
     return scores
 
 
+def _refuse_what_only_training_does(rules: Rules, columns: list[str]) -> None:
+    for rule in rules.info["rules"]:
+        if "order" in rule["kinds"]:
+            raise UsageError(
+                f"rule `{rule['name']}` is an order, which cannot be promised of another "
+                "model's scores; use `Classifier`"
+            )
+    for name in rules.info["derived"]:
+        if not rules._match(columns, name).any():  # A column named alone reaches the classifier.
+            raise UsageError(
+                f"another classifier cannot use the `feature` `{name}`; take that line out, or "
+                "use `Classifier`"
+            )
+
+
 class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
     """Holds any classifier's outputs to the rules. One that is already fitted needs no `fit`.
 
@@ -151,6 +166,7 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         """With no `y`, the labels are in the table's label column."""
         X, table = self._read(X, fitting=True)
         self._compiled = (self.rules, rules := as_rules(self.rules))
+        _refuse_what_only_training_does(rules, table.column_names)
         y = self._read_y(rules, X, table, y)
         require_same_order(X, "sample_weight", fit_params.get("sample_weight"))
         require_own_labels(rules, distinct(y))
