@@ -61,7 +61,7 @@ Test(door, a_message_spells_an_option_as_its_caller_does) {
 
 static void count_remark(void *count, const char *level, const char *message, const char *shown) {
     *(int *)count +=
-        !shown && !strcmp(level, "warning") && strstr(message, "`rounds` is for boost");
+        !shown && !strcmp(level, "warning") && strstr(message, "`rounds` is for trees and boost");
 }
 
 Test(door, a_warning_is_a_remark_of_the_result) {
