@@ -16,7 +16,9 @@ static bool has_sharding(const pv_learner *learner) {
 }
 
 static pv_status find_learner(const pv_training *training, const pv_learner **out, pv_error *err) {
-    PV_TRY(pv_order_refuse(training->program, "training on shards cannot keep; use `train`", err));
+    if (training->program) // A slope is taken without the rules.
+        PV_TRY(
+            pv_order_refuse(training->program, "training on shards cannot keep; use `train`", err));
     PV_TRY(pv_training_learner(training, out, err));
     if (has_sharding(*out)) return PV_OK;
     return pv_fail(err, PV_ERROR_USAGE, "only `%s` trains on data in shards",
