@@ -49,6 +49,8 @@ def test_sweep_and_compare(proviso, patients):
         "sweep", path, "clinic.csv", "--param", "adult=6,12", "--test", "clinic.csv"
     )
     found = pv.sweep(path, patients, param={"adult": [6, 12]}, test=patients)
+    for remark in expected["remarks"]:
+        remark["message"] = remark["message"].replace("clinic.csv", "the test data")
     assert "<svg" in found.pop("svg") and untimed(found) == untimed(expected)
     arguments = ("clinic.csv", "-o", "m.pvm", "--compare", "clinic.csv", "--set", "adult=6")
     expected = proviso.json("train", path, *arguments)["comparison"]
