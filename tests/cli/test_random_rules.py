@@ -29,6 +29,8 @@ def masks(proviso, engine):
 
 def test_the_interpreter_matches_the_oracle(proviso):
     for program, context in programs(proviso, 150):
+        program.tests = []  # `mask` refuses rules with a refuted test.
+        program.write(proviso)
         assert masks(proviso, "interpret") == [*map(program.allowed, program.rows)], context
 
 
