@@ -250,11 +250,12 @@ pv_status pv_step_finish(pv_training *training, const pv_model *model, pv_text t
     PV_TRY(status);
     training->counts = total.counts;
     PV_TRY(pv_training_warn_of_rows(training, err));
-    pv_fitting fitting = {.model = *made,
-                          .options = training->options->fit,
-                          .result = {recorded(model, "objective"),
-                                     (size_t)fmin(fabs(recorded(model, "iterations")), 1e9),
-                                     json_is_true(json_object_get(model->record, "converged"))}};
+    pv_fitting fitting = {
+        .model = *made,
+        .options = training->options->fit,
+        .result = {.objective = recorded(model, "objective"),
+                   .iterations = (size_t)fmin(fabs(recorded(model, "iterations")), 1e9),
+                   .converged = json_is_true(json_object_get(model->record, "converged"))}};
     (*made)->sketch = total.sketch;
     PV_TRY(pv_model_set_usual(*made, total.moments, total.counts.labelled, err));
     return pv_training_record(training, &fitting, &total.survey, err);
