@@ -92,7 +92,9 @@ def test_every_judge_agrees_with_exact_fractions(proviso, seed):
     proviso("train", "plain.req", "d.csv", "-o", "m.pvm", *quick)
     write(proviso, "expect.req", "expect", limits)
     report = proviso.json("eval", "m.pvm", "d.csv", "--rules", "expect.req", *quick, status=1)
-    assert {each["rule"] for each in report["expectations"] if not each["met"]} == missed
+    found = report["expectations"]
+    assert {each["rule"] for each in found if each["met"] is False} == missed
+    assert all(each["absent"] for each in found if each["met"] is None)
 
     # These rows meet the rest, so the solvers accept them and the prover finds no contradiction.
     np.save(proviso.folder / "s.npy", np.zeros((len(rows), 2)))
