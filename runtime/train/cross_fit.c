@@ -10,6 +10,7 @@
 #include "runtime/train/search.h"
 
 enum { FOLDS = 3, MOST_PASSES = 4 };
+enum { SPARE_ROUNDS = 6 }; // that a fold gets beyond those that all the rows took
 // Of the folds' optimism, what is left with all the rows. It would be 2/3 if optimism fell as 1 /
 // rows, and it falls more slowly where the weights are many.
 #define OPTIMISM_LEFT 0.8
@@ -76,6 +77,7 @@ static pv_status start_folds(crossing *self, pv_error *err) {
     const pv_study *study = self->study;
     for (pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
         PV_TRY(pv_search_start(fold, err));
+        fold->most_rounds = self->search->round_count + SPARE_ROUNDS;
         fold->primal.lagrangian.sharpness = self->search->primal.lagrangian.sharpness;
         for (size_t i = 0; i < study->check_count; i++)
             self->checks[i].plain.fitted += fold->rounds[0].values[i] / FOLDS;

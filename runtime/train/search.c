@@ -11,8 +11,7 @@ enum {
     MOST_RAISED = 8,
     THRESHOLD_STEPS = 14
 };
-enum { MOST_FOLD_ROUNDS = 8 }; // A fit to some folds only shows how the others differ.
-enum { PROBED_ROWS = 2000 };   // for a quick estimate under attack
+enum { PROBED_ROWS = 2000 }; // for a quick estimate under attack
 
 #define FAR 2.0       // tolerances
 #define OVERSHOOT 6.0 // likewise
@@ -189,7 +188,7 @@ pv_limit_search pv_search_of(const pv_training *training, const pv_fitting *fitt
     const pv_follower *follower = fitting->model->learner->follower;
     pv_lagrangian lagrangian = {&experiment->study, follower->tuning, fitting->model->through_rules,
                                 .held_out = held_out};
-    return (pv_limit_search){training, follower, &experiment->study,
+    return (pv_limit_search){training, follower, &experiment->study, .most_rounds = MOST_ROUNDS,
                              .primal = {experiment, lagrangian, .options = &fitting->options}};
 }
 
@@ -267,7 +266,7 @@ static pv_status run_rounds(pv_limit_search *search, pv_error *err) {
     const pv_lagrangian *lagrangian = &search->primal.lagrangian;
     size_t planned = search->follower->plan ? search->follower->plan(&search->primal) : 0, idle = 0,
            loose = 0;
-    size_t most = planned + (lagrangian->held_out.count ? MOST_FOLD_ROUNDS : MOST_ROUNDS);
+    size_t most = planned + search->most_rounds;
     for (size_t i = 0; i < search->study->check_count; i++)
         if (lagrangian->demands[i].row_multipliers)
             most = planned + MOST_ROUNDS; // They start slowly.
@@ -334,7 +333,7 @@ static pv_status try_rescored(pv_limit_search *search, double scale, const doubl
     // A limit that was missed is not worth meeting with a model of no use.
     if (search->best.miss > 0)
         better = own.accuracy - search->blind.accuracy >
-                 (search->plain.accuracy - search->blind.accuracy) / 4;
+                 (search->plain.accuracy - search->blind.accuracy) / 10;
     if (status == PV_OK && *met && better) status = add_round(search, err);
     if (status == PV_OK && *met && better) status = keep(search, own, err);
     primal->weights = last;
@@ -380,7 +379,9 @@ pv_status pv_search_run(pv_limit_search *search, pv_error *err) {
         (search->follower->plan || pv_lagrangian_is_settled(&search->primal.lagrangian)))
         return PV_OK;
     PV_TRY(run_rounds(search, err));
-    if (search->primal.lagrangian.held_out.count) return PV_OK;
+    if (search->primal.lagrangian.held_out.count) // A fold has its sharpness from all the rows.
+        return search->best.miss > 0 && search->follower->rescore ? try_thresholds(search, err)
+                                                                  : PV_OK;
     for (double before = INFINITY; search->best.miss > 0 && search->best.miss < 0.7 * before;) {
         before = search->best.miss;
         if (!pv_lagrangian_sharpen(&search->primal.lagrangian, false)) break;

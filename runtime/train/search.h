@@ -32,6 +32,7 @@ typedef struct pv_limit_search {
     const pv_follower *follower;
     pv_study *study;
     pv_primal primal;
+    size_t most_rounds; // in a run, after those that the follower plans
     const void *plain_weights;
     pv_fit_result plain_result;
     pv_standing plain; // with no statistical rules
