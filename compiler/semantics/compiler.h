@@ -209,7 +209,7 @@ void pv_report_unknown(pv_compiler *c, const pv_expr *name);
 pv_value pv_refuse(pv_compiler *c, pv_place place, const char *format, ...) PV_PRINTF(3, 4);
 const char *pv_kind_name(const pv_compiler *c, pv_value value);
 // A constant as it is spelt, and anything else as it was written.
-pv_shown pv_show_value(pv_compiler *c, pv_value value);
+pv_shown pv_show_value(pv_compiler *c, pv_value member);
 pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted);
 pv_value pv_number_value(pv_node_id node);
 pv_value pv_member_value(pv_domain *domain, pv_node_id node);

@@ -134,6 +134,7 @@ void pv_constraint_absent_group(const pv_study *study, const pv_constraint *chec
         out->failed |= pv_names_add(&seen, known.values, known.count * sizeof(double)) < 0;
     }
     for (size_t i = 0; known.count && i < check->span_count && !out->size; i++)
-        if (find_absent(&known, 0, pv_span_term(&check->spans[i])->given, &seen)) name_group(&known, 0, out);
+        if (find_absent(&known, 0, pv_span_term(&check->spans[i])->given, &seen))
+            name_group(&known, 0, out);
     pv_names_free(&seen);
 }

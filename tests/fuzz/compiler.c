@@ -68,10 +68,11 @@ static void ask_questions(const pv_sources *sources) {
     document.compiler.stored = &stored;
     pv_compiler_run(&document.compiler);
     size_t offset = pv_hash(text.data, text.size) % (text.size + 1);
-    json_t *answers[] = {
-        pv_document_complete(&document, offset), pv_document_hover(&document, offset),
-        pv_document_definition(&document, offset),
-        pv_document_diagnostics(&document, &document.diagnostics), pv_document_outline(&document)};
+    json_t *answers[] = {pv_document_complete(&document, offset),
+                         pv_document_hover(&document, offset),
+                         pv_document_definition(&document, offset),
+                         pv_document_diagnostics(&document, &document.diagnostics),
+                         pv_document_outline(&document, offset)};
     for (size_t i = 0; i < PV_COUNT(answers); i++) {
         require(answers[i] != NULL);
         json_decref(answers[i]);

@@ -326,9 +326,9 @@ Test(batch, cbc_runs_none_of_the_hosts_fork_handlers) {
 static int *children; // counts them, in shared memory, or is NULL
 
 // Each child calls this as it starts. The first then waits for ever, as on a lock that stayed held.
-int close_range(unsigned first, unsigned last, int flags) {
+int close_range(unsigned fd, unsigned max_fd, int flags) {
     if (children && ++*children == 1) pause();
-    return (int)syscall(SYS_close_range, first, last, flags);
+    return (int)syscall(SYS_close_range, fd, max_fd, flags);
 }
 
 Test(batch, a_child_that_stalls_is_started_anew) {

@@ -62,8 +62,8 @@ static void check_rows(const char *source, size_t cell_count) {
     pv_status statuses[16];
     size_t before = bytes_in_use();
     for (size_t i = 0; i < 16; i++) {
-        for (size_t at = 0; at < LONGEST_TEXT; at += 5)
-            memcpy(text + at, i & 4 ? "SING " : "sang ", 5);
+        const char *word = i & 4 ? "SING " : "sang ";
+        for (size_t at = 0; at < LONGEST_TEXT; at++) text[at] = word[at % 5];
         pv_row_cell cells[] = {{.number = i & 1 ? 9 : -9},
                                {.number = i & 2 ? 9 : -9},
                                {.text = {text, i & 8 ? LONGEST_TEXT : 4}}};

@@ -13,7 +13,6 @@
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
 #include "runtime/kernels/blas.h"
-#include "runtime/learn/linear/logistic.h"
 
 enum {
     MOST_FULL_WEIGHTS = 1500,
