@@ -11,4 +11,5 @@ show_unmet proviso verify "$OUT/tags.req" "$test" -o "$OUT/breaches.csv"
 
 heading "Learn from the first 5,000 words, with no rules and with them"
 gzip -dc "$PROVISO_DATA/ewt_pos/train.csv.gz" | head -n 5001 >"$OUT/few.csv"
-show proviso train "$OUT/tags.req" "$OUT/few.csv" -o "$OUT/tags.pvm" --compare "$test"
+# Those words are all of one genre, so the other genres are new to the model.
+show proviso train "$OUT/tags.req" "$OUT/few.csv" -o "$OUT/tags.pvm" --compare "$test" --unseen missing
