@@ -134,7 +134,7 @@ const pv_option pv_option_table[] = {
     {"rules", "RULES", USES_MODEL, "use these rules in place of the model's own", TEXT(rules)},
     {"allow-unmet", NULL, USES_MODEL, "use a model that is not shown to meet its statistical rules",
      FLAG(allow_unmet)},
-    {"unseen", "refuse|missing", USES_MODEL,
+    {"unseen", "refuse|missing", USES_MODEL | TRAINS,
      "at a category's value that training never saw, if it is not rare",
      CHOICE(read.unseen_is_missing, "refuse")},
     {"allow-looser", NULL, USES_MODEL, "go on where newer rules allow what training forbade",

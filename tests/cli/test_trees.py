@@ -131,3 +131,17 @@ def test_defaults_on_adult(proviso, data):
     proviso.write("r.req", 'labels income: "<=50K", ">50K"')
     proviso("train", "r.req", data("adult/train.csv.gz"), "-o", "m.pvm", *TREES)
     assert proviso.json("eval", "m.pvm", data("adult/test.csv"))["accuracy"] > 0.87
+
+
+@pytest.mark.parametrize("way", ["--compare", "--validation", "--test", "on"])
+def test_other_data_in_training_may_have_unseen_values(proviso, way):
+    on = ' on "new.csv"' * (way == "on")
+    proviso.write(
+        "r.req", f"labels y: a, b\nparam p = 1\nrule r: expect share(label == a) <= p{on}"
+    )
+    proviso.write("train.csv", "level,y\n" + "high,a\nlow,b\n" * 60)
+    proviso.write("new.csv", "level,y\n" + "high,a\nL,b\n" * 10)
+    command = ["sweep", "--param", "p=1,2"] if way == "--test" else ["train", "-o", "m.pvm"]
+    command += ["r.req", "train.csv", *TREES, *([] if on else [way, "new.csv"])]
+    assert "--unseen missing" in proviso(*command, status=2).stderr
+    proviso(*command, "--unseen", "missing")
