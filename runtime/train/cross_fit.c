@@ -146,7 +146,10 @@ static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
     double moved = check->sign * (own->plain.fitted - own->now.fitted);
     bool follows =
         moved > own->allowance / 2 && check->sign * (own->plain.unseen - value) > moved / 2;
-    bool pliant = follows && OPTIMISM_LEFT * own->optimism <= most;
+    // A gap that starts near its limit moves too little to tell, but any gap can be narrowed.
+    const pv_limit *limit = check->statement->limit;
+    bool narrows = own->helped && limit->term_count == 1 && limit->terms->spread != PV_SPREAD_NONE;
+    bool pliant = (follows || narrows) && OPTIMISM_LEFT * own->optimism <= most;
     verdict->shown = check->statement->limit->relation != PV_EXACTLY &&
                      pv_constraint_is_met(study, check, pliant ? 0 : own->allowance);
     if (verdict->shown) return false;
