@@ -52,7 +52,7 @@ def test_a_rule_over_all_rows_is_refused(spark, sites):
 
 
 def test_a_classifier_gives_its_classes_whatever_the_columns_are_called(spark):
-    table = pd.DataFrame({"sepal.length": np.arange(40.0), "a `b`": 1.0})
+    table = pd.DataFrame({"sepal.length": np.arange(40) / 4, "a `b`": 1.0})
     for y in np.repeat(["iris", "rose"], 20), np.repeat([7, -1], 20):
         got = pv.spark.predict(pv.Classifier().fit(table, y), spark.createDataFrame(table), "p.1")
         assert got.columns == [*table.columns, "p.1"]
