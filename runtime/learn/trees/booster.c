@@ -237,7 +237,8 @@ static void weigh_rows(pv_booster *self) {
     }
     for (size_t k = 0; k < self->labels && !self->given.forest->tree_count; k++)
         self->given.forest->base[k] =
-            (float)(rint(log((shares[k] + 0.5) / (shares[0] + 0.5)) * 0x1p14) * 0x1p-14);
+            (float)(rint(log((shares[k] + 0.5) / (shares[0] + 0.5)) / PV_ORDERED_GRAIN) *
+                    PV_ORDERED_GRAIN);
 }
 
 static bool start_scores(pv_booster *self, pv_arena *arena) {

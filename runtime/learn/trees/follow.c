@@ -13,7 +13,6 @@
 enum { ROUND_TREES = 4, PLANNED_ROUNDS = 7, FEWEST_LEAVES = 8 };
 #define RATE 0.4
 #define MULTIPLIER_RATE 0.25
-#define ORDERED_GRAIN 0x1p-14 // An ordered forest's values are multiples of it.
 
 typedef struct place {
     const pv_sample *sample;
@@ -189,7 +188,7 @@ static const void *rescore(pv_primal *primal, const void *weights, double scale,
         forest->values[at] *= (float)scale;
     for (size_t k = 0; forest && k < forest->shape.labels; k++)
         forest->base[k] =
-            (float)(scale * from->base[k] + rint(offsets[k] / ORDERED_GRAIN) * ORDERED_GRAIN);
+            (float)(scale * from->base[k] + rint(offsets[k] / PV_ORDERED_GRAIN) * PV_ORDERED_GRAIN);
     return finished(forest, arena);
 }
 

@@ -8,6 +8,9 @@
 #include "runtime/learn/encoding/encoding.h"
 #include "runtime/learn/learner.h"
 
+// An ordered forest's values are multiples of this, so that their float sums are exact.
+#define PV_ORDERED_GRAIN 0x1p-14F
+
 enum { PV_FOREST_NONE = -1, PV_FOREST_DEEPEST = 1024 };
 
 typedef enum pv_forest_kind {

@@ -247,7 +247,8 @@ static void set_values(pv_tree_grower *self, size_t index, double rate) {
         outputs[k] = (float)rate * pv_leaf_step(leaf, k, (float)leaf->sums[k] + growth->l2,
                                                 (float)leaf->sums[growth->stride + k]);
         if (growth->bins->ordered)
-            outputs[k] = rintf(outputs[k] * 0x1p14F) * 0x1p-14F + (k ? outputs[k - 1] : 0);
+            outputs[k] =
+                rintf(outputs[k] / PV_ORDERED_GRAIN) * PV_ORDERED_GRAIN + (k ? outputs[k - 1] : 0);
     }
     self->made[index].at = pv_forest_add_values(self->forest, count, self->arena);
     if (!self->arena->failed)
