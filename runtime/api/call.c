@@ -47,11 +47,6 @@ pv_status pv_call_begin(pv_call *call, const pv_data *data, const pv_options *op
     return pv_data_open(data, "the data", &call->options->read, &call->source, err);
 }
 
-static int add_json(const char *bytes, size_t size, void *buffer) {
-    pv_buffer_add(buffer, bytes, size);
-    return 0;
-}
-
 static pv_status complete(pv_call *call, pv_error *err) {
     pv_result *result = call->result;
     result->unmet |= call->measurement.missed;
@@ -59,8 +54,8 @@ static pv_status complete(pv_call *call, pv_error *err) {
         call->report =
             pv_json_set(call->report, "expectations", json_incref(call->measurement.expectations));
     call->report = pv_json_set(call->report, "remarks", json_incref(call->remarks));
-    if (!call->report || json_dump_callback(call->report, add_json, &result->json, 0) != 0 ||
-        result->json.failed || result->bytes.failed || call->arena.failed)
+    if (!pv_json_write(json_incref(call->report), &result->json) || result->bytes.failed ||
+        call->arena.failed)
         return pv_fail_memory(err);
     if (!call->listing.output) return PV_OK;
     if (!call->streams)

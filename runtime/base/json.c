@@ -60,3 +60,14 @@ double pv_json_real(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
+
+static int add_bytes(const char *bytes, size_t size, void *buffer) {
+    pv_buffer_add(buffer, bytes, size);
+    return 0;
+}
+
+bool pv_json_write(json_t *value, pv_buffer *out) {
+    bool written = value && json_dump_callback(value, add_bytes, out, JSON_ENCODE_ANY) == 0;
+    json_decref(value);
+    return written && !out->failed;
+}

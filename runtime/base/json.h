@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <proviso/show.h>
 
+#include "runtime/base/buffer.h"
+
 // null for a number that is not finite.
 json_t *pv_json_number(double number);
 json_t *pv_json_count(uint64_t count);
@@ -22,5 +24,8 @@ pv_shown pv_json_shown(const json_t *object, const char *key);
 // needs one check at its end.
 json_t *pv_json_append(json_t *array, json_t *item);
 json_t *pv_json_set(json_t *object, const char *key, json_t *value);
+
+// Appends the value as text, and releases it. False if it is NULL or memory runs out.
+bool pv_json_write(json_t *value, pv_buffer *out);
 
 #endif
