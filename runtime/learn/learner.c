@@ -9,6 +9,20 @@ static const pv_learner *const learners[] = {
     &pv_learner_boost,    &pv_learner_mlp,   &pv_learner_cnn,
 };
 
+static void encode_nothing(const void *weights, pv_buffer *out) {
+    (void)weights, (void)out;
+}
+
+static pv_status decode_nothing(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
+                                void **weights, pv_error *err) {
+    (void)cursor, (void)shape, (void)arena, (void)err;
+    *weights = NULL;
+    return PV_OK;
+}
+
+const pv_learner pv_learner_outside = {
+    .name = "outside", .options = "", .encode = encode_nothing, .decode = decode_nothing};
+
 const pv_learner *pv_learner_at(size_t index) {
     return index < PV_COUNT(learners) ? learners[index] : NULL;
 }

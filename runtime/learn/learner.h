@@ -118,6 +118,10 @@ typedef struct pv_learner {
                             const pv_job *job, pv_arena *arena, void **weights,
                             pv_fit_result *result, pv_error *err);
     const pv_sharding *sharding;
+    // Only where scores are margins, which costs cannot take for chances: a copy of the weights
+    // whose scores are theirs times `scale`, which is above 0, plus an offset for each label.
+    pv_status (*rescale)(const void *weights, const pv_feature_shape *shape, double scale,
+                         const double *offsets, pv_arena *arena, void **out, pv_error *err);
     bool keeps_order; // whether its fits obey the options' `directions`
     // For the bounds on linear models: the longest label's weights, with its intercept.
     double (*weight_norm)(const void *weights);
@@ -133,6 +137,9 @@ typedef struct pv_learner {
 
 extern const pv_learner pv_learner_logistic, pv_learner_svm, pv_learner_boost, pv_learner_mlp,
     pv_learner_cnn, pv_learner_trees;
+// Stands for a model that is not ours. It has no weights and gives no scores, and no option chooses
+// it.
+extern const pv_learner pv_learner_outside;
 
 // NULL past the last. The first is the default.
 const pv_learner *pv_learner_at(size_t index);

@@ -31,7 +31,12 @@ const pv_text *pv_model_labels(const pv_model *model, size_t *count);
 const json_t *pv_model_record(const pv_model *model);
 // Whether it was trained through its rules, and so knows nothing of what they decide.
 bool pv_model_learnt_through_rules(const pv_model *model);
-// Fails, saying how they differ, unless the program has the model's labels in the same order.
+// Whether it only corrects another model's scores, and so makes none of its own.
+bool pv_model_needs_scores(const pv_model *model);
+// Whether its outputs need pv_scorer_correct.
+bool pv_model_has_correction(const pv_model *model);
+// A model scores the values of pv_truth, which here are called its labels. This fails, saying how
+// they differ, unless the program has them in the same order.
 pv_status pv_model_check_labels(const pv_model *model, const pv_program *program, pv_error *err);
 // The model with its labels in the program's order, and its columns read as the program's inputs
 // are. It borrows both. Fails unless they have the same labels.
@@ -72,9 +77,27 @@ pv_status pv_scorer_bind(pv_scorer *scorer, const pv_table *table, pv_error *err
 // start at row `first`. Rows with one allowed label are not scored.
 void pv_scorer_choose(pv_scorer *scorer, size_t first, size_t count, const uint32_t *masks,
                       int32_t *labels);
-// Fills rows by labels. With `masks`, forbidden labels get minus infinity; NULL scores them all.
+// Fills rows by labels. With `masks`, forbidden labels get minus infinity. NULL scores them all,
+// but under costs a truth that was never recorded gets minus infinity.
 void pv_scorer_score(pv_scorer *scorer, size_t first, size_t count, const uint32_t *masks,
                      double *scores);
+// Adds the model's correction, if it has one, to base scores: rows by the program's labels, with no
+// mask. `probabilities` are rows by truths, or NULL where the base scores are their logits.
+void pv_scorer_correct(pv_scorer *scorer, size_t first, size_t count, const double *probabilities,
+                       double *scores);
+
+// A question about one row: why one of the program's labels scores more than another.
+typedef struct pv_factor_query {
+    pv_contrast contrast;
+    const double *probabilities; // by truth, with no mask; needed only with a correction
+    const double
+        *stakes; // by truth: the cost of `against` less that of `label`; NULL with no costs
+} pv_factor_query;
+
+// Splits that margin into a part for each column of the encoding, and the `base` that a usual row
+// has. What outside scores add to the margin is in neither.
+pv_status pv_scorer_factors(pv_scorer *scorer, size_t row, pv_factor_query query, double *by_column,
+                            double *base, pv_error *err);
 // What some rows add to a data set's fingerprint, which is the sum of these over all its rows, in
 // any order. It covers the features and `truth`, which starts at row `first`. Rows whose truth is
 // negative add nothing. It also raises `*largest_norm` to the length of the longest row, and gives

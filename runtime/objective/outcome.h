@@ -7,7 +7,7 @@
 #include "runtime/rules/program.h"
 
 // In a column of recorded labels or predictions: the cell is empty.
-enum { PV_NOT_RECORDED = -4 };
+enum { PV_NOT_RECORDED = -5 };
 
 // Adds a field for a column that holds labels, the fallback or empty cells. Returns its position.
 size_t pv_outcome_add_field(pv_fields *fields, const pv_program *program, const char *header,

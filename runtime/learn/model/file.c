@@ -17,7 +17,7 @@
 
 static const char MAGIC[8] = "\x89PVM\r\n\x1a\n";
 enum { VERSION = 2, SIZE_AT = 12, HEAD_SIZE = 20, TAG_SIZE = 4, CHECKSUM_SIZE = 4 };
-enum { THROUGH_RULES = 1 };
+enum { THROUGH_RULES = 1, HAS_RECORDED = 2, HAS_CORRECTION = 4 };
 static const size_t MOST_BYTES = (size_t)16 << 30;
 
 // The rules that it was trained under, and then any newer ones that it obeys.
@@ -66,21 +66,38 @@ static pv_status read_features(pv_cursor *cursor, pv_model *model, pv_error *err
 
 static void write_weights(const pv_model *model, pv_buffer *out) {
     pv_buffer_text(out, pv_text_of(model->learner->name));
-    pv_buffer_u32(out, model->through_rules ? THROUGH_RULES : 0);
+    pv_buffer_u32(out, (model->through_rules ? THROUGH_RULES : 0) |
+                           (model->recorded ? HAS_RECORDED : 0) |
+                           (model->correction ? HAS_CORRECTION : 0));
+    if (model->recorded)
+        pv_buffer_add(out, model->recorded,
+                      pv_mask_words(model->encoding.shape.labels) * sizeof *model->recorded);
+    if (model->correction) pv_correction_encode(model->correction, out);
     model->learner->encode(model->weights, out);
 }
 
 static pv_status read_weights(pv_cursor *cursor, pv_model *model, pv_error *err) {
     pv_text name = pv_cursor_text(cursor, &model->arena);
-    model->through_rules = pv_cursor_u32(cursor) & THROUGH_RULES;
-    model->learner = pv_learner_find(name);
+    const pv_feature_shape *shape = &model->encoding.shape;
+    uint32_t flags = pv_cursor_u32(cursor);
+    model->through_rules = flags & THROUGH_RULES;
+    model->learner = pv_text_equal(name, pv_text_of(pv_learner_outside.name))
+                         ? &pv_learner_outside
+                         : pv_learner_find(name);
+    if (flags & HAS_RECORDED)
+        model->recorded =
+            pv_cursor_array(cursor, &model->arena, pv_mask_words(shape->labels), sizeof(uint32_t));
     if (model->arena.failed) return pv_fail_memory(err);
     if (!model->learner) {
         return pv_fail(err, PV_ERROR_FORMAT, "this release has no learner `%s`",
                        pv_show_text(name).text);
     }
-    return model->learner->decode(cursor, &model->encoding.shape, &model->arena, &model->weights,
-                                  err);
+    if (flags & HAS_CORRECTION) {
+        PV_TRY(pv_correction_decode(cursor, shape, &model->arena, &model->correction, err));
+        if (model->correction->labels != pv_label_count(model->program))
+            return pv_fail(err, PV_ERROR_FORMAT, "its correction does not fit its labels");
+    }
+    return model->learner->decode(cursor, shape, &model->arena, &model->weights, err);
 }
 
 static int add_json(const char *bytes, size_t size, void *out) {

@@ -107,6 +107,14 @@ bool pv_model_learnt_through_rules(const pv_model *model) {
     return model->through_rules;
 }
 
+bool pv_model_needs_scores(const pv_model *model) {
+    return pv_model_original(model)->learner == &pv_learner_outside;
+}
+
+bool pv_model_has_correction(const pv_model *model) {
+    return model->correction != NULL;
+}
+
 pv_status pv_model_check_labels(const pv_model *model, const pv_program *program, pv_error *err) {
     size_t own = model->encoding.shape.labels, other = pv_label_count(program);
     for (size_t label = 0; label < own && label < other; label++) {

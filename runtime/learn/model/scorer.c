@@ -20,6 +20,7 @@ enum {
 };
 
 struct pv_scorer {
+    const pv_model *model;
     const pv_learner *learner;
     const void *weights;
     const uint32_t *label_order;
@@ -34,6 +35,8 @@ struct pv_scorer {
     int32_t *chosen;
     float *scores;
     void *scratch;
+    double *beliefs; // of a tile; this and the next only with a correction
+    void *correction_scratch;
     uint32_t *rows;             // of a span
     pv_mask_grouping *grouping; // this and the next two only with many labels
     uint32_t *ungrouped;
@@ -52,7 +55,14 @@ static void make_room(pv_scorer *scorer) {
     scorer->masks = PV_NEW(arena, uint32_t, rows * scorer->words);
     scorer->chosen = PV_NEW(arena, int32_t, rows);
     scorer->scores = PV_NEW(arena, float, rows * scorer->labels + PV_SCORE_SLACK);
-    scorer->scratch = PV_NEW(arena, char, scorer->learner->scratch_size(scorer->weights, rows));
+    if (!pv_model_needs_scores(scorer->model))
+        scorer->scratch = PV_NEW(arena, char, scorer->learner->scratch_size(scorer->weights, rows));
+    const pv_correction *correction = scorer->model->correction;
+    if (correction) {
+        scorer->beliefs = PV_NEW(arena, double, rows * scorer->labels);
+        scorer->correction_scratch =
+            PV_NEW(arena, char, pv_correction_scratch_size(correction, rows));
+    }
     scorer->rows = PV_NEW(arena, uint32_t, SPAN_ROWS);
     if (scorer->words == 1) return;
     scorer->grouping = PV_NEW(arena, pv_mask_grouping, 1);
@@ -66,7 +76,8 @@ pv_status pv_scorer_new(const pv_model *model, const pv_binding *binding, pv_sco
     pv_scorer *scorer = pv_alloc(1, sizeof *scorer);
     *out = NULL;
     if (!scorer) return pv_fail_memory(err);
-    *scorer = (pv_scorer){.learner = model->learner,
+    *scorer = (pv_scorer){.model = model,
+                          .learner = model->learner,
                           .weights = model->weights,
                           .label_order = model->label_order,
                           .kernels = pv_kernels_best(),
@@ -215,6 +226,7 @@ void pv_scorer_choose(pv_scorer *scorer, size_t first, size_t count, const uint3
 static void copy_scores(const pv_scorer *scorer, size_t row, const uint32_t *masks, double *to) {
     const float *from = scorer->scores + row * scorer->labels;
     if (!masks) scorer->kernels->widen(from, scorer->labels, to);
+    if (!masks) pv_scores_mask(to, scorer->model->recorded, scorer->labels);
     for (size_t word = 0; masks && word < scorer->words; word++) {
         for (uint32_t bits = masks[row * scorer->words + word]; bits; bits &= bits - 1) {
             size_t label = 32 * word + (size_t)__builtin_ctz(bits);
@@ -239,6 +251,35 @@ void pv_scorer_score(pv_scorer *scorer, size_t first, size_t count, const uint32
                 copy_scores(scorer, i, own, scores + (done + rows[i]) * labels);
         }
     }
+}
+
+void pv_scorer_correct(pv_scorer *scorer, size_t first, size_t count, const double *probabilities,
+                       double *scores) {
+    const pv_correction *correction = scorer->model->correction;
+    for (size_t done = 0; correction && done < count; done += scorer->tile.rows) {
+        size_t listed = list_rows(scorer, at_most(count - done, scorer->tile_rows), NULL, NULL);
+        load_tile(scorer, first + done, scorer->rows, listed, NULL);
+        double *own = scores + done * correction->labels;
+        for (size_t i = 0; probabilities && i < listed * scorer->labels; i++)
+            scorer->beliefs[i] = log(probabilities[done * scorer->labels + i]);
+        pv_correction_apply(correction, &scorer->tile, probabilities ? scorer->beliefs : own,
+                            scorer->correction_scratch, own);
+    }
+}
+
+pv_status pv_scorer_factors(pv_scorer *scorer, size_t row, pv_factor_query query, double *by_column,
+                            double *base, pv_error *err) {
+    const pv_encoding *encoding = &scorer->model->encoding;
+    pv_arena arena = {0};
+    double *by_feature = PV_NEW(&arena, double, scorer->dense + scorer->sparse);
+    load_tile(scorer, row, &(uint32_t){0}, 1, NULL);
+    if (by_feature)
+        *base = pv_model_split_margin(scorer->model, &scorer->tile, query, by_feature, &arena);
+    for (size_t i = 0; by_feature && i < encoding->column_count; i++)
+        by_column[i] = pv_encoding_column_total(encoding, i, by_feature);
+    bool failed = arena.failed;
+    pv_arena_free(&arena);
+    return failed ? pv_fail_memory(err) : PV_OK;
 }
 
 static uint64_t digest_row(const pv_scorer *scorer, size_t row, int32_t truth,
