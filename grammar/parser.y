@@ -52,13 +52,15 @@ static void yyerror(const pv_place *place, pv_parser *parser, const char *messag
 /* Keywords only where the grammar expects them: see `word`. */
 %token <pv_token *>
     FALLBACK "fallback" INPUT "input" HIDE "hide" LET "let" PARAM "param" TABLE "table" USE "use"
-    FEATURE "feature" RULE "rule" TEST "test"
-    FORBID "forbid" ALLOW "allow" REQUIRE "require" EXPECT "expect"
+    FEATURE "feature" TRUTH "truth" ALIAS "alias" ABOUT "about" DECIDE "decide" RULE "rule"
+    TEST "test"
+    FORBID "forbid" ALLOW "allow" REQUIRE "require" AVOID "avoid" COST "cost" EXPECT "expect"
     FROM "from" EXACT "exact" OPTIONAL "optional" ONE "one" OF "of" NEVER "never" ALWAYS "always"
     ONLY "only" SAME "same" DISTINCT "distinct" UNLESS "unless" UNDER "under" ON "on" FOR "for"
     PER "per" ROWS "rows" NEIGHBOURS "neighbours" NEIGHBORS "neighbors" FIRST "first" LAST "last"
     BY "by" GIVEN "given" THEN "then" ELSE "else" OR "or" AND "and" IS "is" MISSING "missing"
-    KNOWN "known" ENCODING "encoding" RISES "rises" FALLS "falls"
+    KNOWN "known" ENCODING "encoding" RISES "rises" FALLS "falls" SHEET "sheet" RANGE "range"
+    UNIQUE "unique" WHOLE "whole"
     STARTS "starts" ENDS "ends" WITH "with"
 
 %token
@@ -68,7 +70,7 @@ static void yyerror(const pv_place *place, pv_parser *parser, const char *messag
 
 %type <pv_token *> word reserved
 %type <pv_expr *> mark name text number value value_or_range column_name field_name label_list
-%type <pv_expr *> reason encoding when unless under on order
+%type <pv_expr *> reason when unless under on order
 %type <pv_expr *> expr disjunction conjunction negation comparison range sum product unary
 %type <pv_expr *> postfix primary call
 %type <pv_exprs> marks values column_names parameters names exprs arguments given_arguments keys
@@ -79,7 +81,8 @@ static void yyerror(const pv_place *place, pv_parser *parser, const char *messag
 %type <pv_scope_syntax> scope
 %type <pv_scopes_syntax> scopes
 %type <pv_statement_syntax> statement action claim
-%type <pv_declaration> declaration
+%type <pv_hit_policy> policy
+%type <pv_declaration> declaration outcomes path path_option
 
 %%
 
@@ -90,10 +93,14 @@ file:
 ;
 
 declaration:
-  "labels" column_name exactness ":" values
-    { $$ = DECLARATION(LABELS, .name = $2, .exact = $3, .list = $5); }
-| "labels" column_name exactness "from" text encoding fields
-    { $$ = DECLARATION(LABELS, .name = $2, .exact = $3, .value = $5, .encoding = $6, .columns = $7); }
+  "labels" outcomes
+    { $$ = $2; $$.kind = PV_DECLARE_LABELS; }
+| "truth" outcomes
+    { $$ = $2; $$.kind = PV_DECLARE_TRUTH; }
+| "alias" value ":" marks
+    { $$ = DECLARATION(ALIAS, .name = $2, .list = $4); }
+| "about" column_name ":" text
+    { $$ = DECLARATION(ABOUT, .name = $2, .value = $4); }
 | "fallback" value
     { $$ = DECLARATION(FALLBACK, .value = $2); }
 | "input" input
@@ -108,8 +115,10 @@ declaration:
     { $$ = DECLARATION(FUNCTION, .name = $2, .list = $4, .value = $7); }
 | "param" name "=" expr
     { $$ = DECLARATION(PARAM, .name = $2, .value = $4); }
-| "table" name "from" text encoding fields
-    { $$ = DECLARATION(TABLE, .name = $2, .value = $4, .encoding = $5, .columns = $6); }
+| "table" name path fields
+    { $$ = $3; $$.kind = PV_DECLARE_TABLE; $$.name = $2; $$.columns = $4; }
+| "decide" name path policy
+    { $$ = $3; $$.kind = PV_DECLARE_DECIDE; $$.name = $2; $$.policy = $4; }
 | "use" text
     { $$ = DECLARATION(USE, .value = $2); }
 | "use" name
@@ -125,9 +134,30 @@ declaration:
     }
 ;
 
+outcomes:
+  column_name exactness ":" values      { $$ = (pv_declaration){.name = $1, .exact = $2, .list = $4}; }
+| column_name exactness path fields     { $$ = $3; $$.name = $1; $$.exact = $2; $$.columns = $4; }
+;
+
+path:
+  "from" text                   { $$ = (pv_declaration){.value = $2}; }
+| path path_option              { $$ = pv_ast_add_option(parser, @2, $1, $2); }
+;
+
+path_option:
+  "sheet" text                  { $$ = (pv_declaration){.sheet = $2}; }
+| "range" text                  { $$ = (pv_declaration){.range = $2}; }
+| "encoding" text               { $$ = (pv_declaration){.encoding = $2}; }
+;
+
+policy:
+  %empty                        { $$ = PV_HIT_EVERY; }
+| "first"                       { $$ = PV_HIT_FIRST; }
+| "unique"                      { $$ = PV_HIT_UNIQUE; }
+;
+
 exactness: %empty { $$ = false; } | "exact" { $$ = true; };
 reason: %empty { $$ = NULL; } | text;
-encoding: %empty { $$ = NULL; } | "encoding" text { $$ = $2; };
 parameters: %empty { $$ = NONE; } | names;
 
 names:
@@ -198,6 +228,7 @@ type:
 modifier:
   "in" sum ".." sum     { $$ = (pv_column_syntax){.range = NODE(RANGE, pv_place_join(@2, @4), $2, $4)}; }
 | "optional"            { $$ = (pv_column_syntax){.optional = true}; }
+| "whole"               { $$ = (pv_column_syntax){.whole = true}; }
 | "from" text           { $$ = (pv_column_syntax){.header = $2}; }
 | "missing" "{" marks "}"       { $$ = (pv_column_syntax){.marks = $3}; }
 | "missing" "{" marks "," "}"   { $$ = (pv_column_syntax){.marks = $3}; }
@@ -236,6 +267,8 @@ statement:
   action when unless            { $$ = $1; $$.when = $2; $$.unless = $3; }
 | "forbid" "when" expr unless
     { $$ = (pv_statement_syntax){.verb = PV_VERB_FORBID, .when = $3, .unless = $4}; }
+| "avoid" "when" expr unless
+    { $$ = (pv_statement_syntax){.verb = PV_VERB_AVOID, .when = $3, .unless = $4}; }
 | "expect" expr under on
     { $$ = (pv_statement_syntax){.verb = PV_VERB_EXPECT, .subject = $2, .under = $3, .on = $4}; }
 ;
@@ -243,6 +276,8 @@ statement:
 action:
   "forbid" label_list           { $$ = (pv_statement_syntax){.verb = PV_VERB_FORBID, .subject = $2}; }
 | "allow" "only" label_list     { $$ = (pv_statement_syntax){.verb = PV_VERB_ALLOW_ONLY, .subject = $3}; }
+| "avoid" label_list            { $$ = (pv_statement_syntax){.verb = PV_VERB_AVOID, .subject = $2}; }
+| "cost" expr                   { $$ = (pv_statement_syntax){.verb = PV_VERB_COST, .subject = $2}; }
 | "require" expr                { $$ = (pv_statement_syntax){.verb = PV_VERB_REQUIRE, .subject = $2}; }
 | "require" "same" "label"      { $$ = (pv_statement_syntax){.verb = PV_VERB_SAME}; }
 | "require" "distinct" "label"  { $$ = (pv_statement_syntax){.verb = PV_VERB_DISTINCT}; }
@@ -338,6 +373,7 @@ primary:
 
 call:
   name "(" ")"                  { $$ = LIST(CALL, @$, APPEND(NONE, $1)); }
+| name "(" expr ":" expr ")"    { $$ = pv_ast_count(parser, @$, $1, $3, $5); }
 | given_arguments ")"           { $$ = LIST(CALL, @$, $1); }
 | given_arguments "by" keys ")" { $$ = LIST(CALL, @$, APPEND($1, LIST(BY, pv_place_join(@2, @3), $3))); }
 ;
@@ -361,7 +397,8 @@ word:
 | "always" | "only" | "same" | "distinct" | "unless" | "under" | "on" | "for" | "per" | "rows"
 | "neighbours" | "neighbors" | "first" | "last" | "by" | "given" | "then" | "else" | "or" | "and"
 | "is" | "missing" | "known" | "encoding" | "rises" | "falls" | "starts" | "ends" | "with"
-| "feature"
+| "feature" | "truth" | "alias" | "about" | "decide" | "avoid" | "cost" | "sheet" | "range"
+| "unique" | "whole"
 ;
 
 reserved: "label" | "labels" | "when" | "in" | "if" | "not" | "any" | "all" | "true" | "false";

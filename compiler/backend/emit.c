@@ -8,7 +8,7 @@
 #define HEADING(title) "\n// ==== " title " ====\n\n"
 
 static bool has_foreign_value(const pv_input *input) {
-    for (size_t i = 0; i < input->value_count; i++)
+    for (size_t i = 0; i < input->value_count + 2 * pv_input_alias_count(input); i++)
         if (!pv_unicode_is_ascii(input->values[i])) return true;
     return false;
 }
@@ -27,8 +27,8 @@ static pv_needs find_needs(const pv_emitter *self) {
     }
     for (size_t i = 0; needs.rows && i < plan->nodes.count; i++) {
         const pv_node *node = &plan->nodes.at[i];
-        needs.utf8proc |=
-            node->op == PV_OP_CLEAN || node->op == PV_OP_FOLD || node->type == PV_TYPE_LIST;
+        needs.utf8proc |= node->op == PV_OP_CLEAN || node->op == PV_OP_FOLD ||
+                          node->op == PV_OP_HAS_WORD || node->type == PV_TYPE_LIST;
     }
     needs.patterns = needs.rows && plan->patterns.count;
     needs.utf8proc |= needs.patterns;
@@ -38,7 +38,7 @@ static pv_needs find_needs(const pv_emitter *self) {
 // Adds to `unpacking` the call that fills the array, if it needs one.
 static void emit_values(pv_emitter *self, const char *name, const pv_input *input,
                         pv_buffer *unpacking) {
-    size_t count = input->value_count + pv_input_mark_count(input);
+    size_t count = pv_input_text_count(input);
     if (name && count && pv_emit_texts(self, name, input->values, count))
         pv_buffer_printf(unpacking, "    pv_unpack(%s, %zu, %s_packed);\n", name, count, name);
 }
@@ -52,10 +52,18 @@ static void emit_input(pv_emitter *self, size_t which) {
              pv_c_string(self, pv_text_of(input->header)), types[input->type], input->flags,
              pv_c_number(input->low).text, pv_c_number(input->high).text, input->width,
              input->shape[0], input->shape[1], input->shape[2]);
-    if (input->value_count || pv_input_mark_count(input))
+    if (pv_input_text_count(input))
         pv_emitf(self, "values%zu, %zu},\n", which, input->value_count);
     else
         pv_emitf(self, "NULL, 0},\n");
+}
+
+static unsigned kind_for_hosts(const pv_statement *statement) {
+    if (statement->kind == PV_STATEMENT_ROW) return PV_RULE_ROW;
+    if (statement->kind == PV_STATEMENT_EXPECT) return PV_RULE_STATISTICAL;
+    if (statement->kind == PV_STATEMENT_AVOID) return PV_RULE_AVOID | PV_RULE_BATCH;
+    if (statement->kind == PV_STATEMENT_COST) return PV_RULE_COST | PV_RULE_BATCH;
+    return pv_statement_is_order(statement) ? PV_RULE_ORDER | PV_RULE_BATCH : PV_RULE_BATCH;
 }
 
 static void emit_declarations(pv_emitter *self) {
@@ -74,13 +82,8 @@ static void emit_declarations(pv_emitter *self) {
     for (size_t r = 0; r < program->rule_count; r++) {
         const pv_rule *rule = &program->rules[r];
         unsigned kinds = 0;
-        for (size_t i = 0; i < rule->statement_count; i++) {
-            const pv_statement *statement = &program->statements[rule->first_statement + i];
-            kinds |= pv_statement_is_batch(statement)      ? PV_RULE_BATCH
-                     : pv_statement_is_order(statement)    ? PV_RULE_ORDER | PV_RULE_BATCH
-                     : statement->kind == PV_STATEMENT_ROW ? PV_RULE_ROW
-                                                           : PV_RULE_STATISTICAL;
-        }
+        for (size_t i = 0; i < rule->statement_count; i++)
+            kinds |= kind_for_hosts(&program->statements[rule->first_statement + i]);
         pv_text reason = rule->reason.size ? rule->reason : pv_text_of("");
         pv_emitf(self, "    {%s, {%s, %zu}, %u, %u},\n", pv_c_string(self, pv_text_of(rule->name)),
                  pv_c_string(self, reason), reason.size, kinds, rule->place.line);

@@ -93,9 +93,9 @@ void pv_emit_plan(pv_emitter *self) {
              "    .inputs = declared_inputs,\n    .input_count = %u,\n    .label_count = %u,\n"
              "    .mask_words = %u,\n    .levels = %u,\n    .longest_string = %u,\n    .registers "
              "= %u,\n"
-             "    .deepest = %u,\n    .open_labels = %u,\n",
+             "    .met_words = %u,\n    .deepest = %u,\n    .open_labels = %u,\n",
              plan.input_count, plan.label_count, plan.mask_words, plan.levels, plan.longest_string,
-             plan.registers, plan.deepest, plan.open_labels);
+             plan.registers, plan.met_words, plan.deepest, plan.open_labels);
 #define POINT(type, name)                                                                          \
     pv_emitf(self, "    ." #name " = {(const " #type " *)plan_" #name ", %zu},\n", plan.name.count);
     PV_PLAN_ARRAYS(POINT)

@@ -142,7 +142,8 @@ json_t *pv_document_outline(pv_document *document, size_t offset) {
     static const int kinds[] = {
         [PV_DECLARE_LABELS] = 10,   [PV_DECLARE_INPUT] = 8,  [PV_DECLARE_LET] = 13,
         [PV_DECLARE_FUNCTION] = 12, [PV_DECLARE_PARAM] = 14, [PV_DECLARE_TABLE] = 23,
-        [PV_DECLARE_RULE] = 6,      [PV_DECLARE_TEST] = 24,
+        [PV_DECLARE_RULE] = 6,      [PV_DECLARE_TEST] = 24,  [PV_DECLARE_TRUTH] = 10,
+        [PV_DECLARE_ALIAS] = 22,    [PV_DECLARE_ABOUT] = 7,  [PV_DECLARE_DECIDE] = 23,
     };
     const pv_compiler *c = &document->compiler;
     json_t *list = json_array();

@@ -77,6 +77,10 @@ static bool is_spaced(const pv_token *token) {
     if (kind == PV_TOKEN_DOTS || before->kind == PV_TOKEN_DOTS) return false;
     if (kind == PV_TOKEN_COMMA || kind == PV_TOKEN_COLON || closes(token) || opens(before))
         return false;
+    // `1,200` may be meant as one number, and a space would hide that slip from `check`.
+    if (before->kind == PV_TOKEN_COMMA && kind == PV_TOKEN_NUMBER && before[-1].kind == kind)
+        return strspn(token->text.data, "0123456789") != 3 ||
+               before[-1].place.offset + before[-1].place.size + 1 != token->place.offset;
     if (before->kind == PV_TOKEN_MINUS) return ends_operand(before - 1);
     return kind != PV_TOKEN_OPEN || !(before->is_name || before->kind == PV_TOKEN_NAME);
 }
@@ -137,7 +141,7 @@ static void set_token(const layout *l, cursor *at, const pv_token *token, piece 
     set->statement = at->statement;
     set->indent = (uint16_t)(levels * INDENT < DEEPEST_INDENT ? levels * INDENT : DEEPEST_INDENT);
     set->spaced = is_spaced(token);
-    set->reluctance = reluctance_of(token, at->depth);
+    set->reluctance = set->spaced ? reluctance_of(token, at->depth) : NO_BREAK;
     at->depth += opens(token);
 }
 

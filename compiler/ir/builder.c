@@ -70,6 +70,8 @@ static uint8_t sureness(pv_builder *ir, const pv_node *node) {
     if (node->op == PV_OP_SELECT)
         return ir->facts[node->args[1]].sure & ir->facts[node->args[2]].sure;
     if (node->op == PV_OP_FIELD) return field_sureness(ir, node);
+    if (node->op == PV_OP_COUNT_ROWS) return SURE;
+    if (node->op == PV_OP_COUNT_ITEMS) return ir->facts[node->args[0]].sure;
     uint8_t sure = pv_ops[node->op].traits & PV_TOTAL ? SURE : 0;
     for (size_t i = 0; i < pv_ops[node->op].arity; i++) sure &= ir->facts[node->args[i]].sure;
     return sure;
@@ -95,8 +97,7 @@ pv_node_id pv_ir_intern(pv_builder *ir, pv_node node) {
     pv_node_derive(program, &node);
     ir->too_deep |= node.depth > PV_MAX_NODE_DEPTH;
     ir->too_large |= id >= PV_MAX_NODES;
-    bool searches = node.op == PV_OP_ANY_ROW || node.op == PV_OP_ANY_ITEM;
-    ir->facts[id] = (pv_node_facts){.binds = searches ? 1U << node.refs[0] : 0};
+    ir->facts[id] = (pv_node_facts){.binds = pv_op_binds(node.op) ? 1U << node.refs[0] : 0};
     ir->facts[id].sure = sureness(ir, &node);
     for (size_t i = 0; i < pv_ops[node.op].arity; i++)
         ir->facts[id].binds |= ir->facts[node.args[i]].binds;

@@ -40,13 +40,22 @@ static void visit_roots(pv_program *program, walk w) {
         pv_statement *statement = &program->statements[i];
         w.use = pv_statement_is_learnt(statement) ? USED_BY_TRAINING : USED_BY_OUTPUTS;
         visit(&w, &statement->condition);
+        visit(&w, &statement->amount);
         visit_keys(&w, statement->per, statement->per_count);
         visit_keys(&w, statement->order, statement->order != NULL);
         if (statement->limit) visit_limit(&w, statement->limit);
     }
     w.use = USED_BY_OUTPUTS;
     for (size_t i = 0; i < program->feature_count; i++) visit(&w, &program->features[i].node);
+    for (size_t r = 0; r < program->rule_count; r++) {
+        const pv_rule *rule = &program->rules[r];
+        for (size_t i = 0; i < rule->value_count; i++) visit(&w, &rule->values[i].node);
+    }
     w.use = USED_BY_TESTS;
+    for (size_t t = 0; t < program->decision_table_count; t++) {
+        const pv_decision_table *table = &program->decision_tables[t];
+        for (size_t i = 0; i < table->rows; i++) visit(&w, &table->matches[i]);
+    }
     for (size_t i = 0; i < program->claim_count; i++) visit(&w, &program->claims[i].condition);
 }
 

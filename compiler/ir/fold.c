@@ -86,6 +86,7 @@ static pv_node_id fold_texts(pv_builder *ir, pv_op op, pv_text a, pv_text b) {
         pv_buffer_add(&ir->scratch, b.data, b.size);
         return pv_ir_text(ir, pv_buffer_view(&ir->scratch));
     }
+    if (op == PV_OP_HAS_WORD) return pv_unicode_has_word(a, b);
     if (op == PV_OP_ENDS_WITH && b.size <= a.size) a.data += a.size - b.size;
     if (op != PV_OP_TEXT_EQUAL && b.size <= a.size) a.size = b.size;
     return pv_text_equal(a, b);

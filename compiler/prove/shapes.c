@@ -81,10 +81,10 @@ static void describe_refs(pv_shapes *shapes, size_t side, const pv_node *node, p
     case PV_OP_ROW_DISTANCE: describe_inputs(shapes, side, refs[0], out); break;
     case PV_OP_LABEL:
     case PV_OP_TRUTH:
-        describe_values(shapes, &program->label, out);
+        describe_values(shapes, node->op == PV_OP_LABEL ? &program->label : pv_truth(program), out);
         pv_buffer_u32(out, refs[0]);
         break;
-    case PV_OP_PROBABILITY: describe_values(shapes, &program->label, out); // fall through
+    case PV_OP_PROBABILITY: describe_values(shapes, pv_truth(program), out); // fall through
     case PV_OP_IN_SET:
         for (size_t i = 0; i < program->sets[refs[0]].count; i++)
             describe_number(program->sets[refs[0]].members[i], out);
@@ -96,6 +96,7 @@ static void describe_refs(pv_shapes *shapes, size_t side, const pv_node *node, p
     case PV_OP_FIELD:
     case PV_OP_FIND: pv_buffer_u32(out, pv_shape_of_field(shapes, side, refs[0], refs[1])); break;
     case PV_OP_ANY_ROW:
+    case PV_OP_COUNT_ROWS:
         pv_buffer_u32(out, refs[0]);
         pv_buffer_u64(out, program->lookups[refs[1]].rows);
         break;
@@ -106,7 +107,8 @@ static void describe_refs(pv_shapes *shapes, size_t side, const pv_node *node, p
 // The values among which the node gives a position, or NULL.
 static const pv_input *domain_of(const pv_program *program, pv_node_id id) {
     const pv_node *node = &program->nodes[id];
-    if (node->op == PV_OP_LABEL || node->op == PV_OP_TRUTH) return &program->label;
+    if (node->op == PV_OP_LABEL) return &program->label;
+    if (node->op == PV_OP_TRUTH) return pv_truth(program);
     bool category =
         node->op == PV_OP_INPUT && program->inputs[node->refs[0]].type == PV_INPUT_CATEGORY;
     return category ? &program->inputs[node->refs[0]] : NULL;

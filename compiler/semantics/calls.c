@@ -222,7 +222,7 @@ static pv_value lower_probability(pv_compiler *c, const pv_builtin *self, const 
     labels.origin = call;
     for (size_t i = 0; i < labels.parts->count; i++)
         labels.parts->items[i] = pv_lower_argument(c, call, i);
-    uint32_t set = pv_set_of_labels(c, labels);
+    uint32_t set = pv_set_of_values(c, labels, c->truths);
     return set == PV_NONE ? pv_error_value()
                           : pv_number_value(pv_ir_leaf(&c->ir, self->operation, set, 0));
 }

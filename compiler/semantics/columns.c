@@ -206,12 +206,14 @@ bool pv_read_column(pv_compiler *c, const pv_column_syntax *column, bool in_tabl
     input->name = pv_arena_string(arena, column->name->text.data);
     input->header =
         column->header ? pv_arena_string(arena, column->header->text.data) : input->name;
-    input->flags =
-        (column->optional ? PV_INPUT_OPTIONAL : 0) | (column->exact ? PV_INPUT_EXACT : 0);
+    input->flags = (column->optional ? PV_INPUT_OPTIONAL : 0) |
+                   (column->exact ? PV_INPUT_EXACT : 0) | (column->whole ? PV_INPUT_WHOLE : 0);
     if (!pv_program_levels(c->program)) input->flags |= PV_INPUT_KEEPS_SPACES;
     if (arena->failed || (column->type && !read_type_word(c, column->type, input))) return false;
     if (column->exact && input->type != PV_INPUT_TEXT)
         return refuse(c, column->type, "only text can be `exact`");
+    if (column->whole && input->type != PV_INPUT_LIST)
+        return refuse(c, column->name, "only a list can be `whole`");
     if (in_table && pv_input_kind(input->type) == PV_KIND_VECTOR)
         return refuse(c, column->type, "a table cannot hold vectors or images");
     return read_shape(c, column, input) && read_values(c, column, input, domain) &&

@@ -16,6 +16,7 @@ typedef enum pv_viewpoint {
     PV_VIEW_ROW,
     PV_VIEW_SECOND,  // the second of two named rows
     PV_VIEW_PAIR,    // either of two, so they must say which
+    PV_VIEW_COST,    // under `cost`, which also sees the truth
     PV_VIEW_AVERAGE, // under `expect`, which also sees the truth and the model
     PV_VIEW_COUNT
 } pv_viewpoint;
@@ -87,8 +88,12 @@ typedef struct pv_compiler {
 
     pv_symbols own, library;
     pv_domain *labels, *domains;
+    pv_domain *truths; // the labels, unless there is a `truth` line
+    pv_names rule_names;
     pv_names domain_shapes;
     pv_sheet *sheets;
+    struct pv_bound *bounds; // the constants that numbers are held against, for finding slips
+    size_t bound_count;
     pv_context at;
     size_t depth;
     size_t moving_reads;    // how often a local that `moves` has been read
@@ -273,8 +278,8 @@ bool pv_check_range(pv_compiler *c, pv_value range, pv_value low, pv_value high)
 
 // members.c: lists a set's members, each once, in `out`. With a domain, they must be its values.
 bool pv_list_members(pv_compiler *c, pv_value set, pv_domain *domain, pv_parts *out);
-// The set of the labels in `value`, which must be constant; or PV_NONE.
-uint32_t pv_set_of_labels(pv_compiler *c, pv_value value);
+// The set of the domain's values in `value`, which must be constant; or PV_NONE.
+uint32_t pv_set_of_values(pv_compiler *c, pv_value value, pv_domain *domain);
 // What follows `forbid` or `allow only`: constants must be labels, wherever they come from.
 pv_value pv_need_labels(pv_compiler *c, pv_value value);
 // What `for`, `any` and `all` run over: a category input stands for its values.
@@ -366,6 +371,18 @@ pv_value pv_any_offered(pv_compiler *c, const pv_alternatives *alternatives, con
 
 // rules.c
 void pv_lower_rules(pv_compiler *c);
+// Adds a rule to the program. Its statements see the locals of `c->at`.
+void pv_lower_rule(pv_compiler *c, const pv_declaration *declaration);
+
+// decision_table.c
+void pv_lower_decision_table(pv_compiler *c, const pv_declaration *decide);
+
+// reasons.c: finds what each `{name}` in the reasons stands for.
+void pv_lower_reasons(pv_compiler *c);
+
+// costs.c
+// Reports a `truth` that has no cost, and an order that has one.
+void pv_check_costs(pv_compiler *c);
 
 // statements.c
 // What a rule's head has set up for its statements.
@@ -388,6 +405,8 @@ pv_statement *pv_emit_statement(pv_compiler *c, const pv_frame *frame,
                                 const pv_statement_syntax *syntax, pv_statement_kind kind,
                                 pv_node_id condition);
 void pv_lower_order(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax);
+void pv_lower_cost(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,
+                   pv_value guard);
 void pv_lower_test(pv_compiler *c, const pv_declaration *test);
 
 // limits.c: checks that solvers can keep a clause, and copies its limit into the program.

@@ -62,19 +62,23 @@ static void add_symbol(pv_compiler *c, const pv_declaration *declaration) {
     if (kind == PV_DECLARE_FUNCTION) check_parameters(c, declaration->list);
 }
 
-static void declare_labels(pv_compiler *c, const pv_declaration *declaration) {
-    if (declaration->kind != PV_DECLARE_LABELS) return;
-    pv_program *program = c->program;
-    if (program->label_place.line) {
-        if (declaration->broken) return;
-        pv_mistake(&c->reporter, declaration->name->place, "the labels are declared twice");
-        hint_first(c, program->label_place, declaration->place);
-        return;
+// False if it is the second of its kind, or could not be read.
+static bool take_place(pv_compiler *c, const pv_declaration *declaration, pv_place *place,
+                       const char *twice) {
+    if (!place->line) {
+        *place = declaration->place;
+        return !declaration->broken;
     }
-    program->label_place = declaration->place;
-    if (declaration->broken) return;
+    if (declaration->broken) return false;
+    pv_mistake(&c->reporter, declaration->name->place, "%s", twice);
+    hint_first(c, *place, declaration->place);
+    return false;
+}
 
-    pv_domain *labels = c->labels;
+// Reads the values after `labels` or `truth`, and returns the column that holds them.
+static pv_input read_outcomes(pv_compiler *c, const pv_declaration *declaration,
+                              pv_domain *labels) {
+    pv_program *program = c->program;
     size_t mistakes = c->reporter.mistakes;
     labels->name = pv_arena_string(&program->arena, declaration->name->text.data);
     labels->exact = declaration->exact;
@@ -82,20 +86,76 @@ static void declare_labels(pv_compiler *c, const pv_declaration *declaration) {
         labels->sheet = pv_read_sheet(c, declaration, labels);
     else
         pv_domain_declare(c, labels, declaration->list);
-    if (labels->sheet) program->attributes = labels->lookup = labels->sheet->lookup;
+    if (labels->sheet) labels->lookup = labels->sheet->lookup;
     bool unreadable = declaration->value ? !labels->sheet : labels->count < declaration->list.count;
     labels->broken = unreadable || c->reporter.mistakes > mistakes;
     pv_domain_close(c, labels);
-    program->label = (pv_input){.name = labels->name,
-                                .header = labels->name,
-                                .type = PV_INPUT_CATEGORY,
-                                .flags = (labels->exact ? PV_INPUT_EXACT : 0) |
-                                         (pv_program_levels(program) ? 0 : PV_INPUT_KEEPS_SPACES),
-                                .low = -INFINITY,
-                                .high = INFINITY,
-                                .width = 1,
-                                .values = labels->values,
-                                .value_count = labels->count};
+    return (pv_input){.name = labels->name,
+                      .header = labels->name,
+                      .type = PV_INPUT_CATEGORY,
+                      .flags = (labels->exact ? PV_INPUT_EXACT : 0) |
+                               (pv_program_levels(program) ? 0 : PV_INPUT_KEEPS_SPACES),
+                      .low = -INFINITY,
+                      .high = INFINITY,
+                      .width = 1,
+                      .values = labels->values,
+                      .value_count = labels->count};
+}
+
+// An attribute that is declared is stored even if no rule reads it, so that outputs can copy it.
+static void keep_attributes(pv_compiler *c, pv_sheet *sheet, pv_columns_syntax declared) {
+    c->program->attributes = sheet->lookup;
+    for (size_t i = 0; i < sheet->field_count && !pv_halted(c, (pv_place){0}); i++) {
+        pv_attribute *attribute = &sheet->fields[i];
+        for (size_t j = 0; j < declared.count; j++)
+            attribute->read |= strcmp(attribute->name, declared.items[j].name->text.data) == 0;
+        if (attribute->kind != PV_KIND_MEMBER) continue;
+        pv_lookup_field *field = &c->program->lookups[sheet->lookup].fields[i];
+        field->values = attribute->domain->values;
+        field->value_count = attribute->domain->count;
+    }
+}
+
+static void declare_labels(pv_compiler *c, const pv_declaration *declaration) {
+    if (declaration->kind != PV_DECLARE_LABELS ||
+        !take_place(c, declaration, &c->program->label_place, "the labels are declared twice"))
+        return;
+    c->program->label = read_outcomes(c, declaration, c->labels);
+    if (c->labels->sheet) keep_attributes(c, c->labels->sheet, declaration->columns);
+}
+
+static void declare_truth(pv_compiler *c, const pv_declaration *declaration) {
+    if (declaration->kind != PV_DECLARE_TRUTH) return;
+    pv_domain *truths = c->truths == c->labels ? pv_domain_new(c, "truth", false) : NULL;
+    if (truths) {
+        truths->broken = true; // until they have been read
+        c->truths = truths;
+    }
+    if (take_place(c, declaration, &c->program->truth_place, "the truth is declared twice") &&
+        truths)
+        c->program->truth = read_outcomes(c, declaration, truths);
+}
+
+static void declare_about(pv_compiler *c, const pv_declaration *declaration) {
+    if (declaration->kind != PV_DECLARE_ABOUT || declaration->broken) return;
+    pv_program *program = c->program;
+    const pv_expr *key = declaration->name;
+    for (size_t i = 0; i < program->about_count && pv_ir_spend(&c->ir, 1); i++) {
+        if (strcmp(program->abouts[i].key, key->text.data) != 0) continue;
+        pv_mistake(&c->reporter, key->place, "there is already an `about %s`",
+                   pv_show_text(key->text).text);
+        return;
+    }
+    pv_about about = {pv_arena_string(&program->arena, key->text.data),
+                      pv_arena_text(&program->arena, declaration->value->text)};
+    pv_about *added =
+        about.key ? PV_PUSH(&program->arena, program->abouts, program->about_count) : NULL;
+    if (added) *added = about;
+}
+
+static void refuse_alias(pv_compiler *c, const pv_declaration *declaration) {
+    if (declaration->kind == PV_DECLARE_ALIAS)
+        pv_mistake(&c->reporter, declaration->place, "this version has no `alias`");
 }
 
 static void declare_fallback(pv_compiler *c, const pv_declaration *declaration) {
@@ -165,7 +225,7 @@ static void match_headers(pv_compiler *c) {
         c->reporter.failed |= pv_names_add(&hidden, key.data, key.size) < 0;
     }
     pv_text label =
-        pv_arena_text(&c->arena, pv_text_header_key(pv_text_of(c->labels->name), &c->scratch));
+        pv_arena_text(&c->arena, pv_text_header_key(pv_text_of(c->truths->name), &c->scratch));
     for (size_t i = 0; i < program->input_count && !pv_out_of_memory(c); i++) {
         pv_input *input = &program->inputs[i];
         if (!input->header) continue;
@@ -174,7 +234,8 @@ static void match_headers(pv_compiler *c) {
         if (!program->label.header || !pv_text_equal(key, label)) continue;
         pv_warn(&c->reporter, program->input_places[i],
                 "this reads the column of recorded labels, which new data will not have");
-        pv_advise(&c->reporter, "rules call the output `label`, with no `input` line");
+        pv_advise(&c->reporter, "rules call %s, with no `input` line",
+                  c->truths == c->labels ? "the output `label`" : "it `truth`");
     }
     pv_names_free(&hidden);
 }
@@ -184,7 +245,7 @@ void pv_declare_all(pv_compiler *c) {
     pv_each_declaration(c, add_symbol);
     program->inputs = PV_NEW(&program->arena, pv_input, program->input_count);
     program->input_places = PV_NEW(&program->arena, pv_place, program->input_count);
-    c->labels = pv_domain_new(c, "label", false);
+    c->truths = c->labels = pv_domain_new(c, "label", false);
     if (pv_halted(c, (pv_place){0})) return;
     c->labels->broken = true; // until they have been read
     pv_apply_settings(c);
@@ -193,7 +254,10 @@ void pv_declare_all(pv_compiler *c) {
         pv_mistake(&c->reporter, (pv_place){.line = 1, .column = 1}, "the rules declare no labels");
         pv_advise(&c->reporter, "add a line such as `labels decision: approve, refuse`");
     }
+    pv_each_declaration(c, declare_truth);
     pv_each_declaration(c, declare_fallback);
+    pv_each_declaration(c, declare_about);
+    pv_each_declaration(c, refuse_alias);
     for (size_t i = 0; i < c->own.count && !pv_halted(c, (pv_place){0}); i++) {
         pv_declaration_kind kind = c->own.items[i].declaration->kind;
         if (kind == PV_DECLARE_INPUT || kind == PV_DECLARE_TABLE) pv_prepare(c, &c->own.items[i]);

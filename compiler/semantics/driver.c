@@ -20,8 +20,9 @@ bool pv_compiler_start(pv_compiler *c, const char *path, pv_text text,
 }
 
 void pv_compiler_run(pv_compiler *c) {
-    static void (*const passes[])(pv_compiler *) = {pv_read_units, pv_declare_all, pv_lower_rules,
-                                                    pv_lower_features, pv_check_unused};
+    static void (*const passes[])(pv_compiler *) = {
+        pv_read_units,     pv_declare_all,   pv_lower_rules, pv_check_costs,
+        pv_lower_features, pv_lower_reasons, pv_check_unused};
     for (size_t i = 0; i < PV_COUNT(passes) && !pv_halted(c, (pv_place){0}); i++) passes[i](c);
     if (!pv_halted(c, (pv_place){0}) && !c->reporter.mistakes) pv_ir_finish(&c->ir);
 }
@@ -33,6 +34,7 @@ void pv_compiler_free(pv_compiler *c) {
     pv_ir_free(&c->ir);
     pv_names_free(&c->reporter.places);
     pv_names_free(&c->paths);
+    pv_names_free(&c->rule_names);
     pv_names_free(&c->own.names);
     pv_names_free(&c->library.names);
     pv_names_free(&c->domain_shapes);

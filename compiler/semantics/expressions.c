@@ -217,6 +217,7 @@ static pv_value lower(pv_compiler *c, const pv_expr *expr) {
     case PV_EXPR_NEGATE: return lower_negation(c, expr);
     case PV_EXPR_NOT: return pv_not(c, pv_need_claim(c, lower_part(c, expr, 0)));
     case PV_EXPR_IF: return lower_if(c, expr);
+    case PV_EXPR_COUNT: return pv_refuse(c, expr->place, "this version cannot count within a row");
     case PV_EXPR_ANY:
     case PV_EXPR_ALL: return pv_lower_quantifier(c, expr);
     case PV_EXPR_OR:

@@ -34,6 +34,7 @@ static bool is_same_column(pv_compiler *c, const char *a, const char *b) {
 static bool may_read(pv_compiler *c, const pv_expr *expr, const char *header) {
     const pv_program *program = c->program;
     const char *why = is_same_column(c, header, program->label.header) ? "it is the label" : NULL;
+    if (is_same_column(c, header, program->truth.header)) why = "it is the truth";
     for (size_t i = 0; i < program->hidden_count && pv_ir_spend(&c->ir, 1); i++)
         if (is_same_column(c, header, program->hidden[i])) why = "the rules hide it";
     if (why)

@@ -214,9 +214,9 @@ bool pv_list_members(pv_compiler *c, pv_value set, pv_domain *domain, pv_parts *
     return !pv_halted(c, set.origin->place);
 }
 
-uint32_t pv_set_of_labels(pv_compiler *c, pv_value value) {
+uint32_t pv_set_of_values(pv_compiler *c, pv_value value, pv_domain *domain) {
     pv_parts members;
-    if (!pv_list_members(c, value, c->labels, &members)) return PV_NONE;
+    if (!pv_list_members(c, value, domain, &members)) return PV_NONE;
     double *positions = PV_NEW(&c->arena, double, members.count);
     if (!positions) return PV_NONE;
     for (size_t i = 0; i < members.count; i++)

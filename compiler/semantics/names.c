@@ -144,12 +144,17 @@ pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, 
 bool pv_need_expect(pv_compiler *c, const pv_expr *name, pv_viewpoint view) {
     if (view == PV_VIEW_AVERAGE) return true;
     pv_place place = c->at.use ? c->at.use->place : name->place;
-    pv_mistake(&c->reporter, place, "only `expect` can read `%s`", name->text.data);
+    pv_mistake(&c->reporter, place, "only `expect`%s can read `%s`",
+               strcmp(name->text.data, "truth") == 0 ? " and `cost`" : "", name->text.data);
     pv_advise(&c->reporter, "other rules must hold when predicting, where it is not known");
     return false;
 }
 
-// The values that only `expect` has. PV_OP_FALSE for any other name.
+static bool sees(pv_viewpoint view, pv_op measured) {
+    return view == PV_VIEW_AVERAGE || (view == PV_VIEW_COST && measured == PV_OP_TRUTH);
+}
+
+// The values that are not known when predicting. PV_OP_FALSE for any other name.
 static pv_op measured_op(pv_text name) {
     static const pv_op ops[] = {PV_OP_TRUTH, PV_OP_LOSS, PV_OP_HINGE, PV_OP_SHIFT};
     for (size_t i = 0; i < PV_COUNT(ops); i++) {
@@ -166,11 +171,11 @@ pv_value pv_resolve(pv_compiler *c, pv_value value) {
     pv_value meaning = value;
     if (symbol) {
         meaning = pv_symbol_value(c, symbol, name, value.index);
-    } else if (op != PV_OP_FALSE &&
-               (value.index == PV_VIEW_AVERAGE || !pv_domain_holding(c, name->text))) {
-        if (!pv_need_expect(c, name, value.index)) return pv_error_value();
+    } else if (op != PV_OP_FALSE && (sees(value.index, op) || !pv_domain_holding(c, name->text))) {
+        if (!sees(value.index, op) && !pv_need_expect(c, name, value.index))
+            return pv_error_value();
         pv_node_id node = pv_ir_leaf(&c->ir, op, 0, 0);
-        meaning = op == PV_OP_TRUTH ? pv_member_value(c->labels, node) : pv_number_value(node);
+        meaning = op == PV_OP_TRUTH ? pv_member_value(c->truths, node) : pv_number_value(node);
     }
     meaning.origin = value.origin;
     return meaning;
@@ -185,7 +190,7 @@ static bool is_plainly_a_condition(const pv_expr *expr) {
 bool pv_names_a_value(pv_compiler *c, pv_value word) {
     pv_symbol *symbol = pv_find_symbol(c, word.literal);
     if (!symbol)
-        return word.index == PV_VIEW_AVERAGE && measured_op(word.literal->text) == PV_OP_TRUTH;
+        return sees(word.index, PV_OP_TRUTH) && measured_op(word.literal->text) == PV_OP_TRUTH;
     pv_declaration_kind kind = symbol->declaration->kind;
     if (symbol->busy || symbol->declaration->broken || kind == PV_DECLARE_FUNCTION ||
         kind == PV_DECLARE_TABLE)
@@ -236,7 +241,7 @@ static pv_value sheet_field(pv_compiler *c, pv_sheet *sheet, const pv_value *row
 // A value of another category, or an item of a list of labels, may spell a label.
 static pv_value attribute(pv_compiler *c, pv_value owner, const pv_expr *name) {
     if (strcmp(name->text.data, "name") == 0) return pv_need_text(c, owner);
-    pv_domain *labels = c->labels;
+    pv_domain *labels = owner.domain->sheet ? owner.domain : c->labels;
     if (labels->broken && c->reporter.mistakes) return pv_error_value();
     if (owner.domain->id != labels->id || !labels->sheet) {
         pv_mistake(&c->reporter, name->place, "%s no attribute `%s`",

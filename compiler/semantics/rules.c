@@ -109,7 +109,8 @@ static void open_scopes(pv_compiler *c, const pv_declaration *rule, size_t next,
         pv_mistake(&c->reporter, scope->place, "a rule can name rows only once");
 }
 
-static void lower_rule(pv_compiler *c, const pv_declaration *declaration, pv_names *names) {
+void pv_lower_rule(pv_compiler *c, const pv_declaration *declaration) {
+    pv_names *names = &c->rule_names;
     pv_program *program = c->program;
     const pv_expr *name = declaration->name;
     int32_t twin = pv_names_find(names, name->text.data, name->text.size);
@@ -133,16 +134,15 @@ static void lower_rule(pv_compiler *c, const pv_declaration *declaration, pv_nam
 }
 
 void pv_lower_rules(pv_compiler *c) {
-    pv_names names = {0};
     for (size_t u = 0; u < c->unit_count; u++) {
         const pv_syntax *syntax = &c->units[u].syntax;
         for (size_t i = 0; i < syntax->declaration_count; i++) {
             const pv_declaration *declaration = &syntax->declarations[i];
             if (declaration->broken || pv_halted(c, declaration->place)) continue;
             pv_set_context(c, (pv_context){0});
-            if (declaration->kind == PV_DECLARE_RULE) lower_rule(c, declaration, &names);
+            if (declaration->kind == PV_DECLARE_RULE) pv_lower_rule(c, declaration);
+            if (declaration->kind == PV_DECLARE_DECIDE) pv_lower_decision_table(c, declaration);
             if (declaration->kind == PV_DECLARE_TEST) pv_lower_test(c, declaration);
         }
     }
-    pv_names_free(&names);
 }

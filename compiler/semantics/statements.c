@@ -16,7 +16,8 @@ pv_statement *pv_emit_statement(pv_compiler *c, const pv_frame *frame,
                               .binding = frame->binding,
                               .place = syntax->place};
     // Each has its own copy of the keys, because their nodes are renumbered in the end.
-    if (kind != PV_STATEMENT_ROW && frame->per_count && pv_ir_spend(&c->ir, frame->per_count)) {
+    bool grouped = kind != PV_STATEMENT_ROW && !pv_statement_is_preference(&statement);
+    if (grouped && frame->per_count && pv_ir_spend(&c->ir, frame->per_count)) {
         statement.per = pv_arena_copy(arena, frame->per, frame->per_count * sizeof *frame->per);
         statement.per_count = frame->per_count;
     }
@@ -75,7 +76,7 @@ static pv_value lower_demand(pv_compiler *c, const pv_statement_syntax *syntax) 
         return pv_need_claim(c, pv_lower(c, syntax->subject));
     if (!syntax->subject) return pv_condition(PV_NODE_FALSE, PV_NODE_TRUE);
     pv_value listed = lower_labels(c, syntax);
-    return syntax->verb == PV_VERB_FORBID ? pv_not(c, listed) : listed;
+    return syntax->verb == PV_VERB_ALLOW_ONLY ? listed : pv_not(c, listed);
 }
 
 static bool read_perturbation(pv_compiler *c, const pv_expr *call, pv_perturbation *out) {
@@ -147,9 +148,12 @@ static bool refuse_named_rows(pv_compiler *c, const pv_statement_syntax *syntax,
 
 static bool fits_frame(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax) {
     if (!frame->rows || syntax->verb <= PV_VERB_REQUIRE) return true;
-    if (syntax->verb == PV_VERB_EXPECT) return refuse_named_rows(c, syntax, "`expect`");
-    return refuse_named_rows(c, syntax,
-                             syntax->verb == PV_VERB_SAME ? "`same label`" : "`distinct label`");
+    static const char *const words[] = {[PV_VERB_AVOID] = "`avoid`",
+                                        [PV_VERB_COST] = "`cost`",
+                                        [PV_VERB_SAME] = "`same label`",
+                                        [PV_VERB_DISTINCT] = "`distinct label`",
+                                        [PV_VERB_EXPECT] = "`expect`"};
+    return refuse_named_rows(c, syntax, words[syntax->verb]);
 }
 
 static pv_statement_kind kind_in(const pv_frame *frame) {
@@ -171,7 +175,12 @@ static void lower_statement(pv_compiler *c, const pv_frame *frame,
             pv_emit_statement(c, frame, syntax, kind, pv_ir_not(&c->ir, guard.no));
         return;
     }
+    if (syntax->verb == PV_VERB_COST) {
+        pv_lower_cost(c, frame, syntax, pv_need_condition(c, lower_guard(c, syntax)));
+        return;
+    }
     pv_value demand = lower_demand(c, syntax), guard = lower_guard(c, syntax);
+    if (syntax->verb == PV_VERB_AVOID) guard = pv_need_condition(c, guard);
     const pv_expr *where = syntax->when     ? syntax->when
                            : syntax->unless ? syntax->unless
                                             : syntax->subject;
@@ -183,6 +192,8 @@ static void lower_statement(pv_compiler *c, const pv_frame *frame,
         emit_limits(c, frame, syntax, claim.demands[0]);
     else if (syntax->verb == PV_VERB_EXPECT)
         emit_limits(c, frame, syntax, (pv_demands){0});
+    else if (syntax->verb == PV_VERB_AVOID)
+        pv_emit_statement(c, frame, syntax, PV_STATEMENT_AVOID, claim.node);
     else
         pv_emit_statement(c, frame, syntax, kind_in(frame), claim.node);
 }
@@ -198,6 +209,7 @@ void pv_lower_statement(pv_compiler *c, const pv_frame *frame, const pv_statemen
     pv_statement_kind kind = kind_in(frame);
     if (kind == PV_STATEMENT_PAIRS || kind == PV_STATEMENT_NEIGHBOURS) inner.view = PV_VIEW_PAIR;
     if (syntax->verb == PV_VERB_EXPECT) inner.view = PV_VIEW_AVERAGE;
+    if (syntax->verb == PV_VERB_COST) inner.view = PV_VIEW_COST;
     size_t before = c->program->statement_count;
     pv_set_context(c, inner);
     if (syntax->verb == PV_VERB_RISES || syntax->verb == PV_VERB_FALLS)
@@ -211,7 +223,7 @@ void pv_lower_statement(pv_compiler *c, const pv_frame *frame, const pv_statemen
 void pv_lower_test(pv_compiler *c, const pv_declaration *test) {
     const pv_statement_syntax *syntax = test->statements;
     pv_program *program = c->program;
-    uint32_t labels = pv_set_of_labels(c, pv_lower(c, syntax->subject));
+    uint32_t labels = pv_set_of_values(c, pv_lower(c, syntax->subject), c->labels);
     pv_value guard = pv_need_condition(c, lower_guard(c, syntax));
     bool sound = labels != PV_NONE && guard.kind != PV_KIND_ERROR;
     check_lowered(c, test->place, sound);

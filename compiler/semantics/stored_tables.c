@@ -68,8 +68,9 @@ static bool restore_field(const restoring *r, const pv_lookup_field *from, pv_at
 static bool restore_labels(const restoring *r, pv_domain *labels) {
     pv_compiler *c = r->c;
     const pv_lookup *stored = r->stored;
+    const pv_input *outcomes = labels == c->labels ? &c->stored->label : &c->stored->truth;
     if (!stored->label_header || !stored->field_count || !stored->fields->name ||
-        stored->rows != pv_label_count(c->stored))
+        stored->rows != outcomes->value_count)
         return refuse_damaged(r);
     pv_input names = pv_input_plain(stored->label_header, PV_INPUT_TEXT);
     names.flags |= labels->exact ? PV_INPUT_EXACT : 0;
@@ -78,7 +79,7 @@ static bool restore_labels(const restoring *r, pv_domain *labels) {
     c->program->lookups[r->sheet->lookup].label_header =
         pv_arena_string(&c->program->arena, stored->label_header);
     for (size_t i = 0; i < stored->rows; i++)
-        if (pv_domain_add(c, labels, c->stored->label.values[i], r->path->place) >= 0)
+        if (pv_domain_add(c, labels, outcomes->values[i], r->path->place) >= 0)
             return refuse_damaged(r);
     return !pv_out_of_memory(c);
 }
@@ -91,7 +92,7 @@ bool pv_restore_sheet(pv_compiler *c, const pv_declaration *declaration, pv_doma
     for (size_t i = 0; i < c->stored->lookup_count; i++) {
         const pv_lookup *lookup = &c->stored->lookups[i];
         if (lookup->name && strcmp(lookup->name, sheet->name) == 0 &&
-            (i == c->stored->attributes) == (labels != NULL))
+            !lookup->label_header == !labels)
             r.stored = lookup;
     }
     if (!r.stored) return refuse_damaged(&r);

@@ -402,7 +402,7 @@ static bool read_file(pv_compiler *c, const pv_declaration *declaration, pv_doma
 pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels) {
     pv_sheet *sheet = PV_NEW(&c->arena, pv_sheet, 1);
     if (!sheet) return NULL;
-    sheet->name = labels ? "labels" : declaration->name->text.data;
+    sheet->name = !labels ? declaration->name->text.data : labels == c->labels ? "labels" : "truth";
     bool parsed = c->stored && !c->stored->sources.verbatim;
     if (!(parsed ? pv_restore_sheet : read_file)(c, declaration, labels, sheet)) return NULL;
     sheet->next = c->sheets;

@@ -41,7 +41,8 @@ static void find_cuts(pv_compiler *c, const pv_syntax *syntax, pv_text text, cut
     for (size_t i = 0; i < syntax->declaration_count; i++) {
         const pv_declaration *declaration = &syntax->declarations[i];
         if (declaration->kind == PV_DECLARE_USE || declaration->kind == PV_DECLARE_TABLE ||
-            declaration->kind == PV_DECLARE_LABELS)
+            declaration->kind == PV_DECLARE_LABELS || declaration->kind == PV_DECLARE_TRUTH ||
+            declaration->kind == PV_DECLARE_DECIDE)
             cut_folder(c, list, declaration->value);
         for (size_t j = 0; j < declaration->statement_count; j++)
             cut_folder(c, list, declaration->statements[j].on);
@@ -94,6 +95,9 @@ static void trim_sources(pv_compiler *c) {
     }
     if (c->arena.failed) return;
     move_place(by_file, &program->label_place);
+    move_place(by_file, &program->truth_place);
+    for (size_t i = 0; i < program->decision_table_count; i++)
+        move_place(by_file, &program->decision_tables[i].place);
     for (size_t i = 0; i < program->input_count; i++)
         move_place(by_file, &program->input_places[i]);
     for (size_t i = 0; i < program->rule_count; i++) move_place(by_file, &program->rules[i].place);

@@ -28,6 +28,8 @@ static bool hint_habit(pv_compiler *c, const pv_expr *name) {
     }
     if (module)
         pv_advise(&c->reporter, "add the line `use %s`", module);
+    else if (c->truths != c->labels && strcmp(word, c->truths->name) == 0)
+        pv_advise(&c->reporter, "under `cost` and `expect`, what it records is called `truth`");
     else if (strcmp(word, c->labels->name) == 0)
         pv_advise(&c->reporter,
                   "the output is called `label`, and under `expect` the recorded one is `truth`");

@@ -49,6 +49,21 @@ pv_expr *pv_ast_negative(pv_parser *parser, pv_place place, const pv_token *numb
     return leaf;
 }
 
+pv_expr *pv_ast_count(pv_parser *parser, pv_place place, pv_expr *name, pv_expr *range,
+                      pv_expr *condition) {
+    pv_exprs sides = range->args;
+    bool binds =
+        range->kind == PV_EXPR_IN && sides.count == 2 && sides.items[0]->kind == PV_EXPR_NAME;
+    if (binds && pv_text_equal(name->text, pv_text_of("count")))
+        return pv_ast_node(parser, PV_EXPR_COUNT, place,
+                           (pv_expr *[]){sides.items[0], sides.items[1], condition, NULL});
+    pv_mistake(parser->reporter, pv_place_join(name->place, range->place),
+               "a `:` stands in a call only as in `count(x in SET: CONDITION)`");
+    if (pv_text_equal(name->text, pv_text_of("sum")))
+        pv_advise(parser->reporter, "`sum` adds over the rows of a batch, not over a set");
+    return pv_ast_list(parser, PV_EXPR_FAULTY, place, (pv_exprs){0});
+}
+
 pv_exprs pv_ast_append(pv_parser *parser, pv_exprs list, pv_expr *item) {
     pv_expr **slot = PV_PUSH(&parser->syntax->arena, list.items, list.count);
     if (slot) *slot = item;
@@ -100,7 +115,22 @@ pv_columns_syntax pv_ast_modify(pv_parser *parser, pv_place place, pv_columns_sy
     for (size_t i = 0; i < modifier.marks.count; i++)
         column->marks = pv_ast_append(parser, column->marks, modifier.marks.items[i]);
     column->optional |= modifier.optional;
+    column->whole |= modifier.whole;
     return columns;
+}
+
+pv_declaration pv_ast_add_option(pv_parser *parser, pv_place place, pv_declaration file,
+                                 pv_declaration option) {
+    if ((option.sheet && file.sheet) || (option.range && file.range) ||
+        (option.encoding && file.encoding))
+        pv_mistake(parser->reporter, place, "this file already has its `%s`",
+                   option.sheet   ? "sheet"
+                   : option.range ? "range"
+                                  : "encoding");
+    if (option.sheet) file.sheet = option.sheet;
+    if (option.range) file.range = option.range;
+    if (option.encoding) file.encoding = option.encoding;
+    return file;
 }
 
 pv_scopes_syntax pv_ast_add_scope(pv_parser *parser, pv_place place, pv_scopes_syntax scopes,
@@ -132,7 +162,8 @@ void pv_ast_close_rule(pv_parser *parser) {
     if (rule && !rule->broken && !parser->rule_has_body) {
         pv_mistake(parser->reporter, rule->name->place, "rule `%s` says nothing",
                    pv_show_text(rule->name->text).text);
-        pv_advise(parser->reporter, "follow it with `forbid`, `allow only`, `require` or `expect`");
+        pv_advise(parser->reporter,
+                  "follow it with `forbid`, `allow only`, `require`, `avoid`, `cost` or `expect`");
     }
     parser->rule_has_body = false;
 }

@@ -37,7 +37,8 @@ typedef enum pv_expr_kind {
     PV_EXPR_NEGATE,
     PV_EXPR_NOT,
     PV_EXPR_IF,
-    PV_EXPR_ANY, // the variable, the set, the condition
+    PV_EXPR_COUNT, // the variable, the set, the condition
+    PV_EXPR_ANY,
     PV_EXPR_ALL,
 
     // Chains of any length.
@@ -95,7 +96,7 @@ typedef struct pv_column_syntax {
     pv_expr *items;  // after `list of`
     pv_exprs marks;  // after `missing`
     pv_expr *range, *header;
-    bool exact, optional;
+    bool exact, optional, whole;
 } pv_column_syntax;
 
 typedef struct pv_columns_syntax {
@@ -129,6 +130,8 @@ typedef enum pv_verb {
     PV_VERB_FORBID,
     PV_VERB_ALLOW_ONLY,
     PV_VERB_REQUIRE,
+    PV_VERB_AVOID,
+    PV_VERB_COST,
     PV_VERB_SAME,
     PV_VERB_DISTINCT,
     PV_VERB_RISES,
@@ -142,7 +145,7 @@ typedef enum pv_verb {
 typedef struct pv_statement_syntax {
     pv_verb verb;
     pv_place place;
-    pv_expr *subject; // the claim, or the labels or inputs as a SET
+    pv_expr *subject; // the claim or cost, or the labels or inputs as a SET
     pv_expr *when, *unless;
     pv_expr *under, *on;
 } pv_statement_syntax;
@@ -160,6 +163,10 @@ typedef enum pv_declaration_kind {
     PV_DECLARE_USE,
     PV_DECLARE_RULE,
     PV_DECLARE_TEST,
+    PV_DECLARE_TRUTH,
+    PV_DECLARE_ALIAS,
+    PV_DECLARE_ABOUT,
+    PV_DECLARE_DECIDE,
 } pv_declaration_kind;
 
 typedef struct pv_declaration {
@@ -167,10 +174,11 @@ typedef struct pv_declaration {
     bool broken; // it could not be read: only `kind`, and perhaps `name`, are set
     bool exact;
     pv_place place;
-    pv_expr *name;     // or a test's title
-    pv_expr *value;    // a definition, a path, a module, the fallback or a rule's reason
-    pv_expr *encoding; // of the file at that path, or NULL
-    pv_exprs list;     // labels, hidden columns or parameters
+    pv_expr *name;  // or a test's title, or the value after `alias`
+    pv_expr *value; // a definition, a path, a module, the fallback, a reason or what is `about`
+    pv_expr *sheet, *range, *encoding; // of the file at that path; each may be NULL
+    pv_hit_policy policy;
+    pv_exprs list; // labels, hidden columns, parameters or an alias's spellings
     pv_columns_syntax columns;
     pv_scopes_syntax scopes;
     pv_statement_syntax *statements; // a test has one

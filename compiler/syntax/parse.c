@@ -44,6 +44,10 @@ static pv_declaration_kind kind_declared_by(int keyword) {
     case PV_TOKEN_TABLE: return PV_DECLARE_TABLE;
     case PV_TOKEN_USE: return PV_DECLARE_USE;
     case PV_TOKEN_TEST: return PV_DECLARE_TEST;
+    case PV_TOKEN_TRUTH: return PV_DECLARE_TRUTH;
+    case PV_TOKEN_ALIAS: return PV_DECLARE_ALIAS;
+    case PV_TOKEN_ABOUT: return PV_DECLARE_ABOUT;
+    case PV_TOKEN_DECIDE: return PV_DECLARE_DECIDE;
     default: return PV_DECLARE_RULE;
     }
 }

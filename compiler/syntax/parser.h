@@ -6,7 +6,7 @@
 
 #include "compiler/syntax/ast.h"
 
-enum { PV_TOKEN_END = 0, PV_TOKEN_KINDS = 96 };
+enum { PV_TOKEN_END = 0, PV_TOKEN_KINDS = 112 };
 
 typedef struct pv_scanner {
     pv_syntax *syntax;
@@ -76,12 +76,18 @@ pv_expr *pv_ast_node(pv_parser *parser, pv_expr_kind kind, pv_place place, pv_ex
 pv_expr *pv_ast_list(pv_parser *parser, pv_expr_kind kind, pv_place place, pv_exprs args);
 pv_expr *pv_ast_chain(pv_parser *parser, pv_expr_kind kind, pv_expr *chain, pv_expr *link,
                       bool inverse);
+// `count(x in S: C)`, from the call's name and what stands on either side of the colon.
+pv_expr *pv_ast_count(pv_parser *parser, pv_place place, pv_expr *name, pv_expr *range,
+                      pv_expr *condition);
 pv_exprs pv_ast_append(pv_parser *parser, pv_exprs list, pv_expr *item);
 pv_columns_syntax pv_ast_add_column(pv_parser *parser, pv_columns_syntax columns, pv_expr *name,
                                     pv_column_syntax type);
 pv_columns_syntax pv_ast_add_value(pv_parser *parser, pv_columns_syntax columns, pv_expr *value);
 pv_columns_syntax pv_ast_modify(pv_parser *parser, pv_place place, pv_columns_syntax columns,
                                 pv_column_syntax modifier);
+// Adds to a declaration the `sheet`, `range` or `encoding` that `option` has.
+pv_declaration pv_ast_add_option(pv_parser *parser, pv_place place, pv_declaration file,
+                                 pv_declaration option);
 pv_scopes_syntax pv_ast_add_scope(pv_parser *parser, pv_place place, pv_scopes_syntax scopes,
                                   pv_scope_syntax scope);
 void pv_ast_add_statement(pv_parser *parser, pv_declaration *owner, pv_place place,

@@ -134,6 +134,41 @@ static inline ptrdiff_t pv_unicode_normalise(pv_text text, bool fold, void *room
     utf8proc_ssize_t size = utf8proc_reencode(room, points, options);
     return size < 0 ? -1 : size;
 }
+
+// 1 for a letter or an accent, 2 for a digit, and 0 for anything else. The letters of scripts that
+// put no space between words are 0 too: Thai to Khmer, and those of China and Japan.
+static inline int pv_unicode_word_class(const char *at, const char *end) {
+    if (!(*at & 0x80))
+        return (uint8_t)((*at | 32) - 'a') < 26 ? 1 : 2 * ((uint8_t)(*at - '0') < 10);
+    utf8proc_int32_t point;
+    if (utf8proc_iterate((const utf8proc_uint8_t *)at, end - at, &point) <= 0) return 0;
+    if ((point >= 0xE00 && point < 0x10A0) || (point >= 0x1780 && point < 0x1800) ||
+        (point >= 0x2E80 && point < 0xA000) || point >= 0x20000)
+        return 0;
+    utf8proc_category_t category = utf8proc_category(point);
+    if (category == UTF8PROC_CATEGORY_ND) return 2;
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_ME;
+}
+
+// Whether a word may start or end at this byte: anywhere but between two letters or two digits.
+static inline bool pv_unicode_is_word_edge(pv_text text, size_t at) {
+    if (at == 0 || at == text.size) return true;
+    if ((text.data[at] & 0xC0) == 0x80) return false;
+    const char *before = text.data + at - 1, *end = text.data + text.size;
+    while (before > text.data && (*before & 0xC0) == 0x80) before--;
+    int after = pv_unicode_word_class(text.data + at, end);
+    return !after || after != pv_unicode_word_class(before, end);
+}
+
+// Whether `word`, which may be several, stands whole in the text. Bytes are compared as they are.
+static inline bool pv_unicode_has_word(pv_text text, pv_text word) {
+    for (size_t at = 0; word.size && at + word.size <= text.size; at++) {
+        if (text.data[at] == *word.data && !memcmp(text.data + at, word.data, word.size) &&
+            pv_unicode_is_word_edge(text, at) && pv_unicode_is_word_edge(text, at + word.size))
+            return true;
+    }
+    return false;
+}
 #endif
 
 // Whether trimmed text is empty or one of the usual ways to write a missing value. Case counts

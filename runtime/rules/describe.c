@@ -8,18 +8,29 @@ const char *pv_input_type_name(pv_input_type type) {
     return names[type];
 }
 
+// Each spelling, and the value that it means.
+static json_t *aliases_json(const pv_input *input) {
+    json_t *aliases = json_object();
+    for (size_t i = 0; i < pv_input_alias_count(input); i++) {
+        const pv_text *pair = pv_input_aliases(input) + 2 * i;
+        aliases = pv_json_set(aliases, pair[0].data, pv_json_text(pair[1]));
+    }
+    return aliases;
+}
+
 static json_t *input_json(const pv_input *input) {
     json_t *shape = input->type == PV_INPUT_IMAGE
                         ? json_pack("[i, i, i]", input->shape[0], input->shape[1], input->shape[2])
                         : NULL;
-    return json_pack("{s:o, s:o, s:s, s:b, s:b, s:b, s:o, s:o, s:i, s:o*, s:o, s:o}", "name",
-                     pv_json_string(input->name), "column", pv_json_string(input->header), "type",
-                     pv_input_type_name(input->type), "optional", input->flags & PV_INPUT_OPTIONAL,
-                     "exact", input->flags & PV_INPUT_EXACT, "hidden",
-                     input->flags & PV_INPUT_HIDDEN, "low", pv_json_number(input->low), "high",
-                     pv_json_number(input->high), "width", input->width, "shape", shape, "missing",
-                     pv_json_texts(pv_input_marks(input), pv_input_mark_count(input)), "values",
-                     pv_json_texts(input->values, input->value_count));
+    return json_pack("{s:o, s:o, s:s, s:b, s:b, s:b, s:o, s:o, s:i, s:o*, s:o, s:o, s:b, s:o}",
+                     "name", pv_json_string(input->name), "column", pv_json_string(input->header),
+                     "type", pv_input_type_name(input->type), "optional",
+                     input->flags & PV_INPUT_OPTIONAL, "exact", input->flags & PV_INPUT_EXACT,
+                     "hidden", input->flags & PV_INPUT_HIDDEN, "low", pv_json_number(input->low),
+                     "high", pv_json_number(input->high), "width", input->width, "shape", shape,
+                     "missing", pv_json_texts(pv_input_marks(input), pv_input_mark_count(input)),
+                     "values", pv_json_texts(input->values, input->value_count), "whole",
+                     input->flags & PV_INPUT_WHOLE, "aliases", aliases_json(input));
 }
 
 static json_t *rule_json(const pv_program *program, const pv_rule *rule) {
@@ -29,16 +40,17 @@ static json_t *rule_json(const pv_program *program, const pv_rule *rule) {
         order |= pv_statement_is_order(&program->statements[rule->first_statement + i]);
     }
     size_t index = (size_t)(rule - program->rules);
-    return json_pack("{s:o, s:o, s:[s*, s*, s*, s*]}", "name", pv_json_string(rule->name), "reason",
-                     pv_json_text(rule->reason), "kinds",
-                     pv_rule_has(program, index, PV_STATEMENT_ROW) ? "row" : NULL,
-                     batch ? "batch" : NULL,
-                     pv_rule_has(program, index, PV_STATEMENT_EXPECT) ? "statistical" : NULL,
-                     order ? "order" : NULL);
+    return json_pack(
+        "{s:o, s:o, s:[s*, s*, s*, s*, s*, s*]}", "name", pv_json_string(rule->name), "reason",
+        pv_json_text(rule->reason), "kinds",
+        pv_rule_has(program, index, PV_STATEMENT_ROW) ? "row" : NULL, batch ? "batch" : NULL,
+        pv_rule_has(program, index, PV_STATEMENT_EXPECT) ? "statistical" : NULL,
+        order ? "order" : NULL, pv_rule_has(program, index, PV_STATEMENT_AVOID) ? "avoid" : NULL,
+        pv_rule_has(program, index, PV_STATEMENT_COST) ? "cost" : NULL);
 }
 
 static json_t *file_json(const pv_source_file *file) {
-    static const char *const kinds[] = {"rules", "module", "table"};
+    static const char *const kinds[] = {"rules", "module", "table", "decisions"};
     json_t *out = pv_json_set(json_object(), "name", pv_json_string(file->name));
     out = pv_json_set(out, "kind", json_string(kinds[file->kind]));
     out =
@@ -54,6 +66,13 @@ static json_t *strings_json(const char *const *strings, size_t count) {
     return array;
 }
 
+json_t *pv_about_json(const pv_program *program) {
+    json_t *about = json_object();
+    for (size_t i = 0; i < program->about_count; i++)
+        about = pv_json_set(about, program->abouts[i].key, pv_json_text(program->abouts[i].text));
+    return about;
+}
+
 json_t *pv_program_json(const pv_program *program) {
     const pv_sources *sources = &program->sources;
     json_t *inputs = json_array(), *rules = json_array(), *files = json_array();
@@ -65,6 +84,11 @@ json_t *pv_program_json(const pv_program *program) {
         files = pv_json_append(files, file_json(&sources->files[i]));
     json_t *out = pv_json_set(json_object(), "label_column", pv_json_string(program->label.header));
     out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
+    out = pv_json_set(out, "label_aliases", aliases_json(&program->label));
+    const pv_input *truth = pv_truth(program);
+    out = pv_json_set(out, "truth_column", pv_json_string(truth->header));
+    out = pv_json_set(out, "truths", pv_json_texts(truth->values, truth->value_count));
+    out = pv_json_set(out, "about", pv_about_json(program));
     out = pv_json_set(out, "fallback", pv_json_text(program->fallback));
     out = pv_json_set(out, "inputs", inputs);
     out = pv_json_set(out, "hidden", strings_json(program->hidden, program->hidden_count));

@@ -9,8 +9,9 @@
 // The type as a rule file writes it, without its values or size: "integer", "one of".
 const char *pv_input_type_name(pv_input_type type);
 
-// A new object with `label_column`, `labels`, `fallback`, `inputs`, `hidden`, `rules`, `settings`,
-// `files`, `source` and `fingerprint`, or NULL when memory runs out.
+// Each is a new object, or NULL when memory runs out. The first has the text of each `about`, and
+// the second the declarations, the rules, their `source` and their `fingerprint`.
+json_t *pv_about_json(const pv_program *program);
 json_t *pv_program_json(const pv_program *program);
 
 #endif

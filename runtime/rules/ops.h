@@ -106,7 +106,11 @@
     /* Floors both, stops at the month's end, and is unknown outside the years 1 to 9999. */       \
     OPERATOR(ADD_MONTHS, "add_months", "ddn", PV_RISES | PV_WHOLE, pv_add_months(a, b), 1, 0)     \
     OP(PREFIX, "prefix", "tt", TEXT, PV_TOTAL) /* [count] the first code points of a, or all */    \
-    OP(SUFFIX, "suffix", "tt", TEXT, PV_TOTAL) /* [count] likewise the last */
+    OP(SUFFIX, "suffix", "tt", TEXT, PV_TOTAL) /* [count] likewise the last */                        \
+    OP(HAS_WORD, "has_word", "ctt", TEXT, 0) /* b stands in a: see pv_unicode_has_word */          \
+    /* As ANY_ROW and ANY_ITEM, but for how many it is true. */                                    \
+    OP(COUNT_ROWS, "count_rows", "nc", SEARCH, PV_WHOLE)                                           \
+    OP(COUNT_ITEMS, "count_items", "nlc", SEARCH, PV_WHOLE)
 // clang-format on
 
 typedef enum pv_op_class {
@@ -156,6 +160,15 @@ extern const pv_op_info pv_ops[PV_OP_COUNT];
 // False for a plan's own steps, which are numbered after the operations.
 static inline bool pv_op_is(unsigned op, pv_op_class class) {
     return op < PV_OP_COUNT && pv_ops[op].class == class;
+}
+
+// These bind variable `refs[0]` in their last argument.
+static inline bool pv_op_searches_rows(unsigned op) {
+    return op == PV_OP_ANY_ROW || op == PV_OP_COUNT_ROWS;
+}
+
+static inline bool pv_op_binds(unsigned op) {
+    return pv_op_searches_rows(op) || op == PV_OP_ANY_ITEM || op == PV_OP_COUNT_ITEMS;
 }
 
 static inline bool pv_op_reads_dates(pv_op op) {

@@ -39,7 +39,7 @@ bool pv_order_meets_row_rules(const pv_program *program, const pv_statement *ord
     bool *read = pv_alloc(program->input_count, sizeof *read), meets = !read;
     for (size_t i = 0; i < program->statement_count && !meets; i++) {
         const pv_statement *each = &program->statements[i];
-        meets = each->kind == PV_STATEMENT_ROW &&
+        meets = (each->kind == PV_STATEMENT_ROW || each->kind == PV_STATEMENT_AVOID) &&
                 (!pv_node_mark_inputs(program, each->condition, read) || read[order->order->input]);
     }
     free(read);

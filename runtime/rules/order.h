@@ -19,7 +19,8 @@ const char *pv_order_name(const pv_program *program, const pv_statement *order, 
 // Fails if the program has an order: its name, ", which ", then `why`.
 pv_status pv_order_refuse(const pv_program *program, const char *why, pv_error *err);
 
-// Whether a row rule reads the order's input. If none does, there is nothing to prove.
+// Whether a row rule or an `avoid` reads the order's input. If none does, there is nothing to
+// prove.
 bool pv_order_meets_row_rules(const pv_program *program, const pv_statement *order);
 
 // Fails unless the row rules are proved to keep every order.

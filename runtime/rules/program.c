@@ -21,10 +21,18 @@ bool pv_program_has_batch_rules(const pv_program *program) {
     return false;
 }
 
-bool pv_program_has_expectations(const pv_program *program) {
+bool pv_program_has(const pv_program *program, pv_statement_kind kind) {
     for (size_t i = 0; i < program->statement_count; i++)
-        if (program->statements[i].kind == PV_STATEMENT_EXPECT) return true;
+        if (program->statements[i].kind == kind) return true;
     return false;
+}
+
+bool pv_program_has_expectations(const pv_program *program) {
+    return pv_program_has(program, PV_STATEMENT_EXPECT);
+}
+
+bool pv_program_has_costs(const pv_program *program) {
+    return pv_program_has(program, PV_STATEMENT_COST);
 }
 
 bool pv_rule_has(const pv_program *program, size_t rule, pv_statement_kind kind) {
@@ -56,14 +64,13 @@ static unsigned own_reads(const pv_node *node) {
 
 void pv_node_derive(const pv_program *program, pv_node *node) {
     uint32_t variable = 1U << (node->refs[0] % PV_MAX_VARIABLES);
-    bool binds = node->op == PV_OP_ANY_ROW || node->op == PV_OP_ANY_ITEM;
     size_t arity = pv_ops[node->op].arity;
     node->reads = (uint16_t)own_reads(node);
     node->variables = node->op == PV_OP_ROW || node->op == PV_OP_ITEM ? variable : 0;
     node->depth = 1;
     for (size_t i = 0; i < arity; i++) {
         const pv_node *argument = &program->nodes[node->args[i]];
-        bool is_body = binds && i == arity - 1;
+        bool is_body = pv_op_binds(node->op) && i == arity - 1;
         node->reads |= argument->reads;
         node->variables |= argument->variables & ~(is_body ? variable : 0);
         if (argument->depth >= node->depth) node->depth = argument->depth + 1;

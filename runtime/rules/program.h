@@ -26,6 +26,8 @@ typedef struct pv_lookup_field {
     double *numbers;       // NaN where missing
     uint32_t *strings;     // for text, and for lists as the whole cell; PV_NONE where missing
     pv_input_type read_as; // of a table's column: the type that was declared or found
+    pv_text *values; // of the labels' attribute that is a category: what its numbers stand for
+    size_t value_count;
 } pv_lookup_field;
 
 // A `table`, the labels' attributes, or one that lowering made, such as a set of texts.
@@ -116,12 +118,15 @@ typedef enum pv_statement_kind {
     PV_STATEMENT_EXPECT, // `limit` holds in each group, on average
     PV_STATEMENT_RISES,  // the label never falls as the input of `order` grows
     PV_STATEMENT_FALLS,
+    PV_STATEMENT_AVOID, // `condition` holds for each row and its label, unless nothing else is left
+    PV_STATEMENT_COST,  // the label costs `amount`, which is 0 unless `condition` holds
 } pv_statement_kind;
 
 typedef struct pv_statement {
     pv_statement_kind kind;
     uint32_t rule;
     pv_node_id condition; // already fails safe on unknowns
+    pv_node_id amount;    // of a cost. It may read the truth, and is NaN where it is unknown.
     pv_key *per;
     size_t per_count;
     pv_key *order;       // after `by` for neighbours and ends; NULL for file order
@@ -130,9 +135,18 @@ typedef struct pv_statement {
     pv_place place;
 } pv_statement;
 
+// A `{name}` in a reason whose value depends on the row or its label.
+typedef struct pv_reason_value {
+    uint32_t offset, size; // in the reason, with the braces
+    pv_node_id node;       // a number, a text or a list
+    pv_input_type shown_as;
+} pv_reason_value;
+
 typedef struct pv_rule {
     const char *name;
-    pv_text reason; // empty when it gives none
+    pv_text reason; // empty when it gives none; params and constants are already written out
+    pv_reason_value *values; // in the order in which they stand
+    size_t value_count;
     size_t first_statement, statement_count;
     pv_place place;
 } pv_rule;
@@ -161,6 +175,24 @@ typedef struct pv_feature {
     pv_place place;
 } pv_feature;
 
+typedef struct pv_about {
+    const char *key;
+    pv_text text;
+} pv_about;
+
+typedef enum pv_hit_policy { PV_HIT_EVERY, PV_HIT_FIRST, PV_HIT_UNIQUE } pv_hit_policy;
+
+// A `decide`. Row i is rule `first_rule + i`. Under `first` and `unique` one more rule may follow,
+// which asks that some row match.
+typedef struct pv_decision_table {
+    const char *name;
+    pv_hit_policy policy;
+    size_t first_rule, rule_count, rows, width;
+    pv_place *cells;     // (rows + 1) * width: the headings, then each row; notes are left out
+    pv_node_id *matches; // by row: where it is known to match
+    pv_place place;      // of the declaration
+} pv_decision_table;
+
 // A `let` that gives a number.
 typedef struct pv_let {
     const char *name;
@@ -173,6 +205,8 @@ typedef struct pv_program {
 
     pv_input label; // the label column, as a category whose values are the labels
     pv_place label_place;
+    pv_input truth; // likewise after `truth`. With no such line it has no values: see pv_truth.
+    pv_place truth_place;
     pv_text fallback; // `data` is NULL when there is none
     pv_input *inputs;
     pv_place *input_places;
@@ -181,11 +215,15 @@ typedef struct pv_program {
     size_t hidden_count;
     pv_feature *features;
     size_t feature_count;
+    pv_about *abouts;
+    size_t about_count;
 
     pv_rule *rules;
     size_t rule_count;
     pv_statement *statements; // those of a rule stand together
     size_t statement_count;
+    pv_decision_table *decision_tables;
+    size_t decision_table_count;
     pv_claim *claims;
     size_t claim_count;
     bool untested; // no prover has tried the claims; never stored
@@ -225,6 +263,15 @@ static inline size_t pv_label_count(const pv_program *program) {
     return program->label.value_count;
 }
 
+// The column that the data records, among whose values `truth` and `probability` give positions.
+static inline const pv_input *pv_truth(const pv_program *program) {
+    return program->truth.value_count ? &program->truth : &program->label;
+}
+
+static inline size_t pv_truth_count(const pv_program *program) {
+    return pv_truth(program)->value_count;
+}
+
 static inline bool pv_statement_is_order(const pv_statement *statement) {
     return statement->kind == PV_STATEMENT_RISES || statement->kind == PV_STATEMENT_FALLS;
 }
@@ -234,8 +281,13 @@ static inline bool pv_statement_is_learnt(const pv_statement *statement) {
     return statement->kind == PV_STATEMENT_EXPECT || pv_statement_is_order(statement);
 }
 
+// Whether it only ranks the labels that are allowed, and so is never breached.
+static inline bool pv_statement_is_preference(const pv_statement *statement) {
+    return statement->kind == PV_STATEMENT_AVOID || statement->kind == PV_STATEMENT_COST;
+}
+
 static inline bool pv_statement_is_batch(const pv_statement *statement) {
-    return statement->kind != PV_STATEMENT_ROW && !pv_statement_is_learnt(statement);
+    return statement->kind >= PV_STATEMENT_LIMIT && statement->kind <= PV_STATEMENT_LAST;
 }
 
 // Whether its texts go through pv_unicode_level.
@@ -244,7 +296,9 @@ static inline bool pv_program_levels(const pv_program *program) {
 }
 
 bool pv_program_has_batch_rules(const pv_program *program);
+bool pv_program_has(const pv_program *program, pv_statement_kind kind);
 bool pv_program_has_expectations(const pv_program *program);
+bool pv_program_has_costs(const pv_program *program);
 bool pv_rule_has(const pv_program *program, size_t rule, pv_statement_kind kind);
 
 // The source text at a place.

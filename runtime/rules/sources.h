@@ -4,7 +4,14 @@
 
 #include "runtime/base/buffer.h"
 
-typedef enum pv_source_kind { PV_SOURCE_RULES, PV_SOURCE_MODULE, PV_SOURCE_TABLE } pv_source_kind;
+typedef enum pv_source_kind {
+    PV_SOURCE_RULES,
+    PV_SOURCE_MODULE,
+    PV_SOURCE_TABLE,
+    // A table after `decide`. Its `content` has a line for each row. A place in it has the sheet's
+    // row and column, or column 0 for a whole row.
+    PV_SOURCE_DECISIONS,
+} pv_source_kind;
 
 typedef struct pv_source_file {
     pv_source_kind kind;
@@ -15,7 +22,8 @@ typedef struct pv_source_file {
     const char *path;        // where it was read, or NULL if that was not from the disk
     // Once compiled, rules have lost their comments, and a table's cells are only in the program.
     pv_text content;
-    size_t size; // of a table's file
+    size_t size;       // of a table's file
+    const char *sheet; // of decisions from a workbook, or NULL
 } pv_source_file;
 
 // Ways in which the language once differed. Stored rules keep those that they were written under.

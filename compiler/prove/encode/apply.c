@@ -133,6 +133,7 @@ static void describe(pv_coder *coder, pv_application *application) {
         break;
     case PV_OP_STARTS_WITH:
     case PV_OP_ENDS_WITH:
+    case PV_OP_HAS_WORD:
     case PV_OP_MATCHES:
         *result = pv_symbolic_constant(coder, 1);
         result->known = pv_fresh_condition(coder);
@@ -201,4 +202,13 @@ pv_symbolic pv_coder_apply(pv_coder *coder, const pv_operation *operation,
 pv_symbolic pv_coder_apply_to(pv_coder *coder, pv_op op, pv_symbolic a) {
     pv_symbolic unused = pv_symbolic_constant(coder, 0);
     return pv_coder_apply(coder, &(pv_operation){.op = op}, (pv_symbolic[]){a, unused, unused});
+}
+
+pv_symbolic pv_count_one_more(pv_coder *coder, pv_symbolic count, pv_formula where) {
+    if (where == coder->solver.no) return count;
+    pv_symbolic zero = pv_symbolic_constant(coder, 0), one = pv_symbolic_constant(coder, 1);
+    pv_symbolic step = pv_symbolic_either(coder, where, one, zero);
+    step.members = NULL; // A plain sum is cheaper than its cases.
+    return pv_coder_apply(coder, &(pv_operation){.op = PV_OP_ADD},
+                          (pv_symbolic[]){count, step, zero});
 }

@@ -121,6 +121,7 @@ double pv_coder_compute(pv_coder *coder, const pv_operation *operation, const do
     case PV_OP_LENGTH: return (double)pv_text_points(texts[0]);
     case PV_OP_STARTS_WITH: return has_affix(texts[0], texts[1], false);
     case PV_OP_ENDS_WITH: return has_affix(texts[0], texts[1], true);
+    case PV_OP_HAS_WORD: return pv_unicode_has_word(texts[0], texts[1]) ? 1 : NAN;
     case PV_OP_PREFIX:
     case PV_OP_SUFFIX:
         return pv_code_of(coder, pv_unicode_end(texts[0], operation->shape, op == PV_OP_SUFFIX));

@@ -191,6 +191,7 @@ void pv_coder_compute_free(pv_coder *coder);
 pv_symbolic pv_coder_apply(pv_coder *coder, const pv_operation *operation,
                            const pv_symbolic args[3]);
 pv_symbolic pv_coder_apply_to(pv_coder *coder, pv_op op, pv_symbolic a);
+pv_symbolic pv_count_one_more(pv_coder *coder, pv_symbolic count, pv_formula where);
 
 // arithmetic.c
 void pv_describe_arithmetic(pv_coder *coder, pv_application *application);

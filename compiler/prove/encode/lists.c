@@ -7,7 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 
-enum { KEY_PROBE = PV_OP_COUNT, KEY_HAS, KEY_ANY, KEY_TRIED };
+enum { KEY_PROBE = PV_OP_COUNT, KEY_HAS, KEY_ANY, KEY_COUNT, KEY_TRIED };
 
 static void add_item(pv_coder *coder, pv_encoded_cell *cell, pv_list_item item) {
     bool listed = coder->space->cells[cell - coder->cells].listed;
@@ -96,6 +96,21 @@ static pv_formula cell_has_any(pv_coder *coder, pv_encoded_cell *cell, const pv_
     return found;
 }
 
+// The count is above zero just where `any` holds, and never above the list's length.
+static pv_symbolic cell_count(pv_coder *coder, pv_encoded_cell *cell, const pv_node *question) {
+    pv_solver *solver = &coder->solver;
+    pv_symbolic any = {.known = cell_has_any(coder, cell, question)};
+    if (any.known == solver->no) return pv_symbolic_constant(coder, 0);
+    pv_symbolic count = *stored(coder, KEY_COUNT, cell, any, 0);
+    if (count.known) return count;
+    count = pv_fresh_number(coder, 0, 0x1p48, true);
+    *stored(coder, KEY_COUNT, cell, any, 0) = count;
+    pv_formula none = pv_is_number(coder, count, 0);
+    pv_coder_assert(coder, solver->yes, pv_z3_iff(solver, any.known, pv_z3_not(solver, none)));
+    pv_coder_assert(coder, cell->value.known, pv_is_at_most(coder, count, cell->value));
+    return count;
+}
+
 static pv_symbolic as_answer(pv_coder *coder, pv_formula condition) {
     pv_symbolic answer = pv_symbolic_constant(coder, 1);
     answer.known = condition;
@@ -105,6 +120,7 @@ static pv_symbolic as_answer(pv_coder *coder, pv_formula condition) {
 static pv_symbolic ask_cell(pv_coder *coder, const pv_node *question, pv_encoded_cell *cell) {
     if (question->op == PV_OP_ANY_ITEM)
         return as_answer(coder, cell_has_any(coder, cell, question));
+    if (question->op == PV_OP_COUNT_ITEMS) return cell_count(coder, cell, question);
     if (question->op == PV_OP_LIST_HAS)
         return as_answer(coder, cell_has(coder, cell, pv_encode_value(coder, question->args[1])));
     if (!cell->measured)
@@ -118,13 +134,15 @@ static pv_symbolic ask_cell(pv_coder *coder, const pv_node *question, pv_encoded
 static pv_symbolic ask_text(pv_coder *coder, const pv_node *question, pv_text list) {
     pv_solver *solver = &coder->solver;
     pv_junction any = {.any = true};
+    pv_symbolic met = pv_symbolic_constant(coder, 0);
     size_t count = 0;
     for (pv_text item; pv_list_next(&list, &item); count++) {
         pv_symbolic text = pv_symbolic_constant(coder, pv_code_of(coder, item));
-        if (question->op == PV_OP_ANY_ITEM) {
-            pv_junction_add(
-                solver, &any,
-                item_meets(coder, question, pv_coder_apply_to(coder, PV_OP_CLEAN, text)));
+        if (pv_op_binds(question->op)) {
+            pv_formula meets =
+                item_meets(coder, question, pv_coder_apply_to(coder, PV_OP_CLEAN, text));
+            pv_junction_add(solver, &any, meets);
+            if (question->op == PV_OP_COUNT_ITEMS) met = pv_count_one_more(coder, met, meets);
         } else if (question->op == PV_OP_LIST_HAS) {
             pv_symbolic wanted = pv_encode_value(coder, question->args[1]);
             pv_formula same =
@@ -132,6 +150,7 @@ static pv_symbolic ask_text(pv_coder *coder, const pv_node *question, pv_text li
             pv_junction_add(solver, &any, pv_z3_and(solver, wanted.known, same));
         }
     }
+    if (question->op == PV_OP_COUNT_ITEMS) return met;
     pv_symbolic answer = as_answer(coder, pv_junction_end(solver, &any));
     return question->op == PV_OP_LENGTH ? pv_symbolic_constant(coder, (double)count) : answer;
 }
@@ -140,8 +159,8 @@ static pv_symbolic ask_text(pv_coder *coder, const pv_node *question, pv_text li
 static pv_symbolic ask_written(pv_coder *coder, const pv_node *question, pv_symbolic list) {
     size_t cases = pv_case_count(list);
     if (cases == SIZE_MAX) {
-        return question->op == PV_OP_LENGTH ? pv_fresh_number(coder, 0, 0x1p48, true)
-                                            : as_answer(coder, pv_fresh_condition(coder));
+        return question->type == PV_TYPE_NUMBER ? pv_fresh_number(coder, 0, 0x1p48, true)
+                                                : as_answer(coder, pv_fresh_condition(coder));
     }
     pv_symbolic answer = pv_symbolic_constant(coder, NAN);
     for (size_t i = 0; i < cases; i++) {

@@ -114,6 +114,26 @@ static pv_formula encode_any_row(pv_coder *coder, pv_node_id id, const pv_node *
     return pv_junction_end(solver, &any);
 }
 
+// Likewise. Of the later rows, any number may count.
+static pv_symbolic encode_count_rows(pv_coder *coder, pv_node_id id, const pv_node *node) {
+    size_t rows = pv_coder_program(coder)->lookups[node->refs[1]].rows, row = 0;
+    pv_symbolic outer = coder->at.variables[node->refs[0]], count = pv_symbolic_constant(coder, 0);
+    for (size_t cases = 0; row < rows && cases < PV_MOST_CASES && !coder->late; row++) {
+        pv_coder_bind(coder, node->refs[0], pv_symbolic_constant(coder, (double)row));
+        pv_formula found = pv_encode_condition(coder, node->args[0]);
+        cases += found != coder->solver.no;
+        count = pv_count_one_more(coder, count, found);
+    }
+    pv_coder_bind(coder, node->refs[0], outer);
+    if (row == rows) return count;
+    double most = (double)(rows - row);
+    pv_symbolic later =
+        node->variables ? pv_fresh_number(coder, 0, most, true) : opaque(coder, id, 0, most, true);
+    coder->hopes = pv_z3_and(&coder->solver, coder->hopes, pv_is_number(coder, later, 0));
+    return pv_coder_apply(coder, &(pv_operation){.op = PV_OP_ADD},
+                          (pv_symbolic[]){count, later, pv_symbolic_constant(coder, 0)});
+}
+
 // Each choice of a plain pattern is a test of its own, so /a/ is seen to imply /a|b/.
 static pv_formula encode_match(pv_coder *coder, const pv_node *node) {
     pv_pattern pattern = pv_coder_program(coder)->patterns[node->refs[0]];
@@ -222,7 +242,7 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     case PV_OP_LABEL: return pv_symbolic_constant(coder, coder->at.label);
     case PV_OP_ROW:
     case PV_OP_ITEM: return coder->at.variables[node->refs[0]];
-    case PV_OP_TRUTH: return opaque(coder, id, 0, (double)pv_label_count(program) - 1, true);
+    case PV_OP_TRUTH: return opaque(coder, id, 0, (double)pv_truth_count(program) - 1, true);
     case PV_OP_PROBABILITY: return opaque(coder, id, 0, 1, false);
     case PV_OP_LOSS:
     case PV_OP_HINGE:
@@ -250,10 +270,13 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     case PV_OP_LENGTH:
     case PV_OP_STARTS_WITH:
     case PV_OP_ENDS_WITH:
+    case PV_OP_HAS_WORD:
     case PV_OP_FIELD:
     case PV_OP_FIND:
     case PV_ANY_FUNCTION: return encode_operation(coder, node);
+    case PV_OP_COUNT_ROWS: return encode_count_rows(coder, id, node);
     case PV_OP_LIST_HAS:
+    case PV_OP_COUNT_ITEMS:
     case PV_OP_ANY_ITEM: break; // These are on a list.
     }
     abort();

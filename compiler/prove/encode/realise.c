@@ -126,6 +126,13 @@ static void add_samples(writer *self, size_t attempt) {
     size_t start = self->draft.size, turn = pv_random_below(self->random, self->wish_count);
     for (size_t i = 0; i < self->wish_count; i++) {
         const wish *each = &self->wishes[attempt ? (i + turn) % self->wish_count : i];
+        if (wants(each, PV_OP_HAS_WORD)) {
+            double code = pv_value_in_model(self->coder, each->application->args[1]);
+            pv_text word = pv_string_of(self->coder, code);
+            if (self->draft.size) pv_buffer_puts(&self->draft, " ");
+            pv_buffer_add(&self->draft, word.data, word.size);
+            if (attempt % 2) pv_buffer_puts(&self->draft, " ");
+        }
         if (!wants(each, PV_OP_MATCHES)) continue;
         bool first = self->draft.size == start;
         if (!first && attempt % 3 == 2) break;

@@ -70,6 +70,8 @@ static void check_group(checker *c, const pv_trial *trial, size_t group) {
     case PV_STATEMENT_ROW:
     case PV_STATEMENT_RISES:
     case PV_STATEMENT_FALLS:
+    case PV_STATEMENT_AVOID:
+    case PV_STATEMENT_COST:
     case PV_STATEMENT_EXPECT: abort(); // They are no batch statements.
     }
 }

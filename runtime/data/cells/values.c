@@ -37,23 +37,41 @@ static void find_truths(pv_values *values, const pv_input *input) {
     values->truths[second] = 1;
 }
 
+// A spelling that is already there keeps its position.
+static bool add_spelling(pv_values *values, pv_text text, size_t position, pv_buffer *scratch) {
+    pv_text key = values->exact ? text : pv_text_normalise(text, true, values->level, scratch);
+    if (scratch->failed) return false;
+    if (find_key(&values->texts, key.data, key.size) >= 0) return true;
+    double number;
+    return add_key(&values->texts, key.data, key.size, position) &&
+           (values->exact || !read_key_number(key, PV_MARK_LIKELY_POINT, &number) ||
+            add_key(&values->numbers, &number, sizeof number, position));
+}
+
+// An old model may know a value only by its former name, which then lends its position to the new.
+static bool add_aliases(pv_values *values, const pv_input *input, pv_buffer *scratch) {
+    const pv_text *pairs = pv_input_aliases(input);
+    for (size_t known = 0; known < 2; known++) {
+        for (size_t i = 0; i < pv_input_alias_count(input); i++) {
+            int32_t position = pv_values_find(values, pairs[2 * i + known], scratch);
+            if (position >= 0 &&
+                !add_spelling(values, pairs[2 * i + !known], (size_t)position, scratch))
+                return false;
+        }
+    }
+    return true;
+}
+
 void pv_values_build(pv_values *values, const pv_input *input, pv_buffer *scratch) {
+    size_t most = input->value_count + 2 * pv_input_alias_count(input);
     values->exact = input->flags & PV_INPUT_EXACT;
     values->level = !(input->flags & PV_INPUT_KEEPS_SPACES);
-    values->texts.positions = pv_alloc(input->value_count, sizeof(int32_t));
-    values->numbers.positions = pv_alloc(input->value_count, sizeof(int32_t));
+    values->texts.positions = pv_alloc(most, sizeof(int32_t));
+    values->numbers.positions = pv_alloc(most, sizeof(int32_t));
     bool fine = values->texts.positions && values->numbers.positions;
-    for (size_t i = 0; fine && i < input->value_count; i++) {
-        pv_text key = values->exact
-                          ? input->values[i]
-                          : pv_text_normalise(input->values[i], true, values->level, scratch);
-        fine = !scratch->failed;
-        if (fine && find_key(&values->texts, key.data, key.size) >= 0) continue;
-        fine = fine && add_key(&values->texts, key.data, key.size, i);
-        double number;
-        if (fine && !values->exact && read_key_number(key, PV_MARK_LIKELY_POINT, &number))
-            fine = add_key(&values->numbers, &number, sizeof number, i);
-    }
+    for (size_t i = 0; fine && i < input->value_count; i++)
+        fine = add_spelling(values, input->values[i], i, scratch);
+    fine = fine && add_aliases(values, input, scratch);
     find_truths(values, input);
     scratch->failed |= !fine;
 }

@@ -130,7 +130,7 @@ static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_field_plan *bind
 static const pv_input *with_marks(pv_read_plan *plan, const pv_input *input) {
     const pv_read_options *options = &plan->source->options;
     if (!options->missing_count || input->flags & PV_INPUT_EXACT) return input;
-    size_t own = input->value_count + pv_input_mark_count(input);
+    size_t own = pv_input_text_count(input);
     pv_input *marked = pv_arena_copy(&plan->arena, input, sizeof *input);
     pv_text *values = PV_NEW(&plan->arena, pv_text, own + options->missing_count);
     if (plan->arena.failed) return NULL;

@@ -35,6 +35,8 @@ enum {
     PV_INPUT_WHOLE_DAYS = 64,    // a date that is held against another, so it takes no time of day
     PV_INPUT_IDENTIFIES = 128,   // a number that is tested for equality, so it stays below 2^53
     PV_INPUT_KEEPS_SPACES = 256, // stored in format 1: each kind of space equals only itself
+    PV_INPUT_WHOLE = 512,        // a list in which a longer item is another thing
+    PV_INPUT_NO_PERCENT = 1024, // a number that rules hold against figures such as 80, so not `95%`
 };
 
 typedef struct pv_input {
@@ -44,13 +46,22 @@ typedef struct pv_input {
     uint32_t flags;        // PV_INPUT_OPTIONAL and the like
     double low, high;      // the closed range; infinite where none is declared
     uint32_t width;        // numbers in a vector or image; 1 for every other type
-    uint32_t shape[3];     // an image's height, width and channels
+    uint32_t shape[3];     // an image's height, width and channels; else see pv_input_alias_count
     const pv_text *values; // a category's values in order, or the items that a list may hold
     size_t value_count;
 } pv_input;
 
-// An input's own marks for a missing value follow its `values`, and the top half of `flags` counts
-// them. A mark that spells a number also marks that number.
+// Its aliases follow its `values`. Each is two texts: a spelling, and the value that it means.
+static inline size_t pv_input_alias_count(const pv_input *input) {
+    return input->type == PV_INPUT_IMAGE ? 0 : input->shape[0];
+}
+
+static inline const pv_text *pv_input_aliases(const pv_input *input) {
+    return input->values ? input->values + input->value_count : NULL;
+}
+
+// Its own marks for a missing value come last, and the top half of `flags` counts them. A mark that
+// spells a number also marks that number.
 enum { PV_INPUT_MARKS_SHIFT = 16 };
 
 static inline size_t pv_input_mark_count(const pv_input *input) {
@@ -58,7 +69,12 @@ static inline size_t pv_input_mark_count(const pv_input *input) {
 }
 
 static inline const pv_text *pv_input_marks(const pv_input *input) {
-    return input->values ? input->values + input->value_count : NULL;
+    return input->values ? pv_input_aliases(input) + 2 * pv_input_alias_count(input) : NULL;
+}
+
+// How many texts `values` points to in all.
+static inline size_t pv_input_text_count(const pv_input *input) {
+    return input->value_count + 2 * pv_input_alias_count(input) + pv_input_mark_count(input);
 }
 
 // How a column's `values` are stored. Each is the Arrow layout of the same name.

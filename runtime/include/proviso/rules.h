@@ -14,8 +14,15 @@
 #define PV_DESCRIPTOR_VERSION 1
 
 // The kinds of statement in a rule. Masks cover only the first.
-// Masks alone cannot keep an order, so PV_RULE_ORDER always comes with PV_RULE_BATCH.
-enum { PV_RULE_ROW = 1, PV_RULE_BATCH = 2, PV_RULE_STATISTICAL = 4, PV_RULE_ORDER = 8 };
+// Masks alone would miss the last three, so each of them always comes with PV_RULE_BATCH.
+enum {
+    PV_RULE_ROW = 1,
+    PV_RULE_BATCH = 2,
+    PV_RULE_STATISTICAL = 4,
+    PV_RULE_ORDER = 8,
+    PV_RULE_AVOID = 16,
+    PV_RULE_COST = 32,
+};
 
 typedef struct pv_rule_summary {
     const char *name;

@@ -113,9 +113,10 @@ static bool reads_the_same(const pv_field *field, const pv_input *input, uint32_
     if (field->flags != flags || other->type != input->type || other->width != input->width ||
         ((other->flags ^ input->flags) & meaningful) || other->low != input->low ||
         other->high != input->high || other->value_count != input->value_count ||
+        pv_input_alias_count(other) != pv_input_alias_count(input) ||
         strcmp(other->header, input->header) != 0)
         return false;
-    for (size_t i = 0; i < input->value_count + pv_input_mark_count(input); i++)
+    for (size_t i = 0; i < pv_input_text_count(input); i++)
         if (!pv_text_equal(other->values[i], input->values[i])) return false;
     return true;
 }

@@ -37,7 +37,7 @@ void pv_feature_column_write(const pv_feature_column *column, pv_buffer *out) {
     pv_buffer_f64(out, input->high);
     pv_buffer_u32(out, input->width);
     pv_buffer_add(out, input->shape, sizeof input->shape);
-    pv_texts_write(input->values, input->value_count + pv_input_mark_count(input), out);
+    pv_texts_write(input->values, pv_input_text_count(input), out);
     pv_buffer_u32(out, (column->declared ? DECLARED : 0) | (column->has_gaps ? HAS_GAPS : 0) |
                            (column->most_new > 0 ? LIMITS_NEW : 0) | (column->closed ? CLOSED : 0) |
                            (column->clips ? CLIPS : 0) | (column->cuts ? CUTS : 0) |
@@ -74,9 +74,10 @@ static void read_column(pv_cursor *cursor, pv_arena *arena, pv_feature_column *c
     input->high = pv_cursor_f64(cursor);
     input->width = pv_cursor_u32(cursor);
     for (size_t i = 0; i < PV_COUNT(input->shape); i++) input->shape[i] = pv_cursor_u32(cursor);
+    size_t extra = 2 * pv_input_alias_count(input) + pv_input_mark_count(input);
     input->values = pv_texts_read(cursor, arena, &input->value_count);
-    cursor->failed |= input->value_count < pv_input_mark_count(input);
-    if (!cursor->failed) input->value_count -= pv_input_mark_count(input);
+    cursor->failed |= input->value_count < extra;
+    if (!cursor->failed) input->value_count -= extra;
     uint32_t flags = pv_cursor_u32(cursor);
     column->declared = flags & DECLARED;
     column->has_gaps = flags & HAS_GAPS;
@@ -103,7 +104,8 @@ static bool is_sound(const pv_feature_column *column) {
     const pv_input *input = &column->input;
     const uint32_t known = PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED |
                            PV_INPUT_NULL_IS_EMPTY | PV_INPUT_WHOLE_DAYS | PV_INPUT_IDENTIFIES |
-                           PV_INPUT_KEEPS_SPACES | UINT32_MAX << PV_INPUT_MARKS_SHIFT;
+                           PV_INPUT_KEEPS_SPACES | PV_INPUT_WHOLE | PV_INPUT_NO_PERCENT |
+                           UINT32_MAX << PV_INPUT_MARKS_SHIFT;
     if (input->type > PV_INPUT_DATETIME || (input->flags & ~known) || !(input->low <= input->high))
         return false;
     bool vector = input->type == PV_INPUT_VECTOR || input->type == PV_INPUT_IMAGE;

@@ -182,7 +182,8 @@ static pv_status plan_category(planner *self, size_t index, const pv_input *decl
     if (feature->values && count < span)
         return pv_fail(err, PV_ERROR_FORMAT, "`%s` has more codes than values", name.text);
     size_t marks = declared ? pv_input_mark_count(declared) : 0;
-    pv_text *values = PV_NEW(self->arena, pv_text, count + marks + 1);
+    size_t aliases = declared ? pv_input_alias_count(declared) : 0, extra = 2 * aliases + marks;
+    pv_text *values = PV_NEW(self->arena, pv_text, count + extra + 1);
     place->codes = PV_NEW(self->arena, uint32_t, count + 1);
     for (uint32_t i = 0; i < count && !self->arena->failed; i++) {
         place->codes[i] = by_list ? own->codes[i] : i;
@@ -192,11 +193,12 @@ static pv_status plan_category(planner *self, size_t index, const pv_input *decl
                                                     pv_text_of(pv_show_number(place->codes[i]).text));
     }
     if (self->arena->failed) return pv_fail_memory(err);
-    if (marks) memcpy(values + count, pv_input_marks(declared), marks * sizeof *values);
+    if (extra) memcpy(values + count, pv_input_aliases(declared), extra * sizeof *values);
     pv_feature_column *column = place->column;
     column->input.type = PV_INPUT_CATEGORY;
     column->input.values = values;
     column->input.value_count = count;
+    column->input.shape[0] = (uint32_t)aliases;
     column->input.flags |= (uint32_t)marks << PV_INPUT_MARKS_SHIFT;
     column->closed = !feature->values && !by_words && !by_list;
     column->most_new = 0.5; // Most rows being new means that the column is spelt another way.

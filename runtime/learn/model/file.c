@@ -171,7 +171,7 @@ static void disguise_values(pv_encoding *encoding, pv_arena *arena) {
     for (size_t i = 0; i < encoding->column_count && !arena->failed; i++) {
         pv_input *input = &encoding->columns[i].input;
         if (encoding->columns[i].declared || input->type != PV_INPUT_CATEGORY) continue;
-        size_t count = input->value_count + pv_input_mark_count(input);
+        size_t count = pv_input_text_count(input);
         pv_text *values = pv_arena_copy(arena, input->values, count * sizeof *values);
         for (size_t j = 0; values && j < input->value_count; j++)
             if (!is_number_or_truth(values[j]))

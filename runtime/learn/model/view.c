@@ -136,11 +136,13 @@ static pv_status follow_labels(pv_model *view, const pv_model *model, const pv_p
 static void follow_input(pv_input *column, const pv_input *declared, pv_arena *arena) {
     const uint32_t of_missing_cells =
         PV_INPUT_OPTIONAL | PV_INPUT_NULL_IS_EMPTY | UINT32_MAX << PV_INPUT_MARKS_SHIFT;
-    size_t marks = pv_input_mark_count(declared), count = column->value_count;
-    pv_text *values = PV_NEW(arena, pv_text, count + marks);
-    for (size_t i = 0; values && i < count + marks; i++)
-        values[i] = i < count ? column->values[i] : pv_input_marks(declared)[i - count];
+    size_t extra = pv_input_text_count(declared) - declared->value_count,
+           count = column->value_count;
+    pv_text *values = PV_NEW(arena, pv_text, count + extra);
+    for (size_t i = 0; values && i < count + extra; i++)
+        values[i] = i < count ? column->values[i] : pv_input_aliases(declared)[i - count];
     column->values = values;
+    if (column->type != PV_INPUT_IMAGE) column->shape[0] = declared->shape[0]; // its aliases
     column->flags = (column->flags & ~of_missing_cells) | (declared->flags & of_missing_cells);
     column->low = declared->low;
     column->high = declared->high;

@@ -117,6 +117,7 @@ struct pv_scratch {
     pv_span *spans;
     size_t span_count;
     bool spans_overflowed;
+    uint32_t *met;        // clear between counts
     uint32_t *spare_mask; // the top of a stack
     struct pv_matcher *matcher;
     struct pv_endings *endings;
@@ -181,6 +182,7 @@ PV_SHARED size_t pv_text_rooms(pv_scratch *self, size_t longest, size_t *largest
 PV_SHARED bool pv_probe_run(pv_scratch *self, uint32_t probe);
 // The first row that satisfies a PV_OP_ANY_ROW if `earliest`, else any; or PV_NONE.
 PV_SHARED uint32_t pv_find_row(pv_scratch *self, pv_node_id any, bool earliest);
+PV_SHARED uint32_t pv_count_rows(pv_scratch *self, pv_node_id count);
 // A number, or a text, as indexes hold it. `data` is NULL for an unknown.
 PV_SHARED pv_text pv_key_of(pv_scratch *self, pv_node_id id, double *room);
 // strike.c. Each clears the labels for which its literals hold.

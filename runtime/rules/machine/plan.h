@@ -87,7 +87,7 @@ typedef enum pv_way {
 } pv_way;
 
 typedef struct pv_hint {
-    uint32_t finder; // the index of a PV_OP_FIND, the probe of a PV_OP_ANY_ROW, or PV_NONE
+    uint32_t finder; // the index of a PV_OP_FIND, the probe of a search of rows, or PV_NONE
     uint32_t way;
     pv_slice detail;
 } pv_hint;
@@ -161,7 +161,8 @@ typedef struct pv_plan {
     uint32_t longest_string;
     uint32_t levels; // whether texts go through pv_unicode_level
     uint32_t registers;
-    uint32_t deepest;     // node; each level may need a span and two masks
+    uint32_t met_words; // a bit for each row of each PV_OP_COUNT_ROWS, from its hint's `detail.at`
+    uint32_t deepest;   // node; each level may need a span and two masks
     uint32_t open_labels; // in `words`: the mask of those that no rule forbids outright
 #define PV_ARRAY(type, name)                                                                       \
     struct {                                                                                       \

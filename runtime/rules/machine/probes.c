@@ -187,3 +187,31 @@ PV_SHARED uint32_t pv_find_row(pv_scratch *self, pv_node_id any, bool earliest) 
     pv_set_variable(self, node->refs[0], outer);
     return found;
 }
+
+// A probe may find a row more than once, so each is marked as it is met. No search holds itself,
+// so each has marks of its own.
+PV_SHARED uint32_t pv_count_rows(pv_scratch *self, pv_node_id count) {
+    const pv_plan *plan = self->plan;
+    const pv_node *node = &plan->nodes.at[count];
+    uint32_t *met = self->met + plan->hints.at[count].detail.at;
+    uint32_t outer = self->variables[node->refs[0]].row, found = 0;
+    size_t start = self->span_count;
+    bool exact = pv_probe_run(self, plan->hints.at[count].finder);
+    for (size_t at = start; at < self->span_count; at++) {
+        pv_slice members = self->spans[at].members;
+        for (size_t i = 0; i < members.count; i++) {
+            uint32_t row = plan->words.at[members.at + i];
+            if (pv_mask_has(met, row)) continue;
+            pv_mask_set(met, row);
+            pv_set_variable(self, node->refs[0], row);
+            found += exact || pv_number_of(self, node->args[0]) != 0;
+        }
+    }
+    while (self->span_count > start) {
+        pv_slice members = self->spans[--self->span_count].members;
+        for (size_t i = 0; i < members.count; i++)
+            pv_mask_clear(met, plan->words.at[members.at + i]);
+    }
+    pv_set_variable(self, node->refs[0], outer);
+    return found;
+}

@@ -38,6 +38,7 @@ static size_t lay_out(pv_scratch *self, char *block) {
     self->numbers = carve(block, &used, steps, sizeof(double *));
     self->memos = carve(block, &used, plan->nodes.count, sizeof(pv_memo));
     self->spans = carve(block, &used, PV_MAX_SPANS + plan->deepest, sizeof(pv_span));
+    self->met = carve(block, &used, plan->met_words, sizeof(uint32_t));
     self->spare_mask =
         carve(block, &used, 2 * plan->deepest + 3, plan->mask_words * sizeof(uint32_t));
     return used;

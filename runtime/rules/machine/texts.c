@@ -210,6 +210,9 @@ PV_SHARED bool pv_text_test(pv_scratch *self, const pv_node *node) {
     pv_text b = pv_text_value(self, node->args[1]);
     if (!b.data) return false;
     if (node->op == PV_OP_TEXT_EQUAL) return pv_same_text(a, b);
+#ifndef PV_WITHOUT_UTF8PROC
+    if (node->op == PV_OP_HAS_WORD) return pv_unicode_has_word(a, b);
+#endif
     if (node->op == PV_OP_LIST_HAS) {
         for (pv_text rest = pv_folded_items(self, node->args[0]); pv_list_next(&rest, &item);)
             if (pv_same_text(item, b)) return true;

@@ -80,16 +80,18 @@ static double first_row_with(pv_scratch *self, pv_node_id id) {
     return entry ? (double)plan->words.at[pv_entry_members(plan, entry).at] : -1;
 }
 
-static bool any_item(pv_scratch *self, const pv_node *node) {
+// How many items meet the condition, up to `most`. NaN for an unknown list.
+static double count_items(pv_scratch *self, const pv_node *node, size_t most) {
     pv_text rest = pv_text_value(self, node->args[0]), item;
+    if (!rest.data) return NAN;
     pv_text outer = self->variables[node->refs[0]].item;
-    bool found = false;
-    while (!found && pv_list_next(&rest, &item)) {
+    size_t found = 0;
+    while (found < most && pv_list_next(&rest, &item)) {
         pv_set_item(self, node->refs[0], item);
-        found = pv_number_of(self, node->args[1]) != 0;
+        found += pv_number_of(self, node->args[1]) != 0;
     }
     pv_set_item(self, node->refs[0], outer);
-    return found;
+    return (double)found;
 }
 
 static double work_out(pv_scratch *self, pv_node_id id) {
@@ -119,11 +121,14 @@ static double work_out(pv_scratch *self, pv_node_id id) {
     case PV_OP_STARTS_WITH:
     case PV_OP_ENDS_WITH:
     case PV_OP_MATCHES:
+    case PV_OP_HAS_WORD:
     case PV_OP_LIST_HAS: return pv_text_test(self, node);
     case PV_OP_FIELD: return field_number(self, node);
     case PV_OP_FIND: return first_row_with(self, id);
     case PV_OP_ANY_ROW: return pv_find_row(self, id, false) != PV_NONE;
-    case PV_OP_ANY_ITEM: return any_item(self, node);
+    case PV_OP_ANY_ITEM: return count_items(self, node, 1) > 0;
+    case PV_OP_COUNT_ROWS: return pv_count_rows(self, id);
+    case PV_OP_COUNT_ITEMS: return count_items(self, node, SIZE_MAX);
     case PV_OP_VECTOR_MIN:
     case PV_OP_VECTOR_MAX: return extreme_of(self, node);
     case PV_OP_VECTOR_DISTANCE:

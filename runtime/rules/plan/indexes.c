@@ -137,12 +137,20 @@ uint32_t pv_plan_field_index(pv_planner *self, uint32_t table, uint32_t field) {
     return *known = finish(self, &index, NULL, false);
 }
 
+static pv_text value_key(pv_planner *self, const pv_input *input, pv_text value) {
+    return input->flags & PV_INPUT_EXACT ? value : pv_normal_form(self->machine, value, true);
+}
+
 uint32_t pv_plan_values_index(pv_planner *self, const pv_input *input) {
     draft index = {0};
-    for (size_t i = 0; i < input->value_count && !self->failed; i++) {
-        pv_text value = input->values[i];
-        if (!(input->flags & PV_INPUT_EXACT)) value = pv_normal_form(self->machine, value, true);
-        file_member(self, &index, value, i);
+    for (size_t i = 0; i < input->value_count && !self->failed; i++)
+        file_member(self, &index, value_key(self, input, input->values[i]), i);
+    for (size_t i = 0; i < pv_input_alias_count(input) && !self->failed; i++) {
+        const pv_text *pair = pv_input_aliases(input) + 2 * i;
+        pv_text meaning = value_key(self, input, pair[1]);
+        size_t position = (size_t)pv_names_find(&index.keys, meaning.data, meaning.size);
+        if (position < input->value_count)
+            file_member(self, &index, value_key(self, input, pair[0]), position);
     }
     return finish(self, &index, NULL, false);
 }

@@ -38,7 +38,7 @@ static void copy_program(pv_planner *self) {
         note_length(self->plan, string.count);
     }
     for (size_t i = 0; i < program->input_count; i++)
-        for (size_t value = 0; value < program->inputs[i].value_count; value++)
+        for (size_t value = 0; value < pv_input_text_count(&program->inputs[i]); value++)
             note_length(self->plan, program->inputs[i].values[value].size);
     for (size_t i = 0; i < program->set_count; i++) {
         const pv_set *set = &program->sets[i];
@@ -76,6 +76,11 @@ static void study_node(pv_planner *self, pv_node_id id) {
     if (node->reads != (PV_READS_ROW | PV_READS_LABEL)) facts->plain = true;
     if (node->depth > self->plan->deepest) self->plan->deepest = node->depth;
     self->hints[id].finder = PV_NONE;
+    if (node->op != PV_OP_COUNT_ROWS) return;
+    uint32_t words = (uint32_t)pv_mask_words(self->program->lookups[node->refs[1]].rows);
+    self->hints[id].detail.at = self->plan->met_words;
+    if (__builtin_add_overflow(self->plan->met_words, words, &self->plan->met_words))
+        self->failed = self->too_large = true;
 }
 
 static void index_values(pv_planner *self) {

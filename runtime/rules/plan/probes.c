@@ -195,5 +195,5 @@ void pv_plan_value(pv_planner *self, pv_node_id id) {
     for (size_t i = 0; i < pv_ops[node->op].arity; i++) pv_plan_value(self, node->args[i]);
     if (node->op == PV_OP_FIND)
         self->hints[id].finder = pv_plan_field_index(self, node->refs[0], node->refs[1]);
-    if (node->op == PV_OP_ANY_ROW) self->hints[id].finder = probe_rows(self, node);
+    if (pv_op_searches_rows(node->op)) self->hints[id].finder = probe_rows(self, node);
 }

@@ -161,10 +161,10 @@ static void move_input(codec *self, pv_input *input) {
     MOVE(self, input->high);
     MOVE(self, input->width);
     MOVE(self, input->shape);
-    size_t marks = pv_input_mark_count(input), count = input->value_count + marks;
+    size_t count = pv_input_text_count(input), extra = count - input->value_count;
     move_texts(self, &input->values, &count);
-    self->in.failed |= count < marks;
-    if (!self->writing && count >= marks) input->value_count = count - marks;
+    self->in.failed |= count < extra;
+    if (!self->writing && count >= extra) input->value_count = count - extra;
     if (self->version == 1) pv_format1_migrate_input(input);
 }
 
@@ -199,6 +199,7 @@ static void move_statement(codec *self, pv_statement *statement) {
     MOVE(self, statement->kind);
     MOVE(self, statement->rule);
     MOVE(self, statement->condition);
+    if (statement->kind == PV_STATEMENT_COST) MOVE(self, statement->amount);
     MOVE_EACH(self, statement->per, statement->per_count, move_key);
     MOVE_OPTIONAL(self, statement->order, move_key);
     MOVE_OPTIONAL(self, statement->limit, move_limit);
@@ -270,6 +271,7 @@ static void move_lookup(codec *self, pv_lookup *lookup) {
 static void move_file(codec *self, pv_source_file *file) {
     MOVE(self, file->kind);
     move_text(self, &file->content);
+    if (file->kind == PV_SOURCE_DECISIONS) move_name(self, &file->sheet);
     if (self->digest) return; // Neither a file's name nor a column that no rule reads counts.
     MOVE(self, file->size);
     move_name(self, &file->stored_name);
@@ -283,6 +285,55 @@ static void move_sources(codec *self, pv_sources *sources) {
     move_bool(self, &sources->verbatim);
     if (move_flag(self, sources->inherited.text[0]))
         move_bytes(self, sources->inherited.text, sizeof sources->inherited.text - 1);
+}
+
+static void move_about(codec *self, pv_about *about) {
+    move_name(self, &about->key);
+    move_text(self, &about->text);
+}
+
+static void move_decision_table(codec *self, pv_decision_table *table) {
+    move_name(self, &table->name);
+    MOVE(self, table->policy);
+    MOVE(self, table->first_rule);
+    MOVE(self, table->rule_count);
+    MOVE(self, table->rows);
+    MOVE(self, table->width);
+    self->in.failed |= table->rows >= UINT32_MAX || table->width >= UINT32_MAX;
+    move_plain(self, &table->cells, (table->rows + 1) * table->width, sizeof(pv_place));
+    move_plain(self, &table->matches, table->rows, sizeof(pv_node_id));
+    MOVE(self, table->place);
+}
+
+static pv_lookup attributes_of(const pv_program *program) {
+    return program->attributes < program->lookup_count ? program->lookups[program->attributes]
+                                                       : (pv_lookup){0};
+}
+
+static bool has_extras(const pv_program *program) {
+    bool any = program->truth.value_count || program->about_count || program->decision_table_count;
+    for (size_t i = 0; i < program->rule_count; i++) any |= program->rules[i].value_count != 0;
+    pv_lookup attributes = attributes_of(program);
+    for (size_t i = 0; i < attributes.field_count; i++)
+        any |= attributes.fields[i].value_count != 0;
+    return any;
+}
+
+static void move_extras(codec *self, pv_program *program) {
+    if (move_flag(self, program->truth.value_count)) {
+        move_input(self, &program->truth);
+        MOVE(self, program->truth_place);
+    }
+    MOVE_EACH(self, program->abouts, program->about_count, move_about);
+    MOVE_EACH(self, program->decision_tables, program->decision_table_count, move_decision_table);
+    for (size_t i = 0; i < program->rule_count && !stopped(self); i++) {
+        pv_rule *rule = &program->rules[i];
+        MOVE(self, rule->value_count);
+        move_plain(self, &rule->values, rule->value_count, sizeof *rule->values);
+    }
+    pv_lookup attributes = stopped(self) ? (pv_lookup){0} : attributes_of(program);
+    for (size_t i = 0; i < attributes.field_count && !stopped(self); i++)
+        move_texts(self, &attributes.fields[i].values, &attributes.fields[i].value_count);
 }
 
 static void move_program(codec *self, pv_program *program) {
@@ -305,9 +356,11 @@ static void move_program(codec *self, pv_program *program) {
     MOVE_EACH(self, program->patterns, program->pattern_count, move_pattern);
     MOVE_EACH(self, program->lookups, program->lookup_count, move_lookup);
     MOVE(self, program->attributes);
-    // A program with no features ends here.
-    if (self->writing ? program->feature_count : self->version > 1 && self->in.left)
+    // A program ends early if it has nothing to put in the parts that follow.
+    bool extras = self->writing && has_extras(program);
+    if (self->writing ? program->feature_count || extras : self->version > 1 && self->in.left)
         MOVE_EACH(self, program->features, program->feature_count, move_feature);
+    if (self->writing ? extras : self->version > 1 && self->in.left) move_extras(self, program);
 }
 
 // Four sums at once, since one would be slower than memory on a file with large tables.

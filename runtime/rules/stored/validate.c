@@ -64,9 +64,11 @@ static bool has_own_types(const pv_program *program, const pv_node *node) {
     case PV_OP_LABEL: return ref <= 1;
     case PV_OP_ROW:
     case PV_OP_ITEM:
-    case PV_OP_ANY_ITEM: return ref < PV_MAX_VARIABLES;
-    case PV_OP_ANY_ROW: return ref < PV_MAX_VARIABLES && node->refs[1] < program->lookup_count;
-    case PV_OP_PROBABILITY: return is_set_below(program, ref, pv_label_count(program));
+    case PV_OP_ANY_ITEM:
+    case PV_OP_COUNT_ITEMS: return ref < PV_MAX_VARIABLES;
+    case PV_OP_ANY_ROW:
+    case PV_OP_COUNT_ROWS: return ref < PV_MAX_VARIABLES && node->refs[1] < program->lookup_count;
+    case PV_OP_PROBABILITY: return is_set_below(program, ref, pv_truth_count(program));
     case PV_OP_SELECT:
         return nodes[node->args[1]].type == node->type && nodes[node->args[2]].type == node->type;
     case PV_OP_IN_SET: return ref < program->set_count;
@@ -145,7 +147,10 @@ static bool check_lookup(const pv_program *program, const pv_lookup *lookup) {
         if (!fits('?', field->type) || !is_input_type(field->read_as)) return false;
         for (size_t row = 0; row < lookup->rows; row++) {
             bool wrong = field->type == PV_TYPE_NUMBER
-                             ? isinf(field->numbers[row])
+                             ? isinf(field->numbers[row]) ||
+                                   (field->value_count &&
+                                    (field->numbers[row] < 0 ||
+                                     field->numbers[row] >= (double)field->value_count))
                              : field->strings[row] >= program->string_count &&
                                    field->strings[row] != PV_NONE;
             if (wrong) return false;
@@ -191,17 +196,44 @@ static bool check_statement(const pv_program *program, const pv_statement *state
         reads |= PV_READS_TRUTH | PV_READS_MODEL;
         key_reads |= PV_READS_TRUTH;
     }
+    if (kind == PV_STATEMENT_COST) {
+        reads |= PV_READS_TRUTH;
+        if (!is_root(program, statement->amount, 'n', reads)) return false;
+    }
     const pv_key *by = statement->order;
     if (pv_statement_is_order(statement) && (!by || by->input >= program->input_count ||
                                              !pv_input_has_order(&program->inputs[by->input])))
         return false;
     bool limited = kind == PV_STATEMENT_LIMIT || kind == PV_STATEMENT_EXPECT;
-    return kind <= PV_STATEMENT_FALLS && is_place(program, statement->place) &&
+    return kind <= PV_STATEMENT_COST && is_place(program, statement->place) &&
            is_root(program, statement->condition, 'c', reads) &&
            check_keys(program, statement->per, statement->per_count, key_reads) &&
            check_keys(program, statement->order, statement->order != NULL, key_reads) &&
            (limited ? statement->limit && check_limit(program, statement->limit, reads)
                     : !statement->limit);
+}
+
+static bool check_reason(const pv_program *program, const pv_rule *rule) {
+    size_t end = 0;
+    for (size_t i = 0; i < rule->value_count; i++) {
+        const pv_reason_value *value = &rule->values[i];
+        if (value->offset < end || !is_input_type(value->shown_as) ||
+            !is_root(program, value->node, '?', PV_READS_ROW | PV_READS_LABEL))
+            return false;
+        end = (size_t)value->offset + value->size;
+    }
+    return end <= rule->reason.size;
+}
+
+static bool check_decision_table(const pv_program *program, const pv_decision_table *table) {
+    bool good = table->name && table->policy <= PV_HIT_UNIQUE && is_place(program, table->place) &&
+                table->first_rule <= program->rule_count && table->rows <= table->rule_count &&
+                table->rule_count <= program->rule_count - table->first_rule;
+    for (size_t i = 0; good && i < (table->rows + 1) * table->width; i++)
+        good = is_place(program, table->cells[i]);
+    for (size_t i = 0; good && i < table->rows; i++)
+        good = is_root(program, table->matches[i], 'c', PV_READS_ROW);
+    return good;
 }
 
 // The rules must share out the statements in order, or some statement would be ignored.
@@ -210,7 +242,7 @@ static bool check_rules(const pv_program *program) {
     for (size_t r = 0; r < program->rule_count; r++) {
         const pv_rule *rule = &program->rules[r];
         if (!rule->name || !is_place(program, rule->place) || rule->first_statement != next ||
-            rule->statement_count > program->statement_count - next)
+            !check_reason(program, rule) || rule->statement_count > program->statement_count - next)
             return false;
         for (size_t i = 0; i < rule->statement_count; i++, next++)
             if (program->statements[next].rule != r ||
@@ -224,15 +256,23 @@ static bool check_sources(const pv_sources *sources) {
     bool good = sources->file_count && sources->files->kind == PV_SOURCE_RULES &&
                 !sources->inherited.text[strspn(sources->inherited.text, "0123456789abcdef")];
     for (size_t i = 0; good && i < sources->file_count; i++)
-        good = sources->files[i].name && sources->files[i].kind <= PV_SOURCE_TABLE;
+        good = sources->files[i].name && sources->files[i].kind <= PV_SOURCE_DECISIONS;
     for (size_t i = 0; good && i < sources->setting_count; i++) good = sources->settings[i] != NULL;
     return good;
 }
 
+static bool check_outcomes(const pv_program *program, const pv_input *input, pv_place place) {
+    return is_place(program, place) && check_input(input) && input->type == PV_INPUT_CATEGORY &&
+           input->value_count && input->value_count <= PV_MAX_LABELS;
+}
+
 static bool check_declarations(const pv_program *program) {
     size_t labels = pv_label_count(program);
-    bool good = is_place(program, program->label_place) && check_input(&program->label) &&
-                program->label.type == PV_INPUT_CATEGORY && labels && labels <= PV_MAX_LABELS;
+    bool good = check_outcomes(program, &program->label, program->label_place);
+    if (good && program->truth.value_count)
+        good = check_outcomes(program, &program->truth, program->truth_place) &&
+               pv_program_has_costs(program);
+    for (size_t i = 0; good && i < program->about_count; i++) good = program->abouts[i].key != NULL;
     for (size_t i = 0; good && i < program->input_count; i++)
         good = check_input(&program->inputs[i]) && is_place(program, program->input_places[i]);
     for (size_t i = 0; good && i < program->hidden_count; i++) good = program->hidden[i] != NULL;
@@ -257,5 +297,7 @@ bool pv_program_validate(pv_program *program) {
                is_place(program, program->claims[i].place) &&
                is_set_below(program, program->claims[i].labels, pv_label_count(program));
     }
+    for (size_t i = 0; good && i < program->decision_table_count; i++)
+        good = check_decision_table(program, &program->decision_tables[i]);
     return good && check_rules(program);
 }

@@ -1,0 +1,126 @@
+// `{name}` in a rule's reason. A constant is written out now, and any other value for each row.
+#include "compiler/semantics/compiler.h"
+#include "runtime/rules/reason.h"
+
+// Other braces stay as they are, but one that nearly holds a name is a slip.
+static void warn_of_stranger(pv_compiler *c, const pv_expr *name) {
+    pv_suggestion suggestion = {.word = name->text};
+    for (size_t i = 0; i < c->own.count && pv_ir_spend(&c->ir, 1); i++)
+        pv_suggestion_offer(&suggestion, c->own.names.items[i]);
+    if (!suggestion.best.data || name->text.size < 3) return;
+    pv_warn(&c->reporter, name->place, "`{%s}` in this reason names nothing, so it stays as it is",
+            pv_show_text(name->text).text);
+    pv_suggest(&c->reporter, suggestion);
+}
+
+static bool judges_rows(const pv_program *program, const pv_rule *rule) {
+    for (size_t i = 0; i < rule->statement_count; i++)
+        if (!pv_statement_is_learnt(&program->statements[rule->first_statement + i])) return true;
+    return false;
+}
+
+static pv_reason_value describe_cell(pv_compiler *c, pv_value value) {
+    switch (value.kind) {
+    case PV_KIND_CONDITION:
+        return (pv_reason_value){.node = pv_flag_of_condition(c, value), PV_INPUT_BOOL};
+    case PV_KIND_DATE: return (pv_reason_value){.node = value.node, PV_INPUT_DATE};
+    case PV_KIND_MOMENT: return (pv_reason_value){.node = value.node, PV_INPUT_DATETIME};
+    case PV_KIND_NUMBER: return (pv_reason_value){.node = value.node, PV_INPUT_NUMBER};
+    case PV_KIND_LIST: return (pv_reason_value){.node = value.node, PV_INPUT_LIST};
+    default: return (pv_reason_value){.node = pv_need_text(c, value).node, PV_INPUT_TEXT};
+    }
+}
+
+static bool write_constant(pv_compiler *c, pv_reason_value cell, pv_buffer *out) {
+    pv_text text;
+    double number;
+    if (pv_ir_is_text(&c->ir, cell.node, &text))
+        pv_buffer_add(out, text.data, text.size);
+    else if (pv_ir_is_number(&c->ir, cell.node, &number))
+        pv_reason_write_number(number, cell.shown_as, out);
+    else
+        return false;
+    return true;
+}
+
+// A set or range of constants: "a, b, 1 to 5".
+static bool write_parts(pv_compiler *c, pv_value value, pv_buffer *out) {
+    if (value.kind == PV_KIND_WORD && !pv_find_symbol(c, value.literal)) {
+        pv_buffer_add(out, value.literal->text.data, value.literal->text.size);
+        return true;
+    }
+    value = pv_resolve(c, value);
+    if (pv_is_single(value.kind)) return write_constant(c, describe_cell(c, value), out);
+    if (value.kind != PV_KIND_SET && value.kind != PV_KIND_RANGE) return false;
+    bool written = pv_enter(c, value.origin->place);
+    if (!written) return false;
+    for (size_t i = 0; written && i < value.parts->count; i++) {
+        if (i) pv_buffer_puts(out, value.kind == PV_KIND_SET ? ", " : " to ");
+        written = write_parts(c, pv_value_part(value, i), out);
+    }
+    pv_leave(c);
+    return written;
+}
+
+// Appends the name's value if it is a constant, and otherwise `braced`.
+static void add_value(pv_compiler *c, pv_rule *rule, pv_text braced, pv_buffer *out) {
+    pv_expr *name = PV_NEW(&c->arena, pv_expr, 1);
+    if (!name) return;
+    *name =
+        (pv_expr){PV_EXPR_NAME, .place = rule->place,
+                  .text = pv_arena_text(&c->arena, (pv_text){braced.data + 1, braced.size - 2})};
+    pv_symbol *symbol = pv_find_symbol(c, name);
+    pv_declaration_kind kind = symbol ? symbol->declaration->kind : PV_DECLARE_RULE;
+    size_t start = out->size;
+    if (kind != PV_DECLARE_INPUT && kind != PV_DECLARE_LET && kind != PV_DECLARE_PARAM) {
+        if (!symbol) warn_of_stranger(c, name);
+        pv_buffer_add(out, braced.data, braced.size);
+        return;
+    }
+    // Under this view no definition is a mistake, whatever it reads.
+    pv_value value = pv_symbol_value(c, symbol, name, PV_VIEW_AVERAGE);
+    if (value.kind == PV_KIND_CHOICE) value = pv_plain(c, value);
+    if (value.kind == PV_KIND_ERROR || write_parts(c, value, out)) return;
+    out->size = start;
+    pv_buffer_add(out, braced.data, braced.size);
+    pv_reason_value cell = pv_is_cell(value.kind) ? describe_cell(c, value) : (pv_reason_value){0};
+    bool of_a_row = pv_is_cell(value.kind) &&
+                    !(pv_ir_node(&c->ir, cell.node).reads & ~(PV_READS_ROW | PV_READS_LABEL));
+    if (!of_a_row || !judges_rows(c->program, rule)) {
+        pv_warn(&c->reporter, rule->place, "`%s` in this reason stays as it is, since %s",
+                pv_show_text(braced).text,
+                of_a_row ? "the rule is about no single row" : "it is not one value of a row");
+        return;
+    }
+    cell.offset = (uint32_t)start;
+    cell.size = (uint32_t)braced.size;
+    pv_reason_value *added = PV_PUSH(&c->program->arena, rule->values, rule->value_count);
+    if (added) *added = cell;
+}
+
+static void lower_reason(pv_compiler *c, pv_rule *rule, pv_buffer *out) {
+    pv_buffer_clear(out);
+    for (const char *at = rule->reason.data; *at && !pv_halted(c, rule->place);) {
+        size_t size = 1 + strcspn(at + 1, "{}");
+        bool braced = *at == '{' && at[size] == '}';
+        if (braced)
+            add_value(c, rule, (pv_text){at, size + 1}, out);
+        else
+            pv_buffer_add(out, at, size);
+        at += size + braced;
+    }
+    rule->reason = pv_arena_text(&c->program->arena, pv_buffer_view(out));
+}
+
+// After the rules, so that no reason asks more of an input's cells than they do.
+void pv_lower_reasons(pv_compiler *c) {
+    pv_buffer reason = {0};
+    c->only_checks = true;
+    pv_set_context(c, (pv_context){.view = PV_VIEW_AVERAGE});
+    for (size_t i = 0; i < c->program->rule_count; i++) {
+        pv_rule *rule = &c->program->rules[i];
+        if (memchr(rule->reason.data, '{', rule->reason.size)) lower_reason(c, rule, &reason);
+    }
+    c->reporter.failed |= reason.failed;
+    pv_buffer_free(&reason);
+}
