@@ -4,6 +4,7 @@
 
 #include "runtime/base/job.h"
 #include "runtime/data/table.h"
+#include "runtime/limits/limits.h"
 #include "runtime/rules/rules.h"
 
 typedef struct pv_batch {
@@ -30,12 +31,25 @@ typedef enum pv_method {
 
 const char *pv_method_name(pv_method method);
 
+// What the rows of earlier calls hold in one group. They count as fixed rows do.
+typedef struct pv_earlier {
+    pv_quantity total;      // of a ceiling on counts and sums: its terms, with their factors
+    const uint32_t *labels; // of `distinct` and `same`: a mask of those held, or NULL
+} pv_earlier;
+
+// The best labelling has the fewest fallbacks, then goes against the fewest `avoid` statements,
+// then changes the fewest rows if `repair` says so, and then has the highest total score.
 typedef struct pv_batch_problem {
     pv_batch batch;
     const uint32_t *masks;
     const double *scores; // rows by labels, higher is better; may be infinite; unread if forbidden
     const int32_t *fixed; // a label that the row must keep, or negative; may be NULL
     pv_repair repair;
+    // Rows by labels: how many `avoid` statements the label goes against. May be NULL.
+    const uint16_t *avoided;
+    bool falls_back; // where not every row can have a label, some may get PV_NO_LABEL
+    // By statement and then by row: that of the row's group. NULL at any level means nothing.
+    const pv_earlier *const *const *earlier;
     // Seconds for the whole call. With 0, only CBC is limited, and afresh for each part.
     double time_limit;
     bool blame; // whether to fill `moves`
@@ -57,7 +71,7 @@ typedef struct pv_batch_result {
     double gap;     // how far the total score may be from the best, as a share of it
     pv_move *moves; // by row
     size_t move_count;
-    const char **conflicts; // for each part with no obeying labelling, why, for a person
+    const char **conflicts; // for a person: what could not be met, and why
     size_t conflict_count;
     size_t parts[PV_METHOD_COUNT]; // how many parts each method labelled
 } pv_batch_result;
@@ -70,9 +84,9 @@ pv_status pv_batch_screen(const pv_batch *batch, const uint32_t *masks, bool ski
 
 // `labels` comes in as each row's own best, negative for rows that take no part. It goes out
 // obeying every rule, re-checked, with PV_INFEASIBLE for the rows of groups that cannot, and for a
-// row whose fixed label the row rules forbid. Any conflict means that a requirement is not met: one
-// may concern a batch in which no row takes part. PV_ERROR_LIMIT when time ran out with no
-// labelling.
+// row whose fixed label the row rules forbid. A ceiling that fixed rows already pass stays broken,
+// but no other row adds to it. Any conflict means that a requirement is not met, even where every
+// row has a label or the fallback. PV_ERROR_LIMIT when time ran out with no labelling.
 pv_status pv_batch_solve(const pv_batch_problem *problem, const pv_job *job, int32_t *labels,
                          pv_batch_result *result, pv_error *err);
 

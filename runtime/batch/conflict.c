@@ -188,7 +188,6 @@ pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request
     if (status == PV_OK) status = narrow(&t);
     if (status == PV_OK) {
         switch_rules(&t);
-        pv_buffer_puts(message, "no labelling obeys ");
         name_suspects(&t, message);
         name_group(&t, message);
         if (t.why.size) pv_buffer_printf(message, ": %s", t.why.data);

@@ -106,6 +106,7 @@ static pv_status finish(labeller *l) {
     pv_labelling *result = l->result;
     l->unsettled = !pv_stand_ins_suffice(part, l->labels);
     if (l->unsettled) return PV_OK;
+    result->doubt.score = part->blur;
     for (size_t index = 0; index < part->unit_count; index++) {
         const pv_unit *unit = &part->units[index];
         for (size_t i = 0; i < unit->row_count; i++)
@@ -147,7 +148,7 @@ pv_status pv_label_cluster(pv_catalog *catalog, const pv_request *request, pv_so
                            pv_labelling *labelling) {
     pv_request ranked = *request;
     for (double beyond = 0;; beyond = ranked.stand_ins.least) {
-        ranked.stand_ins = pv_stand_ins_find(request, catalog->layout->labels, beyond);
+        ranked.stand_ins = pv_stand_ins_find(request, catalog->labels, beyond);
         labeller l = {
             .build = {catalog, &ranked, labelling->hook != NULL, search->err, .arena = {0}},
             .search = search,

@@ -51,7 +51,8 @@ typedef struct pv_conflicts {
     double time_left;
 } pv_conflicts;
 
-// Appends a sentence to `message`: the fewest rules that collide, the group and the numbers.
+// Appends to `message` the fewest rules that collide, the group and the numbers, as in "rule
+// `seats` where site = north: 6 rows must have a label, and the limits leave room for 5".
 pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request,
                               pv_buffer *message);
 void pv_conflicts_free(pv_conflicts *conflicts);

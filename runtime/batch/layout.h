@@ -31,7 +31,17 @@ typedef struct pv_layout {
     const pv_grouping *batches;
     pv_scope *scopes; // by statement
     size_t grouping_count;
+    const pv_earlier *const *const *earlier; // as in pv_batch_problem; its owner may set it
 } pv_layout;
+
+// Never NULL.
+static inline const pv_earlier *pv_layout_earlier(const pv_layout *layout,
+                                                  const pv_statement *statement, size_t row) {
+    static const pv_earlier nothing = {.labels = NULL};
+    const pv_earlier *const *by_row =
+        layout->earlier ? layout->earlier[statement - layout->program->statements] : NULL;
+    return by_row && by_row[row] ? by_row[row] : &nothing;
+}
 
 // Enough to evaluate nodes: no batches or scopes. Free the layout whatever these return.
 pv_status pv_layout_bind(const pv_batch *batch, pv_layout *layout, pv_error *err);

@@ -39,10 +39,10 @@ static pv_status change_one_cluster(runner_up *c, size_t first, size_t end, bool
     pv_worth most = {-INFINITY, 0};
     for (size_t cluster = first; cluster < end; cluster++) {
         pv_request request = request_for(c, cluster);
-        request.avoid = c->given;
+        request.differ = c->given;
         PV_TRY(label(c, &request, c->second, found));
         if (!*found) continue;
-        pv_part part = {.request = &request, .labels = c->layout.labels};
+        pv_part part = {.request = &request, .labels = c->layout.labels, .ranks.infinite = 1};
         pv_worth change = {0}; // what the second labelling gains on the given one
         for (const uint32_t *row = request.rows; row < request.rows + request.count; row++) {
             pv_unit unit = {.rows = row, .row_count = 1};

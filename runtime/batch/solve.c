@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "runtime/base/text.h"
+#include "runtime/batch/capacity.h"
 #include "runtime/batch/check/check.h"
 #include "runtime/batch/label.h"
 #include "runtime/batch/layout.h"
@@ -17,8 +18,10 @@ typedef struct repair {
     pv_catalog catalog;
     pv_solving search;
     pv_conflicts conflicts;
+    pv_closing closing;
+    pv_shedding shedding;
     pv_arena arena;
-    pv_buffer message;
+    pv_buffer message, collision;
 
     int32_t *own; // the labels before the batch rules
     pv_grouping clusters;
@@ -107,21 +110,78 @@ static pv_status recheck(repair *r) {
                        "a solver gave row %s a label that it may not have, so it was withheld",
                        pv_show_count(pv_layout_row_number(&r->layout, row)).text);
     }
+    if (r->closing.waived.count)
+        return pv_check_additions(&r->layout, r->labels, r->problem->fixed, withhold, r,
+                                  r->search.err);
     return pv_check_labelling(&r->layout, r->labels, withhold, r, r->search.err);
 }
 
-static pv_status abandon(repair *r, const pv_request *request, uint32_t broken_rule) {
+static pv_status report_closed(void *context, const char *sentence) {
+    repair *r = context;
+    if (!has_room_for_conflict(r)) return PV_OK;
+    pv_buffer_puts(&r->message, sentence);
+    return add_conflict(r);
+}
+
+// Whether the batch rules that were found to collide only set limits, and some from above.
+static bool is_full(const repair *r) {
+    bool has_ceiling = false;
+    for (size_t i = 0; i < r->catalog.statement_count; i++) {
+        const pv_statement *statement = &r->layout.program->statements[r->catalog.statements[i]];
+        if (r->conflicts.rules_off[statement->rule]) continue;
+        if (!pv_statement_makes_caps(statement)) return false;
+        has_ceiling |= !statement->limit || pv_limit_is_ceiling(statement->limit);
+    }
+    return has_ceiling;
+}
+
+// Says why some or all of a cluster's rows have no label, and blames the rules that collide.
+static pv_status report_unlabelled(repair *r, const pv_request *request, bool others_obey,
+                                   uint32_t broken_rule) {
+    const pv_program *program = r->layout.program;
+    size_t unlabelled = 0;
+    for (size_t i = 0; i < request->count; i++) {
+        int32_t *label = &r->labels[request->rows[i]];
+        if (!others_obey || (*label < 0 && !r->problem->falls_back)) *label = PV_INFEASIBLE;
+        unlabelled += *label < 0;
+    }
+    if (!unlabelled) return PV_OK;
     bool explained = has_room_for_conflict(r);
     if (explained) {
-        PV_TRY(pv_conflict_explain(&r->conflicts, request, &r->message));
+        pv_buffer_clear(&r->collision);
+        PV_TRY(pv_conflict_explain(&r->conflicts, request, &r->collision));
+        if (r->collision.failed) return pv_fail_memory(r->search.err);
+        if (others_obey && r->problem->falls_back) {
+            pv_buffer_printf(&r->message, "%s %s the fallback `%s`, as %s",
+                             pv_show_counted(unlabelled, "row").text,
+                             unlabelled == 1 ? "gets" : "get", pv_show_text(program->fallback).text,
+                             is_full(r) ? "the limit is full under "
+                                        : "no labelling of them all obeys ");
+        } else {
+            pv_buffer_puts(&r->message, "no labelling obeys ");
+        }
+        pv_buffer_puts(&r->message, r->collision.data);
         PV_TRY(add_conflict(r));
     }
-    for (size_t i = 0; i < request->count; i++) r->labels[request->rows[i]] = PV_INFEASIBLE;
-    for (uint32_t rule = 0; r->problem->blame && rule < r->layout.program->rule_count; rule++) {
+    for (uint32_t rule = 0; r->problem->blame && rule < program->rule_count; rule++) {
         if (explained ? r->conflicts.rules_off[rule] : rule != broken_rule) continue;
-        for (size_t i = 0; i < request->count; i++) pv_blame_add(r->result, request->rows[i], rule);
+        for (size_t i = 0; i < request->count; i++)
+            if (r->labels[request->rows[i]] < 0) pv_blame_add(r->result, request->rows[i], rule);
     }
     return PV_OK;
+}
+
+// No labelling obeys. First the ceilings that fixed rows pass are closed, and then rows are shed.
+static pv_status relieve(repair *r, const pv_request *request, pv_labelling *labelling,
+                         pv_blame_sheet *sheet) {
+    pv_request open = *request;
+    if (request->fixed || r->layout.earlier)
+        PV_TRY(
+            pv_close_ceilings(&r->closing, &open, r->problem->blame ? sheet : NULL, r->search.err));
+    if (open.waived) PV_TRY(pv_label_cluster(&r->catalog, &open, &r->search, labelling));
+    if (labelling->found) return PV_OK;
+    if (open.waived || r->problem->falls_back) PV_TRY(pv_shed_rows(&r->shedding, &open, labelling));
+    return report_unlabelled(r, request, labelling->found, sheet->broken_rule);
 }
 
 static pv_status repair_cluster(repair *r, size_t cluster) {
@@ -131,7 +191,8 @@ static pv_status repair_cluster(repair *r, size_t cluster) {
                           .masks = problem->masks,
                           .scores = problem->scores,
                           .fixed = problem->fixed,
-                          .keep = problem->repair == PV_REPAIR_CHANGES ? r->own : NULL};
+                          .keep = problem->repair == PV_REPAIR_CHANGES ? r->own : NULL,
+                          .avoided = problem->avoided};
     if (r->search.deadline) { // The clusters that are left share the time by their sizes.
         double now = pv_now(), share = (double)request.count / (double)r->rows_left;
         r->search.settle_by = now + 0.85 * share * (r->search.deadline - now);
@@ -140,7 +201,8 @@ static pv_status repair_cluster(repair *r, size_t cluster) {
     pv_blame_sheet sheet = {r->own, r->result, r->broken_rule[cluster] - 1};
     pv_labelling labelling = {r->labels, problem->blame ? pv_blame_moves : NULL, .context = &sheet};
     PV_TRY(pv_label_cluster(&r->catalog, &request, &r->search, &labelling));
-    if (!labelling.found) return abandon(r, &request, sheet.broken_rule);
+    if (!labelling.found) PV_TRY(relieve(r, &request, &labelling, &sheet));
+    if (!labelling.found) return PV_OK;
     r->doubt.score += labelling.doubt.score;
     r->doubt.rank = fmax(r->doubt.rank, labelling.doubt.rank);
     return PV_OK;
@@ -177,6 +239,7 @@ static pv_status solve(repair *r) {
     pv_batch_result *result = r->result;
     pv_error *err = r->search.err;
     PV_TRY(pv_layout_build(&r->problem->batch, &r->layout, err));
+    r->layout.earlier = r->problem->earlier;
     PV_TRY(apply_fixed(r));
     if (!pv_clusters_find(&r->layout, r->labels, &r->arena, &r->clusters))
         return pv_fail_memory(err);
@@ -194,7 +257,7 @@ static pv_status solve(repair *r) {
     if (result->arena.failed) return pv_fail_memory(err);
     if (!r->unexplained) return PV_OK;
     pv_buffer_clear(&r->message);
-    pv_buffer_printf(&r->message, "and %s more with no obeying labelling",
+    pv_buffer_printf(&r->message, "and %s more that cannot be met",
                      pv_show_count(r->unexplained).text);
     return add_conflict(r);
 }
@@ -208,7 +271,12 @@ pv_status pv_batch_solve(const pv_batch_problem *problem, const pv_job *job, int
         .search = {job, err, problem->methods_off,
                    .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0}};
     r.conflicts = (pv_conflicts){.catalog = &r.catalog, .search = &r.search};
+    r.closing = (pv_closing){.catalog = &r.catalog, .report = report_closed, .context = &r};
+    r.shedding = (pv_shedding){.catalog = &r.catalog, .search = &r.search};
     pv_status status = solve(&r);
+    pv_closing_free(&r.closing);
+    pv_shedding_free(&r.shedding);
+    pv_buffer_free(&r.collision);
     pv_conflicts_free(&r.conflicts);
     pv_catalog_free(&r.catalog);
     pv_layout_free(&r.layout);

@@ -138,7 +138,9 @@ def test_fixed_labels_count_and_can_collide(proviso):
         return proviso(*command, "--fixed", "earlier", status=status)
 
     assert run("cook", "", status=0).stdout.split()[1:] == ["1,cook", "2,waiter"]
-    assert "rule `r` with the fixed labels" in run("cook", "cook", status=1).stderr
+    passed = run("cook", "cook", "", status=1)
+    assert "already pass the limit of rule `r`: they make 2 against" in passed.stderr
+    assert passed.stdout.split()[1:] == ["1,cook", "2,cook", "3,waiter"]
     forbidden = run("porter", "", status=1)
     assert "row 1 is fixed to `porter`, which the row rules forbid" in forbidden.stderr
     assert forbidden.stdout.split()[1:] == ["1,", "2,cook"]

@@ -10,11 +10,13 @@ typedef struct checker {
     const int32_t *labels;
     pv_breach_handler *handler;
     void *context;
+    bool only_additions;
+    const int32_t *fixed;
     pv_arena arena, statement_arena;
     pv_buffer why, detail;
-    uint32_t *rows;        // of the group in hand
-    uint32_t *holders;     // by label: one more than the row that has it under `distinct`, or 0
-    uint32_t **last_named; // by grouping and group: one more than the last rule reported there
+    uint32_t *rows, *added; // of the group in hand
+    uint32_t *holders;      // by label: one more than the row that has it under `distinct`, or 0
+    uint32_t **last_named;  // by grouping and group: one more than the last rule reported there
     pv_limit_checker *limit;
     pv_pair_checker *pairs;
 } checker;
@@ -30,24 +32,37 @@ static void name_pair(const pv_trial *trial, uint32_t a, uint32_t b) {
     name_row(trial, " and ", b);
 }
 
+static bool is_excused(const checker *c, uint32_t row) {
+    return c->only_additions && c->fixed && c->fixed[row] >= 0;
+}
+
 static void check_group(checker *c, const pv_trial *trial, size_t group) {
     const uint32_t *rows = trial->rows;
     const int32_t *labels = trial->labels;
     uint32_t pair[2] = {PV_NONE};
+    const uint32_t *held =
+        trial->count ? pv_layout_earlier(c->layout, trial->statement, rows[0])->labels : NULL;
+    if (held && !pv_mask_count(held, c->layout->words)) held = NULL;
     switch (trial->statement->kind) {
     case PV_STATEMENT_LIMIT: pv_limit_check(c->limit, trial); break;
     case PV_STATEMENT_SAME:
         for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
             if (!pv_trial_holds(trial, rows[i], rows[i])) continue;
             if (pair[0] == PV_NONE) pair[0] = rows[i];
-            if (labels[rows[i]] != labels[pair[0]]) name_pair(trial, pair[0], rows[i]);
+            if (labels[rows[i]] != labels[pair[0]])
+                name_pair(trial, pair[0], rows[i]);
+            else if (held && !pv_mask_has(held, (size_t)labels[rows[i]]))
+                name_row(trial, "an earlier row has another label, and ", rows[i]);
         }
         break;
     case PV_STATEMENT_DISTINCT:
         for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
             if (!pv_trial_holds(trial, rows[i], rows[i])) continue;
             uint32_t *holder = &c->holders[labels[rows[i]]];
-            if (*holder) name_pair(trial, *holder - 1, rows[i]);
+            if (*holder && !(is_excused(c, *holder - 1) && is_excused(c, rows[i])))
+                name_pair(trial, *holder - 1, rows[i]);
+            else if (held && pv_mask_has(held, (size_t)labels[rows[i]]) && !is_excused(c, rows[i]))
+                name_row(trial, "as an earlier row is, ", rows[i]);
             *holder = rows[i] + 1;
         }
         for (size_t i = 0; i < trial->count; i++) c->holders[labels[rows[i]]] = 0;
@@ -79,8 +94,9 @@ static void check_group(checker *c, const pv_trial *trial, size_t group) {
 static pv_status check_statement(checker *c, size_t index, pv_error *err) {
     const pv_statement *statement = &c->layout->program->statements[index];
     const pv_scope *scope = &c->layout->scopes[index];
-    pv_trial trial = {c->layout, c->labels, statement,           scope,
-                      c->rows,   0,         &c->statement_arena, &c->why};
+    pv_trial trial = {c->layout,      c->labels,        statement,
+                      scope,          c->rows,          .arena = &c->statement_arena,
+                      .why = &c->why, .added = c->added};
     if (statement->kind == PV_STATEMENT_LIMIT) c->limit = pv_limit_checker_new(&trial);
     if (statement->kind == PV_STATEMENT_PAIRS) c->pairs = pv_pair_checker_new(&trial);
     uint32_t **last_named = &c->last_named[scope->per->index];
@@ -96,6 +112,9 @@ static pv_status check_statement(checker *c, size_t index, pv_error *err) {
         for (size_t i = 0, size = pv_bucket_size(scope->order, group); i < size; i++)
             if (c->labels[rows[i]] >= 0) c->rows[count++] = rows[i];
         trial.count = count;
+        trial.added_count = 0;
+        for (size_t i = 0; c->added && i < count; i++)
+            if (!is_excused(c, c->rows[i])) c->added[trial.added_count++] = c->rows[i];
         if (!trial.count && needs_rows) continue;
         size_t row = trial.count ? c->rows[0] : rows[0];
         pv_buffer_clear(&c->why);
@@ -117,6 +136,7 @@ static pv_status check_statements(checker *c, pv_error *err) {
     const pv_layout *layout = c->layout;
     const pv_program *program = layout->program;
     c->rows = PV_NEW(&c->arena, uint32_t, layout->rows);
+    if (c->only_additions) c->added = PV_NEW(&c->arena, uint32_t, layout->rows);
     c->holders = PV_NEW(&c->arena, uint32_t, layout->labels);
     c->last_named = PV_NEW(&c->arena, uint32_t *, layout->grouping_count);
     if (c->arena.failed) return pv_fail_memory(err);
@@ -135,15 +155,23 @@ static pv_status check_statements(checker *c, pv_error *err) {
     return PV_OK;
 }
 
+static pv_status check(checker *c, pv_error *err) {
+    pv_status status = check_statements(c, err);
+    pv_arena_free(&c->arena);
+    pv_arena_free(&c->statement_arena);
+    pv_buffer_free(&c->why);
+    pv_buffer_free(&c->detail);
+    return status;
+}
+
 pv_status pv_check_labelling(const pv_layout *layout, const int32_t *labels,
                              pv_breach_handler *handler, void *context, pv_error *err) {
-    checker c = {.layout = layout, .labels = labels, .handler = handler, .context = context};
-    pv_status status = check_statements(&c, err);
-    pv_arena_free(&c.arena);
-    pv_arena_free(&c.statement_arena);
-    pv_buffer_free(&c.why);
-    pv_buffer_free(&c.detail);
-    return status;
+    return check(&(checker){layout, labels, handler, context, .only_additions = false}, err);
+}
+
+pv_status pv_check_additions(const pv_layout *layout, const int32_t *labels, const int32_t *fixed,
+                             pv_breach_handler *handler, void *context, pv_error *err) {
+    return check(&(checker){layout, labels, handler, context, true, .fixed = fixed}, err);
 }
 
 pv_status pv_batch_check(const pv_batch *batch, const int32_t *labels, pv_breach_handler *handler,

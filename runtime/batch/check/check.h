@@ -9,6 +9,11 @@
 pv_status pv_check_labelling(const pv_layout *layout, const int32_t *labels,
                              pv_breach_handler *handler, void *context, pv_error *err);
 
+// The same, but a ceiling may be passed by rows that are `fixed`, which may be NULL, and those of
+// earlier calls, as long as no other row adds to it.
+pv_status pv_check_additions(const pv_layout *layout, const int32_t *labels, const int32_t *fixed,
+                             pv_breach_handler *handler, void *context, pv_error *err);
+
 // One statement, and the rows of one of its groups that take part.
 typedef struct pv_trial {
     const pv_layout *layout;
@@ -19,6 +24,9 @@ typedef struct pv_trial {
     size_t count;
     pv_arena *arena; // lasts for the statement
     pv_buffer *why;  // left empty when the statement holds
+    // For pv_check_additions: those of the rows that are not fixed. Otherwise NULL.
+    const uint32_t *added;
+    size_t added_count;
 } pv_trial;
 
 // Each `new` prepares for one statement, in the trial's arena. NULL when memory runs out.

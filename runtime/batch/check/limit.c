@@ -255,6 +255,17 @@ static void tell_value(const pv_trial *trial, const verdict *sum, figure value, 
                      relations[limit->relation], bound);
 }
 
+static bool adds_nothing(pv_limit_checker *checker, pv_trial trial, const pv_point *at) {
+    const pv_limit *limit = trial.statement->limit;
+    if (!trial.added) return false;
+    for (size_t index = 0; index < limit->term_count; index++)
+        if (limit->terms[index].spread != PV_SPREAD_NONE) return false;
+    trial.rows = trial.added;
+    trial.count = trial.added_count;
+    verdict sum = judge_terms(checker, &trial, at);
+    return !sum.no_value && sum.high.value <= rounding(sum.size);
+}
+
 void pv_limit_check(pv_limit_checker *checker, const pv_trial *trial) {
     const pv_limit *limit = trial->statement->limit;
     pv_evaluator *evaluator = trial->layout->evaluator;
@@ -266,13 +277,16 @@ void pv_limit_check(pv_limit_checker *checker, const pv_trial *trial) {
     if (sum.no_value) pv_buffer_puts(trial->why, sum.no_value);
     if (sum.no_value || sum.over_no_rows) return;
 
-    long double slack = rounding(sum.size + fabs(bound));
+    pv_quantity earlier = pv_layout_earlier(trial->layout, trial->statement, at.rows[0])->total;
+    sum.low = plus(sum.low, figure_of(earlier.value));
+    sum.high = plus(sum.high, figure_of(earlier.value));
+    long double slack = rounding(sum.size + earlier.size + fabs(bound));
     int high = compare(sum.high, figure_of(bound), slack);
     int low = compare(sum.low, figure_of(bound), slack);
     pv_relation relation = limit->relation;
     if ((relation == PV_BELOW && high >= 0) ||
         ((relation == PV_AT_MOST || relation == PV_EXACTLY) && high > 0)) {
-        tell_value(trial, &sum, sum.high, bound);
+        if (!adds_nothing(checker, *trial, &at)) tell_value(trial, &sum, sum.high, bound);
     } else if ((relation == PV_ABOVE && low <= 0) ||
                ((relation == PV_AT_LEAST || relation == PV_EXACTLY) && low < 0)) {
         tell_value(trial, &sum, sum.low, bound);

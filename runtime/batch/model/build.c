@@ -49,8 +49,7 @@ static pv_status each_group(pv_build *build, bool merging, visitor *act, visit *
     for (size_t i = 0; i < catalog->statement_count; i++) {
         at->index = catalog->statements[i];
         at->statement = pv_build_statement(build, at->index);
-        if (!at->statement || at->statement->limit ||
-            at->statement->kind == PV_STATEMENT_DISTINCT ||
+        if (!at->statement || pv_statement_makes_caps(at->statement) ||
             catalog->only_agrees[at->index] != merging)
             continue;
         const pv_scope *scope = &catalog->layout->scopes[at->index];
@@ -218,6 +217,7 @@ static const uint32_t *sharing_table(pv_build *build, const uint32_t *bound) {
 }
 
 static pv_status link_to_shared(pv_build *build, const visit *at) {
+    PV_TRY(pv_catalog_afford_tables(build->catalog, at->index, build->err));
     const pv_unit *shared = &build->part.units[build->part.unit_count++];
     struct {
         const uint32_t *bound, *table;
@@ -236,6 +236,24 @@ static pv_status link_to_shared(pv_build *build, const visit *at) {
             made[found].table = sharing_table(build, bound);
         }
         add_link(build, at, pv_build_unit(build, at->rows[i]), shared, made[found].table);
+    }
+    return PV_OK;
+}
+
+// Under `same label`, a row shares the label that earlier calls gave its group.
+static pv_status follow_earlier(pv_build *build, visit *at) {
+    const pv_layout *layout = build->catalog->layout;
+    if (at->statement->kind != PV_STATEMENT_SAME) return PV_OK;
+    for (const uint32_t *row = at->rows; row < at->rows + at->count; row++) {
+        const uint32_t *held = pv_layout_earlier(layout, at->statement, *row)->labels;
+        if (!takes_part(build, *row) || !held || !pv_mask_count(held, layout->words)) continue;
+        const uint32_t *bound = pv_catalog_mask(build->catalog, at->index, *row);
+        uint32_t *allowed = PV_NEW(&build->arena, uint32_t, build->part.words);
+        if (!bound || !allowed) return pv_fail_memory(build->err);
+        pv_mask_fill(allowed, build->part.labels);
+        for (size_t word = 0; word < layout->words; word++)
+            allowed[word] &= held[word] | ~bound[word];
+        narrow_row(build, at, *row, allowed);
     }
     return PV_OK;
 }
@@ -265,10 +283,16 @@ static pv_status link_broken(pv_build *build, visit *at) {
     pv_arena arena = {0};
     pv_pair_list pairs = {0};
     int32_t *labels = drop_absent(build, at, &arena) ? PV_NEW(&arena, int32_t, at->count) : NULL;
-    for (size_t i = 0; labels && i < at->count; i++)
-        labels[i] = at->labels[pv_build_unit(build, at->rows[i]) - build->part.units];
-    bool found = labels && pv_pairs_find_broken(build->catalog->layout, at->statement->condition,
-                                                at->rows, at->count, labels, &pairs, &arena);
+    uint32_t *rows = PV_NEW(&arena, uint32_t, at->count);
+    size_t count = 0;
+    for (size_t i = 0; !arena.failed && i < at->count; i++) {
+        rows[count] = at->rows[i];
+        labels[count] = at->labels[pv_build_unit(build, at->rows[i]) - build->part.units];
+        count += (size_t)labels[count] < build->catalog->layout->labels; // not the fallback
+    }
+    bool found =
+        !arena.failed && pv_pairs_find_broken(build->catalog->layout, at->statement->condition,
+                                              rows, count, labels, &pairs, &arena);
     pv_status status = found ? PV_OK : pv_fail_memory(build->err);
     at->broken += pairs.count;
     for (size_t i = 0; i < pairs.count && status == PV_OK; i++)
@@ -287,8 +311,8 @@ pv_status pv_build_broken_pairs(pv_build *build, const int32_t *labels, bool *ad
 pv_status pv_build_part(pv_build *build) {
     const pv_layout *layout = build->catalog->layout;
     const pv_request *request = build->request;
-    build->part = (pv_part){
-        .layout = layout, .request = request, .labels = layout->labels, .words = layout->words};
+    build->part = (pv_part){layout, request, build->catalog->labels, build->catalog->words,
+                            .has_fallback = build->catalog->has_fallback};
     for (uint32_t i = 0; i < request->count; i++) build->catalog->position[request->rows[i]] = i;
     build->groups = PV_NEW(&build->arena, group_list, layout->grouping_count);
     build->unit_of = pv_sets_new(&build->arena, request->count);
@@ -297,6 +321,8 @@ pv_status pv_build_part(pv_build *build) {
     PV_TRY(each_group(build, true, merge_group, &at));
     if (!make_units(build)) return pv_fail_memory(build->err);
     PV_TRY(each_group(build, false, link_group, &at));
+    for (int merging = 0; layout->earlier && merging < 2; merging++)
+        PV_TRY(each_group(build, merging, follow_earlier, &at));
     if (!pv_part_set_values(&build->part, &build->arena)) return pv_fail_memory(build->err);
     return pv_build_caps(build);
 }

@@ -40,6 +40,7 @@ pv_status pv_build_caps(pv_build *build);
 static inline const pv_statement *pv_build_statement(const pv_build *build, size_t index) {
     const pv_statement *statement = &build->catalog->layout->program->statements[index];
     const bool *off = build->request->rules_off;
+    if (build->request->caps_only && !pv_statement_makes_caps(statement)) return NULL;
     return off && off[statement->rule] ? NULL : statement;
 }
 

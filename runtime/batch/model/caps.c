@@ -20,19 +20,19 @@ typedef struct pv_members {
 typedef struct typing {
     pv_build *build;
     pv_names row_types;
-    uint32_t *key, *last_key; // of a row: its kind, its label to avoid, and its groups
+    uint32_t *key, *last_key; // of a row: its kind, the label to differ from, and its groups
     size_t key_size;
     int32_t last_type;
 } typing;
 
 static int32_t row_type(typing *t, uint32_t row) {
     pv_catalog *catalog = t->build->catalog;
-    const int32_t *avoid = t->build->request->avoid;
+    const int32_t *differ = t->build->request->differ;
     int32_t kind =
         pv_kinds_find(&catalog->cap_kinds, catalog->layout, &(pv_point){.rows = {row, row}});
     if (kind < 0) return -1;
     t->key[0] = (uint32_t)kind;
-    t->key[1] = avoid ? (uint32_t)avoid[row] : 0;
+    t->key[1] = differ ? (uint32_t)differ[row] : 0;
     for (size_t i = 0; i < catalog->cap_grouping_count; i++)
         t->key[2 + i] = catalog->cap_groupings[i]->group_of[row];
     bool repeats = t->last_type >= 0;
@@ -166,8 +166,7 @@ static bool add_term(writer *w, size_t index, const pv_member *members, size_t c
             if (!cancels) add_entry(w, form, member->type, each->label, amount + offset);
         }
     }
-    if (!pv_term_averages(term) || pv_term_given_moves(w->build->part.layout->program, term))
-        return true;
+    if (!pv_term_averages(term) || pv_catalog_picks_rows(w->build->catalog, term)) return true;
     for (size_t i = first; i < form->count; i++) form->entries[i].amount /= rows;
     return rows > 0;
 }
@@ -194,6 +193,17 @@ static pv_status refuse(const writer *w, const char *why) {
 static double number_here(const writer *w, pv_node_id node) {
     pv_point at = {.rows = {w->members->row, w->members->row}};
     return pv_evaluate_number(w->build->part.layout->evaluator, node, &at);
+}
+
+static const pv_earlier *earlier_here(const writer *w) {
+    return pv_layout_earlier(w->build->part.layout, w->statement, w->members->row);
+}
+
+static bool is_waived(const writer *w, uint32_t label) {
+    const pv_names *waived = w->build->request->waived;
+    const pv_grouping *per = w->build->part.layout->scopes[w->index].per;
+    pv_waiver key = {w->index, per->group_of[w->members->row], label};
+    return waived && pv_names_find(waived, &key, sizeof key) >= 0;
 }
 
 // smallest / largest >= least, as least * largest - smallest <= 0.
@@ -228,14 +238,16 @@ static void add_picked_average(writer *w, double weight, double most, bool stric
 // sign * (the sum of the terms) <= sign * bound
 static pv_status add_side(writer *w, double sign, double bound, bool strict, bool exact) {
     const pv_limit *limit = w->statement->limit;
+    pv_quantity earlier = earlier_here(w)->total;
     pv_cap cap;
-    if (!start_cap(w, &cap, sign * bound)) return PV_OK;
+    if (!start_cap(w, &cap, sign * (bound - earlier.value))) return PV_OK;
+    cap.earlier = earlier;
     cap.unit = sign;
     cap.bound = bound;
     for (size_t index = 0; index < limit->term_count; index++) {
         const pv_term *term = &limit->terms[index];
         double weight = sign * number_here(w, term->factor);
-        bool picked = pv_term_given_moves(w->build->part.layout->program, term);
+        bool picked = pv_catalog_picks_rows(w->build->catalog, term);
         if (picked && (term->spread != PV_SPREAD_NONE || limit->term_count > 1))
             return refuse(w,
                           "where `given` reads the label, compare the aggregate with a constant");
@@ -274,7 +286,8 @@ static pv_status add_limit(writer *w) {
         add_impossible(w);
         return PV_OK;
     }
-    if (pv_limit_is_ceiling(limit)) PV_TRY(add_side(w, 1, bound, strict, exact));
+    if (pv_limit_is_ceiling(limit) && !is_waived(w, PV_NONE))
+        PV_TRY(add_side(w, 1, bound, strict, exact));
     if (pv_limit_is_floor(limit)) PV_TRY(add_side(w, -1, bound, strict, exact));
     return PV_OK;
 }
@@ -288,20 +301,23 @@ static pv_status add_distinct(writer *w) {
         PV_EACH_LABEL (label, mask, part->words)
             add_entry(w, &forms[label], w->members[i].type, (uint32_t)label, 1);
     }
-    for (size_t label = 0; forms && label < part->labels; label++) {
-        pv_cap cap = {&forms[label], 1, .most = 1, .statement = w->index, .row = w->members->row};
+    const uint32_t *held = earlier_here(w)->labels;
+    for (uint32_t label = 0; forms && label < part->layout->labels; label++) {
+        if (is_waived(w, label)) continue;
+        pv_cap cap = {&forms[label], 1, .most = !(held && pv_mask_has(held, label)),
+                      .statement = w->index, .row = w->members->row};
         finish_cap(w, &cap, false, true);
     }
     return PV_OK;
 }
 
 static bool makes_caps(const pv_statement *statement) {
-    return statement && (statement->limit || statement->kind == PV_STATEMENT_DISTINCT);
+    return statement && pv_statement_makes_caps(statement);
 }
 
 pv_status pv_build_caps(pv_build *build) {
     const pv_catalog *catalog = build->catalog;
-    bool needed = build->request->avoid;
+    bool needed = build->request->differ;
     for (size_t i = 0; i < catalog->statement_count && !needed; i++)
         needed = makes_caps(pv_build_statement(build, catalog->statements[i]));
     build->part.type_count = 1;
@@ -323,14 +339,14 @@ pv_status pv_build_caps(pv_build *build) {
             PV_TRY(w.statement->limit ? add_limit(&w) : add_distinct(&w));
         }
     }
-    // At most all but one of the rows have the label to avoid.
+    // At most all but one of the rows have the label to differ from.
     const pv_request *request = build->request;
     w.index = PV_NONE;
     w.members = w.all.items;
     pv_cap cap;
-    if (request->avoid && start_cap(&w, &cap, (double)request->count - 1)) {
+    if (request->differ && start_cap(&w, &cap, (double)request->count - 1)) {
         for (const pv_member *member = w.members; member < w.members + w.all.count; member++)
-            add_entry(&w, cap.forms, member->type, (uint32_t)request->avoid[member->row], 1);
+            add_entry(&w, cap.forms, member->type, (uint32_t)request->differ[member->row], 1);
         finish_cap(&w, &cap, false, true);
     }
     return w.failed || build->arena.failed ? pv_fail_memory(build->err) : PV_OK;

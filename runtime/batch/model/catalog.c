@@ -112,13 +112,14 @@ static bool add_statement(pv_catalog *catalog, uint32_t index) {
     memo *memos = catalog->memos[index] = PV_NEW(&catalog->arena, memo, memo_count(statement));
     if (!memos) return false;
     catalog->statements[catalog->statement_count++] = index;
-    bool makes_caps = statement->limit || statement->kind == PV_STATEMENT_DISTINCT;
+    bool makes_caps = pv_statement_makes_caps(statement);
     for (size_t i = 0; i < memo_count(statement); i++) {
         if (!watch(&memos[i].kinds, program, statement, i)) return false;
         if (makes_caps && !watch(&catalog->cap_kinds, program, statement, i)) return false;
         if (statement->limit) add_cap_grouping(catalog, scope->by[i]);
     }
     if (makes_caps) add_cap_grouping(catalog, scope->per);
+    if (catalog->has_fallback) return true; // One of the rows that must agree may drop out.
     if (statement->kind == PV_STATEMENT_PAIRS || statement->kind == PV_STATEMENT_NEIGHBOURS)
         catalog->only_agrees[index] =
             when_equal(program, statement->condition, &(size_t){0}) == YES;
@@ -127,9 +128,18 @@ static bool add_statement(pv_catalog *catalog, uint32_t index) {
     return true;
 }
 
-pv_status pv_catalog_open(const pv_layout *layout, pv_catalog *catalog, pv_error *err) {
+static bool stays_linear(const pv_limit *limit) {
+    for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++)
+        if (term->spread != PV_SPREAD_NONE || (limit->term_count > 1 && pv_term_averages(term)))
+            return false;
+    return true;
+}
+
+static pv_status open_catalog(const pv_layout *layout, bool has_fallback, pv_catalog *catalog,
+                              pv_error *err) {
     const pv_program *program = layout->program;
-    *catalog = (pv_catalog){.layout = layout};
+    size_t labels = layout->labels + has_fallback;
+    *catalog = (pv_catalog){layout, has_fallback, labels, .words = pv_mask_words(labels)};
     pv_arena *arena = &catalog->arena;
     catalog->statements = PV_NEW(arena, uint32_t, program->statement_count);
     catalog->only_agrees = PV_NEW(arena, bool, program->statement_count);
@@ -139,10 +149,24 @@ pv_status pv_catalog_open(const pv_layout *layout, pv_catalog *catalog, pv_error
     catalog->cap_groupings = PV_NEW(arena, const pv_grouping *, layout->grouping_count);
     if (arena->failed) return pv_fail_memory(err);
     memset(catalog->position, 0xff, layout->rows * sizeof *catalog->position);
-    for (uint32_t index = 0; index < program->statement_count; index++)
-        if (pv_statement_is_batch(&program->statements[index]) && !add_statement(catalog, index))
-            return pv_fail_memory(err);
+    for (uint32_t index = 0; index < program->statement_count; index++) {
+        const pv_statement *statement = &program->statements[index];
+        if (!pv_statement_is_batch(statement)) continue;
+        bool left_out = has_fallback && statement->limit && !stays_linear(statement->limit);
+        bool is_end = statement->kind == PV_STATEMENT_FIRST || statement->kind == PV_STATEMENT_LAST;
+        catalog->is_partial |= left_out || (has_fallback && is_end);
+        if (!left_out && !add_statement(catalog, index)) return pv_fail_memory(err);
+    }
     return PV_OK;
+}
+
+pv_status pv_catalog_open(const pv_layout *layout, pv_catalog *catalog, pv_error *err) {
+    return open_catalog(layout, false, catalog, err);
+}
+
+pv_status pv_catalog_open_with_fallback(const pv_layout *layout, pv_catalog *catalog,
+                                        pv_error *err) {
+    return open_catalog(layout, true, catalog, err);
 }
 
 void pv_catalog_free(pv_catalog *catalog) {
@@ -176,7 +200,7 @@ static pv_contribution *make_contribution(pv_catalog *catalog, const pv_term *te
     pv_evaluator *evaluator = layout->evaluator;
     pv_contribution *contribution = PV_NEW(&catalog->arena, pv_contribution, 1);
     if (!contribution) return NULL;
-    bool zero_counts = pv_term_given_moves(layout->program, term);
+    bool zero_counts = pv_catalog_picks_rows(catalog, term);
     for (uint32_t label = 0; label < layout->labels; label++) {
         at.labels[0] = (int32_t)label;
         contribution->given =
@@ -207,8 +231,11 @@ const uint32_t *pv_catalog_mask(pv_catalog *catalog, size_t statement, uint32_t 
     pv_point at = {.rows = {row, row}};
     const void **found = recall(catalog, catalog->memos[statement], &at);
     if (!found || *found) return found ? *found : NULL;
-    uint32_t *mask = PV_NEW(&catalog->arena, uint32_t, layout->words);
+    uint32_t *mask = PV_NEW(&catalog->arena, uint32_t, catalog->words);
     pv_node_id condition = layout->program->statements[statement].condition;
+    pv_statement_kind kind = layout->program->statements[statement].kind;
+    if (mask && catalog->has_fallback && (kind == PV_STATEMENT_FIRST || kind == PV_STATEMENT_LAST))
+        pv_mask_set(mask, layout->labels);
     for (size_t label = 0; mask && label < layout->labels; label++) {
         at.labels[0] = at.labels[1] = (int32_t)label;
         if (pv_evaluate_condition(layout->evaluator, condition, &at)) pv_mask_set(mask, label);
@@ -219,7 +246,7 @@ const uint32_t *pv_catalog_mask(pv_catalog *catalog, size_t statement, uint32_t 
 // The catalog itself stands for a table that allows everything. NULL when memory runs out.
 static const void *make_table(pv_catalog *catalog, pv_node_id condition, pv_point at) {
     const pv_layout *layout = catalog->layout;
-    size_t labels = layout->labels, size = 2 * labels * layout->words, allowed = 0;
+    size_t labels = catalog->labels, size = 2 * labels * catalog->words, allowed = 0;
     if (!catalog->draft) catalog->draft = PV_NEW(&catalog->arena, uint32_t, size);
     if (!catalog->draft) return NULL;
     memset(catalog->draft, 0, size * sizeof *catalog->draft);
@@ -227,9 +254,10 @@ static const void *make_table(pv_catalog *catalog, pv_node_id condition, pv_poin
         for (size_t b = 0; b < labels; b++) {
             at.labels[0] = (int32_t)a;
             at.labels[1] = (int32_t)b;
-            if (!pv_evaluate_condition(layout->evaluator, condition, &at)) continue;
-            pv_mask_set(catalog->draft + a * layout->words, b);
-            pv_mask_set(catalog->draft + (labels + b) * layout->words, a);
+            bool is_pair = a < layout->labels && b < layout->labels;
+            if (is_pair && !pv_evaluate_condition(layout->evaluator, condition, &at)) continue;
+            pv_mask_set(catalog->draft + a * catalog->words, b);
+            pv_mask_set(catalog->draft + (labels + b) * catalog->words, a);
             allowed++;
         }
     }
@@ -238,15 +266,19 @@ static const void *make_table(pv_catalog *catalog, pv_node_id condition, pv_poin
     return number < 0 ? NULL : catalog->tables.items[number].data;
 }
 
+pv_status pv_catalog_afford_tables(const pv_catalog *catalog, size_t index, pv_error *err) {
+    const pv_program *program = catalog->layout->program;
+    if (catalog->layout->labels <= MOST_TABLE_LABELS) return PV_OK;
+    return pv_fail(err, PV_ERROR_LIMIT,
+                   "rule `%s` relates the labels of two rows, which works for up to %s labels",
+                   program->rules[program->statements[index].rule].name,
+                   pv_show_count(MOST_TABLE_LABELS).text);
+}
+
 pv_status pv_catalog_table(pv_catalog *catalog, size_t index, uint32_t a, uint32_t b,
                            const uint32_t **table, pv_error *err) {
-    const pv_program *program = catalog->layout->program;
-    const pv_statement *statement = &program->statements[index];
-    if (catalog->layout->labels > MOST_TABLE_LABELS) {
-        return pv_fail(err, PV_ERROR_LIMIT,
-                       "rule `%s` relates the labels of two rows, which works for up to %s labels",
-                       program->rules[statement->rule].name, pv_show_count(MOST_TABLE_LABELS).text);
-    }
+    const pv_statement *statement = &catalog->layout->program->statements[index];
+    PV_TRY(pv_catalog_afford_tables(catalog, index, err));
     pv_point at = {.rows = {a, b}};
     const void **found = recall(catalog, catalog->memos[index], &at);
     if (found && !*found) *found = make_table(catalog, statement->condition, at);

@@ -37,9 +37,14 @@ typedef struct pv_contribution {
 
 typedef struct pv_catalog {
     const pv_layout *layout;
+    // With a fallback there is one label more than in the layout. A row that has it takes no part:
+    // it adds to no total, and is in no pair.
+    bool has_fallback;
+    size_t labels, words;
     pv_arena arena;
     uint32_t *statements; // the batch statements
     size_t statement_count;
+    bool is_partial;    // with a fallback, a labelling may obey all these and still break a rule
     bool *only_agrees;  // by statement: two rows that break it would not if their labels were equal
     uint32_t *position; // by row: its place in the cluster in hand, or PV_NONE
     bool *seen;         // by group: scratch, all false between uses
@@ -53,18 +58,34 @@ typedef struct pv_catalog {
     uint32_t *draft; // of a table
 } pv_catalog;
 
-// Free the catalog whatever this returns.
+// Free the catalog whatever these return.
 pv_status pv_catalog_open(const pv_layout *layout, pv_catalog *catalog, pv_error *err);
+// Leaves out the limits that are not linear once rows can drop out.
+pv_status pv_catalog_open_with_fallback(const pv_layout *layout, pv_catalog *catalog,
+                                        pv_error *err);
 void pv_catalog_free(pv_catalog *catalog);
 
 // These two return NULL when memory runs out.
 const pv_contribution *pv_catalog_contribution(pv_catalog *catalog, size_t statement, size_t term,
                                                uint32_t row);
-// The labels under which the statement's condition holds for the row.
+// The labels under which the statement's condition holds for the row. The fallback is among them
+// for `first` and `last`.
 const uint32_t *pv_catalog_mask(pv_catalog *catalog, size_t statement, uint32_t row);
+// PV_ERROR_LIMIT if there are too many labels for the statement's links to have tables.
+pv_status pv_catalog_afford_tables(const pv_catalog *catalog, size_t index, pv_error *err);
 // The table of a link from row a to row b, or NULL if they may have any labels.
 pv_status pv_catalog_table(pv_catalog *catalog, size_t index, uint32_t a, uint32_t b,
                            const uint32_t **table, pv_error *err);
+
+static inline bool pv_statement_makes_caps(const pv_statement *statement) {
+    return statement->limit || statement->kind == PV_STATEMENT_DISTINCT;
+}
+
+// Whether the labels decide which rows an average is over.
+static inline bool pv_catalog_picks_rows(const pv_catalog *catalog, const pv_term *term) {
+    return pv_term_given_moves(catalog->layout->program, term) ||
+           (catalog->has_fallback && pv_term_averages(term));
+}
 
 static inline bool pv_node_reads_label(const pv_program *program, pv_node_id node) {
     return node != PV_NONE &&

@@ -49,7 +49,8 @@ bool pv_cap_holds(const pv_part *part, const pv_cap *cap, const int32_t *tally) 
     }
     if (cap->whole && !cap->is_ratio) return total <= cap->most;
     // Half the slack is left for what the solvers and the checker round differently.
-    double slack = pv_rounding_slack(cap->exact || cap->whole, (double)size + fabs(cap->most));
+    size += fabs(cap->most) + cap->earlier.size;
+    double slack = pv_rounding_slack(cap->exact || cap->whole, (double)size);
     return total - cap->most <= slack / 2;
 }
 

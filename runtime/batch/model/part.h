@@ -3,6 +3,7 @@
 #ifndef PV_BATCH_MODEL_PART_H
 #define PV_BATCH_MODEL_PART_H
 
+#include "runtime/base/names.h"
 #include "runtime/batch/layout.h"
 
 // Scores such as -1e20 that stand for "never" or "always". Added to the others they would round
@@ -13,6 +14,11 @@ typedef struct pv_stand_ins {
     size_t rows;
 } pv_stand_ins;
 
+// One statement's ceiling in one group. The label is PV_NONE but for `distinct`.
+typedef struct pv_waiver {
+    uint32_t statement, group, label;
+} pv_waiver;
+
 // One cluster to label. Arrays are by row of the table, and all but `masks` may be NULL.
 typedef struct pv_request {
     const uint32_t *rows; // in rising order
@@ -21,9 +27,12 @@ typedef struct pv_request {
     const double *scores;  // NULL when any obeying labelling will do
     const int32_t *fixed;  // as in pv_batch_problem
     const int32_t *keep;   // differ from these labels in the fewest rows, and only then go by score
-    const int32_t *avoid;  // differ from these in at least one row
-    const bool *rules_off; // by rule
-    pv_stand_ins stand_ins; // pv_label_cluster finds them
+    const int32_t *differ; // differ from these in at least one row
+    const uint16_t *avoided; // as in pv_batch_problem
+    const bool *rules_off;   // by rule
+    const pv_names *waived;  // the pv_waiver of each ceiling to leave out
+    bool caps_only;          // leave out all but limits and `distinct`
+    pv_stand_ins stand_ins;  // pv_label_cluster finds them
 } pv_request;
 
 // Rows that must share a label. A unit with no rows stands for a label that others may have to
@@ -63,6 +72,7 @@ typedef struct pv_cap {
     bool is_ratio; // the largest form then counts as at least 0
     bool whole;    // every amount is a whole number
     bool exact;    // its amounts carry no rounding error from the data, or none is allowed for
+    pv_quantity earlier; // what earlier calls took out of `most`, in the rule's own units
     // For messages. `statement` is PV_NONE for the cap that makes a labelling differ.
     uint32_t statement, row;
     double unit;  // the aggregate's value when forms[0] is 1, or 0 if it cannot be read off so
@@ -79,11 +89,17 @@ typedef struct pv_part {
     size_t link_count;
     pv_cap *caps;
     size_t cap_count;
-    double change_rank; // how many infinite scores one changed row outweighs
+    bool has_fallback; // the last label stands for it
+    // What each of these takes from a rank. Each outweighs all that those before it can add up to.
+    struct {
+        double infinite, change, avoid, fallback;
+    } ranks;
+    double per_rank; // the value of one rank; 0 if no unit's labels differ in rank
+    double blur;     // how much of the total score the ranks may have rounded away
 } pv_part;
 
-// What a label is worth to a unit. A higher rank beats any score: it counts kept labels,
-// infinite scores and stand-ins, and is a whole number. A unit's `values` fold the two into one.
+// What a label is worth to a unit. A higher rank beats any score: it is a whole number that counts
+// stand-ins and the part's `ranks`. A unit's `values` fold the two into one.
 typedef struct pv_worth {
     double rank, score;
 } pv_worth;

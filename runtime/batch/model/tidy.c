@@ -77,7 +77,7 @@ static double reach(const pv_form *form, const uint32_t *type_sizes, double sign
 }
 
 bool pv_cap_tidy(pv_cap *cap, const uint32_t *type_sizes, bool strict, bool exact) {
-    double size = fabs(cap->most);
+    double size = fabs(cap->most) + cap->earlier.size;
     for (pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++) {
         combine(form);
         if (strict) size += reach(form, type_sizes, 1) + reach(form, type_sizes, -1);
@@ -93,7 +93,7 @@ bool pv_cap_tidy(pv_cap *cap, const uint32_t *type_sizes, bool strict, bool exac
         cap->whole = true;
         cap->most *= scale;
         cap->unit /= scale;
-        slack = exact ? rounding * fabs(cap->most) : slack * scale;
+        slack = exact ? rounding * (fabs(cap->most) + cap->earlier.size * scale) : slack * scale;
         cap->most = strict ? ceil(cap->most - slack) - 1 : floor(cap->most + slack);
     } else if (strict) {
         cap->most = nextafter(cap->most - slack, -INFINITY);

@@ -1,5 +1,6 @@
-// What each label is worth to each unit: fewest changes first if asked, then infinite scores, then
-// stand-ins, then the other scores.
+// What each label is worth to each unit. Fallbacks count first, then `avoid`, then changes if
+// asked, then infinite scores, then stand-ins, and then the other scores.
+#include <float.h>
 #include <math.h>
 
 #include "runtime/batch/model/part.h"
@@ -87,12 +88,11 @@ bool pv_stand_ins_suffice(const pv_part *part, const int32_t *unit_labels) {
 pv_worth pv_unit_worth(const pv_part *part, const pv_unit *unit, int32_t label) {
     const pv_request *request = part->request;
     const pv_stand_ins *stand_ins = &request->stand_ins;
-    double infinite_rank = 2 * (double)stand_ins->rows + 1;
     pv_worth worth = {0};
     for (size_t i = 0; request->scores && i < unit->row_count; i++) {
         double score = row_scores(part, unit->rows[i])[label], sign = score > 0 ? 1 : -1;
         if (is_infinite(score)) {
-            worth.rank += sign * infinite_rank;
+            worth.rank += sign * part->ranks.infinite;
         } else if (stand_in(request, score) != 0) {
             worth.rank += sign;
             if (stand_ins->alike) worth.score += score - sign * stand_ins->least;
@@ -100,8 +100,13 @@ pv_worth pv_unit_worth(const pv_part *part, const pv_unit *unit, int32_t label) 
             worth.score += score;
         }
         if (request->keep && request->keep[unit->rows[i]] != label)
-            worth.rank -= part->change_rank * infinite_rank;
+            worth.rank -= part->ranks.change;
+        if (request->avoided)
+            worth.rank -=
+                part->ranks.avoid * request->avoided[unit->rows[i] * part->labels + (size_t)label];
     }
+    if (part->has_fallback && (size_t)label + 1 == part->labels)
+        worth.rank -= part->ranks.fallback * unit->row_count;
     return worth;
 }
 
@@ -113,8 +118,17 @@ static bool has_infinite(const pv_part *part, uint32_t row, const uint32_t *mask
     return found;
 }
 
-// More than the finite scores of any two labellings can differ by.
-static double rank_value(const pv_part *part) {
+static double most_avoided(const pv_part *part, uint32_t row, const uint32_t *mask) {
+    const uint16_t *avoided = part->request->avoided;
+    double most = 0;
+    if (!avoided) return 0;
+    PV_EACH_LABEL (label, mask, part->words)
+        most = fmax(most, avoided[row * part->labels + (size_t)label]);
+    return most;
+}
+
+// The most that the finite scores of two labellings can differ by.
+static double score_spread(const pv_part *part) {
     double spread = 0;
     for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
         double low = INFINITY, high = -INFINITY;
@@ -125,38 +139,49 @@ static double rank_value(const pv_part *part) {
         }
         if (low <= high) spread += high - low + 1e-6 * fmax(fabs(low), fabs(high));
     }
-    return spread > 0 ? 2 * spread : 1;
+    return spread;
 }
 
 bool pv_part_set_values(pv_part *part, pv_arena *arena) {
     const pv_request *request = part->request;
     const double *zeros = PV_NEW(arena, double, part->labels);
-    size_t infinite_rows = 0, own_values = 0;
-    bool ranked = request->keep || request->stand_ins.rows;
+    size_t own_values = 0;
+    double infinite_rows = 0, avoids = 0;
+    bool ranked = request->keep || request->stand_ins.rows || part->has_fallback;
     for (pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
         unit->values = zeros;
         if (!request->scores || !unit->row_count) continue;
-        size_t infinite = 0;
-        for (size_t i = 0; i < unit->row_count; i++)
-            infinite += has_infinite(part, unit->rows[i], unit->mask);
-        infinite_rows += infinite;
-        bool as_given = unit->row_count == 1 && !infinite && !ranked;
+        double before = infinite_rows + avoids;
+        for (size_t i = 0; i < unit->row_count; i++) {
+            infinite_rows += has_infinite(part, unit->rows[i], unit->mask);
+            avoids += most_avoided(part, unit->rows[i], unit->mask);
+        }
+        bool as_given = unit->row_count == 1 && infinite_rows + avoids == before && !ranked;
         unit->values = as_given ? row_scores(part, unit->rows[0]) : NULL;
         own_values += !as_given;
     }
     double *values = PV_NEW(arena, double, own_values * part->labels);
     if (!zeros || !values) return false;
-    part->change_rank = 2 * (double)infinite_rows + 1;
-    double per_rank = infinite_rows || (ranked && own_values) ? rank_value(part) : 0;
+    part->ranks.infinite = 2 * (double)request->stand_ins.rows + 1;
+    part->ranks.change = part->ranks.infinite * (2 * infinite_rows + 1);
+    part->ranks.avoid = part->ranks.change * (request->keep ? (double)request->count + 1 : 1);
+    part->ranks.fallback = part->ranks.avoid * (avoids + 1);
+    ranked = own_values && (ranked || infinite_rows + avoids > 0);
+    double spread = ranked ? score_spread(part) : 0, largest = 0;
+    if (ranked) part->per_rank = spread > 0 ? 2 * spread : 1;
     for (pv_unit *unit = part->units; own_values && unit < part->units + part->unit_count; unit++) {
         if (unit->values) continue;
         PV_EACH_LABEL (label, unit->mask, part->words) {
             pv_worth worth = pv_unit_worth(part, unit, label);
-            values[label] = worth.score + worth.rank * per_rank;
+            values[label] = worth.score + worth.rank * part->per_rank;
+            largest = fmax(largest, fabs(worth.rank * part->per_rank));
         }
         unit->values = values;
         values += part->labels;
     }
+    // Several kinds of rank on very many rows leave the scores too few digits.
+    double rounding = DBL_EPSILON * largest * (double)part->unit_count;
+    part->blur = rounding > 1e-6 * spread ? fmin(rounding, spread) : 0;
     return true;
 }
 

@@ -72,7 +72,8 @@ static bool name_hopeless_cap(const pv_part *part, double *by_cell, pv_buffer *w
             pv_buffer_puts(why, " cannot hold, whatever the labels");
         } else {
             pv_buffer_printf(why, " has a limit of %.15g, but the %s possible is %.15g", cap->bound,
-                             cap->unit > 0 ? "least" : "most", least * cap->unit + 0.0);
+                             cap->unit > 0 ? "least" : "most",
+                             least * cap->unit + cap->earlier.value);
         }
         return true;
     }
