@@ -1,11 +1,13 @@
 // Reads lookup tables and files of labels into the program.
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 
-#include "compiler/semantics/compiler.h"
+#include "compiler/semantics/table_files.h"
 #include "grammar/parser.h"
 #include "runtime/base/list.h"
 #include "runtime/base/memory.h"
+#include "runtime/data/format.h"
 #include "runtime/rules/stored/format1.h"
 
 // What one field is read from.
@@ -49,6 +51,19 @@ pv_attribute pv_attribute_of(pv_compiler *c, const pv_input *input, pv_domain *d
         .high = input->high};
 }
 
+// Whether the column's name follows a dot anywhere, as it must for a rule to read it.
+static bool may_be_read(pv_compiler *c, pv_text key) {
+    for (const pv_rule_file *unit = c->units; unit < c->units + c->unit_count; unit++) {
+        const pv_token *tokens = unit->syntax.tokens;
+        for (size_t i = 1; i < unit->syntax.token_count && pv_ir_spend(&c->ir, i % 64 == 0); i++) {
+            if (tokens[i - 1].kind == PV_TOKEN_DOT && tokens[i].text.size &&
+                pv_text_equal(key, pv_text_header_key(tokens[i].text, &c->scratch)))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void plan_field(reading *r, plan how, pv_input input, pv_domain *domain) {
     pv_compiler *c = r->c;
     pv_sheet *sheet = r->sheet;
@@ -56,7 +71,10 @@ static void plan_field(reading *r, plan how, pv_input input, pv_domain *domain) 
     how.mark_count = pv_input_mark_count(&input);
     if (how.mark_count) how.marks = pv_input_marks(&input);
     r->plans[sheet->field_count] = how;
-    sheet->fields[sheet->field_count++] = pv_attribute_of(c, &input, domain);
+    pv_attribute *attribute = &sheet->fields[sheet->field_count++];
+    *attribute = pv_attribute_of(c, &input, domain);
+    uint32_t flags = how.declared || how.names_labels ? 0 : PV_FIELD_INFER;
+    if (r->source->sheet && (!flags || may_be_read(c, attribute->key))) flags |= PV_FIELD_LOOKED_UP;
     // Text and labels are read as they were written, and judged here.
     bool former_list = input.type == PV_INPUT_LIST && c->program->sources.former & PV_FORMER_LISTS;
     if (input.type == PV_INPUT_TEXT || former_list ||
@@ -64,7 +82,7 @@ static void plan_field(reading *r, plan how, pv_input input, pv_domain *domain) 
         input = pv_input_plain(input.header, PV_INPUT_TEXT);
         if (how.declared || how.names_labels) input.flags |= PV_INPUT_EXACT;
     }
-    pv_fields_add(&r->fields, &input, how.declared || how.names_labels ? 0 : PV_FIELD_INFER);
+    pv_fields_add(&r->fields, &input, flags);
 }
 
 static void report_no_column(reading *r, const pv_column_syntax *column, const char *header) {
@@ -134,8 +152,14 @@ static pv_place cell_place(const reading *r, size_t field) {
 
 static bool refuse_cell(reading *r, size_t field, size_t row, const char *why) {
     pv_text cell = cell_text(&r->table->columns[field], row);
-    pv_mistake(&r->c->reporter, cell_place(r, field), "%s, row %s, column `%s`: \"%s\" %s",
-               r->file.text, pv_show_count(row + 1).text,
+    char place[3 * sizeof(pv_shown)] = "";
+    ptrdiff_t column = pv_source_find(r->source, r->fields.items[field].input.header);
+    if (r->source->sheet && column >= 0)
+        snprintf(place, sizeof place, " (sheet `%s`, cell %s)",
+                 pv_show_text(pv_text_of(r->source->sheet)).text,
+                 pv_xlsx_cell_name(r->source, row, (size_t)column).text);
+    pv_mistake(&r->c->reporter, cell_place(r, field), "%s, row %s%s, column `%s`: \"%s\" %s",
+               r->file.text, pv_show_count(row + 1).text, place,
                pv_show_text(pv_text_of(r->sheet->fields[field].name)).text, pv_show_text(cell).text,
                why);
     return false;
@@ -358,13 +382,25 @@ static bool find_header(reading *r, pv_columns_syntax columns) {
     return check(r, status, &err);
 }
 
+bool pv_table_options(pv_compiler *c, const pv_declaration *declaration, pv_read_options *out) {
+    const pv_expr *range = declaration->range;
+    *out = (pv_read_options){.encoding =
+                                 declaration->encoding ? declaration->encoding->text.data : NULL,
+                             .sheet = declaration->sheet ? declaration->sheet->text.data : NULL,
+                             .lookup = true,
+                             .format1 = c->program->sources.former & PV_FORMER_TABLES};
+    if (!range || pv_area_read(range->text.data, &out->range)) return true;
+    pv_mistake(&c->reporter, range->place, "`%s` is no range of cells",
+               pv_show_text(range->text).text);
+    pv_advise(&c->reporter, "give the top left cell and the bottom right one, as in \"B4:H20\"");
+    return false;
+}
+
 static bool read_rows(reading *r, const pv_declaration *declaration, pv_text content) {
     pv_compiler *c = r->c;
     unsigned former = c->program->sources.former;
-    pv_read_options options = {.encoding =
-                                   declaration->encoding ? declaration->encoding->text.data : NULL,
-                               .lookup = true,
-                               .format1 = former & PV_FORMER_TABLES};
+    pv_read_options options;
+    if (!pv_table_options(c, declaration, &options)) return false;
     pv_error err;
     if (!check(r, pv_source_open_bytes(r->file.text, content, &options, &r->source, &err), &err) ||
         !find_header(r, declaration->columns) || !plan_fields(r, declaration->columns) ||

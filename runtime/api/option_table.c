@@ -172,6 +172,7 @@ const pv_option pv_option_table[] = {
      TEXT(read.dates), .words = "ymd|dmy|mdy"},
     {"encoding", "NAME", READS,
      "such as windows-1252 (default: UTF-8, or what a byte order mark says)", TEXT(read.encoding)},
+    {"sheet", "NAME", READS, "which sheet of a workbook (default: the first)", TEXT(read.sheet)},
     {"columns", "NAME,...", READS, "the column names of a file with no header", TEXT(read.columns)},
     {"header-line", "N", READS, "the line with the column names", WHOLE(read.header_line, 1, ANY)},
     {"first-data-line", "N", READS, "lines before it are no rows",

@@ -37,6 +37,8 @@ typedef struct pv_format {
     pv_status (*finish)(pv_source *source, const pv_fields *fields, const pv_job *job,
                         pv_error *err);
     void (*release)(void *state);
+    // Moves the header to the line that names the most fields. Only tabular formats have it.
+    pv_status (*seek_header)(pv_source *source, const pv_fields *fields, pv_error *err);
 } pv_format;
 
 struct pv_source {
@@ -57,11 +59,20 @@ struct pv_source {
     bool in_memory, delimited;
     const char *missing_column_hint; // may be NULL
 
+    size_t lines_before_rows;
+
+    // For delimited files and sheets:
+    size_t width; // cells up to the last that has a name
+    size_t title_lines;
+    bool header_is_settled, keeps_empty_rows;
+    size_t *unnamed; // columns with no name, in which a value would be lost
+    size_t unnamed_count;
+    const char *sheet;        // its name, or NULL
+    const char *other_sheets; // that might have been meant, or NULL
+
     // For files of text:
     pv_stream *stream;
     pv_records records;
-    size_t lines_before_rows, title_lines;
-    bool header_is_settled;
     size_t row_size; // bytes in a typical row
 };
 
@@ -76,13 +87,19 @@ static inline pv_status pv_source_split(const pv_source *source, pv_piece *piece
                                  : pv_piece_begin(piece, piece->rows, err);
 }
 
+static inline bool pv_source_is_tabular(const pv_source *source) {
+    return source->format->seek_header != NULL;
+}
+
 // Where to append advice that names an option: nowhere, if the source takes none.
 static inline pv_problem *pv_offer(const pv_source *source, pv_problem *problem) {
     return source->options.bare ? NULL : problem;
 }
 
 pv_status pv_csv_open(pv_source *source, pv_error *err);
-pv_status pv_csv_seek_header(pv_source *source, const pv_fields *fields, pv_error *err);
+pv_status pv_xlsx_open(pv_source *source, pv_error *err);
+// For a lookup table, which stays in memory after its scan.
+pv_shown pv_xlsx_cell_name(const pv_source *source, size_t row, size_t column);
 pv_status pv_jsonl_open(pv_source *source, pv_error *err);
 // Adds a column from an .npy or IDX file, and takes over the stream.
 pv_status pv_arrays_add(pv_source *source, pv_text name, const char *path, pv_stream *stream,

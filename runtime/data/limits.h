@@ -16,6 +16,17 @@ enum {
     // A gzipped file may unpack to any size, but past this one not at more than this ratio.
     PV_FREELY_UNPACKED_BYTES = 128 * PV_MEGABYTE,
     PV_MOST_UNPACKED_RATIO = 600,
+
+    // The same for the parts of a workbook that are read, which also have a limit in all.
+    PV_FREE_WORKBOOK_BYTES = 32 * PV_MEGABYTE,
+    PV_MOST_WORKBOOK_RATIO = 100,
+    PV_MOST_WORKBOOK_MEGABYTES = 4096,
+    // In memory, each of: shared strings, a sheet that rules name, and a workbook from a pipe.
+    PV_MOST_HELD_BYTES = 512 * PV_MEGABYTE,
+    PV_MOST_SHEETS = 10000,
+    PV_MOST_SHEET_ROWS = 1 << 20,
+    PV_MOST_SHEET_COLUMNS = 1 << 14,
+    PV_MOST_SHEET_CELLS = 100000000, // of a table, with the empty ones
 };
 
 #endif

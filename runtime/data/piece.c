@@ -20,6 +20,7 @@ pv_status pv_piece_begin(pv_piece *piece, size_t most_rows, pv_error *err) {
 
 static pv_problem *start_problem(pv_problem *problem, size_t row, pv_status status) {
     problem->row = row;
+    problem->column = 0;
     problem->status = status;
     problem->is_wordy = false;
     problem->text[0] = 0;
@@ -61,6 +62,7 @@ pv_status pv_piece_reserve_starts(pv_piece *piece, size_t most_rows, pv_error *e
 
 size_t pv_piece_lines_before(const pv_piece *piece, size_t row) {
     if (!piece->has_starts) return row;
+    if (piece->starts_are_lines) return piece->starts[row];
     return pv_count_lines((pv_text){piece->run.data + PV_PADDING, piece->starts[row] - PV_PADDING});
 }
 

@@ -8,6 +8,7 @@ enum { PV_MOST_PROBLEMS = 5 };
 
 typedef struct pv_problem {
     size_t row;       // in the piece, from 0
+    size_t column;    // in the file, from 1; 0 where it is not known
     pv_status status; // PV_OK where only the row is bad, and reading could go on
     bool is_wordy;    // words stand where a number or a date belongs
     char text[700];   // follows the place: ", column `age`: ..." or ": ..."
@@ -26,6 +27,7 @@ typedef struct pv_piece {
     uint32_t *starts; // where rows begin in `run`, unless each is one line
     size_t start_capacity;
     bool has_starts;
+    bool starts_are_lines;    // as for a sheet, which has no `run`
     pv_cell_writer rewritten; // the rows, where `run` cannot be read in place
     pv_cells cells;           // the first column
     pv_cell_writer rendered;  // the column last viewed, where it had to be turned into text

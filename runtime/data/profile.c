@@ -210,7 +210,7 @@ static bool profile_texts(profiler *self, const pv_column *column, const pv_infe
     }
     out->input.type = choose_text_type(out, inferred, &self->scratch);
     // In a file of text a blank list is an empty one, but elsewhere it may be a null.
-    bool blank_fits = out->input.type == PV_INPUT_LIST && self->source->delimited &&
+    bool blank_fits = out->input.type == PV_INPUT_LIST && pv_source_is_tabular(self->source) &&
                       !self->source->options.missing_count;
     bool gaps = marked || (empty && !blank_fits) || !out->known;
     out->input.flags = gaps ? PV_INPUT_OPTIONAL : 0;

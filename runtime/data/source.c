@@ -7,6 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/data/format.h"
 #include "runtime/data/limits.h"
+#include "runtime/data/workbook/worksheet.h"
 
 static pv_status read_delimiter(const char *given, char *out, pv_error *err) {
     static const char names[][2][10] = {{"tab", "\t"},      {"\\t", "\t"}, {"comma", ","},
@@ -95,9 +96,6 @@ static pv_status refuse_other_formats(pv_text head, pv_error *err) {
         size_t size;
         const char *what, *advice;
     } formats[] = {
-        {"PK\3\4", 4, "an Excel workbook (.xlsx) or another zip archive",
-         "save the sheet as \"CSV UTF-8\", or unpack the archive"},
-        {"\xD0\xCF\x11\xE0", 4, "an Excel workbook (.xls)", "save the sheet as \"CSV UTF-8\""},
         {"PAR1\x15", 5, "a Parquet file",
          "convert it to CSV, or read it in Python and pass the table to the proviso package"},
         {"ARROW1\0", 7, "an Arrow or Feather file",
@@ -147,8 +145,8 @@ static pv_status open_text(pv_source *source, pv_error *err) {
     pv_text head = {pv_buffer_string(&records->ahead), records->ahead.size};
     if (status != PV_ERROR_MEMORY && memchr(head.data, 0, head.size))
         return pv_fail(err, PV_ERROR_DATA,
-                       "this is not UTF-8 text, as it holds NUL bytes; data is CSV, TSV or JSON "
-                       "Lines, and UTF-16 needs a byte order mark%s%s",
+                       "this is not UTF-8 text, as it holds NUL bytes; data is CSV, TSV, JSON "
+                       "Lines or a workbook, and UTF-16 needs a byte order mark%s%s",
                        naming ? ", or " : "", naming ? naming : "");
     if (status == PV_ERROR_DATA) pv_error_prefix(err, "line %zu: ", pv_count_lines(head) + 1);
     PV_TRY(status);
@@ -168,6 +166,7 @@ static pv_status open_file(pv_source *source, const char *path, pv_text memory,
     PV_TRY(pv_stream_open(path, memory, &source->stream, err));
     pv_text head = pv_stream_head(source->stream);
     PV_TRY(refuse_other_formats(head, err));
+    if (pv_may_be_workbook(head)) return pv_xlsx_open(source, err);
     if (!pv_is_array(head)) return open_text(source, err);
     if (!array_name)
         return pv_fail(err, PV_ERROR_DATA,
@@ -249,9 +248,10 @@ void pv_source_free(pv_source *source) {
 }
 
 pv_status pv_source_expect(pv_source *source, const pv_fields *fields, pv_error *err) {
-    if (!source->delimited || source->header_is_settled) return PV_OK;
+    if (!pv_source_is_tabular(source) || source->header_is_settled) return PV_OK;
     source->header_is_settled = true;
-    pv_status status = pv_csv_seek_header(source, fields, err);
+    if (!fields->count || source->options.columns || source->options.header_line) return PV_OK;
+    pv_status status = source->format->seek_header(source, fields, err);
     if (status != PV_OK && status != PV_ERROR_MEMORY) pv_error_prefix(err, "%s: ", source->name);
     return status;
 }

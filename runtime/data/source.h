@@ -5,6 +5,7 @@
 #include <proviso/arrow.h>
 
 #include "runtime/base/job.h"
+#include "runtime/data/area.h"
 #include "runtime/data/table.h"
 
 // Starts as {0}: detect everything, and stop at the first bad row. Strings are as users give them
@@ -12,6 +13,8 @@
 typedef struct pv_read_options {
     const char *delimiter, *decimal, *dates, *encoding;
     const char *columns; // names, joined by commas, for a file with no header
+    const char *sheet;   // of a workbook
+    pv_area range;       // of that sheet; {0} for all of it
     size_t header_line, first_data_line, last_data_line; // counted from 1; 0 where not given
     const char *comment;                                 // lines that start so are no rows
     const char *const *missing; // more marks for a missing cell, in every column
@@ -64,8 +67,8 @@ pv_status pv_source_open_columns(const char *name, const char *const *names,
 
 void pv_source_free(pv_source *source);
 
-// Settles which line of a delimited file is the header: the first that names the most of these
-// fields. A scan does this itself, so only those who look at the columns before it need call.
+// Settles which line of a delimited file or a sheet is the header: the first that names the most of
+// these fields. A scan does this itself, so only those who look at the columns before it need call.
 pv_status pv_source_expect(pv_source *source, const pv_fields *fields, pv_error *err);
 
 const char *pv_source_name(const pv_source *source);

@@ -19,6 +19,11 @@ void pv_stream_free(pv_stream *stream);
 pv_text pv_stream_head(const pv_stream *stream);
 // Gives fewer than `size` bytes only at the end.
 pv_status pv_stream_read(pv_stream *stream, void *into, size_t size, size_t *got, pv_error *err);
+// For formats that are not read from first byte to last, and in place of any other reading:
+// the path and size of an ordinary file that is not gzipped, or else NULL;
+const char *pv_stream_plain_file(const pv_stream *stream, uint64_t *size);
+// and all the bytes, which last as long as the stream.
+pv_status pv_stream_whole(pv_stream *stream, pv_text *out, pv_error *err);
 // How much has been read, from 0 to 1; negative when the size is unknown.
 double pv_stream_done(const pv_stream *stream);
 

@@ -17,6 +17,7 @@ struct pv_stream {
     int file; // -1 for memory
     bool owns_file, ended;
     pv_text memory;
+    pv_buffer path, whole;
     uint64_t taken, size; // stored bytes; `size` is 0 when unknown
 
     char head[HEAD_SIZE];
@@ -116,6 +117,8 @@ static pv_status start(pv_stream *stream, const char *path, pv_error *err) {
         if (stream->file < 0 || fstat(stream->file, &facts) != 0)
             return pv_fail(err, PV_ERROR_IO, "cannot be opened: %s", strerror(errno));
         stream->size = S_ISREG(facts.st_mode) ? (uint64_t)facts.st_size : 0;
+        pv_buffer_puts(&stream->path, path);
+        if (stream->path.failed) return pv_fail_memory(err);
     }
     PV_TRY(read_stored(stream, stream->head, HEAD_SIZE, &stream->head_size, err));
     bool gzipped = stream->head_size >= 2 && memcmp(stream->head, "\x1F\x8B", 2) == 0;
@@ -141,6 +144,8 @@ void pv_stream_free(pv_stream *stream) {
     if (stream->owns_file && stream->file >= 0) close(stream->file);
     if (stream->packed) inflateEnd(&stream->zlib);
     free(stream->packed);
+    pv_buffer_free(&stream->path);
+    pv_buffer_free(&stream->whole);
     free(stream);
 }
 
@@ -157,6 +162,27 @@ pv_status pv_stream_read(pv_stream *stream, void *into, size_t size, size_t *got
                                                                       size - early, got, err);
     *got += early;
     return status;
+}
+
+const char *pv_stream_plain_file(const pv_stream *stream, uint64_t *size) {
+    *size = stream->size;
+    return stream->owns_file && stream->size && !stream->packed ? stream->path.data : NULL;
+}
+
+pv_status pv_stream_whole(pv_stream *stream, pv_text *out, pv_error *err) {
+    *out = stream->memory;
+    if (stream->file < 0 && !stream->packed) return PV_OK;
+    for (size_t got = PACKED_SIZE; got == PACKED_SIZE; stream->whole.size += got) {
+        if (stream->whole.size > PV_MOST_HELD_BYTES)
+            return pv_fail(err, PV_ERROR_LIMIT,
+                           "it must be held in memory, and passes the limit of %d MB",
+                           PV_MOST_HELD_BYTES / PV_MEGABYTE);
+        char *room = pv_buffer_room(&stream->whole, PACKED_SIZE);
+        if (!room) return pv_fail_memory(err);
+        PV_TRY(pv_stream_read(stream, room, PACKED_SIZE, &got, err));
+    }
+    *out = (pv_text){stream->whole.data, stream->whole.size};
+    return PV_OK;
 }
 
 double pv_stream_done(const pv_stream *stream) {

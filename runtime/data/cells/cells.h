@@ -17,7 +17,10 @@ typedef enum pv_cell_kind {
     PV_CELL_NUMBER,     // with a decimal point, and no needless zeros
     PV_CELL_LIST,       // packed
     PV_CELL_OBJECT,     // empty: its members are columns of their own
-    PV_CELL_UNREADABLE, // says what the host could not convert
+    PV_CELL_UNREADABLE, // says what could not be converted
+    PV_CELL_DATE,       // or a moment, in a workbook, where it may be text that was taken for one
+    PV_CELL_PERCENT,    // a number that a workbook shows as one, and spelt as its fraction
+    PV_CELL_ERROR,      // a workbook's, such as #REF!
 } pv_cell_kind;
 
 // Items of a packed list that stand for a null, and for the ends of a list within it.
@@ -90,6 +93,8 @@ double pv_half_decimal(uint16_t half);
 
 // Appends a number as a file would hold it; nothing for NaN.
 void pv_print_number(double number, pv_buffer *out);
+// The same, but sooner, for the number that `written` spells: 5.0999999999999996 is 5.1.
+void pv_print_shortened(pv_text written, double number, pv_buffer *out);
 // The same for number `index` of `values`, with every digit of a large integer.
 pv_cell_kind pv_stored_print(const pv_column *column, size_t index, pv_buffer *out);
 // Drops the needless zeros from the end of the decimal that `out` holds from `start` on.

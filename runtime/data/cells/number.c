@@ -77,6 +77,49 @@ bool pv_number_read_plain(pv_text text, char mark, double *out) {
     return true;
 }
 
+// digits * 10^power, where the power is not above 0.
+static void print_decimal(uint64_t digits, long power, pv_buffer *out) {
+    char text[MOST_QUICK_POWER + MOST_QUICK_DIGITS], *end = text + sizeof text, *at = end;
+    for (; power < 0 && digits % 10 == 0; power++) digits /= 10;
+    for (; digits || power <= 0; power++, digits /= 10) {
+        if (!power && at < end) *--at = '.';
+        *--at = (char)('0' + digits % 10);
+    }
+    pv_buffer_add(out, at, (size_t)(end - at));
+}
+
+static bool reads_back(uint64_t digits, long power, double number) {
+    double value;
+    return digits && scale_exactly(digits, power, &value) && value == fabs(number);
+}
+
+void pv_print_shortened(pv_text written, double number, pv_buffer *out) {
+    static const uint64_t past_15_digits = 1000000000000000;
+    const char *at = written.data + (number < 0), *end = written.data + written.size;
+    uint64_t digits = 0;
+    long power = 0, exponent = 0;
+    at = gather_digits(at, end, &digits);
+    if (at < end && *at == '.') {
+        const char *fraction = at + 1;
+        at = gather_digits(fraction, end, &digits);
+        power = fraction - at;
+    }
+    if (at < end && read_exponent(at, end, &exponent)) power += exponent;
+    uint64_t dropped = 1;
+    for (; digits / dropped >= past_15_digits; power++) dropped *= 10;
+    // Each rounding is read back, so whatever was misread above only leads to the slow way.
+    for (; dropped && power < 0 && power >= -MOST_QUICK_POWER; dropped /= 10, power--) {
+        // What was written is itself rounded, so a last 5 could go either way.
+        uint64_t rounded = (digits + dropped / 2) / dropped;
+        if (!reads_back(rounded, power, number)) rounded = digits / dropped;
+        if (!reads_back(rounded, power, number)) continue;
+        if (number < 0) pv_buffer_puts(out, "-");
+        print_decimal(rounded, power, out);
+        return;
+    }
+    pv_print_number(number, out);
+}
+
 static bool strip_prefix(pv_text *text, const char *prefix) {
     size_t size = strlen(prefix);
     if (text->size < size || memcmp(text->data, prefix, size) != 0) return false;

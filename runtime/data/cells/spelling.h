@@ -20,6 +20,9 @@ typedef enum pv_flaw {
     PV_FLAW_SHAPE,     // an image with its sides in another order
     PV_FLAW_STRUCTURE, // a list or an object where one value belongs
     PV_FLAW_UNCONVERTED,
+    PV_FLAW_ERROR_VALUE,
+    PV_FLAW_STRAY_DATE,  // a workbook's date where none belongs
+    PV_FLAW_LONG_NUMBER, // a workbook's number that is read as text, and has lost digits
     PV_FLAW_TIME_OF_DAY, // in a date that is held against another
     PV_FLAW_ZONE,        // one whose offset is not known
     // These are the file's fault and not the row's, so they are never skipped.

@@ -26,15 +26,6 @@ static char take_sep_line(pv_source *source) {
     return delimiter;
 }
 
-static pv_status add_given_names(pv_source *source, pv_csv *csv, pv_error *err) {
-    for (const char *at = source->options.columns;; at++) {
-        pv_text name = {at, strcspn(at, ",")};
-        PV_TRY(pv_header_add(&source->header, name, csv->width++, 1, err));
-        at += name.size;
-        if (!*at) return PV_OK;
-    }
-}
-
 static pv_status read_name(const pv_csv *csv, const pv_record *record, size_t index,
                            pv_buffer *scratch, pv_text *out, pv_error *err) {
     *out = pv_record_cell(record, index);
@@ -56,7 +47,7 @@ static pv_status add_names(pv_source *source, pv_csv *csv, const pv_record *reco
         return pv_fail(err, PV_ERROR_LIMIT, "the header has more columns than the limit of %s",
                        pv_show_count(PV_MOST_COLUMNS).text);
     size_t reach = pv_record_reach(record);
-    csv->width = first + reach;
+    source->width = first + reach;
     csv->most_width = first + record->width;
     for (size_t i = 0; i < reach; i++) {
         pv_text name;
@@ -117,7 +108,7 @@ static pv_status read_header(pv_source *source, pv_csv *csv, pv_piece *sample, p
         if (found &&
             (source->options.header_line || repeats_names(source, &record, &sample->scratch)))
             end = walk.next;
-        csv->most_width = csv->width;
+        csv->most_width = source->width;
     } else if (found) {
         PV_TRY(add_names(source, csv, &record,
                          !source->options.format1 && has_row_names(csv, &record, walk),
@@ -138,26 +129,6 @@ static pv_status read_header(pv_source *source, pv_csv *csv, pv_piece *sample, p
     return PV_OK;
 }
 
-static pv_status explain_header(pv_source *source, pv_error *err) {
-    bool has_numbers = false;
-    for (size_t i = 0; i < source->header.count; i++) {
-        double value;
-        has_numbers |=
-            pv_number_read_plain(pv_text_of(source->header.columns[i].name), '.', &value);
-    }
-    source->missing_column_hint = NULL;
-    if (source->options.bare || source->options.columns) return PV_OK;
-    if (has_numbers)
-        source->missing_column_hint = "if the file has no header, name its columns with --columns";
-    else if (source->title_lines)
-        source->missing_column_hint = pv_arena_printf(
-            &source->arena, "line %zu was taken for the header; --header-line names another",
-            source->lines_before_rows);
-    else if (source->header.count == 1 && !source->delimiter)
-        source->missing_column_hint = "if that is several columns, give --delimiter";
-    return source->arena.failed ? pv_fail_memory(err) : PV_OK;
-}
-
 // Wide rows must not leave the sample with too few to show the layout.
 static pv_status take_sample(pv_source *source, pv_piece *sample, pv_error *err) {
     enum { ENOUGH_LINES = 8 };
@@ -174,9 +145,9 @@ static pv_status adopt_layout(pv_source *source, pv_csv *csv, pv_piece *sample, 
     source->records.quoted = !csv->dialect.unquoted;
     source->usual_mark = csv->dialect.delimiter == ',' ? PV_MARK_LIKELY_POINT : PV_MARK_UNKNOWN;
     PV_TRY(read_header(source, csv, sample, err));
-    csv->usual_width = csv->layout.width > csv->width ? csv->layout.width : csv->width;
+    csv->usual_width = csv->layout.width > source->width ? csv->layout.width : source->width;
     if (csv->usual_width > csv->most_width) csv->most_width = csv->usual_width;
-    return explain_header(source, err);
+    return pv_tabular_explain_header(source, err);
 }
 
 static pv_status open_with(pv_source *source, pv_csv *csv, pv_piece *sample, pv_error *err) {
@@ -184,34 +155,20 @@ static pv_status open_with(pv_source *source, pv_csv *csv, pv_piece *sample, pv_
     if (source->delimiter) csv->given_delimiter = source->delimiter;
     csv->start = source->records.start;
     csv->lines = source->lines_before_rows;
-    if (source->options.columns) PV_TRY(add_given_names(source, csv, err));
+    if (source->options.columns) PV_TRY(pv_tabular_add_given_names(source, 0, err));
     PV_TRY(take_sample(source, sample, err));
-    pv_csv_hints hints = {csv->given_delimiter, csv->width, source->records.filter.first};
+    pv_csv_hints hints = {csv->given_delimiter, source->width, source->records.filter.first};
     PV_TRY(pv_layout_detect(source->kernels, sample, hints, &csv->layout, err));
     return adopt_layout(source, csv, sample, err);
 }
 
-static pv_status seek_header(pv_source *source, const pv_fields *fields, pv_header *names,
-                             pv_piece *sample, pv_error *err) {
-    static const char endings[][3] = {"", "0", "1", "_0", "_1"};
+static pv_status seek_with(pv_source *source, const pv_fields *fields, pv_header *names,
+                           pv_piece *sample, pv_error *err) {
     pv_csv *csv = source->state;
-    size_t needed = 0, found = 0;
-    for (const pv_field *field = fields->items; field < fields->items + fields->count; field++) {
-        if (field->flags & (PV_FIELD_SKIP | PV_FIELD_IF_PRESENT)) continue;
-        needed++;
-        found += pv_source_find(source, field->input.header) >= 0;
-    }
+    size_t found, needed = pv_tabular_count_needed(source, fields, &found);
     // A title that names the one thing wanted still has too few cells for the rows under it.
-    if (found == needed && csv->usual_width == csv->width) return PV_OK;
-    for (const pv_field *field = fields->items; field < fields->items + fields->count; field++) {
-        for (size_t i = 0; i < (pv_input_is_vector(&field->input) ? PV_COUNT(endings) : 1) &&
-                           names->count < PV_MOST_COLUMNS;
-             i++) {
-            const char *name =
-                pv_arena_printf(&names->arena, "%s%s", field->input.header, endings[i]);
-            PV_TRY(name ? pv_header_add(names, pv_text_of(name), 0, 1, err) : pv_fail_memory(err));
-        }
-    }
+    if (found == needed && csv->usual_width == source->width) return PV_OK;
+    PV_TRY(pv_tabular_wanted_names(fields, names, err));
     source->records.start = csv->start;
     source->records.quoted = false;
     source->lines_before_rows = csv->lines;
@@ -222,80 +179,22 @@ static pv_status seek_header(pv_source *source, const pv_fields *fields, pv_head
     return adopt_layout(source, csv, sample, err);
 }
 
-pv_status pv_csv_seek_header(pv_source *source, const pv_fields *fields, pv_error *err) {
-    if (!fields->count || source->options.columns || source->options.header_line) return PV_OK;
+static pv_status seek_header(pv_source *source, const pv_fields *fields, pv_error *err) {
     pv_header names = {0};
     pv_piece sample = {0};
-    pv_status status = seek_header(source, fields, &names, &sample, err);
+    pv_status status = seek_with(source, fields, &names, &sample, err);
     pv_piece_free(&sample);
     pv_header_free(&names);
     return status;
 }
 
-// A column with no name matters to whoever takes every column, or reads the one on its left, whose
-// heading may have been merged across both. The first may be an index, as pandas and R save.
-static pv_status find_unnamed(pv_source *source, pv_csv *csv, const pv_fields *fields,
-                              pv_error *err) {
-    const pv_header *header = &source->header;
-    if (header->count == csv->width || source->options.columns) return PV_OK;
-    bool *used = PV_NEW(&source->arena, bool, header->count), takes_all = false;
-    for (size_t i = 0; used && i < fields->count; i++) {
-        takes_all |= fields->items[i].flags & PV_FIELD_INFER && !source->options.lookup;
-        if (!(fields->items[i].flags & PV_FIELD_SKIP))
-            pv_source_mark_columns(source, &fields->items[i].input, used);
-    }
-    for (size_t i = 0, position = 1; used && i < header->count;
-         position = header->columns[i++].position + 1) {
-        for (; (takes_all || (i && used[i - 1])) && position < header->columns[i].position;
-             position++) {
-            size_t *added = PV_PUSH(&source->arena, csv->unnamed, csv->unnamed_count);
-            if (added) *added = position;
-        }
-    }
-    return source->arena.failed ? pv_fail_memory(err) : PV_OK;
-}
-
 static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *err) {
-    pv_csv *csv = source->state;
-    // A row of empty cells is a spreadsheet's padding, unless it could be a real row.
-    csv->keeps_empty_rows = !source->options.lookup && !source->drops_empty_rows;
-    for (size_t i = 0; i < fields->count; i++) {
-        const pv_field *field = &fields->items[i];
-        bool may_be_empty =
-            field->input.flags & PV_INPUT_OPTIONAL || field->input.type == PV_INPUT_LIST;
-        bool absent =
-            field->flags & PV_FIELD_IF_PRESENT && pv_source_find(source, field->input.header) < 0;
-        if (!may_be_empty && !absent && !(field->flags & PV_FIELD_SKIP))
-            csv->keeps_empty_rows = false;
-    }
-    if (source->options.format1) return PV_OK;
-    size_t first = source->options.first_data_line;
-    if (first && !source->options.columns && first <= source->lines_before_rows)
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "line %zu is the header, so --first-data-line must be past it; "
-                       "--header-line names another",
-                       source->lines_before_rows);
-    pv_status status = PV_OK;
-    if (first > source->lines_before_rows) {
-        status = pv_records_skip(&source->records, first - 1 - source->lines_before_rows, err);
-        source->lines_before_rows = first - 1;
-    } else if (!first) {
-        pv_piece sample = {0};
-        status = pv_text_peek(source, SAMPLE_SIZE, &sample, err);
-        if (status == PV_OK) status = pv_layout_check_first_rows(source, &sample, err);
-        pv_piece_free(&sample);
-    }
-    return status == PV_OK ? find_unnamed(source, csv, fields, err) : status;
-}
-
-static pv_status view(const pv_source *source, pv_piece *piece, size_t column, pv_cell_view *out,
-                      pv_error *err) {
-    (void)err;
-    size_t position = piece->rows ? source->header.columns[column].position : 0;
-    *out = (pv_cell_view){.cells = piece->cells};
-    out->cells.before += position;
-    out->cells.after += position;
-    return PV_OK;
+    PV_TRY(pv_tabular_prepare(source, fields, err));
+    size_t first = source->options.first_data_line, before = source->lines_before_rows;
+    if (!first) return pv_tabular_check_first_rows(source, err);
+    if (first <= before) return PV_OK;
+    source->lines_before_rows = first - 1;
+    return pv_records_skip(&source->records, first - 1 - before, err);
 }
 
 pv_status pv_csv_open(pv_source *source, pv_error *err) {
@@ -303,7 +202,8 @@ pv_status pv_csv_open(pv_source *source, pv_error *err) {
                                      .take = pv_text_take,
                                      .peek = pv_text_peek,
                                      .split = pv_csv_split,
-                                     .view = view};
+                                     .view = pv_tabular_view,
+                                     .seek_header = seek_header};
     pv_csv *csv = source->state = PV_NEW(&source->arena, pv_csv, 1);
     if (!csv) return pv_fail_memory(err);
     source->format = &format;

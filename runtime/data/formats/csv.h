@@ -2,7 +2,7 @@
 #ifndef PV_DATA_CSV_H
 #define PV_DATA_CSV_H
 
-#include "runtime/data/format.h"
+#include "runtime/data/formats/tabular.h"
 
 typedef struct pv_dialect {
     char delimiter;
@@ -59,18 +59,12 @@ pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, p
 pv_status pv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
                          const pv_header *names, size_t least, pv_csv_layout *layout,
                          pv_error *err);
-// Refuses first rows that are more of the header, as surveys have.
-pv_status pv_layout_check_first_rows(pv_source *source, pv_piece *sample, pv_error *err);
 
 // What opening a file learns, and reading its rows needs.
 typedef struct pv_csv {
     pv_dialect dialect;
-    size_t width;      // cells up to the last that has a name
     size_t most_width; // with the empty cells that may follow
     size_t usual_width;
-    bool keeps_empty_rows;
-    size_t *unnamed; // columns with no name, in which a value would be lost
-    size_t unnamed_count;
 
     // To find the header anew:
     pv_csv_layout layout;
@@ -79,13 +73,5 @@ typedef struct pv_csv {
 } pv_csv;
 
 pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err);
-
-// A cell of a piece that has been split, trimmed.
-static inline pv_text pv_piece_cell(const pv_piece *piece, size_t row, size_t position) {
-    const pv_cells *cells = &piece->cells;
-    size_t at = row * cells->stride + position;
-    return pv_unicode_trim(
-        (pv_text){cells->text + cells->before[at] + 1, cells->after[at] - cells->before[at] - 1});
-}
 
 #endif

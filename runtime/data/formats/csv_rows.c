@@ -4,11 +4,12 @@
 #include "runtime/data/formats/csv.h"
 #include "runtime/data/limits.h"
 
-static bool is_plain_row(const pv_csv *csv, const pv_record *record, size_t endings) {
+static bool is_plain_row(const pv_source *source, const pv_record *record, size_t endings) {
+    const pv_csv *csv = source->state;
     const uint32_t *end = record->places + record->width;
     const char *ending = record->text + *end;
     if (endings == 2 ? ending[0] != '\r' || ending[1] != '\n' : ending[0] != '\n') return false;
-    if (*end - record->places[csv->width] != record->width - csv->width) return false;
+    if (*end - record->places[source->width] != record->width - source->width) return false;
     char first = record->text[record->places[0] + 1];
     return (first > '"' && first < 0x7F && first != csv->dialect.delimiter) ||
            pv_record_reach(record);
@@ -32,14 +33,15 @@ static bool step_inside_quotes(const pv_record_walk *walk, pv_piece *piece) {
     return 2 * quoted == walk->quotes && pv_count_lines(pv_run_text(&piece->run)) == piece->rows;
 }
 
-static bool read_in_place(const pv_csv *csv, const pv_record_walk *walk, pv_piece *piece) {
+static bool read_in_place(const pv_source *source, const pv_record_walk *walk, pv_piece *piece) {
+    const pv_csv *csv = source->state;
     if (!walk->breaks) return false;
     size_t endings = walk->text[*walk->last - 1] == '\r' ? 2 : 1;
     size_t rows = walk->breaks / endings, stride = csv->usual_width + endings - 1;
     if (walk->breaks % endings || rows * stride != (size_t)(walk->last - walk->next)) return false;
     pv_record record = {walk->text, walk->next, csv->usual_width};
     for (size_t row = 0; row < rows; row++, record.places += stride) {
-        if (!is_plain_row(csv, &record, endings)) return false;
+        if (!is_plain_row(source, &record, endings)) return false;
     }
     piece->rows = piece->lines = rows;
     piece->cells = (pv_cells){walk->text, walk->next, walk->next + 1, stride, rows, NULL};
@@ -57,12 +59,12 @@ static void say_column(const pv_source *source, size_t position, pv_problem *pro
 // Much TSV is not quoted, and there two stray marks would make one cell of the row between them.
 static bool swallows_a_row(const pv_source *source, pv_text cell) {
     const pv_csv *csv = source->state;
-    if (csv->dialect.delimiter != '\t' || csv->width < 2 || source->options.format1 ||
+    if (csv->dialect.delimiter != '\t' || source->width < 2 || source->options.format1 ||
         !pv_count_lines(cell))
         return false;
     size_t tabs = 0;
     for (size_t at = 0; at < cell.size; at++) tabs += cell.data[at] == '\t';
-    return tabs + 1 >= csv->width;
+    return tabs + 1 >= source->width;
 }
 
 // Adds a cell's text to the writer. False if reading must end here.
@@ -107,23 +109,22 @@ static void put_misshapen_row(const pv_source *source, pv_piece *piece, const pv
     pv_problem_say(problem, ": this row has %s, but %s %s",
                    pv_show_counted(record->width, "cell").text,
                    source->options.columns ? "--columns names" : "the header has",
-                   pv_show_counted(csv->width, "column").text);
+                   pv_show_counted(source->width, "column").text);
     if (*pv_record_cell(record, 0).data == '#')
         pv_problem_say(pv_offer(source, problem), "; if the line is a comment, give --comment '#'");
-    else if (record->width < csv->width && (record->width > 1 || csv->width == 2))
+    else if (record->width < source->width && (record->width > 1 || source->width == 2))
         pv_problem_say(pv_offer(source, problem),
                        "; if cells left off the end are empty, give --short-rows");
-    else if (record->width > csv->width && record->width <= csv->most_width)
+    else if (record->width > source->width && record->width <= csv->most_width)
         pv_problem_say(problem, "; if that is a column with no name, name it in the header");
-    else if (record->width > csv->width)
+    else if (record->width > source->width)
         pv_problem_say(problem, "; a cell that holds `%s` needs quotation marks",
                        pv_show_text((pv_text){&csv->dialect.delimiter, 1}).text);
-    for (size_t i = 0; i < csv->width; i++) pv_cell_writer_put(&piece->rewritten, (pv_text){0});
+    for (size_t i = 0; i < source->width; i++) pv_cell_writer_put(&piece->rewritten, (pv_text){0});
 }
 
 static void put_row(const pv_source *source, pv_piece *piece, const pv_record *record) {
-    const pv_csv *csv = source->state;
-    for (size_t i = 0; i < csv->width; i++) {
+    for (size_t i = 0; i < source->width; i++) {
         pv_text cell = i < record->width ? pv_record_cell(record, i) : (pv_text){0};
         bool as_it_is = cell.size <= 16;
         for (size_t at = 0; as_it_is && at < cell.size; at++) as_it_is = cell.data[at] != '"';
@@ -137,7 +138,7 @@ static bool is_padding(const pv_source *source, const pv_record *record, size_t 
     const pv_csv *csv = source->state;
     if (record->width > csv->most_width || *pv_record_cell(record, 0).data == *PV_DROPPED_LINE)
         return true;
-    if (csv->keeps_empty_rows) return record->width < csv->width;
+    if (source->keeps_empty_rows) return record->width < source->width;
     // In a lone column, a blank line is how many programs write a missing value.
     return csv->usual_width > 1 || source->options.lookup || record->places[0] >= tail;
 }
@@ -152,9 +153,8 @@ static size_t find_tail(const pv_piece *piece) {
 // Finds the next record that is a row, and how far its cells reach.
 static bool next_row(const pv_source *source, pv_record_walk *walk, size_t tail, pv_piece *piece,
                      pv_record *out, size_t *reach) {
-    const pv_csv *csv = source->state;
     for (;;) {
-        while (csv->width > 1 && walk->next < walk->last &&
+        while (source->width > 1 && walk->next < walk->last &&
                pv_is_line_break(walk->text[*walk->next + 1]))
             walk->next++;
         if (!pv_record_walk_next(walk, out)) return false;
@@ -173,8 +173,8 @@ static void put_rows(const pv_source *source, pv_record_walk *walk, size_t most_
         if (piece->rows == most_rows)
             pv_problem_say(pv_piece_halt(piece, piece->rows, PV_ERROR_LIMIT),
                            ": too many rows up to here are far shorter than the header");
-        else if ((record.width < csv->width && !source->options.short_rows) ||
-                 record.width > csv->most_width || reach > csv->width)
+        else if ((record.width < source->width && !source->options.short_rows) ||
+                 record.width > csv->most_width || reach > source->width)
             put_misshapen_row(source, piece, &record);
         else
             put_row(source, piece, &record);
@@ -191,12 +191,12 @@ static pv_status split_rows(const pv_source *source, pv_piece *piece, pv_error *
     if (small && walk.quotes &&
         !pv_cell_writer_begin(&piece->rewritten, 2 * (size_t)(walk.last - walk.next)))
         return pv_fail_memory(err);
-    if (small && read_in_place(csv, &walk, piece)) return PV_OK;
+    if (small && read_in_place(source, &walk, piece)) return PV_OK;
 
-    size_t most_rows = PV_MOST_CHUNK_CELLS / csv->width;
+    size_t most_rows = PV_MOST_CHUNK_CELLS / source->width;
     if (walk.breaks < most_rows) most_rows = walk.breaks;
     PV_TRY(pv_piece_reserve_starts(piece, most_rows, err));
-    if (!pv_cell_writer_begin(&piece->rewritten, most_rows * csv->width))
+    if (!pv_cell_writer_begin(&piece->rewritten, most_rows * source->width))
         return pv_fail_memory(err);
     piece->rows = 0;
     piece->lines = pv_count_lines(pv_run_text(&piece->run));
@@ -207,30 +207,13 @@ static pv_status split_rows(const pv_source *source, pv_piece *piece, pv_error *
                        ": a quotation mark in this row is never closed; a cell that holds one "
                        "must be in quotation marks, with that one doubled");
     }
-    return pv_cell_writer_end(&piece->rewritten, csv->width, &piece->cells) ? PV_OK
-                                                                            : pv_fail_memory(err);
+    return pv_cell_writer_end(&piece->rewritten, source->width, &piece->cells)
+               ? PV_OK
+               : pv_fail_memory(err);
 }
 
 pv_status pv_csv_split(const pv_source *source, pv_piece *piece, pv_error *err) {
-    const pv_csv *csv = source->state;
     PV_TRY(split_rows(source, piece, err));
-    for (size_t i = 0; i < csv->unnamed_count; i++) {
-        size_t row = 0;
-        while (row < piece->rows && !pv_piece_cell(piece, row, csv->unnamed[i]).size) row++;
-        if (row == piece->rows) continue;
-        pv_problem *problem = pv_piece_halt(piece, row, PV_ERROR_DATA);
-        pv_problem_say(problem, ": column %zu holds `%s`, but has no name; name it in the header",
-                       csv->unnamed[i] + 1,
-                       pv_show_text(pv_piece_cell(piece, row, csv->unnamed[i])).text);
-        pv_problem_say(pv_offer(source, problem),
-                       ", or name every column with --columns and give --header-line");
-    }
-    // Notes under a table fill only its first column, and a row of the wrong width reads as empty.
-    for (size_t row = piece->rows; piece->last && csv->width > 1 && row;
-         piece->notes_from = --row) {
-        size_t position = 1;
-        while (position < csv->width && !pv_piece_cell(piece, row - 1, position).size) position++;
-        if (position < csv->width) break;
-    }
+    pv_tabular_check_piece(source, piece);
     return PV_OK;
 }

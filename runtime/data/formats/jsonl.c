@@ -244,8 +244,10 @@ static pv_status finish(pv_source *source, const pv_fields *fields, const pv_job
         ptrdiff_t column = pv_source_find(source, input->header);
         if (column < (ptrdiff_t)state->sampled || state->seen[column]) continue;
         pv_suggestion near = {.word = pv_text_of(input->header)};
-        for (size_t j = 0; j < state->sampled; j++)
-            pv_suggestion_offer(&near, pv_text_of(source->header.columns[j].name));
+        for (size_t j = 0; j < state->sampled; j++) {
+            if (state->slots[j] == NOT_READ)
+                pv_suggestion_offer(&near, pv_text_of(source->header.columns[j].name));
+        }
         pv_shown name = pv_show_text(near.word);
         if (near.best.data)
             return pv_fail(err, PV_ERROR_DATA, "%s: there is no column `%s`; did you mean `%s`?",
@@ -264,8 +266,13 @@ static void release(void *state) {
 }
 
 pv_status pv_jsonl_open(pv_source *source, pv_error *err) {
-    static const pv_format format = {prepare, pv_text_take, pv_text_peek, split,
-                                     view,    finish,       release};
+    static const pv_format format = {.prepare = prepare,
+                                     .take = pv_text_take,
+                                     .peek = pv_text_peek,
+                                     .split = split,
+                                     .view = view,
+                                     .finish = finish,
+                                     .release = release};
     source->state = PV_NEW(&source->arena, jsonl, 1);
     if (!source->state) return pv_fail_memory(err);
     source->format = &format;

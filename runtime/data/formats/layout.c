@@ -2,33 +2,24 @@
 // the first record that names what is wanted, or failing that the first that spans the table.
 #include "runtime/data/formats/csv.h"
 
-#include <strings.h>
-
 #include "runtime/base/text.h"
-
-enum { MOST_SURVEYED = 200, MOST_SOUGHT = 1000 };
 
 static const struct {
     char byte;
     const char *name;
 } choices[] = {{',', "comma"}, {';', "semicolon"}, {'\t', "tab"}, {'|', "pipe"}};
 
-// A record that is not blank.
-typedef struct outline {
-    size_t number, width, reach, filled;
-    bool has_numbers, is_comment, misquoted;
-} outline;
-
 typedef struct survey {
     pv_csv_layout layout;
-    outline records[MOST_SURVEYED];
+    pv_outline records[PV_MOST_SURVEYED];
     size_t count;
     size_t agreeing; // records from the header on that have the usual width
     bool misquoted;
 } survey;
 
-static outline outline_of(const pv_record *record, size_t number, pv_buffer *scratch) {
-    outline result = {.number = number, .width = record->width, .reach = pv_record_reach(record)};
+static pv_outline outline_of(const pv_record *record, size_t number, pv_buffer *scratch) {
+    pv_outline result = {
+        .number = number, .width = record->width, .reach = pv_record_reach(record)};
     result.is_comment = record->text[record->places[0] + 1] == '#';
     for (size_t i = 0; i < result.reach; i++) {
         pv_text cell = pv_record_cell(record, i);
@@ -57,37 +48,6 @@ static size_t usual_width(const survey *self) {
     return best;
 }
 
-// How far the table reaches: the second furthest, so that one stray note does not count.
-static size_t table_reach(const survey *self) {
-    size_t furthest = 0, second = 0;
-    for (size_t i = 0; i < self->count; i++) {
-        size_t reach = self->records[i].reach;
-        if (self->records[i].width != self->layout.width) continue;
-        if (reach > second) second = reach > furthest ? furthest : reach;
-        if (reach > furthest) furthest = reach;
-    }
-    return second ? second : furthest;
-}
-
-static bool may_be_title(const survey *self, size_t index, size_t reach) {
-    const outline *record = &self->records[index];
-    if (index + 1 == self->count) return false;
-    if (record->reach < reach) return true;
-    bool stands_apart = record->is_comment || record[1].number > record->number + 1;
-    return record->reach > self->layout.width && stands_apart && record[1].width != record->width;
-}
-
-static size_t find_header(const survey *self) {
-    size_t reach = table_reach(self), header = 0;
-    while (may_be_title(self, header, reach)) header++;
-    if (!self->records[header].has_numbers) return header;
-    // That looks like a row, so the header is above it, and short of a name or two.
-    for (size_t above = header; above--;) {
-        if (self->records[above].filled > 1 && !self->records[above].is_comment) return above;
-    }
-    return header;
-}
-
 static size_t find_first_row(const survey *self, size_t named) {
     size_t first = 0;
     while (named > 1 && first + 1 < self->count && self->records[first].width == 1) first++;
@@ -101,10 +61,10 @@ static pv_status take_survey(const pv_reader_kernels *kernels, pv_piece *sample,
     self->count = self->agreeing = 0;
     self->misquoted = walk.unclosed;
     pv_record record;
-    for (size_t number = 0; self->count < MOST_SURVEYED && pv_record_walk_next(&walk, &record);
+    for (size_t number = 0; self->count < PV_MOST_SURVEYED && pv_record_walk_next(&walk, &record);
          number++) {
         if (number < from) continue;
-        outline found = outline_of(&record, number, &sample->scratch);
+        pv_outline found = outline_of(&record, number, &sample->scratch);
         if (found.reach) self->records[self->count++] = found;
         self->misquoted |= found.misquoted;
     }
@@ -112,12 +72,15 @@ static pv_status take_survey(const pv_reader_kernels *kernels, pv_piece *sample,
     self->layout = (pv_csv_layout){dialect, 0, usual_width(self)};
     if (!self->count) return PV_OK;
     size_t named = hints.named;
-    size_t header = hints.untitled ? 0 : named ? find_first_row(self, named) : find_header(self);
+    size_t header = hints.untitled ? 0
+                    : named
+                        ? find_first_row(self, named)
+                        : pv_tabular_find_header(self->records, self->count, self->layout.width);
     self->layout.header = self->records[header].number;
     size_t wanted = named ? named : self->records[header].reach;
     if (wanted < 2 && self->records[header].width < 2) return PV_OK;
     for (size_t i = header; i < self->count; i++) {
-        const outline *row = &self->records[i];
+        const pv_outline *row = &self->records[i];
         bool fits = row->width >= wanted && row->reach <= wanted;
         self->agreeing += fits && (dialect.unquoted || !row->misquoted);
     }
@@ -191,7 +154,7 @@ pv_status pv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, cha
         pv_record_walk walk;
         pv_record record;
         PV_TRY(pv_record_walk_start(kernels, trial.layout.dialect, sample, &walk, err));
-        for (size_t number = 0; number < MOST_SOUGHT && pv_record_walk_next(&walk, &record);
+        for (size_t number = 0; number < PV_MOST_SOUGHT && pv_record_walk_next(&walk, &record);
              number++) {
             size_t rank = rank_header(&record, walk, names, sample);
             bool incumbent = byte == layout->dialect.delimiter && number == layout->header;
@@ -207,69 +170,4 @@ pv_status pv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, cha
                        &trial, err));
     *layout = trial.layout;
     return PV_OK;
-}
-
-static bool is_value(pv_text cell) {
-    double value;
-    return pv_number_read(cell, PV_MARK_UNKNOWN, &value) != PV_FLAW_UNREADABLE ||
-           pv_date_read(cell, (pv_notation){0}, &value, NULL) != PV_FLAW_UNREADABLE;
-}
-
-// Whether no cell of a row is like those from row `body` on, and several could not be among them:
-// words above numbers, a long question above a few answers that repeat, or the column's own name.
-static bool is_heading(const pv_source *source, const pv_piece *sample, size_t row, size_t body) {
-    enum { ENOUGH_ANSWERS = 8 };
-    size_t odd = 0;
-    for (size_t column = 0; column < source->header.count; column++) {
-        const pv_heading *heading = &source->header.columns[column];
-        pv_text cell = pv_piece_cell(sample, row, heading->position), first = {0};
-        if (pv_is_missing_marker(cell)) continue;
-        if (is_value(cell)) return false;
-        size_t known = 0, values = 0, repeats = 0, longest = 0, letters = 0;
-        for (size_t at = body; at < sample->rows && at < MOST_SURVEYED; at++) {
-            pv_text below = pv_piece_cell(sample, at, heading->position);
-            if (pv_is_missing_marker(below)) continue;
-            if (pv_text_equal(below, cell)) return false;
-            repeats += pv_text_equal(below, first);
-            if (!known++) first = below;
-            values += is_value(below);
-            if (below.size > longest) longest = below.size;
-        }
-        for (size_t at = 0; at < cell.size; at++) letters += (unsigned char)cell.data[at] >= 'A';
-        bool named =
-            strlen(heading->name) == cell.size && !strncasecmp(heading->name, cell.data, cell.size);
-        bool unlike = named || (letters && known > 1 && values == known) ||
-                      (known >= ENOUGH_ANSWERS && repeats && cell.size > 2 * longest);
-        odd += unlike ? 1 + (!column && *cell.data == '#') : 0;
-    }
-    return odd >= 2;
-}
-
-pv_status pv_layout_check_first_rows(pv_source *source, pv_piece *sample, pv_error *err) {
-    enum { MOST_EXTRA = 5 };
-    PV_TRY(pv_csv_split(source, sample, err));
-    size_t extra = sample->fault.status != PV_OK || sample->rows < 3 ? 0 : sample->rows - 2;
-    for (extra = extra < MOST_EXTRA ? extra : MOST_EXTRA; extra; extra--) {
-        size_t row = 0;
-        while (row < extra && is_heading(source, sample, row, extra)) row++;
-        if (row == extra) break;
-    }
-    if (!extra) return PV_OK;
-    size_t first = source->lines_before_rows + pv_piece_lines_before(sample, 0) + 1;
-    size_t next = source->lines_before_rows + pv_piece_lines_before(sample, extra) + 1;
-    char lines[64];
-    snprintf(lines, sizeof lines, first + 1 == next ? "line %zu looks" : "lines %zu to %zu look",
-             first, next - 1);
-    if (source->options.bare)
-        return pv_fail(err, PV_ERROR_DATA,
-                       "%s like more of the header, not like data; leave the table one header row",
-                       lines);
-    return pv_fail(err, PV_ERROR_DATA,
-                   "%s like more of the header, not like data; give --first-data-line %zu%s, or "
-                   "--first-data-line %zu if the data does begin there",
-                   lines, next,
-                   *pv_cell_at(&sample->cells, 0).data == '#'
-                       ? " (and --comment '#' if the header is not the line that starts so)"
-                       : "",
-                   first);
 }

@@ -110,8 +110,9 @@ static void say_ambiguous(const pv_reading *reading, pv_text cell, pv_problem *p
 void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
                         pv_problem *problem) {
     const pv_input *input = reading->input;
-    const char *name = reading->source->header.columns[reading->heading].name;
-    pv_problem_say(problem, ", column `%s`: ", pv_show_text(pv_text_of(name)).text);
+    const pv_heading *heading = &reading->source->header.columns[reading->heading];
+    problem->column = heading->position + 1;
+    pv_problem_say(problem, ", column `%s`: ", pv_show_text(pv_text_of(heading->name)).text);
     if (!(input->flags & PV_INPUT_EXACT)) cell = pv_unicode_trim(cell);
     pv_shown declared = pv_show_text(pv_text_of(input->name));
     pv_problem *offer = pv_offer(reading->source, problem);
@@ -165,6 +166,19 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
         break;
     case PV_FLAW_UNCONVERTED:
         pv_problem_say(problem, "%s cannot be read", pv_show_text(cell).text);
+        break;
+    case PV_FLAW_ERROR_VALUE:
+        pv_problem_say(problem, "is an error value; mend the formula that gives it");
+        break;
+    case PV_FLAW_STRAY_DATE:
+        pv_problem_say(problem,
+                       "is a date in the workbook, but the column is not one of dates; a "
+                       "spreadsheet makes dates of 1-2 and MARCH1, so format the cell as text, "
+                       "and type it again");
+        break;
+    case PV_FLAW_LONG_NUMBER:
+        pv_problem_say(problem, "is a number in the workbook, which keeps only 15 digits; format "
+                                "the cell as text, and type it again");
         break;
     case PV_FLAW_TIME_OF_DAY:
         pv_problem_say(problem,
@@ -225,8 +239,10 @@ void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t f
         pv_error ignored;
         bool viewed =
             pv_reading_view(reading, plan, 0, &view, &ignored) == PV_OK && view.cells.text;
+        pv_problem *problem = pv_reading_doubt(reading, seen->row);
+        if (problem) problem->column = plan->source->header.columns[reading->heading].position + 1;
         pv_problem_say(
-            pv_reading_doubt(reading, seen->row),
+            problem,
             ", column `%s`: `%s` %s the cell in row %" PRIu64
             ", so the column could be read two ways; write all its cells in one way",
             pv_show_text(pv_text_of(plan->source->header.columns[reading->heading].name)).text,

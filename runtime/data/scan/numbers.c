@@ -97,14 +97,18 @@ static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
 }
 
 void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, const double *numbers) {
+    bool in_sheet = reading->source->sheet;
     for (size_t row = 0; row < cells->rows; row++) {
         if (isnan(numbers[row]) || numbers[row] == 0) continue; // Nothing is nothing in any unit.
         int currency = 0;
         bool percent =
             reading->dressed && pv_number_units(pv_unicode_trim(pv_cell_at(cells, row)), &currency);
-        pv_reading_sight(reading, PV_TRAIT_SCALE, 1 + percent, row);
+        percent |= pv_cell_kind_at(cells, row) == PV_CELL_PERCENT;
+        // A workbook's 45% is 0.45, so only a larger number beside it could be on another scale.
+        if (percent || !in_sheet || fabs(numbers[row]) > 1)
+            pv_reading_sight(reading, PV_TRAIT_SCALE, 1 + percent, row);
         if (currency) pv_reading_sight(reading, PV_TRAIT_CURRENCY, currency, row);
-        if (!reading->dressed) return;
+        if (!reading->dressed && !in_sheet) return;
     }
 }
 

@@ -164,6 +164,32 @@ static pv_status bind_all(pv_read_plan *plan, const pv_fields *fields, pv_error 
     return PV_OK;
 }
 
+static pv_status refuse_idle_options(const pv_source *source, pv_error *err) {
+    const pv_read_options *options = &source->options;
+    bool tabular = pv_source_is_tabular(source), has_lines = tabular || source->stream;
+    bool ruled = options->lookup;
+    const struct {
+        bool idle;
+        const char *name, *why;
+    } checks[] = {
+        {options->header_line && !tabular, "--header-line", "not a CSV or TSV file"},
+        {options->short_rows && !tabular, "--short-rows", "not a CSV or TSV file"},
+        {options->first_data_line && !has_lines, "--first-data-line", "not a CSV or TSV file"},
+        {options->last_data_line && !has_lines, "--last-data-line", "not a CSV or TSV file"},
+        {options->comment && !has_lines, "--comment", "not a CSV or TSV file"},
+        {options->sheet && !source->sheet, ruled ? "`sheet`" : "--sheet", "not a workbook"},
+        {options->range.top && !source->sheet, "`range`", "not a workbook"},
+        {options->delimiter && source->sheet, "--delimiter", "a workbook"},
+        {options->encoding && source->sheet, ruled ? "`encoding`" : "--encoding", "a workbook"},
+    };
+    for (size_t i = 0; i < PV_COUNT(checks); i++) {
+        if (checks[i].idle)
+            return pv_fail(err, PV_ERROR_USAGE, "%s does not apply to %s, which is %s",
+                           checks[i].name, source->name, checks[i].why);
+    }
+    return PV_OK;
+}
+
 pv_status pv_read_plan_make(pv_read_plan *plan, pv_source *source, const pv_fields *fields,
                             pv_error *err) {
     plan->source = source;
@@ -171,18 +197,7 @@ pv_status pv_read_plan_make(pv_read_plan *plan, pv_source *source, const pv_fiel
     if (source->scanned)
         return pv_fail(err, PV_ERROR_USAGE, "%s has already been read", source->name);
     source->scanned = true;
-    const pv_read_options *options = &source->options;
-    const char *idle = !source->delimited && options->header_line  ? "--header-line"
-                       : !source->delimited && options->short_rows ? "--short-rows"
-                       : source->stream                            ? NULL
-                       : options->first_data_line                  ? "--first-data-line"
-                       : options->last_data_line                   ? "--last-data-line"
-                       : options->comment                          ? "--comment"
-                                                                   : NULL;
-    if (idle)
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "%s does not apply to %s, which is not a CSV or TSV file", idle,
-                       source->name);
+    PV_TRY(refuse_idle_options(source, err));
     PV_TRY(pv_source_expect(source, fields, err));
     pv_status status =
         source->format->prepare ? source->format->prepare(source, fields, err) : PV_OK;

@@ -66,6 +66,42 @@ static bool flatten(pv_reading *reading, pv_cells *cells, bool takes_lists) {
     return pv_cell_writer_end(writer, 1, cells);
 }
 
+static pv_flaw judge_sheet_cell(const pv_reading *reading, const pv_cells *cells, size_t row,
+                                bool holds_text) {
+    enum { KEPT_DIGITS = 15 };
+    pv_text cell = pv_cell_at(cells, row);
+    pv_cell_kind kind = pv_cell_kind_at(cells, row);
+    uint32_t flags = reading->binding->field->flags;
+    if (kind == PV_CELL_UNREADABLE) return PV_FLAW_UNCONVERTED;
+    if (!(flags & (PV_FIELD_DECLARED | PV_FIELD_LOOKED_UP))) return PV_FLAW_NONE;
+    if (kind == PV_CELL_ERROR && !pv_is_missing_text(reading->input, cell))
+        return PV_FLAW_ERROR_VALUE;
+    if (kind == PV_CELL_DATE && !pv_input_is_timed(reading->input) &&
+        (holds_text || !(flags & PV_FIELD_INFER)))
+        return PV_FLAW_STRAY_DATE;
+    if (kind == PV_CELL_NUMBER && cell.size > KEPT_DIGITS && cell.data[0] != '0' &&
+        !memchr(cell.data, '.', cell.size) && pv_input_is_text(reading->input) &&
+        !(flags & PV_FIELD_INFER))
+        return PV_FLAW_LONG_NUMBER;
+    return PV_FLAW_NONE;
+}
+
+// Where no rule reads them, a workbook's errors and dates are the text that its CSV would hold.
+static void judge_sheet_cells(pv_reading *reading, const pv_cells *cells) {
+    bool holds_text = false;
+    for (size_t row = 0; reading->binding->field->flags & PV_FIELD_LOOKED_UP && row < cells->rows;
+         row++) {
+        pv_text cell = pv_unicode_trim(pv_cell_at(cells, row));
+        double days;
+        holds_text |= !pv_is_missing_marker(cell) &&
+                      pv_date_read(cell, reading->notation, &days, NULL) == PV_FLAW_UNREADABLE;
+    }
+    for (size_t row = 0; row < cells->rows; row++) {
+        pv_flaw flaw = judge_sheet_cell(reading, cells, row, holds_text);
+        if (flaw) pv_reading_flaw(reading, row, flaw, pv_cell_at(cells, row));
+    }
+}
+
 pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t index,
                           pv_cell_view *out, pv_error *err) {
     const pv_source *source = reading->source;
@@ -78,6 +114,10 @@ pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t 
             "the dates in column `%s` depend on its time zone; convert it to dates or to local "
             "times, or declare it `datetime`",
             pv_show_text(pv_text_of(source->header.columns[reading->heading].name)).text);
+    if (source->sheet) {
+        judge_sheet_cells(reading, &out->cells);
+        return PV_OK;
+    }
     bool takes_lists = reading->input->type == PV_INPUT_LIST ||
                        (pv_input_is_vector(reading->input) && reading->binding->column_count == 1);
     if (out->cells.kinds && !flatten(reading, &out->cells, takes_lists)) return pv_fail_memory(err);

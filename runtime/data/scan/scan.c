@@ -66,10 +66,11 @@ pv_status pv_chunk_report(const pv_chunk *chunk, const pv_source *source, const 
                           pv_error *err) {
     pv_status status = problem->status == PV_OK ? PV_ERROR_DATA : problem->status;
     uint64_t row = chunk->table.first_row + problem->row + 1;
-    if (!source->stream)
+    if (!source->stream && !source->sheet)
         return pv_fail(err, status, "%s: row %" PRIu64 "%s", source->name, row, problem->text);
     uint64_t line = chunk->first_line + pv_piece_lines_before(&chunk->piece, problem->row) + 1;
-    pv_problem advice = {0}, *offer = source->delimited ? pv_offer(source, &advice) : NULL;
+    pv_problem advice = {0},
+               *offer = pv_source_is_tabular(source) ? pv_offer(source, &advice) : NULL;
     size_t notes = chunk->piece.notes_from;
     if (problem->row >= notes && chunk->table.first_row + notes)
         pv_problem_say(offer, "; if notes follow the table, give --last-data-line %" PRIu64,
@@ -78,8 +79,12 @@ pv_status pv_chunk_report(const pv_chunk *chunk, const pv_source *source, const 
         pv_problem_say(offer,
                        "; if the line is more of the header, give --first-data-line %" PRIu64,
                        line + 1);
-    return pv_fail(err, status, "%s: row %" PRIu64 " (line %" PRIu64 ")%s%s", source->name, row,
-                   line, problem->text, advice.text);
+    if (!source->sheet)
+        return pv_fail(err, status, "%s: row %" PRIu64 " (line %" PRIu64 ")%s%s", source->name, row,
+                       line, problem->text, advice.text);
+    return pv_fail(err, status, "%s: row %" PRIu64 " (sheet `%s`, %s %s)%s%s", source->name, row,
+                   pv_show_text(pv_text_of(source->sheet)).text, problem->column ? "cell" : "line",
+                   pv_show_cell(line, problem->column).text, problem->text, advice.text);
 }
 
 static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {

@@ -1,0 +1,432 @@
+// Chooses a sheet, and turns its XML into cells.
+#include "runtime/data/workbook/worksheet.h"
+
+#include "runtime/base/memory.h"
+#include "runtime/data/limits.h"
+#include "runtime/data/workbook/book.h"
+
+typedef enum stored_as { NUMBER, SHARED_STRING, STRING, TRUTH, ERROR, ISO_DATE } stored_as;
+
+// One pass over one sheet's XML.
+typedef struct parser {
+    pv_xml_part part;
+    const pv_book *book;
+    pv_arena arena;
+    pv_areas merged, hidden;
+    pv_sheet_cell *cells;
+    size_t count, whole, capacity; // the first `whole` are in rows that have ended
+    pv_buffer text;                // of the cells, but for shared strings
+
+    // The cell at hand:
+    uint32_t row, column;
+    bool in_cell, has_formula, has_value;
+    stored_as type;
+    pv_cell_style style;
+    pv_buffer value;
+    pv_rich_text inline_text;
+} parser;
+
+typedef struct pv_sheet_reader {
+    pv_book book;
+    parser parser;
+    pv_buffer others;
+} pv_sheet_reader;
+
+static void add_area(parser *self, pv_areas *areas, pv_area area) {
+    pv_area *added = PV_PUSH(&self->arena, areas->items, areas->count);
+    if (!added)
+        pv_xml_fail(&self->part, PV_ERROR_MEMORY, "out of memory");
+    else if (areas->count > PV_MOST_SHEET_ROWS)
+        pv_xml_fail(&self->part, PV_ERROR_LIMIT,
+                    "the sheet has more merged or hidden ranges than the limit of %s",
+                    pv_show_count(PV_MOST_SHEET_ROWS).text);
+    else
+        *added = area;
+}
+
+static void refuse_place(parser *self) {
+    pv_xml_fail(&self->part, PV_ERROR_DATA,
+                "the sheet is damaged: what follows cell %s is out of order, or past the limit of "
+                "%s and %s",
+                pv_show_cell(self->row + !self->row, self->column + !self->column).text,
+                pv_show_counted(PV_MOST_SHEET_ROWS, "row").text,
+                pv_show_counted(PV_MOST_SHEET_COLUMNS, "column").text);
+}
+
+static void enter_row(parser *self, const char **attributes) {
+    const char *number = pv_xml_attribute(attributes, "r");
+    uint32_t row = *number ? pv_xml_number(number) : self->row + 1;
+    if (row <= self->row || row > PV_MOST_SHEET_ROWS) refuse_place(self);
+    self->row = row;
+    self->column = 0;
+    if (!pv_xml_is_true(pv_xml_attribute(attributes, "hidden"))) return;
+    pv_area *last = self->hidden.count ? &self->hidden.items[self->hidden.count - 1] : NULL;
+    if (last && last->bottom + 1 == row)
+        last->bottom = row;
+    else
+        add_area(self, &self->hidden, (pv_area){row, 1, row, PV_MOST_SHEET_COLUMNS});
+}
+
+static stored_as read_type(const char *type) {
+    switch (*type) {
+    case 's': return type[1] ? STRING : SHARED_STRING;
+    case 'i': return STRING;
+    case 'b': return TRUTH;
+    case 'e': return ERROR;
+    case 'd': return ISO_DATE;
+    default: return NUMBER;
+    }
+}
+
+static void enter_cell(parser *self, const char **attributes) {
+    uint32_t row = self->row, column = self->column + 1, style = 0;
+    self->type = NUMBER;
+    for (; *attributes; attributes += 2) {
+        const char *name = attributes[0], *value = attributes[1];
+        if (name[1]) continue;
+        if (*name == 'r' && !pv_cell_name_read(value, &row, &column)) row = 0;
+        if (*name == 's') style = pv_xml_number(value);
+        if (*name == 't') self->type = read_type(value);
+    }
+    // A row with no number takes that of its first cell.
+    bool in_order = row == self->row ? column > self->column : row > self->row && !self->column;
+    if (!in_order || !row || column > PV_MOST_SHEET_COLUMNS) refuse_place(self);
+    self->row = row;
+    self->column = column;
+    self->style = style < self->book->style_count ? self->book->styles[style] : (pv_cell_style){0};
+    self->in_cell = true;
+    self->has_formula = self->has_value = false;
+    self->value.size = 0;
+    self->inline_text = (pv_rich_text){.out = &self->value};
+}
+
+static bool is_letter(const char *element, char letter) {
+    return element[0] == letter && !element[1];
+}
+
+static void enter(void *context, const char *element, const char **attributes) {
+    parser *self = context;
+    pv_area area = {1, 0, PV_MOST_SHEET_ROWS, 0};
+    if (self->in_cell && is_letter(element, 'v')) {
+        self->has_value = true;
+        self->part.text = &self->value;
+        self->part.text_limit = PV_MOST_CELL_BYTES;
+    } else if (self->in_cell) {
+        self->has_formula |= is_letter(element, 'f');
+        pv_rich_text_enter(&self->inline_text, &self->part, element, attributes);
+    } else if (self->part.depth == 4 && is_letter(element, 'c')) {
+        enter_cell(self, attributes);
+    } else if (self->part.depth != 3) {
+        return; // Controls and drawings have a <row> and a <col> too, further down.
+    } else if (!strcmp(element, "row")) {
+        enter_row(self, attributes);
+    } else if (!strcmp(element, "mergeCell")) {
+        if (pv_area_read(pv_xml_attribute(attributes, "ref"), &area))
+            add_area(self, &self->merged, area);
+    } else if (!strcmp(element, "col") && pv_xml_is_true(pv_xml_attribute(attributes, "hidden"))) {
+        area.left = pv_xml_number(pv_xml_attribute(attributes, "min"));
+        area.right = pv_xml_number(pv_xml_attribute(attributes, "max"));
+        add_area(self, &self->hidden, area);
+    }
+}
+
+// XlsxWriter saves 0 for each formula, and asks that the workbook be worked out on opening.
+static bool lacks_result(const parser *self, pv_text value) {
+    if (!self->has_formula) return false;
+    if (!value.size) return !self->has_value || self->type != STRING;
+    return self->book->uncalculated && self->type == NUMBER && !strcmp(value.data, "0");
+}
+
+static pv_cell_kind print_value(parser *self, pv_text value) {
+    pv_buffer *out = &self->text;
+    size_t start = out->size;
+    if (self->type == NUMBER) return pv_book_print_number(self->book, value, self->style, out);
+    if (self->type == TRUTH) value = pv_text_of(pv_xml_is_true(value.data) ? "true" : "false");
+    if (self->type == ISO_DATE && value.size > 10 && !strcmp(value.data + 10, "T00:00:00"))
+        value.size = 10;
+    pv_buffer_add(out, value.data, value.size);
+    if (self->type == STRING) pv_unescape_cell(out, start);
+    if (self->type == ISO_DATE && value.size >= 10 && value.data[4] == '-') return PV_CELL_DATE;
+    return self->type == ERROR ? PV_CELL_ERROR : PV_CELL_TEXT;
+}
+
+static void leave_cell(parser *self) {
+    const pv_book *book = self->book;
+    pv_text value = {self->value.size ? self->value.data : "", self->value.size};
+    pv_sheet_cell cell = {self->row, self->column, (uint32_t)self->text.size, .kind = PV_CELL_TEXT};
+    bool struck = self->style.struck || self->inline_text.struck;
+    self->in_cell = false;
+    if (lacks_result(self, value)) {
+        pv_buffer_puts(&self->text, "a formula with no saved value (open the workbook in a "
+                                    "spreadsheet, recalculate and save it)");
+        cell.kind = PV_CELL_UNREADABLE;
+    } else if (value.size && self->type == SHARED_STRING) {
+        uint32_t index = pv_xml_number(value.data);
+        if (index >= book->string_count) {
+            pv_xml_fail(&self->part, PV_ERROR_DATA,
+                        "the workbook is damaged: it lacks the text of cell %s",
+                        pv_show_cell(cell.row, cell.column).text);
+            return;
+        }
+        cell.start = index ? book->strings[index - 1].end : 0;
+        cell.size = book->strings[index].end - cell.start;
+        cell.marks = PV_CELL_SHARED;
+        struck |= book->strings[index].struck;
+    } else if (value.size) {
+        cell.kind = print_value(self, value);
+    }
+    if (!cell.marks) cell.size = (uint32_t)self->text.size - cell.start;
+    if (struck) cell.marks |= PV_CELL_STRUCK;
+    if (self->text.failed || (self->count == self->capacity &&
+                              !PV_RESERVE(self->cells, self->capacity, self->count + 1)))
+        pv_xml_fail(&self->part, PV_ERROR_MEMORY, "out of memory");
+    else if (cell.size)
+        self->cells[self->count++] = cell;
+}
+
+static void leave(void *context, const char *element) {
+    parser *self = context;
+    if (self->in_cell && self->part.depth == 3)
+        leave_cell(self);
+    else if (self->in_cell && !is_letter(element, 'v'))
+        pv_rich_text_leave(&self->inline_text, element);
+    else if (self->part.depth == 2)
+        self->whole = self->count;
+}
+
+static pv_status start_parser(parser *self, const pv_book *book, size_t sheet, pv_error *err) {
+    *self = (parser){.part = {.enter = enter, .leave = leave, .context = self}, .book = book};
+    return pv_xml_open(&self->part, book->package, book->sheets[sheet].part, err);
+}
+
+static pv_status check_held(size_t cells, size_t text, pv_error *err) {
+    if (cells * sizeof(pv_sheet_cell) + text <= PV_MOST_HELD_BYTES) return PV_OK;
+    return pv_fail(err, PV_ERROR_LIMIT, "the sheet's cells pass the limit of %d MB; save it as CSV",
+                   PV_MOST_HELD_BYTES / PV_MEGABYTE);
+}
+
+static pv_status parse_past(parser *self, size_t count, pv_error *err) {
+    while (self->whole <= count && !self->part.ended) {
+        PV_TRY(pv_xml_feed(&self->part, err));
+        PV_TRY(check_held(self->count, self->text.size, err));
+    }
+    return PV_OK;
+}
+
+static void free_parser(parser *self) {
+    pv_xml_close(&self->part);
+    pv_arena_free(&self->arena);
+    pv_buffer_free(&self->text);
+    pv_buffer_free(&self->value);
+    free(self->cells);
+}
+
+// The first sheet from `*index` on that holds something, or one past the last.
+static pv_status find_filled(const pv_book *book, size_t *index, pv_error *err) {
+    for (; *index < book->sheet_count; ++*index) {
+        parser probe;
+        pv_status status = start_parser(&probe, book, *index, err);
+        if (status == PV_OK) status = parse_past(&probe, 0, err);
+        bool filled = probe.whole;
+        free_parser(&probe);
+        if (status != PV_OK || filled) return status;
+    }
+    return PV_OK;
+}
+
+static const char *list_sheets(pv_sheet_reader *reader, size_t except) {
+    enum { MOST_LISTED = 8 };
+    const pv_book *book = &reader->book;
+    for (size_t i = 0, listed = 0; i < book->sheet_count && listed <= MOST_LISTED; i++) {
+        if (i == except) continue;
+        if (listed) pv_buffer_puts(&reader->others, ", ");
+        if (listed++ == MOST_LISTED)
+            pv_buffer_puts(&reader->others, "...");
+        else
+            pv_buffer_printf(&reader->others, "`%s`",
+                             pv_show_text(pv_text_of(book->sheets[i].name)).text);
+    }
+    return pv_buffer_string(&reader->others);
+}
+
+// As in a spreadsheet, case does not count. Nor does a space at either end, which no tab shows.
+static pv_status find_named(pv_sheet_reader *reader, const char *name, size_t *out, pv_error *err) {
+    const pv_book *book = &reader->book;
+    pv_buffer wanted = {0}, offered = {0};
+    pv_text key = pv_text_fold(pv_text_of(name), &wanted);
+    *out = SIZE_MAX;
+    for (size_t i = 0; i < book->sheet_count; i++) {
+        bool alike = pv_text_equal(key, pv_text_fold(pv_text_of(book->sheets[i].name), &offered));
+        if (!strcmp(name, book->sheets[i].name) || (alike && *out == SIZE_MAX)) *out = i;
+    }
+    bool failed = wanted.failed || offered.failed;
+    pv_buffer_free(&wanted);
+    pv_buffer_free(&offered);
+    if (failed) return pv_fail_memory(err);
+    if (*out != SIZE_MAX) return PV_OK;
+    return pv_fail(err, PV_ERROR_DATA, "there is no sheet `%s`; the workbook has %s",
+                   pv_show_text(pv_text_of(name)).text, list_sheets(reader, SIZE_MAX));
+}
+
+static pv_status find_first(pv_worksheet *sheet, const char *naming, size_t *out, pv_error *err) {
+    const pv_book *book = &sheet->reader->book;
+    *out = 0;
+    if (book->sheet_count == 1) return PV_OK;
+    PV_TRY(find_filled(book, out, err));
+    if (*out == book->sheet_count) return pv_fail(err, PV_ERROR_DATA, "every sheet is empty");
+    size_t next = *out + 1;
+    PV_TRY(find_filled(book, &next, err));
+    if (next == book->sheet_count) return PV_OK;
+    sheet->others = list_sheets(sheet->reader, *out);
+    if (sheet->reader->others.failed) return pv_fail_memory(err);
+    if (!book->sheets[*out].hidden) return PV_OK;
+    return pv_fail(err, PV_ERROR_DATA,
+                   "the first sheet, `%s`, is hidden, and there is also %s; %s%s",
+                   pv_show_text(pv_text_of(book->sheets[*out].name)).text, sheet->others,
+                   naming ? "say which is meant with " : "move the one that is meant to the front",
+                   naming ? naming : "");
+}
+
+static bool is_compound_file(pv_text head) {
+    return head.size >= 4 && !memcmp(head.data, "\xD0\xCF\x11\xE0", 4);
+}
+
+bool pv_may_be_workbook(pv_text head) {
+    return is_compound_file(head) || (head.size >= 4 && !memcmp(head.data, "PK\3\4", 4));
+}
+
+// A password wraps the workbook in the container that .xls files have.
+static pv_status refuse_compound_file(pv_stream *stream, pv_error *err) {
+    static const char encrypted[] = "E\0n\0c\0r\0y\0p\0t\0e\0d\0P\0a\0c\0k\0a\0g\0e";
+    pv_text bytes;
+    PV_TRY(pv_stream_whole(stream, &bytes, err));
+    if (memmem(bytes.data, bytes.size, encrypted, sizeof encrypted))
+        return pv_fail(err, PV_ERROR_DATA,
+                       "this workbook is protected by a password; save a copy without one");
+    return pv_fail(err, PV_ERROR_DATA,
+                   "this is in Excel's old binary format (.xls); save it as an Excel workbook "
+                   "(.xlsx), or the sheet as CSV");
+}
+
+pv_status pv_worksheet_open(pv_worksheet *sheet, pv_stream *stream, const char *name,
+                            const char *naming, pv_error *err) {
+    if (is_compound_file(pv_stream_head(stream))) return refuse_compound_file(stream, err);
+    pv_sheet_reader *reader = sheet->reader = pv_alloc(1, sizeof *reader);
+    if (!reader) return pv_fail_memory(err);
+    PV_TRY(pv_book_open(&reader->book, stream, err));
+    size_t index;
+    PV_TRY(name ? find_named(reader, name, &index, err) : find_first(sheet, naming, &index, err));
+    sheet->name = reader->book.sheets[index].name;
+    return start_parser(&reader->parser, &reader->book, index, err);
+}
+
+static void publish(pv_worksheet *sheet) {
+    const parser *self = &sheet->reader->parser;
+    sheet->cells = self->cells;
+    sheet->count = self->whole;
+    sheet->ended = self->part.ended;
+    sheet->done = (double)self->part.taken / ((double)self->part.size + 1);
+    sheet->merged = self->merged;
+    sheet->hidden = self->hidden;
+}
+
+pv_status pv_worksheet_read_past(pv_worksheet *sheet, size_t count, pv_error *err) {
+    pv_status status = parse_past(&sheet->reader->parser, count, err);
+    publish(sheet);
+    if (status != PV_OK && status != PV_ERROR_MEMORY)
+        pv_error_prefix(err, "sheet `%s`: ", pv_show_text(pv_text_of(sheet->name)).text);
+    return status;
+}
+
+static int by_place(const void *left, const void *right) {
+    const pv_sheet_cell *a = left, *b = right;
+    if (a->row != b->row) return a->row < b->row ? -1 : 1;
+    return (a->column > b->column) - (a->column < b->column);
+}
+
+// Among cells of one place, a copy comes first.
+static int copies_first(const void *left, const void *right) {
+    const pv_sheet_cell *a = left, *b = right;
+    int order = by_place(a, b);
+    return order ? order : (b->marks & PV_CELL_MERGED) - (a->marks & PV_CELL_MERGED);
+}
+
+// A covered cell may still hold a value from before the merge. Nobody sees it, so it is replaced.
+static pv_status spread_merged(parser *self, pv_error *err) {
+    size_t own = self->count = self->whole, most = own;
+    for (size_t i = 0; i < self->merged.count; i++) {
+        pv_area area = self->merged.items[i];
+        most += (size_t)(area.bottom - area.top + 1) * (area.right - area.left + 1);
+    }
+    PV_TRY(check_held(most, self->text.size, err));
+    if (!PV_RESERVE(self->cells, self->capacity, most)) return pv_fail_memory(err);
+    for (size_t i = 0; i < self->merged.count; i++) {
+        pv_area area = self->merged.items[i];
+        pv_sheet_cell copy = {.row = area.top, .column = area.left};
+        const pv_sheet_cell *first = bsearch(&copy, self->cells, own, sizeof copy, by_place);
+        if (first) copy = *first;
+        copy.marks |= PV_CELL_MERGED;
+        for (copy.row = area.top; copy.row <= area.bottom; copy.row++) {
+            for (copy.column = area.left + (copy.row == area.top); copy.column <= area.right;
+                 copy.column++)
+                self->cells[self->count++] = copy;
+        }
+    }
+    qsort(self->cells, self->count, sizeof *self->cells, copies_first);
+    pv_sheet_cell previous = {0};
+    self->whole = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        pv_sheet_cell cell = self->cells[i];
+        if (cell.size && by_place(&cell, &previous)) self->cells[self->whole++] = cell;
+        previous = cell;
+    }
+    self->count = self->whole;
+    return PV_OK;
+}
+
+pv_status pv_worksheet_load(pv_worksheet *sheet, pv_stream *stream, const char *name,
+                            pv_error *err) {
+    static const char naming[] = "`sheet \"NAME\"` after the file's name";
+    PV_TRY(pv_worksheet_open(sheet, stream, name, naming, err));
+    if (sheet->others)
+        return pv_fail(err, PV_ERROR_DATA,
+                       "the workbook has the sheets `%s`, %s; say which with %s",
+                       pv_show_text(pv_text_of(sheet->name)).text, sheet->others, naming);
+    PV_TRY(pv_worksheet_read_past(sheet, SIZE_MAX, err));
+    pv_status status = sheet->merged.count ? spread_merged(&sheet->reader->parser, err) : PV_OK;
+    publish(sheet);
+    return status;
+}
+
+void pv_worksheet_forget(pv_worksheet *sheet, size_t count) {
+    parser *self = &sheet->reader->parser;
+    if (!count) return;
+    self->count -= count;
+    self->whole -= count;
+    memmove(self->cells, self->cells + count, self->count * sizeof *self->cells);
+    size_t unused = self->text.size;
+    for (const pv_sheet_cell *cell = self->cells; cell < self->cells + self->count; cell++) {
+        if (!(cell->marks & PV_CELL_SHARED) && cell->start < unused) unused = cell->start;
+    }
+    for (pv_sheet_cell *cell = self->cells; cell < self->cells + self->count; cell++) {
+        if (!(cell->marks & PV_CELL_SHARED)) cell->start -= (uint32_t)unused;
+    }
+    self->text.size -= unused;
+    if (unused) memmove(self->text.data, self->text.data + unused, self->text.size);
+    publish(sheet);
+}
+
+pv_text pv_worksheet_text(const pv_worksheet *sheet, const pv_sheet_cell *cell) {
+    const pv_sheet_reader *reader = sheet->reader;
+    const pv_buffer *text =
+        cell->marks & PV_CELL_SHARED ? &reader->book.string_text : &reader->parser.text;
+    return (pv_text){text->data + cell->start, cell->size};
+}
+
+void pv_worksheet_free(pv_worksheet *sheet) {
+    if (!sheet->reader) return;
+    free_parser(&sheet->reader->parser);
+    pv_book_free(&sheet->reader->book);
+    pv_buffer_free(&sheet->reader->others);
+    free(sheet->reader);
+}
