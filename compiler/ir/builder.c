@@ -81,6 +81,10 @@ bool pv_ir_is_sure(const pv_builder *ir, pv_node_id id) {
     return ir->facts[id].sure & (ir->label_may_be_absent ? SURE_WITHOUT_LABEL : SURE_WITH_LABEL);
 }
 
+void pv_ir_share_sureness(pv_builder *ir, pv_node_id id, pv_node_id other) {
+    if (!pv_ir_failed(ir)) ir->facts[id].sure |= ir->facts[other].sure;
+}
+
 pv_node_id pv_ir_intern(pv_builder *ir, pv_node node) {
     pv_program *program = ir->program;
     uint32_t key[8] = {node.op,      node.args[0], node.args[1],

@@ -50,6 +50,10 @@ typedef struct pv_question {
         PV_ASK_HISTORY,
         PV_ASK_SIZE,
         PV_ASK_ORDERED,
+        PV_ASK_UNCERTAIN_COUNT,
+        PV_ASK_MEANT,
+        PV_ASK_MEANT_FIELD,
+        PV_ASK_ALIAS_POSITIONS,
     } topic;
     uint32_t about[3];
 } pv_question;
@@ -96,6 +100,8 @@ bool pv_ir_is_number(const pv_builder *ir, pv_node_id id, double *number);
 bool pv_ir_is_text(const pv_builder *ir, pv_node_id id, pv_text *text);
 // Whether it has a value on every row that is not bad.
 bool pv_ir_is_sure(const pv_builder *ir, pv_node_id id);
+// For a node that has a value wherever `other` has, though its operation does not show that.
+void pv_ir_share_sureness(pv_builder *ir, pv_node_id id, pv_node_id other);
 
 // fold.c: operations on numbers and text.
 pv_node_id pv_ir_unary(pv_builder *ir, pv_op op, pv_node_id a);
@@ -117,6 +123,8 @@ pv_node_id pv_ir_not(pv_builder *ir, pv_node_id condition);
 pv_node_id pv_ir_known(pv_builder *ir, pv_node_id value);
 pv_node_id pv_ir_any_row(pv_builder *ir, uint32_t variable, uint32_t lookup, pv_node_id body);
 pv_node_id pv_ir_any_item(pv_builder *ir, uint32_t variable, pv_node_id list, pv_node_id body);
+pv_node_id pv_ir_count_rows(pv_builder *ir, uint32_t variable, uint32_t lookup, pv_node_id body);
+pv_node_id pv_ir_count_items(pv_builder *ir, uint32_t variable, pv_node_id list, pv_node_id body);
 
 // Joins any number of conditions into a shallow tree. Starts as {.op = PV_OP_AND} or the like.
 typedef struct pv_chain {

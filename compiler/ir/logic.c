@@ -166,3 +166,20 @@ pv_node_id pv_ir_any_item(pv_builder *ir, uint32_t variable, pv_node_id list, pv
     return pv_ir_intern(ir,
                         (pv_node){.op = PV_OP_ANY_ITEM, .args = {list, body}, .refs = {variable}});
 }
+
+pv_node_id pv_ir_count_rows(pv_builder *ir, uint32_t variable, uint32_t lookup, pv_node_id body) {
+    body = separate_variable(ir, body, &variable);
+    if (body == PV_NODE_FALSE) return pv_ir_number(ir, 0);
+    return pv_ir_intern(ir, (pv_node){.op = PV_OP_COUNT_ROWS,
+                                      .type = PV_TYPE_NUMBER,
+                                      .args = {body},
+                                      .refs = {variable, lookup}});
+}
+
+pv_node_id pv_ir_count_items(pv_builder *ir, uint32_t variable, pv_node_id list, pv_node_id body) {
+    body = separate_variable(ir, body, &variable);
+    return pv_ir_intern(ir, (pv_node){.op = PV_OP_COUNT_ITEMS,
+                                      .type = PV_TYPE_NUMBER,
+                                      .args = {list, body},
+                                      .refs = {variable}});
+}

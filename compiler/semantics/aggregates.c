@@ -98,7 +98,7 @@ bool pv_lower_key(pv_compiler *c, pv_value value, pv_key *key) {
     if (value.kind == PV_KIND_NUMBER) pv_note_identity(c, value.node, NAN);
     if (value.kind == PV_KIND_TEXT) {
         key->shown_as = PV_INPUT_TEXT;
-        key->node = value.exact ? value.node : pv_ir_unary(ir, PV_OP_FOLD, value.node);
+        key->node = value.exact ? value.node : pv_text_key(c, value.node);
     }
     if (value.kind == PV_KIND_CONDITION) {
         key->shown_as = PV_INPUT_BOOL;

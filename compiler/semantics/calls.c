@@ -154,6 +154,12 @@ static pv_value lower_affix(pv_compiler *c, const pv_builtin *self, const pv_exp
                       .node = pv_ir_affix(&c->ir, self->operation, text.node, (uint32_t)count)};
 }
 
+static pv_value lower_mentions(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
+    pv_value text = pv_need_text(c, pv_lower_argument(c, call, 0));
+    return pv_compare_texts(c, self->operation, text,
+                            pv_need_text(c, pv_lower_argument(c, call, 1)));
+}
+
 uint32_t pv_input_set(pv_compiler *c, const pv_expr *call, size_t first, unsigned types,
                       const char *wanted) {
     size_t count = count_arguments(call) - first;
@@ -255,14 +261,17 @@ const pv_builtin pv_builtins[] = {
     {"prefix", "prefix(text, n)", "The text's first n characters.", 2, 2, lower_affix,
      PV_OP_PREFIX},
     {"suffix", "suffix(text, n)", "The text's last n characters.", 2, 2, lower_affix, PV_OP_SUFFIX},
+    {"mentions", "mentions(text, word)", "Whether the word, or phrase, stands whole in the text.",
+     2, 2, lower_mentions, PV_OP_HAS_WORD},
     {"characters", "characters(text, 2..4)",
      "After `feature`: the runs of so many characters in each word.", 2, 2, pv_lower_characters, 0},
     {"distance", "distance(a, b, INPUT, ...) or distance(VECTOR, VECTOR)", "Euclidean distance.", 2,
      SIZE_MAX, lower_distance, 0},
     {"probability", "probability(LABELS)", "The model's probability for those labels.", 1, SIZE_MAX,
      lower_probability, PV_OP_PROBABILITY},
-    {"count", "count(CONDITION)", "How many rows meet the condition.", 1, 1, pv_lower_measure,
-     PV_MEASURE_COUNT},
+    {"count", "count(CONDITION) or count(x in SET: CONDITION)",
+     "How many rows of the batch, or members of the set, meet the condition.", 1, 1,
+     pv_lower_measure, PV_MEASURE_COUNT},
     {"share", "share(CONDITION [given CONDITION])", "The fraction of rows that meet it.", 1, 1,
      pv_lower_measure, PV_MEASURE_SHARE},
     {"sum", "sum(NUMBER [given CONDITION])", "The total over rows.", 1, 1, pv_lower_measure,
@@ -358,7 +367,7 @@ static const char *usual_function(const char *name) {
         {"lower", "text is compared whatever its case"},
         {"upper", "text is compared whatever its case"},
         {"trim", "text is compared without its outer spaces"},
-        {"contains", "write `x matches /.../`, or `item in list`"},
+        {"contains", "write `mentions(text, \"word\")`, `text matches /.../` or `item in list`"},
         {"left", "write `prefix`"},
         {"right", "write `suffix`"},
         {"isnull", "write `x is missing`"},

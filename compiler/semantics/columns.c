@@ -31,12 +31,25 @@ pv_kind pv_input_kind(pv_input_type type) {
 
 static const char *usual_type(const char *word) {
     static const char *const habits[][2] = {
-        {"int", "integer"},          {"float", "number"},
-        {"double", "number"},        {"real", "number"},
-        {"decimal", "number"},       {"numeric", "number"},
-        {"string", "text"},          {"str", "text"},
-        {"boolean", "bool"},         {"timestamp", "datetime"},
-        {"category", "one of a, b"}, {"enum", "one of a, b"},
+        {"int", "integer"},
+        {"float", "number"},
+        {"double", "number"},
+        {"real", "number"},
+        {"decimal", "number"},
+        {"numeric", "number"},
+        {"string", "text"},
+        {"str", "text"},
+        {"boolean", "bool"},
+        {"timestamp", "datetime"},
+        {"category", "one of a, b"},
+        {"enum", "one of a, b"},
+        {"yes", "bool"},
+        {"yesno", "bool"},
+        {"yes_no", "bool"},
+        {"flag", "bool"},
+        {"percent", "number"},
+        {"percentage", "number"},
+        {"money", "number"},
     };
     for (size_t i = 0; i < PV_COUNT(habits); i++) {
         if (strcasecmp(word, habits[i][0]) == 0) return habits[i][1];
@@ -137,6 +150,7 @@ static pv_domain *read_items(pv_compiler *c, const pv_column_syntax *column, con
                 return NULL;
         }
     }
+    domain->gathered = true;
     pv_domain_close(c, domain);
     return domain;
 }
@@ -166,21 +180,21 @@ static bool read_values(pv_compiler *c, const pv_column_syntax *column, pv_input
         return true;
     }
     if (!*domain) return false;
-    input->values = (*domain)->values;
-    input->value_count = (*domain)->count;
+    pv_input_take_values(c, input, *domain);
     return true;
 }
 
-// The marks go after the values, where pv_input_marks finds them.
+// The marks go last, where pv_input_marks finds them.
 static bool read_marks(pv_compiler *c, pv_exprs marks, const pv_domain *domain, pv_input *input) {
     enum { MOST_MARKS = 1000 };
     pv_arena *arena = &c->program->arena;
     if (marks.count > MOST_MARKS)
         return refuse(c, marks.items[MOST_MARKS],
                       "a column has at most 1,000 marks for a missing value");
-    pv_text *texts = PV_NEW(arena, pv_text, input->value_count + marks.count);
+    size_t first = pv_input_text_count(input);
+    pv_text *texts = PV_NEW(arena, pv_text, first + marks.count);
     if (!texts) return false;
-    for (size_t i = 0; i < input->value_count; i++) texts[i] = input->values[i];
+    for (size_t i = 0; i < first; i++) texts[i] = input->values[i];
     for (size_t i = 0; i < marks.count; i++) {
         const pv_expr *mark = marks.items[i];
         if (mark->kind == PV_EXPR_FAULTY) return false;
@@ -190,7 +204,7 @@ static bool read_marks(pv_compiler *c, pv_exprs marks, const pv_domain *domain, 
             return refuse(
                 c, mark,
                 "this is one of the column's values, so it cannot also mark a missing one");
-        texts[input->value_count + i] = pv_arena_text(
+        texts[first + i] = pv_arena_text(
             arena, input->flags & PV_INPUT_EXACT ? mark->text : pv_unicode_trim(mark->text));
     }
     input->values = texts;

@@ -12,16 +12,30 @@ static bool orders(pv_expr_kind how) {
     return how != PV_EXPR_EQUAL;
 }
 
+static pv_node_interval bounds_of(pv_compiler *c, pv_node_id number) {
+    return pv_holds_uncertain_count(c, number) ? pv_interval_of(c, number)
+                                               : (pv_node_interval){number, number};
+}
+
+// A count that unknowns leave open is still compared where both its bounds give one answer.
+static pv_value less(pv_compiler *c, pv_node_id a, pv_node_id b) {
+    pv_node_interval left = bounds_of(c, a), right = bounds_of(c, b);
+    pv_value surely = pv_less(c, left.high, right.low);
+    if (left.low == left.high && right.low == right.high) return surely;
+    return pv_condition(surely.node, pv_less(c, left.low, right.high).no);
+}
+
 // From here on, `how` is never UNEQUAL.
 static pv_value compare_numbers(pv_compiler *c, pv_expr_kind how, pv_node_id a, pv_node_id b) {
     if (how == PV_EXPR_GREATER) return compare_numbers(c, PV_EXPR_LESS, b, a);
     if (how == PV_EXPR_AT_LEAST) return compare_numbers(c, PV_EXPR_AT_MOST, b, a);
-    if (how == PV_EXPR_AT_MOST) return pv_not(c, pv_less(c, b, a));
-    if (how == PV_EXPR_LESS) return pv_less(c, a, b);
+    if (how == PV_EXPR_AT_MOST) return pv_not(c, less(c, b, a));
+    if (how == PV_EXPR_LESS) return less(c, a, b);
     pv_builder *ir = &c->ir;
-    if (pv_is_rounded(c, a) || pv_is_rounded(c, b)) {
-        pv_value below = pv_less(c, a, b);
-        return pv_not(c, pv_either(c, NULL, below, pv_less(c, b, a)));
+    if (pv_is_rounded(c, a) || pv_is_rounded(c, b) || pv_holds_uncertain_count(c, a) ||
+        pv_holds_uncertain_count(c, b)) {
+        pv_value below = less(c, a, b);
+        return pv_not(c, pv_either(c, NULL, below, less(c, b, a)));
     }
     double constant;
     pv_note_identity(c, a, pv_ir_is_number(ir, b, &constant) ? constant : NAN);
@@ -58,11 +72,17 @@ pv_value pv_compare_texts(pv_compiler *c, pv_op op, pv_value left, pv_value righ
     pv_warn_of_texts(c, op, left, right);
     if (op == PV_OP_TEXT_EQUAL) pv_warn_of_texts(c, op, right, left);
     bool exact = op != PV_OP_LIST_HAS && (left.exact || right.exact);
-    pv_node_id a =
-        exact || op == PV_OP_LIST_HAS ? left.node : pv_ir_unary(ir, PV_OP_FOLD, left.node);
-    pv_node_id b = exact ? right.node : pv_ir_unary(ir, PV_OP_FOLD, right.node);
-    if (!exact && !equates && right.literal) b = with_inner_space(c, op, right.literal->text, b);
-    pv_node_id test = pv_ir_binary(ir, op, a, b), known = pv_ir_known(ir, b);
+    pv_node_id a = left.node, b = right.node, test;
+    if (exact) {
+        test = pv_ir_binary(ir, op, a, b);
+    } else if (equates || op == PV_OP_HAS_WORD) {
+        test = pv_test_texts(c, op, a, b);
+    } else {
+        pv_node_id text = pv_ir_unary(ir, PV_OP_FOLD, a), affix = pv_ir_unary(ir, PV_OP_FOLD, b);
+        if (right.literal) affix = with_inner_space(c, op, right.literal->text, affix);
+        test = pv_ir_binary(ir, op, text, affix);
+    }
+    pv_node_id known = pv_ir_known(ir, b);
     if (op == PV_OP_LIST_HAS && known != PV_NODE_TRUE) {
         // Nothing is in an empty list, not even an unknown.
         pv_node_id length = pv_ir_unary(ir, PV_OP_LENGTH, a);
@@ -105,8 +125,8 @@ pv_node_id pv_position_of(pv_compiler *c, pv_node_id text, pv_domain *domain) {
 
     uint32_t lookup = pv_domain_lookup(c, domain);
     uint32_t field = domain->exact ? 0 : pv_ir_normal_field(ir, PV_OP_FOLD, lookup, 0);
-    pv_node_id found =
-        pv_ir_find(ir, lookup, field, domain->exact ? text : pv_ir_unary(ir, PV_OP_FOLD, text));
+    pv_node_id key = domain->exact ? text : pv_ir_unary(ir, PV_OP_FOLD, text);
+    pv_node_id found = pv_aliased_position(c, domain, key, pv_ir_find(ir, lookup, field, key));
     if (ir->label_may_be_absent) {
         pv_node_id absent = pv_ir_binary(ir, PV_OP_LESS, found, pv_ir_number(ir, 0));
         found = pv_ir_select(ir, absent, pv_ir_number(ir, STRANGER), found);

@@ -73,6 +73,19 @@ typedef struct pv_context {
     const pv_expr *use; // the outermost name or call that is being expanded
 } pv_context;
 
+// One spelling after `alias`.
+typedef struct pv_alias {
+    const pv_expr *meaning, *spelling;
+} pv_alias;
+
+// The aliases as they apply to texts and items, which belong to no domain.
+typedef struct pv_synonyms {
+    pv_names keys; // every meaning and spelling, folded
+    struct pv_synonym *items;
+    size_t count;
+    uint32_t lookup; // of the spellings, or PV_NONE until it is needed
+} pv_synonyms;
+
 typedef struct pv_compiler {
     pv_program *program;
     pv_builder ir;
@@ -90,6 +103,10 @@ typedef struct pv_compiler {
     pv_domain *labels, *domains;
     pv_domain *truths; // the labels, unless there is a `truth` line
     pv_names rule_names;
+    pv_alias *aliases;
+    size_t alias_count;
+    pv_synonyms synonyms;
+    bool has_uncertain_counts;
     pv_names domain_shapes;
     pv_sheet *sheets;
     struct pv_bound *bounds; // the constants that numbers are held against, for finding slips
@@ -167,6 +184,30 @@ int32_t pv_domain_find_number(pv_compiler *c, const pv_domain *domain, double nu
 pv_domain *pv_domain_holding(pv_compiler *c, pv_text value);
 uint32_t pv_domain_lookup(pv_compiler *c, pv_domain *domain);
 void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, pv_place place);
+
+// aliases.c
+void pv_gather_aliases(pv_compiler *c);
+// Gives a domain that has all its values the aliases of those values.
+void pv_alias_domain(pv_compiler *c, pv_domain *domain);
+// Makes the domain's values and aliases the input's.
+void pv_input_take_values(pv_compiler *c, pv_input *input, const pv_domain *domain);
+// `position`, which was found among the values' own names, or else what an alias says of the text.
+pv_node_id pv_aliased_position(pv_compiler *c, pv_domain *domain, pv_node_id key,
+                               pv_node_id position);
+
+// synonyms.c
+// Once every domain is declared.
+void pv_gather_synonyms(pv_compiler *c);
+// Reports an alias of something that the rules never name.
+void pv_check_synonyms(pv_compiler *c);
+// What a text is equated by: it is folded, and an alias is replaced by its meaning.
+pv_node_id pv_text_key(pv_compiler *c, pv_node_id text);
+// The field that holds that for each cell of another.
+uint32_t pv_text_key_field(pv_compiler *c, uint32_t lookup, uint32_t field);
+// A list's item as it is read: an alias is replaced, but the case stays.
+pv_node_id pv_meant_item(pv_compiler *c, pv_node_id item);
+// PV_OP_TEXT_EQUAL, LIST_HAS or HAS_WORD, on texts that are not exact.
+pv_node_id pv_test_texts(pv_compiler *c, pv_op op, pv_node_id a, pv_node_id b);
 
 // tables.c. With `labels`, the first column names them.
 pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels);
@@ -287,6 +328,9 @@ pv_value pv_lower_subject(pv_compiler *c, const pv_expr *expr);
 
 // quantifiers.c
 pv_value pv_lower_quantifier(pv_compiler *c, const pv_expr *expr);
+pv_value pv_lower_count(pv_compiler *c, const pv_expr *expr);
+// Whether the number is worked out from a `count` that unknowns may leave between two bounds.
+bool pv_holds_uncertain_count(pv_compiler *c, pv_node_id number);
 // Brackets the body of a search of a lookup's rows, whose variable is `c->at.variables` beforehand.
 bool pv_open_search(pv_compiler *c, const pv_expr *where);
 pv_value pv_close_search(pv_compiler *c, uint32_t lookup, pv_value body);
@@ -349,6 +393,7 @@ typedef struct pv_node_interval {
 } pv_node_interval;
 
 pv_node_interval pv_interval_of(pv_compiler *c, pv_node_id number);
+void pv_set_interval(pv_compiler *c, pv_node_id number, pv_node_interval range);
 
 // claims.c: `not`, `and` and `or`, on conditions and limits alike.
 pv_value pv_not(pv_compiler *c, pv_value claim);

@@ -90,16 +90,16 @@ static pv_input read_outcomes(pv_compiler *c, const pv_declaration *declaration,
     bool unreadable = declaration->value ? !labels->sheet : labels->count < declaration->list.count;
     labels->broken = unreadable || c->reporter.mistakes > mistakes;
     pv_domain_close(c, labels);
-    return (pv_input){.name = labels->name,
-                      .header = labels->name,
-                      .type = PV_INPUT_CATEGORY,
-                      .flags = (labels->exact ? PV_INPUT_EXACT : 0) |
-                               (pv_program_levels(program) ? 0 : PV_INPUT_KEEPS_SPACES),
-                      .low = -INFINITY,
-                      .high = INFINITY,
-                      .width = 1,
-                      .values = labels->values,
-                      .value_count = labels->count};
+    pv_input column = {.name = labels->name,
+                       .header = labels->name,
+                       .type = PV_INPUT_CATEGORY,
+                       .flags = (labels->exact ? PV_INPUT_EXACT : 0) |
+                                (pv_program_levels(program) ? 0 : PV_INPUT_KEEPS_SPACES),
+                       .low = -INFINITY,
+                       .high = INFINITY,
+                       .width = 1};
+    pv_input_take_values(c, &column, labels);
+    return column;
 }
 
 // An attribute that is declared is stored even if no rule reads it, so that outputs can copy it.
@@ -151,11 +151,6 @@ static void declare_about(pv_compiler *c, const pv_declaration *declaration) {
     pv_about *added =
         about.key ? PV_PUSH(&program->arena, program->abouts, program->about_count) : NULL;
     if (added) *added = about;
-}
-
-static void refuse_alias(pv_compiler *c, const pv_declaration *declaration) {
-    if (declaration->kind == PV_DECLARE_ALIAS)
-        pv_mistake(&c->reporter, declaration->place, "this version has no `alias`");
 }
 
 static void declare_fallback(pv_compiler *c, const pv_declaration *declaration) {
@@ -249,6 +244,7 @@ void pv_declare_all(pv_compiler *c) {
     if (pv_halted(c, (pv_place){0})) return;
     c->labels->broken = true; // until they have been read
     pv_apply_settings(c);
+    pv_gather_aliases(c);
     pv_each_declaration(c, declare_labels);
     if (!program->label_place.line && !c->incomplete && !pv_halted(c, (pv_place){0})) {
         pv_mistake(&c->reporter, (pv_place){.line = 1, .column = 1}, "the rules declare no labels");
@@ -257,11 +253,11 @@ void pv_declare_all(pv_compiler *c) {
     pv_each_declaration(c, declare_truth);
     pv_each_declaration(c, declare_fallback);
     pv_each_declaration(c, declare_about);
-    pv_each_declaration(c, refuse_alias);
     for (size_t i = 0; i < c->own.count && !pv_halted(c, (pv_place){0}); i++) {
         pv_declaration_kind kind = c->own.items[i].declaration->kind;
         if (kind == PV_DECLARE_INPUT || kind == PV_DECLARE_TABLE) pv_prepare(c, &c->own.items[i]);
     }
+    pv_gather_synonyms(c);
     pv_each_declaration(c, add_hidden);
     if (!pv_halted(c, (pv_place){0})) match_headers(c);
 }

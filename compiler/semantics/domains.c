@@ -20,7 +20,9 @@ static pv_text key_of(pv_compiler *c, const pv_domain *domain, pv_text value) {
 int32_t pv_domain_find(pv_compiler *c, const pv_domain *domain, pv_text value) {
     pv_text key = key_of(c, domain, value);
     int32_t position = pv_names_find(&domain->keys, key.data, key.size);
-    return (size_t)position < domain->count ? position : -1;
+    if ((size_t)position < domain->count) return position;
+    int32_t alias = pv_names_find(&domain->alias_keys, key.data, key.size);
+    return alias < 0 ? -1 : domain->alias_positions[alias];
 }
 
 int32_t pv_domain_add(pv_compiler *c, pv_domain *domain, pv_text value, pv_place place) {
@@ -118,6 +120,7 @@ static void read_numbers(pv_compiler *c, pv_domain *domain) {
 void pv_domain_close(pv_compiler *c, pv_domain *domain) {
     if (pv_out_of_memory(c)) return;
     read_numbers(c, domain);
+    pv_alias_domain(c, domain);
     pv_buffer_clear(&c->scratch);
     pv_buffer_u32(&c->scratch, domain->exact);
     for (size_t i = 0; i < domain->count; i++) pv_buffer_text(&c->scratch, domain->keys.items[i]);

@@ -21,16 +21,19 @@ bool pv_compiler_start(pv_compiler *c, const char *path, pv_text text,
 
 void pv_compiler_run(pv_compiler *c) {
     static void (*const passes[])(pv_compiler *) = {
-        pv_read_units,     pv_declare_all,   pv_lower_rules, pv_check_costs,
-        pv_lower_features, pv_lower_reasons, pv_check_unused};
+        pv_read_units,     pv_declare_all,   pv_lower_rules,  pv_check_costs,
+        pv_lower_features, pv_lower_reasons, pv_check_unused, pv_check_synonyms};
     for (size_t i = 0; i < PV_COUNT(passes) && !pv_halted(c, (pv_place){0}); i++) passes[i](c);
     if (!pv_halted(c, (pv_place){0}) && !c->reporter.mistakes) pv_ir_finish(&c->ir);
 }
 
 void pv_compiler_free(pv_compiler *c) {
     for (size_t i = 0; i < c->unit_count; i++) pv_syntax_free(&c->units[i].syntax);
-    for (pv_domain *domain = c->domains; domain; domain = domain->next)
+    for (pv_domain *domain = c->domains; domain; domain = domain->next) {
         pv_names_free(&domain->keys);
+        pv_names_free(&domain->alias_keys);
+    }
+    pv_names_free(&c->synonyms.keys);
     pv_ir_free(&c->ir);
     pv_names_free(&c->reporter.places);
     pv_names_free(&c->paths);
@@ -57,10 +60,20 @@ static void refuse_depth(pv_compiler *c, pv_place place) {
 
 bool pv_halted(pv_compiler *c, pv_place place) {
     if (c->reporter.stopped || pv_out_of_memory(c)) return true;
-    if (c->ir.too_deep) refuse_depth(c, place);
+    if (c->at.use) place = c->at.use->place;
+    if (c->ir.too_deep) {
+        pv_mistake(&c->reporter, place,
+                   "written out, this is a chain of more than %s operations, which is the limit",
+                   pv_show_count(PV_MAX_NODE_DEPTH).text);
+        pv_advise(&c->reporter, "put the terms of a long sum in brackets, some hundreds at a time");
+        c->reporter.stopped = true;
+    }
     if (c->ir.too_large) {
-        pv_mistake(&c->reporter, c->at.use ? c->at.use->place : place,
-                   "written out in full, the rules pass the limit on their size");
+        bool operations = c->ir.steps <= PV_MAX_STEPS;
+        pv_mistake(&c->reporter, place,
+                   "written out in full, the rules pass the limit on their size, %s %s",
+                   pv_show_count(operations ? PV_MAX_NODES : PV_MAX_STEPS).text,
+                   operations ? "operations" : "steps of compiling");
         pv_advise(&c->reporter, "`any` over a table is not written out, however long the table is");
         c->reporter.stopped = true;
     }

@@ -66,14 +66,31 @@ static pv_value lower_connective(pv_compiler *c, const pv_expr *chain) {
     return negated ? pv_not(c, any) : any;
 }
 
+static bool is_undeclared(pv_compiler *c, const pv_expr *expr) {
+    return expr->kind == PV_EXPR_NAME && !pv_find_symbol(c, expr) &&
+           pv_lower_name(c, expr).literal == expr;
+}
+
+// `50/min`
+static bool refuse_rate(pv_compiler *c, const pv_expr *chain) {
+    const pv_expr *number = chain->args.items[0], *unit = chain->args.items[1];
+    bool tight = number->place.offset + number->place.size + 1 == unit->place.offset;
+    if (chain->kind != PV_EXPR_PRODUCT || number->kind != PV_EXPR_NUMBER || !unit->inverse ||
+        !tight || !is_undeclared(c, unit) || c->incomplete || c->at.view == PV_VIEW_AVERAGE)
+        return false;
+    pv_mistake(&c->reporter, unit->place, "unknown name `%s`, and a number has no unit",
+               pv_show_text(unit->text).text);
+    pv_advise(&c->reporter, "write `%s` alone, in the unit that the data has", number->text.data);
+    return true;
+}
+
 // `B-PER`, `n/a` or `10-19`, where that is a label or a value.
 static bool refuse_unquoted(pv_compiler *c, const pv_expr *chain) {
     bool undeclared = false;
     for (size_t i = 0; i < chain->args.count; i++) {
         const pv_expr *link = chain->args.items[i];
         if (link->kind != PV_EXPR_NAME && link->kind != PV_EXPR_NUMBER) return false;
-        undeclared |= link->kind == PV_EXPR_NAME && !pv_find_symbol(c, link) &&
-                      pv_lower_name(c, link).literal == link;
+        undeclared |= is_undeclared(c, link);
     }
     pv_text written = pv_place_text(c->program, chain->place);
     if (!undeclared || !pv_domain_holding(c, written)) return false;
@@ -120,7 +137,7 @@ static bool is_set(pv_compiler *c, pv_value value) {
 }
 
 static pv_value lower_arithmetic(pv_compiler *c, const pv_expr *chain) {
-    if (refuse_unquoted(c, chain)) return pv_error_value();
+    if (refuse_unquoted(c, chain) || refuse_rate(c, chain)) return pv_error_value();
     pv_value result = lower_part(c, chain, 0);
     for (size_t i = 1; i < chain->args.count && !pv_halted(c, chain->place); i++) {
         bool inverse = chain->args.items[i]->inverse;
@@ -217,7 +234,7 @@ static pv_value lower(pv_compiler *c, const pv_expr *expr) {
     case PV_EXPR_NEGATE: return lower_negation(c, expr);
     case PV_EXPR_NOT: return pv_not(c, pv_need_claim(c, lower_part(c, expr, 0)));
     case PV_EXPR_IF: return lower_if(c, expr);
-    case PV_EXPR_COUNT: return pv_refuse(c, expr->place, "this version cannot count within a row");
+    case PV_EXPR_COUNT: return pv_lower_count(c, expr);
     case PV_EXPR_ANY:
     case PV_EXPR_ALL: return pv_lower_quantifier(c, expr);
     case PV_EXPR_OR:

@@ -9,16 +9,14 @@
 enum { MOST_TABLE_BYTES = 1 << 30, MOST_FILES = 10000 };
 
 PV_EMBED(pv_stdlib_fairness, "stdlib/fairness.req");
+PV_EMBED(pv_stdlib_lists, "stdlib/lists.req");
 PV_EMBED(pv_stdlib_quality, "stdlib/quality.req");
 PV_EMBED(pv_stdlib_text, "stdlib/text.req");
 PV_EMBED(pv_stdlib_units, "stdlib/units.req");
 
 const pv_module pv_modules[] = {
-    {"fairness", pv_stdlib_fairness},
-    {"quality", pv_stdlib_quality},
-    {"text", pv_stdlib_text},
-    {"units", pv_stdlib_units},
-    {NULL, NULL},
+    {"fairness", pv_stdlib_fairness}, {"lists", pv_stdlib_lists}, {"quality", pv_stdlib_quality},
+    {"text", pv_stdlib_text},         {"units", pv_stdlib_units}, {NULL, NULL},
 };
 
 bool pv_in_library(const pv_compiler *c, pv_place place) {
@@ -165,7 +163,7 @@ static uint32_t read_module(pv_compiler *c, const pv_expr *name) {
         pv_advise(&c->reporter, "did you mean `%s`?", suggestion.best.data);
     else
         pv_advise(&c->reporter,
-                  "it has fairness, quality, text and units; a file's name goes in quotes");
+                  "it has fairness, lists, quality, text and units; a file's name goes in quotes");
     return PV_NONE;
 }
 

@@ -113,3 +113,10 @@ pv_node_interval pv_interval_of(pv_compiler *c, pv_node_id number) {
     pv_ir_remember(ir, high, range.high);
     return range;
 }
+
+void pv_set_interval(pv_compiler *c, pv_node_id number, pv_node_interval range) {
+    for (uint32_t absent = 0; absent < 2; absent++) {
+        pv_ir_remember(&c->ir, (pv_question){PV_ASK_LOW, {number, absent}}, range.low);
+        pv_ir_remember(&c->ir, (pv_question){PV_ASK_HIGH, {number, absent}}, range.high);
+    }
+}

@@ -41,7 +41,7 @@ static bool is_constant(pv_compiler *c, pv_value item, pv_value *part, double *c
     if (item.kind != PV_KIND_TEXT)
         return pv_is_numeric(item.kind) && pv_ir_is_number(&c->ir, part->node, code);
     if (part->exact > item.exact || !pv_ir_is_text(&c->ir, part->node, &text)) return false;
-    *code = pv_ir_string(&c->ir, item.exact ? text : pv_fold(c, text));
+    *code = pv_ir_node(&c->ir, item.exact ? part->node : pv_text_key(c, part->node)).refs[0];
     return true;
 }
 
@@ -80,7 +80,28 @@ static const pv_sorted_set *sort_items(pv_compiler *c, pv_value item, pv_value s
     return set.parts->sorted = sorted;
 }
 
-static pv_value inside_numbers(pv_compiler *c, pv_node_id number, uint32_t set) {
+// A count that is 2 or 3 is known to be in {2, 3}, though it is not known to equal either.
+static pv_value inside_runs(pv_compiler *c, const pv_expr *where, pv_node_id count, pv_set set) {
+    pv_alternatives any = PV_ALTERNATIVES;
+    pv_value item = pv_number_value(count);
+    bool whole = pv_is_whole(c, count);
+    for (size_t first = 0, last = 0; first < set.count && pv_ir_spend(&c->ir, 1); first = ++last) {
+        while (whole && last + 1 < set.count && set.members[last] == floor(set.members[last]) &&
+               set.members[last + 1] == set.members[last] + 1)
+            last++;
+        pv_value low = pv_number_value(pv_ir_number(&c->ir, set.members[first]));
+        pv_value high = pv_number_value(pv_ir_number(&c->ir, set.members[last]));
+        pv_value above = pv_compare_values(c, where, PV_EXPR_AT_LEAST, item, low);
+        pv_value below = pv_compare_values(c, where, PV_EXPR_AT_MOST, item, high);
+        pv_offer_alternative(c, &any, where, pv_both(c, where, above, below));
+    }
+    return pv_any_offered(c, &any, where);
+}
+
+static pv_value inside_numbers(pv_compiler *c, const pv_expr *where, pv_node_id number,
+                               uint32_t set) {
+    if (pv_holds_uncertain_count(c, number) && !pv_ir_failed(&c->ir))
+        return inside_runs(c, where, number, c->program->sets[set]);
     pv_node_id test = pv_ir_in_set(&c->ir, number, set);
     pv_node node = pv_ir_node(&c->ir, test);
     const pv_set *members = pv_ir_failed(&c->ir) ? NULL : &c->program->sets[set];
@@ -103,10 +124,11 @@ static pv_value inside_set(pv_compiler *c, const pv_expr *where, pv_value item, 
     if (!sorted) return pv_error_value();
     pv_alternatives any = PV_ALTERNATIVES;
     if (sorted->constants != PV_NONE && item.kind == PV_KIND_TEXT) {
-        pv_node_id text = item.exact ? item.node : pv_ir_unary(&c->ir, PV_OP_FOLD, item.node);
+        pv_node_id text = item.exact ? item.node : pv_text_key(c, item.node);
         pv_offer_alternative(c, &any, where, inside_texts(c, text, sorted->constants, 0));
     } else if (sorted->constants != PV_NONE) {
-        pv_offer_alternative(c, &any, where, inside_numbers(c, item.node, sorted->constants));
+        pv_offer_alternative(c, &any, where,
+                             inside_numbers(c, where, item.node, sorted->constants));
     }
     for (size_t i = 0; i < sorted->rest.count && pv_ir_spend(&c->ir, 1); i++)
         pv_offer_alternative(c, &any, where, inside_part(c, where, item, sorted->rest.items[i]));
@@ -212,8 +234,8 @@ static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value ite
     bool texts = attribute->kind == PV_KIND_TEXT, exact = item.exact || attribute->exact;
     if (item.kind == PV_KIND_TEXT && texts) {
         if (exact) return inside_texts(c, item.node, lookup, field);
-        field = pv_ir_normal_field(ir, PV_OP_FOLD, lookup, field);
-        return inside_texts(c, pv_ir_unary(ir, PV_OP_FOLD, item.node), lookup, field);
+        field = pv_text_key_field(c, lookup, field);
+        return inside_texts(c, pv_text_key(c, item.node), lookup, field);
     }
     bool translates = item.kind == PV_KIND_MEMBER && texts && exact <= item.domain->exact;
     if (translates) {
@@ -223,7 +245,7 @@ static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value ite
     if (translates || (item.kind == attribute->kind && pv_is_numeric(item.kind) &&
                        item.domain == attribute->domain && !pv_is_rounded(c, item.node))) {
         uint32_t set = column_set(c, lookup, field);
-        return set == PV_NONE ? pv_error_value() : inside_numbers(c, item.node, set);
+        return set == PV_NONE ? pv_error_value() : inside_numbers(c, where, item.node, set);
     }
     if (!pv_open_search(c, where)) return pv_error_value();
     pv_value cell = pv_cell(c, column.sheet, field, pv_ir_leaf(ir, PV_OP_ROW, variable, 0));

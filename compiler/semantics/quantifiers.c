@@ -1,4 +1,7 @@
-// `any` and `all`. Tables and lists are searched when the rules run; small sets are written out.
+// `any`, `all` and `count(x in S: C)`. Tables and lists are searched when the rules run; small sets
+// are written out.
+#include <math.h>
+
 #include "compiler/semantics/compiler.h"
 
 // More labels or values than this are searched like a table.
@@ -16,14 +19,17 @@ bool pv_open_search(pv_compiler *c, const pv_expr *where) {
 }
 
 // It is known to be false only where no row may make it true.
-pv_value pv_close_search(pv_compiler *c, uint32_t lookup, pv_value body) {
+static pv_value any_row(pv_compiler *c, uint32_t lookup, pv_value body) {
     pv_builder *ir = &c->ir;
-    uint32_t variable = --c->at.variables;
-    body = pv_need_condition(c, body);
     if (body.kind == PV_KIND_ERROR) return body;
-    pv_node_id yes = pv_ir_any_row(ir, variable, lookup, body.node);
-    return pv_condition(yes,
-                        pv_ir_not(ir, pv_ir_any_row(ir, variable, lookup, pv_ir_not(ir, body.no))));
+    pv_node_id yes = pv_ir_any_row(ir, c->at.variables, lookup, body.node);
+    pv_node_id maybe = pv_ir_any_row(ir, c->at.variables, lookup, pv_ir_not(ir, body.no));
+    return pv_condition(yes, pv_ir_not(ir, maybe));
+}
+
+pv_value pv_close_search(pv_compiler *c, uint32_t lookup, pv_value body) {
+    c->at.variables--;
+    return any_row(c, lookup, pv_need_condition(c, body));
 }
 
 // An `all` is the negation of an `any` of the negation.
@@ -35,31 +41,47 @@ static pv_value lower_body(pv_compiler *c, const pv_expr *expr, pv_value member)
     return expr->kind == PV_EXPR_ALL ? pv_not(c, body) : body;
 }
 
-static pv_value search_rows(pv_compiler *c, const pv_expr *expr, pv_value subject) {
-    pv_node_id row = pv_ir_leaf(&c->ir, PV_OP_ROW, c->at.variables, 0);
-    if (!pv_open_search(c, expr)) return pv_error_value();
-    pv_value member = {.kind = PV_KIND_RECORD, .node = row, .sheet = subject.sheet};
-    if (subject.kind == PV_KIND_COLUMN) member = pv_cell(c, subject.sheet, subject.index, row);
-    if (subject.kind == PV_KIND_DOMAIN) member = pv_member_value(subject.domain, row);
-    member.origin = subject.origin;
-    uint32_t lookup = subject.kind == PV_KIND_DOMAIN ? pv_domain_lookup(c, subject.domain)
-                                                     : subject.sheet->lookup;
-    return pv_close_search(c, lookup, lower_body(c, expr, member));
+static pv_value lower_subject(pv_compiler *c, const pv_expr *expr) {
+    pv_value subject = pv_lower_subject(c, expr->args.items[1]);
+    return subject.kind == PV_KIND_CHOICE ? pv_plain(c, subject) : subject;
 }
 
-static pv_value search_items(pv_compiler *c, const pv_expr *expr, pv_value list) {
-    pv_builder *ir = &c->ir;
-    uint32_t variable = c->at.variables;
+static bool is_searched(pv_value subject) {
+    return subject.kind == PV_KIND_LIST || subject.kind == PV_KIND_TABLE ||
+           subject.kind == PV_KIND_COLUMN ||
+           (subject.kind == PV_KIND_DOMAIN && subject.domain->count > MOST_WRITTEN_OUT);
+}
+
+static uint32_t lookup_of(pv_compiler *c, pv_value subject) {
+    return subject.kind == PV_KIND_DOMAIN ? pv_domain_lookup(c, subject.domain)
+                                          : subject.sheet->lookup;
+}
+
+// The condition, on the row or item that is variable `c->at.variables`.
+static pv_value lower_searched(pv_compiler *c, const pv_expr *expr, pv_value subject) {
+    bool is_list = subject.kind == PV_KIND_LIST;
+    pv_node_id at = pv_ir_leaf(&c->ir, is_list ? PV_OP_ITEM : PV_OP_ROW, c->at.variables, 0);
     if (!pv_open_search(c, expr)) return pv_error_value();
-    pv_value item = {.kind = PV_KIND_TEXT, .origin = list.origin, .domain = list.domain};
-    item.node = pv_ir_leaf(ir, PV_OP_ITEM, variable, 0);
-    pv_value body = pv_need_condition(c, lower_body(c, expr, item));
+    pv_value member = {.kind = PV_KIND_RECORD, .node = at, .sheet = subject.sheet};
+    if (is_list)
+        member = (pv_value){PV_KIND_TEXT, .node = pv_meant_item(c, at), .domain = subject.domain};
+    if (subject.kind == PV_KIND_COLUMN) member = pv_cell(c, subject.sheet, subject.index, at);
+    if (subject.kind == PV_KIND_DOMAIN) member = pv_member_value(subject.domain, at);
+    member.origin = subject.origin;
+    pv_value body = pv_need_condition(c, lower_body(c, expr, member));
     c->at.variables--;
+    return body;
+}
+
+static pv_value search(pv_compiler *c, const pv_expr *expr, pv_value subject) {
+    pv_builder *ir = &c->ir;
+    pv_value body = lower_searched(c, expr, subject);
+    if (subject.kind != PV_KIND_LIST) return any_row(c, lookup_of(c, subject), body);
     if (body.kind == PV_KIND_ERROR) return body;
-    pv_node_id yes = pv_ir_any_item(ir, variable, list.node, body.node);
+    pv_node_id yes = pv_ir_any_item(ir, c->at.variables, subject.node, body.node);
     pv_node_id none =
-        pv_ir_not(ir, pv_ir_any_item(ir, variable, list.node, pv_ir_not(ir, body.no)));
-    return pv_condition(yes, pv_ir_and(ir, pv_ir_known(ir, list.node), none));
+        pv_ir_not(ir, pv_ir_any_item(ir, c->at.variables, subject.node, pv_ir_not(ir, body.no)));
+    return pv_condition(yes, pv_ir_and(ir, pv_ir_known(ir, subject.node), none));
 }
 
 static pv_value write_out(pv_compiler *c, const pv_expr *expr, pv_value set) {
@@ -73,15 +95,84 @@ static pv_value write_out(pv_compiler *c, const pv_expr *expr, pv_value set) {
 }
 
 pv_value pv_lower_quantifier(pv_compiler *c, const pv_expr *expr) {
-    pv_value subject = pv_lower_subject(c, expr->args.items[1]), any;
-    if (subject.kind == PV_KIND_CHOICE) subject = pv_plain(c, subject);
-    bool has_rows = subject.kind == PV_KIND_TABLE || subject.kind == PV_KIND_COLUMN ||
-                    (subject.kind == PV_KIND_DOMAIN && subject.domain->count > MOST_WRITTEN_OUT);
-    if (has_rows)
-        any = search_rows(c, expr, subject);
-    else if (subject.kind == PV_KIND_LIST)
-        any = search_items(c, expr, subject);
-    else
-        any = write_out(c, expr, subject);
+    pv_value subject = lower_subject(c, expr);
+    pv_value any = is_searched(subject) ? search(c, expr, subject) : write_out(c, expr, subject);
     return expr->kind == PV_EXPR_ALL ? pv_not(c, any) : any;
+}
+
+// Each of these gives how many are known to meet the condition, and how many may. False if there
+// is a mistake.
+
+static bool count_searched(pv_compiler *c, const pv_expr *expr, pv_value subject,
+                           pv_node_interval *out) {
+    pv_builder *ir = &c->ir;
+    pv_value body = lower_searched(c, expr, subject);
+    if (body.kind == PV_KIND_ERROR) return false;
+    uint32_t variable = c->at.variables;
+    if (subject.kind != PV_KIND_LIST) {
+        out->low = pv_ir_count_rows(ir, variable, lookup_of(c, subject), body.node);
+        out->high = pv_ir_count_rows(ir, variable, lookup_of(c, subject), pv_ir_not(ir, body.no));
+        return true;
+    }
+    pv_node_id low = pv_ir_count_items(ir, variable, subject.node, body.node);
+    out->low = pv_ir_select(ir, pv_ir_known(ir, subject.node), low, pv_ir_number(ir, 0));
+    out->high = pv_ir_count_items(ir, variable, subject.node, pv_ir_not(ir, body.no));
+    return true;
+}
+
+// The halves are added, so that a long set makes no deep sum.
+static bool count_members(pv_compiler *c, const pv_expr *expr, const pv_value *members,
+                          size_t count, pv_node_interval *out) {
+    pv_builder *ir = &c->ir;
+    if (count > 1) {
+        pv_node_interval rest;
+        if (!count_members(c, expr, members, count / 2, out) ||
+            !count_members(c, expr, members + count / 2, count - count / 2, &rest))
+            return false;
+        out->low = pv_ir_binary(ir, PV_OP_ADD, out->low, rest.low);
+        out->high = pv_ir_binary(ir, PV_OP_ADD, out->high, rest.high);
+        return true;
+    }
+    pv_value body = pv_need_condition(c, lower_body(c, expr, count ? *members : pv_error_value()));
+    pv_node_id zero = pv_ir_number(ir, 0), one = pv_ir_number(ir, (double)count);
+    out->low = pv_ir_select(ir, body.node, one, zero);
+    out->high = pv_ir_select(ir, pv_ir_not(ir, body.no), one, zero);
+    return !count || body.kind != PV_KIND_ERROR;
+}
+
+pv_value pv_lower_count(pv_compiler *c, const pv_expr *expr) {
+    pv_builder *ir = &c->ir;
+    pv_value subject = lower_subject(c, expr);
+    pv_node_interval range;
+    pv_parts members;
+    bool sound = is_searched(subject)
+                     ? count_searched(c, expr, subject, &range)
+                     : pv_list_members(c, subject, NULL, &members) &&
+                           count_members(c, expr, members.items, members.count, &range);
+    if (!sound) return pv_error_value();
+    if (range.low == range.high) return pv_number_value(range.low);
+    pv_node_id certain = pv_ir_binary(ir, PV_OP_EQUAL, range.low, range.high);
+    // Not pv_ir_select, since a bare unknown could not be told from others.
+    pv_node_id count =
+        pv_ir_intern(ir, (pv_node){.op = PV_OP_SELECT,
+                                   .type = PV_TYPE_NUMBER,
+                                   .args = {certain, range.low, pv_ir_number(ir, NAN)}});
+    pv_set_interval(c, count, range);
+    pv_ir_remember(ir, (pv_question){PV_ASK_UNCERTAIN_COUNT, {count}}, true);
+    c->has_uncertain_counts = true;
+    return pv_number_value(count);
+}
+
+bool pv_holds_uncertain_count(pv_compiler *c, pv_node_id number) {
+    pv_node node = pv_ir_node(&c->ir, number);
+    if (!c->has_uncertain_counts || pv_ir_failed(&c->ir) ||
+        (node.op != PV_OP_SELECT && !pv_op_is(node.op, PV_CLASS_FUNCTION)))
+        return false;
+    pv_question question = {PV_ASK_UNCERTAIN_COUNT, {number}};
+    uint32_t holds = pv_ir_recall(&c->ir, question);
+    if (holds != PV_NONE) return holds;
+    holds = false;
+    for (size_t i = node.op == PV_OP_SELECT; !holds && i < pv_ops[node.op].arity; i++)
+        holds = pv_holds_uncertain_count(c, node.args[i]);
+    return pv_ir_remember(&c->ir, question, holds);
 }

@@ -39,7 +39,12 @@ typedef struct pv_domain {
     pv_place *places; // where each was declared
     size_t count;
     pv_names keys; // the values as they are compared
+    pv_names alias_keys;
+    int32_t *alias_positions;
+    pv_text *aliases; // pairs, as pv_input_aliases gives them
+    size_t alias_count;
     bool exact;
+    bool gathered;   // from a set after `list of`, so two of its values may be one thing
     bool broken;     // its declaration has a mistake, so no word is held against it
     double *numbers; // NULL unless every value is a number
     bool rising;     // and they are declared in rising order

@@ -26,7 +26,12 @@ static bool hint_habit(pv_compiler *c, const pv_expr *name) {
                   "to test for a missing value, write `x is missing` or `x is known`");
         return true;
     }
-    if (module)
+    if (strcasecmp(word, "today") == 0 || strcasecmp(word, "now") == 0)
+        pv_advise(&c->reporter,
+                  "rules give the same answer on any day, so add `input %s: date` for a column "
+                  "that holds it, or `param %s = 2026-03-01` and change that with --set",
+                  word, word);
+    else if (module)
         pv_advise(&c->reporter, "add the line `use %s`", module);
     else if (c->truths != c->labels && strcmp(word, c->truths->name) == 0)
         pv_advise(&c->reporter, "under `cost` and `expect`, what it records is called `truth`");

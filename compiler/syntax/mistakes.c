@@ -96,7 +96,8 @@ static bool explain_is(slip *s) {
 static bool explain_unquoted(slip *s) {
     bool declares = s->first->kind == PV_TOKEN_LABELS || s->first->kind == PV_TOKEN_INPUT ||
                     s->first->kind == PV_TOKEN_FALLBACK || s->first->kind == PV_TOKEN_HIDE ||
-                    s->first->kind == PV_TOKEN_TABLE || s->first->kind == PV_TOKEN_RULE;
+                    s->first->kind == PV_TOKEN_TABLE || s->first->kind == PV_TOKEN_RULE ||
+                    s->first->kind == PV_TOKEN_TRUTH || s->first->kind == PV_TOKEN_ALIAS;
     int kind = s->token->kind;
     bool joins = kind == PV_TOKEN_MINUS || kind == PV_TOKEN_SLASH || kind == PV_TOKEN_DOT ||
                  kind == PV_TOKEN_PLUS;
@@ -155,6 +156,105 @@ static bool explain_misplaced_keyword(slip *s) {
     return false;
 }
 
+static bool is_one_of(const pv_token *token, const char *const *words) {
+    while (*words && !spells(token, *words)) words++;
+    return *words != NULL;
+}
+
+// `input Date of birth`
+static bool explain_spaced_name(slip *s) {
+    static const char *const types[] = {"number", "integer", "bool", "date",   "datetime", "text",
+                                        "exact",  "one",     "list", "vector", "image",    NULL};
+    int first = s->first->kind;
+    bool declares = first == PV_TOKEN_INPUT || first == PV_TOKEN_LET || first == PV_TOKEN_PARAM ||
+                    first == PV_TOKEN_LABELS || first == PV_TOKEN_TRUTH || first == PV_TOKEN_ABOUT;
+    if (!declares || s->token != s->first + 2 || s->token->starts_line || !pv_is_word(s->before) ||
+        !pv_is_word(s->token))
+        return false;
+    const pv_token *last = s->token;
+    while ((pv_is_word(last + 1) || last[1].kind == PV_TOKEN_NUMBER) && !last[1].starts_line)
+        last++;
+    bool defined = last[1].kind == PV_TOKEN_COLON || last[1].kind == PV_TOKEN_DEFINE;
+    if (!defined && (first != PV_TOKEN_INPUT || is_one_of(s->token, types))) return false;
+    pv_shown name = show(s, s->before, last);
+    pv_mistake(s->reporter, pv_place_join(s->before->place, last->place),
+               "a name is one word, and `%s` is several", name.text);
+    for (char *space = name.text; (space = strchr(space, ' '));) *space = '_';
+    pv_advise(s->reporter, "write `%s%s`%s", name.text, defined ? "" : ": TYPE",
+              first == PV_TOKEN_INPUT ? ", which matches the same header" : "");
+    return true;
+}
+
+// `input smoker: yes/no`
+static bool explain_choices(slip *s) {
+    static const char *const truths[] = {"yes", "no", "y", "n", "true", "false", NULL};
+    const pv_token *type = s->first + 3;
+    int kind = s->token->kind;
+    bool chooses = s->token == type
+                       ? is_one_of(type, truths)
+                       : s->before == type && (kind == PV_TOKEN_SLASH || kind == PV_TOKEN_OR);
+    if (s->first->kind != PV_TOKEN_INPUT || !chooses || type[-1].kind != PV_TOKEN_COLON)
+        return false;
+    pv_mistake(s->reporter, type->place, "an input's type is one word, or starts with `one of`");
+    if (is_one_of(type, truths))
+        pv_advise(s->reporter, "for yes or no, write `bool`");
+    else
+        pv_advise(s->reporter, "write `one of %s, %s`", show(s, type, type).text,
+                  show(s, s->after, s->after).text);
+    return true;
+}
+
+// `let nsaids = a, b, c`
+static bool explain_bare_set(slip *s) {
+    if ((s->first->kind != PV_TOKEN_LET && s->first->kind != PV_TOKEN_PARAM) ||
+        s->token->kind != PV_TOKEN_COMMA || s->before[-1].kind != PV_TOKEN_DEFINE)
+        return false;
+    const pv_token *last = s->before;
+    while (last[1].kind == PV_TOKEN_COMMA && last[2].kind != PV_TOKEN_END) last += 2;
+    say(s, "a set of values goes in braces", NULL);
+    pv_advise(s->reporter, "write `{%s}`", show(s, s->before, last).text);
+    return true;
+}
+
+static bool follows_number(const slip *s) {
+    return s->before->kind == PV_TOKEN_NUMBER && pv_is_word(s->token) && !s->token->starts_line &&
+           s->expected[PV_TOKEN_TIMES];
+}
+
+static bool say_no_unit(slip *s, const pv_token *last) {
+    static const char *const spans[] = {"weeks", "week", "months", "month", "years", "year", NULL};
+    pv_mistake(s->reporter, pv_place_join(s->token->place, last->place),
+               "a number has no unit, so `%s` cannot follow it", show(s, s->token, last).text);
+    pv_advise(s->reporter, "write `%s` alone, in the unit that the data has%s",
+              show(s, s->before, s->before).text,
+              is_one_of(s->token, spans)
+                  ? "; between dates, `-` gives days, and see `years_between` and `add_months`"
+                  : "");
+    return true;
+}
+
+// `5.5 mmol/l`. These go before any guess at a misspelt keyword.
+static bool explain_plain_unit(slip *s) {
+    static const char *const units[] = {"days", "day",    "hours", "hour", "weeks", "week", "years",
+                                        "year", "months", "month", "min",  "mins",  "bpm",  NULL};
+    if (!follows_number(s)) return false;
+    const pv_token *last = s->token;
+    while (last[1].kind == PV_TOKEN_SLASH && touches(last, last + 1) && touches(last + 1, last + 2))
+        last += 2;
+    if (spells(s->token, "percent"))
+        return say(s, "a percentage is written with its sign", "as in 2%, which is 0.02");
+    return (last > s->token || is_one_of(s->token, units)) && say_no_unit(s, last);
+}
+
+// Any other word that ends the comparison.
+static bool explain_unit(slip *s) {
+    int next = s->after->kind;
+    bool ends = next == PV_TOKEN_END || s->after->starts_line || next == PV_TOKEN_AND ||
+                next == PV_TOKEN_OR || next == PV_TOKEN_CLOSE || next == PV_TOKEN_UNLESS ||
+                next == PV_TOKEN_WHEN;
+    return follows_number(s) && s->token->kind == PV_TOKEN_NAME && ends && say_no_unit(s, s->token);
+}
+
 static bool explain_declaration(slip *s) {
     int kind = s->token->kind, first = s->first->kind;
     size_t position = (size_t)(s->token - s->first);
@@ -163,6 +263,12 @@ static bool explain_declaration(slip *s) {
         (kind == PV_TOKEN_COLON || kind == PV_TOKEN_COMMA || kind == PV_TOKEN_TEXT))
         return say(s, "`labels` first names the column that records them",
                    "as in `labels decision: approve, refuse`");
+    if (first == PV_TOKEN_TRUTH && position <= 2 &&
+        (kind == PV_TOKEN_COLON || kind == PV_TOKEN_COMMA))
+        return say(s, "`truth` first names the column that records it",
+                   "as in `truth defaulted: no, yes`");
+    if (first == PV_TOKEN_ABOUT && position == 3)
+        return say(s, "what `about` says is text in quotes", "as in `about version: \"2.1\"`");
     if (lists && (kind == PV_TOKEN_OPEN_SET || kind == PV_TOKEN_OPEN))
         return say(s, "these values go in no brackets", "list them with only commas between");
     if (lists && kind >= PV_TOKEN_EQUAL && kind <= PV_TOKEN_PLUS)
@@ -229,6 +335,10 @@ static bool explain_foreign_word(slip *s) {
         {"include", PV_TOKEN_USE, true, "write `use`"},
         {"deny", PV_TOKEN_FORBID, true, "write `forbid`"},
         {"never", PV_TOKEN_FORBID, true, "write `forbid`"},
+        {"prefer", PV_TOKEN_AVOID, false,
+         "`avoid` the other labels, and they are given only where nothing else is left"},
+        {"discourage", PV_TOKEN_AVOID, true, "write `avoid`"},
+        {"must", PV_TOKEN_REQUIRE, true, "write `require`"},
         {"between", PV_TOKEN_IN, false, "write `x in 1..5`"},
         {"contains", PV_TOKEN_IN, false, "write `\"item\" in list`, or `text matches /part/`"},
         {"like", PV_TOKEN_MATCHES, false, "write `text matches /part/`"},
@@ -325,12 +435,15 @@ static void explain_anything(slip *s) {
 
 bool pv_explain_syntax(pv_parser *parser) {
     static bool (*const explainers[])(slip *) = {
-        explain_unfinished,   explain_declaration,
-        explain_order,        explain_equals,
-        explain_chain,        explain_is,
-        explain_unquoted,     explain_number_comma,
+        explain_unfinished,   explain_spaced_name,
+        explain_choices,      explain_plain_unit,
+        explain_declaration,  explain_order,
+        explain_equals,       explain_chain,
+        explain_is,           explain_unquoted,
+        explain_number_comma, explain_bare_set,
         explain_foreign_word, explain_misplaced_keyword,
         explain_reserved,     explain_misspelling,
+        explain_unit,
     };
     pv_token *tokens = parser->syntax->tokens, *token = &tokens[parser->latest];
     slip s = {.parser = parser,
