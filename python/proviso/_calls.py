@@ -5,7 +5,7 @@ import json
 import os
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -101,9 +101,13 @@ def warn(message: str, level: str = "warning") -> None:
     warnings.warn(message, category, stacklevel=users_stack_level())
 
 
-def tell(result: Result) -> Result:
-    for remark in result.report()["remarks"]:
+def tell_remarks(remarks: Iterable[Mapping[str, str]]) -> None:
+    for remark in remarks:
         warn(remark["message"], remark["level"])
+
+
+def tell(result: Result) -> Result:
+    tell_remarks(result.report()["remarks"])
     return result
 
 
@@ -153,13 +157,23 @@ def for_arrays(options: Mapping[str, Any]) -> Mapping[str, Any]:
 class Outputs(np.ndarray[Any, Any]):
     """An array with its call's `report`, as the command prints it with --json, and `remarks`."""
 
-    report: dict[str, Any]
+    _make_report: Callable[[], dict[str, Any]]
 
     @classmethod
     def of(cls, array: NDArray[Any], result: Result) -> "Outputs":
         outputs = array.view(cls)
         outputs.report = result.report()
         return outputs
+
+    @classmethod
+    def reported_later(cls, array: NDArray[Any], report: Callable[[], dict[str, Any]]) -> "Outputs":
+        outputs = array.view(cls)
+        outputs._make_report = report
+        return outputs
+
+    @functools.cached_property
+    def report(self) -> dict[str, Any]:
+        return self._make_report()
 
     @property
     def remarks(self) -> list[dict[str, str]]:

@@ -17,6 +17,8 @@ from proviso.errors import BY_STATUS, ProvisoError, UsageError
 _BUNDLED = Path(__file__).parent / "lib"
 _FOLDER = _BUNDLED if _BUNDLED.is_dir() else Path(__file__).parents[2] / "build/lib"
 lib = ctypes.CDLL(str(_FOLDER / "libproviso-compiler.so.0"))  # which brings the runtime with it
+# For calls that are over sooner than another thread would give the GIL back.
+lib_with_gil = ctypes.PyDLL(lib._name)
 
 FilePath = str | os.PathLike[str]
 

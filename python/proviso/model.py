@@ -1,6 +1,7 @@
 """A trained model, as the command reads and writes it."""
 
 import ctypes
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from proviso._calls import Outputs, for_arrays, run, run_quietly, tell
 from proviso._native import FilePath, Handle, Result, c_string, call, result_of
+from proviso._one_row import Record, Row, ShortCut, as_table, only_row, row_of
 from proviso._tables import Table, open_data
-from proviso.errors import UnmetError
+from proviso.errors import UnmetError, UsageError
 from proviso.rules import Rules, as_rules
 
 
@@ -43,6 +45,9 @@ class Model:
             trained = self._predictor
             self._predictor = Handle("predictor", trained, newer)
             call("pv_predictor_with_rules", trained, newer._handle, self._predictor.out)
+        self._outcome_texts = [*self.rules.labels, None, None, self.rules.fallback]
+        self._quietly = functools.partial(_predict_quietly, self._predictor, self._allowed)
+        self._short_cut = ShortCut(self.rules, self._quietly, self._predictor, self._allowed)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -62,7 +67,15 @@ class Model:
 
     def predict(self, data: Table, **options: Any) -> Outputs:
         """Labels that obey the row and batch rules; else the fallback, or None."""
-        return self.rules._outputs(self._predict(data, **for_arrays(options)))
+        row = None if options else only_row(data)
+        if row is None or (answer := self._short_cut.answer(*row)) is None:
+            return self.rules._outputs(self._predict(data, **for_arrays(options)))
+        labels = np.array([self._outcome_texts[answer[0]]], object)
+        return Outputs.reported_later(labels, lambda: self._quietly(as_table(row)).report())
+
+    def predict_one(self, record: Record, **options: Any) -> str | None:
+        """`predict` for one dict of names and values. Batch rules need a `ledger`."""
+        return self._outcome_texts[self._outcome_of(row_of(record), options)]
 
     def predict_proba(self, data: Table, **options: Any) -> Outputs:
         """Rows by `rules.labels`, exactly 0 where the row rules forbid a label."""
@@ -88,6 +101,16 @@ class Model:
     def _predict(self, data: Table, **options: Any) -> Result:
         return self._run("predict", options, open_data(data))
 
+    def _outcome_of(self, row: Row, options: Mapping[str, Any]) -> int:
+        if not options and (answer := self._short_cut.answer(*row)) is not None:
+            return answer[0]
+        if (rule := self.rules._first("batch")) and options.get("ledger") is None:
+            raise UsageError(
+                f"rule `{rule}` is about a batch, which one row alone cannot obey; give the rows "
+                "together to `predict`, or keep count across calls with `ledger=`"
+            )
+        return int(self._predict(as_table(row), **for_arrays(options)).array("labels", np.int32)[0])
+
     def _run(self, command: str, options: Mapping[str, Any], *arguments: Any) -> Result:
         given = {**self._allowed, **options}
         return run(command, f"pv_predictor_{command}", self._predictor, *arguments, options=given)
@@ -98,6 +121,11 @@ class Model:
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self
+
+
+def _predict_quietly(predictor: Handle, options: Mapping[str, Any], data: Table) -> Result:
+    arguments = (predictor, open_data(data))
+    return run_quietly("predict", "pv_predictor_predict", *arguments, options=options)
 
 
 def _restore(

@@ -2,7 +2,9 @@
 
 import csv
 import ctypes
+import functools
 import io
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from proviso._calls import Options, Outputs, for_arrays, run, run_quietly, tell, warn
 from proviso._columns import is_a
 from proviso._native import FilePath, Handle, Result, Text, c_string, call, result_of
+from proviso._one_row import Record, ShortCut, as_table, row_of
 from proviso._tables import (
     Table,
     from_columns,
@@ -47,6 +50,14 @@ class Rules:
         """Which labels the row rules allow: bools, rows by `labels`."""
         result = tell(self._mask(data, for_arrays(options)))
         return Outputs.of(self._allowed(result), result)
+
+    def mask_one(self, record: Record, **options: Any) -> NDArray[np.bool_]:
+        """`mask` for one dict of names and values: a bool for each of `labels`."""
+        row = row_of(record)
+        if options or (words := self._short_cut.answer(*row)) is None:
+            return self.mask(as_table(row), **options)[0]
+        bits = np.array(words, np.int32).view(np.uint8)
+        return np.unpackbits(bits, count=len(self.labels), bitorder="little").view(np.bool_)
 
     def enforce(self, data: Table, scores: Any, **options: Any) -> Outputs:
         """The best labels that obey the row and batch rules, from scores of rows by `labels`.
@@ -103,7 +114,7 @@ class Rules:
         """Why labels are forbidden on a row. Rows count from 1, as in every message."""
         require_same_order(data, "the scores", scores := options.get("scores"))
         if not (scores is None or is_path(scores) or is_table(scores)):
-            options["scores"] = {"scores": _as_matrix(scores)}
+            options["scores"] = {"scores": as_matrix(scores)}
         arguments = (self._handle, open_data(data), ctypes.c_uint64(max(row, 0)))
         return run("explain", "pv_rules_explain", *arguments, options=options).report()
 
@@ -117,8 +128,13 @@ class Rules:
         """Writes a shared object. This alone needs a C compiler."""
         call("pv_rules_write", self._handle, c_string(path))
 
-    def _has(self, kind: str) -> bool:
-        return any(kind in rule["kinds"] for rule in self.info["rules"])
+    @functools.cached_property
+    def _short_cut(self) -> ShortCut:
+        return ShortCut(self, lambda table: self._mask(table, {}))
+
+    def _first(self, kind: str) -> str | None:
+        """The name of the first rule with such a statement."""
+        return next((rule["name"] for rule in self.info["rules"] if kind in rule["kinds"]), None)
 
     def _mask(self, data: Table, options: Mapping[str, Any]) -> Result:
         return run_quietly("mask", "pv_rules_mask", self._handle, open_data(data), options=options)
@@ -135,7 +151,7 @@ class Rules:
         if is_path(scores) or is_table(scores):
             options = {**options, "scores": scores}
         else:
-            matrix = _as_matrix(scores)
+            matrix = as_matrix(scores)
             given, shape = matrix.ctypes, matrix.shape
         arguments = (self._handle, open_data(data), given, *map(ctypes.c_size_t, shape))
         return run("enforce", "pv_rules_enforce", *arguments, options=options)
@@ -147,6 +163,14 @@ class Rules:
         wanted = None if name is None else c_string(name)
         call("pv_rules_match_columns", self._handle, wanted, texts, count, matched.ctypes)
         return matched
+
+    def _hidden_among(self, headers: Sequence[str]) -> list[str]:
+        """Those that no learner may see."""
+        hidden = [each["name"] for each in self.info["inputs"] if each["hidden"]]
+        found = np.zeros(len(headers), np.bool_)
+        for name in (self.label_column, *self.info["hidden"], *hidden):
+            found |= self._match(headers, name)
+        return list(itertools.compress(headers, found))
 
     def _labelled(self, data: Table, y: Any) -> Table:
         """The data with these labels in place of any that it records."""
@@ -204,7 +228,7 @@ def name_outcomes(outcomes: NDArray[Any], labels: Sequence[Any], fallback: Any) 
     return np.array([*labels, None, None, fallback], dtype=object)[outcomes]
 
 
-def _as_matrix(scores: Any) -> NDArray[np.float64]:
+def as_matrix(scores: Any) -> NDArray[np.float64]:
     try:
         is_tensor = is_a(scores, "torch", "Tensor")
         array = np.asanyarray(scores.detach().cpu().double() if is_tensor else scores)

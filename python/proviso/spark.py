@@ -89,7 +89,7 @@ def predict(model: Any, frame: Any, column: str = "prediction", **options: Any) 
     # On no rows, so that a wrong option or a missing column is raised here and not inside Spark.
     no_rows = frame.limit(0).toArrow().rename_columns(names)
     trained._predict(no_rows, **for_arrays(options))
-    if grouped := trained.rules._has("batch"):
+    if grouped := trained.rules._first("batch"):
         if options.get("batch_size") is not None:
             raise UsageError("`batch_size` would depend on how Spark splits the rows; use `per`")
         _group_keys(trained, no_rows, options)  # Refuses rules that cannot be split.

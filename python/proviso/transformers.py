@@ -110,7 +110,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
     ) -> None:
         self.rules, self.tokenizer, self.describe = as_rules(rules), tokenizer, describe
         for kind in ("batch", "statistical", "order"):
-            if self.rules._has(kind):
+            if self.rules._first(kind):
                 raise UsageError(f"tokens come one at a time, so they cannot obey {kind} rules")
         order = _label_of_each_token(self.rules, tokenizer)
         self._order = slice(None) if (order == np.arange(len(order))).all() else order

@@ -9,11 +9,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from proviso._native import FilePath, Result
+from proviso._one_row import Record, only_row, row_of
 from proviso._tables import require_same_order
 from proviso.errors import DataError, UsageError
 from proviso.estimators._classes import Classes
 from proviso.estimators._obeying import Obeying, distinct, plain_labels, unboxed
-from proviso.estimators._tools import require_own_labels
+from proviso.estimators._tools import is_in_pipeline, require_outermost, require_own_labels
 from proviso.model import Model, train
 from proviso.rules import BAD_ROW, Rules, as_rules, compile, is_same, name_outcomes
 
@@ -136,6 +137,24 @@ class Classifier(Obeying, commands=("train", "predict")):
 
     def _decide(self, X: Any, table: Any, proba: bool) -> Result:
         return self.model_._predict(table, proba=proba, **self._options("predict"))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Labels that obey the row and batch rules; else the fallback, or None."""
+        if (row := only_row(X)) and not is_in_pipeline() and not self._predict_options():
+            if self.rules is not None:
+                require_outermost(type(self).__name__)
+            if (answer := self.model_._short_cut.answer(*row)) is not None:
+                return self._classes.of(np.array(answer))
+        return super().predict(X)
+
+    def predict_one(self, record: Record, **options: Any) -> Any:
+        """See `Model.predict_one`."""
+        outcome = self.model_._outcome_of(row_of(record), self._predict_options() | options)
+        return self._classes.of(np.array([outcome])).tolist()[0]
+
+    def _predict_options(self) -> dict[str, Any]:
+        """Those that could change one row's label."""
+        return {name: x for name, x in self._options("predict").items() if name != "threads"}
 
     def _outcomes_of(self, y: NDArray[Any]) -> NDArray[Any]:
         if self.rules is not None:

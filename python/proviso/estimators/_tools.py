@@ -36,6 +36,10 @@ def require_outermost(name: str) -> None:
                 )
 
 
+def is_in_pipeline() -> bool:
+    return any(module in _PIPELINES for module, _ in callers())
+
+
 def require_own_labels(rules: Rules, seen: Sequence[Any]) -> None:
     """To predict probabilities, `cross_val_predict` numbers the classes from 0 in sorted order."""
     renumbered = any(
