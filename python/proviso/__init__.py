@@ -16,6 +16,7 @@ from proviso.errors import (
     UsageError,
 )
 from proviso.model import Model, load_model, train
+from proviso.objective import Objective
 from proviso.rules import Rules, compile, load
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ __all__ = [
     "DataError",
     "FormatError",
     "Model",
+    "Objective",
     "ProvisoError",
     "ProvisoNote",
     "ProvisoWarning",

@@ -1,10 +1,20 @@
 """Trains a PyTorch network through the rules."""
 
+from ctypes import byref, c_size_t
 from typing import Any
 
+import numpy as np
 import torch
 
+from proviso._calls import warn
+from proviso._native import call
 from proviso.errors import UsageError
+from proviso.objective import Goal, Value
+from proviso.rules import as_matrix
+
+# Of a full step of the multipliers, after each epoch.
+EPOCH_RATE = 0.5
+MOST_EPOCHS_UNSTEPPED = 3
 
 # A forbidden logit lies at least this far below the best allowed one. Its probability is then
 # exactly 0 in every type, while a loss that reads it stays finite, in float16 too.
@@ -61,3 +71,75 @@ def cross_entropy(
     spread = surprise.masked_fill(~mask, 0).sum(dim=-1) / mask.sum(dim=-1)
     losses = (1 - label_smoothing) * recorded + label_smoothing * spread
     return losses.mean() if len(losses) else losses.sum()
+
+
+class _Given(torch.autograd.Function):
+    """A value and its gradient, which were worked out elsewhere."""
+
+    @staticmethod
+    def forward(context: Any, logits: torch.Tensor, value: float, gradient: Any) -> torch.Tensor:
+        context.gradient = torch.from_numpy(gradient).to(logits.dtype).to(logits.device)
+        return logits.new_full((), value)
+
+    @staticmethod
+    def backward(context: Any, slope: torch.Tensor) -> tuple[Any, ...]:
+        if torch.is_grad_enabled():
+            raise UsageError("`Loss` has no second derivative, so it takes no `create_graph`")
+        return context.gradient * slope, None, None
+
+
+class Loss(Goal):
+    """`cross_entropy` for the rows of `data`, plus a penalty that meets the `expect` rules.
+
+    Logits have a column for each label, on any device. `validation` is a table with the label
+    column, or a pair of a table and its labels.
+    """
+
+    _unstepped: float = 0  # rows that were trained on before the first step
+
+    def __call__(self, logits: torch.Tensor, rows: Any = None) -> torch.Tensor:
+        """The mean loss of a minibatch. `rows` are its positions in the data; by default, all."""
+        scores, positions = as_matrix(logits), self._positions(rows)
+        if positions.shape != scores.shape[:1]:
+            raise UsageError(f"there are {len(scores)} rows of logits, for {positions.size} `rows`")
+        learns = logits.requires_grad and torch.is_grad_enabled()
+        value, gradient, count = Value(), np.empty_like(scores), max(len(scores), 1)
+        given = (positions.ctypes, c_size_t(len(scores)), scores.ctypes, c_size_t(scores.shape[1]))
+        outputs = (byref(value), gradient.ctypes if learns else None)
+        call("pv_objective_evaluate_rows", self._handle, *given, *outputs)
+        mean = (value.loss + value.penalty) / count
+        if not learns:
+            return logits.new_full((), mean)
+        self._miss_step(len(scores))
+        gradient /= count
+        return _Given.apply(logits, mean, gradient)
+
+    def step(self, logits: torch.Tensor, validation: torch.Tensor | None = None) -> bool:
+        """Takes the logits of all the rows, after each epoch, and moves the multipliers.
+
+        Returns whether every limit is met with its margin, on the validation rows if there are
+        any. The figures are then in `expectations`.
+        """
+        if validation is None and self.report["validation_rows"]:
+            raise UsageError("give the logits of the validation rows too: `step(logits, theirs)`")
+        if validation is not None:
+            self._validate(as_matrix(validation))
+        self._unstepped = -np.inf
+        return self._step(as_matrix(logits), EPOCH_RATE)
+
+    def _positions(self, rows: Any) -> Any:
+        if rows is None or isinstance(rows, slice):
+            return np.arange(*(rows or slice(None)).indices(len(self.y)))
+        positions = rows.numpy(force=True) if isinstance(rows, torch.Tensor) else np.asarray(rows)
+        if positions.dtype == np.bool_ and positions.shape == self.y.shape:
+            return np.flatnonzero(positions)
+        if positions.dtype.kind not in "iu" and positions.size:
+            raise UsageError(f"`rows` must be positions in the data, not {positions.dtype}")
+        return np.ascontiguousarray(positions, np.int64)
+
+    def _miss_step(self, count: int) -> None:
+        self._unstepped += count
+        if self._unstepped > MOST_EPOCHS_UNSTEPPED * len(self.y):
+            self._unstepped = -np.inf
+            if rule := self.rules._first("statistical"):
+                warn(f"rule `{rule}` does nothing until `step` is called, as after each epoch")
