@@ -1,6 +1,6 @@
 """Trains a PyTorch network through the rules."""
 
-from ctypes import byref, c_size_t
+from ctypes import byref, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
@@ -73,46 +73,53 @@ def cross_entropy(
     return losses.mean() if len(losses) else losses.sum()
 
 
-class _Given(torch.autograd.Function):
-    """A value and its gradient, which were worked out elsewhere."""
+class _Room:
+    """The library's arguments for minibatches of one shape, made once since steps are short."""
 
-    @staticmethod
-    def forward(context: Any, logits: torch.Tensor, value: float, gradient: Any) -> torch.Tensor:
-        context.gradient = torch.from_numpy(gradient).to(logits.dtype).to(logits.device)
-        return logits.new_full((), value)
-
-    @staticmethod
-    def backward(context: Any, slope: torch.Tensor) -> tuple[Any, ...]:
-        if torch.is_grad_enabled():
-            raise UsageError("`Loss` has no second derivative, so it takes no `create_graph`")
-        return context.gradient * slope, None, None
+    def __init__(self, count: int, width: int) -> None:
+        self.positions, self.gradient = np.empty(count, np.int64), np.empty(count * width)
+        scores, self.value = np.empty((count, width)), Value()
+        self.scores = torch.from_numpy(scores)
+        positions, given, self.gradient_pointer = (
+            c_void_p(each.ctypes.data) for each in (self.positions, scores, self.gradient)
+        )
+        self.arguments = (positions, c_size_t(count), given, c_size_t(width), byref(self.value))
 
 
 class Loss(Goal):
     """`cross_entropy` for the rows of `data`, plus a penalty that meets the `expect` rules.
 
-    Logits have a column for each label, on any device. `validation` is a table with the label
-    column, or a pair of a table and its labels.
+    Logits have a column for each label, on any device. It has no second derivative. `validation`
+    is a table with the label column, or a pair of a table and its labels.
     """
 
+    _room = _Room(0, 0)
     _unstepped: float = 0  # rows that were trained on before the first step
 
     def __call__(self, logits: torch.Tensor, rows: Any = None) -> torch.Tensor:
         """The mean loss of a minibatch. `rows` are its positions in the data; by default, all."""
-        scores, positions = as_matrix(logits), self._positions(rows)
-        if positions.shape != scores.shape[:1]:
-            raise UsageError(f"there are {len(scores)} rows of logits, for {positions.size} `rows`")
-        learns = logits.requires_grad and torch.is_grad_enabled()
-        value, gradient, count = Value(), np.empty_like(scores), max(len(scores), 1)
-        given = (positions.ctypes, c_size_t(len(scores)), scores.ctypes, c_size_t(scores.shape[1]))
-        outputs = (byref(value), gradient.ctypes if learns else None)
-        call("pv_objective_evaluate_rows", self._handle, *given, *outputs)
-        mean = (value.loss + value.penalty) / count
+        positions = self._positions(rows)
+        if logits.dim() != 2 or positions.shape != logits.shape[:1]:
+            raise UsageError(
+                f"logits of shape {tuple(logits.shape)} need a row for each of the "
+                f"{positions.size} `rows`, and a column for each label"
+            )
+        if self._room.scores.shape != logits.shape:
+            self._room = _Room(*logits.shape)
+        room, learns = self._room, logits.requires_grad and torch.is_grad_enabled()
+        room.positions[:] = positions
+        room.scores.copy_(logits.detach())
+        wanted = room.gradient_pointer if learns else None
+        call("pv_objective_evaluate_rows", self._handle, *room.arguments, wanted)
+        count = max(len(positions), 1)
+        mean = (room.value.loss + room.value.penalty) / count
         if not learns:
             return logits.new_full((), mean)
-        self._miss_step(len(scores))
-        gradient /= count
-        return _Given.apply(logits, mean, gradient)
+        self._miss_step(count)
+        # This has the right gradient, and is then given the right value.
+        loss = logits.reshape(-1).dot(torch.from_numpy(room.gradient / count).to(logits))
+        loss.detach().fill_(mean)
+        return loss
 
     def step(self, logits: torch.Tensor, validation: torch.Tensor | None = None) -> bool:
         """Takes the logits of all the rows, after each epoch, and moves the multipliers.
@@ -135,7 +142,7 @@ class Loss(Goal):
             return np.flatnonzero(positions)
         if positions.dtype.kind not in "iu" and positions.size:
             raise UsageError(f"`rows` must be positions in the data, not {positions.dtype}")
-        return np.ascontiguousarray(positions, np.int64)
+        return positions
 
     def _miss_step(self, count: int) -> None:
         self._unstepped += count

@@ -109,9 +109,12 @@ class LogitsProcessor(transformers.LogitsProcessor):
         describe: Callable[[str], Mapping[str, Any]] | None = None,
     ) -> None:
         self.rules, self.tokenizer, self.describe = as_rules(rules), tokenizer, describe
-        for kind in ("batch", "statistical", "order"):
-            if self.rules._first(kind):
-                raise UsageError(f"tokens come one at a time, so they cannot obey {kind} rules")
+        for kind in ("batch", "statistical", "order", "avoid", "cost"):
+            if rule := self.rules._first(kind):
+                raise UsageError(
+                    f"tokens are only masked, one at a time, so they cannot obey {kind} rules such "
+                    f"as `{rule}`"
+                )
         order = _label_of_each_token(self.rules, tokenizer)
         self._order = slice(None) if (order == np.arange(len(order))).all() else order
         self._special = _special_tokens(tokenizer)

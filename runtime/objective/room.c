@@ -7,11 +7,13 @@
 #define USABLE_ROOM 0.9 // At the very end of its room, only a constant model meets a limit.
 #define FORGETTING 0.25 // the newest measurement's share in the jitter
 #define JITTERS 1.5     // of room
+#define LAG_RATE 0.1
+#define MOST_LAG 2 // tolerances
 
 typedef struct pv_room_aim {
     const pv_constraint *twin; // the same check on the validation rows, or NULL if they lack it
     double value, change;      // at the last measurement, and since the one before
-    double jitter;
+    double jitter, lag;
 } aim;
 
 static bool is_twin(const pv_constraint *one, const pv_constraint *other) {
@@ -64,6 +66,13 @@ static void follow_jitter(aim *own, double value) {
     own->change = change;
 }
 
+// `excess` is how far the value is outside its aim, before this allowance.
+static void follow_lag(aim *own, double excess, double tolerance) {
+    if (isnan(excess)) return;
+    own->lag += LAG_RATE * fmax(fmin(excess, tolerance), -tolerance);
+    own->lag = fmax(fmin(own->lag, MOST_LAG * tolerance), 0);
+}
+
 void pv_room_aim(pv_room *self) {
     const pv_study *study = self->lagrangian->study;
     refresh_errors(self);
@@ -80,8 +89,11 @@ void pv_room_aim(pv_room *self) {
         if (!(usable > 0) || check->statement->limit->relation == PV_EXACTLY) continue;
         double more = check->sign * (validation_bound(self, own->twin) - own->value) - allowance;
         if (!self->for_new_rows || !isfinite(more)) more = 0;
+        more = fmax(more, 0);
+        follow_lag(own, pv_constraint_excess(check, own->value) + allowance + more + demand->margin,
+                   demand->tolerance);
         demand->errors = self->errors;
-        demand->tightening = fmin(fmax(more, 0) + JITTERS * own->jitter, usable);
+        demand->tightening = fmin(more + JITTERS * own->jitter + own->lag, usable);
     }
 }
 

@@ -3,6 +3,7 @@
 //   chance     1.645 standard errors, on the training rows and on any validation rows
 //   optimism   how much better the value is on the training rows than on the validation rows
 //   jitter     how far the value moves between measurements, since the caller may stop after any
+//   lag        how far the value keeps trailing its aim, as while the model overfits ever more
 #ifndef PV_OBJECTIVE_ROOM_H
 #define PV_OBJECTIVE_ROOM_H
 
@@ -10,7 +11,7 @@
 
 typedef struct pv_room {
     pv_lagrangian *lagrangian;
-    bool for_new_rows;          // Otherwise there is room only for jitter.
+    bool for_new_rows;          // Otherwise there is room only for the last two.
     const pv_study *validation; // or NULL
     bool validated;             // Its tallies are those of the model's scores.
 

@@ -149,6 +149,45 @@ Test(objective, the_diagonal_bounds_the_curvature_of_a_row) {
     }
 }
 
+Test(objective, a_minibatch_has_its_rows_part_of_the_gradient) {
+    static const int64_t rows[] = {17, 3, 250, 3};
+    enum { COUNT = sizeof rows / sizeof *rows };
+    double own[COUNT * LABELS], slopes[COUNT * LABELS];
+    pv_objective_value value;
+    OK(pv_options_set(options, "weight", "w", &err));
+    OK(open_objective("expect gap(share(label == 0) by site) <= 0.1% expect mean(hinge) <= 0.5"));
+    step(1);
+    OK(pv_objective_evaluate(objective, scores, ROWS, LABELS, &value, gradient, NULL, &err));
+    for (size_t at = 0; at < COUNT * LABELS; at++)
+        own[at] = scores[rows[at / LABELS] * LABELS + at % LABELS];
+    OK(pv_objective_evaluate_rows(objective, rows, COUNT, own, LABELS, &value, slopes, &err));
+    cr_assert_gt(value.penalty, 0);
+    for (size_t at = 0; at < COUNT * LABELS; at++)
+        cr_assert_float_eq(slopes[at], gradient[rows[at / LABELS] * LABELS + at % LABELS], 1e-9);
+}
+
+static bool verdict_has(const char *text) {
+    pv_result *result;
+    OK(pv_objective_step(objective, scores, ROWS, LABELS, 0, &result, &err));
+    bool found = strstr(pv_result_json(result), text);
+    pv_result_free(result);
+    return found;
+}
+
+Test(objective, only_validation_rows_show_a_limit_for_new_rows) {
+    static double first_label[SCORES];
+    double loss;
+    OK(open_objective("expect share(label == 0) <= 60%"));
+    cr_assert(step(0) && verdict_has("\"met\": null"));
+
+    OK(pv_options_set_data(options, "validation", data, &err));
+    OK(open_objective("expect share(label == 0) <= 60%"));
+    OK(pv_objective_validate(objective, scores, ROWS, LABELS, &loss, &err));
+    cr_assert(step(0) && verdict_has("\"met\": true"));
+    OK(pv_objective_validate(objective, first_label, ROWS, LABELS, &loss, &err));
+    cr_assert(!step(0) && verdict_has("\"met\": false"));
+}
+
 Test(objective, a_model_of_the_callers_own_learns_to_meet_a_limit) {
     OK(open_objective("expect share(label == 0) <= 15%"));
     double slopes[LABELS] = {0}, intercepts[LABELS] = {0};

@@ -19,21 +19,9 @@ from proviso._tables import is_pandas, require_same_order
 from proviso.errors import DataError, UsageError
 from proviso.estimators._classes import Classes
 from proviso.estimators._obeying import Obeying, distinct, unboxed
+from proviso.estimators._scores import as_classifier, innermost, is_booster, label_scores
 from proviso.estimators._tools import require_own_labels
 from proviso.rules import BAD_ROW, Rules, as_rules, is_same
-
-# Keeps a batch solvable where only labels of probability 0 would obey.
-LEAST_PROBABILITY = 1e-300
-# The most by which a classifier's own label leads where it does not have the best score.
-OWN_LABELS_LEAD = 1e-6
-
-
-def _innermost(estimator: Any) -> Any:
-    """The classifier inside pipelines, searches and other wrappers."""
-    if hasattr(estimator, "steps"):
-        return _innermost(estimator.steps[-1][1])
-    inner = getattr(estimator, "best_estimator_", getattr(estimator, "estimator", None))
-    return estimator if inner is None else _innermost(inner)
 
 
 def _select(X: Any, table: Any, positions: list[int]) -> Any:
@@ -63,61 +51,6 @@ def _target(y: Any, numbered: NDArray[Any] | None) -> Any:
     if not np.isin(y, numbered).all():
         raise DataError("`eval_set` has a label that y lacks")
     return np.searchsorted(numbered, y)
-
-
-def _from_pairs(margins: NDArray[np.float64], count: int) -> NDArray[np.float64]:
-    """One score a class from one a pair: its votes, with its total margin to break ties."""
-    votes, totals = np.zeros((2, len(margins), count))
-    for pair, margin in zip(itertools.combinations(range(count), 2), margins.T, strict=True):
-        votes[:, pair] += np.column_stack([margin >= 0, margin < 0])
-        totals[:, pair] += np.column_stack([margin, -margin])
-    return votes + totals / (3 * (1 + np.abs(totals)))
-
-
-def _logits(fitted: Any, features: Any) -> NDArray[np.float64]:
-    """Rows by the classifier's own classes."""
-    count = len(fitted.classes_)
-    if hasattr(fitted, "predict_proba"):
-        shares = np.asarray(fitted.predict_proba(features), np.float64)
-        scores = np.log(np.maximum(shares, LEAST_PROBABILITY))
-    elif hasattr(fitted, "decision_function"):
-        scores = np.asarray(fitted.decision_function(features), np.float64)
-        if scores.ndim == 1:
-            scores = np.column_stack([np.zeros(len(scores)), scores])
-        elif getattr(_innermost(fitted), "decision_function_shape", None) == "ovo":
-            scores = _from_pairs(scores, count)
-    else:
-        scores = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_).astype(float)
-    if scores.ndim != 2 or scores.shape[1] != count:
-        raise UsageError(f"the classifier has {count} classes, but scores of shape {scores.shape}")
-    return scores
-
-
-def _put_first(scores: NDArray[np.float64], own: NDArray[Any]) -> None:
-    """Lifts each row's own label just past the best score, as when a threshold chose it.
-
-    The further behind it was, the less it leads, so a batch rule moves those rows first.
-    """
-    rows = np.flatnonzero((own >= 0) & (own != scores.argmax(axis=1)))
-    best, behind = scores[rows].max(axis=1), scores[rows, own[rows]]
-    lifted = best + OWN_LABELS_LEAD / (1 + best - behind)
-    scores[rows, own[rows]] = np.maximum(lifted, np.nextafter(best, np.inf))
-
-
-def _label_scores(
-    fitted: Any, features: Any, positions: NDArray[np.int32], count: int, proba: bool
-) -> NDArray[np.float64]:
-    """Rows by labels. `positions` has each class's label. For `proba`, none is put first."""
-    given = _logits(fitted, features)
-    scores = np.full((len(given), count), -np.inf)
-    with np.errstate(invalid="ignore"):  # A NaN makes its row bad, which the rules will say.
-        for position, column in zip(positions, given.T, strict=True):
-            if position >= 0:  # Two classes may spell one label.
-                scores[:, position] = np.logaddexp(scores[:, position], column)
-        if not proba:
-            own = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_)
-            _put_first(scores, np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1))
-    return scores
 
 
 def _refuse_what_only_training_does(rules: Rules, columns: list[str]) -> None:
@@ -177,7 +110,7 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         shown = [name for name in table.column_names if name not in hidden]
         # XGBoost takes only the numbers from 0.
         y = unboxed(y)
-        numbered = np.unique(y) if is_a(_innermost(self.estimator), "xgboost", "XGBModel") else None
+        numbered = np.unique(y) if is_a(innermost(self.estimator), "xgboost", "XGBModel") else None
         if pairs := fit_params.get("eval_set"):
             fit_params["eval_set"] = [
                 (self._features(*self._read(rows, fitting=True), shown), _target(labels, numbered))
@@ -206,7 +139,7 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         return self._fitted is not None and self._fitted[0] is self.estimator
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._is_own_fit() or hasattr(self.estimator, "classes_")
+        return self._is_own_fit() or hasattr(as_classifier(self.estimator), "classes_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -223,7 +156,13 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         if self._fitted is not None and self._is_own_fit():
             _, fitted, names, classes = self._fitted
         else:
-            fitted, classes = self.estimator, distinct(np.asarray(self.estimator.classes_))
+            if is_booster(self.estimator) and self.classes is None:
+                raise UsageError(
+                    "a Booster does not say which label each of its classes is; give "
+                    "`classes=[...]`, which after `Objective` is `rules.labels`"
+                )
+            fitted = as_classifier(self.estimator)
+            classes = distinct(np.asarray(fitted.classes_))
             names = list(getattr(fitted, "feature_names_in_", ())) or None
             if names == [f"Column_{at}" for at in range(len(names or ()))]:  # LightGBM's for none
                 names = None
@@ -235,7 +174,8 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
 
     @property
     def estimator_(self) -> Any:
-        return self._held()[0]
+        fitted = self._held()[0]
+        return fitted if self._is_own_fit() else self.estimator
 
     @property
     def rules_(self) -> Rules:
@@ -301,7 +241,7 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
             rows: Any = slice(None) if usable.all() else np.flatnonzero(usable)
             features = features if usable.all() else _safe_indexing(features, rows)
             with self._naming_hidden(fitted, names or table.column_names, features):
-                scores[rows] = _label_scores(fitted, features, positions, len(rules.labels), proba)
+                scores[rows] = label_scores(fitted, features, positions, len(rules.labels), proba)
         options = {"proba": proba, "scores_are": "logits", "classes": rules.labels}
         return rules._enforce(table, scores, options | self._options("enforce"))
 
