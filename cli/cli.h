@@ -56,6 +56,8 @@ pv_status cli_fail_memory(pv_error *err);
 // These open the first operand, and as data the operands after it.
 pv_status cli_open_rules(cli_call *call);
 pv_status cli_open_predictor(cli_call *call);
+// One of those two. Beside --scores, a model that makes its own stands for its rules.
+pv_status cli_open_decider(cli_call *call);
 // Opens rules that will hardly run: on the interpreter, unless --engine says otherwise.
 pv_status cli_inspect_rules(cli_call *call, const char *path, pv_rules **out);
 // The operands from `first` on, if there are any.

@@ -22,8 +22,11 @@ const cli_command cli_mask = {
 };
 
 static pv_status predict(cli_call *call) {
-    CLI_TRY(cli_open_predictor(call));
+    bool is_model = pv_path_is_model(call->operands[0]);
+    CLI_TRY(is_model ? cli_open_predictor(call) : cli_open_decider(call));
     CLI_TRY(cli_stream(call));
+    if (!is_model)
+        return pv_rules_predict(call->rules, call->data, call->options, &call->result, call->err);
     return pv_predictor_predict(call->predictor, call->data, call->options, &call->result,
                                 call->err);
 }
@@ -33,20 +36,23 @@ static pv_status show_predictions(cli_call *call, const json_t *report) {
     CLI_TRY(cli_print_expectations(json_object_get(report, "expectations"), stderr, call->err));
     if (!cli_given(call, "output")) return PV_OK;
     uint64_t fallback = cli_count(report, "rows_fallback"),
-             moved = cli_count(report, "rows_repaired");
+             moved = cli_count(report, "rows_repaired"),
+             avoided = cli_count(report, "rows_against_avoid");
     fprintf(stderr, "Wrote %s: %s", cli_given(call, "output"),
             pv_show_counted(cli_count(report, "rows"), "row").text);
     if (fallback) fprintf(stderr, ", %s with the fallback", pv_show_count(fallback).text);
     if (moved) fprintf(stderr, ", %s moved by batch rules", pv_show_count(moved).text);
+    if (avoided) fprintf(stderr, ", %s against an `avoid`", pv_show_count(avoided).text);
     fputs(".\n", stderr);
     return PV_OK;
 }
 
 const cli_command cli_predict = {
     .name = "predict",
-    .usage = "MODEL DATA [-o FILE]",
+    .usage = "MODEL|RULES DATA [-o FILE]",
     .summary = "Label rows with a model, obeying its row and batch rules",
-    .details = "Writes `row,prediction`, one line for each row of the data, in order.",
+    .details = "Writes `row,prediction`, one line for each row of the data, in order. With no "
+               "model, a row gets a label only where the rules leave just one.",
     .example = "proviso predict therapy.pvm patients.csv --why -o suggestions.csv",
     .least_operands = 2,
     .most_operands = SIZE_MAX,
@@ -55,8 +61,11 @@ const cli_command cli_predict = {
 };
 
 static pv_status enforce(cli_call *call) {
-    CLI_TRY(cli_open_rules(call));
+    CLI_TRY(cli_given(call, "scores") ? cli_open_decider(call) : cli_open_rules(call));
     CLI_TRY(cli_stream(call));
+    if (call->predictor)
+        return pv_predictor_predict(call->predictor, call->data, call->options, &call->result,
+                                    call->err);
     return pv_rules_enforce(call->rules, call->data, NULL, 0, 0, call->options, &call->result,
                             call->err);
 }
@@ -82,6 +91,18 @@ static pv_status verify(cli_call *call) {
                            call->err);
 }
 
+static pv_status print_counted_rules(const json_t *rules, const char *key, pv_error *err) {
+    if (!json_array_size(rules)) return PV_OK;
+    cli_grid grid = {0};
+    cli_grid_add(&grid, "rule\t%s\treason\n", key);
+    size_t index;
+    const json_t *rule;
+    json_array_foreach (rules, index, rule)
+        cli_grid_add(&grid, "%s\t%s\t%s\n", cli_text(rule, "rule").text,
+                     pv_show_count(cli_count(rule, key)).text, cli_text(rule, "reason").text);
+    return cli_grid_print(&grid, stderr, err);
+}
+
 static pv_status show_breaches(cli_call *call, const json_t *report) {
     pv_shown rows = pv_show_counted(cli_count(report, "rows"), "row");
     uint64_t breaches = cli_count(report, "breaches");
@@ -91,16 +112,10 @@ static pv_status show_breaches(cli_call *call, const json_t *report) {
             blank ? pv_show_count(blank).text : "", blank ? " could not be judged" : "");
     if (call->quiet) return PV_OK;
     CLI_TRY(cli_print_expectations(json_object_get(report, "expectations"), stderr, call->err));
-    if (!breaches) return PV_OK;
-    cli_grid grid = {0};
-    cli_grid_add(&grid, "rule\tbreaches\treason\n");
-    size_t index;
-    const json_t *rule;
-    json_array_foreach (json_object_get(report, "breached"), index, rule)
-        cli_grid_add(&grid, "%s\t%s\t%s\n", cli_text(rule, "rule").text,
-                     pv_show_count(cli_count(rule, "breaches")).text,
-                     cli_text(rule, "reason").text);
-    return cli_grid_print(&grid, stderr, call->err);
+    CLI_TRY(print_counted_rules(json_object_get(report, "breached"), "breaches", call->err));
+    const json_t *avoids = json_object_get(report, "went_against");
+    if (json_array_size(avoids)) fputs("Labels against an `avoid`, which is no breach:\n", stderr);
+    return print_counted_rules(avoids, "rows", call->err);
 }
 
 const cli_command cli_verify = {
@@ -118,15 +133,10 @@ const cli_command cli_verify = {
 };
 
 static pv_status explain(cli_call *call) {
-    if (pv_path_is_model(call->operands[0]) && !cli_given(call, "scores")) {
-        CLI_TRY(cli_open_predictor(call));
+    CLI_TRY(cli_open_decider(call));
+    if (call->predictor)
         return pv_predictor_explain(call->predictor, call->data, 0, call->options, &call->result,
                                     call->err);
-    }
-    if (cli_given(call, "rules"))
-        return cli_fail(call->err, PV_ERROR_USAGE,
-                        "--rules goes with a model, and without --scores");
-    CLI_TRY(cli_open_rules(call));
     return pv_rules_explain(call->rules, call->data, 0, call->options, &call->result, call->err);
 }
 
@@ -164,10 +174,26 @@ static void print_cause(const json_t *cause) {
     putchar('\n');
 }
 
+static void print_figures(const char *title, const json_t *figures, bool shares) {
+    const char *name;
+    const json_t *figure;
+    size_t count = 0;
+    json_object_foreach ((json_t *)figures, name, figure) {
+        if (count++ < MOST_LABELS_SHOWN)
+            printf("%s%s %s", count > 1 ? ", " : title,
+                   pv_show_text((pv_text){name, strlen(name)}).text,
+                   pv_show_figure(json_number_value(figure), shares).text);
+    }
+    if (count) puts(count > MOST_LABELS_SHOWN ? ", ..." : "");
+}
+
 static void print_decision(const json_t *story) {
     const json_t *preferred = json_object_get(story, "preferred");
     const json_t *best = json_object_get(story, "best_allowed");
     const json_t *probability = json_object_get(story, "probability");
+    const json_t *costs = json_object_get(story, "expected_costs");
+    print_figures("Probabilities: ", json_object_get(story, "probabilities"), true);
+    print_figures("Expected costs: ", costs, false);
     printf("The model preferred: %s\n", cli_string(preferred).text);
     if (!json_equal(preferred, best) && cli_flag(story, "trained_through_rules")) {
         puts("  It was trained through its rules, so its scores for forbidden labels mean little:\n"
@@ -183,6 +209,13 @@ static void print_decision(const json_t *story) {
     if (json_is_number(probability)) {
         printf("Output: %s (probability %.1f%% among the allowed)\n",
                cli_text(story, "prediction").text, 100 * json_number_value(probability));
+    } else if (costs && strcmp(cli_text(story, "status").text, "ok") == 0) {
+        printf("Output: %s\n", cli_text(story, "prediction").text);
+    }
+    json_array_foreach (json_object_get(story, "went_against"), index, mover) {
+        fputs("  It goes against ", stdout);
+        print_rule(mover);
+        puts(", which is no breach");
     }
 }
 
@@ -229,6 +262,9 @@ static pv_status show_story(cli_call *call, const json_t *story) {
     fputs(json_array_size(allowed) ? "Allowed: " : "Allowed: nothing", stdout);
     cli_print_list(allowed, MOST_LABELS_SHOWN);
     putchar('\n');
+    const json_t *avoided = json_object_get(story, "avoided");
+    if (json_array_size(avoided)) puts("Avoided, unless nothing else is left:");
+    for (size_t i = 0; i < json_array_size(avoided); i++) print_cause(json_array_get(avoided, i));
     if (json_object_get(story, "preferred")) print_decision(story);
     if (strcmp(status, "fallback") == 0)
         printf("Output: %s (the fallback)\n", cli_text(story, "fallback").text);

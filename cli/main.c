@@ -54,6 +54,21 @@ pv_status cli_open_predictor(cli_call *call) {
     return cli_open_data(call, 1);
 }
 
+pv_status cli_open_decider(cli_call *call) {
+    const char *path = call->operands[0];
+    bool runs_model = pv_path_is_model(path);
+    if (runs_model && cli_given(call, "scores")) {
+        CLI_TRY(pv_model_read(path, &call->model, call->err));
+        runs_model = pv_model_needs_scores(call->model);
+    }
+    if (runs_model) return cli_open_predictor(call);
+    if (cli_given(call, "rules"))
+        return cli_fail(
+            call->err, PV_ERROR_USAGE,
+            "--rules goes with a model, and with --scores only if the model needs them");
+    return cli_open_rules(call);
+}
+
 pv_status cli_stream(cli_call *call) {
     if (call->json || cli_given(call, "output")) return PV_OK;
     if (isatty(STDOUT_FILENO)) pv_options_on_progress(call->options, NULL, NULL);

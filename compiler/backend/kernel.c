@@ -245,7 +245,7 @@ void pv_emit_kernel(pv_emitter *self) {
         pv_emitf(self, END_LINE "truths forbidden%zu = NEVER;", word);
     for (size_t i = 0, next_rule = 0; i < self->coded_count; i++) {
         size_t noted = next_rule;
-        while (self->planned->rule_steps[next_rule] <= self->coded[i]) next_rule++;
+        while (self->planned->part_steps[next_rule] <= self->coded[i]) next_rule++;
         if (next_rule != noted) emit_rule_note(self, next_rule - 1);
         emit_step(self, self->coded[i]);
     }

@@ -120,5 +120,10 @@ void pv_result_free(pv_result *result) {
     pv_buffer_free(&result->probabilities);
     pv_buffer_free(&result->bytes);
     pv_buffer_free(&result->json);
+    for (size_t i = 0; i < result->column_count; i++) {
+        pv_buffer_free(&result->columns[i].values);
+        pv_buffer_free(&result->columns[i].offsets);
+    }
+    pv_arena_free(&result->arena);
     free(result);
 }

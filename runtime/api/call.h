@@ -3,11 +3,21 @@
 #define PV_API_CALL_H
 
 #include "runtime/api/options.h"
+#include "runtime/decide/details.h"
 #include "runtime/decide/former.h"
 
+typedef struct pv_named_column {
+    const char *name;
+    pv_column column;
+    pv_buffer values, offsets;
+} pv_named_column;
+
 struct pv_result {
-    size_t rows;
+    size_t rows, probability_count;
     pv_buffer masks, labels, preferred, probabilities, bytes, json;
+    pv_named_column *columns; // in the arena
+    size_t column_count;
+    pv_arena arena;
     bool unmet;
 };
 
@@ -69,8 +79,9 @@ void pv_call_reads_program(pv_call *call, const pv_program *program);
 // so that a mistake in the name costs no time. `endings` are those of the formats that the call
 // writes, as ".html .htm". It refuses the ending of any other format.
 pv_status pv_call_open_output(pv_call *call, const char *path, const char *endings, pv_error *err);
+typedef enum pv_rows { PV_ROWS_OF_TEXT, PV_ROWS_OF_MASKS, PV_ROWS_OF_PREDICTIONS } pv_rows;
 // Where rows go: to "output", or nowhere if the command wants only JSON, or to the result's bytes.
-pv_status pv_call_open_rows(pv_call *call, bool are_masks, pv_error *err);
+pv_status pv_call_open_rows(pv_call *call, pv_rows kind, pv_error *err);
 // Whether the name ends so, in any case.
 bool pv_path_ends_with(const char *path, const char *ending);
 
@@ -85,6 +96,11 @@ typedef enum pv_use { PV_TO_EXPLAIN, PV_TO_MEASURE, PV_TO_DECIDE } pv_use;
 pv_status pv_call_admit(pv_call *call, const pv_predictor *predictor, pv_use use, pv_error *err);
 // With the call's batch options. `predictor->model` may be NULL.
 pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor);
+// Gives the decider the option "scores", if it is set. Fails if its model needs them and it is not,
+// or has scores of its own and it is.
+pv_status pv_call_read_scores(pv_call *call, pv_decider *decider, pv_error *err);
+// What the options ask to have beside each prediction.
+pv_prediction_columns pv_call_columns(const pv_call *call);
 // Tells of rows that were skipped or got no label. The latter are not met.
 void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report);
 // The options to train with. It warns of those that do nothing.

@@ -1,136 +1,78 @@
-// The public calls that decide or explain rows, and the sink that gathers their arrays.
-#include "runtime/api/call.h"
+// The public calls that decide or explain rows.
+#include "runtime/api/gather.h"
 #include "runtime/base/json.h"
-#include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/explain.h"
-#include "runtime/objective/loss.h"
+#include "runtime/decide/lines.h"
 #include "runtime/rules/order.h"
 
 static const char outside_scores[] =
     "cannot be promised of another model's scores; `train` makes a model that keeps it";
 
-typedef struct gatherer {
-    const pv_options *options;
-    size_t labels;
-    pv_result *all;
-    pv_result **parts; // for each worker, what it has not yet committed
-} gatherer;
-
-static void add_probabilities(const gatherer *self, const pv_decisions *tile, pv_buffer *out) {
-    size_t labels = self->labels, size = tile->count * labels * sizeof(double);
-    double *rows = (void *)pv_buffer_room(out, size);
-    if (!rows) return;
-    for (size_t row = 0; row < tile->count; row++) {
-        pv_choose_probabilities(tile->scores + row * labels,
-                                tile->masks + row * pv_mask_words(labels), labels,
-                                rows + row * labels);
-    }
-    out->size += size;
-}
-
-static pv_status gather(void *context, size_t worker, const pv_decisions *tile, pv_error *err) {
-    (void)err;
-    const gatherer *self = context;
-    pv_result *part = self->parts[worker];
-    size_t size = tile->count * sizeof(int32_t);
-    if (!tile->labels || self->options->why)
-        pv_buffer_add(&part->masks, tile->masks, size * pv_mask_words(self->labels));
-    if (!tile->labels) return PV_OK;
-    pv_buffer_add(&part->labels, tile->labels, size);
-    if (self->options->why) pv_buffer_add(&part->preferred, tile->preferred, size);
-    if (self->options->proba) add_probabilities(self, tile, &part->probabilities);
-    return PV_OK;
-}
-
-static bool move(pv_buffer *from, pv_buffer *to) {
-    if (from->size) pv_buffer_add(to, from->data, from->size);
-    bool moved = !from->failed && !to->failed;
-    pv_buffer_clear(from);
-    return moved;
-}
-
-static pv_status commit(void *context, size_t worker, pv_error *err) {
-    const gatherer *self = context;
-    pv_result *part = self->parts[worker], *all = self->all;
-    bool moved = move(&part->masks, &all->masks) && move(&part->labels, &all->labels) &&
-                 move(&part->preferred, &all->preferred) &&
-                 move(&part->probabilities, &all->probabilities);
-    return moved ? PV_OK : pv_fail_memory(err);
-}
-
-static pv_status gather_arrays(pv_call *call, const pv_decider *decider, pv_decide_report *report,
-                               pv_error *err) {
-    const pv_program *program = pv_rules_program(decider->rules);
+pv_prediction_columns pv_call_columns(const pv_call *call) {
     const pv_options *options = call->options;
-    size_t workers = pv_pool_size(call->job.pool);
-    bool scored = pv_decider_has_scores(decider);
-    if (scored && options->keep_count)
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "--keep copies columns to a file, so it needs --output");
-    pv_fields fields = pv_decide_fields(program);
-    gatherer self = {options, pv_label_count(program), call->result,
-                     PV_NEW(&fields.arena, pv_result *, workers)};
-    for (size_t i = 0; self.parts && i < workers; i++)
-        fields.arena.failed |= !(self.parts[i] = pv_alloc(1, sizeof(pv_result)));
-    pv_sink sink = {.work = gather, .commit = commit, .context = &self};
-    if (scored && options->proba) sink.wants |= PV_WANT_SCORES;
-    if (scored && options->why) sink.wants |= PV_WANT_PREFERRED;
-    pv_status status = fields.arena.failed ? pv_fail_memory(err)
-                                           : pv_decide(decider, call->source, &fields, &sink,
-                                                       &call->job, report, err);
-    for (size_t i = 0; self.parts && i < workers; i++) pv_result_free(self.parts[i]);
-    pv_fields_free(&fields);
-    return status;
+    return (pv_prediction_columns){options->proba,
+                                   options->why,
+                                   options->reasons,
+                                   options->against,
+                                   options->keep,
+                                   options->keep_count,
+                                   .total_score = options->json};
 }
 
-static pv_status write_rows(pv_call *call, const pv_decider *decider, pv_decide_report *report,
-                            pv_error *err) {
-    const pv_options *options = call->options;
-    PV_TRY(pv_call_open_rows(call, !pv_decider_has_scores(decider), err));
-    if (pv_decider_has_scores(decider)) {
-        pv_prediction_columns columns = {options->proba, options->why, options->keep,
-                                         options->keep_count, .total_score = options->json};
-        return pv_predictions_write(decider, call->source, &columns, call->listing, &call->job,
-                                    report, err);
+static pv_status deliver(pv_call *call, const pv_decider *decider, pv_decide_report *report,
+                         pv_error *err) {
+    pv_prediction_columns columns = pv_call_columns(call);
+    if (!call->options->output && !call->options->json)
+        return pv_call_gather(call, decider, &columns, report, err);
+    if (!pv_decider_gives_labels(decider)) {
+        PV_TRY(pv_call_open_rows(call, PV_ROWS_OF_MASKS, err));
+        return pv_masks_write(decider->rules, call->source, call->listing, &call->job, report, err);
     }
-    return pv_masks_write(decider->rules, call->source, call->listing, &call->job, report, err);
+    PV_TRY(pv_call_open_rows(call, PV_ROWS_OF_PREDICTIONS, err));
+    return pv_predictions_write(decider, call->source, &columns, call->listing, &call->job, report,
+                                err);
 }
 
 void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report) {
+    uint64_t unmet = report->none + report->infeasible + report->open;
     call->result->rows = report->rows;
+    call->result->unmet |= unmet || report->conflicts;
     if (report->bad)
         pv_job_remark(&call->job, PV_LEVEL_WARNING, "skipped %s",
                       pv_show_counted(report->bad, "bad row").text);
-    if (!report->none && !report->infeasible) return;
-    call->result->unmet = true;
-    pv_job_remark(&call->job, PV_LEVEL_ERROR, "%s got no label (the first is row %s): %s%s%s",
-                  pv_show_counted(report->none + report->infeasible, "row").text,
-                  pv_show_count(report->first_unmet).text,
+    if (!unmet) return;
+    pv_job_remark(&call->job, PV_LEVEL_ERROR, "%s got no label (the first is row %s): %s%s%s%s%s",
+                  pv_show_counted(unmet, "row").text, pv_show_count(report->first_unmet).text,
                   report->none ? "the rules allow none, and there is no `fallback`" : "",
                   report->none && report->infeasible ? "; or " : "",
-                  report->infeasible ? "no labelling obeys the rules" : "");
+                  report->infeasible ? "no labelling obeys the rules" : "",
+                  report->open && report->open < unmet ? "; or " : "",
+                  report->open ? "the rules leave several open, and there is no model to choose"
+                               : "");
+}
+
+static void tell_what_masks_lack(pv_call *call, const pv_program *program) {
+    if (pv_program_has_batch_rules(program) || pv_program_has_expectations(program))
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "masks hold only the row rules, not the file's batch or statistical ones");
+    if (pv_program_has_costs(program) || pv_program_has(program, PV_STATEMENT_AVOID))
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "masks say what is allowed, and nothing of what is avoided or what it costs");
+    if (pv_order_find(program, PV_NONE))
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "masks alone do not keep the label's order; only a trained model does");
 }
 
 static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err) {
-    const pv_program *program = pv_rules_program(decider->rules);
-    const pv_options *options = call->options;
-    bool scored = pv_decider_has_scores(decider);
+    bool labels = pv_decider_gives_labels(decider);
     pv_decide_report report;
     PV_TRY(pv_rules_vouch(decider->rules, &call->job, err));
-    if (options->output || options->json)
-        PV_TRY(write_rows(call, decider, &report, err));
-    else
-        PV_TRY(gather_arrays(call, decider, &report, err));
-    if (!scored && (pv_program_has_batch_rules(program) || pv_program_has_expectations(program)))
-        pv_job_remark(&call->job, PV_LEVEL_NOTE,
-                      "masks hold only the row rules, not the file's batch or statistical ones");
-    if (!scored && pv_order_find(program, PV_NONE))
-        pv_job_remark(&call->job, PV_LEVEL_NOTE,
-                      "masks alone do not keep the label's order; only a trained model does");
+    PV_TRY(deliver(call, decider, &report, err));
+    if (!labels) tell_what_masks_lack(call, pv_rules_program(decider->rules));
     pv_call_tell_unlabelled(call, &report);
     call->report =
-        scored ? pv_decide_report_json(&report) : pv_masks_report_json(decider->rules, &report);
+        labels ? pv_decide_report_json(&report) : pv_masks_report_json(decider->rules, &report);
     return PV_OK;
 }
 
@@ -144,18 +86,28 @@ pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor) {
                         .repair = (pv_repair)call->options->repair,
                         .batch_size = call->options->train.batch_size,
                         .time_limit = call->options->train.time_limit,
+                        .started = pv_now(),
                         .fixed = call->options->fixed};
 }
 
-static pv_scores_request scores_request(pv_call *call, const pv_rules *rules) {
+static pv_scores_request scores_request(pv_call *call, const pv_decider *decider) {
+    static const pv_score_kind costs = PV_SCORES_COSTS;
+    const pv_program *program = pv_rules_program(decider->rules);
     const pv_options *options = call->options;
-    return (pv_scores_request){&pv_rules_program(rules)->label,
-                               options->classes,
-                               options->class_count,
-                               pv_options_given(options, "scores-are") ? &options->scores_are
-                                                                       : NULL,
-                               &call->job,
-                               &call->arena};
+    bool corrects_costs =
+        decider->model &&
+        strcmp(pv_json_shown(pv_model_record(decider->model), "scores_are").text, "costs") == 0;
+    return (pv_scores_request){.label = pv_truth(program),
+                               .are_truths = pv_truth(program) != &program->label,
+                               .meet_costs = pv_program_has_costs(program),
+                               .classes = options->classes,
+                               .class_count = options->class_count,
+                               .kind = pv_options_given(options, "scores-are")
+                                           ? &options->scores_are
+                                       : corrects_costs ? &costs
+                                                        : NULL,
+                               .job = &call->job,
+                               .arena = &call->arena};
 }
 
 // Whether what was taken for its names is a first row of scores: numbers, not all of them whole.
@@ -171,12 +123,11 @@ static bool lacks_header(const pv_source *source) {
     return fractional;
 }
 
-// The option "scores", if it is given. The options that describe the data do not apply to them.
-static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) {
-    const pv_data *data = pv_call_data(call, &call->options->scores);
-    if (!data) return call->arena.failed ? pv_fail_memory(err) : PV_OK;
+// The options that describe the data do not apply to the scores.
+static pv_status read_scores(pv_call *call, const pv_data *data, pv_decider *decider,
+                             pv_error *err) {
     pv_read_options read = {.skip_bad_rows = call->options->read.skip_bad_rows, .bare = true};
-    pv_scores_request request = scores_request(call, decider->rules);
+    pv_scores_request request = scores_request(call, decider);
     pv_source *source;
     PV_TRY(data->path_count == 1 ? pv_source_open_as(data->paths[0], "scores", &read, &source, err)
                                  : pv_data_open(data, "the score table", &read, &source, err));
@@ -195,14 +146,56 @@ static pv_status read_scores(pv_call *call, pv_decider *decider, pv_error *err) 
     return status;
 }
 
+pv_status pv_call_read_scores(pv_call *call, pv_decider *decider, pv_error *err) {
+    const pv_data *data = pv_call_data(call, &call->options->scores);
+    bool needed = decider->model && pv_model_needs_scores(decider->model);
+    if (call->arena.failed) return pv_fail_memory(err);
+    if (!data && needed)
+        return pv_fail(
+            err, PV_ERROR_USAGE,
+            "this model only corrects another model's scores, so it needs them: --scores FILE");
+    if (!data) return PV_OK;
+    if (decider->model && !needed)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "this model makes its own scores, so it takes no --scores; give those with "
+                       "the rules alone");
+    PV_TRY(pv_order_refuse(pv_rules_program(decider->rules), outside_scores, err));
+    return read_scores(call, data, decider, err);
+}
+
+static pv_status refuse_without_scores(const pv_program *program, pv_error *err) {
+    for (size_t i = 0; i < program->statement_count; i++) {
+        if (!pv_statement_is_batch(&program->statements[i])) continue;
+        return pv_fail(
+            err, PV_ERROR_USAGE,
+            "rule `%s` is a batch rule, which needs scores to say which rows give way; "
+            "give a model, or --scores FILE",
+            pv_show_text(pv_text_of(program->rules[program->statements[i].rule].name)).text);
+    }
+    return pv_order_refuse(program, "only a trained model keeps", err);
+}
+
+static pv_status predict(pv_call *call, const pv_predictor *predictor, pv_error *err) {
+    pv_decider decider = pv_call_decider(call, predictor);
+    PV_TRY(pv_call_admit(call, predictor, PV_TO_DECIDE, err));
+    PV_TRY(pv_call_read_scores(call, &decider, err));
+    if (!decider.model) decider.measurement = &call->measurement;
+    decider.by_rules = !pv_decider_has_scores(&decider);
+    if (decider.by_rules) PV_TRY(refuse_without_scores(pv_rules_program(decider.rules), err));
+    return decide(call, &decider, err);
+}
+
 pv_status pv_predictor_predict(const pv_predictor *predictor, const pv_data *data,
                                const pv_options *options, pv_result **out, pv_error *err) {
     pv_call call;
     pv_status status = pv_call_begin(&call, data, options, err);
-    pv_decider decider = pv_call_decider(&call, predictor);
-    if (status == PV_OK) status = pv_call_admit(&call, predictor, PV_TO_DECIDE, err);
-    if (status == PV_OK) status = decide(&call, &decider, err);
+    if (status == PV_OK) status = predict(&call, predictor, err);
     return pv_call_end(&call, status, out, err);
+}
+
+pv_status pv_rules_predict(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                           pv_result **out, pv_error *err) {
+    return pv_predictor_predict(&(pv_predictor){.rules = rules}, data, options, out, err);
 }
 
 pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_options *options,
@@ -221,11 +214,11 @@ static pv_status enforce(pv_call *call, const pv_rules *rules, const double *sco
     pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
     decider.measurement = &call->measurement;
     if (!scores && pv_options_given(call->options, "scores")) {
-        PV_TRY(read_scores(call, &decider, err));
+        PV_TRY(pv_call_read_scores(call, &decider, err));
     } else if (!scores && !labels) {
         return pv_fail(err, PV_ERROR_USAGE, "`enforce` needs the model's scores: --scores FILE");
     } else {
-        pv_scores_request request = scores_request(call, rules);
+        pv_scores_request request = scores_request(call, &decider);
         PV_TRY(pv_scores_take(&request, "the score array", scores ? scores : no_scores,
                               scores ? rows : 0, labels, &decider.scores, err));
     }
@@ -248,9 +241,7 @@ static pv_status explain(pv_call *call, const pv_predictor *predictor, uint64_t 
     if (!row) row = call->options->row;
     if (!row)
         return pv_fail(err, PV_ERROR_USAGE, "say which row to explain: --row N; rows count from 1");
-    if (!decider.model) PV_TRY(read_scores(call, &decider, err));
-    if (decider.scores.values)
-        PV_TRY(pv_order_refuse(pv_rules_program(decider.rules), outside_scores, err));
+    PV_TRY(pv_call_read_scores(call, &decider, err));
     PV_TRY(pv_explain(&decider, call->source, row, &call->job, &call->report, err));
     if (!pv_decider_has_scores(&decider) &&
         pv_program_has_batch_rules(pv_rules_program(decider.rules)))

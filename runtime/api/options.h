@@ -29,7 +29,7 @@ struct pv_options {
     size_t setting_count, keep_count, class_count;
     const char *output, *report, *rules, *against, *fixed, *label, *param;
     pv_data_option compare, validation, test, scores, predictions, reviewed;
-    size_t threads, row, steps, sample;
+    size_t threads, row, steps, sample, reasons;
     unsigned repair, engine;
     pv_score_kind scores_are;
     bool proba, why, strict, check, emits_c, allow_unmet, allow_looser, json, quiet;

@@ -86,7 +86,11 @@ pv_status pv_call_open_output(pv_call *call, const char *path, const char *endin
     return pv_output_open(path, &call->listing.output, err);
 }
 
-pv_status pv_call_open_rows(pv_call *call, bool are_masks, pv_error *err) {
+pv_status pv_call_open_rows(pv_call *call, pv_rows kind, pv_error *err) {
+    static const char *const endings[] = {[PV_ROWS_OF_TEXT] = ".csv .tsv .csv.gz .tsv.gz",
+                                          [PV_ROWS_OF_MASKS] = ".csv .tsv .csv.gz .tsv.gz .npy",
+                                          [PV_ROWS_OF_PREDICTIONS] =
+                                              ".csv .tsv .jsonl .csv.gz .tsv.gz .jsonl.gz"};
     const char *path = call->options->output;
     call->streams = true;
     if (!path)
@@ -96,7 +100,6 @@ pv_status pv_call_open_rows(pv_call *call, bool are_masks, pv_error *err) {
     call->listing.tabs = ends_with_any(path, ".tsv .tsv.gz");
     call->listing.gzip = pv_path_ends_with(path, ".gz");
     call->listing.npy = pv_path_ends_with(path, ".npy");
-    return pv_call_open_output(
-        call, path, are_masks ? ".csv .tsv .csv.gz .tsv.gz .npy" : ".csv .tsv .csv.gz .tsv.gz",
-        err);
+    call->listing.json = ends_with_any(path, ".jsonl .jsonl.gz");
+    return pv_call_open_output(call, path, endings[kind], err);
 }

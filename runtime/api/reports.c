@@ -53,13 +53,13 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
     pv_verify_options given = {labels, rows, "the label array",
                                .batch_size = call.options->train.batch_size};
     for (size_t row = 0; status == PV_OK && labels && row < rows; row++) {
-        if (labels[row] < PV_INFEASIBLE || labels[row] >= (int32_t)pv_label_count(program))
+        if (labels[row] < PV_OPEN || labels[row] >= (int32_t)pv_label_count(program))
             status =
                 pv_fail(err, PV_ERROR_USAGE, "row %zu: %d is no outcome", row + 1, labels[row]);
     }
     if (status == PV_OK && !labels) status = read_predictions(&call, program, &given, err);
     pv_call_reads_program(&call, program);
-    if (status == PV_OK) status = pv_call_open_rows(&call, false, err);
+    if (status == PV_OK) status = pv_call_open_rows(&call, PV_ROWS_OF_TEXT, err);
     given.listing = call.listing;
     given.measurement = &call.measurement;
     if (status == PV_OK) status = pv_verify(rules, call.source, &given, &call.job, &report, err);
@@ -104,7 +104,7 @@ static pv_status draw_sample(pv_call *call, const pv_decider *decider, pv_error 
     const pv_options *options = call->options;
     size_t needed = pv_audit_size(options->bound, options->delta), drawn;
     size_t wanted = options->sample ? options->sample : needed;
-    PV_TRY(pv_call_open_rows(call, false, err));
+    PV_TRY(pv_call_open_rows(call, PV_ROWS_OF_TEXT, err));
     if (options->output) PV_TRY(pv_audit_check_unanswered(options->output, &call->job, err));
     if (!call->listing.output)
         return pv_fail(err, PV_ERROR_USAGE, "with --json, the sample needs -o FILE");

@@ -1,5 +1,7 @@
-// One row at a time. The masker and the scorer are bound once to a table of one row, whose cells
+// One row at a time. A tile's tools are bound once to a table of one row, whose cells
 // each call overwrites.
+#include "runtime/api/row.h"
+
 #include <math.h>
 
 #include "runtime/api/call.h"
@@ -10,7 +12,8 @@
 #include "runtime/data/bytes/bytes.h"
 #include "runtime/data/cells/values.h"
 #include "runtime/data/limits.h"
-#include "runtime/decide/former.h"
+#include "runtime/decide/lines.h"
+#include "runtime/decide/tile.h"
 #include "runtime/rules/order.h"
 
 // What stands behind one column.
@@ -31,15 +34,16 @@ struct pv_row {
     pv_input *inputs;
     slot *slots;
     pv_table table;
-    uint32_t *mask;
-    size_t words, longest_text;
+    size_t longest_text;
     bool rebinds; // for each row, as texts and derived features need
+    bool unseen_is_missing;
     pv_buffer folded;
-    pv_masker *masker;
-    pv_scorer *scorer;
-    size_t cell_count;  // Any fields past these are the former rules', and share the cells.
-    pv_decider decider; // `former_rules` is NULL unless each mask is held against them
-    pv_former former;
+    size_t cell_count; // Any fields past these share the cells.
+    pv_decider decider;
+    pv_tile_plan plan;
+    pv_tile_tools tools;
+    pv_decisions decision;
+    pv_lines *lines; // for pv_row_write_line, or NULL
 };
 
 static pv_status refuse(const slot *place, pv_shown value, const char *cause, pv_error *err) {
@@ -98,8 +102,8 @@ static pv_status take_category(pv_row *row, slot *place, pv_text text, pv_error 
     if (place->field->flags & PV_FIELD_LEARNT) {
         if ((place->code = pv_values_find_disguised(&place->values, text, &row->folded)) >= 0)
             return PV_OK;
-        place->code = PV_CODE_UNSEEN;
-        if (!(place->field->flags & PV_FIELD_CLOSED)) return PV_OK;
+        place->code = row->unseen_is_missing ? PV_CODE_MISSING : PV_CODE_UNSEEN;
+        if (row->unseen_is_missing || !(place->field->flags & PV_FIELD_CLOSED)) return PV_OK;
         return refuse(
             place, pv_show_text(text),
             "is none of the values that training saw; give it as missing if it is truly new", err);
@@ -159,54 +163,60 @@ static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *c
     }
 }
 
-static pv_status bind(pv_row *row, pv_error *err) {
-    PV_TRY(pv_masker_bind(row->masker, row->table.columns, err));
-    if (row->decider.former_rules)
-        PV_TRY(pv_former_bind(&row->former, row->decider.former_rules,
-                              row->table.columns + row->cell_count, err));
-    return row->scorer ? pv_scorer_bind(row->scorer, &row->table, err) : PV_OK;
-}
-
-static pv_status make_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,
-                           pv_error *err) {
+static inline pv_status take_cells(pv_row *row, const pv_row_cell *cells, size_t count,
+                                   pv_error *err) {
     if (count != row->cell_count)
         return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->cell_count, count);
     for (slot *place = row->slots; place < row->slots + row->fields.count; place++)
         PV_TRY(take_cell(row, place, &cells[place->cell], err));
-    if (row->rebinds) PV_TRY(bind(row, err));
+    return row->rebinds ? pv_tile_tools_bind(&row->tools, &row->plan, &row->table, err) : PV_OK;
+}
+
+static pv_status make_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,
+                           pv_error *err) {
     uint8_t bad;
-    pv_masker_run(row->masker, 0, 1, mask, &bad);
-    if (!bad) return PV_OK;
-    return pv_fail(err, PV_ERROR_DATA,
-                   "the row is bad: a required text is missing, a list has an item that it may not "
-                   "hold, or a pattern reached its work limit");
+    PV_TRY(take_cells(row, cells, count, err));
+    pv_masker_run(row->tools.masker, 0, 1, mask, &bad);
+    return bad ? pv_tile_fail_unjudged(&row->plan, err) : PV_OK;
 }
 
 pv_status pv_row_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,
                       size_t words, pv_error *err) {
     pv_status status =
-        words == row->words
+        words == row->plan.words
             ? make_mask(row, cells, count, mask, err)
-            : pv_fail(err, PV_ERROR_USAGE, "a mask has %zu words, not %zu", row->words, words);
+            : pv_fail(err, PV_ERROR_USAGE, "a mask has %zu words, not %zu", row->plan.words, words);
     if (status != PV_OK) memset(mask, 0, words * sizeof *mask);
     return status;
 }
 
 pv_status pv_row_predict(pv_row *row, const pv_row_cell *cells, size_t count, int32_t *outcome,
                          pv_error *err) {
-    int32_t chosen;
+    const pv_tile_plan *plan = &row->plan;
+    pv_decisions *one = &row->decision;
     *outcome = PV_BAD_ROW;
-    if (!row->scorer) return pv_fail(err, PV_ERROR_USAGE, "this row was made without a model");
-    PV_TRY(make_mask(row, cells, count, row->mask, err));
-    if (row->decider.former_rules) {
-        pv_decisions one = {&row->table, .count = 1, .masks = row->mask};
-        PV_TRY(pv_former_compare(&row->former, &row->decider, &one, NULL, err));
+    if (row->tools.scorer && !plan->wants && !plan->has_avoids && !plan->compares_former) {
+        PV_TRY(make_mask(row, cells, count, one->masks, err));
+        pv_scorer_choose(row->tools.scorer, 0, 1, one->masks, one->labels);
+    } else {
+        PV_TRY(take_cells(row, cells, count, err));
+        PV_TRY(pv_tile_decide(plan, &row->tools, one, err));
     }
-    pv_scorer_choose(row->scorer, 0, 1, row->mask, &chosen);
-    if (chosen >= 0 && !pv_mask_has(row->mask, (size_t)chosen))
+    if (*one->labels >= 0 && !pv_mask_has(one->masks, (size_t)*one->labels))
         return pv_fail(err, PV_ERROR_INTERNAL, "a forbidden label was chosen, so it was withheld");
-    *outcome = chosen;
+    *outcome = *one->labels;
     return PV_OK;
+}
+
+pv_status pv_row_write_line(pv_row *row, const pv_row_cell *cells, size_t count, int32_t *outcome,
+                            pv_buffer *out, pv_error *err) {
+    *outcome = PV_BAD_ROW;
+    if (!row->lines)
+        return pv_fail(err, PV_ERROR_USAGE, "this row was made without \"why\", or with \"keep\"");
+    PV_TRY(pv_row_predict(row, cells, count, outcome, err));
+    pv_sink sink = pv_lines_sink(row->lines);
+    row->decision.text = out;
+    return sink.work(sink.context, 0, &row->decision, err);
 }
 
 // Starts with the longest text, cut into the most items, so that no later bind needs more room.
@@ -262,7 +272,7 @@ static bool takes_text(const pv_input *input) {
            input->type == PV_INPUT_LIST;
 }
 
-// Finds the caller's cell for an input of the former rules.
+// Finds the caller's cell for a field that reads it a second time.
 static pv_status share_cell(const pv_row *row, slot *place, pv_error *err) {
     const pv_input *wanted = &place->field->input;
     for (place->cell = 0; place->cell < row->cell_count; place->cell++) {
@@ -278,17 +288,34 @@ static pv_status share_cell(const pv_row *row, slot *place, pv_error *err) {
                                                : pv_former_fail_absent(wanted, "a row", err);
 }
 
-static pv_status set_up(pv_row *row, const pv_predictor *predictor, pv_error *err) {
+static pv_status plan_fields(pv_row *row, const pv_call *call, pv_error *err) {
+    const pv_decider *decider = &row->decider;
     const pv_binding *binding = NULL;
-    pv_arena *arena = &row->fields.arena;
-    if (predictor->model) PV_TRY(pv_model_bind(predictor->model, &row->fields, &binding, err));
-    row->rebinds = predictor->model && pv_model_encoding(predictor->model)->rules;
+    if (decider->model) PV_TRY(pv_model_bind(decider->model, &row->fields, &binding, err));
+    row->rebinds = decider->model && pv_model_encoding(decider->model)->rules;
     row->cell_count = row->fields.count;
-    if (row->decider.former_rules) pv_former_add_fields(row->decider.former_rules, &row->fields);
+    bool compares = !decider->allow_looser && pv_former_may_loosen(decider);
+    if (compares) pv_former_add_fields(decider->former_rules, &row->fields);
+    pv_prediction_columns columns = pv_call_columns(call);
+    if (columns.why && !columns.keep_count)
+        PV_TRY(pv_lines_new(decider, &columns, true, 1, &row->fields, &row->lines, err));
+    row->plan = pv_tile_plan_for(decider, row->lines ? pv_lines_sink(row->lines).wants : 0);
+    row->plan.binding = binding;
+    row->plan.tile_rows = 1;
+    row->plan.compares_former = compares;
+    row->plan.former_fields = row->cell_count;
+    return PV_OK;
+}
+
+static pv_status set_up(pv_row *row, const pv_call *call, pv_error *err) {
+    pv_arena *arena = &row->fields.arena;
+    PV_TRY(plan_fields(row, call, err));
     size_t count = row->fields.count;
     row->inputs = PV_NEW(arena, pv_input, count);
     row->slots = PV_NEW(arena, slot, count);
-    row->mask = PV_NEW(arena, uint32_t, row->words);
+    row->decision = pv_decisions_new(&row->plan, 1, arena);
+    row->decision.table = &row->table;
+    row->decision.count = 1;
     row->table =
         (pv_table){PV_NEW(arena, pv_column, count), count, 1, .bad = PV_NEW(arena, uint8_t, 1)};
     for (size_t i = 0; i < count && !arena->failed; i++) {
@@ -300,9 +327,7 @@ static pv_status set_up(pv_row *row, const pv_predictor *predictor, pv_error *er
     }
     pv_buffer_room(&row->folded, pv_unicode_room(row->longest_text));
     if (arena->failed || row->folded.failed) return pv_fail_memory(err);
-    PV_TRY(pv_masker_new(predictor->rules, &row->masker, err));
-    if (predictor->model) PV_TRY(pv_scorer_new(predictor->model, binding, &row->scorer, err));
-    return bind(row, err);
+    return pv_tile_tools_bind(&row->tools, &row->plan, &row->table, err);
 }
 
 static pv_status make_row(pv_call *call, const pv_predictor *predictor, size_t longest_text,
@@ -313,18 +338,22 @@ static pv_status make_row(pv_call *call, const pv_predictor *predictor, size_t l
         return pv_fail(err, PV_ERROR_USAGE,
                        "the rules have batch statements, which one row alone cannot obey");
     if (!predictor->model) PV_TRY(pv_order_refuse(program, "masks alone cannot keep", err));
+    if (predictor->model && pv_model_needs_scores(predictor->model))
+        return pv_fail(
+            err, PV_ERROR_USAGE,
+            "this model only corrects another model's scores, which a row does not have");
     if (longest_text > PV_MOST_CELL_BYTES)
         return pv_fail(err, PV_ERROR_LIMIT, "a cell's text is limited to %d bytes",
                        PV_MOST_CELL_BYTES);
     pv_row *row = pv_alloc(1, sizeof *row);
     if (!row) return pv_fail_memory(err);
     row->fields = pv_decide_fields(program);
-    row->words = pv_mask_words(pv_label_count(program));
     row->longest_text = longest_text;
+    row->unseen_is_missing = call->options->read.unseen_is_missing;
     row->decider = pv_call_decider(call, predictor);
-    if (row->decider.allow_looser || !pv_former_may_loosen(&row->decider))
-        row->decider.former_rules = NULL;
-    return set_up(*out = row, predictor, err);
+    row->decider.by_rules = !predictor->model;
+    row->decider.fixed = NULL;
+    return set_up(*out = row, call, err);
 }
 
 pv_status pv_row_new_with(const pv_predictor *predictor, const pv_options *options,
@@ -361,9 +390,8 @@ void pv_row_free(pv_row *row) {
         pv_names_free(&row->slots[i].spellings);
         pv_values_free(&row->slots[i].values);
     }
-    pv_former_free(&row->former);
-    pv_scorer_free(row->scorer);
-    pv_masker_free(row->masker);
+    pv_lines_free(row->lines);
+    pv_tile_tools_free(&row->tools);
     pv_buffer_free(&row->folded);
     pv_fields_free(&row->fields);
     free(row);

@@ -25,7 +25,6 @@ typedef struct run {
     const pv_sink *sink;
     pv_decide_report *report;
     pv_buffer heading; // until it is written
-    size_t tile_rows;
     worker *workers;
     size_t worker_count;
     pv_arena arena;
@@ -38,7 +37,9 @@ typedef struct run {
 } run;
 
 size_t pv_decide_tile_rows(const pv_program *program) {
-    size_t rows = 65536 / (pv_label_count(program) + 1); // A tile's scores then stay in cache.
+    size_t labels = pv_label_count(program), truths = pv_truth_count(program);
+    size_t rows =
+        65536 / ((labels > truths ? labels : truths) + 1); // A tile's scores then stay in cache.
     return rows > 2048 ? 2048 : rows < 8 ? 8 : rows;
 }
 
@@ -49,7 +50,7 @@ pv_fields pv_decide_fields(const pv_program *program) {
 }
 
 static size_t rows_from(const run *self, const pv_table *table, size_t first) {
-    return table->rows - first < self->tile_rows ? table->rows - first : self->tile_rows;
+    return table->rows - first < self->plan.tile_rows ? table->rows - first : self->plan.tile_rows;
 }
 
 static pv_status deliver(run *self, size_t number, const pv_decisions *tile, pv_error *err) {
@@ -77,6 +78,8 @@ static pv_status commit(run *self, size_t number, pv_error *err) {
     report->bad += counts->bad;
     report->none += counts->none;
     report->infeasible += counts->infeasible;
+    report->open += counts->open;
+    report->avoided += counts->avoided;
     report->total_score += counts->total_score;
     report->solve_seconds += counts->solve_seconds;
     report->write_seconds += counts->write_seconds + pv_now() - start;
@@ -91,7 +94,7 @@ static pv_status stream_chunk(void *context, size_t number, pv_table *chunk, pv_
     PV_TRY(pv_tile_tools_bind(&mine->tools, &self->plan, chunk, err));
     mine->tile.table = chunk;
     mine->tile.text = &mine->text;
-    for (size_t first = 0; first < chunk->rows; first += self->tile_rows) {
+    for (size_t first = 0; first < chunk->rows; first += self->plan.tile_rows) {
         double start = pv_now();
         mine->tile.first = first;
         mine->tile.count = rows_from(self, chunk, first);
@@ -115,7 +118,7 @@ static pv_status wait_for_turn(void *context, size_t number, pv_table *chunk, pv
 
 static pv_status stream(run *self, pv_source *source, const pv_fields *fields, pv_error *err) {
     for (size_t i = 0; i < self->worker_count; i++)
-        self->workers[i].tile = pv_decisions_new(&self->plan, self->tile_rows, &self->arena);
+        self->workers[i].tile = pv_decisions_new(&self->plan, self->plan.tile_rows, &self->arena);
     if (self->arena.failed) return pv_fail_memory(err);
     pv_scan scan = {stream_chunk, commit_chunk, self};
     if (self->plan.wants & PV_WANT_IN_ORDER) scan = (pv_scan){wait_for_turn, stream_chunk, self};
@@ -133,7 +136,7 @@ static void decide_held_tile(void *context, size_t task, size_t number) {
     run *self = context;
     worker *mine = &self->workers[number];
     if (mine->status != PV_OK) return;
-    size_t first = task * self->tile_rows;
+    size_t first = task * self->plan.tile_rows;
     pv_decisions tile =
         pv_decisions_slice(&self->plan, &self->all, first, rows_from(self, self->table, first));
     mine->status = pv_tile_decide(&self->plan, &mine->tools, &tile, &mine->error);
@@ -146,6 +149,14 @@ static pv_status first_failure(const run *self, pv_error *err) {
         if (each->status != PV_OK && (!first || each->failed_tile < first->failed_tile))
             first = each;
     return first ? pv_fail(err, first->status, "%s", first->error.message) : PV_OK;
+}
+
+// Writing is given as long as reading took.
+static double time_to_solve(const run *self) {
+    const pv_decider *decider = self->plan.decider;
+    if (!decider->time_limit || !decider->started) return decider->time_limit;
+    return fmax(1e-3,
+                decider->time_limit - (pv_now() - decider->started) - self->report->read_seconds);
 }
 
 static pv_status repair(run *self, pv_error *err) {
@@ -161,7 +172,8 @@ static pv_status repair(run *self, pv_error *err) {
                                 .scores = all->scores,
                                 .fixed = fixed,
                                 .repair = decider->repair,
-                                .time_limit = decider->time_limit,
+                                .avoided = all->avoided,
+                                .falls_back = plan->program->fallback.data != NULL,
                                 .blame = plan->wants & PV_WANT_MOVES};
     pv_status status =
         pv_batch_screen(&problem.batch, all->masks, plan->skip_bad_rows, all->labels, err);
@@ -171,11 +183,13 @@ static pv_status repair(run *self, pv_error *err) {
         all->unrepaired[row] = all->labels[row];
         all->bad[row] = all->labels[row] == PV_BAD_ROW;
     }
+    problem.time_limit = time_to_solve(self);
     PV_TRY(pv_batch_solve(&problem, plan->job, all->labels, &self->repair, err));
     for (size_t i = 0; i < self->repair.conflict_count; i++)
         pv_job_remark(plan->job, PV_LEVEL_ERROR, "%s", self->repair.conflicts[i]);
     all->moves = self->repair.moves;
     all->move_count = self->repair.move_count;
+    self->report->conflicts = self->repair.conflict_count > 0;
     self->report->optimal = self->repair.optimal;
     self->report->gap = self->repair.gap;
     if (!self->repair.optimal)
@@ -203,13 +217,13 @@ static void deliver_held_tile(void *context, size_t task, size_t thread) {
     (void)thread;
     run *self = context;
     worker *mine = &self->workers[task];
-    size_t first = (self->wave_start + task) * self->tile_rows;
+    size_t first = (self->wave_start + task) * self->plan.tile_rows;
     pv_decisions tile =
         pv_decisions_slice(&self->plan, &self->all, first, rows_from(self, self->table, first));
     size_t earlier = moves_before(&self->all, first);
     tile.move_count = moves_before(&self->all, first + tile.count) - earlier;
     tile.moves = tile.move_count ? tile.moves + earlier : NULL;
-    tile.masker = mine->tools.masker;
+    tile.tools = &mine->tools;
     tile.text = &mine->text;
     mine->status = deliver(self, task, &tile, &mine->error);
     mine->failed_tile = task;
@@ -224,14 +238,6 @@ static pv_status deliver_held(run *self, size_t tiles, pv_error *err) {
         for (size_t number = 0; number < count; number++) PV_TRY(commit(self, number, err));
     }
     return self->sink->whole ? self->sink->whole(self->sink->context, &self->all, err) : PV_OK;
-}
-
-static pv_status check_score_rows(const run *self, uint64_t rows, pv_error *err) {
-    const pv_scores *scores = &self->plan.scores;
-    if (!scores->values || scores->rows == rows) return PV_OK;
-    return pv_fail(err, PV_ERROR_DATA, "%s has %s of scores, but %s has %s", scores->name,
-                   pv_show_counted(scores->rows, "row").text, self->plan.data_name,
-                   pv_show_counted(rows, "row").text);
 }
 
 // What only `expect` reads may be absent or have gaps: that must not keep a row from its label.
@@ -269,14 +275,17 @@ static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_
     double start = pv_now();
     PV_TRY(pv_source_load(source, fields, self->plan.job, &self->table, err));
     double loaded = pv_now();
-    size_t rows = self->table->rows, tiles = (rows + self->tile_rows - 1) / self->tile_rows;
-    pv_scores_drop_padding(&self->plan.scores, self->plan.labels, rows, &self->arena);
+    self->report->read_seconds = loaded - start;
+    size_t rows = self->table->rows,
+           tiles = (rows + self->plan.tile_rows - 1) / self->plan.tile_rows;
+    pv_scores_drop_padding(&self->plan.scores, self->plan.truths, rows, &self->arena);
     if (self->arena.failed) return pv_fail_memory(err);
-    PV_TRY(check_score_rows(self, rows, err));
+    PV_TRY(pv_scores_check_rows(&self->plan.scores, rows, self->plan.data_name, err));
     self->all = pv_decisions_new(&self->plan, rows, &self->arena);
     if (self->arena.failed) return pv_fail_memory(err);
     self->all.table = self->table;
     self->all.count = rows;
+    self->all.tools = &self->workers->tools;
     self->all.text = &self->workers->text;
     for (size_t i = 0; i < self->worker_count; i++)
         PV_TRY(pv_tile_tools_bind(&self->workers[i].tools, &self->plan, self->table, err));
@@ -286,7 +295,6 @@ static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_
     double solved = pv_now();
     PV_TRY(deliver_held(self, tiles, err));
     if (self->measures) PV_TRY(measure(self, err));
-    self->report->read_seconds = loaded - start;
     self->report->solve_seconds = solved - loaded;
     self->report->write_seconds = pv_now() - solved;
     return PV_OK;
@@ -315,11 +323,10 @@ static void warn_of_looser_rules(const run *self) {
 static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_error *err) {
     pv_tile_plan *plan = &self->plan;
     const pv_decider *decider = plan->decider;
-    plan->repairs = pv_decider_has_scores(decider) && pv_program_has_batch_rules(plan->program);
-    if (plan->repairs) plan->wants |= PV_WANT_WHOLE | PV_WANT_SCORES;
-    if (decider->scores.values || (plan->wants & PV_WANT_PREFERRED)) plan->wants |= PV_WANT_SCORES;
     if (decider->scores.empty_rows) plan->wants |= PV_WANT_WHOLE; // to count the rows first
     self->measures = decider->measurement && pv_program_has_expectations(plan->program);
+    if (self->measures && pv_program_has_costs(plan->program))
+        return pv_fail(err, PV_ERROR_USAGE, "`expect` cannot be measured beside a `cost`");
     if (self->measures) add_measured_fields(self, fields);
     if (decider->fixed)
         plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);
@@ -333,9 +340,9 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     plan->compares_former = may_loosen && !absent;
     if (plan->compares_former) pv_former_add_fields(decider->former_rules, fields);
     // With no scores to hold, a long tile lets the scorer find more rows that share a mask.
-    if (decider->model && !plan->wants && !plan->compares_former && plan->words > 1 &&
-        LONG_TILE_WORDS / plan->words > self->tile_rows)
-        self->tile_rows = LONG_TILE_WORDS / plan->words;
+    if (decider->model && !plan->wants && !plan->compares_former && !plan->has_avoids &&
+        plan->words > 1 && LONG_TILE_WORDS / plan->words > self->plan.tile_rows)
+        self->plan.tile_rows = LONG_TILE_WORDS / plan->words;
     self->workers = PV_NEW(&self->arena, worker, self->worker_count);
     if (fields->arena.failed || self->arena.failed) return pv_fail_memory(err);
     if (decider->model) {
@@ -348,28 +355,22 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     if (!(plan->wants & PV_WANT_SCORES)) self->report->total_score = NAN;
     if (decider->scores.values && decider->scores.kind == PV_SCORES_COSTS)
         self->report->total_score = 0 - self->report->total_score;
-    PV_TRY(check_score_rows(self, self->report->rows, err));
+    PV_TRY(pv_scores_check_rows(&plan->scores, self->report->rows, plan->data_name, err));
     return write_text(self, 0, err); // what `whole` added, or the heading if no row came
 }
 
 pv_status pv_decide(const pv_decider *decider, pv_source *source, pv_fields *fields,
                     const pv_sink *sink, const pv_job *job, pv_decide_report *report,
                     pv_error *err) {
-    const pv_program *program = pv_rules_program(decider->rules);
     *report = (pv_decide_report){.optimal = true};
-    run self = {.plan = {.decider = decider,
-                         .program = program,
-                         .scores = decider->scores,
-                         .job = job,
-                         .data_name = pv_source_name(source),
-                         .labels = pv_label_count(program),
-                         .words = pv_mask_words(pv_label_count(program)),
-                         .wants = sink->wants,
-                         .skip_bad_rows = pv_source_options(source)->skip_bad_rows},
+    run self = {.plan = pv_tile_plan_for(decider, sink->wants),
                 .sink = sink,
                 .report = report,
-                .tile_rows = pv_decide_tile_rows(program),
                 .worker_count = pv_pool_size(job->pool)};
+    self.plan.job = job;
+    self.plan.data_name = pv_source_name(source);
+    self.plan.skip_bad_rows =
+        pv_source_options(source)->skip_bad_rows || sink->wants & PV_WANT_UNJUDGED;
     pv_buffer_add(&self.heading, sink->heading.data ? sink->heading.data : "", sink->heading.size);
     pv_status status = decide(&self, source, fields, err);
     for (size_t i = 0; self.workers && i < self.worker_count; i++) {
@@ -384,15 +385,18 @@ pv_status pv_decide(const pv_decider *decider, pv_source *source, pv_fields *fie
 }
 
 json_t *pv_decide_report_json(const pv_decide_report *report) {
-    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:b, s:o, s:{s:f, s:f, s:f}}", //
-                     "rows", (json_int_t)report->rows,                                   //
-                     "rows_repaired", (json_int_t)report->repaired,                      //
-                     "rows_fallback", (json_int_t)report->fallback,                      //
-                     "rows_bad", (json_int_t)report->bad,                                //
-                     "rows_none", (json_int_t)report->none,                              //
-                     "rows_infeasible", (json_int_t)report->infeasible,                  //
-                     "total_score", pv_json_number(report->total_score),                 //
-                     "optimal", report->optimal, "gap", pv_json_number(report->gap),     //
-                     "seconds", "read", report->read_seconds, "solve", report->solve_seconds,
-                     "write", report->write_seconds);
+    return json_pack(
+        "{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:b, s:o, s:{s:f, s:f, s:f}}", //
+        "rows", (json_int_t)report->rows,                                             //
+        "rows_repaired", (json_int_t)report->repaired,                                //
+        "rows_fallback", (json_int_t)report->fallback,                                //
+        "rows_bad", (json_int_t)report->bad,                                          //
+        "rows_none", (json_int_t)report->none,                                        //
+        "rows_infeasible", (json_int_t)report->infeasible,                            //
+        "rows_open", (json_int_t)report->open,                                        //
+        "rows_against_avoid", (json_int_t)report->avoided,                            //
+        "total_score", pv_json_number(report->total_score),                           //
+        "optimal", report->optimal, "gap", pv_json_number(report->gap),               //
+        "seconds", "read", report->read_seconds, "solve", report->solve_seconds, "write",
+        report->write_seconds);
 }

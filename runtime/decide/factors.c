@@ -1,19 +1,14 @@
-// The columns that drove a model's choice on one row, for `explain`.
+#include "runtime/decide/factors.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "runtime/base/json.h"
-#include "runtime/decide/explain.h"
-#include "runtime/learn/encoding/deriver.h"
+#include "runtime/decide/tile.h"
 #include "runtime/objective/loss.h"
 
-typedef struct factor {
-    size_t column;
-    double contribution;
-} factor;
-
 static int largest_first(const void *left, const void *right) {
-    const factor *a = left, *b = right;
+    const pv_factor *a = left, *b = right;
     if (fabs(a->contribution) != fabs(b->contribution))
         return fabs(a->contribution) > fabs(b->contribution) ? -1 : 1;
     return a->column < b->column ? -1 : 1;
@@ -34,6 +29,53 @@ size_t pv_factors_add_fields(const pv_model *model, pv_fields *fields) {
                       is_inferred_category(&encoding->columns[i]) ? 0 : PV_FIELD_SKIP);
     }
     return first;
+}
+
+pv_column pv_factors_cells(const pv_decisions *tile, size_t text_fields, size_t column) {
+    const pv_feature_column *own =
+        &pv_model_encoding(tile->tools->plan->decider->model)->columns[column];
+    if (own->derived) return pv_deriver_cells(tile->tools->deriver, own->derived - 1);
+    return tile->table
+        ->columns[is_inferred_category(own) ? text_fields + column : tile->binding->fields[column]];
+}
+
+// What the model's score rests on besides the row's features. `room` has a place for each truth.
+static pv_factor_query query_for(const pv_decisions *tile, size_t row, pv_contrast contrast,
+                                 double *room) {
+    const pv_tile_tools *tools = tile->tools;
+    size_t truths = tools->plan->truths, at = tile->first + row;
+    pv_factor_query query = {.contrast = contrast};
+    if (tile->probabilities) query.probabilities = tile->probabilities + row * truths;
+    if (!tile->costs) return query;
+    for (int32_t truth = 0; truth < (int32_t)truths; truth++)
+        room[truth] = pv_stakes_cost(tools->stakes, at, (int32_t)contrast.against, truth) -
+                      pv_stakes_cost(tools->stakes, at, (int32_t)contrast.label, truth);
+    query.stakes = room;
+    return query;
+}
+
+pv_status pv_factors_find(pv_factors *factors, const pv_decisions *tile, size_t row,
+                          pv_contrast contrast, pv_error *err) {
+    const pv_tile_plan *plan = tile->tools->plan;
+    if (!factors->items) {
+        factors->count = pv_model_encoding(plan->decider->model)->column_count;
+        factors->items = PV_NEW(&factors->arena, pv_factor, factors->count + 1);
+        factors->by_column = PV_NEW(&factors->arena, double, factors->count + 1);
+        factors->by_truth = PV_NEW(&factors->arena, double, plan->truths);
+    }
+    if (factors->arena.failed) return pv_fail_memory(err);
+    PV_TRY(pv_scorer_factors(tile->tools->scorer, tile->first + row,
+                             query_for(tile, row, contrast, factors->by_truth), factors->by_column,
+                             &factors->base, err));
+    const double *scores = tile->scores + row * plan->labels;
+    double rest = factors->margin = scores[contrast.label] - scores[contrast.against];
+    for (size_t i = 0; i < factors->count; i++) {
+        factors->items[i] = (pv_factor){i, factors->by_column[i]};
+        rest -= factors->by_column[i];
+    }
+    if (plan->scores.values) factors->base = rest; // Another model's part cannot be split.
+    qsort(factors->items, factors->count, sizeof *factors->items, largest_first);
+    return PV_OK;
 }
 
 static json_t *value_json(const pv_input *input, const pv_column *cells, size_t row) {
@@ -63,51 +105,39 @@ static size_t runner_up(const double *scores, const uint32_t *mask, size_t label
     return best;
 }
 
-pv_status pv_factors_tell(const pv_decider *decider, const pv_decisions *tile, size_t row,
-                          size_t text_fields, json_t **story, pv_error *err) {
-    const pv_input *names = &pv_rules_program(decider->rules)->label;
-    const pv_encoding *encoding = pv_model_encoding(decider->model);
-    size_t labels = names->value_count, count = encoding->column_count, at = tile->first + row;
-    if (!pv_model_has_factors(decider->model) || tile->labels[row] < 0 || labels < 2) {
+static json_t *factors_json(const pv_factors *factors, const pv_decisions *tile, size_t row,
+                            size_t text_fields) {
+    const pv_encoding *encoding = pv_model_encoding(tile->tools->plan->decider->model);
+    json_t *list = json_array();
+    for (const pv_factor *next = factors->items; next < factors->items + factors->count; next++) {
+        const pv_input *input = &encoding->columns[next->column].input;
+        pv_column cells = pv_factors_cells(tile, text_fields, next->column);
+        list = pv_json_append(list, json_pack("{so so so}", "column", pv_json_string(input->header),
+                                              "value", value_json(input, &cells, tile->first + row),
+                                              "contribution", pv_json_number(next->contribution)));
+    }
+    return list;
+}
+
+pv_status pv_factors_tell(const pv_decisions *tile, size_t row, size_t text_fields, json_t **story,
+                          pv_error *err) {
+    const pv_tile_plan *plan = tile->tools->plan;
+    if (!pv_model_has_factors(plan->decider->model) || tile->labels[row] < 0 || plan->labels < 2) {
         *story = pv_json_set(*story, "factors", json_null());
         return PV_OK;
     }
-    const double *scores = tile->scores + row * labels;
     pv_contrast contrast = {.label = (size_t)tile->labels[row]};
-    contrast.against =
-        runner_up(scores, tile->masks + row * pv_mask_words(labels), labels, contrast.label);
-    pv_arena arena = {0};
-    double *by_column = PV_NEW(&arena, double, count), base;
-    factor *factors = PV_NEW(&arena, factor, count);
-    pv_status status = arena.failed
-                           ? pv_fail_memory(err)
-                           : pv_model_factors(decider->model, tile->binding, tile->table,
-                                              (uint32_t)at, contrast, by_column, &base, err);
-    pv_deriver *deriver = NULL;
-    if (status == PV_OK && encoding->rules) status = pv_deriver_new(encoding->rules, &deriver, err);
-    if (deriver) status = pv_deriver_run(deriver, tile->table, tile->binding->sources, err);
+    contrast.against = runner_up(tile->scores + row * plan->labels, tile->masks + row * plan->words,
+                                 plan->labels, contrast.label);
+    pv_factors factors = {0};
+    pv_status status = pv_factors_find(&factors, tile, row, contrast, err);
     if (status == PV_OK) {
-        for (size_t i = 0; i < count; i++) factors[i] = (factor){i, by_column[i]};
-        qsort(factors, count, sizeof *factors, largest_first);
-        json_t *list = json_array();
-        for (const factor *next = factors; next < factors + count; next++) {
-            const pv_feature_column *column = &encoding->columns[next->column];
-            size_t field = is_inferred_category(column) ? text_fields + next->column
-                                                        : tile->binding->fields[next->column];
-            pv_column cells = column->derived ? pv_deriver_cells(deriver, column->derived - 1)
-                                              : tile->table->columns[field];
-            list = pv_json_append(
-                list, json_pack("{so so so}", "column", pv_json_string(column->input.header),
-                                "value", value_json(&column->input, &cells, at), "contribution",
-                                pv_json_number(next->contribution)));
-        }
-        *story = pv_json_set(*story, "against", pv_json_text(names->values[contrast.against]));
-        *story = pv_json_set(*story, "margin",
-                             pv_json_number(scores[contrast.label] - scores[contrast.against]));
-        *story = pv_json_set(*story, "base", pv_json_number(base));
-        *story = pv_json_set(*story, "factors", list);
+        *story = pv_json_set(*story, "against",
+                             pv_json_text(plan->program->label.values[contrast.against]));
+        *story = pv_json_set(*story, "margin", pv_json_number(factors.margin));
+        *story = pv_json_set(*story, "base", pv_json_number(factors.base));
+        *story = pv_json_set(*story, "factors", factors_json(&factors, tile, row, text_fields));
     }
-    pv_deriver_free(deriver);
-    pv_arena_free(&arena);
+    pv_arena_free(&factors.arena);
     return status;
 }

@@ -7,7 +7,8 @@
 #include "runtime/rules/codec.h"
 
 pv_status pv_former_rules_new(const pv_program *trained, pv_rules **out, pv_error *err) {
-    const uint32_t strict = PV_INPUT_LISTED | PV_INPUT_WHOLE_DAYS | PV_INPUT_IDENTIFIES;
+    const uint32_t strict =
+        PV_INPUT_LISTED | PV_INPUT_WHOLE_DAYS | PV_INPUT_IDENTIFIES | PV_INPUT_NO_PERCENT;
     pv_program *program;
     *out = NULL;
     PV_TRY(pv_program_copy(trained, &program, err));
@@ -23,6 +24,7 @@ pv_status pv_former_rules_new(const pv_program *trained, pv_rules **out, pv_erro
         pv_input *input = &program->inputs[i];
         if (input->type == PV_INPUT_LIST && !(input->flags & PV_INPUT_OPTIONAL))
             input->flags |= PV_INPUT_NULL_IS_EMPTY; // so that a blank means what it did
+        if (input->type == PV_INPUT_LIST) input->flags |= PV_INPUT_WHOLE;
         input->flags = (input->flags & ~strict) | PV_INPUT_OPTIONAL;
         if (!read[i]) input->flags |= PV_INPUT_TRAINING_ONLY;
         if (input->type == PV_INPUT_INTEGER) input->type = PV_INPUT_NUMBER;
@@ -79,7 +81,9 @@ pv_status pv_former_bind(pv_former *former, const pv_rules *rules, const pv_colu
         former->masks =
             PV_NEW(&former->arena, uint32_t, rows * pv_mask_words(pv_label_count(program)));
         former->bad = PV_NEW(&former->arena, uint8_t, rows);
+        former->full = PV_NEW(&former->arena, uint32_t, pv_mask_words(pv_label_count(program)));
         if (former->arena.failed) return pv_fail_memory(err);
+        pv_mask_fill(former->full, pv_label_count(program));
         PV_TRY(pv_masker_new(rules, &former->masker, err));
     }
     return pv_masker_bind(former->masker, columns, err);
@@ -101,19 +105,22 @@ pv_status pv_former_compare(pv_former *former, const pv_decider *decider, const 
                             const char *data_name, pv_error *err) {
     const pv_program *program = pv_rules_program(decider->rules);
     const uint32_t *order = pv_model_label_order(decider->model);
-    size_t words = pv_mask_words(pv_label_count(program));
+    size_t words = pv_mask_words(pv_truth_count(program));
     pv_masker_run(former->masker, tile->first, tile->count, former->masks, former->bad);
     for (size_t row = 0; row < tile->count; row++) {
-        int32_t label =
-            newly_allowed(tile->masks + row * words, former->masks + row * words, words, order);
+        // Costs weigh every label's probability, whether it is allowed or not.
+        const uint32_t *now = tile->costs ? former->full : tile->masks + row * words;
+        if (tile->costs && tile->bad[row]) continue;
+        int32_t label = newly_allowed(now, former->masks + row * words, words, order);
         if (label < 0) continue;
         uint64_t number = tile->table->first_row + tile->first + row + 1;
         if (!former->loosened++) former->first_loosened = number;
         if (decider->allow_looser) continue;
         pv_error_set(err, PV_ERROR_USAGE,
-                     "the new rules allow `%s`, which training forbade there, so the model never "
+                     "the new rules %s `%s`, which training forbade there, so the model never "
                      "learnt to score it; train it again, or go on with --allow-looser",
-                     pv_show_text(program->label.values[label]).text);
+                     tile->costs ? "have costs that weigh" : "allow",
+                     pv_show_text(pv_truth(program)->values[label]).text);
         if (data_name) pv_error_prefix(err, "%s: row %s: ", data_name, pv_show_count(number).text);
         return PV_ERROR_USAGE;
     }

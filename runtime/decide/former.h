@@ -32,7 +32,7 @@ pv_status pv_former_fail_absent(const pv_input *absent, const char *data_name, p
 typedef struct pv_former {
     pv_masker *masker;
     pv_arena arena;
-    uint32_t *masks;
+    uint32_t *masks, *full;
     uint8_t *bad;
     uint64_t loosened, first_loosened; // rows that allow more, and the first, from 1
 } pv_former;

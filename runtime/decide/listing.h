@@ -1,14 +1,20 @@
-// Rows as text: cells of CSV as RFC 4180 has them, and the forms in which they are written.
+// Rows as text: cells of CSV as RFC 4180 has them, or of JSON, and the forms in which they are
+// written.
 #ifndef PV_DECIDE_LISTING_H
 #define PV_DECIDE_LISTING_H
 
 #include "runtime/base/file.h"
 
+// Past this many labels, a line that lists them all is so long that lines are written a tile at a
+// time, not a chunk at a time, to keep memory small.
+enum { PV_MANY_LABELS = 32 };
+
 // Where rows go, and in what form. With a NULL output they are dropped. Its owner commits it.
 typedef struct pv_listing {
     pv_output *output;
     bool tabs, gzip;
-    bool npy; // masks as a NumPy bool array, rows by labels; the output cannot be a pipe
+    bool json; // predictions as JSON lines, which their writer makes
+    bool npy;  // masks as a NumPy bool array, rows by labels; the output cannot be a pipe
 } pv_listing;
 
 // Writes whole lines of CSV in the listing's form, and clears them.
@@ -20,6 +26,9 @@ void pv_csv_cell(pv_buffer *out, pv_text text);
 // The same for a cell that a spreadsheet will open: text that could run as a formula gets an
 // apostrophe in front. Numbers stay numbers.
 void pv_csv_inert_cell(pv_buffer *out, pv_text text);
+
+// A JSON string, or null for text whose `data` is NULL. The text must be UTF-8.
+void pv_json_cell(pv_buffer *out, pv_text text);
 
 // A number from 0 to 1, to twelve significant digits. Only 0 is written as "0".
 void pv_csv_probability(pv_buffer *out, double probability);

@@ -22,6 +22,10 @@ static bool is_sorted(const pv_input *label) {
     return numeric ? by_number : by_text;
 }
 
+static const char *noun_of(const pv_scores_request *request) {
+    return request->are_truths ? "`truth` value" : "label";
+}
+
 // The position among the labels of each name, or -1. NULL when memory runs out.
 static int32_t *find_labels(const pv_scores_request *request, const char *const *names,
                             size_t count) {
@@ -57,6 +61,12 @@ static bool are_probabilities(const double *values, size_t rows, size_t width) {
     return any;
 }
 
+static bool is_empty(const double *row, size_t width) {
+    for (size_t i = 0; i < width; i++)
+        if (!isnan(row[i])) return false;
+    return true;
+}
+
 // Puts the columns, which are those of the classes, in the order of the labels.
 static pv_status arrange(const pv_scores_request *request, pv_scores *scores, pv_error *err) {
     size_t labels = request->label->value_count, width = request->class_count;
@@ -65,20 +75,32 @@ static pv_status arrange(const pv_scores_request *request, pv_scores *scores, pv
     if (request->arena->failed) return pv_fail_memory(err);
     for (size_t i = 0; i < width; i++) {
         if (places[i] < 0 || taken[places[i]])
-            return pv_fail(err, PV_ERROR_USAGE, "--classes has `%s`%s",
+            return pv_fail(err, PV_ERROR_USAGE, "--classes has `%s`%s%s",
                            pv_show_text(pv_text_of(request->classes[i])).text,
-                           places[i] < 0 ? ", which is no label" : " twice");
+                           places[i] < 0 ? ", which is no " : " twice",
+                           places[i] < 0 ? noun_of(request) : "");
         taken[places[i]] = true;
         in_order &= (size_t)places[i] == i;
     }
     if (in_order) return PV_OK;
+    const bool *absent = request->meet_costs ? memchr(taken, false, labels) : NULL;
+    if (absent && scores->kind == PV_SCORES_PROBABILITIES && scores->rows &&
+        !are_probabilities(scores->values, scores->rows, width))
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "%s has no column for `%s`, and its other probabilities do not add up to 1",
+                       scores->name, pv_show_text(request->label->values[absent - taken]).text);
+    if (absent && scores->kind == PV_SCORES_LOGITS && request->are_truths)
+        pv_job_remark(request->job, PV_LEVEL_WARNING,
+                      "%s has no column for `%s`, so its probability is taken to be 0",
+                      scores->name, pv_show_text(request->label->values[absent - taken]).text);
     double *values = PV_NEW(request->arena, double, scores->rows *labels);
     if (!values) return pv_fail_memory(err);
     double worst = scores->kind == PV_SCORES_PROBABILITIES ? 0
                    : scores->kind == PV_SCORES_COSTS       ? INFINITY
                                                            : -INFINITY;
     for (size_t row = 0; row < scores->rows; row++) {
-        for (size_t label = 0; label < labels; label++) values[row * labels + label] = worst;
+        double rest = is_empty(scores->values + row * width, width) ? NAN : worst;
+        for (size_t label = 0; label < labels; label++) values[row * labels + label] = rest;
         for (size_t i = 0; i < width; i++)
             values[row * labels + (size_t)places[i]] = scores->values[row * width + i];
     }
@@ -94,15 +116,24 @@ pv_status pv_scores_take(const pv_scores_request *request, const char *name, con
                        pv_show_counted(width, "score").text,
                        pv_show_counted(request->class_count, "name").text);
     if (!request->class_count && width != label->value_count)
-        return pv_fail(err, PV_ERROR_USAGE, "%s has %s a row, but the rules have %s", name,
+        return pv_fail(err, PV_ERROR_USAGE, "%s has %s a row, but the rules have %s%s", name,
                        pv_show_counted(width, "score").text,
-                       pv_show_counted(label->value_count, "label").text);
+                       pv_show_counted(label->value_count, noun_of(request)).text,
+                       rows == label->value_count
+                           ? "; it must be rows by classes, not classes by rows"
+                       : width == 1 ? "; give a column for each class, such as 1 - p and p"
+                       : width < label->value_count ? "; --classes says which of them it has"
+                                                    : "");
     if (!request->class_count && !is_sorted(label))
         return pv_fail(
             err, PV_ERROR_USAGE,
-            "%s has no names for its columns, and the labels are not declared in the sorted "
-            "order that libraries use; list the label of each column with --classes",
-            name);
+            "%s has no names for its columns, and the %ss are not declared in the sorted "
+            "order that libraries use; list the %s of each column with --classes",
+            name, noun_of(request), noun_of(request));
+    if (request->meet_costs && request->kind && *request->kind == PV_SCORES_COSTS)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "the rules have a `cost`, which needs probabilities or logits, so the "
+                       "scores cannot be costs themselves");
     if (width == 1 && label->value_count > 1 && rows && !are_probabilities(values, rows, width))
         return pv_fail(err, PV_ERROR_USAGE,
                        "%s has one score a row, with nothing to weigh it against; give a column "
@@ -127,22 +158,37 @@ static void add_score_field(pv_fields *fields, const char *name, size_t width) {
     pv_fields_add(fields, &input, PV_FIELD_INFINITE);
 }
 
-// One naming serves for all the labels: the one under which the table has more of them.
-static bool add_named_fields(const pv_scores_request *request, const pv_source *source,
-                             pv_fields *fields) {
+// One naming serves for all the labels: the one under which the table has more of them. Those that
+// get a field become the request's classes.
+static pv_status add_named_fields(pv_scores_request *request, const pv_source *source,
+                                  pv_fields *fields, pv_error *err) {
     const pv_input *label = request->label;
+    const char **classes = PV_NEW(request->arena, const char *, label->value_count);
+    if (!classes) return pv_fail_memory(err);
     size_t plain = 0, prefixed = 0;
     for (size_t i = 0; i < label->value_count; i++) {
         plain += pv_source_find(source, column_name(&fields->arena, "", label->values[i])) >= 0;
         prefixed +=
             pv_source_find(source, column_name(&fields->arena, "p_", label->values[i])) >= 0;
     }
+    if (request->are_truths && !plain && !prefixed)
+        return pv_fail(
+            err, PV_ERROR_DATA,
+            "%s has no column for any value of `%s`, such as `%s`; under `truth`, scores "
+            "are for those values, not for the labels",
+            pv_source_name(source), pv_show_text(pv_text_of(label->header)).text,
+            pv_show_text(label->values[0]).text);
     bool wanted = request->kind && *request->kind == PV_SCORES_PROBABILITIES;
     bool uses_prefix = prefixed > plain || (prefixed && prefixed == plain && wanted);
-    for (size_t i = 0; i < label->value_count; i++)
-        add_score_field(fields,
-                        column_name(&fields->arena, uses_prefix ? "p_" : "", label->values[i]), 0);
-    return uses_prefix;
+    if (uses_prefix && !request->kind) request->kind = &probabilities;
+    request->classes = classes;
+    for (size_t i = 0; i < label->value_count; i++) {
+        const char *name = column_name(&fields->arena, uses_prefix ? "p_" : "", label->values[i]);
+        if (request->meet_costs && plain + prefixed && pv_source_find(source, name) < 0) continue;
+        add_score_field(fields, name, 0);
+        classes[request->class_count++] = label->values[i].data;
+    }
+    return PV_OK;
 }
 
 // Every column but `row`, in the table's order. A heading must not contradict its class.
@@ -181,12 +227,6 @@ pv_status pv_check_row_order(const pv_column *rows, const char *name, pv_error *
         last = fmax(last, number);
     }
     return PV_OK;
-}
-
-static bool is_empty(const double *row, size_t width) {
-    for (size_t i = 0; i < width; i++)
-        if (!isnan(row[i])) return false;
-    return true;
 }
 
 // The table's first `count` columns, row by row. NULL when memory runs out.
@@ -228,13 +268,7 @@ static pv_status read_table(pv_scores_request request, pv_source *source, pv_fie
     } else if (request.class_count) {
         PV_TRY(add_class_fields(&request, source, row_column, fields, err));
     } else {
-        if (add_named_fields(&request, source, fields) && !request.kind)
-            request.kind = &probabilities;
-        const char **classes = PV_NEW(request.arena, const char *, label->value_count);
-        for (size_t i = 0; classes && i < label->value_count; i++)
-            classes[i] = label->values[i].data;
-        request.classes = classes;
-        request.class_count = label->value_count;
+        PV_TRY(add_named_fields(&request, source, fields, err));
     }
     size_t count = fields->count, width = is_array ? pv_source_column_width(source, 0) : count;
     pv_input numbers = pv_input_plain("row", PV_INPUT_NUMBER);
@@ -274,4 +308,37 @@ void pv_scores_drop_padding(pv_scores *scores, size_t labels, size_t rows, pv_ar
         if (!is_empty(row, labels)) to = mempcpy(to, row, labels * sizeof *row);
     scores->values = kept;
     scores->rows = rows;
+}
+
+pv_status pv_scores_check_rows(const pv_scores *scores, uint64_t rows, const char *data_name,
+                               pv_error *err) {
+    if (!scores->values || scores->rows == rows) return PV_OK;
+    return pv_fail(err, PV_ERROR_DATA, "%s has %s of scores, but %s has %s", scores->name,
+                   pv_show_counted(scores->rows, "row").text, data_name,
+                   pv_show_counted(rows, "row").text);
+}
+
+// NaN for a probability that is none.
+static double comparable(double score, pv_score_kind kind) {
+    if (kind == PV_SCORES_PROBABILITIES) return score > 1 + 1e-6 ? NAN : log(score);
+    return kind == PV_SCORES_COSTS ? -score : score;
+}
+
+pv_status pv_scores_row(const pv_scores *scores, const pv_program *program, size_t row, double *out,
+                        pv_error *err) {
+    const pv_input *truth = pv_truth(program);
+    const double *from = scores->values + row * truth->value_count;
+    bool possible = false;
+    for (size_t i = 0; i < truth->value_count; i++) {
+        out[i] = comparable(from[i], scores->kind);
+        possible |= out[i] > -INFINITY;
+        if (!isnan(out[i])) continue;
+        return pv_fail(
+            err, PV_ERROR_DATA, "the score of `%s` is %s", pv_show_text(truth->values[i]).text,
+            isnan(from[i])
+                ? "missing or not a number (NaN)"
+                : "not a probability between 0 and 1; --scores-are says what else they may be");
+    }
+    if (possible || !pv_program_has_costs(program)) return PV_OK;
+    return pv_fail(err, PV_ERROR_DATA, "every probability is 0, so no cost can be weighed");
 }

@@ -3,6 +3,7 @@
 #define PV_DECIDE_SCORES_H
 
 #include "runtime/data/source.h"
+#include "runtime/rules/program.h"
 
 typedef enum pv_score_kind {
     PV_SCORES_LOGITS,
@@ -11,7 +12,7 @@ typedef enum pv_score_kind {
 } pv_score_kind;
 
 typedef struct pv_scores {
-    const double *values; // rows by labels; NaN for an empty cell
+    const double *values; // rows by pv_truth's values; NaN for an empty cell
     size_t rows;
     pv_score_kind kind;
     const char *name;  // for messages
@@ -20,7 +21,9 @@ typedef struct pv_scores {
 
 // What the caller says of the scores, and where the ones that are made will live.
 typedef struct pv_scores_request {
-    const pv_input *label;
+    const pv_input *label;      // pv_truth
+    bool are_truths;            // of a `truth` line, and so not labels
+    bool meet_costs;            // so they must give probabilities, and a table may leave some out
     const char *const *classes; // the label of each column that has no name
     size_t class_count;
     const pv_score_kind *kind; // NULL for probabilities where they are such, and otherwise logits
@@ -38,6 +41,14 @@ pv_status pv_scores_read(const pv_scores_request *request, pv_source *source, pv
                          pv_error *err);
 // An empty row of a file is a row with no scores, unless leaving it out is what makes them `rows`.
 void pv_scores_drop_padding(pv_scores *scores, size_t labels, size_t rows, pv_arena *arena);
+
+// Fails if there are scores, and not for this many rows.
+pv_status pv_scores_check_rows(const pv_scores *scores, uint64_t rows, const char *data_name,
+                               pv_error *err);
+// One row's, on the scale that is summed and maximised. PV_ERROR_DATA, with only the cause, if they
+// make the row bad.
+pv_status pv_scores_row(const pv_scores *scores, const pv_program *program, size_t row, double *out,
+                        pv_error *err);
 
 // Scores and predictions are matched to the data by position, so one that was sorted must not pass.
 // `rows` is its `row` column, as inferred.

@@ -3,39 +3,93 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/objective/loss.h"
 
+pv_tile_plan pv_tile_plan_for(const pv_decider *decider, unsigned wants) {
+    const pv_program *program = pv_rules_program(decider->rules);
+    bool scored = pv_decider_has_scores(decider);
+    pv_tile_plan plan = {.decider = decider,
+                         .program = program,
+                         .scores = decider->scores,
+                         .labels = pv_label_count(program),
+                         .truths = pv_truth_count(program),
+                         .words = pv_mask_words(pv_label_count(program)),
+                         .tile_rows = pv_decide_tile_rows(program),
+                         .wants = wants,
+                         .repairs = scored && pv_program_has_batch_rules(program),
+                         .has_costs = scored && pv_program_has_costs(program),
+                         .has_avoids = pv_program_has(program, PV_STATEMENT_AVOID)};
+    if (plan.repairs) plan.wants |= PV_WANT_WHOLE;
+    if (plan.repairs || plan.has_costs || decider->scores.values || wants & PV_WANT_PREFERRED ||
+        (decider->model && pv_model_has_correction(decider->model)))
+        plan.wants |= PV_WANT_SCORES;
+    if (!scored) plan.wants &= ~(unsigned)(PV_WANT_SCORES | PV_WANT_PREFERRED);
+    return plan;
+}
+
+static pv_status make_tools(pv_tile_tools *tools, const pv_tile_plan *plan, pv_error *err) {
+    const pv_rules *rules = plan->decider->rules;
+    const pv_model *model = plan->decider->model;
+    PV_TRY(pv_masker_new(rules, &tools->masker, err));
+    pv_masker_trust_vectors(tools->masker);
+    if (model) PV_TRY(pv_scorer_new(model, plan->binding, &tools->scorer, err));
+    if (plan->has_costs) PV_TRY(pv_stakes_new(rules, &tools->stakes, err));
+    if (plan->wants & PV_WANT_VALUES) PV_TRY(pv_evaluator_new(rules, &tools->evaluator, err));
+    if (plan->wants & PV_WANT_FACTORS && model && pv_model_encoding(model)->rules)
+        PV_TRY(pv_deriver_new(pv_model_encoding(model)->rules, &tools->deriver, err));
+    if (plan->has_avoids) {
+        PV_TRY(pv_avoider_new(rules, &tools->avoider, err));
+        tools->choices = pv_alloc(plan->tile_rows * plan->words, sizeof *tools->choices);
+        if (!tools->choices) return pv_fail_memory(err);
+    }
+    tools->plan = plan;
+    return PV_OK;
+}
+
 pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, const pv_table *table,
                              pv_error *err) {
-    const pv_decider *decider = plan->decider;
-    if (!tools->masker) PV_TRY(pv_masker_new(decider->rules, &tools->masker, err));
-    pv_masker_trust_vectors(tools->masker);
+    if (!tools->plan) {
+        pv_tile_tools_free(tools); // those of a try that failed
+        PV_TRY(make_tools(tools, plan, err));
+    }
     PV_TRY(pv_masker_bind(tools->masker, table->columns, err));
     if (plan->compares_former) {
-        PV_TRY(pv_former_bind(&tools->former, decider->former_rules,
+        PV_TRY(pv_former_bind(&tools->former, plan->decider->former_rules,
                               table->columns + plan->former_fields, err));
     }
-    if (!decider->model) return PV_OK;
-    if (!tools->scorer) PV_TRY(pv_scorer_new(decider->model, plan->binding, &tools->scorer, err));
-    return pv_scorer_bind(tools->scorer, table, err);
+    if (tools->stakes) PV_TRY(pv_stakes_bind(tools->stakes, table->columns, err));
+    if (tools->avoider) PV_TRY(pv_avoider_bind(tools->avoider, table->columns, err));
+    if (tools->evaluator) PV_TRY(pv_evaluator_bind(tools->evaluator, table->columns, err));
+    if (tools->deriver) PV_TRY(pv_deriver_run(tools->deriver, table, plan->binding->sources, err));
+    return tools->scorer ? pv_scorer_bind(tools->scorer, table, err) : PV_OK;
 }
 
 void pv_tile_tools_free(pv_tile_tools *tools) {
     pv_masker_free(tools->masker);
     pv_scorer_free(tools->scorer);
+    pv_stakes_free(tools->stakes);
+    pv_avoider_free(tools->avoider);
+    pv_evaluator_free(tools->evaluator);
+    pv_deriver_free(tools->deriver);
     pv_former_free(&tools->former);
+    free(tools->choices);
+    *tools = (pv_tile_tools){0};
 }
 
 pv_decisions pv_decisions_new(const pv_tile_plan *plan, size_t rows, pv_arena *arena) {
     pv_decisions made = {.binding = plan->binding};
     made.masks = PV_NEW(arena, uint32_t, rows * plan->words);
     made.bad = PV_NEW(arena, uint8_t, rows);
-    if (!pv_decider_has_scores(plan->decider)) return made;
+    if (!pv_decider_gives_labels(plan->decider)) return made;
     made.labels = PV_NEW(arena, int32_t, rows);
     made.unrepaired = plan->repairs ? PV_NEW(arena, int32_t, rows) : made.labels;
     if (plan->wants & PV_WANT_PREFERRED) made.preferred = PV_NEW(arena, int32_t, rows);
     if (plan->wants & PV_WANT_SCORES) made.scores = PV_NEW(arena, double, rows * plan->labels);
+    if (plan->has_costs) made.probabilities = PV_NEW(arena, double, rows * plan->truths);
+    if (plan->has_costs) made.costs = PV_NEW(arena, double, rows * plan->labels);
+    if (plan->has_avoids) made.avoided = PV_NEW(arena, uint16_t, rows * plan->labels);
     return made;
 }
 
@@ -50,7 +104,29 @@ pv_decisions pv_decisions_slice(const pv_tile_plan *plan, const pv_decisions *al
     if (slice.unrepaired) slice.unrepaired += first;
     if (slice.preferred) slice.preferred += first;
     if (slice.scores) slice.scores += first * plan->labels;
+    if (slice.probabilities) slice.probabilities += first * plan->truths;
+    if (slice.costs) slice.costs += first * plan->labels;
+    if (slice.avoided) slice.avoided += first * plan->labels;
     return slice;
+}
+
+void pv_decide_probabilities(const pv_program *program, const pv_decisions *tile, size_t row,
+                             double *out) {
+    size_t count = pv_truth_count(program);
+    if (tile->bad[row])
+        memset(out, 0, count * sizeof *out);
+    else if (tile->probabilities)
+        memcpy(out, tile->probabilities + row * count, count * sizeof *out);
+    else
+        pv_choose_probabilities(tile->scores + row * count,
+                                tile->masks + row * pv_mask_words(count), count, out);
+}
+
+int32_t pv_tile_fixed(const pv_decisions *tile, size_t row) {
+    const pv_tile_plan *plan = tile->tools->plan;
+    if (!plan->decider->fixed) return PV_NOT_RECORDED;
+    return pv_outcome_at(plan->program, &tile->table->columns[plan->fixed_field],
+                         tile->first + row);
 }
 
 static uint64_t row_number(const pv_decisions *tile, size_t row) {
@@ -62,75 +138,120 @@ static void mark_bad(const pv_tile_plan *plan, pv_decisions *tile, size_t row) {
     memset(tile->masks + row * plan->words, 0, plan->words * sizeof *tile->masks);
 }
 
+// Marks the row as bad for the cause in `err`, which fails the call unless such rows are skipped.
+static pv_status reject(const pv_tile_plan *plan, pv_decisions *tile, size_t row, const char *file,
+                        pv_error *err) {
+    mark_bad(plan, tile, row);
+    if (plan->skip_bad_rows) return PV_OK;
+    pv_error cause = *err;
+    if (!file) return cause.status;
+    return pv_fail(err, cause.status,
+                   "%s: row %" PRIu64 ": %s; --bad-rows skip goes on without such rows", file,
+                   row_number(tile, row), cause.message);
+}
+
+pv_status pv_tile_fail_unjudged(const pv_tile_plan *plan, pv_error *err) {
+    // A reader has already stopped at any cell that it could not read.
+    return pv_fail(err, PV_ERROR_DATA, "%s",
+                   plan->data_name
+                       ? "the rules could not be judged, because a pattern reached its "
+                         "work limit or a text is too long"
+                       : "the row is bad: a required text is missing, a list has an "
+                         "item that it may not hold, or a pattern reached its work limit");
+}
+
 static pv_status make_masks(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
-    pv_masker_run(tile->masker, tile->first, tile->count, tile->masks, tile->bad);
-    // The reader has already stopped at any cell that it could not read.
-    const uint8_t *stopped = plan->skip_bad_rows ? NULL : memchr(tile->bad, 1, tile->count);
-    if (stopped) {
-        return pv_fail(err, PV_ERROR_DATA,
-                       "%s: row %" PRIu64 ": the rules could not be judged, because a pattern "
-                       "reached its work limit or a text is too long; --bad-rows skip goes on "
-                       "without such rows",
-                       plan->data_name, row_number(tile, (size_t)(stopped - tile->bad)));
-    }
-    for (size_t row = 0; row < tile->count && tile->table->bad_count; row++)
-        if (tile->table->bad[tile->first + row]) mark_bad(plan, tile, row);
+    pv_masker_run(tile->tools->masker, tile->first, tile->count, tile->masks, tile->bad);
+    if (tile->avoided)
+        PV_TRY(pv_avoider_count(tile->tools->avoider, tile->first, tile->count, tile->masks,
+                                tile->avoided, tile->bad, err));
+    if (!tile->table->bad_count && !memchr(tile->bad, 1, tile->count)) return PV_OK;
+    pv_tile_fail_unjudged(plan, err);
+    for (size_t row = 0; row < tile->count; row++)
+        if (tile->bad[row] || tile->table->bad[tile->first + row])
+            PV_TRY(reject(plan, tile, row, plan->data_name, err));
     return PV_OK;
 }
 
-// On the scale that is summed and maximised. NaN for a probability that is none.
-static double comparable(double score, pv_score_kind kind) {
-    if (kind == PV_SCORES_PROBABILITIES) return score > 1 + 1e-6 ? NAN : log(score);
-    return kind == PV_SCORES_COSTS ? -score : score;
-}
-
-static pv_status take_scores(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
+// Fills a score for each of the truth's values. A fixed row needs none.
+static pv_status take_scores(const pv_tile_plan *plan, pv_decisions *tile, double *out,
+                             pv_error *err) {
     const pv_scores *given = &plan->scores;
-    size_t start = row_number(tile, 0) - 1;
+    size_t start = row_number(tile, 0) - 1, width = plan->truths;
     if (start + tile->count > given->rows) {
         return pv_fail(err, PV_ERROR_DATA, "%s has %s of scores, and %s has more", given->name,
                        pv_show_counted(given->rows, "row").text, plan->data_name);
     }
     for (size_t row = 0; row < tile->count; row++) {
-        const double *from = given->values + (start + row) * plan->labels;
-        double *scores = tile->scores + row * plan->labels;
-        for (size_t label = 0; label < plan->labels; label++) {
-            scores[label] = comparable(from[label], given->kind);
-            if (!isnan(scores[label]) || tile->bad[row]) continue;
-            if (plan->decider->fixed &&
-                pv_outcome_at(plan->program, &tile->table->columns[plan->fixed_field],
-                              tile->first + row) != PV_NOT_RECORDED) {
-                scores[label] = 0; // A fixed row needs no scores.
-                continue;
-            }
-            mark_bad(plan, tile, row);
-            if (plan->skip_bad_rows) continue;
-            return pv_fail(
-                err, PV_ERROR_DATA, "%s: row %zu: the score of `%s` is %s", given->name,
-                start + row + 1, pv_show_text(plan->program->label.values[label]).text,
-                isnan(from[label])
-                    ? "missing or not a number (NaN)"
-                    : "not a probability between 0 and 1; --scores-are says what else they may be");
-        }
+        double *scores = out + row * width;
+        if (pv_scores_row(given, plan->program, start + row, scores, err) == PV_OK) continue;
+        memset(scores, 0, width * sizeof *scores);
+        if (!tile->bad[row] && pv_tile_fixed(tile, row) == PV_NOT_RECORDED)
+            PV_TRY(reject(plan, tile, row, given->name, err));
     }
     return PV_OK;
 }
 
-static pv_status choose(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
-                        pv_error *err) {
-    if (!tile->scores) {
-        pv_scorer_choose(tools->scorer, tile->first, tile->count, tile->masks, tile->labels);
+// From the truth's scores, which lie where its probabilities go, to the labels'.
+static pv_status weigh_costs(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
+    for (size_t row = 0; row < tile->count; row++) {
+        double *probabilities = tile->probabilities + row * plan->truths;
+        double *costs = tile->costs + row * plan->labels,
+               *scores = tile->scores + row * plan->labels;
+        pv_choose_probabilities(probabilities, NULL, plan->truths, probabilities);
+        if (!tile->bad[row] && pv_stakes_weigh(tile->tools->stakes, tile->first + row,
+                                               probabilities, costs, scores, err) == PV_OK)
+            continue;
+        memset(costs, 0, plan->labels * sizeof *costs);
+        memset(scores, 0, plan->labels * sizeof *scores);
+        if (!tile->bad[row] && pv_tile_fixed(tile, row) == PV_NOT_RECORDED)
+            PV_TRY(reject(plan, tile, row, plan->data_name, err));
+    }
+    return PV_OK;
+}
+
+static pv_status make_scores(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
+    pv_scorer *scorer = tile->tools->scorer;
+    bool corrects = scorer && pv_model_has_correction(plan->decider->model);
+    bool masked = !plan->has_costs && !corrects && !tile->preferred;
+    double *own = plan->has_costs ? tile->probabilities : tile->scores;
+    if (plan->scores.values)
+        PV_TRY(take_scores(plan, tile, own, err));
+    else
+        pv_scorer_score(scorer, tile->first, tile->count, masked ? tile->masks : NULL, own);
+    if (plan->has_costs) PV_TRY(weigh_costs(plan, tile, err));
+    if (corrects)
+        pv_scorer_correct(scorer, tile->first, tile->count, tile->probabilities, tile->scores);
+    return PV_OK;
+}
+
+// The masks of the labels that scores choose among.
+static const uint32_t *find_choices(const pv_tile_plan *plan, const pv_decisions *tile) {
+    if (!tile->avoided) return tile->masks;
+    uint32_t *choices = tile->tools->choices;
+    memcpy(choices, tile->masks, tile->count * plan->words * sizeof *choices);
+    for (size_t row = 0; row < tile->count; row++)
+        pv_mask_keep_least(choices + row * plan->words, plan->words,
+                           tile->avoided + row * plan->labels);
+    return choices;
+}
+
+static int32_t only_label(const uint32_t *mask, size_t words) {
+    return pv_mask_count(mask, words) > 1 ? PV_OPEN : pv_mask_next(mask, words, 0);
+}
+
+static pv_status choose(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
+    if (tile->scores) PV_TRY(make_scores(plan, tile, err));
+    const uint32_t *choices = find_choices(plan, tile);
+    if (!tile->scores && tile->tools->scorer) {
+        pv_scorer_choose(tile->tools->scorer, tile->first, tile->count, choices, tile->labels);
         return PV_OK;
     }
-    if (tools->scorer) {
-        pv_scorer_score(tools->scorer, tile->first, tile->count,
-                        tile->preferred ? NULL : tile->masks, tile->scores);
-    } else {
-        PV_TRY(take_scores(plan, tile, err));
-    }
     for (size_t row = 0; row < tile->count; row++) {
-        const double *scores = tile->scores + row * plan->labels;
-        tile->labels[row] = pv_choose_label(scores, tile->masks + row * plan->words, plan->labels);
+        const uint32_t *mask = choices + row * plan->words;
+        const double *scores = tile->scores ? tile->scores + row * plan->labels : NULL;
+        tile->labels[row] =
+            scores ? pv_choose_label(scores, mask, plan->labels) : only_label(mask, plan->words);
         if (tile->preferred)
             tile->preferred[row] =
                 tile->bad[row] ? PV_BAD_ROW : pv_choose_label(scores, NULL, plan->labels);
@@ -139,9 +260,8 @@ static pv_status choose(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decis
 }
 
 static void keep_fixed_rows(const pv_tile_plan *plan, pv_decisions *tile) {
-    const pv_column *column = &tile->table->columns[plan->fixed_field];
     for (size_t row = 0; row < tile->count; row++) {
-        int32_t fixed = pv_outcome_at(plan->program, column, tile->first + row);
+        int32_t fixed = pv_tile_fixed(tile, row);
         if (fixed == PV_NOT_RECORDED) continue;
         bool allowed = fixed < 0 || pv_mask_has(tile->masks + row * plan->words, (size_t)fixed);
         tile->labels[row] = allowed || plan->repairs ? fixed : PV_INFEASIBLE;
@@ -150,12 +270,12 @@ static void keep_fixed_rows(const pv_tile_plan *plan, pv_decisions *tile) {
 
 pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
                          pv_error *err) {
-    tile->masker = tools->masker;
+    tile->tools = tools;
     PV_TRY(make_masks(plan, tile, err));
     if (plan->compares_former)
         PV_TRY(pv_former_compare(&tools->former, plan->decider, tile, plan->data_name, err));
     if (!tile->labels) return PV_OK;
-    PV_TRY(choose(plan, tools, tile, err));
+    PV_TRY(choose(plan, tile, err));
     if (plan->decider->fixed) keep_fixed_rows(plan, tile);
     if (!memchr(tile->bad, 1, tile->count)) return PV_OK;
     for (size_t row = 0; row < tile->count; row++)
@@ -171,7 +291,8 @@ static void count_unlabelled(const pv_tile_plan *plan, const pv_decisions *tile,
         report->fallback++;
     } else {
         report->none += outcome == PV_NO_LABEL;
-        report->infeasible += outcome != PV_NO_LABEL;
+        report->open += outcome == PV_OPEN;
+        report->infeasible += outcome == PV_INFEASIBLE;
         if (!report->first_unmet) report->first_unmet = row_number(tile, row);
     }
 }
@@ -191,9 +312,12 @@ pv_status pv_tile_count(const pv_tile_plan *plan, const pv_decisions *tile,
                            "%s: row %" PRIu64 ": a forbidden label was chosen, so it was withheld; "
                            "this is a fault in Proviso",
                            plan->data_name, row_number(tile, row));
-        } else if (tile->scores) {
-            report->total_score += tile->scores[row * plan->labels + (size_t)label];
+        } else if (tile->labels) {
+            size_t cell = row * plan->labels + (size_t)label;
+            if (tile->scores)
+                report->total_score += tile->costs ? -tile->costs[cell] : tile->scores[cell];
             report->repaired += label != tile->unrepaired[row];
+            report->avoided += tile->avoided && tile->avoided[cell];
         }
     }
     return PV_OK;

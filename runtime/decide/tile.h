@@ -3,6 +3,10 @@
 #define PV_DECIDE_TILE_H
 
 #include "runtime/decide/former.h"
+#include "runtime/learn/encoding/deriver.h"
+#include "runtime/objective/avoid.h"
+#include "runtime/objective/stakes.h"
+#include "runtime/rules/evaluate.h"
 
 // What is the same for every tile of a run.
 typedef struct pv_tile_plan {
@@ -11,20 +15,31 @@ typedef struct pv_tile_plan {
     const pv_binding *binding;
     pv_scores scores;
     const pv_job *job;
-    const char *data_name;
-    size_t labels, words;
+    const char *data_name; // NULL for a row that a host gives
+    size_t labels, truths, words;
+    size_t tile_rows; // the most
     size_t fixed_field, former_fields;
     bool compares_former;
     unsigned wants;
     bool skip_bad_rows;
     bool repairs; // batch rules follow, and it is they that judge fixed rows
+    bool has_costs, has_avoids;
 } pv_tile_plan;
 
-// One worker's means of deciding. Starts as {0}.
+// All that follows from the decider. It borrows that.
+pv_tile_plan pv_tile_plan_for(const pv_decider *decider, unsigned wants);
+
+// One worker's means of deciding. Starts as {0}. Those that the plan has no use for stay NULL.
 typedef struct pv_tile_tools {
+    const pv_tile_plan *plan;
     pv_masker *masker;
     pv_scorer *scorer;
+    pv_stakes *stakes;
+    pv_avoider *avoider;
+    pv_evaluator *evaluator;
+    pv_deriver *deriver; // run on the table
     pv_former former;
+    uint32_t *choices; // a tile's masks, with only the least avoided labels
 } pv_tile_tools;
 
 pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, const pv_table *table,
@@ -36,6 +51,12 @@ pv_decisions pv_decisions_new(const pv_tile_plan *plan, size_t rows, pv_arena *a
 // Some rows of `all`, in place.
 pv_decisions pv_decisions_slice(const pv_tile_plan *plan, const pv_decisions *all, size_t first,
                                 size_t count);
+
+// The outcome that the column of earlier decisions gives a row of the tile, or PV_NOT_RECORDED.
+int32_t pv_tile_fixed(const pv_decisions *tile, size_t row);
+
+// Fails as for a row that the masker found bad.
+pv_status pv_tile_fail_unjudged(const pv_tile_plan *plan, pv_error *err);
 
 // Fills the tile's arrays.
 pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,

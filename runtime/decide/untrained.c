@@ -61,7 +61,8 @@ static uint64_t hash_field(const pv_program *program, const pv_node *node, const
 // The values among which the node gives a position, or NULL.
 static const pv_input *domain_of(const pv_program *program, pv_node_id id) {
     const pv_node *node = &program->nodes[id];
-    if (node->op == PV_OP_LABEL || node->op == PV_OP_TRUTH) return &program->label;
+    if (node->op == PV_OP_LABEL) return &program->label;
+    if (node->op == PV_OP_TRUTH) return pv_truth(program);
     const pv_input *input = node->op == PV_OP_INPUT ? &program->inputs[node->refs[0]] : NULL;
     return input && input->type == PV_INPUT_CATEGORY ? input : NULL;
 }
@@ -71,7 +72,7 @@ static uint64_t hash_refs(const pv_program *program, const pv_node *node, const 
     if (node->op == PV_OP_NUMBER) return hash_number(node->number, NULL);
     if (node->op == PV_OP_TEXT) return hash_string(program, ref);
     if (node->op == PV_OP_IN_SET) return hash_set(&program->sets[ref], domain);
-    if (node->op == PV_OP_PROBABILITY) return hash_set(&program->sets[ref], &program->label);
+    if (node->op == PV_OP_PROBABILITY) return hash_set(&program->sets[ref], pv_truth(program));
     if (node->op == PV_OP_FIELD || node->op == PV_OP_FIND) return hash_field(program, node, domain);
     if (node->op == PV_OP_MATCHES)
         return hash_text(program->patterns[ref].source) + program->patterns[ref].options;
@@ -153,19 +154,21 @@ static bool bound_follows(const hasher *trained, const pv_limit *old, const hash
     return is_ceiling ? after->number >= before->number : after->number <= before->number;
 }
 
-// Of the row and batch statements, in any order.
+// Of all the statements that move outputs, in any order.
 static uint64_t hash_requirements(const hasher *self) {
     uint64_t sum = 0;
     for (size_t i = 0; i < self->program->statement_count; i++) {
         const pv_statement *statement = &self->program->statements[i];
         const pv_limit *limit = statement->limit;
         if (statement->kind == PV_STATEMENT_EXPECT) continue;
-        uint64_t parts[] = {statement->kind,
-                            hash_node(self, statement->condition),
-                            hash_keys(self, statement->per, statement->per_count),
-                            hash_keys(self, statement->order, statement->order != NULL),
-                            limit ? hash_limit(self, statement) : 0,
-                            limit ? hash_node(self, limit->bound) : 0};
+        uint64_t parts[] = {
+            statement->kind,
+            hash_node(self, statement->condition),
+            statement->kind == PV_STATEMENT_COST ? hash_node(self, statement->amount) : 0,
+            hash_keys(self, statement->per, statement->per_count),
+            hash_keys(self, statement->order, statement->order != NULL),
+            limit ? hash_limit(self, statement) : 0,
+            limit ? hash_node(self, limit->bound) : 0};
         sum += pv_hash(parts, sizeof parts);
     }
     return sum;

@@ -6,13 +6,15 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/blame.h"
-#include "runtime/decide/explain.h"
+#include "runtime/decide/tile.h"
+#include "runtime/rules/reason.h"
 
 typedef struct worker {
-    pv_blame blame;
+    pv_blame blame, went_against;
     int32_t *outcomes; // a tile's
-    uint64_t *by_rule, *fired;
+    uint64_t *by_rule, *fired, *avoided;
     uint64_t unlabelled;
+    pv_buffer reason;
 } worker;
 
 typedef struct verifier {
@@ -23,7 +25,7 @@ typedef struct verifier {
     size_t label_field, worker_count;
     worker *workers;
     const int32_t *all_outcomes; // while batch rules are checked
-    pv_buffer *text;             // likewise
+    const pv_decisions *all;     // likewise
     pv_verify_report *report;
 } verifier;
 
@@ -80,15 +82,21 @@ static pv_status find_outcomes(const verifier *self, const pv_decisions *tile, i
     return PV_OK;
 }
 
-static void list_breach(const verifier *self, pv_buffer *out, uint64_t row, int32_t outcome,
-                        size_t rule, const char *detail) {
+static void add_line(const verifier *self, worker *mine, const pv_decisions *tile, size_t row,
+                     int32_t outcome, size_t which, const char *detail) {
+    const pv_rule *rule = &self->program->rules[which];
+    pv_buffer *out = tile->text;
     if (!self->options->listing.output) return;
-    pv_buffer_printf(out, "%" PRIu64 ",", row + 1);
+    pv_buffer_printf(out, "%" PRIu64 ",", tile->table->first_row + tile->first + row + 1);
     pv_csv_cell(out, pv_outcome_text(self->program, outcome));
     pv_buffer_puts(out, ",");
-    pv_csv_cell(out, pv_text_of(self->program->rules[rule].name));
+    pv_csv_inert_cell(out, pv_text_of(rule->name));
     pv_buffer_puts(out, ",");
-    pv_csv_cell(out, self->program->rules[rule].reason);
+    pv_buffer_clear(&mine->reason);
+    pv_reason_write(self->program, rule, tile->tools->evaluator,
+                    &(pv_point){.rows = {tile->first + row}, .labels = {outcome}}, &mine->reason);
+    pv_csv_inert_cell(out, (pv_text){pv_buffer_string(&mine->reason), mine->reason.size});
+    out->failed |= mine->reason.failed;
     pv_buffer_puts(out, ",");
     pv_csv_inert_cell(out, pv_text_of(detail));
     pv_buffer_puts(out, "\n");
@@ -98,16 +106,24 @@ static pv_status verify_tile(void *context, size_t number, const pv_decisions *t
                              pv_error *err) {
     const verifier *self = context;
     worker *mine = &self->workers[number];
-    pv_blame *blame = &mine->blame;
+    pv_blame *blame = &mine->blame, *against = &mine->went_against;
+    if (self->options->observe) PV_TRY(self->options->observe(self->options->observer, tile, err));
     PV_TRY(find_outcomes(self, tile, mine->outcomes, err));
     PV_TRY(pv_blame_for_outcomes(blame, self->program, tile, mine->outcomes, err));
+    if (tile->tools->avoider)
+        PV_TRY(pv_blame_for_avoids(against, self->program, tile, mine->outcomes, err));
     for (size_t row = 0; row < tile->count; row++) {
-        mine->unlabelled +=
-            !tile->bad[row] && !pv_outcome_text(self->program, mine->outcomes[row]).data;
+        int32_t outcome = mine->outcomes[row];
+        mine->unlabelled += !tile->bad[row] && !pv_outcome_text(self->program, outcome).data;
         PV_EACH_LABEL (rule, pv_blame_row(blame, row), blame->words) {
             mine->by_rule[rule]++;
-            list_breach(self, tile->text, tile->table->first_row + tile->first + row,
-                        mine->outcomes[row], (size_t)rule, "");
+            add_line(self, mine, tile, row, outcome, (size_t)rule, "");
+        }
+        if (!tile->tools->avoider) continue;
+        PV_EACH_LABEL (rule, pv_blame_row(against, row), against->words) {
+            mine->avoided[rule]++;
+            add_line(self, mine, tile, row, outcome, (size_t)rule,
+                     "goes against an `avoid`, which is no breach");
         }
     }
     if (!self->options->count_firings) return PV_OK;
@@ -122,7 +138,7 @@ static pv_status add_batch_breach(void *context, uint32_t rule, size_t row, cons
     (void)err;
     verifier *self = context;
     self->workers[0].by_rule[rule]++;
-    list_breach(self, self->text, row, self->all_outcomes[row], rule, detail);
+    add_line(self, self->workers, self->all, row, self->all_outcomes[row], rule, detail);
     return PV_OK;
 }
 
@@ -132,7 +148,7 @@ static pv_status verify_whole(void *context, const pv_decisions *all, pv_error *
     int32_t *outcomes = PV_NEW(&self->report->arena, int32_t, all->count);
     if (!outcomes) return pv_fail_memory(err);
     self->all_outcomes = outcomes;
-    self->text = all->text;
+    self->all = all;
     PV_TRY(find_outcomes(self, all, outcomes, err));
     if (self->options->measurement) self->options->measurement->outcomes = outcomes;
     if (!pv_program_has_batch_rules(self->program)) return PV_OK;
@@ -153,6 +169,7 @@ static void add_up(const verifier *self) {
             report->by_rule[rule] += self->workers[i].by_rule[rule];
             report->breaches += self->workers[i].by_rule[rule];
             report->fired[rule] += self->workers[i].fired[rule];
+            report->avoided[rule] += self->workers[i].avoided[rule];
         }
     }
 }
@@ -164,11 +181,13 @@ static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv
     pv_arena *arena = &report->arena;
     report->by_rule = PV_NEW(arena, uint64_t, program->rule_count);
     report->fired = PV_NEW(arena, uint64_t, program->rule_count);
+    report->avoided = PV_NEW(arena, uint64_t, program->rule_count);
     self->workers = PV_NEW(arena, worker, self->worker_count);
     for (size_t i = 0; self->workers && i < self->worker_count; i++) {
         self->workers[i].outcomes = PV_NEW(arena, int32_t, pv_decide_tile_rows(program));
         self->workers[i].by_rule = PV_NEW(arena, uint64_t, program->rule_count);
         self->workers[i].fired = PV_NEW(arena, uint64_t, program->rule_count);
+        self->workers[i].avoided = PV_NEW(arena, uint64_t, program->rule_count);
     }
     if (arena->failed) return pv_fail_memory(err);
     if (!options->predictions) {
@@ -183,6 +202,11 @@ static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv
                     self,
                     options->listing,
                     pv_text_of("row,label,rule,reason,detail\n")};
+    for (size_t rule = 0; options->listing.output && rule < program->rule_count; rule++)
+        if (program->rules[rule].value_count) sink.wants |= PV_WANT_VALUES;
+    if (options->observe) sink.wants |= PV_WANT_UNJUDGED;
+    for (size_t i = 0; options->observe && i < fields->count; i++)
+        fields->items[i].input.flags &= ~(uint32_t)PV_INPUT_NO_PERCENT;
     PV_TRY(pv_decide(&(pv_decider){self->rules, .measurement = options->measurement}, self->source,
                      fields, &sink, job, &report->decisions, err));
     if (options->predictions && options->prediction_count != report->decisions.rows)
@@ -202,24 +226,42 @@ pv_status pv_verify(const pv_rules *rules, pv_source *source, const pv_verify_op
     pv_fields fields = pv_decide_fields(self.program);
     *report = (pv_verify_report){0};
     pv_status status = verify(&self, &fields, job, err);
-    for (size_t i = 0; self.workers && i < self.worker_count; i++)
+    for (size_t i = 0; self.workers && i < self.worker_count; i++) {
         pv_blame_free(&self.workers[i].blame);
+        pv_blame_free(&self.workers[i].went_against);
+        pv_buffer_free(&self.workers[i].reason);
+    }
     pv_fields_free(&fields);
     return status;
 }
 
-static bool is_only_learnt(const pv_program *program, const pv_rule *rule) {
-    for (size_t i = 0; i < rule->statement_count; i++)
-        if (!pv_statement_is_learnt(&program->statements[rule->first_statement + i])) return false;
-    return rule->statement_count > 0;
+static bool judges_labels(const pv_program *program, const pv_rule *rule) {
+    for (size_t i = 0; i < rule->statement_count; i++) {
+        const pv_statement *statement = &program->statements[rule->first_statement + i];
+        if (!pv_statement_is_learnt(statement) && statement->kind != PV_STATEMENT_COST) return true;
+    }
+    return rule->statement_count == 0;
 }
 
 json_t *pv_rule_counts_json(const pv_program *program, const uint64_t *counts) {
     json_t *object = json_object();
     for (size_t rule = 0; rule < program->rule_count; rule++)
-        if (!is_only_learnt(program, &program->rules[rule]))
+        if (judges_labels(program, &program->rules[rule]))
             object = pv_json_set(object, program->rules[rule].name, pv_json_count(counts[rule]));
     return object;
+}
+
+// The rules whose count is not 0, each with its reason, and the count under `key`.
+static json_t *counted_rules_json(const pv_program *program, const uint64_t *counts,
+                                  const char *key) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < program->rule_count; i++) {
+        if (!counts[i]) continue;
+        json_t *rule = pv_json_set(json_object(), "rule", pv_json_string(program->rules[i].name));
+        rule = pv_json_set(rule, "reason", pv_json_text(program->rules[i].reason));
+        list = pv_json_append(list, pv_json_set(rule, key, pv_json_count(counts[i])));
+    }
+    return list;
 }
 
 json_t *pv_verify_report_json(const pv_program *program, const pv_verify_report *report) {
@@ -227,12 +269,9 @@ json_t *pv_verify_report_json(const pv_program *program, const pv_verify_report 
     object = pv_json_set(object, "rows_bad", pv_json_count(report->decisions.bad));
     object = pv_json_set(object, "rows_unlabelled", pv_json_count(report->unlabelled));
     object = pv_json_set(object, "breaches", pv_json_count(report->breaches));
-    json_t *breached = json_array();
-    for (size_t rule = 0; rule < program->rule_count; rule++)
-        if (report->by_rule[rule])
-            breached = pv_json_append(breached,
-                                      pv_json_set(pv_rule_json(&program->rules[rule]), "breaches",
-                                                  pv_json_count(report->by_rule[rule])));
-    object = pv_json_set(object, "breached", breached);
+    object =
+        pv_json_set(object, "breached", counted_rules_json(program, report->by_rule, "breaches"));
+    object =
+        pv_json_set(object, "went_against", counted_rules_json(program, report->avoided, "rows"));
     return pv_json_set(object, "by_rule", pv_rule_counts_json(program, report->by_rule));
 }

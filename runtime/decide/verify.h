@@ -11,8 +11,12 @@ typedef struct pv_verify_options {
     size_t batch_size;
     bool count_firings;          // also fill `fired`
     bool labels_optional;        // data with no label column is not an error, and breaches nothing
-    pv_listing listing;          // gets a line for each breach
+    pv_listing listing;          // gets a line for each breach, and for each `avoid` gone against
     pv_measurement *measurement; // as a decider has it
+    // Sees each tile first, on any worker. Rows that only the rules find bad are then its to
+    // report, and stop nothing; nor does a `%` that they would not expect.
+    pv_status (*observe)(void *observer, const pv_decisions *tile, pv_error *err);
+    void *observer;
 } pv_verify_options;
 
 // The caller frees its arena, whether or not the call succeeds.
@@ -22,7 +26,8 @@ typedef struct pv_verify_report {
     uint64_t unlabelled;        // rows with no label or prediction, which are not judged
     uint64_t breaches;          // (row, rule) pairs, and (group, rule) pairs for batch rules
     uint64_t *by_rule;
-    uint64_t *fired; // for each rule, the rows on which its row statements forbid any label
+    uint64_t *fired;   // for each rule, the rows on which it forbids or avoids any label
+    uint64_t *avoided; // and those whose label goes against its `avoid`, which is no breach
 } pv_verify_report;
 
 // Sets the options' predictions from the `prediction` column of a table. They live in the arena.
@@ -34,7 +39,7 @@ pv_status pv_verify(const pv_rules *rules, pv_source *source, const pv_verify_op
 
 json_t *pv_verify_report_json(const pv_program *program, const pv_verify_report *report);
 
-// Rule names to counts, leaving out the rules that are only statistical.
+// Rule names to counts, leaving out the rules that no label can breach: statistical ones and costs.
 json_t *pv_rule_counts_json(const pv_program *program, const uint64_t *counts);
 
 #endif

@@ -31,8 +31,6 @@ const pv_text *pv_model_labels(const pv_model *model, size_t *count);
 const json_t *pv_model_record(const pv_model *model);
 // Whether it was trained through its rules, and so knows nothing of what they decide.
 bool pv_model_learnt_through_rules(const pv_model *model);
-// Whether it only corrects another model's scores, and so makes none of its own.
-bool pv_model_needs_scores(const pv_model *model);
 // Whether its outputs need pv_scorer_correct.
 bool pv_model_has_correction(const pv_model *model);
 // A model scores the values of pv_truth, which here are called its labels. This fails, saying how

@@ -25,5 +25,6 @@ pv_text pv_outcome_text(const pv_program *program, int32_t outcome) {
 const char *pv_outcome_status(const pv_program *program, int32_t outcome) {
     if (outcome >= 0) return "ok";
     if (outcome == PV_NO_LABEL) return program->fallback.data ? "fallback" : "none";
+    if (outcome == PV_OPEN) return "open";
     return outcome == PV_INFEASIBLE ? "infeasible" : "bad";
 }

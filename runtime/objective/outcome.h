@@ -22,7 +22,7 @@ static inline int32_t pv_outcome_at(const pv_program *program, const pv_column *
 
 // What is output for it: the label, the fallback, or text whose `data` is NULL.
 pv_text pv_outcome_text(const pv_program *program, int32_t outcome);
-// "ok", "fallback", "none", "bad" or "infeasible".
+// "ok", "fallback", "none", "open", "bad" or "infeasible".
 const char *pv_outcome_status(const pv_program *program, int32_t outcome);
 
 #endif

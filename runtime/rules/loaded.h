@@ -12,7 +12,7 @@ struct pv_rules {
     void *library; // NULL on the interpreter, and so is `descriptor`
     const pv_descriptor *descriptor;
     pthread_mutex_t lock;
-    pv_planned *plans[2]; // by purpose, each made on first use
+    pv_planned *plans[PV_PLAN_PURPOSES]; // by purpose, each made on first use
     // The compiler sets it for a program that is untested.
     pv_status (*prove_tests)(const pv_rules *rules, const pv_job *job, pv_error *err);
     // It sets this for all that it opens.

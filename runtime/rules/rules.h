@@ -38,6 +38,24 @@ void pv_masker_run(pv_masker *masker, size_t first, size_t count, uint32_t *mask
 // mean nothing.
 pv_status pv_masker_run_rule(pv_masker *masker, size_t rule, size_t first, size_t count,
                              uint32_t *masks, pv_error *err);
+
+// What one rule forbids on up to 64 rows from `first`.
+typedef struct pv_part_masks {
+    size_t part, first;
+    const uint32_t *masks;
+    uint64_t rows;     // a bit for each row on which it may forbid anything
+    uint64_t unjudged; // and for each on which it gave up, as at a pattern's work limit
+} pv_part_masks;
+
+typedef void pv_part_visitor(void *context, const pv_part_masks *found);
+
+// As pv_masker_run_rule for every rule, at about the cost of one run of them all. Only its first
+// call allocates.
+pv_status pv_masker_run_apart(pv_masker *masker, size_t first, size_t count, pv_part_visitor *visit,
+                              void *context, pv_error *err);
+// A masker that takes each `avoid` for `forbid`, and knows no other rule. Its parts are the
+// program's statements, not its rules.
+pv_status pv_masker_new_for_avoids(const pv_rules *rules, pv_masker **out, pv_error *err);
 void pv_masker_free(pv_masker *masker);
 
 #endif

@@ -6,6 +6,7 @@ enum {
     PV_NO_LABEL = -1,   // the rules allow none: the fallback, if there is one
     PV_BAD_ROW = -2,    // the row could not be read
     PV_INFEASIBLE = -3, // no labelling of the row's group obeys the batch rules
+    PV_OPEN = -4,       // with no model: the rules leave more than one label
 };
 
 #endif

@@ -109,8 +109,13 @@ const uint32_t *pv_result_masks(const pv_result *result);
 const int32_t *pv_result_labels(const pv_result *result);
 // With "why": for each row, the label with the best score, allowed or not.
 const int32_t *pv_result_preferred(const pv_result *result);
-// With "proba": rows by labels, exactly 0 where a label is forbidden.
+// With "proba": rows by labels, exactly 0 where a label is forbidden. Where the rules have a
+// `cost`, rows by the truth's values, whatever is forbidden. The second says how many a row has.
 const double *pv_result_probabilities(const pv_result *result);
+size_t pv_result_probability_count(const pv_result *result);
+// The columns that "why", "reasons" and "keep" would add to a file, in order; NULL past the last.
+// Each is PV_LARGE_UTF8, with an empty cell for nothing, or PV_FLOAT64.
+const pv_column *pv_result_column(const pv_result *result, size_t index, const char **name);
 // A listing, a report or a stored form, as each call says.
 pv_text pv_result_bytes(const pv_result *result);
 void pv_result_free(pv_result *result);
@@ -133,10 +138,14 @@ pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_opt
                         pv_result **out, pv_error *err);
 // The labels that obey the row and batch rules, from any model's scores: rows by labels, or with
 // NULL `scores` the table or array that the option "scores" gives. An array needs "classes", the
-// label of each column, unless the labels are declared in sorted order.
+// label of each column, unless the labels are declared in sorted order. Under `truth`, scores are
+// for its values in place of the labels.
 pv_status pv_rules_enforce(const pv_rules *rules, const pv_data *data, const double *scores,
                            size_t rows, size_t labels, const pv_options *options, pv_result **out,
                            pv_error *err);
+// With no model: the label where the row rules and `avoid` leave just one, and otherwise PV_OPEN.
+pv_status pv_rules_predict(const pv_rules *rules, const pv_data *data, const pv_options *options,
+                           pv_result **out, pv_error *err);
 // Checks an outcome for each of `rows` rows. With NULL `labels` it checks the file "predictions",
 // or else the data's recorded ones. The result's bytes list the breaches, as CSV.
 pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int32_t *labels,
@@ -178,6 +187,8 @@ pv_status pv_model_from_bytes(const void *bytes, size_t size, pv_model **out, pv
 pv_status pv_model_write(const pv_model *model, const char *path, pv_error *err);
 // How it was trained, and its `importances`. The result's bytes are those of its file.
 pv_status pv_model_info(const pv_model *model, pv_result **out, pv_error *err);
+// Whether it only corrects another model's scores, and so needs the option "scores".
+bool pv_model_needs_scores(const pv_model *model);
 void pv_model_free(pv_model *model);
 
 // ---- Predictors: a model together with rules. Each borrows all that it is made from.
@@ -226,12 +237,13 @@ typedef struct pv_row_cell {
     const double *numbers; // vector, image; NULL is missing
 } pv_row_cell;
 
-// `longest_text` is the most bytes that a cell's text may have. The second makes only masks.
+// `longest_text` is the most bytes that a cell's text may have. The second has no model,
+// and predicts as pv_rules_predict does.
 pv_status pv_row_new(const pv_predictor *predictor, size_t longest_text, pv_row **out,
                      pv_error *err);
 pv_status pv_row_new_for_rules(const pv_rules *rules, size_t longest_text, pv_row **out,
                                pv_error *err);
-// As pv_row_new, with the options "allow-unmet" and "allow-looser".
+// As pv_row_new, with the options "allow-unmet", "allow-looser" and "unseen".
 pv_status pv_row_new_with(const pv_predictor *predictor, const pv_options *options,
                           size_t longest_text, pv_row **out, pv_error *err);
 // The cells that each call takes, in order: the rules' inputs, then the model's other columns.

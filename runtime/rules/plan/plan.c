@@ -92,16 +92,21 @@ static void index_values(pv_planner *self) {
     }
 }
 
-static pv_status plan_rules(pv_planner *self, uint32_t *rule_steps, pv_error *err) {
+static pv_status plan_rules(pv_planner *self, bool avoids, pv_planned *planned, pv_error *err) {
     const pv_program *program = self->program;
+    planned->part_count = avoids ? program->statement_count : program->rule_count;
+    uint32_t *part_steps = pv_plan_alloc(self, planned->part_count + 1, sizeof *part_steps);
+    if (!(planned->part_steps = part_steps)) return PV_OK;
     pv_plan_step(self, (pv_step){.op = PV_OP_FALSE});
     pv_plan_step(self, (pv_step){.op = PV_OP_TRUE});
     for (size_t r = 0; r < program->rule_count; r++) {
         const pv_rule *rule = &program->rules[r];
-        rule_steps[r] = (uint32_t)self->plan->steps.count;
-        for (size_t i = 0; i < rule->statement_count; i++) {
-            const pv_statement *statement = &program->statements[rule->first_statement + i];
-            if (statement->kind == PV_STATEMENT_ROW) pv_plan_statement(self, statement->condition);
+        if (!avoids) part_steps[r] = (uint32_t)self->plan->steps.count;
+        for (size_t i = rule->first_statement; i < rule->first_statement + rule->statement_count;
+             i++) {
+            if (avoids) part_steps[i] = (uint32_t)self->plan->steps.count;
+            if (program->statements[i].kind == (avoids ? PV_STATEMENT_AVOID : PV_STATEMENT_ROW))
+                pv_plan_statement(self, program->statements[i].condition);
         }
         if (self->machine->gave_up) {
             return pv_fail(err, PV_ERROR_RULES,
@@ -110,7 +115,7 @@ static pv_status plan_rules(pv_planner *self, uint32_t *rule_steps, pv_error *er
                            rule->name, rule->place.line);
         }
     }
-    rule_steps[program->rule_count] = (uint32_t)self->plan->steps.count;
+    part_steps[planned->part_count] = (uint32_t)self->plan->steps.count;
     pv_plan_schedule(self);
     return PV_OK;
 }
@@ -121,13 +126,12 @@ static pv_status make_plan(pv_planner *self, pv_plan_purpose purpose, pv_planned
     self->facts = PV_NEW(&self->arena, pv_facts, program->node_count);
     self->encoded = PV_NEW(&self->arena, uint32_t, self->plan->mask_words);
     self->failed = self->arena.failed;
-    planned->rule_steps = pv_plan_alloc(self, program->rule_count + 1, sizeof(uint32_t));
     copy_program(self);
     if (self->failed) return PV_OK;
     for (pv_node_id id = 0; id < program->node_count; id++) study_node(self, id);
     PV_TRY(pv_machine_new(self->plan, &self->machine, err));
     index_values(self);
-    if (purpose == PV_PLAN_MASKS) return plan_rules(self, planned->rule_steps, err);
+    if (purpose != PV_PLAN_VALUES) return plan_rules(self, purpose == PV_PLAN_AVOIDS, planned, err);
     for (pv_node_id id = 0; id < program->node_count; id++) pv_plan_value(self, id);
     if (!self->machine->gave_up) return PV_OK;
     return pv_fail(err, PV_ERROR_RULES, "a pattern reaches its limit on work for a table row");
@@ -168,6 +172,6 @@ void pv_planned_free(pv_planned *planned) {
 #define FREE_ARRAY(type, name) free((void *)planned->plan.name.at);
     PV_PLAN_ARRAYS(FREE_ARRAY)
 #undef FREE_ARRAY
-    free(planned->rule_steps);
+    free(planned->part_steps);
     free(planned);
 }

@@ -8,12 +8,16 @@
 typedef enum pv_plan_purpose {
     PV_PLAN_MASKS,
     PV_PLAN_VALUES, // no steps, but any node can be evaluated
+    PV_PLAN_AVOIDS, // masks, of the `avoid` statements alone
+    PV_PLAN_PURPOSES
 } pv_plan_purpose;
 
 typedef struct pv_planned {
     pv_plan plan;
-    // Rule r's forbids and guards are among steps rule_steps[r] to rule_steps[r + 1] - 1.
-    uint32_t *rule_steps;
+    // Part p's forbids and guards are among steps part_steps[p] to part_steps[p + 1] - 1. A part is
+    // a rule, or in a plan of avoids a statement.
+    uint32_t *part_steps;
+    size_t part_count;
 } pv_planned;
 
 // It borrows the program.
