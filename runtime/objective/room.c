@@ -7,6 +7,9 @@
 #define USABLE_ROOM 0.9 // At the very end of its room, only a constant model meets a limit.
 #define FORGETTING 0.25 // the newest measurement's share in the jitter
 #define JITTERS 1.5     // of room
+// On the validation rows. The verdict asks for one, which an aim at just that would miss half the
+// time.
+#define AIMED_ALLOWANCES 1.5
 #define LAG_RATE 0.1
 #define MOST_LAG 2 // tolerances
 
@@ -51,10 +54,11 @@ static void refresh_errors(const pv_room *self) {
 }
 
 // The value that new rows should not pass, by the validation rows; NaN if they do not say.
-static double validation_bound(const pv_room *self, const pv_constraint *twin) {
+static double validation_bound(const pv_room *self, const pv_constraint *twin, double allowances) {
     if (!self->validated || !twin) return NAN;
     return pv_constraint_value(self->validation, twin) +
-           twin->sign * pv_constraint_allowance(self->validation, twin, self->validation_errors);
+           twin->sign * allowances *
+               pv_constraint_allowance(self->validation, twin, self->validation_errors);
 }
 
 // A steady approach to the limit is no jitter, so only a change of direction counts.
@@ -87,7 +91,9 @@ void pv_room_aim(pv_room *self) {
         demand->tightening = 0;
         // With no room, a tighter limit would only bend the model to no purpose.
         if (!(usable > 0) || check->statement->limit->relation == PV_EXACTLY) continue;
-        double more = check->sign * (validation_bound(self, own->twin) - own->value) - allowance;
+        double more =
+            check->sign * (validation_bound(self, own->twin, AIMED_ALLOWANCES) - own->value) -
+            allowance;
         if (!self->for_new_rows || !isfinite(more)) more = 0;
         more = fmax(more, 0);
         follow_lag(own, pv_constraint_excess(check, own->value) + allowance + more + demand->margin,
@@ -98,7 +104,7 @@ void pv_room_aim(pv_room *self) {
 }
 
 static json_t *held_out_json(const pv_room *self, const pv_constraint *twin, bool *shown) {
-    double bound = validation_bound(self, twin);
+    double bound = validation_bound(self, twin, 1);
     pv_buffer absent = {0};
     if (twin) pv_constraint_absent_group(self->validation, twin, &absent);
     *shown = twin && !absent.size && !absent.failed && pv_constraint_admits(twin, bound) &&
