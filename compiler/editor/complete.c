@@ -19,21 +19,25 @@ typedef struct offers {
     pv_buffer scratch;
 } offers;
 
-static pv_text spelling(offers *o, pv_text word, int kind) {
-    bool number = kind == VALUE && word.size &&
-                  strspn(word.data + (word.data[0] == '-'), "0123456789") ==
-                      word.size - (word.data[0] == '-');
-    if (!o->in_quotes && (kind == KEYWORD || kind == TYPE || number || pv_is_plain_word(word)))
-        return word;
-    pv_buffer_clear(&o->scratch);
-    pv_buffer_puts(&o->scratch, kind == VALUE ? "\"" : "`");
+void pv_write_word(pv_text word, bool is_value, bool quoted, pv_buffer *out) {
+    size_t sign = word.size && word.data[0] == '-';
+    bool number =
+        is_value && word.size > sign && strspn(word.data + sign, "0123456789") == word.size - sign;
+    const char *quote = !quoted && (number || pv_is_plain_word(word)) ? "" : is_value ? "\"" : "`";
+    pv_buffer_puts(out, quote);
     for (const char *at = word.data; at < word.data + word.size; at++) {
-        if (kind == VALUE && *at && strchr("\"\\\n\t", *at))
-            pv_buffer_printf(&o->scratch, "\\%c", *at == '\n' ? 'n' : *at == '\t' ? 't' : *at);
+        if (is_value && *at && strchr("\"\\\n\t", *at))
+            pv_buffer_printf(out, "\\%c", *at == '\n' ? 'n' : *at == '\t' ? 't' : *at);
         else
-            pv_buffer_add(&o->scratch, at, 1);
+            pv_buffer_add(out, at, 1);
     }
-    pv_buffer_puts(&o->scratch, kind == VALUE ? "\"" : "`");
+    pv_buffer_puts(out, quote);
+}
+
+static pv_text spelling(offers *o, pv_text word, int kind) {
+    if (kind == KEYWORD || kind == TYPE) return word;
+    pv_buffer_clear(&o->scratch);
+    pv_write_word(word, kind == VALUE, o->in_quotes, &o->scratch);
     return pv_text_of(pv_buffer_string(&o->scratch));
 }
 
@@ -92,7 +96,8 @@ static void offer_fields(offers *o, const pv_token *owner) {
         return;
     }
     const pv_sheet *sheet = pv_sheet_of(o->document, owner);
-    bool of_labels = sheet == o->document->compiler.labels->sheet;
+    const pv_compiler *c = &o->document->compiler;
+    bool of_labels = sheet == c->labels->sheet || sheet == c->truths->sheet;
     if (of_labels) offer_words(o, "name", FIELD, "the label's text");
     for (size_t i = of_labels; sheet && i < sheet->field_count; i++)
         offer(o, sheet->fields[i].key, FIELD, sheet->name);
@@ -108,7 +113,7 @@ static void offer_anything(offers *o, const pv_token *before) {
         offer(o, pv_text_of(builtin->name), FUNCTION, builtin->usage);
     for (int kind = PV_TOKEN_LABEL; kind <= PV_TOKEN_WITH; kind++)
         offer(o, pv_text_of(pv_token_spelling(kind)), KEYWORD, "keyword");
-    offer_words(o, "truth,loss,hinge,shift,attack,noise,swap", KEYWORD, "for `expect`");
+    offer_words(o, "loss,hinge,shift,attack,noise,swap", KEYWORD, "for `expect`");
 }
 
 static void offer_all(offers *o, const pv_token *before) {
@@ -120,14 +125,21 @@ static void offer_all(offers *o, const pv_token *before) {
         offer_variables(o, before);
         offer_symbols(o, &c->own, true);
         if (domain == c->labels)
-            offer_words(o, before->kind == PV_TOKEN_FORBID ? "when,labels" : "labels,truth",
+            offer_words(o,
+                        before->kind == PV_TOKEN_FORBID || before->kind == PV_TOKEN_AVOID
+                            ? "when,labels"
+                            : "labels,truth",
                         KEYWORD, "keyword");
     } else if (preceding >= 1 && before->kind == PV_TOKEN_DOT) {
         offer_fields(o, before - 1);
     } else if (preceding >= 2 && before->kind == PV_TOKEN_COLON &&
                before[-2].kind == PV_TOKEN_INPUT) {
-        offer_words(o, "number,integer,bool,date,datetime,text,exact text,one of,list,vector,image",
-                    TYPE, "type");
+        offer_words(
+            o,
+            "number,integer,bool,date,datetime,text,exact text,one of,list,list whole,vector,image",
+            TYPE, "type");
+    } else if (before && before->kind == PV_TOKEN_ALIAS && before->starts_line) {
+        for (domain = c->domains; domain; domain = domain->next) offer_values(o, domain);
     } else if (before && before->kind == PV_TOKEN_USE) {
         for (const pv_module *module = pv_modules; module->name; module++)
             offer(o, pv_text_of(module->name), MODULE, "standard library");

@@ -80,6 +80,8 @@ static void describe(pv_document *document, const pv_token *token, pv_buffer *ou
                c->program->label_place.line) {
         add_declaration(c, c->program->label_place, out);
         if (c->labels->sheet) add_fields(c->labels->sheet, out);
+    } else if (token->kind == PV_TOKEN_TRUTH && c->program->truth_place.line) {
+        add_declaration(c, c->program->truth_place, out);
     }
 }
 
@@ -111,7 +113,7 @@ static pv_place place_of_sheet(const pv_compiler *c, const pv_sheet *sheet) {
     for (size_t i = 0; i < c->own.count; i++) {
         if (c->own.items[i].sheet == sheet) return c->own.items[i].declaration->name->place;
     }
-    return c->program->label_place;
+    return sheet == c->labels->sheet ? c->program->label_place : c->program->truth_place;
 }
 
 json_t *pv_document_definition(pv_document *document, size_t offset) {
@@ -133,6 +135,8 @@ json_t *pv_document_definition(pv_document *document, size_t offset) {
         place = place_of_sheet(c, meaning.sheet);
     else if (token->kind == PV_TOKEN_LABEL || token->kind == PV_TOKEN_LABELS)
         place = c->program->label_place;
+    else if (token->kind == PV_TOKEN_TRUTH)
+        place = c->program->truth_place.line ? c->program->truth_place : c->program->label_place;
     return place.line ? pv_location_json(document, place) : json_null();
 }
 

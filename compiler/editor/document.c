@@ -29,6 +29,7 @@ bool pv_document_compile(pv_document *document) {
     document->compiled = true;
     bool started = pv_compiler_start(c, document->path.data, pv_buffer_view(&document->text),
                                      &document->diagnostics);
+    c->keeps_mentions = true;
     if (started) pv_compiler_run(c);
     if (!started || pv_out_of_memory(c)) pv_document_forget(document);
     return document->compiled;
@@ -96,7 +97,7 @@ json_t *pv_range_json(const pv_document *document, pv_place place) {
                      position_after(text, from, line, (size_t)place.offset + place.size));
 }
 
-static json_t *uri_of(pv_document *document, uint32_t file) {
+json_t *pv_uri_json(pv_document *document, uint32_t file) {
     pv_compiler *c = &document->compiler;
     if (file == 0) return pv_json_string(document->uri.data);
     const char *path =
@@ -117,18 +118,19 @@ static json_t *uri_of(pv_document *document, uint32_t file) {
 
 json_t *pv_location_json(pv_document *document, pv_place place) {
     if (pv_in_library(&document->compiler, place)) return json_null();
-    return json_pack("{s:o, s:o}", "uri", uri_of(document, place.file), "range",
+    return json_pack("{s:o, s:o}", "uri", pv_uri_json(document, place.file), "range",
                      pv_range_json(document, place));
 }
 
-// A mistake in another file is shown at the `use` that names it, or else at the first.
+// A mistake in another file is shown at the `use` or `decide` that names it, or else at the first.
 static pv_place place_of_use(pv_document *document, uint32_t file) {
     pv_compiler *c = &document->compiler;
     const pv_syntax *syntax = &c->units[0].syntax;
     pv_place place = {0};
     for (size_t i = 0; i < syntax->declaration_count; i++) {
         const pv_declaration *use = &syntax->declarations[i];
-        if (use->kind != PV_DECLARE_USE || use->broken || use->value->kind != PV_EXPR_TEXT)
+        if ((use->kind != PV_DECLARE_USE && use->kind != PV_DECLARE_DECIDE) || use->broken ||
+            use->value->kind != PV_EXPR_TEXT)
             continue;
         const char *name = pv_path_of(c, use->value, &c->arena);
         if (!place.line || (name && strcmp(name, c->program->sources.files[file].name) == 0))

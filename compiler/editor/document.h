@@ -28,6 +28,7 @@ size_t pv_offset_of(pv_text text, const json_t *position);
 json_t *pv_position_json(pv_text text, size_t offset);
 // These need the document compiled, as do all below.
 json_t *pv_range_json(const pv_document *document, pv_place place);
+json_t *pv_uri_json(pv_document *document, uint32_t file);
 // null for a place in the standard library.
 json_t *pv_location_json(pv_document *document, pv_place place);
 json_t *pv_document_diagnostics(pv_document *document, const pv_diagnostics *diagnostics);
@@ -61,5 +62,12 @@ json_t *pv_document_outline(pv_document *document, size_t offset);
 
 // complete.c
 json_t *pv_document_complete(pv_document *document, size_t offset);
+// Appends a name or a value as a rule file must write it, in backticks or quotes if it needs them.
+void pv_write_word(pv_text word, bool is_value, bool quoted, pv_buffer *out);
+
+// rename.c. `open` is the first of the open documents. Where it refuses, the answer is null, and
+// `refusal` says why.
+json_t *pv_document_rename(pv_document *document, const pv_document *open, size_t offset,
+                           pv_text name, pv_buffer *refusal);
 
 #endif

@@ -35,11 +35,24 @@ static bool names_rows(const pv_token *token) {
     return token->kind >= PV_TOKEN_ROWS && token->kind <= PV_TOKEN_LAST;
 }
 
+// Whether the call that holds this token goes on to a colon of its own.
+static bool reaches_colon(const pv_token *token) {
+    for (size_t depth = 0, i = 0; i < MOST_TOKENS && token->kind != PV_TOKEN_END; i++, token++) {
+        if (!depth && (token->kind == PV_TOKEN_COLON || token->kind == PV_TOKEN_CLOSE)) break;
+        depth += token->kind == PV_TOKEN_OPEN;
+        depth -= token->kind == PV_TOKEN_CLOSE;
+    }
+    return token->kind == PV_TOKEN_COLON;
+}
+
 static bool is_binder(const pv_document *document, const pv_token *token) {
     if (!pv_is_word(token)) return false;
     int before = back(document, token, 1)->kind;
     if (before == PV_TOKEN_ANY || before == PV_TOKEN_ALL || before == PV_TOKEN_FOR)
         return token[1].kind == PV_TOKEN_IN;
+    if (before == PV_TOKEN_OPEN && token[1].kind == PV_TOKEN_IN &&
+        strcmp(back(document, token, 2)->text.data, "count") == 0)
+        return reaches_colon(token);
     for (size_t i = 0; i < PV_MAX_NESTING && back(document, token, 1)->kind == PV_TOKEN_COMMA; i++)
         token = back(document, token, 2);
     if (names_rows(back(document, token, 1))) return back(document, token, 2)->kind == PV_TOKEN_FOR;
@@ -78,14 +91,17 @@ static const pv_attribute *attribute_of(pv_document *document, const pv_sheet *s
     return NULL;
 }
 
-static bool is_label(const pv_token *token) {
-    return !token->quoted && pv_is_word(token) &&
-           (strcmp(token->text.data, "label") == 0 || strcmp(token->text.data, "truth") == 0);
+// The values of `label` or `truth`. NULL for any other token.
+static const pv_domain *outcomes_of(const pv_document *document, const pv_token *token) {
+    if (token->kind == PV_TOKEN_TRUTH) return document->compiler.truths;
+    bool is_label = !token->quoted && pv_is_word(token) && strcmp(token->text.data, "label") == 0;
+    return is_label ? document->compiler.labels : NULL;
 }
 
 const pv_sheet *pv_sheet_of(pv_document *document, const pv_token *token) {
     const pv_sheet *labels = document->compiler.labels->sheet;
-    if (is_label(token) || token->kind == PV_TOKEN_LABELS) return labels;
+    if (outcomes_of(document, token)) return outcomes_of(document, token)->sheet;
+    if (token->kind == PV_TOKEN_LABELS) return labels;
     if (!pv_is_word(token)) return NULL;
     const pv_token *binder = binder_of(document, token);
     if (binder && (binder[1].kind != PV_TOKEN_IN || binder[2].kind == PV_TOKEN_END)) return NULL;
@@ -95,7 +111,7 @@ const pv_sheet *pv_sheet_of(pv_document *document, const pv_token *token) {
 }
 
 static const pv_domain *domain_of(pv_document *document, const pv_token *token) {
-    if (is_label(token)) return document->compiler.labels;
+    if (outcomes_of(document, token)) return outcomes_of(document, token);
     if (!pv_is_word(token)) return NULL;
     if (back(document, token, 1)->kind == PV_TOKEN_DOT) {
         const pv_attribute *attribute =
@@ -115,7 +131,7 @@ const pv_domain *pv_domain_after(pv_document *document, const pv_token *token) {
     if (token->kind == PV_TOKEN_OPEN_SET) token = back(document, token, 1);
     int kind = token->kind;
     if (kind == PV_TOKEN_FORBID || kind == PV_TOKEN_ONLY || kind == PV_TOKEN_NEVER ||
-        kind == PV_TOKEN_ALWAYS)
+        kind == PV_TOKEN_ALWAYS || kind == PV_TOKEN_AVOID)
         return document->compiler.labels;
     if (kind != PV_TOKEN_IN && (kind < PV_TOKEN_EQUAL || kind > PV_TOKEN_AT_LEAST)) return NULL;
     token = back(document, token, 1);

@@ -6,7 +6,12 @@
 #include "runtime/base/json.h"
 #include "runtime/base/memory.h"
 
-enum { PARSE_ERROR = -32700, INVALID_REQUEST = -32600, METHOD_NOT_FOUND = -32601 };
+enum {
+    PARSE_ERROR = -32700,
+    INVALID_REQUEST = -32600,
+    METHOD_NOT_FOUND = -32601,
+    REQUEST_FAILED = -32803
+};
 enum { PROOF_SECONDS = 2 };
 
 // Takes the reference. Like the functions below, it returns false when memory runs out.
@@ -122,12 +127,12 @@ static bool take_notice(pv_server *server, const char *method, const json_t *par
 }
 
 static json_t *capabilities(void) {
-    return json_pack("{s:{s:{s:b, s:i, s:b}, s:{s:[s, s]}, s:b, s:b, s:b, s:b}, s:{s:s, s:s}}",
+    return json_pack("{s:{s:{s:b, s:i, s:b}, s:{s:[s, s]}, s:b, s:b, s:b, s:b, s:b}, s:{s:s, s:s}}",
                      "capabilities", "textDocumentSync", "openClose", true, "change", 2, "save",
                      true, "completionProvider", "triggerCharacters", ".", "\"", "hoverProvider",
                      true, "definitionProvider", true, "documentSymbolProvider", true,
-                     "documentFormattingProvider", true, "serverInfo", "name", "proviso", "version",
-                     PV_VERSION);
+                     "documentFormattingProvider", true, "renameProvider", true, "serverInfo",
+                     "name", "proviso", "version", PV_VERSION);
 }
 
 // One edit that replaces everything; none if the text is in order, or cannot be parsed.
@@ -153,6 +158,26 @@ static bool reply(pv_server *server, json_t *id, json_t *result) {
     return send(server, json_pack("{s:O, s:o}", "id", id, "result", result));
 }
 
+static bool answer_rename(pv_server *server, json_t *id, const json_t *params) {
+    pv_document *document = *find_document(server, params);
+    if (!document) return reply(server, id, json_null());
+    // The edits are placed by the other files as they are on disk now.
+    pv_document_forget(document);
+    document->unpublished = false;
+    if (!pv_document_compile(document)) return false;
+    size_t offset =
+        pv_offset_of(pv_buffer_view(&document->text), json_object_get(params, "position"));
+    pv_buffer refusal = {0};
+    json_t *edits = pv_document_rename(document, server->documents, offset,
+                                       text_of(json_object_get(params, "newName")), &refusal);
+    bool sent = edits && !refusal.failed &&
+                (refusal.size ? refuse(server, id, REQUEST_FAILED, refusal.data)
+                              : reply(server, id, json_incref(edits)));
+    json_decref(edits);
+    pv_buffer_free(&refusal);
+    return sent;
+}
+
 static bool answer(pv_server *server, json_t *id, const char *method, const json_t *params) {
     static const struct {
         const char *method;
@@ -168,6 +193,7 @@ static bool answer(pv_server *server, json_t *id, const char *method, const json
     if (strcmp(method, "initialize") == 0) return reply(server, id, capabilities());
     server->shut_down = strcmp(method, "shutdown") == 0;
     if (server->shut_down) return reply(server, id, json_null());
+    if (strcmp(method, "textDocument/rename") == 0) return answer_rename(server, id, params);
     for (size_t i = 0; i < PV_COUNT(questions); i++) {
         if (strcmp(method, questions[i].method) != 0) continue;
         pv_document *document = *find_document(server, params);

@@ -54,7 +54,11 @@ static void add_alias(pv_compiler *c, pv_domain *domain, const pv_expr *spelling
 void pv_alias_domain(pv_compiler *c, pv_domain *domain) {
     for (size_t i = 0; i < c->alias_count && pv_ir_spend(&c->ir, 1) && !pv_out_of_memory(c); i++) {
         int32_t position = pv_domain_find(c, domain, c->aliases[i].meaning->text);
-        if (position >= 0) add_alias(c, domain, c->aliases[i].spelling, position);
+        if (position < 0) continue;
+        add_alias(c, domain, c->aliases[i].spelling, position);
+        if (!domain->gathered)
+            pv_note_mention(c, (pv_mention){c->aliases[i].meaning->place, domain->places[position],
+                                            PV_MENTIONS_VALUE});
     }
 }
 

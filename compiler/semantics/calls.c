@@ -345,6 +345,8 @@ static pv_value call_function(pv_compiler *c, pv_symbol *function, const pv_expr
     c->at.use = outer.use ? outer.use : call;
     c->at.expansions = &expansion;
     function->used = true;
+    pv_note_mention(
+        c, (pv_mention){name->place, function->declaration->name->place, PV_MENTIONS_NAME});
     pv_value result = pv_lower(c, function->definition);
     result.indirect = true;
     c->at = outer;

@@ -73,6 +73,13 @@ typedef struct pv_context {
     const pv_expr *use; // the outermost name or call that is being expanded
 } pv_context;
 
+// A word, and where what it stands for was declared. A word may be taken in several ways before it
+// is settled, and the one with the highest rank stands.
+typedef struct pv_mention {
+    pv_place word, declared;
+    enum { PV_MENTIONS_ANY_VALUE, PV_MENTIONS_NAME, PV_MENTIONS_VALUE } rank;
+} pv_mention;
+
 // One spelling after `alias`.
 typedef struct pv_alias {
     const pv_expr *meaning, *spelling;
@@ -107,6 +114,8 @@ typedef struct pv_compiler {
     size_t alias_count;
     pv_synonyms synonyms;
     bool has_uncertain_counts;
+    bool keeps_mentions; // for an editor
+    pv_names mentions;   // the bytes of each pv_mention
     pv_names domain_shapes;
     pv_sheet *sheets;
     struct pv_bound *bounds; // the constants that numbers are held against, for finding slips
@@ -133,6 +142,7 @@ bool pv_halted(pv_compiler *c, pv_place place);
 bool pv_enter(pv_compiler *c, pv_place place);
 void pv_leave(pv_compiler *c);
 void pv_set_context(pv_compiler *c, pv_context context);
+void pv_note_mention(pv_compiler *c, pv_mention mention);
 // The text at a place, on one line and short enough for a message.
 pv_shown pv_quote(const pv_compiler *c, pv_place place);
 

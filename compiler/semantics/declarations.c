@@ -204,6 +204,9 @@ static void add_hidden(pv_compiler *c, const pv_declaration *declaration) {
         const pv_expr *name = declaration->list.items[i];
         const pv_symbol *symbol = pv_find_symbol(c, name);
         bool is_input = symbol && symbol->ready && symbol->input != PV_NONE;
+        if (is_input)
+            pv_note_mention(
+                c, (pv_mention){name->place, symbol->declaration->name->place, PV_MENTIONS_NAME});
         const char **hidden = PV_PUSH(&program->arena, program->hidden, program->hidden_count);
         if (!hidden) return;
         *hidden = is_input ? program->inputs[symbol->input].header

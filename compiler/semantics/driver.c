@@ -37,6 +37,7 @@ void pv_compiler_free(pv_compiler *c) {
     pv_ir_free(&c->ir);
     pv_names_free(&c->reporter.places);
     pv_names_free(&c->paths);
+    pv_names_free(&c->mentions);
     pv_names_free(&c->rule_names);
     pv_names_free(&c->own.names);
     pv_names_free(&c->library.names);
@@ -95,6 +96,11 @@ void pv_leave(pv_compiler *c) {
 void pv_set_context(pv_compiler *c, pv_context context) {
     c->at = context;
     c->ir.label_may_be_absent = context.view == PV_VIEW_AVERAGE;
+}
+
+void pv_note_mention(pv_compiler *c, pv_mention mention) {
+    if (c->keeps_mentions)
+        c->reporter.failed |= pv_names_add(&c->mentions, &mention, sizeof mention) < 0;
 }
 
 pv_shown pv_quote(const pv_compiler *c, pv_place place) {

@@ -29,6 +29,7 @@ pv_value pv_lower_name(pv_compiler *c, const pv_expr *name) {
          local = local->outer) {
         if (!pv_text_equal(local->name->text, name->text)) continue;
         c->moving_reads += local->moves;
+        pv_note_mention(c, (pv_mention){name->place, local->name->place, PV_MENTIONS_NAME});
         pv_value value = local->value;
         value.indirect = true;
         if (!pv_in_library(c, name->place)) value.origin = name;
@@ -135,6 +136,8 @@ static pv_value symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *u
 
 pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_viewpoint view) {
     if (!pv_enter(c, use->place)) return pv_error_value();
+    pv_note_mention(c,
+                    (pv_mention){use->place, symbol->declaration->name->place, PV_MENTIONS_NAME});
     pv_value value = symbol_value(c, symbol, use, view);
     value.origin = use;
     pv_leave(c);

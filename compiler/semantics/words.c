@@ -85,6 +85,8 @@ static pv_value constant_member(pv_compiler *c, pv_value from, pv_domain *domain
                                 int32_t position) {
     pv_value member = pv_member_value(domain, pv_ir_number(&c->ir, position));
     member.origin = from.origin;
+    const pv_expr *word = from.literal ? from.literal : from.origin;
+    pv_note_mention(c, (pv_mention){word->place, domain->places[position], PV_MENTIONS_VALUE});
     return member;
 }
 
@@ -172,7 +174,13 @@ pv_value pv_plain(pv_compiler *c, pv_value value) {
 }
 
 void pv_check_words(pv_compiler *c, pv_value value) {
-    if (value.kind == PV_KIND_WORD && pv_domain_holding(c, value.literal->text)) return;
+    pv_domain *domain =
+        value.kind == PV_KIND_WORD ? pv_domain_holding(c, value.literal->text) : NULL;
+    if (domain) {
+        pv_place declared = domain->places[pv_domain_find(c, domain, value.literal->text)];
+        pv_note_mention(c, (pv_mention){value.literal->place, declared, PV_MENTIONS_ANY_VALUE});
+        return;
+    }
     value = pv_resolve(c, value);
     value.indirect = true;
     if (value.kind == PV_KIND_WORD) plain_word(c, value);

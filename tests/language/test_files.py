@@ -71,7 +71,7 @@ LIMITS = {
         lambda: HEAD + "".join(f"let n{i} = n{i + 1} + 1\n" for i in range(5000)),
         "200 deep",
     ),
-    "long sum": (lambda: HEAD + "let n = x" + " + x" * 100_000, "200 deep"),
+    "long sum": (lambda: HEAD + "let n = x" + " + x" * 100_000, "chain of more than 2,048"),
     "labels": (lambda: "labels y: 1..1048577", "1,048,576 labels"),
     "statements": (
         lambda: HEAD + "rule r for i in 1..200001: forbid a when x == i",
@@ -84,7 +84,7 @@ LIMITS = {
     "range": (lambda: HEAD + "rule r for i in 1..1e15: forbid a", "200,000 statements"),
     "text": (
         lambda: doubling('let t0 = "ab"\n', "let t{new} = join(t{old}, t{old})\n"),
-        "limit on their size",
+        "limit on their size, 30,000,000 steps",
     ),
     "calls": (
         lambda: (

@@ -23,6 +23,18 @@ LINES = {
         "..": "keyword",
         "2.5%": "constant.numeric",
     },
+    'decide routing from "p.xlsx" sheet "A" range "B2:C9" unique': {
+        "decide": "storage",
+        "sheet": "keyword",
+        "range": "keyword",
+        "unique": "keyword",
+    },
+    "rule stakes: cost 5 when truth == yes": {"cost": "keyword", "truth": "variable.language"},
+    "  avoid codeine when cost > 5": {"avoid": "keyword", " cost ": "source"},
+    "truth defaulted: no, yes": {"truth": "storage"},
+    'alias warfarin: "Coumadin"': {"alias": "storage"},
+    'about version: "2"': {"about": "storage"},
+    "input medicines: list whole": {"list whole": "support.type"},
     "let d = year(2026-03-01) > label.if": {
         "2026-03-01": "constant.numeric.date",
         "if": "variable",
