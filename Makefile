@@ -37,7 +37,7 @@ GENERATED :=
 PACKAGES := gcc libc6-dev flex bison libpcre2-dev libutf8proc-dev libjansson-dev libmd-dev \
             zlib1g-dev libopenblas-dev libz3-dev coinor-libcbc-dev libzip-dev libexpat1-dev \
             libsqlite3-dev libmicrohttpd-dev
-TEST_PACKAGES := libcriterion-dev python3 python3-venv
+TEST_PACKAGES := libcriterion-dev curl python3 python3-venv
 LINT_PACKAGES := clang-format clang-tidy
 
 .PHONY: all clean generated packages test-packages lint-packages

@@ -13,7 +13,7 @@ enum { STATUS_MET, STATUS_UNMET, STATUS_NOT_DONE };
 static const cli_command *const commands[] = {
     &cli_init,    &cli_check,   &cli_diff,   &cli_compile, &cli_mask, &cli_train, &cli_import,
     &cli_predict, &cli_enforce, &cli_verify, &cli_explain, &cli_eval, &cli_sweep, &cli_certify,
-    &cli_audit,   &cli_info,    &cli_fmt,    &cli_lsp,     NULL,
+    &cli_audit,   &cli_serve,   &cli_info,   &cli_fmt,     &cli_lsp,  NULL,
 };
 
 pv_status cli_fail(pv_error *err, pv_status status, const char *format, ...) {
@@ -101,7 +101,8 @@ static pv_status set_option(cli_call *call, const json_t *option, char *value) {
     // Not checked for UTF-8, since a file's name may be any bytes.
     if (json_object_set_new(call->given, name.text, json_string_nocheck(value)) != 0)
         return cli_fail_memory(call->err);
-    if (strcmp(cli_text(option, "type").text, "data") == 0) CLI_TRY(spare_input(call, value));
+    if (strcmp(cli_text(option, "type").text, "data") == 0 || strcmp(name.text, "ledger") == 0)
+        CLI_TRY(spare_input(call, value));
     const char *separators = strcmp(cli_text(option, "type").text, "names") == 0 ? "," : "";
     while (value)
         CLI_TRY(pv_options_set(call->options, name.text, strsep(&value, separators), call->err));

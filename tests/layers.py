@@ -7,11 +7,12 @@ from pathlib import Path
 # From the top. A folder includes only its own headers and those of the lines below it.
 LAYERS = [
     ["compiler", "grammar"],
+    ["runtime/serve"],
     ["runtime/api"],
     ["runtime/certify"],
     ["runtime/train"],
     ["runtime/decide"],
-    ["runtime/learn"],
+    ["runtime/learn", "runtime/ledger"],
     ["runtime/objective"],
     ["runtime/batch"],
     ["runtime/limits"],

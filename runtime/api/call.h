@@ -73,6 +73,7 @@ pv_status pv_call_end(pv_call *call, pv_status status, pv_result **out, pv_error
 void pv_call_remark(pv_call *call, pv_level level, const char *message, const char *shown);
 
 // Each notes files that the call reads, which its output then must not replace.
+void pv_call_reads_file(pv_call *call, const char *path); // which may be NULL
 void pv_call_reads_data(pv_call *call, const pv_data *data);
 void pv_call_reads_program(pv_call *call, const pv_program *program);
 // Has the result's bytes written to `path` at the end, unless it is NULL. Call it before the work,
@@ -99,6 +100,11 @@ pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor);
 // Gives the decider the option "scores", if it is set. Fails if its model needs them and it is not,
 // or has scores of its own and it is.
 pv_status pv_call_read_scores(pv_call *call, pv_decider *decider, pv_error *err);
+// Those three: all that comes before predicting, but for the ledger.
+pv_status pv_call_prepare_predicting(pv_call *call, const pv_predictor *predictor, pv_decider *out,
+                                     pv_error *err);
+// Gives the decider the option "ledger", if it is set. `ledger` must last as long as the decider.
+pv_status pv_call_open_ledger(pv_call *call, pv_decider *decider, pv_ledger *ledger, pv_error *err);
 // What the options ask to have beside each prediction.
 pv_prediction_columns pv_call_columns(const pv_call *call);
 // Tells of rows that were skipped or got no label. The latter are not met.

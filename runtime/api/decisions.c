@@ -64,10 +64,30 @@ static void tell_what_masks_lack(pv_call *call, const pv_program *program) {
                       "masks alone do not keep the label's order; only a trained model does");
 }
 
-static pv_status decide(pv_call *call, const pv_decider *decider, pv_error *err) {
+pv_status pv_call_open_ledger(pv_call *call, pv_decider *decider, pv_ledger *ledger,
+                              pv_error *err) {
+    *ledger = (pv_ledger){call->options->ledger, .id = call->options->id};
+    if (!ledger->path && !ledger->id) return PV_OK;
+    if (!ledger->path || !ledger->id)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "--ledger FILE goes with --id COLUMN, the column that tells rows apart");
+    if (decider->batch_size)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "with --ledger all rows are one batch, so it takes no --batch-size");
+    if (decider->by_rules)
+        return pv_fail(err, PV_ERROR_USAGE, "--ledger needs a model, or --scores FILE");
+    pv_call_reads_file(call, ledger->path);
+    decider->ledger = ledger;
+    return pv_ledger_prepare(ledger, decider->rules, &call->job, err);
+}
+
+static pv_status decide(pv_call *call, pv_decider given, pv_error *err) {
+    pv_decider *decider = &given;
+    pv_ledger ledger;
     bool labels = pv_decider_gives_labels(decider);
     pv_decide_report report;
     PV_TRY(pv_rules_vouch(decider->rules, &call->job, err));
+    if (labels) PV_TRY(pv_call_open_ledger(call, decider, &ledger, err));
     PV_TRY(deliver(call, decider, &report, err));
     if (!labels) tell_what_masks_lack(call, pv_rules_program(decider->rules));
     pv_call_tell_unlabelled(call, &report);
@@ -175,21 +195,23 @@ static pv_status refuse_without_scores(const pv_program *program, pv_error *err)
     return pv_order_refuse(program, "only a trained model keeps", err);
 }
 
-static pv_status predict(pv_call *call, const pv_predictor *predictor, pv_error *err) {
-    pv_decider decider = pv_call_decider(call, predictor);
+pv_status pv_call_prepare_predicting(pv_call *call, const pv_predictor *predictor, pv_decider *out,
+                                     pv_error *err) {
+    *out = pv_call_decider(call, predictor);
     PV_TRY(pv_call_admit(call, predictor, PV_TO_DECIDE, err));
-    PV_TRY(pv_call_read_scores(call, &decider, err));
-    if (!decider.model) decider.measurement = &call->measurement;
-    decider.by_rules = !pv_decider_has_scores(&decider);
-    if (decider.by_rules) PV_TRY(refuse_without_scores(pv_rules_program(decider.rules), err));
-    return decide(call, &decider, err);
+    PV_TRY(pv_call_read_scores(call, out, err));
+    if (!out->model) out->measurement = &call->measurement;
+    out->by_rules = !pv_decider_has_scores(out);
+    return out->by_rules ? refuse_without_scores(pv_rules_program(out->rules), err) : PV_OK;
 }
 
 pv_status pv_predictor_predict(const pv_predictor *predictor, const pv_data *data,
                                const pv_options *options, pv_result **out, pv_error *err) {
     pv_call call;
     pv_status status = pv_call_begin(&call, data, options, err);
-    if (status == PV_OK) status = predict(&call, predictor, err);
+    pv_decider decider;
+    if (status == PV_OK) status = pv_call_prepare_predicting(&call, predictor, &decider, err);
+    if (status == PV_OK) status = decide(&call, decider, err);
     return pv_call_end(&call, status, out, err);
 }
 
@@ -203,7 +225,7 @@ pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_opt
     pv_call call;
     pv_status status = pv_call_begin(&call, data, options, err);
     pv_call_reads_program(&call, pv_rules_program(rules));
-    if (status == PV_OK) status = decide(&call, &(pv_decider){.rules = rules}, err);
+    if (status == PV_OK) status = decide(&call, (pv_decider){.rules = rules}, err);
     return pv_call_end(&call, status, out, err);
 }
 
@@ -222,7 +244,7 @@ static pv_status enforce(pv_call *call, const pv_rules *rules, const double *sco
         PV_TRY(pv_scores_take(&request, "the score array", scores ? scores : no_scores,
                               scores ? rows : 0, labels, &decider.scores, err));
     }
-    return decide(call, &decider, err);
+    return decide(call, decider, err);
 }
 
 pv_status pv_rules_enforce(const pv_rules *rules, const pv_data *data, const double *scores,

@@ -27,9 +27,9 @@ struct pv_options {
     pv_train_options train; // which also has the batch size and the time limit
     const char **settings, **keep, **classes;
     size_t setting_count, keep_count, class_count;
-    const char *output, *report, *rules, *against, *fixed, *label, *param;
+    const char *output, *report, *rules, *against, *fixed, *label, *param, *ledger, *id, *host;
     pv_data_option compare, validation, test, scores, predictions, reviewed;
-    size_t threads, row, steps, sample, reasons;
+    size_t threads, row, steps, sample, reasons, port;
     unsigned repair, engine;
     pv_score_kind scores_are;
     bool proba, why, strict, check, emits_c, allow_unmet, allow_looser, json, quiet;

@@ -32,7 +32,7 @@ static bool ends_with_any(const char *path, const char *endings) {
     return false;
 }
 
-static void add_input(pv_call *call, const char *path) {
+void pv_call_reads_file(pv_call *call, const char *path) {
     const char **input = path ? PV_PUSH(&call->arena, call->inputs, call->input_count) : NULL;
     if (input) *input = path;
 }
@@ -40,18 +40,20 @@ static void add_input(pv_call *call, const char *path) {
 void pv_call_reads_data(pv_call *call, const pv_data *data) {
     for (size_t i = 0; data && i < data->path_count; i++) {
         const char *equals = strchr(data->paths[i], '=');
-        add_input(call, equals && access(data->paths[i], F_OK) != 0 ? equals + 1 : data->paths[i]);
+        pv_call_reads_file(call, equals && access(data->paths[i], F_OK) != 0 ? equals + 1
+                                                                             : data->paths[i]);
     }
 }
 
 void pv_call_reads_program(pv_call *call, const pv_program *program) {
     const pv_sources *sources = &program->sources;
-    add_input(call, sources->home);
-    for (size_t i = 0; i < sources->file_count; i++) add_input(call, sources->files[i].path);
+    pv_call_reads_file(call, sources->home);
+    for (size_t i = 0; i < sources->file_count; i++)
+        pv_call_reads_file(call, sources->files[i].path);
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_limit *limit = program->statements[i].limit;
         if (limit && limit->data)
-            add_input(call, pv_sources_path(sources, limit->data, &call->arena));
+            pv_call_reads_file(call, pv_sources_path(sources, limit->data, &call->arena));
     }
 }
 

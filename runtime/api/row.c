@@ -334,6 +334,8 @@ static pv_status make_row(pv_call *call, const pv_predictor *predictor, size_t l
                           pv_row **out, pv_error *err) {
     const pv_program *program = pv_rules_program(predictor->rules);
     PV_TRY(pv_call_admit(call, predictor, PV_TO_DECIDE, err));
+    if (call->options->ledger || call->options->id)
+        return pv_fail(err, PV_ERROR_USAGE, "one row alone takes no --ledger; predict a table");
     if (pv_program_has_batch_rules(program))
         return pv_fail(err, PV_ERROR_USAGE,
                        "the rules have batch statements, which one row alone cannot obey");

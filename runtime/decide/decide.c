@@ -184,7 +184,9 @@ static pv_status repair(run *self, pv_error *err) {
         all->bad[row] = all->labels[row] == PV_BAD_ROW;
     }
     problem.time_limit = time_to_solve(self);
-    PV_TRY(pv_batch_solve(&problem, plan->job, all->labels, &self->repair, err));
+    PV_TRY(decider->ledger ? pv_ledger_solve(decider->ledger, plan->id_field, &problem, plan->job,
+                                             all->labels, &self->repair, err)
+                           : pv_batch_solve(&problem, plan->job, all->labels, &self->repair, err));
     for (size_t i = 0; i < self->repair.conflict_count; i++)
         pv_job_remark(plan->job, PV_LEVEL_ERROR, "%s", self->repair.conflicts[i]);
     all->moves = self->repair.moves;
@@ -330,6 +332,7 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     if (self->measures) add_measured_fields(self, fields);
     if (decider->fixed)
         plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);
+    if (decider->ledger) plan->id_field = pv_ledger_add_id(decider->ledger, fields);
     bool may_loosen = pv_former_may_loosen(decider);
     if (may_loosen) PV_TRY(pv_source_expect(source, fields, err));
     const pv_input *absent =

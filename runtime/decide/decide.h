@@ -10,6 +10,7 @@
 #include "runtime/decide/listing.h"
 #include "runtime/decide/scores.h"
 #include "runtime/learn/model.h"
+#include "runtime/ledger/ledger.h"
 #include "runtime/objective/outcome.h"
 
 // The statistical rules, measured on what came out. Starts as {0}.
@@ -31,6 +32,7 @@ typedef struct pv_decider {
     size_t batch_size;
     double time_limit, started;  // seconds for all the work, counted from that pv_now()
     const char *fixed;           // a column of earlier decisions, or NULL
+    const pv_ledger *ledger;     // those of earlier calls, or NULL
     pv_measurement *measurement; // to be filled in, or NULL
 } pv_decider;
 

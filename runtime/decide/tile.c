@@ -18,7 +18,8 @@ pv_tile_plan pv_tile_plan_for(const pv_decider *decider, unsigned wants) {
                          .words = pv_mask_words(pv_label_count(program)),
                          .tile_rows = pv_decide_tile_rows(program),
                          .wants = wants,
-                         .repairs = scored && pv_program_has_batch_rules(program),
+                         .repairs =
+                             scored && (decider->ledger || pv_program_has_batch_rules(program)),
                          .has_costs = scored && pv_program_has_costs(program),
                          .has_avoids = pv_program_has(program, PV_STATEMENT_AVOID)};
     if (plan.repairs) plan.wants |= PV_WANT_WHOLE;

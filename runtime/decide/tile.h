@@ -18,7 +18,7 @@ typedef struct pv_tile_plan {
     const char *data_name; // NULL for a row that a host gives
     size_t labels, truths, words;
     size_t tile_rows; // the most
-    size_t fixed_field, former_fields;
+    size_t fixed_field, id_field, former_fields;
     bool compares_former;
     unsigned wants;
     bool skip_bad_rows;

@@ -1,6 +1,6 @@
 # `make bench` races every workload against its peers; `make bench ONLY="masks predict"` only those.
 BENCH_DRIVERS := $(patsubst tests/bench/drivers/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/drivers/*.c))
-BENCH_PACKAGES := time dataset-fashion-mnist
+BENCH_PACKAGES := time wrk dataset-fashion-mnist
 THREAD_SETTINGS := OPENBLAS_NUM_THREADS OPENBLAS_CORETYPE GOTO_NUM_THREADS OMP_NUM_THREADS MKL_NUM_THREADS
 
 .PHONY: bench bench-programs

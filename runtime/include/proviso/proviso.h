@@ -24,6 +24,7 @@ typedef struct pv_rules pv_rules;
 typedef struct pv_model pv_model;
 typedef struct pv_predictor pv_predictor;
 typedef struct pv_row pv_row;
+typedef struct pv_server pv_server;
 
 // Such as "1.2.3".
 const char *pv_version(void);
@@ -226,6 +227,16 @@ pv_status pv_predictor_audit(const pv_predictor *predictor, const pv_rules *trus
 // The same bound from such a sample, once its `ok` column is filled in.
 pv_status pv_data_audit(const pv_data *reviewed, const pv_options *options, pv_result **out,
                         pv_error *err);
+
+// ---- A server, as `proviso serve`. It answers on threads of its own, and borrows the predictor
+// and the options until it is stopped. It sends only its own troubles to their pv_remark.
+
+pv_status pv_server_start(const pv_predictor *predictor, const pv_options *options, pv_server **out,
+                          pv_error *err);
+// Such as "http://127.0.0.1:8080".
+const char *pv_server_address(const pv_server *server);
+// Finishes the requests under way, and frees it.
+void pv_server_stop(pv_server *server);
 
 // ---- One row at a time, for servers. A pv_row is one thread's scratch space. Once it is made, its
 // calls allocate nothing. It refuses rules that have batch statements.

@@ -1,0 +1,43 @@
+// An open ledger under one set of rules, and what its parts do with it.
+#ifndef PV_LEDGER_BOOKS_H
+#define PV_LEDGER_BOOKS_H
+
+#include "runtime/batch/layout.h"
+#include "runtime/data/cells/values.h"
+#include "runtime/ledger/ledger.h"
+#include "runtime/ledger/store.h"
+
+typedef struct pv_books {
+    const char *path;
+    const pv_rules *rules;
+    const pv_program *program;
+    const pv_job *job;
+    pv_store *store;
+    int64_t rules_number;
+    bool *counted; // by input: whether a batch rule reads it, so that the ledger keeps its cells
+    pv_values labels;
+    pv_buffer scratch;
+    pv_arena arena;
+} pv_books;
+
+// ---- books.c
+
+// Begins a transaction in which the totals are those of these rules. Free it whatever comes back.
+pv_status pv_books_open(pv_books *books, const pv_ledger *ledger, const pv_rules *rules,
+                        const pv_job *job, pv_error *err);
+void pv_books_free(pv_books *books);
+// The label or fallback that a stored prediction is under these rules.
+pv_status pv_books_outcome(pv_books *books, pv_text prediction, int32_t *outcome, pv_error *err);
+// Appends a row's counted cells as a JSON object, which reads back as the same cells.
+void pv_books_add_cells(const pv_books *books, const pv_table *table, size_t row, pv_buffer *out);
+
+// ---- totals.c
+
+// What the ledger holds in each row's groups, for a pv_batch_problem. It lives in the arena.
+pv_status pv_totals_find(pv_books *books, const pv_layout *layout,
+                         const pv_earlier *const *const **out, pv_error *err);
+// Counts the rows that have a label.
+pv_status pv_totals_add(pv_books *books, const pv_layout *layout, const int32_t *labels,
+                        pv_error *err);
+
+#endif

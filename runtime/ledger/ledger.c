@@ -1,0 +1,245 @@
+// One call's rows against the ledger: those that it has keep their answers, and the rest are solved
+// beside its totals and then recorded.
+#include "runtime/ledger/ledger.h"
+
+#include "runtime/base/unicode.h"
+#include "runtime/ledger/books.h"
+#include "runtime/limits/limits.h"
+#include "runtime/objective/outcome.h"
+
+// ---- What a ledger can keep
+
+static bool is_number(const pv_program *program, pv_node_id node) {
+    return program->nodes[node].op == PV_OP_NUMBER;
+}
+
+// Whether it holds of no rows and then only fills up, so that it can be kept after every call.
+static bool is_ceiling_on_totals(const pv_program *program, const pv_limit *limit) {
+    if (limit->relation == PV_EXACTLY) return false;
+    // The lower end of `count(...) in 0..40` asks for nothing.
+    bool idle_floor = limit->relation == PV_AT_LEAST && is_number(program, limit->bound) &&
+                      program->nodes[limit->bound].number <= 0;
+    for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++) {
+        if (!pv_term_is_total(term) || term->spread != PV_SPREAD_NONE) return false;
+        bool lowers = is_number(program, term->factor) && program->nodes[term->factor].number < 0;
+        if (lowers == pv_limit_is_ceiling(limit) && (lowers || !idle_floor)) return false;
+    }
+    return true;
+}
+
+static pv_status admit(const pv_program *program, pv_error *err) {
+    for (size_t i = 0; i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        if (!pv_statement_is_batch(statement) || statement->kind == PV_STATEMENT_SAME ||
+            statement->kind == PV_STATEMENT_DISTINCT ||
+            (statement->limit && is_ceiling_on_totals(program, statement->limit)))
+            continue;
+        return pv_fail(
+            err, PV_ERROR_USAGE,
+            "a ledger cannot keep rule `%s` (line %u) across calls: it keeps ceilings on "
+            "`count` and `sum`, `distinct` and `same`",
+            program->rules[statement->rule].name, statement->place.line);
+    }
+    return PV_OK;
+}
+
+pv_status pv_ledger_prepare(pv_ledger *ledger, const pv_rules *rules, const pv_job *job,
+                            pv_error *err) {
+    PV_TRY(admit(pv_rules_program(rules), err));
+    ledger->rules = pv_program_fingerprint(pv_rules_program(rules));
+    pv_books books;
+    pv_status status = pv_books_open(&books, ledger, rules, job, err);
+    if (status == PV_OK) status = pv_store_commit(books.store, err);
+    pv_books_free(&books);
+    return status;
+}
+
+size_t pv_ledger_add_id(const pv_ledger *ledger, pv_fields *fields) {
+    pv_input id = pv_input_plain(ledger->id, PV_INPUT_TEXT);
+    id.flags = 0; // not optional
+    return pv_fields_add(fields, &id, PV_FIELD_DECLARED);
+}
+
+// ---- Deciding
+
+// What one id was answered, in this call or an earlier one.
+typedef struct answer {
+    size_t first_row;
+    bool recorded; // before this call
+    int32_t outcome;
+    pv_text moved_by; // names of rules, joined by `|`
+} answer;
+
+typedef struct entry {
+    pv_books books;
+    const pv_batch_problem *problem;
+    const pv_table *table;
+    pv_layout layout;
+    pv_names ids;
+    answer *answers; // by id
+    int32_t *id_of;  // by row; negative for a bad one
+    pv_buffer text;
+} entry;
+
+static pv_shown row_number(const entry *self, size_t row) {
+    return pv_show_count(self->table->first_row + row + 1);
+}
+
+static pv_status look_up(entry *self, size_t row, uint64_t *changed, pv_error *err) {
+    pv_books *books = &self->books;
+    answer *found = &self->answers[self->id_of[row]];
+    found->first_row = row;
+    PV_TRY(pv_store_ask(books->store, PV_FIND_DECISION, &found->recorded, err, "t",
+                        self->ids.items[self->id_of[row]]));
+    if (!found->recorded) return PV_OK;
+    PV_TRY(pv_books_outcome(books, pv_store_text(books->store, PV_FIND_DECISION, 0),
+                            &found->outcome, err));
+    found->moved_by =
+        pv_arena_text(&books->arena, pv_store_text(books->store, PV_FIND_DECISION, 1));
+    pv_buffer_clear(&self->text);
+    pv_books_add_cells(books, self->table, row, &self->text);
+    if (pv_store_number(books->store, PV_FIND_DECISION, 3) == (double)books->rules_number &&
+        !pv_text_equal(pv_buffer_view(&self->text),
+                       pv_store_text(books->store, PV_FIND_DECISION, 2)) &&
+        !(*changed)++)
+        pv_job_remark(books->job, PV_LEVEL_WARNING,
+                      "row %s has an id that the ledger counted with other values; it keeps that "
+                      "answer, and its new values are not counted",
+                      row_number(self, row).text);
+    return PV_OK;
+}
+
+static bool is_repeat(const entry *self, size_t row) {
+    const answer *known = self->id_of[row] < 0 ? NULL : &self->answers[self->id_of[row]];
+    return known && (known->recorded || known->first_row != row);
+}
+
+static pv_status find_ids(entry *self, const pv_column *column, const int32_t *labels,
+                          pv_error *err) {
+    uint64_t repeats = 0, changed = 0;
+    for (size_t row = 0; row < self->table->rows; row++) {
+        self->id_of[row] = -1;
+        if (labels[row] == PV_BAD_ROW) continue;
+        pv_text id = pv_unicode_trim(pv_column_entry(column, pv_column_codes(column)[row]));
+        size_t before = self->ids.count;
+        if ((self->id_of[row] = pv_names_add(&self->ids, id.data, id.size)) < 0)
+            return pv_fail_memory(err);
+        if (self->ids.count > before) PV_TRY(look_up(self, row, &changed, err));
+        repeats += is_repeat(self, row);
+    }
+    if (repeats)
+        pv_job_remark(self->books.job, PV_LEVEL_NOTE, "%s had an id that was already answered",
+                      pv_show_counted(repeats, "row").text);
+    return PV_OK;
+}
+
+static pv_status solve_new_rows(entry *self, int32_t *labels, pv_batch_result *result,
+                                pv_error *err) {
+    pv_batch_problem problem = *self->problem;
+    int32_t *fixed = PV_NEW(&self->books.arena, int32_t, self->table->rows);
+    if (!fixed) return pv_fail_memory(err);
+    for (size_t row = 0; row < self->table->rows; row++) {
+        fixed[row] = problem.fixed && !is_repeat(self, row) ? problem.fixed[row] : PV_NO_LABEL;
+        if (is_repeat(self, row)) labels[row] = PV_BAD_ROW;
+    }
+    if (problem.fixed) problem.fixed = fixed;
+    problem.blame = true;
+    PV_TRY(pv_layout_build(&problem.batch, &self->layout, err));
+    PV_TRY(pv_totals_find(&self->books, &self->layout, &problem.earlier, err));
+    return pv_batch_solve(&problem, self->books.job, labels, result, err);
+}
+
+static pv_status record(entry *self, const int32_t *labels, const pv_batch_result *result,
+                        pv_error *err) {
+    pv_books *books = &self->books;
+    size_t move = 0;
+    for (size_t row = 0; row < self->table->rows; row++) {
+        pv_buffer_clear(&self->text);
+        for (; move < result->move_count && result->moves[move].row == row; move++)
+            pv_buffer_printf(&self->text, "%s%s", self->text.size ? "|" : "",
+                             books->program->rules[result->moves[move].rule].name);
+        if (self->id_of[row] < 0 || is_repeat(self, row)) continue;
+        answer *given = &self->answers[self->id_of[row]];
+        given->outcome = labels[row];
+        given->moved_by = pv_arena_text(&books->arena, pv_buffer_view(&self->text));
+        pv_text prediction = pv_outcome_text(books->program, labels[row]);
+        if (!prediction.data) continue; // A row that got no answer may ask again.
+        pv_buffer_clear(&self->text);
+        pv_books_add_cells(books, self->table, row, &self->text);
+        if (self->text.failed || books->arena.failed) return pv_fail_memory(err);
+        PV_TRY(pv_store_ask(books->store, PV_ADD_DECISION, NULL, err, "tttti",
+                            self->ids.items[self->id_of[row]], prediction, given->moved_by,
+                            pv_buffer_view(&self->text), books->rules_number));
+    }
+    return pv_totals_add(books, &self->layout, labels, err);
+}
+
+// An answer is repeated only while the row rules allow it, and `--fixed` asks for no other.
+static int32_t repeat(const entry *self, size_t row, int32_t outcome, uint64_t *withheld) {
+    const pv_batch_problem *problem = self->problem;
+    int32_t fixed = problem->fixed ? problem->fixed[row] : PV_NO_LABEL;
+    bool forbidden =
+        outcome >= 0 && !pv_mask_has(problem->masks + row * self->layout.words, (size_t)outcome);
+    if (!forbidden && (fixed < 0 || fixed == outcome)) return outcome;
+    if (!(*withheld)++)
+        pv_job_remark(self->books.job, PV_LEVEL_ERROR,
+                      "row %s gets no label: its id was answered `%s`, and %s",
+                      row_number(self, row).text,
+                      pv_show_text(pv_outcome_text(self->books.program, outcome)).text,
+                      forbidden ? "the row rules now forbid that" : "it is fixed to another");
+    return PV_INFEASIBLE;
+}
+
+static bool names_rule(pv_text names, const char *rule) {
+    size_t size = strlen(rule);
+    for (const char *at = names.data; names.size && (at = strstr(at, rule)); at++)
+        if ((at == names.data || at[-1] == '|') && (!at[size] || at[size] == '|')) return true;
+    return false;
+}
+
+static pv_status answer_repeats(entry *self, int32_t *labels, pv_batch_result *result,
+                                pv_error *err) {
+    const pv_program *program = self->books.program;
+    pv_move *moves = NULL, *added;
+    size_t count = 0, taken = 0;
+    uint64_t withheld = 0;
+    for (size_t row = 0; row < self->table->rows; row++) {
+        for (; taken < result->move_count && result->moves[taken].row == row; taken++)
+            if ((added = PV_PUSH(&result->arena, moves, count))) *added = result->moves[taken];
+        if (!is_repeat(self, row)) continue;
+        const answer *given = &self->answers[self->id_of[row]];
+        labels[row] = repeat(self, row, given->outcome, &withheld);
+        for (uint32_t rule = 0; given->moved_by.size && rule < program->rule_count; rule++)
+            if (names_rule(given->moved_by, program->rules[rule].name) &&
+                (added = PV_PUSH(&result->arena, moves, count)))
+                *added = (pv_move){row, rule};
+    }
+    result->moves = moves;
+    result->move_count = count;
+    return result->arena.failed || self->text.failed ? pv_fail_memory(err) : PV_OK;
+}
+
+static pv_status enter(entry *self, size_t id_field, int32_t *labels, pv_batch_result *result,
+                       pv_error *err) {
+    self->answers = PV_NEW(&self->books.arena, answer, self->table->rows);
+    self->id_of = PV_NEW(&self->books.arena, int32_t, self->table->rows);
+    if (self->books.arena.failed) return pv_fail_memory(err);
+    PV_TRY(find_ids(self, &self->table->columns[id_field], labels, err));
+    PV_TRY(solve_new_rows(self, labels, result, err));
+    PV_TRY(record(self, labels, result, err));
+    PV_TRY(answer_repeats(self, labels, result, err));
+    return pv_store_commit(self->books.store, err);
+}
+
+pv_status pv_ledger_solve(const pv_ledger *ledger, size_t id_field, const pv_batch_problem *problem,
+                          const pv_job *job, int32_t *labels, pv_batch_result *result,
+                          pv_error *err) {
+    entry self = {.problem = problem, .table = problem->batch.table};
+    pv_status status = pv_books_open(&self.books, ledger, problem->batch.rules, job, err);
+    if (status == PV_OK) status = enter(&self, id_field, labels, result, err);
+    pv_books_free(&self.books);
+    pv_layout_free(&self.layout);
+    pv_names_free(&self.ids);
+    pv_buffer_free(&self.text);
+    return status;
+}

@@ -1,0 +1,151 @@
+// What the decided rows hold in each group of each batch statement: a limit's total, or labels.
+#include <math.h>
+
+#include "runtime/ledger/books.h"
+#include "runtime/limits/limits.h"
+
+// One group of one statement, in a layout and in the file.
+typedef struct group {
+    const pv_layout *layout;
+    const pv_statement *statement;
+    int64_t index; // the statement's
+    const uint32_t *rows;
+    size_t count;
+    pv_text key;
+} group;
+
+static pv_status find_group(pv_books *books, const pv_layout *layout, size_t index, size_t number,
+                            group *out, pv_error *err) {
+    const pv_statement *statement = &books->program->statements[index];
+    const pv_buckets *groups = &layout->scopes[index].per->groups;
+    *out = (group){layout, statement, (int64_t)index, pv_bucket_items(groups, number),
+                   .count = pv_bucket_size(groups, number)};
+    pv_buffer_clear(&books->scratch);
+    for (size_t i = 0; i < statement->per_count; i++)
+        pv_value_signature(books->program, layout->evaluator, statement->per[i].node,
+                           &(pv_point){.rows = {*out->rows, *out->rows}}, &books->scratch);
+    out->key = pv_buffer_view(&books->scratch);
+    return books->scratch.failed ? pv_fail_memory(err) : PV_OK;
+}
+
+// A total is stored as two doubles, so that a million small amounts still add up to the cent.
+static pv_status read_total(pv_store *store, const group *where, long double *total, double *size,
+                            pv_error *err) {
+    bool found;
+    *total = *size = 0;
+    PV_TRY(pv_store_ask(store, PV_FIND_TOTAL, &found, err, "ib", where->index, where->key));
+    if (!found) return PV_OK;
+    *total = (long double)pv_store_number(store, PV_FIND_TOTAL, 0) +
+             pv_store_number(store, PV_FIND_TOTAL, 1);
+    *size = pv_store_number(store, PV_FIND_TOTAL, 2);
+    return PV_OK;
+}
+
+static pv_status read_group(pv_books *books, const group *where, pv_earlier *out, pv_error *err) {
+    if (where->statement->limit) {
+        long double total;
+        PV_TRY(read_total(books->store, where, &total, &out->total.size, err));
+        out->total.value = (double)total;
+        return PV_OK;
+    }
+    bool more;
+    PV_TRY(pv_store_ask(books->store, PV_LIST_HELD, &more, err, "ib", where->index, where->key));
+    uint32_t *held = more ? PV_NEW(&books->arena, uint32_t, where->layout->words) : NULL;
+    if (books->arena.failed) return pv_fail_memory(err);
+    for (out->labels = held; held && more;) {
+        double label = pv_store_number(books->store, PV_LIST_HELD, 0);
+        if (!(label >= 0 && label < (double)where->layout->labels))
+            return pv_fail(err, PV_ERROR_FORMAT, "the ledger %s is damaged", books->path);
+        pv_mask_set(held, (size_t)label);
+        PV_TRY(pv_store_next(books->store, PV_LIST_HELD, &more, err));
+    }
+    return PV_OK;
+}
+
+pv_status pv_totals_find(pv_books *books, const pv_layout *layout,
+                         const pv_earlier *const *const **out, pv_error *err) {
+    size_t count = books->program->statement_count;
+    const pv_earlier *const **by_statement =
+        PV_NEW(&books->arena, const pv_earlier *const *, count);
+    if (!(*out = by_statement)) return pv_fail_memory(err);
+    for (size_t index = 0; index < count; index++) {
+        const pv_grouping *per = layout->scopes[index].per;
+        if (!per) continue;
+        const pv_earlier **by_row = PV_NEW(&books->arena, const pv_earlier *, layout->rows);
+        pv_earlier *found = PV_NEW(&books->arena, pv_earlier, per->groups.count);
+        if (!by_row || !found) return pv_fail_memory(err);
+        by_statement[index] = by_row;
+        for (size_t number = 0; number < per->groups.count; number++, found++) {
+            group where;
+            PV_TRY(find_group(books, layout, index, number, &where, err));
+            PV_TRY(read_group(books, &where, found, err));
+            for (size_t i = 0; (found->labels || found->total.size) && i < where.count; i++)
+                by_row[where.rows[i]] = found;
+        }
+    }
+    return PV_OK;
+}
+
+// The term's part of a row, at its least favourable where values are missing. NaN if unbounded.
+static double part_of(const group *where, const pv_term *term, const pv_point *at) {
+    pv_evaluator *evaluator = where->layout->evaluator;
+    double given = term->given == PV_NONE ? 1 : pv_evaluate_number(evaluator, term->given, at);
+    if (given == 0) return 0;
+    double factor = pv_evaluate_number(evaluator, term->factor, at);
+    bool highest = pv_limit_is_ceiling(where->statement->limit) == (factor > 0);
+    return given * factor * pv_evaluate_number(evaluator, highest ? term->high : term->low, at);
+}
+
+static pv_status add_to_total(pv_books *books, const group *where, const int32_t *labels,
+                              pv_error *err) {
+    const pv_limit *limit = where->statement->limit;
+    // A limit's condition reads only the group's keys.
+    if (!pv_evaluate_condition(where->layout->evaluator, where->statement->condition,
+                               &(pv_point){.rows = {where->count ? *where->rows : 0}}))
+        return PV_OK;
+    long double added = 0, total;
+    double added_size = 0, size;
+    for (const uint32_t *row = where->rows; row < where->rows + where->count; row++) {
+        pv_point at = {{*row, *row}, .labels = {labels[*row], labels[*row]}};
+        for (size_t i = 0; labels[*row] >= 0 && i < limit->term_count; i++) {
+            double part = part_of(where, &limit->terms[i], &at);
+            added += part;
+            added_size += fabs(part);
+        }
+    }
+    if (!isfinite(added_size))
+        return pv_fail(err, PV_ERROR_DATA, "an amount of rule `%s` is unknown on some row",
+                       books->program->rules[where->statement->rule].name);
+    if (added_size == 0) return PV_OK;
+    PV_TRY(read_total(books->store, where, &total, &size, err));
+    total += added;
+    return pv_store_ask(books->store, PV_SET_TOTAL, NULL, err, "ibddd", where->index, where->key,
+                        (double)total, (double)(total - (double)total), size + added_size);
+}
+
+static pv_status add_to_held(pv_books *books, const group *where, const int32_t *labels,
+                             pv_error *err) {
+    for (const uint32_t *row = where->rows; row < where->rows + where->count; row++) {
+        pv_point at = {{*row, *row}, .labels = {labels[*row], labels[*row]}};
+        if (labels[*row] >= 0 &&
+            pv_evaluate_condition(where->layout->evaluator, where->statement->condition, &at))
+            PV_TRY(pv_store_ask(books->store, PV_ADD_HELD, NULL, err, "ibi", where->index,
+                                where->key, (int64_t)labels[*row]));
+    }
+    return PV_OK;
+}
+
+pv_status pv_totals_add(pv_books *books, const pv_layout *layout, const int32_t *labels,
+                        pv_error *err) {
+    for (size_t index = 0; index < books->program->statement_count; index++) {
+        const pv_grouping *per = layout->scopes[index].per;
+        for (size_t number = 0; per && number < per->groups.count; number++) {
+            group where;
+            PV_TRY(find_group(books, layout, index, number, &where, err));
+            PV_TRY(
+                (where.statement->limit ? add_to_total : add_to_held)(books, &where, labels, err));
+        }
+    }
+    if (!pv_evaluator_gave_up(layout->evaluator)) return PV_OK;
+    return pv_fail(err, PV_ERROR_DATA, "a pattern of a batch rule needs too much work on some row");
+}
