@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tests.bench.frame import Bench
+from tests.bench.frame import Bench, Side
 
 Command = tuple[object, ...]
 
@@ -20,8 +20,12 @@ def pose(bench: Bench, rules: str, scores: NDArray[np.float64], **columns: Any) 
     return "enforce", "batch.req", "rows.csv", "--scores=scores.npy", classes, "-o", "labels.csv"
 
 
-def solve_time(bench: Bench, command: Command) -> tuple[float, Any]:
-    """The least time of three runs, the re-check included, and the command's report."""
-    reports = [bench.json(*command) for _ in range(3)]
-    bench.agree(reports[0]["optimal"], "the labelling is not proved best")
-    return min(report["seconds"]["solve"] for report in reports), reports[0]
+def solving(bench: Bench, command: Command) -> Side:
+    """Times the solving and its re-check, and requires a proved optimum."""
+
+    def side() -> tuple[float, Any]:
+        seconds, report = bench.stage("solve", *command)()
+        bench.agree(report["optimal"], "the labelling is not proved best")
+        return seconds, report
+
+    return side

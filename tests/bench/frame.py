@@ -5,18 +5,20 @@ A workload is a file in workloads/ with a function `run(bench: Bench) -> None`.
 
 import json
 import os
+import statistics
 import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 DATA = ROOT / os.environ.get("PROVISO_DATA", "data")
 
-Answer = TypeVar("Answer")
+# One side of a race. Each call runs it once, and gives its seconds and its answer.
+Side = Callable[[], tuple[float, Any]]
 
 
 class Skipped(Exception):
@@ -43,14 +45,34 @@ def show_seconds(seconds: float) -> str:
     return f"{seconds / 1e-9:.3g} ns"
 
 
-def best_of(runs: int, work: Callable[[], Answer]) -> tuple[float, Answer]:
-    """The least wall time of several runs, and the last run's answer."""
-    times = []
-    for _ in range(runs):
+def clocked(work: Callable[[], object]) -> Side:
+    """A side whose time is all of the call's."""
+
+    def side() -> tuple[float, Any]:
         start = time.perf_counter()
         answer = work()
-        times.append(time.perf_counter() - start)
-    return min(times), answer
+        return time.perf_counter() - start, answer
+
+    return side
+
+
+def in_turn(runs: int, *sides: Side) -> list[tuple[float, Any]]:
+    """Each side's median seconds and last answer. They take turns, so all meet the same noise."""
+    times: list[list[float]] = [[] for _ in sides]
+    answers: list[Any] = [None] * len(sides)
+    for _ in range(runs):
+        for at, side in enumerate(sides):
+            seconds, answers[at] = side()
+            times[at].append(seconds)
+    return list(zip(map(statistics.median, times), answers, strict=True))
+
+
+def median_of(runs: int, work: Callable[[], object]) -> tuple[float, Any]:
+    """For work that races nothing."""
+    return in_turn(runs, clocked(work))[0]
+
+
+best_of = median_of
 
 
 @dataclass
@@ -90,6 +112,15 @@ class Bench:
 
     def json(self, *arguments: object, statuses: tuple[int, ...] = (0,)) -> Any:
         return json.loads(self.proviso(*arguments, "--json", statuses=statuses))
+
+    def stage(self, name: str, *arguments: object) -> Side:
+        """A side whose time is that of one stage in the command's report, which is its answer."""
+
+        def side() -> tuple[float, Any]:
+            report = self.json(*arguments)
+            return report["seconds"][name], report
+
+        return side
 
     def driver(self, name: str, *arguments: object) -> Any:
         """Runs the program built from drivers/NAME.c, which prints JSON."""
@@ -136,6 +167,7 @@ class Bench:
             "GEMM rate": operations / self.gemm_rate,
         }
         name, floor = max(floors.items(), key=lambda item: item[1])
+        self.agree(floor < 1.1 * seconds, f"the {name} was measured too low")
         self.note(f"share of the {name}", f"{floor / seconds:.0%}")
 
     def _bound(

@@ -2,7 +2,7 @@
 
 import gzip
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tests.bench.frame import ROOT, Bench, Skipped
+from tests.bench.frame import ROOT, Bench, Side, Skipped, clocked, in_turn
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 MINIBATCH = 200
@@ -32,12 +32,6 @@ class Task:
     rules: Path
     train: Part
     test: Part
-
-
-@dataclass
-class Fit:
-    seconds: float
-    accuracy: float
 
 
 def letter(bench: Bench) -> Task:
@@ -77,20 +71,28 @@ def fashion() -> Task:
     return Task(rules, fashion_part("train"), fashion_part("t10k"))
 
 
-def fit_ours(bench: Bench, task: Task, runs: int, *options: object) -> Fit:
-    command = ["train", task.rules, *task.train.arguments, "-o", "model.pvm", *options]
-    seconds = min(bench.json(*command)["seconds"]["fit"] for _ in range(runs))
-    return Fit(seconds, bench.json("eval", "model.pvm", *task.test.arguments)["accuracy"])
+def fit_ours(bench: Bench, task: Task, *options: object) -> Side:
+    """This and the other sides answer with their accuracy on the test rows."""
+    fit = bench.stage("fit", "train", task.rules, *task.train.arguments, "-o", "m.pvm", *options)
+    return lambda: (fit()[0], bench.json("eval", "m.pvm", *task.test.arguments)["accuracy"])
 
 
-def fit_torch(bench: Bench, task: Task, runs: int, epochs: int, build: Callable[[], Any]) -> Fit:
+def fit_estimator(task: Task, build: Callable[[], Any]) -> Side:
+    def side() -> tuple[float, float]:
+        seconds, peer = clocked(lambda: build().fit(task.train.features, task.train.labels))()
+        return seconds, peer.score(task.test.features, task.test.labels)
+
+    return side
+
+
+def fit_torch(bench: Bench, task: Task, epochs: int, build: Callable[[], Any]) -> Side:
     """Tensors in memory with no loader, fused Adam, and images with their channels last."""
     import torch
 
     torch.set_num_threads(bench.threads)
     features, labels = torch.tensor(task.train.features), torch.tensor(task.train.labels)
-    times = []
-    for _ in range(runs):
+
+    def side() -> tuple[float, float]:
         torch.manual_seed(0)
         network = build().to(memory_format=torch.channels_last)
         adam = torch.optim.Adam(network.parameters(), lr=RATE, fused=True)
@@ -101,16 +103,22 @@ def fit_torch(bench: Bench, task: Task, runs: int, epochs: int, build: Callable[
                 loss: Any = torch.nn.functional.cross_entropy(network(features[rows]), labels[rows])
                 loss.backward()
                 adam.step()
-        times.append(time.perf_counter() - start)
-    with torch.no_grad():
-        guesses = network(torch.tensor(task.test.features)).argmax(dim=1).numpy()
-    return Fit(min(times), float((guesses == task.test.labels).mean()))
+        seconds = time.perf_counter() - start
+        with torch.no_grad():
+            guesses = network(torch.tensor(task.test.features)).argmax(dim=1).numpy()
+        return seconds, float((guesses == task.test.labels).mean())
+
+    return side
 
 
-def race(bench: Bench, what: str, ours: Fit, peer: str, theirs: Fit, target: float | None) -> None:
-    """Two learners never give the same answers, so ours must be as accurate, within a point."""
-    bench.agree(
-        ours.accuracy >= theirs.accuracy - 0.01,
-        f"ours is {ours.accuracy:.1%} right and {peer} {theirs.accuracy:.1%}",
-    )
-    bench.race(what, ours.seconds, f"{peer} ({theirs.accuracy:.1%} right)", theirs.seconds, target)
+def race(
+    bench: Bench, what: str, side: Side, peers: Mapping[str, tuple[Side, float | None]]
+) -> tuple[float, float]:
+    """Each peer has its target. Two learners never give the same answers, so ours must be as
+    accurate, within a point. Returns our seconds and accuracy."""
+    (ours, right), *others = in_turn(3, side, *(peer for peer, _ in peers.values()))
+    for (name, (_, target)), (theirs, their_right) in zip(peers.items(), others, strict=True):
+        shown = f"{name} ({their_right:.1%} right)"
+        bench.agree(right >= their_right - 0.01, f"ours is {right:.1%} right, against {shown}")
+        bench.race(what, ours, shown, theirs, target)
+    return ours, right

@@ -5,13 +5,15 @@ import platform
 import re
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
 
+import numba
 import numpy as np
 import threadpoolctl
+from numpy.typing import NDArray
 
-from tests.bench.frame import best_of
+from tests.bench.frame import clocked
 
 SYSTEM_BLAS = """
 import ctypes
@@ -21,24 +23,35 @@ print(config().decode())
 """
 
 
-def memory_bandwidth(threads: int) -> float:
-    parts = np.array_split(np.ones(2**27, dtype=np.int64), threads)
-    with ThreadPoolExecutor(threads) as pool:
-        seconds, _ = best_of(3, lambda: list(pool.map(np.bitwise_or.reduce, parts)))
-    return sum(part.nbytes for part in parts) / seconds
+def add_up(streams: NDArray[np.int64]) -> int:
+    total = 0
+    for i in numba.prange(streams.shape[1]):
+        total += streams[0, i] + streams[1, i] + streams[2, i] + streams[3, i]
+    return total
+
+
+def quickest(work: Callable[[], object]) -> float:
+    """A ceiling is the best that was seen, not the usual."""
+    return min(clocked(work)()[0] for _ in range(7))
+
+
+def memory_bandwidth() -> float:
+    """On every core, with several streams each: one stream alone leaves memory idle."""
+    streams = np.ones((4, 2**25 + 72), dtype=np.int64)
+    compiled = numba.njit(parallel=True)(add_up)
+    return streams.nbytes / quickest(lambda: compiled(streams))
 
 
 def gemm_rate() -> float:
     size = 2048
     matrix = np.ones((size, size), dtype=np.float32)
     other = matrix.copy()
-    seconds, _ = best_of(3, lambda: matrix @ other)
-    return 2 * size**3 / seconds
+    return 2 * size**3 / quickest(lambda: matrix @ other)
 
 
 def describe(threads: int, bandwidth: float, rate: float) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    peers = (Path(__file__).parent / "requirements.txt").read_text().split()
+    peers = re.findall(r"(?m)^[\w-]+", (Path(__file__).parent / "requirements.txt").read_text())
     installed = {each.name.lower(): each.version for each in importlib.metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in peers if name in installed)
     numpy_blas = threadpoolctl.threadpool_info()[0]

@@ -13,10 +13,21 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from tests.bench import machine
 from tests.bench.frame import BUILD, Bench, Line, Skipped
 
 WORKLOADS = sorted(path.stem for path in (Path(__file__).parent / "workloads").glob("[a-z]*.py"))
+
+
+def alone() -> ProcessPoolExecutor:
+    """A process for each job, so that one peer's threads never linger into another's race."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def measure_machine(threads: int) -> tuple[float, float, str]:
+    from tests.bench import machine
+
+    bandwidth, rate = machine.memory_bandwidth(), machine.gemm_rate()
+    return bandwidth, rate, machine.describe(threads, bandwidth, rate)
 
 
 def run_workload(name: str, threads: int, bandwidth: float, rate: float) -> list[Line]:
@@ -44,15 +55,15 @@ def main(names: list[str]) -> int:
     if unknown := set(names) - set(WORKLOADS):
         sys.exit(f"No workload {', '.join(unknown)}. There are: {', '.join(WORKLOADS)}")
     threads = len(os.sched_getaffinity(0))
-    limits = (threads, machine.memory_bandwidth(threads), machine.gemm_rate())
-    heading = machine.describe(*limits)
+    with alone() as process:
+        bandwidth, rate, heading = process.submit(measure_machine, threads).result()
+    limits = (threads, bandwidth, rate)
     print(heading, flush=True)
     lines: list[Line] = []
     failed = []
     for name in names or WORKLOADS:
         print(name, flush=True)
-        # A process for each, so that one peer's threads never linger into another's race.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        with alone() as process:
             try:
                 lines += process.submit(run_workload, name, *limits).result()
             except Exception:

@@ -1,14 +1,11 @@
 // wide MODEL RULES.so X.bin KIND.bin WIDTH THREADS: times the public call that labels columns in
 // memory. The files hold float32 vectors and an int32 category.
-#include <math.h>
 #include <proviso/proviso.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "runtime/base/file.h"
 #include "runtime/base/job.h"
-
-enum { RUNS = 15 };
 
 static pv_status run(char **words, pv_error *err) {
     pv_model *model;
@@ -32,14 +29,14 @@ static pv_status run(char **words, pv_error *err) {
         {PV_INT32, 1, rows, .values = kinds.data},
     };
     PV_TRY(pv_data_from_columns(names, columns, PV_COUNT(columns), &data, err));
-    double best = INFINITY;
-    for (size_t i = 0; i < RUNS; i++) {
+    double seconds = 0;
+    for (size_t i = 0; i < 2; i++) { // The first only warms the process, as the peers' is warm.
         pv_result_free(result);
         double start = pv_now();
         PV_TRY(pv_predictor_predict(predictor, data, options, &result, err));
-        best = fmin(best, pv_now() - start);
+        seconds = pv_now() - start;
     }
-    printf("{\"seconds\": %g, \"labels\": [", best);
+    printf("{\"seconds\": %g, \"labels\": [", seconds);
     for (size_t row = 0; row < rows; row++)
         printf("%s%d", row ? "," : "", pv_result_labels(result)[row]);
     puts("]}");

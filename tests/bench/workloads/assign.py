@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tests.bench import batches
-from tests.bench.frame import Bench, best_of
+from tests.bench.frame import Bench, clocked, in_turn
 
 SIZE = 2_000
 RULES = f"labels y: 1..{SIZE}\nrule one_each: require distinct label\n"
@@ -21,7 +21,7 @@ def run(bench: Bench) -> None:
     }
     for name, (costs, target) in shapes.items():
         command = (*batches.pose(bench, RULES, costs), "--scores-are", "costs")
-        ours, report = batches.solve_time(bench, command)
-        theirs, cells = best_of(3, partial(linear_sum_assignment, costs))
+        peer = clocked(partial(linear_sum_assignment, costs))
+        (ours, report), (theirs, cells) = in_turn(5, batches.solving(bench, command), peer)
         bench.agree(abs(report["total_score"] - costs[cells].sum()) < 1e-9, "the least total cost")
-        bench.race(f"{SIZE:,} rows and labels, {name}", ours, "SciPy", theirs, target)
+        bench.race(f"{SIZE:,} rows and labels, {name}", ours, "SciPy, 1 thread", theirs, target)

@@ -2,7 +2,7 @@
 
 import random
 
-from tests.bench.frame import Bench, best_of
+from tests.bench.frame import Bench, median_of
 
 
 def rulebook() -> str:
@@ -21,7 +21,7 @@ def rulebook() -> str:
 
 def run(bench: Bench) -> None:
     rules = bench.write("rules.req", rulebook())
-    seconds, report = best_of(1, lambda: bench.json("check", rules, statuses=(1,)))
+    seconds, report = median_of(3, lambda: bench.json("check", rules, statuses=(1,)))
     bench.agree(report["colliding"] == ["r57", "r140"], "the colliding pair")
     bench.agree(report["undecided"] == 0, "every question is answered")
     bench.at_most("every finding on 200 rules", seconds, 5)

@@ -17,11 +17,12 @@ def build() -> nn.Module:
 
 def run(bench: Bench) -> None:
     task = fashion()
-    ours = fit_ours(bench, task, 2, "--learner", "cnn", "--epochs", 1)
-    bench.note("right on the test images", f"{ours.accuracy:.1%}")
-    race(bench, "fit one epoch", ours, "PyTorch", fit_torch(bench, task, 2, 1, build), 1)
+    side = fit_ours(bench, task, "--learner", "cnn", "--epochs", 1)
+    peers = {"PyTorch": (fit_torch(bench, task, 1, build), 1)}
+    seconds, right = race(bench, "fit one epoch", side, peers)
+    bench.note("right on the test images", f"{right:.1%}")
     # Forward twice, since a last pass measures the loss. On the way back, pooling leaves a
     # convolution a quarter of its products.
     first, second, dense = 28 * 28 * 9 * 16, 14 * 14 * 9 * 16 * 32, 1568 * 128 + 128 * 10
     products = 2 * (first + second + dense) + (first + 2 * second) / 4 + 2 * dense
-    bench.roofline(ours.seconds, operations=2 * products * len(task.train.labels))
+    bench.roofline(seconds, operations=2 * products * len(task.train.labels))

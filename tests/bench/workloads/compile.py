@@ -3,21 +3,21 @@
 import numpy as np
 
 from tests.bench import rulebooks
-from tests.bench.frame import ROOT, Bench, best_of, show_seconds
+from tests.bench.frame import ROOT, Bench, median_of, show_seconds
 
 WIDE = 50_000
 
 
 def time_compiling(bench: Bench, path: object, runs: int) -> float:
-    return best_of(runs, lambda: bench.proviso("compile", path, "-o", "rules.so"))[0]
+    return median_of(runs, lambda: bench.proviso("compile", path, "-o", "rules.so"))[0]
 
 
 def seven_rules(bench: Bench) -> None:
     path = ROOT / "examples/covertype/covertype.req"
-    bench.at_most("seven rules, source to `.so`", time_compiling(bench, path, 3), 0.5)
+    bench.at_most("seven rules, source to `.so`", time_compiling(bench, path, 5), 0.5)
     inputs = bench.json("info", path)["inputs"]
     bench.write("empty.csv", ",".join(declared["name"] for declared in inputs) + "\n")
-    seconds, _ = best_of(10, lambda: bench.proviso("mask", path, "empty.csv", "--engine=compile"))
+    seconds, _ = median_of(10, lambda: bench.proviso("mask", path, "empty.csv", "--engine=compile"))
     bench.at_most("a cached start, the whole process", seconds, 0.02)
 
 

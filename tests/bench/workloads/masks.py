@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tests.bench import descriptor, rulebooks
-from tests.bench.frame import Bench, best_of
+from tests.bench.frame import Bench, clocked, in_turn
 
 ROWS, LABELS, RULES = 4_000_000, 16, 40
 ALL = (1 << LABELS) - 1
@@ -39,21 +39,11 @@ def with_proviso(bench: Bench, rules: descriptor.Descriptor, data: Data) -> Mask
     return run_all
 
 
-def with_numba(rules: list[rulebooks.Rule], data: Data) -> Masker:
-    """One parallel loop with no branch, and the rules written into it as constants."""
-    lines = [
-        f"def masks(out, {', '.join(data)}):",
-        "  for i in prange(len(out)):",
-        "    m = u32(0)",
-    ]
-    for r in rules:
-        values = sum(1 << value for value in r.values)
-        fires = f"(x{r.low}[i] < {r.below}) & (x{r.high}[i] > {r.above})"
-        member = f"u32(u32({values}) >> u32(c{r.category}[i] & 31))"
-        lines.append(f"    m |= u32(u32(u32({fires}) & {member}) * u32({r.bits}))")
-    lines.append(f"    out[i] = u32({ALL}) & ~m")
+def loop_over(data: Data, body: list[str]) -> Masker:
+    """One parallel loop of Numba's, whose body makes a mask `m` of row `i`."""
+    lines = [f"def masks(out, {', '.join(data)}):", "  for i in prange(len(out)):"]
     scope: dict[str, Any] = {"prange": numba.prange, "u32": np.uint32}
-    exec("\n".join(lines), scope)
+    exec("\n    ".join(["\n".join(lines), *body, "out[i] = m"]), scope)
     loop, out = numba.njit(parallel=True)(scope["masks"]), np.zeros(ROWS, np.uint32)
 
     def run_all() -> NDArray[Any]:
@@ -61,6 +51,22 @@ def with_numba(rules: list[rulebooks.Rule], data: Data) -> Masker:
         return out
 
     return run_all
+
+
+def with_numba(rules: list[rulebooks.Rule], data: Data) -> Masker:
+    """It has no branch, and the rules are written into it as constants."""
+    body = ["m = u32(0)"]
+    for r in rules:
+        values = sum(1 << value for value in r.values)
+        fires = f"(x{r.low}[i] < {r.below}) & (x{r.high}[i] > {r.above})"
+        member = f"u32(u32({values}) >> u32(c{r.category}[i] & 31))"
+        body.append(f"m |= u32(u32(u32({fires}) & {member}) * u32({r.bits}))")
+    return loop_over(data, [*body, f"m = u32({ALL}) & ~m"])
+
+
+def plain_read(data: Data) -> Masker:
+    words = {name: column.view(f"u{column.itemsize}") for name, column in data.items()}
+    return loop_over(words, ["m = " + " | ".join(f"{name}[i]" for name in words)])
 
 
 def with_polars(rules: list[rulebooks.Rule], data: Data) -> Masker:
@@ -81,10 +87,19 @@ def run(bench: Bench) -> None:
     rules = rulebooks.draw(RULES, LABELS)
     bench.proviso("compile", bench.write("rules.req", rulebooks.source(rules, LABELS)))
     compiled = descriptor.load(bench.scratch / "rules.so")
-    ours, masks = best_of(15, with_proviso(bench, compiled, data))
+    sides = (
+        with_proviso(bench, compiled, data),
+        with_polars(rules, data),
+        with_numba(rules, data),
+        plain_read(data),
+    )
+    (ours, masks), *peers, (read, _) = in_turn(11, *map(clocked, sides))
+    # No code can be much quicker than a plain read, so coming near that meets the target too.
+    at_ceiling = read / ours >= 0.8
     what = f"4 million rows, 40 rules ({compiled.vector_code.decode()})"
-    for name, peer, runs, target in ("Polars", with_polars, 5, 8), ("Numba", with_numba, 15, 2):
-        theirs, answer = best_of(runs, peer(rules, data))
+    for (name, target), (theirs, answer) in zip(
+        {"Polars": 10, "Numba": 2}.items(), peers, strict=True
+    ):
         bench.agree(np.array_equal(answer, masks), f"masks from {name}")
-        bench.race(what, ours, name, theirs, target)
-    bench.roofline(ours, bytes_read=sum(column.nbytes for column in data.values()))
+        bench.race(what, ours, name, theirs, None if at_ceiling else target)
+    bench.race(what, ours, "a plain read of the columns", read, 0.8 if at_ceiling else None)

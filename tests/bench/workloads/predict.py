@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from tests.bench import covertype
-from tests.bench.frame import Bench, best_of
+from tests.bench.frame import Bench, clocked, in_turn
 
 AREAS = ["rawah", "neota", "comanche_peak", "cache_la_poudre"]
 TYPES = {"wilderness_area": pl.Enum(AREAS), "soil_type": pl.UInt8}
@@ -66,9 +66,11 @@ def run(bench: Bench) -> None:
     ours_path, theirs_path = bench.scratch / "ours.csv", bench.scratch / "theirs.csv"
     train = bench.data("covertype/train.csv")
     bench.proviso("train", covertype.RULES, train, "-o", "same.pvm", "--verifier", "inference")
-    ours, _ = best_of(15, lambda: bench.proviso("predict", "same.pvm", test, "-o", ours_path))
-    theirs, _ = best_of(7, lambda: peer.predict(test, theirs_path))
+    (ours, _), (theirs, _) = in_turn(
+        11,
+        clocked(lambda: bench.proviso("predict", "same.pvm", test, "-o", ours_path)),
+        clocked(lambda: peer.predict(test, theirs_path)),
+    )
     same = pl.read_csv(ours_path)["prediction"] == pl.read_csv(theirs_path)["prediction"]
     bench.agree(same.sum() > 0.999 * len(same), "two fits' labels, but for near ties")
     bench.race("565,892 rows, CSV to CSV", ours, "Polars with NumPy", theirs, 3)
-    bench.roofline(ours, bytes_read=test.stat().st_size)

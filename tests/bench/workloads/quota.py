@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from ortools.graph.python import min_cost_flow
 
 from tests.bench import batches
-from tests.bench.frame import Bench
+from tests.bench.frame import Bench, in_turn
 
 ROWS, LABELS = 1_000_000, 10
 RULES = "labels y: 0..9\nrule quota for l in labels: require share(label == l) <= 10.5%\n"
@@ -42,10 +42,13 @@ def peer(scores: NDArray[np.float64]) -> tuple[float, float]:
 def run(bench: Bench) -> None:
     noise = np.random.default_rng(0).normal(size=(ROWS, LABELS))
     scores = np.rint(UNITS * (noise + np.linspace(1, 0, LABELS))) / UNITS
-    small, _ = batches.solve_time(bench, batches.pose(bench, RULES, scores[: ROWS // 10]))
-    ours, report = batches.solve_time(bench, batches.pose(bench, RULES, scores))
-    theirs, best = peer(scores)
+    ((small, _),) = in_turn(
+        3, batches.solving(bench, batches.pose(bench, RULES, scores[: ROWS // 10]))
+    )
+    solving = batches.solving(bench, batches.pose(bench, RULES, scores))
+    (ours, report), (theirs, best) = in_turn(3, solving, lambda: peer(scores))
     bench.agree(abs(report["total_score"] - best) < 0.1 / UNITS, "the best total score")
-    bench.race(f"{ROWS:,} rows, {report['rows_repaired']:,} moved", ours, "OR-Tools", theirs, 20)
+    bench.race(
+        f"{ROWS:,} rows, {report['rows_repaired']:,} moved", ours, "OR-Tools, 1 thread", theirs, 20
+    )
     bench.at_most(f"{ROWS:,} rows over {ROWS // 10:,}", ours / small, 15, "×")
-    bench.roofline(ours, bytes_read=scores.nbytes)

@@ -2,19 +2,19 @@
 
 import json
 import re
-import statistics
 import subprocess
 import sys
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import IO, cast
 
 import lightgbm
 
-from tests.bench.frame import BUILD, Bench
+from tests.bench.frame import BUILD, Bench, in_turn
 from tests.bench.tree_races import read
 
 RULES = "labels defaulted: 0, 1\n" + "".join(
@@ -47,11 +47,11 @@ def serving(bench: Bench, *command: str | Path) -> Iterator[tuple[str, int]]:
             server.terminate()
 
 
-def seconds_a_request(bench: Bench, address: str) -> float:
+def load(bench: Bench, address: str) -> tuple[float, None]:
     command = ["wrk", "-t1", "-c16", "-d2s", "-s", "post.lua", address]
     report = subprocess.check_output(command, cwd=bench.scratch, text=True)
     bench.agree("Non-2xx" not in report and "Socket errors" not in report, report)
-    return 1 / float(re.findall(r"Requests/sec: *(\S+)", report)[0])
+    return 1 / float(re.findall(r"Requests/sec: *(\S+)", report)[0]), None
 
 
 def held(process: int) -> tuple[float, int]:
@@ -106,7 +106,7 @@ def run(bench: Bench) -> None:
         serving(bench, sys.executable, "-c", PEER) as (theirs, _),
     ):
         bench.agree(all(label(ours, x) == label(theirs, x) for x in records), "the labels")
-        times = [[seconds_a_request(bench, side) for side in (ours, theirs)] for _ in range(3)]
-        our_time, their_time = map(statistics.median, zip(*times, strict=True))
+        sides = [partial(load, bench, address) for address in (ours, theirs)]
+        (our_time, _), (their_time, _) = in_turn(3, *sides)
         bench.race("a request", our_time, "FastAPI and LightGBM, one worker", their_time, 10)
         leaks(bench, ours, process, records[0])

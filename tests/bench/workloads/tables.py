@@ -6,7 +6,7 @@ Times are the whole command on a compiled `.so`, so they include loading the tab
 import numpy as np
 from numpy.typing import NDArray
 
-from tests.bench.frame import Bench, best_of, show_seconds
+from tests.bench.frame import Bench, median_of, show_seconds
 
 ROWS, DRUGS, ITEMS = 1_000_000, 32, 3
 
@@ -25,7 +25,9 @@ def time_masks(bench: Bench, size: int, others: int, taken: NDArray[np.int64]) -
     lines = (f"d{a},medicine {b}\n" for a, b in zip(drug.tolist(), other.tolist(), strict=True))
     bench.write("interactions.csv", "drug,other\n" + "".join(lines))
     bench.proviso("compile", bench.write("rules.req", RULES))
-    seconds, _ = best_of(3, lambda: bench.proviso("mask", "rules.so", "rows.csv", "-o", "out.npy"))
+    seconds, _ = median_of(
+        3, lambda: bench.proviso("mask", "rules.so", "rows.csv", "-o", "out.npy")
+    )
     clashes = np.zeros((others, DRUGS), bool)
     clashes[other, drug] = True
     allowed = np.load(bench.scratch / "out.npy")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tests.bench.frame import Bench, best_of
+from tests.bench.frame import Bench, clocked, in_turn
 
 ROWS, FEATURES, LABELS, GROUPS, ALLOWED = 100_000, 256, 1000, 200, 50
 TRAINING_ROWS = 2000  # The time does not depend on how good the weights are.
@@ -60,11 +60,14 @@ def run(bench: Bench) -> None:
         return labels
 
     arguments = ("wide.pvm", "./wide.so", "x.bin", "kind.bin", FEATURES, bench.threads)
-    ours = bench.driver("wide", *arguments)
-    plain, _ = best_of(5, with_no_rules)
-    skilled, expected = best_of(5, grouped)
+    (seconds, ours), (plain, _), (skilled, expected) = in_turn(
+        5,
+        lambda: ((report := bench.driver("wide", *arguments))["seconds"], report),
+        clocked(with_no_rules),
+        clocked(grouped),
+    )
     # Sums in another order may break a near tie the other way.
     bench.agree((np.array(ours["labels"]) != expected).sum() <= 5, "the labels")
-    bench.race("label 100,000 rows", ours["seconds"], "NumPy with no rules", plain, 8)
-    bench.race("label 100,000 rows", ours["seconds"], "NumPy, rows grouped by mask", skilled)
-    bench.roofline(ours["seconds"], bytes_read=x.nbytes, operations=2 * x.size * ALLOWED)
+    bench.race("label 100,000 rows", seconds, "NumPy with no rules", plain, 8)
+    bench.race("label 100,000 rows", seconds, "NumPy, rows grouped by mask", skilled)
+    bench.roofline(seconds, bytes_read=x.nbytes, operations=2 * x.size * ALLOWED)
