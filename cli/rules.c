@@ -96,7 +96,21 @@ const cli_command cli_check = {
     .show = show_check,
 };
 
+static pv_status diff_models(cli_call *call) {
+    pv_predictor *after = NULL;
+    CLI_TRY(pv_predictor_open(call->operands[0], call->options, &call->predictor, NULL, call->err));
+    CLI_TRY(cli_open_data(call, 2));
+    CLI_TRY(pv_predictor_open(call->operands[1], call->options, &after, NULL, call->err));
+    pv_status status = pv_predictor_diff(call->predictor, after, call->data, call->options,
+                                         &call->result, call->err);
+    pv_predictor_free(after);
+    return status;
+}
+
 static pv_status diff(cli_call *call) {
+    if (call->operand_count > 2 && !cli_given(call, "set") && pv_path_is_model(call->operands[0]) &&
+        pv_path_is_model(call->operands[1]))
+        return diff_models(call);
     CLI_TRY(cli_inspect_rules(call, call->operands[0], &call->rules));
     CLI_TRY(cli_inspect_rules(call, call->operands[1], &call->other_rules));
     CLI_TRY(cli_open_data(call, 2));
@@ -115,8 +129,8 @@ const cli_command cli_diff = {
     .usage = "OLD NEW [DATA]",
     .summary = "Show what a change to the rules does",
     .details = "Proves that the row rules are equivalent, or shows a row for each label that is "
-               "newly allowed or forbidden. With data, it also counts the rows that change. Ends "
-               "with status 1 if the rules differ.",
+               "newly allowed or forbidden. With data, it also counts the rows that change, and "
+               "for two models the decisions. Ends with status 1 if the rules differ.",
     .example = "proviso diff approved.req draft.req patients.csv",
     .least_operands = 2,
     .most_operands = SIZE_MAX,

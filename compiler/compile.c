@@ -80,7 +80,7 @@ static pv_status run_on_stored(pv_compiler *c, pv_program **out, pv_error *err) 
     const pv_sources *stored = &c->stored->sources;
     pv_sources *sources = &c->program->sources;
     if (have_same_settings(stored, sources)) {
-        if (!stored->verbatim) return pv_program_copy(c->stored, out, err);
+        if (!stored->verbatim && !c->queries) return pv_program_copy(c->stored, out, err);
         sources->inherited = stored->inherited;
     }
     sources->former = stored->former;
@@ -95,8 +95,8 @@ static pv_status run_on_stored(pv_compiler *c, pv_program **out, pv_error *err) 
 }
 
 static pv_status compile(const pv_source_file *first, const pv_program *stored,
-                         const pv_compile_options *options, pv_diagnostics *diagnostics,
-                         pv_program **out, pv_error *err) {
+                         const pv_compile_options *options, struct pv_queries *queries,
+                         pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
     pv_diagnostics unwanted = {0};
     pv_compiler c;
     pv_status status;
@@ -104,6 +104,7 @@ static pv_status compile(const pv_source_file *first, const pv_program *stored,
     bool started =
         pv_compiler_start(&c, first->name, first->content, diagnostics ? diagnostics : &unwanted);
     c.stored = stored;
+    c.queries = queries;
     if (started && add_settings(&c, options)) {
         if (first->path) c.program->sources.files->path = c.program->sources.files->name;
         status = stored ? run_on_stored(&c, out, err) : run(&c, out, err);
@@ -118,7 +119,7 @@ static pv_status compile(const pv_source_file *first, const pv_program *stored,
 pv_status pv_compile_text(const char *path, pv_text text, const pv_compile_options *options,
                           pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
     pv_source_file first = {.name = path, .content = text};
-    return compile(&first, NULL, options, diagnostics, out, err);
+    return compile(&first, NULL, options, NULL, diagnostics, out, err);
 }
 
 pv_status pv_compile_file(const char *path, const pv_compile_options *options,
@@ -131,12 +132,17 @@ pv_status pv_compile_file(const char *path, const pv_compile_options *options,
                          "%s is longer than 16 MB, which is the limit on source", path);
     pv_source_file first = {
         .name = path, .path = path, .content = {pv_buffer_string(&content), content.size}};
-    if (status == PV_OK) status = compile(&first, NULL, options, diagnostics, out, err);
+    if (status == PV_OK) status = compile(&first, NULL, options, NULL, diagnostics, out, err);
     pv_buffer_free(&content);
     return status;
 }
 
 pv_status pv_compile_stored(const pv_program *stored, const pv_compile_options *options,
                             pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
-    return compile(stored->sources.files, stored, options, diagnostics, out, err);
+    return compile(stored->sources.files, stored, options, NULL, diagnostics, out, err);
+}
+
+pv_status pv_compile_queries(const pv_program *stored, struct pv_queries *queries,
+                             pv_diagnostics *diagnostics, pv_program **out, pv_error *err) {
+    return compile(stored->sources.files, stored, NULL, queries, diagnostics, out, err);
 }

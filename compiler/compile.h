@@ -24,4 +24,9 @@ pv_status pv_compile_text(const char *path, pv_text text, const pv_compile_optio
 pv_status pv_compile_stored(const pv_program *stored, const pv_compile_options *options,
                             pv_diagnostics *diagnostics, pv_program **out, pv_error *err);
 
+// Compiles the stored source again, for `check`: see semantics/slips/queries.h.
+struct pv_queries;
+pv_status pv_compile_queries(const pv_program *stored, struct pv_queries *queries,
+                             pv_diagnostics *diagnostics, pv_program **out, pv_error *err);
+
 #endif

@@ -3,15 +3,17 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "compiler/syntax/ast.h"
+#include "runtime/base/list.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 #include "runtime/data/profile.h"
 #include "runtime/rules/ir.h"
 
-enum { LINE_WIDTH = 96, COMMENT_COLUMN = 44, SUSPICIOUS_LABELS = 100 };
+enum { LINE_WIDTH = 96, COMMENT_COLUMN = 44, SUSPICIOUS_LABELS = 100, MOST_ITEMS = 1000 };
 
 typedef struct writer {
     const pv_read_options *options;
@@ -48,7 +50,9 @@ static void put_quoted(pv_buffer *out, pv_text text) {
     pv_buffer_puts(out, "\"");
 }
 
+// List items, unlike labels and a category's values, always need quotes.
 static void put_values(writer *self, const pv_input *input) {
+    bool items = input->type == PV_INPUT_LIST;
     for (size_t i = 0; i < input->value_count; i++) {
         pv_text value = input->values[i];
         pv_buffer_puts(self->out, i ? "," : "");
@@ -56,8 +60,8 @@ static void put_values(writer *self, const pv_input *input) {
             end_line(self);
             pv_buffer_puts(self->out, "   ");
         }
-        pv_buffer_puts(self->out, " ");
-        if (pv_is_plain_word(value) || pv_is_plainly_whole(value))
+        pv_buffer_puts(self->out, items && !i ? "" : " ");
+        if (!items && (pv_is_plain_word(value) || pv_is_plainly_whole(value)))
             pv_buffer_add(self->out, value.data, value.size);
         else
             put_quoted(self->out, value);
@@ -137,6 +141,61 @@ static pv_text choose_name(writer *self, const pv_column_profile *column) {
     return (pv_text){pv_buffer_string(name), name->size};
 }
 
+// The cell's items, packed. No data if it has none.
+static pv_text split(writer *self, const pv_column_profile *column, pv_text cell) {
+    pv_buffer_clear(&self->scratch);
+    char *room = pv_buffer_room(&self->scratch, cell.size + 1);
+    if (!room || !column->came_as_lists || *cell.data != '[')
+        return room ? pv_list_split(cell, room) : (pv_text){0};
+    for (size_t at = 0; at + 1 < cell.size; at++)
+        room[at] = (char)(at == 0 || cell.data[at] == ';' ? *PV_ITEM_START : cell.data[at]);
+    return (pv_text){room, cell.size - 1};
+}
+
+// An item that spells a missing value would, once declared, change what such a cell means.
+static bool can_be_declared(const writer *self, pv_text item) {
+    bool fit = !pv_is_missing_marker(item);
+    for (size_t at = 0; at < item.size; at++) fit &= (unsigned char)item.data[at] >= ' ';
+    for (size_t i = 0; i < self->options->missing_count; i++) {
+        const char *mark = self->options->missing[i];
+        fit &= strlen(mark) != item.size || strncasecmp(mark, item.data, item.size) != 0;
+    }
+    return fit;
+}
+
+static int by_spelling(const void *left, const void *right) {
+    return strcasecmp(((const pv_text *)left)->data, ((const pv_text *)right)->data);
+}
+
+// With its items declared, a misspelt one is caught, in a rule or in the data.
+static void put_vocabulary(writer *self, const pv_column_profile *column) {
+    pv_names folded = {0};
+    pv_arena arena = {0};
+    pv_text *items = PV_NEW(&arena, pv_text, MOST_ITEMS + 1);
+    bool fit = items != NULL;
+    for (size_t i = 0; fit && i < column->input.value_count; i++) {
+        pv_text rest = split(self, column, column->input.values[i]), item;
+        while (fit && pv_list_next(&rest, &item)) {
+            size_t count = folded.count;
+            pv_text key = pv_text_fold(item, &self->key);
+            arena.failed |= pv_names_add(&folded, key.data, key.size) < 0;
+            if (folded.count > count) items[count] = pv_arena_text(&arena, item);
+            fit = !arena.failed && key.size && folded.count <= MOST_ITEMS &&
+                  can_be_declared(self, item);
+        }
+    }
+    if (fit && folded.count) {
+        qsort(items, folded.count, sizeof *items, by_spelling);
+        pv_buffer_puts(self->out, " of {");
+        put_values(
+            self, &(pv_input){.type = PV_INPUT_LIST, .values = items, .value_count = folded.count});
+        pv_buffer_puts(self->out, "}");
+    }
+    self->key.failed |= arena.failed;
+    pv_names_free(&folded);
+    pv_arena_free(&arena);
+}
+
 static void put_type(writer *self, const pv_column_profile *column) {
     static const char names[][9] = {
         [PV_INPUT_NUMBER] = "number",    [PV_INPUT_INTEGER] = "integer", [PV_INPUT_BOOL] = "bool",
@@ -146,6 +205,7 @@ static void put_type(writer *self, const pv_column_profile *column) {
     const pv_input *input = &column->input;
     pv_buffer_puts(self->out, names[input->type]);
     if (input->type == PV_INPUT_CATEGORY) put_values(self, input);
+    if (input->type == PV_INPUT_LIST) put_vocabulary(self, column);
     if (input->type == PV_INPUT_VECTOR) pv_buffer_printf(self->out, "(%u)", input->width);
     if (input->type == PV_INPUT_IMAGE) {
         pv_buffer_printf(self->out, "(%u, %u", input->shape[0], input->shape[1]);

@@ -78,10 +78,10 @@ static pv_shown count_at(const json_t *object, const char *key) {
 }
 
 static void show_change(const json_t *change, pv_buffer *out) {
-    pv_buffer_puts(out, says(change, "kind", "allowed")     ? "+ "
-                        : says(change, "kind", "forbidden") ? "- "
-                        : says(change, "kind", "note")      ? "note: "
-                                                            : "~ ");
+    pv_buffer_puts(out, says(change, "kind", "allowed")                           ? "+ "
+                        : says(change, "kind", "forbidden")                       ? "- "
+                        : pv_change_is_remark(pv_json_shown(change, "kind").text) ? "note: "
+                                                                                  : "~ ");
     const char *message = json_string_value(json_object_get(change, "message"));
     for (const char *at = message; *at; at++) { // on one line, and with no control bytes
         if ((unsigned char)*at > ' ')
@@ -94,6 +94,14 @@ static void show_change(const json_t *change, pv_buffer *out) {
     if (example) pv_diagnostics_render_example(example, out);
     if (json_object_get(change, "rows"))
         pv_buffer_printf(out, "      = rows of the data: %s\n", count_at(change, "rows").text);
+}
+
+static void show_first_rows(const json_t *rows, pv_buffer *out) {
+    size_t index;
+    const json_t *row;
+    json_array_foreach (rows, index, row)
+        pv_buffer_printf(out, "%s%lld", index ? ", " : ", starting with ",
+                         (long long)json_integer_value(row));
 }
 
 static void show_diff(const json_t *diff, pv_buffer *out) {
@@ -112,20 +120,51 @@ static void show_diff(const json_t *diff, pv_buffer *out) {
     if (!json_object_get(diff, "rows")) return;
     pv_buffer_printf(out, "%s of %s rows change", count_at(diff, "rows_changed").text,
                      count_at(diff, "rows").text);
-    json_array_foreach (json_object_get(diff, "first_changed"), index, item)
-        pv_buffer_printf(out, "%s%lld", index ? ", " : ", starting with ",
-                         (long long)json_integer_value(item));
+    show_first_rows(json_object_get(diff, "first_changed"), out);
     if (json_integer_value(json_object_get(diff, "rows_bad")))
         pv_buffer_printf(out, "; %s bad rows were skipped", count_at(diff, "rows_bad").text);
     pv_buffer_puts(out, ".\n");
+    if (!json_object_get(diff, "decisions_changed")) return;
+    pv_buffer_printf(out, "The models decide %s of them differently",
+                     count_at(diff, "decisions_changed").text);
+    show_first_rows(json_object_get(diff, "first_decisions_changed"), out);
+    pv_buffer_puts(out, ".\n");
 }
 
-pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_data *data,
-                        const pv_options *options, pv_result **out, pv_error *err) {
+// The rules can be compared on data that the models cannot decide, so that is only a warning.
+static pv_status compare_decisions(pv_call *call, const pv_predictor *const predictors[2],
+                                   pv_error *err) {
+    pv_decider deciders[2];
+    pv_source *sources[2] = {0};
+    pv_status status = pv_data_can_be_reread(call->data)
+                           ? PV_OK
+                           : pv_fail(err, PV_ERROR_USAGE, "the data can be read only once");
+    for (size_t side = 0; side < 2 && status == PV_OK; side++) {
+        deciders[side] = pv_call_decider(call, predictors[side]);
+        status = pv_data_open(call->data, pv_source_name(call->source),
+                              pv_source_options(call->source), &sources[side], err);
+    }
+    pv_job quiet = call->job; // The first reading has made its remarks.
+    quiet.remark = NULL;
+    if (status == PV_OK) status = pv_diff_decisions(deciders, sources, &quiet, call->report, err);
+    pv_source_free(sources[0]);
+    pv_source_free(sources[1]);
+    if (status != PV_ERROR_USAGE && status != PV_ERROR_DATA) return status;
+    pv_job_remark(&call->job, PV_LEVEL_WARNING, "the models' decisions were not compared: %s",
+                  err->message);
+    return PV_OK;
+}
+
+pv_status pv_predictor_diff(const pv_predictor *before, const pv_predictor *after,
+                            const pv_data *data, const pv_options *options, pv_result **out,
+                            pv_error *err) {
     pv_call call;
     pv_status status = pv_call_begin(&call, data, options, err);
     pv_prove_options proving = {.time_limit = call.options->train.time_limit, .data = call.source};
-    if (status == PV_OK) status = pv_diff(before, after, &proving, &call.job, &call.report, err);
+    if (status == PV_OK)
+        status = pv_diff(before->rules, after->rules, &proving, &call.job, &call.report, err);
+    if (status == PV_OK && data && before->model && after->model)
+        status = compare_decisions(&call, (const pv_predictor *[]){before, after}, err);
     if (status == PV_OK) {
         call.result->unmet =
             json_is_true(json_object_get(call.report, "differ")) ||
@@ -133,6 +172,12 @@ pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_
         show_diff(call.report, &call.result->bytes);
     }
     return pv_call_end(&call, status, out, err);
+}
+
+pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_data *data,
+                        const pv_options *options, pv_result **out, pv_error *err) {
+    return pv_predictor_diff(&(pv_predictor){.rules = before}, &(pv_predictor){.rules = after},
+                             data, options, out, err);
 }
 
 // A certificate is met only where it shows that everything holds.

@@ -32,6 +32,7 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, SHIPPED, LAST } need;
     X(texts_c, ROWS, "runtime/rules/machine/texts.c")                                              \
     X(probes_c, ROWS, "runtime/rules/machine/probes.c")                                            \
     X(strike_c, ROWS, "runtime/rules/machine/strike.c")                                            \
+    X(near_miss_c, ROWS, "runtime/rules/machine/near_miss.c")                                      \
     X(rows_c, ROWS, "runtime/rules/machine/rows.c")                                                \
     X(patterns_c, PATTERNS, "runtime/rules/machine/patterns.c")                                    \
     X(continuations_c, PATTERNS, "runtime/rules/machine/continuations.c")                          \

@@ -37,6 +37,28 @@ static bool rules_allow(const pv_space_side *side, const pv_goal *goal) {
     return true;
 }
 
+static size_t count_avoided(const pv_space_side *side, int32_t label) {
+    size_t count = 0;
+    for (size_t i = 0; i < side->program->statement_count; i++) {
+        const pv_statement *statement = &side->program->statements[i];
+        count += statement->kind == PV_STATEMENT_AVOID &&
+                 !node_holds(side, statement->condition, &(pv_goal){.label = label});
+    }
+    return count;
+}
+
+static bool is_open(pv_space_side *side, int32_t label) {
+    if (!pv_mask_has(side->masks, (size_t)label)) return false;
+    size_t own = count_avoided(side, label);
+    if (own && side->fewest_avoided == SIZE_MAX) {
+        PV_EACH_LABEL (other, side->masks, side->words) {
+            size_t count = count_avoided(side, other);
+            if (count < side->fewest_avoided) side->fewest_avoided = count;
+        }
+    }
+    return !own || own == side->fewest_avoided;
+}
+
 static bool rules_collide(const pv_space_side *side, const bool *chosen) {
     for (size_t label = 0; label < pv_label_count(side->program); label++) {
         pv_goal allowed = pv_goal_allowed((int32_t)label, chosen);
@@ -63,6 +85,7 @@ bool pv_goal_holds(const pv_space *space, const pv_goal *goal, const bool *chose
     case PV_GOAL_NODE: truth = node_holds(side, goal->index, goal); break;
     case PV_GOAL_RULE: truth = rule_allows(side, goal->index, goal); break;
     case PV_GOAL_ALLOWED: truth = rules_allow(side, goal); break;
+    case PV_GOAL_OPEN: truth = is_open((pv_space_side *)side, goal->label); break;
     case PV_GOAL_COLLIDE: truth = rules_collide(side, chosen); break;
     case PV_GOAL_KNOWN: truth = !space->row[goal->index].missing; break;
     case PV_GOAL_BELOW: truth = is_below(&space->row[goal->index], &space->row[goal->other]); break;

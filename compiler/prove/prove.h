@@ -47,12 +47,21 @@ void pv_check_report_free(pv_check_report *report);
 
 // Gives a new object with:
 //   equivalent    a pv_proof's name: that both allow the same labels on every row that both accept
-//   differ        whether any change below is more than a note
+//   differ        whether any change below is more than a remark
 //   changes       each with `kind` and `message`; for a label newly "allowed" or "forbidden" also
 //                 `label`, `rules`, `example` and, with data, `rows`
 //   rows, rows_bad, rows_changed, first_changed      only with data
 pv_status pv_diff(const pv_rules *before, const pv_rules *after, const pv_prove_options *options,
                   const pv_job *job, json_t **out, pv_error *err);
+
+// Whether a change of this kind is listed without making the rules differ.
+bool pv_change_is_remark(const char *kind);
+// Adds `decisions_changed` and `first_decisions_changed`. Each model has a source of the same data.
+pv_status pv_diff_decisions(const pv_decider deciders[2], pv_source *const sources[2],
+                            const pv_job *job, json_t *diff, pv_error *err);
+
+// A new object of each param's value as it was written, or as --set gave it; or NULL.
+json_t *pv_params_json(const pv_sources *sources);
 
 // Adds to a certificate `params`, and `tests` as `check` gives them. Where Z3 is not installed they
 // are "not proved".

@@ -27,12 +27,20 @@ pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t
     return start(prover, rules, count, err);
 }
 
+static pv_prover child_of(const pv_prover *parent) {
+    return (pv_prover){
+        .time_limit = parent->time_limit, .deadline = parent->deadline, .job = parent->job};
+}
+
+pv_status pv_prover_open_within(pv_prover *prover, const pv_rules *rules, pv_prover *parent) {
+    *prover = child_of(parent);
+    return start(prover, &rules, 1, &parent->failure);
+}
+
 pv_status pv_prover_open_pair(pv_prover *prover, const pv_rules *rules, uint32_t input,
                               pv_prover *parent) {
-    *prover = (pv_prover){.space.apart = &pv_rules_program(rules)->inputs[input],
-                          .time_limit = parent->time_limit,
-                          .deadline = parent->deadline,
-                          .job = parent->job};
+    *prover = child_of(parent);
+    prover->space.apart = &pv_rules_program(rules)->inputs[input];
     return start(prover, (const pv_rules *[]){rules, rules}, 2, &parent->failure);
 }
 

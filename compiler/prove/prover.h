@@ -27,7 +27,8 @@ typedef struct pv_prover {
 // Borrows one or two rules. Close it whatever comes back.
 pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t count,
                          double time_limit, const pv_job *job, pv_error *err);
-// For two rows that differ only in an input. It shares the parent's time, and fails into it.
+// These share the parent's time, and fail into it. A pair is two rows that differ only in an input.
+pv_status pv_prover_open_within(pv_prover *prover, const pv_rules *rules, pv_prover *parent);
 pv_status pv_prover_open_pair(pv_prover *prover, const pv_rules *rules, uint32_t input,
                               pv_prover *parent);
 // Returns `status`, or else the first failure since it was opened.

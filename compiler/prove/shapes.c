@@ -268,6 +268,8 @@ uint32_t pv_shape_of_statement(pv_shapes *shapes, size_t side, const pv_statemen
     describe_keys(shapes, side, statement->per, statement->per_count, true, &out);
     describe_keys(shapes, side, statement->order, statement->order != NULL, false, &out);
     if (pv_statement_is_order(statement)) describe_shared_labels(shapes, side, NULL, &out);
+    if (statement->kind == PV_STATEMENT_COST)
+        pv_buffer_u32(&out, pv_shape_of_node(shapes, side, statement->amount));
     if (statement->limit) describe_limit(shapes, side, statement->limit, &out);
     return number(shapes, &out);
 }

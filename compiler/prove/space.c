@@ -280,9 +280,20 @@ static bool replay_side(pv_space *space, pv_space_side *side) {
     space->failed = space->failed || pv_masker_bind(side->masker, side->columns, &err) != PV_OK ||
                     pv_evaluator_bind(side->evaluator, side->columns, &err) != PV_OK;
     if (space->failed) return false;
-    uint8_t bad[2] = {0};
-    pv_masker_run(side->masker, 0, space->blank == PV_NONE ? 1 : 2, side->masks, bad);
-    return !bad[0] && !bad[1];
+    side->bad[1] = 0;
+    side->fewest_avoided = SIZE_MAX;
+    pv_masker_run(side->masker, 0, space->blank == PV_NONE ? 1 : 2, side->masks, side->bad);
+    return !side->bad[0] && !side->bad[1];
+}
+
+// The solver takes such a row to be possible, so this is often why a question stays open.
+static void note_near_miss(pv_space *space) {
+    size_t side = !space->sides[0].bad[0], count;
+    if (space->failed || !space->sides[side].bad[0] || space->sides[!side].bad[0]) return;
+    pv_error err;
+    space->failed = pv_masker_near_misses(space->sides[side].masker, 0, &space->near_miss, 1,
+                                          &count, &err) != PV_OK;
+    if (count) space->near_miss_side = side;
 }
 
 bool pv_space_replay(pv_space *space) {
@@ -293,6 +304,7 @@ bool pv_space_replay(pv_space *space) {
         good &= match_twins(space, twin, i) || match_twins(space, i, twin);
     }
     for (size_t i = 0; i < space->side_count; i++) good &= replay_side(space, &space->sides[i]);
+    if (!good) note_near_miss(space);
     return good;
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/rules/evaluate.h"
+#include "runtime/rules/near_miss.h"
 
 // A data column, with the values that every input which reads it accepts.
 typedef struct pv_cell_range {
@@ -45,8 +46,10 @@ typedef struct pv_space_side {
     pv_evaluator *evaluator;
     pv_input_view *views; // by input
     pv_column *columns;
-    size_t words;    // in a mask
-    uint32_t *masks; // of the row, then of its blanked copy
+    size_t words;          // in a mask
+    uint32_t *masks;       // of the row, then of its blanked copy
+    uint8_t bad[2];        // likewise
+    size_t fewest_avoided; // by any allowed label of the row; SIZE_MAX until it is needed
 } pv_space_side;
 
 // Starts as {0}.
@@ -59,7 +62,10 @@ typedef struct pv_space {
     pv_cell_content *row;
     uint32_t blank;        // the cell that the row's copy lacks, or PV_NONE
     const pv_input *apart; // set before opening: an input with a cell for each side
-    bool failed;           // memory ran out
+    // Of the last row that a side refused for it, and the other, if any, took. Replays only set it.
+    pv_near_miss near_miss;
+    size_t near_miss_side;
+    bool failed; // memory ran out
 } pv_space;
 
 // Borrows the rules. The row starts plain. Free it whatever comes back.
@@ -109,6 +115,7 @@ typedef enum pv_goal_kind {
     PV_GOAL_NODE,    // the condition `index` holds for `label`
     PV_GOAL_RULE,    // the row statements of rule `index` allow `label`
     PV_GOAL_ALLOWED, // so do those of every rule, or of each in `among`
+    PV_GOAL_OPEN,    // `label` is allowed, and no allowed label goes against fewer `avoid`s
     PV_GOAL_COLLIDE, // some `index` rules, or fewer, leave no label between them
     PV_GOAL_KNOWN,   // cell `index` is not missing
     PV_GOAL_BELOW,   // it is known to be below cell `other`

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "compiler/semantics/compiler.h"
+#include "compiler/semantics/slips/slips.h"
 #include "runtime/base/unicode.h"
 
 // A position that is no value's. It is not -1, which is the fallback's.
@@ -263,6 +263,7 @@ static pv_value compare_plain(pv_compiler *c, const pv_expr *where, pv_expr_kind
         return pv_compare_with_day(c, where, how, a, b);
     if (a.kind != b.kind) return refuse_pair(c, where, a, b);
     if (a.kind == PV_KIND_DATE) pv_hold_dates_together(c, a.node, b.node);
+    if (a.kind == PV_KIND_NUMBER) pv_note_bound(c, where, how, a, b);
     if (pv_is_numeric(a.kind)) return compare_numbers(c, how, a.node, b.node);
     if (!pv_is_single(a.kind)) return pv_wrong_kind(c, a, "a single value");
     if (orders(how)) return refuse_order(c, where, a);

@@ -120,6 +120,7 @@ typedef struct pv_compiler {
     pv_sheet *sheets;
     struct pv_bound *bounds; // the constants that numbers are held against, for finding slips
     size_t bound_count;
+    struct pv_queries *queries; // to be made in place of the statements, or NULL
     pv_context at;
     size_t depth;
     size_t moving_reads;    // how often a local that `moves` has been read

@@ -1,6 +1,7 @@
 // Runs the passes of a compilation, and keeps its work within bounds.
 #include "compiler/semantics/compiler.h"
 
+#include "compiler/semantics/slips/slips.h"
 #include "runtime/base/memory.h"
 
 // Steps of recursion. A level of nesting, or a definition inside another, takes a few.
@@ -21,8 +22,8 @@ bool pv_compiler_start(pv_compiler *c, const char *path, pv_text text,
 
 void pv_compiler_run(pv_compiler *c) {
     static void (*const passes[])(pv_compiler *) = {
-        pv_read_units,     pv_declare_all,   pv_lower_rules,  pv_check_costs,
-        pv_lower_features, pv_lower_reasons, pv_check_unused, pv_check_synonyms};
+        pv_read_units,    pv_declare_all, pv_lower_rules,  pv_check_costs,    pv_lower_features,
+        pv_lower_reasons, pv_find_slips,  pv_check_unused, pv_check_synonyms, pv_make_queries};
     for (size_t i = 0; i < PV_COUNT(passes) && !pv_halted(c, (pv_place){0}); i++) passes[i](c);
     if (!pv_halted(c, (pv_place){0}) && !c->reporter.mistakes) pv_ir_finish(&c->ir);
 }

@@ -14,6 +14,7 @@
 #include "runtime/data/limits.h"
 #include "runtime/decide/lines.h"
 #include "runtime/decide/tile.h"
+#include "runtime/rules/near_miss.h"
 #include "runtime/rules/order.h"
 
 // What stands behind one column.
@@ -177,7 +178,7 @@ static pv_status make_mask(pv_row *row, const pv_row_cell *cells, size_t count, 
     uint8_t bad;
     PV_TRY(take_cells(row, cells, count, err));
     pv_masker_run(row->tools.masker, 0, 1, mask, &bad);
-    return bad ? pv_tile_fail_unjudged(&row->plan, err) : PV_OK;
+    return bad ? pv_masker_fail_row(row->tools.masker, 0, NULL, 0, err) : PV_OK;
 }
 
 pv_status pv_row_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,

@@ -302,6 +302,17 @@ static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_
     return PV_OK;
 }
 
+static void warn_of_unjudged_rows(const run *self) {
+    const pv_tile_tools *first = NULL;
+    for (size_t i = 0; i < self->worker_count; i++) {
+        const pv_tile_tools *tools = &self->workers[i].tools;
+        if (tools->first_unjudged && (!first || tools->first_unjudged < first->first_unjudged))
+            first = tools;
+    }
+    if (first && !(self->plan.wants & PV_WANT_UNJUDGED))
+        pv_job_remark(self->plan.job, PV_LEVEL_WARNING, "%s", first->why_unjudged.message);
+}
+
 static void warn_of_looser_rules(const run *self) {
     uint64_t rows = 0, first = UINT64_MAX;
     for (size_t i = 0; i < self->worker_count; i++) {
@@ -353,6 +364,7 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
         PV_TRY(pv_model_bind(decider->model, fields, &plan->binding, err));
     }
     PV_TRY((plan->wants & PV_WANT_WHOLE ? hold : stream)(self, source, fields, err));
+    warn_of_unjudged_rows(self);
     if (may_loosen) warn_of_looser_rules(self);
     // Unless it is asked for scores, a model makes none for the rows that the rules determine.
     if (!(plan->wants & PV_WANT_SCORES)) self->report->total_score = NAN;

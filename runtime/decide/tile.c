@@ -6,6 +6,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/objective/loss.h"
+#include "runtime/rules/near_miss.h"
 
 pv_tile_plan pv_tile_plan_for(const pv_decider *decider, unsigned wants) {
     const pv_program *program = pv_rules_program(decider->rules);
@@ -151,26 +152,25 @@ static pv_status reject(const pv_tile_plan *plan, pv_decisions *tile, size_t row
                    row_number(tile, row), cause.message);
 }
 
-pv_status pv_tile_fail_unjudged(const pv_tile_plan *plan, pv_error *err) {
-    // A reader has already stopped at any cell that it could not read.
-    return pv_fail(err, PV_ERROR_DATA, "%s",
-                   plan->data_name
-                       ? "the rules could not be judged, because a pattern reached its "
-                         "work limit or a text is too long"
-                       : "the row is bad: a required text is missing, a list has an "
-                         "item that it may not hold, or a pattern reached its work limit");
-}
-
-static pv_status make_masks(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
+static pv_status make_masks(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
+                            pv_error *err) {
     pv_masker_run(tile->tools->masker, tile->first, tile->count, tile->masks, tile->bad);
     if (tile->avoided)
         PV_TRY(pv_avoider_count(tile->tools->avoider, tile->first, tile->count, tile->masks,
                                 tile->avoided, tile->bad, err));
     if (!tile->table->bad_count && !memchr(tile->bad, 1, tile->count)) return PV_OK;
-    pv_tile_fail_unjudged(plan, err);
-    for (size_t row = 0; row < tile->count; row++)
-        if (tile->bad[row] || tile->table->bad[tile->first + row])
-            PV_TRY(reject(plan, tile, row, plan->data_name, err));
+    for (size_t row = 0; row < tile->count; row++) {
+        bool unjudged = tile->bad[row] && !tile->table->bad[tile->first + row];
+        uint64_t number = row_number(tile, row);
+        if (unjudged && (!tools->first_unjudged || number < tools->first_unjudged)) {
+            pv_status status =
+                pv_masker_fail_row(tools->masker, tile->first + row, plan->data_name, number, err);
+            if (status != PV_ERROR_DATA || !plan->skip_bad_rows) return status;
+            tools->first_unjudged = number;
+            tools->why_unjudged = *err;
+        }
+        if (tile->bad[row] || tile->table->bad[tile->first + row]) mark_bad(plan, tile, row);
+    }
     return PV_OK;
 }
 
@@ -272,7 +272,7 @@ static void keep_fixed_rows(const pv_tile_plan *plan, pv_decisions *tile) {
 pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
                          pv_error *err) {
     tile->tools = tools;
-    PV_TRY(make_masks(plan, tile, err));
+    PV_TRY(make_masks(plan, tools, tile, err));
     if (plan->compares_former)
         PV_TRY(pv_former_compare(&tools->former, plan->decider, tile, plan->data_name, err));
     if (!tile->labels) return PV_OK;

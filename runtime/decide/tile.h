@@ -39,7 +39,9 @@ typedef struct pv_tile_tools {
     pv_evaluator *evaluator;
     pv_deriver *deriver; // run on the table
     pv_former former;
-    uint32_t *choices; // a tile's masks, with only the least avoided labels
+    uint32_t *choices;       // a tile's masks, with only the least avoided labels
+    uint64_t first_unjudged; // the first skipped row that only the rules found bad, or 0
+    pv_error why_unjudged;
 } pv_tile_tools;
 
 pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, const pv_table *table,
@@ -54,9 +56,6 @@ pv_decisions pv_decisions_slice(const pv_tile_plan *plan, const pv_decisions *al
 
 // The outcome that the column of earlier decisions gives a row of the tile, or PV_NOT_RECORDED.
 int32_t pv_tile_fixed(const pv_decisions *tile, size_t row);
-
-// Fails as for a row that the masker found bad.
-pv_status pv_tile_fail_unjudged(const pv_tile_plan *plan, pv_error *err);
 
 // Fills the tile's arrays.
 pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,

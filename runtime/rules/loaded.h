@@ -25,5 +25,7 @@ struct pv_rules {
 pv_status pv_rules_new(pv_program *program, pv_rules **out, pv_error *err);
 pv_status pv_rules_plan(const pv_rules *rules, pv_plan_purpose purpose, const pv_planned **out,
                         pv_error *err);
+// The masker's interpreter, bound to its columns.
+pv_status pv_masker_machine(pv_masker *masker, pv_scratch **out, pv_error *err);
 
 #endif

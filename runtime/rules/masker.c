@@ -31,6 +31,13 @@ static pv_status bind_machine(pv_masker *self, pv_error *err) {
     return PV_OK;
 }
 
+pv_status pv_masker_machine(pv_masker *masker, pv_scratch **out, pv_error *err) {
+    if (!masker->machine) PV_TRY(start_machine(masker, PV_PLAN_MASKS, err));
+    if (!masker->machine_is_bound) PV_TRY(bind_machine(masker, err));
+    *out = masker->machine;
+    return PV_OK;
+}
+
 static void order_parts(pv_masker *self) {
     const pv_planned *planned = self->planned;
     const pv_plan *plan = &planned->plan;

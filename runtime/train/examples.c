@@ -2,6 +2,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/learn/grouping.h"
 #include "runtime/objective/outcome.h"
+#include "runtime/rules/near_miss.h"
 #include "runtime/train/training.h"
 
 enum { TILE_WORDS = 4096 };
@@ -12,6 +13,7 @@ typedef struct masking {
     size_t words;
     uint32_t *rule_masks; // a tile's, under one rule
     uint8_t *bad;
+    size_t unjudged;
 } masking;
 
 static bool is_contradicted(const masking *self, const uint32_t *masks, size_t first, size_t i) {
@@ -39,12 +41,12 @@ static pv_status blame_rules(masking *self, size_t first, size_t count, pv_error
 
 static pv_status mark_unjudged(masking *self, size_t row, pv_error *err) {
     pv_training *training = self->training;
-    if (!pv_source_options(training->source)->skip_bad_rows) {
-        return pv_fail(
-            err, PV_ERROR_DATA,
-            "%s: row %zu: the rules could not be judged, because a pattern reached its "
-            "work limit or a text is too long; --bad-rows skip goes on without such rows",
-            pv_source_name(training->source), row + 1);
+    bool skips = pv_source_options(training->source)->skip_bad_rows;
+    if (!skips || !self->unjudged++) {
+        pv_status status =
+            pv_masker_fail_row(self->masker, row, pv_source_name(training->source), row + 1, err);
+        if (!skips || status != PV_ERROR_DATA) return status;
+        pv_job_remark(training->job, PV_LEVEL_WARNING, "%s", err->message);
     }
     training->table.bad[row] = 1;
     training->table.bad_count++;

@@ -29,6 +29,8 @@ input years: integer in 0..120 from "age"
 labels drug: ibuprofen, naproxen, codeine
 """
 
+REMARKS = ["reason", "reason", "input_order"]  # on that rewording
+
 
 def diff(proviso, new, *options, status, old=OLD):
     proviso.write("old.req", old)
@@ -38,7 +40,8 @@ def diff(proviso, new, *options, status, old=OLD):
 
 def test_a_reordered_reworded_rulebook_is_equivalent(proviso):
     report = diff(proviso, REWORDED, "--strict", status=0)
-    assert report == {"equivalent": "proved", "differ": False, "changes": [], "remarks": []}
+    assert [change["kind"] for change in report.pop("changes")] == REMARKS
+    assert report == {"equivalent": "proved", "differ": False, "remarks": []}
     assert "Proved: the row rules are equivalent." in proviso("diff", "old.req", "new.req").stdout
 
 
@@ -150,6 +153,59 @@ def test_a_column_that_one_file_hides_is_a_change(proviso):
     assert [(c["kind"], c["message"]) for c in report["changes"]] == [
         ("hide", "only the new rules hide `site` from the model")
     ]
-    assert (
-        diff(proviso, REWORDED + "hide place\n", old=OLD + "hide site\n", status=0)["changes"] == []
-    )
+    report = diff(proviso, REWORDED + "hide place\n", old=OLD + "hide site\n", status=0)
+    assert [change["kind"] for change in report["changes"]] == REMARKS
+
+
+SIGNED = """about version: "{version}"
+labels drug from "{drugs}"
+input age: integer in 0..120
+param unit = {unit}
+rule young "{reason}": require age + 0 * unit >= label.min_age
+test "adults": always codeine when age >= {adult}
+"""
+
+
+def test_what_the_signers_read_is_listed_but_is_no_difference(proviso):
+    proviso.write("a.csv", "name,min_age,team\ncodeine,12,north\naspirin,16,south\n")
+    proviso.write("b.csv", "name,min_age,team\naspirin,16,east\ncodeine,12,north\n")
+    old = SIGNED.format(version="1", drugs="a.csv", unit=1, reason="Too young", adult=18)
+    new = SIGNED.format(version="2", drugs="b.csv", unit=2, reason="Not yet", adult=21)
+    report = diff(proviso, new, old=old, status=0)
+    assert [(change["kind"], change["message"]) for change in report["changes"][1:]] == [
+        ("param", "the param `unit` was 1 and is now 2"),
+        ("reason", 'the reason of `young` was "Too young" and is now "Not yet"'),
+        ("test", 'the test "adults" now claims something else'),
+        ("attribute", 'the attribute `team` of `aspirin` was "south" and is now "east"'),
+        ("about", 'the `about` entry `version` was "1" and is now "2"'),
+    ]
+    assert diff(proviso, old, old=old, status=0)["changes"] == []
+
+
+@pytest.mark.parametrize(
+    ("more", "kinds"),
+    [
+        ("rule r: cost 2 when label == codeine", ["cost", "cost"]),
+        ("rule r: cost 1 when label == codeine  cost 1 when label == codeine", ["cost"]),
+        ("rule r: cost 1 when label == codeine  avoid codeine when age < 18", ["avoid"]),
+        ("rule r: cost 1 when label == codeine\nalias north: N", ["input"]),
+        ("rule r: cost 1 when label == codeine\ntruth outcome: good, poor", ["truth"]),
+    ],
+)
+def test_costs_avoids_and_aliases_are_differences(proviso, more, kinds):
+    old = OLD + "rule r: cost 1 when label == codeine"
+    report = diff(proviso, OLD + more, old=old, status=1)
+    assert [change["kind"] for change in report["changes"]] == kinds
+
+
+def test_two_models_are_compared_by_their_decisions(proviso):
+    proviso.write("r.req", "labels y: low, high\ninput x: number\n")
+    for name, cut in (("old", 10), ("new", 20)):
+        rows = "".join(f"{x},{'high' if x >= cut else 'low'}\n" for x in range(30))
+        proviso.write(f"{name}.csv", "x,y\n" + rows)
+        proviso("train", "r.req", f"{name}.csv", "-o", f"{name}.pvm", "--engine", "interpret")
+    old, new = (proviso.rows("predict", f"{name}.pvm", "old.csv") for name in ("old", "new"))
+    changed = [int(a["row"]) for a, b in zip(old, new, strict=True) if a != b]
+    report = proviso.json("diff", "old.pvm", "new.pvm", "old.csv")
+    assert report["rows_changed"] == 0 and report["decisions_changed"] == len(changed) > 5
+    assert report["first_decisions_changed"] == changed[:10]

@@ -43,7 +43,7 @@ def test_each_type_is_recognised(proviso):
         "input visit_date: date",
         "input smoker: bool",
         'input site: one of north, "South-East"',
-        "input medicines: list",
+        'input medicines: list of {"a", "b", "c"}',
         "input note: text",
         "input empty: text optional",
     ]
@@ -164,3 +164,17 @@ def test_any_character_may_start_a_value(proviso):
     proviso.write("all.csv", "y\n" + "\n".join(values))
     proviso.write("all.req", proviso("init", "all.csv", "--label", "y").stdout)
     assert len(proviso.json("info", "all.req")["labels"]) == len(values)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "declared"),
+    [
+        ("d.jsonl", '{"v": ["b, c", "A"], "y": 1}\n{"v": ["a"], "y": 2}', 'list of {"A", "b, c"}'),
+        ("d.csv", "v,y\na;NA,1\nb;c,2\n", "list"),
+    ],
+)
+def test_a_list_is_given_its_items(proviso, name, data, declared):
+    proviso.write(name, data)
+    assert (
+        declarations(start(proviso, name, label="y"))[1].lower() == f"input v: {declared}".lower()
+    )

@@ -1,6 +1,8 @@
 // Runs the parts of `check`, the weightiest first, since they share one time limit.
 
+#include "compiler/compile.h"
 #include "compiler/prove/check/checker.h"
+#include "compiler/prove/survey/survey.h"
 #include "compiler/syntax/ast.h"
 #include "runtime/base/json.h"
 
@@ -52,6 +54,44 @@ const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked) {
     return used;
 }
 
+// That is right for what only the learner needs, but it may also be a rule that was never written.
+static void note_unread_inputs(pv_checker *checker) {
+    enum { MOST_NAMED = 8 };
+    const pv_program *program = checker->program;
+    bool *read = PV_NEW(&checker->prover.arena, bool, program->input_count);
+    if (!read || !program->rule_count) return;
+    for (size_t id = 0; id < program->node_count; id++) {
+        const pv_node *node = &program->nodes[id];
+        if (node->op == PV_OP_INPUT) read[node->refs[0]] = true;
+        if (pv_op_is(node->op, PV_CLASS_VECTOR))
+            checker->prover.arena.failed |= !pv_node_mark_inputs(program, (pv_node_id)id, read);
+    }
+    for (size_t i = 0; i < program->statement_count; i++) {
+        const pv_limit *limit = program->statements[i].limit;
+        if (!limit || limit->perturbation.kind == PV_PERTURB_NONE) continue;
+        const pv_set *moved = &program->sets[limit->perturbation.inputs];
+        for (size_t j = 0; j < moved->count; j++) read[(size_t)moved->members[j]] = true;
+    }
+    size_t unread = program->input_count - pv_count_marked(read, program->input_count), named = 0;
+    pv_buffer names = {0};
+    pv_place place = {0};
+    for (size_t i = 0; i < program->input_count && named < MOST_NAMED; i++) {
+        if (read[i]) continue;
+        if (!named++) place = program->input_places[i];
+        pv_buffer_printf(&names, "%s`%s`",
+                         named == 1        ? ""
+                         : named == unread ? " or "
+                                           : ", ",
+                         pv_show_text(pv_text_of(program->inputs[i].name)).text);
+    }
+    if (named < unread) pv_buffer_printf(&names, " or %s more", pv_show_count(unread - named).text);
+    if (unread)
+        pv_checker_say(checker, PV_LEVEL_NOTE, place, PV_NO_ROW, "no rule reads %s",
+                       pv_buffer_string(&names));
+    checker->prover.arena.failed |= names.failed;
+    pv_buffer_free(&names);
+}
+
 static pv_status prove(pv_checker *checker, const pv_rules *rules, const pv_prove_options *options,
                        pv_error *err) {
     const pv_program *program = checker->program;
@@ -69,8 +109,11 @@ static pv_status prove(pv_checker *checker, const pv_rules *rules, const pv_prov
     if (!all) return PV_OK;
     pv_check_limits(checker);
     pv_check_labels(checker);
+    pv_check_costs_matter(checker);
+    pv_check_parts(checker);
     pv_check_absences(checker);
     pv_check_rules(checker);
+    note_unread_inputs(checker);
     size_t count = checker->report->undecided;
     if (!count) return PV_OK;
     pv_checker_say(checker, PV_LEVEL_NOTE, (pv_place){0}, PV_NO_ROW,
@@ -82,6 +125,39 @@ static pv_status prove(pv_checker *checker, const pv_rules *rules, const pv_prov
     return PV_OK;
 }
 
+// Rules that were stored, or compiled earlier, get the compiler's warnings here too.
+static pv_status make_queries(pv_checker *checker, pv_error *err) {
+    enum { MOST_NODES = 200000 }; // Past this, compiling again would take much of the time.
+    const pv_program *program = checker->program;
+    if (program->node_count > MOST_NODES || !program->sources.file_count) return PV_OK;
+    pv_diagnostics *found = checker->diagnostics->count ? NULL : checker->diagnostics;
+    pv_program *queried;
+    pv_status status = pv_compile_queries(program, &checker->queries, found, &queried, err);
+    if (status == PV_OK) status = pv_rules_interpret(queried, &checker->queried, err);
+    if (status == PV_OK || status == PV_ERROR_MEMORY) return status;
+    // A later release may find a mistake in the source of stored rules, which still run.
+    if (found) found->count = found->error_count = 0;
+    checker->queries.count = 0;
+    checker->report->undecided++;
+    return PV_OK;
+}
+
+static pv_status count_on_data(pv_checker *checker, const pv_rules *rules, pv_source *data,
+                               const pv_job *job, pv_error *err) {
+    pv_data_survey survey;
+    pv_verify_options counting = {.count_firings = true,
+                                  .labels_optional = true,
+                                  .observe = pv_survey_observe,
+                                  .observer = &survey};
+    pv_status status =
+        pv_survey_open(&survey, checker->program, checker->queried, &checker->queries, err);
+    if (status == PV_OK)
+        status = pv_verify(rules, data, &counting, job, &checker->report->data, err);
+    if (status == PV_OK) status = pv_survey_report(&survey, data, checker->diagnostics, err);
+    pv_survey_close(&survey);
+    return status;
+}
+
 pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const pv_job *job,
                    pv_diagnostics *diagnostics, pv_check_report *report, pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
@@ -89,14 +165,17 @@ pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const
     report->colliding = PV_NEW(&report->arena, bool, program->rule_count);
     report->tests = PV_NEW(&report->arena, pv_proof, program->claim_count);
     if (report->arena.failed) return pv_fail_memory(err);
-    if (options->data) {
-        pv_verify_options counting = {.count_firings = true, .labels_optional = true};
-        PV_TRY(pv_verify(rules, options->data, &counting, job, &report->data, err));
-    }
     pv_checker checker = {.program = program, .diagnostics = diagnostics, .report = report};
-    pv_status status = pv_prover_open(&checker.prover, &rules, 1, options->time_limit, job, err);
+    pv_status status =
+        options->claims_only || options->orders_only ? PV_OK : make_queries(&checker, err);
+    if (status == PV_OK && options->data)
+        status = count_on_data(&checker, rules, options->data, job, err);
+    if (status == PV_OK)
+        status = pv_prover_open(&checker.prover, &rules, 1, options->time_limit, job, err);
     if (status == PV_OK) status = prove(&checker, rules, options, err);
-    return pv_prover_close(&checker.prover, status, err);
+    status = pv_prover_close(&checker.prover, status, err);
+    pv_rules_free(checker.queried);
+    return status;
 }
 
 bool pv_check_left_open(const pv_program *program, const pv_check_report *report) {
@@ -159,8 +238,7 @@ void pv_check_report_free(pv_check_report *report) {
     pv_arena_free(&report->arena);
 }
 
-// Each param's value as it was written, or as --set gave it.
-static json_t *params_json(const pv_sources *sources) {
+json_t *pv_params_json(const pv_sources *sources) {
     json_t *params = json_object();
     for (uint32_t file = 0; file < sources->file_count; file++) {
         if (sources->files[file].kind != PV_SOURCE_RULES) continue;
@@ -209,7 +287,7 @@ pv_status pv_certificate_add_proofs(json_t *certificate, const pv_rules *rules, 
     pv_check_report_free(&report);
     pv_diagnostics_free(&findings);
     if (json_object_set_new(certificate, "tests", tests) != 0 ||
-        json_object_set_new(certificate, "params", params_json(&program->sources)) != 0)
+        json_object_set_new(certificate, "params", pv_params_json(&program->sources)) != 0)
         return pv_fail_memory(err);
     return status == PV_ERROR_MISSING ? PV_OK : status;
 }

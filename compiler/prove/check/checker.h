@@ -3,6 +3,7 @@
 #define PV_PROVE_CHECK_CHECKER_H
 
 #include "compiler/prove/prover.h"
+#include "compiler/semantics/slips/queries.h"
 #include "runtime/base/text.h"
 
 typedef struct pv_checker {
@@ -10,6 +11,8 @@ typedef struct pv_checker {
     const pv_program *program;
     pv_diagnostics *diagnostics;
     pv_check_report *report;
+    pv_queries queries;
+    pv_rules *queried;   // the rules that hold them, or NULL
     bool *row_rules;     // those with a row statement
     bool *marked;        // by rule, for any part to use
     bool *never_allowed; // by label
@@ -34,6 +37,8 @@ void pv_check_limits(pv_checker *checker);
 void pv_check_labels(pv_checker *checker);
 void pv_check_rules(pv_checker *checker);
 void pv_check_absences(pv_checker *checker);
+void pv_check_parts(pv_checker *checker);
+void pv_check_costs_matter(pv_checker *checker);
 
 typedef struct pv_tally_question {
     const pv_statement *const *statements; // all batch, or all `expect` on the same rows

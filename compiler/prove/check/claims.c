@@ -118,6 +118,17 @@ static void report_breach(pv_checker *checker, const pv_claim *claim, pv_goal br
                    name_unknown(checker, checker->marked));
 }
 
+static void report_near_miss(pv_checker *checker, const pv_claim *claim) {
+    const pv_near_miss *miss = &checker->prover.space.near_miss;
+    const char *fault = pv_near_miss_fault(miss, &checker->prover.arena);
+    pv_diagnostic *entry = pv_checker_say(
+        checker, PV_LEVEL_WARNING, claim->place, PV_NO_ROW,
+        "the test \"%s\" is not proved, and a row that would refute it is refused as "
+        "bad: %s",
+        pv_show_text(claim->title).text, fault ? fault : "");
+    if (entry) entry->hint = pv_near_miss_mend(miss, &checker->diagnostics->arena);
+}
+
 static pv_proof check_claim(pv_checker *checker, const pv_claim *claim) {
     pv_prover *prover = &checker->prover;
     const pv_set *labels = &checker->program->sets[claim->labels];
@@ -131,11 +142,14 @@ static pv_proof check_claim(pv_checker *checker, const pv_claim *claim) {
         pv_goal_add(&prover->goals, &applies, condition);
     }
     double deadline = pv_prover_deadline(prover, PV_THOROUGHLY);
+    prover->space.near_miss.input = NULL;
     pv_proof proof = pv_proof_of(pv_prover_find(prover, breaches, PV_THOROUGHLY));
     if (proof == PV_REFUTED) {
         const pv_goal *breach = breaches.parts;
         while (!pv_goal_holds(&prover->space, breach, NULL)) breach++;
         report_breach(checker, claim, *breach);
+    } else if (proof == PV_NOT_PROVED && prover->space.near_miss.input) {
+        report_near_miss(checker, claim);
     } else if (proof == PV_NOT_PROVED) {
         pv_checker_say(checker, PV_LEVEL_NOTE, claim->place, PV_NO_ROW,
                        "the test \"%s\" is not proved: %s", pv_show_text(claim->title).text,

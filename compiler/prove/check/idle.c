@@ -36,7 +36,7 @@ static void check_statement(pv_checker *checker, const pv_rule *rule, const pv_s
     pv_sat verdict = PV_UNSAT;
     for (const pv_statement *each = first; each < end && verdict == PV_UNSAT; each++) {
         if (!same_place(each->place, first->place)) continue;
-        if (each->kind != PV_STATEMENT_ROW) return;
+        if (each->kind != PV_STATEMENT_ROW && each->kind != PV_STATEMENT_AVOID) return;
         pv_goal fires = {.kind = PV_GOAL_ANY};
         for (int32_t label = 0; (size_t)label < pv_label_count(program); label++)
             pv_goal_add(&checker->prover.goals, &fires,
@@ -51,7 +51,8 @@ static void check_statement(pv_checker *checker, const pv_rule *rule, const pv_s
 
 static void check_statements(pv_checker *checker, const pv_rule *rule) {
     const pv_statement *statements = &checker->program->statements[rule->first_statement];
-    bool several = false;
+    // A rule of one row statement has been judged as a whole.
+    bool several = rule->statement_count && statements->kind == PV_STATEMENT_AVOID;
     for (size_t i = 1; i < rule->statement_count; i++)
         several |= !same_place(statements[i].place, statements[0].place);
     uint32_t furthest = 0;

@@ -1,6 +1,7 @@
 // That the row rules do not undo an order. Take two rows that differ only in its input. If the one
 // that should be earlier allows a later label than the other does, each must allow the other's.
-// Then scores whose differences rise with the input never choose against the order.
+// Then scores whose differences rise with the input never choose against the order. Under `avoid`,
+// a row allows only the labels that go against the fewest.
 #include "compiler/prove/check/checker.h"
 #include "runtime/base/json.h"
 #include "runtime/rules/order.h"
@@ -8,32 +9,35 @@
 // The two rows are the sides of a space.
 enum { EARLY, LATE };
 
-static pv_goal allows(uint8_t side, size_t label) {
-    return (pv_goal){.kind = PV_GOAL_ALLOWED, .side = side, .label = (int32_t)label};
-}
+typedef struct crossing_maker {
+    pv_arena *goals;
+    pv_goal_kind kind; // PV_GOAL_ALLOWED or PV_GOAL_OPEN
+} crossing_maker;
 
 // The side allows one of these labels; with `alone`, one that the other side does not.
-static pv_goal allows_any(pv_arena *goals, uint8_t side, size_t first, size_t end, bool alone) {
+static pv_goal allows_any(const crossing_maker *self, uint8_t side, size_t first, size_t end,
+                          bool alone) {
     pv_goal any = {.kind = PV_GOAL_ANY};
     for (size_t label = first; label < end; label++) {
-        pv_goal own = allows(side, label);
-        pv_goal_add(goals, &any,
-                    alone ? pv_goal_both(goals, own, pv_goal_not(allows(!side, label))) : own);
+        pv_goal own = {.kind = self->kind, .side = side, .label = (int32_t)label}, other = own;
+        other.side = !side;
+        pv_goal_add(self->goals, &any,
+                    alone ? pv_goal_both(self->goals, own, pv_goal_not(other)) : own);
     }
     return any;
 }
 
 // Halving covers every pair of labels without listing the pairs.
-static void add_crossings(pv_arena *goals, size_t first, size_t end, pv_goal *any) {
+static void add_crossings(const crossing_maker *self, size_t first, size_t end, pv_goal *any) {
     if (end - first < 2) return;
     size_t middle = first + (end - first) / 2;
     for (int side = EARLY; side <= LATE; side++) {
-        pv_goal_add(goals, any,
-                    pv_goal_both(goals, allows_any(goals, EARLY, middle, end, side == EARLY),
-                                 allows_any(goals, LATE, first, middle, side == LATE)));
+        pv_goal_add(self->goals, any,
+                    pv_goal_both(self->goals, allows_any(self, EARLY, middle, end, side == EARLY),
+                                 allows_any(self, LATE, first, middle, side == LATE)));
     }
-    add_crossings(goals, first, middle, any);
-    add_crossings(goals, middle, end, any);
+    add_crossings(self, first, middle, any);
+    add_crossings(self, middle, end, any);
 }
 
 static size_t first_that_holds(const pv_space *space, const pv_goal *any) {
@@ -48,6 +52,21 @@ static pv_shown name_allowed(const pv_space *space, const pv_goal *any, pv_goal 
     const pv_goal *part = &any->parts[first_that_holds(space, any)];
     if (part->part_count) *lost = pv_goal_not(part->parts[1]), part = part->parts;
     return pv_show_text(space->sides[0].program->label.values[part->label]);
+}
+
+// Marks the rules that keep the label from the row, and says how they do.
+static const char *mark_causes(pv_prover *pair, pv_goal lost, bool *marked) {
+    const pv_program *program = pair->space.sides[lost.side].program;
+    pv_mark_forbidders(pair, lost, marked);
+    if (pv_count_marked(marked, program->rule_count)) return "forbidden";
+    for (size_t i = 0; i < program->statement_count; i++) {
+        const pv_statement *statement = &program->statements[i];
+        pv_goal kept = pv_goal_node(statement->condition, lost.label);
+        kept.side = lost.side;
+        if (statement->kind == PV_STATEMENT_AVOID && !pv_goal_holds(&pair->space, &kept, NULL))
+            marked[statement->rule] = true;
+    }
+    return "avoided";
 }
 
 // The rows are in the space of `pair`. Gives them, the one with the smaller value first.
@@ -65,14 +84,14 @@ static json_t *report(pv_checker *checker, pv_prover *pair, const pv_statement *
         values[side] = pv_space_show(space, side, order->order->input);
         rows[side] = pv_space_example(space, side, false, json_object());
     }
-    pv_mark_forbidders(pair, lost, checker->marked);
+    const char *how = mark_causes(pair, lost, checker->marked);
     pv_diagnostic *entry = pv_checker_say(
         checker, PV_LEVEL_ERROR, order->place, PV_NO_ROW,
         "%s, but the row rules can undo that: a row may get `%s` where `%s` is %s, and `%s` where "
-        "it is %s, since there `%s` is forbidden by %s",
+        "it is %s, since there `%s` is %s by %s",
         pv_order_name(program, order, &pair->arena), labels[!lost.side].text,
         pv_show_text(pv_text_of(input)).text, values[!lost.side].text, labels[lost.side].text,
-        values[lost.side].text, labels[!lost.side].text,
+        values[lost.side].text, labels[!lost.side].text, how,
         pv_name_rules(pair, program, checker->marked));
     if (entry) entry->example = json_incref(rows[lost.side]);
     bool rises = order->kind == PV_STATEMENT_RISES;
@@ -92,7 +111,9 @@ static pv_proof prove(pv_checker *checker, const pv_rules *rules, const pv_state
                 below = {.kind = PV_GOAL_BELOW,
                          .index = pair.space.sides[!rises].views[input].cell,
                          .other = pair.space.sides[rises].views[input].cell};
-        add_crossings(&pair.goals, 0, pv_label_count(checker->program), &crossings);
+        bool avoids = pv_program_has(checker->program, PV_STATEMENT_AVOID);
+        crossing_maker maker = {&pair.goals, avoids ? PV_GOAL_OPEN : PV_GOAL_ALLOWED};
+        add_crossings(&maker, 0, pv_label_count(checker->program), &crossings);
         pv_goal goal = pv_goal_both(&pair.goals, below, crossings);
         found = pv_prover_find(&pair, goal, PV_THOROUGHLY);
         if (found == PV_SAT) pv_prover_tidy(&pair, goal);

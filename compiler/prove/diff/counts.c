@@ -1,5 +1,6 @@
 // Runs both rule files over data, and counts the rows whose allowed labels change.
 #include "compiler/prove/diff/differ.h"
+#include "runtime/rules/near_miss.h"
 
 enum { TILE_ROWS = 256 };
 
@@ -51,10 +52,8 @@ static pv_status count_chunk(void *context, size_t index, pv_table *chunk, pv_er
             uint64_t number = chunk->first_row + first + row + 1;
             bool bad = chunk->bad[first + row] || own->bad[0][row] || own->bad[1][row];
             if (bad && !pv_source_options(self->source)->skip_bad_rows) {
-                return pv_fail(err, PV_ERROR_DATA,
-                               "%s: the rules cannot be worked out on row %s; "
-                               "--bad-rows skip passes over such rows",
-                               pv_source_name(self->source), pv_show_count(number).text);
+                return pv_masker_fail_row(own->maskers[!own->bad[0][row]], first + row,
+                                          pv_source_name(self->source), number, err);
             }
             own->counts.bad += bad;
             if (!bad && compare_masks(self, own, row)) count_changed(&own->counts, number);

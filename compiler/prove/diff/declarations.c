@@ -1,9 +1,10 @@
 // Changes that no row of the proof can show: the rows that count as bad, the fallback, what is
-// hidden, and batch and statistical rules. Those are compared by what they say, and not by what
+// hidden, and statements other than row rules. Those are compared by what they say, and not by what
 // they imply.
 #include <math.h>
 
 #include "compiler/prove/diff/differ.h"
+#include "runtime/base/memory.h"
 
 static const char *const sides[] = {"old", "new"};
 
@@ -26,13 +27,60 @@ static void compare_labels(pv_differ *differ) {
     }
 }
 
-// Whether a side has an input that reads the cell's column, as the same type if `typed`.
-static bool reads(const pv_space *space, size_t side, const pv_cell_range *cell, bool typed) {
-    for (size_t i = 0; i < space->sides[side].program->input_count; i++) {
-        const pv_cell_range *own = &space->cells[space->sides[side].views[i].cell];
-        if (typed ? own == cell : pv_text_equal(own->key, cell->key)) return true;
+static void compare_truths(pv_differ *differ, size_t side) {
+    const pv_input *own = &differ->programs[side]->truth, *other = &differ->programs[!side]->truth;
+    if (!own->value_count) return;
+    const int32_t *partners = pv_match_values(own, other, &differ->prover.arena);
+    pv_shown column = pv_show_text(pv_text_of(own->header));
+    if (!other->value_count || strcmp(own->header, other->header) != 0) {
+        pv_differ_say(differ, "truth", "only the %s rules take the truth from `%s`", sides[side],
+                      column.text);
+        return;
     }
-    return false;
+    for (size_t i = 0; partners && i < own->value_count; i++) {
+        if (partners[i] >= 0) continue;
+        pv_differ_say(differ, "truth", "only in the %s rules can the truth be `%s`", sides[side],
+                      pv_show_text(own->values[i]).text);
+        return;
+    }
+}
+
+// Those of lists and texts are part of the rules' conditions, so the proof covers them.
+static void compare_aliases(pv_differ *differ, size_t side, const pv_input *own,
+                            const pv_input *other) {
+    const pv_text *aliases = pv_input_aliases(own), *others = pv_input_aliases(other);
+    pv_input spellings = {.values = aliases, .value_count = 2 * pv_input_alias_count(own)};
+    pv_input theirs = {.values = others, .value_count = 2 * pv_input_alias_count(other)};
+    const int32_t *partners = pv_match_values(&spellings, &theirs, &differ->prover.arena);
+    for (size_t i = 0; partners && i < spellings.value_count; i += 2) {
+        int32_t twin = partners[i];
+        if (twin >= 0 && twin % 2 == 0 &&
+            pv_text_equal(pv_value_key(&spellings, i + 1, &differ->prover.arena),
+                          pv_value_key(&theirs, (size_t)twin + 1, &differ->prover.arena)))
+            continue;
+        pv_differ_say(differ, "input", "for `%s`, only the %s rules read `%s` as `%s`",
+                      pv_show_text(pv_text_of(own->name)).text, sides[side],
+                      pv_show_text(aliases[i]).text, pv_show_text(aliases[i + 1]).text);
+    }
+}
+
+static void compare_reading(pv_differ *differ, size_t side, const pv_input *own,
+                            const pv_input *other) {
+    compare_aliases(differ, side, own, other);
+    if (own->flags & ~other->flags & PV_INPUT_WHOLE)
+        pv_differ_say(differ, "input", "only the %s rules declare the list `%s` whole", sides[side],
+                      pv_show_text(pv_text_of(own->name)).text);
+}
+
+// A side's first input that reads the cell's column, as the same type if `typed`; or NULL.
+static const pv_input *reader_of(const pv_space *space, size_t side, const pv_cell_range *cell,
+                                 bool typed) {
+    const pv_program *program = space->sides[side].program;
+    for (size_t i = 0; i < program->input_count; i++) {
+        const pv_cell_range *own = &space->cells[space->sides[side].views[i].cell];
+        if (typed ? own == cell : pv_text_equal(own->key, cell->key)) return &program->inputs[i];
+    }
+    return NULL;
 }
 
 // What one side by itself accepts in the column.
@@ -57,13 +105,13 @@ static void compare_inputs(pv_differ *differ, size_t side, const pv_space *alone
     const pv_space *space = &differ->prover.space;
     for (const pv_cell_range *cell = space->cells; cell < space->cells + space->cell_count;
          cell++) {
-        if (!reads(space, side, cell, true)) continue;
+        if (!reader_of(space, side, cell, true)) continue;
         const pv_cell_range *own = find_alike(alone, cell);
         pv_shown name = pv_show_text(pv_text_of(own->input->name));
         const char *more = what_more(own, cell);
-        if (!reads(space, !side, cell, false)) {
+        if (!reader_of(space, !side, cell, false)) {
             pv_differ_say(differ, "note", "only the %s rules read `%s`", sides[side], name.text);
-        } else if (!reads(space, !side, cell, true) && side == 1) {
+        } else if (!reader_of(space, !side, cell, true) && side == 1) {
             pv_differ_say(differ, "input",
                           "`%s` is read as another type, or with other marks for a missing value",
                           name.text);
@@ -71,32 +119,65 @@ static void compare_inputs(pv_differ *differ, size_t side, const pv_space *alone
             pv_differ_say(differ, "input", "for `%s`, only the %s rules accept %s", name.text,
                           sides[side], more);
         }
+        const pv_input *other = reader_of(space, !side, cell, true);
+        if (other) compare_reading(differ, side, own->input, other);
     }
 }
 
-static pv_set shapes_of_statements(pv_differ *differ, pv_shapes *by_name, size_t side) {
+// The shapes of a side's statements, but for its row rules, sorted.
+typedef struct shape_list {
+    double *shapes;
+    size_t count;
+} shape_list;
+
+static shape_list shapes_of_statements(pv_differ *differ, pv_shapes *by_name, size_t side) {
     const pv_program *program = differ->programs[side];
-    double *shapes = PV_NEW(&differ->prover.arena, double, program->statement_count);
-    for (size_t i = 0; shapes && i < program->statement_count; i++) {
-        const pv_statement *statement = &program->statements[i];
-        shapes[i] = statement->kind == PV_STATEMENT_ROW
-                        ? NAN
-                        : (double)pv_shape_of_statement(by_name, side, statement);
+    shape_list list = {PV_NEW(&differ->prover.arena, double, program->statement_count), 0};
+    for (size_t i = 0; list.shapes && i < program->statement_count; i++) {
+        if (program->statements[i].kind != PV_STATEMENT_ROW)
+            list.shapes[list.count++] =
+                pv_shape_of_statement(by_name, side, &program->statements[i]);
     }
-    return pv_set_sort(shapes, shapes ? program->statement_count : 0);
+    if (list.count) qsort(list.shapes, list.count, sizeof *list.shapes, pv_compare_doubles);
+    return list;
+}
+
+static size_t count_below(const shape_list *list, double shape) {
+    size_t low = 0, high = list->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list->shapes[middle] < shape)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t count_of(const shape_list *list, double shape) {
+    return count_below(list, shape + 1) - count_below(list, shape);
+}
+
+static const char *kind_of(const pv_statement *statement) {
+    if (statement->kind == PV_STATEMENT_EXPECT) return "statistical";
+    if (statement->kind == PV_STATEMENT_AVOID) return "avoid";
+    if (statement->kind == PV_STATEMENT_COST) return "cost";
+    return pv_statement_is_order(statement) ? "order" : "batch";
 }
 
 static void compare_statements(pv_differ *differ, pv_shapes *by_name, size_t side) {
     const pv_program *program = differ->programs[side];
-    pv_set others = shapes_of_statements(differ, by_name, !side);
+    shape_list own = shapes_of_statements(differ, by_name, side);
+    shape_list others = shapes_of_statements(differ, by_name, !side);
     uint32_t reported = PV_NONE;
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];
         if (statement->kind == PV_STATEMENT_ROW || statement->rule == reported) continue;
-        if (pv_set_has(&others, pv_shape_of_statement(by_name, side, statement))) continue;
-        const char *kind = statement->kind == PV_STATEMENT_EXPECT ? "statistical"
-                           : pv_statement_is_order(statement)     ? "order"
-                                                                  : "batch";
+        double shape = pv_shape_of_statement(by_name, side, statement);
+        // Costs add up and `avoid`s are counted, so it matters how often each stands.
+        size_t needed = pv_statement_is_preference(statement) ? count_of(&own, shape) : 1;
+        if (count_of(&others, shape) >= needed) continue;
+        const char *kind = kind_of(statement);
         reported = statement->rule;
         pv_differ_say(differ, kind, "only the %s rules have the %s statement on line %u, in %s",
                       sides[side], kind, statement->place.line,
@@ -161,6 +242,9 @@ void pv_diff_declarations(pv_differ *differ) {
     }
     pv_shapes by_name = {.space = &differ->prover.space, .by_name = true};
     for (size_t side = 0; side < 2; side++) {
+        compare_aliases(differ, side, &differ->programs[side]->label,
+                        &differ->programs[!side]->label);
+        compare_truths(differ, side);
         compare_hidden(differ, side);
         compare_features(differ, &by_name, side);
         compare_statements(differ, &by_name, side);

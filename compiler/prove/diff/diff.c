@@ -1,12 +1,20 @@
 // Looks for rows on which one rule file allows a label and the other does not.
 #include "compiler/prove/diff/differ.h"
 
+bool pv_change_is_remark(const char *kind) {
+    static const char *const remarks[] = {"note",      "param",       "reason", "test",
+                                          "attribute", "input_order", "about"};
+    for (size_t i = 0; i < PV_COUNT(remarks); i++)
+        if (strcmp(kind, remarks[i]) == 0) return true;
+    return false;
+}
+
 json_t *pv_differ_say(pv_differ *differ, const char *kind, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     const char *message = pv_arena_vprintf(&differ->prover.arena, format, arguments);
     va_end(arguments);
-    differ->differ |= strcmp(kind, "note") != 0;
+    differ->differ |= !pv_change_is_remark(kind);
     json_t *change = pv_json_set(json_object(), "kind", json_string(kind));
     change = pv_json_set(change, "message", message ? pv_json_string(message) : NULL);
     differ->changes = pv_json_append(differ->changes, change);
@@ -92,6 +100,14 @@ static pv_proof compare_row_rules(pv_differ *differ) {
         refuted |= own == PV_SAT;
         undecided += own == PV_UNDECIDED;
     }
+    const pv_near_miss *miss = &prover->space.near_miss;
+    if (miss->input)
+        pv_differ_say(
+            differ, "input",
+            "for `%s`, only the %s rules accept an item such as `%s`: the others look for "
+            "`%s` as a whole item",
+            pv_show_text(pv_text_of(miss->input->name)).text,
+            prover->space.near_miss_side ? "old" : "new", miss->item.text, miss->name.text);
     if (undecided && refuted)
         pv_differ_say(differ, "note", "not proved that no other label changes");
     return refuted ? PV_REFUTED : undecided ? PV_NOT_PROVED : PV_PROVED;
@@ -112,6 +128,7 @@ static pv_status compare(pv_differ *differ, const pv_prove_options *options, pv_
     pv_proof equivalent = compare_row_rules(differ);
     pv_diff_declarations(differ);
     if (counts && counts->changed) equivalent = PV_REFUTED;
+    pv_diff_remarks(differ, equivalent == PV_PROVED);
     *out = pv_json_set(json_object(), "equivalent", json_string(pv_proof_name(equivalent)));
     *out = pv_json_set(*out, "differ", json_boolean(differ->differ || equivalent == PV_REFUTED));
     *out = pv_json_set(*out, "changes", json_incref(differ->changes));

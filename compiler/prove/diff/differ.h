@@ -25,12 +25,14 @@ typedef struct pv_differ {
     bool differ;
 } pv_differ;
 
-// Appends a change and returns it, borrowed, or NULL. All kinds but "note" make the rules differ.
+// Appends a change and returns it, borrowed, or NULL.
 json_t *pv_differ_say(pv_differ *differ, const char *kind, const char *format, ...) PV_PRINTF(3, 4);
 
 // Everything but what the row rules allow: labels, fallback, inputs, `hide`, batch and statistical
 // rules.
 void pv_diff_declarations(pv_differ *differ);
+// `equivalent` says whether the row rules were proved so.
+void pv_diff_remarks(pv_differ *differ, bool equivalent);
 pv_status pv_diff_count(const pv_differ *differ, pv_source *source, const pv_job *job,
                         pv_error *err);
 

@@ -58,7 +58,7 @@ pv_status pv_coder_open(pv_coder *coder, pv_space *space, pv_logic logic, double
                         .space = space,
                         .shapes = {.space = space},
                         .deadline = deadline,
-                        .at = {.blank = PV_NONE}};
+                        .at = {.blank = PV_NONE, .truth = -1}};
     PV_TRY(pv_solver_open(&coder->solver, logic, err));
     coder->hopes = coder->ordinary = coder->solver.yes;
     for (size_t side = 0; side < space->side_count; side++) {
@@ -130,6 +130,46 @@ static pv_formula encode_allowed(pv_coder *coder, const pv_goal *goal) {
     return pv_junction_end(&coder->solver, &all);
 }
 
+// A whole number, or NULL where the label never goes against any.
+static pv_formula count_avoided(pv_coder *coder, uint8_t side, int32_t label) {
+    pv_solver *solver = &coder->solver;
+    pv_coder_move(coder, side, false, label);
+    const pv_program *program = pv_coder_program(coder);
+    pv_formula count = NULL;
+    for (size_t i = 0; i < program->statement_count; i++) {
+        if (program->statements[i].kind != PV_STATEMENT_AVOID) continue;
+        pv_formula kept = pv_encode_condition(coder, program->statements[i].condition);
+        if (kept == solver->yes) continue;
+        pv_formula one = pv_z3_if(solver, kept, pv_z3_numeral(solver, 0), pv_z3_numeral(solver, 1));
+        count = count ? pv_z3_plus(solver, count, one) : one;
+    }
+    return count;
+}
+
+// `fewest` is defined by what is asserted: no allowed label has a lower count, and one has this.
+static const pv_formula *encode_open(pv_coder *coder, uint8_t side) {
+    pv_solver *solver = &coder->solver;
+    size_t labels = pv_label_count(coder->space->sides[side].program);
+    if (coder->open[side]) return coder->open[side];
+    pv_formula *open = coder->open[side] = PV_NEW(&coder->arena, pv_formula, labels);
+    if (!open) return NULL;
+    pv_formula fewest = pv_z3_fresh(solver, solver->integer), zero = pv_z3_numeral(solver, 0);
+    pv_junction any_allowed = {.any = true}, any_open = {.any = true};
+    for (int32_t label = 0; (size_t)label < labels; label++) {
+        pv_formula allowed = restrictions_on(coder, side, false, label)->allowed;
+        pv_formula count = count_avoided(coder, side, label);
+        pv_coder_assert(coder, allowed, pv_z3_at_most(solver, fewest, count ? count : zero));
+        open[label] =
+            count ? pv_z3_and(solver, allowed, pv_z3_at_most(solver, count, fewest)) : allowed;
+        pv_junction_add(solver, &any_allowed, allowed);
+        pv_junction_add(solver, &any_open, open[label]);
+    }
+    pv_coder_assert(coder, solver->yes, pv_z3_at_most(solver, zero, fewest));
+    pv_coder_assert(coder, pv_junction_end(solver, &any_allowed),
+                    pv_junction_end(solver, &any_open));
+    return open;
+}
+
 static pv_formula encode_collision(pv_coder *coder, size_t most) {
     pv_solver *solver = &coder->solver;
     const pv_program *program = coder->space->sides[0].program;
@@ -164,6 +204,10 @@ static pv_formula encode_plain(pv_coder *coder, const pv_goal *goal) {
         return pv_encode_condition(coder, goal->index);
     case PV_GOAL_RULE:
     case PV_GOAL_ALLOWED: return encode_allowed(coder, goal);
+    case PV_GOAL_OPEN: {
+        const pv_formula *open = encode_open(coder, goal->side);
+        return open ? open[goal->label] : coder->solver.no;
+    }
     case PV_GOAL_COLLIDE: return encode_collision(coder, goal->index);
     case PV_GOAL_KNOWN: return coder->cells[goal->index].value.known;
     case PV_GOAL_BELOW:

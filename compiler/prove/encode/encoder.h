@@ -47,6 +47,7 @@ typedef struct pv_setting {
     bool blanked;
     uint32_t blank; // the cell that the blanked row lacks
     int32_t label;
+    int32_t truth; // negative where it may be any
     pv_symbolic variables[PV_MAX_VARIABLES];
 } pv_setting;
 
@@ -112,6 +113,7 @@ typedef struct pv_coder {
     uint64_t clock, label_stamp, variable_stamp, blank_stamp;
     pv_node_memo *memos[2][2];           // by side, blanked and node
     pv_restrictions *restrictions[2][2]; // by side, blanked and label
+    pv_formula *open[2];                 // by side and label, for PV_GOAL_OPEN; made when needed
     pv_formula *chosen;                  // by rule, for PV_GOAL_COLLIDE
 
     pv_encoded_cell *cells;
@@ -144,6 +146,7 @@ pv_formula pv_encode_goal(pv_coder *coder, const pv_goal *goal);
 
 // nodes.c
 void pv_coder_move(pv_coder *coder, uint8_t side, bool blanked, int32_t label);
+void pv_coder_suppose(pv_coder *coder, int32_t truth);
 void pv_coder_bind(pv_coder *coder, uint32_t variable, pv_symbolic value);
 void pv_coder_restore(pv_coder *coder, const pv_setting *setting);
 const pv_program *pv_coder_program(const pv_coder *coder);

@@ -19,6 +19,11 @@ void pv_coder_move(pv_coder *coder, uint8_t side, bool blanked, int32_t label) {
     coder->at.label = label;
 }
 
+void pv_coder_suppose(pv_coder *coder, int32_t truth) {
+    if (coder->at.truth != truth) coder->label_stamp = ++coder->clock;
+    coder->at.truth = truth;
+}
+
 void pv_coder_bind(pv_coder *coder, uint32_t variable, pv_symbolic value) {
     coder->at.variables[variable] = value;
     coder->variable_stamp = ++coder->clock;
@@ -26,6 +31,7 @@ void pv_coder_bind(pv_coder *coder, uint32_t variable, pv_symbolic value) {
 
 void pv_coder_restore(pv_coder *coder, const pv_setting *setting) {
     pv_coder_move(coder, setting->side, setting->blanked, setting->label);
+    pv_coder_suppose(coder, setting->truth);
     memcpy(coder->at.variables, setting->variables, sizeof setting->variables);
     coder->variable_stamp = ++coder->clock;
 }
@@ -51,9 +57,10 @@ static pv_symbolic renumber(pv_coder *coder, pv_symbolic value, const int32_t *p
 
 // Something about the row that nothing else says, the same whenever the same is asked.
 static pv_symbolic opaque(pv_coder *coder, pv_node_id id, double low, double high, bool whole) {
-    bool reads_label = pv_coder_program(coder)->nodes[id].reads & PV_READS_LABEL;
-    uint64_t key[] = {pv_shape_of_node(&coder->shapes, coder->at.side, id),
-                      reads_label ? (uint64_t)coder->at.label : 0,
+    unsigned reads = pv_coder_program(coder)->nodes[id].reads;
+    uint64_t label = reads & PV_READS_LABEL ? (uint32_t)coder->at.label : 0;
+    uint64_t truth = reads & PV_READS_TRUTH ? (uint32_t)coder->at.truth : 0;
+    uint64_t key[] = {pv_shape_of_node(&coder->shapes, coder->at.side, id), truth << 32 | label,
                       coder->at.blanked ? coder->at.blank : UINT64_MAX};
     pv_symbolic *value = pv_coder_stored(coder, key, PV_COUNT(key));
     if (!value->known) *value = pv_fresh_number(coder, low, high, whole);
@@ -242,7 +249,9 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     case PV_OP_LABEL: return pv_symbolic_constant(coder, coder->at.label);
     case PV_OP_ROW:
     case PV_OP_ITEM: return coder->at.variables[node->refs[0]];
-    case PV_OP_TRUTH: return opaque(coder, id, 0, (double)pv_truth_count(program) - 1, true);
+    case PV_OP_TRUTH:
+        if (coder->at.truth >= 0) return pv_symbolic_constant(coder, coder->at.truth);
+        return opaque(coder, id, 0, (double)pv_truth_count(program) - 1, true);
     case PV_OP_PROBABILITY: return opaque(coder, id, 0, 1, false);
     case PV_OP_LOSS:
     case PV_OP_HINGE:
@@ -285,7 +294,8 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
 // When the last of the things that the node depends on changed.
 static uint64_t last_change(const pv_coder *coder, const pv_node *node) {
     uint64_t stamp = coder->at.blanked ? coder->blank_stamp : 0;
-    if ((node->reads & PV_READS_LABEL) && coder->label_stamp > stamp) stamp = coder->label_stamp;
+    if (node->reads & (PV_READS_LABEL | PV_READS_TRUTH) && coder->label_stamp > stamp)
+        stamp = coder->label_stamp;
     if (node->variables && coder->variable_stamp > stamp) stamp = coder->variable_stamp;
     return stamp;
 }

@@ -40,6 +40,10 @@ pv_status pv_rules_check(const pv_rules *rules, const pv_data *data, const pv_op
 // result's bytes say it in words.
 pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_data *data,
                         const pv_options *options, pv_result **out, pv_error *err);
+// The same for two models' rules. With data, the report also has "decisions_changed".
+pv_status pv_predictor_diff(const pv_predictor *before, const pv_predictor *after,
+                            const pv_data *data, const pv_options *options, pv_result **out,
+                            pv_error *err);
 // Trains once for each value that "param" gives. The result's bytes are the chart, as SVG.
 pv_status pv_rules_sweep(const pv_rules *rules, const pv_data *data, const pv_options *options,
                          pv_result **out, pv_error *err);

@@ -178,6 +178,13 @@ PV_SHARED bool pv_is_listed(pv_scratch *self, uint32_t input, pv_text item);
 PV_SHARED pv_text pv_folded_items(pv_scratch *self, pv_node_id list);
 PV_SHARED bool pv_text_test(pv_scratch *self, const pv_node *node);
 PV_SHARED size_t pv_text_rooms(pv_scratch *self, size_t longest, size_t *largest);
+// near_miss.c. Takes items off the front of a list until one nearly is what the rules look for.
+typedef struct pv_item_miss {
+    uint32_t how; // PV_ITEM_WORDS, PV_ITEM_CODE or PV_ITEM_PIECES
+    pv_text item, name;
+} pv_item_miss;
+PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest,
+                                 pv_item_miss *miss);
 // probes.c. Pushes spans, which the caller pops, and returns whether they are exact.
 PV_SHARED bool pv_probe_run(pv_scratch *self, uint32_t probe);
 // The first row that satisfies a PV_OP_ANY_ROW if `earliest`, else any; or PV_NONE.

@@ -119,9 +119,23 @@ typedef struct pv_residual {
     uint32_t input; // the one text input that it reads, or PV_NONE
 } pv_residual;
 
+// What a key is to the index of the items that rules look for in a list. Its one member holds
+// these.
+enum {
+    PV_ITEM_KNOWN = 1,        // a rule or a table names it
+    PV_ITEM_WORDS = 2,        // an item must not hold it among other words
+    PV_ITEM_CODE = 4,         // nor extend it
+    PV_ITEM_PIECES = 8,       // the items, packed, that a name with commas splits into
+    PV_ITEM_FIRST_PIECE = 16, // of such a name
+    PV_ITEM_BEGINS = 32,      // more words, or more pieces, may make it a longer key
+    PV_ITEM_COVERED = 64,     // a longer item is no near miss of it
+};
+enum { PV_LONGEST_NAMED = 200, PV_LONGEST_CODE = 12 }; // bytes; a longer name is only known
+
 // The leaves that read one text input and nothing else. The last source has all the others.
 typedef struct pv_source_plan {
     uint32_t values; // an index of the input's declared values, or PV_NONE
+    uint32_t named;  // and one of the items that rules look for in it, or PV_NONE
     pv_slice tests, measures;
 } pv_source_plan;
 

@@ -27,18 +27,20 @@ static bool are_good_items(pv_column items) {
 
 static bool is_good_text(pv_scratch *self, uint32_t input, size_t row) {
     uint32_t flags = self->plan->inputs[input].flags;
+    bool watched = self->plan->sources.at[input].named != PV_NONE;
     const pv_column *cells = &self->columns[input];
     size_t at = row;
     pv_text cell = pv_fetch_text(&cells, &at);
     if (cell.data && pv_stores_lists(cells)) {
         pv_column items = pv_column_items(cells, at);
         if (items.length && !are_good_items(items)) return false;
-        if (!(flags & PV_INPUT_LISTED)) return true;
+        if (!(flags & PV_INPUT_LISTED) && !watched) return true;
     } else if (cell.data && !is_utf8(cell)) {
         return false;
     }
     pv_text rest = pv_cell_text(self, input, row, self->list_room), item;
     if (!rest.data) return !rest.size && flags & PV_INPUT_OPTIONAL;
+    if (watched) return !pv_next_near_miss(self, input, &rest, &(pv_item_miss){0});
     while (flags & PV_INPUT_LISTED && pv_list_next(&rest, &item))
         if (!pv_is_listed(self, input, item)) return false;
     return true;

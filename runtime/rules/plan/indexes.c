@@ -155,6 +155,13 @@ uint32_t pv_plan_values_index(pv_planner *self, const pv_input *input) {
     return finish(self, &index, NULL, false);
 }
 
+uint32_t pv_plan_notes_index(pv_planner *self, const pv_notes *notes) {
+    draft index = {0};
+    for (size_t i = 0; i < notes->keys.count && !self->failed; i++)
+        file_member(self, &index, notes->keys.items[i], notes->values[i]);
+    return finish(self, &index, NULL, false);
+}
+
 static int by_key(const void *left, const void *right, void *plan) {
     pv_text a = pv_entry_key(plan, *(const uint32_t *)left);
     pv_text b = pv_entry_key(plan, *(const uint32_t *)right);

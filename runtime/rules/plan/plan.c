@@ -89,6 +89,7 @@ static void index_values(pv_planner *self) {
         bool listed = input->type == PV_INPUT_CATEGORY || input->flags & PV_INPUT_LISTED;
         uint32_t index = listed ? pv_plan_values_index(self, input) : PV_NONE;
         ((pv_source_plan *)self->plan->sources.at)[i].values = index;
+        ((pv_source_plan *)self->plan->sources.at)[i].named = PV_NONE;
     }
 }
 
@@ -131,6 +132,7 @@ static pv_status make_plan(pv_planner *self, pv_plan_purpose purpose, pv_planned
     for (pv_node_id id = 0; id < program->node_count; id++) study_node(self, id);
     PV_TRY(pv_machine_new(self->plan, &self->machine, err));
     index_values(self);
+    if (purpose == PV_PLAN_MASKS) pv_plan_named_items(self);
     if (purpose != PV_PLAN_VALUES) return plan_rules(self, purpose == PV_PLAN_AVOIDS, planned, err);
     for (pv_node_id id = 0; id < program->node_count; id++) pv_plan_value(self, id);
     if (!self->machine->gave_up) return PV_OK;

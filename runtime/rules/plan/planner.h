@@ -97,7 +97,12 @@ uint32_t pv_plan_index(pv_planner *self, const pv_candidates *domain, pv_node_id
 uint32_t pv_plan_pair_index(pv_planner *self, const pv_candidates *domain, uint32_t a, uint32_t b);
 uint32_t pv_plan_field_index(pv_planner *self, uint32_t table, uint32_t field);
 uint32_t pv_plan_values_index(pv_planner *self, const pv_input *input);
+// Each key's one member is its number.
+uint32_t pv_plan_notes_index(pv_planner *self, const pv_notes *notes);
 void pv_plan_sort_index(pv_planner *self, uint32_t which);
+
+// named_items.c
+void pv_plan_named_items(pv_planner *self);
 
 // probes.c
 // Makes a node ready for the machine to evaluate.

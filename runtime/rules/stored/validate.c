@@ -293,7 +293,7 @@ bool pv_program_validate(pv_program *program) {
     for (size_t i = 0; good && i < program->feature_count; i++)
         good = check_feature(program, &program->features[i]);
     for (size_t i = 0; good && i < program->claim_count; i++) {
-        good = is_root(program, program->claims[i].condition, 'c', PV_READS_ROW) &&
+        good = is_root(program, program->claims[i].condition, 'c', PV_READS_ROW | PV_READS_LABEL) &&
                is_place(program, program->claims[i].place) &&
                is_set_below(program, program->claims[i].labels, pv_label_count(program));
     }
