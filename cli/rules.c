@@ -70,6 +70,13 @@ static pv_status show_check(cli_call *call, const json_t *report) {
         printf("%-10s  the row rules keep that the label %s with %s\n",
                cli_text(item, "status").text, cli_text(item, "direction").text,
                cli_text(item, "input").text);
+    json_array_foreach (json_object_get(report, "tables"), index, item) {
+        printf("%-10s  some row of %s always matches\n", cli_text(item, "complete").text,
+               cli_text(item, "name").text);
+        if (json_object_get(item, "unique"))
+            printf("%-10s  no two rows of %s ever match together\n", cli_text(item, "unique").text,
+                   cli_text(item, "name").text);
+    }
     json_array_foreach (json_object_get(report, "diagnostics"), index, item) {
         errors += strcmp(cli_text(item, "level").text, "error") == 0;
         warnings += strcmp(cli_text(item, "level").text, "warning") == 0;

@@ -4,6 +4,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
+#include "runtime/data/area.h"
 
 // A generated file may be one long line. Only this much is kept on either side of the place.
 enum { CONTEXT_BYTES = 120 };
@@ -62,6 +63,17 @@ static const char *file_name(const pv_sources *sources, uint32_t file, pv_arena 
     return pv_sources_path(sources, source->name, arena);
 }
 
+// A decision table's authors know it by its sheet and its cells.
+static const char *name_cell(const pv_source_file *file, pv_place place, const char *message,
+                             pv_arena *arena) {
+    if (!message || file->kind != PV_SOURCE_DECISIONS) return message;
+    message = pv_arena_printf(arena, "%s %s: %s", place.column ? "cell" : "row",
+                              pv_show_cell(place.line, place.column).text, message);
+    if (!message || !file->sheet) return message;
+    return pv_arena_printf(arena, "sheet `%s`, %s", pv_show_text(pv_text_of(file->sheet)).text,
+                           message);
+}
+
 pv_diagnostic *pv_diagnostics_add(pv_diagnostics *diagnostics, pv_level level,
                                   const pv_sources *sources, pv_place place, const char *format,
                                   ...) {
@@ -74,8 +86,11 @@ pv_diagnostic *pv_diagnostics_add(pv_diagnostics *diagnostics, pv_level level,
     entry.message = pv_arena_vprintf(arena, format, arguments);
     va_end(arguments);
     entry.file = file_name(sources, place.file, arena);
-    if (place.line && place.file < sources->file_count)
+    if (place.line && place.file < sources->file_count) {
+        entry.message = name_cell(&sources->files[place.file], place, entry.message, arena);
+        entry.column += !entry.column;
         quote_line(&entry, sources->files[place.file].content, place, arena);
+    }
     if (arena->failed) return NULL;
     pv_diagnostic *added = PV_PUSH(arena, diagnostics->items, diagnostics->count);
     if (added) *added = entry;

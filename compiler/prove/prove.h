@@ -28,7 +28,8 @@ typedef struct pv_check_report {
     bool *colliding; // by rule: the fewest that refute it
     pv_proof *tests;
     json_t *orders; // as in the report; NULL if they were not tried
-    bool orders_open;
+    json_t *tables; // likewise, those under `first` or `unique`
+    bool orders_open, tables_open;
     size_t undecided; // other questions that got no answer
     bool has_data;
     pv_verify_report data;

@@ -2,6 +2,7 @@
 // that goes on and on because of rounding, the question is put again in IEEE arithmetic.
 #include <math.h>
 
+#include "compiler/prove/decision_split.h"
 #include "compiler/prove/prover.h"
 #include "runtime/base/text.h"
 
@@ -93,10 +94,10 @@ static bool try_model(pv_prover *prover, pv_coder *coder, const pv_goal *goal, s
     return worthwhile && pv_prover_wander(prover, goal, coder->loose_cells);
 }
 
-static pv_sat search(pv_prover *prover, pv_coder *coder, const pv_goal *goal, double deadline,
-                     size_t *rounding_rounds) {
+static pv_sat search(pv_prover *prover, pv_coder *coder, const pv_goal *goal, pv_formula formula,
+                     double deadline, size_t *rounding_rounds) {
     pv_solver *solver = &coder->solver;
-    pv_formula formula = pv_encode_goal(coder, goal), hopes = solver->yes;
+    pv_formula hopes = solver->yes;
     for (size_t round = 0; *rounding_rounds < ROUNDING_ROUNDS; round++) {
         if (coder->late || pv_prover_stopped(prover)) break;
         pv_sat verdict = PV_UNSAT;
@@ -129,19 +130,37 @@ static bool try_ordinary_moments(pv_prover *prover, const pv_goal *goal) {
     return pv_prover_wander(prover, goal, moments);
 }
 
+typedef struct question {
+    pv_prover *prover;
+    const pv_goal *goal;
+    double deadline;
+} question;
+
+static pv_sat search_region(void *context, pv_formula region) {
+    const question *asked = context;
+    return search(asked->prover, &asked->prover->coder, asked->goal, region, asked->deadline,
+                  &(size_t){0});
+}
+
 pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort) {
     if (pv_prover_stopped(prover)) return PV_UNDECIDED;
     if (try_ordinary_moments(prover, &goal)) return PV_SAT;
     double deadline = pv_prover_deadline(prover, effort);
+    question asked = {prover, &goal, deadline - (deadline - pv_now()) / 3};
+    pv_sat verdict =
+        pv_split_and_search(&prover->coder, &goal, asked.deadline, search_region, &asked);
+    if (verdict != PV_UNDECIDED) return verdict;
     size_t rounds = 0;
-    pv_sat verdict = search(prover, &prover->coder, &goal, deadline, &rounds);
+    verdict = search(prover, &prover->coder, &goal, pv_encode_goal(&prover->coder, &goal), deadline,
+                     &rounds);
     if (verdict != PV_UNDECIDED || !rounds || goal.kind == PV_GOAL_COLLIDE) return verdict;
     if (pv_prover_stopped(prover) || pv_now() >= deadline) return verdict;
     if (!prover->floating.space &&
         pv_coder_open(&prover->floating, &prover->space, PV_LOGIC_FLOATING, prover->deadline,
                       &prover->failure) != PV_OK)
         return verdict;
-    return search(prover, &prover->floating, &goal, deadline, &(size_t){0});
+    return search(prover, &prover->floating, &goal, pv_encode_goal(&prover->floating, &goal),
+                  deadline, &(size_t){0});
 }
 
 typedef struct shrinking {

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "compiler/semantics/compiler.h"
+#include "compiler/semantics/table_files.h"
 #include "runtime/base/embed.h"
 #include "runtime/base/file.h"
 
@@ -42,7 +42,9 @@ const char *pv_path_of(const pv_compiler *c, const pv_expr *path, pv_arena *aren
 
 static pv_text source_key(pv_compiler *c, pv_source_kind kind, const char *name) {
     pv_buffer_clear(&c->scratch);
-    pv_buffer_printf(&c->scratch, "%d%s", (int)kind, name);
+    // One file may hold several decision tables, and none is ever looked for by its name.
+    size_t serial = kind == PV_SOURCE_DECISIONS ? c->program->sources.file_count : 0;
+    pv_buffer_printf(&c->scratch, "%d %zu %s", (int)kind, serial, name);
     return pv_text_of(pv_buffer_string(&c->scratch));
 }
 
@@ -148,6 +150,19 @@ bool pv_read_table_file(pv_compiler *c, const pv_expr *path, pv_buffer *bytes) {
     return false;
 }
 
+static bool name_sheet(pv_compiler *c, uint32_t file, const char *sheet) {
+    pv_sources *sources = &c->program->sources;
+    if (file != PV_NONE && sheet)
+        sources->files[file].sheet = pv_arena_string(&sources->arena, sheet);
+    return !pv_out_of_memory(c);
+}
+
+bool pv_add_decision_source(pv_compiler *c, const pv_expr *path, const char *sheet,
+                            pv_text content) {
+    const char *name = pv_path_of(c, path, &c->arena);
+    return name && name_sheet(c, add_source(c, PV_SOURCE_DECISIONS, name, content), sheet);
+}
+
 static uint32_t read_module(pv_compiler *c, const pv_expr *name) {
     uint32_t file = find_source(c, PV_SOURCE_MODULE, name->text.data);
     if (file != PV_NONE) return file;
@@ -201,7 +216,10 @@ static void add_stored_files(pv_compiler *c) {
             add_source(c, from->kind, from->name, table ? pv_text_of("") : from->content);
         if (file == PV_NONE) return;
         c->program->sources.files[file].size = from->size;
-        if (!table) add_unit(c, file, &(struct stat){0}, (pv_place){0});
+        if (from->kind == PV_SOURCE_DECISIONS)
+            name_sheet(c, file, from->sheet);
+        else if (!table)
+            add_unit(c, file, &(struct stat){0}, (pv_place){0});
     }
 }
 

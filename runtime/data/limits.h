@@ -23,6 +23,8 @@ enum {
     PV_MOST_WORKBOOK_MEGABYTES = 4096,
     // In memory, each of: shared strings, a sheet that rules name, and a workbook from a pipe.
     PV_MOST_HELD_BYTES = 512 * PV_MEGABYTE,
+    PV_MOST_GRID_CELLS = 2000000, // and these two, for the file of a decision table
+    PV_MOST_GRID_BYTES = 32 * PV_MEGABYTE,
     PV_MOST_SHEETS = 10000,
     PV_MOST_SHEET_ROWS = 1 << 20,
     PV_MOST_SHEET_COLUMNS = 1 << 14,

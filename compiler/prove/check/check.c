@@ -103,6 +103,7 @@ static pv_status prove(pv_checker *checker, const pv_rules *rules, const pv_prov
     for (size_t rule = 0; rule < program->rule_count; rule++)
         checker->row_rules[rule] = pv_rule_has(program, rule, PV_STATEMENT_ROW);
     bool all = !options->claims_only && !options->orders_only;
+    if (all) pv_check_hit_policies(checker);
     if (all) pv_check_totality(checker);
     if (!options->orders_only) pv_check_claims(checker);
     if (!options->claims_only) pv_check_orders(checker, rules);
@@ -111,6 +112,7 @@ static pv_status prove(pv_checker *checker, const pv_rules *rules, const pv_prov
     pv_check_labels(checker);
     pv_check_costs_matter(checker);
     pv_check_parts(checker);
+    pv_check_table_rows(checker);
     pv_check_absences(checker);
     pv_check_rules(checker);
     note_unread_inputs(checker);
@@ -179,7 +181,7 @@ pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const
 }
 
 bool pv_check_left_open(const pv_program *program, const pv_check_report *report) {
-    bool open = report->total == PV_NOT_PROVED || report->orders_open;
+    bool open = report->total == PV_NOT_PROVED || report->orders_open || report->tables_open;
     for (size_t i = 0; i < program->claim_count; i++) open |= report->tests[i] == PV_NOT_PROVED;
     return open;
 }
@@ -228,12 +230,14 @@ json_t *pv_check_json(const pv_program *program, const pv_diagnostics *diagnosti
     if (!program) return out;
     if (json_array_size(report->orders))
         out = pv_json_set(out, "orders", json_incref(report->orders));
+    if (report->tables) out = pv_json_set(out, "tables", json_incref(report->tables));
     out = pv_json_set(out, "undecided", pv_json_count(report->undecided));
     return report->has_data ? add_data(out, program, &report->data) : out;
 }
 
 void pv_check_report_free(pv_check_report *report) {
     json_decref(report->orders);
+    json_decref(report->tables);
     pv_arena_free(&report->data.arena);
     pv_arena_free(&report->arena);
 }

@@ -30,6 +30,10 @@ pv_place pv_checker_place(const pv_checker *checker, const bool *marked);
 // Flags the nodes that the marked rules use, until pv_prover_forget. NULL when memory runs out.
 const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked);
 
+void pv_check_hit_policies(pv_checker *checker);
+// Whether a table's rule that some row must match is among these.
+bool pv_is_a_table_gap(const pv_program *program, const bool *colliding);
+void pv_check_table_rows(pv_checker *checker);
 void pv_check_totality(pv_checker *checker);
 void pv_check_claims(pv_checker *checker);
 void pv_check_orders(pv_checker *checker, const pv_rules *rules);

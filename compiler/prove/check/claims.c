@@ -62,6 +62,7 @@ static void report_collision(pv_checker *checker) {
     const pv_program *program = checker->program;
     find_fewest(checker);
     const bool *colliding = checker->report->colliding;
+    if (pv_is_a_table_gap(program, colliding)) return; // It has been reported, with its cells.
     const char *names = pv_name_rules(&checker->prover, program, colliding);
     const char *verb = pv_count_marked(colliding, program->rule_count) == 1
                            ? "forbids every label"

@@ -110,8 +110,18 @@ static bool check_rule(pv_checker *checker, size_t index) {
     return true;
 }
 
+// A table's row may well allow everything, or repeat another.
+static bool is_of_a_table(const pv_program *program, size_t rule) {
+    for (size_t i = 0; i < program->decision_table_count; i++) {
+        const pv_decision_table *table = &program->decision_tables[i];
+        if (rule >= table->first_rule && rule - table->first_rule < table->rule_count) return true;
+    }
+    return false;
+}
+
 void pv_check_rules(pv_checker *checker) {
     for (size_t rule = 0; rule < checker->program->rule_count; rule++) {
+        if (is_of_a_table(checker->program, rule)) continue;
         if (pv_prover_stopped(&checker->prover)) {
             checker->report->undecided += checker->row_rules[rule];
         } else if (!check_rule(checker, rule)) {

@@ -2,14 +2,13 @@
 
 import datetime
 import random
-import statistics
 from pathlib import Path
 from typing import Any
 
 import xlsxwriter
 from python_calamine import CalamineWorkbook
 
-from tests.bench.frame import Bench, best_of
+from tests.bench.frame import Bench, clocked, in_turn
 
 RULES = """
 labels decision: approve, decline
@@ -50,15 +49,10 @@ def run(bench: Bench) -> None:
     def read() -> list[list[Any]]:
         return CalamineWorkbook.from_path(large).get_sheet_by_index(0).to_python()
 
-    ours, theirs = [], []
-    for _ in range(5):
-        seconds, masks = best_of(1, lambda: bench.proviso("mask", "rules.so", large))
-        ours.append(seconds)
-        seconds, rows = best_of(1, read)
-        theirs.append(seconds)
+    masking = clocked(lambda: bench.proviso("mask", "rules.so", large))
+    (ours, masks), (theirs, rows) = in_turn(5, masking, clocked(read))
     expected = [not (row[3] > row[2] or row[4] > 0.9 or row[1] < 21) for row in rows[1:]]
     bench.agree(["approve" in line for line in masks.split()[1:]] == expected, "masks")
-    medians = statistics.median(ours), statistics.median(theirs)
-    bench.race("100,000 rows of 10 cells", medians[0], "python-calamine, one thread", medians[1], 1)
+    bench.race("100,000 rows of 10 cells", ours, "python-calamine, one thread", theirs, 1)
     peaks = [bench.peak_megabytes("mask", "rules.so", path) for path in (large, small)]
     bench.at_most("memory, over that for a fifth of the rows", peaks[0] / peaks[1], 1.1, "×")

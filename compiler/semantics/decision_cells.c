@@ -1,0 +1,399 @@
+// The cells of a decision table. What a value means depends on its column, so there are no tokens.
+//
+//   cell   = "" | "-" | tests | "not(" tests ")"
+//   tests  = test ("," test)*
+//   test   = "missing" | relation? value | opener? value ".." value closer?
+//   value  = a number, date, truth, label or text, bare or in quotes, or a declared name
+#include <math.h>
+
+#include "compiler/semantics/decision.h"
+#include "runtime/base/calendar.h"
+#include "runtime/base/missing.h"
+#include "runtime/data/cells/spelling.h"
+
+typedef struct cell_reader {
+    pv_compiler *c;
+    pv_place cell;
+    pv_text text;
+    pv_value subject;
+    uint8_t facts;
+    double least, most; // the constants after `>` and after `<` so far, or NaN
+} cell_reader;
+
+static pv_place place_of(const cell_reader *self, pv_text part) {
+    pv_place place = self->cell;
+    place.offset += (uint32_t)(part.data - self->text.data);
+    place.size = (uint32_t)part.size;
+    return place;
+}
+
+static bool strip_start(pv_text *text, const char *start) {
+    size_t size = strlen(start);
+    if (text->size < size || !pv_text_is_word((pv_text){text->data, size}, start)) return false;
+    *text = pv_unicode_trim((pv_text){text->data + size, text->size - size});
+    return true;
+}
+
+static bool strip_end(pv_text *text, const char *end) {
+    size_t size = strlen(end);
+    if (text->size < size || memcmp(text->data + text->size - size, end, size) != 0) return false;
+    *text = pv_unicode_trim((pv_text){text->data, text->size - size});
+    return true;
+}
+
+// A spreadsheet may have curled the quotation marks.
+static size_t quote_size(const char *at, const char *end) {
+    if (at < end && *at == '"') return 1;
+    return end - at >= 3 && (!memcmp(at, "“", 3) || !memcmp(at, "”", 3) || !memcmp(at, "„", 3)) ? 3
+                                                                                                : 0;
+}
+
+// Where the word first stands outside quotes, or NULL.
+static const char *find_unquoted(pv_text text, const char *word) {
+    const char *end = text.data + text.size;
+    bool quoted = false;
+    for (const char *at = text.data; at + strlen(word) <= end; at++) {
+        quoted ^= quote_size(at, end) != 0;
+        if (!quoted && !memcmp(at, word, strlen(word))) return at;
+    }
+    return NULL;
+}
+
+// Cuts the text at the word, if it has that. `rest` then follows it, and is otherwise NULL.
+static pv_text cut_at(pv_text text, const char *word, pv_text *rest) {
+    const char *at = find_unquoted(text, word), *next = at ? at + strlen(word) : NULL;
+    *rest = at ? pv_unicode_trim((pv_text){next, (size_t)(text.data + text.size - next)})
+               : (pv_text){0};
+    return pv_unicode_trim((pv_text){text.data, at ? (size_t)(at - text.data) : text.size});
+}
+
+bool pv_is_any_cell(pv_text cell) {
+    return !cell.size || pv_text_is_word(cell, "-") || pv_text_is_word(cell, "–") ||
+           pv_text_is_word(cell, "—");
+}
+
+pv_expr *pv_cell_expr(pv_compiler *c, pv_expr_kind kind, pv_place place, pv_text text) {
+    pv_expr *expr = PV_NEW(&c->arena, pv_expr, 1);
+    if (expr)
+        *expr = (pv_expr){.kind = kind, .place = place, .text = pv_arena_text(&c->arena, text)};
+    return c->arena.failed ? NULL : expr;
+}
+
+static pv_expr *make(const cell_reader *self, pv_expr_kind kind, pv_text part) {
+    return pv_cell_expr(self->c, kind, place_of(self, part), part);
+}
+
+static pv_expr *add_part(const cell_reader *self, pv_expr *whole, pv_expr *part) {
+    pv_expr **slot =
+        whole && part ? PV_PUSH(&self->c->arena, whole->args.items, whole->args.count) : NULL;
+    if (slot) *slot = part;
+    return slot ? whole : NULL;
+}
+
+static pv_expr *refuse(const cell_reader *self, pv_text part, const char *why, const char *advice) {
+    pv_mistake(&self->c->reporter, place_of(self, part), "`%s` %s", pv_show_text(part).text, why);
+    pv_advise(&self->c->reporter, "%s", advice);
+    return NULL;
+}
+
+static bool is_declared(const cell_reader *self, pv_text text) {
+    return self->subject.domain && pv_domain_find(self->c, self->subject.domain, text) >= 0;
+}
+
+// Within quotes, two marks stand for one.
+static pv_expr *parse_quoted(const cell_reader *self, pv_text part) {
+    const char *end = part.data + part.size;
+    pv_expr *expr = make(self, PV_EXPR_TEXT, part);
+    char *to = expr ? (char *)expr->text.data : NULL;
+    for (const char *at = part.data + quote_size(part.data, end); to && at < end;) {
+        size_t size = quote_size(at, end);
+        if (size && at + size == end) {
+            *to = 0;
+            expr->text.size = (size_t)(to - expr->text.data);
+            return expr;
+        }
+        if (size && !quote_size(at + size, end)) break;
+        at += size;
+        *to++ = *at++;
+    }
+    return to ? refuse(self, part, "has a quotation mark out of place", "put commas between values")
+              : NULL;
+}
+
+// A declared name, or a table's column. NULL if it is neither.
+static pv_expr *parse_name(const cell_reader *self, pv_text part) {
+    pv_text field, owner = cut_at(part, ".", &field);
+    pv_expr name = {.kind = PV_EXPR_NAME, .place = self->cell, .text = owner};
+    const pv_symbol *symbol = pv_find_symbol(self->c, &name);
+    pv_declaration_kind kind = symbol ? symbol->declaration->kind : PV_DECLARE_FUNCTION;
+    if (kind == PV_DECLARE_FUNCTION || (kind == PV_DECLARE_TABLE) != (field.size != 0)) return NULL;
+    pv_expr *expr = make(self, PV_EXPR_NAME, owner);
+    if (expr) expr->quoted = true;
+    if (!field.size) return expr;
+    expr = add_part(self, make(self, PV_EXPR_FIELD, part), expr);
+    return add_part(self, expr, make(self, PV_EXPR_NAME, field));
+}
+
+static pv_expr *parse_number(const cell_reader *self, pv_text part) {
+    double number;
+    pv_flaw flaw = pv_number_read(part, PV_MARK_POINT, &number);
+    if (flaw || isinf(number))
+        return refuse(self, part, "is not a number",
+                      "write tests such as 18, < 18, >= 18 or 18..65, with no unit");
+    if (self->facts & PV_MAY_HAVE_THOUSANDS &&
+        pv_number_read(part, PV_MARK_UNKNOWN, &(double){0}) == PV_FLAW_AMBIGUOUS)
+        return refuse(self, part, "could have a decimal point or thousands",
+                      "write it with no thousands separator, or with a fourth decimal");
+    pv_expr *expr = make(self, PV_EXPR_NUMBER, part);
+    if (expr) expr->number = number;
+    return expr;
+}
+
+// What could be meant as more than a text needs quotes, since any text would pass in silence.
+static pv_expr *parse_text(const cell_reader *self, pv_text part) {
+    static const char *const wildcards[] = {"*",    "any",       "all", "anything",
+                                            "else", "otherwise", "-"};
+    bool wild = pv_is_missing_marker(part), listed = self->subject.kind == PV_KIND_LIST;
+    for (size_t i = 0; i < PV_COUNT(wildcards); i++) wild |= pv_text_is_word(part, wildcards[i]);
+    pv_text rest = part;
+    if (wild)
+        return refuse(self, part, "would be compared as text",
+                      "write - for anything, `missing` for no value, or the text in quotes");
+    if (strip_start(&rest, "not ") || strip_start(&rest, "not("))
+        return refuse(self, part, "would be compared as text",
+                      "write not(...) around the whole cell, or the text in quotes");
+    if (find_unquoted(part, ";") || find_unquoted(part, "|") || find_unquoted(part, " or ") ||
+        (listed && find_unquoted(part, " and ")))
+        return refuse(self, part, "would be compared as one text",
+                      "put commas between alternatives, or the text in quotes; to ask for two "
+                      "things, give the table a column for each");
+    return make(self, PV_EXPR_TEXT, part);
+}
+
+static pv_value lower_expr(const cell_reader *self, const pv_expr *expr) {
+    return expr ? pv_lower(self->c, expr) : pv_error_value();
+}
+
+// Under text, a word is a name only if that stands for texts.
+static bool names_texts(const cell_reader *self, const pv_expr *name) {
+    const pv_symbol *symbol = name->kind == PV_EXPR_NAME ? pv_find_symbol(self->c, name) : NULL;
+    if (symbol && symbol->declaration->kind == PV_DECLARE_INPUT) return false;
+    pv_kind kind = pv_resolve(self->c, lower_expr(self, name)).kind;
+    return kind == PV_KIND_TEXT || pv_is_collection(kind);
+}
+
+static pv_value lower_time(const cell_reader *self, pv_text part) {
+    pv_time time;
+    double days;
+    pv_flaw flaw = pv_date_read(part, (pv_notation){0}, &days, &time);
+    if (flaw || isnan(time.offset))
+        return lower_expr(self,
+                          refuse(self, part,
+                                 flaw == PV_FLAW_AMBIGUOUS ? "could be two dates" : "is not a date",
+                                 "write it as in 2026-03-01"));
+    pv_expr *expr = make(self, PV_EXPR_DATE, part);
+    if (expr) expr->number = days;
+    if (!expr || (!time.of_day && !time.zoned)) return lower_expr(self, expr);
+    pv_node_id moment = pv_ir_number(&self->c->ir, days * PV_DAY + (time.of_day - time.offset));
+    return (pv_value){.kind = PV_KIND_MOMENT, .node = moment, .origin = expr};
+}
+
+static pv_expr *parse_value(const cell_reader *self, pv_text part) {
+    pv_kind kind = self->subject.kind;
+    bool textual = kind == PV_KIND_TEXT || kind == PV_KIND_LIST;
+    if (!part.size)
+        return refuse(self, self->text, "lacks a value",
+                      "write tests such as a, b or 18..65 or >= 18");
+    if (is_declared(self, part)) return make(self, PV_EXPR_TEXT, part);
+    if (quote_size(part.data, part.data + part.size)) return parse_quoted(self, part);
+    int truth = kind == PV_KIND_CONDITION ? pv_bool_read(part) : -1;
+    if (truth >= 0)
+        return pv_cell_expr(self->c, PV_EXPR_BOOL, place_of(self, part),
+                            pv_text_of(truth ? "true" : "false"));
+    pv_expr *name = parse_name(self, part);
+    if (name && (!textual || names_texts(self, name))) return name;
+    if (kind == PV_KIND_CONDITION)
+        return refuse(self, part, "is neither yes nor no", "write yes, no, or - for either");
+    if (kind == PV_KIND_NUMBER || (kind == PV_KIND_MEMBER && self->subject.domain->numbers))
+        return parse_number(self, part);
+    // A workbook stores a typed `true` as a truth, and that is `yes` in data too.
+    truth = kind == PV_KIND_MEMBER && self->subject.domain->count == 2 ? pv_bool_read(part) : -1;
+    for (size_t i = 0; truth >= 0 && i < 2; i++) {
+        pv_text value = self->subject.domain->values[i];
+        if (pv_bool_read(value) == truth)
+            return pv_cell_expr(self->c, PV_EXPR_TEXT, place_of(self, part), value);
+    }
+    return textual && !self->subject.domain ? parse_text(self, part)
+                                            : make(self, PV_EXPR_TEXT, part);
+}
+
+static pv_value lower_value(const cell_reader *self, pv_text part) {
+    if (pv_is_time(self->subject.kind) && part.size && !parse_name(self, part))
+        return lower_time(self, part);
+    return lower_expr(self, parse_value(self, part));
+}
+
+static pv_value lower_holding(const cell_reader *self, const pv_expr *where, pv_value value) {
+    pv_compiler *c = self->c;
+    value = pv_resolve(c, value);
+    if (value.kind == PV_KIND_ERROR) return value;
+    bool several = pv_is_collection(value.kind);
+    if (self->subject.kind != PV_KIND_LIST)
+        return several ? pv_membership(c, where, self->subject, value)
+                       : pv_compare_values(c, where, PV_EXPR_EQUAL, self->subject, value);
+    if (!several) return pv_membership(c, where, value, self->subject);
+    pv_parts members;
+    if (!pv_list_members(c, value, NULL, &members)) return pv_error_value();
+    pv_alternatives any = PV_ALTERNATIVES;
+    for (size_t i = 0; i < members.count; i++)
+        pv_offer_alternative(c, &any, where,
+                             pv_membership(c, where, members.items[i], self->subject));
+    return pv_any_offered(c, &any, where);
+}
+
+static pv_value lower_range(const cell_reader *self, const pv_expr *where, pv_text from,
+                            pv_text to) {
+    pv_compiler *c = self->c;
+    bool opens = strip_start(&from, "(") || strip_start(&from, "]");
+    bool ends_open = strip_end(&to, ")") || strip_end(&to, "[");
+    if ((opens || strip_start(&from, "[")) != (ends_open || strip_end(&to, "]")))
+        return lower_expr(self, refuse(self, where->text, "has a bracket at one end only",
+                                       "[18..65) holds 18 but not 65, and 18..65 holds both"));
+    pv_value low = lower_value(self, from), high = lower_value(self, to);
+    pv_value above =
+        pv_compare_values(c, where, opens ? PV_EXPR_GREATER : PV_EXPR_AT_LEAST, self->subject, low);
+    pv_value below = pv_compare_values(c, where, ends_open ? PV_EXPR_LESS : PV_EXPR_AT_MOST,
+                                       self->subject, high);
+    if (above.kind == PV_KIND_ERROR || below.kind == PV_KIND_ERROR) return pv_error_value();
+    if (self->subject.kind == PV_KIND_MEMBER && !self->subject.domain->rising)
+        low = pv_settle(c, low, self->subject.domain);
+    pv_value range = {.kind = PV_KIND_RANGE, .origin = where};
+    return pv_check_range(c, range, low, high) ? pv_both(c, where, above, below) : pv_error_value();
+}
+
+static pv_value lower_relation(cell_reader *self, const pv_expr *where, pv_expr_kind how,
+                               pv_text part) {
+    pv_compiler *c = self->c;
+    pv_value value = pv_resolve(c, lower_value(self, part));
+    if (how == PV_EXPR_EQUAL) return lower_holding(self, where, value);
+    if (how == PV_EXPR_UNEQUAL) return pv_not(c, lower_holding(self, where, value));
+    double number;
+    if (pv_is_numeric(value.kind) && pv_ir_is_number(&c->ir, value.node, &number))
+        *(how == PV_EXPR_LESS || how == PV_EXPR_AT_MOST ? &self->most : &self->least) = number;
+    if (self->least < self->most)
+        return lower_expr(self, refuse(self, self->text,
+                                       "holds for every value, since a comma means `or`",
+                                       "for both, write a range such as [18..65)"));
+    return pv_compare_values(c, where, how, self->subject, value);
+}
+
+static pv_value lower_missing(const cell_reader *self) {
+    pv_builder *ir = &self->c->ir;
+    pv_value subject = self->subject;
+    pv_node_id known = subject.kind == PV_KIND_CONDITION ? pv_ir_or(ir, subject.node, subject.no)
+                                                         : pv_ir_known(ir, subject.node);
+    return pv_condition(pv_ir_not(ir, known), known);
+}
+
+static pv_value lower_test(cell_reader *self, pv_text test) {
+    static const struct {
+        const char *sign;
+        pv_expr_kind how;
+    } relations[] = {{"<=", PV_EXPR_AT_MOST}, {"≤", PV_EXPR_AT_MOST},  {">=", PV_EXPR_AT_LEAST},
+                     {"≥", PV_EXPR_AT_LEAST}, {"<>", PV_EXPR_UNEQUAL}, {"!=", PV_EXPR_UNEQUAL},
+                     {"≠", PV_EXPR_UNEQUAL},  {"<", PV_EXPR_LESS},     {">", PV_EXPR_GREATER},
+                     {"==", PV_EXPR_EQUAL},   {"=", PV_EXPR_EQUAL}};
+    const pv_expr *where = make(self, PV_EXPR_EQUAL, test);
+    if (!where) return pv_error_value();
+    bool declared = is_declared(self, test);
+    if (pv_text_is_word(test, "missing")) {
+        pv_value missing = lower_missing(self);
+        if (!declared) return missing;
+        if (missing.node != PV_NODE_FALSE)
+            return lower_expr(self,
+                              refuse(self, test, "could mean the value of that name, or no value",
+                                     "write the value in quotes, or rename it"));
+    }
+    for (size_t i = 0; !declared && i < PV_COUNT(relations); i++) {
+        if (strip_start(&test, relations[i].sign))
+            return lower_relation(self, where, relations[i].how, test);
+    }
+    pv_text to, from = cut_at(test, "..", &to);
+    if (to.data && !declared) return lower_range(self, where, from, to);
+    return lower_holding(self, where, lower_value(self, test));
+}
+
+// 1,000 or 1,5 would pass for two values.
+static bool has_comma_in_a_number(const cell_reader *self, pv_text tests) {
+    size_t commas = 0, others = 0;
+    bool between = false, groups = false;
+    for (size_t at = 0; at < tests.size; at++) {
+        others += tests.data[at] != ',' && !pv_is_digit(tests.data[at]);
+        if (tests.data[at] != ',' || !at || !pv_is_digit(tests.data[at - 1])) continue;
+        size_t digits = 0;
+        while (at + 1 + digits < tests.size && pv_is_digit(tests.data[at + 1 + digits])) digits++;
+        commas++;
+        between |= digits > 0;
+        groups |= digits == 3;
+    }
+    bool could_be_decimal = !pv_is_whole(self->c, self->subject.node) && (commas == 1 || others);
+    return groups || (between && could_be_decimal);
+}
+
+static pv_value lower_tests(cell_reader *self, pv_text tests) {
+    pv_compiler *c = self->c;
+    const pv_expr *where = make(self, PV_EXPR_OR, tests);
+    if (!where) return pv_error_value();
+    if (is_declared(self, tests)) return lower_test(self, tests);
+    if (self->subject.kind == PV_KIND_NUMBER && has_comma_in_a_number(self, tests))
+        return lower_expr(
+            self, refuse(self, tests, "could hold one number or two",
+                         "write 1000 or 1.5 for one, and put a space after a comma between two"));
+    pv_alternatives any = PV_ALTERNATIVES;
+    for (pv_text rest = tests; rest.data && pv_ir_spend(&c->ir, 8);)
+        pv_offer_alternative(c, &any, where, lower_test(self, cut_at(rest, ",", &rest)));
+    return pv_any_offered(c, &any, where);
+}
+
+static bool check_dash(const cell_reader *self) {
+    return !self->text.size || !is_declared(self, self->text) ||
+           refuse(self, self->text, "could mean the value of that name, or anything",
+                  "write the value in quotes, or leave the cell empty");
+}
+
+pv_value pv_lower_test_cell(pv_compiler *c, pv_place cell, pv_value subject, uint8_t facts) {
+    cell_reader self = {c, cell, pv_place_text(c->program, cell), subject, facts, NAN, NAN};
+    if (pv_is_any_cell(self.text))
+        return check_dash(&self) ? pv_condition(PV_NODE_TRUE, PV_NODE_FALSE) : pv_error_value();
+    if (facts & PV_WAS_DATE && !pv_is_time(subject.kind))
+        return lower_expr(&self,
+                          refuse(&self, self.text,
+                                 "is a date in the workbook, but its column is not one of dates",
+                                 "a spreadsheet makes dates of 1-2 and MARCH1; format the cell as "
+                                 "text, and type it again"));
+    pv_text inner = self.text;
+    if (!is_declared(&self, inner) && strip_start(&inner, "not") && strip_start(&inner, "(") &&
+        strip_end(&inner, ")"))
+        return pv_not(c, lower_tests(&self, inner));
+    return lower_tests(&self, self.text);
+}
+
+static pv_expr *parse_labels(const cell_reader *self, pv_text part) {
+    if (is_declared(self, part)) return parse_value(self, part);
+    if (pv_text_is_word(part, "labels")) return make(self, PV_EXPR_LABELS, part);
+    pv_text to, from = cut_at(part, "..", &to);
+    if (!to.data) return parse_value(self, part);
+    pv_expr *range = add_part(self, make(self, PV_EXPR_RANGE, part), parse_value(self, from));
+    return add_part(self, range, parse_value(self, to));
+}
+
+pv_expr *pv_parse_label_cell(pv_compiler *c, pv_place cell) {
+    cell_reader self = {
+        c, cell, pv_place_text(c->program, cell), pv_member_value(c->labels, 0), 0, NAN, NAN};
+    pv_expr *set = make(&self, PV_EXPR_SET, self.text);
+    if (pv_is_any_cell(self.text)) return check_dash(&self) ? set : NULL;
+    if (is_declared(&self, self.text)) return add_part(&self, set, parse_value(&self, self.text));
+    for (pv_text rest = self.text; set && rest.data && pv_ir_spend(&c->ir, 8);)
+        set = add_part(&self, set, parse_labels(&self, cut_at(rest, ",", &rest)));
+    return set;
+}
