@@ -11,12 +11,13 @@ import sys
 import tarfile
 import threading
 
+import numpy as np
 import pytest
 from harness import DATA, ROOT
 
 from examples.public_data import acas_xu
 from examples.public_data.__main__ import SETS
-from examples.public_data.layout import file_name
+from examples.public_data.layout import file_name, shuffle_as_numpy
 
 
 def compress(content):
@@ -112,6 +113,10 @@ CASES = {
                 "co_applicant,3,savings_or_life_insurance,44,stores,for_free,1,unskilled_resident,2,no,no,bad"
             ]
         },
+    ),
+    "credit_default": (
+        {"UCI_Credit_Card.csv": f"ID,...\n1,5.00E+05,2,5,1,30{',-1' * 18},1\n"},
+        {"train.csv": [f"500000,female,,married,30{',-1' * 18},yes"]},
     ),
     "shuttle": (
         {
@@ -225,6 +230,12 @@ def test_the_shuffle_gives_the_split_that_figures_are_quoted_for(tmp_path, data)
     )
     SETS["car"].convert({"car.data": "\n".join(map(",".join, rows)).encode()}, tmp_path)
     assert [lines_of(tmp_path / f"{part}.csv") for part in ["train", "test"]] == parts
+
+
+def test_card_holders_are_shuffled_as_numpy_does():
+    rows = list(range(1000))
+    shuffle_as_numpy(rows)
+    assert rows == list(np.random.RandomState(0).permutation(1000))
 
 
 @pytest.fixture

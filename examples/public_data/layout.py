@@ -49,10 +49,32 @@ def write_table(path: Path, header: str | Sequence[str], rows: Iterable[Row]) ->
     path.write_bytes(gzip.compress(content, 6, mtime=0) if path.suffix == ".gz" else content)
 
 
-def write_split(folder: Path, header: str | Sequence[str], rows: Sequence[Row]) -> None:
+def shuffle(rows: list[Row]) -> None:
+    random.Random(1).shuffle(rows)
+
+
+def shuffle_as_numpy(rows: list[Row]) -> None:
+    """As `numpy.random.RandomState(0).shuffle`. Python has that generator, seeded otherwise."""
+    state = [0]
+    for at in range(1, 624):
+        state.append((1812433253 * (state[-1] ^ state[-1] >> 30) + at) % 2**32)
+    draws = random.Random()
+    draws.setstate((3, (*state, len(state)), None))
+    for last in range(len(rows) - 1, 0, -1):
+        while (pick := draws.getrandbits(32) % 2 ** last.bit_length()) > last:
+            pass
+        rows[last], rows[pick] = rows[pick], rows[last]
+
+
+def write_split(
+    folder: Path,
+    header: str | Sequence[str],
+    rows: Sequence[Row],
+    mix: Callable[[list[Row]], None] = shuffle,
+) -> None:
     """For a set with no published split: one fixed shuffle, cut 70/30."""
     shuffled = list(rows)
-    random.Random(1).shuffle(shuffled)
+    mix(shuffled)
     cut = round(0.7 * len(shuffled))
     write_table(folder / "train.csv", header, shuffled[:cut])
     write_table(folder / "test.csv", header, shuffled[cut:])

@@ -4,7 +4,16 @@ import gzip
 import subprocess
 from pathlib import Path
 
-from .layout import DataSet, Originals, spell_out, split_lines, write_split, write_table
+from .layout import (
+    DataSet,
+    Originals,
+    read_csv,
+    shuffle_as_numpy,
+    spell_out,
+    split_lines,
+    write_split,
+    write_table,
+)
 
 ARCHIVE = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 
@@ -153,6 +162,33 @@ def german_credit(files: Originals, folder: Path) -> None:
     write_split(folder, list(CREDIT_CODES), rows)
 
 
+# The archive has only an .xls workbook, so this is a copy of its cells as CSV.
+CARD_HOLDERS = (
+    "https://raw.githubusercontent.com/manu4xever/UCI_credit_card/"
+    "e9bb36562edd9259cfe561abb87c539a52267506/UCI_Credit_Card.csv"
+)
+
+
+def credit_default(files: Originals, folder: Path) -> None:
+    """Codes that the makers do not explain become missing."""
+    months = [f"{stem}{month}" for stem in ["pay_", "bill_amt", "pay_amt"] for month in range(1, 7)]
+    codes = {
+        "limit_bal": "",
+        "sex": "1=male 2=female",
+        "education": "1=graduate_school 2=university 3=high_school 4=other 0= 5= 6=",
+        "marriage": "1=married 2=single 3=other 0=",
+        "age": "",
+        **dict.fromkeys(months, ""),
+        "defaulted": "0=no 1=yes",
+    }
+    # Round amounts are written as 5.00E+05.
+    rows = [
+        [f"{float(cell):.0f}" for cell in row[1:]]
+        for row in read_csv(files["UCI_Credit_Card.csv"])[1:]
+    ]
+    write_split(folder, list(codes), [spell_out(row, codes) for row in rows], shuffle_as_numpy)
+
+
 def shuttle(files: Originals, folder: Path) -> None:
     codes = {f"a{number}": "" for number in range(1, 10)}
     codes["state"] = "1=rad_flow 2=fpv_close 3=fpv_open 4=high 5=bypass 6=bpv_close 7=bpv_open"
@@ -207,6 +243,7 @@ SETS = [
         "letter", "David J. Slate", urls("letter-recognition", "letter-recognition.data"), letter
     ),
     DataSet("german_credit", "Hans Hofmann", urls("statlog/german", "german.data"), german_credit),
+    DataSet("credit_default", "I-Cheng Yeh", [CARD_HOLDERS], credit_default),
     DataSet(
         "shuttle",
         "NASA, through Jason Catlett",
