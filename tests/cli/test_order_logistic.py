@@ -68,7 +68,7 @@ def test_an_order_and_a_statistical_rule_are_kept_together(proviso):
     limit = round(0.7 * optimum(features, y, 1)[1][y == 1].mean(), 3)
     best, _ = optimum(features, y, 1, lambda losses: [limit - losses[y == 1].mean()])
     found = fit(proviso, f"rule r: expect mean(loss given truth == 1) <= {limit}", *ON_TRAINING)
-    assert found["objective"] == pytest.approx(best, rel=2e-4)
+    assert found["objective"] == pytest.approx(best, rel=5e-5)
     reach = np.r_[-np.logspace(12, -2, 150), np.logspace(-2, 12, 150)]
     grid = pd.MultiIndex.from_product([SIZES, [-1, 0, 1], reach], names=["size", "free", "up"])
     grid.to_frame().assign(down=0).to_csv(proviso.folder / "grid.csv", index=False)

@@ -1,8 +1,7 @@
 // A linear model whose label rises or falls with some columns. With g[k] = h(x, k) - h(x, k - 1),
 // the best label never falls if every g[k] rises (Topkis). So for each such number j, and for each
 // two neighbouring values u and v of such a category,
-//   subject to  w[k][j] - w[k - 1][j] >= 0,   (w[k][v] - w[k - 1][v]) - (w[k][u] - w[k - 1][u]) >=
-//   0
+//   subject to  w[k][j] >= w[k - 1][j],   w[k][v] - w[k - 1][v] >= w[k][u] - w[k - 1][u]
 // The method of multipliers meets these, with L-BFGS inside. The weights are then put on a grid on
 // which they hold exactly, in single precision too.
 #include <assert.h>
@@ -14,6 +13,8 @@
 
 enum { MOST_ROUNDS = 60 };
 #define RHO 5 // times the curvature along a constraint
+// Past this, L-BFGS cannot get along the constraints, and stalls short of the optimum.
+#define MOST_STIFFNESS 64
 
 // The constraints between two rows of the matrix, one for each label but the first.
 typedef struct link {
@@ -26,6 +27,7 @@ struct pv_ordering {
     link *links; // those of one column together, and in order
     size_t link_count;
     double *multipliers, *rho; // by link and label; `rho` is 0 until the curvature is known
+    double stiffness;          // times every `rho`; it grows while the rounds are slow
     double *scratch;           // a matrix
     pv_smooth_function *function;
     void *context;
@@ -81,7 +83,8 @@ static double augmented(void *context, const double *matrix, double *gradient) {
     double value = self->function(self->context, matrix, gradient);
     for (size_t i = 0; i < self->link_count; i++) {
         for (size_t k = 1; k < labels; k++) {
-            double multiplier = self->multipliers[i * labels + k], rho = self->rho[i * labels + k];
+            double multiplier = self->multipliers[i * labels + k],
+                   rho = self->stiffness * self->rho[i * labels + k];
             if (rho == 0) continue;
             double estimate = fmax(multiplier - rho * slack(&self->links[i], k, matrix), 0);
             value += (estimate - multiplier) * (estimate + multiplier) / (2 * rho);
@@ -93,7 +96,7 @@ static double augmented(void *context, const double *matrix, double *gradient) {
 
 // Moves the multipliers. Returns about how far the objective still is from its optimum.
 static double step_multipliers(pv_ordering *self, const pv_curvature *curvature,
-                               const double *matrix, bool stiffer) {
+                               const double *matrix) {
     size_t labels = self->shape->labels;
     double distance = 0;
     for (size_t i = 0; i < self->link_count; i++) {
@@ -103,9 +106,8 @@ static double step_multipliers(pv_ordering *self, const pv_curvature *curvature,
                    *rho = &self->rho[i * labels + k];
             double room = slack(own, k, matrix);
             if (*rho > 0) {
-                *multiplier = fmax(*multiplier - *rho * room, 0);
+                *multiplier = fmax(*multiplier - self->stiffness * *rho * room, 0);
                 distance += *multiplier * fabs(room);
-                if (stiffer && *multiplier > 0) *rho *= 4;
             } else if (room < 0) {
                 memset(self->scratch, 0, pv_linear_size(self->shape) * sizeof *self->scratch);
                 add_slope(own, k, 1, self->scratch);
@@ -151,17 +153,18 @@ pv_status pv_ordering_minimise(pv_ordering *self, pv_lbfgs *lbfgs, pv_smooth_fun
                                  result, err);
     self->function = function;
     self->context = context;
+    self->stiffness = 1;
     if (tolerance == 0) tolerance = PV_LBFGS_TOLERANCE;
     size_t iterations = 0;
     bool settled = false;
-    double before = INFINITY, distance = INFINITY;
+    double before = INFINITY;
     for (size_t round = 0; round < MOST_ROUNDS && !settled; round++) {
         PV_TRY(pv_lbfgs_minimise(lbfgs, augmented, self, matrix, tolerance / 100, most_iterations,
                                  job, result, err));
         iterations += result->iterations;
-        bool slow = distance > before / 3;
+        double distance = step_multipliers(self, pv_lbfgs_curvature(lbfgs), matrix);
+        if (distance > before / 3 && self->stiffness < MOST_STIFFNESS) self->stiffness *= 4;
         before = distance;
-        distance = step_multipliers(self, pv_lbfgs_curvature(lbfgs), matrix, slow);
         settled = distance <= tolerance * fabs(result->objective);
     }
     for (const link *first = self->links, *end; first && first < self->links + self->link_count;
