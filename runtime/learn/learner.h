@@ -13,6 +13,7 @@ enum { PV_MAX_LAYERS = 16 };
 // Zero asks for the learner's default.
 typedef struct pv_fit_options {
     double c, rate;
+    double shrink; // what the trees' finished sum is multiplied by; no option sets it
     size_t rounds, leaves, depth, epochs, minibatch;
     size_t hidden[PV_MAX_LAYERS], hidden_count;
     size_t channels[PV_MAX_LAYERS], channel_count;
@@ -42,7 +43,7 @@ typedef struct pv_fit_result {
     double objective;
     size_t iterations;
     size_t leaves; // this and the rate as `trees` used them
-    double rate;
+    double rate, shrink;
     bool converged;
     bool diverged; // It failed, and ended about as bad as scores of 0 or worse.
 } pv_fit_result;

@@ -121,6 +121,7 @@ static json_t *options_json(const pv_training *training, const pv_fitting *fitti
     if (fitting->result.leaves) {
         out = pv_json_set(out, "leaves", pv_json_count(fitting->result.leaves));
         out = pv_json_set(out, "rate", pv_json_number(fitting->result.rate));
+        out = pv_json_set(out, "shrink", pv_json_number(fitting->result.shrink));
     }
     if (options->batch_size)
         out = pv_json_set(out, "batch_size", pv_json_count(options->batch_size));

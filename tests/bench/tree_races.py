@@ -1,13 +1,12 @@
 """What the workloads on trees share: tables as the peers take them, and fair timing."""
 
-import statistics
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from tests.bench.frame import best_of
+from tests.bench.frame import clocked, in_turn
 
 
 def read(paths: Sequence[Path], label: str, dropped: Sequence[str] = ()) -> list[tuple[Any, Any]]:
@@ -21,5 +20,5 @@ def read(paths: Sequence[Path], label: str, dropped: Sequence[str] = ()) -> list
 
 def medians(runs: int, sides: Mapping[str, Callable[[], object]]) -> dict[str, float]:
     """Each side's seconds. They run in turn, the same number of times."""
-    rounds = [{name: best_of(1, side)[0] for name, side in sides.items()} for _ in range(runs)]
-    return {name: statistics.median(each[name] for each in rounds) for name in sides}
+    found = in_turn(runs, *map(clocked, sides.values()))
+    return {name: seconds for name, (seconds, _) in zip(sides, found, strict=True)}

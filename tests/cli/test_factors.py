@@ -44,9 +44,9 @@ def explain(proviso, *options):
     return proviso.json("explain", "m.pvm", "d.csv", "--row", 1, *options, *INTERPRET)
 
 
-@pytest.mark.parametrize("learner", ["logistic", "svm", "trees"])
+@pytest.mark.parametrize("learner", ["logistic", "svm", "trees", "boost"])
 def test_factors_add_up_to_the_margin_in_any_order_of_labels(proviso, loans, learner):
-    train(proviso, learner)
+    train(proviso, learner, *["--rounds", 20, "--depth", 2] * (learner == "boost"))
     story = explain(proviso)
     values = {each["column"]: each["value"] for each in story["factors"]}
     assert values == {**loans.drop(columns="loan").iloc[0].to_dict(), "noise": None}

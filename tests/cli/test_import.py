@@ -133,3 +133,20 @@ def test_batch_rules_and_labels_that_the_trees_lack(proviso):
     proviso.write("d.csv", "a,b,c\n40,1,Ely\n1,0,Köln\n40,0,Ely\n")
     labels = [row["prediction"] for row in proviso.rows("predict", "m.pvm", "d.csv")]
     assert labels == ["give", "give", "refer"]
+
+
+def test_under_costs_the_classes_are_the_truths(proviso):
+    rules = "labels y: give, hold, ask\ntruth well: no, yes, never\n"
+    rules += "rule c: cost 3 when label == give and truth == no\n"
+    rules += (
+        "rule d: cost 1 when label == hold and truth == yes\nrule e: cost 0.55 when label == ask"
+    )
+    imported(proviso, FILES["lightgbm"], rules=rules, classes="no,yes")
+    rows = [(20, 0.1, "Ely"), (20, 0.1, "Ulm"), (40, 0.1, "Ely"), (40, 0.9, "Ely")]
+    proviso.write(
+        "d.csv", "Age,pain now,site,other\n" + "".join(f"{a},{p},{s},1\n" for a, p, s in rows)
+    )
+    well = [1 / (1 + math.exp(-lightgbm(*row))) for row in rows]
+    cheapest = [min((3 * (1 - p), "give"), (p, "hold"), (0.55, "ask"))[1] for p in well]
+    found = proviso.rows("predict", "m.pvm", "d.csv", "--engine", "interpret")
+    assert [row["prediction"] for row in found] == cheapest and len(set(cheapest)) == 3

@@ -75,6 +75,18 @@ def test_it_stops_before_it_learns_noise(proviso):
     assert -np.log(chances(proviso, "test.csv", draw(500, 2, 1, 1)[1])).mean() < np.log(2) + 0.02
 
 
+def test_trees_that_grow_too_sure_are_shrunk_to_suit_the_held_rows(proviso):
+    y, _ = set_up(proviso, 3, rows=400, noise=0.4)
+    record = train(proviso, "--validation", "test.csv", "--leaves", 64, "--rate", 1)
+    assert record["shrink"] < 0.8
+    p = chances(proviso, "train.csv", y)
+    assert record["objective"] == pytest.approx(-np.log(p).sum(), rel=1e-3)
+    held = draw(500, 3, 1, 0.4)[1]
+    shrunk = -np.log(chances(proviso, "test.csv", held)).mean()
+    train(proviso, "--rounds", record["iterations"], "--leaves", 64, "--rate", 1)
+    assert shrunk < -np.log(chances(proviso, "test.csv", held)).mean() - 0.02
+
+
 def test_validation_keeps_the_best_round(proviso):
     y, _ = set_up(proviso, 2, rows=600, noise=0.4)
     sizes = ("--leaves", 31, "--rate", 0.1)

@@ -66,6 +66,29 @@ Test(trees, keep_an_order_that_the_data_breaks) {
     pv_arena_free(&arena);
 }
 
+Test(trees, keep_an_order_exactly_however_large_the_scores) {
+    pv_feature_column columns[3] = {{.first = 0}, {.first = 1}, {.first = 2}};
+    pv_encoding encoding = {.columns = columns, .column_count = 3};
+    pv_examples examples = draw(200, 3, 5);
+    double loss;
+    pv_fit_options options = {.rounds = 30, .encoding = &encoding, .directions = (int8_t[3]){1}};
+    pv_forest *forest =
+        pv_forest_rescored(fit(&examples, &options, &loss), 7777.7, NULL, true, &arena);
+    float *scores = score(forest, &examples.features);
+    for (size_t at = 0; at < 200 * 5; at++) {
+        double sum = forest->base[at % 5];
+        for (size_t i = 0; i < forest->tree_count; i++) {
+            const pv_forest_node *root = forest->nodes + forest->trees[i].first, *node = root;
+            while (node->left)
+                node = root + node->left +
+                       pv_forest_goes_right(forest, node, examples.features.dense + at / 5 * 3);
+            sum += forest->values[node->at + at % 5];
+        }
+        cr_assert_eq(scores[at], sum);
+    }
+    pv_arena_free(&arena);
+}
+
 Test(trees, grow_more_leaves_than_they_have_histograms_for) {
     enum { ROWS = 600, LABELS = 40 };
     pv_examples examples = draw(ROWS, 60, LABELS);
@@ -85,8 +108,16 @@ Test(trees, grow_more_leaves_than_they_have_histograms_for) {
 Test(trees, kernels_agree_with_their_formulas) {
     const pv_growth_kernels *sets[] = {&pv_growth_portable, pv_growth_kernels_best()};
     for (size_t set = 0; set < PV_COUNT(sets); set++) {
-        float scores[16] = {1, 2, 900, -1, [9] = 0.5F}, slopes[32], worths[16];
-        sets[set]->softmax(scores, (uint32_t[]){0x203}, 9, 2, 16, slopes);
+        float scores[16] = {1, 2, 900, -1, [9] = 0.5F}, slopes[32], worths[16], lengths[8];
+        sets[set]->softmax(&(pv_softmax_rows){1, 16, scores, (float[8]){2}, (int32_t[]){9},
+                                              (uint32_t[]){0x203}, 1},
+                           slopes, lengths);
+        double square = 0;
+        for (size_t k = 0; k < 32; k++) square += slopes[k] * slopes[k];
+        cr_assert_float_eq(lengths[0], sqrt(square), 1e-5);
+        float merits[8], gumbel[8] = {9, 1, -1};
+        cr_assert_eq(sets[set]->jitter((float[8]){4, 6, 8}, 3, 5, gumbel, 2, merits), 3);
+        cr_assert(merits[0] == -INFINITY && merits[1] == 3 && merits[2] == 1);
         for (size_t k = 0; k < 16; k++) {
             double chance = 0x203 >> k & 1 ? expf(scores[k]) / (exp(1) + exp(2) + exp(0.5)) : 0;
             cr_assert_float_eq(slopes[k], 2 * chance * (1 - chance), 1e-5);

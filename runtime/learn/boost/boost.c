@@ -26,7 +26,7 @@ typedef struct booster {
     const pv_boost_kernels *kernels;
     pv_pool *pool;
     size_t rows, width;
-    pv_bins bins;
+    const pv_binned *bins;
     pv_tree tree;
     pv_grower *grower;
     float *scores;      // h, rows by width; minus infinity where forbidden
@@ -40,6 +40,9 @@ typedef struct booster {
     size_t leaf_count;
     float *votes; // leaves by width; later times the step
     tally *tallies;
+    pv_forest *forest;
+    pv_arena *arena;        // that it grows in
+    uint32_t *word_columns; // as pv_forest_word_column keeps them
 } booster;
 
 static size_t tile_count(const booster *self) {
@@ -111,14 +114,42 @@ static float choose_step(const booster *self, tally pairs) {
     return (float)(log((pairs.right + floor) / (pairs.wrong + floor)) / 4);
 }
 
+// Adds the tree to the forest. Its scores are 2h: the objective is least where h is half the log of
+// the odds, so their softmax estimates probabilities. Check the arena.
+static void plant(booster *self, float step) {
+    const pv_binned *bins = self->bins;
+    pv_forest *forest = self->forest;
+    size_t labels = forest->shape.labels;
+    const float *votes = self->votes;
+    float scale = fminf(expf(self->log_scale), 1e30F); // of the signed weights
+    pv_forest_node *nodes =
+        pv_forest_add_tree(forest, self->tree.node_count, PV_FOREST_NONE, self->arena);
+    for (size_t i = 0; i < self->tree.node_count && !self->arena->failed; i++) {
+        pv_tree_node grown = self->tree.nodes[i];
+        nodes[i] = (pv_forest_node){grown.child, grown.column, .cover = (float)grown.count,
+                                    .gain = step * grown.gain * scale};
+        if (!grown.child) {
+            nodes[i].at = pv_forest_add_values(forest, labels, self->arena);
+            for (size_t k = 0; k < labels && !self->arena->failed; k++)
+                forest->values[nodes[i].at + k] = 2 * votes[k];
+            votes += self->width;
+        } else if (grown.column < bins->width) {
+            nodes[i].threshold = bins->columns[grown.column].edges[grown.cut];
+        } else {
+            size_t word = grown.column - bins->width;
+            nodes[i].column = pv_forest_word_column(forest, bins->words[word],
+                                                    &self->word_columns[word], self->arena);
+        }
+    }
+}
+
 // False if the tree that it grew was of no use.
-static bool run_round(booster *self, pv_buffer *out) {
+static bool run_round(booster *self) {
     pv_grower_grow(self->grower);
     float step = choose_step(self, vote(self));
     if (step == 0) return false;
-    pv_voters_write_tree(out, &self->tree, &self->bins, self->votes, self->width,
-                         self->examples->shape.labels, step);
     for (size_t at = 0; at < self->leaf_count * self->width; at++) self->votes[at] *= step;
+    plant(self, step);
     advance(self);
     return true;
 }
@@ -156,10 +187,12 @@ static pv_status prepare(booster *self, const pv_fit_options *options, pv_arena 
     self->width = pv_boost_width(self->kernels, examples->shape.labels);
     self->scores = pv_arena_alloc(arena, self->rows, self->width * sizeof(float));
     self->weights = pv_arena_alloc(arena, self->rows, self->width * sizeof(float));
-    PV_TRY(pv_bins_make(examples, self->width, self->pool, arena, &self->bins, err));
+    self->bins = pv_binned_new(examples, &(pv_fit_options){0}, self->pool, arena);
+    if (!self->bins) return pv_fail_memory(err);
+    self->word_columns = PV_NEW(arena, uint32_t, self->bins->word_count);
     pv_tree_source source = {
         .kernels = self->kernels,
-        .bins = &self->bins,
+        .bins = self->bins,
         .weights = self->weights,
         .truth = examples->truth,
         .rows = self->rows,
@@ -182,8 +215,8 @@ static pv_status prepare(booster *self, const pv_fit_options *options, pv_arena 
 }
 
 static pv_status train(const pv_examples *examples, const pv_fit_options *options,
-                       const pv_job *job, pv_arena *scratch, pv_buffer *out, pv_fit_result *result,
-                       pv_error *err) {
+                       const pv_job *job, pv_arena *scratch, pv_forest *forest,
+                       pv_fit_result *result, pv_error *err) {
     *result = (pv_fit_result){.objective = first_objective(examples)};
     if (!isfinite(result->objective))
         return pv_fail(err, PV_ERROR_DATA, "the rows' weights are too large to add up");
@@ -192,7 +225,9 @@ static pv_status train(const pv_examples *examples, const pv_fit_options *option
     booster self = {.examples = examples,
                     .pool = job ? job->pool : NULL,
                     .rows = examples->features.rows,
-                    .log_objective = log(result->objective)};
+                    .log_objective = log(result->objective),
+                    .forest = forest,
+                    .arena = scratch};
     PV_TRY(prepare(&self, options, scratch, err));
     advance(&self);
     double ample = self.log_objective - AMPLE_FALL;
@@ -201,7 +236,8 @@ static pv_status train(const pv_examples *examples, const pv_fit_options *option
         PV_TRY(pv_job_progress(job, err, "training", (double)result->iterations / (double)rounds,
                                "round %zu, objective %.6g", result->iterations + 1,
                                result->objective));
-        idle = run_round(&self, out) ? 0 : idle + 1;
+        idle = run_round(&self) ? 0 : idle + 1;
+        if (scratch->failed) return pv_fail_memory(err);
         result->iterations += idle == 0;
         result->objective = exp(self.log_objective);
         result->converged = idle == MOST_IDLE_TREES || self.log_objective < ample;
@@ -215,25 +251,31 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     if (examples->features.rows > INT32_MAX)
         return pv_fail(err, PV_ERROR_LIMIT, "boost trains on at most %d rows", INT32_MAX);
     pv_arena scratch = {0};
-    pv_buffer bytes = {0};
-    pv_buffer_u32(&bytes, PV_VOTERS_VERSION);
-    pv_status status = train(examples, options, job, &scratch, &bytes, result, err);
+    pv_forest *grown = pv_forest_new(&examples->shape, NULL, &scratch);
+    pv_status status =
+        grown ? train(examples, options, job, &scratch, grown, result, err) : pv_fail_memory(err);
+    if (status == PV_OK && !(*weights = pv_forest_rescored(grown, 1, NULL, false, arena)))
+        status = pv_fail_memory(err);
     pv_arena_free(&scratch);
-    pv_buffer_u64(&bytes, 0);
-    if (status == PV_OK && bytes.failed) status = pv_fail_memory(err);
-    if (status == PV_OK)
-        status = pv_voters_decode(&(pv_cursor){.at = bytes.data, .left = bytes.size},
-                                  &examples->shape, arena, weights, err);
-    pv_buffer_free(&bytes);
     return status;
+}
+
+static pv_status rescale(const void *weights, const pv_feature_shape *shape, double scale,
+                         const double *offsets, pv_arena *arena, void **out, pv_error *err) {
+    (void)shape;
+    *out = pv_forest_rescored(weights, scale, offsets, false, arena);
+    return *out ? PV_OK : pv_fail_memory(err);
 }
 
 const pv_learner pv_learner_boost = {
     .name = "boost",
     .options = "rounds=300 depth=4",
     .fit = fit,
-    .encode = pv_voters_encode,
-    .decode = pv_voters_decode,
-    .scratch_size = pv_voters_scratch_size,
-    .score = pv_voters_score,
+    .encode = pv_boost_encode,
+    .decode = pv_boost_decode,
+    .scratch_size = pv_forest_scratch_size,
+    .score = pv_forest_score,
+    .rescale = rescale,
+    .factors = pv_forest_factors,
+    .importances = pv_forest_importances,
 };

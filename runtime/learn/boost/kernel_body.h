@@ -84,9 +84,8 @@ static void count_sparse(pv_weighed_rows rows, const size_t *starts, const uint3
     for (size_t next = 0; next < rows.count; next++) {
         size_t row = rows.rows[next];
         const float *weights = rows.weights + row * rows.width;
-        const uint32_t *slot = slots + starts[row], *last = slots + starts[row + 1];
-        while (slot < last && *slot < first) slot++;
-        for (; slot < last && *slot < end; slot++) {
+        for (const uint32_t *slot = slots + starts[row]; slot < slots + starts[row + 1]; slot++) {
+            if (*slot < first || *slot >= end) continue;
             float *bin = histogram + *slot * rows.width;
             for (size_t at = 0; at < rows.width; at += PV_FLOAT_LANES)
                 add_to(bin + at, pv_floats_load(weights + at));

@@ -29,7 +29,7 @@ typedef struct pv_boost_kernels {
     // `bins`, and feature f's start at firsts[f] in the histogram.
     void (*count_dense)(pv_weighed_rows rows, const uint8_t *bins, size_t step,
                         const uint32_t *firsts, size_t features, float *histogram);
-    // Adds each row to those of its sorted `slots` that are from `first` to `end` - 1.
+    // Adds each row to those of its `slots` that are from `first` to `end` - 1.
     void (*count_sparse)(pv_weighed_rows rows, const size_t *starts, const uint32_t *slots,
                          uint32_t first, uint32_t end, float *histogram);
     void (*subtract)(float *from, const float *amounts, size_t count);

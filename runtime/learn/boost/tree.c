@@ -60,7 +60,7 @@ pv_grower *pv_grower_new(const pv_tree_source *source, pv_tree *tree, pv_arena *
     pv_grower *self = PV_NEW(arena, pv_grower, 1);
     if (!self) return NULL;
     assert(source->depth <= PV_MOST_TREE_DEPTH); // The table of options sees to it.
-    const pv_bins *bins = source->bins;
+    const pv_binned *bins = source->bins;
     size_t threads = pv_pool_size(source->pool), levels = 1;
     // Each open branch has at most half the rows of the one before.
     while (levels < source->depth && source->rows >> levels) levels++;
@@ -73,13 +73,13 @@ pv_grower *pv_grower_new(const pv_tree_source *source, pv_tree *tree, pv_arena *
         .tree = tree,
         .random = {source->seed},
         .spare_rows = PV_NEW(arena, uint32_t, source->rows),
-        .stack_step = (1 + pv_bins_first(bins, bins->dense + bins->slot_count)) * source->width,
+        .stack_step = (1 + bins->slots) * source->width,
         .scratch = PV_NEW(arena, float, (source->width + LINE_FLOATS) * threads),
     };
     self->stack = pv_arena_alloc(arena, levels, self->stack_step * sizeof(float));
-    size_t narrow = (bins->dense + MOST_PIECE_FEATURES - 1) / MOST_PIECE_FEATURES;
-    cut_pieces(self, bins->dense, bins->slot_count, threads, arena);
-    cut_pieces(self, 0, bins->dense, narrow > threads ? narrow : threads, arena);
+    size_t narrow = (bins->width + MOST_PIECE_FEATURES - 1) / MOST_PIECE_FEATURES;
+    cut_pieces(self, bins->width, bins->word_count, threads, arena);
+    cut_pieces(self, 0, bins->width, narrow > threads ? narrow : threads, arena);
     return arena->failed ? NULL : self;
 }
 
@@ -89,18 +89,17 @@ static pv_weighed_rows rows_of(const pv_grower *self, const pv_tree_node *node) 
 }
 
 static void count_piece(const pv_grower *self, const piece *part) {
-    const pv_bins *bins = self->source.bins;
+    const pv_binned *bins = self->source.bins;
     pv_weighed_rows rows = rows_of(self, self->counted->node);
     float *histogram = self->counted->histogram;
-    if (part->first < bins->dense)
-        self->source.kernels->count_dense(rows, bins->of_rows + part->first, bins->dense,
-                                          bins->firsts + part->first, part->end - part->first,
+    if (part->first < bins->width)
+        self->source.kernels->count_dense(rows, bins->by_row + part->first, bins->width,
+                                          bins->first_slots + part->first, part->end - part->first,
                                           histogram);
     else
-        self->source.kernels->count_sparse(rows, bins->starts, bins->slots,
-                                           (uint32_t)(part->first - bins->dense),
-                                           (uint32_t)(part->end - bins->dense),
-                                           histogram + bins->firsts[bins->dense] * rows.width);
+        self->source.kernels->count_sparse(rows, bins->starts, bins->entries,
+                                           (uint32_t)pv_binned_slot(bins, part->first),
+                                           (uint32_t)pv_binned_slot(bins, part->end), histogram);
 }
 
 // Ties go to the first column, however the columns are shared out.
@@ -111,13 +110,13 @@ static choice better(choice held, choice other) {
 
 static choice search_piece(const pv_grower *self, const piece *part, const branch *limb,
                            size_t worker) {
-    const pv_bins *bins = self->source.bins;
+    const pv_binned *bins = self->source.bins;
     size_t width = self->source.width;
     float *scratch = self->scratch + worker * (width + LINE_FLOATS);
     choice best = {0};
     for (size_t column = part->first; column < part->end; column++) {
-        size_t first = pv_bins_first(bins, column), cut = 0;
-        size_t cuts = column < bins->dense ? bins->firsts[column + 1] - first - 1 : 1;
+        size_t first = pv_binned_slot(bins, column), cut = 0;
+        size_t cuts = column < bins->width ? bins->columns[column].count - 2 : 1;
         if (cuts == 0) continue;
         float size = self->source.kernels->best_cut(limb->histogram + first * width, cuts,
                                                     limb->total, width, scratch, &cut);
@@ -129,8 +128,8 @@ static choice search_piece(const pv_grower *self, const piece *part, const branc
 static void survey_piece(void *context, size_t task, size_t worker) {
     const pv_grower *self = context;
     piece *part = &self->pieces[task];
-    size_t first = pv_bins_first(self->source.bins, part->first) * self->source.width;
-    size_t floats = pv_bins_first(self->source.bins, part->end) * self->source.width - first;
+    size_t first = pv_binned_slot(self->source.bins, part->first) * self->source.width;
+    size_t floats = pv_binned_slot(self->source.bins, part->end) * self->source.width - first;
     memset(self->counted->histogram + first, 0, floats * sizeof(float));
     count_piece(self, part);
     part->best[0] = search_piece(self, part, self->counted, worker);
@@ -154,36 +153,39 @@ static void survey(pv_grower *self, branch *counted, branch *rest) {
 }
 
 // Gives the node two children, unless one would be empty. Rows keep their order.
-static bool split(pv_grower *self, pv_tree_node *node, choice how) {
+static bool split(pv_grower *self, pv_tree_node *node, choice how, float gain) {
     pv_tree *tree = self->tree;
-    const pv_bins bins = *self->source.bins;
+    const pv_binned bins = *self->source.bins;
     uint32_t *rows = tree->rows + node->first, *spare = self->spare_rows;
     uint32_t count = node->count, low = 0, high = 0;
     for (uint32_t at = 0; at < count; at++) {
-        uint32_t row = rows[at], is_high = pv_bins_at(&bins, row, how.column) > how.cut;
+        uint32_t row = rows[at], is_high = pv_binned_at(&bins, row, how.column) > how.cut;
         rows[low] = spare[high] = row;
         low += 1 - is_high;
         high += is_high;
     }
     memcpy(rows + low, spare, high * sizeof *rows);
     if (!low || !high) return false;
-    *node = (pv_tree_node){node->first, count, (uint32_t)tree->node_count, how.column, how.cut};
+    *node =
+        (pv_tree_node){node->first, count, (uint32_t)tree->node_count, how.column, how.cut, gain};
     tree->nodes[tree->node_count++] = (pv_tree_node){.first = node->first, .count = low};
     tree->nodes[tree->node_count++] = (pv_tree_node){.first = node->first + low, .count = high};
     return true;
 }
 
 static bool tell_apart(pv_grower *self, size_t one, size_t other, choice *how) {
-    const pv_bins *bins = self->source.bins;
+    const pv_binned *bins = self->source.bins;
     uint32_t found = 0;
-    size_t own = bins->starts[one + 1] - bins->starts[one];
-    size_t others = bins->starts[other + 1] - bins->starts[other];
-    for (size_t at = 0; at < bins->dense + own + others; at++) {
-        size_t column = at, entry = at - bins->dense;
-        if (at >= bins->dense)
-            column = bins->dense + bins->slots[entry < own ? bins->starts[one] + entry
-                                                           : bins->starts[other] + entry - own];
-        unsigned a = pv_bins_at(bins, one, column), b = pv_bins_at(bins, other, column);
+    size_t own = bins->starts ? bins->starts[one + 1] - bins->starts[one] : 0;
+    size_t others = bins->starts ? bins->starts[other + 1] - bins->starts[other] : 0;
+    for (size_t at = 0; at < bins->width + own + others; at++) {
+        size_t column = at;
+        if (at >= bins->width) {
+            size_t word = at - bins->width;
+            size_t entry = word < own ? bins->starts[one] + word : bins->starts[other] + word - own;
+            column = bins->width + bins->entries[entry] - bins->first_slots[bins->width];
+        }
+        unsigned a = pv_binned_at(bins, one, column), b = pv_binned_at(bins, other, column);
         if (a != b && pv_random_below(&self->random, ++found) == 0)
             *how = (choice){0, (uint32_t)column, (a + b - 1) / 2};
     }
@@ -207,9 +209,12 @@ static bool guess_cut(pv_grower *self, const pv_tree_node *node, choice *how) {
 static bool split_branch(pv_grower *self, const branch *limb, size_t depth_left) {
     float whole = 0;
     for (size_t at = 0; at < self->source.width; at++) whole += fabsf(limb->total[at]);
-    if (limb->best.size > whole + LEAST_GAIN && split(self, limb->node, limb->best)) return true;
+    if (limb->best.size > whole + LEAST_GAIN &&
+        split(self, limb->node, limb->best, limb->best.size - whole))
+        return true;
     choice guess = {0};
-    return depth_left > 1 && guess_cut(self, limb->node, &guess) && split(self, limb->node, guess);
+    return depth_left > 1 && guess_cut(self, limb->node, &guess) &&
+           split(self, limb->node, guess, 0);
 }
 
 static void grow(pv_grower *self, branch limb, size_t depth_left) {

@@ -144,23 +144,31 @@ static bool has_missing_code(const pv_column *cells, const uint8_t *bad) {
 
 enum { FIND_RANGE, FIND_MEAN, FIND_SQUARES };
 
-static inline __attribute__((always_inline)) void sweep(int step, const pv_column *cells,
-                                                        const uint8_t *bad, pv_moments *all) {
-    for (size_t row = 0; row < cells->length; row++) {
-        for (size_t j = 0; j < cells->width && !bad[row]; j++) {
-            double number = pv_column_element(cells, row, j);
-            pv_moments *own = &all[j];
-            if (isnan(number)) continue;
-            if (step == FIND_RANGE) {
-                own->least = number < own->least ? number : own->least;
-                own->most = number > own->most ? number : own->most;
-                own->known++;
-            }
-            double off = number * own->unit - own->mean;
-            if (step == FIND_MEAN) own->mean += number * own->unit;
-            if (step == FIND_SQUARES) own->squares += off * off;
-        }
+static inline __attribute__((always_inline)) void take(int step, double number, pv_moments *own) {
+    if (isnan(number)) return;
+    if (step == FIND_RANGE) {
+        own->least = number < own->least ? number : own->least;
+        own->most = number > own->most ? number : own->most;
+        own->known++;
     }
+    double off = number * own->unit - own->mean;
+    if (step == FIND_MEAN) own->mean += number * own->unit;
+    if (step == FIND_SQUARES) own->squares += off * off;
+}
+
+static inline __attribute__((always_inline)) void sweep(int step, const pv_column *given,
+                                                        const uint8_t *bad, pv_moments *all) {
+    const pv_column cells = *given;
+    if (cells.width == 1) { // A copy stays in registers.
+        pv_moments own = *all;
+        for (size_t row = 0; row < cells.length; row++)
+            if (!bad[row]) take(step, pv_column_element(&cells, row, 0), &own);
+        *all = own;
+        return;
+    }
+    for (size_t row = 0; row < cells.length; row++)
+        for (size_t j = 0; j < cells.width && !bad[row]; j++)
+            take(step, pv_column_element(&cells, row, j), &all[j]);
 }
 
 static void find_moments(const pv_column *cells, const uint8_t *bad, pv_moments *all) {
@@ -189,9 +197,12 @@ static double tame_reach(const double *numbers, const uint8_t *bad, size_t rows,
     for (size_t row = 0; row < rows; row++) {
         if (bad[row] || isnan(numbers[row])) continue;
         known++;
-        double off = fmin(fabs(numbers[row] - centre), 1e100);
+        double off = fabs(numbers[row] - centre);
         if (off == 0) continue;
-        int at = ilogb(off) + OCTAVES / 2;
+        if (off > 1e100) off = 1e100;
+        uint64_t bits; // for its exponent, which ilogb takes far longer to give
+        memcpy(&bits, &off, sizeof bits);
+        int at = (int)(bits >> 52) - 1023 + OCTAVES / 2;
         at = at < 0 ? 0 : at >= OCTAVES ? OCTAVES - 1 : at;
         if (octaves[at].count++ == 0 || off < octaves[at].least) octaves[at].least = off;
         if (off > octaves[at].most) octaves[at].most = off;

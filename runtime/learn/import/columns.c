@@ -73,7 +73,8 @@ static bool is_withheld(planner *self, const char *header) {
         if (input->flags & PV_INPUT_HIDDEN &&
             (finds(self, header, input->header) || is_item_of(self, header, input)))
             return true;
-    return finds(self, header, program->label.header);
+    return finds(self, header, program->label.header) ||
+           finds(self, header, pv_truth(program)->header);
 }
 
 // Each feature gets its column's header. The features of a vector all get the vector's.
@@ -327,7 +328,7 @@ pv_status pv_import_columns(const pv_program *program, pv_foreign *model,
                             const pv_import_options *options, pv_arena *arena,
                             pv_encoding *encoding, pv_import_place **places, pv_error *err) {
     planner self = {program, model, arena, .uses = PV_NEW(arena, use, model->feature_count)};
-    *encoding = (pv_encoding){.shape.labels = pv_label_count(program),
+    *encoding = (pv_encoding){.shape.labels = pv_truth_count(program),
                               .columns = PV_NEW(arena, pv_feature_column, model->feature_count)};
     *places = PV_NEW(arena, pv_import_place, model->feature_count);
     pv_status status = plan(&self, options, encoding, *places, err);

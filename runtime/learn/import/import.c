@@ -87,7 +87,7 @@ static bool tidy(pv_foreign_tree *tree, size_t features, pv_arena *arena) {
     return true;
 }
 
-// `labels` gets the label of each class.
+// `labels` gets the label of each class, or under `truth` its value of that.
 static pv_status bind_classes(const pv_program *program, const pv_import_options *options,
                               size_t count, int32_t *labels, float *base, pv_error *err) {
     if (options->class_count != count)
@@ -98,8 +98,8 @@ static pv_status bind_classes(const pv_program *program, const pv_import_options
     pv_values values = {0};
     pv_buffer scratch = {0};
     pv_status status = PV_OK;
-    pv_values_build(&values, &program->label, &scratch);
-    for (size_t i = 0; i < pv_label_count(program); i++) base[i] = NEVER;
+    pv_values_build(&values, pv_truth(program), &scratch);
+    for (size_t i = 0; i < pv_truth_count(program); i++) base[i] = NEVER;
     for (size_t i = 0; i < count && status == PV_OK && !scratch.failed; i++) {
         pv_text name = pv_text_of(options->classes[i]);
         labels[i] = pv_values_find(&values, name, &scratch);
@@ -109,7 +109,9 @@ static pv_status bind_classes(const pv_program *program, const pv_import_options
         else
             status = pv_fail(err, PV_ERROR_USAGE, "cannot have the class `%s`: %s",
                              pv_show_text(name).text,
-                             labels[i] < 0 ? "that is no label" : "--classes has it twice");
+                             labels[i] >= 0               ? "--classes has it twice"
+                             : program->truth.value_count ? "that is no value of the `truth`"
+                                                          : "that is no label");
     }
     if (scratch.failed) status = pv_fail_memory(err);
     pv_values_free(&values);
@@ -168,15 +170,13 @@ static void plant_split(const planter *self, const pv_foreign_node *from, pv_for
 
 static pv_status plant(const planter *self, const pv_foreign_tree *from, pv_error *err) {
     pv_forest *forest = self->forest;
-    pv_forest_tree *tree = PV_PUSH(self->arena, forest->trees, forest->tree_count);
-    if (!tree) return pv_fail_memory(err);
     bool vectors = from->score < 0;
     double weight = from->weight / (self->model->averages ? (double)self->model->rounds : 1);
-    *tree = (pv_forest_tree){(uint32_t)forest->node_count, (uint32_t)from->count,
-                             vectors ? PV_FOREST_NONE : self->labels[from->score]};
-    for (const pv_foreign_node *each = from->nodes; each < from->nodes + from->count; each++) {
-        pv_forest_node *node = PV_PUSH(self->arena, forest->nodes, forest->node_count);
-        if (!node) return pv_fail_memory(err);
+    pv_forest_node *node = pv_forest_add_tree(
+        forest, from->count, vectors ? PV_FOREST_NONE : self->labels[from->score], self->arena);
+    if (!node) return pv_fail_memory(err);
+    for (const pv_foreign_node *each = from->nodes; each < from->nodes + from->count;
+         each++, node++) {
         node->cover = narrowed(each->cover);
         if (each->left >= 0) {
             plant_split(self, each, node);
@@ -213,6 +213,11 @@ static pv_status convert(const pv_program *program, pv_foreign *foreign,
     pv_forest *forest = model->weights = pv_forest_new(&encoding.shape, &encoding, &model->arena);
     if (!labels || !forest) return pv_fail_memory(err);
     PV_TRY(bind_classes(program, options, classes, labels, forest->base, err));
+    if (pv_program_has_costs(program) && classes < encoding.shape.labels) {
+        model->recorded = PV_NEW(&model->arena, uint32_t, pv_mask_words(encoding.shape.labels));
+        if (!model->recorded) return pv_fail_memory(err);
+        for (size_t i = 0; i < classes; i++) pv_mask_set(model->recorded, (size_t)labels[i]);
+    }
     planter self = {foreign, places, labels + classes - foreign->scores, forest, &model->arena};
     for (size_t i = 0; i < foreign->scores; i++)
         forest->base[self.labels[i]] = narrowed(foreign->base[i]);

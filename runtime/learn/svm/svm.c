@@ -409,8 +409,22 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     return status;
 }
 
+static pv_status rescale(const void *weights, const pv_feature_shape *shape, double scale,
+                         const double *offsets, pv_arena *arena, void **out, pv_error *err) {
+    size_t size = pv_linear_size(shape), intercepts = size - shape->labels;
+    double *matrix = pv_alloc(size, sizeof *matrix);
+    if (!matrix) return pv_fail_memory(err);
+    pv_linear_matrix(weights, matrix);
+    for (size_t i = 0; i < size; i++)
+        matrix[i] = scale * matrix[i] + (i < intercepts ? 0 : offsets[i - intercepts]);
+    pv_status status = pv_linear_new(shape, matrix, arena, out, err);
+    free(matrix);
+    return status;
+}
+
 const pv_learner pv_learner_svm = {.name = "svm",
                                    .options = "c=1",
                                    .fit = fit,
                                    PV_LINEAR_METHODS,
+                                   .rescale = rescale,
                                    .fit_groups = pv_svm_fit_groups};

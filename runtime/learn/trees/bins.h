@@ -29,7 +29,22 @@ typedef struct pv_binned {
     bool ordered; // some column has a direction
 } pv_binned;
 
-// NULL when memory runs out.
+// Where a column's slots start. Past the columns come the words, and past those the end.
+static inline size_t pv_binned_slot(const pv_binned *bins, size_t column) {
+    return column < bins->width ? bins->first_slots[column]
+                                : bins->first_slots[bins->width] + column - bins->width;
+}
+
+// A row's bin in a column. That of a word is 1 if the row has it, and else 0.
+static inline unsigned pv_binned_at(const pv_binned *bins, size_t row, size_t column) {
+    if (column < bins->width) return bins->by_column[column * bins->rows + row];
+    unsigned found = 0;
+    for (size_t at = bins->starts[row]; at < bins->starts[row + 1]; at++)
+        found |= bins->entries[at] == pv_binned_slot(bins, column);
+    return found;
+}
+
+// Without the options' `encoding`, every sparse feature is a word. NULL when memory runs out.
 pv_binned *pv_binned_new(const pv_examples *examples, const pv_fit_options *options, pv_pool *pool,
                          pv_arena *arena);
 

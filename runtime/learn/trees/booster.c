@@ -7,12 +7,18 @@
 #include <string.h>
 
 #include "runtime/base/random.h"
+#include "runtime/kernels/floats.h"
 #include "runtime/learn/trees/grower.h"
 
 enum { TILE = PV_BOOSTER_TILE, FEWEST_SHARD_TILES = 8, DEEPEST = 32, LINE = 16 };
 // The penalty on a leaf's step and the least leaf, both as the hessians of so many average rows.
-// They loosen as the fit grows sure.
-enum { L2_ROWS = 30, LEAST_ROWS = 5 };
+// They loosen as the fit grows sure, and the penalty also loses its rows for doubt.
+enum { L2_ROWS = 3, L2_ROWS_FOR_DOUBT = 12, LEAST_ROWS = 5 };
+
+// Over a tile, the sums of the lengths of the rows' slopes and of their squares.
+typedef struct length_sums {
+    double lengths, squares;
+} length_sums;
 
 struct pv_booster {
     pv_boosting given;
@@ -24,7 +30,9 @@ struct pv_booster {
     float *truth;                   // by row, with two labels
     float *slopes, *lengths;
     uint32_t *any_label;
-    double *tile_sums;
+    length_sums *tile_lengths;
+    pv_shrunk_loss *tile_losses;
+    float jitter[PV_JITTERS];
     int32_t *shard_sums;
     double *room; // by worker: a tile's scores, gradients and hessians
 
@@ -34,6 +42,7 @@ struct pv_booster {
     uint64_t seed;
     float full; // Rows whose slopes are this long are all in the sample.
     bool held;
+    double shrink;
 };
 
 static size_t padded(size_t count, size_t multiple) {
@@ -93,6 +102,14 @@ static void slope_tile(const pv_booster *self, size_t first, size_t count, size_
                           count, self->slopes + 2 * first, self->lengths + first);
         return;
     }
+    if (!self->custom && !self->growth.bins->ordered) {
+        kernels->softmax(&(pv_softmax_rows){count, stride, self->rows.scores + first * stride,
+                                            self->weights + first, examples->truth + first,
+                                            mask_of(self, examples, first),
+                                            examples->masks ? pv_mask_words(labels) : 0},
+                         self->slopes + first * lanes, self->lengths + first);
+        return;
+    }
     double *scores = self->room + worker * 3 * TILE * labels;
     double *gradients = scores + TILE * labels, *hessians = gradients + TILE * labels;
     if (self->custom) {
@@ -101,13 +118,6 @@ static void slope_tile(const pv_booster *self, size_t first, size_t count, size_
     }
     for (size_t i = 0, row = first; i < count; i++, row++) {
         if (self->weights[row] == 0) continue;
-        float *slopes = self->slopes + row * lanes;
-        if (!self->custom && !self->growth.bins->ordered) {
-            self->lengths[row] =
-                kernels->softmax(self->rows.scores + row * stride, mask_of(self, examples, row),
-                                 (size_t)examples->truth[row], self->weights[row], stride, slopes);
-            continue;
-        }
         double *gradient = gradients + i * labels, *hessian = hessians + i * labels;
         if (!self->custom) {
             pv_booster_scores(self, row, 1, gradient);
@@ -118,7 +128,7 @@ static void slope_tile(const pv_booster *self, size_t first, size_t count, size_
                     self->weights[row] * (gradient[k] - ((int32_t)k == examples->truth[row]));
             }
         }
-        self->lengths[row] = set_slopes(self, gradient, hessian, slopes);
+        self->lengths[row] = set_slopes(self, gradient, hessian, self->slopes + row * lanes);
     }
 }
 
@@ -127,10 +137,12 @@ static void slope_shard(void *context, size_t shard, size_t worker) {
     for (size_t tile = first_tile(self, shard); tile < first_tile(self, shard + 1); tile++) {
         size_t count = rows_in_tile(tile, self->given.examples->features.rows);
         if (count) slope_tile(self, tile * TILE, count, worker);
-        float sums[4] = {0};
-        for (size_t i = 0; i < TILE; i += 4)
-            for (size_t j = 0; j < 4; j++) sums[j] += self->lengths[tile * TILE + i + j];
-        self->tile_sums[tile] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        pv_floats sums = {0}, squares = {0};
+        for (size_t i = 0; i < TILE; i += PV_FLOAT_LANES) {
+            pv_floats lengths = pv_floats_load(self->lengths + tile * TILE + i);
+            sums += lengths, squares += lengths * lengths;
+        }
+        self->tile_lengths[tile] = (length_sums){pv_floats_sum(sums), pv_floats_sum(squares)};
     }
 }
 
@@ -165,10 +177,19 @@ static void sample_shard(void *context, size_t shard, size_t worker) {
                                    self->full * self->growth.unit, sums);
 }
 
-static double sum_tiles(const pv_booster *self) {
-    double sum = 0;
-    for (size_t tile = 0; tile < self->tiles; tile++) sum += self->tile_sums[tile];
-    return sum;
+// `squares` is the sum of the slopes' squared lengths.
+static void set_restraints(pv_booster *self, double rows, double squares) {
+    pv_growth *growth = &self->growth;
+    double hessian = 0; // of an average row
+    for (size_t k = 0; k < growth->outputs; k++) hessian += self->rows.sums[k] / rows;
+    double doubt = hessian / growth->unit * (growth->outputs > 1 ? 2 : 4); // 1 for a coin's toss
+    double l2_rows = fmin(L2_ROWS + L2_ROWS_FOR_DOUBT * doubt, rows / 10);
+    growth->l2 = (float)(l2_rows * hessian / (double)growth->outputs + 1);
+    growth->least = (float)(fmin(LEAST_ROWS, rows / 50) * hessian);
+    // The gradients' variance over the hessians: about 1 at first, and less as the rows are learnt.
+    // A loss of the caller's has no labels' noise in it.
+    growth->noise =
+        self->custom ? 0 : (float)(squares * growth->unit / (hessian * rows + 1) * growth->unit);
 }
 
 bool pv_booster_round(pv_booster *self, pv_booster_slopes *slopes, void *context, double rate) {
@@ -176,8 +197,10 @@ bool pv_booster_round(pv_booster *self, pv_booster_slopes *slopes, void *context
     pv_random random = {self->given.options->seed + (self->given.forest->tree_count << 32)};
     self->custom = slopes, self->context = context, self->seed = pv_random_bits(&random);
     pv_pool_run(self->given.pool, self->rows.shards, slope_shard, self);
+    double rows = (double)self->learning + 1, length = 1e-9, squares = 0;
+    for (size_t tile = 0; tile < self->tiles; tile++)
+        length += self->tile_lengths[tile].lengths, squares += self->tile_lengths[tile].squares;
     // The more rows, the smaller the share that tells a tree's splits.
-    double rows = (double)self->learning + 1, length = sum_tiles(self) + 1e-9;
     double share = 0.7 * fmin(1, pow(5e4 / rows, 1 / 3.0));
     self->full = (float)(length / rows / share);
     // No drawn row is longer than its own length plus `full`, so no sum overflows.
@@ -187,36 +210,49 @@ bool pv_booster_round(pv_booster *self, pv_booster_slopes *slopes, void *context
     memset(self->rows.sums, 0, lanes * sizeof(int32_t));
     for (size_t shard = 0; shard < self->rows.shards; shard++)
         growth->kernels->add(self->rows.sums, self->shard_sums + shard * (lanes + LINE), lanes);
-    double hessian = 0;
-    for (size_t k = 0; k < growth->outputs; k++) hessian += self->rows.sums[k] / rows;
-    growth->l2 = (float)(fmin(L2_ROWS, rows / 10) * hessian / (double)growth->outputs + 1);
-    growth->least = (float)(fmin(LEAST_ROWS, rows / 50) * hessian);
+    set_restraints(self, rows, squares);
     return pv_tree_grower_grow(self->grower, rate, pv_random_bits(&random));
 }
 
 static void lose_tile(void *context, size_t tile, size_t worker) {
     const pv_booster *self = context;
-    double *scores = self->room + worker * 3 * TILE * self->labels, sum = 0;
-    for (size_t i = 0, row = tile * TILE; i < rows_in_tile(tile, self->growth.bins->rows);
-         i++, row++) {
+    size_t labels = self->labels, count = rows_in_tile(tile, self->growth.bins->rows);
+    const float *base = self->given.forest->base;
+    double *scores = self->room + worker * 3 * TILE * labels, *grown = scores + labels;
+    pv_shrunk_loss sum = {0};
+    for (size_t row = tile * TILE; row < tile * TILE + count; row++) {
         if ((self->weights[row] == 0) != self->held) continue;
         const pv_examples *examples = self->given.examples;
         size_t own = row;
         if (own >= examples->features.rows)
             own -= examples->features.rows, examples = self->given.options->validation;
         if (examples->truth[own] < 0) continue;
-        pv_booster_scores(self, row, 1, scores);
-        sum += (examples->weights ? examples->weights[own] : 1) *
-               pv_loss_cross_entropy(scores, mask_of(self, examples, own), self->labels,
-                                     (size_t)examples->truth[own]);
+        size_t truth = (size_t)examples->truth[own];
+        pv_booster_scores(self, row, 1, grown);
+        for (size_t k = 0; k < labels; k++) {
+            grown[k] -= base[k];
+            scores[k] = base[k] + self->shrink * grown[k];
+        }
+        double loss = pv_loss_cross_entropy(scores, mask_of(self, examples, own), labels, truth);
+        double weight = examples->weights ? examples->weights[own] : 1, mean = 0, square = 0;
+        for (size_t k = 0; k < labels; k++) {
+            double lead = grown[k] - grown[truth]; // The scores have become the gradient.
+            mean += scores[k] * lead, square += scores[k] * lead * lead;
+        }
+        sum.value += weight * loss;
+        sum.slope += weight * mean;
+        sum.curvature += weight * (square - mean * mean);
     }
-    self->tile_sums[tile] = sum;
+    self->tile_losses[tile] = sum;
 }
 
-double pv_booster_loss(pv_booster *self, bool held) {
-    self->held = held;
+pv_shrunk_loss pv_booster_loss(pv_booster *self, bool held, double shrink) {
+    self->held = held, self->shrink = shrink;
     pv_pool_run(self->given.pool, self->tiles, lose_tile, self);
-    return sum_tiles(self);
+    pv_shrunk_loss sum = {0};
+    for (size_t tile = 0; tile < self->tiles; tile++)
+        pv_shrunk_loss_add(&sum, self->tile_losses[tile]);
+    return sum;
 }
 
 // Also gives a new forest its base: the logarithms of the labels' shares.
@@ -279,18 +315,20 @@ pv_booster *pv_booster_new(const pv_boosting *given, pv_arena *arena) {
     size_t score_stride = labels == 2 ? 1 : padded(labels, PV_GROWTH_PAD);
     size_t workers = pv_pool_size(given->pool), shards = rows / TILE / FEWEST_SHARD_TILES + 1;
     if (shards > workers) shards = workers;
-    *self = (pv_booster){*given,
-                         {given->bins, pv_growth_kernels_best(), outputs, .stride = stride},
-                         .labels = labels,
-                         .tiles = rows / TILE,
-                         .weights = PV_NEW(arena, float, rows),
-                         .truth = labels == 2 ? PV_NEW(arena, float, rows) : NULL,
-                         .slopes = PV_NEW(arena, float, rows * 2 * stride),
-                         .lengths = PV_NEW(arena, float, rows),
-                         .any_label = PV_NEW(arena, uint32_t, pv_mask_words(labels)),
-                         .tile_sums = PV_NEW(arena, double, rows / TILE),
-                         .shard_sums = PV_NEW(arena, int32_t, shards * (2 * stride + LINE)),
-                         .room = PV_NEW(arena, double, workers * 3 * TILE * labels)};
+    *self = (pv_booster){
+        *given,
+        {given->bins, pv_growth_kernels_best(), outputs, stride, .jitter = self->jitter},
+        .labels = labels,
+        .tiles = rows / TILE,
+        .weights = PV_NEW(arena, float, rows),
+        .truth = labels == 2 ? PV_NEW(arena, float, rows) : NULL,
+        .slopes = PV_NEW(arena, float, rows * 2 * stride),
+        .lengths = PV_NEW(arena, float, rows),
+        .any_label = PV_NEW(arena, uint32_t, pv_mask_words(labels)),
+        .tile_lengths = PV_NEW(arena, length_sums, rows / TILE),
+        .tile_losses = PV_NEW(arena, pv_shrunk_loss, rows / TILE),
+        .shard_sums = PV_NEW(arena, int32_t, shards * (2 * stride + LINE)),
+        .room = PV_NEW(arena, double, workers * 3 * TILE * labels)};
     self->rows = (pv_tree_rows){shards,
                                 pv_arena_alloc(arena, shards, sizeof *self->rows.spans),
                                 PV_NEW(arena, uint32_t, rows),
@@ -302,6 +340,9 @@ pv_booster *pv_booster_new(const pv_boosting *given, pv_arena *arena) {
     if (arena->failed) return NULL;
     pv_mask_fill(self->any_label, labels);
     weigh_rows(self);
+    pv_random random = {0};
+    for (size_t i = 0; i < PV_JITTERS; i++)
+        self->jitter[i] = (float)-log(-log(pv_random_uniform(&random)));
     const pv_fit_options *options = given->options;
     self->grower = pv_tree_grower_new(&self->growth, &self->rows,
                                       options->leaves ? options->leaves : PV_DEFAULT_LEAVES,

@@ -10,9 +10,9 @@ typedef struct pv_booster pv_booster;
 
 extern const struct pv_follower pv_trees_follower;
 
-// A loss in place of the log loss. From the scores of up to PV_BOOSTER_TILE examples, it fills
-// their gradients and hessians, with any weights applied. All three are rows by labels. Threads
-// call it at once.
+// A loss in place of the log loss, whose splits are the best and not drawn. From the scores of up
+// to PV_BOOSTER_TILE examples, it fills their gradients and hessians, with any weights applied. All
+// three are rows by labels. Threads call it at once.
 typedef void pv_booster_slopes(void *context, size_t worker, size_t first, size_t count,
                                const double *scores, double *gradients, double *hessians);
 
@@ -35,7 +35,20 @@ pv_booster *pv_booster_new(const pv_boosting *given, pv_arena *arena);
 bool pv_booster_round(pv_booster *self, pv_booster_slopes *slopes, void *context, double rate);
 // Fills rows by labels, with no mask.
 void pv_booster_scores(const pv_booster *self, size_t first, size_t count, double *scores);
-// The weighted sum of log losses: of the held and validation rows, or else of those it learns from.
-double pv_booster_loss(pv_booster *self, bool held);
+
+// A weighted sum of log losses, and its first two derivatives by the shrink.
+typedef struct pv_shrunk_loss {
+    double value, slope, curvature;
+} pv_shrunk_loss;
+
+static inline void pv_shrunk_loss_add(pv_shrunk_loss *sum, pv_shrunk_loss more) {
+    sum->value += more.value;
+    sum->slope += more.slope;
+    sum->curvature += more.curvature;
+}
+
+// Over the held and validation rows, or else those that it learns from, with the trees' values
+// times `shrink`.
+pv_shrunk_loss pv_booster_loss(pv_booster *self, bool held, double shrink);
 
 #endif

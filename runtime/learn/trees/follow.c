@@ -10,9 +10,10 @@
 
 #include "runtime/learn/trees/booster.h"
 
-enum { ROUND_TREES = 4, PLANNED_ROUNDS = 7, FEWEST_LEAVES = 8 };
+enum { ROUND_TREES = 4, PLANNED_ROUNDS = 10, LEAVES = 16 };
 #define RATE 0.4
-#define MULTIPLIER_RATE 0.25
+// Any quicker, and the trees overshoot a limit and end well inside it, at a cost in accuracy.
+#define MULTIPLIER_RATE 0.15
 
 typedef struct place {
     const pv_sample *sample;
@@ -118,8 +119,9 @@ static pv_status gather(pv_primal *primal, follower *self, pv_error *err) {
     return self->bins ? PV_OK : pv_fail_memory(err);
 }
 
-static pv_forest *finished(pv_forest *forest, pv_arena *arena) {
-    return forest && pv_forest_finish(forest, arena, &(pv_error){0}) == PV_OK ? forest : NULL;
+static const void *rescore(pv_primal *primal, const void *weights, double scale,
+                           const double *offsets, pv_arena *arena) {
+    return pv_forest_rescored(weights, scale, offsets, primal->options->directions != NULL, arena);
 }
 
 static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
@@ -153,8 +155,7 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
     }
     primal->iterations += ROUND_TREES;
     pv_arena_free(&self->weights_arena);
-    primal->weights = self->weights =
-        finished(pv_forest_copy(self->forest, &self->weights_arena), &self->weights_arena);
+    primal->weights = self->weights = rescore(primal, self->forest, 1, NULL, &self->weights_arena);
     return self->weights ? PV_OK : pv_fail_memory(err);
 }
 
@@ -162,6 +163,7 @@ static void settle(pv_fit_options *options, const pv_fit_result *result) {
     options->rounds = result->iterations ? result->iterations : 1;
     options->leaves = result->leaves;
     options->rate = result->rate;
+    options->shrink = result->shrink;
     options->validation = NULL;
 }
 
@@ -171,25 +173,12 @@ static pv_status start(pv_primal *primal, pv_error *err) {
     self->study = &primal->experiment->study;
     self->options = *primal->options;
     self->options.validation = NULL;
-    if (!self->options.leaves) self->options.leaves = FEWEST_LEAVES;
+    if (!self->options.leaves) self->options.leaves = LEAVES;
     return PV_OK;
 }
 
 static size_t plan(pv_primal *primal) {
     return primal->iterations ? 1 : PLANNED_ROUNDS;
-}
-
-static const void *rescore(pv_primal *primal, const void *weights, double scale,
-                           const double *offsets, pv_arena *arena) {
-    (void)primal;
-    const pv_forest *from = weights;
-    pv_forest *forest = pv_forest_copy(from, arena);
-    for (size_t at = 0; forest && at < forest->value_count; at++)
-        forest->values[at] *= (float)scale;
-    for (size_t k = 0; forest && k < forest->shape.labels; k++)
-        forest->base[k] =
-            (float)(scale * from->base[k] + rint(offsets[k] / PV_ORDERED_GRAIN) * PV_ORDERED_GRAIN);
-    return finished(forest, arena);
 }
 
 static void release(void *state) {
@@ -198,7 +187,7 @@ static void release(void *state) {
     pv_arena_free(&self->weights_arena);
 }
 
-const pv_follower pv_trees_follower = {.tuning = PV_GRADUAL_TUNING,
+const pv_follower pv_trees_follower = {.tuning = {.rho = 2, .margin = 0.03},
                                        .patience = 5,
                                        .start = start,
                                        .plan = plan,

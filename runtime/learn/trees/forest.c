@@ -42,6 +42,26 @@ uint32_t pv_forest_add_words(pv_forest *forest, size_t count, pv_arena *arena) {
     return (uint32_t)at;
 }
 
+pv_forest_node *pv_forest_add_tree(pv_forest *forest, size_t count, int32_t label,
+                                   pv_arena *arena) {
+    size_t first = forest->node_count;
+    for (size_t i = 0; i < count; i++) PV_PUSH(arena, forest->nodes, forest->node_count);
+    pv_forest_tree *tree = PV_PUSH(arena, forest->trees, forest->tree_count);
+    if (arena->failed) return NULL;
+    *tree = (pv_forest_tree){(uint32_t)first, (uint32_t)count, label};
+    return forest->nodes + first;
+}
+
+uint32_t pv_forest_word_column(pv_forest *forest, uint32_t feature, uint32_t *known,
+                               pv_arena *arena) {
+    if (!*known && PV_PUSH(arena, forest->columns, forest->column_count)) {
+        *known = (uint32_t)forest->column_count;
+        forest->columns[*known - 1] =
+            (pv_forest_column){PV_FOREST_SPARSE, feature, 1, PV_FOREST_NONE};
+    }
+    return *known - 1;
+}
+
 // Every member of each of these is 32 bits wide.
 #define ARRAYS(X)                                                                                  \
     X(columns, column_count)                                                                       \
@@ -57,6 +77,51 @@ pv_forest *pv_forest_copy(const pv_forest *forest, pv_arena *arena) {
         copy->items[i] = forest->items[i];
     ARRAYS(COPY)
     return arena->failed ? NULL : copy;
+}
+
+// No score, nor any sum on the way to one, is further from 0.
+static double reach(const pv_forest *forest, double factor) {
+    double sum = 0;
+    for (size_t k = 0; k < forest->shape.labels; k++) sum = fmax(sum, fabsf(forest->base[k]));
+    for (size_t i = 0; i < forest->tree_count; i++) {
+        const pv_forest_tree *tree = &forest->trees[i];
+        const pv_forest_node *nodes = forest->nodes + tree->first;
+        float largest = 0;
+        for (const pv_forest_node *node = nodes; node < nodes + tree->count; node++)
+            for (size_t k = 0; !node->left && k < pv_forest_width(forest, tree); k++)
+                largest = fmaxf(largest, fabsf(forest->values[node->at + k]));
+        sum += factor * largest;
+    }
+    return sum;
+}
+
+// What keeps the order is each label's rise over the one before, so it is those that are rounded.
+static void round_rises(float *values, size_t count, double factor, double grain) {
+    double before = 0, sum = 0;
+    for (size_t k = 0; k < count; k++) {
+        sum += rint(factor * (values[k] - before) / grain) * grain;
+        before = values[k];
+        values[k] = (float)sum;
+    }
+}
+
+pv_forest *pv_forest_rescored(const pv_forest *forest, double scale, const double *offsets,
+                              bool ordered, pv_arena *arena) {
+    pv_forest *copy = pv_forest_copy(forest, arena);
+    if (!copy) return NULL;
+    for (size_t k = 0; k < copy->shape.labels; k++)
+        copy->base[k] = (float)(scale * copy->base[k] + (offsets ? offsets[k] : 0));
+    if (ordered) {
+        // A float holds 2^24 grains. Half of them are left for what the rounding adds.
+        double grain = fmax(PV_ORDERED_GRAIN, ldexp(1, ilogb(reach(copy, scale) + 1) + 1 - 23));
+        size_t width = copy->tree_count ? pv_forest_width(copy, copy->trees) : 1;
+        round_rises(copy->base, copy->shape.labels, 1, grain);
+        for (size_t at = 0; at < copy->value_count; at += width)
+            round_rises(copy->values + at, width, scale, grain);
+    } else {
+        for (size_t at = 0; at < copy->value_count; at++) copy->values[at] *= (float)scale;
+    }
+    return pv_forest_finish(copy, arena, &(pv_error){0}) == PV_OK ? copy : NULL;
 }
 
 static bool claim(pv_forest *forest, size_t first, size_t count, size_t column) {
@@ -86,7 +151,7 @@ static bool map_columns(pv_forest *forest) {
 
 // `depths` is zeros, for each of its nodes. A node that no parent has reached keeps its 0.
 static bool is_tree(const pv_forest *forest, const pv_forest_tree *tree, uint16_t *depths) {
-    size_t width = tree->label == PV_FOREST_NONE ? forest->shape.labels : 1;
+    size_t width = pv_forest_width(forest, tree);
     if (tree->label < PV_FOREST_NONE || tree->label >= (int64_t)forest->shape.labels) return false;
     depths[0] = 1;
     for (size_t i = 0; i < tree->count; i++) {

@@ -1,4 +1,4 @@
-// A sum of decision trees: the weights of the learner `trees`, whether trained here or imported.
+// A sum of decision trees: the weights of `boost`, and of `trees`, whether trained or imported.
 // A row's scores are `base` plus the values of the leaves that it reaches.
 #ifndef PV_TREES_FOREST_H
 #define PV_TREES_FOREST_H
@@ -8,7 +8,7 @@
 #include "runtime/learn/encoding/encoding.h"
 #include "runtime/learn/learner.h"
 
-// An ordered forest's values are multiples of this, so that their float sums are exact.
+// An ordered forest's values are multiples of this or more, so that their float sums are exact.
 #define PV_ORDERED_GRAIN 0x1p-14F
 
 enum { PV_FOREST_NONE = -1, PV_FOREST_DEEPEST = 1024 };
@@ -65,11 +65,27 @@ pv_forest *pv_forest_new(const pv_feature_shape *shape, const pv_encoding *encod
 // Append `count` zeros to `values` or `words`, and return where they start. Check the arena.
 uint32_t pv_forest_add_values(pv_forest *forest, size_t count, pv_arena *arena);
 uint32_t pv_forest_add_words(pv_forest *forest, size_t count, pv_arena *arena);
+// Appends a tree, and returns its nodes, which are zeros. NULL when memory runs out.
+pv_forest_node *pv_forest_add_tree(pv_forest *forest, size_t count, int32_t label, pv_arena *arena);
+// The column of a sparse feature, added on first use. `*known` starts as 0, and remembers it, plus
+// 1. Check the arena.
+uint32_t pv_forest_word_column(pv_forest *forest, uint32_t feature, uint32_t *known,
+                               pv_arena *arena);
 // A copy that can grow apart, and needs finishing. NULL when memory runs out.
 pv_forest *pv_forest_copy(const pv_forest *forest, pv_arena *arena);
+// A finished copy of a forest that was grown here, whose scores are its own times `scale` plus
+// `offsets`, which may be NULL. If it is `ordered`, its values are put on a grid on which every sum
+// is exact. NULL when memory runs out.
+pv_forest *pv_forest_rescored(const pv_forest *forest, double scale, const double *offsets,
+                              bool ordered, pv_arena *arena);
 // Readies it for scoring, anew after any change. It trusts nothing: PV_ERROR_FORMAT if it is no
 // forest over its shape.
 pv_status pv_forest_finish(pv_forest *forest, pv_arena *arena, pv_error *err);
+
+// How many values each of a tree's leaves has.
+static inline size_t pv_forest_width(const pv_forest *forest, const pv_forest_tree *tree) {
+    return tree->label == PV_FOREST_NONE ? forest->shape.labels : 1;
+}
 
 // Fills one row's cell of each column.
 void pv_forest_cells(const pv_forest *forest, const pv_features *features, size_t row,
@@ -83,7 +99,7 @@ static inline bool pv_forest_goes_right(const pv_forest *forest, const pv_forest
     return forest->words[node->at + (uint32_t)cell / 32] >> (uint32_t)cell % 32 & 1;
 }
 
-// The learner's members. Its `weights` are a finished pv_forest.
+// Members of a pv_learner whose `weights` are a finished pv_forest.
 void pv_forest_encode(const void *weights, pv_buffer *out);
 pv_status pv_forest_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
                            void **weights, pv_error *err);

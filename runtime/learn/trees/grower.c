@@ -1,5 +1,5 @@
 // Leaf-wise growth on histograms (Ke and others, 2017). Only the lighter side of a split is
-// tallied: the other's histogram is what is left of the parent's.
+// tallied: the other's histogram is what is left of the parent's. A leaf of few rows has none.
 #include "runtime/learn/trees/grower.h"
 
 #include <string.h>
@@ -36,6 +36,9 @@ struct pv_tree_grower {
     int32_t **idle;       // histograms
     size_t idle_count;
     int32_t **partial; // by shard, but for the first
+    size_t few_rows;   // in the sample: the most that are searched without a histogram
+    uint32_t *listed;  // room for them
+    int32_t *zeros;    // a histogram
 
     // The step in hand: `parent` is divided, `tallied` tallied and taken from `rest`, and both
     // searched. Any may be NULL.
@@ -47,17 +50,12 @@ struct pv_tree_grower {
     int32_t *room; // by part
 };
 
-static size_t first_slot(const pv_binned *bins, size_t column) {
-    return column < bins->width ? bins->first_slots[column]
-                                : bins->first_slots[bins->width] + column - bins->width;
-}
-
 // A stable partition, without branches on the cells.
 static void divide(const pv_tree_grower *self, size_t shard) {
     const pv_binned *bins = self->growth->bins;
     const node *parent = self->parent;
     node *sides = &self->nodes[self->node_count - 2];
-    size_t column = parent->split.column, slot = first_slot(bins, column);
+    size_t column = parent->split.column;
     uint8_t goes_right[PV_COLUMN_BINS];
     for (size_t bin = 0; column < bins->width && bin < bins->columns[column].count; bin++)
         goes_right[bin] = pv_mask_has(parent->split.right, bin);
@@ -74,10 +72,8 @@ static void divide(const pv_tree_grower *self, size_t shard) {
             }
         } else {
             for (size_t i = 0; i < span.count; i++) {
-                uint32_t row = rows[i - right] = spare[right] = rows[i], has = 0;
-                for (size_t at = bins->starts[row]; at < bins->starts[row + 1]; at++)
-                    has |= bins->entries[at] == slot;
-                right += has;
+                uint32_t row = rows[i - right] = spare[right] = rows[i];
+                right += pv_binned_at(bins, row, column);
             }
         }
         uint32_t left = span.count - (uint32_t)right;
@@ -107,8 +103,8 @@ static void search_part(void *context, size_t part, size_t worker) {
     const pv_tree_grower *self = context;
     const pv_growth *growth = self->growth;
     size_t first = self->part_starts[part], end = self->part_starts[part + 1];
-    size_t at = first_slot(growth->bins, first) * self->lanes;
-    size_t count = first_slot(growth->bins, end) * self->lanes - at;
+    size_t at = pv_binned_slot(growth->bins, first) * self->lanes;
+    size_t count = pv_binned_slot(growth->bins, end) * self->lanes - at;
     int32_t *tallied = self->tallied->leaf.histogram + at;
     for (size_t shard = 1; self->shared && shard < self->rows->shards; shard++)
         growth->kernels->add(tallied, self->partial[shard] + at, count);
@@ -144,6 +140,10 @@ static size_t rows_of(const pv_tree_grower *self, const node *at, pv_row_role ro
     return count;
 }
 
+static bool is_small(const pv_tree_grower *self, const node *at) {
+    return rows_of(self, at, PV_ROWS_SAMPLED) <= self->few_rows;
+}
+
 static void step(pv_tree_grower *self, node *parent, node *tallied, node *rest) {
     self->parent = parent, self->tallied = tallied, self->rest = rest;
     if (tallied) tallied->leaf.histogram = take_histogram(self);
@@ -157,13 +157,26 @@ static void step(pv_tree_grower *self, node *parent, node *tallied, node *rest) 
     for (int side = 0; side < (rest ? 2 : 1); side++) {
         node *searched = side ? rest : tallied;
         for (size_t part = 0; part < self->parts; part++)
-            if (self->found[part][side].gain > searched->split.gain)
+            if (pv_split_beats(&self->found[part][side], &searched->split))
                 searched->split = self->found[part][side];
         if (searched->split.gain > 0)
             pv_split_sums(self->growth, &searched->leaf, &searched->split, searched->right_sums);
-        else
-            release(self, searched);
+        if (searched->split.gain == 0 || is_small(self, searched)) release(self, searched);
     }
+}
+
+static void search_by_rows(pv_tree_grower *self, node *searched) {
+    pv_leaf_rows rows = {self->rows->slopes, self->listed, 0};
+    for (size_t shard = 0; shard < self->rows->shards; shard++) {
+        pv_row_span span = searched->spans[shard][PV_ROWS_SAMPLED];
+        memcpy(rows.rows + rows.count, self->rows->order + span.first,
+               span.count * sizeof *rows.rows);
+        rows.count += span.count;
+    }
+    pv_leaf leaf = searched->leaf;
+    leaf.histogram = self->zeros;
+    pv_split_find_by_rows(self->growth, &leaf, &rows, self->room, &searched->split,
+                          searched->right_sums);
 }
 
 static node *add_node(pv_tree_grower *self, size_t depth, pv_random *random) {
@@ -182,13 +195,8 @@ static void describe(pv_tree_grower *self, const pv_split *split, pv_forest_node
     out->gain = split->gain / self->growth->unit / 2;
     if (split->column >= bins->width) {
         size_t word = split->column - bins->width;
-        if (!self->word_columns[word] &&
-            PV_PUSH(self->arena, forest->columns, forest->column_count)) {
-            forest->columns[forest->column_count - 1] =
-                (pv_forest_column){PV_FOREST_SPARSE, bins->words[word], 1, PV_FOREST_NONE};
-            self->word_columns[word] = (uint32_t)forest->column_count;
-        }
-        out->column = self->word_columns[word] - 1;
+        out->column = pv_forest_word_column(forest, bins->words[word], &self->word_columns[word],
+                                            self->arena);
         return;
     }
     const pv_binned_column *column = &bins->columns[out->column = split->column];
@@ -224,6 +232,10 @@ static void split(pv_tree_grower *self, node *parent, pv_random *random) {
     if (self->node_count == 2 * self->leaves - 1 || left->depth == self->depth) {
         release(self, parent);
         step(self, parent, NULL, NULL);
+    } else if (is_small(self, parent)) {
+        step(self, parent, NULL, NULL);
+        search_by_rows(self, left);
+        search_by_rows(self, right);
     } else if (parent->leaf.histogram) {
         heavy->leaf.histogram = parent->leaf.histogram;
         parent->leaf.histogram = NULL;
@@ -255,17 +267,24 @@ static void set_values(pv_tree_grower *self, size_t index, double rate) {
         memcpy(self->forest->values + self->made[index].at, values, count * sizeof *values);
 }
 
+// Rows are marked with their leaves first, so that the scores, which are far larger, go by in
+// order.
 static void move_scores(void *context, size_t shard, size_t worker) {
     (void)worker;
     const pv_tree_grower *self = context;
     const pv_tree_rows *rows = self->rows;
-    for (size_t i = 0; i < self->node_count; i++) {
+    uint32_t *leaves = rows->spare;
+    size_t first = rows->spans[shard][PV_ROWS_SAMPLED].first, count = 0;
+    for (uint32_t i = 0; i < self->node_count; i++) {
         for (int role = 0; role < PV_ROW_ROLES && !self->made[i].left; role++) {
             pv_row_span span = self->nodes[i].spans[shard][role];
-            self->growth->kernels->move(rows->scores, rows->score_stride, rows->order + span.first,
-                                        span.count, self->values + i * rows->score_stride);
+            const uint32_t *listed = rows->order + span.first;
+            for (size_t at = 0; at < span.count; at++) leaves[listed[at]] = i;
+            count += span.count;
         }
     }
+    self->growth->kernels->move(rows->scores + first * rows->score_stride, rows->score_stride,
+                                leaves + first, count, self->values);
 }
 
 bool pv_tree_grower_grow(pv_tree_grower *self, double rate, uint64_t seed) {
@@ -286,19 +305,16 @@ bool pv_tree_grower_grow(pv_tree_grower *self, double rate, uint64_t seed) {
         if (best->split.gain == 0) break;
         split(self, best, &random);
     }
-    pv_forest_tree tree = {(uint32_t)forest->node_count, (uint32_t)self->node_count,
-                           forest->shape.labels == 2 ? 1 : PV_FOREST_NONE};
     for (size_t i = 0; i < self->node_count; i++) {
         node *at = &self->nodes[i];
         release(self, at);
         self->made[i].cover =
             (float)(rows_of(self, at, PV_ROWS_SAMPLED) + rows_of(self, at, PV_ROWS_SKIPPED));
         if (!self->made[i].left) set_values(self, i, rate);
-        if (PV_PUSH(self->arena, forest->nodes, forest->node_count))
-            forest->nodes[forest->node_count - 1] = self->made[i];
     }
-    if (PV_PUSH(self->arena, forest->trees, forest->tree_count))
-        forest->trees[forest->tree_count - 1] = tree;
+    int32_t label = forest->shape.labels == 2 ? 1 : PV_FOREST_NONE;
+    pv_forest_node *nodes = pv_forest_add_tree(forest, self->node_count, label, self->arena);
+    if (nodes) memcpy(nodes, self->made, self->node_count * sizeof *nodes);
     pv_pool_run(self->pool, self->rows->shards, move_scores, self);
     return !self->arena->failed;
 }
@@ -308,7 +324,7 @@ static void share_columns(pv_tree_grower *self) {
     const pv_binned *bins = self->growth->bins;
     size_t columns = bins->width + bins->word_count, first = 0;
     for (size_t i = 1; i <= columns; i++) {
-        size_t slots = first_slot(bins, i) - first_slot(bins, first);
+        size_t slots = pv_binned_slot(bins, i) - pv_binned_slot(bins, first);
         if (i == columns || (slots * self->lanes >= SHARED_SEARCH && slots >= bins->slots / 64))
             self->part_starts[++self->parts] = first = i;
     }
@@ -340,6 +356,12 @@ pv_tree_grower *pv_tree_grower_new(const pv_growth *growth, const pv_tree_rows *
                          .part_starts = PV_NEW(arena, size_t, bins->width + bins->word_count + 1)};
     if (arena->failed) return NULL;
     share_columns(self);
+    // Measured: with one output, a histogram's slots cost far less beside a row's cells.
+    double cells = (double)bins->width + 1;
+    if (bins->starts) cells += (double)bins->starts[bins->rows] / (double)bins->rows;
+    self->few_rows = (size_t)((growth->stride == 1 ? 0.5 : 3) * (double)bins->slots / cells);
+    self->listed = PV_NEW(arena, uint32_t, self->few_rows);
+    self->zeros = PV_NEW(arena, int32_t, sums);
     self->found = pv_arena_alloc(arena, self->parts, sizeof *self->found);
     self->room = PV_NEW(arena, int32_t, self->parts * (lanes + LINE));
     while (self->idle_count < leaves && self->idle_count < kept)

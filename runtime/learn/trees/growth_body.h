@@ -22,36 +22,76 @@ static void logistic(const float *scores, const float *truth, const float *weigh
     }
 }
 
-static float softmax(const float *scores, const uint32_t *mask, size_t truth, float weight,
-                     size_t stride, float *slopes) {
+static inline float greatest(pv_floats vector) {
+#if defined(__AVX2__)
+    __m128 four = _mm_max_ps(_mm256_castps256_ps128(vector), _mm256_extractf128_ps(vector, 1));
+    four = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_max_ss(four, _mm_movehdup_ps(four))[0];
+#else
+    float low = vector[0] > vector[1] ? vector[0] : vector[1];
+    float high = vector[2] > vector[3] ? vector[2] : vector[3];
+    return low > high ? low : high;
+#endif
+}
+
+// Each step of a row waits for the one before, so a few rows take each step together.
+PV_SPECIALISED void softmax_at(const pv_softmax_rows rows, size_t stride, float *all_slopes,
+                               float *lengths) {
     pv_float_bits lane, bit;
     PV_UNROLLED for (int i = 0; i < LANES; i++) lane[i] = i, bit[i] = 1 << i;
-    pv_floats tops = pv_floats_all(-INFINITY), totals = {0}, squares = {0};
-    for (size_t k = 0; k < stride; k += LANES) {
-        pv_float_bits forbidden = (bit & (int32_t)(mask[k / 32] >> k % 32)) == 0;
-        pv_floats score =
-            pv_floats_load(scores + k) - pv_floats_where(forbidden, pv_floats_all(1e30F));
-        pv_floats_store(slopes + k, score);
-        tops = pv_floats_max(tops, score);
+    for (size_t first = 0; first < rows.count; first += PV_GROWTH_PAD) {
+        size_t end = first + PV_GROWTH_PAD < rows.count ? first + PV_GROWTH_PAD : rows.count;
+        // Until the end these hold each row's top score, then its sum of odds, then its square.
+        memset(lengths + first, 0, PV_GROWTH_PAD * sizeof *lengths);
+        for (size_t i = first; i < end; i++) {
+            const uint32_t *mask = rows.masks + i * rows.mask_step;
+            pv_floats tops = pv_floats_all(-INFINITY);
+            for (size_t k = 0; k < stride; k += LANES) {
+                pv_float_bits forbidden = (bit & (int32_t)(mask[k / 32] >> k % 32)) == 0;
+                pv_floats score = pv_floats_load(rows.scores + i * stride + k) -
+                                  pv_floats_where(forbidden, pv_floats_all(1e30F));
+                pv_floats_store(all_slopes + 2 * i * stride + k, score);
+                tops = pv_floats_max(tops, score);
+            }
+            lengths[i] = greatest(tops);
+        }
+        for (size_t i = first; i < end; i++) {
+            float *slopes = all_slopes + 2 * i * stride;
+            pv_floats totals = {0};
+            for (size_t k = 0; k < stride; k += LANES) {
+                pv_floats power = pv_floats_load(slopes + k) - lengths[i];
+                pv_floats odds = pv_floats_where(power > -30, pv_floats_exp(power));
+                pv_floats_store(slopes + k, odds);
+                totals += odds;
+            }
+            lengths[i] = pv_floats_sum(totals);
+        }
+        for (size_t i = first; i < end; i++) {
+            float *slopes = all_slopes + 2 * i * stride, share = 1 / lengths[i];
+            float weight = rows.weights[i];
+            pv_float_bits truth = lane - rows.truth[i];
+            pv_floats squares = {0};
+            for (size_t k = 0; k < stride; k += LANES, truth += LANES) {
+                pv_floats chance = pv_floats_load(slopes + k) * share;
+                pv_floats hessian = pv_floats_abs(chance * (1 - chance));
+                pv_floats gradient = chance - pv_floats_where(truth == 0, pv_floats_all(1));
+                pv_floats_store(slopes + k, hessian * weight);
+                pv_floats_store(slopes + stride + k, gradient * weight);
+                squares += gradient * gradient + hessian * hessian;
+            }
+            lengths[i] = pv_floats_sum(squares);
+        }
     }
-    float top = tops[0];
-    PV_UNROLLED for (int i = 1; i < LANES; i++) top = tops[i] > top ? tops[i] : top;
-    for (size_t k = 0; k < stride; k += LANES) {
-        pv_floats power = pv_floats_load(slopes + k) - top;
-        pv_floats odds = pv_floats_where(power > -30, pv_floats_exp(power));
-        pv_floats_store(slopes + k, odds);
-        totals += odds;
-    }
-    float share = 1 / pv_floats_sum(totals);
-    for (size_t k = 0; k < stride; k += LANES) {
-        pv_floats chance = pv_floats_load(slopes + k) * share, hessian = chance * (1 - chance);
-        pv_floats gradient =
-            chance - pv_floats_where(lane == (int32_t)truth - (int32_t)k, pv_floats_all(1));
-        pv_floats_store(slopes + k, pv_floats_abs(hessian) * weight);
-        pv_floats_store(slopes + stride + k, gradient * weight);
-        squares += gradient * gradient + hessian * hessian;
-    }
-    return weight * __builtin_sqrtf(pv_floats_sum(squares));
+    for (size_t i = 0; i < rows.count; i += LANES)
+        pv_floats_store(lengths + i, pv_floats_load(rows.weights + i) *
+                                         pv_floats_sqrt(pv_floats_load(lengths + i)));
+}
+
+static void softmax(const pv_softmax_rows *rows, float *slopes, float *lengths) {
+    if (rows->stride == PV_GROWTH_PAD)
+        softmax_at(*rows, PV_GROWTH_PAD, slopes, lengths);
+    else
+        softmax_at(*rows, rows->stride, slopes, lengths);
 }
 
 // Unlike lroundf, it is no call.
@@ -80,6 +120,17 @@ static void quantise(void *slopes, size_t stride, const uint32_t *rows, size_t c
     *(pair *)total += both;
 }
 
+// `both` is the first two of the slopes, which the caller keeps in a register.
+PV_SPECIALISED void add_row(int32_t *sums, const int32_t *slopes, pair both, size_t stride) {
+    if (stride == 1) {
+        *(pair *)sums += both;
+        return;
+    }
+    _Pragma("GCC unroll 2") for (size_t k = 0; k < 2 * stride; k += LANES) {
+        *(wholes *)(sums + k) += *(const wholes *)(slopes + k);
+    }
+}
+
 PV_SPECIALISED void tally_at(const pv_binned *bins, const int32_t *slopes, size_t stride,
                              const uint32_t *rows, size_t count, int32_t *histogram) {
     const size_t width = bins->width, lanes = 2 * stride, *starts = bins->starts;
@@ -93,20 +144,11 @@ PV_SPECIALISED void tally_at(const pv_binned *bins, const int32_t *slopes, size_
         const uint8_t *cells = by_row + row * width;
         const int32_t *own = slopes + row * lanes;
         const pair both = *(const pair *)own;
-#define ADD_TO(slot)                                                                               \
-    int32_t *sums = histogram + (size_t)(slot)*lanes;                                              \
-    if (stride == 1)                                                                               \
-        *(pair *)sums += both;                                                                     \
-    else                                                                                           \
-        _Pragma("GCC unroll 2") for (size_t k = 0; k < lanes; k += LANES) *                        \
-            (wholes *)(sums + k) += *(const wholes *)(own + k)
-        _Pragma("GCC unroll 4") for (size_t column = 0; column < width; column++) {
-            ADD_TO(first_slots[column] + cells[column]);
-        }
+        _Pragma("GCC unroll 4") for (size_t column = 0; column < width; column++) add_row(
+            histogram + (size_t)(first_slots[column] + cells[column]) * lanes, own, both, stride);
         if (!starts) continue;
-        for (size_t at = starts[row], end = starts[row + 1]; at < end; at++) {
-            ADD_TO(entries[at]);
-        }
+        for (size_t at = starts[row], end = starts[row + 1]; at < end; at++)
+            add_row(histogram + entries[at] * lanes, own, both, stride);
     }
 }
 
@@ -119,14 +161,32 @@ static void tally(const pv_binned *bins, const int32_t *slopes, size_t stride, c
     }
 }
 
-static void move(float *scores, size_t stride, const uint32_t *rows, size_t count,
+static void tally_column(const uint8_t *cells, const int32_t *slopes, size_t stride,
+                         const uint32_t *rows, size_t count, int32_t *slots, uint32_t *met) {
+    for (size_t i = 0; i < count; i++) {
+        size_t bin = cells[rows[i]];
+        const int32_t *own = slopes + rows[i] * 2 * stride;
+        add_row(slots + bin * 2 * stride, own, *(const pair *)own, stride);
+        met[bin / 32] |= 1U << bin % 32;
+    }
+}
+
+static void clear(int32_t *slots, size_t stride, const uint8_t *bins, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        int32_t *sums = slots + bins[i] * 2 * stride;
+        if (stride == 1) *(pair *)sums = 0;
+        for (size_t k = 0; k < stride && stride > 1; k += LANES)
+            *(wholes *)(sums + k) = *(wholes *)(sums + stride + k) = (wholes){0};
+    }
+}
+
+static void move(float *scores, size_t stride, const uint32_t *leaves, size_t count,
                  const float *values) {
-    const float value = values[0];
-    for (size_t i = 0; i < count && stride == 1; i++) scores[rows[i]] += value;
-    for (size_t i = 0; i < count && stride > 1; i++) {
-        float *own = scores + rows[i] * stride;
+    for (size_t i = 0; i < count && stride == 1; i++) scores[i] += values[leaves[i]];
+    for (size_t i = 0; i < count && stride > 1; i++, scores += stride) {
+        const float *own = values + leaves[i] * stride;
         for (size_t k = 0; k < stride; k += LANES)
-            pv_floats_store(own + k, pv_floats_load(own + k) + pv_floats_load(values + k));
+            pv_floats_store(scores + k, pv_floats_load(scores + k) + pv_floats_load(own + k));
     }
 }
 
@@ -171,6 +231,17 @@ static void scan_one(const pv_bin_scan *self, const int32_t *slots, const uint8_
     }
 }
 
+// Most bins of a small leaf are.
+static inline bool is_empty(const int32_t *slot, size_t stride) {
+    wholes bits = {0};
+    for (size_t k = 0; k < 2 * stride; k += LANES) bits |= *(const wholes *)(slot + k);
+#if defined(__AVX2__)
+    return _mm256_testz_si256((__m256i)bits, (__m256i)bits);
+#else
+    return !(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
 PV_SPECIALISED void scan_many(const pv_bin_scan *self, size_t stride, const int32_t *slots,
                               const uint8_t *order, size_t count, float *worths) {
     const int32_t *total = self->total;
@@ -185,6 +256,10 @@ PV_SPECIALISED void scan_many(const pv_bin_scan *self, size_t stride, const int3
     for (size_t i = 0; i < count; i++) {
         const int32_t *slot = slots + 2 * stride * order[i];
         pv_floats sum = {0}, weights = {0};
+        if (i && is_empty(slot, stride)) {
+            worths[i] = worths[i - 1];
+            continue;
+        }
         for (size_t k = 0; k < stride; k += LANES) {
             wholes hessian = *(wholes *)(left + k) += *(const wholes *)(slot + k);
             wholes gradient = *(wholes *)(left + stride + k) +=
@@ -207,5 +282,18 @@ static void scan(const pv_bin_scan *self, const int32_t *slots, const uint8_t *o
     }
 }
 
+static float jitter(const float *worths, size_t count, float unsplit, const float *draws,
+                    float temperature, float *merits) {
+    pv_floats none = pv_floats_all(-INFINITY), tops = none;
+    for (size_t i = 0; i < count; i += LANES) {
+        pv_floats gain = pv_floats_load(worths + i) - unsplit;
+        pv_floats merit = gain + temperature * pv_floats_load(draws + i);
+        merit = pv_floats_where(gain > 0, merit) + pv_floats_where(~(gain > 0), none);
+        pv_floats_store(merits + i, merit);
+        tops = pv_floats_max(tops, merit);
+    }
+    return greatest(tops);
+}
+
 #define GROWTH_KERNELS                                                                             \
-    { logistic, softmax, quantise, tally, move, add, subtract, scan }
+    { logistic, softmax, quantise, tally, tally_column, clear, move, add, subtract, scan, jitter }

@@ -18,21 +18,32 @@ typedef struct pv_bin_scan {
     float l2, least;      // added to each hessian; the least sum of them on either side
 } pv_bin_scan;
 
+typedef struct pv_softmax_rows {
+    size_t count, stride;
+    const float *scores, *weights;
+    const int32_t *truth;
+    const uint32_t *masks;
+    size_t mask_step; // words from one row's mask to the next
+} pv_softmax_rows;
+
 typedef struct pv_growth_kernels {
     // The slopes of the logistic loss. It rounds `count` up to a multiple of PV_GROWTH_PAD.
     void (*logistic)(const float *scores, const float *truth, const float *weights, size_t count,
                      float *slopes, float *lengths);
-    // One row's slopes of the softmax loss over the allowed labels. Returns their length.
-    float (*softmax)(const float *scores, const uint32_t *mask, size_t truth, float weight,
-                     size_t stride, float *slopes);
+    // Those of the softmax loss over the allowed labels. It pads `lengths` likewise, with zeros.
+    void (*softmax)(const pv_softmax_rows *rows, float *slopes, float *lengths);
     // Scales the rows' slopes by `scale` over the lesser of length and `full`, rounds them in place
     // and adds them to `total`.
     void (*quantise)(void *slopes, size_t stride, const uint32_t *rows, size_t count,
                      const float *lengths, float full, float scale, int32_t *total);
     void (*tally)(const pv_binned *bins, const int32_t *slopes, size_t stride, const uint32_t *rows,
                   size_t count, int32_t *histogram);
-    // Adds `stride` values to the scores of each row.
-    void (*move)(float *scores, size_t stride, const uint32_t *rows, size_t count,
+    // The same for one column's cells and slots. It sets the bit in `met` of each row's bin.
+    void (*tally_column)(const uint8_t *cells, const int32_t *slopes, size_t stride,
+                         const uint32_t *rows, size_t count, int32_t *slots, uint32_t *met);
+    void (*clear)(int32_t *slots, size_t stride, const uint8_t *bins, size_t count);
+    // Adds to the `stride` scores of each row the values of its leaf.
+    void (*move)(float *scores, size_t stride, const uint32_t *leaves, size_t count,
                  const float *values);
     void (*add)(int32_t *to, const int32_t *from, size_t count);
     void (*subtract)(int32_t *to, const int32_t *from, size_t count);
@@ -40,6 +51,10 @@ typedef struct pv_growth_kernels {
     // order[i] on one side. It is 0 where a side is too light.
     void (*scan)(const pv_bin_scan *scan, const int32_t *slots, const uint8_t *order, size_t count,
                  float *worths);
+    // merits[i] is worths[i] - unsplit + temperature * draws[i], or minus infinity where nothing is
+    // gained. Returns the greatest. It rounds `count` up to a multiple of PV_GROWTH_PAD.
+    float (*jitter)(const float *worths, size_t count, float unsplit, const float *draws,
+                    float temperature, float *merits);
 } pv_growth_kernels;
 
 extern const pv_growth_kernels pv_growth_portable, pv_growth_avx2;

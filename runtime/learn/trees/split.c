@@ -1,5 +1,9 @@
 // Every kind of split is a scan along bins in some order: a number's own, with its gaps at either
 // end, or a category's by their steps (Fisher, 1958).
+//
+// The split is not the best, but is drawn with odds of exp(gain / temperature), by adding Gumbel
+// jitter. Where the rows show a threshold clearly it is found. Where they do not, the trees scatter
+// their cuts, and their sum is smooth.
 #include "runtime/learn/trees/split.h"
 
 #include <string.h>
@@ -7,11 +11,17 @@
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
 
+#define TEMPERATURE 1.2F // over the noise
+#define COLUMN_SHARE 0.5 // that a leaf tries, as in Breiman's forests
+// Sorting a category finds a gain in noise too: this much of the noise for each value.
+#define SORTING_COST 0.6F
+
 typedef struct search {
     const pv_growth *growth;
     const pv_leaf *leaf;
     pv_bin_scan scan;
     float unsplit; // the leaf's own worth
+    double share;  // of the columns, that it tries
     pv_split *best;
 } search;
 
@@ -35,6 +45,10 @@ static float steps_of(const pv_growth *growth, const pv_leaf *leaf, const int32_
            worth_of(steps[1], hessians[1], gradients[1]);
 }
 
+static bool is_unordered(const pv_binned_column *column) {
+    return column->bin_of_code && !column->direction;
+}
+
 static float weight_of(const pv_growth *growth, const int32_t *sums) {
     int64_t weight = 0;
     for (size_t k = 0; k < growth->outputs; k++) weight += sums[k];
@@ -51,8 +65,8 @@ static void scan_in_order(const search *self, const int32_t *slots, const uint8_
     for (size_t i = 0; i < count; i++) {
         growth->kernels->add(left, slots + order[i] * lanes, lanes);
         float weight = weight_of(growth, left);
-        worths[i] = 0;
-        for (size_t k = 0; k < growth->outputs && weight > growth->least && weight < most; k++)
+        worths[i] = weight > growth->least && weight < most ? 0 : -INFINITY;
+        for (size_t k = 0; k < growth->outputs && isfinite(worths[i]); k++)
             worths[i] += steps_of(growth, self->leaf, left, k, direction, steps);
     }
 }
@@ -60,22 +74,26 @@ static void scan_in_order(const search *self, const int32_t *slots, const uint8_
 // Tries each run of bins from the start of `order` as the left side.
 static void try_order(search *self, size_t column, const int32_t *slots, const uint8_t *order,
                       size_t count, int direction, float cost) {
-    float worths[PV_COLUMN_BINS + PV_GROWTH_PAD];
-    if (self->growth->bins->ordered)
+    const pv_growth *growth = self->growth;
+    float worths[PV_COLUMN_BINS + PV_GROWTH_PAD], merits[PV_COLUMN_BINS + PV_GROWTH_PAD];
+    if (growth->bins->ordered)
         scan_in_order(self, slots, order, count, direction, worths);
     else
-        self->growth->kernels->scan(&self->scan, slots, order, count, worths);
-    float top = self->unsplit + cost + self->best->gain;
-    size_t first = count;
-    for (size_t i = 0; i < count; i++)
-        if (__builtin_expect(worths[i] > top, 0)) top = worths[first = i];
-    float gain = top - self->unsplit - cost;
-    if (first == count || gain <= self->best->gain) return;
-    size_t last = first; // Where bins are empty, it cuts midway between those that are not.
-    while (last + 1 < count && worths[last + 1] == top) last++;
-    *self->best = (pv_split){gain, (uint32_t)column, {0}};
+        growth->kernels->scan(&self->scan, slots, order, count, worths);
+    for (size_t i = 0; i < PV_GROWTH_PAD; i++) worths[count + i] = -INFINITY;
+    size_t start = pv_random_below(&(pv_random){~self->leaf->seed + column}, PV_JITTER_STARTS);
+    float temperature = TEMPERATURE * growth->noise, unsplit = self->unsplit + cost;
+    float top = growth->kernels->jitter(worths, count, unsplit, growth->jitter + start, temperature,
+                                        merits);
+    if (top == -INFINITY) return;
+    // A column's cuts share its chance, so that it is not favoured for having many.
+    float merit = top - temperature * logf((float)count);
+    if (self->best->gain > 0 && merit <= self->best->merit) return;
+    size_t last = 0;
+    while (merits[last] != top) last++;
+    *self->best = (pv_split){worths[last] - unsplit, merit, (uint32_t)column, {0}};
     memset(self->best->right, 0xff, sizeof self->best->right);
-    for (size_t i = 0; i <= (first + last) / 2; i++) pv_mask_clear(self->best->right, order[i]);
+    for (size_t i = 0; i <= last; i++) pv_mask_clear(self->best->right, order[i]);
 }
 
 // Of several outputs, the one on which the bins differ most gives the order.
@@ -106,51 +124,130 @@ static void try_category(search *self, size_t column, const int32_t *slots, size
     }
     // Sorting finds a gain in noise too, in proportion to the values that it sorts.
     try_order(self, column, slots, order, count - 1, 0,
-              0.25F * fmaxf(filled - 2, 0) * growth->unit);
+              SORTING_COST * fmaxf(filled - 2, 0) * growth->noise);
 }
 
-static void try_column(search *self, size_t index, const uint8_t *ascending) {
+// `rising` lists the bins to cut after, but for the gap's.
+static void try_column(search *self, size_t index, const uint8_t *rising, size_t count) {
     const pv_growth *growth = self->growth;
     const pv_binned_column *column = &growth->bins->columns[index];
     size_t lanes = 2 * growth->stride, gap = column->count - 1;
     const int32_t *slots = self->leaf->histogram + growth->bins->first_slots[index] * lanes;
-    if (column->bin_of_code && !column->direction) {
+    if (is_unordered(column)) {
         if (gap) try_category(self, index, slots, column->count);
         return;
     }
-    try_order(self, index, slots, ascending, gap, column->direction, 0);
-    if (gap < 2 || weight_of(growth, slots + gap * lanes) == 0) return;
+    try_order(self, index, slots, rising, count, column->direction, 0);
+    if (count < 2 || weight_of(growth, slots + gap * lanes) == 0) return;
     uint8_t order[PV_COLUMN_BINS] = {(uint8_t)gap};
-    memcpy(order + 1, ascending, gap);
-    try_order(self, index, slots, order, gap, column->direction, 0);
+    memcpy(order + 1, rising, count);
+    try_order(self, index, slots, order, count, column->direction, 0);
+}
+
+static void try_word(search *self, size_t column) {
+    const pv_growth *growth = self->growth;
+    const int32_t *sums =
+        self->leaf->histogram + pv_binned_slot(growth->bins, column) * 2 * growth->stride;
+    if (weight_of(growth, sums) > growth->least)
+        try_order(self, column, sums, &(uint8_t){0}, 1, 0, 0);
+}
+
+static search search_of(const pv_growth *growth, const pv_leaf *leaf, int32_t *room,
+                        pv_split *best) {
+    const pv_binned *bins = growth->bins;
+    search self = {growth,
+                   leaf,
+                   {growth->stride, leaf->sums, room, growth->l2, growth->least},
+                   .share = COLUMN_SHARE + 1 / (double)(bins->width + bins->word_count),
+                   .best = best};
+    for (size_t k = 0; k < growth->outputs; k++) {
+        float hessian = (float)leaf->sums[k] + growth->l2;
+        float gradient = (float)leaf->sums[growth->stride + k];
+        float step = bins->ordered ? pv_leaf_step(leaf, k, hessian, gradient) : -gradient / hessian;
+        self.unsplit += worth_of(step, hessian, gradient);
+    }
+    return self;
+}
+
+static bool is_tried(const search *self, size_t column) {
+    return pv_random_uniform(&(pv_random){self->leaf->seed + column}) <= self->share;
 }
 
 void pv_split_find(const pv_growth *growth, const pv_leaf *leaf, size_t first, size_t end,
                    int32_t *room, pv_split *best) {
-    const pv_binned *bins = growth->bins;
-    search self = {
-        growth, leaf, {growth->stride, leaf->sums, room, growth->l2, growth->least}, 0, best};
-    for (size_t k = 0; k < growth->outputs; k++) {
-        float hessian = (float)leaf->sums[k] + growth->l2;
-        float gradient = (float)leaf->sums[growth->stride + k];
-        self.unsplit +=
-            worth_of(bins->ordered ? pv_leaf_step(leaf, k, hessian, gradient) : -gradient / hessian,
-                     hessian, gradient);
-    }
-    uint8_t ascending[PV_COLUMN_BINS];
-    for (size_t bin = 0; bin < PV_COLUMN_BINS; bin++) ascending[bin] = (uint8_t)bin;
-    // Each leaf tries a random share of the columns, as in Breiman's forests.
-    double share = 0.4 + 1 / (double)(bins->width + bins->word_count);
+    search self = search_of(growth, leaf, room, best);
+    uint8_t rising[PV_COLUMN_BINS];
+    for (size_t bin = 0; bin < PV_COLUMN_BINS; bin++) rising[bin] = (uint8_t)bin;
     for (size_t i = first; i < end; i++) {
-        if (pv_random_uniform(&(pv_random){leaf->seed + i}) > share) continue;
-        if (i < bins->width) {
-            try_column(&self, i, ascending);
-            continue;
-        }
-        size_t slot = bins->first_slots[bins->width] + i - bins->width;
-        const int32_t *sums = leaf->histogram + slot * 2 * growth->stride;
-        if (weight_of(growth, sums) > growth->least) try_order(&self, i, sums, ascending, 1, 0, 0);
+        if (!is_tried(&self, i)) continue;
+        if (i < growth->bins->width)
+            try_column(&self, i, rising, growth->bins->columns[i].count - 1);
+        else
+            try_word(&self, i);
     }
+}
+
+// Only the filled bins have been given a side. The cut goes anywhere among the empty ones between.
+static void place_cut(const search *self, const uint8_t *filled, size_t count, size_t gap) {
+    uint32_t *right = self->best->right;
+    size_t left = 0;
+    while (left < count && !pv_mask_has(right, filled[left])) left++;
+    if (!left) return;
+    uint32_t room = (uint32_t)(left < count ? filled[left] : gap) - filled[left - 1];
+    size_t last = filled[left - 1] + pv_random_below(&(pv_random){-self->leaf->seed}, room);
+    for (size_t bin = 0; bin <= last; bin++) pv_mask_clear(right, bin);
+}
+
+static void try_column_by_rows(search *self, const pv_leaf_rows *rows, size_t index) {
+    const pv_binned *bins = self->growth->bins;
+    size_t lanes = 2 * self->growth->stride, gap = bins->columns[index].count - 1, count = 0;
+    int32_t *slots = self->leaf->histogram + bins->first_slots[index] * lanes;
+    uint32_t met[PV_COLUMN_BINS / 32] = {0};
+    self->growth->kernels->tally_column(bins->by_column + index * bins->rows, rows->slopes,
+                                        self->growth->stride, rows->rows, rows->count, slots, met);
+    uint8_t filled[PV_COLUMN_BINS];
+    PV_EACH_LABEL (bin, met, PV_COUNT(met)) filled[count++] = (uint8_t)bin;
+    size_t known = count - pv_mask_has(met, gap);
+    if (count > 1) try_column(self, index, filled, known);
+    if (self->best->gain > 0 && self->best->column == index && !is_unordered(&bins->columns[index]))
+        place_cut(self, filled, known, gap);
+    self->growth->kernels->clear(slots, self->growth->stride, filled, count);
+}
+
+static void try_words_by_rows(search *self, const pv_leaf_rows *rows) {
+    const pv_binned *bins = self->growth->bins;
+    size_t lanes = 2 * self->growth->stride;
+    for (int tallied = 0; tallied < 2; tallied++) {
+        for (const uint32_t *row = rows->rows; row < rows->rows + rows->count; row++) {
+            for (size_t at = bins->starts[*row]; at < bins->starts[*row + 1]; at++) {
+                size_t column = bins->width + bins->entries[at] - bins->first_slots[bins->width];
+                int32_t *sums = self->leaf->histogram + bins->entries[at] * lanes;
+                if (!is_tried(self, column)) continue;
+                if (tallied) {
+                    try_word(self, column);
+                    memset(sums, 0, lanes * sizeof *sums);
+                } else {
+                    self->growth->kernels->add(sums, rows->slopes + *row * lanes, lanes);
+                }
+            }
+        }
+    }
+}
+
+void pv_split_find_by_rows(const pv_growth *growth, const pv_leaf *leaf, const pv_leaf_rows *rows,
+                           int32_t *room, pv_split *best, int32_t *right_sums) {
+    const pv_binned *bins = growth->bins;
+    size_t lanes = 2 * growth->stride;
+    if (weight_of(growth, leaf->sums) <= 2 * growth->least) return;
+    search self = search_of(growth, leaf, room, best);
+    for (size_t i = 0; i < bins->width; i++)
+        if (is_tried(&self, i)) try_column_by_rows(&self, rows, i);
+    if (bins->starts) try_words_by_rows(&self, rows);
+    if (best->gain == 0) return;
+    memset(right_sums, 0, lanes * sizeof *right_sums);
+    for (const uint32_t *row = rows->rows; row < rows->rows + rows->count; row++)
+        if (pv_mask_has(best->right, pv_binned_at(bins, *row, best->column)))
+            growth->kernels->add(right_sums, rows->slopes + *row * lanes, lanes);
 }
 
 void pv_split_sums(const pv_growth *growth, const pv_leaf *leaf, const pv_split *split,
@@ -158,7 +255,7 @@ void pv_split_sums(const pv_growth *growth, const pv_leaf *leaf, const pv_split 
     const pv_binned *bins = growth->bins;
     size_t lanes = 2 * growth->stride;
     if (split->column >= bins->width) {
-        size_t slot = bins->first_slots[bins->width] + split->column - bins->width;
+        size_t slot = pv_binned_slot(bins, split->column);
         memcpy(sums, leaf->histogram + slot * lanes, lanes * sizeof *sums);
         return;
     }

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from functools import partial
+from statistics import median
 from typing import Any
 
 import lightgbm
@@ -12,10 +13,10 @@ import proviso
 import xgboost
 from sklearn.metrics import log_loss
 
-from tests.bench.frame import Bench
-from tests.bench.tree_races import medians, read
+from tests.bench.frame import Bench, clocked
+from tests.bench.tree_races import read
 
-ROUNDS, LEAVES, RATE = 100, 31, 0.1
+ROUNDS, LEAVES, RATE, RUNS = 100, 31, 0.1, 3
 LIGHTGBM_FIT = f"""
 import lightgbm, numpy
 rows = lightgbm.Dataset(numpy.load("x.npy"), numpy.load("y.npy"))
@@ -40,7 +41,7 @@ def fit_peers(bench: Bench) -> dict[str, Any]:
 
 
 def race(bench: Bench, what: str, train: Any, test: Any, target: float, match: bool) -> None:
-    """With `match`, ours takes as many rounds as reach the faster peer's test loss."""
+    """With `match`, ours takes as many rounds as reach each peer's test loss."""
     rules, peers = proviso.compile(text=f"labels y: 0..{train[1].max()}"), fit_peers(bench)
 
     def ours(rounds: int) -> Any:
@@ -50,18 +51,20 @@ def race(bench: Bench, what: str, train: Any, test: Any, target: float, match: b
     def loss(model: Any) -> float:
         return float(log_loss(test[1], model.predict_proba(test[0])))
 
-    sides = {name: partial(peer.fit, *train) for name, peer in peers.items()}
-    trial = medians(1, sides)
-    fastest = min(trial, key=trial.__getitem__)
-    goal, rounds = loss(peers[fastest]), ROUNDS // 2 if match else ROUNDS
-    while (reached := loss(ours(rounds))) > goal and match and rounds < 10 * ROUNDS:
-        rounds += rounds // 4
-    bench.agree(reached <= goal * (1 if match else 1.02), f"the test loss, {reached} for {goal}")
-    times = medians(3, {"ours": partial(ours, rounds), **sides})
-    for name in peers:
-        peer = f"{name} on {bench.threads} threads"
-        bench.race(what, times["ours"], peer, times[name], target if name == fastest else None)
-    bench.note(f"test loss after {rounds} rounds, and {fastest}'s", f"{reached:.4f}, {goal:.4f}")
+    for name, peer in peers.items():
+        fit = clocked(partial(peer.fit, *train))
+        theirs = [fit()[0]]  # Its first run also sets the goal.
+        goal, rounds = loss(peer), ROUNDS // 2 if match else ROUNDS
+        while (reached := loss(ours(rounds))) > goal and match and rounds < 10 * ROUNDS:
+            rounds += rounds // 4
+        bench.agree(reached <= goal * (1 if match else 1.02), f"the loss, {reached} for {goal}")
+        our_fit = clocked(partial(ours, rounds))
+        own = [our_fit()[0]]
+        for _ in range(RUNS - 1):
+            theirs.append(fit()[0])
+            own.append(our_fit()[0])
+        bench.race(what, median(own), f"{name} on {bench.threads} threads", median(theirs), target)
+        bench.note(f"test loss after {rounds} rounds, and {name}'s", f"{reached:.4f}, {goal:.4f}")
 
 
 def compare_memory(bench: Bench, X: Any, y: Any) -> None:
