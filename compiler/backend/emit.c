@@ -91,15 +91,30 @@ static void emit_declarations(pv_emitter *self) {
     pv_emitf(self, "    {0},\n};\n");
 }
 
-static void emit_descriptor(pv_emitter *self) {
+// The plan reads its tables out of the stored program, so each is there once. Returns its size.
+static size_t emit_program(pv_emitter *self) {
+    const pv_program *program = self->program;
+    size_t fields = 0;
+    for (size_t i = 0; i < program->lookup_count; i++) fields += program->lookups[i].field_count;
+    size_t *starts = PV_NEW(&self->arena, size_t, fields);
+    pv_buffer encoded = {0};
+    pv_program_encode_tables(program, &encoded, starts);
+    size_t size = encoded.size;
+    pv_emit_bytes(self, "encoded_program", PV_PROGRAM_SECTION, (pv_text){encoded.data, size});
+    pv_emitf(self, "static const char *const table_cells[] = {\n");
+    for (size_t i = 0; starts && i < fields; i++)
+        pv_emitf(self, "    &encoded_program[%zu],\n", starts[i]);
+    pv_emitf(self, "    NULL,\n};\n");
+    self->out->failed |= encoded.failed;
+    pv_buffer_free(&encoded);
+    return size;
+}
+
+static void emit_descriptor(pv_emitter *self, size_t program_size) {
     const pv_program *program = self->program;
     pv_text source =
         program->sources.file_count ? program->sources.files[0].content : pv_text_of("");
-    pv_buffer encoded = {0};
-    pv_program_encode(program, &encoded);
     pv_emit_bytes(self, "rule_source", NULL, source);
-    pv_emit_bytes(self, "encoded_program", PV_PROGRAM_SECTION,
-                  (pv_text){encoded.data, encoded.size});
     pv_emitf(self,
              "\nstatic pv_descriptor descriptor = {\n    .version = PV_DESCRIPTOR_VERSION,\n"
              "    .size = sizeof(pv_descriptor),\n    .fingerprint = \"%s\",\n"
@@ -111,9 +126,7 @@ static void emit_descriptor(pv_emitter *self) {
              program->sources.file_count ? pv_program_fingerprint(program).text : "", source.size,
              pv_c_string(self, pv_text_of(program->label.header)), pv_label_count(program),
              self->planned->plan.mask_words, pv_c_string(self, program->fallback),
-             program->fallback.size, program->input_count, program->rule_count, encoded.size);
-    self->out->failed |= encoded.failed;
-    pv_buffer_free(&encoded);
+             program->fallback.size, program->input_count, program->rule_count, program_size);
 }
 
 static void emit_all(pv_emitter *self) {
@@ -128,9 +141,10 @@ static void emit_all(pv_emitter *self) {
     pv_emitf(self, HEADING("The rules that run as code. Bit k of `forbidden0` is label k"));
     pv_emit_kernel(self);
     pv_emitf(self, HEADING("The rules that run as data: text, tables and what did not fit above"));
+    size_t program_size = emit_program(self);
     pv_emit_plan(self);
     pv_emitf(self, HEADING("The descriptor"));
-    emit_descriptor(self);
+    emit_descriptor(self, program_size);
     pv_emit_exports(self);
 }
 

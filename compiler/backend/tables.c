@@ -78,7 +78,8 @@ static pv_plan trimmed_plan(const pv_emitter *self) {
     if (!self->needs.steps) plan.steps.count = plan.registers = 0;
     if (!self->needs.patterns) plan.patterns.count = 0;
     if (self->needs.rows) return plan;
-    plan.nodes.count = plan.hints.count = plan.probes.count = plan.searches.count = 0;
+    plan.nodes.count = plan.hints.count = plan.probes.count = plan.boxes.count =
+        plan.searches.count = 0;
     plan.strings.count = plan.bytes.count = plan.tables.count = plan.deepest = 0;
     return plan;
 }
@@ -90,7 +91,8 @@ void pv_emit_plan(pv_emitter *self) {
     PV_PLAN_ARRAYS(DEFINE)
     pv_emitf(self,
              "\nstatic const pv_plan rules_plan = {\n"
-             "    .inputs = declared_inputs,\n    .input_count = %u,\n    .label_count = %u,\n"
+             "    .inputs = declared_inputs,\n    .cells = table_cells,\n    .input_count = %u,\n  "
+             "  .label_count = %u,\n"
              "    .mask_words = %u,\n    .levels = %u,\n    .longest_string = %u,\n    .registers "
              "= %u,\n"
              "    .met_words = %u,\n    .deepest = %u,\n    .open_labels = %u,\n",

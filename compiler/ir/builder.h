@@ -51,6 +51,7 @@ typedef struct pv_question {
         PV_ASK_SIZE,
         PV_ASK_ORDERED,
         PV_ASK_UNCERTAIN_COUNT,
+        PV_ASK_PERCENTAGE,
         PV_ASK_MEANT,
         PV_ASK_MEANT_FIELD,
         PV_ASK_ALIAS_POSITIONS,

@@ -163,6 +163,14 @@ pv_node_id pv_ir_any_row(pv_builder *ir, uint32_t variable, uint32_t lookup, pv_
 pv_node_id pv_ir_any_item(pv_builder *ir, uint32_t variable, pv_node_id list, pv_node_id body) {
     body = separate_variable(ir, body, &variable);
     if (body == PV_NODE_FALSE) return PV_NODE_FALSE;
+    // `any x in list: x == text` is `text in list`, which needs no pass over a long list.
+    pv_node test = pv_ir_node(ir, body);
+    for (size_t side = 0; side < 2 && test.op == PV_OP_TEXT_EQUAL; side++) {
+        pv_node folded = pv_ir_node(ir, test.args[side]), item = pv_ir_node(ir, folded.args[0]);
+        if (folded.op == PV_OP_FOLD && item.op == PV_OP_ITEM && item.refs[0] == variable &&
+            !(pv_ir_node(ir, test.args[!side]).variables >> variable & 1))
+            return pv_ir_binary(ir, PV_OP_LIST_HAS, list, test.args[!side]);
+    }
     return pv_ir_intern(ir,
                         (pv_node){.op = PV_OP_ANY_ITEM, .args = {list, body}, .refs = {variable}});
 }

@@ -262,6 +262,7 @@ static pv_value compare_plain(pv_compiler *c, const pv_expr *where, pv_expr_kind
     if (a.kind != b.kind && pv_is_time(a.kind) && pv_is_time(b.kind))
         return pv_compare_with_day(c, where, how, a, b);
     if (a.kind != b.kind) return refuse_pair(c, where, a, b);
+    pv_note_percentage(c, a, b);
     if (a.kind == PV_KIND_DATE) pv_hold_dates_together(c, a.node, b.node);
     if (a.kind == PV_KIND_NUMBER) pv_note_bound(c, where, how, a, b);
     if (pv_is_numeric(a.kind)) return compare_numbers(c, how, a.node, b.node);

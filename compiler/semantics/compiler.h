@@ -435,6 +435,8 @@ void pv_lower_decision_table(pv_compiler *c, const pv_declaration *decide);
 
 // reasons.c: finds what each `{name}` in the reasons stands for.
 void pv_lower_reasons(pv_compiler *c);
+// For the sides of a comparison. What is held against a percentage is shown as one.
+void pv_note_percentage(pv_compiler *c, pv_value a, pv_value b);
 
 // costs.c
 // Reports a `truth` that has no cost, and an order that has one.

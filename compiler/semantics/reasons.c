@@ -13,6 +13,16 @@ static void warn_of_stranger(pv_compiler *c, const pv_expr *name) {
     pv_suggest(&c->reporter, suggestion);
 }
 
+static bool is_percentage(pv_value value) {
+    return value.kind == PV_KIND_NUMBER && value.literal && strchr(value.literal->text.data, '%');
+}
+
+void pv_note_percentage(pv_compiler *c, pv_value a, pv_value b) {
+    if (is_percentage(a) != is_percentage(b))
+        pv_ir_remember(
+            &c->ir, (pv_question){PV_ASK_PERCENTAGE, {is_percentage(a) ? b.node : a.node}}, true);
+}
+
 static bool judges_rows(const pv_program *program, const pv_rule *rule) {
     for (size_t i = 0; i < rule->statement_count; i++)
         if (!pv_statement_is_learnt(&program->statements[rule->first_statement + i])) return true;
@@ -45,7 +55,7 @@ static bool write_constant(pv_compiler *c, pv_reason_value cell, pv_buffer *out)
 
 // A set or range of constants: "a, b, 1 to 5".
 static bool write_parts(pv_compiler *c, pv_value value, pv_buffer *out) {
-    if (value.kind == PV_KIND_WORD && !pv_find_symbol(c, value.literal)) {
+    if (is_percentage(value) || (value.kind == PV_KIND_WORD && !pv_find_symbol(c, value.literal))) {
         pv_buffer_add(out, value.literal->text.data, value.literal->text.size);
         return true;
     }
@@ -92,6 +102,12 @@ static void add_value(pv_compiler *c, pv_rule *rule, pv_text braced, pv_buffer *
                 of_a_row ? "the rule is about no single row" : "it is not one value of a row");
         return;
     }
+    if (value.kind == PV_KIND_NUMBER &&
+        pv_ir_recall(&c->ir, (pv_question){PV_ASK_PERCENTAGE, {cell.node}}) != PV_NONE) {
+        cell.node = pv_ir_binary(&c->ir, PV_OP_MULTIPLY, cell.node, pv_ir_number(&c->ir, 100));
+        pv_buffer_puts(out, "%");
+        braced.size++;
+    }
     cell.offset = (uint32_t)start;
     cell.size = (uint32_t)braced.size;
     pv_reason_value *added = PV_PUSH(&c->program->arena, rule->values, rule->value_count);
@@ -108,6 +124,8 @@ static void lower_reason(pv_compiler *c, pv_rule *rule, pv_buffer *out) {
         else
             pv_buffer_add(out, at, size);
         at += size + braced;
+        if (braced && *at == '%' && out->size && out->data[out->size - 1] == '%')
+            at++; // It has its sign.
     }
     rule->reason = pv_arena_text(&c->program->arena, pv_buffer_view(out));
 }

@@ -183,36 +183,52 @@ static pv_node_id test_each_spelling(pv_compiler *c, pv_op op, pv_node_id subjec
     return pv_chain_end(&c->ir, &any);
 }
 
+// Whether some spelling stands in the subject by `op`, whose meaning has or is the wanted text.
+// With PV_NONE, its meaning may be any.
+static pv_node_id any_spelling(pv_compiler *c, pv_op op, pv_node_id subject, pv_node_id wanted) {
+    pv_builder *ir = &c->ir;
+    uint32_t lookup = lookup_of_spellings(c), variable = c->at.variables;
+    ir->too_deep |= variable == PV_MAX_VARIABLES;
+    pv_node_id row = pv_ir_leaf(ir, PV_OP_ROW, variable, 0);
+    pv_node_id body = pv_ir_binary(ir, op, subject, pv_ir_field(ir, lookup, SPELLING, row));
+    if (wanted != PV_NONE) {
+        pv_node_id meaning = pv_ir_field(ir, lookup, MEANING, row);
+        body = pv_ir_and(
+            ir, body,
+            pv_ir_binary(ir, op == PV_OP_HAS_WORD ? op : PV_OP_TEXT_EQUAL, meaning, wanted));
+    }
+    return pv_ir_any_row(ir, variable, lookup, body);
+}
+
 // `Coumadin 3mg` has the word `warfarin` if `Coumadin` is an alias of it, or of `warfarin sodium`.
 static pv_node_id has_word(pv_compiler *c, pv_node_id text, pv_node_id word) {
     pv_builder *ir = &c->ir;
     const pv_synonyms *all = &c->synonyms;
     pv_text constant;
+    pv_node_id plainly = pv_ir_binary(ir, PV_OP_HAS_WORD, text, word);
+    if (!pv_ir_is_text(ir, word, &constant)) {
+        // The first search changes nothing, but spares a table of words a pass for most texts.
+        pv_node_id any = any_spelling(c, PV_OP_HAS_WORD, text, PV_NONE);
+        return pv_ir_or(ir, plainly,
+                        pv_ir_and(ir, any, any_spelling(c, PV_OP_HAS_WORD, text, word)));
+    }
     pv_chain any = {.op = PV_OP_OR};
-    pv_chain_add(ir, &any, pv_ir_binary(ir, PV_OP_HAS_WORD, text, word));
-    if (pv_ir_is_text(ir, word, &constant)) {
-        for (uint32_t i = 0; i < all->count && pv_ir_spend(ir, 1); i++) {
-            pv_text meaning = all->keys.items[all->items[i].meaning];
-            if (pv_unicode_has_word(meaning, constant) && meaning_of(c, meaning) != i)
-                pv_chain_add(ir, &any, pv_ir_binary(ir, PV_OP_HAS_WORD, text, key_node(c, i)));
-        }
-    } else if (c->at.variables < PV_MAX_VARIABLES) {
-        uint32_t lookup = lookup_of_spellings(c);
-        pv_node_id row = pv_ir_leaf(ir, PV_OP_ROW, c->at.variables, 0);
-        pv_node_id means =
-            pv_ir_binary(ir, PV_OP_HAS_WORD, pv_ir_field(ir, lookup, MEANING, row), word);
-        pv_node_id there =
-            pv_ir_binary(ir, PV_OP_HAS_WORD, text, pv_ir_field(ir, lookup, SPELLING, row));
-        pv_chain_add(ir, &any,
-                     pv_ir_any_row(ir, c->at.variables, lookup, pv_ir_and(ir, means, there)));
-    } else {
-        ir->too_deep = true;
+    pv_chain_add(ir, &any, plainly);
+    for (uint32_t i = 0; i < all->count && pv_ir_spend(ir, 1); i++) {
+        pv_text meaning = all->keys.items[all->items[i].meaning];
+        if (pv_unicode_has_word(meaning, constant) && meaning_of(c, meaning) != i)
+            pv_chain_add(ir, &any, pv_ir_binary(ir, PV_OP_HAS_WORD, text, key_node(c, i)));
     }
     return pv_chain_end(ir, &any);
 }
 
+// A table is indexed by each item's key. Any other text is looked for under each of its spellings.
 static pv_node_id list_has(pv_compiler *c, pv_node_id list, pv_node_id key) {
     pv_builder *ir = &c->ir;
+    if (pv_ir_node(ir, key).op != PV_OP_FIELD) {
+        pv_node_id plainly = pv_ir_binary(ir, PV_OP_LIST_HAS, list, key);
+        return pv_ir_or(ir, plainly, any_spelling(c, PV_OP_LIST_HAS, list, key));
+    }
     ir->too_deep |= c->at.variables == PV_MAX_VARIABLES;
     pv_node_id item = pv_text_key(c, pv_ir_leaf(ir, PV_OP_ITEM, c->at.variables, 0));
     return pv_ir_any_item(ir, c->at.variables, list, pv_ir_binary(ir, PV_OP_TEXT_EQUAL, item, key));

@@ -11,6 +11,8 @@ uint64_t pv_checksum(pv_text bytes);
 
 // Check `out->failed`.
 void pv_program_encode(const pv_program *program, pv_buffer *out);
+// The same, noting in `starts` where in `out` the cells of each field of each table are.
+void pv_program_encode_tables(const pv_program *program, pv_buffer *out, size_t *starts);
 
 // How many bytes the program at the start takes, by its head; all of them if it has none.
 size_t pv_program_encoded_size(pv_text bytes);

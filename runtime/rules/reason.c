@@ -33,7 +33,6 @@ static bool keeps_order(const pv_program *program, const pv_rule *rule, pv_evalu
         char *end = (char *)next + 1;
         if (isdigit((unsigned char)*next)) {
             double written = pv_parse_double(next, &end);
-            if (*end == '%') written /= 100;
             if (order_of(fabs(value), written) != order_of(fabs(rounded), written)) return false;
         }
         next = end;
@@ -95,6 +94,8 @@ void pv_reason_write(const pv_program *program, const pv_rule *rule, pv_evaluato
         if (value->shown_as == PV_INPUT_NUMBER && node->op != PV_OP_INPUT)
             number = shorten(program, rule, evaluator, at, number);
         pv_reason_write_number(number, value->shown_as, out);
+        if (!isnan(number) && value->size && rule->reason.data[done - 1] == '%')
+            pv_buffer_puts(out, "%");
     }
     if (done < rule->reason.size)
         pv_buffer_add(out, rule->reason.data + done, rule->reason.size - done);

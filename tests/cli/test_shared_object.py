@@ -261,3 +261,12 @@ def test_the_cache_remembers_tests_that_passed_and_no_others(small):
     assert [loads_the_prover(0), loads_the_prover(0)] == [True, False]
     small.write("rules.req", RULES + 'test "t": never a when x < 4')
     assert [loads_the_prover(2), loads_the_prover(2)] == [True, True]
+
+
+def test_an_object_whose_library_has_another_soname_is_interpreted(small):
+    small("compile", "rules.req", "--emit", "c", "-o", "rules.c")
+    small.write("gone.c", "int gone;\n")
+    build(small.folder, "cc", "gone.c", "-o", "libgone.so")
+    build(small.folder, "cc", "rules.c", "-Wl,--no-as-needed", "-L.", "-lgone", "-o", "needy.so")
+    (small.folder / "libgone.so").unlink()
+    assert small("mask", "needy.so", "rows.csv").stdout == MASKS

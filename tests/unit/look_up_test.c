@@ -12,7 +12,7 @@
 
 #define OK(call) cr_assert_eq(call, PV_OK, "%s", err.message)
 
-enum { TABLE_ROWS = 20000, KEYS = 2000, ZONES = 50, LABELS = 30, ROWS = 200, MOST_TICKS = 20 };
+enum { TABLE_ROWS = 20000, KEYS = 2000, ZONES = 50, LABELS = 30, ROWS = 200, MOST_TICKS = 40 };
 
 static char table_path[] = "/tmp/proviso-table-XXXXXX";
 
@@ -20,9 +20,10 @@ static void write_table(void) {
     FILE *file = fdopen(mkstemp(table_path), "w");
     cr_assert_not_null(file);
     pv_random random = {1};
-    fputs("drug,other,zone\n", file);
+    fputs("drug,other,zone,start\n", file);
     for (size_t row = 0; row < TABLE_ROWS; row++)
-        fprintf(file, "%zu,m%04zu,%u\n", row % LABELS, row % KEYS, pv_random_below(&random, ZONES));
+        fprintf(file, "%zu,m%04zu,%u,%zu\n", row % LABELS, row % KEYS,
+                pv_random_below(&random, ZONES), row);
     fclose(file);
 }
 
@@ -83,6 +84,10 @@ Test(look_up, equalities_memberships_and_prefixes_try_few_rows) {
         "any i in t: i.drug == label and main starts with i.other",
         "any i in t: i.other == main and i.zone > zone",
         "main in t.other",
+        "any i in t: mentions(main, i.other)",
+        "any i in t: i.drug == label and i.start <= 451 * zone and 451 * zone < i.start + 0.5",
+        "any i in t: i.zone == zone and 400 * zone in i.start - 9..i.start + 9",
+        "count(i in t: i.other in taken) > 2",
     };
     for (size_t i = 0; i < PV_COUNT(conditions); i++) {
         double ticks = ticks_a_row(conditions[i]);

@@ -56,10 +56,11 @@ typedef struct pv_memo {
         double number;
         pv_text text;
     };
-    char *room; // for the text that it makes; or a list's folded items, then the list itself
+    char *room; // for the text that it makes; or a list's folded items, itself, and its slots
     size_t room_size, longest;
     uint64_t items_time;
-    size_t items_size;
+    size_t items_size, item_count;
+    size_t searches; // of those items so far
 } pv_memo;
 
 typedef struct pv_variable {

@@ -51,6 +51,8 @@ typedef enum pv_probe_kind {
     PV_PROBE_PREFIXES, // those whose key starts text `operand`
     PV_PROBE_SUFFIXES, // or ends it
     PV_PROBE_LONGER,   // those whose key starts with it
+    PV_PROBE_WORDS,    // those whose key it has as a word
+    PV_PROBE_BOUNDED,  // those within the bounds of `boxes[operand]`
     PV_PROBE_EACH,     // what `parts[0]` finds for each item of PV_OP_ANY_ITEM `operand`
     PV_PROBE_UNION,
     PV_PROBE_BOTH, // by `index` over pairs of the parts' entries, or else the smaller part
@@ -66,10 +68,31 @@ typedef struct pv_probe {
     pv_slice domain; // every member
 } pv_probe;
 
+// A comparison of a member's key with a number, put as "the key is at most the number".
+typedef struct pv_key_bound {
+    uint32_t operand;
+    uint32_t negated; // Both sides are, since the key is the greater.
+    uint32_t strict;
+    uint32_t lenient; // It holds where a side is unknown.
+} pv_key_bound;
+
+enum { PV_MOST_BOUNDS = 6, PV_BOX_MEMBERS = 16 };
+
+// A k-d tree of members, by their keys in some comparisons. Box 0 holds them all. A box of more
+// than PV_BOX_MEMBERS is split in the middle, and the halves of box i are 2i + 1 and 2i + 2.
+typedef struct pv_boxes {
+    pv_slice members;
+    uint32_t stride;
+    uint32_t extents; // in `numbers`: for each box and bound, the least and the greatest key
+    uint32_t bound_count;
+    pv_key_bound bounds[PV_MOST_BOUNDS];
+} pv_boxes;
+
 // One alternative of an `any` over a table that reads the label. Rows that look the same to the
 // data are one member: a row, then the labels that the table ties to any of them.
+// Where that would cost each of many searches a copy of the table, a member is only a row.
 typedef struct pv_search {
-    uint32_t probe;
+    uint32_t probe, stride;
     pv_slice checks; // literals that do not read the label; an exact probe settles them
     pv_slice rest;   // literals that read both the label and the data
 } pv_search;
@@ -141,7 +164,7 @@ typedef struct pv_source_plan {
 
 typedef struct pv_table_plan {
     uint32_t rows;
-    uint32_t fields; // in `words`: where each field starts, in `numbers` or, for text, in `words`
+    uint32_t fields; // where its own start in `cells`
 } pv_table_plan;
 
 typedef struct pv_pattern_plan {
@@ -161,6 +184,7 @@ typedef struct pv_pattern_plan {
     X(pv_hint, hints) /* one for each node */                                                      \
     X(pv_index, indexes)                                                                           \
     X(pv_probe, probes)                                                                            \
+    X(pv_boxes, boxes)                                                                             \
     X(pv_search, searches)                                                                         \
     X(pv_source_plan, sources)                                                                     \
     X(pv_node_id, tests)                                                                           \
@@ -171,6 +195,9 @@ typedef struct pv_pattern_plan {
 
 typedef struct pv_plan {
     const pv_input *inputs;
+    // Each field of each table: doubles, or for text the numbers of strings. They are the program's
+    // own, and in compiled rules they lie unaligned in its stored form.
+    const char *const *cells;
     uint32_t input_count, label_count, mask_words;
     uint32_t longest_string;
     uint32_t levels; // whether texts go through pv_unicode_level

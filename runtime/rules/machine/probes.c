@@ -64,6 +64,72 @@ static void push_by_text(pv_scratch *self, const pv_probe *probe) {
     }
 }
 
+#ifndef PV_WITHOUT_UTF8PROC
+static void push_words(pv_scratch *self, const pv_probe *probe) {
+    pv_text text = pv_text_value(self, probe->operand);
+    size_t longest = self->plan->indexes.at[probe->index].longest;
+    for (size_t start = 0; text.data && start < text.size; start++) {
+        if (!pv_unicode_is_word_edge(text, start)) continue;
+        for (size_t size = 1; size <= longest && start + size <= text.size; size++)
+            if (pv_unicode_is_word_edge(text, start + size))
+                push_key(self, probe->index, (pv_text){text.data + start, size});
+    }
+}
+#endif
+
+typedef struct box_walk {
+    const pv_boxes *tree;
+    double limits[PV_MOST_BOUNDS];
+    size_t first_span;
+    size_t visits_left; // At 0 it has given up.
+    bool exact;
+} box_walk;
+
+static void walk_box(pv_scratch *self, box_walk *walk, size_t box, pv_slice members) {
+    const pv_boxes *tree = walk->tree;
+    const double *extents = self->plan->numbers.at + tree->extents + 2 * box * tree->bound_count;
+    if (!walk->visits_left || !--walk->visits_left) return;
+    bool within = true;
+    for (size_t i = 0; i < tree->bound_count; i++) {
+        if (!(extents[2 * i] <= walk->limits[i])) return;
+        within &= extents[2 * i + 1] <= walk->limits[i];
+    }
+    if (!within && members.count > PV_BOX_MEMBERS) {
+        uint32_t half = members.count / 2;
+        walk_box(self, walk, 2 * box + 1, (pv_slice){members.at, half});
+        walk_box(self, walk, 2 * box + 2,
+                 (pv_slice){members.at + half * tree->stride, members.count - half});
+        return;
+    }
+    walk->exact &= within;
+    pv_slice *last =
+        self->span_count > walk->first_span ? &self->spans[self->span_count - 1].members : NULL;
+    if (last && last->at + last->count * tree->stride == members.at)
+        last->count += members.count;
+    else
+        push_members(self, members);
+}
+
+// After so many boxes it gives up, and pushes every member.
+static bool gather_bounded(pv_scratch *self, const pv_probe *probe, size_t most_visits) {
+    box_walk walk = {.tree = &self->plan->boxes.at[probe->operand],
+                     .first_span = self->span_count,
+                     .visits_left = most_visits,
+                     .exact = probe->exact};
+    for (size_t i = 0; i < walk.tree->bound_count; i++) {
+        const pv_key_bound *bound = &walk.tree->bounds[i];
+        double limit = pv_number_of(self, bound->operand);
+        if (bound->negated) limit = -limit;
+        if (bound->strict) limit = nextafter(limit, -INFINITY);
+        walk.limits[i] = isnan(limit) && bound->lenient ? INFINITY : limit;
+    }
+    walk_box(self, &walk, 0, walk.tree->members);
+    if (walk.visits_left) return walk.exact;
+    self->span_count = walk.first_span;
+    push_members(self, probe->domain);
+    return false;
+}
+
 // The members in some spans. Clears `*indexed` if any span is not from that index.
 static size_t count_members(const pv_span *spans, size_t count, uint32_t index, bool *indexed) {
     size_t members = 0;
@@ -85,12 +151,17 @@ static bool gather_both(pv_scratch *self, const pv_probe *probe) {
     if (middle == start) return true;
     bool unfiltered = middle == start + 1 && spans[start].members.at == probe->domain.at;
     if (unfiltered) self->span_count = start;
-    exact &= gather(self, probe->parts[1]);
-    if (unfiltered) return exact;
-    size_t end = self->span_count, keep = middle;
-    bool paired = probe->index != PV_NONE && (middle - start) * (end - middle) <= MOST_PAIRS;
+    bool paired = probe->index != PV_NONE;
     size_t left =
         count_members(spans + start, middle - start, probes[probe->parts[0]].index, &paired);
+    // A walk through boxes is worth no more steps than there are members to try without it.
+    bool bounded = probes[probe->parts[1]].kind == PV_PROBE_BOUNDED;
+    if (bounded && !unfiltered && left <= 4 * PV_BOX_MEMBERS) return false;
+    exact &= bounded ? gather_bounded(self, &probes[probe->parts[1]], left)
+                     : gather(self, probe->parts[1]);
+    if (unfiltered) return exact;
+    size_t end = self->span_count, keep = middle;
+    paired &= (middle - start) * (end - middle) <= MOST_PAIRS;
     size_t right =
         count_members(spans + middle, end - middle, probes[probe->parts[1]].index, &paired);
     if (paired) {
@@ -143,6 +214,10 @@ static bool gather(pv_scratch *self, uint32_t id) {
         for (pv_text rest = pv_folded_items(self, probe->operand); pv_list_next(&rest, &key);)
             push_key(self, probe->index, key);
         break;
+#ifndef PV_WITHOUT_UTF8PROC
+    case PV_PROBE_WORDS: push_words(self, probe); break;
+#endif
+    case PV_PROBE_BOUNDED: return gather_bounded(self, probe, SIZE_MAX);
     case PV_PROBE_EACH: return gather_each(self, probe) && probe->exact;
     case PV_PROBE_UNION: {
         bool exact = gather(self, probe->parts[0]);

@@ -65,10 +65,12 @@ static void strike_searched(pv_scratch *self, const pv_search *search, uint32_t 
     for (size_t at = start; at < self->span_count; at++) {
         pv_slice members = self->spans[at].members;
         for (size_t i = 0; i < members.count; i++) {
-            const uint32_t *member = &self->plan->words.at[members.at + 3 * i];
+            const uint32_t *member = &self->plan->words.at[members.at + search->stride * i];
+            pv_label_set labels = {PV_ALL_LABELS, self->plan->mask_words};
+            if (search->stride > 1) labels = (pv_label_set){member[1], member[2]};
             pv_set_variable(self, variable, member[0]);
             if (exact || all_hold(self, search->checks))
-                pv_strike_among(self, (pv_label_set){member[1], member[2]}, search->rest, mask);
+                pv_strike_among(self, labels, search->rest, mask);
         }
     }
     self->span_count = start;

@@ -10,6 +10,11 @@ static size_t folded_size(size_t longest) {
     return MOST_GROWTH * longest + 1;
 }
 
+// A list has at most an item for every two bytes, which leaves its hash table half empty.
+static size_t list_size(size_t longest) {
+    return folded_size(longest) + longest + 1 + 2 * longest * sizeof(uint32_t);
+}
+
 // Sets each node's `room_size` for inputs of up to `longest` bytes, and returns their sum. Raises
 // `*largest` to the longest text that any node can have.
 PV_SHARED size_t pv_text_rooms(pv_scratch *self, size_t longest, size_t *largest) {
@@ -40,7 +45,7 @@ PV_SHARED size_t pv_text_rooms(pv_scratch *self, size_t longest, size_t *largest
         pv_memo *memo = &self->memos[i];
         memo->longest = bound;
         memo->room_size = makes ? bound : 0;
-        if (node->type == PV_TYPE_LIST) memo->room_size = folded_size(longest) + longest + 1;
+        if (node->type == PV_TYPE_LIST) memo->room_size = list_size(longest);
         total += memo->room_size;
     }
     return total;
@@ -122,8 +127,10 @@ static pv_text field_text(pv_scratch *self, const pv_node *node) {
     const pv_table_plan *table = &plan->tables.at[node->refs[0]];
     double row = pv_number_of(self, node->args[0]);
     if (!(row >= 0 && row < table->rows)) return unknown_text;
-    uint32_t cells = plan->words.at[table->fields + node->refs[1]];
-    return string_at(plan, plan->words.at[cells + (size_t)row]);
+    uint32_t string;
+    memcpy(&string, plan->cells[table->fields + node->refs[1]] + (size_t)row * sizeof string,
+           sizeof string);
+    return string_at(plan, string);
 }
 
 static pv_text joined(pv_scratch *self, const pv_node *node, pv_memo *memo) {
@@ -191,8 +198,9 @@ PV_SHARED pv_text pv_folded_items(pv_scratch *self, pv_node_id list) {
     if (!rest.data) return unknown_text;
     pv_memo *memo = &self->memos[list];
     if (!pv_is_current(self, &self->plan->nodes.at[list], memo->items_time)) {
-        memo->items_size = 0;
+        memo->items_size = memo->item_count = memo->searches = 0;
         while (pv_list_next(&rest, &item)) {
+            memo->item_count++;
             memo->room[memo->items_size++] = *PV_ITEM_START;
             append_text(self, memo, &memo->items_size, pv_normal_form(self, item, true));
         }
@@ -201,8 +209,44 @@ PV_SHARED pv_text pv_folded_items(pv_scratch *self, pv_node_id list) {
     return (pv_text){memo->room, memo->items_size};
 }
 
+// The slot that holds the item, or else the free one where it belongs. A slot is one more than
+// where an item starts among the folded ones.
+static char *slot_of(char *slots, size_t count, pv_text items, pv_text item, uint32_t *held) {
+    for (size_t at = pv_key_hash(item);; at++) {
+        char *slot = slots + (at & (count - 1)) * sizeof *held;
+        memcpy(held, slot, sizeof *held);
+        if (!*held) return slot;
+        pv_text rest = {items.data + *held - 1, items.size - (*held - 1)}, other;
+        if (pv_list_next(&rest, &other) && pv_same_text(other, item)) return slot;
+    }
+}
+
+// A long list that is searched again and again gets a hash table.
+static bool list_has(pv_scratch *self, pv_node_id list, pv_text wanted) {
+    enum { MOST_PASSED_ITEMS = 12, MOST_PASSES = 4 };
+    pv_text items = pv_folded_items(self, list), rest = items, item;
+    pv_memo *memo = &self->memos[list];
+    if (memo->item_count <= MOST_PASSED_ITEMS || items.size >= UINT32_MAX ||
+        ++memo->searches <= MOST_PASSES) {
+        while (pv_list_next(&rest, &item))
+            if (pv_same_text(item, wanted)) return true;
+        return false;
+    }
+    char *slots = memo->room + folded_size(self->longest) + self->longest + 1;
+    size_t count = (size_t)2 << (64 - __builtin_clzll(memo->item_count - 1));
+    uint32_t held;
+    if (memo->searches == MOST_PASSES + 1) {
+        memset(slots, 0, count * sizeof held);
+        for (uint32_t start = 1; pv_list_next(&rest, &item);
+             start = (uint32_t)(rest.data - items.data) + 1)
+            memcpy(slot_of(slots, count, items, item, &held), &start, sizeof start);
+    }
+    slot_of(slots, count, items, wanted, &held);
+    return held != 0;
+}
+
 PV_SHARED bool pv_text_test(pv_scratch *self, const pv_node *node) {
-    pv_text a = pv_text_value(self, node->args[0]), item;
+    pv_text a = pv_text_value(self, node->args[0]);
     if (!a.data) return false;
 #if PV_WITH_PATTERNS
     if (node->op == PV_OP_MATCHES) return pv_matches(self, node->refs[0], a, 0);
@@ -213,11 +257,7 @@ PV_SHARED bool pv_text_test(pv_scratch *self, const pv_node *node) {
 #ifndef PV_WITHOUT_UTF8PROC
     if (node->op == PV_OP_HAS_WORD) return pv_unicode_has_word(a, b);
 #endif
-    if (node->op == PV_OP_LIST_HAS) {
-        for (pv_text rest = pv_folded_items(self, node->args[0]); pv_list_next(&rest, &item);)
-            if (pv_same_text(item, b)) return true;
-        return false;
-    }
+    if (node->op == PV_OP_LIST_HAS) return list_has(self, node->args[0], b);
     if (b.size > a.size) return false;
     size_t start = node->op == PV_OP_STARTS_WITH ? 0 : a.size - b.size;
     return memcmp(a.data + start, b.data, b.size) == 0;

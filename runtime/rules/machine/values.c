@@ -63,12 +63,19 @@ static double length_of(pv_scratch *self, pv_node_id id) {
     return (double)count;
 }
 
+static inline double number_in(const pv_plan *plan, const pv_node *field, size_t row) {
+    const char *cells = plan->cells[plan->tables.at[field->refs[0]].fields + field->refs[1]];
+    double number;
+    memcpy(&number, cells + row * sizeof number, sizeof number);
+    return number;
+}
+
 static double field_number(pv_scratch *self, const pv_node *node) {
     const pv_plan *plan = self->plan;
     const pv_table_plan *table = &plan->tables.at[node->refs[0]];
     double row = pv_number_of(self, node->args[0]);
     if (!(row >= 0 && row < table->rows)) return NAN;
-    return plan->numbers.at[plan->words.at[table->fields + node->refs[1]] + (size_t)row];
+    return number_in(plan, node, (size_t)row);
 }
 
 static double first_row_with(pv_scratch *self, pv_node_id id) {
@@ -94,7 +101,8 @@ static double count_items(pv_scratch *self, const pv_node *node, size_t most) {
     return (double)found;
 }
 
-static double work_out(pv_scratch *self, pv_node_id id) {
+// Not inlined, so that what needs no working out pays for no large frame.
+__attribute__((noinline)) static double work_out(pv_scratch *self, pv_node_id id) {
     const pv_plan *plan = self->plan;
     const pv_node *node = &plan->nodes.at[id];
     pv_node_id a = node->args[0], b = node->args[1];
@@ -166,6 +174,13 @@ PV_SHARED double pv_number_of(pv_scratch *self, pv_node_id id) {
     case PV_OP_NUMBER: return node->number;
     case PV_OP_LABEL: return self->labels[node->refs[0]];
     case PV_OP_ROW: return self->variables[node->refs[0]].row;
+    case PV_OP_FIELD: { // The row that a search is trying is quicker to read than to remember.
+        const pv_node *at = &self->plan->nodes.at[node->args[0]];
+        if (at->op != PV_OP_ROW) break;
+        uint32_t row = self->variables[at->refs[0]].row;
+        return row < self->plan->tables.at[node->refs[0]].rows ? number_in(self->plan, node, row)
+                                                               : NAN;
+    }
     default: break;
     }
     pv_memo *memo = &self->memos[id];

@@ -77,8 +77,8 @@ pv_candidates pv_plan_domain(pv_planner *self, uint32_t variable, size_t count) 
         for (uint32_t i = 0; i < count && !self->failed; i++)
             ((uint32_t *)self->plan->words.at)[*at + i] = i;
     }
-    return (pv_candidates){variable,
-                           self->failed ? (pv_slice){0} : (pv_slice){*at, (uint32_t)count}, 1};
+    return (pv_candidates){
+        variable, self->failed ? (pv_slice){0} : (pv_slice){*at, (uint32_t)count}, .stride = 1};
 }
 
 void pv_plan_visit(pv_planner *self, const pv_candidates *domain, size_t member) {

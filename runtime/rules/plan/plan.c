@@ -11,17 +11,23 @@ static void note_length(pv_plan *plan, size_t size) {
     if (size > plan->longest_string) plan->longest_string = (uint32_t)size;
 }
 
-static void copy_table(pv_planner *self, const pv_lookup *lookup) {
-    pv_table_plan table = {(uint32_t)lookup->rows,
-                           PV_PLAN_ADD(self, words, NULL, lookup->field_count)};
-    for (size_t i = 0; i < lookup->field_count; i++) {
-        const pv_lookup_field *field = &lookup->fields[i];
-        uint32_t at = field->type == PV_TYPE_NUMBER
-                          ? PV_PLAN_ADD(self, numbers, field->numbers, lookup->rows)
-                          : PV_PLAN_ADD(self, words, field->strings, lookup->rows);
-        if (!self->failed) ((uint32_t *)self->plan->words.at)[table.fields + i] = at;
+static void point_at_tables(pv_planner *self) {
+    const pv_program *program = self->program;
+    uint32_t count = 0;
+    for (size_t i = 0; i < program->lookup_count; i++) {
+        pv_table_plan table = {(uint32_t)program->lookups[i].rows, count};
+        PV_PLAN_ADD(self, tables, &table, 1);
+        count += (uint32_t)program->lookups[i].field_count;
     }
-    PV_PLAN_ADD(self, tables, &table, 1);
+    const char **cells = pv_plan_alloc(self, count, sizeof *cells);
+    self->plan->cells = cells;
+    for (size_t i = 0; cells && i < program->lookup_count; i++) {
+        for (size_t j = 0; j < program->lookups[i].field_count; j++) {
+            const pv_lookup_field *field = &program->lookups[i].fields[j];
+            *cells++ = field->type == PV_TYPE_NUMBER ? (const char *)field->numbers
+                                                     : (const char *)field->strings;
+        }
+    }
 }
 
 static void copy_program(pv_planner *self) {
@@ -51,7 +57,7 @@ static void copy_program(pv_planner *self) {
                                    program->patterns[i].options};
         PV_PLAN_ADD(self, patterns, &pattern, 1);
     }
-    for (size_t i = 0; i < program->lookup_count; i++) copy_table(self, &program->lookups[i]);
+    point_at_tables(self);
     PV_PLAN_ADD(self, nodes, program->nodes, program->node_count);
     PV_PLAN_ADD(self, hints, NULL, program->node_count);
     PV_PLAN_ADD(self, sources, NULL, program->input_count + 1);
@@ -76,6 +82,7 @@ static void study_node(pv_planner *self, pv_node_id id) {
     if (node->reads != (PV_READS_ROW | PV_READS_LABEL)) facts->plain = true;
     if (node->depth > self->plan->deepest) self->plan->deepest = node->depth;
     self->hints[id].finder = PV_NONE;
+    if (pv_op_searches_rows(node->op)) self->searches_of[node->refs[1]]++;
     if (node->op != PV_OP_COUNT_ROWS) return;
     uint32_t words = (uint32_t)pv_mask_words(self->program->lookups[node->refs[1]].rows);
     self->hints[id].detail.at = self->plan->met_words;
@@ -125,6 +132,7 @@ static pv_status make_plan(pv_planner *self, pv_plan_purpose purpose, pv_planned
                            pv_error *err) {
     const pv_program *program = self->program;
     self->facts = PV_NEW(&self->arena, pv_facts, program->node_count);
+    self->searches_of = PV_NEW(&self->arena, uint32_t, program->lookup_count);
     self->encoded = PV_NEW(&self->arena, uint32_t, self->plan->mask_words);
     self->failed = self->arena.failed;
     copy_program(self);
@@ -174,6 +182,7 @@ void pv_planned_free(pv_planned *planned) {
 #define FREE_ARRAY(type, name) free((void *)planned->plan.name.at);
     PV_PLAN_ARRAYS(FREE_ARRAY)
 #undef FREE_ARRAY
+    free((void *)planned->plan.cells);
     free(planned->part_steps);
     free(planned);
 }

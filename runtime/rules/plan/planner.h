@@ -30,6 +30,7 @@ typedef struct pv_candidates {
     uint32_t variable;
     pv_slice members;
     uint32_t stride;
+    uint32_t share; // how many one search may copy: see pv_plan_share. 0 for all.
 } pv_candidates;
 
 typedef struct pv_literals {
@@ -60,6 +61,7 @@ typedef struct pv_planner {
     pv_notes word_runs, domains, indexes, filters, steps;
     const uint32_t **entries; // by index: each member's entry, or 0; NULL if one may have several
     size_t entries_count;
+    uint32_t *searches_of; // by table
     uint32_t visit, turn;
     size_t labels_fixed; // work spent on that so far
     uint32_t *encoded;   // room for one label set
@@ -104,7 +106,14 @@ void pv_plan_sort_index(pv_planner *self, uint32_t which);
 // named_items.c
 void pv_plan_named_items(pv_planner *self);
 
+// boxes.c. `tree` comes with its bounds, each on one of the keys.
+uint32_t pv_plan_boxes(pv_planner *self, const pv_candidates *domain, const pv_node_id *keys,
+                       pv_boxes tree);
+
 // probes.c
+// The most members that one search of a table may copy for itself. All its searches together then
+// take little more room than one.
+uint32_t pv_plan_share(const pv_planner *self, uint32_t table);
 // Makes a node ready for the machine to evaluate.
 void pv_plan_value(pv_planner *self, pv_node_id id);
 bool pv_reads_only(const pv_node *node, uint32_t variable);

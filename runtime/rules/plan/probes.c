@@ -1,7 +1,7 @@
 // Turns the equalities and memberships in a condition into look-ups.
 #include "runtime/rules/plan/planner.h"
 
-enum { MOST_PARTS = 256 };
+enum { MOST_PARTS = 256, LEAST_BOXED_MEMBERS = 2 * PV_BOX_MEMBERS };
 
 typedef struct prober {
     pv_planner *planner;
@@ -29,12 +29,13 @@ static uint32_t add_probe(const prober *self, pv_probe probe) {
     return PV_PLAN_ADD(self->planner, probes, &probe, 1);
 }
 
-// A copy of the members for which a literal holds, or for which a key is unknown.
-static pv_slice filter(const prober *self, pv_literal literal, bool unknown_key) {
+// A copy of the members for which a literal holds, or for which a key is unknown. It stops at one
+// more than `most`.
+static pv_slice filter(const prober *self, pv_literal literal, bool unknown_key, uint32_t most) {
     pv_planner *planner = self->planner;
     const pv_candidates *domain = self->domain;
     pv_slice kept = {(uint32_t)planner->plan->words.count, 0};
-    for (size_t i = 0; i < domain->members.count && !planner->failed; i++) {
+    for (size_t i = 0; i < domain->members.count && kept.count <= most && !planner->failed; i++) {
         pv_plan_visit(planner, domain, i);
         if (unknown_key ? !isnan(pv_number_of(planner->machine, literal / 2))
                         : !pv_holds(planner->machine, literal))
@@ -48,13 +49,18 @@ static pv_slice filter(const prober *self, pv_literal literal, bool unknown_key)
     return kept;
 }
 
-// A probe for what `filter` keeps, made once however many conditions ask.
-static uint32_t add_filtered(const prober *self, pv_literal literal, bool unknown_key) {
+// A probe for what `filter` keeps, made once however many conditions ask. PV_NONE past `most`.
+static uint32_t add_filtered(const prober *self, pv_literal literal, bool unknown_key,
+                             uint32_t most) {
     pv_slice all = self->domain->members;
     uint32_t name[] = {all.at, all.count, literal, unknown_key};
     uint32_t *known = pv_plan_note(self->planner, &self->planner->filters, name, sizeof name);
     if (known && *known == PV_NONE) {
-        pv_slice kept = filter(self, literal, unknown_key);
+        pv_slice kept = filter(self, literal, unknown_key, most);
+        if (kept.count > most) {
+            self->planner->plan->words.count = kept.at;
+            return PV_NONE;
+        }
         *known =
             add_probe(self, (pv_probe){PV_PROBE_FIXED, true, .index = PV_NONE, .members = kept});
     }
@@ -89,6 +95,10 @@ static uint32_t probe_test(const prober *self, pv_literal literal) {
         if (key_first) return PV_NONE;
         probe.kind = PV_PROBE_SUFFIXES;
         break;
+    case PV_OP_HAS_WORD:
+        if (key_first) return PV_NONE;
+        probe.kind = PV_PROBE_WORDS;
+        break;
     default: return PV_NONE;
     }
     pv_plan_value(planner, operand);
@@ -97,9 +107,40 @@ static uint32_t probe_test(const prober *self, pv_literal literal) {
     uint32_t found = add_probe(self, probe);
     if (node->op != PV_OP_UNEQUAL) return found;
     // "Not known to differ" also holds where the key is unknown.
-    uint32_t unknown = add_filtered(self, 2 * key, true);
+    uint32_t unknown = add_filtered(self, 2 * key, true, UINT32_MAX);
     bool none = planner->failed || !planner->plan->probes.at[unknown].members.count;
     return none ? found : add_union(self, found, unknown);
+}
+
+// The comparisons of a conjunction that boxes can serve.
+typedef struct bounds {
+    pv_boxes tree;
+    pv_node_id keys[PV_MOST_BOUNDS];
+} bounds;
+
+static bool add_bound(const prober *self, pv_literal literal, bounds *found) {
+    const pv_node *nodes = self->planner->program->nodes, *node = &nodes[literal / 2];
+    if ((node->op != PV_OP_LESS && node->op != PV_OP_AT_MOST) ||
+        found->tree.bound_count == PV_MOST_BOUNDS ||
+        self->domain->members.count < LEAST_BOXED_MEMBERS)
+        return false;
+    bool key_first = is_given(self, node->args[1]), holds = literal % 2;
+    pv_node_id key = node->args[!key_first], operand = node->args[key_first];
+    if (!is_given(self, operand) || !pv_reads_only(&nodes[key], self->domain->variable))
+        return false;
+    found->keys[found->tree.bound_count] = key;
+    found->tree.bounds[found->tree.bound_count++] =
+        (pv_key_bound){.operand = operand,
+                       .negated = key_first != holds,
+                       .strict = (node->op == PV_OP_LESS) == holds,
+                       .lenient = !holds};
+    return true;
+}
+
+static uint32_t probe_bounds(const prober *self, const bounds *found) {
+    if (!found->tree.bound_count) return PV_NONE;
+    uint32_t tree = pv_plan_boxes(self->planner, self->domain, found->keys, found->tree);
+    return add_probe(self, (pv_probe){PV_PROBE_BOUNDED, true, .operand = tree, .index = PV_NONE});
 }
 
 static uint32_t probe_all(prober *self, const pv_literals *literals);
@@ -116,7 +157,7 @@ static uint32_t probe_literal(prober *self, pv_literal literal) {
     }
     if (pv_reads_only(node, self->domain->variable)) {
         pv_plan_value(planner, literal / 2);
-        return add_filtered(self, literal, false);
+        return add_filtered(self, literal, false, UINT32_MAX);
     }
     if (node->op == PV_OP_NOT) return probe_literal(self, 2 * node->args[0] + !value);
     if (node->op == (value ? PV_OP_OR : PV_OP_AND)) {
@@ -136,7 +177,9 @@ static uint32_t probe_literal(prober *self, pv_literal literal) {
         return add_probe(self, (pv_probe){PV_PROBE_EACH, true, literal / 2, index_of(self, each),
                                           .parts = {each}});
     }
-    return probe_test(self, literal);
+    bounds found = {0};
+    return add_bound(self, literal, &found) ? probe_bounds(self, &found)
+                                            : probe_test(self, literal);
 }
 
 static uint32_t add_both(const prober *self, uint32_t a, uint32_t b) {
@@ -146,11 +189,17 @@ static uint32_t add_both(const prober *self, uint32_t a, uint32_t b) {
     return add_probe(self, (pv_probe){PV_PROBE_BOTH, true, .index = index, .parts = {a, b}});
 }
 
-// Those with an index are joined first, so that they make one key.
+// Those with an index are joined first, so that they make one key. A test on the member alone comes
+// last, since beside an index it is not worth a large copy.
 static uint32_t probe_all(prober *self, const pv_literals *literals) {
     uint32_t indexed = PV_NONE, others = PV_NONE;
     bool complete = true;
+    const pv_node *nodes = self->planner->program->nodes;
+    bounds found = {0};
     for (size_t i = 0; i < literals->count; i++) {
+        if (pv_reads_only(&nodes[literals->items[i] / 2], self->domain->variable) ||
+            add_bound(self, literals->items[i], &found))
+            continue;
         uint32_t probe = probe_literal(self, literals->items[i]);
         if (probe == PV_NONE)
             complete = false;
@@ -159,7 +208,16 @@ static uint32_t probe_all(prober *self, const pv_literals *literals) {
         else
             others = add_both(self, others, probe);
     }
-    uint32_t all = add_both(self, others, indexed);
+    bool narrowed = indexed != PV_NONE || found.tree.bound_count;
+    uint32_t most = narrowed && self->domain->share ? self->domain->share : UINT32_MAX;
+    for (size_t i = 0; i < literals->count; i++) {
+        if (!pv_reads_only(&nodes[literals->items[i] / 2], self->domain->variable)) continue;
+        pv_plan_value(self->planner, literals->items[i] / 2);
+        uint32_t probe = add_filtered(self, literals->items[i], false, most);
+        complete &= probe != PV_NONE;
+        others = add_both(self, others, probe);
+    }
+    uint32_t all = add_both(self, add_both(self, others, indexed), probe_bounds(self, &found));
     return complete || all == PV_NONE ? all : pv_plan_loose_probe(self->planner, self->domain, all);
 }
 
@@ -180,9 +238,16 @@ uint32_t pv_plan_loose_probe(pv_planner *self, const pv_candidates *domain, uint
     return add_probe(&(prober){.planner = self, .domain = domain}, copy);
 }
 
+uint32_t pv_plan_share(const pv_planner *self, uint32_t table) {
+    enum { ALWAYS_SPARE = 1 << 15 };
+    size_t rows = self->program->lookups[table].rows, searches = self->searches_of[table];
+    return (uint32_t)((rows + ALWAYS_SPARE) / (searches > 4 ? searches - 3 : 1)) + 1;
+}
+
 static uint32_t probe_rows(pv_planner *self, const pv_node *any) {
     pv_candidates rows =
         pv_plan_domain(self, any->refs[0], self->program->lookups[any->refs[1]].rows);
+    rows.share = pv_plan_share(self, any->refs[1]);
     uint32_t probe =
         probe_literal(&(prober){.planner = self, .domain = &rows}, 2 * any->args[0] + 1);
     return probe == PV_NONE ? pv_plan_loose_probe(self, &rows, probe) : probe;

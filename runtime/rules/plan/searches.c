@@ -1,6 +1,7 @@
 // Plans an `any` over a table whose condition reads the label. What ties table rows to labels is
 // worked out now, and rows that the data cannot tell apart are merged, so that one look-up at run
-// time yields a finished set of labels however many rows stand behind it.
+// time yields a finished set of labels however many rows stand behind it. The merged rows
+// are the search's own, so it goes without them if they would take more than its share of room.
 #include "runtime/rules/plan/planner.h"
 
 // Pairs of a row and a label that are worth trying one by one while planning.
@@ -10,6 +11,7 @@ typedef struct search {
     pv_planner *planner;
     uint32_t variable;
     size_t rows;
+    uint32_t share;
     pv_literals ties;   // read only the table's row and the label
     pv_literals checks; // read the data, but not the label
     pv_literals rest;
@@ -42,7 +44,9 @@ static void find_keys(search *self, pv_node_id id, keys *found) {
     for (size_t i = 0; i < pv_ops[node->op].arity; i++) find_keys(self, node->args[i], found);
 }
 
-static grouping group_rows(search *self, const pv_literals *some, const pv_literals *more) {
+// It stops at one group more than `most`.
+static grouping group_rows(search *self, const pv_literals *some, const pv_literals *more,
+                           size_t most) {
     pv_planner *planner = self->planner;
     keys found = {0};
     planner->visit++;
@@ -54,7 +58,7 @@ static grouping group_rows(search *self, const pv_literals *some, const pv_liter
     planner->failed |= self->arena.failed;
     pv_names seen = {0};
     pv_buffer tuple = {0};
-    for (uint32_t row = 0; row < self->rows && !planner->failed; row++) {
+    for (uint32_t row = 0; row < self->rows && groups.count <= most && !planner->failed; row++) {
         pv_set_variable(planner->machine, self->variable, row);
         pv_buffer_clear(&tuple);
         for (size_t i = 0; i < found.count; i++) {
@@ -86,7 +90,7 @@ static bool ties_are_quick(const search *self, size_t groups) {
 static pv_label_set *tie_labels(search *self, grouping *groups, uint32_t *mask) {
     pv_planner *planner = self->planner;
     pv_slice ties = pv_plan_literals(planner, &self->ties);
-    *groups = group_rows(self, &self->ties, NULL);
+    *groups = group_rows(self, &self->ties, NULL, self->rows);
     if (!ties_are_quick(self, groups->count)) {
         for (size_t i = 0; i < self->ties.count; i++)
             self->rest.items[self->rest.count++] = self->ties.items[i];
@@ -112,7 +116,7 @@ static pv_candidates merge_rows(search *self) {
     uint32_t *mask = PV_NEW(&self->arena, uint32_t, planner->plan->mask_words);
     grouping tied;
     const pv_label_set *sets = tie_labels(self, &tied, mask);
-    grouping groups = group_rows(self, &self->checks, &self->rest);
+    grouping groups = group_rows(self, &self->checks, &self->rest, self->rows);
     uint32_t *next = PV_NEW(&self->arena, uint32_t, self->rows); // in its group, or 0
     uint32_t *last = PV_NEW(&self->arena, uint32_t, groups.count);
     uint32_t *members = PV_NEW(&self->arena, uint32_t, 3 * groups.count), count = 0;
@@ -135,8 +139,23 @@ static pv_candidates merge_rows(search *self) {
         uint32_t member[] = {groups.first[group], labels.at, labels.count};
         if (labels.count) memcpy(members + 3 * (size_t)count++, member, sizeof member);
     }
-    return (pv_candidates){
-        self->variable, {PV_PLAN_ADD(planner, words, members, 3 * (size_t)count), count}, 3};
+    return (pv_candidates){self->variable,
+                           {PV_PLAN_ADD(planner, words, members, 3 * (size_t)count), count},
+                           .stride = 3};
+}
+
+// Each row is a member, as in every other search of the table, and is tied to labels when it is
+// found.
+static pv_candidates share_rows(search *self) {
+    const pv_node *nodes = self->planner->program->nodes;
+    for (size_t i = 0; i < self->ties.count; i++) {
+        pv_literal tie = self->ties.items[i];
+        pv_literals *kind = nodes[tie / 2].reads ? &self->rest : &self->checks;
+        kind->items[kind->count++] = tie;
+    }
+    pv_candidates rows = pv_plan_domain(self->planner, self->variable, self->rows);
+    rows.share = self->share;
+    return rows;
 }
 
 static pv_search plan_search(search *self, pv_literal condition) {
@@ -152,8 +171,11 @@ static pv_search plan_search(search *self, pv_literal condition) {
                                                            : &self->checks;
         kind->items[kind->count++] = all.items[i];
     }
-    pv_candidates members = merge_rows(self);
-    pv_search found = {.checks = pv_plan_literals(planner, &self->checks),
+    bool merges = self->rows <= self->share ||
+                  group_rows(self, &self->checks, &self->rest, self->share).count <= self->share;
+    pv_candidates members = merges ? merge_rows(self) : share_rows(self);
+    pv_search found = {.stride = members.stride,
+                       .checks = pv_plan_literals(planner, &self->checks),
                        .rest = pv_plan_literals(planner, &self->rest)};
     for (size_t i = 0; i < self->rest.count; i++) pv_plan_value(planner, self->rest.items[i] / 2);
     found.probe = pv_plan_probe(planner, &members, &self->checks, PV_READS_LABEL);
@@ -173,7 +195,8 @@ pv_slice pv_plan_searches(pv_planner *self, pv_node_id any) {
     for (size_t i = 0; i < alternatives.count && !self->failed; i++) {
         *one = (search){.planner = self,
                         .variable = node->refs[0],
-                        .rows = self->program->lookups[node->refs[1]].rows};
+                        .rows = self->program->lookups[node->refs[1]].rows,
+                        .share = pv_plan_share(self, node->refs[1])};
         pv_search found = plan_search(one, alternatives.items[i]);
         ((pv_search *)self->plan->searches.at)[at + i] = found;
         pv_arena_free(&one->arena);

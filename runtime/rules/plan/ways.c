@@ -117,17 +117,22 @@ void pv_plan_way(pv_planner *self, pv_node_id id) {
     }
 }
 
+typedef enum effort { COMPARES_NUMBERS, WORKS_OUT, MAY_SCAN } effort;
+
+static effort effort_of(const pv_planner *self, pv_node_id id) {
+    const pv_node *node = &self->program->nodes[id];
+    uint32_t way = self->hints[id].way;
+    if (node->reads & PV_READS_LABEL)
+        return way == PV_WAY_SCAN || way == PV_WAY_PARTS ? MAY_SCAN : WORKS_OUT;
+    return pv_op_is(node->op, PV_CLASS_COMPARISON) ? COMPARES_NUMBERS : WORKS_OUT;
+}
+
 pv_slice pv_plan_literals(pv_planner *self, const pv_literals *literals) {
     pv_literals sorted = {0};
     for (size_t i = 0; i < literals->count; i++) pv_plan_way(self, literals->items[i] / 2);
-    for (int slow = 0; slow < 2; slow++) {
-        for (size_t i = 0; i < literals->count; i++) {
-            pv_node_id id = literals->items[i] / 2;
-            uint32_t way = self->hints[id].way;
-            bool may_scan = self->program->nodes[id].reads & PV_READS_LABEL &&
-                            (way == PV_WAY_SCAN || way == PV_WAY_PARTS);
-            if (may_scan == slow) sorted.items[sorted.count++] = literals->items[i];
-        }
-    }
+    for (effort turn = COMPARES_NUMBERS; turn <= MAY_SCAN; turn++)
+        for (size_t i = 0; i < literals->count; i++)
+            if (effort_of(self, literals->items[i] / 2) == turn)
+                sorted.items[sorted.count++] = literals->items[i];
     return pv_plan_words(self, sorted.items, sorted.count);
 }

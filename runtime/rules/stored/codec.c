@@ -20,6 +20,7 @@ typedef struct codec {
     uint64_t version;
     bool writing;
     pv_buffer *out;
+    size_t *starts; // of the fields that are still to be written, or NULL
     SHA2_CTX *digest;
     pv_cursor in;
     pv_arena *arena;
@@ -257,6 +258,7 @@ static void move_lookup(codec *self, pv_lookup *lookup) {
         move_name(self, &field->name);
         MOVE(self, field->type);
         if (self->version > 1) MOVE(self, field->read_as);
+        if (self->starts) *self->starts++ = self->out->size;
         if (field->type == PV_TYPE_NUMBER)
             move_plain(self, &field->numbers, lookup->rows, sizeof(double));
         else
@@ -377,12 +379,17 @@ uint64_t pv_checksum(pv_text bytes) {
 }
 
 void pv_program_encode(const pv_program *program, pv_buffer *out) {
+    pv_program_encode_tables(program, out, NULL);
+}
+
+void pv_program_encode_tables(const pv_program *program, pv_buffer *out, size_t *starts) {
     size_t start = out->size;
     uint64_t summary[2] = {0};
     pv_buffer_add(out, magic, sizeof magic);
     pv_buffer_u64(out, FORMAT_VERSION);
     pv_buffer_add(out, summary, sizeof summary);
-    move_program(&(codec){FORMAT_VERSION, .writing = true, .out = out}, (pv_program *)program);
+    move_program(&(codec){FORMAT_VERSION, .writing = true, .out = out, .starts = starts},
+                 (pv_program *)program);
     if (out->failed) return;
     char *body = out->data + start + PV_PROGRAM_HEAD_SIZE;
     summary[0] = out->size - start - PV_PROGRAM_HEAD_SIZE;

@@ -164,8 +164,10 @@ static pv_status open_library(const object *self, const char *name, pv_rules *ru
     rules->library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (!rules->library) {
         const char *why = dlerror();
-        if (strncmp(why, name, strlen(name)) == 0) why += strlen(name) + strlen(": ");
-        return pv_fail(err, PV_ERROR_IO, "cannot load %s: %s", self->path, why);
+        bool own = strncmp(why, name, strlen(name)) == 0; // else it names a library that is needed
+        if (own) why += strlen(name) + strlen(": ");
+        return pv_fail(err, own ? PV_ERROR_IO : PV_ERROR_MISSING, "cannot load %s: %s", self->path,
+                       why);
     }
     pv_descriptor_fn *describe = (pv_descriptor_fn *)dlsym(rules->library, PV_DESCRIPTOR_SYMBOL);
     if (!describe) return fail_foreign(self, err);
@@ -232,7 +234,10 @@ pv_status pv_rules_load(const char *path, pv_rules **out, pv_error *err) {
         status = pv_rules_interpret(program, out, err);
     } else if (status == PV_OK) {
         status = start_rules(&self, name, program, out, err);
-        if (status != PV_OK) pv_program_free(program);
+        if (status == PV_ERROR_MISSING) // A library that its code needs has another soname here.
+            status = pv_rules_interpret(program, out, err);
+        else if (status != PV_OK)
+            pv_program_free(program);
     }
     unmap_file(&self);
     return status;
