@@ -94,7 +94,8 @@ static void tell_hardest_rows(const json_t *rows) {
     if (json_array_size(rows)) fputc('\n', stderr);
 }
 
-static void tell_cost(const json_t *entry, size_t round, bool alone) {
+// `lowered` is what the multiplier is in units of.
+static void tell_cost(const json_t *entry, size_t round, bool alone, const char *lowered) {
     double cost = 100 * cli_number(entry, "accuracy_cost"),
            limit = fabs(cli_number(entry, "limit"));
     double slack = cli_flag(entry, "share") || !(limit > 0) ? 0.01 : limit / 10;
@@ -106,8 +107,8 @@ static void tell_cost(const json_t *entry, size_t round, bool alone) {
                 .text);
     if (!alone && cost >= 0.005) fprintf(stderr, ", for about %.2f of those points", cost);
     if (cli_flag(entry, "met")) {
-        fprintf(stderr, ". A limit looser by %s would lower the mean loss by about %.2g",
-                cli_flag(entry, "share") ? "one point" : pv_show_figure(slack, false).text,
+        fprintf(stderr, ". A limit looser by %s would lower the mean %s by about %.2g",
+                cli_flag(entry, "share") ? "one point" : pv_show_figure(slack, false).text, lowered,
                 slack * cli_number(entry, "multiplier"));
     }
     fputs(".\n", stderr);
@@ -126,16 +127,26 @@ static void tell_costs(const json_t *expectations, const json_t *summary) {
     }
     double before = 100 * cli_number(summary, "plain_accuracy"),
            after = 100 * cli_number(summary, "accuracy");
-    if (before - after >= 0.005)
-        fprintf(stderr, "The statistical rules cost %.2f points of accuracy", before - after);
-    else
-        fputs("The statistical rules cost no accuracy", stderr);
-    fprintf(stderr,
+    bool costs = json_object_get(summary, "cost");
+    if (!isnan(cli_number(summary, "cost"))) {
+        fprintf(stderr,
+                "The statistical rules take the mean cost from %s to %s on the rows fitted.\n",
+                pv_show_figure(cli_number(summary, "plain_cost"), false).text,
+                pv_show_figure(cli_number(summary, "cost"), false).text);
+    } else if (!isnan(after)) {
+        if (before - after >= 0.005)
+            fprintf(stderr, "The statistical rules cost %.2f points of accuracy", before - after);
+        else
+            fputs("The statistical rules cost no accuracy", stderr);
+        fprintf(
+            stderr,
             " on the rows fitted: from %.2f%% to %.2f%%. The mean loss went from %.4f to %.4f.\n",
             before, after, cli_number(summary, "plain_loss"), cli_number(summary, "loss"));
+    }
     json_array_foreach (expectations, index, entry) {
         if (cli_number(entry, "multiplier") > 0 && told++ < MOST_COSTS)
-            tell_cost(entry, (size_t)cli_number(summary, "chosen_round"), binding == 1);
+            tell_cost(entry, (size_t)cli_number(summary, "chosen_round"), binding == 1 || costs,
+                      costs ? "cost" : "loss");
     }
     if (told > MOST_COSTS)
         fprintf(stderr, "%zu more have a cost; --json lists all.\n", told - MOST_COSTS);

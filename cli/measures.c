@@ -6,26 +6,47 @@
 // A wider matrix than this does not fit a terminal.
 enum { MOST_MATRIX_LABELS = 12 };
 
+// A model, or rules that go with another model's scores.
+static pv_status open_measured(cli_call *call) {
+    if (!cli_given(call, "scores") || pv_path_is_model(call->operands[0]))
+        return cli_open_predictor(call);
+    CLI_TRY(cli_open_decider(call));
+    return pv_predictor_new(NULL, call->rules, &call->predictor, call->err);
+}
+
 static pv_status eval(cli_call *call) {
-    CLI_TRY(cli_open_predictor(call));
+    CLI_TRY(open_measured(call));
     return pv_predictor_eval(call->predictor, call->data, call->options, &call->result, call->err);
+}
+
+// Adds the members of those two names that are numbers, each after a tab.
+static void add_merits(cli_grid *grid, const json_t *report, const char *accuracy,
+                       const char *cost) {
+    if (!isnan(cli_number(report, accuracy)))
+        cli_grid_add(grid, "\t%s", cli_percent(cli_number(report, accuracy)).text);
+    if (!isnan(cli_number(report, cost)))
+        cli_grid_add(grid, "\t%s", pv_show_figure(cli_number(report, cost), false).text);
 }
 
 static pv_status print_accuracy(const json_t *report, pv_error *err) {
     bool through = cli_flag(report, "trained_through_rules");
+    uint64_t judged = cli_count(report, "rows_judged");
     // Statistical rules are in the weights, so they cannot be taken away.
     bool only_statistical = json_array_size(json_object_get(report, "expectations")) &&
                             !json_object_size(json_object_get(report, "by_rule_without_rules"));
     cli_grid grid = {0};
-    cli_grid_add(&grid, "%s\taccuracy\tbreaches\nwith the rules\t%s\t%s\n",
-                 pv_show_counted(cli_count(report, "rows_judged"), "row").text,
-                 cli_percent(cli_number(report, "accuracy")).text,
-                 pv_show_count(cli_count(report, "breaches")).text);
-    if (!only_statistical)
-        cli_grid_add(&grid, "%s\t%s\t%s\n",
-                     through ? "with the rules taken away*" : "without the rules",
-                     cli_percent(cli_number(report, "accuracy_without_rules")).text,
+    cli_grid_add(&grid, "%s%s%s\tbreaches\nwith the rules",
+                 pv_show_counted(judged ? judged : cli_count(report, "rows"), "row").text,
+                 isnan(cli_number(report, "accuracy")) ? "" : "\taccuracy",
+                 isnan(cli_number(report, "cost")) ? "" : "\tmean cost");
+    add_merits(&grid, report, "accuracy", "cost");
+    cli_grid_add(&grid, "\t%s\n", pv_show_count(cli_count(report, "breaches")).text);
+    if (!only_statistical) {
+        cli_grid_add(&grid, through ? "with the rules taken away*" : "without the rules");
+        add_merits(&grid, report, "accuracy_without_rules", "cost_without_rules");
+        cli_grid_add(&grid, "\t%s\n",
                      pv_show_count(cli_count(report, "breaches_without_rules")).text);
+    }
     CLI_TRY(cli_grid_print(&grid, stdout, err));
     if (through && !only_statistical)
         puts("* This model was trained through its rules, so it never learnt what they decide. "
@@ -47,18 +68,26 @@ static uint64_t confused(const json_t *report, size_t recorded, size_t output) {
 }
 
 static void add_matrix(cli_grid *grid, const json_t *report, size_t labels) {
-    size_t rows = labels, columns = labels;
-    for (size_t side = 0; side <= labels; side++) {
-        if (confused(report, labels, side)) rows = labels + 1;
+    const json_t *truths = json_object_get(report, "truths");
+    size_t last = truths ? json_array_size(truths) : labels, rows = last, columns = labels;
+    for (size_t side = 0; side <= labels || side <= last; side++) {
+        if (confused(report, last, side)) rows = last + 1;
         if (confused(report, side, labels)) columns = labels + 1;
     }
-    // Names are too wide for headings, so the columns carry the rows' numbers.
+    // Names are too wide for headings, so the columns carry the rows' numbers if they can.
     cli_grid_add(grid, "\trecorded \\ predicted");
-    for (size_t column = 0; column < labels; column++) cli_grid_add(grid, "\t(%zu)", column + 1);
+    for (size_t column = 0; column < labels; column++) {
+        if (truths)
+            cli_grid_add(grid, "\t%s", side_name(report, column).text);
+        else
+            cli_grid_add(grid, "\t(%zu)", column + 1);
+    }
     cli_grid_add(grid, "\t%s\n", columns > labels ? side_name(report, labels).text : "");
     for (size_t row = 0; row < rows; row++) {
-        if (row < labels) cli_grid_add(grid, "(%zu)", row + 1);
-        cli_grid_add(grid, "\t%s", side_name(report, row).text);
+        if (!truths && row < labels) cli_grid_add(grid, "(%zu)", row + 1);
+        cli_grid_add(
+            grid, "\t%s",
+            (truths ? cli_string(json_array_get(truths, row)) : side_name(report, row)).text);
         for (size_t column = 0; column < columns; column++)
             cli_grid_add(grid, "\t%s", pv_show_count(confused(report, row, column)).text);
         cli_grid_add(grid, "\n");
@@ -71,7 +100,10 @@ static pv_status show_evaluation(cli_call *call, const json_t *report) {
     CLI_TRY(print_accuracy(report, call->err));
     if (json_array_size(expectations)) putchar('\n');
     CLI_TRY(cli_print_expectations(expectations, stdout, call->err));
-    if (!json_is_array(json_object_get(report, "confusion"))) return PV_OK;
+    bool too_wide = labels > MOST_MATRIX_LABELS && json_object_get(report, "truths");
+    if (!json_is_array(json_object_get(report, "confusion")) || too_wide ||
+        !cli_count(report, "rows_judged"))
+        return PV_OK;
     putchar('\n');
     cli_grid grid = {0};
     if (labels <= MOST_MATRIX_LABELS) {
@@ -89,9 +121,10 @@ static pv_status show_evaluation(cli_call *call, const json_t *report) {
 
 const cli_command cli_eval = {
     .name = "eval",
-    .usage = "MODEL DATA",
+    .usage = "MODEL DATA | RULES DATA --scores FILE",
     .summary = "Measure a model on labelled data, with its rules and without",
-    .details = "Shows accuracy, breaches, the confusion matrix and each statistical rule's value.",
+    .details =
+        "Shows accuracy, cost, breaches, the confusion matrix and each statistical rule's value.",
     .example = "proviso eval therapy.pvm test.csv",
     .least_operands = 2,
     .most_operands = SIZE_MAX,
@@ -100,23 +133,33 @@ const cli_command cli_eval = {
 };
 
 static pv_status certify(cli_call *call) {
-    CLI_TRY(cli_open_predictor(call));
+    CLI_TRY(open_measured(call));
     return pv_predictor_certify(call->predictor, call->data, call->options, &call->result,
                                 call->err);
 }
 
 static void print_error_bound(const json_t *certificate) {
     double confidence = 100 * (1 - cli_number(certificate, "delta"));
-    printf("Wrong on %s of %s (%s).\n", pv_show_count(cli_count(certificate, "errors")).text,
-           pv_show_counted(cli_count(certificate, "rows"), "row").text,
-           pv_show_figure(1 - cli_number(certificate, "accuracy"), true).text);
+    bool has_errors = !isnan(cli_number(certificate, "errors"));
+    bool has_cost = json_object_get(certificate, "cost");
+    pv_shown rows = pv_show_counted(cli_count(certificate, "rows"), "row");
+    if (has_cost)
+        printf("The mean cost on %s is %s.\n", rows.text,
+               pv_show_figure(cli_number(certificate, "cost"), false).text);
+    if (has_errors)
+        printf("Wrong on %s of %s (%s).\n", pv_show_count(cli_count(certificate, "errors")).text,
+               rows.text, pv_show_figure(1 - cli_number(certificate, "accuracy"), true).text);
     if (!cli_flag(certificate, "held_out")) {
         printf("These are %s rows, so they guarantee nothing of new ones.\n",
                cli_flag(certificate, "copied") ? "copied" : "training");
         return;
     }
-    printf("With %g%% confidence, the error on new data of the same kind is at most %s.\n",
-           confidence, pv_show_ceiling(cli_number(certificate, "error_upper")).text);
+    if (has_cost)
+        printf("With %g%% confidence, the mean cost on new data of the same kind is at most %s.\n",
+               confidence, pv_show_figure(cli_number(certificate, "cost_upper"), false).text);
+    if (has_errors)
+        printf("With %g%% confidence, the error on new data of the same kind is at most %s.\n",
+               confidence, pv_show_ceiling(cli_number(certificate, "error_upper")).text);
     if (cli_number(certificate, "largest_unit") > 1)
         printf(
             "Batch rules tie rows together, so that rests on %s.\n",
@@ -125,6 +168,10 @@ static void print_error_bound(const json_t *certificate) {
     if (!isnan(alone))
         printf("For one row before the batch rules, it is at most %s.\n",
                pv_show_ceiling(alone).text);
+    alone = cli_number(json_object_get(certificate, "before_batch_rules"), "cost_upper");
+    if (!isnan(alone))
+        printf("Before the batch rules, the mean cost is at most %s.\n",
+               pv_show_figure(alone, false).text);
 }
 
 static pv_status print_verdicts(const json_t *certificate, pv_error *err) {
@@ -196,7 +243,7 @@ static pv_status show_certificate(cli_call *call, const json_t *certificate) {
 
 const cli_command cli_certify = {
     .name = "certify",
-    .usage = "MODEL DATA [--report FILE.html]",
+    .usage = "MODEL DATA | RULES DATA --scores FILE [--report FILE.html]",
     .summary = "Say what is guaranteed of a model, from labelled rows that it never saw",
     .details = "Gives a bound on the error, a verdict for each rule, and the theory's bounds. Ends "
                "with status 1 "
@@ -223,10 +270,10 @@ static pv_status audit(cli_call *call) {
         CLI_TRY(pv_data_from_file(reviewed, &call->data, call->err));
         return pv_data_audit(call->data, call->options, &call->result, call->err);
     }
-    CLI_TRY(cli_open_predictor(call));
+    CLI_TRY(open_measured(call));
     CLI_TRY(draws ? cli_stream(call)
-                  : pv_rules_open(against, call->options, &call->rules, NULL, call->err));
-    return pv_predictor_audit(call->predictor, call->rules, call->data, call->options,
+                  : pv_rules_open(against, call->options, &call->other_rules, NULL, call->err));
+    return pv_predictor_audit(call->predictor, call->other_rules, call->data, call->options,
                               &call->result, call->err);
 }
 

@@ -38,15 +38,25 @@ static pv_status summarise(const cli_call *call, const json_t *record) {
     const json_t *columns = json_object_get(record, "features");
     uint64_t rows = cli_count(record, "rows_labelled");
     if (json_array_size(columns)) CLI_TRY(list_features(call, columns));
-    cli_say(call, "Trained %s on %s in %.2f s: %s determined by the rules, %s contradicted.",
-            cli_text(record, "learner").text, pv_show_counted(rows, "row").text,
-            cli_number(json_object_get(record, "seconds"), "fit"),
-            pv_show_count(cli_count(record, "rows_determined")).text,
-            pv_show_count(cli_count(record, "rows_contradicted")).text);
-    cli_say(call, "Objective %.7g after %s; %s right on those rows.",
-            cli_number(record, "objective"),
-            pv_show_counted(cli_count(record, "iterations"), "iteration").text,
-            cli_percent(1 - cli_number(record, "errors") / (double)rows).text);
+    double seconds = cli_number(json_object_get(record, "seconds"), "fit");
+    if (cli_flag(record, "needs_scores")) {
+        cli_say(call, "%s on %s in %.2f s. The model needs --scores wherever it is used.",
+                cli_flag(record, "corrected") ? "Fitted a correction" : "Found nothing to correct",
+                pv_show_counted(cli_count(record, "rows"), "row").text, seconds);
+    } else if (json_object_get(record, "cost")) {
+        cli_say(call, "Trained %s on %s in %.2f s. Its outputs cost %s a row on those.",
+                cli_text(record, "learner").text, pv_show_counted(rows, "row").text, seconds,
+                pv_show_figure(cli_number(record, "cost"), false).text);
+    } else {
+        cli_say(call, "Trained %s on %s in %.2f s: %s determined by the rules, %s contradicted.",
+                cli_text(record, "learner").text, pv_show_counted(rows, "row").text, seconds,
+                pv_show_count(cli_count(record, "rows_determined")).text,
+                pv_show_count(cli_count(record, "rows_contradicted")).text);
+        cli_say(call, "Objective %.7g after %s; %s right on those rows.",
+                cli_number(record, "objective"),
+                pv_show_counted(cli_count(record, "iterations"), "iteration").text,
+                cli_percent(1 - cli_number(record, "errors") / (double)rows).text);
+    }
     CLI_TRY(cli_print_costs(record, call->err));
     if (json_object_get(record, "output")) cli_say(call, "Wrote %s.", cli_given(call, "output"));
     return PV_OK;
@@ -119,6 +129,11 @@ static pv_status sweep(cli_call *call) {
     return pv_rules_sweep(call->rules, call->data, call->options, &call->result, call->err);
 }
 
+static pv_shown merit(const json_t *point, const char *accuracy, const char *cost) {
+    return json_object_get(point, cost) ? pv_show_figure(cli_number(point, cost), false)
+                                        : cli_percent(cli_number(point, accuracy));
+}
+
 static pv_status show_sweep(cli_call *call, const json_t *report) {
     const char *output = cli_given(call, "output");
     if (output && strcmp(output, "-") == 0) return PV_OK;
@@ -126,15 +141,16 @@ static pv_status show_sweep(cli_call *call, const json_t *report) {
     const char *on_test = cli_given(call, "test") ? "on test\t" : "";
     size_t index, place;
     cli_grid grid = {0};
-    cli_grid_add(&grid, "%s\taccuracy\t%s", cli_text(report, "param").text, on_test);
+    bool costs = json_object_get(json_array_get(points, 0), "cost");
+    cli_grid_add(&grid, "%s\t%s\t%s", cli_text(report, "param").text, costs ? "cost" : "accuracy",
+                 on_test);
     json_array_foreach (json_object_get(json_array_get(points, 0), "nearest"), place, rule)
         cli_grid_add(&grid, "%s\t%s", cli_text(rule, "rule").text, on_test);
     cli_grid_add(&grid, "\n");
     json_array_foreach (points, index, point) {
         cli_grid_add(&grid, "%s\t%s\t", cli_text(point, "setting").text,
-                     cli_percent(cli_number(point, "accuracy")).text);
-        if (*on_test)
-            cli_grid_add(&grid, "%s\t", cli_percent(cli_number(point, "test_accuracy")).text);
+                     merit(point, "accuracy", "cost").text);
+        if (*on_test) cli_grid_add(&grid, "%s\t", merit(point, "test_accuracy", "test_cost").text);
         json_array_foreach (json_object_get(point, "nearest"), place, rule) {
             const json_t *test = json_array_get(json_object_get(point, "test_nearest"), place);
             cli_grid_add(&grid, "%s\t", cli_figure(rule, rule, "value").text);

@@ -202,8 +202,8 @@ static void tell_shortfalls(pv_call *call, const json_t *certificate) {
 }
 
 static pv_status certify(pv_call *call, const pv_predictor *predictor, pv_error *err) {
-    pv_decider decider = pv_call_decider(call, predictor);
-    PV_TRY(pv_call_admit(call, predictor, PV_TO_MEASURE, err));
+    pv_decider decider;
+    PV_TRY(pv_call_decider_to_measure(call, predictor, &decider, err));
     PV_TRY(pv_call_open_output(call, call->options->report, ".html .htm", err));
     PV_TRY(pv_certify(&decider, call->source, call->options->delta, &call->job, &call->report,
                       &call->result->unmet, err));

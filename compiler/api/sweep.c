@@ -99,9 +99,13 @@ static json_t *point_json(const char *value, const pv_trained *trained, const pv
                             "value", pv_json_number(number_of(value)), "met", !trained->unmet,
                             "accuracy", pv_json_number(accuracy), "objective",
                             json_object_get(record, "objective"), "expectations", expectations);
+    json_t *cost = json_object_get(record, "cost");
+    if (cost) out = pv_json_set(out, "cost", json_incref(cost));
     if (!test) return out;
+    if (cost)
+        out = pv_json_set(out, "test_cost", pv_json_number(test->cost / (double)test->judged));
     out = pv_json_set(out, "test_accuracy",
-                      pv_json_number((double)test->right / (double)test->judged));
+                      pv_json_number(pv_evaluation_accuracy(test, test->right)));
     return pv_json_set(out, "test_expectations", json_incref(test->expectations));
 }
 

@@ -105,6 +105,9 @@ pv_status pv_call_prepare_predicting(pv_call *call, const pv_predictor *predicto
                                      pv_error *err);
 // Gives the decider the option "ledger", if it is set. `ledger` must last as long as the decider.
 pv_status pv_call_open_ledger(pv_call *call, pv_decider *decider, pv_ledger *ledger, pv_error *err);
+// All that comes before eval, certify and audit, which need a model or scores.
+pv_status pv_call_decider_to_measure(pv_call *call, const pv_predictor *predictor, pv_decider *out,
+                                     pv_error *err);
 // What the options ask to have beside each prediction.
 pv_prediction_columns pv_call_columns(const pv_call *call);
 // Tells of rows that were skipped or got no label. The latter are not met.

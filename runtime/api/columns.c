@@ -34,7 +34,7 @@ static pv_status read_table(const pv_rules *rules, const pv_data *data, const pv
 static pv_status add_labels(pv_call *call, const pv_rules *rules, const pv_table *table,
                             pv_error *err) {
     for (size_t row = 0; row < table->rows; row++) {
-        int32_t outcome = pv_outcome_at(pv_rules_program(rules), table->columns, row);
+        int32_t outcome = pv_truth_at(pv_rules_program(rules), table->columns, row);
         if (outcome == PV_NOT_RECORDED) outcome = PV_BAD_ROW;
         pv_buffer_add(&call->result->labels, &outcome, sizeof outcome);
     }
@@ -45,7 +45,7 @@ pv_status pv_rules_read_labels(const pv_rules *rules, const pv_data *data,
                                const pv_options *options, pv_result **out, pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
     pv_fields fields = {0};
-    pv_outcome_add_field(&fields, program, program->label.header, 0);
+    pv_truth_add_field(&fields, program, 0);
     return read_table(rules, data, options, &fields, add_labels, out, err);
 }
 

@@ -60,9 +60,22 @@ static pv_status refuse_hidden_features(const pv_model *model, const pv_program 
                    pv_show_text(pv_text_of(hidden->header)).text);
 }
 
+// Costs weigh the chance of every truth, and a model that was trained through row rules never
+// learnt those that they forbade.
+static pv_status refuse_new_costs(const pv_model *model, const pv_program *trained,
+                                  const pv_program *program, pv_error *err) {
+    if (!pv_program_has_costs(program) || !pv_model_learnt_through_rules(model) ||
+        !pv_program_has(trained, PV_STATEMENT_ROW))
+        return PV_OK;
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "the new rules have a `cost`, but the model was trained through its rules and "
+                   "does not know how likely a forbidden label is; train it again under them");
+}
+
 // Fits the model to rules that are not those that it was trained under.
 static pv_status stand_in(pv_predictor *self, pv_error *err) {
     const pv_program *program = pv_rules_program(self->rules);
+    PV_TRY(refuse_new_costs(self->model, self->trained, program, err));
     PV_TRY(pv_model_view(self->model, program, &self->view, err));
     self->model = self->view;
     PV_TRY(refuse_hidden_features(self->model, program, err));
@@ -78,9 +91,11 @@ static pv_status make_predictor(pv_predictor parts, pv_predictor **out, pv_error
         return pv_fail_memory(err);
     }
     *self = parts;
-    pv_status status = self->trained
-                           ? stand_in(self, err)
-                           : pv_model_check_labels(self->model, pv_rules_program(self->rules), err);
+    pv_status status = PV_OK;
+    if (self->trained)
+        status = stand_in(self, err);
+    else if (self->model)
+        status = pv_model_check_labels(self->model, pv_rules_program(self->rules), err);
     if (status == PV_OK)
         *out = self;
     else
@@ -90,8 +105,10 @@ static pv_status make_predictor(pv_predictor parts, pv_predictor **out, pv_error
 
 pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_predictor **out,
                            pv_error *err) {
-    pv_predictor parts = {model, rules, .trained = pv_model_former_program(model)};
     *out = NULL;
+    if (!model && !rules) return pv_fail(err, PV_ERROR_USAGE, "a predictor needs a model or rules");
+    if (!model) return make_predictor((pv_predictor){.rules = rules}, out, err);
+    pv_predictor parts = {model, rules, .trained = pv_model_former_program(model)};
     if (!rules) {
         PV_TRY(pv_model_rules(model, &parts.own_rules, err));
         parts.rules = parts.own_rules;
@@ -108,6 +125,7 @@ pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_pred
 
 pv_status pv_predictor_with_rules(const pv_predictor *predictor, const pv_rules *newer,
                                   pv_predictor **out, pv_error *err) {
+    if (!predictor->model) return pv_predictor_new(NULL, newer, out, err);
     const pv_program *trained = trained_program(predictor);
     bool same = strcmp(pv_program_fingerprint(trained).text,
                        pv_program_fingerprint(pv_rules_program(newer)).text) == 0;
@@ -136,6 +154,7 @@ json_t *pv_record_under(const pv_model *model, const pv_program *program,
 }
 
 static pv_status describe(pv_call *call, const pv_predictor *predictor, pv_error *err) {
+    if (!predictor->model) return pv_fail(err, PV_ERROR_USAGE, "this predictor has no model");
     const pv_model *model = pv_model_original(predictor->model);
     const pv_program *program = pv_rules_program(predictor->rules);
     PV_TRY(pv_rules_vouch(predictor->rules, &call->job, err));

@@ -68,6 +68,17 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
     return pv_call_end(&call, status, out, err);
 }
 
+pv_status pv_call_decider_to_measure(pv_call *call, const pv_predictor *predictor, pv_decider *out,
+                                     pv_error *err) {
+    *out = pv_call_decider(call, predictor);
+    PV_TRY(pv_call_admit(call, predictor, PV_TO_MEASURE, err));
+    PV_TRY(pv_call_read_scores(call, out, err));
+    if (pv_decider_has_scores(out)) return PV_OK;
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "rules alone make no predictions to measure; give a model, or another model's "
+                   "scores: --scores FILE");
+}
+
 static void tell_evaluation(pv_call *call, const pv_decider *decider, const pv_evaluation *found) {
     uint64_t unlabelled = found->decisions.rows - found->decisions.bad - found->judged;
     if (unlabelled)
@@ -83,8 +94,8 @@ pv_status pv_predictor_eval(const pv_predictor *predictor, const pv_data *data,
     pv_call call;
     pv_evaluation found = {0};
     pv_status status = pv_call_begin(&call, data, options, err);
-    pv_decider decider = pv_call_decider(&call, predictor);
-    if (status == PV_OK) status = pv_call_admit(&call, predictor, PV_TO_MEASURE, err);
+    pv_decider decider;
+    if (status == PV_OK) status = pv_call_decider_to_measure(&call, predictor, &decider, err);
     if (status == PV_OK) status = pv_evaluation_run(&decider, call.source, &call.job, &found, err);
     if (status == PV_OK) tell_evaluation(&call, &decider, &found);
     pv_evaluation_free(&found);
@@ -131,8 +142,8 @@ pv_status pv_predictor_audit(const pv_predictor *predictor, const pv_rules *trus
     pv_call call;
     pv_audit audit;
     pv_status status = pv_call_begin(&call, data, options, err);
-    pv_decider decider = pv_call_decider(&call, predictor);
-    if (status == PV_OK) status = pv_call_admit(&call, predictor, PV_TO_MEASURE, err);
+    pv_decider decider;
+    if (status == PV_OK) status = pv_call_decider_to_measure(&call, predictor, &decider, err);
     if (status == PV_OK && !trusted) status = draw_sample(&call, &decider, err);
     if (status == PV_OK && trusted) {
         status = pv_audit_against(&decider, trusted, call.source, call.options->delta, &call.job,

@@ -42,11 +42,42 @@ static pv_status compare(pv_call *call, const pv_rules *rules, const pv_trained 
     return status;
 }
 
+// What a learner would take does nothing for a correction.
+static pv_status refuse_learners_options(const pv_options *options, pv_error *err) {
+    static const char *const others[] = {"learner", "verifier", "weight", "compare"};
+    for (const pv_option *each = pv_option_table; each < pv_option_table + pv_option_count;
+         each++) {
+        bool idle = each->of_learners;
+        for (size_t i = 0; i < PV_COUNT(others); i++) idle |= strcmp(each->name, others[i]) == 0;
+        if (idle && pv_options_given(options, each->name))
+            return pv_fail(err, PV_ERROR_USAGE,
+                           "with --scores there is no learner to train, so leave out --%s",
+                           each->name);
+    }
+    return PV_OK;
+}
+
+static pv_status refuse_beside_costs(const pv_options *options, pv_error *err) {
+    bool through =
+        pv_options_given(options, "verifier") && options->train.verifier == PV_VERIFIER_LEARNING;
+    if (!through && !pv_options_given(options, "compare")) return PV_OK;
+    return pv_fail(
+        err, PV_ERROR_USAGE,
+        "under `cost` a model learns what is true, and never through the rules, so leave "
+        "out %s",
+        through ? "--verifier" : "--compare");
+}
+
 static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, pv_trained *trained,
                        pv_error *err) {
     const pv_options *options = call->options;
     const pv_data *test = pv_call_data(call, &options->compare);
+    pv_decider outside = {.rules = rules};
+    if (pv_options_given(options, "scores")) PV_TRY(refuse_learners_options(options, err));
+    if (pv_program_has_costs(pv_rules_program(rules))) PV_TRY(refuse_beside_costs(options, err));
+    PV_TRY(pv_call_read_scores(call, &outside, err));
     pv_train_options training = pv_call_training(call);
+    if (outside.scores.values) training.scores = &outside.scores, training.settings = NULL;
     training.also_plain = test != NULL;
     if (test && training.verifier == PV_VERIFIER_INFERENCE)
         return pv_fail(err, PV_ERROR_USAGE, "--compare trains both ways, so leave out --verifier");
@@ -66,6 +97,10 @@ static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, 
     PV_TRY(pv_train(rules, call->source, &training, &call->job, trained, err));
     call->report = pv_trained_json(trained);
     call->result->unmet = trained->unmet;
+    if (training.scores && training.expect_on == PV_EXPECT_ON_NEW)
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "this says something of new rows only if the model that made the scores was "
+                      "not trained on these");
     if (test) PV_TRY(compare(call, rules, trained, tests, err));
     if (!options->output) return PV_OK;
     if (!trained->unmet || options->allow_unmet) {

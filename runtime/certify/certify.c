@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "runtime/base/json.h"
+#include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/certify/evaluation.h"
 #include "runtime/certify/evidence.h"
@@ -43,18 +44,19 @@ static pv_status mark_rows(pv_evidence *evidence, const pv_column *recorded, pv_
                          &evidence->determined,       &evidence->contradicted};
     for (size_t i = 0; i < PV_COUNT(marks); i++)
         *marks[i] = PV_NEW(&evidence->arena, uint8_t, all->count);
-    evidence->truth = PV_NEW(&evidence->arena, int32_t, all->count);
+    evidence->truth =
+        pv_truth_read(evidence->program, recorded, all->bad, all->count, &evidence->arena);
+    evidence->namesakes = pv_truth_namesakes(evidence->program, &evidence->arena);
     if (evidence->arena.failed) return pv_fail_memory(err);
     for (size_t row = 0; row < all->count; row++) {
         const uint32_t *mask = all->masks + row * words;
-        int32_t truth =
-            all->bad[row] ? PV_BAD_ROW : pv_outcome_at(evidence->program, recorded, row);
-        evidence->truth[row] = truth;
-        evidence->judged[row] = truth >= PV_NO_LABEL;
+        evidence->judged[row] = evidence->truth[row] >= PV_NO_LABEL;
+        evidence->determined[row] = pv_mask_count(mask, words) == 1;
+        if (!evidence->namesakes) continue;
+        int32_t truth = pv_right_outcome(evidence->namesakes, evidence->truth[row]);
         evidence->wrong[row] = all->labels[row] != truth;
         evidence->wrong_unrepaired[row] = all->unrepaired[row] != truth;
         evidence->wrong_unverified[row] = all->preferred[row] != truth;
-        evidence->determined[row] = pv_mask_count(mask, words) == 1;
         evidence->contradicted[row] = truth >= 0 && !pv_mask_has(mask, (size_t)truth);
     }
     return pv_units_find(&evidence->batch, 1, evidence->judged, all->bad, &evidence->arena,
@@ -64,6 +66,19 @@ static pv_status mark_rows(pv_evidence *evidence, const pv_column *recorded, pv_
 static int by_value(const void *left, const void *right) {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
     return (a > b) - (a < b);
+}
+
+// With no model there are no features, and a row is known by its scores.
+static void trust_rows(certifier *self) {
+    pv_evidence *evidence = &self->evidence;
+    size_t labels = pv_label_count(evidence->program);
+    for (size_t row = 0; row < evidence->all->count; row++) {
+        if (!evidence->judged[row]) continue;
+        uint64_t parts[] = {pv_hash(evidence->all->scores + row * labels, labels * sizeof(double)),
+                            (uint64_t)evidence->truth[row]};
+        self->digest += pv_hash(parts, sizeof parts);
+    }
+    evidence->held_out = true;
 }
 
 static pv_status recognise_rows(certifier *self, pv_error *err) {
@@ -98,7 +113,7 @@ static pv_status recognise_rows(certifier *self, pv_error *err) {
             "%s has %s, but only %s differ in their features, far fewer than in training; copies "
             "are not independent draws, so they guarantee nothing: certify on each row once",
             name, pv_show_counted(count, "row").text, pv_show_count(distinct).text);
-    if (fresh && !model->sketch.rows)
+    if (fresh && !model->sketch.rows && !pv_model_needs_scores(model))
         pv_job_remark(evidence->job, PV_LEVEL_WARNING,
                       "this model keeps no sample of its training rows, so overlap with them "
                       "cannot be checked; the bounds hold only if %s has none of them",
@@ -111,11 +126,7 @@ static bool escapes_batch_rules(const pv_program *program, const pv_rule *rule) 
     unsigned reads = 0;
     for (size_t i = 0; i < rule->statement_count; i++) {
         const pv_limit *limit = program->statements[rule->first_statement + i].limit;
-        for (size_t t = 0; limit && pv_limit_needs_model(limit) && t < limit->term_count; t++) {
-            const pv_term *term = &limit->terms[t];
-            reads |= program->nodes[term->low].reads | program->nodes[term->high].reads;
-            if (term->given != PV_NONE) reads |= program->nodes[term->given].reads;
-        }
+        if (limit && pv_limit_needs_model(limit)) reads |= pv_limit_reads(program, limit);
     }
     return reads & PV_READS_LABEL && pv_program_has_batch_rules(program);
 }
@@ -136,6 +147,14 @@ static const char *statistical_verdict(const certifier *self, const pv_rule *rul
     return shown && measured ? "holds with confidence" : "not shown";
 }
 
+// Whether it only guides the choice, and so neither holds nor is broken.
+static bool is_preference(const pv_program *program, const pv_rule *rule) {
+    for (size_t i = 0; i < rule->statement_count; i++)
+        if (!pv_statement_is_preference(&program->statements[rule->first_statement + i]))
+            return false;
+    return rule->statement_count > 0;
+}
+
 static json_t *rule_json(const certifier *self, size_t number) {
     const pv_program *program = self->evidence.program;
     const pv_rule *rule = &program->rules[number];
@@ -144,7 +163,7 @@ static json_t *rule_json(const certifier *self, size_t number) {
     uint32_t next_offset = 0; // `for` repeats statements, and `and` splits them.
     for (size_t i = 0; i < rule->statement_count; i++) {
         const pv_statement *statement = &program->statements[rule->first_statement + i];
-        enforced |= !pv_statement_is_learnt(statement);
+        enforced |= !pv_statement_is_learnt(statement) && statement->kind != PV_STATEMENT_COST;
         batch |= pv_statement_is_batch(statement);
         orders |= pv_statement_is_order(statement);
         if (statement->place.offset < next_offset) continue;
@@ -156,59 +175,75 @@ static json_t *rule_json(const certifier *self, size_t number) {
         statements = pv_json_append(
             statements,
             json_string("# the order is that before the batch rules, which may move a label"));
-    bool statistical = pv_rule_has(program, number, PV_STATEMENT_EXPECT);
-    return json_pack("{s:o, s:o, s:o, s:s, s:o, s:b}", "rule", pv_json_string(rule->name), "reason",
-                     pv_json_text(rule->reason), "statements", statements, "verdict",
-                     statistical ? statistical_verdict(self, rule) : "holds by construction",
-                     "fired", enforced ? pv_json_count(self->fired[number]) : json_null(),
+    const char *verdict = pv_rule_has(program, number, PV_STATEMENT_EXPECT)
+                              ? statistical_verdict(self, rule)
+                          : is_preference(program, rule) ? NULL
+                                                         : "holds by construction";
+    return json_pack("{s:o, s:o, s:o, s:s*, s:o, s:b}", "rule", pv_json_string(rule->name),
+                     "reason", pv_json_text(rule->reason), "statements", statements, "verdict",
+                     verdict, "fired", enforced ? pv_json_count(self->fired[number]) : json_null(),
                      "within_each_batch", batch);
 }
 
-// With a last row and column for "no label".
 static const uint64_t *count_confusion(pv_evidence *evidence) {
-    size_t labels = pv_label_count(evidence->program);
-    if (labels > PV_MOST_CONFUSED_LABELS) return NULL;
-    uint64_t *counts = PV_NEW(&evidence->arena, uint64_t, (labels + 1) * (labels + 1));
-    for (size_t row = 0; counts && row < evidence->all->count; row++) {
-        int32_t truth = evidence->truth[row], output = evidence->all->labels[row];
+    size_t size = pv_confusion_size(evidence->program);
+    uint64_t *counts = size ? PV_NEW(&evidence->arena, uint64_t, size) : NULL;
+    for (size_t row = 0; counts && row < evidence->all->count; row++)
         if (evidence->judged[row])
-            counts[(truth < 0 ? labels : (size_t)truth) * (labels + 1) +
-                   (output < 0 ? labels : (size_t)output)]++;
-    }
+            counts[pv_confusion_cell(evidence->program, evidence->truth[row],
+                                     evidence->all->labels[row])]++;
     return counts;
 }
 
+static json_t *sha_json(const void *bytes, size_t size) {
+    char text[SHA256_DIGEST_STRING_LENGTH];
+    return json_string(SHA256Data(bytes, size, text));
+}
+
 static json_t *fingerprints_json(const certifier *self) {
+    const pv_decider *decider = self->evidence.decider;
+    const pv_program *program = self->evidence.program;
     pv_buffer file = {0};
-    pv_error ignored;
-    char model[SHA256_DIGEST_STRING_LENGTH];
-    bool encoded = pv_model_encode(self->evidence.decider->model, &file, &ignored) == PV_OK;
-    if (encoded) SHA256Data((const uint8_t *)file.data, file.size, model);
+    json_t *model = json_null();
+    if (decider->model)
+        model = pv_model_encode(decider->model, &file, &(pv_error){0}) == PV_OK
+                    ? sha_json(file.data, file.size)
+                    : NULL;
     pv_buffer_free(&file);
-    return !encoded ? NULL
-                    : json_pack("{s:s, s:s, s:s}", "rules",
-                                pv_program_fingerprint(self->evidence.program).text, "model", model,
-                                "data", pv_show_digest(self->digest).text);
+    json_t *out = json_pack("{s:s, s:o, s:s}", "rules", pv_program_fingerprint(program).text,
+                            "model", model, "data", pv_show_digest(self->digest).text);
+    if (!decider->scores.values) return out;
+    size_t size = decider->scores.rows * pv_truth_count(program) * sizeof(double);
+    return pv_json_set(out, "scores", sha_json(decider->scores.values, size));
+}
+
+// They are null where no output is right or wrong.
+static json_t *add_errors(json_t *out, const pv_evidence *evidence, pv_share errors) {
+    bool known = evidence->namesakes;
+    out = pv_json_set(out, "errors", known ? pv_json_count(errors.hits) : json_null());
+    out = pv_json_set(out, "error", pv_json_number(known ? errors.mean : NAN));
+    return pv_json_set(out, "error_upper",
+                       pv_json_number(known && evidence->held_out ? errors.upper : NAN));
 }
 
 static json_t *measures_json(const certifier *self) {
     const pv_evidence *evidence = &self->evidence;
     const pv_units *units = &evidence->units;
     pv_share errors = pv_units_share(units, evidence->wrong, evidence->delta);
-    pv_share judged = pv_units_share(units, evidence->judged, evidence->delta);
-    double rows = (double)judged.hits;
+    uint64_t judged = pv_units_share(units, evidence->judged, evidence->delta).hits;
+    double scored = evidence->namesakes ? (double)judged : NAN;
     double unverified =
         (double)pv_units_share(units, evidence->wrong_unverified, evidence->delta).hits;
     double determined = (double)pv_units_share(units, evidence->determined, evidence->delta).hits;
-    return json_pack(
-        "{s:I, s:I, s:f, s:o, s:f, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:b}", "rows",
-        (json_int_t)judged.hits, "errors", (json_int_t)errors.hits, "error", errors.mean,
-        "error_upper", evidence->held_out ? pv_json_number(errors.upper) : json_null(), "delta",
-        evidence->delta, "held_out", self->evidence.held_out, "rows_left_out",
-        (json_int_t)(units->rows - judged.hits), "independent_units", (json_int_t)units->count,
-        "largest_unit", (json_int_t)units->largest, "p0", determined / rows, "accuracy",
-        1 - (double)errors.hits / rows, "accuracy_without_rules", 1 - unverified / rows,
-        "trained_through_rules", pv_model_learnt_through_rules(evidence->decider->model));
+    json_t *out =
+        json_pack("{s:I, s:f, s:b, s:I, s:I, s:I, s:f, s:o, s:o, s:b}", "rows", (json_int_t)judged,
+                  "delta", evidence->delta, "held_out", evidence->held_out, "rows_left_out",
+                  (json_int_t)(units->rows - judged), "independent_units", (json_int_t)units->count,
+                  "largest_unit", (json_int_t)units->largest, "p0", determined / (double)judged,
+                  "accuracy", pv_json_number(1 - (double)errors.hits / scored),
+                  "accuracy_without_rules", pv_json_number(1 - unverified / scored),
+                  "trained_through_rules", pv_decider_learnt_through_rules(evidence->decider));
+    return add_errors(out, evidence, errors);
 }
 
 // Before the batch rules each row is a draw of its own.
@@ -219,29 +254,32 @@ static json_t *before_batch_rules_json(const pv_evidence *evidence) {
         rows += evidence->judged[row];
         errors += evidence->judged[row] && evidence->wrong_unrepaired[row];
     }
-    return json_pack("{s:I, s:f, s:o}", "errors", (json_int_t)errors, "error",
-                     (double)errors / (double)rows, "error_upper",
-                     evidence->held_out
-                         ? pv_json_number(pv_share_upper(errors, rows, evidence->delta))
-                         : json_null());
+    return add_errors(json_object(), evidence,
+                      (pv_share){errors, (double)errors / (double)rows,
+                                 pv_share_upper(errors, rows, evidence->delta)});
 }
 
 static json_t *certificate_json(certifier *self) {
     pv_evidence *evidence = &self->evidence;
     const pv_program *program = evidence->program;
-    json_t *rules = json_array(), *out = measures_json(self);
-    for (size_t rule = 0; rule < program->rule_count; rule++)
-        rules = pv_json_append(rules, rule_json(self, rule));
+    const pv_model *model = evidence->decider->model;
+    json_t *rules = json_array(), *preferences = json_array(), *out = measures_json(self);
+    for (size_t rule = 0; rule < program->rule_count; rule++) {
+        json_t **list = is_preference(program, &program->rules[rule]) ? &preferences : &rules;
+        *list = pv_json_append(*list, rule_json(self, rule));
+    }
     out = pv_json_set(out, "before_batch_rules", before_batch_rules_json(evidence));
     out = pv_json_set(out, "copied", json_boolean(self->copied));
     out = pv_json_set(out, "rules", rules);
+    out = pv_json_set(out, "preferences", preferences);
     out = pv_json_set(out, "expectations", json_incref(evidence->expectations));
     out = pv_json_set(out, "bounds", json_incref(evidence->bounds));
     out = pv_json_set(out, "bounds_not_given", json_incref(evidence->not_given));
     out = pv_confusion_add(out, program, count_confusion(evidence));
     out = pv_json_set(out, "rules_file", pv_json_string(program->sources.files[0].stored_name));
     out = pv_json_set(out, "data_file", pv_json_string(pv_source_name(self->source)));
-    out = pv_json_set(out, "training", json_deep_copy(pv_model_record(evidence->decider->model)));
+    out =
+        pv_json_set(out, "training", model ? json_deep_copy(pv_model_record(model)) : json_null());
     return pv_json_set(out, "fingerprints", fingerprints_json(self));
 }
 
@@ -297,7 +335,15 @@ static pv_status certify_rows(void *context, const pv_decisions *all, pv_error *
     if (!evidence->units.count)
         return pv_fail(err, PV_ERROR_DATA, "%s: no row has a recorded label to judge the model by",
                        name);
-    PV_TRY(recognise_rows(self, err));
+    if (evidence->decider->model)
+        PV_TRY(recognise_rows(self, err));
+    else
+        trust_rows(self);
+    if (evidence->decider->scores.values && evidence->held_out)
+        pv_job_remark(evidence->job, PV_LEVEL_WARNING,
+                      "scores do not show what their model was trained on; the bounds hold only if "
+                      "%s has none of those rows, and no row twice",
+                      name);
     if (evidence->units.count == 1 && evidence->units.largest > 1)
         pv_job_remark(evidence->job, PV_LEVEL_WARNING,
                       "the batch rules tie all of %s together, and one batch says little "
@@ -308,6 +354,7 @@ static pv_status certify_rows(void *context, const pv_decisions *all, pv_error *
     PV_TRY(pv_bounds_of_tuples(evidence, err));
     pv_bounds_of_expectations(evidence);
     self->out = certificate_json(self);
+    if (all->costs) PV_TRY(pv_certificate_add_cost(evidence, &self->out, err));
     return self->out && !evidence->arena.failed ? PV_OK : pv_fail_memory(err);
 }
 
@@ -321,7 +368,7 @@ pv_status pv_certify(const pv_decider *decider, pv_source *source, double delta,
                       .report = &report};
     pv_fields fields = {0};
     pv_fields_add_inputs(&fields, program->inputs, program->input_count, 0);
-    self.truth_field = pv_outcome_add_field(&fields, program, program->label.header, 0);
+    self.truth_field = pv_truth_add_field(&fields, program, 0);
     self.fired = PV_NEW(&fields.arena, uint64_t, program->rule_count);
     pv_sink sink = {PV_WANT_WHOLE | PV_WANT_IN_ORDER | PV_WANT_PREFERRED | PV_WANT_MOVES,
                     count_firings, NULL, certify_rows, .context = &self};

@@ -2,6 +2,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/decide/blame.h"
+#include "runtime/decide/tile.h"
 #include "runtime/decide/verify.h"
 #include "runtime/learn/model/parts.h"
 #include "runtime/train/judge.h"
@@ -11,6 +12,7 @@ enum { MISTAKES_LISTED = 10 };
 typedef struct tally {
     pv_blame blame;
     uint64_t judged, right, right_without_rules;
+    double cost, cost_without_rules; // since the last commit, so that the sums have one order
     uint64_t *by_rule, *by_rule_without_rules, *confusion;
     pv_scorer *scorer; // only to hash the rows
     const pv_table *bound;
@@ -21,7 +23,8 @@ typedef struct judge {
     const pv_decider *decider;
     const pv_program *program;
     size_t truth_field;
-    size_t sides; // of the confusion matrix, or 0
+    const int32_t *namesakes;
+    size_t confusion_size;
     tally *tallies;
     size_t tally_count;
     pv_source *source;
@@ -37,8 +40,21 @@ static pv_status count_breaches(const judge *self, pv_blame *blame, const pv_dec
     return PV_OK;
 }
 
-static size_t side_of(const judge *self, int32_t outcome) {
-    return outcome >= 0 ? (size_t)outcome : self->sides - 1;
+size_t pv_confusion_size(const pv_program *program) {
+    size_t labels = pv_label_count(program), truths = pv_truth_count(program);
+    bool fits = labels <= PV_MOST_CONFUSED_LABELS && truths <= PV_MOST_CONFUSED_LABELS;
+    return fits ? (truths + 1) * (labels + 1) : 0;
+}
+
+size_t pv_confusion_cell(const pv_program *program, int32_t truth, int32_t outcome) {
+    size_t labels = pv_label_count(program);
+    return (truth >= 0 ? (size_t)truth : pv_truth_count(program)) * (labels + 1) +
+           (outcome >= 0 ? (size_t)outcome : labels);
+}
+
+double pv_outcome_cost(const pv_decisions *tile, size_t row, int32_t outcome, int32_t truth) {
+    return pv_stakes_cost(tile->tools->stakes, tile->first + row,
+                          outcome < 0 ? PV_NO_LABEL : outcome, truth);
 }
 
 bool pv_rows_are_fresh(const pv_model *model, const char *name, uint64_t digest, uint64_t hits,
@@ -68,8 +84,8 @@ static pv_status recognise_rows(const judge *self, tally *mine, const pv_decisio
         int32_t truth[STEP];
         uint64_t hashes[STEP];
         for (size_t i = 0; i < count; i++)
-            truth[i] = tile->bad[done + i] ? PV_BAD_ROW
-                                           : pv_outcome_at(self->program, recorded, first + i);
+            truth[i] =
+                tile->bad[done + i] ? PV_BAD_ROW : pv_truth_at(self->program, recorded, first + i);
         mine->digest += pv_scorer_digest(mine->scorer, first, count, truth, hashes, &(double){0});
         for (size_t i = 0; i < count; i++) {
             mine->hashed += truth[i] >= 0;
@@ -84,19 +100,35 @@ static pv_status judge_tile(void *context, size_t worker, const pv_decisions *ti
     tally *mine = &self->tallies[worker];
     const pv_column *recorded = &tile->table->columns[self->truth_field];
     for (size_t row = 0; row < tile->count; row++) {
-        int32_t truth = pv_outcome_at(self->program, recorded, tile->first + row);
+        int32_t truth = pv_truth_at(self->program, recorded, tile->first + row);
         if (tile->bad[row] || truth == PV_NOT_RECORDED) continue;
         mine->judged++;
-        mine->right += tile->labels[row] == truth;
-        mine->right_without_rules += tile->preferred[row] == truth;
-        if (self->sides)
-            mine->confusion[side_of(self, truth) * self->sides +
-                            side_of(self, tile->labels[row])]++;
+        if (self->namesakes) {
+            int32_t right = pv_right_outcome(self->namesakes, truth);
+            mine->right += tile->labels[row] == right;
+            mine->right_without_rules += tile->preferred[row] == right;
+        }
+        if (tile->costs) {
+            mine->cost += pv_outcome_cost(tile, row, tile->labels[row], truth);
+            mine->cost_without_rules += pv_outcome_cost(tile, row, tile->preferred[row], truth);
+        }
+        if (self->confusion_size)
+            mine->confusion[pv_confusion_cell(self->program, truth, tile->labels[row])]++;
     }
     if (self->decider->model) PV_TRY(recognise_rows(self, mine, tile, err));
     PV_TRY(count_breaches(self, &mine->blame, tile, tile->labels, mine->by_rule, err));
     return count_breaches(self, &mine->blame, tile, tile->preferred, mine->by_rule_without_rules,
                           err);
+}
+
+static pv_status add_costs(void *context, size_t worker, pv_error *err) {
+    (void)err;
+    const judge *self = context;
+    tally *mine = &self->tallies[worker];
+    self->evaluation->cost += mine->cost;
+    self->evaluation->cost_without_rules += mine->cost_without_rules;
+    mine->cost = mine->cost_without_rules = 0;
+    return PV_OK;
 }
 
 static pv_status count_batch_breach(void *context, uint32_t rule, size_t row, const char *detail,
@@ -106,8 +138,16 @@ static pv_status count_batch_breach(void *context, uint32_t rule, size_t row, co
     return PV_OK;
 }
 
-static bool has_expectations(const judge *self) {
-    return self->decider->model && pv_program_has_expectations(self->program);
+// A model of our own can also score moved rows, and other files.
+static pv_status judge_limits(const pv_decider *decider, const pv_source *source,
+                              const pv_decisions *all, const pv_dataset *data, double delta,
+                              const pv_job *job, json_t **out, bool *met, pv_error *err) {
+    if (decider->scores.values)
+        return pv_expectations_of_scores(decider->rules, data, all->scores, delta, job, out, met,
+                                         err);
+    return pv_expectations_judge(decider->rules, decider->model,
+                                 &(pv_labelled){*data, all->binding}, pv_source_options(source),
+                                 delta, job, out, met, err);
 }
 
 pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *source,
@@ -116,20 +156,23 @@ pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *
                                     json_t **out, bool *met, pv_error *err) {
     static const char *const keys[] = {"value", "lower", "upper", "met"};
     bool repairs = pv_program_has_batch_rules(pv_rules_program(decider->rules));
-    pv_labelled data = {pv_source_name(source),       all->table, all->binding, truth,
-                        repairs ? all->labels : NULL, tied};
-    PV_TRY(pv_expectations_judge(decider->rules, decider->model, &data, pv_source_options(source),
-                                 delta, job, out, met, err));
+    pv_dataset data = {.name = pv_source_name(source),
+                       .table = all->table,
+                       .truth = truth,
+                       .outputs = all->labels,
+                       .dependence = tied,
+                       .probabilities = all->probabilities};
+    PV_TRY(judge_limits(decider, source, all, &data, delta, job, out, met, err));
     if (!repairs) return PV_OK;
     json_t *before, *entry;
     size_t index;
     pv_job quiet = *job; // Its remarks have been made.
     quiet.remark = NULL;
     data.outputs = NULL;
-    PV_TRY(pv_expectations_judge(decider->rules, decider->model, &data, pv_source_options(source),
-                                 delta, &quiet, &before, &(bool){0}, err));
+    PV_TRY(judge_limits(decider, source, all, &data, delta, &quiet, &before, &(bool){0}, err));
     bool failed = false;
     json_array_foreach (before, index, entry) {
+        if (json_object_get(entry, "unjudged")) continue;
         bool delivered = json_is_null(json_object_get(entry, "under")) &&
                          json_is_null(json_object_get(entry, "on"));
         failed |= json_object_set_new(json_array_get(*out, index), "delivered",
@@ -159,11 +202,9 @@ pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *
 
 static pv_status judge_expectations(const judge *self, const pv_decisions *all, pv_error *err) {
     pv_evaluation *evaluation = self->evaluation;
-    int32_t *truth = PV_NEW(&evaluation->arena, int32_t, all->count);
+    const int32_t *truth = pv_truth_read(self->program, &all->table->columns[self->truth_field],
+                                         all->bad, all->count, &evaluation->arena);
     if (!truth) return pv_fail_memory(err);
-    const pv_column *recorded = &all->table->columns[self->truth_field];
-    for (size_t row = 0; row < all->count; row++)
-        truth[row] = all->bad[row] ? PV_BAD_ROW : pv_outcome_at(self->program, recorded, row);
     json_decref(evaluation->expectations);
     return pv_expectations_delivered(self->decider, self->source, all, truth, (pv_dependence){0}, 0,
                                      self->job, &evaluation->expectations,
@@ -172,7 +213,7 @@ static pv_status judge_expectations(const judge *self, const pv_decisions *all, 
 
 static pv_status judge_whole(void *context, const pv_decisions *all, pv_error *err) {
     const judge *self = context;
-    if (has_expectations(self)) PV_TRY(judge_expectations(self, all, err));
+    if (pv_program_has_expectations(self->program)) PV_TRY(judge_expectations(self, all, err));
     if (!pv_program_has_batch_rules(self->program)) return PV_OK;
     pv_batch batch = {self->decider->rules, all->table, self->decider->batch_size};
     PV_TRY(pv_batch_check(&batch, all->labels, count_batch_breach, self->tallies->by_rule, err));
@@ -182,7 +223,7 @@ static pv_status judge_whole(void *context, const pv_decisions *all, pv_error *e
 
 static void add_up(const judge *self, pv_evaluation *total) {
     total->by_rule_without_rules = self->tallies->by_rule_without_rules;
-    total->confusion = self->sides ? self->tallies->confusion : NULL;
+    total->confusion = self->confusion_size ? self->tallies->confusion : NULL;
     uint64_t digest = 0, hashed = 0, hits = 0;
     for (size_t i = 0; i < self->tally_count; i++) {
         const tally *each = &self->tallies[i];
@@ -197,7 +238,7 @@ static void add_up(const judge *self, pv_evaluation *total) {
             total->breaches_without_rules += each->by_rule_without_rules[rule];
             if (i) total->by_rule_without_rules[rule] += each->by_rule_without_rules[rule];
         }
-        for (size_t cell = 0; i && cell < self->sides * self->sides; cell++)
+        for (size_t cell = 0; i && cell < self->confusion_size; cell++)
             total->confusion[cell] += each->confusion[cell];
     }
     total->held_out =
@@ -209,19 +250,20 @@ static pv_status evaluate(judge *self, pv_fields *fields, pv_error *err) {
     pv_evaluation *evaluation = self->evaluation;
     const pv_program *program = self->program;
     pv_arena *arena = &evaluation->arena;
-    if (pv_label_count(program) <= PV_MOST_CONFUSED_LABELS)
-        self->sides = pv_label_count(program) + 1;
+    self->confusion_size = pv_confusion_size(program);
+    self->namesakes = pv_truth_namesakes(program, arena);
+    evaluation->has_right = self->namesakes != NULL;
     self->tallies = PV_NEW(arena, tally, self->tally_count);
     for (size_t i = 0; self->tallies && i < self->tally_count; i++) {
         self->tallies[i].by_rule = PV_NEW(arena, uint64_t, program->rule_count);
         self->tallies[i].by_rule_without_rules = PV_NEW(arena, uint64_t, program->rule_count);
-        self->tallies[i].confusion = PV_NEW(arena, uint64_t, self->sides * self->sides);
+        self->tallies[i].confusion = PV_NEW(arena, uint64_t, self->confusion_size);
     }
     evaluation->expectations = json_array();
     if (arena->failed || !evaluation->expectations) return pv_fail_memory(err);
-    self->truth_field = pv_outcome_add_field(fields, program, program->label.header, 0);
-    pv_sink sink = {PV_WANT_PREFERRED, judge_tile, NULL, judge_whole, .context = self};
-    if (has_expectations(self)) sink.wants |= PV_WANT_WHOLE;
+    self->truth_field = pv_truth_add_field(fields, program, PV_FIELD_IF_PRESENT);
+    pv_sink sink = {PV_WANT_PREFERRED, judge_tile, add_costs, judge_whole, .context = self};
+    if (pv_program_has_expectations(program)) sink.wants |= PV_WANT_WHOLE;
     PV_TRY(pv_decide(self->decider, self->source, fields, &sink, self->job, &evaluation->decisions,
                      err));
     add_up(self, evaluation);
@@ -238,7 +280,7 @@ pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const 
                   .evaluation = evaluation};
     pv_fields fields = {0};
     pv_fields_add_inputs(&fields, self.program->inputs, self.program->input_count,
-                         has_expectations(&self) ? 0 : PV_FIELD_SKIP);
+                         pv_program_has_expectations(self.program) ? 0 : PV_FIELD_SKIP);
     *evaluation = (pv_evaluation){.expectations_met = true};
     pv_status status = evaluate(&self, &fields, err);
     for (size_t i = 0; self.tallies && i < self.tally_count; i++) {
@@ -267,18 +309,27 @@ static json_t *mistakes_json(const uint64_t *confusion, size_t sides) {
 }
 
 json_t *pv_confusion_add(json_t *out, const pv_program *program, const uint64_t *confusion) {
-    size_t sides = confusion ? pv_label_count(program) + 1 : 0;
+    size_t sides = pv_label_count(program) + 1;
+    bool apart = pv_truth(program) != &program->label;
     json_t *matrix = confusion ? json_array() : json_null();
-    for (size_t truth = 0; truth < sides; truth++) {
+    for (size_t truth = 0; confusion && truth <= pv_truth_count(program); truth++) {
         json_t *line = json_array();
         for (size_t output = 0; output < sides; output++)
             line = pv_json_append(line, pv_json_count(confusion[truth * sides + output]));
         matrix = pv_json_append(matrix, line);
     }
     out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
+    if (apart)
+        out = pv_json_set(out, "truths",
+                          pv_json_texts(program->truth.values, pv_truth_count(program)));
     out = pv_json_set(out, "fallback", pv_json_text(program->fallback));
     out = pv_json_set(out, "confusion", matrix);
-    return pv_json_set(out, "commonest_mistakes", mistakes_json(confusion, sides));
+    return pv_json_set(out, "commonest_mistakes",
+                       mistakes_json(confusion, confusion && !apart ? sides : 0));
+}
+
+double pv_evaluation_accuracy(const pv_evaluation *evaluation, uint64_t right) {
+    return evaluation->has_right ? (double)right / (double)evaluation->judged : NAN;
 }
 
 json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evaluation) {
@@ -286,12 +337,18 @@ json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evalu
     double judged = (double)evaluation->judged;
     json_t *out = pv_decide_report_json(&evaluation->decisions);
     out = pv_json_set(out, "rows_judged", pv_json_count(evaluation->judged));
-    out = pv_json_set(out, "accuracy", pv_json_number((double)evaluation->right / judged));
-    out = pv_json_set(out, "accuracy_without_rules",
-                      pv_json_number((double)evaluation->right_without_rules / judged));
-    out =
-        pv_json_set(out, "trained_through_rules",
-                    json_boolean(decider->model && pv_model_learnt_through_rules(decider->model)));
+    out = pv_json_set(out, "accuracy",
+                      pv_json_number(pv_evaluation_accuracy(evaluation, evaluation->right)));
+    out = pv_json_set(
+        out, "accuracy_without_rules",
+        pv_json_number(pv_evaluation_accuracy(evaluation, evaluation->right_without_rules)));
+    if (pv_program_has_costs(program)) {
+        out = pv_json_set(out, "cost", pv_json_number(evaluation->cost / judged));
+        out = pv_json_set(out, "cost_without_rules",
+                          pv_json_number(evaluation->cost_without_rules / judged));
+    }
+    out = pv_json_set(out, "trained_through_rules",
+                      json_boolean(pv_decider_learnt_through_rules(decider)));
     bool unchecked = evaluation->held_out && !(decider->model && decider->model->sketch.rows);
     out =
         pv_json_set(out, "held_out", unchecked ? json_null() : json_boolean(evaluation->held_out));

@@ -13,10 +13,12 @@ typedef struct pv_evaluation {
     pv_arena arena;
     pv_decide_report decisions;
     uint64_t judged; // rows that are not bad and have a recorded outcome
+    bool has_right;  // Each truth is a label, so an output can be right.
     uint64_t right, right_without_rules;
+    double cost, cost_without_rules; // in all
     uint64_t breaches, breaches_without_rules;
     uint64_t *by_rule_without_rules;
-    // Recorded by output, each with a last place for "no label"; may be NULL.
+    // Truths by labels, each with a last place for "no label"; may be NULL.
     uint64_t *confusion;
     json_t *expectations;
     bool expectations_met;
@@ -37,9 +39,21 @@ pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *
                                     const pv_decisions *all, const int32_t *truth,
                                     pv_dependence tied, double delta, const pv_job *job,
                                     json_t **out, bool *met, pv_error *err);
-// Sets `labels`, `fallback`, `confusion` and `commonest_mistakes`, as pv_json_set does. The matrix
-// may be NULL.
+// What an outcome cost on one of the tile's rows.
+double pv_outcome_cost(const pv_decisions *tile, size_t row, int32_t outcome, int32_t truth);
+
+static inline bool pv_decider_learnt_through_rules(const pv_decider *decider) {
+    return decider->model && pv_model_learnt_through_rules(decider->model);
+}
+
+// The cells of a confusion matrix, or 0 if it would be too large; and one row's cell.
+size_t pv_confusion_size(const pv_program *program);
+size_t pv_confusion_cell(const pv_program *program, int32_t truth, int32_t outcome);
+// Sets `labels`, `truths` if they differ, `fallback`, `confusion` and `commonest_mistakes`, as
+// pv_json_set does. The matrix may be NULL.
 json_t *pv_confusion_add(json_t *out, const pv_program *program, const uint64_t *confusion);
+// NaN where no output is right or wrong.
+double pv_evaluation_accuracy(const pv_evaluation *evaluation, uint64_t right);
 void pv_evaluation_free(pv_evaluation *evaluation);
 
 #endif

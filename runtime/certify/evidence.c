@@ -40,8 +40,20 @@ void pv_bound_withhold(pv_evidence *evidence, const char *name, const char *why)
         pv_json_append(evidence->not_given, json_pack("{s:s, s:s}", "name", name, "why", why));
 }
 
-pv_capacity pv_capacity_of(const pv_model *model) {
-    const json_t *record = pv_model_record(model);
+const char *pv_theory_lacks(const pv_evidence *evidence) {
+    const pv_program *program = evidence->program;
+    if (pv_truth(program) != &program->label) return "it is for data that records the right label";
+    return pv_program_has(program, PV_STATEMENT_AVOID)
+               ? "it does not count the errors that `avoid` adds"
+               : NULL;
+}
+
+pv_capacity pv_capacity_of(const pv_evidence *evidence) {
+    if (evidence->decider->scores.values)
+        return (pv_capacity){NAN, .unknown = "nothing is known of the model behind the scores"};
+    if (pv_program_has_costs(evidence->program))
+        return (pv_capacity){NAN, .unknown = "it is for the likeliest label, and not the cheapest"};
+    const json_t *record = pv_model_record(evidence->decider->model);
     pv_capacity capacity = {.weight_norm = pv_json_real(record, "weight_norm"),
                             .feature_norm = pv_json_real(record, "feature_norm"),
                             .cells = PV_RHO_COUNT * STEPS};

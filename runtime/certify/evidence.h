@@ -19,7 +19,8 @@ typedef struct pv_evidence {
     pv_batch batch;
     bool optimal;  // whether the batch rules' labelling was proved best
     bool held_out; // The rows are not the training rows, nor do they overlap them.
-    int32_t *truth;
+    const int32_t *truth;
+    const int32_t *namesakes; // as pv_truth_namesakes gives them; without, no row is `wrong`
     // A byte for each row. A row is judged if it is not bad and has a recorded outcome.
     uint8_t *judged, *wrong, *wrong_unrepaired, *wrong_unverified, *determined, *contradicted;
     pv_units units;
@@ -32,7 +33,10 @@ void pv_bounds_of_expectations(pv_evidence *evidence); // pacc
 pv_status pv_bounds_of_tuples(pv_evidence *evidence,
                               pv_error *err); // tuple_inference, tuple_margin
 
-// ---- For those three.
+// Under costs: sets `cost`, `cost_upper` and `cost_range_assumed`, as pv_json_set does.
+pv_status pv_certificate_add_cost(pv_evidence *evidence, json_t **certificate, pv_error *err);
+
+// ---- For the bounds.
 
 typedef struct pv_figure {
     const char *name;
@@ -59,7 +63,9 @@ typedef struct pv_capacity {
     const char *unknown; // why there is no such limit, or NULL
 } pv_capacity;
 
-pv_capacity pv_capacity_of(const pv_model *model);
+pv_capacity pv_capacity_of(const pv_evidence *evidence);
+// Why no bound of the theory's covers these outputs, or NULL.
+const char *pv_theory_lacks(const pv_evidence *evidence);
 
 #define PV_CAPACITY_FIGURES(capacity)                                                              \
     {"weight_norm", (capacity).weight_norm}, {"weight_bound", (capacity).weight_bound},            \

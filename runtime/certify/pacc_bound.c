@@ -88,11 +88,11 @@ static void add_bound(pv_evidence *evidence, const json_t *trained, const json_t
 }
 
 void pv_bounds_of_expectations(pv_evidence *evidence) {
-    const json_t *trained =
-        json_object_get(pv_model_record(evidence->decider->model), "expectations");
+    const pv_model *model = evidence->decider->model;
+    const json_t *trained = model ? json_object_get(pv_model_record(model), "expectations") : NULL;
     const char *why = "it covers limits such as `expect mean(loss) <= c` that training met, and "
                       "not shares or `worst`";
-    bool linear = !isnan(pv_capacity_of(evidence->decider->model).weight_norm);
+    bool linear = !isnan(pv_capacity_of(evidence).weight_norm);
     for (size_t i = 0; i < json_array_size(trained) && !evidence->decider->former_rules; i++) {
         const json_t *entry = json_array_get(trained, i);
         double range = loss_range(evidence, entry);

@@ -1,6 +1,7 @@
 // The bounds on one row's error: Theorems 4.1, 4.2 and 6.1 of the concurrent verifier paper.
 #include <math.h>
 
+#include "runtime/certify/evaluation.h"
 #include "runtime/certify/evidence.h"
 #include "runtime/objective/bounds.h"
 
@@ -86,7 +87,7 @@ static void add_inference_bound(pv_evidence *evidence) {
                                  {"epsilon_seen", epsilon.mean},
                                  {"delta_each", delta},
                                  {0}};
-    bool through = pv_model_learnt_through_rules(evidence->decider->model);
+    bool through = pv_decider_learnt_through_rules(evidence->decider);
     pv_bound_add(
         evidence,
         &(pv_bound){
@@ -107,19 +108,21 @@ static void add_inference_bound(pv_evidence *evidence) {
 }
 
 void pv_bounds_of_rows(pv_evidence *evidence) {
-    if (pv_program_has_batch_rules(evidence->program)) {
+    const char *none = pv_program_has_batch_rules(evidence->program)
+                           ? "it does not count the errors that batch rules add"
+                           : pv_theory_lacks(evidence);
+    if (none) {
         static const char *const names[] = {"margin", "determined", "inference"};
-        for (size_t i = 0; i < PV_COUNT(names); i++)
-            pv_bound_withhold(evidence, names[i],
-                              "it does not count the errors that batch rules add");
+        for (size_t i = 0; i < PV_COUNT(names); i++) pv_bound_withhold(evidence, names[i], none);
         return;
     }
     const pv_model *model = evidence->decider->model;
-    double m = pv_json_real(pv_model_record(model), "rows_labelled");
-    double determined = pv_json_real(pv_model_record(model), "rows_determined");
-    pv_capacity capacity = pv_capacity_of(model);
+    const json_t *record = model ? pv_model_record(model) : NULL;
+    double m = pv_json_real(record, "rows_labelled");
+    double determined = pv_json_real(record, "rows_determined");
+    pv_capacity capacity = pv_capacity_of(evidence);
     const char *why = capacity.unknown;
-    if (!(m >= 1 && m < 1e12 && determined >= 0 && determined <= m))
+    if (!why && !(m >= 1 && m < 1e12 && determined >= 0 && determined <= m))
         why = "the model's record lacks its row counts";
     if (evidence->decider->former_rules)
         why = "the margins were measured under the rules that the model was trained with";

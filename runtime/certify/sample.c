@@ -79,7 +79,8 @@ static void add_columns(const pv_decider *decider, const pv_source *source, pv_f
     static const char *const added[] = {"draw", "prediction", "ok"};
     size_t count = pv_source_column_count(source);
     bool *hidden = PV_NEW(&fields->arena, bool, count), *read = PV_NEW(&fields->arena, bool, count);
-    mark_columns(pv_model_program(decider->model), source, false, hidden, &fields->arena);
+    if (decider->model)
+        mark_columns(pv_model_program(decider->model), source, false, hidden, &fields->arena);
     mark_columns(pv_rules_program(decider->rules), source, false, hidden, &fields->arena);
     mark_columns(pv_rules_program(decider->rules), source, true, read, &fields->arena);
     for (size_t i = 0; i < count && !fields->arena.failed; i++) {

@@ -157,6 +157,7 @@ static pv_status add_margin_bound(pv_evidence *evidence, pv_capacity capacity, p
 
 static const char *why_neither(const pv_evidence *evidence) {
     if (!pv_program_has_batch_rules(evidence->program)) return "there are no batch rules";
+    if (pv_theory_lacks(evidence)) return pv_theory_lacks(evidence);
     if (!evidence->optimal)
         return "the time limit was reached before the labelling was proved best";
     for (size_t row = 0; row < evidence->all->count; row++)
@@ -169,7 +170,7 @@ pv_status pv_bounds_of_tuples(pv_evidence *evidence, pv_error *err) {
     const char *neither = why_neither(evidence);
     bool by_score = evidence->decider->repair == PV_REPAIR_SCORE;
     const char *name = by_score ? "tuple_margin" : "tuple_inference";
-    pv_capacity capacity = pv_capacity_of(evidence->decider->model);
+    pv_capacity capacity = pv_capacity_of(evidence);
     const char *why = neither ? neither : by_score ? capacity.unknown : NULL;
     if (!why && evidence->units.count == 1)
         why = "the data is one batch; --batch-size N makes many";

@@ -252,8 +252,7 @@ static void add_measured_fields(run *self, pv_fields *fields) {
             (field->flags & ~(uint32_t)PV_FIELD_SKIP) | PV_FIELD_IF_PRESENT | PV_FIELD_OPEN;
         field->input.flags |= PV_INPUT_OPTIONAL;
     }
-    self->truth_field = pv_outcome_add_field(fields, program, program->label.header,
-                                             PV_FIELD_IF_PRESENT | PV_FIELD_OPEN);
+    self->truth_field = pv_truth_add_field(fields, program, PV_FIELD_IF_PRESENT | PV_FIELD_OPEN);
     self->plan.wants |= PV_WANT_WHOLE;
 }
 
@@ -267,8 +266,9 @@ static pv_status measure(run *self, pv_error *err) {
         truth[row] =
             outputs[row] < PV_NO_LABEL
                 ? PV_BAD_ROW
-                : pv_outcome_at(plan->program, &self->table->columns[self->truth_field], row);
-    pv_dataset data = {plan->data_name, .table = self->table, .truth = truth, .outputs = outputs};
+                : pv_truth_at(plan->program, &self->table->columns[self->truth_field], row);
+    pv_dataset data = {plan->data_name, .table = self->table, .truth = truth, .outputs = outputs,
+                       .probabilities = self->all.probabilities};
     return pv_expectations_measure(plan->decider->rules, &data, self->all.scores, plan->job,
                                    &found->expectations, &found->missed, err);
 }
@@ -338,8 +338,6 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     const pv_decider *decider = plan->decider;
     if (decider->scores.empty_rows) plan->wants |= PV_WANT_WHOLE; // to count the rows first
     self->measures = decider->measurement && pv_program_has_expectations(plan->program);
-    if (self->measures && pv_program_has_costs(plan->program))
-        return pv_fail(err, PV_ERROR_USAGE, "`expect` cannot be measured beside a `cost`");
     if (self->measures) add_measured_fields(self, fields);
     if (decider->fixed)
         plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);

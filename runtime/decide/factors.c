@@ -46,6 +46,12 @@ static pv_factor_query query_for(const pv_decisions *tile, size_t row, pv_contra
     size_t truths = tools->plan->truths, at = tile->first + row;
     pv_factor_query query = {.contrast = contrast};
     if (tile->probabilities) query.probabilities = tile->probabilities + row * truths;
+    if (!tile->costs && tools->plan->scores.values) {
+        pv_scores_row(&tools->plan->scores, tools->plan->program, tile->table->first_row + at, room,
+                      &(pv_error){0}); // A row that has a label has sound scores, or is fixed.
+        pv_choose_probabilities(room, NULL, truths, room);
+        query.probabilities = room;
+    }
     if (!tile->costs) return query;
     for (int32_t truth = 0; truth < (int32_t)truths; truth++)
         room[truth] = pv_stakes_cost(tools->stakes, at, (int32_t)contrast.against, truth) -

@@ -2,8 +2,7 @@
 #ifndef PV_LEARN_FOLLOW_H
 #define PV_LEARN_FOLLOW_H
 
-#include "runtime/learn/encoding/encoding.h"
-#include "runtime/learn/learner.h"
+#include "runtime/learn/correction/correction.h"
 #include "runtime/objective/lagrangian.h"
 
 // A study, with its samples as a learner sees them.
@@ -11,7 +10,12 @@ typedef struct pv_experiment {
     pv_study study;
     const pv_encoding *encoding;
     const pv_learner *learner;
-    pv_features *features; // by sample; under attack or noise, before the rows move
+    pv_features *features;           // by sample; under attack or noise, before the rows move
+    const uint32_t *recorded;        // as a model has it
+    const pv_correction *correction; // likewise
+    // Unless NULL, each sample's base scores. The beliefs are then settled too, and the weights
+    // that are measured are a pv_correction.
+    double **bases;
 } pv_experiment;
 
 // The features that an input feeds, or NULL if the model does not see it.
@@ -33,6 +37,7 @@ typedef struct pv_primal {
 // How a learner follows the Lagrangian downhill. Only `advance` is required.
 typedef struct pv_follower {
     pv_tuning tuning;
+    bool direct; // It sets the multipliers by the real outputs, so that smoothing plays no part.
     size_t patience; // rounds with no progress after which a limit that is far off is given up
     // Sets `state`, in the arena, also on failure if it needs releasing.
     pv_status (*start)(pv_primal *primal, pv_error *err);
@@ -86,7 +91,7 @@ pv_status pv_perturber_run(pv_perturber *self, const pv_minibatch *rows, const d
 // Scores the rows under study as `predict` would, attacking in full where a rule says so, and
 // tallies them.
 pv_status pv_experiment_measure(pv_experiment *self, const void *weights, pv_error *err);
-// The same for one sample, whose base is already scored, and without the tally.
+// Only fills the beliefs of one sample, whose base is already scored.
 pv_status pv_experiment_score(pv_experiment *self, pv_sample *sample, const void *weights,
                               pv_attack_effort effort, pv_error *err);
 

@@ -42,7 +42,7 @@ typedef struct pv_examples {
 typedef struct pv_fit_result {
     double objective;
     size_t iterations;
-    size_t leaves; // this and the rate as `trees` used them
+    size_t leaves; // this and the next two as `trees` used them
     double rate, shrink;
     bool converged;
     bool diverged; // It failed, and ended about as bad as scores of 0 or worse.

@@ -28,7 +28,7 @@ static void score_tile(void *context, size_t task, size_t number) {
     pv_sample *sample = self->sample;
     worker *own = &self->workers[number];
     size_t place = self->first + task * TILE_ROWS, end = place + TILE_ROWS,
-           width = experiment->study.width;
+           width = experiment->study.truths;
     if (end > pv_sample_count(sample)) end = pv_sample_count(sample);
     for (size_t count; place < end; place += count) {
         size_t first = pv_sample_row(sample, place);
@@ -45,8 +45,10 @@ static void score_tile(void *context, size_t task, size_t number) {
             tile.dense = own->dense;
         }
         experiment->learner->score(self->weights, &tile, NULL, own->scratch, own->scores);
-        for (size_t i = 0; i < count * width; i++)
-            sample->scores[first * width + i] = own->scores[i];
+        double *beliefs = sample->beliefs + first * width;
+        for (size_t i = 0; i < count * width; i++) beliefs[i] = own->scores[i];
+        for (size_t i = 0; experiment->recorded && i < count; i++)
+            pv_scores_mask(beliefs + i * width, experiment->recorded, width);
     }
 }
 
@@ -64,7 +66,7 @@ static pv_status score_waves(scoring *self, pv_arena *arena, pv_error *err) {
     for (worker *own = self->workers; own < self->workers + workers; own++) {
         own->scratch =
             pv_arena_alloc(arena, 1, learner->scratch_size(self->weights, TILE_ROWS) + 256);
-        own->scores = PV_NEW(arena, float, TILE_ROWS * study->width + PV_SCORE_SLACK);
+        own->scores = PV_NEW(arena, float, TILE_ROWS * study->truths + PV_SCORE_SLACK);
         if (!pv_sample_moves(self->sample)) continue;
         own->dense = PV_NEW(arena, float, TILE_ROWS * experiment->encoding->shape.dense);
         pv_target target =
@@ -135,13 +137,41 @@ static void aim(pv_study *study, pv_sample *sample) {
             aim_span(study, check, &check->spans[i]);
 }
 
+// `base` may be the sample's own scores.
+static pv_status correct(const pv_experiment *self, pv_sample *sample,
+                         const pv_correction *correction, const double *base, pv_error *err) {
+    size_t width = self->study.width, end = pv_sample_count(sample), count;
+    pv_arena arena = {0};
+    void *scratch = pv_arena_alloc(&arena, 1, pv_correction_scratch_size(correction, TILE_ROWS));
+    if (!scratch) return pv_fail_memory(err);
+    for (size_t place = 0; place < end; place += count) {
+        size_t first = pv_sample_row(sample, place);
+        count = pv_sample_run(sample, place, end, TILE_ROWS);
+        pv_features tile = pv_features_slice(&self->features[sample->index],
+                                             self->encoding->shape.dense, first, count);
+        double *scores = sample->scores + first * width;
+        memmove(scores, base + first * width, count * width * sizeof *scores);
+        pv_correction_apply(correction, &tile, sample->beliefs + first * self->study.truths,
+                            scratch, scores);
+    }
+    pv_arena_free(&arena);
+    return PV_OK;
+}
+
+static pv_status score_outputs(pv_experiment *self, pv_sample *sample, const void *weights,
+                               pv_error *err) {
+    if (self->bases) return correct(self, sample, weights, self->bases[sample->index], err);
+    if (sample->perturbation.kind == PV_PERTURB_ATTACK) aim(&self->study, sample);
+    PV_TRY(pv_experiment_score(self, sample, weights, PV_FULL_EFFORT, err));
+    PV_TRY(pv_sample_weigh(&self->study, sample, err));
+    return self->correction ? correct(self, sample, self->correction, sample->scores, err) : PV_OK;
+}
+
 pv_status pv_experiment_measure(pv_experiment *self, const void *weights, pv_error *err) {
     pv_study *study = &self->study;
     for (size_t i = 0; i < study->sample_count; i++) {
-        pv_sample *sample = study->samples[i];
-        if (sample->perturbation.kind == PV_PERTURB_ATTACK) aim(study, sample);
-        PV_TRY(pv_experiment_score(self, sample, weights, PV_FULL_EFFORT, err));
-        pv_study_tally_sample(study, sample);
+        PV_TRY(score_outputs(self, study->samples[i], weights, err));
+        pv_study_tally_sample(study, study->samples[i]);
     }
     return PV_OK;
 }

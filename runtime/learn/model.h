@@ -53,11 +53,6 @@ pv_status pv_model_bind(const pv_model *model, pv_fields *fields, const pv_bindi
 
 // Whether its learner can say what drove a score.
 bool pv_model_has_factors(const pv_model *model);
-// Splits a row's contrast into a part for each column of the encoding, and the `base` that a usual
-// row has.
-pv_status pv_model_factors(const pv_model *model, const pv_binding *binding, const pv_table *table,
-                           uint32_t row, pv_contrast contrast, double *by_column, double *base,
-                           pv_error *err);
 // A new object with each column's share, or a JSON null if it cannot say. NULL when memory runs
 // out.
 json_t *pv_model_importances(const pv_model *model);

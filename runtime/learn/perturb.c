@@ -73,7 +73,7 @@ static void make_room(pv_perturber *self, size_t rows, pv_arena *arena) {
     size_t dense = self->encoding->shape.dense;
     for (size_t i = 0; self->masker && i < self->block_count; i++)
         self->blocks[i].column = PV_NEW(arena, double, rows * self->blocks[i].input->width);
-    self->answer = pv_answer_new(study->width, study->scratch, arena);
+    self->answer = pv_answer_new(study->program, study->scratch, arena);
     self->rows = PV_NEW(arena, uint32_t, rows);
     self->masks = PV_NEW(arena, uint32_t, rows * study->words);
     self->bad = PV_NEW(arena, uint8_t, rows);
@@ -193,8 +193,8 @@ static double weigh(const pv_perturber *self, size_t place, const double *clean,
     const pv_sample *sample = self->sample;
     size_t row = self->rows[place], at = place * study->width;
     pv_answer_read(self->answer, sample->needs, sharpness,
-                   (pv_scored){self->scores + at, self->masks + place * study->words},
-                   (pv_scored){clean + at, sample->base->masks + row * study->words},
+                   (pv_scored){self->scores + at, .mask = self->masks + place * study->words},
+                   (pv_scored){clean + at, .mask = sample->base->masks + row * study->words},
                    sample->truth[row]);
     double total = 0;
     for (size_t i = 0; i < sample->aggregate_count; i++) {

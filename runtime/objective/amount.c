@@ -30,12 +30,13 @@ static bool is_never_given(const pv_amount *amount, const double *leaves) {
 }
 
 // Returns false when memory runs out.
-static bool sort_rows(pv_amount *amount, unsigned reads, pv_names *kinds, pv_arena *arena) {
+static bool sort_rows(pv_amount *amount, pv_names *kinds, pv_arena *arena) {
     const pv_sample *sample = amount->sample;
+    unsigned reads = amount->reads;
     size_t size = amount->choices * amount->tape.leaf_count;
     double *leaves = PV_NEW(arena, double, size);
     // One more than the first row with each truth, the fallback first.
-    uint32_t *alike = PV_NEW(arena, uint32_t, pv_label_count(amount->tape.program) + 1);
+    uint32_t *alike = PV_NEW(arena, uint32_t, pv_truth_count(amount->tape.program) + 1);
     amount->kinds = PV_NEW(arena, uint32_t, sample->rows);
     for (size_t row = 0; row < sample->rows && !arena->failed; row++) {
         amount->kinds[row] = PV_NONE;
@@ -66,12 +67,7 @@ pv_status pv_amount_prepare(const pv_program *program, const pv_term *term, cons
     uint32_t slots[PV_COUNT(roots)];
     pv_tape tape;
     PV_TRY(pv_tape_record(program, roots, PV_COUNT(roots), arena, &tape, slots, err));
-    unsigned reads = 0;
-    for (size_t i = 0; i < PV_COUNT(roots); i++) reads |= program->nodes[roots[i]].reads;
-    for (size_t i = 0; i < tape.step_count; i++) {
-        uint8_t op = tape.steps[i].node->op;
-        if (op == PV_OP_LOSS || op == PV_OP_HINGE) reads |= PV_READS_TRUTH;
-    }
+    unsigned reads = pv_term_reads(program, term);
     *out = (pv_amount){.term = term,
                        .sample = sample,
                        .tape = tape,
@@ -79,9 +75,10 @@ pv_status pv_amount_prepare(const pv_program *program, const pv_term *term, cons
                        .high = slots[1],
                        .given = slots[2],
                        .choices = reads & PV_READS_LABEL ? pv_label_count(program) + 1 : 1,
+                       .reads = reads,
                        .needs = tape.needs | (reads & PV_READS_LABEL ? PV_NEEDS_CHOICE : 0)};
     pv_names kinds = {0};
-    bool sorted = sort_rows(out, reads, &kinds, arena);
+    bool sorted = sort_rows(out, &kinds, arena);
     pv_names_free(&kinds);
     return sorted ? PV_OK : pv_fail_memory(err);
 }

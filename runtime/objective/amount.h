@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "runtime/objective/loss.h"
 #include "runtime/rules/program.h"
 
 struct pv_sample;
@@ -25,7 +26,16 @@ enum {
 typedef struct pv_scored {
     const double *scores;
     const uint32_t *mask;
+    // Those give the probabilities. Unless these are NULL, they take their places in choosing the
+    // output: the labels' scores under costs, and the labels that `avoid` leaves.
+    const double *choice_scores;
+    const uint32_t *choice_mask;
 } pv_scored;
+
+static inline int32_t pv_scored_label(pv_scored row, size_t labels) {
+    return pv_choose_label(row.choice_scores ? row.choice_scores : row.scores,
+                           row.choice_mask ? row.choice_mask : row.mask, labels);
+}
 
 typedef struct pv_softmax {
     double *logs, *probabilities; // minus infinity and 0 where forbidden
@@ -34,6 +44,7 @@ typedef struct pv_softmax {
 // For one thread.
 typedef struct pv_row_answer {
     _Alignas(64) size_t labels;
+    size_t truths; // that have probabilities
     unsigned needs;
     double sharpness;
     int32_t truth, label;
@@ -49,12 +60,13 @@ typedef struct pv_row_answer {
 } pv_row_answer;
 
 // With room for `scratch` more numbers. Check the arena.
-pv_row_answer *pv_answer_new(size_t labels, size_t scratch, pv_arena *arena);
+pv_row_answer *pv_answer_new(const pv_program *program, size_t scratch, pv_arena *arena);
 
 // `clean` is the row before it was perturbed, and is read only for PV_NEEDS_SHIFT.
 void pv_answer_read(pv_row_answer *answer, unsigned needs, double sharpness, pv_scored row,
                     pv_scored clean, int32_t truth);
 
+// These two are not for costs, under which no score moves both the choice and the probabilities.
 // Adds the slopes on the row's scores, and on the clean row's unless that is NULL.
 void pv_answer_add_slopes(const pv_row_answer *answer, double *slopes, double *clean_slopes);
 // Adds a diagonal that is at least the Hessian on the scores of what those slopes weigh. For the
@@ -115,7 +127,7 @@ typedef struct pv_amount {
     uint32_t *kinds;           // by row; PV_NONE for a row that never counts
     double *leaves;            // by kind, choice and leaf
     size_t kind_count;
-    unsigned needs;
+    unsigned reads, needs; // PV_READS_ROW and the like; what it needs of an answer
 } pv_amount;
 
 pv_status pv_amount_prepare(const pv_program *program, const pv_term *term,

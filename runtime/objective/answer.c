@@ -6,16 +6,19 @@
 #define LEAST_LOG (-27.631021115928547) // of a probability: log(1e-12)
 #define HINGE_SHARPNESS 100.0           // rounds the hinge's corner off over 0.01 of a score
 
-pv_row_answer *pv_answer_new(size_t labels, size_t scratch, pv_arena *arena) {
+pv_row_answer *pv_answer_new(const pv_program *program, size_t scratch, pv_arena *arena) {
+    size_t labels = pv_label_count(program), truths = pv_truth_count(program);
+    size_t room = (labels > truths ? labels : truths) + 1;
     // Asking for this much aligns it, and keeps threads off each other's cache lines.
     pv_row_answer *answer = pv_arena_alloc(arena, 1, sizeof *answer + 256);
-    double *numbers = PV_NEW(arena, double, 8 * (labels + 1) + scratch + 32);
+    double *numbers = PV_NEW(arena, double, 8 * room + scratch + 32);
     if (arena->failed) return NULL;
     double **arrays[] = {&answer->choice,     &answer->own.logs,       &answer->own.probabilities,
                          &answer->clean.logs, &answer->rivals,         &answer->clean.probabilities,
                          &answer->by_choice,  &answer->by_probability, &answer->scratch};
-    for (size_t i = 0; i < PV_COUNT(arrays); i++) *arrays[i] = numbers + i * (labels + 1);
+    for (size_t i = 0; i < PV_COUNT(arrays); i++) *arrays[i] = numbers + i * room;
     answer->labels = labels;
+    answer->truths = truths;
     return answer;
 }
 
@@ -61,16 +64,16 @@ static void read_hinge(pv_row_answer *answer, pv_scored row) {
         answer->truth = PV_NO_LABEL;
         return;
     }
-    for (size_t k = 0; k < answer->labels; k++)
+    for (size_t k = 0; k < answer->truths; k++)
         rivals[k] = ((int32_t)k != answer->truth) + (row.scores[k] - row.scores[answer->truth]);
-    int32_t worst = pv_choose_label(rivals, row.mask, answer->labels);
+    int32_t worst = pv_choose_label(rivals, row.mask, answer->truths);
     answer->hinge = rivals[worst];
     if (answer->sharpness == PV_EXACT) return;
     double *copy = answer->by_probability; // not yet in use
     double total =
-        spread((pv_scored){rivals, row.mask}, answer->labels, worst, HINGE_SHARPNESS, copy);
+        spread((pv_scored){rivals, .mask = row.mask}, answer->truths, worst, HINGE_SHARPNESS, copy);
     answer->hinge += log(total) / HINGE_SHARPNESS;
-    for (size_t k = 0; k < answer->labels; k++) rivals[k] = copy[k];
+    for (size_t k = 0; k < answer->truths; k++) rivals[k] = copy[k];
 }
 
 static double log_ratio(const pv_row_answer *answer, size_t label) {
@@ -78,34 +81,39 @@ static double log_ratio(const pv_row_answer *answer, size_t label) {
 }
 
 static void read_shift(pv_row_answer *answer, pv_scored clean) {
-    int32_t best = pv_choose_label(clean.scores, clean.mask, answer->labels);
-    read_softmax(clean, answer->labels, best, &answer->clean);
+    int32_t best = pv_choose_label(clean.scores, clean.mask, answer->truths);
+    read_softmax(clean, answer->truths, best, &answer->clean);
     double shift = 0;
-    for (size_t k = 0; k < answer->labels; k++)
+    for (size_t k = 0; k < answer->truths; k++)
         shift += answer->clean.probabilities[k] * log_ratio(answer, k);
     answer->shift = shift < 0 ? 0 : shift;
 }
 
 void pv_answer_read(pv_row_answer *answer, unsigned needs, double sharpness, pv_scored row,
                     pv_scored clean, int32_t truth) {
-    size_t labels = answer->labels;
+    size_t labels = answer->labels, truths = answer->truths;
     answer->needs = needs;
     answer->sharpness = sharpness;
     answer->truth = truth;
-    answer->label = pv_choose_label(row.scores, row.mask, labels);
+    pv_scored choice = {row.choice_scores ? row.choice_scores : row.scores,
+                        .mask = row.choice_mask ? row.choice_mask : row.mask};
+    answer->label = pv_choose_label(choice.scores, choice.mask, labels);
     if (needs & PV_NEEDS_CHOICE) {
-        spread(row, labels, answer->label, sharpness, answer->choice);
+        spread(choice, labels, answer->label, sharpness, answer->choice);
         answer->choice[labels] = answer->label < 0;
     }
     if (needs & PV_NEEDS_PROBABILITIES) {
-        read_softmax(row, labels, answer->label, &answer->own);
+        bool apart = row.choice_scores || row.choice_mask;
+        int32_t best = apart ? pv_choose_label(row.scores, row.mask, truths) : answer->label;
+        read_softmax(row, truths, best, &answer->own);
         if (!allows_truth(answer, row)) answer->truth = PV_NO_LABEL;
         answer->loss =
             0 - (answer->truth < 0 ? LEAST_LOG : floored(answer, answer->own.logs[truth]));
     }
     if (needs & PV_NEEDS_HINGE) read_hinge(answer, row);
     if (needs & PV_NEEDS_SHIFT) read_shift(answer, clean);
-    for (size_t k = 0; k <= labels; k++) answer->by_choice[k] = answer->by_probability[k] = 0;
+    for (size_t k = 0; k <= labels || k < truths; k++)
+        answer->by_choice[k] = answer->by_probability[k] = 0;
     answer->by_loss = answer->by_hinge = answer->by_shift = 0;
 }
 

@@ -137,6 +137,8 @@ void pv_lagrangian_reset(pv_lagrangian *self);
 // By the tallies: how far inside its limit a check must be, allowance included, and whether it is.
 double pv_lagrangian_tightening(const pv_lagrangian *self, size_t check);
 bool pv_lagrangian_is_met(const pv_lagrangian *self, size_t check);
+// By the tallies: a cut's real excess, as its member has it. NaN if one of its cells is empty.
+double pv_lagrangian_excess(const pv_lagrangian *self, size_t check, const pv_cut *cut);
 // How many tolerances the furthest check was from its limit at the last review.
 double pv_lagrangian_distance(const pv_lagrangian *self);
 // Whether, by the tallies, every multiplier belongs to a limit that is just met.

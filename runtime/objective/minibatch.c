@@ -29,7 +29,8 @@ void pv_minibatches_anchor(pv_minibatches *self) {
 static pv_row_answer *read_row(const pv_study *study, size_t row, const double *scores,
                                double sharpness) {
     const pv_sample *sample = study->samples[0];
-    pv_scored own = {scores, sample->masks + row * study->words};
+    pv_scored own = pv_scored_row(study, sample, row);
+    own.scores = scores;
     pv_answer_read(study->answers[0], sample->needs, sharpness, own, own, sample->truth[row]);
     return study->answers[0];
 }
@@ -39,7 +40,8 @@ static double add_change(pv_minibatches *self, size_t row, const double *scores,
     const pv_study *study = self->lagrangian->study;
     const pv_sample *sample = study->samples[0];
     const double *before = self->measured + row * study->width;
-    const uint32_t *mask = sample->masks + row * study->words;
+    const uint32_t *mask =
+        (sample->candidates ? sample->candidates : sample->masks) + row * study->words;
     if (sample->needs == PV_NEEDS_CHOICE && pv_choose_label(before, mask, study->labels) ==
                                                 pv_choose_label(scores, mask, study->labels))
         return 0;

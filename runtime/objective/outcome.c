@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/data/cells/values.h"
+
 size_t pv_outcome_add_field(pv_fields *fields, const pv_program *program, const char *header,
                             uint32_t flags) {
     pv_input input = program->label;
@@ -15,6 +17,39 @@ size_t pv_outcome_add_field(pv_fields *fields, const pv_program *program, const 
         input.values = values;
     }
     return pv_fields_add(fields, &input, flags);
+}
+
+size_t pv_truth_add_field(pv_fields *fields, const pv_program *program, uint32_t flags) {
+    if (pv_truth(program) == &program->label)
+        return pv_outcome_add_field(fields, program, program->label.header, flags);
+    pv_input input = program->truth;
+    input.flags |= PV_INPUT_OPTIONAL;
+    return pv_fields_add(fields, &input, flags);
+}
+
+int32_t *pv_truth_read(const pv_program *program, const pv_column *column, const uint8_t *bad,
+                       size_t rows, pv_arena *arena) {
+    int32_t *truth = PV_NEW(arena, int32_t, rows);
+    for (size_t row = 0; truth && row < rows; row++)
+        truth[row] = bad[row] ? PV_BAD_ROW : pv_truth_at(program, column, row);
+    return truth;
+}
+
+const int32_t *pv_truth_namesakes(const pv_program *program, pv_arena *arena) {
+    const pv_input *truth = pv_truth(program);
+    int32_t *namesakes = PV_NEW(arena, int32_t, truth->value_count);
+    pv_values labels = {0};
+    pv_buffer scratch = {0};
+    bool same = truth == &program->label, all = namesakes != NULL;
+    if (!same) pv_values_build(&labels, &program->label, &scratch);
+    for (size_t i = 0; all && !scratch.failed && i < truth->value_count; i++) {
+        namesakes[i] = same ? (int32_t)i : pv_values_find(&labels, truth->values[i], &scratch);
+        all = namesakes[i] >= 0;
+    }
+    arena->failed |= scratch.failed;
+    pv_values_free(&labels);
+    pv_buffer_free(&scratch);
+    return all ? namesakes : NULL;
 }
 
 pv_text pv_outcome_text(const pv_program *program, int32_t outcome) {

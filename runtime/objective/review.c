@@ -15,14 +15,9 @@ enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that cou
 // A fit to some folds only shows how the others differ, so it need only come this near its limits.
 #define LEEWAY 0.5 // tolerances
 
-static unsigned term_reads(const pv_program *program, const pv_term *term) {
-    return program->nodes[term->low].reads | program->nodes[term->high].reads |
-           (term->given == PV_NONE ? 0 : program->nodes[term->given].reads);
-}
-
 // Whether a row's amount jumps as the scores change.
 static bool is_stepped(const pv_program *program, const pv_term *term) {
-    return (term_reads(program, term) & PV_READS_LABEL) || pv_term_counts(term) ||
+    return (pv_term_reads(program, term) & PV_READS_LABEL) || pv_term_counts(term) ||
            pv_term_given_moves(program, term);
 }
 
@@ -30,10 +25,12 @@ static void start_demand(pv_lagrangian *self, size_t number) {
     pv_study *study = self->study;
     const pv_constraint *check = &study->checks[number];
     bool moves = false, known = !isnan(check->bound);
+    // Under costs the probabilities are settled before any limit is looked at.
+    unsigned movable = PV_READS_LABEL | (study->every_truth ? 0 : PV_READS_MODEL);
     bool smooth = check->sample->perturbation.kind != PV_PERTURB_ATTACK;
     for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
         const pv_term *term = pv_span_term(span);
-        moves |= term_reads(study->program, term) & (PV_READS_LABEL | PV_READS_MODEL);
+        moves |= pv_term_reads(study->program, term) & movable;
         known &= !isnan(span->factor) && (pv_span_ends(study, span).top != PV_NONE ||
                                           pv_term_given_moves(study->program, term));
         smooth &= !is_stepped(study->program, term);
@@ -228,10 +225,13 @@ static double cut_variance(const pv_lagrangian *self, const pv_constraint *check
     return fmax(sum, least * least);
 }
 
+double pv_lagrangian_excess(const pv_lagrangian *self, size_t check, const pv_cut *cut) {
+    if (cut->ends) return excess_at(self, check, cut->sign, cut->ends);
+    return (WANTED_ROWS - self->study->tallies[cut->entries->cell].rows) / self->rows;
+}
+
 static double cut_excess(const pv_lagrangian *self, size_t number, const pv_cut *cut) {
-    if (!cut->ends)
-        return (WANTED_ROWS - self->study->tallies[cut->entries->cell].rows) / self->rows;
-    double excess = excess_at(self, number, cut->sign, cut->ends);
+    double excess = pv_lagrangian_excess(self, number, cut);
     return isfinite(excess) ? excess : isnan(excess) ? 0 : -1;
 }
 

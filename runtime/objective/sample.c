@@ -6,6 +6,8 @@
 
 #include "runtime/base/names.h"
 #include "runtime/base/random.h"
+#include "runtime/objective/avoid.h"
+#include "runtime/objective/stakes.h"
 
 enum { MASK_TILE = 1024 };
 
@@ -42,10 +44,26 @@ static pv_sample *add_sample(pv_study *study, const pv_dataset *data) {
     return *place = sample;
 }
 
+static pv_status find_candidates(pv_study *study, pv_sample *sample, pv_error *err) {
+    sample->candidates =
+        pv_arena_copy(&study->arena, sample->masks, sample->rows * study->words * sizeof(uint32_t));
+    if (!sample->candidates) return pv_fail_memory(err);
+    pv_avoider *avoider;
+    PV_TRY(pv_avoider_new(study->rules, &avoider, err));
+    pv_status status = pv_avoider_bind(avoider, sample->table.columns, err);
+    if (status == PV_OK)
+        status = pv_avoider_narrow(avoider, 0, sample->rows, sample->candidates, err);
+    pv_avoider_free(avoider);
+    return status;
+}
+
 // All that follows from the sample's table.
 static pv_status complete(pv_study *study, pv_sample *sample, pv_error *err) {
     sample->masks = PV_NEW(&study->arena, uint32_t, sample->rows * study->words);
     sample->scores = PV_NEW(&study->arena, double, sample->rows * study->width);
+    sample->beliefs = study->every_truth
+                          ? PV_NEW(&study->arena, double, sample->rows * study->truths)
+                          : sample->scores;
     sample->end = sample->rows;
     if (study->arena.failed) return pv_fail_memory(err);
     if (pv_sample_moves(sample)) return PV_OK;
@@ -60,6 +78,12 @@ static pv_status complete(pv_study *study, pv_sample *sample, pv_error *err) {
     }
     pv_masker_free(masker);
     PV_TRY(status);
+    if (pv_program_has(study->program, PV_STATEMENT_AVOID))
+        PV_TRY(find_candidates(study, sample, err));
+    if (study->every_truth) {
+        PV_TRY(pv_stakes_new(study->rules, &sample->stakes, err));
+        PV_TRY(pv_stakes_bind(sample->stakes, sample->table.columns, err));
+    }
     PV_TRY(pv_evaluator_new(study->rules, &sample->evaluator, err));
     return pv_evaluator_bind(sample->evaluator, sample->table.columns, err);
 }
@@ -221,6 +245,21 @@ pv_status pv_sample_perturb(pv_study *study, pv_sample *base, pv_perturbation pe
     for (size_t mark = 0; mark <= PV_MARK_END; mark++)
         out->marks[mark] = pv_sample_copy(out, base->marks[mark]);
     return complete(study, out, err);
+}
+
+pv_status pv_sample_weigh(const pv_study *study, pv_sample *sample, pv_error *err) {
+    pv_row_answer *room = study->answers[0];
+    for (size_t place = 0; study->every_truth && place < pv_sample_count(sample); place++) {
+        size_t row = pv_sample_row(sample, place);
+        pv_choose_probabilities(sample->beliefs + row * study->truths, NULL, study->truths,
+                                room->own.probabilities);
+        if (pv_stakes_weigh(sample->stakes, row, room->own.probabilities, room->choice,
+                            sample->scores + row * study->width, err) == PV_OK)
+            continue;
+        pv_error_prefix(err, "%s: row %zu: ", sample->data.name, (size_t)sample->lines[row] + 1);
+        return err->status;
+    }
+    return PV_OK;
 }
 
 void pv_study_select(pv_study *study, pv_row_mark from, pv_row_mark to) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/batch/groups.h"
+#include "runtime/objective/stakes.h"
 
 typedef struct builder {
     pv_study *study;
@@ -17,16 +18,6 @@ typedef struct grouping {
     uint32_t *group_of;
     size_t count, first_check;
 } grouping;
-
-const char *pv_limit_needs_model(const pv_limit *limit) {
-    switch (limit->perturbation.kind) {
-    case PV_PERTURB_ATTACK: return "`attack` needs the model itself";
-    case PV_PERTURB_NOISE: return "`noise` needs the model itself";
-    case PV_PERTURB_SWAP: return "`swap` needs the model itself";
-    case PV_PERTURB_NONE: break;
-    }
-    return limit->data ? "`on` needs the model itself" : NULL;
-}
 
 // An attack aims at one limit, so no two share a sample.
 static pv_sample *find_sample(const pv_study *study, const char *path, pv_perturbation wanted) {
@@ -94,7 +85,7 @@ static void find_range(const pv_study *study, const pv_statement *statement,
     const pv_input *input = node->op == PV_OP_INPUT ? &study->program->inputs[node->refs[0]] : NULL;
     if (node->op == PV_OP_LOSS || node->op == PV_OP_HINGE || node->op == PV_OP_SHIFT) {
         // The loss of a label that is thought a hundred times less likely than by a blind guess.
-        aggregate->most = ceil(log(100.0 * (double)study->labels));
+        aggregate->most = ceil(log(100.0 * (double)study->truths));
         if (bound->op == PV_OP_NUMBER && amount->term->measure == PV_MEASURE_MEAN)
             aggregate->most = fmax(aggregate->most, ceil(2 * fabs(bound->number)));
         aggregate->clipped = true;
@@ -208,7 +199,7 @@ static pv_status add_statement(builder *self, const pv_statement *statement, pv_
 }
 
 pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_dataset *data,
-                           size_t count, pv_row_split split, const bool *left_out,
+                           size_t count, pv_row_split split, const char *const *unjudged,
                            const pv_job *job, pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
     size_t labels = pv_label_count(program);
@@ -217,12 +208,20 @@ pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_data
                         .job = job,
                         .labels = labels,
                         .words = pv_mask_words(labels),
-                        .width = labels};
+                        .width = labels,
+                        .truths = pv_truth_count(program),
+                        .unjudged = unjudged};
+    if (pv_program_has_costs(program)) {
+        uint32_t *every_truth = PV_NEW(&study->arena, uint32_t, pv_mask_words(study->truths));
+        if (!every_truth) return pv_fail_memory(err);
+        pv_mask_fill(every_truth, study->truths);
+        study->every_truth = every_truth;
+    }
     for (size_t i = 0; i < count; i++) PV_TRY(pv_sample_take(study, &data[i], split, err));
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];
         if (statement->kind != PV_STATEMENT_EXPECT) continue;
-        if (left_out && left_out[i]) continue;
+        if (unjudged && unjudged[i]) continue;
         builder self = {.study = study};
         pv_status status = add_statement(&self, statement, err);
         pv_arena_free(&self.scratch);
@@ -235,13 +234,16 @@ pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_data
     study->tallies = PV_NEW(&study->arena, pv_tally, study->cell_count);
     study->answers = PV_NEW(&study->arena, pv_row_answer *, workers);
     for (size_t i = 0; i < workers && !study->arena.failed; i++)
-        study->answers[i] = pv_answer_new(study->width, study->scratch, &study->arena);
+        study->answers[i] = pv_answer_new(program, study->scratch, &study->arena);
     return study->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
 
 void pv_study_free(pv_study *study) {
-    for (size_t i = 0; i < study->sample_count; i++)
-        if (!pv_sample_moves(study->samples[i])) pv_evaluator_free(study->samples[i]->evaluator);
+    for (size_t i = 0; i < study->sample_count; i++) {
+        if (pv_sample_moves(study->samples[i])) continue;
+        pv_evaluator_free(study->samples[i]->evaluator);
+        pv_stakes_free(study->samples[i]->stakes);
+    }
     pv_arena_free(&study->arena);
     *study = (pv_study){0};
 }

@@ -24,10 +24,11 @@ typedef struct pv_dataset {
     const char *name;
     const char *path; // as written after `on`, or NULL
     const pv_table *table;
-    const int32_t *truth; // for each row: a label, PV_NO_LABEL, PV_NOT_RECORDED or PV_BAD_ROW
+    const int32_t *truth; // for each row: a truth, PV_NO_LABEL, PV_NOT_RECORDED or PV_BAD_ROW
     // May be NULL. The outcomes that were delivered, to be measured in place of the best scores'.
     const int32_t *outputs;
-    pv_dependence dependence; // of those outputs
+    pv_dependence dependence;    // of those outputs
+    const double *probabilities; // rows by truths: what scores were weighed from, under costs
 } pv_dataset;
 
 // Places in a sample's rows. Training learns from those before PV_MARK_FITTED. Under --confidence
@@ -72,7 +73,12 @@ typedef struct pv_sample {
     size_t most_copies;
 
     uint32_t *masks;
-    double *scores, *gradient; // rows by scores, with no mask
+    uint32_t *candidates; // what `avoid` leaves of those; NULL without it
+    // A model's own scores, rows by truths. They are `scores` too, unless those come of costs or of
+    // a correction.
+    double *beliefs;
+    struct pv_stakes *stakes;  // under costs; bound to the table
+    double *scores, *gradient; // rows by labels, with no mask
     double *hessian;           // likewise; NULL until a caller who wants it makes room
     unsigned needs;            // what rules read of its answers: PV_NEEDS_CHOICE and the like
     struct pv_aggregate **aggregates;
@@ -129,9 +135,11 @@ typedef struct pv_study {
     const pv_rules *rules;
     const pv_program *program;
     const pv_job *job;
-    size_t labels, words; // of a mask
-    size_t width;         // scores for each row
-    pv_sample **samples;  // the caller's data first, and each base before its copies
+    size_t labels, words;        // of a mask
+    size_t width, truths;        // scores and beliefs for each row
+    const uint32_t *every_truth; // under costs, a mask that allows them all; else NULL
+    const char *const *unjudged; // by statement: why it has no checks, or NULL; may be NULL
+    pv_sample **samples;         // the caller's data first, and each base before its copies
     size_t sample_count;
     pv_constraint *checks;
     size_t check_count;
@@ -147,11 +155,27 @@ typedef struct pv_study {
 // Why scores for the caller's own rows are not enough to measure the limit, or NULL if they are.
 const char *pv_limit_needs_model(const pv_limit *limit);
 
-// `data` is the caller's own, and then a set for each path after `on`. `left_out` goes by
-// statement, and may be NULL. The study borrows the rules, the job, the tables'
-// dictionaries and the outputs, and must stay where it is. Free it whether or not this succeeds.
+// Why the other rules keep its rows from being moved by `attack` or `noise`, or NULL.
+const char *pv_limit_cannot_move(const pv_program *program, const pv_limit *limit);
+// What amounts and conditions read: PV_READS_ROW and the like.
+unsigned pv_term_reads(const pv_program *program, const pv_term *term);
+unsigned pv_limit_reads(const pv_program *program, const pv_limit *limit);
+// As pv_node_mark_inputs, for those and for the groups' keys.
+bool pv_expectation_mark_inputs(const pv_program *program, const pv_statement *statement,
+                                bool *read);
+
+// What there is to measure limits by.
+typedef enum pv_means { PV_BY_LABELS, PV_BY_SCORES, PV_BY_MODEL } pv_means;
+
+// By statement: why it cannot be measured so on that data, or NULL. Check the arena.
+const char **pv_limits_find_unjudged(const pv_program *program, const pv_dataset *data,
+                                     pv_means means, pv_arena *arena);
+
+// `data` is the caller's own, and then a set for each path after `on`. `unjudged` may be NULL. The
+// study borrows that, the rules, the job, the tables' dictionaries and the outputs, and must stay
+// where it is. Free it whether or not this succeeds.
 pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_dataset *data,
-                           size_t count, pv_row_split split, const bool *left_out,
+                           size_t count, pv_row_split split, const char *const *unjudged,
                            const pv_job *job, pv_error *err);
 void pv_study_free(pv_study *study);
 
@@ -160,6 +184,9 @@ pv_status pv_sample_take(pv_study *study, const pv_dataset *data, pv_row_split s
                          pv_error *err);
 pv_status pv_sample_perturb(pv_study *study, pv_sample *base, pv_perturbation perturbation,
                             pv_error *err);
+
+// Under costs, sets the scores of the rows under study from their beliefs.
+pv_status pv_sample_weigh(const pv_study *study, pv_sample *sample, pv_error *err);
 
 // Copies the listed rows into the arena, sharing dictionaries. False when memory runs out.
 bool pv_table_gather(const pv_table *table, const uint32_t *rows, size_t count, pv_arena *arena,
@@ -231,7 +258,12 @@ static inline const pv_term *pv_span_term(const pv_term_span *span) {
 }
 
 static inline pv_scored pv_scored_row(const pv_study *study, const pv_sample *sample, size_t row) {
-    return (pv_scored){sample->scores + row * study->width, sample->masks + row * study->words};
+    const double *scores = sample->scores + row * study->width;
+    const uint32_t *mask = sample->masks + row * study->words;
+    const uint32_t *left = sample->candidates ? sample->candidates + row * study->words : NULL;
+    if (!study->every_truth) return (pv_scored){scores, mask, NULL, left};
+    return (pv_scored){sample->beliefs + row * study->truths, study->every_truth, scores,
+                       left ? left : mask};
 }
 
 // Reads the scores that the sample holds for a row.
@@ -329,7 +361,9 @@ double pv_constraint_allowance(const pv_study *study, const pv_constraint *check
 //   worst_row                   for `worst`, from 1
 json_t *pv_constraint_json(const pv_study *study, const pv_constraint *check);
 
-// A new array of those, for every check. `*met` says whether every `met` is true.
+// A new array of those, for every check. `*met` says whether every check's `met` is true. A rule
+// that is not judged has `rule`, `reason`, `text`, a null `value` and `met`, and why in `unjudged`,
+// and the job is told of it.
 // With a `delta` above 0, all the true values lie between `lower` and `upper` with probability
 // 1 - delta, an end being null where nothing bounds it. `met` is then true only if the whole
 // interval meets the limit, false if none of it does, and else null. `clipped_at` is the B at which
@@ -339,12 +373,16 @@ json_t *pv_study_verdicts(const pv_study *study, double delta, bool *met);
 
 // Measures the statistical rules with no model: on `data->outputs`, and on `scores` (logits for
 // each of its table's rows) unless that is NULL. A column that the data lacks has no rows.
-// Each verdict also has `missed`: whether it is broken by more than chance, at 95%. A rule that
-// cannot be measured so has `rule`, `reason`, `text`, a null `value` and `met`, and why in
-// `unjudged`. It tells the job of both, and `*missed` says whether any is missed.
+// Each verdict also has `missed`: whether it is broken by more than chance, at 95%. It tells the
+// job of those, and `*missed` says whether there are any.
 pv_status pv_expectations_measure(const pv_rules *rules, const pv_dataset *data,
                                   const double *scores, const pv_job *job, json_t **out,
                                   bool *missed, pv_error *err);
+
+// The same measurement, with the verdicts of pv_study_verdicts.
+pv_status pv_expectations_of_scores(const pv_rules *rules, const pv_dataset *data,
+                                    const double *scores, double delta, const pv_job *job,
+                                    json_t **out, bool *met, pv_error *err);
 
 // Warns of rows that were left out for an unknown.
 void pv_study_warn_of_unknowns(const pv_study *study);

@@ -131,49 +131,41 @@ static json_t *add_interval(json_t *out, const pv_study *study, const pv_constra
     return pv_json_set(out, "met", met);
 }
 
-json_t *pv_study_verdicts(const pv_study *study, double delta, bool *met) {
-    json_t *list = json_array();
-    *met = true;
-    for (size_t i = 0; i < study->check_count; i++) {
-        json_t *entry = pv_constraint_json(study, &study->checks[i]);
-        if (delta > 0)
-            entry =
-                add_interval(entry, study, &study->checks[i], delta / (double)study->check_count);
-        *met &= json_is_true(json_object_get(entry, "met"));
-        list = pv_json_append(list, add_absent(entry, study, &study->checks[i]));
+// Appends the statements from `*next` on that are not judged, up to `end`.
+static json_t *add_unjudged(json_t *list, const pv_study *study, size_t *next,
+                            const pv_statement *end) {
+    const pv_program *program = study->program;
+    for (; study->unjudged && &program->statements[*next] < end; ++*next) {
+        const pv_statement *statement = &program->statements[*next];
+        const char *why = study->unjudged[*next];
+        if (!why) continue;
+        pv_job_remark(study->job, PV_LEVEL_WARNING, "rule `%s` is not judged: %s",
+                      program->rules[statement->rule].name, why);
+        json_t *entry = pv_json_set(name_json(program, statement, NULL), "value", json_null());
+        entry = pv_json_set(entry, "met", json_null());
+        list = pv_json_append(list, pv_json_set(entry, "unjudged", pv_json_string(why)));
     }
     return list;
 }
 
-// Why a statement cannot be measured on such data, or NULL. It is in the arena; check that.
-static const char *why_unjudged(const pv_program *program, const pv_statement *statement,
-                                const pv_dataset *data, bool has_scores, pv_arena *arena) {
-    const pv_limit *limit = statement->limit;
-    if (pv_limit_needs_model(limit)) return pv_limit_needs_model(limit);
-    bool *read = PV_NEW(arena, bool, program->input_count + 1), fine = read, recorded = false;
-    unsigned reads = 0;
-    for (size_t i = 0; fine && i < statement->per_count; i++)
-        fine = pv_node_mark_inputs(program, statement->per[i].node, read);
-    for (const pv_term *term = limit->terms; fine && term < limit->terms + limit->term_count;
-         term++) {
-        const pv_node_id roots[] = {term->low, term->high, term->given};
-        for (size_t i = 0; fine && i < PV_COUNT(roots) && roots[i] != PV_NONE; i++) {
-            reads |= program->nodes[roots[i]].reads;
-            fine = pv_node_mark_inputs(program, roots[i], read);
-        }
-        for (size_t i = 0; fine && i < term->by_count; i++)
-            fine = pv_node_mark_inputs(program, term->by[i].node, read);
+static const pv_statement *end_of_statements(const pv_study *study) {
+    return study->program->statements + study->program->statement_count;
+}
+
+json_t *pv_study_verdicts(const pv_study *study, double delta, bool *met) {
+    json_t *list = json_array();
+    size_t next = 0;
+    *met = true;
+    for (size_t i = 0; i < study->check_count; i++) {
+        const pv_constraint *check = &study->checks[i];
+        list = add_unjudged(list, study, &next, check->statement);
+        json_t *entry = pv_constraint_json(study, check);
+        if (delta > 0)
+            entry = add_interval(entry, study, check, delta / (double)study->check_count);
+        *met &= json_is_true(json_object_get(entry, "met"));
+        list = pv_json_append(list, add_absent(entry, study, check));
     }
-    arena->failed |= !fine;
-    for (size_t i = 0; fine && i < program->input_count; i++)
-        if (read[i] && data->table->columns[i].length < data->table->rows)
-            return pv_arena_printf(arena, "it needs the column `%s`",
-                                   pv_show_text(pv_text_of(program->inputs[i].header)).text);
-    if ((reads & PV_READS_MODEL) && !has_scores)
-        return "it needs scores, and there are only labels";
-    for (size_t row = 0; row < data->table->rows; row++)
-        recorded |= data->truth[row] >= PV_NO_LABEL;
-    return (reads & PV_READS_TRUTH) && !recorded ? "it needs the recorded labels" : NULL;
+    return add_unjudged(list, study, &next, end_of_statements(study));
 }
 
 static json_t *measured_json(const pv_study *study, const pv_constraint *check, bool *missed) {
@@ -214,47 +206,65 @@ static json_t *measured_json(const pv_study *study, const pv_constraint *check, 
     return out;
 }
 
+// As for an output, labels that score minus infinity tie.
+static double finite_score(double score) {
+    return fmin(fmax(score, -1e300), 1e300);
+}
+
+// The caller frees the study and the arena, whether or not this succeeds.
+static pv_status tally_scores(pv_study *study, pv_arena *arena, const pv_rules *rules,
+                              const pv_dataset *data, const double *scores, const pv_job *job,
+                              pv_error *err) {
+    const char **unjudged = pv_limits_find_unjudged(pv_rules_program(rules), data,
+                                                    scores ? PV_BY_SCORES : PV_BY_LABELS, arena);
+    if (arena->failed) return pv_fail_memory(err);
+    PV_TRY(pv_study_prepare(study, rules, data, 1, (pv_row_split){0}, unjudged, job, err));
+    const pv_sample *sample = study->samples[0];
+    size_t width = study->width, truths = study->truths;
+    for (size_t row = 0; scores && row < sample->rows; row++) {
+        size_t line = sample->lines[row];
+        for (size_t k = 0; k < width; k++)
+            sample->scores[row * width + k] = finite_score(scores[line * width + k]);
+        for (size_t t = 0; data->probabilities && t < truths; t++)
+            sample->beliefs[row * truths + t] =
+                finite_score(log(data->probabilities[line * truths + t]));
+    }
+    pv_study_tally(study);
+    pv_study_warn_of_unknowns(study);
+    return PV_OK;
+}
+
 pv_status pv_expectations_measure(const pv_rules *rules, const pv_dataset *data,
                                   const double *scores, const pv_job *job, json_t **out,
                                   bool *missed, pv_error *err) {
-    const pv_program *program = pv_rules_program(rules);
     pv_arena arena = {0};
     pv_study study = {0};
-    const char **reasons = PV_NEW(&arena, const char *, program->statement_count);
-    bool *left_out = PV_NEW(&arena, bool, program->statement_count);
-    for (size_t i = 0; i < program->statement_count && !arena.failed; i++) {
-        if (program->statements[i].kind != PV_STATEMENT_EXPECT) continue;
-        reasons[i] = why_unjudged(program, &program->statements[i], data, scores != NULL, &arena);
-        left_out[i] = reasons[i] != NULL;
-    }
     *out = NULL;
     *missed = false;
-    pv_status status = arena.failed ? pv_fail_memory(err)
-                                    : pv_study_prepare(&study, rules, data, 1, (pv_row_split){0},
-                                                       left_out, job, err);
-    if (status != PV_OK) goto done;
-    const pv_sample *sample = study.samples[0];
-    for (size_t row = 0; scores && row < sample->rows; row++)
-        for (size_t k = 0; k < study.width;
-             k++) // As for an output, labels that score minus infinity tie.
-            sample->scores[row * study.width + k] =
-                fmin(fmax(scores[sample->lines[row] * study.width + k], -1e300), 1e300);
-    pv_study_tally(&study);
-    pv_study_warn_of_unknowns(&study);
-    *out = json_array();
-    for (size_t i = 0, check = 0; i < program->statement_count; i++) {
-        const pv_statement *statement = &program->statements[i];
-        for (; check < study.check_count && study.checks[check].statement == statement; check++)
-            *out = pv_json_append(*out, measured_json(&study, &study.checks[check], missed));
-        if (!left_out[i]) continue;
-        pv_job_remark(job, PV_LEVEL_WARNING, "rule `%s` is not judged: %s",
-                      program->rules[statement->rule].name, reasons[i]);
-        json_t *entry = pv_json_set(name_json(program, statement, NULL), "value", json_null());
-        entry = pv_json_set(entry, "met", json_null());
-        *out = pv_json_append(*out, pv_json_set(entry, "unjudged", pv_json_string(reasons[i])));
+    pv_status status = tally_scores(&study, &arena, rules, data, scores, job, err);
+    if (status == PV_OK) {
+        json_t *list = json_array();
+        size_t next = 0;
+        for (size_t i = 0; i < study.check_count; i++) {
+            list = add_unjudged(list, &study, &next, study.checks[i].statement);
+            list = pv_json_append(list, measured_json(&study, &study.checks[i], missed));
+        }
+        *out = add_unjudged(list, &study, &next, end_of_statements(&study));
+        if (!*out) status = pv_fail_memory(err);
     }
-    if (!*out) status = pv_fail_memory(err);
-done:
+    pv_study_free(&study);
+    pv_arena_free(&arena);
+    return status;
+}
+
+pv_status pv_expectations_of_scores(const pv_rules *rules, const pv_dataset *data,
+                                    const double *scores, double delta, const pv_job *job,
+                                    json_t **out, bool *met, pv_error *err) {
+    pv_arena arena = {0};
+    pv_study study = {0};
+    pv_status status = tally_scores(&study, &arena, rules, data, scores, job, err);
+    *out = status == PV_OK ? pv_study_verdicts(&study, delta, met) : NULL;
+    if (status == PV_OK && !*out) status = pv_fail_memory(err);
     pv_study_free(&study);
     pv_arena_free(&arena);
     return status;

@@ -70,12 +70,14 @@ static void add_plots(chart *self, const char *param, const json_t *points) {
     const json_t *first = json_array_get(points, 0), *rule;
     bool tested = json_object_get(first, "test_accuracy");
     pv_axis across = place_points(self, param, points);
-    self->plots[0] =
-        (pv_plot){pv_arena_printf(&self->arena, "Accuracy at each value of \u201c%s\u201d", param),
-                  across, .y = {"accuracy", .percent = true}};
-    add_series(self, 0, training, "accuracy", NULL);
-    if (tested) add_series(self, 0, test, "test_accuracy", NULL);
-    double *marks = add_series(self, 0, unmet, "accuracy", NULL);
+    bool costs = json_object_get(first, "cost");
+    const char *merit = costs ? "cost" : "accuracy";
+    self->plots[0] = (pv_plot){pv_arena_printf(&self->arena, "%s at each value of \u201c%s\u201d",
+                                               costs ? "Mean cost" : "Accuracy", param),
+                               across, .y = {merit, .percent = !costs}};
+    add_series(self, 0, training, merit, NULL);
+    if (tested) add_series(self, 0, test, costs ? "test_cost" : "test_accuracy", NULL);
+    double *marks = add_series(self, 0, unmet, merit, NULL);
     size_t met = 0, index;
     for (size_t i = 0; marks && i < self->count; i++) {
         if (!json_is_true(json_object_get(self->points[i].point, "met"))) continue;

@@ -58,6 +58,8 @@ static unsigned own_reads(const pv_node *node) {
     case PV_OP_ROW_DISTANCE: return PV_READS_ROW | PV_READS_SECOND_ROW;
     case PV_OP_LABEL: return node->refs[0] ? PV_READS_SECOND_LABEL : PV_READS_LABEL;
     case PV_OP_TRUTH: return PV_READS_TRUTH;
+    case PV_OP_LOSS:
+    case PV_OP_HINGE: return PV_READS_MODEL | PV_READS_TRUTH;
     default: return pv_op_is(node->op, PV_CLASS_MODEL) ? PV_READS_MODEL : 0;
     }
 }

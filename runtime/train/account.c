@@ -195,9 +195,11 @@ static json_t *summary_json(const pv_limit_search *search, bool one_label) {
     out = pv_json_set(out, "confidence", confidence > 0 ? pv_json_number(confidence) : json_null());
     out = pv_json_set(out, "one_label", json_boolean(one_label));
     out = pv_json_set(out, "accuracy", pv_json_number(search->best.accuracy));
-    out = pv_json_set(out, "loss", pv_json_number(search->best.loss));
+    bool costs = pv_program_has_costs(search->study->program);
+    out = pv_json_set(out, costs ? "cost" : "loss", pv_json_number(search->best.loss));
     out = pv_json_set(out, "plain_accuracy", pv_json_number(search->plain.accuracy));
-    return pv_json_set(out, "plain_loss", pv_json_number(search->plain.loss));
+    return pv_json_set(out, costs ? "plain_cost" : "plain_loss",
+                       pv_json_number(search->plain.loss));
 }
 
 // Nothing is known of a group that the training rows lack, and new rows may have it.

@@ -5,11 +5,17 @@
 // beforehand and reads nothing of theirs, and the two tries share the risk, so the chance that a
 // model passes while it breaks a limit stays within 1 - confidence. All limits must pass together,
 // so they need not share it as well.
+//
+// A correction is so quick to fit that it gets many tries, from the most cautious on, and the last
+// to pass before one fails is kept. Tests in a fixed order share no risk: for a model that breaks a
+// limit to be kept, the first such model in the order must pass.
 #include "runtime/train/search.h"
 
 #include "runtime/objective/study.h"
 
 enum { MOST_STAGES = 4 };
+// A correction's tries, by the room that each leaves.
+enum { FIRST_RUNG = 12, LAST_RUNG = -6, RUNGS_IN_AN_ERROR = 3 };
 #define DEAR 0.1 // of the plain loss, for one standard error of tightening
 
 static const struct {
@@ -44,14 +50,18 @@ static void tally(pv_study *study, pv_row_mark from, pv_row_mark to) {
     pv_study_tally(study);
 }
 
+// The verdict's rows, for each of the others.
+static double verdict_growth(const pv_constraint *check) {
+    const size_t *marks = check->sample->marks;
+    return (double)(marks[PV_MARK_END] - marks[PV_MARK_STEERING]) / (double)marks[PV_MARK_STEERING];
+}
+
 // How far inside its limit the fitted rows' value should be. The study holds the fitted and
 // steering rows together, and those give the forecast unless the model flatters the fitted ones.
 static double wanted_tightening(const plan *self, size_t number) {
     const pv_constraint *check = &self->study->checks[number];
     reading now = self->courses[number].now;
-    const size_t *marks = check->sample->marks;
-    double known = (double)marks[PV_MARK_STEERING],
-           growth = ((double)marks[PV_MARK_END] - known) / known;
+    double growth = verdict_growth(check);
     double value = pv_constraint_value(self->study, check),
            error = pv_constraint_error(self->study, check);
     double width =
@@ -157,6 +167,81 @@ static pv_status train(const plan *self, pv_error *err) {
     return PV_OK;
 }
 
+// A model that has passed, with all that the record says of it.
+typedef struct passed {
+    pv_standing standing;
+    size_t round;
+    pv_buffer weights;
+    pv_held_out *verdicts;
+    double *tightenings;
+} passed;
+
+static void remember(const plan *self, const pv_held_out *verdicts, passed *kept) {
+    const pv_limit_search *search = self->search;
+    kept->standing = search->best;
+    kept->round = search->best_round;
+    pv_buffer_clear(&kept->weights);
+    pv_buffer_add(&kept->weights, search->best_weights.data, search->best_weights.size);
+    for (size_t i = 0; i < self->study->check_count; i++) {
+        kept->verdicts[i] = verdicts[i];
+        kept->tightenings[i] = search->primal.lagrangian.demands[i].tightening;
+    }
+}
+
+static pv_status return_to(const plan *self, passed *kept, pv_held_out *verdicts, pv_error *err) {
+    pv_limit_search *search = self->search;
+    pv_buffer later = search->best_weights;
+    search->best = kept->standing;
+    search->best_round = kept->round;
+    search->best_weights = kept->weights;
+    kept->weights = later;
+    for (size_t i = 0; i < self->study->check_count; i++) {
+        verdicts[i] = kept->verdicts[i];
+        search->primal.lagrangian.demands[i].tightening = kept->tightenings[i];
+    }
+    return search->best_weights.failed ? pv_fail_memory(err) : measure_best(self, PV_MARK_END, err);
+}
+
+// Whether the fitted rows forecast that the verdict's will pass the best model. One that is too
+// cautious may leave a limit too few rows to be shown on.
+static bool should_pass(const plan *self) {
+    for (size_t i = 0; i < self->study->check_count; i++) {
+        const pv_constraint *check = &self->study->checks[i];
+        double growth = verdict_growth(check);
+        double bound = pv_constraint_bound(self->study, check, self->delta, growth);
+        if (!pv_constraint_admits(check, bound)) return false;
+    }
+    return self->search->best.miss == 0;
+}
+
+static pv_status descend(plan *self, pv_held_out *verdicts, passed *kept, pv_error *err) {
+    pv_limit_search *search = self->search;
+    bool any = false;
+    for (int rung = FIRST_RUNG; rung >= LAST_RUNG; rung--) {
+        self->room = (double)rung / RUNGS_IN_AN_ERROR;
+        for (size_t i = 0; i < self->study->check_count; i++) {
+            pv_demand *demand = &search->primal.lagrangian.demands[i];
+            if (!demand->fixed) demand->tightening = wanted_tightening(self, i);
+        }
+        PV_TRY(pv_search_run(search, err));
+        if (search->best.miss > 0) PV_TRY(pv_search_go_back(search, err));
+        PV_TRY(read_best(self, err));
+        if (!any && rung > 0 && !should_pass(self)) {
+            rung -= RUNGS_IN_AN_ERROR - 1;
+            continue;
+        }
+        PV_TRY(measure_best(self, PV_MARK_END, err));
+        if (!judge(self, verdicts)) return any ? return_to(self, kept, verdicts, err) : PV_OK;
+        remember(self, verdicts, kept);
+        any = true;
+        bool binds = false;
+        for (size_t i = 0; i < self->study->check_count; i++) binds |= multiplier_of(self, i) > 0;
+        if (!binds || rung == LAST_RUNG) break;
+        tally(self->study, PV_MARK_START, PV_MARK_STEERING);
+    }
+    return PV_OK;
+}
+
 pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_held_out *verdicts,
                                 pv_error *err) {
     size_t checks = search->study->check_count;
@@ -165,6 +250,15 @@ pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_h
     PV_TRY(read_best(&self, err));
     for (course *own = self.courses; own < self.courses + checks; own++)
         own->plain = own->now, own->most = INFINITY;
+    if (search->follower->direct) {
+        passed kept = {.verdicts = PV_NEW(&search->primal.arena, pv_held_out, checks),
+                       .tightenings = PV_NEW(&search->primal.arena, double, checks)};
+        self.delta = 1 - confidence;
+        pv_status status = search->primal.arena.failed ? pv_fail_memory(err)
+                                                       : descend(&self, verdicts, &kept, err);
+        pv_buffer_free(&kept.weights);
+        return status;
+    }
     for (size_t try = 0; try < PV_COUNT(tries); try++) {
         self.delta = tries[try].risk * (1 - confidence);
         self.room = tries[try].room;

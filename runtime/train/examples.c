@@ -1,7 +1,9 @@
 // Masks the training rows, counts those that the rules settle, and makes examples of the rest.
 #include "runtime/base/memory.h"
+#include "runtime/decide/scores.h"
 #include "runtime/learn/grouping.h"
 #include "runtime/objective/outcome.h"
+#include "runtime/objective/stakes.h"
 #include "runtime/rules/near_miss.h"
 #include "runtime/train/training.h"
 
@@ -10,44 +12,62 @@ enum { TILE_WORDS = 4096 };
 typedef struct masking {
     pv_training *training;
     pv_masker *masker;
+    pv_stakes *stakes; // under costs
+    double *weighed;   // room for its calls
     size_t words;
-    uint32_t *rule_masks; // a tile's, under one rule
     uint8_t *bad;
-    size_t unjudged;
+    bool skipped;
 } masking;
 
-static bool is_contradicted(const masking *self, const uint32_t *masks, size_t first, size_t i) {
-    int32_t truth = self->training->truth[first + i];
-    return truth >= 0 && !pv_mask_has(masks + i * self->words, (size_t)truth);
+// Under costs the rules limit what is done, and say nothing of what is true.
+static bool is_contradicted(const masking *self, const uint32_t *mask, size_t row) {
+    int32_t truth = self->training->truth[row];
+    return !self->stakes && truth >= 0 && !pv_mask_has(mask, (size_t)truth);
 }
 
-static pv_status blame_rules(masking *self, size_t first, size_t count, pv_error *err) {
-    const pv_program *program = self->training->program;
+static void blame_rule(void *context, const pv_part_masks *found) {
+    const masking *self = context;
     pv_row_counts *counts = &self->training->counts;
-    const uint32_t *masks = self->training->masks + first * self->words;
-    while (!is_contradicted(self, masks, first, count - 1)) count--;
-    for (; !is_contradicted(self, masks, first, 0); masks += self->words) first++, count--;
-    for (size_t rule = 0; rule < program->rule_count; rule++) {
-        if (!pv_rule_has(program, rule, PV_STATEMENT_ROW)) continue;
-        PV_TRY(pv_masker_run_rule(self->masker, rule, first, count, self->rule_masks, err));
-        for (size_t i = 0; i < count; i++) {
-            if (is_contradicted(self, self->rule_masks, first, i) &&
-                !counts->contradicted_by[rule]++)
-                counts->first_contradicted_by[rule] = first + i + 1;
-        }
+    for (uint64_t rows = found->rows; rows; rows &= rows - 1) {
+        size_t own = (size_t)__builtin_ctzll(rows), row = found->first + own;
+        if (is_contradicted(self, found->masks + own * self->words, row) &&
+            !counts->contradicted_by[found->part]++)
+            counts->first_contradicted_by[found->part] = row + 1;
     }
-    return PV_OK;
 }
 
-static pv_status mark_unjudged(masking *self, size_t row, pv_error *err) {
+// For a row that could be read: PV_ERROR_DATA, with the whole message, if it is bad all the same.
+static pv_status check_row(const masking *self, size_t row, bool unjudged, pv_error *err) {
+    const pv_training *training = self->training;
+    const pv_scores *scores = training->options->scores;
+    const char *file = pv_source_name(training->source);
+    size_t truths = pv_truth_count(training->program), labels = pv_label_count(training->program);
+    if (unjudged) return pv_masker_fail_row(self->masker, row, file, row + 1, err);
+    double *room = self->weighed;
+    pv_status status = self->stakes ? pv_stakes_weigh(self->stakes, row, room, room + truths,
+                                                      room + truths + labels, err)
+                                    : PV_OK;
+    if (status == PV_OK && scores) {
+        file = scores->name;
+        status =
+            pv_scores_row(scores, training->program, row, training->beliefs + row * truths, err);
+    }
+    if (status == PV_OK) return PV_OK;
+    pv_error cause = *err;
+    return pv_fail(err, status, "%s: row %zu: %s; --bad-rows skip goes on without such rows", file,
+                   row + 1, cause.message);
+}
+
+// Where bad rows are skipped, the first gets a warning.
+static pv_status screen_row(masking *self, size_t row, bool unjudged, pv_error *err) {
     pv_training *training = self->training;
     bool skips = pv_source_options(training->source)->skip_bad_rows;
-    if (!skips || !self->unjudged++) {
-        pv_status status =
-            pv_masker_fail_row(self->masker, row, pv_source_name(training->source), row + 1, err);
+    if (!skips || !unjudged || !self->skipped) {
+        pv_status status = check_row(self, row, unjudged, err);
         if (!skips || status != PV_ERROR_DATA) return status;
-        pv_job_remark(training->job, PV_LEVEL_WARNING, "%s", err->message);
+        if (!self->skipped) pv_job_remark(training->job, PV_LEVEL_WARNING, "%s", err->message);
     }
+    self->skipped = true;
     training->table.bad[row] = 1;
     training->table.bad_count++;
     training->truth[row] = PV_BAD_ROW;
@@ -61,18 +81,40 @@ static pv_status mask_tile(masking *self, size_t first, size_t count, pv_error *
     uint32_t *masks = training->masks + first * words;
     pv_masker_run(self->masker, first, count, masks, self->bad);
     for (size_t i = 0; i < count; i++) {
-        if (self->bad[i] && !training->table.bad[first + i])
-            PV_TRY(mark_unjudged(self, first + i, err));
+        if (!training->table.bad[first + i] && (self->bad[i] || self->stakes || training->beliefs))
+            PV_TRY(screen_row(self, first + i, self->bad[i], err));
         int32_t truth = training->truth[first + i];
         if (truth == PV_BAD_ROW) memset(masks + i * words, 0, words * sizeof *masks);
         counts->bad += truth == PV_BAD_ROW;
         counts->unlabelled += truth == PV_NOT_RECORDED;
         counts->fallback += truth == PV_NO_LABEL;
         counts->labelled += truth >= 0;
-        counts->determined += truth >= 0 && pv_mask_count(masks + i * words, words) == 1;
-        counts->contradicted += is_contradicted(self, masks, first, i);
+        if (self->stakes && truth >= 0) pv_mask_set(training->recorded, (size_t)truth);
+        counts->determined +=
+            !self->stakes && truth >= 0 && pv_mask_count(masks + i * words, words) == 1;
+        counts->contradicted += is_contradicted(self, masks + i * words, first + i);
     }
-    return counts->contradicted > contradicted ? blame_rules(self, first, count, err) : PV_OK;
+    if (counts->contradicted == contradicted) return PV_OK;
+    return pv_masker_run_apart(self->masker, first, count, blame_rule, self, err);
+}
+
+static pv_status prepare_bases(masking *self, pv_error *err) {
+    pv_training *training = self->training;
+    const pv_program *program = training->program;
+    const pv_scores *scores = training->options->scores;
+    size_t truths = pv_truth_count(program);
+    if (scores) {
+        pv_scores_drop_padding(training->options->scores, truths, training->table.rows,
+                               &training->arena);
+        PV_TRY(pv_scores_check_rows(scores, training->table.rows, pv_source_name(training->source),
+                                    err));
+        training->beliefs = PV_NEW(&training->arena, double, training->table.rows *truths);
+    }
+    if (!pv_program_has_costs(program)) return PV_OK;
+    training->recorded = PV_NEW(&training->arena, uint32_t, pv_mask_words(truths));
+    self->weighed = PV_NEW(&training->arena, double, truths + 2 * pv_label_count(program));
+    PV_TRY(pv_stakes_new(training->rules, &self->stakes, err));
+    return pv_stakes_bind(self->stakes, training->table.columns, err);
 }
 
 static pv_status mask_rows(masking *self, pv_error *err) {
@@ -83,8 +125,8 @@ static pv_status mask_rows(masking *self, pv_error *err) {
     training->masks = PV_NEW(arena, uint32_t, rows * self->words);
     training->counts.contradicted_by = PV_NEW(arena, size_t, rules);
     training->counts.first_contradicted_by = PV_NEW(arena, size_t, rules);
-    self->rule_masks = PV_NEW(arena, uint32_t, tile_rows * self->words);
     self->bad = PV_NEW(arena, uint8_t, tile_rows);
+    PV_TRY(prepare_bases(self, err));
     if (arena->failed) return pv_fail_memory(err);
     PV_TRY(pv_masker_new(training->rules, &self->masker, err));
     PV_TRY(pv_masker_bind(self->masker, training->table.columns, err));
@@ -100,12 +142,13 @@ pv_status pv_training_mask(pv_training *training, pv_error *err) {
     masking self = {training, .words = pv_mask_words(pv_label_count(training->program))};
     pv_status status = mask_rows(&self, err);
     pv_masker_free(self.masker);
+    pv_stakes_free(self.stakes);
     return status;
 }
 
 bool pv_training_has_gradient(const pv_training *training, bool through_rules, size_t row) {
     size_t labels = training->encoding.shape.labels, words = pv_mask_words(labels);
-    const uint32_t *mask = through_rules ? training->masks + row * words : NULL;
+    const uint32_t *mask = through_rules ? training->masks + row * words : training->recorded;
     if (training->weights && training->weights[row] == 0) return false;
     return pv_loss_has_gradient(mask, labels, training->truth[row]);
 }
@@ -143,6 +186,8 @@ pv_status pv_training_examples(const pv_training *training, bool through_rules,
     for (size_t i = 0; i < count; i++) {
         if (through_rules)
             memcpy(masks + i * words, training->masks + listed[i] * words, words * sizeof *masks);
+        else if (training->recorded)
+            memcpy(masks + i * words, training->recorded, words * sizeof *masks);
         else
             pv_mask_fill(masks + i * words, labels);
         truth[i] = training->truth[listed[i]];

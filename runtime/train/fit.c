@@ -1,9 +1,11 @@
 // Fits the plain model, and then searches on from it for the best one that meets the rules.
 #include "runtime/batch/batch.h"
-#include "runtime/train/judge.h"
 #include "runtime/train/search.h"
 
 #define BATCH_SECONDS 5 // unless a time limit is given
+// The shares of rows that --confidence sets aside.
+#define STEERING_SHARE 0.15
+#define VERDICT_SHARE 0.35
 
 // Training sees outputs before the batch rules. This tells of each limit that those rules undo on
 // the training rows.
@@ -20,8 +22,9 @@ static pv_status warn_of_batch_rules(const pv_limit_search *search, pv_error *er
     for (size_t line = 0; line < rows; line++) labels[line] = PV_BAD_ROW;
     for (size_t row = 0; row < sample->rows; row++) {
         pv_scored own = pv_scored_row(study, sample, row);
-        memcpy(scores + sample->lines[row] * width, own.scores, width * sizeof *scores);
-        labels[sample->lines[row]] = pv_choose_label(own.scores, own.mask, width);
+        memcpy(scores + sample->lines[row] * width, sample->scores + row * width,
+               width * sizeof *scores);
+        labels[sample->lines[row]] = pv_scored_label(own, width);
     }
     double seconds = training->options->time_limit;
     pv_batch_problem problem = {{training->rules, &training->table, training->options->batch_size},
@@ -56,7 +59,7 @@ static pv_status warn_of_batch_rules(const pv_limit_search *search, pv_error *er
     return PV_OK;
 }
 
-static pv_status fit(pv_limit_search *search, pv_fitting *fitting, pv_error *err) {
+static pv_status meet(pv_limit_search *search, pv_fitting *fitting, void **weights, pv_error *err) {
     pv_study *study = search->study;
     pv_model *model = fitting->model;
     double confidence = search->training->options->confidence;
@@ -74,35 +77,50 @@ static pv_status fit(pv_limit_search *search, pv_fitting *fitting, pv_error *err
         else
             verdicts = NULL;
     }
-    PV_TRY(pv_search_best(search, &model->arena, &model->weights, err));
-    fitting->result = search->plain_result;
-    fitting->result.objective = search->best.objective;
+    PV_TRY(pv_search_best(search, &model->arena, weights, err));
+    if (!search->follower->direct) {
+        fitting->result = search->plain_result;
+        fitting->result.objective = search->best.objective;
+        fitting->result.iterations += search->primal.iterations;
+    }
     fitting->result.converged &= search->best.miss == 0;
-    fitting->result.iterations += search->primal.iterations;
     pv_study_warn_of_unknowns(study);
     PV_TRY(pv_search_record(search, verdicts, model->record, &fitting->unmet, err));
     bool repaired = !fitting->unmet && pv_program_has_batch_rules(study->program);
     return repaired ? warn_of_batch_rules(search, err) : PV_OK;
 }
 
-pv_status pv_fit_expectations(const pv_training *training, pv_fitting *fitting, pv_error *err) {
-    bool confident = training->options->confidence > 0;
-    pv_labelled data = {.name = pv_source_name(training->source),
-                        .table = &training->table,
-                        .binding = &training->binding,
-                        .truth = training->truth};
-    pv_expanded expansion = {.encoding = &fitting->model->encoding,
-                             .learner = fitting->model->learner,
-                             .read = pv_source_options(training->source),
-                             .split = {true, fitting->options.seed,
-                                       confident ? PV_STEERING_SHARE : 0,
-                                       confident ? PV_VERDICT_SHARE : 0,
-                                       training->options->expect_on == PV_EXPECT_ON_NEW}};
-    pv_limit_search search =
-        pv_search_of(training, fitting, &expansion.experiment, (pv_row_fold){0});
-    pv_status status = pv_expanded_prepare(&expansion, training->rules, &data, training->job, err);
-    if (status == PV_OK) status = fit(&search, fitting, err);
+pv_status pv_experiment_meet(pv_experiment *experiment, const pv_training *training,
+                             pv_fitting *fitting, void **weights, pv_error *err) {
+    pv_limit_search search = pv_search_of(training, fitting, experiment, (pv_row_fold){0});
+    pv_status status = meet(&search, fitting, weights, err);
     pv_search_free(&search);
+    return status;
+}
+
+pv_status pv_training_expand(const pv_training *training, const pv_fitting *fitting,
+                             double steering, double verdict, pv_expanded *out, pv_error *err) {
+    bool confident = training->options->confidence > 0;
+    bool expects = pv_program_has_expectations(training->program);
+    pv_labelled data = {
+        {pv_source_name(training->source), .table = &training->table, .truth = training->truth},
+        &training->binding};
+    *out = (pv_expanded){.encoding = &fitting->model->encoding,
+                         .learner = fitting->model->learner,
+                         .read = pv_source_options(training->source),
+                         .split = {true, fitting->options.seed, confident && expects ? steering : 0,
+                                   confident && expects ? verdict : 0,
+                                   expects && training->options->expect_on == PV_EXPECT_ON_NEW}};
+    return pv_expanded_prepare(out, training->rules, &data, training->job, err);
+}
+
+pv_status pv_fit_expectations(const pv_training *training, pv_fitting *fitting, pv_error *err) {
+    pv_expanded expansion;
+    pv_status status =
+        pv_training_expand(training, fitting, STEERING_SHARE, VERDICT_SHARE, &expansion, err);
+    if (status == PV_OK)
+        status = pv_experiment_meet(&expansion.experiment, training, fitting,
+                                    &fitting->model->weights, err);
     pv_expanded_free(&expansion);
     return status;
 }

@@ -16,18 +16,14 @@ typedef struct pv_side_file {
 static pv_status read_file(pv_expanded *self, const pv_program *program, side_file *file,
                            const pv_job *job, pv_dataset *out, pv_error *err) {
     pv_fields_add_inputs(&file->fields, program->inputs, program->input_count, 0);
-    size_t recorded = pv_outcome_add_field(&file->fields, program, program->label.header, 0);
+    size_t recorded = pv_truth_add_field(&file->fields, program, 0);
     PV_TRY(pv_encoding_bind(self->encoding, &file->fields, &file->binding, err));
     if (file->fields.arena.failed) return pv_fail_memory(err);
     PV_TRY(pv_source_load(file->source, &file->fields, job, &file->table, err));
     const pv_table *table = out->table = file->table;
-    int32_t *truth = PV_NEW(&self->arena, int32_t, table->rows);
-    if (!truth) return pv_fail_memory(err);
-    for (size_t row = 0; row < table->rows; row++)
-        truth[row] =
-            table->bad[row] ? PV_BAD_ROW : pv_outcome_at(program, &table->columns[recorded], row);
-    out->truth = truth;
-    return PV_OK;
+    out->truth =
+        pv_truth_read(program, &table->columns[recorded], table->bad, table->rows, &self->arena);
+    return out->truth ? PV_OK : pv_fail_memory(err);
 }
 
 static pv_status open_file(pv_expanded *self, const pv_program *program, const char *path,
@@ -43,7 +39,7 @@ static pv_status open_file(pv_expanded *self, const pv_program *program, const c
     read.columns = NULL;
     pv_status status = pv_source_open(&out->name, 1, &read, &file->source, err);
     if (status == PV_OK) return read_file(self, program, file, job, out, err);
-    if (status != PV_ERROR_IO || !self->files_optional) return status;
+    if (status != PV_ERROR_IO || !self->judges) return status;
     pv_job_remark(job, PV_LEVEL_WARNING, "%s; the rules on it cannot be measured", err->message);
     pv_table *empty = PV_NEW(&self->arena, pv_table, 1);
     out->table = empty;
@@ -117,9 +113,11 @@ pv_status pv_expanded_prepare(pv_expanded *self, const pv_rules *rules, const pv
     pv_dataset *sets = PV_NEW(&self->arena, pv_dataset, program->statement_count + 1);
     self->files = PV_NEW(&self->arena, side_file, program->statement_count + 1);
     if (self->arena.failed) return pv_fail_memory(err);
-    sets[0] =
-        (pv_dataset){data->name, NULL, data->table, data->truth, data->outputs, data->dependence};
+    sets[0] = data->set;
     self->files[self->file_count++].binding = data->binding;
+    const char **unjudged =
+        self->judges ? pv_limits_find_unjudged(program, sets, PV_BY_MODEL, &self->arena) : NULL;
+    if (self->arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];
         if (statement->kind != PV_STATEMENT_EXPECT || !statement->limit->data) continue;
@@ -129,7 +127,7 @@ pv_status pv_expanded_prepare(pv_expanded *self, const pv_rules *rules, const pv
         PV_TRY(status);
     }
     pv_study *study = &experiment->study;
-    PV_TRY(pv_study_prepare(study, rules, sets, self->file_count, self->split, NULL, job, err));
+    PV_TRY(pv_study_prepare(study, rules, sets, self->file_count, self->split, unjudged, job, err));
     experiment->encoding = self->encoding;
     experiment->learner = self->learner;
     experiment->features = PV_NEW(&self->arena, pv_features, study->sample_count);
@@ -151,7 +149,9 @@ void pv_expanded_free(pv_expanded *self) {
 pv_status pv_expectations_judge(const pv_rules *rules, const pv_model *model,
                                 const pv_labelled *data, const pv_read_options *read, double delta,
                                 const pv_job *job, json_t **out, bool *met, pv_error *err) {
-    pv_expanded expansion = {&model->encoding, model->learner, read, .files_optional = true};
+    pv_expanded expansion = {
+        &model->encoding, model->learner, read, .judges = true,
+        .experiment = {.recorded = model->recorded, .correction = model->correction}};
     *out = NULL;
     pv_status status = pv_expanded_prepare(&expansion, rules, data, job, err);
     if (status == PV_OK) status = pv_experiment_measure(&expansion.experiment, model->weights, err);

@@ -8,11 +8,8 @@
 
 // A pv_dataset, with the columns that feed the model.
 typedef struct pv_labelled {
-    const char *name;
-    const pv_table *table;
+    pv_dataset set;
     const pv_binding *binding;
-    const int32_t *truth, *outputs;
-    pv_dependence dependence;
 } pv_labelled;
 
 // Measures the model once, and gives what pv_study_verdicts does. A rule `on` a file is measured on
@@ -21,13 +18,14 @@ pv_status pv_expectations_judge(const pv_rules *rules, const pv_model *model,
                                 const pv_labelled *data, const pv_read_options *read, double delta,
                                 const pv_job *job, json_t **out, bool *met, pv_error *err);
 
-// An experiment, and all that it borrows. The caller sets the members up to `files_optional`.
+// An experiment, and all that it borrows. The caller sets the members up to `judges`.
 typedef struct pv_expanded {
     const pv_encoding *encoding;
     const pv_learner *learner;
     const pv_read_options *read; // for the files after `on`
     pv_row_split split;
-    bool files_optional; // one that cannot be opened is a warning, and has no rows
+    // It only measures: a rule that cannot be is left out, and a file that is gone has no rows.
+    bool judges;
 
     pv_experiment experiment;
     struct pv_side_file *files; // the caller's data first

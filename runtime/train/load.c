@@ -68,6 +68,8 @@ static pv_status set_columns_aside(plan *self, pv_error *err) {
     const pv_program *program = self->training->program;
     mark_input(self, &program->label);
     give_role(self, ROLE_LABEL);
+    mark_input(self, pv_truth(program));
+    give_role(self, ROLE_LABEL);
     if (self->training->options->weight) {
         PV_TRY(mark_named(self, self->training->options->weight, "--weight", err));
         give_role(self, ROLE_WEIGHT);
@@ -179,7 +181,9 @@ static void add_weight_field(plan *self) {
 static void add_common_fields(plan *self) {
     const pv_program *program = self->training->program;
     pv_fields_add_inputs(&self->fields, program->inputs, program->input_count, 0);
-    self->truth_field = pv_outcome_add_field(&self->fields, program, program->label.header, 0);
+    // A correction needs no labels unless a limit does.
+    self->truth_field = pv_truth_add_field(
+        &self->fields, program, self->training->options->scores ? PV_FIELD_IF_PRESENT : 0);
     if (self->training->options->weight) add_weight_field(self);
 }
 
@@ -238,13 +242,11 @@ static pv_status read_rows(plan *self, pv_error *err) {
                        pv_source_name(training->source), pv_show_count(INT32_MAX).text);
     }
     table->columns = PV_NEW(&training->arena, pv_column, table->column_count);
-    training->truth = PV_NEW(&training->arena, int32_t, table->rows);
+    training->truth =
+        pv_truth_read(training->program, &training->loaded->columns[self->truth_field], table->bad,
+                      table->rows, &training->arena);
     if (training->arena.failed) return pv_fail_memory(err);
     memcpy(table->columns, training->loaded->columns, table->column_count * sizeof(pv_column));
-    const pv_column *recorded = &table->columns[self->truth_field];
-    for (size_t row = 0; row < table->rows; row++)
-        training->truth[row] =
-            table->bad[row] ? PV_BAD_ROW : pv_outcome_at(training->program, recorded, row);
     if (training->options->weight)
         training->weights = pv_column_numbers(&table->columns[self->weight_field]);
     return pv_training_mask(training, err);
@@ -343,17 +345,17 @@ static bool has_weight(const pv_training *training) {
 pv_status pv_training_load(pv_training *training, pv_error *err) {
     pv_summary summary;
     PV_TRY(pv_training_summarise(training, NULL, &summary, err));
-    if (!training->counts.labelled) {
+    if (!training->counts.labelled && !training->options->scores) {
         return pv_fail(err, PV_ERROR_DATA, "%s has no row with a label in `%s` to learn from",
                        pv_source_name(training->source),
-                       pv_show_text(pv_text_of(training->program->label.header)).text);
+                       pv_show_text(pv_text_of(pv_truth(training->program)->header)).text);
     }
     if (!has_weight(training)) {
         return pv_fail(err, PV_ERROR_DATA, "%s: every labelled row has weight 0 in `%s`",
                        pv_source_name(training->source),
                        pv_show_text(pv_text_of(training->options->weight)).text);
     }
-    PV_TRY(pv_encoding_settle(&summary, pv_label_count(training->program),
+    PV_TRY(pv_encoding_settle(&summary, pv_truth_count(training->program),
                               !training->options->no_scale, training->job, training->binding.fields,
                               &training->arena, &training->encoding, err));
     PV_TRY(pv_encoding_attach(&training->encoding, training->rules, &training->arena, err));

@@ -44,9 +44,11 @@ static void survey_tile(void *context, size_t task, size_t worker) {
     size_t labels = training->encoding.shape.labels;
     const int32_t *truth = training->truth + first;
     pv_survey sums = self->parts[task];
-    pv_scorer_score(self->scorers[worker], first, count,
-                    training->masks + first * pv_mask_words(labels), self->scores[worker]);
-    for (size_t row = 0; row < count; row++)
+    bool chooses = !pv_training_has_base(training); // Otherwise its scores are not the labels'.
+    if (chooses)
+        pv_scorer_score(self->scorers[worker], first, count,
+                        training->masks + first * pv_mask_words(labels), self->scores[worker]);
+    for (size_t row = 0; chooses && row < count; row++)
         if (truth[row] >= 0)
             add_row(&sums, self->scores[worker] + row * labels, labels, (size_t)truth[row]);
     pv_scorer_add_moments_to(self->scorers[worker],
@@ -160,8 +162,7 @@ static json_t *add_survey(json_t *out, const pv_model *model, const pv_survey *f
     out = pv_json_set(out, "weight_norm", pv_json_number(norm));
     out = pv_json_set(out, "feature_norm",
                       pv_json_number(isfinite(bound) ? bound : found->largest_norm));
-    out = pv_json_set(out, "feature_norm_assumed", json_boolean(!isfinite(bound)));
-    return pv_json_set(out, "data_fingerprint", json_string(pv_show_digest(found->digest).text));
+    return pv_json_set(out, "feature_norm_assumed", json_boolean(!isfinite(bound)));
 }
 
 pv_status pv_training_record(const pv_training *training, const pv_fitting *fitting,
@@ -173,7 +174,9 @@ pv_status pv_training_record(const pv_training *training, const pv_fitting *fitt
     out = pv_json_set(out, "converged", json_boolean(fitting->result.converged));
     if (fitting->result.diverged) out = pv_json_set(out, "diverged", json_true());
     out = pv_json_set(out, "expectations", json_array());
-    out = add_survey(out, model, survey, training->counts.labelled);
+    if (!pv_training_has_base(training))
+        out = add_survey(out, model, survey, training->counts.labelled);
+    out = pv_json_set(out, "data_fingerprint", json_string(pv_show_digest(survey->digest).text));
     out = pv_json_set(out, "features", pv_encoding_json(&model->encoding));
     if (!out || !model->record || json_object_update(out, model->record) != 0) {
         json_decref(out);

@@ -2,6 +2,7 @@
 #include "runtime/train/search.h"
 
 #include "runtime/objective/outcome.h"
+#include "runtime/objective/stakes.h"
 
 enum {
     MOST_ROUNDS = 60,
@@ -31,31 +32,60 @@ static double find_miss(const pv_limit_search *search) {
     return miss;
 }
 
-static pv_status find_standing(pv_limit_search *search, pv_standing *out, pv_error *err) {
-    const pv_study *study = search->study;
+pv_status pv_standing_find(const pv_study *study, pv_standing *out, pv_error *err) {
     const pv_sample *sample = study->samples[0];
-    size_t *outputs = PV_NEW(&search->primal.arena, size_t, study->labels), right = 0, judged = 0;
-    if (!outputs) return pv_fail_memory(err);
-    *out = (pv_standing){.miss = find_miss(search)};
-    pv_row_answer *answer = study->answers[0];
-    for (size_t place = 0; place < pv_sample_count(sample); place++) {
+    pv_arena arena = {0};
+    size_t *outputs = PV_NEW(&arena, size_t, study->labels), judged = 0;
+    const int32_t *namesakes = pv_truth_namesakes(study->program, &arena);
+    bool failed = arena.failed;
+    *out = (pv_standing){0};
+    for (size_t place = 0; !failed && place < pv_sample_count(sample); place++) {
         size_t row = pv_sample_row(sample, place);
-        pv_scored own = pv_scored_row(study, sample, row);
-        out->loss +=
-            pv_lagrangian_loss(&search->primal.lagrangian, row, own.scores, answer->rivals);
-        pv_answer_read(answer, 0, PV_EXACT, own, own, sample->truth[row]);
-        judged += sample->truth[row] != PV_NOT_RECORDED;
-        right += answer->label == sample->truth[row];
-        if (pv_mask_count(own.mask, study->words) < 2) continue;
+        int32_t label = pv_scored_label(pv_scored_row(study, sample, row), study->labels);
+        int32_t truth = sample->truth[row];
+        if (truth != PV_NOT_RECORDED) {
+            judged++;
+            out->errors += namesakes && label != pv_right_outcome(namesakes, truth);
+            if (sample->stakes) out->loss += pv_stakes_cost(sample->stakes, row, label, truth);
+        }
+        if (label < 0 || pv_mask_count(sample->masks + row * study->words, study->words) < 2)
+            continue;
         out->free_rows++;
-        if (++outputs[answer->label] > outputs[out->commonest]) out->commonest = answer->label;
+        if (++outputs[label] > outputs[out->commonest]) out->commonest = label;
     }
-    out->other_rows = out->free_rows - outputs[out->commonest];
-    out->objective = search->primal.c * out->loss;
+    if (!failed) out->other_rows = out->free_rows - outputs[out->commonest];
+    out->loss /= (double)judged;
+    out->accuracy = namesakes ? (double)(judged - out->errors) / (double)judged : NAN;
+    pv_arena_free(&arena);
+    return failed ? pv_fail_memory(err) : PV_OK;
+}
+
+// Outside scores may give the recorded label no chance at all.
+static double row_loss(const pv_limit_search *search, size_t row) {
+    const pv_study *study = search->study;
+    const pv_lagrangian *lagrangian = &search->primal.lagrangian;
+    pv_scored own = pv_scored_row(study, study->samples[0], row);
+    pv_row_answer *answer = study->answers[0];
+    if (!search->follower->direct || lagrangian->weights[row] == 0)
+        return pv_lagrangian_loss(lagrangian, row, own.scores, answer->rivals);
+    pv_answer_read(answer, PV_NEEDS_PROBABILITIES, PV_EXACT, own, own,
+                   study->samples[0]->truth[row]);
+    return answer->loss;
+}
+
+static pv_status find_standing(pv_limit_search *search, pv_standing *out, pv_error *err) {
+    const pv_sample *sample = search->study->samples[0];
+    PV_TRY(pv_standing_find(search->study, out, err));
+    out->miss = find_miss(search);
+    out->objective = out->loss;
+    if (sample->stakes) return PV_OK;
+    double loss = 0;
+    for (size_t place = 0; place < pv_sample_count(sample); place++)
+        loss += row_loss(search, pv_sample_row(sample, place));
+    out->objective = search->primal.c * loss;
     if (search->follower->regulariser)
         out->objective += search->follower->regulariser(&search->primal);
-    out->loss /= search->primal.lagrangian.rows;
-    out->accuracy = (double)right / (double)judged;
+    out->loss = loss / search->primal.lagrangian.rows;
     return PV_OK;
 }
 
@@ -185,35 +215,54 @@ static pv_status measure_blind(pv_limit_search *search, pv_error *err) {
 
 pv_limit_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
                              pv_experiment *experiment, pv_row_fold held_out) {
-    const pv_follower *follower = fitting->model->learner->follower;
-    pv_lagrangian lagrangian = {&experiment->study, follower->tuning, fitting->model->through_rules,
-                                .held_out = held_out};
+    const pv_follower *follower = experiment->learner->follower;
+    bool masked =
+        fitting->model->through_rules || (follower->direct && !experiment->study.every_truth);
+    pv_lagrangian lagrangian = {&experiment->study, follower->tuning, masked, .held_out = held_out};
     return (pv_limit_search){training, follower, &experiment->study, .most_rounds = MOST_ROUNDS,
                              .primal = {experiment, lagrangian, .options = &fitting->options}};
+}
+
+pv_status pv_study_examples(const pv_study *study, const pv_training *training, bool through_rules,
+                            pv_arena *arena, pv_examples *out, pv_error *err) {
+    const pv_sample *sample = study->samples[0];
+    uint8_t *wanted = PV_NEW(arena, uint8_t, training->table.rows);
+    if (!wanted) return pv_fail_memory(err);
+    for (size_t place = 0; place < pv_sample_count(sample); place++)
+        wanted[sample->lines[pv_sample_row(sample, place)]] = 1;
+    return pv_training_examples(training, through_rules, wanted, arena, out, err);
+}
+
+static pv_status fit_plain(pv_limit_search *search, pv_error *err) {
+    const pv_study *study = search->study;
+    pv_primal *primal = &search->primal;
+    pv_arena *arena = &primal->arena;
+    if (primal->experiment->bases) {
+        pv_correction none = {study->labels, study->truths, .table_count = 0};
+        search->plain_weights = pv_arena_copy(arena, &none, sizeof none);
+        return search->plain_weights ? PV_OK : pv_fail_memory(err);
+    }
+    pv_examples *examples = PV_NEW(arena, pv_examples, 1);
+    if (!(primal->examples = examples)) return pv_fail_memory(err);
+    void *weights;
+    PV_TRY(pv_study_examples(study, search->training, primal->lagrangian.through_rules, arena,
+                             examples, err));
+    PV_TRY(primal->experiment->learner->fit(examples, primal->options, search->training->job, arena,
+                                            &weights, &search->plain_result, err));
+    search->plain_weights = weights;
+    return PV_OK;
 }
 
 pv_status pv_search_start(pv_limit_search *search, pv_error *err) {
     const pv_training *training = search->training;
     pv_study *study = search->study;
-    const pv_sample *sample = study->samples[0];
     pv_primal *primal = &search->primal;
-    pv_arena *arena = &primal->arena;
-    uint8_t *wanted = PV_NEW(arena, uint8_t, training->table.rows);
-    pv_examples *examples = PV_NEW(arena, pv_examples, 1);
-    search->best_tallies = PV_NEW(arena, pv_tally, study->cell_count);
-    search->hardest = pv_arena_alloc(arena, study->check_count, sizeof *search->hardest);
-    if (arena->failed) return pv_fail_memory(err);
-
+    search->best_tallies = PV_NEW(&primal->arena, pv_tally, study->cell_count);
+    search->hardest = pv_arena_alloc(&primal->arena, study->check_count, sizeof *search->hardest);
+    if (primal->arena.failed) return pv_fail_memory(err);
     pv_study_select_fitted(study, primal->lagrangian.held_out);
-    for (size_t place = 0; place < pv_sample_count(sample); place++)
-        wanted[sample->lines[pv_sample_row(sample, place)]] = 1;
-    void *weights;
-    PV_TRY(pv_training_examples(training, primal->lagrangian.through_rules, wanted, arena, examples,
-                                err));
-    PV_TRY(primal->experiment->learner->fit(examples, primal->options, training->job, arena,
-                                            &weights, &search->plain_result, err));
-    primal->examples = examples;
-    primal->weights = search->plain_weights = weights;
+    PV_TRY(fit_plain(search, err));
+    primal->weights = search->plain_weights;
 
     bool rough;
     PV_TRY(measure(search, search->follower->plan, &rough, err));
@@ -221,7 +270,7 @@ pv_status pv_search_start(pv_limit_search *search, pv_error *err) {
     primal->c = pv_fit_c(primal->options) * primal->lagrangian.mean_weight;
     if (search->follower->start) PV_TRY(search->follower->start(primal, err));
     PV_TRY(find_standing(search, &search->plain, err));
-    PV_TRY(measure_blind(search, err));
+    if (!search->follower->direct) PV_TRY(measure_blind(search, err));
     PV_TRY(add_round(search, err));
     PV_TRY(keep(search, search->plain, err));
     return tell(search, err);
@@ -257,7 +306,9 @@ static pv_status run_round(pv_limit_search *search, size_t round, size_t planned
     if (!search->follower->tuning.exact) pv_lagrangian_commit_rows(&search->primal.lagrangian);
     PV_TRY(find_standing(search, now, err));
     PV_TRY(add_round(search, err));
-    if (!rough && beats(*now, search->best, 1e-3, 0)) PV_TRY(keep(search, *now, err));
+    // A direct round ends at the least prices that do, whether or not chance favours others.
+    bool solved = search->follower->direct && now->miss == 0;
+    if (solved || (!rough && beats(*now, search->best, 1e-3, 0))) PV_TRY(keep(search, *now, err));
     return tell(search, err);
 }
 
@@ -274,7 +325,10 @@ static pv_status run_rounds(pv_limit_search *search, pv_error *err) {
     for (size_t round = 0; round < most && idle < PATIENCE; round++) {
         PV_TRY(run_round(search, round, planned, &now, err));
         if (round + 1 < planned) continue;
-        if (now.miss == 0 && pv_lagrangian_is_settled(lagrangian)) break;
+        // The first direct round only finds the values at which the next takes its slopes.
+        if (now.miss == 0 &&
+            (search->follower->direct ? round > 0 : pv_lagrangian_is_settled(lagrangian)))
+            break;
         if (now.miss == 0 && planned && ++loose == MOST_LOOSE_ROUNDS) break;
         // Using up the slack is not worth more full attacks, whose values swing between rounds.
         if (now.miss == 0 && planned && pv_study_has_attack(search->study)) break;
@@ -379,6 +433,7 @@ pv_status pv_search_run(pv_limit_search *search, pv_error *err) {
         (search->follower->plan || pv_lagrangian_is_settled(&search->primal.lagrangian)))
         return PV_OK;
     PV_TRY(run_rounds(search, err));
+    if (search->follower->direct) return PV_OK;
     if (search->primal.lagrangian.held_out.count) // A fold has its sharpness from all the rows.
         return search->best.miss > 0 && search->follower->rescore ? try_thresholds(search, err)
                                                                   : PV_OK;

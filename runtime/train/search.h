@@ -3,12 +3,26 @@
 #ifndef PV_TRAIN_SEARCH_H
 #define PV_TRAIN_SEARCH_H
 
-#include "runtime/learn/follow.h"
+#include "runtime/train/judge.h"
 #include "runtime/train/training.h"
 
-// How a model does on the rows that are fitted.
+// Lays the training rows out, with those shares set aside if there is a confidence to meet. The
+// caller frees `*out` whether or not the call succeeds.
+pv_status pv_training_expand(const pv_training *training, const pv_fitting *fitting,
+                             double steering, double verdict, pv_expanded *out, pv_error *err);
+// The whole search for weights of the experiment's learner, which go in the model's arena. It adds
+// to the model's record as pv_search_record does.
+pv_status pv_experiment_meet(pv_experiment *experiment, const pv_training *training,
+                             pv_fitting *fitting, void **weights, pv_error *err);
+// The examples among the first sample's rows under study, in the arena.
+pv_status pv_study_examples(const pv_study *study, const pv_training *training, bool through_rules,
+                            pv_arena *arena, pv_examples *out, pv_error *err);
+
+// How a model does on the rows that are fitted. Under costs its loss is the mean cost, and it has
+// no accuracy unless the truths are labels.
 typedef struct pv_standing {
     double objective, loss, accuracy;
+    size_t errors;
     double miss; // 0 when it meets every limit that a model can
     // Among rows with a choice of labels: the commonest output, and how many get another.
     int32_t commonest;
@@ -49,6 +63,10 @@ typedef struct pv_limit_search {
     pv_hard_row (*hardest)[PV_HARDEST_ROWS]; // by check, for those with a multiplier on each row
 } pv_limit_search;
 
+// Of the scores that the first sample holds for the rows under study. It has no `miss` and no
+// `objective`, and no `loss` but under costs.
+pv_status pv_standing_find(const pv_study *study, pv_standing *out, pv_error *err);
+
 // A search that has not started. The caller frees it. Several may share an experiment, in turn.
 pv_limit_search pv_search_of(const pv_training *training, const pv_fitting *fitting,
                              pv_experiment *experiment, pv_row_fold held_out);
@@ -84,10 +102,6 @@ typedef struct pv_held_out {
 pv_status pv_search_for_new_rows(pv_limit_search *search, const pv_fitting *fitting,
                                  pv_held_out *verdicts, pv_error *err);
 
-// The shares of rows that --confidence sets aside.
-#define PV_STEERING_SHARE 0.15
-#define PV_VERDICT_SHARE 0.35
-
 // Tightens the limits of a search that has started, and runs it. Fills a verdict for each check,
 // and leaves the study with the best model's tallies over all rows.
 pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_held_out *verdicts,
@@ -107,7 +121,8 @@ pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_h
 // `statistical` has `rounds`, `chosen_round`, `rows_fitted`, `expect_on`, `confidence`,
 // `one_label`, and the
 // `accuracy` and `loss` on the fitted rows with `plain_accuracy` and `plain_loss` beside them.
-// Tells the job of each limit that is not met, and of a model that gives one label.
+// Under costs it has `cost` and `plain_cost` for the losses. Tells the job of each limit that is
+// not met, and of a model that gives one label.
 pv_status pv_search_record(const pv_limit_search *search, const pv_held_out *verdicts,
                            json_t *record, bool *unmet, pv_error *err);
 

@@ -1,5 +1,6 @@
 // Training from start to end: load, warn, fit and record.
 #include "runtime/base/json.h"
+#include "runtime/objective/study.h"
 #include "runtime/rules/order.h"
 #include "runtime/train/training.h"
 
@@ -21,6 +22,7 @@ static pv_status fit_rows(const pv_training *training, pv_fitting *fitting, pv_e
 // Picks the method that the rules call for.
 static pv_status fit_weights(const pv_training *training, pv_fitting *fitting, pv_error *err) {
     const pv_program *program = training->program;
+    if (pv_training_has_base(training)) return pv_fit_on_base(training, fitting, err);
     if (pv_structured_applies(training, fitting)) return pv_fit_structured(training, fitting, err);
     if (fitting->model->through_rules && pv_program_has_batch_rules(program)) {
         pv_job_remark(training->job, PV_LEVEL_NOTE,
@@ -38,7 +40,9 @@ static pv_status load_validation(pv_training *training, pv_error *err) {
     if (!held) return pv_fail_memory(err);
     *held = (pv_training){training->rules, training->program, training->options, training->job,
                           .source = training->options->validation};
-    return pv_training_load_as(held, &training->encoding, err);
+    PV_TRY(pv_training_load_as(held, &training->encoding, err));
+    held->recorded = training->recorded;
+    return PV_OK;
 }
 
 static pv_status offer_validation(pv_training *held, pv_fitting *fitting, pv_error *err) {
@@ -70,7 +74,7 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
                            pv_verifier verifier, pv_model **model, double *seconds, bool *unmet,
                            pv_error *err) {
     PV_TRY(pv_model_new(training->program, &training->encoding, learner, model, err));
-    (*model)->through_rules = verifier == PV_VERIFIER_LEARNING;
+    (*model)->through_rules = verifier == PV_VERIFIER_LEARNING && !pv_training_has_base(training);
     pv_fitting fitting = {.model = *model, .options = training->options->fit};
     fitting.options.encoding = &(*model)->encoding;
     if (training->validation) PV_TRY(offer_validation(training->validation, &fitting, err));
@@ -97,6 +101,10 @@ static pv_status fit_model(const pv_training *training, const pv_learner *learne
 
 pv_status pv_training_learner(const pv_training *training, const pv_learner **out, pv_error *err) {
     const char *name = training->options->learner;
+    if (training->options->scores) {
+        *out = &pv_learner_outside;
+        return PV_OK;
+    }
     if ((*out = name ? pv_learner_find(pv_text_of(name)) : pv_learner_at(0))) return PV_OK;
     return pv_fail(err, PV_ERROR_USAGE, "there is no learner `%s`; choose %s",
                    pv_show_text(pv_text_of(name)).text, pv_show_learners(NULL, " or ").text);
@@ -113,6 +121,9 @@ static bool keeps_order(const pv_learner *learner) {
 static pv_status admit_orders(const pv_training *training, const pv_learner *learner,
                               pv_error *err) {
     if (learner->keeps_order) return pv_order_vouch(training->rules, training->job, err);
+    if (training->options->scores)
+        return pv_order_refuse(training->program, "cannot be promised of another model's scores",
+                               err);
     char why[200];
     pv_shown able = pv_show_learners(keeps_order, " and ");
     snprintf(why, sizeof why, "the learner `%s` cannot keep%s%.100s%s", learner->name,
@@ -120,28 +131,40 @@ static pv_status admit_orders(const pv_training *training, const pv_learner *lea
     return pv_order_refuse(training->program, why, err);
 }
 
+static pv_status admit_expectation(const pv_training *training, const pv_learner *learner,
+                                   const pv_statement *statement, pv_error *err) {
+    const pv_limit *limit = statement->limit;
+    const char *rule = training->program->rules[statement->rule].name;
+    if (training->options->scores && pv_limit_needs_model(limit))
+        return pv_fail(err, PV_ERROR_USAGE, "rule `%s`: %s, and --scores gives only its scores",
+                       rule, pv_limit_needs_model(limit));
+    const char *why = pv_limit_cannot_move(training->program, limit);
+    if (why) return pv_fail(err, PV_ERROR_USAGE, "rule `%s`: %s", rule, why);
+    if (pv_training_has_base(training)) return PV_OK;
+    if (!learner->follower)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "rule `%s` is a statistical rule, which the learner `%s` cannot be trained "
+                       "under; %s can",
+                       rule, learner->name, pv_show_learners(has_follower, " and ").text);
+    if (limit->perturbation.kind == PV_PERTURB_ATTACK && !learner->target)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "rule `%s`: an `attack` follows a model's slopes, and a `%s` model has none",
+                       rule, learner->name);
+    return PV_OK;
+}
+
 static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
     const pv_train_options *options = training->options;
     const pv_program *program = training->program;
     const pv_learner *learner;
     PV_TRY(pv_training_learner(training, &learner, err));
-    for (size_t rule = 0; rule < program->rule_count && !learner->follower; rule++) {
-        if (!pv_rule_has(program, rule, PV_STATEMENT_EXPECT)) continue;
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "rule `%s` is a statistical rule, which the learner `%s` cannot be trained "
-                       "under; %s can",
-                       program->rules[rule].name, learner->name,
-                       pv_show_learners(has_follower, " and ").text);
-    }
-    for (size_t i = 0; i < program->statement_count && !learner->target; i++) {
-        const pv_statement *statement = &program->statements[i];
-        if (statement->kind != PV_STATEMENT_EXPECT ||
-            statement->limit->perturbation.kind != PV_PERTURB_ATTACK)
-            continue;
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "rule `%s`: an `attack` follows a model's slopes, and a `%s` model has none",
-                       program->rules[statement->rule].name, learner->name);
-    }
+    for (size_t i = 0; i < program->statement_count; i++)
+        if (program->statements[i].kind == PV_STATEMENT_EXPECT)
+            PV_TRY(admit_expectation(training, learner, &program->statements[i], err));
+    if (options->scores && !pv_program_has_expectations(program))
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "these rules have no `expect`, so there is nothing to correct; `enforce` "
+                      "needs no model");
     if (options->confidence > 0 && options->expect_on == PV_EXPECT_ON_TRAINING)
         return pv_fail(err, PV_ERROR_USAGE,
                        "--confidence is about new rows, so leave out --expect-on training");

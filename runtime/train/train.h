@@ -16,7 +16,8 @@ typedef enum pv_expect_on { PV_EXPECT_ON_NEW, PV_EXPECT_ON_TRAINING } pv_expect_
 typedef struct pv_train_options {
     const char *learner; // its name
     pv_fit_options fit;
-    pv_source *validation; // for a learner that takes it; may be NULL
+    pv_source *validation;    // for a learner that takes it; may be NULL
+    struct pv_scores *scores; // another model's, to correct in place of learning; may be NULL
     pv_verifier verifier;
     bool no_scale;
     const char *weight;          // a column of row weights

@@ -29,7 +29,9 @@ typedef struct pv_training {
     pv_binding binding;
     pv_encoder *encoder;   // bound to the table
     uint32_t *masks;       // under the row rules, whatever the verifier; empty for a bad row
-    int32_t *truth;        // a label, PV_NO_LABEL for the fallback, PV_BAD_ROW or PV_NOT_RECORDED
+    uint32_t *recorded;    // under costs: a mask of the truths that some row has
+    double *beliefs;       // with outside scores: those, as logits, rows by truths
+    int32_t *truth;        // a truth, PV_NO_LABEL for the fallback, PV_BAD_ROW or PV_NOT_RECORDED
     const double *weights; // NULL when all are 1
     pv_row_counts counts;
     struct pv_training *validation; // loaded with this one's encoding, or NULL
@@ -52,6 +54,14 @@ pv_status pv_fit_structured(const pv_training *training, pv_fitting *fitting, pv
 // to the model's record, as pv_search_record describes.
 pv_status pv_fit_expectations(const pv_training *training, pv_fitting *fitting, pv_error *err);
 
+// Under costs, or for outside scores: settles what the model believes of each row, and then
+// corrects the labels' scores to meet the statistical rules.
+pv_status pv_fit_on_base(const pv_training *training, pv_fitting *fitting, pv_error *err);
+
+static inline bool pv_training_has_base(const pv_training *training) {
+    return training->options->scores || pv_program_has_costs(training->program);
+}
+
 // The learner that the options name.
 pv_status pv_training_learner(const pv_training *training, const pv_learner **out, pv_error *err);
 
@@ -59,8 +69,8 @@ pv_status pv_training_learner(const pv_training *training, const pv_learner **ou
 bool pv_training_has_gradient(const pv_training *training, bool through_rules, size_t row);
 
 // The rows that have a gradient, of those for which `wanted` is nonzero (NULL wants all). Rows that
-// share a mask come together. Unless `through_rules`, every label is allowed. It all lives
-// in the arena.
+// share a mask come together. Unless `through_rules`, every label is allowed, or under costs every
+// recorded truth. It all lives in the arena.
 pv_status pv_training_examples(const pv_training *training, bool through_rules,
                                const uint8_t *wanted, pv_arena *arena, pv_examples *out,
                                pv_error *err);

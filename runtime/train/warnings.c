@@ -11,7 +11,7 @@ static void warn_of_skipped_rows(const pv_training *training) {
         pv_job_remark(training->job, PV_LEVEL_WARNING, "skipped %s",
                       pv_show_counted(counts->bad, "bad row").text);
     }
-    if (counts->unlabelled) {
+    if (counts->unlabelled && !training->options->scores) {
         pv_job_remark(training->job, PV_LEVEL_WARNING, "skipped %s with no recorded label",
                       pv_show_counted(counts->unlabelled, "row").text);
     }
@@ -131,6 +131,19 @@ static bool ranges_are_apart(const pv_training *training, const double *numbers,
     return count > 1;
 }
 
+// With no `truth` line, a label that is never recorded is one more thing to do.
+static void warn_of_unrecorded_truths(const pv_training *training) {
+    const pv_input *truth = &training->program->truth;
+    for (size_t i = 0, told = 0; i < truth->value_count && told < MOST_LABELS_SHOWN; i++) {
+        if (pv_mask_has(training->recorded, i)) continue;
+        told++;
+        pv_job_remark(training->job, PV_LEVEL_WARNING,
+                      "the truth `%s` is never recorded, so the model gives it no chance and its "
+                      "costs count for nothing",
+                      pv_show_text(truth->values[i]).text);
+    }
+}
+
 static void warn_of_features(const pv_training *training, pv_arena *arena) {
     size_t rows = training->counts.labelled;
     range *ranges = PV_NEW(arena, range, training->encoding.shape.labels);
@@ -170,9 +183,13 @@ pv_status pv_training_warn_of_rows(const pv_training *training, pv_error *err) {
 
 pv_status pv_training_warn(const pv_training *training, pv_error *err) {
     PV_TRY(pv_training_warn_of_rows(training, err));
+    if (training->options->scores) return PV_OK;
     pv_arena arena = {0};
     pv_buffer text = {0};
-    warn_of_unrecorded_labels(training, &arena, &text);
+    if (training->recorded)
+        warn_of_unrecorded_truths(training);
+    else
+        warn_of_unrecorded_labels(training, &arena, &text);
     warn_of_features(training, &arena);
     bool failed = arena.failed || text.failed;
     pv_arena_free(&arena);

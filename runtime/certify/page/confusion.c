@@ -105,14 +105,35 @@ static void add_mistakes(const matrix *self, pv_buffer *out) {
     pv_html(out, "</table>\n");
 }
 
+// Where the data records a truth that is no label, no output is right or wrong.
+static void add_outcomes(const matrix *self, const json_t *truths, pv_buffer *out) {
+    pv_html(out, "<h2>What was decided, by what was true</h2><table class=\"matrix\"><thead><tr>"
+                 "<th>true &darr; output &rarr;</th>");
+    for (size_t side = 0; side < self->sides; side++)
+        pv_html(out, "<th>$</th>", name_at(self, side));
+    pv_html(out, "</tr></thead>\n");
+    for (size_t truth = 0; truth < json_array_size(truths); truth++) {
+        pv_html(out, "<tr><th>$</th>", json_string_value(json_array_get(truths, truth)));
+        for (size_t output = 0; output < self->sides; output++)
+            pv_html(out, "<td>$</td>", pv_show_count(count_at(self, truth, output)).text);
+        pv_html(out, "</tr>\n");
+    }
+    pv_html(out, "</table>\n");
+}
+
 void pv_page_confusion(const json_t *certificate, pv_buffer *out) {
     matrix self = {certificate, json_object_get(certificate, "confusion"),
                    json_array_size(json_object_get(certificate, "labels")), 0};
     if (!json_is_array(self.counts)) return;
     self.sides = self.labels;
-    for (size_t side = 0; side <= self.labels; side++)
-        if (count_at(&self, side, self.labels) || count_at(&self, self.labels, side))
+    const json_t *truths = json_object_get(certificate, "truths");
+    for (size_t side = 0; side < json_array_size(self.counts); side++)
+        if (count_at(&self, side, self.labels) || (!truths && count_at(&self, self.labels, side)))
             self.sides = self.labels + 1;
+    if (truths) {
+        if (self.sides <= MOST_IN_TABLE) add_outcomes(&self, truths, out);
+        return;
+    }
     pv_html(out, "<h2>What it mistakes for what</h2><p>Each line is a recorded label, and each "
                  "column an output. "
                  "Blue is right and red is wrong.</p>\n");

@@ -44,11 +44,12 @@ static void add_badge(const json_t *certificate, verdict which, pv_buffer *out) 
     pv_html(out, "</span>");
 }
 
+// With VERDICTS for `which`, it has no badge.
 static void add_rule(const json_t *certificate, const json_t *rule, verdict which, pv_buffer *out) {
     const char *name = pv_html_word(rule, "rule"), *reason = pv_html_word(rule, "reason");
     const json_t *statements = json_object_get(rule, "statements");
     pv_html(out, "<div class=\"rule\"><div>");
-    add_badge(certificate, which, out);
+    if (which < VERDICTS) add_badge(certificate, which, out);
     pv_html(out, "</div><div><b>$</b> <small>$</small>",
             statements ? *reason ? reason : name : pv_html_word(rule, "title"),
             statements ? *reason ? name : "" : "test");
@@ -78,6 +79,34 @@ static size_t add_rules(const json_t *certificate, verdict which, pv_buffer *out
     return count;
 }
 
+static void add_cost(const json_t *certificate, pv_buffer *out) {
+    double cost = pv_json_real(certificate, "cost"),
+           upper = pv_json_real(certificate, "cost_upper");
+    if (isnan(cost)) return;
+    pv_html(out, "The outputs cost $ a row, on $ rows. ", pv_show_figure(cost, false).text,
+            pv_html_count(certificate, "rows").text);
+    if (isnan(upper)) return;
+    pv_html(out,
+            "With $% confidence, new rows of the same kind cost <b>at most $</b> on average$. ",
+            confidence_of(certificate).text, pv_show_figure(upper, false).text,
+            json_is_true(json_object_get(certificate, "cost_range_assumed"))
+                ? ", if none costs more than the dearest of these"
+                : "");
+}
+
+static void add_error(const json_t *certificate, pv_buffer *out) {
+    double accuracy = pv_json_real(certificate, "accuracy");
+    double upper = pv_json_real(certificate, "error_upper");
+    if (isnan(accuracy)) return;
+    pv_html(out, "The model was wrong on $ of $ rows ($). ",
+            pv_html_count(certificate, "errors").text, pv_html_count(certificate, "rows").text,
+            pv_show_figure(1 - accuracy, true).text);
+    if (isnan(upper)) return;
+    pv_html(out,
+            "With $% confidence, it is wrong on <b>at most $</b> of new rows of the same kind. ",
+            confidence_of(certificate).text, pv_show_ceiling(upper).text);
+}
+
 static void add_summary(const json_t *certificate, pv_buffer *out) {
     size_t total = 0, broken = add_rules(certificate, BROKEN, NULL),
            open = add_rules(certificate, NOT_SHOWN, NULL);
@@ -92,19 +121,17 @@ static void add_summary(const json_t *certificate, pv_buffer *out) {
                 pv_show_count(broken).text);
     else
         pv_html(out, total ? "Every requirement holds." : "The rule file states no requirement.");
-    pv_html(out, "</b></p><p>The model was wrong on $ of $ rows ($). ",
-            pv_html_count(certificate, "errors").text, pv_html_count(certificate, "rows").text,
-            pv_show_figure(1 - pv_json_real(certificate, "accuracy"), true).text);
-    if (held_out)
-        pv_html(out,
-                "With $% confidence, it is wrong on <b>at most $</b> of new rows of the same kind.",
-                confidence_of(certificate).text,
-                pv_show_ceiling(pv_json_real(certificate, "error_upper")).text);
-    else if (json_is_true(json_object_get(certificate, "copied")))
+    pv_html(out, "</b></p><p>");
+    add_cost(certificate, out);
+    add_error(certificate, out);
+    if (json_is_true(json_object_get(certificate, "copied")))
         pv_html(out, "<b>Many of these rows are copies, so they guarantee nothing.</b>");
-    else
+    else if (!held_out)
         pv_html(out, "<b>It was trained on these rows, or on many of them, so they guarantee "
                      "nothing of new ones.</b>");
+    else if (json_object_get(json_object_get(certificate, "fingerprints"), "scores"))
+        pv_html(out, "<b>All of this assumes that the model which made the scores never saw these "
+                     "rows. Proviso cannot check that.</b>");
     if (pv_json_real(certificate, "largest_unit") > 1)
         pv_html(
             out,
@@ -115,6 +142,10 @@ static void add_summary(const json_t *certificate, pv_buffer *out) {
         pv_html(out,
                 " For one row before the batch rules, which may change its label, the bound is $.",
                 pv_show_ceiling(alone).text);
+    alone = pv_json_real(json_object_get(certificate, "before_batch_rules"), "cost_upper");
+    if (!isnan(alone))
+        pv_html(out, " Before the batch rules, the bound on the mean cost is $.",
+                pv_show_figure(alone, false).text);
     if (pv_json_real(certificate, "rows_left_out") > 0)
         pv_html(out, " Rows left out as bad or unlabelled: $.",
                 pv_html_count(certificate, "rows_left_out").text);
@@ -133,6 +164,15 @@ static void add_verdicts(const json_t *certificate, pv_buffer *out) {
                     which == WITH_CONFIDENCE ? " confidence" : "", verdicts[which].meaning);
     pv_html(out, "<li>The rules are taken as their author wrote them. Whether they are the right "
                  "rules is for an audit to say.</li></ul>\n");
+}
+
+static void add_preferences(const json_t *certificate, pv_buffer *out) {
+    const json_t *rules = json_object_get(certificate, "preferences");
+    if (json_array_size(rules))
+        pv_html(out, "<h2>Costs and second choices</h2><p>These guide the choice among the allowed "
+                     "labels. They promise nothing, so they have no verdict.</p>\n");
+    for (size_t i = 0; i < json_array_size(rules); i++)
+        add_rule(certificate, json_array_get(rules, i), VERDICTS, out);
 }
 
 static void add_params(const json_t *certificate, pv_buffer *out) {
@@ -196,11 +236,16 @@ static void add_fingerprints(const json_t *certificate, pv_buffer *out) {
     pv_html(out, "<h2>What this page is about</h2>\n");
     pv_html(out, line, "Rules", pv_html_word(certificate, "rules_file"),
             pv_html_word(prints, "rules"));
-    pv_html(out, line, "Model", pv_html_word(training, "learner"), pv_html_word(prints, "model"));
+    bool outside = json_object_get(prints, "scores"), trained = json_is_object(training);
+    if (outside) pv_html(out, line, "Scores", "another model's", pv_html_word(prints, "scores"));
+    if (trained)
+        pv_html(out, line, "Model", outside ? "a correction" : pv_html_word(training, "learner"),
+                pv_html_word(prints, "model"));
     pv_html(out, line, "Data certified on", slash ? slash + 1 : data, pv_html_word(prints, "data"));
-    pv_html(out,
-            "<div class=\"rule\"><b>Data trained on</b><div>$ rows<code>$</code></div></div>\n",
-            pv_html_count(training, "rows").text, pv_html_word(training, "data_fingerprint"));
+    if (trained)
+        pv_html(out,
+                "<div class=\"rule\"><b>Data trained on</b><div>$ rows<code>$</code></div></div>\n",
+                pv_html_count(training, "rows").text, pv_html_word(training, "data_fingerprint"));
     pv_html(out, "<p class=\"quiet\">A change to any of them changes its fingerprint. Made by "
                  "Proviso " PV_VERSION ".</p>\n");
 }
@@ -218,6 +263,7 @@ void pv_certificate_page(const json_t *certificate, pv_buffer *out) {
     pv_html(out, "</style></head>\n<body><h1>Certificate: $</h1>\n", slash ? slash + 1 : rules);
     add_summary(certificate, out);
     add_verdicts(certificate, out);
+    add_preferences(certificate, out);
     add_params(certificate, out);
     pv_page_firings(certificate, out);
     pv_page_accuracy(certificate, out);

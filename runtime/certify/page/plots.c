@@ -16,13 +16,17 @@ static void add_bar(const char *name, double share, const char *count, pv_buffer
 
 void pv_page_firings(const json_t *certificate, pv_buffer *out) {
     double rows = pv_json_real(certificate, "rows") + pv_json_real(certificate, "rows_left_out");
-    size_t index, shown = 0;
-    json_t *rule;
-    json_array_foreach (json_object_get(certificate, "rules"), index, rule) {
+    const json_t *rules = json_object_get(certificate, "rules");
+    const json_t *preferences = json_object_get(certificate, "preferences");
+    size_t count = json_array_size(rules), shown = 0;
+    for (size_t i = 0; i < count + json_array_size(preferences); i++) {
+        const json_t *rule =
+            i < count ? json_array_get(rules, i) : json_array_get(preferences, i - count);
         if (isnan(pv_json_real(rule, "fired"))) continue;
         if (!shown++)
             pv_html(out,
-                    "<h2>How often each rule acts</h2><p>The rows on which it forbade a label or "
+                    "<h2>How often each rule acts</h2><p>The rows on which it forbade or avoided a "
+                    "label, or "
                     "changed the output. "
                     "Together the rules leave just one label on $ of rows.</p>\n",
                     pv_html_width(pv_json_real(certificate, "p0")).text);
@@ -32,6 +36,7 @@ void pv_page_firings(const json_t *certificate, pv_buffer *out) {
 }
 
 void pv_page_accuracy(const json_t *certificate, pv_buffer *out) {
+    if (isnan(pv_json_real(certificate, "accuracy"))) return;
     pv_html(out, "<h2>How often the model is right</h2>\n");
     add_bar("with its rules", pv_json_real(certificate, "accuracy"), "", out);
     add_bar("with the rules taken away", pv_json_real(certificate, "accuracy_without_rules"), "",
@@ -67,6 +72,11 @@ static void add_interval(const json_t *entry, pv_buffer *out) {
            upper = pv_json_real(entry, "upper");
     pv_html(out, "<div class=\"interval\"><b>$</b> $ <small>$</small>", pv_html_word(entry, "rule"),
             pv_html_word(entry, "group"), pv_html_word(entry, "reason"));
+    if (*pv_html_word(entry, "unjudged")) {
+        pv_html(out, "<p class=\"quiet\">It is not judged: $.</p></div>\n",
+                pv_html_word(entry, "unjudged"));
+        return;
+    }
     if (isnan(value)) {
         pv_html(out, "<p class=\"quiet\">There are no rows to measure it on.</p></div>\n");
         return;

@@ -174,7 +174,7 @@ pv_status pv_rules_partition(const pv_rules *rules, const pv_data *data, const p
 
 // On success there is a model, even if `pv_result_met(*report)` says that it misses an `expect`.
 // With "compare" the report has a `comparison`, and with "output" the model is written there too,
-// unless it misses one and there is no "allow-unmet".
+// unless it misses one and there is no "allow-unmet". With "scores" it only corrects those.
 pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_options *options,
                          pv_model **out, pv_result **report, pv_error *err);
 // A model of LightGBM's text file or XGBoost's JSON at `path`, or of `text` as if it were there
@@ -195,7 +195,9 @@ void pv_model_free(pv_model *model);
 // ---- Predictors: a model together with rules. Each borrows all that it is made from.
 
 // With NULL `rules` it runs those in the model, on the interpreter. It refuses any others but those
-// with their fingerprint, such as `proviso compile MODEL` writes.
+// with their fingerprint, such as `proviso compile MODEL` writes. With a NULL `model`, its calls
+// take another model's scores from the option "scores", as do those of a model that was trained
+// with it.
 pv_status pv_predictor_new(const pv_model *model, const pv_rules *rules, pv_predictor **out,
                            pv_error *err);
 // The same model under newer rules with the same labels, in any order: outcomes are positions among

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "runtime/base/json.h"
-#include "runtime/learn/encoding/encoder.h"
 #include "runtime/learn/model/parts.h"
 
 size_t pv_model_moment_count(const pv_model *model) {
@@ -122,33 +121,6 @@ double pv_model_split_margin(const pv_model *model, const pv_features *row, pv_f
     for (size_t t = 0; worths && t < own.outcomes; t++)
         worths[order ? order[t] : t] = query.stakes[t];
     return base + split_expectation(own, row, worths, by_feature, arena);
-}
-
-pv_status pv_model_factors(const pv_model *model, const pv_binding *binding, const pv_table *table,
-                           uint32_t row, pv_contrast contrast, double *by_column, double *base,
-                           pv_error *err) {
-    const pv_model *original = pv_model_original(model);
-    const pv_encoding *encoding = &model->encoding;
-    const uint32_t *order = model->label_order;
-    if (order) contrast = (pv_contrast){order[contrast.label], order[contrast.against]};
-    pv_arena arena = {0};
-    pv_encoder *encoder;
-    pv_features features;
-    PV_TRY(pv_encoder_new(encoding, binding, &encoder, err));
-    double *by_feature = PV_NEW(&arena, double, encoding->shape.dense + encoding->shape.sparse);
-    pv_status status = pv_encoder_bind(encoder, table, err);
-    if (status == PV_OK)
-        status = pv_encoder_features(encoder, &row, 1, NULL, &arena, &features, err);
-    if (status == PV_OK) {
-        *base = original->learner->factors(original->weights, model->usual, &features, contrast,
-                                           by_feature, &arena);
-        for (size_t i = 0; i < encoding->column_count; i++)
-            by_column[i] = pv_encoding_column_total(encoding, i, by_feature);
-    }
-    if (status == PV_OK && arena.failed) status = pv_fail_memory(err);
-    pv_encoder_free(encoder);
-    pv_arena_free(&arena);
-    return status;
 }
 
 json_t *pv_model_importances(const pv_model *model) {

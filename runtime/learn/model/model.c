@@ -22,7 +22,7 @@ pv_status pv_model_attach(pv_model *model, pv_error *err) {
 static pv_status copy_parts(pv_model *model, const pv_program *program, const pv_encoding *encoding,
                             pv_buffer *bytes, pv_error *err) {
     PV_TRY(pv_program_copy(program, &model->program, err));
-    pv_texts_write(program->label.values, pv_label_count(program), bytes);
+    pv_texts_write(pv_truth(program)->values, pv_truth_count(program), bytes);
     pv_encoding_write(encoding, bytes);
     if (bytes->failed) return pv_fail_memory(err);
     pv_cursor cursor = {bytes->data, bytes->size, false};
@@ -116,22 +116,22 @@ bool pv_model_has_correction(const pv_model *model) {
 }
 
 pv_status pv_model_check_labels(const pv_model *model, const pv_program *program, pv_error *err) {
-    size_t own = model->encoding.shape.labels, other = pv_label_count(program);
+    size_t own = model->encoding.shape.labels, other = pv_truth_count(program);
+    const pv_text *values = pv_truth(program)->values;
     for (size_t label = 0; label < own && label < other; label++) {
-        if (pv_text_equal(model->labels[label], program->label.values[label])) continue;
+        if (pv_text_equal(model->labels[label], values[label])) continue;
         return pv_fail(err, PV_ERROR_USAGE,
                        "the rules must have the model's labels, in the same order: label %zu is "
                        "`%s` in the model and `%s` in the rules",
                        label + 1, pv_show_text(model->labels[label]).text,
-                       pv_show_text(program->label.values[label]).text);
+                       pv_show_text(values[label]).text);
     }
     if (own == other) return PV_OK;
-    return pv_fail(
-        err, PV_ERROR_USAGE,
-        "the rules must have the model's labels: the model has %s and the rules have "
-        "%zu; `%s` is in only one of them",
-        pv_show_counted(own, "label").text, other,
-        pv_show_text(own > other ? model->labels[other] : program->label.values[own]).text);
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "the rules must have the model's labels: the model has %s and the rules have "
+                   "%zu; `%s` is in only one of them",
+                   pv_show_counted(own, "label").text, other,
+                   pv_show_text(own > other ? model->labels[other] : values[own]).text);
 }
 
 pv_shown pv_show_digest(uint64_t digest) {

@@ -2,7 +2,7 @@
 // The weights stay where they are, behind a learner that only reorders.
 #include "runtime/base/mask.h"
 #include "runtime/base/memory.h"
-#include "runtime/base/names.h"
+#include "runtime/data/cells/values.h"
 #include "runtime/learn/model/parts.h"
 
 // The weights of that learner.
@@ -80,43 +80,70 @@ static double weight_norm(const void *weights) {
     return model->learner->weight_norm(model->weights);
 }
 
-static pv_status fail_stranger(pv_text label, const char *only_in, pv_error *err) {
+static pv_status fail_stranger(const pv_program *program, pv_text label, const char *only_in,
+                               pv_error *err) {
     return pv_fail(err, PV_ERROR_USAGE,
-                   "the rules must have the model's labels, and `%s` is only in the %s",
+                   "the rules must have the model's %s, and `%s` is only in the %s",
+                   pv_truth(program) == &program->label ? "labels" : "values as their `truth`",
                    pv_show_text(label).text, only_in);
 }
 
-static pv_status match_labels(const pv_model *model, const pv_input *wanted, uint32_t *order,
+// An `alias` may give a label's former name.
+static pv_status match_labels(const pv_model *model, const pv_program *program, uint32_t *order,
                               pv_error *err) {
-    size_t count = model->encoding.shape.labels;
-    pv_names names = {0};
+    const pv_input *wanted = pv_truth(program);
+    pv_values values = {0};
+    pv_buffer scratch = {0};
     pv_status status = PV_OK;
-    for (size_t label = 0; label < wanted->value_count && status == PV_OK; label++)
-        if (pv_names_add(&names, wanted->values[label].data, wanted->values[label].size) < 0)
-            status = pv_fail_memory(err);
+    pv_values_build(&values, wanted, &scratch);
     memset(order, 0xFF, wanted->value_count * sizeof *order);
-    for (uint32_t own = 0; own < count && status == PV_OK; own++) {
-        int32_t label = pv_names_find(&names, model->labels[own].data, model->labels[own].size);
-        if (label < 0 || order[label] != PV_NONE)
-            status = fail_stranger(model->labels[own], "model", err);
+    for (uint32_t own = 0; own < model->encoding.shape.labels && status == PV_OK; own++) {
+        int32_t label = scratch.failed ? -1 : pv_values_find(&values, model->labels[own], &scratch);
+        if (scratch.failed)
+            status = pv_fail_memory(err);
+        else if (label < 0 || order[label] != PV_NONE)
+            status = fail_stranger(program, model->labels[own], "model", err);
         else
             order[label] = own;
     }
     for (size_t label = 0; label < wanted->value_count && status == PV_OK; label++)
-        if (order[label] == PV_NONE) status = fail_stranger(wanted->values[label], "rules", err);
-    pv_names_free(&names);
+        if (order[label] == PV_NONE)
+            status = fail_stranger(program, wanted->values[label], "rules", err);
+    pv_values_free(&values);
+    pv_buffer_free(&scratch);
     return status;
+}
+
+// Its prices go by position, and are in the units of the scores that it was fitted to.
+static pv_status check_correction(const pv_model *model, const pv_program *program,
+                                  bool same_truths, pv_error *err) {
+    const pv_program *trained = model->program;
+    bool fits = same_truths && pv_label_count(program) == pv_label_count(trained) &&
+                pv_program_has_costs(program) == pv_program_has_costs(trained);
+    for (size_t i = 0; fits && pv_truth(program) != &program->label && i < pv_label_count(program);
+         i++)
+        fits = pv_text_equal(program->label.values[i], trained->label.values[i]);
+    if (fits) return PV_OK;
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "this model corrects scores, so new rules must keep its labels and truths in "
+                   "their order, and neither gain nor lose `cost`; train it again under them");
 }
 
 static pv_status follow_labels(pv_model *view, const pv_model *model, const pv_program *program,
                                pv_error *err) {
-    size_t labels = pv_label_count(program);
+    size_t labels = pv_truth_count(program);
     uint32_t *order = PV_NEW(&view->arena, uint32_t, labels);
     if (!order) return pv_fail_memory(err);
-    PV_TRY(match_labels(model, &program->label, order, err));
+    PV_TRY(match_labels(model, program, order, err));
     bool same = true;
     for (size_t label = 0; label < labels; label++) same &= order[label] == label;
+    view->labels = pv_truth(program)->values;
+    if (model->correction || pv_model_needs_scores(model))
+        return check_correction(model, program, same, err);
     if (same) return PV_OK;
+    if (model->recorded) view->recorded = PV_NEW(&view->arena, uint32_t, pv_mask_words(labels));
+    for (size_t label = 0; view->recorded && label < labels; label++)
+        if (pv_mask_has(model->recorded, order[label])) pv_mask_set(view->recorded, label);
     const pv_learner *own = model->learner;
     pv_learner learner = {.name = own->name,
                           .scratch_size = scratch_size,
@@ -126,7 +153,6 @@ static pv_status follow_labels(pv_model *view, const pv_model *model, const pv_p
     view->learner = pv_arena_copy(&view->arena, &learner, sizeof learner);
     view->weights =
         pv_arena_copy(&view->arena, &(reordering){model, order, labels}, sizeof(reordering));
-    view->labels = program->label.values;
     view->label_order = order;
     return PV_OK;
 }

@@ -100,10 +100,10 @@ static pv_status forward(follower *self, lane *own, pv_error *err) {
 }
 
 static pv_scored scored_at(const follower *self, const lane *own, size_t place) {
-    size_t words = self->study->words;
-    return (pv_scored){own->scores + place * self->study->width,
-                       own->masks ? own->masks + place * words
-                                  : own->sample->masks + own->rows[place] * words};
+    pv_scored row = pv_scored_row(self->study, own->sample, own->rows[place]);
+    row.scores = own->scores + place * self->study->width;
+    if (own->masks) row.mask = own->masks + place * self->study->words;
+    return row;
 }
 
 // Adds the rows' parts to the fresh sums, and the penalty's slopes to their own and their

@@ -66,6 +66,10 @@ pv_status pv_step_summarise(pv_training *training, pv_text earlier, pv_buffer *o
         return pv_fail(err, PV_ERROR_USAGE,
                        "rules with `expect` cannot be trained on data in shards; train on one "
                        "machine, on a sample if need be");
+    if (pv_program_has_costs(training->program))
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "rules with `cost` cannot be trained on data in shards; train on one "
+                       "machine, on a sample if need be");
     pv_shard_summary before, own = {0};
     if (earlier.size) PV_TRY(read_summary(training, earlier, &before, err));
     PV_TRY(
