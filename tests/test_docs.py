@@ -5,6 +5,9 @@ that file. In a `console` block each `$` line is run, and the lines under it mus
 in what it prints; `...` stands for any text. Each must end with status 0, unless the block gives
 every line's status, as in `status=1,0`. A page's `python` blocks run as one program, but for
 those that name a large package, as in `needs=torch`; `py` blocks are fragments.
+
+The table under `<!-- sheet FILE NAME -->` is saved as a sheet of that workbook, and
+`<!-- cell FILE NAME A1 TEXT -->` changes one of its cells.
 """
 
 import os
@@ -12,15 +15,32 @@ import re
 import subprocess
 import sys
 
+import openpyxl
 import pytest
 from harness import COMMAND, DATA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SHEET = re.compile(r"^<!-- (sheet|cell) ([^\n]*) -->\n((?:\|[^\n]*\n)*)", re.MULTILINE)
 
 
 def squeeze(text):
     return re.sub(r"[ \t]+", " ", text.strip())
+
+
+def edit_workbook(marks, table, folder):
+    file, name, *change = marks.split(maxsplit=3)
+    book = (
+        openpyxl.load_workbook(folder / file) if (folder / file).exists() else openpyxl.Workbook()
+    )
+    sheet = book[name] if change else book.create_sheet(name)
+    if change:
+        sheet[change[0]] = change[1]
+    for line in table.splitlines():
+        cells = [cell.strip() for cell in line.split("|")[1:-1]]
+        if cells[0] != "---":
+            sheet.append([int(cell) if cell.isdigit() else cell or None for cell in cells])
+    book.save(folder / file)
 
 
 def run_console(block, marks, folder):
@@ -59,8 +79,12 @@ def run_console(block, marks, folder):
 def test_examples_run(page, proviso):
     (proviso.folder / "examples").symlink_to(ROOT / "examples")
     left_out = []
-    for language, marks, body in BLOCK.findall(page.read_text()):
-        if name := re.search(r"name=(\S+)", marks):
+    for language, marks, body in BLOCK.findall(
+        SHEET.sub(r"```sheet \2\n\3```\n", page.read_text())
+    ):
+        if language == "sheet":
+            edit_workbook(marks, body, proviso.folder)
+        elif name := re.search(r"name=(\S+)", marks):
             proviso.write(name[1], body)
         elif language == "req" and "fragment" not in marks:
             proviso("info", proviso.write("block.req", body))

@@ -2,6 +2,7 @@
 #include "compiler/api/files.h"
 #include "compiler/backend/backend.h"
 #include "compiler/prove/prove.h"
+#include "compiler/rulebook/rulebook.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/certify/certify.h"
@@ -14,11 +15,24 @@ static void show_findings(pv_call *call, const pv_diagnostics *found) {
     }
 }
 
+// The result's bytes are the findings, so the page goes straight to its file.
+static pv_status write_rulebook(pv_call *call, const pv_program *program,
+                                const pv_diagnostics *found, pv_error *err) {
+    pv_buffer page = {0};
+    call->streams = true;
+    pv_status status = pv_rulebook_page(program, call->report, found, &page, err);
+    if (status == PV_OK) status = pv_output_write(call->listing.output, page.data, page.size, err);
+    pv_buffer_free(&page);
+    return status;
+}
+
 // `found` may already hold the compiler's findings.
 static pv_status check(pv_call *call, const pv_rules *rules, pv_diagnostics *found, pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
     pv_prove_options options = {.time_limit = call->options->train.time_limit,
                                 .data = call->source};
+    pv_call_reads_program(call, program);
+    PV_TRY(pv_call_open_output(call, call->options->report, ".html .htm", err));
     pv_check_report report;
     pv_status status = pv_check(rules, &options, &call->job, found, &report, err);
     if (status == PV_OK) {
@@ -29,6 +43,7 @@ static pv_status check(pv_call *call, const pv_rules *rules, pv_diagnostics *fou
         call->result->unmet =
             found->error_count || (call->options->strict && pv_check_left_open(program, &report));
         show_findings(call, found);
+        if (call->options->report) status = write_rulebook(call, program, found, err);
     }
     pv_check_report_free(&report);
     return status;

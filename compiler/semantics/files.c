@@ -5,6 +5,7 @@
 #include "compiler/semantics/table_files.h"
 #include "runtime/base/embed.h"
 #include "runtime/base/file.h"
+#include "runtime/data/workbook/worksheet.h"
 
 enum { MOST_TABLE_BYTES = 1 << 30, MOST_FILES = 10000 };
 
@@ -118,7 +119,10 @@ static uint32_t read_from_disk(pv_compiler *c, const pv_expr *path, pv_source_ki
                           (pv_text){pv_buffer_string(content), table ? 0 : content->size});
     if (file == PV_NONE) return PV_NONE;
     sources->files[file].path = full;
-    if (table) sources->files[file].size = content->size;
+    // A workbook's size changes with each save and with its other sheets, and a fingerprint may
+    // not.
+    if (table && !pv_may_be_workbook(pv_buffer_view(content)))
+        sources->files[file].size = content->size;
     return file;
 }
 

@@ -124,6 +124,8 @@ const pv_option pv_option_table[] = {
     {"rounds", "N", IMPORT, "take only the first so many", WHOLE(train.fit.rounds, 1, 1e6)},
 
     // Certificates and audits
+    {"report", "FILE.html", CHECK, "also write the rulebook as one page, for those who sign it",
+     TEXT(report)},
     {"report", "FILE.html", CERTIFY, "also write one page for a reviewer", TEXT(report)},
     {"sample", "N", AUDIT, "draw this many outputs at random", WHOLE(sample, 1, ANY)},
     {"bound", "SHARE", AUDIT, "or as many as could show this bound", NUMBER(bound, 1e-9, 0.999),

@@ -1,1 +1,1 @@
-$(BUILD)/obj/runtime/certify/page/page.o: runtime/certify/page/page.css
+$(BUILD)/obj/runtime/certify/page/html.o: runtime/certify/page/page.css

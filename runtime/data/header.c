@@ -28,7 +28,7 @@ pv_status pv_header_add(pv_header *header, pv_text name, size_t position, size_t
     int32_t number = pv_names_add(&header->keys, key.data, key.size);
     size_t column = header->count;
     pv_heading heading = {
-        pv_arena_text(&header->arena, name).data, position, width, {0}, -1, column};
+        pv_arena_text(&header->arena, name).data, position, width, {0}, -1, column, 0};
     bool fresh = (size_t)number == header->key_count;
     size_t *first =
         fresh ? PV_PUSH(&header->arena, header->first_with_key, header->key_count) : NULL;
@@ -49,6 +49,13 @@ ptrdiff_t pv_header_find(const pv_header *header, pv_text name, pv_buffer *scrat
     pv_text key = pv_text_header_key(name, scratch);
     int32_t number = scratch->failed ? -1 : pv_names_find(&header->keys, key.data, key.size);
     return number < 0 ? -1 : (ptrdiff_t)header->first_with_key[number];
+}
+
+bool pv_header_count_once(const pv_header *header, pv_text name, size_t round, pv_buffer *scratch) {
+    ptrdiff_t column = pv_header_find(header, name, scratch);
+    if (column < 0 || header->columns[column].counted_in == round) return false;
+    header->columns[column].counted_in = round;
+    return true;
 }
 
 ptrdiff_t pv_header_find_exactly(const pv_header *header, ptrdiff_t first, const char *name) {

@@ -12,6 +12,7 @@ typedef struct pv_heading {
     uint32_t shape[3]; // of an array's row, where it has two or three dimensions
     ptrdiff_t twin;    // the next column whose name matches the same names, or -1
     size_t last_twin;  // in the first of such columns
+    size_t counted_in; // for pv_header_count_once
 } pv_heading;
 
 typedef struct pv_header {
@@ -29,6 +30,8 @@ pv_status pv_header_add(pv_header *header, pv_text name, size_t position, size_t
                         pv_error *err);
 // The first column that matches, or -1. `scratch` says whether memory ran out.
 ptrdiff_t pv_header_find(const pv_header *header, pv_text name, pv_buffer *scratch);
+// Whether a column matches that has not yet done so in this `round`, which counts from 1.
+bool pv_header_count_once(const pv_header *header, pv_text name, size_t round, pv_buffer *scratch);
 // Of that column and its twins, the only one spelt exactly so; else -1.
 ptrdiff_t pv_header_find_exactly(const pv_header *header, ptrdiff_t first, const char *name);
 

@@ -329,3 +329,9 @@ def test_lookup_tables_and_labels_from_sheets(proviso):
 def test_a_slip_in_a_lookup_table_is_named_by_its_cell(proviso, row, words):
     write_tables(proviso, [*CLASHES[:5], row, CLASHES[6]])
     assert words in mask(proviso, "age,medicines\n", rules=LOOKUP, status=2).stderr
+
+
+def test_a_percentage_is_refused_where_rules_expect_plain_figures(proviso):
+    rules = ANY_ROW + "input ef: number in 0..100\nrule r: forbid yes when ef > 40"
+    for saved in "ef\n95%\n", workbook({"S": [["ef"], [Styled(0.95, {"num_format": "0%"})]]}):
+        assert "is a percentage" in mask(proviso, saved, rules=rules, status=2).stderr

@@ -1,4 +1,5 @@
-// Writing the certificate's page. Whatever is put into a template is escaped.
+// Writing the pages of the certificate and the rulebook. Whatever is put into a template is
+// escaped.
 #ifndef PV_CERTIFY_PAGE_HTML_H
 #define PV_CERTIFY_PAGE_HTML_H
 
@@ -7,6 +8,8 @@
 
 // Appends the markup, with each `$` in it replaced by the next string, as text.
 void pv_html(pv_buffer *out, const char *markup, ...);
+// All up to the heading, which is "KIND: NAME".
+void pv_html_begin(pv_buffer *out, const char *kind, const char *name, const char *more_style);
 
 // An object's string member, or "".
 const char *pv_html_word(const json_t *object, const char *key);

@@ -1,11 +1,8 @@
 // The certificate's page: the verdicts first, then the plots, then the theory and the fingerprints.
 #include <math.h>
 
-#include "runtime/base/embed.h"
 #include "runtime/certify/certify.h"
 #include "runtime/certify/page/html.h"
-
-PV_EMBED(pv_page_style, "runtime/certify/page/page.css");
 
 typedef enum verdict {
     BROKEN,
@@ -252,15 +249,7 @@ static void add_fingerprints(const json_t *certificate, pv_buffer *out) {
 
 void pv_certificate_page(const json_t *certificate, pv_buffer *out) {
     const char *rules = pv_html_word(certificate, "rules_file"), *slash = strrchr(rules, '/');
-    pv_html(out,
-            "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
-            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">"
-            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
-            "'unsafe-inline'\">"
-            "<title>Certificate: $</title>\n<style>\n",
-            slash ? slash + 1 : rules);
-    pv_buffer_puts(out, pv_page_style);
-    pv_html(out, "</style></head>\n<body><h1>Certificate: $</h1>\n", slash ? slash + 1 : rules);
+    pv_html_begin(out, "Certificate", slash ? slash + 1 : rules, "");
     add_summary(certificate, out);
     add_verdicts(certificate, out);
     add_preferences(certificate, out);

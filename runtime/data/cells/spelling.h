@@ -16,9 +16,10 @@ typedef enum pv_flaw {
     PV_FLAW_TOO_LARGE,
     PV_FLAW_ROUNDED, // a float that is read as text, and has lost digits
     PV_FLAW_RANGE,
-    PV_FLAW_WIDTH,     // a vector of another length
-    PV_FLAW_SHAPE,     // an image with its sides in another order
-    PV_FLAW_STRUCTURE, // a list or an object where one value belongs
+    PV_FLAW_PERCENTAGE, // where rules expect a plain figure
+    PV_FLAW_WIDTH,      // a vector of another length
+    PV_FLAW_SHAPE,      // an image with its sides in another order
+    PV_FLAW_STRUCTURE,  // a list or an object where one value belongs
     PV_FLAW_UNCONVERTED,
     PV_FLAW_ERROR_VALUE,
     PV_FLAW_STRAY_DATE,  // a workbook's date where none belongs

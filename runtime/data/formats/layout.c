@@ -125,14 +125,13 @@ pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, p
 
 // Twice the names that the record has, and one more if the row below fits under it.
 static size_t rank_header(const pv_record *record, pv_record_walk below, const pv_header *names,
-                          pv_piece *sample) {
+                          size_t round, pv_piece *sample) {
     size_t reach = pv_record_reach(record), found = 0;
     for (size_t i = 0; i < reach; i++) {
         pv_buffer *cell = &sample->scratch;
         pv_buffer_clear(cell);
         found += pv_cell_unquote(pv_record_cell(record, i), cell) &&
-                 pv_header_find(names, (pv_text){pv_buffer_string(cell), cell->size},
-                                &sample->rendered.text) >= 0;
+                 pv_header_count_once(names, pv_buffer_view(cell), round, &sample->rendered.text);
     }
     size_t next = 0;
     for (pv_record row; found && !next && pv_record_walk_next(&below, &row);)
@@ -156,7 +155,8 @@ pv_status pv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, cha
         PV_TRY(pv_record_walk_start(kernels, trial.layout.dialect, sample, &walk, err));
         for (size_t number = 0; number < PV_MOST_SOUGHT && pv_record_walk_next(&walk, &record);
              number++) {
-            size_t rank = rank_header(&record, walk, names, sample);
+            size_t rank =
+                rank_header(&record, walk, names, i * PV_MOST_SOUGHT + number + 1, sample);
             bool incumbent = byte == layout->dialect.delimiter && number == layout->header;
             if (rank + (incumbent && rank >= 2 * least) <= best_rank) continue;
             best = (pv_csv_layout){trial.layout.dialect, number, 0};

@@ -151,12 +151,9 @@ static size_t rank_header(pv_source *source, const survey *first, size_t index,
     const xlsx *self = source->state;
     sheet_row found = first->rows[index];
     size_t count = 0;
-    for (size_t cell = found.first; cell < found.end; cell++) {
-        bool repeats = cell > found.first && !is_own(self, cell) &&
-                       pv_text_equal(trimmed(self, cell), trimmed(self, cell - 1));
+    for (size_t cell = found.first; cell < found.end; cell++)
         count +=
-            !repeats && pv_header_find(names, trimmed(self, cell), &source->header.scratch) >= 0;
-    }
+            pv_header_count_once(names, trimmed(self, cell), index + 1, &source->header.scratch);
     bool fits = index + 1 == first->count ||
                 outline_of(self, first->rows[index + 1]).reach <= outline_of(self, found).reach;
     return 2 * count + (count && fits);

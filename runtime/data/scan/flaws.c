@@ -145,9 +145,21 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
                        "column as text or integers, or declare it `exact text` if it is meant so");
         break;
     case PV_FLAW_RANGE:
-        pv_problem_say(problem, "is outside the declared range %s..%s",
+        pv_problem_say(problem, "is outside the %s %s..%s",
+                       reading->binding->field->flags & PV_FIELD_DECLARED ||
+                               reading->source->options.lookup
+                           ? "declared range"
+                           : "limit for such a column,",
                        pv_show_typed(input->type, input->low).text,
                        pv_show_typed(input->type, input->high).text);
+        break;
+    case PV_FLAW_PERCENTAGE:
+        pv_problem_say(
+            problem,
+            "is a percentage, so it stands for a fraction, as 95%% does for 0.95; but the rules "
+            "hold `%s` against plain "
+            "figures. Take the %% off the cells, or write the rules and the range with %% too",
+            declared.text);
         break;
     case PV_FLAW_WIDTH:
         pv_problem_say(problem, "is not a list of %s",

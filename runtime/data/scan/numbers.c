@@ -96,7 +96,7 @@ static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
         pv_reading_sight_units(reading, cells, out);
 }
 
-void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, const double *numbers) {
+void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, double *numbers) {
     bool in_sheet = reading->source->sheet;
     for (size_t row = 0; row < cells->rows; row++) {
         if (isnan(numbers[row]) || numbers[row] == 0) continue; // Nothing is nothing in any unit.
@@ -104,6 +104,11 @@ void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, const do
         bool percent =
             reading->dressed && pv_number_units(pv_unicode_trim(pv_cell_at(cells, row)), &currency);
         percent |= pv_cell_kind_at(cells, row) == PV_CELL_PERCENT;
+        if (percent && reading->input->flags & PV_INPUT_NO_PERCENT) {
+            pv_reading_flaw(reading, row, PV_FLAW_PERCENTAGE, pv_cell_at(cells, row));
+            numbers[row] = NAN;
+            continue;
+        }
         // A workbook's 45% is 0.45, so only a larger number beside it could be on another scale.
         if (percent || !in_sheet || fabs(numbers[row]) > 1)
             pv_reading_sight(reading, PV_TRAIT_SCALE, 1 + percent, row);

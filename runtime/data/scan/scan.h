@@ -111,8 +111,9 @@ static inline void pv_reading_sight(pv_reading *reading, pv_trait trait, int sty
     if (!seen->style) *seen = (pv_sighting){row, style};
 }
 
-// Notes the units of the cells that were read as `numbers`.
-void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, const double *numbers);
+// Notes the units of the cells that were read as `numbers`, and refuses a percentage where the
+// input takes none.
+void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, double *numbers);
 // Holds the piece's styles to those of the pieces before it, which have had their turn.
 void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t field,
                                uint64_t first_row);

@@ -1,0 +1,1 @@
+$(BUILD)/obj/compiler/rulebook/page.o: compiler/rulebook/page.css
