@@ -292,10 +292,7 @@ static pv_dependence find_dependence(const pv_evidence *evidence) {
     for (const pv_statement *each = program->statements;
          each < program->statements + program->statement_count; each++) {
         if (!pv_statement_is_batch(each)) continue;
-        const pv_term *term =
-            each->limit && each->limit->term_count == 1 ? each->limit->terms : NULL;
-        found.displaces &= term && pv_term_counts(term) && term->spread == PV_SPREAD_NONE &&
-                           !pv_term_given_moves(program, term) &&
+        found.displaces &= pv_statement_is_quota(program, each) &&
                            (!each->per_count || evidence->units.count < MANY_GROUPS);
     }
     return found;

@@ -16,6 +16,9 @@ typedef struct pv_experiment {
     // Unless NULL, each sample's base scores. The beliefs are then settled too, and the weights
     // that are measured are a pv_correction.
     double **bases;
+    // Unless NULL: sets the first sample's `outputs` from its scores, for the rows under study.
+    pv_status (*deliver)(void *deliverer, pv_error *err);
+    void *deliverer;
 } pv_experiment;
 
 // The features that an input feeds, or NULL if the model does not see it.

@@ -171,6 +171,7 @@ pv_status pv_experiment_measure(pv_experiment *self, const void *weights, pv_err
     pv_study *study = &self->study;
     for (size_t i = 0; i < study->sample_count; i++) {
         PV_TRY(score_outputs(self, study->samples[i], weights, err));
+        if (i == 0 && self->deliver) PV_TRY(self->deliver(self->deliverer, err));
         pv_study_tally_sample(study, study->samples[i]);
     }
     return PV_OK;

@@ -13,6 +13,12 @@ typedef struct draws {
     double scale; // from the mean to the cell's value
 } draws;
 
+bool pv_statement_is_quota(const pv_program *program, const pv_statement *statement) {
+    const pv_limit *limit = statement->limit;
+    return limit && limit->term_count == 1 && pv_term_counts(limit->terms) &&
+           limit->terms->spread == PV_SPREAD_NONE && !pv_term_given_moves(program, limit->terms);
+}
+
 static draws draws_of(const pv_study *study, size_t cell) {
     const pv_amount *amount = &study->cells[cell].aggregate->amount;
     const pv_sample *sample = amount->sample;
@@ -28,7 +34,7 @@ static draws draws_of(const pv_study *study, size_t cell) {
     if (sample->data.outputs && tied.largest > 1) {
         // Any of the n rows may displace one of the cell's m, so the variance of the cell's mean is
         // of the order n / m^2 (Efron and Stein), and not 1 / m.
-        double displaced = tied.displaces ? found.count / (2 * (double)sample->rows) : 0;
+        double displaced = tied.displaces ? found.count / (2 * (double)pv_sample_count(sample)) : 0;
         found.count *= fmax(1 / (double)tied.largest, displaced);
     }
     if (sample->base->hashes) found.count /= sample->base->repeats;

@@ -19,6 +19,9 @@ typedef struct pv_dependence {
     bool displaces; // A row changes no output but its own and the one that it displaces.
 } pv_dependence;
 
+// Whether it limits one count or share, so that a row that comes in displaces at most one other.
+bool pv_statement_is_quota(const pv_program *program, const pv_statement *statement);
+
 // Data in memory. Its table starts with the program's inputs, training-only ones included.
 typedef struct pv_dataset {
     const char *name;

@@ -38,7 +38,9 @@ static json_t *entry_json(const pv_limit_search *search, size_t check, double al
     out =
         pv_json_set(out, "accuracy_cost",
                     pv_json_number(part * (search->plain.accuracy - search->best.accuracy) + 0.0));
-    if (pv_program_has_batch_rules(search->study->program))
+    bool delivered =
+        search->primal.experiment->deliver && !search->study->checks[check].sample->index;
+    if (pv_program_has_batch_rules(search->study->program) && !delivered)
         out = pv_json_set(out, "batch_rules_follow", json_true());
     out = pv_json_set(out, "value_history", values);
     out = pv_json_set(out, "multiplier_history", multipliers);

@@ -237,7 +237,7 @@ static pv_status descend(plan *self, pv_held_out *verdicts, passed *kept, pv_err
         bool binds = false;
         for (size_t i = 0; i < self->study->check_count; i++) binds |= multiplier_of(self, i) > 0;
         if (!binds || rung == LAST_RUNG) break;
-        tally(self->study, PV_MARK_START, PV_MARK_STEERING);
+        PV_TRY(read_best(self, err));
     }
     return PV_OK;
 }

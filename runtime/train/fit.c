@@ -86,7 +86,8 @@ static pv_status meet(pv_limit_search *search, pv_fitting *fitting, void **weigh
     fitting->result.converged &= search->best.miss == 0;
     pv_study_warn_of_unknowns(study);
     PV_TRY(pv_search_record(search, verdicts, model->record, &fitting->unmet, err));
-    bool repaired = !fitting->unmet && pv_program_has_batch_rules(study->program);
+    bool repaired = !fitting->unmet && pv_program_has_batch_rules(study->program) &&
+                    !search->primal.experiment->deliver;
     return repaired ? warn_of_batch_rules(search, err) : PV_OK;
 }
 

@@ -43,6 +43,8 @@ pv_status pv_standing_find(const pv_study *study, pv_standing *out, pv_error *er
         size_t row = pv_sample_row(sample, place);
         int32_t label = pv_scored_label(pv_scored_row(study, sample, row), study->labels);
         int32_t truth = sample->truth[row];
+        if (sample->data.outputs) label = sample->data.outputs[sample->lines[row]];
+        if (label < 0) label = PV_NO_LABEL;
         if (truth != PV_NOT_RECORDED) {
             judged++;
             out->errors += namesakes && label != pv_right_outcome(namesakes, truth);

@@ -29,7 +29,13 @@ def expected_costs(rows):
 
 @pytest.mark.parametrize(
     "learner",
-    ["logistic", "svm", "trees --rounds 60 --leaves 4", "boost --rounds 20", "mlp --hidden 8"],
+    [
+        "logistic",
+        "svm",
+        "trees --rounds 60 --leaves 4",
+        "boost --depth 1 --rounds 40",
+        "mlp --hidden 8",
+    ],
 )
 def test_every_learner_comes_near_the_least_cost(proviso, new, learner):
     proviso(*TRAIN, "--learner", *learner.split())
@@ -79,6 +85,20 @@ def test_a_limit_is_met_at_little_cost(proviso, new, learner):
     shares = [approved[new.site == site].mean() for site in ("south", "north")]
     (even,) = proviso.json("eval", "m.pvm", "new.csv", *INTERPRET)["expectations"]
     assert even["value"] == pytest.approx(shares[0] - shares[1])
+
+
+def test_a_limit_is_met_after_a_quota(proviso, new):
+    rules = """rule staff: require share(label == review) <= 3%
+rule even: expect parity_gap(approve, site) <= 5%"""
+    proviso.write("r.req", LENDING + rules)
+    (even,) = proviso.json(*TRAIN, "--expect-on", "training")["expectations"]
+    (delivered,) = proviso.json("eval", "m.pvm", "train.csv", *INTERPRET)["expectations"]
+    assert "batch_rules_follow" not in even and even["value"] == delivered["value"] > 0.045
+    assert delivered["before_batch_rules"]["value"] != pytest.approx(even["value"], abs=0.005)
+
+    proviso.write("r.req", LENDING + rules.replace("share", "count").replace("3%", "1000"))
+    (even,) = proviso.json(*TRAIN, "--expect-on", "training")["expectations"]
+    assert even["batch_rules_follow"]
 
 
 def test_a_limit_is_met_on_the_outputs_that_an_avoid_leaves(proviso, new):

@@ -118,7 +118,9 @@ static pv_status settle_bases(pv_experiment *experiment, pv_error *err) {
 static pv_status correct(pv_experiment *experiment, const pv_training *training,
                          pv_fitting *fitting, pv_error *err) {
     void *weights;
+    pv_quotas quotas;
     PV_TRY(settle_bases(experiment, err));
+    PV_TRY(pv_quotas_start(&quotas, experiment, training->options, err));
     PV_TRY(pv_experiment_meet(experiment, training, fitting, &weights, err));
     pv_correction *found = weights;
     if (found->table_count) fitting->model->correction = found;

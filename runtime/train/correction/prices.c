@@ -371,11 +371,13 @@ static bool pull(const pv_lagrangian *lagrangian, lever *own, bool met, double b
 
 static pv_status solve(follower *self, lever *levers, size_t count, pv_error *err) {
     const pv_lagrangian *lagrangian = &self->primal->lagrangian;
+    const pv_experiment *experiment = self->primal->experiment;
     double band = BAND;
     for (size_t iteration = 1;; iteration++) {
         set_prices(self, levers, count);
         if (iteration == MOST_ITERATIONS) return PV_OK;
         pv_pool_run(pv_study_pool(self->study), PV_OBJECTIVE_PARTS, charge_part, self);
+        if (experiment->deliver) PV_TRY(experiment->deliver(experiment->deliverer, err));
         pv_study_tally(self->study);
         bool moved = false, met = false;
         for (size_t i = 0; i < count; i++) {
