@@ -37,6 +37,34 @@ static bool is_declared_value(pv_compiler *c, pv_text key) {
     return false;
 }
 
+static int by_spelling(const void *left, const void *right) {
+    return strcmp(((const pv_text *)left)->data, ((const pv_text *)right)->data);
+}
+
+// So that a learner takes a spelling for its meaning too, a list gets the aliases of all that it
+// may hold. They are folded and sorted, for looking up.
+static void alias_list(pv_compiler *c, pv_input *input, const pv_domain *listed) {
+    const pv_synonyms *all = &c->synonyms;
+    pv_arena *arena = &c->program->arena;
+    size_t marks = pv_input_mark_count(input), count = 0;
+    pv_text *texts = PV_NEW(arena, pv_text, input->value_count + 2 * all->count + marks);
+    if (!texts || !pv_ir_spend(&c->ir, all->count)) return;
+    pv_text *pairs = texts + input->value_count;
+    for (size_t i = 0; i < all->count; i++) {
+        pv_text meaning = all->keys.items[all->items[i].meaning];
+        if (all->items[i].meaning == i || (listed && pv_domain_find(c, listed, meaning) < 0))
+            continue;
+        pairs[2 * count] = pv_arena_text(arena, all->keys.items[i]);
+        pairs[2 * count++ + 1] = pv_arena_text(arena, meaning);
+    }
+    if (arena->failed) return;
+    qsort(pairs, count, 2 * sizeof *pairs, by_spelling);
+    for (size_t i = 0; i < input->value_count; i++) texts[i] = input->values[i];
+    for (size_t i = 0; i < marks; i++) pairs[2 * count + i] = pv_input_marks(input)[i];
+    input->values = texts;
+    input->shape[0] = (uint32_t)count;
+}
+
 // A spelling with two meanings is left out, and is a mistake only if either is compared as text.
 void pv_gather_synonyms(pv_compiler *c) {
     pv_synonyms *all = &c->synonyms;
@@ -67,6 +95,12 @@ void pv_gather_synonyms(pv_compiler *c) {
         }
         spelling->next = meaning->next;
         meaning->next = (uint32_t)number;
+    }
+    for (size_t i = 0; i < c->own.count && all->count && !pv_out_of_memory(c); i++) {
+        const pv_symbol *symbol = &c->own.items[i];
+        pv_input *input =
+            symbol->ready && symbol->input != PV_NONE ? &c->program->inputs[symbol->input] : NULL;
+        if (input && input->type == PV_INPUT_LIST) alias_list(c, input, symbol->domain);
     }
 }
 

@@ -86,7 +86,8 @@ static pv_value constant_member(pv_compiler *c, pv_value from, pv_domain *domain
     pv_value member = pv_member_value(domain, pv_ir_number(&c->ir, position));
     member.origin = from.origin;
     const pv_expr *word = from.literal ? from.literal : from.origin;
-    pv_note_mention(c, (pv_mention){word->place, domain->places[position], PV_MENTIONS_VALUE});
+    if (position >= 0) // It is not if memory ran out.
+        pv_note_mention(c, (pv_mention){word->place, domain->places[position], PV_MENTIONS_VALUE});
     return member;
 }
 
@@ -176,8 +177,9 @@ pv_value pv_plain(pv_compiler *c, pv_value value) {
 void pv_check_words(pv_compiler *c, pv_value value) {
     pv_domain *domain =
         value.kind == PV_KIND_WORD ? pv_domain_holding(c, value.literal->text) : NULL;
-    if (domain) {
-        pv_place declared = domain->places[pv_domain_find(c, domain, value.literal->text)];
+    int32_t position = domain ? pv_domain_find(c, domain, value.literal->text) : -1;
+    if (position >= 0) {
+        pv_place declared = domain->places[position];
         pv_note_mention(c, (pv_mention){value.literal->place, declared, PV_MENTIONS_ANY_VALUE});
         return;
     }

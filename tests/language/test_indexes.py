@@ -78,10 +78,7 @@ def test_ranges_with_blanks_and_unknowns(proviso, engine):
     def allowed(row):
         for k, (_, truth) in enumerate(bands):
             truths = [truth(c, row) for c in table]
-            if k >= 20:
-                found = sum(each is not False for each in truths) >= 2
-            else:
-                found = any_of(truths)
+            found = sum(each is not False for each in truths) >= 2 if k >= 20 else any_of(truths)
             if found is (k % 5 == 0 and k < 20):
                 yield str(k)
 

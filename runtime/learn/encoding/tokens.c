@@ -107,6 +107,21 @@ static pv_text normal_form(pv_tokens *tokens, const pv_input *input, pv_text tex
                                          : pv_text_normalise(text, true, false, &tokens->folded);
 }
 
+// A list's aliases are folded, and sorted by spelling.
+static pv_text meaning_of(const pv_input *input, pv_text item) {
+    for (size_t low = 0, high = pv_input_alias_count(input); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const pv_text *pair = pv_input_aliases(input) + 2 * middle;
+        int order = strncmp(pair->data, item.size ? item.data : "", item.size);
+        if (!order && pair->size == item.size) return pair[1];
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return item;
+}
+
 bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_runs runs, const pv_column *cells,
                      size_t row) {
     tokens->count = 0;
@@ -114,7 +129,7 @@ bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_runs runs, con
     if (pv_stores_lists(cells)) {
         pv_column items = pv_column_items(cells, row);
         for (size_t i = 0; i < items.length; i++) {
-            pv_text item = normal_form(tokens, input, pv_column_text(&items, i));
+            pv_text item = meaning_of(input, normal_form(tokens, input, pv_column_text(&items, i)));
             if (!add_token(tokens, item.data, item.size)) return false;
         }
     } else {
