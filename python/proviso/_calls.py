@@ -141,15 +141,14 @@ def run(command: str | None, function: str, *arguments: Any, **named: Any) -> Re
 
 
 # These shape a file of rows.
-FOR_FILES = ("output", "keep", "why", "proba")
+FOR_FILES = ("output", "keep", "why", "proba", "reasons", "against")
 
 
 def for_arrays(options: Mapping[str, Any]) -> Mapping[str, Any]:
     for name in FOR_FILES:
         if options.get(name):
             raise UsageError(
-                f"`{name}` is for the command's files, and this call gives an array; "
-                "see `predict_proba` and `explain`"
+                f"`{name}` is for a table of outputs, and this call gives an array; see `decide`"
             )
     return options
 

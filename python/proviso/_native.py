@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from proviso.errors import BY_STATUS, ProvisoError, UsageError
@@ -40,9 +41,23 @@ class Error(ctypes.Structure):
     _fields_ = [("status", ctypes.c_int), ("message", ctypes.c_char * 2044)]
 
 
+class Column(ctypes.Structure):
+    """The start of a pv_column."""
+
+    _fields_ = [
+        ("storage", ctypes.c_uint32),
+        ("width", ctypes.c_uint32),
+        ("length", c_size_t),
+        ("offset", c_size_t),
+        ("values", c_void_p),
+        ("offsets", c_void_p),
+    ]
+
+
+lib.pv_result_column.restype = ctypes.POINTER(Column)
 lib.pv_version.restype = lib.pv_result_json.restype = c_char_p
-lib.pv_result_met.restype = ctypes.c_bool
-lib.pv_result_rows.restype = c_size_t
+lib.pv_result_met.restype = lib.pv_path_is_model.restype = ctypes.c_bool
+lib.pv_result_rows.restype = lib.pv_result_probability_count.restype = c_size_t
 lib.pv_result_bytes.restype = Text
 for _array in ("masks", "labels", "preferred", "probabilities"):
     getattr(lib, f"pv_result_{_array}").restype = c_void_p
@@ -106,6 +121,31 @@ class Result(Handle):
         memory: Any = (ctypes.c_char * size).from_address(getattr(lib, f"pv_result_{name}")(self))
         memory.owner = self
         return np.frombuffer(memory, dtype).reshape(shape)
+
+    def probabilities(self) -> NDArray[np.float64] | None:
+        width = lib.pv_result_probability_count(self)
+        return self.array("probabilities", np.float64, width) if width else None
+
+    def columns(self) -> dict[str, Any]:
+        """Those that `why`, `reasons` and `keep` add, as Arrow arrays."""
+        found: dict[str, Any] = {}
+        name, index = c_char_p(), 0
+        while pointer := lib.pv_result_column(self, c_size_t(index), byref(name)):
+            found[os.fsdecode(name.value or b"")] = self._arrow_array(pointer[0])
+            index += 1
+        return found
+
+    def _arrow_array(self, column: Column) -> Any:
+        if not self.rows:
+            return pa.array([], pa.large_string() if column.offsets else pa.float64())
+        if not column.offsets:
+            numbers = np.frombuffer(pa.foreign_buffer(column.values, 8 * self.rows, self))
+            return pa.array(numbers, from_pandas=True)
+        offsets = pa.foreign_buffer(column.offsets, 8 * (self.rows + 1), self)
+        starts = np.frombuffer(offsets, np.int64)
+        filled = pa.py_buffer(np.packbits(np.diff(starts) > 0, bitorder="little"))
+        text = pa.foreign_buffer(column.values, int(starts[-1]), self)
+        return pa.LargeStringArray.from_buffers(self.rows, offsets, text, filled)
 
 
 def result_of(function: str, *arguments: Any) -> Result:

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
 
@@ -104,6 +105,16 @@ def to_arrow(table: Table) -> Any:
         return arrow.replace_schema_metadata(table.schema.metadata)
     levels = [x for x in table.index.names if isinstance(x, str)] if is_pandas(table) else []
     return arrow.replace_schema_metadata({INDEX: json.dumps(levels)}) if levels else arrow
+
+
+def in_kind_of(table: Table, columns: Mapping[str, Any]) -> Table:
+    """These columns as a table of that kind, with its index. A file gives PyArrow's."""
+    made = from_columns(columns.items())
+    if is_pandas(table):
+        return made.to_pandas().set_axis(table.index)
+    if is_a(table, "polars", "DataFrame"):
+        return sys.modules["polars"].DataFrame(made)
+    return made.to_pydict() if isinstance(table, Mapping) else made
 
 
 def index_advice(arguments: Iterable[Any], message: str) -> str:

@@ -5,11 +5,18 @@ from typing import Any
 
 from proviso._calls import run
 from proviso._columns import is_a
-from proviso._native import FilePath, Handle
+from proviso._native import FilePath, Handle, c_string, lib
 from proviso._tables import Table, is_path, open_data
 from proviso.errors import UsageError
 from proviso.model import Model, load_model
 from proviso.rules import Rules, as_rules, source_of
+
+
+def _opened(given: Model | Rules | FilePath, options: dict[str, Any]) -> Model | Rules:
+    if isinstance(given, Model):
+        return given
+    is_model = is_path(given) and lib.pv_path_is_model(c_string(given))
+    return load_model(given) if is_model else as_rules(given, options)  # type: ignore[arg-type]
 
 
 def init(data: Table, label: str, **options: Any) -> str:
@@ -84,7 +91,7 @@ def sweep(rules: Rules | FilePath, data: Table, y: Any = None, **options: Any) -
 
 
 def audit(
-    model: Model | FilePath | None = None,
+    model: Model | Rules | FilePath | None = None,
     data: Table = None,
     *,
     against: Rules | FilePath | None = None,
@@ -100,13 +107,9 @@ def audit(
         if not (model is None and data is None and against is None):
             raise UsageError("`reviewed` holds all that is needed, so give nothing else")
         return run("audit", "pv_data_audit", open_data(reviewed), options=options).report()
-    if is_path(model):
-        model = load_model(model)
-    if not isinstance(model, Model) or data is None:
-        raise UsageError("give a `Model` and data, or reviewed=...")
-    trusted = None if against is None else as_rules(against)
-    result = model._run("audit", options, trusted and trusted._handle, open_data(data))
-    return result.report() if trusted else {**result.report(), "csv": result.content().decode()}
+    if model is None or data is None:
+        raise UsageError("give a model and data, rules with data and scores=..., or reviewed=...")
+    return _opened(model, options).audit(data, against=against, **options)
 
 
 def fmt(path: FilePath | None = None, *, text: str | None = None, **options: Any) -> str:

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from proviso._calls import Outputs, for_arrays, run, run_quietly, tell
+from proviso._calls import Outputs, for_arrays, run_quietly, tell
+from proviso._deciding import Deciding, for_tables, with_scores
 from proviso._native import FilePath, Handle, Result, c_string, call, result_of
 from proviso._one_row import Record, Row, ShortCut, as_table, only_row, row_of
-from proviso._tables import Table, open_data
+from proviso._tables import Table, in_kind_of, open_data
 from proviso.errors import UnmetError, UsageError
 from proviso.rules import Rules, as_rules
 
 
-class Model:
+class Model(Deciding):
     """From `train` or `load_model`. It never changes, and is safe to share between threads.
 
     Methods take the command's options as keywords.
@@ -45,7 +46,7 @@ class Model:
             trained = self._predictor
             self._predictor = Handle("predictor", trained, newer)
             call("pv_predictor_with_rules", trained, newer._handle, self._predictor.out)
-        self._outcome_texts = [*self.rules.labels, None, None, self.rules.fallback]
+        self._outcome_texts = [*self.rules.labels, None, None, None, self.rules.fallback]
         self._quietly = functools.partial(_predict_quietly, self._predictor, self._allowed)
         self._short_cut = ShortCut(self.rules, self._quietly, self._predictor, self._allowed)
 
@@ -78,28 +79,27 @@ class Model:
         return self._outcome_texts[self._outcome_of(row_of(record), options)]
 
     def predict_proba(self, data: Table, **options: Any) -> Outputs:
-        """Rows by `rules.labels`, exactly 0 where the row rules forbid a label."""
+        """Rows by `rules.truths`. With no `cost`, exactly 0 where the row rules forbid a label."""
         result = self._predict(data, **{**for_arrays(options), "proba": True})
-        return Outputs.of(result.array("probabilities", np.float64, len(self.rules.labels)), result)
+        return Outputs.of(result.array("probabilities", np.float64, len(self.rules.truths)), result)
 
-    def explain(self, data: Table, row: int, **options: Any) -> dict[str, Any]:
-        """What was forbidden on a row, and what came out. Rows count from 1."""
-        return self._run("explain", options, open_data(data), ctypes.c_uint64(max(row, 0))).report()
+    def decide(self, data: Table, **options: Any) -> Table:
+        """The columns that `proviso predict` writes, as a table of the data's kind.
 
-    def eval(self, data: Table, y: Any = None, **options: Any) -> dict[str, Any]:
-        """As `proviso eval --json`."""
-        return self._run("eval", options, open_data(self.rules._labelled(data, y))).report()
-
-    def certify(self, data: Table, y: Any = None, **options: Any) -> dict[str, Any]:
-        """As `proviso certify --json`, on held-out rows. `report` is where to write the page."""
-        return self._run("certify", options, open_data(self.rules._labelled(data, y))).report()
+        Ask for them with `reasons`, `against`, `why`, `proba` and `keep`; by default it is `why`.
+        """
+        return in_kind_of(data, self.rules._decisions(self._predict(data, **for_tables(options))))
 
     def save(self, path: FilePath) -> None:
         """Writes a .pvm file, which obeys the same rules."""
         call("pv_predictor_write", self._predictor, c_string(path))
 
+    @property
+    def _obeyed(self) -> Rules:
+        return self.rules
+
     def _predict(self, data: Table, **options: Any) -> Result:
-        return self._run("predict", options, open_data(data))
+        return self._run("predict", data, options, open_data(data))
 
     def _outcome_of(self, row: Row, options: Mapping[str, Any]) -> int:
         if not options and (answer := self._short_cut.answer(*row)) is not None:
@@ -110,10 +110,6 @@ class Model:
                 "together to `predict`, or keep count across calls with `ledger=`"
             )
         return int(self._predict(as_table(row), **for_arrays(options)).array("labels", np.int32)[0])
-
-    def _run(self, command: str, options: Mapping[str, Any], *arguments: Any) -> Result:
-        given = {**self._allowed, **options}
-        return run(command, f"pv_predictor_{command}", self._predictor, *arguments, options=given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         stored = result_of("pv_predictor_info", self._predictor).content()
@@ -150,10 +146,14 @@ def trained(handle: Handle, rules: Rules, result: Result, options: Mapping[str, 
 
 
 def train(rules: Rules | FilePath, data: Table, y: Any = None, **options: Any) -> Model:
-    """As `proviso train`. The labels are `y`, or else the data's label column."""
+    """As `proviso train`. The labels are `y`, or else the data's label column.
+
+    With `scores`, from another model that did not see these rows, it learns only a correction.
+    """
     compiled, handle = as_rules(rules, options), Handle("model")
     arguments = (compiled._handle, open_data(compiled._labelled(data, y)))
-    result = run_quietly("train", "pv_model_train", *arguments, options=options, out=handle)
+    given = with_scores(data, options)
+    result = run_quietly("train", "pv_model_train", *arguments, options=given, out=handle)
     return trained(handle, compiled, result, options)
 
 

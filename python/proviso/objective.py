@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from proviso._calls import keywords, run_quietly, tell
 from proviso._columns import is_a
+from proviso._deciding import as_matrix
 from proviso._native import FilePath, Handle, call, result_of
 from proviso._tables import Table, open_data
 from proviso.errors import DataError, UsageError
-from proviso.rules import Rules, as_matrix, as_rules
+from proviso.rules import Rules, as_rules
 
 # Of a full step of the multipliers, after each round of trees.
 ROUND_RATE = 0.25

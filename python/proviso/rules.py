@@ -9,15 +9,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from proviso._calls import Options, Outputs, for_arrays, run, run_quietly, tell, warn
-from proviso._columns import is_a
+from proviso._deciding import Deciding, as_matrix, for_tables
 from proviso._native import FilePath, Handle, Result, Text, c_string, call, result_of
 from proviso._one_row import Record, ShortCut, as_table, row_of
 from proviso._tables import (
     Table,
     from_columns,
+    in_kind_of,
     is_path,
     is_table,
     one_column,
@@ -32,7 +34,7 @@ NO_LABEL, BAD_ROW = -1, -2  # as in <proviso/outcome.h>
 FORBIDDEN_MARGIN = -1e9
 
 
-class Rules:
+class Rules(Deciding):
     """From `compile` or `load`. They never change, and are safe to share between threads.
 
     Methods take the command's options as keywords: `bad_rows="skip"`, `batch_size=500`.
@@ -43,13 +45,16 @@ class Rules:
         self.info: dict[str, Any] = result_of("pv_rules_info", handle).report()
         self.labels: list[str] = self.info["labels"]
         self.label_column: str = self.info["label_column"]
+        # What the data records, and scores are for. Without a `truth` line, the labels.
+        self.truths: list[str] = self.info["truths"]
+        self.truth_column: str = self.info["truth_column"]
         self.fallback: str | None = self.info["fallback"]
         self.fingerprint: str = self.info["fingerprint"]
 
     def mask(self, data: Table, **options: Any) -> Outputs:
         """Which labels the row rules allow: bools, rows by `labels`."""
         result = tell(self._mask(data, for_arrays(options)))
-        return Outputs.of(self._allowed(result), result)
+        return Outputs.of(self._unpacked(result), result)
 
     def mask_one(self, record: Record, **options: Any) -> NDArray[np.bool_]:
         """`mask` for one dict of names and values: a bool for each of `labels`."""
@@ -67,8 +72,20 @@ class Rules:
         """
         return self._outputs(self._enforce(data, scores, for_arrays(options)))
 
+    def predict(self, data: Table, **options: Any) -> Outputs:
+        """With no model: the label where the rules leave just one, and otherwise None."""
+        return self._outputs(self._predict(data, for_arrays(options)))
+
+    def decide(self, data: Table, scores: Any = None, **options: Any) -> Table:
+        """As `Model.decide`, for `enforce`; or with no scores, for `predict`."""
+        if scores is None:
+            result = self._predict(data, for_tables(options))
+        else:
+            result = self._enforce(data, scores, for_tables(options))
+        return in_kind_of(data, self._decisions(result))
+
     def positions(self, y: Any) -> NDArray[np.int64]:
-        """Each recorded label's position in `labels`; negative for the fallback or a blank."""
+        """Each recorded label's position in `truths`; negative for the fallback or a blank."""
         return self._read_labels(one_column(y)).astype(np.int64)
 
     def base_margin(
@@ -80,9 +97,11 @@ class Rules:
         is then left out, by a margin that already gives it that label, so do not predict from it.
         With `binary`, one number a row, for the second of two labels against the first.
         """
+        if rule := self._first("cost"):
+            raise UsageError(f"rule `{rule}` has a `cost`, so the truth is learnt with no margin")
         if binary and len(self.labels) != 2:
             raise UsageError(f"`binary` needs two labels, and these rules have {len(self.labels)}")
-        allowed = self._allowed(tell(self._mask(data, for_arrays(options))))
+        allowed = self._unpacked(tell(self._mask(data, for_arrays(options))))
         if y is not None:
             require_same_order(data, "y", y)
             recorded = self._class_numbers(y)
@@ -110,14 +129,6 @@ class Rules:
         lines = csv.DictReader(io.StringIO(result.content().decode(), newline=""))
         return {**result.report(), "listing": [{**x, "row": int(x["row"])} for x in lines]}
 
-    def explain(self, data: Table, row: int, **options: Any) -> dict[str, Any]:
-        """Why labels are forbidden on a row. Rows count from 1, as in every message."""
-        require_same_order(data, "the scores", scores := options.get("scores"))
-        if not (scores is None or is_path(scores) or is_table(scores)):
-            options["scores"] = {"scores": as_matrix(scores)}
-        arguments = (self._handle, open_data(data), ctypes.c_uint64(max(row, 0)))
-        return run("explain", "pv_rules_explain", *arguments, options=options).report()
-
     def check(self, data: Table = None, **options: Any) -> dict[str, Any]:
         """As `proviso check --json`, with `ok`, and `text` as a terminal would show it."""
         source = None if data is None else open_data(data)
@@ -127,6 +138,16 @@ class Rules:
     def save(self, path: FilePath) -> None:
         """Writes a shared object. This alone needs a C compiler."""
         call("pv_rules_write", self._handle, c_string(path))
+
+    @property
+    def _obeyed(self) -> "Rules":
+        return self
+
+    @functools.cached_property
+    def _predictor(self) -> Handle:  # type: ignore[override]
+        predictor = Handle("predictor", self._handle)
+        call("pv_predictor_new", None, self._handle, predictor.out)
+        return predictor
 
     @functools.cached_property
     def _short_cut(self) -> ShortCut:
@@ -139,10 +160,13 @@ class Rules:
     def _mask(self, data: Table, options: Mapping[str, Any]) -> Result:
         return run_quietly("mask", "pv_rules_mask", self._handle, open_data(data), options=options)
 
-    def _allowed(self, result: Result) -> NDArray[np.bool_]:
+    def _unpacked(self, result: Result) -> NDArray[np.bool_]:
         count = len(self.labels)
         masks = result.array("masks", np.uint8, (count + 31) // 32 * 4)
         return np.unpackbits(masks, axis=1, count=count, bitorder="little").view(np.bool_)
+
+    def _predict(self, data: Table, options: Mapping[str, Any]) -> Result:
+        return run("predict", "pv_rules_predict", self._handle, open_data(data), options=options)
 
     def _enforce(self, data: Table, scores: Any, options: Mapping[str, Any]) -> Result:
         require_same_order(data, "the scores", scores)
@@ -168,7 +192,7 @@ class Rules:
         """Those that no learner may see."""
         hidden = [each["name"] for each in self.info["inputs"] if each["hidden"]]
         found = np.zeros(len(headers), np.bool_)
-        for name in (self.label_column, *self.info["hidden"], *hidden):
+        for name in (self.label_column, self.truth_column, *self.info["hidden"], *hidden):
             found |= self._match(headers, name)
         return list(itertools.compress(headers, found))
 
@@ -180,15 +204,15 @@ class Rules:
             raise UsageError("a file's labels are those in its label column, so leave out y")
         require_same_order(data, "y", y)
         table = to_arrow(data)
-        labels = from_columns([(self.label_column, one_column(y))])
+        labels = from_columns([(self.truth_column, one_column(y))])
         if len(labels) != len(table):
             raise DataError(f"y has {len(labels)} values, but the data has {len(table)} rows")
-        others = np.flatnonzero(~self._match(table.column_names, self.label_column))
-        return table.select(others.tolist()).append_column(self.label_column, labels[0])
+        others = np.flatnonzero(~self._match(table.column_names, self.truth_column))
+        return table.select(others.tolist()).append_column(self.truth_column, labels[0])
 
     def _read_labels(self, values: Any, **options: Any) -> NDArray[np.int32]:
         """The outcome that each value stands for, as it would in a file."""
-        data, options = open_data({self.label_column: values}), {"threads": 1, **options}
+        data, options = open_data({self.truth_column: values}), {"threads": 1, **options}
         result = run_quietly(None, "pv_rules_read_labels", self._handle, data, options=options)
         return result.array("labels", np.int32)
 
@@ -206,6 +230,13 @@ class Rules:
         return Outputs.of(
             name_outcomes(result.array("labels", np.int32), self.labels, self.fallback), result
         )
+
+    def _decisions(self, result: Result) -> dict[str, Any]:
+        """The columns of the command's file, but for `row`."""
+        columns = {"prediction": pa.array(np.asarray(self._outputs(result)), pa.large_string())}
+        if (probabilities := result.probabilities()) is not None:
+            columns |= {f"p_{x}": p for x, p in zip(self.truths, probabilities.T, strict=True)}
+        return columns | result.columns()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (result_of("pv_rules_info", self._handle).content(),)
@@ -225,21 +256,7 @@ class Rules:
 
 def name_outcomes(outcomes: NDArray[Any], labels: Sequence[Any], fallback: Any) -> NDArray[Any]:
     # Negative outcomes index from the end.
-    return np.array([*labels, None, None, fallback], dtype=object)[outcomes]
-
-
-def as_matrix(scores: Any) -> NDArray[np.float64]:
-    try:
-        is_tensor = is_a(scores, "torch", "Tensor")
-        array = np.asanyarray(scores.detach().cpu().double() if is_tensor else scores)
-        if array.dtype.kind not in "biufO":
-            raise TypeError(f"they are {array.dtype}")
-        matrix = np.ascontiguousarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
-    except (TypeError, ValueError) as error:
-        raise DataError(f"scores must be numbers, rows by labels: {error}") from None
-    if matrix.ndim != 2:
-        raise DataError(f"scores must be rows by labels, not of shape {matrix.shape}")
-    return matrix
+    return np.array([*labels, None, None, None, fallback], dtype=object)[outcomes]
 
 
 def _restore(stored: bytes) -> Rules:

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from proviso._calls import warn
+from proviso._deciding import as_matrix
 from proviso._native import call
 from proviso.errors import UsageError
 from proviso.objective import Goal, Value
-from proviso.rules import as_matrix
 
 # Of a full step of the multipliers, after each epoch.
 EPOCH_RATE = 0.5

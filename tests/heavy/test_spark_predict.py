@@ -91,3 +91,24 @@ def test_spark_connect_is_refused_by_name(sites):
         pv.spark.predict(pv.train(rules, sites), remote)
     with pytest.raises(pv.UsageError, match="Spark Connect"):
         pv.spark.fit(rules, remote)
+
+
+@pytest.mark.filterwarnings("ignore::proviso.ProvisoWarning")
+def test_trees_costs_and_reasons(spark, sites):
+    text = """
+        labels act: go, stop
+        truth y: a, b
+        input x: number
+        rule far "{x} is too far": forbid go when x > 1
+        rule stakes:
+          cost 5 when label == go and truth == b
+          cost 1 when label == stop and truth == a
+    """
+    model = pv.train(pv.compile(text=text), sites, learner="trees", rounds=10)
+    asked = {"reasons": 2, "against": "go", "proba": True}
+    expected = model.decide(sites, **asked)
+    got = pv.spark.predict(model, spark.createDataFrame(sites), **asked).toPandas()
+    assert expected.reason_1.str.contains("too far").sum() == (sites.x > 1).sum()
+    pd.testing.assert_frame_equal(got, sites.join(expected), check_dtype=False)
+    with pytest.raises(pv.UsageError, match="takes no `ledger`"):
+        pv.spark.predict(model, spark.createDataFrame(sites), ledger="counts.db")

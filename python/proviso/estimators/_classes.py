@@ -26,13 +26,13 @@ def _candidates(rules: Rules, example: Any) -> Iterator[Any]:
         yield from (False, True)
         return
     parse = kind.fromisoformat if isinstance(example, datetime.date) else kind
-    for text in ("0", "1", *rules.labels):
+    for text in ("0", "1", *rules.truths):
         with contextlib.suppress(ValueError, TypeError, ArithmeticError):
             yield parse(text)
 
 
 class Classes:
-    """`values` is in the order of the labels. `sorted` is as scikit-learn's scorers expect."""
+    """`values` is in the order of `rules.truths`. `sorted` is as scikit-learn's scorers expect."""
 
     def __init__(self, rules: Rules, seen: Sequence[Any], in_order: bool = False) -> None:
         """A label that no value in `seen` stands for takes their type if it can, or is text.
@@ -44,14 +44,16 @@ class Classes:
         found = dict(enumerate(seen)) if in_order else self._find(seen)
         self.fallback = found.pop(NO_LABEL, rules.fallback)
         types, example = set(map(type, found.values())), next(iter(found.values()), None)
-        if len(found) < len(rules.labels) and len(types) == 1 and not isinstance(example, str):
+        if len(found) < len(rules.truths) and len(types) == 1 and not isinstance(example, str):
             found = self._find(list(_candidates(rules, example))) | found
-        self.values = _array([found.get(at, label) for at, label in enumerate(rules.labels)])
+        self.values = _array([found.get(at, label) for at, label in enumerate(rules.truths)])
         try:
             self.order = np.argsort(self.values)
         except TypeError:
             self.order = np.argsort(self.values.astype(str))
         self.sorted = self.values[self.order]
+        # Under `truth` the caller's values are the truth's, and the labels stay text.
+        self.outputs = self.values if rules.truths == rules.labels else _array(rules.labels)
 
     def _find(self, values: list[Any]) -> dict[int, Any]:
         """The first value that the rules read as each label, and as the fallback."""
@@ -60,6 +62,6 @@ class Classes:
 
     def of(self, outcomes: NDArray[np.int32]) -> NDArray[Any]:
         if (outcomes >= 0).all():
-            return self.values[outcomes]
-        named = name_outcomes(outcomes, self.values.tolist(), self.fallback)
-        return named if self.values.dtype == object else _array(named.tolist())
+            return self.outputs[outcomes]
+        named = name_outcomes(outcomes, self.outputs.tolist(), self.fallback)
+        return named if self.outputs.dtype == object else _array(named.tolist())

@@ -1,6 +1,6 @@
 """Proviso's own learners as a scikit-learn estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -135,8 +135,11 @@ class Classifier(Obeying, commands=("train", "predict")):
     def _classes(self) -> Classes:
         return self._follow()[1]
 
-    def _decide(self, X: Any, table: Any, proba: bool) -> Result:
-        return self.model_._predict(table, proba=proba, **self._options("predict"))
+    def _decide(self, X: Any, table: Any, options: Mapping[str, Any]) -> Result:
+        return self.model_._predict(table, **{**self._options("predict"), **options})
+
+    def _ask(self, command: str, X: Any, table: Any) -> tuple[Model, dict[str, Any]]:
+        return self.model_, self._options(command)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Labels that obey the row and batch rules; else the fallback, or None."""
@@ -162,19 +165,14 @@ class Classifier(Obeying, commands=("train", "predict")):
         positions = {value: at for at, value in enumerate(self._seen)}
         return np.array([positions.get(value, BAD_ROW) for value in y.tolist()], np.int32)
 
-    def explain(self, X: Any, row: int) -> dict[str, Any]:
-        """See `Model.explain`."""
-        return self.model_.explain(self._read(X)[1], row, **self._options("explain"))
-
-    def certify(self, X: Any, y: Any = None, **options: Any) -> dict[str, Any]:
-        """See `Model.certify`."""
+    def _measure(self, command: str, X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
         require_same_order(X, "y", y)
         if self.rules is None and y is not None:
             positions = self._outcomes_of(y := plain_labels(y))
             if (positions < 0).any():
                 raise DataError(f"y holds {y[np.argmin(positions)]!r}, which `fit` never saw")
             y = name_outcomes(positions, self.rules_.labels, None)
-        return self.model_.certify(self._read(X)[1], y, **self._options("certify") | options)
+        return super()._measure(command, X, y, options)
 
     def save(self, path: FilePath) -> None:
         """Writes a .pvm file that the command reads."""

@@ -1,7 +1,7 @@
 """What `Classifier` and `Verified` share: options as parameters, rows, and the caller's labels."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,10 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from proviso._calls import FOR_FILES, keywords
+from proviso._deciding import Deciding, for_tables
 from proviso._native import Result
 from proviso._tables import (
     columns_of,
     from_columns,
+    in_kind_of,
     is_pandas,
     is_path,
     is_table,
@@ -21,7 +23,7 @@ from proviso._tables import (
     require_same_order,
     to_arrow,
 )
-from proviso.errors import DataError
+from proviso.errors import DataError, UsageError
 from proviso.estimators._classes import Classes
 from proviso.estimators._tools import require_outermost, require_raw_inputs
 from proviso.rules import NO_LABEL, Rules
@@ -31,7 +33,7 @@ _NO_PARAMETERS = {
     *FOR_FILES,
     *("set", "engine", "rules", "scores_are", "classes", "columns"),
     *("delimiter", "encoding", "comment", "short_rows"),
-    *("header_line", "first_data_line", "last_data_line"),
+    *("header_line", "first_data_line", "last_data_line", "sheet"),
 }
 
 
@@ -63,7 +65,7 @@ def distinct(y: NDArray[Any]) -> list[Any]:
 
 
 class Obeying(ClassifierMixin, BaseEstimator):
-    """A subclass takes the options of its `commands` as parameters, from the library's table."""
+    """A subclass takes the options of its `commands` as parameters, and those `of_train`."""
 
     rules: Any
     columns: Sequence[str] | None = None
@@ -72,7 +74,9 @@ class Obeying(ClassifierMixin, BaseEstimator):
     _names: list[str] | None = None
     _seen: Sequence[Any] = ()
 
-    def __init_subclass__(cls, commands: Sequence[str] = (), **others: Any) -> None:
+    def __init_subclass__(
+        cls, commands: Sequence[str] = (), of_train: Sequence[str] = (), **others: Any
+    ) -> None:
         super().__init_subclass__(**others)
         if not commands:
             return
@@ -83,7 +87,7 @@ class Obeying(ClassifierMixin, BaseEstimator):
             for command in commands
             for name, option in keywords(command).items()
             if name not in _NO_PARAMETERS and option["type"] != "data"
-        }
+        } | {name: _default(keywords("train")[name]) for name in of_train}
         added = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
             for name, default in cls._defaults.items()
@@ -155,11 +159,11 @@ class Obeying(ClassifierMixin, BaseEstimator):
 
     def _read_y(self, rules: Rules | None, X: Any, table: Any, y: Any) -> NDArray[Any]:
         if y is None and rules is not None:
-            found = np.flatnonzero(rules._match(table.column_names, rules.label_column))
+            found = np.flatnonzero(rules._match(table.column_names, rules.truth_column))
             if len(found) != 1:
                 raise DataError(
                     f"{type(self).__name__} requires y to be passed, but the target y is None, and "
-                    f"the data has {len(found)} columns `{rules.label_column}`"
+                    f"the data has {len(found)} columns `{rules.truth_column}`"
                 )
             y = table.column(int(found[0]))
         require_same_order(X, "y", y)
@@ -192,29 +196,74 @@ class Obeying(ClassifierMixin, BaseEstimator):
     def classes_(self) -> NDArray[Any]:
         return self._classes.sorted
 
-    def _decide(self, X: Any, table: Any, proba: bool) -> Result:
+    def _decide(self, X: Any, table: Any, options: Mapping[str, Any]) -> Result:
         raise NotImplementedError
 
-    def _result(self, X: Any, proba: bool) -> Result:
+    def _ask(self, command: str, X: Any, table: Any) -> tuple[Deciding, dict[str, Any]]:
+        """What can explain or measure the decisions on these rows, and the options for that."""
+        raise NotImplementedError
+
+    def _read_raw(self, X: Any) -> tuple[Any, Any]:
         X, table = self._read(X)
         require_raw_inputs(self.rules_, table)
-        return self._decide(X, table, proba)
+        return X, table
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Labels that obey the row and batch rules; else the fallback, or None."""
-        outcomes = self._result(X, proba=False).array("labels", np.int32)
-        return self._classes.of(outcomes)
+        return self._classes.of(self._decide(*self._read_raw(X), {}).array("labels", np.int32))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Rows by `classes_`, exactly 0 where the row rules forbid a label."""
-        result, order = self._result(X, proba=True), self._classes.order
+        """Rows by `classes_`. With no `cost`, exactly 0 where the row rules forbid a label."""
+        result, order = self._decide(*self._read_raw(X), {"proba": True}), self._classes.order
         return result.array("probabilities", np.float64, len(order))[:, order]
 
+    def decide(self, X: Any, **options: Any) -> Any:
+        """See `Model.decide`. Its `prediction` is as `predict` gives it."""
+        return in_kind_of(X, self._decisions(*self._read_raw(X), for_tables(options)))
+
+    def _decisions(self, X: Any, table: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+        result = self._decide(X, table, options)
+        labels = self._classes.of(result.array("labels", np.int32))
+        columns = self.rules_._decisions(result)
+        if len({type(label) for label in labels.tolist() if label is not None}) == 1:
+            columns["prediction"] = labels  # A column has one type, or else is text.
+        return columns
+
+    def explain(self, X: Any, row: int, **options: Any) -> dict[str, Any]:
+        """See `Model.explain`."""
+        X, table = self._read(X)
+        subject, given = self._ask("explain", X, table)
+        return subject.explain(table, row, **given | options)
+
+    def eval(self, X: Any, y: Any = None, **options: Any) -> dict[str, Any]:
+        """See `Model.eval`."""
+        return self._measure("eval", X, y, options)
+
+    def certify(self, X: Any, y: Any = None, **options: Any) -> dict[str, Any]:
+        """See `Model.certify`."""
+        return self._measure("certify", X, y, options)
+
+    def audit(self, X: Any, **options: Any) -> dict[str, Any]:
+        """See `proviso.audit`."""
+        X, table = self._read(X)
+        subject, given = self._ask("audit", X, table)
+        return subject.audit(table, **given | options)
+
+    def _measure(self, command: str, X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
+        require_same_order(X, "y", y)
+        X, table = self._read_raw(X)
+        subject, given = self._ask(command, X, table)
+        return getattr(subject, command)(table, y, **given | options)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy. Unlike scikit-learn's own, it can compare a fallback or None with a number."""
+        """Accuracy, which can compare a fallback with a number; with a `cost`, minus its mean."""
+        if self.rules_._first("cost"):
+            if sample_weight is not None:
+                raise UsageError("with a `cost`, weigh rows in the rules, not by `sample_weight`")
+            return -float(self.eval(X, y)["cost"])
         require_same_order(X, "y", y)
         require_same_order(X, "sample_weight", sample_weight)
-        outcomes = self._result(X, proba=False).array("labels", np.int32)
+        outcomes = self._decide(*self._read_raw(X), {}).array("labels", np.int32)
         recorded = self._outcomes_of(plain_labels(y))
         if len(recorded) != len(outcomes):
             raise DataError(f"y has {len(recorded)} values, but X has {len(outcomes)} rows")

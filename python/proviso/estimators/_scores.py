@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from proviso._columns import is_a
 from proviso._tables import is_pandas
 from proviso.errors import DataError, UsageError
+from proviso.rules import Rules
 
+FOLDS = 5
 # Keeps a batch solvable where only labels of probability 0 would obey.
 LEAST_PROBABILITY = 1e-300
 # The most by which a classifier's own label leads where it does not have the best score.
@@ -122,17 +125,45 @@ def _put_first(scores: NDArray[np.float64], own: NDArray[Any]) -> None:
     scores[rows, own[rows]] = np.maximum(lifted, np.nextafter(best, np.inf))
 
 
-def label_scores(
-    fitted: Any, features: Any, positions: NDArray[np.int32], count: int, proba: bool
+def truth_scores(
+    fitted: Any, features: Any, rules: Rules, classes: list[Any], own_first: bool
 ) -> NDArray[np.float64]:
-    """Rows by labels. `positions` has each class's label. For `proba`, none is put first."""
+    """Logits, rows by `rules.truths`. `classes` says which of those each of the classifier's is.
+
+    With `own_first`, the classifier's own label has the best score, unless costs are to decide.
+    """
+    try:
+        positions = rules._read_labels(classes)
+    except DataError as error:
+        raise DataError(
+            f"the classifier's classes are {classes}; say which label each is with "
+            f"`classes=[...]` ({error})"
+        ) from None
+    if (cost := rules._first("cost")) and not hasattr(fitted, "predict_proba"):
+        raise UsageError(
+            f"rule `{cost}` has a `cost`, which needs probabilities, and the classifier has no "
+            "`predict_proba`; put it in a `CalibratedClassifierCV`"
+        )
     given = _logits(fitted, features)
-    scores = np.full((len(given), count), -np.inf)
+    scores = np.full((len(given), len(rules.truths)), -np.inf)
     with np.errstate(invalid="ignore"):  # A NaN makes its row bad, which the rules will say.
         for position, column in zip(positions, given.T, strict=True):
             if position >= 0:  # Two classes may spell one label.
                 scores[:, position] = np.logaddexp(scores[:, position], column)
-        if not proba and not isinstance(fitted, _Boosted):
+        if own_first and not cost and not isinstance(fitted, _Boosted):
             own = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_)
             _put_first(scores, np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1))
     return scores
+
+
+def splits(cv: Any, features: Any, y: NDArray[Any], seed: int | None) -> list[tuple[Any, Any]]:
+    """Rows to fit and rows to score, such that each row is scored once, by a fit without it."""
+    codes = np.unique(y.astype(str), return_inverse=True)[1]
+    if isinstance(cv, int):
+        kind = StratifiedKFold if np.bincount(codes).min() >= cv else KFold
+        cv = kind(cv, shuffle=True, random_state=(seed or 0) % 2**32)
+    found = list(check_cv(cv).split(features, codes))
+    scored = np.sort(np.concatenate([unseen for _, unseen in found]))
+    if not np.array_equal(scored, np.arange(len(y))) or any(np.isin(*x).any() for x in found):
+        raise UsageError("`cv` must score each row once, by a fit that does not see it")
+    return found

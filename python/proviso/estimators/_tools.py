@@ -47,8 +47,8 @@ def require_own_labels(rules: Rules, seen: Sequence[Any]) -> None:
         and frame.f_locals.get("method", "predict") != "predict"
         for module, frame in callers()
     )
-    numbers = {str(at) for at in range(len(rules.labels))}
-    if renumbered and (set(rules.labels) != numbers or len(seen) != len(numbers)):
+    numbers = {str(at) for at in range(len(rules.truths))}
+    if renumbered and (set(rules.truths) != numbers or len(seen) != len(numbers)):
         raise UsageError(
             "`cross_val_predict` renumbers y for this `method`, so the rules would bind the wrong "
             'classes; use method="predict", or call `fit` and `predict_proba` on each split'

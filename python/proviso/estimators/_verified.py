@@ -1,6 +1,7 @@
 """Rules around any other scikit-learn classifier."""
 
 import contextlib
+import copy
 import difflib
 import importlib.util
 import itertools
@@ -13,15 +14,28 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from proviso._calls import warn
 from proviso._columns import is_a
+from proviso._deciding import Deciding
 from proviso._native import FilePath, Result
 from proviso._tables import is_pandas, require_same_order
 from proviso.errors import DataError, UsageError
 from proviso.estimators._classes import Classes
 from proviso.estimators._obeying import Obeying, distinct, unboxed
-from proviso.estimators._scores import as_classifier, innermost, is_booster, label_scores
+from proviso.estimators._scores import (
+    FOLDS,
+    as_classifier,
+    innermost,
+    is_booster,
+    splits,
+    truth_scores,
+)
 from proviso.estimators._tools import require_own_labels
+from proviso.model import Model, train
 from proviso.rules import BAD_ROW, Rules, as_rules, is_same
+
+# The options of `train` and `predict` that bear on a correction.
+_CORRECTING = ("expect_on", "confidence", "allow_unmet", "seed", "unseen")
 
 
 def _select(X: Any, table: Any, positions: list[int]) -> Any:
@@ -53,6 +67,35 @@ def _target(y: Any, numbered: NDArray[Any] | None) -> Any:
     return np.searchsorted(numbered, y)
 
 
+def _fit_clone(
+    estimator: Any, features: Any, y: NDArray[Any], params: Mapping[str, Any]
+) -> tuple[Any, list[Any]]:
+    """The fitted clone, and which value of y each of its classes is."""
+    # XGBoost takes only the numbers from 0.
+    numbered = np.unique(y) if is_a(innermost(estimator), "xgboost", "XGBModel") else None
+    if pairs := params.get("eval_set"):
+        params = {**params, "eval_set": [(rows, _target(own, numbered)) for rows, own in pairs]}
+    fitted = clone(estimator).fit(features, _target(y, numbered), **params)
+    return fitted, distinct(np.asarray(fitted.classes_ if numbered is None else numbered))
+
+
+def _cut(params: Mapping[str, Any], count: int, rows: NDArray[Any]) -> dict[str, Any]:
+    """Parameters that have a value for each row, such as weights, keep those of these rows."""
+    return {
+        name: _safe_indexing(value, rows) if _has_rows(value, count) else value
+        for name, value in params.items()
+    }
+
+
+def _has_rows(value: Any, count: int) -> bool:
+    is_array = isinstance(value, list) or getattr(value, "shape", ())
+    return bool(is_array) and len(value) == count
+
+
+def _given(scores: NDArray[np.float64], rules: Rules) -> dict[str, Any]:
+    return {"scores": scores, "scores_are": "logits", "classes": rules.truths}
+
+
 def _refuse_what_only_training_does(rules: Rules, columns: list[str]) -> None:
     for rule in rules.info["rules"]:
         if "order" in rule["kinds"]:
@@ -68,12 +111,14 @@ def _refuse_what_only_training_does(rules: Rules, columns: list[str]) -> None:
             )
 
 
-class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
+class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_CORRECTING):
     """Holds any classifier's outputs to the rules. One that is already fitted needs no `fit`.
 
     The classifier never sees the columns that the rules hide. `classes` says which label each of
     its classes is, where they are not the labels themselves. `columns` names an array's columns.
-    Other parameters are the options of `enforce`.
+
+    Under `expect`, `fit` also learns `correction_`, on scores from `cv` fits that did not see the
+    row. Other parameters are the options of `enforce`, and those of `train` about `expect`.
     """
 
     classes: Sequence[Any] | None = None
@@ -82,6 +127,9 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
     # From `fit`: the parameter that it cloned, the clone, the columns that this saw, and the label
     # of each of its classes.
     _fitted: tuple[Any, Any, list[str] | None, list[Any]] | None = None
+    # From `fit`: the parameter whose scores it corrects, and the correction.
+    _correction: tuple[Any, Model] | None = None
+    cv: Any = FOLDS
 
     def __init__(
         self,
@@ -90,13 +138,18 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         *,
         classes: Sequence[Any] | None = None,
         columns: Sequence[str] | None = None,
+        cv: Any = FOLDS,
         **options: Any,
     ) -> None:
         self.estimator, self.rules, self.classes, self.columns = estimator, rules, classes, columns
+        self.cv = cv
         self._set_options(options)
 
     def fit(self, X: Any, y: Any = None, **fit_params: Any) -> "Verified":
-        """With no `y`, the labels are in the table's label column."""
+        """With no `y`, the labels are in the table's label column.
+
+        A Booster or a frozen classifier is not fitted again, and must not have seen these rows.
+        """
         X, table = self._read(X, fitting=True)
         self._compiled = (self.rules, rules := as_rules(self.rules))
         _refuse_what_only_training_does(rules, table.column_names)
@@ -108,29 +161,52 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         rules._match(table.column_names, None)  # Refuses a `hide` of no column.
         hidden = self._hidden(table.column_names)
         shown = [name for name in table.column_names if name not in hidden]
-        # XGBoost takes only the numbers from 0.
-        y = unboxed(y)
-        numbered = np.unique(y) if is_a(innermost(self.estimator), "xgboost", "XGBModel") else None
         if pairs := fit_params.get("eval_set"):
             fit_params["eval_set"] = [
-                (self._features(*self._read(rows, fitting=True), shown), _target(labels, numbered))
+                (self._features(*self._read(rows, fitting=True), shown), labels)
                 for rows, labels in ([pairs] if isinstance(pairs, tuple) else pairs)
             ]
-        fitted = clone(self.estimator)
-        fitted = fitted.fit(self._features(X, table, None), _target(y, numbered), **fit_params)
-        if fitted is self.estimator:  # It is frozen, so it saw other columns.
-            self._fitted = None
-        else:
-            classes = fitted.classes_ if numbered is None else numbered
-            self._fitted = (self.estimator, fitted, shown, distinct(np.asarray(classes)))
-        self._remember_columns(X, table)
+        # Nothing is kept until all has worked, so that a failure leaves no half-fitted estimator.
+        made, y = copy.copy(self), unboxed(y)
+        made._fitted = made._correction = None
+        features = self._features(X, table, None)
+        if not is_booster(self.estimator):
+            fitted, classes = _fit_clone(self.estimator, features, y, fit_params)
+            if fitted is not self.estimator:  # A frozen one saw other columns.
+                made._fitted = (self.estimator, fitted, shown, classes)
+        made._remember_columns(X, table)
+        if rules._first("statistical"):
+            made._correct(X, table, features, y, fit_params)
+        self.__dict__.update(made.__dict__)
         return self
+
+    def _correct(
+        self, X: Any, table: Any, features: Any, y: NDArray[Any], fit_params: dict[str, Any]
+    ) -> None:
+        rules = self.rules_
+        if self._fitted is None:
+            scores = self._scores(X, table, own_first=True)
+            warn("the classifier is already fitted, so these rows must be new to it", "note")
+        else:
+            own = self._fitted[3]
+            label_of = dict(zip(own, self._held()[2], strict=True))
+            scores = np.zeros((len(y), len(rules.truths)))
+            for seen, unseen in splits(self.cv, features, y, self.seed):
+                rows, params = _safe_indexing(features, seen), _cut(fit_params, len(y), seen)
+                fitted, classes = _fit_clone(self.estimator, rows, y[seen], params)
+                labels = [label_of[each] for each in classes]
+                scores[unseen] = truth_scores(
+                    fitted, _safe_indexing(features, unseen), rules, labels, own_first=True
+                )
+            y = y if self.classes is None else np.array([label_of[x] for x in y.tolist()], object)
+        options = self._options("train") | _given(scores, rules)
+        self._correction = (self.estimator, train(rules, table, y, **options))
 
     # ---- What it holds, by its parameters as they are now
 
     def set_params(self, **params: Any) -> "Verified":
         if any(name.startswith("estimator__") for name in params):
-            self._fitted = None  # The clone was fitted under the old ones.
+            self._fitted = self._correction = None  # The clone was fitted under the old ones.
         if "rules" in params:
             self._compiled = None  # The same path may hold other rules by now.
         return super().set_params(**params)
@@ -182,6 +258,18 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         check_is_fitted(self)
         return self._current_rules()
 
+    @property
+    def correction_(self) -> Model | None:
+        """What `fit` learnt for the `expect` rules, under the rules as they are now."""
+        rules = self.rules_
+        if self._correction is None or self._correction[0] is not self.estimator:
+            return None
+        model = self._correction[1]
+        if model.rules != rules:
+            model = model.with_rules(rules, allow_unmet=self.allow_unmet)
+            self._correction = (self.estimator, model)
+        return model
+
     def _current_rules(self) -> Rules:
         if self._compiled is None or not is_same(self._compiled[0], self.rules):
             self._compiled = (self.rules, as_rules(self.rules))
@@ -197,9 +285,9 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
         """A hidden column need not be there to predict, but its name must not be a slip."""
         rules, names = self._current_rules(), list(dict.fromkeys([*names, *(self._names or ())]))
         inputs = {each["name"]: each["hidden"] for each in rules.info["inputs"]}
-        hidden = rules._match(names, rules.label_column)
-        if self.fixed is not None:
-            hidden |= rules._match(names, self.fixed)
+        hidden = rules._match(names, rules.label_column) | rules._match(names, rules.truth_column)
+        for column in filter(None, (self.fixed, getattr(self, "id", None))):
+            hidden |= rules._match(names, column)
         for name in {*rules.info["hidden"], *filter(inputs.get, inputs)}:
             hidden |= (found := rules._match(names, name))
             if not found.any() and name not in inputs:
@@ -224,26 +312,43 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",)):
             positions += [at for at in found[:1] if names[at] not in hidden]
         return _select(X, table, positions)
 
-    def _decide(self, X: Any, table: Any, proba: bool) -> Result:
+    def _scores(
+        self, X: Any, table: Any, own_first: bool, every_row: bool = True
+    ) -> NDArray[np.float64]:
+        """Without `every_row`, the classifier is spared those that allow no label."""
         rules, (fitted, names, classes) = self.rules_, self._held()
-        try:
-            positions = rules._read_labels(classes)
-        except DataError as error:
-            raise DataError(
-                f"the classifier's classes are {classes}; say which label each is with "
-                f"`classes=[...]` ({error})"
-            ) from None
-        scores = np.zeros((len(table), len(rules.labels)))
+        _refuse_what_only_training_does(rules, table.column_names)
+        scores = np.zeros((len(table), len(rules.truths)))
         # The classifier sees no bad row, on which it may fail in its own way.
-        usable = rules._allowed(rules._mask(table, self._options("mask"))).any(axis=1)
+        masked = rules._mask(table, self._options("mask"))
+        usable = rules._unpacked(masked).any(axis=1)
+        usable |= every_row and not masked.report()["rows_bad"]
         if usable.any():
             features = self._features(X, table, names)
             rows: Any = slice(None) if usable.all() else np.flatnonzero(usable)
             features = features if usable.all() else _safe_indexing(features, rows)
             with self._naming_hidden(fitted, names or table.column_names, features):
-                scores[rows] = label_scores(fitted, features, positions, len(rules.labels), proba)
-        options = {"proba": proba, "scores_are": "logits", "classes": rules.labels}
-        return rules._enforce(table, scores, options | self._options("enforce"))
+                scores[rows] = truth_scores(fitted, features, rules, classes, own_first)
+        return scores
+
+    def _decide(self, X: Any, table: Any, options: Mapping[str, Any]) -> Result:
+        rules, correction = self.rules_, self.correction_
+        every_row = bool(options.keys() - {"proba"} or rules._first("cost"))
+        given = _given(self._scores(X, table, not options.get("proba"), every_row), rules)
+        if correction is not None:
+            return correction._predict(table, **{**self._options("predict"), **given, **options})
+        scores = given.pop("scores")
+        return rules._enforce(table, scores, {**self._options("enforce"), **given, **options})
+
+    def _ask(self, command: str, X: Any, table: Any) -> tuple[Deciding, dict[str, Any]]:
+        given = _given(self._scores(X, table, own_first=True), self.rules_)
+        return self.correction_ or self.rules_, self._options(command) | given
+
+    def _decisions(self, X: Any, table: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+        columns = super()._decisions(X, table, options)
+        if options.get("proba"):  # Those scores leave out a threshold of the classifier's own.
+            columns |= super()._decisions(X, table, {**options, "proba": False})
+        return columns
 
     @contextlib.contextmanager
     def _naming_hidden(self, fitted: Any, names: list[str], features: Any) -> Iterator[None]:
