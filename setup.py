@@ -5,6 +5,7 @@ import platform
 import re
 import shutil
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from setuptools import Distribution, setup
@@ -22,8 +23,13 @@ HEADERS = {
     "cblas.h": "libopenblas-dev",
     "z3.h": "libz3-dev",
     "coin/Cbc_C_Interface.h": "coinor-libcbc-dev",
+    "zip.h": "libzip-dev",
+    "expat.h": "libexpat1-dev",
+    "sqlite3.h": "libsqlite3-dev",
+    "microhttpd.h": "libmicrohttpd-dev",
 }
-LOADED_ON_FIRST_USE = ["libopenblas.so.0", "libz3.so.4", "libCbcSolver.so.3"]
+# Their sonames differ between releases of Debian, so each is found by the name that a linker takes.
+LOADED_ON_FIRST_USE = ["openblas", "z3", "CbcSolver", "zip", "expat", "sqlite3", "microhttpd"]
 ON_EVERY_SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z))\.so")
 
 
@@ -46,13 +52,11 @@ def require_packages() -> None:
         )
 
 
-def with_dependencies(libraries: list[Path]) -> dict[str, Path]:
-    found = {library.name: library for library in libraries}
-    for library in libraries:
-        for name, path in re.findall(r"(\S+) => (/.*) \(0x", output("ldd", library)):
-            if not ON_EVERY_SYSTEM.match(name):
-                found.setdefault(name, Path(path))
-    return found
+def needed_by(libraries: Iterable[Path]) -> dict[str, Path]:
+    """By soname, all that they need and that a system may lack."""
+    listed = "".join(output("ldd", library) for library in libraries)
+    found = re.findall(r"(\S+) => (/.*) \(0x", listed)
+    return {name: Path(path) for name, path in found if not ON_EVERY_SYSTEM.match(name)}
 
 
 def copy_licence(library: Path, folder: Path) -> None:
@@ -66,25 +70,42 @@ def copy_licence(library: Path, folder: Path) -> None:
         shutil.copyfile(notice, folder / f"{package}.copyright")
 
 
+def bundle(folder: Path) -> None:
+    own = sorted(Path("build/lib").glob("libproviso*.so.0"))
+    for path in own:
+        output("strip", "--strip-debug", "-o", folder / path.name, path)
+    # Compiled rules link some of these too, so they keep their names.
+    linked = {name: path for name, path in needed_by(own).items() if "libproviso" not in name}
+    # Under its own soname, a copy of SQLite or OpenSSL would also be used by Python's modules.
+    loaded, private = {}, {}
+    for name in LOADED_ON_FIRST_USE:
+        path = Path(output("cc", f"-print-file-name=lib{name}.so").strip())
+        soname = output("patchelf", "--print-soname", path).strip()
+        loaded[soname], private[soname] = path, f"proviso-lib{name}.so"
+    loaded |= needed_by(loaded.values())
+    private = {name: f"proviso-{name}" for name in loaded.keys() - linked} | private
+    for name, path in (loaded | linked).items():
+        copy = shutil.copyfile(path, folder / private.get(name, name))
+        output("patchelf", "--set-rpath", "$ORIGIN", copy)
+        output("patchelf", "--set-soname", copy.name, copy)
+        for needed in private.keys() & output("patchelf", "--print-needed", copy).split():
+            output("patchelf", "--replace-needed", needed, private[needed], copy)
+        copy_licence(path, folder)
+
+
 class BuildWithLibraries(build_py):
     def run(self) -> None:
         require_packages()
-        subprocess.run(["make", f"-j{os.cpu_count()}", "NO_INSTALL=1", "libraries"], check=True)
+        # A user's own CI sets `CI`, which would make a newer compiler's warnings errors.
+        settings = [f"-j{os.cpu_count()}", "NO_INSTALL=1", "CI="]
+        subprocess.run(["make", *settings, "libraries"], check=True)
         super().run()
         if self.editable_mode:
             return
         folder = Path(self.build_lib, "proviso/lib")
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        own = sorted(Path("build/lib").glob("libproviso*.so.0"))
-        loaded = [Path(output("cc", f"-print-file-name={x}").strip()) for x in LOADED_ON_FIRST_USE]
-        for name, path in with_dependencies(own + loaded).items():
-            shutil.copyfile(path, folder / name)
-            if path in own:
-                output("strip", "--strip-debug", folder / name)
-            else:
-                output("patchelf", "--set-rpath", "$ORIGIN", folder / name)
-                copy_licence(path, folder)
+        bundle(folder)
 
 
 class WheelForAnyPython(bdist_wheel):

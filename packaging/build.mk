@@ -5,13 +5,14 @@ LIBDIR ?= $(PREFIX)/lib
 ABI := 0
 LIBRARY_NAMES := libproviso libproviso-compiler
 LIBRARIES := $(LIBRARY_NAMES:%=$(BUILD)/lib/%.so.$(ABI))
+COMMAND_LIBRARY := $(BUILD)/lib/libproviso-command.so.$(ABI)
 PUBLIC_HEADERS := $(wildcard runtime/include/proviso/*.h)
-TEST_PACKAGES += patchelf pkgconf git
+TEST_PACKAGES += pkgconf git
 
 .PHONY: libraries install uninstall wheel
 
-libraries: $(LIBRARIES)
-test-programs: $(LIBRARIES)
+libraries: $(LIBRARIES) $(COMMAND_LIBRARY)
+test-programs: libraries
 
 # Public calls are those in the headers. The compiler's library also needs the runtime's others,
 # which carry the release's number so that the two can never be mismatched.
@@ -30,6 +31,11 @@ $(LIBRARIES): %.so.$(ABI): %.map
 	@$(LINK) -shared -Wl,-soname,$(@F),--version-script=$<,-Bsymbolic-functions,-rpath,'$$ORIGIN' \
 	    -Wl,--no-undefined $(filter %.o,$^) $(filter %.so.$(ABI),$^) $(LIBS) -o $@
 
+# The Python package runs the command by calling this one's `main`.
+$(COMMAND_LIBRARY): $(CLI_OBJECTS) $(LIBRARIES)
+	@echo "link $@"
+	@$(LINK) -shared -Wl,-Bsymbolic,-rpath,'$$ORIGIN',--no-undefined $^ $(LIBS) -o $@
+
 SHARE := $(DESTDIR)$(PREFIX)/share
 
 install: $(BUILD)/proviso $(LIBRARIES)
@@ -37,11 +43,12 @@ install: $(BUILD)/proviso $(LIBRARIES)
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include/proviso' $(PUBLIC_HEADERS)
 	@mkdir -p '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(SHARE)/man/man1' \
 	    '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/site-functions'
+	install -m 644 -t '$(DESTDIR)$(LIBDIR)' $(ARCHIVES)
 	@set -e; for name in $(LIBRARY_NAMES); do \
 	    install $(BUILD)/lib/$$name.so.$(ABI) '$(DESTDIR)$(LIBDIR)'/$$name.so.$(VERSION); \
 	    ln -sf $$name.so.$(VERSION) '$(DESTDIR)$(LIBDIR)'/$$name.so.$(ABI); \
 	    ln -sf $$name.so.$(ABI) '$(DESTDIR)$(LIBDIR)'/$$name.so; \
-	    sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
+	    sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|; s|@LIBS@|$(LIBS)|' \
 	        packaging/$${name#lib}.pc.in > '$(DESTDIR)$(LIBDIR)'/pkgconfig/$${name#lib}.pc; \
 	done
 	$(BUILD)/proviso --manual > '$(SHARE)/man/man1/proviso.1'
@@ -53,9 +60,10 @@ uninstall:
 	    '$(SHARE)/bash-completion/completions/proviso' '$(SHARE)/zsh/site-functions/_proviso'
 	rm -rf '$(DESTDIR)$(PREFIX)/include/proviso'
 	for name in $(LIBRARY_NAMES); do \
-	    rm -f '$(DESTDIR)$(LIBDIR)'/$$name.so* '$(DESTDIR)$(LIBDIR)'/pkgconfig/$${name#lib}.pc; \
+	    rm -f '$(DESTDIR)$(LIBDIR)'/$$name.so* '$(DESTDIR)$(LIBDIR)'/$$name.a \
+	        '$(DESTDIR)$(LIBDIR)'/pkgconfig/$${name#lib}.pc; \
 	done
 
-wheel: $(LIBRARIES) venv
+wheel: libraries venv
 	$(PYTHON) -m pip wheel -q --no-deps -w $(BUILD)/wheel .
 	@ls $(BUILD)/wheel/*.whl

@@ -3,8 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from proviso._native import VERSION as __version__
-from proviso.commands import audit, check, diff, fmt, import_model, init, sweep
 from proviso.errors import (
     DataError,
     FormatError,
@@ -15,15 +13,17 @@ from proviso.errors import (
     UnmetError,
     UsageError,
 )
-from proviso.model import Model, load_model, train
-from proviso.objective import Objective
-from proviso.rules import Rules, compile, load
 
 if TYPE_CHECKING:
     from proviso import spark as spark
     from proviso import torch as torch
     from proviso import transformers as transformers
+    from proviso._native import VERSION as __version__
+    from proviso.commands import audit, check, diff, fmt, import_model, init, sweep
     from proviso.estimators import Classifier, Verified
+    from proviso.model import Model, load_model, train
+    from proviso.objective import Objective
+    from proviso.rules import Rules, compile, load
 
 __all__ = [
     "Classifier",
@@ -53,11 +53,28 @@ __all__ = [
     "train",
 ]
 
+_HOMES = {
+    "commands": ("audit", "check", "diff", "fmt", "import_model", "init", "sweep"),
+    "estimators": ("Classifier", "Verified"),
+    "model": ("Model", "load_model", "train"),
+    "objective": ("Objective",),
+    "rules": ("Rules", "compile", "load"),
+    "spark": (),
+    "torch": (),
+    "transformers": (),
+}
+
 
 def __getattr__(name: str) -> Any:
-    """Imports the parts that need large libraries only when they are first used."""
-    if name in ("spark", "torch", "transformers"):
-        return importlib.import_module(f"proviso.{name}")
-    if name in ("Classifier", "Verified"):
-        return getattr(importlib.import_module("proviso.estimators"), name)
+    """Imports each part when it is first used. Some need large libraries, and the command none."""
+    if name == "__version__":
+        return importlib.import_module("proviso._native").VERSION
+    for home, names in _HOMES.items():
+        if name == home or name in names:
+            module = importlib.import_module(f"proviso.{home}")
+            return globals().setdefault(name, module if name == home else getattr(module, name))
     raise AttributeError(f"module 'proviso' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proviso._callers import users_stack_level
-from proviso._native import Handle, Result, c_string, call, lib, result_of
+from proviso._library import lib
+from proviso._native import Handle, Result, c_string, call, result_of
 from proviso._tables import index_advice, is_path, open_data
 from proviso.errors import DataError, ProvisoNote, ProvisoWarning, UsageError
 
@@ -115,6 +116,12 @@ def tell(result: Result) -> Result:
 _SETTLED = {"set": "`proviso.compile(..., set=...)`", "rules": "`model.with_rules(...)`"}
 
 
+def refuse_settled(options: Mapping[str, Any]) -> None:
+    for name, instead in _SETTLED.items():
+        if options.get(name) is not None:
+            raise UsageError(f"these rules are compiled already, so for `{name}` use {instead}")
+
+
 def run_quietly(
     command: str | None,
     function: str,
@@ -123,9 +130,7 @@ def run_quietly(
     out: Handle | None = None,
 ) -> Result:
     """Calls a function that ends with options, perhaps `out`, and a result."""
-    for name, instead in _SETTLED.items():
-        if options.get(name) is not None:
-            raise UsageError(f"these rules are compiled already, so for `{name}` use {instead}")
+    refuse_settled(options)
     given, result = Options(command, options), Result()
     outs = (result,) if out is None else (out, result)
     try:

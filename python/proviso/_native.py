@@ -5,40 +5,19 @@ import json
 import os
 import weakref
 from ctypes import byref, c_char_p, c_size_t, c_void_p
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+from proviso import _parquet
+from proviso._library import Error, Text, lib
 from proviso.errors import BY_STATUS, ProvisoError, UsageError
 
-# A checkout has no bundled libraries, and uses those that `make libraries` builds.
-_BUNDLED = Path(__file__).parent / "lib"
-_FOLDER = _BUNDLED if _BUNDLED.is_dir() else Path(__file__).parents[2] / "build/lib"
-lib = ctypes.CDLL(str(_FOLDER / "libproviso-compiler.so.0"))  # which brings the runtime with it
-# For calls that are over sooner than another thread would give the GIL back.
-lib_with_gil = ctypes.PyDLL(lib._name)
+_parquet.provide()
 
 FilePath = str | os.PathLike[str]
-
-
-class Text(ctypes.Structure):
-    _fields_ = [("data", c_void_p), ("size", c_size_t)]
-
-    @classmethod
-    def of(cls, content: bytes | None) -> "Text":
-        text = cls(ctypes.cast(c_char_p(content), c_void_p), len(content or b""))
-        text.borrowed = content
-        return text
-
-    def content(self) -> bytes:
-        return bytes((ctypes.c_char * self.size).from_address(self.data)) if self.size else b""
-
-
-class Error(ctypes.Structure):
-    _fields_ = [("status", ctypes.c_int), ("message", ctypes.c_char * 2044)]
 
 
 class Column(ctypes.Structure):

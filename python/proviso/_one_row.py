@@ -18,7 +18,8 @@ import numpy as np
 
 from proviso._calls import Options, tell_remarks
 from proviso._columns import is_a
-from proviso._native import Error, Handle, Result, call, lib, lib_with_gil
+from proviso._library import Error, lib, lib_with_gil
+from proviso._native import Handle, Result, call
 from proviso._tables import Table, is_pandas
 from proviso.errors import DataError, ProvisoError
 

@@ -13,7 +13,8 @@ from typing import Any
 import pyarrow as pa
 
 from proviso._calls import Options, run, run_quietly, tell
-from proviso._native import FilePath, Handle, Result, Text, call
+from proviso._library import Text
+from proviso._native import FilePath, Handle, Result, call
 from proviso._tables import open_data
 from proviso.errors import DataError, UsageError
 from proviso.model import Model, trained

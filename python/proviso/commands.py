@@ -5,7 +5,8 @@ from typing import Any
 
 from proviso._calls import run
 from proviso._columns import is_a
-from proviso._native import FilePath, Handle, c_string, lib
+from proviso._library import lib
+from proviso._native import FilePath, Handle, c_string
 from proviso._tables import Table, is_path, open_data
 from proviso.errors import UsageError
 from proviso.model import Model, load_model
@@ -15,8 +16,10 @@ from proviso.rules import Rules, as_rules, source_of
 def _opened(given: Model | Rules | FilePath, options: dict[str, Any]) -> Model | Rules:
     if isinstance(given, Model):
         return given
-    is_model = is_path(given) and lib.pv_path_is_model(c_string(given))
-    return load_model(given) if is_model else as_rules(given, options)  # type: ignore[arg-type]
+    reshaped = any(options.get(name) is not None for name in ("set", "engine"))
+    if is_path(given) and lib.pv_path_is_model(c_string(given)) and not reshaped:
+        return load_model(given)
+    return as_rules(given, options)
 
 
 def init(data: Table, label: str, **options: Any) -> str:
@@ -34,11 +37,14 @@ def check(rules: Rules | FilePath, data: Table = None, **options: Any) -> dict[s
 def diff(
     old: Rules | Model | FilePath, new: Rules | Model | FilePath, data: Table = None, **options: Any
 ) -> dict[str, Any]:
-    """As `proviso diff --json`: what a change to the rules does."""
-    before = as_rules(old.rules if isinstance(old, Model) else old, dict(options))
-    after = as_rules(new.rules if isinstance(new, Model) else new, options)
-    arguments = (before._handle, after._handle, None if data is None else open_data(data))
-    return run("diff", "pv_rules_diff", *arguments, options=options).report()
+    """As `proviso diff --json`: what a change to the rules does, and to two models' decisions."""
+    before, after = _opened(old, dict(options)), _opened(new, options)
+    if isinstance(before, Model) and isinstance(after, Model) and data is not None:
+        arguments = (before._predictor, after._predictor, open_data(data, again=True))
+        return run("diff", "pv_predictor_diff", *arguments, options=options).report()
+    source = None if data is None else open_data(data)
+    handles = (before._obeyed._handle, after._obeyed._handle)
+    return run("diff", "pv_rules_diff", *handles, source, options=options).report()
 
 
 def import_model(rules: Rules | FilePath, trees: Any, **options: Any) -> Model:

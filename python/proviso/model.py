@@ -14,6 +14,7 @@ from proviso._one_row import Record, Row, ShortCut, as_table, only_row, row_of
 from proviso._tables import Table, in_kind_of, open_data
 from proviso.errors import UnmetError, UsageError
 from proviso.rules import Rules, as_rules
+from proviso.server import Server
 
 
 class Model(Deciding):
@@ -89,6 +90,10 @@ class Model(Deciding):
         Ask for them with `reasons`, `against`, `why`, `proba` and `keep`; by default it is `why`.
         """
         return in_kind_of(data, self.rules._decisions(self._predict(data, **for_tables(options))))
+
+    def serve(self, **options: Any) -> Server:
+        """Starts `proviso serve` in this process: `with model.serve(port=0) as server: ...`."""
+        return Server(self._predictor, {**self._allowed, **options})
 
     def save(self, path: FilePath) -> None:
         """Writes a .pvm file, which obeys the same rules."""

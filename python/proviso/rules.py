@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from proviso._calls import Options, Outputs, for_arrays, run, run_quietly, tell, warn
 from proviso._deciding import Deciding, as_matrix, for_tables
-from proviso._native import FilePath, Handle, Result, Text, c_string, call, result_of
+from proviso._library import Text
+from proviso._native import FilePath, Handle, Result, c_string, call, result_of
 from proviso._one_row import Record, ShortCut, as_table, row_of
 from proviso._tables import (
     Table,

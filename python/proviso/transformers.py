@@ -130,7 +130,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
             for text, position in texts
         ]
         table = {name: [row[name] for row in rows] for name in rows[0]}
-        return self.rules._allowed(self.rules._mask(table, {}))[:, self._order]
+        return self.rules._unpacked(self.rules._mask(table, {}))[:, self._order]
 
     @functools.cached_property
     def _vocabulary(self) -> tuple[dict[str, int], list[int]]:

@@ -57,6 +57,7 @@ static pv_status complete(pv_call *call, pv_error *err) {
     if (!pv_json_write(json_incref(call->report), &result->json) || result->bytes.failed ||
         call->arena.failed)
         return pv_fail_memory(err);
+    if (call->parquet) return pv_call_write_parquet(call, err);
     if (!call->listing.output) return PV_OK;
     if (!call->streams)
         PV_TRY(pv_output_write(call->listing.output, result->bytes.data, result->bytes.size, err));
@@ -74,6 +75,7 @@ pv_status pv_call_end(pv_call *call, pv_status status, pv_result **out, pv_error
     json_decref(call->measurement.expectations);
     json_decref(call->settings);
     pv_output_free(call->listing.output);
+    pv_output_free(call->parquet);
     pv_source_free(call->source);
     pv_pool_free(call->job.pool);
     pv_arena_free(&call->arena);

@@ -56,6 +56,7 @@ typedef struct pv_call {
     const char **inputs; // the files that it reads
     size_t input_count;
     pv_listing listing; // the output, if opened; the end commits it
+    pv_output *parquet; // the file, if the listing only gathers rows for it
     bool streams;       // the work writes to the output; otherwise it gets the result's bytes
     pv_measurement measurement; // the end adds it to the report
     pv_result *result;
@@ -83,6 +84,7 @@ pv_status pv_call_open_output(pv_call *call, const char *path, const char *endin
 typedef enum pv_rows { PV_ROWS_OF_TEXT, PV_ROWS_OF_MASKS, PV_ROWS_OF_PREDICTIONS } pv_rows;
 // Where rows go: to "output", or nowhere if the command wants only JSON, or to the result's bytes.
 pv_status pv_call_open_rows(pv_call *call, pv_rows kind, pv_error *err);
+pv_status pv_call_write_parquet(pv_call *call, pv_error *err);
 // Whether the name ends so, in any case.
 bool pv_path_ends_with(const char *path, const char *ending);
 

@@ -5,6 +5,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/base/text.h"
+#include "runtime/data/formats/parquet.h"
 
 // Endings that promise a format. Any other, or none, promises nothing.
 static const char known_endings[] = ".arrow .avro .bz2 .c .csv .db .docx .feather .gz .h5 .htm "
@@ -88,6 +89,26 @@ pv_status pv_call_open_output(pv_call *call, const char *path, const char *endin
     return pv_output_open(path, &call->listing.output, err);
 }
 
+static const char parquet_endings[] = ".parquet .pq";
+
+// The rows are gathered as text, which the host turns into the file at the end.
+static pv_status open_parquet(pv_call *call, pv_rows kind, pv_error *err) {
+    PV_TRY(pv_call_open_output(call, call->options->output, parquet_endings, err));
+    call->parquet = call->listing.output;
+    call->listing = (pv_listing){.json = kind == PV_ROWS_OF_PREDICTIONS};
+    return pv_output_open_memory(&call->result->bytes, &call->listing.output, err);
+}
+
+pv_status pv_call_write_parquet(pv_call *call, pv_error *err) {
+    pv_parquet_rows rows = {pv_result_bytes(call->result), call->listing.json,
+                            call->data->path_count == 1 ? call->data->paths[0] : NULL,
+                            call->options->keep, call->options->keep_count};
+    pv_text file;
+    PV_TRY(pv_parquet_provided()->write(&rows, &file, err));
+    PV_TRY(pv_output_write(call->parquet, file.data, file.size, err));
+    return pv_output_commit(call->parquet, err);
+}
+
 pv_status pv_call_open_rows(pv_call *call, pv_rows kind, pv_error *err) {
     static const char *const endings[] = {[PV_ROWS_OF_TEXT] = ".csv .tsv .csv.gz .tsv.gz",
                                           [PV_ROWS_OF_MASKS] = ".csv .tsv .csv.gz .tsv.gz .npy",
@@ -99,6 +120,8 @@ pv_status pv_call_open_rows(pv_call *call, pv_rows kind, pv_error *err) {
         return call->options->json
                    ? PV_OK
                    : pv_output_open_memory(&call->result->bytes, &call->listing.output, err);
+    if (kind != PV_ROWS_OF_TEXT && pv_parquet_provided() && ends_with_any(path, parquet_endings))
+        return open_parquet(call, kind, err);
     call->listing.tabs = ends_with_any(path, ".tsv .tsv.gz");
     call->listing.gzip = pv_path_ends_with(path, ".gz");
     call->listing.npy = pv_path_ends_with(path, ".npy");

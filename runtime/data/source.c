@@ -6,6 +6,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/data/format.h"
+#include "runtime/data/formats/parquet.h"
 #include "runtime/data/limits.h"
 #include "runtime/data/workbook/worksheet.h"
 
@@ -97,7 +98,7 @@ static pv_status refuse_other_formats(pv_text head, pv_error *err) {
         const char *what, *advice;
     } formats[] = {
         {"PAR1\x15", 5, "a Parquet file",
-         "convert it to CSV, or read it in Python and pass the table to the proviso package"},
+         "convert it to CSV, or give its name to the `proviso` command that pip installs"},
         {"ARROW1\0", 7, "an Arrow or Feather file",
          "convert it to CSV, or read it in Python and pass the table to the proviso package"},
         {"SQLite format 3", 16, "an SQLite database", "export the table as CSV"},
@@ -213,6 +214,7 @@ static pv_status open_arrays(pv_source *source, const char *const *operands, siz
 
 pv_status pv_source_open_as(const char *path, const char *array_name,
                             const pv_read_options *options, pv_source **out, pv_error *err) {
+    if (pv_parquet_can_open(path)) return pv_parquet_open(path, options, out, err);
     pv_status status =
         pv_source_new(strcmp(path, "-") ? path : "standard input", options, out, err);
     if (status == PV_OK) status = open_file(*out, path, (pv_text){0}, array_name, err);

@@ -213,7 +213,7 @@ def through_plain_columns(rules, case):
     data = Handle("data", kept)
     call("pv_data_from_columns", names, columns, ctypes.c_size_t(len(arrays)), data.out)
     result = run_quietly("mask", "pv_rules_mask", rules._handle, data, options={"bad_rows": "skip"})
-    return rules._allowed(result), result.report()["remarks"]
+    return rules._unpacked(result), result.report()["remarks"]
 
 
 def through_the_command(proviso, name, engine):

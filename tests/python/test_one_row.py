@@ -1,6 +1,8 @@
 """One synthetic row gets the same answer, error and warnings as it does in a table."""
 
 import datetime
+import http.client
+import json
 import random
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +15,8 @@ import proviso as pv
 import pyarrow as pa
 import pytest
 from proviso._tables import to_arrow
+
+pytestmark = pytest.mark.filterwarnings("ignore::proviso.ProvisoNote")
 
 RULES = """
 labels y: a, b, c, d, e, f, g, h
@@ -133,3 +137,18 @@ def test_one_row_cannot_obey_a_quota():
     with pytest.raises(pv.UsageError, match="rule `few` is about a batch"):
         model.predict_one({"z": 9})
     assert model.predict({"z": [9]}).tolist() == ["b"]
+
+
+def test_a_ledger_keeps_a_quota_across_calls_and_requests(tmp_path):
+    rules = pv.compile(text="labels y: a, b  rule few: require count(label == b) <= 2")
+    model = pv.train(rules, {"z": [0, 9, 0, 8]}, list("abab"))
+    counted = {"ledger": tmp_path / "counts.db", "id": "who"}
+    assert [model.predict_one({"who": who, "z": 9}, **counted) for who in "pp"] == ["b", "b"]
+    with model.serve(port=0, **counted) as server:
+        connection = http.client.HTTPConnection(server.address.removeprefix("http://"))
+        for who, label in ("q", "b"), ("r", "a"):
+            body = json.dumps({"who": who, "z": 9})
+            connection.request("POST", "/predict", body, {"Content-Type": "application/json"})
+            assert json.load(connection.getresponse())["prediction"] == label
+        connection.close()
+    assert model.predict_one({"who": "s", "z": 9}, **counted) == "a"

@@ -88,8 +88,7 @@ def _cut(params: Mapping[str, Any], count: int, rows: NDArray[Any]) -> dict[str,
 
 
 def _has_rows(value: Any, count: int) -> bool:
-    is_array = isinstance(value, list) or getattr(value, "shape", ())
-    return bool(is_array) and len(value) == count
+    return (isinstance(value, list) or len(getattr(value, "shape", ())) > 0) and len(value) == count
 
 
 def _given(scores: NDArray[np.float64], rules: Rules) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 import lightgbm
 import proviso
 
-from tests.bench.frame import Bench
-from tests.bench.tree_races import medians, read
+from tests.bench.frame import Bench, clocked, in_turn
+from tests.bench.tree_races import read
 
 ROWS = 200
 MONTHS = range(1, 6)
@@ -28,15 +28,13 @@ def run(bench: Bench) -> None:
     expected = model.predict(X).tolist()
     bench.agree([model.predict_one(each) for each in records] == expected, "the records' labels")
     bench.agree([model.predict(each)[0] for each in frames] == expected, "the frames' labels")
-    times = medians(
+    times = in_turn(
         7,
-        {
-            "record": lambda: [model.predict_one(each) for each in records],
-            "array": lambda: [trees.predict(each, num_threads=1) for each in arrays],
-            "frame": lambda: [model.predict(each) for each in frames],
-            "their frame": lambda: [trees.predict(each, num_threads=1) for each in frames],
-        },
+        clocked(lambda: [model.predict_one(each) for each in records]),
+        clocked(lambda: [trees.predict(each, num_threads=1) for each in arrays]),
+        clocked(lambda: [model.predict(each) for each in frames]),
+        clocked(lambda: [trees.predict(each, num_threads=1) for each in frames]),
     )
-    record, array, frame, theirs = (seconds / ROWS for seconds in times.values())
+    record, array, frame, theirs = (seconds / ROWS for seconds, _ in times)
     bench.race("`predict_one` on a dict", record, "LightGBM on an array, 1 thread", array, 3)
     bench.race("`predict` on a pandas frame", frame, "LightGBM on that frame, 1 thread", theirs, 3)

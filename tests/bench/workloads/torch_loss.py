@@ -7,8 +7,7 @@ import pandas as pd
 import proviso
 import torch
 
-from tests.bench.frame import ROOT, Bench
-from tests.bench.tree_races import medians
+from tests.bench.frame import ROOT, Bench, clocked, in_turn
 
 EPOCHS, MINIBATCH, WIDTH = 11, 128, 128
 
@@ -44,9 +43,9 @@ def run(bench: Bench) -> None:
         with torch.no_grad():
             loss.step(network(x))
 
-    times = medians(EPOCHS, {"plain": plain, "epoch": epoch, "step": step})
-    added = (times["epoch"] + times["step"]) / times["plain"] - 1
+    (theirs, _), (ours, _), (stepping, _) = in_turn(EPOCHS, *map(clocked, (plain, epoch, step)))
+    added = (ours + stepping) / theirs - 1
     bench.at_most("added to an epoch, with `step` and its forward pass", 100 * added, 20, "%")
-    bench.note("of which `step` and its forward pass", f"{times['step'] / times['plain']:.0%}")
+    bench.note("of which `step` and its forward pass", f"{stepping / theirs:.0%}")
     (verdict,) = rules.enforce(test, network(x_test)).report["expectations"]
     bench.at_most("gap on test rows", 100 * verdict["value"], 5, "%")
