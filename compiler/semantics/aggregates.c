@@ -51,9 +51,27 @@ static bool check_place(pv_compiler *c, const pv_builtin *self, const pv_expr *c
     return false;
 }
 
+// `count(medicines)` or `count(m in medicines)`, where the items were meant and not the rows.
+static bool counts_items(pv_compiler *c, const pv_expr *call) {
+    const pv_expr *inner = call->args.items[1],
+                  *name = inner->kind == PV_EXPR_IN ? inner->args.items[0] : inner;
+    if (name->kind != PV_EXPR_NAME || pv_lower_name(c, name).literal != name) return false;
+    const pv_symbol *symbol = pv_find_symbol(c, name);
+    bool is_list = symbol && symbol->ready && symbol->input != PV_NONE &&
+                   c->program->inputs[symbol->input].type == PV_INPUT_LIST;
+    // A longer unknown name is more likely a misspelt input.
+    bool is_variable = !symbol && name->text.size <= 2 && !pv_domain_holding(c, name->text);
+    if (name == inner ? !is_list : !is_variable) return false;
+    pv_mistake(&c->reporter, call->place, "as it is written, this counts rows and not items");
+    pv_advise(&c->reporter, "write `length(LIST)`, or `count(x in LIST: CONDITION)`");
+    return true;
+}
+
 pv_value pv_lower_measure(pv_compiler *c, const pv_builtin *self, const pv_expr *call) {
     pv_builder *ir = &c->ir;
-    if (!check_place(c, self, call)) return pv_error_value();
+    if ((self->operation == PV_MEASURE_COUNT && counts_items(c, call)) ||
+        !check_place(c, self, call))
+        return pv_error_value();
     pv_term term = {.factor = pv_ir_number(ir, 1), .measure = self->operation, .given = PV_NONE};
     pv_value amount = pv_plain(c, pv_lower(c, call->args.items[1]));
     if (amount.kind == PV_KIND_CONDITION && term.measure == PV_MEASURE_SUM)

@@ -43,7 +43,12 @@ static pv_value lower_body(pv_compiler *c, const pv_expr *expr, pv_value member)
 
 static pv_value lower_subject(pv_compiler *c, const pv_expr *expr) {
     pv_value subject = pv_lower_subject(c, expr->args.items[1]);
-    return subject.kind == PV_KIND_CHOICE ? pv_plain(c, subject) : subject;
+    if (subject.kind == PV_KIND_CHOICE) subject = pv_plain(c, subject);
+    if (subject.kind != PV_KIND_TEXT) return subject;
+    pv_wrong_kind(c, subject, "a list, a set or a table");
+    pv_advise(&c->reporter,
+              "to look inside a text, write `mentions(text, \"word\")` or `starts with`");
+    return pv_error_value();
 }
 
 static bool is_searched(pv_value subject) {

@@ -66,6 +66,8 @@ pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted) {
             "aggregates can only be added, scaled and compared, as in `require count(...) <= 40`");
     if (value.kind == PV_KIND_COLUMN || value.kind == PV_KIND_TABLE)
         pv_advise(&c->reporter, "go through a table's rows with `any row in TABLE: ...`");
+    else if (pv_is_collection(value.kind))
+        pv_advise(&c->reporter, "go through its members with `any x in SET: ...`");
     if (value.kind == PV_KIND_LIST)
         pv_advise(&c->reporter, "go through its items with `any item in LIST: ...`");
     return pv_error_value();
