@@ -11,11 +11,11 @@ from harness import ROOT
 INTERPRET = ("--engine", "interpret")
 RULES = """\
 # Drafted by Wilhelmina Quist.
-labels drug from "{folder}/drugs.csv" (least: integer in 0..top, maker: text)
+labels drug from "{folder}/drugs.csv" (least: integer in 0..top)
 use "{folder}/shared/people.req"   # Ask Quist before changing.
 param top = 18
 param strict = false
-table bans from "{folder}/bans.csv"
+table bans from "{folder}/bans.csv" (officer: text)
 table unused from "bans.csv"
 
 rule young: forbid when age <   # Quist insisted.
@@ -59,7 +59,7 @@ def test_no_comment_folder_or_unread_column_is_stored(stored):
         assert b"quist" not in content.lower() and b"Ely" in content
     assert stored.json("info", "m.pvm")["source"].splitlines()[:3] == [
         "",
-        'labels drug from "drugs.csv" (least: integer in 0..top, maker: text)',
+        'labels drug from "drugs.csv" (least: integer in 0..top)',
         'use "people.req"',
     ]
 
