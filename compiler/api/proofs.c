@@ -27,10 +27,11 @@ static pv_status write_rulebook(pv_call *call, const pv_program *program,
 }
 
 // `found` may already hold the compiler's findings.
-static pv_status check(pv_call *call, const pv_rules *rules, pv_diagnostics *found, pv_error *err) {
+static pv_status check(pv_call *call, const pv_rules *rules, pv_diagnostics *found, double spent,
+                       pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
-    pv_prove_options options = {.time_limit = call->options->train.time_limit,
-                                .data = call->source};
+    pv_prove_options options = {
+        .time_limit = call->options->train.time_limit, .spent = spent, .data = call->source};
     pv_call_reads_program(call, program);
     PV_TRY(pv_call_open_output(call, call->options->report, ".html .htm", err));
     pv_check_report report;
@@ -54,7 +55,7 @@ pv_status pv_rules_check(const pv_rules *rules, const pv_data *data, const pv_op
     pv_call call;
     pv_diagnostics found = {0};
     pv_status status = pv_call_begin(&call, data, options, err);
-    if (status == PV_OK) status = check(&call, rules, &found, err);
+    if (status == PV_OK) status = check(&call, rules, &found, 0, err);
     pv_diagnostics_free(&found);
     return pv_call_end(&call, status, out, err);
 }
@@ -65,6 +66,7 @@ pv_status pv_path_check(const char *path, const pv_data *data, const pv_options 
     pv_diagnostics found = {0};
     pv_program *program;
     pv_rules *rules = NULL;
+    double start = pv_now();
     pv_status status = pv_call_begin(&call, data, options, err);
     if (status == PV_OK) status = pv_call_read_program(&call, path, &found, &program, err);
     if (status == PV_ERROR_RULES) {
@@ -78,7 +80,7 @@ pv_status pv_path_check(const char *path, const pv_data *data, const pv_options 
                            ? (pv_engine)call.options->engine
                            : PV_ENGINE_INTERPRET;
     if (status == PV_OK) status = pv_backend_open(program, engine, &call.job, &rules, err);
-    if (status == PV_OK) status = check(&call, rules, &found, err);
+    if (status == PV_OK) status = check(&call, rules, &found, pv_now() - start, err);
     pv_rules_free(rules);
     pv_diagnostics_free(&found);
     return pv_call_end(&call, status, out, err);

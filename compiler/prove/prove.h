@@ -16,6 +16,7 @@ const char *pv_proof_name(pv_proof proof);
 // Starts as {0}.
 typedef struct pv_prove_options {
     double time_limit; // seconds for all the proofs together; 0 for 10
+    double spent;      // of those, on reading the rules
     pv_source *data;   // rows to count on as well, or NULL
     bool claims_only;  // pv_check: just the tests
     bool orders_only;  // or just that the row rules keep each order

@@ -6,7 +6,7 @@
 #include "compiler/prove/prover.h"
 #include "runtime/base/text.h"
 
-enum { DEFAULT_SECONDS = 10, ROUNDING_ROUNDS = 40 };
+enum { DEFAULT_SECONDS = 10, ROUNDING_ROUNDS = 40, PARTS_AT_ONCE = 64 };
 
 const char *pv_proof_name(pv_proof proof) {
     static const char *const names[] = {"not proved", "proved", "refuted"};
@@ -22,9 +22,11 @@ static pv_status start(pv_prover *prover, const pv_rules *const *rules, size_t c
 }
 
 pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t count,
-                         double time_limit, const pv_job *job, pv_error *err) {
-    *prover = (pv_prover){.time_limit = time_limit > 0 ? time_limit : DEFAULT_SECONDS, .job = job};
-    prover->deadline = pv_now() + prover->time_limit;
+                         const pv_prove_options *options, const pv_job *job, pv_error *err) {
+    double limit = options->time_limit > 0 ? options->time_limit : DEFAULT_SECONDS;
+    *prover = (pv_prover){.time_limit = limit, .job = job};
+    // Rules that take the whole time to read are still worth a try.
+    prover->deadline = pv_now() + fmax(limit - options->spent, limit / 4);
     return start(prover, rules, count, err);
 }
 
@@ -142,10 +144,9 @@ static pv_sat search_region(void *context, pv_formula region) {
                   &(size_t){0});
 }
 
-pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort) {
+static pv_sat find_by(pv_prover *prover, pv_goal goal, double deadline) {
     if (pv_prover_stopped(prover)) return PV_UNDECIDED;
     if (try_ordinary_moments(prover, &goal)) return PV_SAT;
-    double deadline = pv_prover_deadline(prover, effort);
     question asked = {prover, &goal, deadline - (deadline - pv_now()) / 3};
     pv_sat verdict =
         pv_split_and_search(&prover->coder, &goal, asked.deadline, search_region, &asked);
@@ -161,6 +162,43 @@ pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort) {
         return verdict;
     return search(prover, &prover->floating, &goal, pv_encode_goal(&prover->floating, &goal),
                   deadline, &(size_t){0});
+}
+
+static pv_sat find_any_part(pv_prover *prover, pv_goal goal, double deadline) {
+    pv_sat verdict = PV_UNSAT;
+    for (size_t first = 0; first < goal.part_count; first += PARTS_AT_ONCE) {
+        if (pv_now() >= deadline || pv_prover_stopped(prover)) return PV_UNDECIDED;
+        size_t left = goal.part_count - first;
+        pv_goal some = {.kind = PV_GOAL_ANY,
+                        .parts = goal.parts + first,
+                        .part_count = left < PARTS_AT_ONCE ? left : PARTS_AT_ONCE};
+        pv_sat own = find_by(prover, some, deadline);
+        if (own == PV_SAT) return own;
+        if (own == PV_UNDECIDED) verdict = own;
+    }
+    return verdict;
+}
+
+// Asks only for the parts that earlier rows have failed: the first and the last such, of each row.
+static pv_sat find_all_parts(pv_prover *prover, pv_goal goal, double deadline) {
+    pv_goal some = {.kind = PV_GOAL_ALL};
+    pv_sat verdict;
+    while ((verdict = find_by(prover, some, deadline)) == PV_SAT) {
+        const pv_goal *first = goal.parts, *last = first + goal.part_count - 1;
+        while (first <= last && pv_goal_holds(&prover->space, first, NULL)) first++;
+        if (first > last) break;
+        while (pv_goal_holds(&prover->space, last, NULL)) last--;
+        pv_goal_add(&prover->goals, &some, *first);
+        pv_goal_add(&prover->goals, &some, *last);
+    }
+    return verdict;
+}
+
+// A goal with a part for each of very many labels is too much to encode, and seldom all needed.
+pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort) {
+    double deadline = pv_prover_deadline(prover, effort);
+    if (goal.part_count <= PV_MOST_CASES || goal.negated) return find_by(prover, goal, deadline);
+    return (goal.kind == PV_GOAL_ANY ? find_any_part : find_all_parts)(prover, goal, deadline);
 }
 
 typedef struct shrinking {

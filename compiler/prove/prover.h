@@ -26,7 +26,7 @@ typedef struct pv_prover {
 
 // Borrows one or two rules. Close it whatever comes back.
 pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t count,
-                         double time_limit, const pv_job *job, pv_error *err);
+                         const pv_prove_options *options, const pv_job *job, pv_error *err);
 // These share the parent's time, and fail into it. A pair is two rows that differ only in an input.
 pv_status pv_prover_open_within(pv_prover *prover, const pv_rules *rules, pv_prover *parent);
 pv_status pv_prover_open_pair(pv_prover *prover, const pv_rules *rules, uint32_t input,

@@ -40,6 +40,10 @@ static void *watch(void *context) {
     while (watchdog->running) {
         if (pv_now() > watchdog->deadline)
             solver->z3.solver_interrupt(solver->context, solver->solver);
+        if (watchdog->digesting && pv_now() > watchdog->end) {
+            watchdog->abandoned = true;
+            solver->z3.interrupt(solver->context);
+        }
         struct timespec now;
         clock_gettime(CLOCK_REALTIME, &now);
         long nanoseconds = now.tv_nsec + WATCH_NANOSECONDS;
@@ -50,7 +54,7 @@ static void *watch(void *context) {
     return NULL;
 }
 
-pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err) {
+pv_status pv_solver_open(pv_solver *solver, pv_logic logic, double end, pv_error *err) {
     *solver = (pv_solver){0};
     PV_TRY(pv_library_load(&library, &solver->z3, err));
     const pv_z3 *z3 = &solver->z3;
@@ -81,6 +85,7 @@ pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err) {
     solver->watchdog = (pv_watchdog){.lock = PTHREAD_MUTEX_INITIALIZER,
                                      .closing = PTHREAD_COND_INITIALIZER,
                                      .deadline = INFINITY,
+                                     .end = end,
                                      .running = true};
     if (pthread_create(&solver->watchdog.thread, NULL, watch, solver) == 0) return PV_OK;
     solver->watchdog.running = false;
@@ -104,7 +109,7 @@ void pv_solver_close(pv_solver *solver) {
 }
 
 pv_formula pv_solver_made(pv_solver *solver, Z3_ast made) {
-    solver->failed |= !made;
+    solver->failed |= !made && !solver->watchdog.abandoned;
     return made ? made : solver->no;
 }
 
@@ -248,7 +253,7 @@ pv_formula pv_z3_equal(pv_solver *solver, pv_formula a, pv_formula b) {
 }
 
 void pv_solver_assert(pv_solver *solver, pv_formula formula) {
-    if (solver->failed || formula == solver->yes) return;
+    if (solver->failed || solver->watchdog.abandoned || formula == solver->yes) return;
     solver->z3.solver_assert(solver->context, solver->solver, formula);
     solver->failed = solver->z3.get_error_code(solver->context) != Z3_OK;
 }
@@ -259,8 +264,13 @@ pv_sat pv_solver_check(pv_solver *solver, pv_formula goal, double deadline) {
     if (pv_now() >= deadline || solver->failed) return PV_UNDECIDED;
     pthread_mutex_lock(&solver->watchdog.lock);
     solver->watchdog.deadline = deadline;
+    solver->watchdog.digesting = true;
     pthread_mutex_unlock(&solver->watchdog.lock);
     z3->solver_push(solver->context, solver->solver);
+    pthread_mutex_lock(&solver->watchdog.lock);
+    solver->watchdog.digesting = false;
+    pthread_mutex_unlock(&solver->watchdog.lock);
+    if (solver->watchdog.abandoned) return PV_UNDECIDED;
     solver->failed = z3->get_error_code(solver->context) != Z3_OK;
     pv_solver_assert(solver, goal);
     if (solver->failed) return PV_UNDECIDED;

@@ -15,11 +15,11 @@
     X(params_set_bool) X(mk_simple_solver) X(mk_tactic) X(tactic_inc_ref) X(tactic_dec_ref)        \
     X(mk_solver_from_tactic) X(solver_inc_ref) X(solver_dec_ref) X(solver_set_params)              \
     X(solver_assert) X(solver_push) X(solver_pop) X(solver_check) X(solver_get_model)              \
-    X(solver_interrupt) X(model_inc_ref)                                                           \
+    X(solver_interrupt) X(interrupt) X(model_inc_ref)                                              \
     X(model_dec_ref) X(model_eval) X(mk_bool_sort) X(mk_int_sort) X(mk_real_sort) X(get_sort)      \
     X(mk_fresh_const) X(mk_true) X(mk_false) X(mk_not) X(mk_and) X(mk_or) X(mk_ite) X(mk_eq)       \
     X(mk_atmost) X(mk_numeral) X(mk_le) X(mk_add) X(mk_sub) X(mk_mul) X(mk_div) X(mk_mod)          \
-    X(mk_int2real) X(simplify)                X(is_numeral_ast) X(get_numeral_decimal_string)      \
+    X(mk_int2real) X(simplify) X(get_ast_id) X(is_numeral_ast)  X(get_numeral_decimal_string)      \
     X(get_numeral_uint64) X(mk_fpa_sort_double) X(mk_fpa_numeral_double) X(mk_fpa_rne)             \
     X(mk_fpa_rna) X(mk_fpa_rtn) X(mk_fpa_rtp) X(mk_fpa_add) X(mk_fpa_sub) X(mk_fpa_mul)            \
     X(mk_fpa_div) X(mk_fpa_sqrt) X(mk_fpa_neg) X(mk_fpa_abs) X(mk_fpa_round_to_integral)           \
@@ -47,7 +47,11 @@ typedef struct pv_watchdog {
     pthread_mutex_t lock;
     pthread_cond_t closing;
     double deadline; // of the latest check
+    double end;      // of all checks
     bool running;
+    // Z3 digests what was asserted when a check opens its scope. That can be stopped only by
+    // interrupting the whole context, which is of no use afterwards.
+    bool digesting, abandoned;
 } pv_watchdog;
 
 // It must not move while it is open.
@@ -63,7 +67,7 @@ typedef struct pv_solver {
 } pv_solver;
 
 // PV_ERROR_MISSING when Z3 is not installed. Close it whatever comes back.
-pv_status pv_solver_open(pv_solver *solver, pv_logic logic, pv_error *err);
+pv_status pv_solver_open(pv_solver *solver, pv_logic logic, double end, pv_error *err);
 void pv_solver_close(pv_solver *solver);
 
 // Calls a function of Z3 that returns a term.

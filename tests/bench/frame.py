@@ -126,11 +126,11 @@ class Bench:
         """Runs the program built from drivers/NAME.c, which prints JSON."""
         return json.loads(self._start([BUILD / "bench" / name, *arguments]))
 
-    def peak_megabytes(self, *arguments: object) -> float:
+    def peak_megabytes(self, *arguments: object, statuses: tuple[int, ...] = (0,)) -> float:
         """Runs the command and returns the most memory that it held."""
         # GNU time starts it, since a child of Python would inherit Python's own peak.
-        self._start(["time", "-f", "%M", "-o", "peak", *self._command(arguments)])
-        return int((self.scratch / "peak").read_text()) * 1024 / 1e6
+        self._start(["time", "-f", "%M", "-o", "peak", *self._command(arguments)], statuses)
+        return int((self.scratch / "peak").read_text().split()[-1]) * 1024 / 1e6
 
     def agree(self, agreed: object, what: str) -> None:
         """A race means nothing unless both sides gave the same answer."""

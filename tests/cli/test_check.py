@@ -303,3 +303,20 @@ def test_moments_are_reasoned_about(proviso):
     report = check(proviso, source, status=1)
     assert [test["status"] for test in report["tests"]] == ["proved", "refuted"]
     assert "a" in allowed(proviso, finding(report, "error", "too much")["example"])
+
+
+@pytest.mark.parametrize(
+    ("condition", "status"),
+    [
+        ('"p" in m and "q" in m and "r" in m', "proved"),
+        ('"p" in m and "q" in m', "refuted"),
+        ('count(i in m: i in {"p", "q", "r"}) >= 2', "refuted"),
+        ('count(i in m: i in {"p", "q", "r"}) >= 4', "proved"),
+    ],
+)
+def test_counts_of_items(proviso, condition, status):
+    rules = "labels y: a, b\ninput m: list\n"
+    rules += 'rule r: forbid a when count(i in m: i in {"p", "q", "r"}) > 2\n'
+    proviso.write("r.req", rules + f'test "t": never a when {condition}\n')
+    report = proviso.json("check", "r.req", status=status == "refuted")
+    assert report["tests"][0]["status"] == status

@@ -54,12 +54,12 @@ const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked) {
     return used;
 }
 
-// That is right for what only the learner needs, but it may also be a rule that was never written.
+// Where most inputs are unread they are plainly the learner's. A few may be rules never written.
 static void note_unread_inputs(pv_checker *checker) {
     enum { MOST_NAMED = 8 };
     const pv_program *program = checker->program;
     bool *read = PV_NEW(&checker->prover.arena, bool, program->input_count);
-    if (!read || !program->rule_count) return;
+    if (!read || !pv_program_has(program, PV_STATEMENT_ROW)) return;
     for (size_t id = 0; id < program->node_count; id++) {
         const pv_node *node = &program->nodes[id];
         if (node->op == PV_OP_INPUT) read[node->refs[0]] = true;
@@ -73,6 +73,7 @@ static void note_unread_inputs(pv_checker *checker) {
         for (size_t j = 0; j < moved->count; j++) read[(size_t)moved->members[j]] = true;
     }
     size_t unread = program->input_count - pv_count_marked(read, program->input_count), named = 0;
+    if (!unread || 2 * unread > program->input_count) return;
     pv_buffer names = {0};
     pv_place place = {0};
     for (size_t i = 0; i < program->input_count && named < MOST_NAMED; i++) {
@@ -85,9 +86,8 @@ static void note_unread_inputs(pv_checker *checker) {
                          pv_show_text(pv_text_of(program->inputs[i].name)).text);
     }
     if (named < unread) pv_buffer_printf(&names, " or %s more", pv_show_count(unread - named).text);
-    if (unread)
-        pv_checker_say(checker, PV_LEVEL_NOTE, place, PV_NO_ROW, "no rule reads %s",
-                       pv_buffer_string(&names));
+    pv_checker_say(checker, PV_LEVEL_NOTE, place, PV_NO_ROW, "no rule reads %s",
+                   pv_buffer_string(&names));
     checker->prover.arena.failed |= names.failed;
     pv_buffer_free(&names);
 }
@@ -168,12 +168,14 @@ pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const
     report->tests = PV_NEW(&report->arena, pv_proof, program->claim_count);
     if (report->arena.failed) return pv_fail_memory(err);
     pv_checker checker = {.program = program, .diagnostics = diagnostics, .report = report};
+    pv_prove_options proving = *options;
+    double start = pv_now();
     pv_status status =
         options->claims_only || options->orders_only ? PV_OK : make_queries(&checker, err);
+    proving.spent += pv_now() - start;
     if (status == PV_OK && options->data)
         status = count_on_data(&checker, rules, options->data, job, err);
-    if (status == PV_OK)
-        status = pv_prover_open(&checker.prover, &rules, 1, options->time_limit, job, err);
+    if (status == PV_OK) status = pv_prover_open(&checker.prover, &rules, 1, &proving, job, err);
     if (status == PV_OK) status = prove(&checker, rules, options, err);
     status = pv_prover_close(&checker.prover, status, err);
     pv_rules_free(checker.queried);

@@ -74,33 +74,37 @@ static void explain(pv_checker *checker, size_t label) {
     pv_prover_forget(prover);
 }
 
-// Each row that is found clears every label that it allows.
-static pv_sat find_unseen(pv_checker *checker, bool *unseen) {
+// Asks for a row that allows one of the last few labels before `*end` that are still unseen. Such a
+// row clears every label that it allows. If there is none, `*end` moves on past those few.
+static void find_unseen(pv_checker *checker, bool *unseen, size_t *end) {
+    enum { AT_ONCE = 256 };
     pv_prover *prover = &checker->prover;
-    size_t count = pv_label_count(checker->program);
     pv_goal any = {.kind = PV_GOAL_ANY};
-    for (size_t label = 0; label < count; label++) {
-        if (unseen[label]) pv_goal_add(&prover->goals, &any, pv_goal_allowed((int32_t)label, NULL));
+    size_t first = *end;
+    while (first && any.part_count < AT_ONCE && !prover->goals.failed) {
+        if (unseen[--first])
+            pv_goal_add(&prover->goals, &any, pv_goal_allowed((int32_t)first, NULL));
     }
     pv_sat verdict = pv_checker_ask(checker, any);
-    for (size_t label = 0; label < count && verdict == PV_SAT; label++)
-        unseen[label] &= !pv_mask_has(prover->space.sides[0].masks, label);
+    if (verdict == PV_SAT) {
+        const pv_space_side *side = prover->space.sides;
+        PV_EACH_LABEL (label, side->masks, side->words) unseen[label] = false;
+    }
+    // One hard label must not hide the others.
+    for (size_t i = 0; verdict == PV_UNDECIDED && i < any.part_count; i++)
+        unseen[any.parts[i].label] = pv_prover_find(prover, any.parts[i], PV_QUICKLY) == PV_UNSAT;
+    if (verdict != PV_SAT) *end = first;
     pv_prover_forget(prover);
-    return verdict;
 }
 
 void pv_check_labels(pv_checker *checker) {
-    size_t count = pv_label_count(checker->program), explained = 0;
+    size_t count = pv_label_count(checker->program), explained = 0, end = count;
     bool *unseen = checker->never_allowed;
     memset(unseen, true, count);
-    pv_sat verdict = PV_SAT;
-    while (verdict == PV_SAT) verdict = find_unseen(checker, unseen);
-    // One hard label must not hide the others.
-    for (size_t label = 0; label < count && verdict == PV_UNDECIDED; label++) {
-        pv_goal allowed = pv_goal_allowed((int32_t)label, NULL);
-        unseen[label] =
-            unseen[label] && pv_prover_find(&checker->prover, allowed, PV_QUICKLY) == PV_UNSAT;
-    }
+    do find_unseen(checker, unseen, &end);
+    while (end && !pv_prover_stopped(&checker->prover));
+    memset(unseen, false, end);
+    checker->report->undecided += end != 0;
     bool *rest = pv_arena_copy(&checker->prover.arena, unseen, count);
     for (size_t label = 0; label < count && explained < MOST_EXPLAINED && rest; label++) {
         if (!unseen[label]) continue;

@@ -124,7 +124,7 @@ static pv_status compare(pv_differ *differ, const pv_prove_options *options, pv_
     }
     if (arena->failed) return pv_fail_memory(err);
     if (counts) PV_TRY(pv_diff_count(differ, options->data, job, err));
-    PV_TRY(pv_prover_open(&differ->prover, differ->rules, 2, options->time_limit, job, err));
+    PV_TRY(pv_prover_open(&differ->prover, differ->rules, 2, options, job, err));
     pv_proof equivalent = compare_row_rules(differ);
     pv_diff_declarations(differ);
     if (counts && counts->changed) equivalent = PV_REFUTED;

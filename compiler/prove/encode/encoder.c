@@ -3,8 +3,11 @@
 
 #include <math.h>
 
+#include "runtime/base/job.h"
 #include "runtime/base/text.h"
 #include "runtime/data/cells/spelling.h"
+
+enum { PARTS_A_SECOND = 2500 };
 
 static pv_set codes_of(pv_coder *coder, const pv_cell_range *cell) {
     double *codes = PV_NEW(&coder->arena, double, cell->value_count);
@@ -59,7 +62,9 @@ pv_status pv_coder_open(pv_coder *coder, pv_space *space, pv_logic logic, double
                         .shapes = {.space = space},
                         .deadline = deadline,
                         .at = {.blank = PV_NONE, .truth = -1}};
-    PV_TRY(pv_solver_open(&coder->solver, logic, err));
+    double seconds = fmin(fmax(deadline - pv_now(), 2), 1000);
+    coder->most_parts = PARTS_A_SECOND * (size_t)ceil(seconds);
+    PV_TRY(pv_solver_open(&coder->solver, logic, deadline, err));
     coder->hopes = coder->ordinary = coder->solver.yes;
     for (size_t side = 0; side < space->side_count; side++) {
         const pv_program *program = space->sides[side].program;
@@ -80,6 +85,7 @@ void pv_coder_close(pv_coder *coder) {
     pv_solver_close(&coder->solver);
     pv_shapes_free(&coder->shapes);
     pv_names_free(&coder->keys);
+    pv_names_free(&coder->bundled);
     pv_names_free(&coder->mentioned);
     pv_arena_free(&coder->arena);
     *coder = (pv_coder){0};
@@ -93,12 +99,18 @@ static pv_formula encode_rule(pv_coder *coder, size_t index) {
     const pv_program *program = pv_coder_program(coder);
     const pv_rule *rule = &program->rules[index];
     pv_junction all = {0};
-    for (size_t i = 0; i < rule->statement_count && !all.settled; i++) {
+    size_t i = 0;
+    for (; i < rule->statement_count && !all.settled && all.count < coder->most_parts; i++) {
         const pv_statement *statement = &program->statements[rule->first_statement + i];
         if (statement->kind == PV_STATEMENT_ROW)
             pv_junction_add(&coder->solver, &all, pv_encode_condition(coder, statement->condition));
     }
-    return pv_junction_end(&coder->solver, &all);
+    pv_formula rest = coder->solver.yes;
+    if (i < rule->statement_count && !all.settled) {
+        rest = pv_fresh_condition(coder);
+        coder->hopes = pv_z3_and(&coder->solver, coder->hopes, rest);
+    }
+    return pv_z3_and(&coder->solver, pv_coder_end_junction(coder, &all), rest);
 }
 
 static const pv_restrictions *restrictions_on(pv_coder *coder, uint8_t side, bool blanked,
@@ -115,7 +127,7 @@ static const pv_restrictions *restrictions_on(pv_coder *coder, uint8_t side, boo
         if (added) *added = (pv_restriction){rule, allows};
         pv_junction_add(&coder->solver, &all, allows);
     }
-    made->allowed = pv_junction_end(&coder->solver, &all);
+    made->allowed = pv_coder_end_junction(coder, &all);
     return made;
 }
 
@@ -127,7 +139,7 @@ static pv_formula encode_allowed(pv_coder *coder, const pv_goal *goal) {
         if (goal->kind == PV_GOAL_RULE ? each->rule == goal->index : goal->among[each->rule])
             pv_junction_add(&coder->solver, &all, each->allows);
     }
-    return pv_junction_end(&coder->solver, &all);
+    return pv_coder_end_junction(coder, &all);
 }
 
 // A whole number, or NULL where the label never goes against any.
@@ -179,7 +191,7 @@ static pv_formula encode_collision(pv_coder *coder, size_t most) {
         pv_junction_add(solver, &chosen, coder->chosen[rule]);
     }
     pv_junction_add(solver, &all, pv_junction_at_most(solver, &chosen, most));
-    for (size_t label = 0; label < pv_label_count(program); label++) {
+    for (size_t label = 0; label < pv_label_count(program) && !coder->late; label++) {
         const pv_restrictions *found = restrictions_on(coder, 0, false, (int32_t)label);
         pv_junction any = {.any = true};
         for (const pv_restriction *each = found->items; each < found->items + found->count; each++)
@@ -188,7 +200,7 @@ static pv_formula encode_collision(pv_coder *coder, size_t most) {
                 pv_z3_and(solver, coder->chosen[each->rule], pv_z3_not(solver, each->allows)));
         pv_junction_add(solver, &all, pv_junction_end(solver, &any));
     }
-    return pv_junction_end(solver, &all);
+    return pv_coder_end_junction(coder, &all);
 }
 
 static pv_formula encode_below(pv_coder *coder, pv_symbolic a, pv_symbolic b) {
@@ -217,9 +229,9 @@ static pv_formula encode_plain(pv_coder *coder, const pv_goal *goal) {
     case PV_GOAL_ANY: break;
     }
     pv_junction chain = {.any = goal->kind == PV_GOAL_ANY};
-    for (size_t i = 0; i < goal->part_count && !chain.settled; i++)
+    for (size_t i = 0; i < goal->part_count && !chain.settled && !coder->late; i++)
         pv_junction_add(&coder->solver, &chain, pv_encode_goal(coder, &goal->parts[i]));
-    return pv_junction_end(&coder->solver, &chain);
+    return pv_coder_end_junction(coder, &chain);
 }
 
 pv_formula pv_encode_goal(pv_coder *coder, const pv_goal *goal) {

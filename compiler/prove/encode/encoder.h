@@ -65,12 +65,20 @@ typedef struct pv_list_test {
     const pv_setting *setting;
 } pv_list_test;
 
+// How many of a list cell's items meet the condition of `question`.
+typedef struct pv_list_count {
+    pv_symbolic count;
+    const pv_node *question;
+    const pv_setting *setting;
+} pv_list_count;
+
 typedef struct pv_encoded_cell {
     pv_symbolic value; // a list's length, or a vector's least number
     pv_symbolic most;  // a vector's greatest
     pv_list_item *items;
     pv_list_test *tests;
-    size_t item_count, test_count;
+    pv_list_count *counts;
+    size_t item_count, test_count, count_count;
     pv_set listed;
     bool measured; // some rule reads the list's length
 } pv_encoded_cell;
@@ -106,7 +114,9 @@ typedef struct pv_coder {
     pv_shapes shapes;
     pv_arena arena;
     double deadline;
-    bool late; // The deadline passed while encoding, so formulas mean nothing from then on.
+    size_t most_parts; // rows of a table, or statements of a rule, that there is time to spell out
+    // Time or room ran out while encoding, so formulas mean nothing from then on.
+    bool late;
     uint64_t steps;
 
     pv_setting at;
@@ -114,6 +124,7 @@ typedef struct pv_coder {
     pv_node_memo *memos[2][2];           // by side, blanked and node
     pv_restrictions *restrictions[2][2]; // by side, blanked and label
     pv_formula *open[2];                 // by side and label, for PV_GOAL_OPEN; made when needed
+    uint32_t **row_orders[2];            // by side and lookup; made when needed
     pv_formula *chosen;                  // by rule, for PV_GOAL_COLLIDE
 
     pv_encoded_cell *cells;
@@ -131,6 +142,9 @@ typedef struct pv_coder {
     size_t compiled_count;
     struct pv_field_index *indexes;
     size_t index_count;
+    pv_names bundled; // the formula of each of these
+    struct pv_bundle **bundles;
+    size_t bundle_count;
 
     pv_formula hopes;     // Not true of every row, but rows are easier to write where it holds.
     pv_formula ordinary;  // Rows where this holds are asked for first.
@@ -203,7 +217,17 @@ void pv_coder_tie(pv_coder *coder, pv_symbolic result, pv_symbolic bound, bool a
 
 // lists.c
 pv_symbolic pv_encode_list_question(pv_coder *coder, const pv_node *question);
+// Whether the item is one that the count counts.
+pv_formula pv_item_is_counted(pv_coder *coder, pv_encoded_cell *cell, size_t item, size_t count);
 bool pv_refine_list(pv_coder *coder, pv_encoded_cell *cell);
+
+// row_order.c. The rows of a table, those that the other side's table of that name lacks first.
+// NULL for the order of the file.
+const uint32_t *pv_coder_row_order(pv_coder *coder, uint32_t lookup);
+
+// bundles.c. As pv_junction_end, but a very long one is shown to the solver only as it is needed.
+pv_formula pv_coder_end_junction(pv_coder *coder, pv_junction *chain);
+bool pv_refine_bundles(pv_coder *coder);
 
 // refine.c. Rules out what is wrong in the solver's last model. False if it found nothing.
 bool pv_coder_refine(pv_coder *coder, bool *by_rounding);

@@ -108,6 +108,9 @@ static pv_symbolic cell_count(pv_coder *coder, pv_encoded_cell *cell, const pv_n
     pv_formula none = pv_is_number(coder, count, 0);
     pv_coder_assert(coder, solver->yes, pv_z3_iff(solver, any.known, pv_z3_not(solver, none)));
     pv_coder_assert(coder, cell->value.known, pv_is_at_most(coder, count, cell->value));
+    const pv_setting *setting = pv_arena_copy(&coder->arena, &coder->at, sizeof coder->at);
+    pv_list_count *added = setting ? PV_PUSH(&coder->arena, cell->counts, cell->count_count) : NULL;
+    if (added) *added = (pv_list_count){count, question, setting};
     return count;
 }
 
@@ -224,28 +227,40 @@ static bool try_item(pv_coder *coder, pv_encoded_cell *cell, size_t index, size_
     return true;
 }
 
-// A list is at least as long as the number of different items that it has.
-static bool bound_length(pv_coder *coder, const pv_encoded_cell *cell, const size_t *present,
-                         size_t count) {
+pv_formula pv_item_is_counted(pv_coder *coder, pv_encoded_cell *cell, size_t item, size_t count) {
+    pv_list_count counted = cell->counts[count];
+    if (counted.setting->blanked && counted.setting->blank != coder->space->blank)
+        return coder->solver.no;
+    pv_symbolic text = text_of_item(coder, cell, item);
+    pv_coder_restore(coder, counted.setting);
+    return item_meets(coder, counted.question, text);
+}
+
+// A list is at least as long as the number of different items that it has. Likewise a count, unless
+// that is PV_NONE, is at least that of the different items which it counts.
+static bool bound_below(pv_coder *coder, pv_encoded_cell *cell, size_t count, const size_t *present,
+                        size_t present_count) {
     pv_solver *solver = &coder->solver;
-    double length = pv_value_in_model(coder, cell->value);
-    size_t *kept = PV_NEW(&coder->arena, size_t, count), different = 0;
+    pv_symbolic total = count == PV_NONE ? cell->value : cell->counts[count].count;
+    double claimed = pv_value_in_model(coder, total);
+    size_t *kept = PV_NEW(&coder->arena, size_t, present_count), different = 0;
     pv_formula all = solver->yes;
-    for (size_t i = 0; i < count && kept && (double)different <= length; i++) {
-        const pv_list_item *item = &cell->items[present[i]];
-        pv_formula apart = item->present;
+    for (size_t i = 0; i < present_count && kept && (double)different <= claimed; i++) {
+        pv_formula apart = cell->items[present[i]].present;
+        if (count != PV_NONE)
+            apart = pv_z3_and(solver, apart, pv_item_is_counted(coder, cell, present[i], count));
         for (size_t j = 0; j < different; j++) {
-            pv_formula same = pv_is_equal(coder, item->folded, cell->items[kept[j]].folded);
+            pv_formula same =
+                pv_is_equal(coder, cell->items[present[i]].folded, cell->items[kept[j]].folded);
             apart = pv_z3_and(solver, apart, pv_z3_not(solver, same));
         }
         if (!pv_solver_says(solver, apart)) continue;
         kept[different++] = present[i];
         all = pv_z3_and(solver, all, apart);
     }
-    if (!((double)different > length)) return false;
-    pv_coder_assert(
-        coder, pv_z3_and(solver, cell->value.known, all),
-        pv_is_at_most(coder, pv_symbolic_constant(coder, (double)different), cell->value));
+    if (!((double)different > claimed)) return false;
+    pv_coder_assert(coder, pv_z3_and(solver, cell->value.known, all),
+                    pv_is_at_most(coder, pv_symbolic_constant(coder, (double)different), total));
     return true;
 }
 
@@ -256,7 +271,11 @@ bool pv_refine_list(pv_coder *coder, pv_encoded_cell *cell) {
         size_t *added = PV_PUSH(&coder->arena, present, count);
         if (added) *added = i;
     }
-    bool learnt = cell->measured && bound_length(coder, cell, present, count);
+    size_t applications = coder->application_count;
+    bool learnt = cell->measured && bound_below(coder, cell, PV_NONE, present, count);
+    for (size_t i = 0, counts = cell->count_count; i < counts; i++)
+        learnt |= bound_below(coder, cell, i, present, count);
+    learnt |= coder->application_count > applications; // The model knows nothing of those.
     for (size_t test = 0; test < tests && count; test++) {
         if (pv_solver_says(&coder->solver, cell->tests[test].result)) continue;
         for (size_t i = 0; i < count; i++) learnt |= try_item(coder, cell, present[i], test);

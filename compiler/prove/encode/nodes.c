@@ -105,8 +105,13 @@ static pv_formula encode_any_row(pv_coder *coder, pv_node_id id, const pv_node *
     pv_symbolic outer = coder->at.variables[node->refs[0]];
     pv_junction any = {.any = true};
     pv_formula last = NULL;
-    for (; row < rows && !any.settled && any.count < PV_MOST_CASES && !coder->late; row++) {
-        pv_coder_bind(coder, node->refs[0], pv_symbolic_constant(coder, (double)row));
+    // Far more, if that is done once and not for each label or variable.
+    size_t most =
+        node->variables || node->reads & PV_READS_LABEL ? PV_MOST_CASES : coder->most_parts;
+    const uint32_t *order = rows > most ? pv_coder_row_order(coder, node->refs[1]) : NULL;
+    for (; row < rows && !any.settled && any.count < most && !coder->late; row++) {
+        size_t which = order ? order[row] : row;
+        pv_coder_bind(coder, node->refs[0], pv_symbolic_constant(coder, (double)which));
         pv_formula found = pv_encode_condition(coder, node->args[0]);
         if (found != last) pv_junction_add(solver, &any, found);
         last = found;
@@ -116,9 +121,9 @@ static pv_formula encode_any_row(pv_coder *coder, pv_node_id id, const pv_node *
         pv_formula later = node->variables ? pv_fresh_condition(coder)
                                            : pv_is_number(coder, opaque(coder, id, 0, 1, true), 1);
         coder->hopes = pv_z3_and(solver, coder->hopes, pv_z3_not(solver, later));
-        pv_junction_add(solver, &any, later);
+        return pv_z3_or(solver, pv_coder_end_junction(coder, &any), later);
     }
-    return pv_junction_end(solver, &any);
+    return pv_coder_end_junction(coder, &any);
 }
 
 // Likewise. Of the later rows, any number may count.
@@ -300,11 +305,19 @@ static uint64_t last_change(const pv_coder *coder, const pv_node *node) {
     return stamp;
 }
 
+// The solver never frees a term, each takes about half a kilobyte, and they are numbered in turn.
+static bool is_spent(pv_coder *coder) {
+    enum { TERMS_A_PART = 40, SPARE_TERMS = 200000 };
+    pv_solver *solver = &coder->solver;
+    size_t terms = solver->z3.get_ast_id(solver->context, pv_fresh_condition(coder));
+    return pv_now() > coder->deadline || terms > SPARE_TERMS + TERMS_A_PART * coder->most_parts;
+}
+
 pv_symbolic pv_encode_value(pv_coder *coder, pv_node_id id) {
     pv_node_memo *memo = &coder->memos[coder->at.side][coder->at.blanked][id];
     const pv_node *node = &pv_coder_program(coder)->nodes[id];
     if (memo->value.known && memo->stamp >= last_change(coder, node)) return memo->value;
-    if (++coder->steps % 1024 == 0) coder->late |= pv_now() > coder->deadline;
+    if (++coder->steps % 1024 == 0) coder->late |= is_spent(coder);
     if (coder->late || pv_coder_failed(coder)) return pv_symbolic_constant(coder, NAN);
     pv_symbolic value = encode(coder, id);
     *memo = (pv_node_memo){value, coder->clock};

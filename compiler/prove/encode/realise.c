@@ -228,25 +228,42 @@ static pv_text spell(writer *self, pv_symbolic text, pv_formula when) {
     return spelt.data ? spelt : pv_text_of("");
 }
 
-static pv_text write_list(writer *self, const pv_encoded_cell *cell) {
+static void add_copies(pv_buffer *list, pv_text item, size_t *count, double wanted) {
+    for (; item.data && (double)*count < fmin(wanted, LONGEST); ++*count) {
+        pv_buffer_puts(list, PV_ITEM_START);
+        pv_buffer_add(list, item.data, item.size);
+    }
+}
+
+// Each item stands once, and then some again, to make up the counts and the length.
+static pv_text write_list(writer *self, pv_encoded_cell *cell) {
     pv_coder *coder = self->coder;
     pv_names written = {0};
     pv_buffer list = {0};
-    pv_text last = {0};
-    for (const pv_list_item *item = cell->items; item < cell->items + cell->item_count; item++) {
-        if (!pv_solver_says(&coder->solver, item->present)) continue;
-        last = spell(self, item->text.known ? item->text : item->folded, item->present);
-        size_t before = written.count;
+    size_t items = cell->item_count, counts = cell->count_count, length = 0;
+    size_t *counted = PV_NEW(&self->arena, size_t, counts + 1);
+    pv_text last = {0}, *last_counted = PV_NEW(&self->arena, pv_text, counts + 1);
+    for (size_t i = 0; i < items && !self->arena.failed; i++) {
+        pv_list_item item = cell->items[i];
+        if (!pv_solver_says(&coder->solver, item.present)) continue;
+        last = spell(self, item.text.known ? item.text : item.folded, item.present);
         self->arena.failed |= pv_names_add(&written, last.data, last.size) < 0;
-        if (written.count == before) continue;
-        pv_buffer_puts(&list, PV_ITEM_START);
-        pv_buffer_add(&list, last.data, last.size);
+        if (written.count == length) continue;
+        add_copies(&list, last, &(size_t){0}, 1);
+        length++;
+        for (size_t j = 0; j < counts && item.text.known; j++) {
+            if (!pv_solver_says(&coder->solver, pv_item_is_counted(coder, cell, i, j))) continue;
+            counted[j]++;
+            last_counted[j] = last;
+        }
     }
-    double length = cell->measured ? fmin(pv_value_in_model(coder, cell->value), LONGEST) : 0;
-    for (size_t count = written.count; count && (double)count < length; count++) {
-        pv_buffer_puts(&list, PV_ITEM_START);
-        pv_buffer_add(&list, last.data, last.size);
+    for (size_t j = 0; j < counts && !self->arena.failed; j++) {
+        length -= counted[j];
+        add_copies(&list, last_counted[j], &counted[j],
+                   pv_value_in_model(coder, cell->counts[j].count));
+        length += counted[j];
     }
+    if (cell->measured) add_copies(&list, last, &length, pv_value_in_model(coder, cell->value));
     pv_text text = pv_string_of(coder, pv_code_of(coder, (pv_text){list.data, list.size}));
     self->arena.failed |= list.failed;
     pv_buffer_free(&list);

@@ -274,9 +274,9 @@ static bool refine_written(pv_coder *coder, pv_symbolic value) {
 }
 
 bool pv_coder_refine(pv_coder *coder, bool *by_rounding) {
-    bool learnt = false;
+    bool learnt = pv_refine_bundles(coder);
     size_t count = coder->application_count;
-    for (size_t i = 0; i < count && !pv_coder_failed(coder); i++) {
+    for (size_t i = 0; i < count && !pv_coder_failed(coder) && pv_now() < coder->deadline; i++) {
         pv_application application = coder->applications[i]; // Refining may move the array.
         if (!application.loose) continue;
         learnt |= refine_application(coder, &application, by_rounding);

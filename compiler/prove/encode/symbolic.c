@@ -126,7 +126,7 @@ pv_formula pv_is_member(pv_coder *coder, pv_symbolic a, const pv_set *set) {
                         first == last ? pv_is_number(coder, a, members[first])
                                       : pv_is_within(coder, a, members[first], members[last]));
     }
-    return pv_junction_end(&coder->solver, &any);
+    return pv_coder_end_junction(coder, &any);
 }
 
 size_t pv_case_count(pv_symbolic value) {

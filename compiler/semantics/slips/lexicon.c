@@ -145,7 +145,9 @@ void pv_lexicon_free(pv_lexicon *lexicon) {
 // from the top, where definitions stand.
 static void find_written(const pv_program *program, pv_text folded, pv_citation *out) {
     pv_place statement = out->place;
-    pv_text source = program->sources.files[statement.file].content;
+    const pv_source_file *file = &program->sources.files[statement.file];
+    if (file->kind == PV_SOURCE_DECISIONS) return; // Its places are cells, not lines and columns.
+    pv_text source = file->content;
     for (size_t i = 0; i < statement.size + source.size; i++) {
         size_t at = i < statement.size ? statement.offset + i : i - statement.size;
         size_t end = at + folded.size + 1;
