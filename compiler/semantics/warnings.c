@@ -1,7 +1,26 @@
 // Warns of what is allowed by the language but cannot do what its author meant.
 #include "compiler/semantics/compiler.h"
-#include "runtime/base/unicode.h"
+#include "runtime/base/list.h"
 #include "runtime/limits/limits.h"
+
+// As `a; b` does, and `a 20mg`. Empty where the cell holds none, or only among other words.
+static pv_text value_within(pv_compiler *c, const pv_domain *domain, pv_text cell, bool *several) {
+    pv_text rest = cell, piece, found = {0};
+    bool dosed = false;
+    for (size_t at = 1; at + 1 < cell.size && !dosed; at++) {
+        dosed = cell.data[at] == ' ' && cell.data[at + 1] >= '0' && cell.data[at + 1] <= '9';
+        if (dosed && pv_domain_find(c, domain, (pv_text){cell.data, at}) >= 0)
+            found = (pv_text){cell.data, at};
+    }
+    size_t pieces = 0, values = 0;
+    for (; pv_list_next(&rest, &piece); pieces++) {
+        if (pv_domain_find(c, domain, piece) < 0) continue;
+        found = piece;
+        values++;
+    }
+    *several = values && (values == pieces || !memchr(cell.data, ',', cell.size));
+    return *several || !values ? found : (pv_text){0};
+}
 
 void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uint32_t field,
                       const pv_domain *domain) {
@@ -18,6 +37,8 @@ void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uin
         if (cells->strings[row] == PV_NONE) continue;
         pv_suggestion suggestion = {.word = c->ir.strings.items[cells->strings[row]]};
         if (pv_domain_find(c, domain, suggestion.word) >= 0) continue;
+        bool several;
+        suggestion.best = value_within(c, domain, suggestion.word, &several);
         for (size_t i = 0; i < domain->count; i++, work++)
             pv_suggestion_offer(&suggestion, domain->values[i]);
         if (!suggestion.best.data) continue;
@@ -26,7 +47,10 @@ void pv_warn_of_slips(pv_compiler *c, const pv_expr *where, uint32_t lookup, uin
                 pv_show_text(suggestion.word).text, pv_show_count(row + 1).text,
                 pv_show_text(pv_text_of(table->name)).text,
                 domain == c->labels ? "label" : "value of the category");
-        pv_suggest(&c->reporter, suggestion);
+        if (several)
+            pv_advise(&c->reporter, "give each a row of its own, or declare that column a `list`");
+        else
+            pv_suggest(&c->reporter, suggestion);
         return;
     }
 }

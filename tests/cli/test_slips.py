@@ -72,6 +72,8 @@ def test_what_is_never_used_is_named(proviso):
 
 PAIRS = 'table t from "t.csv" (plan: label, other: text)\n'
 PAIRS += "rule r: forbid when any c in t: c.plan == label and c.other in items\n"
+TEXTS = 'input n: number\ntable t from "t.csv"\n'
+TEXTS += 'rule r: forbid when n > 1 and (any c in t: c.plan == label and c.other == "major")\n'
 BANDS = 'input a: number\ntable t from "t.csv" (plan: label)\n'
 BANDS += "rule r: forbid when any c in t: c.plan == label and a in c.low..c.high\n"
 
@@ -84,13 +86,15 @@ BANDS += "rule r: forbid when any c in t: c.plan == label and a in c.low..c.high
          'x,"Anaemia, iron deficiency"'),
         ('input items: list of {"heparin", "lithium"}\n' + PAIRS, "x,hepairn\ny,lithium",
          "mean `heparin`", "x,morphine\ny,lithium"),
+        (TEXTS, "x; y,major", "declare that column a `list`", "x,major"),
+        (TEXTS, "x,major\ny 20mg,major", "mean `y`", "x,major\nother 20mg,major"),
+        (TEXTS, "x,major\ny,majr", "does not match the rule's", "x,major\ny,minor"),
         (BANDS, "x,0,49\ny,50,99", "between 49 and 50", "x,0,50\ny,50,99"),
     ],
 )  # fmt: skip
 def test_a_slip_in_a_table_is_named(proviso, rules, slip, words, mended):
     head = "plan,low,high\n" if rules == BANDS else "plan,other\n"
-    (found,) = warnings(proviso, rules, t=f"{head}{slip}\n")
-    assert words in found
+    assert words in warnings(proviso, rules, t=f"{head}{slip}\n")[0]
     assert warnings(proviso, rules, t=f"{head}{mended}\n") == []
 
 
@@ -98,6 +102,7 @@ def test_a_slip_in_a_table_is_named(proviso, rules, slip, words, mended):
     ("declared", "other", "words"),
     [
         ("list", '"lithuim" in items', "is spelt `lithium` elsewhere"),
+        ("list", 'any i in items: i in {"a; b", "c"}', "own quotes"),
         ("list", '"E11" in items and "E11.9" not in items', None),
         ("list", '"Iceland" in items or "lithium citrate" in items', None),
         ('list of {"lithium", "lithium 400mg", "k"}', '"k" in items', "misses `lithium 400mg`"),

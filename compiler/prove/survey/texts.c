@@ -208,7 +208,8 @@ static void find_absent(inquiry *self) {
         bool longer = !known && !code && self->input->type == PV_INPUT_LIST &&
                       !(self->input->flags & PV_INPUT_WHOLE) &&
                       (likeness == PV_DOSED ||
-                       (likeness == PV_WORDIER && (written || strpbrk(text.data, ",/+&"))));
+                       (likeness == PV_WORDIER &&
+                        (written || strpbrk(text.data, ",/+&") || strstr(text.data, " or "))));
         bool misspelt = known && written && likeness == PV_MISSPELT &&
                         self->names[pv_lexicon_find(&self->named, self->held.texts.items[which])]
                                 .match->statement != self->names[i].match->statement;
@@ -352,6 +353,13 @@ static void find_placeholders(inquiry *self, const uint32_t *order) {
         pv_survey_warn(survey, place, "if a blank cell means unknown, declare it `list optional`",
                        "`%s` is empty on every row of %s, so the rules find nothing in it",
                        self->input_name.text, survey->data_name);
+    } else if (blanks) {
+        pv_diagnostics_add(survey->diagnostics, PV_LEVEL_NOTE, &survey->program->sources, place,
+                           "`%s` is empty in %s of %s; if a blank cell may mean unknown, declare "
+                           "it `list optional`",
+                           self->input_name.text,
+                           pv_show_counted(self->census->empty_lists, "row").text,
+                           survey->data_name);
     }
     pv_buffer_free(&marks);
 }

@@ -49,24 +49,30 @@ static bool is_several(comparison *self, pv_text folded, pv_text written) {
 
 static bool has_separator(pv_text text) {
     for (size_t at = 0; at < text.size; at++)
-        if (pv_separates_items(text.data[at]) || text.data[at] == ' ') return true;
+        if (pv_separates_items(text.data[at])) return true;
     return false;
 }
 
 static void check_cells(comparison *self, const pv_match *match) {
     pv_compiler *c = self->c;
-    const pv_lookup *lookup = &self->program->lookups[match->other.index];
-    if (!lookup->name || lookup->fields[match->other.field].type == PV_TYPE_LIST) return;
+    const pv_lookup *lookup =
+        match->other.kind == PV_FROM_FIELD ? &self->program->lookups[match->other.index] : NULL;
+    if (lookup && lookup->fields[match->other.field].type == PV_TYPE_LIST) return;
+    bool tabled = lookup && lookup->name;
+    if (!tabled && self->input->type != PV_INPUT_LIST) return;
     pv_origin_texts texts = texts_of(self, match->other);
     for (pv_text text; pv_origin_next(&texts, &text);) {
-        if (!has_separator(text) || pv_lexicon_find(&self->own, text) >= 0 ||
-            !is_several(self, text, pv_cell_as_written(&texts, text)))
+        if (!has_separator(text) || pv_lexicon_find(&self->own, text) >= 0) continue;
+        if (!(tabled ? is_several(self, text, pv_cell_as_written(&texts, text))
+                     : strpbrk(text.data, ";|") != NULL))
             continue;
         pv_citation cell = pv_cite(&texts, text, match->statement);
         pv_warn(&c->reporter, cell.place,
                 "\"%s\"%s is looked for as one %s, so none of its parts matches", cell.text.text,
                 cell.from, self->input->type == PV_INPUT_LIST ? "item" : "text");
-        pv_advise(&c->reporter, "give each a row of its own, or declare that column a `list`");
+        pv_advise(&c->reporter, "%s",
+                  tabled ? "give each a row of its own, or declare that column a `list`"
+                         : "give each its own quotes");
         return;
     }
 }
@@ -149,8 +155,32 @@ static void check_spelling(comparison *self, const pv_match *match) {
     pv_advise(&c->reporter, "spell both as the data does");
 }
 
+// The rules ask for `major` in a column, and one of its rows says `majr`.
+static void check_column(comparison *self) {
+    pv_compiler *c = self->c;
+    pv_origin_texts texts = texts_of(self, self->first->subject);
+    for (pv_text text; self->named.texts.count && pv_origin_next(&texts, &text);) {
+        pv_text folded = pv_fold(c, text);
+        uint32_t which;
+        if (pv_lexicon_find(&self->named, folded) >= 0) continue;
+        pv_likeness likeness = pv_lexicon_near(&self->named, folded, &which);
+        if (likeness != PV_RESPELT && likeness != PV_MISSPELT) continue;
+        pv_citation cell = pv_cite(&texts, text, self->statements[which]);
+        pv_warn(&c->reporter, cell.place, "\"%s\"%s does not match the rule's \"%s\"",
+                cell.text.text, cell.from, pv_show_text(self->named.texts.items[which]).text);
+        pv_advise(&c->reporter, "spell the two alike");
+        return;
+    }
+}
+
 static bool equates(const pv_match *match) {
     return match->op == PV_OP_TEXT_EQUAL && match->other.kind != PV_FROM_INPUT;
+}
+
+// Whether its other side is a text that a rule names and the subject has.
+static bool is_written(const comparison *self, const pv_match *match) {
+    return match->other.kind == PV_FROM_STRING &&
+           pv_lexicon_find(&self->own, self->program->strings[match->other.index]) >= 0;
 }
 
 static void check_subject(comparison *self) {
@@ -163,17 +193,19 @@ static void check_subject(comparison *self) {
     while (match < self->end && !equates(match)) match++;
     if (match == self->end) return;
     fill(self, &self->own, subject);
-    for (; self->input && match < self->end; match++) {
-        if (equates(match)) fill(self, &self->named, match->other);
+    for (; match < self->end; match++) {
+        if (equates(match) && (self->input || is_written(self, match)))
+            fill(self, &self->named, match->other);
         while (self->statement_count < self->named.texts.count) {
             uint32_t *added = PV_PUSH(&c->arena, self->statements, self->statement_count);
             if (!added) return;
             *added = match->statement;
         }
     }
+    if (!self->input) check_column(self);
     for (match = self->first; match < self->end; match++) {
         if (!equates(match)) continue;
-        if (self->input && match->other.kind == PV_FROM_FIELD) check_cells(self, match);
+        if (self->input) check_cells(self, match);
         if (self->own.texts.count)
             check_strangers(self, match);
         else
