@@ -11,6 +11,7 @@ typedef struct pv_experiment {
     const pv_encoding *encoding;
     const pv_learner *learner;
     pv_features *features;           // by sample; under attack or noise, before the rows move
+    struct pv_encoder **encoders;    // by sample; NULL but for one that is held in blocks
     const uint32_t *recorded;        // as a model has it
     const pv_correction *correction; // likewise
     // Unless NULL, each sample's base scores. The beliefs are then settled too, and the weights

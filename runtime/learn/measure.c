@@ -1,7 +1,9 @@
 // Scores a study's samples with a model's own learner, a tile at a time on every thread.
 #include <string.h>
 
+#include "runtime/batch/sets.h"
 #include "runtime/kernels/kernels.h"
+#include "runtime/learn/encoding/encoder.h"
 #include "runtime/learn/follow.h"
 
 enum { TILE_ROWS = 64, ATTACKED_WAVE = 8, PLAIN_WAVE = 256 }; // tiles between words of progress
@@ -167,9 +169,55 @@ static pv_status score_outputs(pv_experiment *self, pv_sample *sample, const voi
     return self->correction ? correct(self, sample, self->correction, sample->scores, err) : PV_OK;
 }
 
+static pv_status measure_block(pv_experiment *self, pv_sample *sample, size_t block,
+                               const uint32_t *rows, const void *weights, pv_error *err) {
+    pv_features *features = &self->features[sample->index], held = *features;
+    pv_encoder *encoder = self->encoders[sample->index];
+    pv_arena arena = {0};
+    pv_status status = pv_sample_load_block(&self->study, sample, block, err);
+    if (status == PV_OK && block) status = pv_encoder_bind(encoder, &sample->table, err);
+    if (status == PV_OK && block)
+        status = pv_encoder_features(encoder, rows, sample->end, pv_study_pool(&self->study),
+                                     &arena, features, err);
+    if (status == PV_OK) status = score_outputs(self, sample, weights, err);
+    if (status == PV_OK) pv_study_tally_sample(&self->study, sample);
+    *features = held;
+    pv_arena_free(&arena);
+    return status;
+}
+
+// Tallies every block of a swapped sample's copies, and ends on the first.
+static pv_status measure_blocks(pv_experiment *self, pv_sample *sample, const void *weights,
+                                pv_error *err) {
+    pv_study *study = &self->study;
+    pv_arena arena = {0};
+    pv_tally *totals = PV_NEW(&arena, pv_tally, study->cell_count);
+    uint32_t *rows = pv_sets_new(&arena, sample->rows);
+    pv_status status = arena.failed ? pv_fail_memory(err) : PV_OK;
+    for (size_t block = sample->block_count; status == PV_OK && block-- > 0;) {
+        status = measure_block(self, sample, block, rows, weights, err);
+        for (size_t cell = 0; status == PV_OK && cell < study->cell_count; cell++) {
+            if (study->cells[cell].aggregate->amount.sample != sample) continue;
+            double lines = fmax(totals[cell].lines, study->tallies[cell].lines);
+            pv_tally_add(&totals[cell], &study->tallies[cell]);
+            totals[cell].lines = lines; // Each block has the same ones.
+            study->tallies[cell] = totals[cell];
+        }
+        if (status == PV_OK)
+            status = pv_job_progress(study->job, err, "swapping",
+                                     1 - (double)block / (double)sample->block_count, "%s", "");
+    }
+    pv_arena_free(&arena);
+    return status;
+}
+
 pv_status pv_experiment_measure(pv_experiment *self, const void *weights, pv_error *err) {
     pv_study *study = &self->study;
     for (size_t i = 0; i < study->sample_count; i++) {
+        if (study->samples[i]->block_count > 1) {
+            PV_TRY(measure_blocks(self, study->samples[i], weights, err));
+            continue;
+        }
         PV_TRY(score_outputs(self, study->samples[i], weights, err));
         if (i == 0 && self->deliver) PV_TRY(self->deliver(self->deliverer, err));
         pv_study_tally_sample(study, study->samples[i]);

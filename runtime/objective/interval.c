@@ -28,7 +28,8 @@ static draws draws_of(const pv_study *study, size_t cell) {
     if (pv_term_is_total(amount->term)) { // Every row takes part, most with 0.
         rows = (double)pv_sample_count(sample);
         found.count = ceil(rows / (double)sample->most_copies);
-        found.scale = (double)sample->rows;
+        rows *= sample->copies_each;
+        found.scale = (double)sample->rows * sample->copies_each;
     }
     pv_dependence tied = sample->data.dependence;
     if (sample->data.outputs && tied.largest > 1) {

@@ -100,7 +100,8 @@ void pv_lagrangian_backward_row(const pv_lagrangian *self, const pv_sample *samp
 static double relax(const pv_lagrangian *self, size_t cell, pv_addend sums, pv_addend *slope) {
     const pv_amount *amount = &self->study->cells[cell].aggregate->amount;
     if (pv_term_is_total(amount->term)) {
-        double growth = (double)amount->sample->rows / (double)self->fitted[amount->sample->index];
+        double growth = amount->sample->copies_each * (double)amount->sample->rows /
+                        (double)self->fitted[amount->sample->index];
         *slope = (pv_addend){growth, 0};
         return growth * sums.sum;
     }

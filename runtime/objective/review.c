@@ -8,6 +8,9 @@
 #include "runtime/objective/loss.h"
 
 enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that could be empty
+// With more groups than this, a gap's ends change from round to round. It is then met only as
+// finely as a share is, and most of its cuts soon go idle.
+enum { MANY_GROUPS = 64, EXTREME_GROUPS = 8 };
 #define MOST_RHO_FACTOR 1e7
 #define SMOOTH_MARGIN 1e-4 // in tolerances
 #define MOST_GROWTH 4      // of a multiplier in one round, as a share of itself
@@ -27,13 +30,14 @@ static void start_demand(pv_lagrangian *self, size_t number) {
     bool moves = false, known = !isnan(check->bound);
     // Under costs the probabilities are settled before any limit is looked at.
     unsigned movable = PV_READS_LABEL | (study->every_truth ? 0 : PV_READS_MODEL);
-    bool smooth = check->sample->perturbation.kind != PV_PERTURB_ATTACK;
+    bool smooth =
+        check->sample->perturbation.kind != PV_PERTURB_ATTACK && check->sample->block_count == 1;
     for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
         const pv_term *term = pv_span_term(span);
         moves |= pv_term_reads(study->program, term) & movable;
         known &= !isnan(span->factor) && (pv_span_ends(study, span).top != PV_NONE ||
                                           pv_term_given_moves(study->program, term));
-        smooth &= !is_stepped(study->program, term);
+        smooth &= !is_stepped(study->program, term) && span->cell_count <= MANY_GROUPS;
     }
     pv_demand *demand = &self->demands[number];
     *demand = (pv_demand){.fixed = !moves || !known || !self->fitted[check->sample->index],
@@ -172,11 +176,56 @@ static void add_pairs(pv_lagrangian *self, size_t number, size_t term, pv_ends *
     ends[term] = own;
 }
 
+// Puts the cell among the groups with the highest `sign` times their value, the highest first.
+static void offer_extreme(const pv_study *study, uint32_t cell, double sign, uint32_t *extremes) {
+    double own = sign * pv_cell_value(study, cell);
+    for (size_t i = EXTREME_GROUPS; i-- > 0 && isfinite(own);) {
+        if (extremes[i] != PV_NONE && sign * pv_cell_value(study, extremes[i]) >= own) break;
+        if (i + 1 < EXTREME_GROUPS) extremes[i + 1] = extremes[i];
+        extremes[i] = cell;
+    }
+}
+
+// Among many groups, those next to the ends are the likeliest to take their places.
+static void add_extreme_pairs(pv_lagrangian *self, size_t number, size_t term, pv_ends *ends) {
+    const pv_constraint *check = &self->study->checks[number];
+    const pv_term_span *span = &check->spans[term];
+    pv_ends own = ends[term];
+    uint32_t tops[EXTREME_GROUPS], bottoms[EXTREME_GROUPS];
+    for (size_t i = 0; i < EXTREME_GROUPS; i++) tops[i] = bottoms[i] = PV_NONE;
+    for (uint32_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
+        offer_extreme(self->study, cell, 1, tops);
+        offer_extreme(self->study, cell, -1, bottoms);
+    }
+    for (size_t i = 0; i < (size_t)EXTREME_GROUPS * EXTREME_GROUPS; i++) {
+        ends[term] = (pv_ends){tops[i / EXTREME_GROUPS], bottoms[i % EXTREME_GROUPS]};
+        if (ends[term].top != PV_NONE && ends[term].bottom != PV_NONE &&
+            ends[term].top != ends[term].bottom && excess_at(self, number, check->sign, ends) > 0)
+            add_cut(self, number, check->sign, ends);
+    }
+    ends[term] = own;
+}
+
+// Makes room for cuts that matter.
+static void drop_idle_cuts(pv_lagrangian *self, pv_demand *demand) {
+    const pv_cut *cuts = demand->cuts, *end = cuts + demand->cut_count;
+    demand->cuts = NULL;
+    demand->cut_count = 0;
+    for (const pv_cut *cut = cuts; cut < end; cut++) {
+        pv_cut *kept = cut->multiplier > 0
+                           ? PV_PUSH(&self->study->arena, demand->cuts, demand->cut_count)
+                           : NULL;
+        if (kept) *kept = *cut;
+    }
+}
+
 static void find_cuts(pv_lagrangian *self, size_t number) {
     pv_study *study = self->study;
     const pv_constraint *check = &study->checks[number];
     pv_ends *ends = PV_NEW(&study->arena, pv_ends, check->span_count);
     if (!ends) return;
+    if (self->demands[number].cut_count >= MOST_CUTS / 2)
+        drop_idle_cuts(self, &self->demands[number]);
     for (size_t i = 0; i < check->span_count; i++) {
         uint32_t first = check->spans[i].first_cell;
         ends[i] = pv_span_worst_ends(study, &check->spans[i], self->demands[number].errors);
@@ -186,8 +235,11 @@ static void find_cuts(pv_lagrangian *self, size_t number) {
     }
     add_cut(self, number, check->sign, ends);
     if (check->statement->limit->relation == PV_EXACTLY) add_cut(self, number, -1, ends);
-    for (size_t i = 0; i < check->span_count; i++)
-        if (ends[i].top != ends[i].bottom) add_pairs(self, number, i, ends);
+    for (size_t i = 0; i < check->span_count; i++) {
+        if (ends[i].top == ends[i].bottom) continue;
+        if (check->spans[i].cell_count > MANY_GROUPS) add_extreme_pairs(self, number, i, ends);
+        add_pairs(self, number, i, ends);
+    }
 }
 
 static void linearise(const pv_study *study, const pv_constraint *check, pv_cut *cut) {

@@ -10,6 +10,7 @@
 #include "runtime/objective/stakes.h"
 
 enum { MASK_TILE = 1024 };
+enum { MOST_VALUES_HELD = 64, BLOCK_COPIES = 16 }; // under swap
 
 static size_t row_size(const pv_column *column) {
     size_t number = column->storage == PV_FLOAT64 ? 8 : column->storage == PV_UINT8 ? 1 : 4;
@@ -40,14 +41,14 @@ static pv_sample *add_sample(pv_study *study, const pv_dataset *data) {
     pv_sample *sample = PV_NEW(&study->arena, pv_sample, 1);
     pv_sample **place = sample ? PV_PUSH(&study->arena, study->samples, study->sample_count) : NULL;
     if (!place) return NULL;
-    *sample = (pv_sample){*data, study->sample_count - 1, sample, .most_copies = 1};
+    *sample = (pv_sample){
+        *data,           study->sample_count - 1, sample, .most_copies = 1, .block_count = 1,
+        .copies_each = 1};
     return *place = sample;
 }
 
-static pv_status find_candidates(pv_study *study, pv_sample *sample, pv_error *err) {
-    sample->candidates =
-        pv_arena_copy(&study->arena, sample->masks, sample->rows * study->words * sizeof(uint32_t));
-    if (!sample->candidates) return pv_fail_memory(err);
+static pv_status find_candidates(const pv_study *study, pv_sample *sample, pv_error *err) {
+    memcpy(sample->candidates, sample->masks, sample->rows * study->words * sizeof(uint32_t));
     pv_avoider *avoider;
     PV_TRY(pv_avoider_new(study->rules, &avoider, err));
     pv_status status = pv_avoider_bind(avoider, sample->table.columns, err);
@@ -55,6 +56,19 @@ static pv_status find_candidates(pv_study *study, pv_sample *sample, pv_error *e
         status = pv_avoider_narrow(avoider, 0, sample->rows, sample->candidates, err);
     pv_avoider_free(avoider);
     return status;
+}
+
+static pv_status make_masks(const pv_study *study, pv_sample *sample, pv_error *err) {
+    uint8_t bad[MASK_TILE];
+    pv_masker *masker;
+    PV_TRY(pv_masker_new(study->rules, &masker, err));
+    pv_status status = pv_masker_bind(masker, sample->table.columns, err);
+    for (size_t first = 0; status == PV_OK && first < sample->rows; first += MASK_TILE) {
+        size_t count = sample->rows - first < MASK_TILE ? sample->rows - first : MASK_TILE;
+        pv_masker_run(masker, first, count, sample->masks + first * study->words, bad);
+    }
+    pv_masker_free(masker);
+    return status == PV_OK && sample->candidates ? find_candidates(study, sample, err) : status;
 }
 
 // All that follows from the sample's table.
@@ -65,21 +79,11 @@ static pv_status complete(pv_study *study, pv_sample *sample, pv_error *err) {
                           ? PV_NEW(&study->arena, double, sample->rows * study->truths)
                           : sample->scores;
     sample->end = sample->rows;
+    if (!pv_sample_moves(sample) && pv_program_has(study->program, PV_STATEMENT_AVOID))
+        sample->candidates = PV_NEW(&study->arena, uint32_t, sample->rows * study->words);
     if (study->arena.failed) return pv_fail_memory(err);
     if (pv_sample_moves(sample)) return PV_OK;
-
-    uint8_t bad[MASK_TILE];
-    pv_masker *masker;
-    PV_TRY(pv_masker_new(study->rules, &masker, err));
-    pv_status status = pv_masker_bind(masker, sample->table.columns, err);
-    for (size_t first = 0; status == PV_OK && first < sample->rows; first += MASK_TILE) {
-        size_t count = sample->rows - first < MASK_TILE ? sample->rows - first : MASK_TILE;
-        pv_masker_run(masker, first, count, sample->masks + first * study->words, bad);
-    }
-    pv_masker_free(masker);
-    PV_TRY(status);
-    if (pv_program_has(study->program, PV_STATEMENT_AVOID))
-        PV_TRY(find_candidates(study, sample, err));
+    PV_TRY(make_masks(study, sample, err));
     if (study->every_truth) {
         PV_TRY(pv_stakes_new(study->rules, &sample->stakes, err));
         PV_TRY(pv_stakes_bind(sample->stakes, sample->table.columns, err));
@@ -192,37 +196,101 @@ pv_status pv_sample_take(pv_study *study, const pv_dataset *data, pv_row_split s
     return complete(study, out, err);
 }
 
-// Makes a copy of each base row for each value that it does not have.
+static size_t swapped_field(const pv_study *study, const pv_sample *sample) {
+    return (size_t)study->program->sets[sample->perturbation.inputs].members[0];
+}
+
+static size_t swapped_values(const pv_study *study, const pv_sample *sample) {
+    const pv_input *input = &study->program->inputs[swapped_field(study, sample)];
+    return input->type == PV_INPUT_BOOL ? 2 : input->value_count;
+}
+
+static int32_t own_value(const pv_study *study, const pv_sample *sample, size_t origin) {
+    return pv_column_codes(&sample->base->table.columns[swapped_field(study, sample)])[origin];
+}
+
+// A row has a copy for each value but its own.
+static size_t count_copies(const pv_study *study, const pv_sample *sample, size_t origin) {
+    return swapped_values(study, sample) - (own_value(study, sample, origin) >= 0);
+}
+
+static size_t copy_number(const pv_sample *sample, size_t row) {
+    return sample->block * sample->most_copies + (row - sample->copies[sample->origins[row]]);
+}
+
+bool pv_sample_is_copy(const pv_study *study, const pv_sample *sample, size_t row) {
+    return copy_number(sample, row) < count_copies(study, sample, sample->origins[row]);
+}
+
+// In blocks, each row starts at another value, so that the first block has them all.
+static void fill_copies(const pv_study *study, const pv_sample *sample) {
+    int32_t *codes = (int32_t *)sample->table.columns[swapped_field(study, sample)].values;
+    for (size_t row = 0; row < sample->rows; row++) {
+        size_t origin = sample->origins[row];
+        size_t start = sample->block_count > 1 ? sample->lines[row] * (size_t)BLOCK_COPIES : 0;
+        int32_t other =
+            (int32_t)((start + copy_number(sample, row)) % count_copies(study, sample, origin));
+        int32_t own = own_value(study, sample, origin);
+        codes[row] = other + (own >= 0 && other >= own);
+    }
+}
+
+pv_status pv_sample_load_block(const pv_study *study, pv_sample *sample, size_t block,
+                               pv_error *err) {
+    sample->block = block;
+    fill_copies(study, sample);
+    return make_masks(study, sample, err);
+}
+
+// Blocks serve if a copy's place in every limit is that of the row that it came of. Under costs,
+// the beliefs about every copy must be held.
+static bool can_take_blocks(pv_study *study, const pv_sample *sample) {
+    const pv_program *program = study->program;
+    bool *read = PV_NEW(&study->arena, bool, program->input_count);
+    for (size_t i = 0; i < program->statement_count && !study->arena.failed; i++) {
+        const pv_statement *each = &program->statements[i];
+        if (each->kind == PV_STATEMENT_EXPECT &&
+            each->limit->perturbation.kind == PV_PERTURB_SWAP &&
+            each->limit->perturbation.inputs == sample->perturbation.inputs)
+            study->arena.failed |= !pv_expectation_mark_inputs(program, each, read);
+    }
+    return read && !read[swapped_field(study, sample)] && !study->every_truth;
+}
+
 static pv_status swap(pv_study *study, pv_sample *out, pv_error *err) {
     const pv_sample *base = out->base;
     pv_arena *arena = &study->arena;
-    size_t field = (size_t)study->program->sets[out->perturbation.inputs].members[0], rows = 0;
-    const pv_input *input = &study->program->inputs[field];
-    size_t values = input->type == PV_INPUT_BOOL ? 2 : input->value_count;
-    const int32_t *codes = pv_column_codes(&base->table.columns[field]);
-    if (base->rows * values > INT32_MAX) return fail_size(base->data.name, err);
-    for (size_t row = 0; row < base->rows; row++) rows += values - (codes[row] >= 0);
-    int32_t *swapped = PV_NEW(arena, int32_t, rows);
-    out->origins = PV_NEW(arena, uint32_t, rows);
-    out->lines = PV_NEW(arena, uint32_t, rows);
-    out->truth = PV_NEW(arena, int32_t, rows);
+    size_t values = swapped_values(study, out), all = 0;
+    bool in_blocks = values > MOST_VALUES_HELD && can_take_blocks(study, out);
+    if (base->rows * (in_blocks ? BLOCK_COPIES : values) > INT32_MAX)
+        return fail_size(base->data.name, err);
     out->copies = PV_NEW(arena, uint32_t, base->rows + 1);
+    for (size_t row = 0; out->copies && row < base->rows; row++) {
+        size_t held = in_blocks ? BLOCK_COPIES : count_copies(study, out, row);
+        all += count_copies(study, out, row);
+        out->copies[row + 1] = (uint32_t)(out->rows += held);
+        if (held > out->most_copies) out->most_copies = held;
+    }
+    if (in_blocks && out->rows) {
+        out->block_count = (values + BLOCK_COPIES - 1) / BLOCK_COPIES;
+        out->copies_each = (double)all / (double)out->rows;
+    }
+    int32_t *swapped = PV_NEW(arena, int32_t, out->rows);
+    out->origins = PV_NEW(arena, uint32_t, out->rows);
+    out->lines = PV_NEW(arena, uint32_t, out->rows);
+    out->truth = PV_NEW(arena, int32_t, out->rows);
     if (arena->failed) return pv_fail_memory(err);
-    for (size_t row = 0; row < base->rows; row++) {
-        for (int32_t value = 0; (size_t)value < values; value++) {
-            if (value == codes[row]) continue;
-            swapped[out->rows] = value;
-            out->origins[out->rows] = (uint32_t)row;
-            out->lines[out->rows] = base->lines[row];
-            out->truth[out->rows++] = base->truth[row];
+    for (uint32_t origin = 0; origin < base->rows; origin++) {
+        for (size_t row = out->copies[origin]; row < out->copies[origin + 1]; row++) {
+            out->origins[row] = origin;
+            out->lines[row] = base->lines[origin];
+            out->truth[row] = base->truth[origin];
         }
-        out->copies[row + 1] = (uint32_t)out->rows;
-        if (out->rows - out->copies[row] > out->most_copies)
-            out->most_copies = out->rows - out->copies[row];
     }
     if (!pv_table_gather(&base->table, out->origins, out->rows, arena, &out->table))
         return pv_fail_memory(err);
-    out->table.columns[field].values = swapped;
+    out->table.columns[swapped_field(study, out)].values = swapped;
+    fill_copies(study, out);
     return PV_OK;
 }
 

@@ -74,6 +74,10 @@ typedef struct pv_sample {
     // Under swap: each row's row in the base, and where each base row's copies start.
     uint32_t *origins, *copies;
     size_t most_copies;
+    // With very many values it holds one block of each row's copies at a time, and between
+    // measurements the first. Training takes its slopes from that block, and its values from all.
+    size_t block, block_count;
+    double copies_each; // that a held one stands for
 
     uint32_t *masks;
     uint32_t *candidates; // what `avoid` leaves of those; NULL without it
@@ -187,6 +191,12 @@ pv_status pv_sample_take(pv_study *study, const pv_dataset *data, pv_row_split s
                          pv_error *err);
 pv_status pv_sample_perturb(pv_study *study, pv_sample *base, pv_perturbation perturbation,
                             pv_error *err);
+
+// Puts another block of copies in a swapped sample's table, and masks them.
+pv_status pv_sample_load_block(const pv_study *study, pv_sample *sample, size_t block,
+                               pv_error *err);
+// Whether the row is a copy at all, as the last block may not be full.
+bool pv_sample_is_copy(const pv_study *study, const pv_sample *sample, size_t row);
 
 // Under costs, sets the scores of the rows under study from their beliefs.
 pv_status pv_sample_weigh(const pv_study *study, pv_sample *sample, pv_error *err);

@@ -41,6 +41,7 @@ void pv_study_tally_sample(pv_study *study, const pv_sample *sample) {
     pv_row_answer *answer = study->answers[0];
     for (size_t place = 0; sample->aggregate_count && place < pv_sample_count(sample); place++) {
         size_t row = pv_sample_row(sample, place);
+        if (sample->block && !pv_sample_is_copy(study, sample, row)) continue;
         pv_study_read(study, sample, row, PV_EXACT, answer);
         if (sample->data.outputs) {
             int32_t output = sample->data.outputs[sample->lines[row]];

@@ -28,7 +28,13 @@ typedef struct reading {
     double fitted, steered, noise;
 } reading;
 
+// How far beyond the fitted rows' value the verdict's bound should lie, and its standard error.
+typedef struct forecast {
+    double bound, chance;
+} forecast;
+
 typedef struct course {
+    forecast as_written; // for a correction
     reading plain, now;
     double wanted, most; // tightenings
 } course;
@@ -45,9 +51,14 @@ static pv_status measure_best(const plan *self, pv_row_mark end, pv_error *err) 
     return pv_search_measure_best(self->search, err);
 }
 
-static void tally(pv_study *study, pv_row_mark from, pv_row_mark to) {
+// For rows that the best model has just been measured on. Copies in blocks keep no scores.
+static pv_status tally(const plan *self, pv_row_mark from, pv_row_mark to, pv_error *err) {
+    pv_study *study = self->study;
     pv_study_select(study, from, to);
+    for (size_t i = 0; i < study->sample_count; i++)
+        if (study->samples[i]->block_count > 1) return pv_search_measure_best(self->search, err);
     pv_study_tally(study);
+    return PV_OK;
 }
 
 // The verdict's rows, for each of the others.
@@ -56,9 +67,9 @@ static double verdict_growth(const pv_constraint *check) {
     return (double)(marks[PV_MARK_END] - marks[PV_MARK_STEERING]) / (double)marks[PV_MARK_STEERING];
 }
 
-// How far inside its limit the fitted rows' value should be. The study holds the fitted and
-// steering rows together, and those give the forecast unless the model flatters the fitted ones.
-static double wanted_tightening(const plan *self, size_t number) {
+// The study holds the fitted and steering rows together, and those give the forecast unless the
+// model flatters the fitted ones.
+static forecast make_forecast(const plan *self, size_t number) {
     const pv_constraint *check = &self->study->checks[number];
     reading now = self->courses[number].now;
     double growth = verdict_growth(check);
@@ -71,7 +82,13 @@ static double wanted_tightening(const plan *self, size_t number) {
         value = now.steered;
         chance = hypot(now.noise, error / sqrt(growth));
     }
-    double wanted = check->sign * (value - now.fitted) + width + self->room * chance;
+    return (forecast){check->sign * (value - now.fitted) + width, chance};
+}
+
+// How far inside its limit the fitted rows' value should be.
+static double wanted_tightening(const plan *self, size_t number, forecast by) {
+    const pv_constraint *check = &self->study->checks[number];
+    double wanted = by.bound + self->room * by.chance;
     double most = fmin(0.9 * pv_constraint_room(check), self->courses[number].most);
     if (!isfinite(wanted) || check->statement->limit->relation == PV_EXACTLY) return 0;
     return fmax(fmin(wanted, most), 0);
@@ -80,16 +97,15 @@ static double wanted_tightening(const plan *self, size_t number) {
 static pv_status read_best(const plan *self, pv_error *err) {
     pv_study *study = self->study;
     PV_TRY(measure_best(self, PV_MARK_STEERING, err));
-    tally(study, PV_MARK_START, PV_MARK_FITTED);
+    PV_TRY(tally(self, PV_MARK_START, PV_MARK_FITTED, err));
     for (size_t i = 0; i < study->check_count; i++)
         self->courses[i].now.fitted = pv_constraint_value(study, &study->checks[i]);
-    tally(study, PV_MARK_FITTED, PV_MARK_STEERING);
+    PV_TRY(tally(self, PV_MARK_FITTED, PV_MARK_STEERING, err));
     for (size_t i = 0; i < study->check_count; i++) {
         self->courses[i].now.steered = pv_constraint_value(study, &study->checks[i]);
         self->courses[i].now.noise = pv_constraint_error(study, &study->checks[i]);
     }
-    tally(study, PV_MARK_START, PV_MARK_STEERING);
-    return PV_OK;
+    return tally(self, PV_MARK_START, PV_MARK_STEERING, err);
 }
 
 static double multiplier_of(const plan *self, size_t check) {
@@ -125,7 +141,8 @@ static bool steer(const plan *self) {
     for (size_t i = 0; i < self->study->check_count; i++) {
         const pv_demand *demand = &self->search->primal.lagrangian.demands[i];
         if (demand->fixed) continue;
-        double wanted = self->courses[i].wanted = wanted_tightening(self, i);
+        double wanted = self->courses[i].wanted =
+            wanted_tightening(self, i, make_forecast(self, i));
         double inside = -pv_constraint_excess(&self->study->checks[i], self->courses[i].now.fitted);
         again |= inside < 0.9 * wanted && demand->tightening < 0.9 * wanted;
         again |= multiplier_of(self, i) > 0 && demand->tightening > 1.25 * wanted;
@@ -133,10 +150,11 @@ static bool steer(const plan *self) {
     return again;
 }
 
-static bool judge(const plan *self, pv_held_out *verdicts) {
+static pv_status judge(const plan *self, pv_held_out *verdicts, bool *passes, pv_error *err) {
     pv_study *study = self->study;
-    bool all = true;
-    tally(study, PV_MARK_STEERING, PV_MARK_END);
+    *passes = true;
+    PV_TRY(measure_best(self, PV_MARK_END, err));
+    PV_TRY(tally(self, PV_MARK_STEERING, PV_MARK_END, err));
     for (size_t i = 0; i < study->check_count; i++) {
         const pv_constraint *check = &study->checks[i];
         const pv_sample *base = check->sample->base;
@@ -146,10 +164,9 @@ static bool judge(const plan *self, pv_held_out *verdicts) {
         verdicts[i] = (pv_held_out){
             value, bound, base->end - base->first, !exact && pv_constraint_admits(check, bound),
             NAN,   NAN};
-        all &= verdicts[i].shown;
+        *passes &= verdicts[i].shown;
     }
-    tally(study, PV_MARK_START, PV_MARK_END);
-    return all;
+    return tally(self, PV_MARK_START, PV_MARK_END, err);
 }
 
 // It starts and ends with the best model read.
@@ -214,14 +231,30 @@ static bool should_pass(const plan *self) {
     return self->search->best.miss == 0;
 }
 
+// Every try goes by the model that meets the limits as written. A limit on the rows that get some
+// label, as on those that are decided, loses its rows as it tightens, so it keeps half of its room.
+static pv_status plan_descent(const plan *self, pv_error *err) {
+    PV_TRY(pv_search_run(self->search, err));
+    PV_TRY(read_best(self, err));
+    for (size_t i = 0; i < self->study->check_count; i++) {
+        const pv_constraint *check = &self->study->checks[i];
+        forecast own = self->courses[i].as_written = make_forecast(self, i);
+        if (pv_term_given_moves(self->study->program, check->statement->limit->terms))
+            self->courses[i].most = fmax(pv_constraint_room(check) / 2, own.bound + own.chance);
+    }
+    return PV_OK;
+}
+
 static pv_status descend(plan *self, pv_held_out *verdicts, passed *kept, pv_error *err) {
     pv_limit_search *search = self->search;
     bool any = false;
+    PV_TRY(plan_descent(self, err));
     for (int rung = FIRST_RUNG; rung >= LAST_RUNG; rung--) {
         self->room = (double)rung / RUNGS_IN_AN_ERROR;
         for (size_t i = 0; i < self->study->check_count; i++) {
             pv_demand *demand = &search->primal.lagrangian.demands[i];
-            if (!demand->fixed) demand->tightening = wanted_tightening(self, i);
+            if (!demand->fixed)
+                demand->tightening = wanted_tightening(self, i, self->courses[i].as_written);
         }
         PV_TRY(pv_search_run(search, err));
         if (search->best.miss > 0) PV_TRY(pv_search_go_back(search, err));
@@ -230,8 +263,9 @@ static pv_status descend(plan *self, pv_held_out *verdicts, passed *kept, pv_err
             rung -= RUNGS_IN_AN_ERROR - 1;
             continue;
         }
-        PV_TRY(measure_best(self, PV_MARK_END, err));
-        if (!judge(self, verdicts)) return any ? return_to(self, kept, verdicts, err) : PV_OK;
+        bool passes;
+        PV_TRY(judge(self, verdicts, &passes, err));
+        if (!passes) return any ? return_to(self, kept, verdicts, err) : PV_OK;
         remember(self, verdicts, kept);
         any = true;
         bool binds = false;
@@ -264,8 +298,9 @@ pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_h
         self.room = tries[try].room;
         if (try) PV_TRY(read_best(&self, err));
         PV_TRY(train(&self, err));
-        PV_TRY(measure_best(&self, PV_MARK_END, err));
-        if (judge(&self, verdicts) || search->best.miss > 0) break;
+        bool passes;
+        PV_TRY(judge(&self, verdicts, &passes, err));
+        if (passes || search->best.miss > 0) break;
     }
     return PV_OK;
 }

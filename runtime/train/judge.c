@@ -102,7 +102,10 @@ static pv_status encode(pv_expanded *self, const pv_sample *sample, pv_error *er
     if (status == PV_OK)
         status = pv_encoder_features(encoder, rows, sample->rows, pv_study_pool(&experiment->study),
                                      &self->arena, out, err);
-    pv_encoder_free(encoder);
+    if (sample->block_count > 1)
+        experiment->encoders[sample->index] = encoder;
+    else
+        pv_encoder_free(encoder);
     return status;
 }
 
@@ -131,12 +134,15 @@ pv_status pv_expanded_prepare(pv_expanded *self, const pv_rules *rules, const pv
     experiment->encoding = self->encoding;
     experiment->learner = self->learner;
     experiment->features = PV_NEW(&self->arena, pv_features, study->sample_count);
-    if (!experiment->features) return pv_fail_memory(err);
+    experiment->encoders = PV_NEW(&self->arena, pv_encoder *, study->sample_count);
+    if (self->arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < study->sample_count; i++) PV_TRY(encode(self, study->samples[i], err));
     return PV_OK;
 }
 
 void pv_expanded_free(pv_expanded *self) {
+    for (size_t i = 0; self->experiment.encoders && i < self->experiment.study.sample_count; i++)
+        pv_encoder_free(self->experiment.encoders[i]);
     pv_study_free(&self->experiment.study);
     for (size_t i = 0; i < self->file_count; i++) {
         pv_table_free(self->files[i].table);

@@ -370,16 +370,15 @@ static bool has_overshot(const pv_limit_search *search) {
     return pressed;
 }
 
-// Measures the plain model with its scores changed, and keeps it if it meets the limits better.
-static pv_status try_rescored(pv_limit_search *search, double scale, const double *offsets,
-                              bool *met, pv_error *err) {
+// Measures a model with its scores changed, and keeps it if it meets the limits better.
+static pv_status try_rescored(pv_limit_search *search, const void *weights, double scale,
+                              const double *offsets, bool *met, pv_error *err) {
     pv_primal *primal = &search->primal;
     const void *last = primal->weights;
     pv_arena arena = {0};
     pv_standing own = {.miss = INFINITY};
     bool rough;
-    primal->weights =
-        search->follower->rescore(primal, search->plain_weights, scale, offsets, &arena);
+    primal->weights = search->follower->rescore(primal, weights, scale, offsets, &arena);
     pv_status status = primal->weights ? measure(search, false, &rough, err) : pv_fail_memory(err);
     if (status == PV_OK) status = find_standing(search, &own, err);
     *met = own.miss == 0;
@@ -412,19 +411,44 @@ static pv_status try_thresholds(pv_limit_search *search, pv_error *err) {
         bool met;
         memcpy(offsets, search->prior, width * sizeof *offsets);
         offsets[label] = top + 0.01;
-        PV_TRY(try_rescored(search, 0, offsets, &met, err));
+        PV_TRY(try_rescored(search, search->plain_weights, 0, offsets, &met, err));
         if (pv_study_has_attack(search->study)) continue; // Each try would cost a full attack.
 
         double low = 0, high = INFINITY; // The offset doubles, and then the interval halves.
         memset(offsets, 0, width * sizeof *offsets);
         for (size_t step = 0; step < THRESHOLD_STEPS; step++) {
             offsets[label] = isinf(high) ? fmax(2 * low, 0.25) : (low + high) / 2;
-            PV_TRY(try_rescored(search, 1, offsets, &met, err));
+            PV_TRY(try_rescored(search, search->plain_weights, 1, offsets, &met, err));
             if (met)
                 high = offsets[label];
             else
                 low = offsets[label];
         }
+    }
+    return PV_OK;
+}
+
+// A gap in probabilities, or a shift, vanishes as the scores shrink towards the labels' shares.
+// This shrinks the closest model just until the limits are met.
+static pv_status try_shrinking(pv_limit_search *search, pv_error *err) {
+    const pv_study *study = search->study;
+    bool helps = false;
+    for (size_t i = 0; i < study->check_count; i++)
+        helps |= pv_limit_reads(study->program, study->checks[i].statement->limit) & PV_READS_MODEL;
+    if (!helps || pv_study_has_attack(study)) return PV_OK;
+    double *offsets = PV_NEW(&search->primal.arena, double, study->width), low = 0, high = 1;
+    void *closest;
+    if (!offsets) return pv_fail_memory(err);
+    PV_TRY(pv_search_best(search, &search->primal.arena, &closest, err));
+    for (size_t step = 0; step < THRESHOLD_STEPS; step++) {
+        double scale = (low + high) / 2;
+        for (size_t k = 0; k < study->width; k++) offsets[k] = (1 - scale) * search->prior[k];
+        bool met;
+        PV_TRY(try_rescored(search, closest, scale, offsets, &met, err));
+        if (met)
+            low = scale;
+        else
+            high = scale;
     }
     return PV_OK;
 }
@@ -436,6 +460,7 @@ pv_status pv_search_run(pv_limit_search *search, pv_error *err) {
         return PV_OK;
     PV_TRY(run_rounds(search, err));
     if (search->follower->direct) return PV_OK;
+    if (search->best.miss > 0 && search->follower->rescore) PV_TRY(try_shrinking(search, err));
     if (search->primal.lagrangian.held_out.count) // A fold has its sharpness from all the rows.
         return search->best.miss > 0 && search->follower->rescore ? try_thresholds(search, err)
                                                                   : PV_OK;
