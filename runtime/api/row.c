@@ -305,6 +305,8 @@ static pv_status plan_fields(pv_row *row, const pv_call *call, pv_error *err) {
     row->plan.tile_rows = 1;
     row->plan.compares_former = compares;
     row->plan.former_fields = row->cell_count;
+    // An evaluator keeps what it has worked out for a row until it is bound again.
+    row->rebinds |= row->plan.has_costs || row->plan.wants & PV_WANT_VALUES;
     return PV_OK;
 }
 

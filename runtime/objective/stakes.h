@@ -8,7 +8,7 @@
 typedef struct pv_stakes pv_stakes;
 
 pv_status pv_stakes_new(const pv_rules *rules, pv_stakes **out, pv_error *err);
-// As pv_masker_bind.
+// As pv_masker_bind, but no cell may change until the next bind.
 pv_status pv_stakes_bind(pv_stakes *stakes, const pv_column *columns, pv_error *err);
 
 // From a probability for each of pv_truth's values, fills a cost and a score for each label. A
