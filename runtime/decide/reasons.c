@@ -211,6 +211,12 @@ static void say_batch_rule(const question *q, uint32_t which) {
     end_sentence(q);
 }
 
+static void say_decided_earlier(const question *q) {
+    if (!has_room(q)) return;
+    pv_buffer_puts(q->text, "An earlier decision stands");
+    end_sentence(q);
+}
+
 // Moves are known only for a row's own first choice. For a later one, which rule stood in the way
 // is known only if there is just one.
 static void say_batch_rules(const question *q) {
@@ -221,7 +227,11 @@ static void say_batch_rules(const question *q) {
         say_batch_rule(q, tile->moves[i].rule);
         said = true;
     }
-    if (!said) say_batch_rule(q, q->reasons->request->only_batch_rule);
+    if (said) return;
+    if (tile->tools->plan->decider->ledger && q->against == tile->unrepaired[q->row])
+        say_decided_earlier(q); // No rule moved it.
+    else
+        say_batch_rule(q, q->reasons->request->only_batch_rule);
 }
 
 static void say_value(const question *q, const pv_feature_column *column, const pv_column *cells) {
@@ -252,6 +262,22 @@ static pv_status say_columns(const question *q, pv_error *err) {
         end_sentence(q);
     }
     return PV_OK;
+}
+
+// All that is known of the columns behind outside scores is their part in the correction, and that
+// is a reason only where the correction turned the choice.
+static bool columns_decided(const question *q) {
+    const pv_tile_plan *plan = q->tile->tools->plan;
+    if (!plan->scores.values) return true;
+    const double *scores = q->tile->scores + q->row * plan->labels;
+    if (scores[q->against] > scores[q->output]) return false;
+    const double *base =
+        q->tile->costs ? q->tile->costs + q->row * plan->labels
+                       : plan->scores.values +
+                             (q->tile->table->first_row + q->tile->first + q->row) * plan->labels;
+    bool lower_is_better = q->tile->costs || plan->scores.kind == PV_SCORES_COSTS;
+    return lower_is_better ? base[q->against] < base[q->output]
+                           : base[q->against] > base[q->output];
 }
 
 // For a row of which nothing more particular can be said.
@@ -305,11 +331,10 @@ pv_status pv_reasons_find(pv_reasons *reasons, const pv_decisions *tile, size_t 
         say_rules(&q, &reasons->forbidding, PV_STATEMENT_ROW);
     else if (!fixed)
         say_why_not_chosen(&q);
-    if (fixed && has_room(&q)) {
-        pv_buffer_puts(q.text, "An earlier decision stands");
-        end_sentence(&q);
+    if (fixed) {
+        say_decided_earlier(&q);
     } else if (q.output >= 0 && tile->scores && has_room(&q)) {
-        if (reasons->request->has_factors) PV_TRY(say_columns(&q, err));
+        if (reasons->request->has_factors && columns_decided(&q)) PV_TRY(say_columns(&q, err));
         if (!reasons->count) say_scores(&q);
     }
     return reasons->text.failed ? pv_fail_memory(err) : PV_OK;

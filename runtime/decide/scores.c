@@ -158,6 +158,23 @@ static void add_score_field(pv_fields *fields, const char *name, size_t width) {
     pv_fields_add(fields, &input, PV_FIELD_INFINITE);
 }
 
+// How many of a label's spellings name a column. `*name` is the last that does, or else its own.
+static size_t find_spellings(const pv_source *source, const pv_input *label, size_t which,
+                             const char *prefix, pv_arena *arena, const char **name) {
+    const pv_text *aliases = pv_input_aliases(label);
+    *name = column_name(arena, prefix, label->values[which]);
+    size_t found = pv_source_find(source, *name) >= 0;
+    for (size_t i = 0; i < pv_input_alias_count(label); i++) {
+        if (!pv_text_equal(aliases[2 * i + 1], label->values[which])) continue;
+        const char *other = column_name(arena, prefix, aliases[2 * i]);
+        ptrdiff_t column = pv_source_find(source, other);
+        if (column < 0 || column == pv_source_find(source, *name)) continue;
+        *name = other;
+        found++;
+    }
+    return found;
+}
+
 // One naming serves for all the labels: the one under which the table has more of them. Those that
 // get a field become the request's classes.
 static pv_status add_named_fields(pv_scores_request *request, const pv_source *source,
@@ -166,10 +183,10 @@ static pv_status add_named_fields(pv_scores_request *request, const pv_source *s
     const char **classes = PV_NEW(request->arena, const char *, label->value_count);
     if (!classes) return pv_fail_memory(err);
     size_t plain = 0, prefixed = 0;
+    const char *name;
     for (size_t i = 0; i < label->value_count; i++) {
-        plain += pv_source_find(source, column_name(&fields->arena, "", label->values[i])) >= 0;
-        prefixed +=
-            pv_source_find(source, column_name(&fields->arena, "p_", label->values[i])) >= 0;
+        plain += find_spellings(source, label, i, "", &fields->arena, &name) > 0;
+        prefixed += find_spellings(source, label, i, "p_", &fields->arena, &name) > 0;
     }
     if (request->are_truths && !plain && !prefixed)
         return pv_fail(
@@ -183,8 +200,14 @@ static pv_status add_named_fields(pv_scores_request *request, const pv_source *s
     if (uses_prefix && !request->kind) request->kind = &probabilities;
     request->classes = classes;
     for (size_t i = 0; i < label->value_count; i++) {
-        const char *name = column_name(&fields->arena, uses_prefix ? "p_" : "", label->values[i]);
-        if (request->meet_costs && plain + prefixed && pv_source_find(source, name) < 0) continue;
+        size_t found =
+            find_spellings(source, label, i, uses_prefix ? "p_" : "", &fields->arena, &name);
+        if (found > 1)
+            return pv_fail(err, PV_ERROR_DATA,
+                           "%s has more than one column for `%s`, as `%s` means it too",
+                           pv_source_name(source), pv_show_text(label->values[i]).text,
+                           pv_show_text(pv_text_of(name)).text);
+        if (!found && request->meet_costs && plain + prefixed) continue;
         add_score_field(fields, name, 0);
         classes[request->class_count++] = label->values[i].data;
     }
@@ -241,11 +264,15 @@ static double *gather(const pv_table *table, size_t count, size_t width, pv_aren
 // Tells the source what its header will name, so that a title above it is passed over.
 static pv_status expect_labels(pv_source *source, const pv_input *label, pv_error *err) {
     pv_fields names = {0};
+    bool prefixed = false;
     for (const pv_text *each = label->values; each < label->values + label->value_count; each++) {
-        add_score_field(&names, each->data, 0);
-        pv_input other = pv_input_plain(column_name(&names.arena, "p_", *each), PV_INPUT_NUMBER);
-        pv_fields_add(&names, &other, PV_FIELD_IF_PRESENT);
+        pv_input column = pv_input_plain(column_name(&names.arena, "p_", *each), PV_INPUT_NUMBER);
+        pv_fields_add(&names, &column, PV_FIELD_IF_PRESENT);
+        prefixed |= pv_source_find(source, column.header) >= 0;
     }
+    // Where labels are numbers, a row of scores such as `0,1` would pass for their names.
+    for (size_t i = 0; !prefixed && i < label->value_count; i++)
+        add_score_field(&names, label->values[i].data, 0);
     pv_status status =
         names.arena.failed ? pv_fail_memory(err) : pv_source_expect(source, &names, err);
     pv_fields_free(&names);

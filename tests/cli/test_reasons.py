@@ -181,3 +181,28 @@ def test_json_lines_hold_what_the_csv_does(proviso):
             else cell.lstrip("'")
             for name, cell in row.items()
         }
+
+
+def test_a_correction_s_columns_are_reasons_only_where_it_turned_the_choice(proviso):
+    draw = np.random.default_rng(0)
+    group, merit = draw.integers(2, size=1500), draw.normal(size=1500)
+    logit = 2 * merit + group - 0.5
+    y = np.where(draw.logistic(size=1500) < logit, "approve", "decline")
+    rules = """labels y: approve, decline
+    input g: integer
+    hide g
+    rule even: expect gap(share(label == approve) by g) <= 3%"""
+    proviso.write("r.req", rules)
+    rows = (f"{g},{g + 0.1 * draw.normal():.2f},{k}" for g, k in zip(group, y, strict=True))
+    proviso.write("d.csv", "g,proxy,y\n" + "\n".join(rows))
+    proviso.write("s.csv", "approve,decline\n" + "".join(f"{z},0\n" for z in logit))
+    files = ("d.csv", "--scores", "s.csv", *FAST)
+    proviso("train", "r.req", *files, "-o", "m.pvm", "--expect-on", "training")
+    got = proviso.rows("predict", "m.pvm", *files, "--reasons", 2, "--against", "approve")
+    declined = [
+        (z, row) for z, row in zip(logit, got, strict=True) if row["prediction"] == "decline"
+    ]
+    assert {(z > 0, row["reason_1"][:8]) for z, row in declined} == {
+        (True, "proxy is"),
+        (False, "The mode"),
+    }

@@ -118,3 +118,14 @@ def test_a_shared_column_shows_rows_out_of_order(proviso, command, option, heade
         proviso.write("s.csv", f"id,{header}\n" + "".join(f"{each},{cells}\n" for each in ids))
         done = proviso(command, "r.req", "d.csv", option, "s.csv", status=status)
         assert ("`id` values of d.csv in another order" in done.stderr) == bool(status)
+
+
+def test_scores_that_spell_numbered_labels_are_not_taken_for_the_header(proviso):
+    scores = "row,p_0,p_1,p_2\n1,0.2,0.1,0.7\n2,0,1,0\n"
+    assert enforce(proviso, "labels y: 0..2\n", 2, scores) == ["2", "1"]
+
+
+def test_a_column_may_go_by_a_label_s_alias(proviso):
+    rules = LABELS + 'alias high: "top"\n'
+    assert enforce(proviso, rules, 1, "p_low,p_mid,p_top\n0.2,0.1,0.7\n") == ["high"]
+    assert "more than one" in enforce(proviso, rules, 1, "low,mid,high,top\n1,2,3,4\n", status=2)
