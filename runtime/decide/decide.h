@@ -43,6 +43,7 @@ typedef struct pv_decisions {
     const struct pv_tile_tools *tools; // bound to the table
     uint32_t *masks;                   // empty for a bad row
     uint8_t *bad;
+    const pv_label_lists *lists; // the masks again, if the rules listed them; or NULL
     int32_t *labels;     // the outcomes; this and all below are NULL where only masks are made
     int32_t *unrepaired; // the same before the batch rules
     int32_t *preferred;  // with PV_WANT_PREFERRED: the best label, allowed or not

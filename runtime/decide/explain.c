@@ -206,9 +206,7 @@ static json_t *add_decision(explainer *self, json_t *story) {
 static pv_status tell_story(explainer *self, json_t **story, pv_error *err) {
     const pv_decisions *tile = self->tile;
     size_t row = self->row, words = tile->tools->plan->words;
-    int32_t outcome = tile->labels     ? tile->labels[row]
-                      : tile->bad[row] ? PV_BAD_ROW
-                                       : pv_mask_next(own_mask(self), words, 0);
+    int32_t outcome = pv_tile_outcome(tile, row);
     if (!tile->bad[row]) PV_TRY(find_causes(self, err));
     json_t *allowed = json_array();
     PV_EACH_LABEL (label, own_mask(self), words)

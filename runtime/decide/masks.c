@@ -11,6 +11,12 @@ typedef struct writer {
     size_t labels, words;
 } writer;
 
+static void add_label(const writer *self, size_t label, bool follows, pv_buffer *out) {
+    pv_text name = self->program->label.values[label];
+    if (follows) pv_buffer_add(out, "|", 1);
+    pv_buffer_add(out, name.data, name.size);
+}
+
 static pv_status add_mask_lines(void *context, size_t worker, const pv_decisions *tile,
                                 pv_error *err) {
     (void)worker, (void)err;
@@ -20,11 +26,14 @@ static pv_status add_mask_lines(void *context, size_t worker, const pv_decisions
     for (size_t row = 0; row < tile->count; row++) {
         pv_row_counter_step(&counter);
         pv_buffer_add(out, counter.text, counter.size);
-        size_t start = out->size, listed = 0;
-        PV_EACH_LABEL (label, tile->masks + row * self->words, self->words) {
-            pv_text name = self->program->label.values[label];
-            if (listed++) pv_buffer_add(out, "|", 1);
-            pv_buffer_add(out, name.data, name.size);
+        size_t start = out->size;
+        if (tile->lists) {
+            for (size_t i = 0; !tile->bad[row] && i < pv_listed_count(tile->lists, row); i++)
+                add_label(self, pv_listed_labels(tile->lists, row)[i], i > 0, out);
+        } else {
+            size_t listed = 0;
+            PV_EACH_LABEL (label, tile->masks + row * self->words, self->words)
+                add_label(self, (size_t)label, listed++ > 0, out);
         }
         pv_csv_close_cell(out, start);
         pv_buffer_add(out, "\n", 1);

@@ -8,6 +8,8 @@
 #include "runtime/objective/loss.h"
 #include "runtime/rules/near_miss.h"
 
+enum { LEAST_LISTED_ROWS = 128 }; // Fewer would not repay making the index.
+
 pv_tile_plan pv_tile_plan_for(const pv_decider *decider, unsigned wants) {
     const pv_program *program = pv_rules_program(decider->rules);
     bool scored = pv_decider_has_scores(decider);
@@ -57,6 +59,9 @@ pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, con
         PV_TRY(make_tools(tools, plan, err));
     }
     PV_TRY(pv_masker_bind(tools->masker, table->columns, err));
+    if (!tools->lister && !(plan->wants & PV_WANT_WHOLE) && table->rows >= LEAST_LISTED_ROWS)
+        PV_TRY(pv_lister_new(plan->decider->rules, &tools->lister, err));
+    if (tools->lister) PV_TRY(pv_lister_bind(tools->lister, table->columns, err));
     if (plan->compares_former) {
         PV_TRY(pv_former_bind(&tools->former, plan->decider->former_rules,
                               table->columns + plan->former_fields, err));
@@ -70,6 +75,7 @@ pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, con
 
 void pv_tile_tools_free(pv_tile_tools *tools) {
     pv_masker_free(tools->masker);
+    pv_lister_free(tools->lister);
     pv_scorer_free(tools->scorer);
     pv_stakes_free(tools->stakes);
     pv_avoider_free(tools->avoider);
@@ -77,6 +83,7 @@ void pv_tile_tools_free(pv_tile_tools *tools) {
     pv_deriver_free(tools->deriver);
     pv_former_free(&tools->former);
     free(tools->choices);
+    free(tools->listed_scores);
     *tools = (pv_tile_tools){0};
 }
 
@@ -152,9 +159,31 @@ static pv_status reject(const pv_tile_plan *plan, pv_decisions *tile, size_t row
                    row_number(tile, row), cause.message);
 }
 
+// A worker's tiles share one array of masks, so from lists only the bits that differ are written.
+static pv_status find_allowed(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
+                              pv_error *err) {
+    const pv_label_lists *earlier = tile->lists;
+    for (size_t row = 0; earlier && row < tools->listed_rows; row++)
+        for (size_t at = earlier->starts[row]; at < earlier->starts[row + 1]; at++)
+            pv_mask_clear(tile->masks + row * plan->words, earlier->labels[at]);
+    if (tools->lister)
+        PV_TRY(
+            pv_lister_run(tools->lister, tile->first, tile->count, tile->bad, &tile->lists, err));
+    if (!tile->lists) {
+        pv_masker_run(tools->masker, tile->first, tile->count, tile->masks, tile->bad);
+        return PV_OK;
+    }
+    if (!earlier) memset(tile->masks, 0, plan->tile_rows * plan->words * sizeof *tile->masks);
+    tools->listed_rows = tile->count;
+    for (size_t row = 0; row < tile->count; row++)
+        for (size_t at = tile->lists->starts[row]; at < tile->lists->starts[row + 1]; at++)
+            pv_mask_set(tile->masks + row * plan->words, tile->lists->labels[at]);
+    return PV_OK;
+}
+
 static pv_status make_masks(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
                             pv_error *err) {
-    pv_masker_run(tile->tools->masker, tile->first, tile->count, tile->masks, tile->bad);
+    PV_TRY(find_allowed(plan, tools, tile, err));
     if (tile->avoided)
         PV_TRY(pv_avoider_count(tile->tools->avoider, tile->first, tile->count, tile->masks,
                                 tile->avoided, tile->bad, err));
@@ -241,6 +270,27 @@ static int32_t only_label(const uint32_t *mask, size_t words) {
     return pv_mask_count(mask, words) > 1 ? PV_OPEN : pv_mask_next(mask, words, 0);
 }
 
+// Does what `choose` would without a look at any forbidden label, and says whether it could.
+static bool choose_from_lists(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile) {
+    const pv_label_lists *lists = tile->lists;
+    if (!lists || !tools->scorer || tile->preferred || tile->costs || tile->avoided ||
+        pv_model_has_correction(plan->decider->model) || plan->scores.values ||
+        !PV_RESERVE(tools->listed_scores, tools->listed_capacity, lists->starts[tile->count] + 1) ||
+        !pv_scorer_score_listed(tools->scorer, tile->first, tile->count, lists,
+                                tools->listed_scores))
+        return false;
+    for (size_t row = 0; row < tile->count; row++) {
+        const uint32_t *labels = pv_listed_labels(lists, row);
+        const double *scores = tools->listed_scores + lists->starts[row];
+        size_t count = pv_listed_count(lists, row);
+        tile->labels[row] =
+            count ? (int32_t)labels[pv_choose_label(scores, NULL, count)] : PV_NO_LABEL;
+        for (size_t i = 0; tile->scores && i < count; i++)
+            tile->scores[row * plan->labels + labels[i]] = scores[i];
+    }
+    return true;
+}
+
 static pv_status choose(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
     if (tile->scores) PV_TRY(make_scores(plan, tile, err));
     const uint32_t *choices = find_choices(plan, tile);
@@ -276,12 +326,21 @@ pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_deci
     if (plan->compares_former)
         PV_TRY(pv_former_compare(&tools->former, plan->decider, tile, plan->data_name, err));
     if (!tile->labels) return PV_OK;
-    PV_TRY(choose(plan, tile, err));
+    if (!choose_from_lists(plan, tools, tile)) PV_TRY(choose(plan, tile, err));
     if (plan->decider->fixed) keep_fixed_rows(plan, tile);
     if (!memchr(tile->bad, 1, tile->count)) return PV_OK;
     for (size_t row = 0; row < tile->count; row++)
         if (tile->bad[row]) tile->labels[row] = PV_BAD_ROW;
     return PV_OK;
+}
+
+int32_t pv_tile_outcome(const pv_decisions *tile, size_t row) {
+    size_t words = tile->tools->plan->words;
+    if (tile->labels) return tile->labels[row];
+    if (tile->bad[row]) return PV_BAD_ROW;
+    if (!tile->lists) return pv_mask_next(tile->masks + row * words, words, 0);
+    return pv_listed_count(tile->lists, row) ? (int32_t)*pv_listed_labels(tile->lists, row)
+                                             : PV_NO_LABEL;
 }
 
 static void count_unlabelled(const pv_tile_plan *plan, const pv_decisions *tile, size_t row,
@@ -303,9 +362,7 @@ pv_status pv_tile_count(const pv_tile_plan *plan, const pv_decisions *tile,
     report->rows += tile->count;
     for (size_t row = 0; row < tile->count; row++) {
         const uint32_t *mask = tile->masks + row * plan->words;
-        int32_t label = tile->labels     ? tile->labels[row]
-                        : tile->bad[row] ? PV_BAD_ROW
-                                         : pv_mask_next(mask, plan->words, 0);
+        int32_t label = pv_tile_outcome(tile, row);
         if (label < 0) {
             count_unlabelled(plan, tile, row, label, report);
         } else if ((size_t)label >= plan->labels || !pv_mask_has(mask, (size_t)label)) {

@@ -7,6 +7,7 @@
 #include "runtime/objective/avoid.h"
 #include "runtime/objective/stakes.h"
 #include "runtime/rules/evaluate.h"
+#include "runtime/rules/lister.h"
 
 // What is the same for every tile of a run.
 typedef struct pv_tile_plan {
@@ -33,6 +34,7 @@ pv_tile_plan pv_tile_plan_for(const pv_decider *decider, unsigned wants);
 typedef struct pv_tile_tools {
     const pv_tile_plan *plan;
     pv_masker *masker;
+    pv_lister *lister;
     pv_scorer *scorer;
     pv_stakes *stakes;
     pv_avoider *avoider;
@@ -42,6 +44,8 @@ typedef struct pv_tile_tools {
     uint32_t *choices;       // a tile's masks, with only the least avoided labels
     uint64_t first_unjudged; // the first skipped row that only the rules found bad, or 0
     pv_error why_unjudged;
+    double *listed_scores;
+    size_t listed_capacity, listed_rows; // rows of the last tile, if it had lists
 } pv_tile_tools;
 
 pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, const pv_table *table,
@@ -60,6 +64,8 @@ int32_t pv_tile_fixed(const pv_decisions *tile, size_t row);
 // Fills the tile's arrays.
 pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
                          pv_error *err);
+// A row's outcome. Where only masks are made, its first allowed label stands for one.
+int32_t pv_tile_outcome(const pv_decisions *tile, size_t row);
 // Adds the tile to the report's counts, after checking that no label in it is forbidden.
 pv_status pv_tile_count(const pv_tile_plan *plan, const pv_decisions *tile,
                         pv_decide_report *report, pv_error *err);

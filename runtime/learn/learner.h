@@ -4,6 +4,7 @@
 
 #include "runtime/base/buffer.h"
 #include "runtime/base/job.h"
+#include "runtime/base/label_lists.h"
 #include "runtime/base/text.h"
 #include "runtime/learn/encoding/encoding.h"
 #include "runtime/objective/loss.h"
@@ -36,7 +37,8 @@ typedef struct pv_examples {
     pv_features features;
     const uint32_t *masks;
     const int32_t *truth;
-    const double *weights; // NULL when all are 1
+    const double *weights;       // NULL when all are 1
+    const pv_label_lists *lists; // in place of `masks`, for a learner that `fits_lists`; or NULL
 } pv_examples;
 
 typedef struct pv_fit_result {
@@ -110,6 +112,10 @@ typedef struct pv_learner {
     // without them. No mask is empty.
     void (*choose)(const void *weights, const pv_features *features, const uint32_t *masks,
                    void *scratch, int32_t *labels);
+    // The same scores for the labels in each row's list, laid out as those are.
+    void (*score_listed)(const void *weights, const pv_features *features,
+                         const pv_label_lists *lists, void *scratch, float *scores);
+    bool fits_lists;
     // To be trained under statistical rules; see follow.h.
     const struct pv_follower *follower;
     // To be attacked, up to `rows` at once. It lives in the arena; check that.

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <proviso/proviso.h>
 
+#include "runtime/base/label_lists.h"
 #include "runtime/learn/encoding/encoding.h"
 #include "runtime/rules/program.h"
 
@@ -74,6 +75,10 @@ void pv_scorer_choose(pv_scorer *scorer, size_t first, size_t count, const uint3
 // but under costs a truth that was never recorded gets minus infinity.
 void pv_scorer_score(pv_scorer *scorer, size_t first, size_t count, const uint32_t *masks,
                      double *scores);
+// The same for the labels in lists that start at row `first`, laid out as those are. False if the
+// learner needs masks.
+bool pv_scorer_score_listed(pv_scorer *scorer, size_t first, size_t count,
+                            const pv_label_lists *lists, double *scores);
 // Adds the model's correction, if it has one, to base scores: rows by the program's labels, with no
 // mask. `probabilities` are rows by truths, or NULL where the base scores are their logits.
 void pv_scorer_correct(pv_scorer *scorer, size_t first, size_t count, const double *probabilities,

@@ -15,14 +15,20 @@ typedef struct masking {
     pv_stakes *stakes; // under costs
     double *weighed;   // room for its calls
     size_t words;
-    uint8_t *bad;
+    uint8_t *bad; // by row
     bool skipped;
 } masking;
 
-// Under costs the rules limit what is done, and say nothing of what is true.
-static bool is_contradicted(const masking *self, const uint32_t *mask, size_t row) {
-    int32_t truth = self->training->truth[row];
-    return !self->stakes && truth >= 0 && !pv_mask_has(mask, (size_t)truth);
+static bool allows(const pv_training *training, size_t row, int32_t label) {
+    if (training->lists) return pv_listed_place(training->lists, row, (uint32_t)label) >= 0;
+    size_t words = pv_mask_words(pv_label_count(training->program));
+    return pv_mask_has(training->masks + row * words, (size_t)label);
+}
+
+static size_t count_allowed(const pv_training *training, size_t row) {
+    size_t words = pv_mask_words(pv_label_count(training->program));
+    return training->lists ? pv_listed_count(training->lists, row)
+                           : pv_mask_count(training->masks + row * words, words);
 }
 
 static void blame_rule(void *context, const pv_part_masks *found) {
@@ -30,7 +36,8 @@ static void blame_rule(void *context, const pv_part_masks *found) {
     pv_row_counts *counts = &self->training->counts;
     for (uint64_t rows = found->rows; rows; rows &= rows - 1) {
         size_t own = (size_t)__builtin_ctzll(rows), row = found->first + own;
-        if (is_contradicted(self, found->masks + own * self->words, row) &&
+        int32_t truth = self->training->truth[row];
+        if (truth >= 0 && !pv_mask_has(found->masks + own * self->words, (size_t)truth) &&
             !counts->contradicted_by[found->part]++)
             counts->first_contradicted_by[found->part] = row + 1;
     }
@@ -78,21 +85,23 @@ static pv_status mask_tile(masking *self, size_t first, size_t count, pv_error *
     pv_training *training = self->training;
     pv_row_counts *counts = &training->counts;
     size_t words = self->words, contradicted = counts->contradicted;
-    uint32_t *masks = training->masks + first * words;
-    pv_masker_run(self->masker, first, count, masks, self->bad);
+    uint32_t *masks = training->lists ? NULL : training->masks + first * words;
+    uint8_t *bad = self->bad + first;
+    if (masks) pv_masker_run(self->masker, first, count, masks, bad);
     for (size_t i = 0; i < count; i++) {
-        if (!training->table.bad[first + i] && (self->bad[i] || self->stakes || training->beliefs))
-            PV_TRY(screen_row(self, first + i, self->bad[i], err));
+        if (!training->table.bad[first + i] && (bad[i] || self->stakes || training->beliefs))
+            PV_TRY(screen_row(self, first + i, bad[i], err));
         int32_t truth = training->truth[first + i];
-        if (truth == PV_BAD_ROW) memset(masks + i * words, 0, words * sizeof *masks);
+        if (truth == PV_BAD_ROW && masks) memset(masks + i * words, 0, words * sizeof *masks);
         counts->bad += truth == PV_BAD_ROW;
         counts->unlabelled += truth == PV_NOT_RECORDED;
         counts->fallback += truth == PV_NO_LABEL;
         counts->labelled += truth >= 0;
         if (self->stakes && truth >= 0) pv_mask_set(training->recorded, (size_t)truth);
-        counts->determined +=
-            !self->stakes && truth >= 0 && pv_mask_count(masks + i * words, words) == 1;
-        counts->contradicted += is_contradicted(self, masks + i * words, first + i);
+        // Under costs the rules limit what is done, and say nothing of what is true.
+        if (self->stakes || truth < 0) continue;
+        counts->determined += count_allowed(training, first + i) == 1;
+        counts->contradicted += !allows(training, first + i, truth);
     }
     if (counts->contradicted == contradicted) return PV_OK;
     return pv_masker_run_apart(self->masker, first, count, blame_rule, self, err);
@@ -122,14 +131,16 @@ static pv_status mask_rows(masking *self, pv_error *err) {
     pv_arena *arena = &training->arena;
     size_t rows = training->table.rows, rules = training->program->rule_count;
     size_t tile_rows = TILE_WORDS / self->words + 8;
-    training->masks = PV_NEW(arena, uint32_t, rows * self->words);
     training->counts.contradicted_by = PV_NEW(arena, size_t, rules);
     training->counts.first_contradicted_by = PV_NEW(arena, size_t, rules);
-    self->bad = PV_NEW(arena, uint8_t, tile_rows);
+    self->bad = PV_NEW(arena, uint8_t, rows + 1);
     PV_TRY(prepare_bases(self, err));
     if (arena->failed) return pv_fail_memory(err);
     PV_TRY(pv_masker_new(training->rules, &self->masker, err));
     PV_TRY(pv_masker_bind(self->masker, training->table.columns, err));
+    PV_TRY(pv_training_list(training, self->masker, self->bad, err));
+    if (!training->lists) training->masks = PV_NEW(arena, uint32_t, rows * self->words);
+    if (arena->failed) return pv_fail_memory(err);
     for (size_t first = 0; first < rows; first += tile_rows) {
         PV_TRY(mask_tile(self, first, rows - first < tile_rows ? rows - first : tile_rows, err));
         PV_TRY(
@@ -147,10 +158,11 @@ pv_status pv_training_mask(pv_training *training, pv_error *err) {
 }
 
 bool pv_training_has_gradient(const pv_training *training, bool through_rules, size_t row) {
-    size_t labels = training->encoding.shape.labels, words = pv_mask_words(labels);
-    const uint32_t *mask = through_rules ? training->masks + row * words : training->recorded;
+    int32_t truth = training->truth[row];
     if (training->weights && training->weights[row] == 0) return false;
-    return pv_loss_has_gradient(mask, labels, training->truth[row]);
+    if (!through_rules)
+        return pv_loss_has_gradient(training->recorded, training->encoding.shape.labels, truth);
+    return truth >= 0 && allows(training, row, truth) && count_allowed(training, row) > 1;
 }
 
 static bool group_rows(const pv_training *training, uint32_t *rows, size_t count) {
@@ -177,23 +189,27 @@ pv_status pv_training_examples(const pv_training *training, bool through_rules,
     for (size_t row = 0; row < training->table.rows; row++)
         if ((!wanted || wanted[row]) && pv_training_has_gradient(training, through_rules, row))
             listed[count++] = (uint32_t)row;
-    if (through_rules && !group_rows(training, listed, count)) return pv_fail_memory(err);
+    const pv_label_lists *lists =
+        training->lists ? pv_training_group_lists(training, listed, count, arena) : NULL;
+    if (through_rules && !training->lists && !group_rows(training, listed, count))
+        return pv_fail_memory(err);
 
-    uint32_t *masks = PV_NEW(arena, uint32_t, count * words);
+    uint32_t *masks = lists ? NULL : PV_NEW(arena, uint32_t, count * words);
     int32_t *truth = PV_NEW(arena, int32_t, count);
     double *weights = training->weights ? PV_NEW(arena, double, count) : NULL;
     if (arena->failed) return pv_fail_memory(err);
     for (size_t i = 0; i < count; i++) {
+        truth[i] = training->truth[listed[i]];
+        if (weights) weights[i] = training->weights[listed[i]];
+        if (!masks) continue;
         if (through_rules)
             memcpy(masks + i * words, training->masks + listed[i] * words, words * sizeof *masks);
         else if (training->recorded)
             memcpy(masks + i * words, training->recorded, words * sizeof *masks);
         else
             pv_mask_fill(masks + i * words, labels);
-        truth[i] = training->truth[listed[i]];
-        if (weights) weights[i] = training->weights[listed[i]];
     }
-    *out = (pv_examples){training->encoding.shape, {0}, masks, truth, weights};
+    *out = (pv_examples){training->encoding.shape, {0}, masks, truth, weights, lists};
     return pv_encoder_features(training->encoder, listed, count, training->job->pool, arena,
                                &out->features, err);
 }

@@ -36,21 +36,44 @@ static void add_row(pv_survey *sums, const double *scores, size_t labels, size_t
     }
 }
 
+static void add_rows_by_masks(const surveyor *self, size_t worker, size_t first, size_t count,
+                              pv_survey *sums) {
+    size_t labels = self->training->encoding.shape.labels;
+    const int32_t *truth = self->training->truth + first;
+    pv_scorer_score(self->scorers[worker], first, count,
+                    self->training->masks + first * pv_mask_words(labels), self->scores[worker]);
+    for (size_t row = 0; row < count; row++)
+        if (truth[row] >= 0)
+            add_row(sums, self->scores[worker] + row * labels, labels, (size_t)truth[row]);
+}
+
+static void add_listed_rows(const surveyor *self, size_t worker, size_t first, size_t count,
+                            pv_survey *sums) {
+    pv_label_lists lists = pv_lists_from(self->training->lists, first);
+    const int32_t *truth = self->training->truth + first;
+    const double *scores = self->scores[worker];
+    pv_scorer_score_listed(self->scorers[worker], first, count, &lists, self->scores[worker]);
+    for (size_t row = 0; row < count; scores += pv_listed_count(&lists, row++)) {
+        if (truth[row] < 0) continue;
+        ptrdiff_t place = pv_listed_place(&lists, row, (uint32_t)truth[row]);
+        if (place < 0)
+            add_row(sums, &(double){-INFINITY}, 1, 0);
+        else
+            add_row(sums, scores, pv_listed_count(&lists, row), (size_t)place);
+    }
+}
+
 static void survey_tile(void *context, size_t task, size_t worker) {
     surveyor *self = context;
     const pv_training *training = self->training;
     size_t first = self->next_row + task * self->tile_rows, left = training->table.rows - first;
     size_t count = left < self->tile_rows ? left : self->tile_rows;
-    size_t labels = training->encoding.shape.labels;
     const int32_t *truth = training->truth + first;
     pv_survey sums = self->parts[task];
-    bool chooses = !pv_training_has_base(training); // Otherwise its scores are not the labels'.
-    if (chooses)
-        pv_scorer_score(self->scorers[worker], first, count,
-                        training->masks + first * pv_mask_words(labels), self->scores[worker]);
-    for (size_t row = 0; chooses && row < count; row++)
-        if (truth[row] >= 0)
-            add_row(&sums, self->scores[worker] + row * labels, labels, (size_t)truth[row]);
+    if (training->lists)
+        add_listed_rows(self, worker, first, count, &sums);
+    else if (!pv_training_has_base(training)) // Otherwise its scores are not the labels'.
+        add_rows_by_masks(self, worker, first, count, &sums);
     pv_scorer_add_moments_to(self->scorers[worker],
                              self->moment_count ? self->moments + task * self->moment_count : NULL);
     sums.digest += pv_scorer_digest(self->scorers[worker], first, count, truth,

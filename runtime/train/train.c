@@ -174,6 +174,9 @@ static pv_status train(pv_training *training, pv_trained *out, pv_error *err) {
     }
     PV_TRY(admit_orders(training, learner, err));
     double start = pv_now();
+    training->may_list = learner->fits_lists && options->verifier == PV_VERIFIER_LEARNING &&
+                         !options->also_plain && !pv_training_has_base(training) &&
+                         !pv_program_has_expectations(program) && !pv_order_find(program, PV_NONE);
     PV_TRY(pv_training_load(training, err));
     PV_TRY(pv_training_warn(training, err));
     if (options->validation && strstr(learner->options, "validation"))

@@ -22,15 +22,17 @@ typedef struct pv_training {
     const pv_train_options *options;
     const pv_job *job;
     pv_source *source; // already read; for its name and options
+    bool may_list;     // all that follows can do with `lists`
     pv_arena arena;
     pv_table *loaded; // what `table` borrows from
     pv_table table;   // the program's inputs first, training-only ones included
     pv_encoding encoding;
     pv_binding binding;
-    pv_encoder *encoder;   // bound to the table
-    uint32_t *masks;       // under the row rules, whatever the verifier; empty for a bad row
-    uint32_t *recorded;    // under costs: a mask of the truths that some row has
-    double *beliefs;       // with outside scores: those, as logits, rows by truths
+    pv_encoder *encoder;         // bound to the table
+    uint32_t *masks;             // under the row rules, whatever the verifier; empty for a bad row
+    const pv_label_lists *lists; // in place of `masks`, or NULL
+    uint32_t *recorded;          // under costs: a mask of the truths that some row has
+    double *beliefs;             // with outside scores: those, as logits, rows by truths
     int32_t *truth;        // a truth, PV_NO_LABEL for the fallback, PV_BAD_ROW or PV_NOT_RECORDED
     const double *weights; // NULL when all are 1
     pv_row_counts counts;
@@ -86,6 +88,12 @@ pv_status pv_training_summarise(pv_training *training, const pv_summary *earlier
 void pv_training_free(pv_training *training);
 // Fills `masks` and `counts`, and marks in `truth` the rows that the rules cannot judge.
 pv_status pv_training_mask(pv_training *training, pv_error *err);
+// Its first step: sets `lists` if it may, and if they suit these rows. It has then filled `bad` for
+// each row, as the bound masker would.
+pv_status pv_training_list(pv_training *training, pv_masker *masker, uint8_t *bad, pv_error *err);
+// Puts together the rows that share a list, and returns their lists in that order. Check the arena.
+const pv_label_lists *pv_training_group_lists(const pv_training *training, uint32_t *rows,
+                                              size_t count, pv_arena *arena);
 // Warns of skipped and contradicted rows, unrecorded labels and suspicious features.
 pv_status pv_training_warn(const pv_training *training, pv_error *err);
 // Only of the rows, which takes only `counts`.

@@ -57,7 +57,9 @@ static void warn_of_unrecorded_labels(const pv_training *training, pv_arena *are
     for (size_t row = 0; row < training->table.rows; row++) {
         if (!pv_training_has_gradient(training, through, row)) continue;
         pv_mask_set(recorded, (size_t)training->truth[row]);
-        for (size_t word = 0; word < words; word++)
+        for (size_t i = 0; training->lists && i < pv_listed_count(training->lists, row); i++)
+            pv_mask_set(allowed, pv_listed_labels(training->lists, row)[i]);
+        for (size_t word = 0; !training->lists && word < words; word++)
             allowed[word] |= training->masks[row * words + word];
     }
     if (!pv_mask_count(recorded, words)) {

@@ -18,6 +18,10 @@ rule digits: forbid codeine when note is known and has_digit(note)
 rule stock per liver: require count(label == codeine) <= 2
 test "young": never codeine when age < 5
 """
+COSTS = """
+rule shun "At {age}": avoid ibuprofen when age > 30
+rule wrong: cost age when label != truth
+"""
 FAIR = """
 param most = 30%
 rule fair: expect gap(share(label == codeine) by liver) <= most
@@ -42,8 +46,9 @@ RUNS = {
     "train-new-rows": "train fair.req clinic.csv -o out --set most=100% --quiet",
     "sweep": "sweep fair.req clinic.csv --param most=100% --test clinic.csv -o out"
     " --expect-on training",
-    "predict": "predict clinic.pvm clinic.csv --proba --why --keep note -o out",
+    "predict": "predict clinic.pvm clinic.csv --proba --why --reasons 2 --keep note -o out",
     "enforce": "enforce more.req clinic.csv --scores scores.csv --why -o out",
+    "enforce-costs": "enforce costs.req clinic.csv --scores scores.csv --why --reasons 2 -o out",
     "verify": "verify more.req clinic.csv -o out",
     "explain": "explain clinic.pvm clinic.csv --row 2",
     "eval": "eval clinic.pvm clinic.csv",
@@ -67,6 +72,7 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     proviso.write("clinic.csv", clinic.as_csv(rows))
     proviso.write("clinic.req", clinic.RULES)
     proviso.write("more.req", clinic.RULES + MORE_RULES)
+    proviso.write("costs.req", clinic.RULES + COSTS)
     proviso.write("fair.req", clinic.RULES + FAIR)
     for seed in (ROOT / "tests/fuzz/seeds/import").iterdir():
         proviso.write(seed.name, seed.read_bytes())

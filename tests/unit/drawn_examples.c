@@ -46,7 +46,7 @@ pv_examples draw_examples(pv_feature_shape shape, size_t rows, uint64_t seed, pv
         for (size_t other = 0; other < shape.labels; other++)
             if (pv_random_below(&random, 2)) pv_mask_set(masks + row * words, other);
     }
-    return (pv_examples){shape, features, masks, truth, weights};
+    return (pv_examples){shape, features, masks, truth, .weights = weights};
 }
 
 void *fit_examples(const pv_learner *learner, const pv_examples *examples, pv_fit_options options,

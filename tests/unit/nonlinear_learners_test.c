@@ -77,7 +77,7 @@ Test(nonlinear, score_the_same_after_loading_and_one_row_at_a_time) {
         float *scores = score_examples(learner, weights, &examples, &arena);
         for (size_t row = 0; row < examples.features.rows; row++) {
             pv_examples one = {shape, pv_features_slice(&examples.features, shape.dense, row, 1),
-                               NULL, NULL, NULL};
+                               .masks = NULL};
             cr_assert_arr_eq(score_examples(learner, loaded, &one, &arena),
                              scores + row * shape.labels, shape.labels * sizeof *scores);
         }

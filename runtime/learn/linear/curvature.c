@@ -96,14 +96,16 @@ static void draw_sample(pv_curvature *curvature, pv_arena *arena) {
     curvature->shares = pv_curvature_shares(curvature->examples, 1, arena);
     curvature->sample = PV_NEW(arena, uint32_t, rows);
     pv_random random = {0};
+    size_t width =
+        curvature->full ? curvature->pair_stride : pv_examples_width(curvature->examples);
     for (size_t row = 0; row < rows && !arena->failed; row++) {
         if (pv_random_uniform(&random) * curvature->shares[row] >= 1) continue;
         curvature->sample[curvature->sample_count] = (uint32_t)row;
         curvature->shares[curvature->sample_count++] = curvature->shares[row];
         size_t entries = count_sparse_pairs(curvature, row);
         if (entries > curvature->most_entries) curvature->most_entries = entries;
-        curvature->cost += (double)(curvature->dense_pairs + 3 * entries + 20) *
-                           (double)(curvature->pair_stride + 8);
+        curvature->cost +=
+            (double)(curvature->dense_pairs + 3 * entries + 20) * (double)(width + 8);
     }
 }
 
@@ -214,6 +216,45 @@ static void pair_row(const pv_curvature *curvature, const pv_tile *row, const wo
     space->starts[slot + 1] = next;
 }
 
+// The value of one of a row's dense features, or after those of a sparse one, and which that is.
+static double entry_of(const pv_tile *row, size_t entry, size_t *feature) {
+    size_t at = row->starts[0] + entry - row->dense;
+    *feature = entry < row->dense ? entry : row->dense + row->indexes[at];
+    return entry < row->dense ? row->numbers[entry] : row->values ? row->values[at] : 1;
+}
+
+// The diagonal's sums for a row that has a list. `bends` is scratch.
+static void add_listed_row(const pv_curvature *curvature, const pv_tile *row, size_t sampled,
+                           double *bends, double *sums) {
+    const pv_examples *examples = curvature->examples;
+    size_t example = curvature->sample[sampled], stride = curvature->stride;
+    size_t count = pv_listed_count(examples->lists, example);
+    const uint32_t *labels = pv_listed_labels(examples->lists, example);
+    size_t entries = row->dense + row->starts[1] - row->starts[0], last = curvature->height - 1;
+    for (size_t i = 0; i < count; i++) bends[i] = curvature->padded[last * stride + labels[i]];
+    for (size_t entry = 0, feature; entry < entries; entry++) {
+        double value = entry_of(row, entry, &feature);
+        for (size_t i = 0; i < count; i++)
+            bends[i] += value * curvature->padded[feature * stride + labels[i]];
+    }
+    double top, total;
+    for (size_t i = count; i < pv_label_stride(count); i++) bends[i] = -INFINITY;
+    curvature->kernels->softmax(bends, 1, pv_label_stride(count), &top, &total);
+    double weight = curvature->c * curvature->shares[sampled] *
+                    (examples->weights ? examples->weights[example] : 1);
+    for (size_t i = 0; i < count; i++) {
+        bends[i] *= weight * (1 - bends[i]);
+        sums[2 * last * stride + labels[i]] += bends[i];
+    }
+    for (size_t entry = 0, feature; entry < entries; entry++) {
+        double value = entry_of(row, entry, &feature), *squares = sums + 2 * feature * stride;
+        for (size_t i = 0; i < count; i++) {
+            squares[labels[i]] += value * value * bends[i];
+            squares[stride + labels[i]] += value * bends[i];
+        }
+    }
+}
+
 static void sum_part(void *context, size_t task, size_t worker) {
     const pv_curvature *curvature = context;
     const pv_examples *examples = curvature->examples;
@@ -231,6 +272,10 @@ static void sum_part(void *context, size_t task, size_t worker) {
     for (size_t i = curvature->sample_count * task / PARTS; i < end; i++) {
         pv_tile row = pv_linear_tile(curvature->kernels, &examples->shape, &examples->features,
                                      curvature->sample[i], 1, space->numbers);
+        if (examples->lists) {
+            add_listed_row(curvature, &row, i, space->probabilities, sums);
+            continue;
+        }
         bend_row(curvature, &row, i, space->probabilities,
                  space->bends + pairs.rows * curvature->pair_stride);
         pair_row(curvature, &row, space, pairs.rows++);

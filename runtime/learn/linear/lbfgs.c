@@ -34,7 +34,7 @@ pv_lbfgs *pv_lbfgs_new(const pv_examples *examples, double c, pv_lbfgs_function 
     size_t entries = features->starts[features->rows] - features->starts[0];
     size_t size = pv_linear_height(shape) * shape->labels;
     double step_cost = 2.0 * (double)(entries + features->rows * (shape->dense + 10)) *
-                           (double)pv_label_stride(shape->labels) +
+                           (double)pv_examples_width(examples) +
                        8.0 * MEMORY * (double)size;
     *self = (pv_lbfgs){.kernels = pv_kernels_best(),
                        .curvature = pv_curvature_new(examples, c, pool, arena),

@@ -4,6 +4,15 @@
 // Preconditioned L-BFGS. An iteration takes O(entries * allowed labels).
 #include "runtime/learn/linear/logistic.h"
 
+// The best intercept of a label that is never recorded is minus infinity. Very many labels include
+// many such, and the slow way there would take most of the iterations.
+static void start_intercepts(const pv_examples *examples, double *matrix) {
+    const double never = -30;
+    double *intercepts = matrix + pv_linear_size(&examples->shape) - examples->shape.labels;
+    for (size_t label = 0; label < examples->shape.labels; label++) intercepts[label] = never;
+    for (size_t row = 0; row < examples->features.rows; row++) intercepts[examples->truth[row]] = 0;
+}
+
 static pv_status minimise(const pv_examples *examples, const pv_fit_options *options,
                           pv_lbfgs_function kind, pv_smooth_function *function, void *context,
                           const pv_job *job, pv_arena *arena, void **weights, pv_fit_result *result,
@@ -13,6 +22,7 @@ static pv_status minimise(const pv_examples *examples, const pv_fit_options *opt
     pv_lbfgs *lbfgs = pv_lbfgs_new(examples, pv_fit_c(options), order ? PV_LBFGS_SIMILAR : kind,
                                    job ? job->pool : NULL, &scratch);
     double *matrix = PV_NEW(&scratch, double, pv_linear_size(&examples->shape));
+    if (matrix && examples->lists) start_intercepts(examples, matrix);
     pv_status status = scratch.failed ? pv_fail_memory(err)
                                       : pv_ordering_minimise(order, lbfgs, function, context,
                                                              matrix, 0, 0, job, result, err);
@@ -88,4 +98,5 @@ const pv_learner pv_learner_logistic = {.name = "logistic",
                                         PV_LINEAR_METHODS,
                                         .follower = &pv_logistic_follower,
                                         .sharding = &sharding,
+                                        .fits_lists = true,
                                         .keeps_order = true};

@@ -10,6 +10,13 @@ extern const struct pv_follower pv_logistic_follower;
 // Copies a matrix of weights to rows of `stride`, whose padding scores minus infinity.
 void pv_pad_weights(const pv_feature_shape *shape, const double *matrix, double *padded);
 
+// The padded labels that work on a usual example covers.
+static inline size_t pv_examples_width(const pv_examples *examples) {
+    size_t rows = examples->features.rows;
+    return pv_label_stride(examples->lists && rows ? examples->lists->starts[rows] / rows
+                                                   : examples->shape.labels);
+}
+
 // ---- The objective and its gradient, in one threaded pass over the examples
 
 typedef struct pv_logistic pv_logistic;

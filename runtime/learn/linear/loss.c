@@ -20,6 +20,7 @@ enum {
     LEAST_BLAS_WEIGHTS = 20000,
     BLAS_ROWS = 64,
     MOST_BLAS_LABELS = 8192, // so that a tile's totals can be multiplied together
+    LISTED_TILE_ROWS = 32,   // likewise, with up to a million labels
     SUM_BLOCK = 256,         // features that one task adds up
 };
 
@@ -76,16 +77,33 @@ static size_t count_entries(const pv_examples *examples, size_t first, size_t co
     return count * (examples->shape.dense + 1) + starts[first + count] - starts[first];
 }
 
+// Rows from `first` that allow the same labels, and how many those are.
+static size_t find_run(const pv_logistic *objective, size_t first, size_t end, size_t *allowed) {
+    const pv_label_lists *lists = objective->examples->lists;
+    if (!lists) {
+        const uint32_t *mask = objective->examples->masks + first * objective->words;
+        *allowed = pv_mask_count(mask, objective->words);
+        return pv_mask_run(mask, objective->words, end - first);
+    }
+    size_t next = first + 1;
+    *allowed = pv_listed_count(lists, first);
+    while (next < end && pv_listed_count(lists, next) == *allowed &&
+           memcmp(pv_listed_labels(lists, first), pv_listed_labels(lists, next),
+                  *allowed * sizeof *lists->labels) == 0)
+        next++;
+    return next - first;
+}
+
 static void plan_runs(pv_logistic *objective, size_t first, size_t end, part *out,
                       pv_arena *arena) {
     const pv_examples *examples = objective->examples;
     for (size_t count; first < end; first += count) {
-        const uint32_t *mask = examples->masks + first * objective->words;
-        count = pv_mask_run(mask, objective->words, end - first);
-        size_t width = pv_label_stride(pv_mask_count(mask, objective->words));
-        size_t entries = count_entries(examples, first, count);
-        bool packed = width < objective->stride && entries * (objective->stride - width) >=
-                                                       LEAST_REUSE * objective->height * width;
+        size_t allowed;
+        count = find_run(objective, first, end, &allowed);
+        size_t width = pv_label_stride(allowed), entries = count_entries(examples, first, count);
+        bool packed = examples->lists ||
+                      (width < objective->stride && entries * (objective->stride - width) >=
+                                                        LEAST_REUSE * objective->height * width);
         if (packed && width > objective->widest_packed) objective->widest_packed = width;
         if (!packed && out->run_count && !out->runs[out->run_count - 1].packed) {
             out->runs[out->run_count - 1].count += count;
@@ -103,6 +121,7 @@ static bool is_large(const pv_feature_shape *shape, size_t stride) {
 static size_t count_parts(const pv_logistic *objective) {
     size_t rows = objective->examples->features.rows, parts = 1;
     size_t reuse = count_entries(objective->examples, 0, rows) / objective->height;
+    reuse = reuse * pv_examples_width(objective->examples) / objective->stride;
     while (parts < MOST_PARTS && rows >= 2 * parts * LEAST_PART_ROWS &&
            (parts == 1 || reuse >= 4 * parts * LEAST_REUSE))
         parts *= 2;
@@ -112,9 +131,10 @@ static size_t count_parts(const pv_logistic *objective) {
 static workspace new_workspace(const pv_logistic *objective, pv_arena *arena) {
     const pv_feature_shape *shape = &objective->examples->shape;
     size_t rows = objective->tile_rows, packed = objective->height * objective->widest_packed;
+    size_t widest = objective->examples->lists ? objective->widest_packed : objective->stride;
     return (workspace){
         .numbers = PV_NEW(arena, double, rows * shape->dense),
-        .scores = PV_NEW(arena, double, rows * objective->stride),
+        .scores = PV_NEW(arena, double, rows *widest),
         .tops = PV_NEW(arena, double, rows),
         .totals = PV_NEW(arena, double, rows),
         .owns = PV_NEW(arena, double, rows),
@@ -139,6 +159,7 @@ pv_logistic *pv_logistic_new(const pv_examples *examples, double c, pv_pool *poo
                                .words = pv_mask_words(shape->labels),
                                .tile_rows = pv_linear_tile_rows(shape)};
     if (is_large(shape, objective->stride)) objective->tile_rows = BLAS_ROWS;
+    if (examples->lists) objective->tile_rows = LISTED_TILE_ROWS;
     size_t rows = examples->features.rows, size = objective->height * objective->stride;
     size_t parts = objective->part_count = count_parts(objective);
     objective->parts = PV_NEW(arena, part, parts);
@@ -239,8 +260,15 @@ static double sweep_packed(const pv_logistic *objective, size_t worker, const ru
                            double *sums) {
     const pv_examples *examples = objective->examples;
     const workspace *space = &objective->workspaces[worker];
-    const uint32_t *mask = examples->masks + rows->first * objective->words;
-    size_t count = pv_mask_list(mask, examples->shape.labels, space->list);
+    size_t count;
+    if (examples->lists) {
+        count = pv_listed_count(examples->lists, rows->first);
+        memcpy(space->list, pv_listed_labels(examples->lists, rows->first),
+               count * sizeof *space->list);
+    } else {
+        count = pv_mask_list(examples->masks + rows->first * objective->words,
+                             examples->shape.labels, space->list);
+    }
     size_t stride = pv_label_stride(count), height = objective->height;
     for (size_t i = 0; i < count; i++) space->places[space->list[i]] = (uint32_t)i;
     for (size_t feature = 0; feature < height; feature++) {

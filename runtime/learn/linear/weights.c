@@ -389,6 +389,38 @@ void pv_linear_score(const void *weights, const pv_features *features, const uin
     }
 }
 
+// So many labels' weights are in no cache, and a row waits for them longer than it computes.
+static void prefetch_listed(const pv_linear *linear, const pv_label_lists *lists, size_t row) {
+    enum { LINE = 64 / sizeof(double) };
+    const uint32_t *labels = pv_listed_labels(lists, row);
+    const double *intercepts =
+        linear->by_feature + (pv_linear_height(&linear->shape) - 1) * linear->stride;
+    for (size_t i = 0; i < pv_listed_count(lists, row) && !linear->by_label; i++) {
+        if (i && labels[i] / LINE == labels[i - 1] / LINE) continue;
+        __builtin_prefetch(intercepts + labels[i]);
+        for (size_t j = 0; j < linear->shape.dense; j++)
+            __builtin_prefetch(linear->by_feature + j * linear->stride + labels[i]);
+    }
+}
+
+void pv_linear_score_listed(const void *weights, const pv_features *features,
+                            const pv_label_lists *lists, void *scratch, float *scores) {
+    const pv_linear *linear = weights;
+    scored tile = carve(linear, scratch);
+    tile.rows = 1;
+    for (size_t row = 0; row < features->rows; row++) {
+        if (row + 1 < features->rows) prefetch_listed(linear, lists, row + 1);
+        size_t count = tile.columns = pv_listed_count(lists, row);
+        memcpy(tile.list, pv_listed_labels(lists, row), count * sizeof *tile.list);
+        if (linear->steps)
+            score_ordered(linear, features, row, &tile);
+        else
+            score_listed(linear, features, row, &tile);
+        for (size_t i = 0; i < count; i++)
+            *scores++ = tile.scores[linear->steps ? tile.list[i] : i];
+    }
+}
+
 // A server's single row. Vector loads of what was just stored piecemeal would stall, so only the
 // product uses a kernel, and gives the same bits as in a tile.
 static int32_t choose_alone(const pv_linear *linear, const pv_features *row, uint32_t mask,

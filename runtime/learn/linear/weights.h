@@ -41,6 +41,8 @@ pv_status pv_linear_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_
 size_t pv_linear_scratch_size(const void *weights, size_t rows);
 void pv_linear_score(const void *weights, const pv_features *features, const uint32_t *masks,
                      void *scratch, float *scores);
+void pv_linear_score_listed(const void *weights, const pv_features *features,
+                            const pv_label_lists *lists, void *scratch, float *scores);
 void pv_linear_choose(const void *weights, const pv_features *features, const uint32_t *masks,
                       void *scratch, int32_t *labels);
 pv_target pv_linear_target(const void *weights, size_t rows, pv_pool *pool, pv_arena *arena);
@@ -53,7 +55,8 @@ void pv_linear_importances(const void *weights, const pv_encoding *encoding, con
 #define PV_LINEAR_METHODS                                                                          \
     .encode = pv_linear_encode, .decode = pv_linear_decode,                                        \
     .scratch_size = pv_linear_scratch_size, .score = pv_linear_score, .choose = pv_linear_choose,  \
-    .target = pv_linear_target, .weight_norm = pv_linear_norm, .factors = pv_linear_factors,       \
+    .score_listed = pv_linear_score_listed, .target = pv_linear_target,                            \
+    .weight_norm = pv_linear_norm, .factors = pv_linear_factors,                                   \
     .importances = pv_linear_importances, .needs_usual = true
 
 #endif

@@ -282,6 +282,22 @@ pv_status pv_scorer_factors(pv_scorer *scorer, size_t row, pv_factor_query query
     return failed ? pv_fail_memory(err) : PV_OK;
 }
 
+bool pv_scorer_score_listed(pv_scorer *scorer, size_t first, size_t count,
+                            const pv_label_lists *lists, double *scores) {
+    if (!scorer->learner->score_listed) return false;
+    for (size_t done = 0; done < count; done += scorer->tile.rows) {
+        size_t rows = list_rows(scorer, at_most(count - done, scorer->tile_rows), NULL, NULL);
+        pv_label_lists own = pv_lists_from(lists, done);
+        load_tile(scorer, first + done, scorer->rows, rows, NULL);
+        scorer->learner->score_listed(scorer->weights, &scorer->tile, &own, scorer->scratch,
+                                      scorer->scores);
+        size_t size = own.starts[rows] - own.starts[0];
+        scorer->kernels->widen(scorer->scores, size, scores);
+        scores += size;
+    }
+    return true;
+}
+
 static uint64_t digest_row(const pv_scorer *scorer, size_t row, int32_t truth,
                            uint64_t *unlabelled) {
     const pv_features *tile = &scorer->tile;

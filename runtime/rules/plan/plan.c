@@ -140,7 +140,12 @@ static pv_status make_plan(pv_planner *self, pv_plan_purpose purpose, pv_planned
     for (pv_node_id id = 0; id < program->node_count; id++) study_node(self, id);
     PV_TRY(pv_machine_new(self->plan, &self->machine, err));
     index_values(self);
-    if (purpose == PV_PLAN_MASKS) pv_plan_named_items(self);
+    if (purpose == PV_PLAN_MASKS || purpose == PV_PLAN_LISTS) pv_plan_named_items(self);
+    if (purpose == PV_PLAN_LISTS) {
+        pv_plan_shortlists(self, &planned->shortlists);
+        self->plan->mask_words = 0;
+        return PV_OK;
+    }
     if (purpose != PV_PLAN_VALUES) return plan_rules(self, purpose == PV_PLAN_AVOIDS, planned, err);
     for (pv_node_id id = 0; id < program->node_count; id++) pv_plan_value(self, id);
     if (!self->machine->gave_up) return PV_OK;

@@ -132,6 +132,9 @@ void pv_plan_way(pv_planner *self, pv_node_id id);
 pv_slice pv_plan_literals(pv_planner *self, const pv_literals *literals);
 pv_slice pv_plan_searches(pv_planner *self, pv_node_id any);
 
+// shortlists.c
+void pv_plan_shortlists(pv_planner *self, pv_shortlists *out);
+
 // steps.c
 enum { PV_STEP_NEVER, PV_STEP_ALWAYS }; // the first two steps
 bool pv_is_step_op(const pv_program *program, const pv_node *node);

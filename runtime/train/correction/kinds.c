@@ -148,7 +148,7 @@ static pv_examples gather(const pv_experiment *experiment, const pv_sample *samp
         out.starts[i + 1] = entry;
         pv_mask_fill(masks + i * words, kind_count);
     }
-    pv_examples made = {experiment->encoding->shape, out, masks, kinds + first, NULL};
+    pv_examples made = {experiment->encoding->shape, out, masks, .truth = kinds + first};
     made.shape.labels = kind_count;
     return made;
 }
