@@ -116,8 +116,11 @@ class Loss(Goal):
         if not learns:
             return logits.new_full((), mean)
         self._miss_step(count)
+        flat = logits.reshape(-1)
+        if flat.itemsize < 4:  # Small slopes would vanish before a GradScaler could scale them.
+            flat = flat.float()
         # This has the right gradient, and is then given the right value.
-        loss = logits.reshape(-1).dot(torch.from_numpy(room.gradient / count).to(logits))
+        loss = flat.dot(torch.from_numpy(room.gradient / count).to(flat))
         loss.detach().fill_(mean)
         return loss
 

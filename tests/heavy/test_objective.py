@@ -214,9 +214,9 @@ def test_with_no_limit_the_loss_is_the_masked_cross_entropy(kind):
     logits = torch.randn(50, 3, dtype=kind, requires_grad=True)
     allowed, target = torch.tensor(rules.mask(TRAIN))[rows], rules.positions(TRAIN.hired)[rows]
     each = -logits.double().masked_fill(~allowed, -torch.inf).log_softmax(1)[range(50), target]
-    expected = each[allowed[range(50), target]].sum().to(kind) / 50
+    expected = each[allowed[range(50), target]].sum() / 50
     ours = pv.torch.Loss(rules, TRAIN)(logits, rows)
-    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(ours, expected, check_dtype=False, rtol=1e-6, atol=0)
     torch.testing.assert_close(*(torch.autograd.grad(3 * x, logits)[0] for x in (ours, expected)))
 
 
