@@ -33,7 +33,7 @@ typedef struct pv_piece {
     pv_cell_writer rendered;  // the column last viewed, where it had to be turned into text
     pv_cell_writer flattened; // the same, where it holds lists and is not read as such
     pv_buffer scratch;
-    size_t batch; // for columns in memory: what holds the rows,
+    size_t batch; // for columns in memory or a sheet: what holds the rows,
     size_t first; // and where in it they begin
 
     uint8_t *bad;

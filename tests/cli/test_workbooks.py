@@ -111,6 +111,27 @@ def test_a_workbook_and_its_csv_give_the_same(proviso, options):
     assert drafts[0].replace("xlsx", "csv") == drafts[1]
 
 
+@pytest.mark.parametrize("optional", ["", "optional"])
+def test_a_long_sheet_keeps_its_rows_and_their_places(proviso, optional):
+    """Threads parse its rows apart, but not around a comment or a row with no number."""
+    pick, xml, lines = random.Random(3), [text_row("a", "b")], {}
+    padding = 'spans="' + "x" * 400 + '"'
+    for line in sorted(pick.sample(range(2, 9000), 7000)):
+        lines[line] = value = pick.randrange(100)
+        cell = f'<c r="A{line}"><v>{value}</v></c>'
+        number = "" if 6000 < line < 6800 else f'r="{line}"'
+        xml.append(f"<row {number} {padding}>{cell}</row>")
+        if line % 2500 < 2:
+            xml.append(f'<!-- <row r="{line + 1}"><c><v>1</v></c></row> -->')
+    rules = f"{ANY_ROW}input a: integer {optional}\nrule r: forbid yes when a < 50"
+    values = [lines.get(line) for line in range(2, max(lines) + 1) if optional or line in lines]
+    masks = mask(proviso, raw_workbook("".join(xml)), rules=rules).stdout.split()[1:]
+    assert masks == [f"{i},{'yes|' * ((a or 0) >= 50)}no" for i, a in enumerate(values, 1)]
+    line = sorted(lines)[4500]
+    spoilt = "".join(xml).replace(f'"A{line}"><v>', f'"A{line}"><v>0.5')
+    assert f"cell A{line})" in mask(proviso, raw_workbook(spoilt), rules=rules, status=2).stderr
+
+
 def test_numbers_are_the_shortest_decimal(proviso):
     pick = random.Random(2)
     numbers = [round(pick.uniform(-1, 1) * 10 ** pick.randrange(-3, 12), pick.randrange(1, 19))

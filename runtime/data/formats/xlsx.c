@@ -1,9 +1,13 @@
 // A sheet as a table. It has the header, rows and options that its CSV would have, where a line is
 // a row of the sheet, but each cell keeps its type.
+#include <stdatomic.h>
+
 #include "runtime/base/memory.h"
 #include "runtime/data/formats/tabular.h"
 #include "runtime/data/limits.h"
 #include "runtime/data/workbook/worksheet.h"
+
+enum { PIECE_BYTES = 1 << 18 };
 
 typedef struct cursor {
     size_t cell; // the next to look at
@@ -15,7 +19,9 @@ typedef struct xlsx {
     pv_worksheet sheet;
     pv_area area; // in which the table lies
     cursor at;
-    uint64_t cells, bytes; // that have been taken
+    bool reads_on;                 // where its cells run out, as it must until the rows are taken
+    size_t through;                // the line that a cutting reaches, or 0
+    _Atomic uint64_t cells, bytes; // that have been read
 } xlsx;
 
 // The cells of one row that lie in the table's area, from the first that is not blank to the last.
@@ -28,8 +34,7 @@ static pv_text trimmed(const xlsx *self, size_t cell) {
     return pv_unicode_trim(pv_worksheet_text(&self->sheet, &self->sheet.cells[cell]));
 }
 
-static bool is_comment(const pv_source *source, sheet_row found) {
-    const xlsx *self = source->state;
+static bool is_comment(const pv_source *source, const xlsx *self, sheet_row found) {
     const char *comment = source->options.comment;
     pv_text first = trimmed(self, found.first);
     return comment && found.line != source->options.header_line && first.size >= strlen(comment) &&
@@ -37,11 +42,11 @@ static bool is_comment(const pv_source *source, sheet_row found) {
 }
 
 // The next row that is not blank, from `*cell` on, which then moves past it.
-static pv_status next_row(const pv_source *source, size_t *cell, sheet_row *out, pv_error *err) {
-    xlsx *self = source->state;
+static pv_status next_row(xlsx *self, size_t *cell, sheet_row *out, pv_error *err) {
     pv_worksheet *sheet = &self->sheet;
     for (*out = (sheet_row){0}; !out->line;) {
-        if (*cell == sheet->count) PV_TRY(pv_worksheet_read_past(sheet, *cell, err));
+        if (*cell == sheet->count && self->reads_on)
+            PV_TRY(pv_worksheet_read_past(sheet, *cell, err));
         if (*cell == sheet->count || sheet->cells[*cell].row > self->area.bottom) return PV_OK;
         for (size_t line = sheet->cells[*cell].row;
              *cell < sheet->count && sheet->cells[*cell].row == line; ++*cell) {
@@ -62,12 +67,13 @@ typedef struct survey {
 
 static pv_status take_survey(const pv_source *source, survey *out, pv_error *err) {
     enum { ENOUGH_CELLS = 1 << 17 };
+    xlsx *self = source->state;
     out->count = 0;
     for (size_t cell = 0; out->count < PV_MOST_SOUGHT && cell < ENOUGH_CELLS;) {
         sheet_row *found = &out->rows[out->count];
-        PV_TRY(next_row(source, &cell, found, err));
+        PV_TRY(next_row(self, &cell, found, err));
         if (!found->line) break;
-        out->count += !is_comment(source, *found);
+        out->count += !is_comment(source, self, *found);
     }
     return PV_OK;
 }
@@ -192,8 +198,7 @@ static void refuse_cell(const xlsx *self, size_t cell, pv_problem *problem, cons
     pv_problem_say(problem, ": `%s` %s", pv_show_text(trimmed(self, cell)).text, why);
 }
 
-static void put_row(const pv_source *source, sheet_row found, pv_piece *piece) {
-    const xlsx *self = source->state;
+static void put_row(const pv_source *source, const xlsx *self, sheet_row found, pv_piece *piece) {
     pv_cell_writer *writer = &piece->rewritten;
     const pv_sheet_cell *cells = self->sheet.cells;
     size_t cell = found.first, start = writer->text.size;
@@ -227,52 +232,47 @@ static void put_row(const pv_source *source, sheet_row found, pv_piece *piece) {
 }
 
 // Writes rows from the cursor on, until there are so many, or about so many bytes.
-static pv_status put_rows(const pv_source *source, cursor *at, size_t most_rows, size_t most_bytes,
-                          pv_piece *piece, pv_error *err) {
+static pv_status put_rows(const pv_source *source, xlsx *self, cursor *at, size_t most_rows,
+                          size_t most_bytes, pv_piece *piece, pv_error *err) {
     pv_cell_writer *writer = &piece->rewritten;
     if (most_rows > most_bytes / source->width) most_rows = most_bytes / source->width + 1;
     PV_TRY(pv_piece_begin(piece, most_rows, err));
     PV_TRY(pv_piece_reserve_starts(piece, most_rows, err));
     if (!pv_cell_writer_begin(writer, most_rows * source->width)) return pv_fail_memory(err);
     piece->starts_are_lines = true;
-    piece->rows = 0;
+    piece->rows = piece->batch = 0;
     // In a lone column, an empty row is a missing value.
     bool keeps_empty =
         source->keeps_empty_rows || (source->header.count == 1 && !source->options.lookup);
     size_t first_line = at->line;
-    for (;;) {
+    while (piece->rows < most_rows && writer->text.size <= most_bytes) {
         size_t past = at->cell;
         sheet_row found;
-        PV_TRY(next_row(source, &past, &found, err));
-        piece->last = !found.line;
-        if (piece->last || piece->rows == most_rows || writer->text.size > most_bytes) break;
-        if (keeps_empty && at->line + 1 < found.line) {
+        PV_TRY(next_row(self, &past, &found, err));
+        size_t next = found.line ? found.line : self->through + 1;
+        if (keeps_empty && at->line + 1 < next) {
             found = (sheet_row){.line = at->line + 1};
         } else {
-            piece->empty_rows += found.line - at->line - 1;
+            piece->empty_rows += next > at->line ? next - at->line - 1 : 0;
             at->cell = past;
         }
+        if (!found.line) break;
         at->line = found.line;
-        if (found.end && is_comment(source, found)) continue;
+        if (found.end && is_comment(source, self, found)) continue;
         piece->starts[piece->rows] = (uint32_t)(found.line - first_line - 1);
-        put_row(source, found, piece);
+        put_row(source, self, found, piece);
         piece->rows++;
     }
-    piece->lines = at->line - first_line;
-    piece->ended = !piece->lines;
+    const pv_worksheet *sheet = &self->sheet;
+    piece->lines = (self->through ? self->through : at->line) - first_line;
+    piece->last =
+        !self->through &&
+        (at->cell < sheet->count ? sheet->cells[at->cell].row > self->area.bottom : sheet->ended);
     return pv_cell_writer_end(writer, source->width, &piece->cells) ? PV_OK : pv_fail_memory(err);
 }
 
-static pv_status take(pv_source *source, size_t rows, pv_piece *piece, pv_error *err) {
-    enum { PIECE_BYTES = 1 << 18 };
-    xlsx *self = source->state;
-    if (!source->options.lookup && 2 * self->at.cell >= self->sheet.count) {
-        pv_worksheet_forget(&self->sheet, self->at.cell);
-        self->at.cell = 0;
-    }
-    PV_TRY(put_rows(source, &self->at, rows, PIECE_BYTES, piece, err));
-    source->done = self->sheet.done;
-    // Empty cells and shared strings take no room in the file, so its size does not bound them.
+// Empty cells and shared strings take no room in the file, so its size does not bound them.
+static pv_status count_cells(xlsx *self, const pv_piece *piece, pv_error *err) {
     self->cells += piece->rewritten.count;
     self->bytes += piece->rewritten.text.size;
     if (self->cells <= PV_MOST_SHEET_CELLS &&
@@ -283,13 +283,60 @@ static pv_status take(pv_source *source, size_t rows, pv_piece *piece, pv_error 
                    pv_show_count(PV_MOST_SHEET_CELLS).text, PV_MOST_WORKBOOK_MEGABYTES >> 10);
 }
 
+// Leaves the next rows as XML, for `split` to parse. The piece's `batch` is then their last line.
+static pv_status take_cutting(const pv_source *source, pv_piece *piece, pv_error *err) {
+    xlsx *self = source->state;
+    size_t most_row = self->at.line + PIECE_BYTES / source->width;
+    pv_cutting rows;
+    PV_TRY(pv_worksheet_cut(&self->sheet,
+                            most_row < self->area.bottom ? most_row : self->area.bottom,
+                            &piece->run, &rows, err));
+    if (!(piece->batch = rows.last)) return PV_OK;
+    piece->first = rows.after;
+    piece->lines = rows.last > self->at.line ? rows.last - self->at.line : 0;
+    self->at.line += piece->lines;
+    return PV_OK;
+}
+
+static pv_status take(pv_source *source, size_t rows, pv_piece *piece, pv_error *err) {
+    xlsx *self = source->state;
+    pv_worksheet *sheet = &self->sheet;
+    self->reads_on = piece->ended = false;
+    source->done = sheet->done;
+    if (!source->options.lookup && 2 * self->at.cell >= sheet->count) {
+        pv_worksheet_forget(sheet, self->at.cell);
+        self->at.cell = 0;
+    }
+    if (!sheet->count && !sheet->ended) {
+        PV_TRY(take_cutting(source, piece, err));
+        if (piece->batch) return PV_OK;
+        PV_TRY(pv_worksheet_read_past(sheet, 0, err));
+    }
+    PV_TRY(put_rows(source, self, &self->at, rows, PIECE_BYTES, piece, err));
+    piece->ended = piece->last && !piece->lines;
+    return count_cells(self, piece, err);
+}
+
 static pv_status peek(pv_source *source, size_t size, pv_piece *piece, pv_error *err) {
-    cursor at = ((xlsx *)source->state)->at;
-    return put_rows(source, &at, size, size, piece, err);
+    xlsx *self = source->state;
+    cursor at = self->at;
+    return put_rows(source, self, &at, size, size, piece, err);
+}
+
+static pv_status parse_cutting(const pv_source *source, pv_piece *piece, pv_error *err) {
+    xlsx *whole = source->state, own = {.area = whole->area, .through = piece->batch};
+    pv_cutting rows = {(uint32_t)piece->first, (uint32_t)piece->batch};
+    cursor at = {.line = rows.last - piece->lines};
+    pv_status status = pv_worksheet_parse_cutting(&whole->sheet, pv_buffer_view(&piece->run), rows,
+                                                  &own.sheet, err);
+    if (status == PV_OK)
+        status = put_rows(source, &own, &at, piece->lines + 1, SIZE_MAX, piece, err);
+    pv_worksheet_free(&own.sheet);
+    return status == PV_OK ? count_cells(whole, piece, err) : status;
 }
 
 static pv_status split(const pv_source *source, pv_piece *piece, pv_error *err) {
-    (void)err;
+    if (piece->batch) PV_TRY(parse_cutting(source, piece, err));
     pv_tabular_check_piece(source, piece);
     return PV_OK;
 }
@@ -348,7 +395,7 @@ pv_shown pv_xlsx_cell_name(const pv_source *source, size_t row, size_t column) {
     pv_error never;
     for (size_t cell = 0, passed = 0; passed <= row;
          passed += found.line > source->lines_before_rows) {
-        if (next_row(source, &cell, &found, &never) != PV_OK || !found.line) break;
+        if (next_row(source->state, &cell, &found, &never) != PV_OK || !found.line) break;
     }
     return pv_show_cell(found.line, source->header.columns[column].position + 1);
 }
@@ -383,7 +430,7 @@ pv_status pv_xlsx_open(pv_source *source, pv_error *err) {
     xlsx *self = source->state = PV_NEW(&source->arena, xlsx, 1);
     if (!self) return pv_fail_memory(err);
     source->format = &format;
-    *self = (xlsx){.stream = source->stream, .area = area_of(options)};
+    *self = (xlsx){.stream = source->stream, .area = area_of(options), .reads_on = true};
     source->stream = NULL;
     if (options->lookup) {
         PV_TRY(pv_worksheet_load(&self->sheet, self->stream, options->sheet, err));

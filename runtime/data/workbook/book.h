@@ -42,7 +42,7 @@ typedef struct pv_book {
     size_t style_count;
     pv_buffer string_text;
     pv_shared_string *strings;
-    size_t string_count, string_capacity;
+    size_t string_count, string_capacity, longest_string;
 } pv_book;
 
 // book.c. The stream must outlive the book, which the caller frees whatever the status.

@@ -2,6 +2,7 @@
 
 #include <expat.h>
 #include <stdio.h>
+#include <strings.h>
 #include <zip.h>
 
 #include "runtime/base/library.h"
@@ -17,8 +18,8 @@
     X(zip_error_init) X(zip_error_fini) X(zip_error_code_zip) X(zip_error_strerror)
 #define XML_FUNCTIONS(X) \
     X(XML_ParserCreate) X(XML_ParserFree) X(XML_SetUserData) X(XML_SetElementHandler) \
-    X(XML_SetCharacterDataHandler) X(XML_SetStartDoctypeDeclHandler) X(XML_GetBuffer) \
-    X(XML_ParseBuffer) X(XML_StopParser) X(XML_GetErrorCode) X(XML_ErrorString) \
+    X(XML_SetCharacterDataHandler) X(XML_SetStartDoctypeDeclHandler) X(XML_SetXmlDeclHandler) \
+    X(XML_Parse) X(XML_StopParser) X(XML_GetErrorCode) X(XML_ErrorString) \
     X(XML_GetCurrentByteIndex)
 // clang-format on
 #define MEMBER(name) __typeof__(name) *(name);
@@ -130,6 +131,11 @@ static void on_text(void *context, const char *text, int size) {
                     PV_MOST_CELL_BYTES / PV_MEGABYTE);
 }
 
+static void on_declaration(void *context, const char *version, const char *encoding, int alone) {
+    (void)version, (void)alone;
+    ((pv_xml_part *)context)->other_encoding = encoding && strcasecmp(encoding, "UTF-8") != 0;
+}
+
 // No workbook has one, and its entities could multiply the text without end.
 static void on_doctype(void *context, const char *name, const char *system, const char *public,
                        int has_subset) {
@@ -137,7 +143,7 @@ static void on_doctype(void *context, const char *name, const char *system, cons
     pv_xml_fail(context, PV_ERROR_DATA, "the workbook's XML has a DOCTYPE, which is not allowed");
 }
 
-// The archive says how large a part is, and feeding holds it to that, so this refuses at once.
+// The archive says how large a part is, and unpacking holds it to that, so this refuses at once.
 static pv_status check_size(const pv_package *package, uint64_t size, pv_error *err) {
     uint64_t most = (uint64_t)PV_MOST_WORKBOOK_MEGABYTES * PV_MEGABYTE;
     if (size > most || package->unpacked + size > most)
@@ -154,6 +160,19 @@ static pv_status check_size(const pv_package *package, uint64_t size, pv_error *
                    PV_FREE_WORKBOOK_BYTES / PV_MEGABYTE, PV_MOST_WORKBOOK_RATIO);
 }
 
+pv_status pv_xml_open_cutting(pv_xml_part *cutting, pv_package *package, const char *name,
+                              pv_error *err) {
+    cutting->package = package;
+    cutting->name = name;
+    if (!(cutting->parser = package->XML_ParserCreate(NULL))) return pv_fail_memory(err);
+    package->XML_SetUserData(cutting->parser, cutting);
+    package->XML_SetElementHandler(cutting->parser, on_start, on_end);
+    package->XML_SetCharacterDataHandler(cutting->parser, on_text);
+    package->XML_SetStartDoctypeDeclHandler(cutting->parser, on_doctype);
+    package->XML_SetXmlDeclHandler(cutting->parser, on_declaration);
+    return PV_OK;
+}
+
 pv_status pv_xml_open(pv_xml_part *part, pv_package *package, const char *name, pv_error *err) {
     part->package = package;
     part->name = name;
@@ -166,12 +185,7 @@ pv_status pv_xml_open(pv_xml_part *part, pv_package *package, const char *name, 
     PV_TRY(check_size(package, part->size, err));
     part->file = package->zip_fopen_index(package->archive, (zip_uint64_t)index, 0);
     if (!part->file) return fail_zip(package, package->zip_get_error(package->archive), err);
-    if (!(part->parser = package->XML_ParserCreate(NULL))) return pv_fail_memory(err);
-    package->XML_SetUserData(part->parser, part);
-    package->XML_SetElementHandler(part->parser, on_start, on_end);
-    package->XML_SetCharacterDataHandler(part->parser, on_text);
-    package->XML_SetStartDoctypeDeclHandler(part->parser, on_doctype);
-    return PV_OK;
+    return pv_xml_open_cutting(part, package, name, err);
 }
 
 static pv_status fail_damaged(const pv_xml_part *part, const char *cause, pv_error *err) {
@@ -179,29 +193,47 @@ static pv_status fail_damaged(const pv_xml_part *part, const char *cause, pv_err
                    pv_show_text(pv_text_of(part->name)).text, cause);
 }
 
-pv_status pv_xml_feed(pv_xml_part *part, pv_error *err) {
-    enum { BLOCK = 1 << 16, LONGEST_TAG = 2 * PV_MEGABYTE };
+pv_status pv_xml_unpack(pv_xml_part *part, pv_buffer *out, pv_error *err) {
+    enum { BLOCK = 1 << 18 };
     pv_package *package = part->package;
-    if (part->failure.status != PV_OK) return (*err = part->failure).status;
-    void *room = package->XML_GetBuffer(part->parser, BLOCK);
-    if (!room) return pv_fail_memory(err);
-    zip_int64_t size = package->zip_fread(part->file, room, BLOCK);
-    if (size < 0) return fail_zip(package, package->zip_file_get_error(part->file), err);
-    part->ended = size == 0;
-    part->taken += (uint64_t)size;
-    package->unpacked += (uint64_t)size;
-    if (part->taken > part->size) return fail_damaged(part, "it is longer than it says", err);
-    if (package->XML_ParseBuffer(part->parser, (int)size, part->ended) == XML_STATUS_ERROR) {
+    for (size_t left = BLOCK; left && !part->unpacked;) {
+        char *room = pv_buffer_room(out, left);
+        if (!room) return pv_fail_memory(err);
+        zip_int64_t size = package->zip_fread(part->file, room, left);
+        if (size < 0) return fail_zip(package, package->zip_file_get_error(part->file), err);
+        part->unpacked = size == 0;
+        left -= (size_t)size;
+        out->size += (size_t)size;
+        out->data[out->size] = 0;
+        part->taken += (uint64_t)size;
+        package->unpacked += (uint64_t)size;
+    }
+    return part->taken > part->size ? fail_damaged(part, "it is longer than it says", err) : PV_OK;
+}
+
+static uint64_t unfinished_bytes(const pv_xml_part *part) {
+    XML_Index reached = part->package->XML_GetCurrentByteIndex(part->parser);
+    return reached < 0 ? 1 : part->parsed - (uint64_t)reached;
+}
+
+pv_status pv_xml_parse(pv_xml_part *part, pv_text xml, bool last, pv_error *err) {
+    enum { LONGEST_TAG = 2 * PV_MEGABYTE };
+    const pv_package *package = part->package;
+    part->ended = last;
+    part->parsed += xml.size;
+    if (package->XML_Parse(part->parser, xml.data, (int)xml.size, last) == XML_STATUS_ERROR) {
         if (part->failure.status != PV_OK) return (*err = part->failure).status;
         enum XML_Error cause = package->XML_GetErrorCode(part->parser);
         if (cause == XML_ERROR_NO_MEMORY) return pv_fail_memory(err);
         return fail_damaged(part, package->XML_ErrorString(cause), err);
     }
     // Expat reads an unfinished tag anew with each block.
-    XML_Index parsed = package->XML_GetCurrentByteIndex(part->parser);
-    if (parsed >= 0 && part->taken - (uint64_t)parsed > LONGEST_TAG)
-        return fail_damaged(part, "a tag does not end", err);
-    return PV_OK;
+    return unfinished_bytes(part) > LONGEST_TAG ? fail_damaged(part, "a tag does not end", err)
+                                                : PV_OK;
+}
+
+bool pv_xml_is_at_rest(const pv_xml_part *part) {
+    return !unfinished_bytes(part);
 }
 
 void pv_xml_close(pv_xml_part *part) {
@@ -213,7 +245,14 @@ void pv_xml_close(pv_xml_part *part) {
 
 pv_status pv_xml_read(pv_xml_part *part, pv_package *package, const char *name, pv_error *err) {
     pv_status status = pv_xml_open(part, package, name, err);
-    while (status == PV_OK && !part->ended) status = pv_xml_feed(part, err);
+    pv_buffer block = {0};
+    while (status == PV_OK && !part->ended) {
+        pv_buffer_clear(&block);
+        status = pv_xml_unpack(part, &block, err);
+        if (status == PV_OK)
+            status = pv_xml_parse(part, pv_buffer_view(&block), part->unpacked, err);
+    }
+    pv_buffer_free(&block);
     pv_xml_close(part);
     return status;
 }

@@ -19,11 +19,12 @@ typedef struct pv_xml_part {
     void (*leave)(void *context, const char *element); // may be NULL
     void *context;
 
-    pv_buffer *text;   // where a handler wants character data appended, or NULL
-    size_t text_limit; // the size that it may not pass
-    pv_error failure;  // the first that a handler reported
-    bool ended;
-    uint64_t taken, size; // unpacked bytes
+    pv_buffer *text;              // where a handler wants character data appended, or NULL
+    size_t text_limit;            // the size that it may not pass
+    pv_error failure;             // the first that a handler reported
+    bool unpacked, ended;         // all of it has been unpacked; parsed
+    bool other_encoding;          // than UTF-8
+    uint64_t size, taken, parsed; // bytes
 
     pv_package *package;
     const char *name;
@@ -34,8 +35,14 @@ typedef struct pv_xml_part {
 
 // The part may not move until it is closed, which the caller does whatever the status.
 pv_status pv_xml_open(pv_xml_part *part, pv_package *package, const char *name, pv_error *err);
-// Parses the next block.
-pv_status pv_xml_feed(pv_xml_part *part, pv_error *err);
+// For XML that the caller has cut from a part, so that another thread can parse it.
+pv_status pv_xml_open_cutting(pv_xml_part *cutting, pv_package *package, const char *name,
+                              pv_error *err);
+// Appends the next block.
+pv_status pv_xml_unpack(pv_xml_part *part, pv_buffer *out, pv_error *err);
+pv_status pv_xml_parse(pv_xml_part *part, pv_text xml, bool last, pv_error *err);
+// Whether the parser is between two tags.
+bool pv_xml_is_at_rest(const pv_xml_part *part);
 void pv_xml_close(pv_xml_part *part);
 // Opens, parses to the end, and closes.
 pv_status pv_xml_read(pv_xml_part *part, pv_package *package, const char *name, pv_error *err);

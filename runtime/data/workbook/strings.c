@@ -83,6 +83,8 @@ static void leave(void *context, const char *element) {
         return;
     }
     pv_unescape_cell(&book->string_text, self->text.start);
+    size_t size = book->string_text.size - self->text.start;
+    if (size > book->longest_string) book->longest_string = size;
     book->strings[book->string_count++] =
         (pv_shared_string){(uint32_t)book->string_text.size, self->text.struck};
     self->text = (pv_rich_text){.out = &book->string_text, .start = book->string_text.size};

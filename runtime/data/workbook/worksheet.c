@@ -11,6 +11,7 @@ typedef enum stored_as { NUMBER, SHARED_STRING, STRING, TRUTH, ERROR, ISO_DATE }
 typedef struct parser {
     pv_xml_part part;
     const pv_book *book;
+    pv_buffer xml; // unpacked, and not yet parsed
     pv_arena arena;
     pv_areas merged, hidden;
     pv_sheet_cell *cells;
@@ -205,9 +206,36 @@ static pv_status check_held(size_t cells, size_t text, pv_error *err) {
                    PV_MOST_HELD_BYTES / PV_MEGABYTE);
 }
 
+// The size of the XML up to the end of its last row, or 0.
+static size_t whole_rows(pv_text xml) {
+    static const char end[] = "</row>";
+    for (size_t size = xml.size; size >= strlen(end); size--) {
+        if (!memcmp(xml.data + size - strlen(end), end, strlen(end))) return size;
+    }
+    return 0;
+}
+
+static void drop_xml(parser *self, size_t size) {
+    self->xml.size -= size;
+    memmove(self->xml.data, self->xml.data + size, self->xml.size + 1);
+}
+
+static pv_status unpack_rows(parser *self, size_t *size, pv_error *err) {
+    if (!whole_rows(pv_buffer_view(&self->xml)))
+        PV_TRY(pv_xml_unpack(&self->part, &self->xml, err));
+    *size = whole_rows(pv_buffer_view(&self->xml));
+    return PV_OK;
+}
+
+// It stops after a row where it can, so that those that follow can be cut out.
 static pv_status parse_past(parser *self, size_t count, pv_error *err) {
     while (self->whole <= count && !self->part.ended) {
-        PV_TRY(pv_xml_feed(&self->part, err));
+        size_t size;
+        PV_TRY(unpack_rows(self, &size, err));
+        if (!size || self->part.unpacked) size = self->xml.size;
+        PV_TRY(
+            pv_xml_parse(&self->part, (pv_text){self->xml.data, size}, self->part.unpacked, err));
+        drop_xml(self, size);
         PV_TRY(check_held(self->count, self->text.size, err));
     }
     return PV_OK;
@@ -218,6 +246,7 @@ static void free_parser(parser *self) {
     pv_arena_free(&self->arena);
     pv_buffer_free(&self->text);
     pv_buffer_free(&self->value);
+    pv_buffer_free(&self->xml);
     free(self->cells);
 }
 
@@ -330,12 +359,80 @@ static void publish(pv_worksheet *sheet) {
     sheet->hidden = self->hidden;
 }
 
-pv_status pv_worksheet_read_past(pv_worksheet *sheet, size_t count, pv_error *err) {
-    pv_status status = parse_past(&sheet->reader->parser, count, err);
-    publish(sheet);
+static pv_status name_sheet(const pv_worksheet *sheet, pv_status status, pv_error *err) {
     if (status != PV_OK && status != PV_ERROR_MEMORY)
         pv_error_prefix(err, "sheet `%s`: ", pv_show_text(pv_text_of(sheet->name)).text);
     return status;
+}
+
+pv_status pv_worksheet_read_past(pv_worksheet *sheet, size_t count, pv_error *err) {
+    pv_status status = parse_past(&sheet->reader->parser, count, err);
+    publish(sheet);
+    return name_sheet(sheet, status, err);
+}
+
+// Whether a `<` stands before this rare byte, which is found much sooner than the pair.
+static bool opens_with(pv_text xml, char byte) {
+    const char *end = xml.data + xml.size;
+    for (const char *at = xml.data + 1; (at = memchr(at, byte, (size_t)(end - at))); at++) {
+        if (at[-1] == '<') return true;
+    }
+    return false;
+}
+
+// The number of the last of these whole rows, or 0 if it has none or holds no value. It is 0 too
+// where a comment or the like could make markup of what is not, or the rows end among them.
+static uint32_t last_row_of(pv_text xml) {
+    static const char start[] = "<row r=\"";
+    const char *end = xml.data + xml.size, *last = end - strlen("</row>");
+    while (last > xml.data && strncmp(last, "<row", strlen("<row")) != 0) last--;
+    size_t size = (size_t)(end - last);
+    if (strncmp(last, start, strlen(start)) != 0 ||
+        !(memmem(last, size, "</v>", 4) || memmem(last, size, "</t>", 4)) || opens_with(xml, '!') ||
+        opens_with(xml, '?') || memmem(xml.data, xml.size, "sheetData>", strlen("sheetData>")))
+        return 0;
+    unsigned long row = strtoul(last + strlen(start), NULL, 10);
+    return row <= PV_MOST_SHEET_ROWS ? (uint32_t)row : 0;
+}
+
+pv_status pv_worksheet_cut(pv_worksheet *sheet, size_t most_row, pv_buffer *xml, pv_cutting *out,
+                           pv_error *err) {
+    enum { LONGEST_STRING = 4096 }; // A few thousand cells may each stand for one.
+    parser *self = &sheet->reader->parser;
+    size_t size;
+    *out = (pv_cutting){0};
+    if (self->part.depth != 2 || self->part.other_encoding || !pv_xml_is_at_rest(&self->part) ||
+        self->book->longest_string > LONGEST_STRING)
+        return PV_OK;
+    PV_TRY(name_sheet(sheet, unpack_rows(self, &size, err), err));
+    uint32_t last = size ? last_row_of((pv_text){self->xml.data, size}) : 0;
+    if (last <= self->row || last > most_row) return PV_OK;
+    pv_buffer_clear(xml);
+    pv_buffer_puts(xml, "<worksheet><sheetData>");
+    pv_buffer_add(xml, self->xml.data, size);
+    pv_buffer_puts(xml, "</sheetData></worksheet>");
+    drop_xml(self, size);
+    *out = (pv_cutting){self->row, last};
+    self->row = last;
+    publish(sheet);
+    return xml->failed ? pv_fail_memory(err) : PV_OK;
+}
+
+pv_status pv_worksheet_parse_cutting(const pv_worksheet *sheet, pv_text xml, pv_cutting rows,
+                                     pv_worksheet *out, pv_error *err) {
+    const pv_sheet_reader *whole = sheet->reader;
+    if (!(out->reader = pv_alloc(1, sizeof *out->reader))) return pv_fail_memory(err);
+    parser *self = &out->reader->parser;
+    *self = (parser){.part = {.enter = enter, .leave = leave, .context = self},
+                     .book = &whole->book,
+                     .row = rows.after};
+    PV_TRY(pv_xml_open_cutting(&self->part, whole->book.package, whole->parser.part.name, err));
+    pv_status status = pv_xml_parse(&self->part, xml, true, err);
+    if (status == PV_OK && self->row != rows.last)
+        status = pv_fail(err, PV_ERROR_DATA,
+                         "the sheet is damaged: the cells of row %u are another's", rows.last);
+    publish(out);
+    return name_sheet(sheet, status, err);
 }
 
 static int by_place(const void *left, const void *right) {
@@ -417,9 +514,8 @@ void pv_worksheet_forget(pv_worksheet *sheet, size_t count) {
 }
 
 pv_text pv_worksheet_text(const pv_worksheet *sheet, const pv_sheet_cell *cell) {
-    const pv_sheet_reader *reader = sheet->reader;
-    const pv_buffer *text =
-        cell->marks & PV_CELL_SHARED ? &reader->book.string_text : &reader->parser.text;
+    const parser *self = &sheet->reader->parser;
+    const pv_buffer *text = cell->marks & PV_CELL_SHARED ? &self->book->string_text : &self->text;
     return (pv_text){text->data + cell->start, cell->size};
 }
 

@@ -53,6 +53,20 @@ pv_status pv_worksheet_load(pv_worksheet *sheet, struct pv_stream *stream, const
                             pv_error *err);
 // Reads on until there are more cells than `count`, or no more to read.
 pv_status pv_worksheet_read_past(pv_worksheet *sheet, size_t count, pv_error *err);
+
+// Parsing takes most of the time, so whole rows can be cut from the XML for other threads to parse.
+typedef struct pv_cutting {
+    uint32_t after,
+        last; // its rows; `last` is 0 where nothing could be cut, and reading must go on
+} pv_cutting;
+
+// Cuts the next rows, unless they pass `most_row`.
+pv_status pv_worksheet_cut(pv_worksheet *sheet, size_t most_row, pv_buffer *xml, pv_cutting *out,
+                           pv_error *err);
+// Makes a sheet of them, which the caller frees whatever the status. Safe from many threads.
+pv_status pv_worksheet_parse_cutting(const pv_worksheet *sheet, pv_text xml, pv_cutting rows,
+                                     pv_worksheet *out, pv_error *err);
+
 // Drops the first cells.
 void pv_worksheet_forget(pv_worksheet *sheet, size_t count);
 // It lasts until the sheet is next read.

@@ -47,7 +47,8 @@ def run(bench: Bench) -> None:
     bench.proviso("compile", bench.write("rules.req", RULES))
 
     def read() -> list[list[Any]]:
-        return CalamineWorkbook.from_path(large).get_sheet_by_index(0).to_python()
+        book = CalamineWorkbook.from_path(large)
+        return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
 
     masking = clocked(lambda: bench.proviso("mask", "rules.so", large))
     (ours, masks), (theirs, rows) = in_turn(5, masking, clocked(read))
