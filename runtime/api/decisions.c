@@ -270,7 +270,10 @@ static pv_status explain(pv_call *call, const pv_predictor *predictor, uint64_t 
         pv_job_remark(&call->job, PV_LEVEL_NOTE,
                       "what batch rules do depends on scores: give a model, or --scores FILE");
     pv_shown status = pv_json_shown(call->report, "status");
-    call->result->unmet = !strcmp(status.text, "none") || !strcmp(status.text, "infeasible");
+    bool crowded_out = !strcmp(status.text, "fallback") &&
+                       json_array_size(json_object_get(call->report, "moved_by"));
+    call->result->unmet =
+        crowded_out || !strcmp(status.text, "none") || !strcmp(status.text, "infeasible");
     return PV_OK;
 }
 

@@ -17,13 +17,13 @@ typedef struct origin {
     const pv_lookup_field *attribute;
 } origin;
 
-typedef struct worker {
+typedef struct workspace {
     _Alignas(64) pv_blame acted;
     pv_blame went_against;
     pv_reasons reasons;
     pv_detail_cell *cells;
     pv_buffer *texts; // by column, for cells that have no text to point to
-} worker;
+} workspace;
 
 struct pv_details {
     const pv_program *program;
@@ -33,7 +33,7 @@ struct pv_details {
     origin *origins;
     size_t count;
     bool has_avoids;
-    worker *workers;
+    workspace *workers;
     size_t worker_count;
     pv_arena arena;
 };
@@ -101,7 +101,7 @@ static pv_status set_up(pv_details *self, const pv_decider *decider, pv_fields *
     size_t most = 4 + asked->reasons + asked->keep_count;
     self->columns = PV_NEW(&self->arena, pv_detail, most);
     self->origins = PV_NEW(&self->arena, origin, most);
-    self->workers = PV_NEW(&self->arena, worker, self->worker_count);
+    self->workers = PV_NEW(&self->arena, workspace, self->worker_count);
     for (size_t i = 0; self->workers && i < self->worker_count; i++) {
         self->workers[i].cells = PV_NEW(&self->arena, pv_detail_cell, most);
         self->workers[i].texts = PV_NEW(&self->arena, pv_buffer, most);
@@ -156,9 +156,9 @@ unsigned pv_details_wants(const pv_details *details) {
            (asked->reasons ? PV_REASONS_WANT : 0);
 }
 
-pv_status pv_details_load(pv_details *details, size_t number, const pv_decisions *tile,
+pv_status pv_details_load(pv_details *details, size_t worker, const pv_decisions *tile,
                           pv_error *err) {
-    worker *mine = &details->workers[number];
+    workspace *mine = &details->workers[worker];
     if (details->asked.why)
         PV_TRY(pv_blame_for_any_label(&mine->acted, details->program, tile, err));
     if (details->asked.why && details->has_avoids)
@@ -202,7 +202,7 @@ static pv_detail_cell attribute_of(const pv_program *program, const pv_lookup_fi
     return cell;
 }
 
-static pv_detail_cell cell_of(const pv_details *self, worker *mine, const pv_decisions *tile,
+static pv_detail_cell cell_of(const pv_details *self, workspace *mine, const pv_decisions *tile,
                               size_t row, size_t column) {
     const pv_program *program = self->program;
     const origin *from = &self->origins[column];
@@ -228,9 +228,9 @@ static pv_detail_cell cell_of(const pv_details *self, worker *mine, const pv_dec
     return (pv_detail_cell){text, NAN};
 }
 
-pv_status pv_details_of_row(pv_details *details, size_t number, const pv_decisions *tile,
+pv_status pv_details_of_row(pv_details *details, size_t worker, const pv_decisions *tile,
                             size_t row, const pv_detail_cell **out, pv_error *err) {
-    worker *mine = &details->workers[number];
+    workspace *mine = &details->workers[worker];
     if (details->asked.reasons) PV_TRY(pv_reasons_find(&mine->reasons, tile, row, err));
     for (size_t i = 0; i < details->count; i++) {
         mine->cells[i] = cell_of(details, mine, tile, row, i);
@@ -243,7 +243,7 @@ pv_status pv_details_of_row(pv_details *details, size_t number, const pv_decisio
 void pv_details_free(pv_details *details) {
     if (!details) return;
     for (size_t i = 0; details->workers && i < details->worker_count; i++) {
-        worker *each = &details->workers[i];
+        workspace *each = &details->workers[i];
         pv_blame_free(&each->acted);
         pv_blame_free(&each->went_against);
         pv_reasons_free(&each->reasons);

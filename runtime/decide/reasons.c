@@ -38,23 +38,11 @@ static pv_status find_label(const pv_input *label, const char *name, int32_t *ou
                    near ? pv_show_text(suggestion.best).text : "", near ? "`?" : "");
 }
 
-static uint32_t only_batch_rule(const pv_program *program) {
-    uint32_t rule = PV_NONE;
-    for (size_t i = 0; i < program->statement_count; i++) {
-        const pv_statement *statement = &program->statements[i];
-        if (!pv_statement_is_batch(statement)) continue;
-        if (rule != PV_NONE && rule != statement->rule) return PV_NONE;
-        rule = statement->rule;
-    }
-    return rule;
-}
-
 pv_status pv_reasons_ask(const pv_decider *decider, size_t most, const char *against,
                          pv_fields *fields, pv_reasons_request *out, pv_error *err) {
     const pv_program *program = pv_rules_program(decider->rules);
     *out = (pv_reasons_request){
-        most, PV_NO_LABEL, .has_factors = decider->model && pv_model_has_factors(decider->model),
-        .only_batch_rule = only_batch_rule(program)};
+        most, PV_NO_LABEL, .has_factors = decider->model && pv_model_has_factors(decider->model)};
     if (out->has_factors) out->text_fields = pv_factors_add_fields(decider->model, fields);
     return against ? find_label(&program->label, against, &out->against, err) : PV_OK;
 }
@@ -217,21 +205,58 @@ static void say_decided_earlier(const question *q) {
     end_sentence(q);
 }
 
-// Moves are known only for a row's own first choice. For a later one, which rule stood in the way
-// is known only if there is just one.
+// What a row with that outcome adds to a term, or to its `given`.
+static double amount_at(const question *q, pv_node_id node, int32_t outcome) {
+    pv_point at = {.rows = {q->tile->first + q->row}, .labels = {outcome}};
+    return node == PV_NONE || outcome < 0
+               ? 0
+               : pv_evaluate_number(q->reasons->tracer.evaluator, node, &at);
+}
+
+// False if no batch statement of the rule can tell the label from what the row got.
+static bool could_block(const question *q, uint32_t which) {
+    const pv_rule *rule = &q->program->rules[which];
+    for (size_t i = 0; i < rule->statement_count; i++) {
+        const pv_statement *statement = &q->program->statements[rule->first_statement + i];
+        if (!pv_statement_is_batch(statement)) continue;
+        if (!statement->limit) return true;
+        for (size_t t = 0; t < statement->limit->term_count; t++) {
+            const pv_term *term = &statement->limit->terms[t];
+            if (amount_at(q, term->high, q->against) != amount_at(q, term->high, q->output) ||
+                (q->output >= 0 &&
+                 amount_at(q, term->given, q->against) != amount_at(q, term->given, q->output)))
+                return true;
+        }
+    }
+    return false;
+}
+
+// The one rule that could block the label, or PV_NONE.
+static uint32_t only_blocker(const question *q) {
+    uint32_t found = PV_NONE;
+    for (uint32_t rule = 0; rule < q->program->rule_count; rule++) {
+        if (!could_block(q, rule)) continue;
+        if (found != PV_NONE) return PV_NONE;
+        found = rule;
+    }
+    return found;
+}
+
+// Moves say what kept a row from its own first choice, or from having any label.
 static void say_batch_rules(const question *q) {
     const pv_decisions *tile = q->tile;
-    bool said = false;
-    for (size_t i = 0; q->against == tile->unrepaired[q->row] && i < tile->move_count; i++) {
+    bool own = q->against == tile->unrepaired[q->row], moved = false, said = false;
+    for (size_t i = 0; (own || q->output < 0) && i < tile->move_count; i++) {
         if (tile->moves[i].row != tile->first + q->row) continue;
+        moved = true;
+        if (!could_block(q, tile->moves[i].rule)) continue;
         say_batch_rule(q, tile->moves[i].rule);
         said = true;
     }
-    if (said) return;
-    if (tile->tools->plan->decider->ledger && q->against == tile->unrepaired[q->row])
-        say_decided_earlier(q); // No rule moved it.
-    else
-        say_batch_rule(q, q->reasons->request->only_batch_rule);
+    if (own && !moved && tile->tools->plan->decider->ledger)
+        say_decided_earlier(q);
+    else if (!said)
+        say_batch_rule(q, only_blocker(q));
 }
 
 static void say_value(const question *q, const pv_feature_column *column, const pv_column *cells) {

@@ -14,7 +14,6 @@ typedef struct pv_reasons_request {
     int32_t against; // PV_NO_LABEL for each row's best other label
     bool has_factors;
     size_t text_fields;
-    uint32_t only_batch_rule; // PV_NONE unless there is just one
 } pv_reasons_request;
 
 // `against` may be NULL. It adds the fields that the sentences read.

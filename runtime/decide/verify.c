@@ -174,6 +174,19 @@ static void add_up(const verifier *self) {
     }
 }
 
+// Under a `truth` line, data records what was true, and only perhaps what was done.
+static pv_status find_label_column(const verifier *self, const pv_fields *fields, pv_error *err) {
+    const pv_input *label = &self->program->label, *truth = pv_truth(self->program);
+    if (truth == label) return PV_OK;
+    PV_TRY(pv_source_expect(self->source, fields, err));
+    ptrdiff_t column = pv_source_find(self->source, label->header);
+    if (column >= 0 && column != pv_source_find(self->source, truth->header)) return PV_OK;
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "%s has no column of labels to check, as `%s` is the truth; give the decisions "
+                   "with --predictions FILE",
+                   pv_source_name(self->source), pv_show_text(pv_text_of(truth->header)).text);
+}
+
 static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv_error *err) {
     const pv_program *program = self->program;
     const pv_verify_options *options = self->options;
@@ -194,6 +207,7 @@ static pv_status verify(verifier *self, pv_fields *fields, const pv_job *job, pv
         self->label_field =
             pv_outcome_add_field(fields, program, program->label.header,
                                  options->labels_optional ? PV_FIELD_IF_PRESENT : 0);
+        if (!options->labels_optional) PV_TRY(find_label_column(self, fields, err));
     }
     pv_sink sink = {pv_program_has_batch_rules(program) ? PV_WANT_WHOLE : 0,
                     verify_tile,

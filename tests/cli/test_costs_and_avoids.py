@@ -163,6 +163,14 @@ def test_a_tie_goes_to_the_more_probable_label(proviso, batch):
     assert column(enforce(proviso, rules + batch, data, scores)) == ["b", "a", "b", "unsure"]
 
 
+def test_recorded_truths_are_not_verified_as_labels(proviso):
+    proviso.write("r.req", LENDING)
+    proviso.write("d.csv", "exposure,defaulted\n1,no\n")
+    assert "--predictions" in proviso("verify", "r.req", "d.csv", *FAST, status=2).stderr
+    proviso.write("d.csv", "exposure,defaulted,decision\n1,no,review\n")
+    assert proviso.json("verify", "r.req", "d.csv", *FAST)["rows_unlabelled"] == 0
+
+
 def test_an_unknown_cost_makes_its_row_bad(proviso):
     data, scores = "exposure,done\n1,\n,\n,review\n", "no,yes\n" + "0.99,0.01\n" * 3
     said = enforce(proviso, LENDING, data, scores, status=2)

@@ -32,6 +32,9 @@ RULES = {
             {k for shop, k, least in PAIRS if shop == dept and least <= size}
         )
     ),
+    "rule r: require label.dept > dept and label.dept <= dept + 2": lambda dept, size, codes: [
+        k for k in range(LABELS) if None not in (dept, DEPTS[k]) and dept < DEPTS[k] <= dept + 2
+    ],
     # Now and then a row allows every label, so lists and masks take turns.
     "rule r: require label.dept == dept unless dept < 4": lambda dept, size, codes: [
         k for k in range(LABELS) if dept is not None and (dept < 4 or DEPTS[k] == dept)
@@ -68,7 +71,7 @@ def write_data(proviso, rows, more_header="", more=None):
     proviso.write("d.csv", f"dept,size,codes{more_header}\n" + "\n".join(lines))
 
 
-@pytest.mark.parametrize("rule", RULES, ids=["equal", "tried", "items", "table", "mixed"])
+@pytest.mark.parametrize("rule", RULES, ids=["equal", "tried", "items", "table", "range", "mixed"])
 def test_each_row_allows_what_the_rules_say(proviso, rule):
     rows, _ = write_files(proviso, rule)
     write_data(proviso, rows)

@@ -1,10 +1,12 @@
 """What `predict` says beside a label, and what it does with no model. All data is synthetic."""
 
+import csv
 import gzip
 import json
 
 import numpy as np
 import pytest
+from harness import ROOT
 
 FAST = ("--engine", "interpret")
 LOANS = """labels decision: approve, review, decline
@@ -75,7 +77,19 @@ def test_batch_rules_and_scores_give_reasons_too(proviso):
         ["An earlier decision stands"],
     ]
     got = enforce(proviso, rules, data, scores, "--reasons", 2, "--against", "B")
-    assert reasons_of(got[2]) == ["Given the other rows, the batch rules leave no room for b"]
+    assert reasons_of(got[2]) == ["Given the other rows, rule two leaves no room for b"]
+
+
+def test_a_row_past_capacity_is_told_only_of_the_limit_on_that_label(proviso):
+    rules = """labels y: a, b
+    fallback wait
+    rule seats "No seat": require count(label == a) <= 1
+    rule desks "No desk": require count(label == b) <= 1"""
+    for against, reason in ("a", "No seat"), ("b", "No desk"):
+        options = ("--reasons", 2, "--against", against)
+        got = enforce(proviso, rules, "x\n1\n2\n3\n", "a,b\n9,0\n0,9\n1,0\n", *options, status=1)
+        assert (got[2]["prediction"], reasons_of(got[2])) == ("wait", [reason])
+    proviso("explain", "r.req", "d.csv", "--scores", "s.csv", "--row", 3, *FAST, status=1)
 
 
 @pytest.mark.parametrize("learner", ["logistic", "trees"])
@@ -206,3 +220,24 @@ def test_a_correction_s_columns_are_reasons_only_where_it_turned_the_choice(prov
         (True, "proxy is"),
         (False, "The mode"),
     }
+
+
+@pytest.mark.slow
+def test_every_loan_that_the_example_declines_has_true_reasons(proviso, data):
+    rules, test = ROOT / "examples/lending/lending.req", data("credit_default/test.csv")
+    train = ("train", rules, data("credit_default/train.csv"), "--expect-on", "training")
+    proviso(*train, "-o", "m.pvm", "--batch-size", 100, *FAST)
+    options = ("--reasons", 4, "--against", "approve", "--batch-size", 100, *FAST)
+    got = proviso.rows("predict", "m.pvm", test, *options)
+    with test.open() as file:
+        holders = list(csv.DictReader(file))
+    assert sum(row["prediction"] == "decline" for row in got) > 1000
+    for holder, row in zip(holders, got, strict=True):
+        said = reasons_of(row)
+        assert bool(said) == (row["prediction"] != "approve")
+        if int(holder["pay_1"]) >= 2:
+            assert said.pop(0) == f"The latest payment is {holder['pay_1']} months late"
+        for sentence in said:
+            name, value = sentence.removesuffix(", which counted against approve").split(" is ")
+            assert name not in ("age", "sex")
+            assert value == f'"{holder[name]}"' or float(value) == float(holder[name])
