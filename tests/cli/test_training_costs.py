@@ -72,8 +72,18 @@ def test_abstaining_is_one_threshold_that_keeps_the_error(proviso, new, options)
     assert {row["p_unsure"] for row in found} == {"0"}
     assert 0.06 < (decisions != new.defaulted)[decided].mean() <= 0.1
     chance = np.array([float(row["p_yes"]) for row in found])
-    assert chance[decisions == "no"].max() <= chance[~decided].min()
-    assert chance[~decided].max() <= chance[decisions == "yes"].min()
+    top = np.maximum(chance, 1 - chance)
+    assert top[~decided].max() <= top[decided].min()
+    assert ((decisions == "yes") == (chance > 0.5))[decided].all()
+
+
+def test_a_model_that_is_far_too_sure_can_still_abstain(proviso, new):
+    proviso.write("r.req", ABSTAINING)
+    borrowers.write_scores(proviso, "sure.csv", 1 / (1 + (1 / new.chance - 1) ** 6))
+    given = ("new.csv", "--scores", "sure.csv")
+    proviso("train", "r.req", *given, "-o", "m.pvm", "--expect-on", "training", *INTERPRET)
+    decisions = labels(proviso, "predict", "m.pvm", *given)
+    assert 0.095 < (decisions != new.defaulted)[decisions != "unsure"].mean() <= 0.1
 
 
 @pytest.mark.parametrize("learner", ["logistic", "svm"])

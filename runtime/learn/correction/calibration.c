@@ -69,7 +69,7 @@ static double evaluate(const problem *self, const double *at) {
 }
 
 bool pv_calibration_fit(const double *scores, const int32_t *truth, size_t rows, size_t truths,
-                        pv_arena *arena, pv_calibration *out) {
+                        double worthwhile, pv_arena *arena, pv_calibration *out) {
     size_t size = truths + 1;
     double *numbers = PV_NEW(arena, double, 8 * size);
     if (!numbers) return false;
@@ -102,6 +102,9 @@ bool pv_calibration_fit(const double *scores, const int32_t *truth, size_t rows,
         value -= gain;
         if (gain < TOLERANCE * value) break;
     }
+    self.means[truths] = 1; // With that scale, the means are the parameters that change nothing.
+    if (evaluate(&self, self.means) - value < worthwhile * value + (double)size)
+        memcpy(at, self.means, size * sizeof *at);
     *out = (pv_calibration){fmax(at[truths], LEAST_SCALE), at};
     for (size_t t = 0; t < truths; t++) at[t] -= out->scale * self.means[t];
     return true;

@@ -18,9 +18,11 @@ typedef struct pv_calibration {
     double scale, *offsets;
 } pv_calibration;
 
-// Fits those logits to the rows whose truth is not negative. False when memory runs out.
+// Fits those logits to the rows whose truth is not negative. The scores stay as they are unless
+// that takes more than the share `worthwhile` off the loss, and more than chance would. False when
+// memory runs out.
 bool pv_calibration_fit(const double *scores, const int32_t *truth, size_t rows, size_t truths,
-                        pv_arena *arena, pv_calibration *out);
+                        double worthwhile, pv_arena *arena, pv_calibration *out);
 // One row's probabilities.
 void pv_calibration_apply(const pv_calibration *calibration, const double *scores, size_t truths,
                           double *probabilities);

@@ -61,7 +61,7 @@ static pv_status calibrate(pv_study *study, pv_model *model, pv_error *err) {
     const pv_sample *first = study->samples[0];
     pv_calibration found;
     if (!pv_calibration_fit(first->beliefs, first->truth, first->marks[PV_MARK_FITTED],
-                            study->truths, &study->arena, &found))
+                            study->truths, 0, &study->arena, &found))
         return pv_fail_memory(err);
     for (size_t i = 0; i < study->sample_count; i++) {
         double *beliefs = study->samples[i]->beliefs;

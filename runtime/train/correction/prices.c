@@ -20,6 +20,9 @@ enum { MOST_ITERATIONS = 80, FINE_ITERATIONS = 24, TILE_ROWS = 256, MOST_PRICES 
 // In spreads of the base scores: the first change of a price, and the most that one may be.
 #define FIRST_STEP 0.1
 #define MOST_PRICE 1e6
+// Probabilities are taken as they are unless calibration takes this much off their loss, so that
+// abstaining is a plain threshold on them.
+#define MISCALIBRATED 0.03
 #define WIDEST_SPREAD 40.0 // of logits, which may be infinite
 
 // A table of prices, for the aggregates that sort a sample's rows in the same way.
@@ -90,7 +93,7 @@ static pv_status calibrate(follower *self, pv_error *err) {
     for (size_t row = 0; row < first->rows; row++) truth[row] = PV_NO_LABEL;
     for (size_t place = 0; place < pv_sample_count(first); place++)
         truth[pv_sample_row(first, place)] = first->truth[pv_sample_row(first, place)];
-    if (!pv_calibration_fit(first->beliefs, truth, first->end, truths, arena,
+    if (!pv_calibration_fit(first->beliefs, truth, first->end, truths, MISCALIBRATED, arena,
                             &self->correction.calibration))
         return pv_fail_memory(err);
     for (size_t i = 0; i < study->sample_count; i++) {
