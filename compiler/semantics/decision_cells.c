@@ -3,6 +3,7 @@
 //   cell   = "" | "-" | tests | "not(" tests ")"
 //   tests  = test ("," test)*
 //   test   = "missing" | relation? value | opener? value ".." value closer?
+//          | function "(" value ("," value)* ")"        under text or a list
 //   value  = a number, date, truth, label or text, bare or in quotes, or a declared name
 #include <math.h>
 
@@ -94,6 +95,10 @@ static pv_expr *refuse(const cell_reader *self, pv_text part, const char *why, c
     pv_mistake(&self->c->reporter, place_of(self, part), "`%s` %s", pv_show_text(part).text, why);
     pv_advise(&self->c->reporter, "%s", advice);
     return NULL;
+}
+
+static bool is_textual(const cell_reader *self) {
+    return self->subject.kind == PV_KIND_TEXT || self->subject.kind == PV_KIND_LIST;
 }
 
 static bool is_declared(const cell_reader *self, pv_text text) {
@@ -200,9 +205,9 @@ static pv_value lower_time(const cell_reader *self, pv_text part) {
 
 static pv_expr *parse_value(const cell_reader *self, pv_text part) {
     pv_kind kind = self->subject.kind;
-    bool textual = kind == PV_KIND_TEXT || kind == PV_KIND_LIST;
+    bool textual = is_textual(self);
     if (!part.size)
-        return refuse(self, self->text, "lacks a value",
+        return refuse(self, self->text, "lacks a value, or a closing bracket",
                       "write tests such as a, b or 18..65 or >= 18");
     if (is_declared(self, part)) return make(self, PV_EXPR_TEXT, part);
     if (quote_size(part.data, part.data + part.size)) return parse_quoted(self, part);
@@ -287,6 +292,46 @@ static pv_value lower_relation(cell_reader *self, const pv_expr *where, pv_expr_
     return pv_compare_values(c, where, how, self->subject, value);
 }
 
+// Under text, a comma in parentheses parts nothing. Elsewhere a range may leave one open.
+static pv_text cut_test(const cell_reader *self, pv_text text, pv_text *rest) {
+    size_t depth = 0, at = 0;
+    bool quoted = false;
+    for (; at < text.size && (quoted || depth || text.data[at] != ','); at++) {
+        quoted ^= quote_size(text.data + at, text.data + text.size) != 0;
+        if (quoted || !is_textual(self)) continue;
+        depth += text.data[at] == '(';
+        depth -= depth && text.data[at] == ')';
+    }
+    *rest = at < text.size ? (pv_text){text.data + at + 1, text.size - at - 1} : (pv_text){0};
+    return pv_unicode_trim((pv_text){text.data, depth ? 0 : at});
+}
+
+// `has_word(a, b)` is `has_word(COLUMN, a) or has_word(COLUMN, b)`, and likewise over a set.
+static pv_value lower_calls(const cell_reader *self, pv_text test, pv_expr *function,
+                            pv_text values) {
+    pv_compiler *c = self->c;
+    pv_expr *column = pv_cell_expr(c, PV_EXPR_NAME, function->place, self->subject.origin->text);
+    pv_expr *variable = pv_cell_expr(c, PV_EXPR_NAME, place_of(self, values), pv_text_of(""));
+    pv_expr *call =
+        add_part(self, add_part(self, make(self, PV_EXPR_CALL, test), function), column);
+    if (!add_part(self, call, variable)) return pv_error_value();
+    pv_alternatives any = PV_ALTERNATIVES;
+    for (pv_text rest = values; rest.data && pv_ir_spend(&c->ir, 8);) {
+        pv_text part = cut_test(self, rest, &rest);
+        if (rest.data && pv_text_equal(part, column->text)) continue; // written as in a rule
+        pv_value value = pv_resolve(c, lower_value(self, part));
+        pv_parts members = {.items = &value, .count = 1};
+        if (pv_is_collection(value.kind) && !pv_list_members(c, value, NULL, &members))
+            return pv_error_value();
+        for (size_t i = 0; i < members.count; i++) {
+            c->at.locals = &(pv_local){variable, members.items[i], NULL, false};
+            pv_offer_alternative(c, &any, call, pv_need_condition(c, pv_lower(c, call)));
+            c->at.locals = NULL;
+        }
+    }
+    return pv_any_offered(c, &any, call);
+}
+
 static pv_value lower_missing(const cell_reader *self) {
     pv_builder *ir = &self->c->ir;
     pv_value subject = self->subject;
@@ -318,6 +363,11 @@ static pv_value lower_test(cell_reader *self, pv_text test) {
         if (strip_start(&test, relations[i].sign))
             return lower_relation(self, where, relations[i].how, test);
     }
+    pv_text values;
+    pv_expr *function = make(self, PV_EXPR_NAME, cut_at(test, "(", &values));
+    if (function && !declared && is_textual(self) && values.data && strip_end(&values, ")") &&
+        (pv_find_function(self->c, function) || pv_module_defining(function->text)))
+        return lower_calls(self, test, function, values);
     pv_text to, from = cut_at(test, "..", &to);
     if (to.data && !declared) return lower_range(self, where, from, to);
     return lower_holding(self, where, lower_value(self, test));
@@ -351,7 +401,7 @@ static pv_value lower_tests(cell_reader *self, pv_text tests) {
                          "write 1000 or 1.5 for one, and put a space after a comma between two"));
     pv_alternatives any = PV_ALTERNATIVES;
     for (pv_text rest = tests; rest.data && pv_ir_spend(&c->ir, 8);)
-        pv_offer_alternative(c, &any, where, lower_test(self, cut_at(rest, ",", &rest)));
+        pv_offer_alternative(c, &any, where, lower_test(self, cut_test(self, rest, &rest)));
     return pv_any_offered(c, &any, where);
 }
 

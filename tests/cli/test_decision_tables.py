@@ -263,6 +263,8 @@ def test_a_sheet_as_people_lay_it_out(proviso):
         ("medicines", "any", "write - for anything"),
         ("medicines", "not warfarin", "write not(...)"),
         ("medicines", '"warfarin', "quotation mark out of place"),
+        ("medicines", "has_word(warfarin)", "use lists"),
+        ("medicines", "a (b, c", "a closing bracket"),
         ("forbid", "aprove", "is not a label; did you mean `approve`?"),
         ("age", Styled("< 18", {"font_strikeout": 1}), "struck out"),
         ("age", "=9+9", "a formula with no saved value"),
@@ -299,6 +301,22 @@ ROW = ["-", "-", "review"]
 )
 def test_a_table_that_could_be_misread_is_refused(proviso, rows, change, words):
     assert words in check(proviso, rows, change)
+
+
+def test_a_cell_may_look_for_words_and_codes(proviso):
+    table = [
+        ["medicines", "forbid"],
+        ["has_word(thinners, lithium), Vitamins (B1, B2)", "approve"],
+        ['not(has_code(medicines, "N18"))', "review"],
+    ]
+    proviso.write("t.csv", as_csv(table))
+    proviso.write("r.req", LENDING + 'use lists\ndecide t from "t.csv"')
+    lists = ["Heparin 5000 units; N18.4", "lithium", '["Vitamins (B1, B2)"]', "B2"]
+    rows = [[40, "low", 0, "2026-03-01", each] for each in lists]
+    proviso.write("d.csv", as_csv([["age", "risk", "Debt share", "applied", "medicines"], *rows]))
+    masks = proviso.rows("mask", "r.req", "d.csv", "--engine", "interpret")
+    expected = ["review|decline", "decline", "decline", "approve|decline"]
+    assert [row["allowed"] for row in masks] == expected
 
 
 def test_two_tables_on_one_sheet(proviso):

@@ -259,6 +259,9 @@ def test_scores_in_a_workbook(proviso):
     assert [row["prediction"] for row in rows] == ["codeine", "paracetamol"]
 
 
+SHARED = '<row><c t="s"><v>0</v></c></row>'
+
+
 def understated(book):
     """The archive says that its last part is shorter than it is."""
     at = book.rindex(b"PK\1\2") + 24
@@ -279,6 +282,7 @@ def understated(book):
         (lambda: raw_workbook('<row a="' + "x" * 3_000_000), "a tag does not end"),
         (lambda: raw_workbook(" " * 34_000_000), "at over 100 times its size"),
         (lambda: understated(raw_workbook(" " * 100_000)), "longer than it says"),
+        (lambda: raw_workbook(SHARED * 999, f"<si><t>{' ' * 10**6}</t></si>"), "cells repeat"),
         (lambda: raw_workbook(""), "is empty"),
         (lambda: archive({"a.csv": "a\n1\n"}), "zip archive, but no workbook"),
         (lambda: archive({"content.xml": ""}), ".ods"),

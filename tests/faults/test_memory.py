@@ -8,6 +8,7 @@ import pytest
 from harness import COMMAND, ROOT
 
 from tests.cli import clinic
+from tests.cli.workbooks import workbook
 
 MORE_RULES = """
 use text
@@ -28,10 +29,15 @@ rule fair: expect gap(share(label == codeine) by liver) <= most
 rule blind: expect worst(shift) <= 30 under swap(liver)
 rule firm: expect mean(loss) <= 30 under attack(1, age) on "clinic.csv"
 """
+BOOK = """
+table clashes from "book.xlsx" sheet "Rules" range "B1:C2" (forbid: label)
+decide doses from "book.xlsx" sheet "Rules" first
+"""
 
 RUNS = {
     "init": "init clinic.csv --label drug",
     "check": "check more.req clinic.csv",
+    "mask-workbook": "mask book.req book.xlsx --sheet Cases -o out",
     "diff": "diff clinic.req more.req clinic.csv",
     "compile": "compile more.req --emit c -o out",
     "mask": "mask more.req clinic.csv -o out",
@@ -62,7 +68,15 @@ RUNS = {
 }
 UNMET = {"train-expect", "diff", "enforce", "verify", "certify", "audit"}
 # In the others, each piece of an arena is failed too.
-LONG_RUNS = {"check", "diff", "sweep", "train-expect", "train-expect-mlp", "train-new-rows"}
+LONG_RUNS = {
+    "check",
+    "mask-workbook",
+    "diff",
+    "sweep",
+    "train-expect",
+    "train-expect-mlp",
+    "train-new-rows",
+}
 
 
 @pytest.mark.slow
@@ -74,6 +88,10 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     proviso.write("more.req", clinic.RULES + MORE_RULES)
     proviso.write("costs.req", clinic.RULES + COSTS)
     proviso.write("fair.req", clinic.RULES + FAIR)
+    proviso.write("book.req", clinic.RULES + BOOK)
+    table = [["age", "reason", "forbid"], ["[1..4), 7", "At {age}", "codeine"], ["-", "", "-"]]
+    cases = [list(rows[0]), *(row.values() for row in rows)]
+    proviso.write("book.xlsx", workbook({"Rules": table, "Cases": cases}))
     for seed in (ROOT / "tests/fuzz/seeds/import").iterdir():
         proviso.write(seed.name, seed.read_bytes())
     proviso.write("avoid.csv", "drug,word\nibuprofen,rash\n")

@@ -344,7 +344,7 @@ Test(forms, encodings_and_other_formats) {
 
           FORM("a:t", "a\ncaf\xE9\n", "!not valid here in utf-8", .options.encoding = "utf-8"),
           FORM("a:t", "a\n", "!is not known", .options.encoding = "klingon"),
-          FORM("a:t", "PK\3\4rest", "!save the sheet as"),
+          FORM("a:t", "PK\3\4rest", "!damaged or cut short"),
           FORM("a:t", "PAR1\x15\x04", "!Parquet file; convert it"),
           FORM("a:t", "[{\"a\": 1}]", "!one JSON array"));
 }

@@ -17,6 +17,7 @@ typedef struct parser {
     pv_sheet_cell *cells;
     size_t count, whole, capacity; // the first `whole` are in rows that have ended
     pv_buffer text;                // of the cells, but for shared strings
+    uint64_t shared_bytes;         // of the shared strings, each time that a cell has named one
 
     // The cell at hand:
     uint32_t row, column;
@@ -172,6 +173,7 @@ static void leave_cell(parser *self) {
         cell.start = index ? book->strings[index - 1].end : 0;
         cell.size = book->strings[index].end - cell.start;
         cell.marks = PV_CELL_SHARED;
+        self->shared_bytes += cell.size;
         struck |= book->strings[index].struck;
     } else if (value.size) {
         cell.kind = print_value(self, value);
@@ -237,6 +239,12 @@ static pv_status parse_past(parser *self, size_t count, pv_error *err) {
             pv_xml_parse(&self->part, (pv_text){self->xml.data, size}, self->part.unpacked, err));
         drop_xml(self, size);
         PV_TRY(check_held(self->count, self->text.size, err));
+        if (self->shared_bytes > PV_MOST_HELD_BYTES &&
+            self->shared_bytes / PV_MOST_WORKBOOK_RATIO > self->part.parsed)
+            return pv_fail(err, PV_ERROR_LIMIT,
+                           "its cells repeat over %d MB of text, at over %d times their own size, "
+                           "which is the limit; save it as CSV",
+                           PV_MOST_HELD_BYTES / PV_MEGABYTE, PV_MOST_WORKBOOK_RATIO);
     }
     return PV_OK;
 }
