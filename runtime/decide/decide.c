@@ -284,7 +284,11 @@ static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_
     if (self->arena.failed) return pv_fail_memory(err);
     PV_TRY(pv_scores_check_rows(&self->plan.scores, rows, self->plan.data_name, err));
     self->all = pv_decisions_new(&self->plan, rows, &self->arena);
-    if (self->arena.failed) return pv_fail_memory(err);
+    if (self->arena.failed)
+        return pv_fail(err, PV_ERROR_MEMORY,
+                       "out of memory: batch and statistical rules hold all %s by %s at once",
+                       pv_show_counted(rows, "row").text,
+                       pv_show_counted(self->plan.labels, "label").text);
     self->all.table = self->table;
     self->all.count = rows;
     self->all.tools = &self->workers->tools;
