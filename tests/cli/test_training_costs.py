@@ -77,6 +77,18 @@ def test_abstaining_is_one_threshold_that_keeps_the_error(proviso, new, options)
     assert ((decisions == "yes") == (chance > 0.5))[decided].all()
 
 
+def test_an_abstention_is_put_down_to_the_column_that_raised_the_doubt(proviso, new):
+    proviso.write("r.req", ABSTAINING)
+    proviso(*TRAIN, "--expect-on", "training")
+    row = int((new.chance - 0.4).abs()[new.region == "east"].idxmin()) + 1
+    story = proviso.json("explain", "m.pvm", "new.csv", "--row", row, *INTERPRET)
+    first = story["factors"][0]
+    assert (story["prediction"], first["column"]) == ("unsure", "debt")
+    assert story["against"] == "no" and first["contribution"] > 0.1
+    total = story["base"] + sum(factor["contribution"] for factor in story["factors"])
+    assert total == pytest.approx(story["margin"], abs=1e-4)
+
+
 def test_a_model_that_is_far_too_sure_can_still_abstain(proviso, new):
     proviso.write("r.req", ABSTAINING)
     borrowers.write_scores(proviso, "sure.csv", 1 / (1 + (1 / new.chance - 1) ** 6))

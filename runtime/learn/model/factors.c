@@ -77,23 +77,30 @@ static double split_expectation(chooser by, const pv_features *row, const double
     return mean - explained; // The trapezoid rule's small error goes to the base.
 }
 
-// The truth's probabilities are taken as given, so only the chance of each kind is split.
+// Splits the correction's part by the chance of each kind, and returns the rest of it. It adds to
+// `by_truth` what that part would be were each truth certain.
 static double split_correction(const pv_correction *correction, size_t features,
                                const pv_features *row, pv_factor_query query, double *by_feature,
-                               pv_arena *arena) {
+                               double *by_truth, pv_arena *arena) {
     size_t truths = correction->truths;
     double *beliefs = PV_NEW(arena, double, 2 * truths), base = 0;
-    if (!beliefs || !correction->table_count) return 0;
+    void *scratch = pv_arena_alloc(arena, 1, pv_correction_scratch_size(correction, 1));
+    if (arena->failed || !correction->table_count) return 0;
     for (size_t t = 0; t < truths; t++) beliefs[t] = log(query.probabilities[t]);
     pv_calibration_apply(&correction->calibration, beliefs, truths, beliefs + truths);
     for (size_t i = 0; i < correction->table_count; i++) {
         const pv_price_table *table = &correction->tables[i];
         const double *prices = table->prices;
         double worths[PV_MOST_KINDS] = {0};
-        for (size_t kind = 0; kind < table->kinds; kind++)
-            for (size_t t = 0; t < table->truths; t++, prices += correction->labels)
-                worths[kind] += (table->truths > 1 ? beliefs[truths + t] : 1) *
-                                (prices[query.contrast.against] - prices[query.contrast.label]);
+        float chances[PV_MOST_KINDS + PV_SCORE_SLACK];
+        pv_price_table_chances(table, row, scratch, chances);
+        for (size_t kind = 0; kind < table->kinds; kind++) {
+            for (size_t t = 0; t < table->truths; t++, prices += correction->labels) {
+                double saved = prices[query.contrast.against] - prices[query.contrast.label];
+                worths[kind] += (table->truths > 1 ? beliefs[truths + t] : 1) * saved;
+                if (table->truths > 1) by_truth[t] += chances[kind] * saved;
+            }
+        }
         chooser kinds = {&pv_learner_trees, table->trees, NULL, NULL, table->kinds, features};
         base += split_expectation(kinds, row, worths, by_feature, arena);
     }
@@ -107,19 +114,21 @@ double pv_model_split_margin(const pv_model *model, const pv_features *row, pv_f
     const pv_feature_shape *shape = &model->encoding.shape;
     chooser own = {original->learner,  original->weights, original->usual,
                    original->recorded, shape->labels,     shape->dense + shape->sparse};
-    double base = model->correction ? split_correction(model->correction, own.features, row, query,
-                                                       by_feature, arena)
-                                    : 0;
-    if (pv_model_needs_scores(model)) return base;
-    if (!query.stakes) {
+    if (!query.stakes && !pv_model_needs_scores(model)) {
         pv_contrast contrast = query.contrast;
         if (order) contrast = (pv_contrast){order[contrast.label], order[contrast.against]};
-        return base +
-               own.learner->factors(own.weights, own.usual, row, contrast, by_feature, arena);
+        return own.learner->factors(own.weights, own.usual, row, contrast, by_feature, arena);
     }
-    double *worths = PV_NEW(arena, double, own.outcomes);
-    for (size_t t = 0; worths && t < own.outcomes; t++)
-        worths[order ? order[t] : t] = query.stakes[t];
+    double *worths = PV_NEW(arena, double, own.outcomes), base = 0;
+    if (!worths) return 0;
+    if (model->correction)
+        base = split_correction(model->correction, own.features, row, query, by_feature, worths,
+                                arena);
+    if (pv_model_needs_scores(model)) return base;
+    // The correction's part is split a second time, by the truths' chances, and must count once.
+    for (size_t t = 0; model->correction && t < own.outcomes; t++)
+        base -= query.probabilities[t] * worths[t];
+    for (size_t t = 0; t < own.outcomes; t++) worths[order ? order[t] : t] += query.stakes[t];
     return base + split_expectation(own, row, worths, by_feature, arena);
 }
 

@@ -94,8 +94,10 @@ static pv_status read_weights(pv_cursor *cursor, pv_model *model, pv_error *err)
     }
     if (flags & HAS_CORRECTION) {
         PV_TRY(pv_correction_decode(cursor, shape, &model->arena, &model->correction, err));
-        if (model->correction->labels != pv_label_count(model->program))
-            return pv_fail(err, PV_ERROR_FORMAT, "its correction does not fit its labels");
+        bool has_base =
+            model->learner == &pv_learner_outside || pv_program_has_costs(model->program);
+        if (!has_base || model->correction->labels != pv_label_count(model->program))
+            return pv_fail(err, PV_ERROR_FORMAT, "its correction does not fit its rules");
     }
     return model->learner->decode(cursor, shape, &model->arena, &model->weights, err);
 }
