@@ -35,8 +35,11 @@ static pv_status open_file(pv_expanded *self, const pv_program *program, const c
     *out =
         (pv_dataset){.name = pv_sources_path(&program->sources, path, &self->arena), .path = path};
     if (!out->name) return pv_fail_memory(err);
+    // The data's options say how cells are written here too, but not where the table is.
     pv_read_options read = *self->read;
-    read.columns = NULL;
+    read.columns = read.sheet = NULL;
+    read.range = (pv_area){0};
+    read.header_line = read.first_data_line = read.last_data_line = 0;
     pv_status status = pv_source_open(&out->name, 1, &read, &file->source, err);
     if (status == PV_OK) return read_file(self, program, file, job, out, err);
     if (status != PV_ERROR_IO || !self->judges) return status;

@@ -209,6 +209,9 @@ def test_a_rule_on_another_file(proviso, people):
         proviso, 'rule r: expect share(label == yes given truth == yes) >= 80% on "elsewhere.csv"'
     )
     assert 0.8 <= outputs(proviso, "elsewhere.csv")[0][other.truth].mean() < 0.83
+    command = ("eval", "m.pvm", "train.csv", "--engine=interpret")
+    whole = proviso.json(*command)["expectations"]
+    assert proviso.json(*command, "--last-data-line", 50)["expectations"] == whole
     (proviso.folder / "elsewhere.csv").unlink()
     assert (
         "elsewhere.csv"
