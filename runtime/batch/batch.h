@@ -24,7 +24,11 @@ typedef enum pv_method {
     PV_METHOD_VITERBI,
     PV_METHOD_ASSIGNMENT,
     PV_METHOD_FLOW,
+    PV_METHOD_KNAPSACK,
+    PV_METHOD_ELIMINATION,
+    PV_METHOD_CUT,
     PV_METHOD_ENUMERATION,
+    PV_METHOD_SEARCH, // by prices, windows, single moves and neighbourhoods
     PV_METHOD_CBC,
     PV_METHOD_COUNT
 } pv_method;
@@ -50,10 +54,10 @@ typedef struct pv_batch_problem {
     bool falls_back; // where not every row can have a label, some may get PV_NO_LABEL
     // By statement and then by row: that of the row's group. NULL at any level means nothing.
     const pv_earlier *const *const *earlier;
-    // Seconds for the whole call. With 0, only CBC is limited, and afresh for each part.
+    // Seconds for the whole call. With 0, only a search is limited, and afresh for each part.
     double time_limit;
     bool blame; // whether to fill `moves`
-    // A bit for each method from PV_METHOD_VITERBI to PV_METHOD_ENUMERATION whose parts should go
+    // A bit for each method from PV_METHOD_VITERBI on whose parts should go
     // to a later one, so that one solver can be compared with another.
     uint32_t methods_off;
 } pv_batch_problem;

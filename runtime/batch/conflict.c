@@ -93,13 +93,15 @@ static pv_status collide(trial *t, bool *collides) {
     pv_buffer why = {0};
     pv_solving search = *conflicts->search;
     double start = pv_now(), until = start + fmax(conflicts->time_left / 3, 0.2);
-    search.deadline = search.deadline ? fmin(until, fmax(search.deadline, start + 0.2)) : until;
+    search.deadline = search.deadline ? fmin(until, fmax(search.deadline, start + 0.02)) : until;
     search.settle_by = 0;
     search.why = &why;
     pv_request request = switch_rules(t);
     pv_labelling labelling = {.labels = t->labels};
     pv_status status = pv_label_cluster(conflicts->catalog, &request, &search, &labelling);
     conflicts->time_left -= pv_now() - start;
+    if (conflicts->search->deadline && pv_now() > conflicts->search->deadline)
+        conflicts->time_left = 0;
     if (status == PV_OK && why.failed) status = pv_fail_memory(search.err);
     *collides = status == PV_OK && !labelling.found;
     if (*collides) t->troubled_row = labelling.troubled_row;
@@ -170,6 +172,25 @@ static void name_group(const trial *t, pv_buffer *message) {
     pv_layout_describe_group(t->layout, widest, t->troubled_row, message);
 }
 
+// The numbers so far are those of the room that earlier calls left.
+static void name_earlier(const trial *t, pv_buffer *message) {
+    enum { MOST_NAMED = 3 };
+    const pv_catalog *catalog = t->conflicts->catalog;
+    for (size_t i = 0, named = 0; i < catalog->statement_count && named < MOST_NAMED; i++) {
+        const pv_statement *statement = &t->layout->program->statements[catalog->statements[i]];
+        const pv_earlier *earlier = pv_layout_earlier(t->layout, statement, t->troubled_row);
+        size_t held = earlier->labels ? pv_mask_count(earlier->labels, t->layout->words) : 0;
+        if (t->conflicts->rules_off[statement->rule] || (statement->limit ? earlier->total.value == 0 : !held))
+            continue;
+        pv_buffer_puts(message, named++ ? ", and " : "; earlier decisions hold ");
+        if (statement->limit)
+            pv_buffer_printf(message, "%.15g under ", earlier->total.value);
+        else
+            pv_buffer_printf(message, "%s under ", pv_show_counted(held, "label").text);
+        pv_layout_quote(t->layout, statement, message);
+    }
+}
+
 pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request,
                               pv_buffer *message) {
     const pv_layout *layout = conflicts->catalog->layout;
@@ -191,6 +212,7 @@ pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request
         name_suspects(&t, message);
         name_group(&t, message);
         if (t.why.size) pv_buffer_printf(message, ": %s", t.why.data);
+        name_earlier(&t, message);
     }
     pv_arena_free(&t.arena);
     pv_buffer_free(&t.why);

@@ -1,147 +1,186 @@
-// Starts with each unit at its best label, and hands each piece that this breaks to the cheapest
-// method that suits it. While the result breaks pairs, those become links, and the pieces that they
-// join are solved again. Each labelling is the best under fewer rules, so the last is the best.
+// Starts with each unit at its best label, and labels anew each piece that this breaks.
+//
+// Pairs that have no links yet get them as a labelling is found to break them, and the pieces that
+// they join are solved again. Each labelling is the best under fewer rules, so the last is the
+// best. That goes on while the pieces stay easy. Then all the pairs are listed, if they are few
+// enough. If not, the rounds go on, and each is also mended into a labelling that obeys.
 #include "runtime/batch/label.h"
 
-#include <math.h>
-
 #include "runtime/batch/model/build.h"
-#include "runtime/batch/model/part.h"
-#include "runtime/batch/solvers/solvers.h"
+#include "runtime/batch/search/search.h"
+
+enum { MOST_EXACT_ROUNDS = 30, MOST_MENDING_ROUNDS = 300, MOST_UNIFORM = 16 };
 
 typedef struct labeller {
     pv_build build;
     pv_solving *search;
-    pv_labelling *result;
-    int32_t *labels; // by unit
-    pv_gap *gaps;    // by unit, once there are any; a piece's stands at its first
-    pv_arena round_arena, piece_arena;
+    pv_solution answer;
+    bool has_reserved;
     bool unsettled; // the stand-ins turned out to need their own sizes
 } labeller;
 
-pv_status pv_solving_out_of_time(const pv_solving *search) {
-    return pv_fail(search->err, PV_ERROR_LIMIT,
-                   "time ran out before any labelling was found that obeys the batch rules: raise "
-                   "--time-limit, or solve fewer rows at once with --batch-size");
-}
-
-pv_status pv_solving_tick(const pv_solving *search, double done) {
-    if (search->deadline && pv_now() > search->deadline) return pv_solving_out_of_time(search);
-    return pv_job_progress(search->job, search->err, "solving", done, "batch rules");
-}
-
-static void give_up(labeller *l, const pv_part *part) {
-    const pv_unit *unit = part->units;
-    l->result->found = false;
-    l->result->troubled_row = part->cap_count ? part->caps->row : unit->rows[0];
-    pv_buffer *why = l->search->why;
-    if (why && !why->size) pv_clue_caps(part, &l->piece_arena, why);
-}
-
-static pv_part_solver *const solvers[PV_METHOD_COUNT] = {
-    [PV_METHOD_VITERBI] = pv_solve_viterbi,
-    [PV_METHOD_ASSIGNMENT] = pv_solve_assignment,
-    [PV_METHOD_FLOW] = pv_solve_flow,
-    [PV_METHOD_ENUMERATION] = pv_solve_enumeration,
-    [PV_METHOD_CBC] = pv_solve_cbc};
-
-// Under a time limit, the pieces that are left share the time by their sizes.
-static pv_status solve_piece(labeller *l, const pv_pieces *split, size_t piece) {
-    pv_solving *search = l->search;
-    pv_part part;
-    pv_arena_free(&l->piece_arena);
-    if (!pv_pieces_get(split, piece, &l->piece_arena, &part)) return pv_fail_memory(search->err);
-    pv_solution answer = {.labels = PV_NEW(&l->piece_arena, int32_t, part.unit_count)};
-    if (!answer.labels) return pv_fail_memory(search->err);
-    double settle_by = search->settle_by, now = settle_by ? pv_now() : 0;
-    double left = split->units.starts[split->count] - split->units.starts[piece];
-    if (now < settle_by)
-        search->settle_by = now + (settle_by - now) * (double)part.unit_count / left;
-    pv_status status = PV_OK;
-    for (size_t method = PV_METHOD_VITERBI; !status && answer.finding == PV_UNSUITED; method++) {
-        if (method != PV_METHOD_CBC && (search->methods_off >> method & 1)) continue;
-        status = solvers[method](&part, search, &l->piece_arena, &answer);
-        search->parts[method] += answer.finding != PV_UNSUITED;
-    }
-    search->settle_by = settle_by;
-    PV_TRY(status);
-    if (answer.finding == PV_NONE_OBEYS) {
-        give_up(l, &part);
+static pv_status solve(labeller *l, pv_solving *search, pv_solution *answer) {
+    const pv_part *part = &l->build.part;
+    for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
+        if (pv_mask_next(unit->mask, part->words, 0) >= 0) continue;
+        answer->finding = PV_NONE_OBEYS;
+        answer->troubled_row = unit->rows[0];
+        if (search->why) pv_clue_empty_unit(part, unit, search->why);
         return PV_OK;
     }
-    if (!l->gaps && (answer.doubt.score > 0 || answer.doubt.rank > 0)) {
-        l->gaps = PV_NEW(&l->build.arena, pv_gap, split->whole->unit_count);
-        if (!l->gaps) return pv_fail_memory(search->err);
+    pv_status status = pv_solve_pieces(part, search, answer);
+    if (search != l->search) memcpy(l->search->parts, search->parts, sizeof search->parts);
+    return status;
+}
+
+// The checker will take about as long over the pairs as one search for them does.
+static void reserve(labeller *l, double seconds) {
+    l->has_reserved = true;
+    if (l->search->settle_by) l->search->settle_by -= 2 * seconds;
+}
+
+// Up to so many rounds, while there is time. The finding is PV_UNSUITED unless they end by
+// themselves.
+static pv_status solve_in_rounds(labeller *l, pv_effort effort, size_t rounds, double until,
+                                 pv_solution *answer) {
+    pv_solving search = *l->search;
+    search.effort = effort;
+    for (size_t round = 0; round < rounds && (round == 0 || !until || pv_now() < until); round++) {
+        bool added;
+        PV_TRY(solve(l, &search, answer));
+        if (answer->finding != PV_FOUND) return PV_OK;
+        if (effort == PV_EFFORT_EXACT && answer->doubt.score > 0) break;
+        double start = pv_now();
+        PV_TRY(pv_build_broken_pairs(&l->build, answer->labels, &added));
+        if (!l->has_reserved) reserve(l, pv_now() - start);
+        if (!added) return PV_OK;
+        if (round) PV_TRY(pv_solving_show(&search, -1));
     }
-    const uint32_t *units = pv_bucket_items(&split->units, piece);
-    for (size_t i = 0; i < part.unit_count; i++) {
-        l->labels[units[i]] = answer.labels[i];
-        if (l->gaps) l->gaps[units[i]] = i == 0 ? answer.doubt : (pv_gap){0};
-    }
+    answer->finding = PV_UNSUITED;
     return PV_OK;
 }
 
-static pv_status solve_round(labeller *l) {
-    const pv_part *whole = &l->build.part;
-    pv_pieces split;
-    pv_arena_free(&l->round_arena);
-    if (!pv_pieces_find(whole, l->labels, &l->round_arena, &split))
-        return pv_fail_memory(l->search->err);
-    if (pv_bucket_size(&split.caps, split.count)) {
-        pv_part hopeless = *whole;
-        hopeless.caps += *pv_bucket_items(&split.caps, split.count);
-        hopeless.cap_count = 1;
-        give_up(l, &hopeless);
+static pv_worth total_worth(const pv_part *part, const int32_t *labels) {
+    pv_worth total = {0};
+    for (size_t unit = 0; unit < part->unit_count; unit++) {
+        pv_worth worth = pv_unit_worth(part, &part->units[unit], labels[unit]);
+        total = (pv_worth){total.rank + worth.rank, total.score + worth.score};
     }
-    for (size_t piece = 0; piece < split.count && l->result->found; piece++) {
-        if (piece % 1024 == 1023)
-            PV_TRY(pv_solving_tick(l->search, (double)piece / (double)split.count));
-        PV_TRY(solve_piece(l, &split, piece));
-    }
-    return PV_OK;
+    return total;
 }
 
-static pv_status finish(labeller *l) {
+static void keep_if_better(labeller *l, const pv_solution *found) {
     const pv_part *part = &l->build.part;
-    pv_labelling *result = l->result;
-    l->unsettled = !pv_stand_ins_suffice(part, l->labels);
-    if (l->unsettled) return PV_OK;
-    result->doubt.score = part->blur;
-    for (size_t index = 0; index < part->unit_count; index++) {
-        const pv_unit *unit = &part->units[index];
-        for (size_t i = 0; i < unit->row_count; i++)
-            result->labels[unit->rows[i]] = l->labels[index];
-        l->search->parts[PV_METHOD_MERGE] += unit->row_count > 1;
-        if (!l->gaps) continue;
-        result->doubt.score += l->gaps[index].score;
-        result->doubt.rank = fmax(result->doubt.rank, l->gaps[index].rank);
+    if (found->finding != PV_FOUND) return;
+    if (l->answer.finding == PV_FOUND) {
+        pv_worth old = total_worth(part, l->answer.labels), new = total_worth(part, found->labels);
+        if (new.rank < old.rank || (new.rank == old.rank &&new.score <= old.score)) return;
     }
-    return result->hook ? result->hook(result->context, &l->build, l->labels) : PV_OK;
+    l->answer.finding = PV_FOUND;
+    memcpy(l->answer.labels, found->labels, part->unit_count * sizeof *found->labels);
 }
 
-static pv_status label(labeller *l) {
+static pv_status mend(labeller *l, int32_t *labels, size_t rounds, double until) {
+    pv_solution mended = {.labels = labels};
+    PV_TRY(solve_in_rounds(l, PV_EFFORT_ANY, rounds, until, &mended));
+    keep_if_better(l, &mended);
+    return PV_OK;
+}
+
+// Tries one label for all: each with little mending, and failing that with much.
+static pv_status mend_uniform(labeller *l, int32_t *labels, double deadline) {
+    const pv_part *part = &l->build.part;
+    for (size_t hard = 0; hard < 2 && l->answer.finding != PV_FOUND; hard++) {
+        for (size_t label = 0; label < part->labels && label < MOST_UNIFORM; label++) {
+            if (hard && (l->answer.finding == PV_FOUND || pv_now() > deadline)) break;
+            pv_part_uniform_labels(part, (int32_t)label, labels);
+            PV_TRY(mend(l, labels, hard ? MOST_MENDING_ROUNDS / 10 : 1, deadline));
+        }
+    }
+    return PV_OK;
+}
+
+// For pairs that are too many to list. Each round bounds the best, and is mended to come near it.
+static pv_status solve_dense(labeller *l) {
+    const pv_part *part = &l->build.part;
+    pv_solving times = pv_solving_with_times(l->search);
+    pv_solution relaxed = {.labels = PV_NEW(&l->build.arena, int32_t, part->unit_count)};
+    int32_t *copy = PV_NEW(&l->build.arena, int32_t, part->unit_count);
+    if (l->build.arena.failed) return pv_fail_memory(times.err);
+    pv_part_best_labels(part, relaxed.labels);
+    pv_worth top = total_worth(part, relaxed.labels), bound = top;
+    double rank_doubt = 0;
+    l->answer.finding = PV_UNSUITED;
+    PV_TRY(mend_uniform(l, copy, (pv_now() + times.deadline) / 2));
+    for (bool added = true; added;) {
+        memcpy(copy, relaxed.labels, part->unit_count * sizeof *copy);
+        PV_TRY(mend(l, copy, MOST_MENDING_ROUNDS,
+                    l->answer.finding == PV_FOUND ? times.settle_by : times.deadline));
+        bool has_best = l->answer.finding == PV_FOUND;
+        if (pv_now() > (has_best ? times.settle_by : times.deadline)) break;
+        pv_solving search = times;
+        memcpy(search.parts, l->search->parts, sizeof search.parts);
+        pv_solving_share(&search, 0.3);
+        if (has_best) search.deadline = times.settle_by;
+        if (relaxed.doubt.score > 0 || relaxed.doubt.rank > 0)
+            pv_part_best_labels(part, relaxed.labels);
+        pv_status status = solve(l, &search, &relaxed);
+        if (status == PV_ERROR_LIMIT && has_best) break;
+        PV_TRY(status);
+        if (relaxed.finding == PV_NONE_OBEYS && !has_best) l->answer = relaxed;
+        if (relaxed.finding == PV_NONE_OBEYS) return PV_OK;
+        bound = total_worth(part, relaxed.labels);
+        bound.score += relaxed.doubt.score;
+        rank_doubt = relaxed.doubt.rank;
+        PV_TRY(pv_build_broken_pairs(&l->build, relaxed.labels, &added));
+        if (!added) keep_if_better(l, &relaxed);
+    }
+    if (l->answer.finding != PV_FOUND) return pv_solving_out_of_time(&times);
+    pv_worth best = total_worth(part, l->answer.labels);
+    l->answer.doubt =
+        (pv_gap){fmax(0, (best.rank == bound.rank ? bound : top).score - best.score), rank_doubt};
+    if (best.rank < bound.rank)
+        l->answer.doubt.rank =
+            1 - (1 - rank_doubt) * (top.rank - bound.rank) / (top.rank - best.rank);
+    return PV_OK;
+}
+
+static pv_status find_labels(labeller *l) {
     const pv_part *part = &l->build.part;
     PV_TRY(pv_build_part(&l->build));
-    l->labels = PV_NEW(&l->build.arena, int32_t, part->unit_count);
-    if (!l->labels) return pv_fail_memory(l->search->err);
-    for (size_t unit = 0; unit < part->unit_count; unit++)
-        l->labels[unit] = pv_unit_best(part, &part->units[unit], NULL);
-    for (size_t round = 0;; round++) {
-        for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++) {
-            if (pv_mask_next(unit->mask, part->words, 0) >= 0) continue;
-            l->result->found = false;
-            l->result->troubled_row = unit->rows[0];
-            if (l->search->why) pv_clue_empty_unit(part, unit, l->search->why);
-            return PV_OK;
-        }
-        if (part->link_count || part->cap_count || round) PV_TRY(solve_round(l));
-        if (!l->result->found) break;
-        bool added;
-        PV_TRY(pv_build_broken_pairs(&l->build, l->labels, &added));
-        if (!added) return finish(l);
-        if (round) PV_TRY(pv_solving_tick(l->search, -1));
+    l->answer.labels = PV_NEW(&l->build.arena, int32_t, part->unit_count);
+    if (!l->answer.labels) return pv_fail_memory(l->search->err);
+    pv_part_best_labels(part, l->answer.labels);
+    if (!l->build.open_groups) return solve(l, l->search, &l->answer);
+
+    pv_solving early = *l->search;
+    pv_solving_share(&early, 0.3);
+    PV_TRY(solve_in_rounds(l, PV_EFFORT_EXACT, MOST_EXACT_ROUNDS, early.settle_by, &l->answer));
+    if (l->answer.finding != PV_UNSUITED) return PV_OK;
+    early = *l->search;
+    pv_solving_share(&early, 0.4);
+    PV_TRY(pv_build_all_pairs(&l->build, early.settle_by));
+    if (l->build.open_groups) return solve_dense(l);
+    pv_part_best_labels(part, l->answer.labels);
+    return solve(l, l->search, &l->answer);
+}
+
+static pv_status label(labeller *l, pv_labelling *result) {
+    const pv_part *part = &l->build.part;
+    PV_TRY(find_labels(l));
+    const int32_t *labels = l->answer.labels;
+    result->found = l->answer.finding == PV_FOUND;
+    result->troubled_row = l->answer.troubled_row;
+    l->unsettled = result->found && !pv_stand_ins_suffice(part, labels);
+    if (!result->found || l->unsettled) return PV_OK;
+    result->doubt = l->answer.doubt;
+    result->doubt.score += part->blur;
+    for (size_t index = 0; index < part->unit_count; index++) {
+        const pv_unit *unit = &part->units[index];
+        for (size_t i = 0; i < unit->row_count; i++) result->labels[unit->rows[i]] = labels[index];
+        l->search->parts[PV_METHOD_MERGE] += unit->row_count > 1;
     }
-    return PV_OK;
+    return result->hook ? result->hook(result->context, &l->build, labels) : PV_OK;
 }
 
 pv_status pv_label_cluster(pv_catalog *catalog, const pv_request *request, pv_solving *search,
@@ -149,16 +188,13 @@ pv_status pv_label_cluster(pv_catalog *catalog, const pv_request *request, pv_so
     pv_request ranked = *request;
     for (double beyond = 0;; beyond = ranked.stand_ins.least) {
         ranked.stand_ins = pv_stand_ins_find(request, catalog->labels, beyond);
-        labeller l = {
-            .build = {catalog, &ranked, labelling->hook != NULL, search->err, .arena = {0}},
-            .search = search,
-            .result = labelling};
-        labelling->found = true;
+        labeller l = {.build = {catalog, &ranked, labelling->hook != NULL, search->err,
+                                .skips_orders = search->methods_off >> PV_METHOD_CUT & 1},
+                      .search = search};
+        labelling->found = false;
         labelling->doubt = (pv_gap){0};
-        pv_status status = label(&l);
+        pv_status status = label(&l, labelling);
         pv_build_free(&l.build);
-        pv_arena_free(&l.round_arena);
-        pv_arena_free(&l.piece_arena);
         if (status != PV_OK || !l.unsettled) return status;
     }
 }

@@ -3,7 +3,8 @@
 //
 // Some rules cannot be written so: a `gap` divides by the rows that stay, and another row becomes
 // the first. Then the rows are chosen without those rules, and the rest labelled again with them.
-// The first total bounds the second, which gives the gap.
+// The first total bounds the second, which gives the gap. On many rows the same is tried for rules
+// `for rows`, since an order in which rows can drop out suits no exact method.
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -55,7 +56,7 @@ static void add_loss(const pv_request *kept, size_t labels, const int32_t *first
     if (moved && (kept->keep || kept->avoided)) labelling->doubt.score += DBL_EPSILON;
 }
 
-static pv_status shed(pv_shedding *s, const pv_request *request, pv_arena *arena,
+static pv_status shed(pv_shedding *s, const pv_request *request, bool by_caps, pv_arena *arena,
                       pv_labelling *labelling) {
     size_t labels = s->catalog->layout->labels;
     pv_request wide, kept = *request;
@@ -64,9 +65,11 @@ static pv_status shed(pv_shedding *s, const pv_request *request, pv_arena *arena
     int32_t *first = PV_NEW(arena, int32_t, request->count);
     if (arena->failed) return pv_fail_memory(s->search->err);
     wide.rows = kept.rows = rows;
+    wide.caps_only = by_caps;
+    bool is_partial = by_caps || s->wide.is_partial;
     for (size_t first_shed = 0;; wide.count = kept.count) {
         pv_labelling choice = *labelling;
-        if (s->wide.is_partial) choice.hook = NULL;
+        if (is_partial) choice.hook = NULL;
         PV_TRY(pv_label_cluster(&s->wide, &wide, s->search, &choice));
         if (!choice.found) return PV_OK;
         kept.count = 0;
@@ -76,7 +79,7 @@ static pv_status shed(pv_shedding *s, const pv_request *request, pv_arena *arena
             first[kept.count] = *label;
             if (*label >= 0) rows[kept.count++] = rows[i];
         }
-        if (!s->wide.is_partial || !kept.count) {
+        if (!is_partial || !kept.count) {
             labelling->found = true;
         } else if (kept.count == wide.count) {
             return PV_OK; // It is those other rules that cannot be met.
@@ -85,6 +88,7 @@ static pv_status shed(pv_shedding *s, const pv_request *request, pv_arena *arena
         }
         size_t all_shed = request->count - kept.count;
         if (!first_shed) first_shed = all_shed;
+        if (!labelling->found && by_caps) return PV_OK;
         if (!labelling->found) continue;
         labelling->doubt = choice.doubt;
         add_loss(&kept, labels, first, labelling);
@@ -95,10 +99,22 @@ static pv_status shed(pv_shedding *s, const pv_request *request, pv_arena *arena
     }
 }
 
+static bool has_many_pairs(const pv_catalog *catalog, const pv_request *request) {
+    enum { MANY_ROWS = 1000 };
+    for (size_t i = 0; i < catalog->statement_count && request->count > MANY_ROWS; i++)
+        if (catalog->layout->program->statements[catalog->statements[i]].kind == PV_STATEMENT_PAIRS)
+            return true;
+    return false;
+}
+
 pv_status pv_shed_rows(pv_shedding *shedding, const pv_request *request, pv_labelling *labelling) {
     pv_arena arena = {0};
     labelling->found = false;
-    pv_status status = shed(shedding, request, &arena, labelling);
+    pv_status status = PV_OK;
+    if (has_many_pairs(shedding->catalog, request))
+        status = shed(shedding, request, true, &arena, labelling);
+    if (status == PV_ERROR_LIMIT || (status == PV_OK && !labelling->found))
+        status = shed(shedding, request, false, &arena, labelling);
     pv_arena_free(&arena);
     if (status == PV_ERROR_LIMIT) labelling->found = false;
     return status == PV_ERROR_LIMIT ? PV_OK : status;

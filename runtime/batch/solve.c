@@ -26,14 +26,15 @@ typedef struct repair {
     int32_t *own; // the labels before the batch rules
     pv_grouping clusters;
     uint32_t *broken_rule; // by cluster: one more than a rule that `own` breaks there, or 0
-    size_t rows_left;      // in broken clusters
+    pv_schedule schedule;  // of the broken clusters, by their rows
     size_t unexplained;    // conflicts past the most that are reported
     pv_gap doubt;
 } repair;
 
 const char *pv_method_name(pv_method method) {
     static const char *const names[PV_METHOD_COUNT] = {
-        "already obeyed", "merging", "Viterbi", "assignment", "flow", "enumeration", "CBC"};
+        "already obeyed", "merging", "Viterbi",     "assignment", "flow", "knapsack",
+        "elimination",    "cut",     "enumeration", "search",     "CBC"};
     return names[method];
 }
 
@@ -83,7 +84,7 @@ static pv_status mark_broken(void *context, uint32_t rule, size_t row, const cha
     uint32_t cluster = r->clusters.group_of[row];
     if (cluster != PV_NONE && !r->broken_rule[cluster]) {
         r->broken_rule[cluster] = rule + 1;
-        r->rows_left += pv_bucket_size(&r->clusters.groups, cluster);
+        r->schedule.left += (double)pv_bucket_size(&r->clusters.groups, cluster);
     }
     if (cluster != PV_NONE || !has_room_for_conflict(r)) return PV_OK;
     pv_buffer_printf(&r->message, "no labelling obeys rule `%s`, as no row takes part: %s",
@@ -135,6 +136,11 @@ static bool is_full(const repair *r) {
     return has_ceiling;
 }
 
+static void tell_fallbacks(repair *r, size_t rows) {
+    pv_buffer_printf(&r->message, "%s %s the fallback `%s`, as ", pv_show_counted(rows, "row").text,
+                     rows == 1 ? "gets" : "get", pv_show_text(r->layout.program->fallback).text);
+}
+
 // Says why some or all of a cluster's rows have no label, and blames the rules that collide.
 static pv_status report_unlabelled(repair *r, const pv_request *request, bool others_obey,
                                    uint32_t broken_rule) {
@@ -152,11 +158,9 @@ static pv_status report_unlabelled(repair *r, const pv_request *request, bool ot
         PV_TRY(pv_conflict_explain(&r->conflicts, request, &r->collision));
         if (r->collision.failed) return pv_fail_memory(r->search.err);
         if (others_obey && r->problem->falls_back) {
-            pv_buffer_printf(&r->message, "%s %s the fallback `%s`, as %s",
-                             pv_show_counted(unlabelled, "row").text,
-                             unlabelled == 1 ? "gets" : "get", pv_show_text(program->fallback).text,
-                             is_full(r) ? "the limit is full under "
-                                        : "no labelling of them all obeys ");
+            tell_fallbacks(r, unlabelled);
+            pv_buffer_puts(&r->message, is_full(r) ? "the limit is full under "
+                                                   : "no labelling of them all obeys ");
         } else {
             pv_buffer_puts(&r->message, "no labelling obeys ");
         }
@@ -184,6 +188,19 @@ static pv_status relieve(repair *r, const pv_request *request, pv_labelling *lab
     return report_unlabelled(r, request, labelling->found, sheet->broken_rule);
 }
 
+// No labelling was found in time, but one with some fallbacks always can be.
+static pv_status shed_in_haste(repair *r, const pv_request *request, pv_labelling *labelling) {
+    pv_error failure = *r->search.err;
+    PV_TRY(pv_shed_rows(&r->shedding, request, labelling));
+    if (!labelling->found) return (*r->search.err = failure).status;
+    size_t shed = 0;
+    for (size_t i = 0; i < request->count; i++) shed += r->labels[request->rows[i]] < 0;
+    if (!shed || !has_room_for_conflict(r)) return PV_OK;
+    tell_fallbacks(r, shed);
+    pv_buffer_puts(&r->message, "time ran out before a labelling of them all was found");
+    return add_conflict(r);
+}
+
 static pv_status repair_cluster(repair *r, size_t cluster) {
     const pv_batch_problem *problem = r->problem;
     pv_request request = {.rows = pv_bucket_items(&r->clusters.groups, cluster),
@@ -193,14 +210,13 @@ static pv_status repair_cluster(repair *r, size_t cluster) {
                           .fixed = problem->fixed,
                           .keep = problem->repair == PV_REPAIR_CHANGES ? r->own : NULL,
                           .avoided = problem->avoided};
-    if (r->search.deadline) { // The clusters that are left share the time by their sizes.
-        double now = pv_now(), share = (double)request.count / (double)r->rows_left;
-        r->search.settle_by = now + 0.85 * share * (r->search.deadline - now);
-    }
-    r->rows_left -= request.count;
+    r->search.settle_by = pv_schedule_next(&r->schedule, (double)request.count);
     pv_blame_sheet sheet = {r->own, r->result, r->broken_rule[cluster] - 1};
     pv_labelling labelling = {r->labels, problem->blame ? pv_blame_moves : NULL, .context = &sheet};
-    PV_TRY(pv_label_cluster(&r->catalog, &request, &r->search, &labelling));
+    pv_status status = pv_label_cluster(&r->catalog, &request, &r->search, &labelling);
+    if (status == PV_ERROR_LIMIT && problem->falls_back)
+        status = shed_in_haste(r, &request, &labelling);
+    PV_TRY(status);
     if (!labelling.found) PV_TRY(relieve(r, &request, &labelling, &sheet));
     if (!labelling.found) return PV_OK;
     r->doubt.score += labelling.doubt.score;
@@ -212,11 +228,11 @@ static pv_status repair_clusters(repair *r) {
     r->own = pv_arena_copy(&r->arena, r->labels, r->layout.rows * sizeof *r->labels);
     if (!r->own) return pv_fail_memory(r->search.err);
     PV_TRY(pv_catalog_open(&r->layout, &r->catalog, r->search.err));
-    double rows = (double)r->rows_left, ticked = pv_now();
+    double rows = r->schedule.left, ticked = pv_now();
     for (size_t cluster = 0; cluster < r->clusters.groups.count; cluster++) {
         if (!r->broken_rule[cluster]) continue;
         if (pv_now() > ticked + 0.05) {
-            PV_TRY(pv_solving_tick(&r->search, 1 - (double)r->rows_left / rows));
+            PV_TRY(pv_solving_show(&r->search, r->schedule.done / rows));
             ticked = pv_now();
         }
         PV_TRY(repair_cluster(r, cluster));
@@ -245,10 +261,15 @@ static pv_status solve(repair *r) {
         return pv_fail_memory(err);
     r->broken_rule = PV_NEW(&r->arena, uint32_t, r->clusters.groups.count);
     if (!r->broken_rule) return pv_fail_memory(err);
+    double checked = pv_now();
     PV_TRY(pv_check_labelling(&r->layout, r->labels, mark_broken, r, err));
+    if (r->search.deadline) { // The last check takes longer than this one, which stops at a breach.
+        r->search.deadline -= 2 * (pv_now() - checked);
+        r->schedule.settle_by = r->search.deadline - 0.08 * r->problem->time_limit;
+    }
     for (size_t cluster = 0; cluster < r->clusters.groups.count; cluster++)
         r->search.parts[PV_METHOD_OBEYED] += !r->broken_rule[cluster];
-    if (r->rows_left) PV_TRY(repair_clusters(r));
+    if (r->schedule.left > 0) PV_TRY(repair_clusters(r));
 
     memcpy(result->parts, r->search.parts, sizeof result->parts);
     result->optimal = r->doubt.score == 0 && r->doubt.rank == 0;
@@ -264,12 +285,12 @@ static pv_status solve(repair *r) {
 
 pv_status pv_batch_solve(const pv_batch_problem *problem, const pv_job *job, int32_t *labels,
                          pv_batch_result *result, pv_error *err) {
-    repair r = {
-        .problem = problem,
-        .labels = labels,
-        .result = result,
-        .search = {job, err, problem->methods_off,
-                   .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0}};
+    repair r = {.problem = problem,
+                .labels = labels,
+                .result = result,
+                .search = {job, err, problem->methods_off,
+                           .deadline = problem->time_limit > 0 ? pv_now() + problem->time_limit : 0,
+                           .is_timed = problem->time_limit > 0}};
     r.conflicts = (pv_conflicts){.catalog = &r.catalog, .search = &r.search};
     r.closing = (pv_closing){.catalog = &r.catalog, .report = report_closed, .context = &r};
     r.shedding = (pv_shedding){.catalog = &r.catalog, .search = &r.search};

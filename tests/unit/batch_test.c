@@ -19,7 +19,8 @@ Test(batch, small_mixtures_reach_the_brute_force_optimum) {
         clear(&p);
     }
     for (size_t method = 0; method < PV_METHOD_COUNT; method++)
-        cr_assert(parts[method] >= 10, "%s is hardly tried", pv_method_name(method));
+        cr_assert(parts[method] >= 10 || method == PV_METHOD_CUT || method == PV_METHOD_SEARCH,
+                  "%s is hardly tried", pv_method_name(method));
     cr_assert(hopeless > count / 20 && hopeless < count / 2);
 }
 

@@ -3,13 +3,14 @@
 // Each value that the condition reads from one labelled row is a coordinate. Given a set of rows
 // for `a` and one for `b`, interval arithmetic on their coordinates often shows that the condition
 // holds for all their pairs: they are far apart, say, or all have one label. Otherwise the larger
-// set is halved. Only small sets are tried pair by pair.
+// set is halved. Only small sets are tried pair by pair. Where the condition searches a table, the
+// table's rows that may still match are whittled down along with the sets.
 #include <math.h>
 
 #include "runtime/base/names.h"
 #include "runtime/batch/check/check.h"
 
-enum { FEW_PAIRS = 9, MOST_ELEMENTS = 16, MOST_HALVINGS = 160 };
+enum { FEW_PAIRS = 9, MOST_ELEMENTS = 16, MOST_HALVINGS = 160, MOST_SEARCHES = 8 };
 
 // The known values lie in low..high, which is empty when none is known. Conditions are 0 and 1.
 typedef struct range {
@@ -38,20 +39,32 @@ typedef struct set {
 // A node of the condition. Its arguments are earlier steps.
 typedef struct step {
     pv_node_id node;
-    enum { CONSTANT, COORDINATE, DISTANCE, OPERATION, OPAQUE } kind;
+    enum { CONSTANT, COORDINATE, DISTANCE, CELL, SEARCH, OPERATION, OPAQUE } kind;
     uint32_t args[3];
     size_t slot;
     size_t first[2], count; // its coordinates, in each slot
     bool partial;           // a distance that has more numbers than coordinates
+    double *cells;          // of a field, by row of its table
+    size_t search;          // its place among the checker's
     range range;
 } step;
+
+// An `any` over a table that reads both rows.
+typedef struct table_search {
+    uint32_t *steps; // those that read its variable
+    size_t step_count;
+    uint32_t *rows; // of the table; those that may match come first
+    size_t row_count;
+} table_search;
 
 struct pv_pair_checker {
     step *steps;
     size_t step_count;
     coordinate *coordinates[2];
     size_t coordinate_count[2];
-    bool by_distance; // the condition reads one
+    table_search searches[MOST_SEARCHES];
+    size_t search_count;
+    bool labels_wait; // the condition reads a distance, or searches a table
     uint32_t *sets[2];
     pv_arena set_arena; // for one group
 };
@@ -64,16 +77,19 @@ typedef struct planner {
     bool failed;
 } planner;
 
+static double number_text(planner *p, pv_text text) {
+    if (!text.data) return NAN;
+    int32_t number = pv_names_add(&p->texts, text.data, text.size);
+    p->failed |= number < 0;
+    return number;
+}
+
 static double value_at(planner *p, pv_node_id node, const pv_point *at) {
     pv_evaluator *evaluator = p->trial->layout->evaluator;
     pv_type type = p->trial->layout->program->nodes[node].type;
     if (type == PV_TYPE_BOOL) return pv_evaluate_condition(evaluator, node, at);
     if (type == PV_TYPE_NUMBER) return pv_evaluate_number(evaluator, node, at);
-    pv_text text = pv_evaluate_text(evaluator, node, at);
-    if (!text.data) return NAN;
-    int32_t number = pv_names_add(&p->texts, text.data, text.size);
-    p->failed |= number < 0;
-    return number;
+    return number_text(p, pv_evaluate_text(evaluator, node, at));
 }
 
 // Shares `values` if it is given.
@@ -103,7 +119,7 @@ static void plan_coordinate(planner *p, step *made) {
 static void plan_distance(planner *p, step *made, const pv_set *inputs) {
     const pv_layout *layout = p->trial->layout;
     made->kind = DISTANCE;
-    p->checker->by_distance = true;
+    p->checker->labels_wait = true;
     for (size_t slot = 0; slot < 2; slot++) made->first[slot] = p->checker->coordinate_count[slot];
     double *first = NULL;
     for (size_t member = 0; member < inputs->count; member++) {
@@ -130,6 +146,49 @@ static range range_of(double value) {
                         : (range){value, value, false, true};
 }
 
+static void plan_cells(planner *p, step *made, const pv_node *node) {
+    const pv_program *program = p->trial->layout->program;
+    const pv_lookup *table = &program->lookups[node->refs[0]];
+    const pv_lookup_field *field = &table->fields[node->refs[1]];
+    made->kind = CELL;
+    made->cells = field->numbers;
+    if (field->type == PV_TYPE_NUMBER) return;
+    made->cells = PV_NEW(p->trial->arena, double, table->rows);
+    for (size_t row = 0; made->cells && row < table->rows; row++)
+        made->cells[row] =
+            number_text(p, field->strings[row] == PV_NONE ? (pv_text){0}
+                                                          : program->strings[field->strings[row]]);
+}
+
+// Lists the steps below this one that read the search's variable, arguments first. False if one
+// reads another variable.
+static bool list_steps(planner *p, table_search *search, uint32_t index, const pv_node *any) {
+    const step *at = &p->checker->steps[index];
+    const pv_node *node = &p->trial->layout->program->nodes[at->node];
+    if (!node->variables) return true;
+    if (node->variables != 1U << any->refs[0] || search->step_count > 100 ||
+        (at->kind == CELL && node->refs[0] != any->refs[1]))
+        return false;
+    for (size_t arg = 0; at->kind == OPERATION && arg < pv_ops[node->op].arity; arg++)
+        if (!list_steps(p, search, at->args[arg], any)) return false;
+    uint32_t *added = PV_PUSH(p->trial->arena, search->steps, search->step_count);
+    if (added) *added = index;
+    return added;
+}
+
+static void plan_search(planner *p, step *made, const pv_node *node) {
+    pv_pair_checker *checker = p->checker;
+    table_search search = {.row_count = p->trial->layout->program->lookups[node->refs[1]].rows};
+    if (p->failed || checker->search_count == MOST_SEARCHES ||
+        !list_steps(p, &search, made->args[0], node))
+        return;
+    search.rows = PV_NEW(p->trial->arena, uint32_t, search.row_count);
+    for (uint32_t row = 0; search.rows && row < search.row_count; row++) search.rows[row] = row;
+    made->kind = SEARCH;
+    checker->labels_wait = true;
+    checker->searches[made->search = checker->search_count++] = search;
+}
+
 static uint32_t plan(planner *p, pv_node_id id) {
     int32_t known = pv_names_find(&p->planned, &id, sizeof id);
     if (known >= 0 || p->failed) return known < 0 ? 0 : (uint32_t)known;
@@ -143,6 +202,9 @@ static uint32_t plan(planner *p, pv_node_id id) {
         made.kind = CONSTANT;
         made.range.fixed = true;
         if (has_value) made.range = range_of(value_at(p, id, &(pv_point){0}));
+        if (node->op == PV_OP_FIELD && node->type != PV_TYPE_LIST &&
+            program->nodes[node->args[0]].op == PV_OP_ROW)
+            plan_cells(p, &made, node);
     } else if (has_value && reads_a != reads_b) {
         plan_coordinate(p, &made);
     } else if (node->op == PV_OP_ROW_DISTANCE) {
@@ -152,6 +214,7 @@ static uint32_t plan(planner *p, pv_node_id id) {
     } else {
         for (size_t arg = 0; arg < pv_ops[node->op].arity; arg++)
             made.args[arg] = plan(p, node->args[arg]);
+        if (node->op == PV_OP_ANY_ROW && has_value) plan_search(p, &made, node);
     }
     step *added = PV_PUSH(p->trial->arena, p->checker->steps, p->checker->step_count);
     int32_t number = pv_names_add(&p->planned, &id, sizeof id);
@@ -256,12 +319,45 @@ static range operation_range(const pv_pair_checker *checker, const pv_trial *tri
     return found;
 }
 
-static bool surely_holds(pv_pair_checker *checker, const pv_trial *trial, set *const sets[2]) {
+// Of the first `count` rows of the table, puts first those that may match, and returns how many.
+static size_t whittle(pv_pair_checker *checker, const pv_trial *trial, const step *any,
+                      size_t count) {
+    const table_search *search = &checker->searches[any->search];
+    step *steps = checker->steps;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = search->rows[i];
+        for (size_t k = 0; k < search->step_count; k++) {
+            step *at = &steps[search->steps[k]];
+            if (at->kind == CELL) at->range = range_of(at->cells[row]);
+            if (at->kind == OPERATION)
+                at->range =
+                    operate(trial->layout->program->nodes[at->node].op, steps[at->args[0]].range,
+                            steps[at->args[1]].range, steps[at->args[2]].range);
+        }
+        if (steps[any->args[0]].range.high <= 0) continue;
+        search->rows[i] = search->rows[kept];
+        search->rows[kept++] = row;
+    }
+    // A later search may share these steps.
+    for (size_t k = 0; k < search->step_count; k++)
+        if (steps[search->steps[k]].kind != CONSTANT) steps[search->steps[k]].range = anything;
+    return kept;
+}
+
+// `matches` has, for each search, how many of its table's rows may match.
+static bool surely_holds(pv_pair_checker *checker, const pv_trial *trial, set *const sets[2],
+                         size_t *matches) {
     pv_point sample = pv_trial_point(trial, sets[0]->rows[0], sets[1]->rows[0]);
     for (step *at = checker->steps; at < checker->steps + checker->step_count; at++) {
         if (at->kind == COORDINATE) at->range = sets[at->slot]->ranges[at->first[at->slot]];
         if (at->kind == DISTANCE) at->range = distance_range(sets, at);
         if (at->kind == OPERATION) at->range = operation_range(checker, trial, at, &sample);
+        if (at->kind != SEARCH) continue;
+        size_t *count = &matches[at->search];
+        if (*count <= (size_t)sets[0]->count * sets[1]->count)
+            *count = whittle(checker, trial, at, *count);
+        at->range = truth(false, *count > 0);
     }
     return checker->steps[checker->step_count - 1].range.low > 0;
 }
@@ -290,7 +386,7 @@ static uint32_t choose_axis(const pv_pair_checker *checker, size_t slot, const s
     for (uint32_t tried = 0; tried < axes; tried++) {
         uint32_t axis = (whole->turn + tried) % axes;
         if (whole->ranges[axis].fixed) continue;
-        if (!checker->by_distance || !checker->coordinates[slot][axis].reads_label) return axis;
+        if (!checker->labels_wait || !checker->coordinates[slot][axis].reads_label) return axis;
         waiting = axis;
     }
     return waiting;
@@ -335,8 +431,11 @@ static bool try_each_pair(const pv_trial *trial, set *const sets[2], uint32_t pa
 }
 
 static bool search(pv_pair_checker *checker, const pv_trial *trial, set *const sets[2],
-                   uint32_t pair[2]) {
-    if (checker->set_arena.failed || surely_holds(checker, trial, sets)) return false;
+                   const size_t *matched, uint32_t pair[2]) {
+    size_t matches[MOST_SEARCHES];
+    for (size_t i = 0; i < checker->search_count; i++)
+        matches[i] = matched ? matched[i] : checker->searches[i].row_count;
+    if (checker->set_arena.failed || surely_holds(checker, trial, sets, matches)) return false;
     if ((size_t)sets[0]->count * sets[1]->count <= FEW_PAIRS)
         return try_each_pair(trial, sets, pair);
     size_t slot = sets[1]->count > sets[0]->count;
@@ -347,7 +446,7 @@ static bool search(pv_pair_checker *checker, const pv_trial *trial, set *const s
     for (size_t half = 0; half < 2; half++) {
         set *next[2] = {sets[0], sets[1]};
         next[slot] = &sets[slot]->halves[half];
-        if (search(checker, trial, next, pair)) return true;
+        if (search(checker, trial, next, matches, pair)) return true;
     }
     return false;
 }
@@ -359,7 +458,7 @@ bool pv_pair_find_broken(pv_pair_checker *checker, const pv_trial *trial, uint32
         for (size_t i = 0; i < trial->count; i++) all[slot].rows[i] = trial->rows[i];
         make_set(checker, slot, &all[slot]);
     }
-    bool found = search(checker, trial, (set *[]){&all[0], &all[1]}, pair);
+    bool found = search(checker, trial, (set *[]){&all[0], &all[1]}, NULL, pair);
     trial->why->failed |= checker->set_arena.failed;
     pv_arena_free(&checker->set_arena);
     return found;

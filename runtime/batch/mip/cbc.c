@@ -1,5 +1,5 @@
-// Labels a part of any shape as an integer program. CBC prints, can abort, is not safe in threads
-// and overruns its time limit, so it runs in a child process that is killed at the deadline. What
+// Searches a part of any shape as an integer program. CBC prints, can abort, is not safe in threads
+// and overruns its time limit, so it runs in a child process that is killed when time is up. What
 // it has reported by then stands.
 //
 // The child is made with _Fork, which runs none of the host's fork handlers: OpenBLAS's hangs while
@@ -19,6 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/batch/mip/cbc.h"
 #include "runtime/batch/mip/mip.h"
 
 static void leave_at_once(void) {
@@ -47,10 +48,24 @@ static int64_t processor_time(pid_t child) {
     return used.tv_sec * 1000000000 + used.tv_nsec;
 }
 
-// Returns when the child has ended, however it did, or has been killed: at the deadline, on the
+static double end_of(const pv_mip_order *order) {
+    const pv_contest *contest = order->contest;
+    bool has_best = pv_contest_has_best(contest) || order->report->slot;
+    return has_best ? contest->search.settle_by : contest->search.deadline;
+}
+
+static void take_report(const pv_mip_order *order) {
+    pv_contest *contest = order->contest;
+    const pv_mip_report *report = order->report;
+    size_t slot = (size_t)report->slot, units = contest->part.unit_count;
+    if (slot) pv_contest_offer(contest, report->labels + (slot - 1) * units);
+    pv_contest_bound(contest, report->bound);
+}
+
+// Returns when the child has ended, however it did, or has been killed: when time is up, on the
 // caller's word, or because it `*stalled`.
-static pv_status run_child(const pv_mip_order *order, const pv_job *job, bool *stalled,
-                           pv_error *err) {
+static pv_status run_child(const pv_mip_order *order, bool *stalled) {
+    pv_error *err = order->contest->search.err;
     enum { POLL_MILLISECONDS = 100, STALLED_POLLS = 20 };
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -71,12 +86,11 @@ static pv_status run_child(const pv_mip_order *order, const pv_job *job, bool *s
     bool ended = child < 0;
     int64_t used = 0, idle_polls = 0;
     *stalled = false;
-    for (double start = pv_now(), now = start; !status && !*stalled && now < order->deadline;
-         now = pv_now()) {
+    for (double now = pv_now(); !status && !*stalled && now < end_of(order); now = pv_now()) {
         struct pollfd ending = {.fd = ends[0], .events = POLLIN};
         siginfo_t state = {0};
         int ready =
-            poll(&ending, 1, (int)fmin(POLL_MILLISECONDS, 1 + 1000 * (order->deadline - now)));
+            poll(&ending, 1, (int)fmin(POLL_MILLISECONDS, 1 + 1000 * (end_of(order) - now)));
         ended = ready > 0 || waitid(P_PID, (id_t)child, &state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
                 state.si_pid;
         if (ended) break;
@@ -84,7 +98,7 @@ static pv_status run_child(const pv_mip_order *order, const pv_job *job, bool *s
         used = processor_time(child);
         idle_polls = used && used == before ? idle_polls + (ready == 0) : 0;
         *stalled = idle_polls == STALLED_POLLS;
-        status = pv_job_progress(job, err, "solving", -1, "CBC, %.0f s", now - start);
+        status = pv_solving_show(&order->contest->search, -1);
     }
     if (!ended) kill(child, SIGKILL);
     close(ends[0]);
@@ -92,61 +106,37 @@ static pv_status run_child(const pv_mip_order *order, const pv_job *job, bool *s
     return status;
 }
 
-// Seconds for each part when the caller sets no limit: to improve a labelling, and to find one.
-static const double default_effort = 40, default_deadline = 120;
-// A caller who gives the time wants it used for longer.
-static const double default_tolerance = 1e-4, timed_tolerance = 1e-6;
-
 // After a crash there is one more try, with CBC at its plainest.
-static pv_status run(pv_mip_order *order, const pv_solving *search, pv_solution *answer) {
+static pv_status run(pv_mip_order *order) {
+    pv_contest *contest = order->contest;
     pv_mip_report *report = order->report;
-    size_t units = order->part->unit_count;
+    pv_error *err = contest->search.err;
     bool crashed = true;
     for (int try = 0; try < 2 && crashed; try++) {
         order->plain = try > 0;
-        report->slot = 0;
-        for (bool stalled = true; stalled;)
-            PV_TRY(run_child(order, search->job, &stalled, search->err));
-        crashed = !report->finished && pv_now() < order->deadline;
-        if (!report->slot) continue;
-        pv_gap gap = report->gaps[report->slot - 1];
-        bool nearer = gap.rank < answer->doubt.rank ||
-                      (gap.rank == answer->doubt.rank && gap.score < answer->doubt.score);
-        if (answer->finding == PV_FOUND && !nearer) continue;
-        memcpy(answer->labels, report->labels + (size_t)(report->slot - 1) * units,
-               units * sizeof *answer->labels);
-        answer->doubt = gap;
-        answer->finding = PV_FOUND;
+        for (bool stalled = true; stalled;) PV_TRY(run_child(order, &stalled));
+        crashed = !report->finished && pv_now() < end_of(order);
+        take_report(order);
     }
-    if (answer->finding == PV_FOUND) return PV_OK;
+    if (pv_contest_has_best(contest)) return PV_OK;
     if (crashed)
-        return pv_fail(search->err, PV_ERROR_INTERNAL,
+        return pv_fail(err, PV_ERROR_INTERNAL,
                        "the solver CBC crashed twice on these batch rules, or ran out of memory");
     if (report->finished && report->error.status != PV_OK)
-        return pv_fail(search->err, report->error.status, "%s", report->error.message);
-    if (!report->finished || !report->none_obeys) return pv_solving_out_of_time(search);
-    answer->finding = PV_NONE_OBEYS;
+        return pv_fail(err, report->error.status, "%s", report->error.message);
     return PV_OK;
 }
 
-pv_status pv_solve_cbc(const pv_part *part, pv_solving *search, pv_arena *arena,
-                       pv_solution *answer) {
-    (void)arena;
-    pv_mip_order order = {.part = part};
-    PV_TRY(pv_coin_load(&order.coin, search->err));
-    double now = pv_now();
-    order.deadline = search->deadline ? search->deadline : now + default_deadline;
-    // CBC needs a while to stop and hand over what it has.
-    order.settle_by = now + 0.85 * (order.deadline - now);
-    if (search->settle_by) order.settle_by = fmin(order.settle_by, search->settle_by);
-    if (!search->deadline && !search->needs_proof) order.settle_by = now + default_effort;
-    if (!search->needs_proof)
-        order.tolerance = search->deadline ? timed_tolerance : default_tolerance;
-
-    size_t size = sizeof(pv_mip_report) + 2 * part->unit_count * sizeof(int32_t);
+pv_status pv_search_by_cbc(pv_contest *contest) {
+    const double least_useful = 0.02; // seconds
+    pv_mip_order order = {.contest = contest};
+    if (pv_contest_has_best(contest) && pv_now() + least_useful > contest->search.settle_by)
+        return PV_OK;
+    PV_TRY(pv_coin_load(&order.coin, contest->search.err));
+    size_t size = sizeof(pv_mip_report) + 2 * contest->part.unit_count * sizeof(int32_t);
     order.report = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (order.report == MAP_FAILED) return pv_fail_memory(search->err);
-    pv_status status = run(&order, search, answer);
+    if (order.report == MAP_FAILED) return pv_fail_memory(contest->search.err);
+    pv_status status = run(&order);
     munmap(order.report, size);
     return status;
 }

@@ -13,7 +13,7 @@ pv_status pv_coin_load(pv_coin *coin, pv_error *err) {
     static const char *const files[] = {"libCbcSolver.so.3", "libCbcSolver.so.3.1",
                                         "libCbcSolver.so", NULL};
     static const pv_imported symbols[] = {PV_COIN_FUNCTIONS(SYMBOL)};
-    static const pv_library library = {"solving these batch rules", "coinor-libcbc3", files,
+    static const pv_library library = {"solving these batch rules", "coinor-libcbc-dev", files,
                                        symbols, PV_COUNT(symbols)};
     static const pv_imported threads = {"blas_cpu_number", offsetof(pv_coin, blas_threads)};
     PV_TRY(pv_library_load(&library, coin, err));
@@ -54,6 +54,8 @@ bool pv_branch(const pv_coin *coin, const pv_matrix *matrix, const pv_core *core
     if (effort->first_will_do) set_number(coin, model, "maxSolutions", 1);
     if (effort->cutoff < INFINITY)
         set_number(coin, model, "cutoff", effort->cutoff - core->settled_cost);
+    if (effort->cutoff < INFINITY) coin->Cbc_setParameter(model, "feasibilityPump", "off");
+    if (effort->light) set_number(coin, model, "passCuts", 3);
     if (effort->plain) {
         coin->Cbc_setParameter(model, "cutsOnOff", "off");
         coin->Cbc_setParameter(model, "heuristicsOnOff", "off");

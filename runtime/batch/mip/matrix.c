@@ -152,7 +152,8 @@ static void write_link(writer *w, const pv_link *link) {
     }
 }
 
-pv_status pv_matrix_build(const pv_part *part, pv_arena *arena, pv_matrix *matrix, pv_error *err) {
+pv_status pv_matrix_build(const pv_part *part, double scale, pv_arena *arena, pv_matrix *matrix,
+                          pv_error *err) {
     size_t choices = 0;
     for (size_t unit = 0; unit < part->unit_count; unit++)
         choices += pv_mask_count(part->units[unit].mask, part->words);
@@ -163,36 +164,21 @@ pv_status pv_matrix_build(const pv_part *part, pv_arena *arena, pv_matrix *matri
                           .label_of = PV_NEW(arena, int32_t, choices),
                           .cell_of = PV_NEW(arena, uint32_t, choices),
                           .cells = part->type_count * part->labels,
-                          .rank_costs = PV_NEW(arena, double, choices),
-                          .score_costs = PV_NEW(arena, double, choices)};
+                          .costs = PV_NEW(arena, double, choices)};
     writer w = {part, arena, matrix,
                 .boxes =
                     PV_NEW(arena, uint32_t, part->link_count ? 4 * part->labels * part->words : 0)};
     if (arena->failed) return pv_fail_memory(err);
     for (size_t index = 0, column = 0; index < part->unit_count; index++) {
-        pv_worth most = {-INFINITY, -INFINITY};
         PV_EACH_LABEL (label, part->units[index].mask, part->words) {
-            pv_worth worth = pv_unit_worth(part, &part->units[index], label);
-            most = (pv_worth){fmax(most.rank, worth.rank), fmax(most.score, worth.score)};
             matrix->label_of[column] = label;
             matrix->cell_of[column] = PV_NONE;
-            matrix->rank_costs[column] = -worth.rank;
-            matrix->score_costs[column++] = -worth.score;
-        }
-        for (size_t choice = matrix->first_choice[index]; choice < column; choice++) {
-            matrix->rank_costs[choice] += most.rank;
-            matrix->score_costs[choice] += most.score;
+            matrix->costs[column++] = 0 - scale * part->units[index].values[label];
         }
         matrix->first_choice[index + 1] = (uint32_t)column;
     }
     write_caps(&w);
     for (size_t link = 0; link < part->link_count; link++) write_link(&w, &part->links[link]);
-    // The rank's row starts out too high to bind.
-    double total = 0;
-    for (size_t column = 0; column < matrix->choices; column++) total += matrix->rank_costs[column];
-    matrix->rank_row = total > 0 ? add_row(&w, total) : PV_NONE;
-    for (size_t column = 0; column < matrix->choices; column++)
-        put(&w, matrix->rank_row, column, matrix->rank_costs[column]);
     bool fits = w.count + matrix->columns < INT_MAX;
     matrix->starts = PV_NEW(arena, int, matrix->columns + 2);
     matrix->indexes = PV_NEW(arena, int, w.count);

@@ -12,8 +12,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/base/job.h"
-#include "runtime/batch/model/part.h"
-#include "runtime/batch/solvers/solvers.h"
+#include "runtime/batch/search/contest.h"
 
 typedef struct pv_end {
     double low, high;
@@ -27,16 +26,14 @@ typedef struct pv_matrix {
     uint32_t *cell_of;      // by choice; PV_NONE if no cap reads its cell
     size_t cells;
     pv_end *ends;
-    // By choice: how far its rank and its score are below the unit's highest.
-    double *rank_costs, *score_costs;
-    const double *costs; // one of the two; ends cost nothing
+    double *costs; // by choice; ends cost nothing
     int *starts, *indexes;
-    double *values, *most;
-    // Row c is cap c. This one totals `rank_costs`, or is PV_NONE if they are all 0.
-    uint32_t rank_row;
+    double *values, *most; // row c is cap c
 } pv_matrix;
 
-pv_status pv_matrix_build(const pv_part *part, pv_arena *arena, pv_matrix *matrix, pv_error *err);
+// The costs are the part's values, none above 0, times minus `scale`.
+pv_status pv_matrix_build(const pv_part *part, double scale, pv_arena *arena, pv_matrix *matrix,
+                          pv_error *err);
 
 // The column's cost plus its rows' prices.
 static inline double pv_matrix_priced(const pv_matrix *matrix, size_t column,
@@ -113,6 +110,7 @@ typedef struct pv_cbc_limits {
     bool first_will_do; // stop at the first solution
     double cutoff;      // only cheaper solutions count
     double near_enough; // stop when no solution can be cheaper by more than this
+    bool light;         // with few cuts, for one of many small programs
     bool plain;         // without the parts of CBC that are likeliest to abort
 } pv_cbc_limits;
 
@@ -126,22 +124,42 @@ bool pv_branch(const pv_coin *coin, const pv_matrix *matrix, const pv_core *core
 typedef struct pv_mip_report {
     atomic_int slot; // 1 or 2; 0 until a labelling obeys
     atomic_bool finished;
-    bool none_obeys;
-    pv_gap gaps[2];
-    pv_error error;   // its status is PV_OK unless the search failed
-    int32_t labels[]; // two slots by units
+    _Atomic double bound; // as the contest has it
+    pv_error error;       // its status is PV_OK unless the search failed
+    int32_t labels[];     // two slots by units
 } pv_mip_report;
 
 typedef struct pv_mip_order {
     pv_coin coin;
-    const pv_part *part;
-    double settle_by, deadline; // as in pv_solving, and never 0
-    double tolerance; // a gap, as a share of the total score, that is not worth a long search
-    bool plain;       // as in pv_cbc_limits
+    pv_contest *contest;
+    bool plain; // as in pv_cbc_limits
     pv_mip_report *report;
 } pv_mip_order;
 
 // Searches for the part's best labelling, in the child process.
 void pv_mip_search(const pv_mip_order *order);
+
+// That search's state.
+typedef struct pv_mip {
+    const pv_mip_order *order;
+    pv_contest *contest; // the child's own copy
+    pv_matrix matrix;
+    pv_relaxation relaxed;
+    bool is_relaxed;
+    uint32_t *queue; // the choices outside the base, by rising reduced cost
+    size_t queue_count;
+    bool *open;                   // by choice
+    uint32_t *chosen, *incumbent; // by unit; the second is the contest's best
+    int32_t *labels;
+    uint8_t *tightenings; // by cap
+} pv_mip;
+
+// Only a labelling that costs less is better than the best.
+double pv_mip_cutoff(const pv_mip *mip);
+// Solves the core of the open choices around `base`, and reports what it finds. `*bound` is as from
+// pv_branch.
+pv_status pv_mip_solve_core(pv_mip *mip, const uint32_t *base, pv_cbc_limits effort, double *bound);
+// Improves the best labelling, which must exist, a neighbourhood at a time.
+pv_status pv_mip_improve(pv_mip *mip, double until);
 
 #endif

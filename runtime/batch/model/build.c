@@ -18,9 +18,12 @@ typedef struct visit {
     const pv_statement *statement;
     const uint32_t *rows;
     size_t count;
-    const int32_t *labels; // by unit, when looking for broken pairs
-    size_t broken;
 } visit;
+
+// It holds only the rows that take part.
+typedef struct pv_open_group {
+    visit at;
+} open_group;
 
 typedef pv_status visitor(pv_build *build, visit *at);
 
@@ -95,8 +98,10 @@ static bool holds_unequal(const pv_build *build, const visit *at, uint32_t a, ui
 static pv_status merge_pairs(pv_build *build, visit *at) {
     pv_arena arena = {0};
     uint32_t *parents = drop_absent(build, at, &arena) ? pv_sets_new(&arena, at->count) : NULL;
-    bool done = parents && pv_pairs_join(build->catalog->layout, at->statement->condition, at->rows,
-                                         at->count, parents, &arena);
+    if (parents)
+        pv_pairs_search(&(pv_pair_search){build->catalog->layout, at->statement->condition,
+                                          at->rows, at->count, &arena, .parents = parents});
+    bool done = parents && !arena.failed;
     for (uint32_t i = 0; done && i < at->count; i++)
         merge(build, at, at->rows[i], at->rows[pv_sets_find(parents, i)]);
     pv_arena_free(&arena);
@@ -128,37 +133,22 @@ static void narrow(const pv_part *part, uint32_t *mask, const uint32_t *allowed)
     for (size_t word = 0; word < part->words; word++) mask[word] &= allowed[word];
 }
 
-// `same label` under a condition on the label gets a unit with no rows in each group.
-static size_t count_spare_units(pv_build *build) {
-    const pv_catalog *catalog = build->catalog;
-    size_t count = 0;
-    for (size_t i = 0; i < catalog->statement_count; i++) {
-        uint32_t index = catalog->statements[i];
-        const pv_statement *statement = pv_build_statement(build, index);
-        if (statement && statement->kind == PV_STATEMENT_SAME && !catalog->only_agrees[index])
-            count += list_groups(build, catalog->layout->scopes[index].per)->count;
-    }
-    return count;
-}
-
 static bool make_units(pv_build *build) {
     const pv_request *request = build->request;
     pv_part *part = &build->part;
     part->unit_count = pv_sets_number(build->unit_of, request->count);
-    size_t room = part->unit_count + count_spare_units(build);
-    part->units = PV_NEW(&build->arena, pv_unit, room);
-    uint32_t *masks = PV_NEW(&build->arena, uint32_t, room * part->words);
+    part->units = PV_NEW(&build->arena, pv_unit, part->unit_count);
+    uint32_t *masks = PV_NEW(&build->arena, uint32_t, part->unit_count * part->words);
     pv_buckets merged = {0};
     if (part->unit_count < request->count)
         pv_buckets_fill(&merged, &build->arena, build->unit_of, request->count, part->unit_count);
     if (build->arena.failed) return false;
     for (size_t i = 0; merged.items && i < request->count; i++)
         merged.items[i] = request->rows[merged.items[i]];
-    for (size_t index = 0; index < room; index++) {
+    for (size_t index = 0; index < part->unit_count; index++) {
         pv_unit *unit = &part->units[index];
         unit->mask = masks + index * part->words;
         pv_mask_fill(unit->mask, part->labels);
-        if (index >= part->unit_count) continue;
         unit->rows = merged.items ? pv_bucket_items(&merged, index) : request->rows + index;
         unit->row_count = merged.items ? (uint32_t)pv_bucket_size(&merged, index) : 1;
         for (const uint32_t *row = unit->rows; row < unit->rows + unit->row_count; row++) {
@@ -172,11 +162,20 @@ static bool make_units(pv_build *build) {
     return true;
 }
 
-static void add_link(pv_build *build, const visit *at, const pv_unit *a, const pv_unit *b,
-                     const uint32_t *table) {
+static bool add_spare_units(pv_build *build) {
     pv_part *part = &build->part;
-    pv_link *link = PV_PUSH(&build->arena, part->links, part->link_count);
-    if (link) *link = (pv_link){a - part->units, b - part->units, at->index, table};
+    if (!build->spare_count) return true;
+    pv_unit *units = PV_NEW(&build->arena, pv_unit, part->unit_count + build->spare_count);
+    uint32_t *mask = PV_NEW(&build->arena, uint32_t, part->words);
+    if (build->arena.failed) return false;
+    pv_mask_fill(mask, part->labels);
+    part->units = memcpy(units, part->units, part->unit_count * sizeof *units);
+    for (; build->spare_count; build->spare_count--) units[part->unit_count++].mask = mask;
+    return true;
+}
+
+static uint32_t unit_of(const pv_build *build, uint32_t row) {
+    return build->unit_of[build->catalog->position[row]];
 }
 
 static void narrow_row(pv_build *build, const visit *at, uint32_t row, const uint32_t *allowed) {
@@ -189,8 +188,8 @@ static pv_status link_rows(pv_build *build, const visit *at, uint32_t a, uint32_
     const uint32_t *table;
     PV_TRY(pv_catalog_table(build->catalog, at->index, a, b, &table, build->err));
     if (!table) return PV_OK;
-    if (pv_build_unit(build, a) != pv_build_unit(build, b)) {
-        add_link(build, at, pv_build_unit(build, a), pv_build_unit(build, b), table);
+    if (unit_of(build, a) != unit_of(build, b)) {
+        pv_build_link(build, (pv_link){unit_of(build, a), unit_of(build, b), at->index, table});
         return PV_OK;
     }
     uint32_t *diagonal = PV_NEW(&build->arena, uint32_t, part->words);
@@ -218,7 +217,7 @@ static const uint32_t *sharing_table(pv_build *build, const uint32_t *bound) {
 
 static pv_status link_to_shared(pv_build *build, const visit *at) {
     PV_TRY(pv_catalog_afford_tables(build->catalog, at->index, build->err));
-    const pv_unit *shared = &build->part.units[build->part.unit_count++];
+    uint32_t shared = pv_build_spare_unit(build);
     struct {
         const uint32_t *bound, *table;
     } *made = NULL;
@@ -235,7 +234,8 @@ static pv_status link_to_shared(pv_build *build, const visit *at) {
             made[found].bound = bound;
             made[found].table = sharing_table(build, bound);
         }
-        add_link(build, at, pv_build_unit(build, at->rows[i]), shared, made[found].table);
+        pv_build_link(build,
+                      (pv_link){unit_of(build, at->rows[i]), shared, at->index, made[found].table});
     }
     return PV_OK;
 }
@@ -268,8 +268,20 @@ static pv_status narrow_end(pv_build *build, const visit *at) {
     return PV_OK;
 }
 
+// In a small group, the few links that turn out to matter are easier to solve than spare units.
+static pv_status link_pairs(pv_build *build, visit at) {
+    enum { FEW_ROWS = 12 };
+    if (!drop_absent(build, &at, &build->arena)) return pv_fail_memory(build->err);
+    if (at.count < 2 || (at.count > FEW_ROWS && !build->skips_orders &&
+                         pv_build_order_links(build, at.index, at.rows, at.count)))
+        return PV_OK;
+    open_group *added = PV_PUSH(&build->arena, build->open, build->open_groups);
+    if (added) added->at = at;
+    return PV_OK;
+}
+
 static pv_status link_group(pv_build *build, visit *at) {
-    if (at->statement->kind == PV_STATEMENT_PAIRS) return PV_OK;
+    if (at->statement->kind == PV_STATEMENT_PAIRS) return link_pairs(build, *at);
     if (at->statement->kind == PV_STATEMENT_SAME) return link_to_shared(build, at);
     if (at->statement->kind != PV_STATEMENT_NEIGHBOURS) return narrow_end(build, at);
     for (size_t i = 1; i < at->count; i++)
@@ -278,34 +290,85 @@ static pv_status link_group(pv_build *build, visit *at) {
     return PV_OK;
 }
 
-static pv_status link_broken(pv_build *build, visit *at) {
-    if (at->statement->kind != PV_STATEMENT_PAIRS) return PV_OK;
-    pv_arena arena = {0};
-    pv_pair_list pairs = {0};
-    int32_t *labels = drop_absent(build, at, &arena) ? PV_NEW(&arena, int32_t, at->count) : NULL;
-    uint32_t *rows = PV_NEW(&arena, uint32_t, at->count);
-    size_t count = 0;
-    for (size_t i = 0; !arena.failed && i < at->count; i++) {
-        rows[count] = at->rows[i];
-        labels[count] = at->labels[pv_build_unit(build, at->rows[i]) - build->part.units];
-        count += (size_t)labels[count] < build->catalog->layout->labels; // not the fallback
+// Gives links to the pairs that a search of the open groups finds.
+typedef struct linker {
+    pv_build *build;
+    const visit *at;
+    pv_status status;
+    size_t found, most_found, most_links;
+    double until;
+} linker;
+
+static bool link_broken(void *context, uint32_t a, uint32_t b) {
+    linker *l = context;
+    l->found++;
+    l->status = link_rows(l->build, l->at, a, b);
+    return l->status == PV_OK;
+}
+
+// A rule that reads both rows alike would give each pair its link twice.
+static bool link_any(void *context, uint32_t a, uint32_t b) {
+    linker *l = context;
+    pv_part *part = &l->build->part;
+    size_t before = part->link_count, half = part->labels * part->words;
+    const uint32_t *back = NULL;
+    if (link_broken(l, a, b) && part->link_count > before && a > b)
+        l->status = pv_catalog_table(l->build->catalog, l->at->index, b, a, &back, l->build->err);
+    if (back && memcmp(back + half, part->links[before].table, half * sizeof *back) == 0)
+        part->link_count--;
+    bool late = l->found % 65536 == 0 && l->until && pv_now() > l->until;
+    return l->status == PV_OK && l->found < l->most_found && part->link_count < l->most_links &&
+           !late;
+}
+
+// `unit_labels` is NULL to find every pair that could be broken. Returns whether it finished.
+static bool search_groups(linker *l, const int32_t *unit_labels) {
+    pv_build *build = l->build;
+    bool stopped = false;
+    for (size_t group = 0; group < build->open_groups && !stopped; group++) {
+        const visit *at = l->at = &build->open[group].at;
+        pv_arena arena = {0};
+        uint32_t *rows = PV_NEW(&arena, uint32_t, at->count);
+        int32_t *labels = unit_labels ? PV_NEW(&arena, int32_t, at->count) : NULL;
+        pv_pair_search search = {build->catalog->layout,
+                                 at->statement->condition,
+                                 rows,
+                                 0,
+                                 &arena,
+                                 labels,
+                                 .found = labels ? link_broken : link_any,
+                                 .context = l};
+        for (size_t i = 0; !arena.failed && i < at->count; i++) {
+            int32_t label = labels ? unit_labels[unit_of(build, at->rows[i])] : 0;
+            if ((size_t)label == search.layout->labels) continue; // the fallback
+            if (labels) labels[search.count] = label;
+            rows[search.count++] = at->rows[i];
+        }
+        pv_pairs_search(&search);
+        if (arena.failed || build->arena.failed) l->status = pv_fail_memory(build->err);
+        stopped = search.stopped || l->status != PV_OK;
+        pv_arena_free(&arena);
     }
-    bool found =
-        !arena.failed && pv_pairs_find_broken(build->catalog->layout, at->statement->condition,
-                                              rows, count, labels, &pairs, &arena);
-    pv_status status = found ? PV_OK : pv_fail_memory(build->err);
-    at->broken += pairs.count;
-    for (size_t i = 0; i < pairs.count && status == PV_OK; i++)
-        status = link_rows(build, at, pairs.items[i].a, pairs.items[i].b);
-    pv_arena_free(&arena);
-    return status;
+    return !stopped;
 }
 
 pv_status pv_build_broken_pairs(pv_build *build, const int32_t *labels, bool *added) {
-    visit at = {.labels = labels};
-    pv_status status = each_group(build, false, link_broken, &at);
-    *added = at.broken > 0;
-    return status;
+    linker l = {.build = build};
+    search_groups(&l, labels);
+    *added = l.found > 0;
+    return l.status;
+}
+
+pv_status pv_build_all_pairs(pv_build *build, double until) {
+    size_t rows = build->request->count;
+    linker l = {build, .most_found = 4000000 + 64 * rows,
+                .most_links = build->sure_links + 200000 + 32 * rows, .until = until};
+    build->part.link_count = build->sure_links;
+    if (search_groups(&l, NULL))
+        build->open_groups = 0;
+    else
+        build->part.link_count = build->sure_links;
+    return l.status;
 }
 
 pv_status pv_build_part(pv_build *build) {
@@ -323,7 +386,9 @@ pv_status pv_build_part(pv_build *build) {
     PV_TRY(each_group(build, false, link_group, &at));
     for (int merging = 0; layout->earlier && merging < 2; merging++)
         PV_TRY(each_group(build, merging, follow_earlier, &at));
-    if (!pv_part_set_values(&build->part, &build->arena)) return pv_fail_memory(build->err);
+    build->sure_links = build->part.link_count;
+    if (!add_spare_units(build) || !pv_part_set_values(&build->part, &build->arena))
+        return pv_fail_memory(build->err);
     return pv_build_caps(build);
 }
 

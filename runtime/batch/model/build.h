@@ -1,5 +1,5 @@
-// Turns a cluster's rows and rules into a part. Rules `for rows` are left out at first, unless they
-// only merge rows, and gain a link for each pair that a labelling is found to break.
+// Turns a cluster's rows and rules into a part. A rule `for rows` that neither merges rows nor
+// orders them is left open at first, and gains links later.
 #ifndef PV_BATCH_MODEL_BUILD_H
 #define PV_BATCH_MODEL_BUILD_H
 
@@ -13,29 +13,48 @@ typedef struct pv_note {
     const uint32_t *mask; // the labels that it left; NULL if it merged the row
 } pv_note;
 
-// Starts with its first four members set. Free it whatever the calls return.
+// Starts with its first five members set. Free it whatever the calls return.
 typedef struct pv_build {
     pv_catalog *catalog;
     const pv_request *request;
     bool wants_notes;
     pv_error *err;
+    bool skips_orders; // leaves them open too, so that the two ways can be compared
 
     pv_arena arena;
     pv_part part;
     uint32_t *unit_of; // by position in the cluster
     pv_note *notes;
     size_t note_count;
-    struct pv_group_list *groups; // by grouping
+    struct pv_group_list *groups;   // by grouping
+    size_t spare_count;             // units with no rows that are yet to follow the others
+    struct pv_open_group *open;     // groups under `for rows` whose pairs may lack links
+    size_t open_groups, sure_links; // the latter were made without looking at labels
 } pv_build;
 
 pv_status pv_build_part(pv_build *build);
 // Adds what rules `for rows` ask of some pairs that these labels of the units break. If it adds
 // nothing, none is broken.
 pv_status pv_build_broken_pairs(pv_build *build, const int32_t *labels, bool *added);
+// Leaves no group open, unless the pairs are too many or it is past `until`, which may be 0. Either
+// way, the links that pv_build_broken_pairs made are gone.
+pv_status pv_build_all_pairs(pv_build *build, double until);
 void pv_build_free(pv_build *build);
 
 // Steps of pv_build_part: the units' types, and then the caps.
 pv_status pv_build_caps(pv_build *build);
+// Makes all the links of a `for rows` statement among these rows, in rising order, if it orders
+// them. Running out of memory shows in the arena.
+bool pv_build_order_links(pv_build *build, uint32_t statement, const uint32_t *rows, size_t count);
+
+static inline void pv_build_link(pv_build *build, pv_link link) {
+    pv_link *added = PV_PUSH(&build->arena, build->part.links, build->part.link_count);
+    if (added) *added = link;
+}
+
+static inline uint32_t pv_build_spare_unit(pv_build *build) {
+    return (uint32_t)(build->part.unit_count + build->spare_count++);
+}
 
 static inline const pv_statement *pv_build_statement(const pv_build *build, size_t index) {
     const pv_statement *statement = &build->catalog->layout->program->statements[index];
@@ -48,28 +67,28 @@ static inline pv_unit *pv_build_unit(const pv_build *build, uint32_t row) {
     return &build->part.units[build->unit_of[build->catalog->position[row]]];
 }
 
-// These two find the pairs of a group's rows that a `for rows` condition is false for, without
-// trying every pair. Both return false when memory runs out.
-
-// Joins the sets, by position in `rows`, of each pair that may not have different labels.
-bool pv_pairs_join(const pv_layout *layout, pv_node_id condition, const uint32_t *rows,
-                   size_t count, uint32_t *parents, pv_arena *arena);
-
-typedef struct pv_pair_list {
-    struct pv_pair {
-        uint32_t a, b;
-    } * items;
+// A search for the pairs of a group's rows that a `for rows` condition is false for.
+typedef struct pv_pair_search {
+    const pv_layout *layout;
+    pv_node_id condition;
+    const uint32_t *rows;
     size_t count;
-} pv_pair_list;
+    pv_arena *arena; // shows when memory runs out
+    // With `labels`, `found` gets a few broken pairs for each row that is first in any. With
+    // `parents`, the sets of each pair that may not have different labels are joined. With neither,
+    // `found` gets every pair that some labels may break, and maybe others. Both are by position.
+    const int32_t *labels;
+    uint32_t *parents;
+    bool (*found)(void *context, uint32_t a, uint32_t b); // rows of the table; false stops it
+    void *context;
+    bool stopped;
+} pv_pair_search;
 
-// Lists a few broken pairs for each row that is first in any. `labels` is by position in `rows`.
-bool pv_pairs_find_broken(const pv_layout *layout, pv_node_id condition, const uint32_t *rows,
-                          size_t count, const int32_t *labels, pv_pair_list *pairs,
-                          pv_arena *arena);
-
-// Puts a fresh cap into the form that the solvers expect. Sorts and combines its entries, and
-// scales it to whole numbers if it can. With `strict` the total had to be below `most`; with
-// `exact` it has only counts and shares. Returns false if no labelling can break the cap.
-bool pv_cap_tidy(pv_cap *cap, const uint32_t *type_sizes, bool strict, bool exact);
+// Does not try every pair, where the condition gives it a way.
+void pv_pairs_search(pv_pair_search *search);
+// Its steps. The first tries the rows at two positions, and says whether they went to `found`. The
+// second returns false unless tables list the pairs, and so it has tried them all.
+bool pv_pair_try(pv_pair_search *search, uint32_t a, uint32_t b);
+bool pv_pairs_from_tables(pv_pair_search *search);
 
 #endif

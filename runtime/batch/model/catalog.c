@@ -243,10 +243,16 @@ const uint32_t *pv_catalog_mask(pv_catalog *catalog, size_t statement, uint32_t 
     return *found = mask;
 }
 
-// The catalog itself stands for a table that allows everything. NULL when memory runs out.
-static const void *make_table(pv_catalog *catalog, pv_node_id condition, pv_point at) {
+const uint32_t *pv_catalog_keep_table(pv_catalog *catalog, const uint32_t *table) {
+    size_t size = 2 * catalog->labels * catalog->words * sizeof *table;
+    int32_t number = pv_names_add(&catalog->tables, table, size);
+    return number < 0 ? NULL : (const void *)catalog->tables.items[number].data;
+}
+
+const uint32_t *pv_catalog_table_of(pv_catalog *catalog, const pv_test *tests, size_t count,
+                                    pv_point at) {
     const pv_layout *layout = catalog->layout;
-    size_t labels = catalog->labels, size = 2 * labels * catalog->words, allowed = 0;
+    size_t labels = catalog->labels, size = 2 * labels * catalog->words;
     if (!catalog->draft) catalog->draft = PV_NEW(&catalog->arena, uint32_t, size);
     if (!catalog->draft) return NULL;
     memset(catalog->draft, 0, size * sizeof *catalog->draft);
@@ -254,16 +260,23 @@ static const void *make_table(pv_catalog *catalog, pv_node_id condition, pv_poin
         for (size_t b = 0; b < labels; b++) {
             at.labels[0] = (int32_t)a;
             at.labels[1] = (int32_t)b;
-            bool is_pair = a < layout->labels && b < layout->labels;
-            if (is_pair && !pv_evaluate_condition(layout->evaluator, condition, &at)) continue;
+            bool passes = a == layout->labels || b == layout->labels; // the fallback
+            for (const pv_test *test = tests; test < tests + count && !passes; test++)
+                passes = pv_evaluate_condition(layout->evaluator, test->node, &at) != test->negated;
+            if (!passes) continue;
             pv_mask_set(catalog->draft + a * catalog->words, b);
             pv_mask_set(catalog->draft + (labels + b) * catalog->words, a);
-            allowed++;
         }
     }
-    if (allowed == labels * labels) return catalog;
-    int32_t number = pv_names_add(&catalog->tables, catalog->draft, size * sizeof *catalog->draft);
-    return number < 0 ? NULL : catalog->tables.items[number].data;
+    return pv_catalog_keep_table(catalog, catalog->draft);
+}
+
+// The catalog itself stands for a table that allows everything. NULL when memory runs out.
+static const void *make_table(pv_catalog *catalog, pv_node_id condition, pv_point at) {
+    const uint32_t *table = pv_catalog_table_of(catalog, &(pv_test){condition, false}, 1, at);
+    size_t labels = catalog->labels;
+    if (table && pv_mask_count(table, labels * catalog->words) == labels * labels) return catalog;
+    return table;
 }
 
 pv_status pv_catalog_afford_tables(const pv_catalog *catalog, size_t index, pv_error *err) {

@@ -65,7 +65,18 @@ pv_status pv_catalog_open_with_fallback(const pv_layout *layout, pv_catalog *cat
                                         pv_error *err);
 void pv_catalog_free(pv_catalog *catalog);
 
-// These two return NULL when memory runs out.
+// A condition, or its negation.
+typedef struct pv_test {
+    pv_node_id node;
+    bool negated;
+} pv_test;
+
+// The table of the labels that pass any of these tests at a point.
+const uint32_t *pv_catalog_table_of(pv_catalog *catalog, const pv_test *tests, size_t count,
+                                    pv_point at);
+// A copy of a table that lasts, and is shared with all that equal it.
+const uint32_t *pv_catalog_keep_table(pv_catalog *catalog, const uint32_t *table);
+// Those and these two return NULL when memory runs out.
 const pv_contribution *pv_catalog_contribution(pv_catalog *catalog, size_t statement, size_t term,
                                                uint32_t row);
 // The labels under which the statement's condition holds for the row. The fallback is among them
@@ -76,6 +87,14 @@ pv_status pv_catalog_afford_tables(const pv_catalog *catalog, size_t index, pv_e
 // The table of a link from row a to row b, or NULL if they may have any labels.
 pv_status pv_catalog_table(pv_catalog *catalog, size_t index, uint32_t a, uint32_t b,
                            const uint32_t **table, pv_error *err);
+
+// The slack that lowering gives a computed amount is `if a < b then a else b`, for a tiny b.
+static inline bool pv_node_is_slack(const pv_program *program, const pv_node *node) {
+    const pv_node *choice = &program->nodes[node->args[0]], *most = &program->nodes[node->args[2]];
+    return node->op == PV_OP_SELECT && choice->op == PV_OP_LESS &&
+           choice->args[0] == node->args[1] && choice->args[1] == node->args[2] &&
+           most->op == PV_OP_NUMBER && most->number == 0x1p-10;
+}
 
 static inline bool pv_statement_makes_caps(const pv_statement *statement) {
     return statement->limit || statement->kind == PV_STATEMENT_DISTINCT;

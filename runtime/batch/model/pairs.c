@@ -45,6 +45,7 @@ typedef struct planner {
     const uint32_t *rows;
     size_t count;
     const int32_t *labels;
+    bool any_labels; // the sieve must hold whatever they are
     pv_arena *arena;
     pv_names texts; // numbered, so that equal texts are equal numbers
     size_t steps;
@@ -126,16 +127,14 @@ static bool reads_both(const pv_node *node) {
 static uint8_t plan_number(planner *p, pv_node_id id) {
     const pv_node *node = &p->layout->program->nodes[id];
     if (node->type == PV_TYPE_LIST || ++p->steps > 1000) return 0;
+    if (p->any_labels && pv_node_reads_label(p->layout->program, id)) return 0;
     if (!node->reads || (!p->labels && node->op == PV_OP_LABEL))
         return add_test(p, (test){.kind = CONSTANT, .number = value_of(p, id, 0)});
     if (!reads_both(node))
         return plan_axis(p, id, !(node->reads & (PV_READS_ROW | PV_READS_LABEL)));
     if (node->op == PV_OP_ROW_DISTANCE) return plan_distance(p, id);
-    // The slack that lowering gives a computed amount is `if a < b then a else b`.
     const pv_node *choice = &p->layout->program->nodes[node->args[0]];
-    if (node->op == PV_OP_SELECT && choice->op == PV_OP_LESS && choice->args[0] == node->args[1] &&
-        choice->args[1] == node->args[2])
-        node = choice;
+    if (pv_node_is_slack(p->layout->program, node)) node = choice;
     static const uint8_t kinds[PV_OP_COUNT] = {[PV_OP_ADD] = SUM,
                                                [PV_OP_SUBTRACT] = DIFFERENCE,
                                                [PV_OP_MULTIPLY] = PRODUCT,
@@ -152,7 +151,8 @@ static uint8_t plan_condition(planner *p, pv_node_id id, bool negated) {
     const pv_node *node = &p->layout->program->nodes[id];
     if (++p->steps > 1000) return 0;
     test made = {.negated = negated};
-    switch (reads_both(node) ? node->op : PV_OP_TRUE) {
+    bool is_mixed = p->any_labels && pv_node_reads_label(p->layout->program, id);
+    switch (reads_both(node) || is_mixed ? node->op : PV_OP_TRUE) {
     case PV_OP_TRUE:
         made.kind = FLAG;
         made.left = plan_number(p, id);
@@ -177,14 +177,19 @@ static uint8_t plan_condition(planner *p, pv_node_id id, bool negated) {
     return add_test(p, made);
 }
 
-// `labels` is by position in `rows`; NULL gives every `a` label 0 and every `b` label 1.
-static bool plan_sieve(pair_sieve *sieve, const pv_layout *layout, pv_node_id condition,
-                       const uint32_t *rows, size_t count, const int32_t *labels, pv_arena *arena) {
+// A search that joins sets gives every `a` label 0 and every `b` label 1.
+static bool plan_sieve(pair_sieve *sieve, const pv_pair_search *search) {
     *sieve = (pair_sieve){.test_count = 1};
-    planner p = {sieve, layout, rows, count, labels, .arena = arena};
-    sieve->root = plan_condition(&p, condition, false);
+    planner p = {sieve,
+                 search->layout,
+                 search->rows,
+                 search->count,
+                 search->labels,
+                 !search->labels && !search->parents,
+                 .arena = search->arena};
+    sieve->root = plan_condition(&p, search->condition, false);
     pv_names_free(&p.texts);
-    return !p.failed && !arena->failed;
+    return !p.failed && !p.arena->failed;
 }
 
 static span span_of(double value) {
@@ -267,15 +272,7 @@ typedef struct box {
 } box;
 
 typedef struct tree {
-    const pv_layout *layout;
-    pv_node_id condition;
-    const uint32_t *rows;
-    size_t count;
-    const int32_t *labels;
-    uint32_t *parents;
-    pv_pair_list *pairs;
-    pv_arena *arena;
-
+    pv_pair_search *search;
     pair_sieve sieve;
     uint32_t *order;
     box *boxes;
@@ -337,8 +334,8 @@ static bool varies(span values) {
 
 static bool grow(tree *t, uint32_t first, uint32_t count, size_t turn) {
     size_t axes = t->sieve.axis_count[1], index = t->box_count;
-    span *spans = PV_NEW(t->arena, span, axes);
-    if (!spans || !PV_PUSH(t->arena, t->boxes, t->box_count)) return false;
+    span *spans = PV_NEW(t->search->arena, span, axes);
+    if (!spans || !PV_PUSH(t->search->arena, t->boxes, t->box_count)) return false;
     t->boxes[index] = (box){.first = first, .count = count, .spans = spans};
     measure(t, t->order + first, count, spans);
     if (count <= LEAF_ROWS) return true;
@@ -353,71 +350,63 @@ static bool grow(tree *t, uint32_t first, uint32_t count, size_t turn) {
     return grow(t, first + cut, count - cut, turn + tried + 1);
 }
 
-static bool together(const tree *t, uint32_t a, uint32_t b) {
-    return t->parents && pv_sets_find(t->parents, a) == pv_sets_find(t->parents, b);
+static bool together(const pv_pair_search *search, uint32_t a, uint32_t b) {
+    return search->parents && pv_sets_find(search->parents, a) == pv_sets_find(search->parents, b);
+}
+
+bool pv_pair_try(pv_pair_search *search, uint32_t a, uint32_t b) {
+    if (a == b || search->stopped) return false;
+    pv_point at = {.rows = {search->rows[a], search->rows[b]}, .labels = {0, 1}};
+    for (size_t slot = 0; search->labels && slot < 2; slot++)
+        at.labels[slot] = search->labels[slot ? b : a];
+    if ((search->labels || search->parents) &&
+        pv_evaluate_condition(search->layout->evaluator, search->condition, &at))
+        return false;
+    if (search->parents)
+        pv_sets_join(search->parents, a, b);
+    else
+        search->stopped = !search->found(search->context, search->rows[a], search->rows[b]);
+    return !search->parents;
 }
 
 static void try_pair(tree *t, uint32_t b) {
-    if (t->a == b || together(t, t->a, b)) return;
+    if (together(t->search, t->a, b)) return;
     span point[MOST_AXES];
     measure(t, &b, 1, point);
-    if (passes(&t->sieve, t->sieve.root, t->a, point)) return;
-    pv_point at = {.rows = {t->rows[t->a], t->rows[b]}, .labels = {0, 1}};
-    for (size_t slot = 0; t->labels && slot < 2; slot++)
-        at.labels[slot] = t->labels[slot ? b : t->a];
-    if (pv_evaluate_condition(t->layout->evaluator, t->condition, &at)) return;
-    if (t->parents) {
-        pv_sets_join(t->parents, t->a, b);
-        return;
-    }
-    struct pv_pair *pair = PV_PUSH(t->arena, t->pairs->items, t->pairs->count);
-    if (pair) *pair = (struct pv_pair){t->rows[t->a], t->rows[b]};
-    t->wanted -= t->wanted > 0;
+    if (!passes(&t->sieve, t->sieve.root, t->a, point) && pv_pair_try(t->search, t->a, b))
+        t->wanted -= t->wanted > 0;
 }
 
 // `place` is where `a` stands in the order. Its own half goes first, so near pairs are met first.
 static void descend(tree *t, size_t index, size_t place) {
     box *at = &t->boxes[index];
     const uint32_t *items = t->order + at->first;
-    if (!t->wanted || (at->united && together(t, t->a, items[0]))) return;
+    if (!t->wanted || (at->united && together(t->search, t->a, items[0]))) return;
     if (passes(&t->sieve, t->sieve.root, t->a, at->spans)) return;
     if (at->upper) {
         const box *upper = &t->boxes[at->upper];
         bool upper_first = place >= upper->first;
         descend(t, upper_first ? at->upper : index + 1, place);
         descend(t, upper_first ? index + 1 : at->upper, place);
-        at->united = at[1].united && upper->united && together(t, items[0], t->order[upper->first]);
+        at->united =
+            at[1].united && upper->united && together(t->search, items[0], t->order[upper->first]);
         return;
     }
     for (size_t i = 0; i < at->count; i++) try_pair(t, items[i]);
-    at->united = t->parents;
+    at->united = t->search->parents;
     for (size_t i = 1; i < at->count && at->united; i++)
-        at->united = together(t, items[0], items[i]);
+        at->united = together(t->search, items[0], items[i]);
 }
 
-static bool search(tree *t) {
-    if (t->count < 2) return true;
-    t->order = pv_sets_new(t->arena, t->count);
-    if (!t->order) return false;
-    if (t->count > FEW_ROWS &&
-        !plan_sieve(&t->sieve, t->layout, t->condition, t->rows, t->count, t->labels, t->arena))
-        return false;
-    if (!grow(t, 0, (uint32_t)t->count, 0)) return false;
-    for (size_t place = 0; place < t->count; place++) {
-        t->a = t->order[place];
-        t->wanted = t->count > FEW_ROWS ? PAIRS_PER_ROW : FEW_ROWS;
-        descend(t, 0, place);
+void pv_pairs_search(pv_pair_search *search) {
+    if (search->count < 2 || (search->count > FEW_ROWS && pv_pairs_from_tables(search))) return;
+    tree t = {search, .order = pv_sets_new(search->arena, search->count)};
+    search->arena->failed |=
+        !t.order || (search->count > FEW_ROWS && !plan_sieve(&t.sieve, search));
+    if (search->arena->failed || !grow(&t, 0, (uint32_t)search->count, 0)) return;
+    for (size_t place = 0; place < search->count && !search->stopped; place++) {
+        t.a = t.order[place];
+        t.wanted = search->labels && search->count > FEW_ROWS ? PAIRS_PER_ROW : SIZE_MAX;
+        descend(&t, 0, place);
     }
-    return !t->arena->failed;
-}
-
-bool pv_pairs_join(const pv_layout *layout, pv_node_id condition, const uint32_t *rows,
-                   size_t count, uint32_t *parents, pv_arena *arena) {
-    return search(&(tree){layout, condition, rows, count, .parents = parents, .arena = arena});
-}
-
-bool pv_pairs_find_broken(const pv_layout *layout, pv_node_id condition, const uint32_t *rows,
-                          size_t count, const int32_t *labels, pv_pair_list *pairs,
-                          pv_arena *arena) {
-    return search(&(tree){layout, condition, rows, count, labels, .pairs = pairs, .arena = arena});
 }

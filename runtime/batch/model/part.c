@@ -1,5 +1,6 @@
 // Judges labellings of a part, and indexes its links and caps.
 #include <math.h>
+#include <string.h>
 
 #include "runtime/batch/model/part.h"
 #include "runtime/limits/limits.h"
@@ -47,11 +48,36 @@ bool pv_cap_holds(const pv_part *part, const pv_cap *cap, const int32_t *tally) 
         total += cap->high_weight * largest - smallest;
         size += widest;
     }
-    if (cap->whole && !cap->is_ratio) return total <= cap->most;
-    // Half the slack is left for what the solvers and the checker round differently.
+    return total - cap->most <= pv_cap_slack(cap, (double)size);
+}
+
+double pv_cap_slack(const pv_cap *cap, double size) {
+    if (cap->whole && !cap->is_ratio) return 0;
+    // Half is left for what the solvers and the checker round differently.
     size += fabs(cap->most) + cap->earlier.size;
-    double slack = pv_rounding_slack(cap->exact || cap->whole, (double)size);
-    return total - cap->most <= slack / 2;
+    return pv_rounding_slack(cap->exact || cap->whole, size) / 2;
+}
+
+bool pv_part_holds(const pv_part *part, const int32_t *labels, int32_t *tally) {
+    for (size_t link = 0; link < part->link_count; link++)
+        if (!pv_link_holds(part, &part->links[link], labels)) return false;
+    size_t held = 0;
+    pv_part_tally(part, labels, 1, tally);
+    while (held < part->cap_count && pv_cap_holds(part, &part->caps[held], tally)) held++;
+    pv_part_tally(part, labels, -1, tally);
+    return held == part->cap_count;
+}
+
+uint32_t *pv_part_type_sizes(const pv_part *part, pv_arena *arena) {
+    uint32_t *sizes = PV_NEW(arena, uint32_t, part->type_count);
+    for (size_t unit = 0; sizes && unit < part->unit_count; unit++) sizes[part->units[unit].type]++;
+    return sizes;
+}
+
+double pv_form_typical(const pv_form *form) {
+    double total = 0;
+    for (size_t i = 0; i < form->count; i++) total += fabs(form->entries[i].amount);
+    return form->count ? total / (double)form->count : 1;
 }
 
 double pv_cap_least(const pv_cap *cap, const double *low, const double *high) {
@@ -97,4 +123,24 @@ bool pv_part_touches(const pv_part *part, pv_arena *arena, pv_touches *touches) 
     touches->items = PV_NEW(arena, pv_touch, touches->starts[cells + 1]);
     if (touches->items) visit_entries(part, touches);
     return touches->items;
+}
+
+void pv_touches_total(const pv_part *part, const pv_touches *touches, const int32_t *labels,
+                      double *totals) {
+    memset(totals, 0, touches->form_count * sizeof *totals);
+    for (size_t unit = 0; unit < part->unit_count; unit++) {
+        const size_t *start =
+            touches->starts + pv_cell_index(part, part->units[unit].type, labels[unit]);
+        for (size_t i = start[0]; i < start[1]; i++)
+            totals[touches->items[i].form] += touches->items[i].amount;
+    }
+}
+
+void pv_touches_price(const pv_part *part, const pv_touches *touches, const double *prices,
+                      double *cell_prices) {
+    for (size_t cell = 0; cell < part->type_count * part->labels; cell++) {
+        cell_prices[cell] = 0;
+        for (size_t i = touches->starts[cell]; i < touches->starts[cell + 1]; i++)
+            cell_prices[cell] += prices[touches->items[i].form] * touches->items[i].amount;
+    }
 }

@@ -114,6 +114,18 @@ bool pv_part_set_values(pv_part *part, pv_arena *arena);
 // The first allowed label of highest value less price, or PV_NO_LABEL. `prices` may be NULL.
 int32_t pv_unit_best(const pv_part *part, const pv_unit *unit, const double *prices);
 
+void pv_part_best_labels(const pv_part *part, int32_t *labels);
+// Gives each unit this label, or its own best where that is not allowed.
+void pv_part_uniform_labels(const pv_part *part, int32_t label, int32_t *labels);
+double pv_part_value(const pv_part *part, const int32_t *labels);
+// Gives the part units of its own, and returns their values to fill in, as units by labels. NULL
+// when memory runs out.
+double *pv_part_own_values(pv_part *part, pv_arena *arena);
+// Allows only the labellings whose value in `totalled` is at least `least`. That is the same part
+// with other values, which are whole and not above 0. `part` has units of its own. False when
+// memory runs out.
+bool pv_part_keep_total(pv_part *part, const pv_part *totalled, double least, pv_arena *arena);
+
 // The labels that the link's other end may have when `unit` has this one.
 static inline const uint32_t *pv_link_allows(const pv_part *part, const pv_link *link,
                                              uint32_t unit, int32_t label) {
@@ -136,6 +148,18 @@ static inline size_t pv_cell_index(const pv_part *part, uint32_t type, int32_t l
 // Adds `step` to the tally of each unit's cell.
 void pv_part_tally(const pv_part *part, const int32_t *labels, int32_t step, int32_t *tally);
 bool pv_cap_holds(const pv_part *part, const pv_cap *cap, const int32_t *tally);
+// Whether all its links and caps hold. The tally is all 0, and is left so.
+bool pv_part_holds(const pv_part *part, const int32_t *labels, int32_t *tally);
+// How far the cap's left side may pass `most` by rounding, if its amounts' magnitudes total `size`.
+double pv_cap_slack(const pv_cap *cap, double size);
+// Puts a fresh cap into the form that the solvers expect. Sorts and combines its entries, and
+// scales it to whole numbers if it can. With `strict` the total had to be below `most`; with
+// `exact` it has only counts and shares. Returns false if no labelling can break the cap.
+bool pv_cap_tidy(pv_cap *cap, const uint32_t *type_sizes, bool strict, bool exact);
+// How many units each type has. NULL when memory runs out.
+uint32_t *pv_part_type_sizes(const pv_part *part, pv_arena *arena);
+// The mean magnitude of its amounts, or 1 if it has none.
+double pv_form_typical(const pv_form *form);
 // The least that the cap's left side can be when each of its forms lies between low and high.
 double pv_cap_least(const pv_cap *cap, const double *low, const double *high);
 
@@ -153,6 +177,12 @@ typedef struct pv_touches {
 
 // False when memory runs out.
 bool pv_part_touches(const pv_part *part, pv_arena *arena, pv_touches *touches);
+// Fills `totals`, by form.
+void pv_touches_total(const pv_part *part, const pv_touches *touches, const int32_t *labels,
+                      double *totals);
+// Turns a price for each form into one for each cell.
+void pv_touches_price(const pv_part *part, const pv_touches *touches, const double *prices,
+                      double *cell_prices);
 
 // The pieces of a part that no link or cap joins. Only those that a labelling breaks are numbered.
 // One more bucket of caps holds those that no unit can move, if they are broken.

@@ -1,5 +1,5 @@
 // Whole amounts make a limit exact, tighten its relaxation, and show when it is only a count.
-#include "runtime/batch/model/build.h"
+#include "runtime/batch/model/part.h"
 
 #include <math.h>
 #include <stdlib.h>

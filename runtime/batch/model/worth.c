@@ -202,3 +202,29 @@ int32_t pv_unit_best(const pv_part *part, const pv_unit *unit, const double *pri
         best = net_value(unit, prices, (size_t)label) >= most ? label : best;
     return best;
 }
+
+void pv_part_best_labels(const pv_part *part, int32_t *labels) {
+    for (size_t unit = 0; unit < part->unit_count; unit++)
+        labels[unit] = pv_unit_best(part, &part->units[unit], NULL);
+}
+
+void pv_part_uniform_labels(const pv_part *part, int32_t label, int32_t *labels) {
+    for (const pv_unit *unit = part->units; unit < part->units + part->unit_count; unit++)
+        *labels++ = pv_mask_has(unit->mask, (size_t)label) ? label : pv_unit_best(part, unit, NULL);
+}
+
+double pv_part_value(const pv_part *part, const int32_t *labels) {
+    long double total = 0;
+    for (size_t unit = 0; unit < part->unit_count; unit++)
+        total += part->units[unit].values[labels[unit]];
+    return (double)total;
+}
+
+double *pv_part_own_values(pv_part *part, pv_arena *arena) {
+    double *values = PV_NEW(arena, double, part->unit_count * part->labels);
+    part->units = pv_arena_copy(arena, part->units, part->unit_count * sizeof *part->units);
+    if (arena->failed) return NULL;
+    for (size_t unit = 0; unit < part->unit_count; unit++)
+        part->units[unit].values = values + unit * part->labels;
+    return values;
+}

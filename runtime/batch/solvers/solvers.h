@@ -2,26 +2,57 @@
 #ifndef PV_BATCH_SOLVERS_SOLVERS_H
 #define PV_BATCH_SOLVERS_SOLVERS_H
 
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/random.h"
 #include "runtime/batch/model/part.h"
+
+typedef enum pv_effort {
+    PV_EFFORT_FULL,
+    PV_EFFORT_QUICK, // all but CBC
+    PV_EFFORT_EXACT, // only the exact methods
+    PV_EFFORT_ANY,   // only single moves, to the first labelling that obeys
+} pv_effort;
 
 typedef struct pv_solving {
     const pv_job *job;
     pv_error *err;
     uint32_t methods_off; // as in pv_batch_problem
-    // On the clock of pv_now, or 0 for none. CBC stops improving a labelling at the first, and
-    // every method gives up at the second.
+    pv_effort effort;
+    // On the clock of pv_now, or 0 for none. A search stops improving a labelling at the first, and
+    // stops looking for one at the second.
     double settle_by, deadline;
-    bool needs_proof; // CBC may not stop at a labelling that is only very near the best
-    pv_buffer *why;   // if not NULL, gets the reason when no labelling obeys, where one is known
+    bool is_timed;      // the user set those
+    bool needs_proof;   // a search may not stop at a labelling that is only very near the best
+    pv_buffer *why;     // if not NULL, gets the reason when no labelling obeys, where one is known
+    const char *detail; // for progress, or NULL
     size_t parts[PV_METHOD_COUNT];
 } pv_solving;
+
+// A copy in which neither time is 0.
+pv_solving pv_solving_with_times(const pv_solving *search);
+// Leaves it this share of the time until `settle_by`.
+void pv_solving_share(pv_solving *search, double share);
+// Shares the time among tasks that come one after another, by their sizes.
+typedef struct pv_schedule {
+    double settle_by; // for them all, or 0
+    double left, done, start;
+} pv_schedule;
+
+// The `settle_by` of the next task.
+double pv_schedule_next(pv_schedule *schedule, double size);
+// Both report progress, and fail if the caller cancels. The second also fails past the deadline.
+pv_status pv_solving_show(const pv_solving *search, double done);
+pv_status pv_solving_tick(const pv_solving *search, double done);
+pv_status pv_solving_out_of_time(const pv_solving *search);
 
 typedef enum pv_finding { PV_UNSUITED, PV_NONE_OBEYS, PV_FOUND } pv_finding;
 
 // How far a labelling may be from the best. Both are 0 when it is proved best.
 typedef struct pv_gap {
     double score;
-    double rank; // a share of the changed rows and infinite scores that it costs
+    double rank; // a share of what it loses in rank
 } pv_gap;
 
 // Comes in as PV_UNSUITED, with room for a label for each unit.
@@ -29,18 +60,43 @@ typedef struct pv_solution {
     pv_finding finding;
     int32_t *labels;
     pv_gap doubt;
+    uint32_t troubled_row; // from pv_solve_pieces, when none obeys: a row of the piece at fault
 } pv_solution;
 
 // No unit's mask is empty. Scratch space comes from the arena.
 typedef pv_status pv_part_solver(const pv_part *part, pv_solving *search, pv_arena *arena,
                                  pv_solution *answer);
 
-pv_part_solver pv_solve_viterbi, pv_solve_assignment, pv_solve_flow, pv_solve_enumeration,
-    pv_solve_cbc;
+pv_part_solver pv_solve_viterbi, pv_solve_assignment, pv_solve_flow, pv_solve_knapsack,
+    pv_solve_elimination, pv_solve_cut, pv_solve_enumeration;
 
-// Reports progress. Fails if the caller cancels or the deadline has passed.
-pv_status pv_solving_tick(const pv_solving *search, double done);
-pv_status pv_solving_out_of_time(const pv_solving *search);
+// Enumeration that looks only for labellings above `to_beat`, and goes on for longer. `prices` are
+// by form, and tighten its bounds.
+pv_status pv_enumerate(const pv_part *part, const double *prices, double to_beat,
+                       pv_solving *search, pv_arena *arena, pv_solution *answer);
+
+enum { PV_LARGEST_TABLE = 1 << 16 };
+
+typedef struct pv_elimination {
+    double largest_table, most_entries; // for one unit with its own labels; for all, without
+    pv_random *random; // if not NULL, draws units to hold at the obeying labels that come in
+} pv_elimination;
+
+// `*exact` says whether no unit was held.
+pv_status pv_eliminate(const pv_part *part, const pv_elimination *limits, pv_solving *search,
+                       pv_solution *answer, bool *exact);
+
+// An order of the labels in which, under each link, a later place at one end needs no earlier a
+// place at the other, and nothing else is forbidden.
+typedef struct pv_ladder {
+    int32_t *label_at; // by place; NULL if the part has no such order
+    // By link: for each place of `a`, the first that `b` may then have; and the same from `b` to
+    // `a`.
+    const uint32_t **needs;
+} pv_ladder;
+
+// False when memory runs out.
+bool pv_ladder_find(const pv_part *part, pv_arena *arena, pv_ladder *ladder);
 
 // A nest is a tree of sets of cells, nested or disjoint, in which caps only count units.
 // Between `low` and `high` units have a cell in this set. Node 0 holds every cell, and parents come
