@@ -148,7 +148,9 @@ static void name_suspects(const trial *t, pv_buffer *message) {
         named++;
         if (named > 1) pv_buffer_puts(message, named == count ? " and " : ", ");
         pv_buffer_printf(message, "`%s`", rule->name);
-        if (rule->reason.size) pv_buffer_printf(message, " (%s)", pv_show_text(rule->reason).text);
+        // A reason with values in it is about one row.
+        if (rule->reason.size && !rule->value_count)
+            pv_buffer_printf(message, " (%s)", pv_show_text(rule->reason).text);
     }
     if (fixed) pv_buffer_puts(message, " with the fixed labels");
 }
@@ -180,7 +182,8 @@ static void name_earlier(const trial *t, pv_buffer *message) {
         const pv_statement *statement = &t->layout->program->statements[catalog->statements[i]];
         const pv_earlier *earlier = pv_layout_earlier(t->layout, statement, t->troubled_row);
         size_t held = earlier->labels ? pv_mask_count(earlier->labels, t->layout->words) : 0;
-        if (t->conflicts->rules_off[statement->rule] || (statement->limit ? earlier->total.value == 0 : !held))
+        if (t->conflicts->rules_off[statement->rule] ||
+            (statement->limit ? earlier->total.value == 0 : !held))
             continue;
         pv_buffer_puts(message, named++ ? ", and " : "; earlier decisions hold ");
         if (statement->limit)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import pytest
-from harness import by_empty_cells
 
 LABELS = "pqr"
 COSTS = {"p": 1, "q": Fraction(5, 2), "r": 4}
@@ -174,6 +173,12 @@ def write_files(proviso, rules, batches):
     return text
 
 
+def find_best(rules, rows, repair):
+    choices = itertools.product(*map(allowed, rows))
+    ranked = sorted(choices, key=lambda labels: merit(rows, labels, repair), reverse=True)
+    return next((labels for labels in ranked if obeys(rules, rows, labels)), None)
+
+
 def check_seed(proviso, seed):
     """Returns how many batches have an obeying labelling."""
     rng = random.Random(seed)
@@ -186,26 +191,22 @@ def check_seed(proviso, seed):
     ]
     repair = "changes" if seed % 2 else "score"
     text = write_files(proviso, rules, batches)
+    optima = [find_best(rules, rows, repair) for rows in batches]
     done = proviso(
         *("enforce", "rules.req", "rows.csv", "--scores", "scores.csv", "--repair", repair),
         *("--fixed", "earlier", "--engine", "interpret"),
-        status=by_empty_cells,
+        status=int(None in optima),
     )
     outputs = (line.split(",")[1] for line in done.stdout.splitlines()[1:])
-    solved = 0
-    for rows in batches:
+    for rows, best in zip(batches, optima, strict=True):
         ours = [next(outputs) for _ in rows]
-        choices = itertools.product(*map(allowed, rows))
-        ranked = sorted(choices, key=lambda labels: merit(rows, labels, repair), reverse=True)
-        best = next((labels for labels in ranked if obeys(rules, rows, labels)), None)
         closed = best is None and "already pass" in done.stderr and any(r.fixed for r in rows)
         assert closed or (best is None) == ("" in ours), (text, rows, ours, best)
         if best:
-            assert tuple(ours) in ranked and obeys(rules, rows, ours), (text, rows, ours)
+            assert all(map(operator.contains, map(allowed, rows), ours)), (text, rows, ours)
+            assert obeys(rules, rows, ours), (text, rows, ours)
             assert merit(rows, ours, repair) == merit(rows, best, repair), (text, rows, ours, best)
-            solved += 1
-    assert done.returncode == (solved < BATCHES)
-    return solved
+    return BATCHES - optima.count(None)
 
 
 @pytest.mark.parametrize("first", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (30, 60))])
