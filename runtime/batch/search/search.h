@@ -33,7 +33,7 @@ pv_status pv_search_prices(pv_contest *contest, pv_arena *arena, pv_pricing *pri
 pv_status pv_search_moves(pv_contest *contest, const int32_t *start, const double *prices);
 // For a part with no caps: bounds it by passing messages, and solves neighbourhoods by elimination.
 pv_status pv_search_beliefs(pv_contest *contest, pv_arena *arena);
-// Branches on where the values of a `gap` or `ratio` over many groups lie.
+// Branches on where the values of a `gap` or `ratio` over many or small groups lie.
 bool pv_windows_suit(const pv_part *part);
 pv_status pv_search_windows(pv_contest *contest);
 

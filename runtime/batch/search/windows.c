@@ -1,5 +1,6 @@
-// Branch and bound for a `gap` or `ratio` over many groups. All the groups' values must lie in one
-// window, and once that is placed each group has limits of its own, and is easy alone.
+// Branch and bound for a `gap` or `ratio` over many groups, or small ones. All the groups' values
+// must lie in one window, and once that is placed each group has limits of its own, and is easy
+// alone.
 //
 // A node gives each such cap a range that is wider than its window. If the best labelling in those
 // ranges has values from `least` to `greatest` that are too far apart, then for a `cut` between
@@ -9,7 +10,7 @@
 #include "runtime/batch/search/search.h"
 #include "runtime/batch/solvers/moves.h"
 
-enum { FEW_GROUPS = 8, NODES_PER_DIVE = 4, MOST_NODES = 20000, MOST_NARROWINGS = 200 };
+enum { FEW_GROUPS = 8, SMALL_GROUP = 300, NODES_PER_DIVE = 4, MOST_NARROWINGS = 200 };
 
 typedef struct range {
     double low, high;
@@ -35,14 +36,16 @@ typedef struct brancher {
     int32_t *labels;
 } brancher;
 
-static bool has_window(const pv_cap *cap) {
-    return cap->form_count > FEW_GROUPS + 1 && !cap->forms->count && cap->high_weight > 0 &&
-           cap->forms[1].spread == cap->forms[cap->form_count - 1].spread;
+// Prices do better on a few large groups.
+static bool has_window(const pv_part *part, const pv_cap *cap) {
+    size_t groups = cap->form_count - 1;
+    return (groups > FEW_GROUPS || part->unit_count < SMALL_GROUP * groups) && !cap->forms->count &&
+           cap->high_weight > 0 && cap->forms[1].spread == cap->forms[cap->form_count - 1].spread;
 }
 
 bool pv_windows_suit(const pv_part *part) {
     for (size_t cap = 0; cap < part->cap_count; cap++)
-        if (has_window(&part->caps[cap])) return true;
+        if (has_window(part, &part->caps[cap])) return true;
     return false;
 }
 
@@ -93,7 +96,7 @@ static bool start(brancher *b) {
     for (size_t index = 0, form = 0; index < part->cap_count;
          form += part->caps[index++].form_count) {
         const pv_cap *cap = &part->caps[index];
-        if (has_window(cap)) {
+        if (has_window(part, cap)) {
             window *made = &b->windows[b->window_count++];
             *made = (window){cap, form + 1, b->relaxed.caps + b->relaxed.cap_count};
             if (!make_limits(b, made, type_sizes)) return false;
@@ -173,12 +176,16 @@ static pv_status branch(brancher *b) {
         centred[i] = (range){b->windows[i].cap->is_ratio ? 0 : -1e300, 1e300};
     if (!centred || !add_node(b, centred, 0)) return pv_fail_memory(contest->search.err);
 
-    double until = pv_contest_time_after(contest, 0.8);
+    // CBC has the better chance of a proof where the groups are few.
+    size_t most_nodes = b->windows->cap->form_count > FEW_GROUPS + 1 ? 20000 : 200;
+    double until = pv_contest_time_after(contest, most_nodes > 200 ? 0.8 : 0.5);
     for (size_t count = 0; b->queue.count && !b->arena.failed; count++) {
         pv_contest_bound(contest,
                          fmax(fmax(b->abandoned, contest->value), -b->queue.entries[0].cost));
         PV_TRY(pv_solving_show(&contest->search, -1));
-        if (pv_contest_is_settled(contest) || count == MOST_NODES || pv_now() > until) return PV_OK;
+        if (pv_contest_is_settled(contest) || count == most_nodes || pv_now() > until ||
+            (count > most_nodes / 10 && pv_contest_is_near(contest)))
+            return PV_OK;
         pv_priced top = pv_heap_pop(&b->queue);
         range *ranges = b->nodes[top.item];
         double bound = -top.cost;
