@@ -132,7 +132,7 @@ static bool is_false(const pv_reduction *r) {
     return r->clause_count == 1 && !r->clauses->count && !r->label_test_count;
 }
 
-static bool add_comparison(pv_clause *clause, pv_comparison added) {
+static bool add_comparison(pv_pair_clause *clause, pv_comparison added) {
     if (clause->count == PV_MOST_COMPARISONS) return false;
     size_t at = clause->count++;
     for (; at > 0 && added.is_equality; at--) clause->comparisons[at] = clause->comparisons[at - 1];
@@ -148,7 +148,7 @@ static bool either(pv_reduction *into, const pv_reduction *other) {
     for (size_t i = 0; i < other->label_test_count; i++)
         into->label_tests[into->label_test_count++] = other->label_tests[i];
     for (size_t index = all; index-- > 0;) {
-        const pv_clause *more = &other->clauses[index / count];
+        const pv_pair_clause *more = &other->clauses[index / count];
         into->clauses[index] = into->clauses[index % count];
         for (size_t i = 0; i < more->count; i++)
             if (!add_comparison(&into->clauses[index], more->comparisons[i])) return false;
@@ -208,7 +208,7 @@ static bool reduce(const pv_layout *layout, pv_test test, const pv_point *at, si
     reduced->clause_count = 2;
     for (size_t way = 0; way < 2; way++) {
         found.signs[0] = way ? -1 : 1;
-        reduced->clauses[way] = (pv_clause){{found}, 1};
+        reduced->clauses[way] = (pv_pair_clause){{found}, 1};
     }
     return true;
 }

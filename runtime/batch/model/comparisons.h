@@ -35,14 +35,14 @@ typedef struct pv_comparison {
     bool is_equality;
 } pv_comparison;
 
-typedef struct pv_clause {
+typedef struct pv_pair_clause {
     pv_comparison comparisons[PV_MOST_COMPARISONS]; // the equalities first
     size_t count;
-} pv_clause;
+} pv_pair_clause;
 
 // A pair that all the comparisons of some clause bind must pass one of the label tests.
 typedef struct pv_reduction {
-    pv_clause clauses[PV_MOST_CLAUSES];
+    pv_pair_clause clauses[PV_MOST_CLAUSES];
     size_t clause_count;
     pv_test label_tests[PV_MOST_LABEL_TESTS];
     size_t label_test_count;

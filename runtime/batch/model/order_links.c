@@ -157,7 +157,7 @@ static void weave(weaver *w, entry *entries, size_t count, size_t level) {
 }
 
 // Links the rows of one class as `a` to those of one as `b`. False if it cannot.
-static bool link_classes(weaver *w, const pv_row_class classes[2], const pv_clause *clause) {
+static bool link_classes(weaver *w, const pv_row_class classes[2], const pv_pair_clause *clause) {
     const pv_layout *layout = w->build->part.layout;
     size_t count = classes[0].count + classes[1].count;
     entry *entries = PV_NEW(w->arena, entry, count);

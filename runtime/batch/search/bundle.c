@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static double height_of(const pv_bundle *bundle, const pv_cut *cut) {
+static double height_of(const pv_bundle *bundle, const pv_plane *cut) {
     double height = cut->value;
     for (size_t i = 0; i < bundle->price_count; i++)
         height -= bundle->prices[i].price * cut->excess[i];
@@ -36,24 +36,24 @@ static void move_centre(pv_bundle *bundle, double found) {
 
 void pv_bundle_step(pv_bundle *bundle, double found) {
     enum { MOST_SHIFTS = 2000, MOST_WORK = 2000000 };
-    pv_cut *const cuts = bundle->cuts, *const end = cuts + bundle->cut_count;
+    pv_plane *const cuts = bundle->cuts, *const end = cuts + bundle->cut_count;
     pv_price *prices = bundle->prices;
     size_t count = bundle->price_count;
     move_centre(bundle, found);
     double weight = 0;
-    for (const pv_cut *cut = cuts; cut < end; cut++) weight += cut->weight;
-    for (pv_cut *cut = cuts; cut < end; cut++)
+    for (const pv_plane *cut = cuts; cut < end; cut++) weight += cut->weight;
+    for (pv_plane *cut = cuts; cut < end; cut++)
         cut->weight = weight > 0 ? cut->weight / weight : cut == cuts;
     for (size_t i = 0; i < count; i++) {
         prices[i].pull = 0;
-        for (const pv_cut *cut = cuts; cut < end; cut++)
+        for (const pv_plane *cut = cuts; cut < end; cut++)
             prices[i].pull += cut->weight * cut->excess[i];
         place(bundle, &prices[i]);
     }
     for (size_t shifts = 0;; shifts++) {
-        pv_cut *to = cuts, *from = cuts;
+        pv_plane *to = cuts, *from = cuts;
         double highest = -INFINITY, lowest = INFINITY, mixed = 0;
-        for (pv_cut *cut = cuts; cut < end; cut++) {
+        for (pv_plane *cut = cuts; cut < end; cut++) {
             double height = height_of(bundle, cut);
             if (height > highest) to = cut, highest = height;
             if (height < lowest && cut->weight > 0) from = cut, lowest = height;

@@ -14,16 +14,16 @@ typedef struct pv_price {
     double pull;   // scratch
 } pv_price;
 
-typedef struct pv_cut {
+typedef struct pv_plane {
     double value, *excess; // by coordinate
     double weight;         // in the mixture that gave the last prices; these add up to 1
-} pv_cut;
+} pv_plane;
 
 // The caller owns the arrays, and may add coordinates and cuts between steps. Starts as {0}.
 typedef struct pv_bundle {
     pv_price *prices;
     size_t price_count;
-    pv_cut *cuts;
+    pv_plane *cuts;
     size_t cut_count;
 
     double at_centre,

@@ -185,7 +185,7 @@ pv_status pv_search_prices(pv_contest *contest, pv_arena *arena, pv_pricing *pri
                 .labels = PV_NEW(arena, int32_t, part->unit_count)};
     p.values = pv_part_own_values(&p.relaxed, arena);
     p.relaxed.caps = PV_NEW(arena, pv_cap, part->cap_count);
-    p.bundle.cuts = PV_NEW(arena, pv_cut, p.cut_room);
+    p.bundle.cuts = PV_NEW(arena, pv_plane, p.cut_room);
     p.cut_totals = PV_NEW(arena, double, p.cut_room *forms);
     pv_pricing best = {PV_NEW(arena, double, forms), PV_NEW(arena, int32_t, part->unit_count)};
     if (arena->failed || !measure_caps(&p)) return pv_fail_memory(contest->search.err);
