@@ -70,6 +70,7 @@ pv_status cli_parse(const pv_result *result, json_t **out, pv_error *err);
 extern const cli_command cli_init, cli_check, cli_diff, cli_compile, cli_info, cli_fmt, cli_lsp;
 extern const cli_command cli_mask, cli_predict, cli_enforce, cli_verify, cli_explain, cli_serve;
 extern const cli_command cli_train, cli_import, cli_sweep, cli_eval, cli_certify, cli_audit;
+extern const cli_command cli_export;
 
 // ---- help.c. `commands` ends with NULL, and `options` is the library's table of them.
 

@@ -13,7 +13,7 @@ enum { STATUS_MET, STATUS_UNMET, STATUS_NOT_DONE };
 static const cli_command *const commands[] = {
     &cli_init,    &cli_check,   &cli_diff,   &cli_compile, &cli_mask, &cli_train, &cli_import,
     &cli_predict, &cli_enforce, &cli_verify, &cli_explain, &cli_eval, &cli_sweep, &cli_certify,
-    &cli_audit,   &cli_serve,   &cli_info,   &cli_fmt,     &cli_lsp,  NULL,
+    &cli_audit,   &cli_serve,   &cli_export, &cli_info,    &cli_fmt,  &cli_lsp,   NULL,
 };
 
 pv_status cli_fail(pv_error *err, pv_status status, const char *format, ...) {

@@ -53,7 +53,8 @@ $(VENV)/.test-tools: tests/requirements.txt | test-packages
 
 C_FILES := $(shell find $(wildcard runtime compiler cli tests examples python) -name '*.[ch]')
 PYTHON_SOURCES := $(shell find $(wildcard examples python tests/bench tests/layers.py setup.py) -name '*.py')
-TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+# The ACAS Xu host includes a header that its example exports.
+TIDY_TARGETS := $(addprefix tidy/,$(filter-out examples/acas_xu/%,$(filter %.c,$(C_FILES))))
 
 .PHONY: lint lint-layers lint-headers lint-format lint-python format $(TIDY_TARGETS)
 

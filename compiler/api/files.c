@@ -216,6 +216,19 @@ static const char *object_beside(const char *path, pv_arena *arena) {
     return pv_arena_printf(arena, "%.*s.so", (int)size, path);
 }
 
+// So that several files of C can link into one program, NAME.c also defines NAME_rules.
+static void name_descriptor(const char *output, pv_buffer *source) {
+    const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
+    size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    bool taken = strcmp(name, "proviso.c") == 0 || strcmp(name, "declared.c") == 0;
+    if (!size || (*name >= '0' && *name <= '9') || strcmp(name + size, ".c") != 0 || taken) return;
+    pv_buffer_printf(
+        source,
+        "\n__attribute__((visibility(\"default\"))) const pv_descriptor *%.*s_rules(void) "
+        "{\n    return &descriptor;\n}\n",
+        (int)size, name);
+}
+
 // Where the program has tests to try, `*rules` takes it over.
 static pv_status compile(pv_call *call, const char *path, pv_program **program, pv_rules **rules,
                          pv_error *err) {
@@ -236,6 +249,7 @@ static pv_status compile(pv_call *call, const char *path, pv_program **program, 
         PV_TRY(pv_rules_vouch(*rules, &call->job, err));
     }
     PV_TRY(pv_backend_build(read, emits_c, &call->result->bytes, err));
+    if (emits_c && output) name_descriptor(output, &call->result->bytes);
     call->report =
         json_pack("{s:o, s:s, s:I, s:I, s:I}", "output", pv_json_string(output), "fingerprint",
                   pv_program_fingerprint(read).text, "rule_count", (json_int_t)read->rule_count,

@@ -6,7 +6,7 @@
 const char *const pv_command_names[] = {
     "init",    "check",  "diff",    "compile", "mask",  "train",   "predict",
     "enforce", "verify", "explain", "eval",    "sweep", "certify", "audit",
-    "info",    "fmt",    "lsp",     "import",  "serve", NULL,
+    "info",    "fmt",    "lsp",     "import",  "serve", "export",  NULL,
 };
 
 enum {
@@ -29,13 +29,14 @@ enum {
     LSP = 1 << 16,
     IMPORT = 1 << 17,
     SERVE = 1 << 18,
-    ALL = 2 * SERVE - 1,
+    EXPORT = 1 << 19,
+    ALL = 2 * EXPORT - 1,
     TRAINS = TRAIN | SWEEP,
     LABELS = PREDICT | ENFORCE,
     USES_MODEL = PREDICT | SERVE | EXPLAIN | EVAL | CERTIFY | AUDIT,
     SCORED = (USES_MODEL | ENFORCE) & ~SERVE,
     SOLVES = TRAINS | USES_MODEL | ENFORCE,
-    READS = ALL & ~(COMPILE | INFO | FMT | LSP | IMPORT | SERVE),
+    READS = ALL & ~(COMPILE | INFO | FMT | LSP | IMPORT | SERVE | EXPORT),
 };
 
 #define AT(member) .offset = offsetof(pv_options, member), .size = sizeof((pv_options *)0)->member
@@ -63,6 +64,7 @@ const pv_option pv_option_table[] = {
     {"output", "FILE", COMPILE, "default: the name of RULES with .so, or standard output for C",
      TEXT(output)},
     {"output", "MODEL", TRAIN | IMPORT, "the model file to write", TEXT(output)},
+    {"output", "NAME.c", EXPORT, "the source to write; NAME.h goes beside it", TEXT(output)},
     {"output", "FILE.svg", SWEEP, "draw the results", TEXT(output)},
     {"label", "COLUMN", INIT, "the column that holds the labels", TEXT(label)},
     {"emit", "so|c", COMPILE, "what to write", CHOICE(emits_c, "so")},
@@ -138,14 +140,15 @@ const pv_option pv_option_table[] = {
 
     // Decisions
     {"row", "N", EXPLAIN, "counting from 1, without the header", WHOLE(row, 1, ANY)},
-    {"rules", "RULES", USES_MODEL, "use these rules in place of the model's own", TEXT(rules)},
-    {"allow-unmet", NULL, USES_MODEL, "use a model that is not shown to meet its statistical rules",
-     FLAG(allow_unmet)},
-    {"unseen", "refuse|missing", USES_MODEL | TRAINS,
+    {"rules", "RULES", USES_MODEL | EXPORT, "use these rules in place of the model's own",
+     TEXT(rules)},
+    {"allow-unmet", NULL, USES_MODEL | EXPORT,
+     "use a model that is not shown to meet its statistical rules", FLAG(allow_unmet)},
+    {"unseen", "refuse|missing", USES_MODEL | TRAINS | EXPORT,
      "at a category's value that training never saw, if it is not rare",
      CHOICE(read.unseen_is_missing, "refuse")},
-    {"allow-looser", NULL, USES_MODEL, "go on where newer rules allow what training forbade",
-     FLAG(allow_looser)},
+    {"allow-looser", NULL, USES_MODEL | EXPORT,
+     "go on where newer rules allow what training forbade", FLAG(allow_looser)},
     {"scores", "FILE", TRAIN, "learn only a correction to another model's scores for these rows",
      DATA(scores)},
     {"scores", "FILE", SCORED, "a CSV with a column for each label, or an .npy of rows by labels",

@@ -11,9 +11,6 @@
 
 enum { MOST_TABLE_CELLS = 1 << 20 };
 
-// Far above the rounding error of a sum, and far below any difference that matters.
-static const double tie_share = 1e-10;
-
 // Which amounts a statement has for one label.
 typedef enum shape {
     ONE_AMOUNT,     // it ignores the truth
@@ -200,7 +197,7 @@ pv_status pv_stakes_weigh(pv_stakes *stakes, size_t row, const double *probabili
         int32_t namesake = stakes->namesakes[label];
         double doubt = namesake < 0 ? 1 : 1 - probabilities[namesake];
         double size = costs[label] == 0 ? least : fabs(costs[label]);
-        scores[label] = -costs[label] - tie_share * size * doubt;
+        scores[label] = -costs[label] - PV_TIE_SHARE * size * doubt;
     }
     return PV_OK;
 }

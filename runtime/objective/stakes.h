@@ -4,6 +4,10 @@
 
 #include "runtime/rules/rules.h"
 
+// The share of a cost that breaks a tie: far above the rounding error of a sum, and far below any
+// difference that matters.
+#define PV_TIE_SHARE 1e-10
+
 // For one thread. It borrows the rules. Once it is bound, its calls allocate nothing.
 typedef struct pv_stakes pv_stakes;
 

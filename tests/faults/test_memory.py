@@ -63,6 +63,7 @@ RUNS = {
     "audit-sample": "audit clinic.pvm clinic.csv --sample 5 -o out",
     "import-lightgbm": "import clinic.req lightgbm --classes codeine,ibuprofen -o out",
     "import-xgboost": "import clinic.req xgboost --classes codeine,ibuprofen -o out",
+    "export": "export costs.pvm -o out.c",
     "info": "info clinic.pvm",
     "fmt": "fmt --check more.req",
 }
@@ -97,7 +98,18 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     proviso.write("avoid.csv", "drug,word\nibuprofen,rash\n")
     proviso.write("scores.csv", "ibuprofen,paracetamol,codeine\n" + "0,1,2\n" * len(rows))
     proviso("train", "clinic.req", "clinic.csv", "-o", "clinic.pvm", "--engine", "interpret")
-    out = proviso.folder / "out"
+    trees = (
+        "--learner",
+        "trees",
+        "--rounds",
+        2,
+        "--features",
+        "age,liver",
+        "--engine",
+        "interpret",
+    )
+    proviso("train", "costs.req", "clinic.csv", "-o", "costs.pvm", *trees)
+    out = proviso.folder / ("out.c" if name == "export" else "out")
     environment = {**os.environ, **({} if name in LONG_RUNS else {"PROVISO_FAIL_ARENAS": "1"})}
 
     def run(fail_at):

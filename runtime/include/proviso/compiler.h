@@ -54,6 +54,10 @@ pv_status pv_data_init(const pv_data *data, const pv_options *options, pv_result
 // which "report" also writes to a file.
 pv_status pv_predictor_certify(const pv_predictor *predictor, const pv_data *data,
                                const pv_options *options, pv_result **out, pv_error *err);
+// Writes the model and its rules as C99 with no dependency: the source to "output", which is
+// NAME.c, and NAME.h beside it. The report has the member for each of the `columns`.
+pv_status pv_predictor_export(const pv_predictor *predictor, const pv_options *options,
+                              pv_result **out, pv_error *err);
 
 // ---- Commands on a file: any that pv_rules_open takes. They never run a shared object's code.
 

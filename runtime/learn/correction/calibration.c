@@ -9,8 +9,6 @@
 #include "runtime/learn/correction/correction.h"
 
 enum { MOST_PASSES = 60 };
-// A score further below its row's best counts as this far. It may be minus infinity.
-#define FURTHEST 40.0
 #define PENALTY 0.01
 #define LEAST_SCALE 1e-6
 #define TOLERANCE 1e-6
@@ -18,7 +16,7 @@ enum { MOST_PASSES = 60 };
 static void read_row(const double *scores, size_t truths, double *out) {
     double best = scores[pv_choose_label(scores, NULL, truths)];
     for (size_t t = 0; t < truths; t++)
-        out[t] = scores[t] == best ? 0 : fmax(scores[t] - best, -FURTHEST);
+        out[t] = scores[t] == best ? 0 : fmax(scores[t] - best, -PV_FURTHEST_SCORE);
 }
 
 void pv_calibration_apply(const pv_calibration *calibration, const double *scores, size_t truths,

@@ -13,6 +13,9 @@
 
 enum { PV_MOST_KINDS = 256 };
 
+// A score further below its row's best is calibrated as if this far. It may be minus infinity.
+#define PV_FURTHEST_SCORE 40.0
+
 // Turns scores into the logits `scale` * score + `offsets`.
 typedef struct pv_calibration {
     double scale, *offsets;

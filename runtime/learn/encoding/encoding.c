@@ -67,6 +67,19 @@ pv_status pv_encoding_attach(pv_encoding *encoding, const pv_rules *rules, pv_ar
     return PV_OK;
 }
 
+float pv_encoding_number(const pv_encoding *encoding, const pv_feature_column *column, size_t item,
+                         double number) {
+    size_t at = column->first + item;
+    float feature = pv_scale(&encoding->scaling, at, number);
+    if (column->clips) {
+        feature = fmaxf(feature, pv_scale(&encoding->scaling, at, column->clips[2 * item]));
+        feature = fminf(feature, pv_scale(&encoding->scaling, at, column->clips[2 * item + 1]));
+    }
+    const pv_cuts *cuts = column->cuts ? &column->cuts[item] : NULL;
+    bool mends = cuts && cuts->count && pv_cuts_may_mend(cuts, feature);
+    return mends ? pv_cuts_mend(cuts, number, feature) : feature;
+}
+
 static double square_bound(const pv_encoding *encoding, const pv_feature_column *column) {
     if (column->kind == PV_FEATURE_ONE_HOT) return 1;
     if (column->kind == PV_FEATURE_TOKENS) return INFINITY;

@@ -61,6 +61,11 @@ pv_feature_kind pv_feature_kind_of(const pv_input *input);
 // Numbers the features and fills in the shape, but for its labels. False if they are too many.
 bool pv_encoding_lay_out(pv_encoding *encoding);
 
+// The feature for one number of a column, or for NaN. It never falls as the number grows. The
+// encoder takes the same steps for many at once.
+float pv_encoding_number(const pv_encoding *encoding, const pv_feature_column *column, size_t item,
+                         double number);
+
 // A bound on the length of a row's features, the constant 1 included, from declared ranges.
 // Infinite if some column has none.
 double pv_encoding_norm_bound(const pv_encoding *encoding);

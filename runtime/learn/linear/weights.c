@@ -323,16 +323,19 @@ static void score_listed(const pv_linear *linear, const pv_features *features, s
     }
 }
 
+double pv_linear_order_grid(const pv_linear *linear) {
+    double scale = 0x1p24 / PV_LONGEST_RISE; // A float holds 24 bits.
+    for (size_t steps = 1; steps + 1 < linear->shape.labels; steps *= 2) scale /= 2;
+    return linear->steps ? scale : 0;
+}
+
 // Each step from a label's score to the next one's is a sum of terms that all move one way with an
 // ordered column, and rounding keeps that. Steps are then put on a grid so coarse that single
 // precision adds them up exactly.
 static void score_ordered(const pv_linear *linear, const pv_features *features, size_t first,
                           scored *tile) {
-    enum { LONGEST_STEP_BITS = 8, FLOAT_BITS = 24 };
     size_t labels = linear->shape.labels;
-    int bits = FLOAT_BITS - LONGEST_STEP_BITS;
-    for (size_t steps = 1; steps + 1 < labels; steps *= 2) bits--;
-    double scale = ldexp(1, bits), longest = 1 << LONGEST_STEP_BITS;
+    double scale = pv_linear_order_grid(linear), longest = PV_LONGEST_RISE;
     pv_tile rows =
         pv_linear_tile(linear->kernels, &linear->shape, features, first, tile->rows, tile->numbers);
     tile->columns = linear->stride;

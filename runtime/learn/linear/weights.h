@@ -23,6 +23,10 @@ pv_status pv_linear_new(const pv_feature_shape *shape, const double *matrix, pv_
 // The same for weights that keep an order. Their scores are rounded so that they keep it too.
 pv_status pv_linear_new_ordered(const pv_feature_shape *shape, const double *matrix,
                                 pv_arena *arena, void **out, pv_error *err);
+// Each label's rise over the one before is then at most this, and a multiple of 1 over the grid,
+// which is 0 for other weights.
+enum { PV_LONGEST_RISE = 256 };
+double pv_linear_order_grid(const pv_linear *linear);
 void pv_linear_matrix(const pv_linear *linear, double *matrix);
 // It borrows the matrix, which may change between attacks. Check the arena.
 pv_target pv_linear_matrix_target(const pv_feature_shape *shape, const double *matrix,

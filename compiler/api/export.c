@@ -1,0 +1,68 @@
+// The public call that writes a model and its rules as C.
+#include "compiler/export/export.h"
+
+#include <proviso/compiler.h>
+#include <stdio.h>
+
+#include "runtime/api/call.h"
+#include "runtime/base/json.h"
+
+// The caller never named the header, so only an exported one is replaced.
+static pv_status check_header(const char *path, pv_error *err) {
+    char start[sizeof PV_EXPORT_BANNER] = "";
+    FILE *file = fopen(path, "rbe");
+    if (!file) return PV_OK;
+    size_t size = fread(start, 1, sizeof start - 1, file);
+    fclose(file);
+    if (!size || strcmp(start, PV_EXPORT_BANNER) == 0) return PV_OK;
+    return pv_fail(
+        err, PV_ERROR_USAGE,
+        "cannot write %s: it would replace a file that was not exported; choose another name",
+        path);
+}
+
+static pv_status export(pv_call *call, const pv_predictor *predictor, pv_buffer *header,
+                        pv_output **output, pv_error *err) {
+    const char *path = call->options->output;
+    size_t size = path ? strlen(path) : 0;
+    if (size < 2 || strcmp(path + size - 2, ".c") != 0)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "`export` needs --output NAME.c, and writes NAME.h beside it");
+    PV_TRY(pv_call_admit(call, predictor, PV_TO_DECIDE, err));
+    pv_decider decider = pv_call_decider(call, predictor);
+    if (!decider.allow_looser && pv_former_may_loosen(&decider))
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "the new rules may allow labels that training forbade, which an exported "
+                       "file would not notice; train it again, or go on with --allow-looser");
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    pv_export_request request = {predictor->rules, predictor->model,
+                                 pv_arena_printf(&call->arena, "%.*s", (int)strlen(name) - 2, name),
+                                 call->options->read.unseen_is_missing};
+    const char *header_path = pv_arena_printf(&call->arena, "%.*sh", (int)size - 1, path);
+    PV_TRY(pv_call_open_output(call, path, ".c", err));
+    PV_TRY(check_header(header_path, err));
+    PV_TRY(pv_export(&request, &call->result->bytes, header, &call->report, err));
+    call->report = pv_json_set(call->report, "output", pv_json_string(path));
+    call->report = pv_json_set(call->report, "header", pv_json_string(header_path));
+    PV_TRY(pv_output_open(header_path, output, err));
+    return pv_output_write(*output, header->data, header->size, err);
+}
+
+pv_status pv_predictor_export(const pv_predictor *predictor, const pv_options *options,
+                              pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_buffer header = {0};
+    pv_output *output = NULL;
+    pv_status status = pv_call_begin(&call, NULL, options, err);
+    if (status == PV_OK) status = export(&call, predictor, &header, &output, err);
+    // The header goes last, so that a failure to write the far larger source leaves both as they
+    // were.
+    status = pv_call_end(&call, status, out, err);
+    if (status == PV_OK && (status = pv_output_commit(output, err)) != PV_OK) {
+        pv_result_free(*out);
+        *out = NULL;
+    }
+    pv_output_free(output);
+    pv_buffer_free(&header);
+    return status;
+}

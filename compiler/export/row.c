@@ -1,0 +1,236 @@
+// The row that a host fills in: its struct, its categories' constants, and the checks on it.
+#include "compiler/export/exporter.h"
+#include "runtime/base/missing.h"
+
+static pv_status refuse_text(const pv_input *input, pv_error *err) {
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "the model learns from `%s`, which is %s, and an exported file reads neither "
+                   "text nor lists; declare it as `one of` or `hide` it, and train again",
+                   pv_show_text(pv_text_of(input->name)).text,
+                   input->type == PV_INPUT_LIST ? "a list" : "text");
+}
+
+static bool have_same_values(const pv_input *one, const pv_input *other) {
+    bool same = one->value_count == other->value_count;
+    for (size_t i = 0; same && i < one->value_count; i++)
+        same = pv_text_equal(one->values[i], other->values[i]);
+    return same;
+}
+
+// The model and the rules have a field each for a column that they read in different ways.
+static pv_status find_twin(const pv_exporter *self, const pv_input *input,
+                           const pv_row_member **out) {
+    *out = NULL;
+    for (size_t i = 0; i < self->member_count && !*out; i++) {
+        const pv_input *other = &self->members[i].field->input;
+        if (strcmp(other->header, input->header) != 0) continue;
+        if (pv_input_is_coded(other) != pv_input_is_coded(input) || other->width != input->width ||
+            !have_same_values(other, input))
+            return pv_fail(self->err, PV_ERROR_USAGE,
+                           "the rules give `%s` another type or other values than the model "
+                           "learnt; train it again under them",
+                           pv_show_text(pv_text_of(input->header)).text);
+        *out = &self->members[i];
+    }
+    return PV_OK;
+}
+
+static pv_status list_members(pv_exporter *self) {
+    for (size_t i = 0; i < self->fields.count; i++) {
+        const pv_field *field = &self->fields.items[i];
+        self->field_cells[i] = SIZE_MAX;
+        if (field->flags & PV_FIELD_SKIP || pv_input_is_text(&field->input)) continue;
+        const pv_row_member *twin = NULL;
+        if (i >= self->program->input_count) PV_TRY(find_twin(self, &field->input, &twin));
+        const char *name = twin ? NULL
+                                : pv_export_name(self, &self->member_names, "",
+                                                 pv_text_of(field->input.name), false);
+        self->members[self->member_count++] =
+            (pv_row_member){field, twin ? twin->name : name, self->cell_count, twin != NULL};
+        self->field_cells[i] = self->cell_count;
+        self->cell_count += field->input.width;
+    }
+    return PV_OK;
+}
+
+pv_status pv_export_lay_out(pv_exporter *self) {
+    const pv_encoding *encoding = self->encoding;
+    pv_arena *arena = &self->literals.arena;
+    pv_fields_add_inputs(&self->fields, self->program->inputs, self->program->input_count,
+                         PV_FIELD_SKIP);
+    PV_TRY(pv_model_bind(self->request->model, &self->fields, &self->binding, self->err));
+    self->members = PV_NEW(arena, pv_row_member, self->fields.count);
+    self->field_cells = PV_NEW(arena, size_t, self->fields.count);
+    self->column_cells = PV_NEW(arena, size_t, encoding->column_count);
+    self->gap_cells = PV_NEW(arena, size_t, encoding->column_count);
+    if (arena->failed) return pv_fail_memory(self->err);
+    PV_TRY(list_members(self));
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        const pv_feature_column *column = &encoding->columns[i];
+        if (column->kind == PV_FEATURE_TOKENS) return refuse_text(&column->input, self->err);
+        self->column_cells[i] =
+            column->derived ? self->cell_count++ : self->field_cells[self->binding->fields[i]];
+        self->gap_cells[i] = column->has_gaps && column->input.width > 1 ? self->cell_count++
+                                                                         : self->column_cells[i];
+    }
+    return PV_OK;
+}
+
+void pv_export_values(pv_exporter *self, const pv_input *input, const char *kind,
+                      const char *array) {
+    const char *start = pv_export_text(
+        self, "%s_", pv_export_name(self, &self->names, self->capitals, pv_text_of(kind), true));
+    pv_buffer_puts(self->header, "enum {\n");
+    const char *count = pv_export_name(self, &self->names, start, pv_text_of("count"), true);
+    pv_export_define(self, "const char *const %s[] = {\n", array);
+    for (size_t i = 0; i < input->value_count; i++) {
+        pv_buffer_printf(self->header, "    %s = %zu,\n",
+                         pv_export_name(self, &self->names, start, input->values[i], true), i);
+        pv_export_define(self, "    %s,\n", pv_c_string(&self->literals, input->values[i]));
+    }
+    pv_export_define(self, "    NULL,\n};\n\n");
+    pv_buffer_printf(self->header, "    %s = %zu\n};\nextern const char *const %s[];\n", count,
+                     input->value_count, array);
+}
+
+static void define_aliases(pv_exporter *self, const pv_input *input, const char *values) {
+    size_t count = pv_input_alias_count(input);
+    const pv_text *aliases = pv_input_aliases(input);
+    for (size_t side = 0; side < 2; side++) {
+        pv_export_define(self, "    static const char *const %s[] = {\n",
+                         side ? "meanings" : "aliases");
+        for (size_t i = 0; i < count; i++)
+            pv_export_define(self, "        %s,\n",
+                             pv_c_string(&self->literals, aliases[2 * i + side]));
+        pv_export_define(self, "    };\n");
+    }
+    pv_export_define(
+        self,
+        "    if (code < 0 && (code = pv_place_of_text(text, aliases, %zu, exact)) >= 0)\n"
+        "        code = pv_place_of_text(meanings[code], %s, %zu, exact);\n",
+        count, values, input->value_count);
+}
+
+static void declare_category(pv_exporter *self, const pv_row_member *member) {
+    const pv_input *input = &member->field->input;
+    const char *start = pv_export_text(self, "%s%s_", self->prefix, member->name);
+    const char *values = pv_export_name(self, &self->names, start, pv_text_of("values"), false);
+    const char *code = pv_export_name(self, &self->names, start, pv_text_of("code"), false);
+    pv_export_values(self, input, member->name, values);
+    pv_buffer_printf(self->header, "int32_t %s(const char *text);\n\n", code);
+    pv_export_define(self,
+                     "int32_t %s(const char *text) {\n"
+                     "    if (!text || !*text) return %sMISSING;\n"
+                     "    const bool exact = %s;\n"
+                     "    int32_t code = pv_place_of_text(text, %s, %zu, exact);\n",
+                     code, self->capitals, input->flags & PV_INPUT_EXACT ? "true" : "false", values,
+                     input->value_count);
+    if (pv_input_alias_count(input)) define_aliases(self, input, values);
+    if (member->field->flags & PV_FIELD_LEARNT)
+        pv_export_define(
+            self,
+            "    char disguise[10];\n"
+            "    if (code < 0) code = pv_place_of_text(pv_disguise(text, disguise), %s, "
+            "%zu, exact);\n"
+            "    if (code < 0 && pv_is_plain_text(text)) return %sUNSEEN;\n",
+            values, input->value_count, self->capitals);
+    pv_export_define(self, "    return code < 0 ? %sUNREADABLE : code;\n}\n\n", self->capitals);
+}
+
+static const char *describe(pv_exporter *self, const pv_input *input) {
+    static const char *const kinds[] = {[PV_INPUT_NUMBER] = "a number",
+                                        [PV_INPUT_INTEGER] = "a whole number",
+                                        [PV_INPUT_BOOL] = "0 or 1",
+                                        [PV_INPUT_DATE] = "days since 1970-01-01",
+                                        [PV_INPUT_CATEGORY] = "a category",
+                                        [PV_INPUT_VECTOR] = "numbers",
+                                        [PV_INPUT_IMAGE] = "pixels, line by line",
+                                        [PV_INPUT_DATETIME] = "microseconds since 1970-01-01"};
+    bool ranged = !pv_input_is_coded(input) && (isfinite(input->low) || isfinite(input->high));
+    return pv_export_text(self, "%s%s%s", kinds[input->type],
+                          ranged ? pv_export_text(self, ", from %s to %s",
+                                                  pv_show_number(input->low).text,
+                                                  pv_show_number(input->high).text)
+                                 : "",
+                          input->flags & PV_INPUT_OPTIONAL ? "; may be missing" : "");
+}
+
+void pv_export_declare_row(pv_exporter *self) {
+    const pv_row_member *end = self->members + self->member_count;
+    for (const pv_row_member *member = self->members; member < end; member++)
+        if (!member->is_twin && member->field->input.type == PV_INPUT_CATEGORY)
+            declare_category(self, member);
+    pv_buffer_printf(self->header,
+                     "// Set every member: one left out is 0. A missing number is NAN.\n"
+                     "typedef struct %srow {\n%s",
+                     self->prefix, self->member_count ? "" : "    char unused;\n");
+    for (const pv_row_member *member = self->members; member < end; member++) {
+        const pv_input *input = &member->field->input;
+        if (member->is_twin) continue;
+        pv_buffer_printf(self->header, "    %s %s%s; // %s\n",
+                         input->type == PV_INPUT_CATEGORY ? "int32_t" : "double", member->name,
+                         pv_input_is_vector(input) ? pv_export_text(self, "[%u]", input->width)
+                                                   : "",
+                         describe(self, input));
+    }
+    pv_buffer_printf(self->header, "} %srow;\n\n", self->prefix);
+}
+
+static void read_category(pv_exporter *self, const pv_row_member *member) {
+    const pv_field *field = member->field;
+    bool optional = field->input.flags & PV_INPUT_OPTIONAL, learnt = field->flags & PV_FIELD_LEARNT;
+    bool as_missing = learnt && self->request->unseen_is_missing;
+    bool open = as_missing || (learnt && !(field->flags & PV_FIELD_CLOSED));
+    const char *name = member->name;
+    size_t count = field->input.value_count;
+    pv_export_line(self, "if (row->%s < %d || row->%s >= %zu) return %sBAD_ROW;", name,
+                   open       ? PV_CODE_UNSEEN
+                   : optional ? PV_CODE_MISSING
+                              : 0,
+                   name, count, self->capitals);
+    pv_export_line(self, "x[%zu] = row->%s >= 0 ? (double)row->%s : %sNAN;", member->cell, name,
+                   name,
+                   open && !as_missing ? pv_export_text(self, "row->%s == %sUNSEEN ? %zu : ", name,
+                                                        self->capitals, count)
+                                       : "");
+}
+
+static void read_numbers(pv_exporter *self, const pv_row_member *member) {
+    const pv_input *input = &member->field->input;
+    bool is_vector = pv_input_is_vector(input), is_bool = input->type == PV_INPUT_BOOL;
+    const char *cell = pv_export_text(self, "x[%zu%s]", member->cell, is_vector ? " + i" : "");
+    if (is_vector) pv_export_line(self, "for (uint32_t i = 0; i < %u; i++) {", input->width);
+    pv_export_line(self, "%s = row->%s%s;", cell, member->name, is_vector ? "[i]" : "");
+    if (is_bool) pv_export_line(self, "if (%s == %sMISSING) %s = NAN;", cell, self->capitals, cell);
+    for (size_t i = 0; i < pv_input_mark_count(input); i++) {
+        double mark = pv_mark_value(input, pv_input_marks(input)[i]);
+        if (!isnan(mark))
+            pv_export_line(self, "if (%s == %s) %s = NAN;", cell, pv_export_number(self, mark),
+                           cell);
+    }
+    double low = 0, high = 1;
+    if (!is_bool) pv_input_limits(input, &low, &high);
+    pv_export_line(
+        self, "if (!pv_fits(%s, %s, %s, %s)%s) return %sBAD_ROW;", cell, pv_c_number(low).text,
+        pv_c_number(high).text, input->flags & PV_INPUT_OPTIONAL ? "true" : "false",
+        is_bool || pv_input_is_whole(input) ? pv_export_text(self, " || pv_has_fraction(%s)", cell)
+                                            : "",
+        self->capitals);
+    if (is_vector) pv_export_line(self, "}");
+}
+
+void pv_export_read_row(pv_exporter *self) {
+    pv_export_line(self, "double x[%zu];", self->cell_count ? self->cell_count : 1);
+    for (const pv_row_member *member = self->members; member < self->members + self->member_count;
+         member++) {
+        if (member->field->input.type == PV_INPUT_CATEGORY)
+            read_category(self, member);
+        else
+            read_numbers(self, member);
+    }
+    for (size_t i = 0; i < self->encoding->column_count; i++)
+        if (self->gap_cells[i] != self->column_cells[i])
+            pv_export_line(self, "x[%zu] = pv_extreme(x + %zu, %u, true);", self->gap_cells[i],
+                           self->column_cells[i], self->encoding->columns[i].input.width);
+    pv_export_line(self, "(void)row, (void)x;");
+}
