@@ -223,7 +223,9 @@ static void print_training(json_t *record) {
 static void print_file(const json_t *file) {
     const json_t *source = json_object_get(file, "source");
     printf("\n--- %s", cli_text(file, "name").text);
-    if (!source)
+    if (!source && !cli_count(file, "bytes")) // A workbook's size is not kept.
+        printf(" (%s)", cli_text(file, "kind").text);
+    else if (!source)
         printf(" (%s, %s)", cli_text(file, "kind").text,
                pv_show_counted(cli_count(file, "bytes"), "byte").text);
     putchar('\n');

@@ -25,6 +25,9 @@
 #define MEMBER(name) __typeof__(name) *(name);
 #define SYMBOL(name) {#name, offsetof(pv_package, name)},
 
+// Newer Expats deprecate XML_GetCurrentByteIndex for a function that older ones lack.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 struct pv_package {
     ZIP_FUNCTIONS(MEMBER)
     XML_FUNCTIONS(MEMBER)
