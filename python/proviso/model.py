@@ -95,6 +95,10 @@ class Model(Deciding):
         """Starts `proviso serve` in this process: `with model.serve(port=0) as server: ...`."""
         return Server(self._predictor, {**self._allowed, **options})
 
+    def export(self, path: FilePath, **options: Any) -> dict[str, Any]:
+        """As `proviso export --json`: writes the rules and the model as NAME.c, beside NAME.h."""
+        return self._run("export", None, {**options, "output": path}).report()
+
     def save(self, path: FilePath) -> None:
         """Writes a .pvm file, which obeys the same rules."""
         call("pv_predictor_write", self._predictor, c_string(path))

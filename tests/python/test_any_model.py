@@ -215,3 +215,15 @@ def test_a_workbook_is_a_table(tmp_path):
             rows.to_excel(book, sheet_name=name, index=False)
     rules = lending(PLAIN)
     assert np.array_equal(rules.mask(path, sheet="New"), rules.mask(X[5:50]))
+
+
+def test_export_and_diff_are_the_commands(proviso):
+    old, new = (pv.train(lending(PLAIN.replace("1.5", most)), X, y) for most in ("1.5", "0"))
+    changed = (old.predict(X) != new.predict(X)).sum()
+    assert pv.diff(old, new, X)["decisions_changed"] == changed > 0
+    old.save(proviso.folder / "m.pvm")
+    proviso("export", "m.pvm", "-o", "loan.c", "--engine", "interpret")
+    (folder := proviso.folder / "python").mkdir()
+    assert old.export(folder / "loan.c")["name"] == "loan"
+    for name in "loan.c", "loan.h":
+        assert (folder / name).read_text() == (proviso.folder / name).read_text()

@@ -174,6 +174,10 @@ class Classifier(Obeying, commands=("train", "predict")):
             y = name_outcomes(positions, self.rules_.labels, None)
         return super()._measure(command, X, y, options)
 
+    def export(self, path: FilePath, **options: Any) -> dict[str, Any]:
+        """See `Model.export`."""
+        return self.model_.export(path, **self._options("export") | options)
+
     def save(self, path: FilePath) -> None:
         """Writes a .pvm file that the command reads."""
         self.model_.save(path)
