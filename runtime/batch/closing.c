@@ -105,6 +105,10 @@ static pv_status close_caps(closer *c) {
 pv_status pv_close_ceilings(pv_closing *closing, pv_request *request, pv_blame_sheet *sheet,
                             pv_error *err) {
     pv_request caps = {request->rows, request->count, request->masks, .caps_only = true};
+    bool any_fixed = false;
+    for (size_t i = 0; request->fixed && i < request->count; i++)
+        any_fixed |= request->fixed[request->rows[i]] >= 0;
+    if (!any_fixed && !closing->catalog->layout->earlier) return PV_OK;
     closer c = {closing, request, sheet, .build = {closing->catalog, &caps, .err = err}};
     size_t before = closing->waived.count;
     pv_status status = close_caps(&c);

@@ -92,16 +92,14 @@ static pv_status collide(trial *t, bool *collides) {
     pv_conflicts *conflicts = t->conflicts;
     pv_buffer why = {0};
     pv_solving search = *conflicts->search;
-    double start = pv_now(), until = start + fmax(conflicts->time_left / 3, 0.2);
-    search.deadline = search.deadline ? fmin(until, fmax(search.deadline, start + 0.02)) : until;
+    double start = pv_now();
+    search.deadline = start + fmax(conflicts->time_left / 3, search.is_timed ? 0.01 : 0.2);
     search.settle_by = 0;
     search.why = &why;
     pv_request request = switch_rules(t);
     pv_labelling labelling = {.labels = t->labels};
     pv_status status = pv_label_cluster(conflicts->catalog, &request, &search, &labelling);
     conflicts->time_left -= pv_now() - start;
-    if (conflicts->search->deadline && pv_now() > conflicts->search->deadline)
-        conflicts->time_left = 0;
     if (status == PV_OK && why.failed) status = pv_fail_memory(search.err);
     *collides = status == PV_OK && !labelling.found;
     if (*collides) t->troubled_row = labelling.troubled_row;
@@ -199,7 +197,9 @@ pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request
     const pv_layout *layout = conflicts->catalog->layout;
     pv_error *err = conflicts->search->err;
     if (!conflicts->masker) {
-        conflicts->time_left = time_allowed;
+        double deadline = conflicts->search->deadline;
+        conflicts->time_left =
+            deadline ? fmax(0.01, fmin(time_allowed, (deadline - pv_now()) / 3)) : time_allowed;
         conflicts->masks = PV_NEW(&conflicts->arena, uint32_t, layout->rows * layout->words);
         conflicts->rules_off = PV_NEW(&conflicts->arena, bool, layout->program->rule_count);
         if (conflicts->arena.failed) return pv_fail_memory(err);

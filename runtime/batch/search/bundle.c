@@ -35,7 +35,7 @@ static void move_centre(pv_bundle *bundle, double found) {
 }
 
 void pv_bundle_step(pv_bundle *bundle, double found) {
-    enum { MOST_SHIFTS = 2000, MOST_WORK = 2000000 };
+    enum { MOST_SHIFTS = 300, MOST_WORK = 2000000 };
     pv_plane *const cuts = bundle->cuts, *const end = cuts + bundle->cut_count;
     pv_price *prices = bundle->prices;
     size_t count = bundle->price_count;

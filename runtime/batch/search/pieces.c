@@ -33,7 +33,9 @@ static pv_status try_exact_methods(const pv_part *part, pv_solving *search, pv_a
 static void give_up(const pv_part *part, const pv_solving *search, pv_arena *arena,
                     pv_solution *answer) {
     answer->finding = PV_NONE_OBEYS;
-    answer->troubled_row = part->cap_count ? part->caps->row : part->units->rows[0];
+    answer->troubled_row = part->cap_count          ? part->caps->row
+                           : part->units->row_count ? part->units->rows[0]
+                                                    : 0;
     if (search->why && !search->why->size) pv_clue_caps(part, arena, search->why);
 }
 

@@ -191,8 +191,10 @@ pv_status pv_search_prices(pv_contest *contest, pv_arena *arena, pv_pricing *pri
     if (arena->failed || !measure_caps(&p)) return pv_fail_memory(contest->search.err);
     relax_further(&p);
 
+    // On few units the bound stays rough, and CBC is quick.
+    size_t rounds = part->unit_count < 10 * MOST_ROUNDS ? 20 + part->unit_count / 12 : MOST_ROUNDS;
     double lowest = INFINITY, until = pv_contest_time_after(contest, 0.7);
-    for (size_t round = 0, calm = 0; round < MOST_ROUNDS && calm < CALM_ROUNDS; round++) {
+    for (size_t round = 0, calm = 0; round < rounds && calm < CALM_ROUNDS; round++) {
         if (pv_contest_is_settled(contest) || pv_now() > until) break;
         PV_TRY(pv_solving_show(&contest->search, -1));
         set_values(&p);

@@ -49,8 +49,12 @@ static pv_status try_heuristics(pv_contest *contest, pv_arena *arena) {
         pv_part_best_labels(part, labels);
         PV_TRY(pv_search_moves(contest, labels, NULL));
     }
-    if (!pv_contest_is_near(contest) && pv_contest_has_best(contest))
-        PV_TRY(pv_search_moves(contest, contest->best, NULL));
+    if (!pv_contest_is_near(contest) && !pv_contest_has_best(contest)) {
+        PV_TRY(pv_search_knots(contest, labels, arena));
+    } else if (!pv_contest_is_near(contest)) {
+        memcpy(labels, contest->best, part->unit_count * sizeof *labels);
+        PV_TRY(pv_search_moves(contest, labels, NULL));
+    }
     if (!pv_contest_is_settled(contest) && !part->cap_count)
         PV_TRY(pv_search_beliefs(contest, arena));
     if (pv_contest_is_settled(contest) || !pricing.prices) return PV_OK;

@@ -28,9 +28,11 @@ typedef struct pv_pricing {
 
 // Puts prices on the caps that join pieces which are easy alone.
 pv_status pv_search_prices(pv_contest *contest, pv_arena *arena, pv_pricing *pricing);
-// Changes one unit at a time from these labels until they obey, and then while that gains.
+// Changes these labels one unit at a time until they obey, and then while that gains.
 // `prices` may be NULL. Its first, greedy passes are made however late it is.
-pv_status pv_search_moves(pv_contest *contest, const int32_t *start, const double *prices);
+pv_status pv_search_moves(pv_contest *contest, int32_t *labels, const double *prices);
+// Looks around the links that these labels break for a few units that have no labelling.
+pv_status pv_search_knots(pv_contest *contest, const int32_t *labels, pv_arena *arena);
 // For a part with no caps: bounds it by passing messages, and solves neighbourhoods by elimination.
 pv_status pv_search_beliefs(pv_contest *contest, pv_arena *arena);
 // Branches on where the values of a `gap` or `ratio` over many or small groups lie.

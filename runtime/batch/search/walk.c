@@ -234,12 +234,11 @@ static pv_status pass(walker *w, bool visits_all, size_t *moves) {
     return PV_OK;
 }
 
-static bool start_walk(walker *w, const int32_t *start, const double *prices, pv_arena *arena) {
+static bool start_walk(walker *w, const double *prices, pv_arena *arena) {
     const pv_part *part = w->part;
     size_t units = part->unit_count, forms = w->contest->touches.form_count;
     w->gauges = PV_NEW(arena, gauge, forms);
     w->scratch = PV_NEW(arena, double, 2 * forms);
-    w->labels = pv_arena_copy(arena, start, units * sizeof *start);
     w->link_weights = PV_NEW(arena, uint32_t, part->link_count);
     if (part->link_count) w->clashes = PV_NEW(arena, uint32_t, units * part->labels);
     w->places = PV_NEW(arena, uint32_t, part->labels);
@@ -275,7 +274,7 @@ static pv_status walk(walker *w, bool priced) {
     enum { SURE_PASSES = 6, POLISHES = 4 };
     pv_contest *contest = w->contest;
     bool any_will_do = contest->tolerance == INFINITY;
-    size_t patience = w->part->unit_count < 200 ? 60 : 400;
+    size_t patience = w->part->unit_count < 1000 ? 50 : 400;
     double until = pv_contest_time_after(contest, 0.3), fewest = INFINITY;
     w->penalty = 2 * contest->widest;
     w->reward = contest->typical / (priced ? 4096 : 128);
@@ -303,11 +302,11 @@ static pv_status walk(walker *w, bool priced) {
     }
 }
 
-pv_status pv_search_moves(pv_contest *contest, const int32_t *start, const double *prices) {
+pv_status pv_search_moves(pv_contest *contest, int32_t *labels, const double *prices) {
     pv_arena arena = {0};
-    walker w = {contest, &contest->part, .random = {1}};
-    pv_status status = start_walk(&w, start, prices, &arena) ? walk(&w, prices)
-                                                             : pv_fail_memory(contest->search.err);
+    walker w = {contest, &contest->part, .random = {1}, .labels = labels};
+    pv_status status =
+        start_walk(&w, prices, &arena) ? walk(&w, prices) : pv_fail_memory(contest->search.err);
     pv_arena_free(&arena);
     return status;
 }

@@ -11,7 +11,7 @@ enum {
     MOST_FORMS = 512,
     MOST_CHOICES = 8192,
     FIRST_WORK = 20000,
-    MOST_WORK = 4000000,
+    MOST_WORK = 2000000,
     WORK_PER_TICK = 50000
 };
 
@@ -160,7 +160,7 @@ pv_status pv_enumerate(const pv_part *part, const double *prices, double to_beat
                    .best = to_beat,
                    .most_work = prices || !part->cap_count ? MOST_WORK : FIRST_WORK};
     // With caps, a search finds prices and tries again.
-    if (search->effort == PV_EFFORT_EXACT) w.most_work = MOST_WORK / 10;
+    if (search->effort == PV_EFFORT_EXACT) w.most_work = MOST_WORK / 5;
     if (arena->failed || !pv_part_touches(part, arena, &w.touches) ||
         !pv_part_link_ends(part, arena, &w.ends) || (prices && !set_prices(&w, prices, arena)))
         return pv_fail_memory(search->err);
