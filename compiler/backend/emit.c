@@ -16,11 +16,13 @@ static bool has_foreign_value(const pv_input *input) {
 static pv_needs find_needs(const pv_emitter *self) {
     const pv_plan *plan = &self->planned->plan;
     pv_needs needs = {.steps = self->tabled_count,
+                      .thresholds = pv_has_only_thresholds(self),
                       .rows = plan->tests.count || plan->measures.count || plan->residuals.count};
     for (size_t i = 0; i < plan->input_count; i++) {
         const pv_input *input = &plan->inputs[i];
         if (input->flags & PV_INPUT_TRAINING_ONLY) continue;
         needs.codes |= pv_input_is_coded(input);
+        needs.marks |= pv_input_mark_count(input) != 0;
         needs.vectors |= pv_input_is_vector(input);
         needs.rows |= pv_input_is_text(input);
         needs.utf8proc |= pv_input_is_text(input) || has_foreign_value(input);

@@ -10,7 +10,7 @@
 
 // Which parts of the machine, and so which libraries, the rules need.
 typedef struct pv_needs {
-    bool steps, rows, patterns, codes, vectors, utf8proc;
+    bool steps, rows, patterns, codes, vectors, marks, thresholds, utf8proc;
 } pv_needs;
 
 typedef struct pv_emitter {
@@ -24,6 +24,9 @@ typedef struct pv_emitter {
     pv_arena arena;
     uint32_t *coded, *tabled; // the steps that become code, and those that stay data
     size_t coded_count, tabled_count;
+    bool *loaded;      // for each input, whether the code reads it
+    bool checks_all;   // the inputs that need a check
+    size_t thresholds; // written so far
     pv_needs needs;
 } pv_emitter;
 
@@ -33,6 +36,7 @@ pv_status pv_emit(const pv_program *program, const char *folder, pv_buffer *out,
 
 // literals.c
 #define pv_emitf(self, ...) pv_buffer_printf((self)->out, __VA_ARGS__)
+#define PV_END_LINE " \\\n    " // within a macro
 // Constants, to pass to it. Strings are in the arena.
 const char *pv_c_string(pv_emitter *self, pv_text text);
 const char *pv_c_string_in_macro(pv_emitter *self, pv_text text);
@@ -49,9 +53,14 @@ void pv_emit_exports(pv_emitter *self);
 // Changes when the support code does.
 uint64_t pv_support_hash(void);
 
-// kernel.c. The first fills `coded` and `tabled`.
+// kernel.c. The first fills `coded`, `tabled` and `loaded`.
 void pv_choose_coded_steps(pv_emitter *self);
 void pv_emit_kernel(pv_emitter *self);
+
+// thresholds.c
+bool pv_is_threshold(const pv_plan *plan, const pv_step *step);
+bool pv_has_only_thresholds(const pv_emitter *self);
+void pv_emit_thresholds(pv_emitter *self);
 
 // tables.c
 pv_shown pv_c_op(uint32_t op);

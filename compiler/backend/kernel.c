@@ -60,12 +60,32 @@ static void add_cost(const pv_plan *plan, uint32_t id, bool *counted, size_t *co
     for (size_t i = 0; i < pv_step_arity(step); i++) add_cost(plan, step->args[i], counted, cost);
 }
 
+// Sets `loaded` for each input that the loop reads. Returns whether it checks all that need it.
+static bool choose_inputs(const pv_emitter *self, bool *loaded) {
+    const pv_plan *plan = &self->planned->plan;
+    size_t checks = 0;
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const pv_input *input = &plan->inputs[i];
+        loaded[i] = !(input->flags & PV_INPUT_TRAINING_ONLY) && !pv_input_is_text(input);
+        if (loaded[i]) checks += pv_input_is_vector(input) ? MOST_CHECKS + 1 : 1;
+    }
+    if (checks <= MOST_CHECKS) return true;
+    memset(loaded, 0, plan->input_count * sizeof *loaded);
+    for (size_t i = 0; i < self->coded_count; i++) {
+        const pv_step *step = &plan->steps.at[self->coded[i]];
+        if (step->op == PV_OP_INPUT || step->op == PV_STEP_CODE || step->op == PV_STEP_CODE_IN)
+            loaded[step->ref] = true;
+    }
+    return false;
+}
+
 void pv_choose_coded_steps(pv_emitter *self) {
     const pv_plan *plan = &self->planned->plan;
     bool *codable = PV_NEW(&self->arena, bool, plan->steps.count);
     bool *seen = PV_NEW(&self->arena, bool, plan->steps.count);
     self->coded = PV_NEW(&self->arena, uint32_t, plan->steps.count);
     self->tabled = PV_NEW(&self->arena, uint32_t, plan->steps.count);
+    self->loaded = PV_NEW(&self->arena, bool, plan->input_count);
     if (self->arena.failed) return;
     size_t cost = 0;
     for (size_t i = 0; i < plan->order.count; i++) {
@@ -83,10 +103,8 @@ void pv_choose_coded_steps(pv_emitter *self) {
     memset(seen, 0, plan->steps.count * sizeof *seen);
     self->coded_count = pv_plan_complete(plan, self->coded, self->coded_count, seen);
     self->tabled_count = pv_plan_complete(plan, self->tabled, self->tabled_count, seen);
+    self->checks_all = choose_inputs(self, self->loaded);
 }
-
-// The body is a macro, so that it is written once and built for each width of vector.
-#define END_LINE " \\\n    "
 
 static void emit_operand(pv_emitter *self, uint32_t id, bool as_vector) {
     const pv_step *step = &self->planned->plan.steps.at[id];
@@ -161,14 +179,16 @@ static void emit_step(pv_emitter *self, uint32_t id) {
         for (uint32_t word = 0; word < step->set.count; word++) {
             uint32_t labels = plan->words.at[step->set.at + word];
             if (labels)
-                pv_emitf(self, END_LINE "FORBID(%u, 0x%x, c%u);", word, labels, step->args[0]);
+                pv_emitf(self, PV_END_LINE "FORBID(%u, 0x%x, c%u);", word, labels, step->args[0]);
         }
     } else if (step->op != PV_OP_NUMBER && step->op != PV_OP_INPUT) {
-        pv_emitf(self, END_LINE "const %s ", pv_step_is_number(step) ? "numbers" : "truths");
+        pv_emitf(self, PV_END_LINE "const %s ", pv_step_is_number(step) ? "numbers" : "truths");
         emit_operand(self, id, false);
         pv_emitf(self, " = ");
+        bool listed = self->needs.thresholds && pv_is_threshold(plan, step);
+        if (listed) pv_emitf(self, "THRESHOLD(%zu, ", self->thresholds++);
         emit_value(self, step);
-        pv_emitf(self, ";");
+        pv_emitf(self, listed ? ");" : ";");
     }
 }
 
@@ -177,81 +197,63 @@ static void emit_rule_note(pv_emitter *self, size_t which) {
     pv_text first =
         pv_place_text(self->program, self->program->statements[rule->first_statement].place);
     if (first.size > MOST_QUOTED) first.size = MOST_QUOTED;
-    pv_emitf(self, END_LINE END_LINE "RULE(%s, %s)",
+    pv_emitf(self, PV_END_LINE PV_END_LINE "RULE(%s, %s)",
              pv_c_string_in_macro(self, pv_text_of(rule->name)), pv_c_string_in_macro(self, first));
 }
 
 static void emit_check(pv_emitter *self, size_t which) {
     const pv_input *input = &self->program->inputs[which];
     bool optional = input->flags & PV_INPUT_OPTIONAL;
-    pv_emitf(self, END_LINE "wrong |= ");
+    pv_emitf(self, PV_END_LINE "wrong |= ");
     if (pv_input_is_coded(input)) {
         if (!optional) pv_emitf(self, "IS(x%zu < 0) | ", which);
         pv_emitf(self, "IS(x%zu >= %u);", which, pv_input_code_count(input));
         return;
     }
-    if (isinf(input->low) && isinf(input->high)) {
+    double low, high;
+    pv_input_limits(input, &low, &high);
+    if (low == -DBL_MAX && high == DBL_MAX) {
         pv_emitf(self, optional ? "IS(ABS(x%zu) > DBL_MAX)" : "UNLESS_FINITE(x%zu)", which);
     } else {
         pv_emitf(self, optional ? "IS(x%zu < %s)" : "~IS(x%zu >= %s)", which,
-                 pv_c_number(pv_max(input->low, -DBL_MAX)).text);
-        pv_emitf(self, " | IS(x%zu > %s)", which, pv_c_number(pv_min(input->high, DBL_MAX)).text);
+                 pv_c_number(low).text);
+        pv_emitf(self, " | IS(x%zu > %s)", which, pv_c_number(high).text);
     }
     if (input->type != PV_INPUT_NUMBER) pv_emitf(self, " | HAS_FRACTION(x%zu)", which);
     pv_emitf(self, ";");
 }
 
-// Sets `loaded` for each input that the loop reads. Returns whether it checks all that need it.
-static bool choose_inputs(const pv_emitter *self, bool *loaded) {
+static void emit_inputs(pv_emitter *self, bool coded) {
     const pv_plan *plan = &self->planned->plan;
-    size_t checks = 0;
     for (size_t i = 0; i < plan->input_count; i++) {
-        const pv_input *input = &plan->inputs[i];
-        loaded[i] = !(input->flags & PV_INPUT_TRAINING_ONLY) && !pv_input_is_text(input);
-        if (loaded[i]) checks += pv_input_is_vector(input) ? MOST_CHECKS + 1 : 1;
-    }
-    if (checks <= MOST_CHECKS) return true;
-    memset(loaded, 0, plan->input_count * sizeof *loaded);
-    for (size_t i = 0; i < self->coded_count; i++) {
-        const pv_step *step = &plan->steps.at[self->coded[i]];
-        if (step->op == PV_OP_INPUT || step->op == PV_STEP_CODE || step->op == PV_STEP_CODE_IN)
-            loaded[step->ref] = true;
-    }
-    return false;
-}
-
-static void emit_inputs(pv_emitter *self) {
-    const pv_plan *plan = &self->planned->plan;
-    bool *loaded = PV_NEW(&self->arena, bool, plan->input_count);
-    if (!loaded) return;
-    bool checks = choose_inputs(self, loaded);
-    for (size_t i = 0; i < plan->input_count; i++) {
-        if (!loaded[i]) continue;
-        bool coded = pv_input_is_coded(&plan->inputs[i]);
-        pv_emitf(self, END_LINE "const %s x%zu = %s(%zu, %s);", coded ? "truths" : "numbers", i,
+        if (!self->loaded[i] || pv_input_is_coded(&plan->inputs[i]) != coded) continue;
+        pv_emitf(self, PV_END_LINE "const %s x%zu = %s(%zu, %s);", coded ? "truths" : "numbers", i,
                  coded ? "CODES" : "NUMBERS", i,
                  pv_c_string_in_macro(self, pv_text_of(plan->inputs[i].name)));
-        if (checks) emit_check(self, i);
+        if (self->checks_all) emit_check(self, i);
     }
-    if (!checks) pv_emitf(self, END_LINE "wrong = ~NEVER;");
 }
 
+// The body is two macros, so that it is written once and built for each width of vector.
 void pv_emit_kernel(pv_emitter *self) {
     const pv_plan *plan = &self->planned->plan;
     size_t words = plan->mask_words <= PV_KERNEL_WORDS ? plan->mask_words : 0;
-    pv_emitf(self, "#define APPLY_RULES");
-    emit_inputs(self);
-    for (size_t word = 0; word < words; word++)
-        pv_emitf(self, END_LINE "truths forbidden%zu = NEVER;", word);
+    pv_emitf(self, "#define READ_NUMBERS");
+    emit_inputs(self, false);
+    pv_emitf(self, "\n\n#define APPLY_RULES");
+    emit_inputs(self, true);
+    if (!self->checks_all) pv_emitf(self, PV_END_LINE "wrong = ~NEVER;");
+    for (size_t word = 0; word < words; word++) pv_emitf(self, PV_END_LINE "START(%zu);", word);
     for (size_t i = 0, next_rule = 0; i < self->coded_count; i++) {
         size_t noted = next_rule;
         while (self->planned->part_steps[next_rule] <= self->coded[i]) next_rule++;
         if (next_rule != noted) emit_rule_note(self, next_rule - 1);
         emit_step(self, self->coded[i]);
     }
-    pv_emitf(self, END_LINE);
+    pv_emitf(self, PV_END_LINE);
     for (size_t word = 0; word < words; word++)
-        pv_emitf(self, END_LINE "STORE(%zu, %zu, 0x%x);", word, words,
+        pv_emitf(self, PV_END_LINE "STORE(%zu, %zu, 0x%x);", word, words,
                  plan->words.at[plan->open_labels + word]);
     pv_emitf(self, "\n");
+    if (self->needs.thresholds) pv_emit_thresholds(self);
 }

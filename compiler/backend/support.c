@@ -4,7 +4,7 @@
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 
-typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, SHIPPED, LAST } need;
+typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, NO_MARKS, SHIPPED, LAST } need;
 
 // In the order that they must appear. build.mk lists them too.
 #define SUPPORT_FILES(X)                                                                           \
@@ -12,6 +12,7 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, SHIPPED, LAST } need;
     X(outcome_h, ALWAYS, "runtime/include/proviso/outcome.h")                                      \
     X(column_h, ALWAYS, "runtime/include/proviso/column.h")                                        \
     X(rules_h, ALWAYS, "runtime/include/proviso/rules.h")                                          \
+    X(no_marks_h, NO_MARKS, "compiler/backend/embedded/no_marks.h")                                \
     X(calendar_h, ALWAYS, "runtime/base/calendar.h")                                               \
     X(cpu_h, ALWAYS, "runtime/base/cpu.h")                                                         \
     X(mask_h, ALWAYS, "runtime/base/mask.h")                                                       \
@@ -38,7 +39,8 @@ typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, SHIPPED, LAST } need;
     X(continuations_c, PATTERNS, "runtime/rules/machine/continuations.c")                          \
     X(kernel_h, ALWAYS, "compiler/backend/embedded/kernel.h")                                      \
     X(detach_h, SHIPPED, "compiler/backend/embedded/detach.h")                                     \
-    X(exports_h, LAST, "compiler/backend/embedded/exports.h")
+    X(exports_h, LAST, "compiler/backend/embedded/exports.h")                                      \
+    X(thresholds_h, LAST, "compiler/backend/embedded/thresholds.h")
 
 #define EMBED(name, when, path) PV_EMBED(pv_support_##name, path);
 SUPPORT_FILES(EMBED)
@@ -70,19 +72,25 @@ void pv_emit_support(pv_emitter *self) {
              "#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
              "#define PV_SHARED static\n"
              "#define PV_WITH_STEPS %d\n#define PV_WITH_ROWS %d\n#define PV_WITH_PATTERNS %d\n"
-             "#define PV_WITH_CODES %d\n#define PV_WITH_VECTORS %d\n%s"
+             "#define PV_WITH_CODES %d\n#define PV_WITH_VECTORS %d\n"
+             "#define PV_WITH_THRESHOLDS %d\n%s"
              "#define PV_SHIPPED %d\n#define pv_alloc calloc\n",
-             needs.steps, needs.rows, needs.patterns, needs.codes, needs.vectors,
+             needs.steps, needs.rows, needs.patterns, needs.codes, needs.vectors, needs.thresholds,
              needs.utf8proc ? "" : "#define PV_WITHOUT_UTF8PROC\n", shipped);
-    bool wanted[] = {[ALWAYS] = true,     [STEPS] = needs.steps,
-                     [ROWS] = needs.rows, [PATTERNS] = needs.patterns,
-                     [SHIPPED] = shipped, [LAST] = false};
+    bool wanted[] = {[ALWAYS] = true,
+                     [STEPS] = needs.steps,
+                     [ROWS] = needs.rows,
+                     [PATTERNS] = needs.patterns,
+                     [NO_MARKS] = !needs.marks,
+                     [SHIPPED] = shipped,
+                     [LAST] = false};
     for (size_t i = 0; i < PV_COUNT(files); i++)
         if (wanted[files[i].when]) emit_file(self, files[i].text);
 }
 
 void pv_emit_exports(pv_emitter *self) {
     emit_file(self, pv_support_exports_h);
+    if (self->needs.thresholds) emit_file(self, pv_support_thresholds_h);
 }
 
 uint64_t pv_support_hash(void) {

@@ -109,6 +109,69 @@ def test_the_c_builds_alone_for_each_width_of_vector(proviso):
         assert bits or scratch.rules.vector_code == b"portable"
 
 
+THRESHOLD_INPUTS = """
+labels y: 0..69
+input a: number
+input b: number optional
+input c: number in -2..2
+input d: integer optional
+input e: one of 0..62 optional
+input f: bool
+input note: text
+rule noted: forbid 0 when note matches /^x+$/
+"""
+
+
+def draw_threshold(random):
+    name, number = random.choice(list("abcdef")), random.integers(-1, 2)
+    if name == "e":
+        return f"e in {{{', '.join(map(str, random.choice(63, 30, replace=False)))}}}"
+    if name == "f":
+        return random.choice(["f", "not f", "b is missing", "e is missing"])
+    return f"{name} {random.choice(['<', '<=', '>', '>=', '==', '!='])} {number}"
+
+
+@pytest.mark.slow
+def test_many_thresholds_give_the_masks_and_bad_rows_of_the_interpreter(proviso):
+    random = np.random.default_rng(0)
+    lines = [
+        f"rule r{label}: forbid {label} when {draw_threshold(random)} and "
+        f"({draw_threshold(random)} or not ({draw_threshold(random)}))\n"
+        for label in range(1, 70, 2)
+    ]
+    proviso.write("rules.req", THRESHOLD_INPUTS + "".join(lines))
+    proviso("compile", "rules.req", "--emit", "c", "-o", "rules.c")
+    assert "#define PV_WITH_THRESHOLDS 1" in (proviso.folder / "rules.c").read_text()
+    rows = 128 * 32
+    x = random.integers(-2, 3, size=(4, rows)) / [[2], [2], [1], [1]]
+    x[[1, 3]] += random.choice([0, 0, 0, np.nan], size=(2, rows))
+    codes = random.integers([[-1], [0]], [[63], [2]], size=(2, rows), dtype=np.int32)
+    columns = [*x, *codes]
+    cells = [["" if np.isnan(cell) else f"{cell:g}" for cell in column] for column in x]
+    cells += [["" if code < 0 else str(code) for code in column] for column in codes]
+    notes = random.choice(["x", "y"], rows).tolist()
+    written = [",".join(row) + "\n" for row in zip(*cells, notes, strict=True)]
+    proviso.write("rows.csv", "a,b,c,d,e,f,note\n" + "".join(written))
+    proviso("mask", "rules.req", "rows.csv", "--engine=interpret", "-o", "masks.npy")
+    allowed = np.load(proviso.folder / "masks.npy")
+
+    # Each is alone in its tile, since one bad row has the whole tile checked.
+    flaws = [(0, np.nan), (0, -np.inf), (1, np.inf), (1, -np.inf), (2, 2.5), (2, -3), (2, np.nan)]
+    flaws += [(3, 0.5), (3, 1e300), (4, 63), (4, 256), (4, 65536), (5, 2), (5, -1), (5, -256)]
+    flawed = [64 * tile + 5 * tile % 64 for tile in range(4 * len(flaws))]
+    for row, (column, value) in zip(flawed, 4 * flaws, strict=True):
+        columns[column][row], allowed[row] = value, False
+    for bits in 0, 256:
+        flags = f"-DPV_VECTOR_BITS={bits}", "-lpcre2-8", "-lutf8proc"
+        build(proviso.folder, "cc", "rules.c", "-o", f"{bits}.so", *flags)
+        scratch = descriptor.Scratch(descriptor.load(proviso.folder / f"{bits}.so"))
+        scratch.bind(descriptor.Columns(*columns, notes))
+        masks, bad = np.zeros((rows, 3), np.uint32), np.zeros(rows, np.uint8)
+        scratch.mask(0, masks, bad)
+        assert np.flatnonzero(bad).tolist() == flawed
+        assert np.array_equal(descriptor.unpack(masks, 70), allowed)
+
+
 def test_reading_a_shared_object_runs_none_of_it(small):
     source = small("compile", "rules.req", "--emit", "c").stdout
     mark = '__attribute__((constructor)) static void mark(void) { fclose(fopen("ran", "w")); }\n'

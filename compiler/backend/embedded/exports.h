@@ -7,13 +7,17 @@
 
 DEFINE_KERNEL(portable_kernel, 1)
 #if defined(__x86_64__)
+#if PV_WITH_THRESHOLDS
+__attribute__((target("avx2"))) static pv_kernel avx2_kernel;
+#else
 __attribute__((target("avx2"))) DEFINE_KERNEL(avx2_kernel, 4)
-    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl"))) DEFINE_KERNEL(avx512_kernel, 8)
+#endif
+__attribute__((target("avx512f,avx512bw,avx512dq,avx512vl"))) DEFINE_KERNEL(avx512_kernel, 8)
 #elif defined(__aarch64__)
 DEFINE_KERNEL(neon_kernel, 2)
 #endif
 
-        static pv_kernel *tile_kernel = portable_kernel;
+    static pv_kernel *tile_kernel = portable_kernel;
 
 static void choose_kernel(void) {
 #if defined(__x86_64__)

@@ -13,11 +13,9 @@
 
 // The CPU's own prefetching falls behind on a dozen columns at once.
 #define AHEAD 768
-#define STREAM(type, at)                                                                           \
-    ({                                                                                             \
-        if (LANES > 1) __builtin_prefetch((const void *)((uintptr_t)(at) + AHEAD));                \
-        LOAD(type, at);                                                                            \
-    })
+#define FETCH(type, at)                                                                            \
+    (__builtin_prefetch((const void *)((uintptr_t)(at) + AHEAD)), LOAD(type, at))
+#define STREAM(type, at) (LANES > 1 ? FETCH(type, at) : LOAD(type, at))
 #define LOAD(type, at)                                                                             \
     ({                                                                                             \
         type loaded;                                                                               \
@@ -46,6 +44,7 @@
         }                                                                                          \
         answer;                                                                                    \
     })
+#define THRESHOLD(place, condition) (condition)
 #define NEVER ((truths){0})
 #define ALL(number) ((number) - (numbers){0})
 #define CHOOSE(condition, a, b)                                                                    \
@@ -68,6 +67,7 @@
 #define POSITION(code) (((code) + 1) & ~IS((code) < 0))
 #define AMONG(position, set) IS(((NEVER + 1) << ((position)&63) & HELD(~(uint64_t)(set))) == 0)
 
+#define START(word) truths forbidden##word = NEVER
 #define FORBID(word, labels, condition) (forbidden##word |= (condition)&HELD(labels))
 #define STORE(word, words, open)                                                                   \
     do {                                                                                           \
@@ -91,6 +91,7 @@
         truths wrong = {0};                                                                        \
         for (size_t row = 0; row < count; row += LANES) {                                          \
             __asm__("" ::: "memory"); /* Keeps constants from being copied to the stack. */        \
+            READ_NUMBERS                                                                           \
             APPLY_RULES                                                                            \
         }                                                                                          \
         int64_t any_wrong = 0;                                                                     \

@@ -99,7 +99,7 @@ struct pv_scratch {
 
     pv_feed *feeds;
     bool converts; // any of them
-    bool trusts_vectors, has_ids;
+    bool trusts_vectors;
     const void **inputs; // each input's numbers or codes in this tile
     double *converted;   // a tile for each input whose storage is another
     uint64_t *tests, *guards, *bits;

@@ -13,7 +13,7 @@ static void load_codes(pv_scratch *self, uint32_t input, size_t first, size_t co
 }
 
 PV_SHARED void pv_tile_bind(pv_scratch *self) {
-    self->converts = self->has_ids = false;
+    self->converts = false;
     for (uint32_t i = 0; i < self->plan->input_count; i++) {
         const pv_input *input = &self->plan->inputs[i];
         const pv_column *column = &self->columns[i];
@@ -27,7 +27,6 @@ PV_SHARED void pv_tile_bind(pv_scratch *self) {
                          pv_input_mark_count(input) ||
                          column->storage != (coded ? PV_INT32 : PV_FLOAT64);
         self->converts |= feed->converts;
-        self->has_ids |= (input->flags & PV_INPUT_IDENTIFIES) != 0;
         if (feed->converts) continue;
         feed->stride = coded ? sizeof(int32_t) : sizeof(double);
         feed->start = (const char *)column->values + column->offset * feed->stride;
@@ -125,7 +124,7 @@ static uint64_t mask_tile(pv_scratch *self, size_t first, size_t count, uint32_t
 #endif
     pv_kernel *kernel = count == PV_TILE ? self->whole_tile : self->part_tile;
     if (!kernel || plan->mask_words > PV_KERNEL_WORDS) open_masks(plan, count, masks);
-    if (!kernel || kernel(self->inputs, self->tests, self->measures, count, masks) || self->has_ids)
+    if (!kernel || kernel(self->inputs, self->tests, self->measures, count, masks))
         bad |= bad_rows(self, first, count);
 #if PV_WITH_STEPS
     pv_steps_run(self, plan->order.at, plan->order.count, count, masks);
