@@ -1,7 +1,7 @@
 // A workbook stores dates and times as numbers of days, and only a cell's style tells them apart.
 #include <math.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/base/calendar.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 #include "runtime/data/cells/spelling.h"
@@ -107,6 +107,18 @@ static void print_clock(int64_t milliseconds, pv_buffer *out) {
     if (milliseconds % 1000) pv_buffer_printf(out, ".%03d", (int)(milliseconds % 1000));
 }
 
+// Without printf, which would take as long as all the rest of the cell.
+static void print_date(pv_date date, pv_buffer *out) {
+    char text[] = "0000-00-00";
+    int digits = (date.year * 100 + date.month) * 100 + date.day;
+    for (char *at = text + sizeof text - 2; digits; at--) {
+        if (*at == '-') continue;
+        *at = (char)('0' + digits % 10);
+        digits /= 10;
+    }
+    pv_buffer_add(out, text, sizeof text - 1);
+}
+
 // Times are rounded to the millisecond, since 10:10:10 has no exact fraction of a day.
 static pv_cell_kind print_days(const pv_book *book, double days, bool is_duration, pv_buffer *out) {
     // Counted from 1900, day 60 is a 29 February that never was.
@@ -126,7 +138,7 @@ static pv_cell_kind print_days(const pv_book *book, double days, bool is_duratio
                          pv_show_number(days).text);
         return PV_CELL_UNREADABLE;
     }
-    pv_buffer_puts(out, pv_show_date((double)day).text);
+    print_date(pv_date_from_days((int)day), out);
     if (milliseconds % DAY_MILLISECONDS) {
         pv_buffer_puts(out, "T");
         print_clock(milliseconds % DAY_MILLISECONDS, out);
@@ -134,8 +146,24 @@ static pv_cell_kind print_days(const pv_book *book, double days, bool is_duratio
     return PV_CELL_DATE;
 }
 
+// Most numbers are: up to 15 digits, perhaps with a point, and no needless zero.
+static bool is_shortest(pv_text stored) {
+    size_t points = 0;
+    if (stored.size > 15 || !pv_is_digit(stored.data[0]) ||
+        (stored.data[0] == '0' && stored.size > 1 && stored.data[1] != '.'))
+        return false;
+    for (size_t at = 1; at < stored.size; at++) {
+        if (!pv_is_digit(stored.data[at]) && (stored.data[at] != '.' || points++)) return false;
+    }
+    return !points || stored.data[stored.size - 1] > '0';
+}
+
 pv_cell_kind pv_book_print_number(const pv_book *book, pv_text stored, pv_cell_style style,
                                   pv_buffer *out) {
+    if (style.format == PV_FORMAT_PLAIN && style.digits < 2 && is_shortest(stored)) {
+        pv_buffer_add(out, stored.data, stored.size);
+        return PV_CELL_NUMBER;
+    }
     double number;
     if (!pv_number_read_plain(stored, '.', &number) &&
         pv_number_read(stored, PV_MARK_POINT, &number) != PV_FLAW_NONE) {
