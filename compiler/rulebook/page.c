@@ -211,7 +211,7 @@ static void add_rule(const pv_rulebook *book, const pv_declaration *declaration)
         if (json_is_integer(json_object_get(counts, "fires")))
             pv_html(book->out, "Fires on $ ($). ", pv_show_counted(fires, "case").text,
                     pv_show_figure(rows ? (double)fires / (double)rows : 0, true).text);
-        if (count_of(book->report, "rows_unlabelled") < rows)
+        if (pv_rulebook_has_labels(book))
             pv_html(book->out, "Contradicts $.",
                     pv_show_counted(count_of(counts, "contradicts"), "recorded label").text);
         pv_html(book->out, "</p>");

@@ -17,6 +17,12 @@ static inline void pv_rulebook_text(const pv_rulebook *book, pv_text text) {
     pv_markup_text(book->out, text, SIZE_MAX);
 }
 
+// Whether some row of the data has a recorded label.
+static inline bool pv_rulebook_has_labels(const pv_rulebook *book) {
+    return pv_json_real(book->report, "rows_unlabelled") <
+           pv_json_real(book->report, "rows") - pv_json_real(book->report, "rows_bad");
+}
+
 // A path without its folders.
 static inline const char *pv_file_alone(const char *path) {
     const char *slash = strrchr(path, '/');

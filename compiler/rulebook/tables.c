@@ -11,6 +11,13 @@ static void add_origin(const pv_rulebook *book, const char *path, const char *sh
     if (sheet) pv_html(book->out, ", sheet <b>$</b>", sheet);
 }
 
+static void add_count(const pv_rulebook *book, const json_t *counts, const char *key) {
+    if (counts)
+        pv_html(book->out, "<td class=\"figure\">$</td>", pv_html_count(counts, key).text);
+    else
+        pv_html(book->out, "<td class=\"aside\">forbids nothing</td>");
+}
+
 static void add_decision_row(const pv_rulebook *book, const pv_decision_table *table,
                              const pv_heading_role *roles, size_t row) {
     enum { LONGEST_UNBROKEN = 16 };
@@ -30,12 +37,9 @@ static void add_decision_row(const pv_rulebook *book, const pv_decision_table *t
         pv_html(book->out, "</td>");
     }
     pv_html(book->out, "<td class=\"aside\">$</td>", program->rules[table->first_rule + row].name);
-    if (json_object_get(book->report, "rows"))
-        pv_html(book->out, "<td class=\"figure\">$</td><td class=\"figure\">$</td>",
-                json_is_integer(json_object_get(counts, "fires"))
-                    ? pv_html_count(counts, "fires").text
-                    : "",
-                pv_html_count(counts, "contradicts").text);
+    bool forbids = json_is_integer(json_object_get(counts, "fires")); // `avoid` does not
+    if (json_object_get(book->report, "rows")) add_count(book, forbids ? counts : NULL, "fires");
+    if (pv_rulebook_has_labels(book)) add_count(book, forbids ? counts : NULL, "contradicts");
     pv_html(book->out, "</tr>\n");
 }
 
@@ -67,8 +71,8 @@ void pv_rulebook_decisions(const pv_rulebook *book, const pv_decision_table *tab
         pv_html(book->out, "</th>");
     }
     pv_html(book->out, "<th class=\"aside\">rule</th>");
-    if (json_object_get(book->report, "rows"))
-        pv_html(book->out, "<th class=\"aside\">fires</th><th class=\"aside\">contradicts</th>");
+    if (json_object_get(book->report, "rows")) pv_html(book->out, "<th class=\"aside\">fires</th>");
+    if (pv_rulebook_has_labels(book)) pv_html(book->out, "<th class=\"aside\">contradicts</th>");
     pv_html(book->out, "</tr></thead>\n<tbody>\n");
     for (size_t row = 0; row < table->rows; row++) add_decision_row(book, table, roles, row);
     pv_html(book->out, "</tbody></table></div>\n");

@@ -21,7 +21,7 @@ static inline bool pv_heads_labels(pv_heading_role role) {
 }
 
 // What a cell's text does not show. It is known only where the file has just been read.
-enum { PV_WAS_DATE = 1, PV_MAY_HAVE_THOUSANDS = 2 };
+enum { PV_WAS_DATE = 1, PV_MAY_HAVE_THOUSANDS = 2, PV_IN_A_SHEET = 4 };
 
 // decision_table.c. Sets `*symbol` to the input or `let` that the heading names, or to NULL.
 pv_heading_role pv_read_heading(pv_compiler *c, pv_text heading, pv_symbol **symbol);

@@ -18,7 +18,8 @@ typedef struct cell_reader {
     pv_text text;
     pv_value subject;
     uint8_t facts;
-    double least, most; // the constants after `>` and after `<` so far, or NaN
+    size_t tests, denials; // so far, `missing` aside; those with `!=`
+    double least, most;    // the constants after `>` and after `<` so far, or NaN
 } cell_reader;
 
 static pv_place place_of(const cell_reader *self, pv_text part) {
@@ -125,15 +126,51 @@ static pv_expr *parse_quoted(const cell_reader *self, pv_text part) {
               : NULL;
 }
 
+static bool is_definition(const pv_symbol *symbol) {
+    return symbol->declaration->kind == PV_DECLARE_LET ||
+           symbol->declaration->kind == PV_DECLARE_PARAM;
+}
+
+// `Blood thinners` for `blood_thinners`, as in a heading; or with `nearly`, a slip away from that.
+static const pv_symbol *find_respelt(const cell_reader *self, pv_text part, bool nearly) {
+    enum { ONE_EDIT = 2 };
+    pv_compiler *c = self->c;
+    if (!part.size || pv_is_digit(*part.data) || !pv_ir_spend(&c->ir, c->own.count / 4))
+        return NULL;
+    pv_buffer own = {0};
+    pv_text key = pv_text_header_key(part, &own);
+    const pv_symbol *found = NULL;
+    for (size_t i = 0; !found && i < c->own.count; i++) {
+        if (!is_definition(&c->own.items[i])) continue;
+        pv_text name = pv_text_header_key(c->own.names.items[i], &c->scratch);
+        pv_suggestion near = {.word = key};
+        if (nearly) pv_suggestion_offer(&near, name);
+        if (nearly ? near.best.data && near.distance <= ONE_EDIT && key.size > 4
+                   : pv_text_equal(key, name))
+            found = &c->own.items[i];
+    }
+    c->reporter.failed |= own.failed;
+    pv_buffer_free(&own);
+    return found;
+}
+
+static pv_expr *name_symbol(const cell_reader *self, pv_text part, const pv_symbol *symbol) {
+    pv_expr *expr = symbol ? pv_cell_expr(self->c, PV_EXPR_NAME, place_of(self, part),
+                                          symbol->declaration->name->text)
+                           : NULL;
+    if (expr) expr->quoted = true;
+    return expr;
+}
+
 // A declared name, or a table's column. NULL if it is neither.
 static pv_expr *parse_name(const cell_reader *self, pv_text part) {
     pv_text field, owner = cut_at(part, ".", &field);
     pv_expr name = {.kind = PV_EXPR_NAME, .place = self->cell, .text = owner};
     const pv_symbol *symbol = pv_find_symbol(self->c, &name);
-    pv_declaration_kind kind = symbol ? symbol->declaration->kind : PV_DECLARE_FUNCTION;
+    if (!symbol) return name_symbol(self, part, find_respelt(self, part, false));
+    pv_declaration_kind kind = symbol->declaration->kind;
     if (kind == PV_DECLARE_FUNCTION || (kind == PV_DECLARE_TABLE) != (field.size != 0)) return NULL;
-    pv_expr *expr = make(self, PV_EXPR_NAME, owner);
-    if (expr) expr->quoted = true;
+    pv_expr *expr = name_symbol(self, owner, symbol);
     if (!field.size) return expr;
     expr = add_part(self, make(self, PV_EXPR_FIELD, part), expr);
     return add_part(self, expr, make(self, PV_EXPR_NAME, field));
@@ -145,34 +182,17 @@ static pv_expr *parse_number(const cell_reader *self, pv_text part) {
     if (flaw || isinf(number))
         return refuse(self, part, "is not a number",
                       "write tests such as 18, < 18, >= 18 or 18..65, with no unit");
-    if (self->facts & PV_MAY_HAVE_THOUSANDS &&
-        pv_number_read(part, PV_MARK_UNKNOWN, &(double){0}) == PV_FLAW_AMBIGUOUS)
+    // Nobody pads a decimal to 25.000, or holds a whole number against 25.125.
+    bool doubtful =
+        self->facts & PV_MAY_HAVE_THOUSANDS ||
+        strip_end(&(pv_text){part.data, part.size}, self->facts & PV_IN_A_SHEET ? "0" : ".000") ||
+        (self->subject.kind == PV_KIND_NUMBER && pv_is_whole(self->c, self->subject.node));
+    if (doubtful && pv_number_read(part, PV_MARK_UNKNOWN, &(double){0}) == PV_FLAW_AMBIGUOUS)
         return refuse(self, part, "could have a decimal point or thousands",
-                      "write it with no thousands separator, or with a fourth decimal");
+                      "write it with no thousands separator, or with fewer or more decimals");
     pv_expr *expr = make(self, PV_EXPR_NUMBER, part);
     if (expr) expr->number = number;
     return expr;
-}
-
-// What could be meant as more than a text needs quotes, since any text would pass in silence.
-static pv_expr *parse_text(const cell_reader *self, pv_text part) {
-    static const char *const wildcards[] = {"*",    "any",       "all", "anything",
-                                            "else", "otherwise", "-"};
-    bool wild = pv_is_missing_marker(part), listed = self->subject.kind == PV_KIND_LIST;
-    for (size_t i = 0; i < PV_COUNT(wildcards); i++) wild |= pv_text_is_word(part, wildcards[i]);
-    pv_text rest = part;
-    if (wild)
-        return refuse(self, part, "would be compared as text",
-                      "write - for anything, `missing` for no value, or the text in quotes");
-    if (strip_start(&rest, "not ") || strip_start(&rest, "not("))
-        return refuse(self, part, "would be compared as text",
-                      "write not(...) around the whole cell, or the text in quotes");
-    if (find_unquoted(part, ";") || find_unquoted(part, "|") || find_unquoted(part, " or ") ||
-        (listed && find_unquoted(part, " and ")))
-        return refuse(self, part, "would be compared as one text",
-                      "put commas between alternatives, or the text in quotes; to ask for two "
-                      "things, give the table a column for each");
-    return make(self, PV_EXPR_TEXT, part);
 }
 
 static pv_value lower_expr(const cell_reader *self, const pv_expr *expr) {
@@ -185,6 +205,80 @@ static bool names_texts(const cell_reader *self, const pv_expr *name) {
     if (symbol && symbol->declaration->kind == PV_DECLARE_INPUT) return false;
     pv_kind kind = pv_resolve(self->c, lower_expr(self, name)).kind;
     return kind == PV_KIND_TEXT || pv_is_collection(kind);
+}
+
+static bool is_among(pv_text part, const char *const *words) {
+    while (*words && !pv_text_is_word(part, *words)) words++;
+    return *words;
+}
+
+static bool starts_among(pv_text part, const char *const *starts) {
+    while (*starts && !strip_start(&part, *starts)) starts++;
+    return *starts;
+}
+
+static bool is_letter(char byte) {
+    return byte & 0x80 || ((byte | 32) >= 'a' && (byte | 32) <= 'z');
+}
+
+// `a + b`, `a & b` or `a/b`, but not `ER+` or `500/125`.
+static bool joins_words(pv_text part) {
+    for (size_t at = 1; at + 1 < part.size; at++) {
+        if (!strchr("+&/", part.data[at])) continue;
+        pv_text before = pv_unicode_trim((pv_text){part.data, at});
+        pv_text after = pv_unicode_trim((pv_text){part.data + at + 1, part.size - at - 1});
+        if (before.size && after.size && is_letter(*after.data) &&
+            (before.size < at || is_letter(before.data[before.size - 1]) ||
+             is_letter(*before.data)))
+            return true;
+    }
+    return false;
+}
+
+// How to mend a bare text that could be meant as more than that, or NULL.
+static const char *doubt_text(const cell_reader *self, pv_text part) {
+    static const char *const wildcards[] = {"any", "all", "anything", "else", "otherwise", NULL};
+    static const char *const empties[] = {"none", "nothing", "empty", "nil", "[]", "{}", NULL};
+    static const char *const denials[] = {"not ",        "not(", "except ", "excluding ",
+                                          "other than ", "!",    NULL};
+    static const char *const lacks[] = {"no ", "without ", NULL};
+    static const char *const searches[] = {
+        "contains ", "includes ", "starts with ", "ends with ", "has ", "like ", NULL};
+    bool listed = self->subject.kind == PV_KIND_LIST, spelt = false;
+    for (size_t at = 0; at < part.size; at++)
+        spelt |= is_letter(part.data[at]) || pv_is_digit(part.data[at]);
+    if (listed && is_among(part, empties))
+        return "for an empty list, head a column with `let NAME = length(LIST) == 0`";
+    if (!spelt || pv_is_missing_marker(part) || is_among(part, wildcards))
+        return "write - for anything, and `missing` for no value";
+    if (starts_among(part, denials) || (listed && starts_among(part, lacks)))
+        return "write not(...) around the whole cell";
+    if (starts_among(part, searches) || memchr(part.data, '*', part.size))
+        return listed ? "write the item alone, or has_word(...) for part of one"
+                      : "for part of a text, head a column with a `let` that uses `matches`";
+    if (starts_among(part, (const char *const[]){"'", "‘", "[", "{", NULL}))
+        return "write values with only commas between";
+    if (find_unquoted(part, ";") || find_unquoted(part, "|") || find_unquoted(part, " or ") ||
+        (listed && (find_unquoted(part, " and ") || joins_words(part))))
+        return "put commas between alternatives, and give two things that must both hold a column "
+               "each";
+    return NULL;
+}
+
+// Any text would pass in silence, so one that could be meant otherwise needs quotes.
+static pv_expr *parse_text(const cell_reader *self, pv_text part) {
+    pv_reporter *reporter = &self->c->reporter;
+    const char *mend = doubt_text(self, part);
+    const pv_expr *near = mend ? NULL : name_symbol(self, part, find_respelt(self, part, true));
+    if (!mend && !(near && names_texts(self, near))) return make(self, PV_EXPR_TEXT, part);
+    pv_mistake(reporter, place_of(self, part), "`%s` would be compared as one text",
+               pv_show_text(part).text);
+    if (mend)
+        pv_advise(reporter, "%s; if it is that text, put it in double quotes", mend);
+    else
+        pv_advise(reporter, "did you mean `%s`? If it is that text, put it in double quotes",
+                  pv_show_text(near->text).text);
+    return NULL;
 }
 
 static pv_value lower_time(const cell_reader *self, pv_text part) {
@@ -281,6 +375,7 @@ static pv_value lower_relation(cell_reader *self, const pv_expr *where, pv_expr_
     pv_compiler *c = self->c;
     pv_value value = pv_resolve(c, lower_value(self, part));
     if (how == PV_EXPR_EQUAL) return lower_holding(self, where, value);
+    self->denials += how == PV_EXPR_UNEQUAL;
     if (how == PV_EXPR_UNEQUAL) return pv_not(c, lower_holding(self, where, value));
     double number;
     if (pv_is_numeric(value.kind) && pv_ir_is_number(&c->ir, value.node, &number))
@@ -359,6 +454,7 @@ static pv_value lower_test(cell_reader *self, pv_text test) {
                               refuse(self, test, "could mean the value of that name, or no value",
                                      "write the value in quotes, or rename it"));
     }
+    self->tests++;
     for (size_t i = 0; !declared && i < PV_COUNT(relations); i++) {
         if (strip_start(&test, relations[i].sign))
             return lower_relation(self, where, relations[i].how, test);
@@ -402,6 +498,10 @@ static pv_value lower_tests(cell_reader *self, pv_text tests) {
     pv_alternatives any = PV_ALTERNATIVES;
     for (pv_text rest = tests; rest.data && pv_ir_spend(&c->ir, 8);)
         pv_offer_alternative(c, &any, where, lower_test(self, cut_test(self, rest, &rest)));
+    if (self->denials && self->tests > 1)
+        return lower_expr(self, refuse(self, tests,
+                                       "does not rule out each of these, since a comma means `or`",
+                                       "for neither, write not(a, b)"));
     return pv_any_offered(c, &any, where);
 }
 
@@ -412,7 +512,7 @@ static bool check_dash(const cell_reader *self) {
 }
 
 pv_value pv_lower_test_cell(pv_compiler *c, pv_place cell, pv_value subject, uint8_t facts) {
-    cell_reader self = {c, cell, pv_place_text(c->program, cell), subject, facts, NAN, NAN};
+    cell_reader self = {c, cell, pv_place_text(c->program, cell), subject, facts, 0, 0, NAN, NAN};
     if (pv_is_any_cell(self.text))
         return check_dash(&self) ? pv_condition(PV_NODE_TRUE, PV_NODE_FALSE) : pv_error_value();
     if (facts & PV_WAS_DATE && !pv_is_time(subject.kind))
@@ -439,7 +539,7 @@ static pv_expr *parse_labels(const cell_reader *self, pv_text part) {
 
 pv_expr *pv_parse_label_cell(pv_compiler *c, pv_place cell) {
     cell_reader self = {
-        c, cell, pv_place_text(c->program, cell), pv_member_value(c->labels, 0), 0, NAN, NAN};
+        c, cell, pv_place_text(c->program, cell), pv_member_value(c->labels, 0), 0, 0, 0, NAN, NAN};
     pv_expr *set = make(&self, PV_EXPR_SET, self.text);
     if (pv_is_any_cell(self.text)) return check_dash(&self) ? set : NULL;
     if (is_declared(&self, self.text)) return add_part(&self, set, parse_value(&self, self.text));

@@ -283,7 +283,8 @@ static bool write_row(finder *self, line row, const pv_grid_cell *const *cells) 
             pv_buffer_puts(out, ": ");
             *place = write_cell(self, cells[i], role < PV_HEADS_NAMES);
             self->facts[at - 1] = (cells[i]->kind == PV_CELL_DATE ? PV_WAS_DATE : 0) |
-                                  (self->grid.delimiter == ';' ? PV_MAY_HAVE_THOUSANDS : 0);
+                                  (self->grid.delimiter == ';' ? PV_MAY_HAVE_THOUSANDS : 0) |
+                                  (self->grid.sheet.name ? PV_IN_A_SHEET : 0);
             if (role != PV_HEADS_NAMES || !(cells[i]->marks & PV_CELL_MERGED)) continue;
             pv_buffer_printf(out, "_%zu", self->table->rows); // No two rules share a name.
             place->size = (uint32_t)out->size - place->offset;
@@ -322,18 +323,54 @@ static bool read_rows(finder *self) {
     return cells;
 }
 
+static bool starts_with_a_label(finder *self, const pv_grid_cell *cell) {
+    const char *comma = memchr(cell->text.data, ',', cell->text.size);
+    pv_text first = {cell->text.data, comma ? (size_t)(comma - cell->text.data) : cell->text.size};
+    return !(cell->marks & PV_CELL_MERGED) && pv_ir_spend(&self->c->ir, 1 + first.size / 64) &&
+           pv_domain_find(self->c, self->c->labels, first) >= 0;
+}
+
+static bool is_under_labels(const finder *self, const pv_grid_cell *cell) {
+    for (size_t i = 0; i < self->column_count; i++) {
+        if (self->columns[i].number == cell->column) return pv_heads_labels(self->columns[i].role);
+    }
+    return false;
+}
+
+// What is passed over as a title must be no rule, nor a table whose header has a slip.
+static bool check_above(finder *self) {
+    uint32_t headed = 0; // the last row that heads tests, or goes on from one that does
+    for (line row = line_from(self, self->grid.cells); row.number < self->header.number;
+         row = line_from(self, row.end)) {
+        bool goes_on = headed && headed + 1 == row.number, heads = false;
+        for (const pv_grid_cell *cell = row.first; cell < row.end; cell++) {
+            heads |= row.end - row.first > 1 && role_of(self, cell) == PV_HEADS_TESTS;
+            if (!starts_with_a_label(self, cell) || !(goes_on || is_under_labels(self, cell)))
+                continue;
+            refuse(self, cell->row, cell->column,
+                   "`%s` looks like part of a rule, but the header is below it, in row %u",
+                   pv_show_text(cell->text).text, self->header.number);
+            pv_advise(&self->c->reporter, "move it under the header, mend its own headings, or say "
+                                          "which cells are meant with `range`");
+            return false;
+        }
+        if (goes_on || heads) headed = row.number;
+    }
+    return true;
+}
+
 // A range does not grow when a row or a column is added at its edge.
 static void warn_of_cut_edges(finder *self) {
     pv_area area = self->area;
-    bool reaches = self->cells[self->cell_count - 1].line == area.bottom;
-    uint32_t labels = 0;
-    for (size_t i = 0; i < self->column_count; i++) {
-        if (pv_heads_labels(self->columns[i].role)) labels = self->columns[i].number;
-    }
+    uint32_t last = self->cells[self->cell_count - 1].line, next = 0; // the first filled row below
     for (const pv_grid_cell *cell = self->grid.cells; cell < self->grid.cells + self->grid.count;
          cell++) {
-        bool below = reaches && cell->row == area.bottom + 1 && cell->column == labels &&
-                     !(cell->marks & PV_CELL_MERGED) && !pv_heads_labels(role_of(self, cell));
+        if (!next && cell->row > area.bottom && pv_area_holds(area, area.top, cell->column))
+            next = cell->row;
+        bool below = cell->row == next && is_under_labels(self, cell) &&
+                     (starts_with_a_label(self, cell) ||
+                      (next == last + 1 && !(cell->marks & PV_CELL_MERGED) &&
+                       !pv_heads_labels(role_of(self, cell))));
         bool beside = cell->row == self->header.number &&
                       (cell->column + 1 == area.left || cell->column == area.right + 1) &&
                       role_of(self, cell) >= PV_HEADS_TESTS;
@@ -341,8 +378,9 @@ static void warn_of_cut_edges(finder *self) {
         pv_warn(&self->c->reporter, self->decide->range->place,
                 "the table seems to go on past this range: cell %s holds `%s`",
                 pv_show_cell(cell->row, cell->column).text, pv_show_text(cell->text).text);
-        pv_advise(&self->c->reporter, "widen the range, or leave an empty %s between",
-                  below ? "row" : "column");
+        pv_advise(&self->c->reporter, "widen the range, or %s",
+                  below ? "put a note such as `Withdrawn` above what is left out"
+                        : "leave an empty column between");
         return;
     }
 }
@@ -378,7 +416,8 @@ static bool read_sheet(finder *self, pv_buffer *bytes) {
                           pv_show_text(self->decide->value->text).text, err.message);
     self->area = options.range.top ? options.range : (pv_area){1, 1, UINT32_MAX, UINT32_MAX};
     self->file = (uint32_t)c->program->sources.file_count;
-    if (!find_header(self) || !read_header(self) || !read_rows(self)) return false;
+    if (!find_header(self) || !read_header(self) || !check_above(self) || !read_rows(self))
+        return false;
     if (options.range.top) warn_of_cut_edges(self);
     self->table->cells =
         pv_arena_copy(&c->program->arena, self->cells, self->cell_count * sizeof *self->cells);

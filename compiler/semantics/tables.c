@@ -382,6 +382,66 @@ static bool find_header(reading *r, pv_columns_syntax columns) {
     return check(r, status, &err);
 }
 
+// How many of the row's cells are filled. Sets `*text` to the last of them that is text.
+static size_t count_filled(const reading *r, size_t row, pv_text *text) {
+    size_t filled = 0;
+    *text = pv_text_of("");
+    for (size_t i = 0; i < r->table->column_count; i++) {
+        const pv_column *column = &r->table->columns[i];
+        if (i && r->labels &&
+            !strcmp(r->fields.items[i].input.header, r->fields.items->input.header))
+            continue;
+        filled += column->storage == PV_FLOAT64 ? !isnan(pv_column_numbers(column)[row])
+                                                : pv_column_codes(column)[row] >= 0;
+        if (column->dictionary && cell_text(column, row).size) *text = cell_text(column, row);
+    }
+    return filled;
+}
+
+static size_t count_spaces(pv_text text) {
+    size_t spaces = 0;
+    text = pv_unicode_trim(text);
+    for (size_t at = 0; at < text.size; at++) spaces += text.data[at] == ' ';
+    return spaces;
+}
+
+// An empty row may only part groups of rows, but a footnote or a second table may follow it too.
+// Delimited files often have stray ones, so there it takes a row that looks like a note.
+static bool check_gaps(reading *r) {
+    const pv_source *source = r->source;
+    size_t most_spaces = 0, seen = 0;
+    pv_text text;
+    for (size_t i = 0; i < source->gap_count && !source->options.range.top; i++) {
+        size_t row = source->gaps[i], above = 0;
+        if (!row || row >= r->table->rows) continue;
+        for (; seen < row; seen++) {
+            above = count_filled(r, seen, &text);
+            if (count_spaces(text) > most_spaces) most_spaces = count_spaces(text);
+        }
+        bool alone = count_filled(r, row, &text) == 1 && text.size;
+        bool wordy =
+            alone &&
+            (count_spaces(text) > most_spaces + (above < 2) || text.data[text.size - 1] == ':' ||
+             (count_spaces(text) > most_spaces && memchr(text.data, ':', text.size)));
+        bool refused = wordy || (source->sheet && (r->labels || (alone && above > 1)));
+        if (!refused && !source->sheet) continue;
+        pv_shown place = source->sheet ? pv_xlsx_cell_name(source, row, 0) : pv_show_count(row + 1);
+        const char *said = pv_arena_printf(
+            &r->c->arena, "%s: %s %s follows an empty row, so it may be a note or another table",
+            r->file.text, source->sheet ? "the row of cell" : "row", place.text);
+        if (!said) return false;
+        if (refused)
+            pv_mistake(&r->c->reporter, r->path->place, "%s", said);
+        else
+            pv_warn(&r->c->reporter, r->path->place, "%s; it is read as part of this one", said);
+        pv_advise(&r->c->reporter, "delete the empty row if the table goes on, and otherwise %s",
+                  source->sheet ? "say which cells are meant, as in `range \"A1:C9\"`"
+                                : "what follows it");
+        if (refused) return false;
+    }
+    return true;
+}
+
 bool pv_table_options(pv_compiler *c, const pv_declaration *declaration, pv_read_options *out) {
     const pv_expr *range = declaration->range;
     *out = (pv_read_options){.encoding =
@@ -413,6 +473,7 @@ static bool read_rows(reading *r, const pv_declaration *declaration, pv_text con
         pv_advise(&c->reporter, "export it again, or remove the table and the rules that read it");
         return false;
     }
+    if (!(c->program->sources.former & PV_FORMER_CHECKS) && !check_gaps(r)) return false;
     r->sheet->rows = r->table->rows;
     r->sheet->lookup = pv_ir_add_lookup(&c->ir, r->sheet->name, r->sheet->rows);
     if (r->labels && !store_field(r, 0)) return false;

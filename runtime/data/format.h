@@ -67,6 +67,8 @@ struct pv_source {
     bool header_is_settled, keeps_empty_rows;
     size_t *unnamed; // columns with no name, in which a value would be lost
     size_t unnamed_count;
+    size_t *gaps; // after the scan of a lookup table: the rows, from 0, that follow an empty one
+    size_t gap_count;
     const char *sheet;        // its name, or NULL
     const char *other_sheets; // that might have been meant, or NULL
 

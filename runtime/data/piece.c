@@ -14,6 +14,7 @@ pv_status pv_piece_begin(pv_piece *piece, size_t most_rows, pv_error *err) {
     piece->bad_count = piece->problem_count = piece->empty_rows = 0;
     piece->fault.status = PV_OK;
     piece->has_starts = false;
+    piece->gaps.size = 0;
     piece->notes_from = SIZE_MAX;
     return PV_OK;
 }
@@ -45,6 +46,13 @@ pv_problem *pv_piece_halt(pv_piece *piece, size_t row, pv_status status) {
     return start_problem(&piece->fault, row, status);
 }
 
+void pv_piece_note_gap(pv_piece *piece) {
+    pv_buffer *gaps = &piece->gaps;
+    size_t size = sizeof piece->rows;
+    if (!gaps->size || memcmp(gaps->data + gaps->size - size, &piece->rows, size) != 0)
+        pv_buffer_add(gaps, &piece->rows, size);
+}
+
 void pv_problem_say(pv_problem *problem, const char *format, ...) {
     if (!problem) return;
     size_t size = strlen(problem->text);
@@ -69,6 +77,7 @@ size_t pv_piece_lines_before(const pv_piece *piece, size_t row) {
 void pv_piece_free(pv_piece *piece) {
     pv_buffer_free(&piece->run);
     pv_buffer_free(&piece->scratch);
+    pv_buffer_free(&piece->gaps);
     pv_cell_writer_free(&piece->rewritten);
     pv_cell_writer_free(&piece->rendered);
     pv_cell_writer_free(&piece->flattened);

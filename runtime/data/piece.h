@@ -19,6 +19,7 @@ typedef struct pv_piece {
     bool ended; // there was nothing left to take
     bool last;
     size_t rows, lines, empty_rows;
+    pv_buffer gaps;    // a size_t for each row that follows an empty one; only for a lookup table
     size_t notes_from; // the rows from here to the end of the file do not span the table
 
     pv_buffer run;    // the bytes taken
@@ -49,6 +50,8 @@ pv_status pv_piece_begin(pv_piece *piece, size_t most_rows, pv_error *err);
 pv_problem *pv_piece_spoil(pv_piece *piece, size_t row);
 // Ends the reading at a row. Returns where to say why, or NULL if it has ended sooner.
 pv_problem *pv_piece_halt(pv_piece *piece, size_t row, pv_status status);
+// Notes that an empty row comes before the next.
+void pv_piece_note_gap(pv_piece *piece);
 // Appends to the problem's text. Accepts NULL.
 void pv_problem_say(pv_problem *problem, const char *format, ...) PV_PRINTF(2, 3);
 // Makes room to note where so many rows begin.

@@ -212,12 +212,29 @@ static pv_status open_arrays(pv_source *source, const char *const *operands, siz
     return PV_OK;
 }
 
+// FILE:SHEET, where no file has that whole name. No sheet's name holds a colon.
+static pv_status open_path(pv_source *source, const char *path, const char *array_name,
+                           pv_error *err) {
+    const char *colon = strrchr(path, ':');
+    if (colon && colon[1] && access(path, F_OK) != 0) {
+        const char *file =
+            pv_arena_text(&source->arena, (pv_text){path, (size_t)(colon - path)}).data;
+        const char *sheet = pv_arena_string(&source->arena, colon + 1);
+        if (source->arena.failed) return pv_fail_memory(err);
+        if (access(file, F_OK) == 0) {
+            path = file;
+            source->options.sheet = sheet;
+        }
+    }
+    return open_file(source, path, (pv_text){0}, array_name, err);
+}
+
 pv_status pv_source_open_as(const char *path, const char *array_name,
                             const pv_read_options *options, pv_source **out, pv_error *err) {
     if (pv_parquet_can_open(path)) return pv_parquet_open(path, options, out, err);
     pv_status status =
         pv_source_new(strcmp(path, "-") ? path : "standard input", options, out, err);
-    if (status == PV_OK) status = open_file(*out, path, (pv_text){0}, array_name, err);
+    if (status == PV_OK) status = open_path(*out, path, array_name, err);
     return pv_source_opened(status, out, err);
 }
 

@@ -71,8 +71,9 @@ def draw_cell(pick, column, vague):
     if pick.random() < vague:
         return pick.choice(["", "-"]), lambda x: True
     tests = [draw_test(pick, column) for _ in range(pick.choice([1, 1, 2]))]
-    if sum(text[0] in "<>≥" for text, _ in tests) > 1:
-        tests.pop()
+    signs = [text[0] for text, _ in tests]
+    if "!" in signs or all(sign in "<>≥" for sign in signs):  # Two such are refused as a slip.
+        del tests[1:]
     missing, negated = pick.random() < 0.2, pick.random() < 0.2
     text = ", ".join([text for text, _ in tests] + ["missing"] * missing)
 
@@ -265,6 +266,19 @@ def test_a_sheet_as_people_lay_it_out(proviso):
         ("medicines", '"warfarin', "quotation mark out of place"),
         ("medicines", "has_word(warfarin)", "use lists"),
         ("medicines", "a (b, c", "a closing bracket"),
+        ("medicines", "warfarin + aspirin", "a column each"),
+        ("medicines", "warfarin/aspirin", "a column each"),
+        ("medicines", "warfarin*", "has_word(...)"),
+        ("medicines", "contains warfarin", "has_word(...)"),
+        ("medicines", "no warfarin", "write not(...)"),
+        ("medicines", "'warfarin'", "only commas between"),
+        ("medicines", "none", "for an empty list"),
+        ("medicines", "--", "write - for anything"),
+        ("medicines", "Thinner", "did you mean `thinners`?"),
+        ("medicines", "!= warfarin, != lithium", "write not(a, b)"),
+        ("risk", "!= low, medium", "write not(a, b)"),
+        ("age", "< 25.000", "a decimal point or thousands"),
+        ("debt", "< 1.250", "a decimal point or thousands"),
         ("forbid", "aprove", "is not a label; did you mean `approve`?"),
         ("age", Styled("< 18", {"font_strikeout": 1}), "struck out"),
         ("age", "=9+9", "a formula with no saved value"),
@@ -289,6 +303,12 @@ ROW = ["-", "-", "review"]
     [
         ([["age", "risk"], ROW], None, "no row is a header"),
         ([["agee", "rsk", "decision"], ROW], None, "cell A1: the heading `agee` names no input"),
+        ([ROW, HEADER, ROW], None, "cell C1: `review` looks like part of a rule"),
+        (
+            [["age", "forbidden"], ["< 5", "review"], [], HEADER, ROW],
+            None,
+            "cell B2: `review` looks",
+        ),
         ([HEADER], None, "no rows under it"),
         ([HEADER, ROW, [], ["A note"]], None, 'meant with `range "A1:C2"`'),
         ([HEADER, [*ROW, "a note"]], None, "cell D2: `a note` is in a column with no heading"),
@@ -306,7 +326,7 @@ def test_a_table_that_could_be_misread_is_refused(proviso, rows, change, words):
 def test_a_cell_may_look_for_words_and_codes(proviso):
     table = [
         ["medicines", "forbid"],
-        ["has_word(thinners, lithium), Vitamins (B1, B2)", "approve"],
+        ["has_word(THINNERS, lithium), Vitamins (B1, B2), ER+, amoxi 500/125", "approve"],
         ['not(has_code(medicines, "N18"))', "review"],
     ]
     proviso.write("t.csv", as_csv(table))
@@ -328,6 +348,33 @@ def test_two_tables_on_one_sheet(proviso):
     assert report["tables"] == [{"name": "a", "complete": "proved", "unique": "proved"}]
     short = check(proviso, rows, line=lines.replace("B7", "B6"), status=0)
     assert "go on past this range: cell B7" in short
+    rows.insert(6, [])
+    assert "cell B8" in check(proviso, rows, line=lines.replace("B7", "B6"), status=0)
+
+
+def test_the_messages_lead_to_a_working_row_for_a_missing_value(proviso):
+    def said(table, policy, status):
+        proviso.write("t.csv", as_csv(table))
+        proviso.write("r.req", f'{HEAD}decide t from "t.csv" {policy}')
+        found = proviso.json("check", "r.req", status=status)["diagnostics"]
+        return " ".join(each["message"] for each in found if each["level"] != "note")
+
+    rows = [["< 3", "decline"], [">= 3", "approve"], ["missing", "review"]]
+    assert "move the row for `missing` above" in said([["age", "decision"], *rows], "first", 1)
+    assert not said([["age", "decision"], *rows[::-1]], "first", 0)
+    assert "`not(missing)`" in said([["age", "decision"], *rows], "unique", 1)
+    guarded = [["not(missing)", *row] for row in rows[:2]] + [["-", *rows[2]]]
+    assert not said([["age", "age", "decision"], *guarded], "unique", 0)
+
+
+def test_diff_shows_a_changed_avoid_and_a_case(proviso):
+    for name, age in ("old", 75), ("new", 80):
+        proviso.write(f"{name}.csv", f"age,avoid\n> {age},approve\n")
+        proviso.write(f"{name}.req", LENDING + f'decide t from "{name}.csv"')
+    old, new = proviso.json("diff", "old.req", "new.req", status=1)["changes"]
+    assert "age: > 75" in old["message"]
+    assert "age: > 80" in new["message"]
+    assert 75 < old["example"]["age"] <= 80
 
 
 def test_a_row_of_a_delimited_file_that_lost_or_gained_a_cell(proviso):

@@ -262,6 +262,15 @@ def test_scores_in_a_workbook(proviso):
 SHARED = '<row><c t="s"><v>0</v></c></row>'
 
 
+def test_scores_on_another_sheet_of_the_same_workbook(proviso):
+    proviso.write("rules.req", CLINIC)
+    scores = [["codeine", "ibuprofen", "paracetamol"], [0.7, 0.2, 0.1]]
+    proviso.write("b.xlsx", workbook({"Rows": [HEADER, ROW], "Scores": scores}))
+    command = ("enforce", "rules.req", "b.xlsx:Rows", "--engine", "interpret", "--scores")
+    assert "FILE:SHEET names another: `Scores`" in proviso(*command, "b.xlsx", status=2).stderr
+    assert proviso.rows(*command, "b.xlsx:Scores")[0]["prediction"] == "codeine"
+
+
 def understated(book):
     """The archive says that its last part is shorter than it is."""
     at = book.rindex(b"PK\1\2") + 24
@@ -360,3 +369,25 @@ def test_a_percentage_is_refused_where_rules_expect_plain_figures(proviso):
     rules = ANY_ROW + "input ef: number in 0..100\nrule r: forbid yes when ef > 40"
     for saved in "ef\n95%\n", workbook({"S": [["ef"], [Styled(0.95, {"num_format": "0%"})]]}):
         assert "is a percentage" in mask(proviso, saved, rules=rules, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.csv"])
+@pytest.mark.parametrize("note", ["Reviewed by JS", "Removed:"])
+def test_a_note_under_a_table_is_no_label_and_no_row(proviso, name, note):
+    rows = [["drug"], ["codeine"], ["paracetamol"], [], [note], ["aspirin"]]
+    text = "".join(f"{''.join(row)}\n" for row in rows)
+    proviso.write(name, workbook({"S": rows}) if name == "t.xlsx" else text)
+    table = f'{ANY_ROW}input a: text\ntable t from "{name}"\nrule r: forbid yes when a in t.drug'
+    for rules in f'labels d from "{name}"', table:
+        assert "follows an empty row" in mask(proviso, "a\nx\n", rules=rules, status=2).stderr
+    if name == "t.xlsx":
+        done = mask(proviso, "a\nx\n", rules='labels d from "t.xlsx" range "A1:A3"')
+        assert done.stdout.split()[1] == "1,codeine|paracetamol"
+
+
+def test_two_items_in_a_cell_are_noticed_under_has_word(proviso):
+    proviso.write("t.csv", 'other\n"warfarin, apixaban"\nlithium\n')
+    rules = f'{ANY_ROW}use lists\ninput m: list\ntable t from "t.csv"\n'
+    for function in "has_word", "has_code":
+        rule = f"rule r: forbid yes when any x in t: {function}(m, x.other)"
+        assert "none of its parts matches" in mask(proviso, "m\nx\n", rules=rules + rule).stderr

@@ -66,6 +66,7 @@ static bool check_forced(absence *self, int32_t forced) {
     pv_goal_add(&prover->goals, &all, self->known);
     if (pv_checker_ask(checker, all) != PV_SAT) return false;
     pv_prover_tidy(prover, all);
+    if (pv_table_row_asks_for_absence(checker)) return true;
     pv_diagnostic *entry =
         pv_checker_say(checker, PV_LEVEL_WARNING, self->place, PV_THE_BLANKED_ROW,
                        "a missing `%s` alone forces the label `%s`", self->name.text,
@@ -73,7 +74,10 @@ static bool check_forced(absence *self, int32_t forced) {
     if (entry) {
         entry->hint =
             pv_arena_printf(&checker->diagnostics->arena,
-                            "to let it pass, write `%s is known and ...`", self->name.text);
+                            "to let it pass, write `%s is known and ...`%s", self->name.text,
+                            checker->program->decision_table_count
+                                ? ", or in a table `not(missing)` in a second column for it"
+                                : "");
     }
     return true;
 }

@@ -33,6 +33,10 @@ const bool *pv_checker_nodes_used(pv_checker *checker, const bool *marked);
 void pv_check_hit_policies(pv_checker *checker);
 // Whether a table's rule that some row must match is among these.
 bool pv_is_a_table_gap(const pv_program *program, const bool *colliding);
+// On the space's row: whether a table's row for `missing` matches, and one of these only may.
+bool pv_table_rows_collide_on_unknown(pv_checker *checker, const bool *colliding);
+// Whether a row of a table matches the blanked copy and not the row, as one with `missing` does.
+bool pv_table_row_asks_for_absence(pv_checker *checker);
 void pv_check_table_rows(pv_checker *checker);
 void pv_check_totality(pv_checker *checker);
 void pv_check_claims(pv_checker *checker);

@@ -69,6 +69,18 @@ static void report_collision(pv_checker *checker) {
                            : "together forbid every label";
     const char *unknown = name_unknown(checker, colliding);
     pv_place place = pv_checker_place(checker, colliding);
+    if (pv_table_rows_collide_on_unknown(checker, colliding)) {
+        pv_diagnostic *entry = pv_checker_say(
+            checker, program->fallback.data ? PV_LEVEL_WARNING : PV_LEVEL_ERROR, place, PV_THE_ROW,
+            "a possible row has no allowed label: %s %s, since a row of a table also applies where "
+            "its test is unknown",
+            names, verb);
+        if (entry)
+            entry->hint =
+                "under `first`, move the row for `missing` above the others; or head a second "
+                "column with that input, and write `not(missing)` there in the others";
+        return;
+    }
     if (program->fallback.data) {
         pv_checker_say(checker, PV_LEVEL_NOTE, place, PV_THE_ROW,
                        "some rows get the fallback `%s`: %s %s%s",

@@ -3,6 +3,7 @@
 #include "compiler/prove/check/checker.h"
 #include "runtime/base/json.h"
 #include "runtime/data/area.h"
+#include "runtime/data/cells/spelling.h"
 
 enum { MOST_REPORTED = 20, MOST_NAMED = 6 };
 
@@ -93,9 +94,11 @@ static pv_proof check_gaps(table_check *self) {
         pv_show_text(pv_text_of(file->sheet ? file->sheet : file->name)).text,
         program->fallback.data ? "the fallback" : "no label");
     if (entry)
-        entry->hint = lacks_a_value(&self->prover->space)
-                          ? "add a row for it; only `missing` and `-` match a missing value"
-                          : "add a row for it";
+        entry->hint =
+            lacks_a_value(&self->prover->space)
+                ? "add a row with `missing`: under `first` above the rows that test that value, "
+                  "and under `unique` with `not(missing)` for those in a second column"
+                : "add a row for it";
     return proof;
 }
 
@@ -217,6 +220,44 @@ bool pv_is_a_table_gap(const pv_program *program, const bool *colliding) {
         const pv_decision_table *table = &program->decision_tables[i];
         if (table->rule_count > table->rows && colliding[table->first_rule + table->rows])
             return true;
+    }
+    return false;
+}
+
+static bool asks_for_missing(const table_check *self, size_t row) {
+    const pv_place *cells = &self->table->cells[(row + 1) * self->table->width];
+    for (size_t i = 0; i < self->table->width; i++) {
+        if (pv_text_is_word(pv_place_text(self->checker->program, cells[i]), "missing"))
+            return true;
+    }
+    return false;
+}
+
+bool pv_table_rows_collide_on_unknown(pv_checker *checker, const bool *colliding) {
+    for (size_t i = 0; i < checker->program->decision_table_count; i++) {
+        table_check self = {checker, &checker->prover, &checker->program->decision_tables[i], NULL,
+                            0};
+        bool known = false, unknown = false;
+        for (size_t row = 0; row < self.table->rows; row++) {
+            if (is_matched(&self, row))
+                known |= asks_for_missing(&self, row);
+            else
+                unknown |= colliding[self.table->first_rule + row];
+        }
+        if (known && unknown) return true;
+    }
+    return false;
+}
+
+bool pv_table_row_asks_for_absence(pv_checker *checker) {
+    for (size_t i = 0; i < checker->program->decision_table_count; i++) {
+        table_check self = {checker, &checker->prover, &checker->program->decision_tables[i], NULL,
+                            0};
+        for (size_t row = 0; row < self.table->rows; row++) {
+            pv_goal blanked = pv_goal_blanked(matches(&self, row));
+            if (!is_matched(&self, row) && pv_goal_holds(&checker->prover.space, &blanked, NULL))
+                return true;
+        }
     }
     return false;
 }

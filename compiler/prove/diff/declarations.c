@@ -165,6 +165,39 @@ static const char *kind_of(const pv_statement *statement) {
     return pv_statement_is_order(statement) ? "order" : "batch";
 }
 
+// Adds a row on which the statement avoids a label that the other side's do not, if there is one.
+static void show_avoided(pv_differ *differ, size_t side, const pv_statement *avoid,
+                         json_t *change) {
+    enum { MOST_LABELS = 64 };
+    pv_prover *prover = &differ->prover;
+    const pv_program *other = differ->programs[!side];
+    pv_goal any = {.kind = PV_GOAL_ANY};
+    for (size_t label = 0; label < pv_label_count(differ->programs[side]) && label < MOST_LABELS &&
+                           !pv_prover_stopped(prover);
+         label++) {
+        int32_t partner = differ->partners[side][label];
+        pv_goal all = {.kind = PV_GOAL_ALL},
+                part = pv_goal_not(pv_goal_node(avoid->condition, (int32_t)label));
+        part.side = (uint8_t)side;
+        pv_goal_add(&prover->goals, &all, part);
+        for (size_t i = 0; partner >= 0 && i < other->statement_count; i++) {
+            part = pv_goal_node(other->statements[i].condition, partner);
+            part.side = !side;
+            if (other->statements[i].kind == PV_STATEMENT_AVOID)
+                pv_goal_add(&prover->goals, &all, part);
+        }
+        pv_goal_add(&prover->goals, &any, all);
+    }
+    if (pv_prover_find(prover, any, PV_QUICKLY) == PV_SAT) {
+        pv_prover_tidy(prover, any);
+        json_t *example = pv_space_example(&prover->space, 0, false, json_object());
+        prover->arena.failed |=
+            json_object_set_new(change, "example",
+                                pv_space_example(&prover->space, 1, false, example)) != 0;
+    }
+    pv_prover_forget(prover);
+}
+
 static void compare_statements(pv_differ *differ, pv_shapes *by_name, size_t side) {
     const pv_program *program = differ->programs[side];
     shape_list own = shapes_of_statements(differ, by_name, side);
@@ -179,9 +212,13 @@ static void compare_statements(pv_differ *differ, pv_shapes *by_name, size_t sid
         if (count_of(&others, shape) >= needed) continue;
         const char *kind = kind_of(statement);
         reported = statement->rule;
-        pv_differ_say(differ, kind, "only the %s rules have the %s statement on line %u, in %s",
-                      sides[side], kind, statement->place.line,
-                      pv_name_rule(&differ->prover, &program->rules[reported]));
+        json_t *change = pv_differ_say(
+            differ, kind, "only the %s rules have the %s statement on line %u, in %s: `%s`",
+            sides[side], kind, statement->place.line,
+            pv_name_rule(&differ->prover, &program->rules[reported]),
+            pv_show_text(pv_place_text(program, statement->place)).text);
+        if (change && statement->kind == PV_STATEMENT_AVOID)
+            show_avoided(differ, side, statement, change);
     }
 }
 

@@ -146,8 +146,13 @@ static void check_between(pv_compiler *c, const cut *below, const cut *above) {
                 "is in neither band",
                 low.text, high.text, name.text,
                 pv_show_figure((top->figure + bottom->figure) / 2, top->percent).text);
-        pv_advise(&c->reporter, "end the lower band with `%s < %s`, or round the number first",
-                  name.text, high.text);
+        if (c->program->sources.files[top->where->place.file].kind == PV_SOURCE_DECISIONS)
+            pv_advise(&c->reporter,
+                      "end the lower band just short of %s, as in `[0..%s)` or `< %s`", high.text,
+                      high.text, high.text);
+        else
+            pv_advise(&c->reporter, "end the lower band with `%s < %s`, or round the number first",
+                      name.text, high.text);
     } else if (bottom->figure == top->figure + 2 && top->figure >= 5 && top->banded &&
                bottom->banded) {
         pv_warn(&c->reporter, top->where->place,

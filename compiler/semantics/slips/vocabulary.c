@@ -31,8 +31,8 @@ static bool is_capital(char byte) {
 }
 
 // `Insulin, human` is one item, but `warfarin, apixaban` is likely two.
-static bool is_several(comparison *self, pv_text folded, pv_text written) {
-    bool list = self->input->type == PV_INPUT_LIST;
+static bool is_several(comparison *self, const pv_match *match, pv_text folded, pv_text written) {
+    bool list = self->input->type == PV_INPUT_LIST || match->op == PV_OP_HAS_WORD;
     bool firm = memchr(folded.data, ';', folded.size) || memchr(folded.data, '|', folded.size) ||
                 memchr(written.data, '\n', written.size);
     if (firm && list) return true;
@@ -63,7 +63,7 @@ static void check_cells(comparison *self, const pv_match *match) {
     pv_origin_texts texts = texts_of(self, match->other);
     for (pv_text text; pv_origin_next(&texts, &text);) {
         if (!has_separator(text) || pv_lexicon_find(&self->own, text) >= 0) continue;
-        if (!(tabled ? is_several(self, text, pv_cell_as_written(&texts, text))
+        if (!(tabled ? is_several(self, match, text, pv_cell_as_written(&texts, text))
                      : strpbrk(text.data, ";|") != NULL))
             continue;
         pv_citation cell = pv_cite(&texts, text, match->statement);
@@ -177,6 +177,13 @@ static bool equates(const pv_match *match) {
     return match->op == PV_OP_TEXT_EQUAL && match->other.kind != PV_FROM_INPUT;
 }
 
+// As `has_word` and `has_code` do.
+static bool looks_within(const pv_match *match) {
+    bool within = match->op == PV_OP_HAS_WORD || match->op == PV_OP_STARTS_WITH ||
+                  match->op == PV_OP_ENDS_WITH;
+    return within && match->other.kind != PV_FROM_INPUT;
+}
+
 // Whether its other side is a text that a rule names and the subject has.
 static bool is_written(const comparison *self, const pv_match *match) {
     return match->other.kind == PV_FROM_STRING &&
@@ -190,7 +197,7 @@ static void check_subject(comparison *self) {
     if (!self->input && !self->program->lookups[subject.index].name) return;
     if (self->input && self->input->flags & PV_INPUT_EXACT) return;
     const pv_match *match = self->first;
-    while (match < self->end && !equates(match)) match++;
+    while (match < self->end && !equates(match) && !looks_within(match)) match++;
     if (match == self->end) return;
     fill(self, &self->own, subject);
     for (; match < self->end; match++) {
@@ -204,6 +211,7 @@ static void check_subject(comparison *self) {
     }
     if (!self->input) check_column(self);
     for (match = self->first; match < self->end; match++) {
+        if (self->input && looks_within(match)) check_cells(self, match);
         if (!equates(match)) continue;
         if (self->input) check_cells(self, match);
         if (self->own.texts.count)

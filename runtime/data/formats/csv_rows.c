@@ -153,10 +153,11 @@ static size_t find_tail(const pv_piece *piece) {
 // Finds the next record that is a row, and how far its cells reach.
 static bool next_row(const pv_source *source, pv_record_walk *walk, size_t tail, pv_piece *piece,
                      pv_record *out, size_t *reach) {
-    for (;;) {
+    for (const uint32_t *start = walk->next;;) {
         while (source->width > 1 && walk->next < walk->last &&
                pv_is_line_break(walk->text[*walk->next + 1]))
             walk->next++;
+        if (source->options.lookup && walk->next != start) pv_piece_note_gap(piece);
         if (!pv_record_walk_next(walk, out)) return false;
         *reach = pv_record_reach(out);
         if (*reach || !is_padding(source, out, tail)) return true;

@@ -78,11 +78,12 @@ pv_status pv_tabular_explain_header(pv_source *source, pv_error *err) {
             pv_number_read_plain(pv_text_of(source->header.columns[i].name), '.', &value);
     }
     source->missing_column_hint = NULL;
-    if (source->options.bare || source->options.columns) return PV_OK;
+    if (!source->other_sheets && (source->options.bare || source->options.columns)) return PV_OK;
     if (source->other_sheets)
         source->missing_column_hint =
-            pv_arena_printf(&source->arena, "that is the sheet `%s`, and --sheet names another: %s",
-                            pv_show_text(pv_text_of(source->sheet)).text, source->other_sheets);
+            pv_arena_printf(&source->arena, "that is the sheet `%s`, and %s names another: %s",
+                            pv_show_text(pv_text_of(source->sheet)).text,
+                            source->options.bare ? "FILE:SHEET" : "--sheet", source->other_sheets);
     else if (has_numbers)
         source->missing_column_hint = "if the file has no header, name its columns with --columns";
     else if (source->title_lines)

@@ -254,6 +254,7 @@ static pv_status put_rows(const pv_source *source, xlsx *self, cursor *at, size_
             found = (sheet_row){.line = at->line + 1};
         } else {
             piece->empty_rows += next > at->line ? next - at->line - 1 : 0;
+            if (source->options.lookup && next > at->line + 1) pv_piece_note_gap(piece);
             at->cell = past;
         }
         if (!found.line) break;
@@ -384,7 +385,8 @@ static pv_status finish(pv_source *source, const pv_fields *fields, const pv_job
     if (sheet->others)
         pv_job_remark(job, PV_LEVEL_WARNING, "%s: read only the first sheet, `%s`, and not %s%s",
                       source->name, pv_show_text(pv_text_of(sheet->name)).text, sheet->others,
-                      source->options.bare ? "" : "; --sheet NAME says which is meant");
+                      source->options.bare ? "; FILE:SHEET says which is meant"
+                                           : "; --sheet NAME says which is meant");
     for (size_t i = 0; i < fields->count; i++)
         PV_TRY(check_merged(source, &fields->items[i], job, err));
     return PV_OK;
@@ -436,7 +438,7 @@ pv_status pv_xlsx_open(pv_source *source, pv_error *err) {
         PV_TRY(pv_worksheet_load(&self->sheet, self->stream, options->sheet, err));
     } else {
         PV_TRY(pv_worksheet_open(&self->sheet, self->stream, options->sheet,
-                                 options->bare ? NULL : "--sheet NAME", err));
+                                 options->bare ? "FILE:SHEET" : "--sheet NAME", err));
     }
     source->sheet = self->sheet.name;
     source->other_sheets = self->sheet.others;

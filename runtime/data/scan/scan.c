@@ -169,6 +169,11 @@ static pv_status commit(scanner *self, size_t worker, pv_chunk *chunk, double do
         pv_job_remark(self->job, PV_LEVEL_WARNING, "%s", err->message);
     }
     self->empty_rows += piece->empty_rows;
+    for (size_t i = 0; i < piece->gaps.size / sizeof(size_t); i++) {
+        size_t *gap = PV_PUSH(&self->source->arena, self->source->gaps, self->source->gap_count);
+        if (gap) *gap = chunk->table.first_row + ((const size_t *)piece->gaps.data)[i];
+    }
+    if (piece->gaps.failed || self->source->arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < self->plan.count; i++) {
         pv_unseen *own = &chunk->readings[i].unseen;
         if (own->count && !self->unseen[i].count) self->unseen[i].first = own->first;

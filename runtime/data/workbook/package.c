@@ -214,11 +214,6 @@ pv_status pv_xml_unpack(pv_xml_part *part, pv_buffer *out, pv_error *err) {
     return part->taken > part->size ? fail_damaged(part, "it is longer than it says", err) : PV_OK;
 }
 
-static uint64_t unfinished_bytes(const pv_xml_part *part) {
-    XML_Index reached = part->package->XML_GetCurrentByteIndex(part->parser);
-    return reached < 0 ? 1 : part->parsed - (uint64_t)reached;
-}
-
 pv_status pv_xml_parse(pv_xml_part *part, pv_text xml, bool last, pv_error *err) {
     enum { LONGEST_TAG = 2 * PV_MEGABYTE };
     const pv_package *package = part->package;
@@ -230,13 +225,15 @@ pv_status pv_xml_parse(pv_xml_part *part, pv_text xml, bool last, pv_error *err)
         if (cause == XML_ERROR_NO_MEMORY) return pv_fail_memory(err);
         return fail_damaged(part, package->XML_ErrorString(cause), err);
     }
-    // Expat reads an unfinished tag anew with each block.
-    return unfinished_bytes(part) > LONGEST_TAG ? fail_damaged(part, "a tag does not end", err)
+    // Expat holds an unfinished tag whole. Where it puts off reading that again, it gives no index.
+    XML_Index reached = package->XML_GetCurrentByteIndex(part->parser);
+    if (reached >= 0) part->reached = (uint64_t)reached;
+    return part->parsed - part->reached > LONGEST_TAG ? fail_damaged(part, "a tag does not end", err)
                                                 : PV_OK;
 }
 
 bool pv_xml_is_at_rest(const pv_xml_part *part) {
-    return !unfinished_bytes(part);
+    return part->reached == part->parsed;
 }
 
 void pv_xml_close(pv_xml_part *part) {

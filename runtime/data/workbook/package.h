@@ -24,7 +24,7 @@ typedef struct pv_xml_part {
     pv_error failure;             // the first that a handler reported
     bool unpacked, ended;         // all of it has been unpacked; parsed
     bool other_encoding;          // than UTF-8
-    uint64_t size, taken, parsed; // bytes
+    uint64_t size, taken, parsed, reached; // bytes; the last are those of whole tags
 
     pv_package *package;
     const char *name;

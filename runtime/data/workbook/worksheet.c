@@ -159,8 +159,9 @@ static void leave_cell(parser *self) {
     bool struck = self->style.struck || self->inline_text.struck;
     self->in_cell = false;
     if (lacks_result(self, value)) {
-        pv_buffer_puts(&self->text, "a formula with no saved value (open the workbook in a "
-                                    "spreadsheet, recalculate and save it)");
+        // LibreOffice keeps a false 0 through any lesser recalculation.
+        pv_buffer_puts(&self->text, "a formula with no saved value (press Ctrl+Shift+F9 in "
+                                    "LibreOffice or Ctrl+Alt+F9 in Excel, and save)");
         cell.kind = PV_CELL_UNREADABLE;
     } else if (value.size && self->type == SHARED_STRING) {
         uint32_t index = pv_xml_number(value.data);
@@ -317,11 +318,10 @@ static pv_status find_first(pv_worksheet *sheet, const char *naming, size_t *out
     sheet->others = list_sheets(sheet->reader, *out);
     if (sheet->reader->others.failed) return pv_fail_memory(err);
     if (!book->sheets[*out].hidden) return PV_OK;
-    return pv_fail(err, PV_ERROR_DATA,
-                   "the first sheet, `%s`, is hidden, and there is also %s; %s%s",
-                   pv_show_text(pv_text_of(book->sheets[*out].name)).text, sheet->others,
-                   naming ? "say which is meant with " : "move the one that is meant to the front",
-                   naming ? naming : "");
+    return pv_fail(
+        err, PV_ERROR_DATA,
+        "the first sheet, `%s`, is hidden, and there is also %s; say which is meant with %s",
+        pv_show_text(pv_text_of(book->sheets[*out].name)).text, sheet->others, naming);
 }
 
 static bool is_compound_file(pv_text head) {

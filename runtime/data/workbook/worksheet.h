@@ -44,7 +44,7 @@ struct pv_stream;
 // Whether a file that begins so is a workbook, or another kind that only opening it can name.
 bool pv_may_be_workbook(pv_text head);
 // With no name it is the first sheet that holds something. `naming` says how the user would name a
-// sheet, or is NULL. The stream must outlive the sheet, which the caller frees whatever the status.
+// sheet. The stream must outlive the sheet, which the caller frees whatever the status.
 pv_status pv_worksheet_open(pv_worksheet *sheet, struct pv_stream *stream, const char *name,
                             const char *naming, pv_error *err);
 // For a sheet that a rule file names, where none may be in doubt. It is read whole, and each merged
