@@ -228,8 +228,9 @@ pv_status pv_xml_parse(pv_xml_part *part, pv_text xml, bool last, pv_error *err)
     // Expat holds an unfinished tag whole. Where it puts off reading that again, it gives no index.
     XML_Index reached = package->XML_GetCurrentByteIndex(part->parser);
     if (reached >= 0) part->reached = (uint64_t)reached;
-    return part->parsed - part->reached > LONGEST_TAG ? fail_damaged(part, "a tag does not end", err)
-                                                : PV_OK;
+    return part->parsed - part->reached > LONGEST_TAG
+               ? fail_damaged(part, "a tag does not end", err)
+               : PV_OK;
 }
 
 bool pv_xml_is_at_rest(const pv_xml_part *part) {

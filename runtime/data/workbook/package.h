@@ -19,11 +19,11 @@ typedef struct pv_xml_part {
     void (*leave)(void *context, const char *element); // may be NULL
     void *context;
 
-    pv_buffer *text;              // where a handler wants character data appended, or NULL
-    size_t text_limit;            // the size that it may not pass
-    pv_error failure;             // the first that a handler reported
-    bool unpacked, ended;         // all of it has been unpacked; parsed
-    bool other_encoding;          // than UTF-8
+    pv_buffer *text;                       // where a handler wants character data appended, or NULL
+    size_t text_limit;                     // the size that it may not pass
+    pv_error failure;                      // the first that a handler reported
+    bool unpacked, ended;                  // all of it has been unpacked; parsed
+    bool other_encoding;                   // than UTF-8
     uint64_t size, taken, parsed, reached; // bytes; the last are those of whole tags
 
     pv_package *package;
