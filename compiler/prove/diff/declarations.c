@@ -48,6 +48,7 @@ static void compare_truths(pv_differ *differ, size_t side) {
 // Those of lists and texts are part of the rules' conditions, so the proof covers them.
 static void compare_aliases(pv_differ *differ, size_t side, const pv_input *own,
                             const pv_input *other) {
+    if (own->type != PV_INPUT_CATEGORY) return;
     const pv_text *aliases = pv_input_aliases(own), *others = pv_input_aliases(other);
     pv_input spellings = {.values = aliases, .value_count = 2 * pv_input_alias_count(own)};
     pv_input theirs = {.values = others, .value_count = 2 * pv_input_alias_count(other)};
