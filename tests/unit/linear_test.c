@@ -139,6 +139,40 @@ Test(linear, the_fused_pass_matches_the_definition_and_its_differences) {
     }
 }
 
+// The Hessian is exact only where a row has each sparse feature once.
+static void drop_repeats(pv_features *features) {
+    for (size_t row = 0; row < features->rows; row++)
+        for (size_t at = features->starts[row]; at < features->starts[row + 1]; at++)
+            for (size_t before = features->starts[row]; before < at; before++)
+                if (features->indexes[before] == features->indexes[at]) features->values[at] = 0;
+}
+
+// With so few rows all are sampled. The intercepts are left out, since they have flat directions.
+Test(linear, the_whole_hessian_turns_a_change_of_gradient_into_its_step) {
+    pv_random random = {5};
+    for (size_t i = 0; i < 8; i++) {
+        pv_examples examples = draw_examples(shapes[i / 2], 800, i, &arena);
+        drop_repeats(&examples.features);
+        if (i % 2) share_masks(&examples);
+        size_t size = weight_count(&examples.shape);
+        double *matrix = draw_matrix(&examples.shape, 0.3, &random);
+        double *step = draw_matrix(&examples.shape, 1e-5, &random);
+        double *ahead = PV_NEW(&arena, double, size), *behind = PV_NEW(&arena, double, size);
+        pv_curvature *curvature = pv_curvature_new(&examples, 0.7, NULL, &arena);
+        pv_curvature_measure(curvature, matrix);
+        pv_logistic *objective = pv_logistic_new(&examples, 0.7, NULL, &arena);
+        for (size_t j = 0; j < size; j++) matrix[j] += step[j];
+        pv_logistic_evaluate(objective, matrix, ahead);
+        for (size_t j = 0; j < size; j++) matrix[j] -= 2 * step[j];
+        pv_logistic_evaluate(objective, matrix, behind);
+        for (size_t j = 0; j < size; j++) ahead[j] = (ahead[j] - behind[j]) / 2;
+        pv_curvature_solve(curvature, ahead);
+        for (size_t j = 0; j < size - examples.shape.labels; j++)
+            cr_assert_float_eq(ahead[j], step[j], 1e-9, "case %zu: %g, not %g", i, ahead[j],
+                               step[j]);
+    }
+}
+
 Test(linear, learners_report_their_objective_and_no_nearby_point_is_lower) {
     pv_random random = {3};
     for (size_t i = 0; i < 2 * PV_COUNT(shapes); i++) {

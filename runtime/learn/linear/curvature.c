@@ -4,6 +4,7 @@
 // the same kernel adds it up. A small model keeps it whole and factors it by Cholesky. A large one
 // keeps the diagonal, of features centred for each label so that they do not fight its intercept.
 // Rows are sampled: the more surely the rarer their categories or label, or the longer they are.
+// A long run of them with one mask pairs only its allowed labels.
 #include "runtime/learn/linear/logistic.h"
 
 #include <float.h>
@@ -13,6 +14,7 @@
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
 #include "runtime/kernels/blas.h"
+#include "runtime/learn/grouping.h"
 
 enum {
     MOST_FULL_WEIGHTS = 1500,
@@ -20,12 +22,25 @@ enum {
     PARTS = 4,
     TILE_ROWS = 16,
     LEAST_SAMPLE = 500, // rows wanted of each category and label
+    LEAST_REUSE = 8,    // how often a packed sum must be added to, to be worth unpacking
 };
 
+// Sampled rows. A packed run has one mask, and its sums have a column for each allowed pair.
+typedef struct run {
+    size_t first, end, stride;
+    bool packed;
+} run;
+
+typedef struct part {
+    run *runs;
+    size_t run_count;
+    double *sums;
+} part;
+
 typedef struct workspace {
-    double *numbers, *probabilities, *bends, *products;
+    double *numbers, *probabilities, *bends, *products, *packed;
     size_t *starts;
-    uint32_t *indexes;
+    uint32_t *indexes, *labels;
     float *values;
 } workspace;
 
@@ -39,11 +54,12 @@ struct pv_curvature {
     // Sums have a row for each pair of features, dense pairs first, and a column for each pair of
     // labels. For the diagonal, a label pairs with itself, and a feature with itself and then
     // with 1.
-    size_t dense_pairs, feature_pairs, pair_stride, most_entries;
+    size_t dense_pairs, feature_pairs, pair_stride, widest_packed, most_entries;
     uint32_t *sample;
     float *shares; // how many rows each sampled one stands for
     size_t sample_count;
-    double *padded, *sums[PARTS];
+    part parts[PARTS]; // the first ends with the sums of all
+    double *padded;
     double *factor; // square, with its lower triangle in use; or the diagonal's inverse
     double *means;  // for the diagonal: of each feature, as each label's bends weigh the rows
     workspace *workspaces;
@@ -66,14 +82,14 @@ static size_t count_sparse_pairs(const pv_curvature *curvature, size_t row) {
     return pair(0, dense + entries + 1) - 1 - pair(0, dense);
 }
 
-float *pv_curvature_shares(const pv_examples *examples, double part, pv_arena *arena) {
+float *pv_curvature_shares(const pv_examples *examples, double portion, pv_arena *arena) {
     const pv_features *features = &examples->features;
     size_t rows = features->rows, dense = examples->shape.dense;
     uint32_t *seen = PV_NEW(arena, uint32_t, examples->shape.sparse);
     uint32_t *recorded = PV_NEW(arena, uint32_t, examples->shape.labels);
     float *shares = PV_NEW(arena, float, rows);
     if (arena->failed) return NULL;
-    double wanted = part * (LEAST_SAMPLE + 20.0 * (double)dense), typical = 0;
+    double wanted = portion * (LEAST_SAMPLE + 20.0 * (double)dense), typical = 0;
     for (size_t row = 0; row < rows; row++) {
         recorded[examples->truth[row]]++;
         shares[row] = (float)fmin(pv_features_square_norm(features, dense, row), FLT_MAX);
@@ -96,17 +112,55 @@ static void draw_sample(pv_curvature *curvature, pv_arena *arena) {
     curvature->shares = pv_curvature_shares(curvature->examples, 1, arena);
     curvature->sample = PV_NEW(arena, uint32_t, rows);
     pv_random random = {0};
-    size_t width =
-        curvature->full ? curvature->pair_stride : pv_examples_width(curvature->examples);
     for (size_t row = 0; row < rows && !arena->failed; row++) {
         if (pv_random_uniform(&random) * curvature->shares[row] >= 1) continue;
         curvature->sample[curvature->sample_count] = (uint32_t)row;
         curvature->shares[curvature->sample_count++] = curvature->shares[row];
-        size_t entries = count_sparse_pairs(curvature, row);
-        if (entries > curvature->most_entries) curvature->most_entries = entries;
-        curvature->cost +=
-            (double)(curvature->dense_pairs + 3 * entries + 20) * (double)(width + 8);
     }
+}
+
+static const uint32_t *mask_of(const pv_curvature *curvature, size_t sampled) {
+    const pv_examples *examples = curvature->examples;
+    return examples->masks + curvature->sample[sampled] * pv_mask_words(examples->shape.labels);
+}
+
+// The rows from `first` that share its mask, packed if that saves work. It counts their cost.
+static run plan_run(pv_curvature *curvature, size_t first, size_t end) {
+    size_t words = pv_mask_words(curvature->examples->shape.labels), pairs = 0, next = first;
+    for (; next < end; next++) {
+        if (curvature->full && memcmp(mask_of(curvature, first), mask_of(curvature, next),
+                                      words * sizeof(uint32_t)) != 0)
+            break;
+        size_t entries = count_sparse_pairs(curvature, curvature->sample[next]);
+        if (entries > curvature->most_entries) curvature->most_entries = entries;
+        pairs += curvature->dense_pairs + 3 * entries + 20;
+    }
+    run own = {first, next, curvature->pair_stride, false};
+    size_t width = pv_examples_width(curvature->examples);
+    if (curvature->full) {
+        width = pv_label_stride(pair(0, pv_mask_count(mask_of(curvature, first), words)));
+        own.packed = pairs * (own.stride - width) > LEAST_REUSE * curvature->feature_pairs * width;
+        if (own.packed) own.stride = width;
+        if (own.packed && width > curvature->widest_packed) curvature->widest_packed = width;
+        width = own.stride;
+    }
+    curvature->cost += (double)pairs * (double)(width + 8);
+    return own;
+}
+
+static part new_part(pv_curvature *curvature, size_t first, size_t end, pv_arena *arena) {
+    part out = {.sums = PV_NEW(arena, double, curvature->feature_pairs * curvature->pair_stride)};
+    while (first < end && !arena->failed) {
+        run next = plan_run(curvature, first, end);
+        first = next.end;
+        if (!next.packed && out.run_count && !out.runs[out.run_count - 1].packed) {
+            out.runs[out.run_count - 1].end = next.end;
+            continue;
+        }
+        run *added = PV_PUSH(arena, out.runs, out.run_count);
+        if (added) *added = next;
+    }
+    return out;
 }
 
 static workspace new_workspace(const pv_curvature *curvature, pv_arena *arena) {
@@ -115,6 +169,8 @@ static workspace new_workspace(const pv_curvature *curvature, pv_arena *arena) {
         .probabilities = PV_NEW(arena, double, curvature->stride),
         .bends = PV_NEW(arena, double, TILE_ROWS * curvature->pair_stride),
         .products = PV_NEW(arena, double, TILE_ROWS * curvature->dense_pairs),
+        .packed = PV_NEW(arena, double, curvature->feature_pairs * curvature->widest_packed),
+        .labels = PV_NEW(arena, uint32_t, curvature->examples->shape.labels),
         .starts = PV_NEW(arena, size_t, TILE_ROWS + 1),
         .indexes = PV_NEW(arena, uint32_t, TILE_ROWS * curvature->most_entries),
         .values = PV_NEW(arena, float, TILE_ROWS * curvature->most_entries),
@@ -148,8 +204,8 @@ pv_curvature *pv_curvature_new(const pv_examples *examples, double c, pv_pool *p
     curvature->factor = PV_NEW(arena, double, full ? size *size : size);
     curvature->means = PV_NEW(arena, double, full ? 0 : size);
     for (size_t i = 0; i < PARTS; i++)
-        curvature->sums[i] =
-            PV_NEW(arena, double, curvature->feature_pairs * curvature->pair_stride);
+        curvature->parts[i] = new_part(curvature, curvature->sample_count * i / PARTS,
+                                       curvature->sample_count * (i + 1) / PARTS, arena);
     curvature->workspaces = PV_NEW(arena, workspace, pv_pool_size(pool));
     for (size_t i = 0; i < pv_pool_size(pool) && !arena->failed; i++)
         curvature->workspaces[i] = new_workspace(curvature, arena);
@@ -164,18 +220,22 @@ double pv_curvature_cost(const pv_curvature *curvature) {
     return curvature->cost;
 }
 
-// The second derivatives of one row's loss by its scores.
+static double weight_of(const pv_curvature *curvature, size_t sampled) {
+    const double *weights = curvature->examples->weights;
+    return curvature->c * curvature->shares[sampled] *
+           (weights ? weights[curvature->sample[sampled]] : 1);
+}
+
+// The second derivatives of one row's loss by the scores of the workspace's `count` labels.
 static void bend_row(const pv_curvature *curvature, const pv_tile *row, size_t sampled,
-                     double *probabilities, double *bends) {
-    const pv_examples *examples = curvature->examples;
-    size_t labels = examples->shape.labels, example = curvature->sample[sampled];
-    double top, total;
+                     const workspace *space, size_t count, double *bends) {
+    double top, total, *probabilities = space->probabilities;
     curvature->kernels->forward(row, curvature->padded, curvature->stride, probabilities);
-    pv_scores_mask(probabilities, examples->masks + example * pv_mask_words(labels), labels);
+    pv_scores_mask(probabilities, mask_of(curvature, sampled), curvature->examples->shape.labels);
     curvature->kernels->softmax(probabilities, 1, curvature->stride, &top, &total);
-    double weight = curvature->c * curvature->shares[sampled] *
-                    (examples->weights ? examples->weights[example] : 1);
-    for (size_t l = 0; l < labels; l++) {
+    double weight = weight_of(curvature, sampled);
+    for (size_t l = 0; l < count; l++) {
+        probabilities[l] = probabilities[space->labels[l]];
         double scaled = weight * probabilities[l];
         for (size_t k = 0; curvature->full && k < l; k++) *bends++ = -scaled * probabilities[k];
         *bends++ = scaled * (1 - probabilities[l]);
@@ -240,8 +300,7 @@ static void add_listed_row(const pv_curvature *curvature, const pv_tile *row, si
     double top, total;
     for (size_t i = count; i < pv_label_stride(count); i++) bends[i] = -INFINITY;
     curvature->kernels->softmax(bends, 1, pv_label_stride(count), &top, &total);
-    double weight = curvature->c * curvature->shares[sampled] *
-                    (examples->weights ? examples->weights[example] : 1);
+    double weight = weight_of(curvature, sampled);
     for (size_t i = 0; i < count; i++) {
         bends[i] *= weight * (1 - bends[i]);
         sums[2 * last * stride + labels[i]] += bends[i];
@@ -255,12 +314,9 @@ static void add_listed_row(const pv_curvature *curvature, const pv_tile *row, si
     }
 }
 
-static void sum_part(void *context, size_t task, size_t worker) {
-    const pv_curvature *curvature = context;
+static void sum_run(const pv_curvature *curvature, const run *rows, const workspace *space,
+                    size_t label_count, double *sums) {
     const pv_examples *examples = curvature->examples;
-    const workspace *space = &curvature->workspaces[worker];
-    double *sums = curvature->sums[task];
-    memset(sums, 0, curvature->feature_pairs * curvature->pair_stride * sizeof *sums);
     pv_tile pairs = {0,
                      curvature->dense_pairs,
                      curvature->feature_pairs - curvature->dense_pairs - 1,
@@ -268,20 +324,49 @@ static void sum_part(void *context, size_t task, size_t worker) {
                      space->starts,
                      space->indexes,
                      space->values};
-    size_t end = curvature->sample_count * (task + 1) / PARTS;
-    for (size_t i = curvature->sample_count * task / PARTS; i < end; i++) {
+    for (size_t i = rows->first; i < rows->end; i++) {
         pv_tile row = pv_linear_tile(curvature->kernels, &examples->shape, &examples->features,
                                      curvature->sample[i], 1, space->numbers);
         if (examples->lists) {
             add_listed_row(curvature, &row, i, space->probabilities, sums);
             continue;
         }
-        bend_row(curvature, &row, i, space->probabilities,
-                 space->bends + pairs.rows * curvature->pair_stride);
+        bend_row(curvature, &row, i, space, label_count, space->bends + pairs.rows * rows->stride);
         pair_row(curvature, &row, space, pairs.rows++);
-        if (pairs.rows < TILE_ROWS && i + 1 < end) continue;
-        curvature->kernels->backward(&pairs, space->bends, curvature->pair_stride, sums);
+        if (pairs.rows < TILE_ROWS && i + 1 < rows->end) continue;
+        curvature->kernels->backward(&pairs, space->bends, rows->stride, sums);
         pairs.rows = 0;
+    }
+}
+
+static void sum_packed(const pv_curvature *curvature, const run *rows, const workspace *space,
+                       double *sums) {
+    size_t count = pv_mask_list(mask_of(curvature, rows->first), curvature->examples->shape.labels,
+                                space->labels);
+    memset(space->packed, 0, curvature->feature_pairs * rows->stride * sizeof *sums);
+    sum_run(curvature, rows, space, count, space->packed);
+    for (size_t i = 0; i < curvature->feature_pairs; i++, sums += curvature->pair_stride) {
+        const double *packed = space->packed + i * rows->stride;
+        for (size_t l = 0; l < count; l++)
+            for (size_t k = 0; k <= l; k++)
+                sums[pair(space->labels[k], space->labels[l])] += *packed++;
+    }
+}
+
+// No one reads the padding of sums, so what an earlier run left in that of `bends` does no harm.
+static void sum_part(void *context, size_t task, size_t worker) {
+    const pv_curvature *curvature = context;
+    const part *own = &curvature->parts[task];
+    const workspace *space = &curvature->workspaces[worker];
+    size_t labels = curvature->examples->shape.labels;
+    memset(own->sums, 0, curvature->feature_pairs * curvature->pair_stride * sizeof *own->sums);
+    for (size_t i = 0; i < own->run_count; i++) {
+        if (own->runs[i].packed) {
+            sum_packed(curvature, &own->runs[i], space, own->sums);
+            continue;
+        }
+        for (size_t k = 0; k < labels; k++) space->labels[k] = (uint32_t)k;
+        sum_run(curvature, &own->runs[i], space, labels, own->sums);
     }
 }
 
@@ -297,7 +382,7 @@ static void lay_out(pv_curvature *curvature, double damping) {
         double *row = curvature->factor + i * curvature->size;
         size_t b = i / labels, l = i % labels;
         for (size_t j = 0, a = 0, k = 0; j <= i; j++) {
-            row[j] = curvature->sums[0][pair(a, b) * curvature->pair_stride + any_pair(k, l)];
+            row[j] = curvature->parts->sums[pair(a, b) * curvature->pair_stride + any_pair(k, l)];
             if (++k == labels) k = 0, a++;
         }
         row[i] += damping * row[i] + penalty(curvature, b);
@@ -337,11 +422,12 @@ static void invert_whole(pv_curvature *curvature) {
 static void invert_diagonal(pv_curvature *curvature) {
     size_t labels = curvature->examples->shape.labels, stride = curvature->stride;
     size_t last = curvature->height - 1;
-    const double *totals = curvature->sums[0] + 2 * last * stride;
+    const double *totals = curvature->parts->sums + 2 * last * stride;
     double *intercepts = curvature->factor + last * labels;
     for (size_t k = 0; k < labels; k++) intercepts[k] = 1 / (totals[k] + penalty(curvature, last));
     for (size_t feature = 0; feature < last; feature++) {
-        const double *squares = curvature->sums[0] + 2 * feature * stride, *sums = squares + stride;
+        const double *squares = curvature->parts->sums + 2 * feature * stride,
+                     *sums = squares + stride;
         for (size_t k = 0; k < labels; k++) {
             double mean = curvature->means[feature * labels + k] = sums[k] * intercepts[k];
             double bend = squares[k] - mean * sums[k];
@@ -354,9 +440,9 @@ void pv_curvature_measure(pv_curvature *curvature, const double *matrix) {
     pv_pad_weights(&curvature->examples->shape, matrix, curvature->padded);
     pv_pool_run(curvature->pool, PARTS, sum_part, curvature);
     for (size_t i = 1; i < PARTS; i++) {
-        curvature->kernels->add(1, curvature->sums[i],
+        curvature->kernels->add(1, curvature->parts[i].sums,
                                 curvature->feature_pairs * curvature->pair_stride,
-                                curvature->sums[0]);
+                                curvature->parts->sums);
     }
     (curvature->full ? invert_whole : invert_diagonal)(curvature);
 }

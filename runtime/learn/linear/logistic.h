@@ -29,9 +29,9 @@ double pv_logistic_evaluate(pv_logistic *objective, const double *matrix, double
 
 typedef struct pv_curvature pv_curvature;
 
-// For each example, the rows that it stands for if it is sampled: its chance is 1 over that. `part`
-// is the share of all the data that these are. Returns NULL when memory runs out.
-float *pv_curvature_shares(const pv_examples *examples, double part, pv_arena *arena);
+// For each example, the rows that it stands for if it is sampled: its chance is 1 over that.
+// `portion` is the share of all the data that these are. Returns NULL when memory runs out.
+float *pv_curvature_shares(const pv_examples *examples, double portion, pv_arena *arena);
 
 pv_curvature *pv_curvature_new(const pv_examples *examples, double c, pv_pool *pool,
                                pv_arena *arena);
