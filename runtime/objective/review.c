@@ -45,7 +45,7 @@ static void start_demand(pv_lagrangian *self, size_t number) {
                           .excess = INFINITY,
                           .rho_factor = 1,
                           .rho = 1};
-    if (demand->fixed || check->statement->limit->terms->measure != PV_MEASURE_WORST) return;
+    if (demand->fixed || !pv_constraint_is_worst(check)) return;
     // The groups of one statement have no row in common, so they share an array.
     for (size_t i = number;
          i-- > 0 && study->checks[i].statement == check->statement && !demand->row_multipliers;)
@@ -234,7 +234,7 @@ static void find_cuts(pv_lagrangian *self, size_t number) {
         keep_filled(self, number, first);
     }
     add_cut(self, number, check->sign, ends);
-    if (check->statement->limit->relation == PV_EXACTLY) add_cut(self, number, -1, ends);
+    if (pv_constraint_is_exact(check)) add_cut(self, number, -1, ends);
     for (size_t i = 0; i < check->span_count; i++) {
         if (ends[i].top == ends[i].bottom) continue;
         if (check->spans[i].cell_count > MANY_GROUPS) add_extreme_pairs(self, number, i, ends);

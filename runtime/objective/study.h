@@ -316,6 +316,15 @@ static inline double pv_constraint_excess(const pv_constraint *check, double val
     return pv_limit_excess(check->statement->limit, value, check->bound);
 }
 
+// An `==`, which no sample can show for new rows.
+static inline bool pv_constraint_is_exact(const pv_constraint *check) {
+    return check->statement->limit->relation == PV_EXACTLY;
+}
+
+static inline bool pv_constraint_is_worst(const pv_constraint *check) {
+    return check->statement->limit->terms->measure == PV_MEASURE_WORST;
+}
+
 // How far its limit is from the best value that any model could have; infinite if that is unknown.
 double pv_constraint_room(const pv_constraint *check);
 // Whether no rows and no model could break it, as with a share of at most 100%.
@@ -326,6 +335,8 @@ double pv_constraint_scale(const pv_constraint *check);
 bool pv_constraint_is_share(const pv_constraint *check);
 // The rule's name, and the group if it has one.
 pv_shown pv_show_constraint(const pv_study *study, const pv_constraint *check);
+// Its limit with another bound, or its own: "<= 5%".
+pv_shown pv_show_limit(const pv_constraint *check, double bound);
 
 // ---- What the tallies show of true values, if the rows were drawn independently and the model
 // never saw them. Shares get Clopper-Pearson bounds, and means empirical Bernstein bounds.

@@ -152,7 +152,7 @@ bool pv_constraint_always_holds(const pv_constraint *check) {
         else
             worst += span->factor * (check->sign * span->factor > 0 ? own->most : own->least);
     }
-    return check->statement->limit->relation != PV_EXACTLY && pv_constraint_admits(check, worst);
+    return !pv_constraint_is_exact(check) && pv_constraint_admits(check, worst);
 }
 
 double pv_constraint_scale(const pv_constraint *check) {
@@ -171,6 +171,13 @@ bool pv_constraint_is_share(const pv_constraint *check) {
     for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++)
         if (!pv_term_is_fraction(term)) return false;
     return true;
+}
+
+pv_shown pv_show_limit(const pv_constraint *check, double bound) {
+    pv_shown out;
+    snprintf(out.text, sizeof out.text, "%s %.40s", pv_limit_symbol(check->statement->limit),
+             pv_show_figure(bound, pv_constraint_is_share(check)).text);
+    return out;
 }
 
 pv_shown pv_show_constraint(const pv_study *study, const pv_constraint *check) {

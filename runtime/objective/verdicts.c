@@ -109,8 +109,8 @@ static json_t *add_interval(json_t *out, const pv_study *study, const pv_constra
     pv_confidence_interval found = pv_constraint_interval(study, check, delta);
     bool low = pv_constraint_admits(check, found.lower),
          high = pv_constraint_admits(check, found.upper);
-    bool crosses = check->statement->limit->relation == PV_EXACTLY && found.lower <= check->bound &&
-                   check->bound <= found.upper;
+    bool crosses =
+        pv_constraint_is_exact(check) && found.lower <= check->bound && check->bound <= found.upper;
     bool measured = !isnan(pv_constraint_value(study, check));
     json_t *met = low && high                            ? json_true()
                   : measured && (low || high || crosses) ? json_null()
@@ -198,11 +198,10 @@ static json_t *measured_json(const pv_study *study, const pv_constraint *check, 
                            json_string("there are no rows to measure it on"));
     }
     pv_job_remark(study->job, surely ? PV_LEVEL_ERROR : PV_LEVEL_WARNING,
-                  "rule `%s` is missed%s: its value is %s, and the limit is %s %s",
+                  "rule `%s` is missed%s: its value is %s, and the limit is %s",
                   pv_show_constraint(study, check).text,
                   surely ? " by more than chance" : ", though chance could explain that",
-                  pv_show_figure(value, share).text, pv_limit_symbol(check->statement->limit),
-                  pv_show_figure(check->bound, share).text);
+                  pv_show_figure(value, share).text, pv_show_limit(check, check->bound).text);
     return out;
 }
 

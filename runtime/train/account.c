@@ -9,7 +9,7 @@ enum { MOST_TOLD = 10 };
 static double strain(const pv_limit_search *search, size_t check) {
     double moved =
         fabs(search->rounds[search->best_round].values[check] - search->rounds[0].values[check]);
-    return isnan(moved) ? 0 : moved * search->rounds[search->best_round].multipliers[check];
+    return isnan(moved) ? 0 : moved * pv_search_multiplier(search, check);
 }
 
 static json_t *hardest_json(const pv_hard_row *rows) {
@@ -32,8 +32,7 @@ static json_t *entry_json(const pv_limit_search *search, size_t check, double al
             pv_json_append(multipliers, pv_json_number(search->rounds[i].multipliers[check]));
     }
     double part = all_strain > 0 ? strain(search, check) / all_strain : 0;
-    out = pv_json_set(out, "multiplier",
-                      pv_json_number(search->rounds[search->best_round].multipliers[check]));
+    out = pv_json_set(out, "multiplier", pv_json_number(pv_search_multiplier(search, check)));
     out = pv_json_set(out, "plain_value", pv_json_number(search->rounds[0].values[check]));
     out =
         pv_json_set(out, "accuracy_cost",
@@ -83,11 +82,10 @@ static json_t *add_verdict(json_t *out, const pv_limit_search *search, size_t nu
 }
 
 static void tell_no_room(const pv_constraint *check, const pv_held_out *verdict, pv_buffer *text) {
-    const char *op = pv_limit_symbol(check->statement->limit);
     bool share = pv_constraint_is_share(check);
     double supported = supported_limit(check, verdict), rows = round_up(verdict->rows_needed);
     pv_buffer_puts(text, " is not shown to hold on new rows: ");
-    if (check->statement->limit->relation == PV_EXACTLY) {
+    if (pv_constraint_is_exact(check)) {
         pv_buffer_puts(text, "no sample can show an exact value. Give a range, with `in LO..HI`");
     } else if (!isfinite(verdict->bound)) {
         pv_buffer_puts(text, "it has too few rows, or one of its groups has. Add rows");
@@ -104,8 +102,8 @@ static void tell_no_room(const pv_constraint *check, const pv_held_out *verdict,
         if (isnan(supported))
             pv_buffer_puts(text, "no such limit");
         else
-            pv_buffer_printf(text, "a limit of %s %s", op, pv_show_figure(supported, share).text);
-        pv_buffer_printf(text, "; %s %s ", op, pv_show_figure(check->bound, share).text);
+            pv_buffer_printf(text, "a limit of %s", pv_show_limit(check, supported).text);
+        pv_buffer_printf(text, "; %s ", pv_show_limit(check, check->bound).text);
         if (rows < 1e15)
             pv_buffer_printf(text, "needs about %s rows", pv_show_count((uint64_t)rows).text);
         else
@@ -138,16 +136,14 @@ static void tell_unmet(const pv_limit_search *search, const pv_constraint *check
         pv_buffer_printf(
             &text,
             " is not shown to hold with that confidence: on the %s set aside it is %s, "
-            "with a bound of %s, and the limit is %s %s. More rows would narrow the bound",
+            "with a bound of %s, and the limit is %s. More rows would narrow the bound",
             pv_show_counted(verdict->rows, "row").text, pv_show_figure(verdict->value, share).text,
-            pv_show_figure(verdict->bound, share).text, pv_limit_symbol(check->statement->limit),
-            pv_show_figure(check->bound, share).text);
+            pv_show_figure(verdict->bound, share).text, pv_show_limit(check, check->bound).text);
     } else {
         pv_buffer_printf(
-            &text, " is not met: the closest model found reaches %s, and the limit is %s %s",
-            pv_show_figure(value, share).text, pv_limit_symbol(check->statement->limit),
-            pv_show_figure(check->bound, share).text);
-        if (check->statement->limit->relation == PV_EXACTLY)
+            &text, " is not met: the closest model found reaches %s, and the limit is %s",
+            pv_show_figure(value, share).text, pv_show_limit(check, check->bound).text);
+        if (pv_constraint_is_exact(check))
             pv_buffer_puts(&text,
                            ". An exact value is seldom reached: give a range, with `in LO..HI`");
     }
@@ -244,12 +240,9 @@ pv_status pv_search_record(const pv_limit_search *search, const pv_held_out *ver
             if (missed++ < MOST_TOLD)
                 tell_unmet(search, &study->checks[i], verdicts ? &verdicts[i] : NULL);
         } else if (!verdicts && search->training->options->expect_on == PV_EXPECT_ON_NEW) {
-            entry = pv_json_set(
-                entry, "met",
-                json_null()); // Another limit stopped training before new rows were tried.
-        } else if (verdicts &&
-                   study->checks[i].statement->limit->terms->measure == PV_MEASURE_WORST &&
-                   told++ < MOST_TOLD) {
+            // Another limit stopped training before new rows were tried.
+            entry = pv_json_set(entry, "met", json_null());
+        } else if (verdicts && pv_constraint_is_worst(&study->checks[i]) && told++ < MOST_TOLD) {
             tell_of_worst(study, &study->checks[i], &verdicts[i]);
         }
         list = pv_json_append(list, entry);

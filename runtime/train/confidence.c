@@ -11,8 +11,6 @@
 // limit to be kept, the first such model in the order must pass.
 #include "runtime/train/search.h"
 
-#include "runtime/objective/study.h"
-
 enum { MOST_STAGES = 4 };
 // A correction's tries, by the room that each leaves.
 enum { FIRST_RUNG = 12, LAST_RUNG = -6, RUNGS_IN_AN_ERROR = 3 };
@@ -90,7 +88,7 @@ static double wanted_tightening(const plan *self, size_t number, forecast by) {
     const pv_constraint *check = &self->study->checks[number];
     double wanted = by.bound + self->room * by.chance;
     double most = fmin(0.9 * pv_constraint_room(check), self->courses[number].most);
-    if (!isfinite(wanted) || check->statement->limit->relation == PV_EXACTLY) return 0;
+    if (!isfinite(wanted) || pv_constraint_is_exact(check)) return 0;
     return fmax(fmin(wanted, most), 0);
 }
 
@@ -108,10 +106,6 @@ static pv_status read_best(const plan *self, pv_error *err) {
     return tally(self, PV_MARK_START, PV_MARK_STEERING, err);
 }
 
-static double multiplier_of(const plan *self, size_t check) {
-    return self->search->rounds[self->search->best_round].multipliers[check];
-}
-
 // Some limits, such as one on errors, can be tightened only by memorising the fitted rows: it costs
 // dearly, and the steering rows gain little. Such a limit is asked no more than the plain model
 // gives. Returns whether there was one.
@@ -125,7 +119,8 @@ static bool stop_memorising(const plan *self) {
             fmax(-pv_constraint_excess(check, own->plain.fitted) - 2 * demand->tolerance, 0);
         double fitted_gain = check->sign * (own->plain.fitted - own->now.fitted);
         double steered_gain = check->sign * (own->plain.steered - own->now.steered);
-        bool dear = multiplier_of(self, i) * demand->tolerance > DEAR * self->search->plain.loss;
+        bool dear = pv_search_multiplier(self->search, i) * demand->tolerance >
+                    DEAR * self->search->plain.loss;
         if (!dear || demand->tightening <= most ||
             steered_gain > fmax(fitted_gain, own->now.noise) / 2)
             continue;
@@ -145,7 +140,7 @@ static bool steer(const plan *self) {
             wanted_tightening(self, i, make_forecast(self, i));
         double inside = -pv_constraint_excess(&self->study->checks[i], self->courses[i].now.fitted);
         again |= inside < 0.9 * wanted && demand->tightening < 0.9 * wanted;
-        again |= multiplier_of(self, i) > 0 && demand->tightening > 1.25 * wanted;
+        again |= pv_search_multiplier(self->search, i) > 0 && demand->tightening > 1.25 * wanted;
     }
     return again;
 }
@@ -160,11 +155,9 @@ static pv_status judge(const plan *self, pv_held_out *verdicts, bool *passes, pv
         const pv_sample *base = check->sample->base;
         double value = pv_constraint_value(study, check);
         double bound = isnan(value) ? NAN : pv_constraint_bound(study, check, self->delta, 1);
-        bool exact = check->statement->limit->relation == PV_EXACTLY; // which no sample can show
-        verdicts[i] = (pv_held_out){
-            value, bound, base->end - base->first, !exact && pv_constraint_admits(check, bound),
-            NAN,   NAN};
-        *passes &= verdicts[i].shown;
+        bool shown = !pv_constraint_is_exact(check) && pv_constraint_admits(check, bound);
+        verdicts[i] = (pv_held_out){value, bound, base->end - base->first, shown, NAN, NAN};
+        *passes &= shown;
     }
     return tally(self, PV_MARK_START, PV_MARK_END, err);
 }
@@ -269,7 +262,8 @@ static pv_status descend(plan *self, pv_held_out *verdicts, passed *kept, pv_err
         remember(self, verdicts, kept);
         any = true;
         bool binds = false;
-        for (size_t i = 0; i < self->study->check_count; i++) binds |= multiplier_of(self, i) > 0;
+        for (size_t i = 0; i < self->study->check_count; i++)
+            binds |= pv_search_multiplier(self->search, i) > 0;
         if (!binds || rung == LAST_RUNG) break;
         PV_TRY(read_best(self, err));
     }

@@ -53,7 +53,7 @@ static pv_status run(const crossing *self, pv_limit_search *search, pv_error *er
 static bool was_helped(const pv_limit_search *search, size_t check) {
     double inside =
         -pv_constraint_excess(&search->study->checks[check], search->rounds[0].values[check]);
-    return search->rounds[search->best_round].multipliers[check] > 0 ||
+    return pv_search_multiplier(search, check) > 0 ||
            !(inside >= pv_lagrangian_tightening(&search->primal.lagrangian, check));
 }
 
@@ -108,22 +108,26 @@ static pv_status run_folds(crossing *self, pv_error *err) {
     return measure_unseen(self, err);
 }
 
+static bool is_gap_or_ratio(const pv_constraint *check) {
+    const pv_limit *limit = check->statement->limit;
+    return limit->term_count == 1 && limit->terms->spread != PV_SPREAD_NONE;
+}
+
 // Says which limit the rows do support, and how many the one asked for needs. Both allowances are
 // taken to shrink with the square root of the rows.
 static void advise(const pv_constraint *check, const progress *own, pv_held_out *verdict) {
-    const pv_limit *limit = check->statement->limit;
     double room = pv_constraint_room(check), inside = -pv_constraint_excess(check, own->now.fitted);
     double wanted = own->allowance + own->optimism;
     double usable = own->reached && wanted > USABLE_ROOM * room ? USABLE_ROOM * room : inside;
     // A looser limit is fitted afresh, and both allowances may grow with it.
     verdict->supported = verdict->bound + check->sign * wanted / 2;
     // A gap can be closed altogether, so it needs only room for the allowances.
-    if (own->reached && limit->term_count == 1 && limit->terms->spread != PV_SPREAD_NONE)
+    if (own->reached && is_gap_or_ratio(check))
         verdict->supported =
             check->bound + check->sign * fmin(pv_constraint_excess(check, verdict->supported),
                                               fmax(1.5 * wanted - room, own->allowance / 2));
-    bool helps = usable > 0 && wanted > usable && limit->relation != PV_EXACTLY &&
-                 limit->terms->measure != PV_MEASURE_WORST;
+    bool helps = usable > 0 && wanted > usable && !pv_constraint_is_exact(check) &&
+                 !pv_constraint_is_worst(check);
     verdict->rows_needed = helps ? 1.5 * (double)verdict->rows * pow(wanted / usable, 2) : NAN;
 }
 
@@ -147,10 +151,9 @@ static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
     bool follows =
         moved > own->allowance / 2 && check->sign * (own->plain.unseen - value) > moved / 2;
     // A gap that starts near its limit moves too little to tell, but any gap can be narrowed.
-    const pv_limit *limit = check->statement->limit;
-    bool narrows = own->helped && limit->term_count == 1 && limit->terms->spread != PV_SPREAD_NONE;
+    bool narrows = own->helped && is_gap_or_ratio(check);
     bool pliant = (follows || narrows) && OPTIMISM_LEFT * own->optimism <= most;
-    verdict->shown = check->statement->limit->relation != PV_EXACTLY &&
+    verdict->shown = !pv_constraint_is_exact(check) &&
                      pv_constraint_is_met(study, check, pliant ? 0 : own->allowance);
     if (verdict->shown) return false;
     advise(check, own, verdict);
@@ -176,7 +179,7 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
         const pv_constraint *check = &study->checks[i];
         self->checks[i].helped = was_helped(search, i);
         self->checks[i].as_written = search->primal.lagrangian.demands[i].fixed ||
-                                     check->statement->limit->relation == PV_EXACTLY ||
+                                     pv_constraint_is_exact(check) ||
                                      pv_constraint_allowance(study, check, self->errors) >
                                          USABLE_ROOM * pv_constraint_room(check);
     }
@@ -195,14 +198,14 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
         // A limit that held with no help needs none.
         own->as_written = !verdicts[i].shown || !own->helped;
         // The worst row is no mean, and more rows do not make it better.
-        if (study->checks[i].statement->limit->terms->measure != PV_MEASURE_WORST)
+        if (!pv_constraint_is_worst(&study->checks[i]))
             own->tightening = OPTIMISM_LEFT * own->optimism;
     }
     PV_TRY(run(self, search, err));
     pv_search_recall(search);
     bool collapsed = !was_constant && pv_search_is_constant(search), withdrawn = false;
     for (size_t i = 0; i < study->check_count; i++) {
-        bool binds = search->rounds[search->best_round].multipliers[i] > 0;
+        bool binds = pv_search_multiplier(search, i) > 0;
         if (!verdicts[i].shown ||
             (pv_lagrangian_is_met(&search->primal.lagrangian, i) && !(collapsed && binds)))
             continue;

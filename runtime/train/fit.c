@@ -50,11 +50,10 @@ static pv_status warn_of_batch_rules(const pv_limit_search *search, pv_error *er
         bool share = pv_constraint_is_share(check);
         pv_job_remark(training->job, PV_LEVEL_WARNING,
                       "rule `%s` is missed after the batch rules: with them, the training rows "
-                      "give %s, and the limit is %s %s",
+                      "give %s, and the limit is %s",
                       pv_show_constraint(study, check).text,
                       pv_show_figure(pv_constraint_value(study, check), share).text,
-                      pv_limit_symbol(check->statement->limit),
-                      pv_show_figure(check->bound, share).text);
+                      pv_show_limit(check, check->bound).text);
     }
     return PV_OK;
 }

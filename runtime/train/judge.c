@@ -52,6 +52,12 @@ static pv_status open_file(pv_expanded *self, const pv_program *program, const c
                : pv_fail_memory(err);
 }
 
+static pv_status refuse_swap(const pv_input *input, pv_error *err) {
+    return pv_fail(err, PV_ERROR_USAGE,
+                   "`%s` cannot be swapped: the model was trained with it declared otherwise",
+                   input->name);
+}
+
 // Derived features follow a swap, since its table is encoded anew. Nothing else moves them.
 static pv_status check_sources(const pv_encoding *encoding, const pv_binding *binding,
                                const pv_program *program, pv_perturbation perturbation,
@@ -65,11 +71,10 @@ static pv_status check_sources(const pv_encoding *encoding, const pv_binding *bi
             bool swaps = perturbation.kind == PV_PERTURB_SWAP;
             bool same = (binding->sources ? binding->sources[i] : i) == field;
             if (same ? swaps : strcmp(encoding->sources[i].header, input->header) != 0) continue;
-            return pv_fail(
-                err, PV_ERROR_USAGE,
-                swaps ? "`%s` cannot be swapped: the model was trained with it declared otherwise"
-                      : "`attack` and `noise` cannot move `%s`, since a `feature` reads it",
-                input->name);
+            if (swaps) return refuse_swap(input, err);
+            return pv_fail(err, PV_ERROR_USAGE,
+                           "`attack` and `noise` cannot move `%s`, since a `feature` reads it",
+                           input->name);
         }
     }
     return PV_OK;
@@ -89,12 +94,8 @@ static pv_status encode(pv_expanded *self, const pv_sample *sample, pv_error *er
         size_t field = (size_t)program->sets[sample->perturbation.inputs].members[0];
         const pv_feature_column *seen =
             pv_encoding_column_of(self->encoding, &program->inputs[field]);
-        if (seen && binding->fields[seen - self->encoding->columns] != field) {
-            return pv_fail(
-                err, PV_ERROR_USAGE,
-                "`%s` cannot be swapped: the model was trained with it declared otherwise",
-                program->inputs[field].name);
-        }
+        if (seen && binding->fields[seen - self->encoding->columns] != field)
+            return refuse_swap(&program->inputs[field], err);
     }
     uint32_t *rows = PV_NEW(&self->arena, uint32_t, sample->rows);
     if (!rows) return pv_fail_memory(err);

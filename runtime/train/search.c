@@ -91,9 +91,14 @@ static pv_status find_standing(pv_limit_search *search, pv_standing *out, pv_err
     return PV_OK;
 }
 
-// With `roughly`, attacks are tried on the first rows alone. `*rough` says whether that left any
-// out.
-static pv_status measure(pv_limit_search *search, bool roughly, bool *rough, pv_error *err) {
+static pv_status measure(pv_limit_search *search, pv_error *err) {
+    pv_study_select_fitted(search->study, search->primal.lagrangian.held_out);
+    return pv_experiment_measure(search->primal.experiment, search->primal.weights, err);
+}
+
+// The same, but with `roughly` attacks are tried on the first rows alone. `*rough` says whether
+// that left any out.
+static pv_status probe(pv_limit_search *search, bool roughly, bool *rough, pv_error *err) {
     pv_study *study = search->study;
     *rough = false;
     pv_study_select_fitted(study, search->primal.lagrangian.held_out);
@@ -139,11 +144,10 @@ static pv_status tell(const pv_limit_search *search, pv_error *err) {
         bool share = pv_constraint_is_share(check);
         if (round->multipliers[i] == 0 && pv_constraint_admits(check, round->values[i])) continue;
         if (pressing++ >= MOST_TOLD) continue;
-        pv_buffer_printf(&text, "%s %s %s (limit %s %s, multiplier %.3g)", pressing > 1 ? ";" : ":",
+        pv_buffer_printf(&text, "%s %s %s (limit %s, multiplier %.3g)", pressing > 1 ? ";" : ":",
                          pv_show_constraint(study, check).text,
                          pv_show_figure(round->values[i], share).text,
-                         pv_limit_symbol(check->statement->limit),
-                         pv_show_figure(check->bound, share).text, round->multipliers[i]);
+                         pv_show_limit(check, check->bound).text, round->multipliers[i]);
     }
     if (pressing > MOST_TOLD) pv_buffer_printf(&text, "; and %zu more", pressing - MOST_TOLD);
     if (pressing && !search->primal.lagrangian.held_out.count && (number & (number - 1)) == 0)
@@ -267,7 +271,7 @@ pv_status pv_search_start(pv_limit_search *search, pv_error *err) {
     primal->weights = search->plain_weights;
 
     bool rough;
-    PV_TRY(measure(search, search->follower->plan, &rough, err));
+    PV_TRY(probe(search, search->follower->plan, &rough, err));
     PV_TRY(pv_lagrangian_start(&primal->lagrangian, training->weights, err));
     primal->c = pv_fit_c(primal->options) * primal->lagrangian.mean_weight;
     if (search->follower->start) PV_TRY(search->follower->start(primal, err));
@@ -282,8 +286,8 @@ pv_status pv_search_start(pv_limit_search *search, pv_error *err) {
 static pv_status open_run(pv_limit_search *search, pv_error *err) {
     bool rough;
     pv_standing standing;
-    PV_TRY(measure(search, search->follower->plan, &rough, err));
-    if (rough && find_miss(search) == 0) PV_TRY(measure(search, false, &rough, err));
+    PV_TRY(probe(search, search->follower->plan, &rough, err));
+    if (rough && find_miss(search) == 0) PV_TRY(probe(search, false, &rough, err));
     PV_TRY(find_standing(search, &standing, err));
     if (rough) standing.miss = INFINITY;
     // Weights that were gone back to are not the last round's, and need a round of their own.
@@ -292,10 +296,9 @@ static pv_status open_run(pv_limit_search *search, pv_error *err) {
 }
 
 pv_status pv_search_go_back(pv_limit_search *search, pv_error *err) {
-    bool rough;
     pv_lagrangian_reset(&search->primal.lagrangian);
     search->primal.weights = search->plain_weights;
-    return measure(search, false, &rough, err);
+    return measure(search, err);
 }
 
 // Runs one round, and keeps its model if that is the best so far.
@@ -304,7 +307,7 @@ static pv_status run_round(pv_limit_search *search, size_t round, size_t planned
     bool rough;
     PV_TRY(pv_lagrangian_review(&search->primal.lagrangian, round >= (planned ? planned : 2), err));
     PV_TRY(search->follower->advance(&search->primal, round, err));
-    PV_TRY(measure(search, round + 1 < planned, &rough, err));
+    PV_TRY(probe(search, round + 1 < planned, &rough, err));
     if (!search->follower->tuning.exact) pv_lagrangian_commit_rows(&search->primal.lagrangian);
     PV_TRY(find_standing(search, now, err));
     PV_TRY(add_round(search, err));
@@ -377,9 +380,8 @@ static pv_status try_rescored(pv_limit_search *search, const void *weights, doub
     const void *last = primal->weights;
     pv_arena arena = {0};
     pv_standing own = {.miss = INFINITY};
-    bool rough;
     primal->weights = search->follower->rescore(primal, weights, scale, offsets, &arena);
-    pv_status status = primal->weights ? measure(search, false, &rough, err) : pv_fail_memory(err);
+    pv_status status = primal->weights ? measure(search, err) : pv_fail_memory(err);
     if (status == PV_OK) status = find_standing(search, &own, err);
     *met = own.miss == 0;
     bool better =

@@ -79,6 +79,10 @@ pv_status pv_search_go_back(pv_limit_search *search, pv_error *err);
 // The best model's weights, in the arena.
 pv_status pv_search_best(const pv_limit_search *search, pv_arena *arena, void **weights,
                          pv_error *err);
+// A check's multiplier in the round that gave it.
+static inline double pv_search_multiplier(const pv_limit_search *search, size_t check) {
+    return search->rounds[search->best_round].multipliers[check];
+}
 // Whether the best model gives one label, or has next to nothing left of the plain model's others.
 bool pv_search_is_constant(const pv_limit_search *search);
 // Gives the study the best model's tallies.
@@ -107,22 +111,9 @@ pv_status pv_search_for_new_rows(pv_limit_search *search, const pv_fitting *fitt
 pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_held_out *verdicts,
                                 pv_error *err);
 
-// The study holds the best model's tallies over all rows. `verdicts` is NULL if no rows were held
-// out.
-//
-// Each entry of `expectations` is as pv_constraint_json makes it, and also has:
-//   multiplier                          on the scale of the mean loss
-//   plain_value                         its value with no statistical rules
-//   accuracy_cost                       its part of the accuracy lost, shared out by multiplier
-//   value_history, multiplier_history   one for each round, the plain model first
-//   hardest_rows                        under `worst`: the `row` and `multiplier` of the largest
-//   tightened_to, held_out              with verdicts; the latter has rows, value, bound, shown
-//   supported_limit, rows_needed        where cross-fitting has not shown it
-// `statistical` has `rounds`, `chosen_round`, `rows_fitted`, `expect_on`, `confidence`,
-// `one_label`, and the
-// `accuracy` and `loss` on the fitted rows with `plain_accuracy` and `plain_loss` beside them.
-// Under costs it has `cost` and `plain_cost` for the losses. Tells the job of each limit that is
-// not met, and of a model that gives one label.
+// Adds `expectations`, whose keys docs/statistical-rules.md lists, and the summary `statistical`.
+// Tells the job of each limit that is not met, and of a model that gives one label. The study holds
+// the best model's tallies over all rows. `verdicts` is NULL if no rows were held out.
 pv_status pv_search_record(const pv_limit_search *search, const pv_held_out *verdicts,
                            json_t *record, bool *unmet, pv_error *err);
 
