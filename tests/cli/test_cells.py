@@ -22,7 +22,8 @@ rule e: forbid paid unless account in {7, 1e16}
 # Each row's cells, and then the labels that it forbids; None for a bad row.
 ROWS = [
     (0.7, 30, '["Kidney disease, chronic"]', "y", 7, {"risky", "mixed"}),
-    (0.1, -999, "Kidney disease, chronic", ".", 8, {"old", "noted", "paid"}),
+    (0.1, -999, "Kidney disease; tea", ".", 8, {"old", "noted", "paid"}),
+    (0.2, 30, "Kidney disease, chronic", "y", 7, None),  # Split, it would escape its rule.
     (0.2, 30, '["th\\u00e9ophylline"]', "y", 7, {"mixed"}),
     (0.2, 30, "tea\nthéophylline", "y", 7, {"mixed"}),
     (0.2, 30, "", "y", 7, {"mixed"}),
@@ -93,7 +94,7 @@ def test_init_tells_codes_and_moments_from_numbers_and_dates(proviso):
 def test_init_accepts_null_and_nested_lists(proviso):
     rows = [{"x": ["a, b"], "z": [{"k": "v"}], "y": "a"}, {"x": None, "z": [], "y": "b"}]
     rules = started(proviso, "d.jsonl", "\n".join(map(json.dumps, rows)))
-    assert "input x: list optional" in rules and "input z" not in rules
+    assert 'input x: list of {"a, b"} optional' in rules and "input z" not in rules
 
 
 def test_init_names_a_mark_and_then_declares_it(proviso):

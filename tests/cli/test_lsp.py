@@ -28,6 +28,11 @@ async def client(lsp_client: LanguageClient):
     await lsp_client.shutdown_session()
 
 
+def are_of_unused_names(diagnostics):
+    said = [each.message.partition(";")[0] for each in diagnostics]
+    return sorted(said) == ["`doses` is never used", "`strong` is never used"]
+
+
 class Editor:
     """One open document. A `|` in text that it is given marks the cursor."""
 
@@ -95,14 +100,14 @@ async def test_diagnostics_follow_the_typing(editor):
     change = types.TextDocumentContentChangePartial(range=mistake.range, text="age")
     version = types.VersionedTextDocumentIdentifier(version=2, uri=editor.uri)
     editor.client.text_document_did_change(types.DidChangeTextDocumentParams(version, [change]))
-    assert await editor.diagnostics() == []
+    assert are_of_unused_names(await editor.diagnostics())
 
 
 @pytest.mark.asyncio
 async def test_saving_runs_the_proofs_and_reads_other_files_again(editor, proviso):
-    assert await editor.show("rule r: forbid labels when age < 12") == []
+    assert are_of_unused_names(await editor.show("rule r: forbid labels when age < 12"))
     editor.client.text_document_did_save(types.DidSaveTextDocumentParams(editor.document))
-    (finding,) = await editor.diagnostics()
+    (finding,) = (each for each in await editor.diagnostics() if "never used" not in each.message)
     assert "no allowed label" in finding.message and "for example" in finding.message
 
     proviso.write("a b/other rules.req", "input weight: numbr")

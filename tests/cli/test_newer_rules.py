@@ -66,12 +66,12 @@ def test_reordered_labels_and_inputs_are_matched_by_name(loans, learner):
 @pytest.mark.parametrize("head", [HEAD, REORDERED])
 def test_looser_rules_are_refused_on_a_row_that_they_loosen(loans, head):
     train(loans, HEAD + CAP)
-    looser = head + CAP.replace("most", "60")
+    looser = head.replace("45", "60") + CAP
     said = under(loans, looser, "-o", "out.csv", status=2).stderr
     assert "d.csv: row 2: the new rules allow `approve`" in said and "--allow-looser" in said
     assert not (loans.folder / "out.csv").exists()
     assert "the first is row 2" in under(loans, looser, "--allow-looser").stderr
-    assert not under(loans, head + CAP.replace("most", "30")).stderr
+    assert not under(loans, head.replace("45", "30") + CAP).stderr
     loans("predict", "m.pvm", "d.csv", "--set", "most=60", *INTERPRET, status=2)
     train(loans, HEAD + CAP, "--verifier", "inference")
     assert not under(loans, looser).stderr
