@@ -4,7 +4,8 @@ UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 UNIT_SUPPORT := $(call objects_of,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
 SANITIZED := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' \
              SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
-PYTEST = PROVISO=$(abspath $(BUILD)/proviso) $(PYTHON) -m pytest -q -n auto
+PYTEST = PROVISO=$(abspath $(BUILD)/proviso) $(PYTHON) -m pytest -q -n auto --dist worksteal
+PYTEST_FLAGS := -m 'not exhaustive'
 
 .PHONY: test test-programs test-unit test-commands test-sanitized test-all venv
 
@@ -13,10 +14,11 @@ test: test-programs venv
 	@$(MAKE) --no-print-directory test-commands
 	@$(MAKE) --no-print-directory test-sanitized
 
-# Also the suites that need PyTorch, Transformers, XGBoost, LightGBM and Spark.
+# Also the exhaustive tests, and the suites that need PyTorch, Transformers, XGBoost, LightGBM and Spark.
 test-all: test test-threads $(VENV)/.heavy-tools
 	@sh .ci/install-packages default-jre-headless
-	$(PYTEST) -n 0 tests/heavy
+	$(PYTEST) -m exhaustive
+	$(PYTEST) -n 0 --dist no tests/heavy
 
 $(VENV)/.heavy-tools: tests/heavy/requirements.txt $(VENV)/.test-tools
 	$(PYTHON) -m pip install -q -r $<
@@ -33,7 +35,8 @@ test-commands: $(BUILD)/proviso venv
 
 test-sanitized: venv
 	@$(MAKE) --no-print-directory $(SANITIZED) test-unit
-	@$(MAKE) --no-print-directory $(SANITIZED) PYTEST_FLAGS='-m "not slow" --ignore tests/python' test-commands
+	@$(MAKE) --no-print-directory $(SANITIZED) test-commands \
+	    PYTEST_FLAGS='-m "not slow and not exhaustive" --ignore tests/python -p interpreted'
 
 $(call objects_of,$(wildcard tests/unit/*.c)): | test-packages
 

@@ -178,7 +178,13 @@ def test_parity_among_small_groups_does_not_collapse_to_one_label(proviso):
     assert not found["one_label"] and found["accuracy"] > 0.75
 
 
-@pytest.mark.parametrize("options", [("--learner", "mlp", "--hidden", 16), ("--learner", "svm")])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--learner", "mlp", "--hidden", 16),
+        pytest.param(("--learner", "svm"), marks=pytest.mark.slow),
+    ],
+)
 def test_a_fit_that_diverges_gives_no_model(proviso, options):
     rows = line(rows=500).assign(z=np.random.default_rng(1).normal(size=500) * 1e9)
     found = fit(proviso, rows, "", *options, "--no-scale", status=1)

@@ -24,6 +24,7 @@ def test_adult_parity(proviso, data, gap, least):
     assert accuracy >= least
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("learner", ["logistic", "mlp"])
 def test_adult_swap(proviso, data, learner):
     plain, before = train_and_test(

@@ -101,7 +101,7 @@ def true_values(proviso):
     return {"recall": caught / hired, "gap": max(rates) - min(rates), "accuracy": right}
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("limit", "holds"),
     [

@@ -291,7 +291,7 @@ def test_known_optima(proviso, data, name, test, objectives, accuracies):
     assert measured == pytest.approx(accuracies, abs=0.03)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_logistic_learns_intents_from_text(proviso, data):
     train(
         proviso, rules=ROOT / "examples/banking77/banking77.req", data=data("banking77/train.csv")

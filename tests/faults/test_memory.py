@@ -81,8 +81,9 @@ LONG_RUNS = {
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("name", RUNS)
-def test_each_failed_allocation_gives_a_clean_error(proviso, name):
+def test_each_failed_allocation_gives_a_clean_error(proviso, name, stride):
     rows = [{**row, "note": "rash" * (at % 2)} for at, row in enumerate(clinic.patients(24))]
     proviso.write("clinic.csv", clinic.as_csv(rows))
     proviso.write("clinic.req", clinic.RULES)
@@ -128,7 +129,9 @@ def test_each_failed_allocation_gives_a_clean_error(proviso, name):
     assert healthy.returncode == (name in UNMET), healthy.stderr
     # Rounds of training under `expect` repeat the same allocations, so later ones are sampled.
     later = itertools.count(500, 97 if name in ("train-expect", "train-new-rows") else 1)
-    for count in itertools.chain(range(1, 500), later):
+    # The commands begin alike, so with a stride each starts elsewhere, and together they miss less.
+    first = list(RUNS).index(name) % stride
+    for count in itertools.islice(itertools.chain(range(1, 500), later), first, None, stride):
         done, written = run(count)
         story = f"allocation {count}:\n{done.stderr}"
         assert "leaked]" not in done.stderr, story

@@ -8,7 +8,7 @@ import pytest
 
 from examples.theory import worlds
 
-pytestmark = pytest.mark.filterwarnings("ignore::proviso.ProvisoWarning")
+pytestmark = [pytest.mark.exhaustive, pytest.mark.filterwarnings("ignore::proviso.ProvisoWarning")]
 DRAWS, MOST_MISSES = 1000, 73
 
 
