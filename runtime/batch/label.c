@@ -33,10 +33,11 @@ static pv_status solve(labeller *l, pv_solving *search, pv_solution *answer) {
     return status;
 }
 
-// The checker will take about as long over the pairs as one search for them does.
+// Leaves the checker time for the pairs: more than one search for them takes.
 static void reserve(labeller *l, double seconds) {
     l->has_reserved = true;
-    if (l->search->settle_by) l->search->settle_by -= 2 * seconds;
+    if (l->search->settle_by)
+        l->search->settle_by -= fmax(2 * seconds, 1.5e-5 * (double)l->build.request->count);
 }
 
 // Up to so many rounds, while there is time. The finding is PV_UNSUITED unless they end by

@@ -46,7 +46,7 @@ def best_total(scores, *constraints):
 
 def test_an_order_with_ties_has_the_optimum_of_dynamic_programming(proviso):
     rng = np.random.default_rng(0)
-    merit, scores = rng.integers(300, size=3000), rng.normal(size=(3000, 4))
+    merit, scores = rng.integers(300, size=20_000), rng.normal(size=(20_000, 4))
     scores += np.outer(merit / 300 - 0.5, np.arange(4))
     best = np.zeros(4)  # by the highest label so far
     for value in np.unique(merit):

@@ -132,6 +132,7 @@ pv_status pv_search_by_cbc(pv_contest *contest) {
     pv_mip_order order = {.contest = contest};
     if (pv_contest_has_best(contest) && pv_now() + least_useful > contest->search.settle_by)
         return PV_OK;
+    if (pv_contest_is_near(contest) && pv_mip_is_large(contest)) return PV_OK;
     PV_TRY(pv_coin_load(&order.coin, contest->search.err));
     size_t size = sizeof(pv_mip_report) + 2 * contest->part.unit_count * sizeof(int32_t);
     order.report = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

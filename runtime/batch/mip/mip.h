@@ -136,6 +136,12 @@ typedef struct pv_mip_order {
     pv_mip_report *report;
 } pv_mip_order;
 
+// Whether the relaxation would take long: it has many units, and too many rows to go by blocks.
+static inline bool pv_mip_is_large(const pv_contest *contest) {
+    const pv_part *part = &contest->part;
+    return part->unit_count > 10000 && part->link_count + contest->touches.form_count > 400;
+}
+
 // Searches for the part's best labelling, in the child process.
 void pv_mip_search(const pv_mip_order *order);
 

@@ -15,7 +15,6 @@ enum {
     PROOF_NODES = 20000,
     PROOF_CORE = 200, // a larger core that is near enough gets fewer nodes
     MOST_TIGHTENINGS = 4,
-    MANY_ROWS = 20000, // the relaxation then takes long
 };
 
 static void publish(pv_mip *mip) {
@@ -141,7 +140,7 @@ static size_t open_core(pv_mip *mip, size_t size, double *outside) {
 static pv_status minimise(pv_mip *mip) {
     pv_contest *contest = mip->contest;
     const pv_solving *times = &contest->search;
-    if (mip->matrix.rows > MANY_ROWS && pv_contest_has_best(contest)) {
+    if (pv_mip_is_large(contest) && pv_contest_has_best(contest)) {
         PV_TRY(pv_mip_improve(mip, pv_contest_time_after(contest, 0.5)));
         if (pv_contest_is_near(contest)) return PV_OK;
     }

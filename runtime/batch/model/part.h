@@ -194,9 +194,13 @@ typedef struct pv_pieces {
     uint32_t *new_type; // by type: scratch, all 0 between uses
 } pv_pieces;
 
-// Both return false when memory runs out.
+// These return false when memory runs out.
 bool pv_pieces_find(const pv_part *whole, const int32_t *labels, pv_arena *arena, pv_pieces *split);
 // The piece as a part of its own, whose units are those of its bucket, in order.
 bool pv_pieces_get(const pv_pieces *split, size_t piece, pv_arena *arena, pv_part *part);
+// If a large piece has no caps and its links jump about, copies it with its units in the links'
+// order, since solvers follow those. `*units` holds a number for each unit, and is then a copy in
+// that order.
+bool pv_piece_gather(pv_part *part, const uint32_t **units, pv_arena *arena);
 
 #endif

@@ -1,6 +1,9 @@
 // Finds a part's independent pieces by union-find over its units and types.
 #include "runtime/batch/model/part.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "runtime/batch/sets.h"
 
 static void renumber(uint32_t *piece_of, size_t count, const uint32_t *numbers) {
@@ -112,4 +115,36 @@ bool pv_pieces_get(const pv_pieces *split, size_t piece, pv_arena *arena, pv_par
     }
     for (size_t i = 0; i < part->unit_count; i++) split->new_type[whole->units[units[i]].type] = 0;
     return !arena->failed;
+}
+
+bool pv_piece_gather(pv_part *part, const uint32_t **units, pv_arena *arena) {
+    enum { FITS_IN_CACHE = 8192 };
+    size_t jumps = 0, count = 0;
+    for (size_t link = 0; link < part->link_count && !part->cap_count; link++)
+        jumps += labs((long)part->links[link].a - (long)part->links[link].b) > FITS_IN_CACHE;
+    if (jumps <= part->link_count / 4) return true;
+    pv_part old = *part;
+    part->units = PV_NEW(arena, pv_unit, old.unit_count);
+    part->links = pv_arena_copy(arena, old.links, old.link_count * sizeof *old.links);
+    uint32_t *places = PV_NEW(arena, uint32_t, old.unit_count); // from 1
+    uint32_t *numbers = PV_NEW(arena, uint32_t, old.unit_count);
+    uint32_t *masks = PV_NEW(arena, uint32_t, old.unit_count * old.words);
+    double *values = PV_NEW(arena, double, old.unit_count *old.labels);
+    if (arena->failed) return false;
+    for (size_t end = 0; end < 2 * old.link_count; end++) {
+        uint32_t *unit = end % 2 ? &part->links[end / 2].b : &part->links[end / 2].a;
+        if (!places[*unit]) places[*unit] = (uint32_t)++count;
+        *unit = places[*unit] - 1;
+    }
+    for (size_t index = 0; index < old.unit_count;
+         index++) { // Links join all of a piece with no caps.
+        size_t place = places[index] - 1;
+        pv_unit unit = old.units[index];
+        unit.mask = memcpy(masks + place * old.words, unit.mask, old.words * sizeof *masks);
+        unit.values = memcpy(values + place * old.labels, unit.values, old.labels * sizeof *values);
+        part->units[place] = unit;
+        numbers[place] = (*units)[index];
+    }
+    *units = numbers;
+    return true;
 }

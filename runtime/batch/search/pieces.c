@@ -33,19 +33,20 @@ static pv_status try_exact_methods(const pv_part *part, pv_solving *search, pv_a
 static void give_up(const pv_part *part, const pv_solving *search, pv_arena *arena,
                     pv_solution *answer) {
     answer->finding = PV_NONE_OBEYS;
-    answer->troubled_row = part->cap_count          ? part->caps->row
-                           : part->units->row_count ? part->units->rows[0]
-                                                    : 0;
+    const pv_unit *unit = part->units, *last = unit + part->unit_count - 1;
+    while (unit < last && !unit->row_count) unit++;
+    answer->troubled_row = part->cap_count ? part->caps->row : unit->row_count ? unit->rows[0] : 0;
     if (search->why && !search->why->size) pv_clue_caps(part, arena, search->why);
 }
 
 static pv_status solve_piece(const pv_pieces *split, size_t piece, pv_solving *search,
                              pv_arena *arena, pv_solution *whole) {
     pv_part part;
-    if (!pv_pieces_get(split, piece, arena, &part)) return pv_fail_memory(search->err);
+    const uint32_t *units = pv_bucket_items(&split->units, piece);
+    if (!pv_pieces_get(split, piece, arena, &part) || !pv_piece_gather(&part, &units, arena))
+        return pv_fail_memory(search->err);
     pv_solution answer = {.labels = PV_NEW(arena, int32_t, part.unit_count)};
     if (!answer.labels) return pv_fail_memory(search->err);
-    const uint32_t *units = pv_bucket_items(&split->units, piece);
     for (size_t i = 0; i < part.unit_count; i++) answer.labels[i] = whole->labels[units[i]];
     if (search->effort != PV_EFFORT_ANY) PV_TRY(try_exact_methods(&part, search, arena, &answer));
     if (answer.finding == PV_UNSUITED && search->effort != PV_EFFORT_EXACT)

@@ -19,7 +19,7 @@ typedef struct vertex {
     size_t near_count;
     int32_t *choices; // its labels
     uint32_t choice_count;
-    double size; // of its table with its own labels, as a logarithm
+    double size, own_size; // of its table with its own labels, and of those alone, as logarithms
     enum { OPEN, HELD, ELIMINATED } fate;
     uint32_t turn, first_child, next_sibling; // a child's table is added to this unit's
     uint32_t chosen;                          // among `choices`
@@ -35,27 +35,39 @@ typedef struct eliminator {
     int32_t *labels;
     pv_buckets ends;
     vertex *vertices;
-    pv_names edges;
     pv_heap queue;
     uint32_t *order;
+    bool *matters; // by link: some labels of its ends break it
     size_t eliminated;
+    double largest_size;
     double *joint, *pair; // scratch
 } eliminator;
 
 static void enqueue(eliminator *e, uint32_t unit) {
-    if (e->vertices[unit].size < log2(e->limits->largest_table) + 1e-6)
+    if (e->vertices[unit].size < e->largest_size)
         pv_heap_push(&e->queue, e->arena, (pv_priced){e->vertices[unit].size, unit});
 }
 
+// Searches the shorter list. The same two are often asked for again, so a hit moves to the front.
+static bool are_near(const eliminator *e, uint32_t a, uint32_t b) {
+    bool from_a = e->vertices[a].near_count <= e->vertices[b].near_count;
+    const vertex *at = &e->vertices[from_a ? a : b];
+    for (size_t i = 0; i < at->near_count; i++) {
+        if (at->near[i] != (from_a ? b : a)) continue;
+        at->near[i] = at->near[0];
+        at->near[0] = from_a ? b : a;
+        return true;
+    }
+    return false;
+}
+
 static void connect(eliminator *e, uint32_t a, uint32_t b) {
-    uint32_t ends[2] = {a < b ? a : b, a < b ? b : a};
-    size_t known = e->edges.count;
-    e->arena->failed |= pv_names_add(&e->edges, ends, sizeof ends) < 0;
-    for (size_t side = 0; side < 2 && e->edges.count > known; side++) {
-        vertex *at = &e->vertices[ends[side]];
+    if (are_near(e, a, b)) return;
+    for (size_t side = 0; side < 2; side++) {
+        vertex *at = &e->vertices[side ? b : a];
         uint32_t *added = PV_PUSH(e->arena, at->near, at->near_count);
-        if (added) *added = ends[!side];
-        at->size += log2(e->vertices[ends[!side]].choice_count);
+        if (added) *added = side ? a : b;
+        at->size += e->vertices[side ? a : b].own_size;
     }
 }
 
@@ -74,7 +86,7 @@ static void take_out(eliminator *e, uint32_t unit, bool held) {
     at->fate = held ? HELD : ELIMINATED;
     keep_near(e, at, false);
     for (size_t i = 0; i < at->near_count; i++) {
-        e->vertices[at->near[i]].size -= log2(at->choice_count);
+        e->vertices[at->near[i]].size -= at->own_size;
         for (size_t j = 0; j < i && !held; j++) connect(e, at->near[i], at->near[j]);
     }
     for (size_t i = 0; i < at->near_count; i++) enqueue(e, at->near[i]);
@@ -97,19 +109,27 @@ static bool make_vertices(eliminator *e) {
     for (size_t unit = 0; unit < part->unit_count; unit++) {
         vertex *at = &e->vertices[unit];
         const uint32_t *mask = part->units[unit].mask;
+        if (unit && memcmp(mask, part->units[unit - 1].mask, part->words * sizeof *mask) == 0 &&
+            at[-1].fate == OPEN) {
+            *at = at[-1];
+            continue;
+        }
         at->choices = PV_NEW(e->arena, int32_t, pv_mask_count(mask, part->words));
         if (!at->choices) return false;
         PV_EACH_LABEL (label, mask, part->words) at->choices[at->choice_count++] = label;
-        at->size = log2(at->choice_count);
+        at->size = at->own_size = log2(at->choice_count);
         at->first_child = PV_NONE;
         if (at->choice_count > 1) continue;
         at->fate = HELD;
         e->labels[unit] = at->choices[0];
     }
-    for (const pv_link *link = part->links; link != part->links + part->link_count; link++)
-        if (e->vertices[link->a].fate == OPEN && e->vertices[link->b].fate == OPEN &&
-            can_break(e, link))
+    for (size_t index = 0; index < part->link_count; index++) {
+        const pv_link *link = &part->links[index];
+        e->matters[index] = can_break(e, link);
+        if (e->matters[index] && e->vertices[link->a].fate == OPEN &&
+            e->vertices[link->b].fate == OPEN)
             connect(e, link->a, link->b);
+    }
     return !e->arena->failed;
 }
 
@@ -117,10 +137,7 @@ static bool make_vertices(eliminator *e) {
 static bool plan(eliminator *e, bool *exact) {
     uint32_t count = (uint32_t)e->part->unit_count, *open = PV_NEW(e->arena, uint32_t, count);
     if (!open || !make_vertices(e)) return false;
-    for (uint32_t unit = 0; unit < count; unit++) {
-        open[unit] = unit;
-        enqueue(e, unit);
-    }
+    for (uint32_t unit = 0; unit < count; unit++) enqueue(e, open[unit] = unit);
     *exact = true;
     for (double entries = 0; count && !e->arena->failed;) {
         if (e->queue.count) {
@@ -175,7 +192,7 @@ static void add_links(eliminator *e, uint32_t unit) {
         uint32_t far = link->a == unit ? link->b : link->a;
         vertex *other = &e->vertices[far];
         bool held = other->fate == HELD;
-        if ((!held && other->turn < at->turn) || !can_break(e, link)) continue;
+        if ((!held && other->turn < at->turn) || !e->matters[link - e->part->links]) continue;
         double *pair = e->pair;
         for (size_t j = 0; j < (held ? 1 : other->choice_count); j++) {
             const uint32_t *allowed =
@@ -223,11 +240,15 @@ static size_t eliminate(eliminator *e, uint32_t unit) {
     double highest = -INFINITY;
     for (size_t entry = 0; entry < entries; entry++) {
         const double *joint = e->joint + entry * width;
+        double most = joint[0];
         size_t best = 0;
-        for (size_t own = 1; own < width; own++) best = joint[own] > joint[best] ? own : best;
+        for (size_t own = 1; own < width; own++) { // with no branch on the scores
+            best += (own - best) * (joint[own] > most);
+            most = joint[own] > most ? joint[own] : most;
+        }
         at->best_choice[entry] = (uint16_t)best;
-        at->best[entry] = joint[best];
-        highest = joint[best] > highest ? joint[best] : highest;
+        at->best[entry] = most;
+        highest = most > highest ? most : highest;
     }
     if (highest == -INFINITY) return 0;
     // Totals are kept relative to the best, so that they stay precise on a long chain.
@@ -242,6 +263,7 @@ static size_t eliminate(eliminator *e, uint32_t unit) {
 static pv_status solve(eliminator *e, pv_solving *search, pv_solution *answer, bool *exact) {
     const pv_part *part = e->part;
     e->vertices = PV_NEW(e->arena, vertex, part->unit_count);
+    e->matters = PV_NEW(e->arena, bool, part->link_count);
     e->order = PV_NEW(e->arena, uint32_t, part->unit_count);
     if (e->arena->failed || !plan(e, exact))
         return e->arena->failed ? pv_fail_memory(search->err) : PV_OK;
@@ -281,9 +303,9 @@ static pv_status solve(eliminator *e, pv_solving *search, pv_solution *answer, b
 pv_status pv_eliminate(const pv_part *part, const pv_elimination *limits, pv_solving *search,
                        pv_solution *answer, bool *exact) {
     pv_arena arena = {0};
-    eliminator e = {part, &arena, limits, .labels = answer->labels};
+    eliminator e = {part, &arena, limits, .labels = answer->labels,
+                    .largest_size = log2(limits->largest_table) + 1e-6};
     pv_status status = solve(&e, search, answer, exact);
-    pv_names_free(&e.edges);
     pv_arena_free(&arena);
     return status;
 }
