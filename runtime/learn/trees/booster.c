@@ -15,6 +15,9 @@ enum { TILE = PV_BOOSTER_TILE, FEWEST_SHARD_TILES = 8, DEEPEST = 32, LINE = 16 }
 // They loosen as the fit grows sure, and the penalty also loses its rows for doubt.
 enum { L2_ROWS = 3, L2_ROWS_FOR_DOUBT = 12, LEAST_ROWS = 5 };
 
+#define TEMPERATURE 1.2F         // at which splits are drawn, over the noise
+enum { HALF_DRAWN_ROWS = 8000 }; // With so many rows, half the trees draw their splits.
+
 // Over a tile, the sums of the lengths of the rows' slopes and of their squares.
 typedef struct length_sums {
     double lengths, squares;
@@ -211,6 +214,10 @@ bool pv_booster_round(pv_booster *self, pv_booster_slopes *slopes, void *context
     for (size_t shard = 0; shard < self->rows.shards; shard++)
         growth->kernels->add(self->rows.sums, self->shard_sums + shard * (lanes + LINE), lanes);
     set_restraints(self, rows, squares);
+    // Many rows can show fine thresholds, which jitter would blur. So more of their trees have
+    // none.
+    bool drawn = pv_random_uniform(&random) * (rows + HALF_DRAWN_ROWS) >= rows;
+    growth->temperature = drawn ? TEMPERATURE * growth->noise : 0;
     return pv_tree_grower_grow(self->grower, rate, pv_random_bits(&random));
 }
 

@@ -8,6 +8,8 @@
 
 // It measures the held loss every LAP rounds. Sizes of tree race for RACE rounds at most.
 enum { MOST_FOLDS = 5, LAP = 4, RACE = 100, MOST_ROUNDS = 1000, MOST_LEAVES = 1024 };
+// A sum of fewer drawn trees varies much with the seed.
+enum { FEWEST_ROUNDS = 300 };
 // Folds are added until they hold out this many scores in all, and this many rows.
 enum { ENOUGH_SCORES = 10000, ENOUGH_ROWS = 2000 };
 
@@ -170,7 +172,8 @@ static pv_status settle(fitting *self, pv_fit_options *options, bool *settled, p
     *settled = has_settled(best);
     // With more rows, the best length is a little greater.
     double rounds = 1.15 * (double)best->best_rounds;
-    double slower = options->rate > 0 ? 1 : fmax(1, fmin(4, MOST_ROUNDS / rounds));
+    double wanted = fmin(fmax(4 * rounds, FEWEST_ROUNDS), MOST_ROUNDS);
+    double slower = options->rate > 0 ? 1 : fmax(1, wanted / rounds);
     options->shrink = best->best_shrink;
     options->leaves = best->options.leaves;
     options->rate = quick.rate / slower;

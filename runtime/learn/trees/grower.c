@@ -11,7 +11,7 @@
 enum { SHARED_TALLY = 1 << 14, SHARED_SEARCH = 1 << 12, HISTOGRAM_BYTES = 1 << 26, LINE = 16 };
 
 // Newton's step is unbounded where the hessians are small.
-#define LONGEST_STEP 4.0F
+#define LONGEST_STEP 2.0F
 
 typedef struct node {
     pv_leaf leaf;

@@ -11,7 +11,6 @@
 #include "runtime/base/mask.h"
 #include "runtime/base/random.h"
 
-#define TEMPERATURE 1.2F // over the noise
 #define COLUMN_SHARE 0.5 // that a leaf tries, as in Breiman's forests
 // Sorting a category finds a gain in noise too: this much of the noise for each value.
 #define SORTING_COST 0.6F
@@ -82,7 +81,7 @@ static void try_order(search *self, size_t column, const int32_t *slots, const u
         growth->kernels->scan(&self->scan, slots, order, count, worths);
     for (size_t i = 0; i < PV_GROWTH_PAD; i++) worths[count + i] = -INFINITY;
     size_t start = pv_random_below(&(pv_random){~self->leaf->seed + column}, PV_JITTER_STARTS);
-    float temperature = TEMPERATURE * growth->noise, unsplit = self->unsplit + cost;
+    float temperature = growth->temperature, unsplit = self->unsplit + cost;
     float top = growth->kernels->jitter(worths, count, unsplit, growth->jitter + start, temperature,
                                         merits);
     if (top == -INFINITY) return;

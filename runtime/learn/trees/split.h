@@ -14,6 +14,7 @@ typedef struct pv_growth {
     float unit; // a slope of 1
     float l2, least;
     float noise;         // what a split gains by chance, for each output
+    float temperature;   // 0 takes the best split
     const float *jitter; // PV_JITTERS draws from Gumbel's distribution
 } pv_growth;
 
