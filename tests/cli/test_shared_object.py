@@ -172,6 +172,24 @@ def test_many_thresholds_give_the_masks_and_bad_rows_of_the_interpreter(proviso)
         assert np.array_equal(descriptor.unpack(masks, 70), allowed)
 
 
+TWO_HOST = """
+#include <proviso/rules.h>
+const pv_descriptor *proviso_rules(void), *one_rules(void), *two_rules(void);
+int main(void) {
+    return proviso_rules() || one_rules()->label_count != 2 || two_rules()->label_count != 3;
+}
+"""
+
+
+def test_two_files_of_c_link_into_one_program(proviso):
+    for name, labels in ("one", "a, b"), ("two", "a, b, c"):
+        proviso("compile", proviso.write("r.req", f"labels y: {labels}"), "-o", f"{name}.c")
+    proviso.write("host.c", TWO_HOST)
+    sources = ["-I", ROOT / "runtime/include", "host.c", "one.c", "two.c"]
+    subprocess.run(["cc", "-no-pie", *sources, "-lm"], cwd=proviso.folder, check=True)
+    subprocess.run(["./a.out"], cwd=proviso.folder, check=True)
+
+
 def test_reading_a_shared_object_runs_none_of_it(small):
     source = small("compile", "rules.req", "--emit", "c").stdout
     mark = '__attribute__((constructor)) static void mark(void) { fclose(fopen("ran", "w")); }\n'

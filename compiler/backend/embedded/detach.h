@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -28,8 +29,9 @@ __attribute__((destructor)) static void release_inode(void) {
 }
 
 __attribute__((no_sanitize("address"))) static void detach_from_file(void) {
-    if (!keep_inode()) return;
     const ElfW(Phdr) *first = (const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
+    bool is_the_program = (uintptr_t)first == getauxval(AT_PHDR);
+    if (is_the_program || !keep_inode()) return;
     uintptr_t base = (uintptr_t)&__ehdr_start, page = (uintptr_t)sysconf(_SC_PAGESIZE);
     for (const ElfW(Phdr) *part = first; part < first + __ehdr_start.e_phnum; part++) {
         uintptr_t start = (base + part->p_vaddr) & -page,

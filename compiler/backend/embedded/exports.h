@@ -45,9 +45,17 @@ static pv_status new_scratch(pv_scratch **out, pv_error *err) {
     return PV_OK;
 }
 
+// How many files like this are linked together. A host may give each its own `proviso_rules` with
+// -D, and each is then counted apart.
+#define PV_PASTE(left, right) left##right
+#define PV_COUNT_OF(function) PV_PASTE(function, _linked)
+#define pv_linked_rules PV_COUNT_OF(proviso_rules)
+__attribute__((weak, visibility("hidden"))) int pv_linked_rules;
+
 __attribute__((constructor)) static void start_up(void) {
+    pv_linked_rules++;
 #if PV_SHIPPED
-    detach_from_file();
+    if (pv_linked_rules == 1) detach_from_file();
 #endif
     descriptor.vector_code = "portable";
     descriptor.scratch_new = new_scratch;
@@ -59,6 +67,7 @@ __attribute__((constructor)) static void start_up(void) {
     choose_kernel();
 }
 
-__attribute__((visibility("default"))) const pv_descriptor *proviso_rules(void) {
-    return &descriptor;
+// Among several, it could not say whose it is.
+__attribute__((weak, visibility("default"))) const pv_descriptor *proviso_rules(void) {
+    return pv_linked_rules == 1 ? &descriptor : NULL;
 }
