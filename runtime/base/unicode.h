@@ -70,23 +70,47 @@ static inline size_t pv_unseen_size(const unsigned char *at, size_t left) {
     return unseen ? 3 : 0;
 }
 
+// The plain apostrophe, quote or hyphen for a typographic one, or 0. Sets `*size` to its bytes.
+static inline char pv_plain_mark(const unsigned char *at, size_t left, size_t *size) {
+    *size = 2;
+    if (left >= 2 && ((at[0] == 0xC2 && at[1] == 0xB4) || (at[0] == 0xCA && at[1] == 0xBC)))
+        return '\'';
+    *size = 3;
+    if (left < 3 || at[0] != 0xE2) return 0;
+    unsigned point = 0x2000 | (at[1] & 0x3FU) << 6 | (at[2] & 0x3FU);
+    if ((point >= 0x2010 && point <= 0x2015) || point == 0x2212) return '-';
+    if (point < 0x2018 || point > 0x201F) return 0;
+    return point < 0x201C ? '\'' : '"';
+}
+
 // Follows pv_unicode_normalise, in place, and returns the new size. Each odd space becomes a plain
 // one, or goes if it has no width, and so does the dot that folding İ leaves on an i. With `fold`,
-// tabs and line breaks are spaces too. Rules of format 1 and hashed words do without this.
+// tabs and line breaks are spaces too, a run of spaces is one, and quotes and dashes are plain.
+// Rules of format 1 and hashed words do without this.
 static inline size_t pv_unicode_level(char *text, size_t size, bool fold) {
     const unsigned char *bytes = (const unsigned char *)text;
     size_t kept = 0;
     bool uncovered = false; // What goes may have hidden a space at either end.
-    while (kept < size && bytes[kept] >= ' ' && bytes[kept] < 0x80) kept++;
+    while (kept < size && bytes[kept] > ' ' && bytes[kept] < 0x80) kept++;
     for (size_t at = kept; at < size;) {
         const unsigned char *next = bytes + at;
-        size_t left = size - at, space = pv_space_size(next, left);
+        if (*next > ' ' && *next < 0x80) {
+            text[kept++] = text[at++];
+            continue;
+        }
+        size_t left = size - at, space = pv_space_size(next, left), mark_size;
+        char mark = pv_plain_mark(next, left, &mark_size);
+        if (fold && mark) {
+            text[kept++] = mark;
+            at += mark_size;
+            continue;
+        }
         bool dot = left >= 2 && next[0] == 0xCC && next[1] == 0x87 && kept &&
                    text[kept - 1] == 'i' &&
                    (left == 2 || (next[2] | 1) != 0xCD); // No accent follows.
         size_t unseen = pv_unseen_size(next, left);
-        bool pair = fold && left >= 2 && next[0] == '\r' && next[1] == '\n';
-        if (!dot && !unseen && !pair)
+        bool repeat = fold && space && kept && text[kept - 1] == ' ';
+        if (!dot && !unseen && !repeat)
             text[kept++] = (char)(space > 1 || (space && fold) ? ' ' : next[0]);
         at += dot ? 2 : unseen ? unseen : space ? space : 1;
         uncovered |= unseen != 0;
@@ -111,7 +135,7 @@ static inline size_t pv_unicode_letters(int32_t point, char letters[PV_MOST_LETT
     size_t size = 0;
     for (utf8proc_ssize_t i = 0; i < count; i++)
         size += (size_t)utf8proc_encode_char(points[i], (utf8proc_uint8_t *)letters + size);
-    return pv_unicode_level(letters, size, true);
+    return pv_unicode_level(letters, size, false);
 }
 
 // Writes the text trimmed and in NFC, case folded too if `fold`, to `room`, which is aligned for

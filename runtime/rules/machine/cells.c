@@ -96,9 +96,16 @@ PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
     return fold ? (pv_text){self->work, size} : text;
 }
 #else
+static bool has_double_space(pv_text text) {
+    unsigned found = 0;
+    for (size_t at = 1; at < text.size; at++)
+        found |= (unsigned)(text.data[at] == ' ') & (text.data[at - 1] == ' ');
+    return found;
+}
+
 PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
     text = pv_item_between(text.data, text.data + text.size);
-    if (pv_is_printable(text)) {
+    if (pv_is_printable(text) && !(fold && has_double_space(text))) {
         char *to = self->work;
         for (size_t at = 0; fold && at < text.size; at++)
             to[at] = (char)(text.data[at] | ((uint8_t)(text.data[at] - 'A') < 26) << 5);
