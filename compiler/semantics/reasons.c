@@ -72,23 +72,78 @@ static bool write_parts(pv_compiler *c, pv_value value, pv_buffer *out) {
     return written;
 }
 
-// Appends the name's value if it is a constant, and otherwise `braced`.
-static void add_value(pv_compiler *c, pv_rule *rule, pv_text braced, pv_buffer *out) {
-    pv_expr *name = PV_NEW(&c->arena, pv_expr, 1);
-    if (!name) return;
-    *name =
-        (pv_expr){PV_EXPR_NAME, .place = rule->place,
-                  .text = pv_arena_text(&c->arena, (pv_text){braced.data + 1, braced.size - 2})};
+static pv_expr *new_expr(pv_compiler *c, pv_expr_kind kind, pv_text text, pv_place place) {
+    pv_expr *expr = PV_NEW(&c->arena, pv_expr, 1);
+    if (expr) *expr = (pv_expr){kind, .place = place, .text = pv_arena_text(&c->arena, text)};
+    return expr;
+}
+
+// `label`, or with a dot one of its attributes.
+static pv_value label_value(pv_compiler *c, pv_text rest, pv_place place) {
+    pv_expr *label = new_expr(c, PV_EXPR_LABEL, pv_text_of("label"), place);
+    if (label && !rest.size) return pv_lower(c, label);
+    pv_expr *field = new_expr(c, PV_EXPR_FIELD, rest, place);
+    pv_expr **args = PV_NEW(&c->arena, pv_expr *, 2);
+    if (c->arena.failed) return pv_error_value();
+    args[0] = label;
+    args[1] = new_expr(c, PV_EXPR_NAME, (pv_text){rest.data + 1, rest.size - 1}, place);
+    field->args = (pv_exprs){args, 2};
+    return args[1] ? pv_lower(c, field) : pv_error_value();
+}
+
+// Whether the text between braces stands for a value.
+static bool find_value(pv_compiler *c, pv_text inner, pv_place place, pv_value *out) {
+    pv_expr *name = new_expr(c, PV_EXPR_NAME, inner, place);
+    if (!name || c->arena.failed) return false;
     pv_symbol *symbol = pv_find_symbol(c, name);
-    pv_declaration_kind kind = symbol ? symbol->declaration->kind : PV_DECLARE_RULE;
+    if (symbol) {
+        pv_declaration_kind kind = symbol->declaration->kind;
+        if (kind != PV_DECLARE_INPUT && kind != PV_DECLARE_LET && kind != PV_DECLARE_PARAM)
+            return false;
+        // Under this view no definition is a mistake, whatever it reads.
+        *out = pv_symbol_value(c, symbol, name, PV_VIEW_AVERAGE);
+        return true;
+    }
+    pv_expr first = *name;
+    first.text.size = strcspn(name->text.data, " .+-*/:(");
+    pv_text rest = {inner.data + first.text.size, inner.size - first.text.size};
+    bool is_label = pv_text_equal(first.text, pv_text_of("label"));
+    if (is_label && (!rest.size || (*rest.data == '.' && !strpbrk(name->text.data, "+*/(")))) {
+        *out = label_value(c, rest, place);
+        return true;
+    }
+    if (is_label || pv_find_symbol(c, &first))
+        pv_warn(&c->reporter, place,
+                "`{%s}` in this reason stays as it is; name that value with `let`",
+                pv_show_text(inner).text);
+    else
+        warn_of_stranger(c, name);
+    return false;
+}
+
+// A reason is given to the person whom the decision is about, as a ground for it.
+static void refuse_hidden(pv_compiler *c, pv_node_id node, pv_text braced, pv_place place) {
+    const pv_program *program = c->program;
+    if (!program->hidden_count || !pv_ir_spend(&c->ir, (node + program->input_count) / 16)) return;
+    bool *read = PV_NEW(&c->arena, bool, program->input_count);
+    c->arena.failed |= read && !pv_node_mark_inputs(program, node, read);
+    for (size_t i = 0; !c->arena.failed && i < program->input_count; i++) {
+        if (!read[i] || !(program->inputs[i].flags & PV_INPUT_HIDDEN)) continue;
+        pv_mistake(&c->reporter, place, "`%s` in this reason would show `%s`, which the rules hide",
+                   pv_show_text(braced).text,
+                   pv_show_text(pv_text_of(program->inputs[i].name)).text);
+        return;
+    }
+}
+
+// Appends the value if it is a constant, and otherwise `braced`.
+static void add_value(pv_compiler *c, pv_rule *rule, pv_text braced, pv_buffer *out) {
     size_t start = out->size;
-    if (kind != PV_DECLARE_INPUT && kind != PV_DECLARE_LET && kind != PV_DECLARE_PARAM) {
-        if (!symbol) warn_of_stranger(c, name);
+    pv_value value;
+    if (!find_value(c, (pv_text){braced.data + 1, braced.size - 2}, rule->place, &value)) {
         pv_buffer_add(out, braced.data, braced.size);
         return;
     }
-    // Under this view no definition is a mistake, whatever it reads.
-    pv_value value = pv_symbol_value(c, symbol, name, PV_VIEW_AVERAGE);
     if (value.kind == PV_KIND_CHOICE) value = pv_plain(c, value);
     if (value.kind == PV_KIND_ERROR || write_parts(c, value, out)) return;
     out->size = start;
@@ -97,11 +152,13 @@ static void add_value(pv_compiler *c, pv_rule *rule, pv_text braced, pv_buffer *
     bool of_a_row = pv_is_cell(value.kind) &&
                     !(pv_ir_node(&c->ir, cell.node).reads & ~(PV_READS_ROW | PV_READS_LABEL));
     if (!of_a_row || !judges_rows(c->program, rule)) {
+        if (of_a_row && c->reporter.mistakes) return; // A faulty rule has no statements.
         pv_warn(&c->reporter, rule->place, "`%s` in this reason stays as it is, since %s",
                 pv_show_text(braced).text,
                 of_a_row ? "the rule is about no single row" : "it is not one value of a row");
         return;
     }
+    refuse_hidden(c, cell.node, braced, rule->place);
     if (value.kind == PV_KIND_NUMBER &&
         pv_ir_recall(&c->ir, (pv_question){PV_ASK_PERCENTAGE, {cell.node}}) != PV_NONE) {
         cell.node = pv_ir_binary(&c->ir, PV_OP_MULTIPLY, cell.node, pv_ir_number(&c->ir, 100));
@@ -132,6 +189,7 @@ static void lower_reason(pv_compiler *c, pv_rule *rule, pv_buffer *out) {
 
 // After the rules, so that no reason asks more of an input's cells than they do.
 void pv_lower_reasons(pv_compiler *c) {
+    if (c->program->sources.former & PV_FORMER_CHECKS) return; // Braces were only text.
     pv_buffer reason = {0};
     c->only_checks = true;
     pv_set_context(c, (pv_context){.view = PV_VIEW_AVERAGE});
