@@ -223,9 +223,12 @@ static pv_status print_factors(const json_t *story, pv_error *err) {
     enum { MOST_SHOWN = 8 };
     const json_t *factors = json_object_get(story, "factors");
     if (!json_array_size(factors)) return PV_OK;
-    printf("Its score against %s is %+.3f: %+.3f for a usual row, and\n",
-           cli_text(story, "against").text, json_number_value(json_object_get(story, "margin")),
-           json_number_value(json_object_get(story, "base")));
+    printf("Its score against %s is %+.3f: %+.3f %s\n", cli_text(story, "against").text,
+           json_number_value(json_object_get(story, "margin")),
+           json_number_value(json_object_get(story, "base")),
+           cli_flag(story, "base_from_scores")
+               ? "from the outside scores, corrected as for a usual row, and"
+               : "for a usual row, and");
     cli_grid grid = {0};
     double rest = 0;
     for (size_t i = 0; i < json_array_size(factors); i++) {

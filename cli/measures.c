@@ -149,7 +149,7 @@ static void print_error_bound(const json_t *certificate) {
     if (has_errors)
         printf("Wrong on %s of %s (%s).\n", pv_show_count(cli_count(certificate, "errors")).text,
                rows.text, pv_show_figure(1 - cli_number(certificate, "accuracy"), true).text);
-    if (!cli_flag(certificate, "held_out")) {
+    if (json_is_false(json_object_get(certificate, "held_out"))) {
         printf("These are %s rows, so they guarantee nothing of new ones.\n",
                cli_flag(certificate, "copied") ? "copied" : "training");
         return;

@@ -201,7 +201,7 @@ pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_
 static void tell_shortfalls(pv_call *call, const json_t *certificate) {
     size_t index;
     const json_t *entry;
-    call->result->unmet |= !json_is_true(json_object_get(certificate, "held_out"));
+    call->result->unmet |= json_is_false(json_object_get(certificate, "held_out"));
     json_array_foreach (json_object_get(certificate, "rules"), index, entry) {
         pv_shown verdict = pv_json_shown(entry, "verdict");
         if (strncmp(verdict.text, "holds", strlen("holds")) == 0) continue;

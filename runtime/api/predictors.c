@@ -60,6 +60,34 @@ static pv_status refuse_hidden_features(const pv_model *model, const pv_program 
                    pv_show_text(pv_text_of(hidden->header)).text);
 }
 
+static bool same_but_for_spaces(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += strspn(a, " \t\r\n");
+        b += strspn(b, " \t\r\n");
+        if (*a != *b || !*a) return *a == *b;
+    }
+}
+
+// A feature is known by how it is written, so one that a `param` feeds keeps its trained value.
+static pv_status refuse_new_features(const pv_model *model, const pv_program *program,
+                                     const pv_program *trained, pv_error *err) {
+    const pv_encoding *encoding = pv_model_encoding(model);
+    for (size_t i = 0; i < program->feature_count; i++) {
+        const pv_feature *feature = &program->features[i];
+        bool known = false;
+        for (size_t j = 0; j < trained->feature_count; j++)
+            known |= same_but_for_spaces(feature->input.name, trained->features[j].input.name);
+        for (size_t j = 0; feature->node == PV_NONE && j < encoding->column_count; j++)
+            known |= strcmp(feature->input.header, encoding->columns[j].input.header) == 0;
+        if (known) continue;
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "the new rules have the `feature` `%s`, which the model never learnt from; "
+                       "train it again under them",
+                       pv_show_text(pv_text_of(feature->input.name)).text);
+    }
+    return PV_OK;
+}
+
 // Costs weigh the chance of every truth, and a model that was trained through row rules never
 // learnt those that they forbade.
 static pv_status refuse_new_costs(const pv_model *model, const pv_program *trained,
@@ -79,6 +107,7 @@ static pv_status stand_in(pv_predictor *self, pv_error *err) {
     PV_TRY(pv_model_view(self->model, program, &self->view, err));
     self->model = self->view;
     PV_TRY(refuse_hidden_features(self->model, program, err));
+    PV_TRY(refuse_new_features(self->model, program, self->trained, err));
     PV_TRY(pv_former_find_untrained(self->trained, program, &self->untrained, err));
     return pv_former_rules_new(self->trained, &self->former_rules, err);
 }

@@ -235,14 +235,15 @@ static json_t *measures_json(const certifier *self) {
     double unverified =
         (double)pv_units_share(units, evidence->wrong_unverified, evidence->delta).hits;
     double determined = (double)pv_units_share(units, evidence->determined, evidence->delta).hits;
-    json_t *out =
-        json_pack("{s:I, s:f, s:b, s:I, s:I, s:I, s:f, s:o, s:o, s:b}", "rows", (json_int_t)judged,
-                  "delta", evidence->delta, "held_out", evidence->held_out, "rows_left_out",
-                  (json_int_t)(units->rows - judged), "independent_units", (json_int_t)units->count,
-                  "largest_unit", (json_int_t)units->largest, "p0", determined / (double)judged,
-                  "accuracy", pv_json_number(1 - (double)errors.hits / scored),
-                  "accuracy_without_rules", pv_json_number(1 - unverified / scored),
-                  "trained_through_rules", pv_decider_learnt_through_rules(evidence->decider));
+    bool unchecked = evidence->held_out && pv_training_rows_are_unknown(evidence->decider);
+    json_t *out = json_pack(
+        "{s:I, s:f, s:o, s:I, s:I, s:I, s:f, s:o, s:o, s:b}", "rows", (json_int_t)judged, "delta",
+        evidence->delta, "held_out", unchecked ? json_null() : json_boolean(evidence->held_out),
+        "rows_left_out", (json_int_t)(units->rows - judged), "independent_units",
+        (json_int_t)units->count, "largest_unit", (json_int_t)units->largest, "p0",
+        determined / (double)judged, "accuracy", pv_json_number(1 - (double)errors.hits / scored),
+        "accuracy_without_rules", pv_json_number(1 - unverified / scored), "trained_through_rules",
+        pv_decider_learnt_through_rules(evidence->decider));
     return add_errors(out, evidence, errors);
 }
 

@@ -57,6 +57,11 @@ double pv_outcome_cost(const pv_decisions *tile, size_t row, int32_t outcome, in
                           outcome < 0 ? PV_NO_LABEL : outcome, truth);
 }
 
+bool pv_training_rows_are_unknown(const pv_decider *decider) {
+    return decider->scores.values || !decider->model ||
+           !json_object_get(pv_model_record(decider->model), "data_fingerprint");
+}
+
 bool pv_rows_are_fresh(const pv_model *model, const char *name, uint64_t digest, uint64_t hits,
                        uint64_t count, const pv_job *job) {
     if (!pv_model_was_trained_on(model, digest) && !pv_sketch_overlaps(&model->sketch, hits, count))
@@ -349,7 +354,8 @@ json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evalu
     }
     out = pv_json_set(out, "trained_through_rules",
                       json_boolean(pv_decider_learnt_through_rules(decider)));
-    bool unchecked = evaluation->held_out && !(decider->model && decider->model->sketch.rows);
+    bool unchecked = evaluation->held_out &&
+                     (pv_training_rows_are_unknown(decider) || !decider->model->sketch.rows);
     out =
         pv_json_set(out, "held_out", unchecked ? json_null() : json_boolean(evaluation->held_out));
     out = pv_json_set(out, "breaches", pv_json_count(evaluation->breaches));

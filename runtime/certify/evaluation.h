@@ -32,6 +32,8 @@ json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evalu
 // theirs, and `hits` of the `count` are in its sketch.
 bool pv_rows_are_fresh(const pv_model *model, const char *name, uint64_t digest, uint64_t hits,
                        uint64_t count, const pv_job *job);
+// Whether nothing shows which rows the scores' model saw: they are outside scores, or imported.
+bool pv_training_rows_are_unknown(const pv_decider *decider);
 // Measures the statistical rules on the outputs that were delivered, as pv_expectations_judge does.
 // Under batch rules each entry also has `before_batch_rules`, the same of the outputs before them,
 // and `delivered`, which is false for a rule with `under` or `on`.

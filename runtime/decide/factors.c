@@ -116,6 +116,7 @@ static json_t *factors_json(const pv_factors *factors, const pv_decisions *tile,
     const pv_encoding *encoding = pv_model_encoding(tile->tools->plan->decider->model);
     json_t *list = json_array();
     for (const pv_factor *next = factors->items; next < factors->items + factors->count; next++) {
+        if (tile->tools->plan->scores.values && next->contribution == 0) continue;
         const pv_input *input = &encoding->columns[next->column].input;
         pv_column cells = pv_factors_cells(tile, text_fields, next->column);
         list = pv_json_append(list, json_pack("{so so so}", "column", pv_json_string(input->header),
@@ -142,6 +143,7 @@ pv_status pv_factors_tell(const pv_decisions *tile, size_t row, size_t text_fiel
                              pv_json_text(plan->program->label.values[contrast.against]));
         *story = pv_json_set(*story, "margin", pv_json_number(factors.margin));
         *story = pv_json_set(*story, "base", pv_json_number(factors.base));
+        if (plan->scores.values) *story = pv_json_set(*story, "base_from_scores", json_true());
         *story = pv_json_set(*story, "factors", factors_json(&factors, tile, row, text_fields));
     }
     pv_arena_free(&factors.arena);

@@ -123,7 +123,27 @@ def test_its_part_of_a_margin_goes_to_the_columns_that_tell_the_group(proviso, r
     assert first["column"] == "commute"
     assert (first["contribution"] > 0) == (story["prediction"] == "no")
     total = story["base"] + sum(factor["contribution"] for factor in story["factors"])
-    assert total == pytest.approx(story["margin"])
+    assert total == pytest.approx(story["margin"]) and story["base_from_scores"]
+    told = proviso("explain", "m.pvm", *scored("train"), "--row", row, *INTERPRET).stdout
+    assert "from the outside scores" in told
+
+
+def test_where_it_changes_nothing_no_column_gets_the_credit(proviso, rows):
+    proviso.write("r.req", OUTCOMES + PARITY.replace("10%", "90%"))
+    proviso(*TRAIN, *ON_TRAINING)
+    command = ("explain", "m.pvm", *scored("train"), "--row", 3, *INTERPRET)
+    assert proviso.json(*command)["factors"] == []
+    assert "usual row" not in proviso(*command).stdout
+
+
+def test_only_the_corrections_own_rows_are_known(proviso, rows):
+    proviso.write("r.req", OUTCOMES + PARITY.replace("10%", "90%"))
+    proviso(*TRAIN, *ON_TRAINING)
+    borrowers.write(proviso, "new", 500, 1)
+    for command, status in ("eval", 0), ("certify", 1):
+        assert proviso.json(command, "m.pvm", *scored("new"), *INTERPRET)["held_out"] is None
+        own = proviso.json(command, "m.pvm", *scored("train"), *INTERPRET, status=status)
+        assert own["held_out"] is False
 
 
 def test_what_cannot_be_done_is_refused_by_name(proviso, rows):

@@ -123,7 +123,9 @@ def test_the_file_is_not_replaced_and_an_expect_is_measured_but_not_promised(pro
     proviso.write("d.csv", "age,pain now,site,y\n" + "40,1,Ely,hold\n41,0,Ulm,hold\n" * 20)
     assert "--allow-unmet" in proviso("predict", "m.pvm", "d.csv", status=2).stderr
     assert proviso.json("eval", "m.pvm", "d.csv")["expectations"][0]["value"] == 0
-    assert proviso.json("certify", "m.pvm", "d.csv", "--report", "c.html")["rows"] == 40
+    found = proviso.json("certify", "m.pvm", "d.csv", "--report", "c.html")
+    assert (found["rows"], found["held_out"]) == (40, None)
+    assert "never saw these rows" in (proviso.folder / "c.html").read_text()
     assert proviso.json("info", "m.pvm")["training"]["imported_from"] == "XGBoost"
 
 

@@ -50,7 +50,8 @@ def test_a_models_own_scores_give_its_own_figures(proviso, rows, batch):
 def test_the_bound_is_clopper_and_pearsons_and_says_what_it_assumes(proviso, rows):
     found = proviso.json("certify", "r.req", *SCORES, "--report", "c.html")
     wrong = int((((rows.chance > 0.5) & (rows.amount >= 2)) != (rows.defaulted == "yes")).sum())
-    assert found["errors"] == wrong
+    assert found["errors"] == wrong and found["held_out"] is None
+    assert "is at most" in proviso("certify", "r.req", *SCORES).stdout
     assert found["error_upper"] == pytest.approx(stats.beta.ppf(0.95, wrong + 1, 1500 - wrong))
     assert [bound["name"] for bound in found["bounds"]] == ["inference"]
     assert found["training"] is None and len(found["fingerprints"]["scores"]) == 64

@@ -162,10 +162,12 @@ def test_diff_compares_what_features_say():
 
 def test_newer_rules_leave_the_model_its_own_features(model, tables):
     test = own(tables[1])
-    for text in "labels y: low, mid, high", HEAD + "feature debt * debt":
+    for text in "labels y: low, mid, high", HEAD + "feature debt":
         np.testing.assert_array_equal(
             model.with_rules(compiled(text)).predict_proba(test), model.predict_proba(test)
         )
+    with pytest.raises(ProvisoError, match=r"`debt \* debt`, which the model never learnt"):
+        model.with_rules(compiled(HEAD + "feature debt * debt"))
     wider = model.with_rules(compiled(HEAD.replace("0..100", "0..900")))
     assert (
         wider.predict({"debt": [800], "income": [20], "word": ["x"], "home": ["west"]})[0] == "high"
@@ -175,6 +177,7 @@ def test_newer_rules_leave_the_model_its_own_features(model, tables):
 def test_newer_rules_cannot_hide_what_only_a_feature_reads(tables):
     model = pv.train(compiled(HEAD + "feature debt / income"), own(tables[0]), features=["home"])
     assert [each["name"] for each in model.record["features"]] == ["home", "debt / income"]
+    assert model.with_rules(compiled(HEAD + "feature debt/income")).record["features"]
     with pytest.raises(ProvisoError, match="hide `income`"):
         model.with_rules(compiled(HEAD + "hide income"))
 

@@ -108,7 +108,7 @@ static void add_summary(const json_t *certificate, pv_buffer *out) {
     size_t total = 0, broken = add_rules(certificate, BROKEN, NULL),
            open = add_rules(certificate, NOT_SHOWN, NULL);
     for (verdict which = 0; which < VERDICTS; which++) total += add_rules(certificate, which, NULL);
-    bool held_out = json_is_true(json_object_get(certificate, "held_out"));
+    bool held_out = !json_is_false(json_object_get(certificate, "held_out"));
     pv_html(out, "<div class=\"$\"><p><b>", broken || !held_out ? "alarm" : "lead");
     if (!held_out)
         pv_html(out, "This data shows nothing of new rows.");
@@ -126,7 +126,7 @@ static void add_summary(const json_t *certificate, pv_buffer *out) {
     else if (!held_out)
         pv_html(out, "<b>It was trained on these rows, or on many of them, so they guarantee "
                      "nothing of new ones.</b>");
-    else if (json_object_get(json_object_get(certificate, "fingerprints"), "scores"))
+    else if (json_is_null(json_object_get(certificate, "held_out")))
         pv_html(out, "<b>All of this assumes that the model which made the scores never saw these "
                      "rows. Proviso cannot check that.</b>");
     if (pv_json_real(certificate, "largest_unit") > 1)
