@@ -33,6 +33,7 @@ async def predict(record: dict[str, float]):
     return {"prediction": str(int(chance > 0.5))}
 
 listener = socket.create_server(("127.0.0.1", 0))
+listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
 uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 """
