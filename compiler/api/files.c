@@ -72,14 +72,21 @@ pv_status pv_call_read_program(pv_call *call, const char *path, pv_diagnostics *
     return status;
 }
 
+pv_engine pv_call_engine(const pv_call *call) {
+    enum { SHORT_SECONDS = 20 };
+    double limit = call->options->train.time_limit;
+    bool hurried = call->options->engine == PV_ENGINE_AUTO && limit > 0 && limit < SHORT_SECONDS;
+    return hurried ? PV_ENGINE_INTERPRET : (pv_engine)call->options->engine;
+}
+
 static pv_status open_rules(pv_call *call, const char *path, pv_diagnostics *found, pv_rules **out,
                             pv_error *err) {
-    pv_engine engine = (pv_engine)call->options->engine;
     pv_program *program;
-    if (is_shared_object(path) && !call->options->setting_count && engine != PV_ENGINE_INTERPRET)
+    if (is_shared_object(path) && !call->options->setting_count &&
+        call->options->engine != PV_ENGINE_INTERPRET)
         return pv_backend_load(path, out, err);
     PV_TRY(pv_call_read_program(call, path, found, &program, err));
-    return pv_backend_open(program, engine, &call->job, out, err);
+    return pv_backend_open(program, pv_call_engine(call), &call->job, out, err);
 }
 
 // Ends a call that opens rules, and frees the diagnostics.
@@ -109,7 +116,7 @@ static pv_status make_rules(const char *path, pv_text text, bool source_only,
         status = text.data ? pv_compile_text(path, text, &settings, &found, &program, err)
                            : pv_compile_file(path, &settings, &found, &program, err);
         if (status == PV_OK)
-            status = pv_backend_open(program, (pv_engine)call.options->engine, &call.job, out, err);
+            status = pv_backend_open(program, pv_call_engine(&call), &call.job, out, err);
     }
     status = end_opening(&call, status, &found, report, err);
     if (status == PV_OK) return PV_OK;
@@ -141,7 +148,7 @@ static pv_status open_model_rules(pv_call *call, const pv_model *model, size_t s
 static pv_status open_predictor(pv_call *call, const char *path, pv_diagnostics *found,
                                 pv_predictor *parts, pv_predictor **out, pv_error *err) {
     const pv_options *options = call->options;
-    pv_engine engine = (pv_engine)options->engine;
+    pv_engine engine = pv_call_engine(call);
     PV_TRY(pv_model_read(path, &parts->own_model, err));
     const pv_model *model = parts->model = parts->own_model;
     if (!options->rules && !options->setting_count) {

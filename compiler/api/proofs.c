@@ -76,9 +76,8 @@ pv_status pv_path_check(const char *path, const pv_data *data, const pv_options 
         return pv_call_end_with_mistakes(&call, status, out, err);
     }
     // Proofs replay only a few rows, so unless there is data the C compiler is not worth starting.
-    pv_engine engine = data || pv_options_given(call.options, "engine")
-                           ? (pv_engine)call.options->engine
-                           : PV_ENGINE_INTERPRET;
+    pv_engine engine = data || pv_options_given(call.options, "engine") ? pv_call_engine(&call)
+                                                                        : PV_ENGINE_INTERPRET;
     if (status == PV_OK) status = pv_backend_open(program, engine, &call.job, &rules, err);
     if (status == PV_OK) status = check(&call, rules, &found, pv_now() - start, err);
     pv_rules_free(rules);

@@ -1,9 +1,8 @@
 // The public calls on stored rules.
 #include <proviso/compiler.h>
 
-#include "compiler/backend/backend.h"
+#include "compiler/api/files.h"
 #include "compiler/compile.h"
-#include "runtime/api/call.h"
 #include "runtime/rules/codec.h"
 
 static pv_status compile(const pv_program *stored, bool tested, const pv_options *options,
@@ -16,7 +15,7 @@ static pv_status compile(const pv_program *stored, bool tested, const pv_options
     if (status == PV_OK) status = pv_compile_stored(stored, &settings, NULL, &program, err);
     if (status == PV_OK && !tested) program->untested = pv_program_needs_testing(program);
     if (status == PV_OK)
-        status = pv_backend_open(program, (pv_engine)call.options->engine, &call.job, out, err);
+        status = pv_backend_open(program, pv_call_engine(&call), &call.job, out, err);
     call.report = json_object();
     if ((status = pv_call_end(&call, status, NULL, err)) == PV_OK) return PV_OK;
     pv_rules_free(*out);

@@ -106,7 +106,7 @@ pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor) {
                         .repair = (pv_repair)call->options->repair,
                         .batch_size = call->options->train.batch_size,
                         .time_limit = call->options->train.time_limit,
-                        .started = pv_now(),
+                        .started = call->options->started ? call->options->started : pv_now(),
                         .fixed = call->options->fixed};
 }
 

@@ -363,6 +363,7 @@ pv_status pv_options_new_for(const char *command, pv_audience audience, pv_optio
     pv_options_start(*out);
     (*out)->audience = audience;
     (*out)->command = bit;
+    if (audience == PV_FOR_COMMAND || audience == PV_FOR_TERMINAL) (*out)->started = pv_now();
     return PV_OK;
 }
 

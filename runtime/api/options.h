@@ -34,6 +34,7 @@ struct pv_options {
     pv_score_kind scores_are;
     bool proba, why, strict, check, emits_c, allow_unmet, allow_looser, json, quiet;
     double delta, bound;
+    double started; // for a command, whose time limit also covers opening its rules; or 0
     pv_progress *progress;
     pv_remark *remark;
     void *progress_context, *remark_context;
