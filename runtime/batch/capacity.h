@@ -37,6 +37,8 @@ typedef struct pv_shedding {
 // As pv_label_cluster, but as few rows as possible get PV_NO_LABEL and take no part. A fixed row
 // never does. Running out of time only leaves the labelling not found.
 pv_status pv_shed_rows(pv_shedding *shedding, const pv_request *request, pv_labelling *labelling);
+// Its last resort, which proves nothing. The doubt is only that of the rows that stay.
+pv_status pv_peel_rows(pv_shedding *shedding, const pv_request *request, pv_labelling *labelling);
 void pv_shedding_free(pv_shedding *shedding);
 
 #endif

@@ -56,6 +56,19 @@ static void add_loss(const pv_request *kept, size_t labels, const int32_t *first
     if (moved && (kept->keep || kept->avoided)) labelling->doubt.score += DBL_EPSILON;
 }
 
+// At least `least` of the request's rows must go, or one if that is 0.
+static pv_status peel(pv_shedding *s, const pv_request *request, const pv_request *kept,
+                      size_t least, pv_labelling *labelling) {
+    PV_TRY(pv_peel_rows(s, kept, labelling));
+    double shed = 0;
+    for (size_t i = 0; i < request->count; i++) shed += labelling->labels[request->rows[i]] < 0;
+    if (!labelling->found) return PV_OK;
+    // Where they are as few as can be, other rows might still have lost less, by an unknown amount.
+    double excess = 1 - fmax(1, (double)least) / shed;
+    labelling->doubt.rank = excess > 0 ? excess : 1;
+    return PV_OK;
+}
+
 static pv_status shed(pv_shedding *s, const pv_request *request, bool by_caps, pv_arena *arena,
                       pv_labelling *labelling) {
     size_t labels = s->catalog->layout->labels;
@@ -82,7 +95,8 @@ static pv_status shed(pv_shedding *s, const pv_request *request, bool by_caps, p
         if (!is_partial || !kept.count) {
             labelling->found = true;
         } else if (kept.count == wide.count) {
-            return PV_OK; // It is those other rules that cannot be met.
+            // It is those other rules that cannot be met.
+            return by_caps ? PV_OK : peel(s, request, &kept, first_shed, labelling);
         } else {
             PV_TRY(pv_label_cluster(s->catalog, &kept, s->search, labelling));
         }

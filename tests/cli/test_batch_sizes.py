@@ -173,6 +173,21 @@ def test_a_gap_is_over_the_rows_that_keep_a_label(proviso):
     assert (labels < 0).sum() == 95 and abs(shares[0] - shares[1]) <= 0.02 and "even" not in said
 
 
+def test_a_gap_that_cannot_be_met_loses_only_the_rows_in_its_way(proviso):
+    # Of 100 in group 0, 70 must have k0. Of 100 in group 1, 50 cannot.
+    sex, place = np.arange(200) // 100, np.arange(200) % 100
+    rules = "fallback wait\ninput sex: integer\ninput n: integer\n"
+    rules += "rule must: allow only k0 when sex == 0 and n < 70\n"
+    rules += "rule cannot: forbid k0 when sex == 1 and n < 50\n"
+    rules += "rule even: require gap(share(label == k0) by sex) <= 2%"
+    scores = np.random.default_rng(8).normal(size=(200, 2))
+    report, labels, said = solve(proviso, pose(proviso, rules, scores, sex=sex, n=place), status=1)
+    fewest = min(
+        a + b for a in range(70) for b in range(50) if (70 - a) / (100 - a) - 50 / (100 - b) <= 0.02
+    )
+    assert (labels < 0).sum() == fewest and not report["optimal"] and "`even`" in said
+
+
 def test_a_row_left_only_a_closed_label_is_the_only_one_lost(proviso):
     rules = "input n: integer\nrule only: allow only k0 when n == 3\n"
     rules += "rule r: require count(label == k0) <= 1"

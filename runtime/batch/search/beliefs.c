@@ -160,7 +160,12 @@ pv_status pv_search_beliefs(pv_contest *contest, pv_arena *arena) {
     double bound = bound_of(&d);
     pv_contest_bound(contest, bound);
     if (pv_contest_is_settled(contest)) return PV_OK;
+    // Mending by the beliefs keeps nearer to the relaxation than mending by the values.
+    pv_contest guide;
+    if (!pv_contest_open(&guide, &believed, &contest->search, arena))
+        return pv_fail_memory(contest->search.err);
     pv_part_best_labels(&believed, labels);
+    PV_TRY(pv_search_moves(&guide, labels, NULL));
     PV_TRY(pv_search_moves(contest, labels, NULL));
     return pv_contest_has_best(contest) ? eliminate_around(&d, bound, labels, arena) : PV_OK;
 }
