@@ -188,7 +188,7 @@ def test_what_the_signers_read_is_listed_but_is_no_difference(proviso):
         ("rule r: cost 2 when label == codeine", ["cost", "cost"]),
         ("rule r: cost 1 when label == codeine  cost 1 when label == codeine", ["cost"]),
         ("rule r: cost 1 when label == codeine  avoid codeine when age < 18", ["avoid"]),
-        ("rule r: cost 1 when label == codeine\nalias north: N", ["input", "input"]),
+        ("rule r: cost 1 when label == codeine\nalias north: N", ["input"]),
         ("rule r: cost 1 when label == codeine\ntruth outcome: good, poor", ["truth"]),
     ],
 )
