@@ -56,7 +56,7 @@ def import_model(rules: Rules | FilePath, trees: Any, **options: Any) -> Model:
     if is_path(trees):
         source = source_of(trees, None)
     else:
-        source = source_of(f"the {type(trees).__name__}", _saved(trees, options))
+        source = source_of(f"the {type(trees).__name__}", _saved(trees, compiled, options))
     result = run(
         "import", "pv_model_import", compiled._handle, *source, options=options, out=handle
     )
@@ -65,10 +65,13 @@ def import_model(rules: Rules | FilePath, trees: Any, **options: Any) -> Model:
     return model
 
 
-def _saved(trees: Any, options: dict[str, Any]) -> str:
+def _saved(trees: Any, rules: Rules, options: dict[str, Any]) -> str:
     """What its library would write. `options` gets what that leaves out."""
     if is_a(trees, "lightgbm", "LGBMClassifier"):
-        options.setdefault("classes", trees.classes_)
+        if options.get("classes") is None:
+            options["classes"] = trees.classes_
+        elif not isinstance(options["classes"], str):
+            rules._require_no_relabelling(trees.classes_.tolist(), options["classes"])
         trees = trees.booster_
     elif is_a(trees, "xgboost", "XGBClassifier"):
         if trees.missing is not None and not math.isnan(trees.missing):

@@ -217,6 +217,29 @@ class Rules(Deciding):
         result = run_quietly(None, "pv_rules_read_labels", self._handle, data, options=options)
         return result.array("labels", np.int32)
 
+    def _require_no_relabelling(self, own: Sequence[Any], given: Sequence[Any]) -> None:
+        """`classes` must not give another label to a class that is already called by one."""
+        if len(own) != len(given):
+            return
+        named, meant = (self._read_labels(list(x), bad_rows="skip") for x in (own, given))
+        are_labels = all(str(each) in self.truths for each in own)
+        for each, label, was, now in zip(own, given, named, meant, strict=True):
+            if was >= 0 and was != now and (are_labels or isinstance(each, str | bool)):
+                raise UsageError(
+                    f"the classifier's class `{each}` is already a label, and `classes` would make "
+                    f"it `{label}`; leave `classes` out"
+                )
+
+    def _reading_scores(self, table: Any) -> str | None:
+        """The first rule with an `expect` that labels alone cannot measure, as one on `loss`."""
+        if not self._first("statistical"):
+            return None
+        arguments = (self._handle, open_data(table.slice(0, 0)), None, ctypes.c_size_t(0))
+        options = {"predictions": {"prediction": pa.array([], pa.string())}}
+        report = run_quietly("verify", "pv_rules_verify", *arguments, options=options).report()
+        needing = (x for x in report["expectations"] if "needs scores" in x.get("unjudged", ""))
+        return next((each["rule"] for each in needing), None)
+
     def _class_numbers(self, y: Any) -> NDArray[Any]:
         """From labels, or from the numbers that a booster is given."""
         numbers = np.asarray(one_column(y))

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import proviso as pv
 import pytest
+import recipes
 import torch
 import xgboost
 
@@ -200,6 +201,12 @@ def test_a_saved_booster_of_the_objective_gives_the_same_probabilities():
     np.testing.assert_allclose(first, second)
 
 
+def test_classes_cannot_swap_those_of_imported_trees():
+    trees = lightgbm.LGBMClassifier(n_estimators=2, verbose=-1).fit(TRAIN[FEATURES], TRAIN.hired)
+    with pytest.raises(pv.UsageError, match="is already a label"):
+        pv.import_model(hiring(), trees, classes=["yes", "no"])
+
+
 # ---- PyTorch
 
 
@@ -252,3 +259,11 @@ def test_a_loss_that_is_misused_says_so():
     with pytest.warns(pv.ProvisoWarning, match="`even` does nothing until `step`"):
         for _ in range(4):
             loss(logits)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_docs_recipe_ends_with_a_network_that_meets_its_limit(seed):
+    torch.manual_seed(seed)
+    (recipe,), rules = recipes.needing("torch"), hiring(PARITY)
+    names = recipes.run(recipe, rules=rules, df=TRAIN.drop(columns="hired"), y=TRAIN.hired)
+    assert np.ptp(pd.Series(names["labels"] == "yes").groupby(TRAIN.site).mean()) <= 0.08

@@ -12,7 +12,13 @@ import pytest
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    cross_val_score,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
@@ -227,3 +233,65 @@ def test_export_and_diff_are_the_commands(proviso):
     assert old.export(folder / "loan.c")["name"] == "loan"
     for name in "loan.c", "loan.h":
         assert (folder / name).read_text() == (proviso.folder / name).read_text()
+
+
+def test_a_moved_threshold_bends_no_probability():
+    low = FixedThresholdClassifier(LogisticRegression(), threshold=0.2).fit(X[FEATURES], y)
+    good = low.predict_proba(TEST[FEATURES])[:, 1]
+    row = np.flatnonzero((good > 0.2) & (good < 0.3))[0]
+    safe = pv.Verified(low, lending("labels repaid: 0, 1", PARITY))
+    explained = safe.explain(TEST, row + 1)
+    assert (explained["prediction"], explained["probability"]) == ("1", pytest.approx(good[row]))
+    (verdict,) = safe.eval(TEST, Y_TEST)["expectations"]
+    assert verdict["value"] == pytest.approx(gap_of(good >= 0.2))
+    for limit in "mean(probability(1)) >= 0.55", "mean(loss) <= 1":
+        safe.set_params(rules=lending(f"labels repaid: 0, 1  rule r: expect {limit}"))
+        for attempt in safe.certify, clone(safe).fit:
+            with pytest.raises(pv.UsageError, match="rule `r` reads probabilities"):
+                attempt(TEST, Y_TEST)
+
+
+@pytest.mark.parametrize("labels", [["good", "bad"], [1, 0]])
+def test_classes_cannot_swap_classes_that_are_labels(labels):
+    rules, named = lending(f"labels repaid: {labels[0]}, {labels[1]}"), np.where(y, *labels)
+    fitted = LogisticRegression().fit(X[FEATURES], named)
+    with pytest.raises(pv.UsageError, match="is already a label"):
+        pv.Verified(fitted, rules, classes=rules.labels).predict(X)
+    with pytest.raises(pv.UsageError, match="is already a label"):
+        pv.Verified(LogisticRegression(), rules, classes=rules.labels).fit(X, named)
+    assert pv.Verified(fitted, rules, classes=fitted.classes_).score(X, named) > 0.7
+
+
+@pytest.mark.parametrize("labels", ["bad, good", "1, 2"])
+def test_numbered_classes_come_back_and_are_scored_as_numbers(labels):
+    rules, right = lending(f"labels repaid: {labels}"), FITTED.score(TEST[FEATURES], Y_TEST)
+    safe = pv.Verified(LogisticRegression(), rules, classes=rules.labels)
+    for scoring in None, "accuracy":
+        assert cross_val_score(safe, X, y, cv=2, scoring=scoring).min() > 0.7
+    assert np.array_equal(safe.fit(X, y).predict(TEST), FITTED.predict(TEST[FEATURES]))
+    for each in safe, pv.Verified(FITTED, rules, classes=rules.labels):
+        assert each.score(TEST, Y_TEST) == each.eval(TEST, Y_TEST)["accuracy"] == right
+
+
+def test_a_correction_goes_with_its_limit():
+    safe = pv.Verified(LogisticRegression(), lending(PLAIN, PARITY)).fit(X, y)
+    safe.set_params(rules=lending(PLAIN))
+    assert np.array_equal(safe.predict(TEST), pv.Verified(FITTED, safe.rules).predict(TEST))
+
+
+@pytest.mark.parametrize("rules", [PLAIN, STAKES])
+def test_the_rows_of_fit_are_not_certified(rules):
+    safe = pv.Verified(KNeighborsClassifier(1), lending(rules)).fit(X, y)
+    for each in safe, pickle.loads(pickle.dumps(safe)):
+        assert each.certify(X[:500], y[:500])["held_out"] is False
+    assert safe.eval(X, y)["held_out"] is False
+    assert safe.certify(TEST, Y_TEST)["held_out"] is not False
+
+
+@pytest.mark.parametrize("cv", [3, GroupKFold(3)])
+def test_groups_stay_together(cv):
+    rules = lending("labels repaid: 0, 1  rule few: expect share(label != truth) <= 15%")
+    rows, labels = pd.concat([X[:200]] * 4, ignore_index=True), np.tile(y[:200], 4)
+    safe = pv.Verified(KNeighborsClassifier(1), rules, cv=cv, allow_unmet=True)
+    safe.fit(rows, labels, groups=np.tile(range(200), 4))
+    assert safe.correction_.report["expectations"][0]["plain_value"] > 0.2

@@ -34,17 +34,20 @@ def _candidates(rules: Rules, example: Any) -> Iterator[Any]:
 class Classes:
     """`values` is in the order of `rules.truths`. `sorted` is as scikit-learn's scorers expect."""
 
-    def __init__(self, rules: Rules, seen: Sequence[Any], in_order: bool = False) -> None:
+    def __init__(
+        self, rules: Rules, seen: Sequence[Any], meaning: Sequence[Any] | None = None
+    ) -> None:
         """A label that no value in `seen` stands for takes their type if it can, or is text.
 
-        With `in_order` there is a value for each label, whatever the label is called.
+        `meaning` says which label each value is, whatever the value looks like.
         """
         self.rules = rules
         seen = [each.item() if isinstance(each, np.bool_ | np.integer) else each for each in seen]
-        found = dict(enumerate(seen)) if in_order else self._find(seen)
+        found = self._find(seen, meaning)
         self.fallback = found.pop(NO_LABEL, rules.fallback)
         types, example = set(map(type, found.values())), next(iter(found.values()), None)
-        if len(found) < len(rules.truths) and len(types) == 1 and not isinstance(example, str):
+        is_patchy = meaning is None and len(found) < len(rules.truths)
+        if is_patchy and len(types) == 1 and not isinstance(example, str):
             found = self._find(list(_candidates(rules, example))) | found
         self.values = _array([found.get(at, label) for at, label in enumerate(rules.truths)])
         try:
@@ -55,9 +58,9 @@ class Classes:
         # Under `truth` the caller's values are the truth's, and the labels stay text.
         self.outputs = self.values if rules.truths == rules.labels else _array(rules.labels)
 
-    def _find(self, values: list[Any]) -> dict[int, Any]:
+    def _find(self, values: list[Any], meaning: Sequence[Any] | None = None) -> dict[int, Any]:
         """The first value that the rules read as each label, and as the fallback."""
-        positions = self.rules._read_labels(values, bad_rows="skip").tolist()
+        positions = self.rules._read_labels(list(meaning or values), bad_rows="skip").tolist()
         return {at: x for at, x in zip(positions[::-1], values[::-1], strict=True) if at != BAD_ROW}
 
     def of(self, outcomes: NDArray[np.int32]) -> NDArray[Any]:

@@ -105,7 +105,9 @@ class Classifier(Obeying, commands=("train", "predict")):
                 raise UsageError("rules were added or taken away since `fit`; call it again")
             if not is_same(rules, self._fitted_rules):
                 model = model.with_rules(rules)
-            classes = Classes(model.rules, self._seen, in_order=rules is None)
+            classes = Classes(
+                model.rules, self._seen, model.rules.labels if rules is None else None
+            )
             self._latest = (rules, model, classes)
         return self._latest[1:]
 

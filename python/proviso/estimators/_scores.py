@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
 from proviso._columns import is_a
 from proviso._tables import is_pandas
@@ -114,23 +114,27 @@ def _logits(fitted: Any, features: Any) -> NDArray[np.float64]:
     return scores
 
 
-def _put_first(scores: NDArray[np.float64], own: NDArray[Any]) -> None:
+def _put_first(scores: NDArray[np.float64], own: NDArray[Any]) -> bool:
     """Lifts each row's own label just past the best score, as when a threshold chose it.
 
-    The further behind it was, the less it leads, so a batch rule moves those rows first.
+    The further behind it was, the less it leads, so a batch rule moves those rows first. Returns
+    whether any was behind by more than rounding.
     """
     rows = np.flatnonzero((own >= 0) & (own != scores.argmax(axis=1)))
     best, behind = scores[rows].max(axis=1), scores[rows, own[rows]]
     lifted = best + OWN_LABELS_LEAD / (1 + best - behind)
     scores[rows, own[rows]] = np.maximum(lifted, np.nextafter(best, np.inf))
+    return bool((best - behind > OWN_LABELS_LEAD).any())
 
 
 def truth_scores(
-    fitted: Any, features: Any, rules: Rules, classes: list[Any], own_first: bool
+    fitted: Any, features: Any, rules: Rules, classes: list[Any], table: Any, own_first: bool
 ) -> NDArray[np.float64]:
     """Logits, rows by `rules.truths`. `classes` says which of those each of the classifier's is.
 
     With `own_first`, the classifier's own label has the best score, unless costs are to decide.
+    That bends its probabilities, so it is refused under a limit on those. `table` has the columns
+    that the rules read.
     """
     try:
         positions = rules._read_labels(classes)
@@ -152,18 +156,32 @@ def truth_scores(
                 scores[:, position] = np.logaddexp(scores[:, position], column)
         if own_first and not cost and not isinstance(fitted, _Boosted):
             own = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_)
-            _put_first(scores, np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1))
+            first = np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1)
+            if _put_first(scores, first) and (rule := rules._reading_scores(table)):
+                raise UsageError(
+                    f"rule `{rule}` reads probabilities, and the classifier's labels are not its "
+                    "likeliest, as with a moved threshold; wrap the classifier without that, and "
+                    "say what is at stake with `cost`"
+                )
     return scores
 
 
-def splits(cv: Any, features: Any, y: NDArray[Any], seed: int | None) -> list[tuple[Any, Any]]:
+def splits(
+    cv: Any, features: Any, y: NDArray[Any], groups: Any, seed: int | None
+) -> list[tuple[Any, Any]]:
     """Rows to fit and rows to score, such that each row is scored once, by a fit without it."""
     codes = np.unique(y.astype(str), return_inverse=True)[1]
     if isinstance(cv, int):
         kind = StratifiedKFold if np.bincount(codes).min() >= cv else KFold
+        kind = kind if groups is None else GroupKFold
         cv = kind(cv, shuffle=True, random_state=(seed or 0) % 2**32)
-    found = list(check_cv(cv).split(features, codes))
+    if groups is not None and "Group" not in type(cv).__name__:
+        raise UsageError("this `cv` would split the `groups`; give a number, or a `GroupKFold`")
+    found = list(check_cv(cv).split(features, codes, groups))
     scored = np.sort(np.concatenate([unseen for _, unseen in found]))
     if not np.array_equal(scored, np.arange(len(y))) or any(np.isin(*x).any() for x in found):
-        raise UsageError("`cv` must score each row once, by a fit that does not see it")
+        raise UsageError(
+            "`cv` must score each row once, by a fit that does not see it; for rows in time, fit "
+            "the classifier on the earlier ones, and give it frozen to `Verified` with the later"
+        )
     return found

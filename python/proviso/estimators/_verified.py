@@ -14,14 +14,14 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from proviso._calls import warn
+from proviso._calls import run_quietly, warn
 from proviso._columns import is_a
-from proviso._deciding import Deciding
-from proviso._native import FilePath, Result
-from proviso._tables import is_pandas, require_same_order
-from proviso.errors import DataError, UsageError
+from proviso._deciding import Deciding, with_scores
+from proviso._native import FilePath, Handle, Result
+from proviso._tables import is_pandas, open_data, require_same_order
+from proviso.errors import DataError, UnmetError, UsageError
 from proviso.estimators._classes import Classes
-from proviso.estimators._obeying import Obeying, distinct, unboxed
+from proviso.estimators._obeying import Obeying, distinct, plain_labels, unboxed
 from proviso.estimators._scores import (
     FOLDS,
     as_classifier,
@@ -95,6 +95,17 @@ def _given(scores: NDArray[np.float64], rules: Rules) -> dict[str, Any]:
     return {"scores": scores, "scores_are": "logits", "classes": rules.truths}
 
 
+def _witness_of(rules: Rules, table: Any, y: Any, options: Mapping[str, Any]) -> Model | None:
+    """None for columns that only the classifier can read."""
+    given = with_scores(table, _given(np.zeros((len(table), len(rules.truths))), rules))
+    with contextlib.suppress(DataError, UsageError):
+        handle, data = Handle("model"), open_data(rules._labelled(table, y))
+        arguments = (rules._handle, data)
+        run_quietly("train", "pv_model_train", *arguments, options={**options, **given}, out=handle)
+        return Model(handle, rules)
+    return None
+
+
 def _refuse_what_only_training_does(rules: Rules, columns: list[str]) -> None:
     for rule in rules.info["rules"]:
         if "order" in rule["kinds"]:
@@ -128,6 +139,9 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
     _fitted: tuple[Any, Any, list[str] | None, list[Any]] | None = None
     # From `fit`: the parameter whose scores it corrects, and the correction.
     _correction: tuple[Any, Model] | None = None
+    # From `fit` with nothing to correct: a model that changes no score, and knows the rows by their
+    # hashes, so that they are not certified as new.
+    _witness: Model | None = None
     cv: Any = FOLDS
 
     def __init__(
@@ -144,16 +158,21 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
         self.cv = cv
         self._set_options(options)
 
-    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> "Verified":
+    def fit(self, X: Any, y: Any = None, *, groups: Any = None, **fit_params: Any) -> "Verified":
         """With no `y`, the labels are in the table's label column.
 
         A Booster or a frozen classifier is not fitted again, and must not have seen these rows.
+        Rows of one of the `groups` stay together in `cv`.
         """
         X, table = self._read(X, fitting=True)
         self._compiled = (self.rules, rules := as_rules(self.rules))
         _refuse_what_only_training_does(rules, table.column_names)
         y = self._read_y(rules, X, table, y)
         require_same_order(X, "sample_weight", fit_params.get("sample_weight"))
+        require_same_order(X, "groups", groups)
+        takes_groups = hasattr(self.estimator, "cv") or not rules._first("statistical")
+        if groups is not None and takes_groups:
+            fit_params["groups"] = groups
         require_own_labels(rules, distinct(y))
         if self.classes is None and (blank := rules._read_labels(y) == BAD_ROW).any():
             raise DataError(f"row {blank.argmax() + 1} of y is blank; leave such rows out")
@@ -167,39 +186,43 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
             ]
         # Nothing is kept until all has worked, so that a failure leaves no half-fitted estimator.
         made, y = copy.copy(self), unboxed(y)
-        made._fitted = made._correction = None
+        made._fitted = made._correction = made._witness = None
         features = self._features(X, table, None)
         if not is_booster(self.estimator):
             fitted, classes = _fit_clone(self.estimator, features, y, fit_params)
             if fitted is not self.estimator:  # A frozen one saw other columns.
                 made._fitted = (self.estimator, fitted, shown, classes)
         made._remember_columns(X, table)
+        labels = made._as_labels(y)
         if rules._first("statistical"):
-            made._correct(X, table, features, y, fit_params)
+            scores = made._unseen_scores(X, table, features, y, groups, fit_params)
+            options = self._options("train") | _given(scores, rules)
+            made._correction = (self.estimator, train(rules, table, labels, **options))
+        elif made._fitted is not None:
+            made._witness = _witness_of(rules, table, labels, self._options("mask"))
         self.__dict__.update(made.__dict__)
         return self
 
-    def _correct(
-        self, X: Any, table: Any, features: Any, y: NDArray[Any], fit_params: dict[str, Any]
-    ) -> None:
-        rules = self.rules_
+    def _unseen_scores(
+        self,
+        X: Any,
+        table: Any,
+        features: Any,
+        y: NDArray[Any],
+        groups: Any,
+        params: Mapping[str, Any],
+    ) -> NDArray[np.float64]:
         if self._fitted is None:
-            scores = self._scores(X, table, own_first=True)
             warn("the classifier is already fitted, so these rows must be new to it", "note")
-        else:
-            own = self._fitted[3]
-            label_of = dict(zip(own, self._held()[2], strict=True))
-            scores = np.zeros((len(y), len(rules.truths)))
-            for seen, unseen in splits(self.cv, features, y, self.seed):
-                rows, params = _safe_indexing(features, seen), _cut(fit_params, len(y), seen)
-                fitted, classes = _fit_clone(self.estimator, rows, y[seen], params)
-                labels = [label_of[each] for each in classes]
-                scores[unseen] = truth_scores(
-                    fitted, _safe_indexing(features, unseen), rules, labels, own_first=True
-                )
-            y = y if self.classes is None else np.array([label_of[x] for x in y.tolist()], object)
-        options = self._options("train") | _given(scores, rules)
-        self._correction = (self.estimator, train(rules, table, y, **options))
+            return self._scores(X, table, own_first=True)
+        rules, label_of = self.rules_, dict(zip(self._fitted[3], self._held()[2], strict=True))
+        scores = np.zeros((len(y), len(rules.truths)))
+        for seen, unseen in splits(self.cv, features, y, groups, self.seed):
+            rows, others = _safe_indexing(features, seen), _safe_indexing(features, unseen)
+            fitted, classes = _fit_clone(self.estimator, rows, y[seen], _cut(params, len(y), seen))
+            labels = [label_of[each] for each in classes]
+            scores[unseen] = truth_scores(fitted, others, rules, labels, table, own_first=True)
+        return scores
 
     # ---- What it holds, by its parameters as they are now
 
@@ -245,7 +268,13 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
             raise UsageError(
                 f"`classes` has {len(self.classes)} labels, but the classifier has {len(classes)}"
             )
-        return fitted, names, classes if self.classes is None else list(self.classes)
+        if self.classes is None:
+            return fitted, names, classes
+        # Those of a Booster or of XGBoost are numbers whatever the labels are.
+        is_numbered = is_booster(self.estimator) or is_a(innermost(fitted), "xgboost", "XGBModel")
+        if self._is_own_fit() or not is_numbered:
+            self._current_rules()._require_no_relabelling(classes, self.classes)
+        return fitted, names, list(self.classes)
 
     @property
     def estimator_(self) -> Any:
@@ -259,15 +288,14 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
 
     @property
     def correction_(self) -> Model | None:
-        """What `fit` learnt for the `expect` rules, under the rules as they are now."""
+        """What `fit` learnt for the `expect` rules, while there are any."""
         rules = self.rules_
         if self._correction is None or self._correction[0] is not self.estimator:
             return None
-        model = self._correction[1]
-        if model.rules != rules:
-            model = model.with_rules(rules, allow_unmet=self.allow_unmet)
-            self._correction = (self.estimator, model)
-        return model
+        model, rule = self._correction[1], rules._first("statistical")
+        if rule and model.rules != rules:
+            raise UnmetError(f"`fit` met rule `{rule}` under other rules, if at all; call it again")
+        return model if rule else None
 
     def _current_rules(self) -> Rules:
         if self._compiled is None or not is_same(self._compiled[0], self.rules):
@@ -276,7 +304,25 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
 
     @property
     def _classes(self) -> Classes:
-        return Classes(self.rules_, self._held()[2])
+        labels = self._held()[2]
+        if self.classes is not None and self._fitted is not None and self._is_own_fit():
+            return Classes(self.rules_, self._fitted[3], labels)
+        return Classes(self.rules_, labels)
+
+    def _as_labels(self, y: NDArray[Any]) -> NDArray[Any]:
+        """With `classes`, y may hold the classifier's own classes."""
+        if self.classes is None:
+            return y
+        fitted, _, labels = self._held()
+        own = self._fitted[3] if self._fitted and self._is_own_fit() else fitted.classes_
+        label_of, values = dict(zip(own, labels, strict=True)), distinct(y)
+        are_labels = (self.rules_._read_labels(values, bad_rows="skip") != BAD_ROW).all()
+        if not self._is_own_fit() and (are_labels or not label_of.keys() >= set(values)):
+            return y  # Its outputs are labels, so what can be read as labels is.
+        return np.fromiter((label_of.get(each, each) for each in y.tolist()), object, len(y))
+
+    def _outcomes_of(self, y: NDArray[Any]) -> NDArray[Any]:
+        return super()._outcomes_of(self._as_labels(y))
 
     # ---- Deciding
 
@@ -327,7 +373,7 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
             rows: Any = slice(None) if usable.all() else np.flatnonzero(usable)
             features = features if usable.all() else _safe_indexing(features, rows)
             with self._naming_hidden(fitted, names or table.column_names, features):
-                scores[rows] = truth_scores(fitted, features, rules, classes, own_first)
+                scores[rows] = truth_scores(fitted, features, rules, classes, table, own_first)
         return scores
 
     def _decide(self, X: Any, table: Any, options: Mapping[str, Any]) -> Result:
@@ -340,8 +386,27 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
         return rules._enforce(table, scores, {**self._options("enforce"), **given, **options})
 
     def _ask(self, command: str, X: Any, table: Any) -> tuple[Deciding, dict[str, Any]]:
-        given = _given(self._scores(X, table, own_first=True), self.rules_)
-        return self.correction_ or self.rules_, self._options(command) | given
+        rules = self.rules_
+        given = self._options(command) | _given(self._scores(X, table, own_first=True), rules)
+        if command in ("eval", "certify") and self._witness is not None and self._is_own_fit():
+            with contextlib.suppress(UsageError, UnmetError):  # These rules may not suit it.
+                model = self._witness.with_rules(rules, allow_looser=True)
+                return model, given | {"unseen": "missing"}
+        return self.correction_ or rules, given
+
+    def _measure(self, command: str, X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
+        require_same_order(X, "y", y)
+        labels = y if y is None else self._as_labels(plain_labels(y))
+        return super()._measure(command, X, labels, options)
+
+    def explain(self, X: Any, row: int, **options: Any) -> dict[str, Any]:
+        """See `Model.explain`. Its `probability` is that of `predict_proba`."""
+        report, rules = super().explain(X, row, **options), self.rules_
+        if report.get("probability") is not None and not rules._first("cost"):
+            shares = self._decide(*self._read(X), {"proba": True}).probabilities()
+            assert shares is not None
+            report["probability"] = shares[row - 1, rules.labels.index(report["prediction"])].item()
+        return report
 
     def _decisions(self, X: Any, table: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         columns = super()._decisions(X, table, options)
