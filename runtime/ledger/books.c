@@ -9,7 +9,8 @@
 
 enum { RECOUNTED_AT_ONCE = 1 << 15 };
 
-static const char start_anew[] = "go on with the earlier rules, or start a new ledger";
+static const char start_anew[] =
+    "go on with the rules that it was last used under, or start a new ledger";
 
 static bool mark_read(const pv_program *program, const pv_statement *statement, bool *read) {
     bool fits = pv_node_mark_inputs(program, statement->condition, read);
@@ -71,7 +72,7 @@ static void add_cell(const pv_input *input, const pv_column *column, size_t row,
 void pv_books_add_cells(const pv_books *books, const pv_table *table, size_t row, pv_buffer *out) {
     pv_buffer_puts(out, "{");
     for (size_t i = 0, added = 0; i < books->program->input_count; i++) {
-        if (!books->counted[i]) continue;
+        if (!books->kept[i]) continue;
         if (added++) pv_buffer_puts(out, ",");
         add_string(pv_text_of(books->program->inputs[i].header), out);
         pv_buffer_puts(out, ":");
@@ -125,14 +126,37 @@ static pv_status check_kept(pv_books *books, const json_t *columns, pv_error *er
     return PV_OK;
 }
 
-static pv_status check_all_kept(pv_books *books, pv_error *err) {
+// So that the earlier rules can be taken up again.
+static pv_status keep_on(pv_books *books, const json_t *columns, pv_error *err) {
+    (void)err;
+    size_t found = 0;
+    for (size_t i = 0; i < books->program->input_count; i++) {
+        const pv_input *input = &books->program->inputs[i];
+        if (input->flags & PV_INPUT_TRAINING_ONLY || !lists(columns, input->header)) continue;
+        books->kept[i] = true;
+        found++;
+    }
+    books->drops_columns |= found < json_array_size(columns);
+    return PV_OK;
+}
+
+typedef pv_status columns_use(pv_books *books, const json_t *columns, pv_error *err);
+
+static pv_status use_columns(pv_books *books, pv_query query, columns_use *use, pv_error *err) {
+    json_t *columns = json_loads(pv_store_text(books->store, query, 2).data, 0, NULL);
+    pv_status status = columns
+                           ? use(books, columns, err)
+                           : pv_fail(err, PV_ERROR_FORMAT,
+                                     "the ledger %s is damaged, or memory ran out", books->path);
+    json_decref(columns);
+    return status;
+}
+
+static pv_status use_earlier_columns(pv_books *books, columns_use *use, pv_error *err) {
     bool more;
     PV_TRY(pv_store_ask(books->store, PV_LIST_RULES, &more, err, ""));
     while (more) {
-        json_t *columns = json_loads(pv_store_text(books->store, PV_LIST_RULES, 2).data, 0, NULL);
-        pv_status status = check_kept(books, columns, err);
-        json_decref(columns);
-        PV_TRY(status);
+        PV_TRY(use_columns(books, PV_LIST_RULES, use, err));
         PV_TRY(pv_store_next(books->store, PV_LIST_RULES, &more, err));
     }
     return PV_OK;
@@ -174,7 +198,7 @@ static pv_status recount(pv_books *books, pv_buffer *lines, pv_error *err) {
     int32_t *labels = PV_NEW(&books->arena, int32_t, RECOUNTED_AT_ONCE);
     if (!labels) return pv_fail_memory(err);
     bool more, counts = pv_program_has_batch_rules(books->program);
-    PV_TRY(check_all_kept(books, err));
+    PV_TRY(use_earlier_columns(books, check_kept, err));
     PV_TRY(pv_store_forget_totals(books->store, err));
     PV_TRY(pv_store_ask(books->store, PV_LIST_DECISIONS, &more, err, ""));
     for (size_t rows = 0; more;) {
@@ -219,7 +243,7 @@ static pv_status record_rules(pv_books *books, pv_text fingerprint, pv_error *er
     size_t statements = text->size;
     json_t *columns = json_array();
     for (size_t i = 0; i < program->input_count; i++)
-        if (books->counted[i])
+        if (books->kept[i])
             columns = pv_json_append(columns, pv_json_string(program->inputs[i].header));
     if (!pv_json_write(columns, text)) return pv_fail_memory(err);
     return pv_store_ask(books->store, PV_ADD_RULES, NULL, err, "tttt", fingerprint,
@@ -233,6 +257,7 @@ pv_status pv_books_open(pv_books *books, const pv_ledger *ledger, const pv_rules
     const pv_program *program = pv_rules_program(rules);
     *books = (pv_books){ledger->path, rules, program, .job = job};
     books->counted = PV_NEW(&books->arena, bool, program->input_count);
+    books->kept = PV_NEW(&books->arena, bool, program->input_count);
     pv_values_build(&books->labels, &program->label, &books->scratch);
     if (books->arena.failed || books->scratch.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < program->statement_count; i++) {
@@ -242,9 +267,19 @@ pv_status pv_books_open(pv_books *books, const pv_ledger *ledger, const pv_rules
     }
     pv_text fingerprint = pv_text_of(ledger->rules.text);
     bool known;
-    PV_TRY(pv_store_begin(ledger->path, job, &books->store, err));
+    PV_TRY(pv_store_begin(ledger->path, !ledger->prepared, job, &books->store, err));
     PV_TRY(pv_store_ask(books->store, PV_FIND_RULES, &known, err, "t", fingerprint));
-    if (!known) {
+    if (known) {
+        PV_TRY(use_columns(books, PV_FIND_RULES, keep_on, err));
+    } else {
+        memcpy(books->kept, books->counted, program->input_count);
+        PV_TRY(use_earlier_columns(books, keep_on, err));
+        if (books->drops_columns)
+            pv_job_remark(
+                job, PV_LEVEL_WARNING,
+                "these rules do not declare a column that the ledger %s has kept, so once "
+                "they decide a row it cannot go back to a limit that reads it",
+                books->path);
         PV_TRY(record_rules(books, fingerprint, err));
         PV_TRY(pv_store_ask(books->store, PV_FIND_RULES, NULL, err, "t", fingerprint));
     }

@@ -14,7 +14,9 @@ typedef struct pv_books {
     const pv_job *job;
     pv_store *store;
     int64_t rules_number;
-    bool *counted; // by input: whether a batch rule reads it, so that the ledger keeps its cells
+    bool *counted; // by input: whether a batch rule reads it
+    bool *kept;    // by input: whether the ledger keeps its cells, as it does if one ever did
+    bool drops_columns;
     pv_values labels;
     pv_buffer scratch;
     pv_arena arena;
@@ -28,7 +30,7 @@ pv_status pv_books_open(pv_books *books, const pv_ledger *ledger, const pv_rules
 void pv_books_free(pv_books *books);
 // The label or fallback that a stored prediction is under these rules.
 pv_status pv_books_outcome(pv_books *books, pv_text prediction, int32_t *outcome, pv_error *err);
-// Appends a row's counted cells as a JSON object, which reads back as the same cells.
+// Appends a row's kept cells as a JSON object, which reads back as the same cells.
 void pv_books_add_cells(const pv_books *books, const pv_table *table, size_t row, pv_buffer *out);
 
 // ---- totals.c

@@ -51,6 +51,7 @@ pv_status pv_ledger_prepare(pv_ledger *ledger, const pv_rules *rules, const pv_j
     pv_status status = pv_books_open(&books, ledger, rules, job, err);
     if (status == PV_OK) status = pv_store_commit(books.store, err);
     pv_books_free(&books);
+    ledger->prepared = status == PV_OK;
     return status;
 }
 

@@ -8,10 +8,12 @@ typedef struct pv_ledger {
     const char *path;
     const char *id; // the column that tells rows apart
     pv_fingerprint rules;
+    bool
+        prepared; // A file that is gone after that is not made again, for its limits would restart.
 } pv_ledger;
 
 // Refuses batch rules that no ledger can keep. Then makes the file, or brings its totals up to
-// these rules, and fills in `rules`. It leaves nothing open.
+// these rules, and fills in the rest. It leaves nothing open.
 pv_status pv_ledger_prepare(pv_ledger *ledger, const pv_rules *rules, const pv_job *job,
                             pv_error *err);
 

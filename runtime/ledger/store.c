@@ -19,7 +19,8 @@ enum { LONGEST_WAIT_SECONDS = 60 };
     X(open_v2)                                                                                     \
     X(close_v2)                                                                                    \
     X(busy_handler)                                                                                \
-    X(exec) X(errmsg) X(system_errno) X(prepare_v2) X(reset) X(step) X(finalize) X(bind_text64)    \
+    X(exec)                                                                                        \
+    X(errmsg) X(system_errno) X(prepare_v2) X(reset) X(step) X(finalize) X(bind_text64)            \
         X(bind_blob64) X(bind_int64) X(bind_double) X(column_text) X(column_bytes)                 \
             X(column_double)
 #define MEMBER(name) __typeof__(&sqlite3_##name) name;
@@ -50,7 +51,7 @@ static const char schema[] =
 enum { IDENTIFY = PV_QUERY_COUNT };
 
 static const char *const queries[] = {
-    [PV_FIND_RULES] = "SELECT number, counted_by FROM rules WHERE fingerprint = ?",
+    [PV_FIND_RULES] = "SELECT number, counted_by, columns FROM rules WHERE fingerprint = ?",
     [PV_ADD_RULES] = "INSERT INTO rules (fingerprint, file, statements, columns) VALUES (?,?,?,?)",
     [PV_MARK_COUNTED] = "UPDATE rules SET counted_by = ? WHERE number = ?",
     [PV_LIST_RULES] = "SELECT file, first_used, columns FROM rules "
@@ -117,11 +118,18 @@ static int wait_for_file(void *context, int earlier_tries) {
     return !self->cancelled && pv_now() - self->waiting_since < LONGEST_WAIT_SECONDS;
 }
 
-static pv_status identify(pv_store *self, pv_error *err) {
+static pv_status identify(pv_store *self, bool may_make, pv_error *err) {
     pv_query query = (pv_query)IDENTIFY;
     PV_TRY(pv_store_ask(self, query, NULL, err, ""));
     double application = pv_store_number(self, query, 0), format = pv_store_number(self, query, 1);
-    if (application == 0 && pv_store_number(self, query, 2) == 0) return run(self, schema, err);
+    if (application == 0 && pv_store_number(self, query, 2) == 0) {
+        if (!may_make)
+            return pv_fail(err, PV_ERROR_IO,
+                           "the ledger %s has been emptied, so nothing was decided", self->path);
+        pv_job_remark(self->job, PV_LEVEL_NOTE,
+                      "the ledger %s is new, so its limits start from nothing", self->path);
+        return run(self, schema, err);
+    }
     if (application != APPLICATION)
         return pv_fail(err, PV_ERROR_FORMAT, "%s is another program's database, not a ledger",
                        self->path);
@@ -131,7 +139,8 @@ static pv_status identify(pv_store *self, pv_error *err) {
                    self->path, format, FORMAT);
 }
 
-pv_status pv_store_begin(const char *path, const pv_job *job, pv_store **out, pv_error *err) {
+pv_status pv_store_begin(const char *path, bool may_make, const pv_job *job, pv_store **out,
+                         pv_error *err) {
     static const char *const files[] = {"libsqlite3.so.0", NULL};
     static const pv_imported symbols[] = {FUNCTIONS(SYMBOL)};
     static const pv_library library = {"a ledger", "libsqlite3-0", files, symbols,
@@ -144,15 +153,17 @@ pv_status pv_store_begin(const char *path, const pv_job *job, pv_store **out, pv
     // To SQLite, the names "", ":memory:" and "file:..." mean ledgers that would not last.
     pv_buffer name = {0};
     pv_buffer_printf(&name, "%s%s", *path == '/' ? "" : "./", path);
-    int code = name.failed ? SQLITE_NOMEM
-                           : self->sql.open_v2(name.data, &self->file,
-                                               SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL);
+    int code =
+        name.failed
+            ? SQLITE_NOMEM
+            : self->sql.open_v2(name.data, &self->file,
+                                SQLITE_OPEN_READWRITE | (may_make ? SQLITE_OPEN_CREATE : 0), NULL);
     pv_buffer_free(&name);
     PV_TRY(check(self, code, err));
     self->sql.busy_handler(self->file, wait_for_file, self);
     // With a rollback journal the one file is whole between calls. EXTRA syncs its folder too.
     PV_TRY(run(self, "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE", err));
-    return identify(self, err);
+    return identify(self, may_make, err);
 }
 
 pv_status pv_store_commit(pv_store *store, pv_error *err) {

@@ -7,7 +7,7 @@
 #include "runtime/base/job.h"
 
 typedef enum pv_query {
-    PV_FIND_RULES,     // fingerprint: number, the release that counted its totals
+    PV_FIND_RULES,     // fingerprint: number, the release that counted its totals, columns
     PV_ADD_RULES,      // fingerprint, file, statements, columns
     PV_MARK_COUNTED,   // release, number
     PV_LIST_RULES,     // of those that decided a row: file, first use, columns
@@ -23,8 +23,9 @@ typedef enum pv_query {
 
 typedef struct pv_store pv_store;
 
-// Waits until no other has the file, and makes it if it is new. Free `*out` whatever comes back.
-pv_status pv_store_begin(const char *path, const pv_job *job, pv_store **out, pv_error *err);
+// Waits until no other has the file. Free `*out` whatever comes back.
+pv_status pv_store_begin(const char *path, bool may_make, const pv_job *job, pv_store **out,
+                         pv_error *err);
 // Returns once the changes are on disk.
 pv_status pv_store_commit(pv_store *store, pv_error *err);
 // Undoes what was not committed.

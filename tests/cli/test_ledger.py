@@ -172,6 +172,16 @@ def test_rules_that_cannot_be_recounted_are_refused(proviso, newer, cause):
     assert (proviso.folder / "l.db").read_bytes() == before
 
 
+def test_a_rule_that_is_dropped_can_come_back(proviso):
+    for id, rules in enumerate([RULES["beds"], "", ""]):
+        proviso.write("r.req", HEAD + rules)
+        assert decide(proviso, [row(id)]) == ["north"]
+    proviso.write("r.req", HEAD + RULES["beds"])
+    assert decide(proviso, [row("x"), row("y", site="B")]) == ["south", "north"]
+    proviso.write("r.req", HEAD.replace("input site: one of A, B\n", ""))
+    assert "cannot go back" in proviso(*write(proviso, [row("z")])).stderr
+
+
 def test_a_recount_follows_new_groups_and_orders_of_kept_columns(proviso):
     proviso.write("r.req", HEAD + RULES["beds"])
     decide(proviso, [row(i, site="AB"[i % 3 == 0]) for i in range(4)])

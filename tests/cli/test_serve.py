@@ -268,6 +268,8 @@ def test_eight_clients_and_killed_servers_keep_the_limit(folder, tmp_path):
     with serving(folder, "quota.pvm", *options) as server:
         final = [ask(server, id) for id in range(60)]
         assert server.ask("/predict", json.dumps(GOOD))[0] == 422
+        (tmp_path / "l.db").rename(tmp_path / "moved.db")
+        assert server.ask("/predict", json.dumps(GOOD | {"id": "new"}))[0] == 503
     assert all(answer == final[id] for id, answer in sent)
     for half in (final[::2], final[1::2]):
         assert [x["prediction"] for x in half].count("approve") == 10
