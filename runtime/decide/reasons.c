@@ -289,13 +289,28 @@ static pv_status say_columns(const question *q, pv_error *err) {
     return PV_OK;
 }
 
-// All that is known of the columns behind outside scores is their part in the correction, and that
-// is a reason only where the correction turned the choice.
+// Whether only limits moved the row. Under other batch rules its score may have had no part.
+static bool lost_place_to_limit(const question *q) {
+    const pv_decisions *tile = q->tile;
+    bool any = false;
+    for (size_t i = 0; i < tile->move_count; i++) {
+        if (tile->moves[i].row != tile->first + q->row) continue;
+        if (!pv_rule_has(q->program, tile->moves[i].rule, PV_STATEMENT_LIMIT)) return false;
+        any = true;
+    }
+    return any;
+}
+
+// Columns are a reason if the label lost on its score, or lost its place in the batch to rows that
+// scored it higher, but not if a rule alone refused it. All that is known of the columns behind
+// outside scores is their part in the correction, so that must have turned the choice.
 static bool columns_decided(const question *q) {
     const pv_tile_plan *plan = q->tile->tools->plan;
-    if (!plan->scores.values) return true;
     const double *scores = q->tile->scores + q->row * plan->labels;
-    if (scores[q->against] > scores[q->output]) return false;
+    if (scores[q->against] > scores[q->output])
+        return !plan->scores.values && q->against == q->tile->unrepaired[q->row] &&
+               lost_place_to_limit(q);
+    if (!plan->scores.values) return true;
     const double *base =
         q->tile->costs ? q->tile->costs + q->row * plan->labels
                        : plan->scores.values +

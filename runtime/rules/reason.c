@@ -25,8 +25,37 @@ static int order_of(double a, double b) {
     return (a > b) - (a < b);
 }
 
+typedef struct rounding {
+    const pv_program *program;
+    pv_evaluator *evaluator;
+    const pv_point *at;
+    double value, rounded;
+    size_t budget; // nodes, since shared ones are met again
+} rounding;
+
+// Whether some comparison in the condition is so close that the rounding could hide how it went:
+// the reader may know a limit that the sentence leaves out. Lowering may have moved a factor or a
+// term across the comparison, so closeness is judged both in size and as a share.
+static bool crosses_limit(rounding *self, pv_node_id id) {
+    const pv_node *node = &self->program->nodes[id];
+    if (!self->budget) return false;
+    self->budget--;
+    if (pv_op_is(node->op, PV_CLASS_COMPARISON) && pv_ops[node->op].arity == 2 &&
+        !node->variables) {
+        double a = pv_evaluate_number(self->evaluator, node->args[0], self->at);
+        double b = pv_evaluate_number(self->evaluator, node->args[1], self->at);
+        double reach = 2 * fabs(self->rounded - self->value), gap = fabs(a - b);
+        if (gap > 1e-11 * fmax(fabs(a), fabs(self->value)) &&
+            gap <= reach * fmax(1, fabs(a / self->value)))
+            return true;
+    }
+    for (size_t i = 0; node->type == PV_TYPE_BOOL && i < pv_ops[node->op].arity; i++)
+        if (crosses_limit(self, node->args[i])) return true;
+    return false;
+}
+
 // Whether a rounded value lies on the same side as the true one of each other number in the
-// sentence, so that it never reads "0.45, above 0.45".
+// sentence and its rule, so that it never reads "0.45, above 0.45".
 static bool keeps_order(const pv_program *program, const pv_rule *rule, pv_evaluator *evaluator,
                         const pv_point *at, double value, double rounded) {
     for (const char *next = rule->reason.data; *next;) {
@@ -43,6 +72,13 @@ static bool keeps_order(const pv_program *program, const pv_rule *rule, pv_evalu
         double other = pv_evaluate_number(evaluator, node, at);
         // The other may be rounded as far, from the opposite side.
         if (other != value && fabs(other - value) <= 20 * fabs(rounded - value)) return false;
+    }
+    rounding self = {program, evaluator, at, value, rounded, .budget = 1000};
+    for (size_t i = 0; i < rule->statement_count && self.budget; i++) {
+        const pv_statement *statement = &program->statements[rule->first_statement + i];
+        bool is_of_row =
+            statement->kind == PV_STATEMENT_ROW || statement->kind == PV_STATEMENT_AVOID;
+        if (is_of_row && crosses_limit(&self, statement->condition)) return false;
     }
     return true;
 }

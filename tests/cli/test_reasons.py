@@ -241,3 +241,38 @@ def test_every_loan_that_the_example_declines_has_true_reasons(proviso, data):
             name, value = sentence.removesuffix(", which counted against approve").split(" is ")
             assert name not in ("age", "sex")
             assert value == f'"{holder[name]}"' or float(value) == float(holder[name])
+
+
+@pytest.mark.parametrize("kind", ["forbid", "avoid"])
+def test_no_column_is_blamed_where_a_rule_alone_refused(proviso, kind):
+    rules = f"""labels y: approve, decline
+    input age: integer
+    rule young "Too young": {kind} approve when age < 18"""
+    proviso.write("r.req", rules)
+    rows = (f"{30 + i % 7},{i},{'approve' if i < 20 else 'decline'}" for i in range(40))
+    proviso.write("d.csv", "age,debt,y\n" + "\n".join(rows))
+    proviso("train", "r.req", "d.csv", "-o", "m.pvm", "--features", "debt,age", *FAST)
+    proviso.write("n.csv", "age,debt\n17,0\n17,39\n")
+    got = proviso.rows("predict", "m.pvm", "n.csv", "--reasons", 2, "--against", "approve", *FAST)
+    assert list(map(reasons_of, got)) == [
+        ["Too young"],
+        ["Too young", "debt is 39, which counted against approve"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("condition", "n", "above", "below"),
+    [
+        ("z < 10", 29.9999, 9.9999, 10),
+        ("z > 2 * m", 6.0001, 2, 2.0001),
+        ("z > 45%", 1.35001, 45, 45.001),
+    ],
+)
+def test_no_value_is_rounded_onto_a_limit_that_the_sentence_omits(
+    proviso, condition, n, above, below
+):
+    rules = 'labels y: a, b\ninput n: number  input m: number\nlet z = n / 3\nrule r "{z}": '
+    rules += f"forbid a when {condition}"
+    near, far = enforce(proviso, rules, f"n,m\n{n},1\n20,1\n", "a,b\n1,0\n1,0\n", "--reasons", 1)
+    assert above < float(near["reason_1"].rstrip("%")) < below
+    assert far["reason_1"] in ("6.67", "666.67%")
