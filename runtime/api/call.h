@@ -102,7 +102,10 @@ pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor);
 // Gives the decider the option "scores", if it is set. Fails if its model needs them and it is not,
 // or has scores of its own and it is.
 pv_status pv_call_read_scores(pv_call *call, pv_decider *decider, pv_error *err);
-// Those three: all that comes before predicting, but for the ledger.
+// The same from an array, which it may borrow.
+pv_status pv_call_take_scores(pv_call *call, const double *scores, size_t rows, size_t width,
+                              pv_decider *decider, pv_error *err);
+// All that comes before predicting, but for the ledger.
 pv_status pv_call_prepare_predicting(pv_call *call, const pv_predictor *predictor, pv_decider *out,
                                      pv_error *err);
 // Gives the decider the option "ledger", if it is set. `ledger` must last as long as the decider.

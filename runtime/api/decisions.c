@@ -4,10 +4,8 @@
 #include "runtime/base/text.h"
 #include "runtime/decide/explain.h"
 #include "runtime/decide/lines.h"
+#include "runtime/decide/whole.h"
 #include "runtime/rules/order.h"
-
-static const char outside_scores[] =
-    "cannot be promised of another model's scores; `train` makes a model that keeps it";
 
 pv_prediction_columns pv_call_columns(const pv_call *call) {
     const pv_options *options = call->options;
@@ -18,20 +16,6 @@ pv_prediction_columns pv_call_columns(const pv_call *call) {
                                    options->keep,
                                    options->keep_count,
                                    .total_score = options->json};
-}
-
-static pv_status deliver(pv_call *call, const pv_decider *decider, pv_decide_report *report,
-                         pv_error *err) {
-    pv_prediction_columns columns = pv_call_columns(call);
-    if (!call->options->output && !call->options->json)
-        return pv_call_gather(call, decider, &columns, report, err);
-    if (!pv_decider_gives_labels(decider)) {
-        PV_TRY(pv_call_open_rows(call, PV_ROWS_OF_MASKS, err));
-        return pv_masks_write(decider->rules, call->source, call->listing, &call->job, report, err);
-    }
-    PV_TRY(pv_call_open_rows(call, PV_ROWS_OF_PREDICTIONS, err));
-    return pv_predictions_write(decider, call->source, &columns, call->listing, &call->job, report,
-                                err);
 }
 
 void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report) {
@@ -81,18 +65,52 @@ pv_status pv_call_open_ledger(pv_call *call, pv_decider *decider, pv_ledger *led
     return pv_ledger_prepare(ledger, decider->rules, &call->job, err);
 }
 
-static pv_status decide(pv_call *call, pv_decider given, pv_error *err) {
-    pv_decider *decider = &given;
-    pv_ledger ledger;
-    bool labels = pv_decider_gives_labels(decider);
+static bool writes_rows(const pv_call *call) {
+    return call->options->output || call->options->json;
+}
+
+static pv_status give_masks(pv_call *call, const pv_rules *rules, pv_error *err) {
     pv_decide_report report;
-    PV_TRY(pv_rules_vouch(decider->rules, &call->job, err));
-    if (labels) PV_TRY(pv_call_open_ledger(call, decider, &ledger, err));
-    PV_TRY(deliver(call, decider, &report, err));
-    if (!labels) tell_what_masks_lack(call, pv_rules_program(decider->rules));
+    pv_call_reads_program(call, pv_rules_program(rules));
+    PV_TRY(pv_rules_vouch(rules, &call->job, err));
+    if (writes_rows(call)) {
+        PV_TRY(pv_call_open_rows(call, PV_ROWS_OF_MASKS, err));
+        PV_TRY(pv_masks_write(rules, call->source, call->listing, &call->job, &report, err));
+    } else {
+        PV_TRY(pv_call_gather(call, &(pv_decider){.rules = rules}, &report, err));
+    }
+    tell_what_masks_lack(call, pv_rules_program(rules));
     pv_call_tell_unlabelled(call, &report);
-    call->report =
-        labels ? pv_decide_report_json(&report) : pv_masks_report_json(decider->rules, &report);
+    call->report = pv_masks_report_json(rules, &report);
+    return PV_OK;
+}
+
+static void tell_of_unused_features(pv_call *call, const pv_program *program) {
+    for (size_t i = 0; i < program->feature_count; i++) {
+        if (program->features[i].node == PV_NONE) continue;
+        pv_job_remark(&call->job, PV_LEVEL_NOTE,
+                      "the `feature` lines are unused here: only a model from `train` sees them");
+        return;
+    }
+}
+
+static pv_status give_labels(pv_call *call, pv_decider decider, pv_error *err) {
+    pv_ledger ledger;
+    pv_decide_report report;
+    PV_TRY(pv_rules_vouch(decider.rules, &call->job, err));
+    PV_TRY(pv_call_open_ledger(call, &decider, &ledger, err));
+    if (writes_rows(call)) {
+        pv_prediction_columns columns = pv_call_columns(call);
+        PV_TRY(pv_call_open_rows(call, PV_ROWS_OF_PREDICTIONS, err));
+        PV_TRY(pv_predictions_write(&decider, call->source, &columns, call->listing, &call->job,
+                                    &report, err));
+    } else {
+        PV_TRY(pv_call_gather(call, &decider, &report, err));
+    }
+    if (decider.scores.values && !decider.model)
+        tell_of_unused_features(call, pv_rules_program(decider.rules));
+    pv_call_tell_unlabelled(call, &report);
+    call->report = pv_decide_report_json(&report);
     return PV_OK;
 }
 
@@ -110,88 +128,9 @@ pv_decider pv_call_decider(pv_call *call, const pv_predictor *predictor) {
                         .fixed = call->options->fixed};
 }
 
-static pv_scores_request scores_request(pv_call *call, const pv_decider *decider) {
-    static const pv_score_kind costs = PV_SCORES_COSTS;
-    const pv_program *program = pv_rules_program(decider->rules);
-    const pv_options *options = call->options;
-    bool corrects_costs =
-        decider->model &&
-        strcmp(pv_json_shown(pv_model_record(decider->model), "scores_are").text, "costs") == 0;
-    return (pv_scores_request){.label = pv_truth(program),
-                               .are_truths = pv_truth(program) != &program->label,
-                               .meet_costs = pv_program_has_costs(program),
-                               .classes = options->classes,
-                               .class_count = options->class_count,
-                               .kind = pv_options_given(options, "scores-are")
-                                           ? &options->scores_are
-                                       : corrects_costs ? &costs
-                                                        : NULL,
-                               .job = &call->job,
-                               .arena = &call->arena};
-}
-
-// Whether what was taken for its names is a first row of scores: numbers, not all of them whole.
-static bool lacks_header(const pv_source *source) {
-    bool fractional = false;
-    for (size_t i = 0; i < pv_source_column_count(source); i++) {
-        const char *name = pv_source_column_name(source, i);
-        char *end;
-        pv_parse_double(name, &end);
-        if (*end) return false;
-        fractional |= strpbrk(name, ".eE") != NULL;
-    }
-    return fractional;
-}
-
-// The options that describe the data do not apply to the scores.
-static pv_status read_scores(pv_call *call, const pv_data *data, pv_decider *decider,
-                             pv_error *err) {
-    pv_read_options read = {.skip_bad_rows = call->options->read.skip_bad_rows, .bare = true};
-    pv_scores_request request = scores_request(call, decider);
-    pv_source *source;
-    PV_TRY(data->path_count == 1 ? pv_source_open_as(data->paths[0], "scores", &read, &source, err)
-                                 : pv_data_open(data, "the score table", &read, &source, err));
-    if (request.class_count && data->path_count && pv_data_can_be_reread(data) &&
-        lacks_header(source)) {
-        pv_source_free(source);
-        read.columns = "0";
-        for (size_t i = 1; read.columns && i < request.class_count; i++)
-            read.columns = pv_arena_printf(&call->arena, "%s,%zu", read.columns, i);
-        if (!read.columns) return pv_fail_memory(err);
-        PV_TRY(pv_data_open(data, NULL, &read, &source, err));
-    }
-    pv_status status = pv_scores_read(&request, source, &decider->scores, err);
-    if (status == PV_OK) status = pv_call_check_pairing(call, data, source, err);
-    pv_source_free(source);
-    return status;
-}
-
-pv_status pv_call_read_scores(pv_call *call, pv_decider *decider, pv_error *err) {
-    const pv_data *data = pv_call_data(call, &call->options->scores);
-    bool needed = decider->model && pv_model_needs_scores(decider->model);
-    if (call->arena.failed) return pv_fail_memory(err);
-    if (!data && needed)
-        return pv_fail(
-            err, PV_ERROR_USAGE,
-            "this model only corrects another model's scores, so it needs them: --scores FILE");
-    if (!data) return PV_OK;
-    if (decider->model && !needed)
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "this model makes its own scores, so it takes no --scores; give those with "
-                       "the rules alone");
-    PV_TRY(pv_order_refuse(pv_rules_program(decider->rules), outside_scores, err));
-    return read_scores(call, data, decider, err);
-}
-
 static pv_status refuse_without_scores(const pv_program *program, pv_error *err) {
-    for (size_t i = 0; i < program->statement_count; i++) {
-        if (!pv_statement_is_batch(&program->statements[i])) continue;
-        return pv_fail(
-            err, PV_ERROR_USAGE,
-            "rule `%s` is a batch rule, which needs scores to say which rows give way; "
-            "give a model, or --scores FILE",
-            pv_show_text(pv_text_of(program->rules[program->statements[i].rule].name)).text);
-    }
+    PV_TRY(pv_refuse_batch_rules(
+        program, "needs scores to say which rows give way; give a model, or --scores FILE", err));
     return pv_order_refuse(program, "only a trained model keeps", err);
 }
 
@@ -211,7 +150,7 @@ pv_status pv_predictor_predict(const pv_predictor *predictor, const pv_data *dat
     pv_status status = pv_call_begin(&call, data, options, err);
     pv_decider decider;
     if (status == PV_OK) status = pv_call_prepare_predicting(&call, predictor, &decider, err);
-    if (status == PV_OK) status = decide(&call, decider, err);
+    if (status == PV_OK) status = give_labels(&call, decider, err);
     return pv_call_end(&call, status, out, err);
 }
 
@@ -224,27 +163,20 @@ pv_status pv_rules_mask(const pv_rules *rules, const pv_data *data, const pv_opt
                         pv_result **out, pv_error *err) {
     pv_call call;
     pv_status status = pv_call_begin(&call, data, options, err);
-    pv_call_reads_program(&call, pv_rules_program(rules));
-    if (status == PV_OK) status = decide(&call, (pv_decider){.rules = rules}, err);
+    if (status == PV_OK) status = give_masks(&call, rules, err);
     return pv_call_end(&call, status, out, err);
 }
 
 static pv_status enforce(pv_call *call, const pv_rules *rules, const double *scores, size_t rows,
                          size_t labels, pv_error *err) {
-    static const double no_scores[1];
-    PV_TRY(pv_order_refuse(pv_rules_program(rules), outside_scores, err));
     pv_decider decider = pv_call_decider(call, &(pv_predictor){.rules = rules});
-    decider.measurement = &call->measurement;
-    if (!scores && pv_options_given(call->options, "scores")) {
-        PV_TRY(pv_call_read_scores(call, &decider, err));
-    } else if (!scores && !labels) {
+    bool has_option = !scores && pv_options_given(call->options, "scores");
+    if (!has_option && !scores && !labels)
         return pv_fail(err, PV_ERROR_USAGE, "`enforce` needs the model's scores: --scores FILE");
-    } else {
-        pv_scores_request request = scores_request(call, &decider);
-        PV_TRY(pv_scores_take(&request, "the score array", scores ? scores : no_scores,
-                              scores ? rows : 0, labels, &decider.scores, err));
-    }
-    return decide(call, decider, err);
+    PV_TRY(has_option ? pv_call_read_scores(call, &decider, err)
+                      : pv_call_take_scores(call, scores, rows, labels, &decider, err));
+    decider.measurement = &call->measurement;
+    return give_labels(call, decider, err);
 }
 
 pv_status pv_rules_enforce(const pv_rules *rules, const pv_data *data, const double *scores,

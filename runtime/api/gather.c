@@ -124,13 +124,13 @@ static pv_status run(gatherer *self, const pv_decider *decider, pv_call *call, p
     return PV_OK;
 }
 
-pv_status pv_call_gather(pv_call *call, const pv_decider *decider,
-                         const pv_prediction_columns *columns, pv_decide_report *report,
+pv_status pv_call_gather(pv_call *call, const pv_decider *decider, pv_decide_report *report,
                          pv_error *err) {
     const pv_program *program = pv_rules_program(decider->rules);
     size_t workers = pv_pool_size(call->job.pool);
     pv_fields fields = pv_decide_fields(program);
-    gatherer self = {program, columns, .all = call->result,
+    pv_prediction_columns columns = pv_call_columns(call);
+    gatherer self = {program, &columns, .all = call->result,
                      .parts = PV_NEW(&fields.arena, pv_result *, workers)};
     pv_status status = run(&self, decider, call, &fields, report, err);
     for (size_t i = 0; self.parts && i < workers; i++) pv_result_free(self.parts[i]);

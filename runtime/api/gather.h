@@ -5,8 +5,7 @@
 #include "runtime/api/call.h"
 
 // Decides the call's data into its result.
-pv_status pv_call_gather(pv_call *call, const pv_decider *decider,
-                         const pv_prediction_columns *columns, pv_decide_report *report,
+pv_status pv_call_gather(pv_call *call, const pv_decider *decider, pv_decide_report *report,
                          pv_error *err);
 
 #endif

@@ -266,11 +266,16 @@ pv_status pv_call_admit(pv_call *call, const pv_predictor *predictor, pv_use use
                              ? "under these row and batch rules, which may undo it"
                              : "of the new rules");
     }
-    if (!why.size && use == PV_TO_DECIDE &&
-        json_object_get(pv_model_record(predictor->model), "imported_from") &&
-        pv_program_has_expectations(pv_rules_program(predictor->rules)))
-        pv_buffer_puts(&why, "the model was imported, and never trained for the `expect` rules "
-                             "(`eval` measures them)");
+    const pv_program *program = pv_rules_program(predictor->rules);
+    bool imported = json_object_get(pv_model_record(predictor->model), "imported_from");
+    for (size_t i = 0; imported && use == PV_TO_DECIDE && !why.size && i < program->rule_count;
+         i++) {
+        if (!pv_rule_has(program, i, PV_STATEMENT_EXPECT)) continue;
+        pv_buffer_printf(&why,
+                         "the model was imported, and never trained for the `expect` in rule `%s` "
+                         "(`eval` measures it)",
+                         pv_show_text(pv_text_of(program->rules[i].name)).text);
+    }
     pv_status status = why.failed ? pv_fail_memory(err) : PV_OK;
     if (status == PV_OK && why.size && call->options->allow_unmet)
         pv_job_remark(&call->job, PV_LEVEL_WARNING, "%s", why.data);

@@ -14,6 +14,7 @@
 #include "runtime/data/limits.h"
 #include "runtime/decide/lines.h"
 #include "runtime/decide/tile.h"
+#include "runtime/decide/whole.h"
 #include "runtime/rules/near_miss.h"
 #include "runtime/rules/order.h"
 
@@ -201,7 +202,7 @@ pv_status pv_row_predict(pv_row *row, const pv_row_cell *cells, size_t count, in
         pv_scorer_choose(row->tools.scorer, 0, 1, one->masks, one->labels);
     } else {
         PV_TRY(take_cells(row, cells, count, err));
-        PV_TRY(pv_tile_decide(plan, &row->tools, one, err));
+        PV_TRY(pv_tile_decide(&row->tools, one, err));
     }
     if (*one->labels >= 0 && !pv_mask_has(one->masks, (size_t)*one->labels))
         return pv_fail(err, PV_ERROR_INTERNAL, "a forbidden label was chosen, so it was withheld");
@@ -339,9 +340,7 @@ static pv_status make_row(pv_call *call, const pv_predictor *predictor, size_t l
     PV_TRY(pv_call_admit(call, predictor, PV_TO_DECIDE, err));
     if (call->options->ledger || call->options->id)
         return pv_fail(err, PV_ERROR_USAGE, "one row alone takes no --ledger; predict a table");
-    if (pv_program_has_batch_rules(program))
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "the rules have batch statements, which one row alone cannot obey");
+    PV_TRY(pv_refuse_batch_rules(program, "one row alone cannot obey", err));
     if (!predictor->model) PV_TRY(pv_order_refuse(program, "masks alone cannot keep", err));
     if (predictor->model && pv_model_needs_scores(predictor->model))
         return pv_fail(

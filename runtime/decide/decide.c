@@ -6,7 +6,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/tile.h"
-#include "runtime/objective/study.h"
+#include "runtime/decide/whole.h"
 
 enum { LONG_TILE_WORDS = 1 << 17 };
 
@@ -36,13 +36,6 @@ typedef struct run {
     size_t truth_field;
 } run;
 
-size_t pv_decide_tile_rows(const pv_program *program) {
-    size_t labels = pv_label_count(program), truths = pv_truth_count(program);
-    size_t rows =
-        65536 / ((labels > truths ? labels : truths) + 1); // A tile's scores then stay in cache.
-    return rows > 2048 ? 2048 : rows < 8 ? 8 : rows;
-}
-
 pv_fields pv_decide_fields(const pv_program *program) {
     pv_fields fields = {0};
     pv_fields_add_inputs(&fields, program->inputs, program->input_count, PV_FIELD_SKIP);
@@ -56,7 +49,7 @@ static size_t rows_from(const run *self, const pv_table *table, size_t first) {
 static pv_status deliver(run *self, size_t number, const pv_decisions *tile, pv_error *err) {
     pv_decide_report *counts = &self->workers[number].counts;
     double start = pv_now();
-    PV_TRY(pv_tile_count(&self->plan, tile, counts, err));
+    PV_TRY(pv_tile_count(tile, counts, err));
     if (self->sink->work) PV_TRY(self->sink->work(self->sink->context, number, tile, err));
     counts->write_seconds += pv_now() - start;
     return PV_OK;
@@ -98,7 +91,7 @@ static pv_status stream_chunk(void *context, size_t number, pv_table *chunk, pv_
         double start = pv_now();
         mine->tile.first = first;
         mine->tile.count = rows_from(self, chunk, first);
-        PV_TRY(pv_tile_decide(&self->plan, &mine->tools, &mine->tile, err));
+        PV_TRY(pv_tile_decide(&mine->tools, &mine->tile, err));
         mine->counts.solve_seconds += pv_now() - start;
         PV_TRY(deliver(self, number, &mine->tile, err));
         if (self->plan.wants & PV_WANT_IN_ORDER) PV_TRY(commit(self, number, err));
@@ -139,7 +132,7 @@ static void decide_held_tile(void *context, size_t task, size_t number) {
     size_t first = task * self->plan.tile_rows;
     pv_decisions tile =
         pv_decisions_slice(&self->plan, &self->all, first, rows_from(self, self->table, first));
-    mine->status = pv_tile_decide(&self->plan, &mine->tools, &tile, &mine->error);
+    mine->status = pv_tile_decide(&mine->tools, &tile, &mine->error);
     mine->failed_tile = task;
 }
 
@@ -149,57 +142,6 @@ static pv_status first_failure(const run *self, pv_error *err) {
         if (each->status != PV_OK && (!first || each->failed_tile < first->failed_tile))
             first = each;
     return first ? pv_fail(err, first->status, "%s", first->error.message) : PV_OK;
-}
-
-// Writing is given as long as reading took.
-static double time_to_solve(const run *self) {
-    const pv_decider *decider = self->plan.decider;
-    if (!decider->time_limit || !decider->started) return decider->time_limit;
-    return fmax(1e-3,
-                decider->time_limit - (pv_now() - decider->started) - self->report->read_seconds);
-}
-
-static pv_status repair(run *self, pv_error *err) {
-    const pv_tile_plan *plan = &self->plan;
-    const pv_decider *decider = plan->decider;
-    pv_decisions *all = &self->all;
-    int32_t *fixed = decider->fixed ? PV_NEW(&self->arena, int32_t, all->count) : NULL;
-    if (self->arena.failed) return pv_fail_memory(err);
-    for (size_t row = 0; fixed && row < all->count; row++)
-        fixed[row] = pv_outcome_at(plan->program, &all->table->columns[plan->fixed_field], row);
-    pv_batch_problem problem = {.batch = {decider->rules, all->table, decider->batch_size},
-                                .masks = all->masks,
-                                .scores = all->scores,
-                                .fixed = fixed,
-                                .repair = decider->repair,
-                                .avoided = all->avoided,
-                                .falls_back = plan->program->fallback.data != NULL,
-                                .blame = plan->wants & PV_WANT_MOVES};
-    pv_status status =
-        pv_batch_screen(&problem.batch, all->masks, plan->skip_bad_rows, all->labels, err);
-    if (status == PV_ERROR_DATA) pv_error_prefix(err, "%s: ", plan->data_name);
-    PV_TRY(status);
-    for (size_t row = 0; row < all->count; row++) {
-        all->unrepaired[row] = all->labels[row];
-        all->bad[row] = all->labels[row] == PV_BAD_ROW;
-    }
-    problem.time_limit = time_to_solve(self);
-    PV_TRY(decider->ledger ? pv_ledger_solve(decider->ledger, plan->id_field, &problem, plan->job,
-                                             all->labels, &self->repair, err)
-                           : pv_batch_solve(&problem, plan->job, all->labels, &self->repair, err));
-    for (size_t i = 0; i < self->repair.conflict_count; i++)
-        pv_job_remark(plan->job, PV_LEVEL_ERROR, "%s", self->repair.conflicts[i]);
-    all->moves = self->repair.moves;
-    all->move_count = self->repair.move_count;
-    self->report->conflicts = self->repair.conflict_count > 0;
-    self->report->optimal = self->repair.optimal;
-    self->report->gap = self->repair.gap;
-    if (!self->repair.optimal)
-        pv_job_remark(plan->job, PV_LEVEL_WARNING,
-                      "the labels obey every rule, but were not proved the best that do: the total "
-                      "score is within %.3g%% of the best",
-                      100 * self->repair.gap);
-    return PV_OK;
 }
 
 static size_t moves_before(const pv_decisions *all, size_t row) {
@@ -242,37 +184,6 @@ static pv_status deliver_held(run *self, size_t tiles, pv_error *err) {
     return self->sink->whole ? self->sink->whole(self->sink->context, &self->all, err) : PV_OK;
 }
 
-// What only `expect` reads may be absent or have gaps: that must not keep a row from its label.
-static void add_measured_fields(run *self, pv_fields *fields) {
-    const pv_program *program = self->plan.program;
-    for (size_t i = 0; i < program->input_count && !fields->arena.failed; i++) {
-        pv_field *field = &fields->items[i];
-        if (!(field->flags & PV_FIELD_SKIP)) continue;
-        field->flags =
-            (field->flags & ~(uint32_t)PV_FIELD_SKIP) | PV_FIELD_IF_PRESENT | PV_FIELD_OPEN;
-        field->input.flags |= PV_INPUT_OPTIONAL;
-    }
-    self->truth_field = pv_truth_add_field(fields, program, PV_FIELD_IF_PRESENT | PV_FIELD_OPEN);
-    self->plan.wants |= PV_WANT_WHOLE;
-}
-
-static pv_status measure(run *self, pv_error *err) {
-    const pv_tile_plan *plan = &self->plan;
-    pv_measurement *found = plan->decider->measurement;
-    const int32_t *outputs = self->all.labels ? self->all.labels : found->outcomes;
-    int32_t *truth = PV_NEW(&self->arena, int32_t, self->all.count);
-    if (!truth) return pv_fail_memory(err);
-    for (size_t row = 0; row < self->all.count; row++)
-        truth[row] =
-            outputs[row] < PV_NO_LABEL
-                ? PV_BAD_ROW
-                : pv_truth_at(plan->program, &self->table->columns[self->truth_field], row);
-    pv_dataset data = {plan->data_name, .table = self->table, .truth = truth, .outputs = outputs,
-                       .probabilities = self->all.probabilities};
-    return pv_expectations_measure(plan->decider->rules, &data, self->all.scores, plan->job,
-                                   &found->expectations, &found->missed, err);
-}
-
 static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_error *err) {
     double start = pv_now();
     PV_TRY(pv_source_load(source, fields, self->plan.job, &self->table, err));
@@ -297,24 +208,24 @@ static pv_status hold(run *self, pv_source *source, const pv_fields *fields, pv_
         PV_TRY(pv_tile_tools_bind(&self->workers[i].tools, &self->plan, self->table, err));
     pv_pool_run(self->plan.job->pool, tiles, decide_held_tile, self);
     PV_TRY(first_failure(self, err));
-    if (self->plan.repairs) PV_TRY(repair(self, err));
+    if (self->plan.repairs) PV_TRY(pv_whole_repair(&self->all, &self->repair, self->report, err));
     double solved = pv_now();
     PV_TRY(deliver_held(self, tiles, err));
-    if (self->measures) PV_TRY(measure(self, err));
+    if (self->measures) PV_TRY(pv_whole_measure(&self->all, self->truth_field, &self->arena, err));
     self->report->solve_seconds = solved - loaded;
     self->report->write_seconds = pv_now() - solved;
     return PV_OK;
 }
 
-static void warn_of_unjudged_rows(const run *self) {
+static void warn_of_skipped_rows(const run *self) {
     const pv_tile_tools *first = NULL;
     for (size_t i = 0; i < self->worker_count; i++) {
         const pv_tile_tools *tools = &self->workers[i].tools;
-        if (tools->first_unjudged && (!first || tools->first_unjudged < first->first_unjudged))
+        if (tools->first_skipped && (!first || tools->first_skipped < first->first_skipped))
             first = tools;
     }
     if (first && !(self->plan.wants & PV_WANT_UNJUDGED))
-        pv_job_remark(self->plan.job, PV_LEVEL_WARNING, "%s", first->why_unjudged.message);
+        pv_job_remark(self->plan.job, PV_LEVEL_WARNING, "%s", first->why_skipped.message);
 }
 
 static void warn_of_looser_rules(const run *self) {
@@ -342,7 +253,10 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
     const pv_decider *decider = plan->decider;
     if (decider->scores.empty_rows) plan->wants |= PV_WANT_WHOLE; // to count the rows first
     self->measures = decider->measurement && pv_program_has_expectations(plan->program);
-    if (self->measures) add_measured_fields(self, fields);
+    if (self->measures) {
+        self->truth_field = pv_whole_add_measured_fields(plan->program, fields);
+        plan->wants |= PV_WANT_WHOLE;
+    }
     if (decider->fixed)
         plan->fixed_field = pv_outcome_add_field(fields, plan->program, decider->fixed, 0);
     if (decider->ledger) plan->id_field = pv_ledger_add_id(decider->ledger, fields);
@@ -366,7 +280,7 @@ static pv_status decide(run *self, pv_source *source, pv_fields *fields, pv_erro
         PV_TRY(pv_model_bind(decider->model, fields, &plan->binding, err));
     }
     PV_TRY((plan->wants & PV_WANT_WHOLE ? hold : stream)(self, source, fields, err));
-    warn_of_unjudged_rows(self);
+    warn_of_skipped_rows(self);
     if (may_loosen) warn_of_looser_rules(self);
     // Unless it is asked for scores, a model makes none for the rows that the rules determine.
     if (!(plan->wants & PV_WANT_SCORES)) self->report->total_score = NAN;

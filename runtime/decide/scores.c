@@ -44,21 +44,62 @@ static int32_t *find_labels(const pv_scores_request *request, const char *const 
     return request->arena->failed ? NULL : labels;
 }
 
-// Whether each row that has scores lies in 0..1 and adds up to 1, as far as rounding allows.
-static bool are_probabilities(const double *values, size_t rows, size_t width) {
+// How the rows that have scores compare with shares of `whole`, as far as rounding allows.
+typedef struct shares {
+    size_t rows, in_range, adding_up;
+    size_t first_odd; // from 1, or 0
+} shares;
+
+static shares find_shares(const double *values, size_t rows, size_t width, double whole) {
     double tolerance = fmin(0.05, 0.005 * (double)width) + 1e-9;
-    bool any = false;
-    for (const double *row = values; row < values + rows * width; row += width) {
+    shares found = {0};
+    for (size_t row = 0; row < rows; row++) {
         double sum = 0;
-        for (size_t i = 0; i < width; i++) {
-            if (row[i] < 0 || row[i] > 1 + 1e-6) return false;
-            sum += row[i];
+        bool in_range = true;
+        for (const double *cell = values + row * width; cell < values + (row + 1) * width; cell++) {
+            in_range &= !(*cell < 0 || *cell > whole * (1 + 1e-6));
+            sum += *cell / whole;
         }
         // Zeros are what a row with no allowed label was given.
-        if (sum > 0 && fabs(sum - 1) > tolerance) return false;
-        any |= sum > 0;
+        if (in_range && !(sum > 0)) continue;
+        bool adds_up = in_range && fabs(sum - 1) <= tolerance;
+        found.rows++;
+        found.in_range += in_range;
+        found.adding_up += adds_up;
+        if (!adds_up && !found.first_odd) found.first_odd = row + 1;
     }
-    return any;
+    return found;
+}
+
+static bool are_probabilities(const double *values, size_t rows, size_t width) {
+    shares found = find_shares(values, rows, width, 1);
+    return found.rows && !found.first_odd;
+}
+
+static bool mostly_add_up(shares found) {
+    return found.adding_up >= 9 && 10 * found.adding_up >= 9 * found.rows;
+}
+
+// Logits are what is left when scores are no probabilities. Where more than their order counts,
+// that is no safe guess for scores that nearly are such.
+static pv_status find_kind(const pv_scores_request *request, size_t width, pv_scores *scores,
+                           pv_error *err) {
+    shares ones = find_shares(scores->values, scores->rows, width, 1);
+    if (ones.rows && !ones.first_odd) scores->kind = PV_SCORES_PROBABILITIES;
+    if (!ones.first_odd || !request->sizes_matter) return PV_OK;
+    if (mostly_add_up(ones) || (request->meet_costs && ones.in_range == ones.rows))
+        return pv_fail(
+            err, PV_ERROR_DATA,
+            "%s looks like probabilities, but those of row %zu are not in 0..1 with a sum "
+            "of 1; mend them, or say what they are with --scores-are",
+            scores->name, ones.first_odd);
+    shares hundreds = find_shares(scores->values, scores->rows, width, 100);
+    if (mostly_add_up(hundreds) || (request->meet_costs && !hundreds.first_odd))
+        return pv_fail(err, PV_ERROR_DATA,
+                       "%s looks like percentages; divide them by 100, or say what they are with "
+                       "--scores-are",
+                       scores->name);
+    return PV_OK;
 }
 
 static bool is_empty(const double *row, size_t width) {
@@ -142,8 +183,8 @@ pv_status pv_scores_take(const pv_scores_request *request, const char *name, con
     *out = (pv_scores){values, rows, .name = name};
     if (request->kind)
         out->kind = *request->kind;
-    else if (are_probabilities(values, rows, width))
-        out->kind = PV_SCORES_PROBABILITIES;
+    else
+        PV_TRY(find_kind(request, width, out, err));
     return request->class_count ? arrange(request, out, err) : PV_OK;
 }
 
@@ -279,6 +320,30 @@ static pv_status expect_labels(pv_source *source, const pv_input *label, pv_erro
     return status;
 }
 
+// Where nothing shows that a value was left out on purpose, another column may be its own,
+// misnamed.
+static pv_status refuse_stray_column(const pv_scores_request *request, const pv_source *source,
+                                     const pv_fields *fields, pv_error *err) {
+    const pv_text *absent = request->label->values;
+    for (size_t i = 0; i < request->class_count && request->classes[i] == absent->data; i++)
+        absent++;
+    bool *used = PV_NEW(request->arena, bool, pv_source_column_count(source));
+    if (!used) return pv_fail_memory(err);
+    for (size_t i = 0; i < fields->count; i++)
+        pv_source_mark_columns(source, &fields->items[i].input, used);
+    for (size_t i = 0; i < pv_source_column_count(source); i++) {
+        const char *name = pv_source_column_name(source, i);
+        if (used[i] || !*name) continue;
+        return pv_fail(
+            err, PV_ERROR_DATA,
+            "%s has no column for `%s`, and has `%s`, which is no %s; rename that column, "
+            "or take it out",
+            pv_source_name(source), pv_show_text(*absent).text, pv_show_text(pv_text_of(name)).text,
+            noun_of(request));
+    }
+    return PV_OK;
+}
+
 static pv_status read_table(pv_scores_request request, pv_source *source, pv_fields *fields,
                             pv_table **table, pv_scores *out, pv_error *err) {
     const pv_input *label = request.label;
@@ -289,6 +354,7 @@ static pv_status read_table(pv_scores_request request, pv_source *source, pv_fie
     ptrdiff_t row_column = *row_label < 0 ? pv_source_find(source, "row") : -1;
     bool is_array = pv_source_column_count(source) == 1 && (pv_source_column_width(source, 0) > 1 ||
                                                             pv_source_find(source, "scores") == 0);
+    bool by_name = !is_array && !request.class_count;
     if (is_array) {
         add_score_field(fields, pv_source_column_name(source, 0),
                         pv_source_column_width(source, 0));
@@ -307,6 +373,8 @@ static pv_status read_table(pv_scores_request request, pv_source *source, pv_fie
     size_t rows = (*table)->rows;
     const double *values = gather(*table, count, width, request.arena);
     if (!values) return pv_fail_memory(err);
+    if (by_name && width < label->value_count && !are_probabilities(values, rows, width))
+        PV_TRY(refuse_stray_column(&request, source, fields, err));
     PV_TRY(pv_scores_take(&request, name, values, rows, width, out, err));
     for (size_t row = 0; !is_array && row < rows; row++)
         out->empty_rows += is_empty(out->values + row * label->value_count, label->value_count);

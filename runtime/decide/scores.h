@@ -24,6 +24,7 @@ typedef struct pv_scores_request {
     const pv_input *label;      // pv_truth
     bool are_truths;            // of a `truth` line, and so not labels
     bool meet_costs;            // so they must give probabilities, and a table may leave some out
+    bool sizes_matter;          // and not only their order within a row
     const char *const *classes; // the label of each column that has no name
     size_t class_count;
     const pv_score_kind *kind; // NULL for probabilities where they are such, and otherwise logits

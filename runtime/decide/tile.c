@@ -1,3 +1,4 @@
+// A tile from rows to labels: masks, avoids, scores, costs, any correction, and the choice.
 #include "runtime/decide/tile.h"
 
 #include <inttypes.h>
@@ -7,117 +8,6 @@
 #include "runtime/base/text.h"
 #include "runtime/objective/loss.h"
 #include "runtime/rules/near_miss.h"
-
-enum { LEAST_LISTED_ROWS = 128 }; // Fewer would not repay making the index.
-
-pv_tile_plan pv_tile_plan_for(const pv_decider *decider, unsigned wants) {
-    const pv_program *program = pv_rules_program(decider->rules);
-    bool scored = pv_decider_has_scores(decider);
-    pv_tile_plan plan = {.decider = decider,
-                         .program = program,
-                         .scores = decider->scores,
-                         .labels = pv_label_count(program),
-                         .truths = pv_truth_count(program),
-                         .words = pv_mask_words(pv_label_count(program)),
-                         .tile_rows = pv_decide_tile_rows(program),
-                         .wants = wants,
-                         .repairs =
-                             scored && (decider->ledger || pv_program_has_batch_rules(program)),
-                         .has_costs = scored && pv_program_has_costs(program),
-                         .has_avoids = pv_program_has(program, PV_STATEMENT_AVOID)};
-    if (plan.repairs) plan.wants |= PV_WANT_WHOLE;
-    if (plan.repairs || plan.has_costs || decider->scores.values || wants & PV_WANT_PREFERRED ||
-        (decider->model && pv_model_has_correction(decider->model)))
-        plan.wants |= PV_WANT_SCORES;
-    if (!scored) plan.wants &= ~(unsigned)(PV_WANT_SCORES | PV_WANT_PREFERRED);
-    return plan;
-}
-
-static pv_status make_tools(pv_tile_tools *tools, const pv_tile_plan *plan, pv_error *err) {
-    const pv_rules *rules = plan->decider->rules;
-    const pv_model *model = plan->decider->model;
-    PV_TRY(pv_masker_new(rules, &tools->masker, err));
-    pv_masker_trust_vectors(tools->masker);
-    if (model) PV_TRY(pv_scorer_new(model, plan->binding, &tools->scorer, err));
-    if (plan->has_costs) PV_TRY(pv_stakes_new(rules, &tools->stakes, err));
-    if (plan->wants & PV_WANT_VALUES) PV_TRY(pv_evaluator_new(rules, &tools->evaluator, err));
-    if (plan->wants & PV_WANT_FACTORS && model && pv_model_encoding(model)->rules)
-        PV_TRY(pv_deriver_new(pv_model_encoding(model)->rules, &tools->deriver, err));
-    if (plan->has_avoids) {
-        PV_TRY(pv_avoider_new(rules, &tools->avoider, err));
-        tools->choices = pv_alloc(plan->tile_rows * plan->words, sizeof *tools->choices);
-        if (!tools->choices) return pv_fail_memory(err);
-    }
-    tools->plan = plan;
-    return PV_OK;
-}
-
-pv_status pv_tile_tools_bind(pv_tile_tools *tools, const pv_tile_plan *plan, const pv_table *table,
-                             pv_error *err) {
-    if (!tools->plan) {
-        pv_tile_tools_free(tools); // those of a try that failed
-        PV_TRY(make_tools(tools, plan, err));
-    }
-    PV_TRY(pv_masker_bind(tools->masker, table->columns, err));
-    if (!tools->lister && !(plan->wants & PV_WANT_WHOLE) && table->rows >= LEAST_LISTED_ROWS)
-        PV_TRY(pv_lister_new(plan->decider->rules, &tools->lister, err));
-    if (tools->lister) PV_TRY(pv_lister_bind(tools->lister, table->columns, err));
-    if (plan->compares_former) {
-        PV_TRY(pv_former_bind(&tools->former, plan->decider->former_rules,
-                              table->columns + plan->former_fields, err));
-    }
-    if (tools->stakes) PV_TRY(pv_stakes_bind(tools->stakes, table->columns, err));
-    if (tools->avoider) PV_TRY(pv_avoider_bind(tools->avoider, table->columns, err));
-    if (tools->evaluator) PV_TRY(pv_evaluator_bind(tools->evaluator, table->columns, err));
-    if (tools->deriver) PV_TRY(pv_deriver_run(tools->deriver, table, plan->binding->sources, err));
-    return tools->scorer ? pv_scorer_bind(tools->scorer, table, err) : PV_OK;
-}
-
-void pv_tile_tools_free(pv_tile_tools *tools) {
-    pv_masker_free(tools->masker);
-    pv_lister_free(tools->lister);
-    pv_scorer_free(tools->scorer);
-    pv_stakes_free(tools->stakes);
-    pv_avoider_free(tools->avoider);
-    pv_evaluator_free(tools->evaluator);
-    pv_deriver_free(tools->deriver);
-    pv_former_free(&tools->former);
-    free(tools->choices);
-    free(tools->listed_scores);
-    *tools = (pv_tile_tools){0};
-}
-
-pv_decisions pv_decisions_new(const pv_tile_plan *plan, size_t rows, pv_arena *arena) {
-    pv_decisions made = {.binding = plan->binding};
-    made.masks = PV_NEW(arena, uint32_t, rows * plan->words);
-    made.bad = PV_NEW(arena, uint8_t, rows);
-    if (!pv_decider_gives_labels(plan->decider)) return made;
-    made.labels = PV_NEW(arena, int32_t, rows);
-    made.unrepaired = plan->repairs ? PV_NEW(arena, int32_t, rows) : made.labels;
-    if (plan->wants & PV_WANT_PREFERRED) made.preferred = PV_NEW(arena, int32_t, rows);
-    if (plan->wants & PV_WANT_SCORES) made.scores = PV_NEW(arena, double, rows * plan->labels);
-    if (plan->has_costs) made.probabilities = PV_NEW(arena, double, rows * plan->truths);
-    if (plan->has_costs) made.costs = PV_NEW(arena, double, rows * plan->labels);
-    if (plan->has_avoids) made.avoided = PV_NEW(arena, uint16_t, rows * plan->labels);
-    return made;
-}
-
-pv_decisions pv_decisions_slice(const pv_tile_plan *plan, const pv_decisions *all, size_t first,
-                                size_t count) {
-    pv_decisions slice = *all;
-    slice.first = first;
-    slice.count = count;
-    slice.masks += first * plan->words;
-    slice.bad += first;
-    if (slice.labels) slice.labels += first;
-    if (slice.unrepaired) slice.unrepaired += first;
-    if (slice.preferred) slice.preferred += first;
-    if (slice.scores) slice.scores += first * plan->labels;
-    if (slice.probabilities) slice.probabilities += first * plan->truths;
-    if (slice.costs) slice.costs += first * plan->labels;
-    if (slice.avoided) slice.avoided += first * plan->labels;
-    return slice;
-}
 
 void pv_decide_probabilities(const pv_program *program, const pv_decisions *tile, size_t row,
                              double *out) {
@@ -147,21 +37,37 @@ static void mark_bad(const pv_tile_plan *plan, pv_decisions *tile, size_t row) {
     memset(tile->masks + row * plan->words, 0, plan->words * sizeof *tile->masks);
 }
 
-// Marks the row as bad for the cause in `err`, which fails the call unless such rows are skipped.
-static pv_status reject(const pv_tile_plan *plan, pv_decisions *tile, size_t row, const char *file,
-                        pv_error *err) {
-    mark_bad(plan, tile, row);
-    if (plan->skip_bad_rows) return PV_OK;
+// Whether a bad row's cause is wanted: it ends the call, or it is the first to be skipped.
+static bool comes_first(const pv_decisions *tile, size_t row) {
+    return !tile->tools->first_skipped || row_number(tile, row) < tile->tools->first_skipped;
+}
+
+// For a row that could be read, and is bad for what `err` says.
+static pv_status skip_or_stop(pv_tile_tools *tools, pv_decisions *tile, size_t row, pv_error *err) {
+    if (!tools->plan->skip_bad_rows || err->status != PV_ERROR_DATA) return err->status;
+    if (comes_first(tile, row)) {
+        tools->first_skipped = row_number(tile, row);
+        tools->why_skipped = *err;
+    }
+    mark_bad(tools->plan, tile, row);
+    return PV_OK;
+}
+
+// The same where `err` has only the cause, which is in `file`. A fixed row needs no scores.
+static pv_status lack_scores(pv_tile_tools *tools, pv_decisions *tile, size_t row, const char *file,
+                             pv_error *err) {
+    if (tile->bad[row] || pv_tile_fixed(tile, row) != PV_NOT_RECORDED) return PV_OK;
     pv_error cause = *err;
-    if (!file) return cause.status;
-    return pv_fail(err, cause.status,
-                   "%s: row %" PRIu64 ": %s; --bad-rows skip goes on without such rows", file,
-                   row_number(tile, row), cause.message);
+    if (file)
+        pv_error_set(err, cause.status,
+                     "%s: row %" PRIu64 ": %s; --bad-rows skip goes on without such rows", file,
+                     row_number(tile, row), cause.message);
+    return skip_or_stop(tools, tile, row, err);
 }
 
 // A worker's tiles share one array of masks, so from lists only the bits that differ are written.
-static pv_status find_allowed(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
-                              pv_error *err) {
+static pv_status find_allowed(pv_tile_tools *tools, pv_decisions *tile, pv_error *err) {
+    const pv_tile_plan *plan = tools->plan;
     const pv_label_lists *earlier = tile->lists;
     for (size_t row = 0; earlier && row < tools->listed_rows; row++)
         for (size_t at = earlier->starts[row]; at < earlier->starts[row + 1]; at++)
@@ -181,31 +87,27 @@ static pv_status find_allowed(const pv_tile_plan *plan, pv_tile_tools *tools, pv
     return PV_OK;
 }
 
-static pv_status make_masks(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
-                            pv_error *err) {
-    PV_TRY(find_allowed(plan, tools, tile, err));
+static pv_status make_masks(pv_tile_tools *tools, pv_decisions *tile, pv_error *err) {
+    const pv_tile_plan *plan = tools->plan;
+    PV_TRY(find_allowed(tools, tile, err));
     if (tile->avoided)
-        PV_TRY(pv_avoider_count(tile->tools->avoider, tile->first, tile->count, tile->masks,
+        PV_TRY(pv_avoider_count(tools->avoider, tile->first, tile->count, tile->masks,
                                 tile->avoided, tile->bad, err));
     if (!tile->table->bad_count && !memchr(tile->bad, 1, tile->count)) return PV_OK;
     for (size_t row = 0; row < tile->count; row++) {
-        bool unjudged = tile->bad[row] && !tile->table->bad[tile->first + row];
-        uint64_t number = row_number(tile, row);
-        if (unjudged && (!tools->first_unjudged || number < tools->first_unjudged)) {
-            pv_status status =
-                pv_masker_fail_row(tools->masker, tile->first + row, plan->data_name, number, err);
-            if (status != PV_ERROR_DATA || !plan->skip_bad_rows) return status;
-            tools->first_unjudged = number;
-            tools->why_unjudged = *err;
+        if (tile->bad[row] && !tile->table->bad[tile->first + row] && comes_first(tile, row)) {
+            pv_masker_fail_row(tools->masker, tile->first + row, plan->data_name,
+                               row_number(tile, row), err);
+            PV_TRY(skip_or_stop(tools, tile, row, err));
         }
         if (tile->bad[row] || tile->table->bad[tile->first + row]) mark_bad(plan, tile, row);
     }
     return PV_OK;
 }
 
-// Fills a score for each of the truth's values. A fixed row needs none.
-static pv_status take_scores(const pv_tile_plan *plan, pv_decisions *tile, double *out,
-                             pv_error *err) {
+// Fills a score for each of the truth's values.
+static pv_status take_scores(pv_tile_tools *tools, pv_decisions *tile, double *out, pv_error *err) {
+    const pv_tile_plan *plan = tools->plan;
     const pv_scores *given = &plan->scores;
     size_t start = row_number(tile, 0) - 1, width = plan->truths;
     if (start + tile->count > given->rows) {
@@ -216,40 +118,40 @@ static pv_status take_scores(const pv_tile_plan *plan, pv_decisions *tile, doubl
         double *scores = out + row * width;
         if (pv_scores_row(given, plan->program, start + row, scores, err) == PV_OK) continue;
         memset(scores, 0, width * sizeof *scores);
-        if (!tile->bad[row] && pv_tile_fixed(tile, row) == PV_NOT_RECORDED)
-            PV_TRY(reject(plan, tile, row, given->name, err));
+        PV_TRY(lack_scores(tools, tile, row, given->name, err));
     }
     return PV_OK;
 }
 
 // From the truth's scores, which lie where its probabilities go, to the labels'.
-static pv_status weigh_costs(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
+static pv_status weigh_costs(pv_tile_tools *tools, pv_decisions *tile, pv_error *err) {
+    const pv_tile_plan *plan = tools->plan;
     for (size_t row = 0; row < tile->count; row++) {
         double *probabilities = tile->probabilities + row * plan->truths;
         double *costs = tile->costs + row * plan->labels,
                *scores = tile->scores + row * plan->labels;
         pv_choose_probabilities(probabilities, NULL, plan->truths, probabilities);
-        if (!tile->bad[row] && pv_stakes_weigh(tile->tools->stakes, tile->first + row,
-                                               probabilities, costs, scores, err) == PV_OK)
+        if (!tile->bad[row] && pv_stakes_weigh(tools->stakes, tile->first + row, probabilities,
+                                               costs, scores, err) == PV_OK)
             continue;
         memset(costs, 0, plan->labels * sizeof *costs);
         memset(scores, 0, plan->labels * sizeof *scores);
-        if (!tile->bad[row] && pv_tile_fixed(tile, row) == PV_NOT_RECORDED)
-            PV_TRY(reject(plan, tile, row, plan->data_name, err));
+        PV_TRY(lack_scores(tools, tile, row, plan->data_name, err));
     }
     return PV_OK;
 }
 
-static pv_status make_scores(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
-    pv_scorer *scorer = tile->tools->scorer;
+static pv_status make_scores(pv_tile_tools *tools, pv_decisions *tile, pv_error *err) {
+    const pv_tile_plan *plan = tools->plan;
+    pv_scorer *scorer = tools->scorer;
     bool corrects = scorer && pv_model_has_correction(plan->decider->model);
     bool masked = !plan->has_costs && !corrects && !tile->preferred;
     double *own = plan->has_costs ? tile->probabilities : tile->scores;
     if (plan->scores.values)
-        PV_TRY(take_scores(plan, tile, own, err));
+        PV_TRY(take_scores(tools, tile, own, err));
     else
         pv_scorer_score(scorer, tile->first, tile->count, masked ? tile->masks : NULL, own);
-    if (plan->has_costs) PV_TRY(weigh_costs(plan, tile, err));
+    if (plan->has_costs) PV_TRY(weigh_costs(tools, tile, err));
     if (corrects)
         pv_scorer_correct(scorer, tile->first, tile->count, tile->probabilities, tile->scores);
     return PV_OK;
@@ -271,7 +173,8 @@ static int32_t only_label(const uint32_t *mask, size_t words) {
 }
 
 // Does what `choose` would without a look at any forbidden label, and says whether it could.
-static bool choose_from_lists(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile) {
+static bool choose_from_lists(pv_tile_tools *tools, pv_decisions *tile) {
+    const pv_tile_plan *plan = tools->plan;
     const pv_label_lists *lists = tile->lists;
     if (!lists || !tools->scorer || tile->preferred || tile->costs || tile->avoided ||
         pv_model_has_correction(plan->decider->model) || plan->scores.values ||
@@ -291,11 +194,12 @@ static bool choose_from_lists(const pv_tile_plan *plan, pv_tile_tools *tools, pv
     return true;
 }
 
-static pv_status choose(const pv_tile_plan *plan, pv_decisions *tile, pv_error *err) {
-    if (tile->scores) PV_TRY(make_scores(plan, tile, err));
+static pv_status choose(pv_tile_tools *tools, pv_decisions *tile, pv_error *err) {
+    const pv_tile_plan *plan = tools->plan;
+    if (tile->scores) PV_TRY(make_scores(tools, tile, err));
     const uint32_t *choices = find_choices(plan, tile);
-    if (!tile->scores && tile->tools->scorer) {
-        pv_scorer_choose(tile->tools->scorer, tile->first, tile->count, choices, tile->labels);
+    if (!tile->scores && tools->scorer) {
+        pv_scorer_choose(tools->scorer, tile->first, tile->count, choices, tile->labels);
         return PV_OK;
     }
     for (size_t row = 0; row < tile->count; row++) {
@@ -319,14 +223,14 @@ static void keep_fixed_rows(const pv_tile_plan *plan, pv_decisions *tile) {
     }
 }
 
-pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
-                         pv_error *err) {
+pv_status pv_tile_decide(pv_tile_tools *tools, pv_decisions *tile, pv_error *err) {
+    const pv_tile_plan *plan = tools->plan;
     tile->tools = tools;
-    PV_TRY(make_masks(plan, tools, tile, err));
+    PV_TRY(make_masks(tools, tile, err));
     if (plan->compares_former)
         PV_TRY(pv_former_compare(&tools->former, plan->decider, tile, plan->data_name, err));
     if (!tile->labels) return PV_OK;
-    if (!choose_from_lists(plan, tools, tile)) PV_TRY(choose(plan, tile, err));
+    if (!choose_from_lists(tools, tile)) PV_TRY(choose(tools, tile, err));
     if (plan->decider->fixed) keep_fixed_rows(plan, tile);
     if (!memchr(tile->bad, 1, tile->count)) return PV_OK;
     for (size_t row = 0; row < tile->count; row++)
@@ -357,8 +261,8 @@ static void count_unlabelled(const pv_tile_plan *plan, const pv_decisions *tile,
     }
 }
 
-pv_status pv_tile_count(const pv_tile_plan *plan, const pv_decisions *tile,
-                        pv_decide_report *report, pv_error *err) {
+pv_status pv_tile_count(const pv_decisions *tile, pv_decide_report *report, pv_error *err) {
+    const pv_tile_plan *plan = tile->tools->plan;
     report->rows += tile->count;
     for (size_t row = 0; row < tile->count; row++) {
         const uint32_t *mask = tile->masks + row * plan->words;

@@ -41,9 +41,9 @@ typedef struct pv_tile_tools {
     pv_evaluator *evaluator;
     pv_deriver *deriver; // run on the table
     pv_former former;
-    uint32_t *choices;       // a tile's masks, with only the least avoided labels
-    uint64_t first_unjudged; // the first skipped row that only the rules found bad, or 0
-    pv_error why_unjudged;
+    uint32_t *choices;      // a tile's masks, with only the least avoided labels
+    uint64_t first_skipped; // of the rows that could be read and were bad all the same, or 0
+    pv_error why_skipped;
     double *listed_scores;
     size_t listed_capacity, listed_rows; // rows of the last tile, if it had lists
 } pv_tile_tools;
@@ -62,12 +62,10 @@ pv_decisions pv_decisions_slice(const pv_tile_plan *plan, const pv_decisions *al
 int32_t pv_tile_fixed(const pv_decisions *tile, size_t row);
 
 // Fills the tile's arrays.
-pv_status pv_tile_decide(const pv_tile_plan *plan, pv_tile_tools *tools, pv_decisions *tile,
-                         pv_error *err);
+pv_status pv_tile_decide(pv_tile_tools *tools, pv_decisions *tile, pv_error *err);
 // A row's outcome. Where only masks are made, its first allowed label stands for one.
 int32_t pv_tile_outcome(const pv_decisions *tile, size_t row);
 // Adds the tile to the report's counts, after checking that no label in it is forbidden.
-pv_status pv_tile_count(const pv_tile_plan *plan, const pv_decisions *tile,
-                        pv_decide_report *report, pv_error *err);
+pv_status pv_tile_count(const pv_decisions *tile, pv_decide_report *report, pv_error *err);
 
 #endif

@@ -187,6 +187,8 @@ def test_an_unknown_cost_makes_its_row_bad(proviso):
         ("p_yes\n0.2\n", (), "such as 1 - p and p"),
         ("no,yes\n1,2\n", ("--scores-are", "costs"), "cannot be costs themselves"),
         ("p_no,p_yes\n0,0\n", (), "every probability is 0"),
+        ("no,yes\n0.5,0.6\n", (), "looks like probabilities, but those of row 1"),
+        ("no,yes\n85,15\n", (), "looks like percentages"),
         ("no,yes\n1,2\n1,2\n", (), "2 rows of scores"),
         ("0,1\n0.5,0.5\n", ("--classes", "no,approve"), "`approve`, which is no `truth` value"),
     ],
@@ -195,10 +197,14 @@ def test_scores_that_costs_cannot_use_are_refused(proviso, scores, options, word
     assert words in enforce(proviso, LENDING, "exposure\n1\n", scores, *options, status=2)
 
 
-def test_a_misspelt_column_is_not_taken_for_one_left_out(proviso):
+@pytest.mark.parametrize(
+    "scores", ["p_a,p_b,p_see\n0.2,0.1,0.7\n", "a,b,see\n0.2,0.1,0.7\n", "a,third,b\n-1,2,0\n"]
+)
+def test_a_misnamed_column_is_not_taken_for_one_left_out(proviso, scores):
     rules = "labels y: a, b, c\nrule wrong: cost 1 when label != truth\n"
-    said = enforce(proviso, rules, "x\n1\n", "p_a,p_b,p_see\n0.2,0.1,0.7\n", status=2)
-    assert "no column for `c`" in said
+    assert "no column for `c`" in enforce(proviso, rules, "x\n1\n", scores, status=2)
+    for whole in "id,a,b\nk,0.3,0.7\n", "row,a,b\n1,-1,2\n":
+        assert column(enforce(proviso, rules, "x\n1\n", whole)) == ["b"]
 
 
 @pytest.mark.parametrize("engine", ["interpret", "compile"])

@@ -129,3 +129,13 @@ def test_a_column_may_go_by_a_label_s_alias(proviso):
     rules = LABELS + 'alias high: "top"\n'
     assert enforce(proviso, rules, 1, "p_low,p_mid,p_top\n0.2,0.1,0.7\n") == ["high"]
     assert "more than one" in enforce(proviso, rules, 1, "low,mid,high,top\n1,2,3,4\n", status=2)
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [("0.3,0.7\n" * 19 + "0.5,0.6\n", "those of row 20"), ("30,70\n" * 20, "percentages")],
+)
+def test_near_probabilities_are_not_guessed_to_be_logits_where_it_matters(proviso, cells, words):
+    assert words in enforce(proviso, QUOTA, 20, "a,b\n" + cells, status=2)
+    assert enforce(proviso, QUOTA, 20, "a,b\n" + cells, "--scores-are", "logits") == ["b"] * 20
+    assert enforce(proviso, "labels y: a, b\n", 20, "a,b\n" + cells) == ["b"] * 20

@@ -62,14 +62,16 @@ static pv_status read_examples(pv_training *training, pv_text bytes, const pv_fe
 pv_status pv_step_summarise(pv_training *training, pv_text earlier, pv_buffer *out, pv_error *err) {
     const pv_learner *learner;
     PV_TRY(find_learner(training, &learner, err));
-    if (pv_program_has_expectations(training->program))
+    const pv_program *program = training->program;
+    for (size_t rule = 0; rule < program->rule_count; rule++) {
+        bool expects = pv_rule_has(program, rule, PV_STATEMENT_EXPECT);
+        if (!expects && !pv_rule_has(program, rule, PV_STATEMENT_COST)) continue;
         return pv_fail(err, PV_ERROR_USAGE,
-                       "rules with `expect` cannot be trained on data in shards; train on one "
-                       "machine, on a sample if need be");
-    if (pv_program_has_costs(training->program))
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "rules with `cost` cannot be trained on data in shards; train on one "
-                       "machine, on a sample if need be");
+                       "rule `%s` has %s, which cannot be trained on data in shards; train on one "
+                       "machine, on a sample if need be",
+                       pv_show_text(pv_text_of(program->rules[rule].name)).text,
+                       expects ? "an `expect`" : "a `cost`");
+    }
     pv_shard_summary before, own = {0};
     if (earlier.size) PV_TRY(read_summary(training, earlier, &before, err));
     PV_TRY(
