@@ -126,8 +126,12 @@ static void spell(pv_audience audience, const pv_option *option, pv_text value, 
         return;
     }
     const char *tick = flag || value.size || quoted ? "" : "`";
-    const char *quote =
-        option->type == PV_OPTION_WHOLE || option->type == PV_OPTION_NUMBER ? "" : "\"";
+    bool bare = option->type == PV_OPTION_WHOLE || option->type == PV_OPTION_NUMBER;
+    if (option->type == PV_OPTION_DATA && pv_text_equal(value, pv_text_of(option->value))) {
+        value = pv_text_of("..."); // In Python it is seldom a file.
+        bare = true;
+    }
+    const char *quote = bare ? "" : "\"";
     pv_buffer_puts(out, tick);
     for (const char *at = option->name; *at; at++) pv_buffer_add(out, *at == '-' ? "_" : at, 1);
     pv_buffer_puts(out, flag ? "=True" : tick);
