@@ -226,14 +226,16 @@ static const char *object_beside(const char *path, pv_arena *arena) {
 // So that several files of C can link into one program, NAME.c also defines NAME_rules.
 static void name_descriptor(const char *output, pv_buffer *source) {
     const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
-    size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-    bool taken = strcmp(name, "proviso.c") == 0 || strcmp(name, "declared.c") == 0;
-    if (!size || (*name >= '0' && *name <= '9') || strcmp(name + size, ".c") != 0 || taken) return;
-    pv_buffer_printf(
-        source,
-        "\n__attribute__((visibility(\"default\"))) const pv_descriptor *%.*s_rules(void) "
-        "{\n    return &descriptor;\n}\n",
-        (int)size, name);
+    if (!pv_path_ends_with(name, ".c") || strcmp(name, "proviso.c") == 0 ||
+        strcmp(name, "declared.c") == 0)
+        return; // Those two names are taken.
+    pv_buffer_puts(source, "\n__attribute__((visibility(\"default\"))) const pv_descriptor *");
+    if (*name >= '0' && *name <= '9') pv_buffer_puts(source, "_");
+    for (; name[2]; name++) {
+        bool spelt = ((*name | 32) >= 'a' && (*name | 32) <= 'z') || (*name >= '0' && *name <= '9');
+        pv_buffer_add(source, spelt ? name : "_", 1);
+    }
+    pv_buffer_puts(source, "_rules(void) {\n    return &descriptor;\n}\n");
 }
 
 // Where the program has tests to try, `*rules` takes it over.

@@ -210,7 +210,7 @@ static void write_prices(pv_exporter *self, const pv_price_table *table, size_t 
     pv_export_line(self, "pv_probabilities_of(chances, NULL, %zu, chances);", kinds);
     pv_export_line(self, "for (size_t i = 0; i < %zu; i++) {", kinds * table->truths);
     pv_export_line(
-        self, "const double chance = (float)chances[i / %zu]%s;", table->truths,
+        self, "const double chance = pv_narrowed(chances[i / %zu])%s;", table->truths,
         table->truths > 1 ? pv_export_text(self, " * calibrated[i %% %zu]", table->truths) : "");
     pv_export_line(
         self, "for (size_t k = 0; k < %zu; k++) scores[k] -= chance * %s[i * %zu + k];", labels,

@@ -79,6 +79,11 @@ pv_status pv_export_lay_out(pv_exporter *self);
 void pv_export_declare_row(pv_exporter *self);
 // Fills the cells, or returns from the function if the row is bad.
 void pv_export_read_row(pv_exporter *self);
+
+// ---- categories.c
+
+// Its values, and the function from a text to one of them.
+void pv_export_category(pv_exporter *self, const pv_row_member *member);
 // Declares a constant for each value, and then their count, and defines the array of their texts.
 void pv_export_values(pv_exporter *self, const pv_input *input, const char *kind,
                       const char *array);

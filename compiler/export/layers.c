@@ -84,7 +84,7 @@ void pv_export_linear(pv_exporter *self, const void *weights, const char *scores
                        "rint(fmin(fmax(sums[k], -%d), %d) * %s) / %s;",
                        labels, PV_LONGEST_RISE, PV_LONGEST_RISE, scale, scale);
     }
-    pv_export_line(self, "for (size_t k = 0; k < %zu; k++) %s[k] = (float)sums[k];", labels,
+    pv_export_line(self, "for (size_t k = 0; k < %zu; k++) %s[k] = pv_narrowed(sums[k]);", labels,
                    scores);
     pv_export_line(self, "}");
 }

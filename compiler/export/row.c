@@ -1,4 +1,4 @@
-// The row that a host fills in: its struct, its categories' constants, and the checks on it.
+// The row that a host fills in: its struct, and the checks on it.
 #include "compiler/export/exporter.h"
 #include "runtime/base/missing.h"
 
@@ -76,67 +76,6 @@ pv_status pv_export_lay_out(pv_exporter *self) {
     return PV_OK;
 }
 
-void pv_export_values(pv_exporter *self, const pv_input *input, const char *kind,
-                      const char *array) {
-    const char *start = pv_export_text(
-        self, "%s_", pv_export_name(self, &self->names, self->capitals, pv_text_of(kind), true));
-    pv_buffer_puts(self->header, "enum {\n");
-    const char *count = pv_export_name(self, &self->names, start, pv_text_of("count"), true);
-    pv_export_define(self, "const char *const %s[] = {\n", array);
-    for (size_t i = 0; i < input->value_count; i++) {
-        pv_buffer_printf(self->header, "    %s = %zu,\n",
-                         pv_export_name(self, &self->names, start, input->values[i], true), i);
-        pv_export_define(self, "    %s,\n", pv_c_string(&self->literals, input->values[i]));
-    }
-    pv_export_define(self, "    NULL,\n};\n\n");
-    pv_buffer_printf(self->header, "    %s = %zu\n};\nextern const char *const %s[];\n", count,
-                     input->value_count, array);
-}
-
-static void define_aliases(pv_exporter *self, const pv_input *input, const char *values) {
-    size_t count = pv_input_alias_count(input);
-    const pv_text *aliases = pv_input_aliases(input);
-    for (size_t side = 0; side < 2; side++) {
-        pv_export_define(self, "    static const char *const %s[] = {\n",
-                         side ? "meanings" : "aliases");
-        for (size_t i = 0; i < count; i++)
-            pv_export_define(self, "        %s,\n",
-                             pv_c_string(&self->literals, aliases[2 * i + side]));
-        pv_export_define(self, "    };\n");
-    }
-    pv_export_define(
-        self,
-        "    if (code < 0 && (code = pv_place_of_text(text, aliases, %zu, exact)) >= 0)\n"
-        "        code = pv_place_of_text(meanings[code], %s, %zu, exact);\n",
-        count, values, input->value_count);
-}
-
-static void declare_category(pv_exporter *self, const pv_row_member *member) {
-    const pv_input *input = &member->field->input;
-    const char *start = pv_export_text(self, "%s%s_", self->prefix, member->name);
-    const char *values = pv_export_name(self, &self->names, start, pv_text_of("values"), false);
-    const char *code = pv_export_name(self, &self->names, start, pv_text_of("code"), false);
-    pv_export_values(self, input, member->name, values);
-    pv_buffer_printf(self->header, "int32_t %s(const char *text);\n\n", code);
-    pv_export_define(self,
-                     "int32_t %s(const char *text) {\n"
-                     "    if (!text || !*text) return %sMISSING;\n"
-                     "    const bool exact = %s;\n"
-                     "    int32_t code = pv_place_of_text(text, %s, %zu, exact);\n",
-                     code, self->capitals, input->flags & PV_INPUT_EXACT ? "true" : "false", values,
-                     input->value_count);
-    if (pv_input_alias_count(input)) define_aliases(self, input, values);
-    if (member->field->flags & PV_FIELD_LEARNT)
-        pv_export_define(
-            self,
-            "    char disguise[10];\n"
-            "    if (code < 0) code = pv_place_of_text(pv_disguise(text, disguise), %s, "
-            "%zu, exact);\n"
-            "    if (code < 0 && pv_is_plain_text(text)) return %sUNSEEN;\n",
-            values, input->value_count, self->capitals);
-    pv_export_define(self, "    return code < 0 ? %sUNREADABLE : code;\n}\n\n", self->capitals);
-}
-
 static const char *describe(pv_exporter *self, const pv_input *input) {
     static const char *const kinds[] = {[PV_INPUT_NUMBER] = "a number",
                                         [PV_INPUT_INTEGER] = "a whole number",
@@ -159,7 +98,7 @@ void pv_export_declare_row(pv_exporter *self) {
     const pv_row_member *end = self->members + self->member_count;
     for (const pv_row_member *member = self->members; member < end; member++)
         if (!member->is_twin && member->field->input.type == PV_INPUT_CATEGORY)
-            declare_category(self, member);
+            pv_export_category(self, member);
     pv_buffer_printf(self->header,
                      "// Set every member: one left out is 0. A missing number is NAN.\n"
                      "typedef struct %srow {\n%s",

@@ -7,7 +7,9 @@ enum { LINE_BYTES = 88, LONGEST_NAME = 100 };
 
 // The words of C and C++, and the macros that their usual headers define.
 static const char reserved_words[] =
-    " alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t "
+    " h_addr d_fileno s6_addr sa_handler sa_sigaction si_addr si_pid si_status si_uid si_value "
+    "st_atime st_ctime st_mtime alignas alignof and and_eq asm assert auto bitand bitor bool break "
+    "case catch char char8_t "
     "char16_t char32_t class co_await co_return co_yield compl complex concept const const_cast "
     "consteval constexpr constinit continue decltype default delete do double dynamic_cast else "
     "enum errno explicit export extern false float for friend goto i386 if inline int int32_t "

@@ -156,6 +156,21 @@ def test_imported_trees_on_each_side_of_their_thresholds(proviso, library):
     assert assert_agrees(proviso, "d.csv", ["give", "hold"]).min() >= 0
 
 
+def test_a_category_spelt_another_way_is_read_as_predict_does_or_not_at_all(proviso):
+    proviso.write("r.req", "labels y: a, b")
+    seen = {"1": "a", "2": "b", "3+": "b", "07": "a", "rare": "a"}
+    lines = [f"{mix},{str(y == 'a').lower()},{y}\n" for mix, y in seen.items()]
+    proviso.write("d.csv", "mix,st_mtime,y\n" + "".join(lines[:4] * 9 + lines[4:]))
+    proviso("train", "r.req", "d.csv", "-o", "m.pvm", "--engine", "interpret")
+    proviso.write(
+        "same.csv", "mix,st_mtime\n7,yes\n07,0\nRARE,TRUE\n8,no\nnew,1\n" + "1,true\n" * 60
+    )
+    assert assert_agrees(proviso, "same.csv", "ab").min() == 0
+    assert "st_mtime_;" in (proviso.folder / "model.h").read_text()
+    unclear = pd.DataFrame({"mix": ["1.0", "01", "NA", " 2", "É"], "st_mtime": "true"})
+    assert (next(run_exported(proviso, unclear))[:, 0] == -2).all()
+
+
 def test_random_rules_allow_what_the_oracle_does(proviso):
     """PROVISO_PROGRAMS=500 runs that many."""
     types = {name: INPUTS[name] for name in INPUTS if name not in ("word", "tags")}

@@ -24,11 +24,25 @@ static inline int32_t pv_place_of_text(const char *text, const char *const *text
     return -1;
 }
 
-// Whether trimming a text, and folding it by Unicode's rules, could do no more than lower its case.
+// Whether a reader would take a text as it is: it has nothing to trim or to fold by Unicode's
+// rules, and is no mark for a missing value.
 static inline bool pv_is_plain_text(const char *text) {
+    static const char *const marks[] = {"?", "NA", "N/A", "#N/A", "NaN", "null"};
     for (const char *at = text; *at; at++)
         if (*at < ' ' || *at > '~' || (*at == ' ' && (at == text || !at[1]))) return false;
-    return true;
+    return pv_place_of_text(text, marks, 6, false) < 0;
+}
+
+// As 1.0 and 01 do 1.
+static inline bool pv_may_respell_a_number(const char *text) {
+    bool digits = false, others = text[0] == '0' && text[1];
+    for (; *text; text++) {
+        char byte = pv_lower_case(*text, false);
+        if (byte >= 'a' && byte <= 'z') return false;
+        digits |= byte >= '0' && byte <= '9';
+        others |= byte < '0' || byte > '9';
+    }
+    return digits && others;
 }
 
 // The two halves of a product of 128 bits, one over the other.
@@ -106,6 +120,12 @@ static inline float pv_feature_of(const double *how, double number) {
     double feature = (number - how[0]) * how[1];
     if (isnan(feature)) feature = how[2];
     return (float)(feature < how[3] ? how[3] : feature > how[4] ? how[4] : feature);
+}
+
+// With AVX, GCC 12 drops a rounding to float that is widened again.
+static inline float pv_narrowed(double number) {
+    volatile float narrow = (float)number;
+    return narrow;
 }
 
 // The product of two floats is exact in a double, so fusing it with the sum changes nothing.
