@@ -7,6 +7,8 @@ row goes the long way, as a table, so the two ways differ in time alone.
 import contextlib
 import ctypes
 import datetime
+import difflib
+import itertools
 import json
 import math
 import struct
@@ -16,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from proviso._calls import Options, tell_remarks
+from proviso._calls import Options, tell_remarks, warn
 from proviso._columns import is_a
 from proviso._library import Error, lib, lib_with_gil
 from proviso._native import Handle, Result, call
@@ -28,7 +30,7 @@ MOST_LAYOUTS = 64
 
 # As in <proviso/column.h>.
 NUMBER, INTEGER, BOOL, DATE, CATEGORY, TEXT, LIST, VECTOR, IMAGE, DATETIME = range(10)
-TRAINING_ONLY = 8
+TRAINING_ONLY, NULL_IS_EMPTY = 8, 32
 
 # Not float32, which stands for its shortest decimal.
 _NUMBERS = frozenset({int, float, np.int64, np.float64})
@@ -149,7 +151,8 @@ class _Layout:
 class ShortCut:
     """For a predictor's outcome, or with no predictor for the rules' mask.
 
-    `long_way` answers for a table, and warns of nothing.
+    `long_way` answers for a table, and warns of nothing. `learnt` gives the columns that the model
+    reads and the rules do not declare.
     """
 
     def __init__(
@@ -158,7 +161,10 @@ class ShortCut:
         long_way: Callable[[Table], Result],
         predictor: Handle | None = None,
         options: Mapping[str, Any] | None = None,
+        learnt: Callable[[], list[str]] = list,
     ) -> None:
+        self._learnt = learnt
+        self._absences: dict[tuple[Any, ...], tuple[str, ...]] = {}
         self._rules, self._long_way = rules, long_way
         self._predictor, self._options = predictor, options or {}
         self._words = 0 if predictor else (len(rules.labels) + 31) // 32
@@ -198,6 +204,56 @@ class ShortCut:
             return layout
         return None
 
+    def row_of(self, record: Record) -> Row:
+        """An optional value that the record leaves out is missing, as it is for `serve`."""
+        if type(record) is not dict and not isinstance(record, Mapping):
+            raise DataError(
+                f"a record is a dict of names and values, not a {type(record).__name__}"
+            )
+        names, values = tuple(record), tuple(record.values())
+        if (absent := self._absences.get(names)) is None:
+            if len(self._absences) >= MOST_LAYOUTS:
+                self._absences.clear()
+            absent = self._absences[names] = self._find_absent([str(name) for name in names])
+        if not absent:
+            return names, values
+        for name in absent:
+            warn(f"the record has no `{name}`, so it is missing")
+        return names + absent, values + (None,) * len(absent)
+
+    def _find_absent(self, names: list[str]) -> tuple[str, ...]:
+        rules, unread = self._rules, np.ones(len(names), np.bool_)
+        learnt: list[dict[str, Any]] = [
+            {"name": x, "column": x, "optional": True} for x in self._learnt()
+        ]
+        absent: dict[str, bool] = {}  # whether each is hidden
+        for each in (*rules.info["inputs"], *learnt):
+            unread &= ~(found := rules._match(names, each["name"]))
+            if each["optional"] and not found.any() and self._takes_null(each):
+                absent[each["column"]] = each.get("hidden", False)
+        # A hidden input may be read only in training.
+        for name in [name for name, hidden in absent.items() if hidden]:
+            with contextlib.suppress(ProvisoError):
+                self._long_way(dict.fromkeys([*names, *absent.keys() - {name}], ()))
+                del absent[name]
+        others = {name.casefold(): name for name in itertools.compress(names, unread)}
+        for name in absent:
+            for near in difflib.get_close_matches(name.casefold(), others, 1):
+                raise DataError(
+                    f"the record has no `{name}`; did you mean `{others[near]}`? If it is truly "
+                    "missing, give it as None"
+                )
+        return tuple(absent)
+
+    def _takes_null(self, declared: Mapping[str, Any]) -> bool:
+        """In rules of format 1 a null list is an empty one, which an absent key must not become."""
+        if declared.get("type") != "list":
+            return True
+        with contextlib.suppress(ProvisoError):
+            scratch = self._new_scratch()
+            return not any(each.flags & NULL_IS_EMPTY for each in scratch.inputs)
+        return False
+
     def answer(self, names: tuple[Any, ...], values: Sequence[Any]) -> list[int] | None:
         """The outcome, or the mask's words. None says to go the long way."""
         try:
@@ -227,12 +283,6 @@ class ShortCut:
         if layout.remarks:
             tell_remarks(layout.remarks)
         return answer
-
-
-def row_of(record: Record) -> Row:
-    if type(record) is not dict and not isinstance(record, Mapping):
-        raise DataError(f"a record is a dict of names and values, not a {type(record).__name__}")
-    return tuple(record), tuple(record.values())
 
 
 def as_table(row: Row) -> Table:

@@ -10,7 +10,7 @@ import numpy as np
 from proviso._calls import Outputs, for_arrays, run_quietly, tell
 from proviso._deciding import Deciding, for_tables, with_scores
 from proviso._native import FilePath, Handle, Result, c_string, call, result_of
-from proviso._one_row import Record, Row, ShortCut, as_table, only_row, row_of
+from proviso._one_row import Record, ShortCut, as_table, only_row
 from proviso._tables import Table, in_kind_of, open_data
 from proviso.errors import UnmetError, UsageError
 from proviso.rules import Rules, as_rules
@@ -49,7 +49,10 @@ class Model(Deciding):
             call("pv_predictor_with_rules", trained, newer._handle, self._predictor.out)
         self._outcome_texts = [*self.rules.labels, None, None, None, self.rules.fallback]
         self._quietly = functools.partial(_predict_quietly, self._predictor, self._allowed)
-        self._short_cut = ShortCut(self.rules, self._quietly, self._predictor, self._allowed)
+        learnt = functools.cache(functools.partial(_undeclared_columns, self._predictor))
+        self._short_cut = ShortCut(
+            self.rules, self._quietly, self._predictor, self._allowed, learnt
+        )
 
     @property
     def record(self) -> dict[str, Any]:
@@ -77,7 +80,7 @@ class Model(Deciding):
 
     def predict_one(self, record: Record, **options: Any) -> str | None:
         """`predict` for one dict of names and values. Batch rules need a `ledger`."""
-        return self._outcome_texts[self._outcome_of(row_of(record), options)]
+        return self._outcome_texts[self._outcome_of(record, options)]
 
     def predict_proba(self, data: Table, **options: Any) -> Outputs:
         """Rows by `rules.truths`. With no `cost`, exactly 0 where the row rules forbid a label."""
@@ -110,7 +113,8 @@ class Model(Deciding):
     def _predict(self, data: Table, **options: Any) -> Result:
         return self._run("predict", data, options, open_data(data))
 
-    def _outcome_of(self, row: Row, options: Mapping[str, Any]) -> int:
+    def _outcome_of(self, record: Record, options: Mapping[str, Any]) -> int:
+        row = self._short_cut.row_of(record)
         if not options and (answer := self._short_cut.answer(*row)) is not None:
             return answer[0]
         if (rule := self.rules._first("batch")) and options.get("ledger") is None:
@@ -126,6 +130,11 @@ class Model(Deciding):
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self
+
+
+def _undeclared_columns(predictor: Handle) -> list[str]:
+    features = result_of("pv_predictor_info", predictor).report().get("features", ())
+    return [each["name"] for each in features if not each.get("declared", True)]
 
 
 def _predict_quietly(predictor: Handle, options: Mapping[str, Any], data: Table) -> Result:

@@ -16,7 +16,7 @@ from proviso._calls import Options, Outputs, for_arrays, run, run_quietly, tell,
 from proviso._deciding import Deciding, as_matrix, for_tables
 from proviso._library import Text
 from proviso._native import FilePath, Handle, Result, c_string, call, result_of
-from proviso._one_row import Record, ShortCut, as_table, row_of
+from proviso._one_row import Record, ShortCut, as_table
 from proviso._tables import (
     Table,
     from_columns,
@@ -59,7 +59,7 @@ class Rules(Deciding):
 
     def mask_one(self, record: Record, **options: Any) -> NDArray[np.bool_]:
         """`mask` for one dict of names and values: a bool for each of `labels`."""
-        row = row_of(record)
+        row = self._short_cut.row_of(record)
         if options or (words := self._short_cut.answer(*row)) is None:
             return self.mask(as_table(row), **options)[0]
         bits = np.array(words, np.int32).view(np.uint8)

@@ -116,12 +116,34 @@ def test_a_frame_of_one_row(small, kind, x):
 
 def test_names_are_checked(small):
     assert small.predict_one({"z": 9, "X": 0.1, "other": object()}) == 1
-    with pytest.raises(pv.DataError, match="no column `z`"):
-        small.predict_one({"x": 0.1})
+    with pytest.raises(pv.DataError, match="no column `x`"):
+        small.predict_one({"z": 9})
+    with pytest.warns(pv.ProvisoWarning, match="no `z`, so it is missing"):
+        assert small.predict_one({"x": 0.1}) == small.predict_one({"x": 0.1, "z": None})
     with pytest.raises(pv.DataError, match="`X`"):
         small.predict_one({"x": 0.1, "X": 0.9, "z": 9})
     with pytest.raises(pv.DataError, match="a record is a dict"):
         small.predict_one([0.1, 9])
+
+
+def test_an_optional_value_that_is_left_out_is_missing_unless_it_is_misspelt():
+    text = """
+        labels y: a, b
+        input amount: number optional
+        input amounts: number
+        input tags: list optional
+        input site: one of n, s optional
+        hide site
+        rule r: forbid a when amount > 5
+        rule even: expect gap(share(label == a) by site) <= 50%
+    """
+    rules = pv.compile(text=text, engine="interpret")
+    with pytest.warns(pv.ProvisoWarning) as told:
+        assert rules.mask_one({"amounts": 1}).tolist() == [False, True]
+    absences = [str(each.message) for each in told if each.category is pv.ProvisoWarning]
+    assert absences == [f"the record has no `{x}`, so it is missing" for x in ("amount", "tags")]
+    with pytest.raises(pv.DataError, match="did you mean `Amuont`"):
+        rules.mask_one({"amounts": 1, "Amuont": 1})
 
 
 def test_threads_share_a_model(small):

@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from proviso._native import FilePath, Result
-from proviso._one_row import Record, only_row, row_of
+from proviso._one_row import Record, only_row
 from proviso._tables import require_same_order
 from proviso.errors import DataError, UsageError
 from proviso.estimators._classes import Classes
@@ -154,7 +154,7 @@ class Classifier(Obeying, commands=("train", "predict")):
 
     def predict_one(self, record: Record, **options: Any) -> Any:
         """See `Model.predict_one`."""
-        outcome = self.model_._outcome_of(row_of(record), self._predict_options() | options)
+        outcome = self.model_._outcome_of(record, self._predict_options() | options)
         return self._classes.of(np.array([outcome])).tolist()[0]
 
     def _predict_options(self) -> dict[str, Any]:
