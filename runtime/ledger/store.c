@@ -15,15 +15,13 @@
 
 enum { LONGEST_WAIT_SECONDS = 60 };
 
-#define FUNCTIONS(X)                                                                               \
-    X(open_v2)                                                                                     \
-    X(close_v2)                                                                                    \
-    X(busy_handler)                                                                                \
-    X(exec)                                                                                        \
-    X(errmsg) X(system_errno) X(prepare_v2) X(reset) X(step) X(finalize) X(bind_text64)            \
-        X(bind_blob64) X(bind_int64) X(bind_double) X(column_text) X(column_bytes)                 \
-            X(column_double)
-#define MEMBER(name) __typeof__(&sqlite3_##name) name;
+// clang-format off
+#define FUNCTIONS(X) \
+    X(open_v2) X(close_v2) X(busy_handler) X(exec) X(errmsg) X(system_errno) X(prepare_v2) \
+    X(reset) X(step) X(finalize) X(bind_text64) X(bind_blob64) X(bind_int64) X(bind_double) \
+    X(column_text) X(column_bytes) X(column_double)
+// clang-format on
+#define MEMBER(name) __typeof__ (&sqlite3_##name)(name);
 #define SYMBOL(name) {"sqlite3_" #name, offsetof(sqlite, name)},
 
 typedef struct sqlite {

@@ -11,13 +11,12 @@
 #include "runtime/base/unicode.h"
 #include "runtime/serve/serve.h"
 
-#define FUNCTIONS(X)                                                                               \
-    X(start_daemon)                                                                                \
-    X(quiesce_daemon)                                                                              \
-    X(stop_daemon)                                                                                 \
-    X(lookup_connection_value) X(create_response_from_buffer) X(add_response_header)               \
-        X(queue_response) X(destroy_response)
-#define MEMBER(name) __typeof__(&MHD_##name) name;
+// clang-format off
+#define FUNCTIONS(X) \
+    X(start_daemon) X(quiesce_daemon) X(stop_daemon) X(lookup_connection_value) \
+    X(create_response_from_buffer) X(add_response_header) X(queue_response) X(destroy_response)
+// clang-format on
+#define MEMBER(name) __typeof__ (&MHD_##name)(name);
 #define SYMBOL(name) {"MHD_" #name, offsetof(microhttpd, name)},
 
 typedef struct microhttpd {
