@@ -137,10 +137,10 @@ static pv_status take_list(pv_row *row, slot *place, pv_text text, pv_error *err
     if (missing) return take_missing(place, err);
     if (pv_utf8_prefix(trimmed) < trimmed.size)
         return refuse(place, pv_show_text(text), "is not valid UTF-8", err);
-    pv_text rest = pv_list_split(trimmed, place->text), item;
+    pv_text rest = pv_list_cut(trimmed, place->text, true), item;
     if (!rest.data) return refuse(place, pv_show_text(text), "is not a flat list of texts", err);
     int64_t *end = place->item_offsets;
-    for (; pv_list_next(&rest, &item); end++) {
+    for (; pv_list_next_marked(&rest, &item); end++) {
         memmove(place->text + *end, item.data, item.size);
         end[1] = *end + (int64_t)item.size;
     }
@@ -223,7 +223,7 @@ pv_status pv_row_write_line(pv_row *row, const pv_row_cell *cells, size_t count,
 
 // Starts with the longest text, cut into the most items, so that no later bind needs more room.
 static pv_column text_column(pv_row *row, slot *place) {
-    place->text = PV_NEW(&row->fields.arena, char, row->longest_text + sizeof(uint64_t));
+    place->text = PV_NEW(&row->fields.arena, char, 2 * row->longest_text + sizeof(uint64_t));
     for (size_t i = 0; place->text && i < row->longest_text; i++) place->text[i] = "a;"[i % 2];
     place->offsets[1] = (int64_t)row->longest_text;
     place->dictionary =

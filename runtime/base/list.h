@@ -9,6 +9,9 @@
 #include "runtime/base/unicode.h"
 
 #define PV_ITEM_START "\xFF"
+// Ends an item that was cut from text at a comma, which may have been part of a name. It is white
+// space, so whatever trims an item drops it.
+#define PV_CUT_AT_COMMA '\v'
 
 static inline bool pv_is_among_bytes(char byte, const char *bytes) {
     return byte && strchr(bytes, byte);
@@ -41,6 +44,21 @@ static inline bool pv_list_next(pv_text *rest, pv_text *item) {
         if (item->size) return true;
     }
     return false;
+}
+
+static inline bool pv_item_was_cut(pv_text item) {
+    return item.size && item.data[item.size - 1] == PV_CUT_AT_COMMA;
+}
+
+static inline pv_text pv_item_unmarked(pv_text item) {
+    return (pv_text){item.data, item.size - pv_item_was_cut(item)};
+}
+
+// As pv_list_next, but the item keeps any PV_CUT_AT_COMMA.
+static inline bool pv_list_next_marked(pv_text *rest, pv_text *item) {
+    if (!pv_list_next(rest, item)) return false;
+    item->size += item->data + item->size < rest->data && item->data[item->size] == PV_CUT_AT_COMMA;
+    return true;
 }
 
 // The value of so many hexadecimal digits, or -1.
@@ -136,7 +154,8 @@ static inline bool pv_list_unquote(const char **at, const char *end, bool bracke
 
 // Packs a cell such as a;b, "a","b", ['a', 'b'], {a,b}, ('a',) or c("a") into `room`, which is a
 // byte longer than the cell. The result has no data if brackets hold a null, a list or an object.
-static inline pv_text pv_list_split(pv_text cell, char *room) {
+// With `marks` it writes PV_CUT_AT_COMMA, and needs twice that room.
+static inline pv_text pv_list_cut(pv_text cell, char *room, bool marks) {
     static const char brackets[][2][4] = {{"[", "]"},   {"{", "}"},  {"('", ")"},
                                           {"(\"", ")"}, {"c(", ")"}, {"(", ")"}};
     static const char nulls[][5] = {"null", "NULL", "None", "nan", "NaN", "<NA>"};
@@ -179,8 +198,14 @@ static inline pv_text pv_list_split(pv_text cell, char *room) {
         if (unfit) return (pv_text){NULL, 0};
         memcpy(to, item.data, item.size);
         to += item.size;
+        if (marks && at < end && (*at == ',' || (end - at >= 3 && !memcmp(at, "\uFF0C", 3))))
+            *to++ = PV_CUT_AT_COMMA;
     }
     return (pv_text){room, (size_t)(to - room)};
+}
+
+static inline pv_text pv_list_split(pv_text cell, char *room) {
+    return pv_list_cut(cell, room, false);
 }
 
 struct pv_buffer;

@@ -60,7 +60,7 @@ const pv_column *pv_dictionary_make(const pv_names *entries, bool lists, pv_aren
     for (size_t i = 0; i < entries->count; i++) {
         pv_text entry = entries->items[i], item;
         if (lists) {
-            while (pv_list_next(&entry, &item)) add_text(texts, bytes, offsets, item);
+            while (pv_list_next_marked(&entry, &item)) add_text(texts, bytes, offsets, item);
             starts[i + 1] = (int64_t)texts->length;
         } else {
             add_text(texts, bytes, offsets, entry);
@@ -72,7 +72,7 @@ const pv_column *pv_dictionary_make(const pv_names *entries, bool lists, pv_aren
 void pv_column_pack(const pv_column *column, int32_t code, pv_buffer *out) {
     pv_column items = pv_column_items(column->dictionary, (size_t)code);
     for (size_t i = 0; i < items.length; i++) {
-        pv_text item = pv_column_text(&items, i);
+        pv_text item = pv_item_unmarked(pv_column_text(&items, i));
         pv_buffer_puts(out, PV_ITEM_START);
         pv_buffer_add(out, item.data, item.size);
     }

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "runtime/base/json.h"
+#include "runtime/base/list.h"
 #include "runtime/data/source.h"
 
 enum { RECOUNTED_AT_ONCE = 1 << 15 };
@@ -61,7 +62,7 @@ static void add_cell(const pv_input *input, const pv_column *column, size_t row,
         pv_buffer_puts(out, "[");
         for (size_t i = 0; i < items.length; i++) {
             if (i) pv_buffer_puts(out, ",");
-            add_string(pv_column_text(&items, i), out);
+            add_string(pv_item_unmarked(pv_column_text(&items, i)), out);
         }
         pv_buffer_puts(out, "]");
     } else {

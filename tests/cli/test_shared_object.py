@@ -172,6 +172,16 @@ def test_many_thresholds_give_the_masks_and_bad_rows_of_the_interpreter(proviso)
         assert np.array_equal(descriptor.unpack(masks, 70), allowed)
 
 
+def test_a_host_s_text_that_is_cut_within_a_name_is_bad(proviso):
+    rules = 'labels y: a, b input x: list rule r: forbid a when "p, q" in x'
+    proviso("compile", proviso.write("r.req", rules))
+    scratch = descriptor.Scratch(descriptor.load(proviso.folder / "r.so"))
+    scratch.bind(descriptor.Columns(["p, q", "p; q", '["p","q"]', ",".join("z" * 4096)]))
+    masks, bad = np.zeros((4, 1), np.uint32), np.zeros(4, np.uint8)
+    scratch.mask(0, masks, bad)
+    assert bad.tolist() == [1, 0, 0, 0] and masks[:, 0].tolist() == [0, 3, 3, 3]
+
+
 TWO_HOST = """
 #include <proviso/rules.h>
 const pv_descriptor *proviso_rules(void), *one_rules(void), *two_rules(void);

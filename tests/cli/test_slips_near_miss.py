@@ -44,6 +44,14 @@ def test_which_items_are_near_misses(proviso, engine):
     assert dict(zip(cells, found, strict=True)) == dict(zip(cells, wanted, strict=True))
 
 
+@pytest.mark.parametrize("engine", ["interpret", "compile"])
+def test_only_text_cut_at_a_comma_is_a_split_name(proviso, engine):
+    cut = ["Anaemia,iron", "a, Anaemia , iron, b", "[Anaemia, iron]"]
+    apart = ["Anaemia; iron", "a, Anaemia | iron, b", '["Anaemia", "iron"]', '"Anaemia","iron"']
+    write(proviso, cut + apart)
+    assert masks(proviso, "--engine", engine) == [""] * len(cut) + ["x|y"] * len(apart)
+
+
 @pytest.mark.parametrize(
     ("condition", "more", "wanted"),
     [

@@ -3,6 +3,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
+#include "runtime/base/list.h"
 #include "runtime/base/text.h"
 
 static void add_values(char *list, pv_input *input, pv_arena *arena) {
@@ -52,7 +53,7 @@ static void write_table(const pv_table *table, const pv_fields *fields, pv_buffe
                     pv_column_items(column->dictionary, (size_t)pv_column_codes(column)[row]);
                 if (!items.length) pv_buffer_puts(out, "empty");
                 for (size_t at = 0; at < items.length; at++) {
-                    pv_text item = pv_column_text(&items, at);
+                    pv_text item = pv_item_unmarked(pv_column_text(&items, at));
                     pv_buffer_printf(out, "<%.*s>", (int)item.size, item.data);
                 }
             } else if (column->dictionary && pv_column_codes(column)[row] >= 0) {

@@ -129,8 +129,8 @@ static pv_text read_list(pv_reading *reading, const pv_cells *cells, size_t row)
         pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
         return (pv_text){0};
     } else {
-        char *room = pv_buffer_room(&reading->spellings, cell.size + 1);
-        list = room ? pv_list_split(cell, room) : (pv_text){0};
+        char *room = pv_buffer_room(&reading->spellings, 2 * cell.size + 2);
+        list = room ? pv_list_cut(cell, room, true) : (pv_text){0};
     }
     if (!list.data) pv_reading_flaw(reading, row, PV_FLAW_STRUCTURE, cell);
     if (!list.data || !(input->flags & PV_INPUT_LISTED) ||

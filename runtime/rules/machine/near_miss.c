@@ -65,20 +65,22 @@ static bool extends_code(const pv_plan *plan, uint32_t index, pv_text item, bool
 }
 
 // Whether `first`, folded, and the next items are a name that was split at its commas.
-static bool joins_into_name(pv_scratch *self, uint32_t index, pv_text first, pv_text rest,
+static bool joins_into_name(pv_scratch *self, uint32_t index, pv_text first, bool cut, pv_text rest,
                             pv_text *name) {
     char joined[PV_LONGEST_NAMED + 1];
     size_t size = first.size;
     memcpy(joined, first.data, size);
     uint32_t marks = PV_ITEM_BEGINS;
-    for (pv_text item; marks & PV_ITEM_BEGINS && pv_list_next(&rest, &item);) {
+    for (pv_text item; marks & PV_ITEM_BEGINS && pv_list_next_marked(&rest, &item);) {
+        bool cut_after = pv_item_was_cut(item);
         item = pv_normal_form(self, item, true);
         if (item.size >= sizeof joined - size) return false;
         joined[size++] = *PV_ITEM_START;
         memcpy(joined + size, item.data, item.size);
         size += item.size;
         marks = marks_of(self->plan, index, (pv_text){joined, size}, name);
-        if (marks & PV_ITEM_PIECES) return true;
+        if (marks & PV_ITEM_PIECES && cut) return true;
+        cut |= cut_after;
     }
     return false;
 }
@@ -87,13 +89,15 @@ PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest
                                  pv_item_miss *miss) {
     const pv_plan *plan = self->plan;
     uint32_t index = plan->sources.at[input].named;
-    while (pv_list_next(rest, &miss->item)) {
+    while (pv_list_next_marked(rest, &miss->item)) {
+        bool cut = pv_item_was_cut(miss->item);
+        miss->item = pv_item_unmarked(miss->item);
         pv_text folded = pv_normal_form(self, miss->item, true);
         uint32_t marks = marks_of(plan, index, folded, &miss->name);
         if (marks & PV_ITEM_FIRST_PIECE) {
             folded = miss->name; // The next item takes the room in which this one was folded.
             miss->how = PV_ITEM_PIECES;
-            if (joins_into_name(self, index, folded, *rest, &miss->name)) return true;
+            if (joins_into_name(self, index, folded, cut, *rest, &miss->name)) return true;
         }
         if (marks & PV_ITEM_KNOWN) continue;
         bool capital = *miss->item.data >= 'A' && *miss->item.data <= 'Z';

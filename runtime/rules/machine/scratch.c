@@ -92,7 +92,7 @@ PV_SHARED bool pv_machine_reserve(pv_scratch *self, size_t longest) {
     if (self->matcher && !pv_matcher_reserve(self->matcher, largest)) return false;
 #endif
     free(self->text_room);
-    self->work = self->text_room = pv_alloc(pv_unicode_room(largest) + rooms + size + 1, 1);
+    self->work = self->text_room = pv_alloc(pv_unicode_room(largest) + rooms + 2 * size + 2, 1);
     if (!self->text_room) return false;
     self->longest = size;
     char *next = self->work + pv_unicode_room(largest);

@@ -103,7 +103,7 @@ PV_SHARED pv_text pv_cell_text(pv_scratch *self, uint32_t which, size_t row, cha
         return pv_blank_is_empty(input) ? empty : unknown_text;
     if (pv_is_missing_text(input, cell) && !pv_is_listed(self, which, cell)) return unknown_text;
     if (input->type != PV_INPUT_LIST) return cell;
-    cell = pv_list_split(cell, room);
+    cell = pv_list_cut(cell, room, room == self->list_room);
     return cell.data ? cell : unreadable_text;
 }
 
