@@ -103,7 +103,10 @@ static pv_sat search(pv_prover *prover, pv_coder *coder, const pv_goal *goal, pv
     for (size_t round = 0; *rounding_rounds < ROUNDING_ROUNDS; round++) {
         if (coder->late || pv_prover_stopped(prover)) break;
         pv_sat verdict = PV_UNSAT;
-        if (hopes == solver->yes && coder->ordinary != solver->yes)
+        if (hopes == solver->yes && coder->suspects != solver->no)
+            verdict =
+                pv_solver_check(solver, pv_z3_and(solver, formula, coder->suspects), deadline);
+        if (verdict == PV_UNSAT && hopes == solver->yes && coder->ordinary != solver->yes)
             verdict =
                 pv_solver_check(solver, pv_z3_and(solver, formula, coder->ordinary), deadline);
         if (verdict == PV_UNSAT)

@@ -22,6 +22,12 @@ static void describe_string(const pv_program *program, uint32_t string, pv_buffe
     if (string != PV_NONE) pv_buffer_text(out, program->strings[string]);
 }
 
+static void describe_cell(const pv_program *program, const pv_lookup_field *field, size_t row,
+                          pv_buffer *out) {
+    if (field->type == PV_TYPE_NUMBER) describe_number(field->numbers[row], out);
+    if (field->type != PV_TYPE_NUMBER) describe_string(program, field->strings[row], out);
+}
+
 // A category or label is a position, so its meaning hangs on the whole list.
 static void describe_values(pv_shapes *shapes, const pv_input *input, pv_buffer *out) {
     pv_buffer_u64(out, input->value_count);
@@ -55,10 +61,7 @@ uint32_t pv_shape_of_field(pv_shapes *shapes, size_t side, uint32_t table, uint3
     const pv_lookup_field *cells = &lookup->fields[field];
     pv_buffer out = {0};
     pv_buffer_u32(&out, PV_OP_COUNT + cells->type);
-    for (size_t row = 0; row < lookup->rows; row++) {
-        if (cells->type == PV_TYPE_NUMBER) describe_number(cells->numbers[row], &out);
-        if (cells->type != PV_TYPE_NUMBER) describe_string(program, cells->strings[row], &out);
-    }
+    for (size_t row = 0; row < lookup->rows; row++) describe_cell(program, cells, row, &out);
     return *shape = number(shapes, &out);
 }
 
@@ -156,10 +159,8 @@ static void describe_shared_labels(pv_shapes *shapes, size_t side, const pv_look
         size_t row = side == from ? label : (size_t)partners[label];
         if (!attribute)
             pv_buffer_text(out, pv_value_key(labels, label, &shapes->arena));
-        else if (attribute->type == PV_TYPE_NUMBER)
-            describe_number(attribute->numbers[row], out);
         else
-            describe_string(sides[side].program, attribute->strings[row], out);
+            describe_cell(sides[side].program, attribute, row, out);
     }
 }
 
@@ -224,6 +225,76 @@ uint32_t pv_shape_of_node(pv_shapes *shapes, size_t side, pv_node_id id) {
     pv_buffer_add(&out, head, sizeof head);
     describe_refs(shapes, side, node, &out);
     return shapes->nodes[side][id] = number(shapes, &out);
+}
+
+typedef struct partial_search {
+    pv_shapes *shapes;
+    size_t side;
+    const pv_program *program;
+    uint32_t variable;
+    const uint32_t *rows;
+    size_t count;
+    uint32_t *memos; // by node
+} partial_search;
+
+// The field that the node reads in the search's own row, or NULL.
+static const pv_lookup_field *field_read(const partial_search *self, pv_node_id id) {
+    const pv_node *node = &self->program->nodes[id], *row = &self->program->nodes[node->args[0]];
+    if (node->op != PV_OP_FIELD || row->op != PV_OP_ROW || row->refs[0] != self->variable)
+        return NULL;
+    return &self->program->lookups[node->refs[0]].fields[node->refs[1]];
+}
+
+// The field that the node tests for being, or not being, the label; or NULL.
+static const pv_lookup_field *labels_read(const partial_search *self, const pv_node *node) {
+    for (size_t i = 0; i < 2 && (node->op == PV_OP_EQUAL || node->op == PV_OP_UNEQUAL); i++) {
+        const pv_node *label = &self->program->nodes[node->args[i]];
+        if (label->op == PV_OP_LABEL && !label->refs[0]) return field_read(self, node->args[!i]);
+    }
+    return NULL;
+}
+
+static uint32_t shape_within(const partial_search *self, pv_node_id id) {
+    const pv_node *node = &self->program->nodes[id];
+    if (!(node->variables >> self->variable & 1))
+        return pv_shape_of_node(self->shapes, self->side, id);
+    if (self->memos[id]) return self->memos[id];
+    const pv_lookup_field *cells = field_read(self, id), *labels = labels_read(self, node);
+    pv_buffer out = {0};
+    uint32_t head[] = {PV_NONE - 1, node->op, node->type, cells || labels};
+    pv_buffer_add(&out, head, sizeof head);
+    if (cells || labels) {
+        for (const uint32_t *row = self->rows; row < self->rows + self->count; row++) {
+            if (cells)
+                describe_cell(self->program, cells, *row, &out);
+            else
+                pv_buffer_f64(&out, shape_of_value(self->shapes, &self->program->label,
+                                                   labels->numbers[*row]));
+        }
+    } else if (node->op == PV_OP_ROW) {
+        pv_buffer_add(&out, self->rows, self->count * sizeof *self->rows);
+    } else {
+        for (size_t i = 0; i < pv_ops[node->op].arity; i++)
+            pv_buffer_u32(&out, shape_within(self, node->args[i]));
+        describe_refs(self->shapes, self->side, node, &out);
+    }
+    return self->memos[id] = number(self->shapes, &out);
+}
+
+uint32_t pv_shape_of_search(pv_shapes *shapes, size_t side, pv_node_id id, const uint32_t *rows,
+                            size_t count) {
+    const pv_program *program = shapes->space->sides[side].program;
+    const pv_node *node = &program->nodes[id];
+    pv_arena scratch = {0};
+    partial_search self = {
+        shapes, side, program, node->refs[0], rows, count, PV_NEW(&scratch, uint32_t, id)};
+    shapes->arena.failed |= !self.memos;
+    uint32_t head[] = {PV_NONE - 2, node->op, (uint32_t)count,
+                       self.memos ? shape_within(&self, node->args[0]) : 0};
+    pv_arena_free(&scratch);
+    pv_buffer out = {0};
+    pv_buffer_add(&out, head, sizeof head);
+    return number(shapes, &out);
 }
 
 static void describe_keys(pv_shapes *shapes, size_t side, const pv_key *keys, size_t count,

@@ -105,6 +105,10 @@ typedef struct pv_shapes {
 
 uint32_t pv_shape_of_node(pv_shapes *shapes, size_t side, pv_node_id id);
 uint32_t pv_shape_of_field(pv_shapes *shapes, size_t side, uint32_t table, uint32_t field);
+// Of an `any` or `count` over just these rows of its table. Searches of one such shape agree on
+// labels of one name.
+uint32_t pv_shape_of_search(pv_shapes *shapes, size_t side, pv_node_id id, const uint32_t *rows,
+                            size_t count);
 uint32_t pv_shape_of_statement(pv_shapes *shapes, size_t side, const pv_statement *statement);
 void pv_shapes_free(pv_shapes *shapes);
 

@@ -81,6 +81,38 @@ static void report_shown(pv_differ *differ, pv_goal *open) {
     open->part_count = kept;
 }
 
+// Leaves in `open` what got no answer, and says whether any row was found.
+static bool ask_one_by_one(pv_differ *differ, pv_goal *open) {
+    pv_prover *prover = &differ->prover;
+    pv_goal waiting = *open;
+    bool found = false;
+    *open = (pv_goal){.kind = PV_GOAL_ANY};
+    while (waiting.part_count) {
+        pv_sat verdict = pv_prover_find(prover, waiting.parts[0], PV_QUICKLY);
+        found |= verdict == PV_SAT;
+        if (verdict == PV_SAT) report(differ, waiting.parts[0]);
+        if (verdict == PV_UNDECIDED) pv_goal_add(&prover->goals, open, waiting.parts[0]);
+        waiting.parts++;
+        waiting.part_count--;
+        if (verdict == PV_SAT) report_shown(differ, &waiting);
+    }
+    return found;
+}
+
+// For when the proof is unfinished, since a changed table leaves no trace in the rule files.
+static void name_changed_tables(pv_differ *differ) {
+    pv_coder *coder = &differ->prover.coder;
+    for (uint32_t i = 0; i < differ->programs[0]->lookup_count; i++) {
+        const pv_row_order *before = pv_coder_row_order(coder, 0, i);
+        const pv_row_order *after = before ? pv_coder_row_order(coder, 1, before->namesake) : NULL;
+        if (!after || before->changed + after->changed == 0) continue;
+        pv_differ_say(differ, "note", "the table `%s` has changed: it loses %s and gains %s",
+                      pv_show_text(pv_text_of(differ->programs[0]->lookups[i].name)).text,
+                      pv_show_counted(before->changed, "row").text,
+                      pv_show_counted(after->changed, "row").text);
+    }
+}
+
 static pv_proof compare_row_rules(pv_differ *differ) {
     pv_prover *prover = &differ->prover;
     pv_goal open = {.kind = PV_GOAL_ANY};
@@ -88,11 +120,13 @@ static pv_proof compare_row_rules(pv_differ *differ) {
         for (size_t label = 0; label < pv_label_count(differ->programs[side]); label++)
             pv_goal_add(&prover->goals, &open, allowed_only_by(differ, side, (int32_t)label));
     }
+    pv_diff_screen(differ, &open);
+    bool refuted = pv_diff_is_long_by_label(differ) && ask_one_by_one(differ, &open);
     size_t all = open.part_count, undecided = 0;
     pv_sat verdict;
     while ((verdict = pv_prover_find(prover, open, PV_THOROUGHLY)) == PV_SAT)
         report_shown(differ, &open);
-    bool refuted = open.part_count < all;
+    refuted |= open.part_count < all;
     // One hard label must not hide the others.
     for (size_t i = 0; i < open.part_count && verdict == PV_UNDECIDED; i++) {
         pv_sat own = pv_prover_find(prover, open.parts[i], PV_QUICKLY);
@@ -108,8 +142,12 @@ static pv_proof compare_row_rules(pv_differ *differ) {
             "`%s` as a whole item",
             pv_show_text(pv_text_of(miss->input->name)).text,
             prover->space.near_miss_side ? "old" : "new", miss->item.text, miss->name.text);
+    if (undecided) name_changed_tables(differ);
     if (undecided && refuted)
         pv_differ_say(differ, "note", "not proved that no other label changes");
+    if (undecided)
+        pv_differ_say(differ, "note", "a longer --time-limit may find a row on which %s",
+                      refuted ? "one does" : "the rules differ");
     return refuted ? PV_REFUTED : undecided ? PV_NOT_PROVED : PV_PROVED;
 }
 

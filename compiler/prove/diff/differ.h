@@ -28,6 +28,12 @@ typedef struct pv_differ {
 // Appends a change and returns it, borrowed, or NULL.
 json_t *pv_differ_say(pv_differ *differ, const char *kind, const char *format, ...) PV_PRINTF(3, 4);
 
+// screen.c. Each part of `open` asks for a label that only one side allows. This drops some that no
+// row can meet, and puts first those on which a changed row of a table bears.
+void pv_diff_screen(pv_differ *differ, pv_goal *open);
+// Whether the labels are too many, and the rules for each too long, to ask about all at once.
+bool pv_diff_is_long_by_label(const pv_differ *differ);
+
 // Everything but what the row rules allow: labels, fallback, inputs, `hide`, batch and statistical
 // rules.
 void pv_diff_declarations(pv_differ *differ);

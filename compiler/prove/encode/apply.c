@@ -82,12 +82,30 @@ static double cell_at(pv_coder *coder, const pv_operation *operation, size_t row
     return pv_coder_compute(coder, &read, (double[3]){(double)row});
 }
 
+// Left to itself, the solver would try the keys of a long table one by one.
+static void suspect_changed_keys(pv_coder *coder, const pv_application *application) {
+    enum { MOST_SUSPECTS = 256 };
+    const pv_operation *operation = &application->operation;
+    const pv_row_order *order = pv_coder_row_order(
+        coder, coder->at.side, (uint32_t)(operation->lookup - operation->program->lookups));
+    pv_junction any = {.any = true};
+    for (size_t i = 0; order && i < order->changed && i < MOST_SUSPECTS; i++) {
+        double key = cell_at(coder, operation, order->rows[i]);
+        if (!isnan(key))
+            pv_junction_add(&coder->solver, &any, pv_is_number(coder, application->args[0], key));
+    }
+    pv_formula sought = pv_z3_and(&coder->solver, application->args[0].known,
+                                  pv_junction_end(&coder->solver, &any));
+    coder->suspects = pv_z3_or(&coder->solver, coder->suspects, sought);
+}
+
 static void describe_find(pv_coder *coder, pv_application *application) {
     pv_solver *solver = &coder->solver;
     const pv_operation *operation = &application->operation;
     size_t rows = operation->lookup->rows;
     pv_symbolic row = application->result = pv_fresh_number(coder, -1, (double)rows - 1, true);
     application->loose = rows >= PV_MOST_CASES;
+    if (application->loose) suspect_changed_keys(coder, application);
     for (size_t i = 0; i < rows && !application->loose; i++) {
         double cell = cell_at(coder, operation, i);
         bool first =

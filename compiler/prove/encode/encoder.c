@@ -66,6 +66,7 @@ pv_status pv_coder_open(pv_coder *coder, pv_space *space, pv_logic logic, double
     coder->most_parts = PARTS_A_SECOND * (size_t)ceil(seconds);
     PV_TRY(pv_solver_open(&coder->solver, logic, deadline, err));
     coder->hopes = coder->ordinary = coder->solver.yes;
+    coder->suspects = coder->solver.no;
     for (size_t side = 0; side < space->side_count; side++) {
         const pv_program *program = space->sides[side].program;
         for (size_t blanked = 0; blanked < 3 - space->side_count; blanked++) {

@@ -102,9 +102,18 @@ typedef struct pv_threshold {
     double number;
 } pv_threshold;
 
+// A table's rows beside those of the other side's table of that name.
+typedef struct pv_row_order {
+    // First those that the other lacks, as in the file; then the rest, in one order for both.
+    const uint32_t *rows;
+    size_t changed;
+    uint32_t namesake; // the other's lookup
+} pv_row_order;
+
 typedef struct pv_node_memo {
     pv_symbolic value; // a condition is in `known`
     uint64_t stamp;
+    uint32_t shared_shape; // of a sketched search, over the rows that both sides have
 } pv_node_memo;
 
 typedef struct pv_coder {
@@ -118,13 +127,16 @@ typedef struct pv_coder {
     // Time or room ran out while encoding, so formulas mean nothing from then on.
     bool late;
     uint64_t steps;
+    // Of a search through a table, only the changed rows are spelt out. Set it before encoding.
+    bool sketching;
+    size_t changes_met; // such rows that may match, in searches that read the label
 
     pv_setting at;
     uint64_t clock, label_stamp, variable_stamp, blank_stamp;
     pv_node_memo *memos[2][2];           // by side, blanked and node
     pv_restrictions *restrictions[2][2]; // by side, blanked and label
     pv_formula *open[2];                 // by side and label, for PV_GOAL_OPEN; made when needed
-    uint32_t **row_orders[2];            // by side and lookup; made when needed
+    pv_row_order *row_orders[2];         // by side and lookup; made when needed
     pv_formula *chosen;                  // by rule, for PV_GOAL_COLLIDE
 
     pv_encoded_cell *cells;
@@ -148,6 +160,7 @@ typedef struct pv_coder {
 
     pv_formula hopes;     // Not true of every row, but rows are easier to write where it holds.
     pv_formula ordinary;  // Rows where this holds are asked for first.
+    pv_formula suspects;  // And before those, rows that look up a changed row of a long table.
     uint64_t loose_cells; // those that feed rounded arithmetic, as in pv_symbolic
 } pv_coder;
 
@@ -166,6 +179,15 @@ void pv_coder_restore(pv_coder *coder, const pv_setting *setting);
 const pv_program *pv_coder_program(const pv_coder *coder);
 pv_symbolic pv_encode_value(pv_coder *coder, pv_node_id id);
 pv_formula pv_encode_condition(pv_coder *coder, pv_node_id node);
+// Something about the row that nothing else says, the same whenever the same is asked.
+pv_symbolic pv_encode_opaque(pv_coder *coder, pv_node_id id, double low, double high, bool whole);
+
+static inline pv_symbolic pv_as_value(pv_formula condition) {
+    return (pv_symbolic){.known = condition, .low = 1, .high = 1, .whole = true};
+}
+
+// searches.c
+pv_symbolic pv_encode_search(pv_coder *coder, pv_node_id id, const pv_node *node);
 
 // symbolic.c. The comparisons leave `known` to the caller.
 pv_symbolic pv_symbolic_constant(const pv_coder *coder, double number); // unknown for NaN
@@ -221,9 +243,8 @@ pv_symbolic pv_encode_list_question(pv_coder *coder, const pv_node *question);
 pv_formula pv_item_is_counted(pv_coder *coder, pv_encoded_cell *cell, size_t item, size_t count);
 bool pv_refine_list(pv_coder *coder, pv_encoded_cell *cell);
 
-// row_order.c. The rows of a table, those that the other side's table of that name lacks first.
-// NULL for the order of the file.
-const uint32_t *pv_coder_row_order(pv_coder *coder, uint32_t lookup);
+// row_order.c. NULL where the other side has no table of that name.
+const pv_row_order *pv_coder_row_order(pv_coder *coder, size_t side, uint32_t lookup);
 
 // bundles.c. As pv_junction_end, but a very long one is shown to the solver only as it is needed.
 pv_formula pv_coder_end_junction(pv_coder *coder, pv_junction *chain);

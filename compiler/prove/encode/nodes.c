@@ -36,10 +36,6 @@ void pv_coder_restore(pv_coder *coder, const pv_setting *setting) {
     coder->variable_stamp = ++coder->clock;
 }
 
-static pv_symbolic as_value(pv_formula condition) {
-    return (pv_symbolic){.known = condition, .low = 1, .high = 1, .whole = true};
-}
-
 // A category whose values another input lists in another order.
 static pv_symbolic renumber(pv_coder *coder, pv_symbolic value, const int32_t *positions,
                             size_t count) {
@@ -55,8 +51,7 @@ static pv_symbolic renumber(pv_coder *coder, pv_symbolic value, const int32_t *p
     return result;
 }
 
-// Something about the row that nothing else says, the same whenever the same is asked.
-static pv_symbolic opaque(pv_coder *coder, pv_node_id id, double low, double high, bool whole) {
+pv_symbolic pv_encode_opaque(pv_coder *coder, pv_node_id id, double low, double high, bool whole) {
     unsigned reads = pv_coder_program(coder)->nodes[id].reads;
     uint64_t label = reads & PV_READS_LABEL ? (uint32_t)coder->at.label : 0;
     uint64_t truth = reads & PV_READS_TRUTH ? (uint32_t)coder->at.truth : 0;
@@ -90,60 +85,12 @@ static pv_symbolic encode_distance(pv_coder *coder, pv_node_id id, const pv_node
     pv_symbolic a = encode_input(coder, node->refs[0], false);
     pv_symbolic b = encode_input(coder, node->refs[1], false);
     bool may_overflow = fmax(fmax(-a.low, a.high), fmax(-b.low, b.high)) > 1e100;
-    pv_symbolic distance = opaque(coder, id, may_overflow ? -1 : 0, DBL_MAX, false);
+    pv_symbolic distance = pv_encode_opaque(coder, id, may_overflow ? -1 : 0, DBL_MAX, false);
     distance.known = pv_z3_and(solver, pv_z3_and(solver, a.known, b.known),
                                pv_is_within(coder, distance, 0, DBL_MAX));
     distance.cells = a.cells | b.cells;
     coder->loose_cells |= distance.cells;
     return distance;
-}
-
-// Of a long table only the first rows that could match are spelt out.
-static pv_formula encode_any_row(pv_coder *coder, pv_node_id id, const pv_node *node) {
-    pv_solver *solver = &coder->solver;
-    size_t rows = pv_coder_program(coder)->lookups[node->refs[1]].rows, row = 0;
-    pv_symbolic outer = coder->at.variables[node->refs[0]];
-    pv_junction any = {.any = true};
-    pv_formula last = NULL;
-    // Far more, if that is done once and not for each label or variable.
-    size_t most =
-        node->variables || node->reads & PV_READS_LABEL ? PV_MOST_CASES : coder->most_parts;
-    const uint32_t *order = rows > most ? pv_coder_row_order(coder, node->refs[1]) : NULL;
-    for (; row < rows && !any.settled && any.count < most && !coder->late; row++) {
-        size_t which = order ? order[row] : row;
-        pv_coder_bind(coder, node->refs[0], pv_symbolic_constant(coder, (double)which));
-        pv_formula found = pv_encode_condition(coder, node->args[0]);
-        if (found != last) pv_junction_add(solver, &any, found);
-        last = found;
-    }
-    pv_coder_bind(coder, node->refs[0], outer);
-    if (row < rows && !any.settled) {
-        pv_formula later = node->variables ? pv_fresh_condition(coder)
-                                           : pv_is_number(coder, opaque(coder, id, 0, 1, true), 1);
-        coder->hopes = pv_z3_and(solver, coder->hopes, pv_z3_not(solver, later));
-        return pv_z3_or(solver, pv_coder_end_junction(coder, &any), later);
-    }
-    return pv_coder_end_junction(coder, &any);
-}
-
-// Likewise. Of the later rows, any number may count.
-static pv_symbolic encode_count_rows(pv_coder *coder, pv_node_id id, const pv_node *node) {
-    size_t rows = pv_coder_program(coder)->lookups[node->refs[1]].rows, row = 0;
-    pv_symbolic outer = coder->at.variables[node->refs[0]], count = pv_symbolic_constant(coder, 0);
-    for (size_t cases = 0; row < rows && cases < PV_MOST_CASES && !coder->late; row++) {
-        pv_coder_bind(coder, node->refs[0], pv_symbolic_constant(coder, (double)row));
-        pv_formula found = pv_encode_condition(coder, node->args[0]);
-        cases += found != coder->solver.no;
-        count = pv_count_one_more(coder, count, found);
-    }
-    pv_coder_bind(coder, node->refs[0], outer);
-    if (row == rows) return count;
-    double most = (double)(rows - row);
-    pv_symbolic later =
-        node->variables ? pv_fresh_number(coder, 0, most, true) : opaque(coder, id, 0, most, true);
-    coder->hopes = pv_z3_and(&coder->solver, coder->hopes, pv_is_number(coder, later, 0));
-    return pv_coder_apply(coder, &(pv_operation){.op = PV_OP_ADD},
-                          (pv_symbolic[]){count, later, pv_symbolic_constant(coder, 0)});
 }
 
 // Each choice of a plain pattern is a test of its own, so /a/ is seen to imply /a|b/.
@@ -198,7 +145,9 @@ static pv_formula encode_connective(pv_coder *coder, const pv_node *node) {
     const pv_node *nodes = pv_coder_program(coder)->nodes;
     bool any = node->op == PV_OP_OR;
     // The side that does not read the row folds to a constant, and often settles the matter.
-    bool swap = (nodes[node->args[0]].reads & PV_READS_ROW) != 0;
+    // Where both read it, the side that reads the label may well hold such a part.
+    unsigned left = nodes[node->args[0]].reads, right = nodes[node->args[1]].reads;
+    bool swap = left & PV_READS_ROW && !(right & PV_READS_ROW && left & ~right & PV_READS_LABEL);
     pv_formula parts[2];
     parts[swap] = pv_encode_condition(coder, node->args[swap]);
     if (parts[swap] == pv_z3_truth(solver, any)) return parts[swap];
@@ -238,11 +187,11 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     const pv_node *node = &program->nodes[id];
     bool on_list = pv_ops[node->op].arity && program->nodes[node->args[0]].type == PV_TYPE_LIST;
     if (on_list && node->op == PV_OP_KNOWN)
-        return as_value(pv_encode_value(coder, node->args[0]).known);
+        return pv_as_value(pv_encode_value(coder, node->args[0]).known);
     if (on_list) return pv_encode_list_question(coder, node);
     switch ((pv_op)node->op) {
-    case PV_OP_FALSE: return as_value(solver->no);
-    case PV_OP_TRUE: return as_value(solver->yes);
+    case PV_OP_FALSE: return pv_as_value(solver->no);
+    case PV_OP_TRUE: return pv_as_value(solver->yes);
     case PV_OP_NUMBER: return pv_symbolic_constant(coder, node->number);
     case PV_OP_TEXT:
         if (node->refs[0] == PV_NONE) return pv_symbolic_constant(coder, NAN);
@@ -256,25 +205,27 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     case PV_OP_ITEM: return coder->at.variables[node->refs[0]];
     case PV_OP_TRUTH:
         if (coder->at.truth >= 0) return pv_symbolic_constant(coder, coder->at.truth);
-        return opaque(coder, id, 0, (double)pv_truth_count(program) - 1, true);
-    case PV_OP_PROBABILITY: return opaque(coder, id, 0, 1, false);
+        return pv_encode_opaque(coder, id, 0, (double)pv_truth_count(program) - 1, true);
+    case PV_OP_PROBABILITY: return pv_encode_opaque(coder, id, 0, 1, false);
     case PV_OP_LOSS:
     case PV_OP_HINGE:
     case PV_OP_SHIFT:
-    case PV_OP_ROW_DISTANCE: return opaque(coder, id, 0, DBL_MAX, false);
-    case PV_OP_NOT: return as_value(pv_z3_not(solver, pv_encode_condition(coder, node->args[0])));
+    case PV_OP_ROW_DISTANCE: return pv_encode_opaque(coder, id, 0, DBL_MAX, false);
+    case PV_OP_NOT:
+        return pv_as_value(pv_z3_not(solver, pv_encode_condition(coder, node->args[0])));
     case PV_OP_AND:
-    case PV_OP_OR: return as_value(encode_connective(coder, node));
+    case PV_OP_OR: return pv_as_value(encode_connective(coder, node));
     case PV_OP_SELECT: return encode_select(coder, node);
-    case PV_OP_KNOWN: return as_value(pv_encode_value(coder, node->args[0]).known);
+    case PV_OP_KNOWN: return pv_as_value(pv_encode_value(coder, node->args[0]).known);
     case PV_OP_LESS:
     case PV_OP_AT_MOST:
     case PV_OP_EQUAL:
     case PV_OP_UNEQUAL:
     case PV_OP_IN_SET:
-    case PV_OP_TEXT_EQUAL: return as_value(encode_comparison(coder, node));
-    case PV_OP_MATCHES: return as_value(encode_match(coder, node));
-    case PV_OP_ANY_ROW: return as_value(encode_any_row(coder, id, node));
+    case PV_OP_TEXT_EQUAL: return pv_as_value(encode_comparison(coder, node));
+    case PV_OP_MATCHES: return pv_as_value(encode_match(coder, node));
+    case PV_OP_ANY_ROW:
+    case PV_OP_COUNT_ROWS: return pv_encode_search(coder, id, node);
     case PV_OP_CLEAN:
     case PV_OP_FOLD:
     case PV_OP_JOIN:
@@ -288,7 +239,6 @@ static pv_symbolic encode(pv_coder *coder, pv_node_id id) {
     case PV_OP_FIELD:
     case PV_OP_FIND:
     case PV_ANY_FUNCTION: return encode_operation(coder, node);
-    case PV_OP_COUNT_ROWS: return encode_count_rows(coder, id, node);
     case PV_OP_LIST_HAS:
     case PV_OP_COUNT_ITEMS:
     case PV_OP_ANY_ITEM: break; // These are on a list.
@@ -320,7 +270,8 @@ pv_symbolic pv_encode_value(pv_coder *coder, pv_node_id id) {
     if (++coder->steps % 1024 == 0) coder->late |= is_spent(coder);
     if (coder->late || pv_coder_failed(coder)) return pv_symbolic_constant(coder, NAN);
     pv_symbolic value = encode(coder, id);
-    *memo = (pv_node_memo){value, coder->clock};
+    memo->value = value;
+    memo->stamp = coder->clock;
     return value;
 }
 
