@@ -31,7 +31,8 @@ struct pv_encoder {
     const pv_kernels *kernels;
     feed *feeds;
     const feed **dense, **sparse; // a column of numbers with gaps is in both
-    size_t dense_count, sparse_count;
+    const feed **coded;           // the sparse ones that are no numbers
+    size_t dense_count, sparse_count, coded_count;
     bool has_values, has_vectors, has_clips, has_cuts;
     size_t most_entries;
     entry *entries;
@@ -49,6 +50,7 @@ pv_status pv_encoder_new(const pv_encoding *encoding, const pv_binding *binding,
     made.feeds = PV_NEW(&arena, feed, encoding->column_count);
     made.dense = PV_NEW(&arena, const feed *, encoding->column_count);
     made.sparse = PV_NEW(&arena, const feed *, encoding->column_count);
+    made.coded = PV_NEW(&arena, const feed *, encoding->column_count);
     *out = NULL;
     if (arena.failed) {
         pv_arena_free(&arena);
@@ -60,6 +62,7 @@ pv_status pv_encoder_new(const pv_encoding *encoding, const pv_binding *binding,
         if (column->kind == PV_FEATURE_NUMBERS) made.dense[made.dense_count++] = &made.feeds[i];
         if (column->kind != PV_FEATURE_NUMBERS || column->has_gaps)
             made.sparse[made.sparse_count++] = &made.feeds[i];
+        if (column->kind != PV_FEATURE_NUMBERS) made.coded[made.coded_count++] = &made.feeds[i];
         made.has_clips |= column->clips != NULL;
         made.has_cuts |= column->cuts != NULL;
         made.has_vectors |= pv_input_is_vector(&column->input);
@@ -213,39 +216,52 @@ static void mend_at_cuts(const pv_encoder *encoder, const feed *from, size_t fir
                          const uint32_t *rows, const pv_features *out) {
     size_t dense = encoder->encoding->shape.dense;
     for (size_t j = 0; j < from->count; j++) {
-        const pv_cuts *cuts = &from->column->cuts[j];
+        const pv_cuts cuts = from->column->cuts[j]; // A copy stays in registers.
+        if (!cuts.count) continue;
         float *value = out->dense + from->first + j;
-        for (size_t i = 0; cuts->count && i < out->rows; i++, value += dense)
-            if (pv_cuts_may_mend(cuts, *value))
-                *value =
-                    pv_cuts_mend(cuts, pv_column_element(&from->cells, first + rows[i], j), *value);
+        for (size_t i = 0, count = out->rows; i < count; i++, value += dense)
+            if (__builtin_expect(pv_cuts_may_mend(&cuts, *value), 0))
+                *value = pv_cuts_mend(&from->column->cuts[j],
+                                      pv_column_element(&from->cells, first + rows[i], j), *value);
     }
 }
 
-static void fill_dense(const pv_encoder *encoder, size_t first, const uint32_t *rows,
+// Returns false only if no number is missing.
+static bool fill_dense(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                        const pv_features *out) {
     const pv_scaling scaling = encoder->encoding->scaling;
     size_t dense = encoder->encoding->shape.dense, count = out->rows;
+    bool gaps = false;
     for (size_t c = 0; c < encoder->dense_count; c++) {
         const feed *from = encoder->dense[c];
         if (from->count > 1 || from->cells.storage != PV_FLOAT64) {
             fill_vectors(encoder, from, first, rows, out);
+            gaps = true;
             continue;
         }
         const double *numbers = pv_column_numbers(&from->cells) + first;
         size_t feature = from->first;
         float *to = out->dense + feature;
-        for (size_t i = 0; i < count; i++, to += dense)
+        const double centre = scaling.centres[feature], factor = scaling.factors[feature];
+        for (size_t i = 0; i < count; i++, to += dense) {
+            double scaled = (numbers[rows[i]] - centre) * factor;
+            if (__builtin_expect(fabs(scaled) <= PV_FEATURE_LIMIT, 1)) {
+                *to = (float)scaled;
+                continue;
+            }
             *to = pv_scale(&scaling, feature, numbers[rows[i]]);
+            gaps = true;
+        }
     }
     for (size_t c = 0; encoder->has_clips && c < encoder->dense_count; c++)
         if (encoder->dense[c]->column->clips) clip(encoder, encoder->dense[c], out);
     for (size_t c = 0; encoder->has_cuts && c < encoder->dense_count; c++)
         if (encoder->dense[c]->column->cuts)
             mend_at_cuts(encoder, encoder->dense[c], first, rows, out);
+    return gaps;
 }
 
-static bool lacks_a_number(const feed *from, size_t row) {
+static inline bool lacks_a_number(const feed *from, size_t row) {
     for (size_t j = 0; j < from->count; j++)
         if (isnan(pv_column_element(&from->cells, row, j))) return true;
     return false;
@@ -258,10 +274,13 @@ static inline size_t put(const pv_features *out, size_t at, uint32_t index, floa
 }
 
 // Writes a row's sparse entries from `at`, unless `out` is NULL, and returns where they end.
+// `gaps` is false if the row is known to lack no number.
 static inline __attribute__((always_inline)) size_t
-put_entries(const pv_encoder *encoder, size_t row, const pv_features *out, size_t at) {
-    for (size_t c = 0; c < encoder->sparse_count; c++) {
-        const feed *from = encoder->sparse[c];
+put_entries(const pv_encoder *encoder, size_t row, bool gaps, const pv_features *out, size_t at) {
+    const feed *const *feeds = gaps ? encoder->sparse : encoder->coded;
+    for (size_t c = 0, count = gaps ? encoder->sparse_count : encoder->coded_count; c < count;
+         c++) {
+        const feed *from = feeds[c];
         const pv_feature_column *column = from->column;
         if (column->kind == PV_FEATURE_NUMBERS) {
             if (lacks_a_number(from, row)) at = put(out, at, column->gap, 1);
@@ -290,12 +309,13 @@ static void fill_dense_alone(const pv_encoder *encoder, size_t row, float *featu
 void pv_encoder_fill(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                      const pv_features *out) {
     const pv_features to = *out;
+    bool gaps = true;
     if (to.rows == 1 && !encoder->has_vectors && !encoder->has_clips && !encoder->has_cuts)
         fill_dense_alone(encoder, first + rows[0], to.dense);
     else
-        fill_dense(encoder, first, rows, &to);
+        gaps = fill_dense(encoder, first, rows, &to);
     for (size_t i = 0, at = to.starts[0]; i < to.rows; i++)
-        to.starts[i + 1] = at = put_entries(encoder, first + rows[i], &to, at);
+        to.starts[i + 1] = at = put_entries(encoder, first + rows[i], gaps, &to, at);
 }
 
 typedef struct filling {
@@ -310,9 +330,9 @@ static void fill_task(void *context, size_t task, size_t worker) {
     size_t first = task * TASK_ROWS, left = work->out->rows - first;
     pv_features part = pv_features_slice(work->out, work->encoder->encoding->shape.dense, first,
                                          left < TASK_ROWS ? left : TASK_ROWS);
-    fill_dense(work->encoder, 0, work->rows + first, &part);
+    bool gaps = fill_dense(work->encoder, 0, work->rows + first, &part);
     for (size_t i = 0; i < part.rows; i++)
-        put_entries(work->encoder, work->rows[first + i], &part, part.starts[i]);
+        put_entries(work->encoder, work->rows[first + i], gaps, &part, part.starts[i]);
 }
 
 pv_status pv_encoder_features(const pv_encoder *encoder, const uint32_t *rows, size_t count,
@@ -320,7 +340,7 @@ pv_status pv_encoder_features(const pv_encoder *encoder, const uint32_t *rows, s
     *out = (pv_features){.rows = count, .starts = PV_NEW(arena, size_t, count + 1)};
     if (!out->starts) return pv_fail_memory(err);
     for (size_t i = 0; i < count; i++)
-        out->starts[i + 1] = put_entries(encoder, rows[i], NULL, out->starts[i]);
+        out->starts[i + 1] = put_entries(encoder, rows[i], true, NULL, out->starts[i]);
     out->dense = PV_NEW(arena, float, count * encoder->encoding->shape.dense);
     out->indexes = PV_NEW(arena, uint32_t, out->starts[count]);
     out->values = encoder->has_values ? PV_NEW(arena, float, out->starts[count]) : NULL;
