@@ -21,8 +21,9 @@
 // What stands behind one column.
 typedef struct slot {
     const pv_field *field;
-    size_t cell; // the caller's that fills it
-    double number, *numbers;
+    size_t cell;   // the caller's that fills it
+    bool is_plain; // It takes any number within its limits.
+    double low, high, number, *numbers;
     int32_t code;
     pv_names spellings; // a category's values as declared, found without folding
     pv_values values;
@@ -151,6 +152,10 @@ static pv_status take_list(pv_row *row, slot *place, pv_text text, pv_error *err
 
 static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *cell,
                                   pv_error *err) {
+    if (place->is_plain && cell->number >= place->low && cell->number <= place->high) {
+        place->number = cell->number;
+        return PV_OK;
+    }
     if (place->field->flags & PV_FIELD_SKIP) return PV_OK;
     switch (place->field->input.type) {
     case PV_INPUT_BOOL: return take_bool(place, cell->number, err);
@@ -251,6 +256,8 @@ static pv_column list_column(pv_row *row, slot *place) {
 static pv_column make_column(pv_row *row, slot *place) {
     const pv_input *input = &place->field->input;
     if (place->field->flags & PV_FIELD_SKIP) return (pv_column){0};
+    place->is_plain = input->type == PV_INPUT_NUMBER && !pv_input_mark_count(input);
+    pv_input_limits(input, &place->low, &place->high);
     switch (input->type) {
     case PV_INPUT_TEXT: return text_column(row, place);
     case PV_INPUT_LIST: return list_column(row, place);

@@ -10,6 +10,19 @@ static uint64_t mix(uint64_t bits) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+// Up to seven bytes as a little-endian number. The loads overlap, since a loop of so many lengths
+// would be mispredicted.
+static uint64_t last_word(const unsigned char *at, size_t size) {
+    if (!size) return 0;
+    if (size < 4)
+        return at[0] | (uint64_t)at[size / 2] << 8 * (size / 2) |
+               (uint64_t)at[size - 1] << 8 * (size - 1);
+    uint32_t low, high;
+    memcpy(&low, at, 4);
+    memcpy(&high, at + size - 4, 4);
+    return low | (uint64_t)high << 8 * (size - 4);
+}
+
 uint64_t pv_hash(const void *bytes, size_t size) {
     const unsigned char *at = bytes;
     uint64_t hash = mix(size + 0x243f6a8885a308d3U), word;
@@ -17,8 +30,7 @@ uint64_t pv_hash(const void *bytes, size_t size) {
         memcpy(&word, at, 8);
         hash = mix(hash ^ word);
     }
-    for (word = 0; size; size--) word = word << 8 | at[size - 1];
-    return mix(mix(hash ^ word));
+    return mix(mix(hash ^ last_word(at, size)));
 }
 
 // The slot that holds the key, or the empty one where it belongs.
