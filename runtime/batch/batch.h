@@ -72,8 +72,9 @@ typedef struct pv_move {
 typedef struct pv_batch_result {
     pv_arena arena;
     bool optimal;
-    double gap;     // how far the total score may be from the best, as a share of it
-    pv_move *moves; // by row
+    double gap;           // how far the total score may be from the best, as a share of it
+    bool gap_counts_rows; // it is instead a share of the fallbacks, avoids or changes
+    pv_move *moves;       // by row
     size_t move_count;
     const char **conflicts; // for a person: what could not be met, and why
     size_t conflict_count;

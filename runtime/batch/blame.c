@@ -96,6 +96,44 @@ static bool try_caps(blaming *q) {
     return true;
 }
 
+// A unit with no rows is no obstacle if it could follow: take a label that fits the row's own, and
+// clashes with none of its other links.
+static bool could_follow(const blaming *q, const pv_link *link, uint32_t unit, int32_t own,
+                         const uint32_t *clashes) {
+    const uint32_t *now = pv_link_allows(q->part, link, unit, q->labels[unit]);
+    PV_EACH_LABEL (label, pv_link_allows(q->part, link, unit, own), q->part->words)
+        if (clashes[label] == !pv_mask_has(now, (size_t)label)) return true;
+    return false;
+}
+
+static bool try_links(blaming *q) {
+    const pv_part *part = q->part;
+    size_t first_spare = part->unit_count;
+    while (first_spare && !part->units[first_spare - 1].row_count) first_spare--;
+    uint32_t *clashes =
+        PV_NEW(&q->arena, uint32_t, (part->unit_count - first_spare) * part->labels);
+    if (!clashes) return false;
+    for (size_t pass = 0; pass < 2; pass++) {
+        for (size_t end = 0; end < 2 * part->link_count; end++) {
+            const pv_link *link = &part->links[end / 2];
+            uint32_t near = end % 2 ? link->b : link->a, far = end % 2 ? link->a : link->b;
+            uint32_t *at_far =
+                far < first_spare ? NULL : clashes + (far - first_spare) * part->labels;
+            for (size_t label = 0; pass == 0 && at_far && label < part->labels; label++)
+                at_far[label] +=
+                    !pv_mask_has(pv_link_allows(part, link, near, q->labels[near]), label);
+            // Only single rows: a merged one is already explained.
+            const pv_unit *unit = &part->units[near];
+            if (pass == 0 || unit->row_count != 1 || !has_moved(q, unit->rows[0])) continue;
+            int32_t own = q->sheet->own[unit->rows[0]];
+            if (!pv_mask_has(pv_link_allows(part, link, far, q->labels[far]), (size_t)own) &&
+                !(at_far && could_follow(q, link, near, own, at_far)))
+                blame(q, unit->rows[0], link->statement);
+        }
+    }
+    return true;
+}
+
 pv_status pv_blame_moves(void *context, const pv_build *build, const int32_t *unit_labels) {
     const pv_part *part = &build->part;
     const pv_blame_sheet *sheet = context;
@@ -108,16 +146,7 @@ pv_status pv_blame_moves(void *context, const pv_build *build, const int32_t *un
             !(note->mask && pv_mask_has(note->mask, (size_t)sheet->own[note->row])))
             blame(&q, note->row, note->statement);
     }
-    for (size_t end = 0; done && end < 2 * part->link_count; end++) {
-        const pv_link *link = &part->links[end / 2];
-        const pv_unit *unit = &part->units[end % 2 ? link->b : link->a];
-        uint32_t other = end % 2 ? link->a : link->b;
-        // Only single rows: a merged one is already explained.
-        if (unit->row_count != 1 || !has_moved(&q, unit->rows[0])) continue;
-        if (!pv_mask_has(pv_link_allows(part, link, other, unit_labels[other]),
-                         (size_t)sheet->own[unit->rows[0]]))
-            blame(&q, unit->rows[0], link->statement);
-    }
+    done = done && try_links(&q);
     for (size_t i = 0; done && i < part->request->count; i++)
         if (!q.explained[i] && has_moved(&q, part->request->rows[i]))
             pv_blame_add(sheet->result, part->request->rows[i], sheet->broken_rule);

@@ -28,15 +28,25 @@ typedef struct pv_shedding {
     pv_solving *search;
 
     pv_arena arena;
-    pv_catalog wide; // with the fallback as one more label, as are these three
+    pv_catalog wide; // with the fallback as one more label, as are the next three
     uint32_t *masks;
     double *scores;
     uint16_t *avoided;
+    int32_t *trial_labels;
+    double trials; // made so far by pv_try_all_drops
 } pv_shedding;
 
 // As pv_label_cluster, but as few rows as possible get PV_NO_LABEL and take no part. A fixed row
 // never does. Running out of time only leaves the labelling not found.
 pv_status pv_shed_rows(pv_shedding *shedding, const pv_request *request, pv_labelling *labelling);
+// Drops rows from these labels until each `gap` and `ratio` that stands alone holds, if it can.
+// False when memory runs out.
+bool pv_trim_rows(const pv_catalog *catalog, const pv_request *request, int32_t *labels,
+                  pv_arena *arena);
+// Tries every way to drop from `least` to `most` rows, fewest first, if those are not too many. The
+// labelling changes only if one is found, which is then the best.
+pv_status pv_try_all_drops(pv_shedding *shedding, const pv_request *request, size_t least,
+                           size_t most, pv_labelling *labelling);
 // Its last resort, which proves nothing. The doubt is only that of the rows that stay.
 pv_status pv_peel_rows(pv_shedding *shedding, const pv_request *request, pv_labelling *labelling);
 void pv_shedding_free(pv_shedding *shedding);

@@ -22,6 +22,7 @@ typedef struct trial {
     pv_conflicts *conflicts;
     const pv_layout *layout;
     const pv_request *request;
+    const uint32_t *unclosed;
     pv_arena arena;
     suspect *suspects;
     size_t count;
@@ -70,8 +71,12 @@ static pv_status list_suspects(trial *t) {
 static pv_request switch_rules(const trial *t) {
     pv_conflicts *conflicts = t->conflicts;
     size_t words = t->layout->words;
-    pv_request request = {t->request->rows, t->request->count, conflicts->masks,
-                          .rules_off = conflicts->rules_off};
+    pv_request request = {t->request->rows,
+                          t->request->count,
+                          conflicts->masks,
+                          .rules_off = conflicts->rules_off,
+                          .waived = t->request->waived,
+                          .excuses_fixed = t->request->excuses_fixed};
     memset(conflicts->rules_off, true, t->layout->program->rule_count);
     for (size_t i = 0; i < request.count; i++)
         pv_mask_fill(conflicts->masks + request.rows[i] * words, t->layout->labels);
@@ -83,6 +88,16 @@ static pv_request switch_rules(const trial *t) {
             for (size_t word = 0; word < words; word++)
                 conflicts->masks[request.rows[i] * words + word] &= each->masks[i * words + word];
     }
+    // What was closed counts with the rules whose ceilings were passed.
+    bool closes = false;
+    for (size_t i = 0; request.waived && i < request.waived->count; i++) {
+        pv_waiver waiver;
+        memcpy(&waiver, request.waived->items[i].data, sizeof waiver);
+        closes |= !conflicts->rules_off[t->layout->program->statements[waiver.statement].rule];
+    }
+    for (size_t i = 0; closes && i < request.count; i++)
+        for (size_t at = request.rows[i] * words; at < (request.rows[i] + 1) * words; at++)
+            conflicts->masks[at] &= t->request->masks[at] | ~t->unclosed[at];
     return request;
 }
 
@@ -103,6 +118,7 @@ static pv_status collide(trial *t, bool *collides) {
     if (status == PV_OK && why.failed) status = pv_fail_memory(search.err);
     *collides = status == PV_OK && !labelling.found;
     if (*collides) t->troubled_row = labelling.troubled_row;
+    if (*collides) conflicts->is_one_of_many = labelling.pieces_left;
     pv_buffer_free(*collides ? &t->why : &why);
     if (*collides) t->why = why;
     return status == PV_ERROR_LIMIT ? PV_OK : status;
@@ -153,7 +169,7 @@ static void name_suspects(const trial *t, pv_buffer *message) {
     if (fixed) pv_buffer_puts(message, " with the fixed labels");
 }
 
-// The troubled row's group under the colliding statement with the widest groups.
+// The troubled row's group under the colliding statement with the widest groups, limits first.
 static void name_group(const trial *t, pv_buffer *message) {
     const pv_catalog *catalog = t->conflicts->catalog;
     const pv_statement *widest = NULL;
@@ -163,6 +179,7 @@ static void name_group(const trial *t, pv_buffer *message) {
         const pv_grouping *per = t->layout->scopes[catalog->statements[i]].per;
         size_t size = 2 * pv_bucket_size(&per->groups, per->group_of[t->troubled_row]) +
                       (statement->per_count > 0);
+        if (pv_statement_makes_caps(statement)) size += 2 * t->layout->rows;
         if (t->conflicts->rules_off[statement->rule] || size <= most) continue;
         widest = statement;
         most = size;
@@ -193,7 +210,7 @@ static void name_earlier(const trial *t, pv_buffer *message) {
 }
 
 pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request,
-                              pv_buffer *message) {
+                              const uint32_t *unclosed, pv_buffer *message) {
     const pv_layout *layout = conflicts->catalog->layout;
     pv_error *err = conflicts->search->err;
     if (!conflicts->masker) {
@@ -206,7 +223,7 @@ pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request
         PV_TRY(pv_masker_new(layout->rules, &conflicts->masker, err));
         PV_TRY(pv_masker_bind(conflicts->masker, layout->table->columns, err));
     }
-    trial t = {conflicts, layout, request, .troubled_row = request->rows[0]};
+    trial t = {conflicts, layout, request, unclosed, .troubled_row = request->rows[0]};
     t.labels = PV_NEW(&t.arena, int32_t, layout->rows);
     pv_status status = list_suspects(&t);
     if (status == PV_OK) status = narrow(&t);

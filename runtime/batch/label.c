@@ -172,6 +172,7 @@ static pv_status label(labeller *l, pv_labelling *result) {
     const int32_t *labels = l->answer.labels;
     result->found = l->answer.finding == PV_FOUND;
     result->troubled_row = l->answer.troubled_row;
+    result->pieces_left = l->answer.pieces_left;
     l->unsettled = result->found && !pv_stand_ins_suffice(part, labels);
     if (!result->found || l->unsettled) return PV_OK;
     result->doubt = l->answer.doubt;

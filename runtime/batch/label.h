@@ -18,6 +18,7 @@ typedef struct pv_labelling {
     bool found;
     pv_gap doubt;
 
+    bool pieces_left;      // when none obeys: some were not tried
     uint32_t troubled_row; // when none obeys, a row of the piece that has no labelling
 } pv_labelling;
 
@@ -46,15 +47,17 @@ typedef struct pv_conflicts {
 
     pv_arena arena;
     pv_masker *masker;
-    uint32_t *masks; // by row
-    bool *rules_off; // after a call: whether each rule is outside the collision
+    uint32_t *masks;     // by row
+    bool *rules_off;     // after a call: whether each rule is outside the collision
+    bool is_one_of_many; // likewise: other rows, apart from those named, may collide too
     double time_left;
 } pv_conflicts;
 
 // Appends to `message` the fewest rules that collide, the group and the numbers, as in "rule
 // `seats` where site = north: 6 rows must have a label, and the limits leave room for 5".
+// `unclosed` are the request's masks before any ceiling was closed.
 pv_status pv_conflict_explain(pv_conflicts *conflicts, const pv_request *request,
-                              pv_buffer *message);
+                              const uint32_t *unclosed, pv_buffer *message);
 void pv_conflicts_free(pv_conflicts *conflicts);
 
 #endif

@@ -1,7 +1,7 @@
-// Sheds rows by trial, where a `gap` or `ratio` cannot be met with them all. Rows are sorted into
-// classes by their groups and their allowed labels. It tries dropping more and more of the lowest
-// scoring rows of one class, or of all alike, until the rest have a labelling, and then fewer
-// again.
+// Sheds rows by trial, where a `gap` or `ratio` is in the way. Among few rows every choice is
+// tried. Otherwise rows are sorted into classes by their groups and their allowed labels. It tries
+// dropping more and more of the lowest scoring rows of one class, or of all alike, until the rest
+// have a labelling, and then fewer again.
 #include <stdlib.h>
 
 #include "runtime/batch/capacity.h"
@@ -132,4 +132,86 @@ pv_status pv_peel_rows(pv_shedding *shedding, const pv_request *request, pv_labe
     pv_status status = peel(&p, shedding->search, labelling);
     pv_arena_free(&p.arena);
     return status;
+}
+
+typedef struct chooser {
+    pv_shedding *shedding;
+    const pv_request *request;
+    uint32_t *rows, *best_rows; // those that stay
+    int32_t *labels;            // by row
+    size_t best_count;
+    pv_worth best;
+    bool unproved;
+} chooser;
+
+static pv_status judge(chooser *c, size_t count) {
+    pv_request kept = *c->request;
+    pv_labelling labelling = {.labels = c->labels};
+    kept.rows = c->rows;
+    kept.count = count;
+    pv_status status =
+        pv_label_cluster(c->shedding->catalog, &kept, c->shedding->search, &labelling);
+    c->unproved |=
+        status == PV_ERROR_LIMIT || labelling.doubt.score > 0 || labelling.doubt.rank > 0;
+    if (status != PV_OK || !labelling.found) return status == PV_ERROR_LIMIT ? PV_OK : status;
+    double many = 2 * (double)count + 1;
+    kept.stand_ins = pv_stand_ins_find(c->request, c->shedding->catalog->labels, 0);
+    pv_part part = {.request = &kept,
+                    .labels = c->shedding->catalog->labels,
+                    .ranks = {many, many * many, many * many * many}};
+    pv_worth total = {0};
+    for (const uint32_t *row = c->rows; row < c->rows + count; row++) {
+        pv_worth worth =
+            pv_unit_worth(&part, &(pv_unit){.rows = row, .row_count = 1}, c->labels[*row]);
+        total = (pv_worth){total.rank + worth.rank, total.score + worth.score};
+    }
+    if (c->best_count &&
+        (total.rank < c->best.rank || (total.rank == c->best.rank && total.score <= c->best.score)))
+        return PV_OK;
+    c->best = total;
+    c->best_count = count;
+    memcpy(c->best_rows, c->rows, count * sizeof *c->rows);
+    return PV_OK;
+}
+
+// Of the rows from position `next` on, so many are yet to be dropped. `count` stay so far.
+static pv_status choose(chooser *c, size_t next, size_t to_drop, size_t count) {
+    const pv_request *request = c->request;
+    if (to_drop > request->count - next) return PV_OK;
+    if (next == request->count) return judge(c, count);
+    double deadline = c->shedding->search->deadline;
+    c->unproved |= deadline && pv_now() > deadline;
+    if (c->unproved) return PV_OK;
+    uint32_t row = request->rows[next];
+    if (to_drop && !(request->fixed && request->fixed[row] >= 0))
+        PV_TRY(choose(c, next + 1, to_drop - 1, count));
+    c->rows[count] = row;
+    return choose(c, next + 1, to_drop, count + 1);
+}
+
+pv_status pv_try_all_drops(pv_shedding *shedding, const pv_request *request, size_t least,
+                           size_t most, pv_labelling *labelling) {
+    enum { MOST_ROWS = 24, MOST_TRIALS = 1100, MOST_IN_A_CALL = 50000 };
+    uint32_t rows[MOST_ROWS], best_rows[MOST_ROWS];
+    if (request->count > MOST_ROWS) return PV_OK;
+    if (!shedding->trial_labels)
+        shedding->trial_labels = PV_NEW(&shedding->arena, int32_t, shedding->catalog->layout->rows);
+    if (!shedding->trial_labels) return pv_fail_memory(shedding->search->err);
+    chooser c = {shedding, request, rows, best_rows, .labels = shedding->trial_labels};
+    double ways = 1, trials = 0;
+    for (size_t dropped = 1; dropped <= most && dropped < request->count && !c.best_count;
+         dropped++) {
+        ways *= (double)(request->count - dropped + 1) / (double)dropped;
+        if (dropped < least) continue;
+        trials += ways;
+        if (trials > MOST_TRIALS || shedding->trials > MOST_IN_A_CALL) return PV_OK;
+        shedding->trials += ways;
+        PV_TRY(choose(&c, 0, dropped, 0));
+    }
+    if (!c.best_count || c.unproved) return PV_OK;
+    pv_request kept = *request;
+    kept.rows = best_rows;
+    kept.count = c.best_count;
+    for (size_t i = 0; i < request->count; i++) labelling->labels[request->rows[i]] = PV_NO_LABEL;
+    return pv_label_cluster(shedding->catalog, &kept, shedding->search, labelling);
 }

@@ -64,6 +64,8 @@ static pv_status report_unlabelled(pv_repairer *r, const pv_request *request, bo
             pv_buffer_puts(&r->message, "no labelling obeys ");
         }
         pv_buffer_puts(&r->message, r->collision.data);
+        if (others_obey && unlabelled > 1 && r->conflicts.is_one_of_many)
+            pv_buffer_puts(&r->message, ", to name one case");
         PV_TRY(pv_repair_add_conflict(r));
     }
     for (uint32_t rule = 0; r->problem->blame && rule < program->rule_count; rule++) {
@@ -104,8 +106,9 @@ pv_status pv_repair_label(pv_repairer *r, const pv_request *request, uint32_t br
     // The reason is found first, since shedding may use all the time that is left.
     pv_buffer_clear(&r->collision);
     if (r->result->conflict_count < MOST_CONFLICTS)
-        PV_TRY(pv_conflict_explain(&r->conflicts, request, &r->collision));
+        PV_TRY(pv_conflict_explain(&r->conflicts, &open, request->masks, &r->collision));
     if (r->collision.failed) return pv_fail_memory(r->search.err);
-    if (open.waived || r->problem->falls_back) PV_TRY(pv_shed_rows(&r->shedding, &open, labelling));
+    if (open.waived || open.excuses_fixed || r->problem->falls_back)
+        PV_TRY(pv_shed_rows(&r->shedding, &open, labelling));
     return report_unlabelled(r, request, labelling->found, sheet.broken_rule);
 }

@@ -3,8 +3,9 @@
 //
 // Some rules cannot be written so: a `gap` divides by the rows that stay, and another row becomes
 // the first. Then the rows are chosen without those rules, and the rest labelled again with them.
-// The first total bounds the second, which gives the gap. On many rows the same is tried for rules
-// `for rows`, since an order in which rows can drop out suits no exact method.
+// The first total bounds the second, which gives the gap. If the rest have no labelling, more rows
+// go. On many rows the same is tried for all rules between rows, which are slow once rows can drop
+// out.
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -56,79 +57,126 @@ static void add_loss(const pv_request *kept, size_t labels, const int32_t *first
     if (moved && (kept->keep || kept->avoided)) labelling->doubt.score += DBL_EPSILON;
 }
 
-// At least `least` of the request's rows must go, or one if that is 0.
-static pv_status peel(pv_shedding *s, const pv_request *request, const pv_request *kept,
-                      size_t least, pv_labelling *labelling) {
-    PV_TRY(pv_peel_rows(s, kept, labelling));
-    double shed = 0;
-    for (size_t i = 0; i < request->count; i++) shed += labelling->labels[request->rows[i]] < 0;
+typedef struct shedder {
+    pv_shedding *tools;
+    const pv_request *request;
+    pv_arena *arena;
+    pv_labelling *labelling;
+    pv_request kept;
+    uint32_t *rows; // of `kept`
+    int32_t *first; // by place in `kept`: its label when the rows were chosen
+} shedder;
+
+// Takes out of `kept` the rows that have no label, or the fallback.
+static void drop_unlabelled(shedder *s) {
+    size_t count = 0;
+    for (size_t i = 0; i < s->kept.count; i++) {
+        int32_t *label = &s->labelling->labels[s->rows[i]];
+        if ((size_t)*label == s->tools->catalog->labels) *label = PV_NO_LABEL;
+        s->first[count] = *label;
+        if (*label >= 0) s->rows[count++] = s->rows[i];
+    }
+    s->kept.count = count;
+}
+
+// Other ways are left if this one fails, so it does not get all the time.
+static pv_status label_kept(shedder *s, const pv_request *kept) {
+    const double untimed_seconds = 20;
+    pv_solving search = *s->tools->search;
+    search.deadline =
+        search.deadline ? fmax(search.settle_by, pv_now()) : pv_now() + untimed_seconds;
+    s->labelling->found = kept->count == 0;
+    pv_status status =
+        kept->count ? pv_label_cluster(s->tools->catalog, kept, &search, s->labelling) : PV_OK;
+    return status == PV_ERROR_LIMIT ? PV_OK : status;
+}
+
+// Trims the first labels, and passes them only if they then obey every rule.
+static pv_status trim(shedder *s) {
+    int32_t *labels = s->labelling->labels;
+    for (size_t i = 0; i < s->kept.count; i++) labels[s->rows[i]] = s->first[i];
+    pv_request pinned = s->kept;
+    uint32_t *rows = PV_NEW(s->arena, uint32_t, pinned.count);
+    if (!rows || !pv_trim_rows(s->tools->catalog, &s->kept, labels, s->arena))
+        return pv_fail_memory(s->tools->search->err);
+    pinned.rows = rows;
+    pinned.count = 0;
+    for (size_t i = 0; i < s->kept.count; i++)
+        if (labels[s->rows[i]] >= 0) rows[pinned.count++] = s->rows[i];
+    pinned.pinned = labels;
+    return label_kept(s, &pinned);
+}
+
+static pv_status shed(shedder *s, bool by_caps) {
+    const pv_request *request = s->request;
+    pv_labelling *labelling = s->labelling;
+    pv_request wide;
+    PV_TRY(widen(s->tools, request, &wide));
+    s->kept = *request;
+    s->kept.rows = wide.rows = s->rows =
+        pv_arena_copy(s->arena, request->rows, request->count * sizeof *s->rows);
+    s->first = PV_NEW(s->arena, int32_t, request->count);
+    if (s->arena->failed) return pv_fail_memory(s->tools->search->err);
+    wide.caps_only = by_caps;
+    if (!by_caps && !s->tools->wide.is_partial) {
+        PV_TRY(pv_label_cluster(&s->tools->wide, &wide, s->tools->search, labelling));
+        if (labelling->found) drop_unlabelled(s);
+        return PV_OK;
+    }
+    pv_gap doubt = {0};
+    size_t least = 0; // rows that had to go under fewer rules
+    for (size_t round = 0; !labelling->found; round++) {
+        pv_labelling choice = {.labels = labelling->labels};
+        pv_solving search = *s->tools->search;
+        pv_solving_share(&search, by_caps ? 0.3 : 0.7);
+        wide.count = s->kept.count;
+        PV_TRY(pv_label_cluster(&s->tools->wide, &wide, &search, &choice));
+        if (!choice.found) break;
+        drop_unlabelled(s);
+        bool dropped = s->kept.count < wide.count;
+        if (round == 0) {
+            doubt = choice.doubt;
+            least = request->count - s->kept.count;
+            if (!by_caps)
+                PV_TRY(pv_try_all_drops(s->tools, request, doubt.rank > 0 ? 1 : least,
+                                        request->count, labelling));
+            if (labelling->found) return PV_OK;
+        }
+        if (dropped) PV_TRY(label_kept(s, &s->kept));
+        if (by_caps && !labelling->found) return PV_OK;
+        if (!dropped) PV_TRY(pv_peel_rows(s->tools, &s->kept, labelling));
+        if (!labelling->found) PV_TRY(trim(s));
+        if (!dropped) break;
+    }
     if (!labelling->found) return PV_OK;
-    // Where they are as few as can be, other rows might still have lost less, by an unknown amount.
-    double excess = 1 - fmax(1, (double)least) / shed;
-    labelling->doubt.rank = excess > 0 ? excess : 1;
+    size_t gone = 0;
+    for (size_t i = 0; i < request->count; i++) gone += labelling->labels[request->rows[i]] < 0;
+    labelling->doubt = doubt;
+    if (gone == least) {
+        add_loss(&s->kept, s->tools->catalog->labels, s->first, labelling);
+    } else { // If one row is all that went, another might still have lost less.
+        labelling->doubt.rank =
+            1 - (1 - doubt.rank) * (double)(least ? least : gone > 1) / (double)gone;
+    }
     return PV_OK;
 }
 
-static pv_status shed(pv_shedding *s, const pv_request *request, bool by_caps, pv_arena *arena,
-                      pv_labelling *labelling) {
-    size_t labels = s->catalog->layout->labels;
-    pv_request wide, kept = *request;
-    PV_TRY(widen(s, request, &wide));
-    uint32_t *rows = pv_arena_copy(arena, request->rows, request->count * sizeof *rows);
-    int32_t *first = PV_NEW(arena, int32_t, request->count);
-    if (arena->failed) return pv_fail_memory(s->search->err);
-    wide.rows = kept.rows = rows;
-    wide.caps_only = by_caps;
-    bool is_partial = by_caps || s->wide.is_partial;
-    for (size_t first_shed = 0;; wide.count = kept.count) {
-        pv_labelling choice = *labelling;
-        if (is_partial) choice.hook = NULL;
-        PV_TRY(pv_label_cluster(&s->wide, &wide, s->search, &choice));
-        if (!choice.found) return PV_OK;
-        kept.count = 0;
-        for (size_t i = 0; i < wide.count; i++) {
-            int32_t *label = &labelling->labels[rows[i]];
-            if ((size_t)*label == labels) *label = PV_NO_LABEL;
-            first[kept.count] = *label;
-            if (*label >= 0) rows[kept.count++] = rows[i];
-        }
-        if (!is_partial || !kept.count) {
-            labelling->found = true;
-        } else if (kept.count == wide.count) {
-            // It is those other rules that cannot be met.
-            return by_caps ? PV_OK : peel(s, request, &kept, first_shed, labelling);
-        } else {
-            PV_TRY(pv_label_cluster(s->catalog, &kept, s->search, labelling));
-        }
-        size_t all_shed = request->count - kept.count;
-        if (!first_shed) first_shed = all_shed;
-        if (!labelling->found && by_caps) return PV_OK;
-        if (!labelling->found) continue;
-        labelling->doubt = choice.doubt;
-        add_loss(&kept, labels, first, labelling);
-        if (all_shed > first_shed)
-            labelling->doubt.rank =
-                fmax(labelling->doubt.rank, 1 - (double)first_shed / (double)all_shed);
-        return PV_OK;
-    }
-}
-
-static bool has_many_pairs(const pv_catalog *catalog, const pv_request *request) {
+static bool links_many_rows(const pv_catalog *catalog, const pv_request *request) {
     enum { MANY_ROWS = 1000 };
-    for (size_t i = 0; i < catalog->statement_count && request->count > MANY_ROWS; i++)
-        if (catalog->layout->program->statements[catalog->statements[i]].kind == PV_STATEMENT_PAIRS)
-            return true;
+    for (size_t i = 0; i < catalog->statement_count && request->count > MANY_ROWS; i++) {
+        pv_statement_kind kind = catalog->layout->program->statements[catalog->statements[i]].kind;
+        if (kind == PV_STATEMENT_PAIRS || kind == PV_STATEMENT_SAME) return true;
+    }
     return false;
 }
 
 pv_status pv_shed_rows(pv_shedding *shedding, const pv_request *request, pv_labelling *labelling) {
     pv_arena arena = {0};
     labelling->found = false;
-    pv_status status = PV_OK;
-    if (has_many_pairs(shedding->catalog, request))
-        status = shed(shedding, request, true, &arena, labelling);
+    shedder s = {shedding, request, &arena, .labelling = labelling};
+    pv_status status = links_many_rows(shedding->catalog, request) ? shed(&s, true) : PV_OK;
     if (status == PV_ERROR_LIMIT || (status == PV_OK && !labelling->found))
-        status = shed(shedding, request, false, &arena, labelling);
+        status = shed(&s, false);
     pv_arena_free(&arena);
     if (status == PV_ERROR_LIMIT) labelling->found = false;
     return status == PV_ERROR_LIMIT ? PV_OK : status;

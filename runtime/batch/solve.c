@@ -38,6 +38,27 @@ static pv_status apply_fixed(pv_repairer *r) {
     return PV_OK;
 }
 
+static pv_status excuse_pair(void *context, uint32_t rule, size_t row, const char *detail,
+                             pv_error *err) {
+    (void)row, (void)err;
+    pv_repairer *r = context;
+    r->excuses_fixed = true;
+    if (!pv_repair_start_conflict(r)) return PV_OK;
+    pv_buffer_printf(&r->message, "the fixed labels already break rule `%s`, and are kept: %s",
+                     r->layout.program->rules[rule].name, detail);
+    return pv_repair_add_conflict(r);
+}
+
+static pv_status check_fixed_pairs(pv_repairer *r) {
+    const int32_t *fixed = r->problem->fixed;
+    if (!fixed) return PV_OK;
+    int32_t *labels = PV_NEW(&r->arena, int32_t, r->layout.rows);
+    if (!labels) return pv_fail_memory(r->search.err);
+    for (size_t row = 0; row < r->layout.rows; row++)
+        labels[row] = fixed[row] >= 0 ? r->labels[row] : PV_NO_LABEL;
+    return pv_check_pairs(&r->layout, labels, excuse_pair, r, r->search.err);
+}
+
 // A breach with no rows to relabel is a conflict as it stands.
 static pv_status mark_broken(void *context, uint32_t rule, size_t row, const char *detail,
                              pv_error *err) {
@@ -73,7 +94,7 @@ static pv_status recheck(pv_repairer *r) {
                        "a solver gave row %s a label that it may not have, so it was withheld",
                        pv_show_count(pv_layout_row_number(&r->layout, row)).text);
     }
-    if (r->closing.waived.count)
+    if (r->closing.waived.count || r->excuses_fixed)
         return pv_check_additions(&r->layout, r->labels, r->problem->fixed, withhold, r,
                                   r->search.err);
     return pv_check_labelling(&r->layout, r->labels, withhold, r, r->search.err);
@@ -87,7 +108,8 @@ static pv_status repair_cluster(pv_repairer *r, size_t cluster) {
                           .scores = problem->scores,
                           .fixed = problem->fixed,
                           .keep = problem->repair == PV_REPAIR_CHANGES ? r->own : NULL,
-                          .avoided = problem->avoided};
+                          .avoided = problem->avoided,
+                          .excuses_fixed = r->excuses_fixed};
     r->search.settle_by = pv_schedule_next(&r->schedule, (double)request.count);
     pv_labelling labelling;
     PV_TRY(pv_repair_label(r, &request, r->broken_rule[cluster] - 1, &labelling));
@@ -130,6 +152,7 @@ static pv_status solve(pv_repairer *r) {
     PV_TRY(pv_layout_build(&r->problem->batch, &r->layout, err));
     r->layout.earlier = r->problem->earlier;
     PV_TRY(apply_fixed(r));
+    PV_TRY(check_fixed_pairs(r));
     if (!pv_clusters_find(&r->layout, r->labels, &r->arena, &r->clusters))
         return pv_fail_memory(err);
     r->broken_rule = PV_NEW(&r->arena, uint32_t, r->clusters.groups.count);
@@ -147,6 +170,7 @@ static pv_status solve(pv_repairer *r) {
     memcpy(result->parts, r->search.parts, sizeof result->parts);
     result->optimal = r->doubt.score == 0 && r->doubt.rank == 0;
     result->gap = gap_share(r);
+    result->gap_counts_rows = r->doubt.rank > 0;
     pv_blame_sort(result);
     if (result->arena.failed) return pv_fail_memory(err);
     if (!r->unexplained) return PV_OK;

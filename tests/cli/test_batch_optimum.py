@@ -200,7 +200,7 @@ def check_seed(proviso, seed):
     outputs = (line.split(",")[1] for line in done.stdout.splitlines()[1:])
     for rows, best in zip(batches, optima, strict=True):
         ours = [next(outputs) for _ in rows]
-        closed = best is None and "already pass" in done.stderr and any(r.fixed for r in rows)
+        closed = best is None and "labels already" in done.stderr and any(r.fixed for r in rows)
         assert closed or (best is None) == ("" in ours), (text, rows, ours, best)
         if best:
             assert all(map(operator.contains, map(allowed, rows), ours)), (text, rows, ours)

@@ -197,6 +197,50 @@ def test_a_row_left_only_a_closed_label_is_the_only_one_lost(proviso):
     assert labels.tolist() == [0, 0, -1, 1] and "already pass the limit of rule `r`" in said
 
 
+def test_an_order_with_shares_in_each_group_gets_a_labelling_at_once(proviso):
+    rng = np.random.default_rng(9)
+    x, group = rng.integers(1000, size=1500), rng.integers(4, size=1500)
+    rules = "input x: integer\ninput g: integer\n"
+    rules += "rule o for rows a, b: require a.label >= b.label when a.x > b.x + 50\n"
+    rules += "rule q for l in labels per g: require share(label == l) in 15%..25%"
+    command = pose(proviso, rules, rng.normal(size=(1500, 5)), x=x, g=group)
+    _, labels, _ = solve(proviso, command, "--time-limit", 0.1)
+    assert not ((x[:, None] > x + 50) & (labels[:, None] < labels)).any()
+    shares = np.array([np.bincount(labels[group == g]) / (group == g).sum() for g in range(4)])
+    assert shares.min() >= 0.15 and shares.max() <= 0.25
+
+
+def test_pairs_and_a_gap_with_a_fallback_leave_no_row_empty(proviso):
+    rng = np.random.default_rng(10)
+    x, group = rng.integers(150, size=500), rng.integers(3, size=500)
+    rules = "fallback wait\ninput x: integer\ninput g: integer\n"
+    rules += "rule k for rows a, b: require a.label != b.label when abs(a.x - b.x) <= 2\n"
+    rules += "rule even: require gap(share(label == k0) by g) <= 1%"
+    command = pose(proviso, rules, rng.normal(size=(500, 4)), x=x, g=group)
+    report, labels, _ = solve(proviso, command, "--time-limit", 0.5, status=1)
+    shares = [(labels[(labels >= 0) & (group == g)] == 0).mean() for g in range(3)]
+    assert report["rows_infeasible"] == 0 and np.ptp(shares) <= 0.01
+    assert (labels >= 0).sum() > 120  # of the 200 that four labels have room for
+
+
+@pytest.mark.parametrize("free", [2, 30])
+def test_fixed_rows_that_break_an_order_are_kept_and_the_rest_decided(proviso, free):
+    rules = "input x: integer\nrule c for rows a, b: require a.label >= b.label when a.x > b.x"
+    x, earlier = [2, 1, 0, *range(3, 2 + free)], ["k0", "k1", *[""] * free]
+    command = pose(proviso, rules, np.tile([5.0, 1.0], (len(x), 1)), x=x, earlier=earlier)
+    _, labels, said = solve(proviso, command, "--fixed", "earlier", status=1)
+    assert labels.tolist() == [0, 1, 0, *[1] * (free - 1)]
+    assert "already break rule `c`, and are kept: row 1 is k0 and row 2 is k1" in said
+
+
+def test_a_conflict_names_the_group_that_is_full(proviso):
+    rules = "input month: integer\ninput who: integer\nrule one per who: require same label\n"
+    rules += "rule funds per month: require count(label == k1) <= 1"
+    columns = {"month": [2, 2, 1, 1], "who": [7, 8, 7, 7], "earlier": ["", "", "k1", ""]}
+    command = pose(proviso, rules, np.tile([0.0, 1.0], (4, 1)), **columns)
+    assert "where month = 1" in solve(proviso, command, "--fixed", "earlier", status=1)[2]
+
+
 def test_an_interrupt_ends_the_command_and_its_solver(proviso):
     amounts = np.random.default_rng(0).integers(1000, 2000, (60, 6))
     rules = "".join(

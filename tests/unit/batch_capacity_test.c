@@ -35,11 +35,8 @@ Test(capacity, the_fewest_rows_get_the_fallback_and_those_that_lose_least) {
             pv_batch_result result = {0};
             merit ours = merit_of(p, solve_problem(p, &result)), best = brute_force(p, NULL);
             cr_assert(result.conflict_count > 0, "%s", p->text.data);
-            // A `gap` or `ratio`, and a group's end, are only met after the rows are chosen.
-            bool chosen_first = strstr(p->text.data, "by sex") || strstr(p->text.data, "by team") ||
-                                strstr(p->text.data, "first") || strstr(p->text.data, "last");
-            if (!has_floor_for_groups(p) && result.optimal && (ours.obeys || !chosen_first) &&
-                ours.labelled + best.labelled > 0) {
+            if (!has_floor_for_groups(p) && ours.labelled + best.labelled > 0) {
+                cr_assert(result.optimal, "%s", p->text.data);
                 expect_equal(p, ours, best, "with a fallback");
                 proved++;
             }

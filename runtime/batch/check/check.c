@@ -12,6 +12,7 @@ typedef struct checker {
     void *context;
     bool only_additions;
     const int32_t *fixed;
+    bool only_pairs;
     pv_arena arena, statement_arena;
     pv_buffer why, detail;
     uint32_t *rows, *added; // of the group in hand
@@ -94,9 +95,9 @@ static void check_group(checker *c, const pv_trial *trial, size_t group) {
 static pv_status check_statement(checker *c, size_t index, pv_error *err) {
     const pv_statement *statement = &c->layout->program->statements[index];
     const pv_scope *scope = &c->layout->scopes[index];
-    pv_trial trial = {c->layout,      c->labels,        statement,
-                      scope,          c->rows,          .arena = &c->statement_arena,
-                      .why = &c->why, .added = c->added};
+    pv_trial trial = {c->layout,      c->labels,         statement,
+                      scope,          c->rows,           .arena = &c->statement_arena,
+                      .why = &c->why, .added = c->added, .fixed = c->fixed};
     if (statement->kind == PV_STATEMENT_LIMIT) c->limit = pv_limit_checker_new(&trial);
     if (statement->kind == PV_STATEMENT_PAIRS) c->pairs = pv_pair_checker_new(&trial);
     uint32_t **last_named = &c->last_named[scope->per->index];
@@ -143,7 +144,9 @@ static pv_status check_statements(checker *c, pv_error *err) {
     pv_evaluator_gave_up(layout->evaluator); // Earlier work on other labels does not count.
     for (size_t index = 0; index < program->statement_count; index++) {
         const pv_statement *statement = &program->statements[index];
-        if (!pv_statement_is_batch(statement)) continue;
+        bool pairs =
+            statement->kind == PV_STATEMENT_PAIRS || statement->kind == PV_STATEMENT_NEIGHBOURS;
+        if (!pv_statement_is_batch(statement) || (c->only_pairs && !pairs)) continue;
         pv_arena_free(&c->statement_arena);
         PV_TRY(check_statement(c, index, err));
         if (pv_evaluator_gave_up(layout->evaluator)) {
@@ -172,6 +175,11 @@ pv_status pv_check_labelling(const pv_layout *layout, const int32_t *labels,
 pv_status pv_check_additions(const pv_layout *layout, const int32_t *labels, const int32_t *fixed,
                              pv_breach_handler *handler, void *context, pv_error *err) {
     return check(&(checker){layout, labels, handler, context, true, .fixed = fixed}, err);
+}
+
+pv_status pv_check_pairs(const pv_layout *layout, const int32_t *labels, pv_breach_handler *handler,
+                         void *context, pv_error *err) {
+    return check(&(checker){layout, labels, handler, context, .only_pairs = true}, err);
 }
 
 pv_status pv_batch_check(const pv_batch *batch, const int32_t *labels, pv_breach_handler *handler,

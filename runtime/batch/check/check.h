@@ -10,9 +10,13 @@ pv_status pv_check_labelling(const pv_layout *layout, const int32_t *labels,
                              pv_breach_handler *handler, void *context, pv_error *err);
 
 // The same, but a ceiling may be passed by rows that are `fixed`, which may be NULL, and those of
-// earlier calls, as long as no other row adds to it.
+// earlier calls, as long as no other row adds to it. Two fixed rows make no pair.
 pv_status pv_check_additions(const pv_layout *layout, const int32_t *labels, const int32_t *fixed,
                              pv_breach_handler *handler, void *context, pv_error *err);
+
+// The same as the first, for only the statements `for rows` and `for neighbours`.
+pv_status pv_check_pairs(const pv_layout *layout, const int32_t *labels, pv_breach_handler *handler,
+                         void *context, pv_error *err);
 
 // One statement, and the rows of one of its groups that take part.
 typedef struct pv_trial {
@@ -27,6 +31,7 @@ typedef struct pv_trial {
     // For pv_check_additions: those of the rows that are not fixed. Otherwise NULL.
     const uint32_t *added;
     size_t added_count;
+    const int32_t *fixed; // likewise; may be NULL even then
 } pv_trial;
 
 // Each `new` prepares for one statement, in the trial's arena. NULL when memory runs out.
@@ -44,6 +49,7 @@ static inline pv_point pv_trial_point(const pv_trial *trial, uint32_t a, uint32_
 }
 
 static inline bool pv_trial_holds(const pv_trial *trial, uint32_t a, uint32_t b) {
+    if (a != b && trial->fixed && trial->fixed[a] >= 0 && trial->fixed[b] >= 0) return true;
     pv_point at = pv_trial_point(trial, a, b);
     return pv_evaluate_condition(trial->layout->evaluator, trial->statement->condition, &at);
 }

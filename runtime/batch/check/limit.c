@@ -250,9 +250,14 @@ static void tell_value(const pv_trial *trial, const verdict *sum, figure value, 
         name = term->spread != PV_SPREAD_NONE ? spreads[term->spread] : measures[term->measure];
     }
     bool known = sum->low.value == sum->high.value;
-    pv_buffer_printf(trial->why, "the %s %s %.15Lg%s and must be %s %.15g", name,
-                     known ? "is" : "may be", value.value, known ? "" : ", as values are missing,",
-                     relations[limit->relation], bound);
+    bool percent = limit->term_count == 1 && pv_term_is_fraction(limit->terms);
+    double scale = percent ? 100 : 1;
+    // Few digits will do, where they still tell the value from the bound.
+    int digits = percent && fabsl(value.value - bound) > 1e-3 * fabsl(value.value) ? 4 : 15;
+    pv_buffer_printf(trial->why, "the %s %s %.*Lg%s%s and must be %s %.15g%s", name,
+                     known ? "is" : "may be", digits, scale * value.value, percent ? "%" : "",
+                     known ? "" : ", as values are missing,", relations[limit->relation],
+                     scale * bound, percent ? "%" : "");
 }
 
 static bool adds_nothing(pv_limit_checker *checker, pv_trial trial, const pv_point *at) {

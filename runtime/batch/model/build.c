@@ -77,6 +77,10 @@ static bool drop_absent(const pv_build *build, visit *at, pv_arena *arena) {
     return rows;
 }
 
+static bool is_excused(const pv_build *build, uint32_t a, uint32_t b) {
+    return pv_request_excuses(build->request, a) && pv_request_excuses(build->request, b);
+}
+
 static void note(pv_build *build, const visit *at, uint32_t row, const uint32_t *mask) {
     if (!build->wants_notes) return;
     pv_note *added = PV_PUSH(&build->arena, build->notes, build->note_count);
@@ -100,7 +104,8 @@ static pv_status merge_pairs(pv_build *build, visit *at) {
     uint32_t *parents = drop_absent(build, at, &arena) ? pv_sets_new(&arena, at->count) : NULL;
     if (parents)
         pv_pairs_search(&(pv_pair_search){build->catalog->layout, at->statement->condition,
-                                          at->rows, at->count, &arena, .parents = parents});
+                                          at->rows, at->count, &arena, .parents = parents,
+                                          .request = build->request});
     bool done = parents && !arena.failed;
     for (uint32_t i = 0; done && i < at->count; i++)
         merge(build, at, at->rows[i], at->rows[pv_sets_find(parents, i)]);
@@ -118,7 +123,8 @@ static pv_status merge_group(pv_build *build, visit *at) {
         if (!takes_part(build, row)) {
             if (is_chain) earlier = PV_NONE;
         } else if (is_chain) {
-            if (earlier != PV_NONE && !holds_unequal(build, at, earlier, row))
+            if (earlier != PV_NONE && !is_excused(build, earlier, row) &&
+                !holds_unequal(build, at, earlier, row))
                 merge(build, at, earlier, row);
             earlier = row;
         } else if (holds_unequal(build, at, row, row)) {
@@ -153,10 +159,11 @@ static bool make_units(pv_build *build) {
         unit->row_count = merged.items ? (uint32_t)pv_bucket_size(&merged, index) : 1;
         for (const uint32_t *row = unit->rows; row < unit->rows + unit->row_count; row++) {
             narrow(part, unit->mask, request->masks + *row * part->words);
-            if (!request->fixed || request->fixed[*row] < 0) continue;
-            bool allowed = pv_mask_has(unit->mask, (size_t)request->fixed[*row]);
+            const int32_t *given = request->pinned ? request->pinned : request->fixed;
+            if (!given || given[*row] < 0) continue;
+            bool allowed = pv_mask_has(unit->mask, (size_t)given[*row]);
             memset(unit->mask, 0, part->words * sizeof *unit->mask);
-            if (allowed) pv_mask_set(unit->mask, (size_t)request->fixed[*row]);
+            if (allowed) pv_mask_set(unit->mask, (size_t)given[*row]);
         }
     }
     return true;
@@ -186,6 +193,7 @@ static void narrow_row(pv_build *build, const visit *at, uint32_t row, const uin
 static pv_status link_rows(pv_build *build, const visit *at, uint32_t a, uint32_t b) {
     const pv_part *part = &build->part;
     const uint32_t *table;
+    if (is_excused(build, a, b)) return PV_OK;
     PV_TRY(pv_catalog_table(build->catalog, at->index, a, b, &table, build->err));
     if (!table) return PV_OK;
     if (unit_of(build, a) != unit_of(build, b)) {
@@ -337,7 +345,8 @@ static bool search_groups(linker *l, const int32_t *unit_labels) {
                                  &arena,
                                  labels,
                                  .found = labels ? link_broken : link_any,
-                                 .context = l};
+                                 .context = l,
+                                 .request = build->request};
         for (size_t i = 0; !arena.failed && i < at->count; i++) {
             int32_t label = labels ? unit_labels[unit_of(build, at->rows[i])] : 0;
             if ((size_t)label == search.layout->labels) continue; // the fallback

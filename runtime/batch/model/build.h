@@ -81,6 +81,7 @@ typedef struct pv_pair_search {
     uint32_t *parents;
     bool (*found)(void *context, uint32_t a, uint32_t b); // rows of the table; false stops it
     void *context;
+    const pv_request *request; // for the pairs that it excuses
     bool stopped;
 } pv_pair_search;
 

@@ -71,7 +71,7 @@ static bool is_known(const pv_layout *layout, pv_node_id key, const pv_point *at
 // Each class has one value of each condition that is watched, and each key is known or not.
 typedef struct classifier {
     const pv_program *program;
-    pv_node_id watched[64];
+    pv_node_id watched[63];
     size_t count, steps;
 } classifier;
 
@@ -94,8 +94,9 @@ static bool watch(classifier *c, pv_node_id id) {
            watch_node(c, found.keys[0]) && watch_node(c, found.keys[1]);
 }
 
-bool pv_row_classes_find(const pv_layout *layout, pv_node_id condition, const uint32_t *rows,
+bool pv_row_classes_find(const pv_part *part, pv_node_id condition, const uint32_t *rows,
                          size_t count, pv_arena *arena, pv_row_classes *classes) {
+    const pv_layout *layout = part->layout;
     classifier c = {.program = layout->program};
     uint32_t *class_of = watch(&c, condition) ? PV_NEW(arena, uint32_t, count) : NULL;
     if (!class_of) return false;
@@ -103,7 +104,7 @@ bool pv_row_classes_find(const pv_layout *layout, pv_node_id condition, const ui
     classes->count = 0;
     for (size_t i = 0; i < count; i++) {
         pv_point at = {.rows = {rows[i], rows[i]}};
-        uint64_t signature = 0;
+        uint64_t signature = pv_request_excuses(part->request, rows[i]);
         for (size_t k = 0; k < c.count; k++)
             signature =
                 signature << 1 | (c.program->nodes[c.watched[k]].type == PV_TYPE_BOOL

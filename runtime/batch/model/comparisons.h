@@ -5,6 +5,7 @@
 #define PV_BATCH_MODEL_COMPARISONS_H
 
 #include "runtime/batch/model/catalog.h"
+#include "runtime/batch/model/part.h"
 
 enum {
     PV_MOST_COMPARISONS = 6,
@@ -23,8 +24,9 @@ typedef struct pv_row_classes {
     size_t count;
 } pv_row_classes;
 
-// False if the condition has another form, there are too many classes, or memory runs out.
-bool pv_row_classes_find(const pv_layout *layout, pv_node_id condition, const uint32_t *rows,
+// Rows that the request excuses are apart too. False if the condition has another form, there are
+// too many classes, or memory runs out.
+bool pv_row_classes_find(const pv_part *part, pv_node_id condition, const uint32_t *rows,
                          size_t count, pv_arena *arena, pv_row_classes *classes);
 
 // It binds a pair where its test is false: where the keys are equal, or else where they are high.

@@ -190,10 +190,14 @@ static bool link_all(weaver *w, const uint32_t *rows, size_t count) {
     const pv_layout *layout = w->build->part.layout;
     pv_node_id condition = layout->program->statements[w->statement].condition;
     pv_row_classes classes;
-    if (!pv_row_classes_find(layout, condition, rows, count, w->arena, &classes)) return false;
+    if (!pv_row_classes_find(&w->build->part, condition, rows, count, w->arena, &classes))
+        return false;
     for (size_t index = 0; index < classes.count * classes.count; index++) {
         pv_row_class pair[2] = {classes.items[index / classes.count],
                                 classes.items[index % classes.count]};
+        if (pv_request_excuses(w->build->request, pair[0].rows[0]) &&
+            pv_request_excuses(w->build->request, pair[1].rows[0]))
+            continue;
         pv_reduction reduced;
         if (!pv_condition_reduce(layout, condition, pair[0].rows[0], pair[1].rows[0], &reduced))
             return false;

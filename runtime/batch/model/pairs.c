@@ -355,7 +355,10 @@ static bool together(const pv_pair_search *search, uint32_t a, uint32_t b) {
 }
 
 bool pv_pair_try(pv_pair_search *search, uint32_t a, uint32_t b) {
-    if (a == b || search->stopped) return false;
+    if (a == b || search->stopped ||
+        (pv_request_excuses(search->request, search->rows[a]) &&
+         pv_request_excuses(search->request, search->rows[b])))
+        return false;
     pv_point at = {.rows = {search->rows[a], search->rows[b]}, .labels = {0, 1}};
     for (size_t slot = 0; search->labels && slot < 2; slot++)
         at.labels[slot] = search->labels[slot ? b : a];

@@ -31,9 +31,15 @@ typedef struct pv_request {
     const uint16_t *avoided; // as in pv_batch_problem
     const bool *rules_off;   // by rule
     const pv_names *waived;  // the pv_waiver of each ceiling to leave out
+    const int32_t *pinned;   // labels that all the rows must have; may be the answer's own array
+    bool excuses_fixed;      // two fixed rows make no pair
     bool caps_only;          // leave out all but limits and `distinct`
     pv_stand_ins stand_ins;  // pv_label_cluster finds them
 } pv_request;
+
+static inline bool pv_request_excuses(const pv_request *request, uint32_t row) {
+    return request->excuses_fixed && request->fixed && request->fixed[row] >= 0;
+}
 
 // Rows that must share a label. A unit with no rows stands for a label that others may have to
 // share.

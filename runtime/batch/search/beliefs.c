@@ -83,7 +83,8 @@ static double bound_of(const diffusion *d) {
 static pv_status anneal(diffusion *d) {
     const pv_part *part = d->part;
     double sweeps = fmin(50 + 2 * (double)part->link_count, 150 + 1e6 / (double)part->link_count);
-    double start = pv_now(), time = pv_contest_time_after(d->contest, 0.5) - start;
+    double start = pv_now(),
+           time = pv_contest_time_after(d->contest, d->contest->whole ? 0.2 : 0.5) - start;
     for (double done = 0; done < 1 && time > 0;) {
         double softness = d->contest->typical * 0.05 * pow(0.01, done);
         for (size_t link = 0; link < part->link_count; link++) {
@@ -120,7 +121,7 @@ static pv_status eliminate_around(diffusion *d, double bound, int32_t *labels, p
     for (size_t unit = 0; unit < part.unit_count; unit++)
         part.units[unit].mask = masks + unit * part.words;
     pv_solving search = contest->search;
-    search.deadline = pv_contest_time_after(contest, 0.7);
+    search.deadline = pv_contest_time_after(contest, contest->whole ? 0.2 : 0.7);
     pv_random random = {1};
     for (size_t idle = 0; idle < PATIENCE && !pv_contest_is_settled(contest); idle++) {
         double before = contest->value;

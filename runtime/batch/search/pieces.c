@@ -36,7 +36,11 @@ static void give_up(const pv_part *part, const pv_solving *search, pv_arena *are
     const pv_unit *unit = part->units, *last = unit + part->unit_count - 1;
     while (unit < last && !unit->row_count) unit++;
     answer->troubled_row = part->cap_count ? part->caps->row : unit->row_count ? unit->rows[0] : 0;
-    if (search->why && !search->why->size) pv_clue_caps(part, arena, search->why);
+    if (!search->why) return;
+    const pv_cap *hopeless = pv_clue_hopeless_cap(part, arena, &(double){0});
+    if (hopeless) answer->troubled_row = hopeless->row;
+    if (!search->why->size) pv_clue_caps(part, arena, search->why);
+    search->why->failed |= arena->failed;
 }
 
 static pv_status solve_piece(const pv_pieces *split, size_t piece, pv_solving *search,
@@ -80,6 +84,7 @@ static pv_status solve_pieces(const pv_part *whole, pv_solving *search, pv_arena
         pv_status status = solve_piece(&split, piece, search, &piece_arena, answer);
         pv_arena_free(&piece_arena);
         search->settle_by = schedule.settle_by;
+        answer->pieces_left = piece + 1 < split.count;
         PV_TRY(status);
     }
     return PV_OK;

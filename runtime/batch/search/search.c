@@ -1,5 +1,5 @@
 // Labels a piece that suits no exact method. Each step runs only while the gap is still open: one
-// label for all, prices or windows, single moves, beliefs, and last CBC.
+// label for all, prices or windows, single moves, beliefs, annealing, and last CBC.
 //
 // Ranks would round the scores away, so they are settled first, and the scores then under a cap
 // that keeps the rank.
@@ -19,15 +19,16 @@ static void offer_uniform(pv_contest *contest, int32_t *labels) {
     }
 }
 
-// The caps alone often show at once that nothing obeys.
-static pv_status bound_by_caps(pv_contest *contest, int32_t *labels) {
+// The caps alone often show at once that nothing obeys, or else how common each label should be.
+static pv_status start_from_caps(pv_contest *contest, int32_t *labels, pv_arena *arena) {
     pv_part unlinked = contest->part;
     pv_solution answer = {.labels = labels};
     unlinked.link_count = 0;
     PV_TRY(pv_solve_within(contest, &unlinked, PV_EFFORT_EXACT, &answer));
     if (answer.finding == PV_NONE_OBEYS) pv_contest_bound(contest, -INFINITY);
     if (answer.finding == PV_FOUND) pv_contest_bound(contest, pv_part_value(&unlinked, labels));
-    return PV_OK;
+    if (pv_contest_is_settled(contest)) return PV_OK;
+    return pv_search_quantiles(contest, answer.finding == PV_FOUND ? labels : NULL, arena);
 }
 
 static pv_status try_heuristics(pv_contest *contest, pv_arena *arena) {
@@ -37,7 +38,7 @@ static pv_status try_heuristics(pv_contest *contest, pv_arena *arena) {
     offer_uniform(contest, labels);
     pv_pricing pricing = {0};
     if (part->link_count && part->cap_count && !pv_contest_has_best(contest))
-        PV_TRY(bound_by_caps(contest, labels));
+        PV_TRY(start_from_caps(contest, labels, arena));
     if (!pv_contest_is_settled(contest) && pv_windows_suit(part))
         PV_TRY(pv_search_windows(contest));
     if (!pv_contest_is_settled(contest) && part->cap_count)
@@ -57,6 +58,10 @@ static pv_status try_heuristics(pv_contest *contest, pv_arena *arena) {
     }
     if (!pv_contest_is_settled(contest) && !part->cap_count)
         PV_TRY(pv_search_beliefs(contest, arena));
+    // Whole values tie often. CBC closes a narrow gap sooner.
+    if (contest->whole && !part->cap_count && pv_contest_has_best(contest) &&
+        pv_contest_gap(contest) > -0.01 * contest->value)
+        PV_TRY(pv_search_annealing(contest, arena));
     if (pv_contest_is_settled(contest) || !pricing.prices) return PV_OK;
 
     pv_solving search = contest->search;

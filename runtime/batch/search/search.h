@@ -35,6 +35,11 @@ pv_status pv_search_moves(pv_contest *contest, int32_t *labels, const double *pr
 pv_status pv_search_knots(pv_contest *contest, const int32_t *labels, pv_arena *arena);
 // For a part with no caps: bounds it by passing messages, and solves neighbourhoods by elimination.
 pv_status pv_search_beliefs(pv_contest *contest, pv_arena *arena);
+// For a part with no caps, from its best labelling.
+pv_status pv_search_annealing(pv_contest *contest, pv_arena *arena);
+// If the links keep an order, starts single moves from labels that rise along it: as many of each
+// as in the example, which may be NULL, or else as many of one as of another.
+pv_status pv_search_quantiles(pv_contest *contest, const int32_t *example, pv_arena *arena);
 // Branches on where the values of a `gap` or `ratio` over many or small groups lie.
 bool pv_windows_suit(const pv_part *part);
 pv_status pv_search_windows(pv_contest *contest);

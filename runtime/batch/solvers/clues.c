@@ -61,23 +61,29 @@ static void quote_cap(const pv_part *part, const pv_cap *cap, pv_buffer *why) {
     pv_layout_quote(part->layout, &part->layout->program->statements[cap->statement], why);
 }
 
-static bool name_hopeless_cap(const pv_part *part, double *by_cell, pv_buffer *why) {
+const pv_cap *pv_clue_hopeless_cap(const pv_part *part, pv_arena *arena, double *least) {
+    double *by_cell = PV_NEW(arena, double, part->type_count * part->labels);
     size_t affordable = 100000000 / ((part->unit_count + 1) * part->labels) + 1;
-    for (size_t index = 0; index < part->cap_count && index < affordable; index++) {
+    for (size_t index = 0; by_cell && index < part->cap_count && index < affordable; index++) {
         const pv_cap *cap = &part->caps[index];
-        double least = cap->form_count == 1 ? least_total(part, cap->forms, by_cell) : -INFINITY;
-        if (least <= cap->most) continue;
-        quote_cap(part, cap, why);
-        if (cap->unit == 0) {
-            pv_buffer_puts(why, " cannot hold, whatever the labels");
-        } else {
-            pv_buffer_printf(why, " has a limit of %.15g, but the %s possible is %.15g", cap->bound,
-                             cap->unit > 0 ? "least" : "most",
-                             least * cap->unit + cap->earlier.value);
-        }
-        return true;
+        *least = cap->form_count == 1 ? least_total(part, cap->forms, by_cell) : -INFINITY;
+        if (*least > cap->most) return cap;
     }
-    return false;
+    return NULL;
+}
+
+static bool name_hopeless_cap(const pv_part *part, pv_arena *arena, pv_buffer *why) {
+    double least;
+    const pv_cap *cap = pv_clue_hopeless_cap(part, arena, &least);
+    if (!cap) return false;
+    quote_cap(part, cap, why);
+    if (cap->unit == 0) {
+        pv_buffer_puts(why, " cannot hold, whatever the labels");
+    } else {
+        pv_buffer_printf(why, " has a limit of %.15g, but the %s possible is %.15g", cap->bound,
+                         cap->unit > 0 ? "least" : "most", least * cap->unit + cap->earlier.value);
+    }
+    return true;
 }
 
 static bool starts_statement(const pv_part *part, size_t cap) {
@@ -85,9 +91,7 @@ static bool starts_statement(const pv_part *part, size_t cap) {
 }
 
 void pv_clue_caps(const pv_part *part, pv_arena *arena, pv_buffer *why) {
-    double *by_cell = PV_NEW(arena, double, part->type_count * part->labels);
-    why->failed |= !by_cell;
-    if (!by_cell || name_hopeless_cap(part, by_cell, why)) return;
+    if (name_hopeless_cap(part, arena, why)) return;
     size_t count = 0, index = 0;
     uint32_t named[MOST_NAMED];
     pv_unit all = {.rows = named};

@@ -60,6 +60,7 @@ typedef struct pv_solution {
     pv_finding finding;
     int32_t *labels;
     pv_gap doubt;
+    bool pieces_left;      // from pv_solve_pieces: it stopped before the last
     uint32_t troubled_row; // from pv_solve_pieces, when none obeys: a row of the piece at fault
 } pv_solution;
 
@@ -123,6 +124,9 @@ void pv_clue_rows(const pv_part *part, const pv_unit *unit, pv_buffer *why);
 void pv_clue_labels(const pv_part *part, const uint32_t *mask, pv_buffer *why);
 // For a unit whose mask is empty.
 void pv_clue_empty_unit(const pv_part *part, const pv_unit *unit, pv_buffer *why);
+// The first cap that no labelling meets even alone, or NULL. `*least` gets the least that it can
+// total.
+const pv_cap *pv_clue_hopeless_cap(const pv_part *part, pv_arena *arena, double *least);
 // For any part: a cap that no labelling meets even alone, or else all the limits.
 void pv_clue_caps(const pv_part *part, pv_arena *arena, pv_buffer *why);
 
