@@ -12,6 +12,7 @@
 #define FORMAT 1
 #define SPELT(number) #number
 #define SPELL(number) SPELT(number)
+#define STAMP "PRAGMA application_id = " SPELL(APPLICATION) "; PRAGMA user_version = " SPELL(FORMAT)
 
 enum { LONGEST_WAIT_SECONDS = 60 };
 
@@ -31,20 +32,16 @@ typedef struct sqlite {
 // `totals` and `held` only repeat what `decisions` holds, under the one row of `rules` that has a
 // `counted_by`.
 static const char schema[] =
-    "PRAGMA application_id = " SPELL(APPLICATION) "; PRAGMA user_version = " SPELL(
-        FORMAT) ";"
-                "CREATE TABLE rules (number INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL UNIQUE, "
-                "file TEXT NOT NULL, statements TEXT NOT NULL, columns TEXT NOT NULL, "
-                "first_used TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, counted_by TEXT);"
-                "CREATE TABLE decisions (id TEXT NOT NULL PRIMARY KEY, prediction TEXT NOT NULL, "
-                "moved_by TEXT NOT NULL, cells TEXT NOT NULL, rules INTEGER NOT NULL REFERENCES "
-                "rules, "
-                "decided TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP);"
-                "CREATE TABLE totals (statement INTEGER, key BLOB, total REAL, remainder REAL, "
-                "size REAL, "
-                "PRIMARY KEY (statement, key)) WITHOUT ROWID;"
-                "CREATE TABLE held (statement INTEGER, key BLOB, label INTEGER, "
-                "PRIMARY KEY (statement, key, label)) WITHOUT ROWID;";
+    "CREATE TABLE rules (number INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL UNIQUE, "
+    "file TEXT NOT NULL, statements TEXT NOT NULL, columns TEXT NOT NULL, "
+    "first_used TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, counted_by TEXT);"
+    "CREATE TABLE decisions (id TEXT NOT NULL PRIMARY KEY, prediction TEXT NOT NULL, "
+    "moved_by TEXT NOT NULL, cells TEXT NOT NULL, rules INTEGER NOT NULL REFERENCES rules, "
+    "decided TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP);"
+    "CREATE TABLE totals (statement INTEGER, key BLOB, total REAL, remainder REAL, size REAL, "
+    "PRIMARY KEY (statement, key)) WITHOUT ROWID;"
+    "CREATE TABLE held (statement INTEGER, key BLOB, label INTEGER, "
+    "PRIMARY KEY (statement, key, label)) WITHOUT ROWID;" STAMP;
 
 enum { IDENTIFY = PV_QUERY_COUNT };
 
