@@ -72,9 +72,6 @@ def median_of(runs: int, work: Callable[[], object]) -> tuple[float, Any]:
     return in_turn(runs, clocked(work))[0]
 
 
-best_of = median_of
-
-
 @dataclass
 class Bench:
     workload: str

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from tests.bench import batches
-from tests.bench.frame import Bench, best_of
+from tests.bench.frame import Bench, median_of
 
 HOUSEHOLDS = """
 labels y: 1..5
@@ -39,7 +39,7 @@ rule parity: require gap(share(label != refuse) by sex) <= 1%
 
 
 def measure(bench: Bench, what: str, command: batches.Command) -> None:
-    seconds, _ = best_of(2, partial(bench.proviso, *command))
+    seconds, _ = median_of(3, partial(bench.proviso, *command))
     bench.at_most(what, seconds, 5)
     bench.at_most(f"{what}, memory", bench.peak_megabytes(*command), 1000, "MB")
 
@@ -66,7 +66,7 @@ def budget_with_parity(bench: Bench, random: np.random.Generator, rows: int) -> 
     budget = round(0.25 * amount.sum())
     sex = np.where(women, "female", "male")
     command = batches.pose(bench, BUDGET.format(budget=budget), scores, amount=amount, sex=sex)
-    seconds, report = best_of(1, partial(bench.json, *command))
+    seconds, report = median_of(1, partial(bench.json, *command))
     bound = dual_bound(scores, amount[:, None] * [0, 0.5, 1], women, budget)
     what = f"a budget and a parity gap, {rows:,} rows"
     bench.agree(report["total_score"] <= bound + 1e-6, "the total is above its bound")
