@@ -56,11 +56,15 @@ pv_status pv_whole_repair(pv_decisions *all, pv_batch_result *result, pv_decide_
     report->conflicts = result->conflict_count > 0;
     report->optimal = result->optimal;
     report->gap = result->gap;
-    if (!result->optimal)
-        pv_job_remark(plan->job, PV_LEVEL_WARNING,
-                      "the labels obey every rule, but were not proved the best that do: the total "
-                      "score is within %.3g%% of the best",
-                      100 * result->gap);
+    if (result->optimal) return PV_OK;
+    const char *doubt = result->gap_counts_rows
+                            ? "fewer rows might get the fallback, go against `avoid` or be changed"
+                            : "the total score might be higher";
+    char amount[32] = "";
+    if (result->gap < 1) snprintf(amount, sizeof amount, ", by up to %.3g%%", 100 * result->gap);
+    pv_job_remark(plan->job, PV_LEVEL_WARNING,
+                  "the labels obey every rule, but were not proved the best that do: %s%s", doubt,
+                  amount);
     return PV_OK;
 }
 
