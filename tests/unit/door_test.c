@@ -47,7 +47,7 @@ TestSuite(door, .fini = tear_down);
 Test(door, a_message_spells_an_option_as_its_caller_does) {
     static const char *const spelt[][2] = {
         [PV_FOR_C] = {"\"bad-rows\" takes stop|skip, not `--json`", "(\"scores\", \"FILE\")"},
-        [PV_FOR_PYTHON] = {"`bad_rows` takes stop|skip, not `--json`", "scores=\"FILE\""},
+        [PV_FOR_PYTHON] = {"`bad_rows` takes stop|skip, not `--json`", "scores=..."},
         [PV_FOR_COMMAND] = {"--bad-rows takes stop|skip, not `--json`", "--scores FILE"}};
     for (pv_audience audience = PV_FOR_C; audience <= PV_FOR_COMMAND; audience++) {
         tear_down();
