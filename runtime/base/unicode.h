@@ -83,9 +83,23 @@ static inline char pv_plain_mark(const unsigned char *at, size_t left, size_t *s
     return point < 0x201C ? '\'' : '"';
 }
 
+// Writes the text with its apostrophes, quotes and dashes plain, perhaps in place. Returns the new
+// size, or 0 if it has none of them, plain or not.
+static inline size_t pv_unicode_plain_marks(pv_text text, char *out) {
+    size_t size = 0;
+    bool marked = false;
+    for (size_t at = 0, taken; at < text.size; at += taken) {
+        char mark = pv_plain_mark((const unsigned char *)text.data + at, text.size - at, &taken);
+        if (!mark) taken = 1;
+        char byte = out[size++] = (char)(mark ? mark : text.data[at]);
+        marked |= byte == '\'' || byte == '"' || byte == '-';
+    }
+    return marked ? size : 0;
+}
+
 // Follows pv_unicode_normalise, in place, and returns the new size. Each odd space becomes a plain
 // one, or goes if it has no width, and so does the dot that folding İ leaves on an i. With `fold`,
-// tabs and line breaks are spaces too, a run of spaces is one, and quotes and dashes are plain.
+// tabs and line breaks are spaces too, and a run of spaces is one.
 // Rules of format 1 and hashed words do without this.
 static inline size_t pv_unicode_level(char *text, size_t size, bool fold) {
     const unsigned char *bytes = (const unsigned char *)text;
@@ -98,13 +112,7 @@ static inline size_t pv_unicode_level(char *text, size_t size, bool fold) {
             text[kept++] = text[at++];
             continue;
         }
-        size_t left = size - at, space = pv_space_size(next, left), mark_size;
-        char mark = pv_plain_mark(next, left, &mark_size);
-        if (fold && mark) {
-            text[kept++] = mark;
-            at += mark_size;
-            continue;
-        }
+        size_t left = size - at, space = pv_space_size(next, left);
         bool dot = left >= 2 && next[0] == 0xCC && next[1] == 0x87 && kept &&
                    text[kept - 1] == 'i' &&
                    (left == 2 || (next[2] | 1) != 0xCD); // No accent follows.

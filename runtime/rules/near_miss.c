@@ -35,9 +35,10 @@ pv_status pv_masker_near_misses(pv_masker *masker, size_t row, pv_near_miss *fou
         pv_text rest = pv_cell_text(machine, input, row, machine->list_room);
         pv_item_miss miss;
         while (rest.data && *count < most && pv_next_near_miss(machine, input, &rest, &miss)) {
-            pv_near_miss_kind kind = miss.how == PV_ITEM_WORDS  ? PV_MISS_WORD
-                                     : miss.how == PV_ITEM_CODE ? PV_MISS_CODE
-                                                                : PV_MISS_SPLIT;
+            pv_near_miss_kind kind = miss.how == PV_ITEM_WORDS   ? PV_MISS_WORD
+                                     : miss.how == PV_ITEM_CODE  ? PV_MISS_CODE
+                                     : miss.how == PV_ITEM_PLAIN ? PV_MISS_MARKS
+                                                                 : PV_MISS_SPLIT;
             found[(*count)++] = (pv_near_miss){kind, &plan->inputs[input], pv_show_text(miss.item),
                                                show_name(&miss)};
         }
@@ -51,6 +52,11 @@ const char *pv_near_miss_fault(const pv_near_miss *miss, pv_arena *arena) {
                                "the rules look for `%s` as one item, but here it is split at its "
                                "comma, so they would miss it",
                                miss->name.text);
+    if (miss->kind == PV_MISS_MARKS)
+        return pv_arena_printf(arena,
+                               "`%s` has another kind of apostrophe, quote or dash than the rules' "
+                               "`%s`, so they would miss it",
+                               miss->item.text, miss->name.text);
     if (strcasecmp(miss->item.text, miss->name.text) == 0)
         return pv_arena_printf(arena,
                                "the rules write the code `%s` with a dot, so they would miss it",
@@ -65,6 +71,9 @@ const char *pv_near_miss_mend(const pv_near_miss *miss, pv_arena *arena) {
     if (miss->kind == PV_MISS_SPLIT)
         return pv_arena_printf(arena, "put that item in quotes, as in [\"%s\", \"another\"]",
                                miss->name.text);
+    if (miss->kind == PV_MISS_MARKS)
+        return pv_arena_printf(arena,
+                               "type it alike in both, or have the rules name both spellings");
     pv_shown list = pv_show_text(pv_text_of(miss->input->name));
     bool code = miss->kind == PV_MISS_CODE;
     const char *finder = code ? "has_code" : "has_word";

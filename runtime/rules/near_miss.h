@@ -8,6 +8,7 @@
 typedef enum pv_near_miss_kind {
     PV_MISS_WORD,  // `Warfarin 3mg` for `warfarin`
     PV_MISS_CODE,  // `N18.4` for `N18`
+    PV_MISS_MARKS, // `St John’s wort` for `St John's wort`
     PV_MISS_SPLIT, // `Insulin` and then `human`, for `Insulin, human`
 } pv_near_miss_kind;
 

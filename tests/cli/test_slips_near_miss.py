@@ -116,3 +116,15 @@ def test_diff_and_tests_say_what_a_near_miss_hides(proviso):
     assert "is refused as bad" in proviso("check", "r.req").stderr
     said = proviso("diff", "r.req", "new.req", status=1).stdout
     assert "for `items`, only the new rules accept an item such as" in said
+
+
+@pytest.mark.parametrize("engine", ["interpret", "compile"])
+def test_another_kind_of_apostrophe_or_dash_is_a_near_miss(proviso, engine):
+    wort, blocker = "St John\u2019s wort", "beta\u2013blocker"
+    named = f"""has_word(items, "St John's wort") or "{blocker}" in items"""
+    bad = [wort, f"{wort} 300mg", "Beta-blocker", "beta\u2011blocker"]
+    write(proviso, [*bad, "st john's wort 300mg", blocker, "St Mary\u2019s thistle", "a-b"], named)
+    assert masks(proviso, "--engine", engine) == [""] * 4 + ["y", "y", "x|y", "x|y"]
+    assert "kind of apostrophe" in proviso("mask", "r.req", "d.csv", *INTERPRET, status=2).stderr
+    write(proviso, [f"{wort} 300mg"], f'{named} or has_word(items, "{wort}")')
+    assert masks(proviso, *INTERPRET) == ["y"]

@@ -210,13 +210,12 @@ static bool refine_by_fold(pv_coder *coder, const pv_application *application) {
     double code = pv_value_in_model(coder, folded);
     pv_text text = pv_string_of(coder, code);
     if (!text.data || !folds_simply(text)) return false;
-    // A space, quote or hyphen may have been of another kind, which only plain words are blind to.
+    // A space may have been a tab, a line break or a run, which only plain words are blind to.
     pv_text source = operation->pattern.source;
     bool sees_spaces = operation->op != PV_OP_MATCHES;
     for (size_t i = 0; i < source.size; i++)
         sees_spaces |= !isalnum((unsigned char)source.data[i]) && source.data[i] != '|';
-    for (const char *mark = " '\"-"; sees_spaces && *mark; mark++)
-        if (memchr(text.data, *mark, text.size)) return false;
+    if (sees_spaces && memchr(text.data, ' ', text.size)) return false;
     if (operation->op == PV_OP_REPLACE) {
         return replaces_nothing(coder, application, text) &&
                learn(

@@ -36,16 +36,26 @@ static bool stands_apart(pv_text item, size_t start, size_t end) {
     return is_figure(at[end]) && end - start > 4;
 }
 
-static bool holds_name(const pv_plan *plan, uint32_t index, pv_text item, pv_text *name) {
+static bool holds_name(const pv_plan *plan, uint32_t index, pv_text item, uint32_t how,
+                       pv_text *name) {
     for (size_t start = 0; start < item.size; start = next_edge(item, start)) {
         uint32_t marks = PV_ITEM_BEGINS;
         for (size_t end = start; marks & PV_ITEM_BEGINS && end < item.size;) {
             end = next_edge(item, end);
             marks = marks_of(plan, index, (pv_text){item.data + start, end - start}, name);
-            if (marks & PV_ITEM_WORDS && stands_apart(item, start, end)) return true;
+            if (marks & how && stands_apart(item, start, end)) return true;
         }
     }
     return false;
+}
+
+// Whether it holds a name only once the quotes and dashes of both are made plain.
+static bool holds_retyped(const pv_plan *plan, uint32_t index, pv_text item, pv_text *name) {
+    char room[4 * PV_LONGEST_NAMED];
+    pv_text start = {item.data, item.size < sizeof room ? item.size : sizeof room};
+    pv_text plain = {room, pv_unicode_plain_marks(start, room)};
+    return plain.size && !holds_name(plan, index, item, PV_ITEM_MARKED, name) &&
+           holds_name(plan, index, plain, PV_ITEM_PLAIN, name);
 }
 
 // With no dot, only a capital tells a code such as N184 from a numbered name such as m184.
@@ -103,8 +113,10 @@ PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest
         bool capital = *miss->item.data >= 'A' && *miss->item.data <= 'Z';
         miss->how = PV_ITEM_CODE;
         if (extends_code(plan, index, folded, capital, &miss->name)) return true;
+        miss->how = PV_ITEM_PLAIN;
+        if (holds_retyped(plan, index, folded, &miss->name)) return true;
         miss->how = PV_ITEM_WORDS;
-        if (holds_name(plan, index, folded, &miss->name)) return true;
+        if (holds_name(plan, index, folded, PV_ITEM_WORDS, &miss->name)) return true;
     }
     return false;
 }

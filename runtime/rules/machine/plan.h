@@ -152,6 +152,9 @@ enum {
     PV_ITEM_FIRST_PIECE = 16, // of such a name
     PV_ITEM_BEGINS = 32,      // more words, or more pieces, may make it a longer key
     PV_ITEM_COVERED = 64,     // a longer item is no near miss of it
+    PV_ITEM_MARKED = 128,     // a name with quotes or dashes, as the rules spell it
+    PV_ITEM_PLAIN = 256,      // the same with plain ones, which an item must not hold in its place
+    PV_ITEM_SOUGHT = 512,     // `has_word` looks for it
 };
 enum { PV_LONGEST_NAMED = 200, PV_LONGEST_CODE = 12 }; // bytes; a longer name is only known
 

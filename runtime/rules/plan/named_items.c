@@ -42,10 +42,20 @@ static void watch_code(named *self, pv_text name) {
     mark(self, pv_buffer_view(&self->key), PV_ITEM_CODE);
 }
 
-static void watch_words(named *self, pv_text name) {
-    mark(self, name, PV_ITEM_WORDS);
+static void watch_words(named *self, pv_text name, uint32_t how) {
+    mark(self, name, how);
     for (size_t at = 1; at < name.size; at++)
         if (pv_unicode_is_word_edge(name, at)) mark(self, (pv_text){name.data, at}, PV_ITEM_BEGINS);
+}
+
+// Spreadsheets make apostrophes curly and hyphens long.
+static bool watch_marks(named *self, pv_text name) {
+    char plain[PV_LONGEST_NAMED];
+    size_t size = pv_unicode_plain_marks(name, plain);
+    if (!size) return false;
+    watch_words(self, name, PV_ITEM_MARKED);
+    watch_words(self, (pv_text){plain, size}, PV_ITEM_PLAIN);
+    return true;
 }
 
 // A cell of text would give this name as several items. Their keys are those items, packed.
@@ -70,6 +80,8 @@ static void gather(named *self, const pv_match *match) {
         if (match->op == PV_OP_STARTS_WITH && text.size > 1 &&
             pv_is_among_bytes(text.data[text.size - 1], ". "))
             mark(self, (pv_text){text.data, text.size - 1}, PV_ITEM_COVERED);
+        if (match->op == PV_OP_HAS_WORD && text.size)
+            mark(self, pv_normal_form(planner->machine, text, true), PV_ITEM_SOUGHT);
         if (match->op != PV_OP_TEXT_EQUAL) continue;
         text = pv_normal_form(planner->machine, text, true);
         if (text.size) mark(self, text, PV_ITEM_KNOWN);
@@ -85,7 +97,7 @@ static void gather_aliases(named *self, const pv_lookup *aliases) {
         uint32_t spelling = aliases->fields[0].strings[row],
                  meaning = aliases->fields[1].strings[row];
         int32_t at = pv_names_find(&self->keys.keys, strings[meaning].data, strings[meaning].size);
-        bool watched = at >= 0 && self->keys.values[at] == PV_ITEM_KNOWN;
+        bool watched = at >= 0 && (self->keys.values[at] & ~PV_ITEM_SOUGHT) == PV_ITEM_KNOWN;
         mark(self, strings[spelling], PV_ITEM_KNOWN | (watched ? 0 : PV_ITEM_COVERED));
     }
 }
@@ -100,11 +112,13 @@ static uint32_t index_items(pv_planner *planner, const pv_match *first, const pv
     for (size_t i = 0, count = self.keys.keys.count; i < count && !planner->failed; i++) {
         pv_text name = self.keys.keys.items[i];
         uint32_t marks = self.keys.values[i];
-        if (!(marks & PV_ITEM_KNOWN) || name.size > PV_LONGEST_NAMED) continue;
+        if (name.size > PV_LONGEST_NAMED) continue;
+        if (marks & (PV_ITEM_KNOWN | PV_ITEM_SOUGHT)) watches |= watch_marks(&self, name);
+        if (!(marks & PV_ITEM_KNOWN)) continue;
         watch_pieces(&self, name);
         watches |= self.key.size != 0;
         if (input->flags & PV_INPUT_WHOLE || marks & PV_ITEM_COVERED) continue;
-        watch_words(&self, name);
+        watch_words(&self, name, PV_ITEM_WORDS);
         if (is_code(&self, name)) watch_code(&self, name);
         watches = true;
     }
