@@ -2,7 +2,7 @@
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 UNIT_SUPPORT := $(call objects_of,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
-SANITIZED := BUILD=$(BUILD)/asan CFLAGS='-O1 -g' \
+SANITIZED := BUILD=$(BUILD)/asan CFLAGS='-O1 -g1' \
              SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 PYTEST = PROVISO=$(abspath $(BUILD)/proviso) $(PYTHON) -m pytest -q -n auto --dist worksteal
 PYTEST_FLAGS := -m 'not exhaustive'

@@ -1,9 +1,13 @@
 """Fixtures for the tests that drive the built command."""
 
 import os
+import signal
 
 import pytest
 from harness import DATA, Proviso
+
+# A run in the background starts with Ctrl-C ignored, and the commands would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

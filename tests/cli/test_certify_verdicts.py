@@ -186,6 +186,7 @@ LEVEL += "rule c: allow only no when few and skill < 0.5\n"
         ("rule b per team: require same label\n", NORTH, "score"),
     ],
 )
+@pytest.mark.slow
 def test_each_verdict_is_wrong_no_more_often_than_delta(proviso, batch_rules, measure, repair):
     """The truth is the mean over the draws. Each limit lies just to one side of it."""
     delta, rng = 0.1, np.random.default_rng(4)

@@ -170,6 +170,7 @@ def test_training_meets_a_limit_that_the_plain_model_breaks(proviso, people, lea
         assert trained["value"] == pytest.approx(measured["value"])
 
 
+@pytest.mark.slow
 def test_a_cnn_meets_a_limit(proviso):
     random = np.random.default_rng(0)
     truth = random.integers(0, 2, 300)
