@@ -28,8 +28,9 @@ int32_t by_hand(const pv_row_cell *cells) {
         soil = (unsigned)(digits.data[i] - '0') > 9 ? 41 : 10 * soil + digits.data[i] - '0';
     double height = cells[0].number;
     if (area == 4 || soil < 1 || soil > 40 || !isfinite(height)) return PV_BAD_ROW;
-    unsigned banned = (height > 2896 || area < 2 || soil >= 35 ? 0x2C : 0) | (area == 1 ? 0x10 : 0) |
-                      (height < 2743 ? 0x40 : 0) | (area == 3 ? 0x51 : 0x08);
+    unsigned banned = (height > 2896 || area < 2 || soil >= 35 ? 0x2C : 0) |
+                      (height < 2743 ? 0x40 : 0) | (area == 3 ? 0x51 : 0x08) |
+                      (area == 1 ? 0x10 : 0);
     float scores[8];
     for (int k = 0; k < 8; k++)
         scores[k] = W[10 + area][k] + W[13 + soil][k] + W[0][k] * (float)height;
