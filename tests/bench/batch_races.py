@@ -1,5 +1,7 @@
 """Races `enforce` against HiGHS and CP-SAT on one integer program, each for the same time."""
 
+import multiprocessing
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,36 @@ def by_group(group: NDArray[np.int64]) -> Any:
     return sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
 
 
+def with_highs(costs: Any, most: Any, *limits: Any) -> float | None:
+    options = {"time_limit": SECONDS, "mip_rel_gap": 0}
+    found = optimize.milp(
+        costs, constraints=limits, integrality=1, bounds=(0, most), options=options
+    )
+    return None if found.x is None else -found.fun
+
+
+def with_cp_sat(
+    costs: Any, most: Any, matrix: Any, low: Any, high: Any, threads: int
+) -> float | None:
+    model, solver = model_builder.Model(), model_builder.Solver("sat")
+    model.helper.fill_model_from_sparse_data(np.zeros(len(costs)), most, costs, low, high, matrix)
+    for column in range(len(costs)):
+        model.helper.set_var_integrality(column, True)
+    solver.set_time_limit_in_seconds(SECONDS)
+    solver.set_solver_specific_parameters(f"num_workers: {threads}")
+    solved = model_builder.SolveStatus.OPTIMAL, model_builder.SolveStatus.FEASIBLE
+    return -solver.objective_value if solver.solve(model) in solved else None
+
+
+def cut_short(peer: Callable[..., float | None], *program: Any) -> float | None:
+    """A peer's total. One that takes twice the limit, as presolving can, has none."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        try:
+            return pool.apply_async(peer, program).get(2 * SECONDS)
+        except multiprocessing.TimeoutError:
+            return None
+
+
 def race(
     bench: Bench,
     what: str,
@@ -66,25 +98,11 @@ def race(
     costs = np.r_[-scores.ravel(), np.zeros(columns - scores.size)]
     most = np.r_[np.ones(scores.size), np.full(columns - scores.size, 1e6)]
 
-    found = optimize.milp(
-        costs,
-        constraints=(matrix, low, high),
-        integrality=1,
-        bounds=(0, most),
-        options={"time_limit": SECONDS, "mip_rel_gap": 0},
-    )
-    totals = {"HiGHS": None if found.x is None else -found.fun}
-    model, solver = model_builder.Model(), model_builder.Solver("sat")
-    model.helper.fill_model_from_sparse_data(np.zeros(columns), most, costs, low, high, matrix)
-    for column in range(columns):
-        model.helper.set_var_integrality(column, True)
-    solver.set_time_limit_in_seconds(SECONDS)
-    solver.set_solver_specific_parameters(f"num_workers: {bench.threads}")
-    solved = solver.solve(model) in (
-        model_builder.SolveStatus.OPTIMAL,
-        model_builder.SolveStatus.FEASIBLE,
-    )
-    totals["CP-SAT"] = -solver.objective_value if solved else None
+    program = costs, most, matrix, low, high
+    totals = {
+        "HiGHS": cut_short(with_highs, *program),
+        "CP-SAT": cut_short(with_cp_sat, *program, bench.threads),
+    }
 
     report = bench.json(*command, "--time-limit", SECONDS)
     shown = [
