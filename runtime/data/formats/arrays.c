@@ -315,6 +315,15 @@ static pv_status view(const pv_source *source, pv_piece *piece, size_t column, p
     return PV_OK;
 }
 
+// The source outlives its rows through a whole fit, and these copies need not.
+static pv_status finish(pv_source *source, const pv_fields *fields, const pv_job *job,
+                        pv_error *err) {
+    (void)fields, (void)job, (void)err;
+    arrays *state = source->state;
+    for (size_t i = 0; i < state->count; i++) pv_buffer_free(&state->items[i].whole);
+    return PV_OK;
+}
+
 static void release(void *context) {
     arrays *state = context;
     for (size_t i = 0; i < state->count; i++) {
@@ -337,7 +346,8 @@ static pv_status add_column(pv_source *source, pv_text name, const array_header 
 
 pv_status pv_arrays_add(pv_source *source, pv_text name, const char *path, pv_stream *stream,
                         pv_error *err) {
-    static const pv_format format = {.take = take, .view = view, .release = release};
+    static const pv_format format = {
+        .take = take, .view = view, .finish = finish, .release = release};
     if (!source->state) source->state = PV_NEW(&source->arena, arrays, 1);
     arrays *state = source->state;
     array *added = state ? PV_PUSH(&source->arena, state->items, state->count) : NULL;
