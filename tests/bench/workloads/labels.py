@@ -34,7 +34,7 @@ def run_commands(bench: Bench, labels: int) -> list[Usage]:
     pl.DataFrame({"dept": y // 20, **bits, "y": names[y]}).write_csv(
         bench.scratch / "d.csv", float_precision=4
     )
-    return [measure(bench, *command, runs=runs) for runs, *command in COMMANDS]
+    return [measure(bench, *command, runs=int(runs)) for runs, *command in COMMANDS]
 
 
 def run(bench: Bench) -> None:

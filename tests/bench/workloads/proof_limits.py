@@ -1,5 +1,7 @@
 """`diff` and `check` on synthetic rules too large for the solver, under a limit of 2 seconds."""
 
+from functools import partial
+
 from tests.bench.frame import Bench, median_of
 
 LIMIT = "--time-limit", 2
@@ -37,5 +39,5 @@ def run(bench: Bench) -> None:
     compare_ranges(bench, 100_000)
     for what, rules in LARGE.items():
         command = "check", bench.write("large.req", rules), *LIMIT
-        bench.at_most(f"`check` of {what}", median_of(3, lambda c=command: bench.json(*c))[0], 2.4)
+        bench.at_most(f"`check` of {what}", median_of(3, partial(bench.json, *command))[0], 2.4)
         bench.at_most(f"`check` of {what}", bench.peak_megabytes(*command), 300, "MB")
