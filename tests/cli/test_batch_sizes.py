@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import time
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -218,8 +219,9 @@ def test_pairs_and_a_gap_with_a_fallback_leave_no_row_empty(proviso):
     rules += "rule even: require gap(share(label == k0) by g) <= 1%"
     command = pose(proviso, rules, rng.normal(size=(500, 4)), x=x, g=group)
     report, labels, _ = solve(proviso, command, "--time-limit", 0.5, status=1)
-    shares = [(labels[(labels >= 0) & (group == g)] == 0).mean() for g in range(3)]
-    assert report["rows_infeasible"] == 0 and np.ptp(shares) <= 0.01
+    kept = [labels[(labels >= 0) & (group == g)].tolist() for g in range(3)]
+    shares = [Fraction(each.count(0), len(each)) for each in kept]
+    assert report["rows_infeasible"] == 0 and max(shares) - min(shares) <= Fraction(1, 100)
     assert (labels >= 0).sum() > 120  # of the 200 that four labels have room for
 
 
