@@ -71,3 +71,21 @@ bool pv_json_write(json_t *value, pv_buffer *out) {
     json_decref(value);
     return written && !out->failed;
 }
+
+void pv_json_quote(pv_text text, pv_buffer *out) {
+    if (!text.data) {
+        pv_buffer_puts(out, "null");
+        return;
+    }
+    size_t written = 0;
+    pv_buffer_add(out, "\"", 1);
+    for (size_t at = 0; at < text.size; at++) {
+        unsigned char byte = (unsigned char)text.data[at];
+        if (byte >= ' ' && byte != '"' && byte != '\\') continue;
+        pv_buffer_add(out, text.data + written, at - written);
+        pv_buffer_printf(out, byte < ' ' ? "\\u%04x" : "\\%c", byte);
+        written = at + 1;
+    }
+    pv_buffer_add(out, text.data + written, text.size - written);
+    pv_buffer_add(out, "\"", 1);
+}

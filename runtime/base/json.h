@@ -27,5 +27,8 @@ json_t *pv_json_set(json_t *object, const char *key, json_t *value);
 
 // Appends the value as text, and releases it. False if it is NULL or memory runs out.
 bool pv_json_write(json_t *value, pv_buffer *out);
+// Appends UTF-8 text as a string, or null for NULL data. Unlike Jansson it allocates nothing of its
+// own, so it suits a cell of every row.
+void pv_json_quote(pv_text text, pv_buffer *out);
 
 #endif

@@ -105,13 +105,13 @@ void pv_pool_run(pv_pool *pool, size_t count, pv_task *task, void *context) {
     await_helpers(pool);
 }
 
-static size_t usable_cores(void) {
+size_t pv_usable_cores(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
 pv_status pv_pool_new(size_t threads, pv_pool **out, pv_error *err) {
-    if (threads == 0) threads = usable_cores();
+    if (threads == 0) threads = pv_usable_cores();
     if (threads > MOST_THREADS) threads = MOST_THREADS;
     pv_pool *pool = *out = pv_alloc(1, sizeof *pool + threads * sizeof(worker));
     if (!pool) return pv_fail_memory(err);

@@ -12,7 +12,10 @@ typedef struct pv_pool pv_pool;
 // takes which task varies, so keep sums by task, not by worker, where results must repeat.
 typedef void pv_task(void *context, size_t task, size_t worker);
 
-// 0 threads means one for each core that the process may use. The caller counts as one.
+// How many cores the process may run on.
+size_t pv_usable_cores(void);
+
+// 0 threads means one for each usable core. The caller counts as one.
 pv_status pv_pool_new(size_t threads, pv_pool **out, pv_error *err);
 size_t pv_pool_size(const pv_pool *pool);
 // Starts tasks 0 to count - 1 in order and returns when all are done. Not reentrant: a task that

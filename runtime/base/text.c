@@ -10,6 +10,13 @@
 #include "runtime/base/calendar.h"
 #include "runtime/base/unicode.h"
 
+int pv_compare_bytes(const void *left, const void *right) {
+    const pv_text *a = left, *b = right;
+    size_t shared = a->size < b->size ? a->size : b->size;
+    int order = shared ? memcmp(a->data, b->data, shared) : 0;
+    return order ? order : (a->size > b->size) - (a->size < b->size);
+}
+
 int32_t pv_text_next_point(pv_text *rest) {
     utf8proc_int32_t point;
     utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)rest->data,

@@ -15,6 +15,21 @@ static inline bool pv_text_equal(pv_text a, pv_text b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+static inline bool pv_text_is(pv_text text, const char *string) {
+    return pv_text_equal(text, pv_text_of(string));
+}
+
+static inline bool pv_text_starts_with(pv_text text, const char *start) {
+    return text.size >= strlen(start) && pv_text_is((pv_text){text.data, strlen(start)}, start);
+}
+
+static inline bool pv_is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+// For qsort, on pv_texts: by their bytes, which for UTF-8 is by code point.
+int pv_compare_bytes(const void *left, const void *right);
+
 // The code point at the front of `rest`, which then moves past it. Negative for a stray byte.
 int32_t pv_text_next_point(pv_text *rest);
 size_t pv_text_points(pv_text text);

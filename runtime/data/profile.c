@@ -57,9 +57,7 @@ static int compare_ranked(const void *one, const void *other) {
     const ranked *a = one, *b = other;
     if (isnan(a->number) != isnan(b->number)) return isnan(a->number) ? 1 : -1;
     if (a->number < b->number || a->number > b->number) return a->number < b->number ? -1 : 1;
-    int order =
-        memcmp(a->key.data, b->key.data, a->key.size < b->key.size ? a->key.size : b->key.size);
-    return order ? order : (a->key.size > b->key.size) - (a->key.size < b->key.size);
+    return pv_compare_bytes(&a->key, &b->key);
 }
 
 bool pv_is_plainly_whole(pv_text text) {

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "runtime/base/json.h"
+#include "runtime/base/order.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/tile.h"
 #include "runtime/decide/whole.h"
@@ -144,16 +145,12 @@ static pv_status first_failure(const run *self, pv_error *err) {
     return first ? pv_fail(err, first->status, "%s", first->error.message) : PV_OK;
 }
 
-static size_t moves_before(const pv_decisions *all, size_t row) {
-    size_t low = 0, high = all->move_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (all->moves[middle].row < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+static int by_row(const void *row, const void *move) {
+    return pv_compare_u64(row, &(uint64_t){((const pv_move *)move)->row});
+}
+
+static size_t moves_before(const pv_decisions *all, uint64_t row) {
+    return pv_lower_bound(&row, all->moves, all->move_count, sizeof *all->moves, by_row);
 }
 
 // The task, not the thread, picks the worker's state here, so that commits can follow in order.

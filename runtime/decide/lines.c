@@ -1,5 +1,6 @@
 #include "runtime/decide/lines.h"
 
+#include "runtime/base/json.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 
@@ -28,7 +29,7 @@ static void add_cell(const pv_lines *self, pv_detail_type type, pv_text text, pv
     if (type == PV_DETAIL_NUMBER && text.data)
         pv_buffer_add(out, text.data, text.size);
     else if (self->json)
-        pv_json_cell(out, text);
+        pv_json_quote(text, out);
     else if (text.data)
         (type == PV_DETAIL_TEXT ? pv_csv_inert_cell : pv_csv_cell)(out, text);
 }

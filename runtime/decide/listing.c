@@ -69,25 +69,6 @@ void pv_csv_inert_cell(pv_buffer *out, pv_text text) {
     pv_csv_close_cell(out, start);
 }
 
-// Jansson would allocate for each cell, which pv_row_write_line may not.
-void pv_json_cell(pv_buffer *out, pv_text text) {
-    if (!text.data) {
-        pv_buffer_puts(out, "null");
-        return;
-    }
-    size_t written = 0;
-    pv_buffer_add(out, "\"", 1);
-    for (size_t at = 0; at < text.size; at++) {
-        unsigned char byte = (unsigned char)text.data[at];
-        if (byte >= ' ' && byte != '"' && byte != '\\') continue;
-        pv_buffer_add(out, text.data + written, at - written);
-        pv_buffer_printf(out, byte < ' ' ? "\\u%04x" : "\\%c", byte);
-        written = at + 1;
-    }
-    pv_buffer_add(out, text.data + written, text.size - written);
-    pv_buffer_add(out, "\"", 1);
-}
-
 // By hand, because printf takes several times as long as scoring the row did.
 void pv_csv_probability(pv_buffer *out, double probability) {
     enum { DIGITS = 12, MOST_ZEROS = 10 };

@@ -1,5 +1,4 @@
-// Rows as text: cells of CSV as RFC 4180 has them, or of JSON, and the forms in which they are
-// written.
+// Rows as text: cells of CSV as RFC 4180 has them, and the forms in which rows are written.
 #ifndef PV_DECIDE_LISTING_H
 #define PV_DECIDE_LISTING_H
 
@@ -26,9 +25,6 @@ void pv_csv_cell(pv_buffer *out, pv_text text);
 // The same for a cell that a spreadsheet will open: text that could run as a formula gets an
 // apostrophe in front. Numbers stay numbers.
 void pv_csv_inert_cell(pv_buffer *out, pv_text text);
-
-// A JSON string, or null for text whose `data` is NULL. The text must be UTF-8.
-void pv_json_cell(pv_buffer *out, pv_text text);
 
 // A number from 0 to 1, to twelve significant digits. Only 0 is written as "0".
 void pv_csv_probability(pv_buffer *out, double probability);

@@ -2,8 +2,7 @@
 #ifndef PV_DATA_SPELLING_H
 #define PV_DATA_SPELLING_H
 
-#include <proviso/column.h>
-#include <stdbool.h>
+#include "runtime/base/text.h"
 
 // Why a cell makes its row bad.
 typedef enum pv_flaw {
@@ -92,10 +91,6 @@ static inline pv_mark pv_votes_mark(const pv_votes *votes, pv_mark otherwise) {
 static inline pv_order pv_votes_order(const pv_votes *votes, pv_order otherwise) {
     if (!votes->first && !votes->second) return otherwise;
     return votes->first >= votes->second ? PV_ORDER_DMY : PV_ORDER_MDY;
-}
-
-static inline bool pv_is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
 }
 
 // Whether the text is `word`, which is in lower case, whatever its ASCII letters' case.
