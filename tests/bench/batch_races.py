@@ -108,12 +108,11 @@ def race(
     shown = [
         f"{name} {'none' if total is None else f'{total:,.2f}'}" for name, total in totals.items()
     ]
-    bench.note(
-        f"{what}: the total in {SECONDS} s", ", ".join([f"{report['total_score']:,.2f}", *shown])
-    )
+    what = f"{what}, in {SECONDS} s"
+    bench.note(what, ", ".join([f"total {report['total_score']:,.2f}", *shown]))
     behind = max(
         [0, *(total - report["total_score"] for total in totals.values() if total is not None)]
     )
-    bench.at_most(f"{what}: below the better peer", round(behind, 6), 0, "")
+    bench.at_most(what, round(behind, 6), 0, "behind")
     if most_gap is not None:
-        bench.at_most(f"{what}: the proved gap", 100 * report["gap"], most_gap, "%")
+        bench.at_most("its proved gap", 100 * report["gap"], most_gap, "%")

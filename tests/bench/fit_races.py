@@ -49,5 +49,5 @@ def race_fits(bench: Bench, what: str, train: Any, test: Any, target: float, mat
         for _ in range(RUNS - 1):
             theirs.append(fit()[0])
             own.append(our_fit()[0])
-        bench.race(what, median(own), f"{name} on {bench.threads} threads", median(theirs), target)
-        bench.note(f"test loss after {rounds} rounds, and {name}'s", f"{reached:.4f}, {goal:.4f}")
+        bench.race(what, median(own), name, median(theirs), target)
+        bench.aside(f"test loss after {rounds} rounds, and {name}'s", f"{reached:.4f}, {goal:.4f}")

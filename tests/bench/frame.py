@@ -157,23 +157,29 @@ class Bench:
     def note(self, what: str, figure: str) -> None:
         self._add(what, figure)
 
+    def aside(self, what: str, figure: str) -> None:
+        """Prints a figure that helps to read the run, and is left out of the table."""
+        print(f"  {what}:  {figure}", flush=True)
+
     def roofline(self, seconds: float, *, bytes_read: float = 0, operations: float = 0) -> None:
-        """Records how near a time comes to what memory, or float32 products, would allow."""
+        """Prints how near a time comes to what memory, or float32 products, would allow."""
         floors = {
             "memory bandwidth": bytes_read / self.bandwidth,
             "GEMM rate": operations / self.gemm_rate,
         }
         name, floor = max(floors.items(), key=lambda item: item[1])
         self.agree(floor < 1.1 * seconds, f"the {name} was measured too low")
-        self.note(f"share of the {name}", f"{floor / seconds:.0%}")
+        self.aside(f"share of the {name}", f"{floor / seconds:.0%}")
 
     def _bound(
         self, what: str, value: float, sign: str, limit: float, unit: str, met: bool
     ) -> None:
         def show(number: float) -> str:
-            return show_seconds(number) if unit == "s" else f"{number:.4g} {unit}".strip()
+            if unit == "s":
+                return show_seconds(number)
+            return f"{number:.4g} {unit}" if unit.isalpha() else f"{number:.4g}{unit}"
 
-        self._add(what, show(value), target=f"{sign} {show(limit)}", met=bool(met))
+        self._add(what, show(value), target=sign + show(limit), met=bool(met))
 
     def _add(self, what: str, ours: str, **rest: Any) -> None:
         line = Line(self.workload, what, ours, **rest)

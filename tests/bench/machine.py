@@ -57,10 +57,10 @@ def describe(threads: int, bandwidth: float, rate: float) -> str:
     numpy_blas = threadpoolctl.threadpool_info()[0]
     ours = subprocess.run([sys.executable, "-c", SYSTEM_BLAS], capture_output=True, text=True)
     return (
-        f"Machine: {model[1] if model else platform.machine()}, {threads} threads, "
+        f"- Machine: {model[1] if model else platform.machine()}, {threads} threads, "
         f"{bandwidth / 1e9:.1f} GB/s from memory, {rate / 1e9:.0f} GFLOP/s in float32 products\n"
-        f"Peers: {versions}\n"
-        f"NumPy's BLAS: {numpy_blas['internal_api']} {numpy_blas['version']} "
+        f"- Peers: {versions}\n"
+        f"- NumPy's BLAS: {numpy_blas['internal_api']} {numpy_blas['version']} "
         f"{numpy_blas.get('architecture', '')}\n"
-        f"Proviso's BLAS: {ours.stdout.strip()}"
+        f"- Proviso's BLAS: {ours.stdout.strip()}"
     )

@@ -1,5 +1,6 @@
-"""Runs the named workloads, or all of them, and prints a table of the results.
+"""Runs the named workloads, or all of them, and writes a table of the results.
 
+A whole run in which none failed or was skipped also puts the table in docs/benchmarks.md.
 Ends with status 1 if a workload fails or its answers differ from a peer's. A missed target is
 marked in the table and is no failure, since times vary from run to run.
 """
@@ -14,8 +15,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests.bench.frame import BUILD, Bench, Line, Skipped
+from tests.bench.table import publish, table
 
 WORKLOADS = sorted(path.stem for path in (Path(__file__).parent / "workloads").glob("[a-z]*.py"))
+SKIPPED = "skipped"
 
 
 def alone() -> ProcessPoolExecutor:
@@ -37,18 +40,8 @@ def run_workload(name: str, threads: int, bandwidth: float, rate: float) -> list
         try:
             importlib.import_module(f"tests.bench.workloads.{name}").run(bench)
         except Skipped as reason:
-            bench.note("skipped", str(reason))
+            bench.note(SKIPPED, str(reason))
         return bench.lines
-
-
-def table(lines: list[Line]) -> str:
-    verdicts = {True: "met", False: "**missed**", None: ""}
-    rows = [["Workload", "What", "Proviso", "Peer", "Ratio", "Target", ""], ["---"] * 7]
-    rows += [
-        [f"`{x.workload}`", x.what, x.ours, x.peer, x.ratio, x.target, verdicts[x.met]]
-        for x in lines
-    ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def main(names: list[str]) -> int:
@@ -69,7 +62,10 @@ def main(names: list[str]) -> int:
             except Exception:
                 traceback.print_exc()
                 failed.append(name)
-    (BUILD / "bench.md").write_text(f"{heading}\n\n{table(lines)}\n")
+    figures = f"{heading}\n\n{table(lines)}"
+    (BUILD / "bench.md").write_text(figures)
+    if not names and not failed and all(line.what != SKIPPED for line in lines):
+        publish(figures)
     missed = sum(line.met is False for line in lines)
     print(f"\n{sum(line.met is True for line in lines)} targets met, {missed} missed.", end=" ")
     print(f"The table is in {os.path.relpath(BUILD / 'bench.md')}.")

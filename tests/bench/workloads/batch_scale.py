@@ -41,7 +41,7 @@ rule parity: require gap(share(label != refuse) by sex) <= 1%
 def measure(bench: Bench, what: str, command: batches.Command) -> None:
     seconds, _ = median_of(3, partial(bench.proviso, *command))
     bench.at_most(what, seconds, 5)
-    bench.at_most(f"{what}, memory", bench.peak_megabytes(*command), 1000, "MB")
+    bench.at_most(what, bench.peak_megabytes(*command), 1000, "MB")
 
 
 def dual_bound(
@@ -71,9 +71,7 @@ def budget_with_parity(bench: Bench, random: np.random.Generator, rows: int) -> 
     what = f"a budget and a parity gap, {rows:,} rows"
     bench.agree(report["total_score"] <= bound + 1e-6, "the total is above its bound")
     bench.at_most(what, seconds, 60)
-    bench.at_most(
-        f"{what}, below SciPy's bound", 100 - 100 * report["total_score"] / bound, 0.01, "%"
-    )
+    bench.at_most("below SciPy's bound", 100 - 100 * report["total_score"] / bound, 0.01, "%")
 
 
 def run(bench: Bench) -> None:

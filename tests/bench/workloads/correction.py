@@ -27,4 +27,4 @@ def run(bench: Bench) -> None:
         )
         found = bench.json("eval", "m.pvm", test, "--scores", "test.csv", statuses=(0, 1))
         bench.at_least(f"test accuracy, gap of {gap}", 100 * found["accuracy"], least, "%")
-        bench.note("its gap on the test rows", f"{found['expectations'][0]['value']:.2%}")
+        bench.aside("its gap on the test rows", f"{found['expectations'][0]['value']:.2%}")

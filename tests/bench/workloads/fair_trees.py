@@ -34,6 +34,6 @@ def run(bench: Bench) -> None:
         bench.at_least(f"test accuracy, gap of {gap:.0%}", 100 * right, least, "%")
     sides = {name: partial(ours, 0.05, name) for name in ("training", "new")}
     times = medians(3, {**sides, "peer": theirs})
-    peer = f"Fairlearn over LightGBM on {bench.threads} threads"
+    peer = "Fairlearn over LightGBM"
     bench.race("fit for the training rows, as the peer", times["training"], peer, times["peer"], 10)
     bench.race("fit for new rows", times["new"], peer, times["peer"], 3)

@@ -26,7 +26,8 @@ def run(bench: Bench) -> None:
         )
         bench.agree(ours.features == theirs.features, "the features")
         bench.agree(abs(ours.training_gap - theirs.training_gap) < 0.005, "the training gap")
-        bench.race(f"fit, gap of {gap:.0%}", our_seconds, "Fairlearn", their_seconds, target=10)
-        bench.at_least(f"test accuracy, gap of {gap:.0%}", 100 * ours.accuracy, accuracy, "%")
-        bench.note("Fairlearn's test accuracy", f"{100 * theirs.accuracy:.4g} %")
-        bench.note("test gap, and Fairlearn's", f"{ours.test_gap:.2%}, {theirs.test_gap:.2%}")
+        what = f"gap of {gap:.0%}: fit; test accuracy"
+        peer = f"Fairlearn ({theirs.accuracy:.2%} right)"
+        bench.race(what, our_seconds, peer, their_seconds, target=10)
+        bench.at_least(what, 100 * ours.accuracy, accuracy, "%")
+        bench.aside("test gap, and Fairlearn's", f"{ours.test_gap:.2%}, {theirs.test_gap:.2%}")

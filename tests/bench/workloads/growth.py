@@ -80,7 +80,8 @@ def run(bench: Bench) -> None:
         size = asdict(usual)[name]
         small = run_commands(bench, usual)
         large = run_commands(bench, replace(usual, **{name: 10 * size}))
-        for index, what in enumerate(["time", "memory"]):
-            ratio, command = max((large[each][index] / small[each][index], each) for each in small)
-            title = f"{10 * size:,} {name.replace('_', ' ')} over {size:,}: {what} of `{command}`"
+        worst = [max((large[each][at] / small[each][at], each) for each in small) for at in (0, 1)]
+        title = f"{10 * size:,} {name.replace('_', ' ')} over {size:,}: "
+        title += f"time of `{worst[0][1]}`; memory of `{worst[1][1]}`"
+        for ratio, _ in worst:
             bench.at_most(title, ratio, 12, "×")

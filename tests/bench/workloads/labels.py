@@ -40,8 +40,7 @@ def run_commands(bench: Bench, labels: int) -> list[Usage]:
 def run(bench: Bench) -> None:
     few, many = run_commands(bench, FEW), run_commands(bench, 10 * FEW)
     for (_, name, *_), small, large in zip(COMMANDS, few, many, strict=True):
-        bench.note(f"`{name}`, {10 * FEW:,} labels", f"{large.seconds:.3g} CPU s")
-        bench.at_most(
-            f"`{name}`, time over that of {FEW:,}", large.seconds / small.seconds, 15, "×"
-        )
-        bench.at_most(f"`{name}`, memory", large.megabytes, min(500, 15 * small.megabytes), "MB")
+        what = f"`{name}`, {10 * FEW:,} labels: time over that of {FEW:,}; memory"
+        bench.aside(f"`{name}`", f"{large.seconds:.3g} CPU s")
+        bench.at_most(what, large.seconds / small.seconds, 15, "×")
+        bench.at_most(what, large.megabytes, min(500, 15 * small.megabytes), "MB")

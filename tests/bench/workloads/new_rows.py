@@ -92,18 +92,21 @@ def compare(bench: Bench, name: str, task: Task, limit: str, draws: int) -> floa
     before = np.mean([old.missed for old, _ in pairs if old.given])
     given = 100 * float(np.mean([new.given for old, new in pairs if old.room >= 3]))
     slower = sum(new.seconds for _, new in pairs) / sum(old.seconds for old, _ in pairs)
-    bench.at_most(f"{name}: missed on new rows", missed, 15, "%")
-    bench.note(f"{name}: the same with `--expect-on training`", f"{before:.0%}")
-    bench.at_least(f"{name}: models given, with 3 standard errors of room", given, 90, "%")
-    bench.at_most(f"{name}: time over that of `--expect-on training`", slower, 6, "×")
+    bench.at_most(name, missed, 15, "%")
+    bench.note(name, f"({before:.0%})")
+    bench.at_least(name, given, 90, "%")
+    bench.at_most(name, slower, 6, "×")
     both = [(old, new) for old, new in pairs if old.given and new.given]
     return 100 * float(np.mean([old.accuracy - new.accuracy for old, new in both]))
 
 
 def run(bench: Bench) -> None:
+    bench.note(
+        "missed on new rows (with `--expect-on training`); models given; time; accuracy lost", ""
+    )
     for name, task in TASKS.items():
         cost = compare(bench, f"{name}, parity", task, task.parity, DRAWS)
-        bench.at_most(f"{name}, parity: accuracy that it costs", cost, 0.6, "points")
+        bench.at_most(f"{name}, parity", cost, 0.6, "points")
         # Each point of recall is paid for in false alarms, so any margin on it costs more.
         cost = compare(bench, f"{name}, recall", task, task.recall, RECALL_DRAWS)
-        bench.note(f"{name}, recall: accuracy that it costs", f"{cost:.2f} points")
+        bench.note(f"{name}, recall", f"{cost:.2f} points")

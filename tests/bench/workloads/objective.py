@@ -27,6 +27,7 @@ def run(bench: Bench) -> None:
                 booster = xgboost.train(params, rows, ROUNDS, obj=goal)
             safe = proviso.Verified(booster, rules, classes=rules.labels)
             high = pd.Series(safe.predict(train) == ">50K").groupby(train.sex).mean()
-            bench.at_most(f"{name}, training gap", 100 * (high.max() - high.min()), 100 * gap, "%")
+            what = f"{name}: training gap; test accuracy"
+            bench.at_most(what, 100 * (high.max() - high.min()), 100 * gap, "%")
             right = safe.score(test, test.income)
-            bench.at_least(f"{name}, test accuracy at a gap of {gap:.0%}", 100 * right, least, "%")
+            bench.at_least(what, 100 * right, least, "%")

@@ -46,6 +46,6 @@ def run(bench: Bench) -> None:
     (theirs, _), (ours, _), (stepping, _) = in_turn(EPOCHS, *map(clocked, (plain, epoch, step)))
     added = (ours + stepping) / theirs - 1
     bench.at_most("added to an epoch, with `step` and its forward pass", 100 * added, 20, "%")
-    bench.note("of which `step` and its forward pass", f"{stepping / theirs:.0%}")
+    bench.aside("of which `step` and its forward pass", f"{stepping / theirs:.0%}")
     (verdict,) = rules.enforce(test, network(x_test)).report["expectations"]
     bench.at_most("gap on test rows", 100 * verdict["value"], 5, "%")

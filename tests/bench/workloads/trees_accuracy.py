@@ -65,9 +65,7 @@ def run(bench: Bench) -> None:
             for peer, shares in peers(X, y, test, bench.threads).items()
         }
         best = min(losses, key=losses.__getitem__)
-        bench.note(
-            f"test loss on {name}", f"{ours:.4f}; the best peer is {best}, {losses[best]:.4f}"
-        )
+        bench.note(f"test loss on {name}", f"{ours:.4f}; {best} {losses[best]:.4f}")
         ratios.append(ours / losses[best])
     bench.at_most(
         "our loss over the best peer's, geometric mean", statistics.geometric_mean(ratios), 1, ""

@@ -33,5 +33,6 @@ def run(bench: Bench) -> None:
         fits = (clocked(partial(bench.peak_megabytes, *each, *options)) for each in commands)
         (base_time, base_peak), *grown = in_turn(runs, *fits)
         for name, (seconds, peak) in zip(list(SHAPES)[1:], grown, strict=True):
-            bench.at_most(f"{what}, ten times the {name}: time", seconds / base_time, MOST, "×")
-            bench.at_most(f"{what}, ten times the {name}: memory", peak / base_peak, MOST, "×")
+            title = f"{what}, 10× the {name}: time; memory"
+            bench.at_most(title, seconds / base_time, MOST, "×")
+            bench.at_most(title, peak / base_peak, MOST, "×")

@@ -53,4 +53,4 @@ def run(bench: Bench) -> None:
     ours = times.pop("ours")
     for name, theirs in times.items():
         target = 5 if theirs == min(times.values()) else None
-        bench.race("probabilities", ours, f"{name} on {bench.threads} threads", theirs, target)
+        bench.race("probabilities", ours, name, theirs, target)
