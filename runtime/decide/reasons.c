@@ -18,18 +18,13 @@ typedef struct question {
     pv_buffer *text;
 } question;
 
-static pv_status find_label(const pv_input *label, const char *name, int32_t *out, pv_error *err) {
-    pv_values values = {0};
-    pv_buffer scratch = {0};
+static pv_status find_label(const pv_input *label, const char *name, pv_arena *arena, int32_t *out,
+                            pv_error *err) {
+    const int32_t *found = pv_values_match_names(label, &name, 1, arena);
+    if (!found) return pv_fail_memory(err);
+    *out = *found;
+    if (*found >= 0) return PV_OK;
     pv_suggestion suggestion = {.word = pv_text_of(name)};
-    pv_values_build(&values, label, &scratch);
-    *out = scratch.failed ? -1 : pv_values_find(&values, suggestion.word, &scratch);
-    if (*out < 0 && !scratch.failed)
-        *out = pv_values_find_respelt(&values, suggestion.word, PV_MARK_POINT);
-    bool failed = scratch.failed;
-    pv_values_free(&values);
-    pv_buffer_free(&scratch);
-    if (failed || *out >= 0) return failed ? pv_fail_memory(err) : PV_OK;
     for (size_t i = 0; i < label->value_count; i++)
         pv_suggestion_offer(&suggestion, label->values[i]);
     bool near = suggestion.best.data;
@@ -44,7 +39,8 @@ pv_status pv_reasons_ask(const pv_decider *decider, size_t most, const char *aga
     *out = (pv_reasons_request){
         most, PV_NO_LABEL, .has_factors = decider->model && pv_model_has_factors(decider->model)};
     if (out->has_factors) out->text_fields = pv_factors_add_fields(decider->model, fields);
-    return against ? find_label(&program->label, against, &out->against, err) : PV_OK;
+    return against ? find_label(&program->label, against, &fields->arena, &out->against, err)
+                   : PV_OK;
 }
 
 // The best-scoring label but the output. With no scores, the first that the rules speak against.

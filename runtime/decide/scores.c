@@ -29,19 +29,7 @@ static const char *noun_of(const pv_scores_request *request) {
 // The position among the labels of each name, or -1. NULL when memory runs out.
 static int32_t *find_labels(const pv_scores_request *request, const char *const *names,
                             size_t count) {
-    int32_t *labels = PV_NEW(request->arena, int32_t, count);
-    pv_values values = {0};
-    pv_buffer scratch = {0};
-    pv_values_build(&values, request->label, &scratch);
-    for (size_t i = 0; labels && !scratch.failed && i < count; i++) {
-        labels[i] = pv_values_find(&values, pv_text_of(names[i]), &scratch);
-        if (labels[i] < 0)
-            labels[i] = pv_values_find_respelt(&values, pv_text_of(names[i]), PV_MARK_POINT);
-    }
-    request->arena->failed |= scratch.failed;
-    pv_values_free(&values);
-    pv_buffer_free(&scratch);
-    return request->arena->failed ? NULL : labels;
+    return pv_values_match_names(request->label, names, count, request->arena);
 }
 
 // How the rows that have scores compare with shares of `whole`, as far as rounding allows.

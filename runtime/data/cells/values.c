@@ -109,3 +109,33 @@ void pv_values_free(pv_values *values) {
     free(values->texts.positions);
     free(values->numbers.positions);
 }
+
+static int32_t *match(const pv_input *input, const pv_text *texts, size_t count, bool respelt,
+                      pv_arena *arena) {
+    int32_t *positions = PV_NEW(arena, int32_t, count);
+    pv_values values = {0};
+    pv_buffer scratch = {0};
+    pv_values_build(&values, input, &scratch);
+    for (size_t i = 0; positions && !scratch.failed && i < count; i++) {
+        positions[i] = pv_values_find(&values, texts[i], &scratch);
+        if (positions[i] < 0 && respelt)
+            positions[i] = pv_values_find_respelt(&values, texts[i], PV_MARK_POINT);
+    }
+    arena->failed |= scratch.failed;
+    pv_values_free(&values);
+    pv_buffer_free(&scratch);
+    return arena->failed ? NULL : positions;
+}
+
+int32_t *pv_values_match(const pv_input *input, const pv_text *texts, size_t count,
+                         pv_arena *arena) {
+    return match(input, texts, count, false, arena);
+}
+
+int32_t *pv_values_match_names(const pv_input *input, const char *const *names, size_t count,
+                               pv_arena *arena) {
+    pv_text *texts = PV_NEW(arena, pv_text, count);
+    if (!texts) return NULL;
+    for (size_t i = 0; i < count; i++) texts[i] = pv_text_of(names[i]);
+    return match(input, texts, count, true, arena);
+}

@@ -34,4 +34,12 @@ pv_shown pv_value_disguise(pv_text folded);
 int32_t pv_values_find_disguised(const pv_values *values, pv_text text, pv_buffer *scratch);
 void pv_values_free(pv_values *values);
 
+// The position of each text among the input's values, or -1. These give NULL, and fail the arena,
+// when memory runs out.
+int32_t *pv_values_match(const pv_input *input, const pv_text *texts, size_t count,
+                         pv_arena *arena);
+// The same for names that a user gives, which may also be respelt, as a cell may.
+int32_t *pv_values_match_names(const pv_input *input, const char *const *names, size_t count,
+                               pv_arena *arena);
+
 #endif
