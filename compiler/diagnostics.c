@@ -1,3 +1,4 @@
+// Keeps what there is to say about a rule file, and shows it on a terminal or as JSON.
 #include "compiler/diagnostics.h"
 
 #include <utf8proc.h>

@@ -11,7 +11,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 #include "runtime/data/profile.h"
-#include "runtime/rules/ir.h"
+#include "runtime/rules/describe.h"
 
 enum { LINE_WIDTH = 96, COMMENT_COLUMN = 44, SUSPICIOUS_LABELS = 100, MOST_ITEMS = 1000 };
 
@@ -197,13 +197,8 @@ static void put_vocabulary(writer *self, const pv_column_profile *column) {
 }
 
 static void put_type(writer *self, const pv_column_profile *column) {
-    static const char names[][9] = {
-        [PV_INPUT_NUMBER] = "number",    [PV_INPUT_INTEGER] = "integer", [PV_INPUT_BOOL] = "bool",
-        [PV_INPUT_DATE] = "date",        [PV_INPUT_CATEGORY] = "one of", [PV_INPUT_TEXT] = "text",
-        [PV_INPUT_LIST] = "list",        [PV_INPUT_VECTOR] = "vector",   [PV_INPUT_IMAGE] = "image",
-        [PV_INPUT_DATETIME] = "datetime"};
     const pv_input *input = &column->input;
-    pv_buffer_puts(self->out, names[input->type]);
+    pv_buffer_puts(self->out, pv_input_type_name(input->type));
     if (input->type == PV_INPUT_CATEGORY) put_values(self, input);
     if (input->type == PV_INPUT_LIST) put_vocabulary(self, column);
     if (input->type == PV_INPUT_VECTOR) pv_buffer_printf(self->out, "(%u)", input->width);

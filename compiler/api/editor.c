@@ -32,7 +32,7 @@ static pv_status find_message(const pv_buffer *input, pv_text *message, pv_error
     return PV_OK;
 }
 
-static pv_status send_replies(pv_server *server, pv_error *err) {
+static pv_status send_replies(pv_lsp *server, pv_error *err) {
     pv_buffer *replies = &server->replies;
     if (replies->size) PV_TRY(pv_file_write("-", replies->data, replies->size, err));
     pv_buffer_clear(replies);
@@ -51,34 +51,34 @@ static pv_status read_more(pv_buffer *input, bool *ended, pv_error *err) {
     return PV_OK;
 }
 
-static pv_status serve(pv_server *server, pv_buffer *input, pv_error *err) {
+static pv_status serve(pv_lsp *server, pv_buffer *input, pv_error *err) {
     for (bool ended = false; !server->exited && !ended;) {
         pv_text message;
         PV_TRY(find_message(input, &message, err));
         if (message.data) {
-            PV_TRY(pv_server_receive(server, message, err));
+            PV_TRY(pv_lsp_receive(server, message, err));
             input->size -= (size_t)(message.data + message.size - input->data);
             memmove(input->data, message.data + message.size, input->size + 1);
         } else {
             bool waiting = poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
-            if (!waiting) PV_TRY(pv_server_catch_up(server, err));
+            if (!waiting) PV_TRY(pv_lsp_catch_up(server, err));
             PV_TRY(send_replies(server, err));
             PV_TRY(read_more(input, &ended, err));
         }
     }
-    if (!server->shut_down) PV_TRY(pv_server_catch_up(server, err));
+    if (!server->shut_down) PV_TRY(pv_lsp_catch_up(server, err));
     return send_replies(server, err);
 }
 
 pv_status pv_editor_serve(const pv_options *options, pv_result **out, pv_error *err) {
     pv_call call;
-    pv_server server = {0};
+    pv_lsp server = {0};
     pv_buffer input = {0};
     pv_status status = pv_call_begin(&call, NULL, options, err);
     if (status == PV_OK) status = serve(&server, &input, err);
     if (status == PV_OK) call.result->unmet = server.exited && !server.shut_down;
     call.report = json_object();
-    pv_server_free(&server);
+    pv_lsp_free(&server);
     pv_buffer_free(&input);
     return pv_call_end(&call, status, out, err);
 }

@@ -8,6 +8,7 @@
 #include "compiler/diagnostics.h"
 #include "runtime/api/call.h"
 
+bool pv_path_is_object(const char *path);
 // The program in a rule file, a shared object or a model, with "set" applied and none of its code
 // run. The caller frees `*out`.
 pv_status pv_call_read_program(pv_call *call, const char *path, pv_diagnostics *found,

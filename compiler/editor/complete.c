@@ -19,21 +19,6 @@ typedef struct offers {
     pv_buffer scratch;
 } offers;
 
-void pv_write_word(pv_text word, bool is_value, bool quoted, pv_buffer *out) {
-    size_t sign = word.size && word.data[0] == '-';
-    bool number =
-        is_value && word.size > sign && strspn(word.data + sign, "0123456789") == word.size - sign;
-    const char *quote = !quoted && (number || pv_is_plain_word(word)) ? "" : is_value ? "\"" : "`";
-    pv_buffer_puts(out, quote);
-    for (const char *at = word.data; at < word.data + word.size; at++) {
-        if (is_value && *at && strchr("\"\\\n\t", *at))
-            pv_buffer_printf(out, "\\%c", *at == '\n' ? 'n' : *at == '\t' ? 't' : *at);
-        else
-            pv_buffer_add(out, at, 1);
-    }
-    pv_buffer_puts(out, quote);
-}
-
 static pv_text spelling(offers *o, pv_text word, int kind) {
     if (kind == KEYWORD || kind == TYPE) return word;
     pv_buffer_clear(&o->scratch);
@@ -95,12 +80,12 @@ static void offer_fields(offers *o, const pv_token *owner) {
         offer_symbols(o, &o->document->compiler.own, false);
         return;
     }
-    const pv_sheet *sheet = pv_sheet_of(o->document, owner);
+    const pv_declared_table *table = pv_table_of(o->document, owner);
     const pv_compiler *c = &o->document->compiler;
-    bool of_labels = sheet == c->labels->sheet || sheet == c->truths->sheet;
+    bool of_labels = table == c->labels->table || table == c->truths->table;
     if (of_labels) offer_words(o, "name", FIELD, "the label's text");
-    for (size_t i = of_labels; sheet && i < sheet->field_count; i++)
-        offer(o, sheet->fields[i].key, FIELD, sheet->name);
+    for (size_t i = of_labels; table && i < table->field_count; i++)
+        offer(o, table->fields[i].key, FIELD, table->name);
 }
 
 static void offer_anything(offers *o, const pv_token *before) {

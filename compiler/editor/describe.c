@@ -47,10 +47,10 @@ static void add_declaration(const pv_compiler *c, pv_place place, pv_buffer *out
     add_comments(c, place, out);
 }
 
-static void add_fields(const pv_sheet *sheet, pv_buffer *out) {
-    pv_buffer_printf(out, "\n\n%s; columns:", pv_show_counted(sheet->rows, "row").text);
-    for (size_t i = 0; i < sheet->field_count; i++)
-        pv_buffer_printf(out, "%s `%s`", i ? "," : "", pv_show_text(sheet->fields[i].key).text);
+static void add_fields(const pv_declared_table *table, pv_buffer *out) {
+    pv_buffer_printf(out, "\n\n%s; columns:", pv_show_counted(table->rows, "row").text);
+    for (size_t i = 0; i < table->field_count; i++)
+        pv_buffer_printf(out, "%s `%s`", i ? "," : "", pv_show_text(table->fields[i].key).text);
 }
 
 static void describe(pv_document *document, const pv_token *token, pv_buffer *out) {
@@ -59,14 +59,14 @@ static void describe(pv_document *document, const pv_token *token, pv_buffer *ou
     pv_shown word = pv_show_text(token->text);
     if (meaning.symbol) {
         add_declaration(c, meaning.symbol->declaration->place, out);
-        if (meaning.symbol->sheet) add_fields(meaning.symbol->sheet, out);
+        if (meaning.symbol->table) add_fields(meaning.symbol->table, out);
     } else if (meaning.builtin) {
         pv_buffer_printf(out, "```req\n%s\n```\n\n%s", meaning.builtin->usage,
                          meaning.builtin->meaning);
     } else if (meaning.attribute) {
         pv_value cell = {.kind = meaning.attribute->kind, .domain = meaning.attribute->domain};
         pv_buffer_printf(out, "`%s` is a column of `%s`. Each cell is %s.", word.text,
-                         pv_show_text(pv_text_of(meaning.sheet->name)).text,
+                         pv_show_text(pv_text_of(meaning.table->name)).text,
                          cell.kind == PV_KIND_CONDITION ? "true or false" : pv_kind_name(c, cell));
     } else if (meaning.domain) {
         pv_buffer_printf(out, "`%s` is %s %d of %zu of `%s`.", word.text,
@@ -79,7 +79,7 @@ static void describe(pv_document *document, const pv_token *token, pv_buffer *ou
     } else if ((token->kind == PV_TOKEN_LABEL || token->kind == PV_TOKEN_LABELS) &&
                c->program->label_place.line) {
         add_declaration(c, c->program->label_place, out);
-        if (c->labels->sheet) add_fields(c->labels->sheet, out);
+        if (c->labels->table) add_fields(c->labels->table, out);
     } else if (token->kind == PV_TOKEN_TRUTH && c->program->truth_place.line) {
         add_declaration(c, c->program->truth_place, out);
     }
@@ -109,11 +109,11 @@ static json_t *locate_file(pv_document *document, const pv_token *path) {
     return json_null();
 }
 
-static pv_place place_of_sheet(const pv_compiler *c, const pv_sheet *sheet) {
+static pv_place place_of_table(const pv_compiler *c, const pv_declared_table *table) {
     for (size_t i = 0; i < c->own.count; i++) {
-        if (c->own.items[i].sheet == sheet) return c->own.items[i].declaration->name->place;
+        if (c->own.items[i].table == table) return c->own.items[i].declaration->name->place;
     }
-    return sheet == c->labels->sheet ? c->program->label_place : c->program->truth_place;
+    return table == c->labels->table ? c->program->label_place : c->program->truth_place;
 }
 
 json_t *pv_document_definition(pv_document *document, size_t offset) {
@@ -132,7 +132,7 @@ json_t *pv_document_definition(pv_document *document, size_t offset) {
     else if (meaning.domain)
         place = meaning.domain->places[meaning.position];
     else if (meaning.attribute)
-        place = place_of_sheet(c, meaning.sheet);
+        place = place_of_table(c, meaning.table);
     else if (token->kind == PV_TOKEN_LABEL || token->kind == PV_TOKEN_LABELS)
         place = c->program->label_place;
     else if (token->kind == PV_TOKEN_TRUTH)

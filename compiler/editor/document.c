@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "runtime/base/json.h"
+#include "runtime/base/memory.h"
 
 static const char scheme[] = "file://";
 
@@ -139,15 +140,25 @@ static pv_place place_of_use(pv_document *document, uint32_t file) {
     return place;
 }
 
-static json_t *diagnostic_json(pv_document *document, const pv_diagnostic *entry) {
+// The prover sees the source without its comments, so of its offsets only line and column hold.
+static pv_place place_by_column(pv_text text, const size_t *line_starts, size_t lines,
+                                pv_place place) {
+    if (!place.line || place.line > lines) return place;
+    pv_text rest = {text.data + line_starts[place.line - 1],
+                    text.size - line_starts[place.line - 1]};
+    for (uint32_t column = 1; column < place.column && rest.size; column++)
+        pv_text_next_point(&rest);
+    place.offset = (uint32_t)(rest.data - text.data);
+    return place;
+}
+
+static json_t *diagnostic_json(pv_document *document, const pv_diagnostic *entry, pv_place place) {
     pv_buffer message = {0};
-    bool elsewhere = entry->place.file != 0;
-    if (elsewhere) pv_buffer_printf(&message, "%s:%u: ", entry->file, entry->line);
+    if (entry->place.file) pv_buffer_printf(&message, "%s:%u: ", entry->file, entry->line);
     pv_buffer_puts(&message, entry->message);
     if (entry->hint) pv_buffer_printf(&message, "; %s", entry->hint);
     char *example = entry->example ? json_dumps(entry->example, 0) : NULL;
     if (example) pv_buffer_printf(&message, "; for example %s", example);
-    pv_place place = elsewhere ? place_of_use(document, entry->place.file) : entry->place;
     json_t *result = json_pack("{s:o, s:i, s:s, s:o}", "range", pv_range_json(document, place),
                                "severity", (int)entry->level + 1, "source", "proviso", "message",
                                message.failed ? NULL : pv_json_string(message.data));
@@ -157,8 +168,22 @@ static json_t *diagnostic_json(pv_document *document, const pv_diagnostic *entry
 }
 
 json_t *pv_document_diagnostics(pv_document *document, const pv_diagnostics *diagnostics) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < diagnostics->count; i++)
-        list = pv_json_append(list, diagnostic_json(document, &diagnostics->items[i]));
+    pv_text text = pv_buffer_view(&document->text);
+    size_t *line_starts = NULL, lines = 0, capacity = 0;
+    bool sound = true;
+    for (size_t at = 0; sound && diagnostics->count && at <= text.size; at++) {
+        if (at && !starts_next_line(text, at - 1)) continue;
+        sound = PV_RESERVE(line_starts, capacity, lines + 1);
+        if (sound) line_starts[lines++] = at;
+    }
+    json_t *list = sound ? json_array() : NULL;
+    for (size_t i = 0; list && i < diagnostics->count; i++) {
+        const pv_diagnostic *entry = &diagnostics->items[i];
+        pv_place place = entry->place.file
+                             ? place_of_use(document, entry->place.file)
+                             : place_by_column(text, line_starts, lines, entry->place);
+        list = pv_json_append(list, diagnostic_json(document, entry, place));
+    }
+    free(line_starts);
     return json_pack("{s:o, s:o}", "uri", pv_json_string(document->uri.data), "diagnostics", list);
 }

@@ -40,7 +40,7 @@ typedef struct pv_meaning {
     const pv_builtin *builtin;
     const pv_domain *domain; // of which it is the value at `position`
     int32_t position;
-    const pv_sheet *sheet; // of which it is `attribute`
+    const pv_declared_table *table; // of which it is `attribute`
     const pv_attribute *attribute;
 } pv_meaning;
 
@@ -49,7 +49,7 @@ typedef struct pv_meaning {
 const pv_token *pv_token_at(const pv_document *document, size_t offset, const pv_token **before);
 pv_meaning pv_meaning_of(pv_document *document, const pv_token *token);
 // The table or labels whose fields may follow this token and a dot, or NULL.
-const pv_sheet *pv_sheet_of(pv_document *document, const pv_token *token);
+const pv_declared_table *pv_table_of(pv_document *document, const pv_token *token);
 // The labels or category that a value after this token would belong to, or NULL.
 const pv_domain *pv_domain_after(pv_document *document, const pv_token *token);
 // The nearest token before `token`, in its declaration, that introduces a name; or NULL.
@@ -62,8 +62,6 @@ json_t *pv_document_outline(pv_document *document, size_t offset);
 
 // complete.c
 json_t *pv_document_complete(pv_document *document, size_t offset);
-// Appends a name or a value as a rule file must write it, in backticks or quotes if it needs them.
-void pv_write_word(pv_text word, bool is_value, bool quoted, pv_buffer *out);
 
 // rename.c. `open` is the first of the open documents. Where it refuses, the answer is null, and
 // `refusal` says why.

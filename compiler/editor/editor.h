@@ -11,17 +11,17 @@ pv_status pv_format_rules(const char *path, pv_text text, pv_diagnostics *diagno
                           pv_buffer *out, pv_error *err);
 
 // Messages of the Language Server Protocol go in, and framed replies come out. Starts as {0}.
-typedef struct pv_server {
+typedef struct pv_lsp {
     struct pv_document *documents;
     pv_buffer replies; // with their headers; the caller sends and clears them
     bool shut_down, exited;
-} pv_server;
+} pv_lsp;
 
 // Both fail only when memory runs out. `message` has no headers.
-pv_status pv_server_receive(pv_server *server, pv_text message, pv_error *err);
+pv_status pv_lsp_receive(pv_lsp *server, pv_text message, pv_error *err);
 // Sends the diagnostics of changed documents. Call it when no message is waiting, so that a burst
 // of typing is compiled once.
-pv_status pv_server_catch_up(pv_server *server, pv_error *err);
-void pv_server_free(pv_server *server);
+pv_status pv_lsp_catch_up(pv_lsp *server, pv_error *err);
+void pv_lsp_free(pv_lsp *server);
 
 #endif

@@ -82,13 +82,11 @@ static const pv_symbol *symbol_of(const pv_document *document, const pv_token *t
                   : pv_find_symbol(&document->compiler, &name);
 }
 
-static const pv_attribute *attribute_of(pv_document *document, const pv_sheet *sheet,
+static const pv_attribute *attribute_of(pv_document *document, const pv_declared_table *table,
                                         const pv_token *token) {
-    pv_text key = pv_text_header_key(token->text, &document->compiler.scratch);
-    for (size_t i = 0; sheet && i < sheet->field_count; i++) {
-        if (pv_text_equal(sheet->fields[i].key, key)) return &sheet->fields[i];
-    }
-    return NULL;
+    uint32_t twin,
+        field = table ? pv_find_field(&document->compiler, table, token->text, &twin) : PV_NONE;
+    return field == PV_NONE ? NULL : &table->fields[field];
 }
 
 // The values of `label` or `truth`. NULL for any other token.
@@ -98,15 +96,15 @@ static const pv_domain *outcomes_of(const pv_document *document, const pv_token 
     return is_label ? document->compiler.labels : NULL;
 }
 
-const pv_sheet *pv_sheet_of(pv_document *document, const pv_token *token) {
-    const pv_sheet *labels = document->compiler.labels->sheet;
-    if (outcomes_of(document, token)) return outcomes_of(document, token)->sheet;
+const pv_declared_table *pv_table_of(pv_document *document, const pv_token *token) {
+    const pv_declared_table *labels = document->compiler.labels->table;
+    if (outcomes_of(document, token)) return outcomes_of(document, token)->table;
     if (token->kind == PV_TOKEN_LABELS) return labels;
     if (!pv_is_word(token)) return NULL;
     const pv_token *binder = binder_of(document, token);
     if (binder && (binder[1].kind != PV_TOKEN_IN || binder[2].kind == PV_TOKEN_END)) return NULL;
     const pv_symbol *symbol = symbol_of(document, binder ? binder + 2 : token);
-    if (symbol && symbol->declaration->kind == PV_DECLARE_TABLE) return symbol->sheet;
+    if (symbol && symbol->declaration->kind == PV_DECLARE_TABLE) return symbol->table;
     return labels;
 }
 
@@ -115,7 +113,7 @@ static const pv_domain *domain_of(pv_document *document, const pv_token *token) 
     if (!pv_is_word(token)) return NULL;
     if (back(document, token, 1)->kind == PV_TOKEN_DOT) {
         const pv_attribute *attribute =
-            attribute_of(document, pv_sheet_of(document, back(document, token, 2)), token);
+            attribute_of(document, pv_table_of(document, back(document, token, 2)), token);
         if (attribute) return attribute->domain;
     }
     const pv_token *binder = binder_of(document, token);
@@ -146,8 +144,8 @@ static pv_meaning value_in(pv_document *document, const pv_domain *domain, const
 pv_meaning pv_meaning_of(pv_document *document, const pv_token *token) {
     const pv_token *before = back(document, token, 1);
     if (before->kind == PV_TOKEN_DOT) {
-        pv_meaning field = {.sheet = pv_sheet_of(document, back(document, token, 2))};
-        field.attribute = attribute_of(document, field.sheet, token);
+        pv_meaning field = {.table = pv_table_of(document, back(document, token, 2))};
+        field.attribute = attribute_of(document, field.table, token);
         return field.attribute ? field : (pv_meaning){.symbol = symbol_of(document, token)};
     }
     bool named = token->kind == PV_TOKEN_NAME || token->is_name;
@@ -157,9 +155,8 @@ pv_meaning pv_meaning_of(pv_document *document, const pv_token *token) {
     if (value.domain || !named) return value;
     const pv_symbol *symbol = symbol_of(document, token);
     if (symbol) return (pv_meaning){.symbol = symbol};
-    for (const pv_builtin *builtin = pv_builtins; builtin->name && token[1].kind == PV_TOKEN_OPEN;
-         builtin++) {
-        if (strcmp(builtin->name, token->text.data) == 0) return (pv_meaning){.builtin = builtin};
-    }
+    const pv_builtin *builtin =
+        token[1].kind == PV_TOKEN_OPEN ? pv_find_builtin(token->text) : NULL;
+    if (builtin) return (pv_meaning){.builtin = builtin};
     return value_in(document, pv_domain_holding(&document->compiler, token->text), token);
 }

@@ -6,6 +6,7 @@
 #include "grammar/parser.h"
 #include "runtime/base/json.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/order.h"
 #include "runtime/base/unicode.h"
 
 typedef struct renaming {
@@ -44,16 +45,9 @@ static int by_word(const void *left, const void *right) {
 // The first mention of the word at this place, or else NULL.
 static const pv_mention *mention_at(const renaming *r, pv_place word) {
     pv_mention key = {word, .rank = PV_MENTIONS_VALUE};
-    size_t low = 0, high = r->mention_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (by_word(&r->mentions[middle], &key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < r->mention_count && is_same_place(r->mentions[low].word, word) ? &r->mentions[low]
-                                                                                : NULL;
+    size_t at = pv_lower_bound(&key, r->mentions, r->mention_count, sizeof key, by_word);
+    return at < r->mention_count && is_same_place(r->mentions[at].word, word) ? &r->mentions[at]
+                                                                              : NULL;
 }
 
 static const pv_token *token_at(const renaming *r, pv_place place) {
@@ -78,7 +72,7 @@ static bool find_declared(renaming *r, const pv_token *token) {
     for (const pv_domain *domain = c->domains; domain; domain = domain->next)
         for (size_t i = 0; i < domain->count && !domain->gathered; i++)
             if (is_same_place(domain->places[i], r->declared)) r->domain = domain;
-    if (r->domain && (r->domain->sheet || r->domain->numbers || declared[1].kind == PV_TOKEN_DOTS))
+    if (r->domain && (r->domain->table || r->domain->numbers || declared[1].kind == PV_TOKEN_DOTS))
         return refuse(r, "a value from a file, or a number, cannot be renamed here");
     r->is_rule = declared->is_name && declared[-1].kind == PV_TOKEN_RULE && !declared[-1].is_name;
     return r->symbol || r->domain || r->is_rule || mention ||
@@ -107,13 +101,9 @@ static bool spells_old_name(renaming *r, pv_text text) {
 static bool is_taken(renaming *r) {
     pv_compiler *c = r->c;
     if (r->is_rule) return pv_names_find(&c->rule_names, r->new.data, r->new.size) >= 0;
-    for (const pv_builtin *builtin = pv_builtins; builtin->name; builtin++)
-        if (r->symbol && r->symbol->declaration->kind == PV_DECLARE_FUNCTION &&
-            pv_text_equal(r->new, pv_text_of(builtin->name)))
-            return true;
-    static const char *const measures[] = {"truth", "loss", "hinge", "shift"};
-    for (size_t i = 0; i < PV_COUNT(measures); i++)
-        if (pv_text_equal(r->new, pv_text_of(measures[i]))) return true;
+    bool is_function = r->symbol && r->symbol->declaration->kind == PV_DECLARE_FUNCTION;
+    if ((is_function && pv_find_builtin(r->new)) || pv_measured_op(r->new) != PV_OP_FALSE)
+        return true;
     bool recased = r->domain && spells_old_name(r, r->new);
     return (pv_domain_holding(c, r->new) && !recased) ||
            pv_find_symbol(c, &(pv_expr){.text = r->new}) || is_variable_named(r, r->new) ||
@@ -178,8 +168,7 @@ static json_t *keep_old_name(renaming *r, json_t *edits, const pv_syntax *syntax
     const pv_declaration *input =
         r->symbol && r->symbol->input != PV_NONE ? r->symbol->declaration : NULL;
     if (input && !input->columns.items->header) {
-        pv_text key = pv_arena_text(&c->arena, pv_text_header_key(r->old, &c->scratch));
-        if (pv_text_equal(key, pv_text_header_key(r->new, &c->scratch))) return edits;
+        if (pv_is_same_column(c, r->old.data, r->new.data)) return edits;
         const pv_token *last = syntax->tokens;
         while (last[1].place.offset < input->place.offset + input->place.size) last++;
         pv_buffer_puts(&r->text, " from ");

@@ -15,7 +15,7 @@ enum {
 enum { PROOF_SECONDS = 2 };
 
 // Takes the reference. Like the functions below, it returns false when memory runs out.
-static bool send(pv_server *server, json_t *message) {
+static bool send(pv_lsp *server, json_t *message) {
     message = pv_json_set(message, "jsonrpc", json_string("2.0"));
     char *text = message ? json_dumps(message, JSON_COMPACT) : NULL;
     if (text)
@@ -26,19 +26,19 @@ static bool send(pv_server *server, json_t *message) {
     return sent;
 }
 
-static bool refuse(pv_server *server, json_t *id, int code, const char *why) {
+static bool refuse(pv_lsp *server, json_t *id, int code, const char *why) {
     return send(server,
                 json_pack("{s:O?, s:{s:i, s:s}}", "id", id, "error", "code", code, "message", why));
 }
 
-static bool publish(pv_server *server, pv_document *document, const pv_diagnostics *diagnostics) {
+static bool publish(pv_lsp *server, pv_document *document, const pv_diagnostics *diagnostics) {
     document->unpublished = false;
     return send(server, json_pack("{s:s, s:o}", "method", "textDocument/publishDiagnostics",
                                   "params", pv_document_diagnostics(document, diagnostics)));
 }
 
 // A save may follow a change to a table or a used file, so every document is read again.
-static bool prove_saved(pv_server *server, pv_document *saved) {
+static bool prove_saved(pv_lsp *server, pv_document *saved) {
     for (pv_document *document = server->documents; document; document = document->next)
         pv_document_forget(document);
     pv_diagnostics findings = {0};
@@ -89,7 +89,7 @@ static const char *uri_in(const json_t *params) {
 }
 
 // The link that leads to the document, or else the last link.
-static pv_document **find_document(pv_server *server, const json_t *params) {
+static pv_document **find_document(pv_lsp *server, const json_t *params) {
     pv_document **link = &server->documents;
     while (*link && strcmp(pv_buffer_string(&(*link)->uri), uri_in(params)) != 0)
         link = &(*link)->next;
@@ -103,7 +103,7 @@ static void close_document(pv_document **link) {
     free(closed);
 }
 
-static bool take_notice(pv_server *server, const char *method, const json_t *params) {
+static bool take_notice(pv_lsp *server, const char *method, const json_t *params) {
     pv_document **link = find_document(server, params);
     server->exited |= strcmp(method, "exit") == 0;
     if (strcmp(method, "textDocument/didOpen") == 0) {
@@ -154,11 +154,11 @@ static json_t *formatting(pv_document *document, size_t offset) {
     return edits;
 }
 
-static bool reply(pv_server *server, json_t *id, json_t *result) {
+static bool reply(pv_lsp *server, json_t *id, json_t *result) {
     return send(server, json_pack("{s:O, s:o}", "id", id, "result", result));
 }
 
-static bool answer_rename(pv_server *server, json_t *id, const json_t *params) {
+static bool answer_rename(pv_lsp *server, json_t *id, const json_t *params) {
     pv_document *document = *find_document(server, params);
     if (!document) return reply(server, id, json_null());
     // The edits are placed by the other files as they are on disk now.
@@ -178,7 +178,7 @@ static bool answer_rename(pv_server *server, json_t *id, const json_t *params) {
     return sent;
 }
 
-static bool answer(pv_server *server, json_t *id, const char *method, const json_t *params) {
+static bool answer(pv_lsp *server, json_t *id, const char *method, const json_t *params) {
     static const struct {
         const char *method;
         json_t *(*answer)(pv_document *document, size_t offset);
@@ -206,7 +206,7 @@ static bool answer(pv_server *server, json_t *id, const char *method, const json
     return refuse(server, id, METHOD_NOT_FOUND, "the server does not have this method");
 }
 
-static bool catch_up(pv_server *server) {
+static bool catch_up(pv_lsp *server) {
     for (pv_document *document = server->documents; document; document = document->next) {
         if (document->unpublished &&
             !(pv_document_compile(document) && publish(server, document, &document->diagnostics)))
@@ -241,7 +241,7 @@ static void replace_encoded_surrogates(char *at) {
     }
 }
 
-pv_status pv_server_receive(pv_server *server, pv_text message, pv_error *err) {
+pv_status pv_lsp_receive(pv_lsp *server, pv_text message, pv_error *err) {
     char *text = pv_alloc(message.size + 1, 1);
     if (!text) return pv_fail_memory(err);
     if (message.size) memcpy(text, message.data, message.size);
@@ -266,11 +266,11 @@ pv_status pv_server_receive(pv_server *server, pv_text message, pv_error *err) {
     return sound ? PV_OK : pv_fail_memory(err);
 }
 
-pv_status pv_server_catch_up(pv_server *server, pv_error *err) {
+pv_status pv_lsp_catch_up(pv_lsp *server, pv_error *err) {
     return catch_up(server) ? PV_OK : pv_fail_memory(err);
 }
 
-void pv_server_free(pv_server *server) {
+void pv_lsp_free(pv_lsp *server) {
     while (server->documents) close_document(&server->documents);
     pv_buffer_free(&server->replies);
 }

@@ -283,15 +283,15 @@ static void add_as_written(const pv_rulebook *book, const char *title, unsigned 
 
 static void add_lookups(const pv_rulebook *book) {
     pv_compiler *c = book->c;
-    if (c->sheets) pv_html(book->out, "<h2>Lookup tables</h2>\n");
+    if (c->tables) pv_html(book->out, "<h2>Lookup tables</h2>\n");
     cursor at = {0};
     for (const pv_declaration *each; (each = next_declaration(book, &at));) {
-        const pv_sheet *sheet = each->kind == PV_DECLARE_LABELS  ? c->labels->sheet
-                                : each->kind == PV_DECLARE_TRUTH ? c->truths->sheet
-                                : each->kind == PV_DECLARE_TABLE
-                                    ? pv_find_symbol(c, each->name)->sheet
-                                    : NULL;
-        if (sheet) pv_rulebook_lookup(book, each, sheet);
+        const pv_declared_table *table = each->kind == PV_DECLARE_LABELS  ? c->labels->table
+                                         : each->kind == PV_DECLARE_TRUTH ? c->truths->table
+                                         : each->kind == PV_DECLARE_TABLE
+                                             ? pv_find_symbol(c, each->name)->table
+                                             : NULL;
+        if (table) pv_rulebook_lookup(book, each, table);
     }
 }
 

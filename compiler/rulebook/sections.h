@@ -32,6 +32,6 @@ static inline const char *pv_file_alone(const char *path) {
 // tables.c
 void pv_rulebook_decisions(const pv_rulebook *book, const pv_decision_table *table);
 void pv_rulebook_lookup(const pv_rulebook *book, const pv_declaration *declaration,
-                        const pv_sheet *sheet);
+                        const pv_declared_table *table);
 
 #endif

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "compiler/rulebook/sections.h"
-#include "compiler/semantics/decision.h"
+#include "compiler/semantics/tables/decision.h"
 #include "runtime/base/list.h"
 #include "runtime/rules/reason.h"
 
@@ -110,26 +110,26 @@ static void add_lookup_cell(const pv_rulebook *book, const pv_attribute *attribu
 }
 
 void pv_rulebook_lookup(const pv_rulebook *book, const pv_declaration *declaration,
-                        const pv_sheet *sheet) {
+                        const pv_declared_table *table) {
     enum { MOST_ROWS = 5000 };
-    const pv_lookup *lookup = &book->c->program->lookups[sheet->lookup];
-    size_t rows = sheet->field_count ? sheet->rows : 0;
-    pv_html(book->out, "<h3>$</h3>\n<p>", sheet->name);
+    const pv_lookup *lookup = &book->c->program->lookups[table->lookup];
+    size_t rows = table->field_count ? table->rows : 0;
+    pv_html(book->out, "<h3>$</h3>\n<p>", table->name);
     add_origin(book, declaration->value->text.data,
                declaration->sheet ? declaration->sheet->text.data : NULL);
-    pv_html(book->out, ": $. $", pv_show_counted(sheet->rows, "row").text,
+    pv_html(book->out, ": $. $", pv_show_counted(table->rows, "row").text,
             rows ? "These are the columns that rules read." : "No rule reads it.");
     if (rows > MOST_ROWS)
         pv_html(book->out, " <b>Only the first $ are shown</b>; the fingerprint covers them all.",
                 pv_show_counted(rows = MOST_ROWS, "row").text);
     pv_html(book->out, "</p>\n<div class=\"sheet\"><table><thead><tr>");
-    for (size_t i = 0; i < sheet->field_count; i++)
-        pv_html(book->out, "<th>$</th>", sheet->fields[i].name);
+    for (size_t i = 0; i < table->field_count; i++)
+        pv_html(book->out, "<th>$</th>", table->fields[i].name);
     pv_html(book->out, "</tr></thead>\n<tbody>\n");
     for (size_t row = 0; row < rows; row++) {
         pv_html(book->out, "<tr>");
-        for (size_t i = 0; i < sheet->field_count; i++)
-            add_lookup_cell(book, &sheet->fields[i], &lookup->fields[i], row);
+        for (size_t i = 0; i < table->field_count; i++)
+            add_lookup_cell(book, &table->fields[i], &lookup->fields[i], row);
         pv_html(book->out, "</tr>\n");
     }
     pv_html(book->out, "</tbody></table></div>\n");

@@ -29,7 +29,7 @@ typedef struct pv_symbol {
     bool used, ready;
     uint32_t input;
     pv_domain *domain;
-    pv_sheet *sheet;
+    pv_declared_table *table;
     size_t key_of;  // the latest rule, counted from 1, that has it after `per`
     size_t pair_of; // the rule for which values[PV_VIEW_PAIR] was worked out
     bool has_value[PV_VIEW_COUNT];
@@ -102,7 +102,7 @@ typedef struct pv_compiler {
     const pv_program *stored; // if set, files come from here and not from the disk
     pv_names paths;           // each source after the first, by kind and name
     size_t source_bytes;
-    pv_rule_file *units;
+    pv_rule_file *units; // the first source, then each that a `use` names
     size_t unit_count;
     bool incomplete; // something that may have declared names could not be read
 
@@ -117,7 +117,7 @@ typedef struct pv_compiler {
     bool keeps_mentions; // for an editor
     pv_names mentions;   // the bytes of each pv_mention
     pv_names domain_shapes;
-    pv_sheet *sheets;
+    pv_declared_table *tables;
     struct pv_bound *bounds; // the constants that numbers are held against, for finding slips
     size_t bound_count;
     struct pv_queries *queries; // to be made in place of the statements, or NULL
@@ -158,8 +158,6 @@ extern const pv_module pv_modules[];
 void pv_read_units(pv_compiler *c);
 // The path that a text names, from the first source's folder. It lives in `arena`.
 const char *pv_path_of(const pv_compiler *c, const pv_expr *path, pv_arena *arena);
-// Reads the table's file at this path into `bytes`. False if that fails.
-bool pv_read_table_file(pv_compiler *c, const pv_expr *path, pv_buffer *bytes);
 bool pv_in_library(const pv_compiler *c, pv_place place);
 // The module that defines this name, or NULL.
 const char *pv_module_defining(pv_text name);
@@ -220,14 +218,9 @@ pv_node_id pv_meant_item(pv_compiler *c, pv_node_id item);
 // PV_OP_TEXT_EQUAL, LIST_HAS or HAS_WORD, on texts that are not exact.
 pv_node_id pv_test_texts(pv_compiler *c, pv_op op, pv_node_id a, pv_node_id b);
 
-// tables.c. With `labels`, the first column names them.
-pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels);
-pv_attribute pv_attribute_of(pv_compiler *c, const pv_input *input, pv_domain *domain);
-pv_value pv_cell(pv_compiler *c, const pv_sheet *sheet, uint32_t field, pv_node_id row);
-
-// stored_tables.c: fills an empty sheet from the stored program, whose tables have no files.
-bool pv_restore_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels,
-                      pv_sheet *sheet);
+// tables/lookup.c: reads a `table`, or with `labels` a file whose first column names them.
+pv_declared_table *pv_read_table(pv_compiler *c, const pv_declaration *declaration,
+                                 pv_domain *labels);
 
 // warnings.c
 // For a field of text that meets a domain: a cell that nearly spells one of its values.
@@ -244,6 +237,12 @@ pv_symbol *pv_find_function(const pv_compiler *c, const pv_expr *name);
 pv_value pv_lower_name(pv_compiler *c, const pv_expr *name);
 pv_value pv_lower_label(pv_compiler *c, const pv_expr *expr);
 pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr);
+// The field that a word after a dot names, or PV_NONE. Where two headers match it and neither is
+// spelt so, `*twin` is the second.
+uint32_t pv_find_field(pv_compiler *c, const pv_declared_table *table, pv_text word,
+                       uint32_t *twin);
+// PV_OP_TRUTH or the like for a value that is not known when predicting; else PV_OP_FALSE.
+pv_op pv_measured_op(pv_text name);
 pv_value pv_symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *use, pv_viewpoint view);
 // Looks a word up. It stays a word if nothing declares it.
 pv_value pv_resolve(pv_compiler *c, pv_value value);
@@ -270,6 +269,9 @@ pv_shown pv_show_value(pv_compiler *c, pv_value member);
 pv_value pv_wrong_kind(pv_compiler *c, pv_value value, const char *wanted);
 pv_value pv_number_value(pv_node_id node);
 pv_value pv_member_value(pv_domain *domain, pv_node_id node);
+pv_value pv_cell(pv_compiler *c, const pv_declared_table *table, uint32_t field, pv_node_id row);
+// `is known`, of what a cell can hold.
+pv_value pv_is_known(pv_compiler *c, pv_value cell);
 // A condition from a number that is 0, 1 or unknown, and back.
 pv_value pv_condition_of_flag(pv_compiler *c, pv_node_id flag);
 pv_node_id pv_flag_of_condition(pv_compiler *c, pv_value condition);
@@ -287,19 +289,29 @@ pv_text pv_clean(pv_compiler *c, pv_text text);
 pv_text pv_fold(pv_compiler *c, pv_text text);
 // As pv_clean, but the outer spaces stay.
 pv_text pv_clean_within(pv_compiler *c, pv_text text);
+// A value with room for `count` parts.
+pv_value pv_compound(pv_compiler *c, pv_kind kind, size_t count);
+// `if`, between two plain values.
+pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no);
+
+// inputs.c
+// Whether two headers match the same column. Either may be NULL, for an input with a mistake.
+bool pv_is_same_column(pv_compiler *c, const char *a, const char *b);
+// By input: whether the node reads it. NULL once a limit is reached or memory runs out.
+const bool *pv_inputs_read(pv_compiler *c, pv_node_id node);
 // The input that the value is, or PV_NONE.
 uint32_t pv_input_of(const pv_compiler *c, pv_value value);
 // Asks more of the cells of an input, if it is of this type.
 void pv_flag_input(pv_compiler *c, uint32_t input, pv_input_type type, uint32_t flag);
 // For a number that is tested for equality with `other`, which is NaN unless it is a constant.
 void pv_note_identity(pv_compiler *c, pv_node_id number, double other);
-// A value with room for `count` parts.
-pv_value pv_compound(pv_compiler *c, pv_kind kind, size_t count);
-// `if`, between two plain values.
-pv_value pv_choose(pv_compiler *c, pv_value condition, pv_value yes, pv_value no);
 
 // expressions.c
 pv_value pv_lower(pv_compiler *c, const pv_expr *expr);
+// For what the grammar never saw: a cell of a decision table, or a name in a reason. Both return
+// NULL when memory runs out, and the second passes a NULL on.
+pv_expr *pv_expr_new(pv_compiler *c, pv_expr_kind kind, pv_place place, pv_text text);
+pv_expr *pv_expr_add(pv_compiler *c, pv_expr *whole, pv_expr *part);
 
 // amounts.c
 bool pv_is_whole(pv_compiler *c, pv_node_id number);
@@ -347,6 +359,13 @@ bool pv_open_search(pv_compiler *c, const pv_expr *where);
 pv_value pv_close_search(pv_compiler *c, uint32_t lookup, pv_value body);
 
 // calls.c
+pv_value pv_lower_call(pv_compiler *c, const pv_expr *call);
+size_t pv_count_arguments(const pv_expr *call);
+pv_value pv_lower_argument(pv_compiler *c, const pv_expr *call, size_t index);
+// The part of a call after `given` or `by`, or NULL.
+const pv_expr *pv_call_part(const pv_expr *call, pv_expr_kind kind);
+
+// builtins.c
 typedef struct pv_builtin {
     const char *name;
     const char *usage, *meaning; // for messages and editors
@@ -357,11 +376,9 @@ typedef struct pv_builtin {
 
 // Ends with a NULL name.
 extern const pv_builtin pv_builtins[];
+// NULL if there is none.
+const pv_builtin *pv_find_builtin(pv_text name);
 
-pv_value pv_lower_call(pv_compiler *c, const pv_expr *call);
-pv_value pv_lower_argument(pv_compiler *c, const pv_expr *call, size_t index);
-// The part of a call after `given` or `by`, or NULL.
-const pv_expr *pv_call_part(const pv_expr *call, pv_expr_kind kind);
 enum {
     PV_MEASURABLE_TYPES = 1 << PV_INPUT_NUMBER | 1 << PV_INPUT_INTEGER | 1 << PV_INPUT_DATE |
                           1 << PV_INPUT_DATETIME | 1 << PV_INPUT_VECTOR | 1 << PV_INPUT_IMAGE
@@ -430,17 +447,13 @@ void pv_lower_rules(pv_compiler *c);
 // Adds a rule to the program. Its statements see the locals of `c->at`.
 void pv_lower_rule(pv_compiler *c, const pv_declaration *declaration);
 
-// decision_table.c
+// tables/decision.c
 void pv_lower_decision_table(pv_compiler *c, const pv_declaration *decide);
 
 // reasons.c: finds what each `{name}` in the reasons stands for.
 void pv_lower_reasons(pv_compiler *c);
 // For the sides of a comparison. What is held against a percentage is shown as one.
 void pv_note_percentage(pv_compiler *c, pv_value a, pv_value b);
-
-// costs.c
-// Reports a `truth` that has no cost, and an order that has one.
-void pv_check_costs(pv_compiler *c);
 
 // statements.c
 // What a rule's head has set up for its statements.
@@ -462,10 +475,16 @@ void pv_refuse_statements(pv_compiler *c, pv_place place);
 pv_statement *pv_emit_statement(pv_compiler *c, const pv_frame *frame,
                                 const pv_statement_syntax *syntax, pv_statement_kind kind,
                                 pv_node_id condition);
+void pv_lower_test(pv_compiler *c, const pv_declaration *test);
+
+// orders.c
 void pv_lower_order(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax);
+
+// costs.c
 void pv_lower_cost(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,
                    pv_value guard);
-void pv_lower_test(pv_compiler *c, const pv_declaration *test);
+// Reports a `truth` that has no cost, and an order that has one.
+void pv_check_costs(pv_compiler *c);
 
 // limits.c: checks that solvers can keep a clause, and copies its limit into the program.
 pv_limit *pv_finish_limit(pv_compiler *c, const pv_frame *frame, const pv_statement_syntax *syntax,

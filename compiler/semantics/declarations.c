@@ -83,11 +83,11 @@ static pv_input read_outcomes(pv_compiler *c, const pv_declaration *declaration,
     labels->name = pv_arena_string(&program->arena, declaration->name->text.data);
     labels->exact = declaration->exact;
     if (declaration->value)
-        labels->sheet = pv_read_sheet(c, declaration, labels);
+        labels->table = pv_read_table(c, declaration, labels);
     else
         pv_domain_declare(c, labels, declaration->list);
-    if (labels->sheet) labels->lookup = labels->sheet->lookup;
-    bool unreadable = declaration->value ? !labels->sheet : labels->count < declaration->list.count;
+    if (labels->table) labels->lookup = labels->table->lookup;
+    bool unreadable = declaration->value ? !labels->table : labels->count < declaration->list.count;
     labels->broken = unreadable || c->reporter.mistakes > mistakes;
     pv_domain_close(c, labels);
     pv_input column = {.name = labels->name,
@@ -103,14 +103,14 @@ static pv_input read_outcomes(pv_compiler *c, const pv_declaration *declaration,
 }
 
 // An attribute that is declared is stored even if no rule reads it, so that outputs can copy it.
-static void keep_attributes(pv_compiler *c, pv_sheet *sheet, pv_columns_syntax declared) {
-    c->program->attributes = sheet->lookup;
-    for (size_t i = 0; i < sheet->field_count && !pv_halted(c, (pv_place){0}); i++) {
-        pv_attribute *attribute = &sheet->fields[i];
+static void keep_attributes(pv_compiler *c, pv_declared_table *table, pv_columns_syntax declared) {
+    c->program->attributes = table->lookup;
+    for (size_t i = 0; i < table->field_count && !pv_halted(c, (pv_place){0}); i++) {
+        pv_attribute *attribute = &table->fields[i];
         for (size_t j = 0; j < declared.count; j++)
             attribute->read |= strcmp(attribute->name, declared.items[j].name->text.data) == 0;
         if (attribute->kind != PV_KIND_MEMBER) continue;
-        pv_lookup_field *field = &c->program->lookups[sheet->lookup].fields[i];
+        pv_lookup_field *field = &c->program->lookups[table->lookup].fields[i];
         field->values = attribute->domain->values;
         field->value_count = attribute->domain->count;
     }
@@ -121,7 +121,7 @@ static void declare_labels(pv_compiler *c, const pv_declaration *declaration) {
         !take_place(c, declaration, &c->program->label_place, "the labels are declared twice"))
         return;
     c->program->label = read_outcomes(c, declaration, c->labels);
-    if (c->labels->sheet) keep_attributes(c, c->labels->sheet, declaration->columns);
+    if (c->labels->table) keep_attributes(c, c->labels->table, declaration->columns);
 }
 
 static void declare_truth(pv_compiler *c, const pv_declaration *declaration) {
@@ -182,8 +182,8 @@ bool pv_prepare(pv_compiler *c, pv_symbol *symbol) {
     pv_set_context(c, (pv_context){0});
     symbol->used = symbol->busy = true;
     if (declaration->kind == PV_DECLARE_TABLE) {
-        symbol->sheet = pv_read_sheet(c, declaration, NULL);
-        symbol->ready = symbol->sheet != NULL;
+        symbol->table = pv_read_table(c, declaration, NULL);
+        symbol->ready = symbol->table != NULL;
     } else {
         pv_input *input = &c->program->inputs[symbol->input];
         c->program->input_places[symbol->input] = declaration->place;

@@ -109,7 +109,7 @@ pv_shown pv_quote(const pv_compiler *c, pv_place place) {
     pv_text text = pv_place_text(c->program, place);
     char line[MOST_BYTES + 8];
     size_t size = 0, at = 0;
-    for (; at < text.size && (size < MOST_BYTES || (text.data[at] & 0xC0) == 0x80); at++) {
+    for (; at < text.size && size < MOST_BYTES + ((text.data[at] & 0xC0) == 0x80 ? 3 : 0); at++) {
         bool space = strchr(" \t\r\n", text.data[at]) != NULL;
         if (!space)
             line[size++] = text.data[at];

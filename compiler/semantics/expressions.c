@@ -1,6 +1,20 @@
 // Lowers each kind of expression, and foresees the slips that show only once names are known.
 #include "compiler/semantics/compiler.h"
 
+pv_expr *pv_expr_new(pv_compiler *c, pv_expr_kind kind, pv_place place, pv_text text) {
+    pv_expr *expr = PV_NEW(&c->arena, pv_expr, 1);
+    if (expr)
+        *expr = (pv_expr){.kind = kind, .place = place, .text = pv_arena_text(&c->arena, text)};
+    return c->arena.failed ? NULL : expr;
+}
+
+pv_expr *pv_expr_add(pv_compiler *c, pv_expr *whole, pv_expr *part) {
+    pv_expr **slot =
+        whole && part ? PV_PUSH(&c->arena, whole->args.items, whole->args.count) : NULL;
+    if (slot) *slot = part;
+    return slot ? whole : NULL;
+}
+
 static pv_value lower_part(pv_compiler *c, const pv_expr *expr, size_t index) {
     return pv_lower(c, expr->args.items[index]);
 }
@@ -161,13 +175,9 @@ static pv_value lower_negation(pv_compiler *c, const pv_expr *expr) {
                                  pv_number_value(pv_ir_number(&c->ir, -1)));
     value = pv_number_value(pv_ir_unary(&c->ir, PV_OP_NEGATE, value.node));
     // -1 may be a label, and is then checked like any other.
-    pv_expr *literal = inner->kind == PV_EXPR_NUMBER && pv_ir_spend(&c->ir, 4)
-                           ? PV_NEW(&c->arena, pv_expr, 1)
-                           : NULL;
-    const char *text = literal ? pv_arena_printf(&c->arena, "-%s", inner->text.data) : NULL;
-    if (!text) return value;
-    *literal = (pv_expr){.kind = PV_EXPR_NUMBER, .place = expr->place, .text = pv_text_of(text)};
-    value.literal = literal;
+    if (inner->kind != PV_EXPR_NUMBER || !pv_ir_spend(&c->ir, 4)) return value;
+    const char *text = pv_arena_printf(&c->arena, "-%s", inner->text.data);
+    if (text) value.literal = pv_expr_new(c, PV_EXPR_NUMBER, expr->place, pv_text_of(text));
     return value;
 }
 
@@ -199,14 +209,11 @@ static pv_value lower_affix(pv_compiler *c, const pv_expr *expr) {
 }
 
 static pv_value lower_is_known(pv_compiler *c, const pv_expr *expr) {
-    pv_builder *ir = &c->ir;
     pv_value value = pv_plain(c, lower_part(c, expr, 0));
     if (value.kind == PV_KIND_VECTOR)
-        value = pv_number_value(pv_ir_leaf(ir, PV_OP_VECTOR_MIN, value.index, value.node));
-    if (!pv_is_cell(value.kind)) return pv_wrong_kind(c, value, "a single value");
-    pv_node_id known = value.kind == PV_KIND_CONDITION ? pv_ir_or(ir, value.node, value.no)
-                                                       : pv_ir_known(ir, value.node);
-    return pv_condition(known, pv_ir_not(ir, known));
+        value = pv_number_value(pv_ir_leaf(&c->ir, PV_OP_VECTOR_MIN, value.index, value.node));
+    return pv_is_cell(value.kind) ? pv_is_known(c, value)
+                                  : pv_wrong_kind(c, value, "a single value");
 }
 
 static pv_value lower_comparison(pv_compiler *c, const pv_expr *expr) {

@@ -25,18 +25,13 @@ static void add(pv_compiler *c, const pv_expr *expr, pv_feature feature) {
     if (added) *added = feature;
 }
 
-static bool is_same_column(pv_compiler *c, const char *a, const char *b) {
-    if (!a || !b) return false;
-    pv_text key = pv_arena_text(&c->arena, pv_text_header_key(pv_text_of(a), &c->scratch));
-    return key.data && pv_text_equal(key, pv_text_header_key(pv_text_of(b), &c->scratch));
-}
-
 static bool may_read(pv_compiler *c, const pv_expr *expr, const char *header) {
     const pv_program *program = c->program;
-    const char *why = is_same_column(c, header, program->label.header) ? "it is the label" : NULL;
-    if (is_same_column(c, header, program->truth.header)) why = "it is the truth";
+    const char *why =
+        pv_is_same_column(c, header, program->label.header) ? "it is the label" : NULL;
+    if (pv_is_same_column(c, header, program->truth.header)) why = "it is the truth";
     for (size_t i = 0; i < program->hidden_count && pv_ir_spend(&c->ir, 1); i++)
-        if (is_same_column(c, header, program->hidden[i])) why = "the rules hide it";
+        if (pv_is_same_column(c, header, program->hidden[i])) why = "the rules hide it";
     if (why)
         pv_mistake(&c->reporter, expr->place, "a feature cannot read `%s`: %s",
                    pv_show_text(pv_text_of(header)).text, why);
@@ -57,10 +52,8 @@ static bool check_reads(pv_compiler *c, const pv_expr *expr, pv_node_id node) {
                    reads ? "is not known from the inputs alone" : "is the same on every row");
         return false;
     }
-    if (!pv_ir_spend(&c->ir, (node + program->input_count) / 16)) return false;
-    bool *read = PV_NEW(&c->arena, bool, program->input_count);
-    c->arena.failed |= read && !pv_node_mark_inputs(program, node, read);
-    bool sound = !c->arena.failed;
+    const bool *read = pv_inputs_read(c, node);
+    bool sound = read != NULL;
     for (uint32_t i = 0; sound && i < program->input_count; i++) {
         if (!read[i]) continue;
         sound = may_read(c, expr, program->inputs[i].header);
@@ -130,7 +123,7 @@ static void derive(pv_compiler *c, const pv_expr *expr, pv_value value) {
 
 static void lower_feature(pv_compiler *c, const pv_expr *expr) {
     if (expr->kind == PV_EXPR_TEXT || (expr->kind == PV_EXPR_NAME && !pv_find_symbol(c, expr) &&
-                                       !pv_text_equal(expr->text, pv_text_of("truth")))) {
+                                       !pv_text_is(expr->text, "truth"))) {
         name_column(c, expr, expr->text.data);
         return;
     }

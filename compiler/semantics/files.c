@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "compiler/semantics/table_files.h"
+#include "compiler/semantics/tables/tables.h"
 #include "runtime/base/embed.h"
 #include "runtime/base/file.h"
 #include "runtime/data/workbook/worksheet.h"
@@ -151,6 +151,20 @@ bool pv_read_table_file(pv_compiler *c, const pv_expr *path, pv_buffer *bytes) {
     }
     pv_mistake(&c->reporter, path->place, "%s was not stored with these rules",
                pv_show_text(path->text).text);
+    return false;
+}
+
+bool pv_table_options(pv_compiler *c, const pv_declaration *declaration, pv_read_options *out) {
+    const pv_expr *range = declaration->range;
+    *out = (pv_read_options){.encoding =
+                                 declaration->encoding ? declaration->encoding->text.data : NULL,
+                             .sheet = declaration->sheet ? declaration->sheet->text.data : NULL,
+                             .lookup = true,
+                             .format1 = c->program->sources.former & PV_FORMER_TABLES};
+    if (!range || pv_area_read(range->text.data, &out->range)) return true;
+    pv_mistake(&c->reporter, range->place, "`%s` is no range of cells",
+               pv_show_text(range->text).text);
+    pv_advise(&c->reporter, "give the top left cell and the bottom right one, as in \"B4:H20\"");
     return false;
 }
 

@@ -22,9 +22,9 @@ static pv_node_interval pick(pv_builder *ir, pv_node_id condition, pv_node_inter
 }
 
 static pv_node_interval of_field(pv_compiler *c, pv_node node) {
-    for (const pv_sheet *sheet = c->sheets; sheet; sheet = sheet->next) {
-        if (sheet->lookup == node.refs[0] && node.refs[1] < sheet->field_count)
-            return fixed(&c->ir, sheet->fields[node.refs[1]].low, sheet->fields[node.refs[1]].high);
+    for (const pv_declared_table *table = c->tables; table; table = table->next) {
+        if (table->lookup == node.refs[0] && node.refs[1] < table->field_count)
+            return fixed(&c->ir, table->fields[node.refs[1]].low, table->fields[node.refs[1]].high);
     }
     return fixed(&c->ir, NAN, NAN);
 }

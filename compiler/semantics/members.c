@@ -55,17 +55,17 @@ static bool gather_range(listing *l, pv_value range) {
 // Blank cells are left out, and repeats too, so that a long column of few values stays cheap.
 static bool gather_column(listing *l, pv_value column) {
     pv_compiler *c = l->c;
-    const pv_lookup_field cells = c->program->lookups[column.sheet->lookup].fields[column.index];
+    const pv_lookup_field cells = c->program->lookups[column.table->lookup].fields[column.index];
     pv_names seen = {0};
-    bool sound = pv_ir_spend(&c->ir, column.sheet->rows / 16);
-    for (size_t row = 0; sound && row < column.sheet->rows; row++) {
+    bool sound = pv_ir_spend(&c->ir, column.table->rows / 16);
+    for (size_t row = 0; sound && row < column.table->rows; row++) {
         double code = cells.numbers                   ? cells.numbers[row]
                       : cells.strings[row] == PV_NONE ? NAN
                                                       : (double)cells.strings[row];
         size_t before = seen.count;
         if (!isnan(code)) c->reporter.failed |= pv_names_add(&seen, &code, sizeof code) < 0;
         if (seen.count == before) continue;
-        pv_value cell = pv_cell(c, column.sheet, column.index, pv_ir_number(&c->ir, (double)row));
+        pv_value cell = pv_cell(c, column.table, column.index, pv_ir_number(&c->ir, (double)row));
         cell.origin = column.origin;
         sound = mention(l, cell, false);
     }

@@ -229,8 +229,8 @@ static uint32_t column_set(pv_compiler *c, uint32_t lookup, uint32_t field) {
 static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value item,
                               pv_value column) {
     pv_builder *ir = &c->ir;
-    uint32_t lookup = column.sheet->lookup, field = column.index, variable = c->at.variables;
-    const pv_attribute *attribute = &column.sheet->fields[field];
+    uint32_t lookup = column.table->lookup, field = column.index, variable = c->at.variables;
+    const pv_attribute *attribute = &column.table->fields[field];
     bool texts = attribute->kind == PV_KIND_TEXT, exact = item.exact || attribute->exact;
     if (item.kind == PV_KIND_TEXT && texts) {
         if (exact) return inside_texts(c, item.node, lookup, field);
@@ -248,7 +248,7 @@ static pv_value search_column(pv_compiler *c, const pv_expr *where, pv_value ite
         return set == PV_NONE ? pv_error_value() : inside_numbers(c, where, item.node, set);
     }
     if (!pv_open_search(c, where)) return pv_error_value();
-    pv_value cell = pv_cell(c, column.sheet, field, pv_ir_leaf(ir, PV_OP_ROW, variable, 0));
+    pv_value cell = pv_cell(c, column.table, field, pv_ir_leaf(ir, PV_OP_ROW, variable, 0));
     cell.origin = column.origin;
     return pv_close_search(c, lookup, pv_compare_values(c, where, PV_EXPR_EQUAL, item, cell));
 }
@@ -258,9 +258,9 @@ static pv_value inside_column(pv_compiler *c, const pv_expr *where, pv_value ite
     pv_value found = search_column(c, where, item, column);
     if (found.kind != PV_KIND_CONDITION) return found;
     // A blank cell might be the item.
-    if (column.sheet->rows == 0)
+    if (column.table->rows == 0)
         found.no = PV_NODE_TRUE;
-    else if (pv_ir_has_blanks(&c->ir, column.sheet->lookup, column.index))
+    else if (pv_ir_has_blanks(&c->ir, column.table->lookup, column.index))
         found.no = PV_NODE_FALSE;
     return found;
 }
@@ -316,9 +316,9 @@ pv_value pv_membership(pv_compiler *c, const pv_expr *where, pv_value item, pv_v
     set = pv_resolve(c, set);
     if (set.kind == PV_KIND_WORD) set = pv_plain(c, set);
     pv_domain *domain =
-        set.kind == PV_KIND_COLUMN ? set.sheet->fields[set.index].domain : set.domain;
+        set.kind == PV_KIND_COLUMN ? set.table->fields[set.index].domain : set.domain;
     bool lists = set.kind == PV_KIND_LIST ||
-                 (set.kind == PV_KIND_COLUMN && set.sheet->fields[set.index].kind == PV_KIND_TEXT);
+                 (set.kind == PV_KIND_COLUMN && set.table->fields[set.index].kind == PV_KIND_TEXT);
     if (domain && !lists) item = pv_settle(c, item, domain);
     item = pv_resolve(c, item);
     if (item.kind == PV_KIND_WORD) item = lists ? pv_need_text(c, item) : place_word(c, item, set);

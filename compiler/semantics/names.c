@@ -125,7 +125,7 @@ static pv_value symbol_value(pv_compiler *c, pv_symbol *symbol, const pv_expr *u
                                      : pv_error_value();
     case PV_DECLARE_TABLE:
         if (!pv_prepare(c, symbol)) return pv_error_value();
-        return (pv_value){.kind = PV_KIND_TABLE, .sheet = symbol->sheet};
+        return (pv_value){.kind = PV_KIND_TABLE, .table = symbol->table};
     case PV_DECLARE_FUNCTION:
         pv_mistake(&c->reporter, use->place, "`%s` is a function", pv_show_text(use->text).text);
         pv_advise(&c->reporter, "write `%s(...)`", pv_show_text(use->text).text);
@@ -157,8 +157,7 @@ static bool sees(pv_viewpoint view, pv_op measured) {
     return view == PV_VIEW_AVERAGE || (view == PV_VIEW_COST && measured == PV_OP_TRUTH);
 }
 
-// The values that are not known when predicting. PV_OP_FALSE for any other name.
-static pv_op measured_op(pv_text name) {
+pv_op pv_measured_op(pv_text name) {
     static const pv_op ops[] = {PV_OP_TRUTH, PV_OP_LOSS, PV_OP_HINGE, PV_OP_SHIFT};
     for (size_t i = 0; i < PV_COUNT(ops); i++) {
         if (strcmp(name.data, pv_ops[ops[i]].name) == 0) return ops[i];
@@ -170,7 +169,7 @@ pv_value pv_resolve(pv_compiler *c, pv_value value) {
     if (value.kind != PV_KIND_WORD) return value;
     const pv_expr *name = value.literal;
     pv_symbol *symbol = pv_find_symbol(c, name);
-    pv_op op = symbol ? PV_OP_FALSE : measured_op(name->text);
+    pv_op op = symbol ? PV_OP_FALSE : pv_measured_op(name->text);
     pv_value meaning = value;
     if (symbol) {
         meaning = pv_symbol_value(c, symbol, name, value.index);
@@ -193,7 +192,7 @@ static bool is_plainly_a_condition(const pv_expr *expr) {
 bool pv_names_a_value(pv_compiler *c, pv_value word) {
     pv_symbol *symbol = pv_find_symbol(c, word.literal);
     if (!symbol)
-        return sees(word.index, PV_OP_TRUTH) && measured_op(word.literal->text) == PV_OP_TRUTH;
+        return sees(word.index, PV_OP_TRUTH) && pv_measured_op(word.literal->text) == PV_OP_TRUTH;
     pv_declaration_kind kind = symbol->declaration->kind;
     if (symbol->busy || symbol->declaration->broken || kind == PV_DECLARE_FUNCTION ||
         kind == PV_DECLARE_TABLE)
@@ -213,40 +212,64 @@ static pv_value row_field(pv_compiler *c, uint32_t slot, const pv_expr *name) {
     return pv_error_value();
 }
 
-static uint32_t find_field(pv_compiler *c, const pv_sheet *sheet, const pv_expr *name) {
-    pv_text key = pv_text_header_key(name->text, &c->scratch);
-    pv_suggestion suggestion = {.word = name->text};
-    // Declared names come first, so they win over headers that only look the same.
-    for (size_t i = 0; i < sheet->field_count && pv_ir_spend(&c->ir, 1); i++) {
-        if (pv_text_equal(sheet->fields[i].key, key)) return (uint32_t)i;
+uint32_t pv_find_field(pv_compiler *c, const pv_declared_table *table, pv_text word,
+                       uint32_t *twin) {
+    bool former =
+        c->program->sources.former & PV_FORMER_CHECKS; // The first that matched was taken.
+    pv_text key = pv_text_header_key(word, &c->scratch);
+    uint32_t first = PV_NONE, second = PV_NONE;
+    *twin = PV_NONE;
+    for (uint32_t i = 0; i < table->field_count && pv_ir_spend(&c->ir, 1); i++) {
+        if (!pv_text_equal(table->fields[i].key, key)) continue;
+        if (former || pv_text_is(word, table->fields[i].name)) return i;
+        if (first == PV_NONE)
+            first = i;
+        else
+            second = i;
     }
-    for (size_t i = 0; i < sheet->field_count; i++)
-        pv_suggestion_offer(&suggestion, sheet->fields[i].key);
-    if (sheet == c->labels->sheet)
+    *twin = second;
+    return first;
+}
+
+static uint32_t need_field(pv_compiler *c, const pv_declared_table *table, const pv_expr *name) {
+    uint32_t twin, field = pv_find_field(c, table, name->text, &twin);
+    if (twin != PV_NONE) {
+        pv_mistake(&c->reporter, name->place, "`%s` could mean the column `%s` or `%s`",
+                   pv_show_text(name->text).text,
+                   pv_show_text(pv_text_of(table->fields[field].name)).text,
+                   pv_show_text(pv_text_of(table->fields[twin].name)).text);
+        pv_advise(&c->reporter, "write one as its header is spelt, in backticks");
+        return PV_NONE;
+    }
+    if (field != PV_NONE) return field;
+    pv_suggestion suggestion = {.word = name->text};
+    for (size_t i = 0; i < table->field_count; i++)
+        pv_suggestion_offer(&suggestion, table->fields[i].key);
+    if (table == c->labels->table)
         pv_mistake(&c->reporter, name->place, "the labels have no attribute `%s`",
                    pv_show_text(name->text).text);
     else
         pv_mistake(&c->reporter, name->place, "table `%s` has no column `%s`",
-                   pv_show_text(pv_text_of(sheet->name)).text, pv_show_text(name->text).text);
+                   pv_show_text(pv_text_of(table->name)).text, pv_show_text(name->text).text);
     pv_suggest(&c->reporter, suggestion);
     return PV_NONE;
 }
 
-static pv_value sheet_field(pv_compiler *c, pv_sheet *sheet, const pv_value *row,
+static pv_value table_field(pv_compiler *c, pv_declared_table *table, const pv_value *row,
                             const pv_expr *name) {
-    uint32_t field = find_field(c, sheet, name);
+    uint32_t field = need_field(c, table, name);
     if (field == PV_NONE) return pv_error_value();
-    sheet->fields[field].read = true;
-    if (row) return pv_cell(c, sheet, field, row->node);
-    return (pv_value){.kind = PV_KIND_COLUMN, .index = field, .sheet = sheet};
+    table->fields[field].read = true;
+    if (row) return pv_cell(c, table, field, row->node);
+    return (pv_value){.kind = PV_KIND_COLUMN, .index = field, .table = table};
 }
 
 // A value of another category, or an item of a list of labels, may spell a label.
 static pv_value attribute(pv_compiler *c, pv_value owner, const pv_expr *name) {
     if (strcmp(name->text.data, "name") == 0) return pv_need_text(c, owner);
-    pv_domain *labels = owner.domain->sheet ? owner.domain : c->labels;
+    pv_domain *labels = owner.domain->table ? owner.domain : c->labels;
     if (labels->broken && c->reporter.mistakes) return pv_error_value();
-    if (owner.domain->id != labels->id || !labels->sheet) {
+    if (owner.domain->id != labels->id || !labels->table) {
         pv_mistake(&c->reporter, name->place, "%s no attribute `%s`",
                    owner.domain->id == labels->id ? "the labels have" : "a category's values have",
                    pv_show_text(name->text).text);
@@ -254,7 +277,7 @@ static pv_value attribute(pv_compiler *c, pv_value owner, const pv_expr *name) {
         return pv_error_value();
     }
     if (owner.kind == PV_KIND_TEXT) owner.node = pv_position_of(c, owner.node, labels);
-    return sheet_field(c, labels->sheet, &owner, name);
+    return table_field(c, labels->table, &owner, name);
 }
 
 pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr) {
@@ -268,14 +291,14 @@ pv_value pv_lower_field(pv_compiler *c, const pv_expr *expr) {
     switch (owner.kind) {
     case PV_KIND_ERROR: return owner;
     case PV_KIND_ROW: return row_field(c, owner.index, name);
-    case PV_KIND_RECORD: return sheet_field(c, owner.sheet, &owner, name);
-    case PV_KIND_TABLE: return sheet_field(c, owner.sheet, NULL, name);
+    case PV_KIND_RECORD: return table_field(c, owner.table, &owner, name);
+    case PV_KIND_TABLE: return table_field(c, owner.table, NULL, name);
     case PV_KIND_MEMBER: return attribute(c, owner, name);
     default: break;
     }
     if (owner.kind == PV_KIND_TEXT && owner.domain) return attribute(c, owner, name);
-    if (owner.kind == PV_KIND_DOMAIN && owner.domain->sheet)
-        return sheet_field(c, owner.domain->sheet, NULL, name);
+    if (owner.kind == PV_KIND_DOMAIN && owner.domain->table)
+        return table_field(c, owner.domain->table, NULL, name);
     return pv_refuse(c, name->place, "`%s` is %s, which has no `.%s`",
                      pv_quote(c, owner.origin->place).text, pv_kind_name(c, owner),
                      pv_show_text(name->text).text);

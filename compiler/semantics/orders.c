@@ -15,19 +15,11 @@ static bool stands_alone(pv_compiler *c, const pv_frame *frame, const pv_stateme
 
 // Another input that reads the same column, or NULL.
 static const pv_input *find_twin(pv_compiler *c, const pv_input *input) {
-    pv_buffer own = {0}, theirs = {0};
-    pv_text key = pv_text_header_key(pv_text_of(input->header), &own);
-    const pv_input *twin = NULL;
-    for (size_t i = 0; i < c->program->input_count && !twin; i++) {
+    for (size_t i = 0; i < c->program->input_count; i++) {
         const pv_input *other = &c->program->inputs[i];
-        if (other != input &&
-            pv_text_equal(key, pv_text_header_key(pv_text_of(other->header), &theirs)))
-            twin = other;
+        if (other != input && pv_is_same_column(c, input->header, other->header)) return other;
     }
-    c->reporter.failed |= own.failed || theirs.failed;
-    pv_buffer_free(&own);
-    pv_buffer_free(&theirs);
-    return twin;
+    return NULL;
 }
 
 static uint32_t find_input(pv_compiler *c, const pv_expr *written, pv_statement_kind kind) {

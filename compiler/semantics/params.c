@@ -63,14 +63,13 @@ static void replace_value(pv_compiler *c, pv_symbol *param, const char *setting,
                           const char *value) {
     const pv_expr *old = param->declaration->value;
     pv_expr_kind kind = literal_kind(old);
-    const pv_expr *new = parse_literal(c, value, old->place);
+    const pv_expr *given = parse_literal(c, value, old->place);
     bool worded = kind == PV_EXPR_TEXT || kind == PV_EXPR_NAME;
     // A shell takes the quotes off, so text needs none.
-    if (worded && (!new || (new->kind != PV_EXPR_TEXT &&new->kind != kind)))
-        new =
-            transplant(c, &(pv_expr){.kind = PV_EXPR_TEXT, .text = pv_text_of(value)}, old->place);
-    if (new && (worded || literal_kind(new) == kind)) {
-        param->definition = new;
+    if (worded && (!given || (given->kind != PV_EXPR_TEXT && given->kind != kind)))
+        given = pv_expr_new(c, PV_EXPR_TEXT, old->place, pv_text_of(value));
+    if (given && (worded || literal_kind(given) == kind)) {
+        param->definition = given;
         return;
     }
     pv_mistake(&c->reporter, old->place, "--set %s: `%s` must be %s",
@@ -90,8 +89,8 @@ static void report_no_param(pv_compiler *c, const char *setting, pv_text name,
                pv_show_text(pv_text_of(setting)).text, pv_show_text(name).text);
     if (other && other->declaration->kind == PV_DECLARE_LET)
         pv_advise(&c->reporter, "declare it with `param` in place of `let`");
-    else if (suggestion.best.data)
-        pv_advise(&c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    else
+        pv_suggest(&c->reporter, suggestion);
 }
 
 static void apply_setting(pv_compiler *c, const char *setting) {

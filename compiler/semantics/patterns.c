@@ -2,10 +2,6 @@
 #include "compiler/semantics/compiler.h"
 #include "runtime/rules/machine/machine.h"
 
-static bool starts_with(pv_text text, const char *start) {
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
 static void skip(pv_text *rest, size_t size) {
     *rest = (pv_text){rest->data + size, rest->size - size};
 }
@@ -13,13 +9,15 @@ static void skip(pv_text *rest, size_t size) {
 // Takes a character, an escape, a class or a \Q...\E off the front of a pattern.
 static pv_text next_piece(pv_text *rest) {
     const char *start = rest->data;
-    if (starts_with(*rest, "\\Q")) {
+    if (pv_text_starts_with(*rest, "\\Q")) {
         const char *end = memmem(start, rest->size, "\\E", 2);
         skip(rest, end ? (size_t)(end + 2 - start) : rest->size);
     } else if (*start == '[') {
-        skip(rest, starts_with(*rest, "[^]") ? 3 : starts_with(*rest, "[]") ? 2 : 1);
+        skip(rest, pv_text_starts_with(*rest, "[^]")  ? 3
+                   : pv_text_starts_with(*rest, "[]") ? 2
+                                                      : 1);
         while (rest->size && *rest->data != ']') {
-            bool nested = *rest->data == '\\' || starts_with(*rest, "[:");
+            bool nested = *rest->data == '\\' || pv_text_starts_with(*rest, "[:");
             if (nested)
                 next_piece(rest);
             else
@@ -36,7 +34,7 @@ static pv_text next_piece(pv_text *rest) {
 // time that grows with the square of the text.
 static bool looks_ahead_only(pv_text rest) {
     if (!rest.size || memmem(rest.data, rest.size, "(*", 2)) return false;
-    while (starts_with(rest, "(?=.*") && !starts_with(rest, "(?=.*+")) {
+    while (pv_text_starts_with(rest, "(?=.*") && !pv_text_starts_with(rest, "(?=.*+")) {
         size_t depth = 0;
         do {
             char first = *next_piece(&rest).data;
@@ -44,7 +42,7 @@ static bool looks_ahead_only(pv_text rest) {
             depth = depth + (first == '(') - (first == ')');
         } while (depth && rest.size);
     }
-    return !rest.size || pv_text_equal(rest, pv_text_of(".*"));
+    return !rest.size || pv_text_is(rest, ".*");
 }
 
 // PCRE2 folds only one character to one, so `ß` is written `(?:ß|ss)`.
@@ -76,8 +74,8 @@ static uint32_t store_pattern(pv_compiler *c, const pv_expr *written, bool exact
     bool former = c->program->sources.former & PV_FORMER_PATTERNS;
     pv_pattern pattern = {written->text, written->ignore_case ? PV_PATTERN_ANY_CASE : 0};
     if (!former)
-        pattern.options |=
-            PV_PATTERN_WHOLE_CELL | (starts_with(pattern.source, "(?i)") ? PV_PATTERN_ANY_CASE : 0);
+        pattern.options |= PV_PATTERN_WHOLE_CELL |
+                           (pv_text_starts_with(pattern.source, "(?i)") ? PV_PATTERN_ANY_CASE : 0);
     pv_question question = {PV_ASK_WRITTEN_PATTERN,
                             {pv_ir_string(&c->ir, pattern.source), pattern.options, exact}};
     uint32_t id = pv_ir_recall(&c->ir, question);

@@ -59,7 +59,7 @@ static bool is_searched(pv_value subject) {
 
 static uint32_t lookup_of(pv_compiler *c, pv_value subject) {
     return subject.kind == PV_KIND_DOMAIN ? pv_domain_lookup(c, subject.domain)
-                                          : subject.sheet->lookup;
+                                          : subject.table->lookup;
 }
 
 // The condition, on the row or item that is variable `c->at.variables`.
@@ -67,10 +67,10 @@ static pv_value lower_searched(pv_compiler *c, const pv_expr *expr, pv_value sub
     bool is_list = subject.kind == PV_KIND_LIST;
     pv_node_id at = pv_ir_leaf(&c->ir, is_list ? PV_OP_ITEM : PV_OP_ROW, c->at.variables, 0);
     if (!pv_open_search(c, expr)) return pv_error_value();
-    pv_value member = {.kind = PV_KIND_RECORD, .node = at, .sheet = subject.sheet};
+    pv_value member = {.kind = PV_KIND_RECORD, .node = at, .table = subject.table};
     if (is_list)
         member = (pv_value){PV_KIND_TEXT, .node = pv_meant_item(c, at), .domain = subject.domain};
-    if (subject.kind == PV_KIND_COLUMN) member = pv_cell(c, subject.sheet, subject.index, at);
+    if (subject.kind == PV_KIND_COLUMN) member = pv_cell(c, subject.table, subject.index, at);
     if (subject.kind == PV_KIND_DOMAIN) member = pv_member_value(subject.domain, at);
     member.origin = subject.origin;
     pv_value body = pv_need_condition(c, lower_body(c, expr, member));
@@ -145,6 +145,25 @@ static bool count_members(pv_compiler *c, const pv_expr *expr, const pv_value *m
     return !count || body.kind != PV_KIND_ERROR;
 }
 
+// In `count(c in {smoker, r.diabetic}: c)` each member counts. Values that are written twice are
+// one, but these must not merge where they happen to be equal, in one row of a table or under some
+// params.
+static bool list_counted(pv_compiler *c, pv_value set, pv_parts *out) {
+    bool single = set.kind == PV_KIND_SET, worked_out = false;
+    for (size_t i = 0; single && i < set.parts->count; i++) {
+        pv_value part = pv_value_part(set, i);
+        if (part.kind == PV_KIND_WORD && !pv_domain_holding(c, part.literal->text))
+            part = pv_resolve(c, part);
+        single = pv_is_cell(part.kind) || part.kind == PV_KIND_WORD;
+        worked_out |= pv_is_cell(part.kind) && (!part.literal || part.origin->kind == PV_EXPR_NAME);
+    }
+    if (!single || !worked_out) return pv_list_members(c, set, NULL, out);
+    *out = (pv_parts){.items = PV_NEW(&c->arena, pv_value, set.parts->count),
+                      .count = set.parts->count};
+    for (size_t i = 0; out->items && i < out->count; i++) out->items[i] = pv_value_part(set, i);
+    return out->items && pv_ir_spend(&c->ir, 6 * out->count);
+}
+
 pv_value pv_lower_count(pv_compiler *c, const pv_expr *expr) {
     pv_builder *ir = &c->ir;
     pv_value subject = lower_subject(c, expr);
@@ -152,7 +171,7 @@ pv_value pv_lower_count(pv_compiler *c, const pv_expr *expr) {
     pv_parts members;
     bool sound = is_searched(subject)
                      ? count_searched(c, expr, subject, &range)
-                     : pv_list_members(c, subject, NULL, &members) &&
+                     : list_counted(c, subject, &members) &&
                            count_members(c, expr, members.items, members.count, &range);
     if (!sound) return pv_error_value();
     if (range.low == range.high) return pv_number_value(range.low);

@@ -72,29 +72,21 @@ static bool write_parts(pv_compiler *c, pv_value value, pv_buffer *out) {
     return written;
 }
 
-static pv_expr *new_expr(pv_compiler *c, pv_expr_kind kind, pv_text text, pv_place place) {
-    pv_expr *expr = PV_NEW(&c->arena, pv_expr, 1);
-    if (expr) *expr = (pv_expr){kind, .place = place, .text = pv_arena_text(&c->arena, text)};
-    return expr;
-}
-
 // `label`, or with a dot one of its attributes.
 static pv_value label_value(pv_compiler *c, pv_text rest, pv_place place) {
-    pv_expr *label = new_expr(c, PV_EXPR_LABEL, pv_text_of("label"), place);
-    if (label && !rest.size) return pv_lower(c, label);
-    pv_expr *field = new_expr(c, PV_EXPR_FIELD, rest, place);
-    pv_expr **args = PV_NEW(&c->arena, pv_expr *, 2);
-    if (c->arena.failed) return pv_error_value();
-    args[0] = label;
-    args[1] = new_expr(c, PV_EXPR_NAME, (pv_text){rest.data + 1, rest.size - 1}, place);
-    field->args = (pv_exprs){args, 2};
-    return args[1] ? pv_lower(c, field) : pv_error_value();
+    pv_expr *expr = pv_expr_new(c, PV_EXPR_LABEL, place, pv_text_of("label"));
+    if (rest.size) {
+        pv_text name = {rest.data + 1, rest.size - 1};
+        expr = pv_expr_add(c, pv_expr_new(c, PV_EXPR_FIELD, place, rest), expr);
+        expr = pv_expr_add(c, expr, pv_expr_new(c, PV_EXPR_NAME, place, name));
+    }
+    return expr ? pv_lower(c, expr) : pv_error_value();
 }
 
 // Whether the text between braces stands for a value.
 static bool find_value(pv_compiler *c, pv_text inner, pv_place place, pv_value *out) {
-    pv_expr *name = new_expr(c, PV_EXPR_NAME, inner, place);
-    if (!name || c->arena.failed) return false;
+    pv_expr *name = pv_expr_new(c, PV_EXPR_NAME, place, inner);
+    if (!name) return false;
     pv_symbol *symbol = pv_find_symbol(c, name);
     if (symbol) {
         pv_declaration_kind kind = symbol->declaration->kind;
@@ -107,7 +99,7 @@ static bool find_value(pv_compiler *c, pv_text inner, pv_place place, pv_value *
     pv_expr first = *name;
     first.text.size = strcspn(name->text.data, " .+-*/:(");
     pv_text rest = {inner.data + first.text.size, inner.size - first.text.size};
-    bool is_label = pv_text_equal(first.text, pv_text_of("label"));
+    bool is_label = pv_text_is(first.text, "label");
     if (is_label && (!rest.size || (*rest.data == '.' && !strpbrk(name->text.data, "+*/(")))) {
         *out = label_value(c, rest, place);
         return true;
@@ -124,10 +116,8 @@ static bool find_value(pv_compiler *c, pv_text inner, pv_place place, pv_value *
 // A reason is given to the person whom the decision is about, as a ground for it.
 static void refuse_hidden(pv_compiler *c, pv_node_id node, pv_text braced, pv_place place) {
     const pv_program *program = c->program;
-    if (!program->hidden_count || !pv_ir_spend(&c->ir, (node + program->input_count) / 16)) return;
-    bool *read = PV_NEW(&c->arena, bool, program->input_count);
-    c->arena.failed |= read && !pv_node_mark_inputs(program, node, read);
-    for (size_t i = 0; !c->arena.failed && i < program->input_count; i++) {
+    const bool *read = program->hidden_count ? pv_inputs_read(c, node) : NULL;
+    for (size_t i = 0; read && i < program->input_count; i++) {
         if (!read[i] || !(program->inputs[i].flags & PV_INPUT_HIDDEN)) continue;
         pv_mistake(&c->reporter, place, "`%s` in this reason would show `%s`, which the rules hide",
                    pv_show_text(braced).text,

@@ -8,7 +8,7 @@ static void open_each(pv_compiler *c, const pv_declaration *rule, size_t next, p
     pv_value subject = frame.checks_only ? pv_error_value() : pv_lower_subject(c, scope->subject);
     pv_parts members = {0};
     if (subject.kind == PV_KIND_TABLE)
-        members.count = subject.sheet->rows;
+        members.count = subject.table->rows;
     else
         pv_list_members(c, subject, NULL, &members);
     if (members.count * rule->statement_count > PV_MAX_STATEMENTS - c->program->statement_count)
@@ -28,7 +28,7 @@ static void open_each(pv_compiler *c, const pv_declaration *rule, size_t next, p
             local.value = members.items[i];
         else
             local.value = (pv_value){PV_KIND_RECORD, .node = pv_ir_number(&c->ir, (double)i),
-                                     .origin = subject.origin, .sheet = subject.sheet};
+                                     .origin = subject.origin, .table = subject.table};
         frame.binding = pv_arena_printf(
             &c->program->arena, "%s%s%s = %s%s", outer ? outer : "", outer ? ", " : "",
             pv_show_text(local.name->text).text, members.items ? "" : "row ",
@@ -133,16 +133,14 @@ void pv_lower_rule(pv_compiler *c, const pv_declaration *declaration) {
                 pv_show_text(name->text).text);
 }
 
+static void lower_declaration(pv_compiler *c, const pv_declaration *declaration) {
+    if (declaration->broken) return;
+    pv_set_context(c, (pv_context){0});
+    if (declaration->kind == PV_DECLARE_RULE) pv_lower_rule(c, declaration);
+    if (declaration->kind == PV_DECLARE_DECIDE) pv_lower_decision_table(c, declaration);
+    if (declaration->kind == PV_DECLARE_TEST) pv_lower_test(c, declaration);
+}
+
 void pv_lower_rules(pv_compiler *c) {
-    for (size_t u = 0; u < c->unit_count; u++) {
-        const pv_syntax *syntax = &c->units[u].syntax;
-        for (size_t i = 0; i < syntax->declaration_count; i++) {
-            const pv_declaration *declaration = &syntax->declarations[i];
-            if (declaration->broken || pv_halted(c, declaration->place)) continue;
-            pv_set_context(c, (pv_context){0});
-            if (declaration->kind == PV_DECLARE_RULE) pv_lower_rule(c, declaration);
-            if (declaration->kind == PV_DECLARE_DECIDE) pv_lower_decision_table(c, declaration);
-            if (declaration->kind == PV_DECLARE_TEST) pv_lower_test(c, declaration);
-        }
-    }
+    pv_each_declaration(c, lower_declaration);
 }

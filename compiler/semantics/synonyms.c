@@ -37,10 +37,6 @@ static bool is_declared_value(pv_compiler *c, pv_text key) {
     return false;
 }
 
-static int by_spelling(const void *left, const void *right) {
-    return strcmp(((const pv_text *)left)->data, ((const pv_text *)right)->data);
-}
-
 // So that a learner takes a spelling for its meaning too, a list gets the aliases of all that it
 // may hold. They are folded and sorted, for looking up.
 static void alias_list(pv_compiler *c, pv_input *input, const pv_domain *listed) {
@@ -58,7 +54,7 @@ static void alias_list(pv_compiler *c, pv_input *input, const pv_domain *listed)
         pairs[2 * count++ + 1] = pv_arena_text(arena, meaning);
     }
     if (arena->failed) return;
-    qsort(pairs, count, 2 * sizeof *pairs, by_spelling);
+    qsort(pairs, count, 2 * sizeof *pairs, pv_compare_bytes);
     for (size_t i = 0; i < input->value_count; i++) texts[i] = input->values[i];
     for (size_t i = 0; i < marks; i++) pairs[2 * count + i] = pv_input_marks(input)[i];
     input->values = texts;

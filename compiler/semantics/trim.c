@@ -2,6 +2,7 @@
 // absolute paths, and the columns of tables that no rule names.
 #include "compiler/semantics/compiler.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/order.h"
 
 // Bytes that leave a file. No line break is among them, so every line keeps its number.
 typedef struct cut {
@@ -65,16 +66,10 @@ static void apply_cuts(pv_text *text, const cuts *list) {
 }
 
 static uint32_t moved_offset(const cuts *list, uint32_t offset) {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list->items[middle].start < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low) return offset;
-    const cut *last = &list->items[low - 1];
+    size_t earlier =
+        pv_lower_bound(&(cut){.start = offset}, list->items, list->count, sizeof(cut), by_start);
+    if (!earlier) return offset;
+    const cut *last = &list->items[earlier - 1];
     return last->start - last->before + (offset > last->end ? offset - last->end : 0);
 }
 
@@ -115,22 +110,23 @@ static void trim_sources(pv_compiler *c) {
     if (slash && !names_data) files->stored_name = slash + 1;
 }
 
-// Fields that lowering derived follow the sheet's own, and all stay.
-static void drop_unread_fields(pv_compiler *c, const pv_sheet *sheet, uint32_t **new_fields) {
-    pv_lookup *lookup = &c->program->lookups[sheet->lookup];
+// Fields that lowering derived follow the table's own, and all stay.
+static void drop_unread_fields(pv_compiler *c, const pv_declared_table *table,
+                               uint32_t **new_fields) {
+    pv_lookup *lookup = &c->program->lookups[table->lookup];
     pv_lookup_field *kept = PV_NEW(&c->program->arena, pv_lookup_field, lookup->field_count);
     uint32_t *new_field = PV_NEW(&c->arena, uint32_t, lookup->field_count), count = 0;
     if (!kept || !new_field) return;
     for (size_t i = 0; i < lookup->field_count; i++) {
-        bool read = i >= sheet->field_count || sheet->fields[i].read;
+        bool read = i >= table->field_count || table->fields[i].read;
         new_field[i] = read ? count : PV_NONE;
         if (read) kept[count++] = lookup->fields[i];
     }
     lookup->columns = lookup->fields;
-    lookup->column_count = sheet->field_count;
+    lookup->column_count = table->field_count;
     lookup->fields = kept;
     lookup->field_count = count;
-    new_fields[sheet->lookup] = new_field;
+    new_fields[table->lookup] = new_field;
 }
 
 // Strings are numbered anew as they are met, so that no trace of an unread column is left even in
@@ -159,8 +155,8 @@ static void trim_tables(pv_compiler *c) {
     numbering n = {.old = program->strings,
                    .strings = PV_NEW(&program->arena, pv_text, program->string_count),
                    .new_number = PV_NEW(&c->arena, uint32_t, program->string_count)};
-    for (const pv_sheet *sheet = c->sheets; new_fields && sheet; sheet = sheet->next)
-        drop_unread_fields(c, sheet, new_fields);
+    for (const pv_declared_table *table = c->tables; new_fields && table; table = table->next)
+        drop_unread_fields(c, table, new_fields);
     if (pv_out_of_memory(c)) return;
 
     for (size_t i = 0; i < program->lookup_count; i++) {

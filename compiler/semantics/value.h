@@ -22,15 +22,15 @@ typedef enum pv_kind {
     PV_KIND_SET_SUM,   // `parts` added, or taken away where `inverse`, in order
     PV_KIND_RANGE,     // two `parts`
     PV_KIND_DOMAIN,    // every value of `domain`
-    PV_KIND_TABLE,     // `sheet`
-    PV_KIND_COLUMN,    // field `index` of `sheet`
-    PV_KIND_RECORD,    // row `node` of `sheet`
+    PV_KIND_TABLE,     // `table`
+    PV_KIND_COLUMN,    // field `index` of `table`
+    PV_KIND_RECORD,    // row `node` of `table`
     PV_KIND_ROW,       // the batch's row in slot `index`
     PV_KIND_AGGREGATE, // `total`, plus the number `node`
     PV_KIND_LIMITS,    // a condition on aggregates: `demands[0]` makes it true, `demands[1]` false
 } pv_kind;
 
-typedef struct pv_sheet pv_sheet;
+typedef struct pv_declared_table pv_declared_table;
 
 // The labels, the values of a category, or the items that a list may hold.
 typedef struct pv_domain {
@@ -44,14 +44,14 @@ typedef struct pv_domain {
     pv_text *aliases; // pairs, as pv_input_aliases gives them
     size_t alias_count;
     bool exact;
-    bool gathered;   // from a set after `list of`, so two of its values may be one thing
-    bool broken;     // its declaration has a mistake, so no word is held against it
-    double *numbers; // NULL unless every value is a number
-    bool rising;     // and they are declared in rising order
-    uint32_t id;     // shared by domains with the same values in the same order
-    uint32_t lookup; // whose field 0 holds the values; PV_NONE until it is needed
-    uint32_t input;  // or PV_NONE
-    pv_sheet *sheet; // the labels' attributes
+    bool gathered;            // from a set after `list of`, so two of its values may be one thing
+    bool broken;              // its declaration has a mistake, so no word is held against it
+    double *numbers;          // NULL unless every value is a number
+    bool rising;              // and they are declared in rising order
+    uint32_t id;              // shared by domains with the same values in the same order
+    uint32_t lookup;          // whose field 0 holds the values; PV_NONE until it is needed
+    uint32_t input;           // or PV_NONE
+    pv_declared_table *table; // the labels' attributes
     struct pv_domain *next;
 } pv_domain;
 
@@ -67,13 +67,13 @@ typedef struct pv_attribute {
 } pv_attribute;
 
 // A `table`, or a file of labels. Its fields are the first of its lookup's.
-struct pv_sheet {
+struct pv_declared_table {
     const char *name;
     uint32_t lookup;
     size_t rows;
     pv_attribute *fields;
     size_t field_count;
-    pv_sheet *next;
+    pv_declared_table *next;
 };
 
 typedef struct pv_parts pv_parts;
@@ -111,7 +111,7 @@ typedef struct pv_value {
     const pv_expr *literal; // the word, number or text that the author wrote, if it is only that
     pv_domain *domain;
     union {
-        pv_sheet *sheet;
+        pv_declared_table *table;
         pv_parts *parts;
         const pv_total *total;
         const pv_demands *demands;

@@ -81,6 +81,25 @@ pv_value pv_member_value(pv_domain *domain, pv_node_id node) {
     return (pv_value){.kind = PV_KIND_MEMBER, .node = node, .domain = domain};
 }
 
+pv_value pv_cell(pv_compiler *c, const pv_declared_table *table, uint32_t field, pv_node_id row) {
+    const pv_attribute *attribute = &table->fields[field];
+    pv_node_id node = pv_ir_field(&c->ir, table->lookup, field, row);
+    if (attribute->kind == PV_KIND_CONDITION) return pv_condition_of_flag(c, node);
+    return (pv_value){.kind = attribute->kind,
+                      .exact = attribute->exact,
+                      .raw = true,
+                      .binary = attribute->binary,
+                      .node = node,
+                      .domain = attribute->domain};
+}
+
+pv_value pv_is_known(pv_compiler *c, pv_value cell) {
+    pv_builder *ir = &c->ir;
+    pv_node_id known = cell.kind == PV_KIND_CONDITION ? pv_ir_or(ir, cell.node, cell.no)
+                                                      : pv_ir_known(ir, cell.node);
+    return pv_condition(known, pv_ir_not(ir, known));
+}
+
 pv_value pv_condition_of_flag(pv_compiler *c, pv_node_id flag) {
     pv_node_id one = pv_ir_number(&c->ir, 1), yes = pv_ir_binary(&c->ir, PV_OP_EQUAL, flag, one);
     return pv_condition(yes, pv_ir_binary(&c->ir, PV_OP_UNEQUAL, flag, one));
@@ -200,33 +219,6 @@ pv_text pv_clean_within(pv_compiler *c, pv_text text) {
     c->reporter.failed |= fenced.failed;
     pv_buffer_free(&fenced);
     return clean.size < 2 ? text : (pv_text){clean.data + 1, clean.size - 2};
-}
-
-uint32_t pv_input_of(const pv_compiler *c, pv_value value) {
-    if (value.kind == PV_KIND_VECTOR) return value.index;
-    if (!pv_is_cell(value.kind)) return PV_NONE;
-    pv_node node = pv_ir_node(&c->ir, value.node);
-    if (value.kind == PV_KIND_CONDITION) {
-        if (node.op != PV_OP_EQUAL) return PV_NONE;
-        node = pv_ir_node(&c->ir, node.args[0]);
-    }
-    if (node.op != PV_OP_INPUT) return PV_NONE;
-    bool is_bool = c->program->inputs[node.refs[0]].type == PV_INPUT_BOOL;
-    return is_bool == (value.kind == PV_KIND_CONDITION) ? node.refs[0] : PV_NONE;
-}
-
-void pv_flag_input(pv_compiler *c, uint32_t input, pv_input_type type, uint32_t flag) {
-    pv_input *declared = &c->program->inputs[input];
-    if (declared->type == type && !c->only_checks &&
-        !(c->program->sources.former & PV_FORMER_CHECKS))
-        declared->flags |= flag;
-}
-
-// Past 2^53 a double cannot tell an id from its neighbour.
-void pv_note_identity(pv_compiler *c, pv_node_id number, double other) {
-    pv_node node = pv_ir_node(&c->ir, number);
-    if (node.op == PV_OP_INPUT && !(fabs(other) < 0x1p53))
-        pv_flag_input(c, node.refs[0], PV_INPUT_NUMBER, PV_INPUT_IDENTIFIES);
 }
 
 pv_value pv_compound(pv_compiler *c, pv_kind kind, size_t count) {

@@ -8,7 +8,7 @@ static pv_text value_within(pv_compiler *c, const pv_domain *domain, pv_text cel
     pv_text rest = cell, piece, found = {0};
     bool dosed = false;
     for (size_t at = 1; at + 1 < cell.size && !dosed; at++) {
-        dosed = cell.data[at] == ' ' && cell.data[at + 1] >= '0' && cell.data[at + 1] <= '9';
+        dosed = cell.data[at] == ' ' && pv_is_digit(cell.data[at + 1]);
         if (dosed && pv_domain_find(c, domain, (pv_text){cell.data, at}) >= 0)
             found = (pv_text){cell.data, at};
     }

@@ -54,12 +54,12 @@ pv_expr *pv_ast_count(pv_parser *parser, pv_place place, pv_expr *name, pv_expr 
     pv_exprs sides = range->args;
     bool binds =
         range->kind == PV_EXPR_IN && sides.count == 2 && sides.items[0]->kind == PV_EXPR_NAME;
-    if (binds && pv_text_equal(name->text, pv_text_of("count")))
+    if (binds && pv_text_is(name->text, "count"))
         return pv_ast_node(parser, PV_EXPR_COUNT, place,
                            (pv_expr *[]){sides.items[0], sides.items[1], condition, NULL});
     pv_mistake(parser->reporter, pv_place_join(name->place, range->place),
                "a `:` stands in a call only as in `count(x in SET: CONDITION)`");
-    if (pv_text_equal(name->text, pv_text_of("sum")))
+    if (pv_text_is(name->text, "sum"))
         pv_advise(parser->reporter, "`sum` adds over the rows of a batch, not over a set");
     return pv_ast_list(parser, PV_EXPR_FAULTY, place, (pv_exprs){0});
 }

@@ -204,5 +204,7 @@ void pv_syntax_free(pv_syntax *syntax);
 
 // Whether the text can be written as a name with no backticks or quotes.
 bool pv_is_plain_word(pv_text text);
+// Appends a name or a value as a rule file must write it, in backticks or quotes if it needs them.
+void pv_write_word(pv_text word, bool is_value, bool quoted, pv_buffer *out);
 
 #endif

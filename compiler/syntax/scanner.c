@@ -23,7 +23,7 @@ static bool is_name_point(int32_t point) {
 int pv_keyword_kind(pv_text word) {
     for (int kind = PV_TOKEN_LABEL; kind <= PV_TOKEN_WITH && word.size; kind++) {
         const char *spelling = pv_token_spelling(kind);
-        if (spelling[0] == word.data[0] && pv_text_equal(pv_text_of(spelling), word)) return kind;
+        if (spelling[0] == word.data[0] && pv_text_is(word, spelling)) return kind;
     }
     return PV_TOKEN_NAME;
 }
@@ -31,7 +31,7 @@ int pv_keyword_kind(pv_text word) {
 bool pv_is_plain_word(pv_text text) {
     int kind = pv_keyword_kind(text);
     if (kind >= PV_TOKEN_LABEL && kind <= PV_TOKEN_MATCHES) return false;
-    if (text.size == 0 || (text.data[0] >= '0' && text.data[0] <= '9')) return false;
+    if (text.size == 0 || (pv_is_digit(text.data[0]))) return false;
     for (bool first = true; text.size; first = false) {
         int32_t point = pv_text_next_point(&text);
         if (!is_name_point(point) || (first && is_joiner(point))) return false;
@@ -39,10 +39,25 @@ bool pv_is_plain_word(pv_text text) {
     return true;
 }
 
+void pv_write_word(pv_text word, bool is_value, bool quoted, pv_buffer *out) {
+    size_t sign = word.size && word.data[0] == '-';
+    bool number =
+        is_value && word.size > sign && strspn(word.data + sign, "0123456789") == word.size - sign;
+    const char *quote = !quoted && (number || pv_is_plain_word(word)) ? "" : is_value ? "\"" : "`";
+    pv_buffer_puts(out, quote);
+    for (const char *at = word.data; at < word.data + word.size; at++) {
+        if (is_value && *at && strchr("\"\\\n\t", *at))
+            pv_buffer_printf(out, "\\%c", *at == '\n' ? 'n' : *at == '\t' ? 't' : *at);
+        else
+            pv_buffer_add(out, at, 1);
+    }
+    pv_buffer_puts(out, quote);
+}
+
 void pv_scan_advance(pv_scanner *scanner, size_t size) {
     pv_place *place = &scanner->place;
     pv_text passed = scanner->match;
-    bool mark = pv_text_equal(passed, pv_text_of(byte_order_mark));
+    bool mark = pv_text_is(passed, byte_order_mark);
     for (size_t i = 0; i < passed.size && !mark; i++) {
         char byte = passed.data[i];
         bool pair = byte == '\r' && i + 1 < passed.size && passed.data[i + 1] == '\n';
@@ -208,7 +223,7 @@ void pv_scan_pattern(pv_scanner *scanner) {
         at += size;
     }
     pv_text flags = {at + 1, (size_t)(end - at - 1)};
-    bool ignore_case = pv_text_equal(flags, pv_text_of("i"));
+    bool ignore_case = pv_text_is(flags, "i");
     if (flags.size && !ignore_case) {
         pv_mistake(scanner->reporter, scanner->place, "a pattern has no flag `%s`",
                    pv_show_text(flags).text);
@@ -320,7 +335,7 @@ void pv_scan_stray(pv_scanner *scanner) {
         pv_mistake(scanner->reporter, scanner->place, "`%s` has no meaning here",
                    pv_show_text(match).text);
         for (size_t i = 0; i < PV_COUNT(advice); i++) {
-            if (pv_text_equal(match, pv_text_of(advice[i].symbol)))
+            if (pv_text_is(match, advice[i].symbol))
                 pv_advise(scanner->reporter, "%s", advice[i].hint);
         }
     }

@@ -109,6 +109,9 @@ async def test_saving_runs_the_proofs_and_reads_other_files_again(editor, provis
     editor.client.text_document_did_save(types.DidSaveTextDocumentParams(editor.document))
     (finding,) = (each for each in await editor.diagnostics() if "never used" not in each.message)
     assert "no allowed label" in finding.message and "for example" in finding.message
+    # The comment above, which the prover never sees, does not move the range.
+    assert finding.range.start == types.Position(RULES.count("\n"), 0)
+    assert finding.range.end.line == finding.range.start.line
 
     proviso.write("a b/other rules.req", "input weight: numbr")
     editor.client.text_document_did_save(types.DidSaveTextDocumentParams(editor.document))

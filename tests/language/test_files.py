@@ -122,3 +122,37 @@ def test_many_labels_rules_and_table_rows(proviso):
     rules += "rule levels: require label.level < 3\n"
     rules += "".join(f"rule r{i}: forbid c{i} when x == {i}\n" for i in range(5000))
     assert masks(proviso, rules, "x,t\n0,o150001\n2,none\n") == ["c2", "c0|c1"]
+
+
+def test_an_order_beside_an_input_that_does_not_parse(proviso):
+    said = refusal(proviso, HEAD + "input z:\nrule r: require label rises with x\n")
+    assert "expected a type" in said
+
+
+def test_of_two_columns_that_match_a_name_the_one_spelt_so_is_read(proviso):
+    proviso.write("t.csv", "Max Dose,max_dose\n1,2\n")
+    rules = HEAD + 'table t from "t.csv"\nrule r: forbid a when x in t.'
+    assert masks(proviso, rules + "max_dose", "x\n1\n2\n") == ["a|b", "b"]
+    assert masks(proviso, rules + "`Max Dose`", "x\n1\n2\n") == ["b", "a|b"]
+    assert "could mean the column `Max Dose` or `max_dose`" in refusal(proviso, rules + "MAX_DOSE")
+
+
+@pytest.mark.parametrize(
+    ("table", "level"),
+    [
+        ("drug,dose\np,1\nq,2\n,\nDraft,\n", "error"),
+        ("drug\np\nq\n\nDraft\n", "warning"),
+        ("drug,dose\np,1\nq,\n\nr,\ns,2\n", None),
+        ("drug,dose\n\np,1\n\nq,2\n\nr,\n", None),
+        ("drug\np\n\nq\nr\n", None),
+    ],
+)
+def test_one_word_under_a_table_is_never_read_in_silence(proviso, table, level):
+    proviso.write("t.csv", table)
+    proviso.write("d.csv", "x\np\n")
+    lookup = 'labels y: a, b input x: text table t from "t.csv" rule r: forbid a when x in t.drug'
+    for rules, said in (lookup, level), ('labels y from "t.csv"', level and "error"):
+        arguments = "mask", proviso.write("r.req", rules), "d.csv", "--engine", "interpret"
+        done = proviso(*arguments, status=2 * (said == "error"))
+        assert (f"{said}: t.csv: row 3 follows an empty row" in done.stderr) == bool(said)
+        assert said or "follows" not in done.stderr

@@ -1,3 +1,4 @@
+// Finds the text that a stranger nearly is, and where an author wrote a text.
 #include "compiler/semantics/slips/lexicon.h"
 
 #include <stdio.h>
@@ -45,7 +46,10 @@ static pv_text skeleton_of(pv_text text, pv_buffer *out) {
                     (point == '-' && (!next || !out->size));
         if (sign || (!kept && !code && is_digit(last) && is_digit(next))) kept = point;
         if (point == '0' && is_digit(next) && !is_digit(last) && last != '.') continue;
-        if (kept == 'p' && next == 'h') kept = 'f', pv_text_next_point(&text);
+        if (kept == 'p' && next == 'h') {
+            kept = 'f';
+            pv_text_next_point(&text);
+        }
         if (kept) pv_buffer_u32(out, (uint32_t)kept);
         last = kept;
     }
@@ -157,8 +161,8 @@ static void find_written(const pv_program *program, pv_text folded, pv_citation 
             continue;
         pv_place place = {out->place.file, 1, 1, (uint32_t)at, (uint32_t)folded.size + 2};
         for (const char *byte = source.data; byte < source.data + at; byte++) {
-            place.column += (*byte & 0xC0) != 0x80;
-            if (*byte == '\n') place.line++, place.column = 1;
+            place.line += *byte == '\n';
+            place.column = *byte == '\n' ? 1 : place.column + ((*byte & 0xC0) != 0x80);
         }
         out->place = place;
         out->text = pv_show_text((pv_text){source.data + at + 1, folded.size});

@@ -46,8 +46,10 @@ static bool has_alternatives(const pv_expr *expr) {
 // What is constant was made so on purpose, by a `param` or by a test for what cannot be missing.
 static void ask_of_parts(pv_compiler *c, const pv_expr *expr, pv_node_id beside, uint32_t parent) {
     if (!has_alternatives(expr) || c->queries->count == MOST_QUERIES) return;
-    if (expr->kind == PV_EXPR_NOT) beside = PV_NODE_TRUE, parent = PV_NONE;
-    if (expr->kind == PV_EXPR_AND) {
+    if (expr->kind == PV_EXPR_NOT) {
+        beside = PV_NODE_TRUE;
+        parent = PV_NONE;
+    } else if (expr->kind == PV_EXPR_AND) {
         beside = pv_ir_and(&c->ir, beside, condition_of(c, expr).node);
         parent = ask(c, PV_QUERY_WHOLE, parent, beside, expr);
     } else if (expr->kind == PV_EXPR_OR) {

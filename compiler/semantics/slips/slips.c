@@ -1,18 +1,18 @@
 // Runs the searches for slips, and finds the definitions that nothing uses.
 #include "compiler/semantics/slips/slips.h"
 
+#include <stdlib.h>
+
+static int place_against_test(const void *key, const void *item) {
+    const pv_place *place = key, *test = &((const pv_claim *)item)->place;
+    if (place->file != test->file) return place->file < test->file ? -1 : 1;
+    return place->offset < test->offset ? -1 : place->offset - test->offset >= test->size;
+}
+
+// The claims stand in the order of their places.
 bool pv_is_in_test(const pv_program *program, pv_place place) {
-    size_t low = 0, high = program->claim_count; // They stand in the order of their places.
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        pv_place test = program->claims[middle].place;
-        if (test.file == place.file && place.offset - test.offset < test.size) return true;
-        if (test.file != place.file ? test.file < place.file : test.offset < place.offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return false;
+    return program->claim_count && bsearch(&place, program->claims, program->claim_count,
+                                           sizeof(pv_claim), place_against_test);
 }
 
 // How often each of the author's names is written, its declaration included.

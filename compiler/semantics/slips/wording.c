@@ -62,8 +62,7 @@ static void check_alternatives(pv_compiler *c, const pv_expr *chain) {
 
 static size_t digits_from(pv_text text, size_t at, ptrdiff_t step) {
     size_t count = 0;
-    for (; at < text.size && text.data[at] >= '0' && text.data[at] <= '9'; at += (size_t)step)
-        count++;
+    for (; at < text.size && pv_is_digit(text.data[at]); at += (size_t)step) count++;
     return count;
 }
 

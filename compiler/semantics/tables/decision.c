@@ -1,7 +1,7 @@
 // Lowers a decision table to ordinary rules. Unknowns fail safe: a row applies unless it is known
 // not to match, or under `first` an earlier row is known to. Under `first` and `unique` one more
 // rule forbids every label unless some row is known to match.
-#include "compiler/semantics/decision.h"
+#include "compiler/semantics/tables/decision.h"
 
 typedef struct lowering {
     pv_compiler *c;
@@ -11,6 +11,11 @@ typedef struct lowering {
     pv_heading_role *roles;
     pv_value *subjects; // by column, for those of tests
 } lowering;
+
+const pv_heading_word pv_heading_words[5] = {
+    {"allow only", PV_HEADS_ALLOWED}, {"forbid", PV_HEADS_FORBIDDEN}, {"avoid", PV_HEADS_AVOIDED},
+    {"rule", PV_HEADS_NAMES},         {"reason", PV_HEADS_REASONS},
+};
 
 static bool has_key(pv_compiler *c, pv_text name, pv_text key) {
     return pv_ir_spend(&c->ir, 1) && pv_text_equal(pv_text_header_key(name, &c->scratch), key);
@@ -40,22 +45,14 @@ static pv_symbol *find_headed(pv_compiler *c, pv_text heading, pv_text key, bool
 }
 
 pv_heading_role pv_read_heading(pv_compiler *c, pv_text heading, pv_symbol **symbol) {
-    const struct {
-        const char *word;
-        pv_heading_role role;
-    } words[] = {{c->labels->name, PV_HEADS_ALLOWED},
-                 {"allow only", PV_HEADS_ALLOWED},
-                 {"forbid", PV_HEADS_FORBIDDEN},
-                 {"avoid", PV_HEADS_AVOIDED},
-                 {"rule", PV_HEADS_NAMES},
-                 {"reason", PV_HEADS_REASONS}};
     *symbol = NULL;
     if (heading.size && *heading.data == '#') return PV_HEADS_NOTES;
     pv_buffer own = {0};
     pv_text key = pv_text_header_key(heading, &own);
-    pv_heading_role role = PV_HEADS_NOTHING;
-    for (size_t i = 0; !role && i < PV_COUNT(words); i++) {
-        if (has_key(c, pv_text_of(words[i].word), key)) role = words[i].role;
+    pv_heading_role role =
+        has_key(c, pv_text_of(c->labels->name), key) ? PV_HEADS_ALLOWED : PV_HEADS_NOTHING;
+    for (size_t i = 0; !role && i < PV_COUNT(pv_heading_words); i++) {
+        if (has_key(c, pv_text_of(pv_heading_words[i].word), key)) role = pv_heading_words[i].role;
     }
     *symbol = find_headed(c, heading, key, !role);
     c->reporter.failed |= own.failed;
@@ -68,7 +65,7 @@ static pv_text text_at(const lowering *self, pv_place place) {
 }
 
 static pv_value lower_subject(pv_compiler *c, pv_place heading, pv_symbol *symbol) {
-    pv_expr *name = pv_cell_expr(c, PV_EXPR_NAME, heading, symbol->declaration->name->text);
+    pv_expr *name = pv_expr_new(c, PV_EXPR_NAME, heading, symbol->declaration->name->text);
     if (!name) return pv_error_value();
     pv_value subject = pv_plain(c, pv_symbol_value(c, symbol, name, PV_VIEW_ROW));
     if (!pv_is_cell(subject.kind)) return pv_wrong_kind(c, subject, "one value of a row");
@@ -106,7 +103,7 @@ static bool read_headings(lowering *self) {
 // The rule's statements hold wherever `skips` does not.
 static void add_rule(lowering *self, const pv_declaration *rule, pv_node_id skips) {
     pv_compiler *c = self->c;
-    pv_expr *when = pv_cell_expr(c, PV_EXPR_NAME, rule->place, pv_text_of(""));
+    pv_expr *when = pv_expr_new(c, PV_EXPR_NAME, rule->place, pv_text_of(""));
     pv_local applies = {when, pv_condition(pv_ir_not(&c->ir, skips), skips), NULL, false};
     if (!when || !rule->name) return;
     for (size_t i = 0; i < rule->statement_count; i++) rule->statements[i].when = when;
@@ -186,8 +183,8 @@ static void lower_row(lowering *self, size_t row, pv_node_id skips) {
             statements[rule.statement_count++] =
                 (pv_statement_syntax){.verb = verbs[role], .place = rule.place, .subject = labels};
         if (pv_is_any_cell(text)) continue;
-        if (role == PV_HEADS_NAMES) rule.name = pv_cell_expr(c, PV_EXPR_NAME, cells[i], text);
-        if (role == PV_HEADS_REASONS) rule.value = pv_cell_expr(c, PV_EXPR_TEXT, cells[i], text);
+        if (role == PV_HEADS_NAMES) rule.name = pv_expr_new(c, PV_EXPR_NAME, cells[i], text);
+        if (role == PV_HEADS_REASONS) rule.value = pv_expr_new(c, PV_EXPR_TEXT, cells[i], text);
     }
     if (!rule.statement_count) { // It is a rule all the same, so that rows keep their numbers.
         report_no_labels(self, cells);
@@ -197,7 +194,7 @@ static void lower_row(lowering *self, size_t row, pv_node_id skips) {
     }
     const char *numbered = pv_arena_printf(&c->arena, "%s_%zu", self->table.name, row + 1);
     if (!rule.name && numbered)
-        rule.name = pv_cell_expr(c, PV_EXPR_NAME, rule.place, pv_text_of(numbered));
+        rule.name = pv_expr_new(c, PV_EXPR_NAME, rule.place, pv_text_of(numbered));
     add_rule(self, &rule, skips);
 }
 
@@ -227,7 +224,7 @@ static void lower_rows(lowering *self) {
         pv_declaration rule = {.kind = PV_DECLARE_RULE,
                                .place = table->place,
                                .name = self->decide->name,
-                               .value = pv_cell_expr(c, PV_EXPR_TEXT, table->place, reason),
+                               .value = pv_expr_new(c, PV_EXPR_TEXT, table->place, reason),
                                .statements = &none,
                                .statement_count = 1};
         add_rule(self, &rule, any_of_first[table->rows]);

@@ -1,12 +1,11 @@
 // Reads lookup tables and files of labels into the program.
 #include <math.h>
 #include <stdio.h>
-#include <strings.h>
 
-#include "compiler/semantics/table_files.h"
-#include "grammar/parser.h"
+#include "compiler/semantics/tables/tables.h"
 #include "runtime/base/list.h"
 #include "runtime/base/memory.h"
+#include "runtime/data/cells/spelling.h"
 #include "runtime/data/format.h"
 #include "runtime/rules/stored/format1.h"
 
@@ -27,8 +26,8 @@ typedef struct reading {
     pv_domain *labels; // that the first column names, or NULL
     pv_source *source;
     pv_fields fields;
-    pv_table *table;
-    pv_sheet *sheet;
+    pv_table *loaded;
+    pv_declared_table *table;
     plan *plans;
 } reading;
 
@@ -51,30 +50,18 @@ pv_attribute pv_attribute_of(pv_compiler *c, const pv_input *input, pv_domain *d
         .high = input->high};
 }
 
-// Whether the column's name follows a dot anywhere, as it must for a rule to read it.
-static bool may_be_read(pv_compiler *c, pv_text key) {
-    for (const pv_rule_file *unit = c->units; unit < c->units + c->unit_count; unit++) {
-        const pv_token *tokens = unit->syntax.tokens;
-        for (size_t i = 1; i < unit->syntax.token_count && pv_ir_spend(&c->ir, i % 64 == 0); i++) {
-            if (tokens[i - 1].kind == PV_TOKEN_DOT && tokens[i].text.size &&
-                pv_text_equal(key, pv_text_header_key(tokens[i].text, &c->scratch)))
-                return true;
-        }
-    }
-    return false;
-}
-
 static void plan_field(reading *r, plan how, pv_input input, pv_domain *domain) {
     pv_compiler *c = r->c;
-    pv_sheet *sheet = r->sheet;
+    pv_declared_table *table = r->table;
     how.type = input.type;
     how.mark_count = pv_input_mark_count(&input);
     if (how.mark_count) how.marks = pv_input_marks(&input);
-    r->plans[sheet->field_count] = how;
-    pv_attribute *attribute = &sheet->fields[sheet->field_count++];
+    r->plans[table->field_count] = how;
+    pv_attribute *attribute = &table->fields[table->field_count++];
     *attribute = pv_attribute_of(c, &input, domain);
     uint32_t flags = how.declared || how.names_labels ? 0 : PV_FIELD_INFER;
-    if (r->source->sheet && (!flags || may_be_read(c, attribute->key))) flags |= PV_FIELD_LOOKED_UP;
+    if (r->source->sheet && (!flags || pv_may_read_column(c, attribute->key)))
+        flags |= PV_FIELD_LOOKED_UP;
     // Text and labels are read as they were written, and judged here.
     bool former_list = input.type == PV_INPUT_LIST && c->program->sources.former & PV_FORMER_LISTS;
     if (input.type == PV_INPUT_TEXT || former_list ||
@@ -91,8 +78,7 @@ static void report_no_column(reading *r, const pv_column_syntax *column, const c
         pv_suggestion_offer(&suggestion, pv_text_of(pv_source_column_name(r->source, i)));
     pv_mistake(&r->c->reporter, column->name->place, "%s has no column `%s`", r->file.text,
                pv_show_text(suggestion.word).text);
-    if (suggestion.best.data)
-        pv_advise(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    pv_suggest(&r->c->reporter, suggestion);
 }
 
 static bool plan_declared(reading *r, pv_columns_syntax columns, bool *taken) {
@@ -122,7 +108,7 @@ static bool plan_fields(reading *r, pv_columns_syntax columns) {
     size_t width = pv_source_column_count(r->source), most = 1 + columns.count + width;
     bool *taken = PV_NEW(&c->arena, bool, width);
     r->plans = PV_NEW(&c->arena, plan, most);
-    r->sheet->fields = PV_NEW(&c->arena, pv_attribute, most);
+    r->table->fields = PV_NEW(&c->arena, pv_attribute, most);
     if (c->arena.failed) return false;
     if (r->labels && width) {
         pv_input names = pv_input_plain(pv_source_column_name(r->source, 0), PV_INPUT_TEXT);
@@ -139,19 +125,13 @@ static bool plan_fields(reading *r, pv_columns_syntax columns) {
     return !pv_halted(c, r->path->place);
 }
 
-static pv_text cell_text(const pv_column *column, size_t row) {
-    int32_t code = pv_column_codes(column)[row];
-    return code < 0 || pv_stores_lists(column->dictionary) ? pv_text_of("")
-                                                           : pv_column_entry(column, code);
-}
-
 // A declared field has a place of its own, so a mistake in each is reported.
 static pv_place cell_place(const reading *r, size_t field) {
     return r->plans[field].declared ? r->plans[field].declared->name->place : r->path->place;
 }
 
 static bool refuse_cell(reading *r, size_t field, size_t row, const char *why) {
-    pv_text cell = cell_text(&r->table->columns[field], row);
+    pv_text cell = pv_loaded_text(&r->loaded->columns[field], row);
     char place[3 * sizeof(pv_shown)] = "";
     ptrdiff_t column = pv_source_find(r->source, r->fields.items[field].input.header);
     if (r->source->sheet && column >= 0)
@@ -160,14 +140,14 @@ static bool refuse_cell(reading *r, size_t field, size_t row, const char *why) {
                  pv_xlsx_cell_name(r->source, row, (size_t)column).text);
     pv_mistake(&r->c->reporter, cell_place(r, field), "%s, row %s%s, column `%s`: \"%s\" %s",
                r->file.text, pv_show_count(row + 1).text, place,
-               pv_show_text(pv_text_of(r->sheet->fields[field].name)).text, pv_show_text(cell).text,
+               pv_show_text(pv_text_of(r->table->fields[field].name)).text, pv_show_text(cell).text,
                why);
     return false;
 }
 
 static bool store_label_names(reading *r) {
     pv_compiler *c = r->c;
-    size_t rows = r->table->rows;
+    size_t rows = r->loaded->rows;
     if (rows == 0 || rows > PV_MAX_LABELS) {
         pv_mistake(&c->reporter, r->path->place,
                    rows ? "%s has more than 1,048,576 labels, which is the limit"
@@ -175,13 +155,13 @@ static bool store_label_names(reading *r) {
                    r->file.text);
         return false;
     }
-    pv_lookup_field *names = pv_ir_add_field(&c->ir, r->sheet->lookup, "name", PV_TYPE_TEXT);
+    pv_lookup_field *names = pv_ir_add_field(&c->ir, r->table->lookup, "name", PV_TYPE_TEXT);
     if (!names) return false;
-    r->sheet->fields->read = true;
-    c->program->lookups[r->sheet->lookup].label_header =
-        pv_arena_string(&c->program->arena, r->sheet->fields->name);
+    r->table->fields->read = true;
+    c->program->lookups[r->table->lookup].label_header =
+        pv_arena_string(&c->program->arena, r->table->fields->name);
     for (size_t row = 0; row < rows; row++) {
-        pv_text name = cell_text(&r->table->columns[0], row);
+        pv_text name = pv_loaded_text(&r->loaded->columns[0], row);
         if ((r->labels->exact ? name : pv_unicode_trim(name)).size == 0)
             return refuse_cell(r, 0, row, "is empty, so it cannot name a label");
         int32_t twin = pv_domain_add(c, r->labels, name, r->path->place);
@@ -204,17 +184,15 @@ static bool store_label_names(reading *r) {
 static double truth_of(pv_text cell) {
     static const char *const words[] = {"false", "true", "no", "yes"};
     cell = pv_unicode_trim(cell);
-    for (size_t i = 0; i < PV_COUNT(words); i++) {
-        if (cell.size == strlen(words[i]) && strncasecmp(cell.data, words[i], cell.size) == 0)
-            return (double)(i % 2);
-    }
+    for (size_t i = 0; i < PV_COUNT(words); i++)
+        if (pv_text_is_word(cell, words[i])) return (double)(i % 2);
     return NAN;
 }
 
 static bool holds_truths(const pv_column *column, size_t rows) {
     bool any = false;
     for (size_t row = 0; row < rows; row++) {
-        pv_text cell = pv_unicode_trim(cell_text(column, row));
+        pv_text cell = pv_unicode_trim(pv_loaded_text(column, row));
         if (!isnan(truth_of(cell)))
             any = true;
         else if (!pv_is_missing_marker(cell))
@@ -224,15 +202,15 @@ static bool holds_truths(const pv_column *column, size_t rows) {
 }
 
 static bool infer_kind(reading *r, size_t field) {
-    const pv_inferred *found = &r->table->inferred[field];
-    pv_attribute *attribute = &r->sheet->fields[field];
+    const pv_inferred *found = &r->loaded->inferred[field];
+    pv_attribute *attribute = &r->table->fields[field];
     bool truths =
-        found->type == PV_INPUT_TEXT && holds_truths(&r->table->columns[field], r->table->rows);
+        found->type == PV_INPUT_TEXT && holds_truths(&r->loaded->columns[field], r->loaded->rows);
     r->plans[field].type = truths ? PV_INPUT_BOOL : found->type;
     attribute->kind = pv_input_kind(r->plans[field].type);
     attribute->binary = attribute->kind == PV_KIND_NUMBER;
     if (found->type != PV_INPUT_TEXT || !found->numbers || !found->first_text) return true;
-    if (2 * found->numbers >= r->table->rows)
+    if (2 * found->numbers >= r->loaded->rows)
         refuse_cell(r, field, found->first_text - 1, "is text, but the column also holds numbers");
     else
         refuse_cell(r, field, found->first_number - 1,
@@ -252,11 +230,11 @@ static bool refuse_blank(reading *r, size_t field, size_t row) {
 static bool refuse_label(reading *r, size_t field, size_t row) {
     const pv_domain *labels = r->c->labels;
     if (labels->broken && labels != r->labels) return false;
-    pv_suggestion suggestion = {.word = pv_unicode_trim(cell_text(&r->table->columns[field], row))};
+    pv_suggestion suggestion = {
+        .word = pv_unicode_trim(pv_loaded_text(&r->loaded->columns[field], row))};
     for (size_t i = 0; i < labels->count; i++) pv_suggestion_offer(&suggestion, labels->values[i]);
     refuse_cell(r, field, row, "is not a label");
-    if (suggestion.best.data)
-        pv_advise(&r->c->reporter, "did you mean `%s`?", pv_show_text(suggestion.best).text);
+    pv_suggest(&r->c->reporter, suggestion);
     return false;
 }
 
@@ -264,7 +242,7 @@ static bool refuse_label(reading *r, size_t field, size_t row) {
 // and -1 if it should be a label and is not.
 static double read_entry(reading *r, size_t field, pv_text cell) {
     pv_compiler *c = r->c;
-    const pv_attribute *attribute = &r->sheet->fields[field];
+    const pv_attribute *attribute = &r->table->fields[field];
     pv_text trimmed = pv_unicode_trim(cell);
     for (size_t i = 0; i < r->plans[field].mark_count; i++)
         if (pv_text_equal(trimmed, r->plans[field].marks[i])) return NAN;
@@ -298,7 +276,7 @@ static double read_list(reading *r, const pv_column *column, int32_t code) {
 }
 
 static bool store_texts(reading *r, size_t field, pv_lookup_field *cells) {
-    const pv_column *column = &r->table->columns[field];
+    const pv_column *column = &r->loaded->columns[field];
     size_t count = column->dictionary ? column->dictionary->length : 0;
     double *entries = pv_alloc(count + 1, sizeof *entries); // the first is for an empty cell
     r->c->reporter.failed |= !entries;
@@ -308,7 +286,7 @@ static bool store_texts(reading *r, size_t field, pv_lookup_field *cells) {
                          ? read_list(r, column, (int32_t)i - 1)
                          : read_entry(r, field,
                                       i ? pv_column_entry(column, (int32_t)i - 1) : pv_text_of(""));
-    for (size_t row = 0; sound && row < r->table->rows; row++) {
+    for (size_t row = 0; sound && row < r->loaded->rows; row++) {
         int32_t code = pv_column_codes(column)[row];
         double entry = entries[code < 0 ? 0 : code + 1];
         if (isnan(entry) && !r->plans[field].optional)
@@ -325,17 +303,16 @@ static bool store_texts(reading *r, size_t field, pv_lookup_field *cells) {
 }
 
 static bool store_field(reading *r, size_t field) {
-    pv_attribute *attribute = &r->sheet->fields[field];
-    const pv_column *column = &r->table->columns[field];
+    pv_attribute *attribute = &r->table->fields[field];
+    const pv_column *column = &r->loaded->columns[field];
     if (r->plans[field].names_labels) return store_label_names(r);
     if (!r->plans[field].declared && !infer_kind(r, field)) return false;
-    pv_type type = attribute->kind == PV_KIND_TEXT ? PV_TYPE_TEXT : PV_TYPE_NUMBER;
-    if (attribute->kind == PV_KIND_LIST) type = PV_TYPE_LIST;
-    pv_lookup_field *cells = pv_ir_add_field(&r->c->ir, r->sheet->lookup, attribute->name, type);
+    pv_type type = pv_stored_type(attribute->kind);
+    pv_lookup_field *cells = pv_ir_add_field(&r->c->ir, r->table->lookup, attribute->name, type);
     if (!cells) return false;
     cells->read_as = r->plans[field].type;
     if (column->dictionary || type != PV_TYPE_NUMBER) return store_texts(r, field, cells);
-    for (size_t row = 0; row < r->table->rows; row++) {
+    for (size_t row = 0; row < r->loaded->rows; row++) {
         double number = column->storage == PV_FLOAT64 ? pv_column_numbers(column)[row]
                                                       : pv_column_codes(column)[row];
         if (column->storage != PV_FLOAT64 && number < 0) number = NAN;
@@ -345,117 +322,6 @@ static bool store_field(reading *r, size_t field) {
     return true;
 }
 
-static void want_column(pv_fields *wanted, const char *header) {
-    pv_input column = pv_input_plain(header, PV_INPUT_TEXT);
-    pv_fields_add(wanted, &column, 0);
-}
-
-// The words after `table.`, or after `x.` where x was last bound by `x in table`.
-static void want_named_columns(const pv_syntax *syntax, pv_text table, pv_fields *wanted) {
-    pv_text variable = {0};
-    for (size_t i = 0; i + 2 < syntax->token_count; i++) {
-        const pv_token *first = &syntax->tokens[i], *last = first + 2;
-        pv_text owner = first->kind == PV_TOKEN_LABEL ? pv_text_of("labels") : first->text;
-        if (!owner.size || !last->text.size) continue;
-        bool is_variable = pv_text_equal(owner, variable);
-        if (first[1].kind == PV_TOKEN_IN && pv_text_equal(last->text, table))
-            variable = owner;
-        else if (first[1].kind == PV_TOKEN_IN && is_variable)
-            variable = (pv_text){0};
-        else if (first[1].kind == PV_TOKEN_DOT && (is_variable || pv_text_equal(owner, table)))
-            want_column(wanted, last->text.data);
-    }
-}
-
-// As in data, the header is the line that names what is wanted, however wide a title above it is.
-static bool find_header(reading *r, pv_columns_syntax columns) {
-    pv_fields wanted = {0};
-    pv_error err;
-    for (const pv_column_syntax *column = columns.items;
-         column && column < columns.items + columns.count; column++)
-        want_column(&wanted, (column->header ? column->header : column->name)->text.data);
-    for (size_t i = 0; i < r->c->unit_count; i++)
-        want_named_columns(&r->c->units[i].syntax, pv_text_of(r->sheet->name), &wanted);
-    pv_status status =
-        wanted.arena.failed ? pv_fail_memory(&err) : pv_source_expect(r->source, &wanted, &err);
-    pv_fields_free(&wanted);
-    return check(r, status, &err);
-}
-
-// How many of the row's cells are filled. Sets `*text` to the last of them that is text.
-static size_t count_filled(const reading *r, size_t row, pv_text *text) {
-    size_t filled = 0;
-    *text = pv_text_of("");
-    for (size_t i = 0; i < r->table->column_count; i++) {
-        const pv_column *column = &r->table->columns[i];
-        if (i && r->labels &&
-            !strcmp(r->fields.items[i].input.header, r->fields.items->input.header))
-            continue;
-        filled += column->storage == PV_FLOAT64 ? !isnan(pv_column_numbers(column)[row])
-                                                : pv_column_codes(column)[row] >= 0;
-        if (column->dictionary && cell_text(column, row).size) *text = cell_text(column, row);
-    }
-    return filled;
-}
-
-static size_t count_spaces(pv_text text) {
-    size_t spaces = 0;
-    text = pv_unicode_trim(text);
-    for (size_t at = 0; at < text.size; at++) spaces += text.data[at] == ' ';
-    return spaces;
-}
-
-// An empty row may only part groups of rows, but a footnote or a second table may follow it too.
-// Delimited files often have stray ones, so there it takes a row that looks like a note.
-static bool check_gaps(reading *r) {
-    const pv_source *source = r->source;
-    size_t most_spaces = 0, seen = 0;
-    pv_text text;
-    for (size_t i = 0; i < source->gap_count && !source->options.range.top; i++) {
-        size_t row = source->gaps[i], above = 0;
-        if (!row || row >= r->table->rows) continue;
-        for (; seen < row; seen++) {
-            above = count_filled(r, seen, &text);
-            if (count_spaces(text) > most_spaces) most_spaces = count_spaces(text);
-        }
-        bool alone = count_filled(r, row, &text) == 1 && text.size;
-        bool wordy =
-            alone &&
-            (count_spaces(text) > most_spaces + (above < 2) || text.data[text.size - 1] == ':' ||
-             (count_spaces(text) > most_spaces && memchr(text.data, ':', text.size)));
-        bool refused = wordy || (source->sheet && (r->labels || (alone && above > 1)));
-        if (!refused && !source->sheet) continue;
-        pv_shown place = source->sheet ? pv_xlsx_cell_name(source, row, 0) : pv_show_count(row + 1);
-        const char *said = pv_arena_printf(
-            &r->c->arena, "%s: %s %s follows an empty row, so it may be a note or another table",
-            r->file.text, source->sheet ? "the row of cell" : "row", place.text);
-        if (!said) return false;
-        if (refused)
-            pv_mistake(&r->c->reporter, r->path->place, "%s", said);
-        else
-            pv_warn(&r->c->reporter, r->path->place, "%s; it is read as part of this one", said);
-        pv_advise(&r->c->reporter, "delete the empty row if the table goes on, and otherwise %s",
-                  source->sheet ? "say which cells are meant, as in `range \"A1:C9\"`"
-                                : "what follows it");
-        if (refused) return false;
-    }
-    return true;
-}
-
-bool pv_table_options(pv_compiler *c, const pv_declaration *declaration, pv_read_options *out) {
-    const pv_expr *range = declaration->range;
-    *out = (pv_read_options){.encoding =
-                                 declaration->encoding ? declaration->encoding->text.data : NULL,
-                             .sheet = declaration->sheet ? declaration->sheet->text.data : NULL,
-                             .lookup = true,
-                             .format1 = c->program->sources.former & PV_FORMER_TABLES};
-    if (!range || pv_area_read(range->text.data, &out->range)) return true;
-    pv_mistake(&c->reporter, range->place, "`%s` is no range of cells",
-               pv_show_text(range->text).text);
-    pv_advise(&c->reporter, "give the top left cell and the bottom right one, as in \"B4:H20\"");
-    return false;
-}
-
 static bool read_rows(reading *r, const pv_declaration *declaration, pv_text content) {
     pv_compiler *c = r->c;
     unsigned former = c->program->sources.former;
@@ -463,57 +329,49 @@ static bool read_rows(reading *r, const pv_declaration *declaration, pv_text con
     if (!pv_table_options(c, declaration, &options)) return false;
     pv_error err;
     if (!check(r, pv_source_open_bytes(r->file.text, content, &options, &r->source, &err), &err) ||
-        !find_header(r, declaration->columns) || !plan_fields(r, declaration->columns) ||
-        !check(r, pv_source_load(r->source, &r->fields, &(pv_job){0}, &r->table, &err), &err))
+        !check(r, pv_find_header(c, r->table->name, declaration->columns, r->source, &err), &err) ||
+        !plan_fields(r, declaration->columns) ||
+        !check(r, pv_source_load(r->source, &r->fields, &(pv_job){0}, &r->loaded, &err), &err))
         return false;
-    if (!r->table->rows && !r->labels && !(former & PV_FORMER_CHECKS)) {
+    if (!r->loaded->rows && !r->labels && !(former & PV_FORMER_CHECKS)) {
         pv_mistake(&c->reporter, r->path->place,
                    "%s has no rows under its header, so no rule could find anything in it",
                    r->file.text);
         pv_advise(&c->reporter, "export it again, or remove the table and the rules that read it");
         return false;
     }
-    if (!(c->program->sources.former & PV_FORMER_CHECKS) && !check_gaps(r)) return false;
-    r->sheet->rows = r->table->rows;
-    r->sheet->lookup = pv_ir_add_lookup(&c->ir, r->sheet->name, r->sheet->rows);
+    if (!(former & PV_FORMER_CHECKS) &&
+        !pv_check_gaps(c, r->path, r->source, &r->fields, r->loaded, r->labels != NULL))
+        return false;
+    r->table->rows = r->loaded->rows;
+    r->table->lookup = pv_ir_add_lookup(&c->ir, r->table->name, r->table->rows);
     if (r->labels && !store_field(r, 0)) return false;
     bool sound = true;
-    for (size_t i = r->labels != NULL; i < r->sheet->field_count; i++) sound &= store_field(r, i);
+    for (size_t i = r->labels != NULL; i < r->table->field_count; i++) sound &= store_field(r, i);
     return sound && !pv_out_of_memory(c);
 }
 
 static bool read_file(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels,
-                      pv_sheet *sheet) {
+                      pv_declared_table *table) {
     pv_buffer bytes = {0};
-    reading r = {.c = c, .path = declaration->value, .labels = labels, .sheet = sheet};
+    reading r = {.c = c, .path = declaration->value, .labels = labels, .table = table};
     r.file = pv_show_text(r.path->text);
-    bool sound = pv_read_table_file(c, r.path, &bytes) &&
-                 read_rows(&r, declaration, (pv_text){pv_buffer_string(&bytes), bytes.size});
-    pv_table_free(r.table);
+    bool sound =
+        pv_read_table_file(c, r.path, &bytes) && read_rows(&r, declaration, pv_buffer_view(&bytes));
+    pv_table_free(r.loaded);
     pv_source_free(r.source);
     pv_fields_free(&r.fields);
     pv_buffer_free(&bytes);
     return sound;
 }
 
-pv_sheet *pv_read_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels) {
-    pv_sheet *sheet = PV_NEW(&c->arena, pv_sheet, 1);
-    if (!sheet) return NULL;
-    sheet->name = !labels ? declaration->name->text.data : labels == c->labels ? "labels" : "truth";
+pv_declared_table *pv_read_table(pv_compiler *c, const pv_declaration *declaration,
+                                 pv_domain *labels) {
+    pv_declared_table *table = PV_NEW(&c->arena, pv_declared_table, 1);
+    if (!table) return NULL;
+    table->name = !labels ? declaration->name->text.data : labels == c->labels ? "labels" : "truth";
     bool parsed = c->stored && !c->stored->sources.verbatim;
-    if (!(parsed ? pv_restore_sheet : read_file)(c, declaration, labels, sheet)) return NULL;
-    sheet->next = c->sheets;
-    return c->sheets = sheet;
-}
-
-pv_value pv_cell(pv_compiler *c, const pv_sheet *sheet, uint32_t field, pv_node_id row) {
-    const pv_attribute *attribute = &sheet->fields[field];
-    pv_node_id node = pv_ir_field(&c->ir, sheet->lookup, field, row);
-    if (attribute->kind == PV_KIND_CONDITION) return pv_condition_of_flag(c, node);
-    return (pv_value){.kind = attribute->kind,
-                      .exact = attribute->exact,
-                      .raw = true,
-                      .binary = attribute->binary,
-                      .node = node,
-                      .domain = attribute->domain};
+    if (!(parsed ? pv_restore_table : read_file)(c, declaration, labels, table)) return NULL;
+    table->next = c->tables;
+    return c->tables = table;
 }

@@ -7,9 +7,9 @@
 //   value  = a number, date, truth, label or text, bare or in quotes, or a declared name
 #include <math.h>
 
-#include "compiler/semantics/decision.h"
+#include "compiler/semantics/tables/decision.h"
 #include "runtime/base/calendar.h"
-#include "runtime/base/missing.h"
+#include "runtime/base/unicode.h"
 #include "runtime/data/cells/spelling.h"
 
 typedef struct cell_reader {
@@ -29,73 +29,20 @@ static pv_place place_of(const cell_reader *self, pv_text part) {
     return place;
 }
 
-static bool strip_start(pv_text *text, const char *start) {
-    size_t size = strlen(start);
-    if (text->size < size || !pv_text_is_word((pv_text){text->data, size}, start)) return false;
-    *text = pv_unicode_trim((pv_text){text->data + size, text->size - size});
-    return true;
-}
-
-static bool strip_end(pv_text *text, const char *end) {
-    size_t size = strlen(end);
-    if (text->size < size || memcmp(text->data + text->size - size, end, size) != 0) return false;
-    *text = pv_unicode_trim((pv_text){text->data, text->size - size});
-    return true;
-}
-
-// A spreadsheet may have curled the quotation marks.
-static size_t quote_size(const char *at, const char *end) {
-    if (at < end && *at == '"') return 1;
-    return end - at >= 3 && (!memcmp(at, "“", 3) || !memcmp(at, "”", 3) || !memcmp(at, "„", 3)) ? 3
-                                                                                                : 0;
-}
-
-// Where the word first stands outside quotes, or NULL.
-static const char *find_unquoted(pv_text text, const char *word) {
-    const char *end = text.data + text.size;
-    bool quoted = false;
-    for (const char *at = text.data; at + strlen(word) <= end; at++) {
-        quoted ^= quote_size(at, end) != 0;
-        if (!quoted && !memcmp(at, word, strlen(word))) return at;
-    }
-    return NULL;
-}
-
-// Cuts the text at the word, if it has that. `rest` then follows it, and is otherwise NULL.
-static pv_text cut_at(pv_text text, const char *word, pv_text *rest) {
-    const char *at = find_unquoted(text, word), *next = at ? at + strlen(word) : NULL;
-    *rest = at ? pv_unicode_trim((pv_text){next, (size_t)(text.data + text.size - next)})
-               : (pv_text){0};
-    return pv_unicode_trim((pv_text){text.data, at ? (size_t)(at - text.data) : text.size});
-}
-
-bool pv_is_any_cell(pv_text cell) {
-    return !cell.size || pv_text_is_word(cell, "-") || pv_text_is_word(cell, "–") ||
-           pv_text_is_word(cell, "—");
-}
-
-pv_expr *pv_cell_expr(pv_compiler *c, pv_expr_kind kind, pv_place place, pv_text text) {
-    pv_expr *expr = PV_NEW(&c->arena, pv_expr, 1);
-    if (expr)
-        *expr = (pv_expr){.kind = kind, .place = place, .text = pv_arena_text(&c->arena, text)};
-    return c->arena.failed ? NULL : expr;
-}
-
 static pv_expr *make(const cell_reader *self, pv_expr_kind kind, pv_text part) {
-    return pv_cell_expr(self->c, kind, place_of(self, part), part);
-}
-
-static pv_expr *add_part(const cell_reader *self, pv_expr *whole, pv_expr *part) {
-    pv_expr **slot =
-        whole && part ? PV_PUSH(&self->c->arena, whole->args.items, whole->args.count) : NULL;
-    if (slot) *slot = part;
-    return slot ? whole : NULL;
+    return pv_expr_new(self->c, kind, place_of(self, part), part);
 }
 
 static pv_expr *refuse(const cell_reader *self, pv_text part, const char *why, const char *advice) {
     pv_mistake(&self->c->reporter, place_of(self, part), "`%s` %s", pv_show_text(part).text, why);
     pv_advise(&self->c->reporter, "%s", advice);
     return NULL;
+}
+
+static pv_value refuse_test(const cell_reader *self, pv_text part, const char *why,
+                            const char *advice) {
+    refuse(self, part, why, advice);
+    return pv_error_value();
 }
 
 static bool is_textual(const cell_reader *self) {
@@ -111,14 +58,14 @@ static pv_expr *parse_quoted(const cell_reader *self, pv_text part) {
     const char *end = part.data + part.size;
     pv_expr *expr = make(self, PV_EXPR_TEXT, part);
     char *to = expr ? (char *)expr->text.data : NULL;
-    for (const char *at = part.data + quote_size(part.data, end); to && at < end;) {
-        size_t size = quote_size(at, end);
+    for (const char *at = part.data + pv_quote_size(part.data, end); to && at < end;) {
+        size_t size = pv_quote_size(at, end);
         if (size && at + size == end) {
             *to = 0;
             expr->text.size = (size_t)(to - expr->text.data);
             return expr;
         }
-        if (size && !quote_size(at + size, end)) break;
+        if (size && !pv_quote_size(at + size, end)) break;
         at += size;
         *to++ = *at++;
     }
@@ -155,8 +102,8 @@ static const pv_symbol *find_respelt(const cell_reader *self, pv_text part, bool
 }
 
 static pv_expr *name_symbol(const cell_reader *self, pv_text part, const pv_symbol *symbol) {
-    pv_expr *expr = symbol ? pv_cell_expr(self->c, PV_EXPR_NAME, place_of(self, part),
-                                          symbol->declaration->name->text)
+    pv_expr *expr = symbol ? pv_expr_new(self->c, PV_EXPR_NAME, place_of(self, part),
+                                         symbol->declaration->name->text)
                            : NULL;
     if (expr) expr->quoted = true;
     return expr;
@@ -164,7 +111,7 @@ static pv_expr *name_symbol(const cell_reader *self, pv_text part, const pv_symb
 
 // A declared name, or a table's column. NULL if it is neither.
 static pv_expr *parse_name(const cell_reader *self, pv_text part) {
-    pv_text field, owner = cut_at(part, ".", &field);
+    pv_text field, owner = pv_cut_at(part, ".", &field);
     pv_expr name = {.kind = PV_EXPR_NAME, .place = self->cell, .text = owner};
     const pv_symbol *symbol = pv_find_symbol(self->c, &name);
     if (!symbol) return name_symbol(self, part, find_respelt(self, part, false));
@@ -172,8 +119,8 @@ static pv_expr *parse_name(const cell_reader *self, pv_text part) {
     if (kind == PV_DECLARE_FUNCTION || (kind == PV_DECLARE_TABLE) != (field.size != 0)) return NULL;
     pv_expr *expr = name_symbol(self, owner, symbol);
     if (!field.size) return expr;
-    expr = add_part(self, make(self, PV_EXPR_FIELD, part), expr);
-    return add_part(self, expr, make(self, PV_EXPR_NAME, field));
+    expr = pv_expr_add(self->c, make(self, PV_EXPR_FIELD, part), expr);
+    return pv_expr_add(self->c, expr, make(self, PV_EXPR_NAME, field));
 }
 
 static pv_expr *parse_number(const cell_reader *self, pv_text part) {
@@ -185,7 +132,8 @@ static pv_expr *parse_number(const cell_reader *self, pv_text part) {
     // Nobody pads a decimal to 25.000, or holds a whole number against 25.125.
     bool doubtful =
         self->facts & PV_MAY_HAVE_THOUSANDS ||
-        strip_end(&(pv_text){part.data, part.size}, self->facts & PV_IN_A_SHEET ? "0" : ".000") ||
+        pv_strip_end(&(pv_text){part.data, part.size},
+                     self->facts & PV_IN_A_SHEET ? "0" : ".000") ||
         (self->subject.kind == PV_KIND_NUMBER && pv_is_whole(self->c, self->subject.node));
     if (doubtful && pv_number_read(part, PV_MARK_UNKNOWN, &(double){0}) == PV_FLAW_AMBIGUOUS)
         return refuse(self, part, "could have a decimal point or thousands",
@@ -207,68 +155,10 @@ static bool names_texts(const cell_reader *self, const pv_expr *name) {
     return kind == PV_KIND_TEXT || pv_is_collection(kind);
 }
 
-static bool is_among(pv_text part, const char *const *words) {
-    while (*words && !pv_text_is_word(part, *words)) words++;
-    return *words;
-}
-
-static bool starts_among(pv_text part, const char *const *starts) {
-    while (*starts && !strip_start(&part, *starts)) starts++;
-    return *starts;
-}
-
-static bool is_letter(char byte) {
-    return byte & 0x80 || ((byte | 32) >= 'a' && (byte | 32) <= 'z');
-}
-
-// `a + b`, `a & b` or `a/b`, but not `ER+` or `500/125`.
-static bool joins_words(pv_text part) {
-    for (size_t at = 1; at + 1 < part.size; at++) {
-        if (!strchr("+&/", part.data[at])) continue;
-        pv_text before = pv_unicode_trim((pv_text){part.data, at});
-        pv_text after = pv_unicode_trim((pv_text){part.data + at + 1, part.size - at - 1});
-        if (before.size && after.size && is_letter(*after.data) &&
-            (before.size < at || is_letter(before.data[before.size - 1]) ||
-             is_letter(*before.data)))
-            return true;
-    }
-    return false;
-}
-
-// How to mend a bare text that could be meant as more than that, or NULL.
-static const char *doubt_text(const cell_reader *self, pv_text part) {
-    static const char *const wildcards[] = {"any", "all", "anything", "else", "otherwise", NULL};
-    static const char *const empties[] = {"none", "nothing", "empty", "nil", "[]", "{}", NULL};
-    static const char *const denials[] = {"not ",        "not(", "except ", "excluding ",
-                                          "other than ", "!",    NULL};
-    static const char *const lacks[] = {"no ", "without ", NULL};
-    static const char *const searches[] = {
-        "contains ", "includes ", "starts with ", "ends with ", "has ", "like ", NULL};
-    bool listed = self->subject.kind == PV_KIND_LIST, spelt = false;
-    for (size_t at = 0; at < part.size; at++)
-        spelt |= is_letter(part.data[at]) || pv_is_digit(part.data[at]);
-    if (listed && is_among(part, empties))
-        return "for an empty list, head a column with `let NAME = length(LIST) == 0`";
-    if (!spelt || pv_is_missing_marker(part) || is_among(part, wildcards))
-        return "write - for anything, and `missing` for no value";
-    if (starts_among(part, denials) || (listed && starts_among(part, lacks)))
-        return "write not(...) around the whole cell";
-    if (starts_among(part, searches) || memchr(part.data, '*', part.size))
-        return listed ? "write the item alone, or has_word(...) for part of one"
-                      : "for part of a text, head a column with a `let` that uses `matches`";
-    if (starts_among(part, (const char *const[]){"'", "‘", "[", "{", NULL}))
-        return "write values with only commas between";
-    if (find_unquoted(part, ";") || find_unquoted(part, "|") || find_unquoted(part, " or ") ||
-        (listed && (find_unquoted(part, " and ") || joins_words(part))))
-        return "put commas between alternatives, and give two things that must both hold a column "
-               "each";
-    return NULL;
-}
-
 // Any text would pass in silence, so one that could be meant otherwise needs quotes.
 static pv_expr *parse_text(const cell_reader *self, pv_text part) {
     pv_reporter *reporter = &self->c->reporter;
-    const char *mend = doubt_text(self, part);
+    const char *mend = pv_doubt_text(part, self->subject.kind == PV_KIND_LIST);
     const pv_expr *near = mend ? NULL : name_symbol(self, part, find_respelt(self, part, true));
     if (!mend && !(near && names_texts(self, near))) return make(self, PV_EXPR_TEXT, part);
     pv_mistake(reporter, place_of(self, part), "`%s` would be compared as one text",
@@ -286,10 +176,9 @@ static pv_value lower_time(const cell_reader *self, pv_text part) {
     double days;
     pv_flaw flaw = pv_date_read(part, (pv_notation){0}, &days, &time);
     if (flaw || isnan(time.offset))
-        return lower_expr(self,
-                          refuse(self, part,
-                                 flaw == PV_FLAW_AMBIGUOUS ? "could be two dates" : "is not a date",
-                                 "write it as in 2026-03-01"));
+        return refuse_test(self, part,
+                           flaw == PV_FLAW_AMBIGUOUS ? "could be two dates" : "is not a date",
+                           "write it as in 2026-03-01");
     pv_expr *expr = make(self, PV_EXPR_DATE, part);
     if (expr) expr->number = days;
     if (!expr || (!time.of_day && !time.zoned)) return lower_expr(self, expr);
@@ -304,11 +193,11 @@ static pv_expr *parse_value(const cell_reader *self, pv_text part) {
         return refuse(self, self->text, "lacks a value, or a closing bracket",
                       "write tests such as a, b or 18..65 or >= 18");
     if (is_declared(self, part)) return make(self, PV_EXPR_TEXT, part);
-    if (quote_size(part.data, part.data + part.size)) return parse_quoted(self, part);
+    if (pv_quote_size(part.data, part.data + part.size)) return parse_quoted(self, part);
     int truth = kind == PV_KIND_CONDITION ? pv_bool_read(part) : -1;
     if (truth >= 0)
-        return pv_cell_expr(self->c, PV_EXPR_BOOL, place_of(self, part),
-                            pv_text_of(truth ? "true" : "false"));
+        return pv_expr_new(self->c, PV_EXPR_BOOL, place_of(self, part),
+                           pv_text_of(truth ? "true" : "false"));
     pv_expr *name = parse_name(self, part);
     if (name && (!textual || names_texts(self, name))) return name;
     if (kind == PV_KIND_CONDITION)
@@ -320,7 +209,7 @@ static pv_expr *parse_value(const cell_reader *self, pv_text part) {
     for (size_t i = 0; truth >= 0 && i < 2; i++) {
         pv_text value = self->subject.domain->values[i];
         if (pv_bool_read(value) == truth)
-            return pv_cell_expr(self->c, PV_EXPR_TEXT, place_of(self, part), value);
+            return pv_expr_new(self->c, PV_EXPR_TEXT, place_of(self, part), value);
     }
     return textual && !self->subject.domain ? parse_text(self, part)
                                             : make(self, PV_EXPR_TEXT, part);
@@ -353,11 +242,11 @@ static pv_value lower_holding(const cell_reader *self, const pv_expr *where, pv_
 static pv_value lower_range(const cell_reader *self, const pv_expr *where, pv_text from,
                             pv_text to) {
     pv_compiler *c = self->c;
-    bool opens = strip_start(&from, "(") || strip_start(&from, "]");
-    bool ends_open = strip_end(&to, ")") || strip_end(&to, "[");
-    if ((opens || strip_start(&from, "[")) != (ends_open || strip_end(&to, "]")))
-        return lower_expr(self, refuse(self, where->text, "has a bracket at one end only",
-                                       "[18..65) holds 18 but not 65, and 18..65 holds both"));
+    bool opens = pv_strip_start(&from, "(") || pv_strip_start(&from, "]");
+    bool ends_open = pv_strip_end(&to, ")") || pv_strip_end(&to, "[");
+    if ((opens || pv_strip_start(&from, "[")) != (ends_open || pv_strip_end(&to, "]")))
+        return refuse_test(self, where->text, "has a bracket at one end only",
+                           "[18..65) holds 18 but not 65, and 18..65 holds both");
     pv_value low = lower_value(self, from), high = lower_value(self, to);
     pv_value above =
         pv_compare_values(c, where, opens ? PV_EXPR_GREATER : PV_EXPR_AT_LEAST, self->subject, low);
@@ -378,12 +267,15 @@ static pv_value lower_relation(cell_reader *self, const pv_expr *where, pv_expr_
     self->denials += how == PV_EXPR_UNEQUAL;
     if (how == PV_EXPR_UNEQUAL) return pv_not(c, lower_holding(self, where, value));
     double number;
-    if (pv_is_numeric(value.kind) && pv_ir_is_number(&c->ir, value.node, &number))
-        *(how == PV_EXPR_LESS || how == PV_EXPR_AT_MOST ? &self->most : &self->least) = number;
+    if (pv_is_numeric(value.kind) && pv_ir_is_number(&c->ir, value.node, &number)) {
+        if (how == PV_EXPR_LESS || how == PV_EXPR_AT_MOST)
+            self->most = number;
+        else
+            self->least = number;
+    }
     if (self->least < self->most)
-        return lower_expr(self, refuse(self, self->text,
-                                       "holds for every value, since a comma means `or`",
-                                       "for both, write a range such as [18..65)"));
+        return refuse_test(self, self->text, "holds for every value, since a comma means `or`",
+                           "for both, write a range such as [18..65)");
     return pv_compare_values(c, where, how, self->subject, value);
 }
 
@@ -392,7 +284,7 @@ static pv_text cut_test(const cell_reader *self, pv_text text, pv_text *rest) {
     size_t depth = 0, at = 0;
     bool quoted = false;
     for (; at < text.size && (quoted || depth || text.data[at] != ','); at++) {
-        quoted ^= quote_size(text.data + at, text.data + text.size) != 0;
+        quoted ^= pv_quote_size(text.data + at, text.data + text.size) != 0;
         if (quoted || !is_textual(self)) continue;
         depth += text.data[at] == '(';
         depth -= depth && text.data[at] == ')';
@@ -405,11 +297,11 @@ static pv_text cut_test(const cell_reader *self, pv_text text, pv_text *rest) {
 static pv_value lower_calls(const cell_reader *self, pv_text test, pv_expr *function,
                             pv_text values) {
     pv_compiler *c = self->c;
-    pv_expr *column = pv_cell_expr(c, PV_EXPR_NAME, function->place, self->subject.origin->text);
-    pv_expr *variable = pv_cell_expr(c, PV_EXPR_NAME, place_of(self, values), pv_text_of(""));
-    pv_expr *call =
-        add_part(self, add_part(self, make(self, PV_EXPR_CALL, test), function), column);
-    if (!add_part(self, call, variable)) return pv_error_value();
+    pv_expr *column = pv_expr_new(c, PV_EXPR_NAME, function->place, self->subject.origin->text);
+    pv_expr *variable = pv_expr_new(c, PV_EXPR_NAME, place_of(self, values), pv_text_of(""));
+    pv_expr *call = pv_expr_add(
+        self->c, pv_expr_add(self->c, make(self, PV_EXPR_CALL, test), function), column);
+    if (!pv_expr_add(self->c, call, variable)) return pv_error_value();
     pv_alternatives any = PV_ALTERNATIVES;
     for (pv_text rest = values; rest.data && pv_ir_spend(&c->ir, 8);) {
         pv_text part = cut_test(self, rest, &rest);
@@ -427,14 +319,6 @@ static pv_value lower_calls(const cell_reader *self, pv_text test, pv_expr *func
     return pv_any_offered(c, &any, call);
 }
 
-static pv_value lower_missing(const cell_reader *self) {
-    pv_builder *ir = &self->c->ir;
-    pv_value subject = self->subject;
-    pv_node_id known = subject.kind == PV_KIND_CONDITION ? pv_ir_or(ir, subject.node, subject.no)
-                                                         : pv_ir_known(ir, subject.node);
-    return pv_condition(pv_ir_not(ir, known), known);
-}
-
 static pv_value lower_test(cell_reader *self, pv_text test) {
     static const struct {
         const char *sign;
@@ -447,43 +331,25 @@ static pv_value lower_test(cell_reader *self, pv_text test) {
     if (!where) return pv_error_value();
     bool declared = is_declared(self, test);
     if (pv_text_is_word(test, "missing")) {
-        pv_value missing = lower_missing(self);
+        pv_value missing = pv_not(self->c, pv_is_known(self->c, self->subject));
         if (!declared) return missing;
         if (missing.node != PV_NODE_FALSE)
-            return lower_expr(self,
-                              refuse(self, test, "could mean the value of that name, or no value",
-                                     "write the value in quotes, or rename it"));
+            return refuse_test(self, test, "could mean the value of that name, or no value",
+                               "write the value in quotes, or rename it");
     }
     self->tests++;
     for (size_t i = 0; !declared && i < PV_COUNT(relations); i++) {
-        if (strip_start(&test, relations[i].sign))
+        if (pv_strip_start(&test, relations[i].sign))
             return lower_relation(self, where, relations[i].how, test);
     }
     pv_text values;
-    pv_expr *function = make(self, PV_EXPR_NAME, cut_at(test, "(", &values));
-    if (function && !declared && is_textual(self) && values.data && strip_end(&values, ")") &&
+    pv_expr *function = make(self, PV_EXPR_NAME, pv_cut_at(test, "(", &values));
+    if (function && !declared && is_textual(self) && values.data && pv_strip_end(&values, ")") &&
         (pv_find_function(self->c, function) || pv_module_defining(function->text)))
         return lower_calls(self, test, function, values);
-    pv_text to, from = cut_at(test, "..", &to);
+    pv_text to, from = pv_cut_at(test, "..", &to);
     if (to.data && !declared) return lower_range(self, where, from, to);
     return lower_holding(self, where, lower_value(self, test));
-}
-
-// 1,000 or 1,5 would pass for two values.
-static bool has_comma_in_a_number(const cell_reader *self, pv_text tests) {
-    size_t commas = 0, others = 0;
-    bool between = false, groups = false;
-    for (size_t at = 0; at < tests.size; at++) {
-        others += tests.data[at] != ',' && !pv_is_digit(tests.data[at]);
-        if (tests.data[at] != ',' || !at || !pv_is_digit(tests.data[at - 1])) continue;
-        size_t digits = 0;
-        while (at + 1 + digits < tests.size && pv_is_digit(tests.data[at + 1 + digits])) digits++;
-        commas++;
-        between |= digits > 0;
-        groups |= digits == 3;
-    }
-    bool could_be_decimal = !pv_is_whole(self->c, self->subject.node) && (commas == 1 || others);
-    return groups || (between && could_be_decimal);
 }
 
 static pv_value lower_tests(cell_reader *self, pv_text tests) {
@@ -491,17 +357,16 @@ static pv_value lower_tests(cell_reader *self, pv_text tests) {
     const pv_expr *where = make(self, PV_EXPR_OR, tests);
     if (!where) return pv_error_value();
     if (is_declared(self, tests)) return lower_test(self, tests);
-    if (self->subject.kind == PV_KIND_NUMBER && has_comma_in_a_number(self, tests))
-        return lower_expr(
-            self, refuse(self, tests, "could hold one number or two",
-                         "write 1000 or 1.5 for one, and put a space after a comma between two"));
+    if (self->subject.kind == PV_KIND_NUMBER &&
+        pv_has_comma_in_a_number(tests, pv_is_whole(c, self->subject.node)))
+        return refuse_test(self, tests, "could hold one number or two",
+                           "write 1000 or 1.5 for one, and put a space after a comma between two");
     pv_alternatives any = PV_ALTERNATIVES;
     for (pv_text rest = tests; rest.data && pv_ir_spend(&c->ir, 8);)
         pv_offer_alternative(c, &any, where, lower_test(self, cut_test(self, rest, &rest)));
     if (self->denials && self->tests > 1)
-        return lower_expr(self, refuse(self, tests,
-                                       "does not rule out each of these, since a comma means `or`",
-                                       "for neither, write not(a, b)"));
+        return refuse_test(self, tests, "does not rule out each of these, since a comma means `or`",
+                           "for neither, write not(a, b)");
     return pv_any_offered(c, &any, where);
 }
 
@@ -512,18 +377,18 @@ static bool check_dash(const cell_reader *self) {
 }
 
 pv_value pv_lower_test_cell(pv_compiler *c, pv_place cell, pv_value subject, uint8_t facts) {
-    cell_reader self = {c, cell, pv_place_text(c->program, cell), subject, facts, 0, 0, NAN, NAN};
+    cell_reader self = {
+        c, cell, pv_place_text(c->program, cell), subject, facts, .least = NAN, .most = NAN};
     if (pv_is_any_cell(self.text))
         return check_dash(&self) ? pv_condition(PV_NODE_TRUE, PV_NODE_FALSE) : pv_error_value();
     if (facts & PV_WAS_DATE && !pv_is_time(subject.kind))
-        return lower_expr(&self,
-                          refuse(&self, self.text,
-                                 "is a date in the workbook, but its column is not one of dates",
-                                 "a spreadsheet makes dates of 1-2 and MARCH1; format the cell as "
-                                 "text, and type it again"));
+        return refuse_test(&self, self.text,
+                           "is a date in the workbook, but its column is not one of dates",
+                           "a spreadsheet makes dates of 1-2 and MARCH1; format the cell as "
+                           "text, and type it again");
     pv_text inner = self.text;
-    if (!is_declared(&self, inner) && strip_start(&inner, "not") && strip_start(&inner, "(") &&
-        strip_end(&inner, ")"))
+    if (!is_declared(&self, inner) && pv_strip_start(&inner, "not") &&
+        pv_strip_start(&inner, "(") && pv_strip_end(&inner, ")"))
         return pv_not(c, lower_tests(&self, inner));
     return lower_tests(&self, self.text);
 }
@@ -531,19 +396,19 @@ pv_value pv_lower_test_cell(pv_compiler *c, pv_place cell, pv_value subject, uin
 static pv_expr *parse_labels(const cell_reader *self, pv_text part) {
     if (is_declared(self, part)) return parse_value(self, part);
     if (pv_text_is_word(part, "labels")) return make(self, PV_EXPR_LABELS, part);
-    pv_text to, from = cut_at(part, "..", &to);
+    pv_text to, from = pv_cut_at(part, "..", &to);
     if (!to.data) return parse_value(self, part);
-    pv_expr *range = add_part(self, make(self, PV_EXPR_RANGE, part), parse_value(self, from));
-    return add_part(self, range, parse_value(self, to));
+    pv_expr *range = pv_expr_add(self->c, make(self, PV_EXPR_RANGE, part), parse_value(self, from));
+    return pv_expr_add(self->c, range, parse_value(self, to));
 }
 
 pv_expr *pv_parse_label_cell(pv_compiler *c, pv_place cell) {
-    cell_reader self = {
-        c, cell, pv_place_text(c->program, cell), pv_member_value(c->labels, 0), 0, 0, 0, NAN, NAN};
+    cell_reader self = {c, cell, pv_place_text(c->program, cell),
+                        .subject = pv_member_value(c->labels, 0)};
     pv_expr *set = make(&self, PV_EXPR_SET, self.text);
     if (pv_is_any_cell(self.text)) return check_dash(&self) ? set : NULL;
-    if (is_declared(&self, self.text)) return add_part(&self, set, parse_value(&self, self.text));
+    if (is_declared(&self, self.text)) return pv_expr_add(c, set, parse_value(&self, self.text));
     for (pv_text rest = self.text; set && rest.data && pv_ir_spend(&c->ir, 8);)
-        set = add_part(&self, set, parse_labels(&self, cut_at(rest, ",", &rest)));
+        set = pv_expr_add(c, set, parse_labels(&self, pv_cut_at(rest, ",", &rest)));
     return set;
 }

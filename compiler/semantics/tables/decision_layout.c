@@ -1,6 +1,6 @@
 // Finds a decision table among a sheet's titles and notes, refuses whatever would make it differ
 // from what its readers see, and writes it out as a source with a line for each row.
-#include "compiler/semantics/decision.h"
+#include "compiler/semantics/tables/decision.h"
 #include "runtime/base/memory.h"
 #include "runtime/data/grid.h"
 #include "runtime/data/limits.h"
@@ -112,7 +112,7 @@ static bool is_error_value(const pv_grid_cell *cell) {
     static const char *const codes[] = {"#N/A",  "#REF!",  "#VALUE!", "#DIV/0!",
                                         "#NUM!", "#NAME?", "#NULL!",  "#SPILL!"};
     for (size_t i = 0; i < PV_COUNT(codes); i++) {
-        if (pv_text_equal(cell->text, pv_text_of(codes[i]))) return true;
+        if (pv_text_is(cell->text, codes[i])) return true;
     }
     return cell->kind == PV_CELL_ERROR;
 }
@@ -130,14 +130,14 @@ static bool check_cell(finder *self, const pv_grid_cell *cell) {
 }
 
 static bool refuse_heading(finder *self, const pv_grid_cell *cell) {
-    static const char *const words[] = {"allow only", "forbid", "avoid", "rule", "reason"};
     pv_compiler *c = self->c;
     if (c->incomplete && c->reporter.mistakes) return false;
     refuse(self, cell->row, cell->column, "the heading `%s` names no input and no `let`",
            pv_show_text(cell->text).text);
     pv_suggestion near = {.word = cell->text};
     for (size_t i = 0; i < c->own.count; i++) pv_suggestion_offer(&near, c->own.names.items[i]);
-    for (size_t i = 0; i < PV_COUNT(words); i++) pv_suggestion_offer(&near, pv_text_of(words[i]));
+    for (size_t i = 0; i < PV_COUNT(pv_heading_words); i++)
+        pv_suggestion_offer(&near, pv_text_of(pv_heading_words[i].word));
     pv_advise(&c->reporter, "declare it, or put `#` before it if the column holds notes");
     if (!pv_text_equal(near.best, cell->text)) pv_suggest(&c->reporter, near);
     return false;
@@ -385,21 +385,14 @@ static void warn_of_cut_edges(finder *self) {
     }
 }
 
-static pv_status read_grid(finder *self, pv_text bytes, const pv_read_options *options,
-                           pv_error *err) {
-    const pv_compiler *c = self->c;
-    const char *const words[] = {c->labels->name, "allow only", "forbid",
-                                 "avoid",         "rule",       "reason"};
-    pv_header headings = {0};
-    pv_status status = PV_OK;
-    for (size_t i = 0; status == PV_OK && i < PV_COUNT(words) + c->own.count; i++) {
-        pv_text name =
-            i < PV_COUNT(words) ? pv_text_of(words[i]) : c->own.names.items[i - PV_COUNT(words)];
-        status = pv_header_add(&headings, name, 0, 1, err);
-    }
-    if (status == PV_OK) status = pv_grid_read(&self->grid, bytes, options, &headings, err);
-    pv_header_free(&headings);
-    return status;
+// All that could head a column, by which the reader tells the header from a title.
+static pv_status list_headings(const pv_compiler *c, pv_header *out, pv_error *err) {
+    PV_TRY(pv_header_add(out, pv_text_of(c->labels->name), 0, 1, err));
+    for (size_t i = 0; i < PV_COUNT(pv_heading_words); i++)
+        PV_TRY(pv_header_add(out, pv_text_of(pv_heading_words[i].word), 0, 1, err));
+    for (size_t i = 0; i < c->own.count; i++)
+        PV_TRY(pv_header_add(out, c->own.names.items[i], 0, 1, err));
+    return PV_OK;
 }
 
 static bool read_sheet(finder *self, pv_buffer *bytes) {
@@ -409,7 +402,11 @@ static bool read_sheet(finder *self, pv_buffer *bytes) {
     if (!pv_table_options(c, self->decide, &options) ||
         !pv_read_table_file(c, self->decide->value, bytes))
         return false;
-    pv_status status = read_grid(self, pv_buffer_view(bytes), &options, &err);
+    pv_header headings = {0};
+    pv_status status = list_headings(c, &headings, &err);
+    if (status == PV_OK)
+        status = pv_grid_read(&self->grid, pv_buffer_view(bytes), &options, &headings, &err);
+    pv_header_free(&headings);
     c->reporter.failed |= status == PV_ERROR_MEMORY;
     if (status != PV_OK)
         return pv_mistake(&c->reporter, self->decide->value->place, "%s: %s",

@@ -2,14 +2,14 @@
 // read anew. Each is only checked, since a param may be part of its column's type.
 #include <math.h>
 
-#include "compiler/semantics/compiler.h"
+#include "compiler/semantics/tables/tables.h"
 #include "runtime/base/list.h"
 
 typedef struct restoring {
     pv_compiler *c;
     const pv_expr *path;
     const pv_lookup *stored;
-    pv_sheet *sheet;
+    pv_declared_table *table;
 } restoring;
 
 static bool refuse_damaged(const restoring *r) {
@@ -35,13 +35,12 @@ static bool text_fits(pv_compiler *c, const pv_attribute *attribute, pv_text tex
 
 static bool restore_field(const restoring *r, const pv_lookup_field *from, pv_attribute attribute) {
     pv_compiler *c = r->c;
-    pv_type type = attribute.kind == PV_KIND_TEXT ? PV_TYPE_TEXT : PV_TYPE_NUMBER;
-    if (attribute.kind == PV_KIND_LIST) type = PV_TYPE_LIST;
+    pv_type type = pv_stored_type(attribute.kind);
     if (from->type != type) return refuse_damaged(r);
-    pv_lookup_field *cells = pv_ir_add_field(&c->ir, r->sheet->lookup, from->name, type);
+    pv_lookup_field *cells = pv_ir_add_field(&c->ir, r->table->lookup, from->name, type);
     if (!cells) return false;
     cells->read_as = from->read_as;
-    for (size_t row = 0; row < r->sheet->rows; row++) {
+    for (size_t row = 0; row < r->table->rows; row++) {
         bool fits = true;
         if (type == PV_TYPE_NUMBER) {
             double number = cells->numbers[row] = from->numbers[row];
@@ -61,7 +60,7 @@ static bool restore_field(const restoring *r, const pv_lookup_field *from, pv_at
                    pv_show_text(pv_text_of(from->name)).text);
         return false;
     }
-    r->sheet->fields[r->sheet->field_count++] = attribute;
+    r->table->fields[r->table->field_count++] = attribute;
     return true;
 }
 
@@ -75,8 +74,8 @@ static bool restore_labels(const restoring *r, pv_domain *labels) {
     pv_input names = pv_input_plain(stored->label_header, PV_INPUT_TEXT);
     names.flags |= labels->exact ? PV_INPUT_EXACT : 0;
     if (!restore_field(r, stored->fields, pv_attribute_of(c, &names, NULL))) return false;
-    r->sheet->fields->read = true;
-    c->program->lookups[r->sheet->lookup].label_header =
+    r->table->fields->read = true;
+    c->program->lookups[r->table->lookup].label_header =
         pv_arena_string(&c->program->arena, stored->label_header);
     for (size_t i = 0; i < stored->rows; i++)
         if (pv_domain_add(c, labels, outcomes->values[i], r->path->place) >= 0)
@@ -86,21 +85,21 @@ static bool restore_labels(const restoring *r, pv_domain *labels) {
 
 // The stored fields are the labels' names, the declared columns in their order, the other columns,
 // and last those with no name, which lowering derives again.
-bool pv_restore_sheet(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels,
-                      pv_sheet *sheet) {
-    restoring r = {.c = c, .path = declaration->value, .sheet = sheet};
+bool pv_restore_table(pv_compiler *c, const pv_declaration *declaration, pv_domain *labels,
+                      pv_declared_table *table) {
+    restoring r = {.c = c, .path = declaration->value, .table = table};
     for (size_t i = 0; i < c->stored->lookup_count; i++) {
         const pv_lookup *lookup = &c->stored->lookups[i];
-        if (lookup->name && strcmp(lookup->name, sheet->name) == 0 &&
+        if (lookup->name && strcmp(lookup->name, table->name) == 0 &&
             !lookup->label_header == !labels)
             r.stored = lookup;
     }
     if (!r.stored) return refuse_damaged(&r);
     const pv_lookup_field *next = r.stored->fields + (labels != NULL);
     const pv_lookup_field *end = r.stored->fields + r.stored->field_count;
-    sheet->rows = r.stored->rows;
-    sheet->fields = PV_NEW(&c->arena, pv_attribute, r.stored->field_count);
-    sheet->lookup = pv_ir_add_lookup(&c->ir, sheet->name, sheet->rows);
+    table->rows = r.stored->rows;
+    table->fields = PV_NEW(&c->arena, pv_attribute, r.stored->field_count);
+    table->lookup = pv_ir_add_lookup(&c->ir, table->name, table->rows);
     if (pv_out_of_memory(c) || (labels && !restore_labels(&r, labels))) return false;
     for (size_t i = 0; i < declaration->columns.count; i++) {
         pv_input input;
