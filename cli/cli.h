@@ -53,19 +53,29 @@ typedef struct cli_command {
 const char *cli_given(const cli_call *call, const char *name);
 pv_status cli_fail(pv_error *err, pv_status status, const char *format, ...) CLI_PRINTF(3);
 pv_status cli_fail_memory(pv_error *err);
+// A new object, from a result's JSON.
+pv_status cli_parse(const pv_result *result, json_t **out, pv_error *err);
+
+// ---- operands.c
+
 // These open the first operand, and as data the operands after it.
 pv_status cli_open_rules(cli_call *call);
 pv_status cli_open_predictor(cli_call *call);
-// One of those two. Beside --scores, a model that makes its own stands for its rules.
+// A predictor of a model, or of rules alone. Beside --scores, a model that makes its own stands for
+// its rules.
 pv_status cli_open_decider(cli_call *call);
-// Opens rules that will hardly run: on the interpreter, unless --engine says otherwise.
+// A predictor of a model, or of rules that go with --scores.
+pv_status cli_open_measured(cli_call *call);
+// For rules that will hardly run: the interpreter, unless --engine says otherwise.
+pv_status cli_prefer_interpreter(cli_call *call);
+// Opens rules so.
 pv_status cli_inspect_rules(cli_call *call, const char *path, pv_rules **out);
 // The operands from `first` on, if there are any.
 pv_status cli_open_data(cli_call *call, size_t first);
 // Has rows or bytes go to standard output, unless there is -o or --json.
 pv_status cli_stream(cli_call *call);
-// A new object, from a result's JSON.
-pv_status cli_parse(const pv_result *result, json_t **out, pv_error *err);
+
+// ---- The commands
 
 extern const cli_command cli_init, cli_check, cli_diff, cli_compile, cli_info, cli_fmt, cli_lsp;
 extern const cli_command cli_mask, cli_predict, cli_enforce, cli_verify, cli_explain, cli_serve;

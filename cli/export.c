@@ -2,8 +2,7 @@
 #include "cli/cli.h"
 
 static pv_status export(cli_call *call) {
-    if (!cli_given(call, "engine")) // The rules will hardly run.
-        CLI_TRY(pv_options_set(call->options, "engine", "interpret", call->err));
+    CLI_TRY(cli_prefer_interpreter(call));
     CLI_TRY(cli_open_predictor(call));
     return pv_predictor_export(call->predictor, call->options, &call->result, call->err);
 }

@@ -3,6 +3,10 @@
 
 enum { LINE_WIDTH = 100, HELP_COLUMN = 28 };
 
+static const char operands[] =
+    "RULES is a .req file, a compiled .so or a model. DATA is an .xlsx workbook; CSV, TSV or JSON\n"
+    "Lines, plain or gzipped; or arrays as NAME=FILE.";
+
 static bool takes(const cli_command *command, const json_t *option) {
     size_t index;
     const json_t *name;
@@ -62,10 +66,10 @@ void cli_print_overview(const cli_command *const *commands, FILE *stream) {
           stream);
     for (; *commands; commands++)
         fprintf(stream, "  %-9s %s\n", (*commands)->name, (*commands)->summary);
-    fputs("\nRULES is a .req file or a compiled .so. DATA is CSV, TSV or JSON Lines, plain or "
-          "gzipped,\nor arrays as NAME=FILE. `proviso COMMAND --help` shows the options and an "
-          "example.\n\nExit status: 0 done, 1 done but a requirement is not met, 2 not done.\n",
-          stream);
+    fprintf(stream,
+            "\n%s\n`proviso COMMAND --help` shows the options and an example.\n\n"
+            "Exit status: 0 done, 1 done but a requirement is not met, 2 not done.\n",
+            operands);
 }
 
 void cli_print_help(const cli_command *command, const json_t *options) {
@@ -116,8 +120,8 @@ void cli_print_manual(const cli_command *const *commands, const json_t *options)
     printf(".TH PROVISO 1 \"\" \"Proviso %s\"\n", pv_version());
     puts(".SH NAME\nproviso \\- train and run classifiers whose outputs obey rules\n"
          ".SH SYNOPSIS\n\\fBproviso\\fR \\fICOMMAND\\fR [\\fIARGUMENTS\\fR] [\\fIOPTIONS\\fR]\n"
-         ".SH DESCRIPTION\nRULES is a .req file or a compiled .so. DATA is CSV, TSV or JSON Lines, "
-         "plain or gzipped, or arrays as NAME=FILE.\n.SH OPTIONS\nEvery command takes these.");
+         ".SH DESCRIPTION");
+    print_roff("", operands, "\n.SH OPTIONS\nEvery command takes these.\n");
     print_manual_options(commands, NULL, options);
     puts(".SH COMMANDS");
     for (const cli_command *const *command = commands; *command; command++) {
@@ -131,7 +135,9 @@ void cli_print_manual(const cli_command *const *commands, const json_t *options)
     puts(".SH EXIT STATUS\n.TP\n0\nDone, and every requirement is met.\n"
          ".TP\n1\nDone, and a requirement is not met.\n.TP\n2\nNot done.\n"
          ".SH ENVIRONMENT\n.TP\nPROVISO_CACHE\nThe folder for compiled rules.\n"
-         ".TP\nPROVISO_CC\nThe C compiler.\n.TP\nNO_COLOR\nTurns colour off.");
+         ".TP\nPROVISO_CC\nThe C compiler.\n"
+         ".TP\nPROVISO_TOKEN\nThe bearer token that the server wants.\n"
+         ".TP\nNO_COLOR\nTurns colour off.");
 }
 
 // One case of the shell function for each option with choices, and one for the options' names.
