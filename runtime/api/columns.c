@@ -1,14 +1,12 @@
 // The public calls that find columns, or read a value for each row, as the rules understand the
 // data.
-#include <math.h>
-
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
+#include "runtime/batch/groups.h"
 #include "runtime/data/format.h"
 #include "runtime/data/source.h"
-#include "runtime/rules/evaluate.h"
 
 typedef pv_status table_reader(pv_call *call, const pv_rules *rules, const pv_table *table,
                                pv_error *err);
@@ -81,17 +79,6 @@ static pv_status find_common_keys(const pv_program *program, pv_node_id *keys, s
     return PV_OK;
 }
 
-static uint64_t hash_key(pv_evaluator *evaluator, const pv_program *program, pv_node_id node,
-                         size_t row) {
-    pv_point at = {.rows = {row}};
-    if (program->nodes[node].type != PV_TYPE_NUMBER) {
-        pv_text text = pv_evaluate_text(evaluator, node, &at);
-        return text.data ? pv_hash(text.data, text.size) : 0;
-    }
-    double number = pv_evaluate_number(evaluator, node, &at) + 0.0; // -0 becomes 0
-    return isnan(number) ? 0 : pv_hash(&number, sizeof number);
-}
-
 static pv_status add_partitions(pv_call *call, const pv_rules *rules, const pv_table *table,
                                 pv_error *err) {
     const pv_program *program = pv_rules_program(rules);
@@ -101,12 +88,16 @@ static pv_status add_partitions(pv_call *call, const pv_rules *rules, const pv_t
     PV_TRY(find_common_keys(program, keys, &count, err));
     PV_TRY(pv_evaluator_new(rules, &evaluator, err));
     pv_status status = pv_evaluator_bind(evaluator, table->columns, err);
+    pv_buffer signature = {0};
     for (size_t row = 0; status == PV_OK && row < table->rows; row++) {
-        uint64_t hash = 0;
+        pv_buffer_clear(&signature);
         for (size_t key = 0; key < count; key++)
-            hash = 31 * hash + hash_key(evaluator, program, keys[key], row);
-        pv_buffer_u64(&call->result->bytes, hash);
+            pv_value_signature(program, evaluator, keys[key], &(pv_point){.rows = {row, row}},
+                               &signature);
+        if (signature.failed) status = pv_fail_memory(err);
+        pv_buffer_u64(&call->result->bytes, pv_hash(pv_buffer_string(&signature), signature.size));
     }
+    pv_buffer_free(&signature);
     pv_evaluator_free(evaluator);
     return status;
 }

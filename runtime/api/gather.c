@@ -1,6 +1,5 @@
 // The sink that gathers decisions into a result's arrays and columns.
-#include "runtime/api/gather.h"
-
+#include "runtime/api/call.h"
 #include "runtime/base/memory.h"
 
 typedef struct gatherer {
@@ -137,14 +136,4 @@ pv_status pv_call_gather(pv_call *call, const pv_decider *decider, pv_decide_rep
     pv_details_free(self.details);
     pv_fields_free(&fields);
     return status;
-}
-
-const pv_column *pv_result_column(const pv_result *result, size_t index, const char **name) {
-    if (index >= result->column_count) return NULL;
-    *name = result->columns[index].name;
-    return &result->columns[index].column;
-}
-
-size_t pv_result_probability_count(const pv_result *result) {
-    return result->probability_count;
 }

@@ -1,9 +1,9 @@
 // The public call that makes a model of another library's trees.
 #include "runtime/learn/import/import.h"
-#include "runtime/base/text.h"
 
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/order.h"
 
 static const size_t MOST_BYTES = (size_t)1 << 30;
@@ -13,13 +13,12 @@ static pv_status import(pv_call *call, const pv_rules *rules, const char *path, 
     const pv_options *options = call->options;
     const pv_program *program = pv_rules_program(rules);
     PV_TRY(pv_order_refuse(program, "cannot be promised of an imported model", err));
-    for (size_t i = 0; i < program->feature_count; i++) {
-        if (program->features[i].node == PV_NONE) continue;
+    const pv_feature *feature = pv_first_derived_feature(program);
+    if (feature)
         return pv_fail(
             err, PV_ERROR_USAGE,
             "imported trees cannot use the `feature` `%s`; take that line out, or use `train`",
-            pv_show_text(pv_text_of(program->features[i].input.name)).text);
-    }
+            pv_show_text(pv_text_of(feature->input.name)).text);
     if (!text.data) pv_call_reads_data(call, &(pv_data){.paths = &path, .path_count = 1});
     pv_call_reads_program(call, program);
     PV_TRY(pv_call_open_output(call, options->output, ".pvm", err));

@@ -43,6 +43,12 @@ static pv_status refuse_unsuited_rules(const pv_program *program, pv_error *err)
                        program->rules[statement->rule].name,
                        pv_limit_needs_model(statement->limit));
     }
+    const pv_feature *feature = pv_first_derived_feature(program);
+    if (feature)
+        return pv_fail(
+            err, PV_ERROR_USAGE,
+            "another model cannot use the `feature` `%s`; take that line out, or use `train`",
+            pv_show_text(pv_text_of(feature->input.name)).text);
     return pv_order_refuse(program, "an objective cannot hold another model to", err);
 }
 

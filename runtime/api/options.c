@@ -1,4 +1,4 @@
-// Sets and describes options by the rows of their table, and spells them for each audience.
+// Sets and describes options by the rows of their table.
 #include "runtime/api/options.h"
 
 #include <math.h>
@@ -9,22 +9,17 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define EACH_OPTION(each)                                                                          \
-    for (const pv_option *each = pv_option_table; each < pv_option_table + pv_option_count; each++)
-// NOLINTEND(bugprone-macro-parentheses)
-
 // ---- The table
 
-static const pv_option *first_row(pv_text name) {
-    EACH_OPTION(option) {
+const pv_option *pv_option_find(pv_text name) {
+    PV_EACH_OPTION(option) {
         if (pv_text_equal(name, pv_text_of(option->name))) return option;
     }
     return NULL;
 }
 
 static const char *given_value(const pv_options *options, const char *name) {
-    return options->given[first_row(pv_text_of(name)) - pv_option_table];
+    return options->given[pv_option_find(pv_text_of(name)) - pv_option_table];
 }
 
 bool pv_options_given(const pv_options *options, const char *name) {
@@ -40,8 +35,7 @@ static bool chooses_learner(const pv_option *option) {
     return option->type == PV_OPTION_CHOICE && !option->value;
 }
 
-// What help shows for the value.
-static pv_shown value_of(const pv_option *option) {
+pv_shown pv_option_value(const pv_option *option) {
     pv_shown shown = {0};
     if (option->value) snprintf(shown.text, sizeof shown.text, "%s", option->value);
     for (size_t i = 0; chooses_learner(option) && pv_learner_at(i); i++) {
@@ -52,8 +46,7 @@ static pv_shown value_of(const pv_option *option) {
     return shown;
 }
 
-// The word's position among those written "a|b", or -1.
-static int position_among(const char *words, pv_text word) {
+int pv_word_position(const char *words, pv_text word) {
     for (int position = 0; words && *words; position++) {
         size_t size = strcspn(words, "|");
         if (pv_text_equal((pv_text){words, size}, word)) return position;
@@ -83,7 +76,7 @@ static const pv_learner *chosen_learner(const pv_options *options) {
 void pv_options_warn_of_idle(const pv_options *options, const pv_job *job) {
     const pv_learner *learner = chosen_learner(options);
     pv_text initial;
-    EACH_OPTION(option) {
+    PV_EACH_OPTION(option) {
         if (!option->of_learners || !pv_options_given(options, option->name) ||
             learner_takes(learner, option, &initial))
             continue;
@@ -98,67 +91,6 @@ void pv_options_warn_of_idle(const pv_options *options, const pv_job *job) {
         pv_job_remark(job, PV_LEVEL_WARNING, "--%s is for %s%s%s, so it does nothing for %s",
                       option->name, takers, *takers ? " and " : "", last, learner->name);
     }
-}
-
-// ---- Spelling
-
-// The value that follows an option in a message, if the next word is one.
-static pv_text value_after(const pv_option *option, const char *at) {
-    if (option->type == PV_OPTION_FLAG || *at++ != ' ') return (pv_text){0};
-    pv_text word = {at, strcspn(at, " \n;`)")};
-    while (word.size && strchr(".,:", at[word.size - 1])) word.size--;
-    pv_text stem = {at, strcspn(at, ":") < word.size ? strcspn(at, ":") : word.size};
-    bool is_value = position_among(value_of(option).text, word) >= 0 ||
-                    position_among(option->words, stem) >= 0 ||
-                    strcspn(at, "0123456789='\"") < word.size;
-    return is_value ? word : (pv_text){0};
-}
-
-static void spell(pv_audience audience, const pv_option *option, pv_text value, bool quoted,
-                  pv_buffer *out) {
-    if (value.size > 2 && strchr("'\"", *value.data))
-        value = (pv_text){value.data + 1, value.size - 2};
-    bool flag = option->type == PV_OPTION_FLAG;
-    if (audience == PV_FOR_C) {
-        if (flag) value = pv_text_of("true");
-        pv_buffer_printf(out, "%s\"%s\"", value.size ? "(" : "", option->name);
-        if (value.size) pv_buffer_printf(out, ", \"%.*s\")", (int)value.size, value.data);
-        return;
-    }
-    const char *tick = flag || value.size || quoted ? "" : "`";
-    bool bare = option->type == PV_OPTION_WHOLE || option->type == PV_OPTION_NUMBER;
-    if (option->type == PV_OPTION_DATA && pv_text_equal(value, pv_text_of(option->value))) {
-        value = pv_text_of("..."); // In Python it is seldom a file.
-        bare = true;
-    }
-    const char *quote = bare ? "" : "\"";
-    pv_buffer_puts(out, tick);
-    for (const char *at = option->name; *at; at++) pv_buffer_add(out, *at == '-' ? "_" : at, 1);
-    pv_buffer_puts(out, flag ? "=True" : tick);
-    if (value.size) pv_buffer_printf(out, "=%s%.*s%s", quote, (int)value.size, value.data, quote);
-}
-
-void pv_options_respell(pv_audience audience, char *message, size_t size) {
-    if (audience >= PV_FOR_COMMAND || !strstr(message, "--")) return;
-    pv_buffer out = {0};
-    bool quoted = false;
-    for (const char *at = message; *at;) {
-        pv_text name = {at + 2, 0}, value = {0};
-        if (at[0] == '-' && at[1] == '-' && (at == message || strchr(" (`", at[-1])))
-            name.size = strspn(name.data, "abcdefghijklmnopqrstuvwxyz-");
-        const pv_option *option = name.size ? first_row(name) : NULL;
-        if (option) value = value_after(option, name.data + name.size);
-        // Backticks hold users' own text, unless it is a choice with its word.
-        if (!option || (quoted && !(option->type == PV_OPTION_CHOICE && value.size))) {
-            quoted ^= *at == '`';
-            pv_buffer_add(&out, at++, 1);
-            continue;
-        }
-        spell(audience, option, value, quoted, &out);
-        at = value.size ? value.data + value.size : name.data + name.size;
-    }
-    if (!out.failed) snprintf(message, size, "%s", out.data);
-    pv_buffer_free(&out);
 }
 
 // ---- Setting
@@ -221,8 +153,8 @@ static pv_status store(pv_options *options, const pv_option *option, const char 
     case PV_OPTION_FLAG:
     case PV_OPTION_CHOICE: {
         pv_shown words =
-            option->type == PV_OPTION_FLAG ? (pv_shown){"false|true"} : value_of(option);
-        int position = position_among(words.text, text);
+            option->type == PV_OPTION_FLAG ? (pv_shown){"false|true"} : pv_option_value(option);
+        int position = pv_word_position(words.text, text);
         if (position < 0)
             return pv_fail(err, PV_ERROR_USAGE, "--%s takes %s, not `%s`", option->name, words.text,
                            pv_show_text(text).text);
@@ -261,14 +193,14 @@ static pv_status store(pv_options *options, const pv_option *option, const char 
 
 void pv_options_start(pv_options *options) {
     *options = (pv_options){0};
-    EACH_OPTION(option) {
+    PV_EACH_OPTION(option) {
         if (option->initial) store(options, option, option->initial, &(pv_error){0});
     }
 }
 
 json_t *pv_options_of_learner(const pv_options *options) {
     json_t *out = json_object();
-    EACH_OPTION(option) {
+    PV_EACH_OPTION(option) {
         pv_text value;
         if (!option->of_learners || option->type == PV_OPTION_DATA ||
             !learner_takes(chosen_learner(options), option, &value))
@@ -298,8 +230,8 @@ static pv_status find_option(const pv_options *options, const char *name, const 
     for (char *at = plain.text; options->audience == PV_FOR_PYTHON && (at = strchr(at, '_'));)
         *at = '-';
     pv_suggestion near = {.word = pv_text_of(plain.text)};
-    *out = first_row(near.word);
-    EACH_OPTION(option) {
+    *out = pv_option_find(near.word);
+    PV_EACH_OPTION(option) {
         if (!is_offered(options, option)) continue;
         if (strcmp(option->name, plain.text) == 0) return PV_OK;
         pv_suggestion_offer(&near, pv_text_of(option->name));
@@ -406,7 +338,7 @@ static json_t *option_json(const pv_option *option) {
             commands = pv_json_append(commands, json_string(pv_command_names[i]));
     json_t *out = json_pack(
         "{s:s, s:s, s:s, s:s, s:s?, s:o}", "name", option->name, "help", option->help, "type",
-        types[option->type], "value", value_of(option).text, "default",
+        types[option->type], "value", pv_option_value(option).text, "default",
         chooses_learner(option) ? pv_learner_at(0)->name : option->initial, "commands", commands);
     if (option->most > 0) {
         out = pv_json_set(out, "least", pv_json_number(option->least));
@@ -425,7 +357,7 @@ pv_status pv_options_describe(const pv_options *options, pv_result **out, pv_err
     pv_call call;
     pv_status status = pv_call_begin(&call, NULL, options, err);
     json_t *list = json_array();
-    EACH_OPTION(option) {
+    PV_EACH_OPTION(option) {
         if (is_offered(call.options, option)) list = pv_json_append(list, option_json(option));
     }
     call.report = pv_json_set(json_object(), "options", list);

@@ -73,6 +73,18 @@ extern const size_t pv_option_count;
 // Ends with NULL.
 extern const char *const pv_command_names[];
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define PV_EACH_OPTION(each)                                                                       \
+    for (const pv_option *each = pv_option_table; each < pv_option_table + pv_option_count; each++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// The first row with that name, or NULL.
+const pv_option *pv_option_find(pv_text name);
+// What help shows for its value.
+pv_shown pv_option_value(const pv_option *option);
+// The word's position among those written "a|b", or -1.
+int pv_word_position(const char *words, pv_text word);
+
 // Sets the defaults. It allocates nothing.
 void pv_options_start(pv_options *options);
 bool pv_options_given(const pv_options *options, const char *name);

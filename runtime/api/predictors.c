@@ -1,6 +1,5 @@
-// Predictors: a model together with rules, and the pairs that are refused.
-#include <ctype.h>
-
+// The public calls that make and describe models and predictors, and the pairs of a model and rules
+// that are refused.
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
 #include "runtime/base/memory.h"
@@ -20,8 +19,7 @@ static bool names_column(const char *header, const pv_input *column, pv_buffer *
     if (key.size < stem.size || memcmp(key.data, stem.data, stem.size) != 0) return false;
     size_t at = stem.size;
     if (pv_input_is_vector(column) && at + 1 < key.size && key.data[at] == '_') at++;
-    while (pv_input_is_vector(column) && at < key.size && isdigit((unsigned char)key.data[at]))
-        at++;
+    while (pv_input_is_vector(column) && at < key.size && pv_is_digit(key.data[at])) at++;
     return at == key.size;
 }
 
@@ -182,6 +180,20 @@ json_t *pv_record_under(const pv_model *model, const pv_program *program,
     return record;
 }
 
+pv_status pv_model_from_bytes(const void *bytes, size_t size, pv_model **out, pv_error *err) {
+    return pv_model_decode("the model", (pv_text){bytes, size}, out, err);
+}
+
+pv_status pv_model_info(const pv_model *model, pv_result **out, pv_error *err) {
+    pv_call call;
+    pv_status status = pv_call_begin(&call, NULL, NULL, err);
+    if (status == PV_OK) status = pv_model_encode(model, &call.result->bytes, err);
+    call.report =
+        pv_json_set(pv_record_under(model, pv_model_program(model), pv_model_former_program(model)),
+                    "importances", pv_model_importances(model));
+    return pv_call_end(&call, status, out, err);
+}
+
 static pv_status describe(pv_call *call, const pv_predictor *predictor, pv_error *err) {
     if (!predictor->model) return pv_fail(err, PV_ERROR_USAGE, "this predictor has no model");
     const pv_model *model = pv_model_original(predictor->model);
@@ -217,71 +229,4 @@ void pv_predictor_free(pv_predictor *predictor) {
     pv_rules_free(predictor->own_rules);
     pv_model_free(predictor->own_model);
     free(predictor);
-}
-
-// False if the model met every statistical rule in training.
-static bool tell_unmet(const pv_model *model, pv_buffer *out) {
-    if (json_is_true(json_object_get(pv_model_record(model), "diverged"))) {
-        pv_buffer_puts(out, "this model is marked as unmet: its fit diverged");
-        return true;
-    }
-    size_t index, unmet = 0;
-    const json_t *entry, *first = NULL;
-    json_array_foreach (json_object_get(pv_model_record(model), "expectations"), index, entry) {
-        const json_t *met = json_object_get(entry, "met");
-        if (json_is_true(met)) continue;
-        if (!first || (json_is_false(met) && !json_is_false(json_object_get(first, "met"))))
-            first = entry;
-        unmet++;
-    }
-    if (!first) return false;
-    const json_t *held = json_object_get(first, "held_out");
-    bool bounded = held && !json_is_true(json_object_get(held, "shown"));
-    bool share = json_is_true(json_object_get(first, "share"));
-    pv_shown group = pv_json_shown(first, "group");
-    pv_buffer_printf(
-        out,
-        "this model is marked as unmet: in training, rule `%s%s%s%s` was not met, with a %s of %s "
-        "against a limit of %s %s%s",
-        pv_json_shown(first, "rule").text, *group.text ? " (" : "", group.text,
-        *group.text ? ")" : "", bounded ? "bound" : "value",
-        pv_show_figure(bounded ? pv_json_real(held, "bound") : pv_json_real(first, "value"), share)
-            .text,
-        pv_json_shown(first, "op").text, pv_show_figure(pv_json_real(first, "limit"), share).text,
-        unmet > 1 ? " (`info` lists the others)" : "");
-    return true;
-}
-
-pv_status pv_call_admit(pv_call *call, const pv_predictor *predictor, pv_use use, pv_error *err) {
-    if (use != PV_TO_EXPLAIN) PV_TRY(pv_rules_vouch(predictor->rules, &call->job, err));
-    if (!predictor->model) return PV_OK;
-    pv_buffer why = {0};
-    const pv_untrained *untrained = &predictor->untrained;
-    if (!tell_unmet(predictor->model, &why) && untrained->rule && use == PV_TO_DECIDE) {
-        pv_buffer_printf(&why,
-                         "the model was never trained for the `expect` in rule `%s` %s (`eval` "
-                         "measures it)",
-                         pv_show_text(pv_text_of(untrained->rule->name)).text,
-                         untrained->moves_outputs
-                             ? "under these row and batch rules, which may undo it"
-                             : "of the new rules");
-    }
-    const pv_program *program = pv_rules_program(predictor->rules);
-    bool imported = json_object_get(pv_model_record(predictor->model), "imported_from");
-    for (size_t i = 0; imported && use == PV_TO_DECIDE && !why.size && i < program->rule_count;
-         i++) {
-        if (!pv_rule_has(program, i, PV_STATEMENT_EXPECT)) continue;
-        pv_buffer_printf(&why,
-                         "the model was imported, and never trained for the `expect` in rule `%s` "
-                         "(`eval` measures it)",
-                         pv_show_text(pv_text_of(program->rules[i].name)).text);
-    }
-    pv_status status = why.failed ? pv_fail_memory(err) : PV_OK;
-    if (status == PV_OK && why.size && call->options->allow_unmet)
-        pv_job_remark(&call->job, PV_LEVEL_WARNING, "%s", why.data);
-    else if (status == PV_OK && why.size)
-        status = pv_fail(err, PV_ERROR_UNMET, "%s; train it again, or use it with --allow-unmet",
-                         why.data);
-    pv_buffer_free(&why);
-    return status;
 }

@@ -68,17 +68,6 @@ pv_status pv_rules_verify(const pv_rules *rules, const pv_data *data, const int3
     return pv_call_end(&call, status, out, err);
 }
 
-pv_status pv_call_decider_to_measure(pv_call *call, const pv_predictor *predictor, pv_decider *out,
-                                     pv_error *err) {
-    *out = pv_call_decider(call, predictor);
-    PV_TRY(pv_call_admit(call, predictor, PV_TO_MEASURE, err));
-    PV_TRY(pv_call_read_scores(call, out, err));
-    if (pv_decider_has_scores(out)) return PV_OK;
-    return pv_fail(err, PV_ERROR_USAGE,
-                   "rules alone make no predictions to measure; give a model, or another model's "
-                   "scores: --scores FILE");
-}
-
 static void tell_evaluation(pv_call *call, const pv_decider *decider, const pv_evaluation *found) {
     uint64_t unlabelled = found->decisions.rows - found->decisions.bad - found->judged;
     if (unlabelled)

@@ -45,8 +45,7 @@ static pv_status compare(pv_call *call, const pv_rules *rules, const pv_trained 
 // What a learner would take does nothing for a correction.
 static pv_status refuse_learners_options(const pv_options *options, pv_error *err) {
     static const char *const others[] = {"learner", "verifier", "weight", "compare"};
-    for (const pv_option *each = pv_option_table; each < pv_option_table + pv_option_count;
-         each++) {
+    PV_EACH_OPTION(each) {
         bool idle = each->of_learners;
         for (size_t i = 0; i < PV_COUNT(others); i++) idle |= strcmp(each->name, others[i]) == 0;
         if (idle && pv_options_given(options, each->name))
@@ -68,8 +67,9 @@ static pv_status refuse_beside_costs(const pv_options *options, pv_error *err) {
         through ? "--verifier" : "--compare");
 }
 
-static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, pv_trained *trained,
-                       pv_error *err) {
+// The caller frees `tests` and `*validation`, whatever comes back.
+static pv_status train(pv_call *call, const pv_rules *rules, pv_source *tests[2],
+                       pv_source **validation, pv_trained *trained, pv_error *err) {
     const pv_options *options = call->options;
     const pv_data *test = pv_call_data(call, &options->compare);
     pv_decider outside = {.rules = rules};
@@ -77,7 +77,10 @@ static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, 
     if (pv_program_has_costs(pv_rules_program(rules))) PV_TRY(refuse_beside_costs(options, err));
     PV_TRY(pv_call_read_scores(call, &outside, err));
     pv_train_options training = pv_call_training(call);
-    if (outside.scores.values) training.scores = &outside.scores, training.settings = NULL;
+    if (outside.scores.values) {
+        training.scores = &outside.scores;
+        training.settings = NULL;
+    }
     training.also_plain = test != NULL;
     if (test && training.verifier == PV_VERIFIER_INFERENCE)
         return pv_fail(err, PV_ERROR_USAGE, "--compare trains both ways, so leave out --verifier");
@@ -86,10 +89,10 @@ static pv_status train(pv_call *call, const pv_rules *rules, pv_source **tests, 
     // Before training, so that a mistake in a name costs no time.
     for (size_t i = 0; test && i < 2; i++)
         PV_TRY(pv_data_open(test, "the test data", &options->read, &tests[i], err));
-    const pv_data *validation = pv_call_data(call, &options->validation);
-    if (validation)
-        PV_TRY(pv_data_open(validation, "the validation data", &options->read, &tests[2], err));
-    training.validation = tests[2];
+    const pv_data *held_out = pv_call_data(call, &options->validation);
+    if (held_out)
+        PV_TRY(pv_data_open(held_out, "the validation data", &options->read, validation, err));
+    training.validation = *validation;
     pv_call_reads_program(call, pv_rules_program(rules));
     PV_TRY(pv_call_open_output(call, options->output, ".pvm", err));
 
@@ -120,10 +123,11 @@ pv_status pv_model_train(const pv_rules *rules, const pv_data *data, const pv_op
                          pv_model **out, pv_result **report, pv_error *err) {
     pv_call call;
     pv_trained trained = {0};
-    pv_source *tests[3] = {0}; // The last is for validation.
+    pv_source *tests[2] = {0}, *validation = NULL;
     pv_status status = pv_call_begin(&call, data, options, err);
-    if (status == PV_OK) status = train(&call, rules, tests, &trained, err);
+    if (status == PV_OK) status = train(&call, rules, tests, &validation, &trained, err);
     for (size_t i = 0; i < PV_COUNT(tests); i++) pv_source_free(tests[i]);
+    pv_source_free(validation);
     pv_model_free(trained.plain);
     status = pv_call_end(&call, status, report, err);
     if (status != PV_OK) pv_model_free(trained.model);

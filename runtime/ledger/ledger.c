@@ -3,7 +3,7 @@
 #include "runtime/ledger/ledger.h"
 
 #include "runtime/base/unicode.h"
-#include "runtime/ledger/books.h"
+#include "runtime/ledger/transaction.h"
 #include "runtime/limits/limits.h"
 #include "runtime/objective/outcome.h"
 
@@ -47,10 +47,11 @@ pv_status pv_ledger_prepare(pv_ledger *ledger, const pv_rules *rules, const pv_j
                             pv_error *err) {
     PV_TRY(admit(pv_rules_program(rules), err));
     ledger->rules = pv_program_fingerprint(pv_rules_program(rules));
-    pv_books books;
-    pv_status status = pv_books_open(&books, ledger, rules, job, err);
-    if (status == PV_OK) status = pv_store_commit(books.store, err);
-    pv_books_free(&books);
+    if (ledger->read_only) return PV_OK;
+    pv_transaction txn;
+    pv_status status = pv_transaction_begin(&txn, ledger, rules, job, err);
+    if (status == PV_OK) status = pv_store_commit(txn.store, err);
+    pv_transaction_free(&txn);
     ledger->prepared = status == PV_OK;
     return status;
 }
@@ -69,10 +70,11 @@ typedef struct answer {
     bool recorded; // before this call
     int32_t outcome;
     pv_text moved_by; // names of rules, joined by `|`
+    pv_text cells;    // as counted; NULL if that was under other rules
 } answer;
 
 typedef struct entry {
-    pv_books books;
+    pv_transaction txn;
     const pv_batch_problem *problem;
     const pv_table *table;
     pv_layout layout;
@@ -86,28 +88,29 @@ static pv_shown row_number(const entry *self, size_t row) {
     return pv_show_count(self->table->first_row + row + 1);
 }
 
-static pv_status look_up(entry *self, size_t row, uint64_t *changed, pv_error *err) {
-    pv_books *books = &self->books;
+// They last until `text` is next used.
+static pv_text cells_of(entry *self, size_t row) {
+    pv_buffer_clear(&self->text);
+    pv_transaction_add_cells(&self->txn, self->table, row, &self->text);
+    return pv_buffer_view(&self->text);
+}
+
+static pv_status look_up(entry *self, size_t row, pv_error *err) {
+    pv_transaction *txn = &self->txn;
+    pv_store *store = txn->store;
     answer *found = &self->answers[self->id_of[row]];
     found->first_row = row;
-    PV_TRY(pv_store_ask(books->store, PV_FIND_DECISION, &found->recorded, err, "t",
+    PV_TRY(pv_store_ask(store, PV_FIND_DECISION, &found->recorded, err, "t",
                         self->ids.items[self->id_of[row]]));
-    if (!found->recorded) return PV_OK;
-    PV_TRY(pv_books_outcome(books, pv_store_text(books->store, PV_FIND_DECISION, 0),
-                            &found->outcome, err));
-    found->moved_by =
-        pv_arena_text(&books->arena, pv_store_text(books->store, PV_FIND_DECISION, 1));
-    pv_buffer_clear(&self->text);
-    pv_books_add_cells(books, self->table, row, &self->text);
-    if (pv_store_number(books->store, PV_FIND_DECISION, 3) == (double)books->rules_number &&
-        !pv_text_equal(pv_buffer_view(&self->text),
-                       pv_store_text(books->store, PV_FIND_DECISION, 2)) &&
-        !(*changed)++)
-        pv_job_remark(books->job, PV_LEVEL_WARNING,
-                      "row %s has an id that the ledger counted with other values; it keeps that "
-                      "answer, and its new values are not counted",
-                      row_number(self, row).text);
-    return PV_OK;
+    if (!found->recorded) {
+        found->cells = pv_arena_text(&txn->arena, cells_of(self, row));
+        return PV_OK;
+    }
+    found->moved_by = pv_arena_text(&txn->arena, pv_store_text(store, PV_FIND_DECISION, 1));
+    if (pv_store_number(store, PV_FIND_DECISION, 3) == (double)txn->rules_number)
+        found->cells = pv_arena_text(&txn->arena, pv_store_text(store, PV_FIND_DECISION, 2));
+    return pv_transaction_outcome(txn, pv_store_text(store, PV_FIND_DECISION, 0), &found->outcome,
+                                  err);
 }
 
 static bool is_repeat(const entry *self, size_t row) {
@@ -117,7 +120,8 @@ static bool is_repeat(const entry *self, size_t row) {
 
 static pv_status find_ids(entry *self, const pv_column *column, const int32_t *labels,
                           pv_error *err) {
-    uint64_t repeats = 0, changed = 0;
+    uint64_t repeats = 0;
+    bool warned = false;
     for (size_t row = 0; row < self->table->rows; row++) {
         self->id_of[row] = -1;
         if (labels[row] == PV_BAD_ROW) continue;
@@ -125,11 +129,20 @@ static pv_status find_ids(entry *self, const pv_column *column, const int32_t *l
         size_t before = self->ids.count;
         if ((self->id_of[row] = pv_names_add(&self->ids, id.data, id.size)) < 0)
             return pv_fail_memory(err);
-        if (self->ids.count > before) PV_TRY(look_up(self, row, &changed, err));
-        repeats += is_repeat(self, row);
+        if (self->ids.count > before) PV_TRY(look_up(self, row, err));
+        if (self->text.failed || self->txn.arena.failed) return pv_fail_memory(err);
+        if (!is_repeat(self, row)) continue;
+        repeats++;
+        pv_text counted = self->answers[self->id_of[row]].cells;
+        if (warned || !counted.data || pv_text_equal(counted, cells_of(self, row))) continue;
+        warned = true;
+        pv_job_remark(self->txn.job, PV_LEVEL_WARNING,
+                      "row %s has an id that the ledger counted with other values; it keeps that "
+                      "answer, and its new values are not counted",
+                      row_number(self, row).text);
     }
     if (repeats)
-        pv_job_remark(self->books.job, PV_LEVEL_NOTE, "%s had an id that was already answered",
+        pv_job_remark(self->txn.job, PV_LEVEL_NOTE, "%s had an id that was already answered",
                       pv_show_counted(repeats, "row").text);
     return PV_OK;
 }
@@ -137,7 +150,7 @@ static pv_status find_ids(entry *self, const pv_column *column, const int32_t *l
 static pv_status solve_new_rows(entry *self, int32_t *labels, pv_batch_result *result,
                                 pv_error *err) {
     pv_batch_problem problem = *self->problem;
-    int32_t *fixed = PV_NEW(&self->books.arena, int32_t, self->table->rows);
+    int32_t *fixed = PV_NEW(&self->txn.arena, int32_t, self->table->rows);
     if (!fixed) return pv_fail_memory(err);
     for (size_t row = 0; row < self->table->rows; row++) {
         fixed[row] = problem.fixed && !is_repeat(self, row) ? problem.fixed[row] : PV_NO_LABEL;
@@ -146,33 +159,31 @@ static pv_status solve_new_rows(entry *self, int32_t *labels, pv_batch_result *r
     if (problem.fixed) problem.fixed = fixed;
     problem.blame = true;
     PV_TRY(pv_layout_build(&problem.batch, &self->layout, err));
-    PV_TRY(pv_totals_find(&self->books, &self->layout, &problem.earlier, err));
-    return pv_batch_solve(&problem, self->books.job, labels, result, err);
+    PV_TRY(pv_totals_find(&self->txn, &self->layout, &problem.earlier, err));
+    return pv_batch_solve(&problem, self->txn.job, labels, result, err);
 }
 
 static pv_status record(entry *self, const int32_t *labels, const pv_batch_result *result,
                         pv_error *err) {
-    pv_books *books = &self->books;
+    pv_transaction *txn = &self->txn;
     size_t move = 0;
     for (size_t row = 0; row < self->table->rows; row++) {
         pv_buffer_clear(&self->text);
         for (; move < result->move_count && result->moves[move].row == row; move++)
             pv_buffer_printf(&self->text, "%s%s", self->text.size ? "|" : "",
-                             books->program->rules[result->moves[move].rule].name);
+                             txn->program->rules[result->moves[move].rule].name);
         if (self->id_of[row] < 0 || is_repeat(self, row)) continue;
         answer *given = &self->answers[self->id_of[row]];
         given->outcome = labels[row];
-        given->moved_by = pv_arena_text(&books->arena, pv_buffer_view(&self->text));
-        pv_text prediction = pv_outcome_text(books->program, labels[row]);
+        given->moved_by = pv_arena_text(&txn->arena, pv_buffer_view(&self->text));
+        pv_text prediction = pv_outcome_text(txn->program, labels[row]);
         if (!prediction.data) continue; // A row that got no answer may ask again.
-        pv_buffer_clear(&self->text);
-        pv_books_add_cells(books, self->table, row, &self->text);
-        if (self->text.failed || books->arena.failed) return pv_fail_memory(err);
-        PV_TRY(pv_store_ask(books->store, PV_ADD_DECISION, NULL, err, "tttti",
+        if (self->text.failed || txn->arena.failed) return pv_fail_memory(err);
+        PV_TRY(pv_store_ask(txn->store, PV_ADD_DECISION, NULL, err, "tttti",
                             self->ids.items[self->id_of[row]], prediction, given->moved_by,
-                            pv_buffer_view(&self->text), books->rules_number));
+                            given->cells, txn->rules_number));
     }
-    return pv_totals_add(books, &self->layout, labels, err);
+    return pv_totals_add(txn, &self->layout, labels, err);
 }
 
 // An answer is repeated only while the row rules allow it, and `--fixed` asks for no other.
@@ -183,10 +194,10 @@ static int32_t repeat(const entry *self, size_t row, int32_t outcome, uint64_t *
         outcome >= 0 && !pv_mask_has(problem->masks + row * self->layout.words, (size_t)outcome);
     if (!forbidden && (fixed < 0 || fixed == outcome)) return outcome;
     if (!(*withheld)++)
-        pv_job_remark(self->books.job, PV_LEVEL_ERROR,
+        pv_job_remark(self->txn.job, PV_LEVEL_ERROR,
                       "row %s gets no label: its id was answered `%s`, and %s",
                       row_number(self, row).text,
-                      pv_show_text(pv_outcome_text(self->books.program, outcome)).text,
+                      pv_show_text(pv_outcome_text(self->txn.program, outcome)).text,
                       forbidden ? "the row rules now forbid that" : "it is fixed to another");
     return PV_INFEASIBLE;
 }
@@ -200,7 +211,7 @@ static bool names_rule(pv_text names, const char *rule) {
 
 static pv_status answer_repeats(entry *self, int32_t *labels, pv_batch_result *result,
                                 pv_error *err) {
-    const pv_program *program = self->books.program;
+    const pv_program *program = self->txn.program;
     pv_move *moves = NULL, *added;
     size_t count = 0, taken = 0;
     uint64_t withheld = 0;
@@ -222,23 +233,23 @@ static pv_status answer_repeats(entry *self, int32_t *labels, pv_batch_result *r
 
 static pv_status enter(entry *self, size_t id_field, int32_t *labels, pv_batch_result *result,
                        pv_error *err) {
-    self->answers = PV_NEW(&self->books.arena, answer, self->table->rows);
-    self->id_of = PV_NEW(&self->books.arena, int32_t, self->table->rows);
-    if (self->books.arena.failed) return pv_fail_memory(err);
+    self->answers = PV_NEW(&self->txn.arena, answer, self->table->rows);
+    self->id_of = PV_NEW(&self->txn.arena, int32_t, self->table->rows);
+    if (self->txn.arena.failed) return pv_fail_memory(err);
     PV_TRY(find_ids(self, &self->table->columns[id_field], labels, err));
     PV_TRY(solve_new_rows(self, labels, result, err));
     PV_TRY(record(self, labels, result, err));
-    PV_TRY(answer_repeats(self, labels, result, err));
-    return pv_store_commit(self->books.store, err);
+    return answer_repeats(self, labels, result, err);
 }
 
 pv_status pv_ledger_solve(const pv_ledger *ledger, size_t id_field, const pv_batch_problem *problem,
                           const pv_job *job, int32_t *labels, pv_batch_result *result,
                           pv_error *err) {
     entry self = {.problem = problem, .table = problem->batch.table};
-    pv_status status = pv_books_open(&self.books, ledger, problem->batch.rules, job, err);
+    pv_status status = pv_transaction_begin(&self.txn, ledger, problem->batch.rules, job, err);
     if (status == PV_OK) status = enter(&self, id_field, labels, result, err);
-    pv_books_free(&self.books);
+    if (status == PV_OK && !ledger->read_only) status = pv_store_commit(self.txn.store, err);
+    pv_transaction_free(&self.txn);
     pv_layout_free(&self.layout);
     pv_names_free(&self.ids);
     pv_buffer_free(&self.text);

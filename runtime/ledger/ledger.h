@@ -7,13 +7,15 @@
 typedef struct pv_ledger {
     const char *path;
     const char *id; // the column that tells rows apart
+    bool read_only; // Answers are worked out as ever, and none is recorded.
     pv_fingerprint rules;
-    bool
-        prepared; // A file that is gone after that is not made again, for its limits would restart.
+    // A file that is gone after pv_ledger_prepare is not made again, for its limits would restart.
+    bool prepared;
 } pv_ledger;
 
 // Refuses batch rules that no ledger can keep. Then makes the file, or brings its totals up to
-// these rules, and fills in the rest. It leaves nothing open.
+// these rules, and fills in the rest. So a wrong file costs no reading, and a new one is there for
+// the check that no output replaces it. It leaves nothing open, and so locks out no other process.
 pv_status pv_ledger_prepare(pv_ledger *ledger, const pv_rules *rules, const pv_job *job,
                             pv_error *err);
 

@@ -1,5 +1,7 @@
+// The ledger's tables and queries, on SQLite, which is loaded on first use.
 #include "runtime/ledger/store.h"
 
+#include <errno.h>
 #include <sqlite3.h>
 #include <stdarg.h>
 #include <unistd.h>
@@ -134,7 +136,7 @@ static pv_status identify(pv_store *self, bool may_make, pv_error *err) {
                    self->path, format, FORMAT);
 }
 
-pv_status pv_store_begin(const char *path, bool may_make, const pv_job *job, pv_store **out,
+pv_status pv_store_begin(const char *path, pv_access how, const pv_job *job, pv_store **out,
                          pv_error *err) {
     static const char *const files[] = {"libsqlite3.so.0", NULL};
     static const pv_imported symbols[] = {FUNCTIONS(SYMBOL)};
@@ -148,17 +150,17 @@ pv_status pv_store_begin(const char *path, bool may_make, const pv_job *job, pv_
     // To SQLite, the names "", ":memory:" and "file:..." mean ledgers that would not last.
     pv_buffer name = {0};
     pv_buffer_printf(&name, "%s%s", *path == '/' ? "" : "./", path);
-    int code =
-        name.failed
-            ? SQLITE_NOMEM
-            : self->sql.open_v2(name.data, &self->file,
-                                SQLITE_OPEN_READWRITE | (may_make ? SQLITE_OPEN_CREATE : 0), NULL);
+    int flags = SQLITE_OPEN_READWRITE;
+    if (how == PV_ACCESS_MAKE) flags |= SQLITE_OPEN_CREATE;
+    if (how == PV_ACCESS_TRY && access(path, F_OK) != 0 && errno == ENOENT)
+        flags |= SQLITE_OPEN_MEMORY;
+    int code = name.failed ? SQLITE_NOMEM : self->sql.open_v2(name.data, &self->file, flags, NULL);
     pv_buffer_free(&name);
     PV_TRY(check(self, code, err));
     self->sql.busy_handler(self->file, wait_for_file, self);
     // With a rollback journal the one file is whole between calls. EXTRA syncs its folder too.
     PV_TRY(run(self, "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE", err));
-    return identify(self, may_make, err);
+    return identify(self, how != PV_ACCESS_EXISTING, err);
 }
 
 pv_status pv_store_commit(pv_store *store, pv_error *err) {

@@ -23,8 +23,16 @@ typedef enum pv_query {
 
 typedef struct pv_store pv_store;
 
+// What becomes of a file that is not there.
+typedef enum pv_access {
+    PV_ACCESS_EXISTING, // That is an error.
+    PV_ACCESS_MAKE,
+    PV_ACCESS_TRY, // An empty ledger in memory stands in. For a transaction that is never
+                   // committed.
+} pv_access;
+
 // Waits until no other has the file. Free `*out` whatever comes back.
-pv_status pv_store_begin(const char *path, bool may_make, const pv_job *job, pv_store **out,
+pv_status pv_store_begin(const char *path, pv_access how, const pv_job *job, pv_store **out,
                          pv_error *err);
 // Returns once the changes are on disk.
 pv_status pv_store_commit(pv_store *store, pv_error *err);

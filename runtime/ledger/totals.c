@@ -1,7 +1,7 @@
 // What the decided rows hold in each group of each batch statement: a limit's total, or labels.
 #include <math.h>
 
-#include "runtime/ledger/books.h"
+#include "runtime/ledger/transaction.h"
 #include "runtime/limits/limits.h"
 
 // One group of one statement, in a layout and in the file.
@@ -14,18 +14,18 @@ typedef struct group {
     pv_text key;
 } group;
 
-static pv_status find_group(pv_books *books, const pv_layout *layout, size_t index, size_t number,
-                            group *out, pv_error *err) {
-    const pv_statement *statement = &books->program->statements[index];
+static pv_status find_group(pv_transaction *txn, const pv_layout *layout, size_t index,
+                            size_t number, group *out, pv_error *err) {
+    const pv_statement *statement = &txn->program->statements[index];
     const pv_buckets *groups = &layout->scopes[index].per->groups;
     *out = (group){layout, statement, (int64_t)index, pv_bucket_items(groups, number),
                    .count = pv_bucket_size(groups, number)};
-    pv_buffer_clear(&books->scratch);
+    pv_buffer_clear(&txn->scratch);
     for (size_t i = 0; i < statement->per_count; i++)
-        pv_value_signature(books->program, layout->evaluator, statement->per[i].node,
-                           &(pv_point){.rows = {*out->rows, *out->rows}}, &books->scratch);
-    out->key = pv_buffer_view(&books->scratch);
-    return books->scratch.failed ? pv_fail_memory(err) : PV_OK;
+        pv_value_signature(txn->program, layout->evaluator, statement->per[i].node,
+                           &(pv_point){.rows = {*out->rows, *out->rows}}, &txn->scratch);
+    out->key = pv_buffer_view(&txn->scratch);
+    return txn->scratch.failed ? pv_fail_memory(err) : PV_OK;
 }
 
 // A total is stored as two doubles, so that a million small amounts still add up to the cent.
@@ -41,44 +41,44 @@ static pv_status read_total(pv_store *store, const group *where, long double *to
     return PV_OK;
 }
 
-static pv_status read_group(pv_books *books, const group *where, pv_earlier *out, pv_error *err) {
+static pv_status read_group(pv_transaction *txn, const group *where, pv_earlier *out,
+                            pv_error *err) {
     if (where->statement->limit) {
         long double total;
-        PV_TRY(read_total(books->store, where, &total, &out->total.size, err));
+        PV_TRY(read_total(txn->store, where, &total, &out->total.size, err));
         out->total.value = (double)total;
         return PV_OK;
     }
     bool more;
-    PV_TRY(pv_store_ask(books->store, PV_LIST_HELD, &more, err, "ib", where->index, where->key));
-    uint32_t *held = more ? PV_NEW(&books->arena, uint32_t, where->layout->words) : NULL;
-    if (books->arena.failed) return pv_fail_memory(err);
+    PV_TRY(pv_store_ask(txn->store, PV_LIST_HELD, &more, err, "ib", where->index, where->key));
+    uint32_t *held = more ? PV_NEW(&txn->arena, uint32_t, where->layout->words) : NULL;
+    if (txn->arena.failed) return pv_fail_memory(err);
     for (out->labels = held; held && more;) {
-        double label = pv_store_number(books->store, PV_LIST_HELD, 0);
+        double label = pv_store_number(txn->store, PV_LIST_HELD, 0);
         if (!(label >= 0 && label < (double)where->layout->labels))
-            return pv_fail(err, PV_ERROR_FORMAT, "the ledger %s is damaged", books->path);
+            return pv_fail(err, PV_ERROR_FORMAT, "the ledger %s is damaged", txn->path);
         pv_mask_set(held, (size_t)label);
-        PV_TRY(pv_store_next(books->store, PV_LIST_HELD, &more, err));
+        PV_TRY(pv_store_next(txn->store, PV_LIST_HELD, &more, err));
     }
     return PV_OK;
 }
 
-pv_status pv_totals_find(pv_books *books, const pv_layout *layout,
+pv_status pv_totals_find(pv_transaction *txn, const pv_layout *layout,
                          const pv_earlier *const *const **out, pv_error *err) {
-    size_t count = books->program->statement_count;
-    const pv_earlier *const **by_statement =
-        PV_NEW(&books->arena, const pv_earlier *const *, count);
+    size_t count = txn->program->statement_count;
+    const pv_earlier *const **by_statement = PV_NEW(&txn->arena, const pv_earlier *const *, count);
     if (!(*out = by_statement)) return pv_fail_memory(err);
     for (size_t index = 0; index < count; index++) {
         const pv_grouping *per = layout->scopes[index].per;
         if (!per) continue;
-        const pv_earlier **by_row = PV_NEW(&books->arena, const pv_earlier *, layout->rows);
-        pv_earlier *found = PV_NEW(&books->arena, pv_earlier, per->groups.count);
+        const pv_earlier **by_row = PV_NEW(&txn->arena, const pv_earlier *, layout->rows);
+        pv_earlier *found = PV_NEW(&txn->arena, pv_earlier, per->groups.count);
         if (!by_row || !found) return pv_fail_memory(err);
         by_statement[index] = by_row;
         for (size_t number = 0; number < per->groups.count; number++, found++) {
             group where;
-            PV_TRY(find_group(books, layout, index, number, &where, err));
-            PV_TRY(read_group(books, &where, found, err));
+            PV_TRY(find_group(txn, layout, index, number, &where, err));
+            PV_TRY(read_group(txn, &where, found, err));
             for (size_t i = 0; (found->labels || found->total.size) && i < where.count; i++)
                 by_row[where.rows[i]] = found;
         }
@@ -96,7 +96,7 @@ static double part_of(const group *where, const pv_term *term, const pv_point *a
     return given * factor * pv_evaluate_number(evaluator, highest ? term->high : term->low, at);
 }
 
-static pv_status add_to_total(pv_books *books, const group *where, const int32_t *labels,
+static pv_status add_to_total(pv_transaction *txn, const group *where, const int32_t *labels,
                               pv_error *err) {
     const pv_limit *limit = where->statement->limit;
     // A limit's condition reads only the group's keys.
@@ -115,35 +115,37 @@ static pv_status add_to_total(pv_books *books, const group *where, const int32_t
     }
     if (!isfinite(added_size))
         return pv_fail(err, PV_ERROR_DATA, "an amount of rule `%s` is unknown on some row",
-                       books->program->rules[where->statement->rule].name);
+                       txn->program->rules[where->statement->rule].name);
     if (added_size == 0) return PV_OK;
-    PV_TRY(read_total(books->store, where, &total, &size, err));
+    PV_TRY(read_total(txn->store, where, &total, &size, err));
     total += added;
-    return pv_store_ask(books->store, PV_SET_TOTAL, NULL, err, "ibddd", where->index, where->key,
+    return pv_store_ask(txn->store, PV_SET_TOTAL, NULL, err, "ibddd", where->index, where->key,
                         (double)total, (double)(total - (double)total), size + added_size);
 }
 
-static pv_status add_to_held(pv_books *books, const group *where, const int32_t *labels,
+static pv_status add_to_held(pv_transaction *txn, const group *where, const int32_t *labels,
                              pv_error *err) {
     for (const uint32_t *row = where->rows; row < where->rows + where->count; row++) {
         pv_point at = {{*row, *row}, .labels = {labels[*row], labels[*row]}};
         if (labels[*row] >= 0 &&
             pv_evaluate_condition(where->layout->evaluator, where->statement->condition, &at))
-            PV_TRY(pv_store_ask(books->store, PV_ADD_HELD, NULL, err, "ibi", where->index,
-                                where->key, (int64_t)labels[*row]));
+            PV_TRY(pv_store_ask(txn->store, PV_ADD_HELD, NULL, err, "ibi", where->index, where->key,
+                                (int64_t)labels[*row]));
     }
     return PV_OK;
 }
 
-pv_status pv_totals_add(pv_books *books, const pv_layout *layout, const int32_t *labels,
+pv_status pv_totals_add(pv_transaction *txn, const pv_layout *layout, const int32_t *labels,
                         pv_error *err) {
-    for (size_t index = 0; index < books->program->statement_count; index++) {
+    for (size_t index = 0; index < txn->program->statement_count; index++) {
         const pv_grouping *per = layout->scopes[index].per;
         for (size_t number = 0; per && number < per->groups.count; number++) {
             group where;
-            PV_TRY(find_group(books, layout, index, number, &where, err));
-            PV_TRY(
-                (where.statement->limit ? add_to_total : add_to_held)(books, &where, labels, err));
+            PV_TRY(find_group(txn, layout, index, number, &where, err));
+            if (where.statement->limit)
+                PV_TRY(add_to_total(txn, &where, labels, err));
+            else
+                PV_TRY(add_to_held(txn, &where, labels, err));
         }
     }
     if (!pv_evaluator_gave_up(layout->evaluator)) return PV_OK;

@@ -34,7 +34,7 @@ struct pv_server {
     const pv_options *options;
     pv_options defaults;
     pv_buffer token, openapi;
-    pv_desk *desk;
+    pv_service *service;
     pv_metrics metrics;
     atomic_size_t under_way;
     atomic_bool stopping;
@@ -126,12 +126,12 @@ static enum MHD_Result predict(request *self) {
     double start = pv_now();
     bool is_array;
     size_t rows;
-    pv_status status = pv_records_to_lines(&self->body, &is_array, &rows, &err);
+    pv_status status = pv_body_to_lines(&self->body, &is_array, &rows, &err);
     if (status == PV_ERROR_FORMAT) return refuse(self, MHD_HTTP_BAD_REQUEST, err.message);
     if (status == PV_OK)
-        status =
-            pv_desk_answer(server->desk, pv_buffer_view(&self->body), is_array, rows,
-                           &(pv_job){.remark = keep_warning, .context = self}, &self->answer, &err);
+        status = pv_service_answer(server->service, pv_buffer_view(&self->body), is_array, rows,
+                                   &(pv_job){.remark = keep_warning, .context = self},
+                                   &self->answer, &err);
     pv_metrics_time(&server->metrics, pv_now() - start);
     if (status == PV_OK) return respond(self, MHD_HTTP_OK, as_json, pv_buffer_view(&self->answer));
     if (status == PV_ERROR_DATA) return refuse(self, UNPROCESSABLE, err.message);
@@ -158,7 +158,8 @@ static enum MHD_Result get(request *self, const char *path) {
 }
 
 // Returns 0, or else the status with which to refuse a request for its headers.
-static unsigned screen(request *self, const char *path, const char *method, const char **why) {
+static unsigned check_headers(request *self, const char *path, const char *method,
+                              const char **why) {
     bool guarded = self->server->token.size, posts = strcmp(path, "/predict") == 0;
     bool health = strcmp(path, "/health") == 0;
     if (guarded && !health && !has_token(self)) {
@@ -193,7 +194,7 @@ static enum MHD_Result begin(pv_server *server, struct MHD_Connection *connectio
     server->under_way++;
     if (server->stopping)
         return refuse(self, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is stopping");
-    self->refusal = screen(self, path, method, &self->why);
+    self->refusal = check_headers(self, path, method, &self->why);
     // Most clients read no answer until they have sent all, so a body that is only somewhat too
     // large is read and dropped before it is refused.
     const char *length = header_of(self, "Content-Length");
@@ -249,9 +250,9 @@ static pv_status start(pv_server *self, pv_call *call, const pv_predictor *predi
     PV_TRY(pv_library_load(&library, &self->http, err));
     PV_TRY(pv_listen(self->options->host, self->options->port, self->token.size, &self->listener,
                      err));
-    PV_TRY(pv_desk_new(call, predictor, &self->metrics, &self->desk, err));
-    if (!pv_json_write(pv_openapi(pv_rules_program(predictor->rules), pv_desk_fields(self->desk),
-                                  self->token.size),
+    PV_TRY(pv_service_new(call, predictor, &self->metrics, &self->service, err));
+    if (!pv_json_write(pv_openapi(pv_rules_program(predictor->rules),
+                                  pv_service_fields(self->service), self->token.size),
                        &self->openapi))
         return pv_fail_memory(err);
     json_object_seed(0); // before there are threads to race for it
@@ -299,7 +300,7 @@ void pv_server_stop(pv_server *server) {
         server->http.stop_daemon(server->daemon);
     }
     if (server->listener.socket >= 0) close(server->listener.socket);
-    pv_desk_free(server->desk);
+    pv_service_free(server->service);
     pv_buffer_free(&server->token);
     pv_buffer_free(&server->openapi);
     free(server);

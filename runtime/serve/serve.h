@@ -37,26 +37,28 @@ void pv_metrics_time(pv_metrics *metrics, double seconds);
 // In Prometheus's text format.
 void pv_metrics_write(const pv_metrics *metrics, pv_buffer *out);
 
-// ---- desk.c
+// ---- service.c
 
 // Answers the bodies of requests. Safe from many threads, of which `threads` work at a time.
-typedef struct pv_desk pv_desk;
+typedef struct pv_service pv_service;
 
 // It borrows the predictor and the call's options. Free `*out` whatever comes back.
-pv_status pv_desk_new(pv_call *call, const pv_predictor *predictor, pv_metrics *metrics,
-                      pv_desk **out, pv_error *err);
+pv_status pv_service_new(pv_call *call, const pv_predictor *predictor, pv_metrics *metrics,
+                         pv_service **out, pv_error *err);
 // The columns that a record may give.
-const pv_fields *pv_desk_fields(const pv_desk *desk);
+const pv_fields *pv_service_fields(const pv_service *service);
 // Appends the answer to some JSON Lines. Remarks go to `job`, which has no threads.
-pv_status pv_desk_answer(pv_desk *desk, pv_text lines, bool as_array, size_t rows,
-                         const pv_job *job, pv_buffer *out, pv_error *err);
-void pv_desk_free(pv_desk *desk);
+pv_status pv_service_answer(pv_service *service, pv_text lines, bool as_array, size_t rows,
+                            const pv_job *job, pv_buffer *out, pv_error *err);
+void pv_service_free(pv_service *service);
 
-// ---- records.c
+// ---- body.c
 
 // Rewrites one JSON object, or an array of them, as JSON Lines. Digits stay as they were sent.
 // A body of another shape is PV_ERROR_FORMAT.
-pv_status pv_records_to_lines(pv_buffer *body, bool *is_array, size_t *rows, pv_error *err);
+pv_status pv_body_to_lines(pv_buffer *body, bool *is_array, size_t *rows, pv_error *err);
+
+// ---- record.c
 
 // Reads a record of plain values straight into a pv_row's cells.
 typedef struct pv_record_reader pv_record_reader;

@@ -121,6 +121,20 @@ def test_a_repeat_has_the_same_reasons(proviso):
     assert proviso.rows(*command, "--why") == first
 
 
+def test_explain_counts_the_ledger_and_adds_nothing(proviso):
+    def explained(id):
+        return proviso.json("explain", *write(proviso, [row(id)])[1:], "--row", 1)
+
+    proviso.write("r.req", HEAD + RULES["beds"])
+    assert explained("new")["prediction"] == "north" and not list(proviso.folder.glob("l.db*"))
+    assert decide(proviso, [row(id) for id in "abc"]) == ["north"] * 3
+    before = (proviso.folder / "l.db").read_bytes()
+    story = explained("new")
+    assert (story["prediction"], story["moved_by"][0]["rule"]) == ("south", "beds")
+    assert explained("a")["prediction"] == "north"
+    assert (proviso.folder / "l.db").read_bytes() == before
+
+
 def test_the_fallback_is_an_answer_too(proviso):
     only = "param most = 1\nrule only: allow only north\n"
     proviso.write("r.req", HEAD + only + "rule beds: require count(label == north) <= most\n")
@@ -150,6 +164,8 @@ def test_an_answer_is_not_repeated_against_a_row_rule(proviso):
     assert done.stdout.splitlines()[1:] == ["1,", "2,north"] and "now forbid" in done.stderr
     assert "other values" in proviso(*write(proviso, [row("a", site="B")])).stderr
     assert stored(proviso) == {"a": "north", "b": "north"}
+    assert "other values" in proviso(*write(proviso, [row("c"), row("c", site="B")])).stderr
+    assert "other values" not in proviso(*write(proviso, [row("d"), row("d")])).stderr
 
 
 @pytest.mark.parametrize(

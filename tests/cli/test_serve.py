@@ -9,7 +9,7 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -227,6 +227,50 @@ def test_stopping_finishes_a_request_under_way(folder):
         slow.send(body[9:])
         assert json.load(slow.getresponse())["prediction"] == "approve"
         assert server.process.wait(10) == 0
+
+
+def is_closed(connection):
+    try:
+        return connection.recv(1) == b""
+    except ConnectionError:
+        return True
+
+
+def test_connections_past_the_limit_are_closed_until_one_is_free(folder):
+    with serving(folder, "plain.pvm") as server, ExitStack() as stack:
+        held = [stack.enter_context(server.connect()) for _ in range(256)]
+        for connection in held:
+            connection.request("GET", "/health")
+            assert json.load(connection.getresponse()) == {"status": "ok"}
+        with pytest.raises(ConnectionError):
+            server.ask("/health")
+        held[0].close()
+        for _ in range(1000):
+            with suppress(ConnectionError):
+                assert server.predict(GOOD)["prediction"] == "approve"
+                return
+            time.sleep(0.01)
+        pytest.fail("the closed connection's place was never given to another")
+
+
+@pytest.mark.exhaustive
+def test_idle_and_trickling_connections_are_closed_and_a_busy_one_is_not(folder):
+    with (
+        serving(folder, "plain.pvm") as server,
+        server.connect() as idle,
+        server.connect() as trickling,
+        server.connect() as busy,
+    ):
+        idle.connect()
+        trickling.request("POST", "/predict", b"", {"Content-Length": 999})
+        for _ in range(8):  # past the 30 seconds
+            time.sleep(4)
+            with suppress(ConnectionError):
+                trickling.send(b" ")
+            busy.request("GET", "/health")
+            assert json.load(busy.getresponse()) == {"status": "ok"}
+        trickling.sock.settimeout(20)  # Mere idleness would take longer.
+        assert is_closed(trickling.sock) and is_closed(idle.sock)
 
 
 def test_without_a_ledger_a_request_is_the_batch(folder):

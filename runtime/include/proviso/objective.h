@@ -20,8 +20,8 @@ typedef struct pv_objective pv_objective;
 
 // It borrows the rules and the data, and reads the options "weight", "verifier", "expect-on",
 // "validation", "threads" and those for data. It refuses `attack`, `noise`, `swap`, `on` and an
-// order, which need the model itself, and `cost`. The report's masks are the rows', and its labels
-// the recorded ones, with PV_BAD_ROW where there is none.
+// order, which need the model itself, and `cost` and `feature` expressions. The report's masks are
+// the rows', and its labels the recorded ones, with PV_BAD_ROW where there is none.
 pv_status pv_objective_new(const pv_rules *rules, const pv_data *data, const pv_options *options,
                            pv_objective **out, pv_result **report, pv_error *err);
 void pv_objective_free(pv_objective *objective);

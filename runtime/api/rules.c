@@ -1,7 +1,5 @@
-// The public calls that make and describe rules, models and predictors.
+// The public calls that describe rules.
 #include "runtime/api/call.h"
-#include "runtime/base/json.h"
-#include "runtime/base/text.h"
 #include "runtime/rules/codec.h"
 #include "runtime/rules/describe.h"
 
@@ -26,19 +24,5 @@ pv_status pv_rules_info(const pv_rules *rules, pv_result **out, pv_error *err) {
         call.report = pv_program_json(program);
         pv_program_encode(program, &call.result->bytes);
     }
-    return pv_call_end(&call, status, out, err);
-}
-
-pv_status pv_model_from_bytes(const void *bytes, size_t size, pv_model **out, pv_error *err) {
-    return pv_model_decode("the model", (pv_text){bytes, size}, out, err);
-}
-
-pv_status pv_model_info(const pv_model *model, pv_result **out, pv_error *err) {
-    pv_call call;
-    pv_status status = pv_call_begin(&call, NULL, NULL, err);
-    if (status == PV_OK) status = pv_model_encode(model, &call.result->bytes, err);
-    call.report =
-        pv_json_set(pv_record_under(model, pv_model_program(model), pv_model_former_program(model)),
-                    "importances", pv_model_importances(model));
     return pv_call_end(&call, status, out, err);
 }

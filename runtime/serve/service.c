@@ -1,7 +1,6 @@
 // Decides the records of a request as `predict --why` would: one plain record through a pv_row, and
 // all else by the general path, which also words every refusal.
 #include <semaphore.h>
-#include <sys/sysinfo.h>
 
 #include "runtime/api/row.h"
 #include "runtime/base/memory.h"
@@ -11,22 +10,22 @@
 enum { LONGEST_QUICK_TEXT = 4096 };
 
 // What one request at a time may use. Both are NULL where rows cannot be decided alone.
-typedef struct seat {
+typedef struct slot {
     atomic_flag taken;
     pv_row *row;
     pv_record_reader *reader;
-} seat;
+} slot;
 
-struct pv_desk {
+struct pv_service {
     pv_options options; // a copy, which borrows the caller's strings
     pv_decider decider;
     pv_ledger ledger;
     pv_prediction_columns columns;
-    pv_fields fields; // Its arena holds the seats.
+    pv_fields fields; // Its arena holds the slots.
     pv_metrics *metrics;
-    seat *seats;
-    size_t seat_count;
-    sem_t free_seats;
+    slot *slots;
+    size_t slot_count;
+    sem_t free_slots;
 };
 
 static void warn_of_batch_rules(const pv_call *call, const pv_program *program) {
@@ -41,7 +40,7 @@ static void warn_of_batch_rules(const pv_call *call, const pv_program *program) 
 }
 
 // Also finds any mistake in the options that say which columns to answer with.
-static pv_status list_fields(pv_desk *self, pv_error *err) {
+static pv_status list_fields(pv_service *self, pv_error *err) {
     const pv_binding *binding;
     pv_lines *lines = NULL;
     self->fields = pv_decide_fields(pv_rules_program(self->decider.rules));
@@ -54,17 +53,17 @@ static pv_status list_fields(pv_desk *self, pv_error *err) {
     return status;
 }
 
-static pv_status add_seats(pv_desk *self, const pv_predictor *predictor, pv_error *err) {
+static pv_status add_slots(pv_service *self, const pv_predictor *predictor, pv_error *err) {
     const pv_options *options = &self->options;
     const pv_read_options *read = &options->read;
-    size_t count = options->threads ? options->threads : (size_t)get_nprocs();
-    self->seats = PV_NEW(&self->fields.arena, seat, count);
+    size_t count = options->threads ? options->threads : pv_usable_cores();
+    self->slots = PV_NEW(&self->fields.arena, slot, count);
     if (self->fields.arena.failed) return pv_fail_memory(err);
-    sem_init(&self->free_seats, 0, (unsigned)(self->seat_count = count));
+    sem_init(&self->free_slots, 0, (unsigned)(self->slot_count = count));
     if (options->ledger || options->keep_count || read->missing_count || read->dates ||
         pv_program_has_batch_rules(pv_rules_program(predictor->rules)))
         return PV_OK;
-    for (seat *each = self->seats; each < self->seats + count; each++) {
+    for (slot *each = self->slots; each < self->slots + count; each++) {
         // Where one row alone is refused, the general path does it, or says why it cannot.
         pv_status status = pv_row_new_with(predictor, options, LONGEST_QUICK_TEXT, &each->row, err);
         if (status != PV_OK) return status == PV_ERROR_MEMORY ? status : PV_OK;
@@ -75,9 +74,9 @@ static pv_status add_seats(pv_desk *self, const pv_predictor *predictor, pv_erro
     return PV_OK;
 }
 
-pv_status pv_desk_new(pv_call *call, const pv_predictor *predictor, pv_metrics *metrics,
-                      pv_desk **out, pv_error *err) {
-    pv_desk *self = *out = pv_alloc(1, sizeof *self);
+pv_status pv_service_new(pv_call *call, const pv_predictor *predictor, pv_metrics *metrics,
+                         pv_service **out, pv_error *err) {
+    pv_service *self = *out = pv_alloc(1, sizeof *self);
     if (!self) return pv_fail_memory(err);
     self->metrics = metrics;
     self->options = *call->options;
@@ -92,40 +91,42 @@ pv_status pv_desk_new(pv_call *call, const pv_predictor *predictor, pv_metrics *
                        "have; `import` that model, or train one, to serve it");
     if (pv_options_given(call->options, "scores"))
         return pv_fail(err, PV_ERROR_USAGE, "a server takes no --scores");
-    PV_TRY(pv_call_prepare_predicting(call, predictor, &self->decider, err));
-    PV_TRY(pv_call_open_ledger(call, &self->decider, &self->ledger, err));
-    self->decider.measurement = NULL;
+    PV_TRY(pv_call_prepare(call, predictor, PV_TO_DECIDE, &self->decider, err));
+    PV_TRY(pv_call_open_ledger(call, PV_TO_DECIDE, &self->decider, &self->ledger, err));
     self->decider.fixed = NULL;
     if (!self->decider.ledger) warn_of_batch_rules(call, pv_rules_program(predictor->rules));
     PV_TRY(list_fields(self, err));
-    return add_seats(self, predictor, err);
+    return add_slots(self, predictor, err);
 }
 
-const pv_fields *pv_desk_fields(const pv_desk *desk) {
-    return &desk->fields;
+const pv_fields *pv_service_fields(const pv_service *service) {
+    return &service->fields;
 }
 
-static bool answer_quickly(pv_desk *self, seat *mine, const char *line, pv_buffer *out) {
-    const pv_row_cell *cells = mine->reader ? pv_record_read(mine->reader, line) : NULL;
+static bool answer_quickly(pv_service *self, slot *own, const char *line, pv_buffer *out) {
+    const pv_row_cell *cells = own->reader ? pv_record_read(own->reader, line) : NULL;
     if (!cells) return false;
     size_t count, start = out->size;
     int32_t outcome;
     pv_error err;
-    pv_row_inputs(mine->row, &count);
-    if (pv_row_write_line(mine->row, cells, count, &outcome, out, &err) != PV_OK) {
+    pv_row_inputs(own->row, &count);
+    if (pv_row_write_line(own->row, cells, count, &outcome, out, &err) != PV_OK) {
         out->size = start;
         return false;
     }
     pv_metrics *counts = self->metrics;
-    bool falls_back = pv_rules_program(self->decider.rules)->fallback.data;
-    ++*(outcome >= 0         ? &counts->ok
-        : outcome == PV_OPEN ? &counts->open
-        : falls_back         ? &counts->fallback
-                             : &counts->none);
+    if (outcome >= 0)
+        counts->ok++;
+    else if (outcome == PV_OPEN)
+        counts->open++;
+    else if (pv_rules_program(self->decider.rules)->fallback.data)
+        counts->fallback++;
+    else
+        counts->none++;
     return true;
 }
 
-static pv_status answer_in_full(pv_desk *self, pv_text lines, const pv_job *job, pv_buffer *out,
+static pv_status answer_in_full(pv_service *self, pv_text lines, const pv_job *job, pv_buffer *out,
                                 pv_error *err) {
     pv_decider decider = self->decider;
     decider.started = pv_now();
@@ -151,23 +152,23 @@ static pv_status answer_in_full(pv_desk *self, pv_text lines, const pv_job *job,
     return PV_OK;
 }
 
-static pv_status answer_lines(pv_desk *self, pv_text lines, size_t rows, const pv_job *job,
+static pv_status answer_lines(pv_service *self, pv_text lines, size_t rows, const pv_job *job,
                               pv_buffer *out, pv_error *err) {
-    while (sem_wait(&self->free_seats) != 0) continue;
+    while (sem_wait(&self->free_slots) != 0) continue;
     size_t at = 0;
-    while (atomic_flag_test_and_set(&self->seats[at].taken)) at = (at + 1) % self->seat_count;
-    pv_status status = rows == 1 && answer_quickly(self, &self->seats[at], lines.data, out)
+    while (atomic_flag_test_and_set(&self->slots[at].taken)) at = (at + 1) % self->slot_count;
+    pv_status status = rows == 1 && answer_quickly(self, &self->slots[at], lines.data, out)
                            ? PV_OK
                            : answer_in_full(self, lines, job, out, err);
-    atomic_flag_clear(&self->seats[at].taken);
-    sem_post(&self->free_seats);
+    atomic_flag_clear(&self->slots[at].taken);
+    sem_post(&self->free_slots);
     return status;
 }
 
-pv_status pv_desk_answer(pv_desk *desk, pv_text lines, bool as_array, size_t rows,
-                         const pv_job *job, pv_buffer *out, pv_error *err) {
+pv_status pv_service_answer(pv_service *service, pv_text lines, bool as_array, size_t rows,
+                            const pv_job *job, pv_buffer *out, pv_error *err) {
     if (as_array) pv_buffer_puts(out, "[");
-    if (rows) PV_TRY(answer_lines(desk, lines, rows, job, out, err));
+    if (rows) PV_TRY(answer_lines(service, lines, rows, job, out, err));
     if (as_array && !out->failed) {
         if (rows) out->size--;
         for (size_t at = 0; at < out->size; at++)
@@ -177,13 +178,13 @@ pv_status pv_desk_answer(pv_desk *desk, pv_text lines, bool as_array, size_t row
     return out->failed ? pv_fail_memory(err) : PV_OK;
 }
 
-void pv_desk_free(pv_desk *desk) {
-    if (!desk) return;
-    for (size_t i = 0; i < desk->seat_count; i++) {
-        pv_record_reader_free(desk->seats[i].reader);
-        pv_row_free(desk->seats[i].row);
+void pv_service_free(pv_service *service) {
+    if (!service) return;
+    for (size_t i = 0; i < service->slot_count; i++) {
+        pv_record_reader_free(service->slots[i].reader);
+        pv_row_free(service->slots[i].row);
     }
-    if (desk->seat_count) sem_destroy(&desk->free_seats);
-    pv_fields_free(&desk->fields);
-    free(desk);
+    if (service->slot_count) sem_destroy(&service->free_slots);
+    pv_fields_free(&service->fields);
+    free(service);
 }
