@@ -68,7 +68,10 @@ class Options(Handle):
                 self.borrowed.append(data := open_data(value, again=True))
                 call("pv_options_set_data", self, c_string(name), data)
                 continue
-            for word in _words(value, kind):
+            words = _words(value, kind)
+            if not words and name in ("features", "classes"):  # It would mean the default.
+                raise UsageError(f"`{name}` is empty; name some, or leave it out")
+            for word in words:
                 call("pv_options_set", self, c_string(name), c_string(word))
 
     def run(self, work: Callable[[], None]) -> None:
@@ -147,6 +150,8 @@ def run(command: str | None, function: str, *arguments: Any, **named: Any) -> Re
 
 # These shape a file of rows.
 FOR_FILES = ("output", "keep", "why", "proba", "reasons", "against")
+# For a call whose labels are not given out, and so must use up no limit.
+UNRECORDED = {"ledger": None, "id": None}
 
 
 def for_arrays(options: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -81,6 +81,9 @@ class Deciding:
         result = self._run("audit", data, options, trusted and trusted._handle, open_data(data))
         return result.report() if trusted else {**result.report(), "csv": result.content().decode()}
 
+    def _predict(self, data: Table, **options: Any) -> Result:
+        return self._run("predict", data, options, open_data(data))
+
     def _run(
         self, command: str, data: Table, options: Mapping[str, Any], *arguments: Any
     ) -> Result:

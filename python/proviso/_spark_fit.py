@@ -31,8 +31,8 @@ Step = Callable[[Any], bytes]
 
 
 @functools.lru_cache(maxsize=4)
-def _restored(stored: bytes) -> Any:
-    """Each Python worker restores the rules once, however many shards it gets."""
+def restored(stored: bytes) -> Any:
+    """Each Python worker restores the rules or the model once, however many tasks it gets."""
     return pickle.loads(stored)
 
 
@@ -86,6 +86,9 @@ def fit_shards(
     options: Mapping[str, Any],
 ) -> Model:
     """`on_each` applies a step to each shard's table, and gives an RDD of the results."""
+    for name in ("scores", "compare", "output"):
+        if options.get(name) is not None:
+            raise UsageError(f"Spark's `fit` takes no `{name}`")
 
     def merge(first: bytes, second: bytes) -> bytes:
         return _bytes_of("pv_shards_merge", options, first, second)
@@ -94,14 +97,14 @@ def fit_shards(
         stored, before = broadcast(pickle.dumps(rules)), broadcast(earlier)
 
         def step(table: Any) -> bytes:
-            inputs = (_restored(stored.value)._handle, open_data(table), before.value)
+            inputs = (restored(stored.value)._handle, open_data(table), before.value)
             return _bytes_of("pv_shard_summarise", options, *inputs)
 
         return bytes(on_each(step).treeReduce(merge))
 
     def read_under(function: str, stored: Any) -> Any:
         def step(table: Any) -> bytes:
-            model = _restored(stored.value)
+            model = restored(stored.value)
             inputs = (model._handle, model.rules._handle, open_data(table))
             return _bytes_of(function, options, *inputs)
 
@@ -118,7 +121,7 @@ def fit_shards(
     examples = read_under("pv_shard_encode", stored)
 
     def sample(own: bytes) -> bytes:
-        return _bytes_of("pv_shard_sample", options, _restored(stored.value)._handle, own)
+        return _bytes_of("pv_shard_sample", options, restored(stored.value)._handle, own)
 
     def sum_slopes(weights: bytes) -> bytes:
         sent = broadcast(weights)

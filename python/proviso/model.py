@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from proviso._calls import Outputs, for_arrays, run_quietly, tell
+from proviso._calls import UNRECORDED, Outputs, for_arrays, run_quietly, tell_remarks
 from proviso._deciding import Deciding, for_tables, with_scores
 from proviso._native import FilePath, Handle, Result, c_string, call, result_of
 from proviso._one_row import Record, ShortCut, as_table, only_row
@@ -84,7 +84,7 @@ class Model(Deciding):
 
     def predict_proba(self, data: Table, **options: Any) -> Outputs:
         """Rows by `rules.truths`. With no `cost`, exactly 0 where the row rules forbid a label."""
-        result = self._predict(data, **{**for_arrays(options), "proba": True})
+        result = self._predict(data, **{**for_arrays(options), "proba": True, **UNRECORDED})
         return Outputs.of(result.array("probabilities", np.float64, len(self.rules.truths)), result)
 
     def decide(self, data: Table, **options: Any) -> Table:
@@ -109,9 +109,6 @@ class Model(Deciding):
     @property
     def _obeyed(self) -> Rules:
         return self.rules
-
-    def _predict(self, data: Table, **options: Any) -> Result:
-        return self._run("predict", data, options, open_data(data))
 
     def _outcome_of(self, record: Record, options: Mapping[str, Any]) -> int:
         row = self._short_cut.row_of(record)
@@ -150,17 +147,30 @@ def _restore(
     return Model(handle, None, newer, allowed)
 
 
-def trained(handle: Handle, rules: Rules, result: Result, options: Mapping[str, Any]) -> Model:
-    """The model that a call has trained, unless that call would end with status 1."""
+def trained(
+    handle: Handle, rules: Rules, result: Result, options: Mapping[str, Any], unsaid: str = ""
+) -> Model:
+    """The model that a call has trained, unless that call would end with status 1.
+
+    A remark that holds `unsaid` gives no warning.
+    """
     report, allowed = result.report(), options.get("allow_unmet")
     if not result.met and not allowed:
         told = "\n".join(each["message"] for each in report["remarks"] if each["level"] != "note")
         advice = "" if "allow_unmet" in told else "\nTo keep such a model, give allow_unmet=True."
         raise UnmetError(told + advice, report)
-    tell(result)
+    tell_remarks(x for x in report["remarks"] if not (unsaid and unsaid in x["message"]))
     model = Model(handle, rules, None, {"allow_unmet": allowed})
     model.report = report
     return model
+
+
+def train_quietly(
+    rules: Rules, data: Table, y: Any, options: Mapping[str, Any]
+) -> tuple[Handle, Result]:
+    handle, arguments = Handle("model"), (rules._handle, open_data(rules._labelled(data, y)))
+    given = with_scores(data, options)
+    return handle, run_quietly("train", "pv_model_train", *arguments, options=given, out=handle)
 
 
 def train(rules: Rules | FilePath, data: Table, y: Any = None, **options: Any) -> Model:
@@ -168,10 +178,8 @@ def train(rules: Rules | FilePath, data: Table, y: Any = None, **options: Any) -
 
     With `scores`, from another model that did not see these rows, it learns only a correction.
     """
-    compiled, handle = as_rules(rules, options), Handle("model")
-    arguments = (compiled._handle, open_data(compiled._labelled(data, y)))
-    given = with_scores(data, options)
-    result = run_quietly("train", "pv_model_train", *arguments, options=given, out=handle)
+    compiled = as_rules(rules, options)
+    handle, result = train_quietly(compiled, data, y, options)
     return trained(handle, compiled, result, options)
 
 

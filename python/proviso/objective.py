@@ -43,11 +43,6 @@ class Goal:
         taken = {*keywords("mask"), "weight", "verifier", "expect_on"} - {"output"}
         for name in options.keys() - taken:
             raise UsageError(f"`{type(self).__name__}` takes no `{name}`")
-        if self.rules.info["derived"]:
-            raise UsageError(
-                f"another model cannot use the `feature` `{self.rules.info['derived'][0]}`; "
-                "take that line out, or use `Classifier`"
-            )
         if isinstance(validation, tuple):
             validation = self.rules._labelled(*validation)
         self._data = open_data(self.rules._labelled(data, y), again=True)

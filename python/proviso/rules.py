@@ -75,12 +75,12 @@ class Rules(Deciding):
 
     def predict(self, data: Table, **options: Any) -> Outputs:
         """With no model: the label where the rules leave just one, and otherwise None."""
-        return self._outputs(self._predict(data, for_arrays(options)))
+        return self._outputs(self._predict(data, **for_arrays(options)))
 
     def decide(self, data: Table, scores: Any = None, **options: Any) -> Table:
         """As `Model.decide`, for `enforce`; or with no scores, for `predict`."""
         if scores is None:
-            result = self._predict(data, for_tables(options))
+            result = self._predict(data, **for_tables(options))
         else:
             result = self._enforce(data, scores, for_tables(options))
         return in_kind_of(data, self._decisions(result))
@@ -165,9 +165,6 @@ class Rules(Deciding):
         count = len(self.labels)
         masks = result.array("masks", np.uint8, (count + 31) // 32 * 4)
         return np.unpackbits(masks, axis=1, count=count, bitorder="little").view(np.bool_)
-
-    def _predict(self, data: Table, options: Mapping[str, Any]) -> Result:
-        return run("predict", "pv_rules_predict", self._handle, open_data(data), options=options)
 
     def _enforce(self, data: Table, scores: Any, options: Mapping[str, Any]) -> Result:
         require_same_order(data, "the scores", scores)

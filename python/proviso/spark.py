@@ -1,6 +1,5 @@
 """Prediction and training on Spark, for data past one machine."""
 
-import functools
 import itertools
 import pickle
 from collections.abc import Iterator, Mapping
@@ -13,7 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import LongType, StructField, StructType
 
 from proviso._calls import run
-from proviso._spark_fit import fit, require_classic, with_plain_names
+from proviso._spark_fit import fit, require_classic, restored, with_plain_names
 from proviso._tables import open_data
 from proviso.errors import UsageError
 from proviso.estimators import Classifier
@@ -23,13 +22,6 @@ from proviso.rules import NO_LABEL
 __all__ = ["fit", "predict"]
 
 ORDER, GROUP, OUTPUT = "proviso_order", "proviso_group", "proviso_output"
-
-
-@functools.lru_cache(maxsize=4)
-def _model_of(stored: bytes) -> Model:
-    """Each Python worker restores a model once, however many partitions it gets."""
-    model: Model = pickle.loads(stored)
-    return model
 
 
 def _widened(frame: Any, kinds: Mapping[str, Any]) -> Any:
@@ -51,7 +43,7 @@ def _co_locate(stored: Any, frame: Any, names: list[str], options: dict[str, Any
     def add_keys(batches: Iterator[Any]) -> Iterator[Any]:
         for batch in batches:
             rows = batch.drop_columns([ORDER]).rename_columns(names)
-            yield batch.append_column(GROUP, _group_keys(_model_of(stored.value), rows, options))
+            yield batch.append_column(GROUP, _group_keys(restored(stored.value), rows, options))
 
     numbered = frame.withColumn(ORDER, functions.monotonically_increasing_id())
     keyed = numbered.mapInArrow(add_keys, _widened(numbered, {GROUP: LongType()}))
@@ -123,9 +115,7 @@ def predict(model: Any, frame: Any, column: str = "prediction", **options: Any) 
         for together in [list(batches)] if grouped else ([batch] for batch in batches):
             if together:
                 table = pa.Table.from_batches(together)
-                made = _added(
-                    _model_of(stored.value), table.rename_columns(names), outputs, options
-                )
+                made = _added(restored(stored.value), table.rename_columns(names), outputs, options)
                 for name, values in zip(kinds, made.values(), strict=True):
                     table = table.append_column(name, values)
                 yield from table.to_batches()

@@ -73,6 +73,9 @@ def test_refusals(rules, table):
         fit(rules, [table], learner="svm")
     with pytest.raises(UsageError, match="`expect`"):
         fit(pv.compile(text=clinic.RULES + "rule few: expect mean(loss) <= 1"), [table])
+    for name in "scores", "compare", "output":
+        with pytest.raises(UsageError, match=f"takes no `{name}`"):
+            fit(rules, [table], **{name: "some.csv"})
     with pytest.raises(ProvisoError, match="other columns"):
         fit(rules, [table, table.drop_columns("note")])
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from proviso._calls import FOR_FILES, keywords
+from proviso._calls import FOR_FILES, UNRECORDED, keywords
 from proviso._deciding import Deciding, for_tables
 from proviso._native import Result
 from proviso._tables import (
@@ -25,7 +25,7 @@ from proviso._tables import (
 )
 from proviso.errors import DataError, UsageError
 from proviso.estimators._classes import Classes
-from proviso.estimators._tools import require_outermost, require_raw_inputs
+from proviso.estimators._tools import is_being_scored, require_outermost, require_raw_inputs
 from proviso.rules import NO_LABEL, Rules
 
 # Options that shape the rules or describe a file, and those that an estimator sets itself.
@@ -210,11 +210,13 @@ class Obeying(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Labels that obey the row and batch rules; else the fallback, or None."""
-        return self._classes.of(self._decide(*self._read_raw(X), {}).array("labels", np.int32))
+        result = self._decide(*self._read_raw(X), UNRECORDED if is_being_scored() else {})
+        return self._classes.of(result.array("labels", np.int32))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Rows by `classes_`. With no `cost`, exactly 0 where the row rules forbid a label."""
-        result, order = self._decide(*self._read_raw(X), {"proba": True}), self._classes.order
+        result = self._decide(*self._read_raw(X), {"proba": True, **UNRECORDED})
+        order = self._classes.order
         return result.array("probabilities", np.float64, len(order))[:, order]
 
     def decide(self, X: Any, **options: Any) -> Any:
@@ -263,7 +265,7 @@ class Obeying(ClassifierMixin, BaseEstimator):
             return -float(self.eval(X, y)["cost"])
         require_same_order(X, "y", y)
         require_same_order(X, "sample_weight", sample_weight)
-        outcomes = self._decide(*self._read_raw(X), {}).array("labels", np.int32)
+        outcomes = self._decide(*self._read_raw(X), UNRECORDED).array("labels", np.int32)
         recorded = self._outcomes_of(plain_labels(y))
         if len(recorded) != len(outcomes):
             raise DataError(f"y has {len(recorded)} values, but X has {len(outcomes)} rows")

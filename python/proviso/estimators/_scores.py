@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
+from proviso._calls import warn
 from proviso._columns import is_a
 from proviso._tables import is_pandas
 from proviso.errors import DataError, UsageError
@@ -154,10 +155,13 @@ def truth_scores(
         for position, column in zip(positions, given.T, strict=True):
             if position >= 0:  # Two classes may spell one label.
                 scores[:, position] = np.logaddexp(scores[:, position], column)
-        if own_first and not cost and not isinstance(fitted, _Boosted):
+        if own_first and not isinstance(fitted, _Boosted):
             own = np.equal.outer(np.ravel(fitted.predict(features)), fitted.classes_)
             first = np.where(own.any(axis=1), positions[own.argmax(axis=1)], -1)
-            if _put_first(scores, first) and (rule := rules._reading_scores(table)):
+            differs = _put_first(scores.copy() if cost else scores, first)
+            if differs and cost:
+                warn(f"the `cost` in rule `{cost}` decides, in place of the classifier's threshold")
+            elif differs and (rule := rules._reading_scores(table)):
                 raise UsageError(
                     f"rule `{rule}` reads probabilities, and the classifier's labels are not its "
                     "likeliest, as with a moved threshold; wrap the classifier without that, and "

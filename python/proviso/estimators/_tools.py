@@ -23,6 +23,8 @@ _REMAKING = {
     "sklearn.multiclass": "a one-against-others scheme",
 }
 _PIPELINES = ("sklearn.pipeline", "imblearn.pipeline")
+# They predict only to measure the estimator.
+_SCORING = ("sklearn.inspection", "sklearn.metrics", "sklearn.model_selection._validation")
 _PREDICTING = ("predict", "predict_proba", "score")
 
 
@@ -38,6 +40,10 @@ def require_outermost(name: str) -> None:
 
 def is_in_pipeline() -> bool:
     return any(module in _PIPELINES for module, _ in callers())
+
+
+def is_being_scored() -> bool:
+    return any(module.startswith(_SCORING) for module, _ in callers())
 
 
 def require_own_labels(rules: Rules, seen: Sequence[Any]) -> None:

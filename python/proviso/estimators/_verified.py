@@ -14,11 +14,11 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from proviso._calls import run_quietly, warn
+from proviso._calls import UNRECORDED, warn
 from proviso._columns import is_a
-from proviso._deciding import Deciding, with_scores
-from proviso._native import FilePath, Handle, Result
-from proviso._tables import is_pandas, open_data, require_same_order
+from proviso._deciding import Deciding
+from proviso._native import FilePath, Result
+from proviso._tables import is_pandas, require_same_order
 from proviso.errors import DataError, UnmetError, UsageError
 from proviso.estimators._classes import Classes
 from proviso.estimators._obeying import Obeying, distinct, plain_labels, unboxed
@@ -31,7 +31,7 @@ from proviso.estimators._scores import (
     truth_scores,
 )
 from proviso.estimators._tools import require_own_labels
-from proviso.model import Model, train
+from proviso.model import Model, train_quietly, trained
 from proviso.rules import BAD_ROW, Rules, as_rules, is_same
 
 # The options of `train` and `predict` that bear on a correction.
@@ -97,22 +97,18 @@ def _given(scores: NDArray[np.float64], rules: Rules) -> dict[str, Any]:
 
 def _witness_of(rules: Rules, table: Any, y: Any, options: Mapping[str, Any]) -> Model | None:
     """None for columns that only the classifier can read."""
-    given = with_scores(table, _given(np.zeros((len(table), len(rules.truths))), rules))
+    given = _given(np.zeros((len(table), len(rules.truths))), rules)
     with contextlib.suppress(DataError, UsageError):
-        handle, data = Handle("model"), open_data(rules._labelled(table, y))
-        arguments = (rules._handle, data)
-        run_quietly("train", "pv_model_train", *arguments, options={**options, **given}, out=handle)
-        return Model(handle, rules)
+        return Model(train_quietly(rules, table, y, {**options, **given})[0], rules)
     return None
 
 
 def _refuse_what_only_training_does(rules: Rules, columns: list[str]) -> None:
-    for rule in rules.info["rules"]:
-        if "order" in rule["kinds"]:
-            raise UsageError(
-                f"rule `{rule['name']}` is an order, which cannot be promised of another "
-                "model's scores; use `Classifier`"
-            )
+    if rule := rules._first("order"):
+        raise UsageError(
+            f"rule `{rule}` is an order, which cannot be promised of another model's scores; use "
+            "`Classifier`"
+        )
     for name in rules.info["derived"]:
         if not rules._match(columns, name).any():  # A column named alone reaches the classifier.
             raise UsageError(
@@ -197,7 +193,10 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
         if rules._first("statistical"):
             scores = made._unseen_scores(X, table, features, y, groups, fit_params)
             options = self._options("train") | _given(scores, rules)
-            made._correction = (self.estimator, train(rules, table, labels, **options))
+            handle, result = train_quietly(rules, table, labels, options)
+            # `_unseen_scores` has seen to that, or said so.
+            unsaid = "only if the model that made the scores was not trained on these"
+            made._correction = (self.estimator, trained(handle, rules, result, options, unsaid))
         elif made._fitted is not None:
             made._witness = _witness_of(rules, table, labels, self._options("mask"))
         self.__dict__.update(made.__dict__)
@@ -378,7 +377,7 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
 
     def _decide(self, X: Any, table: Any, options: Mapping[str, Any]) -> Result:
         rules, correction = self.rules_, self.correction_
-        every_row = bool(options.keys() - {"proba"} or rules._first("cost"))
+        every_row = bool(options.keys() - {"proba", *UNRECORDED} or rules._first("cost"))
         given = _given(self._scores(X, table, not options.get("proba"), every_row), rules)
         if correction is not None:
             return correction._predict(table, **{**self._options("predict"), **given, **options})
@@ -403,16 +402,17 @@ class Verified(MetaEstimatorMixin, Obeying, commands=("enforce",), of_train=_COR
         """See `Model.explain`. Its `probability` is that of `predict_proba`."""
         report, rules = super().explain(X, row, **options), self.rules_
         if report.get("probability") is not None and not rules._first("cost"):
-            shares = self._decide(*self._read(X), {"proba": True}).probabilities()
+            shares = self._decide(*self._read(X), {"proba": True, **UNRECORDED}).probabilities()
             assert shares is not None
             report["probability"] = shares[row - 1, rules.labels.index(report["prediction"])].item()
         return report
 
     def _decisions(self, X: Any, table: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-        columns = super()._decisions(X, table, options)
-        if options.get("proba"):  # Those scores leave out a threshold of the classifier's own.
-            columns |= super()._decisions(X, table, {**options, "proba": False})
-        return columns
+        if not options.get("proba"):
+            return super()._decisions(X, table, options)
+        # The scores that give the probabilities leave out a threshold of the classifier's own.
+        columns = super()._decisions(X, table, {**options, **UNRECORDED})
+        return columns | super()._decisions(X, table, {**options, "proba": False})
 
     @contextlib.contextmanager
     def _naming_hidden(self, fitted: Any, names: list[str], features: Any) -> Iterator[None]:
