@@ -12,7 +12,7 @@ import pandas as pd
 import proviso as pv
 import pytest
 from harness import COMMAND, Proviso
-from proviso._native import Handle, call
+from proviso._native import Handle, c_string, call
 from proviso._one_row import _Cell
 from sklearn.linear_model import LogisticRegression
 
@@ -95,20 +95,37 @@ def model_of(proviso, text):
     return pv.train(rules_of(proviso, text), TRAIN, **QUICK)
 
 
-def by_learner(learner, proviso, text):
+def train_learner(learner, proviso, text):
+    """Writes m.pvm, and returns the name of the rows for it."""
     suffix = "_pictures" if learner == "cnn" else ""
     write_rules(proviso.folder, text + "\ninput picture: image(2, 2)" * bool(suffix))
     options = ("--learner", learner, *LEARNERS[learner], "--expect-on", "training")
     if learner == "svm" and "count" in text:  # These records break the limit.
         options += ("--verifier", "inference")
     run(proviso, "train", "r.req", f"train{suffix}.csv", "-o", "m.pvm", *options)
-    return run(proviso, "predict", "m.pvm", f"probe{suffix}.csv")
+    return f"probe{suffix}.csv"
+
+
+def by_every_door(proviso, name):
+    """The command's labels from m.pvm, which Python, the server and one row at a time must give."""
+    labels, rows = run(proviso, "predict", "m.pvm", name), pd.read_csv(proviso.folder / name)
+    handle = Handle("model")
+    call("pv_model_read", c_string(proviso.folder / "m.pvm"), handle.out)
+    model = pv.Model(handle, pv.compile(proviso.folder / "r.req", engine="interpret"))
+    assert list(model.predict(rows, threads=1)) == labels == served(model, rows)
+    if not model.rules._first("batch"):
+        assert list(one_by_one(model, rows)) == labels
+    return labels
+
+
+def by_learner(learner, proviso, text):
+    return by_every_door(proviso, train_learner(learner, proviso, text))
 
 
 def by_import(proviso, text):
     write_rules(proviso.folder, text)
     run(proviso, "import", "r.req", "trees.txt", "--classes", "a,b", "-o", "m.pvm")
-    return run(proviso, "predict", "m.pvm", "probe.csv")
+    return by_every_door(proviso, "probe.csv")
 
 
 def by_correction(proviso, text):
@@ -136,29 +153,45 @@ def by_ledger(proviso, text):
     return np.concatenate(parts)
 
 
-def by_server(proviso, text):
-    with model_of(proviso, text).serve(port=0) as server:
-        body = PROBE.to_json(orient="records").encode()
+def served(model, rows):
+    with model.serve(port=0, threads=1) as server:
+        body = rows.to_json(orient="records").encode()
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(f"{server.address}/predict", body) as answer:
             return [row["prediction"] for row in json.load(answer)]
 
 
-def by_export(proviso, text):
-    model_of(proviso, text).save(proviso.folder / "m.pvm")
-    run(proviso, "export", "m.pvm", "-o", "model.c")
+def by_server(proviso, text):
+    return served(model_of(proviso, text), PROBE)
+
+
+def exported(proviso):
     (answers,) = run_exported(proviso, PROBE.astype(str))
     return ["ab"[int(outcome)] for outcome in answers[:, 0]]
 
 
-def by_row(proviso, text):
-    model, outcome = model_of(proviso, text), ctypes.c_int32()
-    row = Handle("row", model._predictor)
-    call("pv_row_new", model._predictor, ctypes.c_size_t(0), row.out)
-    for values in PROBE.to_numpy():  # The rules declare every column, in this order.
-        cells = (_Cell * len(values))(*map(_Cell, values))
-        call("pv_row_predict", row, cells, ctypes.c_size_t(len(values)), ctypes.byref(outcome))
+def by_export(proviso, text):
+    model_of(proviso, text).save(proviso.folder / "m.pvm")
+    run(proviso, "export", "m.pvm", "-o", "model.c")
+    return exported(proviso)
+
+
+def one_by_one(model, rows):
+    """As a C program with only the runtime. The rules declare every column, in this order."""
+    predictor, outcome = Handle("predictor", model), ctypes.c_int32()
+    call("pv_predictor_new", model._handle, None, predictor.out)
+    row = Handle("row", predictor)
+    call("pv_row_new", predictor, ctypes.c_size_t(0), row.out)
+    for values in np.ascontiguousarray(rows):
+        plain, picture = np.split(values, [PROBE.shape[1]])
+        cells = [*map(_Cell, plain), *[_Cell(numbers=picture.ctypes.data)] * bool(picture.size)]
+        given = (_Cell * len(cells))(*cells), ctypes.c_size_t(len(cells))
+        call("pv_row_predict", row, *given, ctypes.byref(outcome))
         yield "ab"[outcome.value]
+
+
+def by_row(proviso, text):
+    return one_by_one(model_of(proviso, text), PROBE)
 
 
 def fit_and_predict(estimator):
@@ -200,12 +233,24 @@ PROMISES = {
 MIXTURES = [*itertools.combinations(KINDS, 2), tuple(kind for kind in KINDS if kind != "order")]
 
 
+def together(kinds):
+    return "\n".join(
+        KINDS[kind].text.split("\nrule only")[0].replace(" it", f" the_{kind}", 1) for kind in kinds
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("learner", ["trees", "mlp", "svm", "boost"])
+def test_each_learner_is_exported_with_the_kinds_that_it_takes(shared, learner):
+    kinds = [kind for kind in ("row", "cost", "expect", "feature") if TABLE[learner][kind] == "yes"]
+    name = train_learner(learner, shared, together(kinds))
+    labels = run(shared, "predict", "m.pvm", name)
+    assert set(labels) == {"a", "b"} and exported(shared) == labels
+
+
 @pytest.mark.parametrize("kinds", MIXTURES, ids="+".join)
 def test_kinds_hold_together_and_the_doors_agree(shared, kinds):
-    texts = [
-        KINDS[kind].text.split("\nrule only")[0].replace(" it", f" the_{kind}", 1) for kind in kinds
-    ]
-    text = "\n".join(texts)
+    text = together(kinds)
     if set(kinds) == {"order", "cost"}:
         with pytest.raises(pv.RulesError, match="cost"):
             rules_of(shared, text)
