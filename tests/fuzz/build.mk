@@ -10,6 +10,9 @@ FUZZING := BUILD=$(FUZZ_BUILD) CC=clang CI= CFLAGS='-O1 -g' \
 .PHONY: fuzz fuzz-programs fuzz-packages $(FUZZ_NAMES:%=fuzz-%)
 fuzz: $(FUZZ_NAMES:%=fuzz-%)
 
+fuzz-compiler: MORE_SEEDS := tests/language
+fuzz-model: MORE_SEEDS := tests/fixtures/format1/first tests/fixtures/format2/corrected
+
 fuzz-packages: packages
 	@$(if $(NO_INSTALL),:,sh .ci/install-packages clang libclang-rt-dev)
 
@@ -21,7 +24,7 @@ $(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzz-programs
 	@echo "fuzz $* for $(FUZZ_SECONDS) s; the log is $(FUZZ_BUILD)/$*.log"
 	@$(FUZZ_BUILD)/targets/$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=1024 \
 	    -artifact_prefix=$(FUZZ_BUILD)/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
-	    $(FUZZ_BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*) 2> $(FUZZ_BUILD)/$*.log \
+	    $(FUZZ_BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*) $(MORE_SEEDS) 2> $(FUZZ_BUILD)/$*.log \
 	    || { tail -n 80 $(FUZZ_BUILD)/$*.log; exit 1; }
 	@tail -n 1 $(FUZZ_BUILD)/$*.log
 
