@@ -6,9 +6,12 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/names.h"
+#include "runtime/base/order.h"
 #include "runtime/base/text.h"
+#include "runtime/certify/confusion.h"
 #include "runtime/certify/evaluation.h"
 #include "runtime/certify/evidence.h"
+#include "runtime/certify/expectations.h"
 #include "runtime/decide/blame.h"
 #include "runtime/learn/model/parts.h"
 #include "runtime/objective/bounds.h"
@@ -63,11 +66,6 @@ static pv_status mark_rows(pv_evidence *evidence, const pv_column *recorded, pv_
                          &evidence->units, err);
 }
 
-static int by_value(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 // With no model there are no features, and a row is known by its scores.
 static void trust_rows(certifier *self) {
     pv_evidence *evidence = &self->evidence;
@@ -98,7 +96,7 @@ static pv_status recognise_rows(certifier *self, pv_error *err) {
     size_t count = 0, hits = 0, distinct = 0;
     for (size_t row = 0; row < all->count; row++)
         if (evidence->truth[row] >= 0) hashes[count++] = hashes[row];
-    qsort(hashes, count, sizeof *hashes, by_value);
+    qsort(hashes, count, sizeof *hashes, pv_compare_u64);
     for (size_t i = 0; i < count; i++) {
         hits += pv_sketch_saw_once(&model->sketch, hashes[i]);
         distinct += !i || hashes[i] != hashes[i - 1];

@@ -1,13 +1,14 @@
+// Counts, a tile at a time, what the outputs get right and which rules the scores alone break.
 #include "runtime/certify/evaluation.h"
 
 #include "runtime/base/json.h"
+#include "runtime/certify/confusion.h"
+#include "runtime/certify/expectations.h"
 #include "runtime/decide/blame.h"
 #include "runtime/decide/tile.h"
 #include "runtime/decide/verify.h"
 #include "runtime/learn/model/parts.h"
-#include "runtime/train/judge.h"
-
-enum { MISTAKES_LISTED = 10 };
+#include "runtime/objective/stakes.h"
 
 typedef struct tally {
     pv_blame blame;
@@ -38,18 +39,6 @@ static pv_status count_breaches(const judge *self, pv_blame *blame, const pv_dec
     for (size_t row = 0; row < tile->count; row++)
         PV_EACH_LABEL (rule, pv_blame_row(blame, row), blame->words) by_rule[rule]++;
     return PV_OK;
-}
-
-size_t pv_confusion_size(const pv_program *program) {
-    size_t labels = pv_label_count(program), truths = pv_truth_count(program);
-    bool fits = labels <= PV_MOST_CONFUSED_LABELS && truths <= PV_MOST_CONFUSED_LABELS;
-    return fits ? (truths + 1) * (labels + 1) : 0;
-}
-
-size_t pv_confusion_cell(const pv_program *program, int32_t truth, int32_t outcome) {
-    size_t labels = pv_label_count(program);
-    return (truth >= 0 ? (size_t)truth : pv_truth_count(program)) * (labels + 1) +
-           (outcome >= 0 ? (size_t)outcome : labels);
 }
 
 double pv_outcome_cost(const pv_decisions *tile, size_t row, int32_t outcome, int32_t truth) {
@@ -143,68 +132,6 @@ static pv_status count_batch_breach(void *context, uint32_t rule, size_t row, co
     return PV_OK;
 }
 
-// A model of our own can also score moved rows, and other files.
-static pv_status judge_limits(const pv_decider *decider, const pv_source *source,
-                              const pv_decisions *all, const pv_dataset *data, double delta,
-                              const pv_job *job, json_t **out, bool *met, pv_error *err) {
-    if (decider->scores.values)
-        return pv_expectations_of_scores(decider->rules, data, all->scores, delta, job, out, met,
-                                         err);
-    return pv_expectations_judge(decider->rules, decider->model,
-                                 &(pv_labelled){*data, all->binding}, pv_source_options(source),
-                                 delta, job, out, met, err);
-}
-
-pv_status pv_expectations_delivered(const pv_decider *decider, const pv_source *source,
-                                    const pv_decisions *all, const int32_t *truth,
-                                    pv_dependence tied, double delta, const pv_job *job,
-                                    json_t **out, bool *met, pv_error *err) {
-    static const char *const keys[] = {"value", "lower", "upper", "met"};
-    bool repairs = pv_program_has_batch_rules(pv_rules_program(decider->rules));
-    pv_dataset data = {.name = pv_source_name(source),
-                       .table = all->table,
-                       .truth = truth,
-                       .outputs = all->labels,
-                       .dependence = tied,
-                       .probabilities = all->probabilities};
-    PV_TRY(judge_limits(decider, source, all, &data, delta, job, out, met, err));
-    if (!repairs) return PV_OK;
-    json_t *before, *entry;
-    size_t index;
-    pv_job quiet = *job; // Its remarks have been made.
-    quiet.remark = NULL;
-    data.outputs = NULL;
-    PV_TRY(judge_limits(decider, source, all, &data, delta, &quiet, &before, &(bool){0}, err));
-    bool failed = false;
-    json_array_foreach (before, index, entry) {
-        if (json_object_get(entry, "unjudged")) continue;
-        bool delivered = json_is_null(json_object_get(entry, "under")) &&
-                         json_is_null(json_object_get(entry, "on"));
-        failed |= json_object_set_new(json_array_get(*out, index), "delivered",
-                                      json_boolean(delivered)) != 0;
-        if (!delivered)
-            pv_job_remark(job, PV_LEVEL_NOTE,
-                          "rule `%s` is measured on the model's outputs before the batch rules, "
-                          "since its rows are in no batch",
-                          pv_json_shown(entry, "rule").text);
-        json_t *figures = json_object();
-        for (size_t i = 0; i < PV_COUNT(keys); i++)
-            if (json_object_get(entry, keys[i]))
-                figures =
-                    pv_json_set(figures, keys[i], json_incref(json_object_get(entry, keys[i])));
-        failed |=
-            json_object_set_new(json_array_get(*out, index), "before_batch_rules", figures) != 0;
-        if (json_is_true(json_object_get(entry, "met")) && !delta &&
-            json_is_false(json_object_get(json_array_get(*out, index), "met")))
-            pv_job_remark(job, PV_LEVEL_NOTE,
-                          "the model meets rule `%s`, but the batch rules change its outputs so "
-                          "that they do not",
-                          pv_json_shown(entry, "rule").text);
-    }
-    json_decref(before);
-    return failed ? pv_fail_memory(err) : PV_OK;
-}
-
 static pv_status judge_expectations(const judge *self, const pv_decisions *all, pv_error *err) {
     pv_evaluation *evaluation = self->evaluation;
     const int32_t *truth = pv_truth_read(self->program, &all->table->columns[self->truth_field],
@@ -294,43 +221,6 @@ pv_status pv_evaluation_run(const pv_decider *decider, pv_source *source, const 
     }
     pv_fields_free(&fields);
     return status;
-}
-
-static json_t *mistakes_json(const uint64_t *confusion, size_t sides) {
-    size_t cells[MISTAKES_LISTED + 1], count = 0; // the commonest first
-    for (size_t cell = 0; cell < sides * sides; cell++) {
-        if (!confusion[cell] || cell / sides == cell % sides) continue;
-        size_t at = count;
-        for (; at && confusion[cells[at - 1]] < confusion[cell]; at--) cells[at] = cells[at - 1];
-        cells[at] = cell;
-        count += count < MISTAKES_LISTED;
-    }
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        list = pv_json_append(
-            list, json_pack("{s:i, s:i, s:I}", "recorded", (int)(cells[i] / sides), "output",
-                            (int)(cells[i] % sides), "rows", (json_int_t)confusion[cells[i]]));
-    return list;
-}
-
-json_t *pv_confusion_add(json_t *out, const pv_program *program, const uint64_t *confusion) {
-    size_t sides = pv_label_count(program) + 1;
-    bool apart = pv_truth(program) != &program->label;
-    json_t *matrix = confusion ? json_array() : json_null();
-    for (size_t truth = 0; confusion && truth <= pv_truth_count(program); truth++) {
-        json_t *line = json_array();
-        for (size_t output = 0; output < sides; output++)
-            line = pv_json_append(line, pv_json_count(confusion[truth * sides + output]));
-        matrix = pv_json_append(matrix, line);
-    }
-    out = pv_json_set(out, "labels", pv_json_texts(program->label.values, pv_label_count(program)));
-    if (apart)
-        out = pv_json_set(out, "truths",
-                          pv_json_texts(program->truth.values, pv_truth_count(program)));
-    out = pv_json_set(out, "fallback", pv_json_text(program->fallback));
-    out = pv_json_set(out, "confusion", matrix);
-    return pv_json_set(out, "commonest_mistakes",
-                       mistakes_json(confusion, confusion && !apart ? sides : 0));
 }
 
 double pv_evaluation_accuracy(const pv_evaluation *evaluation, uint64_t right) {

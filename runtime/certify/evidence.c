@@ -2,7 +2,6 @@
 #include "runtime/certify/evidence.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "runtime/base/json.h"
 
@@ -10,9 +9,7 @@
 enum { STEPS_IN_DOUBLING = 4, LOWEST_STEP = -32, STEPS = 128 };
 
 json_t *pv_bound_add(pv_evidence *evidence, const pv_bound *bound) {
-    bool needs_new_rows =
-        strcmp(bound->name, "inference") == 0 || strncmp(bound->name, "tuple_", 6) == 0;
-    if (needs_new_rows && !evidence->held_out) {
+    if (bound->needs_new_rows && !evidence->held_out) {
         pv_bound_withhold(evidence, bound->name, "it needs rows that training did not see");
         return NULL;
     }
@@ -56,7 +53,7 @@ pv_capacity pv_capacity_of(const pv_evidence *evidence) {
     const json_t *record = pv_model_record(evidence->decider->model);
     pv_capacity capacity = {.weight_norm = pv_json_real(record, "weight_norm"),
                             .feature_norm = pv_json_real(record, "feature_norm"),
-                            .cells = PV_RHO_COUNT * STEPS};
+                            .cells = PV_MARGIN_COUNT * STEPS};
     double step = fmax(LOWEST_STEP, ceil(STEPS_IN_DOUBLING * log2(capacity.weight_norm)));
     capacity.weight_bound = exp2(step / STEPS_IN_DOUBLING);
     capacity.d = capacity.weight_bound * capacity.feature_norm;

@@ -5,9 +5,7 @@
 #include "runtime/base/json.h"
 #include "runtime/certify/units.h"
 #include "runtime/decide/decide.h"
-
-// The margins at which tuples are judged: 1/16 to 128, as training's are.
-enum { PV_RHO_COUNT = 12 };
+#include "runtime/train/training.h"
 
 typedef struct pv_evidence {
     const pv_decider *decider;
@@ -47,6 +45,7 @@ typedef struct pv_bound {
     const char *name, *source, *formula, *covers;
     double value;
     double trivial;                 // what is true of any model, so that no more than it is vacuous
+    bool needs_new_rows;            // It is measured on the rows certified, and not in training.
     const pv_figure *figures;       // ending with a NULL name
     const char *const *assumptions; // ending with NULL
 } pv_bound;

@@ -27,7 +27,7 @@ typedef struct margin {
 static margin best_margin(const json_t *record, double slope) {
     const json_t *grid = json_object_get(record, "margins");
     margin best = {NAN, NAN};
-    for (size_t i = 0; i < PV_RHO_COUNT; i++) {
+    for (size_t i = 0; i < PV_MARGIN_COUNT; i++) {
         const json_t *loss = json_array_get(json_object_get(grid, "loss"), i);
         margin each = {json_number_value(json_array_get(json_object_get(grid, "rho"), i)),
                        json_number_value(loss)};
@@ -98,6 +98,7 @@ static void add_inference_bound(pv_evidence *evidence) {
             .covers = "the error",
             .value = r.upper + epsilon.upper,
             .trivial = 1,
+            .needs_new_rows = true,
             .figures = figures,
             .assumptions = (const char *[]){
                 "The held-out rows and future rows are independent draws from one distribution.",

@@ -59,6 +59,7 @@ static pv_status add_inference_bound(pv_evidence *evidence, pv_error *err) {
                     .covers = COVERS,
                     .value = r.upper + fmin(n, 2) * epsilon.upper,
                     .trivial = 1,
+                    .needs_new_rows = true,
                     .figures = figures,
                     .assumptions = (const char *[]){INDEPENDENT_BATCHES, NULL}});
     return PV_OK;
@@ -125,8 +126,8 @@ static pv_status add_margin_bound(pv_evidence *evidence, pv_capacity capacity, p
            delta = evidence->delta / capacity.cells;
     double complexity = capacity.d / sqrt(m * n), slope = 4 * labels * sqrt(2 * n) * complexity;
     double rho = NAN, loss = NAN;
-    for (int step = 0; step < PV_RHO_COUNT; step++) {
-        double each = ldexp(1, step - 4), each_loss = margin_loss(&found, each);
+    for (size_t step = 0; step < PV_MARGIN_COUNT; step++) {
+        double each = pv_margin_at(step), each_loss = margin_loss(&found, each);
         if (loss + slope / rho <= each_loss + slope / each) continue;
         rho = each;
         loss = each_loss;
@@ -148,6 +149,7 @@ static pv_status add_margin_bound(pv_evidence *evidence, pv_capacity capacity, p
                              .covers = COVERS,
                              .value = loss + slope / rho + sqrt(-log(delta) / (2 * m)),
                              .trivial = 1,
+                             .needs_new_rows = true,
                              .figures = figures,
                              .assumptions = (const char *[]){
                                  INDEPENDENT_BATCHES, "The rows of a batch are independent too.",

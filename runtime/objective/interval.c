@@ -109,6 +109,13 @@ pv_confidence_interval pv_constraint_interval(const pv_study *study, const pv_co
     return sum;
 }
 
+bool pv_constraint_assumes_range(const pv_constraint *check) {
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++)
+        if (span->aggregate->assumed && pv_span_term(span)->measure != PV_MEASURE_WORST)
+            return true;
+    return false;
+}
+
 // A cell's value, and how far below and above it the bounds lie.
 typedef struct reach {
     double value, down, up;

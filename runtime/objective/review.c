@@ -1,16 +1,10 @@
-// Between rounds: finds the cuts that real outputs break, and sets every step size from the data.
+// Between rounds: sets every step size from the data.
 // A cut's penalty weight starts from the variance of its rows, so that no choice of units changes
 // it, and grows while the model does less than it is asked. Its trust falls when the real value
 // overshoots. A check's margin widens when it keeps just missing.
-#include <string.h>
-
-#include "runtime/objective/lagrangian.h"
+#include "runtime/objective/cuts.h"
 #include "runtime/objective/loss.h"
 
-enum { MOST_CUTS = 1024, WANTED_ROWS = 5 }; // for one check; in a cell that could be empty
-// With more groups than this, a gap's ends change from round to round. It is then met only as
-// finely as a share is, and most of its cuts soon go idle.
-enum { MANY_GROUPS = 64, EXTREME_GROUPS = 8 };
 #define MOST_RHO_FACTOR 1e7
 #define SMOOTH_MARGIN 1e-4 // in tolerances
 #define MOST_GROWTH 4      // of a multiplier in one round, as a share of itself
@@ -37,7 +31,7 @@ static void start_demand(pv_lagrangian *self, size_t number) {
         moves |= pv_term_reads(study->program, term) & movable;
         known &= !isnan(span->factor) && (pv_span_ends(study, span).top != PV_NONE ||
                                           pv_term_given_moves(study->program, term));
-        smooth &= !is_stepped(study->program, term) && span->cell_count <= MANY_GROUPS;
+        smooth &= !is_stepped(study->program, term) && span->cell_count <= PV_MANY_GROUPS;
     }
     pv_demand *demand = &self->demands[number];
     *demand = (pv_demand){.fixed = !moves || !known || !self->fitted[check->sample->index],
@@ -110,138 +104,6 @@ bool pv_lagrangian_is_met(const pv_lagrangian *self, size_t check) {
                                 pv_lagrangian_tightening(self, check) - leeway);
 }
 
-// What the real value of a cut would be, had it these ends.
-static double excess_at(const pv_lagrangian *self, size_t number, double sign,
-                        const pv_ends *ends) {
-    const pv_constraint *check = &self->study->checks[number];
-    const pv_demand *demand = &self->demands[number];
-    double sum = -check->bound, error = 0;
-    for (size_t i = 0; i < check->span_count; i++) {
-        error = hypot(error, check->spans[i].factor * pv_span_error(self->study, &check->spans[i],
-                                                                    ends[i], demand->errors));
-        sum += check->spans[i].factor * pv_span_value(&check->spans[i],
-                                                      pv_cell_value(self->study, ends[i].top),
-                                                      pv_cell_value(self->study, ends[i].bottom));
-    }
-    return sign * sum + demand->tightening + demand->margin + error;
-}
-
-static pv_cut *new_cut(pv_lagrangian *self, size_t number) {
-    pv_arena *arena = &self->study->arena;
-    pv_demand *demand = &self->demands[number];
-    pv_cut_entry *entries = PV_NEW(arena, pv_cut_entry, 2 * self->study->checks[number].span_count);
-    pv_cut *cut = entries ? PV_PUSH(arena, demand->cuts, demand->cut_count) : NULL;
-    if (cut) *cut = (pv_cut){.entries = entries, .trust = 1, .rho_factor = 1};
-    return cut;
-}
-
-static void add_cut(pv_lagrangian *self, size_t number, double sign, const pv_ends *ends) {
-    const pv_demand *demand = &self->demands[number];
-    size_t size = self->study->checks[number].span_count * sizeof *ends;
-    for (size_t i = 0; i < demand->cut_count; i++) {
-        const pv_cut *cut = &demand->cuts[i];
-        if (cut->ends && cut->sign == sign && memcmp(cut->ends, ends, size) == 0) return;
-    }
-    pv_ends *copy = pv_arena_copy(&self->study->arena, ends, size);
-    pv_cut *cut = copy ? new_cut(self, number) : NULL;
-    if (cut) cut->sign = sign, cut->ends = copy;
-}
-
-// A share that is given a label has no value if no row gets that label.
-static void keep_filled(pv_lagrangian *self, size_t number, uint32_t cell) {
-    const pv_demand *demand = &self->demands[number];
-    for (size_t i = 0; i < demand->cut_count; i++)
-        if (!demand->cuts[i].ends && demand->cuts[i].entries->cell == cell) return;
-    pv_cut *cut = new_cut(self, number);
-    if (!cut) return;
-    cut->entries[0] = (pv_cut_entry){cell, -1 / self->rows};
-    cut->entry_count = 1;
-}
-
-// Beside the two ends of a gap or ratio: the two the other way round, and each other group that is
-// too far from an end.
-static void add_pairs(pv_lagrangian *self, size_t number, size_t term, pv_ends *ends) {
-    const pv_constraint *check = &self->study->checks[number];
-    const pv_term_span *span = &check->spans[term];
-    pv_ends own = ends[term];
-    ends[term] = (pv_ends){own.bottom, own.top};
-    add_cut(self, number, check->sign, ends);
-    for (uint32_t i = 0; i < 2 * span->cell_count && self->demands[number].cut_count < MOST_CUTS;
-         i++) {
-        uint32_t cell = span->first_cell + i / 2;
-        ends[term] = i % 2 ? (pv_ends){own.top, cell} : (pv_ends){cell, own.bottom};
-        if (ends[term].top != ends[term].bottom && excess_at(self, number, check->sign, ends) > 0)
-            add_cut(self, number, check->sign, ends);
-    }
-    ends[term] = own;
-}
-
-// Puts the cell among the groups with the highest `sign` times their value, the highest first.
-static void offer_extreme(const pv_study *study, uint32_t cell, double sign, uint32_t *extremes) {
-    double own = sign * pv_cell_value(study, cell);
-    for (size_t i = EXTREME_GROUPS; i-- > 0 && isfinite(own);) {
-        if (extremes[i] != PV_NONE && sign * pv_cell_value(study, extremes[i]) >= own) break;
-        if (i + 1 < EXTREME_GROUPS) extremes[i + 1] = extremes[i];
-        extremes[i] = cell;
-    }
-}
-
-// Among many groups, those next to the ends are the likeliest to take their places.
-static void add_extreme_pairs(pv_lagrangian *self, size_t number, size_t term, pv_ends *ends) {
-    const pv_constraint *check = &self->study->checks[number];
-    const pv_term_span *span = &check->spans[term];
-    pv_ends own = ends[term];
-    uint32_t tops[EXTREME_GROUPS], bottoms[EXTREME_GROUPS];
-    for (size_t i = 0; i < EXTREME_GROUPS; i++) tops[i] = bottoms[i] = PV_NONE;
-    for (uint32_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
-        offer_extreme(self->study, cell, 1, tops);
-        offer_extreme(self->study, cell, -1, bottoms);
-    }
-    for (size_t i = 0; i < (size_t)EXTREME_GROUPS * EXTREME_GROUPS; i++) {
-        ends[term] = (pv_ends){tops[i / EXTREME_GROUPS], bottoms[i % EXTREME_GROUPS]};
-        if (ends[term].top != PV_NONE && ends[term].bottom != PV_NONE &&
-            ends[term].top != ends[term].bottom && excess_at(self, number, check->sign, ends) > 0)
-            add_cut(self, number, check->sign, ends);
-    }
-    ends[term] = own;
-}
-
-// Makes room for cuts that matter.
-static void drop_idle_cuts(pv_lagrangian *self, pv_demand *demand) {
-    const pv_cut *cuts = demand->cuts, *end = cuts + demand->cut_count;
-    demand->cuts = NULL;
-    demand->cut_count = 0;
-    for (const pv_cut *cut = cuts; cut < end; cut++) {
-        pv_cut *kept = cut->multiplier > 0
-                           ? PV_PUSH(&self->study->arena, demand->cuts, demand->cut_count)
-                           : NULL;
-        if (kept) *kept = *cut;
-    }
-}
-
-static void find_cuts(pv_lagrangian *self, size_t number) {
-    pv_study *study = self->study;
-    const pv_constraint *check = &study->checks[number];
-    pv_ends *ends = PV_NEW(&study->arena, pv_ends, check->span_count);
-    if (!ends) return;
-    if (self->demands[number].cut_count >= MOST_CUTS / 2)
-        drop_idle_cuts(self, &self->demands[number]);
-    for (size_t i = 0; i < check->span_count; i++) {
-        uint32_t first = check->spans[i].first_cell;
-        ends[i] = pv_span_worst_ends(study, &check->spans[i], self->demands[number].errors);
-        if (ends[i].top != PV_NONE) continue;
-        ends[i] = (pv_ends){first, first};
-        keep_filled(self, number, first);
-    }
-    add_cut(self, number, check->sign, ends);
-    if (pv_constraint_is_exact(check)) add_cut(self, number, -1, ends);
-    for (size_t i = 0; i < check->span_count; i++) {
-        if (ends[i].top == ends[i].bottom) continue;
-        if (check->spans[i].cell_count > MANY_GROUPS) add_extreme_pairs(self, number, i, ends);
-        add_pairs(self, number, i, ends);
-    }
-}
-
 static void linearise(const pv_study *study, const pv_constraint *check, pv_cut *cut) {
     cut->entry_count = 0;
     for (size_t i = 0; i < check->span_count; i++) {
@@ -275,11 +137,6 @@ static double cut_variance(const pv_lagrangian *self, const pv_constraint *check
     double least = 0.2 * (pv_constraint_is_share(check) ? 1 : fabs(check->bound));
     if (least == 0) least = 1e-4 * pv_constraint_scale(check);
     return fmax(sum, least * least);
-}
-
-double pv_lagrangian_excess(const pv_lagrangian *self, size_t check, const pv_cut *cut) {
-    if (cut->ends) return excess_at(self, check, cut->sign, cut->ends);
-    return (WANTED_ROWS - self->study->tallies[cut->entries->cell].rows) / self->rows;
 }
 
 static double cut_excess(const pv_lagrangian *self, size_t number, const pv_cut *cut) {
@@ -322,27 +179,30 @@ static double find_tolerance(const pv_study *study, const pv_constraint *check, 
 }
 
 // The margin that a check starts with, and the most that it may grow to.
-static pv_confidence_interval margin_range(const pv_lagrangian *self, size_t number) {
+typedef struct margins {
+    double first, most;
+} margins;
+
+static margins find_margins(const pv_lagrangian *self, size_t number) {
     const pv_constraint *check = &self->study->checks[number];
     const pv_demand *demand = &self->demands[number];
-    pv_confidence_interval tolerances = {self->tuning.margin, 2};
+    margins tolerances = {self->tuning.margin, 2};
     if (demand->row_multipliers) {
         // Every row can have a shift of 0 at once, which is not so of a loss.
         bool shifts = check->spans->aggregate->amount.needs & PV_NEEDS_SHIFT;
-        tolerances = shifts && !self->tuning.exact ? (pv_confidence_interval){0.5, 0.5}
-                                                   : (pv_confidence_interval){0.02, 0.1};
+        tolerances = shifts && !self->tuning.exact ? (margins){0.5, 0.5} : (margins){0.02, 0.1};
     }
     if (self->tuning.exact && demand->smooth)
-        tolerances.lower = demand->row_multipliers ? SMOOTH_MARGIN / 10 : SMOOTH_MARGIN;
+        tolerances.first = demand->row_multipliers ? SMOOTH_MARGIN / 10 : SMOOTH_MARGIN;
 
     // An aim past the best possible value would never be reached. A share that must be at its very
     // best needs a little push all the same, or its multiplier would stop short.
     const pv_limit *limit = check->statement->limit;
     double room = pv_constraint_room(check) - pv_lagrangian_tightening(self, number);
-    double most = fmin(tolerances.upper * demand->tolerance, room / 2);
+    double most = fmin(tolerances.most * demand->tolerance, room / 2);
     if (room <= 0) most = limit->terms->spread == PV_SPREAD_NONE ? demand->tolerance / 10 : 0;
-    if (limit->relation == PV_EXACTLY) most = 0;
-    return (pv_confidence_interval){tolerances.lower * demand->tolerance, most};
+    if (pv_constraint_is_equality(check)) most = 0;
+    return (margins){tolerances.first * demand->tolerance, most};
 }
 
 // For a check that has missed again, when it should have settled.
@@ -369,10 +229,10 @@ static void review_demand(pv_lagrangian *self, size_t number, bool late) {
     demand->excess = pv_constraint_excess(check, value) + pv_lagrangian_tightening(self, number);
     demand->tolerance = find_tolerance(self->study, check, demand->row_multipliers != NULL);
 
-    pv_confidence_interval margins = margin_range(self, number);
-    if (!late) demand->margin = margins.lower;
+    margins range = find_margins(self, number);
+    if (!late) demand->margin = range.first;
     if (late && missed) demand->margin = wider_margin(self, demand, before);
-    demand->margin = fmin(demand->margin, margins.upper);
+    demand->margin = fmin(demand->margin, range.most);
 
     bool slow = self->tuning.exact ? demand->row_multipliers && demand->excess > before / 4
                                    : demand->row_multipliers || late;
@@ -388,7 +248,7 @@ pv_status pv_lagrangian_review(pv_lagrangian *self, bool late, pv_error *err) {
         pv_demand *demand = &self->demands[number];
         if (demand->fixed) continue;
         review_demand(self, number, late);
-        if (!demand->row_multipliers) find_cuts(self, number);
+        if (!demand->row_multipliers) pv_cuts_find(self, number);
         for (size_t i = 0; i < demand->cut_count; i++) review_cut(self, number, &demand->cuts[i]);
     }
     return study->arena.failed ? pv_fail_memory(err) : PV_OK;

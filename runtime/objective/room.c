@@ -4,7 +4,6 @@
 
 #include "runtime/base/json.h"
 
-#define USABLE_ROOM 0.9 // At the very end of its room, only a constant model meets a limit.
 #define FORGETTING 0.25 // the newest measurement's share in the jitter
 #define JITTERS 1.5     // of room
 // On the validation rows. The verdict asks for one, which an aim at just that would miss half the
@@ -86,11 +85,11 @@ void pv_room_aim(pv_room *self) {
         aim *own = &self->aims[i];
         follow_jitter(own, pv_constraint_value(study, check));
         double allowance = pv_constraint_allowance(study, check, self->errors);
-        double usable = USABLE_ROOM * pv_constraint_room(check) - allowance;
+        double usable = pv_constraint_usable_room(check) - allowance;
         demand->errors = NULL;
         demand->tightening = 0;
         // With no room, a tighter limit would only bend the model to no purpose.
-        if (!(usable > 0) || check->statement->limit->relation == PV_EXACTLY) continue;
+        if (!(usable > 0) || pv_constraint_is_equality(check)) continue;
         double more =
             check->sign * (validation_bound(self, own->twin, AIMED_ALLOWANCES) - own->value) -
             allowance;
@@ -108,7 +107,7 @@ static json_t *held_out_json(const pv_room *self, const pv_constraint *twin, boo
     pv_buffer absent = {0};
     if (twin) pv_constraint_absent_group(self->validation, twin, &absent);
     *shown = twin && !absent.size && !absent.failed && pv_constraint_admits(twin, bound) &&
-             twin->statement->limit->relation != PV_EXACTLY;
+             !pv_constraint_is_equality(twin);
     pv_buffer_free(&absent);
     return json_pack("{sI so so sb}", "rows", (json_int_t)self->validation->samples[0]->rows,
                      "value",

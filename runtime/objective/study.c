@@ -108,7 +108,7 @@ static void find_range(const pv_study *study, const pv_statement *statement,
 }
 
 static pv_side side_of(const pv_constraint *check, const pv_term_span *span) {
-    if (pv_constraint_is_exact(check) || pv_span_term(span)->spread != PV_SPREAD_NONE)
+    if (pv_constraint_is_equality(check) || pv_span_term(span)->spread != PV_SPREAD_NONE)
         return PV_SIDE_NEITHER;
     return check->sign * span->factor < 0 ? PV_SIDE_LOW : PV_SIDE_HIGH;
 }

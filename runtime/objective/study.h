@@ -317,7 +317,7 @@ static inline double pv_constraint_excess(const pv_constraint *check, double val
 }
 
 // An `==`, which no sample can show for new rows.
-static inline bool pv_constraint_is_exact(const pv_constraint *check) {
+static inline bool pv_constraint_is_equality(const pv_constraint *check) {
     return check->statement->limit->relation == PV_EXACTLY;
 }
 
@@ -327,6 +327,10 @@ static inline bool pv_constraint_is_worst(const pv_constraint *check) {
 
 // How far its limit is from the best value that any model could have; infinite if that is unknown.
 double pv_constraint_room(const pv_constraint *check);
+// How far it may be tightened. At the very end of its room, only a constant model meets a limit.
+static inline double pv_constraint_usable_room(const pv_constraint *check) {
+    return 0.9 * pv_constraint_room(check);
+}
 // Whether no rows and no model could break it, as with a share of at most 100%.
 bool pv_constraint_always_holds(const pv_constraint *check);
 // A size in its own units, above 0: that of its limit, or else of its amounts.
@@ -349,6 +353,9 @@ typedef struct pv_confidence_interval {
 // Holds the true value with probability at least 1 - delta, which is shared among its cells' ends.
 pv_confidence_interval pv_constraint_interval(const pv_study *study, const pv_constraint *check,
                                               double delta);
+// Whether its bounds rest on a range of amounts that nothing promises. They then show nothing,
+// since a rare huge amount could break it.
+bool pv_constraint_assumes_range(const pv_constraint *check);
 // A one-sided bound, on the side that the limit is: had there been `growth` times the rows, with
 // the same values. The groups of a gap or ratio are independent, so their bounds' widths add as
 // squares (Newcombe's method), which is far tighter than sharing delta out. A `worst` is taken at
@@ -385,14 +392,14 @@ double pv_constraint_allowance(const pv_study *study, const pv_constraint *check
 //   worst_row                   for `worst`, from 1
 json_t *pv_constraint_json(const pv_study *study, const pv_constraint *check);
 
-// A new array of those, for every check. `*met` says whether every check's `met` is true. A rule
-// that is not judged has `rule`, `reason`, `text`, a null `value` and `met`, and why in `unjudged`,
-// and the job is told of it.
-// With a `delta` above 0, all the true values lie between `lower` and `upper` with probability
-// 1 - delta, an end being null where nothing bounds it. `met` is then true only if the whole
-// interval meets the limit, false if none of it does, and else null. `clipped_at` is the B at which
-// losses were cut, or null; and `range_assumed` says that a bound takes the amounts seen as their
-// range.
+// A new array of those, for every check. `*met` says whether each is met on the groups that the
+// data has; where one is `absent`, the check's own `met` is not true. A rule that is not judged has
+// `rule`, `reason`, `text`, a null `value` and `met`, and why in `unjudged`. The job is told of
+// both. With a `delta` above 0, all the true values lie between `lower` and `upper` with
+// probability 1 - delta, an end being null where nothing bounds it. `met` is then true only if the
+// whole interval meets the limit, false if none of it does, and else null. `clipped_at` is the B at
+// which losses were cut, or null; and `range_assumed` says that a bound takes the amounts seen as
+// their range.
 json_t *pv_study_verdicts(const pv_study *study, double delta, bool *met);
 
 // Measures the statistical rules with no model: on `data->outputs`, and on `scores` (logits for

@@ -152,7 +152,7 @@ bool pv_constraint_always_holds(const pv_constraint *check) {
         else
             worst += span->factor * (check->sign * span->factor > 0 ? own->most : own->least);
     }
-    return !pv_constraint_is_exact(check) && pv_constraint_admits(check, worst);
+    return !pv_constraint_is_equality(check) && pv_constraint_admits(check, worst);
 }
 
 double pv_constraint_scale(const pv_constraint *check) {

@@ -109,20 +109,18 @@ static json_t *add_interval(json_t *out, const pv_study *study, const pv_constra
     pv_confidence_interval found = pv_constraint_interval(study, check, delta);
     bool low = pv_constraint_admits(check, found.lower),
          high = pv_constraint_admits(check, found.upper);
-    bool crosses =
-        pv_constraint_is_exact(check) && found.lower <= check->bound && check->bound <= found.upper;
+    bool crosses = pv_constraint_is_equality(check) && found.lower <= check->bound &&
+                   check->bound <= found.upper;
     bool measured = !isnan(pv_constraint_value(study, check));
     json_t *met = low && high                            ? json_true()
                   : measured && (low || high || crosses) ? json_null()
                                                          : json_false();
     double clip = NAN;
-    bool assumed = false;
-    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++) {
-        if (pv_span_term(span)->measure == PV_MEASURE_WORST) continue;
-        if (span->aggregate->clipped) clip = span->aggregate->most;
-        assumed |= span->aggregate->assumed;
-    }
-    if (assumed && json_is_true(met)) met = json_null(); // A rare huge amount could break it.
+    for (const pv_term_span *span = check->spans; span < check->spans + check->span_count; span++)
+        if (span->aggregate->clipped && pv_span_term(span)->measure != PV_MEASURE_WORST)
+            clip = span->aggregate->most;
+    bool assumed = pv_constraint_assumes_range(check);
+    if (assumed && json_is_true(met)) met = json_null();
     out = pv_json_set(out, "lower", pv_json_number(found.lower));
     out = pv_json_set(out, "upper", pv_json_number(found.upper));
     out = pv_json_set(out, "delta", pv_json_number(delta));

@@ -31,17 +31,17 @@ typedef struct forecast {
     double bound, chance;
 } forecast;
 
-typedef struct course {
+typedef struct check_state {
     forecast as_written; // for a correction
     reading plain, now;
     double wanted, most; // tightenings
-} course;
+} check_state;
 
 typedef struct plan {
     pv_limit_search *search;
     pv_study *study;
     double delta, room;
-    course *courses; // by check
+    check_state *checks; // by check
 } plan;
 
 static pv_status measure_best(const plan *self, pv_row_mark end, pv_error *err) {
@@ -69,7 +69,7 @@ static double verdict_growth(const pv_constraint *check) {
 // model flatters the fitted ones.
 static forecast make_forecast(const plan *self, size_t number) {
     const pv_constraint *check = &self->study->checks[number];
-    reading now = self->courses[number].now;
+    reading now = self->checks[number].now;
     double growth = verdict_growth(check);
     double value = pv_constraint_value(self->study, check),
            error = pv_constraint_error(self->study, check);
@@ -87,8 +87,8 @@ static forecast make_forecast(const plan *self, size_t number) {
 static double wanted_tightening(const plan *self, size_t number, forecast by) {
     const pv_constraint *check = &self->study->checks[number];
     double wanted = by.bound + self->room * by.chance;
-    double most = fmin(0.9 * pv_constraint_room(check), self->courses[number].most);
-    if (!isfinite(wanted) || pv_constraint_is_exact(check)) return 0;
+    double most = fmin(pv_constraint_usable_room(check), self->checks[number].most);
+    if (!isfinite(wanted) || pv_constraint_is_equality(check)) return 0;
     return fmax(fmin(wanted, most), 0);
 }
 
@@ -97,11 +97,11 @@ static pv_status read_best(const plan *self, pv_error *err) {
     PV_TRY(measure_best(self, PV_MARK_STEERING, err));
     PV_TRY(tally(self, PV_MARK_START, PV_MARK_FITTED, err));
     for (size_t i = 0; i < study->check_count; i++)
-        self->courses[i].now.fitted = pv_constraint_value(study, &study->checks[i]);
+        self->checks[i].now.fitted = pv_constraint_value(study, &study->checks[i]);
     PV_TRY(tally(self, PV_MARK_FITTED, PV_MARK_STEERING, err));
     for (size_t i = 0; i < study->check_count; i++) {
-        self->courses[i].now.steered = pv_constraint_value(study, &study->checks[i]);
-        self->courses[i].now.noise = pv_constraint_error(study, &study->checks[i]);
+        self->checks[i].now.steered = pv_constraint_value(study, &study->checks[i]);
+        self->checks[i].now.noise = pv_constraint_error(study, &study->checks[i]);
     }
     return tally(self, PV_MARK_START, PV_MARK_STEERING, err);
 }
@@ -114,7 +114,7 @@ static bool stop_memorising(const plan *self) {
     for (size_t i = 0; i < self->study->check_count; i++) {
         const pv_constraint *check = &self->study->checks[i];
         const pv_demand *demand = &self->search->primal.lagrangian.demands[i];
-        course *own = &self->courses[i];
+        check_state *own = &self->checks[i];
         double most =
             fmax(-pv_constraint_excess(check, own->plain.fitted) - 2 * demand->tolerance, 0);
         double fitted_gain = check->sign * (own->plain.fitted - own->now.fitted);
@@ -136,9 +136,8 @@ static bool steer(const plan *self) {
     for (size_t i = 0; i < self->study->check_count; i++) {
         const pv_demand *demand = &self->search->primal.lagrangian.demands[i];
         if (demand->fixed) continue;
-        double wanted = self->courses[i].wanted =
-            wanted_tightening(self, i, make_forecast(self, i));
-        double inside = -pv_constraint_excess(&self->study->checks[i], self->courses[i].now.fitted);
+        double wanted = self->checks[i].wanted = wanted_tightening(self, i, make_forecast(self, i));
+        double inside = -pv_constraint_excess(&self->study->checks[i], self->checks[i].now.fitted);
         again |= inside < 0.9 * wanted && demand->tightening < 0.9 * wanted;
         again |= pv_search_multiplier(self->search, i) > 0 && demand->tightening > 1.25 * wanted;
     }
@@ -155,7 +154,7 @@ static pv_status judge(const plan *self, pv_held_out *verdicts, bool *passes, pv
         const pv_sample *base = check->sample->base;
         double value = pv_constraint_value(study, check);
         double bound = isnan(value) ? NAN : pv_constraint_bound(study, check, self->delta, 1);
-        bool shown = !pv_constraint_is_exact(check) && pv_constraint_admits(check, bound);
+        bool shown = !pv_constraint_is_equality(check) && pv_constraint_admits(check, bound);
         verdicts[i] = (pv_held_out){value, bound, base->end - base->first, shown, NAN, NAN};
         *passes &= shown;
     }
@@ -169,7 +168,7 @@ static pv_status train(const plan *self, pv_error *err) {
         bool memorised = stop_memorising(self), again = steer(self);
         if (stage && !memorised && (!again || search->best.miss > 0)) break;
         for (size_t i = 0; i < self->study->check_count; i++)
-            search->primal.lagrangian.demands[i].tightening = self->courses[i].wanted;
+            search->primal.lagrangian.demands[i].tightening = self->checks[i].wanted;
         if (memorised) PV_TRY(pv_search_go_back(search, err));
         PV_TRY(pv_search_run(search, err));
         PV_TRY(read_best(self, err));
@@ -231,9 +230,9 @@ static pv_status plan_descent(const plan *self, pv_error *err) {
     PV_TRY(read_best(self, err));
     for (size_t i = 0; i < self->study->check_count; i++) {
         const pv_constraint *check = &self->study->checks[i];
-        forecast own = self->courses[i].as_written = make_forecast(self, i);
+        forecast own = self->checks[i].as_written = make_forecast(self, i);
         if (pv_term_given_moves(self->study->program, check->statement->limit->terms))
-            self->courses[i].most = fmax(pv_constraint_room(check) / 2, own.bound + own.chance);
+            self->checks[i].most = fmax(pv_constraint_room(check) / 2, own.bound + own.chance);
     }
     return PV_OK;
 }
@@ -247,7 +246,7 @@ static pv_status descend(plan *self, pv_held_out *verdicts, passed *kept, pv_err
         for (size_t i = 0; i < self->study->check_count; i++) {
             pv_demand *demand = &search->primal.lagrangian.demands[i];
             if (!demand->fixed)
-                demand->tightening = wanted_tightening(self, i, self->courses[i].as_written);
+                demand->tightening = wanted_tightening(self, i, self->checks[i].as_written);
         }
         PV_TRY(pv_search_run(search, err));
         if (search->best.miss > 0) PV_TRY(pv_search_go_back(search, err));
@@ -272,15 +271,18 @@ static pv_status descend(plan *self, pv_held_out *verdicts, passed *kept, pv_err
 
 pv_status pv_search_confidently(pv_limit_search *search, double confidence, pv_held_out *verdicts,
                                 pv_error *err) {
-    size_t checks = search->study->check_count;
-    plan self = {search, search->study, .courses = PV_NEW(&search->primal.arena, course, checks)};
-    if (!self.courses) return pv_fail_memory(err);
+    size_t count = search->study->check_count;
+    plan self = {search, search->study,
+                 .checks = PV_NEW(&search->primal.arena, check_state, count)};
+    if (!self.checks) return pv_fail_memory(err);
     PV_TRY(read_best(&self, err));
-    for (course *own = self.courses; own < self.courses + checks; own++)
-        own->plain = own->now, own->most = INFINITY;
+    for (check_state *own = self.checks; own < self.checks + count; own++) {
+        own->plain = own->now;
+        own->most = INFINITY;
+    }
     if (search->follower->direct) {
-        passed kept = {.verdicts = PV_NEW(&search->primal.arena, pv_held_out, checks),
-                       .tightenings = PV_NEW(&search->primal.arena, double, checks)};
+        passed kept = {.verdicts = PV_NEW(&search->primal.arena, pv_held_out, count),
+                       .tightenings = PV_NEW(&search->primal.arena, double, count)};
         self.delta = 1 - confidence;
         pv_status status = search->primal.arena.failed ? pv_fail_memory(err)
                                                        : descend(&self, verdicts, &kept, err);

@@ -14,14 +14,13 @@ enum { SPARE_ROUNDS = 6 }; // that a fold gets beyond those that all the rows to
 // Of the folds' optimism, what is left with all the rows. It would be 2/3 if optimism fell as 1 /
 // rows, and it falls more slowly where the weights are many.
 #define OPTIMISM_LEFT 0.8
-#define USABLE_ROOM 0.9 // At the very end of its room, only a constant model meets a limit.
 
 // A check's value under the folds' models: the mean on their own rows, and on the others.
 typedef struct reading {
     double fitted, unseen;
 } reading;
 
-typedef struct progress {
+typedef struct check_state {
     reading plain, now;
     double allowance; // for chance
     double tightening, optimism;
@@ -29,19 +28,19 @@ typedef struct progress {
     bool helped;          // Some plain model broke it, or some fit has a multiplier for it.
     bool reached;         // Every fold came at least half of the way to its tightened limit.
     bool as_written;      // It gets no allowances.
-} progress;
+} check_state;
 
-typedef struct crossing {
+typedef struct cross_fit {
     pv_limit_search *search, folds[FOLDS];
     pv_study *study;
     pv_training quiet; // so that what the learner says is said once
     pv_job quiet_job;
     double *errors; // by cell
-    progress *checks;
-} crossing;
+    check_state *checks;
+} cross_fit;
 
 // Aims a search at the checks' allowances, and runs it.
-static pv_status run(const crossing *self, pv_limit_search *search, pv_error *err) {
+static pv_status run(const cross_fit *self, pv_limit_search *search, pv_error *err) {
     for (size_t i = 0; i < self->study->check_count; i++) {
         pv_demand *demand = &search->primal.lagrangian.demands[i];
         demand->errors = self->checks[i].as_written ? NULL : self->errors;
@@ -58,7 +57,7 @@ static bool was_helped(const pv_limit_search *search, size_t check) {
 }
 
 // Leaves the study with the tallies of all rows, each scored by the fit that did not see it.
-static pv_status measure_unseen(const crossing *self, pv_error *err) {
+static pv_status measure_unseen(const cross_fit *self, pv_error *err) {
     pv_study *study = self->study;
     pv_tally *unseen = PV_NEW(&study->arena, pv_tally, study->cell_count);
     if (!unseen) return pv_fail_memory(err);
@@ -73,7 +72,7 @@ static pv_status measure_unseen(const crossing *self, pv_error *err) {
     return PV_OK;
 }
 
-static pv_status start_folds(crossing *self, pv_error *err) {
+static pv_status start_folds(cross_fit *self, pv_error *err) {
     const pv_study *study = self->study;
     for (pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
         PV_TRY(pv_search_start(fold, err));
@@ -88,16 +87,16 @@ static pv_status start_folds(crossing *self, pv_error *err) {
     return PV_OK;
 }
 
-static pv_status run_folds(crossing *self, pv_error *err) {
+static pv_status run_folds(cross_fit *self, pv_error *err) {
     const pv_study *study = self->study;
-    for (progress *own = self->checks; own < self->checks + study->check_count; own++)
+    for (check_state *own = self->checks; own < self->checks + study->check_count; own++)
         own->now.fitted = 0, own->reached = true;
     for (pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
         const pv_lagrangian *lagrangian = &fold->primal.lagrangian;
         PV_TRY(run(self, fold, err));
         pv_search_recall(fold);
         for (size_t i = 0; i < study->check_count; i++) {
-            progress *own = &self->checks[i];
+            check_state *own = &self->checks[i];
             own->now.fitted += pv_constraint_value(study, &study->checks[i]) / FOLDS;
             own->helped |= was_helped(fold, i);
             own->reached &= pv_lagrangian_is_met(lagrangian, i) ||
@@ -115,10 +114,11 @@ static bool is_gap_or_ratio(const pv_constraint *check) {
 
 // Says which limit the rows do support, and how many the one asked for needs. Both allowances are
 // taken to shrink with the square root of the rows.
-static void advise(const pv_constraint *check, const progress *own, pv_held_out *verdict) {
+static void advise(const pv_constraint *check, const check_state *own, pv_held_out *verdict) {
     double room = pv_constraint_room(check), inside = -pv_constraint_excess(check, own->now.fitted);
     double wanted = own->allowance + own->optimism;
-    double usable = own->reached && wanted > USABLE_ROOM * room ? USABLE_ROOM * room : inside;
+    double most = pv_constraint_usable_room(check);
+    double usable = own->reached && wanted > most ? most : inside;
     // A looser limit is fitted afresh, and both allowances may grow with it.
     verdict->supported = verdict->bound + check->sign * wanted / 2;
     // A gap can be closed altogether, so it needs only room for the allowances.
@@ -126,16 +126,16 @@ static void advise(const pv_constraint *check, const progress *own, pv_held_out 
         verdict->supported =
             check->bound + check->sign * fmin(pv_constraint_excess(check, verdict->supported),
                                               fmax(1.5 * wanted - room, own->allowance / 2));
-    bool helps = usable > 0 && wanted > usable && !pv_constraint_is_exact(check) &&
+    bool helps = usable > 0 && wanted > usable && !pv_constraint_is_equality(check) &&
                  !pv_constraint_is_worst(check);
     verdict->rows_needed = helps ? 1.5 * (double)verdict->rows * pow(wanted / usable, 2) : NAN;
 }
 
 // Judges a check on the unseen rows. Returns whether it is worth another pass.
-static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
+static bool judge(cross_fit *self, size_t number, pv_held_out *verdict) {
     const pv_study *study = self->study;
     const pv_constraint *check = &study->checks[number];
-    progress *own = &self->checks[number];
+    check_state *own = &self->checks[number];
     double value = own->now.unseen = pv_constraint_value(study, check), before = own->excess;
     own->allowance = pv_constraint_allowance(study, check, self->errors);
     own->optimism =
@@ -144,7 +144,7 @@ static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
                              .bound = value + check->sign * own->allowance,
                              .rows = check->sample->base->rows};
     own->excess = pv_constraint_excess(check, verdict->bound);
-    double most = USABLE_ROOM * pv_constraint_room(check) - own->allowance;
+    double most = pv_constraint_usable_room(check) - own->allowance;
     // Where unseen rows have followed the fitted ones so far, they are trusted to go the last bit
     // too.
     double moved = check->sign * (own->plain.fitted - own->now.fitted);
@@ -153,7 +153,7 @@ static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
     // A gap that starts near its limit moves too little to tell, but any gap can be narrowed.
     bool narrows = own->helped && is_gap_or_ratio(check);
     bool pliant = (follows || narrows) && OPTIMISM_LEFT * own->optimism <= most;
-    verdict->shown = !pv_constraint_is_exact(check) &&
+    verdict->shown = !pv_constraint_is_equality(check) &&
                      pv_constraint_is_met(study, check, pliant ? 0 : own->allowance);
     if (verdict->shown) return false;
     advise(check, own, verdict);
@@ -171,17 +171,16 @@ static bool judge(crossing *self, size_t number, pv_held_out *verdict) {
     return true;
 }
 
-static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_error *err) {
+static pv_status meet_for_new_rows(cross_fit *self, pv_held_out *verdicts, pv_error *err) {
     pv_limit_search *search = self->search;
     pv_study *study = self->study;
     pv_study_raise_errors(study, self->errors);
     for (size_t i = 0; i < study->check_count; i++) {
         const pv_constraint *check = &study->checks[i];
         self->checks[i].helped = was_helped(search, i);
-        self->checks[i].as_written = search->primal.lagrangian.demands[i].fixed ||
-                                     pv_constraint_is_exact(check) ||
-                                     pv_constraint_allowance(study, check, self->errors) >
-                                         USABLE_ROOM * pv_constraint_room(check);
+        self->checks[i].as_written =
+            search->primal.lagrangian.demands[i].fixed || pv_constraint_is_equality(check) ||
+            pv_constraint_allowance(study, check, self->errors) > pv_constraint_usable_room(check);
     }
     PV_TRY(start_folds(self, err));
     bool again = true;
@@ -194,7 +193,7 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
 
     bool was_constant = pv_search_is_constant(search);
     for (size_t i = 0; i < study->check_count; i++) {
-        progress *own = &self->checks[i];
+        check_state *own = &self->checks[i];
         // A limit that held with no help needs none.
         own->as_written = !verdicts[i].shown || !own->helped;
         // The worst row is no mean, and more rows do not make it better.
@@ -243,12 +242,12 @@ static pv_status meet_for_new_rows(crossing *self, pv_held_out *verdicts, pv_err
 pv_status pv_search_for_new_rows(pv_limit_search *search, const pv_fitting *fitting,
                                  pv_held_out *verdicts, pv_error *err) {
     pv_study *study = search->study;
-    crossing self = {.search = search,
-                     .study = study,
-                     .quiet = *search->training,
-                     .quiet_job = *search->training->job,
-                     .errors = PV_NEW(&study->arena, double, study->cell_count),
-                     .checks = PV_NEW(&study->arena, progress, study->check_count)};
+    cross_fit self = {.search = search,
+                      .study = study,
+                      .quiet = *search->training,
+                      .quiet_job = *search->training->job,
+                      .errors = PV_NEW(&study->arena, double, study->cell_count),
+                      .checks = PV_NEW(&study->arena, check_state, study->check_count)};
     if (study->arena.failed) return pv_fail_memory(err);
     pv_fitting settled = *fitting;
     if (search->follower->settle) search->follower->settle(&settled.options, &search->plain_result);

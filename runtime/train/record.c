@@ -6,10 +6,6 @@
 
 enum { PARTS = 16, TILE_SCORES = 32768 };
 
-static double rho_at(size_t place) {
-    return (double)(1U << place) / 16;
-}
-
 typedef struct surveyor {
     const pv_training *training;
     size_t tile_rows, next_row;
@@ -31,7 +27,7 @@ static void add_row(pv_survey *sums, const double *scores, size_t labels, size_t
     double margin = own - (before > after ? before : after);
     margin = margin > 0 ? margin : 0;
     for (size_t i = 0; i < PV_MARGIN_COUNT; i++) {
-        double loss = 1 - margin * (1 / rho_at(i));
+        double loss = 1 - margin * (1 / pv_margin_at(i));
         sums->losses[i] += loss > 0 ? loss : 0;
     }
 }
@@ -174,7 +170,7 @@ static json_t *add_rows(json_t *out, const pv_training *training) {
 static json_t *add_survey(json_t *out, const pv_model *model, const pv_survey *found, size_t rows) {
     json_t *rhos = json_array(), *losses = json_array();
     for (size_t i = 0; i < PV_MARGIN_COUNT; i++) {
-        rhos = pv_json_append(rhos, pv_json_number(rho_at(i)));
+        rhos = pv_json_append(rhos, pv_json_number(pv_margin_at(i)));
         losses = pv_json_append(losses, pv_json_number(found->losses[i] / (double)rows));
     }
     double norm = model->learner->weight_norm ? model->learner->weight_norm(model->weights) : NAN;

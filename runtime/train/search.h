@@ -1,9 +1,9 @@
-// The rounds of primal-dual training. Each moves the weights under the penalty, measures the real
-// outputs, and reviews the multipliers. The best model met is kept.
+// The search for the best model that meets the statistical rules: as written, for new rows, or with
+// a stated confidence.
 #ifndef PV_TRAIN_SEARCH_H
 #define PV_TRAIN_SEARCH_H
 
-#include "runtime/train/judge.h"
+#include "runtime/train/expansion.h"
 #include "runtime/train/training.h"
 
 // Lays the training rows out, with those shares set aside if there is a confidence to meet. The

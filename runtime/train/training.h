@@ -102,6 +102,10 @@ pv_status pv_training_warn_of_rows(const pv_training *training, pv_error *err);
 // The grid of margins is fixed before any data is seen, as the bounds require: 1/16 to 128.
 enum { PV_MARGIN_COUNT = 12 };
 
+static inline double pv_margin_at(size_t place) {
+    return (double)(1U << place) / 16;
+}
+
 // How a fitted model does on labelled rows. Starts as {0}.
 typedef struct pv_survey {
     double losses[PV_MARGIN_COUNT], largest_norm;

@@ -278,7 +278,6 @@ def test_train_says_what_each_rule_cost(proviso, people):
     proviso.write("r.req", HEAD + BOTH + "rule calm: expect worst(loss) <= 3")
     said = proviso("train", "r.req", "train.csv", "-o", "m.pvm", *ON_TRAINING).stderr
     for words in (
-        "round 1: parity",
         "points of accuracy",
         "parity went from",
         "largest multipliers",

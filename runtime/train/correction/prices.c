@@ -26,39 +26,39 @@ enum { MOST_ITERATIONS = 80, FINE_ITERATIONS = 24, TILE_ROWS = 256, MOST_PRICES 
 #define WIDEST_SPREAD 40.0 // of logits, which may be infinite
 
 // A table of prices, for the aggregates that sort a sample's rows in the same way.
-typedef struct sorting {
+typedef struct pricing {
     pv_price_table table;
     const pv_sample *sample;
     const int32_t *kinds; // by place
     float **chances;      // by sample: rows by kinds
     bool charges;
-} sorting;
+} pricing;
 
 // What a row of each kind and truth adds to an aggregate under each label, on average.
-typedef struct schedule {
+typedef struct effect {
     const pv_aggregate *aggregate;
-    size_t sorting, truths;
+    size_t pricing, truths;
     uint32_t *cells; // by kind
     pv_addend *parts;
     pv_addend reach; // the most that a change of label changes those
-} schedule;
+} effect;
 
 // A cut's multiplier, while a round moves it.
-typedef struct lever {
+typedef struct rprop {
     size_t check;
     pv_cut *cut;
     pv_addend *slopes; // by entry: a row's price for each unit that it adds, at a multiplier of 1
     double step, most;
     int sign, streak;
-} lever;
+} rprop;
 
 typedef struct follower {
     pv_primal *primal;
     pv_study *study;
-    sorting *sortings;
-    schedule *schedules;
-    size_t sorting_count, schedule_count;
-    pv_addend *slopes;      // by cell, of all the levers
+    pricing *pricings;
+    effect *effects;
+    size_t pricing_count, effect_count;
+    pv_addend *slopes;      // by cell, of all the cuts
     double **probabilities; // by sample: calibrated, rows by truths
     double spread;
     pv_correction correction;
@@ -108,7 +108,7 @@ static pv_status calibrate(follower *self, pv_error *err) {
     return PV_OK;
 }
 
-static pv_status find_chances(const follower *self, sorting *own, pv_error *err) {
+static pv_status find_chances(const follower *self, pricing *own, pv_error *err) {
     const pv_experiment *experiment = self->primal->experiment;
     const pv_price_table *table = &own->table;
     pv_arena *arena = &self->primal->arena;
@@ -129,28 +129,28 @@ static pv_status find_chances(const follower *self, sorting *own, pv_error *err)
     return arena->failed ? pv_fail_memory(err) : PV_OK;
 }
 
-// Gives the schedule a table: one that sorts the rows in the same way, or else a new one.
-static pv_status find_sorting(follower *self, schedule *own, const int32_t *kinds, size_t count,
+// Gives the effect a table: one that sorts the rows in the same way, or else a new one.
+static pv_status find_pricing(follower *self, effect *own, const int32_t *kinds, size_t count,
                               pv_error *err) {
     const pv_sample *sample = own->aggregate->amount.sample;
     pv_arena *arena = &self->primal->arena;
-    for (own->sorting = 0; own->sorting < self->sorting_count; own->sorting++) {
-        const sorting *other = &self->sortings[own->sorting];
+    for (own->pricing = 0; own->pricing < self->pricing_count; own->pricing++) {
+        const pricing *other = &self->pricings[own->pricing];
         if (other->sample == sample &&
             memcmp(other->kinds, kinds, pv_sample_count(sample) * sizeof *kinds) == 0)
             break;
     }
-    if (own->sorting == self->sorting_count) {
-        sorting *added = PV_PUSH(arena, self->sortings, self->sorting_count);
+    if (own->pricing == self->pricing_count) {
+        pricing *added = PV_PUSH(arena, self->pricings, self->pricing_count);
         if (!added) return pv_fail_memory(err);
-        *added = (sorting){.table.kinds = count, .sample = sample, .kinds = kinds};
+        *added = (pricing){.table.kinds = count, .sample = sample, .kinds = kinds};
         if (count > 1)
             PV_TRY(pv_row_kinds_learn(self->primal->experiment, sample, kinds, count,
                                       self->primal->options->seed, arena, &added->table.trees,
                                       err));
         PV_TRY(find_chances(self, added, err));
     }
-    pv_price_table *table = &self->sortings[own->sorting].table;
+    pv_price_table *table = &self->pricings[own->pricing].table;
     if (table->truths >= own->truths) return PV_OK;
     table->truths = own->truths;
     table->prices = PV_NEW(arena, double, count * own->truths * self->study->width);
@@ -180,7 +180,7 @@ static void add_parts(const follower *self, const pv_aggregate *aggregate, size_
 }
 
 // Only differences between labels matter, so the first label's part is taken off.
-static void average_parts(schedule *own, pv_addend *parts, size_t labels, double rows) {
+static void average_parts(effect *own, pv_addend *parts, size_t labels, double rows) {
     for (size_t k = labels; rows > 0 && k-- > 0;) {
         parts[k] =
             (pv_addend){(parts[k].sum - parts->sum) / rows, (parts[k].rows - parts->rows) / rows};
@@ -189,8 +189,8 @@ static void average_parts(schedule *own, pv_addend *parts, size_t labels, double
     }
 }
 
-static pv_status fill_schedule(follower *self, schedule *own, const int32_t *kinds, size_t count,
-                               pv_error *err) {
+static pv_status fill_effect(follower *self, effect *own, const int32_t *kinds, size_t count,
+                             pv_error *err) {
     const pv_study *study = self->study;
     const pv_sample *sample = own->aggregate->amount.sample;
     pv_arena *arena = &self->primal->arena;
@@ -216,23 +216,23 @@ static pv_status fill_schedule(follower *self, schedule *own, const int32_t *kin
     return PV_OK;
 }
 
-static bool has_reach(const schedule *own) {
+static bool has_reach(const effect *own) {
     return own->reach.sum > 0 || own->reach.rows > 0;
 }
 
-static const schedule *schedule_of(const follower *self, const pv_aggregate *aggregate) {
-    for (size_t i = 0; i < self->schedule_count; i++)
-        if (self->schedules[i].aggregate == aggregate) return &self->schedules[i];
+static const effect *effect_of(const follower *self, const pv_aggregate *aggregate) {
+    for (size_t i = 0; i < self->effect_count; i++)
+        if (self->effects[i].aggregate == aggregate) return &self->effects[i];
     return NULL;
 }
 
-static pv_status add_schedule(follower *self, const pv_constraint *check,
-                              const pv_aggregate *aggregate, pv_error *err) {
+static pv_status add_effect(follower *self, const pv_constraint *check,
+                            const pv_aggregate *aggregate, pv_error *err) {
     const pv_study *study = self->study;
     pv_arena *arena = &self->primal->arena;
     if (!self->slopes) PV_TRY(calibrate(self, err));
     int32_t *kinds = PV_NEW(arena, int32_t, pv_sample_count(aggregate->amount.sample));
-    schedule *own = PV_PUSH(arena, self->schedules, self->schedule_count);
+    effect *own = PV_PUSH(arena, self->effects, self->effect_count);
     if (arena->failed) return pv_fail_memory(err);
     own->aggregate = aggregate;
     own->truths = aggregate->amount.reads & PV_READS_TRUTH ? study->truths : 1;
@@ -244,8 +244,8 @@ static pv_status add_schedule(follower *self, const pv_constraint *check,
                        "correction to scores or costs holds at most %s",
                        study->program->rules[check->statement->rule].name,
                        pv_show_count(MOST_PRICES).text);
-    PV_TRY(fill_schedule(self, own, kinds, count, err));
-    return has_reach(own) ? find_sorting(self, own, kinds, count, err) : PV_OK;
+    PV_TRY(fill_effect(self, own, kinds, count, err));
+    return has_reach(own) ? find_pricing(self, own, kinds, count, err) : PV_OK;
 }
 
 // A mean is taken as linear at the value that it would have were the cut just met.
@@ -264,29 +264,29 @@ static pv_addend slope_of(const follower *self, const pv_cut *cut, const pv_cut_
     return (pv_addend){factor, isfinite(aim) ? -aim * factor : 0};
 }
 
-// Adds a lever for each of the check's cuts that a price can move.
-static pv_status add_levers(follower *self, size_t number, pv_arena *arena, lever **levers,
+// Starts Rprop for each of the check's cuts that a price can move.
+static pv_status add_rprops(follower *self, size_t number, pv_arena *arena, rprop **rprops,
                             size_t *count, pv_error *err) {
     const pv_constraint *check = &self->study->checks[number];
     const pv_demand *demand = &self->primal->lagrangian.demands[number];
-    bool priced = schedule_of(self, check->spans->aggregate);
+    bool priced = effect_of(self, check->spans->aggregate);
     if (!demand->cut_count || (!priced && pv_lagrangian_is_met(&self->primal->lagrangian, number)))
         return PV_OK;
     for (size_t i = 0; !priced && i < check->span_count; i++)
-        PV_TRY(add_schedule(self, check, check->spans[i].aggregate, err));
+        PV_TRY(add_effect(self, check, check->spans[i].aggregate, err));
     for (pv_cut *cut = demand->cuts; cut < demand->cuts + demand->cut_count; cut++) {
         pv_addend *slopes = PV_NEW(arena, pv_addend, cut->entry_count);
         double strength = 0;
         for (size_t i = 0; slopes && i < cut->entry_count; i++) {
             const pv_aggregate *aggregate = self->study->cells[cut->entries[i].cell].aggregate;
-            pv_addend reach = schedule_of(self, aggregate)->reach;
+            pv_addend reach = effect_of(self, aggregate)->reach;
             slopes[i] = slope_of(self, cut, &cut->entries[i]);
             strength += fabs(slopes[i].sum) * reach.sum + fabs(slopes[i].rows) * reach.rows;
         }
-        lever *added = strength > 0 ? PV_PUSH(arena, *levers, *count) : NULL;
+        rprop *added = strength > 0 ? PV_PUSH(arena, *rprops, *count) : NULL;
         if (!added) continue;
         double unit = self->spread / strength;
-        *added = (lever){.check = number,
+        *added = (rprop){.check = number,
                          .cut = cut,
                          .slopes = slopes,
                          .step = cut->multiplier > 0 ? cut->multiplier / 32 : FIRST_STEP * unit,
@@ -295,8 +295,8 @@ static pv_status add_levers(follower *self, size_t number, pv_arena *arena, leve
     return arena->failed ? pv_fail_memory(err) : PV_OK;
 }
 
-static void add_prices(const follower *self, const schedule *own) {
-    sorting *into = &self->sortings[own->sorting];
+static void add_prices(const follower *self, const effect *own) {
+    pricing *into = &self->pricings[own->pricing];
     size_t labels = self->study->width, truths = into->table.truths;
     for (size_t kind = 0; kind < into->table.kinds; kind++) {
         pv_addend slope = self->slopes[own->cells[kind]];
@@ -311,23 +311,23 @@ static void add_prices(const follower *self, const schedule *own) {
     }
 }
 
-static void set_prices(follower *self, const lever *levers, size_t count) {
+static void set_prices(follower *self, const rprop *rprops, size_t count) {
     memset(self->slopes, 0, self->study->cell_count * sizeof *self->slopes);
-    for (const lever *own = levers; own < levers + count; own++) {
+    for (const rprop *own = rprops; own < rprops + count; own++) {
         for (size_t i = 0; i < own->cut->entry_count; i++) {
             pv_addend *slope = &self->slopes[own->cut->entries[i].cell];
             slope->sum += own->cut->multiplier * own->slopes[i].sum;
             slope->rows += own->cut->multiplier * own->slopes[i].rows;
         }
     }
-    for (size_t i = 0; i < self->sorting_count; i++) {
-        const pv_price_table *table = &self->sortings[i].table;
+    for (size_t i = 0; i < self->pricing_count; i++) {
+        const pv_price_table *table = &self->pricings[i].table;
         memset(table->prices, 0,
                table->kinds * table->truths * self->study->width * sizeof(double));
-        self->sortings[i].charges = false;
+        self->pricings[i].charges = false;
     }
-    for (size_t i = 0; i < self->schedule_count; i++)
-        if (has_reach(&self->schedules[i])) add_prices(self, &self->schedules[i]);
+    for (size_t i = 0; i < self->effect_count; i++)
+        if (has_reach(&self->effects[i])) add_prices(self, &self->effects[i]);
 }
 
 // As pv_correction_apply, to the last bit.
@@ -344,7 +344,7 @@ static void charge_part(void *context, size_t part, size_t worker) {
             double *scores =
                 memcpy(sample->scores + row * labels,
                        self->primal->experiment->bases[i] + row * labels, labels * sizeof *scores);
-            for (const sorting *own = self->sortings; own < self->sortings + self->sorting_count;
+            for (const pricing *own = self->pricings; own < self->pricings + self->pricing_count;
                  own++)
                 if (own->charges)
                     pv_price_table_charge(&own->table, labels,
@@ -355,7 +355,7 @@ static void charge_part(void *context, size_t part, size_t worker) {
 }
 
 // Returns whether the multiplier moved. A cell that has emptied was pushed too far.
-static bool pull(const pv_lagrangian *lagrangian, lever *own, bool met, double band) {
+static bool step_multiplier(const pv_lagrangian *lagrangian, rprop *own, bool met, double band) {
     static const double growths[] = {0.5, 0.6, 1, 2}; // by how often the sign has stayed
     double excess = pv_lagrangian_excess(lagrangian, own->check, own->cut);
     double before = own->cut->multiplier;
@@ -372,21 +372,21 @@ static bool pull(const pv_lagrangian *lagrangian, lever *own, bool met, double b
     return true;
 }
 
-static pv_status solve(follower *self, lever *levers, size_t count, pv_error *err) {
+static pv_status solve(follower *self, rprop *rprops, size_t count, pv_error *err) {
     const pv_lagrangian *lagrangian = &self->primal->lagrangian;
     const pv_experiment *experiment = self->primal->experiment;
     double band = BAND;
     for (size_t iteration = 1;; iteration++) {
-        set_prices(self, levers, count);
+        set_prices(self, rprops, count);
         if (iteration == MOST_ITERATIONS) return PV_OK;
         pv_pool_run(pv_study_pool(self->study), PV_OBJECTIVE_PARTS, charge_part, self);
         if (experiment->deliver) PV_TRY(experiment->deliver(experiment->deliverer, err));
         pv_study_tally(self->study);
         bool moved = false, met = false;
         for (size_t i = 0; i < count; i++) {
-            if (i == 0 || levers[i].check != levers[i - 1].check)
-                met = pv_lagrangian_is_met(lagrangian, levers[i].check);
-            moved |= pull(lagrangian, &levers[i], met, band);
+            if (i == 0 || rprops[i].check != rprops[i - 1].check)
+                met = pv_lagrangian_is_met(lagrangian, rprops[i].check);
+            moved |= step_multiplier(lagrangian, &rprops[i], met, band);
         }
         if (!moved) return PV_OK;
         if (iteration >= FINE_ITERATIONS) band *= WIDENING;
@@ -398,19 +398,19 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
     (void)round;
     follower *self = primal->state;
     pv_arena scratch = {0};
-    lever *levers = NULL;
+    rprop *rprops = NULL;
     size_t count = 0;
     pv_status status = PV_OK;
     for (size_t i = 0; i < self->study->check_count && status == PV_OK; i++)
-        status = add_levers(self, i, &scratch, &levers, &count, err);
-    if (status == PV_OK && count) status = solve(self, levers, count, err);
+        status = add_rprops(self, i, &scratch, &rprops, &count, err);
+    if (status == PV_OK && count) status = solve(self, rprops, count, err);
     pv_arena_free(&scratch);
     PV_TRY(status);
     pv_correction *made = &self->correction;
-    made->tables = PV_NEW(&primal->arena, pv_price_table, self->sorting_count);
+    made->tables = PV_NEW(&primal->arena, pv_price_table, self->pricing_count);
     made->table_count = 0;
-    for (size_t i = 0; made->tables && count && i < self->sorting_count; i++)
-        if (self->sortings[i].charges) made->tables[made->table_count++] = self->sortings[i].table;
+    for (size_t i = 0; made->tables && count && i < self->pricing_count; i++)
+        if (self->pricings[i].charges) made->tables[made->table_count++] = self->pricings[i].table;
     primal->weights = made;
     return made->tables ? PV_OK : pv_fail_memory(err);
 }

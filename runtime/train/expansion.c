@@ -1,8 +1,7 @@
 // Opens the files after `on`, and encodes every sample for a model.
-#include "runtime/train/judge.h"
+#include "runtime/train/expansion.h"
 
 #include "runtime/learn/encoding/encoder.h"
-#include "runtime/learn/model/parts.h"
 #include "runtime/objective/outcome.h"
 
 typedef struct pv_side_file {
@@ -154,22 +153,4 @@ void pv_expanded_free(pv_expanded *self) {
         pv_source_free(self->files[i].source);
     }
     pv_arena_free(&self->arena);
-}
-
-pv_status pv_expectations_judge(const pv_rules *rules, const pv_model *model,
-                                const pv_labelled *data, const pv_read_options *read, double delta,
-                                const pv_job *job, json_t **out, bool *met, pv_error *err) {
-    pv_expanded expansion = {
-        &model->encoding, model->learner, read, .judges = true,
-        .experiment = {.recorded = model->recorded, .correction = model->correction}};
-    *out = NULL;
-    pv_status status = pv_expanded_prepare(&expansion, rules, data, job, err);
-    if (status == PV_OK) status = pv_experiment_measure(&expansion.experiment, model->weights, err);
-    if (status == PV_OK) {
-        pv_study_warn_of_unknowns(&expansion.experiment.study);
-        *out = pv_study_verdicts(&expansion.experiment.study, delta, met);
-        if (!*out) status = pv_fail_memory(err);
-    }
-    pv_expanded_free(&expansion);
-    return status;
 }

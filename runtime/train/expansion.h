@@ -1,22 +1,16 @@
-// Statistical rules on a model: expands those that need the model itself, and judges them all.
-#ifndef PV_TRAIN_JUDGE_H
-#define PV_TRAIN_JUDGE_H
+// Lays out the rows that a model's statistical rules are measured on, as the model sees them: the
+// data, the files after `on`, and their perturbed copies.
+#ifndef PV_TRAIN_EXPANSION_H
+#define PV_TRAIN_EXPANSION_H
 
 #include "runtime/data/source.h"
 #include "runtime/learn/follow.h"
-#include "runtime/learn/model.h"
 
 // A pv_dataset, with the columns that feed the model.
 typedef struct pv_labelled {
     pv_dataset set;
     const pv_binding *binding;
 } pv_labelled;
-
-// Measures the model once, and gives what pv_study_verdicts does. A rule `on` a file is measured on
-// that file, which training saw too; `read` is for such files.
-pv_status pv_expectations_judge(const pv_rules *rules, const pv_model *model,
-                                const pv_labelled *data, const pv_read_options *read, double delta,
-                                const pv_job *job, json_t **out, bool *met, pv_error *err);
 
 // An experiment, and all that it borrows. The caller sets the members up to `judges`.
 typedef struct pv_expanded {

@@ -6,7 +6,7 @@
 enum { MOST_TOLD = 10 };
 
 // Loss rises about as the multiplier times the distance that the value was moved.
-static double strain(const pv_limit_search *search, size_t check) {
+static double added_loss(const pv_limit_search *search, size_t check) {
     double moved =
         fabs(search->rounds[search->best_round].values[check] - search->rounds[0].values[check]);
     return isnan(moved) ? 0 : moved * pv_search_multiplier(search, check);
@@ -23,7 +23,7 @@ static json_t *hardest_json(const pv_hard_row *rows) {
     return list;
 }
 
-static json_t *entry_json(const pv_limit_search *search, size_t check, double all_strain) {
+static json_t *entry_json(const pv_limit_search *search, size_t check, double all_added) {
     json_t *out = pv_constraint_json(search->study, &search->study->checks[check]);
     json_t *values = json_array(), *multipliers = json_array();
     for (size_t i = 0; i < search->round_count; i++) {
@@ -31,7 +31,7 @@ static json_t *entry_json(const pv_limit_search *search, size_t check, double al
         multipliers =
             pv_json_append(multipliers, pv_json_number(search->rounds[i].multipliers[check]));
     }
-    double part = all_strain > 0 ? strain(search, check) / all_strain : 0;
+    double part = all_added > 0 ? added_loss(search, check) / all_added : 0;
     out = pv_json_set(out, "multiplier", pv_json_number(pv_search_multiplier(search, check)));
     out = pv_json_set(out, "plain_value", pv_json_number(search->rounds[0].values[check]));
     out =
@@ -85,7 +85,7 @@ static void tell_no_room(const pv_constraint *check, const pv_held_out *verdict,
     bool share = pv_constraint_is_share(check);
     double supported = supported_limit(check, verdict), rows = round_up(verdict->rows_needed);
     pv_buffer_puts(text, " is not shown to hold on new rows: ");
-    if (pv_constraint_is_exact(check)) {
+    if (pv_constraint_is_equality(check)) {
         pv_buffer_puts(text, "no sample can show an exact value. Give a range, with `in LO..HI`");
     } else if (!isfinite(verdict->bound)) {
         pv_buffer_puts(text, "it has too few rows, or one of its groups has. Add rows");
@@ -143,7 +143,7 @@ static void tell_unmet(const pv_limit_search *search, const pv_constraint *check
         pv_buffer_printf(
             &text, " is not met: the closest model found reaches %s, and the limit is %s",
             pv_show_figure(value, share).text, pv_show_limit(check, check->bound).text);
-        if (pv_constraint_is_exact(check))
+        if (pv_constraint_is_equality(check))
             pv_buffer_puts(&text,
                            ". An exact value is seldom reached: give a range, with `in LO..HI`");
     }
@@ -225,12 +225,12 @@ static json_t *add_absent(json_t *entry, const pv_limit_search *search, const pv
 pv_status pv_search_record(const pv_limit_search *search, const pv_held_out *verdicts,
                            json_t *record, bool *unmet, pv_error *err) {
     const pv_study *study = search->study;
-    double all_strain = 0;
+    double all_added = 0;
     size_t missed = 0, told = 0;
-    for (size_t i = 0; i < study->check_count; i++) all_strain += strain(search, i);
+    for (size_t i = 0; i < study->check_count; i++) all_added += added_loss(search, i);
     json_t *list = json_array();
     for (size_t i = 0; list && i < study->check_count; i++) {
-        json_t *entry = entry_json(search, i, all_strain);
+        json_t *entry = entry_json(search, i, all_added);
         if (verdicts) entry = add_verdict(entry, search, i, &verdicts[i]);
         bool shown = true;
         entry = add_absent(entry, search, &study->checks[i], &shown);
