@@ -28,22 +28,14 @@ typedef struct auditor {
 
 static pv_status match_labels(auditor *self, pv_error *err) {
     const pv_input *own = &pv_rules_program(self->decider->rules)->label;
-    pv_values values = {0};
-    pv_buffer scratch = {0};
-    const pv_text *lacking = NULL;
-    self->positions = PV_NEW(self->arena, int32_t, own->value_count);
-    pv_values_build(&values, &pv_rules_program(self->trusted)->label, &scratch);
-    for (size_t i = 0; self->positions && !scratch.failed && !lacking && i < own->value_count; i++)
-        if ((self->positions[i] = pv_values_find(&values, own->values[i], &scratch)) < 0)
-            lacking = &own->values[i];
-    bool failed = self->arena->failed || scratch.failed;
-    pv_values_free(&values);
-    pv_buffer_free(&scratch);
-    if (failed) return pv_fail_memory(err);
-    if (!lacking) return PV_OK;
-    return pv_fail(err, PV_ERROR_USAGE, "%s does not have the model's label `%s`",
-                   pv_rules_program(self->trusted)->sources.files[0].name,
-                   pv_show_text(*lacking).text);
+    const pv_program *trusted = pv_rules_program(self->trusted);
+    self->positions = pv_values_match(&trusted->label, own->values, own->value_count, self->arena);
+    if (!self->positions) return pv_fail_memory(err);
+    for (size_t i = 0; i < own->value_count; i++)
+        if (self->positions[i] < 0)
+            return pv_fail(err, PV_ERROR_USAGE, "%s does not have the model's label `%s`",
+                           trusted->sources.files[0].name, pv_show_text(own->values[i]).text);
+    return PV_OK;
 }
 
 static pv_status mark_breach(void *context, uint32_t rule, size_t row, const char *detail,

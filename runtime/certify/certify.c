@@ -119,14 +119,18 @@ static pv_status recognise_rows(certifier *self, pv_error *err) {
     return PV_OK;
 }
 
-// Whether it limits the labels of perturbed rows, or of a file's, which batch rules might change.
+// Whether batch rules might change labels after it has seen them: it is an order, or limits the
+// labels of perturbed rows or of a file's.
 static bool escapes_batch_rules(const pv_program *program, const pv_rule *rule) {
-    unsigned reads = 0;
+    bool escapes = false;
     for (size_t i = 0; i < rule->statement_count; i++) {
-        const pv_limit *limit = program->statements[rule->first_statement + i].limit;
-        if (limit && pv_limit_needs_model(limit)) reads |= pv_limit_reads(program, limit);
+        const pv_statement *statement = &program->statements[rule->first_statement + i];
+        const pv_limit *limit = statement->limit;
+        escapes |=
+            pv_statement_is_order(statement) || (limit && pv_limit_needs_model(limit) &&
+                                                 (pv_limit_reads(program, limit) & PV_READS_LABEL));
     }
-    return reads & PV_READS_LABEL && pv_program_has_batch_rules(program);
+    return escapes && pv_program_has_batch_rules(program);
 }
 
 static const char *statistical_verdict(const certifier *self, const pv_rule *rule) {
@@ -153,33 +157,35 @@ static bool is_preference(const pv_program *program, const pv_rule *rule) {
     return rule->statement_count > 0;
 }
 
+// NULL for a preference.
+static const char *verdict_of(const certifier *self, size_t number) {
+    const pv_program *program = self->evidence.program;
+    const pv_rule *rule = &program->rules[number];
+    if (pv_rule_has(program, number, PV_STATEMENT_EXPECT)) return statistical_verdict(self, rule);
+    if (is_preference(program, rule)) return NULL;
+    return escapes_batch_rules(program, rule) ? "holds before the batch rules"
+                                              : "holds by construction";
+}
+
 static json_t *rule_json(const certifier *self, size_t number) {
     const pv_program *program = self->evidence.program;
     const pv_rule *rule = &program->rules[number];
     json_t *statements = json_array();
-    bool enforced = false, batch = false, orders = false;
+    bool enforced = false, batch = false;
     uint32_t next_offset = 0; // `for` repeats statements, and `and` splits them.
     for (size_t i = 0; i < rule->statement_count; i++) {
         const pv_statement *statement = &program->statements[rule->first_statement + i];
         enforced |= !pv_statement_is_learnt(statement) && statement->kind != PV_STATEMENT_COST;
         batch |= pv_statement_is_batch(statement);
-        orders |= pv_statement_is_order(statement);
         if (statement->place.offset < next_offset) continue;
         next_offset = statement->place.offset + 1;
         statements =
             pv_json_append(statements, pv_json_text(pv_place_text(program, statement->place)));
     }
-    if (orders && pv_program_has_batch_rules(program))
-        statements = pv_json_append(
-            statements,
-            json_string("# the order is that before the batch rules, which may move a label"));
-    const char *verdict = pv_rule_has(program, number, PV_STATEMENT_EXPECT)
-                              ? statistical_verdict(self, rule)
-                          : is_preference(program, rule) ? NULL
-                                                         : "holds by construction";
     return json_pack("{s:o, s:o, s:o, s:s*, s:o, s:b}", "rule", pv_json_string(rule->name),
                      "reason", pv_json_text(rule->reason), "statements", statements, "verdict",
-                     verdict, "fired", enforced ? pv_json_count(self->fired[number]) : json_null(),
+                     verdict_of(self, number), "fired",
+                     enforced ? pv_json_count(self->fired[number]) : json_null(),
                      "within_each_batch", batch);
 }
 

@@ -12,7 +12,7 @@
 
 typedef struct tally {
     pv_blame blame;
-    uint64_t judged, right, right_without_rules;
+    uint64_t judged, right, right_without_rules, unpriced;
     double cost, cost_without_rules; // since the last commit, so that the sums have one order
     uint64_t *by_rule, *by_rule_without_rules, *confusion;
     pv_scorer *scorer; // only to hash the rows
@@ -103,7 +103,9 @@ static pv_status judge_tile(void *context, size_t worker, const pv_decisions *ti
             mine->right_without_rules += tile->preferred[row] == right;
         }
         if (tile->costs) {
-            mine->cost += pv_outcome_cost(tile, row, tile->labels[row], truth);
+            double cost = pv_outcome_cost(tile, row, tile->labels[row], truth);
+            mine->cost += cost;
+            mine->unpriced += pv_stakes_is_unpriced(tile->labels[row], cost);
             mine->cost_without_rules += pv_outcome_cost(tile, row, tile->preferred[row], truth);
         }
         if (self->confusion_size)
@@ -163,6 +165,7 @@ static void add_up(const judge *self, pv_evaluation *total) {
         hashed += each->hashed;
         hits += each->hits;
         total->judged += each->judged;
+        total->unpriced += each->unpriced;
         total->right += each->right;
         total->right_without_rules += each->right_without_rules;
         for (size_t rule = 0; rule < self->program->rule_count; rule++) {
@@ -199,6 +202,8 @@ static pv_status evaluate(judge *self, pv_fields *fields, pv_error *err) {
     PV_TRY(pv_decide(self->decider, self->source, fields, &sink, self->job, &evaluation->decisions,
                      err));
     add_up(self, evaluation);
+    pv_stakes_warn_of_unpriced(self->job, evaluation->unpriced, evaluation->judged,
+                               evaluation->cost / (double)evaluation->judged);
     return PV_OK;
 }
 
@@ -239,6 +244,7 @@ json_t *pv_evaluation_json(const pv_decider *decider, const pv_evaluation *evalu
         pv_json_number(pv_evaluation_accuracy(evaluation, evaluation->right_without_rules)));
     if (pv_program_has_costs(program)) {
         out = pv_json_set(out, "cost", pv_json_number(evaluation->cost / judged));
+        out = pv_json_set(out, "rows_unpriced", pv_json_count(evaluation->unpriced));
         out = pv_json_set(out, "cost_without_rules",
                           pv_json_number(evaluation->cost_without_rules / judged));
     }

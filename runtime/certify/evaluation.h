@@ -12,6 +12,7 @@ typedef struct pv_evaluation {
     bool has_right;  // Each truth is a label, so an output can be right.
     uint64_t right, right_without_rules;
     double cost, cost_without_rules; // in all
+    uint64_t unpriced;               // judged rows that have no label, and cost 0
     uint64_t breaches, breaches_without_rules;
     uint64_t *by_rule_without_rules;
     uint64_t *confusion; // may be NULL

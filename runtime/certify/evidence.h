@@ -31,7 +31,8 @@ void pv_bounds_of_expectations(pv_evidence *evidence); // pacc
 pv_status pv_bounds_of_tuples(pv_evidence *evidence,
                               pv_error *err); // tuple_inference, tuple_margin
 
-// Under costs: sets `cost`, `cost_upper` and `cost_range_assumed`, as pv_json_set does.
+// Under costs: sets `cost`, `rows_unpriced`, `cost_upper` and `cost_range_assumed`, as pv_json_set
+// does.
 pv_status pv_certificate_add_cost(pv_evidence *evidence, json_t **certificate, pv_error *err);
 
 // ---- For the bounds.

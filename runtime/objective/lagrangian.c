@@ -8,19 +8,15 @@
 
 #define FEWEST_ROWS 1e-9
 
-static const uint32_t *loss_mask(const pv_lagrangian *self, size_t row) {
-    const pv_study *study = self->study;
-    return self->through_rules ? study->samples[0]->masks + row * study->words : NULL;
-}
-
 double pv_lagrangian_loss(const pv_lagrangian *self, size_t row, const double *scores,
                           double *slopes) {
     const pv_study *study = self->study;
     double weight = self->weights[row];
     for (size_t k = 0; k < study->width; k++) slopes[k] = weight != 0 ? scores[k] : 0;
     if (weight == 0) return 0;
-    double loss = pv_loss_cross_entropy(slopes, loss_mask(self, row), study->width,
-                                        (size_t)study->samples[0]->truth[row]);
+    const pv_sample *sample = study->samples[0];
+    const uint32_t *mask = self->through_rules ? sample->masks + row * study->words : NULL;
+    double loss = pv_loss_cross_entropy(slopes, mask, study->width, (size_t)sample->truth[row]);
     for (size_t k = 0; k < study->width; k++) slopes[k] *= weight;
     return weight * loss;
 }
@@ -223,13 +219,13 @@ double pv_lagrangian_evaluate(pv_lagrangian *self) {
     return total + self->rows * pv_lagrangian_price(self, self->sums);
 }
 
-// The Hessian of a cross-entropy is at most twice its diagonal.
-static void bound_loss(const pv_lagrangian *self, size_t row, double *diagonal) {
-    const pv_study *study = self->study;
-    pv_choose_probabilities(study->samples[0]->scores + row * study->width, loss_mask(self, row),
-                            study->width, diagonal);
-    for (size_t k = 0; k < study->width; k++)
-        diagonal[k] *= 2 * self->weights[row] * (1 - diagonal[k]);
+// The Hessian of a cross-entropy is at most twice its diagonal, p (1 - p). The size of the gradient
+// is p, or for the truth 1 - p, so the softmax need not be taken again.
+static void bound_loss(double weight, const double *gradient, size_t labels, double *diagonal) {
+    for (size_t k = 0; k < labels; k++) {
+        double size = fabs(gradient[k]);
+        diagonal[k] = size == 0 ? 0 : 2 * size * (1 - size / weight);
+    }
 }
 
 static void backward_part(void *context, size_t part, size_t worker) {
@@ -241,10 +237,9 @@ static void backward_part(void *context, size_t part, size_t worker) {
         const pv_sample *sample = study->samples[i];
         size_t end = pv_lagrangian_part(sample, part + 1);
         for (size_t place = pv_lagrangian_part(sample, part); place < end; place++) {
-            size_t row = pv_sample_row(sample, place);
-            double *diagonal =
-                memset(sample->hessian + row * study->width, 0, study->width * sizeof *diagonal);
-            if (i == 0 && self->weights[row] != 0) bound_loss(self, row, diagonal);
+            size_t row = pv_sample_row(sample, place), at = row * study->width;
+            bound_loss(i == 0 ? self->weights[row] : 0, sample->gradient + at, study->width,
+                       sample->hessian + at);
         }
     }
     for (size_t i = study->sample_count; i-- > 0;) {

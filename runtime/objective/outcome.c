@@ -37,19 +37,15 @@ int32_t *pv_truth_read(const pv_program *program, const pv_column *column, const
 
 const int32_t *pv_truth_namesakes(const pv_program *program, pv_arena *arena) {
     const pv_input *truth = pv_truth(program);
-    int32_t *namesakes = PV_NEW(arena, int32_t, truth->value_count);
-    pv_values labels = {0};
-    pv_buffer scratch = {0};
-    bool same = truth == &program->label, all = namesakes != NULL;
-    if (!same) pv_values_build(&labels, &program->label, &scratch);
-    for (size_t i = 0; all && !scratch.failed && i < truth->value_count; i++) {
-        namesakes[i] = same ? (int32_t)i : pv_values_find(&labels, truth->values[i], &scratch);
-        all = namesakes[i] >= 0;
+    bool same = truth == &program->label;
+    int32_t *namesakes =
+        same ? PV_NEW(arena, int32_t, truth->value_count)
+             : pv_values_match(&program->label, truth->values, truth->value_count, arena);
+    for (size_t i = 0; namesakes && i < truth->value_count; i++) {
+        if (same) namesakes[i] = (int32_t)i;
+        if (namesakes[i] < 0) return NULL;
     }
-    arena->failed |= scratch.failed;
-    pv_values_free(&labels);
-    pv_buffer_free(&scratch);
-    return all ? namesakes : NULL;
+    return namesakes;
 }
 
 pv_text pv_outcome_text(const pv_program *program, int32_t outcome) {

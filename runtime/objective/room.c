@@ -128,7 +128,7 @@ static json_t *judge(const pv_room *self, size_t number, json_t *entry, bool *me
                         self->validated ? held_out_json(self, self->aims[number].twin, &shown)
                                         : json_null());
     if (!self->for_new_rows) return entry;
-    if (self->validated) holds = shown;
+    holds = self->validated ? shown : holds && !json_is_string(json_object_get(entry, "absent"));
     *met &= holds;
     if (!holds) return pv_json_set(entry, "met", json_false());
     return shown ? entry : pv_json_set(entry, "met", json_null());

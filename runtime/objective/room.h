@@ -23,8 +23,8 @@ typedef struct pv_room {
 pv_status pv_room_start(pv_room *self, pv_error *err);
 // Sets each demand's tightening from the tallies. A review must follow.
 void pv_room_aim(pv_room *self);
-// As pv_study_verdicts, and as <proviso/objective.h> describes. `*met` says that none is false, and
-// that no group is absent.
+// As pv_study_verdicts, and as <proviso/objective.h> describes. `*met` says that none is false.
+// For new rows, a limit with an absent group is.
 json_t *pv_room_verdicts(pv_room *self, bool *met);
 
 #endif

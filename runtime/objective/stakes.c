@@ -101,25 +101,14 @@ static void add_term(pv_stakes *self, term own) {
     }
 }
 
-static void find_namesakes(pv_stakes *self) {
-    pv_values truths = {0};
-    pv_buffer scratch = {0};
-    pv_values_build(&truths, pv_truth(self->program), &scratch);
-    for (size_t label = 0; label < self->labels && !scratch.failed; label++)
-        self->namesakes[label] =
-            pv_values_find(&truths, self->program->label.values[label], &scratch);
-    self->arena.failed |= scratch.failed;
-    pv_values_free(&truths);
-    pv_buffer_free(&scratch);
-}
-
 static pv_status set_up(pv_stakes *self, const pv_rules *rules, pv_error *err) {
     const pv_program *program = self->program = pv_rules_program(rules);
     self->labels = pv_label_count(program);
     self->truths = pv_truth_count(program);
     self->tracer = pv_tracer_new(program, &self->arena);
     self->amounts = PV_NEW(&self->arena, double, self->truths + 1);
-    self->namesakes = PV_NEW(&self->arena, int32_t, self->labels);
+    self->namesakes =
+        pv_values_match(pv_truth(program), program->label.values, self->labels, &self->arena);
     self->terms = PV_NEW(&self->arena, term, program->statement_count);
     const uint8_t *shapes = find_shapes(self);
     if (self->arena.failed) return pv_fail_memory(err);
@@ -129,7 +118,6 @@ static pv_status set_up(pv_stakes *self, const pv_rules *rules, pv_error *err) {
         if (statement->kind == PV_STATEMENT_COST)
             add_term(self, (term){statement, shapes[statement->amount]});
     }
-    find_namesakes(self);
     return self->arena.failed ? pv_fail_memory(err) : PV_OK;
 }
 
@@ -216,4 +204,16 @@ void pv_stakes_free(pv_stakes *stakes) {
     pv_evaluator_free(stakes->tracer.evaluator);
     pv_arena_free(&stakes->arena);
     free(stakes);
+}
+
+void pv_stakes_warn_of_unpriced(const pv_job *job, uint64_t unpriced, uint64_t rows, double mean) {
+    if (!unpriced) return;
+    pv_job_remark(job, PV_LEVEL_WARNING,
+                  "the mean cost counts %s of %s as 0, since they got no label and no `cost` "
+                  "applies to them%s%s",
+                  pv_show_count(unpriced).text, pv_show_counted(rows, "row").text,
+                  unpriced < rows ? "; over the others it is " : "",
+                  unpriced < rows
+                      ? pv_show_figure(mean * (double)rows / (double)(rows - unpriced), false).text
+                      : "");
 }

@@ -2,6 +2,7 @@
 #ifndef PV_OBJECTIVE_STAKES_H
 #define PV_OBJECTIVE_STAKES_H
 
+#include "runtime/base/job.h"
 #include "runtime/rules/rules.h"
 
 // The share of a cost that breaks a tie: far above the rounding error of a sum, and far below any
@@ -23,5 +24,13 @@ pv_status pv_stakes_weigh(pv_stakes *stakes, size_t row, const double *probabili
 // What the label, or PV_NO_LABEL, costs if that is the truth, or NaN.
 double pv_stakes_cost(pv_stakes *stakes, size_t row, int32_t label, int32_t truth);
 void pv_stakes_free(pv_stakes *stakes);
+
+// A row with no label meets few statements' conditions, so turning rows away can look cheap.
+static inline bool pv_stakes_is_unpriced(int32_t outcome, double cost) {
+    return outcome < 0 && cost == 0;
+}
+
+// Says so, if any of the rows behind a mean cost are such.
+void pv_stakes_warn_of_unpriced(const pv_job *job, uint64_t unpriced, uint64_t rows, double mean);
 
 #endif

@@ -2,9 +2,11 @@
 #include "runtime/objective/study.h"
 
 #include <assert.h>
+#include <limits.h>
 #include <string.h>
 
 #include "runtime/batch/groups.h"
+#include "runtime/objective/range.h"
 #include "runtime/objective/stakes.h"
 
 typedef struct builder {
@@ -77,34 +79,47 @@ static pv_status add_check(builder *self, const pv_statement *statement, pv_samp
     return PV_OK;
 }
 
-static void find_range(const pv_study *study, const pv_statement *statement,
-                       pv_aggregate *aggregate) {
+// From the declared ranges, whatever the row, the label and the scores. Check the arena.
+static pv_range declared_range(const pv_program *program, const pv_amount *amount,
+                               pv_arena *arena) {
+    const pv_node_id ends[] = {amount->term->low, amount->term->high};
+    pv_ranger ranger = pv_ranger_new(program, ends, PV_COUNT(ends), UINT_MAX, arena);
+    if (arena->failed) return (pv_range){NAN, NAN};
+    pv_ranger_run(&ranger, amount->sample->evaluator, &(pv_point){0});
+    return pv_range_hull(ranger.ranges[ends[0]], ranger.ranges[ends[1]]);
+}
+
+// Over the sample's rows and every label. Empty if the amount reads the model.
+static pv_range seen_range(const pv_amount *amount) {
+    pv_range seen = {INFINITY, -INFINITY};
+    for (size_t i = 0; !amount->tape.step_count && i < amount->kind_count * amount->choices; i++) {
+        const double *leaves = amount->leaves + i * amount->tape.leaf_count;
+        seen = pv_range_hull(seen, (pv_range){leaves[amount->low], leaves[amount->high]});
+    }
+    return seen;
+}
+
+static void find_range(builder *self, const pv_statement *statement, pv_aggregate *aggregate) {
+    const pv_program *program = self->study->program;
     const pv_amount *amount = &aggregate->amount;
-    const pv_node *node = &study->program->nodes[amount->term->high];
-    const pv_node *bound = &study->program->nodes[statement->limit->bound];
-    const pv_input *input = node->op == PV_OP_INPUT ? &study->program->inputs[node->refs[0]] : NULL;
+    const pv_node *node = &program->nodes[amount->term->high];
+    const pv_node *bound = &program->nodes[statement->limit->bound];
+    pv_range range = {0, 1};
     if (node->op == PV_OP_LOSS || node->op == PV_OP_HINGE || node->op == PV_OP_SHIFT) {
         // The loss of a label that is thought a hundred times less likely than by a blind guess.
-        aggregate->most = ceil(log(100.0 * (double)study->truths));
+        range.most = ceil(log(100.0 * (double)self->study->truths));
         if (bound->op == PV_OP_NUMBER && amount->term->measure == PV_MEASURE_MEAN)
-            aggregate->most = fmax(aggregate->most, ceil(2 * fabs(bound->number)));
+            range.most = fmax(range.most, ceil(2 * fabs(bound->number)));
         aggregate->clipped = true;
-    } else if (node->op == PV_OP_PROBABILITY || pv_term_counts(amount->term)) {
-        aggregate->most = 1;
-    } else if (input && isfinite(input->high - input->low)) {
-        aggregate->least = input->low;
-        aggregate->most = input->high;
-    } else {
-        aggregate->least = INFINITY;
-        aggregate->most = -INFINITY;
-        aggregate->assumed = node->reads & (PV_READS_ROW | PV_READS_MODEL);
-        for (size_t i = 0; !amount->tape.step_count && i < amount->kind_count * amount->choices;
-             i++) {
-            const double *leaves = amount->leaves + i * amount->tape.leaf_count;
-            aggregate->least = fmin(aggregate->least, leaves[amount->low]);
-            aggregate->most = fmax(aggregate->most, leaves[amount->high]);
-        }
+    } else if (!pv_term_counts(amount->term) && !(node->reads & (PV_READS_ROW | PV_READS_MODEL))) {
+        range = seen_range(amount);
+    } else if (!pv_term_counts(amount->term)) {
+        range = declared_range(program, amount, &self->scratch);
+        aggregate->assumed = !pv_range_is_bounded(range);
+        if (aggregate->assumed) range = seen_range(amount);
     }
+    aggregate->least = range.least;
+    aggregate->most = range.most;
 }
 
 static pv_side side_of(const pv_constraint *check, const pv_term_span *span) {
@@ -163,7 +178,7 @@ static pv_status add_aggregate(builder *self, const pv_statement *statement, pv_
     if (!keys || !aggregate || !place) return pv_fail_memory(err);
     *place = aggregate;
     PV_TRY(pv_amount_prepare(study->program, term, sample, &study->arena, &aggregate->amount, err));
-    find_range(study, statement, aggregate);
+    find_range(self, statement, aggregate);
     sample->needs |= aggregate->amount.needs;
     size_t scratch = 2 * pv_tape_size(&aggregate->amount.tape);
     if (scratch > study->scratch) study->scratch = scratch;

@@ -154,7 +154,8 @@ static pv_status judge(const plan *self, pv_held_out *verdicts, bool *passes, pv
         const pv_sample *base = check->sample->base;
         double value = pv_constraint_value(study, check);
         double bound = isnan(value) ? NAN : pv_constraint_bound(study, check, self->delta, 1);
-        bool shown = !pv_constraint_is_equality(check) && pv_constraint_admits(check, bound);
+        bool shown = !pv_constraint_is_equality(check) && !pv_constraint_assumes_range(check) &&
+                     pv_constraint_admits(check, bound);
         verdicts[i] = (pv_held_out){value, bound, base->end - base->first, shown, NAN, NAN};
         *passes &= shown;
     }

@@ -1,8 +1,7 @@
 // Fits the plain model, and then searches on from it for the best one that meets the rules.
-#include "runtime/batch/batch.h"
+#include "runtime/train/repair.h"
 #include "runtime/train/search.h"
 
-#define BATCH_SECONDS 5 // unless a time limit is given
 // The shares of rows that --confidence sets aside.
 #define STEERING_SHARE 0.15
 #define VERDICT_SHARE 0.35
@@ -13,28 +12,13 @@ static pv_status warn_of_batch_rules(const pv_limit_search *search, pv_error *er
     const pv_training *training = search->training;
     pv_study *study = search->study;
     pv_sample *sample = study->samples[0];
-    size_t rows = training->table.rows, width = study->width;
-    double *scores = PV_NEW(&study->arena, double, rows *width);
-    int32_t *labels = PV_NEW(&study->arena, int32_t, rows);
-    if (study->arena.failed) return pv_fail_memory(err);
+    pv_study_batch batch = {study, training->options->batch_size, training->options->time_limit,
+                            .in_file_order = true,
+                            .outputs = PV_NEW(&study->arena, int32_t, training->table.rows)};
+    if (!batch.outputs) return pv_fail_memory(err);
     pv_study_select(study, PV_MARK_START, PV_MARK_END);
     PV_TRY(pv_search_measure_best(search, err));
-    for (size_t line = 0; line < rows; line++) labels[line] = PV_BAD_ROW;
-    for (size_t row = 0; row < sample->rows; row++) {
-        pv_scored own = pv_scored_row(study, sample, row);
-        memcpy(scores + sample->lines[row] * width, sample->scores + row * width,
-               width * sizeof *scores);
-        labels[sample->lines[row]] = pv_scored_label(own, width);
-    }
-    double seconds = training->options->time_limit;
-    pv_batch_problem problem = {{training->rules, &training->table, training->options->batch_size},
-                                training->masks,
-                                scores,
-                                .time_limit = seconds > 0 ? seconds : BATCH_SECONDS};
-    pv_batch_result result = {0};
-    pv_status status = pv_batch_screen(&problem.batch, training->masks, true, labels, err);
-    if (status == PV_OK) status = pv_batch_solve(&problem, training->job, labels, &result, err);
-    pv_arena_free(&result.arena);
+    pv_status status = pv_study_repair(&batch, err);
     if (status == PV_ERROR_MEMORY || status == PV_ERROR_CANCELLED) return status;
     if (status != PV_OK) {
         pv_job_remark(training->job, PV_LEVEL_WARNING,
@@ -42,8 +26,9 @@ static pv_status warn_of_batch_rules(const pv_limit_search *search, pv_error *er
                       err->message);
         return PV_OK;
     }
-    sample->data.outputs = labels;
+    sample->data.outputs = batch.outputs;
     pv_study_tally_sample(study, sample);
+    sample->data.outputs = NULL; // They may depend on the clock, and the record must not.
     for (const pv_constraint *check = study->checks; check < study->checks + study->check_count;
          check++) {
         if (check->sample != sample || pv_constraint_is_met(study, check, 0)) continue;

@@ -22,8 +22,8 @@ pv_status pv_study_examples(const pv_study *study, const pv_training *training, 
 // no accuracy unless the truths are labels.
 typedef struct pv_standing {
     double objective, loss, accuracy;
-    size_t errors;
-    double miss; // 0 when it meets every limit that a model can
+    size_t judged, errors, unpriced; // The last have no label, and cost 0.
+    double miss;                     // 0 when it meets every limit that a model can
     // Among rows with a choice of labels: the commonest output, and how many get another.
     int32_t commonest;
     size_t free_rows, other_rows;

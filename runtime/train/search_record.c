@@ -124,15 +124,19 @@ static void tell_unmet(const pv_limit_search *search, const pv_constraint *check
     if (rule->reason.size) pv_buffer_printf(&text, " (%s)", pv_show_text(rule->reason).text);
     if (check->group)
         pv_buffer_printf(&text, ", for %s,", pv_show_text(pv_text_of(check->group)).text);
+    bool only_unshown = verdict && pv_constraint_admits(check, value);
     if (isnan(value)) {
         pv_buffer_puts(&text, " is not met: there are no rows to measure it on");
-    } else if (verdict && pv_constraint_admits(check, value) &&
-               search->training->options->confidence == 0) {
+    } else if (only_unshown && search->training->options->confidence == 0) {
         tell_no_room(check, verdict, &text);
-    } else if (verdict && pv_constraint_admits(check, value) && !isfinite(verdict->bound)) {
+    } else if (only_unshown && pv_constraint_assumes_range(check)) {
+        pv_buffer_puts(&text,
+                       " is not shown to hold with that confidence: nothing bounds its amounts. "
+                       "Declare a range for the inputs that it reads, as in `number in 0..1e6`");
+    } else if (only_unshown && !isfinite(verdict->bound)) {
         pv_buffer_puts(&text, " is not shown to hold with that confidence: a group has too few "
                               "rows among those set aside");
-    } else if (verdict && pv_constraint_admits(check, value)) {
+    } else if (only_unshown) {
         pv_buffer_printf(
             &text,
             " is not shown to hold with that confidence: on the %s set aside it is %s, "

@@ -21,7 +21,7 @@ double pv_search_miss(const pv_limit_search *search) {
 pv_status pv_standing_find(const pv_study *study, pv_standing *out, pv_error *err) {
     const pv_sample *sample = study->samples[0];
     pv_arena arena = {0};
-    size_t *outputs = PV_NEW(&arena, size_t, study->labels), judged = 0;
+    size_t *outputs = PV_NEW(&arena, size_t, study->labels);
     const int32_t *namesakes = pv_truth_namesakes(study->program, &arena);
     bool failed = arena.failed;
     *out = (pv_standing){0};
@@ -32,9 +32,13 @@ pv_status pv_standing_find(const pv_study *study, pv_standing *out, pv_error *er
         if (sample->data.outputs) label = sample->data.outputs[sample->lines[row]];
         if (label < 0) label = PV_NO_LABEL;
         if (truth != PV_NOT_RECORDED) {
-            judged++;
+            out->judged++;
             out->errors += namesakes && label != pv_right_outcome(namesakes, truth);
-            if (sample->stakes) out->loss += pv_stakes_cost(sample->stakes, row, label, truth);
+        }
+        if (truth != PV_NOT_RECORDED && sample->stakes) {
+            double cost = pv_stakes_cost(sample->stakes, row, label, truth);
+            out->loss += cost;
+            out->unpriced += pv_stakes_is_unpriced(label, cost);
         }
         if (label < 0 || pv_mask_count(sample->masks + row * study->words, study->words) < 2)
             continue;
@@ -42,8 +46,8 @@ pv_status pv_standing_find(const pv_study *study, pv_standing *out, pv_error *er
         if (++outputs[label] > outputs[out->commonest]) out->commonest = label;
     }
     if (!failed) out->other_rows = out->free_rows - outputs[out->commonest];
-    out->loss /= (double)judged;
-    out->accuracy = namesakes ? (double)(judged - out->errors) / (double)judged : NAN;
+    out->loss /= (double)out->judged;
+    out->accuracy = namesakes ? (double)(out->judged - out->errors) / (double)out->judged : NAN;
     pv_arena_free(&arena);
     return failed ? pv_fail_memory(err) : PV_OK;
 }

@@ -120,6 +120,11 @@ static bool keeps_order(const pv_learner *learner) {
 
 static pv_status admit_orders(const pv_training *training, const pv_learner *learner,
                               pv_error *err) {
+    const pv_statement *order = pv_order_find(training->program, PV_NONE);
+    if (learner->keeps_order && order && pv_program_has_batch_rules(training->program))
+        pv_job_remark(training->job, PV_LEVEL_NOTE,
+                      "rule `%s` orders the labels before the batch rules, which may then move one",
+                      training->program->rules[order->rule].name);
     if (learner->keeps_order) return pv_order_vouch(training->rules, training->job, err);
     if (training->options->scores)
         return pv_order_refuse(training->program, "cannot be promised of another model's scores",

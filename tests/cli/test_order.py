@@ -215,8 +215,10 @@ def test_newer_rules_keep_only_what_was_trained_and_proved(ordered):
 
 def test_the_certificate_says_where_the_order_ends(ordered):
     ordered.write("r.req", HEAD + ORDER + "rule few: require count(label == e) <= 1000\n")
-    ordered("train", "r.req", "d.csv", "-o", "m.pvm", *INTERPRET)
+    said = ordered("train", "r.req", "d.csv", "-o", "m.pvm", *INTERPRET).stderr
+    assert "orders the labels before the batch rules" in said
     write_examples(ordered, 2, rows=100)
-    merit = ordered.json("certify", "m.pvm", "d.csv", *INTERPRET)["rules"][0]
-    assert merit["verdict"] == "holds by construction"
-    assert "before the batch rules" in merit["statements"][-1]
+    merit = ordered.json("certify", "m.pvm", "d.csv", "--report", "c.html", *INTERPRET)["rules"][0]
+    assert merit["verdict"] == "holds before the batch rules"
+    page = (ordered.folder / "c.html").read_text()
+    assert "only before the batch rules" in page and "whatever the data" not in page

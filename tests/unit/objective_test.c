@@ -188,6 +188,15 @@ Test(objective, only_validation_rows_show_a_limit_for_new_rows) {
     cr_assert(!step(0) && verdict_has("\"met\": false"));
 }
 
+Test(objective, a_limit_is_not_met_for_a_group_that_has_no_rows) {
+    const char *rule = "expect gap(share(label == 0) by site) <= 90%";
+    OK(open_objective(rule));
+    cr_assert(step(0));
+    memset(site, 0, sizeof site);
+    OK(open_objective(rule));
+    cr_assert(!step(0) && verdict_has("\"absent\": \"site = 1\""));
+}
+
 Test(objective, a_model_of_the_callers_own_learns_to_meet_a_limit) {
     OK(open_objective("expect share(label == 0) <= 15%"));
     double slopes[LABELS] = {0}, intercepts[LABELS] = {0};

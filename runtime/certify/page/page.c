@@ -7,6 +7,7 @@
 typedef enum verdict {
     BROKEN,
     NOT_SHOWN,
+    BEFORE_BATCHES,
     WITH_CONFIDENCE,
     PROVED,
     WITHIN_BATCHES,
@@ -21,6 +22,8 @@ static const struct {
      "the data, or a row that the checker found, shows that it fails"},
     {"not shown", "not proved", "not shown", "open",
      "it may hold, but the evidence does not settle it"},
+    {"holds before the batch rules", "", "holds before batch rules", "open",
+     "the model's own labels keep the order, but a batch rule may then move one and break it"},
     {"holds with confidence", "", "holds with", "likely",
      "it holds on average, on new data of the same kind"},
     {"", "proved", "proved", "sure", "the rules imply it for every possible row"},
@@ -82,6 +85,9 @@ static void add_cost(const json_t *certificate, pv_buffer *out) {
     if (isnan(cost)) return;
     pv_html(out, "The outputs cost $ a row, on $ rows. ", pv_show_figure(cost, false).text,
             pv_html_count(certificate, "rows").text);
+    if (pv_json_real(certificate, "rows_unpriced") > 0)
+        pv_html(out, "<b>Of those, $ got no label and count as costing nothing.</b> ",
+                pv_html_count(certificate, "rows_unpriced").text);
     if (isnan(upper)) return;
     pv_html(out,
             "With $% confidence, new rows of the same kind cost <b>at most $</b> on average$. ",
@@ -116,6 +122,8 @@ static void add_summary(const json_t *certificate, pv_buffer *out) {
         pv_html(out, "Requirements: $ met, $ not shown, $ broken.",
                 pv_show_count(total - broken - open).text, pv_show_count(open).text,
                 pv_show_count(broken).text);
+    else if (add_rules(certificate, BEFORE_BATCHES, NULL))
+        pv_html(out, "Every requirement holds, but an order only before the batch rules.");
     else
         pv_html(out, total ? "Every requirement holds." : "The rule file states no requirement.");
     pv_html(out, "</b></p><p>");

@@ -5,6 +5,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/decide/scores.h"
+#include "runtime/objective/stakes.h"
 #include "runtime/train/correction/prices.h"
 #include "runtime/train/search.h"
 
@@ -118,7 +119,7 @@ static pv_status settle_bases(pv_experiment *experiment, pv_error *err) {
 static pv_status correct(pv_experiment *experiment, const pv_training *training,
                          pv_fitting *fitting, pv_error *err) {
     void *weights;
-    pv_quotas quotas;
+    pv_study_batch quotas;
     PV_TRY(settle_bases(experiment, err));
     PV_TRY(pv_quotas_start(&quotas, experiment, training->options, err));
     PV_TRY(pv_experiment_meet(experiment, training, fitting, &weights, err));
@@ -136,6 +137,9 @@ static pv_status record(const pv_study *study, const pv_training *training, pv_m
         pv_json_set(model->record, "errors",
                     isnan(outputs.accuracy) ? json_null() : pv_json_count(outputs.errors));
     if (study->every_truth) out = pv_json_set(out, "cost", pv_json_number(outputs.loss));
+    if (pv_program_has_batch_rules(study->program) && !study->samples[0]->data.outputs)
+        out = pv_json_set(out, "batch_rules_follow", json_true());
+    pv_stakes_warn_of_unpriced(training->job, outputs.unpriced, outputs.judged, outputs.loss);
     out = pv_json_set(out, "corrected", json_boolean(model->correction != NULL));
     const pv_scores *scores = training->options->scores;
     if (scores) {

@@ -3,6 +3,7 @@
 #define PV_TRAIN_PRICES_H
 
 #include "runtime/learn/follow.h"
+#include "runtime/train/repair.h"
 #include "runtime/train/train.h"
 
 // What a search fits when its experiment has `bases`. Its weights are a pv_correction.
@@ -17,16 +18,9 @@ pv_status pv_row_kinds_learn(const pv_experiment *experiment, const pv_sample *s
                              const int32_t *kinds, size_t count, uint64_t seed, pv_arena *arena,
                              const void **trees, pv_error *err);
 
-typedef struct pv_quotas {
-    const pv_study *study;
-    size_t batch_size;
-    int32_t *outputs; // by the rows of the data
-    bool was_easy;    // the last labelling
-} pv_quotas;
-
 // If the batch rules are quotas that allow it, has the experiment measure its first sample after
 // them. That sample must hold scores, and `self` must stay where it is.
-pv_status pv_quotas_start(pv_quotas *self, pv_experiment *experiment,
+pv_status pv_quotas_start(pv_study_batch *self, pv_experiment *experiment,
                           const pv_train_options *options, pv_error *err);
 
 #endif
