@@ -42,7 +42,8 @@ typedef struct pv_primal {
 typedef struct pv_follower {
     pv_tuning tuning;
     bool direct; // It sets the multipliers by the real outputs, so that smoothing plays no part.
-    size_t patience; // rounds with no progress after which a limit that is far off is given up
+    bool leaves_scores; // `advance` leaves the samples with the new model's scores, up to rounding.
+    size_t patience;    // rounds with no progress after which a limit that is far off is given up
     // Sets `state`, in the arena, also on failure if it needs releasing.
     pv_status (*start)(pv_primal *primal, pv_error *err);
     // How many rounds must run before the model can be expected to settle.

@@ -62,23 +62,27 @@ Test(boost, factored_weights_equal_the_pairwise_definition) {
     enum { LABELS = 21, WIDTH = 32 };
     pv_random random = {1};
     for (int draw = 0; draw < 300; draw++) {
-        float scores[WIDTH], weights[WIDTH], offset = (float)pv_random_normal(&random);
+        float scores[WIDTH], votes[WIDTH], moved[WIDTH], weights[WIDTH];
+        float offset = (float)pv_random_normal(&random);
         size_t truth = pv_random_below(&random, LABELS);
         for (size_t label = 0; label < WIDTH; label++) {
             bool allowed = label == truth || (label < LABELS && pv_random_below(&random, 3));
             scores[label] = allowed ? 3 * (float)pv_random_normal(&random) : -INFINITY;
+            votes[label] = pv_random_below(&random, 2) ? 0.25F : -0.25F;
+            moved[label] = scores[label] + votes[label];
         }
         // A pair that ranks `high` over `low` adds its weight to one and takes it from the other.
         double expected[WIDTH] = {0};
         for (size_t high = 0; high < LABELS; high++)
             for (size_t low = 0; low < LABELS; low++) {
                 if (high != truth || low == truth || isinf(scores[low])) continue;
-                double weight = exp((double)offset + scores[low] - scores[high]);
+                double weight = exp((double)offset + moved[low] - moved[high]);
                 expected[high] += weight;
                 expected[low] -= weight;
             }
         pv_boost_kernels_for((pv_cpu)(draw % (pv_cpu_best() + 1)), LABELS)
-            ->weigh(scores, truth, offset, WIDTH, weights);
+            ->weigh(scores, votes, truth, offset, WIDTH, weights);
+        cr_assert_arr_eq(scores, moved, sizeof moved);
         for (size_t label = 0; label < WIDTH; label++)
             cr_assert_leq(fabs(weights[label] - expected[label]), 4e-6 * fabs(expected[label]));
     }

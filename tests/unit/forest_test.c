@@ -97,7 +97,7 @@ Test(forest, lanes_give_the_bits_of_a_walk) {
         cr_assert_eq(forest->lanes != NULL, most_leaves[i] <= PV_LANE_LEAVES);
         float *expected = score(&walked, &rows);
         cr_assert_arr_eq(score(forest, &rows), expected, sizeof(float[ROWS][LABELS]));
-        if (forest->lanes) pv_lanes_use_portable((pv_lanes *)forest->lanes);
+        if (forest->lanes) ((pv_lanes *)forest->lanes)->kernels = &pv_lanes_portable;
         cr_assert_arr_eq(score(forest, &rows), expected, sizeof(float[ROWS][LABELS]));
     }
     pv_arena_free(&arena);

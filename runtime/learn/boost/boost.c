@@ -27,8 +27,8 @@ typedef struct booster {
     pv_pool *pool;
     size_t rows, width;
     const pv_binned *bins;
-    pv_tree tree;
-    pv_grower *grower;
+    pv_boost_tree tree;
+    pv_boost_grower *grower;
     float *scores;      // h, rows by width; minus infinity where forbidden
     float *weights;     // the signed ones, over exp(log_scale)
     float *log_weights; // of w; NULL when all are 1
@@ -55,13 +55,13 @@ static void advance_tile(void *context, size_t tile, size_t worker) {
     const booster *self = context;
     size_t first = tile * TILE_ROWS, width = self->width;
     size_t count = self->rows - first < TILE_ROWS ? self->rows - first : TILE_ROWS;
-    self->kernels->add_picked(self->scores + first * width, self->votes, self->leaf_of_rows + first,
-                              count, width);
     double sum = 0;
     for (size_t row = first; row < first + count; row++) {
         float offset = (self->log_weights ? self->log_weights[row] : 0) - self->log_scale;
-        sum += self->kernels->weigh(self->scores + row * width, (size_t)self->examples->truth[row],
-                                    offset, width, self->weights + row * width);
+        const float *votes = self->votes + self->leaf_of_rows[row] * width;
+        sum += self->kernels->weigh(self->scores + row * width, votes,
+                                    (size_t)self->examples->truth[row], offset, width,
+                                    self->weights + row * width);
     }
     self->tile_sums[tile] = sum;
 }
@@ -78,7 +78,7 @@ static void advance(booster *self) {
 static void vote_in_leaf(void *context, size_t leaf, size_t worker) {
     (void)worker;
     const booster *self = context;
-    const pv_tree_node *node = &self->tree.nodes[self->leaves[leaf]];
+    const pv_boost_node *node = &self->tree.nodes[self->leaves[leaf]];
     pv_weighed_rows rows = {self->weights, self->width, self->tree.rows + node->first, node->count};
     float *votes = self->votes + leaf * self->width;
     self->kernels->sum(rows, votes);
@@ -90,7 +90,7 @@ static void vote_in_leaf(void *context, size_t leaf, size_t worker) {
 static tally vote(booster *self) {
     self->leaf_count = 0;
     for (size_t at = 0; at < self->tree.node_count; at++) {
-        pv_tree_node node = self->tree.nodes[at];
+        pv_boost_node node = self->tree.nodes[at];
         if (node.child) continue;
         for (size_t next = node.first; next < node.first + node.count; next++)
             self->leaf_of_rows[self->tree.rows[next]] = (uint32_t)self->leaf_count;
@@ -125,7 +125,7 @@ static void plant(booster *self, float step) {
     pv_forest_node *nodes =
         pv_forest_add_tree(forest, self->tree.node_count, PV_FOREST_NONE, self->arena);
     for (size_t i = 0; i < self->tree.node_count && !self->arena->failed; i++) {
-        pv_tree_node grown = self->tree.nodes[i];
+        pv_boost_node grown = self->tree.nodes[i];
         nodes[i] = (pv_forest_node){grown.child, grown.column, .cover = (float)grown.count,
                                     .gain = step * grown.gain * scale};
         if (!grown.child) {
@@ -145,7 +145,7 @@ static void plant(booster *self, float step) {
 
 // False if the tree that it grew was of no use.
 static bool run_round(booster *self) {
-    pv_grower_grow(self->grower);
+    pv_boost_grower_grow(self->grower);
     float step = choose_step(self, vote(self));
     if (step == 0) return false;
     for (size_t at = 0; at < self->leaf_count * self->width; at++) self->votes[at] *= step;
@@ -190,7 +190,7 @@ static pv_status prepare(booster *self, const pv_fit_options *options, pv_arena 
     self->bins = pv_binned_new(examples, &(pv_fit_options){0}, self->pool, arena);
     if (!self->bins) return pv_fail_memory(err);
     self->word_columns = PV_NEW(arena, uint32_t, self->bins->word_count);
-    pv_tree_source source = {
+    pv_boost_source source = {
         .kernels = self->kernels,
         .bins = self->bins,
         .weights = self->weights,
@@ -201,7 +201,7 @@ static pv_status prepare(booster *self, const pv_fit_options *options, pv_arena 
         .seed = options->seed,
         .pool = self->pool,
     };
-    self->grower = pv_grower_new(&source, &self->tree, arena);
+    self->grower = pv_boost_grower_new(&source, &self->tree, arena);
     size_t most_leaves = self->tree.most_nodes / 2;
     if (examples->weights) self->log_weights = PV_NEW(arena, float, self->rows);
     self->tile_sums = PV_NEW(arena, double, tile_count(self));

@@ -9,48 +9,59 @@ static inline void add_to(float *to, pv_floats amount) {
     pv_floats_store(to, pv_floats_load(to) + amount);
 }
 
-static float weigh(const float *scores, size_t truth, float offset, size_t width, float *weights) {
+// A row's weights stay in registers, so many vectors at a time, while they are added up.
+enum { HELD = 4, HELD_FLOATS = HELD * PV_FLOAT_LANES };
+
+static float weigh(float *scores, const float *votes, size_t truth, float offset, size_t width,
+                   float *weights) {
     pv_float_bits labels;
+    PV_UNROLLED
     for (int lane = 0; lane < PV_FLOAT_LANES; lane++) labels[lane] = lane;
+    float own = scores[truth] + votes[truth];
     pv_floats sum = {0};
     for (size_t at = 0; at < width; at += PV_FLOAT_LANES, labels += PV_FLOAT_LANES) {
-        pv_floats power = (pv_floats_load(scores + at) - scores[truth]) + offset;
-        pv_floats weight = pv_floats_where(labels != (int32_t)truth, pv_floats_exp(power));
+        pv_floats score = pv_floats_load(scores + at) + pv_floats_load(votes + at);
+        pv_floats weight =
+            pv_floats_where(labels != (int32_t)truth, pv_floats_exp((score - own) + offset));
+        pv_floats_store(scores + at, score);
         pv_floats_store(weights + at, -weight);
         sum += weight;
     }
     return weights[truth] = pv_floats_sum(sum);
 }
 
-static void add_picked(float *to, const float *table, const uint32_t *picks, size_t count,
-                       size_t width) {
-    for (size_t row = 0; row < count; row++, to += width) {
-        const float *picked = table + picks[row] * width;
-        for (size_t at = 0; at < width; at += PV_FLOAT_LANES)
-            add_to(to + at, pv_floats_load(picked + at));
+PV_SPECIALISED void sum_vectors(pv_weighed_rows rows, size_t at, int vectors, float *total) {
+    pv_floats sums[HELD] = {0};
+    for (size_t next = 0; next < rows.count; next++) {
+        const float *weights = rows.weights + rows.rows[next] * rows.width + at;
+        PV_UNROLLED
+        for (int vector = 0; vector < vectors; vector++)
+            sums[vector] += pv_floats_load(weights + vector * PV_FLOAT_LANES);
     }
+    PV_UNROLLED
+    for (int vector = 0; vector < vectors; vector++)
+        add_to(total + at + vector * PV_FLOAT_LANES, sums[vector]);
 }
 
 static void sum(pv_weighed_rows rows, float *total) {
     enum { RUN = 256 }; // Short runs keep rounding small, and the rows in cache.
     memset(total, 0, rows.width * sizeof(float));
     for (size_t first = 0; first < rows.count; first += RUN) {
-        size_t end = rows.count - first < RUN ? rows.count : first + RUN;
-        for (size_t at = 0; at < rows.width; at += PV_FLOAT_LANES) {
-            pv_floats run = {0};
-            for (size_t next = first; next < end; next++)
-                run += pv_floats_load(rows.weights + rows.rows[next] * rows.width + at);
-            add_to(total + at, run);
-        }
+        pv_weighed_rows run = {rows.weights, rows.width, rows.rows + first,
+                               rows.count - first < RUN ? rows.count - first : RUN};
+        size_t at = 0;
+        for (; at + HELD_FLOATS <= rows.width; at += HELD_FLOATS) sum_vectors(run, at, HELD, total);
+        for (; at < rows.width; at += PV_FLOAT_LANES) sum_vectors(run, at, 1, total);
     }
 }
 
 PV_SPECIALISED void count_row(const float *weights, const uint8_t *bins, const uint32_t *firsts,
                               size_t features, size_t width, float *histogram, int vectors) {
-    pv_floats held[2];
+    pv_floats held[HELD];
     PV_UNROLLED
     for (int vector = 0; vector < vectors; vector++)
         held[vector] = pv_floats_load(weights + vector * PV_FLOAT_LANES);
+#pragma GCC unroll 2
     for (size_t feature = 0; feature < features; feature++) {
         float *bin = histogram + (firsts[feature] + bins[feature]) * width;
         PV_UNROLLED
@@ -61,7 +72,7 @@ PV_SPECIALISED void count_row(const float *weights, const uint8_t *bins, const u
 
 static void count_dense(pv_weighed_rows rows, const uint8_t *bins, size_t step,
                         const uint32_t *firsts, size_t features, float *histogram) {
-    enum { AHEAD = 8, PAIR = 2 * PV_FLOAT_LANES };
+    enum { AHEAD = 8, PAIR_FLOATS = 2 * PV_FLOAT_LANES };
     for (size_t next = 0; next < rows.count; next++) {
         if (next + AHEAD < rows.count) {
             const float *later = rows.weights + rows.rows[next + AHEAD] * rows.width;
@@ -72,8 +83,12 @@ static void count_dense(pv_weighed_rows rows, const uint8_t *bins, size_t step,
         const float *weights = rows.weights + rows.rows[next] * rows.width;
         const uint8_t *own = bins + rows.rows[next] * step;
         size_t at = 0;
-        for (; at + PAIR <= rows.width; at += PAIR)
+        for (; at + HELD_FLOATS <= rows.width; at += HELD_FLOATS)
+            count_row(weights + at, own, firsts, features, rows.width, histogram + at, HELD);
+        if (at + PAIR_FLOATS <= rows.width) {
             count_row(weights + at, own, firsts, features, rows.width, histogram + at, 2);
+            at += PAIR_FLOATS;
+        }
         if (at < rows.width)
             count_row(weights + at, own, firsts, features, rows.width, histogram + at, 1);
     }
@@ -136,6 +151,6 @@ static void tally(pv_weighed_rows rows, const int32_t *truth, const float *votes
 }
 
 #define PV_BOOST_KERNELS                                                                           \
-    { PV_FLOAT_LANES, weigh, add_picked, sum, count_dense, count_sparse, subtract, best_cut, tally }
+    { PV_FLOAT_LANES, weigh, sum, count_dense, count_sparse, subtract, best_cut, tally }
 
 #endif

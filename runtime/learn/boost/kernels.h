@@ -18,12 +18,10 @@ typedef struct pv_weighed_rows {
 
 typedef struct pv_boost_kernels {
     size_t lanes; // `width` is a multiple of it
-    // Gives each label k but the truth the weight -exp(offset + scores[k] - scores[truth]), and the
-    // truth minus the sum of those, which it returns.
-    float (*weigh)(const float *scores, size_t truth, float offset, size_t width, float *weights);
-    // Adds row picks[i] of `table` to row i of `to`.
-    void (*add_picked)(float *to, const float *table, const uint32_t *picks, size_t count,
-                       size_t width);
+    // Adds the votes to a row's scores. Then it gives each label k but the truth the weight
+    // -exp(offset + scores[k] - scores[truth]), and the truth minus their sum, which it returns.
+    float (*weigh)(float *scores, const float *votes, size_t truth, float offset, size_t width,
+                   float *weights);
     void (*sum)(pv_weighed_rows rows, float *total);
     // Adds each row to one bin of each of `features` features. Row i's bins are `step` * i into
     // `bins`, and feature f's start at firsts[f] in the histogram.

@@ -232,3 +232,24 @@ pv_binned *pv_binned_new(const pv_examples *examples, const pv_fit_options *opti
     pv_arena_free(&scratch);
     return filled ? self.bins : NULL;
 }
+
+// Each row is written to both sides, so that no branch waits for its cell.
+size_t pv_binned_partition(const pv_binned *bins, size_t column, const uint8_t *goes_right,
+                           uint32_t *rows, size_t count, uint32_t *spare) {
+    size_t right = 0;
+    if (column < bins->width) {
+        const uint8_t *cells = bins->by_column + column * bins->rows;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            uint32_t row = rows[i - right] = spare[right] = rows[i];
+            right += goes_right[cells[row]];
+        }
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            uint32_t row = rows[i - right] = spare[right] = rows[i];
+            right += pv_binned_at(bins, row, column);
+        }
+    }
+    memcpy(rows + count - right, spare, right * sizeof *rows);
+    return right;
+}

@@ -44,6 +44,11 @@ static inline unsigned pv_binned_at(const pv_binned *bins, size_t row, size_t co
     return found;
 }
 
+// Moves the rows whose bin in the column `goes_right` to the end, and returns their number; for a
+// word, those that have it. Each side keeps its order. `spare` has room for them all.
+size_t pv_binned_partition(const pv_binned *bins, size_t column, const uint8_t *goes_right,
+                           uint32_t *rows, size_t count, uint32_t *spare);
+
 // Without the options' `encoding`, every sparse feature is a word. NULL when memory runs out.
 pv_binned *pv_binned_new(const pv_examples *examples, const pv_fit_options *options, pv_pool *pool,
                          pv_arena *arena);

@@ -140,7 +140,6 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
             return pv_fail_memory(err);
     }
     for (size_t tree = 0; tree < ROUND_TREES; tree++) {
-        if (tree) take_scores(self);
         pv_lagrangian_evaluate(lagrangian);
         if (!tree) {
             pv_lagrangian_anchor(lagrangian, lagrangian->sums);
@@ -150,6 +149,7 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
         pv_lagrangian_commit(lagrangian, MULTIPLIER_RATE);
         if (!pv_booster_round(self->booster, give_slopes, self, RATE / lagrangian->sharpness))
             return pv_fail_memory(err);
+        take_scores(self);
         PV_TRY(pv_job_progress(self->study->job, err, "meeting the rules", -1, "tree %zu",
                                self->forest->tree_count));
     }
@@ -188,6 +188,7 @@ static void release(void *state) {
 }
 
 const pv_follower pv_trees_follower = {.tuning = {.rho = 2, .margin = 0.03},
+                                       .leaves_scores = true,
                                        .patience = 5,
                                        .start = start,
                                        .plan = plan,

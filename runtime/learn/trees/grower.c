@@ -50,7 +50,6 @@ struct pv_tree_grower {
     int32_t *room; // by part
 };
 
-// A stable partition, without branches on the cells.
 static void divide(const pv_tree_grower *self, size_t shard) {
     const pv_binned *bins = self->growth->bins;
     const node *parent = self->parent;
@@ -61,23 +60,9 @@ static void divide(const pv_tree_grower *self, size_t shard) {
         goes_right[bin] = pv_mask_has(parent->split.right, bin);
     for (int role = 0; role < PV_ROW_ROLES; role++) {
         pv_row_span span = parent->spans[shard][role];
-        uint32_t *rows = self->rows->order + span.first, *spare = self->rows->spare + span.first;
-        size_t right = 0;
-        if (column < bins->width) {
-            const uint8_t *cells = bins->by_column + column * bins->rows;
-            _Pragma("GCC unroll 4") for (size_t i = 0; i < span.count; i++) {
-                uint32_t row = rows[i];
-                rows[i - right] = spare[right] = row;
-                right += goes_right[cells[row]];
-            }
-        } else {
-            for (size_t i = 0; i < span.count; i++) {
-                uint32_t row = rows[i - right] = spare[right] = rows[i];
-                right += pv_binned_at(bins, row, column);
-            }
-        }
+        size_t right = pv_binned_partition(bins, column, goes_right, self->rows->order + span.first,
+                                           span.count, self->rows->spare + span.first);
         uint32_t left = span.count - (uint32_t)right;
-        memcpy(rows + left, spare, right * sizeof *rows);
         sides[0].spans[shard][role] = (pv_row_span){span.first, left};
         sides[1].spans[shard][role] = (pv_row_span){span.first + left, (uint32_t)right};
     }

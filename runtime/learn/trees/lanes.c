@@ -51,15 +51,14 @@ static size_t fill_category_lane(const pv_forest *forest, pv_lane *lane, const u
                                  size_t count, pv_lane_split *by_node, pv_arena *arena) {
     size_t values = forest->columns[lane->column].count;
     size_t taken = count < CATEGORY_BITS ? count : CATEGORY_BITS;
-    lane->by_value = PV_NEW(arena, int8_t, values);
-    for (size_t i = 0; lane->by_value && i < taken; i++) {
+    lane->by_code = PV_NEW(arena, int8_t, (values / PV_LANE_GROUP + 1) * PV_LANE_GROUP);
+    for (size_t i = 0; lane->by_code && i < taken; i++) {
         const pv_forest_node *node = &forest->nodes[uses[i].node];
         int8_t bit = (int8_t)(1 << i);
         by_node[uses[i].node] = (pv_lane_split){.mask = bit};
-        if (node->gap_goes_right) lane->absent = lane->gap = (int8_t)(lane->gap | bit);
-        for (size_t value = 0; value < values; value++)
-            if (pv_mask_has(forest->words + node->at, value))
-                lane->by_value[value] = (int8_t)(lane->by_value[value] | bit);
+        for (size_t code = 0; code <= values; code++)
+            if (code < values ? pv_mask_has(forest->words + node->at, code) : node->gap_goes_right)
+                lane->by_code[code] = (int8_t)(lane->by_code[code] | bit);
     }
     return taken;
 }
@@ -79,14 +78,16 @@ static void make_lanes(const pv_forest *forest, pv_lanes *out, use *uses, pv_lan
     }
     qsort(uses, count, sizeof *uses, compare_uses);
     for (uint32_t column = 0; column < forest->column_count; column++) {
-        size_t end = next;
+        bool is_category = forest->columns[column].kind == PV_FOREST_CATEGORY;
+        size_t end = next, codes = out->code_count;
         while (end < count && uses[end].column == column) end++;
+        if (is_category && next < end) out->code_count += PV_LANE_ROWS;
         while (next < end) {
             pv_lane *lane = PV_PUSH(arena, out->lanes, out->count);
             if (!lane) return;
-            lane->column = column;
+            *lane = (pv_lane){column, .codes = codes};
             size_t taken =
-                forest->columns[column].kind == PV_FOREST_CATEGORY
+                is_category
                     ? fill_category_lane(forest, lane, uses + next, end - next, by_node, arena)
                     : fill_number_lane(lane, uses + next, end - next, by_node, arena);
             for (; taken; taken--)
@@ -138,10 +139,10 @@ bool pv_forest_make_lanes(pv_forest *forest, pv_arena *arena) {
     pv_lane_split *by_node = PV_NEW(&scratch, pv_lane_split, forest->node_count);
     pv_lanes made = {.starts = PV_NEW(arena, uint32_t, forest->column_count + 1),
                      .trees = PV_NEW(arena, pv_lane_tree, forest->tree_count),
-                     .width = width};
-    pv_lanes_use_portable(&made);
+                     .width = width,
+                     .kernels = &pv_lanes_portable};
 #if defined(__x86_64__)
-    if (pv_cpu_best() >= PV_CPU_AVX2) pv_lanes_use_avx2(&made);
+    if (pv_cpu_best() >= PV_CPU_AVX2) made.kernels = &pv_lanes_avx2;
 #endif
     arena->failed |= scratch.failed;
     if (!arena->failed) make_lanes(forest, &made, uses, by_node, arena);

@@ -2,6 +2,7 @@
 #include "runtime/learn/trees/lanes.h"
 
 #if defined(__x86_64__)
-#define PV_LANES_USE pv_lanes_use_avx2
 #include "runtime/learn/trees/lanes_body.h"
+
+const pv_lane_kernels pv_lanes_avx2 = {fill_numbers, fill_codes, add_trees};
 #endif

@@ -1,6 +1,5 @@
-// Fills a block's lanes and runs a forest's trees on them. It is built for each instruction set,
-// and chosen by PV_LANES_USE. Each row's sums take the trees in order, so they have the bits of a
-// walk's.
+// Fills a block's lanes and runs a forest's trees on them. It is built for each instruction set.
+// Each row's sums take the trees in order, so they have the bits of a walk's.
 #include "runtime/learn/trees/lanes.h"
 
 #ifdef __AVX2__
@@ -39,6 +38,32 @@ static void fill_numbers(const pv_lane *lane, const float *cells, size_t stride,
         size_t first = grouped ? rank_in_group(pivots, cell) * PV_LANE_GROUP : 0;
         out[row] = (int8_t)((int)(first + rank_in_group(thresholds + first, cell)) + INT8_MIN);
     }
+}
+
+static void fill_codes(const int8_t *by_code, size_t count, const uint32_t *codes,
+                       int8_t *restrict out) {
+    size_t row = 0;
+#ifdef __AVX2__
+    // A shuffle looks 32 rows up among 16 codes, and gives 0 where an index has its top bit.
+    enum { MOST_SHUFFLED = 128 };
+    for (; count <= MOST_SHUFFLED && row < PV_LANE_ROWS; row += VECTOR_BYTES) {
+        const __m256i_u *wide = (const __m256i_u *)(codes + row);
+        __m256i narrow = _mm256_packus_epi16(_mm256_packus_epi32(wide[0], wide[1]),
+                                             _mm256_packus_epi32(wide[2], wide[3]));
+        narrow = _mm256_permutevar8x32_epi32(narrow, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+        __m256i found = _mm256_setzero_si256();
+        for (size_t first = 0; first < count; first += PV_LANE_GROUP) {
+            __m256i group = _mm256_broadcastsi128_si256(*(const __m128i_u *)(by_code + first));
+            found |= _mm256_shuffle_epi8(group, _mm256_adds_epu8(narrow, _mm256_set1_epi8(0x70)));
+            narrow = _mm256_sub_epi8(narrow, _mm256_set1_epi8(PV_LANE_GROUP));
+        }
+        *(__m256i_u *)(out + row) = found;
+    }
+#else
+    (void)count;
+#endif
+#pragma GCC unroll 4
+    for (; row < PV_LANE_ROWS; row++) out[row] = by_code[codes[row]];
 }
 
 static inline bytes_vector choose(bytes_vector where, bytes_vector yes, bytes_vector no) {
@@ -116,9 +141,4 @@ static void add_trees(const pv_lanes *self, size_t tree_count, const int8_t *byt
                 add_run(trees + i, 1, leaves + i, count, width, sums);
         }
     }
-}
-
-void PV_LANES_USE(pv_lanes *lanes) {
-    lanes->fill_numbers = fill_numbers;
-    lanes->add_trees = add_trees;
 }
