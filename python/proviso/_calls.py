@@ -65,7 +65,7 @@ class Options(Handle):
                 continue
             kind = keywords(command).get(name, {}).get("type")
             if kind == "data" and not is_path(value):
-                self.borrowed.append(data := open_data(value, again=True))
+                self.borrowed.append(data := open_data(value))
                 call("pv_options_set_data", self, c_string(name), data)
                 continue
             words = _words(value, kind)

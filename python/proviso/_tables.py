@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 import numpy as np
 import pyarrow as pa
 
-from proviso._columns import in_one_piece, is_a, to_column
+from proviso._columns import is_a, to_column
 from proviso._native import FilePath, Handle, c_string, call
 from proviso.errors import DataError
 
@@ -94,6 +94,8 @@ def from_columns(named: Iterable[tuple[str, Any]]) -> Any:
 
 
 def to_arrow(table: Table) -> Any:
+    if isinstance(table, pa.RecordBatchReader):
+        table = table.read_all()
     named = columns_of(table)
     if isinstance(table, Mapping):
         for name, values in named:
@@ -124,25 +126,14 @@ def index_advice(arguments: Iterable[Any], message: str) -> str:
     return "; it is in the index, so call `reset_index()`" if missed else ""
 
 
-def _pointer(capsule: object, name: bytes) -> ctypes.c_void_p:
-    return ctypes.c_void_p(_capsule_pointer(capsule, name))
-
-
-def open_data(table: Table, again: bool = False) -> Handle:
-    """Good for one reading. With `again` it is good for any number, and chunks are joined."""
+def open_data(table: Table) -> Handle:
     data: Any = Handle("data")
     if is_path(table):
         call("pv_data_from_file", c_string(table), data.out)
-    elif again:
-        arrow = to_arrow(table)
-        batch = pa.record_batch([*map(in_one_piece, arrow.columns)], names=arrow.column_names)
-        schema, array = data.borrowed = list(batch.__arrow_c_array__())
-        pointers = _pointer(schema, b"arrow_schema"), _pointer(array, b"arrow_array")
-        call("pv_data_from_arrow", *pointers, data.out)
-    else:
-        # A reader may hold more than memory does.
-        rows = table if isinstance(table, pa.RecordBatchReader) else to_arrow(table)
-        data.index_levels = json.loads((rows.schema.metadata or {}).get(INDEX, "[]"))
-        data.borrowed.append(stream := rows.__arrow_c_stream__())
-        call("pv_data_from_arrow_stream", _pointer(stream, b"arrow_array_stream"), data.out)
+        return data
+    arrow = to_arrow(table)
+    data.index_levels = json.loads((arrow.schema.metadata or {}).get(INDEX, "[]"))
+    data.borrowed.append(stream := arrow.__arrow_c_stream__())
+    pointer = ctypes.c_void_p(_capsule_pointer(stream, b"arrow_array_stream"))
+    call("pv_data_from_arrow_stream", pointer, data.out)
     return data

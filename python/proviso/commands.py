@@ -40,7 +40,7 @@ def diff(
     """As `proviso diff --json`: what a change to the rules does, and to two models' decisions."""
     before, after = _opened(old, dict(options)), _opened(new, options)
     if isinstance(before, Model) and isinstance(after, Model) and data is not None:
-        arguments = (before._predictor, after._predictor, open_data(data, again=True))
+        arguments = (before._predictor, after._predictor, open_data(data))
         return run("diff", "pv_predictor_diff", *arguments, options=options).report()
     source = None if data is None else open_data(data)
     handles = (before._obeyed._handle, after._obeyed._handle)
@@ -94,7 +94,7 @@ def _saved(trees: Any, rules: Rules, options: dict[str, Any]) -> str:
 def sweep(rules: Rules | FilePath, data: Table, y: Any = None, **options: Any) -> dict[str, Any]:
     """As `proviso sweep --json`, with the chart as `svg`: `param={"gap": [0.01, 0.05]}`."""
     compiled = as_rules(rules, options)
-    source = open_data(compiled._labelled(data, y), again=True)
+    source = open_data(compiled._labelled(data, y))
     result = run("sweep", "pv_rules_sweep", compiled._handle, source, options=options)
     return {**result.report(), "svg": result.content().decode()}
 

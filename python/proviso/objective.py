@@ -45,7 +45,7 @@ class Goal:
             raise UsageError(f"`{type(self).__name__}` takes no `{name}`")
         if isinstance(validation, tuple):
             validation = self.rules._labelled(*validation)
-        self._data = open_data(self.rules._labelled(data, y), again=True)
+        self._data = open_data(self.rules._labelled(data, y))
         self._options = {**options, "validation": validation}
         report = tell(self._start())
         self.report: dict[str, Any] = report.report()

@@ -3,6 +3,7 @@
 #define PV_API_CALL_H
 
 #include "runtime/api/options.h"
+#include "runtime/data/formats/arrow_stream.h"
 #include "runtime/decide/details.h"
 #include "runtime/decide/former.h"
 
@@ -41,8 +42,7 @@ struct pv_data {
     size_t column_count;
     const struct ArrowSchema *schema;
     const struct ArrowArray *array;
-    struct ArrowArrayStream *stream;
-    atomic_bool stream_taken;
+    pv_arrow_batches *batches; // of a stream; in the arena
 };
 
 // It must stay where it was begun.
@@ -149,7 +149,7 @@ json_t *pv_record_under(const pv_model *model, const pv_program *program,
 
 // The data that an option names, or NULL if it is not given. The call reads it.
 const pv_data *pv_call_data(pv_call *call, const pv_data_option *option);
-// Whether each call can read it anew: it is no pipe or stream.
+// Whether each call can read it anew: it is no pipe.
 bool pv_data_can_be_reread(const pv_data *data);
 // A source for one reading. `name` is what messages call data that is no file.
 pv_status pv_data_open(const pv_data *data, const char *name, const pv_read_options *options,

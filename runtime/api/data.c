@@ -9,7 +9,7 @@
 
 static pv_status make_data(const pv_data *data, pv_data **out, pv_error *err) {
     if (!(*out = pv_alloc(1, sizeof *data))) return pv_fail_memory(err);
-    memcpy(*out, data, sizeof *data);
+    **out = *data;
     return PV_OK;
 }
 
@@ -35,7 +35,16 @@ pv_status pv_data_from_arrow(const struct ArrowSchema *schema, const struct Arro
 }
 
 pv_status pv_data_from_arrow_stream(struct ArrowArrayStream *stream, pv_data **out, pv_error *err) {
-    return make_data(&(pv_data){.stream = stream}, out, err);
+    PV_TRY(make_data(&(pv_data){0}, out, err));
+    pv_data *data = *out;
+    data->batches = PV_NEW(&data->arena, pv_arrow_batches, 1);
+    pv_status status = data->batches
+                           ? pv_arrow_batches_drain(stream, &data->arena, data->batches, err)
+                           : pv_fail_memory(err);
+    if (status == PV_OK) return PV_OK;
+    pv_data_free(data);
+    *out = NULL;
+    return status;
 }
 
 pv_status pv_data_from_columns(const char *const *names, const pv_column *columns, size_t count,
@@ -57,7 +66,7 @@ const pv_data *pv_call_data(pv_call *call, const pv_data_option *option) {
 
 bool pv_data_can_be_reread(const pv_data *data) {
     struct stat about;
-    if (!data->path_count) return !data->stream;
+    if (!data->path_count) return true;
     return strcmp(data->paths[0], "-") != 0 &&
            (stat(data->paths[0], &about) != 0 || !S_ISFIFO(about.st_mode));
 }
@@ -67,15 +76,14 @@ pv_status pv_data_open(const pv_data *data, const char *name, const pv_read_opti
     if (data->path_count) return pv_source_open(data->paths, data->path_count, options, out, err);
     if (data->schema)
         return pv_source_open_arrow(name, data->schema, data->array, options, out, err);
-    if (!data->stream)
-        return pv_source_open_columns(name, data->names, data->columns, data->column_count, options,
-                                      out, err);
-    if (atomic_exchange(&((pv_data *)data)->stream_taken, true))
-        return pv_fail(err, PV_ERROR_USAGE, "an Arrow stream can be read only once");
-    return pv_source_open_arrow_stream(name, data->stream, options, out, err);
+    if (data->batches) return pv_source_open_arrow_batches(name, data->batches, options, out, err);
+    return pv_source_open_columns(name, data->names, data->columns, data->column_count, options,
+                                  out, err);
 }
 
 void pv_data_free(pv_data *data) {
-    if (data) pv_arena_free(&data->arena);
+    if (!data) return;
+    if (data->batches) pv_arrow_batches_release(data->batches);
+    pv_arena_free(&data->arena);
     free(data);
 }

@@ -73,11 +73,10 @@ pv_status pv_call_check_pairing(pv_call *call, const pv_data *paired, const pv_s
     pv_read_options options = call->options->read;
     options.skip_bad_rows = true;
     if (shared.count && !(pv_data_can_be_reread(paired) && pv_data_can_be_reread(call->data))) {
-        pv_job_remark(
-            &call->job, PV_LEVEL_WARNING,
-            "rows are paired by position, and a stream cannot be read twice to check that "
-            "by `%s`",
-            pv_show_text(pv_text_of(shared.items[0].input.header)).text);
+        pv_job_remark(&call->job, PV_LEVEL_WARNING,
+                      "rows are paired by position, and a pipe cannot be read twice to check that "
+                      "by `%s`",
+                      pv_show_text(pv_text_of(shared.items[0].input.header)).text);
     } else if (shared.count &&
                pv_data_open(call->data, "", &options, &sides[0].source, &(pv_error){0}) == PV_OK &&
                pv_data_open(paired, "", pv_source_options(read), &sides[1].source,

@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import proviso as pv
+import pyarrow as pa
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, cross_val_predict, cross_val_score
@@ -19,6 +20,32 @@ SCORES = pd.DataFrame({"who": ROWS.who, "a": 0.0, "b": 3 * ROWS.x})
 
 def rules_with(text=""):
     return pv.compile(text=HEAD + text, engine="interpret")
+
+
+def in_two_chunks(frame):
+    table = pa.Table.from_pandas(frame)
+    return pa.concat_tables([table[:3], table[3:]])
+
+
+@pytest.mark.parametrize("form", [lambda frame: frame, in_two_chunks], ids=["pandas", "chunks"])
+def test_a_shared_column_shows_that_scores_were_sorted(form):
+    rules, rows = rules_with("rule r: expect share(label == b) <= 90%"), form(ROWS.assign(y=Y))
+    calls = {
+        "enforce": lambda scores: rules.enforce(rows, scores),
+        "predict": lambda scores: rules.predict(rows, scores=scores),
+        "decide": lambda scores: rules.decide(rows, scores),
+        "eval": lambda scores: rules.eval(rows, scores=scores),
+        "certify": lambda scores: rules.certify(rows, scores=scores),
+        "explain": lambda scores: rules.explain(rows, 1, scores=scores),
+        "audit": lambda scores: rules.audit(rows, scores=scores, sample=2),
+        "train": lambda scores: pv.train(rules, rows, scores=scores, expect_on="training"),
+        "verify": lambda scores: rules.verify(rows, scores[["who"]].assign(prediction="a")),
+    }
+    for name, call in calls.items():
+        call(SCORES)
+        with pytest.raises(pv.DataError, match="`who` values of the data in another order"):
+            call(SCORES[::-1].reset_index(drop=True))
+            pytest.fail(name)
 
 
 def test_rules_predict_takes_scores_as_enforce_does():

@@ -2,6 +2,7 @@
 // Numbers are read where they lie, and all else becomes typed cells.
 #include "runtime/base/text.h"
 #include "runtime/data/format.h"
+#include "runtime/data/formats/arrow_stream.h"
 #include "runtime/data/formats/arrow_type.h"
 #include "runtime/data/limits.h"
 
@@ -17,11 +18,7 @@ typedef struct arrow {
     size_t batch_count, rows;
     size_t batch, first, taken; // where the next piece begins
     bool plain;
-
-    // What a stream gave up.
-    struct ArrowSchema own_schema;
-    struct ArrowArray *own_batches;
-    size_t own_count;
+    pv_arrow_batches own; // what a stream gave up
 } arrow;
 
 static pv_status peek(pv_source *source, size_t rows, pv_piece *piece, pv_error *err) {
@@ -176,18 +173,16 @@ static pv_status add_batches(pv_source *source, const struct ArrowSchema *schema
     return PV_OK;
 }
 
-static pv_status drain(pv_source *source, struct ArrowArrayStream *stream, pv_error *err) {
+pv_status pv_arrow_batches_drain(struct ArrowArrayStream *stream, pv_arena *arena,
+                                 pv_arrow_batches *out, pv_error *err) {
     if (!stream || !stream->release)
         return pv_fail(err, PV_ERROR_USAGE, "the Arrow stream was released");
-    arrow *state = source->state;
     struct ArrowSchema schema = {0};
     int code = stream->get_schema(stream, &schema);
-    if (!code) state->own_schema = schema;
+    if (!code) out->schema = schema;
     for (struct ArrowArray batch = {0}; !code && !(code = stream->get_next(stream, &batch));) {
-        if (!batch.release)
-            return add_batches(source, &state->own_schema, state->own_batches, state->own_count,
-                               err);
-        struct ArrowArray *kept = PV_PUSH(&source->arena, state->own_batches, state->own_count);
+        if (!batch.release) return PV_OK;
+        struct ArrowArray *kept = PV_PUSH(arena, out->items, out->count);
         if (!kept) {
             batch.release(&batch);
             return pv_fail_memory(err);
@@ -199,11 +194,13 @@ static pv_status drain(pv_source *source, struct ArrowArrayStream *stream, pv_er
                    cause ? cause : strerror(code));
 }
 
+void pv_arrow_batches_release(pv_arrow_batches *batches) {
+    for (size_t i = 0; i < batches->count; i++) batches->items[i].release(&batches->items[i]);
+    if (batches->schema.release) batches->schema.release(&batches->schema);
+}
+
 static void release(void *context) {
-    arrow *state = context;
-    for (size_t i = 0; i < state->own_count; i++)
-        state->own_batches[i].release(&state->own_batches[i]);
-    if (state->own_schema.release) state->own_schema.release(&state->own_schema);
+    pv_arrow_batches_release(&((arrow *)context)->own);
 }
 
 static pv_status new_source(const char *name, const pv_read_options *options, pv_source **out,
@@ -225,11 +222,22 @@ pv_status pv_source_open_arrow(const char *name, const struct ArrowSchema *schem
     return pv_source_opened(status, out, err);
 }
 
+pv_status pv_source_open_arrow_batches(const char *name, const pv_arrow_batches *batches,
+                                       const pv_read_options *options, pv_source **out,
+                                       pv_error *err) {
+    pv_status status = new_source(name, options, out, err);
+    if (status == PV_OK)
+        status = add_batches(*out, &batches->schema, batches->items, batches->count, err);
+    return pv_source_opened(status, out, err);
+}
+
 pv_status pv_source_open_arrow_stream(const char *name, struct ArrowArrayStream *stream,
                                       const pv_read_options *options, pv_source **out,
                                       pv_error *err) {
     pv_status status = new_source(name, options, out, err);
-    if (status == PV_OK) status = drain(*out, stream, err);
+    pv_arrow_batches *own = status == PV_OK ? &((arrow *)(*out)->state)->own : NULL;
+    if (own) status = pv_arrow_batches_drain(stream, &(*out)->arena, own, err);
+    if (status == PV_OK) status = add_batches(*out, &own->schema, own->items, own->count, err);
     return pv_source_opened(status, out, err);
 }
 

@@ -86,7 +86,7 @@ pv_status pv_data_from_files(const char *const *paths, size_t count, pv_data **o
 // A struct array, with a child for each column.
 pv_status pv_data_from_arrow(const struct ArrowSchema *schema, const struct ArrowArray *array,
                              pv_data **out, pv_error *err);
-// A stream of such arrays. Only one call can read it.
+// A stream of such arrays. It is read to its end at once, and the data holds its batches.
 pv_status pv_data_from_arrow_stream(struct ArrowArrayStream *stream, pv_data **out, pv_error *err);
 // Plain arrays of one length.
 pv_status pv_data_from_columns(const char *const *names, const pv_column *columns, size_t count,
