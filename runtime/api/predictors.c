@@ -66,22 +66,40 @@ static bool same_but_for_spaces(const char *a, const char *b) {
     }
 }
 
-// A feature is known by how it is written, so one that a `param` feeds keeps its trained value.
+static const pv_feature *find_written_alike(const pv_program *program, const pv_feature *feature) {
+    for (size_t i = 0; i < program->feature_count; i++)
+        if (same_but_for_spaces(feature->input.name, program->features[i].input.name))
+            return &program->features[i];
+    return NULL;
+}
+
+static bool learnt_from(const pv_model *model, const char *header) {
+    const pv_encoding *encoding = pv_model_encoding(model);
+    for (size_t i = 0; i < encoding->column_count; i++)
+        if (strcmp(header, encoding->columns[i].input.header) == 0) return true;
+    return false;
+}
+
+// A model works its features out as it did in training, so the newer rules may not say otherwise.
 static pv_status refuse_new_features(const pv_model *model, const pv_program *program,
                                      const pv_program *trained, pv_error *err) {
-    const pv_encoding *encoding = pv_model_encoding(model);
     for (size_t i = 0; i < program->feature_count; i++) {
         const pv_feature *feature = &program->features[i];
-        bool known = false;
-        for (size_t j = 0; j < trained->feature_count; j++)
-            known |= same_but_for_spaces(feature->input.name, trained->features[j].input.name);
-        for (size_t j = 0; feature->node == PV_NONE && j < encoding->column_count; j++)
-            known |= strcmp(feature->input.header, encoding->columns[j].input.header) == 0;
-        if (known) continue;
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "the new rules have the `feature` `%s`, which the model never learnt from; "
-                       "train it again under them",
-                       pv_show_text(pv_text_of(feature->input.name)).text);
+        if (feature->node == PV_NONE && learnt_from(model, feature->input.header)) continue;
+        const pv_feature *former = find_written_alike(trained, feature);
+        pv_shown name = pv_show_text(pv_text_of(feature->input.name));
+        if (!former)
+            return pv_fail(err, PV_ERROR_USAGE,
+                           "the new rules have the `feature` `%s`, which the model never learnt "
+                           "from; train it again under them",
+                           name.text);
+        bool same;
+        PV_TRY(pv_former_compare_nodes(trained, former->node, program, feature->node, &same, err));
+        if (!same)
+            return pv_fail(err, PV_ERROR_USAGE,
+                           "the new rules change what the `feature` `%s` reads, as by a param or a "
+                           "table, and the model learnt it as it was; train it again under them",
+                           name.text);
     }
     return PV_OK;
 }

@@ -19,6 +19,11 @@ typedef struct pv_untrained {
 pv_status pv_former_find_untrained(const pv_program *trained, const pv_program *newer,
                                    pv_untrained *out, pv_error *err);
 
+// Whether two expressions say the same, with the same params and tables.
+pv_status pv_former_compare_nodes(const pv_program *trained, pv_node_id before,
+                                  const pv_program *newer, pv_node_id after, bool *same,
+                                  pv_error *err);
+
 // Whether the decider's rules could allow what its model was trained never to consider.
 bool pv_former_may_loosen(const pv_decider *decider);
 // Adds a field for each input of the former rules.

@@ -201,3 +201,15 @@ pv_status pv_former_find_untrained(const pv_program *trained, const pv_program *
     pv_arena_free(&arena);
     return failed ? pv_fail_memory(err) : PV_OK;
 }
+
+pv_status pv_former_compare_nodes(const pv_program *trained, pv_node_id before,
+                                  const pv_program *newer, pv_node_id after, bool *same,
+                                  pv_error *err) {
+    pv_arena arena = {0};
+    hasher old = {trained, PV_NEW(&arena, uint64_t, trained->node_count)};
+    hasher new = {newer, PV_NEW(&arena, uint64_t, newer->node_count)};
+    bool failed = arena.failed;
+    *same = !failed && hash_node(&old, before) == hash_node(&new, after);
+    pv_arena_free(&arena);
+    return failed ? pv_fail_memory(err) : PV_OK;
+}

@@ -174,6 +174,23 @@ def test_newer_rules_leave_the_model_its_own_features(model, tables):
     )
 
 
+def test_newer_rules_cannot_change_what_a_feature_means(tables, tmp_path):
+    def rules(k=5, floor=5, head=HEAD):
+        (tmp_path / "floors.csv").write_text(f"floor\n{floor}\n900\n")
+        text = f"""param k = {k}
+            table floors from "floors.csv" (floor: number)
+            let above = any each in floors: income > each.floor
+            feature debt > k, above, home == west, prefix(word, 2), debt / income"""
+        return pv.compile(tmp_path / "r.req", text=head + text, engine="interpret")
+
+    model = pv.train(rules(), own(tables[0]))
+    for changed, name in (rules(k=9), "debt > k"), (rules(floor=9), "above"):
+        with pytest.raises(ProvisoError, match=f"change what the `feature` `{name}` reads"):
+            model.with_rules(changed)
+    other = rules(head=HEAD.replace("0..100", "0..900") + "rule r: forbid low when debt > 99\n")
+    assert model.with_rules(other).record["features"] == model.record["features"]
+
+
 def test_newer_rules_cannot_hide_what_only_a_feature_reads(tables):
     model = pv.train(compiled(HEAD + "feature debt / income"), own(tables[0]), features=["home"])
     assert [each["name"] for each in model.record["features"]] == ["home", "debt / income"]
