@@ -101,6 +101,8 @@ static json_t *point_json(const char *value, const pv_trained *trained, const pv
                             json_object_get(record, "objective"), "expectations", expectations);
     json_t *cost = json_object_get(record, "cost");
     if (cost) out = pv_json_set(out, "cost", json_incref(cost));
+    if (json_object_get(record, "batch_rules_follow"))
+        out = pv_json_set(out, "batch_rules_follow", json_true());
     if (!test) return out;
     if (cost)
         out = pv_json_set(out, "test_cost", pv_json_number(test->cost / (double)test->judged));
