@@ -39,23 +39,24 @@ static pv_status summarise(const cli_call *call, const json_t *record) {
     uint64_t rows = cli_count(record, "rows_labelled");
     if (json_array_size(columns)) CLI_TRY(list_features(call, columns));
     double seconds = cli_number(json_object_get(record, "seconds"), "fit");
+    const char *before = cli_flag(record, "batch_rules_follow") ? ", before the batch rules" : "";
     if (cli_flag(record, "needs_scores")) {
         cli_say(call, "%s on %s in %.2f s. The model needs --scores wherever it is used.",
                 cli_flag(record, "corrected") ? "Fitted a correction" : "Found nothing to correct",
                 pv_show_counted(cli_count(record, "rows"), "row").text, seconds);
     } else if (json_object_get(record, "cost")) {
-        cli_say(call, "Trained %s on %s in %.2f s. Its outputs cost %s a row on those.",
+        cli_say(call, "Trained %s on %s in %.2f s. Its outputs cost %s a row on those%s.",
                 cli_text(record, "learner").text, pv_show_counted(rows, "row").text, seconds,
-                pv_show_figure(cli_number(record, "cost"), false).text);
+                pv_show_figure(cli_number(record, "cost"), false).text, before);
     } else {
         cli_say(call, "Trained %s on %s in %.2f s: %s determined by the rules, %s contradicted.",
                 cli_text(record, "learner").text, pv_show_counted(rows, "row").text, seconds,
                 pv_show_count(cli_count(record, "rows_determined")).text,
                 pv_show_count(cli_count(record, "rows_contradicted")).text);
-        cli_say(call, "Objective %.7g after %s; %s right on those rows.",
+        cli_say(call, "Objective %.7g after %s; %s right on those rows%s.",
                 cli_number(record, "objective"),
                 pv_show_counted(cli_count(record, "iterations"), "iteration").text,
-                cli_percent(1 - cli_number(record, "errors") / (double)rows).text);
+                cli_percent(1 - cli_number(record, "errors") / (double)rows).text, before);
     }
     CLI_TRY(cli_print_costs(record, call->err));
     if (json_object_get(record, "output")) cli_say(call, "Wrote %s.", cli_given(call, "output"));
@@ -141,10 +142,11 @@ static pv_status show_sweep(cli_call *call, const json_t *report) {
     const char *on_test = cli_given(call, "test") ? "on test\t" : "";
     size_t index, place;
     cli_grid grid = {0};
-    bool costs = json_object_get(json_array_get(points, 0), "cost");
-    cli_grid_add(&grid, "%s\t%s\t%s", cli_text(report, "param").text, costs ? "cost" : "accuracy",
-                 on_test);
-    json_array_foreach (json_object_get(json_array_get(points, 0), "nearest"), place, rule)
+    const json_t *first = json_array_get(points, 0);
+    cli_grid_add(&grid, "%s\t%s%s\t%s", cli_text(report, "param").text,
+                 json_object_get(first, "cost") ? "cost" : "accuracy",
+                 cli_flag(first, "batch_rules_follow") ? " before batch rules" : "", on_test);
+    json_array_foreach (json_object_get(first, "nearest"), place, rule)
         cli_grid_add(&grid, "%s\t%s", cli_text(rule, "rule").text, on_test);
     cli_grid_add(&grid, "\n");
     json_array_foreach (points, index, point) {
