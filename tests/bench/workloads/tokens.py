@@ -61,12 +61,15 @@ def time_steps(
     scratch = descriptor.Scratch(rules)
     mask, bad = np.zeros((1, rules.mask_words), np.uint32), np.zeros(1, np.uint8)
     steps = [descriptor.Columns([tail], np.array([4 + i % 40])) for i, tail in enumerate(tails)]
+    # NumPy takes as long to give these two addresses as the mask takes.
+    arguments = (scratch.handle, 0, 1, mask.ctypes.data, rules.mask_words, bad.ctypes.data, None)
     times, kept = [], {}
     for step, columns in enumerate(steps):
         start = time.perf_counter()
         scratch.bind(columns)
-        scratch.mask(0, mask, bad)
+        status = rules.mask(*arguments)
         times.append(time.perf_counter() - start)
+        bench.agree(not status and not bad[0], f"{name}: step {step} failed")
         if step % 100 == 0:
             kept[step] = descriptor.unpack(mask, len(pieces))[0].tolist()
     for step, allowed in kept.items():
