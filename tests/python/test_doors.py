@@ -20,6 +20,7 @@ import pyarrow as pa
 import pytest
 from proviso._calls import run_quietly
 from proviso._native import Handle, call
+from proviso._tables import _capsule_pointer
 
 pytestmark = pytest.mark.filterwarnings("ignore::proviso.ProvisoWarning")
 
@@ -212,6 +213,18 @@ def through_plain_columns(rules, case):
     names = (ctypes.c_char_p * len(arrays))(*map(str.encode, arrays))
     data = Handle("data", kept)
     call("pv_data_from_columns", names, columns, ctypes.c_size_t(len(arrays)), data.out)
+    return masks_of(rules, data)
+
+
+def through_one_array(rules, case):
+    (batch,) = case.arrow().combine_chunks().to_batches()
+    data = Handle("data", schema_and_array := batch.__arrow_c_array__())
+    pointers = map(_capsule_pointer, schema_and_array, (b"arrow_schema", b"arrow_array"))
+    call("pv_data_from_arrow", *map(ctypes.c_void_p, pointers), data.out)
+    return masks_of(rules, data)
+
+
+def masks_of(rules, data):
     result = run_quietly("mask", "pv_rules_mask", rules._handle, data, options={"bad_rows": "skip"})
     return rules._unpacked(result), result.report()["remarks"]
 
@@ -250,6 +263,7 @@ def test_every_door_gives_the_same_masks_and_remarks(proviso, seed, engine):
         name: through_the_command(proviso, name, engine) for name in ("rows.csv", "rows.jsonl")
     }
     found["plain columns"] = through_plain_columns(rules, case)
+    found["one Arrow array"] = through_one_array(rules, case)
     for door, table in tables.items():
         masks = rules.mask(table, bad_rows="skip")
         found[door] = masks, masks.remarks
