@@ -79,7 +79,9 @@ class Deciding:
 
         trusted = None if against is None else as_rules(against)
         result = self._run("audit", data, options, trusted and trusted._handle, open_data(data))
-        return result.report() if trusted else {**result.report(), "csv": result.content().decode()}
+        if trusted or options.get("output") is not None:
+            return result.report()
+        return {**result.report(), "csv": result.content().decode()}
 
     def _predict(self, data: Table, **options: Any) -> Result:
         return self._run("predict", data, options, open_data(data))

@@ -127,6 +127,8 @@ class Rules(Deciding):
         arguments = (self._handle, open_data(data), None, ctypes.c_size_t(0))
         options["predictions"] = predictions
         result = run("verify", "pv_rules_verify", *arguments, options=options)
+        if options.get("output") is not None:  # The listing went there.
+            return result.report()
         lines = csv.DictReader(io.StringIO(result.content().decode(), newline=""))
         return {**result.report(), "listing": [{**x, "row": int(x["row"])} for x in lines]}
 

@@ -59,6 +59,12 @@ def test_an_empty_list_of_features_is_not_all_of_them():
         pv.train(rules_with(), ROWS, Y, features=[])
 
 
+def test_a_listing_that_went_to_a_file_is_not_given_as_empty(tmp_path):
+    report = rules_with("rule r: forbid b").verify(ROWS, Y, output=tmp_path / "found.csv")
+    assert report["breaches"] == len(pd.read_csv(tmp_path / "found.csv")) == 4
+    assert "listing" not in report
+
+
 def recorded(path):
     if not path.exists():
         return {}
