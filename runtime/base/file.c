@@ -56,9 +56,11 @@ bool pv_file_starts_with(const char *path, const void *magic, size_t size) {
 // system allows, the draft has no name until then, so even a kill leaves nothing behind.
 struct pv_output {
     int file;
-    pv_buffer *memory; // in place of a file
-    bool borrowed;     // standard output
-    bool in_place;     // that, or a device or pipe
+    pv_buffer *memory;   // in place of a file
+    bool borrowed;       // standard output
+    bool in_place;       // that, or a device or pipe
+    bool replaces;       // an older file
+    off_t written, sent; // bytes; the second are on their way to the disk
     char name[PATH_MAX], target[PATH_MAX], draft[PATH_MAX + 64];
 };
 
@@ -104,6 +106,7 @@ static bool open_path(pv_output *output, const char *path) {
     if (!exists || !realpath(path, output->target))
         snprintf(output->target, sizeof output->target, "%s", path);
     if (!open_draft(output)) return false;
+    output->replaces = exists;
     if (exists)
         (void)fchmod(output->file, older.st_mode & 0777); // Some file systems have no modes.
     return true;
@@ -132,6 +135,16 @@ pv_status pv_output_open_memory(pv_buffer *buffer, pv_output **out, pv_error *er
     return PV_OK;
 }
 
+// Before a draft replaces a file, ext4 and Btrfs send all of it to the disk. Starting on that early
+// lets it overlap the work, where it would follow.
+static void start_writeback(pv_output *output) {
+    enum { STEP = 1 << 20 };
+    off_t size = (output->written - output->sent) / STEP * STEP;
+    if (!output->replaces || !size) return;
+    (void)sync_file_range(output->file, output->sent, size, SYNC_FILE_RANGE_WRITE); // only a hint
+    output->sent += size;
+}
+
 pv_status pv_output_write(pv_output *output, const void *bytes, size_t size, pv_error *err) {
     if (output->memory) {
         pv_buffer_add(output->memory, bytes, size);
@@ -142,6 +155,8 @@ pv_status pv_output_write(pv_output *output, const void *bytes, size_t size, pv_
         if (written < 0 && errno != EINTR) return fail_write(output, err);
         if (written > 0) done += (size_t)written;
     }
+    output->written += (off_t)size;
+    start_writeback(output);
     return PV_OK;
 }
 

@@ -78,16 +78,26 @@ static pv_status add_plain_lines(void *context, size_t worker, const pv_decision
     (void)worker;
     const pv_lines *self = context;
     pv_buffer *out = tile->text;
-    pv_row_counter counter = pv_row_counter_at(tile->table->first_row + tile->first);
-    char *at = pv_buffer_room(out, tile->count * (sizeof counter.text + CELL_COPY + 1));
+    // Only the tens are counted, since a counter that has just changed is slow to copy.
+    uint64_t first = tile->table->first_row + tile->first + 1;
+    pv_row_counter tens = pv_row_counter_at(first / 10);
+    size_t tens_size = first < 10 ? 0 : tens.size - 1, units = first % 10;
+    char *at = pv_buffer_room(out, tile->count * (sizeof tens.text + CELL_COPY + 1));
     if (!at) return pv_fail_memory(err);
-    for (size_t row = 0; row < tile->count; row++) {
-        pv_text cell = cell_of(self, tile->labels[row]);
-        pv_row_counter_step(&counter);
-        memcpy(at, counter.text, sizeof counter.text);
-        memcpy(at + counter.size, cell.data, CELL_COPY);
-        at += counter.size + cell.size;
+    const pv_text *cells = self->outcomes - FIRST_OUTCOME;
+    for (const int32_t *label = tile->labels, *end = label + tile->count; label < end; label++) {
+        pv_text cell = cells[*label];
+        memcpy(at, tens.text, sizeof tens.text);
+        at += tens_size;
+        *at++ = (char)('0' + units);
+        *at++ = ',';
+        memcpy(at, cell.data, CELL_COPY);
+        at += cell.size;
         *at++ = '\n';
+        if (++units < 10) continue;
+        units = 0;
+        pv_row_counter_step(&tens);
+        tens_size = tens.size - 1;
     }
     out->size = (size_t)(at - out->data);
     return PV_OK;

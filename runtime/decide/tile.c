@@ -261,26 +261,35 @@ static void count_unlabelled(const pv_tile_plan *plan, const pv_decisions *tile,
     }
 }
 
+// What the outputs scored, and how many were moved or go against an `avoid`.
+static void count_labelled(const pv_decisions *tile, pv_decide_report *report) {
+    for (size_t row = 0; row < tile->count; row++) {
+        int32_t label = tile->labels[row];
+        if (label < 0) continue;
+        size_t cell = row * tile->tools->plan->labels + (size_t)label;
+        if (tile->scores)
+            report->total_score += tile->costs ? -tile->costs[cell] : tile->scores[cell];
+        report->repaired += label != tile->unrepaired[row];
+        report->avoided += tile->avoided && tile->avoided[cell];
+    }
+}
+
 pv_status pv_tile_count(const pv_decisions *tile, pv_decide_report *report, pv_error *err) {
     const pv_tile_plan *plan = tile->tools->plan;
     report->rows += tile->count;
     for (size_t row = 0; row < tile->count; row++) {
-        const uint32_t *mask = tile->masks + row * plan->words;
-        int32_t label = pv_tile_outcome(tile, row);
+        int32_t label = tile->labels ? tile->labels[row] : pv_tile_outcome(tile, row);
         if (label < 0) {
             count_unlabelled(plan, tile, row, label, report);
-        } else if ((size_t)label >= plan->labels || !pv_mask_has(mask, (size_t)label)) {
+        } else if ((size_t)label >= plan->labels ||
+                   !pv_mask_has(tile->masks + row * plan->words, (size_t)label)) {
             return pv_fail(err, PV_ERROR_INTERNAL,
                            "%s: row %" PRIu64 ": a forbidden label was chosen, so it was withheld; "
                            "this is a fault in Proviso",
                            plan->data_name, row_number(tile, row));
-        } else if (tile->labels) {
-            size_t cell = row * plan->labels + (size_t)label;
-            if (tile->scores)
-                report->total_score += tile->costs ? -tile->costs[cell] : tile->scores[cell];
-            report->repaired += label != tile->unrepaired[row];
-            report->avoided += tile->avoided && tile->avoided[cell];
         }
     }
+    // Only rows that have scores are ever repaired.
+    if (tile->scores || tile->avoided) count_labelled(tile, report);
     return PV_OK;
 }

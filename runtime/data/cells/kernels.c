@@ -23,7 +23,9 @@ static void find_structure(const char *text, size_t start, size_t end, char deli
             breaks |= (match_bytes(word, '\n') | match_bytes(word, '\r')) << byte;
             quotes |= match_bytes(word, '"') << byte;
         }
-        pv_structure_add(out, (uint32_t)at, delimiters, breaks, quotes);
+        for (uint64_t bits = pv_structure_count(out, delimiters, breaks, quotes); bits;
+             bits &= bits - 1)
+            out->places[out->count++] = (uint32_t)at + (uint32_t)__builtin_ctzll(bits);
     }
 }
 

@@ -30,9 +30,10 @@ extern const pv_reader_kernels pv_reader_portable, pv_reader_avx2;
 // The fastest set that the CPU supports.
 const pv_reader_kernels *pv_reader_kernels_best(void);
 
-// Adds a block of 64 bytes, given a bit for each byte of each kind.
-static inline void pv_structure_add(pv_structure *out, uint32_t start, uint64_t delimiters,
-                                    uint64_t breaks, uint64_t quotes) {
+// Counts a block of 64 bytes, given a bit for each byte of each kind. Returns the bits of the
+// places to add.
+static inline uint64_t pv_structure_count(pv_structure *out, uint64_t delimiters, uint64_t breaks,
+                                          uint64_t quotes) {
     uint64_t inside = out->inside;
     if (quotes) {
         out->quotes += (size_t)__builtin_popcountll(quotes);
@@ -41,16 +42,8 @@ static inline void pv_structure_add(pv_structure *out, uint32_t start, uint64_t 
         inside ^= quotes;
         out->inside = 0 - (inside >> 63);
     }
-    uint64_t found = (delimiters | breaks) & ~inside;
-    uint32_t *places = out->places + out->count;
-    out->count += (size_t)__builtin_popcountll(found);
     out->breaks += (size_t)__builtin_popcountll(breaks & ~inside);
-    // Writing a few too many is quicker than a branch for each.
-    do {
-#pragma GCC unroll 8
-        for (int i = 0; i < 8; i++, found &= found - 1)
-            *places++ = start + (uint32_t)(found ? __builtin_ctzll(found) : 64);
-    } while (found);
+    return (delimiters | breaks) & ~inside;
 }
 
 #endif
