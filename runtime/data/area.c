@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "runtime/base/text.h"
 #include "runtime/data/limits.h"
 
 const char *pv_cell_name_read(const char *text, uint32_t *row, uint32_t *column) {
@@ -11,7 +12,7 @@ const char *pv_cell_name_read(const char *text, uint32_t *row, uint32_t *column)
         *column = 26 * *column + (uint32_t)((*at | 32) - 'a' + 1);
         if (*column > PV_MOST_SHEET_COLUMNS) return NULL;
     }
-    for (at += *at == '$'; *at >= '0' && *at <= '9'; at++) {
+    for (at += *at == '$'; pv_is_digit(*at); at++) {
         *row = 10 * *row + (uint32_t)(*at - '0');
         if (*row > PV_MOST_SHEET_ROWS) return NULL;
     }

@@ -84,6 +84,12 @@ pv_status pv_source_new(const char *name, const pv_read_options *options, pv_sou
 // Returns `status`. On failure it frees the source, and puts its name before the message.
 pv_status pv_source_opened(pv_status status, pv_source **source, pv_error *err);
 
+// Puts a file's name before a failure's cause, unless that is only that memory ran out.
+static inline pv_status pv_fail_in(const char *name, pv_status status, pv_error *err) {
+    if (status != PV_OK && status != PV_ERROR_MEMORY) pv_error_prefix(err, "%s: ", name);
+    return status;
+}
+
 static inline pv_status pv_source_split(const pv_source *source, pv_piece *piece, pv_error *err) {
     return source->format->split ? source->format->split(source, piece, err)
                                  : pv_piece_begin(piece, piece->rows, err);
@@ -108,10 +114,11 @@ pv_status pv_arrays_add(pv_source *source, pv_text name, const char *path, pv_st
                         pv_error *err);
 bool pv_is_array(pv_text head);
 
-// `take` and `peek` for files of text.
-pv_status pv_text_take(pv_source *source, size_t rows, pv_piece *piece, pv_error *err);
-pv_status pv_text_peek(pv_source *source, size_t size, pv_piece *piece, pv_error *err);
+// Opens a delimited file or JSON Lines, which have this `take` and `peek`.
+pv_status pv_text_file_open(pv_source *source, pv_error *err);
+pv_status pv_text_file_take(pv_source *source, size_t rows, pv_piece *piece, pv_error *err);
+pv_status pv_text_file_peek(pv_source *source, size_t size, pv_piece *piece, pv_error *err);
 // Peeks at ever more, until there is a whole record or no more to read.
-pv_status pv_text_peek_record(pv_source *source, size_t size, pv_piece *piece, pv_error *err);
+pv_status pv_text_file_peek_record(pv_source *source, size_t size, pv_piece *piece, pv_error *err);
 
 #endif

@@ -11,7 +11,7 @@ enum { LONGEST_STEM = 480 };
 
 static bool is_unnamed(pv_text name) {
     static const char level[] = "__index_level_";
-    return !name.size || pv_text_equal(name, pv_text_of("Unnamed: 0")) ||
+    return !name.size || pv_text_is(name, "Unnamed: 0") ||
            (name.size > strlen(level) && !memcmp(name.data, level, strlen(level)));
 }
 

@@ -114,51 +114,9 @@ static pv_status refuse_other_formats(pv_text head, pv_error *err) {
             return pv_fail(err, PV_ERROR_DATA, "this is %s; %s", formats[i].what,
                            formats[i].advice);
     }
-    if (head.size >= 4 && !memcmp(head.data, "PAR1", 4) && memchr(head.data, 0, head.size))
+    if (pv_text_starts_with(head, "PAR1") && memchr(head.data, 0, head.size))
         return refuse_other_formats((pv_text){"PAR1\x15", 5}, err);
     return PV_OK;
-}
-
-static const char *skip_space(const char *at) {
-    return at + strspn(at, PV_BLANK_LINES);
-}
-
-// Whether a JSON object begins here, rather than a header such as {id}.
-static bool begins_object(const char *at) {
-    return *at == '{' && (*skip_space(at + 1) == '"' || *skip_space(at + 1) == '}');
-}
-
-static pv_status open_text(pv_source *source, pv_error *err) {
-    enum { HEAD_SIZE = 4096 };
-    pv_records *records = &source->records;
-    const pv_read_options *options = &source->options;
-    const char *naming = options->lookup ? "`encoding \"NAME\"` after the file's name"
-                         : options->bare ? NULL
-                                         : "--encoding NAME";
-    PV_TRY(pv_decoder_start(&records->decoder, source->stream, options->encoding, naming, err));
-    records->filter = (pv_line_filter){.first = options->header_line || !options->columns
-                                                    ? options->header_line
-                                                    : options->first_data_line,
-                                       .last = options->last_data_line,
-                                       .header = options->header_line,
-                                       .comment = options->comment};
-    pv_status status = pv_records_look_ahead(records, HEAD_SIZE, err);
-    pv_text head = {pv_buffer_string(&records->ahead), records->ahead.size};
-    if (status != PV_ERROR_MEMORY && memchr(head.data, 0, head.size))
-        return pv_fail(err, PV_ERROR_DATA,
-                       "this is not UTF-8 text, as it holds NUL bytes; data is CSV, TSV, JSON "
-                       "Lines or a workbook, and UTF-16 needs a byte order mark%s%s",
-                       naming ? ", or " : "", naming ? naming : "");
-    if (status == PV_ERROR_DATA) pv_error_prefix(err, "line %zu: ", pv_count_lines(head) + 1);
-    PV_TRY(status);
-    records->ahead.data[head.size] = 0;
-    while (!strncmp(head.data + records->start, PV_BYTE_ORDER_MARK, 3)) records->start += 3;
-    const char *first = skip_space(head.data + records->start);
-    if (*first == '[' && begins_object(skip_space(first + 1)))
-        return pv_fail(err, PV_ERROR_DATA,
-                       "this is one JSON array, but JSON Lines has an object on each line; "
-                       "jq -c '.[]' converts it");
-    return begins_object(first) ? pv_jsonl_open(source, err) : pv_csv_open(source, err);
 }
 
 // `array_name` is what to call the column if the file is an array; NULL refuses one.
@@ -168,7 +126,7 @@ static pv_status open_file(pv_source *source, const char *path, pv_text memory,
     pv_text head = pv_stream_head(source->stream);
     PV_TRY(refuse_other_formats(head, err));
     if (pv_may_be_workbook(head)) return pv_xlsx_open(source, err);
-    if (!pv_is_array(head)) return open_text(source, err);
+    if (!pv_is_array(head)) return pv_text_file_open(source, err);
     if (!array_name)
         return pv_fail(err, PV_ERROR_DATA,
                        "this is an array, which has no column names; give it as NAME=FILE, where "
@@ -194,8 +152,7 @@ static pv_status open_array(pv_source *source, const char *operand, pv_error *er
     pv_stream *stream;
     pv_status status = pv_stream_open(path, (pv_text){0}, &stream, err);
     if (status == PV_OK) status = pv_arrays_add(source, name, path, stream, err);
-    if (status != PV_OK && status != PV_ERROR_MEMORY) pv_error_prefix(err, "%s: ", path);
-    return status;
+    return pv_fail_in(path, status, err);
 }
 
 static pv_status open_arrays(pv_source *source, const char *const *operands, size_t count,
@@ -270,9 +227,7 @@ pv_status pv_source_expect(pv_source *source, const pv_fields *fields, pv_error 
     if (!pv_source_is_tabular(source) || source->header_is_settled) return PV_OK;
     source->header_is_settled = true;
     if (!fields->count || source->options.columns || source->options.header_line) return PV_OK;
-    pv_status status = source->format->seek_header(source, fields, err);
-    if (status != PV_OK && status != PV_ERROR_MEMORY) pv_error_prefix(err, "%s: ", source->name);
-    return status;
+    return pv_fail_in(source->name, source->format->seek_header(source, fields, err), err);
 }
 
 const char *pv_source_name(const pv_source *source) {

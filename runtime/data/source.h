@@ -84,7 +84,7 @@ void pv_source_mark_columns(const pv_source *source, const pv_input *input, bool
 
 // What to do with each chunk of rows. `worker` is below the size of the job's pool.
 typedef struct pv_scan {
-    // Runs on many chunks at once. It may mark more rows bad.
+    // Runs on many chunks at once. It may mark more rows bad. May be NULL.
     pv_status (*work)(void *context, size_t worker, pv_table *chunk, pv_error *err);
     // Follows on the same worker, one chunk at a time and in file order. May be NULL.
     pv_status (*commit)(void *context, size_t worker, pv_table *chunk, pv_error *err);

@@ -105,17 +105,12 @@ static pv_status commit_chunk(void *context, size_t number, pv_table *chunk, pv_
     return commit(context, number, err);
 }
 
-static pv_status wait_for_turn(void *context, size_t number, pv_table *chunk, pv_error *err) {
-    (void)context, (void)number, (void)chunk, (void)err;
-    return PV_OK;
-}
-
 static pv_status stream(run *self, pv_source *source, const pv_fields *fields, pv_error *err) {
     for (size_t i = 0; i < self->worker_count; i++)
         self->workers[i].tile = pv_decisions_new(&self->plan, self->plan.tile_rows, &self->arena);
     if (self->arena.failed) return pv_fail_memory(err);
     pv_scan scan = {stream_chunk, commit_chunk, self};
-    if (self->plan.wants & PV_WANT_IN_ORDER) scan = (pv_scan){wait_for_turn, stream_chunk, self};
+    if (self->plan.wants & PV_WANT_IN_ORDER) scan = (pv_scan){NULL, stream_chunk, self};
     double start = pv_now();
     PV_TRY(pv_source_scan(source, fields, &scan, self->plan.job, err));
     // The three overlap, so the wall time is shared out by the workers' own clocks.

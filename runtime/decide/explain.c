@@ -79,8 +79,7 @@ static json_t *rule_json(explainer *self, uint32_t which, int32_t label) {
     pv_buffer_clear(&self->text);
     pv_reason_write(self->program, rule, self->tracer.evaluator, &self->tracer.at, &self->text);
     json_t *object = pv_json_set(json_object(), "rule", pv_json_string(rule->name));
-    return pv_json_set(object, "reason",
-                       pv_json_text((pv_text){pv_buffer_string(&self->text), self->text.size}));
+    return pv_json_set(object, "reason", pv_json_text(pv_buffer_view(&self->text)));
 }
 
 static json_t *outcome_json(const explainer *self, int32_t outcome) {

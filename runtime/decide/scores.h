@@ -51,6 +51,12 @@ pv_status pv_scores_check_rows(const pv_scores *scores, uint64_t rows, const cha
 pv_status pv_scores_row(const pv_scores *scores, const pv_program *program, size_t row, double *out,
                         pv_error *err);
 
+// What messages call the thing that a column is for.
+const char *pv_scores_noun(const pv_scores_request *request);
+// Whether each row that has scores adds up to 1, as far as rounding allows.
+bool pv_scores_are_probabilities(const double *values, size_t rows, size_t width);
+bool pv_scores_are_empty(const double *row, size_t width);
+
 // Scores and predictions are matched to the data by position, so one that was sorted must not pass.
 // `rows` is its `row` column, as inferred.
 pv_status pv_check_row_order(const pv_column *rows, const char *name, pv_error *err);

@@ -95,7 +95,7 @@ static void add_line(const verifier *self, worker *mine, const pv_decisions *til
     pv_buffer_clear(&mine->reason);
     pv_reason_write(self->program, rule, tile->tools->evaluator,
                     &(pv_point){.rows = {tile->first + row}, .labels = {outcome}}, &mine->reason);
-    pv_csv_inert_cell(out, (pv_text){pv_buffer_string(&mine->reason), mine->reason.size});
+    pv_csv_inert_cell(out, pv_buffer_view(&mine->reason));
     out->failed |= mine->reason.failed;
     pv_buffer_puts(out, ",");
     pv_csv_inert_cell(out, pv_text_of(detail));

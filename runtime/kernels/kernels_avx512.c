@@ -1,3 +1,4 @@
+// The kernels that gain from AVX-512.
 #include "runtime/kernels/kernels.h"
 
 #if defined(__x86_64__)

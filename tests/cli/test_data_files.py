@@ -223,3 +223,21 @@ def test_a_small_file_that_unpacks_to_gigabytes_is_refused_under_a_cap(
         text=True,
     )
     assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize("option", [("--columns", "x"), ("--delimiter", "tab")])
+def test_an_option_that_json_lines_cannot_use_is_named(proviso, option):
+    proviso.write("r.req", RULES)
+    proviso.write("d.jsonl", '{"x": 1, "city": "Bern"}\n')
+    assert option[0] in proviso("mask", "r.req", "d.jsonl", *option, *INTERPRET).stderr
+
+
+def test_a_long_output_replaces_an_older_one_with_every_row_numbered(proviso):
+    rows = 120_001
+    proviso.write("r.req", "labels y: high, low\ninput x: number\nrule r: forbid low when x > 1\n")
+    proviso.write("d.csv", "x\n" + "2\n" * rows)
+    proviso.write("s.csv", "high,low\n" + "0,1\n" * rows)
+    older = proviso.write("out.csv", "older")
+    proviso("enforce", "r.req", "d.csv", "--scores", "s.csv", "-o", older, *INTERPRET)
+    lines = older.read_text().splitlines()
+    assert lines[1:] == [f"{row},high" for row in range(1, rows + 1)]

@@ -84,6 +84,21 @@ void pv_print_number(double number, pv_buffer *out) {
         pv_buffer_puts(out, pv_show_number(number).text);
 }
 
+void pv_print_digits(const char *pattern, int64_t digits, pv_buffer *out) {
+    size_t size = strlen(pattern);
+    pv_buffer_add(out, pattern, size);
+    for (size_t at = 1; !out->failed && at <= size; at++) {
+        if (pattern[size - at] != '#') continue;
+        out->data[out->size - at] = (char)('0' + digits % 10);
+        digits /= 10;
+    }
+}
+
+void pv_print_day(int days, pv_buffer *out) {
+    pv_date date = pv_date_from_days(days);
+    pv_print_digits("####-##-##", date.year * 10000 + date.month * 100 + date.day, out);
+}
+
 pv_cell_kind pv_stored_print(const pv_column *column, size_t index, pv_buffer *out) {
     if (column->storage == PV_BITS) {
         pv_buffer_puts(out, pv_bit_at(column->values, index) ? "true" : "false");

@@ -97,6 +97,9 @@ void pv_print_number(double number, pv_buffer *out);
 void pv_print_shortened(pv_text written, double number, pv_buffer *out);
 // The same for number `index` of `values`, with every digit of a large integer.
 pv_cell_kind pv_stored_print(const pv_column *column, size_t index, pv_buffer *out);
+// Appends the pattern with a digit for each #. It is several times quicker than printf.
+void pv_print_digits(const char *pattern, int64_t digits, pv_buffer *out);
+void pv_print_day(int days, pv_buffer *out); // 2026-03-01
 // Drops the needless zeros from the end of the decimal that `out` holds from `start` on.
 void pv_drop_zeros(pv_buffer *out, size_t start);
 // Appends a list of any depth as one text: [a;b;c].

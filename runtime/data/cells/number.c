@@ -122,7 +122,7 @@ void pv_print_shortened(pv_text written, double number, pv_buffer *out) {
 
 static bool strip_prefix(pv_text *text, const char *prefix) {
     size_t size = strlen(prefix);
-    if (text->size < size || memcmp(text->data, prefix, size) != 0) return false;
+    if (!pv_text_starts_with(*text, prefix)) return false;
     *text = pv_unicode_trim((pv_text){text->data + size, text->size - size});
     return true;
 }
@@ -172,7 +172,7 @@ typedef struct bare_number {
     int currency;
 } bare_number;
 
-static bare_number undress(pv_text text) {
+static bare_number strip_symbols(pv_text text) {
     int sign = strip_sign(&text);
     int money = strip_currency(&text);
     if (money && !sign) sign = strip_sign(&text);
@@ -181,7 +181,7 @@ static bare_number undress(pv_text text) {
 }
 
 bool pv_number_units(pv_text text, int *currency) {
-    bare_number number = undress(text);
+    bare_number number = strip_symbols(text);
     *currency = number.currency;
     return number.percent;
 }
@@ -251,7 +251,7 @@ static bool read_infinity(bare_number number, double *out) {
 }
 
 pv_flaw pv_number_read(pv_text text, pv_mark mark, double *out) {
-    bare_number number = undress(text);
+    bare_number number = strip_symbols(text);
     if (read_infinity(number, out)) return PV_FLAW_NONE;
     double other;
     bool fits = read_with_mark(number, mark == PV_MARK_COMMA ? ',' : '.', out);
@@ -266,7 +266,7 @@ pv_flaw pv_number_read(pv_text text, pv_mark mark, double *out) {
 }
 
 void pv_number_vote(pv_text text, pv_votes *votes) {
-    bare_number number = undress(text);
+    bare_number number = strip_symbols(text);
     double with_point, with_comma;
     bool point = read_with_mark(number, '.', &with_point);
     bool comma = read_with_mark(number, ',', &with_comma);

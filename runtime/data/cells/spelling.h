@@ -82,17 +82,6 @@ typedef struct pv_votes {
 void pv_number_vote(pv_text text, pv_votes *votes);
 void pv_date_vote(pv_text text, pv_votes *votes);
 
-// What most cells voted for, or `otherwise` if none did.
-static inline pv_mark pv_votes_mark(const pv_votes *votes, pv_mark otherwise) {
-    if (!votes->first && !votes->second) return otherwise;
-    return votes->first >= votes->second ? PV_MARK_POINT : PV_MARK_COMMA;
-}
-
-static inline pv_order pv_votes_order(const pv_votes *votes, pv_order otherwise) {
-    if (!votes->first && !votes->second) return otherwise;
-    return votes->first >= votes->second ? PV_ORDER_DMY : PV_ORDER_MDY;
-}
-
 // Whether the text is `word`, which is in lower case, whatever its ASCII letters' case.
 static inline bool pv_text_is_word(pv_text text, const char *word) {
     for (size_t i = 0; i < text.size; i++) {

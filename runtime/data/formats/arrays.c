@@ -18,10 +18,8 @@ typedef struct array_header {
     size_t width; // items a row
 } array_header;
 
-static const char npy_magic[] = "\x93NUMPY";
-
 static bool is_npy(pv_text head) {
-    return head.size >= 6 && !memcmp(head.data, npy_magic, 6);
+    return pv_text_starts_with(head, "\x93NUMPY");
 }
 
 bool pv_is_array(pv_text head) {
@@ -134,7 +132,7 @@ static pv_status read_header(pv_stream *stream, array_header *out, pv_error *err
     pv_text head = pv_stream_head(stream);
     if (!pv_is_array(head))
         return pv_fail(err, PV_ERROR_DATA, "this is not an .npy or IDX array%s",
-                       head.size >= 2 && !memcmp(head.data, "PK", 2)
+                       pv_text_starts_with(head, "PK")
                            ? "; if it is an .npz, unzip it and name the .npy files inside"
                            : "; a table is given by itself, with no NAME=");
     PV_TRY((is_npy(head) ? read_npy : read_idx)(stream, out, err));
@@ -240,9 +238,7 @@ static pv_status take(pv_source *source, size_t rows, pv_piece *piece, pv_error 
     for (size_t i = 0; i < state->count; i++) {
         array *one = &state->items[i];
         pv_status status = take_rows(one, state->taken, rows, room + rows * one->offset, err);
-        if (status != PV_OK && status != PV_ERROR_MEMORY && state->count > 1)
-            pv_error_prefix(err, "%s: ", one->path);
-        PV_TRY(status);
+        PV_TRY(state->count > 1 ? pv_fail_in(one->path, status, err) : status);
     }
     piece->rows = rows;
     piece->ended = !rows;

@@ -114,7 +114,7 @@ static const char *metadata_of(const struct ArrowSchema *schema, const char *key
         if (size < 0) break;
         pv_text text = {at, (size_t)size};
         if (found) return pv_arena_text(arena, text).data;
-        found = i % 2 == 0 && pv_text_equal(text, pv_text_of(key));
+        found = i % 2 == 0 && pv_text_is(text, key);
     }
     return NULL;
 }
@@ -218,17 +218,6 @@ static int64_t integer_at(const struct ArrowArray *array, pv_storage storage, si
     return number >= INT32_MIN && number <= UINT32_MAX ? (int64_t)number : -1;
 }
 
-// Fills each # with a digit. It is several times quicker than printf.
-static void add_digits(const char *pattern, int64_t digits, pv_buffer *out) {
-    size_t size = strlen(pattern);
-    pv_buffer_add(out, pattern, size);
-    for (size_t at = 1; !out->failed && at <= size; at++) {
-        if (pattern[size - at] != '#') continue;
-        out->data[out->size - at] = (char)('0' + digits % 10);
-        digits /= 10;
-    }
-}
-
 // As a file would show it: the time on the wall, and then the offset of any zone.
 static void print_date(const pv_arrow_type *type, int64_t ticks, pv_buffer *out) {
     int64_t second = type->size / seconds_a_day; // in ticks, or 0 where those are days
@@ -239,16 +228,17 @@ static void print_date(const pv_arrow_type *type, int64_t ticks, pv_buffer *out)
         pv_buffer_printf(out, "day %" PRId64, days);
         return;
     }
-    pv_date date = pv_date_from_days((int)days);
-    add_digits("####-##-##", date.year * 10000 + date.month * 100 + date.day, out);
+    pv_print_day((int)days, out);
     if (!second || (!rest && !type->zoned)) return;
     int64_t seconds = rest / second, minutes = llabs(type->shift);
     size_t start = out->size;
-    add_digits(" ##:##:##", seconds / 3600 * 10000 + seconds / 60 % 60 * 100 + seconds % 60, out);
-    add_digits(".#########", rest % second * (1000000000 / second), out);
+    pv_print_digits(" ##:##:##", seconds / 3600 * 10000 + seconds / 60 % 60 * 100 + seconds % 60,
+                    out);
+    pv_print_digits(".#########", rest % second * (1000000000 / second), out);
     pv_drop_zeros(out, start);
     if (type->zoned)
-        add_digits(type->shift < 0 ? "-##:##" : "+##:##", minutes / 60 * 100 + minutes % 60, out);
+        pv_print_digits(type->shift < 0 ? "-##:##" : "+##:##", minutes / 60 * 100 + minutes % 60,
+                        out);
 }
 
 static void print_decimal(const pv_arrow_type *type, const char *bytes, pv_buffer *out) {

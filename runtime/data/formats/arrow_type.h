@@ -24,9 +24,8 @@ typedef enum pv_arrow_kind {
 typedef struct pv_arrow_type {
     pv_arrow_kind kind;
     pv_storage storage; // of the numbers, text, codes or a list's offsets
-    int64_t
-        size; // a decimal's bytes, a fixed list's items, a union's members, a date's ticks a day
-    int64_t shift; // a decimal's scale, or the minutes by which a time zone is ahead of UTC
+    int64_t size;       // a decimal's bytes, a fixed list's or union's items, a date's ticks a day
+    int64_t shift;      // a decimal's scale, or the minutes by which a time zone is ahead of UTC
     const struct pv_arrow_type *inner; // a dictionary's values, a list's items, a union's members
     int8_t *members;                   // for each of a union's type ids, its child, or -1
     bool zoned, zone_varies;     // a timestamp in a zone; one with summer time, which prints as UTC

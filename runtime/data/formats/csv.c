@@ -34,7 +34,7 @@ static pv_status read_name(const pv_csv *csv, const pv_record *record, size_t in
                        PV_MOST_CELL_BYTES / PV_MEGABYTE);
     pv_buffer_clear(scratch);
     if (pv_cell_unquote(*out, scratch))
-        *out = (pv_text){pv_buffer_string(scratch), scratch->size};
+        *out = pv_buffer_view(scratch);
     else if (!csv->dialect.unquoted)
         return pv_fail(err, PV_ERROR_DATA, "the header has a quotation mark out of place in `%s`",
                        pv_show_text(*out).text);
@@ -133,7 +133,7 @@ static pv_status read_header(pv_source *source, pv_csv *csv, pv_piece *sample, p
 static pv_status take_sample(pv_source *source, pv_piece *sample, pv_error *err) {
     enum { ENOUGH_LINES = 8 };
     for (size_t size = SAMPLE_SIZE;; size *= 4) {
-        PV_TRY(pv_text_peek_record(source, size, sample, err));
+        PV_TRY(pv_text_file_peek_record(source, size, sample, err));
         if (sample->last || size >= 4 * (size_t)PV_MEGABYTE ||
             pv_count_lines(pv_run_text(&sample->run)) >= ENOUGH_LINES)
             return PV_OK;
@@ -158,7 +158,7 @@ static pv_status open_with(pv_source *source, pv_csv *csv, pv_piece *sample, pv_
     if (source->options.columns) PV_TRY(pv_tabular_add_given_names(source, 0, err));
     PV_TRY(take_sample(source, sample, err));
     pv_csv_hints hints = {csv->given_delimiter, source->width, source->records.filter.first};
-    PV_TRY(pv_layout_detect(source->kernels, sample, hints, &csv->layout, err));
+    PV_TRY(pv_csv_layout_detect(source->kernels, sample, hints, &csv->layout, err));
     return adopt_layout(source, csv, sample, err);
 }
 
@@ -173,8 +173,8 @@ static pv_status seek_with(pv_source *source, const pv_fields *fields, pv_header
     source->records.quoted = false;
     source->lines_before_rows = csv->lines;
     PV_TRY(take_sample(source, sample, err));
-    PV_TRY(pv_layout_seek(source->kernels, sample, csv->given_delimiter, names, needed / 2 + 1,
-                          &csv->layout, err));
+    PV_TRY(pv_csv_layout_seek(source->kernels, sample, csv->given_delimiter, names, needed / 2 + 1,
+                              &csv->layout, err));
     pv_header_clear(&source->header);
     return adopt_layout(source, csv, sample, err);
 }
@@ -199,8 +199,8 @@ static pv_status prepare(pv_source *source, const pv_fields *fields, pv_error *e
 
 pv_status pv_csv_open(pv_source *source, pv_error *err) {
     static const pv_format format = {.prepare = prepare,
-                                     .take = pv_text_take,
-                                     .peek = pv_text_peek,
+                                     .take = pv_text_file_take,
+                                     .peek = pv_text_file_peek,
                                      .split = pv_csv_split,
                                      .view = pv_tabular_view,
                                      .seek_header = seek_header};

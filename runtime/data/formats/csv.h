@@ -53,12 +53,12 @@ typedef struct pv_csv_hints {
     bool untitled;  // the first record is the header
 } pv_csv_hints;
 
-pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, pv_csv_hints hints,
-                           pv_csv_layout *out, pv_error *err);
+pv_status pv_csv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample,
+                               pv_csv_hints hints, pv_csv_layout *out, pv_error *err);
 // Moves the layout's header to a record that has more of the names, and at least `least` of them.
-pv_status pv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
-                         const pv_header *names, size_t least, pv_csv_layout *layout,
-                         pv_error *err);
+pv_status pv_csv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
+                             const pv_header *names, size_t least, pv_csv_layout *layout,
+                             pv_error *err);
 
 // What opening a file learns, and reading its rows needs.
 typedef struct pv_csv {

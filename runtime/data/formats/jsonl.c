@@ -76,7 +76,7 @@ static void explain(const pv_json_line *line, const char *start, pv_problem *pro
 }
 
 static pv_status survey(pv_source *source, pv_piece *sample, pv_error *err) {
-    PV_TRY(pv_text_peek_record(source, SAMPLE_SIZE, sample, err));
+    PV_TRY(pv_text_file_peek_record(source, SAMPLE_SIZE, sample, err));
     pv_text text = pv_run_text(&sample->run);
     surveyor self = {.source = source, .text = &sample->rewritten.text, .err = err};
     pv_json_line line = {.name = &sample->scratch,
@@ -267,8 +267,8 @@ static void release(void *state) {
 
 pv_status pv_jsonl_open(pv_source *source, pv_error *err) {
     static const pv_format format = {.prepare = prepare,
-                                     .take = pv_text_take,
-                                     .peek = pv_text_peek,
+                                     .take = pv_text_file_take,
+                                     .peek = pv_text_file_peek,
                                      .split = split,
                                      .view = view,
                                      .finish = finish,

@@ -26,7 +26,7 @@ static pv_outline outline_of(const pv_record *record, size_t number, pv_buffer *
         result.filled += !pv_cell_is_blank(cell);
         pv_buffer_clear(scratch);
         result.misquoted |= !pv_cell_unquote(cell, scratch);
-        cell = pv_unicode_trim((pv_text){pv_buffer_string(scratch), scratch->size});
+        cell = pv_unicode_trim(pv_buffer_view(scratch));
         double value;
         result.has_numbers = result.has_numbers || pv_number_read_plain(cell, '.', &value) ||
                              pv_number_read_plain(cell, ',', &value);
@@ -94,8 +94,8 @@ static pv_status try_delimiter(const pv_reader_kernels *kernels, pv_piece *sampl
     return take_survey(kernels, sample, (pv_dialect){delimiter, true}, hints, 0, out, err);
 }
 
-pv_status pv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample, pv_csv_hints hints,
-                           pv_csv_layout *out, pv_error *err) {
+pv_status pv_csv_layout_detect(const pv_reader_kernels *kernels, pv_piece *sample,
+                               pv_csv_hints hints, pv_csv_layout *out, pv_error *err) {
     char delimiter = hints.delimiter;
     survey trial;
     PV_TRY(try_delimiter(kernels, sample, delimiter ? delimiter : ',', hints, &trial, err));
@@ -139,9 +139,9 @@ static size_t rank_header(const pv_record *record, pv_record_walk below, const p
     return 2 * found + (found && next <= reach);
 }
 
-pv_status pv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
-                         const pv_header *names, size_t least, pv_csv_layout *layout,
-                         pv_error *err) {
+pv_status pv_csv_layout_seek(const pv_reader_kernels *kernels, pv_piece *sample, char delimiter,
+                             const pv_header *names, size_t least, pv_csv_layout *layout,
+                             pv_error *err) {
     pv_csv_layout best = *layout;
     size_t best_rank = 2 * least - 1;
     survey trial;

@@ -139,6 +139,14 @@ pv_status pv_tabular_prepare(pv_source *source, const pv_fields *fields, pv_erro
     return find_unnamed(source, fields, err);
 }
 
+// A cell of a piece that has been split, trimmed.
+static pv_text cell_at(const pv_piece *piece, size_t row, size_t position) {
+    const pv_cells *cells = &piece->cells;
+    size_t at = row * cells->stride + position;
+    return pv_unicode_trim(
+        (pv_text){cells->text + cells->before[at] + 1, cells->after[at] - cells->before[at] - 1});
+}
+
 static bool is_value(pv_text cell) {
     double value;
     return pv_number_read(cell, PV_MARK_UNKNOWN, &value) != PV_FLAW_UNREADABLE ||
@@ -152,12 +160,12 @@ static bool is_heading(const pv_source *source, const pv_piece *sample, size_t r
     size_t odd = 0;
     for (size_t column = 0; column < source->header.count; column++) {
         const pv_heading *heading = &source->header.columns[column];
-        pv_text cell = pv_piece_cell(sample, row, heading->position), first = {0};
+        pv_text cell = cell_at(sample, row, heading->position), first = {0};
         if (pv_is_missing_marker(cell)) continue;
         if (is_value(cell)) return false;
         size_t known = 0, values = 0, repeats = 0, longest = 0, letters = 0;
         for (size_t at = body; at < sample->rows && at < PV_MOST_SURVEYED; at++) {
-            pv_text below = pv_piece_cell(sample, at, heading->position);
+            pv_text below = cell_at(sample, at, heading->position);
             if (pv_is_missing_marker(below)) continue;
             if (pv_text_equal(below, cell)) return false;
             repeats += pv_text_equal(below, first);
@@ -215,13 +223,13 @@ pv_status pv_tabular_check_first_rows(pv_source *source, pv_error *err) {
 void pv_tabular_check_piece(const pv_source *source, pv_piece *piece) {
     for (size_t i = 0; i < source->unnamed_count; i++) {
         size_t row = 0;
-        while (row < piece->rows && !pv_piece_cell(piece, row, source->unnamed[i]).size) row++;
+        while (row < piece->rows && !cell_at(piece, row, source->unnamed[i]).size) row++;
         if (row == piece->rows) continue;
         pv_problem *problem = pv_piece_halt(piece, row, PV_ERROR_DATA);
         if (problem) problem->column = source->unnamed[i] + 1;
         pv_problem_say(problem, ": column %zu holds `%s`, but has no name; name it in the header",
                        source->unnamed[i] + 1,
-                       pv_show_text(pv_piece_cell(piece, row, source->unnamed[i])).text);
+                       pv_show_text(cell_at(piece, row, source->unnamed[i])).text);
         pv_problem_say(pv_offer(source, problem),
                        ", or name every column with --columns and give --header-line");
     }
@@ -230,8 +238,7 @@ void pv_tabular_check_piece(const pv_source *source, pv_piece *piece) {
     for (size_t row = piece->rows; piece->last && source->width > first + 1 && row;
          piece->notes_from = --row) {
         size_t position = first + 1;
-        while (position < source->width && !pv_piece_cell(piece, row - 1, position).size)
-            position++;
+        while (position < source->width && !cell_at(piece, row - 1, position).size) position++;
         if (position < source->width) break;
     }
 }

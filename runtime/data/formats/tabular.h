@@ -33,12 +33,4 @@ void pv_tabular_check_piece(const pv_source *source, pv_piece *piece);
 pv_status pv_tabular_view(const pv_source *source, pv_piece *piece, size_t column,
                           pv_cell_view *out, pv_error *err);
 
-// A cell of a piece that has been split, trimmed.
-static inline pv_text pv_piece_cell(const pv_piece *piece, size_t row, size_t position) {
-    const pv_cells *cells = &piece->cells;
-    size_t at = row * cells->stride + position;
-    return pv_unicode_trim(
-        (pv_text){cells->text + cells->before[at] + 1, cells->after[at] - cells->before[at] - 1});
-}
-
 #endif

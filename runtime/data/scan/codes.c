@@ -50,7 +50,7 @@ static inline spelling *find_slot(pv_spelling_cache *cache, const spelling *key)
 }
 
 static int32_t find_code(pv_reading *reading, pv_text cell, pv_mark mark) {
-    const pv_values *values = &reading->binding->values;
+    const pv_values *values = &reading->field->values;
     bool truth = reading->input->type == PV_INPUT_BOOL;
     if (truth && pv_is_missing_text(reading->input, cell)) return PV_CODE_MISSING;
     int32_t code = truth ? pv_bool_read(pv_unicode_trim(cell))
@@ -59,7 +59,7 @@ static int32_t find_code(pv_reading *reading, pv_text cell, pv_mark mark) {
     if (pv_is_missing_text(reading->input, cell)) return PV_CODE_MISSING;
     if (!truth) code = pv_values_find_respelt(values, pv_unicode_trim(cell), mark);
     if (code >= 0) return code;
-    uint32_t flags = reading->binding->field->flags;
+    uint32_t flags = reading->flags;
     if (flags & PV_FIELD_LEARNT) {
         if ((code = pv_values_find_disguised(values, cell, &reading->piece->scratch)) >= 0)
             return code;
@@ -112,7 +112,7 @@ bool pv_reading_fill_codes(pv_reading *reading, const pv_cells *cells) {
 
 static bool is_listed(pv_reading *reading, pv_text item) {
     return reading->input->flags & PV_INPUT_LISTED &&
-           pv_values_find(&reading->binding->values, item, &reading->piece->scratch) >= 0;
+           pv_values_find(&reading->field->values, item, &reading->piece->scratch) >= 0;
 }
 
 // The cell's items, packed. No data where it is missing or flawed.
@@ -164,7 +164,7 @@ static pv_text read_text(pv_reading *reading, const pv_cells *cells, size_t row)
         pv_reading_flaw(reading, row, PV_FLAW_MISSING, cell);
         return (pv_text){0};
     }
-    if (!exact && reading->binding->field->flags & PV_FIELD_DECLARED && is_floated_id(cell)) {
+    if (!exact && reading->flags & PV_FIELD_DECLARED && is_floated_id(cell)) {
         pv_reading_flaw(reading, row, PV_FLAW_ROUNDED, cell);
         return (pv_text){0};
     }

@@ -8,7 +8,7 @@
 #include "runtime/data/scan/scan.h"
 
 static bool reads_dates(const pv_reading *reading) {
-    bool infer = reading->binding->field->flags & PV_FIELD_INFER;
+    bool infer = reading->flags & PV_FIELD_INFER;
     return infer ? reading->found.type == PV_INPUT_DATE : pv_input_is_timed(reading->input);
 }
 
@@ -37,7 +37,7 @@ static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *
     uint32_t type = reading->input->type;
     if (type == PV_INPUT_CATEGORY || type == PV_INPUT_LIST) {
         say_values(reading->input, cell, problem);
-        if (reading->binding->field->flags & PV_FIELD_CLOSED)
+        if (reading->flags & PV_FIELD_CLOSED)
             pv_problem_say(
                 problem,
                 " (the values that training saw; --unseen missing takes any other as missing)");
@@ -146,8 +146,7 @@ void pv_reading_explain(const pv_reading *reading, pv_flaw flaw, pv_text cell,
         break;
     case PV_FLAW_RANGE:
         pv_problem_say(problem, "is outside the %s %s..%s",
-                       reading->binding->field->flags & PV_FIELD_DECLARED ||
-                               reading->source->options.lookup
+                       reading->flags & PV_FIELD_DECLARED || reading->source->options.lookup
                            ? "declared range"
                            : "limit for such a column,",
                        pv_show_typed(input->type, input->low).text,
@@ -224,7 +223,7 @@ void pv_reading_flaw(pv_reading *reading, size_t row, pv_flaw flaw, pv_text cell
 }
 
 pv_problem *pv_reading_doubt(pv_reading *reading, size_t row) {
-    if (!(reading->binding->field->flags & PV_FIELD_INFER))
+    if (!(reading->flags & PV_FIELD_INFER))
         return pv_piece_halt(reading->piece, row, PV_ERROR_DATA);
     if (!reading->doubt && !(reading->doubt = pv_alloc(1, sizeof *reading->doubt))) {
         pv_problem_say(pv_piece_halt(reading->piece, row, PV_ERROR_MEMORY), ": out of memory");
@@ -242,9 +241,9 @@ void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t f
         [PV_TRAIT_CURRENCY] = {"is in another currency than", "is in another currency than"},
         [PV_TRAIT_ZONE] = {"has no time zone, unlike", "has a time zone, unlike"}};
     for (size_t trait = 0; trait < PV_TRAIT_COUNT && !plan->source->options.format1; trait++) {
-        pv_sighting *first = &plan->bindings[field].first[trait];
-        const pv_sighting *seen = reading->sightings[trait];
-        if (!first->style) *first = (pv_sighting){first_row + seen->row, seen->style};
+        pv_style_use *first = &plan->fields[field].first[trait];
+        const pv_style_use *seen = reading->styles[trait];
+        if (!first->style) *first = (pv_style_use){first_row + seen->row, seen->style};
         seen += seen->style == first->style;
         if (!seen->style) continue;
         pv_cell_view view;
@@ -262,9 +261,9 @@ void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t f
             clashes[trait][seen->style > 1], first->row + 1);
     }
     // Hours between a local time and one in UTC would be wrong by the offset.
-    const pv_field_plan *own = &plan->bindings[field];
-    const pv_sighting *zone = reading->sightings[PV_TRAIT_ZONE];
-    if (!zone->style || !(own->field->flags & PV_FIELD_DECLARED)) return;
+    const pv_field_plan *own = &plan->fields[field];
+    const pv_style_use *zone = reading->styles[PV_TRAIT_ZONE];
+    if (!zone->style || !(own->wanted.flags & PV_FIELD_DECLARED)) return;
     if (!plan->first_moments) plan->first_moments = own;
     if (plan->first_moments == own ||
         plan->first_moments->first[PV_TRAIT_ZONE].style == zone->style)
@@ -272,6 +271,7 @@ void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t f
     pv_problem_say(
         pv_reading_doubt(reading, zone->row),
         ", column `%s`: this cell %s those of `%s`; give zones to all moments or to none",
-        pv_show_text(pv_text_of(own->input->header)).text, clashes[PV_TRAIT_ZONE][zone->style > 1],
-        pv_show_text(pv_text_of(plan->first_moments->input->header)).text);
+        pv_show_text(pv_text_of(own->wanted.input.header)).text,
+        clashes[PV_TRAIT_ZONE][zone->style > 1],
+        pv_show_text(pv_text_of(plan->first_moments->wanted.input.header)).text);
 }

@@ -35,7 +35,7 @@ static pv_flaw read_cell(pv_reading *reading, const pv_cells *cells, size_t row,
         reading->found.codes = choices || is_code(cell, *out);
         if (reading->found.codes) return PV_FLAW_UNREADABLE;
         if (comma && reading->notation.lone_comma) flaw = PV_FLAW_MAYBE_LIST;
-        reading->dressed |= !plain;
+        reading->has_symbols |= !plain;
     }
     if (!reading->blank && type != reading->found.type) return PV_FLAW_UNREADABLE;
     reading->found.type = type;
@@ -60,7 +60,7 @@ static bool prints_the_same(pv_text cell) {
 static bool read_as_text(pv_reading *reading, const pv_cells *cells) {
     reading->found.type = PV_INPUT_TEXT;
     reading->blank = false;
-    memset(reading->sightings, 0, sizeof reading->sightings);
+    memset(reading->styles, 0, sizeof reading->styles);
     return pv_reading_fill_texts(reading, cells);
 }
 
@@ -92,7 +92,7 @@ static bool read_cells(pv_reading *reading, const pv_cells *cells) {
         spellings->size += cell.size;
         spellings->data[spellings->size++] = 0;
     }
-    if (reading->found.type == PV_INPUT_NUMBER) pv_reading_sight_units(reading, cells, out);
+    if (reading->found.type == PV_INPUT_NUMBER) pv_reading_note_units(reading, cells, out);
     return true;
 }
 

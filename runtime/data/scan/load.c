@@ -121,8 +121,7 @@ static pv_status append_chunk(void *context, size_t worker, pv_table *rows, pv_e
         const pv_column *column = &rows->columns[i];
         store *into = &table->memory->stores[i];
         if (!column->length) continue;
-        bool fine = chunk->readings[i].binding->field->flags & PV_FIELD_INFER
-                        ? append_inferred(self, i, chunk)
+        bool fine = chunk->readings[i].flags & PV_FIELD_INFER ? append_inferred(self, i, chunk)
                     : column->dictionary ? append_texts(into, &chunk->readings[i], &self->scratch)
                                          : append_values(into, column);
         if (!fine) return pv_fail_memory(err);

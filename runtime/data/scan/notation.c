@@ -17,15 +17,15 @@ typedef struct evidence {
 
 static void note_uses(const pv_read_plan *plan, evidence *columns) {
     for (size_t i = 0; i < plan->count; i++) {
-        const pv_field_plan *binding = &plan->bindings[i];
-        const pv_input *input = &binding->field->input;
-        bool infer = binding->field->flags & PV_FIELD_INFER;
+        const pv_field_plan *field = &plan->fields[i];
+        const pv_input *input = &field->wanted.input;
+        bool infer = field->wanted.flags & PV_FIELD_INFER;
         bool numbers = infer || input->type == PV_INPUT_NUMBER || input->type == PV_INPUT_INTEGER ||
-                       (pv_input_is_vector(input) && binding->column_count == input->width);
-        for (size_t j = 0; j < binding->column_count; j++) {
-            evidence *column = &columns[binding->columns[j]];
-            column->input = binding->input;
-            column->ruled |= numbers && binding->field->flags & PV_FIELD_DECLARED;
+                       (pv_input_is_vector(input) && field->column_count == input->width);
+        for (size_t j = 0; j < field->column_count; j++) {
+            evidence *column = &columns[field->columns[j]];
+            column->input = input;
+            column->ruled |= numbers && field->wanted.flags & PV_FIELD_DECLARED;
             column->as_numbers |= numbers;
             column->as_dates |= infer || pv_input_is_timed(input);
             column->as_other |= !numbers;
@@ -64,6 +64,17 @@ static void add_votes(pv_votes *total, const pv_votes *votes, bool declared) {
     total->second += votes->second;
 }
 
+// What most cells voted for, or `otherwise` if none did.
+static pv_mark voted_mark(const pv_votes *votes, pv_mark otherwise) {
+    if (!votes->first && !votes->second) return otherwise;
+    return votes->first >= votes->second ? PV_MARK_POINT : PV_MARK_COMMA;
+}
+
+static pv_order voted_order(const pv_votes *votes, pv_order otherwise) {
+    if (!votes->first && !votes->second) return otherwise;
+    return votes->first >= votes->second ? PV_ORDER_DMY : PV_ORDER_MDY;
+}
+
 static bool is_split(const pv_votes *votes) {
     return votes->first && votes->second;
 }
@@ -72,7 +83,7 @@ static pv_mark shared_mark(const pv_source *source, const pv_votes *file) {
     // Where a point is to be expected, commas elsewhere raise a doubt but do not settle it.
     if (source->usual_mark == PV_MARK_LIKELY_POINT && file->second)
         return file->first ? PV_MARK_LIKELY_POINT : PV_MARK_UNKNOWN;
-    return is_split(file) ? PV_MARK_UNKNOWN : pv_votes_mark(file, source->usual_mark);
+    return is_split(file) ? PV_MARK_UNKNOWN : voted_mark(file, source->usual_mark);
 }
 
 // Only a column that rules also take for numbers settles the mark for one that they read: in any
@@ -93,8 +104,7 @@ static bool decide(pv_read_plan *plan, const evidence *columns) {
         if (columns[i].ruled) add_votes(&ruled, &columns[i].marks, true);
         add_votes(&orders, &columns[i].orders, columns[i].declared);
     }
-    pv_order order =
-        is_split(&orders) ? PV_ORDER_UNKNOWN : pv_votes_order(&orders, PV_ORDER_UNKNOWN);
+    pv_order order = is_split(&orders) ? PV_ORDER_UNKNOWN : voted_order(&orders, PV_ORDER_UNKNOWN);
     bool doubt = false;
     for (size_t i = 0; i < source->header.count; i++) {
         const evidence *column = &columns[i];
@@ -102,9 +112,9 @@ static bool decide(pv_read_plan *plan, const evidence *columns) {
         *notation = source->notation;
         if (!notation->mark)
             notation->mark =
-                pv_votes_mark(&column->marks, column->ruled ? ruled_mark(source, &ruled, &marks)
-                                                            : shared_mark(source, &marks));
-        if (!notation->order) notation->order = pv_votes_order(&column->orders, order);
+                voted_mark(&column->marks, column->ruled ? ruled_mark(source, &ruled, &marks)
+                                                         : shared_mark(source, &marks));
+        if (!notation->order) notation->order = voted_order(&column->orders, order);
         notation->lone_comma = !column->declared && column->marks.second && !column->marks.first &&
                                (marks.first || fractions) && !source->options.format1;
         // Skipping the cells that disagree must not leave the rest to be guessed.

@@ -17,8 +17,7 @@ static bool is_on_the_calendar(const pv_input *input, double number) {
 static pv_flaw judge(const pv_reading *reading, double number) {
     const pv_input *input = reading->input;
     if (isnan(number) || pv_is_marked_number(input, number)) return PV_FLAW_MISSING;
-    if (isinf(number))
-        return reading->binding->field->flags & PV_FIELD_INFINITE ? PV_FLAW_NONE : PV_FLAW_INFINITE;
+    if (isinf(number)) return reading->flags & PV_FIELD_INFINITE ? PV_FLAW_NONE : PV_FLAW_INFINITE;
     if (!is_on_the_calendar(input, number)) return PV_FLAW_UNREADABLE;
     if (number < input->low || number > input->high) return PV_FLAW_RANGE;
     double low, high;
@@ -26,6 +25,12 @@ static pv_flaw judge(const pv_reading *reading, double number) {
     if (number < low || number > high) return PV_FLAW_TOO_LARGE;
     return pv_input_is_whole(input) && number != (double)(int64_t)number ? PV_FLAW_FRACTION
                                                                          : PV_FLAW_NONE;
+}
+
+static void note_style(pv_reading *reading, pv_trait trait, int style, size_t row) {
+    pv_style_use *seen = reading->styles[trait];
+    seen += seen->style && seen->style != style;
+    if (!seen->style) *seen = (pv_style_use){row, style};
 }
 
 pv_flaw pv_reading_time(pv_reading *reading, size_t row, pv_text cell, pv_input_type type,
@@ -38,7 +43,7 @@ pv_flaw pv_reading_time(pv_reading *reading, size_t row, pv_text cell, pv_input_
                                                                           : PV_FLAW_NONE;
     reading->timed |= time.of_day || time.zoned;
     if (isnan(time.offset)) return PV_FLAW_ZONE;
-    pv_reading_sight(reading, PV_TRAIT_ZONE, 1 + time.zoned, row);
+    note_style(reading, PV_TRAIT_ZONE, 1 + time.zoned, row);
     // The last moment of 9999 is how databases say "for ever", and a double would round it up.
     *out = fmin(*out * PV_DAY + (time.of_day - time.offset), PV_LAST_MOMENT);
     return PV_FLAW_NONE;
@@ -63,7 +68,7 @@ static pv_flaw parse(pv_reading *reading, size_t row, pv_text cell, pv_mark mark
     cell = pv_unicode_trim(cell);
     if (pv_is_missing_text(input, cell)) return PV_FLAW_MISSING;
     if (timed) return pv_reading_time(reading, row, cell, input->type, out);
-    reading->dressed = true;
+    reading->has_symbols = true;
     pv_flaw flaw = pv_number_read(cell, mark, out);
     bool settled =
         flaw == PV_FLAW_AMBIGUOUS && input->type == PV_INPUT_INTEGER && has_thousands(cell, out);
@@ -93,16 +98,16 @@ static void read_cells(pv_reading *reading, const pv_cells *cells, double *out) 
                                    pv_reading_mark(reading, cells, row));
     }
     if (!pv_input_is_timed(input) && !pv_input_is_vector(input))
-        pv_reading_sight_units(reading, cells, out);
+        pv_reading_note_units(reading, cells, out);
 }
 
-void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, double *numbers) {
+void pv_reading_note_units(pv_reading *reading, const pv_cells *cells, double *numbers) {
     bool in_sheet = reading->source->sheet;
     for (size_t row = 0; row < cells->rows; row++) {
         if (isnan(numbers[row]) || numbers[row] == 0) continue; // Nothing is nothing in any unit.
         int currency = 0;
-        bool percent =
-            reading->dressed && pv_number_units(pv_unicode_trim(pv_cell_at(cells, row)), &currency);
+        bool percent = reading->has_symbols &&
+                       pv_number_units(pv_unicode_trim(pv_cell_at(cells, row)), &currency);
         percent |= pv_cell_kind_at(cells, row) == PV_CELL_PERCENT;
         if (percent && reading->input->flags & PV_INPUT_NO_PERCENT) {
             pv_reading_flaw(reading, row, PV_FLAW_PERCENTAGE, pv_cell_at(cells, row));
@@ -111,9 +116,9 @@ void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, double *
         }
         // A workbook's 45% is 0.45, so only a larger number beside it could be on another scale.
         if (percent || !in_sheet || fabs(numbers[row]) > 1)
-            pv_reading_sight(reading, PV_TRAIT_SCALE, 1 + percent, row);
-        if (currency) pv_reading_sight(reading, PV_TRAIT_CURRENCY, currency, row);
-        if (!reading->dressed && !in_sheet) return;
+            note_style(reading, PV_TRAIT_SCALE, 1 + percent, row);
+        if (currency) note_style(reading, PV_TRAIT_CURRENCY, currency, row);
+        if (!reading->has_symbols && !in_sheet) return;
     }
 }
 
@@ -147,7 +152,7 @@ static void read_stored(pv_reading *reading, const pv_column *column, double *ou
     size_t width = column->width, count = column->length * width;
     // A learner rounds its features to floats, so only a rule needs the decimal that one stands
     // for.
-    if (column->storage == PV_FLOAT32 && !(reading->binding->field->flags & PV_FIELD_DECLARED) &&
+    if (column->storage == PV_FLOAT32 && !(reading->flags & PV_FIELD_DECLARED) &&
         !pv_input_mark_count(reading->input) && (uintptr_t)column->values % sizeof(float) == 0) {
         for (size_t i = 0; i < count; i++)
             out[i] = ((const float *)column->values)[column->offset * width + i];
@@ -269,7 +274,7 @@ static pv_status read_from_one_column(pv_reading *reading, const pv_cell_view *v
 pv_status pv_reading_fill_vectors(pv_reading *reading, const pv_read_plan *plan, pv_error *err) {
     size_t rows = reading->piece->rows, width = reading->input->width;
     pv_cell_view view;
-    if (reading->binding->column_count == 1) {
+    if (reading->field->column_count == 1) {
         PV_TRY(pv_reading_view(reading, plan, 0, &view, err));
         return read_from_one_column(reading, &view, err);
     }

@@ -74,9 +74,9 @@ static pv_status check_shape(const pv_heading *heading, const pv_input *input, p
                    show(heading->name).text, has[0], has[1], has[2], wants[0], wants[1]);
 }
 
-static pv_status bind_elements(pv_read_plan *plan, pv_field_plan *binding, pv_error *err) {
+static pv_status bind_elements(pv_read_plan *plan, pv_field_plan *field, pv_error *err) {
     pv_header *header = &plan->source->header;
-    const pv_input *input = &binding->field->input;
+    const pv_input *input = &field->wanted.input;
     pv_numbering numbering;
     size_t ways = pv_header_find_numbering(header, input->header, &numbering, &header->scratch);
     if (!ways) return PV_OK;
@@ -92,7 +92,7 @@ static pv_status bind_elements(pv_read_plan *plan, pv_field_plan *binding, pv_er
         const pv_heading *heading = &header->columns[column];
         if (heading->twin >= 0) return fail_twins(header, column, heading->name, err);
         if (heading->width != 1) break;
-        size_t *slot = PV_PUSH(&plan->arena, binding->columns, binding->column_count);
+        size_t *slot = PV_PUSH(&plan->arena, field->columns, field->column_count);
         if (!slot) return pv_fail_memory(err);
         *slot = (size_t)column;
     }
@@ -104,47 +104,44 @@ static pv_status bind_elements(pv_read_plan *plan, pv_field_plan *binding, pv_er
                    numbering.first + count - (count > 0));
 }
 
-static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_field_plan *binding,
-                      pv_error *err) {
+static pv_status bind(pv_read_plan *plan, const bool *spelt, pv_field_plan *field, pv_error *err) {
     pv_header *header = &plan->source->header;
-    const pv_input *input = &binding->field->input;
+    const pv_input *input = &field->wanted.input;
     ptrdiff_t column = pv_header_find(header, pv_text_of(input->header), &header->scratch);
     if (column >= 0) {
         PV_TRY(choose_twin(header, spelt, input, &column, err));
         PV_TRY(check_shape(&header->columns[column], input, err));
-        size_t *slot = PV_PUSH(&plan->arena, binding->columns, binding->column_count);
+        size_t *slot = PV_PUSH(&plan->arena, field->columns, field->column_count);
         if (!slot) return pv_fail_memory(err);
         *slot = (size_t)column;
     } else if (pv_input_is_vector(input)) {
-        PV_TRY(bind_elements(plan, binding, err));
+        PV_TRY(bind_elements(plan, field, err));
     }
-    if (!binding->column_count)
-        return binding->field->flags & PV_FIELD_IF_PRESENT ? PV_OK
-                                                           : fail_absent(plan->source, input, err);
+    if (!field->column_count)
+        return field->wanted.flags & PV_FIELD_IF_PRESENT ? PV_OK
+                                                         : fail_absent(plan->source, input, err);
     if (input->type == PV_INPUT_CATEGORY || input->flags & PV_INPUT_LISTED)
-        pv_values_build(&binding->values, input, &header->scratch);
+        pv_values_build(&field->values, input, &header->scratch);
     return PV_OK;
 }
 
 // Exact text takes no marks but its own.
-static const pv_input *with_marks(pv_read_plan *plan, const pv_input *input) {
+static void add_marks(pv_read_plan *plan, pv_input *input) {
     const pv_read_options *options = &plan->source->options;
-    if (!options->missing_count || input->flags & PV_INPUT_EXACT) return input;
+    if (!options->missing_count || input->flags & PV_INPUT_EXACT) return;
     size_t own = pv_input_text_count(input);
-    pv_input *marked = pv_arena_copy(&plan->arena, input, sizeof *input);
     pv_text *values = PV_NEW(&plan->arena, pv_text, own + options->missing_count);
-    if (plan->arena.failed) return NULL;
+    if (!values) return;
     for (size_t i = 0; i < own + options->missing_count; i++)
         values[i] =
             i < own ? input->values[i] : pv_unicode_trim(pv_text_of(options->missing[i - own]));
-    marked->values = values;
-    marked->flags += (uint32_t)options->missing_count << PV_INPUT_MARKS_SHIFT;
-    return marked;
+    input->values = values;
+    input->flags += (uint32_t)options->missing_count << PV_INPUT_MARKS_SHIFT;
 }
 
 static pv_status bind_all(pv_read_plan *plan, const pv_fields *fields, pv_error *err) {
     const pv_source *source = plan->source;
-    plan->bindings = PV_NEW(&plan->arena, pv_field_plan, fields->count);
+    plan->fields = PV_NEW(&plan->arena, pv_field_plan, fields->count);
     plan->notations = PV_NEW(&plan->arena, pv_notation, source->header.count);
     bool *spelt = PV_NEW(&plan->arena, bool, source->header.count);
     if (plan->arena.failed) return pv_fail_memory(err);
@@ -153,13 +150,13 @@ static pv_status bind_all(pv_read_plan *plan, const pv_fields *fields, pv_error 
         const char *name = fields->items[i].input.header;
         ptrdiff_t column = pv_source_find(source, name);
         if (column >= 0 && !strcmp(source->header.columns[column].name, name)) spelt[column] = true;
-        plan->bindings[i].field = &fields->items[i];
-        plan->bindings[i].input = with_marks(plan, &fields->items[i].input);
+        plan->fields[i].wanted = fields->items[i];
+        add_marks(plan, &plan->fields[i].wanted.input);
         if (plan->arena.failed) return pv_fail_memory(err);
     }
     for (size_t i = 0; i < fields->count; i++) {
         if (!(fields->items[i].flags & PV_FIELD_SKIP))
-            PV_TRY(bind(plan, spelt, &plan->bindings[i], err));
+            PV_TRY(bind(plan, spelt, &plan->fields[i], err));
     }
     return PV_OK;
 }
@@ -204,11 +201,10 @@ pv_status pv_read_plan_make(pv_read_plan *plan, pv_source *source, const pv_fiel
     if (status == PV_OK) status = bind_all(plan, fields, err);
     if (source->header.scratch.failed) return pv_fail_memory(err);
     if (status == PV_OK) status = pv_read_plan_detect_notation(plan, err);
-    if (status != PV_OK && status != PV_ERROR_MEMORY) pv_error_prefix(err, "%s: ", source->name);
-    return status;
+    return pv_fail_in(source->name, status, err);
 }
 
 void pv_read_plan_free(pv_read_plan *plan) {
-    for (size_t i = 0; i < plan->count; i++) pv_values_free(&plan->bindings[i].values);
+    for (size_t i = 0; i < plan->count; i++) pv_values_free(&plan->fields[i].values);
     pv_arena_free(&plan->arena);
 }

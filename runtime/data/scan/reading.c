@@ -49,7 +49,7 @@ static bool flatten(pv_reading *reading, pv_cells *cells, bool takes_lists) {
         } else if (kind == PV_CELL_UNREADABLE) {
             pv_reading_flaw(reading, row, PV_FLAW_UNCONVERTED, cell);
             kind = PV_CELL_NULL;
-        } else if (reading->binding->field->flags & PV_FIELD_DECLARED) {
+        } else if (reading->flags & PV_FIELD_DECLARED) {
             pv_reading_flaw(reading, row, PV_FLAW_STRUCTURE,
                             kind == PV_CELL_OBJECT ? pv_text_of("{...}")
                             : cell.size            ? cell
@@ -71,7 +71,7 @@ static pv_flaw judge_sheet_cell(const pv_reading *reading, const pv_cells *cells
     enum { KEPT_DIGITS = 15 };
     pv_text cell = pv_cell_at(cells, row);
     pv_cell_kind kind = pv_cell_kind_at(cells, row);
-    uint32_t flags = reading->binding->field->flags;
+    uint32_t flags = reading->flags;
     if (kind == PV_CELL_UNREADABLE) return PV_FLAW_UNCONVERTED;
     if (!(flags & (PV_FIELD_DECLARED | PV_FIELD_LOOKED_UP))) return PV_FLAW_NONE;
     if (kind == PV_CELL_ERROR && !pv_is_missing_text(reading->input, cell))
@@ -89,8 +89,7 @@ static pv_flaw judge_sheet_cell(const pv_reading *reading, const pv_cells *cells
 // Where no rule reads them, a workbook's errors and dates are the text that its CSV would hold.
 static void judge_sheet_cells(pv_reading *reading, const pv_cells *cells) {
     bool holds_text = false;
-    for (size_t row = 0; reading->binding->field->flags & PV_FIELD_LOOKED_UP && row < cells->rows;
-         row++) {
+    for (size_t row = 0; reading->flags & PV_FIELD_LOOKED_UP && row < cells->rows; row++) {
         pv_text cell = pv_unicode_trim(pv_cell_at(cells, row));
         double days;
         holds_text |= !pv_is_missing_marker(cell) &&
@@ -105,7 +104,7 @@ static void judge_sheet_cells(pv_reading *reading, const pv_cells *cells) {
 pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t index,
                           pv_cell_view *out, pv_error *err) {
     const pv_source *source = reading->source;
-    reading->heading = reading->binding->columns[index];
+    reading->heading = reading->field->columns[index];
     reading->notation = plan->notations[reading->heading];
     PV_TRY(source->format->view(source, reading->piece, reading->heading, out, err));
     if (out->dateless && reading->input->type == PV_INPUT_DATE)
@@ -119,7 +118,7 @@ pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t 
         return PV_OK;
     }
     bool takes_lists = reading->input->type == PV_INPUT_LIST ||
-                       (pv_input_is_vector(reading->input) && reading->binding->column_count == 1);
+                       (pv_input_is_vector(reading->input) && reading->field->column_count == 1);
     if (out->cells.kinds && !flatten(reading, &out->cells, takes_lists)) return pv_fail_memory(err);
     return PV_OK;
 }
@@ -151,7 +150,7 @@ static void refuse_rounded_ids(pv_reading *reading, const pv_column *column) {
 
 static bool takes_numbers(const pv_reading *reading, const pv_cell_view *view) {
     uint32_t type = reading->input->type;
-    if (reading->binding->field->flags & PV_FIELD_INFER)
+    if (reading->flags & PV_FIELD_INFER)
         return view->numbers.storage != PV_BITS && !has_long_ids(&view->numbers);
     return type == PV_INPUT_NUMBER || type == PV_INPUT_INTEGER ||
            (pv_input_is_timed(reading->input) && view->days);
@@ -159,25 +158,24 @@ static bool takes_numbers(const pv_reading *reading, const pv_cell_view *view) {
 
 static bool read_view(pv_reading *reading, pv_cell_view *view) {
     if (view->numbers.values && !takes_numbers(reading, view)) {
-        if (reading->binding->field->flags & PV_FIELD_DECLARED && pv_input_is_text(reading->input))
+        if (reading->flags & PV_FIELD_DECLARED && pv_input_is_text(reading->input))
             refuse_rounded_ids(reading, &view->numbers);
         if (!pv_stored_to_cells(&view->numbers, &reading->piece->rendered, &view->cells))
             return false;
         view->numbers.values = NULL;
     }
-    if (reading->binding->field->flags & PV_FIELD_INFER)
-        return pv_reading_fill_inferred(reading, view);
+    if (reading->flags & PV_FIELD_INFER) return pv_reading_fill_inferred(reading, view);
     if (reading->column->dictionary) return pv_reading_fill_texts(reading, &view->cells);
     if (reading->column->storage == PV_INT32) return pv_reading_fill_codes(reading, &view->cells);
     return pv_reading_fill_numbers(reading, view);
 }
 
 pv_status pv_reading_run(pv_reading *reading, const pv_read_plan *plan, pv_error *err) {
-    *reading->column = pv_field_empty_column(reading->binding->field);
+    *reading->column = pv_field_empty_column(&reading->field->wanted);
     reading->found = (pv_inferred){0};
-    reading->dressed = false;
-    memset(reading->sightings, 0, sizeof reading->sightings);
-    if (!reading->binding->column_count || !reading->piece->rows) return PV_OK;
+    reading->has_symbols = false;
+    memset(reading->styles, 0, sizeof reading->styles);
+    if (!reading->field->column_count || !reading->piece->rows) return PV_OK;
     reading->column->length = reading->piece->rows;
     if (pv_input_is_vector(reading->input)) return pv_reading_fill_vectors(reading, plan, err);
     pv_cell_view view;

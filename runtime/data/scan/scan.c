@@ -96,8 +96,9 @@ static pv_status prepare_chunk(scanner *self, pv_chunk *chunk, pv_error *err) {
     chunk->table.column_count = plan->count;
     for (size_t i = 0; i < plan->count; i++) {
         chunk->readings[i] = (pv_reading){.source = self->source,
-                                          .binding = &plan->bindings[i],
-                                          .input = plan->bindings[i].input,
+                                          .field = &plan->fields[i],
+                                          .input = &plan->fields[i].wanted.input,
+                                          .flags = plan->fields[i].wanted.flags,
                                           .piece = &chunk->piece,
                                           .column = &chunk->table.columns[i]};
     }
@@ -145,7 +146,7 @@ static pv_status check_problems(const scanner *self, const pv_chunk *chunk, pv_e
 // row is read, only those in over half the rows are sure to be.
 static pv_status check_unseen(const scanner *self, uint64_t rows, bool last, pv_error *err) {
     for (size_t i = 0; i < self->plan.count; i++) {
-        const pv_field *field = self->plan.bindings[i].field;
+        const pv_field *field = &self->plan.fields[i].wanted;
         const pv_unseen *unseen = &self->unseen[i];
         double plausible = (double)rows * fmax(field->most_new, last ? 0 : 0.5);
         if (field->most_new == 0 || (double)unseen->count <= plausible + 4 * sqrt(plausible) + 2)
@@ -249,8 +250,8 @@ static size_t rows_wanted(const pv_source *source, const pv_read_plan *plan) {
     size_t most_cells = source->in_memory ? 1 << 21 : 1 << 18;
     size_t cells = 1;
     for (size_t i = 0; i < plan->count; i++) {
-        const pv_input *input = &plan->bindings[i].field->input;
-        if (plan->bindings[i].column_count) cells += pv_input_is_vector(input) ? input->width : 1;
+        const pv_input *input = &plan->fields[i].wanted.input;
+        if (plan->fields[i].column_count) cells += pv_input_is_vector(input) ? input->width : 1;
     }
     return USUAL_ROWS * cells <= most_cells ? USUAL_ROWS : most_cells / cells + 1;
 }
@@ -258,6 +259,18 @@ static size_t rows_wanted(const pv_source *source, const pv_read_plan *plan) {
 // Whatever was assumed about the file is said, so that a wrong assumption does not go unseen.
 static void remark_on_reading(const scanner *self) {
     const pv_source *source = self->source;
+    const pv_read_options *options = &source->options;
+    // These are no errors, since another file of the same call may need them.
+    if (!source->in_memory && !options->bare && !pv_source_is_tabular(source)) {
+        if (options->columns)
+            pv_job_remark(self->job, PV_LEVEL_WARNING,
+                          "%s names its own columns, so --columns neither renames nor selects any",
+                          source->name);
+        if (options->delimiter)
+            pv_job_remark(self->job, PV_LEVEL_WARNING,
+                          "%s is not a CSV or TSV file, so --delimiter does not apply to it",
+                          source->name);
+    }
     if (source->title_lines)
         pv_job_remark(self->job, PV_LEVEL_NOTE, "%s: passed over %s above the table", source->name,
                       pv_show_counted(source->title_lines, "line").text);

@@ -11,16 +11,15 @@
 // currency or another, with a time zone or not.
 typedef enum pv_trait { PV_TRAIT_SCALE, PV_TRAIT_CURRENCY, PV_TRAIT_ZONE, PV_TRAIT_COUNT } pv_trait;
 
-typedef struct pv_sighting {
+typedef struct pv_style_use {
     uint64_t row;
     int style; // 0 where there has been none
-} pv_sighting;
+} pv_style_use;
 
 typedef struct pv_field_plan {
-    const pv_field *field;
-    const pv_input *input;             // the field's, with any marks that the options add
-    pv_sighting first[PV_TRAIT_COUNT]; // in the pieces numbered so far
-    size_t *columns;                   // one, or a vector's several; none if the field is not read
+    pv_field wanted;                    // with any marks that the options add
+    pv_style_use first[PV_TRAIT_COUNT]; // in the pieces numbered so far
+    size_t *columns;                    // one, or a vector's several; none if the field is not read
     size_t column_count;
     pv_values values; // for a category or a `list of`
 } pv_field_plan;
@@ -29,7 +28,7 @@ typedef struct pv_field_plan {
 typedef struct pv_read_plan {
     pv_arena arena;
     pv_source *source;
-    pv_field_plan *bindings; // for each field
+    pv_field_plan *fields;
     size_t count;
     const pv_field_plan *first_moments; // the first `datetime` input seen to have a cell
     pv_notation *notations;             // for each of the source's columns
@@ -52,8 +51,9 @@ typedef struct pv_unseen {
 // Keeps its memory from one piece to the next.
 typedef struct pv_reading {
     const pv_source *source;
-    const pv_field_plan *binding;
-    const pv_input *input;
+    const pv_field_plan *field;
+    const pv_input *input; // these two are the field's
+    uint32_t flags;
     pv_piece *piece;
     pv_column *column; // the result
     size_t heading;    // the source's column now being read
@@ -63,9 +63,9 @@ typedef struct pv_reading {
     pv_names entries; // of the column's dictionary, which lies in `arena`
     pv_arena arena;
     struct pv_spelling_cache *cache;
-    pv_unseen unseen;                         // since the last commit
-    pv_sighting sightings[PV_TRAIT_COUNT][2]; // the piece's first two styles
-    bool dressed;                             // some number had more than digits and a mark
+    pv_unseen unseen;                       // since the last commit
+    pv_style_use styles[PV_TRAIT_COUNT][2]; // the piece's first two styles
+    bool has_symbols;                       // some number had more than digits and a mark
 
     // For PV_FIELD_INFER. `found` is what this piece holds, and means nothing if it is `blank`.
     // Dates are read as moments, until the load knows whether any is `timed`.
@@ -88,7 +88,7 @@ pv_column pv_field_empty_column(const pv_field *field);
 
 // Room for the column's values, which it points to. NULL when memory runs out.
 void *pv_reading_room(pv_reading *reading, pv_storage storage);
-// Views one of the binding's columns, and takes up its notation.
+// Views one of the field's columns, and takes up its notation.
 pv_status pv_reading_view(pv_reading *reading, const pv_read_plan *plan, size_t index,
                           pv_cell_view *out, pv_error *err);
 // Makes the row bad, or ends the reading, and says why.
@@ -105,15 +105,9 @@ static inline pv_mark pv_reading_mark(const pv_reading *reading, const pv_cells 
 // say why, or NULL.
 pv_problem *pv_reading_doubt(pv_reading *reading, size_t row);
 
-static inline void pv_reading_sight(pv_reading *reading, pv_trait trait, int style, size_t row) {
-    pv_sighting *seen = reading->sightings[trait];
-    seen += seen->style && seen->style != style;
-    if (!seen->style) *seen = (pv_sighting){row, style};
-}
-
 // Notes the units of the cells that were read as `numbers`, and refuses a percentage where the
 // input takes none.
-void pv_reading_sight_units(pv_reading *reading, const pv_cells *cells, double *numbers);
+void pv_reading_note_units(pv_reading *reading, const pv_cells *cells, double *numbers);
 // Holds the piece's styles to those of the pieces before it, which have had their turn.
 void pv_reading_compare_styles(pv_reading *reading, pv_read_plan *plan, size_t field,
                                uint64_t first_row);

@@ -69,7 +69,8 @@ bool pv_strikes(const char **attributes);
 
 // styles.c
 pv_status pv_book_read_styles(pv_book *book, const char *part, pv_error *err);
-// Appends what a stored number stands for, and returns its kind.
+
+// numbers.c. Appends what a stored number stands for, and returns its kind.
 pv_cell_kind pv_book_print_number(const pv_book *book, pv_text stored, pv_cell_style style,
                                   pv_buffer *out);
 

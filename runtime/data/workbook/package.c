@@ -272,7 +272,7 @@ bool pv_xml_is_true(const char *value) {
 uint32_t pv_xml_number(const char *value) {
     uint64_t number = 0;
     const char *at = value;
-    for (; *at >= '0' && *at <= '9' && number < UINT32_MAX; at++)
+    for (; pv_is_digit(*at) && number < UINT32_MAX; at++)
         number = 10 * number + (uint64_t)(*at - '0');
     return at == value || *at || number >= UINT32_MAX ? UINT32_MAX : (uint32_t)number;
 }

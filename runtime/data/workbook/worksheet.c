@@ -1,205 +1,19 @@
-// Chooses a sheet, and turns its XML into cells.
+// Chooses a sheet, and reads it: in turn, in cuttings that other threads parse, or whole.
 #include "runtime/data/workbook/worksheet.h"
 
 #include "runtime/base/memory.h"
 #include "runtime/data/limits.h"
-#include "runtime/data/workbook/book.h"
-
-typedef enum stored_as { NUMBER, SHARED_STRING, STRING, TRUTH, ERROR, ISO_DATE } stored_as;
-
-// One pass over one sheet's XML.
-typedef struct parser {
-    pv_xml_part part;
-    const pv_book *book;
-    pv_buffer xml; // unpacked, and not yet parsed
-    pv_arena arena;
-    pv_areas merged, hidden;
-    pv_sheet_cell *cells;
-    size_t count, whole, capacity; // the first `whole` are in rows that have ended
-    pv_buffer text;                // of the cells, but for shared strings
-    uint64_t shared_bytes;         // of the shared strings, each time that a cell has named one
-
-    // The cell at hand:
-    uint32_t row, column;
-    bool in_cell, has_formula, has_value;
-    stored_as type;
-    pv_cell_style style;
-    pv_buffer value;
-    pv_rich_text inline_text;
-} parser;
+#include "runtime/data/workbook/sheet_parser.h"
 
 typedef struct pv_sheet_reader {
     pv_book book;
-    parser parser;
+    pv_sheet_parser parser;
     pv_buffer others;
 } pv_sheet_reader;
 
-static void add_area(parser *self, pv_areas *areas, pv_area area) {
-    pv_area *added = PV_PUSH(&self->arena, areas->items, areas->count);
-    if (!added)
-        pv_xml_fail(&self->part, PV_ERROR_MEMORY, "out of memory");
-    else if (areas->count > PV_MOST_SHEET_ROWS)
-        pv_xml_fail(&self->part, PV_ERROR_LIMIT,
-                    "the sheet has more merged or hidden ranges than the limit of %s",
-                    pv_show_count(PV_MOST_SHEET_ROWS).text);
-    else
-        *added = area;
-}
-
-static void refuse_place(parser *self) {
-    pv_xml_fail(&self->part, PV_ERROR_DATA,
-                "the sheet is damaged: what follows cell %s is out of order, or past the limit of "
-                "%s and %s",
-                pv_show_cell(self->row + !self->row, self->column + !self->column).text,
-                pv_show_counted(PV_MOST_SHEET_ROWS, "row").text,
-                pv_show_counted(PV_MOST_SHEET_COLUMNS, "column").text);
-}
-
-static void enter_row(parser *self, const char **attributes) {
-    const char *number = pv_xml_attribute(attributes, "r");
-    uint32_t row = *number ? pv_xml_number(number) : self->row + 1;
-    if (row <= self->row || row > PV_MOST_SHEET_ROWS) refuse_place(self);
-    self->row = row;
-    self->column = 0;
-    if (!pv_xml_is_true(pv_xml_attribute(attributes, "hidden"))) return;
-    pv_area *last = self->hidden.count ? &self->hidden.items[self->hidden.count - 1] : NULL;
-    if (last && last->bottom + 1 == row)
-        last->bottom = row;
-    else
-        add_area(self, &self->hidden, (pv_area){row, 1, row, PV_MOST_SHEET_COLUMNS});
-}
-
-static stored_as read_type(const char *type) {
-    switch (*type) {
-    case 's': return type[1] ? STRING : SHARED_STRING;
-    case 'i': return STRING;
-    case 'b': return TRUTH;
-    case 'e': return ERROR;
-    case 'd': return ISO_DATE;
-    default: return NUMBER;
-    }
-}
-
-static void enter_cell(parser *self, const char **attributes) {
-    uint32_t row = self->row, column = self->column + 1, style = 0;
-    self->type = NUMBER;
-    for (; *attributes; attributes += 2) {
-        const char *name = attributes[0], *value = attributes[1];
-        if (name[1]) continue;
-        if (*name == 'r' && !pv_cell_name_read(value, &row, &column)) row = 0;
-        if (*name == 's') style = pv_xml_number(value);
-        if (*name == 't') self->type = read_type(value);
-    }
-    // A row with no number takes that of its first cell.
-    bool in_order = row == self->row ? column > self->column : row > self->row && !self->column;
-    if (!in_order || !row || column > PV_MOST_SHEET_COLUMNS) refuse_place(self);
-    self->row = row;
-    self->column = column;
-    self->style = style < self->book->style_count ? self->book->styles[style] : (pv_cell_style){0};
-    self->in_cell = true;
-    self->has_formula = self->has_value = false;
-    self->value.size = 0;
-    self->inline_text = (pv_rich_text){.out = &self->value};
-}
-
-static bool is_letter(const char *element, char letter) {
-    return element[0] == letter && !element[1];
-}
-
-static void enter(void *context, const char *element, const char **attributes) {
-    parser *self = context;
-    pv_area area = {1, 0, PV_MOST_SHEET_ROWS, 0};
-    if (self->in_cell && is_letter(element, 'v')) {
-        self->has_value = true;
-        self->part.text = &self->value;
-        self->part.text_limit = PV_MOST_CELL_BYTES;
-    } else if (self->in_cell) {
-        self->has_formula |= is_letter(element, 'f');
-        pv_rich_text_enter(&self->inline_text, &self->part, element, attributes);
-    } else if (self->part.depth == 4 && is_letter(element, 'c')) {
-        enter_cell(self, attributes);
-    } else if (self->part.depth != 3) {
-        return; // Controls and drawings have a <row> and a <col> too, further down.
-    } else if (!strcmp(element, "row")) {
-        enter_row(self, attributes);
-    } else if (!strcmp(element, "mergeCell")) {
-        if (pv_area_read(pv_xml_attribute(attributes, "ref"), &area))
-            add_area(self, &self->merged, area);
-    } else if (!strcmp(element, "col") && pv_xml_is_true(pv_xml_attribute(attributes, "hidden"))) {
-        area.left = pv_xml_number(pv_xml_attribute(attributes, "min"));
-        area.right = pv_xml_number(pv_xml_attribute(attributes, "max"));
-        add_area(self, &self->hidden, area);
-    }
-}
-
-// XlsxWriter saves 0 for each formula, and asks that the workbook be worked out on opening.
-static bool lacks_result(const parser *self, pv_text value) {
-    if (!self->has_formula) return false;
-    if (!value.size) return !self->has_value || self->type != STRING;
-    return self->book->uncalculated && self->type == NUMBER && !strcmp(value.data, "0");
-}
-
-static pv_cell_kind print_value(parser *self, pv_text value) {
-    pv_buffer *out = &self->text;
-    size_t start = out->size;
-    if (self->type == NUMBER) return pv_book_print_number(self->book, value, self->style, out);
-    if (self->type == TRUTH) value = pv_text_of(pv_xml_is_true(value.data) ? "true" : "false");
-    if (self->type == ISO_DATE && value.size > 10 && !strcmp(value.data + 10, "T00:00:00"))
-        value.size = 10;
-    pv_buffer_add(out, value.data, value.size);
-    if (self->type == STRING) pv_unescape_cell(out, start);
-    if (self->type == ISO_DATE && value.size >= 10 && value.data[4] == '-') return PV_CELL_DATE;
-    return self->type == ERROR ? PV_CELL_ERROR : PV_CELL_TEXT;
-}
-
-static void leave_cell(parser *self) {
-    const pv_book *book = self->book;
-    pv_text value = {self->value.size ? self->value.data : "", self->value.size};
-    pv_sheet_cell cell = {self->row, self->column, (uint32_t)self->text.size, .kind = PV_CELL_TEXT};
-    bool struck = self->style.struck || self->inline_text.struck;
-    self->in_cell = false;
-    if (lacks_result(self, value)) {
-        // LibreOffice keeps a false 0 through any lesser recalculation.
-        pv_buffer_puts(&self->text, "a formula with no saved value (press Ctrl+Shift+F9 in "
-                                    "LibreOffice or Ctrl+Alt+F9 in Excel, and save)");
-        cell.kind = PV_CELL_UNREADABLE;
-    } else if (value.size && self->type == SHARED_STRING) {
-        uint32_t index = pv_xml_number(value.data);
-        if (index >= book->string_count) {
-            pv_xml_fail(&self->part, PV_ERROR_DATA,
-                        "the workbook is damaged: it lacks the text of cell %s",
-                        pv_show_cell(cell.row, cell.column).text);
-            return;
-        }
-        cell.start = index ? book->strings[index - 1].end : 0;
-        cell.size = book->strings[index].end - cell.start;
-        cell.marks = PV_CELL_SHARED;
-        self->shared_bytes += cell.size;
-        struck |= book->strings[index].struck;
-    } else if (value.size) {
-        cell.kind = print_value(self, value);
-    }
-    if (!cell.marks) cell.size = (uint32_t)self->text.size - cell.start;
-    if (struck) cell.marks |= PV_CELL_STRUCK;
-    if (self->text.failed || (self->count == self->capacity &&
-                              !PV_RESERVE(self->cells, self->capacity, self->count + 1)))
-        pv_xml_fail(&self->part, PV_ERROR_MEMORY, "out of memory");
-    else if (cell.size)
-        self->cells[self->count++] = cell;
-}
-
-static void leave(void *context, const char *element) {
-    parser *self = context;
-    if (self->in_cell && self->part.depth == 3)
-        leave_cell(self);
-    else if (self->in_cell && !is_letter(element, 'v'))
-        pv_rich_text_leave(&self->inline_text, element);
-    else if (self->part.depth == 2)
-        self->whole = self->count;
-}
-
-static pv_status start_parser(parser *self, const pv_book *book, size_t sheet, pv_error *err) {
-    *self = (parser){.part = {.enter = enter, .leave = leave, .context = self}, .book = book};
+static pv_status start_parser(pv_sheet_parser *self, const pv_book *book, size_t sheet,
+                              pv_error *err) {
+    pv_sheet_parser_start(self, book);
     return pv_xml_open(&self->part, book->package, book->sheets[sheet].part, err);
 }
 
@@ -218,12 +32,12 @@ static size_t whole_rows(pv_text xml) {
     return 0;
 }
 
-static void drop_xml(parser *self, size_t size) {
+static void drop_xml(pv_sheet_parser *self, size_t size) {
     self->xml.size -= size;
     memmove(self->xml.data, self->xml.data + size, self->xml.size + 1);
 }
 
-static pv_status unpack_rows(parser *self, size_t *size, pv_error *err) {
+static pv_status unpack_rows(pv_sheet_parser *self, size_t *size, pv_error *err) {
     if (!whole_rows(pv_buffer_view(&self->xml)))
         PV_TRY(pv_xml_unpack(&self->part, &self->xml, err));
     *size = whole_rows(pv_buffer_view(&self->xml));
@@ -231,7 +45,7 @@ static pv_status unpack_rows(parser *self, size_t *size, pv_error *err) {
 }
 
 // It stops after a row where it can, so that those that follow can be cut out.
-static pv_status parse_past(parser *self, size_t count, pv_error *err) {
+static pv_status parse_past(pv_sheet_parser *self, size_t count, pv_error *err) {
     while (self->whole <= count && !self->part.ended) {
         size_t size;
         PV_TRY(unpack_rows(self, &size, err));
@@ -250,23 +64,14 @@ static pv_status parse_past(parser *self, size_t count, pv_error *err) {
     return PV_OK;
 }
 
-static void free_parser(parser *self) {
-    pv_xml_close(&self->part);
-    pv_arena_free(&self->arena);
-    pv_buffer_free(&self->text);
-    pv_buffer_free(&self->value);
-    pv_buffer_free(&self->xml);
-    free(self->cells);
-}
-
 // The first sheet from `*index` on that holds something, or one past the last.
 static pv_status find_filled(const pv_book *book, size_t *index, pv_error *err) {
     for (; *index < book->sheet_count; ++*index) {
-        parser probe;
+        pv_sheet_parser probe;
         pv_status status = start_parser(&probe, book, *index, err);
         if (status == PV_OK) status = parse_past(&probe, 0, err);
         bool filled = probe.whole;
-        free_parser(&probe);
+        pv_sheet_parser_free(&probe);
         if (status != PV_OK || filled) return status;
     }
     return PV_OK;
@@ -325,11 +130,11 @@ static pv_status find_first(pv_worksheet *sheet, const char *naming, size_t *out
 }
 
 static bool is_compound_file(pv_text head) {
-    return head.size >= 4 && !memcmp(head.data, "\xD0\xCF\x11\xE0", 4);
+    return pv_text_starts_with(head, "\xD0\xCF\x11\xE0");
 }
 
 bool pv_may_be_workbook(pv_text head) {
-    return is_compound_file(head) || (head.size >= 4 && !memcmp(head.data, "PK\3\4", 4));
+    return is_compound_file(head) || (pv_text_starts_with(head, "PK\3\4"));
 }
 
 // A password wraps the workbook in the container that .xls files have.
@@ -358,7 +163,7 @@ pv_status pv_worksheet_open(pv_worksheet *sheet, pv_stream *stream, const char *
 }
 
 static void publish(pv_worksheet *sheet) {
-    const parser *self = &sheet->reader->parser;
+    const pv_sheet_parser *self = &sheet->reader->parser;
     sheet->cells = self->cells;
     sheet->count = self->whole;
     sheet->ended = self->part.ended;
@@ -406,7 +211,7 @@ static uint32_t last_row_of(pv_text xml) {
 pv_status pv_worksheet_cut(pv_worksheet *sheet, size_t most_row, pv_buffer *xml, pv_cutting *out,
                            pv_error *err) {
     enum { LONGEST_STRING = 4096 }; // A few thousand cells may each stand for one.
-    parser *self = &sheet->reader->parser;
+    pv_sheet_parser *self = &sheet->reader->parser;
     size_t size;
     *out = (pv_cutting){0};
     if (self->part.depth != 2 || self->part.other_encoding || !pv_xml_is_at_rest(&self->part) ||
@@ -430,10 +235,9 @@ pv_status pv_worksheet_parse_cutting(const pv_worksheet *sheet, pv_text xml, pv_
                                      pv_worksheet *out, pv_error *err) {
     const pv_sheet_reader *whole = sheet->reader;
     if (!(out->reader = pv_alloc(1, sizeof *out->reader))) return pv_fail_memory(err);
-    parser *self = &out->reader->parser;
-    *self = (parser){.part = {.enter = enter, .leave = leave, .context = self},
-                     .book = &whole->book,
-                     .row = rows.after};
+    pv_sheet_parser *self = &out->reader->parser;
+    pv_sheet_parser_start(self, &whole->book);
+    self->row = rows.after;
     PV_TRY(pv_xml_open_cutting(&self->part, whole->book.package, whole->parser.part.name, err));
     pv_status status = pv_xml_parse(&self->part, xml, true, err);
     if (status == PV_OK && self->row != rows.last)
@@ -457,7 +261,7 @@ static int copies_first(const void *left, const void *right) {
 }
 
 // A covered cell may still hold a value from before the merge. Nobody sees it, so it is replaced.
-static pv_status spread_merged(parser *self, pv_error *err) {
+static pv_status spread_merged(pv_sheet_parser *self, pv_error *err) {
     size_t own = self->count = self->whole, most = own;
     for (size_t i = 0; i < self->merged.count; i++) {
         pv_area area = self->merged.items[i];
@@ -504,7 +308,7 @@ pv_status pv_worksheet_load(pv_worksheet *sheet, pv_stream *stream, const char *
 }
 
 void pv_worksheet_forget(pv_worksheet *sheet, size_t count) {
-    parser *self = &sheet->reader->parser;
+    pv_sheet_parser *self = &sheet->reader->parser;
     if (!count) return;
     self->count -= count;
     self->whole -= count;
@@ -522,14 +326,14 @@ void pv_worksheet_forget(pv_worksheet *sheet, size_t count) {
 }
 
 pv_text pv_worksheet_text(const pv_worksheet *sheet, const pv_sheet_cell *cell) {
-    const parser *self = &sheet->reader->parser;
+    const pv_sheet_parser *self = &sheet->reader->parser;
     const pv_buffer *text = cell->marks & PV_CELL_SHARED ? &self->book->string_text : &self->text;
     return (pv_text){text->data + cell->start, cell->size};
 }
 
 void pv_worksheet_free(pv_worksheet *sheet) {
     if (!sheet->reader) return;
-    free_parser(&sheet->reader->parser);
+    pv_sheet_parser_free(&sheet->reader->parser);
     pv_book_free(&sheet->reader->book);
     pv_buffer_free(&sheet->reader->others);
     free(sheet->reader);

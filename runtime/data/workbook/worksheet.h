@@ -28,8 +28,7 @@ typedef struct pv_areas {
 // Starts as {0}.
 typedef struct pv_worksheet {
     const char *name;
-    const char
-        *others; // the names of the workbook's other sheets, if it is in doubt which is meant
+    const char *others; // the other sheets' names, if it is in doubt which is meant
     pv_sheet_cell *cells;
     size_t count; // those of whole rows
     bool ended;
@@ -56,8 +55,8 @@ pv_status pv_worksheet_read_past(pv_worksheet *sheet, size_t count, pv_error *er
 
 // Parsing takes most of the time, so whole rows can be cut from the XML for other threads to parse.
 typedef struct pv_cutting {
-    uint32_t after,
-        last; // its rows; `last` is 0 where nothing could be cut, and reading must go on
+    uint32_t after; // the row before its first
+    uint32_t last;  // 0 where nothing could be cut, and reading must go on
 } pv_cutting;
 
 // Cuts the next rows, unless they pass `most_row`.
