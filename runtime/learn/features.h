@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct pv_feature_shape {
     size_t labels;
@@ -53,6 +54,18 @@ static inline pv_features pv_features_slice(const pv_features *features, size_t 
 
 static inline double pv_features_value(const pv_features *features, size_t entry) {
     return features->values ? features->values[entry] : 1;
+}
+
+// Copies a row to the end of `out`, whose arrays have the room.
+static inline void pv_features_append(pv_features *out, const pv_features *from, size_t dense,
+                                      size_t row) {
+    size_t entry = out->starts[out->rows];
+    memcpy(out->dense + out->rows * dense, from->dense + row * dense, dense * sizeof(float));
+    for (size_t own = from->starts[row]; own < from->starts[row + 1]; own++, entry++) {
+        out->indexes[entry] = from->indexes[own];
+        if (out->values) out->values[entry] = (float)pv_features_value(from, own);
+    }
+    out->starts[++out->rows] = entry;
 }
 
 // Counts the constant feature 1 that carries the intercept.

@@ -22,9 +22,6 @@ typedef struct pv_experiment {
     void *deliverer;
 } pv_experiment;
 
-// The features that an input feeds, or NULL if the model does not see it.
-const pv_feature_column *pv_encoding_column_of(const pv_encoding *encoding, const pv_input *input);
-
 // The learner's side of primal-dual training.
 typedef struct pv_primal {
     pv_experiment *experiment;
@@ -55,12 +52,20 @@ typedef struct pv_follower {
     void (*settle)(pv_fit_options *options, const pv_fit_result *result);
     // The objective's term for the size of the weights.
     double (*regulariser)(const pv_primal *primal);
-    // A copy of some weights, in the arena, whose scores are theirs times `scale` plus `offsets`.
-    // NULL when memory runs out.
-    const void *(*rescore)(pv_primal *primal, const void *weights, double scale,
-                           const double *offsets, pv_arena *arena);
     void (*release)(void *state);
 } pv_follower;
+
+// ---- Which features follow a perturbed input
+
+// Refuses a perturbation that the model's features could not follow, and so would seem to
+// withstand.
+pv_status pv_perturbation_check(const pv_encoding *encoding, const pv_binding *binding,
+                                const pv_program *program, pv_perturbation perturbation,
+                                pv_error *err);
+// The features that move with an input that has passed, or NULL if the model does not see it. Check
+// the arena.
+const pv_feature_column *pv_encoding_column_of(const pv_encoding *encoding, const pv_input *input,
+                                               pv_arena *arena);
 
 // ---- Moving rows, under `attack` or `noise`
 

@@ -5,6 +5,7 @@
 #include "runtime/base/buffer.h"
 #include "runtime/base/job.h"
 #include "runtime/base/label_lists.h"
+#include "runtime/base/mask.h"
 #include "runtime/base/text.h"
 #include "runtime/learn/encoding/encoding.h"
 #include "runtime/objective/loss.h"
@@ -40,6 +41,21 @@ typedef struct pv_examples {
     const double *weights;       // NULL when all are 1
     const pv_label_lists *lists; // in place of `masks`, for a learner that `fits_lists`; or NULL
 } pv_examples;
+
+// NULL where there are no masks, which allows all labels.
+static inline const uint32_t *pv_examples_mask(const pv_examples *examples, size_t row) {
+    return examples->masks ? examples->masks + row * pv_mask_words(examples->shape.labels) : NULL;
+}
+
+static inline size_t pv_examples_allowed(const pv_examples *examples, size_t row) {
+    const uint32_t *mask = pv_examples_mask(examples, row);
+    size_t labels = examples->shape.labels;
+    return mask ? pv_mask_count(mask, pv_mask_words(labels)) : labels;
+}
+
+static inline double pv_examples_weight(const pv_examples *examples, size_t row) {
+    return examples->weights ? examples->weights[row] : 1;
+}
 
 typedef struct pv_fit_result {
     double objective;
@@ -125,11 +141,13 @@ typedef struct pv_learner {
                             const pv_job *job, pv_arena *arena, void **weights,
                             pv_fit_result *result, pv_error *err);
     const pv_sharding *sharding;
-    // Only where scores are margins, which costs cannot take for chances: a copy of the weights
-    // whose scores are theirs times `scale`, which is above 0, plus an offset for each label.
-    pv_status (*rescale)(const void *weights, const pv_feature_shape *shape, double scale,
-                         const double *offsets, pv_arena *arena, void **out, pv_error *err);
-    bool keeps_order; // whether its fits obey the options' `directions`
+    // A copy of the weights, in the arena, whose scores are theirs times `scale`, which is not
+    // negative, plus an offset for each label. It keeps their order if they are `ordered`. NULL
+    // when memory runs out. A learner with a follower or with margins has it.
+    void *(*rescale)(const void *weights, double scale, const double *offsets, bool ordered,
+                     pv_arena *arena);
+    bool gives_margins; // Costs cannot take its scores for logits until they are rescaled.
+    bool keeps_order;   // whether its fits obey the options' `directions`
     // For the bounds on linear models: the longest label's weights, with its intercept.
     double (*weight_norm)(const void *weights);
     // To say what drove a score. It adds each feature's part of the row's contrast to `by_feature`,

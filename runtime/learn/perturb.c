@@ -18,9 +18,9 @@ typedef struct block {
 } block;
 
 // How bad a row is: by its real output first, and then smoothed.
-typedef struct harm {
+typedef struct violation {
     double exact, smooth;
-} harm;
+} violation;
 
 struct pv_perturber {
     const pv_study *study;
@@ -39,19 +39,9 @@ struct pv_perturber {
     uint8_t *bad;
     double *lows, *highs, *numbers, *scores, *slopes;
     float *dense, *floats, *gradient;
-    harm *worst;
+    violation *worst;
     pv_random *randoms;
 };
-
-const pv_feature_column *pv_encoding_column_of(const pv_encoding *encoding, const pv_input *input) {
-    for (size_t i = 0; i < encoding->column_count; i++) {
-        const pv_input *own = &encoding->columns[i].input;
-        if (!encoding->columns[i].derived && strcmp(own->header, input->header) == 0 &&
-            own->type == input->type && own->width == input->width)
-            return &encoding->columns[i];
-    }
-    return NULL;
-}
 
 static pv_status watch_rules(pv_perturber *self, pv_arena *arena, pv_error *err) {
     const pv_program *program = self->study->program;
@@ -66,27 +56,6 @@ static pv_status watch_rules(pv_perturber *self, pv_arena *arena, pv_error *err)
         if (read[self->blocks[i].field])
             return pv_masker_new(self->study->rules, &self->masker, err);
     return PV_OK;
-}
-
-static void make_room(pv_perturber *self, size_t rows, pv_arena *arena) {
-    const pv_study *study = self->study;
-    size_t dense = self->encoding->shape.dense;
-    for (size_t i = 0; self->masker && i < self->block_count; i++)
-        self->blocks[i].column = PV_NEW(arena, double, rows * self->blocks[i].input->width);
-    self->answer = pv_answer_new(study->program, study->scratch, arena);
-    self->rows = PV_NEW(arena, uint32_t, rows);
-    self->masks = PV_NEW(arena, uint32_t, rows * study->words);
-    self->bad = PV_NEW(arena, uint8_t, rows);
-    self->lows = PV_NEW(arena, double, rows * self->width);
-    self->highs = PV_NEW(arena, double, rows * self->width);
-    self->numbers = PV_NEW(arena, double, rows * self->width);
-    self->scores = PV_NEW(arena, double, rows * study->width);
-    self->slopes = PV_NEW(arena, double, study->width);
-    self->dense = PV_NEW(arena, float, rows *dense);
-    self->floats = PV_NEW(arena, float, rows * study->width);
-    self->gradient = PV_NEW(arena, float, rows *dense);
-    self->worst = PV_NEW(arena, harm, rows);
-    self->randoms = PV_NEW(arena, pv_random, rows);
 }
 
 pv_status pv_perturber_new(const pv_experiment *experiment, const pv_sample *sample,
@@ -106,21 +75,33 @@ pv_status pv_perturber_new(const pv_experiment *experiment, const pv_sample *sam
     for (; self->block_count < inputs->count; self->block_count++) {
         size_t field = (size_t)inputs->members[self->block_count];
         const pv_input *input = &study->program->inputs[field];
-        blocks[self->block_count] =
-            (block){input, field, self->width, pv_encoding_column_of(self->encoding, input), NULL};
+        blocks[self->block_count] = (block){
+            input, field, self->width, pv_encoding_column_of(self->encoding, input, arena), NULL};
         self->width += input->width;
     }
     PV_TRY(watch_rules(self, arena, err));
-    make_room(self, rows, arena);
+    size_t dense = self->encoding->shape.dense;
+    for (size_t i = 0; self->masker && i < self->block_count; i++)
+        self->blocks[i].column = PV_NEW(arena, double, rows * self->blocks[i].input->width);
+    self->answer = pv_answer_new(study->program, study->scratch, arena);
+    self->rows = PV_NEW(arena, uint32_t, rows);
+    self->masks = PV_NEW(arena, uint32_t, rows * study->words);
+    self->bad = PV_NEW(arena, uint8_t, rows);
+    self->lows = PV_NEW(arena, double, rows * self->width);
+    self->highs = PV_NEW(arena, double, rows * self->width);
+    self->numbers = PV_NEW(arena, double, rows * self->width);
+    self->scores = PV_NEW(arena, double, rows * study->width);
+    self->slopes = PV_NEW(arena, double, study->width);
+    self->dense = PV_NEW(arena, float, rows *dense);
+    self->floats = PV_NEW(arena, float, rows * study->width);
+    self->gradient = PV_NEW(arena, float, rows *dense);
+    self->worst = PV_NEW(arena, violation, rows);
+    self->randoms = PV_NEW(arena, pv_random, rows);
     return arena->failed ? pv_fail_memory(err) : PV_OK;
 }
 
 void pv_perturber_release(pv_perturber *perturber) {
     if (perturber) pv_masker_free(perturber->masker);
-}
-
-static bool is_whole(const pv_input *input) {
-    return pv_input_is_whole(input);
 }
 
 // Keeps a NaN.
@@ -146,13 +127,13 @@ static void load_row(pv_perturber *self, size_t place, uint64_t seed) {
             double number = self->numbers[at] = pv_column_element(&column, row, i);
             double low = clamp(number - reach, own->input->low, own->input->high);
             double high = clamp(number + reach, own->input->low, own->input->high);
-            self->lows[at] = is_whole(own->input) ? ceil(low) : low;
-            self->highs[at] = is_whole(own->input) ? floor(high) : high;
+            self->lows[at] = pv_input_is_whole(own->input) ? ceil(low) : low;
+            self->highs[at] = pv_input_is_whole(own->input) ? floor(high) : high;
         }
     }
 }
 
-static void scatter(pv_perturber *self, size_t place) {
+static void randomise(pv_perturber *self, size_t place) {
     const pv_perturbation *perturbation = &self->sample->perturbation;
     pv_random *random = &self->randoms[place];
     for (size_t at = place * self->width; at < (place + 1) * self->width; at++) {
@@ -166,17 +147,22 @@ static void scatter(pv_perturber *self, size_t place) {
 }
 
 // Brings the features and masks up to date with the numbers.
-static pv_status publish(pv_perturber *self, pv_error *err) {
+static pv_status encode_numbers(pv_perturber *self, pv_error *err) {
     const pv_encoding *encoding = self->encoding;
     for (const block *own = self->blocks; own < self->blocks + self->block_count; own++) {
         size_t width = own->input->width, first = own->feature ? own->feature->first : 0;
-        bool whole = is_whole(own->input);
+        bool whole = pv_input_is_whole(own->input);
+        // Most features are only scaled, which needs no call.
+        bool mended = own->feature && (own->feature->clips || own->feature->cuts);
         for (size_t place = 0; place < self->batch->count; place++) {
             const double *numbers = self->numbers + place * self->width + own->first;
             float *features = self->dense + place * encoding->shape.dense + first;
             for (size_t i = 0; i < width; i++) {
                 double number = whole ? round(numbers[i]) : numbers[i];
-                if (own->feature) features[i] = pv_scale(&encoding->scaling, first + i, number);
+                if (mended)
+                    features[i] = pv_encoding_number(encoding, own->feature, i, number);
+                else if (own->feature)
+                    features[i] = pv_scale(&encoding->scaling, first + i, number);
                 if (own->column) own->column[place * width + i] = number;
             }
         }
@@ -188,7 +174,8 @@ static pv_status publish(pv_perturber *self, pv_error *err) {
 }
 
 // What a row adds to the wrong side of the limit. Unless exact, it leaves the slopes in the answer.
-static double weigh(const pv_perturber *self, size_t place, const double *clean, double sharpness) {
+static double violation_of(const pv_perturber *self, size_t place, const double *clean,
+                           double sharpness) {
     const pv_study *study = self->study;
     const pv_sample *sample = self->sample;
     size_t row = self->rows[place], at = place * study->width;
@@ -229,14 +216,15 @@ static void keep_row(const pv_perturber *self, size_t place, float *dense, uint3
 }
 
 // Scores the rows as they stand. With `dense`, it keeps each that is worse than any before.
-static void look(pv_perturber *self, const double *clean, float *dense, uint32_t *masks) {
+static void evaluate(pv_perturber *self, const double *clean, float *dense, uint32_t *masks) {
     pv_minibatch moved = {self->features, self->batch->count, self->rows, 0, self->dense};
     self->target.forward(self->target.context, &moved, self->scores);
     for (size_t place = 0; place < self->batch->count; place++) {
-        harm own = {.smooth = weigh(self, place, clean, 1)}, *worst = &self->worst[place];
+        violation own = {.smooth = violation_of(self, place, clean, 1)},
+                  *worst = &self->worst[place];
         keep_slopes(self, place);
         if (!dense) continue;
-        own.exact = weigh(self, place, clean, PV_EXACT);
+        own.exact = violation_of(self, place, clean, PV_EXACT);
         if (own.exact < worst->exact || (own.exact == worst->exact && own.smooth <= worst->smooth))
             continue;
         *worst = own;
@@ -245,7 +233,7 @@ static void look(pv_perturber *self, const double *clean, float *dense, uint32_t
 }
 
 // An input that only rules read has no slope, so it jumps between the ends of its range.
-static void climb(pv_perturber *self, double stride) {
+static void ascend(pv_perturber *self, double stride) {
     size_t dense = self->encoding->shape.dense;
     self->target.backward(self->target.context, self->batch->count, self->floats, self->gradient);
     for (const block *own = self->blocks; own < self->blocks + self->block_count; own++) {
@@ -271,8 +259,8 @@ static pv_status try_corners(pv_perturber *self, const double *clean, float *den
     for (size_t corner = 0; self->masker && corner < 2; corner++) {
         memcpy(self->numbers, corner ? self->highs : self->lows,
                self->batch->count * self->width * sizeof *self->numbers);
-        PV_TRY(publish(self, err));
-        look(self, clean, dense, masks);
+        PV_TRY(encode_numbers(self, err));
+        evaluate(self, clean, dense, masks);
     }
     return PV_OK;
 }
@@ -283,22 +271,22 @@ static pv_status move(pv_perturber *self, const double *clean, pv_attack_effort 
     if (self->sample->perturbation.kind == PV_PERTURB_NOISE) effort.steps = effort.tries = 0;
     for (size_t place = 0; place < count; place++) {
         load_row(self, place, effort.seed);
-        self->worst[place] = (harm){-INFINITY, -INFINITY};
+        self->worst[place] = (violation){-INFINITY, -INFINITY};
     }
     if (effort.tries) {
-        look(self, clean, dense, masks);
+        evaluate(self, clean, dense, masks);
         PV_TRY(try_corners(self, clean, dense, masks, err));
     }
     for (size_t try = 0; try == 0 || try < effort.tries; try++) {
-        for (size_t place = 0; place < count; place++) scatter(self, place);
-        PV_TRY(publish(self, err));
+        for (size_t place = 0; place < count; place++) randomise(self, place);
+        PV_TRY(encode_numbers(self, err));
         for (size_t step = 0; step < effort.steps; step++) {
-            look(self, clean, effort.tries ? dense : NULL, masks);
+            evaluate(self, clean, effort.tries ? dense : NULL, masks);
             double left = 1 - (double)step / (double)effort.steps;
-            climb(self, left * effort.stride * self->sample->perturbation.size);
-            PV_TRY(publish(self, err));
+            ascend(self, left * effort.stride * self->sample->perturbation.size);
+            PV_TRY(encode_numbers(self, err));
         }
-        if (effort.tries) look(self, clean, dense, masks);
+        if (effort.tries) evaluate(self, clean, dense, masks);
     }
     for (size_t place = 0; !effort.tries && place < count; place++)
         keep_row(self, place, dense, masks);

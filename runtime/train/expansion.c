@@ -51,50 +51,15 @@ static pv_status open_file(pv_expanded *self, const pv_program *program, const c
                : pv_fail_memory(err);
 }
 
-static pv_status refuse_swap(const pv_input *input, pv_error *err) {
-    return pv_fail(err, PV_ERROR_USAGE,
-                   "`%s` cannot be swapped: the model was trained with it declared otherwise",
-                   input->name);
-}
-
-// Derived features follow a swap, since its table is encoded anew. Nothing else moves them.
-static pv_status check_sources(const pv_encoding *encoding, const pv_binding *binding,
-                               const pv_program *program, pv_perturbation perturbation,
-                               pv_error *err) {
-    if (perturbation.kind == PV_PERTURB_NONE) return PV_OK;
-    const pv_set *inputs = &program->sets[perturbation.inputs];
-    for (size_t i = 0; i < pv_encoding_source_count(encoding); i++) {
-        for (size_t j = 0; encoding->sources[i].header && j < inputs->count; j++) {
-            size_t field = (size_t)inputs->members[j];
-            const pv_input *input = &program->inputs[field];
-            bool swaps = perturbation.kind == PV_PERTURB_SWAP;
-            bool same = (binding->sources ? binding->sources[i] : i) == field;
-            if (same ? swaps : strcmp(encoding->sources[i].header, input->header) != 0) continue;
-            if (swaps) return refuse_swap(input, err);
-            return pv_fail(err, PV_ERROR_USAGE,
-                           "`attack` and `noise` cannot move `%s`, since a `feature` reads it",
-                           input->name);
-        }
-    }
-    return PV_OK;
-}
-
 static pv_status encode(pv_expanded *self, const pv_sample *sample, pv_error *err) {
     pv_experiment *experiment = &self->experiment;
     const pv_program *program = experiment->study.program;
     const pv_binding *binding = self->files[sample->base->index].binding;
     pv_features *out = &experiment->features[sample->index];
-    PV_TRY(check_sources(self->encoding, binding, program, sample->perturbation, err));
+    PV_TRY(pv_perturbation_check(self->encoding, binding, program, sample->perturbation, err));
     if (pv_sample_moves(sample)) {
         *out = experiment->features[sample->base->index];
         return PV_OK;
-    }
-    if (sample->perturbation.kind == PV_PERTURB_SWAP) {
-        size_t field = (size_t)program->sets[sample->perturbation.inputs].members[0];
-        const pv_feature_column *seen =
-            pv_encoding_column_of(self->encoding, &program->inputs[field]);
-        if (seen && binding->fields[seen - self->encoding->columns] != field)
-            return refuse_swap(&program->inputs[field], err);
     }
     uint32_t *rows = PV_NEW(&self->arena, uint32_t, sample->rows);
     if (!rows) return pv_fail_memory(err);

@@ -10,7 +10,8 @@ static pv_status try_rescored(pv_limit_search *search, const void *weights, doub
     const void *last = primal->weights;
     pv_arena arena = {0};
     pv_standing own = {.miss = INFINITY};
-    primal->weights = search->follower->rescore(primal, weights, scale, offsets, &arena);
+    primal->weights = primal->experiment->learner->rescale(
+        weights, scale, offsets, primal->options->directions != NULL, &arena);
     pv_status status =
         primal->weights ? pv_search_measure(search, false, &(bool){0}, err) : pv_fail_memory(err);
     if (status == PV_OK) status = pv_search_standing(search, &own, err);
@@ -30,7 +31,7 @@ static pv_status try_rescored(pv_limit_search *search, const void *weights, doub
 }
 
 pv_status pv_search_try_thresholds(pv_limit_search *search, pv_error *err) {
-    if (!search->follower->rescore) return PV_OK;
+    if (search->follower->direct) return PV_OK;
     size_t width = search->study->width;
     double *offsets = PV_NEW(&search->primal.arena, double, width);
     uint32_t *untried = PV_NEW(&search->primal.arena, uint32_t, pv_mask_words(width));
@@ -61,7 +62,7 @@ pv_status pv_search_try_thresholds(pv_limit_search *search, pv_error *err) {
 }
 
 pv_status pv_search_try_shrinking(pv_limit_search *search, pv_error *err) {
-    if (!search->follower->rescore) return PV_OK;
+    if (search->follower->direct) return PV_OK;
     const pv_study *study = search->study;
     bool helps = false;
     for (size_t i = 0; i < study->check_count; i++)

@@ -246,3 +246,24 @@ Test(linear, scores_are_the_plain_products_whatever_the_mask) {
         }
     }
 }
+
+Test(linear, rescaling_keeps_the_ties_among_an_ordered_categorys_values) {
+    enum { LABELS = 3, VALUES = 200 };
+    pv_feature_shape shape = {.labels = LABELS, .sparse = VALUES};
+    double matrix[VALUES + 1][LABELS] = {{0}}, scaled[VALUES + 1][LABELS];
+    pv_random random = {5};
+    for (size_t value = 0; value < VALUES; value++) {
+        double level = pv_random_below(&random, 1 << 20) * 0x1p-20;
+        for (size_t k = 0; k < LABELS; k++) matrix[value][k] = level + (double)k * 0x1.23456p-1;
+    }
+    void *weights;
+    cr_assert_eq(pv_linear_new_ordered(&shape, matrix[0], &arena, &weights, &(pv_error){0}), PV_OK);
+    pv_linear_matrix(pv_linear_rescale(weights, 0.7, (double[]){1, 2, 3}, true, &arena), scaled[0]);
+    for (size_t k = 0; k < LABELS; k++) {
+        cr_assert_eq(scaled[VALUES][k], (double)k + 1);
+        for (size_t value = 0; value < VALUES; value++) {
+            cr_assert_float_eq(scaled[value][k], 0.7 * matrix[value][k], 1e-6);
+            cr_assert_eq(scaled[value][k] - scaled[value][0], scaled[0][k] - scaled[0][0]);
+        }
+    }
+}

@@ -73,7 +73,7 @@ Test(trees, keep_an_order_exactly_however_large_the_scores) {
     double loss;
     pv_fit_options options = {.rounds = 30, .encoding = &encoding, .directions = (int8_t[3]){1}};
     pv_forest *forest =
-        pv_forest_rescored(fit(&examples, &options, &loss), 7777.7, NULL, true, &arena);
+        pv_forest_rescale(fit(&examples, &options, &loss), 7777.7, NULL, true, &arena);
     float *scores = score(forest, &examples.features);
     for (size_t at = 0; at < 200 * 5; at++) {
         double sum = forest->base[at % 5];
@@ -132,4 +132,20 @@ Test(trees, kernels_agree_with_their_formulas) {
             cr_assert_eq(worths[1], 0);
         }
     }
+}
+
+Test(trees, heed_weights_too_small_for_single_precision) {
+    enum { ROWS = 300 };
+    pv_examples examples = draw(ROWS, 3, 2);
+    double weights[ROWS], loss;
+    examples.weights = weights;
+    float *scores[2];
+    for (int tiny = 0; tiny < 2; tiny++) {
+        for (size_t row = 0; row < ROWS; row++)
+            weights[row] = ldexp(examples.truth[row] ? 9 : 1, tiny ? -200 : 0);
+        scores[tiny] =
+            score(fit(&examples, &(pv_fit_options){.rounds = 5}, &loss), &examples.features);
+    }
+    cr_assert_arr_eq(scores[0], scores[1], sizeof(float[ROWS][2]));
+    pv_arena_free(&arena);
 }

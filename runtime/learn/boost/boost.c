@@ -6,7 +6,6 @@
 // row's pairs for y[i]. With m rows, K labels and d features a round takes O(m K d depth).
 #include <math.h>
 
-#include "runtime/base/mask.h"
 #include "runtime/learn/boost/boost.h"
 
 enum { ROUNDS = 300, DEPTH = 4, TILE_ROWS = 1024, MOST_IDLE_TREES = 8 };
@@ -50,7 +49,7 @@ static size_t tile_count(const booster *self) {
 }
 
 // Adds the last tree to the scores, and weighs the pairs anew.
-static void advance_tile(void *context, size_t tile, size_t worker) {
+static void reweigh_tile(void *context, size_t tile, size_t worker) {
     (void)worker;
     const booster *self = context;
     size_t first = tile * TILE_ROWS, width = self->width;
@@ -67,9 +66,9 @@ static void advance_tile(void *context, size_t tile, size_t worker) {
 }
 
 // The objective only falls, so scaling by the last one keeps every weight in a float's range.
-static void advance(booster *self) {
+static void reweigh(booster *self) {
     self->log_scale = (float)self->log_objective;
-    pv_pool_run(self->pool, tile_count(self), advance_tile, self);
+    pv_pool_run(self->pool, tile_count(self), reweigh_tile, self);
     double sum = 0;
     for (size_t tile = 0; tile < tile_count(self); tile++) sum += self->tile_sums[tile];
     self->log_objective = self->log_scale + log(sum);
@@ -116,7 +115,7 @@ static float choose_step(const booster *self, tally pairs) {
 
 // Adds the tree to the forest. Its scores are 2h: the objective is least where h is half the log of
 // the odds, so their softmax estimates probabilities. Check the arena.
-static void plant(booster *self, float step) {
+static void add_to_forest(booster *self, float step) {
     const pv_binned *bins = self->bins;
     pv_forest *forest = self->forest;
     size_t labels = forest->shape.labels;
@@ -140,43 +139,6 @@ static void plant(booster *self, float step) {
             nodes[i].column = pv_forest_word_column(forest, bins->words[word],
                                                     &self->word_columns[word], self->arena);
         }
-    }
-}
-
-// False if the tree that it grew was of no use.
-static bool run_round(booster *self) {
-    pv_boost_grower_grow(self->grower);
-    float step = choose_step(self, vote(self));
-    if (step == 0) return false;
-    for (size_t at = 0; at < self->leaf_count * self->width; at++) self->votes[at] *= step;
-    plant(self, step);
-    advance(self);
-    return true;
-}
-
-static const uint32_t *mask_of(const pv_examples *examples, size_t row) {
-    return examples->masks ? examples->masks + row * pv_mask_words(examples->shape.labels) : NULL;
-}
-
-static double first_objective(const pv_examples *examples) {
-    size_t labels = examples->shape.labels;
-    double sum = 0;
-    for (size_t row = 0; row < examples->features.rows; row++) {
-        const uint32_t *mask = mask_of(examples, row);
-        size_t allowed = mask ? pv_mask_count(mask, pv_mask_words(labels)) : labels;
-        sum += (double)(allowed - 1) * (examples->weights ? examples->weights[row] : 1);
-    }
-    return sum;
-}
-
-static void start_rows(booster *self) {
-    const pv_examples *examples = self->examples;
-    for (size_t row = 0; row < self->rows; row++) {
-        const uint32_t *mask = mask_of(examples, row);
-        for (size_t label = 0; label < self->width; label++)
-            if (label >= examples->shape.labels || (mask && !pv_mask_has(mask, label)))
-                self->scores[row * self->width + label] = -INFINITY;
-        if (self->log_weights) self->log_weights[row] = (float)log(examples->weights[row]);
     }
 }
 
@@ -210,35 +172,51 @@ static pv_status prepare(booster *self, const pv_fit_options *options, pv_arena 
     self->votes = pv_arena_alloc(arena, most_leaves, self->width * sizeof(float));
     self->tallies = PV_NEW(arena, tally, most_leaves);
     if (arena->failed) return pv_fail_memory(err);
-    start_rows(self);
+    for (size_t row = 0; row < self->rows; row++) {
+        const uint32_t *mask = pv_examples_mask(examples, row);
+        for (size_t label = 0; label < self->width; label++)
+            if (label >= examples->shape.labels || (mask && !pv_mask_has(mask, label)))
+                self->scores[row * self->width + label] = -INFINITY;
+        if (self->log_weights) self->log_weights[row] = (float)log(examples->weights[row]);
+    }
     return PV_OK;
 }
 
 static pv_status train(const pv_examples *examples, const pv_fit_options *options,
                        const pv_job *job, pv_arena *scratch, pv_forest *forest,
                        pv_fit_result *result, pv_error *err) {
-    *result = (pv_fit_result){.objective = first_objective(examples)};
+    *result = (pv_fit_result){0};
+    for (size_t row = 0; row < examples->features.rows; row++)
+        result->objective +=
+            (double)(pv_examples_allowed(examples, row) - 1) * pv_examples_weight(examples, row);
     if (!isfinite(result->objective))
         return pv_fail(err, PV_ERROR_DATA, "the rows' weights are too large to add up");
     result->converged = result->objective == 0;
     if (result->converged) return PV_OK;
     booster self = {.examples = examples,
-                    .pool = job ? job->pool : NULL,
+                    .pool = job->pool,
                     .rows = examples->features.rows,
                     .log_objective = log(result->objective),
                     .forest = forest,
                     .arena = scratch};
     PV_TRY(prepare(&self, options, scratch, err));
-    advance(&self);
+    reweigh(&self);
     double ample = self.log_objective - AMPLE_FALL;
     size_t rounds = options->rounds ? options->rounds : ROUNDS, idle = 0;
     while (result->iterations < rounds && !result->converged) {
         PV_TRY(pv_job_progress(job, err, "training", (double)result->iterations / (double)rounds,
                                "round %zu, objective %.6g", result->iterations + 1,
                                result->objective));
-        idle = run_round(&self) ? 0 : idle + 1;
-        if (scratch->failed) return pv_fail_memory(err);
-        result->iterations += idle == 0;
+        pv_boost_grower_grow(self.grower);
+        float step = choose_step(&self, vote(&self));
+        idle = step == 0 ? idle + 1 : 0;
+        if (step != 0) {
+            for (size_t at = 0; at < self.leaf_count * self.width; at++) self.votes[at] *= step;
+            add_to_forest(&self, step);
+            if (scratch->failed) return pv_fail_memory(err);
+            reweigh(&self);
+            result->iterations++;
+        }
         result->objective = exp(self.log_objective);
         result->converged = idle == MOST_IDLE_TREES || self.log_objective < ample;
     }
@@ -254,17 +232,10 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     pv_forest *grown = pv_forest_new(&examples->shape, NULL, &scratch);
     pv_status status =
         grown ? train(examples, options, job, &scratch, grown, result, err) : pv_fail_memory(err);
-    if (status == PV_OK && !(*weights = pv_forest_rescored(grown, 1, NULL, false, arena)))
+    if (status == PV_OK && !(*weights = pv_forest_rescale(grown, 1, NULL, false, arena)))
         status = pv_fail_memory(err);
     pv_arena_free(&scratch);
     return status;
-}
-
-static pv_status rescale(const void *weights, const pv_feature_shape *shape, double scale,
-                         const double *offsets, pv_arena *arena, void **out, pv_error *err) {
-    (void)shape;
-    *out = pv_forest_rescored(weights, scale, offsets, false, arena);
-    return *out ? PV_OK : pv_fail_memory(err);
 }
 
 const pv_learner pv_learner_boost = {
@@ -273,9 +244,6 @@ const pv_learner pv_learner_boost = {
     .fit = fit,
     .encode = pv_boost_encode,
     .decode = pv_boost_decode,
-    .scratch_size = pv_forest_scratch_size,
-    .score = pv_forest_score,
-    .rescale = rescale,
-    .factors = pv_forest_factors,
-    .importances = pv_forest_importances,
+    PV_FOREST_METHODS,
+    .gives_margins = true,
 };

@@ -1,3 +1,4 @@
+// Evaluates each `feature` on each row, into columns of its own.
 #include "runtime/learn/encoding/deriver.h"
 
 #include <math.h>

@@ -226,6 +226,15 @@ static void mend_at_cuts(const pv_encoder *encoder, const feed *from, size_t fir
     }
 }
 
+// As pv_scale, but quicker for a usual number, for which it returns true.
+static inline bool scale_number(const pv_scaling *scaling, size_t feature, double number,
+                                float *out) {
+    double scaled = (number - scaling->centres[feature]) * scaling->factors[feature];
+    bool usual = __builtin_expect(fabs(scaled) <= PV_FEATURE_LIMIT, 1);
+    *out = usual ? (float)scaled : pv_scale(scaling, feature, number);
+    return usual;
+}
+
 // Returns false only if no number is missing.
 static bool fill_dense(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                        const pv_features *out) {
@@ -242,16 +251,8 @@ static bool fill_dense(const pv_encoder *encoder, size_t first, const uint32_t *
         const double *numbers = pv_column_numbers(&from->cells) + first;
         size_t feature = from->first;
         float *to = out->dense + feature;
-        const double centre = scaling.centres[feature], factor = scaling.factors[feature];
-        for (size_t i = 0; i < count; i++, to += dense) {
-            double scaled = (numbers[rows[i]] - centre) * factor;
-            if (__builtin_expect(fabs(scaled) <= PV_FEATURE_LIMIT, 1)) {
-                *to = (float)scaled;
-                continue;
-            }
-            *to = pv_scale(&scaling, feature, numbers[rows[i]]);
-            gaps = true;
-        }
+        for (size_t i = 0; i < count; i++, to += dense)
+            if (!scale_number(&scaling, feature, numbers[rows[i]], to)) gaps = true;
     }
     for (size_t c = 0; encoder->has_clips && c < encoder->dense_count; c++)
         if (encoder->dense[c]->column->clips) clip(encoder, encoder->dense[c], out);
@@ -299,23 +300,30 @@ put_entries(const pv_encoder *encoder, size_t row, bool gaps, const pv_features 
     return at;
 }
 
-// Without the loops over rows, which cost a single row more than its numbers do.
-static void fill_dense_alone(const pv_encoder *encoder, size_t row, float *features) {
-    const pv_scaling scaling = encoder->encoding->scaling;
-    for (size_t c = 0, count = encoder->dense_count; c < count; c++)
-        features[c] = pv_scale(&scaling, c, pv_column_numbers(&encoder->dense[c]->cells)[row]);
+// Apart, so that a single row does not pay for its registers.
+static __attribute__((noinline)) void fill_tile(const pv_encoder *encoder, size_t first,
+                                                const uint32_t *rows, const pv_features *out) {
+    const pv_features to = *out;
+    bool gaps = fill_dense(encoder, first, rows, &to);
+    for (size_t i = 0, at = to.starts[0]; i < to.rows; i++)
+        to.starts[i + 1] = at = put_entries(encoder, first + rows[i], gaps, &to, at);
 }
 
 void pv_encoder_fill(const pv_encoder *encoder, size_t first, const uint32_t *rows,
                      const pv_features *out) {
-    const pv_features to = *out;
-    bool gaps = true;
-    if (to.rows == 1 && !encoder->has_vectors && !encoder->has_clips && !encoder->has_cuts)
-        fill_dense_alone(encoder, first + rows[0], to.dense);
-    else
-        gaps = fill_dense(encoder, first, rows, &to);
-    for (size_t i = 0, at = to.starts[0]; i < to.rows; i++)
-        to.starts[i + 1] = at = put_entries(encoder, first + rows[i], gaps, &to, at);
+    if (out->rows != 1 || encoder->has_vectors || encoder->has_clips || encoder->has_cuts) {
+        fill_tile(encoder, first, rows, out);
+        return;
+    }
+    // The loops over rows would cost a single row more than its numbers do.
+    const pv_scaling *scaling = &encoder->encoding->scaling;
+    size_t row = first + rows[0];
+    bool gaps = false;
+    for (size_t c = 0, count = encoder->dense_count; c < count; c++) {
+        double number = pv_column_numbers(&encoder->dense[c]->cells)[row];
+        gaps |= !scale_number(scaling, c, number, &out->dense[c]);
+    }
+    out->starts[1] = put_entries(encoder, row, gaps, out, out->starts[0]);
 }
 
 typedef struct filling {

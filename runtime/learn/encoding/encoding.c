@@ -15,8 +15,14 @@ pv_feature_kind pv_feature_kind_of(const pv_input *input) {
     case PV_INPUT_CATEGORY: return PV_FEATURE_ONE_HOT;
     case PV_INPUT_TEXT:
     case PV_INPUT_LIST: return PV_FEATURE_TOKENS;
-    default: return PV_FEATURE_NUMBERS;
+    case PV_INPUT_NUMBER:
+    case PV_INPUT_INTEGER:
+    case PV_INPUT_DATE:
+    case PV_INPUT_DATETIME:
+    case PV_INPUT_VECTOR:
+    case PV_INPUT_IMAGE: break;
     }
+    return PV_FEATURE_NUMBERS;
 }
 
 static size_t count_features(const pv_feature_column *column) {

@@ -2,7 +2,9 @@
 // values are kept.
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
+#include "runtime/base/order.h"
 #include "runtime/base/text.h"
 #include "runtime/data/cells/values.h"
 #include "runtime/learn/encoding/summary.h"
@@ -32,7 +34,7 @@ static bool keep_tokens(const pv_column_summary *summary, size_t labels, pv_voca
     out->hashes = PV_NEW(arena, uint32_t, out->count);
     if (!out->hashes) return false;
     for (size_t i = 0; i < out->count; i++) out->hashes[i] = (uint32_t)tokens[i].hash;
-    pv_sort_u32(out->hashes, out->count);
+    qsort(out->hashes, out->count, sizeof *out->hashes, pv_compare_u32);
     return pv_vocabulary_index(out, arena);
 }
 

@@ -1,9 +1,11 @@
+// Summarises one column: its values or tokens, or the moments of its numbers.
 #include "runtime/learn/encoding/summary.h"
 
 #include <math.h>
 
 #include "runtime/base/memory.h"
 #include "runtime/base/names.h"
+#include "runtime/base/order.h"
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 
@@ -19,12 +21,6 @@ static uint32_t *count_uses(const pv_column *cells, const uint8_t *bad, pv_arena
     for (size_t row = 0; uses && row < cells->length; row++)
         uses[codes[row] < 0 ? texts : (size_t)codes[row]] += !bad[row];
     return uses;
-}
-
-int pv_summary_value_order(const void *left, const void *right) {
-    const pv_text *a = left, *b = right;
-    int order = memcmp(a->data, b->data, a->size < b->size ? a->size : b->size);
-    return order ? order : (a->size > b->size) - (a->size < b->size);
 }
 
 typedef struct census {
@@ -54,10 +50,10 @@ static bool recode(census *found, pv_input *input, pv_column *cells, pv_arena *a
     int32_t *places = PV_NEW(&found->arena, int32_t, texts);
     if (!values || !codes || !places) return false;
     for (size_t i = 0; i < count; i++) values[i] = pv_arena_text(arena, found->values.items[i]);
-    qsort(values, count, sizeof *values, pv_summary_value_order);
+    qsort(values, count, sizeof *values, pv_compare_bytes);
     for (size_t code = 0; code < texts; code++) {
         pv_text key = pv_text_fold(pv_column_entry(cells, (int32_t)code), &found->folded);
-        const pv_text *value = bsearch(&key, values, count, sizeof *values, pv_summary_value_order);
+        const pv_text *value = bsearch(&key, values, count, sizeof *values, pv_compare_bytes);
         places[code] = value ? (int32_t)(value - values) : PV_CODE_MISSING;
     }
     for (size_t row = 0; row < cells->length; row++) {
@@ -114,11 +110,6 @@ static bool count_tokens(tally *seen, pv_feature_column *column, const pv_column
     return true;
 }
 
-static int by_hash(const void *left, const void *right) {
-    const pv_token_count *a = left, *b = right;
-    return (a->hash > b->hash) - (a->hash < b->hash);
-}
-
 static bool summarise_tokens(pv_column_summary *summary, const pv_column *cells, const uint8_t *bad,
                              pv_arena *arena) {
     tally seen = {0};
@@ -128,7 +119,7 @@ static bool summarise_tokens(pv_column_summary *summary, const pv_column *cells,
     }
     if (summary->tokens && summary->token_count) {
         memcpy(summary->tokens, seen.counts, summary->token_count * sizeof *summary->tokens);
-        qsort(summary->tokens, summary->token_count, sizeof *summary->tokens, by_hash);
+        qsort(summary->tokens, summary->token_count, sizeof *summary->tokens, pv_compare_u64);
     }
     pv_arena_free(&seen.arena);
     pv_tokens_free(&seen.tokens);

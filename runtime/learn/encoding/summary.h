@@ -29,7 +29,7 @@ typedef struct pv_id_signs {
 } pv_id_signs;
 
 typedef struct pv_token_count {
-    uint64_t hash, uses;
+    uint64_t hash, uses; // The hash is first, so that pv_compare_u64 orders these by it.
 } pv_token_count;
 
 typedef struct pv_column_summary {
@@ -56,8 +56,6 @@ bool pv_summarise_column(pv_column_summary *summary, pv_column *cells, const pv_
                          pv_arena *arena);
 // Whether an undeclared column has no known cell.
 bool pv_summary_is_empty(const pv_column_summary *summary);
-// The order of an undeclared category's values, for qsort.
-int pv_summary_value_order(const void *left, const void *right);
 
 // suspects.c. Fills `signs`, for a column whose moments are known. False when memory runs out.
 bool pv_summary_count_signs(pv_column_summary *summary, const pv_column *cells, const uint8_t *bad);

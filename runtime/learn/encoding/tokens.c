@@ -1,3 +1,4 @@
+// Splits cells into tokens, and finds a token's feature.
 #include "runtime/learn/encoding/tokens.h"
 
 #include "runtime/base/column.h"
@@ -16,8 +17,8 @@ static void sift(uint32_t *items, size_t root, size_t count) {
     items[root] = item;
 }
 
-// Heapsort, since qsort may allocate.
-void pv_sort_u32(uint32_t *items, size_t count) {
+// qsort may allocate.
+static void heapsort_u32(uint32_t *items, size_t count) {
     for (size_t root = count / 2; root-- > 0;) sift(items, root, count);
     while (count > 1) {
         uint32_t largest = items[0];
@@ -109,17 +110,11 @@ static pv_text normal_form(pv_tokens *tokens, const pv_input *input, pv_text tex
 
 // A list's aliases are folded, and sorted by spelling.
 static pv_text meaning_of(const pv_input *input, pv_text item) {
-    for (size_t low = 0, high = pv_input_alias_count(input); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const pv_text *pair = pv_input_aliases(input) + 2 * middle;
-        int order = strncmp(pair->data, item.size ? item.data : "", item.size);
-        if (!order && pair->size == item.size) return pair[1];
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return item;
+    size_t count = pv_input_alias_count(input);
+    const pv_text *pair =
+        count ? bsearch(&item, pv_input_aliases(input), count, 2 * sizeof item, pv_compare_bytes)
+              : NULL;
+    return pair ? pair[1] : item;
 }
 
 bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_runs runs, const pv_column *cells,
@@ -141,7 +136,7 @@ bool pv_tokens_split(pv_tokens *tokens, const pv_input *input, pv_runs runs, con
         if (!(runs.longest ? split_runs(tokens, runs, cell) : split_words(tokens, cell)))
             return false;
     }
-    pv_sort_u32(tokens->hashes, tokens->count);
+    heapsort_u32(tokens->hashes, tokens->count);
     return !tokens->folded.failed;
 }
 

@@ -36,6 +36,4 @@ bool pv_vocabulary_index(pv_vocabulary *vocabulary, pv_arena *arena);
 // The hash's position, or -1.
 int32_t pv_vocabulary_find(const pv_vocabulary *vocabulary, uint32_t hash);
 
-void pv_sort_u32(uint32_t *items, size_t count);
-
 #endif

@@ -5,7 +5,9 @@
 #include <stdio.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/base/order.h"
 #include "runtime/data/cells/values.h"
+#include "runtime/learn/encoding/headers.h"
 
 // XGBoost tells a code that no split lists from a gap, so this many more are values too.
 enum { SPARE_CODES = 256 };
@@ -23,7 +25,6 @@ typedef struct planner {
     pv_foreign *model;
     pv_arena *arena;
     use *uses;
-    pv_buffer keys[2];
 } planner;
 
 static void gather_uses(planner *self) {
@@ -43,38 +44,25 @@ static void gather_uses(planner *self) {
     }
 }
 
-static bool finds(planner *self, const char *header, const char *name) {
-    return pv_text_equal(pv_text_header_key(pv_text_of(header), &self->keys[0]),
-                         pv_text_header_key(pv_text_of(name), &self->keys[1]));
-}
-
 static const pv_input *declared_as(planner *self, const char *header) {
     for (size_t i = 0; i < self->program->input_count; i++)
-        if (finds(self, header, self->program->inputs[i].header)) return &self->program->inputs[i];
+        if (pv_header_matches(header, self->program->inputs[i].header, self->arena))
+            return &self->program->inputs[i];
     return NULL;
-}
-
-// Whether it is `v3` or `v_3`, for the vector `v`.
-static bool is_item_of(planner *self, const char *header, const pv_input *vector) {
-    size_t size = strlen(header);
-    while (size && strchr("0123456789", header[size - 1])) size--;
-    if (!header[size] || !pv_input_is_vector(vector)) return false;
-    while (size && strchr(" -._", header[size - 1])) size--;
-    const char *stem = pv_arena_copy(self->arena, header, size);
-    return stem && finds(self, stem, vector->header);
 }
 
 static bool is_withheld(planner *self, const char *header) {
     const pv_program *program = self->program;
     for (size_t i = 0; i < program->hidden_count; i++)
-        if (finds(self, header, program->hidden[i])) return true;
+        if (pv_header_matches(header, program->hidden[i], self->arena)) return true;
     for (const pv_input *input = program->inputs; input < program->inputs + program->input_count;
          input++)
         if (input->flags & PV_INPUT_HIDDEN &&
-            (finds(self, header, input->header) || is_item_of(self, header, input)))
+            (pv_header_matches(header, input->header, self->arena) ||
+             pv_header_is_item_of(header, input, self->arena)))
             return true;
-    return finds(self, header, program->label.header) ||
-           finds(self, header, pv_truth(program)->header);
+    return pv_header_matches(header, program->label.header, self->arena) ||
+           pv_header_matches(header, pv_truth(program)->header, self->arena);
 }
 
 // Each feature gets its column's header. The features of a vector all get the vector's.
@@ -150,7 +138,7 @@ static size_t list_codes(planner *self, const pv_foreign_feature *feature, use *
     for (size_t i = 0; i < feature->code_count; i++)
         if (PV_PUSH(self->arena, own->codes, own->code_count))
             own->codes[own->code_count - 1] = feature->codes[i];
-    if (own->code_count) pv_sort_u32(own->codes, own->code_count);
+    if (own->code_count) qsort(own->codes, own->code_count, sizeof *own->codes, pv_compare_u32);
     size_t count = 0;
     for (size_t i = 0; i < own->code_count; i++)
         if (!count || own->codes[i] != own->codes[count - 1]) own->codes[count++] = own->codes[i];
@@ -204,12 +192,9 @@ static pv_status plan_category(planner *self, size_t index, const pv_input *decl
     column->closed = !feature->values && !by_words && !by_list;
     column->most_new = 0.5; // Most rows being new means that the column is spelt another way.
     // Values that differ only in case or spaces are told apart, as their library does.
-    pv_values lookup = {0};
-    pv_values_build(&lookup, &column->input, &self->keys[0]);
-    for (size_t i = 0; i < count && !self->keys[0].failed; i++)
-        if (pv_values_find(&lookup, values[i], &self->keys[0]) != (int32_t)i)
-            column->input.flags |= PV_INPUT_EXACT;
-    pv_values_free(&lookup);
+    const int32_t *places = pv_values_match(&column->input, values, count, self->arena);
+    for (size_t i = 0; places && i < count; i++)
+        if (places[i] != (int32_t)i) column->input.flags |= PV_INPUT_EXACT;
     return PV_OK;
 }
 
@@ -305,34 +290,26 @@ static pv_status plan_features(planner *self, pv_encoding *encoding, pv_import_p
     return PV_OK;
 }
 
-static pv_status plan(planner *self, const pv_import_options *options, pv_encoding *encoding,
-                      pv_import_place *places, pv_error *err) {
-    if (self->arena->failed) return pv_fail_memory(err);
-    gather_uses(self);
-    PV_TRY(name_features(self, options, err));
-    PV_TRY(place_values(self, err));
-    PV_TRY(plan_features(self, encoding, places, err));
-    if (!pv_encoding_lay_out(encoding))
-        return pv_fail(err, PV_ERROR_LIMIT, "has too many features");
-    size_t dense = encoding->shape.dense;
-    encoding->scaling =
-        (pv_scaling){PV_NEW(self->arena, double, dense), PV_NEW(self->arena, double, dense),
-                     PV_NEW(self->arena, double, dense)};
-    if (self->arena->failed || self->keys[0].failed || self->keys[1].failed)
-        return pv_fail_memory(err);
-    for (size_t i = 0; i < dense; i++) encoding->scaling.factors[i] = 1;
-    return PV_OK;
-}
-
 pv_status pv_import_columns(const pv_program *program, pv_foreign *model,
                             const pv_import_options *options, pv_arena *arena,
                             pv_encoding *encoding, pv_import_place **places, pv_error *err) {
-    planner self = {program, model, arena, .uses = PV_NEW(arena, use, model->feature_count)};
+    planner self = {program, model, arena, PV_NEW(arena, use, model->feature_count)};
     *encoding = (pv_encoding){.shape.labels = pv_truth_count(program),
                               .columns = PV_NEW(arena, pv_feature_column, model->feature_count)};
     *places = PV_NEW(arena, pv_import_place, model->feature_count);
-    pv_status status = plan(&self, options, encoding, *places, err);
-    pv_buffer_free(&self.keys[0]);
-    pv_buffer_free(&self.keys[1]);
-    return status;
+    if (arena->failed) return pv_fail_memory(err);
+    gather_uses(&self);
+    pv_status status = name_features(&self, options, err);
+    if (status == PV_OK) status = place_values(&self, err);
+    if (status == PV_OK) status = plan_features(&self, encoding, *places, err);
+    if (arena->failed) return pv_fail_memory(err); // Any other failure may only follow from that.
+    PV_TRY(status);
+    if (!pv_encoding_lay_out(encoding))
+        return pv_fail(err, PV_ERROR_LIMIT, "has too many features");
+    size_t dense = encoding->shape.dense;
+    encoding->scaling = (pv_scaling){PV_NEW(arena, double, dense), PV_NEW(arena, double, dense),
+                                     PV_NEW(arena, double, dense)};
+    if (arena->failed) return pv_fail_memory(err);
+    for (size_t i = 0; i < dense; i++) encoding->scaling.factors[i] = 1;
+    return PV_OK;
 }

@@ -3,6 +3,7 @@
 #define PV_IMPORT_FOREIGN_H
 
 #include <jansson.h>
+#include <math.h>
 
 #include "runtime/base/arena.h"
 #include "runtime/base/text.h"
@@ -62,7 +63,27 @@ typedef struct pv_foreign {
 pv_status pv_foreign_read_lightgbm(pv_text bytes, pv_arena *arena, pv_foreign *out, pv_error *err);
 pv_status pv_foreign_read_xgboost(pv_text bytes, pv_arena *arena, pv_foreign *out, pv_error *err);
 
-// For the readers, when Jansson has given NULL.
+// ---- For the readers
+
+// Sets `*wrong` to the first key that is absent or makes no sense.
+static inline void pv_foreign_require(const char **wrong, bool holds, const char *key) {
+    if (!holds && !*wrong) *wrong = key;
+}
+
+// The number, which is required to be whole and in the range; or else `least`.
+static inline int64_t pv_foreign_whole(const char **wrong, double number, double least, double most,
+                                       const char *key) {
+    bool fits = number >= least && number <= most && number == floor(number);
+    pv_foreign_require(wrong, fits, key);
+    return (int64_t)(fits ? number : least);
+}
+
+// The nearest float. Past their range it is infinite, which a forest refuses.
+static inline float pv_foreign_float(double number) {
+    return fabs(number) < 0x1.ffffffp127 ? (float)number : number < 0 ? -INFINITY : INFINITY;
+}
+
+// When Jansson has given NULL.
 pv_status pv_foreign_fail_json(const json_error_t *why, const char *what, pv_error *err);
 
 #endif

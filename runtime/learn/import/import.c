@@ -1,10 +1,11 @@
-// Tells the file's format, binds its classes to the labels, and plants its trees in a forest.
+// Tells the file's format, binds its classes to the labels, and puts its trees in a forest.
 #include "runtime/learn/import/import.h"
 
 #include <float.h>
 
 #include "runtime/base/json.h"
 #include "runtime/base/mask.h"
+#include "runtime/base/order.h"
 #include "runtime/data/cells/values.h"
 #include "runtime/learn/import/columns.h"
 #include "runtime/learn/model/parts.h"
@@ -21,28 +22,25 @@ pv_status pv_foreign_fail_json(const json_error_t *why, const char *what, pv_err
                    pv_show_text(pv_text_of(why->text)).text);
 }
 
-static bool starts_with(pv_text text, const char *start) {
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
 static pv_status read_foreign(pv_text bytes, pv_arena *arena, pv_foreign *out, pv_error *err) {
-    if (starts_with(bytes, "\xEF\xBB\xBF")) bytes = (pv_text){bytes.data + 3, bytes.size - 3};
-    if (starts_with(bytes, "tree\n") || starts_with(bytes, "tree\r\n"))
+    if (pv_text_starts_with(bytes, "\xEF\xBB\xBF"))
+        bytes = (pv_text){bytes.data + 3, bytes.size - 3};
+    if (pv_text_starts_with(bytes, "tree\n") || pv_text_starts_with(bytes, "tree\r\n"))
         return pv_foreign_read_lightgbm(bytes, arena, out, err);
     // In UBJSON the type of a key's length follows the brace.
-    if (starts_with(bytes, "{L") || starts_with(bytes, "{i") || starts_with(bytes, "{U") ||
-        starts_with(bytes, "binf"))
+    if (pv_text_starts_with(bytes, "{L") || pv_text_starts_with(bytes, "{i") ||
+        pv_text_starts_with(bytes, "{U") || pv_text_starts_with(bytes, "binf"))
         return pv_fail(err, PV_ERROR_USAGE,
                        "is in a binary format of XGBoost's, such as UBJSON; load it there, and "
                        "save_model(\"model.json\")");
-    if (starts_with(bytes, "{") || starts_with(bytes, "["))
+    if (pv_text_starts_with(bytes, "{") || pv_text_starts_with(bytes, "["))
         return pv_foreign_read_xgboost(bytes, arena, out, err);
     return pv_fail(err, PV_ERROR_USAGE,
                    "is %s; write the model with LightGBM's save_model(\"model.txt\") or XGBoost's "
                    "save_model(\"model.json\")",
-                   !bytes.size                  ? "empty"
-                   : starts_with(bytes, "\x80") ? "a pickle, which is never loaded"
-                                                : "no file of trees that can be imported");
+                   !bytes.size                          ? "empty"
+                   : pv_text_starts_with(bytes, "\x80") ? "a pickle, which is never loaded"
+                                                        : "no file of trees that can be imported");
 }
 
 static pv_status choose_rounds(pv_foreign *model, size_t asked, const char *name, const pv_job *job,
@@ -64,7 +62,7 @@ static pv_status choose_rounds(pv_foreign *model, size_t asked, const char *name
 }
 
 // Keeps the nodes that the root reaches, level by level, so that siblings are side by side.
-static bool tidy(pv_foreign_tree *tree, size_t features, pv_arena *arena) {
+static bool keep_reached(pv_foreign_tree *tree, size_t features, pv_arena *arena) {
     pv_foreign_node *nodes = PV_NEW(arena, pv_foreign_node, tree->count);
     bool *reached = PV_NEW(arena, bool, tree->count);
     if (arena->failed) return false;
@@ -87,77 +85,61 @@ static bool tidy(pv_foreign_tree *tree, size_t features, pv_arena *arena) {
     return true;
 }
 
-// `labels` gets the label of each class, or under `truth` its value of that.
+// `*out` gets the label of each class, or under `truth` its value of that.
 static pv_status bind_classes(const pv_program *program, const pv_import_options *options,
-                              size_t count, int32_t *labels, float *base, pv_error *err) {
+                              size_t count, pv_arena *arena, const int32_t **out, float *base,
+                              pv_error *err) {
     if (options->class_count != count)
         return pv_fail(err, PV_ERROR_USAGE,
                        "has %zu classes with no names; list the label of each with --classes, in "
                        "the order of its `classes_`",
                        count);
-    pv_values values = {0};
-    pv_buffer scratch = {0};
-    pv_status status = PV_OK;
-    pv_values_build(&values, pv_truth(program), &scratch);
+    const int32_t *labels = *out =
+        pv_values_match_names(pv_truth(program), options->classes, count, arena);
+    if (!labels) return pv_fail_memory(err);
     for (size_t i = 0; i < pv_truth_count(program); i++) base[i] = NEVER;
-    for (size_t i = 0; i < count && status == PV_OK && !scratch.failed; i++) {
-        pv_text name = pv_text_of(options->classes[i]);
-        labels[i] = pv_values_find(&values, name, &scratch);
-        if (labels[i] < 0) labels[i] = pv_values_find_respelt(&values, name, PV_MARK_POINT);
-        if (labels[i] >= 0 && base[labels[i]] == NEVER)
-            base[labels[i]] = 0;
-        else
-            status = pv_fail(err, PV_ERROR_USAGE, "cannot have the class `%s`: %s",
-                             pv_show_text(name).text,
-                             labels[i] >= 0               ? "--classes has it twice"
-                             : program->truth.value_count ? "that is no value of the `truth`"
-                                                          : "that is no label");
+    for (size_t i = 0; i < count; i++) {
+        if (labels[i] < 0 || base[labels[i]] != NEVER)
+            return pv_fail(err, PV_ERROR_USAGE, "cannot have the class `%s`: %s",
+                           pv_show_text(pv_text_of(options->classes[i])).text,
+                           labels[i] >= 0               ? "--classes has it twice"
+                           : program->truth.value_count ? "that is no value of the `truth`"
+                                                        : "that is no label");
+        base[labels[i]] = 0;
     }
-    if (scratch.failed) status = pv_fail_memory(err);
-    pv_values_free(&values);
-    pv_buffer_free(&scratch);
-    return status;
+    return PV_OK;
 }
 
-typedef struct planter {
+typedef struct converter {
     const pv_foreign *model;
     const pv_import_place *places;
     const int32_t *labels; // by score
     pv_forest *forest;
     pv_arena *arena;
-} planter;
+} converter;
 
-// Past the range of floats it is infinite, which the forest refuses.
-static float narrowed(double number) {
-    return fabs(number) <= FLT_MAX ? (float)number : number < 0 ? -INFINITY : INFINITY;
-}
-
-static int compare_codes(const void *left, const void *right) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
-static bool code_goes_right(const planter *self, const pv_foreign_node *node, uint32_t code) {
+static bool code_goes_right(const converter *self, const pv_foreign_node *node, uint32_t code) {
     if (!node->lists && !code && self->model->features[node->feature].zero_is_missing)
         return node->gap_goes_right;
     if (!node->lists) return code > node->cut;
     bool listed = node->code_count &&
-                  bsearch(&code, node->codes, node->code_count, sizeof code, compare_codes);
+                  bsearch(&code, node->codes, node->code_count, sizeof code, pv_compare_u32);
     return listed == self->model->listed_go_right;
 }
 
-static void plant_split(const planter *self, const pv_foreign_node *from, pv_forest_node *node) {
+static void convert_split(const converter *self, const pv_foreign_node *from,
+                          pv_forest_node *node) {
     pv_forest *forest = self->forest;
     const pv_import_place *place = &self->places[from->feature];
     const pv_feature_column *column = place->column;
     node->left = (uint32_t)from->left;
     node->gap_goes_right = from->gap_goes_right;
-    node->gain = fminf(narrowed(from->gain), FLT_MAX);
+    node->gain = fminf(pv_foreign_float(from->gain), FLT_MAX);
     if (column->kind == PV_FEATURE_NUMBERS) {
         node->column = column->first + place->item;
         bool is_kept = column->cuts && column->cuts[place->item].count && isfinite(from->cut);
         node->threshold = is_kept ? pv_cuts_threshold(&column->cuts[place->item], from->cut)
-                                  : narrowed(from->cut);
+                                  : pv_foreign_float(from->cut);
         return;
     }
     node->column = (uint32_t)forest->shape.dense;
@@ -168,7 +150,7 @@ static void plant_split(const planter *self, const pv_foreign_node *from, pv_for
             pv_mask_set(forest->words + node->at, value);
 }
 
-static pv_status plant(const planter *self, const pv_foreign_tree *from, pv_error *err) {
+static pv_status convert_tree(const converter *self, const pv_foreign_tree *from, pv_error *err) {
     pv_forest *forest = self->forest;
     bool vectors = from->score < 0;
     double weight = from->weight / (self->model->averages ? (double)self->model->rounds : 1);
@@ -177,15 +159,15 @@ static pv_status plant(const planter *self, const pv_foreign_tree *from, pv_erro
     if (!node) return pv_fail_memory(err);
     for (const pv_foreign_node *each = from->nodes; each < from->nodes + from->count;
          each++, node++) {
-        node->cover = narrowed(each->cover);
+        node->cover = pv_foreign_float(each->cover);
         if (each->left >= 0) {
-            plant_split(self, each, node);
+            convert_split(self, each, node);
         } else {
             node->at =
                 pv_forest_add_values(forest, vectors ? forest->shape.labels : 1, self->arena);
             for (size_t i = 0; i < (vectors ? self->model->scores : 1) && !self->arena->failed; i++)
                 forest->values[node->at + (vectors ? self->labels[i] : 0)] =
-                    narrowed(weight * each->values[i]);
+                    pv_foreign_float(weight * each->values[i]);
         }
         if (forest->word_count > MOST_SET_WORDS)
             return pv_fail(err, PV_ERROR_LIMIT,
@@ -198,7 +180,7 @@ static pv_status convert(const pv_program *program, pv_foreign *foreign,
                          const pv_import_options *options, pv_arena *arena, pv_model **out,
                          pv_error *err) {
     for (size_t i = 0; i < foreign->tree_count; i++) {
-        if (tidy(&foreign->trees[i], foreign->feature_count, arena)) continue;
+        if (keep_reached(&foreign->trees[i], foreign->feature_count, arena)) continue;
         if (arena->failed) return pv_fail_memory(err);
         return pv_fail(err, PV_ERROR_FORMAT, "the nodes of tree %zu make no tree over its features",
                        i);
@@ -209,19 +191,20 @@ static pv_status convert(const pv_program *program, pv_foreign *foreign,
     PV_TRY(pv_model_new(program, &encoding, &pv_learner_trees, out, err));
     pv_model *model = *out;
     size_t classes = foreign->scores > 1 ? foreign->scores : 2;
-    int32_t *labels = PV_NEW(arena, int32_t, classes);
     pv_forest *forest = model->weights = pv_forest_new(&encoding.shape, &encoding, &model->arena);
-    if (!labels || !forest) return pv_fail_memory(err);
-    PV_TRY(bind_classes(program, options, classes, labels, forest->base, err));
+    if (!forest) return pv_fail_memory(err);
+    const int32_t *labels = NULL;
+    PV_TRY(bind_classes(program, options, classes, arena, &labels, forest->base, err));
     if (pv_program_has_costs(program) && classes < encoding.shape.labels) {
         model->recorded = PV_NEW(&model->arena, uint32_t, pv_mask_words(encoding.shape.labels));
         if (!model->recorded) return pv_fail_memory(err);
         for (size_t i = 0; i < classes; i++) pv_mask_set(model->recorded, (size_t)labels[i]);
     }
-    planter self = {foreign, places, labels + classes - foreign->scores, forest, &model->arena};
+    converter self = {foreign, places, labels + classes - foreign->scores, forest, &model->arena};
     for (size_t i = 0; i < foreign->scores; i++)
-        forest->base[self.labels[i]] = narrowed(foreign->base[i]);
-    for (size_t i = 0; i < foreign->tree_count; i++) PV_TRY(plant(&self, &foreign->trees[i], err));
+        forest->base[self.labels[i]] = pv_foreign_float(foreign->base[i]);
+    for (size_t i = 0; i < foreign->tree_count; i++)
+        PV_TRY(convert_tree(&self, &foreign->trees[i], err));
     PV_TRY(pv_forest_finish(forest, &model->arena, err));
     json_decref(model->record);
     model->record =

@@ -26,10 +26,6 @@ static char *find(const reader *self, const char *start) {
     return NULL;
 }
 
-static void require(reader *self, bool holds, const char *key) {
-    if (!holds && !self->wrong) self->wrong = key;
-}
-
 // Splits it in place.
 static char **split(reader *self, char *text, const char *separators, size_t *count) {
     char **parts = NULL, *rest;
@@ -50,25 +46,20 @@ static double *numbers(reader *self, const char *key, size_t count) {
         out[i] = pv_parse_double(at, &end);
         if (end == at || isnan(out[i])) out = NULL;
     }
-    require(self, out && !at[strspn(at, " ")], key);
+    pv_foreign_require(&self->wrong, out && !at[strspn(at, " ")], key);
     return out;
-}
-
-static int64_t whole(reader *self, double number, double least, double most, const char *key) {
-    bool fits = number >= least && number <= most && number == floor(number);
-    require(self, fits, key);
-    return (int64_t)(fits ? number : least);
 }
 
 static size_t count_at(reader *self, const char *key, double least) {
     const double *number = numbers(self, key, 1);
-    return (size_t)whole(self, number ? *number : NAN, least, 1 << 28, key);
+    return (size_t)pv_foreign_whole(&self->wrong, number ? *number : NAN, least, 1 << 28, key);
 }
 
 // The set bits of a split's words.
 static void read_codes(reader *self, const double *words, size_t count, pv_foreign_node *node) {
     for (size_t word = 0; word < count; word++) {
-        uint32_t bits = (uint32_t)whole(self, words[word], 0, UINT32_MAX, "cat_threshold=");
+        uint32_t bits =
+            (uint32_t)pv_foreign_whole(&self->wrong, words[word], 0, UINT32_MAX, "cat_threshold=");
         for (; bits && PV_PUSH(self->arena, node->codes, node->code_count); bits &= bits - 1)
             node->codes[node->code_count - 1] =
                 (uint32_t)(32 * word) + (uint32_t)__builtin_ctz(bits);
@@ -87,31 +78,35 @@ static void read_splits(reader *self, pv_foreign *model, pv_foreign_node *nodes,
     size_t sets = count_at(self, "num_cat=", 0), next_set = 0;
     const double *starts = sets ? numbers(self, "cat_boundaries=", sets + 1) : NULL, *words = NULL;
     size_t word_count =
-        starts ? (size_t)whole(self, starts[sets], 0, 1 << 26, "cat_boundaries=") : 0;
+        starts ? (size_t)pv_foreign_whole(&self->wrong, starts[sets], 0, 1 << 26, "cat_boundaries=")
+               : 0;
     if (sets) words = numbers(self, "cat_threshold=", word_count);
     for (size_t i = 0; i < splits && !self->wrong; i++) {
         pv_foreign_node *node = &nodes[i];
-        int64_t places[2], bits = whole(self, type[i], 0, 11, "decision_type=");
+        int64_t places[2], bits = pv_foreign_whole(&self->wrong, type[i], 0, 11, "decision_type=");
         for (size_t side = 0; side < 2; side++) {
-            int64_t child = whole(self, children[side][i], -(double)splits - 1, (double)splits - 1,
-                                  side ? "right_child=" : "left_child=");
+            int64_t child =
+                pv_foreign_whole(&self->wrong, children[side][i], -(double)splits - 1,
+                                 (double)splits - 1, side ? "right_child=" : "left_child=");
             places[side] = child < 0 ? (int64_t)splits + ~child : child;
         }
-        *node = (pv_foreign_node){
-            places[0],
-            places[1],
-            whole(self, feature[i], 0, (double)model->feature_count - 1, "split_feature="),
-            .cut = threshold[i],
-            .cover = cover[i],
-            .gain = gain[i]};
+        *node =
+            (pv_foreign_node){places[0],
+                              places[1],
+                              pv_foreign_whole(&self->wrong, feature[i], 0,
+                                               (double)model->feature_count - 1, "split_feature="),
+                              .cut = threshold[i],
+                              .cover = cover[i],
+                              .gain = gain[i]};
         if (bits & BY_CATEGORY) {
             // Each split has a set of its own, in their order.
-            require(self, next_set < sets && threshold[i] == (double)next_set, "threshold=");
+            pv_foreign_require(&self->wrong, next_set < sets && threshold[i] == (double)next_set,
+                               "threshold=");
             if (self->wrong) return;
-            size_t end =
-                (size_t)whole(self, starts[++next_set], 0, (double)word_count, "cat_boundaries=");
-            size_t start =
-                (size_t)whole(self, starts[next_set - 1], 0, (double)end, "cat_boundaries=");
+            size_t end = (size_t)pv_foreign_whole(&self->wrong, starts[++next_set], 0,
+                                                  (double)word_count, "cat_boundaries=");
+            size_t start = (size_t)pv_foreign_whole(&self->wrong, starts[next_set - 1], 0,
+                                                    (double)end, "cat_boundaries=");
             read_codes(self, words + start, end - start, node);
             node->lists = node->gap_goes_right = model->features[node->feature].is_category = true;
             continue;
@@ -145,8 +140,8 @@ static void read_features(reader *self, pv_foreign *model) {
     size_t count = count_at(self, "max_feature_idx=", 0) + 1, name_count, range_count;
     char **names = split(self, find(self, "feature_names="), " ", &name_count);
     char **ranges = split(self, find(self, "feature_infos="), " ", &range_count);
-    require(self, name_count == count, "feature_names=");
-    require(self, range_count == count, "feature_infos=");
+    pv_foreign_require(&self->wrong, name_count == count, "feature_names=");
+    pv_foreign_require(&self->wrong, range_count == count, "feature_infos=");
     if (self->wrong || !(model->features = PV_NEW(self->arena, pv_foreign_feature, count))) return;
     model->feature_count = count;
     for (size_t i = 0; i < count; i++) {
@@ -156,8 +151,8 @@ static void read_features(reader *self, pv_foreign *model) {
         size_t code_count;
         char **codes = split(self, feature->is_category ? ranges[i] : NULL, ":", &code_count);
         for (size_t j = 0; j < code_count; j++) {
-            int64_t code = whole(self, pv_parse_double(codes[j], &(char *){0}), -1,
-                                 PV_FOREIGN_MOST_CODE, "feature_infos=");
+            int64_t code = pv_foreign_whole(&self->wrong, pv_parse_double(codes[j], &(char *){0}),
+                                            -1, PV_FOREIGN_MOST_CODE, "feature_infos=");
             if (code >= 0 && PV_PUSH(self->arena, feature->codes, feature->code_count))
                 feature->codes[feature->code_count - 1] = (uint32_t)code;
         }
@@ -173,7 +168,7 @@ static pv_status read_objective(reader *self, double *weight, pv_error *err) {
         return PV_OK;
     if ((scale = after(objective, "binary sigmoid:"))) {
         *weight = pv_parse_double(scale, &(char *){0});
-        require(self, *weight > 0, "objective=");
+        pv_foreign_require(&self->wrong, *weight > 0, "objective=");
         return PV_OK;
     }
     return pv_fail(err, PV_ERROR_USAGE,
@@ -224,7 +219,7 @@ pv_status pv_foreign_read_lightgbm(pv_text bytes, pv_arena *arena, pv_foreign *o
     if (version && (*version < '2' || *version > '4' || version[1]))
         return pv_fail(err, PV_ERROR_USAGE, "is in LightGBM's format v%s; v2 to v4 can be read",
                        pv_show_text(pv_text_of(version)).text);
-    require(&self, version, "version=");
+    pv_foreign_require(&self.wrong, version, "version=");
     PV_TRY(read_objective(&self, &weight, err));
     out->scores = count_at(&self, "num_tree_per_iteration=", 1);
     out->averages = find(&self, "average_output");

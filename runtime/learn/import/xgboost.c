@@ -1,9 +1,10 @@
 // Reads XGBoost's JSON model. A tree is arrays with an item for each node, pruned ones too.
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "runtime/base/json.h"
-#include "runtime/learn/encoding/tokens.h"
+#include "runtime/base/order.h"
 #include "runtime/learn/import/foreign.h"
 
 typedef struct reader {
@@ -11,25 +12,15 @@ typedef struct reader {
     const char *wrong; // the first key that was absent or made no sense
 } reader;
 
-static void require(reader *self, bool holds, const char *key) {
-    if (!holds && !self->wrong) self->wrong = key;
-}
-
 static const char *word_at(const json_t *object, const char *key) {
     const char *word = json_string_value(json_object_get(object, key));
     return word ? word : "";
 }
 
-static int64_t whole(reader *self, double number, double least, double most, const char *key) {
-    bool fits = number >= least && number <= most && number == floor(number);
-    require(self, fits, key);
-    return (int64_t)(fits ? number : least);
-}
-
 // Its settings are numbers in strings. An absent one is 0.
 static size_t setting(reader *self, const json_t *object, const char *key) {
-    return (size_t)whole(self, pv_parse_double(word_at(object, key), &(char *){0}), 0, 1 << 28,
-                         key);
+    return (size_t)pv_foreign_whole(
+        &self->wrong, pv_parse_double(word_at(object, key), &(char *){0}), 0, 1 << 28, key);
 }
 
 static size_t size_at(const json_t *object, const char *key) {
@@ -45,17 +36,13 @@ static double *numbers(reader *self, const json_t *object, const char *key, size
         out[i] = json_is_true(item) ? 1 : json_number_value(item);
         if (!json_is_number(item) && !json_is_boolean(item)) out = NULL;
     }
-    require(self, out, key);
+    pv_foreign_require(&self->wrong, out, key);
     return out;
-}
-
-static float narrowed(double number) {
-    return fabs(number) < 0x1.ffffffp127 ? (float)number : number < 0 ? -INFINITY : INFINITY;
 }
 
 // The largest double that goes left, as one does whose float is below the condition.
 static double cut_below(double condition) {
-    float at = narrowed(condition), before = nextafterf(at, -INFINITY);
+    float at = pv_foreign_float(condition), before = nextafterf(at, -INFINITY);
     if (isinf(at) || isinf(before)) return at > 0 ? FLT_MAX : -INFINITY;
     double middle = ((double)at + before) / 2;
     return (float)middle < at ? middle : nextafter(middle, -INFINITY);
@@ -68,15 +55,16 @@ static void read_sets(reader *self, const json_t *json, pv_foreign *model, pv_fo
     const double *sizes = numbers(self, json, "categories_sizes", sets);
     const double *codes = numbers(self, json, "categories", count);
     for (size_t i = 0; i < sets && !self->wrong; i++) {
-        pv_foreign_node *node =
-            &tree->nodes[whole(self, places[i], 0, (double)tree->count - 1, "categories_nodes")];
-        require(self, starts[i] == (double)next, "categories_segments");
-        node->code_count =
-            (size_t)whole(self, sizes[i], 0, (double)(count - next), "categories_sizes");
+        pv_foreign_node *node = &tree->nodes[pv_foreign_whole(
+            &self->wrong, places[i], 0, (double)tree->count - 1, "categories_nodes")];
+        pv_foreign_require(&self->wrong, starts[i] == (double)next, "categories_segments");
+        node->code_count = (size_t)pv_foreign_whole(&self->wrong, sizes[i], 0,
+                                                    (double)(count - next), "categories_sizes");
         if (!(node->codes = PV_NEW(self->arena, uint32_t, node->code_count + 1))) return;
         for (size_t j = 0; j < node->code_count; j++)
-            node->codes[j] = (uint32_t)whole(self, codes[next++], 0, 1 << 20, "categories");
-        pv_sort_u32(node->codes, node->code_count);
+            node->codes[j] =
+                (uint32_t)pv_foreign_whole(&self->wrong, codes[next++], 0, 1 << 20, "categories");
+        qsort(node->codes, node->code_count, sizeof *node->codes, pv_compare_u32);
         node->lists = true;
         if (node->left >= 0 && (size_t)node->feature < model->feature_count)
             model->features[node->feature].is_category = true;
@@ -99,25 +87,28 @@ static void read_tree(reader *self, const json_t *json, pv_foreign *model, pv_fo
     bool by_leaf = size_at(json, "leaf_weights");
     const char *key = by_leaf ? "leaf_weights" : "base_weights";
     const double *vectors = width > 1 ? numbers(self, json, key, size_at(json, key)) : NULL;
-    require(self, count, "left_children");
-    require(self, width <= 1 || (width == model->scores && size_at(json, key) >= width), key);
+    pv_foreign_require(&self->wrong, count, "left_children");
+    pv_foreign_require(&self->wrong,
+                       width <= 1 || (width == model->scores && size_at(json, key) >= width), key);
     if (self->wrong || !(tree->nodes = PV_NEW(self->arena, pv_foreign_node, count))) return;
     tree->count = count;
     if (vectors) tree->score = -1;
     for (size_t i = 0; i < count; i++) {
         pv_foreign_node *node = &tree->nodes[i];
-        *node = (pv_foreign_node){whole(self, left[i], -1, INT32_MAX, "left_children"),
-                                  whole(self, right[i], -1, INT32_MAX, "right_children"),
-                                  whole(self, feature[i], 0, UINT32_MAX, "split_indices"),
-                                  .cut = cut_below(condition[i]),
-                                  .gap_goes_right = !default_left[i],
-                                  .values = &condition[i],
-                                  .cover = cover ? cover[i] : 1,
-                                  .gain = gain ? gain[i] : 0};
+        *node = (pv_foreign_node){
+            pv_foreign_whole(&self->wrong, left[i], -1, INT32_MAX, "left_children"),
+            pv_foreign_whole(&self->wrong, right[i], -1, INT32_MAX, "right_children"),
+            pv_foreign_whole(&self->wrong, feature[i], 0, UINT32_MAX, "split_indices"),
+            .cut = cut_below(condition[i]),
+            .gap_goes_right = !default_left[i],
+            .values = &condition[i],
+            .cover = cover ? cover[i] : 1,
+            .gain = gain ? gain[i] : 0};
         if (!vectors || node->left >= 0) continue;
         size_t last = size_at(json, key) / width - 1;
-        node->values = vectors + width * (size_t)whole(self, by_leaf ? right[i] : (double)i, 0,
-                                                       (double)last, key);
+        node->values =
+            vectors + width * (size_t)pv_foreign_whole(&self->wrong, by_leaf ? right[i] : (double)i,
+                                                       0, (double)last, key);
     }
     read_sets(self, json, model, tree);
 }
@@ -136,14 +127,15 @@ static void read_values(reader *self, const json_t *json, bool miscounts, pv_for
     char *bytes = PV_NEW(self->arena, char, size + 1);
     if (self->wrong || !bytes) return;
     for (size_t i = 0; i < size; i++) {
-        bytes[i] = (char)whole(self, values[i], INT8_MIN, UINT8_MAX, "values");
+        bytes[i] = (char)pv_foreign_whole(&self->wrong, values[i], INT8_MIN, UINT8_MAX, "values");
         if (miscounts && bytes[i] & 0x80) feature->lost_values = count - 1;
     }
     if (feature->lost_values) return;
     json_t *texts = json_array();
     for (size_t i = 1; i < count; i++) {
-        size_t end = (size_t)whole(self, offsets[i], 0, (double)size, "offsets");
-        size_t start = (size_t)whole(self, offsets[i - 1], 0, (double)end, "offsets");
+        size_t end = (size_t)pv_foreign_whole(&self->wrong, offsets[i], 0, (double)size, "offsets");
+        size_t start =
+            (size_t)pv_foreign_whole(&self->wrong, offsets[i - 1], 0, (double)end, "offsets");
         if (self->wrong) break;
         texts = pv_json_append(texts, pv_json_text((pv_text){bytes + start, end - start}));
     }
@@ -159,8 +151,9 @@ static void read_features(reader *self, const json_t *root, const json_t *trees,
     const json_t *lists = json_object_get(json_object_get(trees, "cats"), "enc");
     size_t count = setting(self, json_object_get(learner, "learner_model_param"), "num_feature");
     const double *version = numbers(self, root, "version", 3);
-    require(self, count && count <= 1 << 20, "num_feature");
-    require(self, !json_array_size(names) || json_array_size(names) == count, "feature_names");
+    pv_foreign_require(&self->wrong, count && count <= 1 << 20, "num_feature");
+    pv_foreign_require(&self->wrong, !json_array_size(names) || json_array_size(names) == count,
+                       "feature_names");
     if (self->wrong || !(model->features = PV_NEW(self->arena, pv_foreign_feature, count))) return;
     model->feature_count = count;
     for (size_t i = 0; i < count; i++) {
@@ -188,16 +181,18 @@ static pv_status read_objective(reader *self, const json_t *learner, pv_foreign 
     if (setting(self, settings, "num_target") > 1)
         return pv_fail(err, PV_ERROR_USAGE, "has several targets; train a model for each");
     model->scores = several ? setting(self, settings, "num_class") : 1;
-    require(self, !several || (model->scores > 1 && model->scores <= 1 << 20), "num_class");
+    pv_foreign_require(&self->wrong, !several || (model->scores > 1 && model->scores <= 1 << 20),
+                       "num_class");
     if (self->wrong || !(model->base = PV_NEW(self->arena, double, model->scores))) return PV_OK;
     char *at = (char *)word_at(settings, "base_score"), *end;
     size_t count = 0;
     for (at += *at == '['; count < model->scores && *at && *at != ']'; at = end + (*end == ',')) {
-        double base = narrowed(pv_parse_double(at, &end));
+        double base = pv_foreign_float(pv_parse_double(at, &end));
         model->base[count++] = logistic ? log(base / (1 - base)) : base;
-        require(self, end != at && isfinite(model->base[count - 1]), "base_score");
+        pv_foreign_require(&self->wrong, end != at && isfinite(model->base[count - 1]),
+                           "base_score");
     }
-    require(self, count == 1 || count == model->scores, "base_score");
+    pv_foreign_require(&self->wrong, count == 1 || count == model->scores, "base_score");
     for (; count < model->scores; count++) model->base[count] = model->base[0];
     return PV_OK;
 }
@@ -221,11 +216,13 @@ static pv_status read_model(reader *self, const json_t *root, pv_foreign *model,
     const double *scores = numbers(self, trees, "tree_info", count);
     const double *weights =
         size_at(booster, "weight_drop") ? numbers(self, booster, "weight_drop", count) : NULL;
-    require(self, count && count == setting(self, settings, "num_trees"), "num_trees");
+    pv_foreign_require(&self->wrong, count && count == setting(self, settings, "num_trees"),
+                       "num_trees");
     if (self->wrong || !(model->trees = PV_NEW(self->arena, pv_foreign_tree, count))) return PV_OK;
     for (size_t i = 0; i < count && !self->wrong && !self->arena->failed; i++) {
         pv_foreign_tree *tree = &model->trees[model->tree_count++];
-        tree->score = whole(self, scores[i], 0, (double)model->scores - 1, "tree_info");
+        tree->score =
+            pv_foreign_whole(&self->wrong, scores[i], 0, (double)model->scores - 1, "tree_info");
         tree->weight = weights ? weights[i] : 1;
         read_tree(self, json_array_get(json_object_get(trees, "trees"), i), model, tree);
         tree->round = i / (parallel ? parallel : 1) / (tree->score < 0 ? 1 : model->scores);

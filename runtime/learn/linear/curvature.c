@@ -38,7 +38,7 @@ typedef struct part {
 } part;
 
 typedef struct workspace {
-    double *numbers, *probabilities, *bends, *products, *packed;
+    double *numbers, *probabilities, *hessians, *products, *packed;
     size_t *starts;
     uint32_t *indexes, *labels;
     float *values;
@@ -61,7 +61,7 @@ struct pv_curvature {
     part parts[PARTS]; // the first ends with the sums of all
     double *padded;
     double *factor; // square, with its lower triangle in use; or the diagonal's inverse
-    double *means;  // for the diagonal: of each feature, as each label's bends weigh the rows
+    double *means;  // for the diagonal: of each feature, as each label's Hessian weighs the rows
     workspace *workspaces;
 };
 
@@ -120,8 +120,7 @@ static void draw_sample(pv_curvature *curvature, pv_arena *arena) {
 }
 
 static const uint32_t *mask_of(const pv_curvature *curvature, size_t sampled) {
-    const pv_examples *examples = curvature->examples;
-    return examples->masks + curvature->sample[sampled] * pv_mask_words(examples->shape.labels);
+    return pv_examples_mask(curvature->examples, curvature->sample[sampled]);
 }
 
 // The rows from `first` that share its mask, packed if that saves work. It counts their cost.
@@ -167,7 +166,7 @@ static workspace new_workspace(const pv_curvature *curvature, pv_arena *arena) {
     return (workspace){
         .numbers = PV_NEW(arena, double, curvature->examples->shape.dense),
         .probabilities = PV_NEW(arena, double, curvature->stride),
-        .bends = PV_NEW(arena, double, TILE_ROWS * curvature->pair_stride),
+        .hessians = PV_NEW(arena, double, TILE_ROWS * curvature->pair_stride),
         .products = PV_NEW(arena, double, TILE_ROWS * curvature->dense_pairs),
         .packed = PV_NEW(arena, double, curvature->feature_pairs * curvature->widest_packed),
         .labels = PV_NEW(arena, uint32_t, curvature->examples->shape.labels),
@@ -221,14 +220,13 @@ double pv_curvature_cost(const pv_curvature *curvature) {
 }
 
 static double weight_of(const pv_curvature *curvature, size_t sampled) {
-    const double *weights = curvature->examples->weights;
     return curvature->c * curvature->shares[sampled] *
-           (weights ? weights[curvature->sample[sampled]] : 1);
+           pv_examples_weight(curvature->examples, curvature->sample[sampled]);
 }
 
 // The second derivatives of one row's loss by the scores of the workspace's `count` labels.
-static void bend_row(const pv_curvature *curvature, const pv_tile *row, size_t sampled,
-                     const workspace *space, size_t count, double *bends) {
+static void row_hessian(const pv_curvature *curvature, const pv_tile *row, size_t sampled,
+                        const workspace *space, size_t count, double *hessians) {
     double top, total, *probabilities = space->probabilities;
     curvature->kernels->forward(row, curvature->padded, curvature->stride, probabilities);
     pv_scores_mask(probabilities, mask_of(curvature, sampled), curvature->examples->shape.labels);
@@ -237,8 +235,8 @@ static void bend_row(const pv_curvature *curvature, const pv_tile *row, size_t s
     for (size_t l = 0; l < count; l++) {
         probabilities[l] = probabilities[space->labels[l]];
         double scaled = weight * probabilities[l];
-        for (size_t k = 0; curvature->full && k < l; k++) *bends++ = -scaled * probabilities[k];
-        *bends++ = scaled * (1 - probabilities[l]);
+        for (size_t k = 0; curvature->full && k < l; k++) *hessians++ = -scaled * probabilities[k];
+        *hessians++ = scaled * (1 - probabilities[l]);
     }
 }
 
@@ -283,33 +281,33 @@ static double entry_of(const pv_tile *row, size_t entry, size_t *feature) {
     return entry < row->dense ? row->numbers[entry] : row->values ? row->values[at] : 1;
 }
 
-// The diagonal's sums for a row that has a list. `bends` is scratch.
+// The diagonal's sums for a row that has a list. `hessians` is scratch.
 static void add_listed_row(const pv_curvature *curvature, const pv_tile *row, size_t sampled,
-                           double *bends, double *sums) {
+                           double *hessians, double *sums) {
     const pv_examples *examples = curvature->examples;
     size_t example = curvature->sample[sampled], stride = curvature->stride;
     size_t count = pv_listed_count(examples->lists, example);
     const uint32_t *labels = pv_listed_labels(examples->lists, example);
     size_t entries = row->dense + row->starts[1] - row->starts[0], last = curvature->height - 1;
-    for (size_t i = 0; i < count; i++) bends[i] = curvature->padded[last * stride + labels[i]];
+    for (size_t i = 0; i < count; i++) hessians[i] = curvature->padded[last * stride + labels[i]];
     for (size_t entry = 0, feature; entry < entries; entry++) {
         double value = entry_of(row, entry, &feature);
         for (size_t i = 0; i < count; i++)
-            bends[i] += value * curvature->padded[feature * stride + labels[i]];
+            hessians[i] += value * curvature->padded[feature * stride + labels[i]];
     }
     double top, total;
-    for (size_t i = count; i < pv_label_stride(count); i++) bends[i] = -INFINITY;
-    curvature->kernels->softmax(bends, 1, pv_label_stride(count), &top, &total);
+    for (size_t i = count; i < pv_label_stride(count); i++) hessians[i] = -INFINITY;
+    curvature->kernels->softmax(hessians, 1, pv_label_stride(count), &top, &total);
     double weight = weight_of(curvature, sampled);
     for (size_t i = 0; i < count; i++) {
-        bends[i] *= weight * (1 - bends[i]);
-        sums[2 * last * stride + labels[i]] += bends[i];
+        hessians[i] *= weight * (1 - hessians[i]);
+        sums[2 * last * stride + labels[i]] += hessians[i];
     }
     for (size_t entry = 0, feature; entry < entries; entry++) {
         double value = entry_of(row, entry, &feature), *squares = sums + 2 * feature * stride;
         for (size_t i = 0; i < count; i++) {
-            squares[labels[i]] += value * value * bends[i];
-            squares[stride + labels[i]] += value * bends[i];
+            squares[labels[i]] += value * value * hessians[i];
+            squares[stride + labels[i]] += value * hessians[i];
         }
     }
 }
@@ -331,10 +329,11 @@ static void sum_run(const pv_curvature *curvature, const run *rows, const worksp
             add_listed_row(curvature, &row, i, space->probabilities, sums);
             continue;
         }
-        bend_row(curvature, &row, i, space, label_count, space->bends + pairs.rows * rows->stride);
+        row_hessian(curvature, &row, i, space, label_count,
+                    space->hessians + pairs.rows * rows->stride);
         pair_row(curvature, &row, space, pairs.rows++);
         if (pairs.rows < TILE_ROWS && i + 1 < rows->end) continue;
-        curvature->kernels->backward(&pairs, space->bends, rows->stride, sums);
+        curvature->kernels->backward(&pairs, space->hessians, rows->stride, sums);
         pairs.rows = 0;
     }
 }
@@ -353,7 +352,7 @@ static void sum_packed(const pv_curvature *curvature, const run *rows, const wor
     }
 }
 
-// No one reads the padding of sums, so what an earlier run left in that of `bends` does no harm.
+// No one reads the padding of sums, so what an earlier run left in that of `hessians` does no harm.
 static void sum_part(void *context, size_t task, size_t worker) {
     const pv_curvature *curvature = context;
     const part *own = &curvature->parts[task];
@@ -370,7 +369,7 @@ static void sum_part(void *context, size_t task, size_t worker) {
     }
 }
 
-// Intercepts have no penalty, but need a little curvature when no row bends them.
+// Intercepts have no penalty, but need a little curvature when no row gives them any.
 static double penalty(const pv_curvature *curvature, size_t feature) {
     return feature + 1 < curvature->height ? 1 : 1e-9 * curvature->c;
 }
@@ -430,8 +429,8 @@ static void invert_diagonal(pv_curvature *curvature) {
                      *sums = squares + stride;
         for (size_t k = 0; k < labels; k++) {
             double mean = curvature->means[feature * labels + k] = sums[k] * intercepts[k];
-            double bend = squares[k] - mean * sums[k];
-            curvature->factor[feature * labels + k] = 1 / (1 + (bend > 0 ? bend : 0));
+            double centred = squares[k] - mean * sums[k];
+            curvature->factor[feature * labels + k] = 1 / (1 + (centred > 0 ? centred : 0));
         }
     }
 }

@@ -117,12 +117,6 @@ static double evaluate(void *context, const double *matrix, double *gradient) {
     return half_square(self, matrix) + c * value;
 }
 
-static pv_status make_weights(const follower *self, const double *matrix, pv_arena *arena,
-                              void **out, pv_error *err) {
-    return (self->order ? pv_linear_new_ordered : pv_linear_new)(self->shape, matrix, arena, out,
-                                                                 err);
-}
-
 static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
     (void)round;
     follower *self = primal->state;
@@ -147,7 +141,8 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
 
     void *weights;
     pv_arena_free(&self->weights_arena);
-    PV_TRY(make_weights(self, self->matrix, &self->weights_arena, &weights, err));
+    PV_TRY((self->order ? pv_linear_new_ordered : pv_linear_new)(
+        self->shape, self->matrix, &self->weights_arena, &weights, err));
     primal->weights = self->weights = weights;
     return PV_OK;
 }
@@ -208,17 +203,6 @@ static double regulariser(const pv_primal *primal) {
     return half_square(self, self->trial);
 }
 
-static const void *rescore(pv_primal *primal, const void *weights, double scale,
-                           const double *offsets, pv_arena *arena) {
-    const follower *self = primal->state;
-    size_t size = pv_linear_size(self->shape), last = size - self->shape->labels;
-    pv_linear_matrix(weights, self->trial);
-    for (size_t i = 0; i < size; i++)
-        self->trial[i] = scale * self->trial[i] + (i < last ? 0 : offsets[i - last]);
-    void *made;
-    return make_weights(self, self->trial, arena, &made, &(pv_error){0}) == PV_OK ? made : NULL;
-}
-
 static void release(void *state) {
     follower *self = state;
     for (const worker *each = self->workers; each < self->workers + self->worker_count; each++)
@@ -232,5 +216,5 @@ const pv_follower pv_logistic_follower = {.tuning = {.exact = true, .rho = 20, .
                                           .start = start,
                                           .advance = advance,
                                           .regulariser = regulariser,
-                                          .rescore = rescore,
+
                                           .release = release};

@@ -20,7 +20,7 @@ static pv_status minimise(const pv_examples *examples, const pv_fit_options *opt
     pv_arena scratch = {0};
     pv_ordering *order = pv_ordering_new(options, &scratch);
     pv_lbfgs *lbfgs = pv_lbfgs_new(examples, pv_fit_c(options), order ? PV_LBFGS_SIMILAR : kind,
-                                   job ? job->pool : NULL, &scratch);
+                                   job->pool, &scratch);
     double *matrix = PV_NEW(&scratch, double, pv_linear_size(&examples->shape));
     if (matrix && examples->lists) start_intercepts(examples, matrix);
     pv_status status = scratch.failed ? pv_fail_memory(err)
@@ -44,8 +44,7 @@ static double evaluate(void *objective, const double *matrix, double *gradient) 
 static pv_status fit(const pv_examples *examples, const pv_fit_options *options, const pv_job *job,
                      pv_arena *arena, void **weights, pv_fit_result *result, pv_error *err) {
     pv_arena scratch = {0};
-    pv_logistic *objective =
-        pv_logistic_new(examples, pv_fit_c(options), job ? job->pool : NULL, &scratch);
+    pv_logistic *objective = pv_logistic_new(examples, pv_fit_c(options), job->pool, &scratch);
     pv_status status = objective ? minimise(examples, options, PV_LBFGS_LOGISTIC, evaluate,
                                             objective, job, arena, weights, result, err)
                                  : pv_fail_memory(err);

@@ -43,7 +43,7 @@ void pv_curvature_measure(pv_curvature *curvature, const double *matrix);
 // Multiplies a matrix shaped like the weights by the inverse of the last measurement.
 void pv_curvature_solve(const pv_curvature *curvature, double *matrix);
 
-// ---- L-BFGS, for a smooth function that bends about as the objective of some examples does
+// ---- L-BFGS, for a smooth function whose curvature is near that of some examples' objective
 
 typedef struct pv_lbfgs pv_lbfgs;
 

@@ -50,6 +50,8 @@ void pv_linear_score_listed(const void *weights, const pv_features *features,
 void pv_linear_choose(const void *weights, const pv_features *features, const uint32_t *masks,
                       void *scratch, int32_t *labels);
 pv_target pv_linear_target(const void *weights, size_t rows, pv_pool *pool, pv_arena *arena);
+void *pv_linear_rescale(const void *weights, double scale, const double *offsets, bool ordered,
+                        pv_arena *arena);
 double pv_linear_norm(const void *weights);
 double pv_linear_factors(const void *weights, const pv_usual *usual, const pv_features *row,
                          pv_contrast contrast, double *by_feature, pv_arena *arena);
@@ -60,7 +62,7 @@ void pv_linear_importances(const void *weights, const pv_encoding *encoding, con
     .encode = pv_linear_encode, .decode = pv_linear_decode,                                        \
     .scratch_size = pv_linear_scratch_size, .score = pv_linear_score, .choose = pv_linear_choose,  \
     .score_listed = pv_linear_score_listed, .target = pv_linear_target,                            \
-    .weight_norm = pv_linear_norm, .factors = pv_linear_factors,                                   \
+    .rescale = pv_linear_rescale, .weight_norm = pv_linear_norm, .factors = pv_linear_factors,     \
     .importances = pv_linear_importances, .needs_usual = true
 
 #endif

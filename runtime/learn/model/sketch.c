@@ -4,20 +4,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "runtime/base/order.h"
+
 static const uint64_t USES = 3; // the mask, and the most that it counts
 
 // The first item whose hash is not below this one.
 static size_t place_of(const pv_sketch *sketch, uint64_t hash) {
-    size_t low = 0, high = sketch->count;
-    if (high && (sketch->items[high - 1] | USES) < hash) return high;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if ((sketch->items[middle] | USES) < hash)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    uint64_t least = hash & ~USES;
+    // Once the sketch is full, nearly every hash is past its end.
+    if (sketch->count && sketch->items[sketch->count - 1] < least) return sketch->count;
+    return pv_lower_bound(&least, sketch->items, sketch->count, sizeof least, pv_compare_u64);
 }
 
 static void add_uses(pv_sketch *sketch, uint64_t hash, uint64_t uses) {

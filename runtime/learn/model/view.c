@@ -3,6 +3,7 @@
 #include "runtime/base/mask.h"
 #include "runtime/base/memory.h"
 #include "runtime/data/cells/values.h"
+#include "runtime/learn/encoding/headers.h"
 #include "runtime/learn/model/parts.h"
 
 // The weights of that learner.
@@ -80,8 +81,8 @@ static double weight_norm(const void *weights) {
     return model->learner->weight_norm(model->weights);
 }
 
-static pv_status fail_stranger(const pv_program *program, pv_text label, const char *only_in,
-                               pv_error *err) {
+static pv_status fail_unmatched(const pv_program *program, pv_text label, const char *only_in,
+                                pv_error *err) {
     return pv_fail(err, PV_ERROR_USAGE,
                    "the rules must have the model's %s, and `%s` is only in the %s",
                    pv_truth(program) == &program->label ? "labels" : "values as their `truth`",
@@ -90,28 +91,21 @@ static pv_status fail_stranger(const pv_program *program, pv_text label, const c
 
 // An `alias` may give a label's former name.
 static pv_status match_labels(const pv_model *model, const pv_program *program, uint32_t *order,
-                              pv_error *err) {
+                              pv_arena *arena, pv_error *err) {
     const pv_input *wanted = pv_truth(program);
-    pv_values values = {0};
-    pv_buffer scratch = {0};
-    pv_status status = PV_OK;
-    pv_values_build(&values, wanted, &scratch);
+    size_t count = model->encoding.shape.labels;
+    const int32_t *labels = pv_values_match(wanted, model->labels, count, arena);
+    if (!labels) return pv_fail_memory(err);
     memset(order, 0xFF, wanted->value_count * sizeof *order);
-    for (uint32_t own = 0; own < model->encoding.shape.labels && status == PV_OK; own++) {
-        int32_t label = scratch.failed ? -1 : pv_values_find(&values, model->labels[own], &scratch);
-        if (scratch.failed)
-            status = pv_fail_memory(err);
-        else if (label < 0 || order[label] != PV_NONE)
-            status = fail_stranger(program, model->labels[own], "model", err);
-        else
-            order[label] = own;
+    for (uint32_t own = 0; own < count; own++) {
+        if (labels[own] < 0 || order[labels[own]] != PV_NONE)
+            return fail_unmatched(program, model->labels[own], "model", err);
+        order[labels[own]] = own;
     }
-    for (size_t label = 0; label < wanted->value_count && status == PV_OK; label++)
+    for (size_t label = 0; label < wanted->value_count; label++)
         if (order[label] == PV_NONE)
-            status = fail_stranger(program, wanted->values[label], "rules", err);
-    pv_values_free(&values);
-    pv_buffer_free(&scratch);
-    return status;
+            return fail_unmatched(program, wanted->values[label], "rules", err);
+    return PV_OK;
 }
 
 // Its prices go by position, and are in the units of the scores that it was fitted to.
@@ -134,7 +128,7 @@ static pv_status follow_labels(pv_model *view, const pv_model *model, const pv_p
     size_t labels = pv_truth_count(program);
     uint32_t *order = PV_NEW(&view->arena, uint32_t, labels);
     if (!order) return pv_fail_memory(err);
-    PV_TRY(match_labels(model, program, order, err));
+    PV_TRY(match_labels(model, program, order, &view->arena, err));
     bool same = true;
     for (size_t label = 0; label < labels; label++) same &= order[label] == label;
     view->labels = pv_truth(program)->values;
@@ -175,17 +169,12 @@ static void follow_input(pv_input *column, const pv_input *declared, pv_arena *a
 }
 
 static void follow_column(pv_input *column, const pv_program *program, pv_arena *arena) {
-    pv_buffer own = {0}, other = {0};
-    pv_text key = pv_text_header_key(pv_text_of(column->header), &own);
     for (const pv_input *input = program->inputs; input < program->inputs + program->input_count;
          input++) {
         if (input->type == column->type && input->width == column->width &&
-            pv_text_equal(key, pv_text_header_key(pv_text_of(input->header), &other)))
+            pv_header_matches(column->header, input->header, arena))
             follow_input(column, input, arena);
     }
-    arena->failed |= own.failed || other.failed;
-    pv_buffer_free(&own);
-    pv_buffer_free(&other);
 }
 
 static void follow_inputs(pv_model *view, const pv_program *program) {

@@ -157,7 +157,7 @@ static void add_sparse(pv_adam *adam, const pv_pass *pass, const pv_layer *layer
             list_feature(part, index);
             adam->network->kernels->add_scaled(
                 gradient + index * layer->width, pv_pass_slopes(pass, layer + 1, position),
-                features->values ? features->values[entry] : 1, layer->width);
+                (float)pv_features_value(features, entry), layer->width);
         }
     }
 }

@@ -26,9 +26,9 @@ enum {
 #define QUICK_ATTACK ((pv_attack_effort){.steps = 3, .stride = 1})
 
 // One sample's part in a minibatch.
-typedef struct lane {
+typedef struct stream {
     pv_sample *sample;
-    struct lane *base;
+    struct stream *base;
     pv_pass *pass;
     pv_perturber *perturber;
     pv_minibatch batch;
@@ -38,14 +38,14 @@ typedef struct lane {
     double *scores, *slopes;
     uint32_t *order; // a base's rows, shuffled
     size_t next;     // in that order
-} lane;
+} stream;
 
 typedef struct follower {
     pv_primal *primal;
     const pv_study *study;
     pv_network *network;
     pv_adam *adam;
-    lane *lanes;
+    stream *streams;
     size_t minibatch, round_steps, planned, steps;
     double decay, top_rate;
     pv_random random;
@@ -56,7 +56,7 @@ static size_t fitted_rows(const follower *self, const pv_sample *sample) {
     return self->primal->lagrangian.fitted[sample->index];
 }
 
-static void take_rows(follower *self, lane *own) {
+static void take_rows(follower *self, stream *own) {
     const pv_sample *sample = own->sample;
     size_t count = 0, rows = fitted_rows(self, sample);
     for (; own->base == own && count < self->minibatch && count < rows; count++) {
@@ -77,7 +77,7 @@ static void take_rows(follower *self, lane *own) {
                                 own->rows, 0, own->dense};
 }
 
-static pv_status forward(follower *self, lane *own, pv_error *err) {
+static pv_status forward(follower *self, stream *own, pv_error *err) {
     size_t labels = self->study->width;
     take_rows(self, own);
     if (own->batch.count == 0) return PV_OK;
@@ -99,7 +99,7 @@ static pv_status forward(follower *self, lane *own, pv_error *err) {
     return PV_OK;
 }
 
-static pv_scored scored_at(const follower *self, const lane *own, size_t place) {
+static pv_scored scored_at(const follower *self, const stream *own, size_t place) {
     pv_scored row = pv_scored_row(self->study, own->sample, own->rows[place]);
     row.scores = own->scores + place * self->study->width;
     if (own->masks) row.mask = own->masks + place * self->study->words;
@@ -108,7 +108,7 @@ static pv_scored scored_at(const follower *self, const lane *own, size_t place) 
 
 // Adds the rows' parts to the fresh sums, and the penalty's slopes to their own and their
 // originals'.
-static void weigh(follower *self, const lane *own) {
+static void weigh(follower *self, const stream *own) {
     const pv_study *study = self->study;
     const pv_lagrangian *lagrangian = &self->primal->lagrangian;
     const pv_sample *sample = own->sample;
@@ -117,7 +117,7 @@ static void weigh(follower *self, const lane *own) {
     for (size_t place = 0; place < own->batch.count; place++) {
         size_t row = own->rows[place];
         double *slopes = own->slopes + place * study->width;
-        if (own == self->lanes) {
+        if (own == self->streams) {
             pv_lagrangian_loss(lagrangian, row, own->scores + place * study->width, slopes);
             for (size_t k = 0; k < study->width; k++) slopes[k] *= weight;
         }
@@ -157,14 +157,14 @@ static void update_sums(follower *self) {
 
 static pv_status step(follower *self, double rate, pv_error *err) {
     pv_lagrangian *lagrangian = &self->primal->lagrangian;
-    lane *end = self->lanes + self->study->sample_count;
+    stream *end = self->streams + self->study->sample_count;
     pv_lagrangian_price(lagrangian, self->sums);
     pv_lagrangian_commit(lagrangian, MULTIPLIER_RATE);
-    for (lane *own = self->lanes; own < end; own++) {
+    for (stream *own = self->streams; own < end; own++) {
         PV_TRY(forward(self, own, err));
         weigh(self, own);
     }
-    for (lane *own = self->lanes; own < end; own++) {
+    for (stream *own = self->streams; own < end; own++) {
         for (size_t i = 0; i < own->batch.count * self->study->width; i++)
             own->floats[i] = (float)fmin(fmax(own->slopes[i] / lagrangian->rows, -1e6), 1e6);
         if (own->batch.count) pv_adam_add(self->adam, own->pass, own->floats);
@@ -226,10 +226,10 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
     for (size_t i = 0; i < steps; i++) {
         double done = (double)i / (double)steps;
         // Adam's first steps are all of full length, which would shake a trained network.
-        double warmth = fmin((double)++self->steps / LEAST_ROUND_STEPS, 1);
+        double warm_up = fmin((double)++self->steps / LEAST_ROUND_STEPS, 1);
         PV_TRY(pv_job_progress(self->study->job, err, "meeting the rules", done, "round %zu",
                                primal->iterations + 1));
-        PV_TRY(step(self, warmth * rate_at(self, round, done), err));
+        PV_TRY(step(self, warm_up * rate_at(self, round, done), err));
     }
     primal->iterations++;
     return PV_OK;
@@ -255,19 +255,19 @@ static size_t plan(pv_primal *primal) {
     return self->planned = epochs ? epochs : rounds;
 }
 
-static pv_status start_lane(follower *self, size_t index, size_t rows, pv_arena *arena,
-                            pv_error *err) {
+static pv_status start_stream(follower *self, size_t index, size_t rows, pv_arena *arena,
+                              pv_error *err) {
     const pv_study *study = self->study;
     pv_sample *sample = study->samples[index];
-    lane *own = &self->lanes[index];
-    *own = (lane){.sample = sample,
-                  .base = &self->lanes[sample->base->index],
-                  .pass = pv_pass_new(self->network, rows, pv_study_pool(study), arena),
-                  .rows = PV_NEW(arena, uint32_t, rows),
-                  .places = PV_NEW(arena, uint32_t, rows),
-                  .floats = PV_NEW(arena, float, rows * study->width),
-                  .scores = PV_NEW(arena, double, rows * study->width),
-                  .slopes = PV_NEW(arena, double, rows * study->width)};
+    stream *own = &self->streams[index];
+    *own = (stream){.sample = sample,
+                    .base = &self->streams[sample->base->index],
+                    .pass = pv_pass_new(self->network, rows, pv_study_pool(study), arena),
+                    .rows = PV_NEW(arena, uint32_t, rows),
+                    .places = PV_NEW(arena, uint32_t, rows),
+                    .floats = PV_NEW(arena, float, rows * study->width),
+                    .scores = PV_NEW(arena, double, rows * study->width),
+                    .slopes = PV_NEW(arena, double, rows * study->width)};
     if (own->base == own) own->order = PV_NEW(arena, uint32_t, sample->rows);
     for (size_t row = 0; own->order && row < fitted_rows(self, sample); row++)
         own->order[row] = (uint32_t)pv_sample_row(sample, row);
@@ -294,7 +294,7 @@ static pv_status start(pv_primal *primal, pv_error *err) {
     *self = (follower){.primal = primal,
                        .study = study,
                        .network = pv_network_clone(primal->weights, arena),
-                       .lanes = PV_NEW(arena, lane, study->sample_count),
+                       .streams = PV_NEW(arena, stream, study->sample_count),
                        .minibatch = minibatch,
                        .round_steps = steps > LEAST_ROUND_STEPS ? steps : LEAST_ROUND_STEPS,
                        .decay = options->c > 0 ? 1 / (primal->c * primal->lagrangian.rows) : 0,
@@ -307,7 +307,7 @@ static pv_status start(pv_primal *primal, pv_error *err) {
     for (size_t i = 0; i < study->sample_count; i++) {
         size_t copies = study->samples[i]->most_copies;
         most_copies = copies > most_copies ? copies : most_copies;
-        PV_TRY(start_lane(self, i, minibatch * copies, arena, err));
+        PV_TRY(start_stream(self, i, minibatch * copies, arena, err));
     }
     self->adam = pv_adam_new(self->network, minibatch * most_copies, pv_study_pool(study), arena);
     return arena->failed ? pv_fail_memory(err) : PV_OK;
@@ -317,23 +317,10 @@ static double regulariser(const pv_primal *primal) {
     return primal->options->c > 0 ? pv_network_squared_norm(primal->weights) / 2 : 0;
 }
 
-static const void *rescore(pv_primal *primal, const void *weights, double scale,
-                           const double *offsets, pv_arena *arena) {
-    (void)primal;
-    pv_network *network = pv_network_clone(weights, arena);
-    if (!network) return NULL;
-    const pv_layer *last = &network->layers[network->layer_count - 1];
-    float *own = network->weights + last->weights_at; // The bias comes first.
-    for (size_t i = 0; i < pv_layer_rows(last) * last->width; i++)
-        own[i] = (float)(scale * own[i] + (i < last->outputs ? offsets[i] : 0));
-    pv_network_transpose(network);
-    return network;
-}
-
 static void release(void *state) {
     const follower *self = state;
     for (size_t i = 0; i < self->study->sample_count; i++)
-        pv_perturber_release(self->lanes[i].perturber);
+        pv_perturber_release(self->streams[i].perturber);
 }
 
 const pv_follower pv_network_follower = {.tuning = PV_GRADUAL_TUNING,
@@ -342,5 +329,5 @@ const pv_follower pv_network_follower = {.tuning = PV_GRADUAL_TUNING,
                                          .plan = plan,
                                          .advance = advance,
                                          .regulariser = regulariser,
-                                         .rescore = rescore,
+
                                          .release = release};

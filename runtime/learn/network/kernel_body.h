@@ -232,7 +232,7 @@ static void unpool(pv_convolution shape, const float *output, const float *gradi
 }
 
 // For float `part` of each input pixel, and the vector of channels from `channel`.
-static void add_shallow_weight_gradient(pv_convolution shape, const pv_unwinding *image,
+static void add_shallow_weight_gradient(pv_convolution shape, const pv_image_backward *image,
                                         size_t channel, size_t part) {
     pv_floats sums[PV_TAPS] = {0}, total = {0};
     size_t columns = 2 * shape.across;
@@ -260,7 +260,7 @@ static void add_shallow_weight_gradient(pv_convolution shape, const pv_unwinding
     if (part == 0) pv_floats_store(bias, pv_floats_load(bias) + total);
 }
 
-static void add_shallow_input_gradient(pv_convolution shape, const pv_unwinding *image,
+static void add_shallow_input_gradient(pv_convolution shape, const pv_image_backward *image,
                                        size_t channel, size_t part) {
     pv_floats turned[PV_TAPS]; // the filter, turned half way round
     PV_UNROLLED
@@ -283,13 +283,13 @@ static void add_shallow_input_gradient(pv_convolution shape, const pv_unwinding 
     }
 }
 
-static void clear_input_gradient(const pv_convolution *shape, const pv_unwinding *image) {
+static void clear_input_gradient(const pv_convolution *shape, const pv_image_backward *image) {
     if (image->input_gradient)
         memset(image->input_gradient, 0, (2 * shape->down + 2) * shape->line_step * sizeof(float));
 }
 
 // Vectors run along the output's channels.
-static void unwind_shallow(const pv_convolution *shape, const pv_unwinding *image) {
+static void backward_shallow(const pv_convolution *shape, const pv_image_backward *image) {
     clear_input_gradient(shape, image);
     for (size_t channel = 0; channel < shape->width; channel += PV_FLOAT_LANES) {
         unpool(*shape, image->output + channel, image->output_gradient + channel, image->scratch);
@@ -361,7 +361,7 @@ static void scatter_windows(pv_convolution shape, const winner *winners, size_t 
 
 // Pooling and the ReLU leave about one pixel in eight with a gradient, so this visits only those.
 // Vectors run along the input's channels.
-static void unwind_deep(const pv_convolution *shape, const pv_unwinding *image) {
+static void backward_deep(const pv_convolution *shape, const pv_image_backward *image) {
     winner *winners = (winner *)image->scratch;
     clear_input_gradient(shape, image);
     for (size_t channel = 0; channel < shape->width; channel++) {
@@ -384,6 +384,6 @@ static void unwind_deep(const pv_convolution *shape, const pv_unwinding *image) 
 }
 
 #define PV_NETWORK_KERNELS                                                                         \
-    { multiply, add_scaled, transpose, convolve, unwind_shallow, unwind_deep, adam }
+    { multiply, add_scaled, transpose, convolve, backward_shallow, backward_deep, adam }
 
 #endif

@@ -6,11 +6,11 @@
 static const pv_network_kernels portable = PV_NETWORK_KERNELS;
 
 const pv_network_kernels *pv_network_kernels_for(pv_cpu cpu) {
-    switch (cpu) {
 #if defined(__x86_64__)
-    case PV_CPU_AVX512: return &pv_network_kernels_avx512;
-    case PV_CPU_AVX2: return &pv_network_kernels_avx2;
+    if (cpu >= PV_CPU_AVX512) return &pv_network_kernels_avx512;
+    if (cpu >= PV_CPU_AVX2) return &pv_network_kernels_avx2;
+#else
+    (void)cpu;
 #endif
-    default: return &portable;
-    }
+    return &portable;
 }

@@ -35,14 +35,14 @@ typedef struct pv_convolution {
 } pv_convolution;
 
 // The way back through a convolution, for one image. Results that are NULL are not computed.
-typedef struct pv_unwinding {
+typedef struct pv_image_backward {
     const float *input, *output, *output_gradient;
     const float *weights, *transposed;
     float *input_gradient;  // overwritten, but for its border, which is left meaningless
     float *weight_gradient; // added to: for each channel, PV_TAPS * depth floats
     float *bias_gradient;   // added to, with the weights'
     float *scratch;         // as large as an input plane would be with a depth of `width`
-} pv_unwinding;
+} pv_image_backward;
 
 typedef struct pv_adam_rates {
     float step, epsilon; // both corrected for the bias of the moments
@@ -61,8 +61,8 @@ typedef struct pv_network_kernels {
     void (*convolve)(const pv_convolution *shape, const float *input, const float *bias,
                      const float *weights, float *output);
     // For a `depth` of a few floats, and for one that is padded like a width.
-    void (*unwind_shallow)(const pv_convolution *shape, const pv_unwinding *image);
-    void (*unwind_deep)(const pv_convolution *shape, const pv_unwinding *image);
+    void (*backward_shallow)(const pv_convolution *shape, const pv_image_backward *image);
+    void (*backward_deep)(const pv_convolution *shape, const pv_image_backward *image);
     // Also clears the gradient.
     void (*adam)(const pv_adam_rates *rates, size_t width, float *weights, float *gradient,
                  float *mean, float *square);

@@ -5,7 +5,6 @@
 // takes the minibatches' noise out of the weights. Where rows can be spared, the loss that counts
 // is on some that sit out the steady part: the loss on the others falls for as long as there is
 // noise to memorise.
-#include "runtime/base/mask.h"
 #include "runtime/base/random.h"
 #include "runtime/learn/network/network.h"
 
@@ -45,11 +44,11 @@ static void row_gradient(void *context, size_t worker, size_t position, float *s
     const trainer *self = context;
     const pv_examples *examples = self->examples;
     size_t labels = examples->shape.labels, row = pv_minibatch_row(&self->minibatch, position);
-    const uint32_t *mask = examples->masks ? examples->masks + row * pv_mask_words(labels) : NULL;
+    const uint32_t *mask = pv_examples_mask(examples, row);
     double *slopes = self->scratch + worker * self->scratch_step;
     for (size_t label = 0; label < labels; label++) slopes[label] = scores[label];
     double loss = pv_loss_cross_entropy(slopes, mask, labels, (size_t)examples->truth[row]);
-    double weight = examples->weights ? examples->weights[row] : 1;
+    double weight = pv_examples_weight(examples, row);
     self->losses[position] = weight * loss;
     // Every row counts the same, also in an epoch's short last minibatch.
     double scale = weight * (double)self->steps_per_epoch / self->weight_in_use;
@@ -66,9 +65,9 @@ static void take_minibatch(trainer *self, size_t first, size_t end) {
 }
 
 static double weight_between(const trainer *self, size_t first, size_t end) {
-    const double *weights = self->examples->weights;
     double sum = 0;
-    for (size_t at = first; at < end; at++) sum += weights ? weights[self->order[at]] : 1;
+    for (size_t at = first; at < end; at++)
+        sum += pv_examples_weight(self->examples, self->order[at]);
     return sum;
 }
 
@@ -196,13 +195,10 @@ static pv_status measure_objective(trainer *self, pv_fit_result *result, pv_erro
     PV_TRY(measure_loss(self, 0, &sum, err));
     result->objective = self->options->c > 0 ? norm / 2 + self->options->c * sum : sum;
     const pv_examples *examples = self->examples;
-    size_t labels = examples->shape.labels, words = pv_mask_words(labels);
     double blind = 0;
-    for (size_t row = 0; row < examples->features.rows; row++) {
-        size_t allowed =
-            examples->masks ? pv_mask_count(examples->masks + row * words, words) : labels;
-        blind += (examples->weights ? examples->weights[row] : 1) * log((double)allowed);
-    }
+    for (size_t row = 0; row < examples->features.rows; row++)
+        blind +=
+            pv_examples_weight(examples, row) * log((double)pv_examples_allowed(examples, row));
     // Random weights start a little above a blind guess, and a few epochs may leave them there.
     result->diverged = sum > blind * (self->options->epochs ? 2 : 1.1);
     result->converged &= !result->diverged;
@@ -211,7 +207,7 @@ static pv_status measure_objective(trainer *self, pv_fit_result *result, pv_erro
 
 static pv_status prepare(trainer *self, pv_arena *arena, pv_error *err) {
     const pv_fit_options *options = self->options;
-    pv_pool *pool = self->job ? self->job->pool : NULL;
+    pv_pool *pool = self->job->pool;
     size_t rows = self->examples->features.rows;
     size_t wanted = options->minibatch ? options->minibatch : PV_NETWORK_MINIBATCH;
     self->minibatch_rows = wanted < rows ? wanted : rows;
@@ -273,7 +269,7 @@ static pv_status fit_cnn(const pv_examples *examples, const pv_fit_options *opti
 #define NETWORK_METHODS                                                                            \
     .encode = pv_network_encode, .decode = pv_network_decode,                                      \
     .scratch_size = pv_network_scratch_size, .score = pv_network_score,                            \
-    .follower = &pv_network_follower, .target = pv_network_target
+    .rescale = pv_network_rescale, .follower = &pv_network_follower, .target = pv_network_target
 
 const pv_learner pv_learner_mlp = {"mlp", "c epochs minibatch=200 hidden=256,128", .fit = fit_mlp,
                                    NETWORK_METHODS};

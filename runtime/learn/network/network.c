@@ -208,6 +208,19 @@ void pv_network_copy(pv_network *to, const pv_network *from) {
     memcpy(to->transposed, from->transposed, from->transposed_count * sizeof(float));
 }
 
+void *pv_network_rescale(const void *weights, double scale, const double *offsets, bool ordered,
+                         pv_arena *arena) {
+    (void)ordered;
+    pv_network *network = pv_network_clone(weights, arena);
+    if (!network) return NULL;
+    const pv_layer *last = &network->layers[network->layer_count - 1];
+    float *own = network->weights + last->weights_at; // The bias comes first.
+    for (size_t i = 0; i < pv_layer_rows(last) * last->width; i++)
+        own[i] = (float)(scale * own[i] + (i < last->outputs ? offsets[i] : 0));
+    pv_network_transpose(network);
+    return network;
+}
+
 double pv_network_squared_norm(const pv_network *network) {
     double sum = 0;
     for (size_t at = 0; at < network->layer_count; at++) {

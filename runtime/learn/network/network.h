@@ -115,6 +115,8 @@ void pv_network_transpose(pv_network *network);
 void pv_network_encode(const void *weights, pv_buffer *out);
 pv_status pv_network_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_arena *arena,
                             void **weights, pv_error *err);
+void *pv_network_rescale(const void *weights, double scale, const double *offsets, bool ordered,
+                         pv_arena *arena);
 size_t pv_network_scratch_size(const void *weights, size_t rows);
 void pv_network_score(const void *weights, const pv_features *features, const uint32_t *masks,
                       void *scratch, float *scores);

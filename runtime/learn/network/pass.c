@@ -69,8 +69,7 @@ static void sum_sparse(const pv_pass *pass, const pv_layer *layer, size_t positi
     size_t row = pv_minibatch_row(&pass->minibatch, position);
     for (size_t entry = features->starts[row]; entry < features->starts[row + 1]; entry++)
         pass->network->kernels->add_scaled(sums, weights + features->indexes[entry] * layer->width,
-                                           features->values ? features->values[entry] : 1,
-                                           layer->width);
+                                           (float)pv_features_value(features, entry), layer->width);
 }
 
 static void forward_dense(shard rows, const pv_layer *layer) {
@@ -149,15 +148,15 @@ static void backward_dense(shard rows, const pv_layer *layer) {
 }
 
 // Returns the gradient on the image's plane, if the sweep asks for the inputs'.
-static const float *unwind_row(const pv_sweep *sweep, size_t worker, size_t position,
-                               float *partial) {
+static const float *backward_convolutions(const pv_sweep *sweep, size_t worker, size_t position,
+                                          float *partial) {
     const pv_pass *pass = sweep->pass;
     const pv_network *network = pass->network;
     float *planes = pass->planes + worker * PLANES * network->plane_size;
     const float *gradient = pv_pass_slopes(pass, first_dense_layer(network), position);
     for (size_t at = network->convolutions; at-- > 0;) {
         const pv_layer *layer = &network->layers[at];
-        pv_unwinding image = {
+        pv_image_backward image = {
             .input = pv_pass_values(pass, layer, position),
             .output = pv_pass_values(pass, layer + 1, position) + border(layer + 1),
             .output_gradient = gradient + border(layer + 1),
@@ -172,9 +171,9 @@ static const float *unwind_row(const pv_sweep *sweep, size_t worker, size_t posi
             image.weight_gradient = image.bias_gradient + layer->width;
         }
         if (at > 0)
-            network->kernels->unwind_deep(&layer->convolution, &image);
+            network->kernels->backward_deep(&layer->convolution, &image);
         else
-            network->kernels->unwind_shallow(&layer->convolution, &image);
+            network->kernels->backward_shallow(&layer->convolution, &image);
         gradient = image.input_gradient;
     }
     return gradient;
@@ -203,7 +202,7 @@ static void backward(const pv_sweep *sweep, shard rows, size_t worker) {
         partial = memset(sweep->partials + rows.first / PV_SHARD_ROWS * network->partial_size, 0,
                          network->partial_size * sizeof(float));
     for (size_t position = rows.first; position < end; position++) {
-        const float *plane = unwind_row(sweep, worker, position, partial);
+        const float *plane = backward_convolutions(sweep, worker, position, partial);
         if (sweep->input_gradient) store_input_gradient(sweep, position, plane);
     }
 }

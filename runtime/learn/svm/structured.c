@@ -1,3 +1,4 @@
+// The structured svm, whose labellings obey the batch rules.
 // With h(y) the total score of a group's labelling y, and d(y) how many of its rows are wrong:
 //   minimise  1/2 |W|^2 + C sum over groups of max over obeying y of [d(y) + h(y) - h(truth)]
 // In the dual each group shares a weight of C among its labellings, and W is the weighted sum of
@@ -13,7 +14,7 @@
 #include "runtime/batch/label.h"
 #include "runtime/learn/svm/structured.h"
 
-enum { MOST_PASSES = 500, QUIET_PASSES = 4, STEPS_PER_VISIT = 4 };
+enum { MOST_PASSES = 500, CACHED_PASSES = 4, STEPS_PER_VISIT = 4 };
 
 static const double tolerance = 1e-3;
 
@@ -176,7 +177,7 @@ static void drop_idle(group *g) {
 
 // Adds the most violating labelling to the group's candidates. Adds the group's part of the loss to
 // `loss`, and its part of the duality gap to `gap`.
-static pv_status consult(trainer *t, group *g, double *loss, double *gap) {
+static pv_status add_most_violating(trainer *t, group *g, double *loss, double *gap) {
     drop_idle(g);
     score_group(t, g, true);
     pv_request request = {g->rows, g->size, t->rows->masks, .scores = t->scores};
@@ -211,7 +212,7 @@ static pv_status pass(trainer *t, bool learns, double *loss, double *gap) {
     double ticked = pv_now();
     for (size_t i = 0; i < t->problem->groups->count; i++) {
         group *g = &t->groups[t->order[i]];
-        PV_TRY(consult(t, g, loss, gap));
+        PV_TRY(add_most_violating(t, g, loss, gap));
         if (learns) improve(t, g);
         if (pv_now() < ticked + 0.2) continue;
         ticked = pv_now();
@@ -221,7 +222,7 @@ static pv_status pass(trainer *t, bool learns, double *loss, double *gap) {
     return PV_OK;
 }
 
-static void quiet_pass(trainer *t) {
+static void cached_pass(trainer *t) {
     for (size_t i = 0; i < t->problem->groups->count; i++) {
         group *g = &t->groups[t->order[i]];
         if (g->count < 2) continue;
@@ -236,8 +237,7 @@ static bool start_groups(trainer *t, double c) {
         g->rows = pv_bucket_items(t->problem->groups, index);
         g->size = pv_bucket_size(t->problem->groups, index);
         double weight = 0;
-        for (size_t i = 0; i < g->size; i++)
-            weight += t->rows->weights ? t->rows->weights[g->rows[i]] : 1;
+        for (size_t i = 0; i < g->size; i++) weight += pv_examples_weight(t->rows, g->rows[i]);
         g->c = c * weight / (double)g->size;
         t->order[index] = (uint32_t)index;
         if (!add_candidate(t, g, t->rows->truth, g->c)) return false;
@@ -263,9 +263,9 @@ static pv_status minimise(trainer *t, const pv_fit_options *options, pv_fit_resu
         result->iterations++;
         pv_random_shuffle(&random, t->order, groups);
         PV_TRY(pass(t, true, &loss, &gap));
-        for (size_t i = 0; i < QUIET_PASSES; i++) {
+        for (size_t i = 0; i < CACHED_PASSES; i++) {
             pv_random_shuffle(&random, t->order, groups);
-            quiet_pass(t);
+            cached_pass(t);
         }
         double dual = t->weighted_wrong - half_square_norm(t);
         PV_TRY(pv_job_progress(t->search.job, t->search.err, "training", -1,
@@ -281,11 +281,8 @@ static pv_status minimise(trainer *t, const pv_fit_options *options, pv_fit_resu
 pv_status pv_svm_fit_groups(const pv_grouped_examples *problem, const pv_fit_options *options,
                             const pv_job *job, pv_arena *arena, void **weights,
                             pv_fit_result *result, pv_error *err) {
-    trainer t = {problem,
-                 &problem->rows,
-                 problem->rows.shape.labels,
-                 {.job = job, .err = err},
-                 .weights = NULL};
+    trainer t = {problem, &problem->rows, problem->rows.shape.labels,
+                 .search = {.job = job, .err = err}};
     pv_status status = minimise(&t, options, result);
     if (status == PV_OK)
         status = pv_linear_new(&problem->rows.shape, t.weights, arena, weights, err);

@@ -22,13 +22,7 @@
 #include "runtime/base/random.h"
 #include "runtime/learn/svm/structured.h"
 
-enum {
-    PARTS = 16,
-    MOST_NEWCOMERS = 4,
-    MOST_ROUNDS = 2000,
-    LEAST_ROUND_MOVES = 20000,
-    PATIENCE = 10
-};
+enum { PARTS = 16, MOST_ADDED = 4, MOST_ROUNDS = 2000, LEAST_ROUND_MOVES = 20000, PATIENCE = 10 };
 static const double TOLERANCE = 1e-5; // of the gap, as a share of the objective
 
 typedef struct share {
@@ -50,11 +44,11 @@ typedef struct part {
 } part;
 
 // A row whose first `count` shares are still moving.
-typedef struct mover {
+typedef struct active_row {
     share *shares;
     uint32_t row, count;
     double reach; // (1 + kappa) / |x|^2
-} mover;
+} active_row;
 
 typedef struct workspace {
     double *numbers, *scores;
@@ -69,19 +63,19 @@ typedef struct solver {
     double *by_label;        // the weights, a row for each label
     double *by_feature;      // a padded transpose, for surveys
     double *anchor, *former; // laid out likewise: Y, and the weights of the round before
-    double pull, give;       // kappa, and 1 / (1 + kappa)
+    double kappa, damping;   // the second is 1 / (1 + kappa)
     double *best;            // the matrix with the lowest objective so far
     uint32_t *counts;        // of each row's shares
     part parts[PARTS];
     workspace *workspaces;
-    mover *movers;
-    size_t mover_count;
+    active_row *active;
+    size_t active_count;
     double *targets;
     pv_random random;
 } solver;
 
 static double budget(const solver *s, size_t row) {
-    return s->examples->weights ? s->c * s->examples->weights[row] : s->c;
+    return s->c * pv_examples_weight(s->examples, row);
 }
 
 static size_t part_start(const solver *s, size_t number) {
@@ -105,7 +99,7 @@ static size_t survey_row(const solver *s, size_t row, double *gains, const share
         held += old[i].amount * (gain - own);
         listed[count++] = old[i];
     }
-    for (size_t added = 0; added < MOST_NEWCOMERS; added++) {
+    for (size_t added = 0; added < MOST_ADDED; added++) {
         size_t best = s->labels;
         double gain = least;
         for (size_t k = 0; k < s->labels; k++)
@@ -131,7 +125,7 @@ static void survey_part(void *context, size_t task, size_t worker) {
     share_list *fresh = &own->spare;
     own->loss = own->gap = 0;
     own->failed = !PV_RESERVE(fresh->items, fresh->capacity,
-                              own->shares.count + MOST_NEWCOMERS * (end - first) + 1);
+                              own->shares.count + MOST_ADDED * (end - first) + 1);
     fresh->count = 0;
     for (size_t count; first < end && !own->failed; first += count) {
         count = end - first < s->tile_rows ? end - first : s->tile_rows;
@@ -153,25 +147,25 @@ static void survey_part(void *context, size_t task, size_t worker) {
     own->spare = old;
 }
 
-static void list_movers(solver *s) {
+static void list_active(solver *s) {
     const pv_examples *examples = s->examples;
-    s->mover_count = 0;
+    s->active_count = 0;
     for (size_t number = 0; number < PARTS; number++) {
         share *shares = s->parts[number].shares.items;
         for (size_t row = part_start(s, number); row < part_start(s, number + 1); row++) {
             if (s->counts[row] > 1) {
                 double square =
                     pv_features_square_norm(&examples->features, examples->shape.dense, row);
-                s->movers[s->mover_count++] =
-                    (mover){shares, (uint32_t)row, s->counts[row], (1 + s->pull) / square};
+                s->active[s->active_count++] =
+                    (active_row){shares, (uint32_t)row, s->counts[row], (1 + s->kappa) / square};
             }
             shares += s->counts[row];
         }
     }
 }
 
-// Lists the movers, and sets the objective and the sum of the rows' gaps. False when memory runs
-// out.
+// Lists the active rows, and sets the objective and the sum of the rows' gaps. False when memory
+// runs out.
 static bool survey(solver *s, double *objective, double *gap) {
     for (size_t k = 0; k < s->labels; k++)
         for (size_t j = 0; j < s->height; j++)
@@ -184,7 +178,7 @@ static bool survey(solver *s, double *objective, double *gap) {
         *objective += each->loss;
         *gap += each->gap;
     }
-    list_movers(s);
+    list_active(s);
     return true;
 }
 
@@ -224,7 +218,7 @@ static double find_level(const double *targets, size_t count, double total) {
 }
 
 // Moves one row's shares to their best, and returns the row's gap as it was before.
-static double move_row(solver *s, mover *own) {
+static double move_row(solver *s, active_row *own) {
     const pv_examples *examples = s->examples;
     pv_tile row = pv_linear_tile(s->kernels, &examples->shape, &examples->features, own->row, 1,
                                  s->workspaces->numbers);
@@ -243,7 +237,7 @@ static double move_row(solver *s, mover *own) {
     for (size_t i = own->count; i-- > 0;) {
         double amount = targets[i] > level ? targets[i] - level : 0;
         if (amount != shares[i].amount) {
-            add_row(s, &row, shares[i].label, (shares[i].amount - amount) * s->give);
+            add_row(s, &row, shares[i].label, (shares[i].amount - amount) * s->damping);
             shares[i].amount = amount;
         } else if (amount == 0) {
             share settled = shares[i];
@@ -257,35 +251,35 @@ static double move_row(solver *s, mover *own) {
 // Rows come in random order, so on large data each would wait for memory.
 static inline __attribute__((always_inline)) void fetch_ahead(const solver *s, size_t place) {
     enum { AHEAD = 8 };
-    if (place + AHEAD >= s->mover_count) return;
+    if (place + AHEAD >= s->active_count) return;
     const pv_features *features = &s->examples->features;
-    const mover *far = &s->movers[place + AHEAD];
+    const active_row *far = &s->active[place + AHEAD];
     size_t dense = s->examples->shape.dense;
     __builtin_prefetch(far->shares);
     __builtin_prefetch(features->dense + far->row * dense);
     __builtin_prefetch(features->dense + (far->row + 1) * dense);
     __builtin_prefetch(features->starts + far->row);
     __builtin_prefetch(s->examples->truth + far->row);
-    __builtin_prefetch(features->indexes + features->starts[s->movers[place + AHEAD / 2].row]);
+    __builtin_prefetch(features->indexes + features->starts[s->active[place + AHEAD / 2].row]);
 }
 
-// One pass over the movers, in a new random order. Returns the sum of their gaps.
+// One pass over the active rows, in a new random order. Returns the sum of their gaps.
 static double ascend(solver *s) {
     double gap = 0;
     size_t kept = 0;
-    for (size_t left = s->mover_count; left > 1; left--) {
+    for (size_t left = s->active_count; left > 1; left--) {
         size_t pick = pv_random_below(&s->random, (uint32_t)left);
-        mover picked = s->movers[pick];
-        s->movers[pick] = s->movers[left - 1];
-        s->movers[left - 1] = picked;
+        active_row picked = s->active[pick];
+        s->active[pick] = s->active[left - 1];
+        s->active[left - 1] = picked;
     }
-    for (size_t i = 0; i < s->mover_count; i++) {
-        mover own = s->movers[i];
+    for (size_t i = 0; i < s->active_count; i++) {
+        active_row own = s->active[i];
         fetch_ahead(s, i);
         gap += move_row(s, &own);
-        if (own.count > 1) s->movers[kept++] = own;
+        if (own.count > 1) s->active[kept++] = own;
     }
-    s->mover_count = kept;
+    s->active_count = kept;
     return gap;
 }
 
@@ -293,21 +287,21 @@ static double ascend(solver *s) {
 
 // Moves the anchor past the weights, by Nesterov's momentum, unless they have turned back. Returns
 // half the square of the distance from the weights to those that the shares stand for.
-static double move_anchor(solver *s, double pull) {
+static double move_anchor(solver *s, double kappa) {
     size_t size = s->labels * s->height;
-    double give = 1 / (1 + pull), turn = 0, distance = 0;
+    double damping = 1 / (1 + kappa), turn = 0, distance = 0;
     for (size_t i = 0; i < size; i++)
         turn += (s->anchor[i] - s->by_label[i]) * (s->by_label[i] - s->former[i]);
-    double momentum = turn > 0 || pull != s->pull ? 0 : (1 - sqrt(give)) / (1 + sqrt(give));
+    double momentum = turn > 0 || kappa != s->kappa ? 0 : (1 - sqrt(damping)) / (1 + sqrt(damping));
     for (size_t i = 0; i < size; i++) {
-        double weight = s->by_label[i], shared = weight + s->pull * (weight - s->anchor[i]);
+        double weight = s->by_label[i], shared = weight + s->kappa * (weight - s->anchor[i]);
         s->anchor[i] = weight + momentum * (weight - s->former[i]);
         s->former[i] = weight;
-        s->by_label[i] = s->anchor[i] + give * (shared - s->anchor[i]);
+        s->by_label[i] = s->anchor[i] + damping * (shared - s->anchor[i]);
         distance += (shared - s->by_label[i]) * (shared - s->by_label[i]) / 2;
     }
-    s->pull = pull;
-    s->give = give;
+    s->kappa = kappa;
+    s->damping = damping;
     return distance;
 }
 
@@ -322,7 +316,7 @@ static pv_status close_gap(solver *s, const pv_job *job, pv_fit_result *result, 
     *result = (pv_fit_result){.objective = INFINITY};
     for (;; result->iterations++) {
         bool stalled = ++idle % PATIENCE == 0;
-        double distance = move_anchor(s, stalled ? s->pull / 2 : s->pull);
+        double distance = move_anchor(s, stalled ? s->kappa / 2 : s->kappa);
         if (!survey(s, &objective, &gap)) return pv_fail_memory(err);
         if (objective < result->objective) {
             result->objective = objective;
@@ -342,8 +336,8 @@ static pv_status close_gap(solver *s, const pv_job *job, pv_fit_result *result, 
                           100 * left);
             return PV_OK;
         }
-        for (size_t work = 0; s->mover_count && work < 2 * s->rows + LEAST_ROUND_MOVES;) {
-            work += s->mover_count;
+        for (size_t work = 0; s->active_count && work < 2 * s->rows + LEAST_ROUND_MOVES;) {
+            work += s->active_count;
             PV_TRY(pv_job_progress(job, err, "training", log(left) / log(TOLERANCE),
                                    "objective %.6g", result->objective));
             if (ascend(s) <= gap / 10) break;
@@ -359,12 +353,12 @@ static bool start(solver *s, pv_arena *arena) {
     s->anchor = PV_NEW(arena, double, s->labels * s->height);
     s->former = PV_NEW(arena, double, s->labels * s->height);
     for (size_t row = 0; row < s->rows; row++)
-        s->pull += budget(s, row) *
-                   pv_features_square_norm(&s->examples->features, s->examples->shape.dense, row) /
-                   (double)s->rows;
-    s->give = 1 / (1 + s->pull);
+        s->kappa += budget(s, row) *
+                    pv_features_square_norm(&s->examples->features, s->examples->shape.dense, row) /
+                    (double)s->rows;
+    s->damping = 1 / (1 + s->kappa);
     s->counts = PV_NEW(arena, uint32_t, s->rows);
-    s->movers = PV_NEW(arena, mover, s->rows);
+    s->active = PV_NEW(arena, active_row, s->rows);
     s->targets = PV_NEW(arena, double, s->labels);
     s->workspaces = PV_NEW(arena, workspace, pv_pool_size(s->pool));
     for (size_t i = 0; i < pv_pool_size(s->pool) && !arena->failed; i++) {
@@ -391,7 +385,7 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     pv_arena scratch = {0};
     solver s = {.examples = examples,
                 .kernels = pv_kernels_best(),
-                .pool = job ? job->pool : NULL,
+                .pool = job->pool,
                 .c = pv_fit_c(options),
                 .rows = examples->features.rows,
                 .labels = shape->labels,
@@ -409,22 +403,9 @@ static pv_status fit(const pv_examples *examples, const pv_fit_options *options,
     return status;
 }
 
-static pv_status rescale(const void *weights, const pv_feature_shape *shape, double scale,
-                         const double *offsets, pv_arena *arena, void **out, pv_error *err) {
-    size_t size = pv_linear_size(shape), intercepts = size - shape->labels;
-    double *matrix = pv_alloc(size, sizeof *matrix);
-    if (!matrix) return pv_fail_memory(err);
-    pv_linear_matrix(weights, matrix);
-    for (size_t i = 0; i < size; i++)
-        matrix[i] = scale * matrix[i] + (i < intercepts ? 0 : offsets[i - intercepts]);
-    pv_status status = pv_linear_new(shape, matrix, arena, out, err);
-    free(matrix);
-    return status;
-}
-
 const pv_learner pv_learner_svm = {.name = "svm",
                                    .options = "c=1",
                                    .fit = fit,
                                    PV_LINEAR_METHODS,
-                                   .rescale = rescale,
+                                   .gives_margins = true,
                                    .fit_groups = pv_svm_fit_groups};

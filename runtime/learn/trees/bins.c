@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/order.h"
 #include "runtime/base/random.h"
 
 // The budget is for slots times labels. Wide data gets fewer bins, and text fewer words.
@@ -78,8 +79,7 @@ static void find_edges(void *context, size_t index, size_t worker) {
 }
 
 static int descending(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a < b) - (a > b);
+    return -pv_compare_u64(left, right);
 }
 
 // Lists up to `most` of the places whose tally is above 1, the commonest first.

@@ -3,7 +3,6 @@
 // grows one tree for all the labels.
 #include "runtime/learn/trees/booster.h"
 
-#include <float.h>
 #include <string.h>
 
 #include "runtime/base/random.h"
@@ -61,7 +60,7 @@ static size_t first_tile(const pv_booster *self, size_t shard) {
 }
 
 static const uint32_t *mask_of(const pv_booster *self, const pv_examples *examples, size_t row) {
-    return examples->masks ? examples->masks + row * pv_mask_words(self->labels) : self->any_label;
+    return examples->masks ? pv_examples_mask(examples, row) : self->any_label;
 }
 
 void pv_booster_scores(const pv_booster *self, size_t first, size_t count, double *scores) {
@@ -181,7 +180,7 @@ static void sample_shard(void *context, size_t shard, size_t worker) {
 }
 
 // `squares` is the sum of the slopes' squared lengths.
-static void set_restraints(pv_booster *self, double rows, double squares) {
+static void set_regularisation(pv_booster *self, double rows, double squares) {
     pv_growth *growth = &self->growth;
     double hessian = 0; // of an average row
     for (size_t k = 0; k < growth->outputs; k++) hessian += self->rows.sums[k] / rows;
@@ -213,7 +212,7 @@ bool pv_booster_round(pv_booster *self, pv_booster_slopes *slopes, void *context
     memset(self->rows.sums, 0, lanes * sizeof(int32_t));
     for (size_t shard = 0; shard < self->rows.shards; shard++)
         growth->kernels->add(self->rows.sums, self->shard_sums + shard * (lanes + LINE), lanes);
-    set_restraints(self, rows, squares);
+    set_regularisation(self, rows, squares);
     // Many rows can show fine thresholds, which jitter would blur. So more of their trees have
     // none.
     bool drawn = pv_random_uniform(&random) * (rows + HALF_DRAWN_ROWS) >= rows;
@@ -221,7 +220,7 @@ bool pv_booster_round(pv_booster *self, pv_booster_slopes *slopes, void *context
     return pv_tree_grower_grow(self->grower, rate, pv_random_bits(&random));
 }
 
-static void lose_tile(void *context, size_t tile, size_t worker) {
+static void tile_loss(void *context, size_t tile, size_t worker) {
     const pv_booster *self = context;
     size_t labels = self->labels, count = rows_in_tile(tile, self->growth.bins->rows);
     const float *base = self->given.forest->base;
@@ -241,7 +240,7 @@ static void lose_tile(void *context, size_t tile, size_t worker) {
             scores[k] = base[k] + self->shrink * grown[k];
         }
         double loss = pv_loss_cross_entropy(scores, mask_of(self, examples, own), labels, truth);
-        double weight = examples->weights ? examples->weights[own] : 1, mean = 0, square = 0;
+        double weight = pv_examples_weight(examples, own), mean = 0, square = 0;
         for (size_t k = 0; k < labels; k++) {
             double lead = grown[k] - grown[truth]; // The scores have become the gradient.
             mean += scores[k] * lead, square += scores[k] * lead * lead;
@@ -255,7 +254,7 @@ static void lose_tile(void *context, size_t tile, size_t worker) {
 
 pv_shrunk_loss pv_booster_loss(pv_booster *self, bool held, double shrink) {
     self->held = held, self->shrink = shrink;
-    pv_pool_run(self->given.pool, self->tiles, lose_tile, self);
+    pv_pool_run(self->given.pool, self->tiles, tile_loss, self);
     pv_shrunk_loss sum = {0};
     for (size_t tile = 0; tile < self->tiles; tile++)
         pv_shrunk_loss_add(&sum, self->tile_losses[tile]);
@@ -268,13 +267,13 @@ static void weigh_rows(pv_booster *self) {
     double total = 0, *shares = self->room;
     for (size_t row = 0; row < examples->features.rows; row++) {
         if (self->given.held && self->given.held[row]) continue;
-        total += self->weights[row] =
-            examples->weights ? (float)examples->weights[row] + FLT_MIN : 1;
+        total += pv_examples_weight(examples, row);
         self->learning++;
     }
     for (size_t row = 0; row < examples->features.rows; row++) {
-        if (self->weights[row] == 0) continue;
-        self->weights[row] = (float)(self->weights[row] * (double)self->learning / total + 1e-12);
+        if (self->given.held && self->given.held[row]) continue;
+        double share = total > 0 ? pv_examples_weight(examples, row) / total : 0;
+        self->weights[row] = (float)(share * (double)self->learning + 1e-12); // 0 means held.
         if (examples->truth[row] >= 0) shares[examples->truth[row]] += self->weights[row];
         if (self->truth) self->truth[row] = examples->truth[row] == 1;
     }

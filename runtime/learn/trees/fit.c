@@ -238,7 +238,7 @@ static pv_forest *shrink_trees(fitting *self, const pv_forest *grown, double shr
     double *offsets = PV_NEW(&self->arena, double, grown->shape.labels);
     if (!offsets) return NULL;
     for (size_t k = 0; k < grown->shape.labels; k++) offsets[k] = (1 - shrink) * grown->base[k];
-    return pv_forest_rescored(grown, shrink, offsets, self->bins->ordered, arena);
+    return pv_forest_rescale(grown, shrink, offsets, self->bins->ordered, arena);
 }
 
 static pv_status fit(const pv_examples *examples, const pv_fit_options *options, const pv_job *job,
@@ -259,10 +259,7 @@ const pv_learner pv_learner_trees = {
     .fit = fit,
     .encode = pv_forest_encode,
     .decode = pv_forest_decode,
-    .scratch_size = pv_forest_scratch_size,
-    .score = pv_forest_score,
-    .factors = pv_forest_factors,
-    .importances = pv_forest_importances,
+    PV_FOREST_METHODS,
     .keeps_order = true,
     .follower = &pv_trees_follower,
 };

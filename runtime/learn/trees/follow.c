@@ -87,27 +87,18 @@ static pv_status gather(pv_primal *primal, follower *self, pv_error *err) {
     pv_status status = arena->failed ? pv_fail_memory(err) : PV_OK;
     for (size_t i = 0; i < study->sample_count && status == PV_OK; i++) {
         const pv_sample *sample = study->samples[i];
-        const pv_features *from = &experiment->features[i];
         pv_perturber *noise = NULL;
         if (pv_sample_moves(sample))
             status = pv_perturber_new(experiment, sample, (pv_target){0}, 1, arena, &noise, err);
-        for (size_t next = 0; next < pv_sample_count(sample) && status == PV_OK;
-             next++, out->rows++) {
-            size_t row = pv_sample_row(sample, next), at = row * study->width,
-                   entry = out->starts[out->rows];
-            float *numbers = memcpy(out->dense + out->rows * dense, from->dense + row * dense,
-                                    dense * sizeof(float));
+        for (size_t next = 0; next < pv_sample_count(sample) && status == PV_OK; next++) {
+            size_t row = pv_sample_row(sample, next), at = row * study->width, example = out->rows;
+            pv_features_append(out, &experiment->features[i], dense, row);
             if (noise)
                 status = pv_perturber_run(noise, &(pv_minibatch){.count = 1, .first = row}, NULL,
-                                          PV_FULL_EFFORT, numbers,
+                                          PV_FULL_EFFORT, out->dense + example * dense,
                                           sample->masks + row * study->words, err);
-            for (size_t own = from->starts[row]; own < from->starts[row + 1]; own++, entry++) {
-                out->indexes[entry] = from->indexes[own];
-                if (out->values) out->values[entry] = (float)pv_features_value(from, own);
-            }
-            out->starts[out->rows + 1] = entry;
-            truth[out->rows] = PV_NO_LABEL;
-            self->places[out->rows] = (place){sample, at};
+            truth[example] = PV_NO_LABEL;
+            self->places[example] = (place){sample, at};
             if (i == 0)
                 pv_lagrangian_loss(&primal->lagrangian, row, sample->scores + at,
                                    self->plain_gradient + at);
@@ -117,11 +108,6 @@ static pv_status gather(pv_primal *primal, follower *self, pv_error *err) {
     PV_TRY(status);
     self->bins = pv_binned_new(&self->examples, &self->options, pv_study_pool(study), arena);
     return self->bins ? PV_OK : pv_fail_memory(err);
-}
-
-static const void *rescore(pv_primal *primal, const void *weights, double scale,
-                           const double *offsets, pv_arena *arena) {
-    return pv_forest_rescored(weights, scale, offsets, primal->options->directions != NULL, arena);
 }
 
 static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
@@ -155,7 +141,8 @@ static pv_status advance(pv_primal *primal, size_t round, pv_error *err) {
     }
     primal->iterations += ROUND_TREES;
     pv_arena_free(&self->weights_arena);
-    primal->weights = self->weights = rescore(primal, self->forest, 1, NULL, &self->weights_arena);
+    primal->weights = self->weights =
+        pv_forest_rescale(self->forest, 1, NULL, self->bins->ordered, &self->weights_arena);
     return self->weights ? PV_OK : pv_fail_memory(err);
 }
 
@@ -194,5 +181,5 @@ const pv_follower pv_trees_follower = {.tuning = {.rho = 2, .margin = 0.03},
                                        .plan = plan,
                                        .advance = advance,
                                        .settle = settle,
-                                       .rescore = rescore,
+
                                        .release = release};

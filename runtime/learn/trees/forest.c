@@ -105,9 +105,9 @@ static void round_rises(float *values, size_t count, double factor, double grain
     }
 }
 
-pv_forest *pv_forest_rescored(const pv_forest *forest, double scale, const double *offsets,
-                              bool ordered, pv_arena *arena) {
-    pv_forest *copy = pv_forest_copy(forest, arena);
+void *pv_forest_rescale(const void *weights, double scale, const double *offsets, bool ordered,
+                        pv_arena *arena) {
+    pv_forest *copy = pv_forest_copy(weights, arena);
     if (!copy) return NULL;
     for (size_t k = 0; k < copy->shape.labels; k++)
         copy->base[k] = (float)(scale * copy->base[k] + (offsets ? offsets[k] : 0));

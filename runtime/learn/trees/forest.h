@@ -73,11 +73,6 @@ uint32_t pv_forest_word_column(pv_forest *forest, uint32_t feature, uint32_t *kn
                                pv_arena *arena);
 // A copy that can grow apart, and needs finishing. NULL when memory runs out.
 pv_forest *pv_forest_copy(const pv_forest *forest, pv_arena *arena);
-// A finished copy of a forest that was grown here, whose scores are its own times `scale` plus
-// `offsets`, which may be NULL. If it is `ordered`, its values are put on a grid on which every sum
-// is exact. NULL when memory runs out.
-pv_forest *pv_forest_rescored(const pv_forest *forest, double scale, const double *offsets,
-                              bool ordered, pv_arena *arena);
 // Readies it for scoring, anew after any change. It trusts nothing: PV_ERROR_FORMAT if it is no
 // forest over its shape.
 pv_status pv_forest_finish(pv_forest *forest, pv_arena *arena, pv_error *err);
@@ -106,9 +101,18 @@ pv_status pv_forest_decode(pv_cursor *cursor, const pv_feature_shape *shape, pv_
 size_t pv_forest_scratch_size(const void *weights, size_t rows);
 void pv_forest_score(const void *weights, const pv_features *features, const uint32_t *masks,
                      void *scratch, float *scores);
+// This takes any forest that was grown here, and `offsets` may be NULL. The values of an ordered
+// one are put on a grid on which every sum is exact.
+void *pv_forest_rescale(const void *weights, double scale, const double *offsets, bool ordered,
+                        pv_arena *arena);
 double pv_forest_factors(const void *weights, const pv_usual *usual, const pv_features *row,
                          pv_contrast contrast, double *by_feature, pv_arena *arena);
 void pv_forest_importances(const void *weights, const pv_encoding *encoding, const pv_usual *usual,
                            double *by_feature, pv_arena *arena);
+
+#define PV_FOREST_METHODS                                                                          \
+    .scratch_size = pv_forest_scratch_size, .score = pv_forest_score,                              \
+    .rescale = pv_forest_rescale, .factors = pv_forest_factors,                                    \
+    .importances = pv_forest_importances
 
 #endif

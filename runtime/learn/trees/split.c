@@ -121,7 +121,6 @@ static void try_category(search *self, size_t column, const int32_t *slots, size
         order[at] = (uint8_t)bin;
         filled += best[bin] != 0;
     }
-    // Sorting finds a gain in noise too, in proportion to the values that it sorts.
     try_order(self, column, slots, order, count - 1, 0,
               SORTING_COST * fmaxf(filled - 2, 0) * growth->noise);
 }

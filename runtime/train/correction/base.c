@@ -69,8 +69,9 @@ static pv_status calibrate(pv_study *study, pv_model *model, pv_error *err) {
         for (size_t at = 0; at < study->samples[i]->rows * study->truths; at++)
             beliefs[at] = found.scale * beliefs[at] + found.offsets[at % study->truths];
     }
-    return model->learner->rescale(model->weights, &model->encoding.shape, found.scale,
-                                   found.offsets, &model->arena, &model->weights, err);
+    model->weights =
+        model->learner->rescale(model->weights, found.scale, found.offsets, false, &model->arena);
+    return model->weights ? PV_OK : pv_fail_memory(err);
 }
 
 static pv_status learn_beliefs(pv_experiment *experiment, const pv_training *training,
@@ -86,9 +87,9 @@ static pv_status learn_beliefs(pv_experiment *experiment, const pv_training *tra
     pv_study_select_fitted(study, (pv_row_fold){0});
     PV_TRY(fit_learner(experiment, training, &fitting->options, training->job, &model->arena,
                        &model->weights, &fitting->result, err));
-    if (for_new_rows || model->learner->rescale)
+    if (for_new_rows || model->learner->gives_margins)
         PV_TRY(cross_fit(experiment, training, fitting, err));
-    if (model->learner->rescale) PV_TRY(calibrate(study, model, err));
+    if (model->learner->gives_margins) PV_TRY(calibrate(study, model, err));
     // Rows that were set aside are judged by the very model that is returned.
     pv_study_select(study, for_new_rows ? PV_MARK_FITTED : PV_MARK_START, PV_MARK_END);
     return believe(experiment, model->weights, err);

@@ -135,17 +135,11 @@ static pv_examples gather(const pv_experiment *experiment, const pv_sample *samp
     }
     size_t words = pv_mask_words(kind_count);
     uint32_t *masks = PV_NEW(arena, uint32_t, rows * words);
-    pv_features out = {rows, PV_NEW(arena, float, rows *dense), PV_NEW(arena, size_t, rows + 1),
+    pv_features out = {0, PV_NEW(arena, float, rows *dense), PV_NEW(arena, size_t, rows + 1),
                        PV_NEW(arena, uint32_t, entries),
                        from->values ? PV_NEW(arena, float, entries) : NULL};
     for (size_t i = 0; i < rows && !arena->failed; i++) {
-        size_t row = pv_sample_row(sample, first + i), entry = out.starts[i];
-        memcpy(out.dense + i * dense, from->dense + row * dense, dense * sizeof *out.dense);
-        for (size_t own = from->starts[row]; own < from->starts[row + 1]; own++, entry++) {
-            out.indexes[entry] = from->indexes[own];
-            if (from->values) out.values[entry] = from->values[own];
-        }
-        out.starts[i + 1] = entry;
+        pv_features_append(&out, from, dense, pv_sample_row(sample, first + i));
         pv_mask_fill(masks + i * words, kind_count);
     }
     pv_examples made = {experiment->encoding->shape, out, masks, .truth = kinds + first};

@@ -106,7 +106,7 @@ static void add_values(pv_column_summary *total, const pv_column_summary *part, 
     for (size_t i = 0, j = 0; i < a->value_count || j < b->value_count; kept++) {
         int order = j == b->value_count   ? -1
                     : i == a->value_count ? 1
-                                          : pv_summary_value_order(&a->values[i], &b->values[j]);
+                                          : pv_compare_bytes(&a->values[i], &b->values[j]);
         values[kept] = order <= 0 ? a->values[i] : b->values[j];
         if (order <= 0) uses[kept] += total->uses[i++];
         if (order >= 0) uses[kept] += part->uses[j++];
