@@ -124,7 +124,7 @@ static pv_status prepare(pv_objective *self, pv_call *call, const pv_rules *rule
     if (options.expect_on == PV_EXPECT_ON_TRAINING) self->fitted.lagrangian.sharpness = SHARPNESS;
     self->room = (pv_room){&self->fitted.lagrangian, options.expect_on == PV_EXPECT_ON_NEW,
                            .validation = validation ? &self->validation.study : NULL};
-    sample->hessian = PV_NEW(&study->arena, double, sample->rows * study->width);
+    sample->hessian = PV_NEW(&study->arena, double, sample->rows * study->labels);
     self->row_of_line = PV_NEW(&study->arena, uint32_t, pv_objective_rows(self));
     PV_TRY(pv_room_start(&self->room, err));
     PV_TRY(pv_minibatches_start(&self->minibatches, &self->fitted.lagrangian, err));
@@ -166,7 +166,7 @@ size_t pv_objective_rows(const pv_objective *objective) {
 }
 
 size_t pv_objective_width(const pv_objective *objective) {
-    return objective->fitted.study.width;
+    return objective->fitted.study.labels;
 }
 
 static pv_status check_shape(const double *scores, size_t rows, size_t width, size_t wanted_rows,
@@ -180,7 +180,7 @@ static pv_status check_shape(const double *scores, size_t rows, size_t width, si
 static inline pv_status take_row(const pv_study *study, size_t row, const double *scores,
                                  double *out, pv_error *err) {
     const pv_sample *sample = study->samples[0];
-    for (size_t k = 0; k < study->width; k++) {
+    for (size_t k = 0; k < study->labels; k++) {
         out[k] = scores[k];
         if (isfinite(scores[k])) continue;
         if (pv_mask_has(sample->masks + row * study->words, k))
@@ -196,7 +196,7 @@ static pv_status take_scores(labelled_rows *own, const double *scores, size_t ro
                              pv_error *err) {
     const pv_study *study = &own->study;
     const pv_sample *sample = study->samples[0];
-    PV_TRY(check_shape(scores, rows, width, own->training.table.rows, study->width, err));
+    PV_TRY(check_shape(scores, rows, width, own->training.table.rows, study->labels, err));
     for (size_t row = 0; row < sample->rows; row++)
         PV_TRY(take_row(study, row, scores + sample->lines[row] * width,
                         sample->scores + row * width, err));
@@ -231,7 +231,7 @@ pv_status pv_objective_evaluate_rows(pv_objective *objective, const int64_t *row
     const pv_study *study = &objective->fitted.study;
     *value = (pv_objective_value){0};
     if (!count) return PV_OK;
-    PV_TRY(check_shape(scores, count, width, count, study->width, err));
+    PV_TRY(check_shape(scores, count, width, count, study->labels, err));
     pv_buffer_clear(&objective->minibatch);
     double *taken = (void *)pv_buffer_room(&objective->minibatch,
                                            count * (2 * width * sizeof(double) + sizeof(uint32_t)));
