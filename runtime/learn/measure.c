@@ -128,8 +128,8 @@ static void aim_span(pv_study *study, const pv_constraint *check, const pv_term_
 static void aim(pv_study *study, pv_sample *sample) {
     size_t rows = sample->end - sample->first;
     pv_scored clean = pv_scored_row(study, sample->base, sample->first);
-    memcpy(sample->scores + sample->first * study->width, clean.scores,
-           rows * study->width * sizeof *clean.scores);
+    memcpy(sample->scores + sample->first * study->labels, clean.scores,
+           rows * study->labels * sizeof *clean.scores);
     memcpy(sample->masks + sample->first * study->words, clean.mask,
            rows * study->words * sizeof *clean.mask);
     pv_study_tally_sample(study, sample);
@@ -142,7 +142,7 @@ static void aim(pv_study *study, pv_sample *sample) {
 // `base` may be the sample's own scores.
 static pv_status correct(const pv_experiment *self, pv_sample *sample,
                          const pv_correction *correction, const double *base, pv_error *err) {
-    size_t width = self->study.width, end = pv_sample_count(sample), count;
+    size_t width = self->study.labels, end = pv_sample_count(sample), count;
     pv_arena arena = {0};
     void *scratch = pv_arena_alloc(&arena, 1, pv_correction_scratch_size(correction, TILE_ROWS));
     if (!scratch) return pv_fail_memory(err);

@@ -90,10 +90,10 @@ pv_status pv_perturber_new(const pv_experiment *experiment, const pv_sample *sam
     self->lows = PV_NEW(arena, double, rows * self->width);
     self->highs = PV_NEW(arena, double, rows * self->width);
     self->numbers = PV_NEW(arena, double, rows * self->width);
-    self->scores = PV_NEW(arena, double, rows * study->width);
-    self->slopes = PV_NEW(arena, double, study->width);
+    self->scores = PV_NEW(arena, double, rows * study->labels);
+    self->slopes = PV_NEW(arena, double, study->labels);
     self->dense = PV_NEW(arena, float, rows *dense);
-    self->floats = PV_NEW(arena, float, rows * study->width);
+    self->floats = PV_NEW(arena, float, rows * study->labels);
     self->gradient = PV_NEW(arena, float, rows *dense);
     self->worst = PV_NEW(arena, violation, rows);
     self->randoms = PV_NEW(arena, pv_random, rows);
@@ -178,7 +178,7 @@ static double violation_of(const pv_perturber *self, size_t place, const double 
                            double sharpness) {
     const pv_study *study = self->study;
     const pv_sample *sample = self->sample;
-    size_t row = self->rows[place], at = place * study->width;
+    size_t row = self->rows[place], at = place * study->labels;
     pv_answer_read(self->answer, sample->needs, sharpness,
                    (pv_scored){self->scores + at, .mask = self->masks + place * study->words},
                    (pv_scored){clean + at, .mask = sample->base->masks + row * study->words},
@@ -199,7 +199,7 @@ static double violation_of(const pv_perturber *self, size_t place, const double 
 // Only signs matter, so the slopes are scaled to survive single precision. Rounding loses the
 // slope of a label that is all but certain; they add up to 0, which gives it back.
 static void keep_slopes(pv_perturber *self, size_t place) {
-    size_t labels = self->study->width;
+    size_t labels = self->study->labels;
     double *slopes = memset(self->slopes, 0, labels * sizeof *slopes), sum = 0, largest = 0;
     pv_answer_add_slopes(self->answer, slopes, NULL);
     for (size_t k = 0; k < labels; k++) sum += slopes[k];

@@ -49,16 +49,16 @@ static void forward_part(void *context, size_t part, size_t number) {
             if (pv_sample_moves(sample) && !drawn) {
                 pv_perturber_run(own->perturbers[i],
                                  &(pv_minibatch){.count = count, .first = first},
-                                 sample->base->scores + first * study->width, QUICK_ATTACK,
+                                 sample->base->scores + first * study->labels, QUICK_ATTACK,
                                  self->features[i].dense + first * self->shape->dense,
                                  sample->masks + first * study->words, &own->error);
             }
             pv_tile tile = pv_linear_tile(self->kernels, self->shape, &self->features[i], first,
                                           count, own->numbers);
             self->kernels->forward(&tile, self->padded, self->stride, own->tile);
-            double *scores = sample->scores + first * study->width;
+            double *scores = sample->scores + first * study->labels;
             for (size_t row = 0; row < count; row++)
-                for (size_t k = 0; k < study->width; k++)
+                for (size_t k = 0; k < study->labels; k++)
                     *scores++ = own->tile[row * self->stride + k];
         }
     }
@@ -76,9 +76,9 @@ static void backward_part(void *context, size_t part, size_t number) {
         for (size_t place = pv_lagrangian_part(sample, part); place < end; place += count) {
             size_t first = pv_sample_row(sample, place);
             count = pv_sample_run(sample, place, end, self->tile_rows);
-            const double *slopes = sample->gradient + first * study->width;
+            const double *slopes = sample->gradient + first * study->labels;
             for (size_t row = 0; row < count; row++)
-                for (size_t k = 0; k < study->width; k++)
+                for (size_t k = 0; k < study->labels; k++)
                     own->tile[row * self->stride + k] = *slopes++;
             pv_tile tile = pv_linear_tile(self->kernels, self->shape, &self->features[i], first,
                                           count, own->numbers);

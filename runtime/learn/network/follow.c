@@ -78,7 +78,7 @@ static void take_rows(follower *self, stream *own) {
 }
 
 static pv_status forward(follower *self, stream *own, pv_error *err) {
-    size_t labels = self->study->width;
+    size_t labels = self->study->labels;
     take_rows(self, own);
     if (own->batch.count == 0) return PV_OK;
     if (own->perturber) {
@@ -101,7 +101,7 @@ static pv_status forward(follower *self, stream *own, pv_error *err) {
 
 static pv_scored scored_at(const follower *self, const stream *own, size_t place) {
     pv_scored row = pv_scored_row(self->study, own->sample, own->rows[place]);
-    row.scores = own->scores + place * self->study->width;
+    row.scores = own->scores + place * self->study->labels;
     if (own->masks) row.mask = own->masks + place * self->study->words;
     return row;
 }
@@ -116,10 +116,10 @@ static void weigh(follower *self, const stream *own) {
     double weight = (double)fitted_rows(self, sample->base) / (double)own->base->batch.count;
     for (size_t place = 0; place < own->batch.count; place++) {
         size_t row = own->rows[place];
-        double *slopes = own->slopes + place * study->width;
+        double *slopes = own->slopes + place * study->labels;
         if (own == self->streams) {
-            pv_lagrangian_loss(lagrangian, row, own->scores + place * study->width, slopes);
-            for (size_t k = 0; k < study->width; k++) slopes[k] *= weight;
+            pv_lagrangian_loss(lagrangian, row, own->scores + place * study->labels, slopes);
+            for (size_t k = 0; k < study->labels; k++) slopes[k] *= weight;
         }
         if (!sample->aggregate_count) continue;
         if (!own->perturber) {
@@ -135,7 +135,7 @@ static void weigh(follower *self, const stream *own) {
         pv_lagrangian_backward_row(lagrangian, sample, row, answer, weight);
         pv_answer_add_slopes(
             answer, slopes,
-            own->base == own ? NULL : own->base->slopes + own->places[place] * study->width);
+            own->base == own ? NULL : own->base->slopes + own->places[place] * study->labels);
     }
 }
 
@@ -165,7 +165,7 @@ static pv_status step(follower *self, double rate, pv_error *err) {
         weigh(self, own);
     }
     for (stream *own = self->streams; own < end; own++) {
-        for (size_t i = 0; i < own->batch.count * self->study->width; i++)
+        for (size_t i = 0; i < own->batch.count * self->study->labels; i++)
             own->floats[i] = (float)fmin(fmax(own->slopes[i] / lagrangian->rows, -1e6), 1e6);
         if (own->batch.count) pv_adam_add(self->adam, own->pass, own->floats);
     }
@@ -265,9 +265,9 @@ static pv_status start_stream(follower *self, size_t index, size_t rows, pv_aren
                     .pass = pv_pass_new(self->network, rows, pv_study_pool(study), arena),
                     .rows = PV_NEW(arena, uint32_t, rows),
                     .places = PV_NEW(arena, uint32_t, rows),
-                    .floats = PV_NEW(arena, float, rows * study->width),
-                    .scores = PV_NEW(arena, double, rows * study->width),
-                    .slopes = PV_NEW(arena, double, rows * study->width)};
+                    .floats = PV_NEW(arena, float, rows * study->labels),
+                    .scores = PV_NEW(arena, double, rows * study->labels),
+                    .slopes = PV_NEW(arena, double, rows * study->labels)};
     if (own->base == own) own->order = PV_NEW(arena, uint32_t, sample->rows);
     for (size_t row = 0; own->order && row < fitted_rows(self, sample); row++)
         own->order[row] = (uint32_t)pv_sample_row(sample, row);

@@ -39,7 +39,7 @@ static void give_slopes(void *context, size_t worker, size_t first, size_t count
     (void)worker, (void)scores;
     const follower *self = context;
     for (const place *own = self->places + first; own < self->places + first + count; own++) {
-        for (size_t at = own->at; at < own->at + self->study->width; at++) {
+        for (size_t at = own->at; at < own->at + self->study->labels; at++) {
             *gradients++ =
                 own->sample->gradient[at] - (own->sample->index ? 0 : self->plain_gradient[at]);
             *hessians++ = own->sample->hessian[at] / 2; // The bound is twice the diagonal.
@@ -48,7 +48,7 @@ static void give_slopes(void *context, size_t worker, size_t first, size_t count
 }
 
 static void take_scores(const follower *self) {
-    size_t rows = self->examples.features.rows, width = self->study->width;
+    size_t rows = self->examples.features.rows, width = self->study->labels;
     for (size_t first = 0; first < rows; first += PV_BOOSTER_TILE) {
         size_t count = rows - first < PV_BOOSTER_TILE ? rows - first : PV_BOOSTER_TILE;
         pv_booster_scores(self->booster, first, count, self->tile);
@@ -72,7 +72,7 @@ static pv_status gather(pv_primal *primal, follower *self, pv_error *err) {
         entries += experiment->features[i].starts[sample->rows];
         if (!sample->hessian)
             sample->hessian =
-                PV_NEW(&primal->experiment->study.arena, double, sample->rows * study->width);
+                PV_NEW(&primal->experiment->study.arena, double, sample->rows * study->labels);
         if (!sample->hessian) return pv_fail_memory(err);
     }
     pv_features *out = &self->examples.features;
@@ -82,8 +82,8 @@ static pv_status gather(pv_primal *primal, follower *self, pv_error *err) {
                          PV_NEW(arena, uint32_t, entries),
                          experiment->features->values ? PV_NEW(arena, float, entries) : NULL};
     self->places = PV_NEW(arena, place, rows);
-    self->plain_gradient = PV_NEW(arena, double, study->samples[0]->rows * study->width);
-    self->tile = PV_NEW(arena, double, PV_BOOSTER_TILE * study->width);
+    self->plain_gradient = PV_NEW(arena, double, study->samples[0]->rows * study->labels);
+    self->tile = PV_NEW(arena, double, PV_BOOSTER_TILE * study->labels);
     pv_status status = arena->failed ? pv_fail_memory(err) : PV_OK;
     for (size_t i = 0; i < study->sample_count && status == PV_OK; i++) {
         const pv_sample *sample = study->samples[i];
@@ -91,7 +91,7 @@ static pv_status gather(pv_primal *primal, follower *self, pv_error *err) {
         if (pv_sample_moves(sample))
             status = pv_perturber_new(experiment, sample, (pv_target){0}, 1, arena, &noise, err);
         for (size_t next = 0; next < pv_sample_count(sample) && status == PV_OK; next++) {
-            size_t row = pv_sample_row(sample, next), at = row * study->width, example = out->rows;
+            size_t row = pv_sample_row(sample, next), at = row * study->labels, example = out->rows;
             pv_features_append(out, &experiment->features[i], dense, row);
             if (noise)
                 status = pv_perturber_run(noise, &(pv_minibatch){.count = 1, .first = row}, NULL,
