@@ -28,9 +28,10 @@ static bool rule_allows(const pv_space_side *side, size_t index, const pv_goal *
     return true;
 }
 
-static bool rules_allow(const pv_space_side *side, const pv_goal *goal) {
-    if (pv_mask_has(side->masks + goal->blanked * side->words, (size_t)goal->label)) return true;
-    if (!goal->among) return false;
+static bool rules_allow(pv_space *space, const pv_goal *goal) {
+    const pv_space_side *side = &space->sides[goal->side];
+    if (!goal->among)
+        return pv_mask_has(pv_space_mask(space, goal->side, goal->blanked), (size_t)goal->label);
     for (size_t rule = 0; rule < side->program->rule_count; rule++) {
         if (goal->among[rule] && !rule_allows(side, rule, goal)) return false;
     }
@@ -47,11 +48,13 @@ static size_t count_avoided(const pv_space_side *side, int32_t label) {
     return count;
 }
 
-static bool is_open(pv_space_side *side, int32_t label) {
-    if (!pv_mask_has(side->masks, (size_t)label)) return false;
-    size_t own = count_avoided(side, label);
+static bool is_open(pv_space *space, const pv_goal *goal) {
+    pv_space_side *side = &space->sides[goal->side];
+    const uint32_t *mask = pv_space_mask(space, goal->side, false);
+    if (!pv_mask_has(mask, (size_t)goal->label)) return false;
+    size_t own = count_avoided(side, goal->label);
     if (own && side->fewest_avoided == SIZE_MAX) {
-        PV_EACH_LABEL (other, side->masks, side->words) {
+        PV_EACH_LABEL (other, mask, side->words) {
             size_t count = count_avoided(side, other);
             if (count < side->fewest_avoided) side->fewest_avoided = count;
         }
@@ -59,10 +62,10 @@ static bool is_open(pv_space_side *side, int32_t label) {
     return !own || own == side->fewest_avoided;
 }
 
-static bool rules_collide(const pv_space_side *side, const bool *chosen) {
-    for (size_t label = 0; label < pv_label_count(side->program); label++) {
+static bool rules_collide(pv_space *space, const bool *chosen) {
+    for (size_t label = 0; label < pv_label_count(space->sides[0].program); label++) {
         pv_goal allowed = pv_goal_allowed((int32_t)label, chosen);
-        if (rules_allow(side, &allowed)) return false;
+        if (rules_allow(space, &allowed)) return false;
     }
     return true;
 }
@@ -71,22 +74,22 @@ static bool is_below(const pv_cell_content *a, const pv_cell_content *b) {
     return !a->missing && !b->missing && a->number < b->number;
 }
 
-static bool has_part(const pv_space *space, const pv_goal *goal, const bool *chosen, bool truth) {
+static bool has_part(pv_space *space, const pv_goal *goal, const bool *chosen, bool truth) {
     for (size_t i = 0; i < goal->part_count; i++) {
         if (pv_goal_holds(space, &goal->parts[i], chosen) == truth) return true;
     }
     return false;
 }
 
-bool pv_goal_holds(const pv_space *space, const pv_goal *goal, const bool *chosen) {
+bool pv_goal_holds(pv_space *space, const pv_goal *goal, const bool *chosen) {
     const pv_space_side *side = &space->sides[goal->side];
     bool truth = false;
     switch (goal->kind) {
     case PV_GOAL_NODE: truth = node_holds(side, goal->index, goal); break;
     case PV_GOAL_RULE: truth = rule_allows(side, goal->index, goal); break;
-    case PV_GOAL_ALLOWED: truth = rules_allow(side, goal); break;
-    case PV_GOAL_OPEN: truth = is_open((pv_space_side *)side, goal->label); break;
-    case PV_GOAL_COLLIDE: truth = rules_collide(side, chosen); break;
+    case PV_GOAL_ALLOWED: truth = rules_allow(space, goal); break;
+    case PV_GOAL_OPEN: truth = is_open(space, goal); break;
+    case PV_GOAL_COLLIDE: truth = rules_collide(space, chosen); break;
     case PV_GOAL_KNOWN: truth = !space->row[goal->index].missing; break;
     case PV_GOAL_BELOW: truth = is_below(&space->row[goal->index], &space->row[goal->other]); break;
     case PV_GOAL_ALL: truth = !has_part(space, goal, chosen, false); break;
@@ -95,8 +98,16 @@ bool pv_goal_holds(const pv_space *space, const pv_goal *goal, const bool *chose
     return truth != goal->negated;
 }
 
+const pv_goal *pv_goal_part_met(pv_space *space, const pv_goal *any) {
+    const pv_goal *part = any->parts, *last = part + any->part_count - 1;
+    while (part < last && !pv_goal_holds(space, part, NULL)) part++;
+    return part;
+}
+
+// The goal goes first, since it may read only a few of many rules.
 bool pv_goal_replay(pv_space *space, const pv_goal *goal, const bool *chosen) {
-    bool met = pv_space_replay(space) && pv_goal_holds(space, goal, chosen);
+    bool met =
+        pv_space_bind(space) && pv_goal_holds(space, goal, chosen) && pv_space_is_good(space);
     for (size_t i = 0; i < space->side_count; i++)
         met &= !pv_evaluator_gave_up(space->sides[i].evaluator);
     return met;

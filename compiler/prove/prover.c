@@ -4,7 +4,6 @@
 
 #include "compiler/prove/decision_split.h"
 #include "compiler/prove/prover.h"
-#include "runtime/base/text.h"
 
 enum { DEFAULT_SECONDS = 10, ROUNDING_ROUNDS = 40, PARTS_AT_ONCE = 64 };
 
@@ -84,6 +83,14 @@ double pv_prover_deadline(const pv_prover *prover, pv_proof_effort effort) {
 
 bool pv_prover_replay(pv_prover *prover, pv_goal goal) {
     return !has_failed(prover) && pv_goal_replay(&prover->space, &goal, prover->chosen);
+}
+
+pv_sat pv_prover_solve(pv_prover *prover, pv_formula formula, double deadline) {
+    while (!pv_prover_stopped(prover)) {
+        pv_sat verdict = pv_solver_check(&prover->coder.solver, formula, deadline);
+        if (verdict != PV_SAT || !pv_refine_bundles(&prover->coder)) return verdict;
+    }
+    return PV_UNDECIDED;
 }
 
 static bool try_model(pv_prover *prover, pv_coder *coder, const pv_goal *goal, size_t round) {
@@ -201,7 +208,8 @@ static pv_sat find_all_parts(pv_prover *prover, pv_goal goal, double deadline) {
 pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort) {
     double deadline = pv_prover_deadline(prover, effort);
     if (goal.part_count <= PV_MOST_CASES || goal.negated) return find_by(prover, goal, deadline);
-    return (goal.kind == PV_GOAL_ANY ? find_any_part : find_all_parts)(prover, goal, deadline);
+    return goal.kind == PV_GOAL_ANY ? find_any_part(prover, goal, deadline)
+                                    : find_all_parts(prover, goal, deadline);
 }
 
 typedef struct shrinking {
@@ -230,64 +238,4 @@ void pv_prover_shrink(pv_prover *prover, bool *marked, size_t count,
     if (used) drop(&(shrinking){marked, still, context}, items, used);
     prover->arena.failed |= arena.failed;
     pv_arena_free(&arena);
-}
-
-// Rules and labels as findings name them.
-
-enum { MOST_NAMED = 12 };
-
-size_t pv_count_marked(const bool *marked, size_t count) {
-    size_t found = 0;
-    for (size_t i = 0; i < count; i++) found += marked[i];
-    return found;
-}
-
-static const char *keep(pv_prover *prover, pv_buffer *text) {
-    const char *kept = pv_arena_string(&prover->arena, pv_buffer_string(text));
-    prover->arena.failed |= text->failed;
-    pv_buffer_free(text);
-    return kept ? kept : "";
-}
-
-static void add_rule(const pv_rule *rule, pv_buffer *out) {
-    pv_buffer_printf(out, "`%s`", pv_show_text(pv_text_of(rule->name)).text);
-    if (rule->reason.size) pv_buffer_printf(out, " (\"%s\")", pv_show_text(rule->reason).text);
-}
-
-const char *pv_name_rule(pv_prover *prover, const pv_rule *rule) {
-    pv_buffer out = {0};
-    add_rule(rule, &out);
-    return keep(prover, &out);
-}
-
-static const char *name_marked(pv_prover *prover, const pv_program *program, const bool *marked,
-                               bool rules) {
-    size_t count = rules ? program->rule_count : pv_label_count(program);
-    size_t total = pv_count_marked(marked, count), named = 0;
-    pv_buffer out = {0};
-    for (size_t i = 0; i < count && named < MOST_NAMED; i++) {
-        if (!marked[i]) continue;
-        if (named++) pv_buffer_puts(&out, named == total ? " and " : ", ");
-        if (rules) add_rule(&program->rules[i], &out);
-        if (!rules) pv_buffer_printf(&out, "`%s`", pv_show_text(program->label.values[i]).text);
-    }
-    if (named < total) pv_buffer_printf(&out, " and %s more", pv_show_count(total - named).text);
-    return keep(prover, &out);
-}
-
-const char *pv_name_rules(pv_prover *prover, const pv_program *program, const bool *marked) {
-    return name_marked(prover, program, marked, true);
-}
-
-const char *pv_name_labels(pv_prover *prover, const pv_program *program, const bool *marked) {
-    return name_marked(prover, program, marked, false);
-}
-
-void pv_mark_forbidders(pv_prover *prover, pv_goal allowed, bool *marked) {
-    pv_goal forbids = allowed;
-    forbids.kind = PV_GOAL_RULE;
-    forbids.negated = true;
-    size_t count = prover->space.sides[allowed.side].program->rule_count;
-    for (forbids.index = 0; forbids.index < count; forbids.index++)
-        marked[forbids.index] = pv_goal_holds(&prover->space, &forbids, NULL);
 }

@@ -40,6 +40,9 @@ double pv_prover_deadline(const pv_prover *prover, pv_proof_effort effort);
 // When it finds one, the row is in the space, with its masks.
 pv_sat pv_prover_find(pv_prover *prover, pv_goal goal, pv_proof_effort effort);
 bool pv_prover_replay(pv_prover *prover, pv_goal goal);
+// For a formula that describes more than a row, and so cannot be replayed. Its model is right about
+// every bundle, but not about what the encoder describes loosely, nor if the coder is `abridged`.
+pv_sat pv_prover_solve(pv_prover *prover, pv_formula formula, double deadline);
 
 // Unmarks items for as long as `still` holds, so that none of those left can be spared.
 void pv_prover_shrink(pv_prover *prover, bool *marked, size_t count,
@@ -47,10 +50,10 @@ void pv_prover_shrink(pv_prover *prover, bool *marked, size_t count,
 
 // rows.c. Tries rows near the one in the space, and stays on the first that meets the goal.
 bool pv_prover_wander(pv_prover *prover, const pv_goal *goal, uint64_t cells);
-// Makes the row as plain as it can be and still meet the goal.
+// Makes the row, which meets the goal, as plain as it can be and still meet it.
 void pv_prover_tidy(pv_prover *prover, pv_goal goal);
 
-// "`a` ("its reason") and `b`", for the marked rules. It lives in the prover's arena.
+// naming.c. "`a` ("its reason") and `b`", for the marked rules. It lives in the prover's arena.
 const char *pv_name_rules(pv_prover *prover, const pv_program *program, const bool *marked);
 const char *pv_name_rule(pv_prover *prover, const pv_rule *rule);
 const char *pv_name_labels(pv_prover *prover, const pv_program *program, const bool *marked);

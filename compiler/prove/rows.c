@@ -66,6 +66,9 @@ typedef struct tidier {
 
 static bool try_entry(const tidier *self, pv_cell_content wanted) {
     pv_cell_content former = *self->entry;
+    if (wanted.missing == former.missing && wanted.number == former.number &&
+        wanted.rest == former.rest && pv_text_equal(wanted.text, former.text))
+        return true;
     *self->entry = wanted;
     if (pv_now() < self->deadline && pv_prover_replay(self->prover, self->goal)) return true;
     *self->entry = former;
@@ -144,5 +147,5 @@ void pv_prover_tidy(pv_prover *prover, pv_goal goal) {
         if (holds_numbers(self.cell)) tidy_number(&self);
         if (self.cell->type == PV_INPUT_LIST && !self.entry->missing) tidy_list(&self);
     }
-    pv_space_replay(space);
+    pv_space_bind(space);
 }

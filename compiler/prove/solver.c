@@ -150,15 +150,15 @@ static Z3_sort sort_of(const pv_solver *solver, pv_formula a) {
     return solver->z3.get_sort(solver->context, a);
 }
 
-pv_formula pv_z3_as_real(pv_solver *solver, pv_formula a) {
+static pv_formula as_real(pv_solver *solver, pv_formula a) {
     return sort_of(solver, a) == solver->integer ? PV_Z3(solver, mk_int2real, a) : a;
 }
 
 // Left to itself, Z3 may round the real one down to match the integer.
 static const Z3_ast *same_sort(pv_solver *solver, Z3_ast pair[2]) {
     if (sort_of(solver, pair[0]) != sort_of(solver, pair[1])) {
-        pair[0] = pv_z3_as_real(solver, pair[0]);
-        pair[1] = pv_z3_as_real(solver, pair[1]);
+        pair[0] = as_real(solver, pair[0]);
+        pair[1] = as_real(solver, pair[1]);
     }
     return pair;
 }
@@ -235,7 +235,7 @@ pv_formula pv_z3_times(pv_solver *solver, pv_formula a, pv_formula b) {
 }
 
 pv_formula pv_z3_over(pv_solver *solver, pv_formula a, pv_formula b) {
-    return PV_Z3(solver, mk_div, pv_z3_as_real(solver, a), pv_z3_as_real(solver, b));
+    return PV_Z3(solver, mk_div, as_real(solver, a), as_real(solver, b));
 }
 
 pv_formula pv_z3_at_most(pv_solver *solver, pv_formula a, pv_formula b) {

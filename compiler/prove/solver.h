@@ -100,7 +100,6 @@ pv_formula pv_junction_at_most(pv_solver *solver, pv_junction *chain, size_t mos
 
 // Arithmetic with no rounding. A numeral is exactly its double, and an integer if that is whole.
 pv_formula pv_z3_numeral(pv_solver *solver, double number);
-pv_formula pv_z3_as_real(pv_solver *solver, pv_formula a);
 pv_formula pv_z3_plus(pv_solver *solver, pv_formula a, pv_formula b);
 pv_formula pv_z3_minus(pv_solver *solver, pv_formula a, pv_formula b);
 pv_formula pv_z3_times(pv_solver *solver, pv_formula a, pv_formula b);

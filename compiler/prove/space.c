@@ -175,7 +175,7 @@ pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t co
     }
     if (space->arena.failed) return pv_fail_memory(err);
     for (size_t i = 0; i < space->cell_count; i++) space->row[i] = pv_cell_plain(&space->cells[i]);
-    pv_space_replay(space); // From here on the evaluators are always bound.
+    pv_space_bind(space); // From here on the evaluators are always bound.
     return space->failed ? pv_fail_memory(err) : PV_OK;
 }
 
@@ -271,7 +271,7 @@ static bool match_twins(pv_space *space, size_t first, size_t second) {
     return strcmp(written(cell, entry).text, wanted.text) == 0;
 }
 
-static bool replay_side(pv_space *space, pv_space_side *side) {
+static void bind_side(pv_space *space, pv_space_side *side) {
     pv_error err;
     for (size_t i = 0; i < side->program->input_count; i++) {
         side->columns[i] = make_column(space, &side->views[i], &side->program->inputs[i]);
@@ -279,33 +279,51 @@ static bool replay_side(pv_space *space, pv_space_side *side) {
     }
     space->failed = space->failed || pv_masker_bind(side->masker, side->columns, &err) != PV_OK ||
                     pv_evaluator_bind(side->evaluator, side->columns, &err) != PV_OK;
-    if (space->failed) return false;
-    side->bad[1] = 0;
     side->fewest_avoided = SIZE_MAX;
-    pv_masker_run(side->masker, 0, space->blank == PV_NONE ? 1 : 2, side->masks, side->bad);
-    return !side->bad[0] && !side->bad[1];
+}
+
+bool pv_space_bind(pv_space *space) {
+    bool twins_agree = true;
+    for (size_t i = 0; i < space->cell_count; i++) {
+        uint32_t twin = space->cells[i].twin;
+        if (twin == PV_NONE) continue;
+        twins_agree &= match_twins(space, twin, i) || match_twins(space, i, twin);
+    }
+    for (size_t i = 0; i < space->side_count; i++) bind_side(space, &space->sides[i]);
+    space->masked = false;
+    return twins_agree && !space->failed;
 }
 
 // The solver takes such a row to be possible, so this is often why a question stays open.
 static void note_near_miss(pv_space *space) {
     size_t side = !space->sides[0].bad[0], count;
-    if (space->failed || !space->sides[side].bad[0] || space->sides[!side].bad[0]) return;
+    if (!space->sides[side].bad[0] || space->sides[!side].bad[0]) return;
     pv_error err;
     space->failed = pv_masker_near_misses(space->sides[side].masker, 0, &space->near_miss, 1,
                                           &count, &err) != PV_OK;
     if (count) space->near_miss_side = side;
 }
 
-bool pv_space_replay(pv_space *space) {
-    bool good = true;
-    for (size_t i = 0; i < space->cell_count; i++) {
-        uint32_t twin = space->cells[i].twin;
-        if (twin == PV_NONE) continue;
-        good &= match_twins(space, twin, i) || match_twins(space, i, twin);
+static void make_masks(pv_space *space) {
+    if (space->masked || space->failed) return;
+    space->masked = true;
+    for (pv_space_side *side = space->sides; side < space->sides + space->side_count; side++) {
+        side->bad[1] = 0;
+        pv_masker_run(side->masker, 0, space->blank == PV_NONE ? 1 : 2, side->masks, side->bad);
     }
-    for (size_t i = 0; i < space->side_count; i++) good &= replay_side(space, &space->sides[i]);
-    if (!good) note_near_miss(space);
-    return good;
+    note_near_miss(space);
+}
+
+bool pv_space_is_good(pv_space *space) {
+    make_masks(space);
+    for (size_t i = 0; i < space->side_count; i++)
+        if (space->sides[i].bad[0] || space->sides[i].bad[1]) return false;
+    return !space->failed;
+}
+
+const uint32_t *pv_space_mask(pv_space *space, size_t side, bool blanked) {
+    make_masks(space);
+    return space->sides[side].masks + blanked * space->sides[side].words;
 }
 
 static json_t *number_json(double number) {
@@ -340,7 +358,7 @@ static json_t *entry_json(const pv_input *input, const pv_input_view *view,
     }
 }
 
-json_t *pv_space_example(const pv_space *space, size_t side, bool blanked, json_t *object) {
+static json_t *add_inputs(const pv_space *space, size_t side, bool blanked, json_t *object) {
     const pv_program *program = space->sides[side].program;
     for (size_t i = 0; i < program->input_count; i++) {
         const pv_input *input = &program->inputs[i];
@@ -353,4 +371,12 @@ json_t *pv_space_example(const pv_space *space, size_t side, bool blanked, json_
         object = pv_json_set(object, input->name, value);
     }
     return object;
+}
+
+json_t *pv_space_example(const pv_space *space, size_t side, bool blanked) {
+    return add_inputs(space, side, blanked, json_object());
+}
+
+json_t *pv_space_joint_example(const pv_space *space) {
+    return add_inputs(space, 1, false, pv_space_example(space, 0, false));
 }

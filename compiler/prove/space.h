@@ -62,9 +62,10 @@ typedef struct pv_space {
     pv_cell_content *row;
     uint32_t blank;        // the cell that the row's copy lacks, or PV_NONE
     const pv_input *apart; // set before opening: an input with a cell for each side
-    // Of the last row that a side refused for it, and the other, if any, took. Replays only set it.
+    // Of the last row that a side refused for it, and the other, if any, took. It is never cleared.
     pv_near_miss near_miss;
     size_t near_miss_side;
+    bool masked; // the masks and `bad` are those of the row that is bound
     bool failed; // memory ran out
 } pv_space;
 
@@ -75,11 +76,17 @@ void pv_space_free(pv_space *space);
 // The simplest value of a cell.
 pv_cell_content pv_cell_plain(const pv_cell_range *cell);
 
-// Runs the rules on the row as row 0, and on its blanked copy as row 1. False if either is bad.
-bool pv_space_replay(pv_space *space);
+// Gives the evaluators the row as row 0, and its blanked copy as row 1. False if no file could hold
+// the row, or memory runs out.
+bool pv_space_bind(pv_space *space);
+// These two are about the rows that were last bound. They run every rule, once for each binding.
+bool pv_space_is_good(pv_space *space);
+const uint32_t *pv_space_mask(pv_space *space, size_t side, bool blanked);
 
-// The row as a side's input names to values, added to `object`, which it returns.
-json_t *pv_space_example(const pv_space *space, size_t side, bool blanked, json_t *object);
+// A new object of a side's input names and their values in the row, or NULL.
+json_t *pv_space_example(const pv_space *space, size_t side, bool blanked);
+// The same for the inputs of both sides.
+json_t *pv_space_joint_example(const pv_space *space);
 
 // What the row holds for one of a side's inputs, which is not missing.
 pv_shown pv_space_show(const pv_space *space, size_t side, uint32_t input);
@@ -168,7 +175,9 @@ pv_goal pv_goal_both(pv_arena *arena, pv_goal a, pv_goal b);
 // Whether the space's row is good and meets the goal. `chosen` marks the rules that are to collide.
 bool pv_goal_replay(pv_space *space, const pv_goal *goal, const bool *chosen);
 
-// The same on the row as it was last replayed.
-bool pv_goal_holds(const pv_space *space, const pv_goal *goal, const bool *chosen);
+// Whether the row that was last bound meets it.
+bool pv_goal_holds(pv_space *space, const pv_goal *goal, const bool *chosen);
+// The first of its parts that the row meets. There must be one.
+const pv_goal *pv_goal_part_met(pv_space *space, const pv_goal *any);
 
 #endif

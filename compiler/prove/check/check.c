@@ -1,10 +1,7 @@
 // Runs the parts of `check`, the weightiest first, since they share one time limit.
-
 #include "compiler/compile.h"
 #include "compiler/prove/check/checker.h"
 #include "compiler/prove/survey/survey.h"
-#include "compiler/syntax/ast.h"
-#include "runtime/base/json.h"
 
 pv_diagnostic *pv_checker_say(pv_checker *checker, pv_level level, pv_place place,
                               pv_example example, const char *format, ...) {
@@ -18,8 +15,7 @@ pv_diagnostic *pv_checker_say(pv_checker *checker, pv_level level, pv_place plac
                                      "%s", message)
                 : NULL;
     if (entry && example != PV_NO_ROW) {
-        entry->example = pv_space_example(&checker->prover.space, 0, example == PV_THE_BLANKED_ROW,
-                                          json_object());
+        entry->example = pv_space_example(&checker->prover.space, 0, example == PV_THE_BLANKED_ROW);
     }
     arena->failed |= !entry || (example != PV_NO_ROW && !entry->example);
     return entry;
@@ -29,6 +25,11 @@ pv_sat pv_checker_ask(pv_checker *checker, pv_goal goal) {
     pv_sat verdict = pv_prover_find(&checker->prover, goal, PV_QUICKLY);
     checker->report->undecided += verdict == PV_UNDECIDED;
     return verdict;
+}
+
+void pv_checker_count_if_open(pv_checker *checker, pv_sat verdict) {
+    checker->report->undecided +=
+        verdict == PV_UNDECIDED || (verdict == PV_SAT && checker->prover.coder.abridged);
 }
 
 pv_place pv_checker_place(const pv_checker *checker, const bool *marked) {
@@ -118,12 +119,12 @@ static pv_status prove(pv_checker *checker, const pv_rules *rules, const pv_prov
     note_unread_inputs(checker);
     size_t count = checker->report->undecided;
     if (!count) return PV_OK;
+    const char *cause = "patterns and arithmetic can be beyond the solver";
+    if (checker->prover.coder.abridged) cause = "some table or rule is too long to spell out";
+    if (pv_prover_stopped(&checker->prover)) cause = "the time limit was reached";
     pv_checker_say(checker, PV_LEVEL_NOTE, (pv_place){0}, PV_NO_ROW,
                    "not proved: %s left open, so some findings may be missing; %s",
-                   pv_show_counted(count, "lesser question").text,
-                   pv_prover_stopped(&checker->prover)
-                       ? "the time limit was reached"
-                       : "patterns and arithmetic can be beyond the solver");
+                   pv_show_counted(count, "lesser question").text, cause);
     return PV_OK;
 }
 
@@ -180,120 +181,4 @@ pv_status pv_check(const pv_rules *rules, const pv_prove_options *options, const
     status = pv_prover_close(&checker.prover, status, err);
     pv_rules_free(checker.queried);
     return status;
-}
-
-bool pv_check_left_open(const pv_program *program, const pv_check_report *report) {
-    bool open = report->total == PV_NOT_PROVED || report->orders_open || report->tables_open;
-    for (size_t i = 0; i < program->claim_count; i++) open |= report->tests[i] == PV_NOT_PROVED;
-    return open;
-}
-
-static json_t *rule_json(const pv_program *program, const pv_verify_report *data, size_t rule) {
-    bool fires = pv_rule_has(program, rule, PV_STATEMENT_ROW);
-    json_t *out = pv_json_set(json_object(), "rule", pv_json_string(program->rules[rule].name));
-    out = pv_json_set(out, "fires", fires ? pv_json_count(data->fired[rule]) : json_null());
-    return pv_json_set(out, "contradicts", pv_json_count(data->by_rule[rule]));
-}
-
-static json_t *add_data(json_t *out, const pv_program *program, const pv_verify_report *data) {
-    json_t *rules = json_array();
-    for (size_t rule = 0; rule < program->rule_count; rule++) {
-        const pv_rule *each = &program->rules[rule];
-        bool judged = false;
-        for (size_t i = 0; i < each->statement_count; i++)
-            judged |= !pv_statement_is_learnt(&program->statements[each->first_statement + i]);
-        if (judged) rules = pv_json_append(rules, rule_json(program, data, rule));
-    }
-    const pv_decide_report *rows = &data->decisions;
-    out = pv_json_set(out, "rows", pv_json_count(rows->rows));
-    out = pv_json_set(out, "rows_bad", pv_json_count(rows->bad));
-    out = pv_json_set(out, "rows_no_label", pv_json_count(rows->fallback + rows->none));
-    out = pv_json_set(out, "rows_unlabelled", pv_json_count(data->unlabelled));
-    return pv_json_set(out, "rules", rules);
-}
-
-json_t *pv_check_json(const pv_program *program, const pv_diagnostics *diagnostics,
-                      const pv_check_report *report) {
-    json_t *tests = json_array(), *colliding = json_array();
-    for (size_t i = 0; program && i < program->claim_count; i++) {
-        json_t *test = pv_json_set(json_object(), "title", pv_json_text(program->claims[i].title));
-        test = pv_json_set(test, "status", json_string(pv_proof_name(report->tests[i])));
-        tests = pv_json_append(tests, test);
-    }
-    for (size_t rule = 0; program && rule < program->rule_count; rule++) {
-        if (report->colliding[rule])
-            colliding = pv_json_append(colliding, pv_json_string(program->rules[rule].name));
-    }
-    json_t *out = pv_json_set(json_object(), "diagnostics", pv_diagnostics_json(diagnostics));
-    out = pv_json_set(out, "total",
-                      json_string(pv_proof_name(program ? report->total : PV_NOT_PROVED)));
-    out = pv_json_set(out, "colliding", colliding);
-    out = pv_json_set(out, "tests", tests);
-    if (!program) return out;
-    if (json_array_size(report->orders))
-        out = pv_json_set(out, "orders", json_incref(report->orders));
-    if (report->tables) out = pv_json_set(out, "tables", json_incref(report->tables));
-    out = pv_json_set(out, "undecided", pv_json_count(report->undecided));
-    return report->has_data ? add_data(out, program, &report->data) : out;
-}
-
-void pv_check_report_free(pv_check_report *report) {
-    json_decref(report->orders);
-    json_decref(report->tables);
-    pv_arena_free(&report->data.arena);
-    pv_arena_free(&report->arena);
-}
-
-json_t *pv_params_json(const pv_sources *sources) {
-    json_t *params = json_object();
-    for (uint32_t file = 0; file < sources->file_count; file++) {
-        if (sources->files[file].kind != PV_SOURCE_RULES) continue;
-        pv_text text = sources->files[file].content;
-        pv_diagnostics ignored = {0};
-        pv_reporter reporter = {.diagnostics = &ignored, .sources = sources};
-        pv_syntax syntax = {0};
-        pv_syntax_parse(&syntax, text, file, &reporter);
-        for (size_t i = 0; i < syntax.declaration_count && !reporter.failed; i++) {
-            const pv_declaration *param = &syntax.declarations[i];
-            if (param->kind != PV_DECLARE_PARAM || param->broken) continue;
-            pv_text name = param->name->text,
-                    value = {text.data + param->value->place.offset, param->value->place.size};
-            for (size_t set = 0; set < sources->setting_count; set++) {
-                const char *setting = sources->settings[set];
-                if (strncmp(setting, name.data, name.size) == 0 && setting[name.size] == '=')
-                    value = pv_text_of(setting + name.size + 1);
-            }
-            params = pv_json_set(params, name.data, pv_json_text(value));
-        }
-        if (reporter.failed) params = pv_json_set(params, "", NULL);
-        pv_syntax_free(&syntax);
-        pv_names_free(&reporter.places);
-        pv_diagnostics_free(&ignored);
-    }
-    return params;
-}
-
-pv_status pv_certificate_add_proofs(json_t *certificate, const pv_rules *rules, double time_limit,
-                                    const pv_job *job, pv_error *err) {
-    const pv_program *program = pv_rules_program(rules);
-    pv_prove_options options = {.time_limit = time_limit, .claims_only = true};
-    pv_diagnostics findings = {0};
-    pv_check_report report = {0};
-    pv_status status =
-        program->claim_count ? pv_check(rules, &options, job, &findings, &report, err) : PV_OK;
-    if (status == PV_ERROR_MISSING) pv_job_remark(job, PV_LEVEL_WARNING, "%s", err->message);
-    json_t *tests = json_array();
-    for (size_t i = 0; i < program->claim_count; i++) {
-        const pv_claim *claim = &program->claims[i];
-        tests = pv_json_append(
-            tests, json_pack("{s:o, s:o, s:s}", "title", pv_json_text(claim->title), "text",
-                             pv_json_text(pv_place_text(program, claim->place)), "status",
-                             pv_proof_name(status == PV_OK ? report.tests[i] : PV_NOT_PROVED)));
-    }
-    pv_check_report_free(&report);
-    pv_diagnostics_free(&findings);
-    if (json_object_set_new(certificate, "tests", tests) != 0 ||
-        json_object_set_new(certificate, "params", pv_params_json(&program->sources)) != 0)
-        return pv_fail_memory(err);
-    return status == PV_ERROR_MISSING ? PV_OK : status;
 }

@@ -25,6 +25,8 @@ pv_diagnostic *pv_checker_say(pv_checker *checker, pv_level level, pv_place plac
                               pv_example example, const char *format, ...) PV_PRINTF(5, 6);
 // As pv_prover_find with little effort, and counts the question if it stays open.
 pv_sat pv_checker_ask(pv_checker *checker, pv_goal goal);
+// Counts a question that was put to pv_prover_solve, unless the verdict settles it.
+void pv_checker_count_if_open(pv_checker *checker, pv_sat verdict);
 // Where the last of the marked rules stands.
 pv_place pv_checker_place(const pv_checker *checker, const bool *marked);
 // Flags the nodes that the marked rules use, until pv_prover_forget. NULL when memory runs out.
@@ -47,15 +49,5 @@ void pv_check_rules(pv_checker *checker);
 void pv_check_absences(pv_checker *checker);
 void pv_check_parts(pv_checker *checker);
 void pv_check_costs_matter(pv_checker *checker);
-
-typedef struct pv_tally_question {
-    const pv_statement *const *statements; // all batch, or all `expect` on the same rows
-    size_t count;
-    const bool *rules; // only statements of these count, and their row statements too
-    bool needs_rows;   // no share or mean may hold for want of rows
-} pv_tally_question;
-
-// PV_UNSAT if no data of at least one row obeys. It uses the prover's `goals`.
-pv_sat pv_tally_solve(pv_prover *prover, const pv_tally_question *question, double deadline);
 
 #endif

@@ -6,7 +6,7 @@
 static const pv_goal chosen_collide = {.kind = PV_GOAL_COLLIDE};
 
 static bool still_collide(void *context, const bool *chosen) {
-    const pv_prover *prover = context;
+    pv_prover *prover = context;
     return pv_goal_holds(&prover->space, &chosen_collide, chosen);
 }
 
@@ -158,9 +158,7 @@ static pv_proof check_claim(pv_checker *checker, const pv_claim *claim) {
     prover->space.near_miss.input = NULL;
     pv_proof proof = pv_proof_of(pv_prover_find(prover, breaches, PV_THOROUGHLY));
     if (proof == PV_REFUTED) {
-        const pv_goal *breach = breaches.parts;
-        while (!pv_goal_holds(&prover->space, breach, NULL)) breach++;
-        report_breach(checker, claim, *breach);
+        report_breach(checker, claim, *pv_goal_part_met(&prover->space, &breaches));
     } else if (proof == PV_NOT_PROVED && prover->space.near_miss.input) {
         report_near_miss(checker, claim);
     } else if (proof == PV_NOT_PROVED) {

@@ -84,12 +84,9 @@ void pv_check_costs_matter(pv_checker *checker) {
             if (other != label)
                 pv_junction_add(solver, &cheapest, pv_z3_implies(solver, open[other], no_dearer));
         }
-        pv_formula question = pv_junction_end(solver, &cheapest);
-        pv_sat verdict =
-            pv_prover_stopped(prover)
-                ? PV_UNDECIDED
-                : pv_solver_check(solver, question, pv_prover_deadline(prover, PV_QUICKLY));
-        checker->report->undecided += verdict == PV_UNDECIDED;
+        pv_sat verdict = pv_prover_solve(prover, pv_junction_end(solver, &cheapest),
+                                         pv_prover_deadline(prover, PV_QUICKLY));
+        pv_checker_count_if_open(checker, verdict);
         if (verdict == PV_UNSAT) warn(checker, label);
     }
 }

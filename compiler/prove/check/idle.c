@@ -63,48 +63,60 @@ static void check_statements(pv_checker *checker, const pv_rule *rule) {
     }
 }
 
-// Most rules have nothing to do with one another. So `others` starts empty, and takes in only those
-// that forbid the same label on a row where the rule seemed to act alone.
-static bool is_implied(pv_checker *checker, size_t rule, bool *others) {
-    pv_prover *prover = &checker->prover;
-    size_t count = checker->program->rule_count;
-    bool *forbidders = PV_NEW(&prover->goals, bool, count);
-    memset(others, false, count);
-    pv_goal alone = acts_alone(checker, rule, others);
-    pv_sat verdict;
-    while ((verdict = pv_checker_ask(checker, alone)) == PV_SAT) {
-        const pv_goal *shown = alone.parts;
-        while (!pv_goal_holds(&prover->space, shown, NULL)) shown++;
-        pv_mark_forbidders(prover, shown->parts[1], forbidders);
-        if (pv_count_marked(forbidders, count) == 1) break;
-        for (size_t i = 0; i < count; i++) others[i] |= forbidders[i] && i != rule;
+// The row in the space meets `alone`. Adds to `others` the rules, or only the first, that forbid
+// the same label there. False if there are none, so that the rule does act alone.
+static bool add_forbidders(pv_checker *checker, const pv_goal *alone, bool only_first,
+                           bool *others) {
+    pv_space *space = &checker->prover.space;
+    const pv_goal *own = pv_goal_part_met(space, alone)->parts;
+    bool found = false;
+    for (size_t i = 0; i < checker->program->rule_count && !(found && only_first); i++) {
+        pv_goal allows = pv_goal_rule(i, own->label);
+        if (i != own->index && !pv_goal_holds(space, &allows, NULL)) found = others[i] = true;
     }
-    return verdict == PV_UNSAT;
+    return found;
 }
 
-// Returns whether it had anything to say.
-static bool check_rule(pv_checker *checker, size_t index) {
+// Most rules have nothing to do with one another. So `others` starts empty, and takes in only those
+// that forbid the same label on a row where the rule seemed to act alone. Often one is enough.
+// `firing` gets a row on which the rule forbids something, if there is one.
+static bool is_implied(pv_checker *checker, size_t rule, bool *others, pv_cell_content *firing) {
+    const pv_space *space = &checker->prover.space;
+    memset(others, false, checker->program->rule_count);
+    pv_goal alone = acts_alone(checker, rule, others);
+    for (bool first = true;; first = false) {
+        pv_sat verdict = pv_checker_ask(checker, alone);
+        if (verdict != PV_SAT) return verdict == PV_UNSAT;
+        if (first) memcpy(firing, space->row, space->cell_count * sizeof *firing);
+        if (!add_forbidders(checker, &alone, first, others)) return false;
+    }
+}
+
+// Returns whether it had anything to say. `firing` has room for a row.
+static bool check_rule(pv_checker *checker, size_t index, pv_cell_content *firing) {
     pv_prover *prover = &checker->prover;
     const pv_program *program = checker->program;
     const pv_rule *rule = &program->rules[index];
     bool *others = checker->marked;
     for (size_t i = 0; i < rule->statement_count; i++)
         if (program->statements[rule->first_statement + i].kind != PV_STATEMENT_ROW) return false;
-    if (!is_implied(checker, index, others)) return false;
-    implication question = {checker, index};
-    pv_prover_shrink(prover, others, program->rule_count, still_imply, &question);
-    if (pv_count_marked(others, program->rule_count) == 0) {
+    if (!is_implied(checker, index, others, firing)) return false;
+    size_t count = pv_count_marked(others, program->rule_count);
+    if (count == 0) {
         pv_checker_say(checker, PV_LEVEL_WARNING, rule->place, PV_NO_ROW,
                        "the rule %s can never fire: it forbids nothing on any possible row",
                        pv_name_rule(prover, rule));
         return true;
     }
+    if (count > 1)
+        pv_prover_shrink(prover, others, program->rule_count, still_imply,
+                         &(implication){checker, index});
     pv_goal fires = {.kind = PV_GOAL_ANY};
     for (int32_t label = 0; (size_t)label < pv_label_count(program); label++)
         pv_goal_add(&prover->goals, &fires, pv_goal_not(pv_goal_rule(index, label)));
-    bool shown = pv_prover_find(prover, fires, PV_QUICKLY) == PV_SAT;
-    if (shown) pv_prover_tidy(prover, fires);
-    pv_checker_say(checker, PV_LEVEL_WARNING, rule->place, shown ? PV_THE_ROW : PV_NO_ROW,
+    memcpy(prover->space.row, firing, prover->space.cell_count * sizeof *firing);
+    pv_prover_tidy(prover, fires);
+    pv_checker_say(checker, PV_LEVEL_WARNING, rule->place, PV_THE_ROW,
                    "the rule %s is already implied by %s", pv_name_rule(prover, rule),
                    pv_name_rules(prover, program, others));
     return true;
@@ -120,11 +132,13 @@ static bool is_of_a_table(const pv_program *program, size_t rule) {
 }
 
 void pv_check_rules(pv_checker *checker) {
+    pv_cell_content *firing =
+        PV_NEW(&checker->prover.arena, pv_cell_content, checker->prover.space.cell_count);
     for (size_t rule = 0; rule < checker->program->rule_count; rule++) {
         if (is_of_a_table(checker->program, rule)) continue;
         if (pv_prover_stopped(&checker->prover)) {
             checker->report->undecided += checker->row_rules[rule];
-        } else if (!check_rule(checker, rule)) {
+        } else if (!check_rule(checker, rule, firing)) {
             check_statements(checker, &checker->program->rules[rule]);
         }
         pv_prover_forget(&checker->prover);

@@ -87,8 +87,8 @@ static void find_unseen(pv_checker *checker, bool *unseen, size_t *end) {
     }
     pv_sat verdict = pv_checker_ask(checker, any);
     if (verdict == PV_SAT) {
-        const pv_space_side *side = prover->space.sides;
-        PV_EACH_LABEL (label, side->masks, side->words) unseen[label] = false;
+        const uint32_t *mask = pv_space_mask(&prover->space, 0, false);
+        PV_EACH_LABEL (label, mask, prover->space.sides[0].words) unseen[label] = false;
     }
     // One hard label must not hide the others.
     for (size_t i = 0; verdict == PV_UNDECIDED && i < any.part_count; i++)

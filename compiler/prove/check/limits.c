@@ -1,5 +1,6 @@
 // Batch or statistical limits that no data can meet.
 #include "compiler/prove/check/checker.h"
+#include "compiler/prove/check/tally.h"
 
 // Limits on the same rows.
 typedef struct world {
@@ -116,9 +117,11 @@ static void check_world(world *self) {
     if (!has_limit) return;
     pv_sat verdict = PV_UNSAT;
     while (verdict == PV_UNSAT) verdict = find_contradiction(self, named);
-    checker->report->undecided += verdict == PV_UNDECIDED;
     self->needs_rows = has_given && verdict == PV_SAT;
-    while (self->needs_rows && find_contradiction(self, named) == PV_UNSAT) continue;
+    if (self->needs_rows) verdict = PV_UNSAT;
+    while (verdict == PV_UNSAT) verdict = find_contradiction(self, named);
+    if (pv_count_marked(self->limiting, checker->program->rule_count))
+        pv_checker_count_if_open(checker, verdict);
 }
 
 void pv_check_limits(pv_checker *checker) {

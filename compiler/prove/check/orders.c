@@ -40,16 +40,10 @@ static void add_crossings(const crossing_maker *self, size_t first, size_t end, 
     add_crossings(self, middle, end, any);
 }
 
-static size_t first_that_holds(const pv_space *space, const pv_goal *any) {
-    size_t part = 0;
-    while (!pv_goal_holds(space, &any->parts[part], NULL)) part++;
-    return part;
-}
-
 // The label that `allows_any` finds on the rows. Where it is allowed alone, `*lost` is the other
 // side's permission for it.
-static pv_shown name_allowed(const pv_space *space, const pv_goal *any, pv_goal *lost) {
-    const pv_goal *part = &any->parts[first_that_holds(space, any)];
+static pv_shown name_allowed(pv_space *space, const pv_goal *any, pv_goal *lost) {
+    const pv_goal *part = pv_goal_part_met(space, any);
     if (part->part_count) *lost = pv_goal_not(part->parts[1]), part = part->parts;
     return pv_show_text(space->sides[0].program->label.values[part->label]);
 }
@@ -73,8 +67,8 @@ static const char *mark_causes(pv_prover *pair, pv_goal lost, bool *marked) {
 static json_t *report(pv_checker *checker, pv_prover *pair, const pv_statement *order,
                       const pv_goal *crossings) {
     const pv_program *program = checker->program;
-    const pv_space *space = &pair->space;
-    const pv_goal *crossing = &crossings->parts[first_that_holds(space, crossings)];
+    pv_space *space = &pair->space;
+    const pv_goal *crossing = pv_goal_part_met(space, crossings);
     const char *input = program->inputs[order->order->input].name;
     pv_goal lost = {0};
     pv_shown labels[2], values[2];
@@ -82,7 +76,7 @@ static json_t *report(pv_checker *checker, pv_prover *pair, const pv_statement *
     for (size_t side = EARLY; side <= LATE; side++) {
         labels[side] = name_allowed(space, &crossing->parts[side], &lost);
         values[side] = pv_space_show(space, side, order->order->input);
-        rows[side] = pv_space_example(space, side, false, json_object());
+        rows[side] = pv_space_example(space, side, false);
     }
     const char *how = mark_causes(pair, lost, checker->marked);
     pv_diagnostic *entry = pv_checker_say(

@@ -1,16 +1,7 @@
 // Parts of a condition that can never matter, though the rule as a whole does.
 #include "compiler/prove/check/checker.h"
 
-enum { MOST_LABELS = 256 };
-
-static pv_goal goal_of(pv_prover *prover, const pv_program *program, size_t query) {
-    pv_node_id condition = program->claims[query].condition;
-    size_t labels = program->nodes[condition].reads & PV_READS_LABEL ? pv_label_count(program) : 1;
-    pv_goal any = {.kind = labels > MOST_LABELS ? PV_GOAL_ALL : PV_GOAL_ANY}; // Then it is met.
-    for (size_t label = 0; label < labels && labels <= MOST_LABELS; label++)
-        pv_goal_add(&prover->goals, &any, pv_goal_node(condition, (int32_t)label));
-    return any;
-}
+enum { FEW_LABELS = 256 };
 
 static void report(pv_checker *checker, const pv_claim *part, pv_query_kind kind) {
     const char *fault = "can never be true here, so the `or` does without it";
@@ -45,12 +36,18 @@ static uint64_t numeric_cells(const pv_space *space) {
     return cells;
 }
 
-// The last row, or one near it, often does, and then the solver need not meet hard arithmetic.
-static pv_sat find(pv_prover *prover, pv_goal goal) {
-    if (pv_prover_replay(prover, goal) ||
-        pv_prover_wander(prover, &goal, numeric_cells(&prover->space)))
+// Whether some row and label meet the query.
+static pv_sat find(pv_prover *prover, const pv_program *program, size_t query) {
+    pv_node_id condition = program->claims[query].condition;
+    size_t labels = program->nodes[condition].reads & PV_READS_LABEL ? pv_label_count(program) : 1;
+    pv_goal any = {.kind = PV_GOAL_ANY};
+    for (size_t label = 0; label < labels; label++)
+        pv_goal_add(&prover->goals, &any, pv_goal_node(condition, (int32_t)label));
+    // The last row, or one near it, often does, and then the solver need not meet hard arithmetic.
+    if (pv_prover_replay(prover, any) ||
+        (labels <= FEW_LABELS && pv_prover_wander(prover, &any, numeric_cells(&prover->space))))
         return PV_SAT;
-    return pv_prover_find(prover, goal, PV_QUICKLY);
+    return pv_prover_find(prover, any, PV_QUICKLY);
 }
 
 static void ask(pv_checker *checker, pv_prover *prover, const pv_program *program) {
@@ -63,7 +60,7 @@ static void ask(pv_checker *checker, pv_prover *prover, const pv_program *progra
         if (query->kind == PV_QUERY_ALTERNATIVE &&
             is_told(checker->diagnostics, program->claims[i].place))
             continue;
-        pv_sat verdict = find(prover, goal_of(prover, program, i));
+        pv_sat verdict = pv_prover_stopped(prover) ? PV_UNDECIDED : find(prover, program, i);
         met[i] = verdict == PV_SAT;
         checker->report->undecided += verdict == PV_UNDECIDED;
         if (verdict == PV_UNSAT && query->kind != PV_QUERY_WHOLE)

@@ -3,141 +3,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "compiler/prove/check/checker.h"
+#include "compiler/prove/check/tally.h"
 #include "runtime/limits/limits.h"
-
-// To limits, two rows are alike if some few expressions have the same values on both. This lists
-// the kinds of row that there can be. It may list too many, but never too few.
-
-// One value, NaN for unknown, unless the expression has too many to tell apart.
-typedef struct node_range {
-    double low, high;
-} node_range;
-
-typedef struct row_profile {
-    int32_t label; // of one such row
-    const node_range *traits;
-} row_profile;
-
-// Starts as {0}, and lives in the prover's `goals`.
-typedef struct profile_list {
-    pv_node_id *nodes;
-    size_t node_count;
-    uint32_t *columns; // by node: 1 + its place in `nodes`, or 0
-    bool by_label;     // rows with different labels are never alike
-    bool fallbacks;    // rows with no allowed label count too
-    row_profile *items;
-    size_t count;
-} profile_list;
-
-static node_range trait_of(const profile_list *profiles, size_t profile, pv_node_id node) {
-    return profiles->items[profile].traits[profiles->columns[node] - 1];
-}
-
-enum { MOST_PROFILES = 2000, MOST_TRAITS = 1000000, MOST_VALUES = 32 };
-
-typedef struct lister {
-    pv_prover *prover;
-    profile_list *profiles;
-    pv_symbolic *values; // by column, for the label in hand
-    node_range *traits;  // likewise, and one more for the label
-    pv_names seen;
-    double deadline;
-} lister;
-
-static void watch_node(pv_prover *prover, profile_list *profiles, pv_node_id node) {
-    if (!profiles->columns)
-        profiles->columns =
-            PV_NEW(&prover->goals, uint32_t, prover->space.sides[0].program->node_count);
-    if (node == PV_NONE || prover->goals.failed || profiles->columns[node]) return;
-    pv_node_id *added = PV_PUSH(&prover->goals, profiles->nodes, profiles->node_count);
-    if (added) *added = node, profiles->columns[node] = (uint32_t)profiles->node_count;
-}
-
-// Reads the traits off the model, and returns the formula that says that a row has them.
-static pv_formula read_traits(lister *self) {
-    pv_coder *coder = &self->prover->coder;
-    pv_solver *solver = &coder->solver;
-    pv_junction all = {0};
-    for (size_t i = 0; i < self->profiles->node_count; i++) {
-        pv_symbolic value = self->values[i];
-        self->traits[i] = (node_range){value.low, value.high};
-        bool known = value.known == solver->yes || pv_solver_says(solver, value.known);
-        pv_junction_add(solver, &all, known ? value.known : pv_z3_not(solver, value.known));
-        if (!known) self->traits[i] = (node_range){NAN, NAN};
-        if (!known || !value.term || pv_case_count(value) > MOST_VALUES) continue;
-        double number = pv_value_in_model(coder, value);
-        self->traits[i] = (node_range){number, number};
-        pv_junction_add(solver, &all, pv_is_number(coder, value, number));
-    }
-    return pv_junction_end(solver, &all);
-}
-
-static void add_profile(lister *self, int32_t label) {
-    profile_list *profiles = self->profiles;
-    pv_arena *arena = &self->prover->goals;
-    self->traits[profiles->node_count].low = profiles->by_label ? label : 0;
-    int32_t number =
-        pv_names_add(&self->seen, self->traits, (profiles->node_count + 1) * sizeof(node_range));
-    arena->failed |= number < 0;
-    if (number < 0 || (size_t)number < profiles->count) return;
-    const node_range *traits =
-        pv_arena_copy(arena, self->traits, profiles->node_count * sizeof(node_range));
-    row_profile *added = PV_PUSH(arena, profiles->items, profiles->count);
-    if (added) *added = (row_profile){label, traits};
-}
-
-// Among many labels most are alike, and that needs no solver.
-static bool is_old_news(lister *self) {
-    size_t count = self->profiles->node_count;
-    const pv_solver *solver = &self->prover->coder.solver;
-    for (size_t i = 0; i < count; i++) {
-        pv_symbolic value = self->values[i];
-        if (value.term || value.known != solver->yes) return false;
-        self->traits[i] = (node_range){value.low, value.high};
-    }
-    return !self->profiles->by_label &&
-           pv_names_find(&self->seen, self->traits, (count + 1) * sizeof(node_range)) >= 0;
-}
-
-static bool list_label(lister *self, int32_t label, pv_goal goal) {
-    pv_coder *coder = &self->prover->coder;
-    pv_solver *solver = &coder->solver;
-    const profile_list *profiles = self->profiles;
-    pv_formula unseen = pv_encode_goal(coder, &goal);
-    pv_coder_move(coder, 0, false, label);
-    for (size_t i = 0; i < profiles->node_count; i++)
-        self->values[i] = pv_encode_value(coder, profiles->nodes[i]);
-    if (is_old_news(self)) return true;
-    while (profiles->count < MOST_PROFILES &&
-           profiles->count * profiles->node_count < MOST_TRAITS &&
-           !pv_prover_stopped(self->prover)) {
-        pv_sat verdict = pv_solver_check(solver, unseen, self->deadline);
-        if (verdict != PV_SAT) return verdict == PV_UNSAT;
-        unseen = pv_z3_and(solver, unseen, pv_z3_not(solver, read_traits(self)));
-        add_profile(self, label);
-    }
-    return false;
-}
-
-// Of rows whose labels the marked rules allow. False if there are too many, or time ran out.
-static bool list_profiles(pv_prover *prover, profile_list *profiles, const bool *rules,
-                          double deadline) {
-    pv_arena *arena = &prover->goals;
-    lister self = {prover, profiles, PV_NEW(arena, pv_symbolic, profiles->node_count),
-                   PV_NEW(arena, node_range, profiles->node_count + 1), .deadline = deadline};
-    pv_goal none = {.kind = PV_GOAL_ALL};
-    bool whole = !arena->failed;
-    int32_t count = (int32_t)pv_label_count(prover->space.sides[0].program);
-    for (int32_t label = 0; label < count && whole; label++) {
-        whole = list_label(&self, label, pv_goal_allowed(label, rules));
-        // Under all the rules, so that leaving a rule out only ever adds kinds of row.
-        pv_goal_add(arena, &none, pv_goal_not(pv_goal_allowed(label, NULL)));
-    }
-    if (whole && profiles->fallbacks) whole = list_label(&self, PV_NO_LABEL, none);
-    pv_names_free(&self.seen);
-    return whole && !arena->failed;
-}
 
 enum { MOST_MARKS = 24 };
 enum { KEY_TOTAL, KEY_MEAN, KEY_WORST, KEY_PART };
@@ -151,7 +18,7 @@ typedef struct tally {
     pv_prover *prover;
     pv_solver *solver;
     const pv_tally_question *question;
-    profile_list profiles;
+    pv_profiles profiles;
     bool expects;
     pv_formula zero;
     pv_junction facts;
@@ -216,16 +83,16 @@ static pv_formula size_of(tally *self, group rows) {
     return size;
 }
 
-static bool same_value(node_range a, node_range b) {
+static bool same_value(pv_trait a, pv_trait b) {
     return (isnan(a.low) && isnan(b.low)) || (a.low == b.low && a.high == b.high);
 }
 
 // The one value that the node has on all these rows; infinite if it has several.
 static double value_on(const tally *self, group rows, pv_node_id node) {
-    node_range first = {INFINITY, INFINITY};
+    pv_trait first = {INFINITY, INFINITY};
     for (size_t i = 0; i < self->profiles.count; i++) {
         if (!rows.weights[i]) continue;
-        node_range trait = trait_of(&self->profiles, i, node);
+        pv_trait trait = pv_profile_trait(&self->profiles, i, node);
         if (isinf(first.low)) first = trait;
         if (trait.low < trait.high || !same_value(first, trait)) return INFINITY;
     }
@@ -234,7 +101,8 @@ static double value_on(const tally *self, group rows, pv_node_id node) {
 
 static bool is_counted(const tally *self, group rows, size_t profile, const pv_term *term) {
     return rows.weights[profile] &&
-           (term->given == PV_NONE || trait_of(&self->profiles, profile, term->given).low == 1);
+           (term->given == PV_NONE ||
+            pv_profile_trait(&self->profiles, profile, term->given).low == 1);
 }
 
 // A limit holds however its unknowns resolve, and so in particular when each is at its least.
@@ -244,7 +112,7 @@ static aggregate add_up(tally *self, group rows, const pv_term *term) {
     for (size_t i = 0; i < self->profiles.count; i++) {
         if (!is_counted(self, rows, i, term)) continue;
         pv_formula weight = rows.weights[i];
-        node_range amount = trait_of(&self->profiles, i, term->low);
+        pv_trait amount = pv_profile_trait(&self->profiles, i, term->low);
         bool made = false;
         pv_formula part = amount.low == amount.high
                               ? scaled(self, amount.low, weight)
@@ -289,7 +157,7 @@ static pv_formula value_of(tally *self, group rows, const pv_term *term, aggrega
     pv_formula worst = variable(self, KEY_WORST, parts.total, (uintptr_t)parts.rows, &made);
     demand(self, is_positive(self, parts.rows), pv_z3_at_most(solver, mean_of(self, parts), worst));
     for (size_t i = 0; i < self->profiles.count; i++) {
-        double least = trait_of(&self->profiles, i, term->low).low;
+        double least = pv_profile_trait(&self->profiles, i, term->low).low;
         if (is_counted(self, rows, i, term) && least > -DBL_MAX)
             demand(self, is_positive(self, rows.weights[i]),
                    pv_z3_at_most(solver, meant(self, least), worst));
@@ -300,15 +168,15 @@ static pv_formula value_of(tally *self, group rows, const pv_term *term, aggrega
 // False if a key has too many values to tell apart.
 static bool split(tally *self, group rows, const pv_key *keys, size_t key_count, group **groups,
                   size_t *count) {
-    const profile_list *profiles = &self->profiles;
+    const pv_profiles *profiles = &self->profiles;
     pv_arena *arena = &self->prover->goals;
-    node_range *values = PV_NEW(arena, node_range, key_count);
+    pv_trait *values = PV_NEW(arena, pv_trait, key_count);
     pv_names seen = {0};
     bool few = true;
     for (size_t i = 0; i < profiles->count && few && !arena->failed; i++) {
         if (!rows.weights[i]) continue;
         for (size_t key = 0; key < key_count; key++) {
-            values[key] = trait_of(profiles, i, keys[key].node);
+            values[key] = pv_profile_trait(profiles, i, keys[key].node);
             few &= !(values[key].low < values[key].high);
         }
         int32_t number = pv_names_add(&seen, values, key_count * sizeof *values);
@@ -399,10 +267,10 @@ static void demand_limit(tally *self, const pv_statement *statement, group rows,
 // `same label` and `distinct label`. Kinds of row come label by label.
 static void demand_alike(tally *self, const pv_statement *statement, group rows) {
     pv_solver *solver = self->solver;
-    const profile_list *profiles = &self->profiles;
+    const pv_profiles *profiles = &self->profiles;
     pv_formula earlier = self->zero, own = self->zero;
     for (size_t i = 0; i < profiles->count; i++) {
-        if (rows.weights[i] && trait_of(profiles, i, statement->condition).low == 1)
+        if (rows.weights[i] && pv_profile_trait(profiles, i, statement->condition).low == 1)
             own = sum(self, own, rows.weights[i]);
         if (i + 1 < profiles->count && profiles->items[i + 1].label == profiles->items[i].label)
             continue;
@@ -417,8 +285,10 @@ static void demand_alike(tally *self, const pv_statement *statement, group rows)
 }
 
 static void demand_in(tally *self, const pv_statement *statement, group rows) {
-    if (statement->limit) demand_limit(self, statement, rows, false);
-    if (!statement->limit) demand_alike(self, statement, rows);
+    if (statement->limit)
+        demand_limit(self, statement, rows, false);
+    else
+        demand_alike(self, statement, rows);
 }
 
 // Where there is no end of groups, one stands for itself. The others are pooled, and a share or a
@@ -458,14 +328,14 @@ static void demand_statement(tally *self, const pv_statement *statement, group a
 
 static void watch(tally *self, const pv_statement *statement) {
     pv_prover *prover = self->prover;
-    profile_list *profiles = &self->profiles;
+    pv_profiles *profiles = &self->profiles;
     const pv_limit *limit = statement->limit;
-    watch_node(prover, profiles, statement->condition);
+    pv_profiles_watch(prover, profiles, statement->condition);
     for (size_t i = 0; i < statement->per_count; i++)
-        watch_node(prover, profiles, statement->per[i].node);
+        pv_profiles_watch(prover, profiles, statement->per[i].node);
     profiles->by_label |= !limit;
     if (!limit) return;
-    watch_node(prover, profiles, limit->bound);
+    pv_profiles_watch(prover, profiles, limit->bound);
     const pv_node *bound = &prover->space.sides[0].program->nodes[limit->bound];
     if (bound->op == PV_OP_NUMBER && isfinite(bound->number) && self->mark_count < MOST_MARKS) {
         self->marks[self->mark_count++] = bound->number;
@@ -473,8 +343,9 @@ static void watch(tally *self, const pv_statement *statement) {
     }
     for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++) {
         pv_node_id nodes[] = {term->factor, term->low, term->given};
-        for (size_t i = 0; i < PV_COUNT(nodes); i++) watch_node(prover, profiles, nodes[i]);
-        for (size_t i = 0; i < term->by_count; i++) watch_node(prover, profiles, term->by[i].node);
+        for (size_t i = 0; i < PV_COUNT(nodes); i++) pv_profiles_watch(prover, profiles, nodes[i]);
+        for (size_t i = 0; i < term->by_count; i++)
+            pv_profiles_watch(prover, profiles, term->by[i].node);
     }
 }
 
@@ -487,7 +358,7 @@ pv_sat pv_tally_solve(pv_prover *prover, const pv_tally_question *question, doub
         if (question->rules[question->statements[i]->rule]) watch(&self, question->statements[i]);
     }
     if (!self.profiles.node_count) return PV_SAT;
-    if (!list_profiles(prover, &self.profiles, question->rules, deadline)) return PV_UNDECIDED;
+    if (!pv_profiles_list(prover, &self.profiles, question->rules, deadline)) return PV_UNDECIDED;
     if (!self.profiles.count) return PV_SAT; // No row takes part, which other findings cover.
     group all = new_group(&self);
     if (!all.weights) return PV_UNDECIDED;

@@ -1,10 +1,10 @@
 // Changes that no row of the proof can show: the rows that count as bad, the fallback, what is
 // hidden, and statements other than row rules. Those are compared by what they say, and not by what
 // they imply.
-#include <math.h>
+#include <stdlib.h>
 
 #include "compiler/prove/diff/differ.h"
-#include "runtime/base/memory.h"
+#include "runtime/base/order.h"
 
 static const char *const sides[] = {"old", "new"};
 
@@ -127,35 +127,27 @@ static void compare_inputs(pv_differ *differ, size_t side, const pv_space *alone
 
 // The shapes of a side's statements, but for its row rules, sorted.
 typedef struct shape_list {
-    double *shapes;
+    uint32_t *shapes;
     size_t count;
 } shape_list;
 
 static shape_list shapes_of_statements(pv_differ *differ, pv_shapes *by_name, size_t side) {
     const pv_program *program = differ->programs[side];
-    shape_list list = {PV_NEW(&differ->prover.arena, double, program->statement_count), 0};
+    shape_list list = {PV_NEW(&differ->prover.arena, uint32_t, program->statement_count), 0};
     for (size_t i = 0; list.shapes && i < program->statement_count; i++) {
         if (program->statements[i].kind != PV_STATEMENT_ROW)
             list.shapes[list.count++] =
                 pv_shape_of_statement(by_name, side, &program->statements[i]);
     }
-    if (list.count) qsort(list.shapes, list.count, sizeof *list.shapes, pv_compare_doubles);
+    if (list.count) qsort(list.shapes, list.count, sizeof *list.shapes, pv_compare_u32);
     return list;
 }
 
-static size_t count_below(const shape_list *list, double shape) {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list->shapes[middle] < shape)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+static size_t count_below(const shape_list *list, uint32_t shape) {
+    return pv_lower_bound(&shape, list->shapes, list->count, sizeof shape, pv_compare_u32);
 }
 
-static size_t count_of(const shape_list *list, double shape) {
+static size_t count_of(const shape_list *list, uint32_t shape) {
     return count_below(list, shape + 1) - count_below(list, shape);
 }
 
@@ -191,10 +183,8 @@ static void show_avoided(pv_differ *differ, size_t side, const pv_statement *avo
     }
     if (pv_prover_find(prover, any, PV_QUICKLY) == PV_SAT) {
         pv_prover_tidy(prover, any);
-        json_t *example = pv_space_example(&prover->space, 0, false, json_object());
         prover->arena.failed |=
-            json_object_set_new(change, "example",
-                                pv_space_example(&prover->space, 1, false, example)) != 0;
+            json_object_set_new(change, "example", pv_space_joint_example(&prover->space)) != 0;
     }
     pv_prover_forget(prover);
 }
@@ -207,7 +197,7 @@ static void compare_statements(pv_differ *differ, pv_shapes *by_name, size_t sid
     for (size_t i = 0; i < program->statement_count; i++) {
         const pv_statement *statement = &program->statements[i];
         if (statement->kind == PV_STATEMENT_ROW || statement->rule == reported) continue;
-        double shape = pv_shape_of_statement(by_name, side, statement);
+        uint32_t shape = pv_shape_of_statement(by_name, side, statement);
         // Costs add up and `avoid`s are counted, so it matters how often each stands.
         size_t needed = pv_statement_is_preference(statement) ? count_of(&own, shape) : 1;
         if (count_of(&others, shape) >= needed) continue;

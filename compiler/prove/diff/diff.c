@@ -58,10 +58,9 @@ static void report(pv_differ *differ, pv_goal goal) {
     for (size_t i = 0; i < other->rule_count; i++) {
         if (forbidders[i]) rules = pv_json_append(rules, pv_json_string(other->rules[i].name));
     }
-    json_t *example = pv_space_example(&prover->space, 0, false, json_object());
     change = pv_json_set(json_incref(change), "label", pv_json_text(name));
     change = pv_json_set(change, "rules", rules);
-    change = pv_json_set(change, "example", pv_space_example(&prover->space, 1, false, example));
+    change = pv_json_set(change, "example", pv_space_joint_example(&prover->space));
     if (differ->counts)
         change = pv_json_set(change, "rows", pv_json_count(differ->counts->only[side][label]));
     prover->arena.failed |= !change;
@@ -73,10 +72,12 @@ static void report_shown(pv_differ *differ, pv_goal *open) {
     pv_prover *prover = &differ->prover;
     size_t kept = 0;
     for (size_t i = 0; i < open->part_count; i++) {
-        bool shown = (kept < i ? !pv_prover_stopped(prover) : true) &&
+        bool shown = (kept == i || !pv_prover_stopped(prover)) &&
                      pv_goal_holds(&prover->space, &open->parts[i], NULL);
-        if (shown) report(differ, open->parts[i]);
-        if (!shown) open->parts[kept++] = open->parts[i];
+        if (shown)
+            report(differ, open->parts[i]);
+        else
+            open->parts[kept++] = open->parts[i];
     }
     open->part_count = kept;
 }

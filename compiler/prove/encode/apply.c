@@ -105,6 +105,7 @@ static void describe_find(pv_coder *coder, pv_application *application) {
     size_t rows = operation->lookup->rows;
     pv_symbolic row = application->result = pv_fresh_number(coder, -1, (double)rows - 1, true);
     application->loose = rows >= PV_MOST_CASES;
+    coder->abridged |= application->loose;
     if (application->loose) suspect_changed_keys(coder, application);
     for (size_t i = 0; i < rows && !application->loose; i++) {
         double cell = cell_at(coder, operation, i);

@@ -109,6 +109,7 @@ static pv_formula encode_rule(pv_coder *coder, size_t index) {
     pv_formula rest = coder->solver.yes;
     if (i < rule->statement_count && !all.settled) {
         rest = pv_fresh_condition(coder);
+        coder->abridged = true;
         coder->hopes = pv_z3_and(&coder->solver, coder->hopes, rest);
     }
     return pv_z3_and(&coder->solver, pv_coder_end_junction(coder, &all), rest);

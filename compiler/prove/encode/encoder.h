@@ -126,6 +126,7 @@ typedef struct pv_coder {
     size_t most_parts; // rows of a table, or statements of a rule, that there is time to spell out
     // Time or room ran out while encoding, so formulas mean nothing from then on.
     bool late;
+    bool abridged; // Some rows of a table, or statements of a rule, were left out of a formula.
     uint64_t steps;
     // Of a search through a table, only the changed rows are spelt out. Set it before encoding.
     bool sketching;

@@ -114,18 +114,11 @@ static pv_symbolic cell_count(pv_coder *coder, pv_encoded_cell *cell, const pv_n
     return count;
 }
 
-static pv_symbolic as_answer(pv_coder *coder, pv_formula condition) {
-    pv_symbolic answer = pv_symbolic_constant(coder, 1);
-    answer.known = condition;
-    return answer;
-}
-
 static pv_symbolic ask_cell(pv_coder *coder, const pv_node *question, pv_encoded_cell *cell) {
-    if (question->op == PV_OP_ANY_ITEM)
-        return as_answer(coder, cell_has_any(coder, cell, question));
+    if (question->op == PV_OP_ANY_ITEM) return pv_as_value(cell_has_any(coder, cell, question));
     if (question->op == PV_OP_COUNT_ITEMS) return cell_count(coder, cell, question);
     if (question->op == PV_OP_LIST_HAS)
-        return as_answer(coder, cell_has(coder, cell, pv_encode_value(coder, question->args[1])));
+        return pv_as_value(cell_has(coder, cell, pv_encode_value(coder, question->args[1])));
     if (!cell->measured)
         add_item(
             coder, cell,
@@ -154,7 +147,7 @@ static pv_symbolic ask_text(pv_coder *coder, const pv_node *question, pv_text li
         }
     }
     if (question->op == PV_OP_COUNT_ITEMS) return met;
-    pv_symbolic answer = as_answer(coder, pv_junction_end(solver, &any));
+    pv_symbolic answer = pv_as_value(pv_junction_end(solver, &any));
     return question->op == PV_OP_LENGTH ? pv_symbolic_constant(coder, (double)count) : answer;
 }
 
@@ -163,7 +156,7 @@ static pv_symbolic ask_written(pv_coder *coder, const pv_node *question, pv_symb
     size_t cases = pv_case_count(list);
     if (cases == SIZE_MAX) {
         return question->type == PV_TYPE_NUMBER ? pv_fresh_number(coder, 0, 0x1p48, true)
-                                                : as_answer(coder, pv_fresh_condition(coder));
+                                                : pv_as_value(pv_fresh_condition(coder));
     }
     pv_symbolic answer = pv_symbolic_constant(coder, NAN);
     for (size_t i = 0; i < cases; i++) {

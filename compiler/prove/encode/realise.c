@@ -284,7 +284,9 @@ void pv_coder_realise(pv_coder *coder, pv_random *random) {
             entry->text = spell(&self, cell->value, cell->value.known);
         } else {
             entry->number = pv_value_in_model(coder, cell->value);
-            entry->rest = pv_value_in_model(coder, cell->most);
+            entry->rest = cell->most.term && cell->most.term == cell->value.term
+                              ? entry->number
+                              : pv_value_in_model(coder, cell->most);
         }
     }
     for (size_t i = 0; i < space->cell_count; i++) {

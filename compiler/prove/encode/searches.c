@@ -63,6 +63,7 @@ static pv_formula encode_any_row(pv_coder *coder, pv_node_id id, const pv_node *
     }
     pv_coder_bind(coder, node->refs[0], outer);
     if (row < rows && !any.settled) {
+        coder->abridged = true;
         pv_formula later = node->variables
                                ? pv_fresh_condition(coder)
                                : pv_is_number(coder, pv_encode_opaque(coder, id, 0, 1, true), 1);
@@ -87,6 +88,7 @@ static pv_symbolic encode_count_rows(pv_coder *coder, pv_node_id id, const pv_no
     }
     pv_coder_bind(coder, node->refs[0], outer);
     if (row == rows) return count;
+    coder->abridged = true;
     double most = (double)(rows - row);
     pv_symbolic later;
     if (node->variables) {

@@ -72,7 +72,7 @@ void pv_survey_close(pv_data_survey *survey);
 // For the files that report. Failures stick in the arena.
 void pv_survey_warn(pv_data_survey *survey, pv_place place, const char *mend, const char *format,
                     ...) PV_PRINTF(4, 5);
-// "row 3" or "40 rows, first row 3"
+// "row 3" or "40 rows, from row 3 on"
 pv_shown pv_show_occurrence(pv_occurrence occurrence);
 void pv_occur(pv_occurrence *occurrence, pv_occurrence more);
 
