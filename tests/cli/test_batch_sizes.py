@@ -235,6 +235,25 @@ def test_fixed_rows_that_break_an_order_are_kept_and_the_rest_decided(proviso, f
     assert "already break rule `c`, and are kept: row 1 is k0 and row 2 is k1" in said
 
 
+@pytest.mark.parametrize("fallback", ["", "fallback wait\n"])
+@pytest.mark.parametrize("condition", ["n > 0", "n > 0 and label != k2"])
+def test_fixed_rows_that_differ_under_same_are_kept_and_none_joins_them(
+    proviso, condition, fallback
+):
+    rules = f"{fallback}input home: integer\ninput n: integer\n"
+    rules += f"rule one per home: require same label when {condition}\n"
+    rules += "rule few: require count(label == k0) <= 2"
+    columns = {
+        "home": [1, 1, 1, 1, 2, 2, 3, 3],
+        "n": [1, 1, 1, 0, 1, 1, 1, 1],
+        "earlier": ["k0", "k1", "", "", "k1", "", "", ""],
+    }
+    command = pose(proviso, rules, np.tile([5.0, 4.0, 1.0], (8, 1)), **columns)
+    _, labels, said = solve(proviso, command, "--fixed", "earlier", status=1)
+    assert labels.tolist() == [0, 1, 2 if "k2" in condition else -1, 0, 1, 1, 1, 1]
+    assert "already break rule `one`, and are kept: home = 1: row 1 is k0 and row 2 is k1" in said
+
+
 def test_a_conflict_names_the_group_that_is_full(proviso):
     rules = "input month: integer\ninput who: integer\nrule one per who: require same label\n"
     rules += "rule funds per month: require count(label == k1) <= 1"

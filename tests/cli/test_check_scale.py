@@ -41,3 +41,49 @@ def test_many_labels(proviso):
     report = proviso.json("check", proviso.write("r.req", rules), "--time-limit", 100)
     assert (report["total"], report["undecided"]) == ("proved", 0)
     assert [each["message"].split("`")[1] for each in report["diagnostics"]] == ["19998", "19999"]
+
+
+def test_each_of_many_rules_is_implied_by_the_first_like_it(proviso):
+    rules = "labels y: a, b, c\ninput x: number\n"
+    rules += "".join(f"rule r{i}: forbid {'ab'[i % 2]} when x > {i}\n" for i in range(300))
+    report = proviso.json("check", proviso.write("r.req", rules), "--time-limit", 100)
+    assert [each["message"] for each in report["diagnostics"]] == [
+        f"the rule `r{i}` is already implied by `r{i % 2}`" for i in range(2, 300)
+    ]
+    assert all(each["example"]["x"] > i for i, each in enumerate(report["diagnostics"], 2))
+
+
+BANDS = [(10 * i, 10 * i + 9) for i in range(600)]
+QUOTA = "rule quota: require count(label == a) >= 1\n"
+
+
+def messages(report, level):
+    return " ".join(each["message"] for each in report["diagnostics"] if each["level"] == level)
+
+
+@pytest.mark.parametrize("gap", [False, True])
+def test_a_clash_of_limits_may_rest_on_every_row_of_a_table(proviso, gap):
+    rules = write_bands(proviso, "r", [*BANDS[:-1], (5990 + gap, 5999)], QUOTA)
+    report = proviso.json("check", rules, "--time-limit", 100, status=not gap)
+    assert ("`r` and `quota` contradict each other" in messages(report, "error")) != gap
+    assert report["undecided"] == 0
+
+
+def test_so_may_a_label_that_is_never_the_cheapest(proviso):
+    costs = "rule c: cost 1 when label == a and any e in t: e.low <= x and x <= e.high\n"
+    write_bands(proviso, "r", BANDS)
+    rules = BANDED.format(table="r.csv", most=5999).split("rule")[0] + costs
+    report = proviso.json("check", proviso.write("r.req", rules), "--time-limit", 100)
+    assert "`a` is never the cheapest" in messages(report, "warning")
+
+
+def test_limits_that_rest_on_a_table_too_long_to_spell_out_are_left_open(proviso):
+    proviso.write("t.csv", "key,size\n" + "".join(f"{3 * i},{i % 7}\n" for i in range(5000)))
+    rules = """labels y: a, b
+    input x: integer
+    table t from "t.csv" (key: integer, size: integer)
+    rule r: forbid when any c in t: c.key == x and c.size > (if label == a then -1 else 9)
+    rule quota: require count(label == a) >= 1
+    """
+    report = proviso.json("check", proviso.write("r.req", rules), "--time-limit", 100)
+    assert report["undecided"] and "too long to spell out" in messages(report, "note")

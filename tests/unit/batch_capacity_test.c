@@ -99,10 +99,9 @@ Test(capacity, earlier_calls_count_as_fixed_rows_do) {
     for (size_t seed = 0; seed < trials(400); seed++) {
         puzzle made = {.random = {seed}}, *p = &made;
         pv_buffer_puts(&p->text, heading);
-        // Fixed rows that differ under `same label` pass no ceiling, and nothing obeys.
         bool agree = seed % 2;
         for (size_t rules = 1 + draw(p, 2); rules > 0; rules--)
-            add_rule(p, ceilings[draw(p, PV_COUNT(ceilings) - (agree ? 0 : 2))]);
+            add_rule(p, ceilings[draw(p, PV_COUNT(ceilings))]);
         pose(p, ROWS);
         int32_t fixed[ROWS];
         for (size_t row = 0; row < ROWS; row++)

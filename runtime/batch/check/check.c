@@ -37,37 +37,45 @@ static bool is_excused(const checker *c, uint32_t row) {
     return c->only_additions && c->fixed && c->fixed[row] >= 0;
 }
 
+// Every row must agree with the first that is not excused, and so must earlier calls.
+static void check_same(const checker *c, const pv_trial *trial, const uint32_t *held) {
+    const uint32_t *pivot = trial->rows, *end = pivot + trial->count;
+    while (pivot < end && (is_excused(c, *pivot) || !pv_trial_holds(trial, *pivot, *pivot)))
+        pivot++;
+    if (pivot == end) return;
+    int32_t label = trial->labels[*pivot];
+    if (held && pv_mask_count(held, c->layout->words) > pv_mask_has(held, (size_t)label))
+        name_row(trial, "an earlier row has another label, and ", *pivot);
+    for (const uint32_t *row = trial->rows; row < end && !trial->why->size; row++)
+        if (trial->labels[*row] != label && pv_trial_holds(trial, *row, *row))
+            name_pair(trial, *pivot, *row);
+}
+
+static void check_distinct(checker *c, const pv_trial *trial, const uint32_t *held) {
+    const uint32_t *rows = trial->rows;
+    const int32_t *labels = trial->labels;
+    for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
+        if (!pv_trial_holds(trial, rows[i], rows[i])) continue;
+        uint32_t *holder = &c->holders[labels[rows[i]]];
+        if (*holder && !(is_excused(c, *holder - 1) && is_excused(c, rows[i])))
+            name_pair(trial, *holder - 1, rows[i]);
+        else if (held && pv_mask_has(held, (size_t)labels[rows[i]]) && !is_excused(c, rows[i]))
+            name_row(trial, "as an earlier row is, ", rows[i]);
+        *holder = rows[i] + 1;
+    }
+    for (size_t i = 0; i < trial->count; i++) c->holders[labels[rows[i]]] = 0;
+}
+
 static void check_group(checker *c, const pv_trial *trial, size_t group) {
     const uint32_t *rows = trial->rows;
     const int32_t *labels = trial->labels;
-    uint32_t pair[2] = {PV_NONE};
+    uint32_t pair[2];
     const uint32_t *held =
         trial->count ? pv_layout_earlier(c->layout, trial->statement, rows[0])->labels : NULL;
-    if (held && !pv_mask_count(held, c->layout->words)) held = NULL;
     switch (trial->statement->kind) {
     case PV_STATEMENT_LIMIT: pv_limit_check(c->limit, trial); break;
-    case PV_STATEMENT_SAME:
-        for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
-            if (!pv_trial_holds(trial, rows[i], rows[i])) continue;
-            if (pair[0] == PV_NONE) pair[0] = rows[i];
-            if (labels[rows[i]] != labels[pair[0]])
-                name_pair(trial, pair[0], rows[i]);
-            else if (held && !pv_mask_has(held, (size_t)labels[rows[i]]))
-                name_row(trial, "an earlier row has another label, and ", rows[i]);
-        }
-        break;
-    case PV_STATEMENT_DISTINCT:
-        for (size_t i = 0; i < trial->count && !trial->why->size; i++) {
-            if (!pv_trial_holds(trial, rows[i], rows[i])) continue;
-            uint32_t *holder = &c->holders[labels[rows[i]]];
-            if (*holder && !(is_excused(c, *holder - 1) && is_excused(c, rows[i])))
-                name_pair(trial, *holder - 1, rows[i]);
-            else if (held && pv_mask_has(held, (size_t)labels[rows[i]]) && !is_excused(c, rows[i]))
-                name_row(trial, "as an earlier row is, ", rows[i]);
-            *holder = rows[i] + 1;
-        }
-        for (size_t i = 0; i < trial->count; i++) c->holders[labels[rows[i]]] = 0;
-        break;
+    case PV_STATEMENT_SAME: check_same(c, trial, held); break;
+    case PV_STATEMENT_DISTINCT: check_distinct(c, trial, held); break;
     case PV_STATEMENT_PAIRS:
         if (pv_pair_find_broken(c->pairs, trial, pair)) name_pair(trial, pair[0], pair[1]);
         break;
@@ -144,8 +152,9 @@ static pv_status check_statements(checker *c, pv_error *err) {
     pv_evaluator_gave_up(layout->evaluator); // Earlier work on other labels does not count.
     for (size_t index = 0; index < program->statement_count; index++) {
         const pv_statement *statement = &program->statements[index];
-        bool pairs =
-            statement->kind == PV_STATEMENT_PAIRS || statement->kind == PV_STATEMENT_NEIGHBOURS;
+        bool pairs = statement->kind == PV_STATEMENT_PAIRS ||
+                     statement->kind == PV_STATEMENT_NEIGHBOURS ||
+                     statement->kind == PV_STATEMENT_SAME;
         if (!pv_statement_is_batch(statement) || (c->only_pairs && !pairs)) continue;
         pv_arena_free(&c->statement_arena);
         PV_TRY(check_statement(c, index, err));

@@ -14,7 +14,7 @@ pv_status pv_check_labelling(const pv_layout *layout, const int32_t *labels,
 pv_status pv_check_additions(const pv_layout *layout, const int32_t *labels, const int32_t *fixed,
                              pv_breach_handler *handler, void *context, pv_error *err);
 
-// The same as the first, for only the statements `for rows` and `for neighbours`.
+// The same as the first, for only `same label` and the statements `for rows` and `for neighbours`.
 pv_status pv_check_pairs(const pv_layout *layout, const int32_t *labels, pv_breach_handler *handler,
                          void *context, pv_error *err);
 

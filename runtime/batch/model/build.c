@@ -127,7 +127,7 @@ static pv_status merge_group(pv_build *build, visit *at) {
                 !holds_unequal(build, at, earlier, row))
                 merge(build, at, earlier, row);
             earlier = row;
-        } else if (holds_unequal(build, at, row, row)) {
+        } else if (!pv_request_excuses(build->request, row) && holds_unequal(build, at, row, row)) {
             if (earlier != PV_NONE) merge(build, at, earlier, row);
             earlier = row;
         }
@@ -231,7 +231,8 @@ static pv_status link_to_shared(pv_build *build, const visit *at) {
     } *made = NULL;
     size_t made_count = 0;
     for (size_t i = 0; i < at->count; i++) {
-        if (!takes_part(build, at->rows[i])) continue;
+        if (!takes_part(build, at->rows[i]) || pv_request_excuses(build->request, at->rows[i]))
+            continue;
         const uint32_t *bound = pv_catalog_mask(build->catalog, at->index, at->rows[i]);
         if (!bound) return pv_fail_memory(build->err);
         if (!pv_mask_count(bound, build->part.words)) continue;
@@ -248,19 +249,32 @@ static pv_status link_to_shared(pv_build *build, const visit *at) {
     return PV_OK;
 }
 
-// Under `same label`, a row shares the label that earlier calls gave its group.
-static pv_status follow_earlier(pv_build *build, visit *at) {
-    const pv_layout *layout = build->catalog->layout;
+// Under `same label`, a row shares the label that its group holds from earlier calls and excused
+// rows. If those hold several, any label would add to the breach.
+static pv_status follow_held(pv_build *build, visit *at) {
     if (at->statement->kind != PV_STATEMENT_SAME) return PV_OK;
+    const pv_layout *layout = build->catalog->layout;
+    const pv_request *request = build->request;
+    uint32_t *held = PV_NEW(&build->arena, uint32_t, build->part.words);
+    if (!held || !drop_absent(build, at, &build->arena)) return pv_fail_memory(build->err);
+    const uint32_t *earlier = pv_layout_earlier(layout, at->statement, at->rows[0])->labels;
+    if (earlier) memcpy(held, earlier, layout->words * sizeof *held);
     for (const uint32_t *row = at->rows; row < at->rows + at->count; row++) {
-        const uint32_t *held = pv_layout_earlier(layout, at->statement, *row)->labels;
-        if (!takes_part(build, *row) || !held || !pv_mask_count(held, layout->words)) continue;
+        if (!pv_request_excuses(request, *row)) continue;
+        const uint32_t *bound = pv_catalog_mask(build->catalog, at->index, *row);
+        if (!bound) return pv_fail_memory(build->err);
+        size_t label = (size_t)request->fixed[*row];
+        if (pv_mask_has(bound, label)) pv_mask_set(held, label);
+    }
+    size_t held_count = pv_mask_count(held, layout->words);
+    for (const uint32_t *row = at->rows; held_count && row < at->rows + at->count; row++) {
+        if (pv_request_excuses(request, *row)) continue;
         const uint32_t *bound = pv_catalog_mask(build->catalog, at->index, *row);
         uint32_t *allowed = PV_NEW(&build->arena, uint32_t, build->part.words);
         if (!bound || !allowed) return pv_fail_memory(build->err);
         pv_mask_fill(allowed, build->part.labels);
         for (size_t word = 0; word < layout->words; word++)
-            allowed[word] &= held[word] | ~bound[word];
+            allowed[word] &= ~bound[word] | (held_count == 1 ? held[word] : 0);
         narrow_row(build, at, *row, allowed);
     }
     return PV_OK;
@@ -393,8 +407,8 @@ pv_status pv_build_part(pv_build *build) {
     PV_TRY(each_group(build, true, merge_group, &at));
     if (!make_units(build)) return pv_fail_memory(build->err);
     PV_TRY(each_group(build, false, link_group, &at));
-    for (int merging = 0; layout->earlier && merging < 2; merging++)
-        PV_TRY(each_group(build, merging, follow_earlier, &at));
+    for (int merging = 0; (layout->earlier || request->excuses_fixed) && merging < 2; merging++)
+        PV_TRY(each_group(build, merging, follow_held, &at));
     build->sure_links = build->part.link_count;
     if (!add_spare_units(build) || !pv_part_set_values(&build->part, &build->arena))
         return pv_fail_memory(build->err);
