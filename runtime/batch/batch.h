@@ -33,8 +33,6 @@ typedef enum pv_method {
     PV_METHOD_COUNT
 } pv_method;
 
-const char *pv_method_name(pv_method method);
-
 // What the rows of earlier calls hold in one group. They count as fixed rows do.
 typedef struct pv_earlier {
     pv_quantity total;      // of a ceiling on counts and sums: its terms, with their factors

@@ -40,22 +40,13 @@ void pv_blame_sort(pv_batch_result *result) {
     result->move_count = kept;
 }
 
-static size_t unit_of(const blaming *q, uint32_t row) {
-    return (size_t)(pv_build_unit(q->build, row) - q->part->units);
-}
-
 static bool has_moved(const blaming *q, uint32_t row) {
-    return q->sheet->own[row] != q->labels[unit_of(q, row)];
+    return q->sheet->own[row] != q->labels[pv_build_unit_of(q->build, row)];
 }
 
 static void blame(blaming *q, uint32_t row, uint32_t statement) {
     q->explained[q->build->catalog->position[row]] = true;
     pv_blame_add(q->sheet->result, row, q->part->layout->program->statements[statement].rule);
-}
-
-static void shift(blaming *q, size_t cell, double units) {
-    for (size_t i = q->touches.starts[cell]; i < q->touches.starts[cell + 1]; i++)
-        q->totals[q->touches.items[i].form] += units * q->touches.items[i].amount;
 }
 
 static void try_caps_at(blaming *q, uint32_t row, size_t cell) {
@@ -78,20 +69,19 @@ static bool try_caps(blaming *q) {
         q->first_form[cap] = form;
         for (size_t i = 0; i < part->caps[cap].form_count; i++) q->cap_of[form++] = cap;
     }
-    for (size_t unit = 0; unit < part->unit_count; unit++)
-        shift(q, pv_cell_index(part, part->units[unit].type, q->labels[unit]), 1);
+    pv_touches_total(part, &q->touches, q->labels, q->totals);
     for (size_t i = 0; i < part->request->count; i++) {
         uint32_t row = part->request->rows[i];
         if (!has_moved(q, row)) continue;
-        size_t unit = unit_of(q, row);
-        size_t now = pv_cell_index(part, part->units[unit].type, q->labels[unit]);
-        size_t own = pv_cell_index(part, part->units[unit].type, q->sheet->own[row]);
-        shift(q, now, -1);
-        shift(q, own, 1);
+        size_t unit = pv_build_unit_of(q->build, row);
+        size_t now = pv_unit_cell(part, unit, q->labels[unit]);
+        size_t own = pv_unit_cell(part, unit, q->sheet->own[row]);
+        pv_touches_add(&q->touches, now, -1, q->totals);
+        pv_touches_add(&q->touches, own, 1, q->totals);
         try_caps_at(q, row, own);
         try_caps_at(q, row, now);
-        shift(q, own, -1);
-        shift(q, now, 1);
+        pv_touches_add(&q->touches, own, -1, q->totals);
+        pv_touches_add(&q->touches, now, 1, q->totals);
     }
     return true;
 }

@@ -35,9 +35,7 @@ static void describe(closer *c, const pv_cap *cap, double total) {
     pv_buffer_printf(out, "the %s already pass the limit of rule `%s`",
                      total > 0 ? "fixed labels" : "earlier decisions",
                      layout->program->rules[statement->rule].name);
-    if (statement->per_count || layout->batches->groups.count > 1)
-        pv_buffer_puts(out, statement->per_count ? " where " : " in ");
-    pv_layout_describe_group(layout, statement, cap->row, out);
+    pv_layout_locate_group(layout, statement, cap->row, out);
     pv_buffer_puts(out, ": they make ");
     if (statement->limit)
         pv_buffer_printf(out, "%.15g", total * cap->unit + cap->earlier.value);
@@ -91,7 +89,7 @@ static pv_status close_caps(closer *c) {
         memcpy(closing->masks + row * part->words, request->masks + row * part->words,
                part->words * sizeof *closing->masks);
         type_of[i] = fixed < 0 ? part->units[i].type : PV_NONE;
-        if (fixed >= 0) c->tally[pv_cell_index(part, part->units[i].type, fixed)]++;
+        if (fixed >= 0) c->tally[pv_unit_cell(part, i, fixed)]++;
     }
     if (!pv_buckets_fill(&c->others, arena, type_of, request->count, part->type_count))
         return pv_fail_memory(c->build.err);
@@ -105,10 +103,7 @@ static pv_status close_caps(closer *c) {
 pv_status pv_close_ceilings(pv_closing *closing, pv_request *request, pv_blame_sheet *sheet,
                             pv_error *err) {
     pv_request caps = {request->rows, request->count, request->masks, .caps_only = true};
-    bool any_fixed = false;
-    for (size_t i = 0; request->fixed && i < request->count; i++)
-        any_fixed |= request->fixed[request->rows[i]] >= 0;
-    if (!any_fixed && !closing->catalog->layout->earlier) return PV_OK;
+    if (!pv_request_fixes_any(request) && !closing->catalog->layout->earlier) return PV_OK;
     closer c = {closing, request, sheet, .build = {closing->catalog, &caps, .err = err}};
     size_t before = closing->waived.count;
     pv_status status = close_caps(&c);

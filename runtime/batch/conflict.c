@@ -61,10 +61,8 @@ static pv_status list_suspects(trial *t) {
             PV_TRY(mask_by_rule(t, rule, scratch, &next.masks));
         if (next.is_batch || next.masks) t->suspects[t->count++] = next;
     }
-    bool any_fixed = false;
-    for (size_t i = 0; request->fixed && i < request->count; i++)
-        any_fixed |= request->fixed[request->rows[i]] >= 0;
-    if (any_fixed) t->suspects[t->count++] = (suspect){.rule = PV_NONE, .on = true};
+    if (pv_request_fixes_any(request))
+        t->suspects[t->count++] = (suspect){.rule = PV_NONE, .on = true};
     return PV_OK;
 }
 
@@ -82,8 +80,10 @@ static pv_request switch_rules(const trial *t) {
         pv_mask_fill(conflicts->masks + request.rows[i] * words, t->layout->labels);
     for (const suspect *each = t->suspects; each < t->suspects + t->count; each++) {
         if (!each->on) continue;
-        if (each->rule == PV_NONE) request.fixed = t->request->fixed;
-        if (each->rule != PV_NONE) conflicts->rules_off[each->rule] = false;
+        if (each->rule == PV_NONE)
+            request.fixed = t->request->fixed;
+        else
+            conflicts->rules_off[each->rule] = false;
         for (size_t i = 0; each->masks && i < request.count; i++)
             for (size_t word = 0; word < words; word++)
                 conflicts->masks[request.rows[i] * words + word] &= each->masks[i * words + word];
@@ -117,10 +117,14 @@ static pv_status collide(trial *t, bool *collides) {
     conflicts->time_left -= pv_now() - start;
     if (status == PV_OK && why.failed) status = pv_fail_memory(search.err);
     *collides = status == PV_OK && !labelling.found;
-    if (*collides) t->troubled_row = labelling.troubled_row;
-    if (*collides) conflicts->is_one_of_many = labelling.pieces_left;
-    pv_buffer_free(*collides ? &t->why : &why);
-    if (*collides) t->why = why;
+    if (*collides) {
+        t->troubled_row = labelling.troubled_row;
+        conflicts->is_one_of_many = labelling.pieces_left;
+        pv_buffer_free(&t->why);
+        t->why = why;
+    } else {
+        pv_buffer_free(&why);
+    }
     return status == PV_ERROR_LIMIT ? PV_OK : status;
 }
 
@@ -184,9 +188,7 @@ static void name_group(const trial *t, pv_buffer *message) {
         widest = statement;
         most = size;
     }
-    if (!widest || (!widest->per_count && t->layout->batches->groups.count == 1)) return;
-    pv_buffer_puts(message, widest->per_count ? " where " : " in ");
-    pv_layout_describe_group(t->layout, widest, t->troubled_row, message);
+    if (widest) pv_layout_locate_group(t->layout, widest, t->troubled_row, message);
 }
 
 // The numbers so far are those of the room that earlier calls left.

@@ -2,6 +2,7 @@
 #include "runtime/batch/groups.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
@@ -81,6 +82,17 @@ void pv_group_describe(const pv_program *program, pv_evaluator *evaluator, const
         pv_buffer_printf(out, "%s%s = %s", key ? ", " : "", keys[key].name,
                          show_key(program, evaluator, &keys[key], row).text);
     }
+}
+
+static int compare_by_key(const void *left, const void *right, void *context) {
+    const double *keys = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    if (keys[a] != keys[b]) return keys[a] < keys[b] ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+void pv_sort_by_key(uint32_t *items, size_t count, const double *keys) {
+    qsort_r(items, count, sizeof *items, compare_by_key, (void *)keys);
 }
 
 bool pv_buckets_fill(pv_buckets *buckets, pv_arena *arena, const uint32_t *bucket_of,

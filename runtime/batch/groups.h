@@ -21,6 +21,9 @@ void pv_group_describe(const pv_program *program, pv_evaluator *evaluator, const
 void pv_value_signature(const pv_program *program, pv_evaluator *evaluator, pv_node_id node,
                         const pv_point *at, pv_buffer *out);
 
+// Sorts items by rising `keys[item]`, and equal ones by their own numbers. No key is NaN.
+void pv_sort_by_key(uint32_t *items, size_t count, const double *keys);
+
 // Bucket b holds items[starts[b]] to items[starts[b + 1] - 1].
 typedef struct pv_buckets {
     uint32_t *starts, *items;

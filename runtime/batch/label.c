@@ -63,20 +63,17 @@ static pv_status solve_in_rounds(labeller *l, pv_effort effort, size_t rounds, d
 
 static pv_worth total_worth(const pv_part *part, const int32_t *labels) {
     pv_worth total = {0};
-    for (size_t unit = 0; unit < part->unit_count; unit++) {
-        pv_worth worth = pv_unit_worth(part, &part->units[unit], labels[unit]);
-        total = (pv_worth){total.rank + worth.rank, total.score + worth.score};
-    }
+    for (size_t unit = 0; unit < part->unit_count; unit++)
+        total = pv_worth_plus(total, pv_unit_worth(part, &part->units[unit], labels[unit]));
     return total;
 }
 
 static void keep_if_better(labeller *l, const pv_solution *found) {
     const pv_part *part = &l->build.part;
     if (found->finding != PV_FOUND) return;
-    if (l->answer.finding == PV_FOUND) {
-        pv_worth old = total_worth(part, l->answer.labels), new = total_worth(part, found->labels);
-        if (new.rank < old.rank || (new.rank == old.rank &&new.score <= old.score)) return;
-    }
+    if (l->answer.finding == PV_FOUND &&
+        !pv_worth_beats(total_worth(part, found->labels), total_worth(part, l->answer.labels)))
+        return;
     l->answer.finding = PV_FOUND;
     memcpy(l->answer.labels, found->labels, part->unit_count * sizeof *found->labels);
 }
@@ -123,8 +120,7 @@ static pv_status solve_dense(labeller *l) {
         memcpy(search.parts, l->search->parts, sizeof search.parts);
         pv_solving_share(&search, 0.3);
         if (has_best) search.deadline = times.settle_by;
-        if (relaxed.doubt.score > 0 || relaxed.doubt.rank > 0)
-            pv_part_best_labels(part, relaxed.labels);
+        if (pv_gap_is_open(relaxed.doubt)) pv_part_best_labels(part, relaxed.labels);
         pv_status status = solve(l, &search, &relaxed);
         if (status == PV_ERROR_LIMIT && has_best) break;
         PV_TRY(status);

@@ -223,6 +223,13 @@ void pv_layout_describe_group(const pv_layout *layout, const pv_statement *state
     }
 }
 
+void pv_layout_locate_group(const pv_layout *layout, const pv_statement *statement, size_t row,
+                            pv_buffer *out) {
+    if (statement->per_count || layout->batches->groups.count > 1)
+        pv_buffer_puts(out, statement->per_count ? " where " : " in ");
+    pv_layout_describe_group(layout, statement, row, out);
+}
+
 void pv_layout_quote(const pv_layout *layout, const pv_statement *statement, pv_buffer *out) {
     pv_text source = pv_place_text(layout->program, statement->place);
     char line[2 * sizeof(pv_shown)];

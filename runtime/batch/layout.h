@@ -52,6 +52,9 @@ void pv_layout_free(pv_layout *layout);
 // for a whole file.
 void pv_layout_describe_group(const pv_layout *layout, const pv_statement *statement, size_t row,
                               pv_buffer *out);
+// The same after " where " or " in ".
+void pv_layout_locate_group(const pv_layout *layout, const pv_statement *statement, size_t row,
+                            pv_buffer *out);
 // Appends the statement as it was written, on one line, with what its `for` stood at.
 void pv_layout_quote(const pv_layout *layout, const pv_statement *statement, pv_buffer *out);
 

@@ -2,8 +2,6 @@
 // tried. Otherwise rows are sorted into classes by their groups and their allowed labels. It tries
 // dropping more and more of the lowest scoring rows of one class, or of all alike, until the rest
 // have a labelling, and then fewer again.
-#include <stdlib.h>
-
 #include "runtime/batch/capacity.h"
 
 enum { MOST_CLASSES = 32 };
@@ -25,12 +23,6 @@ typedef struct peeler {
     int32_t *labels; // by row
 } peeler;
 
-static int lower_first(const void *left, const void *right, void *context) {
-    const double *scores = context;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return scores[a] != scores[b] ? (scores[a] < scores[b] ? -1 : 1) : (a > b) - (a < b);
-}
-
 static bool sort_rows(peeler *p) {
     const pv_layout *layout = p->catalog->layout;
     const pv_request *request = p->request;
@@ -46,7 +38,7 @@ static bool sort_rows(peeler *p) {
             p->scores[i] =
                 fmax(p->scores[i], request->scores[row * layout->labels + (size_t)label]);
         p->class_of[i] = PV_NONE;
-        if (request->fixed && request->fixed[row] >= 0) continue;
+        if (pv_request_fixes(request, row)) continue;
         for (size_t k = 0; k < groupings; k++) key[k] = p->catalog->cap_groupings[k]->group_of[row];
         memcpy(key + groupings, mask, layout->words * sizeof *mask);
         int32_t number = pv_names_add(&classes, key, (groupings + layout->words) * sizeof *key);
@@ -56,7 +48,7 @@ static bool sort_rows(peeler *p) {
     p->class_count = classes.count;
     pv_names_free(&classes);
     if (p->arena.failed) return false;
-    qsort_r(p->order, request->count, sizeof *p->order, lower_first, p->scores);
+    pv_sort_by_key(p->order, request->count, p->scores);
     return true;
 }
 
@@ -151,8 +143,7 @@ static pv_status judge(chooser *c, size_t count) {
     kept.count = count;
     pv_status status =
         pv_label_cluster(c->shedding->catalog, &kept, c->shedding->search, &labelling);
-    c->unproved |=
-        status == PV_ERROR_LIMIT || labelling.doubt.score > 0 || labelling.doubt.rank > 0;
+    c->unproved |= status == PV_ERROR_LIMIT || pv_gap_is_open(labelling.doubt);
     if (status != PV_OK || !labelling.found) return status == PV_ERROR_LIMIT ? PV_OK : status;
     double many = 2 * (double)count + 1;
     kept.stand_ins = pv_stand_ins_find(c->request, c->shedding->catalog->labels, 0);
@@ -160,14 +151,10 @@ static pv_status judge(chooser *c, size_t count) {
                     .labels = c->shedding->catalog->labels,
                     .ranks = {many, many * many, many * many * many}};
     pv_worth total = {0};
-    for (const uint32_t *row = c->rows; row < c->rows + count; row++) {
-        pv_worth worth =
-            pv_unit_worth(&part, &(pv_unit){.rows = row, .row_count = 1}, c->labels[*row]);
-        total = (pv_worth){total.rank + worth.rank, total.score + worth.score};
-    }
-    if (c->best_count &&
-        (total.rank < c->best.rank || (total.rank == c->best.rank && total.score <= c->best.score)))
-        return PV_OK;
+    for (const uint32_t *row = c->rows; row < c->rows + count; row++)
+        total = pv_worth_plus(
+            total, pv_unit_worth(&part, &(pv_unit){.rows = row, .row_count = 1}, c->labels[*row]));
+    if (c->best_count && !pv_worth_beats(total, c->best)) return PV_OK;
     c->best = total;
     c->best_count = count;
     memcpy(c->best_rows, c->rows, count * sizeof *c->rows);
@@ -183,8 +170,7 @@ static pv_status choose(chooser *c, size_t next, size_t to_drop, size_t count) {
     c->unproved |= deadline && pv_now() > deadline;
     if (c->unproved) return PV_OK;
     uint32_t row = request->rows[next];
-    if (to_drop && !(request->fixed && request->fixed[row] >= 0))
-        PV_TRY(choose(c, next + 1, to_drop - 1, count));
+    if (to_drop && !pv_request_fixes(request, row)) PV_TRY(choose(c, next + 1, to_drop - 1, count));
     c->rows[count] = row;
     return choose(c, next + 1, to_drop, count + 1);
 }

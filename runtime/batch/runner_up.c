@@ -29,7 +29,7 @@ static pv_status label(runner_up *c, const pv_request *request, int32_t *labels,
     pv_labelling labelling = {.labels = labels};
     PV_TRY(pv_label_cluster(&c->catalog, request, &c->search, &labelling));
     *found = labelling.found;
-    if (labelling.doubt.score == 0 && labelling.doubt.rank == 0) return PV_OK;
+    if (!pv_gap_is_open(labelling.doubt)) return PV_OK;
     return pv_fail(c->search.err, PV_ERROR_LIMIT,
                    "time ran out before the second-best labelling of a batch was proved");
 }
@@ -51,8 +51,7 @@ static pv_status change_one_cluster(runner_up *c, size_t first, size_t end, bool
             change.rank += second.rank - given.rank;
             change.score += second.score - given.score;
         }
-        if (change.rank < most.rank || (change.rank == most.rank && change.score <= most.score))
-            continue;
+        if (!pv_worth_beats(change, most)) continue;
         most = change;
         best = request;
     }

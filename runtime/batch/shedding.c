@@ -51,8 +51,10 @@ static void add_loss(const pv_request *kept, size_t labels, const int32_t *first
         moved |= last != first[i];
         if (last != first[i]) loss += scores[first[i]] - scores[last];
     }
-    if (!isfinite(loss)) labelling->doubt.rank = 1;
-    if (isfinite(loss)) labelling->doubt.score += fmax(loss, 0);
+    if (isfinite(loss))
+        labelling->doubt.score += fmax(loss, 0);
+    else
+        labelling->doubt.rank = 1;
     // The loss may lie in the ranks alone.
     if (moved && (kept->keep || kept->avoided)) labelling->doubt.score += DBL_EPSILON;
 }

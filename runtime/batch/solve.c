@@ -6,13 +6,6 @@
 #include "runtime/batch/check/check.h"
 #include "runtime/batch/repair.h"
 
-const char *pv_method_name(pv_method method) {
-    static const char *const names[PV_METHOD_COUNT] = {
-        "already obeyed", "merging", "Viterbi",     "assignment", "flow", "knapsack",
-        "elimination",    "cut",     "enumeration", "search",     "CBC"};
-    return names[method];
-}
-
 static pv_status apply_fixed(pv_repairer *r) {
     const pv_batch_problem *problem = r->problem;
     for (size_t row = 0; problem->fixed && row < r->layout.rows; row++) {
@@ -113,9 +106,7 @@ static pv_status repair_cluster(pv_repairer *r, size_t cluster) {
     r->search.settle_by = pv_schedule_next(&r->schedule, (double)request.count);
     pv_labelling labelling;
     PV_TRY(pv_repair_label(r, &request, r->broken_rule[cluster] - 1, &labelling));
-    if (!labelling.found) return PV_OK;
-    r->doubt.score += labelling.doubt.score;
-    r->doubt.rank = fmax(r->doubt.rank, labelling.doubt.rank);
+    if (labelling.found) r->doubt = pv_gap_plus(r->doubt, labelling.doubt);
     return PV_OK;
 }
 
@@ -168,7 +159,7 @@ static pv_status solve(pv_repairer *r) {
     if (r->schedule.left > 0) PV_TRY(repair_clusters(r));
 
     memcpy(result->parts, r->search.parts, sizeof result->parts);
-    result->optimal = r->doubt.score == 0 && r->doubt.rank == 0;
+    result->optimal = !pv_gap_is_open(r->doubt);
     result->gap = gap_share(r);
     result->gap_counts_rows = r->doubt.rank > 0;
     pv_blame_sort(result);

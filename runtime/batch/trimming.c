@@ -56,8 +56,7 @@ static void trim_group(trimmer *t, size_t index, const uint32_t *rows, size_t co
             return;
         uint32_t chosen = PV_NONE;
         for (const uint32_t *row = rows; row < rows + count; row++) {
-            if (isnan(t->amounts[*row]) || (t->request->fixed && t->request->fixed[*row] >= 0))
-                continue;
+            if (isnan(t->amounts[*row]) || pv_request_fixes(t->request, *row)) continue;
             tally now = t->tallies[group_of[*row]];
             double before = measure(term, now),
                    after = measure(term, (tally){now.total - t->amounts[*row], now.rows - 1});

@@ -22,7 +22,7 @@ static void against_brute_force(pv_method method, const char *const *shapes, siz
     for (size_t seed = 0; seed < seeds; seed++) {
         puzzle p = posed(seed, shapes[seed / 3 % count], 7);
         merit ours = solve(&p, CBC_ONLY & ~(1U << method), parts, NULL);
-        expect_equal(&p, ours, brute_force(&p, NULL), pv_method_name(method));
+        expect_equal(&p, ours, brute_force(&p, NULL), "the method under test");
         clear(&p);
     }
     cr_assert_gt(parts[method], seeds / 3);

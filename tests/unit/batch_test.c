@@ -20,7 +20,7 @@ Test(batch, small_mixtures_reach_the_brute_force_optimum) {
     }
     for (size_t method = 0; method < PV_METHOD_COUNT; method++)
         cr_assert(parts[method] >= 10 || method == PV_METHOD_CUT || method == PV_METHOD_SEARCH,
-                  "%s is hardly tried", pv_method_name(method));
+                  "method %d is hardly tried", (int)method);
     cr_assert(hopeless > count / 20 && hopeless < count / 2);
 }
 

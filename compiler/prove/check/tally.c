@@ -18,7 +18,7 @@ typedef struct tally {
     pv_prover *prover;
     pv_solver *solver;
     const pv_tally_question *question;
-    pv_profiles profiles;
+    pv_row_kinds kinds;
     bool expects;
     pv_formula zero;
     pv_junction facts;
@@ -72,12 +72,12 @@ static pv_formula variable(tally *self, uint64_t kind, pv_formula a, uint64_t b,
 }
 
 static group new_group(tally *self) {
-    return (group){PV_NEW(&self->prover->goals, pv_formula, self->profiles.count)};
+    return (group){PV_NEW(&self->prover->goals, pv_formula, self->kinds.count)};
 }
 
 static pv_formula size_of(tally *self, group rows) {
     pv_formula size = self->zero;
-    for (size_t i = 0; i < self->profiles.count; i++) {
+    for (size_t i = 0; i < self->kinds.count; i++) {
         if (rows.weights[i]) size = sum(self, size, rows.weights[i]);
     }
     return size;
@@ -90,29 +90,28 @@ static bool same_value(pv_trait a, pv_trait b) {
 // The one value that the node has on all these rows; infinite if it has several.
 static double value_on(const tally *self, group rows, pv_node_id node) {
     pv_trait first = {INFINITY, INFINITY};
-    for (size_t i = 0; i < self->profiles.count; i++) {
+    for (size_t i = 0; i < self->kinds.count; i++) {
         if (!rows.weights[i]) continue;
-        pv_trait trait = pv_profile_trait(&self->profiles, i, node);
+        pv_trait trait = pv_row_kind_trait(&self->kinds, i, node);
         if (isinf(first.low)) first = trait;
         if (trait.low < trait.high || !same_value(first, trait)) return INFINITY;
     }
     return first.low;
 }
 
-static bool is_counted(const tally *self, group rows, size_t profile, const pv_term *term) {
-    return rows.weights[profile] &&
-           (term->given == PV_NONE ||
-            pv_profile_trait(&self->profiles, profile, term->given).low == 1);
+static bool is_counted(const tally *self, group rows, size_t kind, const pv_term *term) {
+    return rows.weights[kind] &&
+           (term->given == PV_NONE || pv_row_kind_trait(&self->kinds, kind, term->given).low == 1);
 }
 
 // A limit holds however its unknowns resolve, and so in particular when each is at its least.
 static aggregate add_up(tally *self, group rows, const pv_term *term) {
     pv_solver *solver = self->solver;
     aggregate whole = {self->zero, self->zero};
-    for (size_t i = 0; i < self->profiles.count; i++) {
+    for (size_t i = 0; i < self->kinds.count; i++) {
         if (!is_counted(self, rows, i, term)) continue;
         pv_formula weight = rows.weights[i];
-        pv_trait amount = pv_profile_trait(&self->profiles, i, term->low);
+        pv_trait amount = pv_row_kind_trait(&self->kinds, i, term->low);
         bool made = false;
         pv_formula part = amount.low == amount.high
                               ? scaled(self, amount.low, weight)
@@ -156,8 +155,8 @@ static pv_formula value_of(tally *self, group rows, const pv_term *term, aggrega
     bool made;
     pv_formula worst = variable(self, KEY_WORST, parts.total, (uintptr_t)parts.rows, &made);
     demand(self, is_positive(self, parts.rows), pv_z3_at_most(solver, mean_of(self, parts), worst));
-    for (size_t i = 0; i < self->profiles.count; i++) {
-        double least = pv_profile_trait(&self->profiles, i, term->low).low;
+    for (size_t i = 0; i < self->kinds.count; i++) {
+        double least = pv_row_kind_trait(&self->kinds, i, term->low).low;
         if (is_counted(self, rows, i, term) && least > -DBL_MAX)
             demand(self, is_positive(self, rows.weights[i]),
                    pv_z3_at_most(solver, meant(self, least), worst));
@@ -168,15 +167,15 @@ static pv_formula value_of(tally *self, group rows, const pv_term *term, aggrega
 // False if a key has too many values to tell apart.
 static bool split(tally *self, group rows, const pv_key *keys, size_t key_count, group **groups,
                   size_t *count) {
-    const pv_profiles *profiles = &self->profiles;
+    const pv_row_kinds *kinds = &self->kinds;
     pv_arena *arena = &self->prover->goals;
     pv_trait *values = PV_NEW(arena, pv_trait, key_count);
     pv_names seen = {0};
     bool few = true;
-    for (size_t i = 0; i < profiles->count && few && !arena->failed; i++) {
+    for (size_t i = 0; i < kinds->count && few && !arena->failed; i++) {
         if (!rows.weights[i]) continue;
         for (size_t key = 0; key < key_count; key++) {
-            values[key] = pv_profile_trait(profiles, i, keys[key].node);
+            values[key] = pv_row_kind_trait(kinds, i, keys[key].node);
             few &= !(values[key].low < values[key].high);
         }
         int32_t number = pv_names_add(&seen, values, key_count * sizeof *values);
@@ -267,13 +266,12 @@ static void demand_limit(tally *self, const pv_statement *statement, group rows,
 // `same label` and `distinct label`. Kinds of row come label by label.
 static void demand_alike(tally *self, const pv_statement *statement, group rows) {
     pv_solver *solver = self->solver;
-    const pv_profiles *profiles = &self->profiles;
+    const pv_row_kinds *kinds = &self->kinds;
     pv_formula earlier = self->zero, own = self->zero;
-    for (size_t i = 0; i < profiles->count; i++) {
-        if (rows.weights[i] && pv_profile_trait(profiles, i, statement->condition).low == 1)
+    for (size_t i = 0; i < kinds->count; i++) {
+        if (rows.weights[i] && pv_row_kind_trait(kinds, i, statement->condition).low == 1)
             own = sum(self, own, rows.weights[i]);
-        if (i + 1 < profiles->count && profiles->items[i + 1].label == profiles->items[i].label)
-            continue;
+        if (i + 1 < kinds->count && kinds->items[i + 1].label == kinds->items[i].label) continue;
         if (statement->kind == PV_STATEMENT_DISTINCT) {
             demand(self, solver->yes, pv_z3_at_most(solver, own, pv_z3_numeral(solver, 1)));
         } else {
@@ -302,7 +300,7 @@ static void demand_in_open_groups(tally *self, const pv_statement *statement, gr
     self->prover->goals.failed |= keys.failed || name < 0;
     pv_buffer_free(&keys);
     if (self->prover->goals.failed) return;
-    for (size_t i = 0; i < self->profiles.count; i++) {
+    for (size_t i = 0; i < self->kinds.count; i++) {
         bool made;
         one.weights[i] = variable(self, KEY_PART, all.weights[i], (uint64_t)name, &made);
         others.weights[i] = pv_z3_minus(solver, all.weights[i], one.weights[i]);
@@ -328,14 +326,14 @@ static void demand_statement(tally *self, const pv_statement *statement, group a
 
 static void watch(tally *self, const pv_statement *statement) {
     pv_prover *prover = self->prover;
-    pv_profiles *profiles = &self->profiles;
+    pv_row_kinds *kinds = &self->kinds;
     const pv_limit *limit = statement->limit;
-    pv_profiles_watch(prover, profiles, statement->condition);
+    pv_row_kinds_watch(prover, kinds, statement->condition);
     for (size_t i = 0; i < statement->per_count; i++)
-        pv_profiles_watch(prover, profiles, statement->per[i].node);
-    profiles->by_label |= !limit;
+        pv_row_kinds_watch(prover, kinds, statement->per[i].node);
+    kinds->by_label |= !limit;
     if (!limit) return;
-    pv_profiles_watch(prover, profiles, limit->bound);
+    pv_row_kinds_watch(prover, kinds, limit->bound);
     const pv_node *bound = &prover->space.sides[0].program->nodes[limit->bound];
     if (bound->op == PV_OP_NUMBER && isfinite(bound->number) && self->mark_count < MOST_MARKS) {
         self->marks[self->mark_count++] = bound->number;
@@ -343,9 +341,9 @@ static void watch(tally *self, const pv_statement *statement) {
     }
     for (const pv_term *term = limit->terms; term < limit->terms + limit->term_count; term++) {
         pv_node_id nodes[] = {term->factor, term->low, term->given};
-        for (size_t i = 0; i < PV_COUNT(nodes); i++) pv_profiles_watch(prover, profiles, nodes[i]);
+        for (size_t i = 0; i < PV_COUNT(nodes); i++) pv_row_kinds_watch(prover, kinds, nodes[i]);
         for (size_t i = 0; i < term->by_count; i++)
-            pv_profiles_watch(prover, profiles, term->by[i].node);
+            pv_row_kinds_watch(prover, kinds, term->by[i].node);
     }
 }
 
@@ -353,16 +351,16 @@ pv_sat pv_tally_solve(pv_prover *prover, const pv_tally_question *question, doub
     pv_solver *solver = &prover->coder.solver;
     tally self = {prover,          solver,         question, .zero = pv_z3_numeral(solver, 0),
                   .marks = {0, 1}, .mark_count = 2};
-    self.expects = self.profiles.fallbacks = question->statements[0]->kind == PV_STATEMENT_EXPECT;
+    self.expects = self.kinds.fallbacks = question->statements[0]->kind == PV_STATEMENT_EXPECT;
     for (size_t i = 0; i < question->count; i++) {
         if (question->rules[question->statements[i]->rule]) watch(&self, question->statements[i]);
     }
-    if (!self.profiles.node_count) return PV_SAT;
-    if (!pv_profiles_list(prover, &self.profiles, question->rules, deadline)) return PV_UNDECIDED;
-    if (!self.profiles.count) return PV_SAT; // No row takes part, which other findings cover.
+    if (!self.kinds.node_count) return PV_SAT;
+    if (!pv_row_kinds_list(prover, &self.kinds, question->rules, deadline)) return PV_UNDECIDED;
+    if (!self.kinds.count) return PV_SAT; // No row takes part, which other findings cover.
     group all = new_group(&self);
     if (!all.weights) return PV_UNDECIDED;
-    for (size_t i = 0; i < self.profiles.count; i++) {
+    for (size_t i = 0; i < self.kinds.count; i++) {
         all.weights[i] = pv_z3_fresh(solver, self.expects ? solver->real : solver->integer);
         demand(&self, solver->yes, pv_z3_at_most(solver, self.zero, all.weights[i]));
     }

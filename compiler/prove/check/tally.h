@@ -22,31 +22,30 @@ typedef struct pv_trait {
 } pv_trait;
 
 // A kind of row.
-typedef struct pv_profile {
+typedef struct pv_row_kind {
     int32_t label; // of one such row
     const pv_trait *traits;
-} pv_profile;
+} pv_row_kind;
 
 // Starts as {0}, and lives in the prover's `goals`.
-typedef struct pv_profiles {
+typedef struct pv_row_kinds {
     pv_node_id *nodes;
     size_t node_count;
     uint32_t *columns; // by node: 1 + its place in `nodes`, or 0
     bool by_label;     // rows with different labels are never alike
     bool fallbacks;    // rows with no allowed label count too
-    pv_profile *items;
+    pv_row_kind *items;
     size_t count;
-} pv_profiles;
+} pv_row_kinds;
 
-// profiles.c. Tells rows apart by this node too. Accepts PV_NONE.
-void pv_profiles_watch(pv_prover *prover, pv_profiles *profiles, pv_node_id node);
+// row_kinds.c. Tells rows apart by this node too. Accepts PV_NONE.
+void pv_row_kinds_watch(pv_prover *prover, pv_row_kinds *kinds, pv_node_id node);
 // Of rows whose labels the marked rules allow, label by label. It may list too many, but never too
 // few. False if there are too many to keep, or time ran out.
-bool pv_profiles_list(pv_prover *prover, pv_profiles *profiles, const bool *rules, double deadline);
+bool pv_row_kinds_list(pv_prover *prover, pv_row_kinds *kinds, const bool *rules, double deadline);
 
-static inline pv_trait pv_profile_trait(const pv_profiles *profiles, size_t profile,
-                                        pv_node_id node) {
-    return profiles->items[profile].traits[profiles->columns[node] - 1];
+static inline pv_trait pv_row_kind_trait(const pv_row_kinds *kinds, size_t kind, pv_node_id node) {
+    return kinds->items[kind].traits[kinds->columns[node] - 1];
 }
 
 #endif

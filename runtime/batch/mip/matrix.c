@@ -92,7 +92,7 @@ static void write_caps(writer *w) {
         write_cap(w, (uint32_t)cap, forms + first);
     for (size_t unit = 0, column = 0; unit < part->unit_count; unit++) {
         for (; column < matrix->first_choice[unit + 1]; column++) {
-            size_t cell = pv_cell_index(part, part->units[unit].type, matrix->label_of[column]);
+            size_t cell = pv_unit_cell(part, unit, matrix->label_of[column]);
             if (touches.starts[cell] < touches.starts[cell + 1])
                 matrix->cell_of[column] = (uint32_t)cell;
             for (size_t i = touches.starts[cell]; i < touches.starts[cell + 1]; i++) {
@@ -121,7 +121,7 @@ static bool find_box(const writer *w, const pv_link *link, uint32_t unit, int32_
                      uint32_t *near, uint32_t *far) {
     const pv_part *part = w->part;
     const uint32_t *allowed = pv_link_allows(part, link, unit, label);
-    uint32_t other = unit == link->a ? link->b : link->a;
+    uint32_t other = pv_link_other(link, unit);
     for (size_t word = 0; word < part->words; word++)
         far[word] = part->units[other].mask[word] & ~allowed[word];
     memcpy(near, part->units[unit].mask, part->words * sizeof *near);

@@ -54,11 +54,7 @@ static bool offer(pv_mip *mip, const uint32_t *chosen) {
 // the last labelling was refused.
 static bool tighten(pv_mip *mip) {
     const pv_part *part = &mip->contest->part;
-    size_t cap = 0;
-    pv_part_tally(part, mip->labels, 1, mip->contest->tally);
-    while (cap < part->cap_count && pv_cap_holds(part, &part->caps[cap], mip->contest->tally))
-        cap++;
-    pv_part_tally(part, mip->labels, -1, mip->contest->tally);
+    size_t cap = pv_part_broken_cap(part, mip->labels, mip->contest->tally);
     if (cap == part->cap_count || mip->tightenings[cap] == MOST_TIGHTENINGS) return false;
     mip->matrix.most[cap] -= 1e-6 * pow(10, mip->tightenings[cap]++);
     return true;

@@ -77,10 +77,6 @@ static bool drop_absent(const pv_build *build, visit *at, pv_arena *arena) {
     return rows;
 }
 
-static bool is_excused(const pv_build *build, uint32_t a, uint32_t b) {
-    return pv_request_excuses(build->request, a) && pv_request_excuses(build->request, b);
-}
-
 static void note(pv_build *build, const visit *at, uint32_t row, const uint32_t *mask) {
     if (!build->wants_notes) return;
     pv_note *added = PV_PUSH(&build->arena, build->notes, build->note_count);
@@ -123,7 +119,7 @@ static pv_status merge_group(pv_build *build, visit *at) {
         if (!takes_part(build, row)) {
             if (is_chain) earlier = PV_NONE;
         } else if (is_chain) {
-            if (earlier != PV_NONE && !is_excused(build, earlier, row) &&
+            if (earlier != PV_NONE && !pv_request_excuses_pair(build->request, earlier, row) &&
                 !holds_unequal(build, at, earlier, row))
                 merge(build, at, earlier, row);
             earlier = row;
@@ -181,23 +177,20 @@ static bool add_spare_units(pv_build *build) {
     return true;
 }
 
-static uint32_t unit_of(const pv_build *build, uint32_t row) {
-    return build->unit_of[build->catalog->position[row]];
-}
-
 static void narrow_row(pv_build *build, const visit *at, uint32_t row, const uint32_t *allowed) {
-    narrow(&build->part, pv_build_unit(build, row)->mask, allowed);
+    narrow(&build->part, build->part.units[pv_build_unit_of(build, row)].mask, allowed);
     note(build, at, row, allowed);
 }
 
 static pv_status link_rows(pv_build *build, const visit *at, uint32_t a, uint32_t b) {
     const pv_part *part = &build->part;
     const uint32_t *table;
-    if (is_excused(build, a, b)) return PV_OK;
+    if (pv_request_excuses_pair(build->request, a, b)) return PV_OK;
     PV_TRY(pv_catalog_table(build->catalog, at->index, a, b, &table, build->err));
     if (!table) return PV_OK;
-    if (unit_of(build, a) != unit_of(build, b)) {
-        pv_build_link(build, (pv_link){unit_of(build, a), unit_of(build, b), at->index, table});
+    if (pv_build_unit_of(build, a) != pv_build_unit_of(build, b)) {
+        pv_build_link(build, (pv_link){pv_build_unit_of(build, a), pv_build_unit_of(build, b),
+                                       at->index, table});
         return PV_OK;
     }
     uint32_t *diagonal = PV_NEW(&build->arena, uint32_t, part->words);
@@ -243,8 +236,8 @@ static pv_status link_to_shared(pv_build *build, const visit *at) {
             made[found].bound = bound;
             made[found].table = sharing_table(build, bound);
         }
-        pv_build_link(build,
-                      (pv_link){unit_of(build, at->rows[i]), shared, at->index, made[found].table});
+        pv_build_link(build, (pv_link){pv_build_unit_of(build, at->rows[i]), shared, at->index,
+                                       made[found].table});
     }
     return PV_OK;
 }
@@ -362,7 +355,7 @@ static bool search_groups(linker *l, const int32_t *unit_labels) {
                                  .context = l,
                                  .request = build->request};
         for (size_t i = 0; !arena.failed && i < at->count; i++) {
-            int32_t label = labels ? unit_labels[unit_of(build, at->rows[i])] : 0;
+            int32_t label = labels ? unit_labels[pv_build_unit_of(build, at->rows[i])] : 0;
             if ((size_t)label == search.layout->labels) continue; // the fallback
             if (labels) labels[search.count] = label;
             rows[search.count++] = at->rows[i];

@@ -41,7 +41,7 @@ pv_status pv_build_broken_pairs(pv_build *build, const int32_t *labels, bool *ad
 pv_status pv_build_all_pairs(pv_build *build, double until);
 void pv_build_free(pv_build *build);
 
-// Steps of pv_build_part: the units' types, and then the caps.
+// A step of pv_build_part: the units' types, and then the caps.
 pv_status pv_build_caps(pv_build *build);
 // Makes all the links of a `for rows` statement among these rows, in rising order, if it orders
 // them. Running out of memory shows in the arena.
@@ -63,8 +63,8 @@ static inline const pv_statement *pv_build_statement(const pv_build *build, size
     return off && off[statement->rule] ? NULL : statement;
 }
 
-static inline pv_unit *pv_build_unit(const pv_build *build, uint32_t row) {
-    return &build->part.units[build->unit_of[build->catalog->position[row]]];
+static inline uint32_t pv_build_unit_of(const pv_build *build, uint32_t row) {
+    return build->unit_of[build->catalog->position[row]];
 }
 
 // A search for the pairs of a group's rows that a `for rows` condition is false for.

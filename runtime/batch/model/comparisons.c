@@ -1,7 +1,7 @@
+// Finds the comparisons in a `for rows` condition, and places rows in the order of each.
 #include "runtime/batch/model/comparisons.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_STEPS = 400 }; // so that shared subexpressions cannot make a walk long
@@ -242,17 +242,6 @@ static bool place_by_identity(const pv_layout *layout, const pv_comparison *comp
     return number >= 0;
 }
 
-typedef struct keyed {
-    double key;
-    uint32_t index;
-} keyed;
-
-static int compare_keys(const void *left, const void *right) {
-    const keyed *a = left, *b = right;
-    if (a->key != b->key) return a->key < b->key ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
-}
-
 bool pv_comparison_place(const pv_layout *layout, const pv_comparison *comparison,
                          const pv_row_class classes[2], uint32_t *places, pv_arena *arena) {
     if (comparison->is_equality || comparison->test.node == PV_NONE) {
@@ -260,29 +249,30 @@ bool pv_comparison_place(const pv_layout *layout, const pv_comparison *compariso
         return !arena->failed;
     }
     // Each `a` is then bound to more of the first `b` than the one before it was.
-    keyed *sorted[2];
+    uint32_t *sorted[2];
     for (size_t slot = 0; slot < 2; slot++) {
-        sorted[slot] = PV_NEW(arena, keyed, classes[slot].count);
-        if (!sorted[slot]) return false;
+        sorted[slot] = PV_NEW(arena, uint32_t, classes[slot].count);
+        double *keys = PV_NEW(arena, double, classes[slot].count);
+        if (arena->failed) return false;
         for (uint32_t i = 0; i < classes[slot].count; i++) {
             pv_point at = {.rows = {classes[slot].rows[i], classes[slot].rows[i]}};
             double key = pv_evaluate_number(layout->evaluator, comparison->keys[slot], &at);
-            sorted[slot][i] = (keyed){(slot ? -1 : 1) * comparison->signs[slot] * key, i};
+            keys[i] = (slot ? -1 : 1) * comparison->signs[slot] * key;
+            sorted[slot][i] = i;
         }
-        qsort(sorted[slot], classes[slot].count, sizeof *sorted[slot], compare_keys);
+        pv_sort_by_key(sorted[slot], classes[slot].count, keys);
     }
     uint32_t bound = 0;
     for (uint32_t i = 0; i < classes[1].count; i++)
-        places[classes[0].count + sorted[1][i].index] = 2 * i + 1;
-    for (const keyed *a = sorted[0]; a < sorted[0] + classes[0].count; a++) {
+        places[classes[0].count + sorted[1][i]] = 2 * i + 1;
+    for (const uint32_t *a = sorted[0]; a < sorted[0] + classes[0].count; a++) {
         for (; bound < classes[1].count; bound++) {
-            pv_point at = {
-                .rows = {classes[0].rows[a->index], classes[1].rows[sorted[1][bound].index]}};
+            pv_point at = {.rows = {classes[0].rows[*a], classes[1].rows[sorted[1][bound]]}};
             if (pv_evaluate_condition(layout->evaluator, comparison->test.node, &at) !=
                 comparison->test.negated)
                 break;
         }
-        places[a->index] = 2 * bound;
+        places[*a] = 2 * bound;
     }
     return true;
 }

@@ -166,8 +166,7 @@ static bool link_classes(weaver *w, const pv_row_class classes[2], const pv_pair
     for (size_t i = 0; i < count; i++) {
         bool is_a = i < classes[0].count;
         uint32_t row = is_a ? classes[0].rows[i] : classes[1].rows[i - classes[0].count];
-        entries[i] = (entry){row, (uint32_t)(pv_build_unit(w->build, row) - w->build->part.units),
-                             .is_a = is_a};
+        entries[i] = (entry){row, pv_build_unit_of(w->build, row), .is_a = is_a};
     }
     w->comparisons = clause->comparisons;
     w->comparison_count = clause->count;
@@ -195,9 +194,7 @@ static bool link_all(weaver *w, const uint32_t *rows, size_t count) {
     for (size_t index = 0; index < classes.count * classes.count; index++) {
         pv_row_class pair[2] = {classes.items[index / classes.count],
                                 classes.items[index % classes.count]};
-        if (pv_request_excuses(w->build->request, pair[0].rows[0]) &&
-            pv_request_excuses(w->build->request, pair[1].rows[0]))
-            continue;
+        if (pv_request_excuses_pair(w->build->request, pair[0].rows[0], pair[1].rows[0])) continue;
         pv_reduction reduced;
         if (!pv_condition_reduce(layout, condition, pair[0].rows[0], pair[1].rows[0], &reduced))
             return false;

@@ -17,7 +17,7 @@ bool pv_part_link_ends(const pv_part *part, pv_arena *arena, pv_buckets *ends) {
 
 void pv_part_tally(const pv_part *part, const int32_t *labels, int32_t step, int32_t *tally) {
     for (size_t unit = 0; unit < part->unit_count; unit++)
-        tally[pv_cell_index(part, part->units[unit].type, labels[unit])] += step;
+        tally[pv_unit_cell(part, unit, labels[unit])] += step;
 }
 
 // Adds the magnitudes to `size`.
@@ -58,14 +58,18 @@ double pv_cap_slack(const pv_cap *cap, double size) {
     return pv_rounding_slack(cap->exact || cap->whole, size) / 2;
 }
 
+size_t pv_part_broken_cap(const pv_part *part, const int32_t *labels, int32_t *tally) {
+    size_t cap = 0;
+    pv_part_tally(part, labels, 1, tally);
+    while (cap < part->cap_count && pv_cap_holds(part, &part->caps[cap], tally)) cap++;
+    pv_part_tally(part, labels, -1, tally);
+    return cap;
+}
+
 bool pv_part_holds(const pv_part *part, const int32_t *labels, int32_t *tally) {
     for (size_t link = 0; link < part->link_count; link++)
         if (!pv_link_holds(part, &part->links[link], labels)) return false;
-    size_t held = 0;
-    pv_part_tally(part, labels, 1, tally);
-    while (held < part->cap_count && pv_cap_holds(part, &part->caps[held], tally)) held++;
-    pv_part_tally(part, labels, -1, tally);
-    return held == part->cap_count;
+    return pv_part_broken_cap(part, labels, tally) == part->cap_count;
 }
 
 uint32_t *pv_part_type_sizes(const pv_part *part, pv_arena *arena) {
@@ -105,8 +109,10 @@ static void visit_entries(const pv_part *part, pv_touches *touches) {
                 pv_coefficient entry = form->entries[i];
                 size_t *start =
                     touches->starts + pv_cell_index(part, entry.type, (int32_t)entry.label);
-                if (touches->items) touches->items[start[1]++] = (pv_touch){number, entry.amount};
-                if (!touches->items) start[2]++;
+                if (touches->items)
+                    touches->items[start[1]++] = (pv_touch){number, entry.amount};
+                else
+                    start[2]++;
             }
         }
     }
@@ -128,12 +134,8 @@ bool pv_part_touches(const pv_part *part, pv_arena *arena, pv_touches *touches) 
 void pv_touches_total(const pv_part *part, const pv_touches *touches, const int32_t *labels,
                       double *totals) {
     memset(totals, 0, touches->form_count * sizeof *totals);
-    for (size_t unit = 0; unit < part->unit_count; unit++) {
-        const size_t *start =
-            touches->starts + pv_cell_index(part, part->units[unit].type, labels[unit]);
-        for (size_t i = start[0]; i < start[1]; i++)
-            totals[touches->items[i].form] += touches->items[i].amount;
-    }
+    for (size_t unit = 0; unit < part->unit_count; unit++)
+        pv_touches_add(touches, pv_unit_cell(part, unit, labels[unit]), 1, totals);
 }
 
 void pv_touches_price(const pv_part *part, const pv_touches *touches, const double *prices,

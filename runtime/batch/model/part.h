@@ -37,8 +37,22 @@ typedef struct pv_request {
     pv_stand_ins stand_ins;  // pv_label_cluster finds them
 } pv_request;
 
+static inline bool pv_request_fixes(const pv_request *request, uint32_t row) {
+    return request->fixed && request->fixed[row] >= 0;
+}
+
+static inline bool pv_request_fixes_any(const pv_request *request) {
+    for (size_t i = 0; request->fixed && i < request->count; i++)
+        if (pv_request_fixes(request, request->rows[i])) return true;
+    return false;
+}
+
 static inline bool pv_request_excuses(const pv_request *request, uint32_t row) {
-    return request->excuses_fixed && request->fixed && request->fixed[row] >= 0;
+    return request->excuses_fixed && pv_request_fixes(request, row);
+}
+
+static inline bool pv_request_excuses_pair(const pv_request *request, uint32_t a, uint32_t b) {
+    return pv_request_excuses(request, a) && pv_request_excuses(request, b);
 }
 
 // Rows that must share a label. A unit with no rows stands for a label that others may have to
@@ -110,6 +124,14 @@ typedef struct pv_worth {
     double rank, score;
 } pv_worth;
 
+static inline pv_worth pv_worth_plus(pv_worth a, pv_worth b) {
+    return (pv_worth){a.rank + b.rank, a.score + b.score};
+}
+
+static inline bool pv_worth_beats(pv_worth a, pv_worth b) {
+    return a.rank > b.rank || (a.rank == b.rank && a.score > b.score);
+}
+
 pv_worth pv_unit_worth(const pv_part *part, const pv_unit *unit, int32_t label);
 // The scores beyond the first wide gap in magnitude above `beyond`.
 pv_stand_ins pv_stand_ins_find(const pv_request *request, size_t labels, double beyond);
@@ -132,6 +154,10 @@ double *pv_part_own_values(pv_part *part, pv_arena *arena);
 // memory runs out.
 bool pv_part_keep_total(pv_part *part, const pv_part *totalled, double least, pv_arena *arena);
 
+static inline uint32_t pv_link_other(const pv_link *link, uint32_t unit) {
+    return unit == link->a ? link->b : link->a;
+}
+
 // The labels that the link's other end may have when `unit` has this one.
 static inline const uint32_t *pv_link_allows(const pv_part *part, const pv_link *link,
                                              uint32_t unit, int32_t label) {
@@ -146,15 +172,26 @@ static inline bool pv_link_holds(const pv_part *part, const pv_link *link, const
 // The links at each unit: item i is link i / 2. False when memory runs out.
 bool pv_part_link_ends(const pv_part *part, pv_arena *arena, pv_buckets *ends);
 
+static inline const pv_link *pv_link_at(const pv_part *part, const pv_buckets *ends, size_t unit,
+                                        size_t index) {
+    return &part->links[pv_bucket_items(ends, unit)[index] / 2];
+}
+
 // A cell is a type and a label.
 static inline size_t pv_cell_index(const pv_part *part, uint32_t type, int32_t label) {
     return type * part->labels + (size_t)label;
 }
 
+static inline size_t pv_unit_cell(const pv_part *part, size_t unit, int32_t label) {
+    return pv_cell_index(part, part->units[unit].type, label);
+}
+
 // Adds `step` to the tally of each unit's cell.
 void pv_part_tally(const pv_part *part, const int32_t *labels, int32_t step, int32_t *tally);
 bool pv_cap_holds(const pv_part *part, const pv_cap *cap, const int32_t *tally);
-// Whether all its links and caps hold. The tally is all 0, and is left so.
+// The first cap that these labels break, or `cap_count`. The tally is all 0, and is left so.
+size_t pv_part_broken_cap(const pv_part *part, const int32_t *labels, int32_t *tally);
+// Whether all its links and caps hold. The tally is as above.
 bool pv_part_holds(const pv_part *part, const int32_t *labels, int32_t *tally);
 // How far the cap's left side may pass `most` by rounding, if its amounts' magnitudes total `size`.
 double pv_cap_slack(const pv_cap *cap, double size);
@@ -183,6 +220,14 @@ typedef struct pv_touches {
 
 // False when memory runs out.
 bool pv_part_touches(const pv_part *part, pv_arena *arena, pv_touches *touches);
+
+// Adds to `totals`, by form, what so many units in a cell do.
+static inline void pv_touches_add(const pv_touches *touches, size_t cell, double units,
+                                  double *totals) {
+    for (size_t i = touches->starts[cell]; i < touches->starts[cell + 1]; i++)
+        totals[touches->items[i].form] += units * touches->items[i].amount;
+}
+
 // Fills `totals`, by form.
 void pv_touches_total(const pv_part *part, const pv_touches *touches, const int32_t *labels,
                       double *totals);

@@ -136,8 +136,8 @@ bool pv_piece_gather(pv_part *part, const uint32_t **units, pv_arena *arena) {
         if (!places[*unit]) places[*unit] = (uint32_t)++count;
         *unit = places[*unit] - 1;
     }
-    for (size_t index = 0; index < old.unit_count;
-         index++) { // Links join all of a piece with no caps.
+    // Links join all of a piece with no caps, so every unit has a place.
+    for (size_t index = 0; index < old.unit_count; index++) {
         size_t place = places[index] - 1;
         pv_unit unit = old.units[index];
         unit.mask = memcpy(masks + place * old.words, unit.mask, old.words * sizeof *masks);

@@ -1,3 +1,4 @@
+// Brings a cap to its normal form.
 // Whole amounts make a limit exact, tighten its relaxation, and show when it is only a count.
 #include "runtime/batch/model/part.h"
 

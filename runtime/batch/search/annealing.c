@@ -16,9 +16,9 @@ typedef struct annealer {
 static void count_clashes(annealer *a, uint32_t unit, uint32_t step) {
     const pv_part *part = a->part;
     for (size_t i = 0; i < pv_bucket_size(&a->ends, unit); i++) {
-        const pv_link *link = &part->links[pv_bucket_items(&a->ends, unit)[i] / 2];
+        const pv_link *link = pv_link_at(part, &a->ends, unit, i);
         const uint32_t *allowed = pv_link_allows(part, link, unit, a->labels[unit]);
-        uint32_t *clashes = a->clashes + (unit == link->a ? link->b : link->a) * part->labels;
+        uint32_t *clashes = a->clashes + pv_link_other(link, unit) * part->labels;
         for (size_t word = 0; word < part->words; word++) {
             for (uint32_t bits = ~allowed[word]; bits; bits &= bits - 1) {
                 size_t label = 32 * word + (size_t)__builtin_ctz(bits);
@@ -63,9 +63,9 @@ static double try_move(annealer *a, uint32_t unit, int32_t label, double least) 
     double gain = relabel(a, unit, label);
     const uint32_t *clashes = &a->clashes[unit * part->labels + (size_t)label];
     for (size_t i = 0; *clashes && i < pv_bucket_size(&a->ends, unit); i++) {
-        const pv_link *link = &part->links[pv_bucket_items(&a->ends, unit)[i] / 2];
+        const pv_link *link = pv_link_at(part, &a->ends, unit, i);
         if (pv_link_holds(part, link, a->labels)) continue;
-        uint32_t other = unit == link->a ? link->b : link->a;
+        uint32_t other = pv_link_other(link, unit);
         int32_t refuge = best_free(a, other);
         if (refuge < 0) break;
         undo[changed].unit = other;
@@ -90,14 +90,14 @@ pv_status pv_search_annealing(pv_contest *contest, pv_arena *arena) {
     double sweeps = fmin(fmin((double)units, 4000), 2e7 / (double)units), value = contest->value;
     double start = pv_now(), time = pv_contest_time_after(contest, 0.6) - start;
     for (double done = 0; done < 1 && time > 0 && !pv_contest_is_settled(contest);) {
-        double heat = contest->typical * 0.16 * (1 - 0.8 * done);
+        double temperature = contest->typical * 0.16 * (1 - 0.8 * done);
         for (uint32_t unit = 0; unit < units; unit++) {
             uint32_t label = pv_random_below(&a.random, (uint32_t)part->labels);
             const double *values = part->units[unit].values;
             if (!pv_mask_has(part->units[unit].mask, label) || (int32_t)label == a.labels[unit] ||
                 a.clashes[unit * part->labels + label] > MOST_DISPLACED)
                 continue;
-            double least = heat * log(1 - pv_random_uniform(&a.random));
+            double least = temperature * log(1 - pv_random_uniform(&a.random));
             if (values[label] - values[a.labels[unit]] >= least)
                 value += try_move(&a, unit, (int32_t)label, least);
         }

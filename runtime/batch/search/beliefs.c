@@ -3,8 +3,8 @@
 // Value is moved between each unit and its links, so that every labelling keeps its total. The sum
 // of each unit's and each link's highest value is then a bound, and diffusion lowers it to near
 // that of the linear relaxation (Werner, "A linear programming approach to max-sum problem").
-// Maxima are softened, less and less, so that it does not stall. What a unit is left with is its
-// belief.
+// Maxima are smoothed, at a falling temperature, so that it does not stall. What a unit is left
+// with is its belief.
 //
 // A label whose belief is further below the unit's highest than the gap is in no better labelling.
 // So neighbourhoods hold the labels that are near the top, and elimination solves each exactly.
@@ -33,7 +33,7 @@ static double highest_in(const pv_part *part, const double *values, const uint32
 
 // Moves the beliefs of one end toward what the link makes of each label. Half the difference would
 // make them equal; going further converges several times faster.
-static void diffuse(diffusion *d, size_t index, size_t end, double softness) {
+static void diffuse(diffusion *d, size_t index, size_t end, double temperature) {
     const pv_part *part = d->part;
     const pv_link *link = &part->links[index];
     uint32_t unit = end ? link->b : link->a;
@@ -42,7 +42,7 @@ static void diffuse(diffusion *d, size_t index, size_t end, double softness) {
     const double *far = message_at(d, index, !end);
     double top = highest_in(part, far, far_mask, far_mask);
     for (size_t label = 0; label < part->labels; label++) {
-        double below = (far[label] - top) / softness;
+        double below = (far[label] - top) / temperature;
         d->weights[label] = below > -20 && pv_mask_has(far_mask, label) ? expf((float)below) : 0;
     }
     PV_EACH_LABEL (label, part->units[unit].mask, part->words) {
@@ -50,7 +50,7 @@ static void diffuse(diffusion *d, size_t index, size_t end, double softness) {
         double weight = 0;
         for (size_t other = 0; other < part->labels; other++)
             weight += pv_mask_has(allowed, other) ? d->weights[other] : 0;
-        double support = weight > 1e-6 ? softness * logf((float)weight)
+        double support = weight > 1e-6 ? temperature * logf((float)weight)
                                        : highest_in(part, far, far_mask, allowed) - top;
         // A label with no support at all only needs to fall far behind.
         double moved =
@@ -79,18 +79,18 @@ static double bound_of(const diffusion *d) {
     return (double)bound;
 }
 
-// Softness falls by the same factor at each sweep, or faster if time is short.
+// The temperature falls by the same factor at each sweep, or faster if time is short.
 static pv_status anneal(diffusion *d) {
     const pv_part *part = d->part;
     double sweeps = fmin(50 + 2 * (double)part->link_count, 150 + 1e6 / (double)part->link_count);
     double start = pv_now(),
            time = pv_contest_time_after(d->contest, d->contest->whole ? 0.2 : 0.5) - start;
     for (double done = 0; done < 1 && time > 0;) {
-        double softness = d->contest->typical * 0.05 * pow(0.01, done);
+        double temperature = d->contest->typical * 0.05 * pow(0.01, done);
         for (size_t link = 0; link < part->link_count; link++) {
             if (link % 65536 == 0) PV_TRY(pv_solving_show(&d->contest->search, -1));
-            diffuse(d, link, 0, softness);
-            diffuse(d, link, 1, softness);
+            diffuse(d, link, 0, temperature);
+            diffuse(d, link, 1, temperature);
         }
         done = fmax(done + 1 / sweeps, (pv_now() - start) / time);
     }

@@ -12,23 +12,23 @@ static double height_of(const pv_bundle *bundle, const pv_plane *cut) {
 }
 
 static void place(const pv_bundle *bundle, pv_price *at) {
-    at->price = fmax(0, at->centre + bundle->boldness * at->stride * at->pull);
+    at->price = fmax(0, at->centre + bundle->step_size * at->scale * at->subgradient);
 }
 
 static void move_centre(pv_bundle *bundle, double found) {
-    double share = bundle->boldness ? (bundle->at_centre - found) / bundle->promise : 1;
+    double share = bundle->step_size ? (bundle->at_centre - found) / bundle->predicted_fall : 1;
     // Where a parabola through the two values would have its lowest point.
     double fitting = share < 1 ? 0.5 / (1 - share) : INFINITY;
-    if (bundle->boldness == 0) {
-        bundle->boldness = 1;
+    if (bundle->step_size == 0) {
+        bundle->step_size = 1;
     } else if (share < 0.1) {
-        if (++bundle->misses > bundle->price_count || share < -4)
-            bundle->boldness *= fmax(fitting, 0.4);
+        if (++bundle->null_steps > bundle->price_count || share < -4)
+            bundle->step_size *= fmax(fitting, 0.4);
         return;
     } else if (share > 0.5) {
-        bundle->boldness *= fmin(fitting, 8);
+        bundle->step_size *= fmin(fitting, 8);
     }
-    bundle->misses = 0;
+    bundle->null_steps = 0;
     bundle->at_centre = found;
     for (size_t i = 0; i < bundle->price_count; i++)
         bundle->prices[i].centre = bundle->prices[i].price;
@@ -45,9 +45,9 @@ void pv_bundle_step(pv_bundle *bundle, double found) {
     for (pv_plane *cut = cuts; cut < end; cut++)
         cut->weight = weight > 0 ? cut->weight / weight : cut == cuts;
     for (size_t i = 0; i < count; i++) {
-        prices[i].pull = 0;
+        prices[i].subgradient = 0;
         for (const pv_plane *cut = cuts; cut < end; cut++)
-            prices[i].pull += cut->weight * cut->excess[i];
+            prices[i].subgradient += cut->weight * cut->excess[i];
         place(bundle, &prices[i]);
     }
     for (size_t shifts = 0;; shifts++) {
@@ -59,28 +59,28 @@ void pv_bundle_step(pv_bundle *bundle, double found) {
             if (height < lowest && cut->weight > 0) from = cut, lowest = height;
             mixed += cut->weight * height;
         }
-        bundle->promise = bundle->at_centre - mixed;
-        if (highest - mixed <= 0.01 * bundle->promise || to == from || shifts == MOST_SHIFTS ||
-            shifts * count * bundle->cut_count > MOST_WORK)
+        bundle->predicted_fall = bundle->at_centre - mixed;
+        if (highest - mixed <= 0.01 * bundle->predicted_fall || to == from ||
+            shifts == MOST_SHIFTS || shifts * count * bundle->cut_count > MOST_WORK)
             return;
         // Only the prices that are above 0 at some point of the shift bend the dual.
         double shift = from->weight;
         for (size_t guess = 0; guess < 2; guess++) {
-            double bend = 0;
+            double curvature = 0;
             for (size_t i = 0; i < count; i++) {
                 pv_price moved = prices[i];
                 double change = to->excess[i] - from->excess[i];
-                moved.pull += guess ? shift * change : 0;
+                moved.subgradient += guess ? shift * change : 0;
                 place(bundle, &moved);
                 if (prices[i].price > 0 || moved.price > 0)
-                    bend += bundle->boldness * prices[i].stride * change * change;
+                    curvature += bundle->step_size * prices[i].scale * change * change;
             }
-            shift = fmin(shift, (highest - lowest) / bend);
+            shift = fmin(shift, (highest - lowest) / curvature);
         }
         from->weight -= shift;
         to->weight += shift;
         for (size_t i = 0; i < count; i++) {
-            prices[i].pull += shift * (to->excess[i] - from->excess[i]);
+            prices[i].subgradient += shift * (to->excess[i] - from->excess[i]);
             place(bundle, &prices[i]);
         }
     }

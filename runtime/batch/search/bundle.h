@@ -10,8 +10,8 @@
 // One coordinate.
 typedef struct pv_price {
     double price, centre;
-    double stride; // about how far it should move for each unit of excess
-    double pull;   // scratch
+    double scale;       // about how far it should move for each unit of excess
+    double subgradient; // of the mixture of cuts
 } pv_price;
 
 typedef struct pv_plane {
@@ -26,10 +26,10 @@ typedef struct pv_bundle {
     pv_plane *cuts;
     size_t cut_count;
 
-    double at_centre,
-        promise;     // the function there, and how much less the cuts predict at the prices
-    double boldness; // times each stride
-    size_t misses;   // steps in a row that did not move the centre
+    double at_centre;      // the function's value there
+    double predicted_fall; // how much less the cuts predict at the prices
+    double step_size;      // times each scale
+    size_t null_steps;     // steps in a row that did not move the centre
 } pv_bundle;
 
 // Takes the function's value at the present prices, whose cut is in the bundle, and moves them.

@@ -1,3 +1,4 @@
+// Keeps the best labelling and the bound of a search, and says when they are near enough.
 #include "runtime/batch/search/contest.h"
 
 #include <stdio.h>

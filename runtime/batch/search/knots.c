@@ -17,8 +17,8 @@ static uint32_t tie_in(knot *k, uint32_t unit) {
     k->part.units[k->part.unit_count] = k->whole->units[unit];
     k->place[unit] = (uint32_t)++k->part.unit_count;
     for (size_t i = 0; i < pv_bucket_size(&k->ends, unit); i++) {
-        pv_link link = k->whole->links[pv_bucket_items(&k->ends, unit)[i] / 2];
-        uint32_t other = link.a == unit ? link.b : link.a;
+        pv_link link = *pv_link_at(k->whole, &k->ends, unit, i);
+        uint32_t other = pv_link_other(&link, unit);
         k->ties[other]++;
         if (!k->place[other]) continue;
         link.a = k->place[link.a] - 1;

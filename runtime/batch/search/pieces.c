@@ -59,8 +59,7 @@ static pv_status solve_piece(const pv_pieces *split, size_t piece, pv_solving *s
     if (answer.finding == PV_NONE_OBEYS) give_up(&part, search, arena, whole);
     if (answer.finding != PV_FOUND) return PV_OK;
     for (size_t i = 0; i < part.unit_count; i++) whole->labels[units[i]] = answer.labels[i];
-    whole->doubt.score += answer.doubt.score;
-    whole->doubt.rank = fmax(whole->doubt.rank, answer.doubt.rank);
+    whole->doubt = pv_gap_plus(whole->doubt, answer.doubt);
     return PV_OK;
 }
 

@@ -8,13 +8,7 @@
 #include "runtime/batch/search/bundle.h"
 #include "runtime/batch/search/search.h"
 
-enum {
-    MOST_ROUNDS = 120,
-    MOST_CUTS = 40,
-    CALM_ROUNDS = 3,
-    NARROWING = 8,
-    MOST_ROWS_PER_SPREAD = 32
-};
+enum { MOST_ROUNDS = 120, MOST_CUTS = 40, PATIENCE = 3, NARROWING = 8, MOST_ROWS_PER_SPREAD = 32 };
 
 // One linear consequence of a cap. A spread is stood in for by two of its forms.
 typedef struct priced_row {
@@ -122,7 +116,7 @@ static void add_row(pricer *p, size_t index, uint32_t first) {
     row.terms = pv_arena_copy(p->arena, row.terms, row.term_count * sizeof *row.terms);
     pv_price *price = PV_PUSH(p->arena, p->bundle.prices, p->bundle.price_count);
     if (!row.terms || !price || !PV_PUSH(p->arena, p->rows, p->row_count)) return;
-    price->stride = p->contest->typical / (response > 0 ? response : 1);
+    price->scale = p->contest->typical / (response > 0 ? response : 1);
     p->rows[p->first_row[index] = (uint32_t)p->row_count - 1] = row;
 }
 
@@ -194,7 +188,7 @@ pv_status pv_search_prices(pv_contest *contest, pv_arena *arena, pv_pricing *pri
     // On few units the bound stays rough, and CBC is quick.
     size_t rounds = part->unit_count < 10 * MOST_ROUNDS ? 20 + part->unit_count / 12 : MOST_ROUNDS;
     double lowest = INFINITY, until = pv_contest_time_after(contest, 0.7);
-    for (size_t round = 0, calm = 0; round < rounds && calm < CALM_ROUNDS; round++) {
+    for (size_t round = 0, stalled = 0; round < rounds && stalled < PATIENCE; round++) {
         if (pv_contest_is_settled(contest) || pv_now() > until) break;
         PV_TRY(pv_solving_show(&contest->search, -1));
         set_values(&p);
@@ -202,7 +196,8 @@ pv_status pv_search_prices(pv_contest *contest, pv_arena *arena, pv_pricing *pri
         PV_TRY(pv_solve_within(contest, &p.relaxed, PV_EFFORT_EXACT, &answer));
         if (answer.finding == PV_NONE_OBEYS) pv_contest_bound(contest, -INFINITY);
         if (answer.finding == PV_UNSUITED && relax_further(&p)) {
-            p.bundle.boldness = 0; // The cuts stay below the new function, but the centre is stale.
+            p.bundle.step_size =
+                0; // The cuts stay below the new function, but the centre is stale.
             continue;
         }
         if (answer.finding != PV_FOUND) break;
@@ -224,8 +219,8 @@ pv_status pv_search_prices(pv_contest *contest, pv_arena *arena, pv_pricing *pri
             if (p.widths[cap] > p.kept) add_row(&p, cap, form);
         if (arena->failed || !add_cut(&p, value)) return pv_fail_memory(contest->search.err);
         pv_bundle_step(&p.bundle, bound);
-        if (p.bundle.promise < pv_contest_least_gain(contest)) break;
-        calm = p.bundle.promise < 1e-4 * contest->typical ? calm + 1 : 0;
+        if (p.bundle.predicted_fall < pv_contest_least_gain(contest)) break;
+        stalled = p.bundle.predicted_fall < 1e-4 * contest->typical ? stalled + 1 : 0;
     }
     return PV_OK;
 }

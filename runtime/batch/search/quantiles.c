@@ -1,7 +1,5 @@
 // Starts a part whose links keep an order and whose caps ask for a spread of labels. Any labelling
 // that rises along the order obeys the links, so the units are lined up and cut into runs.
-#include <stdlib.h>
-
 #include "runtime/batch/search/search.h"
 
 typedef struct lineup {
@@ -49,12 +47,6 @@ static void measure_depths(lineup *l, bool upward, double *depths) {
     }
 }
 
-static int lower_first(const void *left, const void *right, void *context) {
-    const double *heights = context;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return heights[a] != heights[b] ? (heights[a] < heights[b] ? -1 : 1) : (a > b) - (a < b);
-}
-
 pv_status pv_search_quantiles(pv_contest *contest, const int32_t *example, pv_arena *arena) {
     const pv_part *part = &contest->part;
     size_t units = part->unit_count;
@@ -76,7 +68,7 @@ pv_status pv_search_quantiles(pv_contest *contest, const int32_t *example, pv_ar
         rows += part->units[unit].row_count;
         if (example) shares[example[unit]] += part->units[unit].row_count;
     }
-    qsort_r(l.queue, units, sizeof *l.queue, lower_first, heights);
+    pv_sort_by_key(l.queue, units, heights);
     for (size_t even = !example; even < 2 && !contest->has_walked; even++) {
         double room = 0;
         for (size_t i = 0, next = 0; i < units; i++) {

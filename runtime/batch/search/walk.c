@@ -11,52 +11,54 @@
 #include "runtime/batch/search/search.h"
 
 // A form as the moves see it: a total that should lie in a range.
-typedef struct gauge {
+typedef struct form_state {
     double total, low, high, price;
-    double unit;   // a typical amount
-    double strain; // at `total`
+    double unit;      // a typical amount
+    double violation; // at `total`
     double weight;
-} gauge;
+} form_state;
 
 typedef struct walker {
     pv_contest *contest;
     const pv_part *part;
     pv_random random;
     pv_buckets ends;
-    gauge *gauges;
+    form_state *states;
     double *scratch; // two for each form
     int32_t *labels;
     uint32_t *link_weights;
     uint32_t *clashes; // units by labels: the weight of the links that would be broken
     uint32_t *places;  // by label, in the order that the links keep
-    bool *strained;    // by type: it adds to a form that is out of range
+    bool *violated;    // by type: it adds to a form that is out of range
     uint32_t *stack;
     bool *stacked;
     size_t stack_count;
-    double reward, penalty; // for a unit of strain less, and more
+    double reward, penalty; // for a unit of violation less, and more
     bool keeps_links;       // they keep an order and hold, so one that breaks would be hard to mend
     bool rising;            // which way a unit with no rows leans in this pass
 } walker;
 
 // Being out of range at all counts as half a typical amount.
-static double strain_at(const gauge *g, double total) {
-    double beyond = fmax(total - g->high, g->low - total) / g->unit;
+static double violation_at(const form_state *state, double total) {
+    double beyond = fmax(total - state->high, state->low - total) / state->unit;
     return beyond > 1e-9 ? 0.5 + beyond : 0;
 }
 
-static double cost_at(const walker *w, const gauge *g, double total) {
-    double more = strain_at(g, total) - g->strain;
-    if (g->price == 0) return g->weight * more * (more > 0 ? w->penalty : w->reward);
-    double past = g->price > 0 ? total - g->high : g->low - total, price = fabs(g->price);
-    if (past < 0) price = fmax(0, price - w->reward / g->unit);
-    return g->weight * more * w->reward + price * past;
+static double cost_at(const walker *w, const form_state *state, double total) {
+    double more = violation_at(state, total) - state->violation;
+    if (state->price == 0) return state->weight * more * (more > 0 ? w->penalty : w->reward);
+    double past = state->price > 0 ? total - state->high : state->low - total,
+           price = fabs(state->price);
+    if (past < 0) price = fmax(0, price - w->reward / state->unit);
+    return state->weight * more * w->reward + price * past;
 }
 
 // Gives the forms of one spread the range in which they are least out, for these limits.
-static void place_window(walker *w, const pv_cap *cap, gauge *gauges, size_t count, double room) {
+static void place_window(walker *w, const pv_cap *cap, form_state *states, size_t count,
+                         double room) {
     for (size_t i = 0; i < count; i++) {
-        w->scratch[2 * i] = gauges[i].total;
-        w->scratch[2 * i + 1] = cap->high_weight * gauges[i].total - room;
+        w->scratch[2 * i] = states[i].total;
+        w->scratch[2 * i + 1] = cap->high_weight * states[i].total - room;
     }
     qsort(w->scratch, 2 * count, sizeof *w->scratch, pv_compare_doubles);
     double between = w->reward < w->penalty ? 0.5 : pv_random_uniform(&w->random);
@@ -64,8 +66,8 @@ static void place_window(walker *w, const pv_cap *cap, gauge *gauges, size_t cou
     if (cap->whole && !cap->is_ratio) low = round(low);
     if (cap->is_ratio) low = fmax(low, 0);
     for (size_t i = 0; i < count; i++) {
-        gauges[i].low = low;
-        gauges[i].high = cap->high_weight > 0 ? (low + room) / cap->high_weight : DBL_MAX;
+        states[i].low = low;
+        states[i].high = cap->high_weight > 0 ? (low + room) / cap->high_weight : DBL_MAX;
     }
 }
 
@@ -75,36 +77,36 @@ static size_t spread_size(const pv_cap *cap, size_t first) {
     return end - first;
 }
 
-static double spread_width(const gauge *gauges, size_t count) {
+static double spread_width(const form_state *states, size_t count) {
     double low = INFINITY, high = -INFINITY;
     for (size_t i = 0; i < count; i++) {
-        low = fmin(low, gauges[i].total);
-        high = fmax(high, gauges[i].total);
+        low = fmin(low, states[i].total);
+        high = fmax(high, states[i].total);
     }
-    return high - low + 1e-9 * gauges->unit;
+    return high - low + 1e-9 * states->unit;
 }
 
 // The spreads share what the first form leaves, by their widths.
-static void set_ranges(walker *w, const pv_cap *cap, gauge *gauges) {
+static void set_ranges(walker *w, const pv_cap *cap, form_state *states) {
     double most = cap->most, widths = 0;
-    if (!cap->whole && most != 0) most -= 4e-9 * gauges[cap->form_count - 1].unit;
+    if (!cap->whole && most != 0) most -= 4e-9 * states[cap->form_count - 1].unit;
     for (size_t first = 1; first < cap->form_count; first += spread_size(cap, first))
-        widths += spread_width(gauges + first, spread_size(cap, first));
-    double room = fmax(0, most - gauges->total);
-    gauges->low = -INFINITY;
-    gauges->high = widths == 0          ? most
+        widths += spread_width(states + first, spread_size(cap, first));
+    double room = fmax(0, most - states->total);
+    states->low = -INFINITY;
+    states->high = widths == 0          ? most
                    : !cap->forms->count ? INFINITY
-                                        : fmin(gauges->total, most - widths);
+                                        : fmin(states->total, most - widths);
     for (size_t first = 1, size; first < cap->form_count; first += size) {
         size = spread_size(cap, first);
-        place_window(w, cap, gauges + first, size,
-                     room * (spread_width(gauges + first, size) / widths));
+        place_window(w, cap, states + first, size,
+                     room * (spread_width(states + first, size) / widths));
     }
 }
 
 static void add_clashes(walker *w, const pv_link *link, uint32_t unit, uint32_t weight) {
     const uint32_t *allowed = pv_link_allows(w->part, link, unit, w->labels[unit]);
-    uint32_t *clashes = w->clashes + (unit == link->a ? link->b : link->a) * w->part->labels;
+    uint32_t *clashes = w->clashes + pv_link_other(link, unit) * w->part->labels;
     for (size_t label = 0; label < w->part->labels; label++)
         clashes[label] += pv_mask_has(allowed, label) ? 0 : weight;
 }
@@ -117,19 +119,20 @@ static void weigh_link(walker *w, size_t index) {
 }
 
 // Readies a pass, and returns how much is broken. `stuck` makes that weigh more.
-static double survey(walker *w, bool stuck) {
+static double prepare_pass(walker *w, bool stuck) {
     const pv_part *part = w->part;
     double broken = 0;
-    memset(w->strained, 0, part->type_count * sizeof *w->strained);
-    gauge *g = w->gauges;
+    memset(w->violated, 0, part->type_count * sizeof *w->violated);
+    form_state *state = w->states;
     for (const pv_cap *cap = part->caps; cap != part->caps + part->cap_count; cap++) {
-        set_ranges(w, cap, g);
-        for (const pv_form *form = cap->forms; form < cap->forms + cap->form_count; form++, g++) {
-            g->strain = strain_at(g, g->total);
-            if (g->strain == 0) continue;
-            broken += g->strain;
-            g->weight += stuck;
-            for (size_t i = 0; i < form->count; i++) w->strained[form->entries[i].type] = true;
+        set_ranges(w, cap, state);
+        for (const pv_form *form = cap->forms; form < cap->forms + cap->form_count;
+             form++, state++) {
+            state->violation = violation_at(state, state->total);
+            if (state->violation == 0) continue;
+            broken += state->violation;
+            state->weight += stuck;
+            for (size_t i = 0; i < form->count; i++) w->violated[form->entries[i].type] = true;
         }
     }
     for (size_t link = 0; link < part->link_count; link++) {
@@ -142,21 +145,20 @@ static double survey(walker *w, bool stuck) {
 
 static void shift(walker *w, size_t unit, double sign) {
     const pv_touches *touches = &w->contest->touches;
-    const size_t *start =
-        touches->starts + pv_cell_index(w->part, w->part->units[unit].type, w->labels[unit]);
+    const size_t *start = touches->starts + pv_unit_cell(w->part, unit, w->labels[unit]);
     for (size_t i = start[0]; i < start[1]; i++)
-        w->gauges[touches->items[i].form].total += sign * touches->items[i].amount;
+        w->states[touches->items[i].form].total += sign * touches->items[i].amount;
 }
 
 // What the label would gain. The unit's amounts are out of the totals.
 static double gain_of(const walker *w, size_t unit, int32_t label) {
     const pv_touches *touches = &w->contest->touches;
-    const size_t *start =
-        touches->starts + pv_cell_index(w->part, w->part->units[unit].type, label);
+    const size_t *start = touches->starts + pv_unit_cell(w->part, unit, label);
     double gain = w->part->units[unit].values[label];
     for (size_t i = start[0]; i < start[1]; i++) {
-        const gauge *g = &w->gauges[touches->items[i].form];
-        gain -= cost_at(w, g, g->total + touches->items[i].amount) - cost_at(w, g, g->total);
+        const form_state *state = &w->states[touches->items[i].form];
+        gain -= cost_at(w, state, state->total + touches->items[i].amount) -
+                cost_at(w, state, state->total);
     }
     if (!w->clashes) return gain;
     const uint32_t *clashes = w->clashes + unit * w->part->labels;
@@ -165,13 +167,12 @@ static double gain_of(const walker *w, size_t unit, int32_t label) {
     return gain - more * (more > 0 ? w->penalty : w->reward);
 }
 
-static void restrain(walker *w, size_t unit, int32_t label) {
+static void update_violations(walker *w, size_t unit, int32_t label) {
     const pv_touches *touches = &w->contest->touches;
-    const size_t *start =
-        touches->starts + pv_cell_index(w->part, w->part->units[unit].type, label);
+    const size_t *start = touches->starts + pv_unit_cell(w->part, unit, label);
     for (size_t i = start[0]; i < start[1]; i++) {
-        gauge *g = &w->gauges[touches->items[i].form];
-        g->strain = strain_at(g, g->total);
+        form_state *state = &w->states[touches->items[i].form];
+        state->violation = violation_at(state, state->total);
     }
 }
 
@@ -180,7 +181,7 @@ static void relink(walker *w, uint32_t unit, bool adds) {
         size_t index = pv_bucket_items(&w->ends, unit)[i] / 2;
         const pv_link *link = &w->part->links[index];
         add_clashes(w, link, unit, adds ? w->link_weights[index] : -w->link_weights[index]);
-        uint32_t other = unit == link->a ? link->b : link->a;
+        uint32_t other = pv_link_other(link, unit);
         if (!w->stacked[other]) w->stack[w->stack_count++] = other;
         w->stacked[other] = true;
     }
@@ -206,8 +207,8 @@ static bool visit(walker *w, uint32_t index) {
     shift(w, index, 1);
     if (best == now) return false;
     relink(w, index, true);
-    restrain(w, index, now);
-    restrain(w, index, best);
+    update_violations(w, index, now);
+    update_violations(w, index, best);
     return unit->row_count;
 }
 
@@ -222,7 +223,7 @@ static pv_status pass(walker *w, bool visits_all, size_t *moves) {
         size_t index = start + step - (start + step < units ? 0 : units);
         const pv_unit *unit = &part->units[index];
         bool clashes = w->clashes && w->clashes[index * part->labels + (size_t)w->labels[index]];
-        if (!visits_all && !clashes && unit->row_count && !w->strained[unit->type]) continue;
+        if (!visits_all && !clashes && unit->row_count && !w->violated[unit->type]) continue;
         for (w->stack[w->stack_count++] = (uint32_t)index; w->stack_count;) {
             uint32_t next = w->stack[--w->stack_count];
             w->stacked[next] = false;
@@ -236,13 +237,13 @@ static pv_status pass(walker *w, bool visits_all, size_t *moves) {
 
 static bool start_walk(walker *w, const double *prices, pv_arena *arena) {
     const pv_part *part = w->part;
-    size_t units = part->unit_count, forms = w->contest->touches.form_count;
-    w->gauges = PV_NEW(arena, gauge, forms);
-    w->scratch = PV_NEW(arena, double, 2 * forms);
+    size_t units = part->unit_count, form_count = w->contest->touches.form_count;
+    w->states = PV_NEW(arena, form_state, form_count);
+    w->scratch = PV_NEW(arena, double, 2 * form_count);
     w->link_weights = PV_NEW(arena, uint32_t, part->link_count);
     if (part->link_count) w->clashes = PV_NEW(arena, uint32_t, units * part->labels);
     w->places = PV_NEW(arena, uint32_t, part->labels);
-    w->strained = PV_NEW(arena, bool, part->type_count);
+    w->violated = PV_NEW(arena, bool, part->type_count);
     w->stack = PV_NEW(arena, uint32_t, units + 1);
     w->stacked = PV_NEW(arena, bool, units);
     pv_ladder ladder;
@@ -253,7 +254,7 @@ static bool start_walk(walker *w, const double *prices, pv_arena *arena) {
         w->places[ladder.label_at ? (uint32_t)ladder.label_at[place] : place] = place;
     for (size_t cap = 0, form = 0; cap < part->cap_count; cap++)
         for (size_t i = 0; i < part->caps[cap].form_count; i++, form++)
-            w->gauges[form] = (gauge){
+            w->states[form] = (form_state){
                 .price = prices && (i || part->caps[cap].form_count == 1) ? prices[form] : 0,
                 .unit = pv_form_typical(&part->caps[cap].forms[i]),
                 .weight = 1};
@@ -281,7 +282,7 @@ static pv_status walk(walker *w, bool priced) {
     for (size_t stuck = 0, idle = 0, polishes = 0, moves = 1;;) {
         double now = pv_now();
         bool late = now > until, at_top = w->reward >= w->penalty;
-        double broken = survey(w, stuck > 0);
+        double broken = prepare_pass(w, stuck > 0);
         if (broken == 0) {
             if (!pv_contest_offer(contest, w->labels) || any_will_do) return PV_OK;
             contest->has_walked = true;

@@ -99,8 +99,10 @@ void pv_clue_caps(const pv_part *part, pv_arena *arena, pv_buffer *why) {
         for (size_t i = 0; i < unit->row_count; i++, all.row_count++)
             if (all.row_count < MOST_NAMED) named[all.row_count] = unit->rows[i];
     for (size_t cap = 0; cap < part->cap_count; cap++) count += starts_statement(part, cap);
-    if (part->link_count) pv_clue_rows(part, &all, why);
-    if (!part->link_count) pv_buffer_puts(why, pv_show_counted(all.row_count, "row").text);
+    if (part->link_count)
+        pv_clue_rows(part, &all, why);
+    else
+        pv_buffer_puts(why, pv_show_counted(all.row_count, "row").text);
     pv_buffer_puts(why, " cannot ");
     if (part->link_count) pv_buffer_printf(why, "all fit one another%s", count ? " and " : "");
     if (count) pv_buffer_puts(why, "meet ");

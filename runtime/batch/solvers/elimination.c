@@ -188,8 +188,8 @@ static void add_links(eliminator *e, uint32_t unit) {
     vertex *at = &e->vertices[unit];
     at->stride = 1;
     for (size_t i = 0; i < pv_bucket_size(&e->ends, unit); i++) {
-        const pv_link *link = &e->part->links[pv_bucket_items(&e->ends, unit)[i] / 2];
-        uint32_t far = link->a == unit ? link->b : link->a;
+        const pv_link *link = pv_link_at(e->part, &e->ends, unit, i);
+        uint32_t far = pv_link_other(link, unit);
         vertex *other = &e->vertices[far];
         bool held = other->fate == HELD;
         if ((!held && other->turn < at->turn) || !e->matters[link - e->part->links]) continue;

@@ -36,13 +36,6 @@ typedef struct branching {
     size_t work, most_work, ticked;
 } branching;
 
-static void add_amounts(const branching *w, size_t depth, int32_t label, double *totals) {
-    const size_t *start =
-        w->touches.starts + pv_cell_index(w->part, w->part->units[depth].type, label);
-    for (size_t i = start[0]; i < start[1]; i++)
-        totals[w->touches.items[i].form] += w->touches.items[i].amount;
-}
-
 static void bound_forms(branching *w, size_t depth) {
     double *low = w->low_rest + depth * w->forms, *high = w->high_rest + depth * w->forms;
     for (size_t form = 0; form < w->forms; form++) {
@@ -51,7 +44,7 @@ static void bound_forms(branching *w, size_t depth) {
     }
     PV_EACH_LABEL (label, w->part->units[depth].mask, w->part->words) {
         memset(w->low, 0, w->forms * sizeof *w->low);
-        add_amounts(w, depth, label, w->low);
+        pv_touches_add(&w->touches, pv_unit_cell(w->part, depth, label), 1, w->low);
         for (size_t form = 0; form < w->forms; form++) {
             low[form] = w->low[form] < low[form] ? w->low[form] : low[form];
             high[form] = w->low[form] > high[form] ? w->low[form] : high[form];
@@ -76,7 +69,8 @@ static bool links_allow(branching *w, size_t depth) {
 static bool caps_allow(branching *w, size_t depth) {
     size_t next = (depth + 1) * w->forms;
     memcpy(w->totals + next, w->totals + depth * w->forms, w->forms * sizeof *w->totals);
-    add_amounts(w, depth, w->labels[depth], w->totals + next);
+    pv_touches_add(&w->touches, pv_unit_cell(w->part, depth, w->labels[depth]), 1,
+                   w->totals + next);
     for (size_t form = 0; form < w->forms; form++) {
         w->low[form] = w->totals[next + form] + w->low_rest[next + form];
         w->high[form] = w->totals[next + form] + w->high_rest[next + form];
@@ -106,7 +100,7 @@ static void branch(branching *w, size_t depth, double value, double paid) {
         if (w->status != PV_OK) w->most_work = 0;
     }
     const double *values = part->units[depth].values;
-    const double *prices = w->prices + pv_cell_index(part, part->units[depth].type, 0);
+    const double *prices = w->prices + pv_unit_cell(part, depth, 0);
     for (const int32_t *label = w->choices + depth * (part->labels + 1); *label >= 0; label++) {
         double next = value + values[*label], next_paid = paid + prices[*label];
         w->work += 4;

@@ -73,7 +73,7 @@ static void expand(network *net, uint32_t index) {
     }
 }
 
-// Dijkstra's search for the nearest node that lacks a unit. PV_NONE if there is none in relax.
+// Dijkstra's search for the nearest node that lacks a unit. PV_NONE if there is none within reach.
 static uint32_t shortest_path(network *net, uint32_t source, bool to_hubs) {
     for (size_t i = 0; i < net->touched_count; i++) {
         net->nodes[net->touched[i]].distance = INFINITY;
@@ -166,7 +166,7 @@ static bool make_nodes(network *net) {
 }
 
 // Sends every surplus to where there is a lack; or with `to_hubs`, only as far as a hub, whose
-// price then stays. If some surplus cannot go, the nodes within its relax are left `settled`.
+// price then stays. If some surplus cannot go, the nodes within its reach are left `settled`.
 static pv_status balance(network *net, bool to_hubs, bool *balanced) {
     double paths = 0, sent = 0;
     size_t work = 0;

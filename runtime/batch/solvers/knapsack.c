@@ -58,7 +58,7 @@ typedef struct knapsack {
 } knapsack;
 
 static const double *amounts_of(const knapsack *k, size_t unit) {
-    return k->amounts + pv_cell_index(k->part, k->part->units[unit].type, 0);
+    return k->amounts + pv_unit_cell(k->part, unit, 0);
 }
 
 static int steeper_first(const void *left, const void *right) {

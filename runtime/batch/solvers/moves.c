@@ -1,5 +1,6 @@
-// A cell with few units is scanned. A crowded one keeps a heap for each other label, of only its
-// cheapest units: most never come near moving, and so cost one comparison.
+// Finds the cheapest moves out of a cell. A cell with few units is scanned. A crowded one keeps a
+// heap for each other label, of only its cheapest units: most never come near moving, and so cost
+// one comparison.
 #include "runtime/batch/solvers/moves.h"
 
 #include <math.h>
@@ -21,8 +22,7 @@ static void enter(pv_moves *moves, struct pv_station *cell, uint32_t unit) {
 }
 
 static struct pv_station *cell_of(const pv_moves *moves, uint32_t unit) {
-    return &moves->cells[pv_cell_index(moves->part, moves->part->units[unit].type,
-                                       moves->labels[unit])];
+    return &moves->cells[pv_unit_cell(moves->part, unit, moves->labels[unit])];
 }
 
 bool pv_moves_start(pv_moves *moves, const pv_part *part, int32_t *labels, pv_arena *arena) {

@@ -1,4 +1,5 @@
-// Taken from the largest down, nested sets each lie within one of those already placed.
+// Arranges the caps that count units into a tree of sets. Taken from the largest down, nested sets
+// each lie within one of those already placed.
 #include "runtime/batch/solvers/solvers.h"
 
 #include <math.h>

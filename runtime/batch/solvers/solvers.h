@@ -55,6 +55,15 @@ typedef struct pv_gap {
     double rank; // a share of what it loses in rank
 } pv_gap;
 
+static inline bool pv_gap_is_open(pv_gap gap) {
+    return gap.score > 0 || gap.rank > 0;
+}
+
+// Of two parts together.
+static inline pv_gap pv_gap_plus(pv_gap a, pv_gap b) {
+    return (pv_gap){a.score + b.score, fmax(a.rank, b.rank)};
+}
+
 // Comes in as PV_UNSUITED, with room for a label for each unit.
 typedef struct pv_solution {
     pv_finding finding;
