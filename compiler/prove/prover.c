@@ -24,8 +24,9 @@ pv_status pv_prover_open(pv_prover *prover, const pv_rules *const *rules, size_t
                          const pv_prove_options *options, const pv_job *job, pv_error *err) {
     double limit = options->time_limit > 0 ? options->time_limit : DEFAULT_SECONDS;
     *prover = (pv_prover){.time_limit = limit, .job = job};
-    // Rules that take the whole time to read are still worth a try.
-    prover->deadline = pv_now() + fmax(limit - options->spent, limit / 4);
+    // Rules that were slow to read are slow to free. Those that took the whole time still get a
+    // try.
+    prover->deadline = pv_now() + fmax(limit - 1.25 * options->spent, limit / 10);
     return start(prover, rules, count, err);
 }
 

@@ -70,7 +70,7 @@ def test_a_clash_of_limits_may_rest_on_every_row_of_a_table(proviso, gap):
 
 
 def test_so_may_a_label_that_is_never_the_cheapest(proviso):
-    costs = "rule c: cost 1 when label == a and any e in t: e.low <= x and x <= e.high\n"
+    costs = "rule c: cost 1 when label == a and (any e in t: e.low <= x and x <= e.high)\n"
     write_bands(proviso, "r", BANDS)
     rules = BANDED.format(table="r.csv", most=5999).split("rule")[0] + costs
     report = proviso.json("check", proviso.write("r.req", rules), "--time-limit", 100)
