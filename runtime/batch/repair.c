@@ -89,6 +89,19 @@ static pv_status shed_in_haste(pv_repairer *r, const pv_request *request, pv_lab
     return pv_repair_add_conflict(r);
 }
 
+// Whether earlier calls left some row a group that already breaks `same label`.
+static bool joins_a_split_group(const pv_repairer *r, const pv_request *request) {
+    for (size_t i = 0; r->layout.earlier && i < r->catalog.statement_count; i++) {
+        const pv_statement *statement = &r->layout.program->statements[r->catalog.statements[i]];
+        for (size_t at = 0; statement->kind == PV_STATEMENT_SAME && at < request->count; at++) {
+            const uint32_t *held =
+                pv_layout_earlier(&r->layout, statement, request->rows[at])->labels;
+            if (held && pv_mask_count(held, r->layout.words) > 1) return true;
+        }
+    }
+    return false;
+}
+
 pv_status pv_repair_label(pv_repairer *r, const pv_request *request, uint32_t broken_rule,
                           pv_labelling *labelling) {
     pv_blame_sheet sheet = {r->own, r->result, broken_rule};
@@ -108,7 +121,8 @@ pv_status pv_repair_label(pv_repairer *r, const pv_request *request, uint32_t br
     if (r->result->conflict_count < MOST_CONFLICTS)
         PV_TRY(pv_conflict_explain(&r->conflicts, &open, request->masks, &r->collision));
     if (r->collision.failed) return pv_fail_memory(r->search.err);
-    if (open.waived || open.excuses_fixed || r->problem->falls_back)
+    if (open.waived || open.excuses_fixed || r->problem->falls_back ||
+        joins_a_split_group(r, request))
         PV_TRY(pv_shed_rows(&r->shedding, &open, labelling));
     return report_unlabelled(r, request, labelling->found, sheet.broken_rule);
 }

@@ -254,6 +254,17 @@ def test_fixed_rows_that_differ_under_same_are_kept_and_none_joins_them(
     assert "already break rule `one`, and are kept: home = 1: row 1 is k0 and row 2 is k1" in said
 
 
+def test_a_group_that_a_ledger_holds_split_costs_only_its_own_new_rows(proviso):
+    rules = "input home: integer\nrule one per home: require same label\n"
+    rules += "rule few: require count(label == k0) <= 5"
+    scores, options = np.tile([5.0, 4.0], (2, 1)), ("--fixed=earlier", "--ledger=l.db", "--id=n")
+    command = pose(proviso, rules, scores, n=[1, 2], home=[1, 1], earlier=["k0", "k1"])
+    assert solve(proviso, command, *options, status=1)[1].tolist() == [0, 1]
+    command = pose(proviso, rules, scores, n=[3, 4], home=[1, 2], earlier=["", ""])
+    _, labels, said = solve(proviso, command, *options, status=1)
+    assert labels.tolist() == [-1, 0] and "earlier decisions hold 2 labels" in said
+
+
 def test_a_conflict_names_the_group_that_is_full(proviso):
     rules = "input month: integer\ninput who: integer\nrule one per who: require same label\n"
     rules += "rule funds per month: require count(label == k1) <= 1"

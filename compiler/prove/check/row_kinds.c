@@ -9,8 +9,8 @@ enum { MOST_KINDS = 2000, MOST_TRAITS = 1000000, MOST_VALUES = 32 };
 typedef struct lister {
     pv_prover *prover;
     pv_row_kinds *kinds;
-    pv_symbolic *values; // by column, for the label in hand
-    pv_trait *traits;    // likewise, and one more for the label
+    pv_symbolic *values;    // by column, for the label in hand
+    pv_value_range *traits; // likewise, and one more for the label
     pv_names seen;
     double deadline;
 } lister;
@@ -31,13 +31,13 @@ static pv_formula read_traits(lister *self) {
     pv_junction all = {0};
     for (size_t i = 0; i < self->kinds->node_count; i++) {
         pv_symbolic value = self->values[i];
-        self->traits[i] = (pv_trait){value.low, value.high};
+        self->traits[i] = (pv_value_range){value.low, value.high};
         bool known = value.known == solver->yes || pv_solver_says(solver, value.known);
         pv_junction_add(solver, &all, known ? value.known : pv_z3_not(solver, value.known));
-        if (!known) self->traits[i] = (pv_trait){NAN, NAN};
+        if (!known) self->traits[i] = (pv_value_range){NAN, NAN};
         if (!known || !value.term || pv_case_count(value) > MOST_VALUES) continue;
         double number = pv_value_in_model(coder, value);
-        self->traits[i] = (pv_trait){number, number};
+        self->traits[i] = (pv_value_range){number, number};
         pv_junction_add(solver, &all, pv_is_number(coder, value, number));
     }
     return pv_junction_end(solver, &all);
@@ -48,11 +48,11 @@ static void add_kind(lister *self, int32_t label) {
     pv_arena *arena = &self->prover->goals;
     self->traits[kinds->node_count].low = kinds->by_label ? label : 0;
     int32_t number =
-        pv_names_add(&self->seen, self->traits, (kinds->node_count + 1) * sizeof(pv_trait));
+        pv_names_add(&self->seen, self->traits, (kinds->node_count + 1) * sizeof(pv_value_range));
     arena->failed |= number < 0;
     if (number < 0 || (size_t)number < kinds->count) return;
-    const pv_trait *traits =
-        pv_arena_copy(arena, self->traits, kinds->node_count * sizeof(pv_trait));
+    const pv_value_range *traits =
+        pv_arena_copy(arena, self->traits, kinds->node_count * sizeof(pv_value_range));
     pv_row_kind *added = PV_PUSH(arena, kinds->items, kinds->count);
     if (added) *added = (pv_row_kind){label, traits};
 }
@@ -64,10 +64,10 @@ static bool is_listed(lister *self) {
     for (size_t i = 0; i < count; i++) {
         pv_symbolic value = self->values[i];
         if (value.term || value.known != solver->yes) return false;
-        self->traits[i] = (pv_trait){value.low, value.high};
+        self->traits[i] = (pv_value_range){value.low, value.high};
     }
     return !self->kinds->by_label &&
-           pv_names_find(&self->seen, self->traits, (count + 1) * sizeof(pv_trait)) >= 0;
+           pv_names_find(&self->seen, self->traits, (count + 1) * sizeof(pv_value_range)) >= 0;
 }
 
 static bool list_label(lister *self, int32_t label, pv_goal goal) {
@@ -91,7 +91,7 @@ static bool list_label(lister *self, int32_t label, pv_goal goal) {
 bool pv_row_kinds_list(pv_prover *prover, pv_row_kinds *kinds, const bool *rules, double deadline) {
     pv_arena *arena = &prover->goals;
     lister self = {prover, kinds, PV_NEW(arena, pv_symbolic, kinds->node_count),
-                   PV_NEW(arena, pv_trait, kinds->node_count + 1), .deadline = deadline};
+                   PV_NEW(arena, pv_value_range, kinds->node_count + 1), .deadline = deadline};
     pv_goal none = {.kind = PV_GOAL_ALL};
     bool whole = !arena->failed;
     int32_t count = (int32_t)pv_label_count(prover->space.sides[0].program);

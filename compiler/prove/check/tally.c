@@ -83,16 +83,16 @@ static pv_formula size_of(tally *self, group rows) {
     return size;
 }
 
-static bool same_value(pv_trait a, pv_trait b) {
+static bool same_value(pv_value_range a, pv_value_range b) {
     return (isnan(a.low) && isnan(b.low)) || (a.low == b.low && a.high == b.high);
 }
 
 // The one value that the node has on all these rows; infinite if it has several.
 static double value_on(const tally *self, group rows, pv_node_id node) {
-    pv_trait first = {INFINITY, INFINITY};
+    pv_value_range first = {INFINITY, INFINITY};
     for (size_t i = 0; i < self->kinds.count; i++) {
         if (!rows.weights[i]) continue;
-        pv_trait trait = pv_row_kind_trait(&self->kinds, i, node);
+        pv_value_range trait = pv_row_kind_trait(&self->kinds, i, node);
         if (isinf(first.low)) first = trait;
         if (trait.low < trait.high || !same_value(first, trait)) return INFINITY;
     }
@@ -111,7 +111,7 @@ static aggregate add_up(tally *self, group rows, const pv_term *term) {
     for (size_t i = 0; i < self->kinds.count; i++) {
         if (!is_counted(self, rows, i, term)) continue;
         pv_formula weight = rows.weights[i];
-        pv_trait amount = pv_row_kind_trait(&self->kinds, i, term->low);
+        pv_value_range amount = pv_row_kind_trait(&self->kinds, i, term->low);
         bool made = false;
         pv_formula part = amount.low == amount.high
                               ? scaled(self, amount.low, weight)
@@ -169,7 +169,7 @@ static bool split(tally *self, group rows, const pv_key *keys, size_t key_count,
                   size_t *count) {
     const pv_row_kinds *kinds = &self->kinds;
     pv_arena *arena = &self->prover->goals;
-    pv_trait *values = PV_NEW(arena, pv_trait, key_count);
+    pv_value_range *values = PV_NEW(arena, pv_value_range, key_count);
     pv_names seen = {0};
     bool few = true;
     for (size_t i = 0; i < kinds->count && few && !arena->failed; i++) {

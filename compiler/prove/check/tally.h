@@ -17,14 +17,14 @@ typedef struct pv_tally_question {
 pv_sat pv_tally_solve(pv_prover *prover, const pv_tally_question *question, double deadline);
 
 // One value, NaN for unknown, unless the expression has too many to tell apart.
-typedef struct pv_trait {
+typedef struct pv_value_range {
     double low, high;
-} pv_trait;
+} pv_value_range;
 
 // A kind of row.
 typedef struct pv_row_kind {
     int32_t label; // of one such row
-    const pv_trait *traits;
+    const pv_value_range *traits;
 } pv_row_kind;
 
 // Starts as {0}, and lives in the prover's `goals`.
@@ -44,7 +44,8 @@ void pv_row_kinds_watch(pv_prover *prover, pv_row_kinds *kinds, pv_node_id node)
 // few. False if there are too many to keep, or time ran out.
 bool pv_row_kinds_list(pv_prover *prover, pv_row_kinds *kinds, const bool *rules, double deadline);
 
-static inline pv_trait pv_row_kind_trait(const pv_row_kinds *kinds, size_t kind, pv_node_id node) {
+static inline pv_value_range pv_row_kind_trait(const pv_row_kinds *kinds, size_t kind,
+                                               pv_node_id node) {
     return kinds->items[kind].traits[kinds->columns[node] - 1];
 }
 
