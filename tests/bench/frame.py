@@ -56,12 +56,22 @@ def clocked(work: Callable[[], object]) -> Side:
     return side
 
 
+def wait_until_idle() -> None:
+    """A library's threads spin for a while after its work, which would slow the next side."""
+    for _ in range(50):
+        start = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - start < 0.001:
+            return
+
+
 def in_turn(runs: int, *sides: Side) -> list[tuple[float, Any]]:
     """Each side's median seconds and last answer. They take turns, so all meet the same noise."""
     times: list[list[float]] = [[] for _ in sides]
     answers: list[Any] = [None] * len(sides)
     for _ in range(runs):
         for at, side in enumerate(sides):
+            wait_until_idle()
             seconds, answers[at] = side()
             times[at].append(seconds)
     return list(zip(map(statistics.median, times), answers, strict=True))
