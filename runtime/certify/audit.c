@@ -7,7 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/certify/units.h"
 #include "runtime/data/cells/values.h"
-#include "runtime/objective/bounds.h"
+#include "runtime/rules/order.h"
 
 uint64_t pv_audit_size(double bound, double delta) {
     return (uint64_t)ceil(log(delta) / log1p(-bound));
@@ -104,6 +104,11 @@ pv_status pv_audit_against(const pv_decider *decider, const pv_rules *trusted, p
     pv_decide_report report;
     if (pv_program_has_expectations(program))
         pv_job_remark(job, PV_LEVEL_NOTE, "`audit` does not judge `expect`; `certify` does");
+    const pv_statement *order = pv_order_find(program, PV_NONE);
+    const char *unjudged = order ? pv_order_name(program, order, &fields.arena) : NULL;
+    if (unjudged)
+        pv_job_remark(job, PV_LEVEL_WARNING,
+                      "%s, which is about a model, so `audit` does not judge it", unjudged);
     pv_status status = match_labels(&self, err);
     if (status == PV_OK) status = pv_masker_new(trusted, &self.masker, err);
     if (status == PV_OK) status = pv_decide(decider, source, &fields, &sink, job, &report, err);

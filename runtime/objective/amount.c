@@ -95,7 +95,9 @@ pv_addend pv_amount_exact(const pv_amount *amount, size_t row, pv_side side,
         bool labelled = amount->choices > 1 && answer->label >= 0;
         const double *leaves =
             leaves_of(amount, row, labelled ? (size_t)answer->label : amount->choices - 1);
-        low = leaves[amount->low], high = leaves[amount->high], given = leaves[amount->given];
+        low = leaves[amount->low];
+        high = leaves[amount->high];
+        given = leaves[amount->given];
     } else {
         const pv_term *term = amount->term;
         pv_evaluator *evaluator = amount->sample->evaluator;

@@ -2,6 +2,7 @@
 #include "runtime/objective/study.h"
 
 #include "runtime/objective/bounds.h"
+#include "runtime/objective/range.h"
 
 // Beyond this many groups, a one-sided bound does not try every pair.
 enum { MOST_PAIRED = 256 };
@@ -61,13 +62,13 @@ static pv_confidence_interval cell_interval(const pv_study *study, size_t cell, 
             own.scale * pv_share_lower((uint64_t)(hits + 1e-6), (uint64_t)count, delta),
             own.scale * pv_share_upper((uint64_t)ceil(hits - 1e-6), (uint64_t)count, delta)};
     }
-    double least = aggregate->least, most = aggregate->most;
-    if (aggregate->assumed) least = fmin(least, tally->least), most = fmax(most, tally->most);
-    if (pv_term_is_total(term)) least = fmin(least, 0), most = fmax(most, 0);
-    double reach = pv_mean_reach(own.variance, most - least, count, delta);
+    pv_range range = {aggregate->least, aggregate->most};
+    if (aggregate->assumed) range = pv_range_hull(range, (pv_range){tally->least, tally->most});
+    if (pv_term_is_total(term)) range = pv_range_hull(range, (pv_range){0, 0});
+    double reach = pv_mean_reach(own.variance, range.most - range.least, count, delta);
     // Clipping hides nothing that was seen: the upper end starts from the whole mean.
-    return (pv_confidence_interval){own.scale * fmax(own.clipped_mean - reach, least),
-                                    own.scale * fmin(own.mean + reach, fmax(most, own.mean))};
+    return (pv_confidence_interval){own.scale * fmax(own.clipped_mean - reach, range.least),
+                                    own.scale * fmin(own.mean + reach, fmax(range.most, own.mean))};
 }
 
 static pv_confidence_interval span_interval(const pv_study *study, const pv_term_span *span,
@@ -246,7 +247,10 @@ pv_ends pv_span_worst_ends(const pv_study *study, const pv_term_span *span, cons
             pv_ends ends = turn % 2 ? (pv_ends){worst.top, cell} : (pv_ends){cell, worst.bottom};
             double own =
                 sign * value_at(study, span, ends) + pv_span_error(study, span, ends, errors);
-            if (own > most && !isnan(pv_cell_value(study, cell))) most = own, worst = ends;
+            if (own > most && !isnan(pv_cell_value(study, cell))) {
+                most = own;
+                worst = ends;
+            }
         }
     }
     return worst;

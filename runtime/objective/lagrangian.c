@@ -12,12 +12,12 @@ double pv_lagrangian_loss(const pv_lagrangian *self, size_t row, const double *s
                           double *slopes) {
     const pv_study *study = self->study;
     double weight = self->weights[row];
-    for (size_t k = 0; k < study->width; k++) slopes[k] = weight != 0 ? scores[k] : 0;
+    for (size_t k = 0; k < study->labels; k++) slopes[k] = weight != 0 ? scores[k] : 0;
     if (weight == 0) return 0;
     const pv_sample *sample = study->samples[0];
     const uint32_t *mask = self->through_rules ? sample->masks + row * study->words : NULL;
-    double loss = pv_loss_cross_entropy(slopes, mask, study->width, (size_t)sample->truth[row]);
-    for (size_t k = 0; k < study->width; k++) slopes[k] *= weight;
+    double loss = pv_loss_cross_entropy(slopes, mask, study->labels, (size_t)sample->truth[row]);
+    for (size_t k = 0; k < study->labels; k++) slopes[k] *= weight;
     return weight * loss;
 }
 
@@ -183,14 +183,14 @@ static void forward_part(void *context, size_t part, size_t worker) {
         const pv_sample *sample = study->samples[i];
         size_t end = pv_lagrangian_part(sample, part + 1);
         for (size_t place = pv_lagrangian_part(sample, part); place < end; place++) {
-            size_t row = pv_sample_row(sample, place), at = row * study->width;
+            size_t row = pv_sample_row(sample, place), at = row * study->labels;
             if (i == 0) {
                 double own =
                     pv_lagrangian_loss(self, row, sample->scores + at, sample->gradient + at);
                 loss += own;
                 total += own;
             } else {
-                memset(sample->gradient + at, 0, study->width * sizeof *sample->gradient);
+                memset(sample->gradient + at, 0, study->labels * sizeof *sample->gradient);
             }
             if (!sample->aggregate_count) continue;
             pv_study_read(study, sample, row, self->sharpness, study->answers[worker]);
@@ -237,8 +237,8 @@ static void backward_part(void *context, size_t part, size_t worker) {
         const pv_sample *sample = study->samples[i];
         size_t end = pv_lagrangian_part(sample, part + 1);
         for (size_t place = pv_lagrangian_part(sample, part); place < end; place++) {
-            size_t row = pv_sample_row(sample, place), at = row * study->width;
-            bound_loss(i == 0 ? self->weights[row] : 0, sample->gradient + at, study->width,
+            size_t row = pv_sample_row(sample, place), at = row * study->labels;
+            bound_loss(i == 0 ? self->weights[row] : 0, sample->gradient + at, study->labels,
                        sample->hessian + at);
         }
     }
@@ -247,8 +247,8 @@ static void backward_part(void *context, size_t part, size_t worker) {
         if (!sample->aggregate_count) continue;
         size_t end = pv_lagrangian_part(sample, part + 1);
         for (size_t place = pv_lagrangian_part(sample, part); place < end; place++) {
-            size_t row = pv_sample_row(sample, place), at = row * study->width;
-            size_t clean = pv_sample_origin(sample, row) * study->width;
+            size_t row = pv_sample_row(sample, place), at = row * study->labels;
+            size_t clean = pv_sample_origin(sample, row) * study->labels;
             pv_study_read(study, sample, row, self->sharpness, answer);
             pv_lagrangian_backward_row(self, sample, row, answer, 1);
             pv_answer_add_slopes(answer, sample->gradient + at,

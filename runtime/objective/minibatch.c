@@ -10,7 +10,7 @@ pv_status pv_minibatches_start(pv_minibatches *self, pv_lagrangian *lagrangian, 
     pv_study *study = lagrangian->study;
     pv_arena *arena = &study->arena;
     *self = (pv_minibatches){
-        lagrangian, .measured = PV_NEW(arena, double, study->samples[0]->rows * study->width),
+        lagrangian, .measured = PV_NEW(arena, double, study->samples[0]->rows * study->labels),
         .anchors = PV_NEW(arena, pv_addend, study->cell_count),
         .fresh = PV_NEW(arena, pv_addend, study->cell_count),
         .sums = PV_NEW(arena, pv_addend, study->cell_count)};
@@ -20,7 +20,7 @@ pv_status pv_minibatches_start(pv_minibatches *self, pv_lagrangian *lagrangian, 
 void pv_minibatches_anchor(pv_minibatches *self) {
     const pv_study *study = self->lagrangian->study;
     const pv_sample *sample = study->samples[0];
-    memcpy(self->measured, sample->scores, sample->rows * study->width * sizeof *self->measured);
+    memcpy(self->measured, sample->scores, sample->rows * study->labels * sizeof *self->measured);
     memcpy(self->anchors, self->lagrangian->sums, study->cell_count * sizeof *self->anchors);
     memcpy(self->sums, self->anchors, study->cell_count * sizeof *self->sums);
     self->anchored = true;
@@ -39,7 +39,7 @@ static pv_row_answer *read_row(const pv_study *study, size_t row, const double *
 static double add_change(pv_minibatches *self, size_t row, const double *scores, double weight) {
     const pv_study *study = self->lagrangian->study;
     const pv_sample *sample = study->samples[0];
-    const double *before = self->measured + row * study->width;
+    const double *before = self->measured + row * study->labels;
     const uint32_t *mask =
         (sample->candidates ? sample->candidates : sample->masks) + row * study->words;
     if (sample->needs == PV_NEEDS_CHOICE && pv_choose_label(before, mask, study->labels) ==
@@ -68,13 +68,13 @@ double pv_minibatches_evaluate(pv_minibatches *self, const uint32_t *rows, size_
     pv_lagrangian *lagrangian = self->lagrangian;
     const pv_study *study = lagrangian->study;
     const pv_sample *sample = study->samples[0];
-    size_t width = study->width, counted = 0;
+    size_t labels = study->labels, counted = 0;
     double loss = 0;
     *penalty = 0;
-    memset(gradient, 0, count * width * sizeof *gradient);
+    memset(gradient, 0, count * labels * sizeof *gradient);
     for (size_t i = 0; i < count; i++) {
         if (rows[i] == PV_NONE) continue;
-        loss += pv_lagrangian_loss(lagrangian, rows[i], scores + i * width, gradient + i * width);
+        loss += pv_lagrangian_loss(lagrangian, rows[i], scores + i * labels, gradient + i * labels);
         counted++;
     }
     if (!self->anchored || !sample->aggregate_count || !counted) return loss;
@@ -82,14 +82,16 @@ double pv_minibatches_evaluate(pv_minibatches *self, const uint32_t *rows, size_
     double part = (double)counted / (double)sample->rows;
     memset(self->fresh, 0, study->cell_count * sizeof *self->fresh);
     for (size_t i = 0; i < count; i++)
-        if (rows[i] != PV_NONE) *penalty += add_change(self, rows[i], scores + i * width, 1 / part);
+        if (rows[i] != PV_NONE)
+            *penalty += add_change(self, rows[i], scores + i * labels, 1 / part);
     if (learns) update_sums(self, fmin(fmax(part, FORGETTING), 1));
     *penalty += part * lagrangian->rows * pv_lagrangian_price(lagrangian, self->sums);
     for (size_t i = 0; i < count; i++) {
         if (rows[i] == PV_NONE) continue;
-        pv_row_answer *answer = read_row(study, rows[i], scores + i * width, lagrangian->sharpness);
+        pv_row_answer *answer =
+            read_row(study, rows[i], scores + i * labels, lagrangian->sharpness);
         pv_lagrangian_backward_row(lagrangian, sample, rows[i], answer, 1);
-        pv_answer_add_slopes(answer, gradient + i * width, NULL);
+        pv_answer_add_slopes(answer, gradient + i * labels, NULL);
     }
     return loss;
 }

@@ -58,7 +58,10 @@ static void weigh_rows(pv_lagrangian *self, const double *weights) {
         size_t row = pv_sample_row(sample, place);
         const uint32_t *mask = self->through_rules ? sample->masks + row * study->words : NULL;
         double weight = weights ? weights[sample->lines[row]] : 1;
-        if (sample->truth[row] >= 0) self->rows++, total += weight;
+        if (sample->truth[row] >= 0) {
+            self->rows++;
+            total += weight;
+        }
         if (pv_loss_has_gradient(mask, study->labels, sample->truth[row]))
             self->weights[row] = weight;
     }
@@ -84,7 +87,7 @@ pv_status pv_lagrangian_start(pv_lagrangian *self, const double *weights, pv_err
         pv_sample *sample = study->samples[i];
         self->fitted[i] = sample->marks[PV_MARK_FITTED] - (sample->fold_end - sample->fold_first);
         if (!sample->gradient)
-            sample->gradient = PV_NEW(arena, double, sample->rows * study->width);
+            sample->gradient = PV_NEW(arena, double, sample->rows * study->labels);
     }
     for (size_t i = 0; i < study->check_count; i++) start_demand(self, i);
     return arena->failed ? pv_fail_memory(err) : PV_OK;

@@ -1,21 +1,15 @@
 // Copies a data set's rows in the order in which they are studied, and masks them.
 #include "runtime/objective/study.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/names.h"
 #include "runtime/base/random.h"
 #include "runtime/objective/avoid.h"
+#include "runtime/objective/copies.h"
 #include "runtime/objective/stakes.h"
 
 enum { MASK_TILE = 1024 };
 enum { MOST_VALUES_HELD = 64, BLOCK_COPIES = 16 }; // under swap
-
-static size_t row_size(const pv_column *column) {
-    size_t number = column->storage == PV_FLOAT64 ? 8 : column->storage == PV_UINT8 ? 1 : 4;
-    return number * (column->width ? column->width : 1);
-}
 
 bool pv_table_gather(const pv_table *table, const uint32_t *rows, size_t count, pv_arena *arena,
                      pv_table *out) {
@@ -27,7 +21,7 @@ bool pv_table_gather(const pv_table *table, const uint32_t *rows, size_t count, 
         const pv_column *from = &table->columns[i];
         out->columns[i] = *from;
         if (from->length == 0) continue;
-        size_t size = row_size(from);
+        size_t size = pv_column_row_size(from);
         char *values = pv_arena_alloc(arena, count, size);
         for (size_t row = 0; values && row < count; row++)
             memcpy(values + row * size, (const char *)from->values + rows[row] * size, size);
@@ -74,7 +68,7 @@ static pv_status make_masks(const pv_study *study, pv_sample *sample, pv_error *
 // All that follows from the sample's table.
 static pv_status complete(pv_study *study, pv_sample *sample, pv_error *err) {
     sample->masks = PV_NEW(&study->arena, uint32_t, sample->rows * study->words);
-    sample->scores = PV_NEW(&study->arena, double, sample->rows * study->width);
+    sample->scores = PV_NEW(&study->arena, double, sample->rows * study->labels);
     sample->beliefs = study->every_truth
                           ? PV_NEW(&study->arena, double, sample->rows * study->truths)
                           : sample->scores;
@@ -97,73 +91,6 @@ static pv_status fail_size(const char *name, pv_error *err) {
                    INT32_MAX);
 }
 
-typedef struct hashed {
-    uint64_t hash;
-    uint32_t line;
-} hashed;
-
-static int by_hash(const void *left, const void *right) {
-    const hashed *a = left, *b = right;
-    return a->hash != b->hash ? (a->hash > b->hash) - (a->hash < b->hash)
-                              : (a->line > b->line) - (a->line < b->line);
-}
-
-// Sorts them, and returns how many hashes differ.
-static size_t sort_hashed(hashed *rows, size_t count) {
-    size_t distinct = 0;
-    qsort(rows, count, sizeof *rows, by_hash);
-    for (size_t i = 0; i < count; i++) distinct += i == 0 || rows[i].hash != rows[i - 1].hash;
-    return distinct;
-}
-
-static uint64_t hash_cell(const pv_column *column, size_t line) {
-    size_t size = column->length ? row_size(column) : 0;
-    return size ? pv_hash((const char *)column->values + line * size, size) : 0;
-}
-
-// Rows of a few coarse columns repeat by chance. Rows that agree in several fine ones were copied,
-// as by oversampling or a bad join; those are put side by side. False when memory runs out.
-static bool join_copies(pv_study *study, pv_sample *sample, uint64_t seed) {
-    const pv_table *table = sample->data.table;
-    const pv_column *end = table->columns + table->column_count;
-    size_t count = sample->rows, fine = 0;
-    hashed *rows = PV_NEW(&study->arena, hashed, 2 * count + 1);
-    if (!rows) return false;
-    for (size_t row = 0; row < count; row++) {
-        rows[row] = (hashed){seed, sample->lines[row]};
-        for (const pv_column *column = table->columns; column < end; column++)
-            rows[row].hash =
-                pv_random_bits(&(pv_random){rows[row].hash ^ hash_cell(column, rows[row].line)});
-    }
-    size_t distinct = sort_hashed(rows, count);
-    if (count - distinct <= count / 20) return true;
-    double combinations = 1, squares = 0;
-    for (const pv_column *column = table->columns; column < end; column++) {
-        if (column->storage == PV_INT32) continue; // Codes often follow from each other.
-        hashed *cells = rows + count;
-        for (size_t row = 0; row < count; row++)
-            cells[row] = (hashed){hash_cell(column, rows[row].line), 0};
-        size_t values = sort_hashed(cells, count);
-        combinations *= (double)values;
-        if (values >= 20 && 4 * values >= distinct) fine += column->width > 1 ? 2 : 1;
-    }
-    if (fine + (combinations >= 1000 * (double)distinct) < 2) return true;
-
-    if (!(sample->hashes = PV_NEW(&study->arena, uint64_t, count))) return false;
-    for (size_t row = 0, run = 0; row < count; row++) {
-        run = row && rows[row].hash == rows[row - 1].hash ? run + 1 : 1;
-        squares += 2 * (double)run - 1;
-        sample->hashes[row] = rows[row].hash;
-        sample->lines[row] = rows[row].line;
-    }
-    sample->repeats = squares / (double)count;
-    pv_job_remark(study->job, PV_LEVEL_WARNING,
-                  "%s: %s are copies of %s; for the statistical rules, a row's copies count as one",
-                  sample->data.name, pv_show_counted(count, "row").text,
-                  pv_show_count(distinct).text);
-    return true;
-}
-
 // The first row from this one on that is no copy of the one before.
 static size_t past_copies(const pv_sample *sample, size_t row) {
     while (sample->hashes && row && row < sample->rows &&
@@ -183,7 +110,7 @@ pv_status pv_sample_take(pv_study *study, const pv_dataset *data, pv_row_split s
     for (size_t line = 0; line < data->table->rows; line++)
         if (data->truth[line] != PV_BAD_ROW) out->lines[out->rows++] = (uint32_t)line;
     if (split.shuffled) pv_random_shuffle(&(pv_random){split.seed}, out->lines, out->rows);
-    if (split.joins_copies && !join_copies(study, out, split.seed)) return pv_fail_memory(err);
+    if (split.joins_copies && !pv_copies_join(study, out, split.seed)) return pv_fail_memory(err);
     for (size_t row = 0; row < out->rows; row++) out->truth[row] = data->truth[out->lines[row]];
 
     size_t *marks = out->marks;
@@ -322,7 +249,7 @@ pv_status pv_sample_weigh(const pv_study *study, pv_sample *sample, pv_error *er
         pv_choose_probabilities(sample->beliefs + row * study->truths, NULL, study->truths,
                                 room->own.probabilities);
         if (pv_stakes_weigh(sample->stakes, row, room->own.probabilities, room->choice,
-                            sample->scores + row * study->width, err) == PV_OK)
+                            sample->scores + row * study->labels, err) == PV_OK)
             continue;
         pv_error_prefix(err, "%s: row %zu: ", sample->data.name, (size_t)sample->lines[row] + 1);
         return err->status;

@@ -271,7 +271,7 @@ static inline const pv_term *pv_span_term(const pv_term_span *span) {
 }
 
 static inline pv_scored pv_scored_row(const pv_study *study, const pv_sample *sample, size_t row) {
-    const double *scores = sample->scores + row * study->width;
+    const double *scores = sample->scores + row * study->labels;
     const uint32_t *mask = sample->masks + row * study->words;
     const uint32_t *left = sample->candidates ? sample->candidates + row * study->words : NULL;
     if (!study->every_truth) return (pv_scored){scores, mask, NULL, left};

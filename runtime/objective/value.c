@@ -86,8 +86,14 @@ pv_ends pv_span_ends(const pv_study *study, const pv_term_span *span) {
     for (uint32_t cell = span->first_cell; cell < span->first_cell + span->cell_count; cell++) {
         double value = pv_cell_value(study, cell);
         if (!isfinite(value)) continue;
-        if (value > top) top = value, ends.top = cell;
-        if (value <= bottom) bottom = value, ends.bottom = cell;
+        if (value > top) {
+            top = value;
+            ends.top = cell;
+        }
+        if (value <= bottom) {
+            bottom = value;
+            ends.bottom = cell;
+        }
     }
     return ends;
 }

@@ -217,11 +217,11 @@ static pv_status tally_scores(pv_study *study, pv_arena *arena, const pv_rules *
     if (arena->failed) return pv_fail_memory(err);
     PV_TRY(pv_study_prepare(study, rules, data, 1, (pv_row_split){0}, unjudged, job, err));
     const pv_sample *sample = study->samples[0];
-    size_t width = study->width, truths = study->truths;
+    size_t labels = study->labels, truths = study->truths;
     for (size_t row = 0; scores && row < sample->rows; row++) {
         size_t line = sample->lines[row];
-        for (size_t k = 0; k < width; k++)
-            sample->scores[row * width + k] = finite_score(scores[line * width + k]);
+        for (size_t k = 0; k < labels; k++)
+            sample->scores[row * labels + k] = finite_score(scores[line * labels + k]);
         for (size_t t = 0; data->probabilities && t < truths; t++)
             sample->beliefs[row * truths + t] =
                 finite_score(log(data->probabilities[line * truths + t]));

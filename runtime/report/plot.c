@@ -150,7 +150,10 @@ static int draw_legend(pv_buffer *out, const pv_plot *plot, int top) {
     for (const pv_series *each = plot->series; each < plot->series + plot->series_count; each++) {
         if (!each->name) continue;
         int width = 480 + LETTER_WIDTH * (int)strnlen(each->name, MOST_LETTERS);
-        if (x > LEFT && x + width > WIDTH) x = LEFT, y += LEGEND_LINE;
+        if (x > LEFT && x + width > WIDTH) {
+            x = LEFT;
+            y += LEGEND_LINE;
+        }
         if (each->style & (PV_SERIES_LINE | PV_SERIES_DASHED)) {
             open_stroke(out, each, each->style & PV_SERIES_DASHED);
             pv_buffer_printf(out, "M%d %dh240\"/>\n", x, y + 60);

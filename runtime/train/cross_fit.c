@@ -89,8 +89,10 @@ static pv_status start_folds(cross_fit *self, pv_error *err) {
 
 static pv_status run_folds(cross_fit *self, pv_error *err) {
     const pv_study *study = self->study;
-    for (check_state *own = self->checks; own < self->checks + study->check_count; own++)
-        own->now.fitted = 0, own->reached = true;
+    for (check_state *own = self->checks; own < self->checks + study->check_count; own++) {
+        own->now.fitted = 0;
+        own->reached = true;
+    }
     for (pv_limit_search *fold = self->folds; fold < self->folds + FOLDS; fold++) {
         const pv_lagrangian *lagrangian = &fold->primal.lagrangian;
         PV_TRY(run(self, fold, err));

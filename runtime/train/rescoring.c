@@ -32,23 +32,23 @@ static pv_status try_rescored(pv_limit_search *search, const void *weights, doub
 
 pv_status pv_search_try_thresholds(pv_limit_search *search, pv_error *err) {
     if (search->follower->direct) return PV_OK;
-    size_t width = search->study->width;
-    double *offsets = PV_NEW(&search->primal.arena, double, width);
-    uint32_t *untried = PV_NEW(&search->primal.arena, uint32_t, pv_mask_words(width));
+    size_t labels = search->study->labels;
+    double *offsets = PV_NEW(&search->primal.arena, double, labels);
+    uint32_t *untried = PV_NEW(&search->primal.arena, uint32_t, pv_mask_words(labels));
     if (search->primal.arena.failed) return pv_fail_memory(err);
-    pv_mask_fill(untried, width);
-    double top = search->prior[pv_choose_label(search->prior, NULL, width)];
-    for (size_t i = 0; i < width && i < MOST_RAISED; i++) {
-        size_t label = (size_t)pv_choose_label(search->prior, untried, width);
+    pv_mask_fill(untried, labels);
+    double top = search->prior[pv_choose_label(search->prior, NULL, labels)];
+    for (size_t i = 0; i < labels && i < MOST_RAISED; i++) {
+        size_t label = (size_t)pv_choose_label(search->prior, untried, labels);
         pv_mask_clear(untried, label);
         bool met;
-        memcpy(offsets, search->prior, width * sizeof *offsets);
+        memcpy(offsets, search->prior, labels * sizeof *offsets);
         offsets[label] = top + 0.01;
         PV_TRY(try_rescored(search, search->plain_weights, 0, offsets, &met, err));
         if (pv_study_has_attack(search->study)) continue; // Each try would cost a full attack.
 
         double low = 0, high = INFINITY; // The offset doubles, and then the interval halves.
-        memset(offsets, 0, width * sizeof *offsets);
+        memset(offsets, 0, labels * sizeof *offsets);
         for (size_t step = 0; step < BISECTIONS; step++) {
             offsets[label] = isinf(high) ? fmax(2 * low, 0.25) : (low + high) / 2;
             PV_TRY(try_rescored(search, search->plain_weights, 1, offsets, &met, err));
@@ -68,13 +68,13 @@ pv_status pv_search_try_shrinking(pv_limit_search *search, pv_error *err) {
     for (size_t i = 0; i < study->check_count; i++)
         helps |= pv_limit_reads(study->program, study->checks[i].statement->limit) & PV_READS_MODEL;
     if (!helps || pv_study_has_attack(study)) return PV_OK;
-    double *offsets = PV_NEW(&search->primal.arena, double, study->width), low = 0, high = 1;
+    double *offsets = PV_NEW(&search->primal.arena, double, study->labels), low = 0, high = 1;
     void *closest;
     if (!offsets) return pv_fail_memory(err);
     PV_TRY(pv_search_best(search, &search->primal.arena, &closest, err));
     for (size_t step = 0; step < BISECTIONS; step++) {
         double scale = (low + high) / 2;
-        for (size_t k = 0; k < study->width; k++) offsets[k] = (1 - scale) * search->prior[k];
+        for (size_t k = 0; k < study->labels; k++) offsets[k] = (1 - scale) * search->prior[k];
         bool met;
         PV_TRY(try_rescored(search, closest, scale, offsets, &met, err));
         if (met)

@@ -71,7 +71,10 @@ static pv_status run_rounds(pv_limit_search *search, pv_error *err) {
         bool far = mark.miss > 0 && pv_lagrangian_distance(lagrangian) > FAR;
         size_t patience = far && search->follower->patience ? search->follower->patience : PATIENCE;
         idle += (PATIENCE + patience - 1) / patience;
-        if (beats(now, mark, 0.05, 1e-4)) mark = now, idle = 0;
+        if (beats(now, mark, 0.05, 1e-4)) {
+            mark = now;
+            idle = 0;
+        }
     }
     return PV_OK;
 }

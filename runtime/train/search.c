@@ -105,15 +105,15 @@ pv_status pv_search_keep(pv_limit_search *search, pv_standing standing, pv_error
 static pv_status measure_blind(pv_limit_search *search, pv_error *err) {
     const pv_study *study = search->study;
     const pv_sample *sample = study->samples[0];
-    double *prior = search->prior = PV_NEW(&search->primal.arena, double, study->width);
+    double *prior = search->prior = PV_NEW(&search->primal.arena, double, study->labels);
     if (!prior) return pv_fail_memory(err);
     for (size_t row = 0; row < sample->rows; row++)
         if (sample->truth[row] >= 0)
             prior[sample->truth[row]] += search->primal.lagrangian.weights[row];
-    for (size_t k = 0; k < study->width; k++)
+    for (size_t k = 0; k < study->labels; k++)
         prior[k] = log((prior[k] + 0.5) / search->primal.lagrangian.rows);
     for (size_t row = 0; row < sample->rows; row++)
-        memcpy(sample->scores + row * study->width, prior, study->width * sizeof *prior);
+        memcpy(sample->scores + row * study->labels, prior, study->labels * sizeof *prior);
     return pv_search_standing(search, &search->blind, err);
 }
 

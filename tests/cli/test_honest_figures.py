@@ -83,3 +83,11 @@ def test_rows_that_cost_nothing_for_want_of_a_label_are_counted(proviso, rows):
     priced = proviso.json("eval", "m.pvm", "train.csv", "--rules", "r.req", *INTERPRET)
     assert priced["rows_unpriced"] == 0
     assert priced["cost"] == pytest.approx(found["cost"] + 0.5 * turned_away / 600)
+
+
+def test_an_audit_says_that_it_does_not_judge_an_order(proviso, rows):
+    proviso.write("r.req", OUTCOMES)
+    proviso(*TRAIN)
+    proviso.write("right.req", OUTCOMES + "rule merit: require label rises with amount")
+    done = proviso("audit", "m.pvm", "new.csv", "--against", "right.req", *INTERPRET)
+    assert "`merit`" in done.stderr and "does not judge it" in done.stderr

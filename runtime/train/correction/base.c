@@ -110,7 +110,7 @@ static pv_status settle_bases(pv_experiment *experiment, pv_error *err) {
     for (size_t i = 0; i < study->sample_count && !study->arena.failed; i++) {
         pv_sample *sample = study->samples[i];
         bases[i] = pv_arena_copy(&study->arena, sample->scores,
-                                 sample->rows * study->width * sizeof(double));
+                                 sample->rows * study->labels * sizeof(double));
         if (sample->beliefs == sample->scores) sample->beliefs = bases[i];
     }
     experiment->learner = &pv_learner_correction;

@@ -71,10 +71,12 @@ static double find_spread(const follower *self) {
     double total = 0, widest = study->every_truth ? INFINITY : WIDEST_SPREAD;
     for (size_t place = 0; place < pv_sample_count(sample); place++) {
         const double *base =
-            self->primal->experiment->bases[0] + pv_sample_row(sample, place) * study->width;
+            self->primal->experiment->bases[0] + pv_sample_row(sample, place) * study->labels;
         double best = -INFINITY, worst = INFINITY;
-        for (size_t k = 0; k < study->width; k++)
-            best = fmax(best, base[k]), worst = fmin(worst, base[k]);
+        for (size_t k = 0; k < study->labels; k++) {
+            best = fmax(best, base[k]);
+            worst = fmin(worst, base[k]);
+        }
         total += fmin(best - worst, widest);
     }
     return total > 0 ? total / (double)pv_sample_count(sample) : 1;
@@ -153,7 +155,7 @@ static pv_status find_pricing(follower *self, effect *own, const int32_t *kinds,
     pv_price_table *table = &self->pricings[own->pricing].table;
     if (table->truths >= own->truths) return PV_OK;
     table->truths = own->truths;
-    table->prices = PV_NEW(arena, double, count * own->truths * self->study->width);
+    table->prices = PV_NEW(arena, double, count * own->truths * self->study->labels);
     return table->prices ? PV_OK : pv_fail_memory(err);
 }
 
@@ -168,7 +170,7 @@ static void add_parts(const follower *self, const pv_aggregate *aggregate, size_
     for (int of_rows = 0; of_rows < 2; of_rows++) {
         pv_answer_read(answer, amount->needs, 1, level, level, amount->sample->truth[row]);
         pv_amount_backward(amount, row, side, (pv_addend){!of_rows, of_rows}, answer);
-        for (size_t k = 0; k < study->width; k++) {
+        for (size_t k = 0; k < study->labels; k++) {
             double part =
                 answer->by_choice[k] + (study->every_truth ? 0 : answer->by_probability[k]);
             if (of_rows)
@@ -194,7 +196,7 @@ static pv_status fill_effect(follower *self, effect *own, const int32_t *kinds, 
     const pv_study *study = self->study;
     const pv_sample *sample = own->aggregate->amount.sample;
     pv_arena *arena = &self->primal->arena;
-    size_t labels = study->width, most = labels > study->truths ? labels : study->truths;
+    size_t labels = study->labels, most = labels > study->truths ? labels : study->truths;
     own->cells = PV_NEW(arena, uint32_t, count);
     own->parts = PV_NEW(arena, pv_addend, count * own->truths * labels);
     double *rows = PV_NEW(arena, double, count * own->truths), *zeros = PV_NEW(arena, double, most);
@@ -238,7 +240,7 @@ static pv_status add_effect(follower *self, const pv_constraint *check,
     own->truths = aggregate->amount.reads & PV_READS_TRUTH ? study->truths : 1;
     size_t count;
     PV_TRY(pv_row_kinds_find(study, aggregate, kinds, &count, err));
-    if (count * own->truths * study->width > MOST_PRICES)
+    if (count * own->truths * study->labels > MOST_PRICES)
         return pv_fail(err, PV_ERROR_LIMIT,
                        "rule `%s` needs a price for each of its groups, truths and labels, and a "
                        "correction to scores or costs holds at most %s",
@@ -297,7 +299,7 @@ static pv_status add_rprops(follower *self, size_t number, pv_arena *arena, rpro
 
 static void add_prices(const follower *self, const effect *own) {
     pricing *into = &self->pricings[own->pricing];
-    size_t labels = self->study->width, truths = into->table.truths;
+    size_t labels = self->study->labels, truths = into->table.truths;
     for (size_t kind = 0; kind < into->table.kinds; kind++) {
         pv_addend slope = self->slopes[own->cells[kind]];
         if (slope.sum == 0 && slope.rows == 0) continue;
@@ -323,7 +325,7 @@ static void set_prices(follower *self, const rprop *rprops, size_t count) {
     for (size_t i = 0; i < self->pricing_count; i++) {
         const pv_price_table *table = &self->pricings[i].table;
         memset(table->prices, 0,
-               table->kinds * table->truths * self->study->width * sizeof(double));
+               table->kinds * table->truths * self->study->labels * sizeof(double));
         self->pricings[i].charges = false;
     }
     for (size_t i = 0; i < self->effect_count; i++)
@@ -335,7 +337,7 @@ static void charge_part(void *context, size_t part, size_t worker) {
     (void)worker;
     const follower *self = context;
     const pv_study *study = self->study;
-    size_t labels = study->width;
+    size_t labels = study->labels;
     for (size_t i = 0; i < study->sample_count; i++) {
         const pv_sample *sample = study->samples[i];
         size_t end = pv_lagrangian_part(sample, part + 1);

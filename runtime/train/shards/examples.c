@@ -3,7 +3,7 @@
 
 enum { HAS_VALUES = 1, HAS_WEIGHTS = 2, MOST_FEATURES = 1 << 28 };
 
-typedef enum array { ENDS, DENSE, INDEXES, VALUES, MASKS, TRUTH, WEIGHTS, ARRAY_COUNT } array;
+typedef enum array { ENDS, DENSE, INDEXES, VALUES, MASKS, TRUTH, WEIGHTS } array;
 
 static void write_row(const pv_examples *set, size_t row, array which, double share, size_t *end,
                       pv_buffer *out) {
@@ -20,7 +20,7 @@ static void write_row(const pv_examples *set, size_t row, array which, double sh
         break;
     case MASKS: pv_buffer_add(out, set->masks + row * words, words * sizeof(uint32_t)); break;
     case TRUTH: pv_buffer_u32(out, (uint32_t)set->truth[row]); break;
-    default: pv_buffer_f64(out, set->weights ? share * set->weights[row] : share);
+    case WEIGHTS: pv_buffer_f64(out, set->weights ? share * set->weights[row] : share); break;
     }
 }
 
@@ -36,7 +36,7 @@ void pv_examples_write(const pv_examples *sets, size_t count, const float *share
     pv_buffer_add(out, head, sizeof head);
     pv_buffer_u64(out, rows);
     pv_buffer_u64(out, 0); // where the first row's entries start
-    for (array which = ENDS; which < ARRAY_COUNT; which++) {
+    for (array which = ENDS; which <= WEIGHTS; which++) {
         if (which == VALUES ? !(flags & HAS_VALUES) : which == WEIGHTS && !(flags & HAS_WEIGHTS))
             continue;
         for (const pv_examples *set = sets; set < sets + count; set++) {

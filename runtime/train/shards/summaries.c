@@ -128,10 +128,10 @@ static bool add_column(pv_column_summary *total, const pv_column_summary *part, 
     pv_input *input = &total->column.input;
     const pv_input *other = &part->column.input;
     bool has_gaps = total->column.has_gaps || part->column.has_gaps;
-    bool is_whole = pv_summary_is_empty(part);
-    if (!is_whole && pv_summary_is_empty(total)) *total = *part, is_whole = true;
+    bool one_is_empty = pv_summary_is_empty(part) || pv_summary_is_empty(total);
+    if (one_is_empty && !pv_summary_is_empty(part)) *total = *part;
     total->column.has_gaps = has_gaps;
-    if (is_whole) return true;
+    if (one_is_empty) return true;
     if ((count_moments(input) || count_moments(other)) && input->type != other->type) {
         become_text(input);
         return false;
