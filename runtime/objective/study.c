@@ -222,7 +222,6 @@ pv_status pv_study_prepare(pv_study *study, const pv_rules *rules, const pv_data
                         .job = job,
                         .labels = labels,
                         .words = pv_mask_words(labels),
-                        .width = labels,
                         .truths = pv_truth_count(program),
                         .unjudged = unjudged};
     if (pv_program_has_costs(program)) {

@@ -142,8 +142,8 @@ typedef struct pv_study {
     const pv_rules *rules;
     const pv_program *program;
     const pv_job *job;
-    size_t labels, words;        // of a mask
-    size_t width, truths;        // scores and beliefs for each row
+    size_t labels, truths;       // scores and beliefs for each row
+    size_t words;                // of a mask
     const uint32_t *every_truth; // under costs, a mask that allows them all; else NULL
     const char *const *unjudged; // by statement: why it has no checks, or NULL; may be NULL
     pv_sample **samples;         // the caller's data first, and each base before its copies

@@ -31,7 +31,6 @@ static pv_status try_rescored(pv_limit_search *search, const void *weights, doub
 }
 
 pv_status pv_search_try_thresholds(pv_limit_search *search, pv_error *err) {
-    if (search->follower->direct) return PV_OK;
     size_t labels = search->study->labels;
     double *offsets = PV_NEW(&search->primal.arena, double, labels);
     uint32_t *untried = PV_NEW(&search->primal.arena, uint32_t, pv_mask_words(labels));
@@ -62,7 +61,6 @@ pv_status pv_search_try_thresholds(pv_limit_search *search, pv_error *err) {
 }
 
 pv_status pv_search_try_shrinking(pv_limit_search *search, pv_error *err) {
-    if (search->follower->direct) return PV_OK;
     const pv_study *study = search->study;
     bool helps = false;
     for (size_t i = 0; i < study->check_count; i++)

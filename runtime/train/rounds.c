@@ -31,20 +31,31 @@ static pv_status open_run(pv_limit_search *search, pv_error *err) {
     return pv_search_keep(search, standing, err);
 }
 
-// Runs one round, and keeps its model if that is the best so far.
+// Whether the scores that the follower left show a miss, so that the rows need not be scored anew.
+static bool misses_by_own_scores(pv_limit_search *search) {
+    pv_study *study = search->study;
+    if (!search->follower->leaves_scores) return false;
+    for (size_t i = 0; i < study->sample_count; i++)
+        if (study->samples[i]->block_count > 1) return false; // It has seen only the first block.
+    pv_study_tally(study);
+    return pv_search_miss(search) > 0;
+}
+
+// Runs one round, and keeps its model if that is the best so far. One before the last that is
+// planned may be measured only roughly, and then sets no `*now`.
 static pv_status run_round(pv_limit_search *search, size_t round, size_t planned, pv_standing *now,
                            pv_error *err) {
-    bool rough;
     PV_TRY(pv_lagrangian_review(&search->primal.lagrangian, round >= (planned ? planned : 2), err));
     PV_TRY(search->follower->advance(&search->primal, round, err));
-    PV_TRY(pv_search_measure(search, round + 1 < planned, &rough, err));
+    bool early = round + 1 < planned, rough = early && misses_by_own_scores(search);
+    if (!rough) PV_TRY(pv_search_measure(search, early, &rough, err));
     if (!search->follower->tuning.exact) pv_lagrangian_commit_rows(&search->primal.lagrangian);
-    PV_TRY(pv_search_standing(search, now, err));
     PV_TRY(pv_search_add_round(search, err));
+    if (rough) return PV_OK;
+    PV_TRY(pv_search_standing(search, now, err));
     // A direct round ends at the least prices that do, whether or not chance favours others.
     bool solved = search->follower->direct && now->miss == 0;
-    bool is_best = solved || (!rough && beats(*now, search->best, 1e-3, 0));
-    return is_best ? pv_search_keep(search, *now, err) : PV_OK;
+    return solved || beats(*now, search->best, 1e-3, 0) ? pv_search_keep(search, *now, err) : PV_OK;
 }
 
 // Runs rounds until the multipliers settle or progress stops.
@@ -56,7 +67,7 @@ static pv_status run_rounds(pv_limit_search *search, pv_error *err) {
     for (size_t i = 0; i < search->study->check_count; i++)
         if (lagrangian->demands[i].row_multipliers)
             most = planned + PV_MOST_SEARCH_ROUNDS; // They start slowly.
-    pv_standing mark = {.miss = INFINITY}, now;
+    pv_standing mark = {.miss = INFINITY}, now = mark;
     for (size_t round = 0; round < most && idle < PATIENCE; round++) {
         PV_TRY(run_round(search, round, planned, &now, err));
         if (round + 1 < planned) continue;
