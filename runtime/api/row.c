@@ -21,9 +21,8 @@
 // What stands behind one column.
 typedef struct slot {
     const pv_field *field;
-    size_t cell;   // the caller's that fills it
-    bool is_plain; // It takes any number within its limits.
-    double low, high, number, *numbers;
+    size_t cell; // the caller's that fills it
+    double *numbers;
     int32_t code;
     pv_names spellings; // a category's values as declared, found without folding
     pv_values values;
@@ -32,10 +31,19 @@ typedef struct slot {
     pv_column dictionary, items;
 } slot;
 
+// A column that takes any number within its limits. Most are such, so they have a loop of their
+// own.
+typedef struct plain_slot {
+    size_t cell;
+    double low, high, number;
+} plain_slot;
+
 struct pv_row {
     pv_fields fields; // Its arena holds the arrays here.
     pv_input *inputs;
-    slot *slots;
+    slot *slots, **others; // all; and those that are read and not plain
+    plain_slot *plain;
+    size_t other_count, plain_count;
     pv_table table;
     size_t longest_text;
     bool rebinds; // for each row, as texts and derived features need
@@ -92,9 +100,9 @@ static pv_status check_length(const pv_row *row, const slot *place, pv_text text
     return refuse(place, pv_show_counted(text.size, "byte"), "is more than `longest_text`", err);
 }
 
+// For a text that is not spelt as one of the values.
 static pv_status take_category(pv_row *row, slot *place, pv_text text, pv_error *err) {
-    place->code = text.data ? pv_names_find(&place->spellings, text.data, text.size) : -1;
-    if (place->code >= 0) return PV_OK;
+    place->code = PV_CODE_MISSING;
     if (!text.data) return take_missing(place, err);
     PV_TRY(check_length(row, place, text, err));
     if ((place->code = pv_values_find(&place->values, text, &row->folded)) >= 0) return PV_OK;
@@ -150,13 +158,9 @@ static pv_status take_list(pv_row *row, slot *place, pv_text text, pv_error *err
     return PV_OK;
 }
 
-static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *cell,
-                                  pv_error *err) {
-    if (place->is_plain && cell->number >= place->low && cell->number <= place->high) {
-        place->number = cell->number;
-        return PV_OK;
-    }
-    if (place->field->flags & PV_FIELD_SKIP) return PV_OK;
+// Not inlined, so that the usual cells pay for no large frame.
+__attribute__((noinline)) static pv_status take_unusual(pv_row *row, slot *place,
+                                                        const pv_row_cell *cell, pv_error *err) {
     switch (place->field->input.type) {
     case PV_INPUT_BOOL: return take_bool(place, cell->number, err);
     case PV_INPUT_CATEGORY: return take_category(row, place, cell->text, err);
@@ -164,23 +168,49 @@ static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *c
     case PV_INPUT_LIST: return take_list(row, place, cell->text, err);
     case PV_INPUT_VECTOR:
     case PV_INPUT_IMAGE: return take_numbers(place, cell->numbers, err);
-    default:
-        if (pv_is_plain_number(&place->field->input, place->number = cell->number)) return PV_OK;
-        return take_number(place, cell->number, &place->number, err);
+    default: return take_number(place, cell->number, place->numbers, err);
     }
+}
+
+static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *cells,
+                                  pv_error *err) {
+    const pv_row_cell *cell = &cells[place->cell];
+    const pv_input *input = &place->field->input;
+    if (input->type == PV_INPUT_CATEGORY && cell->text.data) {
+        place->code = pv_names_find(&place->spellings, cell->text.data, cell->text.size);
+        if (place->code >= 0) return PV_OK;
+    } else if (input->type == PV_INPUT_INTEGER && pv_is_plain_number(input, cell->number)) {
+        *place->numbers = cell->number;
+        return PV_OK;
+    }
+    return take_unusual(row, place, cell, err);
+}
+
+// False if one is missing or out of range.
+static inline bool take_plain_numbers(pv_row *row, const pv_row_cell *cells) {
+    for (plain_slot *place = row->plain, *end = place + row->plain_count; place < end; place++) {
+        double number = place->number = cells[place->cell].number;
+        if (!(number >= place->low && number <= place->high)) return false;
+    }
+    return true;
 }
 
 static inline pv_status take_cells(pv_row *row, const pv_row_cell *cells, size_t count,
                                    pv_error *err) {
     if (count != row->cell_count)
         return pv_fail(err, PV_ERROR_USAGE, "a row has %zu cells, not %zu", row->cell_count, count);
-    for (slot *place = row->slots; place < row->slots + row->fields.count; place++)
-        PV_TRY(take_cell(row, place, &cells[place->cell], err));
+    if (take_plain_numbers(row, cells)) {
+        for (size_t i = 0; i < row->other_count; i++)
+            PV_TRY(take_cell(row, row->others[i], cells, err));
+    } else { // In order, so that an error names the first bad cell.
+        for (slot *place = row->slots; place < row->slots + row->fields.count; place++)
+            if (!(place->field->flags & PV_FIELD_SKIP)) PV_TRY(take_cell(row, place, cells, err));
+    }
     return row->rebinds ? pv_tile_tools_bind(&row->tools, &row->plan, &row->table, err) : PV_OK;
 }
 
-static pv_status make_mask(pv_row *row, const pv_row_cell *cells, size_t count, uint32_t *mask,
-                           pv_error *err) {
+static inline pv_status make_mask(pv_row *row, const pv_row_cell *cells, size_t count,
+                                  uint32_t *mask, pv_error *err) {
     uint8_t bad;
     PV_TRY(take_cells(row, cells, count, err));
     pv_masker_run(row->tools.masker, 0, 1, mask, &bad);
@@ -256,15 +286,16 @@ static pv_column list_column(pv_row *row, slot *place) {
 static pv_column make_column(pv_row *row, slot *place) {
     const pv_input *input = &place->field->input;
     if (place->field->flags & PV_FIELD_SKIP) return (pv_column){0};
-    place->is_plain = input->type == PV_INPUT_NUMBER && !pv_input_mark_count(input);
-    pv_input_limits(input, &place->low, &place->high);
+    if (input->type == PV_INPUT_NUMBER && !pv_input_mark_count(input)) {
+        plain_slot *plain = &row->plain[row->plain_count++];
+        plain->cell = place->cell;
+        pv_input_limits(input, &plain->low, &plain->high);
+        return (pv_column){PV_FLOAT64, 1, 1, .values = place->numbers = &plain->number};
+    }
+    row->others[row->other_count++] = place;
     switch (input->type) {
     case PV_INPUT_TEXT: return text_column(row, place);
     case PV_INPUT_LIST: return list_column(row, place);
-    case PV_INPUT_VECTOR:
-    case PV_INPUT_IMAGE:
-        place->numbers = PV_NEW(&row->fields.arena, double, input->width);
-        return (pv_column){PV_FLOAT64, input->width, 1, .values = place->numbers};
     case PV_INPUT_CATEGORY:
         pv_values_build(&place->values, input, &row->folded);
         for (const pv_text *value = input->values; value < input->values + input->value_count;
@@ -272,7 +303,9 @@ static pv_column make_column(pv_row *row, slot *place) {
             row->folded.failed |= pv_names_add(&place->spellings, value->data, value->size) < 0;
         // fall through
     case PV_INPUT_BOOL: return (pv_column){PV_INT32, 1, 1, .values = &place->code};
-    default: return (pv_column){PV_FLOAT64, 1, 1, .values = &place->number};
+    default:
+        place->numbers = PV_NEW(&row->fields.arena, double, input->width);
+        return (pv_column){PV_FLOAT64, input->width, 1, .values = place->numbers};
     }
 }
 
@@ -324,6 +357,8 @@ static pv_status set_up(pv_row *row, const pv_call *call, pv_error *err) {
     size_t count = row->fields.count;
     row->inputs = PV_NEW(arena, pv_input, count);
     row->slots = PV_NEW(arena, slot, count);
+    row->others = PV_NEW(arena, slot *, count);
+    row->plain = PV_NEW(arena, plain_slot, count);
     row->decision = pv_decisions_new(&row->plan, 1, arena);
     row->decision.table = &row->table;
     row->decision.count = 1;
