@@ -33,13 +33,18 @@ PV_SHARED pv_text pv_fetch_text(const pv_column **column, size_t *row) {
 }
 
 PV_SHARED uint32_t pv_key_hash(pv_text key) {
-    uint64_t hash = key.size, word;
-    for (; key.size >= 8; key.data += 8, key.size -= 8) {
-        memcpy(&word, key.data, 8);
+    uint64_t hash = key.size, word = 0;
+    for (size_t at = 0; at + 8 < key.size; at += 8) {
+        memcpy(&word, key.data + at, 8);
         hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
         hash ^= hash >> 32;
     }
-    for (word = 0; key.size; key.size--) word = word << 8 | (uint8_t)key.data[key.size - 1];
+    if (key.size >= 8) {
+        memcpy(&word, key.data + key.size - 8, 8); // which may overlap the one before
+    } else {
+        for (size_t at = 0; at < key.size; at++) word = word << 8 | (uint8_t)key.data[at];
+        word <<= 8; // clear of the size
+    }
     hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
     return (uint32_t)((hash ^ hash >> 32) * 0xbf58476d1ce4e5b9U >> 32);
 }
@@ -96,21 +101,36 @@ PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
     return fold ? (pv_text){self->work, size} : text;
 }
 #else
-static bool has_double_space(pv_text text) {
-    unsigned found = 0;
-    for (size_t at = 1; at < text.size; at++)
-        found |= (unsigned)(text.data[at] == ' ') & (text.data[at - 1] == ' ');
-    return found;
+// Folds printable ASCII that has no two spaces together, as most text is. False for any other.
+static bool fold_plain(pv_text text, char *out) {
+    const uint64_t ones = 0x0101010101010101U;
+    uint64_t odd = 0;
+    if (text.size < 8) {
+        for (size_t at = 0; at < text.size; at++) {
+            char byte = text.data[at];
+            odd |= (uint8_t)(byte - ' ') >= 96 || (byte == ' ' && at && text.data[at - 1] == ' ');
+            out[at] = (char)(byte | ((uint8_t)(byte - 'A') < 26) << 5);
+        }
+        return !odd;
+    }
+    // Words overlap, so that any two neighbours share one. Adding 0x80 - k to a byte of ASCII sets
+    // its top bit if it is k or more.
+    for (size_t at = 0, last = text.size - 8;; at = at + 7 < last ? at + 7 : last) {
+        uint64_t word;
+        memcpy(&word, text.data + at, 8);
+        uint64_t spaces = ~(word + (0x80 - '!') * ones);
+        uint64_t capitals = (word + (0x80 - 'A') * ones) & ~(word + (0x80 - '[') * ones);
+        odd |= word | (word - ' ' * ones) | (spaces & spaces >> 8);
+        word |= (capitals & 0x80 * ones) >> 2;
+        memcpy(out + at, &word, 8);
+        if (at == last) return !(odd & 0x80 * ones);
+    }
 }
 
 PV_SHARED pv_text pv_normal_form(pv_scratch *self, pv_text text, bool fold) {
     text = pv_item_between(text.data, text.data + text.size);
-    if (pv_is_printable(text) && !(fold && has_double_space(text))) {
-        char *to = self->work;
-        for (size_t at = 0; fold && at < text.size; at++)
-            to[at] = (char)(text.data[at] | ((uint8_t)(text.data[at] - 'A') < 26) << 5);
-        return fold ? (pv_text){to, text.size} : text;
-    }
+    if (!fold && pv_is_printable(text)) return text;
+    if (fold && fold_plain(text, self->work)) return (pv_text){self->work, text.size};
     ptrdiff_t size = pv_unicode_normalise(text, fold, self->work);
     if (size < 0) return text;
     return (pv_text){self->work, self->plan->levels

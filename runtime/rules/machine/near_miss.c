@@ -12,18 +12,28 @@ static uint32_t marks_of(const pv_plan *plan, uint32_t index, pv_text key, pv_te
     return plan->words.at[pv_entry_members(plan, entry).at];
 }
 
-static size_t next_edge(pv_text text, size_t at) {
-    do at++;
-    while (at < text.size && !pv_unicode_is_word_edge(text, at));
-    return at;
-}
-
 static bool is_figure(char byte) {
     return byte >= '0' && byte <= '9';
 }
 
+static bool is_letter(char byte) {
+    return byte >= 'a' && byte <= 'z';
+}
+
 static bool is_alphanumeric(char byte) {
-    return is_figure(byte) || (byte >= 'a' && byte <= 'z');
+    return is_figure(byte) || is_letter(byte);
+}
+
+// The text is folded. Where it is ASCII, a word's end takes no Unicode to find.
+static size_t next_edge(pv_text text, size_t at) {
+    char first = text.data[at++];
+    if (is_letter(first))
+        while (at < text.size && is_letter(text.data[at])) at++;
+    else if (is_figure(first))
+        while (at < text.size && is_figure(text.data[at])) at++;
+    if (at == text.size || !((first | text.data[at]) & 0x80)) return at;
+    while (!pv_unicode_is_word_edge(text, at)) at++;
+    return at;
 }
 
 // `has_word` parts letters from digits too. That is right for warfarin3mg, but b12 holds no name.
@@ -38,12 +48,16 @@ static bool stands_apart(pv_text item, size_t start, size_t end) {
 
 static bool holds_name(const pv_plan *plan, uint32_t index, pv_text item, uint32_t how,
                        pv_text *name) {
-    for (size_t start = 0; start < item.size; start = next_edge(item, start)) {
-        uint32_t marks = PV_ITEM_BEGINS;
-        for (size_t end = start; marks & PV_ITEM_BEGINS && end < item.size;) {
-            end = next_edge(item, end);
-            marks = marks_of(plan, index, (pv_text){item.data + start, end - start}, name);
+    // No name starts or ends with a space.
+    for (size_t start = 0, next; start < item.size; start = next) {
+        next = next_edge(item, start);
+        if (item.data[start] == ' ') continue;
+        for (size_t end = next;; end = next_edge(item, end)) {
+            uint32_t marks = PV_ITEM_BEGINS;
+            if (item.data[end - 1] != ' ')
+                marks = marks_of(plan, index, (pv_text){item.data + start, end - start}, name);
             if (marks & how && stands_apart(item, start, end)) return true;
+            if (!(marks & PV_ITEM_BEGINS) || end == item.size) break;
         }
     }
     return false;
@@ -98,7 +112,7 @@ static bool joins_into_name(pv_scratch *self, uint32_t index, pv_text first, boo
 PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest,
                                  pv_item_miss *miss) {
     const pv_plan *plan = self->plan;
-    uint32_t index = plan->sources.at[input].named;
+    uint32_t index = plan->sources.at[input].named, kinds = plan->sources.at[input].named_marks;
     while (pv_list_next_marked(rest, &miss->item)) {
         bool cut = pv_item_was_cut(miss->item);
         miss->item = pv_item_unmarked(miss->item);
@@ -112,11 +126,13 @@ PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest
         if (marks & PV_ITEM_KNOWN) continue;
         bool capital = *miss->item.data >= 'A' && *miss->item.data <= 'Z';
         miss->how = PV_ITEM_CODE;
-        if (extends_code(plan, index, folded, capital, &miss->name)) return true;
+        if (kinds & PV_ITEM_CODE && extends_code(plan, index, folded, capital, &miss->name))
+            return true;
         miss->how = PV_ITEM_PLAIN;
-        if (holds_retyped(plan, index, folded, &miss->name)) return true;
+        if (kinds & PV_ITEM_PLAIN && holds_retyped(plan, index, folded, &miss->name)) return true;
         miss->how = PV_ITEM_WORDS;
-        if (holds_name(plan, index, folded, PV_ITEM_WORDS, &miss->name)) return true;
+        if (kinds & PV_ITEM_WORDS && holds_name(plan, index, folded, PV_ITEM_WORDS, &miss->name))
+            return true;
     }
     return false;
 }

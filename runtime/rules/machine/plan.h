@@ -160,8 +160,9 @@ enum { PV_LONGEST_NAMED = 200, PV_LONGEST_CODE = 12 }; // bytes; a longer name i
 
 // The leaves that read one text input and nothing else. The last source has all the others.
 typedef struct pv_source_plan {
-    uint32_t values; // an index of the input's declared values, or PV_NONE
-    uint32_t named;  // and one of the items that rules look for in it, or PV_NONE
+    uint32_t values;      // an index of the input's declared values, or PV_NONE
+    uint32_t named;       // and one of the items that rules look for in it, or PV_NONE
+    uint32_t named_marks; // all that the keys of that one have
     pv_slice tests, measures;
 } pv_source_plan;
 

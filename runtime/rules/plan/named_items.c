@@ -1,5 +1,6 @@
 // Indexes the items that the rules look for in each list, so that the machine can tell an item that
 // nearly is one. See machine/near_miss.c.
+#include "runtime/base/text.h"
 #include "runtime/rules/matches.h"
 #include "runtime/rules/plan/planner.h"
 
@@ -7,29 +8,27 @@ typedef struct named {
     pv_planner *planner;
     pv_notes keys; // each with PV_ITEM_KNOWN and the like
     pv_buffer key;
+    uint32_t marks;    // of them all
     uint32_t counters; // a bit for each letter that numbers things, as `m` does in `m7`
 } named;
 
 static void mark(named *self, pv_text key, uint32_t marks) {
     uint32_t *own = pv_plan_note(self->planner, &self->keys, key.data, key.size);
     if (own) *own = (*own == PV_NONE ? 0 : *own) | marks;
+    self->marks |= marks;
 }
 
 static bool is_lower(char byte) {
     return byte >= 'a' && byte <= 'z';
 }
 
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
 // Such as n18, n18.4, b01aa and 250.0, where a longer code is a narrower kind of the same thing.
 static bool is_code(const named *self, pv_text name) {
     const char *at = name.data;
-    if (name.size < 3 || name.size > PV_LONGEST_CODE || !is_digit(at[1]) || !is_digit(at[2]))
+    if (name.size < 3 || name.size > PV_LONGEST_CODE || !pv_is_digit(at[1]) || !pv_is_digit(at[2]))
         return false;
     for (size_t i = 0; i < name.size; i++)
-        if (!is_lower(at[i]) && !is_digit(at[i]) && at[i] != '.') return false;
+        if (!is_lower(at[i]) && !pv_is_digit(at[i]) && at[i] != '.') return false;
     if (memchr(at, '.', name.size)) return true;
     return is_lower(*at) && !(self->counters >> (*at - 'a') & 1);
 }
@@ -85,7 +84,7 @@ static void gather(named *self, const pv_match *match) {
         if (match->op != PV_OP_TEXT_EQUAL) continue;
         text = pv_normal_form(planner->machine, text, true);
         if (text.size) mark(self, text, PV_ITEM_KNOWN);
-        if (text.size == 2 && is_lower(text.data[0]) && is_digit(text.data[1]))
+        if (text.size == 2 && is_lower(text.data[0]) && pv_is_digit(text.data[1]))
             self->counters |= 1U << (text.data[0] - 'a');
     }
 }
@@ -102,8 +101,8 @@ static void gather_aliases(named *self, const pv_lookup *aliases) {
     }
 }
 
-static uint32_t index_items(pv_planner *planner, const pv_match *first, const pv_match *end,
-                            const pv_lookup *aliases) {
+static void index_items(pv_planner *planner, const pv_match *first, const pv_match *end,
+                        const pv_lookup *aliases) {
     const pv_input *input = &planner->program->inputs[first->subject.index];
     named self = {.planner = planner};
     for (const pv_match *match = first; match < end; match++) gather(&self, match);
@@ -123,10 +122,11 @@ static uint32_t index_items(pv_planner *planner, const pv_match *first, const pv
         watches = true;
     }
     planner->failed |= self.key.failed;
-    uint32_t index = watches ? pv_plan_notes_index(planner, &self.keys) : PV_NONE;
+    pv_source_plan *source = (pv_source_plan *)&planner->plan->sources.at[first->subject.index];
+    if (watches) source->named = pv_plan_notes_index(planner, &self.keys);
+    source->named_marks = self.marks;
     pv_notes_free(&self.keys);
     pv_buffer_free(&self.key);
-    return index;
 }
 
 // A `list of` refuses any stranger already, and what was stored in format 1 keeps its outputs.
@@ -146,9 +146,8 @@ void pv_plan_named_items(pv_planner *self) {
         const pv_match *first = &found.items[at], *end = pv_matches_after_subject(&found, first);
         at += (size_t)(end - first);
         if (first->subject.kind != PV_FROM_INPUT) break;
-        if (!is_open_list(&program->inputs[first->subject.index])) continue;
-        uint32_t index = index_items(self, first, end, found.aliases);
-        ((pv_source_plan *)self->plan->sources.at)[first->subject.index].named = index;
+        if (is_open_list(&program->inputs[first->subject.index]))
+            index_items(self, first, end, found.aliases);
     }
     pv_arena_free(&found.arena);
 }
