@@ -16,7 +16,6 @@ static bool has_foreign_value(const pv_input *input) {
 static pv_needs find_needs(const pv_emitter *self) {
     const pv_plan *plan = &self->planned->plan;
     pv_needs needs = {.steps = self->tabled_count,
-                      .thresholds = pv_has_only_thresholds(self),
                       .rows = plan->tests.count || plan->measures.count || plan->residuals.count};
     for (size_t i = 0; i < plan->input_count; i++) {
         const pv_input *input = &plan->inputs[i];
@@ -50,8 +49,8 @@ static void emit_input(pv_emitter *self, size_t which) {
                                         "TEXT",   "LIST",    "VECTOR", "IMAGE", "DATETIME"};
     const pv_input *input = &self->program->inputs[which];
     pv_emitf(self, "    {%s, %s, PV_INPUT_%s, %u, %s, %s, %u, {%u, %u, %u}, ",
-             pv_c_string(self, pv_text_of(input->name)),
-             pv_c_string(self, pv_text_of(input->header)), types[input->type], input->flags,
+             pv_c_string(&self->arena, pv_text_of(input->name)),
+             pv_c_string(&self->arena, pv_text_of(input->header)), types[input->type], input->flags,
              pv_c_number(input->low).text, pv_c_number(input->high).text, input->width,
              input->shape[0], input->shape[1], input->shape[2]);
     if (pv_input_text_count(input))
@@ -87,8 +86,9 @@ static void emit_declarations(pv_emitter *self) {
         for (size_t i = 0; i < rule->statement_count; i++)
             kinds |= kind_for_hosts(&program->statements[rule->first_statement + i]);
         pv_text reason = rule->reason.size ? rule->reason : pv_text_of("");
-        pv_emitf(self, "    {%s, {%s, %zu}, %u, %u},\n", pv_c_string(self, pv_text_of(rule->name)),
-                 pv_c_string(self, reason), reason.size, kinds, rule->place.line);
+        pv_emitf(self, "    {%s, {%s, %zu}, %u, %u},\n",
+                 pv_c_string(&self->arena, pv_text_of(rule->name)),
+                 pv_c_string(&self->arena, reason), reason.size, kinds, rule->place.line);
     }
     pv_emitf(self, "    {0},\n};\n");
 }
@@ -126,8 +126,8 @@ static void emit_descriptor(pv_emitter *self, size_t program_size) {
              "    .rules = declared_rules,\n    .rule_count = %zu,\n"
              "    .program = encoded_program,\n    .program_size = %zu,\n};\n",
              program->sources.file_count ? pv_program_fingerprint(program).text : "", source.size,
-             pv_c_string(self, pv_text_of(program->label.header)), pv_label_count(program),
-             self->planned->plan.mask_words, pv_c_string(self, program->fallback),
+             pv_c_string(&self->arena, pv_text_of(program->label.header)), pv_label_count(program),
+             self->planned->plan.mask_words, pv_c_string(&self->arena, program->fallback),
              program->fallback.size, program->input_count, program->rule_count, program_size);
 }
 
@@ -157,6 +157,7 @@ pv_status pv_emit(const pv_program *program, const char *folder, pv_buffer *out,
     pv_emitter self = {
         .program = program, .planned = planned, .out = out, .folder = folder, .err = err};
     pv_choose_coded_steps(&self);
+    pv_list_thresholds(&self);
     *needs = self.needs = find_needs(&self);
     if (!self.arena.failed) emit_all(&self);
     if (self.arena.failed || out->failed) self.status = pv_fail_memory(err);

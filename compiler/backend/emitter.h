@@ -1,17 +1,22 @@
-// What the parts of the backend share. Users' text reaches the output only through
-// literals.c, which escapes it.
+// What the parts of the backend share.
 #ifndef PV_BACKEND_EMITTER_H
 #define PV_BACKEND_EMITTER_H
 
+#include "compiler/backend/literals.h"
 #include "runtime/base/job.h"
-#include "runtime/base/text.h"
 #include "runtime/rules/plan/plan.h"
 #include "runtime/rules/rules.h"
 
 // Which parts of the machine, and so which libraries, the rules need.
 typedef struct pv_needs {
-    bool steps, rows, patterns, codes, vectors, marks, thresholds, utf8proc;
+    bool steps, rows, patterns, codes, vectors, marks, utf8proc;
 } pv_needs;
+
+// A constant with which rules compare an input.
+typedef struct pv_threshold {
+    uint32_t input;
+    double number;
+} pv_threshold;
 
 typedef struct pv_emitter {
     const pv_program *program;
@@ -24,9 +29,10 @@ typedef struct pv_emitter {
     pv_arena arena;
     uint32_t *coded, *tabled; // the steps that become code, and those that stay data
     size_t coded_count, tabled_count;
-    bool *loaded;      // for each input, whether the code reads it
-    bool checks_all;   // the inputs that need a check
-    size_t thresholds; // written so far
+    bool *loaded;             // for each input, whether the code reads it
+    bool checks_all;          // the inputs that need a check
+    pv_threshold *thresholds; // in order; none unless the code is all of comparisons with them
+    size_t threshold_count;
     pv_needs needs;
 } pv_emitter;
 
@@ -37,10 +43,6 @@ pv_status pv_emit(const pv_program *program, const char *folder, pv_buffer *out,
 // literals.c
 #define pv_emitf(self, ...) pv_buffer_printf((self)->out, __VA_ARGS__)
 #define PV_END_LINE " \\\n    " // within a macro
-// Constants, to pass to it. Strings are in the arena.
-const char *pv_c_string(pv_emitter *self, pv_text text);
-const char *pv_c_string_in_macro(pv_emitter *self, pv_text text);
-pv_shown pv_c_number(double number);
 // Defines `name`, a pointer to constant bytes that are aligned for any type and end with a NUL.
 // `section` may be NULL.
 void pv_emit_bytes(pv_emitter *self, const char *name, const char *section, pv_text bytes);
@@ -58,8 +60,12 @@ void pv_choose_coded_steps(pv_emitter *self);
 void pv_emit_kernel(pv_emitter *self);
 
 // thresholds.c
-bool pv_is_threshold(const pv_plan *plan, const pv_step *step);
-bool pv_has_only_thresholds(const pv_emitter *self);
+void pv_list_thresholds(pv_emitter *self);
+// A comparison, or a test for a known input, as embedded/thresholds.h makes it.
+void pv_emit_on_bytes(pv_emitter *self, const pv_step *step);
+// The prefetches that fall due at place `done` of `total` in the loop. The pass over the columns is
+// its first half, and the rules are its second.
+void pv_emit_fetches(pv_emitter *self, size_t done, size_t total);
 void pv_emit_thresholds(pv_emitter *self);
 
 // tables.c

@@ -140,7 +140,8 @@ static void emit_code_test(pv_emitter *self, const pv_step *step) {
             set |= (uint64_t)pv_mask_has(plan->words.at + step->set.at, base + i + !optional) << i;
         if (count > 64)
             pv_emitf(self, "%s(IS((%s & ~63) == %u) & ", base ? " | " : "", position, base);
-        pv_emitf(self, "AMONG(%s, 0x%" PRIx64 ")%s", position, set, count > 64 ? ")" : "");
+        pv_emitf(self, "AMONG(%s, 0x%" PRIx64 ", %u)%s", position, set, count,
+                 count > 64 ? ")" : "");
     }
 }
 
@@ -185,10 +186,15 @@ static void emit_step(pv_emitter *self, uint32_t id) {
         pv_emitf(self, PV_END_LINE "const %s ", pv_step_is_number(step) ? "numbers" : "truths");
         emit_operand(self, id, false);
         pv_emitf(self, " = ");
-        bool listed = self->needs.thresholds && pv_is_threshold(plan, step);
-        if (listed) pv_emitf(self, "THRESHOLD(%zu, ", self->thresholds++);
+        bool two_ways = self->threshold_count &&
+                        (step->op == PV_OP_KNOWN || pv_op_is(step->op, PV_CLASS_COMPARISON));
+        if (two_ways) pv_emitf(self, "EITHER(");
         emit_value(self, step);
-        pv_emitf(self, listed ? ");" : ";");
+        if (two_ways) {
+            pv_emitf(self, ", ");
+            pv_emit_on_bytes(self, step);
+        }
+        pv_emitf(self, two_ways ? ");" : ";");
     }
 }
 
@@ -198,7 +204,8 @@ static void emit_rule_note(pv_emitter *self, size_t which) {
         pv_place_text(self->program, self->program->statements[rule->first_statement].place);
     if (first.size > MOST_QUOTED) first.size = MOST_QUOTED;
     pv_emitf(self, PV_END_LINE PV_END_LINE "RULE(%s, %s)",
-             pv_c_string_in_macro(self, pv_text_of(rule->name)), pv_c_string_in_macro(self, first));
+             pv_c_string_in_macro(&self->arena, pv_text_of(rule->name)),
+             pv_c_string_in_macro(&self->arena, first));
 }
 
 static void emit_check(pv_emitter *self, size_t which) {
@@ -229,7 +236,7 @@ static void emit_inputs(pv_emitter *self, bool coded) {
         if (!self->loaded[i] || pv_input_is_coded(&plan->inputs[i]) != coded) continue;
         pv_emitf(self, PV_END_LINE "const %s x%zu = %s(%zu, %s);", coded ? "truths" : "numbers", i,
                  coded ? "CODES" : "NUMBERS", i,
-                 pv_c_string_in_macro(self, pv_text_of(plan->inputs[i].name)));
+                 pv_c_string_in_macro(&self->arena, pv_text_of(plan->inputs[i].name)));
         if (self->checks_all) emit_check(self, i);
     }
 }
@@ -249,11 +256,13 @@ void pv_emit_kernel(pv_emitter *self) {
         while (self->planned->part_steps[next_rule] <= self->coded[i]) next_rule++;
         if (next_rule != noted) emit_rule_note(self, next_rule - 1);
         emit_step(self, self->coded[i]);
+        if (self->threshold_count)
+            pv_emit_fetches(self, self->coded_count + i, 2 * self->coded_count);
     }
     pv_emitf(self, PV_END_LINE);
     for (size_t word = 0; word < words; word++)
         pv_emitf(self, PV_END_LINE "STORE(%zu, %zu, 0x%x);", word, words,
                  plan->words.at[plan->open_labels + word]);
     pv_emitf(self, "\n");
-    if (self->needs.thresholds) pv_emit_thresholds(self);
+    if (self->threshold_count) pv_emit_thresholds(self);
 }

@@ -39,21 +39,21 @@ static void add_lines(pv_buffer *out, pv_text text, const char *line_end) {
     } while (at < text.size);
 }
 
-static const char *quote(pv_emitter *self, pv_text text, const char *line_end) {
+static const char *quote(pv_arena *arena, pv_text text, const char *line_end) {
     pv_buffer lines = {0};
     add_lines(&lines, text, line_end);
-    const char *quoted = pv_arena_string(&self->arena, pv_buffer_string(&lines));
-    self->arena.failed |= lines.failed;
+    const char *quoted = pv_arena_string(arena, pv_buffer_string(&lines));
+    arena->failed |= lines.failed;
     pv_buffer_free(&lines);
     return quoted ? quoted : "";
 }
 
-const char *pv_c_string(pv_emitter *self, pv_text text) {
-    return text.data ? quote(self, text, "\n    ") : "NULL";
+const char *pv_c_string(pv_arena *arena, pv_text text) {
+    return text.data ? quote(arena, text, "\n    ") : "NULL";
 }
 
-const char *pv_c_string_in_macro(pv_emitter *self, pv_text text) {
-    return quote(self, text, " \\\n         ");
+const char *pv_c_string_in_macro(pv_arena *arena, pv_text text) {
+    return quote(arena, text, " \\\n         ");
 }
 
 pv_shown pv_c_number(double number) {
@@ -91,7 +91,8 @@ bool pv_emit_texts(pv_emitter *self, const char *name, const pv_text *texts, siz
     if (count <= MOST_LISTED_TEXTS) {
         pv_emitf(self, "static const pv_text %s[] = {\n", name);
         for (size_t i = 0; i < count; i++)
-            pv_emitf(self, "    {%s, %zu},\n", quote(self, texts[i], "\n    "), texts[i].size);
+            pv_emitf(self, "    {%s, %zu},\n", quote(&self->arena, texts[i], "\n    "),
+                     texts[i].size);
         pv_emitf(self, "};\n");
         return false;
     }

@@ -4,10 +4,11 @@
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 
-typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, NO_MARKS, SHIPPED, LAST } need;
+typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, NO_MARKS, SHIPPED, QUICK, LAST } need;
 
 // In the order that they must appear. build.mk lists them too.
 #define SUPPORT_FILES(X)                                                                           \
+    X(fewer_passes_h, QUICK, "compiler/backend/embedded/fewer_passes.h")                           \
     X(status_h, ALWAYS, "runtime/include/proviso/status.h")                                        \
     X(outcome_h, ALWAYS, "runtime/include/proviso/outcome.h")                                      \
     X(column_h, ALWAYS, "runtime/include/proviso/column.h")                                        \
@@ -75,14 +76,16 @@ void pv_emit_support(pv_emitter *self) {
              "#define PV_WITH_CODES %d\n#define PV_WITH_VECTORS %d\n"
              "#define PV_WITH_THRESHOLDS %d\n%s"
              "#define PV_SHIPPED %d\n#define pv_alloc calloc\n",
-             needs.steps, needs.rows, needs.patterns, needs.codes, needs.vectors, needs.thresholds,
-             needs.utf8proc ? "" : "#define PV_WITHOUT_UTF8PROC\n", shipped);
+             needs.steps, needs.rows, needs.patterns, needs.codes, needs.vectors,
+             self->threshold_count != 0, needs.utf8proc ? "" : "#define PV_WITHOUT_UTF8PROC\n",
+             shipped);
     bool wanted[] = {[ALWAYS] = true,
                      [STEPS] = needs.steps,
                      [ROWS] = needs.rows,
                      [PATTERNS] = needs.patterns,
                      [NO_MARKS] = !needs.marks,
                      [SHIPPED] = shipped,
+                     [QUICK] = self->folder && !needs.steps && !needs.rows,
                      [LAST] = false};
     for (size_t i = 0; i < PV_COUNT(files); i++)
         if (wanted[files[i].when]) emit_file(self, files[i].text);
@@ -90,7 +93,7 @@ void pv_emit_support(pv_emitter *self) {
 
 void pv_emit_exports(pv_emitter *self) {
     emit_file(self, pv_support_exports_h);
-    if (self->needs.thresholds) emit_file(self, pv_support_thresholds_h);
+    if (self->threshold_count) emit_file(self, pv_support_thresholds_h);
 }
 
 uint64_t pv_support_hash(void) {

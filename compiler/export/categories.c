@@ -1,6 +1,9 @@
 // A category's constants, and the function that finds one from its text. That function gives the
 // answer that a reader would, or else says that it cannot tell.
+#include <strings.h>
+
 #include "compiler/export/exporter.h"
+#include "runtime/base/unicode.h"
 #include "runtime/data/cells/values.h"
 
 void pv_export_values(pv_exporter *self, const pv_input *input, const char *kind,
@@ -13,7 +16,7 @@ void pv_export_values(pv_exporter *self, const pv_input *input, const char *kind
     for (size_t i = 0; i < input->value_count; i++) {
         pv_buffer_printf(self->header, "    %s = %zu,\n",
                          pv_export_name(self, &self->names, start, input->values[i], true), i);
-        pv_export_define(self, "    %s,\n", pv_c_string(&self->literals, input->values[i]));
+        pv_export_define(self, "    %s,\n", pv_c_string(&self->arena, input->values[i]));
     }
     pv_export_define(self, "    NULL,\n};\n\n");
     pv_buffer_printf(self->header, "    %s = %zu\n};\nextern const char *const %s[];\n", count,
@@ -32,15 +35,25 @@ typedef struct spellings {
 static void try_spelling(pv_exporter *self, spellings *out, pv_text text) {
     int32_t code = pv_values_find(&out->values, text, &out->scratch);
     if (code < 0) code = pv_values_find_respelt(&out->values, text, PV_MARK_LIKELY_POINT);
-    pv_arena *arena = &self->literals.arena;
+    pv_arena *arena = &self->arena;
     if (code < 0 || !PV_PUSH(arena, out->texts, out->count) ||
         !PV_PUSH(arena, out->codes, out->code_count))
         return;
-    out->texts[out->count - 1] = pv_c_string(&self->literals, text);
+    out->texts[out->count - 1] = pv_c_string(&self->arena, text);
     out->codes[out->code_count - 1] = (uint32_t)code;
 }
 
-// Aliases, the plainest form of each number, and the usual words for yes and no.
+// The exported function folds only the case of ASCII letters, so it must be told that `strasse` is
+// `Straße`.
+static void try_folded(pv_exporter *self, spellings *out, pv_text text) {
+    if (out->values.exact) return;
+    pv_text folded = pv_text_normalise(text, true, out->values.level, &out->scratch);
+    folded = pv_arena_text(&self->arena, folded);
+    if (folded.data && pv_unicode_is_ascii(folded) && strcasecmp(folded.data, text.data) != 0)
+        try_spelling(self, out, folded);
+}
+
+// Aliases, folded values, the plainest form of each number, and the usual words for yes and no.
 static void find_spellings(pv_exporter *self, const pv_input *input, spellings *out) {
     static const char *const truths[] = {"true", "false", "yes", "no", "1", "0"};
     pv_values_build(&out->values, input, &out->scratch);
@@ -48,6 +61,7 @@ static void find_spellings(pv_exporter *self, const pv_input *input, spellings *
          i < input->value_count + 2 * pv_input_alias_count(input) && !out->scratch.failed; i++) {
         double number;
         if (i >= input->value_count) try_spelling(self, out, input->values[i]);
+        try_folded(self, out, input->values[i]);
         if (pv_number_read(input->values[i], PV_MARK_LIKELY_POINT, &number) != PV_FLAW_NONE)
             continue;
         pv_shown plain = pv_show_number(number);
@@ -57,7 +71,7 @@ static void find_spellings(pv_exporter *self, const pv_input *input, spellings *
     for (size_t i = 0; i < PV_COUNT(truths) && !out->scratch.failed && out->values.truths[0] >= 0;
          i++)
         try_spelling(self, out, pv_text_of(truths[i]));
-    self->literals.arena.failed |= out->scratch.failed;
+    self->arena.failed |= out->scratch.failed;
 }
 
 static void define_code(pv_exporter *self, const pv_field *field, const char *function,
@@ -72,7 +86,7 @@ static void define_code(pv_exporter *self, const pv_field *field, const char *fu
                      "    int32_t code = pv_place_of_text(text, %s, %zu, exact);\n",
                      function, self->capitals, other->values.exact ? "true" : "false", values,
                      count);
-    if (other->count && !self->literals.arena.failed) {
+    if (other->count && !self->arena.failed) {
         pv_export_define(self, "    static const char *const spellings[] = {\n");
         for (size_t i = 0; i < other->count; i++)
             pv_export_define(self, "        %s,\n", other->texts[i]);

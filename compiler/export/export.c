@@ -36,8 +36,8 @@ static pv_status refuse_unfit(const pv_exporter *self) {
 static pv_status choose_prefix(pv_exporter *self) {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     const char *stem = self->request->stem;
-    char *prefix = pv_arena_printf(&self->literals.arena, "%s_", stem);
-    char *capitals = pv_arena_printf(&self->literals.arena, "%s_", stem);
+    char *prefix = pv_arena_printf(&self->arena, "%s_", stem);
+    char *capitals = pv_arena_printf(&self->arena, "%s_", stem);
     if (!prefix || !capitals) return pv_fail_memory(self->err);
     bool sound = strspn(stem, letters) > 0;
     for (size_t at = 0; stem[at]; at++) {
@@ -88,7 +88,7 @@ static void write_header(pv_exporter *self) {
                      "extern const char *const %sfallback; // what %sNO_LABEL means, or NULL\n\n",
                      prefix, capitals);
     pv_export_define(self, "const char *const %sfallback = %s;\n\n", prefix,
-                     pv_c_string(&self->literals, program->fallback));
+                     pv_c_string(&self->arena, program->fallback));
     if (has_truth) {
         pv_export_values(self, &program->truth, "truth", pv_export_text(self, "%struths", prefix));
         pv_buffer_puts(self->header, "\n");
@@ -182,15 +182,11 @@ static void write_model(pv_exporter *self) {
 static pv_status write_costs(pv_exporter *self, pv_node_writer *nodes) {
     const pv_program *program = self->program;
     size_t labels = pv_label_count(program);
-    double *namesakes = PV_NEW(&self->literals.arena, double, labels);
-    pv_values truths = {0};
-    pv_buffer scratch = {0};
-    pv_values_build(&truths, pv_truth(program), &scratch);
-    for (size_t label = 0; namesakes && label < labels && !scratch.failed; label++)
-        namesakes[label] = pv_values_find(&truths, program->label.values[label], &scratch) + 1;
-    self->literals.arena.failed |= scratch.failed;
-    pv_values_free(&truths);
-    pv_buffer_free(&scratch);
+    double *namesakes = PV_NEW(&self->arena, double, labels);
+    const int32_t *truths =
+        pv_values_match(pv_truth(program), program->label.values, labels, &self->arena);
+    if (self->arena.failed) return pv_fail_memory(self->err);
+    for (size_t label = 0; label < labels; label++) namesakes[label] = truths[label] + 1;
     pv_export_line(self, "pv_probabilities_of(beliefs, NULL, %zu, beliefs);",
                    pv_truth_count(program));
     PV_TRY(write_statements(self, nodes, PV_STATEMENT_COST));
@@ -303,7 +299,7 @@ static pv_status write_files(pv_exporter *self, pv_buffer *source) {
     pv_buffer_printf(source,
                      "\nint32_t %spredict(const %srow *row, double *probabilities) {\n%s}\n",
                      self->prefix, self->prefix, pv_buffer_string(&self->body));
-    bool failed = self->literals.arena.failed || self->definitions.failed || self->body.failed ||
+    bool failed = self->arena.failed || self->definitions.failed || self->body.failed ||
                   self->header->failed || source->failed;
     return failed ? pv_fail_memory(self->err) : PV_OK;
 }
@@ -332,6 +328,6 @@ pv_status pv_export(const pv_export_request *request, pv_buffer *source, pv_buff
     pv_fields_free(&self.fields);
     pv_buffer_free(&self.definitions);
     pv_buffer_free(&self.body);
-    pv_arena_free(&self.literals.arena);
+    pv_arena_free(&self.arena);
     return status;
 }

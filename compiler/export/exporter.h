@@ -6,8 +6,9 @@
 #ifndef PV_EXPORT_EXPORTER_H
 #define PV_EXPORT_EXPORTER_H
 
-#include "compiler/backend/emitter.h"
+#include "compiler/backend/literals.h"
 #include "compiler/export/export.h"
+#include "runtime/base/names.h"
 #include "runtime/data/table.h"
 #include "runtime/learn/trees/forest.h"
 
@@ -23,7 +24,7 @@ typedef struct pv_exporter {
     const pv_export_request *request;
     const pv_program *program;
     const pv_encoding *encoding;
-    pv_emitter literals; // Its arena holds all that is made here.
+    pv_arena arena; // holds all that is made here
     pv_error *err;
     const char *prefix, *capitals; // of public names, with the `_`
     pv_names names, member_names;  // that are taken

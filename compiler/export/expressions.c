@@ -78,8 +78,8 @@ static bool can_be_tabled(const pv_node *node) {
 pv_node_writer *pv_node_writer_new(pv_exporter *exporter, const pv_rules *rules,
                                    const size_t *fields) {
     const pv_program *program = pv_rules_program(rules);
-    pv_node_writer *self = PV_NEW(&exporter->literals.arena, pv_node_writer, 1);
-    written *nodes = PV_NEW(&exporter->literals.arena, written, program->node_count);
+    pv_node_writer *self = PV_NEW(&exporter->arena, pv_node_writer, 1);
+    written *nodes = PV_NEW(&exporter->arena, written, program->node_count);
     if (!self || !nodes) return NULL;
     *self = (pv_node_writer){exporter, rules, program, fields, .nodes = nodes};
     for (pv_node_id id = 0; id < program->node_count; id++) {
@@ -136,7 +136,7 @@ static pv_status find_axes(pv_node_writer *self, pv_node_id id, axes *out) {
         return refuse(
             self,
             "works on text in more than 1,048,576 ways, which is the limit for an exported file");
-    axis *added = PV_PUSH(&self->exporter->literals.arena, out->items, out->count);
+    axis *added = PV_PUSH(&self->exporter->arena, out->items, out->count);
     if (!added) return pv_fail_memory(self->exporter->err);
     *added = (axis){id, size};
     return PV_OK;
@@ -144,7 +144,7 @@ static pv_status find_axes(pv_node_writer *self, pv_node_id id, axes *out) {
 
 static pv_status fill_table(pv_node_writer *self, pv_node_id id, const axes *along,
                             pv_evaluator *evaluator, double *table) {
-    pv_arena *arena = &self->exporter->literals.arena;
+    pv_arena *arena = &self->exporter->arena;
     pv_column *columns = PV_NEW(arena, pv_column, self->program->input_count);
     const int32_t *labels = NULL, *truths = NULL;
     for (size_t i = 0, stride = 1; i < along->count; stride *= along->items[i++].size) {
@@ -181,7 +181,7 @@ static pv_status write_table(pv_node_writer *self, pv_node_id id, const char **o
     axes along = {.cells = 1};
     self->visits++;
     PV_TRY(find_axes(self, id, &along));
-    double *table = PV_NEW(&exporter->literals.arena, double, along.cells);
+    double *table = PV_NEW(&exporter->arena, double, along.cells);
     pv_evaluator *evaluator;
     PV_TRY(pv_evaluator_new(self->rules, &evaluator, exporter->err));
     pv_status status = fill_table(self, id, &along, evaluator, table);
@@ -223,7 +223,7 @@ static const char *write_field(pv_node_writer *self, pv_node_id id, const char *
         first++;
     const char **array = &self->nodes[first].arrays[1];
     if (!*array) {
-        double *cells = PV_NEW(&exporter->literals.arena, double, lookup->rows);
+        double *cells = PV_NEW(&exporter->arena, double, lookup->rows);
         for (size_t i = 0; cells && i < lookup->rows; i++)
             cells[i] = field_value(&lookup->fields[node->refs[1]], i);
         *array = pv_export_array(exporter, "field", PV_C_DOUBLE, cells, lookup->rows);
@@ -244,7 +244,7 @@ static const char *write_find(pv_node_writer *self, pv_node_id id, const char *k
     const pv_lookup *lookup = &self->program->lookups[node->refs[0]];
     const char **arrays = &self->nodes[id].arrays[0];
     if (!*arrays) {
-        double *pairs = PV_NEW(&exporter->literals.arena, double, 3 * lookup->rows);
+        double *pairs = PV_NEW(&exporter->arena, double, 3 * lookup->rows);
         if (!pairs) return "";
         double *column = pairs + 2 * lookup->rows;
         size_t count = 0;

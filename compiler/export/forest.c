@@ -341,7 +341,7 @@ static void write_ranks(pv_exporter *exporter, const tables *made) {
 }
 
 static void write_masking(pv_exporter *exporter, const tables *made) {
-    leaf_bits *all = PV_NEW(&exporter->literals.arena, leaf_bits, made->masks.count);
+    leaf_bits *all = PV_NEW(&exporter->arena, leaf_bits, made->masks.count);
     for (size_t i = 0; all && i < made->masks.count; i++)
         memcpy(&all[i], made->masks.items[i].data, sizeof *all);
     const char *ends =
@@ -396,7 +396,7 @@ static void write_leaves(const arranger *self, const tables *made, size_t words,
 }
 
 void pv_export_forest(pv_exporter *self, const pv_forest *forest, const char *scores) {
-    pv_arena *arena = &self->literals.arena;
+    pv_arena *arena = &self->arena;
     arranger own = {self, forest, arena,
                     PV_NEW(arena, origin, forest->shape.dense + forest->shape.sparse),
                     .cells = PV_NEW(arena, ranked_cell, self->cell_count)};

@@ -23,8 +23,8 @@ static void add_numbers(pv_exporter *self, const weight_rows *rows) {
     const pv_encoding *encoding = self->encoding;
     const pv_scaling *scaling = &encoding->scaling;
     size_t dense = encoding->shape.dense;
-    double *how = PV_NEW(&self->literals.arena, double, HOW *dense);
-    uint32_t *cells = PV_NEW(&self->literals.arena, uint32_t, dense);
+    double *how = PV_NEW(&self->arena, double, HOW *dense);
+    uint32_t *cells = PV_NEW(&self->arena, uint32_t, dense);
     if (!how || !cells || !dense) return;
     for (size_t i = 0; i < encoding->column_count; i++) {
         const pv_feature_column *column = &encoding->columns[i];
@@ -66,8 +66,8 @@ static void add_features(pv_exporter *self, const weight_rows *rows) {
 void pv_export_linear(pv_exporter *self, const void *weights, const char *scores) {
     const pv_feature_shape *shape = &self->encoding->shape;
     size_t size = pv_linear_size(shape), labels = shape->labels;
-    double *matrix = PV_NEW(&self->literals.arena, double, size);
-    float *narrow = PV_NEW(&self->literals.arena, float, size);
+    double *matrix = PV_NEW(&self->arena, double, size);
+    float *narrow = PV_NEW(&self->arena, float, size);
     if (!matrix || !narrow) return;
     pv_linear_matrix(weights, matrix);
     for (size_t i = 0; i < size; i++) narrow[i] = (float)matrix[i]; // They were stored so.
@@ -93,7 +93,7 @@ void pv_export_linear(pv_exporter *self, const void *weights, const char *scores
 static const char *layer_weights(pv_exporter *self, const pv_network *network,
                                  const pv_layer *layer) {
     size_t rows = pv_layer_rows(layer);
-    float *kept = PV_NEW(&self->literals.arena, float, rows * layer->outputs);
+    float *kept = PV_NEW(&self->arena, float, rows * layer->outputs);
     for (size_t row = 0; kept && row < rows; row++)
         memcpy(kept + row * layer->outputs,
                network->weights + layer->weights_at + row * layer->width,

@@ -1,20 +1,20 @@
 // The row that a host fills in: its struct, and the checks on it.
 #include "compiler/export/exporter.h"
 #include "runtime/base/missing.h"
+#include "runtime/rules/order.h"
 
-static pv_status refuse_text(const pv_input *input, pv_error *err) {
+static pv_status refuse_text(const pv_feature_column *column, pv_error *err) {
+    pv_shown name = pv_show_text(pv_text_of(column->input.name));
+    if (column->derived)
+        return pv_fail(err, PV_ERROR_USAGE,
+                       "the model learns from the feature `%s`, which is text, and an exported "
+                       "file reads no text; remove that `feature`, or make it a condition with "
+                       "`==` or `matches`, and train again",
+                       name.text);
     return pv_fail(err, PV_ERROR_USAGE,
                    "the model learns from `%s`, which is %s, and an exported file reads neither "
                    "text nor lists; declare it as `one of` or `hide` it, and train again",
-                   pv_show_text(pv_text_of(input->name)).text,
-                   input->type == PV_INPUT_LIST ? "a list" : "text");
-}
-
-static bool have_same_values(const pv_input *one, const pv_input *other) {
-    bool same = one->value_count == other->value_count;
-    for (size_t i = 0; same && i < one->value_count; i++)
-        same = pv_text_equal(one->values[i], other->values[i]);
-    return same;
+                   name.text, column->input.type == PV_INPUT_LIST ? "a list" : "text");
 }
 
 // The model and the rules have a field each for a column that they read in different ways.
@@ -25,7 +25,7 @@ static pv_status find_twin(const pv_exporter *self, const pv_input *input,
         const pv_input *other = &self->members[i].field->input;
         if (strcmp(other->header, input->header) != 0) continue;
         if (pv_input_is_coded(other) != pv_input_is_coded(input) || other->width != input->width ||
-            !have_same_values(other, input))
+            !pv_inputs_share_values(other, input))
             return pv_fail(self->err, PV_ERROR_USAGE,
                            "the rules give `%s` another type or other values than the model "
                            "learnt; train it again under them",
@@ -55,7 +55,7 @@ static pv_status list_members(pv_exporter *self) {
 
 pv_status pv_export_lay_out(pv_exporter *self) {
     const pv_encoding *encoding = self->encoding;
-    pv_arena *arena = &self->literals.arena;
+    pv_arena *arena = &self->arena;
     pv_fields_add_inputs(&self->fields, self->program->inputs, self->program->input_count,
                          PV_FIELD_SKIP);
     PV_TRY(pv_model_bind(self->request->model, &self->fields, &self->binding, self->err));
@@ -67,7 +67,7 @@ pv_status pv_export_lay_out(pv_exporter *self) {
     PV_TRY(list_members(self));
     for (size_t i = 0; i < encoding->column_count; i++) {
         const pv_feature_column *column = &encoding->columns[i];
-        if (column->kind == PV_FEATURE_TOKENS) return refuse_text(&column->input, self->err);
+        if (column->kind == PV_FEATURE_TOKENS) return refuse_text(column, self->err);
         self->column_cells[i] =
             column->derived ? self->cell_count++ : self->field_cells[self->binding->fields[i]];
         self->gap_cells[i] = column->has_gaps && column->input.width > 1 ? self->cell_count++

@@ -29,12 +29,12 @@ static bool add_names(const char *text, pv_names *names) {
 }
 
 void pv_export_use(pv_exporter *self, const char *text) {
-    self->literals.arena.failed |= !add_names(text, &self->helpers);
+    self->arena.failed |= !add_names(text, &self->helpers);
 }
 
 void pv_export_support(pv_exporter *self, pv_buffer *out) {
     const char *const files[] = {pv_export_calendar, pv_export_arithmetic, pv_export_helpers};
-    pv_arena *arena = &self->literals.arena;
+    pv_arena *arena = &self->arena;
     pv_names defined = {0};
     paragraph *all = NULL;
     size_t count = 0;

@@ -29,7 +29,7 @@ static const char *format_text(pv_exporter *self, const char *format, va_list ar
     PV_PRINTF(2, 0);
 static const char *format_text(pv_exporter *self, const char *format, va_list arguments) {
     pv_export_use(self, format);
-    const char *text = pv_arena_vprintf(&self->literals.arena, format, arguments);
+    const char *text = pv_arena_vprintf(&self->arena, format, arguments);
     return text ? text : "";
 }
 
@@ -108,7 +108,7 @@ const char *pv_export_name(pv_exporter *self, pv_names *taken, const char *start
     for (size_t next = 2; pv_names_find(taken, name, strlen(name)) >= 0 && *name;
          next = next < 9 ? next + 1 : next + taken->count)
         name = pv_export_text(self, "%s_%zu", plain, next);
-    self->literals.arena.failed |= pv_names_add(taken, name, strlen(name)) < 0;
+    self->arena.failed |= pv_names_add(taken, name, strlen(name)) < 0;
     return name;
 }
 
@@ -138,7 +138,7 @@ static const char *type_name(pv_c_type type, const void *items, size_t count) {
 const char *pv_export_array(pv_exporter *self, const char *kind, pv_c_type type, const void *items,
                             size_t count) {
     const char *name = pv_export_text(self, "%s%zu", kind, self->serial++);
-    if (self->literals.arena.failed) return name;
+    if (self->arena.failed) return name;
     pv_buffer *out = &self->definitions;
     pv_buffer_printf(out, "static const %s %s[] = {", type_name(type, items, count), name);
     for (size_t i = 0, line_end = 0; i < count; i++) {

@@ -2,6 +2,7 @@
 // there.
 #include "runtime/rules/lister.h"
 
+#include "runtime/base/order.h"
 #include "runtime/rules/loaded.h"
 #include "runtime/rules/machine/machine.h"
 
@@ -40,17 +41,12 @@ pv_status pv_lister_bind(pv_lister *lister, const pv_column *columns, pv_error *
     return pv_machine_bind(lister->machine, columns, lister->machine->plan->input_count, err);
 }
 
-static int rising(const void *left, const void *right) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
 // Returns how many different ones there are.
 static size_t sort_labels(uint32_t *labels, size_t count) {
     size_t kept = 1;
     while (kept < count && labels[kept - 1] < labels[kept]) kept++;
     if (kept >= count) return count;
-    qsort(labels, count, sizeof *labels, rising);
+    qsort(labels, count, sizeof *labels, pv_compare_u32);
     kept = 1;
     for (size_t i = 1; i < count; i++)
         if (labels[i] != labels[kept - 1]) labels[kept++] = labels[i];

@@ -157,11 +157,11 @@ static pv_part_masks run_part(pv_masker *self, size_t part, size_t first, size_t
 }
 
 static pv_status prepare_parts(pv_masker *self, size_t first, size_t count, pv_error *err) {
-    if (!self->machine) PV_TRY(start_machine(self, PV_PLAN_MASKS, err));
+    pv_scratch *machine;
+    PV_TRY(pv_masker_machine(self, &machine, err));
     if (!self->orders) order_parts(self);
     if (self->arena.failed) return pv_fail_memory(err);
-    if (!self->machine_is_bound) PV_TRY(bind_machine(self, err));
-    size_t rows = self->machine->row_count;
+    size_t rows = machine->row_count;
     if (first <= rows && count <= rows - first) return PV_OK;
     return pv_fail(err, PV_ERROR_USAGE, "asked for rows that the columns lack");
 }

@@ -60,7 +60,7 @@ pv_status pv_order_vouch(const pv_rules *rules, const pv_job *job, pv_error *err
     return PV_OK;
 }
 
-static bool have_same_values(const pv_input *a, const pv_input *b) {
+bool pv_inputs_share_values(const pv_input *a, const pv_input *b) {
     bool same = a->value_count == b->value_count;
     for (size_t i = 0; same && i < a->value_count; i++)
         same = pv_text_equal(a->values[i], b->values[i]);
@@ -75,8 +75,8 @@ static bool was_kept(const pv_program *trained, const pv_program *newer,
         const pv_statement *kept =
             strcmp(old->header, input->header) == 0 ? pv_order_find(trained, i) : NULL;
         if (kept && kept->kind == order->kind && old->type == input->type &&
-            have_same_values(old, input))
-            return have_same_values(&trained->label, &newer->label);
+            pv_inputs_share_values(old, input))
+            return pv_inputs_share_values(&trained->label, &newer->label);
     }
     return false;
 }

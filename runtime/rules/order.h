@@ -10,6 +10,9 @@ static inline bool pv_input_has_order(const pv_input *input) {
     return !pv_input_is_text(input) && !pv_input_is_vector(input);
 }
 
+// Whether they declare the same values, in the same order.
+bool pv_inputs_share_values(const pv_input *a, const pv_input *b);
+
 // The first statement that orders the label by the input, or with PV_NONE by any; or NULL.
 const pv_statement *pv_order_find(const pv_program *program, uint32_t input);
 

@@ -241,6 +241,7 @@ def test_names_stay_data_and_two_files_link_with_only_libm(proviso):
             (),
             "rule `r` reads `note`",
         ),
+        ("input note: one of hot, cold feature prefix(note, 1)", (), "remove that `feature`"),
         ("hide note rule quota: require count(label == a) <= 5", (), "rule `quota` is a batch"),
         ("hide note input p: image(2, 2)", ("--learner", "cnn", "--epochs", 1), "`cnn`"),
     ],
@@ -251,6 +252,20 @@ def test_what_cannot_be_exported_is_refused_by_name(proviso, rules, options, wor
     proviso("train", "r.req", "d.csv", "-o", "m.pvm", "--engine", "interpret", *options)
     assert words in proviso("export", "m.pvm", "-o", "out.c", status=2).stderr
     assert not list(proviso.folder.glob("*out*"))
+
+
+def test_no_spelling_of_a_learnt_value_passes_for_an_unseen_one(proviso):
+    proviso.write("r.req", "labels y: a, b")
+    proviso.write("d.csv", "road,y\n" + "Straße,a\nhigh  way,b\nlow way,a\n" * 20)
+    proviso("train", "r.req", "d.csv", "-o", "m.pvm", "--engine", "interpret")
+    proviso("export", "m.pvm", "-o", "m.c")
+    texts = "strasse", "high way", "low  way"
+    tests = " || ".join(f'm_road_code("{text}") == M_UNSEEN' for text in texts)
+    host = (
+        f'#include "m.c"\nint main(void) {{ return {tests} || m_road_code("lane") != M_UNSEEN; }}'
+    )
+    subprocess.run(["cc", proviso.write("host.c", host), "-lm"], cwd=proviso.folder, check=True)
+    assert subprocess.run(["./a.out"], cwd=proviso.folder).returncode == 0
 
 
 def test_only_an_exported_header_is_replaced(proviso):

@@ -117,15 +117,17 @@ input c: number in -2..2
 input d: integer optional
 input e: one of 0..62 optional
 input f: bool
+input g: one of 0..14 optional
 input note: text
 rule noted: forbid 0 when note matches /^x+$/
 """
 
 
 def draw_threshold(random):
-    name, number = random.choice(list("abcdef")), random.integers(-1, 2)
-    if name == "e":
-        return f"e in {{{', '.join(map(str, random.choice(63, 30, replace=False)))}}}"
+    name, number = random.choice(list("abcdefg")), random.integers(-1, 2)
+    if count := {"e": 63, "g": 15}.get(name):
+        members = random.choice(count, count // 2, replace=False)
+        return f"{name} in {{{', '.join(map(str, members))}}}"
     if name == "f":
         return random.choice(["f", "not f", "b is missing", "e is missing"])
     return f"{name} {random.choice(['<', '<=', '>', '>=', '==', '!='])} {number}"
@@ -145,13 +147,13 @@ def test_many_thresholds_give_the_masks_and_bad_rows_of_the_interpreter(proviso)
     rows = 128 * 32
     x = random.integers(-2, 3, size=(4, rows)) / [[2], [2], [1], [1]]
     x[[1, 3]] += random.choice([0, 0, 0, np.nan], size=(2, rows))
-    codes = random.integers([[-1], [0]], [[63], [2]], size=(2, rows), dtype=np.int32)
+    codes = random.integers([[-1], [0], [-1]], [[63], [2], [15]], size=(3, rows), dtype=np.int32)
     columns = [*x, *codes]
     cells = [["" if np.isnan(cell) else f"{cell:g}" for cell in column] for column in x]
     cells += [["" if code < 0 else str(code) for code in column] for column in codes]
     notes = random.choice(["x", "y"], rows).tolist()
     written = [",".join(row) + "\n" for row in zip(*cells, notes, strict=True)]
-    proviso.write("rows.csv", "a,b,c,d,e,f,note\n" + "".join(written))
+    proviso.write("rows.csv", "a,b,c,d,e,f,g,note\n" + "".join(written))
     proviso("mask", "rules.req", "rows.csv", "--engine=interpret", "-o", "masks.npy")
     allowed = np.load(proviso.folder / "masks.npy")
 
@@ -170,6 +172,56 @@ def test_many_thresholds_give_the_masks_and_bad_rows_of_the_interpreter(proviso)
         scratch.mask(0, masks, bad)
         assert np.flatnonzero(bad).tolist() == flawed
         assert np.array_equal(descriptor.unpack(masks, 70), allowed)
+
+
+CLOSE_THRESHOLDS = {
+    "number": [-2.5, 0, 1e-320, 0.3, 0.30000001, 7],
+    "number optional": [-1e307, -1e30, 0.1, 1e307],
+    "integer": [-1, 0, 12, 12.5],
+    "integer optional": [0, 3, 2**40],
+    "number in 51..52": [51.5],
+}
+RELATIONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, "==": np.equal}
+
+
+@pytest.mark.slow
+def test_many_thresholds_tell_each_number_from_its_neighbours(proviso):
+    random = np.random.default_rng(0)
+    lines, columns, fired = [], [], []
+    for i, (kind, thresholds) in enumerate(CLOSE_THRESHOLDS.items()):
+        at = np.array(thresholds, float)
+        if "integer" in kind:
+            close, far = [*np.floor(at), *np.floor(at) - 1, *np.floor(at) + 1, -0.0], [-99, 1e15]
+        elif "51" in kind:
+            close, far = [*at, *np.nextafter(at, 0), *np.nextafter(at, 99)], [51, 52]
+        else:
+            close = [*at, *np.nextafter(at, -np.inf), *np.nextafter(at, np.inf), -0.0]
+            far = [-1.7e308, -1e200, -9, 9, 1e200, 1.7e308]
+        # Most runs of 32 rows hold no close number, and so are settled by their keys alone.
+        x = np.where(
+            random.random(8192) < 0.02, random.choice(close, 8192), random.choice(far, 8192)
+        )
+        if "optional" in kind:
+            x[::7], x[::11] = np.nan, -np.nan
+        columns.append(x)
+        lines.append(f"input x{i}: {kind}")
+        for threshold in thresholds:
+            for sign, holds in RELATIONS.items():
+                if sign == "==" and max(far) > 2**53:  # It would make so large a number bad.
+                    continue
+                label = len(fired)
+                lines.append(f"rule r{label}: forbid {label} when x{i} {sign} {threshold}")
+                fired.append(holds(x, threshold) | np.isnan(x))
+    proviso.write("r.req", f"labels y: 0..{len(fired)}\n" + "\n".join(lines))
+    proviso("compile", "r.req", "--emit", "c", "-o", "r.c")
+    assert "#define PV_WITH_THRESHOLDS 1" in (proviso.folder / "r.c").read_text()
+    proviso("compile", "r.req")
+    scratch = descriptor.Scratch(descriptor.load(proviso.folder / "r.so"))
+    scratch.bind(descriptor.Columns(*columns))
+    masks, bad = np.zeros((8192, 2), np.uint32), np.zeros(8192, np.uint8)
+    scratch.mask(0, masks, bad)
+    assert not bad.any()
+    assert np.array_equal(descriptor.unpack(masks, len(fired)), ~np.array(fired).T)
 
 
 def test_a_host_s_text_that_is_cut_within_a_name_is_bad(proviso):

@@ -5,35 +5,41 @@
 #define PV_VECTOR_BITS 512
 #endif
 
-DEFINE_KERNEL(portable_kernel, 1)
-#if defined(__x86_64__)
-#if PV_WITH_THRESHOLDS
-__attribute__((target("avx2"))) static pv_kernel avx2_kernel;
-#else
-__attribute__((target("avx2"))) DEFINE_KERNEL(avx2_kernel, 4)
-#endif
-__attribute__((target("avx512f,avx512bw,avx512dq,avx512vl"))) DEFINE_KERNEL(avx512_kernel, 8)
+// clang-format off
+DEFINE_KERNEL(portable_kernel, 1, (void)0)
+#if defined(__x86_64__) && !PV_WITH_THRESHOLDS
+__attribute__((target("avx2"))) DEFINE_KERNEL(avx2_kernel, 4, PV_LEAVE_AVX)
+__attribute__((target("avx512f,avx512bw,avx512dq,avx512vl")))
+DEFINE_KERNEL(avx512_kernel, 8, PV_LEAVE_AVX)
+#elif defined(__x86_64__)
+// In thresholds.h. It takes 32 rows at once, so it serves where there is AVX-512 too.
+__attribute__((target("avx2,fma"))) static pv_kernel avx2_kernel;
+static void scale_thresholds(void);
 #elif defined(__aarch64__)
-DEFINE_KERNEL(neon_kernel, 2)
+DEFINE_KERNEL(neon_kernel, 2, (void)0)
 #endif
 
-    static pv_kernel *tile_kernel = portable_kernel;
+static pv_kernel *tile_kernel = portable_kernel;
+// clang-format on
 
 static void choose_kernel(void) {
 #if defined(__x86_64__)
     __builtin_cpu_init();
-    if (PV_VECTOR_BITS >= 512 && pv_cpu_best() >= PV_CPU_AVX512) {
-        tile_kernel = avx512_kernel;
-        descriptor.vector_code = "avx512";
-    } else if (PV_VECTOR_BITS >= 256 && pv_cpu_best() >= PV_CPU_AVX2) {
-        tile_kernel = avx2_kernel;
-        descriptor.vector_code = "avx2";
-    }
+    const pv_cpu cpu = pv_cpu_best();
+    if (PV_VECTOR_BITS < 256 || cpu < PV_CPU_AVX2) return;
+    tile_kernel = avx2_kernel;
+    descriptor.vector_code = "avx2";
+#if PV_WITH_THRESHOLDS
+    scale_thresholds();
+#else
+    if (PV_VECTOR_BITS < 512 || cpu < PV_CPU_AVX512) return;
+    tile_kernel = avx512_kernel;
+    descriptor.vector_code = "avx512";
+#endif
 #elif defined(__aarch64__)
-    if (PV_VECTOR_BITS >= 128) {
-        tile_kernel = neon_kernel;
-        descriptor.vector_code = "neon";
-    }
+    if (PV_VECTOR_BITS < 128) return;
+    tile_kernel = neon_kernel;
+    descriptor.vector_code = "neon";
 #endif
 }
 

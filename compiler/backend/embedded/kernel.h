@@ -15,6 +15,7 @@
 #define AHEAD 768
 #define FETCH(type, at)                                                                            \
     (__builtin_prefetch((const void *)((uintptr_t)(at) + AHEAD)), LOAD(type, at))
+#define FETCH_LINE(input, size, line) (void)0 // only for thresholds.h
 #define STREAM(type, at) (LANES > 1 ? FETCH(type, at) : LOAD(type, at))
 #define LOAD(type, at)                                                                             \
     ({                                                                                             \
@@ -44,7 +45,7 @@
         }                                                                                          \
         answer;                                                                                    \
     })
-#define THRESHOLD(place, condition) (condition)
+#define EITHER(on_numbers, on_bytes) (on_numbers) // thresholds.h takes the other
 #define NEVER ((truths){0})
 #define ALL(number) ((number) - (numbers){0})
 #define CHOOSE(condition, a, b)                                                                    \
@@ -65,7 +66,8 @@
 #define AS_NUMBER(code)                                                                            \
     CHOOSE(IS((code) < 0), ALL((double)NAN), __builtin_convertvector(code, numbers))
 #define POSITION(code) (((code) + 1) & ~IS((code) < 0))
-#define AMONG(position, set) IS(((NEVER + 1) << ((position)&63) & HELD(~(uint64_t)(set))) == 0)
+#define AMONG(position, set, count)                                                                \
+    IS(((NEVER + 1) << ((position)&63) & HELD(~(uint64_t)(set))) == 0)
 
 #define START(word) truths forbidden##word = NEVER
 #define FORBID(word, labels, condition) (forbidden##word |= (condition)&HELD(labels))
@@ -79,8 +81,8 @@
                 masks[(row + lane) * (words) + (word)] = (uint32_t)allowed[lane];                  \
     } while (0)
 
-// `count` is a multiple of the lanes.
-#define DEFINE_KERNEL(name, lanes)                                                                 \
+// `count` is a multiple of the lanes. The statement `leave` comes last.
+#define DEFINE_KERNEL(name, lanes, leave)                                                          \
     static bool name(const void *const *inputs, const uint64_t *tests, const double *measures,     \
                      size_t count, uint32_t *masks) {                                              \
         enum { LANES = (lanes) };                                                                  \
@@ -96,6 +98,7 @@
         }                                                                                          \
         int64_t any_wrong = 0;                                                                     \
         for (int lane = 0; lane < LANES; lane++) any_wrong |= wrong[lane];                         \
+        leave;                                                                                     \
         return any_wrong;                                                                          \
     }
 

@@ -1,12 +1,19 @@
-// The AVX2 kernel for rules that only compare inputs with constants. A first pass over each column
-// leaves a byte for each threshold and row, and the rules then work on 32 rows at once.
+// The AVX2 kernel for rules that only compare inputs with constants. A pass over each column leaves
+// a byte for each threshold and row, whose sign is that of their difference, and the rules then
+// work on 32 rows at once.
+//
+// The pass subtracts keys of 16 bits, which never fall as a number grows. So different keys settle
+// a comparison, and only where two are equal, which is rare, are the doubles compared.
 //
 // Packing works within each half of a vector, so the bytes are not in the order of the rows. Each
 // eight rows go 0 1 4 5 in the low half, and 2 3 6 7 in the high one.
 #ifdef __x86_64__
 
-#define AVX2 __attribute__((target("avx2")))
+#define AVX2 __attribute__((target("avx2,fma")))
+#define INLINE static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline, unused))
 typedef double doubles __attribute__((vector_size(32)));
+typedef float floats __attribute__((vector_size(32)));
 typedef int64_t longs __attribute__((vector_size(32)));
 typedef int ints __attribute__((vector_size(32)));
 typedef short shorts __attribute__((vector_size(32)));
@@ -16,77 +23,170 @@ typedef int8_t bytes __attribute__((vector_size(32)));
 #define HALVE(a, b) __builtin_ia32_packssdw256((ints)(a), (ints)(b))
 #define QUARTER(a, b, c, d) ((bytes)__builtin_ia32_packsswb256(HALVE(a, b), HALVE(c, d)))
 #define LOOK_UP(table, places) ((bytes)__builtin_ia32_pshufb256((chars)(table), (chars)(places)))
-#define SWAP_PAIRS(eight) __builtin_ia32_permvarsi256(eight, (ints){0, 1, 4, 5, 2, 3, 6, 7})
+#define REORDER(eight, order) __builtin_ia32_permvarsi256((ints)(eight), order)
+#define HAS_ZERO(some) __builtin_ia32_pmovmskb256((chars)((some) == 0))
 
-// A column's thresholds are in this order of kinds, and end with END.
-enum { BELOW, AT_MOST, ABOVE, AT_LEAST, EQUAL, UNEQUAL, END };
-static const struct threshold {
-    uint32_t kind, place;
-    double number;
-} thresholds[] = {THRESHOLDS};
+// For instructions whose built-in functions differ from one compiler to the next.
+#define INSTRUCTION(name, a, b)                                                                    \
+    ({                                                                                             \
+        __typeof__((a) + 0) result;                                                                \
+        __asm__(name " %2, %1, %0" : "=x"(result) : "x"(a), "xm"(b));                              \
+        result;                                                                                    \
+    })
+
+// The high halves of eight doubles. Read as floats, they are in the same order as the doubles.
+#define HIGH_HALVES(a, b) __builtin_ia32_shufps256((floats)(a), (floats)(b), 0xDD)
+
+static const double thresholds[] = {THRESHOLDS}; // by column, rising
 
 static const struct number_column {
-    uint32_t input;
+    uint32_t input, first, end; // the last two in `thresholds`
     bool optional, whole;
     double low, high;
 } number_columns[] = {NUMBER_COLUMNS};
 
-#define COMPARE(wanted, test)                                                                      \
-    for (; next->kind == (wanted); next++) {                                                       \
-        const double c = next->number;                                                             \
-        passed[next->place] = QUARTER(HALVE(test(x0), test(x1)), HALVE(test(x2), test(x3)),        \
-                                      HALVE(test(x4), test(x5)), HALVE(test(x6), test(x7)));       \
-    }
-#define IS_BELOW(x) ((x) < c)
-#define IS_AT_MOST(x) ((x) <= c)
-#define IS_ABOVE(x) ((x) > c)
-#define IS_AT_LEAST(x) ((x) >= c)
-#define IS_EQUAL(x) ((x) == c)
-#define IS_UNEQUAL(x) (((x) < c) | ((x) > c))
+enum {
+    THRESHOLD_COUNT = sizeof thresholds / sizeof *thresholds,
+    COLUMN_COUNT = sizeof number_columns / sizeof *number_columns,
+};
 
-// These two instructions give their second operand where the first is NaN.
-#define FOLD(f, first) f(x7, f(x6, f(x5, f(x4, f(x3, f(x2, f(x1, f(x0, first))))))))
-#define LEAST(first) FOLD(__builtin_ia32_minpd256, first)
-#define GREATEST(first) FOLD(__builtin_ia32_maxpd256, first)
+// A column's keys are min(high half, top) * factor + offset, saturated.
+static struct key_scale {
+    float top, factor, offset;
+    bool exact; // A number that has a threshold's key is that threshold.
+} key_scales[COLUMN_COUNT];
 
-// Returns some bits set if a number might be bad.
-AVX2 static longs compare_columns(const void *const *inputs, size_t row, bytes *passed) {
-    enum { COLUMNS = sizeof number_columns / sizeof *number_columns, TO_NEAREST = 8 };
-    const struct threshold *next = thresholds;
-    longs wrong = {0};
-    for (const struct number_column *column = number_columns; column < number_columns + COLUMNS;
-         column++, next++) {
-        const double *at = (const double *)inputs[column->input] + row;
-        const doubles x0 = FETCH(doubles, at), x1 = LOAD(doubles, at + 4);
-        const doubles x2 = FETCH(doubles, at + 8), x3 = LOAD(doubles, at + 12);
-        const doubles x4 = FETCH(doubles, at + 16), x5 = LOAD(doubles, at + 20);
-        const doubles x6 = FETCH(doubles, at + 24), x7 = LOAD(doubles, at + 28);
-        if (!column->optional) {
-            doubles sum = ((x0 + x1) + (x2 + x3)) + ((x4 + x5) + (x6 + x7));
-            wrong |= (longs)(sum - sum);
-        }
-        if (column->optional || column->low > -DBL_MAX || column->high < DBL_MAX) {
-            doubles low = column->low - (doubles){0}, high = column->high - (doubles){0};
-            wrong |= (longs)(LEAST(low) < low) | (longs)(GREATEST(high) > high);
-        }
-        for (size_t i = 0; column->whole && i < 32; i += 4) {
-            doubles x = LOAD(doubles, at + i), c = __builtin_ia32_roundpd256(x, TO_NEAREST);
-            wrong |= (longs)IS_UNEQUAL(x);
-        }
-        COMPARE(BELOW, IS_BELOW)
-        COMPARE(AT_MOST, IS_AT_MOST)
-        COMPARE(ABOVE, IS_ABOVE)
-        COMPARE(AT_LEAST, IS_AT_LEAST)
-        COMPARE(EQUAL, IS_EQUAL)
-        COMPARE(UNEQUAL, IS_UNEQUAL)
-    }
-    return wrong;
+static shorts threshold_keys[THRESHOLD_COUNT];
+
+// Taken as integers, the minimum also brings down what reads as a positive NaN. A negative one, or
+// an overflow, converts to the least key.
+AVX2 INLINE ints wide_keys(floats halves, const struct key_scale *scale) {
+    const floats zero = {0};
+    floats bounded = INSTRUCTION("vpminsd", halves, scale->top - zero);
+    return __builtin_ia32_cvttps2dq256(
+        __builtin_ia32_vfmaddps256(bounded, scale->factor - zero, scale->offset - zero));
 }
 
+static float high_half(double number) {
+    float halves[2];
+    memcpy(halves, &number, sizeof halves);
+    return halves[1];
+}
+
+AVX2 APART short key_of(double number, const struct key_scale *scale) {
+    ints wide = wide_keys(high_half(number) - (floats){0}, scale);
+    short key = HALVE(wide, wide)[0];
+    PV_LEAVE_AVX;
+    return key;
+}
+
+// Spreads each column's thresholds over the keys. Any positive factor gives the right masks.
+static void scale_thresholds(void) {
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        const struct number_column *column = &number_columns[i];
+        if (column->first == column->end) continue;
+        float low = high_half(thresholds[column->first]);
+        float high = high_half(thresholds[column->end - 1]);
+        float size = -low > high ? -low : high, span = high - low + size / 256;
+        if (!(size > 0x1p-60F && size < 0x1p60F)) low = high = 0, size = span = 2;
+        struct key_scale *scale = &key_scales[i];
+        *scale =
+            (struct key_scale){2 * size, 60000 / span, -30000 / span * (low + high), column->whole};
+        for (size_t at = column->first; at < column->end; at++) {
+            double number = thresholds[at];
+            short key = key_of(number, scale);
+            threshold_keys[at] = key + (shorts){0};
+            scale->exact &= !pv_has_fraction(number) && key_of(number - 1, scale) < key &&
+                            key < key_of(number + 1, scale);
+        }
+    }
+}
+
+#define EIGHT_ROWS(test, at) HALVE(test(LOAD(doubles, at)), test(LOAD(doubles, (at) + 4)))
+#define ALL_ROWS(test, at)                                                                         \
+    QUARTER(EIGHT_ROWS(test, at), EIGHT_ROWS(test, (at) + 8), EIGHT_ROWS(test, (at) + 16),         \
+            EIGHT_ROWS(test, (at) + 24))
+#define SIGN_OF_DIFFERENCE(x) ((longs)((x) < threshold) - (longs)((x) > threshold))
+#define IS_KNOWN(x) ((x) == (x))
+
+// Returns some bits set if a known number is out of range, or has a fraction that it may not.
+AVX2 APART longs check_numbers(const struct number_column *column, const double *at) {
+    enum { TO_NEAREST = 8 };
+    const doubles low = column->low - (doubles){0}, high = column->high - (doubles){0};
+    doubles least = low, greatest = high;
+    longs wrong = {0};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 32; i += 4) {
+        // These two instructions give their second operand where the first is NaN.
+        least = __builtin_ia32_minpd256(LOAD(doubles, at + i), least);
+        greatest = __builtin_ia32_maxpd256(LOAD(doubles, at + i), greatest);
+    }
+    if (column->whole) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 32; i += 4) {
+            doubles x = LOAD(doubles, at + i), whole = __builtin_ia32_roundpd256(x, TO_NEAREST);
+            wrong |= (longs)INSTRUCTION("vcmpneq_oqpd", x, whole);
+        }
+    }
+    return wrong | (longs)(least < low) | (longs)(greatest > high);
+}
+
+AVX2 APART bytes find_known(const double *at) {
+    return ALL_ROWS(IS_KNOWN, at);
+}
+
+// Takes again, from the doubles, each difference in which some keys were equal.
+AVX2 APART void settle_ties(const struct number_column *column, const double *at,
+                            bytes *differences) {
+    for (size_t i = column->first; i < column->end; i++) {
+        const double threshold = thresholds[i];
+        if (HAS_ZERO(differences[i])) differences[i] = ALL_ROWS(SIGN_OF_DIFFERENCE, at);
+    }
+}
+
+// A cache line of an input, two turns of the loop ahead. The emitter spreads these evenly through
+// the turn, since memory would otherwise idle while the rules are applied.
+#undef FETCH_LINE
+#define FETCH_LINE(input, size, line)                                                              \
+    __builtin_prefetch(                                                                            \
+        (const void *)((uintptr_t)inputs[input] + (row + 2 * LANES) * (size) + 64 * (line)))
+
+// The words of COMPARE_COLUMNS. It is spelt out, since loops over the columns and their thresholds
+// would take as many instructions again.
+#define BEGIN_COLUMN(column)                                                                       \
+    {                                                                                              \
+        const struct number_column *const own = &number_columns[column];                           \
+        const struct key_scale *const scale = &key_scales[column];                                 \
+        const double *const at = (const double *)inputs[own->input] + row;                         \
+        const floats a = HIGH_HALVES(LOAD(doubles, at), LOAD(doubles, at + 4));                    \
+        const floats b = HIGH_HALVES(LOAD(doubles, at + 8), LOAD(doubles, at + 12));               \
+        const floats c = HIGH_HALVES(LOAD(doubles, at + 16), LOAD(doubles, at + 20));              \
+        const floats d = HIGH_HALVES(LOAD(doubles, at + 24), LOAD(doubles, at + 28));              \
+        const shorts front = HALVE(wide_keys(a, scale), wide_keys(b, scale));                      \
+        const shorts back = HALVE(wide_keys(c, scale), wide_keys(d, scale));                       \
+        bytes nearest = ~NEVER;                                                                    \
+        if (!own->optional) /* The high half of an infinity reads as a NaN too. */                 \
+        wrong |= (bytes)INSTRUCTION("vcmpunordps", a, b) | (bytes)INSTRUCTION("vcmpunordps", c, d)
+#define SUBTRACT(threshold)                                                                        \
+    differences[threshold] = (bytes)__builtin_ia32_packsswb256(                                    \
+        INSTRUCTION("vpsubsw", front, threshold_keys[threshold]),                                  \
+        INSTRUCTION("vpsubsw", back, threshold_keys[threshold]));                                  \
+    nearest = INSTRUCTION("vpminub", nearest, differences[threshold])
+#define END_COLUMN(column)                                                                         \
+    if (__builtin_expect(HAS_ZERO(nearest) && !scale->exact, 0))                                   \
+        settle_ties(own, at, differences);                                                         \
+    if (own->optional) present[column] = find_known(at);                                           \
+    if (own->optional || own->whole || own->low > -DBL_MAX || own->high < DBL_MAX)                 \
+        wrong |= (bytes)check_numbers(own, at);                                                    \
+    }
+
 // Packing saturates, so a code that is out of range stays so.
-AVX2 static bytes load_code_bytes(const int32_t *at) {
-    return QUARTER(SWAP_PAIRS(FETCH(ints, at)), SWAP_PAIRS(LOAD(ints, at + 8)),
-                   SWAP_PAIRS(FETCH(ints, at + 16)), SWAP_PAIRS(LOAD(ints, at + 24)));
+AVX2 INLINE bytes load_code_bytes(const int32_t *at) {
+    const ints order = {0, 4, 2, 6, 1, 5, 3, 7};
+    const ints front = (ints)HALVE(LOAD(ints, at), LOAD(ints, at + 8));
+    const ints back = (ints)HALVE(LOAD(ints, at + 16), LOAD(ints, at + 24));
+    return (bytes)__builtin_ia32_packsswb256((shorts)REORDER(front, order),
+                                             (shorts)REORDER(back, order));
 }
 
 AVX2 static bytes spread_bits(uint32_t rows) {
@@ -97,47 +197,65 @@ AVX2 static bytes spread_bits(uint32_t rows) {
     return (bytes)((LOOK_UP((ints){0} + (int)rows, places) & (bytes)bits) != 0);
 }
 
+AVX2 INLINE void store_eight(bytes forbidden, uint32_t open, size_t words, uint32_t *masks) {
+    const ints allowed = ~REORDER(forbidden, ((ints){0, 1, 4, 5, 2, 3, 6, 7})) & (int)open;
+    if (words == 1)
+        memcpy(masks, &allowed, sizeof allowed);
+    else
+        for (size_t i = 0; i < 8; i++) masks[i * words] = (uint32_t)allowed[i];
+}
+
 // Joins each row's four bytes of forbidden labels into a word of its mask.
-AVX2 static void store_words(const bytes *forbidden, uint32_t open, size_t words, uint32_t *masks) {
-    typedef uint32_t eight __attribute__((vector_size(32)));
-    eight places = (eight){0, 1, 2, 3, 0, 1, 2, 3} | 0x80808000; // A high bit looks up zero.
-    for (size_t row = 0; row < 32; row += 8, places += 4) {
-        eight joined =
-            (eight)LOOK_UP(forbidden[0], places) | (eight)LOOK_UP(forbidden[1], places) << 8 |
-            (eight)LOOK_UP(forbidden[2], places) << 16 | (eight)LOOK_UP(forbidden[3], places) << 24;
-        eight allowed = ~(eight)SWAP_PAIRS((ints)joined) & open;
-        if (words == 1)
-            memcpy(masks + row, &allowed, sizeof allowed);
-        else
-            for (size_t i = 0; i < 8; i++) masks[(row + i) * words] = allowed[i];
-    }
+AVX2 INLINE void store_words(bytes a, bytes b, bytes c, bytes d, uint32_t open, size_t words,
+                             uint32_t *masks) {
+    bytes low = INSTRUCTION("vpunpcklbw", a, b), high = INSTRUCTION("vpunpcklbw", c, d);
+    store_eight(INSTRUCTION("vpunpcklwd", low, high), open, words, masks);
+    store_eight(INSTRUCTION("vpunpckhwd", low, high), open, words, masks + 8 * words);
+    low = INSTRUCTION("vpunpckhbw", a, b), high = INSTRUCTION("vpunpckhbw", c, d);
+    store_eight(INSTRUCTION("vpunpcklwd", low, high), open, words, masks + 16 * words);
+    store_eight(INSTRUCTION("vpunpckhwd", low, high), open, words, masks + 24 * words);
 }
 
 // The words of kernel.h, for lanes of one byte.
 #undef CODES
 #undef TEST
-#undef THRESHOLD
+#undef EITHER
 #undef AMONG
 #undef START
 #undef FORBID
 #undef STORE
 #define CODES(input, name) load_code_bytes((const int32_t *)inputs[input] + row)
 #define TEST(leaf) spread_bits((uint32_t)(tests[leaf] >> row))
-#define THRESHOLD(place, condition) passed[place]
-#define REPEAT(bits) ((bytes)((longs){0} + HELD(bits)))
-#define AMONG(position, set)                                                                       \
-    IS((LOOK_UP(REPEAT(~(uint64_t)(set)), (bytes)((shorts)(position) >> 3) & 7) &                  \
-        LOOK_UP(single_bits, position)) == 0)
+#define EITHER(on_numbers, on_bytes) (on_bytes)
+#define DIFFERENCE(threshold) differences[threshold]
+#define PRESENT(column) (number_columns[column].optional ? present[column] : ~NEVER)
+// Kept in memory, like HELD, and whole, so that it needs no instruction of its own.
+#define REPEAT(bits)                                                                               \
+    ({                                                                                             \
+        static longs held __attribute__((used)) = {(int64_t)(bits), (int64_t)(bits),               \
+                                                   (int64_t)(bits), (int64_t)(bits)};              \
+        (bytes) held;                                                                              \
+    })
+// Eight bits as eight bytes, each all ones or all zeros.
+#define ONES (UINT64_MAX / 255)
+#define SPREAD(bits)                                                                               \
+    (int64_t)(((((((bits)&255) * ONES) & 0x8040201008040201) + 127 * ONES) >> 7 & ONES) * 255)
+#define AMONG(position, set, count)                                                                \
+    ((count) <= 16                                                                                 \
+         ? LOOK_UP(((longs){SPREAD(set), SPREAD((set) >> 8), SPREAD(set), SPREAD((set) >> 8)}),    \
+                   position)                                                                       \
+         : IS((LOOK_UP(REPEAT(~(uint64_t)(set)), (bytes)((shorts)(position) >> 3) & 7) &           \
+               LOOK_UP(single_bits, position)) == 0))
 #define START(word) bytes first##word = {0}, second##word = {0}, third##word = {0}, last##word = {0}
 #define FORBID_EIGHT(so_far, labels, condition)                                                    \
-    if ((labels)&255) (so_far) |= (condition)&REPEAT(((labels)&255) * (UINT64_MAX / 255))
+    if ((labels)&255) (so_far) |= (condition)&REPEAT(((labels)&255) * ONES)
 #define FORBID(word, labels, condition)                                                            \
     FORBID_EIGHT(first##word, labels, condition);                                                  \
     FORBID_EIGHT(second##word, (labels) >> 8, condition);                                          \
     FORBID_EIGHT(third##word, (labels) >> 16, condition);                                          \
     FORBID_EIGHT(last##word, (labels) >> 24, condition)
 #define STORE(word, words, open)                                                                   \
-    store_words((bytes[]){first##word, second##word, third##word, last##word}, open, words,        \
+    store_words(first##word, second##word, third##word, last##word, open, words,                   \
                 masks + row * (words) + (word))
 
 AVX2 static bool avx2_kernel(const void *const *inputs, const uint64_t *tests,
@@ -147,14 +265,18 @@ AVX2 static bool avx2_kernel(const void *const *inputs, const uint64_t *tests,
     (void)tests, (void)measures;
     const bytes single_bits __attribute__((unused)) =
         (bytes)((longs){0} + (int64_t)0x8040201008040201);
-    bytes wrong = {0}, passed[sizeof thresholds / sizeof *thresholds];
+    bytes wrong = {0}, differences[THRESHOLD_COUNT], present[COLUMN_COUNT] __attribute__((unused));
     for (size_t row = 0; row < count; row += LANES) {
-        wrong |= (bytes)compare_columns(inputs, row, passed);
+        for (size_t line = 0; line < 2; line++)
+            __builtin_prefetch((const void *)((uintptr_t)(masks + row + 16 * line) + AHEAD), 1);
+        COMPARE_COLUMNS
         __asm__("" ::: "memory"); // Keeps constants from being copied to the stack.
         APPLY_RULES
     }
     longs any = (longs)wrong;
-    return any[0] | any[1] | any[2] | any[3];
+    bool any_wrong = any[0] | any[1] | any[2] | any[3];
+    PV_LEAVE_AVX;
+    return any_wrong;
 }
 
 #endif

@@ -29,7 +29,7 @@ static inline int32_t pv_place_of_text(const char *text, const char *const *text
 static inline bool pv_is_plain_text(const char *text) {
     static const char *const marks[] = {"?", "NA", "N/A", "#N/A", "NaN", "null"};
     for (const char *at = text; *at; at++)
-        if (*at < ' ' || *at > '~' || (*at == ' ' && (at == text || !at[1]))) return false;
+        if (*at < ' ' || *at > '~' || (*at == ' ' && (at == text || at[1] <= ' '))) return false;
     return pv_place_of_text(text, marks, 6, false) < 0;
 }
 

@@ -25,6 +25,10 @@
 #define PV_WITH_VECTORS 1
 #endif
 
+// Compiled rules are built at -O1, where GCC leaves this out, and SSE code that follows then
+// stalls.
+#define PV_LEAVE_AVX __builtin_ia32_vzeroupper()
+
 enum { PV_CODE_NULL = -1, PV_CODE_INVALID = INT32_MAX, PV_KERNEL_WORDS = 4 };
 
 // Compiled code for some steps. It takes each input's doubles or codes, then the leaves. It starts

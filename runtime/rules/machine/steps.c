@@ -11,7 +11,7 @@
     }                                                                                              \
     break
 
-#define DEFINE_COMPARER(name, ...)                                                                 \
+#define DEFINE_COMPARER(name, leave, ...)                                                          \
     static uint64_t name(unsigned op, const double *a, size_t a_stride, const double *b,           \
                          size_t b_stride, size_t count) {                                          \
         enum { lanes = sizeof((int[]){__VA_ARGS__}) / sizeof(int) };                               \
@@ -26,12 +26,13 @@
         }                                                                                          \
         uint64_t all = 0;                                                                          \
         for (size_t i = 0; i < lanes; i++) all |= found[i];                                        \
+        leave;                                                                                     \
         return all;                                                                                \
     }
 
-DEFINE_COMPARER(compare_in_twos, 1, 2)
+DEFINE_COMPARER(compare_in_twos, (void)0, 1, 2)
 #ifdef __x86_64__
-__attribute__((target("avx2"))) DEFINE_COMPARER(compare_in_fours, 1, 2, 4, 8)
+__attribute__((target("avx2"))) DEFINE_COMPARER(compare_in_fours, PV_LEAVE_AVX, 1, 2, 4, 8)
 #endif
 
     PV_SHARED pv_comparer *pv_best_comparer(void) {

@@ -151,7 +151,10 @@ PV_SHARED pv_status pv_machine_mask(pv_scratch *self, size_t first, size_t count
                                "asked for %zu rows from %zu, but %zu are bound", count, first,
                                self->row_count);
     }
-    if (count) memset(bad, 0, count);
+    if (count == 1)
+        *bad = 0; // as for a server, to which the call would matter
+    else if (count)
+        memset(bad, 0, count);
     for (size_t done = 0; done < count; done += PV_TILE) {
         size_t size = count - done < PV_TILE ? count - done : PV_TILE;
         for (uint64_t rows = mask_tile(self, first + done, size, masks + done * words); rows;) {

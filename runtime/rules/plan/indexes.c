@@ -1,4 +1,5 @@
 // Builds the hash tables that find table rows, labels and declared values by a key.
+#include "runtime/base/text.h"
 #include "runtime/rules/plan/planner.h"
 
 typedef struct posting {
@@ -165,8 +166,7 @@ uint32_t pv_plan_notes_index(pv_planner *self, const pv_notes *notes) {
 static int by_key(const void *left, const void *right, void *plan) {
     pv_text a = pv_entry_key(plan, *(const uint32_t *)left);
     pv_text b = pv_entry_key(plan, *(const uint32_t *)right);
-    int order = memcmp(a.data, b.data, a.size < b.size ? a.size : b.size);
-    return order ? order : (a.size > b.size) - (a.size < b.size);
+    return pv_compare_bytes(&a, &b);
 }
 
 void pv_plan_sort_index(pv_planner *self, uint32_t which) {

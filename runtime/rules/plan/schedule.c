@@ -1,13 +1,9 @@
 // The last pass: merges clauses into tables, orders the steps, gives them registers, and sorts the
 // leaves by the input that they read.
+#include "runtime/base/order.h"
 #include "runtime/rules/plan/planner.h"
 
 enum { CLAUSES_WORTH_A_TABLE = 12, WIDE_MASK = 4, MOST_TABLE_WORDS = 1 << 24 };
-
-static int rising(const void *left, const void *right) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
 
 size_t pv_plan_complete(const pv_plan *plan, uint32_t *order, size_t count, bool *seen) {
     for (size_t i = 0; i < count; i++) seen[order[i]] = true;
@@ -19,7 +15,7 @@ size_t pv_plan_complete(const pv_plan *plan, uint32_t *order, size_t count, bool
         }
     }
     for (size_t i = 0; i < count; i++) seen[order[i]] = false;
-    qsort(order, count, sizeof *order, rising);
+    qsort(order, count, sizeof *order, pv_compare_u32);
     return count;
 }
 

@@ -84,6 +84,10 @@ static bool is_known(const pv_planner *self, uint32_t id) {
     return step->op == PV_OP_INPUT && !(self->plan->inputs[step->ref].flags & PV_INPUT_OPTIONAL);
 }
 
+static bool is_unknown_constant(const pv_planner *self, uint32_t id) {
+    return self->plan->steps.at[id].op == PV_OP_NUMBER && !is_known(self, id);
+}
+
 // With the arguments swapped.
 static const uint32_t opposites[] = {[PV_OP_LESS] = PV_OP_AT_MOST,
                                      [PV_OP_AT_MOST] = PV_OP_LESS,
@@ -98,6 +102,9 @@ static uint32_t simplify(pv_planner *self, pv_step *step) {
         return a == PV_STEP_NEVER                          ? step->args[2]
                : a == PV_STEP_ALWAYS || b == step->args[2] ? b
                                                            : PV_NONE;
+    if (pv_op_is(step->op, PV_CLASS_COMPARISON) &&
+        (is_unknown_constant(self, a) || is_unknown_constant(self, b)))
+        return PV_STEP_NEVER;
     if (step->op == PV_OP_NOT) {
         pv_step inner = self->plan->steps.at[a];
         if (inner.op == PV_OP_NOT) return inner.args[0];
