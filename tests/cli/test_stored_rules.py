@@ -93,6 +93,22 @@ def test_the_fingerprint_covers_what_is_stored_and_nothing_else(proviso):
     assert first != fingerprint(rules, "word,note\nsalt,one\nrye,two\n", "--set", "n=2")
 
 
+def test_formatting_and_comments_leave_the_fingerprint(proviso):
+    def fingerprint():
+        return proviso.json("info", "r.req")["fingerprint"]
+
+    rules = """labels y:a,b input x:number input t:text feature x*x
+    rule r for k in {x+1,2}:forbid a when x>k and t=="p q"
+    rule s per (x+1):require count(label==a)<=1"""
+    proviso.write("r.req", "\ufeff" + rules)
+    first = fingerprint()
+    proviso.write("r.req", "# A comment.\n" + rules)
+    proviso("fmt", "r.req")
+    assert fingerprint() == first
+    proviso.write("r.req", rules.replace("p q", "pq"))
+    assert fingerprint() != first
+
+
 def test_the_data_after_on_is_found_beside_a_model_that_lost_its_folder(proviso):
     rules = 'labels y: a, b\ninput x: number\nrule r: expect share(label == a) <= 100% on "o.csv"\n'
     path = proviso.write("work/r.req", rules.replace("o.csv", f"{proviso.folder}/work/o.csv"))

@@ -79,6 +79,25 @@ static void move_name(codec *self, const char **name) {
     if (!self->writing) *name = text.data;
 }
 
+// The fingerprint leaves out all that a formatter changes: places, and quotes of the source.
+static void move_place(codec *self, pv_place *place) {
+    if (!self->digest) MOVE(self, *place);
+}
+
+static void move_quote(codec *self, const char **quote) {
+    if (!self->digest) move_name(self, quote);
+}
+
+// It takes the source itself without white space. Any that has a meaning is in the program.
+static void digest_source(codec *self, pv_text source) {
+    size_t at = pv_text_starts_with(source, "\xEF\xBB\xBF") ? 3 : 0;
+    for (size_t size; at < source.size; at += size + 1) {
+        size = strcspn(source.data + at, " \t\f\v\r\n");
+        put(self, source.data + at, size);
+    }
+    put(self, "", 1);
+}
+
 static void move_path(codec *self, const char **path) {
     const char *stored = *path ? pv_path_to_store(*path) : NULL;
     move_name(self, self->writing ? &stored : path);
@@ -170,7 +189,7 @@ static void move_input(codec *self, pv_input *input) {
 }
 
 static void move_key(codec *self, pv_key *key) {
-    move_name(self, &key->name);
+    move_quote(self, &key->name);
     MOVE(self, key->node);
     MOVE(self, key->shown_as);
     MOVE(self, key->input);
@@ -204,8 +223,8 @@ static void move_statement(codec *self, pv_statement *statement) {
     MOVE_EACH(self, statement->per, statement->per_count, move_key);
     MOVE_OPTIONAL(self, statement->order, move_key);
     MOVE_OPTIONAL(self, statement->limit, move_limit);
-    move_name(self, &statement->binding);
-    MOVE(self, statement->place);
+    move_quote(self, &statement->binding);
+    move_place(self, &statement->place);
 }
 
 static void move_rule(codec *self, pv_rule *rule) {
@@ -213,7 +232,7 @@ static void move_rule(codec *self, pv_rule *rule) {
     move_text(self, &rule->reason);
     MOVE(self, rule->first_statement);
     MOVE(self, rule->statement_count);
-    MOVE(self, rule->place);
+    move_place(self, &rule->place);
 }
 
 static void move_claim(codec *self, pv_claim *claim) {
@@ -221,14 +240,16 @@ static void move_claim(codec *self, pv_claim *claim) {
     move_bool(self, &claim->always);
     MOVE(self, claim->labels);
     MOVE(self, claim->condition);
-    MOVE(self, claim->place);
+    move_place(self, &claim->place);
 }
 
 static void move_feature(codec *self, pv_feature *feature) {
-    move_input(self, &feature->input);
+    pv_input unnamed = feature->input;
+    unnamed.name = unnamed.header = NULL; // They quote the expression.
+    move_input(self, self->digest && feature->node != PV_NONE ? &unnamed : &feature->input);
     MOVE(self, feature->node);
     MOVE(self, feature->runs);
-    MOVE(self, feature->place);
+    move_place(self, &feature->place);
 }
 
 static void move_node(codec *self, pv_node *node) {
@@ -272,7 +293,10 @@ static void move_lookup(codec *self, pv_lookup *lookup) {
 
 static void move_file(codec *self, pv_source_file *file) {
     MOVE(self, file->kind);
-    move_text(self, &file->content);
+    if (self->digest && file->kind == PV_SOURCE_RULES)
+        digest_source(self, file->content);
+    else
+        move_text(self, &file->content);
     if (file->kind == PV_SOURCE_DECISIONS) move_name(self, &file->sheet);
     if (self->digest) return; // Neither a file's name nor a column that no rule reads counts.
     MOVE(self, file->size);
@@ -304,7 +328,7 @@ static void move_decision_table(codec *self, pv_decision_table *table) {
     self->in.failed |= table->rows >= UINT32_MAX || table->width >= UINT32_MAX;
     move_plain(self, &table->cells, (table->rows + 1) * table->width, sizeof(pv_place));
     move_plain(self, &table->matches, table->rows, sizeof(pv_node_id));
-    MOVE(self, table->place);
+    move_place(self, &table->place);
 }
 
 static pv_lookup attributes_of(const pv_program *program) {
@@ -324,7 +348,7 @@ static bool has_extras(const pv_program *program) {
 static void move_extras(codec *self, pv_program *program) {
     if (move_flag(self, program->truth.value_count)) {
         move_input(self, &program->truth);
-        MOVE(self, program->truth_place);
+        move_place(self, &program->truth_place);
     }
     MOVE_EACH(self, program->abouts, program->about_count, move_about);
     MOVE_EACH(self, program->decision_tables, program->decision_table_count, move_decision_table);
@@ -344,10 +368,11 @@ static void move_program(codec *self, pv_program *program) {
         if (!move_flag(self, pv_program_is_lowered(program))) return;
     }
     move_input(self, &program->label);
-    MOVE(self, program->label_place);
+    move_place(self, &program->label_place);
     if (move_flag(self, program->fallback.data != NULL)) move_text(self, &program->fallback);
     MOVE_EACH(self, program->inputs, program->input_count, move_input);
-    move_plain(self, &program->input_places, program->input_count, sizeof(pv_place));
+    if (!self->digest)
+        move_plain(self, &program->input_places, program->input_count, sizeof(pv_place));
     MOVE_EACH(self, program->hidden, program->hidden_count, move_name);
     MOVE_EACH(self, program->rules, program->rule_count, move_rule);
     MOVE_EACH(self, program->statements, program->statement_count, move_statement);
