@@ -13,10 +13,10 @@ typedef struct pv_needs {
 } pv_needs;
 
 // A constant with which rules compare an input.
-typedef struct pv_threshold {
+typedef struct pv_coded_threshold {
     uint32_t input;
     double number;
-} pv_threshold;
+} pv_coded_threshold;
 
 typedef struct pv_emitter {
     const pv_program *program;
@@ -29,9 +29,10 @@ typedef struct pv_emitter {
     pv_arena arena;
     uint32_t *coded, *tabled; // the steps that become code, and those that stay data
     size_t coded_count, tabled_count;
-    bool *loaded;             // for each input, whether the code reads it
-    bool checks_all;          // the inputs that need a check
-    pv_threshold *thresholds; // in order; none unless the code is all of comparisons with them
+    bool *loaded;    // for each input, whether the code reads it
+    bool checks_all; // the inputs that need a check
+    pv_coded_threshold
+        *thresholds; // in order; none unless the code is all of comparisons with them
     size_t threshold_count;
     pv_needs needs;
 } pv_emitter;

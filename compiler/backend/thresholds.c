@@ -8,12 +8,12 @@
 enum { LEAST_COMPARISONS = 16, MOST_CODES = 63 };
 
 // The input that a step compares with a constant, and the constant. False for any other step.
-static bool find_threshold(const pv_plan *plan, const pv_step *step, pv_threshold *out) {
+static bool find_threshold(const pv_plan *plan, const pv_step *step, pv_coded_threshold *out) {
     if (!pv_op_is(step->op, PV_CLASS_COMPARISON)) return false;
     bool swapped = plan->steps.at[step->args[0]].op == PV_OP_NUMBER;
     const pv_step *input = &plan->steps.at[step->args[swapped]];
     const pv_step *number = &plan->steps.at[step->args[!swapped]];
-    *out = (pv_threshold){input->ref, number->number};
+    *out = (pv_coded_threshold){input->ref, number->number};
     return input->op == PV_OP_INPUT && number->op == PV_OP_NUMBER;
 }
 
@@ -35,7 +35,7 @@ static bool works_on_bytes(const pv_plan *plan, const pv_step *step) {
 }
 
 static int compare_thresholds(const void *left, const void *right) {
-    const pv_threshold *a = left, *b = right;
+    const pv_coded_threshold *a = left, *b = right;
     if (a->input != b->input) return a->input < b->input ? -1 : 1;
     return (a->number > b->number) - (a->number < b->number);
 }
@@ -44,7 +44,8 @@ void pv_list_thresholds(pv_emitter *self) {
     const pv_plan *plan = &self->planned->plan;
     for (const pv_input *input = plan->inputs; input < plan->inputs + plan->input_count; input++)
         if (pv_input_is_coded(input) && pv_input_code_count(input) > MOST_CODES) return;
-    pv_threshold *all = self->thresholds = PV_NEW(&self->arena, pv_threshold, self->coded_count);
+    pv_coded_threshold *all = self->thresholds =
+        PV_NEW(&self->arena, pv_coded_threshold, self->coded_count);
     size_t count = 0;
     for (size_t i = 0; all && i < self->coded_count; i++) {
         const pv_step *step = &plan->steps.at[self->coded[i]];
@@ -72,7 +73,7 @@ static void emit_presence(pv_emitter *self, uint32_t input) {
 void pv_emit_on_bytes(pv_emitter *self, const pv_step *step) {
     const pv_plan *plan = &self->planned->plan;
     const pv_step *first = &plan->steps.at[step->args[0]];
-    pv_threshold own;
+    pv_coded_threshold own;
     if (!find_threshold(plan, step, &own)) {
         emit_presence(self, first->ref);
         return;
@@ -80,7 +81,7 @@ void pv_emit_on_bytes(pv_emitter *self, const pv_step *step) {
     // The difference of the input and the constant stands for the one, and zero for the other.
     static const char *const relations[PV_OP_COUNT] = {
         [PV_OP_LESS] = "<", [PV_OP_AT_MOST] = "<=", [PV_OP_EQUAL] = "==", [PV_OP_UNEQUAL] = "!="};
-    const pv_threshold *listed =
+    const pv_coded_threshold *listed =
         bsearch(&own, self->thresholds, self->threshold_count, sizeof own, compare_thresholds);
     size_t place = (size_t)(listed - self->thresholds);
     if (first->op == PV_OP_INPUT)
