@@ -89,7 +89,7 @@ static pv_status add_record(pv_grid *grid, const pv_record *record, pv_dialect d
 static pv_status split_text(pv_grid *grid, pv_piece *whole, const pv_header *headings,
                             pv_error *err) {
     const pv_reader_kernels *kernels = pv_reader_kernels_best();
-    pv_csv_layout layout = {.dialect = {','}, .header = SIZE_MAX};
+    pv_csv_layout layout = {.dialect.delimiter = ',', .header = SIZE_MAX};
     PV_TRY(pv_csv_layout_seek(kernels, whole, 0, headings, 1, &layout, err));
     grid->delimiter = layout.dialect.delimiter;
     pv_record_walk walk;
