@@ -88,9 +88,9 @@ pv_status pv_batch_screen(const pv_batch *batch, const uint32_t *masks, bool ski
 // `labels` comes in as each row's own best, negative for rows that take no part. It goes out
 // obeying every rule, re-checked, with PV_INFEASIBLE for the rows of groups that cannot, and for a
 // row whose fixed label the row rules forbid. A ceiling that fixed rows already pass stays broken,
-// as does a rule between two of them, but no other row adds to it. Any conflict means that a
-// requirement is not met, even where every row has a label or the fallback. PV_ERROR_LIMIT when
-// time ran out with no labelling.
+// as does a rule that they break by themselves, but no other row adds to it. Any conflict means
+// that a requirement is not met, even where every row has a label or the fallback. PV_ERROR_LIMIT
+// when time ran out with no labelling.
 pv_status pv_batch_solve(const pv_batch_problem *problem, const pv_job *job, int32_t *labels,
                          pv_batch_result *result, pv_error *err);
 

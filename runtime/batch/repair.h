@@ -22,7 +22,7 @@ typedef struct pv_repairer {
     uint32_t *broken_rule; // by cluster: one more than a rule that `own` breaks there, or 0
     pv_schedule schedule;  // of the broken clusters, by their rows
     size_t unexplained;    // conflicts past the most that are reported
-    bool excuses_fixed;    // some pairs of fixed rows break a rule
+    bool excuses_fixed;    // fixed rows break a rule by themselves
     pv_gap doubt;
 } pv_repairer;
 

@@ -31,8 +31,8 @@ static pv_status apply_fixed(pv_repairer *r) {
     return PV_OK;
 }
 
-static pv_status excuse_pair(void *context, uint32_t rule, size_t row, const char *detail,
-                             pv_error *err) {
+static pv_status excuse_fixed(void *context, uint32_t rule, size_t row, const char *detail,
+                              pv_error *err) {
     (void)row, (void)err;
     pv_repairer *r = context;
     r->excuses_fixed = true;
@@ -42,14 +42,14 @@ static pv_status excuse_pair(void *context, uint32_t rule, size_t row, const cha
     return pv_repair_add_conflict(r);
 }
 
-static pv_status check_fixed_pairs(pv_repairer *r) {
+static pv_status check_fixed(pv_repairer *r) {
     const int32_t *fixed = r->problem->fixed;
     if (!fixed) return PV_OK;
     int32_t *labels = PV_NEW(&r->arena, int32_t, r->layout.rows);
     if (!labels) return pv_fail_memory(r->search.err);
     for (size_t row = 0; row < r->layout.rows; row++)
         labels[row] = fixed[row] >= 0 ? r->labels[row] : PV_NO_LABEL;
-    return pv_check_pairs(&r->layout, labels, excuse_pair, r, r->search.err);
+    return pv_check_fixed(&r->layout, labels, excuse_fixed, r, r->search.err);
 }
 
 // A breach with no rows to relabel is a conflict as it stands.
@@ -143,7 +143,7 @@ static pv_status solve(pv_repairer *r) {
     PV_TRY(pv_layout_build(&r->problem->batch, &r->layout, err));
     r->layout.earlier = r->problem->earlier;
     PV_TRY(apply_fixed(r));
-    PV_TRY(check_fixed_pairs(r));
+    PV_TRY(check_fixed(r));
     if (!pv_clusters_find(&r->layout, r->labels, &r->arena, &r->clusters))
         return pv_fail_memory(err);
     r->broken_rule = PV_NEW(&r->arena, uint32_t, r->clusters.groups.count);

@@ -265,6 +265,17 @@ def test_a_group_that_a_ledger_holds_split_costs_only_its_own_new_rows(proviso):
     assert labels.tolist() == [-1, 0] and "earlier decisions hold 2 labels" in said
 
 
+@pytest.mark.parametrize("end", ["first", "last"])
+def test_a_fixed_row_that_may_not_end_its_group_is_kept(proviso, end):
+    rules = f"input g: integer\nrule ends per g for {end} a: forbid when a.label == k0"
+    step = 1 if end == "first" else -1
+    columns = {"g": [1, 1, 2, 2][::step], "earlier": ["k0", "", "", "k0"][::step]}
+    command = pose(proviso, rules, np.tile([5.0, 1.0], (4, 1)), **columns)
+    _, labels, said = solve(proviso, command, "--fixed", "earlier", status=1)
+    assert labels.tolist() == [0, 0, 1, 0][::step]
+    assert said.count("already break rule `ends`") == 1
+
+
 def test_a_conflict_names_the_group_that_is_full(proviso):
     rules = "input month: integer\ninput who: integer\nrule one per who: require same label\n"
     rules += "rule funds per month: require count(label == k1) <= 1"

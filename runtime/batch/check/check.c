@@ -12,7 +12,7 @@ typedef struct checker {
     void *context;
     bool only_additions;
     const int32_t *fixed;
-    bool only_pairs;
+    bool only_fixed;
     pv_arena arena, statement_arena;
     pv_buffer why, detail;
     uint32_t *rows, *added; // of the group in hand
@@ -66,6 +66,17 @@ static void check_distinct(checker *c, const pv_trial *trial, const uint32_t *he
     for (size_t i = 0; i < trial->count; i++) c->holders[labels[rows[i]]] = 0;
 }
 
+// A fixed row at the very end of its group is at the end whichever others take part.
+static void check_end(const checker *c, const pv_trial *trial, size_t group) {
+    bool last = trial->statement->kind == PV_STATEMENT_LAST;
+    const pv_buckets *order = trial->scope->order;
+    uint32_t row = trial->rows[last ? trial->count - 1 : 0];
+    bool at_very_end =
+        row == pv_bucket_items(order, group)[last ? pv_bucket_size(order, group) - 1 : 0];
+    if (at_very_end ? is_excused(c, row) : c->only_fixed) return;
+    if (!pv_trial_holds(trial, row, row)) name_row(trial, "", row);
+}
+
 static void check_group(checker *c, const pv_trial *trial, size_t group) {
     const uint32_t *rows = trial->rows;
     const int32_t *labels = trial->labels;
@@ -87,10 +98,7 @@ static void check_group(checker *c, const pv_trial *trial, size_t group) {
                 name_pair(trial, rows[i - 1], rows[i]);
         break;
     case PV_STATEMENT_FIRST:
-    case PV_STATEMENT_LAST:
-        if (trial->statement->kind == PV_STATEMENT_LAST) rows += trial->count - 1;
-        if (!pv_trial_holds(trial, *rows, *rows)) name_row(trial, "", *rows);
-        break;
+    case PV_STATEMENT_LAST: check_end(c, trial, group); break;
     case PV_STATEMENT_ROW:
     case PV_STATEMENT_RISES:
     case PV_STATEMENT_FALLS:
@@ -152,10 +160,8 @@ static pv_status check_statements(checker *c, pv_error *err) {
     pv_evaluator_gave_up(layout->evaluator); // Earlier work on other labels does not count.
     for (size_t index = 0; index < program->statement_count; index++) {
         const pv_statement *statement = &program->statements[index];
-        bool pairs = statement->kind == PV_STATEMENT_PAIRS ||
-                     statement->kind == PV_STATEMENT_NEIGHBOURS ||
-                     statement->kind == PV_STATEMENT_SAME;
-        if (!pv_statement_is_batch(statement) || (c->only_pairs && !pairs)) continue;
+        bool counts = statement->limit || statement->kind == PV_STATEMENT_DISTINCT;
+        if (!pv_statement_is_batch(statement) || (c->only_fixed && counts)) continue;
         pv_arena_free(&c->statement_arena);
         PV_TRY(check_statement(c, index, err));
         if (pv_evaluator_gave_up(layout->evaluator)) {
@@ -186,9 +192,9 @@ pv_status pv_check_additions(const pv_layout *layout, const int32_t *labels, con
     return check(&(checker){layout, labels, handler, context, true, .fixed = fixed}, err);
 }
 
-pv_status pv_check_pairs(const pv_layout *layout, const int32_t *labels, pv_breach_handler *handler,
+pv_status pv_check_fixed(const pv_layout *layout, const int32_t *labels, pv_breach_handler *handler,
                          void *context, pv_error *err) {
-    return check(&(checker){layout, labels, handler, context, .only_pairs = true}, err);
+    return check(&(checker){layout, labels, handler, context, .only_fixed = true}, err);
 }
 
 pv_status pv_batch_check(const pv_batch *batch, const int32_t *labels, pv_breach_handler *handler,

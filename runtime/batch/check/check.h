@@ -10,12 +10,13 @@ pv_status pv_check_labelling(const pv_layout *layout, const int32_t *labels,
                              pv_breach_handler *handler, void *context, pv_error *err);
 
 // The same, but a ceiling may be passed by rows that are `fixed`, which may be NULL, and those of
-// earlier calls, as long as no other row adds to it. Two fixed rows make no pair.
+// earlier calls, as long as no other row adds to it. What pv_check_fixed finds is no breach.
 pv_status pv_check_additions(const pv_layout *layout, const int32_t *labels, const int32_t *fixed,
                              pv_breach_handler *handler, void *context, pv_error *err);
 
-// The same as the first, for only `same label` and the statements `for rows` and `for neighbours`.
-pv_status pv_check_pairs(const pv_layout *layout, const int32_t *labels, pv_breach_handler *handler,
+// The same as the first, where only fixed rows have labels: the breaches that no labels for the
+// other rows could mend. It leaves out limits and `distinct`.
+pv_status pv_check_fixed(const pv_layout *layout, const int32_t *labels, pv_breach_handler *handler,
                          void *context, pv_error *err);
 
 // One statement, and the rows of one of its groups that take part.

@@ -276,6 +276,7 @@ static pv_status follow_held(pv_build *build, visit *at) {
 static pv_status narrow_end(pv_build *build, const visit *at) {
     ptrdiff_t step = at->statement->kind == PV_STATEMENT_FIRST ? 1 : -1;
     const uint32_t *row = step > 0 ? at->rows : at->rows + at->count - 1;
+    if (takes_part(build, *row) && pv_request_excuses(build->request, *row)) return PV_OK;
     while (!takes_part(build, *row)) row += step;
     const uint32_t *allowed = pv_catalog_mask(build->catalog, at->index, *row);
     if (!allowed) return pv_fail_memory(build->err);

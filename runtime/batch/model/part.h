@@ -32,9 +32,10 @@ typedef struct pv_request {
     const bool *rules_off;   // by rule
     const pv_names *waived;  // the pv_waiver of each ceiling to leave out
     const int32_t *pinned;   // labels that all the rows must have; may be the answer's own array
-    bool excuses_fixed;      // two fixed rows make no pair
-    bool caps_only;          // leave out all but limits and `distinct`
-    pv_stand_ins stand_ins;  // pv_label_cluster finds them
+    bool excuses_fixed; // two fixed rows make no pair, and one at the very end of its group is no
+                        // end
+    bool caps_only;     // leave out all but limits and `distinct`
+    pv_stand_ins stand_ins; // pv_label_cluster finds them
 } pv_request;
 
 static inline bool pv_request_fixes(const pv_request *request, uint32_t row) {
