@@ -147,9 +147,10 @@ static pv_status judge(chooser *c, size_t count) {
     if (status != PV_OK || !labelling.found) return status == PV_ERROR_LIMIT ? PV_OK : status;
     double many = 2 * (double)count + 1;
     kept.stand_ins = pv_stand_ins_find(c->request, c->shedding->catalog->labels, 0);
-    pv_part part = {.request = &kept,
-                    .labels = c->shedding->catalog->labels,
-                    .ranks = {many, many * many, many * many * many}};
+    pv_part part = {
+        .request = &kept,
+        .labels = c->shedding->catalog->labels,
+        .ranks = {.infinite = many, .change = many * many, .avoid = many * many * many}};
     pv_worth total = {0};
     for (const uint32_t *row = c->rows; row < c->rows + count; row++)
         total = pv_worth_plus(

@@ -87,3 +87,14 @@ def test_limits_that_rest_on_a_table_too_long_to_spell_out_are_left_open(proviso
     """
     report = proviso.json("check", proviso.write("r.req", rules), "--time-limit", 100)
     assert report["undecided"] and "too long to spell out" in messages(report, "note")
+
+
+def test_a_missing_value_may_force_the_last_of_many_labels(proviso):
+    rules = """labels y: 0..99
+    input x: number optional
+    input z: number
+    rule low: forbid when label < 99 and x > 0
+    rule top: forbid 99 when x > 0 and z > 0
+    """
+    report = proviso.json("check", proviso.write("r.req", rules), status=1)
+    assert "a missing `x` alone forces the label `99`" in messages(report, "warning")

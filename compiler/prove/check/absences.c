@@ -89,9 +89,20 @@ static void warn_of_forcing(absence *self) {
         if (!self->lost[label] && !self->checker->never_allowed[label]) safe++, last_safe = label;
     }
     if (safe == 1) check_forced(self, (int32_t)last_safe);
-    for (size_t label = 0; safe == 0 && label < count && label < MOST_FORCED; label++) {
-        if (check_forced(self, (int32_t)label)) break;
+    if (safe) return;
+    // Only a label that the blanked row may have can be forced, so those are found one by one.
+    pv_prover *prover = &self->checker->prover;
+    pv_goal untried = {.kind = PV_GOAL_ANY};
+    for (size_t label = 0; label < count; label++)
+        pv_goal_add(&prover->goals, &untried,
+                    pv_goal_blanked(pv_goal_allowed((int32_t)label, NULL)));
+    for (size_t tried = 0; tried < MOST_FORCED; tried++) {
+        if (pv_checker_ask(self->checker, untried) != PV_SAT) return;
+        size_t part = (size_t)(pv_goal_part_met(&prover->space, &untried) - untried.parts);
+        if (check_forced(self, untried.parts[part].label)) return;
+        untried.parts[part] = untried.parts[--untried.part_count];
     }
+    self->checker->report->undecided++;
 }
 
 static void check_absence(pv_checker *checker, size_t input, uint32_t cell) {
