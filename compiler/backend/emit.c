@@ -3,6 +3,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/unicode.h"
 #include "runtime/rules/codec.h"
+#include "runtime/rules/machine/machine.h"
 #include "runtime/rules/object.h"
 
 #define HEADING(title) "\n// ==== " title " ====\n\n"
@@ -33,6 +34,8 @@ static pv_needs find_needs(const pv_emitter *self) {
     }
     needs.patterns = needs.rows && plan->patterns.count;
     needs.utf8proc |= needs.patterns;
+    needs.kernel_alone =
+        !needs.steps && !needs.rows && self->checks_all && plan->mask_words <= PV_KERNEL_WORDS;
     return needs;
 }
 

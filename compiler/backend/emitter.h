@@ -10,6 +10,7 @@
 // Which parts of the machine, and so which libraries, the rules need.
 typedef struct pv_needs {
     bool steps, rows, patterns, codes, vectors, marks, utf8proc;
+    bool kernel_alone; // It makes the whole mask, and checks every input.
 } pv_needs;
 
 // A constant with which rules compare an input.

@@ -4,11 +4,10 @@
 #include "runtime/base/names.h"
 #include "runtime/base/text.h"
 
-typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, NO_MARKS, SHIPPED, QUICK, LAST } need;
+typedef enum need { ALWAYS, STEPS, ROWS, PATTERNS, NO_MARKS, SHIPPED, LAST } need;
 
 // In the order that they must appear. build.mk lists them too.
 #define SUPPORT_FILES(X)                                                                           \
-    X(fewer_passes_h, QUICK, "compiler/backend/embedded/fewer_passes.h")                           \
     X(status_h, ALWAYS, "runtime/include/proviso/status.h")                                        \
     X(outcome_h, ALWAYS, "runtime/include/proviso/outcome.h")                                      \
     X(column_h, ALWAYS, "runtime/include/proviso/column.h")                                        \
@@ -74,18 +73,17 @@ void pv_emit_support(pv_emitter *self) {
              "#define PV_SHARED static\n"
              "#define PV_WITH_STEPS %d\n#define PV_WITH_ROWS %d\n#define PV_WITH_PATTERNS %d\n"
              "#define PV_WITH_CODES %d\n#define PV_WITH_VECTORS %d\n"
-             "#define PV_WITH_THRESHOLDS %d\n%s"
+             "#define PV_WITH_THRESHOLDS %d\n#define PV_KERNEL_ALONE %d\n%s"
              "#define PV_SHIPPED %d\n#define pv_alloc calloc\n",
              needs.steps, needs.rows, needs.patterns, needs.codes, needs.vectors,
-             self->threshold_count != 0, needs.utf8proc ? "" : "#define PV_WITHOUT_UTF8PROC\n",
-             shipped);
+             self->threshold_count != 0, needs.kernel_alone,
+             needs.utf8proc ? "" : "#define PV_WITHOUT_UTF8PROC\n", shipped);
     bool wanted[] = {[ALWAYS] = true,
                      [STEPS] = needs.steps,
                      [ROWS] = needs.rows,
                      [PATTERNS] = needs.patterns,
                      [NO_MARKS] = !needs.marks,
                      [SHIPPED] = shipped,
-                     [QUICK] = self->folder && !needs.steps && !needs.rows,
                      [LAST] = false};
     for (size_t i = 0; i < PV_COUNT(files); i++)
         if (wanted[files[i].when]) emit_file(self, files[i].text);

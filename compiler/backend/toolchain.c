@@ -18,7 +18,7 @@
 #include "runtime/base/file.h"
 #include "runtime/rules/object.h"
 
-enum { MOST_WORDS = 64, MOST_OWN_WORDS = 32, POLL_MILLISECONDS = 100 };
+enum { MOST_WORDS = 64, MOST_OWN_WORDS = 40, POLL_MILLISECONDS = 100 };
 
 typedef struct build {
     pv_arena arena;
@@ -71,6 +71,27 @@ static pv_status find_compiler(build *self, pv_error *err) {
                    "compiling rules needs a C compiler: install gcc, or name one in PROVISO_CC");
 }
 
+// These passes take a fifth of GCC's time, and gain the kernel nothing. Clang refuses the options.
+static void skip_passes(build *self) {
+    static const char *const flags[] = {"-fno-tree-dominator-opts",
+                                        "-fno-tree-pta",
+                                        "-fno-tree-dse",
+                                        "-fno-tree-reassoc",
+                                        "-fno-tree-bit-ccp",
+                                        "-fno-tree-sink",
+                                        "-fno-dse",
+                                        "-fno-forward-propagate",
+                                        "-fno-move-loop-invariants",
+                                        "-fno-shrink-wrap",
+                                        "-fno-cprop-registers",
+                                        "-fno-ipa-pure-const",
+                                        "-fno-ipa-reference",
+                                        "-ftrack-macro-expansion=0"};
+    char path[PATH_MAX];
+    if (!realpath(self->words[0], path) || !strstr(strrchr(path, '/'), "gcc")) return;
+    for (size_t i = 0; i < PV_COUNT(flags); i++) self->words[self->word_count++] = flags[i];
+}
+
 static void add_arguments(build *self, const char *source, const char *object, pv_needs needs) {
     // The vector code is explicit, so -O2 would take half as long again and gain little. Arithmetic
     // may not be fused. Nothing reads errno or the exception flags.
@@ -88,6 +109,7 @@ static void add_arguments(build *self, const char *source, const char *object, p
                                         "-s",
                                         "-w",
                                         "-o"};
+    if (needs.kernel_alone) skip_passes(self);
     for (size_t i = 0; i < PV_COUNT(flags); i++) self->words[self->word_count++] = flags[i];
     self->words[self->word_count++] = object;
     self->words[self->word_count++] = source;

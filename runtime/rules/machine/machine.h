@@ -23,6 +23,7 @@
 #define PV_WITH_PATTERNS 1
 #define PV_WITH_CODES 1 // categories and bools
 #define PV_WITH_VECTORS 1
+#define PV_KERNEL_ALONE 0 // whether it makes the whole mask and checks every input
 #endif
 
 // Compiled rules are built at -O1, where GCC leaves this out, and SSE code that follows then

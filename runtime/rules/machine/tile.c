@@ -33,11 +33,18 @@ PV_SHARED void pv_tile_bind(pv_scratch *self) {
     }
 }
 
+static inline void point_at_rows(pv_scratch *self, size_t first) {
+    const pv_feed *feeds = self->feeds;
+    const void **inputs = self->inputs;
+    for (size_t i = 0, count = self->plan->input_count; i < count; i++)
+        inputs[i] = feeds[i].start + first * feeds[i].stride;
+}
+
 PV_SHARED void pv_tile_load(pv_scratch *self, size_t first, size_t count) {
     const pv_feed *feeds = self->feeds;
     const void **inputs = self->inputs;
     size_t input_count = self->plan->input_count;
-    for (size_t i = 0; i < input_count; i++) inputs[i] = feeds[i].start + first * feeds[i].stride;
+    point_at_rows(self, first);
     // Steps read numbers in fours, which could pass the end of a column.
     bool pads = PV_WITH_STEPS && count % 4;
     for (uint32_t i = 0; (self->converts || pads) && i < input_count; i++) {
@@ -136,6 +143,29 @@ static uint64_t mask_tile(pv_scratch *self, size_t first, size_t count, uint32_t
     return bad;
 }
 
+// Not inlined, so that a call that needs only the kernel pays for no large frame.
+__attribute__((noinline)) static void mask_tiles(pv_scratch *self, size_t first, size_t count,
+                                                 uint32_t *masks, uint8_t *bad) {
+    size_t words = self->plan->mask_words;
+    for (size_t done = 0; done < count; done += PV_TILE) {
+        size_t size = count - done < PV_TILE ? count - done : PV_TILE;
+        for (uint64_t rows = mask_tile(self, first + done, size, masks + done * words); rows;) {
+            size_t row = done + pv_take_bit(&rows);
+            bad[row] = 1;
+            memset(masks + row * words, 0, words * sizeof *masks);
+        }
+    }
+}
+
+// Where the kernel is all that there is to run, on columns as they lie, it needs no tiles. False if
+// that is not so, or if a row might be bad.
+static inline bool mask_at_once(pv_scratch *self, size_t first, size_t count, uint32_t *masks) {
+    if (!PV_KERNEL_ALONE || self->converts) return false;
+    point_at_rows(self, first);
+    pv_kernel *kernel = count < PV_TILE ? self->part_tile : self->whole_tile;
+    return !kernel(self->inputs, NULL, NULL, count, masks);
+}
+
 PV_SHARED void pv_machine_trust_vectors(pv_scratch *self) {
     self->trusts_vectors = true;
 }
@@ -151,17 +181,20 @@ PV_SHARED pv_status pv_machine_mask(pv_scratch *self, size_t first, size_t count
                                "asked for %zu rows from %zu, but %zu are bound", count, first,
                                self->row_count);
     }
-    if (count == 1)
-        *bad = 0; // as for a server, to which the call would matter
-    else if (count)
-        memset(bad, 0, count);
-    for (size_t done = 0; done < count; done += PV_TILE) {
-        size_t size = count - done < PV_TILE ? count - done : PV_TILE;
-        for (uint64_t rows = mask_tile(self, first + done, size, masks + done * words); rows;) {
-            size_t row = done + pv_take_bit(&rows);
-            bad[row] = 1;
-            memset(masks + row * words, 0, words * sizeof *masks);
-        }
+    if (count == 1) { // as a server asks
+        *bad = 0;
+        if (!mask_at_once(self, first, 1, masks)) mask_tiles(self, first, 1, masks, bad);
+        return PV_OK;
+    }
+    // A span is whole tiles, or the rest. It is short, since one bad row has it all done again.
+    enum { SPAN = 8 * PV_TILE };
+    for (size_t end = first + count, size; first < end; first += size) {
+        size = end - first < SPAN ? end - first : SPAN;
+        if (size > PV_TILE) size -= size % PV_TILE;
+        memset(bad, 0, size);
+        if (!mask_at_once(self, first, size, masks)) mask_tiles(self, first, size, masks, bad);
+        masks += size * words;
+        bad += size;
     }
     return PV_OK;
 }
