@@ -13,9 +13,10 @@ typedef struct pv_needs {
     bool kernel_alone; // It makes the whole mask, and checks every input.
 } pv_needs;
 
-// A constant with which rules compare an input.
+// The test that an input is below a number, or if `inclusive` at most that.
 typedef struct pv_coded_threshold {
     uint32_t input;
+    bool inclusive;
     double number;
 } pv_coded_threshold;
 

@@ -1,9 +1,9 @@
 // The AVX2 kernel for rules that only compare inputs with constants. A pass over each column leaves
-// a byte for each threshold and row, whose sign is that of their difference, and the rules then
-// work on 32 rows at once.
+// a byte for each threshold and row, negative if the number is below it, and the rules then work on
+// 32 rows at once.
 //
 // The pass subtracts keys of 16 bits, which never fall as a number grows. So different keys settle
-// a comparison, and only where two are equal, which is rare, are the doubles compared.
+// a comparison, and the doubles are compared only in a column where two keys were equal.
 //
 // Packing works within each half of a vector, so the bytes are not in the order of the rows. Each
 // eight rows go 0 1 4 5 in the low half, and 2 3 6 7 in the high one.
@@ -37,7 +37,10 @@ typedef int8_t bytes __attribute__((vector_size(32)));
 // The high halves of eight doubles. Read as floats, they are in the same order as the doubles.
 #define HIGH_HALVES(a, b) __builtin_ia32_shufps256((floats)(a), (floats)(b), 0xDD)
 
-static const double thresholds[] = {THRESHOLDS}; // by column, rising
+static const struct threshold {
+    double number;
+    bool inclusive;
+} thresholds[] = {THRESHOLDS}; // by column, rising
 
 static const struct number_column {
     uint32_t input, first, end; // the last two in `thresholds`
@@ -51,10 +54,7 @@ enum {
 };
 
 // A column's keys are min(high half, top) * factor + offset, saturated.
-static struct key_scale {
-    float top, factor, offset;
-    bool exact; // A number that has a threshold's key is that threshold.
-} key_scales[COLUMN_COUNT];
+static struct key_scale { float top, factor, offset; } key_scales[COLUMN_COUNT];
 
 static shorts threshold_keys[THRESHOLD_COUNT];
 
@@ -73,11 +73,10 @@ static float high_half(double number) {
     return halves[1];
 }
 
-AVX2 APART short key_of(double number, const struct key_scale *scale) {
+AVX2 APART void set_key(shorts *key, double number, const struct key_scale *scale) {
     ints wide = wide_keys(high_half(number) - (floats){0}, scale);
-    short key = HALVE(wide, wide)[0];
+    *key = HALVE(wide, wide);
     PV_LEAVE_AVX;
-    return key;
 }
 
 // Spreads each column's thresholds over the keys. Any positive factor gives the right masks.
@@ -85,28 +84,27 @@ static void scale_thresholds(void) {
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
         const struct number_column *column = &number_columns[i];
         if (column->first == column->end) continue;
-        float low = high_half(thresholds[column->first]);
-        float high = high_half(thresholds[column->end - 1]);
+        float low = high_half(thresholds[column->first].number);
+        float high = high_half(thresholds[column->end - 1].number);
         float size = -low > high ? -low : high, span = high - low + size / 256;
         if (!(size > 0x1p-60F && size < 0x1p60F)) low = high = 0, size = span = 2;
-        struct key_scale *scale = &key_scales[i];
-        *scale =
-            (struct key_scale){2 * size, 60000 / span, -30000 / span * (low + high), column->whole};
-        for (size_t at = column->first; at < column->end; at++) {
-            double number = thresholds[at];
-            short key = key_of(number, scale);
-            threshold_keys[at] = key + (shorts){0};
-            scale->exact &= !pv_has_fraction(number) && key_of(number - 1, scale) < key &&
-                            key < key_of(number + 1, scale);
-        }
+        key_scales[i] = (struct key_scale){2 * size, 60000 / span, -30000 / span * (low + high)};
+        for (size_t at = column->first; at < column->end; at++)
+            set_key(&threshold_keys[at], thresholds[at].number, &key_scales[i]);
     }
 }
 
-#define EIGHT_ROWS(test, at) HALVE(test(LOAD(doubles, at)), test(LOAD(doubles, (at) + 4)))
-#define ALL_ROWS(test, at)                                                                         \
-    QUARTER(EIGHT_ROWS(test, at), EIGHT_ROWS(test, (at) + 8), EIGHT_ROWS(test, (at) + 16),         \
-            EIGHT_ROWS(test, (at) + 24))
-#define SIGN_OF_DIFFERENCE(x) ((longs)((x) < threshold) - (longs)((x) > threshold))
+// A byte for each of the 32 numbers that LOAD_ROWS names.
+#define LOAD_ROWS(at)                                                                              \
+    const doubles x0 = LOAD(doubles, at), x1 = LOAD(doubles, (at) + 4),                            \
+                  x2 = LOAD(doubles, (at) + 8), x3 = LOAD(doubles, (at) + 12),                     \
+                  x4 = LOAD(doubles, (at) + 16), x5 = LOAD(doubles, (at) + 20),                    \
+                  x6 = LOAD(doubles, (at) + 24), x7 = LOAD(doubles, (at) + 28)
+#define TEST_ROWS(test)                                                                            \
+    QUARTER(HALVE(test(x0), test(x1)), HALVE(test(x2), test(x3)), HALVE(test(x4), test(x5)),       \
+            HALVE(test(x6), test(x7)))
+#define IS_BELOW(x) ((x) < number)
+#define IS_AT_MOST(x) ((x) <= number)
 #define IS_KNOWN(x) ((x) == (x))
 
 // Returns some bits set if a known number is out of range, or has a fraction that it may not.
@@ -132,15 +130,17 @@ AVX2 APART longs check_numbers(const struct number_column *column, const double 
 }
 
 AVX2 APART bytes find_known(const double *at) {
-    return ALL_ROWS(IS_KNOWN, at);
+    LOAD_ROWS(at);
+    return TEST_ROWS(IS_KNOWN);
 }
 
-// Takes again, from the doubles, each difference in which some keys were equal.
-AVX2 APART void settle_ties(const struct number_column *column, const double *at,
-                            bytes *differences) {
-    for (size_t i = column->first; i < column->end; i++) {
-        const double threshold = thresholds[i];
-        if (HAS_ZERO(differences[i])) differences[i] = ALL_ROWS(SIGN_OF_DIFFERENCE, at);
+// It takes all the column's thresholds, since a branch on which of them tied would be mispredicted.
+AVX2 APART void compare_exactly(const struct number_column *column, const double *at,
+                                bytes *differences) {
+    LOAD_ROWS(at);
+    for (size_t i = column->first, end = column->end; i < end; i++) {
+        const double number = thresholds[i].number;
+        differences[i] = thresholds[i].inclusive ? TEST_ROWS(IS_AT_MOST) : TEST_ROWS(IS_BELOW);
     }
 }
 
@@ -173,8 +173,7 @@ AVX2 APART void settle_ties(const struct number_column *column, const double *at
         INSTRUCTION("vpsubsw", back, threshold_keys[threshold]));                                  \
     nearest = INSTRUCTION("vpminub", nearest, differences[threshold])
 #define END_COLUMN(column)                                                                         \
-    if (__builtin_expect(HAS_ZERO(nearest) && !scale->exact, 0))                                   \
-        settle_ties(own, at, differences);                                                         \
+    if (__builtin_expect(HAS_ZERO(nearest), 0)) compare_exactly(own, at, differences);             \
     if (own->optional) present[column] = find_known(at);                                           \
     if (own->optional || own->whole || own->low > -DBL_MAX || own->high < DBL_MAX)                 \
         wrong |= (bytes)check_numbers(own, at);                                                    \
@@ -227,7 +226,7 @@ AVX2 INLINE void store_words(bytes a, bytes b, bytes c, bytes d, uint32_t open, 
 #define CODES(input, name) load_code_bytes((const int32_t *)inputs[input] + row)
 #define TEST(leaf) spread_bits((uint32_t)(tests[leaf] >> row))
 #define EITHER(on_numbers, on_bytes) (on_bytes)
-#define DIFFERENCE(threshold) differences[threshold]
+#define BELOW(threshold) IS(differences[threshold] < 0)
 #define PRESENT(column) (number_columns[column].optional ? present[column] : ~NEVER)
 // Kept in memory, like HELD, and whole, so that it needs no instruction of its own.
 #define REPEAT(bits)                                                                               \
