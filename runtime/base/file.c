@@ -92,6 +92,21 @@ static bool open_draft(pv_output *output) {
     return output->file >= 0;
 }
 
+// To where a file that does not exist yet is to be made. `stat` has ruled out a loop.
+static bool follow_links(char path[PATH_MAX]) {
+    char link[PATH_MAX];
+    for (ssize_t size; (size = readlink(path, link, sizeof link)) > 0;) {
+        int kept = link[0] == '/' ? 0 : folder_size(path);
+        if (kept + size >= PATH_MAX) {
+            errno = ENAMETOOLONG;
+            return false;
+        }
+        memcpy(path + kept, link, (size_t)size);
+        path[kept + size] = '\0';
+    }
+    return true;
+}
+
 static bool open_path(pv_output *output, const char *path) {
     struct stat older;
     bool exists = stat(path, &older) == 0;
@@ -105,7 +120,7 @@ static bool open_path(pv_output *output, const char *path) {
     // Write through a symbolic link, not over it.
     if (!exists || !realpath(path, output->target))
         snprintf(output->target, sizeof output->target, "%s", path);
-    if (!open_draft(output)) return false;
+    if ((!exists && !follow_links(output->target)) || !open_draft(output)) return false;
     output->replaces = exists;
     if (exists)
         (void)fchmod(output->file, older.st_mode & 0777); // Some file systems have no modes.

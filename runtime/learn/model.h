@@ -26,7 +26,6 @@ const pv_program *pv_model_former_program(const pv_model *model);
 // Its rules on the interpreter, which needs no compiler. The caller frees `*out`.
 pv_status pv_model_rules(const pv_model *model, pv_rules **out, pv_error *err);
 const pv_encoding *pv_model_encoding(const pv_model *model);
-const pv_text *pv_model_labels(const pv_model *model, size_t *count);
 // How it was trained: all that `train --json` prints but the times. Borrowed. It comes from the
 // file, so any key may be absent or of any type.
 const json_t *pv_model_record(const pv_model *model);

@@ -66,7 +66,7 @@ static json_t *strings_json(const char *const *strings, size_t count) {
     return array;
 }
 
-json_t *pv_about_json(const pv_program *program) {
+static json_t *about_json(const pv_program *program) {
     json_t *about = json_object();
     for (size_t i = 0; i < program->about_count; i++)
         about = pv_json_set(about, program->abouts[i].key, pv_json_text(program->abouts[i].text));
@@ -88,7 +88,7 @@ json_t *pv_program_json(const pv_program *program) {
     const pv_input *truth = pv_truth(program);
     out = pv_json_set(out, "truth_column", pv_json_string(truth->header));
     out = pv_json_set(out, "truths", pv_json_texts(truth->values, truth->value_count));
-    out = pv_json_set(out, "about", pv_about_json(program));
+    out = pv_json_set(out, "about", about_json(program));
     out = pv_json_set(out, "fallback", pv_json_text(program->fallback));
     out = pv_json_set(out, "inputs", inputs);
     out = pv_json_set(out, "hidden", strings_json(program->hidden, program->hidden_count));

@@ -9,9 +9,8 @@
 // The type as a rule file writes it, without its values or size: "integer", "one of".
 const char *pv_input_type_name(pv_input_type type);
 
-// Each is a new object, or NULL when memory runs out. The first has the text of each `about`, and
-// the second the declarations, the rules, their `source` and their `fingerprint`.
-json_t *pv_about_json(const pv_program *program);
+// The declarations, the rules, their `source` and their `fingerprint`. A new object, or NULL when
+// memory runs out.
 json_t *pv_program_json(const pv_program *program);
 
 #endif

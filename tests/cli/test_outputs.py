@@ -131,3 +131,13 @@ def test_a_failed_train_leaves_the_good_model(folder):
     assert (folder.folder / "m.pvm").read_bytes() == good
     assert "Wrote m.pvm" in folder(*train, "--allow-unmet", status=1).stderr
     assert folder.json("info", "m.pvm")["rules"][1]["name"] == "many_a"
+
+
+def test_a_link_to_a_file_that_is_not_there_yet_is_written_through(folder):
+    archive = folder.folder / "archive"
+    archive.mkdir()
+    (folder.folder / "latest.csv").symlink_to("archive/current.csv")
+    (archive / "current.csv").symlink_to("today.csv")
+    folder("predict", "m.pvm", "d.csv", "-o", "latest.csv", *FAST)
+    assert (folder.folder / "latest.csv").is_symlink()
+    assert (archive / "today.csv").read_text().startswith("row,prediction\n")

@@ -30,8 +30,7 @@ static pv_column make_cells(const pv_input *input, pv_arena *arena) {
 static void score_rows(const pv_model *model, pv_fields *fields) {
     const pv_binding *binding;
     pv_error err;
-    size_t labels;
-    pv_model_labels(model, &labels);
+    size_t labels = pv_model_encoding(model)->shape.labels;
     if (pv_model_bind(model, fields, &binding, &err) != PV_OK) return;
     size_t words = pv_mask_words(labels);
     pv_table table = {PV_NEW(&fields->arena, pv_column, fields->count), fields->count,

@@ -94,11 +94,6 @@ const pv_encoding *pv_model_encoding(const pv_model *model) {
     return &model->encoding;
 }
 
-const pv_text *pv_model_labels(const pv_model *model, size_t *count) {
-    *count = model->encoding.shape.labels;
-    return model->labels;
-}
-
 const json_t *pv_model_record(const pv_model *model) {
     return model->record;
 }
