@@ -18,6 +18,8 @@
 #include "runtime/rules/near_miss.h"
 #include "runtime/rules/order.h"
 
+enum { GUESS_BITS = 9 };
+
 // What stands behind one column.
 typedef struct slot {
     const pv_field *field;
@@ -25,6 +27,7 @@ typedef struct slot {
     double *numbers;
     int32_t code;
     pv_names spellings; // a category's values as declared, found without folding
+    int32_t *guesses;   // among those, by a quick hash: the last one found, or -1
     pv_values values;
     char *text;
     int64_t offsets[2], *item_offsets;
@@ -100,7 +103,6 @@ static pv_status check_length(const pv_row *row, const slot *place, pv_text text
     return refuse(place, pv_show_counted(text.size, "byte"), "is more than `longest_text`", err);
 }
 
-// For a text that is not spelt as one of the values.
 static pv_status take_category(pv_row *row, slot *place, pv_text text, pv_error *err) {
     place->code = PV_CODE_MISSING;
     if (!text.data) return take_missing(place, err);
@@ -172,13 +174,23 @@ __attribute__((noinline)) static pv_status take_unusual(pv_row *row, slot *place
     }
 }
 
+// Three bytes and the size tell most values apart, in a third of the time that a full hash takes.
+static inline int32_t find_spelling(slot *place, pv_text text) {
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    uint32_t sample = (uint32_t)text.size << 24 | (uint32_t)bytes[text.size - 1] << 16 |
+                      (uint32_t)bytes[text.size / 2] << 8 | bytes[0];
+    int32_t *guess = &place->guesses[sample * 0x9e3779b1U >> (32 - GUESS_BITS)];
+    if (*guess < 0 || !pv_text_equal(place->spellings.items[*guess], text))
+        *guess = pv_names_find(&place->spellings, text.data, text.size);
+    return *guess;
+}
+
 static inline pv_status take_cell(pv_row *row, slot *place, const pv_row_cell *cells,
                                   pv_error *err) {
     const pv_row_cell *cell = &cells[place->cell];
     const pv_input *input = &place->field->input;
-    if (input->type == PV_INPUT_CATEGORY && cell->text.data) {
-        place->code = pv_names_find(&place->spellings, cell->text.data, cell->text.size);
-        if (place->code >= 0) return PV_OK;
+    if (input->type == PV_INPUT_CATEGORY && cell->text.data && cell->text.size) {
+        if ((place->code = find_spelling(place, cell->text)) >= 0) return PV_OK;
     } else if (input->type == PV_INPUT_INTEGER && pv_is_plain_number(input, cell->number)) {
         *place->numbers = cell->number;
         return PV_OK;
@@ -298,6 +310,8 @@ static pv_column make_column(pv_row *row, slot *place) {
     case PV_INPUT_LIST: return list_column(row, place);
     case PV_INPUT_CATEGORY:
         pv_values_build(&place->values, input, &row->folded);
+        place->guesses = PV_NEW(&row->fields.arena, int32_t, 1 << GUESS_BITS);
+        for (size_t i = 0; place->guesses && i < 1 << GUESS_BITS; i++) place->guesses[i] = -1;
         for (const pv_text *value = input->values; value < input->values + input->value_count;
              value++)
             row->folded.failed |= pv_names_add(&place->spellings, value->data, value->size) < 0;
