@@ -90,8 +90,9 @@ static void add_plots(chart *self, const char *param, const json_t *points) {
         const char *title = pv_arena_printf(
             &self->arena, "Rule %s%s", pv_json_shown(rule, "rule").text,
             json_is_string(json_object_get(rule, "group")) ? ", in its worst group" : "");
-        self->plots[index + 1] =
-            (pv_plot){title, across, .y = {"value", json_is_true(json_object_get(rule, "share"))}};
+        self->plots[index + 1] = (pv_plot){
+            title, across,
+            .y = {.title = "value", .percent = json_is_true(json_object_get(rule, "share"))}};
         add_series(self, index + 1, training, "value", "nearest");
         if (tested) add_series(self, index + 1, test, "value", "test_nearest");
         add_series(self, index + 1, limit, "limit", "nearest");

@@ -67,7 +67,7 @@ static pv_column make_good_cells(const pv_input *input, pv_arena *arena) {
     for (size_t row = 0; offsets && texts && row < ROWS; row++) {
         offsets[row] = (int64_t)strlen(texts);
         const char *cell = input->value_count ? input->values[row % input->value_count].data
-                                              : "Port Ivy; warfarin" + row;
+                                              : &"Port Ivy; warfarin"[row];
         texts = pv_arena_printf(arena, "%s%s", texts, cell);
     }
     if (!arena->failed) offsets[ROWS] = (int64_t)strlen(texts);
