@@ -36,6 +36,8 @@ typedef int8_t bytes __attribute__((vector_size(32)));
 
 // The high halves of eight doubles. Read as floats, they are in the same order as the doubles.
 #define HIGH_HALVES(a, b) __builtin_ia32_shufps256((floats)(a), (floats)(b), 0xDD)
+// That of an infinity reads as a NaN too, and so does that of a number past 2^1017.
+#define EITHER_IS_NAN(a, b) ((bytes)INSTRUCTION("vcmpunordps", a, b))
 
 static const struct threshold {
     double number;
@@ -54,8 +56,11 @@ enum {
 };
 
 // A column's keys are min(high half, top) * factor + offset, saturated.
-static struct key_scale { float top, factor, offset; } key_scales[COLUMN_COUNT];
+struct key_scale {
+    float top, factor, offset;
+};
 
+static struct key_scale key_scales[COLUMN_COUNT];
 static shorts threshold_keys[THRESHOLD_COUNT];
 
 // Taken as integers, the minimum also brings down what reads as a positive NaN. A negative one, or
@@ -144,12 +149,13 @@ AVX2 APART void compare_exactly(const struct number_column *column, const double
     }
 }
 
-// A cache line of an input, two turns of the loop ahead. The emitter spreads these evenly through
-// the turn, since memory would otherwise idle while the rules are applied.
+// A cache line of an input, two turns of the loop ahead, and not into the first cache, whose ways
+// are fewer than the columns. The emitter spreads these evenly through the turn, since memory would
+// otherwise idle while the rules are applied.
 #undef FETCH_LINE
 #define FETCH_LINE(input, size, line)                                                              \
     __builtin_prefetch(                                                                            \
-        (const void *)((uintptr_t)inputs[input] + (row + 2 * LANES) * (size) + 64 * (line)))
+        (const void *)((uintptr_t)inputs[input] + (row + 2 * LANES) * (size) + 64 * (line)), 0, 1)
 
 // The words of COMPARE_COLUMNS. It is spelt out, since loops over the columns and their thresholds
 // would take as many instructions again.
@@ -165,8 +171,7 @@ AVX2 APART void compare_exactly(const struct number_column *column, const double
         const shorts front = HALVE(wide_keys(a, scale), wide_keys(b, scale));                      \
         const shorts back = HALVE(wide_keys(c, scale), wide_keys(d, scale));                       \
         bytes nearest = ~NEVER;                                                                    \
-        if (!own->optional) /* The high half of an infinity reads as a NaN too. */                 \
-        wrong |= (bytes)INSTRUCTION("vcmpunordps", a, b) | (bytes)INSTRUCTION("vcmpunordps", c, d)
+        if (!own->optional) wrong |= EITHER_IS_NAN(a, b) | EITHER_IS_NAN(c, d)
 #define SUBTRACT(threshold)                                                                        \
     differences[threshold] = (bytes)__builtin_ia32_packsswb256(                                    \
         INSTRUCTION("vpsubsw", front, threshold_keys[threshold]),                                  \
