@@ -46,16 +46,17 @@ static bool stands_apart(pv_text item, size_t start, size_t end) {
     return is_figure(at[end]) && end - start > 4;
 }
 
-static bool holds_name(const pv_plan *plan, uint32_t index, pv_text item, uint32_t how,
+static bool holds_name(const pv_plan *plan, const pv_source_plan *list, pv_text item, uint32_t how,
                        pv_text *name) {
-    // No name starts or ends with a space.
     for (size_t start = 0, next; start < item.size; start = next) {
         next = next_edge(item, start);
-        if (item.data[start] == ' ') continue;
+        if (!pv_mask_has(list->named_starts, (uint8_t)item.data[start])) continue;
         for (size_t end = next;; end = next_edge(item, end)) {
+            if (how == PV_ITEM_WORDS && end - start == item.size) break; // It is known to be none.
             uint32_t marks = PV_ITEM_BEGINS;
-            if (item.data[end - 1] != ' ')
-                marks = marks_of(plan, index, (pv_text){item.data + start, end - start}, name);
+            if (item.data[end - 1] != ' ') // No name ends with one.
+                marks =
+                    marks_of(plan, list->named, (pv_text){item.data + start, end - start}, name);
             if (marks & how && stands_apart(item, start, end)) return true;
             if (!(marks & PV_ITEM_BEGINS) || end == item.size) break;
         }
@@ -64,12 +65,13 @@ static bool holds_name(const pv_plan *plan, uint32_t index, pv_text item, uint32
 }
 
 // Whether it holds a name only once the quotes and dashes of both are made plain.
-static bool holds_retyped(const pv_plan *plan, uint32_t index, pv_text item, pv_text *name) {
+static bool holds_retyped(const pv_plan *plan, const pv_source_plan *list, pv_text item,
+                          pv_text *name) {
     char room[4 * PV_LONGEST_NAMED];
     pv_text start = {item.data, item.size < sizeof room ? item.size : sizeof room};
     pv_text plain = {room, pv_unicode_plain_marks(start, room)};
-    return plain.size && !holds_name(plan, index, item, PV_ITEM_MARKED, name) &&
-           holds_name(plan, index, plain, PV_ITEM_PLAIN, name);
+    return plain.size && !holds_name(plan, list, item, PV_ITEM_MARKED, name) &&
+           holds_name(plan, list, plain, PV_ITEM_PLAIN, name);
 }
 
 // With no dot, only a capital tells a code such as N184 from a numbered name such as m184.
@@ -112,7 +114,8 @@ static bool joins_into_name(pv_scratch *self, uint32_t index, pv_text first, boo
 PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest,
                                  pv_item_miss *miss) {
     const pv_plan *plan = self->plan;
-    uint32_t index = plan->sources.at[input].named, kinds = plan->sources.at[input].named_marks;
+    const pv_source_plan *list = &plan->sources.at[input];
+    uint32_t index = list->named, kinds = list->named_marks;
     while (pv_list_next_marked(rest, &miss->item)) {
         bool cut = pv_item_was_cut(miss->item);
         miss->item = pv_item_unmarked(miss->item);
@@ -129,9 +132,9 @@ PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest
         if (kinds & PV_ITEM_CODE && extends_code(plan, index, folded, capital, &miss->name))
             return true;
         miss->how = PV_ITEM_PLAIN;
-        if (kinds & PV_ITEM_PLAIN && holds_retyped(plan, index, folded, &miss->name)) return true;
+        if (kinds & PV_ITEM_PLAIN && holds_retyped(plan, list, folded, &miss->name)) return true;
         miss->how = PV_ITEM_WORDS;
-        if (kinds & PV_ITEM_WORDS && holds_name(plan, index, folded, PV_ITEM_WORDS, &miss->name))
+        if (kinds & PV_ITEM_WORDS && holds_name(plan, list, folded, PV_ITEM_WORDS, &miss->name))
             return true;
     }
     return false;

@@ -160,9 +160,10 @@ enum { PV_LONGEST_NAMED = 200, PV_LONGEST_CODE = 12 }; // bytes; a longer name i
 
 // The leaves that read one text input and nothing else. The last source has all the others.
 typedef struct pv_source_plan {
-    uint32_t values;      // an index of the input's declared values, or PV_NONE
-    uint32_t named;       // and one of the items that rules look for in it, or PV_NONE
-    uint32_t named_marks; // all that the keys of that one have
+    uint32_t values;          // an index of the input's declared values, or PV_NONE
+    uint32_t named;           // and one of the items that rules look for in it, or PV_NONE
+    uint32_t named_marks;     // all that the keys of that one have
+    uint32_t named_starts[8]; // a bit for each byte that starts a name there
     pv_slice tests, measures;
 } pv_source_plan;
 

@@ -8,14 +8,14 @@ typedef struct named {
     pv_planner *planner;
     pv_notes keys; // each with PV_ITEM_KNOWN and the like
     pv_buffer key;
-    uint32_t marks;    // of them all
+    pv_source_plan *source;
     uint32_t counters; // a bit for each letter that numbers things, as `m` does in `m7`
 } named;
 
 static void mark(named *self, pv_text key, uint32_t marks) {
     uint32_t *own = pv_plan_note(self->planner, &self->keys, key.data, key.size);
     if (own) *own = (*own == PV_NONE ? 0 : *own) | marks;
-    self->marks |= marks;
+    self->source->named_marks |= marks;
 }
 
 static bool is_lower(char byte) {
@@ -43,6 +43,7 @@ static void watch_code(named *self, pv_text name) {
 
 static void watch_words(named *self, pv_text name, uint32_t how) {
     mark(self, name, how);
+    if (name.size) pv_mask_set(self->source->named_starts, (uint8_t)*name.data);
     for (size_t at = 1; at < name.size; at++)
         if (pv_unicode_is_word_edge(name, at)) mark(self, (pv_text){name.data, at}, PV_ITEM_BEGINS);
 }
@@ -104,7 +105,8 @@ static void gather_aliases(named *self, const pv_lookup *aliases) {
 static void index_items(pv_planner *planner, const pv_match *first, const pv_match *end,
                         const pv_lookup *aliases) {
     const pv_input *input = &planner->program->inputs[first->subject.index];
-    named self = {.planner = planner};
+    pv_source_plan *source = (pv_source_plan *)&planner->plan->sources.at[first->subject.index];
+    named self = {.planner = planner, .source = source};
     for (const pv_match *match = first; match < end; match++) gather(&self, match);
     gather_aliases(&self, aliases);
     bool watches = false;
@@ -122,9 +124,7 @@ static void index_items(pv_planner *planner, const pv_match *first, const pv_mat
         watches = true;
     }
     planner->failed |= self.key.failed;
-    pv_source_plan *source = (pv_source_plan *)&planner->plan->sources.at[first->subject.index];
     if (watches) source->named = pv_plan_notes_index(planner, &self.keys);
-    source->named_marks = self.marks;
     pv_notes_free(&self.keys);
     pv_buffer_free(&self.key);
 }
