@@ -133,11 +133,13 @@ static void multiply(product of, size_t rows, double *out) {
     }
 }
 
-// Starts some labels' scores from the intercepts and the sparse features.
-BLOCK void gather_strip(pv_tile tile, const double *weights, size_t stride, size_t vectors,
-                        double *scores) {
+// Starts some labels' scores from the intercepts and the sparse features, and for a row `alone`
+// finishes them, which spares it the set-up of a product.
+BLOCK void gather_strip(pv_tile tile, bool alone, const double *dense, size_t stride,
+                        size_t vectors, double *scores) {
+    const double *weights = dense + tile.dense * stride;
     const double *intercepts = weights + tile.sparse * stride;
-    for (size_t row = 0; row < tile.rows; row++, scores += stride) {
+    for (size_t row = 0; row < (alone ? 1 : tile.rows); row++, scores += stride) {
         doubles sums[4];
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             sums[v] = doubles_load(intercepts + v * DOUBLES);
@@ -149,17 +151,31 @@ BLOCK void gather_strip(pv_tile tile, const double *weights, size_t stride, size
                 sums[v] = doubles_fma(value, doubles_load(own + v * DOUBLES), sums[v]);
             }
         }
+        for (size_t j = 0; alone && j < tile.dense; j++, dense += stride) {
+            doubles value = doubles_of(tile.numbers[j]);
+            UNROLLED for (size_t v = 0; v < vectors; v++) {
+                sums[v] = doubles_fma(value, doubles_load(dense + v * DOUBLES), sums[v]);
+            }
+        }
         UNROLLED for (size_t v = 0; v < vectors; v++) doubles_store(scores + v * DOUBLES, sums[v]);
     }
 }
 
-static void forward(const pv_tile *tile, const double *weights, size_t stride, double *scores) {
-    const double *sparse = weights + tile->dense * stride;
+BLOCK void gather(const pv_tile *tile, bool alone, const double *weights, size_t stride,
+                  double *scores) {
     size_t k = 0;
     UNROLLED for (size_t vectors = 4; vectors > 0; vectors /= 2) {
         for (; k + vectors * DOUBLES <= stride; k += vectors * DOUBLES)
-            gather_strip(*tile, sparse + k, stride, vectors, scores + k);
+            gather_strip(*tile, alone, weights + k, stride, vectors, scores + k);
     }
+}
+
+static void forward(const pv_tile *tile, const double *weights, size_t stride, double *scores) {
+    if (tile->rows == 1) {
+        gather(tile, true, weights, stride, scores);
+        return;
+    }
+    gather(tile, false, weights, stride, scores);
     if (tile->dense == 0) return;
     product dense = {tile->numbers, weights, tile->dense, 1, tile->dense, stride};
     multiply(dense, tile->rows, scores);

@@ -178,27 +178,16 @@ void pv_linear_score_listed(const void *weights, const pv_features *features,
     }
 }
 
-typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
-
-static inline void add_strip(pair strip[PV_LABEL_PAD / 2], double value, const double *weights) {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < PV_LABEL_PAD / 2; i++) strip[i] += value * ((const pair *)weights)[i];
-}
-
-// A server's single row, without a tile's set-up. The product of two floats is exact in a double,
-// and the terms come in the kernel's order, so the bits are the same.
+// A server's single row. Vector loads of what was just stored piecemeal would stall, so only the
+// product uses a kernel, and gives the same bits as in a tile.
 static int32_t choose_alone(const pv_linear *linear, const pv_features *row, uint32_t mask,
                             double *sums) {
-    size_t dense = linear->shape.dense, stride = linear->stride;
-    for (size_t first = 0; first < stride; first += PV_LABEL_PAD) {
-        const double *weights = linear->by_feature + first, *sparse = weights + dense * stride;
-        pair strip[PV_LABEL_PAD / 2] = {0};
-        add_strip(strip, 1, sparse + linear->shape.sparse * stride);
-        for (size_t at = row->starts[0]; at < row->starts[1]; at++)
-            add_strip(strip, pv_features_value(row, at), sparse + row->indexes[at] * stride);
-        for (size_t j = 0; j < dense; j++) add_strip(strip, row->dense[j], weights + j * stride);
-        memcpy(sums + first, strip, sizeof strip);
-    }
+    double *numbers = sums + linear->stride;
+    size_t dense = linear->shape.dense;
+    for (size_t j = 0; j < dense; j++) numbers[j] = row->dense[j];
+    pv_tile tile = {1,           dense,        linear->shape.sparse, numbers,
+                    row->starts, row->indexes, row->values};
+    linear->kernels->forward(&tile, linear->by_feature, linear->stride, sums);
     int32_t best = __builtin_ctz(mask);
     float top = -INFINITY;
     for (; mask; mask &= mask - 1) {
