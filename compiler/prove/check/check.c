@@ -109,6 +109,7 @@ static pv_status prove(pv_checker *checker, const pv_rules *rules, const pv_prov
     if (!options->orders_only) pv_check_claims(checker);
     if (!options->claims_only) pv_check_orders(checker, rules);
     if (!all) return PV_OK;
+    pv_check_orders_beside_batches(checker);
     pv_check_limits(checker);
     pv_check_labels(checker);
     pv_check_costs_matter(checker);

@@ -43,6 +43,7 @@ void pv_check_table_rows(pv_checker *checker);
 void pv_check_totality(pv_checker *checker);
 void pv_check_claims(pv_checker *checker);
 void pv_check_orders(pv_checker *checker, const pv_rules *rules);
+void pv_check_orders_beside_batches(pv_checker *checker);
 void pv_check_limits(pv_checker *checker);
 void pv_check_labels(pv_checker *checker);
 void pv_check_rules(pv_checker *checker);

@@ -145,3 +145,21 @@ void pv_check_orders(pv_checker *checker, const pv_rules *rules) {
     checker->report->orders = orders;
     checker->prover.arena.failed |= !orders;
 }
+
+void pv_check_orders_beside_batches(pv_checker *checker) {
+    const pv_program *program = checker->program;
+    if (!pv_program_has_batch_rules(program)) return;
+    memset(checker->marked, 0, program->rule_count * sizeof *checker->marked);
+    for (size_t i = 0; i < program->statement_count; i++)
+        checker->marked[program->statements[i].rule] |=
+            pv_statement_is_batch(&program->statements[i]);
+    for (size_t i = 0; i < program->statement_count; i++) {
+        const pv_statement *order = &program->statements[i];
+        if (!pv_statement_is_order(order)) continue;
+        pv_checker_say(checker, PV_LEVEL_NOTE, order->place, PV_NO_ROW,
+                       "%s only before the batch rules: a label that is moved to keep %s may undo "
+                       "that order",
+                       pv_order_name(program, order, &checker->prover.arena),
+                       pv_name_rules(&checker->prover, program, checker->marked));
+    }
+}
