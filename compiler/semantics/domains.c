@@ -172,6 +172,18 @@ static void hint_values(pv_compiler *c, const pv_domain *domain) {
     pv_buffer_free(&list);
 }
 
+static void hint_fallback(pv_compiler *c) {
+    if (c->at.view != PV_VIEW_COST) {
+        pv_advise(&c->reporter,
+                  "it is the fallback, which is output where the rules allow no label");
+        return;
+    }
+    pv_advise(
+        &c->reporter,
+        "it is the fallback: to price it, rule out every label, as in `label != A and label != B`; "
+        "for the model to choose it by its cost, list it under `labels` instead");
+}
+
 void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, pv_place place) {
     if (domain->broken && c->reporter.mistakes) return;
     pv_shown shown = pv_show_text(value);
@@ -189,8 +201,7 @@ void pv_report_stranger(pv_compiler *c, const pv_domain *domain, pv_text value, 
         pv_suggestion_offer(&suggestion, c->own.items[i].declaration->name->text);
     if (domain == c->labels && c->program->fallback.data &&
         pv_text_equal(value, c->program->fallback))
-        pv_advise(&c->reporter,
-                  "it is the fallback, which is output where the rules allow no label");
+        hint_fallback(c);
     else if (suggestion.best.data && !pv_text_equal(suggestion.best, value))
         pv_advise(&c->reporter,
                   pv_is_plain_word(suggestion.best) ? "did you mean `%s`?" : "did you mean \"%s\"?",

@@ -210,7 +210,8 @@ void pv_stakes_warn_of_unpriced(const pv_job *job, uint64_t unpriced, uint64_t r
     if (!unpriced) return;
     pv_job_remark(job, PV_LEVEL_WARNING,
                   "the mean cost counts %s of %s as 0, since they got no label and no `cost` "
-                  "applies to them%s%s",
+                  "applies to them%s%s. To price them, rule out every label, as in `cost 5 when "
+                  "label != A and label != B`",
                   pv_show_count(unpriced).text, pv_show_counted(rows, "row").text,
                   unpriced < rows ? "; over the others it is " : "",
                   unpriced < rows
