@@ -197,17 +197,21 @@ pv_status pv_rules_diff(const pv_rules *before, const pv_rules *after, const pv_
 }
 
 // A certificate is met only where it shows that everything holds.
-static void tell_shortfalls(pv_call *call, const json_t *certificate) {
+static void tell_shortfalls(pv_call *call, const json_t *certificate,
+                            const pv_decide_report *decisions) {
     size_t index;
     const json_t *entry;
-    call->result->unmet |= json_is_false(json_object_get(certificate, "held_out"));
+    pv_call_tell_unlabelled(call, decisions);
+    call->result->unmet = decisions->none || decisions->infeasible ||
+                          json_is_false(json_object_get(certificate, "held_out"));
     json_array_foreach (json_object_get(certificate, "rules"), index, entry) {
         pv_shown verdict = pv_json_shown(entry, "verdict");
         if (strncmp(verdict.text, "holds", strlen("holds")) == 0) continue;
+        const char *why = json_string_value(json_object_get(entry, "why"));
         call->result->unmet = true;
-        pv_job_remark(&call->job, PV_LEVEL_ERROR, "rule `%s` is %s%s",
-                      pv_json_shown(entry, "rule").text, verdict.text,
-                      says(entry, "verdict", "not shown") ? " to hold" : "");
+        pv_job_remark(&call->job, PV_LEVEL_ERROR, "rule `%s` is %s%s%s",
+                      pv_json_shown(entry, "rule").text, verdict.text, why ? " to hold: " : "",
+                      why ? why : "");
     }
     json_array_foreach (json_object_get(certificate, "tests"), index, entry) {
         if (says(entry, "status", "proved")) continue;
@@ -219,13 +223,14 @@ static void tell_shortfalls(pv_call *call, const json_t *certificate) {
 
 static pv_status certify(pv_call *call, const pv_predictor *predictor, pv_error *err) {
     pv_decider decider;
+    pv_decide_report decisions;
     PV_TRY(pv_call_decider_to_measure(call, predictor, &decider, err));
     PV_TRY(pv_call_open_output(call, call->options->report, ".html .htm", err));
     PV_TRY(pv_certify(&decider, call->source, call->options->delta, &call->job, &call->report,
-                      &call->result->unmet, err));
+                      &decisions, err));
     PV_TRY(pv_certificate_add_proofs(call->report, decider.rules, decider.time_limit, &call->job,
                                      err));
-    tell_shortfalls(call, call->report);
+    tell_shortfalls(call, call->report, &decisions);
     pv_certificate_page(call->report, &call->result->bytes);
     return PV_OK;
 }

@@ -15,6 +15,7 @@
 #include "runtime/decide/blame.h"
 #include "runtime/learn/model/parts.h"
 #include "runtime/objective/bounds.h"
+#include "runtime/rules/describe.h"
 
 typedef struct certifier {
     pv_evidence evidence;
@@ -24,7 +25,7 @@ typedef struct certifier {
     pv_blame blame;
     uint64_t *fired; // for each rule: the rows on which it forbade a label, or that it moved
     uint64_t digest;
-    bool broken, copied;
+    bool copied;
     json_t *out;
 } certifier;
 
@@ -133,20 +134,39 @@ static bool escapes_batch_rules(const pv_program *program, const pv_rule *rule) 
     return escapes && pv_program_has_batch_rules(program);
 }
 
-static const char *statistical_verdict(const certifier *self, const pv_rule *rule) {
-    if (escapes_batch_rules(self->evidence.program, rule)) return "not shown";
-    bool shown = self->evidence.held_out, measured = false;
+typedef struct judgement {
+    const char *verdict, *why; // `why` only where it is not shown
+} judgement;
+
+// Why these rows cannot show that a limit is met, or NULL if they do show it.
+static const char *doubt_of(const json_t *entry) {
+    if (json_is_string(json_object_get(entry, "on")))
+        return "it is measured on a file of its own, which is not held out";
+    if (json_is_true(json_object_get(entry, "met"))) return NULL;
+    if (json_object_get(entry, "unjudged")) return "it cannot be measured here";
+    if (json_is_string(json_object_get(entry, "absent"))) return "a group has no rows";
+    if (!json_is_number(json_object_get(entry, "value"))) return "no row measures it";
+    if (json_is_true(json_object_get(entry, "range_assumed")))
+        return "its amounts have no declared range";
+    return "these rows leave room for a value beyond its limit";
+}
+
+static judgement judge_statistical(const certifier *self, const pv_rule *rule) {
+    if (escapes_batch_rules(self->evidence.program, rule))
+        return (judgement){"not shown", "the batch rules may change labels after it has seen them"};
+    const char *why = self->evidence.held_out ? NULL : "the rows are not held out";
+    bool measured = false;
     for (size_t i = 0; i < json_array_size(self->evidence.expectations); i++) {
         const json_t *entry = json_array_get(self->evidence.expectations, i);
         if (strcmp(json_string_value(json_object_get(entry, "rule")), rule->name) != 0) continue;
         bool has_rows = json_is_number(json_object_get(entry, "value"));
-        if (has_rows && json_is_false(json_object_get(entry, "met"))) return "broken";
-        // Training saw a rule's own file, so that is not held out.
-        shown &= json_is_true(json_object_get(entry, "met")) &&
-                 json_is_null(json_object_get(entry, "on"));
+        if (has_rows && json_is_false(json_object_get(entry, "met")))
+            return (judgement){"broken", NULL};
+        if (!why) why = doubt_of(entry);
         measured = true;
     }
-    return shown && measured ? "holds with confidence" : "not shown";
+    if (!why && !measured) why = "no row measures it";
+    return (judgement){why ? "not shown" : "holds with confidence", why};
 }
 
 // Whether it only guides the choice, and so neither holds nor is broken.
@@ -157,14 +177,14 @@ static bool is_preference(const pv_program *program, const pv_rule *rule) {
     return rule->statement_count > 0;
 }
 
-// NULL for a preference.
-static const char *verdict_of(const certifier *self, size_t number) {
+// A preference has no verdict.
+static judgement judge_rule(const certifier *self, size_t number) {
     const pv_program *program = self->evidence.program;
     const pv_rule *rule = &program->rules[number];
-    if (pv_rule_has(program, number, PV_STATEMENT_EXPECT)) return statistical_verdict(self, rule);
-    if (is_preference(program, rule)) return NULL;
-    return escapes_batch_rules(program, rule) ? "holds before the batch rules"
-                                              : "holds by construction";
+    if (pv_rule_has(program, number, PV_STATEMENT_EXPECT)) return judge_statistical(self, rule);
+    if (is_preference(program, rule)) return (judgement){0};
+    bool escapes = escapes_batch_rules(program, rule);
+    return (judgement){escapes ? "holds before the batch rules" : "holds by construction", NULL};
 }
 
 static json_t *rule_json(const certifier *self, size_t number) {
@@ -179,12 +199,12 @@ static json_t *rule_json(const certifier *self, size_t number) {
         batch |= pv_statement_is_batch(statement);
         if (statement->place.offset < next_offset) continue;
         next_offset = statement->place.offset + 1;
-        statements =
-            pv_json_append(statements, pv_json_text(pv_place_text(program, statement->place)));
+        statements = pv_json_append(statements, pv_statement_json(program, statement));
     }
-    return json_pack("{s:o, s:o, s:o, s:s*, s:o, s:b}", "rule", pv_json_string(rule->name),
+    judgement found = judge_rule(self, number);
+    return json_pack("{s:o, s:o, s:o, s:s*, s:s*, s:o, s:b}", "rule", pv_json_string(rule->name),
                      "reason", pv_json_text(rule->reason), "statements", statements, "verdict",
-                     verdict_of(self, number), "fired",
+                     found.verdict, "why", found.why, "fired",
                      enforced ? pv_json_count(self->fired[number]) : json_null(),
                      "within_each_batch", batch);
 }
@@ -275,6 +295,8 @@ static json_t *certificate_json(certifier *self) {
     }
     out = pv_json_set(out, "before_batch_rules", before_batch_rules_json(evidence));
     out = pv_json_set(out, "copied", json_boolean(self->copied));
+    out = pv_json_set(out, "rows_none", pv_json_count(self->report->none));
+    out = pv_json_set(out, "rows_infeasible", pv_json_count(self->report->infeasible));
     out = pv_json_set(out, "rules", rules);
     out = pv_json_set(out, "preferences", preferences);
     out = pv_json_set(out, "expectations", json_incref(evidence->expectations));
@@ -315,7 +337,6 @@ static pv_status judge_expectations(certifier *self, pv_error *err) {
     json_array_foreach (evidence->expectations, index, entry) {
         if (!evidence->held_out && json_object_set_new(entry, "met", json_null()) != 0)
             return pv_fail_memory(err);
-        self->broken |= json_is_false(json_object_get(entry, "met"));
         if (json_is_true(json_object_get(entry, "range_assumed")))
             pv_job_remark(evidence->job, PV_LEVEL_NOTE,
                           "rule `%s` can be shown only if its amounts have a range: declare one "
@@ -361,23 +382,21 @@ static pv_status certify_rows(void *context, const pv_decisions *all, pv_error *
 }
 
 pv_status pv_certify(const pv_decider *decider, pv_source *source, double delta, const pv_job *job,
-                     json_t **out, bool *broken, pv_error *err) {
+                     json_t **out, pv_decide_report *report, pv_error *err) {
     const pv_program *program = pv_rules_program(decider->rules);
-    pv_decide_report report;
     certifier self = {.evidence = {decider, program, job, delta, .bounds = json_array(),
                                    .not_given = json_array()},
                       .source = source,
-                      .report = &report};
+                      .report = report};
     pv_fields fields = {0};
     pv_fields_add_inputs(&fields, program->inputs, program->input_count, 0);
     self.truth_field = pv_truth_add_field(&fields, program, 0);
     self.fired = PV_NEW(&fields.arena, uint64_t, program->rule_count);
     pv_sink sink = {PV_WANT_WHOLE | PV_WANT_IN_ORDER | PV_WANT_PREFERRED | PV_WANT_MOVES,
                     count_firings, NULL, certify_rows, .context = &self};
-    pv_status status = pv_decide(decider, source, &fields, &sink, job, &report, err);
+    pv_status status = pv_decide(decider, source, &fields, &sink, job, report, err);
     if (status != PV_OK) json_decref(self.out);
     *out = status == PV_OK ? self.out : NULL;
-    *broken = self.broken || report.none || report.infeasible;
     json_decref(self.evidence.expectations);
     json_decref(self.evidence.bounds);
     json_decref(self.evidence.not_given);

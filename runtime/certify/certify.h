@@ -5,9 +5,8 @@
 #include "runtime/decide/decide.h"
 
 // Gives a new object, whose keys docs/certificates.md lists. It is all that the report needs.
-// `*broken` says whether a statistical rule is shown to fail, or a row got no outcome.
 pv_status pv_certify(const pv_decider *decider, pv_source *source, double delta, const pv_job *job,
-                     json_t **out, bool *broken, pv_error *err);
+                     json_t **out, pv_decide_report *report, pv_error *err);
 
 // Appends the certificate as one HTML page that needs no network.
 void pv_certificate_page(const json_t *certificate, pv_buffer *out);

@@ -33,6 +33,25 @@ static json_t *input_json(const pv_input *input) {
                      input->flags & PV_INPUT_WHOLE, "aliases", aliases_json(input));
 }
 
+json_t *pv_statement_json(const pv_program *program, const pv_statement *statement) {
+    pv_text source = pv_place_text(program, statement->place);
+    pv_buffer text = {0};
+    pv_buffer_add(&text, source.data, source.size);
+    for (size_t i = 0; i < program->decision_table_count; i++) {
+        const pv_decision_table *table = &program->decision_tables[i];
+        if (statement->rule < table->first_rule) continue;
+        size_t row = statement->rule - table->first_rule;
+        if (row >= table->rule_count) continue;
+        if (row == table->rows)
+            pv_buffer_puts(&text, " (no label is allowed unless a row is known to match)");
+        else if (row && table->policy == PV_HIT_FIRST)
+            pv_buffer_printf(&text, " (unless an earlier row of %s matches)", table->name);
+    }
+    json_t *out = text.failed ? NULL : pv_json_text(pv_buffer_view(&text));
+    pv_buffer_free(&text);
+    return out;
+}
+
 static json_t *rule_json(const pv_program *program, const pv_rule *rule) {
     bool batch = false, order = false;
     for (size_t i = 0; i < rule->statement_count; i++) {

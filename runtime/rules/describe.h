@@ -13,4 +13,8 @@ const char *pv_input_type_name(pv_input_type type);
 // memory runs out.
 json_t *pv_program_json(const pv_program *program);
 
+// A statement as it was written, with what a decision table's policy adds to it. Show this, and
+// not the text at its place, wherever it stands apart from its table.
+json_t *pv_statement_json(const pv_program *program, const pv_statement *statement);
+
 #endif

@@ -37,7 +37,8 @@ def test_a_certificate_is_met_only_where_all_is_shown(proviso):
     proviso("train", "r.req", "train.csv", "-o", "m.pvm", *FAST)
     assert not errors(proviso.json("certify", "m.pvm", "many.csv", *FAST))
     found = proviso.json("certify", "m.pvm", "few.csv", *FAST, status=1)
-    assert errors(found) == ["rule `rare` is not shown to hold"]
+    why = "these rows leave room for a value beyond its limit"
+    assert errors(found) == [f"rule `rare` is not shown to hold: {why}"]
     proviso.write("plain.req", RULES)
     proviso("train", "plain.req", "train.csv", "-o", "plain.pvm", *FAST)
     assert not proviso.json("certify", "plain.pvm", "train.csv", *FAST, status=1)["held_out"]

@@ -56,6 +56,8 @@ static void add_rule(const json_t *certificate, const json_t *rule, verdict whic
     for (size_t i = 0; i < json_array_size(statements); i++)
         pv_html(out, "<code>$</code>", json_string_value(json_array_get(statements, i)));
     if (!statements) pv_html(out, "<code>$</code>", pv_html_word(rule, "text"));
+    if (*pv_html_word(rule, "why"))
+        pv_html(out, "<small>Not shown, as $.</small>", pv_html_word(rule, "why"));
     pv_html(out, "</div></div>\n");
 }
 
@@ -110,28 +112,42 @@ static void add_error(const json_t *certificate, pv_buffer *out) {
             confidence_of(certificate).text, pv_show_ceiling(upper).text);
 }
 
-static void add_summary(const json_t *certificate, pv_buffer *out) {
+static void add_unlabelled(uint64_t rows, const char *why, pv_buffer *out) {
+    if (rows) pv_html(out, "$ got no label: $. ", pv_show_counted(rows, "row").text, why);
+}
+
+// It names each kind of shortfall that makes the certificate unmet.
+static void add_headline(const json_t *certificate, pv_buffer *out) {
     size_t total = 0, broken = add_rules(certificate, BROKEN, NULL),
            open = add_rules(certificate, NOT_SHOWN, NULL);
     for (verdict which = 0; which < VERDICTS; which++) total += add_rules(certificate, which, NULL);
     bool held_out = !json_is_false(json_object_get(certificate, "held_out"));
-    pv_html(out, "<div class=\"$\"><p><b>", broken || !held_out ? "alarm" : "lead");
-    if (!held_out)
-        pv_html(out, "This data shows nothing of new rows.");
-    else if (broken || open)
+    uint64_t none = (uint64_t)pv_json_real(certificate, "rows_none"),
+             infeasible = (uint64_t)pv_json_real(certificate, "rows_infeasible");
+    bool alarm = broken || !held_out || none || infeasible;
+    pv_html(out, "<div class=\"$\"><p><b>", alarm ? "alarm" : "lead");
+    if (!held_out) pv_html(out, "This data shows nothing of new rows. ");
+    add_unlabelled(none, "the rules allow none, and there is no fallback", out);
+    add_unlabelled(infeasible, "no labelling obeys the rules", out);
+    if (broken || open)
         pv_html(out, "Requirements: $ met, $ not shown, $ broken.",
                 pv_show_count(total - broken - open).text, pv_show_count(open).text,
                 pv_show_count(broken).text);
-    else if (add_rules(certificate, BEFORE_BATCHES, NULL))
+    else if (!alarm && add_rules(certificate, BEFORE_BATCHES, NULL))
         pv_html(out, "Every requirement holds, but an order only before the batch rules.");
-    else
+    else if (!alarm)
         pv_html(out, total ? "Every requirement holds." : "The rule file states no requirement.");
-    pv_html(out, "</b></p><p>");
+    pv_html(out, "</b></p>");
+}
+
+static void add_summary(const json_t *certificate, pv_buffer *out) {
+    add_headline(certificate, out);
+    pv_html(out, "<p>");
     add_cost(certificate, out);
     add_error(certificate, out);
     if (json_is_true(json_object_get(certificate, "copied")))
         pv_html(out, "<b>Many of these rows are copies, so they guarantee nothing.</b>");
-    else if (!held_out)
+    else if (json_is_false(json_object_get(certificate, "held_out")))
         pv_html(out, "<b>It was trained on these rows, or on many of them, so they guarantee "
                      "nothing of new ones.</b>");
     else if (json_is_null(json_object_get(certificate, "held_out")))
