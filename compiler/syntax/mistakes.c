@@ -207,7 +207,8 @@ static bool explain_choices(slip *s) {
 // `let nsaids = a, b, c`
 static bool explain_bare_set(slip *s) {
     if ((s->first->kind != PV_TOKEN_LET && s->first->kind != PV_TOKEN_PARAM) ||
-        s->token->kind != PV_TOKEN_COMMA || s->before[-1].kind != PV_TOKEN_DEFINE)
+        s->token->kind != PV_TOKEN_COMMA || s->before <= s->first ||
+        s->before[-1].kind != PV_TOKEN_DEFINE)
         return false;
     const pv_token *last = s->before;
     while (last[1].kind == PV_TOKEN_COMMA && last[2].kind != PV_TOKEN_END) last += 2;
