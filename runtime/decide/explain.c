@@ -4,6 +4,7 @@
 #include "runtime/base/text.h"
 #include "runtime/decide/factors.h"
 #include "runtime/decide/tile.h"
+#include "runtime/rules/describe.h"
 #include "runtime/rules/reason.h"
 #include "runtime/rules/trace.h"
 
@@ -116,7 +117,7 @@ static json_t *add_cause(explainer *self, json_t *causes, const pv_statement *st
     }
     pv_place place = statement->place;
     json_t *cause = rule_json(self, statement->rule, first);
-    cause = pv_json_set(cause, "statement", pv_json_text(pv_place_text(program, place)));
+    cause = pv_json_set(cause, "statement", pv_statement_json(program, statement));
     cause = pv_json_set(cause, "binding", pv_json_string(whole_rule ? NULL : statement->binding));
     cause = pv_json_set(cause, "file", pv_json_string(program->sources.files[place.file].name));
     cause = pv_json_set(cause, "line", pv_json_count(place.line));

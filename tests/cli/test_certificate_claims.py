@@ -37,6 +37,7 @@ def test_a_row_under_first_is_quoted_with_what_overrides_it(claims):
     assert [name for name, text in quoted.items() if "unless" in text] == ["routing_2", "routing"]
     assert quoted["routing_2"].endswith(unless)
     assert quoted["routing"].endswith("(no label is allowed unless a row is known to match)")
+    assert unless in claims("explain", *SCORED, "--row", "1").stdout
     # The second row also matches 60, and is not held against it.
     assert "routing_2" not in claims("explain", *SCORED, "--row", "2").stdout
     assert claims.json("verify", "r.req", "d.csv", *INTERPRET)["breaches"] == 0
