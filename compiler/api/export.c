@@ -32,12 +32,14 @@ static pv_status export(pv_call *call, const pv_predictor *predictor, pv_buffer 
     pv_decider decider = pv_call_decider(call, predictor);
     if (!decider.allow_looser && pv_former_may_loosen(&decider))
         return pv_fail(err, PV_ERROR_USAGE,
-                       "the new rules may allow labels that training forbade, which an exported "
-                       "file would not notice; train it again, or go on with --allow-looser");
+                       "these rules differ from the model's own, and were not shown to be as "
+                       "tight: an exported file cannot compare them on each row, as `predict` "
+                       "does. If `proviso diff` finds that they allow nothing new, go on with "
+                       "--allow-looser; otherwise train it again");
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     pv_export_request request = {predictor->rules, predictor->model,
                                  pv_arena_printf(&call->arena, "%.*s", (int)strlen(name) - 2, name),
-                                 call->options->read.unseen_is_missing};
+                                 call->options->read.unseen_is_missing, &call->job};
     const char *header_path = pv_arena_printf(&call->arena, "%.*sh", (int)size - 1, path);
     PV_TRY(pv_call_open_output(call, path, ".c", err));
     PV_TRY(check_header(header_path, err));

@@ -27,7 +27,7 @@ void pv_export_values(pv_exporter *self, const pv_input *input, const char *kind
 typedef struct spellings {
     pv_values values;
     pv_buffer scratch;
-    const char **texts;
+    pv_text *texts;
     uint32_t *codes;
     size_t count, code_count;
 } spellings;
@@ -39,7 +39,7 @@ static void try_spelling(pv_exporter *self, spellings *out, pv_text text) {
     if (code < 0 || !PV_PUSH(arena, out->texts, out->count) ||
         !PV_PUSH(arena, out->codes, out->code_count))
         return;
-    out->texts[out->count - 1] = pv_c_string(&self->arena, text);
+    out->texts[out->count - 1] = pv_arena_text(arena, text);
     out->codes[out->code_count - 1] = (uint32_t)code;
 }
 
@@ -74,9 +74,22 @@ static void find_spellings(pv_exporter *self, const pv_input *input, spellings *
     self->arena.failed |= out->scratch.failed;
 }
 
-static void define_code(pv_exporter *self, const pv_field *field, const char *function,
+static void free_spellings(spellings *other) {
+    pv_values_free(&other->values);
+    pv_buffer_free(&other->scratch);
+}
+
+const pv_text *pv_export_spellings(pv_exporter *self, const pv_input *input, size_t *count) {
+    spellings other = {0};
+    find_spellings(self, input, &other);
+    free_spellings(&other);
+    *count = self->arena.failed ? 0 : other.count;
+    return other.texts;
+}
+
+static void define_code(pv_exporter *self, const pv_row_member *member, const char *function,
                         const char *values, const spellings *other) {
-    size_t count = field->input.value_count;
+    size_t count = member->given.value_count;
     const char *codes =
         other->count ? pv_export_array(self, "codes", PV_C_INDEX, other->codes, other->count) : "";
     pv_export_define(self,
@@ -89,14 +102,14 @@ static void define_code(pv_exporter *self, const pv_field *field, const char *fu
     if (other->count && !self->arena.failed) {
         pv_export_define(self, "    static const char *const spellings[] = {\n");
         for (size_t i = 0; i < other->count; i++)
-            pv_export_define(self, "        %s,\n", other->texts[i]);
+            pv_export_define(self, "        %s,\n", pv_c_string(&self->arena, other->texts[i]));
         pv_export_define(self,
                          "    };\n    if (code < 0 && (code = pv_place_of_text(text, spellings, "
                          "%zu, exact)) >= 0)\n"
                          "        return (int32_t)%s[code];\n",
                          other->count, codes);
     }
-    if (field->flags & PV_FIELD_LEARNT) {
+    if (member->field->flags & PV_FIELD_LEARNT) {
         pv_export_define(self,
                          "    char disguise[10];\n"
                          "    if (code < 0) code = pv_place_of_text(pv_disguise(text, disguise), "
@@ -117,11 +130,10 @@ void pv_export_category(pv_exporter *self, const pv_row_member *member) {
     const char *start = pv_export_text(self, "%s%s_", self->prefix, member->name);
     const char *values = pv_export_name(self, &self->names, start, pv_text_of("values"), false);
     const char *function = pv_export_name(self, &self->names, start, pv_text_of("code"), false);
-    pv_export_values(self, &member->field->input, member->name, values);
+    pv_export_values(self, &member->given, member->name, values);
     pv_buffer_printf(self->header, "int32_t %s(const char *text);\n\n", function);
     spellings other = {0};
-    find_spellings(self, &member->field->input, &other);
-    define_code(self, member->field, function, values, &other);
-    pv_values_free(&other.values);
-    pv_buffer_free(&other.scratch);
+    find_spellings(self, &member->given, &other);
+    define_code(self, member, function, values, &other);
+    free_spellings(&other);
 }

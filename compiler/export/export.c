@@ -308,7 +308,7 @@ static json_t *describe(pv_exporter *self) {
     json_t *columns = json_array();
     for (const pv_row_member *member = self->members; member < self->members + self->member_count;
          member++)
-        if (!member->is_twin)
+        if (!pv_is_twin(member))
             columns = pv_json_append(columns, json_pack("{so ss}", "column",
                                                         pv_json_string(member->field->input.header),
                                                         "member", member->name));

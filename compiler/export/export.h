@@ -2,6 +2,7 @@
 #ifndef PV_EXPORT_EXPORT_H
 #define PV_EXPORT_EXPORT_H
 
+#include "runtime/base/job.h"
 #include "runtime/learn/model.h"
 #include "runtime/rules/rules.h"
 
@@ -13,6 +14,7 @@ typedef struct pv_export_request {
     const pv_model *model;
     const char *stem; // the files' name, without its folder or ending
     bool unseen_is_missing;
+    const pv_job *job; // for warnings
 } pv_export_request;
 
 // Appends to both buffers. `*report` is a new object with `name` and `columns`, or NULL if memory

@@ -16,9 +16,15 @@
 typedef struct pv_row_member {
     const pv_field *field;
     const char *name;
-    size_t cell;  // its first
-    bool is_twin; // It reads an earlier member a second way.
+    size_t cell; // its first
+    // Itself, or for a *twin* the earlier member that it reads a second way.
+    const struct pv_row_member *first;
+    pv_input given; // as the host gives it, if it is no twin
 } pv_row_member;
+
+static inline bool pv_is_twin(const pv_row_member *member) {
+    return member->first != member;
+}
 
 typedef struct pv_exporter {
     const pv_export_request *request;
@@ -81,8 +87,21 @@ void pv_export_declare_row(pv_exporter *self);
 // Fills the cells, or returns from the function if the row is bad.
 void pv_export_read_row(pv_exporter *self);
 
+// ---- twins.c
+
+// Whether what a host gives for one field tells how the other input reads the same text.
+bool pv_export_can_convert(pv_exporter *self, const pv_field *from, const pv_input *to);
+// Gives a category one more value for each spelling, such as an alias, that a twin tells apart.
+void pv_export_widen(pv_exporter *self, pv_row_member *member);
+// Each fills a cell, or returns from the function if the row is bad: from a code that is known to
+// be in range, and a category's from a number or bool.
+void pv_export_convert_code(pv_exporter *self, const pv_row_member *member);
+void pv_export_convert_number(pv_exporter *self, const pv_row_member *member);
+
 // ---- categories.c
 
+// The texts besides its values that the exported function knows, in the arena.
+const pv_text *pv_export_spellings(pv_exporter *self, const pv_input *input, size_t *count);
 // Its values, and the function from a text to one of them.
 void pv_export_category(pv_exporter *self, const pv_row_member *member);
 // Declares a constant for each value, and then their count, and defines the array of their texts.

@@ -1,7 +1,7 @@
 // The row that a host fills in: its struct, and the checks on it.
 #include "compiler/export/exporter.h"
 #include "runtime/base/missing.h"
-#include "runtime/rules/order.h"
+#include "runtime/rules/describe.h"
 
 static pv_status refuse_text(const pv_feature_column *column, pv_error *err) {
     pv_shown name = pv_show_text(pv_text_of(column->input.name));
@@ -18,18 +18,19 @@ static pv_status refuse_text(const pv_feature_column *column, pv_error *err) {
 }
 
 // The model and the rules have a field each for a column that they read in different ways.
-static pv_status find_twin(const pv_exporter *self, const pv_input *input,
-                           const pv_row_member **out) {
+static pv_status find_twin(pv_exporter *self, const pv_input *input, const pv_row_member **out) {
     *out = NULL;
     for (size_t i = 0; i < self->member_count && !*out; i++) {
-        const pv_input *other = &self->members[i].field->input;
-        if (strcmp(other->header, input->header) != 0) continue;
-        if (pv_input_is_coded(other) != pv_input_is_coded(input) || other->width != input->width ||
-            !pv_inputs_share_values(other, input))
-            return pv_fail(self->err, PV_ERROR_USAGE,
-                           "the rules give `%s` another type or other values than the model "
-                           "learnt; train it again under them",
-                           pv_show_text(pv_text_of(input->header)).text);
+        const pv_field *other = self->members[i].field;
+        if (strcmp(other->input.header, input->header) != 0) continue;
+        bool converts = pv_export_can_convert(self, other, input);
+        if (self->arena.failed) return pv_fail_memory(self->err);
+        if (!converts)
+            return pv_fail(
+                self->err, PV_ERROR_USAGE,
+                "the model reads `%s` as `%s`, which an exported file cannot work out from what "
+                "the rules declare; declare it as it was in training, or train again",
+                pv_show_text(pv_text_of(input->header)).text, pv_input_type_name(input->type));
         *out = &self->members[i];
     }
     return PV_OK;
@@ -45,12 +46,14 @@ static pv_status list_members(pv_exporter *self) {
         const char *name = twin ? NULL
                                 : pv_export_name(self, &self->member_names, "",
                                                  pv_text_of(field->input.name), false);
-        self->members[self->member_count++] =
-            (pv_row_member){field, twin ? twin->name : name, self->cell_count, twin != NULL};
+        pv_row_member *member = &self->members[self->member_count++];
+        *member = (pv_row_member){field, twin ? twin->name : name, self->cell_count,
+                                  twin ? twin : member, field->input};
         self->field_cells[i] = self->cell_count;
         self->cell_count += field->input.width;
     }
-    return PV_OK;
+    for (size_t i = 0; i < self->member_count; i++) pv_export_widen(self, &self->members[i]);
+    return self->arena.failed ? pv_fail_memory(self->err) : PV_OK;
 }
 
 pv_status pv_export_lay_out(pv_exporter *self) {
@@ -97,7 +100,7 @@ static const char *describe(pv_exporter *self, const pv_input *input) {
 void pv_export_declare_row(pv_exporter *self) {
     const pv_row_member *end = self->members + self->member_count;
     for (const pv_row_member *member = self->members; member < end; member++)
-        if (!member->is_twin && member->field->input.type == PV_INPUT_CATEGORY)
+        if (!pv_is_twin(member) && member->field->input.type == PV_INPUT_CATEGORY)
             pv_export_category(self, member);
     pv_buffer_printf(self->header,
                      "// Set every member: one left out is 0. A missing number is NAN.\n"
@@ -105,7 +108,7 @@ void pv_export_declare_row(pv_exporter *self) {
                      self->prefix, self->member_count ? "" : "    char unused;\n");
     for (const pv_row_member *member = self->members; member < end; member++) {
         const pv_input *input = &member->field->input;
-        if (member->is_twin) continue;
+        if (pv_is_twin(member)) continue;
         pv_buffer_printf(self->header, "    %s %s%s; // %s\n",
                          input->type == PV_INPUT_CATEGORY ? "int32_t" : "double", member->name,
                          pv_input_is_vector(input) ? pv_export_text(self, "[%u]", input->width)
@@ -121,12 +124,16 @@ static void read_category(pv_exporter *self, const pv_row_member *member) {
     bool as_missing = learnt && self->request->unseen_is_missing;
     bool open = as_missing || (learnt && !(field->flags & PV_FIELD_CLOSED));
     const char *name = member->name;
-    size_t count = field->input.value_count;
+    size_t count = member->given.value_count;
     pv_export_line(self, "if (row->%s < %d || row->%s >= %zu) return %sBAD_ROW;", name,
                    open       ? PV_CODE_UNSEEN
                    : optional ? PV_CODE_MISSING
                               : 0,
                    name, count, self->capitals);
+    if (count > field->input.value_count) {
+        pv_export_convert_code(self, member);
+        return;
+    }
     pv_export_line(self, "x[%zu] = row->%s >= 0 ? (double)row->%s : %sNAN;", member->cell, name,
                    name,
                    open && !as_missing ? pv_export_text(self, "row->%s == %sUNSEEN ? %zu : ", name,
@@ -162,8 +169,14 @@ void pv_export_read_row(pv_exporter *self) {
     pv_export_line(self, "double x[%zu];", self->cell_count ? self->cell_count : 1);
     for (const pv_row_member *member = self->members; member < self->members + self->member_count;
          member++) {
-        if (member->field->input.type == PV_INPUT_CATEGORY)
+        const pv_field *first = member->first->field;
+        bool has_code = first->input.type == PV_INPUT_CATEGORY;
+        if (has_code && pv_is_twin(member) && !(first->flags & PV_FIELD_LEARNT))
+            pv_export_convert_code(self, member);
+        else if (has_code)
             read_category(self, member);
+        else if (member->field->input.type == PV_INPUT_CATEGORY)
+            pv_export_convert_number(self, member);
         else
             read_numbers(self, member);
     }
