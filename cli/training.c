@@ -11,22 +11,28 @@ static pv_status train(cli_call *call) {
                           call->err);
 }
 
-static pv_status list_features(const cli_call *call, const json_t *columns) {
+// An import sees no data, so it knows nothing of gaps, and the features are the other library's.
+static pv_status list_features(const cli_call *call, const json_t *columns, bool imported) {
     uint64_t total = 0;
     size_t count = json_array_size(columns), index;
     const json_t *column;
     cli_grid grid = {0};
-    cli_grid_add(&grid, "  column\tread as\tfeatures\n");
+    cli_grid_add(&grid, "  column\tread as%s\n", imported ? "" : "\tfeatures");
     json_array_foreach (columns, index, column) {
         total += cli_count(column, "features");
         if (index >= MOST_COLUMNS_SHOWN) continue;
-        cli_grid_add(&grid, "  %s\t%s\t%s\t%s\n", cli_text(column, "name").text,
-                     cli_text(column, "type").text,
-                     pv_show_count(cli_count(column, "features")).text,
-                     cli_flag(column, "gaps") ? "has gaps" : "");
+        cli_grid_add(&grid, "  %s\t%s", cli_text(column, "name").text,
+                     cli_text(column, "type").text);
+        if (!imported)
+            cli_grid_add(&grid, "\t%s\t%s", pv_show_count(cli_count(column, "features")).text,
+                         cli_flag(column, "gaps") ? "has gaps" : "");
+        cli_grid_add(&grid, "\n");
     }
-    cli_say(call, "Took %s from %s:", pv_show_counted(total, "feature").text,
-            pv_show_counted(count, "column").text);
+    if (imported)
+        cli_say(call, "The model reads %s:", pv_show_counted(count, "column").text);
+    else
+        cli_say(call, "Took %s from %s:", pv_show_counted(total, "feature").text,
+                pv_show_counted(count, "column").text);
     CLI_TRY(cli_grid_print(&grid, stderr, call->err));
     if (count > MOST_COLUMNS_SHOWN)
         cli_say(call, "  and %s more; --json lists all",
@@ -37,7 +43,7 @@ static pv_status list_features(const cli_call *call, const json_t *columns) {
 static pv_status summarise(const cli_call *call, const json_t *record) {
     const json_t *columns = json_object_get(record, "features");
     uint64_t rows = cli_count(record, "rows_labelled");
-    if (json_array_size(columns)) CLI_TRY(list_features(call, columns));
+    if (json_array_size(columns)) CLI_TRY(list_features(call, columns, false));
     double seconds = cli_number(json_object_get(record, "seconds"), "fit");
     const char *before = cli_flag(record, "batch_rules_follow") ? ", before the batch rules" : "";
     if (cli_flag(record, "needs_scores")) {
@@ -104,7 +110,7 @@ static pv_status import(cli_call *call) {
 }
 
 static pv_status show_import(cli_call *call, const json_t *report) {
-    if (!call->quiet) CLI_TRY(list_features(call, json_object_get(report, "features")));
+    if (!call->quiet) CLI_TRY(list_features(call, json_object_get(report, "features"), true));
     cli_say(call, "Wrote %s, with %s from %s.", cli_given(call, "output"),
             pv_show_counted(cli_count(report, "trees"), "tree").text,
             cli_text(report, "imported_from").text);

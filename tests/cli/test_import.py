@@ -152,3 +152,9 @@ def test_under_costs_the_classes_are_the_truths(proviso):
     cheapest = [min((3 * (1 - p), "give"), (p, "hold"), (0.55, "ask"))[1] for p in well]
     found = proviso.rows("predict", "m.pvm", "d.csv", "--engine", "interpret")
     assert [row["prediction"] for row in found] == cheapest and len(set(cheapest)) == 3
+
+
+def test_nothing_is_said_of_gaps_in_data_that_was_never_seen(proviso):
+    rules = "labels y: give, hold\ninput a: number"
+    said = imported(proviso, FILES["lightgbm"], "--features", "a,b,c", rules=rules).stderr
+    assert "The model reads 3 columns" in said and "gaps" not in said
