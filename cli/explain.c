@@ -56,6 +56,36 @@ static void print_figures(const char *title, const json_t *figures, bool shares)
     if (count) puts(count > MOST_LABELS_SHOWN ? ", ..." : "");
 }
 
+static void print_earlier(const json_t *earlier) {
+    if (!json_is_object(earlier)) return;
+    const char *state = json_string_value(json_object_get(earlier, "state"));
+    if (strcmp(state, "unanswered") == 0) {
+        printf("Row %s has the same id, and got no label\n",
+               pv_show_count(cli_count(earlier, "row")).text);
+        return;
+    }
+    printf("An earlier decision %s: %s, ", strcmp(state, "stands") == 0 ? "stands" : "cannot stand",
+           cli_text(earlier, "prediction").text);
+    if (json_object_get(earlier, "column"))
+        printf("fixed in column `%s`\n", cli_text(earlier, "column").text);
+    else if (json_object_get(earlier, "decided"))
+        printf("in the ledger since %s UTC\n", cli_text(earlier, "decided").text);
+    else
+        printf("given to row %s, which has the same id\n",
+               pv_show_count(cli_count(earlier, "row")).text);
+}
+
+static const char *why_nothing(const json_t *story) {
+    const json_t *earlier = json_object_get(story, "earlier");
+    if (!json_is_object(earlier))
+        return strcmp(cli_text(story, "status").text, "none") == 0 ? "there is no `fallback`"
+                                                                   : "no labelling obeys";
+    const char *state = json_string_value(json_object_get(earlier, "state"));
+    if (strcmp(state, "forbidden") == 0) return "the row rules now forbid that decision";
+    return strcmp(state, "contradicted") == 0 ? "the row is fixed to another"
+                                              : "rows with one id get one answer";
+}
+
 static void print_decision(const json_t *story) {
     const json_t *preferred = json_object_get(story, "preferred");
     const json_t *best = json_object_get(story, "best_allowed");
@@ -63,11 +93,12 @@ static void print_decision(const json_t *story) {
     const json_t *costs = json_object_get(story, "expected_costs");
     print_figures("Probabilities: ", json_object_get(story, "probabilities"), true);
     print_figures("Expected costs: ", costs, false);
-    printf("The model preferred: %s\n", cli_string(preferred).text);
+    if (json_is_string(preferred)) printf("The model preferred: %s\n", cli_string(preferred).text);
     if (!json_equal(preferred, best) && cli_flag(story, "trained_through_rules")) {
         puts("  It was trained through its rules, so its scores for forbidden labels mean little:\n"
              "  this is not what a model trained with no rules would say.");
     }
+    print_earlier(json_object_get(story, "earlier"));
     size_t index;
     json_t *mover;
     json_array_foreach (json_object_get(story, "moved_by"), index, mover) {
@@ -78,7 +109,7 @@ static void print_decision(const json_t *story) {
     if (json_is_number(probability)) {
         printf("Output: %s (probability %.1f%% among the allowed)\n",
                cli_text(story, "prediction").text, 100 * json_number_value(probability));
-    } else if (costs && strcmp(cli_text(story, "status").text, "ok") == 0) {
+    } else if (strcmp(cli_text(story, "status").text, "ok") == 0) {
         printf("Output: %s\n", cli_text(story, "prediction").text);
     }
     json_array_foreach (json_object_get(story, "went_against"), index, mover) {
@@ -136,11 +167,14 @@ static pv_status show_story(cli_call *call, const json_t *story) {
     const json_t *avoided = json_object_get(story, "avoided");
     if (json_array_size(avoided)) puts("Avoided, unless nothing else is left:");
     for (size_t i = 0; i < json_array_size(avoided); i++) print_cause(json_array_get(avoided, i));
-    if (json_object_get(story, "preferred")) print_decision(story);
+    if (json_object_get(story, "preferred"))
+        print_decision(story);
+    else
+        print_earlier(json_object_get(story, "earlier"));
     if (strcmp(status, "fallback") == 0)
         printf("Output: %s (the fallback)\n", cli_text(story, "fallback").text);
-    if (strcmp(status, "none") == 0) puts("Output: nothing, because there is no `fallback`");
-    if (strcmp(status, "infeasible") == 0) puts("Output: nothing, because no labelling obeys");
+    if (strcmp(status, "none") == 0 || strcmp(status, "infeasible") == 0)
+        printf("Output: nothing, because %s\n", why_nothing(story));
     return print_factors(story, call->err);
 }
 

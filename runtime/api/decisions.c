@@ -25,14 +25,19 @@ void pv_call_tell_unlabelled(pv_call *call, const pv_decide_report *report) {
         pv_job_remark(&call->job, PV_LEVEL_WARNING, "skipped %s",
                       pv_show_counted(report->bad, "bad row").text);
     if (!unmet) return;
-    pv_job_remark(&call->job, PV_LEVEL_ERROR, "%s got no label (the first is row %s): %s%s%s%s%s",
+    const char *causes[] = {
+        report->none ? "the rules allow none, and there is no `fallback`" : NULL,
+        report->infeasible > report->withheld ? "no labelling obeys the rules" : NULL,
+        report->withheld ? "an earlier decision cannot stand" : NULL,
+        report->open ? "the rules leave several open, and there is no model to choose" : NULL};
+    char text[256] = "";
+    for (size_t i = 0, size = 0; i < PV_COUNT(causes); i++)
+        if (causes[i])
+            size += (size_t)snprintf(text + size, sizeof text - size, "%s%s", size ? "; or " : "",
+                                     causes[i]);
+    pv_job_remark(&call->job, PV_LEVEL_ERROR, "%s got no label (the first is row %s): %s",
                   pv_show_counted(unmet, "row").text, pv_show_count(report->first_unmet).text,
-                  report->none ? "the rules allow none, and there is no `fallback`" : "",
-                  report->none && report->infeasible ? "; or " : "",
-                  report->infeasible ? "no labelling obeys the rules" : "",
-                  report->open && report->open < unmet ? "; or " : "",
-                  report->open ? "the rules leave several open, and there is no model to choose"
-                               : "");
+                  text);
 }
 
 static void tell_what_masks_lack(pv_call *call, const pv_program *program) {
@@ -156,7 +161,8 @@ static pv_status explain(pv_call *call, const pv_predictor *predictor, uint64_t 
                       "what batch rules do depends on scores: give a model, or --scores FILE");
     pv_shown status = pv_json_shown(call->report, "status");
     bool crowded_out = !strcmp(status.text, "fallback") &&
-                       json_array_size(json_object_get(call->report, "moved_by"));
+                       json_array_size(json_object_get(call->report, "moved_by")) &&
+                       json_is_null(json_object_get(call->report, "earlier"));
     call->result->unmet =
         crowded_out || !strcmp(status.text, "none") || !strcmp(status.text, "infeasible");
     return PV_OK;

@@ -72,6 +72,7 @@ static pv_status commit(run *self, size_t number, pv_error *err) {
     report->bad += counts->bad;
     report->none += counts->none;
     report->infeasible += counts->infeasible;
+    report->withheld += counts->withheld;
     report->open += counts->open;
     report->avoided += counts->avoided;
     report->total_score += counts->total_score;

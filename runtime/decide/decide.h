@@ -46,12 +46,13 @@ typedef struct pv_decisions {
     const pv_label_lists *lists; // the masks again, if the rules listed them; or NULL
     int32_t *labels;     // the outcomes; this and all below are NULL where only masks are made
     int32_t *unrepaired; // the same before the batch rules
-    int32_t *preferred;  // with PV_WANT_PREFERRED: the best label, allowed or not
+    int32_t *preferred;  // with PV_WANT_PREFERRED: the best of all labels; PV_OPEN with no scores
     double *scores;      // with PV_WANT_SCORES; higher is better; read only the allowed ones
     double *probabilities, *costs; // under `cost`: by truth, and the expected ones by label
     uint16_t *avoided;             // under `avoid`: as pv_avoider_count fills it
     const pv_move *moves;          // with PV_WANT_MOVES; their rows count from the table's start
     size_t move_count;
+    const pv_repeat *repeats;  // with a ledger
     const pv_binding *binding; // the model's, for the table
     pv_buffer *text;           // the worker's own, for the sink's lines
 } pv_decisions;
@@ -87,6 +88,7 @@ typedef struct pv_decide_report {
     uint64_t rows, repaired, fallback, bad;
     uint64_t none;        // no allowed label and no fallback
     uint64_t infeasible;  // no labelling obeys
+    uint64_t withheld;    // those of them whose earlier decision cannot stand
     uint64_t open;        // the rules alone leave a choice
     uint64_t first_unmet; // the first row of those three kinds, from 1, or 0
     uint64_t avoided;     // the output goes against an `avoid`

@@ -3,7 +3,9 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/decide/factors.h"
+#include "runtime/decide/precedent.h"
 #include "runtime/decide/tile.h"
+#include "runtime/objective/loss.h"
 #include "runtime/rules/describe.h"
 #include "runtime/rules/reason.h"
 #include "runtime/rules/trace.h"
@@ -161,10 +163,29 @@ static pv_status find_causes(explainer *self, pv_error *err) {
     return pv_masker_run_apart(pv_avoider_masker(tools->avoider), row, 1, add_avoid, self, err);
 }
 
+// Only a fixed row can do without.
+static bool lacks_scores(const explainer *self) {
+    return self->tile->preferred[self->row] == PV_OPEN;
+}
+
+// A fixed row's own choice is not kept, so it is made again.
+static json_t *best_allowed_json(explainer *self) {
+    const pv_decisions *tile = self->tile;
+    const pv_tile_plan *plan = tile->tools->plan;
+    size_t start = self->row * plan->labels;
+    if (pv_tile_fixed(tile, self->row) == PV_NOT_RECORDED || tile->bad[self->row])
+        return outcome_json(self, tile->unrepaired[self->row]);
+    if (lacks_scores(self)) return json_null();
+    uint32_t *choices = pv_arena_copy(&self->arena, own_mask(self), plan->words * sizeof *choices);
+    if (!choices) return NULL;
+    if (tile->avoided) pv_mask_keep_least(choices, plan->words, tile->avoided + start);
+    return outcome_json(self, pv_choose_label(tile->scores + start, choices, plan->labels));
+}
+
 // The output's, among the allowed labels. Under costs the probabilities are not the labels'.
 static json_t *probability_json(explainer *self) {
     int32_t output = self->tile->labels[self->row];
-    if (output < 0 || self->tile->costs) return json_null();
+    if (output < 0 || self->tile->costs || lacks_scores(self)) return json_null();
     double *probabilities = PV_NEW(&self->arena, double, pv_label_count(self->program));
     if (!probabilities) return NULL;
     pv_decide_probabilities(self->program, self->tile, self->row, probabilities);
@@ -188,12 +209,12 @@ static json_t *add_decision(explainer *self, json_t *story) {
         if (move->row == tile->first + row)
             movers = pv_json_append(movers, rule_json(self, move->rule, tile->unrepaired[row]));
     story = pv_json_set(story, "preferred", outcome_json(self, tile->preferred[row]));
-    story = pv_json_set(story, "best_allowed", outcome_json(self, tile->unrepaired[row]));
+    story = pv_json_set(story, "best_allowed", best_allowed_json(self));
     story = pv_json_set(story, "prediction", outcome_json(self, tile->labels[row]));
     story = pv_json_set(story, "probability", probability_json(self));
     story = pv_json_set(story, "moved_by", movers);
     story = pv_json_set(story, "went_against", json_incref(self->went_against));
-    if (tile->costs && !tile->bad[row]) {
+    if (tile->costs && !tile->bad[row] && !lacks_scores(self)) {
         story = pv_json_set(story, "probabilities",
                             numbers_json(pv_truth(self->program), tile->probabilities, row));
         story = pv_json_set(story, "expected_costs",
@@ -217,6 +238,7 @@ static pv_status tell_story(explainer *self, json_t **story, pv_error *err) {
     out = pv_json_set(out, "forbidden", json_incref(self->forbidden));
     out = pv_json_set(out, "avoided", json_incref(self->avoided));
     out = pv_json_set(out, "fallback", pv_json_text(self->program->fallback));
+    out = pv_json_set(out, "earlier", pv_precedent_json(tile, row));
     *story = tile->labels ? add_decision(self, out) : out;
     if (tile->tools->scorer) PV_TRY(pv_factors_tell(tile, row, self->text_fields, story, err));
     return !*story || self->text.failed ? pv_fail_memory(err) : PV_OK;

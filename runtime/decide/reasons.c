@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "runtime/data/cells/values.h"
+#include "runtime/decide/precedent.h"
 #include "runtime/decide/tile.h"
 #include "runtime/rules/reason.h"
 
@@ -195,9 +196,17 @@ static void say_batch_rule(const question *q, uint32_t which) {
     end_sentence(q);
 }
 
-static void say_decided_earlier(const question *q) {
+static void say_precedent(const question *q, pv_precedent earlier) {
     if (!has_room(q)) return;
-    pv_buffer_puts(q->text, "An earlier decision stands");
+    if (earlier.state == PV_PRECEDENT_STANDS)
+        pv_buffer_puts(q->text, "An earlier decision stands");
+    else if (earlier.state == PV_PRECEDENT_UNANSWERED)
+        pv_buffer_puts(q->text, "An earlier row with the same id got no label");
+    else
+        pv_buffer_printf(q->text, "The earlier decision was %s, and %s",
+                         pv_show_text(pv_outcome_text(q->program, earlier.outcome)).text,
+                         earlier.state == PV_PRECEDENT_FORBIDDEN ? "the rules now forbid that"
+                                                                 : "the row is fixed to another");
     end_sentence(q);
 }
 
@@ -241,18 +250,14 @@ static uint32_t only_blocker(const question *q) {
 // Moves say what kept a row from its own first choice, or from having any label.
 static void say_batch_rules(const question *q) {
     const pv_decisions *tile = q->tile;
-    bool own = q->against == tile->unrepaired[q->row], moved = false, said = false;
+    bool own = q->against == tile->unrepaired[q->row], said = false;
     for (size_t i = 0; (own || q->output < 0) && i < tile->move_count; i++) {
         if (tile->moves[i].row != tile->first + q->row) continue;
-        moved = true;
         if (!could_block(q, tile->moves[i].rule)) continue;
         say_batch_rule(q, tile->moves[i].rule);
         said = true;
     }
-    if (own && !moved && tile->tools->plan->decider->ledger)
-        say_decided_earlier(q);
-    else if (!said)
-        say_batch_rule(q, only_blocker(q));
+    if (!said) say_batch_rule(q, only_blocker(q));
 }
 
 static void say_value(const question *q, const pv_feature_column *column, const pv_column *cells) {
@@ -362,13 +367,13 @@ pv_status pv_reasons_find(pv_reasons *reasons, const pv_decisions *tile, size_t 
     pv_buffer_clear(&reasons->text);
     if (q.against < 0) return PV_OK;
     reasons->tracer.at = (pv_point){.rows = {tile->first + row}, .labels = {q.against}};
-    bool fixed = pv_tile_fixed(tile, row) != PV_NOT_RECORDED;
+    pv_precedent earlier = pv_precedent_of(tile, row);
     if (!pv_mask_has(tile->masks + row * plan->words, (size_t)q.against))
         say_rules(&q, &reasons->forbidding, PV_STATEMENT_ROW);
-    else if (!fixed)
+    else if (!earlier.is_cause)
         say_why_not_chosen(&q);
-    if (fixed) {
-        say_decided_earlier(&q);
+    if (earlier.is_cause) {
+        say_precedent(&q, earlier);
     } else if (q.output >= 0 && tile->scores && has_room(&q)) {
         if (reasons->request->has_factors && columns_decided(&q)) PV_TRY(say_columns(&q, err));
         if (!reasons->count) say_scores(&q);

@@ -6,6 +6,7 @@
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
+#include "runtime/decide/precedent.h"
 #include "runtime/objective/loss.h"
 #include "runtime/rules/near_miss.h"
 
@@ -56,6 +57,7 @@ static pv_status skip_or_stop(pv_tile_tools *tools, pv_decisions *tile, size_t r
 // The same where `err` has only the cause, which is in `file`. A fixed row needs no scores.
 static pv_status lack_scores(pv_tile_tools *tools, pv_decisions *tile, size_t row, const char *file,
                              pv_error *err) {
+    if (tile->preferred) tile->preferred[row] = PV_OPEN;
     if (tile->bad[row] || pv_tile_fixed(tile, row) != PV_NOT_RECORDED) return PV_OK;
     pv_error cause = *err;
     if (file)
@@ -196,6 +198,7 @@ static bool choose_from_lists(pv_tile_tools *tools, pv_decisions *tile) {
 
 static pv_status choose(pv_tile_tools *tools, pv_decisions *tile, pv_error *err) {
     const pv_tile_plan *plan = tools->plan;
+    if (tile->preferred) memset(tile->preferred, 0, tile->count * sizeof *tile->preferred);
     if (tile->scores) PV_TRY(make_scores(tools, tile, err));
     const uint32_t *choices = find_choices(plan, tile);
     if (!tile->scores && tools->scorer) {
@@ -207,9 +210,10 @@ static pv_status choose(pv_tile_tools *tools, pv_decisions *tile, pv_error *err)
         const double *scores = tile->scores ? tile->scores + row * plan->labels : NULL;
         tile->labels[row] =
             scores ? pv_choose_label(scores, mask, plan->labels) : only_label(mask, plan->words);
-        if (tile->preferred)
-            tile->preferred[row] =
-                tile->bad[row] ? PV_BAD_ROW : pv_choose_label(scores, NULL, plan->labels);
+        if (tile->preferred && tile->bad[row])
+            tile->preferred[row] = PV_BAD_ROW;
+        else if (tile->preferred && tile->preferred[row] != PV_OPEN)
+            tile->preferred[row] = pv_choose_label(scores, NULL, plan->labels);
     }
     return PV_OK;
 }
@@ -257,6 +261,7 @@ static void count_unlabelled(const pv_tile_plan *plan, const pv_decisions *tile,
         report->none += outcome == PV_NO_LABEL;
         report->open += outcome == PV_OPEN;
         report->infeasible += outcome == PV_INFEASIBLE;
+        report->withheld += outcome == PV_INFEASIBLE && pv_precedent_of(tile, row).is_cause;
         if (!report->first_unmet) report->first_unmet = row_number(tile, row);
     }
 }
@@ -269,7 +274,8 @@ static void count_labelled(const pv_decisions *tile, pv_decide_report *report) {
         size_t cell = row * tile->tools->plan->labels + (size_t)label;
         if (tile->scores)
             report->total_score += tile->costs ? -tile->costs[cell] : tile->scores[cell];
-        report->repaired += label != tile->unrepaired[row];
+        report->repaired += label != tile->unrepaired[row] &&
+                            !(tile->repeats && pv_precedent_of(tile, row).is_cause);
         report->avoided += tile->avoided && tile->avoided[cell];
     }
 }

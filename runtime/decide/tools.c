@@ -113,6 +113,7 @@ pv_decisions pv_decisions_slice(const pv_tile_plan *plan, const pv_decisions *al
     if (slice.labels) slice.labels += first;
     if (slice.unrepaired) slice.unrepaired += first;
     if (slice.preferred) slice.preferred += first;
+    if (slice.repeats) slice.repeats += first;
     if (slice.scores) slice.scores += first * plan->labels;
     if (slice.probabilities) slice.probabilities += first * plan->truths;
     if (slice.costs) slice.costs += first * plan->labels;

@@ -27,6 +27,7 @@ pv_status pv_whole_repair(pv_decisions *all, pv_batch_result *result, pv_decide_
     const pv_tile_plan *plan = all->tools->plan;
     const pv_decider *decider = plan->decider;
     int32_t *fixed = decider->fixed ? PV_NEW(&result->arena, int32_t, all->count) : NULL;
+    pv_repeat *repeats = decider->ledger ? PV_NEW(&result->arena, pv_repeat, all->count) : NULL;
     if (result->arena.failed) return pv_fail_memory(err);
     for (size_t row = 0; fixed && row < all->count; row++) fixed[row] = pv_tile_fixed(all, row);
     pv_batch_problem problem = {.batch = {decider->rules, all->table, decider->batch_size},
@@ -47,10 +48,11 @@ pv_status pv_whole_repair(pv_decisions *all, pv_batch_result *result, pv_decide_
     }
     problem.time_limit = time_to_solve(decider, report->read_seconds);
     PV_TRY(decider->ledger ? pv_ledger_solve(decider->ledger, plan->id_field, &problem, plan->job,
-                                             all->labels, result, err)
+                                             all->labels, repeats, result, err)
                            : pv_batch_solve(&problem, plan->job, all->labels, result, err));
     for (size_t i = 0; i < result->conflict_count; i++)
         pv_job_remark(plan->job, PV_LEVEL_ERROR, "%s", result->conflicts[i]);
+    all->repeats = repeats;
     all->moves = result->moves;
     all->move_count = result->move_count;
     report->conflicts = result->conflict_count > 0;

@@ -71,6 +71,7 @@ typedef struct answer {
     int32_t outcome;
     pv_text moved_by; // names of rules, joined by `|`
     pv_text cells;    // as counted; NULL if that was under other rules
+    pv_text decided;  // when, if recorded
 } answer;
 
 typedef struct entry {
@@ -79,8 +80,10 @@ typedef struct entry {
     const pv_table *table;
     pv_layout layout;
     pv_names ids;
-    answer *answers; // by id
-    int32_t *id_of;  // by row; negative for a bad one
+    answer *answers;    // by id
+    int32_t *id_of;     // by row; negative for a bad one
+    pv_repeat *repeats; // by row
+    const int32_t *own; // by row: its choice before the batch rules
     pv_buffer text;
 } entry;
 
@@ -107,6 +110,7 @@ static pv_status look_up(entry *self, size_t row, pv_error *err) {
         return PV_OK;
     }
     found->moved_by = pv_arena_text(&txn->arena, pv_store_text(store, PV_FIND_DECISION, 1));
+    found->decided = pv_arena_text(&txn->arena, pv_store_text(store, PV_FIND_DECISION, 4));
     if (pv_store_number(store, PV_FIND_DECISION, 3) == (double)txn->rules_number)
         found->cells = pv_arena_text(&txn->arena, pv_store_text(store, PV_FIND_DECISION, 2));
     return pv_transaction_outcome(txn, pv_store_text(store, PV_FIND_DECISION, 0), &found->outcome,
@@ -189,15 +193,16 @@ static pv_status record(entry *self, const int32_t *labels, const pv_batch_resul
 // An answer is repeated only while the row rules allow it, and `--fixed` asks for no other.
 static int32_t repeat(const entry *self, size_t row, int32_t outcome, uint64_t *withheld) {
     const pv_batch_problem *problem = self->problem;
-    int32_t fixed = problem->fixed ? problem->fixed[row] : PV_NO_LABEL;
+    int32_t fixed = problem->fixed ? problem->fixed[row] : PV_NOT_RECORDED;
     bool forbidden =
         outcome >= 0 && !pv_mask_has(problem->masks + row * self->layout.words, (size_t)outcome);
-    if (!forbidden && (fixed < 0 || fixed == outcome)) return outcome;
+    pv_text answered = pv_outcome_text(self->txn.program, outcome);
+    if (!answered.data || (!forbidden && (fixed == PV_NOT_RECORDED || fixed == outcome)))
+        return outcome;
     if (!(*withheld)++)
         pv_job_remark(self->txn.job, PV_LEVEL_ERROR,
                       "row %s gets no label: its id was answered `%s`, and %s",
-                      row_number(self, row).text,
-                      pv_show_text(pv_outcome_text(self->txn.program, outcome)).text,
+                      row_number(self, row).text, pv_show_text(answered).text,
                       forbidden ? "the row rules now forbid that" : "it is fixed to another");
     return PV_INFEASIBLE;
 }
@@ -207,6 +212,22 @@ static bool names_rule(pv_text names, const char *rule) {
     for (const char *at = names.data; names.size && (at = strstr(at, rule)); at++)
         if ((at == names.data || at[-1] == '|') && (!at[size] || at[size] == '|')) return true;
     return false;
+}
+
+// Whether the rule keeps the row from its own choice, or from any label if its answer has none.
+static pv_status still_blocks(entry *self, size_t row, const pv_rule *rule, bool *blocks,
+                              pv_error *err) {
+    const answer *given = &self->answers[self->id_of[row]];
+    bool as_before = given->cells.data && pv_text_equal(given->cells, cells_of(self, row));
+    *blocks = false;
+    PV_EACH_LABEL (label, self->problem->masks + row * self->layout.words, self->layout.words) {
+        if (given->outcome >= 0 && label != self->own[row]) continue;
+        pv_wish wish = {row, label, given->outcome, as_before};
+        for (size_t i = 0; !*blocks && i < rule->statement_count; i++)
+            PV_TRY(pv_totals_block(&self->txn, &self->layout, rule->first_statement + i, wish,
+                                   blocks, err));
+    }
+    return PV_OK;
 }
 
 static pv_status answer_repeats(entry *self, int32_t *labels, pv_batch_result *result,
@@ -221,10 +242,18 @@ static pv_status answer_repeats(entry *self, int32_t *labels, pv_batch_result *r
         if (!is_repeat(self, row)) continue;
         const answer *given = &self->answers[self->id_of[row]];
         labels[row] = repeat(self, row, given->outcome, &withheld);
-        for (uint32_t rule = 0; given->moved_by.size && rule < program->rule_count; rule++)
-            if (names_rule(given->moved_by, program->rules[rule].name) &&
-                (added = PV_PUSH(&result->arena, moves, count)))
+        pv_repeat *told = &self->repeats[row];
+        *told = (pv_repeat){true, .outcome = given->outcome, .first_row = given->first_row};
+        if (given->recorded) told->decided = pv_arena_text(&result->arena, given->decided);
+        if (labels[row] != given->outcome || labels[row] == self->own[row]) continue;
+        for (uint32_t rule = 0; given->moved_by.size && rule < program->rule_count; rule++) {
+            bool blocks = false;
+            if (names_rule(given->moved_by, program->rules[rule].name))
+                PV_TRY(still_blocks(self, row, &program->rules[rule], &blocks, err));
+            if (blocks && (added = PV_PUSH(&result->arena, moves, count)))
                 *added = (pv_move){row, rule};
+            told->moved |= blocks;
+        }
     }
     result->moves = moves;
     result->move_count = count;
@@ -234,6 +263,7 @@ static pv_status answer_repeats(entry *self, int32_t *labels, pv_batch_result *r
 static pv_status enter(entry *self, size_t id_field, int32_t *labels, pv_batch_result *result,
                        pv_error *err) {
     self->answers = PV_NEW(&self->txn.arena, answer, self->table->rows);
+    self->own = pv_arena_copy(&self->txn.arena, labels, self->table->rows * sizeof *labels);
     self->id_of = PV_NEW(&self->txn.arena, int32_t, self->table->rows);
     if (self->txn.arena.failed) return pv_fail_memory(err);
     PV_TRY(find_ids(self, &self->table->columns[id_field], labels, err));
@@ -243,9 +273,9 @@ static pv_status enter(entry *self, size_t id_field, int32_t *labels, pv_batch_r
 }
 
 pv_status pv_ledger_solve(const pv_ledger *ledger, size_t id_field, const pv_batch_problem *problem,
-                          const pv_job *job, int32_t *labels, pv_batch_result *result,
-                          pv_error *err) {
-    entry self = {.problem = problem, .table = problem->batch.table};
+                          const pv_job *job, int32_t *labels, pv_repeat *repeats,
+                          pv_batch_result *result, pv_error *err) {
+    entry self = {.problem = problem, .table = problem->batch.table, .repeats = repeats};
     pv_status status = pv_transaction_begin(&self.txn, ledger, problem->batch.rules, job, err);
     if (status == PV_OK) status = enter(&self, id_field, labels, result, err);
     if (status == PV_OK && !ledger->read_only) status = pv_store_commit(self.txn.store, err);

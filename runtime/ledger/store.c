@@ -53,7 +53,8 @@ static const char *const queries[] = {
     [PV_MARK_COUNTED] = "UPDATE rules SET counted_by = ? WHERE number = ?",
     [PV_LIST_RULES] = "SELECT file, first_used, columns FROM rules "
                       "WHERE number IN (SELECT rules FROM decisions)",
-    [PV_FIND_DECISION] = "SELECT prediction, moved_by, cells, rules FROM decisions WHERE id = ?",
+    [PV_FIND_DECISION] =
+        "SELECT prediction, moved_by, cells, rules, decided FROM decisions WHERE id = ?",
     [PV_ADD_DECISION] = "INSERT INTO decisions (id, prediction, moved_by, cells, rules) "
                         "VALUES (?,?,?,?,?)",
     [PV_LIST_DECISIONS] = "SELECT prediction, cells FROM decisions",

@@ -11,7 +11,7 @@ typedef enum pv_query {
     PV_ADD_RULES,      // fingerprint, file, statements, columns
     PV_MARK_COUNTED,   // release, number
     PV_LIST_RULES,     // of those that decided a row: file, first use, columns
-    PV_FIND_DECISION,  // id: prediction, the rules that moved it, cells, the number of its rules
+    PV_FIND_DECISION,  // id: prediction, the rules that moved it, cells, its rules' number, when
     PV_ADD_DECISION,   // id, prediction, the rules that moved it, cells, the number of its rules
     PV_LIST_DECISIONS, // prediction, cells
     PV_FIND_TOTAL,     // statement, group: total, remainder, size

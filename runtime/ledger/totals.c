@@ -151,3 +151,43 @@ pv_status pv_totals_add(pv_transaction *txn, const pv_layout *layout, const int3
     if (!pv_evaluator_gave_up(layout->evaluator)) return PV_OK;
     return pv_fail(err, PV_ERROR_DATA, "a pattern of a batch rule needs too much work on some row");
 }
+
+static double amount_of(const group *where, size_t row, int32_t label) {
+    const pv_limit *limit = where->statement->limit;
+    pv_point at = {{row, row}, .labels = {label, label}};
+    double amount = 0;
+    for (size_t i = 0; label >= 0 && i < limit->term_count; i++)
+        amount += part_of(where, &limit->terms[i], &at);
+    return amount;
+}
+
+pv_status pv_totals_block(pv_transaction *txn, const pv_layout *layout, size_t statement,
+                          pv_wish wish, bool *blocks, pv_error *err) {
+    const pv_grouping *per = layout->scopes[statement].per;
+    const pv_limit *limit = txn->program->statements[statement].limit;
+    pv_point at = {{wish.row, wish.row}, .labels = {wish.wanted, wish.wanted}};
+    if (!per || !pv_evaluate_condition(layout->evaluator,
+                                       txn->program->statements[statement].condition, &at))
+        return PV_OK;
+    group where;
+    PV_TRY(find_group(txn, layout, statement, per->group_of[wish.row], &where, err));
+    double more =
+        limit ? amount_of(&where, wish.row, wish.wanted) - amount_of(&where, wish.row, wish.given)
+              : 0;
+    if (limit && !(pv_limit_is_ceiling(limit) ? more > 0 : more < 0)) return PV_OK;
+    if ((*blocks |= wish.as_before)) return PV_OK;
+    pv_earlier held = {.labels = NULL};
+    PV_TRY(read_group(txn, &where, &held, err));
+    if (limit) {
+        pv_quantity total = {.value = held.total.value + more,
+                             .size = held.total.size + fabs(more)};
+        *blocks = !pv_limit_admits(limit, total,
+                                   pv_evaluate_number(layout->evaluator, limit->bound, &at));
+    } else if (held.labels) {
+        bool taken = pv_mask_has(held.labels, (size_t)wish.wanted);
+        *blocks = where.statement->kind == PV_STATEMENT_DISTINCT
+                      ? taken
+                      : pv_mask_count(held.labels, layout->words) > taken;
+    }
+    return PV_OK;
+}

@@ -46,4 +46,15 @@ pv_status pv_totals_find(pv_transaction *txn, const pv_layout *layout,
 pv_status pv_totals_add(pv_transaction *txn, const pv_layout *layout, const int32_t *labels,
                         pv_error *err);
 
+// A row that was answered `given`, and would rather have `wanted`.
+typedef struct pv_wish {
+    size_t row;
+    int32_t wanted, given;
+    bool as_before; // The rules and its cells are those of then, so no room can have come free.
+} pv_wish;
+
+// Sets `*blocks` if the statement stands in the way of that, and otherwise leaves it.
+pv_status pv_totals_block(pv_transaction *txn, const pv_layout *layout, size_t statement,
+                          pv_wish wish, bool *blocks, pv_error *err);
+
 #endif
