@@ -27,6 +27,15 @@ static pv_column make_cells(const pv_input *input, pv_arena *arena) {
     return (pv_column){PV_FLOAT64, input->width, ROWS, .values = numbers};
 }
 
+static void correct_rows(const pv_model *model, pv_scorer *scorer, pv_arena *arena) {
+    size_t truths = pv_model_encoding(model)->shape.labels;
+    double *scores = PV_NEW(arena, double, ROWS *pv_label_count(pv_model_program(model)));
+    double *probabilities = PV_NEW(arena, double, ROWS *truths);
+    if (arena->failed) return;
+    for (size_t i = 0; i < ROWS * truths; i++) probabilities[i] = 1 / (double)truths;
+    pv_scorer_correct(scorer, 0, ROWS, probabilities, scores);
+}
+
 static void score_rows(const pv_model *model, pv_fields *fields) {
     const pv_binding *binding;
     pv_error err;
@@ -44,7 +53,9 @@ static void score_rows(const pv_model *model, pv_fields *fields) {
     for (size_t row = 0; row < ROWS; row++)
         for (size_t label = 0; label < labels; label += 1 + row)
             pv_mask_set(masks + row * words, label);
-    if (pv_scorer_bind(scorer, &table, &err) == PV_OK) {
+    bool bound = pv_scorer_bind(scorer, &table, &err) == PV_OK;
+    if (bound && pv_model_has_correction(model)) correct_rows(model, scorer, &fields->arena);
+    if (bound && !pv_model_needs_scores(model)) {
         int32_t chosen[ROWS];
         pv_scorer_score(scorer, 0, ROWS, NULL, scores);
         pv_scorer_choose(scorer, 0, ROWS, masks, chosen);
