@@ -3,6 +3,7 @@
 #include "compiler/export/exporter.h"
 #include "runtime/base/json.h"
 #include "runtime/data/cells/values.h"
+#include "runtime/decide/whole.h"
 #include "runtime/learn/linear/weights.h"
 #include "runtime/learn/model/parts.h"
 #include "runtime/learn/network/network.h"
@@ -14,12 +15,8 @@ enum { MOST_LABELS = 1 << 16 };
 static pv_status refuse_unfit(const pv_exporter *self) {
     const pv_program *program = self->program;
     const pv_model *model = pv_model_original(self->request->model);
-    for (size_t i = 0; i < program->statement_count; i++)
-        if (pv_statement_is_batch(&program->statements[i]))
-            return pv_fail(
-                self->err, PV_ERROR_USAGE,
-                "rule `%s` is a batch rule, and an exported file sees one row at a time",
-                pv_show_text(pv_text_of(program->rules[program->statements[i].rule].name)).text);
+    PV_TRY(pv_refuse_batch_rules(
+        program, "an exported file cannot obey, since it sees one row at a time", self->err));
     if (pv_model_needs_scores(model))
         return pv_fail(self->err, PV_ERROR_USAGE,
                        "this model only corrects another model's scores, which an exported file "
