@@ -9,8 +9,7 @@ PYTEST_FLAGS := -m 'not exhaustive'
 
 .PHONY: test test-programs test-unit test-commands test-sanitized test-all venv
 
-test: test-programs venv
-	@$(MAKE) --no-print-directory test-unit
+test: venv test-programs test-unit
 	@$(MAKE) --no-print-directory test-commands
 	@$(MAKE) --no-print-directory test-sanitized
 
@@ -27,8 +26,9 @@ $(VENV)/.heavy-tools: tests/heavy/requirements.txt $(VENV)/.test-tools
 test-programs: $(BUILD)/proviso $(UNIT_TESTS)
 
 test-unit: export ASAN_OPTIONS ?= intercept_tls_get_addr=0
-test-unit: $(UNIT_TESTS)
-	@for program in $^; do echo "$$program"; $$program || exit 1; done
+test-unit: $(UNIT_TESTS:%=run/%)
+run/%: %
+	$<
 
 test-commands: $(BUILD)/proviso venv
 	$(PYTEST) $(PYTEST_FLAGS)

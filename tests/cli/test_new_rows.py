@@ -32,6 +32,7 @@ def threshold(proviso):
     return -0.1 * at_zero / (beside - at_zero)
 
 
+@pytest.mark.slow
 def test_a_limit_is_seldom_missed_on_new_rows(proviso):
     missed = {NEW: 0, ON_TRAINING: 0}
     for seed in range(30):

@@ -8,7 +8,7 @@ CROSS_PACKAGES := qemu-user $(if $(filter x86_64,$(ARCH)), \
 
 .PHONY: test-cross
 
-test-programs test-unit: $(BUILD)/compare-kernels $(BUILD)/compare-floats
+test-unit: run/$(BUILD)/compare-kernels run/$(BUILD)/compare-floats
 
 $(BUILD)/compare-kernels: $(call objects_of,$(KERNEL_SOURCES))
 	@$(LINK) $^ -lm -o $@
