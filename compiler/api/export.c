@@ -4,8 +4,10 @@
 #include <proviso/compiler.h>
 #include <stdio.h>
 
+#include "compiler/prove/prove.h"
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
+#include "runtime/rules/codec.h"
 
 // The caller never named the header, so only an exported one is replaced.
 static pv_status check_header(const char *path, pv_error *err) {
@@ -21,6 +23,36 @@ static pv_status check_header(const char *path, pv_error *err) {
         path);
 }
 
+// The proof is about rows that both files accept, so a change in how one is read leaves it open.
+static const char *why_not_as_tight(const json_t *diff) {
+    size_t index;
+    const json_t *change;
+    json_array_foreach (json_object_get(diff, "changes"), index, change)
+        if (pv_json_says(change, "kind", "allowed") || pv_json_says(change, "kind", "input"))
+            return json_string_value(json_object_get(change, "message"));
+    return pv_json_says(diff, "equivalent", "proved") ? NULL : "the prover could not decide";
+}
+
+// An exported file cannot compare newer rules with the model's own on each row, as `predict` does.
+static pv_status prove_as_tight(pv_call *call, const pv_predictor *predictor, pv_error *err) {
+    pv_program *program;
+    pv_rules *trained;
+    json_t *diff;
+    PV_TRY(pv_program_copy(predictor->trained, &program, err));
+    PV_TRY(pv_rules_interpret(program, &trained, err));
+    pv_status status = pv_diff(trained, predictor->rules, &(pv_prove_options){.looser_only = true},
+                               &call->job, &diff, err);
+    pv_rules_free(trained);
+    const char *why = status == PV_OK ? why_not_as_tight(diff) : NULL;
+    if (why)
+        status = pv_fail(err, PV_ERROR_USAGE,
+                         "the new rules were not shown to be as tight as the model's own (%s); "
+                         "train it again, or go on with --allow-looser",
+                         why);
+    json_decref(diff);
+    return status;
+}
+
 static pv_status export(pv_call *call, const pv_predictor *predictor, pv_buffer *header,
                         pv_output **output, pv_error *err) {
     const char *path = call->options->output;
@@ -31,11 +63,7 @@ static pv_status export(pv_call *call, const pv_predictor *predictor, pv_buffer 
     PV_TRY(pv_call_admit(call, predictor, PV_TO_DECIDE, err));
     pv_decider decider = pv_call_decider(call, predictor);
     if (!decider.allow_looser && pv_former_may_loosen(&decider))
-        return pv_fail(err, PV_ERROR_USAGE,
-                       "these rules differ from the model's own, and were not shown to be as "
-                       "tight: an exported file cannot compare them on each row, as `predict` "
-                       "does. If `proviso diff` finds that they allow nothing new, go on with "
-                       "--allow-looser; otherwise train it again");
+        PV_TRY(prove_as_tight(call, predictor, err));
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     pv_export_request request = {predictor->rules, predictor->model,
                                  pv_arena_printf(&call->arena, "%.*s", (int)strlen(name) - 2, name),

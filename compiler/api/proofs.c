@@ -85,17 +85,13 @@ pv_status pv_path_check(const char *path, const pv_data *data, const pv_options 
     return pv_call_end(&call, status, out, err);
 }
 
-static bool says(const json_t *object, const char *key, const char *word) {
-    return strcmp(pv_json_shown(object, key).text, word) == 0;
-}
-
 static pv_shown count_at(const json_t *object, const char *key) {
     return pv_show_count((uint64_t)json_integer_value(json_object_get(object, key)));
 }
 
 static void show_change(const json_t *change, pv_buffer *out) {
-    pv_buffer_puts(out, says(change, "kind", "allowed")                           ? "+ "
-                        : says(change, "kind", "forbidden")                       ? "- "
+    pv_buffer_puts(out, pv_json_says(change, "kind", "allowed")                   ? "+ "
+                        : pv_json_says(change, "kind", "forbidden")               ? "- "
                         : pv_change_is_remark(pv_json_shown(change, "kind").text) ? "note: "
                                                                                   : "~ ");
     const char *message = json_string_value(json_object_get(change, "message"));
@@ -124,9 +120,9 @@ static void show_diff(const json_t *diff, pv_buffer *out) {
     size_t index;
     const json_t *item;
     json_array_foreach (json_object_get(diff, "changes"), index, item) show_change(item, out);
-    if (says(diff, "equivalent", "refuted"))
+    if (pv_json_says(diff, "equivalent", "refuted"))
         pv_buffer_puts(out, "The row rules differ.\n");
-    else if (says(diff, "equivalent", "not proved"))
+    else if (pv_json_says(diff, "equivalent", "not proved"))
         pv_buffer_puts(out, "Not proved: no row was found on which the row rules differ, but there "
                             "may be one.\n");
     else
@@ -184,7 +180,7 @@ pv_status pv_predictor_diff(const pv_predictor *before, const pv_predictor *afte
     if (status == PV_OK) {
         call.result->unmet =
             json_is_true(json_object_get(call.report, "differ")) ||
-            (call.options->strict && says(call.report, "equivalent", "not proved"));
+            (call.options->strict && pv_json_says(call.report, "equivalent", "not proved"));
         show_diff(call.report, &call.result->bytes);
     }
     return pv_call_end(&call, status, out, err);
@@ -214,7 +210,7 @@ static void tell_shortfalls(pv_call *call, const json_t *certificate,
                       why ? why : "");
     }
     json_array_foreach (json_object_get(certificate, "tests"), index, entry) {
-        if (says(entry, "status", "proved")) continue;
+        if (pv_json_says(entry, "status", "proved")) continue;
         call->result->unmet = true;
         pv_job_remark(&call->job, PV_LEVEL_ERROR, "the test \"%s\" is %s",
                       pv_json_shown(entry, "title").text, pv_json_shown(entry, "status").text);

@@ -20,6 +20,7 @@ typedef struct pv_prove_options {
     pv_source *data;   // rows to count on as well, or NULL
     bool claims_only;  // pv_check: just the tests
     bool orders_only;  // or just that the row rules keep each order
+    bool looser_only;  // pv_diff: `equivalent` is just that no label is newly allowed
 } pv_prove_options;
 
 // The caller frees it with pv_check_report_free, whether or not the call succeeds.

@@ -9,8 +9,7 @@ static pv_scores_request scores_request(pv_call *call, const pv_decider *decider
     const pv_program *program = pv_rules_program(decider->rules);
     const pv_options *options = call->options;
     bool corrects_costs =
-        decider->model &&
-        strcmp(pv_json_shown(pv_model_record(decider->model), "scores_are").text, "costs") == 0;
+        decider->model && pv_json_says(pv_model_record(decider->model), "scores_are", "costs");
     return (pv_scores_request){
         .label = pv_truth(program),
         .are_truths = pv_truth(program) != &program->label,

@@ -44,6 +44,10 @@ pv_shown pv_json_shown(const json_t *object, const char *key) {
     return pv_show_text((pv_text){json_string_value(string), json_string_length(string)});
 }
 
+bool pv_json_says(const json_t *object, const char *key, const char *word) {
+    return strcmp(pv_json_shown(object, key).text, word) == 0;
+}
+
 json_t *pv_json_append(json_t *array, json_t *item) {
     if (json_array_append_new(array, item) == 0) return array;
     json_decref(array);

@@ -19,6 +19,7 @@ json_t *pv_json_texts(const pv_text *texts, size_t count);
 double pv_json_real(const json_t *object, const char *key);
 // An object's member as pv_show_text shows it, or nothing if it is no string.
 pv_shown pv_json_shown(const json_t *object, const char *key);
+bool pv_json_says(const json_t *object, const char *key, const char *word);
 
 // These take both references and return the first, or NULL if either was NULL, so a run of them
 // needs one check at its end.

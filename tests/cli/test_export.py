@@ -124,7 +124,7 @@ def test_costs_avoids_and_a_correction(proviso, more):
     assert set(assert_agrees(proviso, "test.csv", LABELS)) == {-2, 0, 1, 2}
 
 
-def test_newer_rules_need_leave_and_may_reorder_the_labels(proviso):
+def test_tighter_rules_may_reorder_the_labels(proviso):
     head = "input age: integer\nhide sex, repaid\nrule r: forbid approve when age < "
     train(
         proviso,
@@ -137,8 +137,7 @@ def test_newer_rules_need_leave_and_may_reorder_the_labels(proviso):
     )
     proviso.write("new.req", f"labels loan: {', '.join(LABELS[::-1])}\nhide wild\n{head}50")
     newer = ("--rules", "new.req", "--unseen", "missing")
-    assert "--allow-looser" in proviso("export", "m.pvm", "-o", "m.c", *newer, status=2).stderr
-    assert_agrees(proviso, "test.csv", LABELS[::-1], *newer, "--allow-looser")
+    assert_agrees(proviso, "test.csv", LABELS[::-1], *newer)
 
 
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost"])

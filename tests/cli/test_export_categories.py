@@ -118,7 +118,28 @@ def test_a_type_that_cannot_be_converted_is_named(proviso):
     assert "reads `site` as `date`" in said
 
 
-def test_tighter_rules_are_not_called_looser(proviso):
-    train(proviso, "input n: integer\nparam k = 1\nrule r: forbid give when n < k", ["Ely", "Rye"])
-    said = proviso("export", "m.pvm", "-o", "m.c", "--set", "k=2", status=2).stderr
-    assert "not shown to be as tight" in said and "--allow-looser" in said
+@pytest.mark.parametrize(
+    "declared, condition, cause",
+    [
+        ("0..9", "2 > n", None),
+        ("0..9", "n < 4", None),
+        ("0..9", "n < 2 or site == Rye", None),
+        ("0..9", "n < 1", "`give` is newly allowed"),
+        ("0..9", "n < 4 and site == Rye", "`give` is newly allowed"),
+        ("-9..9", "n < 2 and n >= 0", "only the new rules accept some of its range"),
+        ("0..9 optional", "n is known and n < 2", "only the new rules accept a missing value"),
+    ],
+)
+def test_newer_rules_need_leave_only_where_predict_finds_them_looser(
+    proviso, declared, condition, cause
+):
+    rules = "input site: one of Ely, Rye\ninput n: integer in {}\nrule r: forbid give when {}"
+    train(proviso, rules.format("0..9", "n < 2"), ["Ely", "Rye"])
+    proviso.write("new.req", HEAD + rules.format(declared, condition))
+    rows = itertools.product(["Ely", "Rye"], [*range(-9, 10), ""])
+    proviso.write("d.csv", "site,n\n" + "".join(f"{site},{n}\n" for site, n in rows))
+    if cause:
+        proviso("predict", "m.pvm", "d.csv", "--bad-rows", "skip", *NEWER, status=2)
+        said = proviso("export", "m.pvm", "-o", "m.c", *NEWER, status=2).stderr
+        assert cause in said and "--allow-looser" in said
+    assert_agrees(proviso, "d.csv", LABELS, *NEWER, *(["--allow-looser"] if cause else []))

@@ -114,10 +114,10 @@ static void name_changed_tables(pv_differ *differ) {
     }
 }
 
-static pv_proof compare_row_rules(pv_differ *differ) {
+static pv_proof compare_row_rules(pv_differ *differ, bool looser_only) {
     pv_prover *prover = &differ->prover;
     pv_goal open = {.kind = PV_GOAL_ANY};
-    for (uint8_t side = 0; side < 2; side++) {
+    for (uint8_t side = looser_only; side < 2; side++) {
         for (size_t label = 0; label < pv_label_count(differ->programs[side]); label++)
             pv_goal_add(&prover->goals, &open, allowed_only_by(differ, side, (int32_t)label));
     }
@@ -164,7 +164,7 @@ static pv_status compare(pv_differ *differ, const pv_prove_options *options, pv_
     if (arena->failed) return pv_fail_memory(err);
     if (counts) PV_TRY(pv_diff_count(differ, options->data, job, err));
     PV_TRY(pv_prover_open(&differ->prover, differ->rules, 2, options, job, err));
-    pv_proof equivalent = compare_row_rules(differ);
+    pv_proof equivalent = compare_row_rules(differ, options->looser_only);
     pv_diff_declarations(differ);
     if (counts && counts->changed) equivalent = PV_REFUTED;
     pv_diff_remarks(differ, equivalent == PV_PROVED);
