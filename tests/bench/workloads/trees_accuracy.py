@@ -35,7 +35,7 @@ def peers(X: Any, y: Any, test: Any, threads: int) -> dict[str, Any]:
         n_estimators=2000, learning_rate=0.05, n_jobs=threads, verbose=-1
     )
     stop = lightgbm.early_stopping(50, verbose=False)
-    stopped.fit(fit_X, fit_y, eval_set=[(held_X, held_y)], callbacks=[stop])
+    stopped.fit(fit_X, fit_y, eval_X=held_X, eval_y=held_y, callbacks=[stop])
     rounds = stopped.best_iteration_
     models = {
         "LightGBM": lightgbm.LGBMClassifier(n_jobs=threads, verbose=-1),
