@@ -111,6 +111,22 @@ def test_look_ups_in_a_large_table_find_every_row(proviso, engine):
     assert np.array_equal(masks(proviso, "rules.req", engine), ~forbidden)
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_lists_of_any_length_against_an_index_too_large_for_the_cache(proviso, engine):
+    proviso.write("t.csv", table(["y", "item"], *((i % 50, f"item{i}") for i in range(70_000))))
+    proviso.write(
+        "rules.req",
+        'labels y: 0..50\ninput items: list\ntable t from "t.csv" (y: label, item: text)\n'
+        "rule r: forbid when any x in t: x.y == label and x.item in items",
+    )
+    lists = [random.Random(size).sample(range(90_000), size) for size in range(1, 40)]
+    lines = (["; ".join(f"Item{i}" for i in items)] for items in lists)
+    proviso.write("rows.csv", table(["items"], *lines))
+    banned = [{i % 50 for i in items if i < 70_000} for items in lists]
+    expected = [[y not in own for y in range(51)] for own in banned]
+    assert masks(proviso, "rules.req", engine).tolist() == expected
+
+
 def test_a_list_with_more_items_than_a_look_up_holds(proviso):
     proviso.write("t.csv", table(["y", "item"], *((i // 1500, f"i{i}") for i in range(4500))))
     proviso.write(

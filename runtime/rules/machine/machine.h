@@ -193,6 +193,8 @@ PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest
                                  pv_item_miss *miss);
 // probes.c. Pushes spans, which the caller pops, and returns whether they are exact.
 PV_SHARED bool pv_probe_run(pv_scratch *self, uint32_t probe);
+// Readies the cache for looking a list's items up. To `fold` them overwrites `work`.
+PV_SHARED void pv_prefetch_items(pv_scratch *self, uint32_t index, pv_text items, bool fold);
 // The first row that satisfies a PV_OP_ANY_ROW if `earliest`, else any; or PV_NONE.
 PV_SHARED uint32_t pv_find_row(pv_scratch *self, pv_node_id any, bool earliest);
 PV_SHARED uint32_t pv_count_rows(pv_scratch *self, pv_node_id count);

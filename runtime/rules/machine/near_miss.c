@@ -116,6 +116,7 @@ PV_SHARED bool pv_next_near_miss(pv_scratch *self, uint32_t input, pv_text *rest
     const pv_plan *plan = self->plan;
     const pv_source_plan *list = &plan->sources.at[input];
     uint32_t index = list->named, kinds = list->named_marks;
+    pv_prefetch_items(self, index, *rest, true);
     while (pv_list_next_marked(rest, &miss->item)) {
         bool cut = pv_item_was_cut(miss->item);
         miss->item = pv_item_unmarked(miss->item);

@@ -1,7 +1,7 @@
 // Runs probes: finds the few table rows or labels that could satisfy a condition.
 #include "runtime/rules/machine/machine.h"
 
-enum { MOST_PAIRS = 256 };
+enum { MOST_PAIRS = 256, MOST_CACHED_SLOTS = 1 << 16, MOST_PREFETCHED = 16 };
 
 PV_SHARED pv_text pv_key_of(pv_scratch *self, pv_node_id id, double *room) {
     if (self->plan->nodes.at[id].type >= PV_TYPE_TEXT) return pv_text_value(self, id);
@@ -24,6 +24,26 @@ static void push_members(pv_scratch *self, pv_slice members) {
 static void push_key(pv_scratch *self, uint32_t index, pv_text key) {
     uint32_t entry = pv_index_find(self->plan, index, key);
     if (entry) push_span(self, (pv_span){pv_entry_members(self->plan, entry), index, entry});
+}
+
+// In a large index a key waits for its slot and then for its entry, so the items wait together.
+PV_SHARED void pv_prefetch_items(pv_scratch *self, uint32_t index, pv_text items, bool fold) {
+    const pv_index *table = &self->plan->indexes.at[index];
+    if (table->slot_mask < MOST_CACHED_SLOTS) return;
+    const uint32_t *words = self->plan->words.at, *slots[MOST_PREFETCHED];
+    size_t count = 0;
+    for (pv_text key; count < MOST_PREFETCHED && pv_list_next(&items, &key); count++) {
+        uint32_t hash = pv_key_hash(fold ? pv_normal_form(self, key, true) : key);
+        slots[count] = &words[table->slots + 2 * (hash & table->slot_mask)];
+        __builtin_prefetch(slots[count]);
+    }
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(&words[slots[i][1]]);
+}
+
+static void push_items(pv_scratch *self, const pv_probe *probe) {
+    pv_text items = pv_folded_items(self, probe->operand), key;
+    pv_prefetch_items(self, probe->index, items, false);
+    while (pv_list_next(&items, &key)) push_key(self, probe->index, key);
 }
 
 // Orders a key against all the texts that start with `start`.
@@ -210,10 +230,7 @@ static bool gather(pv_scratch *self, uint32_t id) {
         else
             push_members(self, probe->members);
         break;
-    case PV_PROBE_ITEMS:
-        for (pv_text rest = pv_folded_items(self, probe->operand); pv_list_next(&rest, &key);)
-            push_key(self, probe->index, key);
-        break;
+    case PV_PROBE_ITEMS: push_items(self, probe); break;
 #ifndef PV_WITHOUT_UTF8PROC
     case PV_PROBE_WORDS: push_words(self, probe); break;
 #endif
