@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numba
 import numpy as np
-import threadpoolctl
 from numpy.typing import NDArray
 
 from tests.bench.frame import clocked
@@ -21,6 +20,16 @@ config = ctypes.CDLL("libopenblas.so.0").openblas_get_config
 config.restype = ctypes.c_char_p
 print(config().decode())
 """
+NUMPY_BLAS = """
+import numpy, threadpoolctl
+(blas,) = threadpoolctl.threadpool_info()
+print(blas["internal_api"], blas["version"], blas.get("architecture", ""))
+"""
+
+
+def printed_by(script: str) -> str:
+    """In a process of its own, since the peers load other copies of a BLAS into this one."""
+    return subprocess.check_output([sys.executable, "-c", script], text=True).strip()
 
 
 def add_up(streams: NDArray[np.int64]) -> int:
@@ -54,13 +63,10 @@ def describe(threads: int, bandwidth: float, rate: float) -> str:
     peers = re.findall(r"(?m)^[\w-]+", (Path(__file__).parent / "requirements.txt").read_text())
     installed = {each.name.lower(): each.version for each in importlib.metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in peers if name in installed)
-    numpy_blas = threadpoolctl.threadpool_info()[0]
-    ours = subprocess.run([sys.executable, "-c", SYSTEM_BLAS], capture_output=True, text=True)
     return (
         f"- Machine: {model[1] if model else platform.machine()}, {threads} threads, "
         f"{bandwidth / 1e9:.1f} GB/s from memory, {rate / 1e9:.0f} GFLOP/s in float32 products\n"
         f"- Peers: {versions}\n"
-        f"- NumPy's BLAS: {numpy_blas['internal_api']} {numpy_blas['version']} "
-        f"{numpy_blas.get('architecture', '')}\n"
-        f"- Proviso's BLAS: {ours.stdout.strip()}"
+        f"- NumPy's BLAS: {printed_by(NUMPY_BLAS)}\n"
+        f"- Proviso's BLAS: {printed_by(SYSTEM_BLAS)}"
     )
