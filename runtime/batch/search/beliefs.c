@@ -123,11 +123,14 @@ static pv_status eliminate_around(diffusion *d, double bound, int32_t *labels, p
     pv_solving search = contest->search;
     search.deadline = pv_contest_time_after(contest, contest->whole ? 0.2 : 0.7);
     pv_random random = {1};
-    for (size_t idle = 0; idle < PATIENCE && !pv_contest_is_settled(contest); idle++) {
+    for (size_t idle = 0; !pv_contest_is_settled(contest); idle++) {
+        // Whole values tie often, and annealing crosses ties sooner.
+        bool persists = !contest->whole && pv_contest_is_wide(contest);
+        if (idle >= PATIENCE + (persists ? 2 * part.unit_count : 0)) break;
         double before = contest->value;
         double nearness =
             fmin(bound - before, contest->typical * pow(0.01, pv_random_uniform(&random)));
-        pv_elimination limits = {idle < PATIENCE / 2 ? 2048 : 16384, INFINITY, &random};
+        pv_elimination limits = {idle % PATIENCE < PATIENCE / 2 ? 2048 : 16384, INFINITY, &random};
         bool exact;
         narrow(d, nearness, &part);
         memcpy(labels, contest->best, part.unit_count * sizeof *labels);

@@ -99,6 +99,11 @@ bool pv_contest_is_near(const pv_contest *contest) {
            pv_contest_gap(contest) <= pv_contest_near_enough(contest);
 }
 
+bool pv_contest_is_wide(const pv_contest *contest) {
+    return pv_contest_has_best(contest) && !pv_contest_is_near(contest) &&
+           pv_contest_gap(contest) > -0.01 * contest->value;
+}
+
 double pv_contest_time_after(const pv_contest *contest, double share) {
     double now = pv_now();
     return now + share * (contest->search.settle_by - now);

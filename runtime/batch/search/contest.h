@@ -44,6 +44,8 @@ bool pv_contest_is_settled(const pv_contest *contest);
 // The gap that is within the tolerance.
 double pv_contest_near_enough(const pv_contest *contest);
 bool pv_contest_is_near(const pv_contest *contest);
+// CBC seldom closes such a gap, so the time is better spent on finding labellings.
+bool pv_contest_is_wide(const pv_contest *contest);
 // When this share of the time that is left for improving will have passed.
 double pv_contest_time_after(const pv_contest *contest, double share);
 

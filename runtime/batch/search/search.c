@@ -58,9 +58,7 @@ static pv_status try_heuristics(pv_contest *contest, pv_arena *arena) {
     }
     if (!pv_contest_is_settled(contest) && !part->cap_count)
         PV_TRY(pv_search_beliefs(contest, arena));
-    // Whole values tie often. CBC closes a narrow gap sooner.
-    if (contest->whole && !part->cap_count && pv_contest_has_best(contest) &&
-        pv_contest_gap(contest) > -0.01 * contest->value)
+    if (!part->cap_count && pv_contest_is_wide(contest))
         PV_TRY(pv_search_annealing(contest, arena));
     if (pv_contest_is_settled(contest) || !pricing.prices) return PV_OK;
 
