@@ -55,42 +55,45 @@ static void sum(pv_weighed_rows rows, float *total) {
     }
 }
 
-PV_SPECIALISED void count_row(const float *weights, const uint8_t *bins, const uint32_t *firsts,
-                              size_t features, size_t width, float *histogram, int vectors) {
-    pv_floats held[HELD];
-    PV_UNROLLED
-    for (int vector = 0; vector < vectors; vector++)
-        held[vector] = pv_floats_load(weights + vector * PV_FLOAT_LANES);
-#pragma GCC unroll 2
-    for (size_t feature = 0; feature < features; feature++) {
-        float *bin = histogram + (firsts[feature] + bins[feature]) * width;
+PV_SPECIALISED void count_vectors(pv_weighed_rows rows, const uint8_t *bins, size_t step,
+                                  const uint32_t *firsts, size_t features, float *histogram,
+                                  int vectors) {
+    enum { AHEAD = 8 };
+    for (size_t next = 0; next < rows.count; next++) {
+        if (next + AHEAD < rows.count) {
+            const float *later = rows.weights + rows.rows[next + AHEAD] * rows.width;
+            __builtin_prefetch(later);
+            __builtin_prefetch(later + vectors * PV_FLOAT_LANES - 1);
+            __builtin_prefetch(bins + rows.rows[next + AHEAD] * step);
+        }
+        const float *weights = rows.weights + rows.rows[next] * rows.width;
+        const uint8_t *own = bins + rows.rows[next] * step;
+        pv_floats held[HELD];
         PV_UNROLLED
         for (int vector = 0; vector < vectors; vector++)
-            add_to(bin + vector * PV_FLOAT_LANES, held[vector]);
+            held[vector] = pv_floats_load(weights + vector * PV_FLOAT_LANES);
+#pragma GCC unroll 2
+        for (size_t feature = 0; feature < features; feature++) {
+            float *bin = histogram + (firsts[feature] + own[feature]) * rows.width;
+            PV_UNROLLED
+            for (int vector = 0; vector < vectors; vector++)
+                add_to(bin + vector * PV_FLOAT_LANES, held[vector]);
+        }
     }
 }
 
 static void count_dense(pv_weighed_rows rows, const uint8_t *bins, size_t step,
                         const uint32_t *firsts, size_t features, float *histogram) {
-    enum { AHEAD = 8, PAIR_FLOATS = 2 * PV_FLOAT_LANES };
-    for (size_t next = 0; next < rows.count; next++) {
-        if (next + AHEAD < rows.count) {
-            const float *later = rows.weights + rows.rows[next + AHEAD] * rows.width;
-            __builtin_prefetch(later);
-            __builtin_prefetch(later + rows.width - 1);
-            __builtin_prefetch(bins + rows.rows[next + AHEAD] * step);
-        }
-        const float *weights = rows.weights + rows.rows[next] * rows.width;
-        const uint8_t *own = bins + rows.rows[next] * step;
-        size_t at = 0;
-        for (; at + HELD_FLOATS <= rows.width; at += HELD_FLOATS)
-            count_row(weights + at, own, firsts, features, rows.width, histogram + at, HELD);
-        if (at + PAIR_FLOATS <= rows.width) {
-            count_row(weights + at, own, firsts, features, rows.width, histogram + at, 2);
-            at += PAIR_FLOATS;
-        }
-        if (at < rows.width)
-            count_row(weights + at, own, firsts, features, rows.width, histogram + at, 1);
+    for (size_t left = rows.width / PV_FLOAT_LANES, taken; left; left -= taken) {
+        taken = left >= HELD ? HELD : left >= 2 ? 2 : 1;
+        if (taken == HELD)
+            count_vectors(rows, bins, step, firsts, features, histogram, HELD);
+        else if (taken == 2)
+            count_vectors(rows, bins, step, firsts, features, histogram, 2);
+        else
+            count_vectors(rows, bins, step, firsts, features, histogram, 1);
+        rows.weights += taken * PV_FLOAT_LANES;
+        histogram += taken * PV_FLOAT_LANES;
     }
 }
 
