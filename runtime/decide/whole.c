@@ -61,7 +61,7 @@ pv_status pv_whole_repair(pv_decisions *all, pv_batch_result *result, pv_decide_
     if (result->optimal) return PV_OK;
     const char *doubt = result->gap_counts_rows
                             ? "fewer rows might get the fallback, go against `avoid` or be changed"
-                            : "the total score might be higher";
+                            : "the total score might be better";
     char amount[32] = "";
     if (result->gap < 1) snprintf(amount, sizeof amount, ", by up to %.3g%%", 100 * result->gap);
     pv_job_remark(plan->job, PV_LEVEL_WARNING,

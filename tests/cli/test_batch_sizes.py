@@ -211,6 +211,18 @@ def test_an_order_with_shares_in_each_group_gets_a_labelling_at_once(proviso):
     assert shares.min() >= 0.15 and shares.max() <= 0.25
 
 
+def test_scores_count_while_the_fewest_fallbacks_are_unproved(proviso):
+    rng = np.random.default_rng(0)
+    x, scores = rng.integers(100, size=200), rng.normal(size=(200, 5))
+    rules = "fallback wait\ninput x: integer\n"
+    rules += "rule k for rows a, b: require a.label != b.label when abs(a.x - b.x) <= 2"
+    report, _, _ = solve(proviso, pose(proviso, rules, scores, x=x), "--time-limit", 3, status=1)
+    windows = np.array([(x >= low) & (x <= low + 2) for low in range(100)], float)
+    apart = sparse.kron(windows, sparse.eye(5, 6)), 0, 1
+    best = best_total(np.c_[scores, np.full(200, -1000)], apart)
+    assert report["total_score"] > 0.8 * (best % 1000)
+
+
 def test_pairs_and_a_gap_with_a_fallback_leave_no_row_empty(proviso):
     rng = np.random.default_rng(10)
     x, group = rng.integers(150, size=500), rng.integers(3, size=500)

@@ -91,6 +91,21 @@ static bool take_values(pv_part *part, bool ranks, pv_arena *arena) {
     return values;
 }
 
+// The methods for links alone cannot work under the cap that keeps the rank. So they first run on
+// the part's own values, which blend rank and score, and may replace `*labels`.
+static pv_status improve_blend(pv_contest *ranks, const pv_part *part, const pv_solving *times,
+                               pv_arena *arena, const int32_t **labels) {
+    pv_contest blend;
+    pv_solving half = *times;
+    pv_solving_share(&half, 0.5);
+    if (!pv_contest_open(&blend, part, &half, arena)) return pv_fail_memory(times->err);
+    pv_contest_offer(&blend, *labels);
+    PV_TRY(pv_search_beliefs(&blend, arena));
+    pv_contest_offer(ranks, blend.best);
+    if (pv_part_value(&ranks->part, blend.best) >= ranks->value) *labels = blend.best;
+    return PV_OK;
+}
+
 static pv_status run_ranked(pv_contest *contest, const pv_part *part, pv_solving *search,
                             const pv_solving *times, pv_arena *arena, pv_gap *doubt) {
     pv_part ranks = *part, scores = *part;
@@ -103,6 +118,8 @@ static pv_status run_ranked(pv_contest *contest, const pv_part *part, pv_solving
     PV_TRY(run(contest, search, arena));
     if (!pv_contest_has_best(contest)) return PV_OK;
     const int32_t *first = contest->best;
+    if (!part->cap_count && !(search->methods_off >> PV_METHOD_SEARCH & 1))
+        PV_TRY(improve_blend(contest, part, times, arena, &first));
     if (!pv_contest_is_settled(contest)) doubt->rank = pv_contest_gap(contest) / -contest->value;
     if (!pv_part_keep_total(&scores, &contest->part, contest->value, arena) ||
         !pv_contest_open(contest, &scores, times, arena))
