@@ -7,6 +7,7 @@
 #include "compiler/prove/prove.h"
 #include "runtime/api/call.h"
 #include "runtime/base/json.h"
+#include "runtime/learn/encoding/headers.h"
 #include "runtime/rules/codec.h"
 
 // The caller never named the header, so only an exported one is replaced.
@@ -33,6 +34,23 @@ static const char *why_not_as_tight(const json_t *diff) {
     return pv_json_says(diff, "equivalent", "proved") ? NULL : "the prover could not decide";
 }
 
+// The proof takes `K` and `k` for one column, though the training data may have had both.
+static const char *find_swapped_column(const pv_predictor *predictor, pv_arena *arena) {
+    const pv_program *old = predictor->trained, *now = pv_rules_program(predictor->rules);
+    for (const pv_input *input = now->inputs; input < now->inputs + now->input_count; input++) {
+        if (!pv_encoding_reads(pv_model_encoding(predictor->model), input->header)) continue;
+        bool kept = false, resembles = false;
+        for (size_t i = 0; i < old->input_count && !kept; i++)
+            kept = strcmp(old->inputs[i].header, input->header) == 0;
+        for (size_t i = 0; i < old->input_count && !kept && !resembles; i++)
+            resembles = pv_header_matches(old->inputs[i].header, input->header, arena);
+        if (resembles)
+            return pv_arena_printf(arena, "they read `%s`, and its own read a column named like it",
+                                   pv_show_text(pv_text_of(input->header)).text);
+    }
+    return NULL;
+}
+
 // An exported file cannot compare newer rules with the model's own on each row, as `predict` does.
 static pv_status prove_as_tight(pv_call *call, const pv_predictor *predictor, pv_error *err) {
     pv_program *program;
@@ -44,7 +62,9 @@ static pv_status prove_as_tight(pv_call *call, const pv_predictor *predictor, pv
                                &call->job, &diff, err);
     pv_rules_free(trained);
     const char *why = status == PV_OK ? why_not_as_tight(diff) : NULL;
-    if (why)
+    if (status == PV_OK && !why) why = find_swapped_column(predictor, &call->arena);
+    if (status == PV_OK && call->arena.failed) status = pv_fail_memory(err);
+    if (status == PV_OK && why)
         status = pv_fail(err, PV_ERROR_USAGE,
                          "the new rules were not shown to be as tight as the model's own (%s); "
                          "train it again, or go on with --allow-looser",

@@ -1,6 +1,7 @@
 // The row that a host fills in: its struct, and the checks on it.
 #include "compiler/export/exporter.h"
 #include "runtime/base/missing.h"
+#include "runtime/learn/encoding/headers.h"
 #include "runtime/rules/describe.h"
 
 static pv_status refuse_text(const pv_feature_column *column, pv_error *err) {
@@ -17,12 +18,21 @@ static pv_status refuse_text(const pv_feature_column *column, pv_error *err) {
                    name.text, column->input.type == PV_INPUT_LIST ? "a list" : "text");
 }
 
+// `K` and `k` are one column, unless the model or the rules tell them apart.
+static bool is_same_column(pv_exporter *self, const char *given, const char *wanted) {
+    if (strcmp(given, wanted) == 0) return true;
+    if (!pv_header_matches(given, wanted, &self->arena)) return false;
+    for (size_t i = 0; i < self->program->input_count; i++)
+        if (strcmp(self->program->inputs[i].header, wanted) == 0) return false;
+    return !pv_encoding_reads(self->encoding, given);
+}
+
 // The model and the rules have a field each for a column that they read in different ways.
 static pv_status find_twin(pv_exporter *self, const pv_input *input, const pv_row_member **out) {
     *out = NULL;
     for (size_t i = 0; i < self->member_count && !*out; i++) {
         const pv_field *other = self->members[i].field;
-        if (strcmp(other->input.header, input->header) != 0) continue;
+        if (!is_same_column(self, other->input.header, input->header)) continue;
         bool converts = pv_export_can_convert(self, other, input);
         if (self->arena.failed) return pv_fail_memory(self->err);
         if (!converts)

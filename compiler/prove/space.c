@@ -57,10 +57,30 @@ static bool have_same_marks(const pv_input *a, const pv_input *b) {
     return same;
 }
 
-static uint32_t find_cell(pv_space *space, const pv_input *input) {
+static pv_text header_key(const pv_input *input, pv_arena *arena) {
     pv_buffer holder = {0};
-    pv_text key =
-        keep(&space->arena, pv_text_header_key(pv_text_of(input->header), &holder), &holder);
+    return keep(arena, pv_text_header_key(pv_text_of(input->header), &holder), &holder);
+}
+
+// Rules that spell one key in two ways, as `K` and `k`, may be given a column for each.
+static void find_ambiguous_keys(pv_space *space, const pv_program *program) {
+    pv_names headers = {0}, keys = {0};
+    for (size_t i = 0; i < program->input_count; i++) {
+        pv_text header = pv_text_of(program->inputs[i].header);
+        if (pv_names_find(&headers, header.data, header.size) >= 0) continue;
+        pv_text key = header_key(&program->inputs[i], &space->arena);
+        bool again = pv_names_find(&keys, key.data, key.size) >= 0;
+        space->arena.failed |=
+            pv_names_add(&headers, header.data, header.size) < 0 ||
+            pv_names_add(again ? &space->ambiguous : &keys, key.data, key.size) < 0;
+    }
+    pv_names_free(&headers);
+    pv_names_free(&keys);
+}
+
+static uint32_t find_cell(pv_space *space, const pv_input *input) {
+    pv_text key = header_key(input, &space->arena);
+    if (pv_names_find(&space->ambiguous, key.data, key.size) >= 0) key = pv_text_of(input->header);
     uint32_t twin = PV_NONE;
     for (uint32_t i = 0; i < space->cell_count && input != space->apart; i++) {
         const pv_cell_range *cell = &space->cells[i];
@@ -159,7 +179,10 @@ static pv_status open_side(pv_space *space, pv_space_side *side, const pv_rules 
 pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t count,
                         pv_error *err) {
     size_t inputs = 0;
-    for (size_t i = 0; i < count; i++) inputs += pv_rules_program(rules[i])->input_count;
+    for (size_t i = 0; i < count; i++) {
+        inputs += pv_rules_program(rules[i])->input_count;
+        find_ambiguous_keys(space, pv_rules_program(rules[i]));
+    }
     space->blank = PV_NONE;
     space->cells = PV_NEW(&space->arena, pv_cell_range, inputs);
     space->row = PV_NEW(&space->arena, pv_cell_content, inputs);
@@ -180,6 +203,7 @@ pv_status pv_space_open(pv_space *space, const pv_rules *const *rules, size_t co
 }
 
 void pv_space_free(pv_space *space) {
+    pv_names_free(&space->ambiguous);
     for (pv_space_side *side = space->sides; side < space->sides + space->side_count; side++) {
         for (size_t i = 0; side->views && i < side->program->input_count; i++)
             pv_buffer_free(&side->views[i].text);

@@ -12,7 +12,7 @@
 // A data column, with the values that every input which reads it accepts.
 typedef struct pv_cell_range {
     const pv_input *input; // the first that reads it
-    pv_text key;           // its header, in the form in which headers match
+    pv_text key;           // its header as headers match, or as spelt if that is ambiguous
     pv_input_type type;    // integers count as numbers, and images as vectors
     double low, high;      // for a category, positions in `values`
     bool whole, optional;
@@ -60,6 +60,7 @@ typedef struct pv_space {
     pv_cell_range *cells;
     size_t cell_count;
     pv_cell_content *row;
+    pv_names ambiguous;    // keys that may stand for several columns
     uint32_t blank;        // the cell that the row's copy lacks, or PV_NONE
     const pv_input *apart; // set before opening: an input with a cell for each side
     // Of the last row that a side refused for it, and the other, if any, took. It is never cleared.

@@ -73,19 +73,14 @@ static const pv_feature *find_written_alike(const pv_program *program, const pv_
     return NULL;
 }
 
-static bool learnt_from(const pv_model *model, const char *header) {
-    const pv_encoding *encoding = pv_model_encoding(model);
-    for (size_t i = 0; i < encoding->column_count; i++)
-        if (strcmp(header, encoding->columns[i].input.header) == 0) return true;
-    return false;
-}
-
 // A model works its features out as it did in training, so the newer rules may not say otherwise.
 static pv_status refuse_new_features(const pv_model *model, const pv_program *program,
                                      const pv_program *trained, pv_error *err) {
     for (size_t i = 0; i < program->feature_count; i++) {
         const pv_feature *feature = &program->features[i];
-        if (feature->node == PV_NONE && learnt_from(model, feature->input.header)) continue;
+        if (feature->node == PV_NONE &&
+            pv_encoding_reads(pv_model_encoding(model), feature->input.header))
+            continue;
         const pv_feature *former = find_written_alike(trained, feature);
         pv_shown name = pv_show_text(pv_text_of(feature->input.name));
         if (!former)

@@ -8,15 +8,16 @@
 #include "runtime/base/text.h"
 
 enum {
-    PV_FIELD_INFER = 1,        // numbers or dates if every cell is one, else text; load only
-    PV_FIELD_OPEN = 2,         // a category that reads other values as PV_CODE_UNSEEN
-    PV_FIELD_IF_PRESENT = 4,   // data without this column gives a column of no rows
-    PV_FIELD_SKIP = 8,         // not read at all, and so a column of no rows
-    PV_FIELD_INFINITE = 16,    // a number that may be infinite, such as a score
-    PV_FIELD_LEARNT = 256,     // an open category whose values are those that a model saw
-    PV_FIELD_CLOSED = 512,     // one in which another value makes its row bad
-    PV_FIELD_LOOKED_UP = 1024, // a column of a lookup table that rules may read
-    PV_FIELD_DECLARED = 32,    // rules read it, so a cell must have its type's very structure
+    PV_FIELD_INFER = 1,         // numbers or dates if every cell is one, else text; load only
+    PV_FIELD_OPEN = 2,          // a category that reads other values as PV_CODE_UNSEEN
+    PV_FIELD_IF_PRESENT = 4,    // data without this column gives a column of no rows
+    PV_FIELD_SKIP = 8,          // not read at all, and so a column of no rows
+    PV_FIELD_INFINITE = 16,     // a number that may be infinite, such as a score
+    PV_FIELD_LEARNT = 256,      // an open category whose values are those that a model saw
+    PV_FIELD_CLOSED = 512,      // one in which another value makes its row bad
+    PV_FIELD_LOOKED_UP = 1024,  // a column of a lookup table that rules may read
+    PV_FIELD_DECLARED = 32,     // rules read it, so a cell must have its type's very structure
+    PV_FIELD_AS_TRAINED = 2048, // declared so in training, and perhaps otherwise since
 };
 
 enum { PV_CODE_MISSING = -1, PV_CODE_UNSEEN = -2 };

@@ -52,6 +52,13 @@ def test_labels_and_values_are_matched_by_name(proviso):
     assert diff(proviso, new, old=old, status=0)["equivalent"] == "proved"
 
 
+def test_headers_that_one_file_spells_apart_may_be_two_columns(proviso):
+    old = 'labels y: p, q\ninput a: integer from "K"\ninput b: integer from "k"\n'
+    new = old + "rule r: forbid p when a != b"
+    (change,) = diff(proviso, new, old=old, status=1)["changes"]
+    assert change["kind"] == "forbidden" and len(set(change["example"].values())) == 2
+
+
 def test_finds_the_row_that_tells_less_from_at_most(proviso):
     changes = diff(proviso, OLD.replace("egfr < 30", "egfr <= 30"), status=1)["changes"]
     assert {(c["kind"], c["label"], c["example"]["egfr"], *c["rules"]) for c in changes} == {

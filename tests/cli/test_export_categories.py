@@ -85,6 +85,29 @@ def test_newer_rules_declare_a_value_that_a_declared_column_lacked(proviso):
     train(proviso, f"input site: one of Ely, Rye\n{feature}", ["Ely", "Rye"])
     sites = ["Ely", "Rye", "Ulm"]
     assert under(proviso, "one of Ely, Rye, Ulm", sites, more=feature) == [0, 1, -2]
+    said = proviso("predict", "m.pvm", "d.csv", *NEWER, status=2).stderr
+    assert "`Ulm` is not one of Ely, Rye (as declared in training" in said
+
+
+@pytest.mark.parametrize("declared", ["N: integer", 'n: integer from "N"', "Site: one of Rye, Ely"])
+def test_a_header_in_another_case_is_still_one_member(proviso, declared):
+    train(proviso, "", ["Ely", "Rye"])
+    proviso.write("new.req", f"{HEAD}input {declared}")
+    report = proviso.json("export", "m.pvm", "-o", "m.c", *NEWER)
+    assert sorted(each["column"].lower() for each in report["columns"]) == ["n", "site"]
+
+
+@pytest.mark.parametrize("more", ["", 'input kept: integer from "k"'])
+def test_a_rule_moved_to_a_column_of_a_like_name_is_not_as_tight(proviso, more):
+    lines = [f"{n % 7},{n % 5},{LABELS[n % 7 < 3]}\n" for n in range(100)]
+    proviso.write("train.csv", "k,K,y\n" + "".join(lines))
+    rules = HEAD + 'input x: integer from "{}"\nrule r: forbid give when x < 2\n'
+    proviso.write("r.req", rules.format("k"))
+    proviso("train", "r.req", "train.csv", "-o", "m.pvm", "--engine", "interpret")
+    assert len(proviso.json("export", "m.pvm", "-o", "m.c")["columns"]) == 2
+    proviso.write("new.req", rules.format("K") + more)
+    assert "training forbade" in proviso("predict", "m.pvm", "train.csv", *NEWER, status=2).stderr
+    assert "as tight" in proviso("export", "m.pvm", "-o", "m.c", *NEWER, status=2).stderr
 
 
 def test_newer_rules_reorder_the_values(proviso):

@@ -41,6 +41,8 @@ static void say_unreadable(const pv_reading *reading, pv_text cell, pv_problem *
             pv_problem_say(
                 problem,
                 " (the values that training saw; --unseen missing takes any other as missing)");
+        if (reading->flags & PV_FIELD_AS_TRAINED)
+            pv_problem_say(problem, " (as declared in training; train again to add a value)");
         return;
     }
     pv_problem_say(problem, "is not %s",

@@ -125,13 +125,20 @@ json_t *pv_encoding_json(const pv_encoding *encoding) {
     return list;
 }
 
+bool pv_encoding_reads(const pv_encoding *encoding, const char *header) {
+    for (size_t i = 0; i < encoding->column_count; i++)
+        if (strcmp(header, encoding->columns[i].input.header) == 0) return true;
+    return false;
+}
+
 static bool reads_the_same(const pv_field *field, const pv_input *input, uint32_t flags) {
     const pv_input *other = &field->input;
     const uint32_t meaningful =
         PV_INPUT_OPTIONAL | PV_INPUT_EXACT | PV_INPUT_LISTED | UINT32_MAX << PV_INPUT_MARKS_SHIFT;
-    if (field->flags != flags || other->type != input->type || other->width != input->width ||
-        ((other->flags ^ input->flags) & meaningful) || other->low != input->low ||
-        other->high != input->high || other->value_count != input->value_count ||
+    if ((field->flags ^ flags) & ~(uint32_t)PV_FIELD_AS_TRAINED || other->type != input->type ||
+        other->width != input->width || ((other->flags ^ input->flags) & meaningful) ||
+        other->low != input->low || other->high != input->high ||
+        other->value_count != input->value_count ||
         pv_input_alias_count(other) != pv_input_alias_count(input) ||
         strcmp(other->header, input->header) != 0)
         return false;
@@ -141,13 +148,13 @@ static bool reads_the_same(const pv_field *field, const pv_input *input, uint32_
 }
 
 static size_t *bind_sources(const pv_encoding *encoding, pv_fields *fields) {
+    const uint32_t flags = PV_FIELD_DECLARED | PV_FIELD_AS_TRAINED;
     size_t *places = PV_NEW(&fields->arena, size_t, pv_encoding_source_count(encoding));
     for (size_t i = 0; i < pv_encoding_source_count(encoding) && !fields->arena.failed; i++) {
         const pv_input *input = &encoding->sources[i];
         size_t at = input->header ? 0 : SIZE_MAX;
-        while (at < fields->count && !reads_the_same(&fields->items[at], input, PV_FIELD_DECLARED))
-            at++;
-        places[i] = at == fields->count ? pv_fields_add(fields, input, PV_FIELD_DECLARED) : at;
+        while (at < fields->count && !reads_the_same(&fields->items[at], input, flags)) at++;
+        places[i] = at == fields->count ? pv_fields_add(fields, input, flags) : at;
     }
     return places;
 }
@@ -162,7 +169,7 @@ pv_status pv_encoding_bind(const pv_encoding *encoding, pv_fields *fields, const
         places[i] = SIZE_MAX;
         if (column->derived) continue;
         bool open = column->kind == PV_FEATURE_ONE_HOT;
-        uint32_t flags = column->declared ? PV_FIELD_DECLARED
+        uint32_t flags = column->declared ? PV_FIELD_DECLARED | PV_FIELD_AS_TRAINED
                          : open           ? PV_FIELD_OPEN | PV_FIELD_LEARNT
                                           : 0;
         if (open && column->closed) flags |= PV_FIELD_CLOSED;

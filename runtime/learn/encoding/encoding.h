@@ -92,6 +92,8 @@ typedef struct pv_binding {
     size_t *sources; // as pv_deriver_run takes them
 } pv_binding;
 
+// Whether one of its columns has exactly this header.
+bool pv_encoding_reads(const pv_encoding *encoding, const char *header);
 // Adds the fields that the encoding needs, and reuses those already there that read the same. The
 // binding lives in the fields' arena.
 pv_status pv_encoding_bind(const pv_encoding *encoding, pv_fields *fields, const pv_binding **out,
