@@ -200,7 +200,7 @@ static void put_type(writer *self, const pv_column_profile *column) {
     const pv_input *input = &column->input;
     pv_buffer_puts(self->out, pv_input_type_name(input->type));
     if (input->type == PV_INPUT_CATEGORY) put_values(self, input);
-    if (input->type == PV_INPUT_LIST) put_vocabulary(self, column);
+    if (input->type == PV_INPUT_LIST && !column->items_blurred) put_vocabulary(self, column);
     if (input->type == PV_INPUT_VECTOR) pv_buffer_printf(self->out, "(%u)", input->width);
     if (input->type == PV_INPUT_IMAGE) {
         pv_buffer_printf(self->out, "(%u, %u", input->shape[0], input->shape[1]);

@@ -170,6 +170,7 @@ static pv_input_type choose_text_type(pv_column_profile *out, const pv_inferred 
     if (seen.truths == distinct) return PV_INPUT_BOOL;
     out->is_nested = inferred->nested;
     out->came_as_lists = inferred->lists;
+    out->items_blurred = inferred->lists && inferred->items_blurred;
     if (inferred->lists || (5 * seen.lists >= distinct && !seen.long_items && !seen.unsplittable))
         return PV_INPUT_LIST;
     bool repeats = distinct <= MOST_VALUES && 2 * distinct <= out->known;

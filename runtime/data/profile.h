@@ -13,6 +13,7 @@ typedef struct pv_column_profile {
     bool has_twin;          // another column's name differs only in case or spacing
     bool is_bytes;          // an array of bytes, which may hold 0 to 255
     bool came_as_lists;     // then each of its `values` is written [a;b], and no item is quoted
+    bool items_blurred;     // and yet they do not show where each item ends
     size_t known, distinct; // cells that are not missing; different texts among them
     // In a column of text that is mostly numbers, the first cell that is not, and its row.
     pv_text stray;

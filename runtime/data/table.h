@@ -54,6 +54,7 @@ typedef struct pv_inferred {
     size_t numbers, first_number, first_text;
     bool codes;         // digits that are no amounts, such as 007, so none counts as a number
     bool lists, nested; // some cell came as a list; one that no `list` input would take
+    bool items_blurred; // the texts do not show where some list's items end
 } pv_inferred;
 
 // A column for each field, with no offset or validity bits, in one form for each type:

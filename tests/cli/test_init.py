@@ -170,6 +170,8 @@ def test_any_character_may_start_a_value(proviso):
     ("name", "data", "declared"),
     [
         ("d.jsonl", '{"v": ["b, c", "A"], "y": 1}\n{"v": ["a"], "y": 2}', 'list of {"A", "b, c"}'),
+        ("d.jsonl", '{"v": ["a;b"], "y": 1}\n{"v": ["a"], "y": 2}', "list"),
+        ("d.jsonl", '{"v": "[a, b]", "y": 1}\n{"v": ["a"], "y": 2}', "list"),
         ("d.csv", "v,y\na;NA,1\nb;c,2\n", "list"),
     ],
 )

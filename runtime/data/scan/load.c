@@ -91,6 +91,7 @@ static bool append_inferred(loader *self, size_t field, const pv_chunk *chunk) {
     const pv_reading *reading = &chunk->readings[field];
     found->codes |= reading->found.codes;
     found->lists |= reading->found.lists;
+    found->items_blurred |= reading->found.items_blurred;
     found->nested |= reading->found.nested;
     into->timed |= reading->timed;
     const pv_column *column = reading->column;

@@ -31,9 +31,20 @@ void *pv_reading_room(pv_reading *reading, pv_storage storage) {
     return room;
 }
 
+// A list is printed as [a;b], which hides a `;` in an item, and which a text may resemble.
+static bool blurs_items(const pv_cells *cells) {
+    for (size_t row = 0; row < cells->rows; row++) {
+        pv_text cell = pv_cell_at(cells, row);
+        bool is_list = pv_cell_kind_at(cells, row) == PV_CELL_LIST;
+        if (cell.size && memchr(cell.data, is_list ? ';' : '[', cell.size)) return true;
+    }
+    return false;
+}
+
 // Leaves only cells that the field can take. Where a rule reads it, any other makes its row bad.
 // Elsewhere, as in a column that only a learner sees, a list is one text and an object is null.
 static bool flatten(pv_reading *reading, pv_cells *cells, bool takes_lists) {
+    if (reading->flags & PV_FIELD_INFER) reading->found.items_blurred |= blurs_items(cells);
     size_t row = 0;
     while (row < cells->rows && (pv_cell_kind_at(cells, row) < PV_CELL_LIST ||
                                  (pv_cell_kind_at(cells, row) == PV_CELL_LIST && takes_lists)))
