@@ -296,11 +296,17 @@ static pv_status check_labels(const pv_source *source, const pv_profile *profile
     const pv_input *label = &profile->label;
     pv_shown column = pv_show_text(pv_text_of(label->header));
     const char *fault = NULL;
+    pv_buffer folded = {0};
     for (size_t i = 0; i < label->value_count; i++) {
         pv_text value = label->values[i];
         if (memchr(value.data, '\r', value.size) || memchr(value.data, 0, value.size))
             fault = "holds a carriage return or a NUL, which no label can";
+        if (!pv_text_fold(value, &folded).size)
+            fault = "has a cell of only invisible characters, such as a soft hyphen";
     }
+    bool failed = folded.failed;
+    pv_buffer_free(&folded);
+    if (failed) return pv_fail_memory(err);
     if (strchr(label->header, '`'))
         fault = "has a backtick in its name, which no rule file can write";
     if (label->value_count > PV_MAX_LABELS)

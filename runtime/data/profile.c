@@ -149,7 +149,8 @@ static looks look_at(const pv_input *input, pv_buffer *scratch) {
         if (count_elements(text) != seen.elements) seen.elements = 0;
         bool controls = false;
         for (size_t at = 0; at < text.size; at++) controls |= (unsigned char)text.data[at] < ' ';
-        seen.unwritable += controls || text.size > LONGEST_VALUE;
+        bool invisible = !pv_text_fold(text, scratch).size;
+        seen.unwritable += controls || invisible || text.size > LONGEST_VALUE;
         char *room = pv_buffer_room(scratch, text.size + 1);
         text = room ? pv_list_split(text, room) : (pv_text){0};
         seen.unsplittable += !text.data;

@@ -180,3 +180,9 @@ def test_a_list_is_given_its_items(proviso, name, data, declared):
     assert (
         declarations(start(proviso, name, label="y"))[1].lower() == f"input v: {declared}".lower()
     )
+
+
+def test_a_value_of_invisible_characters_is_never_declared(proviso):
+    proviso.write("d.csv", "c,y\na,p\n\u00ad,q\na,p\nb,q\n")
+    assert declarations(start(proviso, "d.csv", label="y"))[1].startswith("input c: text")
+    assert "invisible characters" in proviso("init", "d.csv", "--label", "c", status=2).stderr
