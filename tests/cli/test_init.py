@@ -186,3 +186,9 @@ def test_a_value_of_invisible_characters_is_never_declared(proviso):
     proviso.write("d.csv", "c,y\na,p\n\u00ad,q\na,p\nb,q\n")
     assert declarations(start(proviso, "d.csv", label="y"))[1].startswith("input c: text")
     assert "invisible characters" in proviso("init", "d.csv", "--label", "c", status=2).stderr
+
+
+def test_a_header_with_an_inch_mark_is_found_under_other_lines(proviso):
+    proviso.write("r.req", 'labels y: p, q\ninput size: integer from "size 5\\""')
+    proviso.write("d.tsv", 'from\tto\nsize 5"\ty\n1\tp\n2\tq\n')
+    assert proviso.json("verify", "r.req", "d.tsv", *INTERPRET)["breaches"] == 0

@@ -128,10 +128,10 @@ static size_t rank_header(const pv_record *record, pv_record_walk below, const p
                           size_t round, pv_piece *sample) {
     size_t reach = pv_record_reach(record), found = 0;
     for (size_t i = 0; i < reach; i++) {
-        pv_buffer *cell = &sample->scratch;
-        pv_buffer_clear(cell);
-        found += pv_cell_unquote(pv_record_cell(record, i), cell) &&
-                 pv_header_count_once(names, pv_buffer_view(cell), round, &sample->rendered.text);
+        pv_text cell = pv_record_cell(record, i);
+        pv_buffer_clear(&sample->scratch);
+        if (pv_cell_unquote(cell, &sample->scratch)) cell = pv_buffer_view(&sample->scratch);
+        found += pv_header_count_once(names, cell, round, &sample->rendered.text);
     }
     size_t next = 0;
     for (pv_record row; found && !next && pv_record_walk_next(&below, &row);)
